@@ -1,0 +1,104 @@
+// Poses cages, and describes a posed tet.
+//
+// A tet's own space has coordinates 1 >= a >= b >= c >= 0 inside it. The corners' weights are
+// (1 - a, a - b, b - c, c), so the map to the world has the edges 0-1, 1-2 and 2-3 as its columns.
+#pragma once
+#include "affine.h"
+#include "wind.h"
+
+struct Corners {
+    Vec3 at[4];
+};
+
+KERNEL_FN Corners gather(const Vec3* vertices, const Tet& tet) {
+    return {{vertices[tet.corners[0]], vertices[tet.corners[1]], vertices[tet.corners[2]], vertices[tet.corners[3]]}};
+}
+
+KERNEL_FN Affine tet_map(const Corners& c) {
+    return {c.at[1] - c.at[0], c.at[2] - c.at[1], c.at[3] - c.at[2], c.at[0]};
+}
+
+KERNEL_FN f32 tet_size(const Affine& map) {
+    return largest(absolute(map.x) + absolute(map.y) + absolute(map.z));
+}
+
+// One tet of one copy.
+struct PosedTet {
+    const CagedCopy& copy;
+    const Shape& shape;
+    u32 index;
+    KERNEL_FN const Tet& tet() const { return shape.tets[index]; }
+    KERNEL_FN Corners corners(const Scene& scene) const {
+        return gather(scene.posed_vertices + copy.first_vertex, tet());
+    }
+};
+
+KERNEL_FN PosedTet posed_tet(const Scene& scene, u32 piece) {
+    const CagedCopy& copy = scene.caged[scene.tet_owners[piece] & ~TET_WORLD];
+    return {copy, scene.shapes[copy.shape], piece - copy.first_tet};
+}
+
+// Linear blend skinning at one cage vertex.
+KERNEL_FN Affine skin_map(const Scene& scene, const CagedCopy& copy, const Shape& shape, u32 vertex) {
+    Affine sum = {};
+    for (u32 i = 0; i < shape.influences_per_vertex; ++i) {
+        const Influence influence = shape.influences[vertex * shape.influences_per_vertex + i];
+        if (influence.weight != 0.0f) sum = add_scaled(sum, scene.joints[copy.first_joint + influence.joint], influence.weight);
+    }
+    return sum;
+}
+
+// Takes a skinned point of the asset to its offset from the copy's origin.
+KERNEL_FN Vec3 place_and_sway(const CagedCopy& copy, const Shape& shape, const WindPhases& phases, Vec3 point) {
+    const Vec3 offset = map_vector(copy.linear, point);
+    if (!is_windy(copy.wind)) return offset;
+    return offset + wind_displacement(copy.wind, phases, offset, (point.y - shape.base) / shape.height);
+}
+
+// Moves every `stride`th vertex of one copy, starting at `first`.
+KERNEL_FN void pose_vertices(const Scene& scene, u32 copy_index, u32 first, u32 stride) {
+    const CagedCopy& copy = scene.caged[copy_index];
+    const Shape& shape = scene.shapes[copy.shape];
+    const WindPhases phases = wind_phases(copy, scene.time);
+    if (first == 0) scene.wind_phases[copy_index] = phases;
+    const Vec3 origin = {f32(copy.position[0] - scene.origin[0]), f32(copy.position[1] - scene.origin[1]),
+                         f32(copy.position[2] - scene.origin[2])};
+    for (u32 vertex = first; vertex < shape.cage_vertex_count; vertex += stride) {
+        Vec3 point = shape.cage_vertices[vertex];
+        if (copy.first_joint != NONE) point = map_point(skin_map(scene, copy, shape, vertex), point);
+        scene.posed_vertices[copy.first_vertex + vertex] = origin + place_and_sway(copy, shape, phases, point);
+    }
+}
+
+// Whether rays can be taken into this tet's space: it is far from flat, and its overlap is wider
+// than the rounding at its distance from the camera.
+KERNEL_FN bool can_instance(const Affine& map, f32 epsilon) {
+    const f32 size = tet_size(map);
+    if (!(size > 1e-10f && size < 1e10f)) return false;
+    const Vec3 x = map.x / size, y = map.y / size, z = map.z / size;
+    const Vec3 a = cross(y, z), b = cross(z, x), c = cross(x, y);
+    const f32 volume = absolute(dot(x, a));
+    const f32 widest_face = greater(greater(length(a), length(a - b)), greater(length(b - c), length(c)));
+    const f32 rounding = f32(SEAM_STEPS) * STEP * (magnitude(map.origin) / size + 1.0f);
+    return volume > length(x) * length(y) * length(z) / 16.0f && epsilon * volume > rounding * widest_face;
+}
+
+// The μMesh's box in the world, cut by the box of the tet grown by its overlap.
+KERNEL_FN Bounds tet_bounds(const Scene& scene, const PosedTet& posed, const Corners& c) {
+    const Affine map = tet_map(c);
+    if (!is_finite(absolute(map.x) + absolute(map.y) + absolute(map.z) + absolute(map.origin))) return empty_bounds();
+    const MicroMesh* meshes = scene.strict ? posed.shape.world.meshes : posed.shape.instanced.meshes;
+    const Bounds mesh = map_bounds(map, meshes[posed.index].bounds);
+    const Vec3 low = lesser(lesser(c.at[0], c.at[1]), lesser(c.at[2], c.at[3]));
+    const Vec3 high = greater(greater(c.at[0], c.at[1]), greater(c.at[2], c.at[3]));
+    const Vec3 growth = (high - low) * (3.0f * posed.shape.epsilon);
+    return padded({greater(mesh.low, low - growth), lesser(mesh.high, high + growth)}, tet_size(map));
+}
+
+// Records how this frame traces the tet. Returns true for world space.
+KERNEL_FN bool classify_tet(const Scene& scene, u32 copy_index, const PosedTet& posed, const Corners& corners) {
+    const bool world = scene.strict || !can_instance(tet_map(corners), posed.shape.derived_epsilon);
+    scene.tet_owners[posed.copy.first_tet + posed.index] = copy_index | (world ? TET_WORLD : 0u);
+    if (world && !posed.shape.world.meshes) raise_flag(scene.wants_world[posed.copy.shape]);
+    return world;
+}

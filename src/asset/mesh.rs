@@ -1,0 +1,161 @@
+//! Triangle meshes, their skin weights and their extents.
+
+use glam::{DAffine3, DMat3, DVec3, Vec2, Vec3};
+use serde::{Deserialize, Serialize};
+
+/// The most triangles, and the most vertices, in one mesh or one cage.
+pub const MAX_TRIANGLES: usize = 1 << 28;
+
+/// Each vertex attribute is either empty or as long as `positions`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Mesh {
+    pub positions: Vec<Vec3>,
+    /// Zero where the faces are flat.
+    pub normals: Vec<Vec3>,
+    /// From the image's top left.
+    pub uvs: Vec<Vec2>,
+    /// Linear RGBA.
+    pub colors: Vec<[u16; 4]>,
+    pub skin: Skin,
+    pub triangles: Vec<[u32; 3]>,
+    /// One for each triangle.
+    pub materials: Vec<u32>,
+}
+
+#[repr(C)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, bytemuck::Pod, bytemuck::Zeroable,
+)]
+pub struct Influence {
+    pub joint: u32,
+    pub weight: f32,
+}
+
+/// The same number of influences for each vertex, with weights that sum to one.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Skin {
+    pub per_vertex: u32,
+    pub influences: Vec<Influence>,
+}
+
+impl Skin {
+    /// Pads short lists with zero weights.
+    pub fn from_lists(lists: &[Vec<Influence>]) -> Self {
+        let width = lists.iter().map(Vec::len).max().unwrap_or(0);
+        let padded =
+            lists.iter().flat_map(|list| (0..width).map(|i| list.get(i).copied().unwrap_or_default()));
+        Self { per_vertex: width as u32, influences: padded.collect() }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.per_vertex == 0
+    }
+
+    pub fn of(&self, vertex: usize) -> &[Influence] {
+        let width = self.per_vertex as usize;
+        &self.influences[vertex * width..][..width]
+    }
+
+    /// Linear blend skinning.
+    pub fn deform(&self, vertex: usize, point: DVec3, joints: &[DAffine3]) -> DVec3 {
+        let pulls = self.of(vertex).iter().filter(|pull| pull.weight != 0.0);
+        pulls.map(|pull| joints[pull.joint as usize].transform_point3(point) * f64::from(pull.weight)).sum()
+    }
+}
+
+/// An axis-aligned box.
+#[derive(Clone, Copy, Debug)]
+pub struct Extent {
+    pub low: DVec3,
+    pub high: DVec3,
+}
+
+impl Extent {
+    pub fn size(&self) -> DVec3 {
+        self.high - self.low
+    }
+
+    pub fn centre(&self) -> DVec3 {
+        (self.low + self.high) / 2.0
+    }
+
+    pub fn corners(&self) -> [DVec3; 8] {
+        std::array::from_fn(|i| {
+            DVec3::select(glam::BVec3::new(i & 1 > 0, i & 2 > 0, i & 4 > 0), self.high, self.low)
+        })
+    }
+}
+
+impl FromIterator<DVec3> for Extent {
+    fn from_iter<I: IntoIterator<Item = DVec3>>(points: I) -> Self {
+        let empty = Self { low: DVec3::INFINITY, high: DVec3::NEG_INFINITY };
+        points.into_iter().fold(empty, |so_far, p| Self { low: so_far.low.min(p), high: so_far.high.max(p) })
+    }
+}
+
+/// Appends `added` values to a vertex attribute that either side may lack.
+fn append_attribute<T: Copy>(
+    own: &mut Vec<T>,
+    counts: [usize; 2],
+    added: impl ExactSizeIterator<Item = T>,
+    absent: T,
+) {
+    if !own.is_empty() || added.len() > 0 {
+        own.resize(counts[0], absent);
+        own.extend(added);
+        own.resize(counts[0] + counts[1], absent);
+    }
+}
+
+impl Mesh {
+    pub fn corners(&self, triangle: usize) -> [DVec3; 3] {
+        self.triangles[triangle].map(|vertex| self.positions[vertex as usize].as_dvec3())
+    }
+
+    /// Of the triangles; a vertex that none uses does not count.
+    pub fn extent(&self) -> Extent {
+        self.triangles
+            .as_flattened()
+            .iter()
+            .map(|&vertex| self.positions[vertex as usize].as_dvec3())
+            .collect()
+    }
+
+    pub fn triangle_area(&self, triangle: usize) -> f64 {
+        let [a, b, c] = self.corners(triangle);
+        (b - a).cross(c - a).length() / 2.0
+    }
+
+    pub fn area(&self) -> f64 {
+        (0..self.triangles.len()).map(|triangle| self.triangle_area(triangle)).sum()
+    }
+
+    /// The true pose that a cage approximates.
+    pub fn skinned_positions<'a>(&'a self, joints: &'a [DAffine3]) -> impl Iterator<Item = DVec3> + 'a {
+        self.positions.iter().enumerate().map(|(vertex, p)| self.skin.deform(vertex, p.as_dvec3(), joints))
+    }
+
+    /// Adds a transformed copy of `other`, without its skin. Front faces stay in front under a mirror.
+    pub fn append(&mut self, other: &Self, transform: DAffine3) {
+        let counts = [self.positions.len(), other.positions.len()];
+        let m = transform.matrix3;
+        let mirrored = m.determinant() < 0.0;
+        let cofactors =
+            DMat3::from_cols(m.y_axis.cross(m.z_axis), m.z_axis.cross(m.x_axis), m.x_axis.cross(m.y_axis));
+        let turn = if mirrored { -cofactors } else { cofactors };
+        let normals = other.normals.iter().map(|n| (turn * n.as_dvec3()).normalize_or_zero().as_vec3());
+        append_attribute(&mut self.normals, counts, normals, Vec3::ZERO);
+        append_attribute(&mut self.uvs, counts, other.uvs.iter().copied(), Vec2::ZERO);
+        append_attribute(&mut self.colors, counts, other.colors.iter().copied(), [u16::MAX; 4]);
+        self.positions
+            .extend(other.positions.iter().map(|p| transform.transform_point3(p.as_dvec3()).as_vec3()));
+        self.triangles.extend(other.triangles.iter().map(|&[a, b, c]| {
+            if mirrored { [a, c, b] } else { [a, b, c] }.map(|vertex| vertex + counts[0] as u32)
+        }));
+        self.materials.extend(&other.materials);
+    }
+
+    pub fn encode_color(linear: glam::Vec4) -> [u16; 4] {
+        linear.to_array().map(|channel| (channel * 65535.0).round() as u16)
+    }
+}

@@ -1,0 +1,188 @@
+//! Node trees, joints and clips. A pose is a pure function of the clip and the time.
+
+use glam::{DAffine3, DQuat, DVec3, DVec4, Vec4};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Rig {
+    /// Parents come before their children.
+    pub nodes: Vec<Node>,
+    pub joints: Vec<Joint>,
+    pub clips: Vec<Clip>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Node {
+    pub parent: Option<u32>,
+    pub translation: DVec3,
+    pub rotation: DQuat,
+    pub scale: DVec3,
+    /// Applied before the three above, for a node that its file gives as a matrix.
+    pub matrix: Option<DAffine3>,
+}
+
+impl Default for Node {
+    fn default() -> Self {
+        Self {
+            parent: None,
+            translation: DVec3::ZERO,
+            rotation: DQuat::IDENTITY,
+            scale: DVec3::ONE,
+            matrix: None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Joint {
+    pub node: u32,
+    /// From the skinned mesh's space to the node's.
+    pub inverse_bind: DAffine3,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Clip {
+    pub name: String,
+    /// In seconds from time zero; the clip loops after it.
+    pub duration: f64,
+    pub channels: Vec<Channel>,
+    /// It also moves morph targets, which are not stored, so it cannot be played.
+    pub morphs: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Channel {
+    pub node: u32,
+    pub property: Property,
+    pub interpolation: Interpolation,
+    pub times: Vec<f32>,
+    /// One for each key, or for a cubic spline three: in-tangent, value and out-tangent.
+    pub values: Vec<Vec4>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Property {
+    Translation,
+    Rotation,
+    Scale,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Interpolation {
+    Step,
+    Linear,
+    CubicSpline,
+}
+
+fn rotation(value: DVec4) -> DQuat {
+    value.try_normalize().map_or(DQuat::IDENTITY, DQuat::from_vec4)
+}
+
+impl Channel {
+    pub fn values_per_key(&self) -> usize {
+        if self.interpolation == Interpolation::CubicSpline { 3 } else { 1 }
+    }
+
+    /// Appendix C of the glTF 2.0 specification.
+    fn sample(&self, time: f64) -> DVec4 {
+        let stride = self.values_per_key();
+        let value = |key: usize| self.values[key * stride + stride / 2].as_dvec4();
+        // Key times are f32, and a frame that falls on a key must not land just before it.
+        let next = self.times.partition_point(|&key| key <= time as f32);
+        if next == 0 || next == self.times.len() || self.interpolation == Interpolation::Step {
+            return value(next.saturating_sub(1));
+        }
+        let (from, to, start) = (value(next - 1), value(next), f64::from(self.times[next - 1]));
+        let span = f64::from(self.times[next]) - start;
+        let s = (time - start) / span;
+        if self.interpolation == Interpolation::CubicSpline {
+            let (leaving, arriving) =
+                (self.values[next * 3 - 1].as_dvec4(), self.values[next * 3].as_dvec4());
+            from.lerp(to, s * s * (3.0 - 2.0 * s))
+                + (leaving * (1.0 - s) - arriving * s) * (span * s * (1.0 - s))
+        } else if self.property == Property::Rotation {
+            rotation(from).slerp(rotation(to), s).into()
+        } else {
+            from.lerp(to, s)
+        }
+    }
+}
+
+impl Rig {
+    /// Every node's transform to the asset's space. With no clip, nodes stand as the file has them.
+    pub fn pose(&self, clip: Option<usize>, time: f64) -> Vec<DAffine3> {
+        let mut nodes = self.nodes.clone();
+        if let Some(clip) = clip.map(|index| &self.clips[index]) {
+            let time = if clip.duration > 0.0 { time.rem_euclid(clip.duration) } else { 0.0 };
+            for channel in &clip.channels {
+                let (node, value) = (&mut nodes[channel.node as usize], channel.sample(time));
+                match channel.property {
+                    Property::Translation => node.translation = value.truncate(),
+                    Property::Rotation => node.rotation = rotation(value),
+                    Property::Scale => node.scale = value.truncate(),
+                }
+            }
+        }
+        let mut posed: Vec<DAffine3> = Vec::with_capacity(nodes.len());
+        for node in nodes {
+            let moved =
+                DAffine3::from_scale_rotation_translation(node.scale, node.rotation, node.translation);
+            let local = node.matrix.map_or(moved, |matrix| moved * matrix);
+            posed.push(node.parent.map_or(local, |parent| posed[parent as usize] * local));
+        }
+        posed
+    }
+
+    /// The skinning matrices of a pose.
+    pub fn joint_maps(&self, nodes: &[DAffine3]) -> Vec<DAffine3> {
+        self.joints.iter().map(|joint| nodes[joint.node as usize] * joint.inverse_bind).collect()
+    }
+
+    /// Whether the clip moves this node or one above it.
+    pub fn moves(&self, clip: usize, node: u32) -> bool {
+        let mut line = std::iter::successors(Some(node), |&node| self.nodes[node as usize].parent);
+        line.any(|node| self.clips[clip].channels.iter().any(|channel| channel.node == node))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn position(interpolation: Interpolation, values: &[f32], time: f64) -> f64 {
+        let values = values.iter().map(|&x| Vec4::X * x).collect();
+        let channel = Channel {
+            node: 0,
+            property: Property::Translation,
+            interpolation,
+            times: vec![1.0, 3.0],
+            values,
+        };
+        let clip = Clip { name: String::new(), duration: 4.0, channels: vec![channel], morphs: false };
+        Rig { nodes: vec![Node::default()], joints: vec![], clips: vec![clip] }.pose(Some(0), time)[0]
+            .translation
+            .x
+    }
+
+    #[test]
+    fn keys_hold_outside_their_range_and_clips_loop() {
+        for (time, expected) in [(0.0, 10.0), (1.5, 12.5), (3.5, 20.0), (6.0, 15.0), (-2.0, 15.0)] {
+            assert_eq!(position(Interpolation::Linear, &[10.0, 20.0], time), expected);
+        }
+    }
+
+    #[test]
+    fn a_step_changes_on_its_key() {
+        assert_eq!(position(Interpolation::Step, &[10.0, 20.0], 2.99), 10.0);
+        assert_eq!(position(Interpolation::Step, &[10.0, 20.0], 3.0), 20.0);
+    }
+
+    #[test]
+    fn a_cubic_spline_reproduces_a_cubic() {
+        // t³ and its slope at 1 and 3; the outer tangents must be ignored.
+        for time in [1.25, 2.0, 2.9_f64] {
+            let found = position(Interpolation::CubicSpline, &[99.0, 1.0, 3.0, 27.0, 27.0, 99.0], time);
+            assert!((found - time.powi(3)).abs() < 1e-12, "{found} at {time}");
+        }
+    }
+}

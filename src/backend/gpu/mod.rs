@@ -1,0 +1,258 @@
+//! The CUDA driver: one card, its memory and its kernels. The driver is loaded at run time.
+
+pub mod nvrtc;
+
+use super::resident::{Buffer, Ledger};
+use crate::error::{Error, Result};
+use bytemuck::Pod;
+use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
+use cudarc::driver::{DriverError, result as cuda};
+use std::ffi::{CStr, CString};
+use std::sync::Arc;
+
+/// CUDA 12.2, which driver 535 brought along with OptiX 8.0.
+const LEAST_CUDA: i32 = 12_020;
+const LEAST_CAPABILITY: (i32, i32) = (7, 5);
+
+fn check<T>(action: &str, result: Result<T, DriverError>) -> Result<T> {
+    result.map_err(|cause| {
+        let message = format!("CUDA could not {action}: {:?}", cause.0);
+        match cause.0 {
+            CUresult::CUDA_ERROR_OUT_OF_MEMORY => Error::Memory(message),
+            CUresult::CUDA_ERROR_ILLEGAL_ADDRESS | CUresult::CUDA_ERROR_MISALIGNED_ADDRESS => {
+                Error::Bug(message)
+            }
+            _ => Error::Device(message),
+        }
+    })
+}
+
+pub struct Gpu {
+    pub name: String,
+    /// The newest CUDA that the driver takes, as 1000 × major + 10 × minor.
+    pub cuda_version: i32,
+    pub ledger: Ledger,
+    device: sys::CUdevice,
+    /// A `CUcontext`, which any thread may use.
+    context: usize,
+}
+
+impl Gpu {
+    /// The first visible card. The inner error says why there is none.
+    pub fn open() -> Result<Result<Arc<Self>, String>> {
+        // SAFETY: loading the driver runs only its own initialisers.
+        if !unsafe { sys::is_culib_present() } {
+            return Ok(Err("no NVIDIA driver (libcuda.so.1) was found".into()));
+        }
+        match cuda::init() {
+            Err(DriverError(CUresult::CUDA_ERROR_NO_DEVICE | CUresult::CUDA_ERROR_STUB_LIBRARY)) => {
+                return Ok(Err("no NVIDIA GPU is visible".into()));
+            }
+            other => check("start", other)?,
+        }
+        let mut cuda_version = 0;
+        // SAFETY: it writes one integer.
+        check("tell its version", unsafe { sys::cuDriverGetVersion(&mut cuda_version) }.result())?;
+        if cuda_version < LEAST_CUDA {
+            let found = version_text(cuda_version);
+            return Err(Error::Device(format!(
+                "the NVIDIA driver supports CUDA {found}, and Tetrace needs 12.2: install driver 535 or later"
+            )));
+        }
+        let device = check("find a GPU", cuda::device::get(0))?;
+        let name = check("name the GPU", cuda::device::get_name(device))?;
+        // SAFETY: the driver just gave us the device.
+        let attribute =
+            |which| check("describe the GPU", unsafe { cuda::device::get_attribute(device, which) });
+        let (major, minor) = (
+            attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
+            attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
+        );
+        if (major, minor) < LEAST_CAPABILITY {
+            return Err(Error::Device(format!(
+                "the {name} has compute capability {major}.{minor}, and Tetrace needs 7.5; use --device cpu"
+            )));
+        }
+        // SAFETY: as above; `drop` releases it.
+        let context = check("open the GPU", unsafe { cuda::primary_ctx::retain(device) })? as usize;
+        let gpu = Self { name, cuda_version, ledger: Ledger::default(), device, context };
+        gpu.bind()?;
+        Ok(Ok(Arc::new(gpu)))
+    }
+
+    pub fn context(&self) -> sys::CUcontext {
+        self.context as sys::CUcontext
+    }
+
+    /// Makes this the calling thread's card.
+    pub fn bind(&self) -> Result<()> {
+        // SAFETY: the context lives as long as `self`.
+        check("select the GPU", unsafe { cuda::ctx::set_current(self.context()) })
+    }
+
+    pub fn wait(&self) -> Result<()> {
+        check("finish its work", cuda::ctx::synchronize())
+    }
+
+    /// Free and total bytes.
+    pub fn memory(&self) -> Result<(usize, usize)> {
+        check("measure its memory", cuda::mem_get_info())
+    }
+}
+
+pub fn version_text(version: i32) -> String {
+    format!("{}.{}", version / 1000, version % 1000 / 10)
+}
+
+impl Drop for Gpu {
+    fn drop(&mut self) {
+        // SAFETY: everything made in the context holds an `Arc` of it, so all of that is gone.
+        let _ = unsafe { cuda::primary_ctx::release(self.device) };
+    }
+}
+
+pub struct GpuBuffer {
+    address: u64,
+    bytes: usize,
+    gpu: Arc<Gpu>,
+}
+
+impl Buffer for GpuBuffer {
+    type Memory = Arc<Gpu>;
+
+    fn zeroed(gpu: &Arc<Gpu>, bytes: usize) -> Result<Self> {
+        if bytes == 0 {
+            return Ok(Self { address: 0, bytes, gpu: gpu.clone() });
+        }
+        // SAFETY: the memory is cleared below, before anything reads it.
+        let address = match unsafe { cuda::malloc_sync(bytes) } {
+            Err(DriverError(CUresult::CUDA_ERROR_OUT_OF_MEMORY)) => {
+                let (free, held) = (gpu.memory()?.0, gpu.ledger.held());
+                let remedy = "use fewer copies, coarser grids or a larger card";
+                return Err(Error::Memory(format!(
+                    "out of GPU memory: {bytes} more bytes are needed, with {held} held and {free} free; {remedy}"
+                )));
+            }
+            other => check("allocate memory", other)?,
+        };
+        gpu.ledger.add(bytes);
+        let buffer = Self { address, bytes, gpu: gpu.clone() };
+        // SAFETY: the range is the new allocation.
+        check("clear memory", unsafe { cuda::memset_d8_sync(address, 0, bytes) })?;
+        Ok(buffer)
+    }
+
+    fn address(&self) -> u64 {
+        self.address
+    }
+
+    fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    fn write<T: Pod>(&mut self, offset: usize, values: &[T]) -> Result<()> {
+        assert!(offset + size_of_val(values) <= self.bytes);
+        // SAFETY: the range is within the allocation.
+        if values.is_empty() {
+            Ok(())
+        } else {
+            check("upload", unsafe { cuda::memcpy_htod_sync(self.address + offset as u64, values) })
+        }
+    }
+
+    fn read<T: Pod>(&self) -> Result<Vec<T>> {
+        let mut values = vec![T::zeroed(); self.bytes / size_of::<T>()];
+        if !values.is_empty() {
+            // SAFETY: the allocation is at least this long, and any bytes are a valid `T`.
+            check("download", unsafe { cuda::memcpy_dtoh_sync(&mut values, self.address) })?;
+        }
+        Ok(values)
+    }
+}
+
+impl Drop for GpuBuffer {
+    fn drop(&mut self) {
+        if self.address != 0 {
+            // SAFETY: it is freed only here, and the driver first waits for work that uses it.
+            let _ = unsafe { cuda::free_sync(self.address) };
+            self.gpu.ledger.remove(self.bytes);
+        }
+    }
+}
+
+/// Its work runs beside other streams', and in order with the default stream's.
+pub struct Stream(pub sys::CUstream);
+
+impl Stream {
+    pub fn new() -> Result<Self> {
+        check("make a stream", cuda::stream::create(cuda::stream::StreamKind::Default)).map(Self)
+    }
+
+    pub fn wait(&self) -> Result<()> {
+        // SAFETY: the stream is live.
+        check("finish its work", unsafe { cuda::stream::synchronize(self.0) })
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        // SAFETY: it is destroyed only here, and queued work still completes.
+        let _ = unsafe { cuda::stream::destroy(self.0) };
+    }
+}
+
+/// Compiled CUDA kernels.
+pub struct Module {
+    module: sys::CUmodule,
+    _gpu: Arc<Gpu>,
+}
+
+impl Module {
+    pub const BLOCK: u32 = 256;
+
+    pub fn load(gpu: &Arc<Gpu>, ptx: &str) -> Result<Self> {
+        let ptx = CString::new(ptx).map_err(|cause| Error::Bug(cause.to_string()))?;
+        // SAFETY: the image is PTX text that ends in a zero.
+        Ok(Self {
+            module: check("load our kernels", unsafe { cuda::module::load_data(ptx.as_ptr().cast()) })?,
+            _gpu: gpu.clone(),
+        })
+    }
+
+    /// # Safety
+    /// The kernel must take exactly these two values, and their addresses must be valid for it.
+    pub unsafe fn launch<A: Pod, B: Pod>(
+        &self,
+        name: &CStr,
+        blocks: u32,
+        mut first: A,
+        mut second: B,
+    ) -> Result<()> {
+        if blocks == 0 {
+            return Ok(());
+        }
+        let mut arguments = [(&raw mut first).cast(), (&raw mut second).cast()];
+        // SAFETY: the module is live, and the caller vouches for the arguments.
+        unsafe {
+            let kernel = check("find a kernel", cuda::module::get_function(self.module, name.into()))?;
+            check(
+                "launch a kernel",
+                cuda::launch_kernel(
+                    kernel,
+                    (blocks, 1, 1),
+                    (Self::BLOCK, 1, 1),
+                    0,
+                    cuda::stream::null(),
+                    &mut arguments,
+                ),
+            )
+        }
+    }
+}
+
+impl Drop for Module {
+    fn drop(&mut self) {
+        // SAFETY: it is unloaded only here, while its context lives.
+        let _ = unsafe { cuda::module::unload(self.module) };
+    }
+}

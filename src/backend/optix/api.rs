@@ -1,0 +1,249 @@
+//! The part of OptiX's C interface that Tetrace uses, at ABI 87 (OptiX 8.0, driver 535 and later).
+//! Fields that we leave at zero are lumped together; the assertions below pin the layouts.
+
+use std::ffi::{c_char, c_void};
+use std::mem::offset_of;
+
+pub const ABI: i32 = 87;
+
+pub type Status = i32;
+pub const HOST_OUT_OF_MEMORY: Status = 7002;
+pub const UNSUPPORTED_ABI: Status = 7801;
+pub const DEVICE_OUT_OF_MEMORY: Status = 7807;
+
+/// A context, module, program group or pipeline.
+pub type Object = usize;
+pub type Stream = cudarc::driver::sys::CUstream;
+type Log = *mut c_char;
+
+#[repr(C)]
+pub struct Functions {
+    pub error_name: unsafe extern "C" fn(Status) -> *const c_char,
+    _1: usize,
+    pub context_create:
+        unsafe extern "C" fn(cudarc::driver::sys::CUcontext, &ContextOptions, &mut Object) -> Status,
+    pub context_destroy: unsafe extern "C" fn(Object) -> Status,
+    _4: [usize; 8],
+    pub module_create: unsafe extern "C" fn(
+        Object,
+        &ModuleOptions,
+        &PipelineOptions,
+        *const u8,
+        usize,
+        Log,
+        *mut usize,
+        &mut Object,
+    ) -> Status,
+    _13: [usize; 2],
+    pub module_destroy: unsafe extern "C" fn(Object) -> Status,
+    _16: [usize; 2],
+    pub group_create:
+        unsafe extern "C" fn(Object, &Group, u32, &usize, Log, *mut usize, &mut Object) -> Status,
+    pub group_destroy: unsafe extern "C" fn(Object) -> Status,
+    _20: usize,
+    pub pipeline_create: unsafe extern "C" fn(
+        Object,
+        &PipelineOptions,
+        &u32,
+        *const Object,
+        u32,
+        Log,
+        *mut usize,
+        &mut Object,
+    ) -> Status,
+    pub pipeline_destroy: unsafe extern "C" fn(Object) -> Status,
+    _23: usize,
+    pub accel_sizes: unsafe extern "C" fn(Object, &BuildOptions, &BuildInput, u32, &mut BuildSizes) -> Status,
+    pub accel_build: unsafe extern "C" fn(
+        Object,
+        Stream,
+        &BuildOptions,
+        &BuildInput,
+        u32,
+        u64,
+        usize,
+        u64,
+        usize,
+        &mut u64,
+        Option<&Emit>,
+        u32,
+    ) -> Status,
+    _26: [usize; 3],
+    pub accel_compact: unsafe extern "C" fn(Object, Stream, u64, u64, usize, &mut u64) -> Status,
+    _30: [usize; 8],
+    pub pack_record: unsafe extern "C" fn(Object, &mut Record) -> Status,
+    pub launch: unsafe extern "C" fn(Object, Stream, u64, usize, &BindingTable, u32, u32, u32) -> Status,
+    _40: [usize; 8],
+}
+
+pub type QueryFunctions =
+    unsafe extern "C" fn(i32, u32, *const c_void, *const c_void, *mut Functions, usize) -> Status;
+
+#[repr(C)]
+pub struct ContextOptions {
+    pub log: unsafe extern "C" fn(u32, *const c_char, *const c_char, usize),
+    pub log_data: usize,
+    pub log_level: i32,
+    pub validation: u32,
+}
+
+/// All zeros: default registers, optimisation and payloads.
+#[repr(C)]
+#[derive(Default)]
+pub struct ModuleOptions([u64; 5]);
+
+pub const GRAPH_ONE_INSTANCE_LEVEL: u32 = 2;
+
+#[repr(C)]
+pub struct PipelineOptions {
+    pub motion_blur: i32,
+    pub graph_flags: u32,
+    pub payload_words: i32,
+    pub attribute_words: i32,
+    pub exception_flags: u32,
+    pub parameters_name: *const c_char,
+    /// Zero means triangles and custom primitives.
+    pub primitive_flags: u32,
+    pub opacity_micromaps: i32,
+}
+
+pub const GROUP_RAY_GENERATION: u32 = 0x2421;
+pub const GROUP_MISS: u32 = 0x2422;
+pub const GROUP_HIT: u32 = 0x2424;
+
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Program {
+    pub module: Object,
+    pub name: *const c_char,
+}
+
+#[repr(C)]
+pub struct Group {
+    pub kind: u32,
+    pub flags: u32,
+    /// A hit group's closest-hit, any-hit and intersection programs. Other kinds use the first.
+    pub programs: [Program; 3],
+}
+
+/// A binding table's record, with no data of ours.
+pub type Record = [u64; 4];
+
+#[repr(C)]
+#[derive(Default)]
+pub struct Records {
+    pub base: u64,
+    pub stride: u32,
+    pub count: u32,
+}
+
+#[repr(C)]
+#[derive(Default)]
+pub struct BindingTable {
+    pub ray_generation: u64,
+    pub exception: u64,
+    pub miss: Records,
+    pub hit_groups: Records,
+    pub callables: Records,
+}
+
+pub const ALLOW_COMPACTION: u32 = 2;
+pub const PREFER_FAST_TRACE: u32 = 4;
+pub const OPERATION_BUILD: u32 = 0x2161;
+pub const ACCEL_ALIGNMENT: usize = 128;
+
+#[repr(C)]
+pub struct BuildOptions {
+    pub flags: u32,
+    pub operation: u32,
+    pub motion: [u32; 3],
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct BuildSizes {
+    pub output: usize,
+    pub scratch: usize,
+    pub update_scratch: usize,
+}
+
+pub const EMIT_COMPACTED_SIZE: u32 = 0x2181;
+
+#[repr(C)]
+pub struct Emit {
+    pub address: u64,
+    pub property: u32,
+}
+
+pub const INPUT_TRIANGLES: u32 = 0x2141;
+pub const INPUT_BOXES: u32 = 0x2142;
+pub const INPUT_INSTANCES: u32 = 0x2143;
+pub const VERTEX_FLOAT3: u32 = 0x2121;
+pub const INDEX_U32X3: u32 = 0x2103;
+pub const GEOMETRY_NO_DUPLICATES: u32 = 2;
+
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Triangles {
+    /// Points to the device address.
+    pub vertices: *const u64,
+    pub vertex_count: u32,
+    pub vertex_format: u32,
+    pub vertex_stride: u32,
+    pub indices: u64,
+    pub triangle_count: u32,
+    pub index_format: u32,
+    pub index_stride: u32,
+    pub transform: u64,
+    pub flags: *const u32,
+    pub record_count: u32,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Boxes {
+    /// Points to the device address.
+    pub boxes: *const u64,
+    pub count: u32,
+    pub stride: u32,
+    pub flags: *const u32,
+    pub record_count: u32,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Instances {
+    pub instances: u64,
+    pub count: u32,
+    pub stride: u32,
+}
+
+#[repr(C)]
+pub union Geometry {
+    pub triangles: Triangles,
+    pub boxes: Boxes,
+    pub instances: Instances,
+    pub zeros: [u8; 1024],
+}
+
+#[repr(C)]
+pub struct BuildInput {
+    pub kind: u32,
+    pub geometry: Geometry,
+}
+
+const _: () = {
+    assert!(size_of::<Functions>() == 48 * 8);
+    assert!(offset_of!(Functions, module_create) == 12 * 8 && offset_of!(Functions, group_create) == 18 * 8);
+    assert!(offset_of!(Functions, accel_build) == 25 * 8 && offset_of!(Functions, launch) == 39 * 8);
+    assert!(
+        size_of::<ContextOptions>() == 24 && size_of::<ModuleOptions>() == 40 && size_of::<Group>() == 56
+    );
+    assert!(size_of::<PipelineOptions>() == 40 && offset_of!(PipelineOptions, parameters_name) == 24);
+    assert!(size_of::<BindingTable>() == 64 && offset_of!(BindingTable, hit_groups) == 32);
+    assert!(size_of::<BuildOptions>() == 20 && size_of::<Emit>() == 16);
+    assert!(size_of::<BuildInput>() == 1032 && offset_of!(BuildInput, geometry) == 8);
+    assert!(offset_of!(Triangles, indices) == 24 && offset_of!(Triangles, flags) == 56);
+    assert!(offset_of!(Triangles, record_count) == 64 && offset_of!(Boxes, flags) == 16);
+    assert!(size_of::<crate::layout::GpuInstance>() == 80);
+};

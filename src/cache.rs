@@ -1,0 +1,65 @@
+//! A disk cache of results that are slow to make. It never changes a result: an entry that is
+//! missing or damaged is made again, and a folder that cannot be written costs one warning.
+
+use crate::{error, files};
+use serde::{Serialize, de::DeserializeOwned};
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::Once;
+use xxhash_rust::xxh3::{Xxh3, xxh3_128};
+
+/// Raise this when the same key would give another result.
+const REVISION: u32 = 1;
+
+/// The hash of everything that a result depends on.
+#[derive(Clone)]
+pub struct Key(Xxh3);
+
+impl Key {
+    pub fn new() -> Self {
+        Self(Xxh3::new()).with(env!("CARGO_PKG_VERSION").as_bytes()).with(&[REVISION])
+    }
+
+    pub fn with<T: bytemuck::NoUninit>(mut self, values: &[T]) -> Self {
+        self.0.update(&(values.len() as u64).to_le_bytes());
+        self.0.update(bytemuck::cast_slice(values));
+        self
+    }
+}
+
+fn folder() -> Option<PathBuf> {
+    match std::env::var_os("TETRACE_CACHE") {
+        // Unit tests must exercise the code, not an earlier run's results.
+        _ if cfg!(test) => None,
+        Some(folder) => (!folder.is_empty()).then(|| folder.into()),
+        None => Some(dirs::cache_dir()?.join("tetrace")),
+    }
+}
+
+pub fn get_or_make<T: Serialize + DeserializeOwned, E>(
+    kind: &str,
+    key: &Key,
+    make: impl FnOnce() -> Result<T, E>,
+) -> Result<T, E> {
+    let Some(folder) = folder() else { return make() };
+    let path = folder.join(format!("{:032x}.{kind}", key.0.digest128()));
+    if let Ok(bytes) = std::fs::read(&path)
+        && let Some((checksum, body)) = bytes.split_first_chunk()
+        && u128::from_le_bytes(*checksum) == xxh3_128(body)
+        && let Ok(value) = postcard::from_bytes(body)
+    {
+        return Ok(value);
+    }
+    let value = make()?;
+    let body = postcard::to_allocvec(&value).expect("plain data serialises");
+    let written = files::write_atomically(&path, |file| {
+        file.write_all(&xxh3_128(&body).to_le_bytes())?;
+        file.write_all(&body)
+    });
+    if let Err(cause) = written {
+        static WARNED: Once = Once::new();
+        WARNED
+            .call_once(|| error::warn(format!("{cause}; set TETRACE_CACHE to a folder that can be written")));
+    }
+    Ok(value)
+}

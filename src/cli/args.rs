@@ -1,0 +1,135 @@
+//! The flags. Each value is checked as it is parsed, so a bad one is a usage error.
+
+use crate::backend::Choice;
+use crate::cook::Resolution;
+use crate::error::{Error, Result};
+use crate::pack::{MAX_EPSILON, Mode, Tracing};
+use crate::scene::{self, Frames, MAX_BOUNCES, MAX_SAMPLES, Shot, Size};
+use clap::{Args, Parser, Subcommand, value_parser};
+use std::path::PathBuf;
+
+const EXIT_CODES: &str = "Exit codes: 0 done, 1 our bug, 2 usage, 3 bad input, 5 device unfit, 6 out of memory, \
+7 write failed, 130 and 143 stopped by a signal.";
+
+#[derive(Parser)]
+#[command(version, about, after_help = EXIT_CODES)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Render frames of a shot, a model or a .cage
+    Render(Render),
+    /// Cut a model into a tetrahedral cage, and save it
+    Cook(Cook),
+    /// Print what a shot, a model or a .cage holds
+    Info(Info),
+}
+
+fn epsilon(text: &str) -> Result<f64, String> {
+    text.parse()
+        .ok()
+        .filter(|value| (0.0..=MAX_EPSILON).contains(value))
+        .ok_or(format!("expected a number from 0 to {MAX_EPSILON}"))
+}
+
+/// What to trace, and how.
+#[derive(Args)]
+pub struct Subject {
+    /// A .toml shot, a model (.gltf, .glb, .obj, .ply), a .cage, or builtin:NAME
+    pub input: PathBuf,
+    /// Such as 1-48 or 1001-1100x2,1200 [default: the shot's; frame 1 of a bare model]
+    #[arg(long, allow_hyphen_values = true)]
+    pub frames: Option<Frames>,
+    /// The clip that a bare model plays [default: its first]
+    #[arg(long, value_name = "NAME")]
+    pub clip: Option<String>,
+    /// The voxels of a bare model's cage
+    #[arg(long, value_name = "XxYxZ")]
+    pub grid: Option<Resolution>,
+    #[arg(long, value_enum, default_value_t)]
+    pub device: Choice,
+    #[arg(long, value_enum, default_value_t)]
+    pub mode: Mode,
+    /// Fast mode's overlap at seams, as a fraction of a tet [default: derived from the shot]
+    #[arg(long, value_parser = epsilon, allow_negative_numbers = true)]
+    pub epsilon: Option<f64>,
+    /// Write a JSON report
+    #[arg(long, value_name = "FILE")]
+    pub report: Option<PathBuf>,
+}
+
+impl Subject {
+    pub fn tracing(&self) -> Result<Tracing> {
+        if self.mode == Mode::Strict && self.epsilon.is_some() {
+            return Err(Error::Usage("--epsilon is for fast mode; strict mode has no overlap".into()));
+        }
+        Ok(Tracing { mode: self.mode, epsilon: self.epsilon })
+    }
+
+    pub fn open(&self, size: Option<Size>) -> Result<Shot> {
+        if self.grid.is_some()
+            && (scene::is_shot_file(&self.input) || crate::files::extension(&self.input) == "cage")
+        {
+            return Err(Error::Usage("--grid is for a bare model; a shot or a .cage has its own".into()));
+        }
+        let mut shot = Shot::open(&self.input, self.clip.as_deref(), size)?;
+        if self.grid.is_some() {
+            shot.models[0].resolution = self.grid;
+        }
+        Ok(shot)
+    }
+
+    /// The input's name, for naming outputs.
+    pub fn stem(&self) -> String {
+        let stem = self.input.file_stem().unwrap_or_default().to_string_lossy();
+        stem.trim_start_matches("builtin:").replace(':', "-")
+    }
+}
+
+#[derive(Args)]
+pub struct Render {
+    #[command(flatten)]
+    pub subject: Subject,
+    /// An .exr or .png name, with #### for the frame [default: output/INPUT.####.exr]
+    #[arg(short, long)]
+    pub output: Option<PathBuf>,
+    /// Samples per pixel [default: the shot's, or 64]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=i64::from(MAX_SAMPLES)))]
+    pub spp: Option<u32>,
+    /// How often a path may scatter [default: the shot's, or 8]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(..=i64::from(MAX_BOUNCES)))]
+    pub bounces: Option<u32>,
+    /// [default: the shot's, or 1280x720]
+    #[arg(long, value_name = "WxH")]
+    pub size: Option<Size>,
+    /// Chooses the noise, not where copies stand [default: the shot's, or 0]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+}
+
+#[derive(Args)]
+pub struct Cook {
+    /// A model (.gltf, .glb, .obj, .ply), a .cage to cook again, or builtin:NAME
+    pub model: PathBuf,
+    /// The .cage file to write [default: the model's name, here]
+    #[arg(short, long)]
+    pub output: Option<PathBuf>,
+    /// Voxels along each axis [default: 12 on the longest side, or 48 for a skinned model]
+    #[arg(long, value_name = "XxYxZ")]
+    pub grid: Option<Resolution>,
+    /// Also clip with this overlap into the cache, and report its cost. The .cage never holds one
+    #[arg(long, value_parser = epsilon, allow_negative_numbers = true)]
+    pub epsilon: Option<f64>,
+    /// Write a JSON report
+    #[arg(long, value_name = "FILE")]
+    pub report: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Info {
+    /// A .toml shot, a model, a .cage, or builtin:NAME
+    pub input: PathBuf,
+}

@@ -1,0 +1,91 @@
+//! `tetrace info`.
+
+use super::{args, count, say};
+use crate::error::Result;
+use crate::pack::{Packed, Tracing};
+use crate::scene::{self, Model, Shot};
+
+fn print_model(model: &Model) {
+    let asset = &model.asset;
+    let (rig, extent) = (&asset.rig, model.range_of_motion(None));
+    say!("asset {}", model.name);
+    say!(
+        "  triangles: {} ({} skinned, {} rigid parts)",
+        count(asset.triangles()),
+        count(asset.triangles() - asset.part_triangles()),
+        asset.parts.len()
+    );
+    say!("  bounds: {:.4} to {:.4}", extent.low, extent.high);
+    let names: Vec<&str> = asset.materials.iter().map(|material| material.name.as_str()).collect();
+    say!("  materials: {}", names.join(", "));
+    say!(
+        "  images: {}, joints: {}, cameras: {}, lights: {}",
+        asset.images.len(),
+        rig.joints.len(),
+        asset.cameras.len(),
+        asset.lights.len()
+    );
+    for clip in &rig.clips {
+        say!(
+            "  clip {}: {:.3} s{}",
+            clip.name,
+            clip.duration,
+            if clip.morphs { " (morph targets: not supported)" } else { "" }
+        );
+    }
+    if let Some(cage) = &model.cage {
+        let [x, y, z] = cage.grid;
+        say!(
+            "  cage: {} tets, {} vertices, {} fragments, grid {x}x{y}x{z}",
+            count(cage.tets.len()),
+            count(cage.vertices.len()),
+            count(cage.fragments())
+        );
+    }
+}
+
+fn print_shot(shot: &Shot) -> Result<()> {
+    let packed = Packed::new(shot, Tracing::default())?;
+    let (settings, frames, counts) = (shot.settings, &shot.frames, packed.counts);
+    say!("frames: {} ({} to {}) at {} fps", frames.len(), frames[0], frames[frames.len() - 1], shot.fps);
+    say!(
+        "render: {}x{}, {} spp, {} bounces",
+        settings.size.width,
+        settings.size.height,
+        settings.samples,
+        settings.bounces
+    );
+    let view = shot.locate(shot.camera.mount, 0.0);
+    say!(
+        "camera: at {:.4}, facing {:.4}, fov {:.2}",
+        view.translation,
+        -view.matrix3.z_axis,
+        shot.camera.fov.to_degrees()
+    );
+    say!(
+        "lights: {}, sky: {}{}",
+        shot.lights.len(),
+        shot.sky.color,
+        if shot.sky.image.is_some() { " times an image" } else { "" }
+    );
+    say!("animated triangles: {} in {} tets", count(counts.animated_triangles), count(counts.tets));
+    say!("rigid triangles: {} in {} instances", count(counts.rigid_triangles), count(counts.rigid_copies));
+    for (index, model) in shot.models.iter().enumerate() {
+        print_model(model);
+        say!("  copies: {}", count(shot.copies.iter().filter(|copy| copy.model == index).count()));
+        if let Some(shape) = packed.shapes.iter().find(|shape| shape.model == index && shape.cage.is_some()) {
+            say!("  epsilon: {}", shape.epsilon);
+        }
+    }
+    Ok(())
+}
+
+pub fn run(arguments: &args::Info) -> Result<()> {
+    if !scene::is_shot_file(&arguments.input) {
+        print_model(&Model::open(&arguments.input)?);
+        return Ok(());
+    }
+    let mut shot = Shot::open(&arguments.input, None, None)?;
+    shot.cook()?;
+    print_shot(&shot)
+}

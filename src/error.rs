@@ -1,0 +1,67 @@
+//! Every way that a command can fail, each with its exit code.
+
+use std::fmt::Display;
+use std::path::Path;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{0}\nThis is a bug in Tetrace; please report it.")]
+    Bug(String),
+    #[error("{0}")]
+    Usage(String),
+    #[error("{0}")]
+    Input(String),
+    #[error("{0}")]
+    Device(String),
+    #[error("{0}")]
+    Memory(String),
+    #[error("{0}")]
+    Write(String),
+}
+
+impl Error {
+    pub fn exit_code(&self) -> u8 {
+        match self {
+            Self::Bug(_) => 1,
+            Self::Usage(_) => 2,
+            Self::Input(_) => 3,
+            Self::Device(_) => 5,
+            Self::Memory(_) => 6,
+            Self::Write(_) => 7,
+        }
+    }
+
+    pub fn input(path: &Path, cause: impl Display) -> Self {
+        Self::Input(format!("{}: {cause}", path.display()))
+    }
+}
+
+/// Tells the user of something that changes the result but does not stop the work.
+pub fn warn(message: impl Display) {
+    use std::io::Write;
+    // A closed log must not fail a render.
+    let _ = writeln!(std::io::stderr(), "warning: {message}");
+}
+
+/// A hint that names the nearest known word and lists them all.
+pub fn suggest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let known: Vec<&str> = known.into_iter().collect();
+    let likeness = |other: &str| strsim::jaro_winkler(&word.to_lowercase(), &other.to_lowercase());
+    match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+        Some(nearest) => format!("did you mean `{nearest}`? (known: {})", known.join(", ")),
+        None => "there are none".into(),
+    }
+}
+
+/// Returns `Err` with a formatted message unless the condition holds.
+macro_rules! ensure {
+    ($condition:expr, $($message:tt)+) => {
+        let holds: bool = $condition;
+        if !holds {
+            return Err(format!($($message)+));
+        }
+    };
+}
+pub(crate) use ensure;

@@ -1,0 +1,76 @@
+//! Reads input files, and writes outputs so that a final name never holds a partial file.
+
+use crate::error::{Error, Result};
+use std::fs::{self, File, Permissions};
+use std::io::{self, BufWriter};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::sync::{PoisonError, RwLock};
+
+/// Held for reading while a temporary file exists.
+static WRITING: RwLock<()> = RwLock::new(());
+
+pub fn read(path: &Path) -> Result<Vec<u8>, String> {
+    let cannot = |cause: io::Error| format!("cannot be read: {cause}");
+    // A device or a pipe could go on for ever.
+    crate::error::ensure!(fs::metadata(path).map_err(cannot)?.is_file(), "is not a file");
+    fs::read(path).map_err(cannot)
+}
+
+/// UTF-8, or whatever a byte order mark says.
+pub fn text(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}
+
+pub fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+fn temporary_beside(path: &Path) -> io::Result<tempfile::NamedTempFile> {
+    if path.is_dir() {
+        return Err(io::ErrorKind::IsADirectory.into());
+    }
+    fs::create_dir_all(folder_of(path))?;
+    let ordinary = Permissions::from_mode(0o666);
+    tempfile::Builder::new()
+        .prefix(".tetrace-")
+        .suffix(".part")
+        .permissions(ordinary)
+        .tempfile_in(folder_of(path))
+}
+
+fn cannot_write(path: &Path, cause: &io::Error) -> Error {
+    Error::Write(format!("cannot write {}: {cause}", path.display()))
+}
+
+/// Fails now if writing `path` later is bound to.
+pub fn check_writable(path: &Path) -> Result<()> {
+    let _writing = WRITING.read().unwrap_or_else(PoisonError::into_inner);
+    temporary_beside(path).map(drop).map_err(|cause| cannot_write(path, &cause))
+}
+
+pub fn write_atomically(
+    path: &Path,
+    fill: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>,
+) -> Result<()> {
+    let _writing = WRITING.read().unwrap_or_else(PoisonError::into_inner);
+    let attempt = || -> io::Result<()> {
+        let temporary = temporary_beside(path)?;
+        let mut writer = BufWriter::new(temporary.as_file());
+        fill(&mut writer)?;
+        writer.into_inner()?.sync_all()?;
+        temporary.persist(path)?;
+        Ok(())
+    };
+    attempt().map_err(|cause| cannot_write(path, &cause))
+}
+
+/// Waits for the files being written, and runs `stop` before another can begin.
+pub fn between_writes(stop: impl FnOnce()) {
+    let _idle = WRITING.write().unwrap_or_else(PoisonError::into_inner);
+    stop();
+}

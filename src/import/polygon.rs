@@ -1,0 +1,31 @@
+//! Splits the polygons of OBJ and PLY files into triangles.
+
+use glam::{DVec2, DVec3, Vec3};
+
+/// A convex polygon becomes a fan, and a concave one has its ears clipped. The winding is kept.
+pub fn triangulate(polygon: &[u32], positions: &[Vec3], triangles: &mut Vec<[u32; 3]>) -> Result<(), String> {
+    if let Some(vertex) = polygon.iter().find(|&&vertex| vertex as usize >= positions.len()) {
+        return Err(format!("a face uses vertex {vertex}, but there are {}", positions.len()));
+    }
+    if let &[a, b, c] = polygon {
+        triangles.push([a, b, c]);
+        return Ok(());
+    }
+    let point = |i: usize| (positions[polygon[i] as usize] - positions[polygon[0] as usize]).as_dvec3();
+    let fan = (2..polygon.len()).map(|i| [0, i - 1, i]);
+    let facing = |[a, b, c]: [usize; 3]| (point(b) - point(a)).cross(point(c) - point(a));
+    let normal = fan.clone().map(facing).sum::<DVec3>().normalize_or(DVec3::Z);
+    if !fan.clone().any(|triangle| facing(triangle).dot(normal) < 0.0) {
+        triangles.extend(fan.map(|triangle| triangle.map(|i| polygon[i])));
+        return Ok(());
+    }
+    let (u, v) = normal.any_orthonormal_pair();
+    let flat: Vec<f64> =
+        (0..polygon.len()).flat_map(|i| DVec2::new(point(i).dot(u), point(i).dot(v)).to_array()).collect();
+    let ears = earcutr::earcut(&flat, &[], 2).map_err(|_| "a face cannot be split into triangles")?;
+    for &[a, b, c] in ears.as_chunks().0 {
+        let wound = if facing([a, b, c]).dot(normal) < 0.0 { [a, c, b] } else { [a, b, c] };
+        triangles.push(wound.map(|i| polygon[i]));
+    }
+    Ok(())
+}

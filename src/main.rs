@@ -1,0 +1,5 @@
+//! The `tetrace` command.
+
+fn main() -> std::process::ExitCode {
+    tetrace::run()
+}

@@ -1,0 +1,104 @@
+//! Sorts a shot's copies into caged and rigid ones, and gives each mesh in use one shape.
+
+use super::{Packed, PackedShape, RigidParts, pose::affine};
+use crate::asset::Mesh;
+use crate::cook::Cage;
+use crate::layout::{self, CagedCopy, NONE};
+use crate::scene::Placement;
+use bytemuck::Zeroable;
+use glam::DAffine3;
+use std::borrow::Cow;
+
+fn wind(copy: &Placement, height: f32) -> layout::Wind {
+    let height = f64::from(height) * copy.transform.matrix3.y_axis.length();
+    let Some(wind) = copy.wind.filter(|_| height > 0.0) else { return layout::Wind::zeroed() };
+    layout::Wind {
+        gust_delay: wind.gust_delay,
+        reach: (wind.direction * wind.strength * height).as_vec3(),
+        gust_frequency: wind.gust_period.recip() as f32,
+        // A gust shorter than the plant would wring it rather than bend it.
+        gust_gradient: (wind.gust_speed * wind.gust_period).max(4.0 * height).recip() as f32,
+        frequency: wind.frequency as f32,
+        phase: wind.phase as f32,
+        height: height as f32,
+    }
+}
+
+impl<'a> Packed<'a> {
+    fn add_shape(
+        &mut self,
+        model: usize,
+        mesh: Cow<'a, Mesh>,
+        cage: Option<&'a Cage>,
+        first_material: u32,
+    ) -> u32 {
+        let extent = mesh.extent();
+        let (base, height) = (extent.low.y as f32, extent.size().y as f32);
+        self.shapes.push(PackedShape {
+            model,
+            mesh,
+            cage,
+            first_material,
+            derived_epsilon: 0.0,
+            epsilon: 0.0,
+            base,
+            height,
+        });
+        self.shapes.len() as u32 - 1
+    }
+
+    fn add_caged(&mut self, copy: &'a Placement, shape: u32, cage: &Cage) {
+        let (counts, packed) = (&mut self.counts, &self.shapes[shape as usize]);
+        self.caged.push(CagedCopy {
+            position: copy.transform.translation.to_array(),
+            time_offset: copy.time_offset,
+            speed: copy.speed,
+            wind: wind(copy, packed.height),
+            linear: affine(DAffine3::from_mat3(copy.transform.matrix3)),
+            tint: copy.tint,
+            shape,
+            first_vertex: counts.cage_vertices as u32,
+            first_tet: counts.tets as u32,
+            first_joint: if cage.binding.is_empty() { NONE } else { counts.joints as u32 },
+            unused: 0,
+        });
+        self.caged_sources.push(copy);
+        counts.cage_vertices += cage.vertices.len() as u64;
+        counts.tets += cage.tets.len() as u64;
+        counts.animated_triangles += packed.mesh.triangles.len() as u64;
+        if !cage.binding.is_empty() {
+            counts.joints += self.shot.models[copy.model].asset.rig.joints.len() as u64;
+        }
+    }
+
+    pub(super) fn add_copies(&mut self, copies: Vec<&'a Placement>, first_materials: &[u32]) {
+        let shot = self.shot;
+        let (mut caged_shapes, mut rigid_shapes) =
+            (vec![None; shot.models.len()], vec![None; shot.models.len()]);
+        for copy in copies {
+            let (model, first_material) = (&shot.models[copy.model], first_materials[copy.model]);
+            let asset = &model.asset;
+            let cage = model.cage.as_ref().filter(|_| shot.is_caged(copy));
+            if let Some(cage) = cage {
+                let shape = *caged_shapes[copy.model].get_or_insert_with(|| {
+                    self.add_shape(copy.model, asset.deformable(), Some(cage), first_material)
+                });
+                self.add_caged(copy, shape, cage);
+            }
+            // Without a skin, a cage holds the parts themselves.
+            if asset.parts.is_empty() || cage.is_some() && asset.skinned.is_none() {
+                continue;
+            }
+            let first_shape = *rigid_shapes[copy.model].get_or_insert_with(|| {
+                let first = self.shapes.len() as u32;
+                for mesh in &asset.meshes {
+                    self.add_shape(copy.model, Cow::Borrowed(mesh), None, first_material);
+                }
+                first
+            });
+            self.rigid.push(RigidParts { copy, first_shape });
+            self.counts.rigid_copies += asset.parts.len() as u64;
+            self.counts.rigid_triangles += asset.part_triangles() as u64;
+        }
+    }
+}

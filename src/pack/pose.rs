@@ -1,0 +1,117 @@
+//! What the host works out for one instant: the camera, the lamps, joints and rigid copies.
+//! All of it is relative to the camera, and is rounded to f32 only after that subtraction.
+
+use super::{Packed, RigidParts};
+use crate::asset::LightKind;
+use crate::layout::{self, Affine, Lamp, NONE, RigidCopy};
+use crate::scene::Light;
+use bytemuck::Zeroable;
+use glam::{DAffine3, DMat3, DVec3};
+use rayon::prelude::*;
+
+pub struct Pose {
+    pub time: f64,
+    pub origin: DVec3,
+    pub camera: layout::Camera,
+    pub lamps: Vec<Lamp>,
+    pub joints: Vec<Affine>,
+    pub rigid: Vec<RigidCopy>,
+}
+
+pub fn affine(map: DAffine3) -> Affine {
+    let m = map.matrix3.as_mat3();
+    Affine { x: m.x_axis, y: m.y_axis, z: m.z_axis, origin: map.translation.as_vec3() }
+}
+
+/// Instances are traced through their inverse. A flat one is given a trace of thickness, and one
+/// that has collapsed further has nothing to show.
+fn invertible(map: DAffine3) -> Option<DAffine3> {
+    const THINNEST: f64 = 1e-5;
+    let m = map.matrix3;
+    let norm = |m: DMat3| m.to_cols_array().iter().map(|x| x * x).sum::<f64>().sqrt();
+    let cofactors =
+        DMat3::from_cols(m.y_axis.cross(m.z_axis), m.z_axis.cross(m.x_axis), m.x_axis.cross(m.y_axis));
+    let (length, area) = (norm(m), norm(cofactors));
+    if !((1e-10..1e10).contains(&length) && map.translation.length() < 1e20 && area > 1e-9 * length * length)
+    {
+        return None;
+    }
+    // Near flat, the cofactors are the map from the lost direction to the plane's normal.
+    let (thickness, wanted) = (m.determinant() / area, THINNEST * area / length);
+    let matrix3 = if thickness.abs() < wanted { m + cofactors * ((wanted - thickness) / area) } else { m };
+    Some(DAffine3 { matrix3, ..map })
+}
+
+impl Packed<'_> {
+    fn lamp(&self, light: &Light, time: f64, origin: DVec3) -> Lamp {
+        let place = self.shot.locate(light.mount, time);
+        let point = Lamp {
+            kind: layout::LAMP_POINT,
+            position: (place.translation - origin).as_vec3(),
+            direction: -place.matrix3.z_axis.as_vec3(),
+            power: light.emitter.power,
+            spread: 0.0,
+            cone_scale: 0.0,
+            cone_offset: 1.0,
+            range: light.emitter.range.unwrap_or(0.0),
+        };
+        match light.emitter.kind {
+            LightKind::Point => point,
+            LightKind::Sun { radius } => {
+                // The disc's rim lights a facing surface a little less than its centre does.
+                let spread = if radius < 1e-4 { 0.0 } else { 2.0 * (radius / 2.0).sin().powi(2) };
+                Lamp { kind: layout::LAMP_SUN, spread, power: point.power / (1.0 - spread / 2.0), ..point }
+            }
+            LightKind::Spot { inner, outer } => {
+                let cone_scale = (inner.cos() - outer.cos()).max(0.001).recip();
+                Lamp { cone_scale, cone_offset: -outer.cos() * cone_scale, ..point }
+            }
+        }
+    }
+
+    fn rigid_copies(&self, parts: &RigidParts, time: f64, origin: DVec3) -> impl Iterator<Item = RigidCopy> {
+        let RigidParts { copy, first_shape } = *parts;
+        let nodes = self.shot.nodes_of(copy, time);
+        let placement = DAffine3 { translation: copy.transform.translation - origin, ..copy.transform };
+        self.shot.models[copy.model].asset.parts.iter().map(move |part| {
+            match invertible(placement * nodes[part.node as usize]) {
+                Some(map) => {
+                    RigidCopy { to_world: affine(map), tint: copy.tint, shape: first_shape + part.mesh }
+                }
+                None => RigidCopy { shape: NONE, ..RigidCopy::zeroed() },
+            }
+        })
+    }
+
+    pub fn pose(&self, time: f64) -> Pose {
+        let shot = self.shot;
+        let view = shot.locate(shot.camera.mount, time);
+        let (axes, origin, slope) = (view.matrix3, view.translation, (shot.camera.fov / 2.0).tan());
+        let skinned = self
+            .caged
+            .par_iter()
+            .zip(&self.caged_sources)
+            .with_min_len(32)
+            .filter(|(copy, _)| copy.first_joint != NONE);
+        let joints = skinned.flat_map_iter(|(_, copy)| {
+            shot.models[copy.model].asset.rig.joint_maps(&shot.nodes_of(copy, time))
+        });
+        Pose {
+            time,
+            origin,
+            camera: layout::Camera {
+                right: (axes.x_axis * slope * shot.settings.size.aspect()).as_vec3(),
+                up: (axes.y_axis * slope).as_vec3(),
+                forward: -axes.z_axis.as_vec3(),
+            },
+            lamps: shot.lights.iter().map(|light| self.lamp(light, time, origin)).collect(),
+            joints: joints.map(affine).collect(),
+            rigid: self
+                .rigid
+                .par_iter()
+                .with_min_len(64)
+                .flat_map_iter(|parts| self.rigid_copies(parts, time, origin))
+                .collect(),
+        }
+    }
+}

@@ -1,0 +1,224 @@
+//! The shot file's keys, as they are written. docs/shots.md gives their meanings.
+//! Values are checked as they are parsed, so an error shows its line.
+
+use super::{Frames, Size};
+use crate::cook::Resolution;
+use crate::error::{self, ensure};
+use glam::{DVec3, Vec3};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+/// Declares a number that must pass a test.
+macro_rules! checked_number {
+    ($name:ident, $expected:literal, $test:expr) => {
+        #[derive(Clone, Copy, Debug, Deserialize)]
+        #[serde(try_from = "f64")]
+        pub struct $name(pub f64);
+
+        impl TryFrom<f64> for $name {
+            type Error = String;
+
+            fn try_from(value: f64) -> Result<Self, String> {
+                ensure!(value.abs() <= 1e15 && $test(value), "expected {}", $expected);
+                Ok(Self(value))
+            }
+        }
+    };
+}
+checked_number!(Number, "a number within ±1e15", |_| true);
+checked_number!(Amount, "a number from 0 to 1e15", |value| value >= 0.0);
+checked_number!(Positive, "a number from 1e-15 to 1e15", |value| value >= 1e-15);
+checked_number!(Angle, "an angle from 0 to under 180 degrees", |value| (0.0..180.0).contains(&value));
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+pub struct Triple([Number; 3]);
+
+impl From<Triple> for DVec3 {
+    fn from(triple: Triple) -> Self {
+        Self::from_array(triple.0.map(|number| number.0))
+    }
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+pub struct Color([Amount; 3]);
+
+impl Color {
+    pub fn times(color: Option<Self>, intensity: Option<Amount>) -> Vec3 {
+        color.map_or(Vec3::ONE, |color| Vec3::from_array(color.0.map(|amount| amount.0 as f32)))
+            * intensity.map_or(1.0, |amount| amount.0 as f32)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(untagged, expecting = "expected a number, a range [low, high] in a scatter, or [x, y, z]")]
+pub enum Varying {
+    One(Number),
+    Range([Number; 2]),
+    Axes(Triple),
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(untagged, expecting = "expected a clip's name, or a list of names in a scatter")]
+pub enum Clips {
+    One(String),
+    Any(Vec<String>),
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a frame number, or frames in quotes such as \"1-48\"")]
+pub enum FramesText {
+    One(i32),
+    List(String),
+}
+
+impl TryFrom<FramesText> for Frames {
+    type Error = String;
+
+    fn try_from(text: FramesText) -> Result<Self, String> {
+        match text {
+            FramesText::One(frame) => Ok(Self::span(frame, 1)),
+            FramesText::List(list) => list.parse(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "[u32; 3]")]
+pub struct Grid(pub Resolution);
+
+impl TryFrom<[u32; 3]> for Grid {
+    type Error = String;
+
+    fn try_from(cells: [u32; 3]) -> Result<Self, String> {
+        Resolution::cells(cells).map(Self)
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ShotFile {
+    pub fps: Option<Positive>,
+    pub first_frame: Option<i32>,
+    #[serde(default)]
+    pub render: Render,
+    pub camera: Option<Camera>,
+    pub environment: Option<Environment>,
+    #[serde(default)]
+    pub light: Vec<Light>,
+    #[serde(default)]
+    pub assets: BTreeMap<String, Asset>,
+    #[serde(default)]
+    pub place: Vec<Entry>,
+    #[serde(default)]
+    pub scatter: Vec<Entry>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Render {
+    pub size: Option<Size>,
+    pub spp: Option<u32>,
+    pub bounces: Option<u32>,
+    pub frames: Option<Frames>,
+    pub seed: Option<u64>,
+    pub shutter: Option<Amount>,
+    pub transparent: Option<bool>,
+    pub exposure: Option<Number>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Camera {
+    pub position: Triple,
+    pub look_at: Triple,
+    pub up: Option<Triple>,
+    pub fov: Option<Angle>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Environment {
+    pub color: Option<Color>,
+    pub file: Option<PathBuf>,
+    pub intensity: Option<Amount>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum LightType {
+    Sun,
+    Point,
+    Spot,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Light {
+    pub r#type: LightType,
+    pub color: Option<Color>,
+    pub intensity: Option<Amount>,
+    pub position: Option<Triple>,
+    pub direction: Option<Triple>,
+    pub angle: Option<Angle>,
+    pub inner_angle: Option<Angle>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Asset {
+    pub file: Option<PathBuf>,
+    pub builtin: Option<String>,
+    pub triangles: Option<u64>,
+    pub grid: Option<Grid>,
+    pub tolerance: Option<IgnoredAny>,
+}
+
+/// A `place` or a `scatter`.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Entry {
+    pub asset: String,
+    pub name: Option<String>,
+    pub position: Option<Triple>,
+    pub rotation: Option<Varying>,
+    pub scale: Option<Varying>,
+    pub tint: Option<Color>,
+    pub clip: Option<Clips>,
+    pub time_offset: Option<Varying>,
+    pub speed: Option<Varying>,
+    pub wind: Option<Wind>,
+    pub count: Option<u64>,
+    pub area: Option<[Amount; 2]>,
+    pub seed: Option<u64>,
+    pub table: Option<IgnoredAny>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Wind {
+    pub strength: Amount,
+    pub direction: Option<Triple>,
+    pub frequency: Option<Amount>,
+    pub gust_speed: Option<Positive>,
+    pub gust_period: Option<Positive>,
+    pub phase: Option<Number>,
+}
+
+pub fn parse(text: &str) -> Result<ShotFile, String> {
+    toml::from_str(text).map_err(|cause| {
+        // Serde quotes the unknown word, and then each known one.
+        let (message, whole) = (cause.message(), cause.to_string());
+        let mut words = message.split('`').skip(1).step_by(2);
+        match words.next().filter(|_| message.starts_with("unknown ")) {
+            Some(word) => {
+                let kind = if message.starts_with("unknown field") { "key" } else { "value" };
+                whole.replace(message, &format!("unknown {kind} `{word}`; {}", error::suggest(word, words)))
+            }
+            None => whole,
+        }
+        .trim_end()
+        .to_owned()
+    })
+}

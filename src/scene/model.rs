@@ -1,0 +1,135 @@
+//! An asset as a shot uses it: with a name, and with a cage once one is needed.
+
+use crate::asset::builtin::Builtin;
+use crate::asset::{Asset, Extent, MAX_TRIANGLES};
+use crate::cook::{self, Cage, Resolution};
+use crate::error::{self, Error, Result, ensure};
+use crate::{files, import};
+use std::path::Path;
+use std::sync::OnceLock;
+
+/// Poses of a clip that its range of motion is measured at.
+const MOTION_SAMPLES: u32 = 8;
+
+pub struct Model {
+    pub name: String,
+    pub asset: Asset,
+    /// `None` leaves the grid to Tetrace.
+    pub resolution: Option<Resolution>,
+    pub cage: Option<Cage>,
+    /// At rest, then for each clip.
+    ranges: Vec<OnceLock<Extent>>,
+}
+
+impl Model {
+    pub fn new(name: &str, asset: Asset, cage: Option<Cage>) -> Self {
+        Self {
+            name: name.into(),
+            ranges: vec![OnceLock::new(); asset.rig.clips.len() + 1],
+            asset,
+            resolution: None,
+            cage,
+        }
+    }
+
+    pub fn builtin(name: &str, triangles: Option<u64>) -> Result<Self, String> {
+        let builtin = Builtin::named(name)?;
+        let resolution = builtin.grid.map(Resolution::Cells);
+        Ok(Self { resolution, ..Self::new(name, builtin.generate(triangles)?, None) })
+    }
+
+    pub fn read(path: &Path) -> Result<Self> {
+        let name = path.file_stem().unwrap_or_default().to_string_lossy();
+        if files::extension(path) == "cage" {
+            let (asset, cage) = cook::file::read(path)?;
+            return Ok(Self::new(&name, asset, Some(cage)));
+        }
+        Ok(Self::new(&name, import::read_model(path)?, None))
+    }
+
+    /// A file, `builtin:NAME` or `builtin:NAME:TRIANGLES`.
+    pub fn open(input: &Path) -> Result<Self> {
+        let Some(name) = input.to_str().and_then(|text| text.strip_prefix("builtin:")) else {
+            return Self::read(input);
+        };
+        let Some((name, count)) = name.split_once(':') else {
+            return Self::builtin(name, None).map_err(Error::Usage);
+        };
+        let count =
+            count.parse().map_err(|_| Error::Usage(format!("`{count}` is not a number of triangles")))?;
+        Self::builtin(name, Some(count)).map_err(Error::Usage)
+    }
+
+    pub fn fault(&self, cause: impl std::fmt::Display) -> Error {
+        Error::Input(format!("asset `{}`: {cause}", self.name))
+    }
+
+    /// Cuts a new cage with `cook`, which may be the cached kind.
+    pub fn cut_cage(
+        &self,
+        cook: fn(&crate::asset::Mesh, Resolution) -> Result<Cage, String>,
+    ) -> Result<Cage> {
+        if self.asset.skinned.is_none() && self.asset.part_triangles() > MAX_TRIANGLES {
+            return Err(self.fault(format!(
+                "its parts have over {MAX_TRIANGLES} triangles in all, too many for one cage"
+            )));
+        }
+        let mesh = self.asset.deformable();
+        cook(&mesh, self.resolution.unwrap_or_else(|| Resolution::default_for(&mesh)))
+            .map_err(|cause| self.fault(cause))
+    }
+
+    pub fn cook(&mut self) -> Result<()> {
+        if self.cage.is_none() {
+            self.cage = Some(self.cut_cage(cook::cook_cached)?);
+        }
+        Ok(())
+    }
+
+    /// By name, or the first if none is given.
+    pub fn clip(&self, name: Option<&str>) -> Result<Option<usize>, String> {
+        let clips = &self.asset.rig.clips;
+        let unknown = |name| {
+            format!(
+                "`{}` has no clip `{name}`; {}",
+                self.name,
+                error::suggest(name, clips.iter().map(|clip| clip.name.as_str()))
+            )
+        };
+        let index = match name {
+            Some(name) => clips.iter().position(|clip| clip.name == name).ok_or_else(|| unknown(name))?,
+            None if clips.is_empty() => return Ok(None),
+            None => 0,
+        };
+        ensure!(
+            !clips[index].morphs,
+            "clip `{}` of `{}` animates morph targets, which are not supported",
+            clips[index].name,
+            self.name
+        );
+        Ok(Some(index))
+    }
+
+    /// Wind bends one cage, so everything in the model must be in it.
+    pub fn check_wind(&self, clip: Option<usize>) -> Result<(), String> {
+        let Asset { skinned, parts, rig, .. } = &self.asset;
+        ensure!(
+            skinned.is_none() || parts.is_empty(),
+            "wind is not supported on `{}`, which mixes skinned and rigid parts",
+            self.name
+        );
+        let moving = clip.is_some_and(|clip| parts.iter().any(|part| rig.moves(clip, part.node)));
+        ensure!(!moving, "wind is not supported on `{}`, whose clip moves rigid parts", self.name);
+        Ok(())
+    }
+
+    /// A box around the model through a whole clip.
+    pub fn range_of_motion(&self, clip: Option<usize>) -> Extent {
+        *self.ranges[clip.map_or(0, |clip| clip + 1)].get_or_init(|| {
+            let (poses, duration) =
+                clip.map_or((1, 0.0), |clip| (MOTION_SAMPLES, self.asset.rig.clips[clip].duration));
+            let times = (0..poses).map(|i| duration * f64::from(i) / f64::from(poses));
+            times.flat_map(|time| self.asset.extent(clip, time).corners()).collect()
+        })
+    }
+}
