@@ -55,7 +55,9 @@ pub fn shot(model: Model, clip: Option<&str>, size: Option<Size>) -> Result<Shot
             Some(Camera { mount: Mount::Node(node), fov: f64::from(fov) })
         }
         Some(_) => {
-            return Err("its camera is orthographic, which is not supported; place the model in a shot".into());
+            return Err(
+                "its camera is orthographic, which is not supported; place the model in a shot".into()
+            );
         }
         None => None,
     };

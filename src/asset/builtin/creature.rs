@@ -6,8 +6,8 @@ use crate::asset::{Asset, Influence, Material, Mesh, Skin};
 use glam::{FloatExt, Vec3, vec3};
 use rayon::prelude::*;
 
-const COAT: Vec3 = vec3(0.36, 0.16, 0.06);
-const SHIN: Vec3 = vec3(0.22, 0.12, 0.06);
+const COAT: Vec3 = vec3(0.24, 0.1, 0.035);
+const SHIN: Vec3 = vec3(0.15, 0.075, 0.035);
 const PALE: Vec3 = vec3(0.72, 0.62, 0.48);
 const HORN: Vec3 = vec3(0.42, 0.34, 0.22);
 const DARK: Vec3 = vec3(0.015, 0.012, 0.01);
@@ -92,7 +92,8 @@ fn dress(limbs: &[Limb], point: Vec3) -> (Vec3, Vec3, Vec<Influence>) {
     let (mut paint, mut pulls) = (glam::Vec4::ZERO, [0.0; FIRST_LEG as usize + 8]);
     for (limb, distance) in limbs.iter().zip(distances) {
         let closeness = |reach: f32| (1.0 - (distance - nearest) / reach).max(0.0).powi(2);
-        paint += limb.color.extend(1.0) * closeness(limb.melt);
+        // A small, sharply joined limb, such as an eye, keeps its own colour.
+        paint += limb.color.extend(1.0) * (closeness(limb.melt) / limb.melt.powi(3));
         pulls[limb.joint as usize] = closeness(0.09).max(pulls[limb.joint as usize]);
     }
     let total: f32 = pulls.iter().sum();
@@ -112,12 +113,14 @@ fn dress(limbs: &[Limb], point: Vec3) -> (Vec3, Vec3, Vec<Influence>) {
 }
 
 pub fn make(triangles: usize) -> Asset {
-    const TRIAL_STEP: f32 = 0.02;
+    const COARSEST: f32 = 0.05;
     let limbs = limbs();
     let surface = |step| isosurface::mesh(&|point| field(&limbs, point), LOW, HIGH, step);
     // The number of faces goes as the inverse square of the step.
-    let step = TRIAL_STEP * (2.0 * surface(TRIAL_STEP).1.len() as f32 / triangles as f32).sqrt();
-    let (points, quads) = surface(step.min(0.05));
+    let refined = |step: f32, wanted: usize| {
+        (step * (2.0 * surface(step).1.len() as f32 / wanted as f32).sqrt()).min(COARSEST)
+    };
+    let (points, quads) = surface(refined(refined(0.02, triangles.min(100_000)), triangles));
 
     let dressed: Vec<_> = points.par_iter().map(|&point| dress(&limbs, point)).collect();
     let (mut mesh, mut weights) = (Mesh::default(), Vec::new());

@@ -49,7 +49,7 @@ impl Branch {
         let mut points = vec![start];
         for step in 0..segments {
             points.push(points[step] + heading * (length / segments as f32));
-            heading = (heading + random.direction() * wander + Vec3::Y * 0.05).normalize();
+            heading = (heading + random.direction() * wander + Vec3::Y * 0.075).normalize();
         }
         Self { points, length, radius }
     }

@@ -5,7 +5,7 @@ use super::version_text;
 use crate::cache::{self, Key};
 use crate::error::{Error, Result};
 use libloading::Library;
-use std::ffi::{CString, OsString, c_char, c_int, c_void};
+use std::ffi::{CString, c_char, c_int, c_void};
 use std::ptr::null_mut;
 
 /// Each file under `kernels/` that a GPU can use, and the layout header.
@@ -35,10 +35,10 @@ fn c_strings<'a>(texts: impl IntoIterator<Item = &'a str>) -> (Vec<CString>, Vec
 }
 
 impl Nvrtc {
-    fn at(path: &OsString) -> Result<Self> {
+    fn at(path: &str) -> Result<Self> {
         // SAFETY: loading NVRTC runs only its own initialisers.
-        let library = unsafe { Library::new(path) }
-            .map_err(|_| Error::Device(format!("{} cannot be loaded", path.display())))?;
+        let library =
+            unsafe { Library::new(path) }.map_err(|_| Error::Device(format!("{path} cannot be loaded")))?;
         let (mut nvrtc, mut major, mut minor) = (Self { library, version: 0 }, 0, 0);
         // SAFETY: this is its documented signature.
         unsafe {
@@ -52,27 +52,21 @@ impl Nvrtc {
 
     /// The first NVRTC whose PTX a driver of this CUDA version accepts.
     pub fn find(driver: c_int) -> Result<Self> {
-        let candidates: Vec<OsString> = match std::env::var_os("TETRACE_NVRTC") {
-            Some(path) => vec![path],
-            None => ["", "/usr/local/cuda/lib64/"]
-                .iter()
-                .flat_map(|folder| [13, 12].map(|major| format!("{folder}libnvrtc.so.{major}").into()))
-                .collect(),
-        };
+        let folders = ["", "/usr/local/cuda/lib64/"];
+        let candidates = folders.map(|folder| [13, 12].map(|major| format!("{folder}libnvrtc.so.{major}")));
         let mut faults = Vec::new();
-        for path in &candidates {
+        for path in candidates.as_flattened() {
             match Self::at(path) {
                 Ok(nvrtc) if nvrtc.version <= driver => return Ok(nvrtc),
                 Ok(nvrtc) => faults.push(format!(
-                    "{} is version {}, newer than the driver",
-                    path.display(),
+                    "{path} is version {}, newer than the driver",
                     version_text(nvrtc.version)
                 )),
                 Err(fault) => faults.push(fault.to_string()),
             }
         }
         Err(Error::Device(format!(
-            "Tetrace needs NVRTC 12.0 to {} to compile its kernels for this driver ({}). Install it, or name it in TETRACE_NVRTC; --device cpu needs none",
+            "Tetrace needs NVRTC 12.0 to {} to compile its kernels for this driver ({}). Install it, or add its folder to LD_LIBRARY_PATH; --device cpu needs none",
             version_text(driver),
             faults.join("; ")
         )))
