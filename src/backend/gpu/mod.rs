@@ -180,27 +180,6 @@ impl Drop for GpuBuffer {
     }
 }
 
-/// Its work runs beside other streams', and in order with the default stream's.
-pub struct Stream(pub sys::CUstream);
-
-impl Stream {
-    pub fn new() -> Result<Self> {
-        check("make a stream", cuda::stream::create(cuda::stream::StreamKind::Default)).map(Self)
-    }
-
-    pub fn wait(&self) -> Result<()> {
-        // SAFETY: the stream is live.
-        check("finish its work", unsafe { cuda::stream::synchronize(self.0) })
-    }
-}
-
-impl Drop for Stream {
-    fn drop(&mut self) {
-        // SAFETY: it is destroyed only here, and queued work still completes.
-        let _ = unsafe { cuda::stream::destroy(self.0) };
-    }
-}
-
 /// Compiled CUDA kernels.
 pub struct Module {
     module: sys::CUmodule,

@@ -2,19 +2,16 @@
 
 use super::Context;
 use super::api::{self, BuildInput, BuildOptions, BuildSizes, Geometry};
-use crate::backend::gpu::{GpuBuffer, Stream};
+use crate::backend::gpu::GpuBuffer;
 use crate::backend::resident::Buffer;
 use crate::error::Result;
 use crate::layout::{Fragment, MicroSet};
 use crate::pack::MicroArrays;
 use glam::Vec3;
-use rayon::prelude::*;
 use std::ptr::null_mut;
 
-/// Small builds are bound by their launches, so several threads feed a stream each.
-const LANES: usize = 8;
-/// The uncompacted bytes that a lane builds before it waits for their compacted sizes.
-const BATCH_BYTES: usize = 16 << 20;
+/// The uncompacted bytes that are built before waiting for their compacted sizes.
+const BATCH_BYTES: usize = 64 << 20;
 
 /// What to build from, by device addresses.
 #[derive(Clone, Copy)]
@@ -88,7 +85,7 @@ impl Source {
     unsafe fn build(
         &self,
         context: &Context,
-        stream: api::Stream,
+
         scratch: &GpuBuffer,
         output: (u64, usize),
         emit: Option<&api::Emit>,
@@ -99,7 +96,7 @@ impl Source {
         let status = unsafe {
             (context.api.accel_build)(
                 context.object,
-                stream,
+                null_mut(),
                 &options,
                 &input,
                 1,
@@ -146,68 +143,15 @@ impl Rebuilt {
         }
         // SAFETY: `new` made all three buffers for this source.
         unsafe {
-            self.source.build(
-                context,
-                null_mut(),
-                &self.scratch,
-                (self.output.address(), self.output.bytes()),
-                None,
-            )
+            self.source.build(context, &self.scratch, (self.output.address(), self.output.bytes()), None)
         }
     }
-}
-
-/// Builds one lane's sources in order, and adds their handles and the buffers that hold them.
-///
-/// # Safety
-/// The sources' addresses must be valid.
-unsafe fn build_lane(context: &Context, sources: &[Source]) -> Result<(Vec<u64>, Vec<GpuBuffer>)> {
-    let gpu = &context.gpu;
-    gpu.bind()?;
-    let sizes = sources.iter().map(|source| source.sizes(context)).collect::<Result<Vec<_>>>()?;
-    let largest = sizes.iter().map(|size| size.output).max().unwrap_or(0);
-    let staging = GpuBuffer::zeroed(
-        gpu,
-        sizes.iter().map(|size| size.output).sum::<usize>().min(BATCH_BYTES).max(largest),
-    )?;
-    let scratch = GpuBuffer::zeroed(gpu, sizes.iter().map(|size| size.scratch).max().unwrap_or(0))?;
-    let compacted_sizes = GpuBuffer::array::<u64>(gpu, sources.len() as u64)?;
-    let (stream, mut handles, mut buffers) = (Stream::new()?, Vec::new(), Vec::new());
-    while handles.len() < sources.len() {
-        let (first, mut used) = (handles.len(), 0);
-        while let Some(size) = sizes.get(handles.len()).filter(|size| used + size.output <= staging.bytes()) {
-            let emit = api::Emit {
-                address: compacted_sizes.address() + 8 * handles.len() as u64,
-                property: api::EMIT_COMPACTED_SIZE,
-            };
-            let output = (staging.address() + used as u64, size.output);
-            // SAFETY: the buffers were sized above, and one stream's builds use the scratch in turn.
-            handles.push(unsafe {
-                sources[handles.len()].build(context, stream.0, &scratch, output, Some(&emit))
-            }?);
-            used += size.output;
-        }
-        stream.wait()?;
-        let needed: Vec<usize> = compacted_sizes.read::<usize>()?[first..handles.len()]
-            .iter()
-            .map(|bytes| bytes.next_multiple_of(api::ACCEL_ALIGNMENT))
-            .collect();
-        let buffer = GpuBuffer::zeroed(gpu, needed.iter().sum())?;
-        let mut address = buffer.address();
-        for (handle, bytes) in handles[first..].iter_mut().zip(needed) {
-            // SAFETY: the build is finished, and its part of the buffer has the size that it reported.
-            context.check("compact a BVH", unsafe {
-                (context.api.accel_compact)(context.object, stream.0, *handle, address, bytes, handle)
-            })?;
-            address += bytes as u64;
-        }
-        buffers.push(buffer);
-    }
-    stream.wait()?;
-    Ok((handles, buffers))
 }
 
 /// A compacted GAS for each μMesh. Returns the handles, and adds the memory behind them to `kept`.
+///
+/// One thread queues all the builds. Several, each with its own stream and buffers, made driver 580
+/// fault now and then.
 ///
 /// # Safety
 /// `set` must be the upload of `arrays`.
@@ -223,12 +167,44 @@ pub unsafe fn build_micro_meshes(
         let fragments = set.fragments.0 + u64::from(mesh.first_fragment) * size_of::<Fragment>() as u64;
         Source::Triangles { vertices, vertex_count, fragments, count }
     };
-    let sources: Vec<Source> = (0..arrays.meshes.len()).map(source).collect();
-    // SAFETY: each source lies within the set.
-    let lanes = sources
-        .par_chunks(sources.len().div_ceil(LANES))
-        .map(|sources| unsafe { build_lane(context, sources) });
-    let (handles, buffers): (Vec<_>, Vec<_>) = lanes.collect::<Result<_>>()?;
-    kept.extend(buffers.into_iter().flatten());
-    Ok(handles.concat())
+    let (gpu, sources) = (&context.gpu, (0..arrays.meshes.len()).map(source).collect::<Vec<_>>());
+    let sizes = sources.iter().map(|source| source.sizes(context)).collect::<Result<Vec<_>>>()?;
+    let largest = sizes.iter().map(|size| size.output).max().unwrap_or(0);
+    let staging = GpuBuffer::zeroed(
+        gpu,
+        sizes.iter().map(|size| size.output).sum::<usize>().min(BATCH_BYTES).max(largest),
+    )?;
+    let scratch = GpuBuffer::zeroed(gpu, sizes.iter().map(|size| size.scratch).max().unwrap_or(0))?;
+    let compacted_sizes = GpuBuffer::array::<u64>(gpu, sources.len() as u64)?;
+    let mut handles = Vec::new();
+    while handles.len() < sources.len() {
+        let (first, mut used) = (handles.len(), 0);
+        while let Some(size) = sizes.get(handles.len()).filter(|size| used + size.output <= staging.bytes()) {
+            let emit = api::Emit {
+                address: compacted_sizes.address() + 8 * handles.len() as u64,
+                property: api::EMIT_COMPACTED_SIZE,
+            };
+            let output = (staging.address() + used as u64, size.output);
+            // SAFETY: the source lies within the set, the buffers were sized above, and the builds
+            // use the scratch in turn.
+            handles.push(unsafe { sources[handles.len()].build(context, &scratch, output, Some(&emit)) }?);
+            used += size.output;
+        }
+        let needed: Vec<usize> = compacted_sizes.read::<usize>()?[first..handles.len()]
+            .iter()
+            .map(|bytes| bytes.next_multiple_of(api::ACCEL_ALIGNMENT))
+            .collect();
+        let buffer = GpuBuffer::zeroed(gpu, needed.iter().sum())?;
+        let mut address = buffer.address();
+        for (handle, bytes) in handles[first..].iter_mut().zip(needed) {
+            // SAFETY: the build is finished, and its part of the buffer has the size that it reported.
+            context.check("compact a BVH", unsafe {
+                (context.api.accel_compact)(context.object, null_mut(), *handle, address, bytes, handle)
+            })?;
+            address += bytes as u64;
+        }
+        kept.push(buffer);
+    }
+    gpu.wait()?;
+    Ok(handles)
 }
