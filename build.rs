@@ -29,7 +29,7 @@ include!("src/layout.rs");
 
 /// The C++ declaration of a field. `vector.h` gives the scalar types their Rust names.
 fn declare(kind: &str, field: &str) -> String {
-    let kind = kind.replace(' ', "");
+    let kind = kind.replace("as usize", "").replace(' ', "");
     match kind.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')?.split_once(';')) {
         Some((element, length)) => format!("{element} {field}[{length}]"),
         None => format!("{kind} {field}"),

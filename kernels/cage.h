@@ -80,7 +80,7 @@ KERNEL_FN bool can_instance(const Affine& map, f32 epsilon) {
     const f32 volume = absolute(dot(x, a));
     const f32 widest_face = greater(greater(length(a), length(a - b)), greater(length(b - c), length(c)));
     const f32 rounding = f32(SEAM_STEPS) * STEP * (magnitude(map.origin) / size + 1.0f);
-    return volume > length(x) * length(y) * length(z) / 16.0f && epsilon * volume > rounding * widest_face;
+    return volume > length(x) * length(y) * length(z) / f32(FLAT_RATIO) && epsilon * volume > rounding * widest_face;
 }
 
 // The μMesh's box in the world, cut by the box of the tet grown by its overlap.

@@ -1,15 +1,11 @@
-// What every ray query shares: its options, the alpha test, and hits on world-space tets.
+// What every ray query shares: the alpha test, and hits on world-space tets.
 //
-// A query offers `bool trace(Ray, u32 options, u32 seed, Hit&)`.
+// A query offers `bool trace(Ray, u32 options, u32 seed, Hit&)`, and `int winding(Ray)`,
+// which sums the reference surface's signed crossings.
 #pragma once
 #include "random.h"
 #include "site.h"
 #include "strict.h"
-
-// Any hit will do, and the Hit need not be filled in.
-constexpr u32 TRACE_ANY = 1;
-// Treat every surface as opaque.
-constexpr u32 TRACE_SOLID = 2;
 
 // A blended surface stops a ray by chance. The draw is a hash of the ray's seed and the layer: the
 // copy, the source triangle and the side that the ray meets. Both halves of a seam's overlap
@@ -33,9 +29,14 @@ struct Collector {
     Ray ray;
     u32 options, seed;
     Hit hit = {0.0f, 0.0f, 0.0f, NONE, 0};
+    int winding = 0;
 
     // Returns true once the search is over.
     KERNEL_FN bool offer(u32 piece, bool has_alpha, u32 fragment, const Crossing& crossing) {
+        if (options & TRACE_WINDING) {
+            winding += crossing.clockwise ? 1 : -1;
+            return false;
+        }
         const Hit candidate = {crossing.t, crossing.at.x, crossing.at.y, piece, fragment};
         if (has_alpha && !stops_ray(scene, candidate, ray.direction, options, seed)) return false;
         hit = candidate;

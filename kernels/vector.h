@@ -19,6 +19,7 @@ KERNEL_FN f32 lesser(f32 a, f32 b) { return fminf(a, b); }
 KERNEL_FN f32 greater(f32 a, f32 b) { return fmaxf(a, b); }
 KERNEL_FN u32 reverse_bits(u32 x) { return __brev(x); }
 KERNEL_FN void raise_flag(u32& flag) { flag = 1u; }
+KERNEL_FN u64 fetch_add(u64& sum, u64 value) { return atomicAdd(&sum, value); }
 #else
 #define KERNEL_FN inline
 #define MATH(name) __builtin_##name
@@ -29,6 +30,7 @@ KERNEL_FN f32 exact_mad(f32 a, f32 b, f32 c) { return a * b + c; }
 KERNEL_FN f32 lesser(f32 a, f32 b) { return a < b ? a : b; }
 KERNEL_FN f32 greater(f32 a, f32 b) { return a > b ? a : b; }
 KERNEL_FN void raise_flag(u32& flag) { __atomic_store_n(&flag, 1u, __ATOMIC_RELAXED); }
+KERNEL_FN u64 fetch_add(u64& sum, u64 value) { return __atomic_fetch_add(&sum, value, __ATOMIC_RELAXED); }
 KERNEL_FN u32 reverse_bits(u32 x) {
     x = __builtin_bswap32(x);
     x = (x & 0x0f0f0f0fu) << 4 | (x >> 4 & 0x0f0f0f0fu);

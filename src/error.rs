@@ -14,6 +14,8 @@ pub enum Error {
     #[error("{0}")]
     Input(String),
     #[error("{0}")]
+    Invalid(String),
+    #[error("{0}")]
     Device(String),
     #[error("{0}")]
     Memory(String),
@@ -27,6 +29,7 @@ impl Error {
             Self::Bug(_) => 1,
             Self::Usage(_) => 2,
             Self::Input(_) => 3,
+            Self::Invalid(_) => 4,
             Self::Device(_) => 5,
             Self::Memory(_) => 6,
             Self::Write(_) => 7,

@@ -21,10 +21,27 @@ kernel_layout! {
     const ALBEDO_SIZE: u32 = 32;
     /// No BVH is deeper than this, which bounds the traversal stacks.
     const BVH_DEPTH: u32 = 20;
-    /// OptiX's hit groups, and the visibility mask of what renders.
+    /// A tet is flat if its edges span under one part in this many of the volume that they could.
+    const FLAT_RATIO: u32 = 16;
+    /// A ray's options. Any hit will do, and only its `piece` tells anything: whether there is one.
+    const TRACE_ANY: u32 = 1;
+    /// Every surface is opaque.
+    const TRACE_SOLID: u32 = 2;
+    /// Trace the tets as strict mode does, whatever the mode. The shot must be packed for this.
+    const TRACE_REFERENCE: u32 = 4;
+    /// Count signed crossings, and hit nothing.
+    const TRACE_WINDING: u32 = 8;
+    /// Validation's rays come in bundles, a thread to each.
+    const BUNDLE_RAYS: u32 = 64;
+    const FAULT_LEAK: u32 = 0;
+    const FAULT_DOUBLE_HIT: u32 = 1;
+    /// How many of one job's faults are kept.
+    const KEPT_FAULTS: u32 = 32;
+    /// OptiX's hit groups and visibility masks.
     const HIT_GROUP_TRIANGLES: u32 = 0;
     const HIT_GROUP_TETS: u32 = 1;
     const MASK_RENDERED: u32 = 1;
+    const MASK_REFERENCE: u32 = 2;
     ---
     /// An affine map, by its columns.
     struct Affine {
@@ -275,10 +292,59 @@ kernel_layout! {
         unused: u32,
     }
 
-    /// Rays to trace through the geometry, whatever its alpha.
+    struct Probe {
+        ray: Ray,
+        options: u32,
+        /// Decides which blended surfaces stop the ray.
+        seed: u32,
+    }
+
     struct RayJob {
-        rays: Ptr<Ray>,
+        probes: Ptr<Probe>,
         hits: Ptr<Hit>,
+    }
+
+    /// An edge of a fragment that lies on its tet's boundary, in the tet's own space.
+    struct Seam {
+        from: Vec3,
+        tet: u32,
+        to: Vec3,
+        source: u32,
+    }
+
+    struct RayFault {
+        probe: Probe,
+        kind: u32,
+        tet: u32,
+        /// In the tet's own space.
+        local: Vec3,
+        unused: u32,
+    }
+
+    struct Tally {
+        /// Rays that were aimed at a seam, and rays that started inside a closed mesh.
+        aimed: u64,
+        inside: u64,
+        /// By kind.
+        faults: [u64; 2],
+        /// Escapes from inside that ran along the surface, within rounding of it.
+        grazing_escapes: u64,
+        /// The first faults to be found.
+        kept_count: u64,
+        kept: [RayFault; KEPT_FAULTS as usize],
+    }
+
+    /// Bundles of rays to test the seams of a scene that holds one caged copy.
+    struct SeamJob {
+        seams: Ptr<Seam>,
+        /// Per source triangle: bit k if the edge opposite corner k is open, and 3 + k if corner k is on one.
+        borders: Ptr<u32>,
+        tally: Ptr<Tally>,
+        seam_count: u32,
+        closed: u32,
+        seed: u32,
+        /// The share of rays from inside that aim at seams. With none, all rays start inside.
+        aimed: f32,
     }
 
     /// An instance as OptiX reads it from memory.

@@ -19,6 +19,7 @@ mod pack;
 mod random;
 mod render;
 mod scene;
+mod validate;
 
 /// The structs that kernels see.
 #[allow(dead_code, reason = "some constants are read by kernels alone")]

@@ -1,6 +1,7 @@
 // The CPU's entry points. The host calls them from many threads, on disjoint ranges.
 #include "cpu/ray_query.h"
 #include "path.h"
+#include "seams/bundle.h"
 
 extern "C" {
 
@@ -30,7 +31,11 @@ void tetrace_sample_tile(const Scene* scene, const SampleJob* job, u32 left, u32
         for (u32 x = left; x < left + size && x < job->width; ++x) sample_pixel(*scene, *job, query, x, y);
 }
 
-void tetrace_trace_ray(const Scene* scene, const Ray* ray, Hit* hit) { CpuQuery{*scene}.trace(*ray, TRACE_SOLID, 0, *hit); }
+void tetrace_trace_probe(const Scene* scene, const Probe* probe, Hit* hit) {
+    CpuQuery{*scene}.trace(probe->ray, probe->options, probe->seed, *hit);
+}
+
+void tetrace_test_bundle(const Scene* scene, const SeamJob* job, u32 bundle) { test_bundle(*scene, *job, CpuQuery{*scene}, bundle); }
 
 void tetrace_ggx_albedo(u32 column, u32 row, Vec2* albedo) { *albedo = integrate_ggx_albedo(column, row); }
 }

@@ -33,7 +33,7 @@ struct CpuQuery {
             const RigidCopy& copy = scene.rigid[piece - scene.tet_count];
             return visit_instance(collector, piece, copy.to_world, scene.shapes[copy.shape].instanced, 0);
         }
-        if (scene.tet_owners[piece] & TET_WORLD) return collector.visit_world_tet(piece);
+        if (scene.tet_owners[piece] & TET_WORLD || collector.options & TRACE_REFERENCE) return collector.visit_world_tet(piece);
         const PosedTet posed = posed_tet(scene, piece);
         return visit_instance(collector, piece, tet_map(posed.corners(scene)), posed.shape.instanced, posed.index);
     }
@@ -54,5 +54,11 @@ struct CpuQuery {
         collect(collector);
         hit = collector.hit;
         return hit.piece != NONE;
+    }
+
+    int winding(const Ray& ray) const {
+        Collector collector = {scene, ray, TRACE_REFERENCE | TRACE_WINDING, 0};
+        collect(collector);
+        return collector.winding;
     }
 };

@@ -4,6 +4,6 @@ using Job = RayJob;
 #include "optix/ray_query.h"
 
 extern "C" __global__ void __raygen__main() {
-    const u32 i = optix::launch_x();
-    OptixQuery{}.trace(launch.job.rays[i], TRACE_SOLID, 0, launch.job.hits[i]);
+    const Probe& probe = launch.job.probes[optix::launch_x()];
+    OptixQuery{}.trace(probe.ray, probe.options, probe.seed, launch.job.hits[optix::launch_x()]);
 }

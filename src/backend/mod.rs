@@ -7,7 +7,7 @@ mod optix;
 mod resident;
 
 use crate::error::{Error, Result};
-use crate::layout::{Hit, Ray, SampleJob};
+use crate::layout::{Hit, Probe, SampleJob, Seam, SeamJob, Tally};
 use crate::pack::{Packed, Pose};
 use glam::{Vec3, Vec4};
 use std::time::Duration;
@@ -48,8 +48,12 @@ pub trait Backend {
     /// The sums of the samples so far.
     fn film(&self) -> Result<Vec<Vec4>>;
     /// Rays and vertices are relative to the camera.
-    fn trace(&mut self, rays: &[Ray]) -> Result<Vec<Hit>>;
+    fn trace(&mut self, probes: &[Probe]) -> Result<Vec<Hit>>;
     fn posed_vertices(&self) -> Result<Vec<Vec3>>;
+    /// For a shot packed by `Packed::alone`. The seams must be of its cage.
+    fn load_seams(&mut self, seams: &[Seam], borders: &[u32]) -> Result<()>;
+    /// The back end fills in the job's addresses and its count of seams.
+    fn test_seams(&mut self, job: SeamJob, bundles: u32) -> Result<Tally>;
     fn memory(&self) -> Result<MemoryUse>;
 }
 

@@ -2,7 +2,8 @@
 
 use crate::error::Result;
 use crate::layout::{
-    Affine, Environment, Lamp, MicroSet, Ptr, RigidCopy, SampleJob, Scene, Shape, Triangle, WindPhases,
+    Affine, Environment, Lamp, MicroSet, Ptr, RigidCopy, SampleJob, Scene, Seam, SeamJob, Shape, Tally,
+    Triangle, WindPhases,
 };
 use crate::pack::{MicroArrays, Mode, Packed, PackedShape, Pose, SkyTables};
 use bytemuck::{Pod, Zeroable};
@@ -69,11 +70,13 @@ pub struct Resident<'a, B: Buffer> {
     kept: Vec<B>,
     shape_table: B,
     lamps: B,
+    caged: B,
     joints: B,
     rigid: B,
     posed_vertices: B,
     wants_world: B,
     film: B,
+    seams: SeamJob,
 }
 
 impl<'a, B: Buffer> Resident<'a, B> {
@@ -93,6 +96,8 @@ impl<'a, B: Buffer> Resident<'a, B> {
             kept: Vec::new(),
             shape_table: B::array::<Shape>(memory, shapes)?,
             lamps: B::array::<Lamp>(memory, packed.shot.lights.len() as u64)?,
+            caged: B::holding(memory, &packed.caged)?,
+            seams: SeamJob::zeroed(),
             joints: B::array::<Affine>(memory, counts.joints)?,
             rigid: B::array::<RigidCopy>(memory, counts.rigid_copies)?,
             posed_vertices: B::array::<Vec3>(memory, counts.cage_vertices)?,
@@ -110,7 +115,7 @@ impl<'a, B: Buffer> Resident<'a, B> {
                 }
             }
             // Joints flatten some tets in nearly every pose. Wind seldom does, so its cages wait.
-            if source.cage.is_some_and(|cage| packed.mode != Mode::Fast || !cage.binding.is_empty()) {
+            if source.cage.is_some_and(|cage| packed.traces_strictly() || !cage.binding.is_empty()) {
                 shape.world = resident.keep_set(&packed.world(source))?;
             }
             resident.shapes.push(shape);
@@ -202,7 +207,7 @@ impl<'a, B: Buffer> Resident<'a, B> {
             materials: self.keep(&packed.look.materials)?,
             textures: self.keep(&textures)?,
             lamps: self.lamps.pointer(),
-            caged: self.keep(&packed.caged)?,
+            caged: self.caged.pointer(),
             rigid: self.rigid.pointer(),
             joints: self.joints.pointer(),
             wind_phases: self.keep_buffer(B::array::<WindPhases>(&self.memory, packed.caged.len() as u64)?),
@@ -224,6 +229,7 @@ impl<'a, B: Buffer> Resident<'a, B> {
         (self.scene.origin, self.scene.time, self.scene.camera) =
             (pose.origin.to_array(), pose.time, pose.camera);
         self.lamps.write(0, &pose.lamps)?;
+        self.caged.write(0, pose.lone_copy.as_slice())?;
         self.joints.write(0, &pose.joints)?;
         self.rigid.write(0, &pose.rigid)
     }
@@ -245,6 +251,21 @@ impl<'a, B: Buffer> Resident<'a, B> {
             self.film = B::zeroed(&self.memory, bytes)?;
         }
         Ok(SampleJob { film: self.film.pointer(), ..job })
+    }
+
+    pub fn load_seams(&mut self, seams: &[Seam], borders: &[u32]) -> Result<()> {
+        (self.seams.seams, self.seams.borders, self.seams.seam_count) =
+            (self.keep(seams)?, self.keep(borders)?, seams.len() as u32);
+        Ok(())
+    }
+
+    /// Runs `test` on the job, completed with the loaded seams and an empty tally.
+    pub fn tally(&self, job: SeamJob, test: impl FnOnce(SeamJob) -> Result<()>) -> Result<Tally> {
+        let (tally, SeamJob { seams, borders, seam_count, .. }) =
+            (B::array::<Tally>(&self.memory, 1)?, self.seams);
+        assert!(seam_count > 0, "no seams are loaded");
+        test(SeamJob { seams, borders, seam_count, tally: tally.pointer(), ..job })?;
+        Ok(tally.read()?[0])
     }
 
     pub fn film(&self) -> Result<Vec<Vec4>> {

@@ -8,8 +8,8 @@ use crate::scene::{self, Frames, MAX_BOUNCES, MAX_SAMPLES, Shot, Size};
 use clap::{Args, Parser, Subcommand, value_parser};
 use std::path::PathBuf;
 
-const EXIT_CODES: &str = "Exit codes: 0 done, 1 our bug, 2 usage, 3 bad input, 5 device unfit, 6 out of memory, \
-7 write failed, 130 and 143 stopped by a signal.";
+const EXIT_CODES: &str = "Exit codes: 0 done, 1 our bug, 2 usage, 3 bad input, 4 validation failed, 5 device unfit, \
+6 out of memory, 7 write failed, 130 and 143 stopped by a signal.";
 
 #[derive(Parser)]
 #[command(version, about, after_help = EXIT_CODES)]
@@ -24,6 +24,8 @@ pub enum Command {
     Render(Render),
     /// Cut a model into a tetrahedral cage, and save it
     Cook(Cook),
+    /// Check that cages leak no light at their seams
+    Validate(Validate),
     /// Print what a shot, a model or a .cage holds
     Info(Info),
 }
@@ -35,12 +37,24 @@ fn epsilon(text: &str) -> Result<f64, String> {
         .ok_or(format!("expected a number from 0 to {MAX_EPSILON}"))
 }
 
+fn ray_count(text: &str) -> Result<u64, String> {
+    let count = text.replace('_', "").parse().ok().filter(|count: &f64| (1.0..=1e13).contains(count));
+    count.map(|count| count as u64).ok_or("expected a count from 1 to 1e13".into())
+}
+
+fn share(text: &str) -> Result<f32, String> {
+    text.parse()
+        .ok()
+        .filter(|share| (0.0..=1.0).contains(share))
+        .ok_or("expected a number from 0 to 1".into())
+}
+
 /// What to trace, and how.
 #[derive(Args)]
 pub struct Subject {
     /// A .toml shot, a model (.gltf, .glb, .obj, .ply), a .cage, or builtin:NAME
     pub input: PathBuf,
-    /// Such as 1-48 or 1001-1100x2,1200 [default: the shot's; frame 1 of a bare model]
+    /// Such as 1-48 or 1001-1100x2,1200 [default: the shot's own]
     #[arg(long, allow_hyphen_values = true)]
     pub frames: Option<Frames>,
     /// The clip that a bare model plays [default: its first]
@@ -126,6 +140,32 @@ pub struct Cook {
     /// Write a JSON report
     #[arg(long, value_name = "FILE")]
     pub report: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Validate {
+    #[command(flatten)]
+    pub subject: Subject,
+    /// Rays in all, such as 1e9 [default: 2e6 on the CPU, 2e8 on a GPU]
+    #[arg(long, value_name = "N", value_parser = ray_count)]
+    pub rays: Option<u64>,
+    /// The share of rays from inside a closed mesh that aim at seams; with 0, every ray is a random one
+    #[arg(long, value_name = "SHARE", value_parser = share, default_value_t = 0.75)]
+    pub aimed: f32,
+    #[arg(long, value_name = "N", default_value_t)]
+    pub seed: u64,
+    /// Also search for the smallest overlap that leaks no ray
+    #[arg(long)]
+    pub find_epsilon: bool,
+    /// Pass a source mesh that is closed but for a few missing triangles
+    #[arg(long)]
+    pub allow_holes: bool,
+    /// A .png of the assets with their faults marked [default, on failure: output/INPUT.faults.png]
+    #[arg(short = 'o', long, value_name = "FILE")]
+    pub picture: Option<PathBuf>,
+    /// Trace only the rays of the faults in this earlier report
+    #[arg(long, value_name = "REPORT", conflicts_with_all = ["rays", "find_epsilon", "picture", "report", "frames"])]
+    pub replay: Option<PathBuf>,
 }
 
 #[derive(Args)]

@@ -4,6 +4,7 @@ mod args;
 mod cook;
 mod info;
 mod render;
+mod validate;
 
 use crate::error::{Error, Result};
 use crate::files;
@@ -45,6 +46,7 @@ fn dispatch(command: Command) -> Result<()> {
     match command {
         Command::Render(arguments) => render::run(&arguments),
         Command::Cook(arguments) => cook::run(&arguments),
+        Command::Validate(arguments) => validate::run(&arguments),
         Command::Info(arguments) => info::run(&arguments),
     }
 }

@@ -10,9 +10,10 @@ mod grid;
 mod measure;
 mod overlap;
 
+pub use clip::ONE as LATTICE_STEPS;
 pub use grid::Resolution;
 pub use measure::measure_error;
-pub use overlap::with_overlap_cached;
+pub use overlap::{with_overlap, with_overlap_cached};
 
 use crate::asset::{MAX_TRIANGLES, Mesh, Skin};
 use crate::cache::{self, Key};

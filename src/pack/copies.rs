@@ -47,7 +47,7 @@ impl<'a> Packed<'a> {
         self.shapes.len() as u32 - 1
     }
 
-    fn add_caged(&mut self, copy: &'a Placement, shape: u32, cage: &Cage) {
+    pub(super) fn add_caged(&mut self, copy: &'a Placement, shape: u32, cage: &Cage) {
         let (counts, packed) = (&mut self.counts, &self.shapes[shape as usize]);
         self.caged.push(CagedCopy {
             position: copy.transform.translation.to_array(),

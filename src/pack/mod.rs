@@ -19,11 +19,13 @@ use crate::error::{Error, Result};
 use crate::layout::CagedCopy;
 use crate::scene::{Placement, Shot};
 use std::borrow::Cow;
+use std::sync::Arc;
 
 /// OptiX's limit on instances, and on their ids.
 const MAX_PIECES: u64 = 1 << 28;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Mode {
     /// An instance per tet, with fragments that overlap at seams.
     #[default]
@@ -73,7 +75,9 @@ pub struct Counts {
 pub struct Packed<'a> {
     pub shot: &'a Shot,
     pub mode: Mode,
-    pub look: Look,
+    /// Strict mode is loaded too, for validation to compare with.
+    with_reference: bool,
+    pub look: Arc<Look>,
     pub shapes: Vec<PackedShape<'a>>,
     pub caged: Vec<CagedCopy>,
     /// Beside `caged`.
@@ -89,7 +93,8 @@ impl<'a> Packed<'a> {
         let mut packed = Self {
             shot,
             mode: tracing.mode,
-            look,
+            with_reference: false,
+            look: Arc::new(look),
             shapes: vec![],
             caged: vec![],
             caged_sources: vec![],
@@ -118,11 +123,46 @@ impl<'a> Packed<'a> {
         Ok(packed)
     }
 
+    /// One copy of a caged shape and nothing else, with its own overlap and a reference to compare
+    /// with. `pose_alone` can then stand any of the shape's copies in it.
+    pub fn alone(&self, shape: usize, epsilon: f64) -> Packed<'_> {
+        let source = &self.shapes[shape];
+        let mut alone = Packed {
+            shot: self.shot,
+            mode: self.mode,
+            with_reference: true,
+            look: self.look.clone(),
+            shapes: vec![PackedShape { mesh: Cow::Borrowed(&source.mesh), epsilon, ..*source }],
+            caged: vec![],
+            caged_sources: vec![],
+            rigid: vec![],
+            counts: Counts::default(),
+        };
+        if let Some((copy, cage)) = self.copies_of(shape).next().zip(source.cage) {
+            alone.add_caged(self.caged_sources[copy], 0, cage);
+        }
+        alone
+    }
+
+    /// Indices into `caged`.
+    pub fn copies_of(&self, shape: usize) -> impl Iterator<Item = usize> {
+        (0..self.caged.len()).filter(move |&copy| self.caged[copy].shape as usize == shape)
+    }
+
+    /// Whether rays may ask for every tet in world space.
+    pub fn traces_strictly(&self) -> bool {
+        self.mode == Mode::Strict || self.with_reference
+    }
+
     /// What instances refer to: a cage's fragments with their overlap, or a rigid mesh whole.
     pub fn instanced(&self, shape: &PackedShape, with_bvh: bool) -> MicroArrays {
         match shape.cage {
             None => self.flatten(shape, &[micro::whole(&shape.mesh)], with_bvh),
             Some(cage) if shape.epsilon == 0.0 => self.flatten(shape, &cage.meshes, with_bvh),
+            // Validation tries many overlaps, and should test the code rather than a cache.
+            Some(cage) if self.with_reference => {
+                self.flatten(shape, &cook::with_overlap(cage, &shape.mesh, shape.epsilon), with_bvh)
+            }
             Some(cage) => {
                 self.flatten(shape, &cook::with_overlap_cached(cage, &shape.mesh, shape.epsilon), with_bvh)
             }

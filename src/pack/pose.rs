@@ -3,7 +3,7 @@
 
 use super::{Packed, RigidParts};
 use crate::asset::LightKind;
-use crate::layout::{self, Affine, Lamp, NONE, RigidCopy};
+use crate::layout::{self, Affine, CagedCopy, Lamp, NONE, RigidCopy};
 use crate::scene::Light;
 use bytemuck::Zeroable;
 use glam::{DAffine3, DMat3, DVec3};
@@ -16,6 +16,8 @@ pub struct Pose {
     pub lamps: Vec<Lamp>,
     pub joints: Vec<Affine>,
     pub rigid: Vec<RigidCopy>,
+    /// Replaces the one copy of a shot packed by `Packed::alone`.
+    pub lone_copy: Option<CagedCopy>,
 }
 
 pub fn affine(map: DAffine3) -> Affine {
@@ -83,35 +85,50 @@ impl Packed<'_> {
         })
     }
 
-    pub fn pose(&self, time: f64) -> Pose {
+    fn joints(&self, copy: usize, time: f64) -> impl Iterator<Item = Affine> + use<> {
+        let (source, skinned) = (self.caged_sources[copy], self.caged[copy].first_joint != NONE);
+        let maps = skinned
+            .then(|| self.shot.models[source.model].asset.rig.joint_maps(&self.shot.nodes_of(source, time)));
+        maps.into_iter().flatten().map(affine)
+    }
+
+    /// The camera and the lamps, with no copies.
+    fn view(&self, time: f64) -> Pose {
         let shot = self.shot;
         let view = shot.locate(shot.camera.mount, time);
         let (axes, origin, slope) = (view.matrix3, view.translation, (shot.camera.fov / 2.0).tan());
-        let skinned = self
-            .caged
-            .par_iter()
-            .zip(&self.caged_sources)
-            .with_min_len(32)
-            .filter(|(copy, _)| copy.first_joint != NONE);
-        let joints = skinned.flat_map_iter(|(_, copy)| {
-            shot.models[copy.model].asset.rig.joint_maps(&shot.nodes_of(copy, time))
-        });
+        let camera = layout::Camera {
+            right: (axes.x_axis * slope * shot.settings.size.aspect()).as_vec3(),
+            up: (axes.y_axis * slope).as_vec3(),
+            forward: -axes.z_axis.as_vec3(),
+        };
+        let lamps = shot.lights.iter().map(|light| self.lamp(light, time, origin)).collect();
+        Pose { time, origin, camera, lamps, joints: vec![], rigid: vec![], lone_copy: None }
+    }
+
+    pub fn pose(&self, time: f64) -> Pose {
+        let view = self.view(time);
         Pose {
-            time,
-            origin,
-            camera: layout::Camera {
-                right: (axes.x_axis * slope * shot.settings.size.aspect()).as_vec3(),
-                up: (axes.y_axis * slope).as_vec3(),
-                forward: -axes.z_axis.as_vec3(),
-            },
-            lamps: shot.lights.iter().map(|light| self.lamp(light, time, origin)).collect(),
-            joints: joints.map(affine).collect(),
+            joints: (0..self.caged.len())
+                .into_par_iter()
+                .with_min_len(64)
+                .flat_map_iter(|copy| self.joints(copy, time))
+                .collect(),
             rigid: self
                 .rigid
                 .par_iter()
                 .with_min_len(64)
-                .flat_map_iter(|parts| self.rigid_copies(parts, time, origin))
+                .flat_map_iter(|parts| self.rigid_copies(parts, time, view.origin))
                 .collect(),
+            ..view
         }
+    }
+
+    /// One caged copy where it stands in this shot, for a back end that holds its shape `alone`.
+    pub fn pose_alone(&self, copy: usize, time: f64) -> Pose {
+        let first_joint = if self.caged[copy].first_joint == NONE { NONE } else { 0 };
+        let lone_copy =
+            Some(CagedCopy { shape: 0, first_vertex: 0, first_tet: 0, first_joint, ..self.caged[copy] });
+        Pose { joints: self.joints(copy, time).collect(), lone_copy, ..self.view(time) }
     }
 }

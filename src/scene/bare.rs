@@ -43,52 +43,55 @@ fn exposure_for(shot: &Shot) -> f32 {
     if irradiance.is_normal() { (std::f32::consts::PI / irradiance).log2() } else { 0.0 }
 }
 
-pub fn shot(model: Model, clip: Option<&str>, size: Option<Size>) -> Result<Shot, String> {
-    let clip = model.clip(clip)?;
-    let mut settings = Settings::default();
-    let own_camera = match model.asset.cameras.first().map(|camera| (camera.node, camera.projection)) {
-        Some((node, Projection::Perspective { fov, aspect })) => {
-            ensure!(fov > 0.0 && fov < std::f32::consts::PI, "its camera's field of view is {fov} radians");
-            settings.size = aspect
-                .filter(|&aspect| aspect > 0.0)
-                .map_or(settings.size, |aspect| settings.size.with_aspect(aspect));
-            Some(Camera { mount: Mount::Node(node), fov: f64::from(fov) })
-        }
-        Some(_) => {
-            return Err(
-                "its camera is orthographic, which is not supported; place the model in a shot".into()
-            );
-        }
-        None => None,
-    };
-    settings.size = size.unwrap_or(settings.size);
-    let duration = clip.map_or(0.0, |clip| model.asset.rig.clips[clip].duration);
-    let mut shot = Shot {
-        fps: DEFAULT_FPS,
-        first_frame: 1,
-        frames: Frames::span(1, (duration * DEFAULT_FPS).round() as usize),
-        settings,
-        camera: own_camera.unwrap_or_else(|| Camera::framing(model.range_of_motion(clip), settings.size)),
-        sky: Sky::default(),
-        lights: model
-            .asset
-            .lights
-            .iter()
-            .map(|light| Light { mount: Mount::Node(light.node), emitter: light.emitter })
-            .collect(),
-        copies: vec![Placement::at_origin(0, &model.name, clip)],
-        models: vec![model],
-    };
-    if shot.lights.is_empty() {
-        shot.light_with_daylight();
-    } else {
-        shot.settings.exposure = exposure_for(&shot);
-    }
-    Ok(shot)
-}
-
 impl Shot {
-    pub fn light_with_daylight(&mut self) {
+    pub fn of_model(model: Model, clip: Option<&str>, size: Option<Size>) -> Result<Shot, String> {
+        let clip = model.clip(clip)?;
+        let mut settings = Settings::default();
+        let own_camera = match model.asset.cameras.first().map(|camera| (camera.node, camera.projection)) {
+            Some((node, Projection::Perspective { fov, aspect })) => {
+                ensure!(
+                    fov > 0.0 && fov < std::f32::consts::PI,
+                    "its camera's field of view is {fov} radians"
+                );
+                settings.size = aspect
+                    .filter(|&aspect| aspect > 0.0)
+                    .map_or(settings.size, |aspect| settings.size.with_aspect(aspect));
+                Some(Camera { mount: Mount::Node(node), fov: f64::from(fov) })
+            }
+            Some(_) => {
+                return Err(
+                    "its camera is orthographic, which is not supported; place the model in a shot".into()
+                );
+            }
+            None => None,
+        };
+        settings.size = size.unwrap_or(settings.size);
+        let duration = clip.map_or(0.0, |clip| model.asset.rig.clips[clip].duration);
+        let mut shot = Shot {
+            fps: DEFAULT_FPS,
+            first_frame: 1,
+            frames: Frames::span(1, (duration * DEFAULT_FPS).round() as usize),
+            settings,
+            camera: own_camera.unwrap_or_else(|| Camera::framing(model.range_of_motion(clip), settings.size)),
+            sky: Sky::default(),
+            lights: model
+                .asset
+                .lights
+                .iter()
+                .map(|light| Light { mount: Mount::Node(light.node), emitter: light.emitter })
+                .collect(),
+            copies: vec![Placement::at_origin(0, &model.name, clip)],
+            models: vec![model],
+        };
+        if shot.lights.is_empty() {
+            shot.light_with_daylight();
+        } else {
+            shot.settings.exposure = exposure_for(&shot);
+        }
+        Ok(shot)
+    }
+
+    fn light_with_daylight(&mut self) {
         let sun: DAffine3 = Mount::facing(DVec3::ZERO, DVec3::new(0.25, -0.8, -0.6), DVec3::Y);
         let emitter =
             Emitter { kind: LightKind::Sun { radius: 0.02 }, power: Vec3::new(2.6, 2.4, 2.1), range: None };

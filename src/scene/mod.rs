@@ -138,7 +138,8 @@ impl Shot {
     /// Reads a shot file, or makes a shot of one model playing `clip`. Nothing is cooked yet.
     pub fn open(input: &Path, clip: Option<&str>, size: Option<Size>) -> Result<Self> {
         if !is_shot_file(input) {
-            return bare::shot(Model::open(input)?, clip, size).map_err(|cause| Error::input(input, cause));
+            return Self::of_model(Model::open(input)?, clip, size)
+                .map_err(|cause| Error::input(input, cause));
         }
         if clip.is_some() {
             return Err(Error::Usage("--clip is for a bare model; a shot names its clips itself".into()));

@@ -14,10 +14,6 @@ pub struct Size {
 }
 
 impl Size {
-    pub fn pixels(self) -> usize {
-        self.width as usize * self.height as usize
-    }
-
     pub fn aspect(self) -> f64 {
         f64::from(self.width) / f64::from(self.height)
     }

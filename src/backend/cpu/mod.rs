@@ -6,7 +6,7 @@ mod top;
 use super::resident::{Ledger, Resident};
 use super::{Backend, MemoryUse, PoseTimes};
 use crate::error::Result;
-use crate::layout::{ALBEDO_SIZE, Bounds, Hit, Ray, SampleJob, Scene};
+use crate::layout::{ALBEDO_SIZE, Bounds, Hit, Probe, SampleJob, Scene, Seam, SeamJob, Tally};
 use crate::pack::{Packed, Pose};
 use buffer::HostBuffer;
 use bytemuck::Zeroable;
@@ -23,7 +23,8 @@ unsafe extern "C" {
     fn tetrace_pose_copy(scene: &Scene, copy: u32, tet_boxes: *mut Bounds);
     fn tetrace_rigid_bounds(scene: &Scene, index: u32, bounds: &mut Bounds);
     fn tetrace_sample_tile(scene: &Scene, job: &SampleJob, left: u32, top: u32, size: u32);
-    fn tetrace_trace_ray(scene: &Scene, ray: &Ray, hit: &mut Hit);
+    fn tetrace_trace_probe(scene: &Scene, probe: &Probe, hit: &mut Hit);
+    fn tetrace_test_bundle(scene: &Scene, job: &SeamJob, bundle: u32);
     safe fn tetrace_ggx_albedo(column: u32, row: u32, albedo: &mut Vec2);
 }
 
@@ -96,11 +97,29 @@ impl Backend for Cpu<'_> {
         self.resident.film()
     }
 
-    fn trace(&mut self, rays: &[Ray]) -> Result<Vec<Hit>> {
-        let (scene, mut hits) = (self.scene(), vec![Hit::zeroed(); rays.len()]);
+    fn trace(&mut self, probes: &[Probe]) -> Result<Vec<Hit>> {
+        let (scene, mut hits) = (self.scene(), vec![Hit::zeroed(); probes.len()]);
         // SAFETY: tracing only reads the scene.
-        rays.par_iter().zip(&mut hits).for_each(|(ray, hit)| unsafe { tetrace_trace_ray(&scene, ray, hit) });
+        probes
+            .par_iter()
+            .zip(&mut hits)
+            .for_each(|(probe, hit)| unsafe { tetrace_trace_probe(&scene, probe, hit) });
         Ok(hits)
+    }
+
+    fn load_seams(&mut self, seams: &[Seam], borders: &[u32]) -> Result<()> {
+        self.resident.load_seams(seams, borders)
+    }
+
+    fn test_seams(&mut self, job: SeamJob, bundles: u32) -> Result<Tally> {
+        let scene = self.scene();
+        self.resident.tally(job, |job| {
+            // SAFETY: the job's addresses are resident, and the tally is written atomically.
+            (0..bundles)
+                .into_par_iter()
+                .for_each(|bundle| unsafe { tetrace_test_bundle(&scene, &job, bundle) });
+            Ok(())
+        })
     }
 
     fn posed_vertices(&self) -> Result<Vec<Vec3>> {

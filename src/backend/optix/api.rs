@@ -149,6 +149,7 @@ pub struct BindingTable {
 
 pub const ALLOW_COMPACTION: u32 = 2;
 pub const PREFER_FAST_TRACE: u32 = 4;
+pub const PREFER_FAST_BUILD: u32 = 8;
 pub const OPERATION_BUILD: u32 = 0x2161;
 pub const ACCEL_ALIGNMENT: usize = 128;
 

@@ -14,7 +14,9 @@ use super::gpu::{GpuBuffer, Module, nvrtc};
 use super::resident::{Buffer, Resident};
 use super::{Backend, MemoryUse, PoseTimes};
 use crate::error::Result;
-use crate::layout::{self, Bounds, GpuInstance, Hit, InstanceJob, Ptr, Ray, RayJob, SampleJob};
+use crate::layout::{
+    self, Bounds, GpuInstance, Hit, InstanceJob, Probe, Ptr, RayJob, SampleJob, Seam, SeamJob, Tally,
+};
 use crate::pack::{MicroArrays, Mode, Packed, Pose};
 use accel::{Rebuilt, Source};
 use bytemuck::{Pod, Zeroable};
@@ -29,11 +31,12 @@ pub struct Optix<'a> {
     pose_kernels: Module,
     job: InstanceJob,
     instances: Rebuilt,
-    /// Empty in fast mode.
+    /// Empty in fast mode, unless validation needs them as its reference.
     tet_boxes: Rebuilt,
     /// Each is compiled when it is first used.
     render: Option<Pipeline<SampleJob>>,
     rays: Option<Pipeline<RayJob>>,
+    seams: Option<Pipeline<SeamJob>>,
     _unit_box: Rebuilt,
     _micro_gas: Vec<GpuBuffer>,
 }
@@ -62,8 +65,8 @@ impl<'a> Optix<'a> {
         let resident = Resident::new(gpu, packed, Some(&mut accelerate))?;
 
         let counts = packed.counts;
-        let (instanced_tets, boxed_tets) =
-            if packed.mode == Mode::Fast { (counts.tets, 0) } else { (0, counts.tets) };
+        let instanced_tets = if packed.mode == Mode::Fast { counts.tets } else { 0 };
+        let boxed_tets = if packed.traces_strictly() { counts.tets } else { 0 };
         let instance_count = instanced_tets + counts.rigid_copies + boxed_tets.min(1);
         let instances = Rebuilt::new::<GpuInstance>(context, instance_count, |instances, count| {
             Source::Instances { instances, count }
@@ -90,6 +93,7 @@ impl<'a> Optix<'a> {
             tet_boxes,
             render: None,
             rays: None,
+            seams: None,
             _unit_box: unit_box,
             _micro_gas: micro_gas,
         })
@@ -114,11 +118,12 @@ impl Backend for Optix<'_> {
         self.resident.load_wanted_fragments()?;
         let handle = self.tet_boxes.build(&self.context)?;
         if handle != 0 {
+            let mask = layout::MASK_REFERENCE | if scene.strict == 0 { 0 } else { layout::MASK_RENDERED };
             let rows = std::array::from_fn(|i| f32::from(i % 5 == 0));
             let instance = GpuInstance {
                 rows,
                 hit_group: layout::HIT_GROUP_TETS,
-                mask: layout::MASK_RENDERED,
+                mask,
                 handle,
                 ..GpuInstance::zeroed()
             };
@@ -146,21 +151,26 @@ impl Backend for Optix<'_> {
         self.resident.film()
     }
 
-    fn trace(&mut self, rays: &[Ray]) -> Result<Vec<Hit>> {
+    fn trace(&mut self, probes: &[Probe]) -> Result<Vec<Hit>> {
         let gpu = &self.context.gpu;
         let (uploaded, hits) =
-            (GpuBuffer::holding(gpu, rays)?, GpuBuffer::array::<Hit>(gpu, rays.len() as u64)?);
-        let job = RayJob { rays: uploaded.pointer(), hits: hits.pointer() };
+            (GpuBuffer::holding(gpu, probes)?, GpuBuffer::array::<Hit>(gpu, probes.len() as u64)?);
+        let job = RayJob { probes: uploaded.pointer(), hits: hits.pointer() };
+        let rays = pipeline(&mut self.rays, &self.context, "optix/rays.cu")?;
         // SAFETY: the scene is resident, and both lists are as long as the grid.
-        unsafe {
-            pipeline(&mut self.rays, &self.context, "optix/rays.cu")?.launch(
-                &self.resident.scene,
-                job,
-                rays.len() as u32,
-                1,
-            )
-        }?;
+        unsafe { rays.launch(&self.resident.scene, job, probes.len() as u32, 1) }?;
         hits.read()
+    }
+
+    fn load_seams(&mut self, seams: &[Seam], borders: &[u32]) -> Result<()> {
+        self.resident.load_seams(seams, borders)
+    }
+
+    fn test_seams(&mut self, job: SeamJob, bundles: u32) -> Result<Tally> {
+        let (scene, seams) =
+            (self.resident.scene, pipeline(&mut self.seams, &self.context, "optix/seams.cu")?);
+        // SAFETY: the scene and the job's addresses are resident, and suit any grid.
+        self.resident.tally(job, |job| unsafe { seams.launch(&scene, job, bundles, 1) })
     }
 
     fn posed_vertices(&self) -> Result<Vec<Vec3>> {

@@ -1,0 +1,180 @@
+//! `tetrace validate`.
+
+use super::{args, count, render::progress_bar, say};
+use crate::backend::Device;
+use crate::error::{Error, Result};
+use crate::pack::{Mode, Packed};
+use crate::validate::{self, Fault, Findings, Plan, Subject, Verdict};
+use crate::{files, output, scene};
+use serde::{Deserialize, Serialize};
+use std::path::Path;
+
+const CPU_RAYS: u64 = 2_000_000;
+const GPU_RAYS: u64 = 200_000_000;
+const PRINTED_FAULTS: usize = 3;
+
+#[derive(Serialize)]
+struct Report<'a> {
+    passed: bool,
+    mode: Mode,
+    device: &'a str,
+    device_name: String,
+    #[serde(flatten)]
+    total: &'a Findings,
+    assets: &'a [Verdict],
+    faults: &'a [Fault],
+}
+
+fn describe(fault: &Fault) -> String {
+    let tet = fault.tet.map(|tet| format!(" in tet {tet}")).unwrap_or_default();
+    let when = fault
+        .copy
+        .as_ref()
+        .zip(fault.frame)
+        .map(|(copy, frame)| format!(", frame {frame} of {copy}"))
+        .unwrap_or_default();
+    format!("{}{tet} at {:.5}{when}", fault.kind, fault.position)
+}
+
+fn print(verdict: &Verdict, mode: Mode) {
+    let found = &verdict.findings;
+    let source = match verdict.source_open_edges {
+        0 if verdict.closed => "closed".into(),
+        0 => "the source's faces are not wound alike".into(),
+        edges => format!("the source has {} open edges", count(edges)),
+    };
+    let overlap = if mode == Mode::Fast { format!(", epsilon {}", verdict.epsilon) } else { String::new() };
+    say!("{} ({source}{overlap}): {} rays in {} poses", verdict.asset, count(found.rays), found.poses);
+    say!(
+        "  {} leaks, {} double hits, {} faults of structure",
+        count(found.leaks),
+        count(found.double_hits),
+        count(found.structure_faults)
+    );
+    say!(
+        "  {} inverted and {} flat tets, over all poses",
+        count(found.inverted_tets),
+        count(found.flat_tets)
+    );
+    if found.grazing_escapes > 0 {
+        say!("  {} rays escaped along the surface, within rounding of it", count(found.grazing_escapes));
+    }
+    if found.source_holes > 0 {
+        say!(
+            "  {} triangles are missing from the source mesh itself, not from a seam; mend it, or pass --allow-holes",
+            count(found.source_holes)
+        );
+    }
+    found.faults.iter().take(PRINTED_FAULTS).for_each(|fault| say!("  {}", describe(fault)));
+    match verdict.smallest_epsilon {
+        Some(Some(epsilon)) => say!("  smallest epsilon that holds: {epsilon:e}"),
+        Some(None) => say!("  no epsilon holds"),
+        None => {}
+    }
+}
+
+fn replay(path: &Path, packed: &Packed, device: &Device) -> Result<()> {
+    #[derive(Deserialize)]
+    struct Earlier {
+        faults: Vec<Fault>,
+    }
+    let parse = |bytes: Vec<u8>| {
+        serde_json::from_str(&files::text(&bytes))
+            .map_err(|cause| format!("not a validation report: {cause}"))
+    };
+    let Earlier { faults } = files::read(path).and_then(parse).map_err(|cause| Error::input(path, cause))?;
+    let mut outcomes = Vec::new();
+    for subject in Subject::all(packed) {
+        outcomes.extend(subject.replay(device, &faults)?);
+    }
+    if outcomes.is_empty() || outcomes.len() < faults.iter().filter(|fault| fault.ray.is_some()).count() {
+        return Err(Error::input(path, "it lists no rays, or rays of an asset that this input lacks"));
+    }
+    outcomes.iter().for_each(|(fault, again)| {
+        say!("{}: {}", describe(fault), if *again { "happens again" } else { "gone" })
+    });
+    match outcomes.iter().filter(|outcome| outcome.1).count() {
+        0 => Ok(()),
+        again => Err(Error::Invalid(format!("{again} of {} faults happen again", outcomes.len()))),
+    }
+}
+
+pub fn run(arguments: &args::Validate) -> Result<()> {
+    let subject = &arguments.subject;
+    let tracing = subject.tracing()?;
+    if arguments.find_epsilon && tracing.mode != Mode::Fast {
+        return Err(Error::Usage("--find-epsilon is for fast mode; strict mode has no overlap".into()));
+    }
+    if let Some(path) = arguments.picture.as_ref().filter(|path| files::extension(path) != "png") {
+        return Err(Error::Usage(format!("the picture's name {} must end in .png", path.display())));
+    }
+    let mut shot = subject.open(None)?;
+    let device = Device::open(subject.device)?;
+    subject.report.iter().chain(&arguments.picture).try_for_each(|path| files::check_writable(path))?;
+    say!("device: {} ({})", device.kind(), device.description());
+    validate::give_motion(&mut shot, !scene::is_shot_file(&subject.input) && subject.clip.is_none())?;
+    shot.cook()?;
+    let packed = Packed::new(&shot, tracing)?;
+    if let Some(path) = &arguments.replay {
+        return replay(path, &packed, &device);
+    }
+
+    let assets = packed.shapes.iter().filter(|shape| shape.cage.is_some()).count() as u64;
+    if assets == 0 {
+        return Err(Error::input(&subject.input, "it places nothing to validate"));
+    }
+    let rays = arguments.rays.unwrap_or(if matches!(device, Device::Cpu(_)) { CPU_RAYS } else { GPU_RAYS });
+    let frames = subject
+        .frames
+        .as_ref()
+        .map_or_else(|| shot.frames.spread(Plan::DEFAULT_FRAMES).collect(), |frames| frames.to_vec());
+    let plan = Plan { frames, rays: rays.div_ceil(assets), aimed: arguments.aimed, seed: arguments.seed };
+    let (bar, mut verdicts, mut total) = (progress_bar(rays), Vec::new(), Findings::default());
+    for asset in Subject::all(&packed) {
+        bar.set_message(asset.name().to_owned());
+        let mut verdict = asset.validate(&device, &plan, &|rays| bar.inc(rays))?;
+        if arguments.find_epsilon {
+            verdict.smallest_epsilon = Some(asset.smallest_epsilon(&device, &plan)?);
+        }
+        bar.suspend(|| print(&verdict, tracing.mode));
+        total.add(&verdict.findings);
+        verdicts.push(verdict);
+    }
+    bar.finish_and_clear();
+
+    let passed = total.leaks + total.double_hits + total.structure_faults == 0
+        && (total.source_holes == 0 || arguments.allow_holes);
+    if let Some(path) = &subject.report {
+        let (mode, device_name, faults) = (tracing.mode, device.description(), &total.faults);
+        output::write_report(
+            path,
+            &Report {
+                passed,
+                mode,
+                device: device.kind(),
+                device_name,
+                total: &total,
+                assets: &verdicts,
+                faults,
+            },
+        )?;
+    }
+    if let Some(path) = arguments
+        .picture
+        .clone()
+        .or_else(|| (!passed).then(|| format!("output/{}.faults.png", subject.stem()).into()))
+    {
+        match validate::draw(&shot, &total.faults).and_then(|picture| output::write_png(&path, &picture)) {
+            Ok(()) => say!("picture: {}", path.display()),
+            // A picture that nobody asked for must not hide the verdict.
+            Err(cause) if arguments.picture.is_none() => crate::error::warn(cause),
+            Err(cause) => return Err(cause),
+        }
+    }
+    say!("{}", if passed { "PASSED" } else { "FAILED" });
+    if passed {
+        Ok(())
+    } else {
+        Err(Error::Invalid(format!("{} failed validation", subject.input.display())))
+    }
+}

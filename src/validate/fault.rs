@@ -1,0 +1,96 @@
+//! One fault, as a report lists it and as `--replay` reads it back.
+
+use crate::layout::{self, Probe, Ray};
+use glam::{DVec3, Vec3};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FaultKind {
+    Leak,
+    DoubleHit,
+    /// A source triangle's fragments do not add up to it.
+    Area,
+    /// A fragment's edge has no partner, and is not on an open edge of the source.
+    UnpairedEdge,
+    /// A vertex lies outside its tet, or off the lattice that makes seams exact.
+    StrayVertex,
+    SourceHole,
+}
+
+impl std::fmt::Display for FaultKind {
+    fn fmt(&self, text: &mut std::fmt::Formatter) -> std::fmt::Result {
+        text.write_str(match self {
+            Self::Leak => "leak",
+            Self::DoubleHit => "double hit",
+            Self::Area => "area lost or gained",
+            Self::UnpairedEdge => "unpaired seam edge",
+            Self::StrayVertex => "stray vertex",
+            Self::SourceHole => "hole in the source mesh",
+        })
+    }
+}
+
+/// Relative to the camera, with the very bits that were traced.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct FaultRay {
+    pub origin: Vec3,
+    pub direction: Vec3,
+    pub t_min: f32,
+    pub t_max: f32,
+    pub alpha_seed: u32,
+}
+
+/// A fault of the structure has no copy, frame or ray, and its position is its rest position.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Fault {
+    pub kind: FaultKind,
+    pub asset: String,
+    pub copy: Option<String>,
+    pub frame: Option<i32>,
+    pub tet: Option<u32>,
+    pub position: DVec3,
+    pub rest_position: DVec3,
+    pub ray: Option<FaultRay>,
+}
+
+impl Fault {
+    pub fn at_rest(kind: FaultKind, tet: Option<u32>, position: DVec3) -> Self {
+        Self {
+            kind,
+            asset: String::new(),
+            copy: None,
+            frame: None,
+            tet,
+            position,
+            rest_position: position,
+            ray: None,
+        }
+    }
+}
+
+impl From<Probe> for FaultRay {
+    fn from(Probe { ray, seed, .. }: Probe) -> Self {
+        Self {
+            origin: ray.origin,
+            direction: ray.direction,
+            t_min: ray.t_min,
+            t_max: ray.t_max,
+            alpha_seed: seed,
+        }
+    }
+}
+
+impl FaultRay {
+    /// The ray as the mode under test sees it, then as the reference does.
+    pub fn probes(&self, kind: FaultKind) -> [Probe; 2] {
+        let ray =
+            Ray { origin: self.origin, t_min: self.t_min, direction: self.direction, t_max: self.t_max };
+        let options = if kind == FaultKind::Leak { layout::TRACE_SOLID } else { 0 };
+        [options, options | layout::TRACE_REFERENCE].map(|options| Probe {
+            ray,
+            options,
+            seed: self.alpha_seed,
+        })
+    }
+}

@@ -1,0 +1,70 @@
+//! Renders assets at rest, side by side, and rings each fault. Faults on the far side show too.
+
+use super::{Fault, FaultKind};
+use crate::asset::{Asset, Mesh};
+use crate::backend::Device;
+use crate::error::{Error, Result};
+use crate::pack::{Packed, Tracing};
+use crate::render::Renderer;
+use crate::scene::{Model, Shot, Size};
+use glam::DVec2;
+use image::{Rgba, RgbaImage};
+
+const SIDE: u32 = 640;
+const MOST_ASSETS: usize = 4;
+const RING_RADIUS: f64 = 6.0;
+
+fn color(kind: FaultKind) -> Rgba<u8> {
+    match kind {
+        FaultKind::Leak => Rgba([255, 0, 0, 255]),
+        FaultKind::DoubleHit => Rgba([255, 200, 0, 255]),
+        FaultKind::SourceHole => Rgba([0, 60, 255, 255]),
+        FaultKind::Area | FaultKind::UnpairedEdge | FaultKind::StrayVertex => Rgba([255, 0, 255, 255]),
+    }
+}
+
+fn ring(picture: &mut RgbaImage, centre: DVec2, color: Rgba<u8>) {
+    for (x, y, pixel) in picture.enumerate_pixels_mut() {
+        let distance = centre.distance(DVec2::new(x.into(), y.into()) + 0.5);
+        if distance < 1.5 || (distance - RING_RADIUS).abs() < 1.0 {
+            *pixel = color;
+        }
+    }
+}
+
+fn portrait(model: &Model, faults: &[Fault]) -> Result<RgbaImage> {
+    let mesh = Mesh { skin: Default::default(), ..model.asset.deformable().into_owned() };
+    let asset =
+        Asset { images: model.asset.images.clone(), ..Asset::of_mesh(mesh, model.asset.materials.clone()) };
+    let mut shot =
+        Shot::of_model(Model::new(&model.name, asset, None), None, Some(Size { width: SIDE, height: SIDE }))
+            .map_err(Error::Bug)?;
+    (shot.settings.samples, shot.settings.bounces) = (4, 1);
+    let packed = Packed::new(&shot, Tracing::default())?;
+    let mut picture =
+        Renderer::new(&Device::Cpu(None), &packed)?.frame(shot.first_frame, |_| ())?.0.preview(0.0);
+    let view = shot.locate(shot.camera.mount, 0.0).inverse();
+    for fault in faults.iter().filter(|fault| fault.asset == model.name) {
+        let seen = view.transform_point3(fault.rest_position);
+        let across = DVec2::new(seen.x, -seen.y) / (-seen.z * (shot.camera.fov / 2.0).tan());
+        ring(&mut picture, (across + 1.0) * f64::from(SIDE) / 2.0, color(fault.kind));
+    }
+    Ok(picture)
+}
+
+/// Shows the assets that have faults or, if none has, those that have cages.
+pub fn draw(shot: &Shot, faults: &[Fault]) -> Result<RgbaImage> {
+    let shown = |model: &&Model| {
+        if faults.is_empty() {
+            model.cage.is_some()
+        } else {
+            faults.iter().any(|fault| fault.asset == model.name)
+        }
+    };
+    let models: Vec<&Model> = shot.models.iter().filter(shown).take(MOST_ASSETS).collect();
+    let mut sheet = RgbaImage::new(SIDE * models.len().max(1) as u32, SIDE);
+    for (model, column) in models.into_iter().zip(0..) {
+        image::imageops::replace(&mut sheet, &portrait(model, faults)?, column * i64::from(SIDE), 0);
+    }
+    Ok(sheet)
+}
