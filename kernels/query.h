@@ -47,7 +47,11 @@ struct Collector {
     KERNEL_FN bool visit_world_tet(u32 piece) {
         const PosedTet posed = posed_tet(scene, piece);
         const MicroSet& set = posed.shape.world;
-        return cross_world_tet(posed.corners(scene), set, posed.index, ray, [&](u32 fragment, const Crossing& crossing) {
+        const Corners corners = posed.corners(scene);
+        // Half of what new rays start above a surface, so that they cannot brush it.
+        const f32 rounding = 8.0f * STEP * greater(magnitude(corners.at[0]), magnitude(ray.origin));
+        const f32 slack = options & TRACE_REFERENCE ? 0.0f : lesser(rounding, posed.shape.epsilon * tet_size(tet_map(corners)));
+        return cross_world_tet(corners, set, posed.index, ray, slack, [&](u32 fragment, const Crossing& crossing) {
             return offer(piece, set.meshes[posed.index].has_alpha, fragment, crossing);
         });
     }

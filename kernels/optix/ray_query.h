@@ -36,7 +36,7 @@ struct OptixQuery {
     }
 
     KERNEL_FN int winding(const Ray& ray) const {
-        return int(optix::traverse(launch.scene.top, ray, MASK_REFERENCE, optix::RAY_NO_ANY_HIT, TRACE_WINDING, 0));
+        return int(optix::traverse(launch.scene.top, ray, MASK_REFERENCE, optix::RAY_NO_ANY_HIT, TRACE_REFERENCE | TRACE_WINDING, 0));
     }
 };
 
