@@ -42,8 +42,12 @@ KERNEL_FN PosedTet posed_tet(const Scene& scene, u32 piece) {
 KERNEL_FN Affine skin_map(const Scene& scene, const CagedCopy& copy, const Shape& shape, u32 vertex) {
     Affine sum = {};
     for (u32 i = 0; i < shape.influences_per_vertex; ++i) {
-        const Influence influence = shape.influences[vertex * shape.influences_per_vertex + i];
-        if (influence.weight != 0.0f) sum = add_scaled(sum, scene.joints[copy.first_joint + influence.joint], influence.weight);
+        const u32 slot = vertex * shape.influences_per_vertex + i;
+        const Influence influence = shape.influences[slot];
+        if (influence.weight == 0.0f) continue;
+        Affine joint = scene.joints[copy.first_joint + influence.joint];
+        if (shape.leads) joint.origin = map_point(joint, shape.leads[slot]);
+        sum = add_scaled(sum, joint, influence.weight);
     }
     return sum;
 }

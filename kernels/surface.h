@@ -51,11 +51,13 @@ KERNEL_FN Surface surface_at(const Scene& scene, const Hit& hit, Vec3 direction)
     surface.face_normal = face;
     surface.normal = normal;
 
-    // The offset clears the rounding of this fragment, and of its twin in a seam's overlap.
+    // Backing off along the ray stays in space that it has crossed, even between a surface and a seam's
+    // overlap, where the normal would lead through the surface. The lift clears the rounding of both.
     const Affine& map = site.to_world;
-    const Vec3 reach = caged ? splat(1.0f) : greater(absolute(found.corner(0)), greater(absolute(found.corner(1)), absolute(found.corner(2))));
+    const Vec3 reach = caged ? splat(2.0f) : greater(absolute(found.corner(0)), greater(absolute(found.corner(1)), absolute(found.corner(2))));
     const f32 scale = largest(absolute(map.origin) + absolute(map.x) * reach.x + absolute(map.y) * reach.y + absolute(map.z) * reach.z);
-    surface.position = map_point(map, site.local) + face * (16.0f * STEP * scale);
+    const f32 lift = 16.0f * STEP * scale;
+    surface.position = map_point(map, site.local) - direction * lesser(lift / greater(-dot(face, direction), 1e-20f), hit.t);
 
     const Material& material = scene.materials[site.triangle.material];
     const Vec3 tint = caged ? posed_tet(scene, hit.piece).copy.tint : scene.rigid[hit.piece - scene.tet_count].tint;

@@ -25,10 +25,12 @@ struct RaySpace {
     }
 };
 
+KERNEL_FN f32 precise_edge_function(Vec3 a, Vec3 b) { return f32(f64(a.x) * f64(b.y) - f64(a.y) * f64(b.x)); }
+
 // Exactly antisymmetric, and of the right sign: rounding can only turn it to zero, which f64 settles.
 KERNEL_FN f32 edge_function(Vec3 a, Vec3 b) {
     const f32 value = exact_sub(exact_mul(a.x, b.y), exact_mul(a.y, b.x));
-    return value != 0.0f ? value : f32(f64(a.x) * f64(b.y) - f64(a.y) * f64(b.x));
+    return value != 0.0f ? value : precise_edge_function(a, b);
 }
 
 struct Crossing {
@@ -40,8 +42,12 @@ struct Crossing {
 
 // The corners are in ray space. A ray through an edge or a vertex hits every triangle there.
 KERNEL_FN bool cross_triangle(Vec3 a, Vec3 b, Vec3 c, f32 t_min, f32 t_max, Crossing& crossing) {
-    const f32 wa = edge_function(b, c), wb = edge_function(c, a), wc = edge_function(a, b);
+    f32 wa = edge_function(b, c), wb = edge_function(c, a), wc = edge_function(a, b);
     if (lesser(wa, lesser(wb, wc)) < 0.0f && greater(wa, greater(wb, wc)) > 0.0f) return false;
+    // A sliver's weights are lost in rounding, which would put its hit anywhere along its length.
+    const Vec3 reach = greater(absolute(a), greater(absolute(b), absolute(c)));
+    if (absolute(wa + wb + wc) * 32.0f < reach.x * reach.y)
+        wa = precise_edge_function(b, c), wb = precise_edge_function(c, a), wc = precise_edge_function(a, b);
     const f32 sum = wa + wb + wc;
     if (sum == 0.0f) return false;
     const Vec2 at = {wb / sum, wc / sum};

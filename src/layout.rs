@@ -121,6 +121,8 @@ kernel_layout! {
         cage_vertices: Ptr<Vec3>,
         tets: Ptr<Tet>,
         influences: Ptr<Influence>,
+        /// Null, or for each influence: what is added to the vertex before its joint moves it.
+        leads: Ptr<Vec3>,
         influences_per_vertex: u32,
         cage_vertex_count: u32,
         tet_count: u32,

@@ -19,6 +19,8 @@ mod pack;
 mod random;
 mod render;
 mod scene;
+#[cfg(test)]
+mod tests;
 mod validate;
 
 /// The structs that kernels see.

@@ -30,7 +30,8 @@ struct MetallicRoughness {
         grazing = metal + splat((1.0f - metallic) * coat);
         diffuse = base_color * ((1.0f - metallic) * greater(1.0f - coat * (COAT_F0 * albedo.x + albedo.y), 0.0f));
         const f32 shine = mean(facing) * albedo.x + mean(grazing) * albedo.y;
-        specular_chance = shine / greater(shine + mean(diffuse), 1e-20f);
+        // A rough lobe loses most of its own samples below the horizon, and the cosine serves it better.
+        specular_chance = shine * (albedo.x + albedo.y) / greater(shine + mean(diffuse), 1e-20f);
     }
 
     KERNEL_FN Scattering evaluate(Vec3 in) const {

@@ -6,6 +6,9 @@ mod gpu;
 mod optix;
 mod resident;
 
+#[cfg(test)]
+pub use cpu::samplers;
+
 use crate::error::{Error, Result};
 use crate::layout::{Hit, Probe, SampleJob, Seam, SeamJob, Tally};
 use crate::pack::{Packed, Pose};

@@ -164,6 +164,7 @@ impl<'a, B: Buffer> Resident<'a, B> {
                 .keep(&cage.vertices.iter().map(|vertex| vertex.as_vec3()).collect::<Vec<_>>())?,
             tets: self.keep(&cage.tets)?,
             influences: self.keep(&cage.binding.influences)?,
+            leads: self.keep(&cage.leads)?,
             influences_per_vertex: cage.binding.per_vertex,
             cage_vertex_count: cage.vertices.len() as u32,
             tet_count: cage.tets.len() as u32,

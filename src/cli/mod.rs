@@ -42,13 +42,17 @@ fn exit_on_signals() -> Result<()> {
 }
 
 fn dispatch(command: Command) -> Result<()> {
-    exit_on_signals()?;
     match command {
         Command::Render(arguments) => render::run(&arguments),
         Command::Cook(arguments) => cook::run(&arguments),
         Command::Validate(arguments) => validate::run(&arguments),
         Command::Info(arguments) => info::run(&arguments),
     }
+}
+
+#[cfg(test)]
+pub fn run_with(arguments: &[&str]) -> Result<()> {
+    dispatch(Arguments::parse_from(["tetrace"].iter().chain(arguments)).command)
 }
 
 /// Runs the `tetrace` command with this process's arguments. It takes over the panic hook, and the
@@ -59,7 +63,7 @@ pub fn run() -> ExitCode {
     std::panic::set_hook(Box::new(|panic| {
         *PANIC.lock().unwrap_or_else(PoisonError::into_inner) = panic.to_string()
     }));
-    let outcome = std::panic::catch_unwind(|| dispatch(command));
+    let outcome = std::panic::catch_unwind(|| exit_on_signals().and_then(|()| dispatch(command)));
     match outcome
         .unwrap_or_else(|_| Err(Error::Bug(PANIC.lock().unwrap_or_else(PoisonError::into_inner).clone())))
     {

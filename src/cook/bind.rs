@@ -1,9 +1,12 @@
-//! Binds a cage to a skin: each cage vertex takes the weights of the nearest clipped vertex in its
-//! own tets. Clipped vertices carry interpolated weights, so coarse meshes bind as well as fine ones.
+//! Binds a cage to a skin: each cage vertex follows the nearest clipped vertex in its own tets.
+//!
+//! A point inside a triangle moves with the triangle's corners, which is not what its interpolated
+//! weights would do: those bend a long triangle. So each joint pulls on the mean of the corners that
+//! it moves, and the way from the point to that mean is the joint's lead.
 
 use super::Cage;
 use crate::asset::{Influence, Mesh, Skin};
-use glam::DVec3;
+use glam::{DVec3, Vec3};
 use rayon::prelude::*;
 
 const MAX_INFLUENCES: usize = 8;
@@ -16,24 +19,30 @@ pub fn weights_in([a, b, c]: [DVec3; 3], point: DVec3) -> DVec3 {
     if shares.element_sum() > 0.0 { shares / shares.element_sum() } else { DVec3::X }
 }
 
-fn influences_at(mesh: &Mesh, triangle: usize, point: DVec3) -> Vec<Influence> {
-    let mut merged: Vec<Influence> = Vec::new();
+fn influences_at(mesh: &Mesh, triangle: usize, point: DVec3) -> (Vec<Influence>, Vec<Vec3>) {
+    let mut merged: Vec<(u32, f64, DVec3)> = Vec::new();
     for (vertex, share) in
         mesh.triangles[triangle].into_iter().zip(weights_in(mesh.corners(triangle), point).to_array())
     {
         for pull in mesh.skin.of(vertex as usize) {
-            let weight = pull.weight * share as f32;
-            match merged.iter_mut().find(|known| known.joint == pull.joint) {
-                Some(known) => known.weight += weight,
-                None => merged.push(Influence { joint: pull.joint, weight }),
+            let weight = f64::from(pull.weight) * share;
+            let moment = (mesh.positions[vertex as usize].as_dvec3() - point) * weight;
+            match merged.iter_mut().find(|known| known.0 == pull.joint) {
+                Some(known) => *known = (known.0, known.1 + weight, known.2 + moment),
+                None => merged.push((pull.joint, weight, moment)),
             }
         }
     }
-    merged.retain(|pull| pull.weight > 1e-6);
-    merged.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+    merged.retain(|pull| pull.1 > 1e-6);
+    merged.sort_by(|a, b| b.1.total_cmp(&a.1));
     merged.truncate(MAX_INFLUENCES.max(mesh.skin.per_vertex as usize));
-    let total: f32 = merged.iter().map(|pull| pull.weight).sum();
-    merged.iter().map(|pull| Influence { weight: pull.weight / total, ..*pull }).collect()
+    let total: f64 = merged.iter().map(|pull| pull.1).sum();
+    // Dropped joints must not move the vertex at rest.
+    let drift = merged.iter().map(|pull| pull.2).sum::<DVec3>() / total;
+    let split = |&(joint, weight, moment): &(u32, f64, DVec3)| {
+        (Influence { joint, weight: (weight / total) as f32 }, (moment / weight - drift).as_vec3())
+    };
+    merged.iter().map(split).unzip()
 }
 
 #[derive(Clone, Copy)]
@@ -43,7 +52,7 @@ struct Nearest {
     point: DVec3,
 }
 
-pub fn to_nearest(cage: &Cage, mesh: &Mesh) -> Skin {
+pub fn to_nearest(cage: &Cage, mesh: &Mesh) -> (Skin, Vec<Vec3>) {
     let none = Nearest { distance: f64::INFINITY, triangle: 0, point: DVec3::ZERO };
     let within_tet = |tet: usize| {
         let (map, micro, mut best) = (cage.rest_map(tet), &cage.meshes[tet], [none; 4]);
@@ -66,7 +75,12 @@ pub fn to_nearest(cage: &Cage, mesh: &Mesh) -> Skin {
             nearest[vertex as usize] = *candidate;
         }
     }
-    let lists: Vec<_> =
-        nearest.par_iter().map(|found| influences_at(mesh, found.triangle as usize, found.point)).collect();
-    Skin::from_lists(&lists)
+    let (lists, leads): (Vec<_>, Vec<_>) =
+        nearest.par_iter().map(|found| influences_at(mesh, found.triangle as usize, found.point)).unzip();
+    let skin = Skin::from_lists(&lists);
+    let padded = |leads: Vec<Vec3>| {
+        leads.into_iter().chain(std::iter::repeat(Vec3::ZERO)).take(skin.per_vertex as usize)
+    };
+    let leads = leads.into_iter().flat_map(padded).collect();
+    (skin, leads)
 }

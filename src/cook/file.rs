@@ -63,6 +63,11 @@ fn check(cage: &Cage, asset: &Asset) -> Result<(), String> {
     );
     ensure!(cage.binding.is_empty() == asset.skinned.is_none(), "its binding does not match the asset");
     ensure!(cage.vertices.iter().all(|vertex| vertex.is_finite()), "a vertex is not a number");
+    ensure!(
+        [0, cage.binding.influences.len()].contains(&cage.leads.len())
+            && cage.leads.iter().all(|lead| lead.is_finite()),
+        "its leads do not match its binding"
+    );
     cage.binding.check(cage.vertices.len(), asset.rig.joints.len())?;
     for (tet, (corners, micro)) in cage.tets.iter().zip(&cage.meshes).enumerate() {
         let rising = corners.is_sorted_by(|a, b| a < b) && (corners[3] as usize) < cage.vertices.len();

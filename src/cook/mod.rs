@@ -15,7 +15,7 @@ pub use grid::Resolution;
 pub use measure::measure_error;
 pub use overlap::{with_overlap, with_overlap_cached};
 
-use crate::asset::{MAX_TRIANGLES, Mesh, Skin};
+use crate::asset::{Influence, MAX_TRIANGLES, Mesh, Skin};
 use crate::cache::{self, Key};
 use crate::error::ensure;
 use glam::{DAffine3, DVec3, Vec3};
@@ -35,6 +35,8 @@ pub struct Cage {
     pub meshes: Vec<MicroMesh>,
     /// Empty unless the mesh is skinned.
     pub binding: Skin,
+    /// Empty, or for each influence of `binding`: what is added to the vertex before that joint moves it.
+    pub leads: Vec<Vec3>,
 }
 
 /// The fragments in one tet.
@@ -90,11 +92,15 @@ impl Cage {
 
     /// The cage's vertices under these skinning matrices.
     pub fn skinned(&self, joints: &[DAffine3]) -> Vec<DVec3> {
-        self.vertices
-            .iter()
-            .enumerate()
-            .map(|(vertex, &rest)| self.binding.deform(vertex, rest, joints))
-            .collect()
+        let pulled = |(vertex, &rest): (usize, &DVec3)| {
+            let pulls = self.binding.of(vertex).iter().zip(vertex * self.binding.per_vertex as usize..);
+            let pull = |(pull, index): (&Influence, usize)| {
+                let lead = self.leads.get(index).copied().unwrap_or_default().as_dvec3();
+                joints[pull.joint as usize].transform_point3(rest + lead) * f64::from(pull.weight)
+            };
+            pulls.map(pull).sum()
+        };
+        self.vertices.iter().enumerate().map(pulled).collect()
     }
 }
 
@@ -141,9 +147,10 @@ pub fn cook(mesh: &Mesh, resolution: Resolution) -> Result<Cage, String> {
         tets: tets.iter().map(|tet| tet.map(|id| ids.partition_point(|&other| other < id) as u32)).collect(),
         meshes,
         binding: Skin::default(),
+        leads: Vec::new(),
     };
     if !mesh.skin.is_empty() {
-        cage.binding = bind::to_nearest(&cage, mesh);
+        (cage.binding, cage.leads) = bind::to_nearest(&cage, mesh);
     }
     Ok(cage)
 }

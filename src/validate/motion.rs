@@ -103,10 +103,11 @@ fn rig_model(model: &mut Model, fps: f64) -> Result<()> {
     let mut mesh = model.asset.deformable().into_owned();
     let spine = Spine::through(mesh.extent());
     mesh.skin = spine.skin(mesh.positions.iter().map(|position| position.as_dvec3()));
-    let cage = model
-        .cage
-        .take()
-        .map(|cage| crate::cook::Cage { binding: spine.skin(cage.vertices.iter().copied()), ..cage });
+    let cage = model.cage.take().map(|cage| crate::cook::Cage {
+        binding: spine.skin(cage.vertices.iter().copied()),
+        leads: Vec::new(),
+        ..cage
+    });
     let Asset { materials, images, .. } = std::mem::take(&mut model.asset);
     *model = Model::new(
         &model.name,

@@ -1,6 +1,8 @@
 //! The CPU back end: the kernels, compiled by the C++ compiler, on every core.
 
 mod buffer;
+#[cfg(test)]
+pub mod samplers;
 mod top;
 
 use super::resident::{Ledger, Resident};

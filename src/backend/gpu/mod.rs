@@ -152,12 +152,11 @@ impl Buffer for GpuBuffer {
 
     fn write<T: Pod>(&mut self, offset: usize, values: &[T]) -> Result<()> {
         assert!(offset + size_of_val(values) <= self.bytes);
-        // SAFETY: the range is within the allocation.
         if values.is_empty() {
-            Ok(())
-        } else {
-            check("upload", unsafe { cuda::memcpy_htod_sync(self.address + offset as u64, values) })
+            return Ok(());
         }
+        // SAFETY: the range is within the allocation.
+        check("upload", unsafe { cuda::memcpy_htod_sync(self.address + offset as u64, values) })
     }
 
     fn read<T: Pod>(&self) -> Result<Vec<T>> {
@@ -192,10 +191,8 @@ impl Module {
     pub fn load(gpu: &Arc<Gpu>, ptx: &str) -> Result<Self> {
         let ptx = CString::new(ptx).map_err(|cause| Error::Bug(cause.to_string()))?;
         // SAFETY: the image is PTX text that ends in a zero.
-        Ok(Self {
-            module: check("load our kernels", unsafe { cuda::module::load_data(ptx.as_ptr().cast()) })?,
-            _gpu: gpu.clone(),
-        })
+        let module = check("load our kernels", unsafe { cuda::module::load_data(ptx.as_ptr().cast()) })?;
+        Ok(Self { module, _gpu: gpu.clone() })
     }
 
     /// # Safety

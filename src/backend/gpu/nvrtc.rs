@@ -159,7 +159,7 @@ mod tests {
 
     #[test]
     #[ignore = "needs NVRTC"]
-    fn every_gpu_kernel_compiles_without_warnings() {
+    fn nvrtc_compiles_every_kernel_without_warnings() {
         let nvrtc = Nvrtc::find(c_int::MAX).unwrap();
         let entries: Vec<_> =
             SOURCES.iter().map(|source| source.0).filter(|name| name.ends_with(".cu")).collect();

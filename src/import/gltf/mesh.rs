@@ -12,10 +12,12 @@ use std::collections::HashMap;
 type Weights = Vec<Vec<Influence>>;
 
 fn triangles(mode: Mode, indices: &[u32]) -> Result<Vec<[u32; 3]>, String> {
-    let runs = indices.windows(3).enumerate();
+    let runs = indices.windows(3);
     Ok(match mode {
-        Mode::TriangleStrip => runs.map(|(i, run)| [run[0], run[1 + i % 2], run[2 - i % 2]]).collect(),
-        Mode::TriangleFan => runs.map(|(_, run)| [run[1], run[2], indices[0]]).collect(),
+        Mode::TriangleStrip => {
+            runs.enumerate().map(|(i, run)| [run[0], run[1 + i % 2], run[2 - i % 2]]).collect()
+        }
+        Mode::TriangleFan => runs.map(|run| [run[1], run[2], indices[0]]).collect(),
         _ => {
             ensure!(indices.len().is_multiple_of(3), "{} indices do not make whole triangles", indices.len());
             indices.as_chunks().0.to_vec()

@@ -1,0 +1,68 @@
+//! Cut-out and half-transparent surfaces, and their overlap at seams.
+
+use super::stage::{MODES, assert_near, card, matte, mean, render, shot};
+use crate::asset::{Alpha, Asset, Image, Material, Texture};
+use crate::pack::{Packed, Tracing};
+use crate::render::Renderer;
+use glam::{DAffine3, DVec3, Vec2, Vec3, Vec4};
+
+const BEFORE_THE_SKY: &str = "
+    render = { size = [32, 32], spp = 256, bounces = 0 }
+    camera = { position = [0, 0, 9], look_at = [0, 0, 0], fov = 8 }
+    environment.color = [1, 1, 1]";
+
+fn veil(alpha: f32) -> Material {
+    Material { base_color: Vec4::W * alpha, alpha: Alpha::Blend, ..matte(0.0) }
+}
+
+on_each_device! {
+    fn a_half_transparent_card_has_no_darker_seams(device) {
+        let text = format!("{BEFORE_THE_SKY}\nplace = [{{ asset = 'card', wind = {{ strength = 0.05 }} }}]");
+        let shot = shot(&text, &[("card", card(Vec3::ZERO, Vec3::X, Vec3::new(0.0, 1.0, 0.3), veil(0.5)))]);
+        // The widest overlap covers most of the card twice.
+        for tracing in [Tracing { mode: MODES[0], epsilon: Some(0.125) }, Tracing { mode: MODES[1], epsilon: None }] {
+            let packed = Packed::new(&shot, tracing).unwrap();
+            let film = Renderer::new(device, &packed).unwrap().frame(1, |_| ()).unwrap().0;
+            assert_near(mean(&film).x, 0.5, 0.006);
+        }
+    }
+
+    fn separate_layers_multiply(device) {
+        let places = "{ asset = 'card', wind = { strength = 0 } }, { asset = 'card', position = [0, 0, -1] },
+            { asset = 'card', position = [0, 0, 1], wind = { strength = 0 } }";
+        let text = format!("{BEFORE_THE_SKY}\nplace = [{places}]");
+        let shot = shot(&text, &[("card", card(Vec3::ZERO, Vec3::X, Vec3::Y, veil(0.3)))]);
+        assert_near(mean(&render(device, &shot, MODES[0])).x, 0.7 * 0.7 * 0.7, 0.004);
+    }
+
+    fn a_mask_cuts_out_its_clear_texels_through_a_cage(device) {
+        let texel = |x, y| image::Rgba([0, 0, 0, if (x, y) == (1, 0) { 100 } else { 200 }]);
+        let mut png = std::io::Cursor::new(Vec::new());
+        image::RgbaImage::from_fn(2, 2, texel).write_to(&mut png, image::ImageFormat::Png).unwrap();
+        let texture = Some(Texture { nearest: true, ..Texture::default() });
+        let masked = Material { alpha: Alpha::Mask { cutoff: 0.5 }, base_color_texture: texture, ..matte(0.0) };
+        let mut leaf = card(Vec3::ZERO, Vec3::X, Vec3::Y, masked);
+        leaf.meshes[0].uvs = vec![Vec2::Y, Vec2::ONE, Vec2::X, Vec2::ZERO];
+        leaf.images.push(Image { name: "leaf".into(), bytes: png.into_inner() });
+        let text = format!("{BEFORE_THE_SKY}\nplace = [{{ asset = 'leaf', wind = {{ strength = 0 }} }}]");
+        let mut shot = shot(&text, &[("leaf", leaf)]);
+        shot.settings.samples = 8;
+        for mode in MODES {
+            for (i, pixel) in render(device, &shot, mode).pixels.iter().enumerate() {
+                assert_eq!(pixel.x, f32::from(i % 32 >= 16 && i / 32 < 16), "pixel {i}");
+            }
+        }
+    }
+
+    fn two_hundred_clear_cards_cast_no_shadow(device) {
+        let text = "
+            render = { size = [8, 8], spp = 4, bounces = 1 }
+            camera = { position = [0, 9, 0], look_at = [0, 0, 0], fov = 5 }
+            light = [{ type = 'sun', direction = [0, -1, 0], angle = 0 }]
+            place = [{ asset = 'floor' }, { asset = 'stack', wind = { strength = 0.01 } }]";
+        let (one, mut stack) = (card(Vec3::Y, Vec3::X, Vec3::Z, veil(0.0)), crate::asset::Mesh::default());
+        (0..200).for_each(|i| stack.append(&one.meshes[0], DAffine3::from_translation(DVec3::Y * 0.01 * f64::from(i))));
+        let assets = [("floor", card(Vec3::ZERO, Vec3::X, Vec3::Z, matte(1.0))), ("stack", Asset::of_mesh(stack, one.materials))];
+        assert_near(mean(&render(device, &shot(text, &assets), MODES[0])).x, std::f32::consts::FRAC_1_PI, 1e-5);
+    }
+}

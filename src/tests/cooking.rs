@@ -1,0 +1,93 @@
+//! Clipping loses nothing, gains nothing, and gives the same bytes every time.
+
+use super::stage::{assert_near, mesh, point, seeded};
+use crate::asset::{Mesh, builtin::Builtin};
+use crate::cook::{self, Cage, Resolution, corner_weights};
+use crate::random::Random;
+use glam::{DVec3, Vec3};
+use proptest::prelude::*;
+
+fn soup(random: &mut Random, count: u32, corner: impl Fn(&mut Random) -> Vec3) -> Mesh {
+    mesh(
+        (0..3 * count).map(|_| corner(random)).collect(),
+        (0..count).map(|i| [0, 1, 2].map(|k| 3 * i + k)).collect(),
+    )
+}
+
+/// Unsigned areas, so that a doubled or folded fragment cannot cancel.
+fn assert_each_triangle_keeps_its_area(source: &Mesh, cage: &Cage) {
+    let mut areas = vec![0.0; source.triangles.len()];
+    for (tet, micro) in cage.meshes.iter().enumerate() {
+        assert!(micro.vertices.iter().flat_map(|&local| corner_weights(local)).all(|weight| weight >= 0.0));
+        for fragment in &micro.fragments {
+            let [a, b, c] = micro.corners(fragment, &cage.rest_map(tet));
+            areas[fragment.source as usize] += (b - a).cross(c - a).length() / 2.0;
+        }
+    }
+    let tolerance = 1e-6 * source.extent().size().length_squared();
+    for (triangle, area) in areas.iter().enumerate() {
+        assert!((area - source.triangle_area(triangle)).abs() < tolerance, "triangle {triangle} has {area}");
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(48))]
+
+    #[test]
+    fn clipping_conserves_area(seed: u64, cells in [1..9_u32, 1..9_u32, 1..9_u32], scale in -3..4) {
+        let source = soup(&mut Random::new(seed, 0), 20, |random| point(random) * 10_f32.powi(scale));
+        assert_each_triangle_keeps_its_area(&source, &cook::cook(&source, Resolution::Cells(cells)).unwrap());
+    }
+
+    /// The grid's middle planes and its diagonals pass through these points.
+    #[test]
+    fn faces_edges_and_vertices_on_cage_planes_are_kept_once(seed: u64, cells in 1..5_u32) {
+        let mut source = soup(&mut Random::new(seed, 0), 40, |random| (point(random) * 1.5).round());
+        source.append(&mesh(vec![Vec3::ONE, -Vec3::ONE, Vec3::X], vec![[0, 1, 2]]), Default::default());
+        let cage = cook::cook(&source, Resolution::Cells([2 * cells; 3])).unwrap();
+        assert_each_triangle_keeps_its_area(&source, &cage);
+    }
+
+    #[test]
+    fn a_mesh_with_no_thickness_keeps_its_area(seed: u64, cells in 1..7_u32, axis in 0..3_usize) {
+        let source = soup(&mut Random::new(seed, 0), 10, |random| point(random) * (1.0 - Vec3::AXES[axis]));
+        assert_each_triangle_keeps_its_area(&source, &cook::cook(&source, Resolution::Cells([cells; 3])).unwrap());
+    }
+}
+
+#[test]
+fn the_overlap_reaches_epsilon_past_each_tet_and_no_further() {
+    let source = soup(&mut Random::new(3, 0), 30, point);
+    let cage = cook::cook(&source, Resolution::Cells([4; 3])).unwrap();
+    let grown = cook::with_overlap(&cage, &source, 1.0 / 64.0);
+    let weights = grown.iter().flat_map(|micro| &micro.vertices).flat_map(|&local| corner_weights(local));
+    assert_near(weights.fold(0.0, f32::min), -1.0 / 64.0, 2.0 / cook::LATTICE_STEPS as f32);
+    assert!(Cage { meshes: grown, ..cage.clone() }.area() > 1.05 * cage.area());
+}
+
+#[test]
+fn any_thread_count_cooks_the_same_bytes() {
+    let folder = tempfile::tempdir().unwrap();
+    for name in ["tree", "creature"] {
+        let bytes = [1, 2, 7].map(|threads| {
+            let path = folder.path().join(format!("{threads}.cage"));
+            rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
+                let asset = Builtin::named(name).unwrap().generate(Some(20_000)).unwrap();
+                let cage = cook::cook(&asset.deformable(), Resolution::Longest(10)).unwrap();
+                cook::file::write(&path, &asset, &cage).unwrap();
+            });
+            std::fs::read(path).unwrap()
+        });
+        assert!(bytes[0] == bytes[1] && bytes[0] == bytes[2], "{name}");
+    }
+}
+
+#[test]
+fn a_stored_version_1_cage_opens_whole() {
+    let (asset, cage) = cook::file::read("tests/data/version1.cage".as_ref()).unwrap();
+    let clip = &asset.rig.clips[0];
+    assert_eq!((asset.triangles(), asset.rig.joints.len(), &*clip.name, clip.duration), (2, 2, "lean", 2.0));
+    assert!((cage.area() - 2.0).abs() < 1e-5);
+    let posed = asset.extent(Some(0), 1.0);
+    assert!(posed.high.abs_diff_eq(DVec3::new(2.0, 2.0, 0.0), 1e-6), "{posed:?}");
+}

@@ -1,0 +1,182 @@
+//! glTF's corners, on a strip whose top edge follows a second joint.
+
+use super::stage::{MODES, difference, mean, render_frames};
+use crate::asset::Asset;
+use crate::backend::Device;
+use crate::scene::{Model, Shot};
+use glam::DVec3;
+use serde_json::{Value, json};
+
+struct Strip {
+    root: Value,
+    bytes: Vec<u8>,
+}
+
+impl Strip {
+    /// The top joint moves one unit along X each second.
+    fn new() -> Self {
+        let root = json!({
+            "asset": { "version": "2.0" },
+            "accessors": [],
+            "bufferViews": [],
+            "nodes": [{ "mesh": 0, "skin": 0 }, { "children": [2] }, {}],
+            "skins": [{ "joints": [1, 2] }],
+            "animations": [{ "name": "lean", "channels": [{ "sampler": 0, "target": { "node": 2, "path": "translation" } }] }],
+        });
+        let mut strip = Self { root, bytes: Vec::new() };
+        let positions = strip.floats("VEC3", &[0., 0., 0., 1., 0., 0., 0., 2., 0., 1., 2., 0.]);
+        let joints = strip.add("VEC4", 5123, false, &[[0_u16; 4], [0; 4], [1, 0, 0, 0], [1, 0, 0, 0]]);
+        let weights = strip.floats("VEC4", [[1., 0., 0., 0.]; 4].as_flattened());
+        let attributes = json!({ "POSITION": positions, "JOINTS_0": joints, "WEIGHTS_0": weights });
+        strip.root["meshes"] = json!([{ "primitives": [{ "mode": 5, "attributes": attributes }] }]);
+        let (input, output) =
+            (strip.floats("SCALAR", &[0., 2.]), strip.floats("VEC3", &[0., 0., 0., 2., 0., 0.]));
+        strip.root["animations"][0]["samplers"] = json!([{ "input": input, "output": output }]);
+        strip
+    }
+
+    fn push(&mut self, list: &str, item: Value) -> usize {
+        let list = self.root[list].as_array_mut().unwrap();
+        list.push(item);
+        list.len() - 1
+    }
+
+    fn add<T: bytemuck::Pod>(
+        &mut self,
+        kind: &str,
+        component: u32,
+        normalized: bool,
+        elements: &[T],
+    ) -> usize {
+        let view =
+            json!({ "buffer": 0, "byteOffset": self.bytes.len(), "byteLength": size_of_val(elements) });
+        self.bytes.extend(bytemuck::cast_slice(elements));
+        let view = self.push("bufferViews", view);
+        let accessor = json!({ "bufferView": view, "type": kind, "componentType": component, "normalized": normalized, "count": elements.len() });
+        self.push("accessors", accessor)
+    }
+
+    fn floats(&mut self, kind: &str, values: &[f32]) -> usize {
+        let index = self.add(kind, 5126, false, values);
+        self.root["accessors"][index]["count"] = json!(values.len() / kind[3..].parse().unwrap_or(1));
+        index
+    }
+
+    fn set_attribute(&mut self, name: &str, accessor: usize) {
+        self.root["meshes"][0]["primitives"][0]["attributes"][name] = json!(accessor);
+    }
+
+    fn animate(&mut self, node: usize, path: &str, interpolation: &str, output: usize) {
+        let animation = &mut self.root["animations"][0];
+        let samplers = animation["samplers"].as_array_mut().unwrap();
+        samplers
+            .push(json!({ "input": samplers[0]["input"], "output": output, "interpolation": interpolation }));
+        let channel = json!({ "sampler": samplers.len() - 1, "target": { "node": node, "path": path } });
+        animation["channels"].as_array_mut().unwrap().push(channel);
+    }
+
+    fn read(mut self) -> Result<Asset, String> {
+        let folder = tempfile::tempdir().unwrap();
+        self.root["buffers"] = json!([{ "uri": "a%20b.bin", "byteLength": self.bytes.len() }]);
+        std::fs::write(folder.path().join("a b.bin"), self.bytes).unwrap();
+        std::fs::write(folder.path().join("a.gltf"), self.root.to_string()).unwrap();
+        crate::import::read_model(&folder.path().join("a.gltf")).map_err(|error| error.to_string())
+    }
+
+    #[track_caller]
+    fn assert_reaches(self, high: [f64; 3]) {
+        let found = self.read().unwrap().extent(Some(0), 1.0).high;
+        assert!(found.abs_diff_eq(DVec3::from_array(high), 1e-4), "{found}");
+    }
+}
+
+#[test]
+fn only_the_joints_move_a_skinned_mesh() {
+    Strip::new().assert_reaches([2.0, 2.0, 0.0]);
+    let mut strip = Strip::new();
+    strip.root["nodes"][0]["rotation"] = json!([0.6, 0.0, 0.0, 0.8]);
+    strip.push("nodes", json!({ "scale": [0.01, 0.01, 0.01], "children": [0, 1] }));
+    strip.assert_reaches([0.02, 0.02, 0.0]);
+}
+
+#[test]
+fn integer_weights_that_do_not_sum_to_one_over_two_sets_and_1500_joints_pose_alike() {
+    let mut strip = Strip::new();
+    let mut joints: Vec<usize> = (0..1498).map(|_| strip.push("nodes", json!({}))).collect();
+    joints.extend([1, 2]);
+    strip.root["skins"][0]["joints"] = json!(joints);
+    for (set, top_joint, weight) in [(0, 1498_u16, 30_u8), (1, 1499, 90)] {
+        let joints =
+            strip.add("VEC4", 5123, false, &[[1498_u16; 4], [1498; 4], [top_joint; 4], [top_joint; 4]]);
+        let weights = strip.add("VEC4", 5121, true, &[[weight, 0, 0, 0]; 4]);
+        strip.set_attribute(&format!("JOINTS_{set}"), joints);
+        strip.set_attribute(&format!("WEIGHTS_{set}"), weights);
+    }
+    strip.assert_reaches([1.75, 2.0, 0.0]);
+}
+
+#[test]
+fn integer_rotation_keys_turn_by_the_short_arc() {
+    let mut strip = Strip::new();
+    // From nothing to 120 degrees about X, with the second key's sign flipped.
+    let keys = strip.add("VEC4", 5122, true, &[[0_i16, 0, 0, 32767], [-28377, 0, 0, -16384]]);
+    strip.animate(1, "rotation", "LINEAR", keys);
+    strip.assert_reaches([2.0, 1.0, 3_f64.sqrt()]);
+}
+
+#[test]
+fn a_clip_that_moves_morph_targets_is_refused_by_name() {
+    for (last, refused) in [(0.0, false), (1.0, true)] {
+        let mut strip = Strip::new();
+        let zeros = strip.push("accessors", json!({ "type": "VEC3", "componentType": 5126, "count": 4 }));
+        strip.root["meshes"][0]["primitives"][0]["targets"] = json!([{ "POSITION": zeros }]);
+        strip.root["meshes"][0]["weights"] = json!([0.5]);
+        let keys = strip.floats("SCALAR", &[0.0, 0.5, 0.0, 0.0, 0.5 + last, 0.0]);
+        strip.animate(0, "weights", "CUBICSPLINE", keys);
+        let outcome = Model::new("strip", strip.read().unwrap(), None).clip(None);
+        assert_eq!(outcome.is_err_and(|cause| cause.contains("`lean`") && cause.contains("morph")), refused);
+    }
+}
+
+#[test]
+fn malformed_files_are_refused_with_their_cause() {
+    for (pointer, value, cause) in [
+        ("/accessors/0/count", json!(4000), "reaches past"),
+        ("/bufferViews/0/byteLength", json!(1_u64 << 40), "reaches past"),
+        ("/skins/0/joints", json!([1]), "follows joint 1"),
+        ("/nodes/2", json!({ "children": [1] }), "cycle"),
+        ("/nodes/0/mesh", json!(7), "nodes[0].mesh"),
+        ("/asset/version", json!("1.0"), "version 1.0"),
+        ("/animations/0/samplers/0/output", json!(0), "2 times but 4 values"),
+    ] {
+        let mut strip = Strip::new();
+        *strip.root.pointer_mut(pointer).unwrap() = value;
+        let message = strip.read().unwrap_err();
+        assert!(message.contains(cause), "{pointer}: {message}");
+    }
+    let mut strip = Strip::new();
+    strip.root["extensionsRequired"] = json!(["KHR_draco_mesh_compression"]);
+    assert!(strip.read().unwrap_err().contains("KHR_draco_mesh_compression"));
+}
+
+#[test]
+fn a_models_own_camera_and_light_move_with_its_clip() {
+    let mut strip = Strip::new();
+    strip.root["cameras"] = json!([{ "type": "perspective", "perspective": { "yfov": 1.0, "znear": 0.1 } }]);
+    strip.root["extensions"] =
+        json!({ "KHR_lights_punctual": { "lights": [{ "type": "point", "intensity": 20 }] } });
+    let camera = strip.push("nodes", json!({ "camera": 0 }));
+    let light = strip.push("nodes", json!({ "extensions": { "KHR_lights_punctual": { "light": 0 } } }));
+    for (node, keys) in [(camera, [1., 1., 4., 1., 1., 8.]), (light, [1., 1., 2., 1., 1., -2.])] {
+        let keys = strip.floats("VEC3", &keys);
+        strip.animate(node, "translation", "LINEAR", keys);
+    }
+    let model = Model::new("strip", strip.read().unwrap(), None);
+    let mut shot = Shot::of_model(model, None, Some("32x32".parse().unwrap())).unwrap();
+    shot.cook().unwrap();
+    assert_eq!(shot.locate(shot.camera.mount, 1.0).translation, DVec3::new(1.0, 1.0, 6.0));
+    let films = render_frames(&Device::Cpu(None), &shot, MODES[0], &[1, 13, 40]);
+    assert!(mean(&films[0]).x > 0.01 && difference(&films[0], &films[1]) > 0.01);
+    assert_eq!(mean(&films[2]).x, 0.0, "the light has passed behind the strip");
+    assert!(films[1] == render_frames(&Device::Cpu(None), &shot, MODES[0], &[13])[0]);
+}

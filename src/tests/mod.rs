@@ -1,0 +1,35 @@
+//! Tests that cross modules. Those of the command itself are in `tests/`.
+
+/// Declares tests that take a device. Each runs on the CPU, and has an ignored twin for each GPU back end.
+macro_rules! on_each_device {
+    ($(fn $name:ident($device:ident) $body:block)*) => {$(
+        mod $name {
+            use super::*;
+            use crate::backend::{Choice, Device};
+
+            fn check($device: &Device) $body
+
+            #[test]
+            fn cpu() {
+                check(&Device::Cpu(None));
+            }
+
+            #[test]
+            #[ignore = "needs a GPU"]
+            fn gpu_optix() {
+                check(&Device::open(Choice::Optix).unwrap());
+            }
+        }
+    )*};
+}
+
+mod alpha;
+mod cooking;
+mod gltf;
+mod hits;
+mod lighting;
+mod motion;
+mod real_assets;
+mod samplers;
+mod seams;
+mod stage;

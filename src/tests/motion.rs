@@ -1,0 +1,170 @@
+//! Cages move as their clips and the wind say, and a frame depends on nothing but its own time.
+
+use super::stage::{
+    MODES, assert_near, ball, card, difference, matte, mean, pack, render, render_frames, shot,
+};
+use crate::asset::{Asset, Channel, Clip, Influence, Interpolation, Joint, Property, Skin};
+use crate::backend::{Choice, Device};
+use crate::scene::Shot;
+use glam::{DAffine3, Vec3, Vec4};
+
+fn grove(offset: f64) -> Shot {
+    let text = format!(
+        "fps = 4
+        render = {{ size = [48, 32], spp = 4, bounces = 3 }}
+        camera = {{ position = [{offset}, 2, 9], look_at = [{offset}, 2, 0] }}
+        environment.color = [0.4, 0.5, 0.7]
+        light = [{{ type = 'sun', direction = [1, -2, -1], intensity = 3 }}]
+        assets.tree = {{ builtin = 'tree', triangles = 6000, grid = [4, 5, 4] }}
+        assets.deer = {{ builtin = 'creature', triangles = 2000, grid = [3, 7, 6] }}
+        assets.ground = {{ builtin = 'ground', triangles = 200 }}
+        place = [{{ asset = 'ground', position = [{offset}, 0, 0] }}]
+        scatter = [
+            {{ asset = 'tree', count = 4, area = [12, 8], position = [{offset}, 0, -6], wind = {{ strength = 0.2 }} }},
+            {{ asset = 'deer', count = 3, area = [6, 3], position = [{offset}, 0, 2], clip = ['Walk', 'Trot'] }},
+        ]"
+    );
+    shot(&text, &[])
+}
+
+/// Its one node's X scale is 1, 0 and -1 at frames 1, 2 and 3.
+fn mirroring(mut asset: Asset, skinned: bool) -> Asset {
+    let values = [1.0, 0.0, -1.0, -1.0].map(|x| Vec4::new(x, 1.0, 1.0, 0.0)).into();
+    let (property, interpolation) = (Property::Scale, Interpolation::Linear);
+    let channel = Channel { node: 0, property, interpolation, times: vec![0.0, 1.0, 2.0, 3.0], values };
+    asset.rig.clips.push(Clip {
+        name: "mirror".into(),
+        duration: 3.0,
+        channels: vec![channel],
+        morphs: false,
+    });
+    if skinned {
+        let mut mesh = asset.meshes.remove(0);
+        mesh.skin = Skin::from_lists(&vec![vec![Influence { joint: 0, weight: 1.0 }]; mesh.positions.len()]);
+        asset.rig.joints.push(Joint { node: 0, inverse_bind: DAffine3::IDENTITY });
+        (asset.skinned, asset.parts) = (Some(mesh), vec![]);
+    }
+    asset
+}
+
+/// How far along X each copy's last cage vertex, one of its top ones, stands from rest at each time.
+fn sways(device: &Device, places: &str, times: &[f64]) -> Vec<Vec<f32>> {
+    let text = format!("camera = {{ position = [0, 0, 0], look_at = [0, 0, -1] }}\n{places}");
+    let shot = shot(&text, &[("stem", card(Vec3::Y, Vec3::X * 0.01, Vec3::Y, matte(0.5)))]);
+    let (packed, rest) = (pack(&shot, MODES[0]), &shot.models[0].cage.as_ref().unwrap().vertices);
+    let mut backend = device.load(&packed).unwrap();
+    let at = |&time: &f64| {
+        backend.set_pose(&packed.pose(time)).unwrap();
+        let posed = backend.posed_vertices().unwrap();
+        let shifts = posed.chunks(rest.len()).zip(&shot.copies).map(|(posed, copy)| {
+            let shift = |i: usize| posed[i] - copy.transform.transform_point3(rest[i]).as_vec3();
+            assert!(shift(0).length() < 1e-4, "the root has moved");
+            shift(rest.len() - 1).x
+        });
+        shifts.collect()
+    };
+    times.iter().map(at).collect()
+}
+
+on_each_device! {
+    fn a_frame_is_the_same_alone_and_in_a_sequence(device) {
+        let shot = grove(0.0);
+        for mode in MODES {
+            let films = render_frames(device, &shot, mode, &[1, 2, 7, 3]);
+            assert!(films[3] == render_frames(device, &shot, mode, &[3])[0]);
+            assert!(films.windows(2).all(|pair| pair[0] != pair[1]));
+        }
+    }
+
+    fn a_shot_far_from_the_origin_looks_the_same(device) {
+        assert!(difference(&render(device, &grove(0.0), MODES[0]), &render(device, &grove(1e6), MODES[0])) < 0.005);
+    }
+
+    fn strict_and_fast_mode_look_the_same(device) {
+        let shot = grove(0.0);
+        assert!(difference(&render(device, &shot, MODES[0]), &render(device, &shot, MODES[1])) < 0.015);
+    }
+
+    fn kernels_skin_each_cage_at_its_own_clip_time(device) {
+        let text = "
+            camera = { position = [3, 2, 9], look_at = [0, 0, 0] }
+            assets.deer = { builtin = 'creature', triangles = 2000 }
+            place = [{ asset = 'deer', clip = 'Walk' }, { asset = 'deer', clip = 'Trot', speed = 2, time_offset = 0.3, position = [4, 0, 0] }]";
+        let shot = shot(text, &[]);
+        let (packed, model) = (pack(&shot, MODES[0]), &shot.models[0]);
+        let (mut backend, rig) = (device.load(&packed).unwrap(), &model.asset.rig);
+        backend.set_pose(&packed.pose(0.2)).unwrap();
+        let expected = [("Walk", 0.2, -3.0), ("Trot", 0.7, 1.0)].into_iter().flat_map(|(clip, time, x)| {
+            let joints = rig.joint_maps(&rig.pose(model.clip(Some(clip)).unwrap(), time));
+            model.cage.as_ref().unwrap().skinned(&joints).into_iter().map(move |p| p.as_vec3() + Vec3::new(x, -2.0, -9.0))
+        });
+        let posed = backend.posed_vertices().unwrap();
+        assert_eq!(posed.len() as u64, packed.counts.cage_vertices);
+        posed.iter().zip(expected).for_each(|(found, expected)| assert_near(found.distance(expected), 0.0, 1e-5));
+    }
+
+    fn wind_sways_each_top_in_its_own_way_and_up_to_its_strength(device) {
+        let times: Vec<f64> = (0..400).map(|i| 0.23 * f64::from(i)).collect();
+        let sways = sways(device, "scatter = [{ asset = 'stem', count = 2, area = [0, 0], wind = { strength = 0.2 } }]", &times);
+        let farthest = sways.iter().flatten().fold(0.0_f32, |most, sway| most.max(sway.abs()));
+        assert!((0.3..0.401).contains(&farthest), "{farthest}");
+        assert!(sways.iter().any(|pair| (pair[0] - pair[1]).abs() > 0.05));
+    }
+
+    fn a_gust_reaches_copies_downwind_later(device) {
+        let wind = "wind = { strength = 0.2, frequency = 0, phase = 0.25, gust_speed = 10 }";
+        let places = format!("place = [{{ asset = 'stem', {wind} }}, {{ asset = 'stem', position = [15, 0, 0], {wind} }}]");
+        let sways = sways(device, &places, &[1.0, 2.5]);
+        assert_near(sways[1][1], sways[0][0], 1e-4);
+        assert!((sways[0][1] - sways[0][0]).abs() > 0.05);
+    }
+
+    fn a_scale_through_zero_ends_in_a_mirror_image_that_is_lit_rightly(device) {
+        let text = "
+            fps = 1
+            render = { size = [32, 32], spp = 16, bounces = 1 }
+            camera = { position = [1, 0, 5], look_at = [0, 0, 0], fov = 30 }
+            light = [{ type = 'sun', direction = [-1, -1, -1], angle = 0, intensity = 3 }]
+            place = [{ asset = 'ball' }]";
+        for (skinned, mode) in [(false, MODES[0]), (true, MODES[0]), (true, MODES[1])] {
+            let shot = shot(text, &[("ball", mirroring(ball(3000, matte(0.8)), skinned))]);
+            let films = render_frames(device, &shot, mode, &[1, 2, 3]);
+            assert!(difference(&films[0], &films[2]) < 0.012 && mean(&films[0]).x > 0.1);
+            // A disc of radiance 0.8 × 3 cos / π, which covers about a twelfth of the picture.
+            assert!((0.025..0.05).contains(&mean(&films[1]).x), "{}", mean(&films[1]));
+        }
+    }
+}
+
+/// Mitsuba's test: each pixel's difference is scaled by its spread over independent renders.
+fn agrees_with_the_cpu(choice: Choice) {
+    let mut shot = grove(0.0);
+    shot.settings.samples = 32;
+    for mode in MODES {
+        let [cpu, gpu] = [(Choice::Cpu, 0..16), (choice, 16..32)].map(|(choice, seeds)| {
+            let device = Device::open(choice).unwrap();
+            let with_seed = |seed| {
+                shot.settings.seed = seed;
+                render(&device, &shot, mode)
+            };
+            seeds.map(with_seed).collect::<Vec<_>>()
+        });
+        let moments = |films: &[crate::output::Film], pixel: usize| {
+            let mean = films.iter().map(|film| film.pixels[pixel].y).sum::<f32>() / 16.0;
+            (
+                mean,
+                films.iter().map(|film| (film.pixels[pixel].y - mean).powi(2)).sum::<f32>() / (15.0 * 16.0),
+            )
+        };
+        let scores = (0..48 * 32).map(|pixel| (moments(&cpu, pixel), moments(&gpu, pixel)));
+        let scores: Vec<f32> = scores.map(|(a, b)| (a.0 - b.0) / (a.1 + b.1 + 1e-9).sqrt()).collect();
+        assert!(scores.iter().all(|score| score.abs() < 6.0), "{mode:?}");
+        assert_near(scores.iter().sum::<f32>() / (scores.len() as f32).sqrt(), 0.0, 4.0);
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_optix_agrees_with_the_cpu_statistically() {
+    agrees_with_the_cpu(Choice::Optix);
+}

@@ -1,0 +1,157 @@
+//! Public models from `../shared/assets`, or from the folder that TETRACE_ASSETS names.
+
+use super::seams::{assert_sound, validate};
+use super::stage::{MODES, mean, render_frames};
+use crate::asset::{Alpha, Asset, Mesh};
+use crate::backend::Device;
+use crate::pack::Tracing;
+use crate::scene::{Model, Shot};
+use glam::{DVec3, Vec3};
+use rayon::prelude::*;
+use std::path::PathBuf;
+
+fn path(name: &str) -> PathBuf {
+    PathBuf::from(std::env::var_os("TETRACE_ASSETS").unwrap_or("../shared/assets".into())).join(name)
+}
+
+fn files_in(folder: &str) -> Vec<PathBuf> {
+    let mut files: Vec<_> =
+        std::fs::read_dir(path(folder)).unwrap().map(|entry| entry.unwrap().path()).collect();
+    files.sort();
+    assert!(files.len() > 3);
+    files
+}
+
+/// The whole asset, truly skinned, as one still mesh.
+fn truly_posed(asset: &Asset, clip: Option<usize>, time: f64) -> Mesh {
+    let (nodes, mut whole) = (asset.rig.pose(clip, time), Mesh::default());
+    asset
+        .parts
+        .iter()
+        .for_each(|part| whole.append(&asset.meshes[part.mesh as usize], nodes[part.node as usize]));
+    if let Some(mesh) = &asset.skinned {
+        let positions = mesh.skinned_positions(&asset.rig.joint_maps(&nodes)).map(|p| p.as_vec3()).collect();
+        whole.append(&Mesh { positions, normals: vec![], ..mesh.clone() }, Default::default());
+    }
+    whole
+}
+
+/// The farthest that any of `points` is from the nearest of `others`, up to `limit`.
+fn gap(points: &[Vec3], others: &[Vec3], limit: f32) -> f32 {
+    let mut others = others.to_vec();
+    others.sort_by(|a, b| a.x.total_cmp(&b.x));
+    let nearest = |point: &Vec3| {
+        let near = others[others.partition_point(|other| other.x < point.x - limit)..].iter();
+        near.take_while(|other| other.x <= point.x + limit)
+            .fold(limit, |least, other| least.min(other.distance(*point)))
+    };
+    points.par_iter().map(nearest).reduce(|| 0.0, f32::max)
+}
+
+#[test]
+#[ignore = "needs the shared assets and Blender's bpy"]
+fn reference_skinning_matches_blenders_poses() {
+    for file in files_in("characters") {
+        let (asset, folder) = (Model::read(&file).unwrap().asset, tempfile::tempdir().unwrap());
+        // Between keys, Blender blends quaternions linearly where glTF asks for slerp.
+        let playable =
+            asset.rig.clips.iter().enumerate().filter(|(_, clip)| !clip.morphs && clip.duration > 0.0);
+        let poses = playable.flat_map(|(index, clip)| {
+            let times = &clip.channels.iter().max_by_key(|channel| channel.times.len()).unwrap().times;
+            [1, 2].map(|thirds| (index, f64::from(times[(times.len() - 1) * thirds / 3])))
+        });
+        let poses: Vec<(usize, f64)> = poses.collect();
+        let blender =
+            std::process::Command::new(std::env::var_os("TETRACE_PYTHON").unwrap_or("python3".into()))
+                .args(["tests/oracles/blender_poses.py".as_ref(), &*file, folder.path()])
+                .args(poses.iter().map(|(clip, time)| format!("{clip}:{time}")))
+                .output()
+                .unwrap();
+        assert!(
+            blender.status.success() && !poses.is_empty(),
+            "{}",
+            String::from_utf8_lossy(&blender.stderr)
+        );
+        for (number, &(clip, time)) in poses.iter().enumerate() {
+            let theirs: Vec<Vec3> =
+                bytemuck::pod_collect_to_vec(&std::fs::read(folder.path().join(number.to_string())).unwrap());
+            let ours = truly_posed(&asset, Some(clip), time);
+            let diagonal = ours.extent().size().length() as f32;
+            let worst = gap(&ours.positions, &theirs, 0.01 * diagonal).max(gap(
+                &theirs,
+                &ours.positions,
+                0.01 * diagonal,
+            ));
+            assert!(
+                worst < 1e-4 * diagonal,
+                "{}, clip {clip} at {time}: {}",
+                file.display(),
+                worst / diagonal
+            );
+        }
+    }
+}
+
+fn outline_shot(model: Model) -> Shot {
+    let mut shot = Shot::of_model(model, None, Some("160x160".parse().unwrap())).unwrap();
+    (shot.settings.samples, shot.settings.bounces, shot.settings.transparent) = (4, 0, true);
+    shot
+}
+
+#[test]
+#[ignore = "needs the shared assets"]
+fn caged_characters_cover_the_pixels_that_truly_skinned_ones_do() {
+    for file in files_in("characters") {
+        let mut shot = outline_shot(Model::read(&file).unwrap());
+        shot.cook().unwrap();
+        let frame = shot.frames[shot.frames.len() / 3];
+        let caged = render_frames(&Device::Cpu(None), &shot, MODES[0], &[frame]).remove(0);
+        let asset = shot.models[0].asset.clone();
+        let still =
+            Asset::of_mesh(truly_posed(&asset, shot.copies[0].clip, shot.time_of(frame)), asset.materials);
+        shot.camera.mount = crate::scene::Mount::Fixed(shot.locate(shot.camera.mount, shot.time_of(frame)));
+        (shot.models[0], shot.copies[0].clip, shot.lights) =
+            (Model::new("still", Asset { images: asset.images, ..still }, None), None, vec![]);
+        let truth = render_frames(&Device::Cpu(None), &shot, MODES[0], &[frame]).remove(0);
+        let wrong = caged.pixels.iter().zip(&truth.pixels).map(|(a, b)| (a.w - b.w).abs()).sum::<f32>();
+        let share = wrong / (mean(&truth).w * truth.pixels.len() as f32);
+        // Its twigs are finer than a voxel and have a skeleton each, which one cage cannot follow.
+        let limit = if file.ends_with("RecursiveSkeletons.glb") { 0.2 } else { 0.01 };
+        assert!(share < limit, "{}: {share}", file.display());
+    }
+}
+
+#[test]
+#[ignore = "needs the shared assets"]
+fn the_oaks_leaves_are_cut_out_in_wind() {
+    let mut shot = outline_shot(Model::read(&path("foliage/oak_large.glb")).unwrap());
+    let coverage = |shot: &Shot| mean(&render_frames(&Device::Cpu(None), shot, MODES[0], &[1])[0]).w;
+    let rigid = coverage(&shot);
+    let (direction, strength) = (DVec3::X, 0.02);
+    shot.copies[0].wind = Some(crate::scene::Wind {
+        strength,
+        direction,
+        frequency: 1.0,
+        gust_speed: 8.0,
+        gust_period: 4.0,
+        phase: 0.0,
+        gust_delay: 0.0,
+    });
+    shot.cook().unwrap();
+    let caged = coverage(&shot);
+    shot.models[0].asset.materials.iter_mut().for_each(|material| material.alpha = Alpha::Opaque);
+    assert!((caged / rigid - 1.0).abs() < 0.02 && caged < 0.9 * coverage(&shot), "{caged} {rigid}");
+}
+
+#[test]
+#[ignore = "needs the shared assets"]
+fn meshes_characters_and_foliage_pass_validation_in_both_modes() {
+    for file in ["meshes", "characters", "foliage"].into_iter().flat_map(files_in) {
+        let mut shot = Shot::open(&file, None, None).unwrap();
+        crate::validate::give_motion(&mut shot, true).unwrap();
+        shot.cook().unwrap();
+        for mode in MODES {
+            assert_sound(&validate(&Device::Cpu(None), &shot, Tracing { mode, epsilon: None }, 300_000));
+        }
+    }
+}

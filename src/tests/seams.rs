@@ -1,0 +1,207 @@
+//! Seams stay closed, and validation notices when they do not.
+
+use super::stage::{MODES, ball, card, matte, mean, pack, point, render_frames, seeded, shot, uncooked};
+use crate::asset::{
+    Alpha, Asset, Channel, Clip, Influence, Interpolation, Joint, Material, Node, Property, Skin,
+};
+use crate::backend::Device;
+use crate::cook::{Resolution, corner_weights};
+use crate::pack::{Mode, Packed, Tracing};
+use crate::random::Random;
+use crate::scene::Shot;
+use crate::validate::{FaultKind, Findings, Plan, Subject, give_motion};
+use glam::{DAffine3, Vec3};
+use proptest::prelude::*;
+
+pub fn validate(device: &Device, shot: &Shot, tracing: Tracing, rays: u64) -> Findings {
+    let (packed, mut total) = (Packed::new(shot, tracing).unwrap(), Findings::default());
+    let plan = Plan { frames: shot.frames.spread(16).collect(), rays, aimed: 0.75, seed: 0 };
+    Subject::all(&packed)
+        .for_each(|subject| total.add(&subject.validate(device, &plan, &|_| ()).unwrap().findings));
+    assert!(total.rays >= rays && 2 * total.aimed_rays >= total.rays);
+    total
+}
+
+#[track_caller]
+pub fn assert_sound(found: &Findings) {
+    assert_eq!(
+        [found.leaks, found.double_hits, found.structure_faults],
+        [0; 3],
+        "{:?}",
+        found.faults.first()
+    );
+}
+
+/// The asset in the built-in bends, twists and crushes, seen from this far along Z.
+fn tortured(asset: Asset, offset: f64, distance: f64) -> Shot {
+    let text = format!(
+        "camera = {{ position = [{offset}, 0.3, {distance}], look_at = [{offset}, 0, 0] }}
+        place = [{{ asset = 'it', position = [{offset}, 0, 0] }}]"
+    );
+    let mut shot = uncooked(&text, &[("it", asset)]);
+    shot.models[0].resolution = Some(Resolution::Cells([7, 6, 5]));
+    give_motion(&mut shot, false).unwrap();
+    shot
+}
+
+/// Every cage vertex gets a joint of its own, which moves it as `shift` says.
+fn pose_freely(shot: &mut Shot, mut shift: impl FnMut(Vec3) -> Vec3) {
+    let (cage, rig) = (shot.models[0].cage.as_mut().unwrap(), &mut crate::asset::Rig::default());
+    let mut channels = Vec::new();
+    for (node, rest) in (0..).zip(&cage.vertices) {
+        rig.nodes.push(Node::default());
+        rig.joints.push(Joint { node, inverse_bind: DAffine3::IDENTITY });
+        let (property, interpolation) = (Property::Translation, Interpolation::Step);
+        channels.push(Channel {
+            node,
+            property,
+            interpolation,
+            times: vec![0.0],
+            values: vec![shift(rest.as_vec3()).extend(0.0)],
+        });
+    }
+    rig.clips.push(Clip { name: "free".into(), duration: 1.0, channels, morphs: false });
+    let influences = (0..cage.vertices.len() as u32).map(|joint| Influence { joint, weight: 1.0 }).collect();
+    (cage.binding, cage.leads) = (Skin { per_vertex: 1, influences }, vec![]);
+    shot.models[0].asset.rig = rig.clone();
+    shot.copies.truncate(1);
+    shot.frames = crate::scene::Frames::span(1, 1);
+}
+
+proptest! {
+    #![proptest_config(seeded(24))]
+
+    /// Snapping the vertices to a coarse lattice makes flat and collapsed tets as well as inverted ones.
+    #[test]
+    fn random_cages_in_random_poses_do_not_leak(seed: u64, cells in [1..7_u32, 1..7_u32, 1..7_u32], violence in 0.0..1.5_f32, snapped: bool) {
+        let (mut random, mut lumpy) = (Random::new(seed, 0), ball(400, matte(0.5)));
+        lumpy.meshes[0].positions.iter_mut().for_each(|position| *position *= random.range(0.7, 1.3));
+        let mut shot = uncooked("camera = { position = [1, 2, 4], look_at = [0, 0, 0] }\nplace = [{ asset = 'it' }]", &[("it", lumpy)]);
+        shot.models[0].resolution = Some(Resolution::Cells(cells));
+        give_motion(&mut shot, false).unwrap();
+        pose_freely(&mut shot, |rest| {
+            let moved = rest + point(&mut random) * violence;
+            (if snapped { moved.round() } else { moved }) - rest
+        });
+        for mode in MODES {
+            assert_sound(&validate(&Device::Cpu(None), &shot, Tracing { mode, epsilon: None }, 20_000));
+        }
+    }
+}
+
+on_each_device! {
+    fn a_tortured_ball_does_not_leak_near_or_far(device) {
+        for (mode, offset, distance) in [(Mode::Strict, 0.0, 4.0), (Mode::Fast, 0.0, 4.0), (Mode::Fast, 1e6, 4.0), (Mode::Fast, 0.0, 2000.0)] {
+            let shot = tortured(ball(5_000, matte(0.5)), offset, distance);
+            let found = validate(device, &shot, Tracing { mode, epsilon: None }, 200_000);
+            assert_sound(&found);
+            assert!(found.inverted_tets > 0 && found.flat_tets > 0 && found.inside_rays > 50_000, "{found:?}");
+        }
+    }
+
+    fn an_open_half_transparent_card_raises_no_false_alarm(device) {
+        let veil = Material { base_color: glam::Vec4::splat(0.5), alpha: Alpha::Blend, ..matte(0.5) };
+        let shot = tortured(card(Vec3::ZERO, Vec3::new(1.0, 0.2, 0.5), Vec3::Y, veil), 0.0, 4.0);
+        for mode in MODES {
+            assert_sound(&validate(device, &shot, Tracing { mode, epsilon: None }, 100_000));
+        }
+        assert!(validate(device, &shot, Tracing { mode: Mode::Fast, epsilon: Some(0.0) }, 100_000).leaks > 100);
+        assert!(validate(device, &shot, Tracing { mode: Mode::Fast, epsilon: Some(0.125) }, 100_000).double_hits > 0);
+    }
+
+    fn leaks_without_overlap_can_be_replayed_and_are_gone_with_it(device) {
+        let shot = tortured(ball(2_000, matte(0.5)), 0.0, 4.0);
+        let bare = Tracing { mode: Mode::Fast, epsilon: Some(0.0) };
+        let found = validate(device, &shot, bare, 20_000);
+        assert!(found.leaks > 100 && found.faults.iter().all(|fault| fault.frame.is_some() && fault.tet.is_some()));
+        for (tracing, again) in [(bare, true), (Tracing::default(), false)] {
+            let packed = Packed::new(&shot, tracing).unwrap();
+            let outcomes = Subject::all(&packed).next().unwrap().replay(device, &found.faults).unwrap();
+            assert!(outcomes.len() == found.faults.len() && outcomes.iter().all(|outcome| outcome.1 == again));
+        }
+    }
+
+    fn a_camera_inside_a_twisted_ball_sees_black(device) {
+        let text = "
+            render = { size = [128, 128], spp = 8, bounces = 4 }
+            camera = { position = [0, 0, 0], look_at = [1, 0.2, 0.1], fov = 120 }
+            environment.color = [1, 1, 1]
+            place = [{ asset = 'it' }]";
+        let mut shot = uncooked(text, &[("it", ball(5_000, matte(0.9)))]);
+        give_motion(&mut shot, false).unwrap();
+        shot.copies.retain(|copy| copy.entry.contains("twist"));
+        for mode in MODES {
+            render_frames(device, &shot, mode, &[1, 2]).iter().for_each(|film| assert_eq!(mean(film).x, 0.0));
+        }
+    }
+}
+
+#[test]
+fn the_smallest_epsilon_holds_and_is_below_the_derived_one() {
+    let (shot, device) = (tortured(ball(500, matte(0.5)), 0.0, 40.0), Device::Cpu(None));
+    let (packed, plan) =
+        (pack(&shot, Mode::Fast), Plan { frames: vec![3], rays: 20_000, aimed: 0.75, seed: 0 });
+    let smallest = Subject::all(&packed).next().unwrap().smallest_epsilon(&device, &plan).unwrap().unwrap();
+    assert!(smallest > 1e-7 && smallest < packed.shapes[0].epsilon, "{smallest}");
+}
+
+/// Runs the command on a cage file that was damaged before it was written.
+fn kinds_of_fault(damage: impl Fn(&mut crate::cook::MicroMesh)) -> Vec<FaultKind> {
+    let (folder, asset) = (tempfile::tempdir().unwrap(), ball(500, matte(0.5)));
+    let mut cage = crate::cook::cook(&asset.meshes[0], Resolution::Cells([3; 3])).unwrap();
+    damage(cage.meshes.iter_mut().max_by_key(|micro| micro.fragments.len()).unwrap());
+    let [file, report, picture] =
+        ["a.cage", "a.json", "a.png"].map(|name| folder.path().join(name).display().to_string());
+    crate::cook::file::write(file.as_ref(), &asset, &cage).unwrap();
+    let outcome = crate::cli::run_with(&[
+        "validate", &file, "--device", "cpu", "--rays", "2e4", "--report", &report, "-o", &picture,
+    ]);
+    let report: serde_json::Value = serde_json::from_slice(&std::fs::read(report).unwrap()).unwrap();
+    let kinds: Vec<FaultKind> = report["faults"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|fault| serde_json::from_value(fault["kind"].clone()).unwrap())
+        .collect();
+    assert_eq!(outcome.err().map(|error| error.exit_code()), (!kinds.is_empty()).then_some(4));
+    kinds
+}
+
+#[test]
+fn a_removed_fragment_and_a_nudged_seam_vertex_each_exit_4() {
+    assert_eq!(kinds_of_fault(|_| ()), []);
+    let removed = kinds_of_fault(|micro| _ = micro.fragments.remove(2));
+    assert!(removed.contains(&FaultKind::Area) && removed.contains(&FaultKind::UnpairedEdge), "{removed:?}");
+    let nudged = kinds_of_fault(|micro| {
+        let on_one_face =
+            |local: Vec3| local.z == 0.0 && corner_weights(local)[..3].iter().all(|&weight| weight > 0.01);
+        let on_another = |local: Vec3| local.y == local.z && local.x < 0.99 && local.x > local.y + 0.01;
+        micro.vertices.iter_mut().find(|local| on_one_face(**local) || on_another(**local)).unwrap().x +=
+            1.0 / 16_777_216.0;
+    });
+    assert!(nudged.contains(&FaultKind::UnpairedEdge), "{nudged:?}");
+    assert!(kinds_of_fault(|micro| micro.vertices[0].z = -0.01).contains(&FaultKind::StrayVertex));
+}
+
+#[test]
+fn a_hole_in_the_source_is_the_sources_and_not_a_seam() {
+    let mut holed = ball(2_000, matte(0.5));
+    holed.meshes[0].triangles.remove(100);
+    holed.meshes[0].materials.pop();
+    let found = validate(&Device::Cpu(None), &tortured(holed, 0.0, 4.0), Tracing::default(), 50_000);
+    assert_sound(&found);
+    assert_eq!((found.source_holes, found.faults[0].kind), (1, FaultKind::SourceHole));
+}
+
+#[test]
+fn the_derived_overlap_grows_with_distance() {
+    let epsilon = |distance: f64| {
+        let text = format!(
+            "camera = {{ position = [0, 0, {distance}], look_at = [0, 0, 0] }}
+            place = [{{ asset = 'it', wind = {{ strength = 0.1 }} }}]"
+        );
+        pack(&shot(&text, &[("it", ball(80, matte(0.5)))]), Mode::Fast).shapes[0].epsilon
+    };
+    assert!(epsilon(3.0) < epsilon(100.0));
+    assert_eq!(epsilon(200.0), 2.0 * epsilon(100.0));
+}

@@ -1,0 +1,105 @@
+//! Small assets and shots to test with, and ways to look at them.
+
+use crate::asset::{Asset, Material, Mesh, builtin::Builtin};
+use crate::backend::Device;
+use crate::layout::{Probe, Ray};
+use crate::output::Film;
+use crate::pack::{Mode, Packed, Tracing};
+use crate::random::Random;
+use crate::render::Renderer;
+use crate::scene::{Model, Shot};
+use glam::{Vec3, Vec4};
+use proptest::test_runner::{Config, RngSeed};
+
+pub const MODES: [Mode; 2] = [Mode::Fast, Mode::Strict];
+
+pub fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
+
+pub fn mesh(positions: Vec<Vec3>, triangles: Vec<[u32; 3]>) -> Mesh {
+    Mesh { materials: vec![0; triangles.len()], positions, triangles, ..Mesh::default() }
+}
+
+pub fn matte(albedo: f32) -> Material {
+    Material { specular: 0.0, ..Material::dielectric("matte", Vec3::splat(albedo), 1.0) }
+}
+
+/// A parallelogram that reaches `across` and `along` either way from its centre.
+pub fn card(centre: Vec3, across: Vec3, along: Vec3, material: Material) -> Asset {
+    let corners = [-across - along, across - along, across + along, along - across];
+    Asset::of_mesh(
+        mesh(corners.map(|corner| centre + corner).into(), vec![[0, 1, 2], [0, 2, 3]]),
+        vec![material],
+    )
+}
+
+/// Closed, with radius 1 around the origin.
+pub fn ball(triangles: u64, material: Material) -> Asset {
+    let mut asset = Builtin::named("sphere").unwrap().generate(Some(triangles)).unwrap();
+    asset.materials = vec![material];
+    asset
+}
+
+pub fn point(random: &mut Random) -> Vec3 {
+    Vec3::from_array(std::array::from_fn(|_| random.range(-1.0, 1.0)))
+}
+
+/// The text may place these assets by name, beside any that it declares. Nothing is cooked yet.
+pub fn uncooked(text: &str, assets: &[(&str, Asset)]) -> Shot {
+    let stand_ins =
+        assets.iter().map(|(name, _)| format!("\n[assets.{name}]\nbuiltin = 'ground'\ntriangles = 2"));
+    let file = tempfile::Builder::new().suffix(".toml").tempfile().unwrap();
+    std::fs::write(&file, text.to_owned() + &stand_ins.collect::<String>()).unwrap();
+    let mut shot = Shot::open(file.path(), None, None).unwrap_or_else(|fault| panic!("{fault}"));
+    for (name, asset) in assets {
+        let index = shot.models.iter().position(|model| model.name == *name).unwrap();
+        asset.check().unwrap();
+        shot.models[index] = Model::new(name, asset.clone(), None);
+        let clip = shot.models[index].clip(None).unwrap();
+        shot.copies.iter_mut().filter(|copy| copy.model == index).for_each(|copy| copy.clip = clip);
+    }
+    shot
+}
+
+pub fn shot(text: &str, assets: &[(&str, Asset)]) -> Shot {
+    let mut shot = uncooked(text, assets);
+    shot.cook().unwrap();
+    shot
+}
+
+pub fn pack(shot: &Shot, mode: Mode) -> Packed<'_> {
+    Packed::new(shot, Tracing { mode, epsilon: None }).unwrap()
+}
+
+pub fn render_frames(device: &Device, shot: &Shot, mode: Mode, frames: &[i32]) -> Vec<Film> {
+    let packed = pack(shot, mode);
+    let mut renderer = Renderer::new(device, &packed).unwrap();
+    let films: Vec<Film> = frames.iter().map(|&frame| renderer.frame(frame, |_| ()).unwrap().0).collect();
+    assert!(films.iter().flat_map(|film| &film.pixels).all(|pixel| pixel.is_finite()));
+    films
+}
+
+pub fn render(device: &Device, shot: &Shot, mode: Mode) -> Film {
+    render_frames(device, shot, mode, &[1]).remove(0)
+}
+
+pub fn mean(film: &Film) -> Vec4 {
+    (film.pixels.iter().map(|pixel| pixel.as_dvec4()).sum::<glam::DVec4>() / film.pixels.len() as f64)
+        .as_vec4()
+}
+
+/// The root mean square over every channel.
+pub fn difference(a: &Film, b: &Film) -> f32 {
+    let squares = a.pixels.iter().zip(&b.pixels).map(|(a, b)| a.distance_squared(*b));
+    (squares.sum::<f32>() / (4 * a.pixels.len()) as f32).sqrt()
+}
+
+pub fn probe(origin: Vec3, direction: Vec3, seed: u32) -> Probe {
+    Probe { ray: Ray { origin, t_min: 0.0, direction, t_max: 1e30 }, options: 0, seed }
+}
+
+#[track_caller]
+pub fn assert_near(found: f32, expected: f32, tolerance: f32) {
+    assert!((found - expected).abs() <= tolerance, "{found} is not within {tolerance} of {expected}");
+}

@@ -1,0 +1,123 @@
+use crate::{SHOT, Studio};
+use serde_json::{Value, json};
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
+
+#[test]
+fn a_shot_renders_its_frames_and_reports_them() {
+    let studio = Studio::new();
+    studio.says("render shot.toml --report report.json", 0, "device: cpu");
+    let report = studio.report();
+    assert_eq!((&report["device"], &report["animated_triangles"]), (&json!("cpu"), &json!(60)));
+    assert!(report["tets"].as_u64().unwrap() > 5 && report["memory_bytes"].as_u64().unwrap() > 24 * 16 * 16);
+    assert_eq!(report["frames"].as_array().unwrap().len(), 3);
+    let last = &report["frames"][2];
+    assert_eq!((&last["frame"], &last["path"]), (&json!(3), &json!("output/shot.0003.exr")));
+    assert!(["animate_ms", "build_ms", "trace_ms"].iter().all(|key| last[key].is_f64()));
+    assert_eq!(std::fs::read_dir(studio.path("output")).unwrap().count(), 3);
+}
+
+#[test]
+fn pixels_depend_on_the_seed_and_not_on_threads_caches_or_other_frames() {
+    let studio = Studio::new();
+    studio.run("render shot.toml -o all.#.exr", 0);
+    for entry in std::fs::read_dir(studio.path("cache")).unwrap() {
+        std::fs::write(entry.unwrap().path(), "a damaged entry of the cache").unwrap();
+    }
+    let mut alone = studio.command("render shot.toml --frames 3 -o alone.exr");
+    assert!(alone.env("RAYON_NUM_THREADS", "1").output().unwrap().status.success());
+    studio.run("render shot.toml --frames 3 -o cached.exr", 0);
+    studio.run("render shot.toml --frames 3 --seed 9 -o other.exr", 0);
+    let same =
+        ["alone.exr", "cached.exr", "other.exr"].map(|name| studio.read(name) == studio.read("all.3.exr"));
+    assert_eq!(same, [true, true, false]);
+}
+
+#[test]
+fn a_png_is_the_srgb_picture() {
+    let studio = Studio::new();
+    studio.write(
+        "sky.toml",
+        "camera = { position = [0, 0, 0], look_at = [0, 0, 1] }\nenvironment.color = [0, 0.2159, 0.5]",
+    );
+    studio.run("render sky.toml --size 5x3 --spp 1 -o sky.PNG", 0);
+    let picture = image::load_from_memory(&studio.read("sky.PNG")).unwrap().into_rgba8();
+    assert_eq!((picture.dimensions(), picture[(4, 2)].0), ((5, 3), [0, 128, 188, 255]));
+}
+
+#[test]
+#[ignore = "needs Python's OpenEXR"]
+fn the_cpp_openexr_library_reads_our_files() {
+    let studio = Studio::new();
+    let camera = "[camera]\nposition = [0, 0, 9]\nlook_at = [0, 0, 0]\nfov = 5\n[[place]]\nasset = 'cube'";
+    studio.write("corner.toml", SHOT[..SHOT.find("[[scatter]]").unwrap()].to_owned() + camera);
+    studio.run("render corner.toml --frames 1 --size 40x36 --bounces 0 -o a.exr", 0);
+    let mut reader = Command::new(std::env::var_os("TETRACE_PYTHON").unwrap_or("python3".into()));
+    let output = reader.arg("tests/oracles/read_exr.py").arg(studio.path("a.exr")).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let read: Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert_eq!(
+        (&read["parts"], &read["windows"]),
+        (&json!(1), &json!([[[0, 0], [39, 35]], [[0, 0], [39, 35]]]))
+    );
+    assert_eq!(read["channels"].as_object().unwrap().len(), 4);
+    // The unlit cube fills the top right quarter.
+    let pixel =
+        |x: usize, y: usize| ["R", "G", "B", "A"].map(|name| read["channels"][name][y][x].as_f64().unwrap());
+    assert_eq!(pixel(30, 5), [0.0, 0.0, 0.0, 1.0]);
+    assert_eq!([pixel(5, 5), pixel(30, 35)], [[0.25, 0.5, 2.0, 1.0]; 2]);
+}
+
+#[test]
+fn a_stray_copy_is_named_and_changes_nothing() {
+    let studio = Studio::new();
+    let shot = format!("{SHOT}[camera]\nposition = [0, 2, 9]\nlook_at = [0, 0, 0]\n");
+    studio.write("near.toml", &shot);
+    studio.write("far.toml", shot + "[[place]]\nasset = 'cube'\nname = 'lost'\nposition = [1e11, 0, 0]");
+    studio.run("render near.toml --frames 1 -o near.exr", 0);
+    studio.says("render far.toml --frames 1 -o far.exr", 0, "warning: place 1 (`lost`)");
+    assert!(studio.read("near.exr") == studio.read("far.exr"));
+}
+
+#[test]
+fn each_kind_of_failure_has_its_exit_code() {
+    let studio = Studio::new();
+    studio.says("render shot.toml -o one.exr", 2, "needs ####");
+    studio.says("render shot.toml -o a.####.tiff", 2, ".exr or .png");
+    studio.says("render shot.toml --size 20000x10", 2, "16384");
+    studio.says("render shot.toml --mode strict --epsilon 0.01", 2, "no overlap");
+    studio.says("render absent.toml", 3, "absent.toml");
+    studio.says("render shot.toml --device optix", 5, "NVIDIA");
+    studio.write("vast.toml", SHOT.replace("[2, 3, 2]", "[60, 60, 60]").replace("count = 5", "count = 5000"));
+    studio.says("render vast.toml", 6, "268435456");
+    studio.says("render shot.toml -o cube.obj/a.####.exr", 7, "cube.obj/a.0001.exr");
+}
+
+#[test]
+fn a_signal_stops_the_render_and_leaves_only_whole_frames() {
+    for (signal, code) in [("-INT", 130), ("-TERM", 143)] {
+        let studio = Studio::new();
+        let mut child =
+            studio.command("render shot.toml --frames 1-900000").stdout(Stdio::piped()).spawn().unwrap();
+        let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
+        assert!(lines.any(|line| line.unwrap().starts_with("frame 3")));
+        drop(lines);
+        Command::new("sh").args(["-c", &format!("kill {signal} {}", child.id())]).status().unwrap();
+        assert_eq!(child.wait().unwrap().code(), Some(code));
+        for entry in std::fs::read_dir(studio.path("output")).unwrap() {
+            let path = entry.unwrap().path();
+            assert_eq!(path.extension().unwrap(), "exr");
+            exr::prelude::read_all_data_from_file(path).unwrap();
+        }
+    }
+}
+
+#[test]
+fn the_readmes_shot_shows_a_moving_forest() {
+    let studio = Studio::new();
+    studio.write("forest.toml", include_str!("../../scenes/forest.toml"));
+    studio.run("render forest.toml --frames 1,4 --size 64x36 --spp 4 -o #.png", 0);
+    let [first, later] = ["1.png", "4.png"].map(|name| image::open(studio.path(name)).unwrap().into_rgb8());
+    let green = first.pixels().filter(|pixel| pixel[1] > pixel[0] && pixel[1] > pixel[2]).count();
+    assert!(green > 64 * 36 / 3 && first != later, "{green}");
+}

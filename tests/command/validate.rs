@@ -1,0 +1,45 @@
+use crate::{CUBE, Studio};
+
+#[test]
+fn a_model_a_cage_and_a_shot_pass_in_both_modes() {
+    let studio = Studio::new();
+    studio.run("cook cube.obj --grid 4x4x4", 0);
+    for (input, mode) in
+        [("cube.obj", "fast"), ("cube.cage", "strict"), ("shot.toml", "fast"), ("shot.toml", "strict")]
+    {
+        studio.says(&format!("validate {input} --mode {mode} --rays 3e4 --report report.json"), 0, "PASSED");
+        let report = studio.report();
+        assert!(report["passed"] == true && report["leaks"] == 0 && report["double_hits"] == 0);
+        assert!(
+            report["rays"].as_u64() >= Some(30_000)
+                && report["inverted_tets"].is_u64()
+                && report["flat_tets"].is_u64()
+        );
+    }
+}
+
+#[test]
+fn no_overlap_fails_with_a_picture_and_rays_that_replay() {
+    let studio = Studio::new();
+    studio.says(
+        "validate shot.toml --epsilon 0 --rays 2e4 --find-epsilon --report report.json",
+        4,
+        "smallest epsilon",
+    );
+    let (report, picture) = (studio.report(), image::open(studio.path("output/shot.faults.png")).unwrap());
+    let fault = &report["faults"][0];
+    assert!(report["passed"] == false && fault["kind"] == "leak");
+    assert!(fault["frame"].is_i64() && fault["tet"].is_u64() && fault["position"][2].is_f64());
+    assert!(picture.into_rgb8().pixels().any(|pixel| pixel[0] > 200 && pixel[1] < 80));
+    studio.says("validate shot.toml --epsilon 0 --replay report.json", 4, "happens again");
+    studio.says("validate shot.toml --replay report.json", 0, "gone");
+}
+
+#[test]
+fn a_source_that_lacks_one_triangle_fails_as_the_sources_fault() {
+    let studio = Studio::new();
+    studio.write("holed.obj", CUBE.replace("f 1 3 4 2", "f 1 3 4"));
+    studio.says("validate holed.obj --rays 2e4 --report report.json", 4, "missing from the source");
+    assert_eq!(studio.report()["leaks"], 0);
+    studio.run("validate holed.obj --rays 2e4 --allow-holes", 0);
+}
