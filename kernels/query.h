@@ -49,7 +49,7 @@ struct Collector {
         const MicroSet& set = posed.shape.world;
         const Corners corners = posed.corners(scene);
         // Half of what new rays start above a surface, so that they cannot brush it.
-        const f32 rounding = 8.0f * STEP * greater(magnitude(corners.at[0]), magnitude(ray.origin));
+        const f32 rounding = 16.0f * STEP * greater(magnitude(corners.at[0]), magnitude(ray.origin));
         const f32 slack = options & TRACE_REFERENCE ? 0.0f : lesser(rounding, posed.shape.epsilon * tet_size(tet_map(corners)));
         return cross_world_tet(corners, set, posed.index, ray, slack, [&](u32 fragment, const Crossing& crossing) {
             return offer(piece, set.meshes[posed.index].has_alpha, fragment, crossing);

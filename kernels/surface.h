@@ -56,7 +56,7 @@ KERNEL_FN Surface surface_at(const Scene& scene, const Hit& hit, Vec3 direction)
     const Affine& map = site.to_world;
     const Vec3 reach = caged ? splat(2.0f) : greater(absolute(found.corner(0)), greater(absolute(found.corner(1)), absolute(found.corner(2))));
     const f32 scale = largest(absolute(map.origin) + absolute(map.x) * reach.x + absolute(map.y) * reach.y + absolute(map.z) * reach.z);
-    const f32 lift = 16.0f * STEP * scale;
+    const f32 lift = 32.0f * STEP * scale;
     surface.position = map_point(map, site.local) - direction * lesser(lift / greater(-dot(face, direction), 1e-20f), hit.t);
 
     const Material& material = scene.materials[site.triangle.material];

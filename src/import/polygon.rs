@@ -23,9 +23,15 @@ pub fn triangulate(polygon: &[u32], positions: &[Vec3], triangles: &mut Vec<[u32
     let flat: Vec<f64> =
         (0..polygon.len()).flat_map(|i| DVec2::new(point(i).dot(u), point(i).dot(v)).to_array()).collect();
     let ears = earcutr::earcut(&flat, &[], 2).map_err(|_| "a face cannot be split into triangles")?;
-    for &[a, b, c] in ears.as_chunks().0 {
-        let wound = if facing([a, b, c]).dot(normal) < 0.0 { [a, c, b] } else { [a, b, c] };
-        triangles.push(wound.map(|i| polygon[i]));
+    let ears = ears.as_chunks::<3>().0;
+    if ears.len() != fan.len() {
+        // A warped face can cross itself when flattened, and a missing ear would open the mesh.
+        triangles.extend(fan.map(|triangle| triangle.map(|i| polygon[i])));
+        return Ok(());
     }
+    let backwards = ears.iter().map(|&ear| facing(ear).dot(normal)).sum::<f64>() < 0.0;
+    triangles.extend(
+        ears.iter().map(|&[a, b, c]| if backwards { [a, c, b] } else { [a, b, c] }.map(|i| polygon[i])),
+    );
     Ok(())
 }

@@ -151,7 +151,9 @@ fn meshes_characters_and_foliage_pass_validation_in_both_modes() {
         crate::validate::give_motion(&mut shot, true).unwrap();
         shot.cook().unwrap();
         for mode in MODES {
-            assert_sound(&validate(&Device::Cpu(None), &shot, Tracing { mode, epsilon: None }, 300_000));
+            let found = validate(&Device::Cpu(None), &shot, Tracing { mode, epsilon: None }, 300_000);
+            assert_sound(&found);
+            assert_eq!(found.source_holes, 0, "{}", file.display());
         }
     }
 }
