@@ -74,6 +74,10 @@ KERNEL_FN void pose_vertices(const Scene& scene, u32 copy_index, u32 first, u32 
     }
 }
 
+// Inverting a tet's map magnifies rounding by its shear: the volume that its edges could span, over
+// the volume that they do. Past this, overlapping fragments part enough to let a slanting ray through.
+constexpr f32 MAX_SHEAR = 2.0f;
+
 // Whether rays can be taken into this tet's space: it is far from flat, and its overlap is wider
 // than the rounding at its distance from the camera.
 KERNEL_FN bool can_instance(const Affine& map, f32 epsilon) {
@@ -82,9 +86,10 @@ KERNEL_FN bool can_instance(const Affine& map, f32 epsilon) {
     const Vec3 x = map.x / size, y = map.y / size, z = map.z / size;
     const Vec3 a = cross(y, z), b = cross(z, x), c = cross(x, y);
     const f32 volume = absolute(dot(x, a));
-    const f32 widest_face = greater(greater(length(a), length(a - b)), greater(length(b - c), length(c)));
-    const f32 rounding = f32(SEAM_STEPS) * STEP * (magnitude(map.origin) / size + 1.0f);
-    return volume > length(x) * length(y) * length(z) / f32(FLAT_RATIO) && epsilon * volume > rounding * widest_face;
+    const f32 shear = root(dot(x, x) * dot(y, y) * dot(z, z)) / greater(volume, 1e-30f);
+    const f32 widest_face = root(greater(greater(dot(a, a), dot(a - b, a - b)), greater(dot(b - c, b - c), dot(c, c))));
+    const f32 rounding = f32(SEAM_STEPS) * STEP * (magnitude(map.origin) / size + 1.0f) * shear;
+    return shear < MAX_SHEAR && epsilon * volume > rounding * widest_face && volume > 1e-12f;
 }
 
 // The μMesh's box in the world, cut by the box of the tet grown by its overlap.

@@ -16,13 +16,11 @@ kernel_layout! {
     /// In `Hit::fragment`: the fragment belongs to `Shape::world`, not `Shape::instanced`.
     const FRAGMENT_WORLD: u32 = 1 << 31;
     /// The overlap that closes a seam, in f32 steps (2^-24) of the distance from the camera.
-    const SEAM_STEPS: u32 = 32;
+    const SEAM_STEPS: u32 = 48;
     /// Rows and columns of `Scene::ggx_albedo`.
     const ALBEDO_SIZE: u32 = 32;
     /// No BVH is deeper than this, which bounds the traversal stacks.
     const BVH_DEPTH: u32 = 20;
-    /// A tet is flat if its edges span under one part in this many of the volume that they could.
-    const FLAT_RATIO: u32 = 16;
     /// A ray's options. Any hit will do, and only its `piece` tells anything: whether there is one.
     const TRACE_ANY: u32 = 1;
     /// Every surface is opaque.

@@ -12,7 +12,7 @@ use glam::DVec3;
 
 const STEP: f64 = f32::EPSILON as f64 / 2.0;
 /// A tet may be squashed this many times thinner than at rest before its overlap is too narrow.
-const HEADROOM: f64 = 4.0;
+const HEADROOM: f64 = 3.0;
 const MIN_DERIVED: f64 = 1.0 / 1024.0;
 /// A wider overlap could be seen on near copies, so farther ones are traced in world space instead.
 const MAX_DERIVED: f64 = 1.0 / 32.0;

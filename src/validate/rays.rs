@@ -4,7 +4,7 @@ use super::{Fault, FaultKind, Subject};
 use crate::backend::{Backend, Device};
 use crate::cook::{Cage, tet_map};
 use crate::error::{Error, Result};
-use crate::layout::{BUNDLE_RAYS, FAULT_DOUBLE_HIT, FAULT_LEAK, FLAT_RATIO, NONE, RayFault, SeamJob, Tally};
+use crate::layout::{BUNDLE_RAYS, FAULT_DOUBLE_HIT, FAULT_LEAK, NONE, RayFault, SeamJob, Tally};
 use crate::random::Random;
 use bytemuck::Zeroable;
 use glam::DVec3;
@@ -12,6 +12,8 @@ use serde::Serialize;
 
 /// Poses to test for each asset, unless there are more frames than this.
 const POSES: usize = 128;
+/// A tet counts as flat once it is sheared or squashed by this much.
+const FLAT_RATIO: f64 = 16.0;
 const BUNDLES_PER_BATCH: u64 = 1 << 20;
 /// Of each source of faults, for each asset. The counts are always whole.
 pub const LISTED_FAULTS: usize = 100;
@@ -79,9 +81,9 @@ impl Findings {
             let lengths = DVec3::new(m.x_axis.length(), m.y_axis.length(), m.z_axis.length());
             let stretch =
                 lengths / DVec3::new(rest.x_axis.length(), rest.y_axis.length(), rest.z_axis.length());
-            let sheared = m.determinant().abs() * f64::from(FLAT_RATIO) <= lengths.element_product();
+            let sheared = m.determinant().abs() * FLAT_RATIO <= lengths.element_product();
             self.flat_tets +=
-                u64::from(sheared || stretch.min_element() * f64::from(FLAT_RATIO) <= stretch.max_element());
+                u64::from(sheared || stretch.min_element() * FLAT_RATIO <= stretch.max_element());
             self.inverted_tets += u64::from(m.determinant() * rest.determinant() * mirror < 0.0);
         }
     }
