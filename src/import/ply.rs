@@ -39,7 +39,11 @@ pub fn read(bytes: &[u8], ignored: &mut Ignored) -> Result<Asset, String> {
     // Only the header is sure to be text, so only a UTF-8 mark can stand before it.
     let mut reader = Reader::new(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes));
     let parser = Parser::<Row>::new();
-    let header = parser.read_header(&mut reader).map_err(|cause| format!("bad PLY header: {cause}"))?;
+    // The parser's message ends with a dump of its own state.
+    let brief = |cause: String| cause.split("\n\tError:").next().unwrap_or_default().replace("\n\t", " ");
+    let header = parser
+        .read_header(&mut reader)
+        .map_err(|cause| format!("bad PLY header: {}", brief(cause.to_string())))?;
     for (name, element) in &header.elements {
         let fits = element.count <= bytes.len() / element.properties.len().max(1);
         ensure!(
