@@ -67,7 +67,8 @@ fn main() {
     }
     fs::write(out.join("gpu_sources.rs"), sources + "]").unwrap();
 
-    cc::Build::new()
+    let mut compiler = cc::Build::new();
+    compiler
         .cpp(true)
         .cpp_link_stdlib(None)
         .std("c++17")
@@ -80,11 +81,13 @@ fn main() {
         .flag("-Wshadow")
         .warnings_into_errors(env::var_os("TETRACE_DENY_WARNINGS").is_some())
         .include(&kernels)
-        .include(&out)
-        .files(
-            files_under(&kernels.join("cpu"))
-                .iter()
-                .filter(|path| path.extension().is_some_and(|end| end == "cpp")),
-        )
-        .compile("kernels");
+        .include(&out);
+    let cpu = kernels.join("cpu");
+    compiler.clone().files([cpu.join("portable.cpp"), cpu.join("samplers.cpp")]).compile("kernels");
+    if env::var("CARGO_CFG_TARGET_ARCH").is_ok_and(|arch| arch == "x86_64") {
+        compiler
+            .flags(["-mavx2", "-mfma", "-mbmi", "-mbmi2", "-mlzcnt", "-mpopcnt"])
+            .file(cpu.join("avx2.cpp"))
+            .compile("kernels_avx2");
+    }
 }

@@ -10,8 +10,8 @@ struct Corners {
     Vec3 at[4];
 };
 
-KERNEL_FN Corners gather(const Vec3* vertices, const Tet& tet) {
-    return {{vertices[tet.corners[0]], vertices[tet.corners[1]], vertices[tet.corners[2]], vertices[tet.corners[3]]}};
+KERNEL_FN Corners gather(const Vec3* vertices, const u32 (&ids)[4]) {
+    return {{fetch(vertices + ids[0]), fetch(vertices + ids[1]), fetch(vertices + ids[2]), fetch(vertices + ids[3])}};
 }
 
 KERNEL_FN Affine tet_map(const Corners& c) {
@@ -27,15 +27,22 @@ struct PosedTet {
     const CagedCopy& copy;
     const Shape& shape;
     u32 index;
-    KERNEL_FN const Tet& tet() const { return shape.tets[index]; }
-    KERNEL_FN Corners corners(const Scene& scene) const {
-        return gather(scene.posed_vertices + copy.first_vertex, tet());
-    }
+    KERNEL_FN Tet tet() const { return fetch(shape.tets + index); }
+    KERNEL_FN Corners corners(const Scene& scene) const { return gather(scene.posed_vertices + copy.first_vertex, tet().corners); }
+    KERNEL_FN Affine rest_map() const { return tet_map(gather(shape.cage_vertices, tet().corners)); }
 };
 
-KERNEL_FN PosedTet posed_tet(const Scene& scene, u32 piece) {
-    const CagedCopy& copy = scene.caged[scene.tet_owners[piece] & ~TET_WORLD];
-    return {copy, scene.shapes[copy.shape], piece - copy.first_tet};
+KERNEL_FN PosedTet posed_tet(const Scene& scene, u32 copy, u32 tet) {
+    return {scene.caged[copy], scene.shapes[scene.caged[copy].shape], tet};
+}
+
+KERNEL_FN Vec3 copy_origin(const Scene& scene, const CagedCopy& copy) {
+    return {f32(copy.position[0] - scene.origin[0]), f32(copy.position[1] - scene.origin[1]), f32(copy.position[2] - scene.origin[2])};
+}
+
+// From the copy's frame to the world.
+KERNEL_FN Affine copy_frame(const Scene& scene, const CagedCopy& copy) {
+    return {copy.turn.x, copy.turn.y, copy.turn.z, copy_origin(scene, copy)};
 }
 
 // Linear blend skinning at one cage vertex.
@@ -59,19 +66,15 @@ KERNEL_FN Vec3 place_and_sway(const CagedCopy& copy, const Shape& shape, const W
     return offset + wind_displacement(copy.wind, phases, offset, (point.y - shape.base) / shape.height);
 }
 
-// Moves every `stride`th vertex of one copy, starting at `first`.
-KERNEL_FN void pose_vertices(const Scene& scene, u32 copy_index, u32 first, u32 stride) {
+KERNEL_FN void pose_vertex(const Scene& scene, u32 copy_index, u32 vertex) {
     const CagedCopy& copy = scene.caged[copy_index];
     const Shape& shape = scene.shapes[copy.shape];
-    const WindPhases phases = wind_phases(copy, scene.time);
-    if (first == 0) scene.wind_phases[copy_index] = phases;
-    const Vec3 origin = {f32(copy.position[0] - scene.origin[0]), f32(copy.position[1] - scene.origin[1]),
-                         f32(copy.position[2] - scene.origin[2])};
-    for (u32 vertex = first; vertex < shape.cage_vertex_count; vertex += stride) {
-        Vec3 point = shape.cage_vertices[vertex];
-        if (copy.first_joint != NONE) point = map_point(skin_map(scene, copy, shape, vertex), point);
-        scene.posed_vertices[copy.first_vertex + vertex] = origin + place_and_sway(copy, shape, phases, point);
-    }
+    Vec3 point = shape.cage_vertices[vertex];
+    if (copy.first_joint != NONE) point = map_point(skin_map(scene, copy, shape, vertex), point);
+    const Vec3 offset = place_and_sway(copy, shape, scene.wind_phases[copy_index], point);
+    if (shape.tets) point = copy_origin(scene, copy) + offset;
+    else point = turn_back(copy.turn, offset);
+    scene.posed_vertices[copy.first_vertex + vertex] = point;
 }
 
 // Inverting a tet's map magnifies rounding by its shear: the volume that its edges could span, over
@@ -92,22 +95,21 @@ KERNEL_FN bool can_instance(const Affine& map, f32 epsilon) {
     return shear < MAX_SHEAR && epsilon * volume > rounding * widest_face && volume > 1e-12f;
 }
 
-// The μMesh's box in the world, cut by the box of the tet grown by its overlap.
-KERNEL_FN Bounds tet_bounds(const Scene& scene, const PosedTet& posed, const Corners& c) {
+// The μMesh's box in the space of the corners, cut by the box of the tet grown by its overlap.
+KERNEL_FN Bounds tet_bounds(const PosedTet& posed, const Corners& c, f32 reach = 0.0f) {
     const Affine map = tet_map(c);
     if (!is_finite(absolute(map.x) + absolute(map.y) + absolute(map.z) + absolute(map.origin))) return empty_bounds();
-    const MicroMesh* meshes = scene.strict ? posed.shape.world.meshes : posed.shape.instanced.meshes;
-    const Bounds mesh = map_bounds(map, meshes[posed.index].bounds);
+    const MicroMesh* meshes = posed.shape.strict ? posed.shape.world.meshes : posed.shape.instanced.meshes;
+    const Bounds mesh = map_bounds(map, fetch(meshes + posed.index).bounds);
     const Vec3 low = lesser(lesser(c.at[0], c.at[1]), lesser(c.at[2], c.at[3]));
     const Vec3 high = greater(greater(c.at[0], c.at[1]), greater(c.at[2], c.at[3]));
     const Vec3 growth = (high - low) * (3.0f * posed.shape.epsilon);
-    return padded({greater(mesh.low, low - growth), lesser(mesh.high, high + growth)}, tet_size(map));
+    return padded({greater(mesh.low, low - growth), lesser(mesh.high, high + growth)}, tet_size(map), reach);
 }
 
-// Records how this frame traces the tet. Returns true for world space.
-KERNEL_FN bool classify_tet(const Scene& scene, u32 copy_index, const PosedTet& posed, const Corners& corners) {
-    const bool world = scene.strict || !can_instance(tet_map(corners), posed.shape.derived_epsilon);
-    scene.tet_owners[posed.copy.first_tet + posed.index] = copy_index | (world ? TET_WORLD : 0u);
+// Whether this frame traces the tet in world space. If so, it asks for the fragments that this needs.
+KERNEL_FN bool classify_tet(const Scene& scene, const PosedTet& posed, const Corners& corners) {
+    const bool world = posed.shape.strict || !can_instance(tet_map(corners), posed.shape.derived_epsilon);
     if (world && !posed.shape.world.meshes) raise_flag(scene.wants_world[posed.copy.shape]);
     return world;
 }

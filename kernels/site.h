@@ -20,59 +20,54 @@ struct HitFragment {
     Fragment fragment;
 
     KERNEL_FN HitFragment(const Scene& scene, const Hit& hit) {
-        u32 index = 0;
-        if (hit.piece < scene.tet_count) {
-            const PosedTet posed = posed_tet(scene, hit.piece);
-            shape = &posed.shape;
-            index = posed.index;
-        } else {
-            shape = &scene.shapes[scene.rigid[hit.piece - scene.tet_count].shape];
-        }
+        const bool caged = hit.copy < scene.caged_count;
+        shape = &scene.shapes[caged ? scene.caged[hit.copy].shape : scene.rigid[hit.copy - scene.caged_count].shape];
         const MicroSet& set = hit.fragment & FRAGMENT_WORLD ? shape->world : shape->instanced;
-        vertices = set.vertices + set.meshes[index].first_vertex;
-        fragment = set.fragments[set.meshes[index].first_fragment + (hit.fragment & ~FRAGMENT_WORLD)];
+        const MicroMesh& mesh = set.meshes[hit.tet == NONE ? 0 : hit.tet];
+        vertices = caged && hit.tet == NONE ? scene.posed_vertices + scene.caged[hit.copy].first_vertex : set.vertices + mesh.first_vertex;
+        fragment = fetch(set.fragments + mesh.first_fragment + (hit.fragment & ~FRAGMENT_WORLD));
     }
 
-    KERNEL_FN Vec3 corner(int i) const { return vertices[fragment.corners[i]]; }
-    KERNEL_FN const Triangle& source() const { return shape->triangles[fragment.source]; }
+    KERNEL_FN Vec3 corner(int i) const { return fetch(vertices + fragment.corners[i]); }
+    KERNEL_FN Triangle source() const { return fetch(shape->triangles + fragment.source); }
 };
 
 struct Site {
     const Shape& shape;
     Triangle triangle;
     // From the μMesh's space, where the hit is at `local`.
-    Affine to_rest, to_world;
+    Affine to_world;
     Vec3 local;
     // Within the source triangle.
     Vec2 at;
+    // From the source triangle, since a fragment can be too thin to have a reliable one. Of any length.
+    Vec3 world_face_normal;
 
     KERNEL_FN Site(const Scene& scene, const Hit& hit, const HitFragment& found)
         : shape(*found.shape), triangle(found.source()), at{hit.u, hit.v} {
         local = blend(found.corner(0), found.corner(1), found.corner(2), at);
-        if (hit.piece < scene.tet_count) {
-            const PosedTet posed = posed_tet(scene, hit.piece);
-            to_rest = tet_map(gather(shape.cage_vertices, posed.tet()));
+        Vec3 first = found.corner(1) - found.corner(0), second = found.corner(2) - found.corner(0);
+        if (hit.tet != NONE) {
+            const PosedTet posed = posed_tet(scene, hit.copy, hit.tet);
+            const Affine to_rest = posed.rest_map();
             to_world = tet_map(posed.corners(scene));
             at = weights_in_triangle(corner(0), corner(1), corner(2), map_point(to_rest, local));
+            first = unmap_vector(to_rest, corner(1) - corner(0)), second = unmap_vector(to_rest, corner(2) - corner(0));
+        } else if (hit.copy < scene.caged_count) {
+            to_world = copy_frame(scene, scene.caged[hit.copy]);
         } else {
-            to_rest = {{1.0f, 0.0f, 0.0f}, {0.0f, 1.0f, 0.0f}, {0.0f, 0.0f, 1.0f}, splat(0.0f)};
-            to_world = scene.rigid[hit.piece - scene.tet_count].to_world;
+            to_world = scene.rigid[hit.copy - scene.caged_count].to_world;
         }
+        world_face_normal = cross(map_vector(to_world, first), map_vector(to_world, second));
     }
 
-    KERNEL_FN Vec3 corner(int i) const { return shape.positions[triangle.corners[i]]; }
+    KERNEL_FN Vec3 corner(int i) const { return fetch(shape.positions + triangle.corners[i]); }
 
     template <class T> KERNEL_FN T attribute(const T* values) const {
         return blend(values[triangle.corners[0]], values[triangle.corners[1]], values[triangle.corners[2]], at);
     }
 
     KERNEL_FN Vec2 uv() const { return shape.uvs ? attribute(shape.uvs) : Vec2{0.0f, 0.0f}; }
-
-    // The source triangle's edge from its first corner, as this tet or instance moves it.
-    KERNEL_FN Vec3 world_edge(int i) const { return map_vector(to_world, unmap_vector(to_rest, corner(i) - corner(0))); }
-
-    // From the source triangle, since a fragment can be too thin to have a reliable normal.
-    KERNEL_FN Vec3 world_face_normal() const { return cross(world_edge(1), world_edge(2)); }
 
     KERNEL_FN Rgba base_color(const Scene& scene, const Material& material) const {
         const Rgba color = Rgba{material.base_color, material.alpha} * read_texture(scene, material.base_color_texture, uv(), true);

@@ -10,6 +10,8 @@ template <class T> using Ptr = T*;
 
 #ifdef __CUDACC_RTC__
 #define KERNEL_FN __forceinline__
+// For what is large and seldom run.
+#define RARE_FN __noinline__ inline
 #define MATH(name) name
 // Each of these is rounded on its own, and no compiler may fuse or reorder them.
 KERNEL_FN f32 exact_mul(f32 a, f32 b) { return __fmul_rn(a, b); }
@@ -20,8 +22,27 @@ KERNEL_FN f32 greater(f32 a, f32 b) { return fmaxf(a, b); }
 KERNEL_FN u32 reverse_bits(u32 x) { return __brev(x); }
 KERNEL_FN void raise_flag(u32& flag) { flag = 1u; }
 KERNEL_FN u64 fetch_add(u64& sum, u64 value) { return atomicAdd(&sum, value); }
+KERNEL_FN u32 count_bits(u32 x) { return __popc(x); }
+KERNEL_FN u32 highest_bit(u32 x) { return 31 - __clz(x); }
+KERNEL_FN u32 bits_of(f32 x) { return __float_as_uint(x); }
+KERNEL_FN f32 from_bits(u32 x) { return __uint_as_float(x); }
+// Reads what no thread is writing, in the widest loads that its size allows. Arrays start aligned.
+template <class T> KERNEL_FN T fetch(const T* from) {
+    T value;
+    if constexpr (sizeof(T) % 16 == 0) {
+        uint4 words[sizeof(T) / 16];
+        for (u32 i = 0; i < sizeof(T) / 16; ++i) words[i] = __ldg(reinterpret_cast<const uint4*>(from) + i);
+        memcpy(&value, words, sizeof(T));
+    } else {
+        u32 words[sizeof(T) / 4];
+        for (u32 i = 0; i < sizeof(T) / 4; ++i) words[i] = __ldg(reinterpret_cast<const u32*>(from) + i);
+        memcpy(&value, words, sizeof(T));
+    }
+    return value;
+}
 #else
 #define KERNEL_FN inline
+#define RARE_FN inline __attribute__((noinline))
 #define MATH(name) __builtin_##name
 // The build turns contraction off, so plain arithmetic is rounded as written.
 KERNEL_FN f32 exact_mul(f32 a, f32 b) { return a * b; }
@@ -31,6 +52,11 @@ KERNEL_FN f32 lesser(f32 a, f32 b) { return a < b ? a : b; }
 KERNEL_FN f32 greater(f32 a, f32 b) { return a > b ? a : b; }
 KERNEL_FN void raise_flag(u32& flag) { __atomic_store_n(&flag, 1u, __ATOMIC_RELAXED); }
 KERNEL_FN u64 fetch_add(u64& sum, u64 value) { return __atomic_fetch_add(&sum, value, __ATOMIC_RELAXED); }
+template <class T> KERNEL_FN const T& fetch(const T* from) { return *from; }
+KERNEL_FN u32 count_bits(u32 x) { return u32(__builtin_popcount(x)); }
+KERNEL_FN u32 highest_bit(u32 x) { return u32(31 ^ __builtin_clz(x)); }
+KERNEL_FN u32 bits_of(f32 x) { return __builtin_bit_cast(u32, x); }
+KERNEL_FN f32 from_bits(u32 x) { return __builtin_bit_cast(f32, x); }
 KERNEL_FN u32 reverse_bits(u32 x) {
     x = __builtin_bswap32(x);
     x = (x & 0x0f0f0f0fu) << 4 | (x >> 4 & 0x0f0f0f0fu);
@@ -61,6 +87,7 @@ KERNEL_FN Vec2 operator*(Vec2 a, f32 s) { return {a.x * s, a.y * s}; }
 struct Vec3 {
     f32 x, y, z;
 };
+KERNEL_FN f32 component(Vec3 a, int axis) { return axis == 0 ? a.x : axis == 1 ? a.y : a.z; }
 KERNEL_FN Vec3 splat(f32 s) { return {s, s, s}; }
 KERNEL_FN Vec3 operator+(Vec3 a, Vec3 b) { return {a.x + b.x, a.y + b.y, a.z + b.z}; }
 KERNEL_FN Vec3 operator-(Vec3 a, Vec3 b) { return {a.x - b.x, a.y - b.y, a.z - b.z}; }

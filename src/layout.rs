@@ -11,8 +11,7 @@ kernel_layout! {
     const WRAP_MIRROR: u32 = 2;
     const LAMP_SUN: u32 = 0;
     const LAMP_POINT: u32 = 1;
-    /// In `Scene::tet_owners`: the tet is traced in world space, not as an instance.
-    const TET_WORLD: u32 = 1 << 31;
+    
     /// In `Hit::fragment`: the fragment belongs to `Shape::world`, not `Shape::instanced`.
     const FRAGMENT_WORLD: u32 = 1 << 31;
     /// The overlap that closes a seam, in f32 steps (2^-24) of the distance from the camera.
@@ -20,8 +19,25 @@ kernel_layout! {
     /// Rows and columns of `Scene::ggx_albedo`.
     const ALBEDO_SIZE: u32 = 32;
     /// No BVH is deeper than this, which bounds the traversal stacks.
-    const BVH_DEPTH: u32 = 20;
-    /// A ray's options. Any hit will do, and only its `piece` tells anything: whether there is one.
+    const BVH_DEPTH: u32 = 14;
+    /// In `BvhNode::valid`: the bits of the children that are nodes.
+    const NODE_BITS: u32 = 0x8888_8888;
+    /// What a `Placed` copy's tree holds, with `PLACED_ALPHA` if a triangle there may be partly clear.
+    const PLACED_NOTHING: u32 = 0;
+    const PLACED_TETS: u32 = 1;
+    const PLACED_TRIANGLES: u32 = 2;
+    const PLACED_ALPHA: u32 = 4;
+    /// The stages of a frame's update, in order. A thread serves a caged copy.
+    const STAGE_WIND: u32 = 0;
+    /// A vertex of a copy in the batch.
+    const STAGE_VERTICES: u32 = 1;
+    /// A node in one level of the tree of a copy in the batch.
+    const STAGE_COPY_NODES: u32 = 2;
+    /// An item of the top level.
+    const STAGE_PLACE: u32 = 3;
+    /// A node in one level of the top tree.
+    const STAGE_TOP_NODES: u32 = 4;
+    /// A ray's options. Any hit will do, and only its `copy` tells anything: whether there is one.
     const TRACE_ANY: u32 = 1;
     /// Every surface is opaque.
     const TRACE_SOLID: u32 = 2;
@@ -54,13 +70,19 @@ kernel_layout! {
         high: Vec3,
     }
 
-    /// Four children of a BVH. A child with a count is a leaf of that many items, starting at
-    /// `child`; one without is another node.
+    /// Eight children of a BVH, with boxes in steps of `scale` from `origin`. After Ylitie, Karras
+    /// and Laine, "Efficient Incoherent Ray Traversal on GPUs Through Compressed Wide BVHs" (2017).
     struct BvhNode {
-        /// The four low x, y and z, then the four high x, y and z.
-        planes: [f32; 24],
-        child: [u32; 4],
-        count: [u32; 4],
+        origin: Vec3,
+        /// Four bits a child: the top one for a node, or one of the others for each item.
+        valid: u32,
+        /// The children that are nodes lie in a row, as do all the items.
+        first_child: u32,
+        first_item: u32,
+        /// The top halves of three f32.
+        scale: [u16; 4],
+        /// For each axis, eight low bytes and then eight high ones.
+        planes: [u32; 12],
     }
 
     struct Fragment {
@@ -71,11 +93,12 @@ kernel_layout! {
 
     /// One tet's fragments, or a whole rigid mesh. Indices within it count from its firsts.
     struct MicroMesh {
-        bounds: Bounds,
         first_vertex: u32,
         first_fragment: u32,
         first_node: u32,
         has_alpha: u32,
+        bounds: Bounds,
+        unused: u64,
     }
 
     struct MicroSet {
@@ -94,6 +117,13 @@ kernel_layout! {
         corners: [u32; 4],
     }
 
+    /// An item of a cage's tree.
+    struct CageLeaf {
+        corners: [u32; 4],
+        tet: u32,
+        unused: [u32; 3],
+    }
+
     struct Influence {
         joint: u32,
         weight: f32,
@@ -104,6 +134,7 @@ kernel_layout! {
     }
 
     /// What all copies of a mesh share. Absent attributes are null, as is the cage of a rigid mesh.
+    /// In exact mode there are no tets, and the mesh's own vertices stand in for the cage's.
     struct Shape {
         positions: Ptr<Vec3>,
         normals: Ptr<Vec3>,
@@ -130,7 +161,8 @@ kernel_layout! {
         epsilon: f32,
         base: f32,
         height: f32,
-        unused: u32,
+        /// Every tet is traced in world space.
+        strict: u32,
     }
 
     struct Wind {
@@ -154,6 +186,8 @@ kernel_layout! {
         wind: Wind,
         /// Rotation and scale; the origin is zero.
         linear: Affine,
+        /// The rotation alone. It gives the copy's frame, in which its boxes stay tight.
+        turn: Affine,
         tint: Vec3,
         shape: u32,
         first_vertex: u32,
@@ -171,8 +205,24 @@ kernel_layout! {
     struct RigidCopy {
         to_world: Affine,
         tint: Vec3,
-        /// `NONE` while the copy is collapsed to a line or a point.
         shape: u32,
+        /// It has collapsed to a line or a point.
+        hidden: u32,
+    }
+
+    /// An item of the top level: a copy, with all that a ray needs to enter it.
+    struct Placed {
+        /// Takes an offset from `origin` into the copy's frame.
+        rows: [Vec3; 3],
+        origin: Vec3,
+        nodes: Ptr<BvhNode>,
+        vertices: Ptr<Vec3>,
+        /// The address of `CageLeaf`s or of `Fragment`s.
+        items: u64,
+        /// As in `Hit`.
+        copy: u32,
+        /// What it holds in the low byte, and its shape above that.
+        contents: u32,
     }
 
     struct Texture {
@@ -246,8 +296,10 @@ kernel_layout! {
         /// The weights of the fragment's second and third corners.
         u: f32,
         v: f32,
-        /// A tet of the whole shot or, counting on from the tets, a rigid copy. `NONE` for a miss.
-        piece: u32,
+        /// A caged copy or, counting on from those, a rigid one. `NONE` for a miss.
+        copy: u32,
+        /// `NONE` if the copy has no tets.
+        tet: u32,
         fragment: u32,
     }
 
@@ -263,8 +315,9 @@ kernel_layout! {
         rigid: Ptr<RigidCopy>,
         joints: Ptr<Affine>,
         wind_phases: Ptr<WindPhases>,
+        /// In the world or, in exact mode, in the copy's frame.
         posed_vertices: Ptr<Vec3>,
-        /// Each tet's copy, and `TET_WORLD`.
+        /// For OptiX: each tet's copy.
         tet_owners: Ptr<u32>,
         /// Per shape: set once any of its tets is traced in world space.
         wants_world: Ptr<u32>,
@@ -272,16 +325,37 @@ kernel_layout! {
         ggx_albedo: Ptr<Vec2>,
         /// The back end's top level: an OptiX handle, or the address of BVH nodes.
         top: u64,
+        placed: Ptr<Placed>,
         environment: Environment,
         camera: Camera,
         lamp_count: u32,
         tet_count: u32,
-        strict: u32,
+        caged_count: u32,
+    }
+
+    /// One stage of a frame's update, for `width` threads on each of `count` copies.
+    struct UpdateJob {
+        /// The copies of one shape.
+        batch: Ptr<u32>,
+        /// Their trees in a row, or the top tree.
+        nodes: Ptr<BvhNode>,
+        leaves: Ptr<CageLeaf>,
+        /// Beside `Scene::placed`.
+        boxes: Ptr<Bounds>,
+        stage: u32,
+        count: u32,
+        width: u32,
+        /// Of the level, within a tree.
+        first_node: u32,
+        tree_size: u32,
+        unused: u32,
     }
 
     /// Samples to add to the film's running sums.
     struct SampleJob {
         film: Ptr<f32>,
+        /// For the `cuda` back end: counts the pixels that have been handed out.
+        next_pixel: Ptr<u32>,
         width: u32,
         height: u32,
         first_sample: u32,
@@ -302,6 +376,7 @@ kernel_layout! {
     struct RayJob {
         probes: Ptr<Probe>,
         hits: Ptr<Hit>,
+        count: u64,
     }
 
     /// An edge of a fragment that lies on its tet's boundary, in the tet's own space.
@@ -345,6 +420,7 @@ kernel_layout! {
         seed: u32,
         /// The share of rays from inside that aim at seams. With none, all rays start inside.
         aimed: f32,
+        bundles: u64,
     }
 
     /// An instance as OptiX reads it from memory.
@@ -362,9 +438,15 @@ kernel_layout! {
     struct InstanceJob {
         tet_instances: Ptr<GpuInstance>,
         tet_boxes: Ptr<Bounds>,
-        rigid_instances: Ptr<GpuInstance>,
+        /// For the exact copies, then the rigid ones.
+        whole_instances: Ptr<GpuInstance>,
+        exact_copies: Ptr<u32>,
+        exact_handles: Ptr<u64>,
+        /// Set if an instance's handle changes, which rules out a refit.
+        changed: Ptr<u32>,
         /// The handle of one custom primitive that fills the unit cube.
         unit_box: u64,
-        rigid_count: u64,
+        exact_count: u32,
+        rigid_count: u32,
     }
 }

@@ -8,6 +8,7 @@
 mod asset;
 #[allow(unsafe_code)]
 mod backend;
+mod bench;
 mod cache;
 mod cli;
 mod cook;
@@ -38,6 +39,11 @@ mod layout {
     impl<T> Ptr<T> {
         pub fn new(address: u64) -> Self {
             Self(address, PhantomData)
+        }
+
+        /// The address of an element of the array that starts here.
+        pub fn at(self, index: u64) -> Self {
+            Self::new(self.0 + index * size_of::<T>() as u64)
         }
     }
 

@@ -1,6 +1,8 @@
 // OptiX's ray query, and the programs that it runs during traversal.
 // The including file defines `Job`, the second half of the launch parameters.
 #pragma once
+#include "bvh/group.h"
+#include "micro.h"
 #include "optix/calls.h"
 #include "query.h"
 
@@ -18,20 +20,25 @@ constexpr u32 PAYLOAD_SEED = 1;
 // A ray that counts crossings needs no seed.
 constexpr u32 PAYLOAD_WINDING = 1;
 
+// Instances are numbered over the shot's tets, and then over its copies.
+KERNEL_FN Hit hit_on(u32 piece, f32 t, Vec2 at, u32 fragment) {
+    const Scene& scene = launch.scene;
+    if (piece >= scene.tet_count) return {t, at.x, at.y, piece - scene.tet_count, NONE, fragment};
+    const u32 copy = scene.tet_owners[piece];
+    return {t, at.x, at.y, copy, piece - scene.caged[copy].first_tet, fragment};
+}
+
 struct OptixQuery {
     KERNEL_FN bool trace(const Ray& ray, u32 options, u32 seed, Hit& hit) const {
         const u32 flags = (options & TRACE_ANY ? optix::RAY_FIRST_HIT : 0u) | (options & TRACE_SOLID ? optix::RAY_NO_ANY_HIT : 0u);
         optix::traverse(launch.scene.top, ray, options & TRACE_REFERENCE ? MASK_REFERENCE : MASK_RENDERED, flags, options, seed);
-        hit = {0.0f, 0.0f, 0.0f, NONE, 0};
+        hit = no_hit();
         if (!optix::found_hit()) return false;
-        hit.piece = 0;
+        hit.copy = 0;
         if (options & TRACE_ANY) return true;
-        hit = {optix::found_t(), __uint_as_float(optix::found_attribute(0)), __uint_as_float(optix::found_attribute(1)),
-               optix::found_instance_id(), optix::found_primitive()};
-        if (optix::found_kind() == optix::CUSTOM_KIND) {
-            hit.piece += hit.fragment;
-            hit.fragment = optix::found_attribute(2);
-        }
+        u32 piece = optix::found_instance_id(), fragment = optix::found_primitive();
+        if (optix::found_kind() == optix::CUSTOM_KIND) piece += fragment, fragment = optix::found_attribute(2);
+        hit = hit_on(piece, optix::found_t(), {from_bits(optix::found_attribute(0)), from_bits(optix::found_attribute(1))}, fragment);
         return true;
     }
 
@@ -42,16 +49,33 @@ struct OptixQuery {
 
 extern "C" __global__ void __anyhit__alpha() {
     const Ray ray = optix::world_ray();
-    const Vec2 at = optix::triangle_weights();
-    const Hit hit = {ray.t_max, at.x, at.y, optix::instance_id(), optix::primitive()};
-    if (!stops_ray(launch.scene, hit, ray.direction, 0, optix::payload(PAYLOAD_SEED))) optix::ignore_hit();
+    const Hit hit = hit_on(optix::instance_id(), ray.t_max, optix::triangle_weights(), optix::primitive());
+    if (!stops_ray(launch.scene, hit, ray.direction, optix::payload(PAYLOAD_SEED))) optix::ignore_hit();
 }
 
 // A world-space tet is either an instance of one box, or a primitive of the instance numbered zero.
 extern "C" __global__ void __intersection__tet() {
-    Collector collector = {launch.scene, optix::world_ray(), optix::payload(PAYLOAD_OPTIONS), optix::payload(PAYLOAD_SEED)};
-    collector.visit_world_tet(optix::instance_id() + optix::primitive());
+    const Scene& scene = launch.scene;
+    Collector collector = Collector::of({optix::world_ray(), optix::payload(PAYLOAD_OPTIONS), optix::payload(PAYLOAD_SEED)});
+    const Hit named = hit_on(optix::instance_id() + optix::primitive(), 0.0f, {}, 0);
+    const PosedTet posed = posed_tet(scene, named.copy, named.tet);
+    MicroView view;
+    BoxProbe probe;
+    ProbeUnits units;
+    if (!view.enter_world_tet(posed.corners(scene), collector.options & TRACE_REFERENCE ? 0.0f : posed.shape.epsilon, collector.ray, probe, units)) return;
+    const MicroSet& set = posed.shape.world;
+    const MicroMesh mesh = fetch(set.meshes + named.tet);
+    view.vertices = set.vertices + mesh.first_vertex, view.fragments = set.fragments + mesh.first_fragment;
+    walk(set.nodes + mesh.first_node, probe, [&](u32 index) {
+        Crossing crossing;
+        if (!view.cross(index, collector.ray, crossing)) return false;
+        const Hit hit = {crossing.t, crossing.at.x, crossing.at.y, named.copy, named.tet, index | FRAGMENT_WORLD};
+        const auto stops = [&](const Hit& at, Vec3 direction, u32 seed) { return stops_ray(scene, at, direction, seed); };
+        if (!collector.offer(hit, crossing.clockwise, mesh.has_alpha, stops)) return false;
+        units.shorten(probe, crossing.t);
+        return bool(collector.options & TRACE_ANY);
+    });
     if (collector.winding != 0) optix::set_payload(PAYLOAD_WINDING, collector.seed + u32(collector.winding));
     const Hit& hit = collector.hit;
-    if (hit.piece != NONE) optix::report(hit.t, __float_as_uint(hit.u), __float_as_uint(hit.v), hit.fragment);
+    if (hit.copy != NONE) optix::report(hit.t, __float_as_uint(hit.u), __float_as_uint(hit.v), hit.fragment);
 }

@@ -4,6 +4,5 @@ using Job = SampleJob;
 #include "optix/ray_query.h"
 
 extern "C" __global__ void __raygen__main() {
-    OptixQuery query;
-    sample_pixel(launch.scene, launch.job, query, optix::launch_x(), optix::launch_y());
+    sample_pixel(launch.scene, launch.job, OptixQuery{}, optix::launch_x(), optix::launch_y());
 }

@@ -121,7 +121,7 @@ template <class Query> struct Bundle {
         const Site twin(scene, stopped, HitFragment(scene, stopped)), site(scene, truth, HitFragment(scene, truth));
         const Material& material = scene.materials[twin.triangle.material];
         const bool same_layer = place.source == HitFragment(scene, truth).fragment.source &&
-                                dot(unit(twin.world_face_normal()), ray.direction) * dot(unit(site.world_face_normal()), ray.direction) > 1e-4f &&
+                                dot(unit(twin.world_face_normal), ray.direction) * dot(unit(site.world_face_normal), ray.direction) > 1e-4f &&
                                 twin.base_color(scene, material).alpha == site.base_color(scene, material).alpha;
         if (same_layer || place.overhang() > 1.001f * shape.derived_epsilon) record(FAULT_DOUBLE_HIT, {ray, 0, draw}, place);
     }
@@ -141,7 +141,7 @@ template <class Query> struct Bundle {
             const Ray ray = stretch({origin, 0.0f, unit_or(place.position - origin, heading), FAR}, t, 2.0f * STRETCH_MARGINS * place.margin);
             if (!hits(ray, 0) && lies_across(ray, t, place)) record(FAULT_LEAK, {ray, TRACE_SOLID, 0}, place);
             const Material& material = scene.materials[scene.shapes[0].triangles[place.source].material];
-            if (!scene.strict && material.alpha_mode != ALPHA_OPAQUE) test_overlap(ray, t, place);
+            if (!scene.shapes[0].strict && material.alpha_mode != ALPHA_OPAQUE) test_overlap(ray, t, place);
         }
         aimed += BUNDLE_RAYS;
     }
@@ -150,7 +150,7 @@ template <class Query> struct Bundle {
 template <class Query> KERNEL_FN void test_bundle(const Scene& scene, const SeamJob& job, const Query& query, u32 index) {
     Bundle<Query> bundle = {scene, job, query, index};
     // Fast mode's rounding grows along a ray, so half of its bundles come from as far as the camera.
-    const bool inside = job.closed && (scene.strict || job.aimed == 0.0f || index / 32 % 2 == 0);
+    const bool inside = job.closed && (scene.shapes[0].strict || job.aimed == 0.0f || index / 32 % 2 == 0);
     if (!inside || !bundle.from_inside()) bundle.through_seams();
     fetch_add(job.tally->aimed, bundle.aimed);
 }

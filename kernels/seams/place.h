@@ -13,8 +13,8 @@ struct Place {
     f32 size, margin;
 
     KERNEL_FN Place(const Scene& scene, u32 in_tet, u32 of_source, Vec3 at) : tet(in_tet), source(of_source), local(at) {
-        const PosedTet posed = posed_tet(scene, tet);
-        to_rest = tet_map(gather(posed.shape.cage_vertices, posed.tet()));
+        const PosedTet posed = posed_tet(scene, 0, tet);
+        to_rest = posed.rest_map();
         to_world = tet_map(posed.corners(scene));
         position = map_point(to_world, local);
         size = tet_size(to_world);
@@ -23,7 +23,7 @@ struct Place {
 
     KERNEL_FN static Place of_hit(const Scene& scene, const Hit& hit) {
         const HitFragment found(scene, hit);
-        return {scene, hit.piece, found.fragment.source, blend(found.corner(0), found.corner(1), found.corner(2), Vec2{hit.u, hit.v})};
+        return {scene, hit.tet, found.fragment.source, blend(found.corner(0), found.corner(1), found.corner(2), Vec2{hit.u, hit.v})};
     }
 
     // From here to a corner of the source triangle, as this tet moves it.

@@ -1,34 +1,42 @@
 //! The devices that trace a packed shot. Each offers whole stages, and all run the same kernels.
 //! All of the crate's `unsafe` is below this module.
 
+mod buffer;
 mod cpu;
+mod cuda;
+pub mod estimate;
 mod gpu;
 mod optix;
+mod own;
 mod resident;
 
 #[cfg(test)]
 pub use cpu::samplers;
 
 use crate::error::{Error, Result};
-use crate::layout::{Hit, Probe, SampleJob, Seam, SeamJob, Tally};
+use crate::layout::{Hit, Probe, SampleJob, Scene, Seam, SeamJob, Tally, UpdateJob};
 use crate::pack::{Packed, Pose};
+use cpu::kernels::Kernels;
+use estimate::{Estimate, Traversal};
 use glam::{Vec3, Vec4};
+use std::sync::Arc;
 use std::time::Duration;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
 pub enum Choice {
-    /// OptiX if there is an NVIDIA GPU, else the CPU.
+    /// OptiX on a card with RT cores, CUDA on any other NVIDIA card, else the CPU.
     #[default]
     Auto,
     Optix,
+    Cuda,
     Cpu,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct PoseTimes {
-    /// Moving the cages and describing their tets.
+    /// Moving the vertices.
     pub animate: Duration,
-    /// Building the top level.
+    /// Building or refitting every tree that moves.
     pub build: Duration,
 }
 
@@ -40,6 +48,17 @@ pub struct MemoryUse {
     pub card: Option<u64>,
 }
 
+/// Runs the stages of a frame's update, in the order that they are given.
+trait Updater {
+    /// # Safety
+    /// The scene must be resident, and the job's addresses must suit its stage and counts.
+    unsafe fn update(&self, scene: &Scene, job: UpdateJob) -> Result<()>;
+    fn wait(&self) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// A shot on a device. A pose must be set before anything is traced.
 pub trait Backend {
     fn set_pose(&mut self, pose: &Pose) -> Result<PoseTimes>;
     /// Compiles what sampling needs now, so that the first frame's time is its own.
@@ -56,7 +75,7 @@ pub trait Backend {
     /// For a shot packed by `Packed::alone`. The seams must be of its cage.
     fn load_seams(&mut self, seams: &[Seam], borders: &[u32]) -> Result<()>;
     /// The back end fills in the job's addresses and its count of seams.
-    fn test_seams(&mut self, job: SeamJob, bundles: u32) -> Result<Tally>;
+    fn test_seams(&mut self, job: SeamJob) -> Result<Tally>;
     fn memory(&self) -> Result<MemoryUse>;
 }
 
@@ -64,7 +83,8 @@ pub trait Backend {
 pub enum Device {
     /// With the reason, if it was not asked for.
     Cpu(Option<String>),
-    Optix(std::sync::Arc<optix::Context>),
+    Cuda(Arc<gpu::Gpu>),
+    Optix(Arc<optix::Context>),
 }
 
 impl Device {
@@ -74,10 +94,14 @@ impl Device {
             return Ok(Self::Cpu(None));
         }
         match (gpu::Gpu::open()?, choice) {
+            (Ok(gpu), _) if choice == Choice::Cuda || choice == Choice::Auto && !gpu.has_rt_cores => {
+                Ok(Self::Cuda(gpu))
+            }
             (Ok(gpu), _) => Ok(Self::Optix(optix::Context::new(gpu)?)),
             (Err(absence), Choice::Auto) => Ok(Self::Cpu(Some(absence))),
             (Err(absence), _) => Err(Error::Device(format!(
-                "OptiX needs an NVIDIA GPU, but {absence}; --device cpu needs none"
+                "{} needs an NVIDIA GPU, but {absence}; --device cpu needs none",
+                if choice == Choice::Cuda { "CUDA" } else { "OptiX" }
             ))),
         }
     }
@@ -86,22 +110,52 @@ impl Device {
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Cpu(_) => "cpu",
+            Self::Cuda(_) => "cuda",
             Self::Optix(_) => "optix",
         }
     }
 
-    pub fn description(&self) -> String {
+    fn gpu(&self) -> Option<&gpu::Gpu> {
         match self {
-            Self::Cpu(None) => format!("{} threads", rayon::current_num_threads()),
-            Self::Cpu(Some(reason)) => format!("{} threads, because {reason}", rayon::current_num_threads()),
-            Self::Optix(context) => context.gpu.name.clone(),
+            Self::Cpu(_) => None,
+            Self::Cuda(gpu) => Some(gpu),
+            Self::Optix(context) => Some(&context.gpu),
         }
     }
 
+    pub fn description(&self) -> String {
+        let cores = format!("{} threads, {}", rayon::current_num_threads(), Kernels::best().1);
+        match self {
+            Self::Cpu(Some(reason)) => format!("{cores}, because {reason}"),
+            _ => self.gpu().map_or(cores, |gpu| gpu.name.clone()),
+        }
+    }
+
+    pub fn traversal(&self) -> Traversal {
+        if matches!(self, Self::Optix(_)) { Traversal::Optix } else { Traversal::Own }
+    }
+
+    /// Refuses a shot that would not fit, before allocating any of it.
     pub fn load<'a>(&self, packed: &'a Packed) -> Result<Box<dyn Backend + 'a>> {
+        let free = match self.gpu() {
+            Some(gpu) => {
+                gpu.bind()?;
+                gpu.ledger.forget();
+                gpu.memory()?.0 as u64
+            }
+            None => cpu::free_memory(),
+        };
+        Estimate::of(packed, self.traversal()).check(self.kind(), free)?;
         Ok(match self {
-            Self::Cpu(_) => Box::new(cpu::Cpu::new(packed)?),
+            Self::Cpu(_) => Box::new(own::Own::new(cpu::Cpu::new(Kernels::best().0), packed)?),
+            Self::Cuda(gpu) => Box::new(own::Own::new(cuda::Cuda::new(gpu)?, packed)?),
             Self::Optix(context) => Box::new(optix::Optix::new(context, packed)?),
         })
     }
+}
+
+/// The CPU back end as it runs where there is no AVX2.
+#[cfg(test)]
+pub fn portable<'a>(packed: &'a Packed) -> Box<dyn Backend + 'a> {
+    Box::new(own::Own::new(cpu::Cpu::new(&cpu::kernels::TETRACE_PORTABLE), packed).unwrap())
 }

@@ -1,71 +1,31 @@
 //! A packed shot laid out in a back end's memory, with every address filled in.
 
+use super::Updater;
+use super::buffer::Buffer;
+use super::cpu::kernels;
 use crate::error::Result;
 use crate::layout::{
-    Affine, Environment, Lamp, MicroSet, Ptr, RigidCopy, SampleJob, Scene, Seam, SeamJob, Shape, Tally,
-    Triangle, WindPhases,
+    self, Affine, Environment, Hit, Lamp, MicroSet, Probe, Ptr, RayJob, RigidCopy, SampleJob, Scene, Seam,
+    SeamJob, Shape, Tally, Triangle, UpdateJob, WindPhases,
 };
-use crate::pack::{MicroArrays, Mode, Packed, PackedShape, Pose, SkyTables};
+use crate::pack::bvh::Bvh;
+use crate::pack::{MicroArrays, Packed, PackedShape, Pose, SkyTables};
+use crate::scene::Mode;
 use bytemuck::{Pod, Zeroable};
 use glam::{Vec3, Vec4};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-
-/// Counts the bytes that one memory's buffers hold.
-#[derive(Default)]
-pub struct Ledger {
-    held: AtomicU64,
-    peak: AtomicU64,
-}
-
-impl Ledger {
-    pub fn add(&self, bytes: usize) {
-        self.peak.fetch_max(self.held.fetch_add(bytes as u64, Relaxed) + bytes as u64, Relaxed);
-    }
-
-    pub fn remove(&self, bytes: usize) {
-        self.held.fetch_sub(bytes as u64, Relaxed);
-    }
-
-    pub fn held(&self) -> u64 {
-        self.held.load(Relaxed)
-    }
-
-    pub fn peak(&self) -> u64 {
-        self.peak.load(Relaxed)
-    }
-}
-
-/// Memory that kernels can address, freed when it is dropped. An empty buffer's address is null.
-pub trait Buffer: Sized {
-    type Memory: Clone;
-
-    fn zeroed(memory: &Self::Memory, bytes: usize) -> Result<Self>;
-    fn address(&self) -> u64;
-    fn bytes(&self) -> usize;
-    /// Panics if the values do not fit.
-    fn write<T: Pod>(&mut self, offset: usize, values: &[T]) -> Result<()>;
-    fn read<T: Pod>(&self) -> Result<Vec<T>>;
-
-    fn array<T>(memory: &Self::Memory, count: u64) -> Result<Self> {
-        Self::zeroed(memory, count as usize * size_of::<T>())
-    }
-
-    fn holding<T: Pod>(memory: &Self::Memory, values: &[T]) -> Result<Self> {
-        let mut buffer = Self::zeroed(memory, size_of_val(values))?;
-        buffer.write(0, values)?;
-        Ok(buffer)
-    }
-
-    fn pointer<T>(&self) -> Ptr<T> {
-        Ptr::new(self.address())
-    }
-}
 
 pub struct Resident<'a, B: Buffer> {
     pub packed: &'a Packed<'a>,
     pub memory: B::Memory,
     pub scene: Scene,
-    shapes: Vec<Shape>,
+    pub shapes: Vec<Shape>,
+    /// Per shape: whether any of its instanced fragments may be partly clear.
+    pub has_alpha: Vec<bool>,
+    /// Per shape: in exact mode without `accelerate`, the tree that each copy should get.
+    pub exact_trees: Vec<Bvh>,
+    /// Per shape: its deforming copies.
+    batches: Vec<Ptr<u32>>,
+    is_posed: bool,
     /// What only kernels read or write, through the addresses in `scene` and `shapes`.
     kept: Vec<B>,
     shape_table: B,
@@ -93,6 +53,10 @@ impl<'a, B: Buffer> Resident<'a, B> {
             memory: memory.clone(),
             scene: Scene::zeroed(),
             shapes: Vec::new(),
+            has_alpha: Vec::new(),
+            exact_trees: Vec::new(),
+            batches: Vec::new(),
+            is_posed: false,
             kept: Vec::new(),
             shape_table: B::array::<Shape>(memory, shapes)?,
             lamps: B::array::<Lamp>(memory, packed.shot.lights.len() as u64)?,
@@ -106,39 +70,54 @@ impl<'a, B: Buffer> Resident<'a, B> {
         };
         resident.scene = resident.keep_scene()?;
         for source in &packed.shapes {
-            let mut shape = resident.keep_shape(source)?;
-            if source.cage.is_none() || packed.mode == Mode::Fast {
-                let arrays = packed.instanced(source, accelerate.is_none());
-                shape.instanced = resident.keep_set(&arrays)?;
-                if let Some(accelerate) = &mut accelerate {
-                    shape.handles = resident.keep(&accelerate(&arrays, &shape.instanced)?)?;
-                }
-            }
-            // Joints flatten some tets in nearly every pose. Wind seldom does, so its cages wait.
-            if source.cage.is_some_and(|cage| packed.traces_strictly() || !cage.binding.is_empty()) {
-                shape.world = resident.keep_set(&packed.world(source))?;
-            }
-            resident.shapes.push(shape);
+            resident.add_shape(source, accelerate.as_deref_mut())?;
         }
         resident.shape_table.write(0, &resident.shapes)?;
         Ok(resident)
     }
 
-    fn keep_buffer<T>(&mut self, buffer: B) -> Ptr<T> {
+    fn add_shape(&mut self, source: &PackedShape, accelerate: Option<&mut Accelerate>) -> Result<()> {
+        let (packed, mut shape) = (self.packed, self.keep_shape(source)?);
+        let (mut has_alpha, mut exact_tree) = (false, Bvh::default());
+        if source.mode != Some(Mode::Strict) {
+            let mut arrays = packed.instanced(source, accelerate.is_none());
+            has_alpha = arrays.meshes.iter().any(|mesh| mesh.has_alpha != 0);
+            if source.mode == Some(Mode::Exact) {
+                exact_tree = arrays.take_tree();
+            }
+            shape.instanced = self.keep_set(&mut arrays, source.cage.is_none().then_some(shape.positions))?;
+            if let Some(accelerate) = accelerate.filter(|_| source.mode != Some(Mode::Exact)) {
+                shape.handles = self.keep(&accelerate(&arrays, &shape.instanced)?)?;
+            }
+        }
+        if packed.loads_world_fragments(source) {
+            shape.world = self.keep_set(&mut packed.world(source), None)?;
+        }
+        let batch = self.keep(&source.copies)?;
+        self.batches.push(batch);
+        self.shapes.push(shape);
+        self.has_alpha.push(has_alpha);
+        self.exact_trees.push(exact_tree);
+        Ok(())
+    }
+
+    pub fn keep_buffer<T>(&mut self, buffer: B) -> Ptr<T> {
         let pointer = buffer.pointer();
         self.kept.push(buffer);
         pointer
     }
 
     /// Kernels see the values as `T`, which may be a layout struct with the same bytes.
-    fn keep<T>(&mut self, values: &[impl Pod]) -> Result<Ptr<T>> {
+    pub fn keep<T>(&mut self, values: &[impl Pod]) -> Result<Ptr<T>> {
         Ok(self.keep_buffer(B::holding(&self.memory, values)?))
     }
 
-    fn keep_set(&mut self, arrays: &MicroArrays) -> Result<MicroSet> {
+    /// A whole mesh's `vertices` are resident already.
+    fn keep_set(&mut self, arrays: &mut MicroArrays, vertices: Option<Ptr<Vec3>>) -> Result<MicroSet> {
+        kernels::fit_micro_trees(arrays);
         Ok(MicroSet {
             meshes: self.keep(&arrays.meshes)?,
-            vertices: self.keep(&arrays.vertices)?,
+            vertices: vertices.map_or_else(|| self.keep(&arrays.vertices), Ok)?,
             fragments: self.keep(&arrays.fragments)?,
             nodes: self.keep(&arrays.nodes)?,
         })
@@ -156,22 +135,29 @@ impl<'a, B: Buffer> Resident<'a, B> {
             uvs: self.keep(&mesh.uvs)?,
             colors: self.keep(&mesh.colors)?,
             triangles: self.keep(&triangles)?,
+            cage_vertex_count: source.moving_vertices() as u32,
+            base: source.base,
+            height: source.height,
+            strict: (source.mode == Some(Mode::Strict)).into(),
             ..Shape::zeroed()
+        };
+        let shape = Shape {
+            cage_vertices: shape.positions,
+            influences: self.keep(&source.skin().influences)?,
+            influences_per_vertex: source.skin().per_vertex,
+            ..shape
         };
         let Some(cage) = source.cage else { return Ok(shape) };
         Ok(Shape {
             cage_vertices: self
                 .keep(&cage.vertices.iter().map(|vertex| vertex.as_vec3()).collect::<Vec<_>>())?,
             tets: self.keep(&cage.tets)?,
-            influences: self.keep(&cage.binding.influences)?,
+
             leads: self.keep(&cage.leads)?,
-            influences_per_vertex: cage.binding.per_vertex,
-            cage_vertex_count: cage.vertices.len() as u32,
+
             tet_count: cage.tets.len() as u32,
             derived_epsilon: source.derived_epsilon as f32,
             epsilon: source.epsilon as f32,
-            base: source.base,
-            height: source.height,
             ..shape
         })
     }
@@ -213,33 +199,71 @@ impl<'a, B: Buffer> Resident<'a, B> {
             joints: self.joints.pointer(),
             wind_phases: self.keep_buffer(B::array::<WindPhases>(&self.memory, packed.caged.len() as u64)?),
             posed_vertices: self.posed_vertices.pointer(),
-            tet_owners: self.keep_buffer(B::array::<u32>(&self.memory, packed.counts.tets)?),
+
             wants_world: self.wants_world.pointer(),
             srgb_to_linear: self.keep(&srgb)?,
-            ggx_albedo: self.keep(super::cpu::ggx_albedo())?,
+            ggx_albedo: self.keep(kernels::ggx_albedo())?,
             environment: self.keep_environment()?,
             lamp_count: packed.shot.lights.len() as u32,
             tet_count: packed.counts.tets as u32,
-            strict: (packed.mode == Mode::Strict).into(),
+            caged_count: packed.caged.len() as u32,
             ..Scene::zeroed()
         })
     }
 
-    /// The pose must come from the same `Packed`.
-    pub fn upload_pose(&mut self, pose: &Pose) -> Result<()> {
+    /// The start of a job for all of a shape's deforming copies.
+    pub fn batch(&self, shape: usize) -> UpdateJob {
+        UpdateJob {
+            batch: self.batches[shape],
+            count: self.packed.shapes[shape].copies.len() as u32,
+            ..UpdateJob::zeroed()
+        }
+    }
+
+    /// Uploads a pose of the same `Packed`, and queues the kernels that move every vertex.
+    pub fn animate(&mut self, updater: &impl Updater, pose: &Pose) -> Result<()> {
         (self.scene.origin, self.scene.time, self.scene.camera) =
             (pose.origin.to_array(), pose.time, pose.camera);
         self.lamps.write(0, &pose.lamps)?;
         self.caged.write(0, pose.lone_copy.as_slice())?;
         self.joints.write(0, &pose.joints)?;
-        self.rigid.write(0, &pose.rigid)
+        self.rigid.write(0, &pose.rigid)?;
+        self.is_posed = true;
+        let wind = UpdateJob {
+            stage: layout::STAGE_WIND,
+            count: self.scene.caged_count,
+            width: 1,
+            ..UpdateJob::zeroed()
+        };
+        let vertices = self.shapes.iter().enumerate().map(|(index, shape)| UpdateJob {
+            stage: layout::STAGE_VERTICES,
+            width: shape.cage_vertex_count,
+            ..self.batch(index)
+        });
+        // SAFETY: these stages use only the scene's buffers and the batches, which are all resident.
+        std::iter::once(wind).chain(vertices).try_for_each(|job| unsafe { updater.update(&self.scene, job) })
+    }
+
+    /// The scene to trace. Panics if it has no pose yet.
+    pub fn posed_scene(&self) -> &Scene {
+        assert!(self.is_posed, "no pose is set");
+        &self.scene
+    }
+
+    /// Runs `trace` on a job for these rays.
+    pub fn hits(&self, probes: &[Probe], trace: impl FnOnce(RayJob) -> Result<()>) -> Result<Vec<Hit>> {
+        let count = probes.len() as u64;
+        let (uploaded, hits) = (B::holding(&self.memory, probes)?, B::array::<Hit>(&self.memory, count)?);
+        trace(RayJob { probes: uploaded.pointer(), hits: hits.pointer(), count })?;
+        hits.read()
     }
 
     /// After the cages have moved: loads the exact fragments of any shape that now needs them.
     pub fn load_wanted_fragments(&mut self) -> Result<()> {
         for (index, wanted) in self.wants_world.read::<u32>()?.into_iter().enumerate() {
             if wanted != 0 && self.shapes[index].world.meshes.0 == 0 {
-                self.shapes[index].world = self.keep_set(&self.packed.world(&self.packed.shapes[index]))?;
+                self.shapes[index].world =
+                    self.keep_set(&mut self.packed.world(&self.packed.shapes[index]), None)?;
                 self.shape_table.write(0, &self.shapes)?;
             }
         }

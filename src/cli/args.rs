@@ -1,10 +1,11 @@
 //! The flags. Each value is checked as it is parsed, so a bad one is a usage error.
 
 use crate::backend::Choice;
+use crate::bench::{Crop, Motion};
 use crate::cook::Resolution;
 use crate::error::{Error, Result};
-use crate::pack::{MAX_EPSILON, Mode, Tracing};
-use crate::scene::{self, Frames, MAX_BOUNCES, MAX_SAMPLES, Shot, Size};
+use crate::pack::{MAX_EPSILON, Tracing};
+use crate::scene::{self, Frames, MAX_BOUNCES, MAX_SAMPLES, Mode, Shot, Size};
 use clap::{Args, Parser, Subcommand, value_parser};
 use std::path::PathBuf;
 
@@ -28,6 +29,8 @@ pub enum Command {
     Validate(Validate),
     /// Print what a shot, a model or a .cage holds
     Info(Info),
+    /// Measure speed and memory on fields of built-in assets
+    Bench(Bench),
 }
 
 fn epsilon(text: &str) -> Result<f64, String> {
@@ -65,6 +68,7 @@ pub struct Subject {
     pub grid: Option<Resolution>,
     #[arg(long, value_enum, default_value_t)]
     pub device: Choice,
+    /// For assets that name no mode of their own
     #[arg(long, value_enum, default_value_t)]
     pub mode: Mode,
     /// Fast mode's overlap at seams, as a fraction of a tet [default: derived from the shot]
@@ -77,8 +81,8 @@ pub struct Subject {
 
 impl Subject {
     pub fn tracing(&self) -> Result<Tracing> {
-        if self.mode == Mode::Strict && self.epsilon.is_some() {
-            return Err(Error::Usage("--epsilon is for fast mode; strict mode has no overlap".into()));
+        if self.mode != Mode::Fast && self.epsilon.is_some() {
+            return Err(Error::Usage("--epsilon is for fast mode; the others have no overlap".into()));
         }
         Ok(Tracing { mode: self.mode, epsilon: self.epsilon })
     }
@@ -172,4 +176,42 @@ pub struct Validate {
 pub struct Info {
     /// A .toml shot, a model, a .cage, or builtin:NAME
     pub input: PathBuf,
+    /// The mode to estimate a shot's memory for
+    #[arg(long, value_enum, default_value_t)]
+    pub mode: Mode,
+}
+
+/// Each flag that takes a list takes it with commas, and every combination is measured.
+#[derive(Args)]
+pub struct Bench {
+    #[arg(long, value_enum, value_delimiter = ',', default_value = "tree,grass,creature")]
+    pub asset: Vec<Crop>,
+    #[arg(long, value_name = "N", value_delimiter = ',', default_value = "64,225,784", value_parser = value_parser!(u32).range(1..1 << 24))]
+    pub copies: Vec<u32>,
+    #[arg(long, value_enum, value_delimiter = ',', default_value = "rigid,exact,fast,strict")]
+    pub mode: Vec<Motion>,
+    /// [default: every back end that this machine has]
+    #[arg(long, value_enum, value_delimiter = ',')]
+    pub device: Vec<Choice>,
+    /// Of each asset [default: its full size]
+    #[arg(long, value_name = "N")]
+    pub triangles: Option<u64>,
+    /// [default: the asset's own]
+    #[arg(long, value_name = "XxYxZ")]
+    pub grid: Option<Resolution>,
+    #[arg(long, value_name = "WxH", default_value = "1920x1080")]
+    pub size: Size,
+    #[arg(long, value_name = "N", default_value_t = 4, value_parser = value_parser!(u32).range(1..=i64::from(MAX_SAMPLES)))]
+    pub spp: u32,
+    #[arg(long, value_name = "N", default_value_t = 4, value_parser = value_parser!(u32).range(..=i64::from(MAX_BOUNCES)))]
+    pub bounces: u32,
+    /// How many frames to time, after one to warm up
+    #[arg(long, value_name = "N", default_value_t = 3, value_parser = value_parser!(i32).range(1..=10_000))]
+    pub frames: i32,
+    /// Write a JSON report
+    #[arg(long, value_name = "FILE")]
+    pub report: Option<PathBuf>,
+    /// Write one case's geometry, view and rays to this folder, for other renderers
+    #[arg(long, value_name = "FOLDER")]
+    pub export: Option<PathBuf>,
 }

@@ -1,6 +1,7 @@
 //! `tetrace info`.
 
 use super::{args, count, say};
+use crate::backend::estimate::{Estimate, Traversal};
 use crate::error::Result;
 use crate::pack::{Packed, Tracing};
 use crate::scene::{self, Model, Shot};
@@ -44,8 +45,14 @@ fn print_model(model: &Model) {
     }
 }
 
-fn print_shot(shot: &Shot) -> Result<()> {
-    let packed = Packed::new(shot, Tracing::default())?;
+fn print_memory(packed: &Packed) {
+    for (devices, traversal) in [("cuda or cpu", Traversal::Own), ("optix", Traversal::Optix)] {
+        say!("memory on {devices}: {}", Estimate::of(packed, traversal));
+    }
+}
+
+fn print_shot(shot: &Shot, tracing: Tracing) -> Result<()> {
+    let packed = Packed::new(shot, tracing)?;
     let (settings, frames, counts) = (shot.settings, &shot.frames, packed.counts);
     say!("frames: {} ({} to {}) at {} fps", frames.len(), frames[0], frames[frames.len() - 1], shot.fps);
     say!(
@@ -70,6 +77,7 @@ fn print_shot(shot: &Shot) -> Result<()> {
     );
     say!("animated triangles: {} in {} tets", count(counts.animated_triangles), count(counts.tets));
     say!("rigid triangles: {} in {} instances", count(counts.rigid_triangles), count(counts.rigid_copies));
+    print_memory(&packed);
     for (index, model) in shot.models.iter().enumerate() {
         print_model(model);
         say!("  copies: {}", count(shot.copies.iter().filter(|copy| copy.model == index).count()));
@@ -86,6 +94,6 @@ pub fn run(arguments: &args::Info) -> Result<()> {
         return Ok(());
     }
     let mut shot = Shot::open(&arguments.input, None, None)?;
-    shot.cook()?;
-    print_shot(&shot)
+    shot.cook(arguments.mode)?;
+    print_shot(&shot, Tracing { mode: arguments.mode, epsilon: None })
 }

@@ -1,6 +1,7 @@
 //! The command line: arguments in, messages and an exit code out.
 
 mod args;
+mod bench;
 mod cook;
 mod info;
 mod render;
@@ -47,6 +48,7 @@ fn dispatch(command: Command) -> Result<()> {
         Command::Cook(arguments) => cook::run(&arguments),
         Command::Validate(arguments) => validate::run(&arguments),
         Command::Info(arguments) => info::run(&arguments),
+        Command::Bench(arguments) => bench::run(&arguments),
     }
 }
 

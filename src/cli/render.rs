@@ -1,12 +1,12 @@
 //! `tetrace render`.
 
 use super::{args, count, say};
-use crate::backend::Device;
+use crate::backend::{Device, estimate::Estimate};
 use crate::error::{Result, warn};
 use crate::files;
-use crate::output::{self, FrameNames};
+use crate::output::{self, Film, FrameNames};
 use crate::pack::Packed;
-use crate::render::Renderer;
+use crate::render::{FrameTimes, Renderer, milliseconds};
 use crate::scene::{self, Frames, Shot};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
@@ -31,15 +31,12 @@ struct Report<'a> {
     rigid_triangles: u64,
     tets: u64,
     epsilon: BTreeMap<&'a str, f64>,
+    estimated_bytes: u64,
     memory_bytes: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     card_memory_bytes: Option<u64>,
     load_ms: f64,
     frames: Vec<FrameReport>,
-}
-
-fn milliseconds(time: Duration) -> f64 {
-    time.as_secs_f64() * 1e3
 }
 
 /// It shows only on a terminal.
@@ -65,6 +62,42 @@ fn open(arguments: &args::Render) -> Result<Shot> {
     Ok(shot)
 }
 
+/// Writes each frame while the next one renders. A frame that is rendered is written, whatever comes after.
+fn render_frames(
+    renderer: &mut Renderer,
+    frames: &Frames,
+    names: &FrameNames,
+    exposure: f32,
+    bar: &ProgressBar,
+) -> Result<Vec<FrameReport>> {
+    let write = |(frame, film, times, rendering): (i32, Film, FrameTimes, Duration)| {
+        let (path, start) = (names.of(frame), Instant::now());
+        film.write(&path, exposure)?;
+        bar.suspend(|| say!("frame {frame}: {} ({:.1} s)", path.display(), rendering.as_secs_f64()));
+        let [animate_ms, build_ms, trace_ms, write_ms] =
+            [times.animate, times.build, times.trace, start.elapsed()].map(milliseconds);
+        Ok(FrameReport { frame, path: path.display().to_string(), animate_ms, build_ms, trace_ms, write_ms })
+    };
+    std::thread::scope(|scope| {
+        let (sender, receiver) = std::sync::mpsc::sync_channel(0);
+        let writer = scope.spawn(move || receiver.into_iter().map(write).collect::<Result<Vec<_>>>());
+        let rendered = (move || {
+            for &frame in frames.iter() {
+                bar.set_message(format!("frame {frame}"));
+                let start = Instant::now();
+                let (film, times) = renderer.frame(frame, |samples| bar.inc(samples.into()))?;
+                // The writer hangs up when it fails.
+                if sender.send((frame, film, times, start.elapsed())).is_err() {
+                    break;
+                }
+            }
+            Ok(())
+        })();
+        let written = writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        rendered.and(written)
+    })
+}
+
 pub fn run(arguments: &args::Render) -> Result<()> {
     let (subject, start) = (&arguments.subject, Instant::now());
     let tracing = subject.tracing()?;
@@ -82,7 +115,7 @@ pub fn run(arguments: &args::Render) -> Result<()> {
     subject.report.iter().chain([&names.of(frames[0])]).try_for_each(|path| files::check_writable(path))?;
     say!("device: {} ({})", device.kind(), device.description());
 
-    shot.cook()?;
+    shot.cook(tracing.mode)?;
     let packed = Packed::new(&shot, tracing)?;
     let counts = packed.counts;
     say!(
@@ -95,25 +128,7 @@ pub fn run(arguments: &args::Render) -> Result<()> {
     let load_ms = milliseconds(start.elapsed());
 
     let bar = progress_bar(frames.len() as u64 * u64::from(shot.settings.samples));
-    let mut reports = Vec::new();
-    for &frame in frames.iter() {
-        bar.set_message(format!("frame {frame}"));
-        let (start, path) = (Instant::now(), names.of(frame));
-        let (film, times) = renderer.frame(frame, |samples| bar.inc(samples.into()))?;
-        let rendered = Instant::now();
-        film.write(&path, shot.settings.exposure)?;
-        bar.suspend(|| say!("frame {frame}: {} ({:.1} s)", path.display(), start.elapsed().as_secs_f64()));
-        let [animate_ms, build_ms, trace_ms, write_ms] =
-            [times.animate, times.build, times.trace, rendered.elapsed()].map(milliseconds);
-        reports.push(FrameReport {
-            frame,
-            path: path.display().to_string(),
-            animate_ms,
-            build_ms,
-            trace_ms,
-            write_ms,
-        });
-    }
+    let reports = render_frames(&mut renderer, &frames, &names, shot.settings.exposure, &bar)?;
     bar.finish_and_clear();
 
     let Some(path) = &subject.report else { return Ok(()) };
@@ -125,6 +140,7 @@ pub fn run(arguments: &args::Render) -> Result<()> {
         rigid_triangles: counts.rigid_triangles,
         tets: counts.tets,
         epsilon: caged.map(|shape| (shot.models[shape.model].name.as_str(), shape.epsilon)).collect(),
+        estimated_bytes: Estimate::of(&packed, device.traversal()).total(),
         memory_bytes: memory.buffers,
         card_memory_bytes: memory.card,
         load_ms,

@@ -3,7 +3,8 @@
 use super::{args, count, render::progress_bar, say};
 use crate::backend::Device;
 use crate::error::{Error, Result};
-use crate::pack::{Mode, Packed};
+use crate::pack::Packed;
+use crate::scene::Mode;
 use crate::validate::{self, Fault, Findings, Plan, Subject, Verdict};
 use crate::{files, output, scene};
 use serde::{Deserialize, Serialize};
@@ -36,14 +37,15 @@ fn describe(fault: &Fault) -> String {
     format!("{}{tet} at {:.5}{when}", fault.kind, fault.position)
 }
 
-fn print(verdict: &Verdict, mode: Mode) {
+fn print(verdict: &Verdict) {
     let found = &verdict.findings;
     let source = match verdict.source_open_edges {
         0 if verdict.closed => "closed".into(),
         0 => "the source's faces are not wound alike".into(),
         edges => format!("the source has {} open edges", count(edges)),
     };
-    let overlap = if mode == Mode::Fast { format!(", epsilon {}", verdict.epsilon) } else { String::new() };
+    let overlap =
+        if verdict.mode == Mode::Fast { format!(", epsilon {}", verdict.epsilon) } else { String::new() };
     say!("{} ({source}{overlap}): {} rays in {} poses", verdict.asset, count(found.rays), found.poses);
     say!(
         "  {} leaks, {} double hits, {} faults of structure",
@@ -102,6 +104,9 @@ fn replay(path: &Path, packed: &Packed, device: &Device) -> Result<()> {
 pub fn run(arguments: &args::Validate) -> Result<()> {
     let subject = &arguments.subject;
     let tracing = subject.tracing()?;
+    if tracing.mode == Mode::Exact {
+        return Err(Error::Usage("exact mode has no cage, and so no seams to validate".into()));
+    }
     if arguments.find_epsilon && tracing.mode != Mode::Fast {
         return Err(Error::Usage("--find-epsilon is for fast mode; strict mode has no overlap".into()));
     }
@@ -113,7 +118,7 @@ pub fn run(arguments: &args::Validate) -> Result<()> {
     subject.report.iter().chain(&arguments.picture).try_for_each(|path| files::check_writable(path))?;
     say!("device: {} ({})", device.kind(), device.description());
     validate::give_motion(&mut shot, !scene::is_shot_file(&subject.input) && subject.clip.is_none())?;
-    shot.cook()?;
+    shot.cook(tracing.mode)?;
     let packed = Packed::new(&shot, tracing)?;
     if let Some(path) = &arguments.replay {
         return replay(path, &packed, &device);
@@ -121,7 +126,7 @@ pub fn run(arguments: &args::Validate) -> Result<()> {
 
     let assets = packed.shapes.iter().filter(|shape| shape.cage.is_some()).count() as u64;
     if assets == 0 {
-        return Err(Error::input(&subject.input, "it places nothing to validate"));
+        return Err(Error::input(&subject.input, "it places nothing with a cage to validate"));
     }
     let rays = arguments.rays.unwrap_or(if matches!(device, Device::Cpu(_)) { CPU_RAYS } else { GPU_RAYS });
     let frames = subject
@@ -133,10 +138,10 @@ pub fn run(arguments: &args::Validate) -> Result<()> {
     for asset in Subject::all(&packed) {
         bar.set_message(asset.name().to_owned());
         let mut verdict = asset.validate(&device, &plan, &|rays| bar.inc(rays))?;
-        if arguments.find_epsilon {
+        if arguments.find_epsilon && verdict.mode == Mode::Fast {
             verdict.smallest_epsilon = Some(asset.smallest_epsilon(&device, &plan)?);
         }
-        bar.suspend(|| print(&verdict, tracing.mode));
+        bar.suspend(|| print(&verdict));
         total.add(&verdict.findings);
         verdicts.push(verdict);
     }

@@ -2,11 +2,11 @@
 
 use super::{Packed, PackedShape, RigidParts, pose::affine};
 use crate::asset::Mesh;
-use crate::cook::Cage;
+
 use crate::layout::{self, CagedCopy, NONE};
-use crate::scene::Placement;
+use crate::scene::{Mode, Mount, Placement};
 use bytemuck::Zeroable;
-use glam::DAffine3;
+use glam::{DAffine3, DVec3};
 use std::borrow::Cow;
 
 fn wind(copy: &Placement, height: f32) -> layout::Wind {
@@ -29,15 +29,19 @@ impl<'a> Packed<'a> {
         &mut self,
         model: usize,
         mesh: Cow<'a, Mesh>,
-        cage: Option<&'a Cage>,
+        mode: Option<Mode>,
         first_material: u32,
     ) -> u32 {
+        let cage =
+            self.shot.models[model].cage.as_ref().filter(|_| matches!(mode, Some(Mode::Fast | Mode::Strict)));
         let extent = mesh.extent();
         let (base, height) = (extent.low.y as f32, extent.size().y as f32);
         self.shapes.push(PackedShape {
             model,
             mesh,
+            mode,
             cage,
+            copies: vec![],
             first_material,
             derived_epsilon: 0.0,
             epsilon: 0.0,
@@ -47,46 +51,49 @@ impl<'a> Packed<'a> {
         self.shapes.len() as u32 - 1
     }
 
-    pub(super) fn add_caged(&mut self, copy: &'a Placement, shape: u32, cage: &Cage) {
-        let (counts, packed) = (&mut self.counts, &self.shapes[shape as usize]);
+    pub(super) fn add_caged(&mut self, copy: &'a Placement, shape: u32) {
+        let (counts, packed) = (&mut self.counts, &mut self.shapes[shape as usize]);
+        let (m, skinned) = (copy.transform.matrix3, !packed.skin().is_empty());
+        packed.copies.push(self.caged.len() as u32);
         self.caged.push(CagedCopy {
             position: copy.transform.translation.to_array(),
             time_offset: copy.time_offset,
             speed: copy.speed,
             wind: wind(copy, packed.height),
-            linear: affine(DAffine3::from_mat3(copy.transform.matrix3)),
+            linear: affine(DAffine3::from_mat3(m)),
+            turn: affine(Mount::facing(DVec3::ZERO, -m.z_axis, m.y_axis)),
             tint: copy.tint,
             shape,
             first_vertex: counts.cage_vertices as u32,
             first_tet: counts.tets as u32,
-            first_joint: if cage.binding.is_empty() { NONE } else { counts.joints as u32 },
+            first_joint: if skinned { counts.joints as u32 } else { NONE },
             unused: 0,
         });
         self.caged_sources.push(copy);
-        counts.cage_vertices += cage.vertices.len() as u64;
-        counts.tets += cage.tets.len() as u64;
+        counts.cage_vertices += packed.moving_vertices() as u64;
+        counts.tets += packed.cage.map_or(0, |cage| cage.tets.len() as u64);
         counts.animated_triangles += packed.mesh.triangles.len() as u64;
-        if !cage.binding.is_empty() {
+        if skinned {
             counts.joints += self.shot.models[copy.model].asset.rig.joints.len() as u64;
         }
     }
 
-    pub(super) fn add_copies(&mut self, copies: Vec<&'a Placement>, first_materials: &[u32]) {
+    pub(super) fn add_copies(&mut self, copies: Vec<&'a Placement>, first_materials: &[u32], mode: Mode) {
         let shot = self.shot;
         let (mut caged_shapes, mut rigid_shapes) =
             (vec![None; shot.models.len()], vec![None; shot.models.len()]);
         for copy in copies {
             let (model, first_material) = (&shot.models[copy.model], first_materials[copy.model]);
             let asset = &model.asset;
-            let cage = model.cage.as_ref().filter(|_| shot.is_caged(copy));
-            if let Some(cage) = cage {
+            let deforms = shot.deforms(copy);
+            if deforms {
                 let shape = *caged_shapes[copy.model].get_or_insert_with(|| {
-                    self.add_shape(copy.model, asset.deformable(), Some(cage), first_material)
+                    self.add_shape(copy.model, asset.deformable(), model.mode.or(Some(mode)), first_material)
                 });
-                self.add_caged(copy, shape, cage);
+                self.add_caged(copy, shape);
             }
             // Without a skin, a cage holds the parts themselves.
-            if asset.parts.is_empty() || cage.is_some() && asset.skinned.is_none() {
+            if asset.parts.is_empty() || deforms && asset.skinned.is_none() {
                 continue;
             }
             let first_shape = *rigid_shapes[copy.model].get_or_insert_with(|| {

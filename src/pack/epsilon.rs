@@ -68,7 +68,9 @@ fn least_height(cage: &Cage) -> f64 {
 pub fn derive(packed: &Packed, cameras: &[DVec3]) -> Vec<f64> {
     let heights: Vec<f64> = packed.shapes.iter().map(|shape| shape.cage.map_or(0.0, least_height)).collect();
     let mut derived = vec![MIN_DERIVED; heights.len()];
-    for (copy, source) in packed.caged.iter().zip(&packed.caged_sources) {
+    for (copy, source) in
+        packed.caged.iter().zip(&packed.caged_sources).filter(|copy| heights[copy.0.shape as usize] > 0.0)
+    {
         let (centre, radius) = sphere(packed.shot, source);
         let reach =
             cameras.iter().map(|&camera| (centre - camera).abs().max_element()).fold(0.0, f64::max) + radius;

@@ -1,23 +1,25 @@
 //! Lays μMeshes end to end, each with its μBVH if Tetrace's own traversal will walk it.
 
-use super::bvh;
+use super::bvh::{self, Bvh, Costs};
 use crate::asset::Mesh;
 use crate::cook;
 use crate::layout::{Bounds, BvhNode, Fragment, MicroMesh};
 use glam::Vec3;
 use rayon::prelude::*;
-
-const FRAGMENTS_PER_LEAF: usize = 4;
+use std::ops::Range;
 
 #[derive(Default)]
 pub struct MicroArrays {
     pub meshes: Vec<MicroMesh>,
     pub vertices: Vec<Vec3>,
     pub fragments: Vec<Fragment>,
+    /// Their boxes are not fitted yet.
     pub nodes: Vec<BvhNode>,
+    /// Of the last tree.
+    levels: Vec<Range<u32>>,
 }
 
-/// A rigid mesh as one μMesh, in its own space.
+/// A mesh as one μMesh, in its own space.
 pub fn whole(mesh: &Mesh) -> cook::MicroMesh {
     let fragments =
         mesh.triangles.iter().zip(0..).map(|(&corners, source)| cook::Fragment { corners, source });
@@ -31,7 +33,7 @@ impl MicroArrays {
                 fragment.corners.iter().map(|&corner| Bounds::of(micro.vertices[corner as usize])).collect()
             };
             let boxes: Vec<Bounds> = micro.fragments.iter().map(around).collect();
-            let tree = with_bvh.then(|| bvh::build(&boxes, FRAGMENTS_PER_LEAF));
+            let tree = with_bvh.then(|| bvh::build(&boxes, Costs::TRIANGLES));
             (
                 boxes.into_iter().collect::<Bounds>(),
                 micro.fragments.iter().any(|fragment| has_alpha(fragment.source)),
@@ -47,6 +49,7 @@ impl MicroArrays {
                 first_fragment: arrays.fragments.len() as u32,
                 first_node: arrays.nodes.len() as u32,
                 has_alpha: has_alpha.into(),
+                unused: 0,
             });
             arrays.vertices.extend(&micro.vertices);
             let fragments: &[Fragment] = bytemuck::cast_slice(&micro.fragments);
@@ -54,11 +57,21 @@ impl MicroArrays {
                 Some(tree) => {
                     arrays.fragments.extend(tree.order.iter().map(|&index| fragments[index as usize]));
                     arrays.nodes.extend(tree.nodes);
+                    arrays.levels = tree.levels;
                 }
                 None => arrays.fragments.extend(fragments),
             }
         }
         arrays
+    }
+
+    /// Of a whole mesh. Its items are the fragments as they lie.
+    pub fn take_tree(&mut self) -> Bvh {
+        Bvh {
+            nodes: std::mem::take(&mut self.nodes),
+            order: vec![],
+            levels: std::mem::take(&mut self.levels),
+        }
     }
 
     /// How many vertices and fragments one μMesh has.

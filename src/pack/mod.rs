@@ -7,36 +7,25 @@ mod epsilon;
 mod look;
 mod micro;
 mod pose;
+pub mod trees;
 
 pub use epsilon::MAX_EPSILON;
 pub use look::{Look, SkyTables};
 pub use micro::MicroArrays;
 pub use pose::Pose;
 
-use crate::asset::Mesh;
+use crate::asset::{Mesh, Skin};
 use crate::cook::{self, Cage};
 use crate::error::{Error, Result};
 use crate::layout::CagedCopy;
-use crate::scene::{Placement, Shot};
+use crate::scene::{Mode, Placement, Shot};
 use std::borrow::Cow;
 use std::sync::Arc;
-
-/// OptiX's limit on instances, and on their ids.
-const MAX_PIECES: u64 = 1 << 28;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum, serde::Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Mode {
-    /// An instance per tet, with fragments that overlap at seams.
-    #[default]
-    Fast,
-    /// Every tet in world space: watertight, with no overlap.
-    Strict,
-}
 
 /// How cages are traced.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Tracing {
+    /// For assets that name no mode of their own.
     pub mode: Mode,
     /// Replaces the derived overlap.
     pub epsilon: Option<f64>,
@@ -46,13 +35,30 @@ pub struct Tracing {
 pub struct PackedShape<'a> {
     pub model: usize,
     pub mesh: Cow<'a, Mesh>,
+    /// `None` for a rigid mesh.
+    pub mode: Option<Mode>,
+    /// In fast and strict mode.
     pub cage: Option<&'a Cage>,
+    /// Indices into `Packed::caged`.
+    pub copies: Vec<u32>,
     pub first_material: u32,
     pub derived_epsilon: f64,
     pub epsilon: f64,
     /// The mesh's lowest Y and its height, which wind bends it by.
     pub base: f32,
     pub height: f32,
+}
+
+impl PackedShape<'_> {
+    /// What each deforming copy poses: its cage's vertices or, in exact mode, its mesh's.
+    pub fn moving_vertices(&self) -> usize {
+        self.mode.map_or(0, |_| self.cage.map_or(self.mesh.positions.len(), |cage| cage.vertices.len()))
+    }
+
+    /// What binds those to joints.
+    pub fn skin(&self) -> &Skin {
+        self.cage.map_or(&self.mesh.skin, |cage| &cage.binding)
+    }
 }
 
 /// The rigid parts of one copy: a shape and a node for each.
@@ -67,18 +73,18 @@ pub struct Counts {
     pub cage_vertices: u64,
     pub joints: u64,
     pub rigid_copies: u64,
-    /// Source triangles, over all copies that a cage moves.
+    /// Source triangles, over all copies that deform.
     pub animated_triangles: u64,
     pub rigid_triangles: u64,
 }
 
 pub struct Packed<'a> {
     pub shot: &'a Shot,
-    pub mode: Mode,
     /// Strict mode is loaded too, for validation to compare with.
-    with_reference: bool,
+    pub with_reference: bool,
     pub look: Arc<Look>,
     pub shapes: Vec<PackedShape<'a>>,
+    /// The copies that deform, in any mode.
     pub caged: Vec<CagedCopy>,
     /// Beside `caged`.
     pub caged_sources: Vec<&'a Placement>,
@@ -92,7 +98,7 @@ impl<'a> Packed<'a> {
         let (look, first_materials) = Look::new(shot)?;
         let mut packed = Self {
             shot,
-            mode: tracing.mode,
+
             with_reference: false,
             look: Arc::new(look),
             shapes: vec![],
@@ -102,21 +108,18 @@ impl<'a> Packed<'a> {
             counts: Counts::default(),
         };
         let cameras = epsilon::camera_path(shot);
-        packed.add_copies(epsilon::without_strays(shot, &cameras), &first_materials);
+        packed.add_copies(epsilon::without_strays(shot, &cameras), &first_materials, tracing.mode);
         let Counts { tets, cage_vertices, joints, rigid_copies, .. } = packed.counts;
-        if tets + rigid_copies >= MAX_PIECES || cage_vertices.max(joints) >= u64::from(u32::MAX) {
-            let pieces = tets + rigid_copies;
-            let remedy = "use fewer copies or coarser grids";
+        let most = tets.max(cage_vertices).max(joints).max(rigid_copies + packed.caged.len() as u64);
+        if most >= u64::from(u32::MAX) {
             return Err(Error::Memory(format!(
-                "the shot has {pieces} tets and rigid parts, and the limit is {MAX_PIECES}; {remedy}"
+                "the shot has {most} tets, moving vertices, joints or parts, and the limit is {}; use fewer copies or coarser grids",
+                u32::MAX - 1
             )));
         }
         let derived = epsilon::derive(&packed, &cameras);
-        for (shape, derived) in packed
-            .shapes
-            .iter_mut()
-            .zip(derived)
-            .filter(|(shape, _)| shape.cage.is_some() && tracing.mode == Mode::Fast)
+        for (shape, derived) in
+            packed.shapes.iter_mut().zip(derived).filter(|(shape, _)| shape.mode == Some(Mode::Fast))
         {
             (shape.derived_epsilon, shape.epsilon) = (derived, tracing.epsilon.unwrap_or(derived));
         }
@@ -129,32 +132,39 @@ impl<'a> Packed<'a> {
         let source = &self.shapes[shape];
         let mut alone = Packed {
             shot: self.shot,
-            mode: self.mode,
+
             with_reference: true,
             look: self.look.clone(),
-            shapes: vec![PackedShape { mesh: Cow::Borrowed(&source.mesh), epsilon, ..*source }],
+            shapes: vec![PackedShape {
+                mesh: Cow::Borrowed(&source.mesh),
+                copies: vec![],
+                epsilon,
+                ..*source
+            }],
             caged: vec![],
             caged_sources: vec![],
             rigid: vec![],
             counts: Counts::default(),
         };
-        if let Some((copy, cage)) = self.copies_of(shape).next().zip(source.cage) {
-            alone.add_caged(self.caged_sources[copy], 0, cage);
+        if let Some(&copy) = source.copies.first() {
+            alone.add_caged(self.caged_sources[copy as usize], 0);
         }
         alone
     }
 
-    /// Indices into `caged`.
-    pub fn copies_of(&self, shape: usize) -> impl Iterator<Item = usize> {
-        (0..self.caged.len()).filter(move |&copy| self.caged[copy].shape as usize == shape)
+    /// The model of each copy that has any.
+    pub fn models_with_rigid_parts(&self) -> impl Iterator<Item = usize> {
+        self.rigid.iter().map(|parts| parts.copy.model)
     }
 
-    /// Whether rays may ask for every tet in world space.
-    pub fn traces_strictly(&self) -> bool {
-        self.mode == Mode::Strict || self.with_reference
+    /// Whether a cage's exact fragments are needed from the start. Joints shear some tets in nearly
+    /// every pose. Wind seldom does, so its cages wait until one asks.
+    pub fn loads_world_fragments(&self, shape: &PackedShape) -> bool {
+        shape.cage.is_some()
+            && (self.with_reference || shape.mode == Some(Mode::Strict) || !shape.skin().is_empty())
     }
 
-    /// What instances refer to: a cage's fragments with their overlap, or a rigid mesh whole.
+    /// What instances refer to: a cage's fragments with their overlap, or any other mesh whole.
     pub fn instanced(&self, shape: &PackedShape, with_bvh: bool) -> MicroArrays {
         match shape.cage {
             None => self.flatten(shape, &[micro::whole(&shape.mesh)], with_bvh),

@@ -5,12 +5,17 @@ use super::{Packed, RigidParts};
 use crate::asset::LightKind;
 use crate::layout::{self, Affine, CagedCopy, Lamp, NONE, RigidCopy};
 use crate::scene::Light;
-use bytemuck::Zeroable;
+
 use glam::{DAffine3, DMat3, DVec3};
 use rayon::prelude::*;
 
+/// How many frames in a row share a key.
+const KEY_FRAMES: i32 = 16;
+
 pub struct Pose {
     pub time: f64,
+    /// A nearby time that the frame's number fixes. A back end may build its trees there, and refit them.
+    pub key_time: Option<f64>,
     pub origin: DVec3,
     pub camera: layout::Camera,
     pub lamps: Vec<Lamp>,
@@ -76,12 +81,10 @@ impl Packed<'_> {
         let nodes = self.shot.nodes_of(copy, time);
         let placement = DAffine3 { translation: copy.transform.translation - origin, ..copy.transform };
         self.shot.models[copy.model].asset.parts.iter().map(move |part| {
-            match invertible(placement * nodes[part.node as usize]) {
-                Some(map) => {
-                    RigidCopy { to_world: affine(map), tint: copy.tint, shape: first_shape + part.mesh }
-                }
-                None => RigidCopy { shape: NONE, ..RigidCopy::zeroed() },
-            }
+            let (map, shape) = (placement * nodes[part.node as usize], first_shape + part.mesh);
+            let shown = invertible(map);
+            let to_world = affine(shown.unwrap_or(DAffine3 { matrix3: DMat3::ZERO, ..placement }));
+            RigidCopy { to_world, tint: copy.tint, shape, hidden: shown.is_none().into() }
         })
     }
 
@@ -103,16 +106,18 @@ impl Packed<'_> {
             forward: -axes.z_axis.as_vec3(),
         };
         let lamps = shot.lights.iter().map(|light| self.lamp(light, time, origin)).collect();
-        Pose { time, origin, camera, lamps, joints: vec![], rigid: vec![], lone_copy: None }
+        Pose { time, key_time: None, origin, camera, lamps, joints: vec![], rigid: vec![], lone_copy: None }
     }
 
     pub fn pose(&self, time: f64) -> Pose {
-        let view = self.view(time);
+        let (view, shapes) = (self.view(time), self.shapes.iter().filter(|shape| !shape.skin().is_empty()));
+        let mut skinned: Vec<u32> = shapes.flat_map(|shape| &shape.copies).copied().collect();
+        skinned.sort();
         Pose {
-            joints: (0..self.caged.len())
-                .into_par_iter()
-                .with_min_len(64)
-                .flat_map_iter(|copy| self.joints(copy, time))
+            joints: skinned
+                .par_iter()
+                .with_min_len(16)
+                .flat_map_iter(|&copy| self.joints(copy as usize, time))
                 .collect(),
             rigid: self
                 .rigid
@@ -122,6 +127,13 @@ impl Packed<'_> {
                 .collect(),
             ..view
         }
+    }
+
+    pub fn pose_of_frame(&self, frame: i32) -> Pose {
+        let into_run =
+            (i64::from(frame) - i64::from(self.shot.first_frame)).rem_euclid(KEY_FRAMES.into()) as i32;
+        let key = frame.saturating_add(KEY_FRAMES / 2 - into_run);
+        Pose { key_time: Some(self.shot.time_of(key)), ..self.pose(self.shot.time_of(frame)) }
     }
 
     /// One caged copy where it stands in this shot, for a back end that holds its shape `alone`.

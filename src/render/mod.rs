@@ -20,6 +20,10 @@ pub struct FrameTimes {
     pub trace: Duration,
 }
 
+pub fn milliseconds(time: Duration) -> f64 {
+    time.as_secs_f64() * 1e3
+}
+
 pub struct Renderer<'a> {
     packed: &'a Packed<'a>,
     backend: Box<dyn Backend + 'a>,
@@ -36,7 +40,7 @@ impl<'a> Renderer<'a> {
     /// `progress` is told how many samples a pixel each batch added.
     pub fn frame(&mut self, frame: i32, progress: impl Fn(u32)) -> Result<(Film, FrameTimes)> {
         let (shot, start) = (self.packed.shot, Instant::now());
-        let (settings, pose) = (shot.settings, self.packed.pose(shot.time_of(frame)));
+        let (settings, pose) = (shot.settings, self.packed.pose_of_frame(frame));
         let on_host = start.elapsed();
         let posing = self.backend.set_pose(&pose)?;
 
@@ -66,6 +70,11 @@ impl<'a> Renderer<'a> {
             Film { size: settings.size, pixels },
             FrameTimes { animate: on_host + posing.animate, build: posing.build, trace },
         ))
+    }
+
+    /// It stands in the pose of the last frame.
+    pub fn backend(&mut self) -> &mut dyn Backend {
+        &mut *self.backend
     }
 
     pub fn memory(&self) -> Result<MemoryUse> {

@@ -89,7 +89,7 @@ fn model(name: &str, source: &file::Asset, folder: &Path) -> Result<Model, Strin
         source.grid.is_none() || model.cage.is_none(),
         "a .cage is already cooked, so it takes no `grid`"
     );
-    model.name = name.into();
+    (model.name, model.mode) = (name.into(), source.mode);
     model.resolution = source.grid.map(|grid| grid.0).or(model.resolution);
     Ok(model)
 }

@@ -1,7 +1,7 @@
 //! The shot file's keys, as they are written. docs/shots.md gives their meanings.
 //! Values are checked as they are parsed, so an error shows its line.
 
-use super::{Frames, Size};
+use super::{Frames, Mode, Size};
 use crate::cook::Resolution;
 use crate::error::{self, ensure};
 use glam::{DVec3, Vec3};
@@ -172,6 +172,7 @@ pub struct Asset {
     pub builtin: Option<String>,
     pub triangles: Option<u64>,
     pub grid: Option<Grid>,
+    pub mode: Option<Mode>,
     pub tolerance: Option<IgnoredAny>,
 }
 

@@ -12,7 +12,7 @@ mod settings;
 
 pub use frames::Frames;
 pub use model::Model;
-pub use settings::{MAX_BOUNCES, MAX_SAMPLES, Settings, Size};
+pub use settings::{MAX_BOUNCES, MAX_SAMPLES, Mode, Settings, Size};
 
 use crate::asset::{Emitter, Extent};
 use crate::error::{Error, Result};
@@ -148,14 +148,24 @@ impl Shot {
         build::shot(&files::text(&bytes), input, size)
     }
 
-    /// Cooks every model that one of its copies deforms.
-    pub fn cook(&mut self) -> Result<()> {
-        let mut needed = vec![false; self.models.len()];
-        self.copies.iter().for_each(|copy| needed[copy.model] |= self.is_caged(copy));
-        self.models.iter_mut().zip(needed).filter(|model| model.1).try_for_each(|(model, _)| model.cook())
+    /// A shot from its text, which names no files.
+    pub fn parse(text: &str) -> Result<Self> {
+        build::shot(text, Path::new("shot.toml"), None)
     }
 
-    pub fn is_caged(&self, copy: &Placement) -> bool {
+    /// Cooks every model that a cage deforms. `mode` is for those that name none.
+    pub fn cook(&mut self, mode: Mode) -> Result<()> {
+        let mut needed = vec![false; self.models.len()];
+        self.copies.iter().for_each(|copy| needed[copy.model] |= self.deforms(copy));
+        let caged = self
+            .models
+            .iter_mut()
+            .zip(needed)
+            .filter(|(model, needed)| *needed && model.mode.unwrap_or(mode) != Mode::Exact);
+        caged.map(|model| model.0).try_for_each(Model::cook)
+    }
+
+    pub fn deforms(&self, copy: &Placement) -> bool {
         copy.wind.is_some() || self.models[copy.model].asset.skinned.is_some()
     }
 

@@ -1,5 +1,6 @@
 //! An asset as a shot uses it: with a name, and with a cage once one is needed.
 
+use super::Mode;
 use crate::asset::builtin::Builtin;
 use crate::asset::{Asset, Extent, MAX_TRIANGLES};
 use crate::cook::{self, Cage, Resolution};
@@ -16,6 +17,8 @@ pub struct Model {
     pub asset: Asset,
     /// `None` leaves the grid to Tetrace.
     pub resolution: Option<Resolution>,
+    /// `None` leaves it to the command.
+    pub mode: Option<Mode>,
     pub cage: Option<Cage>,
     /// At rest, then for each clip.
     ranges: Vec<OnceLock<Extent>>,
@@ -28,6 +31,7 @@ impl Model {
             ranges: vec![OnceLock::new(); asset.rig.clips.len() + 1],
             asset,
             resolution: None,
+            mode: None,
             cage,
         }
     }

@@ -46,6 +46,19 @@ impl std::str::FromStr for Size {
     }
 }
 
+/// How a deforming asset is traced.
+#[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    /// An instance per tet, with fragments that overlap at seams.
+    #[default]
+    Fast,
+    /// Every tet in world space: watertight, with no overlap.
+    Strict,
+    /// No cage: every vertex is deformed, and each copy has its own BVH.
+    Exact,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Settings {
     pub size: Size,

@@ -1,6 +1,6 @@
 //! Cut-out and half-transparent surfaces, and their overlap at seams.
 
-use super::stage::{MODES, assert_near, card, matte, mean, render, shot};
+use super::stage::{ALL_MODES, MODES, assert_near, card, matte, mean, render, shot};
 use crate::asset::{Alpha, Asset, Image, Material, Texture};
 use crate::pack::{Packed, Tracing};
 use crate::render::Renderer;
@@ -47,7 +47,7 @@ on_each_device! {
         let text = format!("{BEFORE_THE_SKY}\nplace = [{{ asset = 'leaf', wind = {{ strength = 0 }} }}]");
         let mut shot = shot(&text, &[("leaf", leaf)]);
         shot.settings.samples = 8;
-        for mode in MODES {
+        for mode in ALL_MODES {
             for (i, pixel) in render(device, &shot, mode).pixels.iter().enumerate() {
                 assert_eq!(pixel.x, f32::from(i % 32 >= 16 && i / 32 < 16), "pixel {i}");
             }

@@ -7,7 +7,7 @@ use crate::random::Random;
 use glam::DVec3;
 
 /// Möller and Trumbore's test. Gives t, and the least barycentric weight, which is negative for a miss.
-fn cross([a, b, c]: [DVec3; 3], origin: DVec3, direction: DVec3) -> (f64, f64) {
+pub fn cross([a, b, c]: [DVec3; 3], origin: DVec3, direction: DVec3) -> (f64, f64) {
     let (p, q) = (direction.cross(c - a), (origin - a).cross(b - a));
     let [u, v, t] = [(origin - a).dot(p), direction.dot(q), (c - a).dot(q)].map(|x| x / (b - a).dot(p));
     (t, u.min(v).min(1.0 - u - v))
@@ -55,7 +55,7 @@ on_each_device! {
                 let crossings = triangles.iter().map(|&corners| cross(corners, origin, direction));
                 let ahead = crossings.filter(|&(t, weight)| t > 0.0 && weight >= 0.0);
                 let expected = ahead.map(|crossing| crossing.0).fold(1e9, f64::min);
-                let found = if hit.piece == NONE { 1e9 } else { f64::from(hit.t) };
+                let found = if hit.copy == NONE { 1e9 } else { f64::from(hit.t) };
                 hits += usize::from(expected < 1e9);
                 // The overlap adds a little surface at creases, and never takes any away.
                 assert!(found < expected + 1e-4, "{mode:?}: {found} for {expected}");
@@ -79,7 +79,7 @@ on_each_device! {
             if device.kind() != "optix" {
                 probes.extend([probe(nan, -away, 0), probe(away, nan, 0), probe(away, 0.0 * away, 0)]);
             }
-            assert!(backend.trace(&probes).unwrap().iter().all(|hit| hit.piece == NONE));
+            assert!(backend.trace(&probes).unwrap().iter().all(|hit| hit.copy == NONE));
         }
     }
 }

@@ -16,6 +16,12 @@ macro_rules! on_each_device {
 
             #[test]
             #[ignore = "needs a GPU"]
+            fn gpu_cuda() {
+                check(&Device::open(Choice::Cuda).unwrap());
+            }
+
+            #[test]
+            #[ignore = "needs a GPU"]
             fn gpu_optix() {
                 check(&Device::open(Choice::Optix).unwrap());
             }
@@ -25,11 +31,13 @@ macro_rules! on_each_device {
 
 mod alpha;
 mod cooking;
+mod exact;
 mod gltf;
 mod hits;
 mod lighting;
 mod motion;
 mod real_assets;
 mod samplers;
+mod scale;
 mod seams;
 mod stage;

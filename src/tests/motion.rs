@@ -1,14 +1,14 @@
 //! Cages move as their clips and the wind say, and a frame depends on nothing but its own time.
 
 use super::stage::{
-    MODES, assert_near, ball, card, difference, matte, mean, pack, render, render_frames, shot,
+    ALL_MODES, MODES, assert_near, ball, card, difference, matte, mean, pack, render, render_frames, shot,
 };
 use crate::asset::{Asset, Channel, Clip, Influence, Interpolation, Joint, Property, Skin};
 use crate::backend::{Choice, Device};
-use crate::scene::Shot;
+use crate::scene::{Mode, Shot};
 use glam::{DAffine3, Vec3, Vec4};
 
-fn grove(offset: f64) -> Shot {
+pub fn grove(offset: f64) -> Shot {
     let text = format!(
         "fps = 4
         render = {{ size = [48, 32], spp = 4, bounces = 3 }}
@@ -68,10 +68,12 @@ fn sways(device: &Device, places: &str, times: &[f64]) -> Vec<Vec<f32>> {
 
 on_each_device! {
     fn a_frame_is_the_same_alone_and_in_a_sequence(device) {
-        let shot = grove(0.0);
-        for mode in MODES {
-            let films = render_frames(device, &shot, mode, &[1, 2, 7, 3]);
-            assert!(films[3] == render_frames(device, &shot, mode, &[3])[0]);
+        let (herd, mut trees) = (grove(0.0), grove(0.0));
+        // Without joints, OptiX refits its instances from a key.
+        trees.copies.retain(|copy| copy.clip.is_none());
+        for (shot, mode) in ALL_MODES.map(|mode| (&herd, mode)).into_iter().chain([(&trees, Mode::Fast)]) {
+            let films = render_frames(device, shot, mode, &[1, 2, 40, 7, 3]);
+            assert!(films[4] == render_frames(device, shot, mode, &[3])[0]);
             assert!(films.windows(2).all(|pair| pair[0] != pair[1]));
         }
     }
@@ -126,7 +128,7 @@ on_each_device! {
             camera = { position = [1, 0, 5], look_at = [0, 0, 0], fov = 30 }
             light = [{ type = 'sun', direction = [-1, -1, -1], angle = 0, intensity = 3 }]
             place = [{ asset = 'ball' }]";
-        for (skinned, mode) in [(false, MODES[0]), (true, MODES[0]), (true, MODES[1])] {
+        for (skinned, mode) in [(false, MODES[0]), (true, MODES[0]), (true, MODES[1]), (true, Mode::Exact)] {
             let shot = shot(text, &[("ball", mirroring(ball(3000, matte(0.8)), skinned))]);
             let films = render_frames(device, &shot, mode, &[1, 2, 3]);
             assert!(difference(&films[0], &films[2]) < 0.012 && mean(&films[0]).x > 0.1);
@@ -140,7 +142,7 @@ on_each_device! {
 fn agrees_with_the_cpu(choice: Choice) {
     let mut shot = grove(0.0);
     shot.settings.samples = 32;
-    for mode in MODES {
+    for mode in ALL_MODES {
         let [cpu, gpu] = [(Choice::Cpu, 0..16), (choice, 16..32)].map(|(choice, seeds)| {
             let device = Device::open(choice).unwrap();
             let with_seed = |seed| {
@@ -167,4 +169,10 @@ fn agrees_with_the_cpu(choice: Choice) {
 #[ignore = "needs a GPU"]
 fn gpu_optix_agrees_with_the_cpu_statistically() {
     agrees_with_the_cpu(Choice::Optix);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_cuda_agrees_with_the_cpu_statistically() {
+    agrees_with_the_cpu(Choice::Cuda);
 }

@@ -103,7 +103,7 @@ fn outline_shot(model: Model) -> Shot {
 fn caged_characters_cover_the_pixels_that_truly_skinned_ones_do() {
     for file in files_in("characters") {
         let mut shot = outline_shot(Model::read(&file).unwrap());
-        shot.cook().unwrap();
+        shot.cook(MODES[0]).unwrap();
         let frame = shot.frames[shot.frames.len() / 3];
         let caged = render_frames(&Device::Cpu(None), &shot, MODES[0], &[frame]).remove(0);
         let asset = shot.models[0].asset.clone();
@@ -137,7 +137,7 @@ fn the_oaks_leaves_are_cut_out_in_wind() {
         phase: 0.0,
         gust_delay: 0.0,
     });
-    shot.cook().unwrap();
+    shot.cook(MODES[0]).unwrap();
     let caged = coverage(&shot);
     shot.models[0].asset.materials.iter_mut().for_each(|material| material.alpha = Alpha::Opaque);
     assert!((caged / rigid - 1.0).abs() < 0.02 && caged < 0.9 * coverage(&shot), "{caged} {rigid}");
@@ -149,7 +149,7 @@ fn meshes_characters_and_foliage_pass_validation_in_both_modes() {
     for file in ["meshes", "characters", "foliage"].into_iter().flat_map(files_in) {
         let mut shot = Shot::open(&file, None, None).unwrap();
         crate::validate::give_motion(&mut shot, true).unwrap();
-        shot.cook().unwrap();
+        shot.cook(MODES[0]).unwrap();
         for mode in MODES {
             let found = validate(&Device::Cpu(None), &shot, Tracing { mode, epsilon: None }, 300_000);
             assert_sound(&found);

@@ -6,8 +6,9 @@ use crate::asset::{
 };
 use crate::backend::Device;
 use crate::cook::{Resolution, corner_weights};
-use crate::pack::{Mode, Packed, Tracing};
+use crate::pack::{Packed, Tracing};
 use crate::random::Random;
+use crate::scene::Mode;
 use crate::scene::Shot;
 use crate::validate::{FaultKind, Findings, Plan, Subject, give_motion};
 use glam::{DAffine3, Vec3};

@@ -4,14 +4,18 @@ use crate::asset::{Asset, Material, Mesh, builtin::Builtin};
 use crate::backend::Device;
 use crate::layout::{Probe, Ray};
 use crate::output::Film;
-use crate::pack::{Mode, Packed, Tracing};
+use crate::pack::{Packed, Tracing};
 use crate::random::Random;
 use crate::render::Renderer;
+use crate::scene::Mode;
 use crate::scene::{Model, Shot};
 use glam::{Vec3, Vec4};
 use proptest::test_runner::{Config, RngSeed};
 
+/// Those that use a cage.
 pub const MODES: [Mode; 2] = [Mode::Fast, Mode::Strict];
+
+pub const ALL_MODES: [Mode; 3] = [Mode::Fast, Mode::Strict, Mode::Exact];
 
 pub fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
@@ -64,7 +68,7 @@ pub fn uncooked(text: &str, assets: &[(&str, Asset)]) -> Shot {
 
 pub fn shot(text: &str, assets: &[(&str, Asset)]) -> Shot {
     let mut shot = uncooked(text, assets);
-    shot.cook().unwrap();
+    shot.cook(MODES[0]).unwrap();
     shot
 }
 

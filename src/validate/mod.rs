@@ -17,6 +17,7 @@ pub use rays::{Findings, Plan};
 use crate::backend::Device;
 use crate::error::Result;
 use crate::pack::{MAX_EPSILON, Packed};
+use crate::scene::Mode;
 use borders::Borders;
 use serde::Serialize;
 use structure::Structure;
@@ -35,6 +36,7 @@ pub struct Subject<'a> {
 #[derive(Serialize)]
 pub struct Verdict {
     pub asset: String,
+    pub mode: Mode,
     pub epsilon: f64,
     pub closed: bool,
     pub source_open_edges: usize,
@@ -76,6 +78,7 @@ impl<'a> Subject<'a> {
         findings.faults.iter_mut().for_each(|fault| fault.asset = self.name().into());
         Ok(Verdict {
             asset: self.name().into(),
+            mode: self.packed.shapes[self.shape].mode.unwrap_or_default(),
             epsilon,
             closed: self.borders.closed,
             source_open_edges: self.borders.open_edges,

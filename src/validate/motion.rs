@@ -109,11 +109,13 @@ fn rig_model(model: &mut Model, fps: f64) -> Result<()> {
         ..cage
     });
     let Asset { materials, images, .. } = std::mem::take(&mut model.asset);
+    let mode = model.mode;
     *model = Model::new(
         &model.name,
         Asset { skinned: Some(mesh), rig: spine.rig(fps), materials, images, ..Asset::default() },
         cage,
     );
+    model.mode = mode;
     Ok(())
 }
 

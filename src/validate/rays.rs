@@ -99,7 +99,7 @@ impl Subject<'_> {
             let place = packed.caged_sources[copy].transform;
             place.translation.distance(camera) / place.matrix3.determinant().abs().cbrt()
         };
-        let mut copies: Vec<usize> = packed.copies_of(self.shape).collect();
+        let mut copies: Vec<usize> = self.copies().collect();
         copies.sort_by(|&a, &b| remoteness(b).total_cmp(&remoteness(a)));
         copies[1..].reverse();
         let mut random = Random::new(plan.seed, 0);
@@ -109,6 +109,10 @@ impl Subject<'_> {
         }
         let count = (copies.len() * plan.frames.len()).min(POSES).max(plan.frames.len());
         (0..count).map(|i| (copies[i % copies.len()], plan.frames[i * plan.frames.len() / count])).collect()
+    }
+
+    fn copies(&self) -> impl Iterator<Item = usize> {
+        self.packed.shapes[self.shape].copies.iter().map(|&copy| copy as usize)
     }
 
     fn cage(&self) -> &Cage {
@@ -165,9 +169,10 @@ impl Subject<'_> {
                     closed: self.borders.closed.into(),
                     seed: random.bits() as u32,
                     aimed: plan.aimed,
+                    bundles,
                     ..SeamJob::zeroed()
                 };
-                let tally = backend.test_seams(job, bundles as u32)?;
+                let tally = backend.test_seams(job)?;
                 findings.add_tally(&tally, bundles);
                 let kept = tally
                     .kept
@@ -192,17 +197,14 @@ impl Subject<'_> {
             let (Some(name), Some(frame), Some(ray)) = (&fault.copy, fault.frame, fault.ray) else {
                 continue;
             };
-            let copy = self
-                .packed
-                .copies_of(self.shape)
-                .find(|&copy| self.packed.caged_sources[copy].name() == *name);
+            let copy = self.copies().find(|&copy| self.packed.caged_sources[copy].name() == *name);
             self.stand(
                 &mut *backend,
                 copy.ok_or_else(|| Error::Input(format!("the report names {name}, which this input lacks")))?,
                 frame,
             )?;
             let hit: Vec<bool> =
-                backend.trace(&ray.probes(fault.kind))?.iter().map(|hit| hit.piece != NONE).collect();
+                backend.trace(&ray.probes(fault.kind))?.iter().map(|hit| hit.copy != NONE).collect();
             outcomes.push((fault, if fault.kind == FaultKind::Leak { !hit[0] } else { hit[0] && !hit[1] }));
         }
         Ok(outcomes)

@@ -4,6 +4,7 @@ mod bad_input;
 mod cook;
 mod formats;
 mod render;
+mod scale;
 mod validate;
 
 use assert_cmd::cargo::cargo_bin;

@@ -1,134 +1,92 @@
-//! The CPU back end: the kernels, compiled by the C++ compiler, on every core.
+//! The CPU: the kernels, compiled by the C++ compiler, on every core.
 
 mod buffer;
+pub mod kernels;
 #[cfg(test)]
 pub mod samplers;
-mod top;
 
-use super::resident::{Ledger, Resident};
-use super::{Backend, MemoryUse, PoseTimes};
+use super::buffer::Ledger;
+use super::own::Processor;
+use super::{MemoryUse, Updater};
 use crate::error::Result;
-use crate::layout::{ALBEDO_SIZE, Bounds, Hit, Probe, SampleJob, Scene, Seam, SeamJob, Tally};
-use crate::pack::{Packed, Pose};
+use crate::layout::{RayJob, SampleJob, Scene, SeamJob, UpdateJob};
 use buffer::HostBuffer;
-use bytemuck::Zeroable;
-use glam::{Vec2, Vec3, Vec4};
+use kernels::Kernels;
 use rayon::prelude::*;
-use std::sync::{Arc, LazyLock};
-use std::time::Instant;
-use top::TopLevel;
+use std::sync::Arc;
 
 const TILE: u32 = 16;
+/// How many of an update's threads one task runs.
+const CHUNK: u64 = 512;
 
-// Those that take a scene need one whose addresses a live `Resident` filled in.
-unsafe extern "C" {
-    fn tetrace_pose_copy(scene: &Scene, copy: u32, tet_boxes: *mut Bounds);
-    fn tetrace_rigid_bounds(scene: &Scene, index: u32, bounds: &mut Bounds);
-    fn tetrace_sample_tile(scene: &Scene, job: &SampleJob, left: u32, top: u32, size: u32);
-    fn tetrace_trace_probe(scene: &Scene, probe: &Probe, hit: &mut Hit);
-    fn tetrace_test_bundle(scene: &Scene, job: &SeamJob, bundle: u32);
-    safe fn tetrace_ggx_albedo(column: u32, row: u32, albedo: &mut Vec2);
+pub struct Cpu {
+    kernels: &'static Kernels,
+    ledger: Arc<Ledger>,
 }
 
-/// The table that every back end's materials read.
-pub fn ggx_albedo() -> &'static [Vec2] {
-    static TABLE: LazyLock<Vec<Vec2>> = LazyLock::new(|| {
-        let mut table = vec![Vec2::ZERO; ALBEDO_SIZE.pow(2) as usize];
-        (0..)
-            .zip(&mut table)
-            .for_each(|(i, albedo)| tetrace_ggx_albedo(i % ALBEDO_SIZE, i / ALBEDO_SIZE, albedo));
-        table
-    });
-    &TABLE
-}
-
-pub struct Cpu<'a> {
-    resident: Resident<'a, HostBuffer>,
-    top: TopLevel,
-}
-
-impl<'a> Cpu<'a> {
-    pub fn new(packed: &'a Packed) -> Result<Self> {
-        let (ledger, top) = (Arc::new(Ledger::default()), TopLevel::new(packed)?);
-        ledger.add(size_of_val(&top.nodes[..]));
-        Ok(Self { resident: Resident::new(&ledger, packed, None)?, top })
-    }
-
-    /// Before the first pose, the top level is an empty node that every ray misses.
-    fn scene(&self) -> Scene {
-        Scene { top: self.top.nodes.as_ptr() as u64, ..self.resident.scene }
+impl Cpu {
+    pub fn new(kernels: &'static Kernels) -> Self {
+        Self { kernels, ledger: Arc::default() }
     }
 }
 
-impl Backend for Cpu<'_> {
-    fn set_pose(&mut self, pose: &Pose) -> Result<PoseTimes> {
-        let start = Instant::now();
-        self.resident.upload_pose(pose)?;
-        let (scene, packed) = (self.resident.scene, self.resident.packed);
-        self.top.refit_copies(packed, |copy| {
-            let tets =
-                packed.shapes[packed.caged[copy].shape as usize].cage.map_or(0, |cage| cage.tets.len());
-            let mut boxes = vec![Bounds::EMPTY; tets];
-            // SAFETY: there is a box for each tet, and each copy writes only its own vertices and tets.
-            unsafe { tetrace_pose_copy(&scene, copy as u32, boxes.as_mut_ptr()) };
-            boxes
+/// What this process could still allocate, within its container's limit.
+pub fn free_memory() -> u64 {
+    let mut system = sysinfo::System::new();
+    system.refresh_memory();
+    // A container's own count of free memory would take its file cache for used.
+    let allowed =
+        system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory.saturating_sub(limits.rss));
+    allowed.min(system.available_memory())
+}
+
+impl Updater for Cpu {
+    unsafe fn update(&self, scene: &Scene, job: UpdateJob) -> Result<()> {
+        let threads = u64::from(job.count) * u64::from(job.width);
+        (0..threads.div_ceil(CHUNK)).into_par_iter().for_each(|chunk| {
+            // SAFETY: the caller vouches for the job, and each thread writes only its own element.
+            unsafe { (self.kernels.update)(scene, &job, chunk * CHUNK, threads.min((chunk + 1) * CHUNK)) }
         });
-        let animate = start.elapsed();
+        Ok(())
+    }
+}
 
-        self.resident.load_wanted_fragments()?;
-        let mut boxes = vec![Bounds::EMPTY; pose.rigid.len()];
-        // SAFETY: the upload would have panicked had there been more rigid copies than room.
-        (0..)
-            .zip(&mut boxes)
-            .for_each(|(index, bounds)| unsafe { tetrace_rigid_bounds(&scene, index, bounds) });
-        self.top.build(&boxes, scene.tet_count);
-        Ok(PoseTimes { animate, build: start.elapsed() - animate })
+impl Processor for Cpu {
+    type Buffer = HostBuffer;
+
+    fn memory(&self) -> &Arc<Ledger> {
+        &self.ledger
     }
 
-    fn add_samples(&mut self, job: SampleJob) -> Result<()> {
-        let (job, scene) = (self.resident.with_film(job)?, self.scene());
+    fn usage(&self) -> Result<MemoryUse> {
+        Ok(MemoryUse { buffers: self.ledger.peak(), card: None })
+    }
+
+    unsafe fn sample(&mut self, scene: &Scene, job: SampleJob) -> Result<()> {
         let columns = job.width.div_ceil(TILE);
         (0..columns * job.height.div_ceil(TILE)).into_par_iter().with_max_len(1).for_each(|tile| {
-            // SAFETY: the film has the job's size, and tiles do not overlap.
-            unsafe { tetrace_sample_tile(&scene, &job, tile % columns * TILE, tile / columns * TILE, TILE) }
+            // SAFETY: the caller vouches for the job, and tiles do not overlap.
+            unsafe {
+                (self.kernels.sample_tile)(scene, &job, tile % columns * TILE, tile / columns * TILE, TILE)
+            }
         });
         Ok(())
     }
 
-    fn film(&self) -> Result<Vec<Vec4>> {
-        self.resident.film()
+    unsafe fn trace(&mut self, scene: &Scene, job: RayJob) -> Result<()> {
+        // SAFETY: the caller vouches for the job, and each ray writes only its own hit.
+        (0..job.count as usize)
+            .into_par_iter()
+            .with_max_len(1024)
+            .for_each(|ray| unsafe { (self.kernels.trace)(scene, &job, ray as u64) });
+        Ok(())
     }
 
-    fn trace(&mut self, probes: &[Probe]) -> Result<Vec<Hit>> {
-        let (scene, mut hits) = (self.scene(), vec![Hit::zeroed(); probes.len()]);
-        // SAFETY: tracing only reads the scene.
-        probes
-            .par_iter()
-            .zip(&mut hits)
-            .for_each(|(probe, hit)| unsafe { tetrace_trace_probe(&scene, probe, hit) });
-        Ok(hits)
-    }
-
-    fn load_seams(&mut self, seams: &[Seam], borders: &[u32]) -> Result<()> {
-        self.resident.load_seams(seams, borders)
-    }
-
-    fn test_seams(&mut self, job: SeamJob, bundles: u32) -> Result<Tally> {
-        let scene = self.scene();
-        self.resident.tally(job, |job| {
-            // SAFETY: the job's addresses are resident, and the tally is written atomically.
-            (0..bundles)
-                .into_par_iter()
-                .for_each(|bundle| unsafe { tetrace_test_bundle(&scene, &job, bundle) });
-            Ok(())
-        })
-    }
-
-    fn posed_vertices(&self) -> Result<Vec<Vec3>> {
-        self.resident.posed_vertices()
-    }
-
-    fn memory(&self) -> Result<MemoryUse> {
-        Ok(MemoryUse { buffers: self.resident.memory.peak(), card: None })
+    unsafe fn test_seams(&mut self, scene: &Scene, job: SeamJob) -> Result<()> {
+        // SAFETY: the caller vouches for the job, and the tally is written atomically.
+        (0..job.bundles as u32)
+            .into_par_iter()
+            .for_each(|bundle| unsafe { (self.kernels.test_bundle)(scene, &job, bundle) });
+        Ok(())
     }
 }

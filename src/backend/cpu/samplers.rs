@@ -1,7 +1,8 @@
 //! The kernels' samplers, one draw at a time, for statistical tests.
 
-use super::Cpu;
+use super::{Cpu, Kernels};
 use crate::backend::Backend;
+use crate::backend::own::Own;
 use crate::layout::Scene;
 use crate::pack::Packed;
 use glam::{Vec2, Vec3};
@@ -41,11 +42,11 @@ pub fn sobol(seed: u32, index: u32, dimension: u32) -> Vec2 {
 }
 
 /// Lights are seen from the camera. The shot must have the sky image or the lamps that are asked for.
-pub struct Samplers<'a>(Cpu<'a>);
+pub struct Samplers<'a>(Own<'a, Cpu>);
 
 impl<'a> Samplers<'a> {
     pub fn new(packed: &'a Packed) -> Self {
-        let mut cpu = Cpu::new(packed).unwrap();
+        let mut cpu = Own::new(Cpu::new(Kernels::best().0), packed).unwrap();
         cpu.set_pose(&packed.pose(0.0)).unwrap();
         Self(cpu)
     }

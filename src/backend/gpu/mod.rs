@@ -1,14 +1,19 @@
 //! The CUDA driver: one card, its memory and its kernels. The driver is loaded at run time.
 
+mod module;
 pub mod nvrtc;
 
-use super::resident::{Buffer, Ledger};
+pub use module::{Kernel, Module};
+
+use super::MemoryUse;
+
+use super::buffer::{Buffer, Ledger};
 use crate::error::{Error, Result};
 use bytemuck::Pod;
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
 use cudarc::driver::{DriverError, result as cuda};
-use std::ffi::{CStr, CString};
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
 
 /// CUDA 12.2, which driver 535 brought along with OptiX 8.0.
 const LEAST_CUDA: i32 = 12_020;
@@ -27,11 +32,20 @@ fn check<T>(action: &str, result: Result<T, DriverError>) -> Result<T> {
     })
 }
 
+/// The compute chips have none (A100, H100, B200 and their kin), nor has the GTX 16 series.
+fn has_rt_cores(name: &str, capability: (i32, i32)) -> bool {
+    !matches!(capability, (8, 0) | (9 | 10, _)) && !name.contains("GTX")
+}
+
 pub struct Gpu {
     pub name: String,
     /// The newest CUDA that the driver takes, as 1000 × major + 10 × minor.
     pub cuda_version: i32,
     pub ledger: Ledger,
+    pub has_rt_cores: bool,
+    multiprocessors: u64,
+    /// The `CUmodule` of each entry file that has been loaded.
+    modules: Mutex<HashMap<&'static str, usize>>,
     device: sys::CUdevice,
     /// A `CUcontext`, which any thread may use.
     context: usize,
@@ -73,9 +87,20 @@ impl Gpu {
                 "the {name} has compute capability {major}.{minor}, and Tetrace needs 7.5; use --device cpu"
             )));
         }
+        let multiprocessors = attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as u64;
+        let has_rt_cores = has_rt_cores(&name, (major, minor));
         // SAFETY: as above; `drop` releases it.
         let context = check("open the GPU", unsafe { cuda::primary_ctx::retain(device) })? as usize;
-        let gpu = Self { name, cuda_version, ledger: Ledger::default(), device, context };
+        let gpu = Self {
+            name,
+            cuda_version,
+            ledger: Ledger::default(),
+            has_rt_cores,
+            multiprocessors,
+            modules: Mutex::default(),
+            device,
+            context,
+        };
         gpu.bind()?;
         Ok(Ok(Arc::new(gpu)))
     }
@@ -98,6 +123,11 @@ impl Gpu {
     pub fn memory(&self) -> Result<(usize, usize)> {
         check("measure its memory", cuda::mem_get_info())
     }
+
+    pub fn usage(&self) -> Result<MemoryUse> {
+        let (free, total) = self.memory()?;
+        Ok(MemoryUse { buffers: self.ledger.peak(), card: Some((total - free) as u64) })
+    }
 }
 
 pub fn version_text(version: i32) -> String {
@@ -106,6 +136,10 @@ pub fn version_text(version: i32) -> String {
 
 impl Drop for Gpu {
     fn drop(&mut self) {
+        for &module in self.modules.get_mut().unwrap_or_else(PoisonError::into_inner).values() {
+            // SAFETY: its kernels hold an `Arc` of the card, so they are gone.
+            let _ = unsafe { cuda::module::unload(module as sys::CUmodule) };
+        }
         // SAFETY: everything made in the context holds an `Arc` of it, so all of that is gone.
         let _ = unsafe { cuda::primary_ctx::release(self.device) };
     }
@@ -179,56 +213,21 @@ impl Drop for GpuBuffer {
     }
 }
 
-/// Compiled CUDA kernels.
-pub struct Module {
-    module: sys::CUmodule,
-    _gpu: Arc<Gpu>,
-}
+/// A queue of work that may run beside other streams'. The default stream waits for all of them.
+pub struct Stream(pub sys::CUstream, #[expect(dead_code, reason = "it keeps the context alive")] Arc<Gpu>);
 
-impl Module {
-    pub const BLOCK: u32 = 256;
-
-    pub fn load(gpu: &Arc<Gpu>, ptx: &str) -> Result<Self> {
-        let ptx = CString::new(ptx).map_err(|cause| Error::Bug(cause.to_string()))?;
-        // SAFETY: the image is PTX text that ends in a zero.
-        let module = check("load our kernels", unsafe { cuda::module::load_data(ptx.as_ptr().cast()) })?;
-        Ok(Self { module, _gpu: gpu.clone() })
-    }
-
-    /// # Safety
-    /// The kernel must take exactly these two values, and their addresses must be valid for it.
-    pub unsafe fn launch<A: Pod, B: Pod>(
-        &self,
-        name: &CStr,
-        blocks: u32,
-        mut first: A,
-        mut second: B,
-    ) -> Result<()> {
-        if blocks == 0 {
-            return Ok(());
-        }
-        let mut arguments = [(&raw mut first).cast(), (&raw mut second).cast()];
-        // SAFETY: the module is live, and the caller vouches for the arguments.
-        unsafe {
-            let kernel = check("find a kernel", cuda::module::get_function(self.module, name.into()))?;
-            check(
-                "launch a kernel",
-                cuda::launch_kernel(
-                    kernel,
-                    (blocks, 1, 1),
-                    (Self::BLOCK, 1, 1),
-                    0,
-                    cuda::stream::null(),
-                    &mut arguments,
-                ),
-            )
-        }
+impl Stream {
+    pub fn new(gpu: &Arc<Gpu>) -> Result<Self> {
+        Ok(Self(
+            check("make a stream", cuda::stream::create(cuda::stream::StreamKind::Default))?,
+            gpu.clone(),
+        ))
     }
 }
 
-impl Drop for Module {
+impl Drop for Stream {
     fn drop(&mut self) {
-        // SAFETY: it is unloaded only here, while its context lives.
-        let _ = unsafe { cuda::module::unload(self.module) };
+        // SAFETY: it is destroyed only here, and the driver lets its work finish.
+        let _ = unsafe { cuda::stream::destroy(self.0) };
     }
 }

@@ -24,7 +24,8 @@ fn options(entry: &str) -> Vec<&'static str> {
     // OptiX rejects its own calls in PTX for newer targets. The driver compiles for the real card.
     let common = ["--gpu-architecture=compute_75", "--std=c++17", "--device-as-default-execution-space"];
     // Cages move in full precision. Tracing spells out the arithmetic that must be exact.
-    common.into_iter().chain(entry.starts_with("optix/").then_some("--use_fast_math")).collect()
+    let moves = matches!(entry, "cuda/update.cu" | "cuda/instances.cu");
+    common.into_iter().chain((!moves).then_some("--use_fast_math")).collect()
 }
 
 fn c_strings<'a>(texts: impl IntoIterator<Item = &'a str>) -> (Vec<CString>, Vec<*const c_char>) {

@@ -147,10 +147,12 @@ pub struct BindingTable {
     pub callables: Records,
 }
 
+pub const ALLOW_UPDATE: u32 = 1;
 pub const ALLOW_COMPACTION: u32 = 2;
 pub const PREFER_FAST_TRACE: u32 = 4;
 pub const PREFER_FAST_BUILD: u32 = 8;
 pub const OPERATION_BUILD: u32 = 0x2161;
+pub const OPERATION_UPDATE: u32 = 0x2162;
 pub const ACCEL_ALIGNMENT: usize = 128;
 
 #[repr(C)]

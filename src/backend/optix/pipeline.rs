@@ -2,8 +2,8 @@
 
 use super::Context;
 use super::api::{self, BindingTable, Object, Program, Record, Records, Status};
+use crate::backend::buffer::Buffer;
 use crate::backend::gpu::{GpuBuffer, nvrtc};
-use crate::backend::resident::Buffer;
 use crate::error::Result;
 use crate::layout::{HIT_GROUP_TETS, HIT_GROUP_TRIANGLES, Scene};
 use bytemuck::Pod;

@@ -1,0 +1,36 @@
+// The CPU's entry points. The host calls them from many threads, on disjoint ranges.
+// Each instruction set includes this in a namespace of its own, so the linker cannot mix their code.
+#include "path.h"
+#include "seams/bundle.h"
+#include "walker.h"
+
+// Fits a tree that never moves. `boxes` is room for a box per node.
+static void fit_mesh(BvhNode* nodes, Bounds* boxes, u32 count, const Vec3* vertices, const Fragment* fragments) {
+    for (u32 i = count; i-- > 0;)
+        boxes[i] = fit_node(nodes[i], [&](u32 child) { return boxes[child]; }, [&](u32 item, int) { return fragment_bounds(vertices, fragments + item); });
+}
+
+static void update_range(const Scene* scene, const UpdateJob* job, u64 first, u64 end) {
+    for (u64 index = first; index < end; ++index) update(*scene, *job, index);
+}
+
+static void sample_tile(const Scene* scene, const SampleJob* job, u32 left, u32 top, u32 size) {
+    for (u32 y = top; y < top + size && y < job->height; ++y)
+        for (u32 x = left; x < left + size && x < job->width; ++x) sample_pixel(*scene, *job, OwnQuery{*scene}, x, y);
+}
+
+static void trace_probe(const Scene* scene, const RayJob* job, u64 index) { job->hits[index] = OwnQuery{*scene}.collect(job->probes[index]).hit; }
+
+static void test_one_bundle(const Scene* scene, const SeamJob* job, u32 bundle) { test_bundle(*scene, *job, OwnQuery{*scene}, bundle); }
+
+static void albedo_cell(u32 column, u32 row, Vec2* albedo) { *albedo = integrate_ggx_albedo(column, row); }
+
+// As `Kernels` in src/backend/cpu/kernels.rs.
+struct Kernels {
+    decltype(&fit_mesh) fit = fit_mesh;
+    decltype(&update_range) update = update_range;
+    decltype(&sample_tile) sample = sample_tile;
+    decltype(&trace_probe) trace = trace_probe;
+    decltype(&test_one_bundle) test = test_one_bundle;
+    decltype(&albedo_cell) albedo = albedo_cell;
+};

@@ -1,0 +1,123 @@
+// Adds samples to the film with persistent threads.
+//
+// Rays take very different times, and shading is long, so threads left to themselves would mostly wait
+// for each other. Here each thread owns a few paths. When a ray ends, the thread starts on any other
+// that it has ready, and the warp shades only once most of its threads have something to shade.
+#include "path.h"
+#include "walker.h"
+
+constexpr u32 WARP = 0xffffffffu;
+// How many blocks should fit on a multiprocessor, which limits the registers.
+constexpr u32 BLOCKS = 5;
+constexpr u32 PATHS = 2;
+// A warp shades when this many threads have a hit waiting, or this many have nothing else to do.
+constexpr u32 SHADE_THREADS = 24, IDLE_THREADS = 8;
+// It stops walking, to start new rays, when this many have ended.
+constexpr u32 REFILL_THREADS = 6;
+// A rarer kind of step is taken when its threads, times this, match those that want a node.
+constexpr u32 TRIANGLE_WEIGHT = 3, TET_WEIGHT = 3, COPY_WEIGHT = 4;
+
+KERNEL_FN u32 votes(bool yes) { return count_bits(__ballot_sync(WARP, yes)); }
+
+struct Slot {
+    Path path;
+    Hit hit;
+    // The path's next ray: one of its two shadows, or then its own.
+    u32 turn;
+
+    // Moves past the rays that the path does not want. Returns false if there are no more.
+    KERNEL_FN bool find_ray() {
+        while (turn < 2 && !(path.shadows[turn].distance > 0.0f)) ++turn;
+        return turn < 2 || path.alive;
+    }
+
+    KERNEL_FN Probe probe() const {
+        if (turn == 2) return {path.ray(), 0, path.seed};
+        return {path.shadow_ray(path.shadows[turn]), TRACE_ANY, path.shadows[turn].seed};
+    }
+
+    // Returns true if another ray is ready without shading.
+    KERNEL_FN bool take(const Hit& answer) {
+        if (turn == 2) {
+            hit = answer;
+            return false;
+        }
+        if (answer.copy == NONE) path.radiance += path.shadows[turn].gain;
+        ++turn;
+        return find_ray();
+    }
+};
+
+// Pixels are handed out in tiles of 8 by 4. Returns `NONE` at the end.
+KERNEL_FN u32 claim_pixel(const SampleJob& job) {
+    const u32 columns = (job.width + 7) / 8;
+    for (;;) {
+        const u32 claim = atomicAdd(job.next_pixel, 1u), tile = claim / 32;
+        const u32 x = tile % columns * 8 + claim % 8, top = tile / columns * 4, y = top + claim / 8 % 4;
+        if (top >= job.height) return NONE;
+        if (x < job.width && y < job.height) return y * job.width + x;
+    }
+}
+
+// Shades, and follows a finished path with the next. Returns false if the film needs no more.
+RARE_FN bool advance(const Scene& scene, const SampleJob& job, Slot& slot) {
+    Path& path = slot.path;
+    slot.turn = 0;
+    if (path.alive) {
+        path.shade(scene, job, slot.hit);
+        if (slot.find_ray()) return true;
+    }
+    u32 pixel = path.pixel, sample = path.sampler.index + 1;
+    if (pixel != NONE) path.add_to_film(job);
+    if (pixel == NONE || sample == job.first_sample + job.sample_count) pixel = claim_pixel(job), sample = job.first_sample;
+    if (pixel == NONE) return false;
+    path.start(scene, job, pixel, sample);
+    slot.turn = 2;
+    return true;
+}
+
+// Walks until enough of the rays have ended.
+KERNEL_FN void walk_together(const Scene& scene, Walker& walker, u32 walking) {
+    const u32 enough = walking > REFILL_THREADS ? walking - REFILL_THREADS : 0;
+    do {
+        if (walker.need() == NEED_NODE) walker.open_node();
+        walker.settle();
+        const Need need = walker.need();
+        const u32 nodes = votes(need == NEED_NODE);
+        const u32 triangles = votes(need == NEED_TRIANGLE), tets = votes(need == NEED_TET), copies = votes(need == NEED_COPY);
+        if (need == NEED_TRIANGLE && triangles * TRIANGLE_WEIGHT >= nodes) walker.test_triangle(scene);
+        if (need == NEED_TET && tets * TET_WEIGHT >= nodes) walker.enter_tet();
+        if (need == NEED_COPY && copies * COPY_WEIGHT >= nodes) walker.enter_copy(scene);
+        walker.settle();
+    } while (votes(walker.items != NEED_NOTHING) > enough);
+}
+
+extern "C" __global__ void __launch_bounds__(128, BLOCKS) run(const __grid_constant__ Scene scene, const __grid_constant__ SampleJob job) {
+    Slot slots[PATHS];
+    for (Slot& slot : slots) slot.path.alive = false, slot.path.pixel = NONE, slot.path.sampler.index = 0;
+    WalkMemory memory;
+    Walker walker = {memory};
+    // A bit for each slot that has a ray ready, or that waits for `advance`.
+    u32 ready = 0, waiting = (1u << PATHS) - 1, current = NONE;
+    for (;;) {
+        if (current != NONE && walker.items == NEED_NOTHING) {
+            if (slots[current].take(memory.collector.hit)) ready |= 1u << current;
+            else waiting |= 1u << current;
+            current = NONE;
+        }
+        const u32 shading = votes(waiting), busy = votes(current != NONE || ready);
+        if (shading == 0 && busy == 0) return;
+        const u32 idle = votes(waiting && current == NONE && !ready);
+        if (waiting && (shading >= SHADE_THREADS || idle >= IDLE_THREADS || idle >= busy)) {
+            const u32 slot = highest_bit(waiting);
+            waiting ^= 1u << slot;
+            if (advance(scene, job, slots[slot])) ready |= 1u << slot;
+        }
+        if (current == NONE && ready) {
+            current = highest_bit(ready);
+            ready ^= 1u << current;
+            walker.start(scene, slots[current].probe());
+        }
+        walk_together(scene, walker, votes(current != NONE));
+    }
+}

@@ -1,0 +1,76 @@
+//! The C++ kernels, in the best instruction set that this CPU has.
+
+use crate::layout::{ALBEDO_SIZE, Bounds, BvhNode, Fragment, RayJob, SampleJob, Scene, SeamJob, UpdateJob};
+use crate::pack::MicroArrays;
+use glam::{Vec2, Vec3};
+use rayon::prelude::*;
+use std::sync::LazyLock;
+
+/// As in kernels/cpu/entry.h. Those that take a scene need one whose addresses a live `Resident` filled in.
+#[repr(C)]
+pub struct Kernels {
+    fit: unsafe extern "C" fn(*mut BvhNode, *mut Bounds, u32, *const Vec3, *const Fragment),
+    pub update: unsafe extern "C" fn(&Scene, &UpdateJob, u64, u64),
+    pub sample_tile: unsafe extern "C" fn(&Scene, &SampleJob, u32, u32, u32),
+    pub trace: unsafe extern "C" fn(&Scene, &RayJob, u64),
+    pub test_bundle: unsafe extern "C" fn(&Scene, &SeamJob, u32),
+    albedo: extern "C" fn(u32, u32, &mut Vec2),
+}
+
+unsafe extern "C" {
+    pub safe static TETRACE_PORTABLE: Kernels;
+    #[cfg(target_arch = "x86_64")]
+    safe static TETRACE_AVX2: Kernels;
+}
+
+impl Kernels {
+    /// With the name of their instruction set.
+    pub fn best() -> (&'static Self, &'static str) {
+        #[cfg(target_arch = "x86_64")]
+        {
+            use std::is_x86_feature_detected as has;
+            if has!("avx2") && has!("fma") && has!("bmi1") && has!("bmi2") && has!("lzcnt") && has!("popcnt")
+            {
+                return (&TETRACE_AVX2, "AVX2");
+            }
+        }
+        (&TETRACE_PORTABLE, "portable")
+    }
+}
+
+/// The table that every back end's materials read.
+pub fn ggx_albedo() -> &'static [Vec2] {
+    static TABLE: LazyLock<Vec<Vec2>> = LazyLock::new(|| {
+        let mut table = vec![Vec2::ZERO; ALBEDO_SIZE.pow(2) as usize];
+        (0..)
+            .zip(&mut table)
+            .for_each(|(i, albedo)| (TETRACE_PORTABLE.albedo)(i % ALBEDO_SIZE, i / ALBEDO_SIZE, albedo));
+        table
+    });
+    &TABLE
+}
+
+/// Fits the boxes of every μBVH, for any back end.
+pub fn fit_micro_trees(arrays: &mut MicroArrays) {
+    let (mut nodes, mut trees) = (&mut arrays.nodes[..], Vec::new());
+    for mesh in arrays.meshes.iter().rev() {
+        let (before, tree) = nodes.split_at_mut(mesh.first_node as usize);
+        trees.push((mesh, tree));
+        nodes = before;
+    }
+    trees.into_par_iter().for_each(|(mesh, tree)| {
+        let mut boxes = vec![Bounds::EMPTY; tree.len()];
+        let vertices = arrays.vertices[mesh.first_vertex as usize..].as_ptr();
+        let fragments = arrays.fragments[mesh.first_fragment as usize..].as_ptr();
+        // SAFETY: the tree was built over these fragments, whose corners index these vertices.
+        unsafe {
+            (Kernels::best().0.fit)(
+                tree.as_mut_ptr(),
+                boxes.as_mut_ptr(),
+                tree.len() as u32,
+                vertices,
+                fragments,
+            )
+        }
+    });
+}

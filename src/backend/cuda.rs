@@ -1,0 +1,73 @@
+//! Plain CUDA, which runs Tetrace's own traversal.
+
+use super::buffer::Buffer;
+use super::gpu::{Gpu, GpuBuffer, Kernel, Module};
+use super::own::Processor;
+use super::{MemoryUse, Updater};
+use crate::error::Result;
+use crate::layout::{RayJob, SampleJob, Scene, SeamJob, UpdateJob};
+use std::sync::Arc;
+
+pub struct Cuda {
+    gpu: Arc<Gpu>,
+    update: Kernel,
+    next_pixel: GpuBuffer,
+}
+
+impl Cuda {
+    pub fn new(gpu: &Arc<Gpu>) -> Result<Self> {
+        gpu.bind()?;
+        let update = Module::of(gpu, "cuda/update.cu")?.kernel(c"run")?;
+        Ok(Self { gpu: gpu.clone(), update, next_pixel: GpuBuffer::array::<u32>(gpu, 1)? })
+    }
+
+    fn kernel(&self, entry: &'static str) -> Result<Kernel> {
+        Module::of(&self.gpu, entry)?.kernel(c"run")
+    }
+}
+
+impl Updater for Cuda {
+    unsafe fn update(&self, scene: &Scene, job: UpdateJob) -> Result<()> {
+        // SAFETY: these are the kernel's arguments, and the caller vouches for their addresses.
+        unsafe { self.update.launch(u64::from(job.count) * u64::from(job.width), *scene, job) }
+    }
+
+    fn wait(&self) -> Result<()> {
+        self.gpu.wait()
+    }
+}
+
+impl Processor for Cuda {
+    type Buffer = GpuBuffer;
+
+    fn memory(&self) -> &Arc<Gpu> {
+        &self.gpu
+    }
+
+    fn usage(&self) -> Result<MemoryUse> {
+        self.gpu.usage()
+    }
+
+    fn prepare_to_sample(&mut self) -> Result<()> {
+        self.kernel("cuda/render.cu").map(drop)
+    }
+
+    unsafe fn sample(&mut self, scene: &Scene, job: SampleJob) -> Result<()> {
+        let render = self.kernel("cuda/render.cu")?;
+        self.next_pixel.write(0, &[0_u32])?;
+        let job = SampleJob { next_pixel: self.next_pixel.pointer(), ..job };
+        // SAFETY: as in `update`. Its threads take pixels until there are no more.
+        unsafe { render.launch(render.resident_threads()?, *scene, job) }?;
+        self.wait()
+    }
+
+    unsafe fn trace(&mut self, scene: &Scene, job: RayJob) -> Result<()> {
+        // SAFETY: as in `update`.
+        unsafe { self.kernel("cuda/rays.cu")?.launch(job.count, *scene, job) }
+    }
+
+    unsafe fn test_seams(&mut self, scene: &Scene, job: SeamJob) -> Result<()> {
+        // SAFETY: as in `update`.
+        unsafe { self.kernel("cuda/seams.cu")?.launch(job.bundles, *scene, job) }
+    }
+}

@@ -1,0 +1,57 @@
+//! The memory estimate, exact mode's flags and the benchmark.
+
+use super::{CUBE, SHOT, Studio};
+
+#[test]
+fn a_shot_that_cannot_fit_exits_6_with_the_figure_that_info_gives() {
+    let studio = Studio::new();
+    // Each copy needs a tree over 600,000 triangles, which is 6 TB in all.
+    studio.write("oak.obj", format!("{CUBE}{}", "f 1 2 3\n".repeat(600_000)));
+    let heavy = "[assets.oak]\nfile = 'oak.obj'\nmode = 'exact'
+        [[scatter]]\nasset = 'oak'\ncount = 1_000_000\narea = [900, 900]\nwind = { strength = 0.1 }";
+    studio.write("big.toml", format!("{SHOT}{heavy}"));
+    let info = studio.run("info big.toml", 0);
+    let estimate = info.lines().find_map(|line| line.strip_prefix("memory on cuda or cpu: ")).unwrap();
+    assert!(estimate.find("`oak`").unwrap() < estimate.find("`cube`").unwrap());
+    let text = studio.run("render big.toml", 6);
+    assert!(text.contains(estimate) && text.contains("are free"), "{text}");
+}
+
+#[test]
+fn exact_mode_needs_no_cage_and_has_nothing_to_validate() {
+    let studio = Studio::new();
+    studio.run("render shot.toml --mode exact --report report.json", 0);
+    assert!(studio.report()["tets"] == 0 && studio.report()["animated_triangles"] == 60);
+    assert!(!studio.path("cache").exists());
+    studio.write("hero.toml", SHOT.replace("grid = [2, 3, 2]", "mode = 'exact'"));
+    studio.run("render hero.toml", 0);
+    assert_eq!(studio.read("output/hero.0002.exr"), studio.read("output/shot.0002.exr"));
+    studio.says("validate shot.toml --mode exact", 2, "no seams");
+    studio.says("validate hero.toml", 3, "nothing with a cage");
+    studio.says("render shot.toml --device cuda", 5, "CUDA needs an NVIDIA GPU");
+}
+
+#[test]
+fn bench_measures_every_mode_on_the_same_picture() {
+    let studio = Studio::new();
+    let small = "bench --triangles 3000 --grid 3x4x3 --size 48x27 --frames 1";
+    studio.says(&format!("{small} --copies 4,16 --report report.json"), 0, "geometry MB");
+    let report = studio.report();
+    let cases = report["cases"].as_array().unwrap();
+    assert_eq!(cases.len(), 3 * 2 * 4);
+    for modes in cases.chunks(4) {
+        let figures = |key: &str| modes.iter().map(|case| case[key].as_f64().unwrap()).collect::<Vec<_>>();
+        assert!(figures("triangles").iter().all(|&count| count == figures("triangles")[0]));
+        assert!(figures("brightness").iter().all(|mean| (mean / figures("brightness")[1] - 1.0).abs() < 0.1));
+        assert_eq!(
+            figures("tets").iter().map(|&tets| tets > 0.0).collect::<Vec<_>>(),
+            [false, false, true, true]
+        );
+    }
+    studio.says(&format!("{small} --export out"), 2, "one --asset");
+    studio.run(&format!("{small} --asset tree --copies 4 --mode fast --export out"), 0);
+    let view: serde_json::Value = serde_json::from_slice(&studio.read("out/view.json")).unwrap();
+    assert!(
+        view["rays"] == studio.read("out/rays.bin").len() / 40 && view["hits"].as_u64().unwrap() > 48 * 27
+    );
+}
