@@ -78,6 +78,8 @@ fn main() {
         .flag("-fno-math-errno")
         .flag("-fno-trapping-math")
         .flag("-fno-exceptions")
+        // Kernels read records of different kinds through their common start.
+        .flag("-fno-strict-aliasing")
         .flag("-Wshadow")
         .warnings_into_errors(env::var_os("TETRACE_DENY_WARNINGS").is_some())
         .include(&kernels)

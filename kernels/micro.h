@@ -23,8 +23,6 @@ struct ProbeUnits {
 };
 
 struct MicroView {
-    const Vec3* vertices;
-    const Fragment* fragments;
     union {
         RaySpace space;
         // The tet's corners in ray space.
@@ -71,9 +69,7 @@ struct MicroView {
         return true;
     }
 
-    KERNEL_FN bool cross(u32 index, const Ray& ray, Crossing& crossing) const {
-        const Fragment& fragment = fetch(fragments + index);
-        const Vec3 local[3] = {fetch(vertices + fragment.corners[0]), fetch(vertices + fragment.corners[1]), fetch(vertices + fragment.corners[2])};
+    KERNEL_FN bool cross(const Vec3 (&local)[3], const Ray& ray, Crossing& crossing) const {
         Vec3 at[3];
         if (in_world()) at[0] = weighted_corners(seen, local[0]), at[1] = weighted_corners(seen, local[1]), at[2] = weighted_corners(seen, local[2]);
         else at[0] = space.of(local[0]), at[1] = space.of(local[1]), at[2] = space.of(local[2]);

@@ -11,7 +11,7 @@
 constexpr u32 ROULETTE_FROM_BOUNCE = 2;
 
 // Light that reaches the path's last surface unless something is in the way.
-struct Shadow {
+struct alignas(16) Shadow {
     Vec3 direction;
     // Zero if there is no such light.
     f32 distance;
@@ -20,12 +20,13 @@ struct Shadow {
 };
 
 struct Path {
-    Vec3 origin, direction;
-    u32 seed;
-    // Whether it wants the next hit along `direction`, after its shadows.
-    bool alive;
     // From a lamp, and from the sky.
     Shadow shadows[2];
+    Vec3 origin;
+    u32 seed;
+    Vec3 direction;
+    // Whether it wants the next hit along `direction`, after its shadows.
+    u32 alive;
     Vec3 radiance, throughput;
     f32 alpha;
     // Of the last surface: the density of the ray that left it, and the lamps' irradiance there.
@@ -72,7 +73,10 @@ struct Path {
             const LightSample light = from_sky ? sample_sky(scene.environment, u) : sample_lamps(scene, origin, lamp_total, choices.x, u);
             const Scattering scattering = bsdf.evaluate(basis.to_local(light.direction));
             const Vec3 gain = throughput * scattering.value * light.weight * (light.pdf > 0.0f ? mis_weight(light.pdf, scattering.pdf) : 1.0f);
-            if (dot(light.direction, surface.face_normal) > 0.0f && largest(gain) > 0.0f) shadows[from_sky] = {light.direction, light.distance, gain, draw};
+            if (!(dot(light.direction, surface.face_normal) > 0.0f && largest(gain) > 0.0f)) continue;
+            // An index that varies would keep the whole path out of a GPU's registers.
+            if (from_sky) shadows[1] = {light.direction, light.distance, gain, draw};
+            else shadows[0] = {light.direction, light.distance, gain, draw};
         }
 
         const Vec3 in = bsdf.sample(choices.y, sampler.next_pair());

@@ -32,13 +32,13 @@ struct Collector {
 
     KERNEL_FN static Collector of(const Probe& probe) { return {probe.ray, probe.options, probe.seed, no_hit(), 0}; }
 
-    // Returns true if the crossing is now the hit. `stops` is `stops_ray`, inlined or not.
-    template <class Stops> KERNEL_FN bool offer(const Hit& candidate, bool clockwise, bool has_alpha, Stops stops) {
+    // Returns true if the crossing is now the hit. 
+    KERNEL_FN bool offer(const Scene& scene, const Hit& candidate, bool clockwise, bool has_alpha) {
         if (options & TRACE_WINDING) {
             winding += clockwise ? 1 : -1;
             return false;
         }
-        if (has_alpha && !(options & TRACE_SOLID) && !stops(candidate, ray.direction, seed)) return false;
+        if (has_alpha && !(options & TRACE_SOLID) && !stops_ray(scene, candidate, ray.direction, seed)) return false;
         hit = candidate;
         ray.t_max = candidate.t;
         return true;

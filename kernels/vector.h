@@ -33,6 +33,9 @@ template <class T> KERNEL_FN T fetch(const T* from) {
         uint4 words[sizeof(T) / 16];
         for (u32 i = 0; i < sizeof(T) / 16; ++i) words[i] = __ldg(reinterpret_cast<const uint4*>(from) + i);
         memcpy(&value, words, sizeof(T));
+    } else if constexpr (alignof(T) == 8 && sizeof(T) == 8) {
+        const u64 word = __ldg(reinterpret_cast<const u64*>(from));
+        memcpy(&value, &word, sizeof(T));
     } else {
         u32 words[sizeof(T) / 4];
         for (u32 i = 0; i < sizeof(T) / 4; ++i) words[i] = __ldg(reinterpret_cast<const u32*>(from) + i);

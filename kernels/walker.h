@@ -10,31 +10,47 @@
 
 enum Need : u32 { NEED_COPY, NEED_TET, NEED_TRIANGLE, NEED_NODE, NEED_NOTHING };
 
-RARE_FN bool stops_ray_apart(const Scene& scene, const Hit& hit, Vec3 direction, u32 seed) { return stops_ray(scene, hit, direction, seed); }
+// A GPU keeps only the stack's usual depth close at hand.
+#ifdef __CUDACC_RTC__
+constexpr u32 NEAR_STACK = 6;
+#else
+constexpr u32 NEAR_STACK = 3 * BVH_DEPTH;
+#endif
+using FarStack = Group[3 * BVH_DEPTH + 1 - NEAR_STACK];
 
 // What a walk seldom touches. It stays in memory, so that the rest fits in registers.
 struct WalkMemory {
-    Group stack[3 * BVH_DEPTH];
+    Group stack[NEAR_STACK];
     // For coming back to the top tree, and to the cage's.
-    struct {
-        BoxProbe probe;
-        const BvhNode* nodes;
-        u32 floor;
-    } outer[2];
+    ThickLine outer[2];
     Collector collector;
+    u32 cage_floor, copy, tet;
+    const BvhNode* cage_nodes;
     const Vec3* cage_vertices;
     const CageLeaf* leaves;
     const Shape* shape;
     ProbeUnits units;
-    u32 copy, tet, has_alpha;
+    u32 has_alpha;
+};
+
+// A fragment or a tet, with its corners.
+struct WalkItem {
+    u32 index;
+    bool in_world;
+    Corners corners;
+    MicroMesh mesh;
 };
 
 struct Walker {
     WalkMemory& memory;
+    FarStack& far_stack;
     BoxProbe probe = {};
     Group group = {};
     MicroView view = {};
     const BvhNode* nodes = nullptr;
+    // In a μMesh.
+    const Vec3* vertices = nullptr;
+    const Fragment* fragments = nullptr;
     // The stack's entries from `floor` up belong to this tree.
     u32 size = 0, floor = 0;
     // What this tree's items are, or nothing once the walk is over.
@@ -43,10 +59,9 @@ struct Walker {
     KERNEL_FN void start(const Scene& scene, const Probe& asked) {
         const Ray& ray = asked.ray;
         memory.collector = Collector::of(asked);
-        probe = BoxProbe::along(ray.origin, ray.direction, 0.0f, ray.t_min, ray.t_max);
+        memory.outer[NEED_COPY] = probe = BoxProbe::along(ray.origin, ray.direction, 0.0f, ray.t_min, ray.t_max);
         size = 0, group.pending = 0;
         descend(reinterpret_cast<const BvhNode*>(scene.top), NEED_COPY);
-        memory.outer[NEED_COPY] = {probe, nodes, floor};
         if (!is_finite(absolute(ray.origin) + absolute(ray.direction))) stop();
     }
 
@@ -55,27 +70,35 @@ struct Walker {
     // After a step this may be nothing for now, until `settle` is called.
     KERNEL_FN Need need() const { return !group.pending ? NEED_NOTHING : group.next_kind() == 3 ? NEED_NODE : items; }
 
+    KERNEL_FN void put_off() {
+        if (!group.pending) return;
+        if (size < NEAR_STACK) memory.stack[size] = group;
+        else far_stack[size - NEAR_STACK] = group;
+        ++size;
+    }
+
     KERNEL_FN void descend(const BvhNode* tree, Need holding) {
-        if (group.pending) memory.stack[size++] = group;
+        put_off();
         nodes = tree, items = holding, floor = size, group = Group::root(probe.order);
     }
 
     // Climbs until something is pending, or the walk is over.
-    KERNEL_FN void settle() {
+    KERNEL_FN void settle(const Scene& scene) {
         if (group.pending || items == NEED_NOTHING) return;
         if (size == 0) return stop();
         if (size == floor) {
-            items = items == NEED_TRIANGLE && memory.tet != NONE && size > memory.outer[NEED_TET].floor ? NEED_TET : NEED_COPY;
-            const auto& outer = memory.outer[items];
-            probe = outer.probe, nodes = outer.nodes, floor = outer.floor;
-            probe.far = memory.collector.ray.t_max;
+            const bool to_cage = size > memory.cage_floor;
+            items = to_cage ? NEED_TET : NEED_COPY, floor = to_cage ? memory.cage_floor : 0;
+            nodes = to_cage ? memory.cage_nodes : reinterpret_cast<const BvhNode*>(scene.top);
+            probe = {memory.outer[items], memory.collector.ray.t_min, memory.collector.ray.t_max};
         }
-        group = memory.stack[--size];
+        if (--size < NEAR_STACK) group = memory.stack[size];
+        else group = far_stack[size - NEAR_STACK];
     }
 
     KERNEL_FN void open_node() {
         const u32 node = group.take_node(probe.order);
-        if (group.pending) memory.stack[size++] = group;
+        put_off();
         group = Group::of(nodes + node, probe);
     }
 
@@ -84,46 +107,55 @@ struct Walker {
         const Ray& ray = memory.collector.ray;
         const auto into_frame = [&](Vec3 v) { return Vec3{dot(placed.rows[0], v), dot(placed.rows[1], v), dot(placed.rows[2], v)}; };
         const Vec3 origin = into_frame(ray.origin - placed.origin), direction = into_frame(ray.direction);
-        memory.copy = placed.copy, memory.tet = NONE;
         if (placed.contents & PLACED_TETS) {
-            probe = BoxProbe::along(origin, direction, 2.0f * probe.pad, probe.near, probe.far);
+            memory.outer[NEED_TET] = probe = BoxProbe::along(origin, direction, 2.0f * probe.pad, probe.near, probe.far);
             descend(placed.nodes, NEED_TET);
-            memory.outer[NEED_TET] = {probe, nodes, floor};
-            memory.cage_vertices = placed.vertices, memory.leaves = reinterpret_cast<const CageLeaf*>(placed.items);
+            memory.cage_nodes = nodes, memory.cage_vertices = placed.vertices, memory.leaves = reinterpret_cast<const CageLeaf*>(placed.items);
             memory.shape = scene.shapes + (placed.contents >> 8);
         } else if (placed.contents & PLACED_TRIANGLES) {
-            view.vertices = placed.vertices, view.fragments = reinterpret_cast<const Fragment*>(placed.items);
+            vertices = placed.vertices, fragments = reinterpret_cast<const Fragment*>(placed.items);
             view.look_along(origin, direction, probe.near, probe.far, probe);
             descend(placed.nodes, NEED_TRIANGLE);
-            memory.units = {0.0f, 1.0f}, memory.has_alpha = placed.contents & PLACED_ALPHA;
+            memory.units = {0.0f, 1.0f}, memory.has_alpha = placed.contents & PLACED_ALPHA, memory.tet = NONE;
         }
+        memory.copy = placed.copy, memory.cage_floor = floor;
     }
 
-    KERNEL_FN void enter_tet() {
-        const bool reference = memory.collector.options & TRACE_REFERENCE, world = reference || group.next_kind() == KIND_WORLD_TET;
-        const CageLeaf& leaf = fetch(memory.leaves + group.take_item(probe.order));
-        const Shape& shape = *memory.shape;
-        const MicroSet& set = world ? shape.world : shape.instanced;
-        const Corners corners = gather(memory.cage_vertices, leaf.corners);
-        const MicroMesh& mesh = fetch(set.meshes + leaf.tet);
+    // Both kinds start with their corners' ids, so the threads of a GPU wait for their reads together.
+    KERNEL_FN WalkItem take_item() {
+        const bool is_tet = items == NEED_TET;
+        WalkItem item;
+        item.in_world = group.next_kind() == KIND_WORLD_TET || memory.collector.options & TRACE_REFERENCE;
+        item.index = group.take_item(probe.order);
+        const void* record = is_tet ? static_cast<const void*>(memory.leaves + item.index) : fragments + item.index;
+        const MicroMesh* meshes = nullptr;
+        if (is_tet) item.index = fetch(&memory.leaves[item.index].tet), meshes = fetch(&set_of(item).meshes);
+        const Tet ids = fetch(static_cast<const Tet*>(record));
+        const Vec3* from = is_tet ? memory.cage_vertices : vertices;
+        for (int i = 0; i < 3; ++i) item.corners.at[i] = fetch(from + ids.corners[i]);
+        if (is_tet) item.corners.at[3] = fetch(from + ids.corners[3]), item.mesh = fetch(meshes + item.index);
+        return item;
+    }
+
+    KERNEL_FN const MicroSet& set_of(const WalkItem& tet) const { return tet.in_world ? memory.shape->world : memory.shape->instanced; }
+
+    KERNEL_FN void enter_tet(const WalkItem& tet) {
         const Ray& ray = memory.collector.ray;
+        const f32 epsilon = memory.collector.options & TRACE_REFERENCE ? 0.0f : fetch(&memory.shape->epsilon);
         ProbeUnits units = {0.0f, 1.0f};
-        if (!(world ? view.enter_world_tet(corners, reference ? 0.0f : shape.epsilon, ray, probe, units)
-                    : view.enter_instanced_tet(corners, shape.epsilon, ray, probe)))
-            return;
-        view.vertices = set.vertices + mesh.first_vertex, view.fragments = set.fragments + mesh.first_fragment;
-        descend(set.nodes + mesh.first_node, NEED_TRIANGLE);
-        memory.units = units, memory.tet = leaf.tet, memory.has_alpha = mesh.has_alpha;
+        if (!(tet.in_world ? view.enter_world_tet(tet.corners, epsilon, ray, probe, units) : view.enter_instanced_tet(tet.corners, epsilon, ray, probe))) return;
+        const MicroSet& set = set_of(tet);
+        vertices = fetch(&set.vertices) + tet.mesh.first_vertex, fragments = fetch(&set.fragments) + tet.mesh.first_fragment;
+        descend(fetch(&set.nodes) + tet.mesh.first_node, NEED_TRIANGLE);
+        memory.units = units, memory.tet = tet.index, memory.has_alpha = tet.mesh.has_alpha;
     }
 
-    KERNEL_FN void test_triangle(const Scene& scene) {
-        const u32 index = group.take_item(probe.order);
+    KERNEL_FN void test_triangle(const Scene& scene, const WalkItem& triangle) {
         Collector& collector = memory.collector;
         Crossing crossing;
-        if (!view.cross(index, collector.ray, crossing)) return;
-        const Hit hit = {crossing.t, crossing.at.x, crossing.at.y, memory.copy, memory.tet, index | (view.in_world() ? FRAGMENT_WORLD : 0u)};
-        const auto stops = [&](Hit at, Vec3 direction, u32 seed) { return stops_ray_apart(scene, at, direction, seed); };
-        if (!collector.offer(hit, crossing.clockwise, memory.has_alpha, stops)) return;
+        if (!view.cross({triangle.corners.at[0], triangle.corners.at[1], triangle.corners.at[2]}, collector.ray, crossing)) return;
+        const Hit hit = {crossing.t, crossing.at.x, crossing.at.y, memory.copy, memory.tet, triangle.index | (view.in_world() ? FRAGMENT_WORLD : 0u)};
+        if (!collector.offer(scene, hit, crossing.clockwise, memory.has_alpha)) return;
         memory.units.shorten(probe, crossing.t);
         if (collector.options & TRACE_ANY) stop();
     }
@@ -135,11 +167,12 @@ struct OwnQuery {
 
     RARE_FN Collector collect(const Probe& probe) const {
         WalkMemory memory;
-        Walker walker = {memory};
-        for (walker.start(scene, probe); walker.items != NEED_NOTHING; walker.settle()) {
+        FarStack far_stack;
+        Walker walker = {memory, far_stack};
+        for (walker.start(scene, probe); walker.items != NEED_NOTHING; walker.settle(scene)) {
             if (walker.group.next_kind() == 3) walker.open_node();
-            else if (walker.items == NEED_TRIANGLE) walker.test_triangle(scene);
-            else if (walker.items == NEED_TET) walker.enter_tet();
+            else if (walker.items == NEED_TRIANGLE) walker.test_triangle(scene, walker.take_item());
+            else if (walker.items == NEED_TET) walker.enter_tet(walker.take_item());
             else walker.enter_copy(scene);
         }
         return memory.collector;

@@ -45,6 +45,9 @@ kernel_layout! {
     const TRACE_REFERENCE: u32 = 4;
     /// Count signed crossings, and hit nothing.
     const TRACE_WINDING: u32 = 8;
+    /// The paths that each thread of the `cuda` back end owns, and the size of one.
+    const THREAD_PATHS: u32 = 2;
+    const PATH_BYTES: u32 = 192;
     /// Validation's rays come in bundles, a thread to each.
     const BUNDLE_RAYS: u32 = 64;
     const FAULT_LEAK: u32 = 0;
@@ -356,6 +359,8 @@ kernel_layout! {
         film: Ptr<f32>,
         /// For the `cuda` back end: counts the pixels that have been handed out.
         next_pixel: Ptr<u32>,
+        /// And the address of room for every thread's paths.
+        paths: u64,
         width: u32,
         height: u32,
         first_sample: u32,

@@ -2,21 +2,25 @@
 #pragma once
 #include "layout.h"
 
-// The part of a line between `near` and `far`, thickened by `pad`. `near` should not be negative.
-struct alignas(16) BoxProbe {
+// A line, thickened by `pad`.
+struct alignas(16) ThickLine {
     Vec3 origin;
     f32 pad;
     // The direction's reciprocal.
     Vec3 scale;
     // Four times a bit for each axis along which the line runs forwards.
     u32 order;
+};
+
+// Its part between `near` and `far`. `near` should not be negative.
+struct BoxProbe : ThickLine {
     f32 near, far;
 
     // The pad also covers the rounding that grows with the origin. Nodes cover the rest themselves.
     KERNEL_FN static BoxProbe along(Vec3 from, Vec3 direction, f32 thickness, f32 t_min, f32 t_max) {
         const auto inverse = [](f32 x) { return 1.0f / (absolute(x) > 1e-20f ? x : 1e-20f); };
         const Vec3 r = {inverse(direction.x), inverse(direction.y), inverse(direction.z)};
-        return {from, thickness + 12.0f * STEP * magnitude(from), r, (r.x > 0.0f ? 4u : 0u) | (r.y > 0.0f ? 8u : 0u) | (r.z > 0.0f ? 16u : 0u), t_min, t_max};
+        return {{from, thickness + 12.0f * STEP * magnitude(from), r, (r.x > 0.0f ? 4u : 0u) | (r.y > 0.0f ? 8u : 0u) | (r.z > 0.0f ? 16u : 0u)}, t_min, t_max};
     }
 };
 

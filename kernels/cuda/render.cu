@@ -8,14 +8,14 @@
 
 constexpr u32 WARP = 0xffffffffu;
 // How many blocks should fit on a multiprocessor, which limits the registers.
-constexpr u32 BLOCKS = 5;
-constexpr u32 PATHS = 2;
+constexpr u32 BLOCKS = 4;
+constexpr u32 PATHS = THREAD_PATHS;
 // A warp shades when this many threads have a hit waiting, or this many have nothing else to do.
 constexpr u32 SHADE_THREADS = 24, IDLE_THREADS = 8;
 // It stops walking, to start new rays, when this many have ended.
 constexpr u32 REFILL_THREADS = 6;
 // A rarer kind of step is taken when its threads, times this, match those that want a node.
-constexpr u32 TRIANGLE_WEIGHT = 3, TET_WEIGHT = 3, COPY_WEIGHT = 4;
+constexpr u32 TRIANGLE_WEIGHT = 3, TET_WEIGHT = 3, COPY_WEIGHT = 3;
 
 KERNEL_FN u32 votes(bool yes) { return count_bits(__ballot_sync(WARP, yes)); }
 
@@ -27,7 +27,8 @@ struct Slot {
 
     // Moves past the rays that the path does not want. Returns false if there are no more.
     KERNEL_FN bool find_ray() {
-        while (turn < 2 && !(path.shadows[turn].distance > 0.0f)) ++turn;
+        if (turn == 0 && !(path.shadows[0].distance > 0.0f)) turn = 1;
+        if (turn == 1 && !(path.shadows[1].distance > 0.0f)) turn = 2;
         return turn < 2 || path.alive;
     }
 
@@ -48,6 +49,8 @@ struct Slot {
     }
 };
 
+static_assert(sizeof(Slot) == PATH_BYTES);
+
 // Pixels are handed out in tiles of 8 by 4. Returns `NONE` at the end.
 KERNEL_FN u32 claim_pixel(const SampleJob& job) {
     const u32 columns = (job.width + 7) / 8;
@@ -60,7 +63,7 @@ KERNEL_FN u32 claim_pixel(const SampleJob& job) {
 }
 
 // Shades, and follows a finished path with the next. Returns false if the film needs no more.
-RARE_FN bool advance(const Scene& scene, const SampleJob& job, Slot& slot) {
+KERNEL_FN bool advance(const Scene& scene, const SampleJob& job, Slot& slot) {
     Path& path = slot.path;
     slot.turn = 0;
     if (path.alive) {
@@ -81,22 +84,33 @@ KERNEL_FN void walk_together(const Scene& scene, Walker& walker, u32 walking) {
     const u32 enough = walking > REFILL_THREADS ? walking - REFILL_THREADS : 0;
     do {
         if (walker.need() == NEED_NODE) walker.open_node();
-        walker.settle();
+        walker.settle(scene);
         const Need need = walker.need();
         const u32 nodes = votes(need == NEED_NODE);
         const u32 triangles = votes(need == NEED_TRIANGLE), tets = votes(need == NEED_TET), copies = votes(need == NEED_COPY);
-        if (need == NEED_TRIANGLE && triangles * TRIANGLE_WEIGHT >= nodes) walker.test_triangle(scene);
-        if (need == NEED_TET && tets * TET_WEIGHT >= nodes) walker.enter_tet();
-        if (need == NEED_COPY && copies * COPY_WEIGHT >= nodes) walker.enter_copy(scene);
-        walker.settle();
+        const u32 support = need == NEED_TRIANGLE ? triangles * TRIANGLE_WEIGHT : need == NEED_TET ? tets * TET_WEIGHT : copies * COPY_WEIGHT;
+        if (need < NEED_NODE && support >= nodes) {
+            if (need == NEED_COPY) {
+                walker.enter_copy(scene);
+            } else {
+                const WalkItem item = walker.take_item();
+                if (need == NEED_TRIANGLE) walker.test_triangle(scene, item);
+                else walker.enter_tet(item);
+            }
+        }
+        walker.settle(scene);
     } while (votes(walker.items != NEED_NOTHING) > enough);
 }
 
 extern "C" __global__ void __launch_bounds__(128, BLOCKS) run(const __grid_constant__ Scene scene, const __grid_constant__ SampleJob job) {
-    Slot slots[PATHS];
-    for (Slot& slot : slots) slot.path.alive = false, slot.path.pixel = NONE, slot.path.sampler.index = 0;
-    WalkMemory memory;
-    Walker walker = {memory};
+    // Local memory would serve neither. It is laid out for threads that move in step, and these do not.
+    Slot* slots = reinterpret_cast<Slot*>(job.paths) + (blockIdx.x * blockDim.x + threadIdx.x) * PATHS;
+    // An odd number of 16-byte words apart, so that neighbours use different banks.
+    __shared__ uint4 memories[128][sizeof(WalkMemory) / 16 | 1];
+    WalkMemory& memory = reinterpret_cast<WalkMemory&>(memories[threadIdx.x]);
+    for (u32 i = 0; i < PATHS; ++i) slots[i].path.alive = false, slots[i].path.pixel = NONE;
+    FarStack far_stack;
+    Walker walker = {memory, far_stack};
     // A bit for each slot that has a ray ready, or that waits for `advance`.
     u32 ready = 0, waiting = (1u << PATHS) - 1, current = NONE;
     for (;;) {
@@ -109,9 +123,11 @@ extern "C" __global__ void __launch_bounds__(128, BLOCKS) run(const __grid_const
         if (shading == 0 && busy == 0) return;
         const u32 idle = votes(waiting && current == NONE && !ready);
         if (waiting && (shading >= SHADE_THREADS || idle >= IDLE_THREADS || idle >= busy)) {
-            const u32 slot = highest_bit(waiting);
-            waiting ^= 1u << slot;
-            if (advance(scene, job, slots[slot])) ready |= 1u << slot;
+            const u32 index = highest_bit(waiting);
+            waiting ^= 1u << index;
+            Slot slot = slots[index];
+            if (advance(scene, job, slot)) ready |= 1u << index;
+            slots[index] = slot;
         }
         if (current == NONE && ready) {
             current = highest_bit(ready);

@@ -65,13 +65,13 @@ extern "C" __global__ void __intersection__tet() {
     if (!view.enter_world_tet(posed.corners(scene), collector.options & TRACE_REFERENCE ? 0.0f : posed.shape.epsilon, collector.ray, probe, units)) return;
     const MicroSet& set = posed.shape.world;
     const MicroMesh mesh = fetch(set.meshes + named.tet);
-    view.vertices = set.vertices + mesh.first_vertex, view.fragments = set.fragments + mesh.first_fragment;
+    const Vec3* vertices = set.vertices + mesh.first_vertex;
     walk(set.nodes + mesh.first_node, probe, [&](u32 index) {
         Crossing crossing;
-        if (!view.cross(index, collector.ray, crossing)) return false;
+        const Fragment ids = fetch(set.fragments + mesh.first_fragment + index);
+        if (!view.cross({fetch(vertices + ids.corners[0]), fetch(vertices + ids.corners[1]), fetch(vertices + ids.corners[2])}, collector.ray, crossing)) return false;
         const Hit hit = {crossing.t, crossing.at.x, crossing.at.y, named.copy, named.tet, index | FRAGMENT_WORLD};
-        const auto stops = [&](const Hit& at, Vec3 direction, u32 seed) { return stops_ray(scene, at, direction, seed); };
-        if (!collector.offer(hit, crossing.clockwise, mesh.has_alpha, stops)) return false;
+        if (!collector.offer(scene, hit, crossing.clockwise, mesh.has_alpha)) return false;
         units.shorten(probe, crossing.t);
         return bool(collector.options & TRACE_ANY);
     });

@@ -5,20 +5,27 @@ use super::gpu::{Gpu, GpuBuffer, Kernel, Module};
 use super::own::Processor;
 use super::{MemoryUse, Updater};
 use crate::error::Result;
-use crate::layout::{RayJob, SampleJob, Scene, SeamJob, UpdateJob};
+use crate::layout::{PATH_BYTES, RayJob, SampleJob, Scene, SeamJob, THREAD_PATHS, UpdateJob};
 use std::sync::Arc;
 
 pub struct Cuda {
     gpu: Arc<Gpu>,
     update: Kernel,
     next_pixel: GpuBuffer,
+    /// Empty until it is needed.
+    paths: GpuBuffer,
 }
 
 impl Cuda {
     pub fn new(gpu: &Arc<Gpu>) -> Result<Self> {
         gpu.bind()?;
         let update = Module::of(gpu, "cuda/update.cu")?.kernel(c"run")?;
-        Ok(Self { gpu: gpu.clone(), update, next_pixel: GpuBuffer::array::<u32>(gpu, 1)? })
+        Ok(Self {
+            gpu: gpu.clone(),
+            update,
+            paths: GpuBuffer::zeroed(gpu, 0)?,
+            next_pixel: GpuBuffer::array::<u32>(gpu, 1)?,
+        })
     }
 
     fn kernel(&self, entry: &'static str) -> Result<Kernel> {
@@ -49,13 +56,19 @@ impl Processor for Cuda {
     }
 
     fn prepare_to_sample(&mut self) -> Result<()> {
-        self.kernel("cuda/render.cu").map(drop)
+        let bytes = self.kernel("cuda/render.cu")?.resident_threads()? as usize
+            * (THREAD_PATHS * PATH_BYTES) as usize;
+        if self.paths.bytes() != bytes {
+            self.paths = GpuBuffer::zeroed(&self.gpu, bytes)?;
+        }
+        Ok(())
     }
 
     unsafe fn sample(&mut self, scene: &Scene, job: SampleJob) -> Result<()> {
+        self.prepare_to_sample()?;
         let render = self.kernel("cuda/render.cu")?;
         self.next_pixel.write(0, &[0_u32])?;
-        let job = SampleJob { next_pixel: self.next_pixel.pointer(), ..job };
+        let job = SampleJob { next_pixel: self.next_pixel.pointer(), paths: self.paths.address(), ..job };
         // SAFETY: as in `update`. Its threads take pixels until there are no more.
         unsafe { render.launch(render.resident_threads()?, *scene, job) }?;
         self.wait()
