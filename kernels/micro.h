@@ -32,7 +32,7 @@ struct MicroView {
     // an instance, which rounds in its own way, and the slack stands in for this side's half of the overlap.
     f32 slack;
 
-    KERNEL_FN bool in_world() const { return slack >= 0.0f; }
+    KERNEL_FN bool in_world() const { return WORLD_TETS && slack >= 0.0f; }
 
     // The origin and direction are in the mesh's own space.
     KERNEL_FN void look_along(Vec3 origin, Vec3 direction, f32 near, f32 far, BoxProbe& probe) {
@@ -74,6 +74,6 @@ struct MicroView {
         if (in_world()) at[0] = weighted_corners(seen, local[0]), at[1] = weighted_corners(seen, local[1]), at[2] = weighted_corners(seen, local[2]);
         else at[0] = space.of(local[0]), at[1] = space.of(local[1]), at[2] = space.of(local[2]);
         return cross_triangle(at[0], at[1], at[2], ray.t_min, ray.t_max, crossing) ||
-               (slack > 0.0f && brush_seam(local, at, ray.t_min, ray.t_max, slack, crossing));
+               (WORLD_TETS && slack > 0.0f && brush_seam(local, at, ray.t_min, ray.t_max, slack, crossing));
     }
 };

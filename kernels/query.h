@@ -38,7 +38,7 @@ struct Collector {
             winding += clockwise ? 1 : -1;
             return false;
         }
-        if (has_alpha && !(options & TRACE_SOLID) && !stops_ray(scene, candidate, ray.direction, seed)) return false;
+        if (ALPHA_TESTS && has_alpha && !(options & TRACE_SOLID) && !stops_ray(scene, candidate, ray.direction, seed)) return false;
         hit = candidate;
         ray.t_max = candidate.t;
         return true;

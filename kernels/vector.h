@@ -10,8 +10,8 @@ template <class T> using Ptr = T*;
 
 #ifdef __CUDACC_RTC__
 #define KERNEL_FN __forceinline__
-// For what is large and seldom run.
-#define RARE_FN __noinline__ inline
+// For what is large, and should exist only once.
+#define APART_FN __noinline__ inline
 #define MATH(name) name
 // Each of these is rounded on its own, and no compiler may fuse or reorder them.
 KERNEL_FN f32 exact_mul(f32 a, f32 b) { return __fmul_rn(a, b); }
@@ -45,7 +45,7 @@ template <class T> KERNEL_FN T fetch(const T* from) {
 }
 #else
 #define KERNEL_FN inline
-#define RARE_FN inline __attribute__((noinline))
+#define APART_FN inline __attribute__((noinline, flatten))
 #define MATH(name) __builtin_##name
 // The build turns contraction off, so plain arithmetic is rounded as written.
 KERNEL_FN f32 exact_mul(f32 a, f32 b) { return a * b; }
@@ -66,6 +66,13 @@ KERNEL_FN u32 reverse_bits(u32 x) {
     x = (x & 0x33333333u) << 2 | (x >> 2 & 0x33333333u);
     return (x & 0x55555555u) << 1 | (x >> 1 & 0x55555555u);
 }
+#endif
+
+// An entry file for plain shots, with no world-space tets and no alpha, leaves out the code for both.
+#ifdef PLAIN_SHOT
+constexpr bool WORLD_TETS = false, ALPHA_TESTS = false;
+#else
+constexpr bool WORLD_TETS = true, ALPHA_TESTS = true;
 #endif
 
 constexpr f32 PI = 3.14159265358979f;

@@ -12,7 +12,7 @@ enum Need : u32 { NEED_COPY, NEED_TET, NEED_TRIANGLE, NEED_NODE, NEED_NOTHING };
 
 // A GPU keeps only the stack's usual depth close at hand.
 #ifdef __CUDACC_RTC__
-constexpr u32 NEAR_STACK = 6;
+constexpr u32 NEAR_STACK = 7;
 #else
 constexpr u32 NEAR_STACK = 3 * BVH_DEPTH;
 #endif
@@ -100,7 +100,17 @@ struct Walker {
         const u32 node = group.take_node(probe.order);
         put_off();
         group = Group::of(nodes + node, probe);
-    }
+#ifndef __CUDACC_RTC__
+        // A CPU spends much of a walk waiting for memory, and has no other ray to turn to.
+        const u32 touched = in_order(group.pending, probe.order);
+        for (u32 left = touched & NODE_BITS; left; left &= left - 1) {
+            const BvhNode* child = nodes + group.first_child + count_bits(group.valid & NODE_BITS & ~left & (left - 1));
+            __builtin_prefetch(child), __builtin_prefetch(&child->planes[11]);
+        }
+        if (items == NEED_TRIANGLE && touched & ~NODE_BITS)
+            for (u32 i = 0; i < 12; i += 4) __builtin_prefetch(fragments + group.first_item + i);
+#endif
+}
 
     KERNEL_FN void enter_copy(const Scene& scene) {
         const Placed& placed = fetch(scene.placed + group.take_item(probe.order));
@@ -125,7 +135,7 @@ struct Walker {
     KERNEL_FN WalkItem take_item() {
         const bool is_tet = items == NEED_TET;
         WalkItem item;
-        item.in_world = group.next_kind() == KIND_WORLD_TET || memory.collector.options & TRACE_REFERENCE;
+        item.in_world = WORLD_TETS && (group.next_kind() == KIND_WORLD_TET || memory.collector.options & TRACE_REFERENCE);
         item.index = group.take_item(probe.order);
         const void* record = is_tet ? static_cast<const void*>(memory.leaves + item.index) : fragments + item.index;
         const MicroMesh* meshes = nullptr;
@@ -141,8 +151,11 @@ struct Walker {
 
     KERNEL_FN void enter_tet(const WalkItem& tet) {
         const Ray& ray = memory.collector.ray;
-        const f32 epsilon = memory.collector.options & TRACE_REFERENCE ? 0.0f : fetch(&memory.shape->epsilon);
+        const f32 epsilon = WORLD_TETS && memory.collector.options & TRACE_REFERENCE ? 0.0f : fetch(&memory.shape->epsilon);
         ProbeUnits units = {0.0f, 1.0f};
+#ifndef __CUDACC_RTC__
+        for (u32 i = 0; i < 2; ++i) __builtin_prefetch(set_of(tet).nodes + tet.mesh.first_node + i);
+#endif
         if (!(tet.in_world ? view.enter_world_tet(tet.corners, epsilon, ray, probe, units) : view.enter_instanced_tet(tet.corners, epsilon, ray, probe))) return;
         const MicroSet& set = set_of(tet);
         vertices = fetch(&set.vertices) + tet.mesh.first_vertex, fragments = fetch(&set.fragments) + tet.mesh.first_fragment;
@@ -165,7 +178,7 @@ struct Walker {
 struct OwnQuery {
     const Scene& scene;
 
-    RARE_FN Collector collect(const Probe& probe) const {
+    APART_FN Collector collect(const Probe& probe) const {
         WalkMemory memory;
         FarStack far_stack;
         Walker walker = {memory, far_stack};

@@ -42,7 +42,7 @@ struct Slab {
 #if defined(__CUDACC_RTC__)
 KERNEL_FN u32 touched_children(const BvhNode& node, const BoxProbe& probe) {
     // Distances are compared as integers, which can only widen a range that lies below zero.
-    int entries[8], exits[8];
+    int entries[8][3], exits[8][3];
 #pragma unroll
     for (int axis = 0; axis < 3; ++axis) {
         const Slab slab(node, probe, axis);
@@ -56,15 +56,19 @@ KERNEL_FN u32 touched_children(const BvhNode& node, const BoxProbe& probe) {
 #pragma unroll
         for (int child = 0; child < 8; ++child) {
             const u32 low = node.planes[4 * axis + child / 4], high = node.planes[4 * axis + 2 + child / 4];
-            const int entry = __float_as_int(fmaf(plane(forwards ? low : high, child % 4), slab.slope, slab.entry - shift));
-            const int exit = __float_as_int(fmaf(plane(forwards ? high : low, child % 4), slab.slope, slab.exit - shift));
-            entries[child] = max(entry, axis == 0 ? __float_as_int(probe.near) : entries[child]);
-            exits[child] = min(exit, axis == 0 ? __float_as_int(probe.far) : exits[child]);
+            entries[child][axis] = __float_as_int(fmaf(plane(forwards ? low : high, child % 4), slab.slope, slab.entry - shift));
+            exits[child][axis] = __float_as_int(fmaf(plane(forwards ? high : low, child % 4), slab.slope, slab.exit - shift));
         }
     }
     // A miss is a negative length. These selectors fill a byte with the sign of each of two words.
     const auto signs = [&](int child) {
-        const auto span = [&](int i) { return bits_of(__int_as_float(exits[i]) - __int_as_float(entries[i])); };
+        const auto span = [&](int i) {
+            // Written so that a card with a three-way minimum uses it.
+            int entry, exit;
+            asm("{.reg .s32 t; max.s32 t, %1, %2; max.s32 %0, t, %3;}" : "=r"(entry) : "r"(entries[i][0]), "r"(entries[i][1]), "r"(entries[i][2]));
+            asm("{.reg .s32 t; min.s32 t, %1, %2; min.s32 %0, t, %3;}" : "=r"(exit) : "r"(exits[i][0]), "r"(exits[i][1]), "r"(exits[i][2]));
+            return bits_of(lesser(__int_as_float(exit), probe.far) - greater(__int_as_float(entry), probe.near));
+        };
         u32 bytes;
         asm("prmt.b32 %0, %1, %2, 0xfbfb;" : "=r"(bytes) : "r"(span(child)), "r"(span(child + 2)));
         return bytes;

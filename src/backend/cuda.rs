@@ -28,6 +28,16 @@ impl Cuda {
         })
     }
 
+    /// Also makes room for its paths.
+    fn renderer(&mut self, plain: bool) -> Result<Kernel> {
+        let render = self.kernel(if plain { "cuda/render_plain.cu" } else { "cuda/render.cu" })?;
+        let bytes = render.resident_threads()? as usize * (THREAD_PATHS * PATH_BYTES) as usize;
+        if self.paths.bytes() < bytes {
+            self.paths = GpuBuffer::zeroed(&self.gpu, bytes)?;
+        }
+        Ok(render)
+    }
+
     fn kernel(&self, entry: &'static str) -> Result<Kernel> {
         Module::of(&self.gpu, entry)?.kernel(c"run")
     }
@@ -55,18 +65,12 @@ impl Processor for Cuda {
         self.gpu.usage()
     }
 
-    fn prepare_to_sample(&mut self) -> Result<()> {
-        let bytes = self.kernel("cuda/render.cu")?.resident_threads()? as usize
-            * (THREAD_PATHS * PATH_BYTES) as usize;
-        if self.paths.bytes() != bytes {
-            self.paths = GpuBuffer::zeroed(&self.gpu, bytes)?;
-        }
-        Ok(())
+    fn prepare_to_sample(&mut self, plain: bool) -> Result<()> {
+        self.renderer(plain).map(drop)
     }
 
-    unsafe fn sample(&mut self, scene: &Scene, job: SampleJob) -> Result<()> {
-        self.prepare_to_sample()?;
-        let render = self.kernel("cuda/render.cu")?;
+    unsafe fn sample(&mut self, scene: &Scene, job: SampleJob, plain: bool) -> Result<()> {
+        let render = self.renderer(plain)?;
         self.next_pixel.write(0, &[0_u32])?;
         let job = SampleJob { next_pixel: self.next_pixel.pointer(), paths: self.paths.address(), ..job };
         // SAFETY: as in `update`. Its threads take pixels until there are no more.

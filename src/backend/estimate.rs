@@ -20,24 +20,27 @@ const TETS_PER_NODE: f64 = 4.5;
 const OVERLAP_GROWTH: f64 = 4.0;
 const GAS_PER_TRIANGLE: f64 = 130.0;
 const GAS_PER_MESH: f64 = 1024.0;
-/// Not compacted, or with the room to refit.
-const MOVING_GAS_PER_TRIANGLE: f64 = 150.0;
+/// While a whole mesh's GAS is built.
+const STAGING_PER_TRIANGLE: f64 = 130.0;
+const EXACT_GAS_PER_TRIANGLE: f64 = 105.0;
 /// With their scratch.
 const IAS_PER_INSTANCE: f64 = 256.0;
-const GAS_PER_BOX: f64 = 150.0;
+const GAS_PER_BOX: f64 = 130.0;
+/// The paths that the `cuda` back end has under way on an H100. Smaller cards have fewer.
+const PATHS_BYTES: usize = 30_000_000;
 const NAMED_ASSETS: usize = 3;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Traversal {
-    /// The `cuda` and `cpu` back ends.
-    Own,
+pub enum Kind {
+    Cpu,
+    Cuda,
     Optix,
 }
 
 pub struct Estimate<'a> {
     /// Heaviest first.
     assets: Vec<(&'a str, u64)>,
-    /// The film, the sky and the textures.
+    /// The film, the sky, the textures and the paths.
     pictures: u64,
 }
 
@@ -46,19 +49,19 @@ fn bytes<T>() -> f64 {
 }
 
 /// A static BVH's share of each triangle.
-fn tree_per_triangle(traversal: Traversal) -> f64 {
-    if traversal == Traversal::Own { bytes::<BvhNode>() / TRIANGLES_PER_NODE } else { GAS_PER_TRIANGLE }
+fn tree_per_triangle(kind: Kind) -> f64 {
+    if kind != Kind::Optix { bytes::<BvhNode>() / TRIANGLES_PER_NODE } else { GAS_PER_TRIANGLE }
 }
 
-fn per_instance(traversal: Traversal) -> f64 {
-    match traversal {
-        Traversal::Own => bytes::<(Placed, Bounds)>() + bytes::<BvhNode>() / TETS_PER_NODE,
-        Traversal::Optix => bytes::<GpuInstance>() + IAS_PER_INSTANCE,
+fn per_instance(kind: Kind) -> f64 {
+    match kind {
+        Kind::Cpu | Kind::Cuda => bytes::<(Placed, Bounds)>() + bytes::<BvhNode>() / TETS_PER_NODE,
+        Kind::Optix => bytes::<GpuInstance>() + IAS_PER_INSTANCE,
     }
 }
 
 /// What all copies share.
-fn shared(packed: &Packed, shape: &PackedShape, traversal: Traversal) -> f64 {
+fn shared(packed: &Packed, shape: &PackedShape, kind: Kind) -> f64 {
     let (mesh, triangles) = (&shape.mesh, shape.mesh.triangles.len() as f64);
     let attributes = size_of_val(&mesh.positions[..])
         + size_of_val(&mesh.normals[..])
@@ -69,24 +72,20 @@ fn shared(packed: &Packed, shape: &PackedShape, traversal: Traversal) -> f64 {
     let Some(cage) = shape.cage else {
         return source
             + triangles
-                * (bytes::<Fragment>()
-                    + if shape.mode.is_none() { tree_per_triangle(traversal) } else { 0.0 });
+                * (bytes::<Fragment>() + if shape.mode.is_none() { tree_per_triangle(kind) } else { 0.0 });
     };
     let (tets, vertices) =
         (cage.tets.len() as f64, cage.meshes.iter().map(|micro| micro.vertices.len()).sum::<usize>() as f64);
-    let set = |traversal| {
-        let per_mesh = bytes::<MicroMesh>()
-            + if traversal == Traversal::Own { bytes::<BvhNode>() / 2.0 } else { GAS_PER_MESH };
+    let set = |kind| {
+        let per_mesh =
+            bytes::<MicroMesh>() + if kind != Kind::Optix { bytes::<BvhNode>() / 2.0 } else { GAS_PER_MESH };
         tets * per_mesh
             + vertices * bytes::<Vec3>()
-            + cage.fragments() as f64 * (bytes::<Fragment>() + tree_per_triangle(traversal))
+            + cage.fragments() as f64 * (bytes::<Fragment>() + tree_per_triangle(kind))
     };
-    let instanced = if shape.mode == Some(Mode::Fast) {
-        set(traversal) * (1.0 + OVERLAP_GROWTH * shape.epsilon)
-    } else {
-        0.0
-    };
-    let world = if packed.loads_world_fragments(shape) { set(Traversal::Own) } else { 0.0 };
+    let instanced =
+        if shape.mode == Some(Mode::Fast) { set(kind) * (1.0 + OVERLAP_GROWTH * shape.epsilon) } else { 0.0 };
+    let world = if packed.loads_world_fragments(shape) { set(Kind::Cpu) } else { 0.0 };
     source
         + instanced
         + world
@@ -95,31 +94,35 @@ fn shared(packed: &Packed, shape: &PackedShape, traversal: Traversal) -> f64 {
 }
 
 /// What each deforming copy adds.
-fn per_copy(packed: &Packed, shape: &PackedShape, traversal: Traversal) -> f64 {
+fn per_copy(packed: &Packed, shape: &PackedShape, kind: Kind) -> f64 {
     let joints =
         if shape.skin().is_empty() { 0 } else { packed.shot.models[shape.model].asset.rig.joints.len() };
-    let trees = match (shape.cage.map(|cage| cage.tets.len() as f64), traversal) {
-        (Some(tets), Traversal::Own) => (tets / TETS_PER_NODE).ceil() * bytes::<BvhNode>(),
-        (Some(tets), _) if optix::instances_tets(packed) => tets * (per_instance(traversal) + bytes::<u32>()),
+    let trees = match (shape.cage.map(|cage| cage.tets.len() as f64), kind) {
+        (Some(tets), Kind::Cpu | Kind::Cuda) => (tets / TETS_PER_NODE).ceil() * bytes::<BvhNode>(),
+        (Some(tets), _) if optix::instances_tets(packed) => tets * (per_instance(kind) + bytes::<u32>()),
         (Some(tets), _) => tets * (bytes::<(Bounds, u32)>() + GAS_PER_BOX),
-        (None, Traversal::Own) => shape.mesh.triangles.len() as f64 * tree_per_triangle(traversal),
-        (None, _) => shape.mesh.triangles.len() as f64 * MOVING_GAS_PER_TRIANGLE,
+        (None, Kind::Cpu | Kind::Cuda) => shape.mesh.triangles.len() as f64 * tree_per_triangle(kind),
+        (None, _) => shape.mesh.triangles.len() as f64 * EXACT_GAS_PER_TRIANGLE,
     };
-    let records = bytes::<(CagedCopy, WindPhases, u32)>() + per_instance(traversal);
+    let records = bytes::<(CagedCopy, WindPhases, u32)>() + per_instance(kind);
     trees + records + shape.moving_vertices() as f64 * bytes::<Vec3>() + joints as f64 * bytes::<Affine>()
 }
 
 impl<'a> Estimate<'a> {
-    pub fn of(packed: &'a Packed, traversal: Traversal) -> Self {
+    pub fn of(packed: &'a Packed, kind: Kind) -> Self {
         let shot = packed.shot;
         let mut sums = vec![0.0; shot.models.len()];
         for shape in &packed.shapes {
-            sums[shape.model] += shared(packed, shape, traversal)
-                + shape.copies.len() as f64 * per_copy(packed, shape, traversal);
+            sums[shape.model] +=
+                shared(packed, shape, kind) + shape.copies.len() as f64 * per_copy(packed, shape, kind);
         }
         for model in packed.models_with_rigid_parts() {
-            sums[model] += shot.models[model].asset.parts.len() as f64
-                * (bytes::<RigidCopy>() + per_instance(traversal));
+            sums[model] +=
+                shot.models[model].asset.parts.len() as f64 * (bytes::<RigidCopy>() + per_instance(kind));
+        }
+        let whole = packed.shapes.iter().filter(|shape| kind == Kind::Optix && shape.cage.is_none());
+        if let Some(largest) = whole.max_by_key(|shape| shape.mesh.triangles.len()) {
+            sums[largest.model] += largest.mesh.triangles.len() as f64 * STAGING_PER_TRIANGLE;
         }
         let mut assets: Vec<_> = shot
             .models
@@ -137,7 +140,8 @@ impl<'a> Estimate<'a> {
         };
         let sky = shot.sky.image.as_ref().map_or(0, |image| image.texels.len() * size_of::<(Vec3, f32)>());
         let textures: usize = packed.look.images.iter().map(|image| image.as_raw().len()).sum();
-        Self { assets, pictures: (film + sky + textures) as u64 }
+        let paths = if kind == Kind::Cuda && film > 0 { PATHS_BYTES } else { 0 };
+        Self { assets, pictures: (paths + film + sky + textures) as u64 }
     }
 
     pub fn total(&self) -> u64 {
@@ -161,6 +165,6 @@ impl fmt::Display for Estimate<'_> {
         for (name, bytes) in self.assets.iter().take(NAMED_ASSETS) {
             write!(text, ", {} for `{name}`", DecimalBytes(*bytes))?;
         }
-        write!(text, ", {} for the film, sky and textures", DecimalBytes(self.pictures))
+        write!(text, ", {} for images and paths", DecimalBytes(self.pictures))
     }
 }

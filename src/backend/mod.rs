@@ -17,7 +17,7 @@ use crate::error::{Error, Result};
 use crate::layout::{Hit, Probe, SampleJob, Scene, Seam, SeamJob, Tally, UpdateJob};
 use crate::pack::{Packed, Pose};
 use cpu::kernels::Kernels;
-use estimate::{Estimate, Traversal};
+use estimate::{Estimate, Kind};
 use glam::{Vec3, Vec4};
 use std::sync::Arc;
 use std::time::Duration;
@@ -131,8 +131,15 @@ impl Device {
         }
     }
 
-    pub fn traversal(&self) -> Traversal {
-        if matches!(self, Self::Optix(_)) { Traversal::Optix } else { Traversal::Own }
+    pub fn estimate<'a>(&self, packed: &'a Packed) -> Estimate<'a> {
+        Estimate::of(
+            packed,
+            match self {
+                Self::Cpu(_) => Kind::Cpu,
+                Self::Cuda(_) => Kind::Cuda,
+                Self::Optix(_) => Kind::Optix,
+            },
+        )
     }
 
     /// Refuses a shot that would not fit, before allocating any of it.
@@ -145,7 +152,7 @@ impl Device {
             }
             None => cpu::free_memory(),
         };
-        Estimate::of(packed, self.traversal()).check(self.kind(), free)?;
+        self.estimate(packed).check(self.kind(), free)?;
         Ok(match self {
             Self::Cpu(_) => Box::new(own::Own::new(cpu::Cpu::new(Kernels::best().0), packed)?),
             Self::Cuda(gpu) => Box::new(own::Own::new(cuda::Cuda::new(gpu)?, packed)?),

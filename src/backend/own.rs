@@ -20,11 +20,12 @@ pub trait Processor: Updater {
 
     fn memory(&self) -> &<Self::Buffer as Buffer>::Memory;
     fn usage(&self) -> Result<MemoryUse>;
-    fn prepare_to_sample(&mut self) -> Result<()> {
+    /// A `plain` shot has no world-space tets and no alpha.
+    fn prepare_to_sample(&mut self, _plain: bool) -> Result<()> {
         Ok(())
     }
     /// Returns once the samples are in the film.
-    unsafe fn sample(&mut self, scene: &Scene, job: SampleJob) -> Result<()>;
+    unsafe fn sample(&mut self, scene: &Scene, job: SampleJob, plain: bool) -> Result<()>;
     unsafe fn trace(&mut self, scene: &Scene, job: RayJob) -> Result<()>;
     unsafe fn test_seams(&mut self, scene: &Scene, job: SeamJob) -> Result<()>;
 }
@@ -138,13 +139,13 @@ impl<P: Processor> Backend for Own<'_, P> {
     }
 
     fn prepare_to_sample(&mut self) -> Result<()> {
-        self.processor.prepare_to_sample()
+        self.processor.prepare_to_sample(self.resident.is_plain())
     }
 
     fn add_samples(&mut self, job: SampleJob) -> Result<()> {
         let job = self.resident.with_film(job)?;
         // SAFETY: the scene is resident, and the film has the job's size.
-        unsafe { self.processor.sample(self.resident.posed_scene(), job) }
+        unsafe { self.processor.sample(self.resident.posed_scene(), job, self.resident.is_plain()) }
     }
 
     fn film(&self) -> Result<Vec<Vec4>> {

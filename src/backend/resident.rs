@@ -270,6 +270,11 @@ impl<'a, B: Buffer> Resident<'a, B> {
         Ok(())
     }
 
+    /// Whether rays can so far meet neither world-space tets nor alpha.
+    pub fn is_plain(&self) -> bool {
+        self.shapes.iter().all(|shape| shape.world.meshes.0 == 0) && !self.has_alpha.contains(&true)
+    }
+
     pub fn with_film(&mut self, job: SampleJob) -> Result<SampleJob> {
         let bytes = job.width as usize * job.height as usize * size_of::<Vec4>();
         if self.film.bytes() != bytes {

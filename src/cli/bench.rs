@@ -1,7 +1,7 @@
 //! `tetrace bench`.
 
 use super::{args, count, say};
-use crate::backend::{Choice, Device, estimate::Estimate};
+use crate::backend::{Choice, Device};
 use crate::bench::{self, Crop, Field, Measures, Motion};
 use crate::error::{Error, Result};
 use crate::pack::{Packed, Tracing};
@@ -101,8 +101,7 @@ pub fn run(arguments: &args::Bench) -> Result<()> {
                     Err(Error::Memory(cause)) if arguments.export.is_none() => (None, Some(cause)),
                     other => (Some(other?), None),
                 };
-                let (counts, estimated_bytes) =
-                    (packed.counts, Estimate::of(&packed, device.traversal()).total());
+                let (counts, estimated_bytes) = (packed.counts, device.estimate(&packed).total());
                 let triangles = counts.animated_triangles + counts.rigid_triangles;
                 let case = Case {
                     asset,

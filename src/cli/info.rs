@@ -1,7 +1,7 @@
 //! `tetrace info`.
 
 use super::{args, count, say};
-use crate::backend::estimate::{Estimate, Traversal};
+use crate::backend::estimate::{Estimate, Kind};
 use crate::error::Result;
 use crate::pack::{Packed, Tracing};
 use crate::scene::{self, Model, Shot};
@@ -46,8 +46,8 @@ fn print_model(model: &Model) {
 }
 
 fn print_memory(packed: &Packed) {
-    for (devices, traversal) in [("cuda or cpu", Traversal::Own), ("optix", Traversal::Optix)] {
-        say!("memory on {devices}: {}", Estimate::of(packed, traversal));
+    for (device, kind) in [("cpu", Kind::Cpu), ("cuda", Kind::Cuda), ("optix", Kind::Optix)] {
+        say!("memory on {device}: {}", Estimate::of(packed, kind));
     }
 }
 

@@ -1,7 +1,7 @@
 //! `tetrace render`.
 
 use super::{args, count, say};
-use crate::backend::{Device, estimate::Estimate};
+use crate::backend::Device;
 use crate::error::{Result, warn};
 use crate::files;
 use crate::output::{self, Film, FrameNames};
@@ -140,7 +140,7 @@ pub fn run(arguments: &args::Render) -> Result<()> {
         rigid_triangles: counts.rigid_triangles,
         tets: counts.tets,
         epsilon: caged.map(|shape| (shot.models[shape.model].name.as_str(), shape.epsilon)).collect(),
-        estimated_bytes: Estimate::of(&packed, device.traversal()).total(),
+        estimated_bytes: device.estimate(&packed).total(),
         memory_bytes: memory.buffers,
         card_memory_bytes: memory.card,
         load_ms,

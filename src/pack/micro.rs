@@ -27,7 +27,13 @@ pub fn whole(mesh: &Mesh) -> cook::MicroMesh {
 }
 
 impl MicroArrays {
-    pub fn new(meshes: &[cook::MicroMesh], with_bvh: bool, has_alpha: impl Fn(u32) -> bool + Sync) -> Self {
+    /// With `renumber`, the vertices of a mesh that gets a BVH may change places.
+    pub fn new(
+        meshes: &[cook::MicroMesh],
+        with_bvh: bool,
+        renumber: bool,
+        has_alpha: impl Fn(u32) -> bool + Sync,
+    ) -> Self {
         let prepare = |micro: &cook::MicroMesh| {
             let around = |fragment: &cook::Fragment| {
                 fragment.corners.iter().map(|&corner| Bounds::of(micro.vertices[corner as usize])).collect()
@@ -51,18 +57,37 @@ impl MicroArrays {
                 has_alpha: has_alpha.into(),
                 unused: 0,
             });
-            arrays.vertices.extend(&micro.vertices);
             let fragments: &[Fragment] = bytemuck::cast_slice(&micro.fragments);
-            match tree {
-                Some(tree) => {
-                    arrays.fragments.extend(tree.order.iter().map(|&index| fragments[index as usize]));
-                    arrays.nodes.extend(tree.nodes);
-                    arrays.levels = tree.levels;
-                }
-                None => arrays.fragments.extend(fragments),
+            let Some(tree) = tree else {
+                arrays.vertices.extend(&micro.vertices);
+                arrays.fragments.extend(fragments);
+                continue;
+            };
+            let ordered = tree.order.iter().map(|&index| fragments[index as usize]);
+            if renumber {
+                arrays.add_renumbered(&micro.vertices, ordered);
+            } else {
+                arrays.vertices.extend(&micro.vertices);
+                arrays.fragments.extend(ordered);
             }
+            arrays.nodes.extend(tree.nodes);
+            arrays.levels = tree.levels;
         }
         arrays
+    }
+
+    /// Lays the vertices out as the fragments first use them, so that neighbours share cache lines.
+    fn add_renumbered(&mut self, vertices: &[Vec3], fragments: impl Iterator<Item = Fragment>) {
+        let (first, mut numbers) = (self.vertices.len(), vec![None; vertices.len()]);
+        for fragment in fragments {
+            let corners = fragment.corners.map(|corner| {
+                *numbers[corner as usize].get_or_insert_with(|| {
+                    self.vertices.push(vertices[corner as usize]);
+                    (self.vertices.len() - 1 - first) as u32
+                })
+            });
+            self.fragments.push(Fragment { corners, ..fragment });
+        }
     }
 
     /// Of a whole mesh. Its items are the fragments as they lie.

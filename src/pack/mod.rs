@@ -190,6 +190,6 @@ impl<'a> Packed<'a> {
             materials[shape.mesh.materials[source as usize] as usize].alpha_mode
                 != crate::layout::ALPHA_OPAQUE
         };
-        MicroArrays::new(meshes, with_bvh, has_alpha)
+        MicroArrays::new(meshes, with_bvh, shape.cage.is_some(), has_alpha)
     }
 }

@@ -2,7 +2,7 @@
 
 use super::motion::grove;
 use super::stage::{ALL_MODES, MODES, ball, matte, pack, probe, shot};
-use crate::backend::{self, Backend, Device, estimate::Estimate};
+use crate::backend::{self, Backend, Device};
 use crate::layout::SampleJob;
 use crate::render::Renderer;
 use bytemuck::Zeroable;
@@ -43,7 +43,7 @@ on_each_device! {
                 frames.for_each(|frame| drop(renderer.frame(frame, |_| ()).unwrap()));
                 renderer.memory().unwrap().buffers
             };
-            let (first, estimate) = (after(0..1), Estimate::of(&packed, device.traversal()).total());
+            let (first, estimate) = (after(0..1), device.estimate(&packed).total());
             assert_eq!(after(15..18), first);
             assert!((0.75..1.25).contains(&(estimate as f64 / first as f64)), "{mode:?}: {estimate} for {first}");
         }

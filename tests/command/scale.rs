@@ -11,7 +11,7 @@ fn a_shot_that_cannot_fit_exits_6_with_the_figure_that_info_gives() {
         [[scatter]]\nasset = 'oak'\ncount = 1_000_000\narea = [900, 900]\nwind = { strength = 0.1 }";
     studio.write("big.toml", format!("{SHOT}{heavy}"));
     let info = studio.run("info big.toml", 0);
-    let estimate = info.lines().find_map(|line| line.strip_prefix("memory on cuda or cpu: ")).unwrap();
+    let estimate = info.lines().find_map(|line| line.strip_prefix("memory on cpu: ")).unwrap();
     assert!(estimate.find("`oak`").unwrap() < estimate.find("`cube`").unwrap());
     let text = studio.run("render big.toml", 6);
     assert!(text.contains(estimate) && text.contains("are free"), "{text}");
