@@ -64,7 +64,8 @@ def load(folder: Path) -> Any:
         },
     }
     scene |= {f"mesh{i}": mesh for i, mesh in enumerate(meshes(folder / "geometry.bin", bsdf))}
-    return mi.load_dict(scene)
+    # Optimising would merge the copies into one mesh.
+    return mi.load_dict(scene, optimize=False)
 
 
 def card_memory_bytes() -> int:

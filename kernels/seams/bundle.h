@@ -50,6 +50,8 @@ template <class Query> struct Bundle {
     // At an outline, two layers cancel, or one runs out of the stretch.
     KERNEL_FN bool lies_across(const Ray& ray, f32 t, const Place& place) {
         if (place.at_border(scene, job.borders[place.source], ray.direction, 2.0f * place.margin)) return false;
+        // A ray that runs along this facet can pass between its overlapping halves, whatever it meets next.
+        if (!scene.shapes[0].strict && absolute(dot(place.normal(scene), ray.direction)) * STRETCH_MARGINS < 1.0f) return false;
         const Basis basis(ray.direction);
         int agreed = 0;
         for (int i = 0; i < 24; ++i) {
