@@ -88,7 +88,7 @@ fn main() {
     compiler.clone().files([cpu.join("portable.cpp"), cpu.join("samplers.cpp")]).compile("kernels");
     if env::var("CARGO_CFG_TARGET_ARCH").is_ok_and(|arch| arch == "x86_64") {
         compiler
-            .flags(["-mavx2", "-mfma", "-mbmi", "-mbmi2", "-mlzcnt", "-mpopcnt"])
+            .flags(["-mavx2", "-mbmi", "-mbmi2", "-mlzcnt", "-mpopcnt"])
             .file(cpu.join("avx2.cpp"))
             .compile("kernels_avx2");
     }

@@ -6,8 +6,8 @@
 #include "bvh/fit.h"
 #include "cage.h"
 
-// A tet has one of its child's bits. The first means that it is an instance, and this one world space.
-constexpr u32 KIND_WORLD_TET = 1;
+// A tet has one of its child's bits. It tells how the tet is traced.
+constexpr u32 CHILD_INSTANCED_TET = 1, CHILD_WORLD_TET = 2;
 
 KERNEL_FN void fit_copy_node(const Scene& scene, const UpdateJob& job, u32 copy_index, BvhNode* tree, u32 index) {
     const CagedCopy& copy = scene.caged[copy_index];
@@ -21,8 +21,8 @@ KERNEL_FN void fit_copy_node(const Scene& scene, const UpdateJob& job, u32 copy_
         const CageLeaf leaf = fetch(job.leaves + item);
         const PosedTet posed = {copy, shape, leaf.tet};
         Corners corners = gather(vertices, leaf.corners);
-        const u32 kind = classify_tet(scene, posed, corners) ? KIND_WORLD_TET : 0u;
-        node.valid = (node.valid & ~(15u << 4 * child)) | 1u << (4 * child + kind);
+        const u32 kind = classify_tet(scene, posed, corners) ? CHILD_WORLD_TET : CHILD_INSTANCED_TET;
+        node.valid = (node.valid & ~(15u << 4 * child)) | kind << 4 * child;
         for (Vec3& corner : corners.at) corner = turn_back(copy.turn, corner - origin);
         return tet_bounds(posed, corners, 2.0f * magnitude(origin));
     };

@@ -24,13 +24,12 @@ struct WalkMemory {
     // For coming back to the top tree, and to the cage's.
     ThickLine outer[2];
     Collector collector;
-    u32 cage_floor, copy, tet;
-    const BvhNode* cage_nodes;
-    const Vec3* cage_vertices;
-    const CageLeaf* leaves;
-    const Shape* shape;
-    ProbeUnits units;
-    u32 has_alpha;
+    u32 cage_floor = 0, copy = 0, tet = 0, has_alpha = 0;
+    ProbeUnits units = {};
+    const BvhNode* cage_nodes = nullptr;
+    const Vec3* cage_vertices = nullptr;
+    const CageLeaf* leaves = nullptr;
+    const Shape* shape = nullptr;
 };
 
 // A fragment or a tet, with its corners.
@@ -45,7 +44,8 @@ struct Walker {
     WalkMemory& memory;
     FarStack& far_stack;
     BoxProbe probe = {};
-    Group group = {};
+    // What the next step is taken on.
+    Child child = {};
     MicroView view = {};
     const BvhNode* nodes = nullptr;
     // In a μMesh.
@@ -60,60 +60,56 @@ struct Walker {
         const Ray& ray = asked.ray;
         memory.collector = Collector::of(asked);
         memory.outer[NEED_COPY] = probe = BoxProbe::along(ray.origin, ray.direction, 0.0f, ray.t_min, ray.t_max);
-        size = 0, group.pending = 0;
+        size = 0;
         descend(reinterpret_cast<const BvhNode*>(scene.top), NEED_COPY);
         if (!is_finite(absolute(ray.origin) + absolute(ray.direction))) stop();
     }
 
-    KERNEL_FN void stop() { items = NEED_NOTHING, group.pending = 0; }
+    KERNEL_FN void stop() { items = NEED_NOTHING, child.bits = 0; }
 
-    // After a step this may be nothing for now, until `settle` is called.
-    KERNEL_FN Need need() const { return !group.pending ? NEED_NOTHING : group.next_kind() == 3 ? NEED_NODE : items; }
+    // It may be nothing for now, until `settle` finds a step.
+    KERNEL_FN Need need() const { return !child.bits ? NEED_NOTHING : child.bits == CHILD_NODE ? NEED_NODE : items; }
 
-    KERNEL_FN void put_off() {
-        if (!group.pending) return;
-        if (size < NEAR_STACK) memory.stack[size] = group;
-        else far_stack[size - NEAR_STACK] = group;
-        ++size;
-    }
+    KERNEL_FN void descend(const BvhNode* tree, Need holding) { nodes = tree, items = holding, floor = size, child = Child::root(); }
 
-    KERNEL_FN void descend(const BvhNode* tree, Need holding) {
-        put_off();
-        nodes = tree, items = holding, floor = size, group = Group::root(probe.order);
-    }
-
-    // Climbs until something is pending, or the walk is over.
+    // If there is no step to take, looks for one on top of the stack. It may take several calls, or end the walk.
     KERNEL_FN void settle(const Scene& scene) {
-        if (group.pending || items == NEED_NOTHING) return;
-        if (size == 0) return stop();
+        if (child.bits) return;
+        if (size == 0 || items == NEED_NOTHING) return stop();
         if (size == floor) {
             const bool to_cage = size > memory.cage_floor;
             items = to_cage ? NEED_TET : NEED_COPY, floor = to_cage ? memory.cage_floor : 0;
             nodes = to_cage ? memory.cage_nodes : reinterpret_cast<const BvhNode*>(scene.top);
             probe = {memory.outer[items], memory.collector.ray.t_min, memory.collector.ray.t_max};
         }
-        if (--size < NEAR_STACK) group = memory.stack[size];
-        else group = far_stack[size - NEAR_STACK];
+        Group top;
+        if (--size < NEAR_STACK) top = memory.stack[size];
+        else top = far_stack[size - NEAR_STACK];
+        if (top.is_beyond(probe.far)) return;
+        child = top.take();
+        if (top.is_empty()) return;
+        if (size < NEAR_STACK) memory.stack[size].rest = top.rest;
+        else far_stack[size - NEAR_STACK].rest = top.rest;
+        ++size;
     }
 
     KERNEL_FN void open_node() {
-        const u32 node = group.take_node(probe.order);
-        put_off();
-        group = Group::of(nodes + node, probe);
+        Group later;
+        child = later.open(nodes + child.index, probe);
+        if (later.is_empty()) return;
+        if (size < NEAR_STACK) memory.stack[size] = later;
+        else far_stack[size - NEAR_STACK] = later;
+        ++size;
 #ifndef __CUDACC_RTC__
         // A CPU spends much of a walk waiting for memory, and has no other ray to turn to.
-        const u32 touched = in_order(group.pending, probe.order);
-        for (u32 left = touched & NODE_BITS; left; left &= left - 1) {
-            const BvhNode* child = nodes + group.first_child + count_bits(group.valid & NODE_BITS & ~left & (left - 1));
-            __builtin_prefetch(child), __builtin_prefetch(&child->planes[11]);
-        }
-        if (items == NEED_TRIANGLE && touched & ~NODE_BITS)
-            for (u32 i = 0; i < 12; i += 4) __builtin_prefetch(fragments + group.first_item + i);
+        const Child second = later.take();
+        const void* soon = second.bits != CHILD_NODE && items == NEED_TRIANGLE ? static_cast<const void*>(fragments + second.index) : nodes + second.index;
+        __builtin_prefetch(soon), __builtin_prefetch(static_cast<const char*>(soon) + sizeof(BvhNode) - 1);
 #endif
-}
+    }
 
     KERNEL_FN void enter_copy(const Scene& scene) {
-        const Placed& placed = fetch(scene.placed + group.take_item(probe.order));
+        const Placed& placed = fetch(scene.placed + child.take_item());
         const Ray& ray = memory.collector.ray;
         const auto into_frame = [&](Vec3 v) { return Vec3{dot(placed.rows[0], v), dot(placed.rows[1], v), dot(placed.rows[2], v)}; };
         const Vec3 origin = into_frame(ray.origin - placed.origin), direction = into_frame(ray.direction);
@@ -135,8 +131,8 @@ struct Walker {
     KERNEL_FN WalkItem take_item() {
         const bool is_tet = items == NEED_TET;
         WalkItem item;
-        item.in_world = WORLD_TETS && (group.next_kind() == KIND_WORLD_TET || memory.collector.options & TRACE_REFERENCE);
-        item.index = group.take_item(probe.order);
+        item.in_world = WORLD_TETS && (child.bits == CHILD_WORLD_TET || memory.collector.options & TRACE_REFERENCE);
+        item.index = child.take_item();
         const void* record = is_tet ? static_cast<const void*>(memory.leaves + item.index) : fragments + item.index;
         const MicroMesh* meshes = nullptr;
         if (is_tet) item.index = fetch(&memory.leaves[item.index].tet), meshes = fetch(&set_of(item).meshes);
@@ -183,7 +179,8 @@ struct OwnQuery {
         FarStack far_stack;
         Walker walker = {memory, far_stack};
         for (walker.start(scene, probe); walker.items != NEED_NOTHING; walker.settle(scene)) {
-            if (walker.group.next_kind() == 3) walker.open_node();
+            if (!walker.child.bits) continue;
+            if (walker.child.bits == CHILD_NODE) walker.open_node();
             else if (walker.items == NEED_TRIANGLE) walker.test_triangle(scene, walker.take_item());
             else if (walker.items == NEED_TET) walker.enter_tet(walker.take_item());
             else walker.enter_copy(scene);

@@ -1,7 +1,7 @@
 // Fits a node's quantised boxes around its children. The tree's shape never changes.
 #pragma once
 #include "affine.h"
-#include "bvh/probe.h"
+#include "bvh/group.h"
 
 // Around all of a fitted node's boxes.
 KERNEL_FN Bounds node_bounds(const BvhNode& node) {
@@ -49,7 +49,7 @@ template <class OfNode, class OfItem> KERNEL_FN Bounds fit_node(BvhNode& node, O
     for (int child = 0; child < 8; ++child) {
         const u32 bits = valid >> 4 * child & 15u;
         Bounds box = empty_bounds();
-        if (bits == 8u) box = of_node(next_node++);
+        if (bits == CHILD_NODE) box = of_node(next_node++);
         for (u32 i = count_bits(bits & 7u); i > 0; --i) box = merged(box, of_item(next_item++, child));
         boxes[child] = box;
     }

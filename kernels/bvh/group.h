@@ -1,59 +1,66 @@
 // The children of one node that a ray has yet to visit.
 //
-// A child's slot tells which corner of the node it is nearest to, so the signs of the ray's direction
-// give an order from near to far with no sorting.
+// The nearest two come first, and the rest in any order. Leaves overlap too much for an order fixed by
+// the ray's octant, and a full sort costs more than it saves.
 #pragma once
 #include "bvh/probe.h"
 
-// Moves the four bits at position p to `p ^ order`.
-KERNEL_FN u32 in_order(u32 bits, u32 order) {
-    if (order & 4u) bits = (bits & 0x0f0f0f0fu) << 4 | (bits >> 4 & 0x0f0f0f0fu);
-#ifdef __CUDACC_RTC__
-    return __byte_perm(bits, 0, 0x3210u ^ 0x1111u * (order >> 3));
-#else
-    const u32 swapped = (bits ^ bits >> 8) & (order & 8u ? 0x00ff00ffu : 0u);
-    bits ^= swapped | swapped << 8;
-    return bits << (order & 16u) | bits >> (order & 16u);
-#endif
-}
+constexpr u32 CHILD_NODE = 8;
+
+// A node, or a row of items with a bit for each. With no bits it is nothing.
+struct Child {
+    u32 index, bits;
+
+    KERNEL_FN static Child root() { return {0, CHILD_NODE}; }
+    KERNEL_FN u32 take_item() { return bits &= bits - 1, index++; }
+};
 
 struct alignas(16) Group {
     u32 first_child, first_item, valid;
-    // Bits of `valid`, moved so that the highest is the nearest.
-    u32 pending;
+    // A bit for each child to visit; three for the one to visit first; then a distance that none is nearer than.
+    u32 rest;
 
-    // Holds only a tree's first node.
-    KERNEL_FN static Group root(u32 order) { return {0, 0, 8u, 8u << order}; }
+    KERNEL_FN bool is_empty() const { return (rest & 255u) == 0; }
+    KERNEL_FN bool is_beyond(f32 far) const { return from_bits(rest & ~2047u) > far; }
 
-    KERNEL_FN static Group of(const BvhNode* from, const BoxProbe& probe) {
+    KERNEL_FN Child child(u32 slot) const {
+        const u32 bits = valid >> 4 * slot & 15u, before = valid & ~(~0u << 4 * slot);
+        return {(bits == CHILD_NODE ? first_child : first_item) + count_bits(before & (bits == CHILD_NODE ? NODE_BITS : ~NODE_BITS)), bits};
+    }
+
+    KERNEL_FN Child take() {
+        const u32 first = rest >> 8 & 7u, slot = rest >> first & 1u ? first : highest_bit(rest & 255u);
+        rest ^= 1u << slot;
+        return child(slot);
+    }
+
+    // Returns the nearest child that the probe touches, and becomes the others.
+    KERNEL_FN Child open(const BvhNode* from, const BoxProbe& probe) {
         const BvhNode& node = fetch(from);
-        return {node.first_child, node.first_item, node.valid, in_order(touched_children(node, probe) & node.valid, probe.order)};
+        const Touched touched = touched_children(node, probe);
+        const u32 others = touched.children & ~(1u << (touched.nearest & 7u));
+        *this = {node.first_child, node.first_item, node.valid, (touched.second & ~2047u) | (touched.second & 7u) << 8 | others};
+        const Child nearest = child(touched.nearest & 7u);
+        return {nearest.index, touched.children ? nearest.bits : 0u};
     }
-
-    // Which of its child's four bits comes next: 3 for a node.
-    KERNEL_FN u32 next_kind() const { return highest_bit(pending) & 3u; }
-
-    // Returns the bits of `valid` below the one that it takes.
-    KERNEL_FN u32 take(u32 order) {
-        const u32 bit = highest_bit(pending);
-        pending ^= 1u << bit;
-        return valid & ~(~0u << (bit ^ order));
-    }
-    KERNEL_FN u32 take_node(u32 order) { return first_child + count_bits(take(order) & NODE_BITS); }
-    KERNEL_FN u32 take_item(u32 order) { return first_item + count_bits(take(order) & ~NODE_BITS); }
 };
 
 // Walks one tree. Calls `visit(item)`, which may lower `probe.far`, until it returns true.
 template <class Visit> KERNEL_FN void walk(const BvhNode* nodes, BoxProbe& probe, Visit visit) {
-    Group stack[BVH_DEPTH], group = Group::root(probe.order);
-    for (u32 size = 0; group.pending || size > 0;) {
-        if (!group.pending) group = stack[--size];
-        if (group.next_kind() == 3) {
-            const u32 node = group.take_node(probe.order);
-            if (group.pending) stack[size++] = group;
-            group = Group::of(nodes + node, probe);
-        } else if (visit(group.take_item(probe.order))) {
-            return;
+    Group stack[BVH_DEPTH];
+    Child child = Child::root();
+    for (u32 size = 0; child.bits || size > 0;) {
+        if (child.bits == CHILD_NODE) {
+            Group later;
+            child = later.open(nodes + child.index, probe);
+            if (!later.is_empty()) stack[size++] = later;
+        } else if (child.bits) {
+            if (visit(child.take_item())) return;
+        } else {
+            Group& top = stack[size - 1];
+            const bool beyond = top.is_beyond(probe.far);
+            if (!beyond) child = top.take();
+            size -= beyond || top.is_empty();
         }
     }
 }

@@ -8,8 +8,7 @@ struct alignas(16) ThickLine {
     f32 pad;
     // The direction's reciprocal.
     Vec3 scale;
-    // Four times a bit for each axis along which the line runs forwards.
-    u32 order;
+    
 };
 
 // Its part between `near` and `far`. `near` should not be negative.
@@ -19,8 +18,7 @@ struct BoxProbe : ThickLine {
     // The pad also covers the rounding that grows with the origin. Nodes cover the rest themselves.
     KERNEL_FN static BoxProbe along(Vec3 from, Vec3 direction, f32 thickness, f32 t_min, f32 t_max) {
         const auto inverse = [](f32 x) { return 1.0f / (absolute(x) > 1e-20f ? x : 1e-20f); };
-        const Vec3 r = {inverse(direction.x), inverse(direction.y), inverse(direction.z)};
-        return {{from, thickness + 12.0f * STEP * magnitude(from), r, (r.x > 0.0f ? 4u : 0u) | (r.y > 0.0f ? 8u : 0u) | (r.z > 0.0f ? 16u : 0u)}, t_min, t_max};
+        return {{from, thickness + 12.0f * STEP * magnitude(from), {inverse(direction.x), inverse(direction.y), inverse(direction.z)}}, t_min, t_max};
     }
 };
 
@@ -38,9 +36,30 @@ struct Slab {
     }
 };
 
-// Each form of `touched_children` sets all four bits of every child whose box the probe touches.
+// A key is the distance at which the probe enters a child, with the child's slot in the last three bits,
+// and the sign set if it is missed. So keys sort as integers.
+constexpr u32 KEY_MISSED = 1u << 31, KEY_DISTANCE = ~KEY_MISSED & ~7u;
+
+struct Touched {
+    // A bit for each child whose box the probe touches.
+    u32 children;
+    // The least two keys.
+    u32 nearest, second;
+};
+
+KERNEL_FN u32 child_key(int child, f32 entry, f32 exit) { return (bits_of(entry) & KEY_DISTANCE) | u32(child) | (bits_of(exit - entry) & KEY_MISSED); }
+
+KERNEL_FN Touched sort_keys(const u32 (&keys)[8]) {
+    const auto least = [](u32 a, u32 b) { return a < b ? a : b; };
+    u32 missed = 0, nearest = NONE, gap = NONE;
+    for (int child = 7; child >= 0; --child) missed = missed << 1 | keys[child] >> 31, nearest = least(nearest, keys[child]);
+    // The nearest itself wraps round to the largest gap.
+    for (const u32 key : keys) gap = least(gap, key + ~nearest);
+    return {missed ^ 255u, nearest, gap - ~nearest};
+}
+
 #if defined(__CUDACC_RTC__)
-KERNEL_FN u32 touched_children(const BvhNode& node, const BoxProbe& probe) {
+KERNEL_FN Touched touched_children(const BvhNode& node, const BoxProbe& probe) {
     // Distances are compared as integers, which can only widen a range that lies below zero.
     int entries[8][3], exits[8][3];
 #pragma unroll
@@ -60,23 +79,19 @@ KERNEL_FN u32 touched_children(const BvhNode& node, const BoxProbe& probe) {
             exits[child][axis] = __float_as_int(fmaf(plane(forwards ? high : low, child % 4), slab.slope, slab.exit - shift));
         }
     }
-    // A miss is a negative length. These selectors fill a byte with the sign of each of two words.
-    const auto signs = [&](int child) {
-        const auto span = [&](int i) {
-            // Written so that a card with a three-way minimum uses it.
-            int entry, exit;
-            asm("{.reg .s32 t; max.s32 t, %1, %2; max.s32 %0, t, %3;}" : "=r"(entry) : "r"(entries[i][0]), "r"(entries[i][1]), "r"(entries[i][2]));
-            asm("{.reg .s32 t; min.s32 t, %1, %2; min.s32 %0, t, %3;}" : "=r"(exit) : "r"(exits[i][0]), "r"(exits[i][1]), "r"(exits[i][2]));
-            return bits_of(lesser(__int_as_float(exit), probe.far) - greater(__int_as_float(entry), probe.near));
-        };
-        u32 bytes;
-        asm("prmt.b32 %0, %1, %2, 0xfbfb;" : "=r"(bytes) : "r"(span(child)), "r"(span(child + 2)));
-        return bytes;
-    };
-    return ~((__byte_perm(signs(0), signs(4), 0x5410) & 0x0f0f0f0fu) | (__byte_perm(signs(1), signs(5), 0x5410) & 0xf0f0f0f0u));
+    u32 keys[8];
+#pragma unroll
+    for (int i = 0; i < 8; ++i) {
+        // Written so that a card with a three-way minimum uses it.
+        int entry, exit;
+        asm("{.reg .s32 t; max.s32 t, %1, %2; max.s32 %0, t, %3;}" : "=r"(entry) : "r"(entries[i][0]), "r"(entries[i][1]), "r"(entries[i][2]));
+        asm("{.reg .s32 t; min.s32 t, %1, %2; min.s32 %0, t, %3;}" : "=r"(exit) : "r"(exits[i][0]), "r"(exits[i][1]), "r"(exits[i][2]));
+        keys[i] = child_key(i, greater(__int_as_float(entry), probe.near), lesser(__int_as_float(exit), probe.far));
+    }
+    return sort_keys(keys);
 }
 #elif defined(__AVX2__)
-KERNEL_FN u32 touched_children(const BvhNode& node, const BoxProbe& probe) {
+KERNEL_FN Touched touched_children(const BvhNode& node, const BoxProbe& probe) {
     const auto load = [](const void* from) { return _mm_loadu_ps(static_cast<const f32*>(from)); };
     // Three slabs at once. The fourth lane holds other fields, and is masked so that it cannot be denormal.
     const __m128 three = _mm_castsi128_ps(_mm_set_epi32(0, -1, -1, -1));
@@ -85,22 +100,29 @@ KERNEL_FN u32 touched_children(const BvhNode& node, const BoxProbe& probe) {
     const __m128 pad = _mm_andnot_ps(_mm_set1_ps(-0.0f), scale) * _mm_set1_ps(probe.pad);
     const __m128 steps = _mm_castsi128_ps(_mm_unpacklo_epi16(_mm_setzero_si128(), _mm_loadu_si64(node.scale)));
     const __m128 slopes = steps * scale, firsts = base - pad, lasts = base + pad;
-    __m256i entries[3], exits[3];
+    const u32 backwards = u32(_mm_movemask_ps(scale));
+    __m256 entries[3], exits[3];
     for (int axis = 0; axis < 3; ++axis) {
-        const u32 forwards = probe.order >> (2 + axis) & 1u;
         const auto distances = [&](u32 high, __m128 offsets) {
             const __m256 planes = _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadu_si64(node.planes + 4 * axis + 2 * high)));
-            return _mm256_castps_si256(_mm256_fmadd_ps(planes, _mm256_set1_ps(slopes[axis]), _mm256_set1_ps(offsets[axis])));
+            return planes * _mm256_set1_ps(slopes[axis]) + _mm256_set1_ps(offsets[axis]);
         };
-        entries[axis] = distances(forwards ^ 1u, firsts), exits[axis] = distances(forwards, lasts);
+        entries[axis] = distances(backwards >> axis & 1u, firsts), exits[axis] = distances(~backwards >> axis & 1u, lasts);
     }
-    // As integers, which is quicker and can only widen a range that lies below zero.
-    const __m256i entry = _mm256_max_epi32(_mm256_max_epi32(entries[0], entries[1]), _mm256_max_epi32(entries[2], _mm256_set1_epi32(int(bits_of(probe.near)))));
-    const __m256i exit = _mm256_min_epi32(_mm256_min_epi32(exits[0], exits[1]), _mm256_min_epi32(exits[2], _mm256_set1_epi32(int(bits_of(probe.far)))));
-    return u32(_mm256_movemask_epi8(_mm256_castps_si256(_mm256_cmp_ps(_mm256_castsi256_ps(entry), _mm256_castsi256_ps(exit), _CMP_LE_OQ))));
+    const __m256 entry = _mm256_max_ps(_mm256_max_ps(entries[0], entries[1]), _mm256_max_ps(entries[2], _mm256_set1_ps(probe.near)));
+    const __m256 span = _mm256_min_ps(_mm256_min_ps(exits[0], exits[1]), _mm256_min_ps(exits[2], _mm256_set1_ps(probe.far))) - entry;
+    const __m256i keys = (_mm256_castps_si256(entry) & _mm256_set1_epi32(int(KEY_DISTANCE))) | _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7) |
+                         (_mm256_castps_si256(span) & _mm256_set1_epi32(int(KEY_MISSED)));
+    const auto least = [](__m256i x) {
+        x = _mm256_min_epu32(x, _mm256_permute2x128_si256(x, x, 1));
+        x = _mm256_min_epu32(x, _mm256_shuffle_epi32(x, 0x4e));
+        return _mm256_min_epu32(x, _mm256_shuffle_epi32(x, 0xb1));
+    };
+    const __m256i nearest = least(keys), second = least(keys | _mm256_cmpeq_epi32(keys, nearest));
+    return {u32(_mm256_movemask_ps(span)) ^ 255u, u32(_mm256_cvtsi256_si32(nearest)), u32(_mm256_cvtsi256_si32(second))};
 }
 #else
-KERNEL_FN u32 touched_children(const BvhNode& node, const BoxProbe& probe) {
+KERNEL_FN Touched touched_children(const BvhNode& node, const BoxProbe& probe) {
     f32 entries[8], exits[8];
     for (int child = 0; child < 8; ++child) entries[child] = probe.near, exits[child] = probe.far;
     for (int axis = 0; axis < 3; ++axis) {
@@ -112,8 +134,8 @@ KERNEL_FN u32 touched_children(const BvhNode& node, const BoxProbe& probe) {
             exits[child] = lesser(exits[child], f32(planes[8 - first + child]) * slab.slope + slab.exit);
         }
     }
-    u32 touched = 0;
-    for (int child = 0; child < 8; ++child) touched |= entries[child] <= exits[child] ? 15u << 4 * child : 0u;
-    return touched;
+    u32 keys[8];
+    for (int child = 0; child < 8; ++child) keys[child] = child_key(child, entries[child], exits[child]);
+    return sort_keys(keys);
 }
 #endif

@@ -90,7 +90,9 @@ KERNEL_FN void walk_together(const Scene& scene, Walker& walker, u32 walking) {
         Need need = walker.need();
         u32 nodes;
         do {
-            if (need == NEED_NODE) walker.open_node(), walker.settle(scene), need = walker.need();
+            if (need == NEED_NODE) walker.open_node();
+            walker.settle(scene);
+            need = walker.need();
             nodes = votes(need == NEED_NODE);
         } while (nodes >= NODE_THREADS);
         const u32 triangles = votes(need == NEED_TRIANGLE), tets = votes(need == NEED_TET), copies = votes(need == NEED_COPY);
@@ -103,13 +105,13 @@ KERNEL_FN void walk_together(const Scene& scene, Walker& walker, u32 walking) {
                 if (need == NEED_TRIANGLE) walker.test_triangle(scene, item);
                 else walker.enter_tet(item);
             }
-            walker.settle(scene);
         }
+        walker.settle(scene);
     } while (votes(walker.items != NEED_NOTHING) > enough);
 }
 
 extern "C" __global__ void __launch_bounds__(128, BLOCKS) run(const __grid_constant__ Scene scene, const __grid_constant__ SampleJob job) {
-    // Local memory would serve neither. It is laid out for threads that move in step, and these do not.
+    // Paths lie in global memory and walks in shared. Local memory is laid out for threads that move in step.
     Slot* slots = reinterpret_cast<Slot*>(job.paths) + (blockIdx.x * blockDim.x + threadIdx.x) * PATHS;
     // An odd number of 16-byte words apart, so that neighbours use different banks.
     __shared__ uint4 memories[128][sizeof(WalkMemory) / 16 | 1];

@@ -61,27 +61,6 @@ fn gather(tree: &[Subtree], index: usize, slots: usize, even: bool, children: &m
     gather(tree, high, slots - share, even, children);
 }
 
-/// Gives each child the slot of the corner that it lies towards. Bit k of a slot means high on axis k.
-fn arrange(tree: &[Subtree], parent: Hull, children: &[usize]) -> [Option<usize>; 8] {
-    let fits = |child: usize| -> [f32; 8] {
-        let offset = tree[child].hull.low + tree[child].hull.high - parent.low - parent.high;
-        std::array::from_fn(|slot| {
-            (0..3).map(|axis| if slot >> axis & 1 == 1 { offset[axis] } else { -offset[axis] }).sum()
-        })
-    };
-    let mut slots: [(Option<usize>, [f32; 8]); 8] = std::array::from_fn(|slot| {
-        children.get(slot).map_or((None, [0.0; 8]), |&child| (Some(child), fits(child)))
-    });
-    for _ in 0..3 {
-        for (a, b) in (0..8).flat_map(|a| (0..a).map(move |b| (a, b))) {
-            if slots[a].1[b] + slots[b].1[a] > slots[a].1[a] + slots[b].1[b] {
-                slots.swap(a, b);
-            }
-        }
-    }
-    slots.map(|slot| slot.0)
-}
-
 fn widen(tree: &[Subtree], items: &[Item], even: bool) -> Bvh {
     let (mut bvh, mut queue, mut children) = (Bvh::default(), vec![0], Vec::new());
     while bvh.nodes.len() < queue.len() {
@@ -95,8 +74,7 @@ fn widen(tree: &[Subtree], items: &[Item], even: bool) -> Bvh {
             };
             children.clear();
             gather(tree, queue[index], 8, even, &mut children);
-            for (slot, child) in arrange(tree, tree[queue[index]].hull, &children).into_iter().enumerate() {
-                let Some(child) = child else { continue };
+            for (slot, &child) in children.iter().enumerate() {
                 let Subtree { first, count, is_leaf, .. } = tree[child];
                 if is_leaf {
                     node.valid |= ((1 << count) - 1) << (4 * slot);
