@@ -6,8 +6,11 @@ use super::bvh::{self, Bvh, Costs};
 use crate::asset::Extent;
 use crate::cook::{Cage, MicroMesh};
 use crate::layout::{Bounds, CageLeaf, RigidCopy};
-use glam::{DAffine3, DVec3};
+use glam::{DAffine3, DVec3, Vec3};
 use rayon::prelude::*;
+
+/// The builder sees nothing farther than this, so that areas stay finite.
+const REACH: Vec3 = Vec3::splat(1e16);
 
 pub fn over_tets(cage: &Cage) -> (Bvh, Vec<CageLeaf>) {
     let around = |(tet, micro): (usize, &MicroMesh)| {
@@ -32,9 +35,7 @@ fn moved(extent: Extent, place: impl Fn(DVec3) -> DVec3) -> Bounds {
     extent
         .corners()
         .into_iter()
-        .map(|corner| {
-            Bounds::of(place(corner).as_vec3().clamp(Bounds::EMPTY.high / 1e14, Bounds::EMPTY.low / 1e14))
-        })
+        .map(|corner| Bounds::of(place(corner).as_vec3().clamp(-REACH, REACH)))
         .collect()
 }
 
