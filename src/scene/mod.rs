@@ -148,7 +148,7 @@ impl Shot {
         build::shot(&files::text(&bytes), input, size)
     }
 
-    /// A shot from its text, which names no files.
+    /// A shot from its text. Paths in it are relative to the working folder.
     pub fn parse(text: &str) -> Result<Self> {
         build::shot(text, Path::new("shot.toml"), None)
     }

@@ -53,9 +53,8 @@ pub fn point(random: &mut Random) -> Vec3 {
 pub fn uncooked(text: &str, assets: &[(&str, Asset)]) -> Shot {
     let stand_ins =
         assets.iter().map(|(name, _)| format!("\n[assets.{name}]\nbuiltin = 'ground'\ntriangles = 2"));
-    let file = tempfile::Builder::new().suffix(".toml").tempfile().unwrap();
-    std::fs::write(&file, text.to_owned() + &stand_ins.collect::<String>()).unwrap();
-    let mut shot = Shot::open(file.path(), None, None).unwrap_or_else(|fault| panic!("{fault}"));
+    let mut shot = Shot::parse(&(text.to_owned() + &stand_ins.collect::<String>()))
+        .unwrap_or_else(|fault| panic!("{fault}"));
     for (name, asset) in assets {
         let index = shot.models.iter().position(|model| model.name == *name).unwrap();
         asset.check().unwrap();
