@@ -4,7 +4,7 @@
 #include "strict.h"
 
 // Cuts the line to where no corner's weight is below `-margin`. Returns false if nothing is left.
-// A tet fills a sixth of its voxel, so this spares most of the μBVHs that boxes alone would enter.
+// A tet fills a sixth of its voxel, so this spares about half of the μBVHs that boxes alone would enter.
 KERNEL_FN bool cut_to_tet(Vec3 origin, Vec3 direction, f32 margin, f32& near, f32& far) {
     const auto keep = [&](f32 weight, f32 rate) {
         const f32 t = -(weight + margin) / (absolute(rate) > 1e-20f ? rate : 1e-20f);

@@ -32,7 +32,7 @@ struct Collector {
 
     KERNEL_FN static Collector of(const Probe& probe) { return {probe.ray, probe.options, probe.seed, no_hit(), 0}; }
 
-    // Returns true if the crossing is now the hit. 
+    // Returns true if the crossing is now the hit.
     KERNEL_FN bool offer(const Scene& scene, const Hit& candidate, bool clockwise, bool has_alpha) {
         if (options & TRACE_WINDING) {
             winding += clockwise ? 1 : -1;

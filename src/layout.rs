@@ -11,7 +11,6 @@ kernel_layout! {
     const WRAP_MIRROR: u32 = 2;
     const LAMP_SUN: u32 = 0;
     const LAMP_POINT: u32 = 1;
-    
     /// In `Hit::fragment`: the fragment belongs to `Shape::world`, not `Shape::instanced`.
     const FRAGMENT_WORLD: u32 = 1 << 31;
     /// The overlap that closes a seam, in f32 steps (2^-24) of the distance from the camera.
@@ -23,7 +22,6 @@ kernel_layout! {
     /// In `BvhNode::valid`: the bits of the children that are nodes.
     const NODE_BITS: u32 = 0x8888_8888;
     /// What a `Placed` copy's tree holds, with `PLACED_ALPHA` if a triangle there may be partly clear.
-    const PLACED_NOTHING: u32 = 0;
     const PLACED_TETS: u32 = 1;
     const PLACED_TRIANGLES: u32 = 2;
     const PLACED_ALPHA: u32 = 4;

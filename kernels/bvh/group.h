@@ -1,7 +1,7 @@
 // The children of one node that a ray has yet to visit.
 //
 // The nearest two come first, and the rest in any order. Leaves overlap too much for an order fixed by
-// the ray's octant, and a full sort costs more than it saves.
+// the ray's octant.
 #pragma once
 #include "bvh/probe.h"
 

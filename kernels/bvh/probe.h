@@ -8,7 +8,6 @@ struct alignas(16) ThickLine {
     f32 pad;
     // The direction's reciprocal.
     Vec3 scale;
-    
 };
 
 // Its part between `near` and `far`. `near` should not be negative.

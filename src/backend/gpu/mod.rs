@@ -6,7 +6,6 @@ pub mod nvrtc;
 pub use module::{Kernel, Module};
 
 use super::MemoryUse;
-
 use super::buffer::{Buffer, Ledger};
 use crate::error::{Error, Result};
 use bytemuck::Pod;
