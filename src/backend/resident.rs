@@ -129,32 +129,28 @@ impl<'a, B: Buffer> Resident<'a, B> {
         let triangles: Vec<_> = triangles
             .map(|(&corners, material)| Triangle { corners, material: source.first_material + material })
             .collect();
+        let positions = self.keep(&mesh.positions)?;
         let shape = Shape {
-            positions: self.keep(&mesh.positions)?,
+            positions,
             normals: self.keep(&mesh.normals)?,
             uvs: self.keep(&mesh.uvs)?,
             colors: self.keep(&mesh.colors)?,
             triangles: self.keep(&triangles)?,
             cage_vertex_count: source.moving_vertices() as u32,
-            base: source.base,
-            height: source.height,
+            base: source.extent.low.y as f32,
+            height: source.extent.size().y as f32,
             strict: (source.mode == Some(Mode::Strict)).into(),
-            ..Shape::zeroed()
-        };
-        let shape = Shape {
-            cage_vertices: shape.positions,
+            cage_vertices: positions,
             influences: self.keep(&source.skin().influences)?,
             influences_per_vertex: source.skin().per_vertex,
-            ..shape
+            ..Shape::zeroed()
         };
         let Some(cage) = source.cage else { return Ok(shape) };
         Ok(Shape {
             cage_vertices: self
                 .keep(&cage.vertices.iter().map(|vertex| vertex.as_vec3()).collect::<Vec<_>>())?,
             tets: self.keep(&cage.tets)?,
-
             leads: self.keep(&cage.leads)?,
-
             tet_count: cage.tets.len() as u32,
             derived_epsilon: source.derived_epsilon as f32,
             epsilon: source.epsilon as f32,
@@ -199,7 +195,6 @@ impl<'a, B: Buffer> Resident<'a, B> {
             joints: self.joints.pointer(),
             wind_phases: self.keep_buffer(B::array::<WindPhases>(&self.memory, packed.caged.len() as u64)?),
             posed_vertices: self.posed_vertices.pointer(),
-
             wants_world: self.wants_world.pointer(),
             srgb_to_linear: self.keep(&srgb)?,
             ggx_albedo: self.keep(kernels::ggx_albedo())?,

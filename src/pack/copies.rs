@@ -2,7 +2,6 @@
 
 use super::{Packed, PackedShape, RigidParts, pose::affine};
 use crate::asset::Mesh;
-
 use crate::layout::{self, CagedCopy, NONE};
 use crate::scene::{Mode, Mount, Placement};
 use bytemuck::Zeroable;
@@ -35,7 +34,7 @@ impl<'a> Packed<'a> {
         let cage =
             self.shot.models[model].cage.as_ref().filter(|_| matches!(mode, Some(Mode::Fast | Mode::Strict)));
         let extent = mesh.extent();
-        let (base, height) = (extent.low.y as f32, extent.size().y as f32);
+
         self.shapes.push(PackedShape {
             model,
             mesh,
@@ -45,8 +44,7 @@ impl<'a> Packed<'a> {
             first_material,
             derived_epsilon: 0.0,
             epsilon: 0.0,
-            base,
-            height,
+            extent,
         });
         self.shapes.len() as u32 - 1
     }
@@ -54,12 +52,13 @@ impl<'a> Packed<'a> {
     pub(super) fn add_caged(&mut self, copy: &'a Placement, shape: u32) {
         let (counts, packed) = (&mut self.counts, &mut self.shapes[shape as usize]);
         let (m, skinned) = (copy.transform.matrix3, !packed.skin().is_empty());
-        packed.copies.push(self.caged.len() as u32);
+        let index = self.caged.len() as u32;
+        packed.copies.push(index);
         self.caged.push(CagedCopy {
             position: copy.transform.translation.to_array(),
             time_offset: copy.time_offset,
             speed: copy.speed,
-            wind: wind(copy, packed.height),
+            wind: wind(copy, packed.extent.size().y as f32),
             linear: affine(DAffine3::from_mat3(m)),
             turn: affine(Mount::facing(DVec3::ZERO, -m.z_axis, m.y_axis)),
             tint: copy.tint,
@@ -74,6 +73,7 @@ impl<'a> Packed<'a> {
         counts.tets += packed.cage.map_or(0, |cage| cage.tets.len() as u64);
         counts.animated_triangles += packed.mesh.triangles.len() as u64;
         if skinned {
+            self.skinned.push(index);
             counts.joints += self.shot.models[copy.model].asset.rig.joints.len() as u64;
         }
     }

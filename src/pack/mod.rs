@@ -14,7 +14,7 @@ pub use look::{Look, SkyTables};
 pub use micro::MicroArrays;
 pub use pose::Pose;
 
-use crate::asset::{Mesh, Skin};
+use crate::asset::{Extent, Mesh, Skin};
 use crate::cook::{self, Cage};
 use crate::error::{Error, Result};
 use crate::layout::CagedCopy;
@@ -44,9 +44,8 @@ pub struct PackedShape<'a> {
     pub first_material: u32,
     pub derived_epsilon: f64,
     pub epsilon: f64,
-    /// The mesh's lowest Y and its height, which wind bends it by.
-    pub base: f32,
-    pub height: f32,
+    /// Of the mesh at rest.
+    pub extent: Extent,
 }
 
 impl PackedShape<'_> {
@@ -88,6 +87,8 @@ pub struct Packed<'a> {
     pub caged: Vec<CagedCopy>,
     /// Beside `caged`.
     pub caged_sources: Vec<&'a Placement>,
+    /// The indices of those that have joints.
+    skinned: Vec<u32>,
     rigid: Vec<RigidParts<'a>>,
     pub counts: Counts,
 }
@@ -98,12 +99,12 @@ impl<'a> Packed<'a> {
         let (look, first_materials) = Look::new(shot)?;
         let mut packed = Self {
             shot,
-
             with_reference: false,
             look: Arc::new(look),
             shapes: vec![],
             caged: vec![],
             caged_sources: vec![],
+            skinned: vec![],
             rigid: vec![],
             counts: Counts::default(),
         };
@@ -132,7 +133,6 @@ impl<'a> Packed<'a> {
         let source = &self.shapes[shape];
         let mut alone = Packed {
             shot: self.shot,
-
             with_reference: true,
             look: self.look.clone(),
             shapes: vec![PackedShape {
@@ -143,6 +143,7 @@ impl<'a> Packed<'a> {
             }],
             caged: vec![],
             caged_sources: vec![],
+            skinned: vec![],
             rigid: vec![],
             counts: Counts::default(),
         };

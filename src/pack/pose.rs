@@ -5,7 +5,6 @@ use super::{Packed, RigidParts};
 use crate::asset::LightKind;
 use crate::layout::{self, Affine, CagedCopy, Lamp, NONE, RigidCopy};
 use crate::scene::Light;
-
 use glam::{DAffine3, DMat3, DVec3};
 use rayon::prelude::*;
 
@@ -110,11 +109,10 @@ impl Packed<'_> {
     }
 
     pub fn pose(&self, time: f64) -> Pose {
-        let (view, shapes) = (self.view(time), self.shapes.iter().filter(|shape| !shape.skin().is_empty()));
-        let mut skinned: Vec<u32> = shapes.flat_map(|shape| &shape.copies).copied().collect();
-        skinned.sort();
+        let view = self.view(time);
         Pose {
-            joints: skinned
+            joints: self
+                .skinned
                 .par_iter()
                 .with_min_len(16)
                 .flat_map_iter(|&copy| self.joints(copy as usize, time))

@@ -41,8 +41,7 @@ fn moved(extent: Extent, place: impl Fn(DVec3) -> DVec3) -> Bounds {
 
 /// Its items are the caged copies, then the rigid ones, which are also returned as at the shot's first frame.
 pub fn over_copies(packed: &Packed) -> (Bvh, Vec<RigidCopy>) {
-    let (shot, extents) =
-        (packed.shot, packed.shapes.iter().map(|shape| shape.mesh.extent()).collect::<Vec<_>>());
+    let shot = packed.shot;
     let pose = packed.pose(shot.time_of(shot.frames[0]));
     let caged = packed.caged_sources.iter().map(|copy| {
         moved(shot.models[copy.model].range_of_motion(copy.clip), |point| {
@@ -52,7 +51,7 @@ pub fn over_copies(packed: &Packed) -> (Bvh, Vec<RigidCopy>) {
     let rigid = pose.rigid.iter().map(|copy| {
         let m = copy.to_world;
         let map = DAffine3::from_cols(m.x.into(), m.y.into(), m.z.into(), m.origin.into());
-        moved(extents[copy.shape as usize], |point| map.transform_point3(point))
+        moved(packed.shapes[copy.shape as usize].extent, |point| map.transform_point3(point))
     });
     (bvh::build(&caged.chain(rigid).collect::<Vec<_>>(), Costs::TREES), pose.rigid)
 }
