@@ -119,6 +119,12 @@ impl Asset {
         Cow::Owned(whole)
     }
 
+    /// The mesh that a cage would move, as a static asset.
+    pub fn at_rest(&self) -> Self {
+        let mesh = Mesh { skin: Skin::default(), ..self.deformable().into_owned() };
+        Self { images: self.images.clone(), ..Self::of_mesh(mesh, self.materials.clone()) }
+    }
+
     /// A box around everything, truly skinned, at a time in a clip.
     pub fn extent(&self, clip: Option<usize>, time: f64) -> Extent {
         let nodes = self.rig.pose(clip, time);

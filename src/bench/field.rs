@@ -1,7 +1,6 @@
 //! The benchmark's shots: a square field of one asset on the ground, under a sun and a sky.
 //! The copies stand as densely at any count, and the camera looks down on them so that they fill the picture.
 
-use crate::asset::{Asset, Mesh};
 use crate::cook::Resolution;
 use crate::error::{Error, Result};
 use crate::scene::{Mode, Model, Settings, Shot};
@@ -95,8 +94,7 @@ impl Field {
         if moves {
             *model = Model::new(name, asset.clone(), cage.clone());
         } else {
-            let still = Mesh { skin: Default::default(), ..asset.deformable().into_owned() };
-            *model = Model::new(name, Asset::of_mesh(still, asset.materials.clone()), None);
+            *model = Model::new(name, asset.at_rest(), None);
             shot.copies.iter_mut().for_each(|copy| copy.clip = None);
         }
         Ok(shot)

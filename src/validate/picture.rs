@@ -1,7 +1,6 @@
 //! Renders assets at rest, side by side, and rings each fault. Faults on the far side show too.
 
 use super::{Fault, FaultKind};
-use crate::asset::{Asset, Mesh};
 use crate::backend::Device;
 use crate::error::{Error, Result};
 use crate::pack::{Packed, Tracing};
@@ -33,9 +32,7 @@ fn ring(picture: &mut RgbaImage, centre: DVec2, color: Rgba<u8>) {
 }
 
 fn portrait(model: &Model, faults: &[Fault]) -> Result<RgbaImage> {
-    let mesh = Mesh { skin: Default::default(), ..model.asset.deformable().into_owned() };
-    let asset =
-        Asset { images: model.asset.images.clone(), ..Asset::of_mesh(mesh, model.asset.materials.clone()) };
+    let asset = model.asset.at_rest();
     let mut shot =
         Shot::of_model(Model::new(&model.name, asset, None), None, Some(Size { width: SIDE, height: SIDE }))
             .map_err(Error::Bug)?;
