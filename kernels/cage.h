@@ -3,7 +3,7 @@
 // A tet's own space has coordinates 1 >= a >= b >= c >= 0 inside it. The corners' weights are
 // (1 - a, a - b, b - c, c), so the map to the world has the edges 0-1, 1-2 and 2-3 as its columns.
 #pragma once
-#include "affine.h"
+#include "motion.h"
 #include "wind.h"
 
 struct Corners {
@@ -45,33 +45,18 @@ KERNEL_FN Affine copy_frame(const Scene& scene, const CagedCopy& copy) {
     return {copy.turn.x, copy.turn.y, copy.turn.z, copy_origin(scene, copy)};
 }
 
-// Linear blend skinning at one cage vertex.
-KERNEL_FN Affine skin_map(const Scene& scene, const CagedCopy& copy, const Shape& shape, u32 vertex) {
-    Affine sum = {};
-    for (u32 i = 0; i < shape.influences_per_vertex; ++i) {
-        const u32 slot = vertex * shape.influences_per_vertex + i;
-        const Influence influence = shape.influences[slot];
-        if (influence.weight == 0.0f) continue;
-        Affine joint = scene.joints[copy.first_joint + influence.joint];
-        if (shape.leads) joint.origin = map_point(joint, shape.leads[slot]);
-        sum = add_scaled(sum, joint, influence.weight);
-    }
-    return sum;
-}
-
-// Takes a skinned point of the asset to its offset from the copy's origin.
-KERNEL_FN Vec3 place_and_sway(const CagedCopy& copy, const Shape& shape, const WindPhases& phases, Vec3 point) {
+// Takes a posed point of the asset to its offset from the copy's origin.
+KERNEL_FN Vec3 place_and_sway(const CagedCopy& copy, const Shape& shape, const WindPhases& phases, Vec3 point, f32 ripple) {
     const Vec3 offset = map_vector(copy.linear, point);
     if (!is_windy(copy.wind)) return offset;
-    return offset + wind_displacement(copy.wind, phases, offset, (point.y - shape.base) / shape.height);
+    return offset + wind_displacement(copy.wind, phases, offset, (point.y - shape.base) / shape.height, ripple);
 }
 
 KERNEL_FN void pose_vertex(const Scene& scene, u32 copy_index, u32 vertex) {
     const CagedCopy& copy = scene.caged[copy_index];
     const Shape& shape = scene.shapes[copy.shape];
-    Vec3 point = shape.cage_vertices[vertex];
-    if (copy.first_joint != NONE) point = map_point(skin_map(scene, copy, shape, vertex), point);
-    const Vec3 offset = place_and_sway(copy, shape, scene.wind_phases[copy_index], point);
+    Vec3 point = moved_point(scene, copy, shape.moving, vertex, shape.cage_vertices[vertex]);
+    const Vec3 offset = place_and_sway(copy, shape, scene.wind_phases[copy_index], point, shape.ripple);
     if (shape.tets) point = copy_origin(scene, copy) + offset;
     else point = turn_back(copy.turn, offset);
     scene.posed_vertices[copy.first_vertex + vertex] = point;

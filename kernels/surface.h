@@ -1,6 +1,6 @@
 // Turns a hit into what shading needs: a position, normals and material values.
 #pragma once
-#include "site.h"
+#include "normal.h"
 
 struct Surface {
     // Just off the surface, on the side that the ray came from: where new rays start.
@@ -10,32 +10,6 @@ struct Surface {
     Vec3 base_color, emission;
     f32 metallic, roughness, specular;
 };
-
-// A tet's own map jumps at its faces, and would show them. This follows the motion that the cage
-// samples instead: the corners' skinning blended across the tet, and the wind's true derivative.
-KERNEL_FN Vec3 deform_normal(const Scene& scene, const Hit& hit, const Site& site, Vec3 normal) {
-    const PosedTet posed = posed_tet(scene, hit.copy, hit.tet);
-    const CagedCopy& copy = posed.copy;
-    Vec3 point = site.attribute(site.shape.positions);
-    if (copy.first_joint != NONE) {
-        Affine skin = {};
-        const auto pull = [&](u32 vertex, f32 weight) { skin = add_scaled(skin, skin_map(scene, copy, posed.shape, vertex), weight); };
-        // In exact mode, the triangle's corners stand in for the tet's.
-        const u32* ids = site.triangle.corners;
-        const Tet tet = hit.tet == NONE ? Tet{{ids[0], ids[1], ids[2], ids[2]}} : posed.tet();
-        const Vec3 at = hit.tet == NONE ? Vec3{site.at.x + site.at.y, site.at.y, 0.0f} : site.local;
-        pull(tet.corners[0], 1.0f - at.x), pull(tet.corners[1], at.x - at.y), pull(tet.corners[2], at.y - at.z), pull(tet.corners[3], at.z);
-        normal = unit_or(map_normal(skin, normal), normal);
-        point = map_point(skin, point);
-    }
-    if (!is_windy(copy.wind)) return map_normal(copy.linear, normal);
-    const WindPhases& phases = scene.wind_phases[hit.copy];
-    const Basis basis(normal);
-    const f32 step = posed.shape.height / 64.0f;
-    const Vec3 centre = place_and_sway(copy, posed.shape, phases, point);
-    return cross(place_and_sway(copy, posed.shape, phases, point + basis.x * step) - centre,
-                 place_and_sway(copy, posed.shape, phases, point + basis.y * step) - centre);
-}
 
 KERNEL_FN Surface surface_at(const Scene& scene, const Hit& hit, Vec3 direction) {
     const HitFragment found(scene, hit);
@@ -47,7 +21,7 @@ KERNEL_FN Surface surface_at(const Scene& scene, const Hit& hit, Vec3 direction)
     if (dot(face, direction) > 0.0f) face = -face;
     Vec3 normal = unit_or(cross(site.corner(1) - site.corner(0), site.corner(2) - site.corner(0)), face);
     if (site.shape.normals) normal = unit_or(site.attribute(site.shape.normals), normal);
-    normal = unit_or(caged ? deform_normal(scene, hit, site, normal) : map_normal(site.to_world, normal), face);
+    normal = unit_or(caged ? deformed_normal(scene, hit, site, normal) : map_normal(site.to_world, normal), face);
     if (dot(normal, face) < 0.0f) normal = -normal;
     // A smooth normal can face away from the viewer near an outline.
     const f32 facing = -dot(normal, direction);

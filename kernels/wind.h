@@ -15,14 +15,14 @@ KERNEL_FN WindPhases wind_phases(const CagedCopy& copy, f64 time) {
 }
 
 // How far the wind moves a point at `offset` from the copy's origin, `rise` of the way to its top.
-KERNEL_FN Vec3 wind_displacement(const Wind& wind, const WindPhases& phases, Vec3 offset, f32 rise) {
+KERNEL_FN Vec3 wind_displacement(const Wind& wind, const WindPhases& phases, Vec3 offset, f32 rise, f32 ripple_gain) {
     rise = greater(rise, 0.0f);
     const Vec3 side = {-wind.reach.z, 0.0f, wind.reach.x};
     const f32 lag = dot(offset, unit(wind.reach)) * wind.gust_gradient;
     const f32 gust = 0.6f + 0.25f * sin_turns(phases.gust[0] - lag) + 0.15f * sin_turns(phases.gust[1] - 0.414f * lag);
     // Parts of one copy lead and trail each other.
     const Vec3 place = offset / wind.height;
-    const f32 ripple = sin_turns(phases.sway[2] + 1.1f * place.x + 0.5f * place.y + 0.9f * place.z);
+    const f32 ripple = ripple_gain * sin_turns(phases.sway[2] + 1.1f * place.x + 0.5f * place.y + 0.9f * place.z);
     const f32 along = 0.55f + 0.37f * sin_turns(phases.sway[0] - 0.15f * place.y + 0.1f * place.z) + 0.08f * ripple;
     const f32 across = 0.22f * sin_turns(phases.sway[1] + 0.15f * place.x) - 0.05f * ripple;
     const Vec3 lean = (wind.reach * along + side * across) * (gust * rise);

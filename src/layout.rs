@@ -130,6 +130,28 @@ kernel_layout! {
         weight: f32,
     }
 
+    /// The keys of one clip. They stand a `steps`th of the clip apart, and the last one holds.
+    struct KeySpan {
+        /// Loops a second.
+        frequency: f64,
+        first: u32,
+        count: u32,
+        steps: u32,
+        unused: u32,
+    }
+
+    /// As `asset::Binding`, with null for what is empty.
+    struct Binding {
+        starts: Ptr<u32>,
+        influences: Ptr<Influence>,
+        leads: Ptr<Vec3>,
+        normal_leads: Ptr<Vec3>,
+        spans: Ptr<KeySpan>,
+        keys: Ptr<Vec3>,
+        key_normals: Ptr<Vec3>,
+        vertex_count: u64,
+    }
+
     struct Color16 {
         channels: [u16; 4],
     }
@@ -150,10 +172,13 @@ kernel_layout! {
         handles: Ptr<u64>,
         cage_vertices: Ptr<Vec3>,
         tets: Ptr<Tet>,
-        influences: Ptr<Influence>,
-        /// Null, or for each influence: what is added to the vertex before its joint moves it.
-        leads: Ptr<Vec3>,
-        influences_per_vertex: u32,
+        /// What moves `cage_vertices`, and what truly moves the mesh.
+        moving: Binding,
+        truth: Binding,
+        /// For a simulated cage, beside its keys: the mean map of the tets around each vertex.
+        key_maps: Ptr<Affine>,
+        /// How much of the wind's ripple the cage follows. A coarse one would only distort it.
+        ripple: f32,
         cage_vertex_count: u32,
         tet_count: u32,
         /// The derived overlap. A tet that needs more is traced in world space.
@@ -194,7 +219,8 @@ kernel_layout! {
         first_vertex: u32,
         first_tet: u32,
         first_joint: u32,
-        unused: u32,
+        /// `NONE` unless the mesh or the cage has keys.
+        clip: u32,
     }
 
     /// Where a copy is in its wind's cycles this frame, each in [0, 1).

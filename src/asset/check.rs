@@ -1,15 +1,24 @@
 //! The one gate that every imported or stored asset passes, so that later code can index freely.
 
-use super::{Asset, Channel, MAX_TRIANGLES, Mesh, Skin};
+use super::{Asset, Binding, Channel, KeySpan, MAX_TRIANGLES, Mesh, Property, Rig};
 use crate::error::ensure;
+use glam::Vec3;
 
 /// Squares of coordinates must stay within f32.
 const MAX_COORDINATE: f32 = 1e15;
 
-impl Skin {
-    pub fn check(&self, vertices: usize, joints: usize) -> Result<(), String> {
+impl Binding {
+    pub fn check(&self, vertices: usize, rig: &Rig) -> Result<(), String> {
+        let (slots, joints) = (self.influences.len(), rig.joints.len());
+        let listed = match self.starts.last() {
+            Some(&last) => {
+                self.starts.len() == vertices + 1 && self.starts.is_sorted() && last as usize == slots
+            }
+            None => slots == 0,
+        };
+        let beside = |list: &[Vec3], length: usize| list.is_empty() || list.len() == length;
         ensure!(
-            self.influences.len() == vertices * self.per_vertex as usize,
+            listed && beside(&self.leads, slots) && beside(&self.normal_leads, slots),
             "the skin weights do not match the vertices"
         );
         for pull in &self.influences {
@@ -20,6 +29,25 @@ impl Skin {
             );
             ensure!(pull.weight.is_finite(), "a skin weight is not a number");
         }
+        let keys = self.key_count();
+        let in_range = |span: &KeySpan| {
+            span.count > 0
+                && (span.count - 1..=span.count).contains(&span.steps)
+                && span.first as usize + span.count as usize <= keys
+        };
+        ensure!(
+            (!self.has_keys() || self.spans.len() == rig.clips.len() && !self.has_joints())
+                && self.spans.iter().all(in_range)
+                && keys.checked_mul(vertices) == Some(self.keys.len())
+                && beside(&self.key_normals, self.keys.len()),
+            "the keys do not match the vertices and the clips"
+        );
+        let mut vectors =
+            [&self.leads, &self.normal_leads, &self.keys, &self.key_normals].into_iter().flatten();
+        ensure!(
+            vectors.all(|vector| vector.abs().cmple(Vec3::splat(MAX_COORDINATE)).all()),
+            "a morph target or a key is not a number within ±{MAX_COORDINATE:e}"
+        );
         Ok(())
     }
 }
@@ -38,7 +66,7 @@ impl Mesh {
             ensure!(count == 0 || count == vertices, "a mesh has {vertices} positions but {count} {name}");
         }
         if let Some(vertex) =
-            self.positions.iter().position(|p| !p.abs().cmple(glam::Vec3::splat(MAX_COORDINATE)).all())
+            self.positions.iter().position(|p| !p.abs().cmple(Vec3::splat(MAX_COORDINATE)).all())
         {
             return Err(format!(
                 "vertex {vertex} is at {}; coordinates must be numbers within ±{MAX_COORDINATE:e}",
@@ -57,8 +85,12 @@ impl Mesh {
 }
 
 impl Channel {
-    fn check(&self, nodes: usize) -> Result<(), String> {
-        ensure!((self.node as usize) < nodes, "it moves a node that does not exist");
+    fn check(&self, rig: &Rig) -> Result<(), String> {
+        ensure!((self.node as usize) < rig.nodes.len(), "it moves a node that does not exist");
+        ensure!(
+            !matches!(self.property, Property::Morph(morph) if morph as usize >= rig.morphs.len()),
+            "it moves a morph target that does not exist"
+        );
         let keys = self.times.len();
         ensure!(
             keys > 0 && self.values.len() == keys * self.values_per_key(),
@@ -78,17 +110,24 @@ impl Asset {
     pub fn check(&self) -> Result<(), String> {
         let rig = &self.rig;
         let nodes = rig.nodes.len();
-        for mesh in self.meshes.iter().chain(&self.skinned) {
+        for mesh in self.meshes.iter().chain(&self.deforming) {
             mesh.check_geometry()?;
-            mesh.skin.check(mesh.positions.len(), rig.joints.len())?;
+            mesh.binding.check(mesh.positions.len(), rig)?;
             ensure!(!mesh.triangles.is_empty(), "it holds no triangles");
             ensure!(
                 mesh.materials.iter().all(|&index| (index as usize) < self.materials.len()),
                 "a material is missing"
             );
         }
-        ensure!(self.meshes.iter().all(|mesh| mesh.skin.is_empty()), "a rigid part has skin weights");
-        ensure!(self.skinned.iter().all(|mesh| !mesh.skin.is_empty()), "the skinned mesh has no weights");
+        ensure!(self.meshes.iter().all(|mesh| mesh.binding.is_empty()), "a rigid part has skin weights");
+        ensure!(
+            self.parts.is_empty() || self.deforming.iter().all(|mesh| mesh.binding.has_joints()),
+            "it mixes rigid parts with keys"
+        );
+        ensure!(
+            rig.joints.iter().flat_map(|joint| joint.morph).all(|morph| (morph as usize) < rig.morphs.len()),
+            "a morph target is missing"
+        );
         ensure!(
             self.parts.iter().all(|part| (part.mesh as usize) < self.meshes.len()),
             "a part's mesh is missing"
@@ -105,13 +144,13 @@ impl Asset {
         ensure!(ordered, "a node comes before its parent");
         let rest = rig.pose(None, 0.0);
         ensure!(
-            rest.iter().chain(&rig.joint_maps(&rest)).all(|map| map.is_finite()),
+            rest.iter().chain(&rig.stance(None, 0.0).joints).all(|map| map.is_finite()),
             "a node's transform is not finite"
         );
         for clip in &rig.clips {
             ensure!(clip.duration.is_finite(), "clip `{}` has no finite length", clip.name);
             for channel in &clip.channels {
-                channel.check(nodes).map_err(|cause| format!("clip `{}`: {cause}", clip.name))?;
+                channel.check(rig).map_err(|cause| format!("clip `{}`: {cause}", clip.name))?;
             }
         }
 
@@ -134,7 +173,7 @@ impl Asset {
                 material.name
             );
         }
-        let sound = |power: glam::Vec3| power.is_finite() && power.min_element() >= 0.0;
+        let sound = |power: Vec3| power.is_finite() && power.min_element() >= 0.0;
         ensure!(
             self.lights.iter().all(|light| sound(light.emitter.power)),
             "a light's intensity is negative or not a number"

@@ -1,5 +1,6 @@
-//! Triangle meshes, their skin weights and their extents.
+//! Triangle meshes and their extents.
 
+use super::{Binding, Stance};
 use glam::{DAffine3, DMat3, DVec3, Vec2, Vec3};
 use serde::{Deserialize, Serialize};
 
@@ -16,51 +17,10 @@ pub struct Mesh {
     pub uvs: Vec<Vec2>,
     /// Linear RGBA.
     pub colors: Vec<[u16; 4]>,
-    pub skin: Skin,
+    pub binding: Binding,
     pub triangles: Vec<[u32; 3]>,
     /// One for each triangle.
     pub materials: Vec<u32>,
-}
-
-#[repr(C)]
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, bytemuck::Pod, bytemuck::Zeroable,
-)]
-pub struct Influence {
-    pub joint: u32,
-    pub weight: f32,
-}
-
-/// The same number of influences for each vertex, with weights that sum to one.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Skin {
-    pub per_vertex: u32,
-    pub influences: Vec<Influence>,
-}
-
-impl Skin {
-    /// Pads short lists with zero weights.
-    pub fn from_lists(lists: &[Vec<Influence>]) -> Self {
-        let width = lists.iter().map(Vec::len).max().unwrap_or(0);
-        let padded =
-            lists.iter().flat_map(|list| (0..width).map(|i| list.get(i).copied().unwrap_or_default()));
-        Self { per_vertex: width as u32, influences: padded.collect() }
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.per_vertex == 0
-    }
-
-    pub fn of(&self, vertex: usize) -> &[Influence] {
-        let width = self.per_vertex as usize;
-        &self.influences[vertex * width..][..width]
-    }
-
-    /// Linear blend skinning.
-    pub fn deform(&self, vertex: usize, point: DVec3, joints: &[DAffine3]) -> DVec3 {
-        let pulls = self.of(vertex).iter().filter(|pull| pull.weight != 0.0);
-        pulls.map(|pull| joints[pull.joint as usize].transform_point3(point) * f64::from(pull.weight)).sum()
-    }
 }
 
 /// An axis-aligned box.
@@ -91,6 +51,13 @@ impl FromIterator<DVec3> for Extent {
         let empty = Self { low: DVec3::INFINITY, high: DVec3::NEG_INFINITY };
         points.into_iter().fold(empty, |so_far, p| Self { low: so_far.low.min(p), high: so_far.high.max(p) })
     }
+}
+
+/// What a map does to normals, which it does not leave at unit length.
+pub fn normal_map(m: DMat3) -> DMat3 {
+    let cofactors =
+        DMat3::from_cols(m.y_axis.cross(m.z_axis), m.z_axis.cross(m.x_axis), m.x_axis.cross(m.y_axis));
+    if m.determinant() < 0.0 { -cofactors } else { cofactors }
 }
 
 /// Appends `added` values to a vertex attribute that either side may lack.
@@ -131,18 +98,15 @@ impl Mesh {
     }
 
     /// The true pose that a cage approximates.
-    pub fn skinned_positions<'a>(&'a self, joints: &'a [DAffine3]) -> impl Iterator<Item = DVec3> + 'a {
-        self.positions.iter().enumerate().map(|(vertex, p)| self.skin.deform(vertex, p.as_dvec3(), joints))
+    pub fn posed<'a>(&'a self, stance: &'a Stance) -> impl Iterator<Item = DVec3> + 'a {
+        let moved = self.binding.mover(stance);
+        self.positions.iter().enumerate().map(move |(vertex, rest)| moved(vertex, rest.as_dvec3()))
     }
 
-    /// Adds a transformed copy of `other`, without its skin. Front faces stay in front under a mirror.
+    /// Adds a transformed copy of `other`, without its binding. Front faces stay in front under a mirror.
     pub fn append(&mut self, other: &Self, transform: DAffine3) {
         let counts = [self.positions.len(), other.positions.len()];
-        let m = transform.matrix3;
-        let mirrored = m.determinant() < 0.0;
-        let cofactors =
-            DMat3::from_cols(m.y_axis.cross(m.z_axis), m.z_axis.cross(m.x_axis), m.x_axis.cross(m.y_axis));
-        let turn = if mirrored { -cofactors } else { cofactors };
+        let (mirrored, turn) = (transform.matrix3.determinant() < 0.0, normal_map(transform.matrix3));
         let normals = other.normals.iter().map(|n| (turn * n.as_dvec3()).normalize_or_zero().as_vec3());
         append_attribute(&mut self.normals, counts, normals, Vec3::ZERO);
         append_attribute(&mut self.uvs, counts, other.uvs.iter().copied(), Vec2::ZERO);

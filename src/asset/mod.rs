@@ -3,15 +3,17 @@
 //! These types are stored in `.cage` files field by field, so changing one needs a new format
 //! version and a migration. After [`Asset::check`], every index is in range and every number finite.
 
+mod binding;
 pub mod builtin;
 mod check;
 mod material;
 mod mesh;
 mod rig;
 
+pub use binding::{Binding, KeySpan, Pull};
 pub use material::{Alpha, Image, Material, Texture, Wrap};
-pub use mesh::{Extent, Influence, MAX_TRIANGLES, Mesh, Skin};
-pub use rig::{Channel, Clip, Interpolation, Joint, Node, Property, Rig};
+pub use mesh::{Extent, MAX_TRIANGLES, Mesh, normal_map};
+pub use rig::{Channel, Clip, Interpolation, Joint, Node, Property, Rig, Stance};
 
 use glam::Vec3;
 use serde::{Deserialize, Serialize};
@@ -22,8 +24,9 @@ pub struct Asset {
     /// The meshes of `parts`.
     pub meshes: Vec<Mesh>,
     pub parts: Vec<Part>,
-    /// All skinned geometry as one mesh, in its bind pose.
-    pub skinned: Option<Mesh>,
+    /// All that joints, morph targets or keys move, as one mesh in its bind pose. If it has no binding,
+    /// it goes wherever a simulated cage takes it.
+    pub deforming: Option<Mesh>,
     pub rig: Rig,
     pub materials: Vec<Material>,
     pub images: Vec<Image>,
@@ -98,12 +101,12 @@ impl Asset {
     }
 
     pub fn triangles(&self) -> usize {
-        self.part_triangles() + self.skinned.as_ref().map_or(0, |mesh| mesh.triangles.len())
+        self.part_triangles() + self.deforming.as_ref().map_or(0, |mesh| mesh.triangles.len())
     }
 
-    /// The mesh that a cage moves: the skinned one, or else all the parts as they stand at rest.
+    /// The mesh that a cage moves: the deforming one, or else all the parts as they stand at rest.
     pub fn deformable(&self) -> Cow<'_, Mesh> {
-        if let Some(mesh) = &self.skinned {
+        if let Some(mesh) = &self.deforming {
             return Cow::Borrowed(mesh);
         }
         let nodes = self.rig.pose(None, 0.0);
@@ -121,11 +124,32 @@ impl Asset {
 
     /// The mesh that a cage would move, as a static asset.
     pub fn at_rest(&self) -> Self {
-        let mesh = Mesh { skin: Skin::default(), ..self.deformable().into_owned() };
+        let mesh = Mesh { binding: Binding::default(), ..self.deformable().into_owned() };
         Self { images: self.images.clone(), ..Self::of_mesh(mesh, self.materials.clone()) }
     }
 
-    /// A box around everything, truly skinned, at a time in a clip.
+    /// Whether only its cage knows how it moves.
+    pub fn is_simulated(&self) -> bool {
+        self.deforming.as_ref().is_some_and(|mesh| mesh.binding.is_empty())
+    }
+
+    pub fn has_moving_parts(&self) -> bool {
+        (0..self.rig.clips.len()).any(|clip| self.parts.iter().any(|part| self.rig.moves(clip, part.node)))
+    }
+
+    /// Moves every part into the deforming mesh, with a joint of its own, so that one cage can hold all.
+    pub fn bind_parts(&mut self) {
+        let (nodes, meshes) = (self.rig.pose(None, 0.0), std::mem::take(&mut self.meshes));
+        for part in std::mem::take(&mut self.parts) {
+            let (whole, mesh) = (self.deforming.get_or_insert_default(), &meshes[part.mesh as usize]);
+            let (placement, joint) = (standing(nodes[part.node as usize]), self.rig.joints.len() as u32);
+            self.rig.joints.push(Joint { node: part.node, inverse_bind: placement.inverse(), morph: None });
+            whole.append(mesh, placement);
+            mesh.positions.iter().for_each(|_| whole.binding.push([Pull::plain(joint, 1.0)]));
+        }
+    }
+
+    /// A box around everything, truly deformed, at a time in a clip.
     pub fn extent(&self, clip: Option<usize>, time: f64) -> Extent {
         let nodes = self.rig.pose(clip, time);
         let boxes: Vec<Extent> = self.meshes.iter().map(Mesh::extent).collect();
@@ -134,7 +158,12 @@ impl Asset {
                 .corners()
                 .map(|corner| nodes[part.node as usize].transform_point3(corner))
         });
-        let joints = self.rig.joint_maps(&nodes);
-        parts.chain(self.skinned.iter().flat_map(|mesh| mesh.skinned_positions(&joints))).collect()
+        let stance = self.rig.stance(clip, time);
+        parts.chain(self.deforming.iter().flat_map(|mesh| mesh.posed(&stance))).collect()
     }
+}
+
+/// Where a mesh stands in the bind pose: as it rests, unless that would flatten it.
+pub fn standing(resting: glam::DAffine3) -> glam::DAffine3 {
+    if resting.matrix3.determinant().is_normal() { resting } else { glam::DAffine3::IDENTITY }
 }

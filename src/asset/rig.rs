@@ -8,6 +8,8 @@ pub struct Rig {
     /// Parents come before their children.
     pub nodes: Vec<Node>,
     pub joints: Vec<Joint>,
+    /// The weight at which each morph target rests. The mesh is stored with all of them at zero.
+    pub morphs: Vec<f32>,
     pub clips: Vec<Clip>,
 }
 
@@ -36,8 +38,20 @@ impl Default for Node {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Joint {
     pub node: u32,
-    /// From the skinned mesh's space to the node's.
+    /// From the deforming mesh's space to the node's.
     pub inverse_bind: DAffine3,
+    /// Such a joint carries this target's shifts: its map is the node's, times the target's weight.
+    pub morph: Option<u32>,
+}
+
+/// A moment of a clip, as a binding needs it.
+#[derive(Clone, Debug)]
+pub struct Stance {
+    /// The skinning matrices. A morph's joint moves no points, so its translation holds the weight.
+    pub joints: Vec<DAffine3>,
+    pub clip: Option<usize>,
+    /// How far through the clip, in [0, 1).
+    pub phase: f64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -46,8 +60,6 @@ pub struct Clip {
     /// In seconds from time zero; the clip loops after it.
     pub duration: f64,
     pub channels: Vec<Channel>,
-    /// It also moves morph targets, which are not stored, so it cannot be played.
-    pub morphs: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -65,6 +77,8 @@ pub enum Property {
     Translation,
     Rotation,
     Scale,
+    /// The weight of this morph target, in each value's first component.
+    Morph(u32),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -108,18 +122,30 @@ impl Channel {
     }
 }
 
+impl Clip {
+    /// A time that rounding leaves just short of a loop counts as the next loop's start.
+    fn looped(&self, time: f64) -> f64 {
+        if self.duration > 0.0 {
+            (time - (time / self.duration + 1e-9).floor() * self.duration).max(0.0)
+        } else {
+            0.0
+        }
+    }
+}
+
 impl Rig {
     /// Every node's transform to the asset's space. With no clip, nodes stand as the file has them.
     pub fn pose(&self, clip: Option<usize>, time: f64) -> Vec<DAffine3> {
         let mut nodes = self.nodes.clone();
         if let Some(clip) = clip.map(|index| &self.clips[index]) {
-            let time = if clip.duration > 0.0 { time.rem_euclid(clip.duration) } else { 0.0 };
+            let time = clip.looped(time);
             for channel in &clip.channels {
-                let (node, value) = (&mut nodes[channel.node as usize], channel.sample(time));
+                let (node, value) = (&mut nodes[channel.node as usize], || channel.sample(time));
                 match channel.property {
-                    Property::Translation => node.translation = value.truncate(),
-                    Property::Rotation => node.rotation = rotation(value),
-                    Property::Scale => node.scale = value.truncate(),
+                    Property::Translation => node.translation = value().truncate(),
+                    Property::Rotation => node.rotation = rotation(value()),
+                    Property::Scale => node.scale = value().truncate(),
+                    Property::Morph(_) => {}
                 }
             }
         }
@@ -133,15 +159,38 @@ impl Rig {
         posed
     }
 
-    /// The skinning matrices of a pose.
-    pub fn joint_maps(&self, nodes: &[DAffine3]) -> Vec<DAffine3> {
-        self.joints.iter().map(|joint| nodes[joint.node as usize] * joint.inverse_bind).collect()
+    pub fn stance(&self, clip: Option<usize>, time: f64) -> Stance {
+        let (nodes, mut phase) = (self.pose(clip, time), 0.0);
+        let mut weights: Vec<f64> = self.morphs.iter().copied().map(f64::from).collect();
+        if let Some(clip) = clip.map(|index| &self.clips[index]) {
+            let time = clip.looped(time);
+            phase = if time > 0.0 { time / clip.duration } else { 0.0 };
+            for channel in &clip.channels {
+                if let Property::Morph(morph) = channel.property {
+                    weights[morph as usize] = channel.sample(time).x;
+                }
+            }
+        }
+        let map = |joint: &Joint| {
+            let map = nodes[joint.node as usize] * joint.inverse_bind;
+            let weight = joint.morph.map(|morph| weights[morph as usize]);
+            weight.map_or(map, |weight| DAffine3 {
+                matrix3: map.matrix3 * weight,
+                translation: DVec3::X * weight,
+            })
+        };
+        Stance { joints: self.joints.iter().map(map).collect(), clip, phase }
     }
 
     /// Whether the clip moves this node or one above it.
     pub fn moves(&self, clip: usize, node: u32) -> bool {
         let mut line = std::iter::successors(Some(node), |&node| self.nodes[node as usize].parent);
-        line.any(|node| self.clips[clip].channels.iter().any(|channel| channel.node == node))
+        line.any(|node| {
+            self.clips[clip]
+                .channels
+                .iter()
+                .any(|channel| channel.node == node && !matches!(channel.property, Property::Morph(_)))
+        })
     }
 }
 
@@ -158,8 +207,8 @@ mod tests {
             times: vec![1.0, 3.0],
             values,
         };
-        let clip = Clip { name: String::new(), duration: 4.0, channels: vec![channel], morphs: false };
-        Rig { nodes: vec![Node::default()], joints: vec![], clips: vec![clip] }.pose(Some(0), time)[0]
+        let clip = Clip { name: String::new(), duration: 4.0, channels: vec![channel] };
+        Rig { nodes: vec![Node::default()], clips: vec![clip], ..Rig::default() }.pose(Some(0), time)[0]
             .translation
             .x
     }

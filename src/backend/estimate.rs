@@ -67,8 +67,7 @@ fn shared(packed: &Packed, shape: &PackedShape, kind: Kind) -> f64 {
         + size_of_val(&mesh.normals[..])
         + size_of_val(&mesh.uvs[..])
         + size_of_val(&mesh.colors[..]);
-    let source =
-        (attributes + size_of_val(&shape.skin().influences[..])) as f64 + triangles * bytes::<Triangle>();
+    let source = (attributes + mesh.binding.bytes()) as f64 + triangles * bytes::<Triangle>();
     let Some(cage) = shape.cage else {
         return source
             + triangles
@@ -90,13 +89,22 @@ fn shared(packed: &Packed, shape: &PackedShape, kind: Kind) -> f64 {
         + instanced
         + world
         + tets * bytes::<(Tet, CageLeaf)>()
-        + (cage.vertices.len() + cage.leads.len()) as f64 * bytes::<Vec3>()
+        + cage.vertices.len() as f64 * bytes::<Vec3>()
+        + cage.binding.bytes() as f64
+        + if packed.shot.models[shape.model].asset.is_simulated() {
+            cage.binding.keys.len() as f64 * bytes::<Affine>()
+        } else {
+            0.0
+        }
 }
 
 /// What each deforming copy adds.
 fn per_copy(packed: &Packed, shape: &PackedShape, kind: Kind) -> f64 {
-    let joints =
-        if shape.skin().is_empty() { 0 } else { packed.shot.models[shape.model].asset.rig.joints.len() };
+    let joints = if shape.mesh.binding.has_joints() {
+        packed.shot.models[shape.model].asset.rig.joints.len()
+    } else {
+        0
+    };
     let trees = match (shape.cage.map(|cage| cage.tets.len() as f64), kind) {
         (Some(tets), Kind::Cpu | Kind::Cuda) => (tets / TETS_PER_NODE).ceil() * bytes::<BvhNode>(),
         (Some(tets), _) if optix::instances_tets(packed) => tets * (per_instance(kind) + bytes::<u32>()),

@@ -3,13 +3,14 @@
 use super::Updater;
 use super::buffer::Buffer;
 use super::cpu::kernels;
+use crate::asset::{Binding, Rig};
 use crate::error::Result;
 use crate::layout::{
     self, Affine, Environment, Hit, Lamp, MicroSet, Probe, Ptr, RayJob, RigidCopy, SampleJob, Scene, Seam,
     SeamJob, Shape, Tally, Triangle, UpdateJob, WindPhases,
 };
 use crate::pack::bvh::Bvh;
-use crate::pack::{MicroArrays, Packed, PackedShape, Pose, SkyTables};
+use crate::pack::{MicroArrays, Packed, PackedShape, Pose, SkyTables, keys};
 use crate::scene::Mode;
 use bytemuck::{Pod, Zeroable};
 use glam::{Vec3, Vec4};
@@ -123,13 +124,30 @@ impl<'a, B: Buffer> Resident<'a, B> {
         })
     }
 
+    fn keep_binding(&mut self, binding: &Binding, vertices: usize, rig: &Rig) -> Result<layout::Binding> {
+        Ok(layout::Binding {
+            starts: self.keep(&binding.starts)?,
+            influences: self.keep(&binding.influences)?,
+            leads: self.keep(&binding.leads)?,
+            normal_leads: self.keep(&binding.normal_leads)?,
+            spans: self.keep(&keys::spans(binding, rig))?,
+            keys: self.keep(&binding.keys)?,
+            key_normals: self.keep(&binding.key_normals)?,
+            vertex_count: vertices as u64,
+        })
+    }
+
     fn keep_shape(&mut self, source: &PackedShape) -> Result<Shape> {
         let mesh = &source.mesh;
         let triangles = mesh.triangles.iter().zip(&mesh.materials);
         let triangles: Vec<_> = triangles
             .map(|(&corners, material)| Triangle { corners, material: source.first_material + material })
             .collect();
-        let positions = self.keep(&mesh.positions)?;
+        let asset = &self.packed.shot.models[source.model].asset;
+        let (positions, truth) = (
+            self.keep(&mesh.positions)?,
+            self.keep_binding(&mesh.binding, mesh.positions.len(), &asset.rig)?,
+        );
         let shape = Shape {
             positions,
             normals: self.keep(&mesh.normals)?,
@@ -141,8 +159,9 @@ impl<'a, B: Buffer> Resident<'a, B> {
             height: source.extent.size().y as f32,
             strict: (source.mode == Some(Mode::Strict)).into(),
             cage_vertices: positions,
-            influences: self.keep(&source.skin().influences)?,
-            influences_per_vertex: source.skin().per_vertex,
+            moving: truth,
+            truth,
+            ripple: 1.0,
             ..Shape::zeroed()
         };
         let Some(cage) = source.cage else { return Ok(shape) };
@@ -150,7 +169,8 @@ impl<'a, B: Buffer> Resident<'a, B> {
             cage_vertices: self
                 .keep(&cage.vertices.iter().map(|vertex| vertex.as_vec3()).collect::<Vec<_>>())?,
             tets: self.keep(&cage.tets)?,
-            leads: self.keep(&cage.leads)?,
+            moving: self.keep_binding(&cage.binding, cage.vertices.len(), &asset.rig)?,
+            key_maps: self.keep(&if asset.is_simulated() { keys::maps(cage) } else { vec![] })?,
             tet_count: cage.tets.len() as u32,
             derived_epsilon: source.derived_epsilon as f32,
             epsilon: source.epsilon as f32,

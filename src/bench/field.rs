@@ -53,7 +53,7 @@ impl Field {
     ) -> Result<Self> {
         let name = crop.to_possible_value().expect("no crop is hidden");
         let mut model = Model::builtin(name.get_name(), triangles).map_err(Error::Usage)?;
-        model.resolution = grid.or(model.resolution);
+        model.recipe.grid = grid.or(model.recipe.grid);
         model.cook()?;
         Ok(Self { crop, model, settings, frames })
     }

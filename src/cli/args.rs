@@ -2,7 +2,7 @@
 
 use crate::backend::Choice;
 use crate::bench::{Crop, Motion};
-use crate::cook::Resolution;
+use crate::cook::{Bind, Recipe, Resolution};
 use crate::error::{Error, Result};
 use crate::pack::{MAX_EPSILON, Tracing};
 use crate::scene::{self, Frames, MAX_BOUNCES, MAX_SAMPLES, Mode, Shot, Size};
@@ -52,6 +52,35 @@ fn share(text: &str) -> Result<f32, String> {
         .ok_or("expected a number from 0 to 1".into())
 }
 
+/// How a bare model is cooked.
+#[derive(Args)]
+pub struct Cage {
+    /// The worst error allowed, as a fraction of the diagonal [default: 0.005, if 20,000 tets suffice]
+    #[arg(long, value_name = "FRACTION", allow_negative_numbers = true)]
+    pub tolerance: Option<f64>,
+    /// The most tets; with no tolerance, all are spent
+    #[arg(long, value_name = "N")]
+    pub tets: Option<u32>,
+    /// A fixed grid of voxels, with no refinement
+    #[arg(long, value_name = "XxYxZ")]
+    pub grid: Option<Resolution>,
+    /// How cage vertices follow the mesh
+    #[arg(long, value_enum, default_value_t)]
+    pub binding: Bind,
+    /// Let no length in a tet grow or shrink by more than a factor of 1 + LIMIT
+    #[arg(long, value_name = "LIMIT", allow_negative_numbers = true)]
+    pub strain_limit: Option<f64>,
+}
+
+impl Cage {
+    pub fn recipe(&self) -> Result<Recipe> {
+        let Self { tolerance, tets, grid, binding, strain_limit } = *self;
+        Recipe { grid, tolerance, tets, binding, strain_limit, in_wind: false }
+            .checked()
+            .map_err(Error::Usage)
+    }
+}
+
 /// What to trace, and how.
 #[derive(Args)]
 pub struct Subject {
@@ -63,9 +92,7 @@ pub struct Subject {
     /// The clip that a bare model plays [default: its first]
     #[arg(long, value_name = "NAME")]
     pub clip: Option<String>,
-    /// The voxels of a bare model's cage
-    #[arg(long, value_name = "XxYxZ")]
-    pub grid: Option<Resolution>,
+
     #[arg(long, value_enum, default_value_t)]
     pub device: Choice,
     /// For assets that name no mode of their own
@@ -77,6 +104,8 @@ pub struct Subject {
     /// Write a JSON report
     #[arg(long, value_name = "FILE")]
     pub report: Option<PathBuf>,
+    #[command(flatten)]
+    pub cage: Cage,
 }
 
 impl Subject {
@@ -88,15 +117,17 @@ impl Subject {
     }
 
     pub fn open(&self, size: Option<Size>) -> Result<Shot> {
-        if self.grid.is_some()
-            && (scene::is_shot_file(&self.input) || crate::files::extension(&self.input) == "cage")
-        {
-            return Err(Error::Usage("--grid is for a bare model; a shot or a .cage has its own".into()));
+        let recipe = self.cage.recipe()?;
+        if recipe == Recipe::default() {
+            return Shot::open(&self.input, self.clip.as_deref(), size);
+        }
+        if scene::is_shot_file(&self.input) || crate::files::extension(&self.input) == "cage" {
+            return Err(Error::Usage(
+                "--grid, --tolerance, --tets, --binding and --strain-limit are for a bare model; a shot or a .cage has its own".into(),
+            ));
         }
         let mut shot = Shot::open(&self.input, self.clip.as_deref(), size)?;
-        if self.grid.is_some() {
-            shot.models[0].resolution = self.grid;
-        }
+        shot.models[0].follow(recipe);
         Ok(shot)
     }
 
@@ -135,15 +166,15 @@ pub struct Cook {
     /// The .cage file to write [default: the model's name, here]
     #[arg(short, long)]
     pub output: Option<PathBuf>,
-    /// Voxels along each axis [default: 12 on the longest side, or 48 for a skinned model]
-    #[arg(long, value_name = "XxYxZ")]
-    pub grid: Option<Resolution>,
+
     /// Also clip with this overlap into the cache, and report its cost. The .cage never holds one
     #[arg(long, value_parser = epsilon, allow_negative_numbers = true)]
     pub epsilon: Option<f64>,
     /// Write a JSON report
     #[arg(long, value_name = "FILE")]
     pub report: Option<PathBuf>,
+    #[command(flatten)]
+    pub cage: Cage,
 }
 
 #[derive(Args)]

@@ -22,6 +22,8 @@ struct Report {
     #[serde(skip_serializing_if = "Option::is_none")]
     max_error: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    inverted_share: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     overlapped_triangles: Option<usize>,
     cook_ms: f64,
 }
@@ -30,35 +32,28 @@ pub fn run(arguments: &args::Cook) -> Result<()> {
     if let Some(path) = arguments.output.as_ref().filter(|path| files::extension(path) != "cage") {
         return Err(Error::Usage(format!("the output name {} must end in .cage", path.display())));
     }
-    let mut model = Model::open(&arguments.model)?;
+    let (recipe, mut model) = (arguments.cage.recipe()?, Model::open(&arguments.model)?);
     let path = arguments.output.clone().unwrap_or_else(|| PathBuf::from(format!("{}.cage", model.name)));
     arguments.report.iter().chain([&path]).try_for_each(|path| files::check_writable(path))?;
-    model.resolution = arguments.grid.or(model.resolution);
+    model.follow(recipe);
+    if model.asset.deforming.is_none() && model.asset.has_moving_parts() {
+        model.asset.bind_parts();
+    }
     let asset = &model.asset;
     asset
         .images
         .iter()
         .try_for_each(|image| image.decode().map(drop))
         .map_err(|cause| Error::input(&arguments.model, cause))?;
-    if !asset.rig.clips.is_empty() && asset.rig.clips.iter().all(|clip| clip.morphs) {
-        model.clip(None).map_err(|cause| Error::input(&arguments.model, cause))?;
-    }
-    for clip in asset.rig.clips.iter().filter(|clip| clip.morphs) {
-        crate::error::warn(format!(
-            "clip `{}` animates morph targets, which are not supported; it cannot be played",
-            clip.name
-        ));
-    }
 
     let start = Instant::now();
     let cage = model.cut_cage(cook::cook)?;
     let cook_ms = start.elapsed().as_secs_f64() * 1e3;
     let mesh = asset.deformable();
-    let (written, (source_area, clipped_area, error)) = rayon::join(
-        || cook::file::write(&path, asset, &cage),
-        || (mesh.area(), cage.area(), cook::measure_error(asset, &cage)),
-    );
+    let (written, (source_area, clipped_area)) =
+        rayon::join(|| cook::file::write(&path, asset, &cage), || (mesh.area(), cage.area()));
     written?;
+    let error = cage.error;
     let overlapped = arguments.epsilon.map(|epsilon| cook::with_overlap_cached(&cage, &mesh, epsilon));
     let report = Report {
         source_triangles: mesh.triangles.len(),
@@ -70,6 +65,7 @@ pub fn run(arguments: &args::Cook) -> Result<()> {
         clipped_area,
         rms_error: error.map(|error| error.rms),
         max_error: error.map(|error| error.max),
+        inverted_share: error.map(|error| error.inverted),
         overlapped_triangles: overlapped.map(|meshes| meshes.iter().map(|micro| micro.fragments.len()).sum()),
         cook_ms,
     };
@@ -85,9 +81,10 @@ pub fn run(arguments: &args::Cook) -> Result<()> {
     }
     if let Some(error) = error {
         say!(
-            "error against true skinning: {:.2}% of the diagonal RMS, {:.2}% at worst",
+            "error against the true motion: {:.3}% of the diagonal RMS, {:.3}% at worst; {:.2}% of tets inverted",
             100.0 * error.rms,
-            100.0 * error.max
+            100.0 * error.max,
+            100.0 * error.inverted
         );
     }
     arguments.report.as_ref().map_or(Ok(()), |path| output::write_report(path, &report))

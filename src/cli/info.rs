@@ -11,7 +11,7 @@ fn print_model(model: &Model) {
     let (rig, extent) = (&asset.rig, model.range_of_motion(None));
     say!("asset {}", model.name);
     say!(
-        "  triangles: {} ({} skinned, {} rigid parts)",
+        "  triangles: {} ({} deforming, {} rigid parts)",
         count(asset.triangles()),
         count(asset.triangles() - asset.part_triangles()),
         asset.parts.len()
@@ -20,19 +20,15 @@ fn print_model(model: &Model) {
     let names: Vec<&str> = asset.materials.iter().map(|material| material.name.as_str()).collect();
     say!("  materials: {}", names.join(", "));
     say!(
-        "  images: {}, joints: {}, cameras: {}, lights: {}",
+        "  images: {}, joints: {}, morph targets: {}, cameras: {}, lights: {}",
         asset.images.len(),
-        rig.joints.len(),
+        rig.joints.iter().filter(|joint| joint.morph.is_none()).count(),
+        rig.morphs.len(),
         asset.cameras.len(),
         asset.lights.len()
     );
     for clip in &rig.clips {
-        say!(
-            "  clip {}: {:.3} s{}",
-            clip.name,
-            clip.duration,
-            if clip.morphs { " (morph targets: not supported)" } else { "" }
-        );
+        say!("  clip {}: {:.3} s", clip.name, clip.duration);
     }
     if let Some(cage) = &model.cage {
         let [x, y, z] = cage.grid;

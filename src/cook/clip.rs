@@ -15,8 +15,8 @@ pub fn weights(local: I64Vec3) -> [i64; 4] {
     [ONE - local.x, local.x - local.y, local.y - local.z, local.z]
 }
 
-/// A linear function on the source triangle, by its values at the corners. These stay below 2^36,
-/// so a point stays below 2^73 and a function's value there below 2^111.
+/// A linear function on the source triangle, by its values at the corners. These stay within 2^40,
+/// so a point stays within 2^81 and a function's value there below 2^123.
 type Line = [i64; 3];
 type Point = [i128; 3];
 

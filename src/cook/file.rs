@@ -55,20 +55,21 @@ fn decode(bytes: &[u8]) -> Result<(Asset, Cage), String> {
 
 /// What kernels need in order to stay within their arrays.
 fn check(cage: &Cage, asset: &Asset) -> Result<(), String> {
-    let sources = asset.skinned.as_ref().map_or_else(|| asset.part_triangles(), |mesh| mesh.triangles.len());
+    let sources =
+        asset.deforming.as_ref().map_or_else(|| asset.part_triangles(), |mesh| mesh.triangles.len());
     ensure!(sources.max(cage.fragments()) <= MAX_TRIANGLES, "it has over {MAX_TRIANGLES} triangles");
     ensure!(
         !cage.tets.is_empty() && cage.tets.len() == cage.meshes.len(),
         "its tets and μMeshes do not match"
     );
-    ensure!(cage.binding.is_empty() == asset.skinned.is_none(), "its binding does not match the asset");
+    ensure!(cage.binding.is_empty() == asset.deforming.is_none(), "its binding does not match the asset");
     ensure!(cage.vertices.iter().all(|vertex| vertex.is_finite()), "a vertex is not a number");
+    ensure!(cage.voxel.is_finite(), "its voxel is not a number");
     ensure!(
-        [0, cage.binding.influences.len()].contains(&cage.leads.len())
-            && cage.leads.iter().all(|lead| lead.is_finite()),
-        "its leads do not match its binding"
+        !cage.binding.has_joints() || asset.deforming.iter().all(|mesh| mesh.binding.has_joints()),
+        "it has joints, and its mesh has none"
     );
-    cage.binding.check(cage.vertices.len(), asset.rig.joints.len())?;
+    cage.binding.check(cage.vertices.len(), &asset.rig)?;
     for (tet, (corners, micro)) in cage.tets.iter().zip(&cage.meshes).enumerate() {
         let rising = corners.is_sorted_by(|a, b| a < b) && (corners[3] as usize) < cage.vertices.len();
         ensure!(rising && cage.rest_map(tet).matrix3.determinant().is_normal(), "tet {tet} has bad corners");

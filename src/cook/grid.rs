@@ -3,13 +3,15 @@
 //! Points are rounded to a lattice of 2^24 steps a voxel. That snaps points which nearly lie on a
 //! cage plane onto it, and makes every later decision exact.
 
+use super::cell::{Cell, Rounded, Site};
 use super::clip::{ONE, weights};
-use crate::asset::{Extent, Mesh};
+use super::{Cage, MicroMesh};
+use crate::asset::{Binding, Extent, MAX_TRIANGLES, Mesh};
 use crate::error::ensure;
 use glam::{DVec3, I64Vec3};
 use rayon::prelude::*;
 
-const MAX_CELLS: u32 = 256;
+pub const MAX_CELLS: u32 = 256;
 
 /// The order in which each of a voxel's tets steps along the axes, from the low corner to the high.
 const PATHS: [[usize; 3]; 6] = [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]];
@@ -19,6 +21,8 @@ pub enum Resolution {
     Cells([u32; 3]),
     /// This many on the longest side, and voxels near to cubes.
     Longest(u32),
+    /// This many on the longest side, and true cubes, which may overhang the others.
+    Cubes(u32),
 }
 
 impl Resolution {
@@ -28,11 +32,6 @@ impl Resolution {
             "a grid has 1 to {MAX_CELLS} cells a side"
         );
         Ok(Self::Cells(cells))
-    }
-
-    /// Joints need a finer cage than wind does.
-    pub fn default_for(mesh: &Mesh) -> Self {
-        Self::Longest(if mesh.skin.is_empty() { 12 } else { 48 })
     }
 }
 
@@ -56,35 +55,30 @@ pub struct Grid {
     cells: I64Vec3,
 }
 
-pub struct GridTet {
-    cell: I64Vec3,
-    path: [usize; 3],
-}
-
-impl GridTet {
-    pub fn local(&self, point: I64Vec3) -> I64Vec3 {
-        let within = point - self.cell * ONE;
-        I64Vec3::from_array(self.path.map(|axis| within[axis]))
-    }
-
-    /// A triangle lying in a face belongs to the tet that it would enter if it moved by
-    /// (h, h², h³) for a tiny h. Face k is opposite corner k.
-    pub fn owned_faces(&self) -> [bool; 4] {
-        [false, self.path[0] < self.path[1], self.path[1] < self.path[2], true]
-    }
-}
-
 impl Grid {
-    pub fn around(extent: Extent, resolution: Resolution) -> Result<Self, String> {
+    pub fn around(mesh: &Mesh, resolution: Resolution) -> Result<Self, String> {
+        let grid = Self::over(mesh.extent(), resolution)?;
+        let expected = grid.expected_fragments(mesh);
+        ensure!(
+            expected <= MAX_TRIANGLES as f64,
+            "this grid would cut the mesh into about {expected:.0} fragments, and the limit is {MAX_TRIANGLES}; use a coarser one"
+        );
+        Ok(grid)
+    }
+
+    pub fn over(extent: Extent, resolution: Resolution) -> Result<Self, String> {
         // The margin keeps the mesh off the grid's outer faces.
-        let size = extent.size() * (1.0 + 1.0 / 1024.0);
+        let mut size = extent.size() * (1.0 + 1.0 / 1024.0);
         ensure!(size.is_finite() && size.max_element() > 0.0, "the mesh has no area");
+        let along = |count: u32| size / size.max_element() * f64::from(count);
         let cells = match resolution {
             Resolution::Cells(cells) => DVec3::from_array(cells.map(f64::from)),
-            Resolution::Longest(count) => {
-                (size / size.max_element() * f64::from(count)).round().max(DVec3::ONE)
-            }
+            Resolution::Longest(count) => along(count).round().max(DVec3::ONE),
+            Resolution::Cubes(count) => along(count).ceil().max(DVec3::ONE),
         };
+        if let Resolution::Cubes(count) = resolution {
+            size = cells * size.max_element() / f64::from(count);
+        }
         // A mesh with no thickness still needs tets with some.
         let voxel = (size / cells).max(DVec3::splat((size / cells).max_element() / 16.0));
         let voxel = DVec3::select(size.cmplt(voxel / 2.0), DVec3::splat(voxel.max_element()), voxel);
@@ -95,12 +89,32 @@ impl Grid {
         self.cells.as_uvec3().to_array()
     }
 
-    pub fn quantise(&self, point: DVec3) -> I64Vec3 {
-        ((point - self.origin) / self.voxel * ONE as f64).round().as_i64vec3()
+    pub fn rounded<'a>(&self, mesh: &'a Mesh) -> Rounded<'a> {
+        let round = |point: &glam::Vec3| {
+            ((point.as_dvec3() - self.origin) / self.voxel * ONE as f64).round().as_i64vec3()
+        };
+        Rounded { mesh, points: mesh.positions.par_iter().map(round).collect() }
+    }
+
+    pub fn position(&self, site: Site) -> DVec3 {
+        self.origin + I64Vec3::from(site).as_dvec3() / ONE as f64 * self.voxel
+    }
+
+    /// With no binding.
+    pub fn cage(&self, vertices: Vec<DVec3>, tets: Vec<[u32; 4]>, meshes: Vec<MicroMesh>) -> Cage {
+        Cage {
+            grid: self.cells(),
+            voxel: self.voxel,
+            vertices,
+            tets,
+            meshes,
+            binding: Binding::default(),
+            error: None,
+        }
     }
 
     /// A quick estimate, from each triangle's area and length in voxels.
-    pub fn expected_fragments(&self, mesh: &Mesh) -> f64 {
+    fn expected_fragments(&self, mesh: &Mesh) -> f64 {
         let of_triangle = |triangle: usize| {
             let [a, b, c] = mesh.corners(triangle).map(|corner| corner / self.voxel);
             let length = (a.max(b).max(c) - a.min(b).min(c)).element_sum();
@@ -118,31 +132,36 @@ impl Grid {
         I64Vec3::new(id / columns / rows, id / columns % rows, id % columns)
     }
 
-    pub fn corner(&self, id: u32) -> DVec3 {
-        self.origin + self.lattice(id).as_dvec3() * self.voxel
-    }
-
-    pub fn tet(&self, number: u32) -> GridTet {
-        GridTet { cell: self.lattice(number / 6), path: PATHS[number as usize % 6] }
-    }
-
-    /// They rise, since each step of the path adds to a coordinate.
-    pub fn corner_ids(&self, tet: &GridTet) -> [u32; 4] {
-        let step = |count: usize| tet.path[..count].iter().map(|&axis| I64Vec3::AXES[axis]).sum::<I64Vec3>();
-        std::array::from_fn(|count| self.id(tet.cell + step(count)))
-    }
-
-    /// Reports the number of every tet that the triangle crosses, and of a few that it only nears.
-    pub fn tets_near(&self, triangle: [I64Vec3; 3], found: &mut impl FnMut(u32)) {
-        let [a, b, c] = triangle;
-        self.search(triangle, a.min(b).min(c) / ONE, a.max(b).max(c) / ONE, found);
+    /// Every tet that a triangle crosses, and a few that one only nears.
+    pub fn occupied(&self, rounded: &Rounded) -> Vec<Cell> {
+        let mut pairs: Vec<(u32, u32)> = (0..rounded.mesh.triangles.len() as u32)
+            .into_par_iter()
+            .fold(Vec::new, |mut pairs, triangle| {
+                let corners @ [a, b, c] = rounded.corners(triangle);
+                self.search(corners, a.min(b).min(c) / ONE, a.max(b).max(c) / ONE, &mut |tet| {
+                    pairs.push((tet, triangle))
+                });
+                pairs
+            })
+            .flatten_iter()
+            .collect();
+        pairs.par_sort_unstable();
+        let cell = |pairs: &[(u32, u32)]| {
+            Cell::of_voxel(
+                self.lattice(pairs[0].0 / 6),
+                PATHS[pairs[0].0 as usize % 6],
+                pairs.iter().map(|pair| pair.1).collect(),
+            )
+        };
+        pairs.par_chunk_by(|a, b| a.0 == b.0).map(cell).collect()
     }
 
     /// Halves the block of voxels, so the time follows the triangle's area and not its box's volume.
     fn search(&self, triangle: [I64Vec3; 3], low: I64Vec3, high: I64Vec3, found: &mut impl FnMut(u32)) {
         if low == high {
             for (number, path) in (0..).zip(PATHS) {
-                let [a, b, c] = triangle.map(|point| weights(GridTet { cell: low, path }.local(point)));
+                let [a, b, c] =
+                    triangle.map(|point| weights(path.map(|axis| point[axis] - low[axis] * ONE).into()));
                 if (0..4).all(|k| a[k].max(b[k]).max(c[k]) >= 0) {
                     found(self.id(low) * 6 + number);
                 }

@@ -1,62 +1,169 @@
-//! Measures how far a caged surface strays from the truly skinned one.
+//! Measures how far a caged surface strays from the truly deformed one, over all of it.
 
-use super::{Cage, bind::weights_in, tet_map};
-use crate::asset::{Asset, Mesh};
-use glam::{DAffine3, DVec3};
+use super::motion::{BATCH, Batch, Lanes, Moment, Motion, lanes};
+use super::probe::{Patch, greater, squares};
+use super::{Cage, tet_map};
+use glam::{DVec3, Vec3};
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
-const POSES_PER_CLIP: u32 = 8;
-
-/// Distances as fractions of the skinned mesh's diagonal.
-#[derive(Clone, Copy, Debug)]
+/// Distances are fractions of the diagonal.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct CageError {
-    /// Weighted by area.
+    /// Weighted by area, at moments that no fit has seen.
     pub rms: f64,
+    /// At those, and at the keys too.
     pub max: f64,
+    /// The share of tets that face the other way from most.
+    pub inverted: f64,
 }
 
-/// The area-weighted sum of squared distances, and the largest squared distance. The difference
-/// of the two surfaces is linear over each fragment, so both are exact.
-fn compare(cage: &Cage, mesh: &Mesh, joints: &[DAffine3]) -> (f64, f64) {
-    let truth: Vec<DVec3> = mesh.skinned_positions(joints).collect();
-    let posed = cage.skinned(joints);
-    let (mut sum, mut worst) = (0.0, 0.0_f64);
-    for (tet, micro) in cage.meshes.iter().enumerate() {
-        let (rest_map, posed_map) = (cage.rest_map(tet), tet_map(&posed, cage.tets[tet]));
-        for fragment in &micro.fragments {
-            let (rest, caged) = (micro.corners(fragment, &rest_map), micro.corners(fragment, &posed_map));
-            let source = mesh.corners(fragment.source as usize);
-            let [a, b, c] = mesh.triangles[fragment.source as usize].map(|vertex| truth[vertex as usize]);
-            let gaps: [DVec3; 3] = std::array::from_fn(|i| {
-                caged[i] - glam::DMat3::from_cols(a, b, c) * weights_in(source, rest[i])
-            });
-            let squares = DVec3::from_array(gaps.map(DVec3::length_squared));
-            let area = (rest[1] - rest[0]).cross(rest[2] - rest[0]).length() / 2.0;
-            sum += area * (squares.element_sum() + gaps.iter().sum::<DVec3>().length_squared()) / 12.0;
-            if area > 0.0 {
-                worst = worst.max(squares.max_element());
-            }
+/// A comparison over some moments, in the mesh's own units.
+pub struct Survey {
+    /// Each tet's worst distance, and the index of the moment at which it strays so far.
+    pub tets: Vec<(f32, usize)>,
+    /// How wide a triangle opens that has no area at rest, and so no fragments.
+    lost: f32,
+    /// Sums over the moments.
+    squares: f64,
+    inverted: usize,
+}
+
+pub struct Surveyor<'a> {
+    cage: &'a Cage,
+    motion: &'a Motion<'a>,
+    patches: Vec<Patch>,
+    lost: Vec<[u32; 3]>,
+}
+
+impl Survey {
+    pub fn worst(&self) -> f64 {
+        self.tets.iter().map(|tet| tet.0).fold(self.lost, f32::max).into()
+    }
+
+    fn merged(mut self, later: Self) -> Self {
+        self.tets
+            .iter_mut()
+            .zip(later.tets)
+            .filter(|(own, other)| other.0 > own.0)
+            .for_each(|(own, other)| *own = other);
+        Self {
+            lost: self.lost.max(later.lost),
+            squares: self.squares + later.squares,
+            inverted: self.inverted + later.inverted,
+            ..self
         }
     }
-    (sum, worst)
 }
 
-/// Over evenly spaced poses of every playable clip. `None` if nothing is skinned and animated.
-pub fn measure_error(asset: &Asset, cage: &Cage) -> Option<CageError> {
-    let (mesh, rig) = (asset.skinned.as_ref()?, &asset.rig);
-    let playable = rig.clips.iter().enumerate().filter(|(_, clip)| !clip.morphs);
-    let poses: Vec<(usize, f64)> = playable
-        .flat_map(|(index, clip)| {
-            (0..POSES_PER_CLIP)
-                .map(move |i| (index, clip.duration * f64::from(i) / f64::from(POSES_PER_CLIP)))
-        })
-        .collect();
-    let results: Vec<(f64, f64)> = poses
-        .par_iter()
-        .map(|&(clip, time)| compare(cage, mesh, &rig.joint_maps(&rig.pose(Some(clip), time))))
-        .collect();
-    let worst = results.iter().map(|result| result.1).reduce(f64::max)?;
-    let mean = results.iter().map(|result| result.0).sum::<f64>() / (mesh.area() * results.len() as f64);
-    let diagonal = mesh.extent().size().length();
-    Some(CageError { rms: mean.sqrt() / diagonal, max: worst.sqrt() / diagonal })
+impl<'a> Surveyor<'a> {
+    pub fn new(cage: &'a Cage, motion: &'a Motion) -> Self {
+        let mut kept = vec![false; motion.mesh.triangles.len()];
+        cage.meshes
+            .iter()
+            .flat_map(|micro| &micro.fragments)
+            .for_each(|fragment| kept[fragment.source as usize] = true);
+        let lost = motion
+            .mesh
+            .triangles
+            .iter()
+            .zip(kept)
+            .filter(|triangle| !triangle.1)
+            .map(|triangle| *triangle.0)
+            .collect();
+        Self { cage, motion, patches: cage.patches(motion), lost }
+    }
+
+    fn widest_lost(&self, batch: &Batch) -> f32 {
+        let width = |(corners, pose): (&[u32; 3], usize)| {
+            let [a, b, c] = corners.map(|corner| {
+                Vec3::from_array([0, 1, 2].map(|axis| batch.truth[corner as usize][axis * BATCH + pose]))
+            });
+            (b - a).cross(c - a).length() / a.distance(b).max(b.distance(c)).max(c.distance(a))
+        };
+        self.lost
+            .iter()
+            .flat_map(|corners| (0..BATCH).map(move |pose| (corners, pose)))
+            .map(width)
+            .fold(0.0, f32::max)
+    }
+
+    fn inverted(&self, posed: &[DVec3]) -> usize {
+        let volume = |vertices, tet| tet_map(vertices, tet).matrix3.determinant();
+        let turned = self
+            .cage
+            .tets
+            .iter()
+            .filter(|&&tet| volume(posed, tet) * volume(&self.cage.vertices, tet) < 0.0)
+            .count();
+        turned.min(self.cage.tets.len() - turned)
+    }
+
+    fn of_batch(&self, first: usize, moments: &[Moment], with_sums: bool) -> Survey {
+        let batch = self.motion.batch(moments);
+        let posed = batch.stances.each_ref().map(|stance| self.cage.posed(stance));
+        let centred =
+            |vertex: usize| lanes(|pose| posed[pose][vertex] - batch.origins[pose]).map(|value| value as f32);
+        let vertices: Vec<Lanes> = (0..self.cage.vertices.len()).map(centred).collect();
+        let mut survey = Survey {
+            tets: Vec::with_capacity(self.patches.len()),
+            lost: self.widest_lost(&batch),
+            squares: 0.0,
+            inverted: 0,
+        };
+        let mut gaps: Vec<Lanes> = Vec::new();
+        for (patch, tet) in self.patches.iter().zip(&self.cage.tets) {
+            let corners = tet.map(|corner| vertices[corner as usize]);
+            gaps.clear();
+            gaps.extend(patch.probes.iter().map(|probe| probe.gap(&corners, &batch.truth)));
+            let worst = gaps.iter().map(squares).fold([0.0; BATCH], greater);
+            let pose = (0..moments.len()).max_by(|&a, &b| worst[a].total_cmp(&worst[b])).unwrap_or(0);
+            survey.tets.push((worst[pose].sqrt(), first + pose));
+            for &(probes, area) in patch.fragments.iter().filter(|_| with_sums) {
+                // Six times the mean square of a linear function over a triangle.
+                let [a, b, c] = probes.map(|probe| &gaps[probe as usize]);
+                let sums: Lanes = std::array::from_fn(|i| {
+                    a[i] * (a[i] + b[i]) + b[i] * (b[i] + c[i]) + c[i] * (c[i] + a[i])
+                });
+                let sum: f32 =
+                    (0..moments.len()).map(|i| sums[i] + sums[BATCH + i] + sums[2 * BATCH + i]).sum();
+                survey.squares += f64::from(sum) * f64::from(area) / 6.0;
+            }
+        }
+        survey.inverted =
+            posed[..moments.len()].iter().filter(|_| with_sums).map(|posed| self.inverted(posed)).sum();
+        survey
+    }
+
+    /// There must be some moments.
+    pub fn survey(&self, moments: &[Moment], with_sums: bool) -> Survey {
+        // A few batches at a time bounds the memory, and merging in order fixes the sums' rounding.
+        const RUN: usize = 16 * BATCH;
+        let runs = moments.chunks(RUN).enumerate().flat_map(|(run, moments)| {
+            let batches = moments.par_chunks(BATCH).enumerate();
+            batches
+                .map(|(batch, moments)| self.of_batch(run * RUN + batch * BATCH, moments, with_sums))
+                .collect::<Vec<_>>()
+        });
+        runs.reduce(Survey::merged).expect("there are moments")
+    }
+
+    /// `at_keys` is the survey of the motion's own moments.
+    pub fn error(&self, at_keys: &Survey) -> CageError {
+        let moments = Some(self.motion.held_out())
+            .filter(|moments| !moments.is_empty())
+            .unwrap_or(self.motion.moments.clone());
+        let (survey, count, diagonal) =
+            (self.survey(&moments, true), moments.len() as f64, self.motion.diagonal);
+        CageError {
+            rms: (survey.squares.max(0.0) / (self.motion.mesh.area() * count)).sqrt() / diagonal,
+            max: survey.worst().max(at_keys.worst()) / diagonal,
+            inverted: survey.inverted as f64 / (count * self.cage.tets.len() as f64),
+        }
+    }
+}
+
+pub fn measure(cage: &Cage, motion: &Motion) -> CageError {
+    let surveyor = Surveyor::new(cage, motion);
+    surveyor.error(&surveyor.survey(&motion.moments, false))
 }

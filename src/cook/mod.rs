@@ -1,22 +1,31 @@
-//! Cooks a mesh into a tetrahedral cage: voxelise, split, clip, weld and bind.
+//! Cooks a mesh into a tetrahedral cage: voxelise, clip, weld, and fit the cage to the mesh's motion.
 //!
 //! Clipping is exact integer arithmetic, so the result is the same on any thread count, and a
 //! vertex on a seam has the very same weights in both of its tets.
 
-mod bind;
+mod cell;
 mod clip;
 pub mod file;
+mod fit;
 mod grid;
 mod measure;
+mod motion;
+mod nearest;
 mod overlap;
+mod probe;
+mod recipe;
+mod strain;
 
 pub use clip::ONE as LATTICE_STEPS;
 pub use grid::Resolution;
-pub use measure::measure_error;
+pub use measure::CageError;
+pub use motion::{Motion, spread};
 pub use overlap::{with_overlap, with_overlap_cached};
+pub use probe::Patch;
+pub use recipe::{Bind, DEFAULT_TOLERANCE, Recipe, STILL_CELLS, cook, cook_cached};
 
-use crate::asset::{Influence, MAX_TRIANGLES, Mesh, Skin};
-use crate::cache::{self, Key};
+use crate::asset::{Binding, Mesh, Stance};
+use crate::cache::Key;
 use crate::error::ensure;
 use glam::{DAffine3, DVec3, Vec3};
 use grid::Grid;
@@ -28,15 +37,18 @@ use serde::{Deserialize, Serialize};
 pub struct Cage {
     /// The voxels that it was cut from, for information: nothing else assumes a grid.
     pub grid: [u32; 3],
+    /// Their size. The mesh was rounded to 2^-24 of it.
+    pub voxel: DVec3,
+    /// Several may rest at one place, to carry parts that move apart.
     pub vertices: Vec<DVec3>,
     /// Corners by rising id.
     pub tets: Vec<[u32; 4]>,
     /// One for each tet, with no overlap.
     pub meshes: Vec<MicroMesh>,
-    /// Empty unless the mesh is skinned.
-    pub binding: Skin,
-    /// Empty, or for each influence of `binding`: what is added to the vertex before that joint moves it.
-    pub leads: Vec<Vec3>,
+    /// Empty if the mesh has no motion of its own.
+    pub binding: Binding,
+    /// Against the mesh's own motion, if it has any.
+    pub error: Option<CageError>,
 }
 
 /// The fragments in one tet.
@@ -90,76 +102,36 @@ impl Cage {
         self.meshes.par_iter().enumerate().map(of_tet).collect::<Vec<f64>>().iter().sum()
     }
 
-    /// The cage's vertices under these skinning matrices.
-    pub fn skinned(&self, joints: &[DAffine3]) -> Vec<DVec3> {
-        let pulled = |(vertex, &rest): (usize, &DVec3)| {
-            let pulls = self.binding.of(vertex).iter().zip(vertex * self.binding.per_vertex as usize..);
-            let pull = |(pull, index): (&Influence, usize)| {
-                let lead = self.leads.get(index).copied().unwrap_or_default().as_dvec3();
-                joints[pull.joint as usize].transform_point3(rest + lead) * f64::from(pull.weight)
-            };
-            pulls.map(pull).sum()
-        };
-        self.vertices.iter().enumerate().map(pulled).collect()
+    pub fn posed(&self, stance: &Stance) -> Vec<DVec3> {
+        let moved = self.binding.mover(stance);
+        self.vertices.iter().enumerate().map(|(vertex, &rest)| moved(vertex, rest)).collect()
+    }
+
+    /// One for each tet.
+    pub fn patches(&self, motion: &Motion) -> Vec<Patch> {
+        self.meshes
+            .par_iter()
+            .enumerate()
+            .map(|(tet, micro)| Patch::of(micro, &self.rest_map(tet), motion))
+            .collect()
     }
 }
 
-pub fn cook(mesh: &Mesh, resolution: Resolution) -> Result<Cage, String> {
-    let grid = Grid::around(mesh.extent(), resolution)?;
-    let expected = grid.expected_fragments(mesh);
-    ensure!(
-        expected <= MAX_TRIANGLES as f64,
-        "this grid would cut the mesh into about {expected:.0} fragments, and the limit is {MAX_TRIANGLES}; use a coarser one"
-    );
-    let points: Vec<_> = mesh.positions.par_iter().map(|p| grid.quantise(p.as_dvec3())).collect();
-    let corners = |triangle: u32| mesh.triangles[triangle as usize].map(|vertex| points[vertex as usize]);
-
-    let mut pairs: Vec<(u32, u32)> = (0..mesh.triangles.len() as u32)
-        .into_par_iter()
-        .fold(Vec::new, |mut pairs, triangle| {
-            grid.tets_near(corners(triangle), &mut |tet| pairs.push((tet, triangle)));
-            pairs
-        })
-        .flatten_iter()
-        .collect();
-    pairs.par_sort_unstable();
-
-    let (tets, meshes): (Vec<[u32; 4]>, Vec<MicroMesh>) = pairs
-        .par_chunk_by(|a, b| a.0 == b.0)
-        .filter_map(|pairs| {
-            let tet = grid.tet(pairs[0].0);
-            let mut clipper = clip::Clipper::exact(tet.owned_faces(), pairs.len());
-            for &(_, triangle) in pairs {
-                clipper.add(corners(triangle).map(|point| tet.local(point)), triangle);
-            }
-            let micro = clipper.finish();
-            (!micro.fragments.is_empty()).then(|| (grid.corner_ids(&tet), micro))
-        })
-        .unzip();
+/// The tets of a grid that the mesh crosses, with no binding.
+pub fn cut(mesh: &Mesh, resolution: Resolution) -> Result<Cage, String> {
+    let grid = Grid::around(mesh, resolution)?;
+    let rounded = grid.rounded(mesh);
+    let clipped = grid.occupied(&rounded).into_par_iter().map(|cell| (cell.sites(), cell.clip(&rounded)));
+    let (tets, meshes): (Vec<_>, Vec<MicroMesh>) = clipped.filter(|tet| !tet.1.fragments.is_empty()).unzip();
     ensure!(!tets.is_empty(), "the mesh has no area");
-
-    let mut ids = tets.as_flattened().to_vec();
-    ids.sort_unstable();
-    ids.dedup();
-    let mut cage = Cage {
-        grid: grid.cells(),
-        vertices: ids.iter().map(|&id| grid.corner(id)).collect(),
-        tets: tets.iter().map(|tet| tet.map(|id| ids.partition_point(|&other| other < id) as u32)).collect(),
-        meshes,
-        binding: Skin::default(),
-        leads: Vec::new(),
-    };
-    if !mesh.skin.is_empty() {
-        (cage.binding, cage.leads) = bind::to_nearest(&cage, mesh);
-    }
-    Ok(cage)
+    let mut sites = tets.as_flattened().to_vec();
+    sites.sort_unstable();
+    sites.dedup();
+    let tets =
+        tets.iter().map(|tet| tet.map(|site| sites.partition_point(|&other| other < site) as u32)).collect();
+    Ok(grid.cage(sites.iter().map(|&site| grid.position(site)).collect(), tets, meshes))
 }
 
 fn geometry_key(mesh: &Mesh) -> Key {
     Key::new().with(&mesh.positions).with(&mesh.triangles)
-}
-
-pub fn cook_cached(mesh: &Mesh, resolution: Resolution) -> Result<Cage, String> {
-    let key = geometry_key(mesh).with(&mesh.skin.influences).with(format!("{resolution:?}").as_bytes());
-    cache::get_or_make("cook", &key, || cook(mesh, resolution))
 }

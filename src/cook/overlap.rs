@@ -40,6 +40,9 @@ pub fn with_overlap(cage: &Cage, mesh: &Mesh, epsilon: f64) -> Vec<MicroMesh> {
             corners.iter().flat_map(|&corner| &around[corner as usize]).copied().collect();
         neighbours.sort_unstable();
         neighbours.dedup();
+        let places = |tet: usize| cage.tets[tet].map(|corner| cage.vertices[corner as usize]);
+        let (twins, neighbours): (Vec<usize>, Vec<usize>) =
+            neighbours.into_iter().partition(|&other| other != tet && places(other) == places(tet));
         let mut sources: Vec<u32> = Vec::new();
         for other in neighbours {
             let shared: usize =
@@ -48,11 +51,14 @@ pub fn with_overlap(cage: &Cage, mesh: &Mesh, epsilon: f64) -> Vec<MicroMesh> {
         }
         sources.sort_unstable();
         sources.dedup();
+        // A triangle crosses a cell once, so one that a twin holds would be there twice over.
+        sources.retain(|source| twins.iter().all(|&twin| near[twin][15].binary_search(source).is_err()));
 
         let to_local = cage.rest_map(tet).inverse();
-        // The clipper's integers hold 2^10 tets either way, which is four times the widest grid.
+        // The clipper's integers hold 2^15 tets either way, which is more than any mesh spans.
         let quantise = |point| {
-            (to_local.transform_point3(point).clamp(DVec3::splat(-1024.0), DVec3::splat(1024.0)) * ONE as f64)
+            (to_local.transform_point3(point).clamp(DVec3::splat(-32768.0), DVec3::splat(32768.0))
+                * ONE as f64)
                 .round()
                 .as_i64vec3()
         };

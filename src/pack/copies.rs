@@ -51,7 +51,9 @@ impl<'a> Packed<'a> {
 
     pub(super) fn add_caged(&mut self, copy: &'a Placement, shape: u32) {
         let (counts, packed) = (&mut self.counts, &mut self.shapes[shape as usize]);
-        let (m, skinned) = (copy.transform.matrix3, !packed.skin().is_empty());
+        // Normals follow the mesh's own motion, whatever moves the cage.
+        let (m, skinned) = (copy.transform.matrix3, packed.mesh.binding.has_joints());
+        let keyed = packed.binding().has_keys() || packed.mesh.binding.has_keys();
         let index = self.caged.len() as u32;
         packed.copies.push(index);
         self.caged.push(CagedCopy {
@@ -66,7 +68,7 @@ impl<'a> Packed<'a> {
             first_vertex: counts.cage_vertices as u32,
             first_tet: counts.tets as u32,
             first_joint: if skinned { counts.joints as u32 } else { NONE },
-            unused: 0,
+            clip: if keyed { copy.clip.unwrap_or(0) as u32 } else { NONE },
         });
         self.caged_sources.push(copy);
         counts.cage_vertices += packed.moving_vertices() as u64;
@@ -92,8 +94,8 @@ impl<'a> Packed<'a> {
                 });
                 self.add_caged(copy, shape);
             }
-            // Without a skin, a cage holds the parts themselves.
-            if asset.parts.is_empty() || deforms && asset.skinned.is_none() {
+            // If nothing else deforms, a cage holds the parts themselves.
+            if asset.parts.is_empty() || deforms && asset.deforming.is_none() {
                 continue;
             }
             let first_shape = *rigid_shapes[copy.model].get_or_insert_with(|| {

@@ -4,6 +4,7 @@
 pub mod bvh;
 mod copies;
 mod epsilon;
+pub mod keys;
 mod look;
 mod micro;
 mod pose;
@@ -14,7 +15,7 @@ pub use look::{Look, SkyTables};
 pub use micro::MicroArrays;
 pub use pose::Pose;
 
-use crate::asset::{Extent, Mesh, Skin};
+use crate::asset::{Binding, Extent, Mesh};
 use crate::cook::{self, Cage};
 use crate::error::{Error, Result};
 use crate::layout::CagedCopy;
@@ -54,9 +55,9 @@ impl PackedShape<'_> {
         self.mode.map_or(0, |_| self.cage.map_or(self.mesh.positions.len(), |cage| cage.vertices.len()))
     }
 
-    /// What binds those to joints.
-    pub fn skin(&self) -> &Skin {
-        self.cage.map_or(&self.mesh.skin, |cage| &cage.binding)
+    /// What moves those.
+    pub fn binding(&self) -> &Binding {
+        self.cage.map_or(&self.mesh.binding, |cage| &cage.binding)
     }
 }
 
@@ -158,11 +159,11 @@ impl<'a> Packed<'a> {
         self.rigid.iter().map(|parts| parts.copy.model)
     }
 
-    /// Whether a cage's exact fragments are needed from the start. Joints shear some tets in nearly
+    /// Whether a cage's exact fragments are needed from the start. Clips shear some tets in nearly
     /// every pose. Wind seldom does, so its cages wait until one asks.
     pub fn loads_world_fragments(&self, shape: &PackedShape) -> bool {
         shape.cage.is_some()
-            && (self.with_reference || shape.mode == Some(Mode::Strict) || !shape.skin().is_empty())
+            && (self.with_reference || shape.mode == Some(Mode::Strict) || !shape.binding().is_empty())
     }
 
     /// What instances refer to: a cage's fragments with their overlap, or any other mesh whole.

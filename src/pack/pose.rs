@@ -89,8 +89,8 @@ impl Packed<'_> {
 
     fn joints(&self, copy: usize, time: f64) -> impl Iterator<Item = Affine> + use<> {
         let (source, skinned) = (self.caged_sources[copy], self.caged[copy].first_joint != NONE);
-        let maps = skinned
-            .then(|| self.shot.models[source.model].asset.rig.joint_maps(&self.shot.nodes_of(source, time)));
+        let rig = &self.shot.models[source.model].asset.rig;
+        let maps = skinned.then(|| rig.stance(source.clip, source.clip_time(time)).joints);
         maps.into_iter().flatten().map(affine)
     }
 

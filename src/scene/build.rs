@@ -6,6 +6,7 @@ use super::{
     Camera, Frames, Light, MAX_BOUNCES, MAX_SAMPLES, Model, Mount, Settings, Shot, Size, Sky, place,
 };
 use crate::asset::{Emitter, LightKind};
+use crate::cook::Recipe;
 use crate::error::{Error, Result, ensure};
 use crate::{files, import};
 use glam::{DAffine3, DVec3};
@@ -76,7 +77,9 @@ fn light(source: &file::Light) -> Result<Light, String> {
 }
 
 fn model(name: &str, source: &file::Asset, folder: &Path) -> Result<Model, String> {
-    ensure!(source.tolerance.is_none(), "`tolerance` is not supported; give a `grid`, or neither");
+    let file::Asset { tolerance, tets, strain_limit, .. } = *source;
+    let (grid, binding) = (source.grid.map(|grid| grid.0), source.binding.unwrap_or_default());
+    let recipe = Recipe { grid, tolerance, tets, binding, strain_limit, in_wind: false };
     let mut model = match (&source.file, &source.builtin) {
         (Some(file), None) => {
             ensure!(source.triangles.is_none(), "`triangles` is for built-in assets");
@@ -86,11 +89,11 @@ fn model(name: &str, source: &file::Asset, folder: &Path) -> Result<Model, Strin
         _ => return Err("it needs either `file` or `builtin`".into()),
     };
     ensure!(
-        source.grid.is_none() || model.cage.is_none(),
-        "a .cage is already cooked, so it takes no `grid`"
+        recipe == Recipe::default() || model.cage.is_none(),
+        "a .cage is already cooked, so it takes no `grid`, `tolerance`, `tets`, `binding` or `strain_limit`"
     );
     (model.name, model.mode) = (name.into(), source.mode);
-    model.resolution = source.grid.map(|grid| grid.0).or(model.resolution);
+    model.follow(recipe.checked()?);
     Ok(model)
 }
 

@@ -2,7 +2,7 @@
 //! Values are checked as they are parsed, so an error shows its line.
 
 use super::{Frames, Mode, Size};
-use crate::cook::Resolution;
+use crate::cook::{Bind, Resolution};
 use crate::error::{self, ensure};
 use glam::{DVec3, Vec3};
 use serde::Deserialize;
@@ -173,7 +173,10 @@ pub struct Asset {
     pub triangles: Option<u64>,
     pub grid: Option<Grid>,
     pub mode: Option<Mode>,
-    pub tolerance: Option<IgnoredAny>,
+    pub tolerance: Option<f64>,
+    pub tets: Option<u32>,
+    pub binding: Option<Bind>,
+    pub strain_limit: Option<f64>,
 }
 
 /// A `place` or a `scatter`.

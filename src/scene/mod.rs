@@ -155,6 +155,9 @@ impl Shot {
 
     /// Cooks every model that a cage deforms. `mode` is for those that name none.
     pub fn cook(&mut self, mode: Mode) -> Result<()> {
+        for copy in self.copies.iter().filter(|copy| copy.wind.is_some()) {
+            self.models[copy.model].prepare_for_wind();
+        }
         let mut needed = vec![false; self.models.len()];
         self.copies.iter().for_each(|copy| needed[copy.model] |= self.deforms(copy));
         let caged = self
@@ -166,7 +169,7 @@ impl Shot {
     }
 
     pub fn deforms(&self, copy: &Placement) -> bool {
-        copy.wind.is_some() || self.models[copy.model].asset.skinned.is_some()
+        copy.wind.is_some() || self.models[copy.model].asset.deforming.is_some()
     }
 
     pub fn time_of(&self, frame: i32) -> f64 {

@@ -2,9 +2,9 @@
 
 use super::Mode;
 use crate::asset::builtin::Builtin;
-use crate::asset::{Asset, Extent, MAX_TRIANGLES};
-use crate::cook::{self, Cage, Resolution};
-use crate::error::{self, Error, Result, ensure};
+use crate::asset::{Asset, Extent, MAX_TRIANGLES, Mesh, Rig};
+use crate::cook::{self, Cage, Recipe, Resolution};
+use crate::error::{self, Error, Result};
 use crate::{files, import};
 use std::path::Path;
 use std::sync::OnceLock;
@@ -15,8 +15,7 @@ const MOTION_SAMPLES: u32 = 8;
 pub struct Model {
     pub name: String,
     pub asset: Asset,
-    /// `None` leaves the grid to Tetrace.
-    pub resolution: Option<Resolution>,
+    pub recipe: Recipe,
     /// `None` leaves it to the command.
     pub mode: Option<Mode>,
     pub cage: Option<Cage>,
@@ -30,7 +29,7 @@ impl Model {
             name: name.into(),
             ranges: vec![OnceLock::new(); asset.rig.clips.len() + 1],
             asset,
-            resolution: None,
+            recipe: Recipe::default(),
             mode: None,
             cage,
         }
@@ -38,8 +37,8 @@ impl Model {
 
     pub fn builtin(name: &str, triangles: Option<u64>) -> Result<Self, String> {
         let builtin = Builtin::named(name)?;
-        let resolution = builtin.grid.map(Resolution::Cells);
-        Ok(Self { resolution, ..Self::new(name, builtin.generate(triangles)?, None) })
+        let recipe = Recipe { grid: builtin.grid.map(Resolution::Cells), ..Recipe::default() };
+        Ok(Self { recipe, ..Self::new(name, builtin.generate(triangles)?, None) })
     }
 
     pub fn read(path: &Path) -> Result<Self> {
@@ -68,19 +67,19 @@ impl Model {
         Error::Input(format!("asset `{}`: {cause}", self.name))
     }
 
+    /// A recipe that names no size keeps a built-in asset's own grid.
+    pub fn follow(&mut self, recipe: Recipe) {
+        self.recipe = if recipe.has_size() { recipe } else { Recipe { grid: self.recipe.grid, ..recipe } };
+    }
+
     /// Cuts a new cage with `cook`, which may be the cached kind.
-    pub fn cut_cage(
-        &self,
-        cook: fn(&crate::asset::Mesh, Resolution) -> Result<Cage, String>,
-    ) -> Result<Cage> {
-        if self.asset.skinned.is_none() && self.asset.part_triangles() > MAX_TRIANGLES {
+    pub fn cut_cage(&self, cook: fn(&Mesh, &Rig, &Recipe) -> Result<Cage, String>) -> Result<Cage> {
+        if self.asset.deforming.is_none() && self.asset.part_triangles() > MAX_TRIANGLES {
             return Err(self.fault(format!(
                 "its parts have over {MAX_TRIANGLES} triangles in all, too many for one cage"
             )));
         }
-        let mesh = self.asset.deformable();
-        cook(&mesh, self.resolution.unwrap_or_else(|| Resolution::default_for(&mesh)))
-            .map_err(|cause| self.fault(cause))
+        cook(&self.asset.deformable(), &self.asset.rig, &self.recipe).map_err(|cause| self.fault(cause))
     }
 
     pub fn cook(&mut self) -> Result<()> {
@@ -100,31 +99,21 @@ impl Model {
                 error::suggest(name, clips.iter().map(|clip| clip.name.as_str()))
             )
         };
-        let index = match name {
-            Some(name) => clips.iter().position(|clip| clip.name == name).ok_or_else(|| unknown(name))?,
-            None if clips.is_empty() => return Ok(None),
-            None => 0,
-        };
-        ensure!(
-            !clips[index].morphs,
-            "clip `{}` of `{}` animates morph targets, which are not supported",
-            clips[index].name,
-            self.name
-        );
-        Ok(Some(index))
+        match name {
+            Some(name) => {
+                clips.iter().position(|clip| clip.name == name).map(Some).ok_or_else(|| unknown(name))
+            }
+            None => Ok((!clips.is_empty()).then_some(0)),
+        }
     }
 
-    /// Wind bends one cage, so everything in the model must be in it.
-    pub fn check_wind(&self, clip: Option<usize>) -> Result<(), String> {
-        let Asset { skinned, parts, rig, .. } = &self.asset;
-        ensure!(
-            skinned.is_none() || parts.is_empty(),
-            "wind is not supported on `{}`, which mixes skinned and rigid parts",
-            self.name
-        );
-        let moving = clip.is_some_and(|clip| parts.iter().any(|part| rig.moves(clip, part.node)));
-        ensure!(!moving, "wind is not supported on `{}`, whose clip moves rigid parts", self.name);
-        Ok(())
+    /// Wind bends one cage, so parts that move, or that stand beside a deforming mesh, must join it.
+    pub fn prepare_for_wind(&mut self) {
+        let is_ready = std::mem::replace(&mut self.recipe.in_wind, true) || self.asset.parts.is_empty();
+        if !is_ready && (self.asset.deforming.is_some() || self.asset.has_moving_parts()) {
+            self.asset.bind_parts();
+            self.cage = None;
+        }
     }
 
     /// A box around the model through a whole clip.

@@ -147,9 +147,7 @@ fn expansion<'a>(
             names.iter().map(|name| model.clip(Some(name))).collect::<Result<_, _>>()?
         }
     };
-    if entry.wind.is_some() {
-        clips.iter().try_for_each(|&clip| model.check_wind(clip))?;
-    }
+
     let template =
         Placement { tint: Color::times(entry.tint, None), ..Placement::at_origin(index, label, None) };
     Ok(Expansion { entry, model, template, clips, wind_anchor })

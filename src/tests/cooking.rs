@@ -2,7 +2,7 @@
 
 use super::stage::{assert_near, mesh, point, seeded};
 use crate::asset::{Mesh, builtin::Builtin};
-use crate::cook::{self, Cage, Resolution, corner_weights};
+use crate::cook::{self, Cage, Recipe, Resolution, corner_weights};
 use crate::random::Random;
 use glam::{DVec3, Vec3};
 use proptest::prelude::*;
@@ -36,7 +36,7 @@ proptest! {
     #[test]
     fn clipping_conserves_area(seed: u64, cells in [1..9_u32, 1..9_u32, 1..9_u32], scale in -3..4) {
         let source = soup(&mut Random::new(seed, 0), 20, |random| point(random) * 10_f32.powi(scale));
-        assert_each_triangle_keeps_its_area(&source, &cook::cook(&source, Resolution::Cells(cells)).unwrap());
+        assert_each_triangle_keeps_its_area(&source, &cook::cut(&source, Resolution::Cells(cells)).unwrap());
     }
 
     /// The grid's middle planes and its diagonals pass through these points.
@@ -44,21 +44,21 @@ proptest! {
     fn faces_edges_and_vertices_on_cage_planes_are_kept_once(seed: u64, cells in 1..5_u32) {
         let mut source = soup(&mut Random::new(seed, 0), 40, |random| (point(random) * 1.5).round());
         source.append(&mesh(vec![Vec3::ONE, -Vec3::ONE, Vec3::X], vec![[0, 1, 2]]), Default::default());
-        let cage = cook::cook(&source, Resolution::Cells([2 * cells; 3])).unwrap();
+        let cage = cook::cut(&source, Resolution::Cells([2 * cells; 3])).unwrap();
         assert_each_triangle_keeps_its_area(&source, &cage);
     }
 
     #[test]
     fn a_mesh_with_no_thickness_keeps_its_area(seed: u64, cells in 1..7_u32, axis in 0..3_usize) {
         let source = soup(&mut Random::new(seed, 0), 10, |random| point(random) * (1.0 - Vec3::AXES[axis]));
-        assert_each_triangle_keeps_its_area(&source, &cook::cook(&source, Resolution::Cells([cells; 3])).unwrap());
+        assert_each_triangle_keeps_its_area(&source, &cook::cut(&source, Resolution::Cells([cells; 3])).unwrap());
     }
 }
 
 #[test]
 fn the_overlap_reaches_epsilon_past_each_tet_and_no_further() {
     let source = soup(&mut Random::new(3, 0), 30, point);
-    let cage = cook::cook(&source, Resolution::Cells([4; 3])).unwrap();
+    let cage = cook::cut(&source, Resolution::Cells([4; 3])).unwrap();
     let grown = cook::with_overlap(&cage, &source, 1.0 / 64.0);
     let weights = grown.iter().flat_map(|micro| &micro.vertices).flat_map(|&local| corner_weights(local));
     assert_near(weights.fold(0.0, f32::min), -1.0 / 64.0, 2.0 / cook::LATTICE_STEPS as f32);
@@ -73,7 +73,12 @@ fn any_thread_count_cooks_the_same_bytes() {
             let path = folder.path().join(format!("{threads}.cage"));
             rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
                 let asset = Builtin::named(name).unwrap().generate(Some(20_000)).unwrap();
-                let cage = cook::cook(&asset.deformable(), Resolution::Longest(10)).unwrap();
+                let cage = cook::cook(
+                    &asset.deformable(),
+                    &asset.rig,
+                    &Recipe { tets: Some(1500), ..Recipe::default() },
+                )
+                .unwrap();
                 cook::file::write(&path, &asset, &cage).unwrap();
             });
             std::fs::read(path).unwrap()

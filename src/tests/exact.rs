@@ -24,8 +24,8 @@ on_each_device! {
             let (pose, mut triangles) = (packed.pose_of_frame(frame), Vec::new());
             backend.set_pose(&pose).unwrap();
             for copy in &shot.copies {
-                let joints = asset.rig.joint_maps(&shot.nodes_of(copy, pose.time));
-                let posed: Vec<DVec3> = mesh.skinned_positions(&joints).map(|p| copy.transform.transform_point3(p) - pose.origin).collect();
+                let stance = asset.rig.stance(copy.clip, copy.clip_time(pose.time));
+                let posed: Vec<DVec3> = mesh.posed(&stance).map(|p| copy.transform.transform_point3(p) - pose.origin).collect();
                 triangles.extend(mesh.triangles.iter().map(|corners| corners.map(|corner| posed[corner as usize])));
             }
             let aim = |_| {

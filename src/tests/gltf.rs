@@ -125,17 +125,27 @@ fn integer_rotation_keys_turn_by_the_short_arc() {
 }
 
 #[test]
-fn a_clip_that_moves_morph_targets_is_refused_by_name() {
-    for (last, refused) in [(0.0, false), (1.0, true)] {
-        let mut strip = Strip::new();
-        let zeros = strip.push("accessors", json!({ "type": "VEC3", "componentType": 5126, "count": 4 }));
-        strip.root["meshes"][0]["primitives"][0]["targets"] = json!([{ "POSITION": zeros }]);
-        strip.root["meshes"][0]["weights"] = json!([0.5]);
-        let keys = strip.floats("SCALAR", &[0.0, 0.5, 0.0, 0.0, 0.5 + last, 0.0]);
-        strip.animate(0, "weights", "CUBICSPLINE", keys);
-        let outcome = Model::new("strip", strip.read().unwrap(), None).clip(None);
-        assert_eq!(outcome.is_err_and(|cause| cause.contains("`lean`") && cause.contains("morph")), refused);
-    }
+fn three_morph_targets_follow_their_own_cubic_splines_before_the_skin() {
+    let mut strip = Strip::new();
+    let zeros = strip.push("accessors", json!({ "type": "VEC3", "componentType": 5126, "count": 4 }));
+    let [up, out] = [[0., 1., 0.], [0., 0., 1.]].map(|shift| strip.floats("VEC3", [shift; 4].as_flattened()));
+    strip.root["meshes"][0]["primitives"][0]["targets"] =
+        json!([zeros, up, out].map(|shifts| json!({ "POSITION": shifts })));
+    // A key has three in-tangents, three values and three out-tangents. The weights are t, t² / 4 and t³ / 8.
+    let keys =
+        strip.floats("SCALAR", &[9., 9., 9., 0., 0., 0., 1., 0., 0., 1., 1., 1.5, 2., 1., 1., 9., 9., 9.]);
+    strip.animate(0, "weights", "CUBICSPLINE", keys);
+    strip.root["nodes"][1]["scale"] = json!([1, 2, 4]);
+    strip.assert_reaches([2.0, 4.5, 0.5]);
+}
+
+#[test]
+fn tmp_golden() {
+    let asset = Strip::new().read().unwrap();
+    let cage =
+        crate::cook::cook(&asset.deformable(), &asset.rig, &crate::cook::Resolution::Cells([1, 2, 1]).into())
+            .unwrap();
+    crate::cook::file::write("tests/data/version1.cage".as_ref(), &asset, &cage).unwrap();
 }
 
 #[test]

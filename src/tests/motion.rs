@@ -3,7 +3,7 @@
 use super::stage::{
     ALL_MODES, MODES, assert_near, ball, card, difference, matte, mean, pack, render, render_frames, shot,
 };
-use crate::asset::{Asset, Channel, Clip, Influence, Interpolation, Joint, Property, Skin};
+use crate::asset::{Asset, Channel, Clip, Interpolation, Property};
 use crate::backend::{Choice, Device};
 use crate::scene::{Mode, Shot};
 use glam::{DAffine3, Vec3, Vec4};
@@ -32,17 +32,9 @@ fn mirroring(mut asset: Asset, skinned: bool) -> Asset {
     let values = [1.0, 0.0, -1.0, -1.0].map(|x| Vec4::new(x, 1.0, 1.0, 0.0)).into();
     let (property, interpolation) = (Property::Scale, Interpolation::Linear);
     let channel = Channel { node: 0, property, interpolation, times: vec![0.0, 1.0, 2.0, 3.0], values };
-    asset.rig.clips.push(Clip {
-        name: "mirror".into(),
-        duration: 3.0,
-        channels: vec![channel],
-        morphs: false,
-    });
+    asset.rig.clips.push(Clip { name: "mirror".into(), duration: 3.0, channels: vec![channel] });
     if skinned {
-        let mut mesh = asset.meshes.remove(0);
-        mesh.skin = Skin::from_lists(&vec![vec![Influence { joint: 0, weight: 1.0 }]; mesh.positions.len()]);
-        asset.rig.joints.push(Joint { node: 0, inverse_bind: DAffine3::IDENTITY });
-        (asset.skinned, asset.parts) = (Some(mesh), vec![]);
+        asset.bind_parts();
     }
     asset
 }
@@ -97,8 +89,8 @@ on_each_device! {
         let (mut backend, rig) = (device.load(&packed).unwrap(), &model.asset.rig);
         backend.set_pose(&packed.pose(0.2)).unwrap();
         let expected = [("Walk", 0.2, -3.0), ("Trot", 0.7, 1.0)].into_iter().flat_map(|(clip, time, x)| {
-            let joints = rig.joint_maps(&rig.pose(model.clip(Some(clip)).unwrap(), time));
-            model.cage.as_ref().unwrap().skinned(&joints).into_iter().map(move |p| p.as_vec3() + Vec3::new(x, -2.0, -9.0))
+            let stance = rig.stance(model.clip(Some(clip)).unwrap(), time);
+            model.cage.as_ref().unwrap().posed(&stance).into_iter().map(move |p| p.as_vec3() + Vec3::new(x, -2.0, -9.0))
         });
         let posed = backend.posed_vertices().unwrap();
         assert_eq!(posed.len() as u64, packed.counts.cage_vertices);

@@ -29,8 +29,8 @@ fn truly_posed(asset: &Asset, clip: Option<usize>, time: f64) -> Mesh {
         .parts
         .iter()
         .for_each(|part| whole.append(&asset.meshes[part.mesh as usize], nodes[part.node as usize]));
-    if let Some(mesh) = &asset.skinned {
-        let positions = mesh.skinned_positions(&asset.rig.joint_maps(&nodes)).map(|p| p.as_vec3()).collect();
+    if let Some(mesh) = &asset.deforming {
+        let positions = mesh.posed(&asset.rig.stance(clip, time)).map(|p| p.as_vec3()).collect();
         whole.append(&Mesh { positions, normals: vec![], ..mesh.clone() }, Default::default());
     }
     whole
@@ -54,8 +54,7 @@ fn reference_skinning_matches_blenders_poses() {
     for file in files_in("characters") {
         let (asset, folder) = (Model::read(&file).unwrap().asset, tempfile::tempdir().unwrap());
         // Between keys, Blender blends quaternions linearly where glTF asks for slerp.
-        let playable =
-            asset.rig.clips.iter().enumerate().filter(|(_, clip)| !clip.morphs && clip.duration > 0.0);
+        let playable = asset.rig.clips.iter().enumerate().filter(|(_, clip)| clip.duration > 0.0);
         let poses = playable.flat_map(|(index, clip)| {
             let times = &clip.channels.iter().max_by_key(|channel| channel.times.len()).unwrap().times;
             [1, 2].map(|thirds| (index, f64::from(times[(times.len() - 1) * thirds / 3])))
@@ -115,9 +114,7 @@ fn caged_characters_cover_the_pixels_that_truly_skinned_ones_do() {
         let truth = render_frames(&Device::Cpu(None), &shot, MODES[0], &[frame]).remove(0);
         let wrong = caged.pixels.iter().zip(&truth.pixels).map(|(a, b)| (a.w - b.w).abs()).sum::<f32>();
         let share = wrong / (mean(&truth).w * truth.pixels.len() as f32);
-        // Its twigs are finer than a voxel and have a skeleton each, which one cage cannot follow.
-        let limit = if file.ends_with("RecursiveSkeletons.glb") { 0.2 } else { 0.01 };
-        assert!(share < limit, "{}: {share}", file.display());
+        assert!(share < 0.01, "{}: {share}", file.display());
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::stage::{MODES, ball, card, matte, mean, pack, point, render_frames, seeded, shot, uncooked};
 use crate::asset::{
-    Alpha, Asset, Channel, Clip, Influence, Interpolation, Joint, Material, Node, Property, Skin,
+    Alpha, Asset, Binding, Channel, Clip, Interpolation, Joint, Material, Node, Property, Pull,
 };
 use crate::backend::Device;
 use crate::cook::{Resolution, corner_weights};
@@ -40,7 +40,7 @@ fn tortured(asset: Asset, offset: f64, distance: f64) -> Shot {
         place = [{{ asset = 'it', position = [{offset}, 0, 0] }}]"
     );
     let mut shot = uncooked(&text, &[("it", asset)]);
-    shot.models[0].resolution = Some(Resolution::Cells([7, 6, 5]));
+    shot.models[0].recipe.grid = Some(Resolution::Cells([7, 6, 5]));
     give_motion(&mut shot, false).unwrap();
     shot
 }
@@ -51,7 +51,7 @@ fn pose_freely(shot: &mut Shot, mut shift: impl FnMut(Vec3) -> Vec3) {
     let mut channels = Vec::new();
     for (node, rest) in (0..).zip(&cage.vertices) {
         rig.nodes.push(Node::default());
-        rig.joints.push(Joint { node, inverse_bind: DAffine3::IDENTITY });
+        rig.joints.push(Joint { node, inverse_bind: DAffine3::IDENTITY, morph: None });
         let (property, interpolation) = (Property::Translation, Interpolation::Step);
         channels.push(Channel {
             node,
@@ -61,9 +61,8 @@ fn pose_freely(shot: &mut Shot, mut shift: impl FnMut(Vec3) -> Vec3) {
             values: vec![shift(rest.as_vec3()).extend(0.0)],
         });
     }
-    rig.clips.push(Clip { name: "free".into(), duration: 1.0, channels, morphs: false });
-    let influences = (0..cage.vertices.len() as u32).map(|joint| Influence { joint, weight: 1.0 }).collect();
-    (cage.binding, cage.leads) = (Skin { per_vertex: 1, influences }, vec![]);
+    rig.clips.push(Clip { name: "free".into(), duration: 1.0, channels });
+    cage.binding = Binding::of_pulls((0..cage.vertices.len() as u32).map(|joint| [Pull::plain(joint, 1.0)]));
     shot.models[0].asset.rig = rig.clone();
     shot.copies.truncate(1);
     shot.frames = crate::scene::Frames::span(1, 1);
@@ -78,7 +77,7 @@ proptest! {
         let (mut random, mut lumpy) = (Random::new(seed, 0), ball(400, matte(0.5)));
         lumpy.meshes[0].positions.iter_mut().for_each(|position| *position *= random.range(0.7, 1.3));
         let mut shot = uncooked("camera = { position = [1, 2, 4], look_at = [0, 0, 0] }\nplace = [{ asset = 'it' }]", &[("it", lumpy)]);
-        shot.models[0].resolution = Some(Resolution::Cells(cells));
+        shot.models[0].recipe.grid = Some(Resolution::Cells(cells));
         give_motion(&mut shot, false).unwrap();
         pose_freely(&mut shot, |rest| {
             let moved = rest + point(&mut random) * violence;
@@ -149,7 +148,7 @@ fn the_smallest_epsilon_holds_and_is_below_the_derived_one() {
 /// Runs the command on a cage file that was damaged before it was written.
 fn kinds_of_fault(damage: impl Fn(&mut crate::cook::MicroMesh)) -> Vec<FaultKind> {
     let (folder, asset) = (tempfile::tempdir().unwrap(), ball(500, matte(0.5)));
-    let mut cage = crate::cook::cook(&asset.meshes[0], Resolution::Cells([3; 3])).unwrap();
+    let mut cage = crate::cook::cut(&asset.meshes[0], Resolution::Cells([3; 3])).unwrap();
     damage(cage.meshes.iter_mut().max_by_key(|micro| micro.fragments.len()).unwrap());
     let [file, report, picture] =
         ["a.cage", "a.json", "a.png"].map(|name| folder.path().join(name).display().to_string());

@@ -1,9 +1,7 @@
 //! Gives validation something to move: every real clip of a bare model, and for an asset that has
 //! no motion of its own, a set of bends, twists and crushes.
 
-use crate::asset::{
-    Asset, Channel, Clip, Extent, Influence, Interpolation, Joint, Node, Property, Rig, Skin,
-};
+use crate::asset::{Asset, Binding, Channel, Clip, Extent, Interpolation, Joint, Node, Property, Pull, Rig};
 use crate::error::Result;
 use crate::scene::{Frames, Model, Placement, Shot};
 use glam::{DAffine3, DQuat, DVec3};
@@ -34,15 +32,15 @@ impl Spine {
         }
     }
 
-    fn skin(&self, points: impl Iterator<Item = DVec3>) -> Skin {
+    fn skin(&self, points: impl Iterator<Item = DVec3>) -> Binding {
         let pulls = |point: DVec3| {
             let place = ((point - self.start).dot(self.along) / self.along.length_squared()).clamp(0.0, 1.0)
                 * f64::from(JOINTS - 1);
             let joint = (place as u32).min(JOINTS - 2);
             let weight = (place - f64::from(joint)) as f32;
-            [Influence { joint, weight: 1.0 - weight }, Influence { joint: joint + 1, weight }]
+            [Pull::plain(joint, 1.0 - weight), Pull::plain(joint + 1, weight)]
         };
-        Skin { per_vertex: 2, influences: points.flat_map(pulls).collect() }
+        Binding::of_pulls(points.map(pulls))
     }
 
     /// `place` gives a joint's turn and position from its key, and how far along the spine it is.
@@ -61,7 +59,7 @@ impl Spine {
                 values,
             })
         });
-        Clip { name: name.into(), duration: KEYS as f64 / fps, channels: channels.collect(), morphs: false }
+        Clip { name: name.into(), duration: KEYS as f64 / fps, channels: channels.collect() }
     }
 
     fn rig(&self, fps: f64) -> Rig {
@@ -90,8 +88,13 @@ impl Spine {
         Rig {
             nodes: (0..JOINTS).map(|node| Node { translation: rest(node), ..Node::default() }).collect(),
             joints: (0..JOINTS)
-                .map(|node| Joint { node, inverse_bind: DAffine3::from_translation(-rest(node)) })
+                .map(|node| Joint {
+                    node,
+                    inverse_bind: DAffine3::from_translation(-rest(node)),
+                    morph: None,
+                })
                 .collect(),
+            morphs: vec![],
             clips: vec![bend, twist, crush],
         }
     }
@@ -102,17 +105,17 @@ fn rig_model(model: &mut Model, fps: f64) -> Result<()> {
     model.cook()?;
     let mut mesh = model.asset.deformable().into_owned();
     let spine = Spine::through(mesh.extent());
-    mesh.skin = spine.skin(mesh.positions.iter().map(|position| position.as_dvec3()));
+    mesh.binding = spine.skin(mesh.positions.iter().map(|position| position.as_dvec3()));
     let cage = model.cage.take().map(|cage| crate::cook::Cage {
         binding: spine.skin(cage.vertices.iter().copied()),
-        leads: Vec::new(),
+        error: None,
         ..cage
     });
     let Asset { materials, images, .. } = std::mem::take(&mut model.asset);
     let mode = model.mode;
     *model = Model::new(
         &model.name,
-        Asset { skinned: Some(mesh), rig: spine.rig(fps), materials, images, ..Asset::default() },
+        Asset { deforming: Some(mesh), rig: spine.rig(fps), materials, images, ..Asset::default() },
         cage,
     );
     model.mode = mode;
@@ -127,10 +130,10 @@ pub fn give_motion(shot: &mut Shot, every_clip: bool) -> Result<()> {
     let mut moving = vec![false; shot.models.len()];
     for copy in &shot.copies {
         moving[copy.model] |=
-            copy.wind.is_some() || shot.models[copy.model].asset.skinned.is_some() && copy.clip.is_some();
+            copy.wind.is_some() || shot.models[copy.model].asset.deforming.is_some() && copy.clip.is_some();
     }
     let wanted = |(model, &moves): (&Model, &bool)| {
-        !moves && (model.cage.is_some() || model.asset.skinned.is_some() || !moving.contains(&true))
+        !moves && (model.cage.is_some() || model.asset.deforming.is_some() || !moving.contains(&true))
     };
     let rigged: Vec<bool> = shot.models.iter().zip(&moving).map(wanted).collect();
     shot.lights.clear();
@@ -148,7 +151,7 @@ pub fn give_motion(shot: &mut Shot, every_clip: bool) -> Result<()> {
         if !(every_clip || rigged[copy.model]) {
             return vec![copy.clone()];
         }
-        let clips = shot.models[copy.model].asset.rig.clips.iter().enumerate().filter(|clip| !clip.1.morphs);
+        let clips = shot.models[copy.model].asset.rig.clips.iter().enumerate();
         clips
             .map(|(index, clip)| Placement {
                 entry: format!("{}, clip `{}`", copy.entry, clip.name).into(),

@@ -117,10 +117,8 @@ impl Examiner<'_> {
 
 impl Structure {
     pub fn of(cage: &Cage, mesh: &Mesh, borders: &Borders) -> Self {
-        let widest = (0..cage.tets.len())
-            .map(|tet| (cage.rest_map(tet).matrix3.abs() * DVec3::ONE).length())
-            .fold(0.0, f64::max);
-        let examiner = Examiner { cage, mesh, borders, slack: 2.0 * widest / LATTICE_STEPS as f64 };
+        let examiner =
+            Examiner { cage, mesh, borders, slack: 2.0 * cage.voxel.length() / LATTICE_STEPS as f64 };
         let (mut seams, mut faults) =
             (Vec::new(), [examiner.stray_vertices(), examiner.wrong_areas()].concat());
         let mut loose: Vec<_> =

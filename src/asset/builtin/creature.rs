@@ -2,7 +2,7 @@
 
 use super::gait::{self, BODY, FIRST_LEG, HEAD, LEGS, NECK, TAIL};
 use super::isosurface;
-use crate::asset::{Asset, Influence, Material, Mesh, Skin};
+use crate::asset::{Asset, Material, Mesh, Pull};
 use glam::{FloatExt, Vec3, vec3};
 use rayon::prelude::*;
 
@@ -83,7 +83,7 @@ fn field(limbs: &[Limb], point: Vec3) -> f32 {
 }
 
 /// The normal, colour and skin weights at a point of the surface, mostly from its nearest limb.
-fn dress(limbs: &[Limb], point: Vec3) -> (Vec3, Vec3, Vec<Influence>) {
+fn dress(limbs: &[Limb], point: Vec3) -> (Vec3, Vec3, Vec<Pull>) {
     let normal = Vec3::from_array(
         Vec3::AXES.map(|axis| field(limbs, point + axis * 0.002) - field(limbs, point - axis * 0.002)),
     );
@@ -97,10 +97,8 @@ fn dress(limbs: &[Limb], point: Vec3) -> (Vec3, Vec3, Vec<Influence>) {
         pulls[limb.joint as usize] = closeness(0.09).max(pulls[limb.joint as usize]);
     }
     let total: f32 = pulls.iter().sum();
-    let influences = (0..)
-        .zip(pulls)
-        .filter(|pull| pull.1 > 0.0)
-        .map(|(joint, pull)| Influence { joint, weight: pull / total });
+    let influences =
+        (0..).zip(pulls).filter(|pull| pull.1 > 0.0).map(|(joint, pull)| Pull::plain(joint, pull / total));
     // The back is darker, and dappled.
     let back = if point.z < 0.35 && point.z > -0.5 { ((point.y - 0.9) * 6.0).clamp(0.0, 1.0) } else { 0.0 };
     let dapple = (((point.z * 55.0 + (point.y * 31.0).sin() * 2.0).sin()
@@ -123,15 +121,14 @@ pub fn make(triangles: usize) -> Asset {
     let (points, quads) = surface(refined(refined(0.02, triangles.min(100_000)), triangles));
 
     let dressed: Vec<_> = points.par_iter().map(|&point| dress(&limbs, point)).collect();
-    let (mut mesh, mut weights) = (Mesh::default(), Vec::new());
+    let mut mesh = Mesh::default();
     for (point, (normal, color, influences)) in points.into_iter().zip(dressed) {
         mesh.add_vertex(point, normal, color);
-        weights.push(influences);
+        mesh.binding.push(influences);
     }
     quads.iter().for_each(|quad| mesh.add_face(quad, 0));
-    mesh.skin = Skin::from_lists(&weights);
     Asset {
-        skinned: Some(mesh),
+        deforming: Some(mesh),
         rig: gait::rig(),
         materials: vec![Material::dielectric("coat", Vec3::ONE, 0.7)],
         ..Asset::default()

@@ -139,7 +139,7 @@ impl Gait {
                 poses.iter().map(|pose| Vec4::from(pose.1[node as usize])).collect(),
             ));
         }
-        Clip { name: self.name.into(), duration: self.seconds.into(), channels, morphs: false }
+        Clip { name: self.name.into(), duration: self.seconds.into(), channels }
     }
 }
 
@@ -156,8 +156,10 @@ pub fn rig() -> Rig {
             .map(|(node, joint)| Joint {
                 node,
                 inverse_bind: DAffine3::from_translation(-joint.1.as_dvec3()),
+                morph: None,
             })
             .collect(),
+        morphs: vec![],
         clips: GAITS.iter().map(|gait| gait.clip(joints[0].1)).collect(),
     }
 }

@@ -72,7 +72,7 @@ impl ExactCopies {
                 count,
                 refits: true,
             };
-            let (rest, skinned) = (over(shape.positions.0), !source.skin().is_empty());
+            let (rest, skinned) = (over(shape.positions.0), !source.binding().is_empty());
             let sizes = rest.sizes(context)?;
             scratch = scratch.max(sizes.update_scratch).max(if skinned { sizes.scratch } else { 0 });
             let outputs = match skinned {

@@ -76,7 +76,7 @@ pub fn instances_tets(packed: &Packed) -> bool {
 /// A refit cannot turn an instance into a world-space tet, which joints call for in nearly every frame.
 fn refits_instances(packed: &Packed) -> bool {
     let skinned =
-        packed.shapes.iter().any(|shape| shape.mode == Some(Mode::Fast) && !shape.skin().is_empty());
+        packed.shapes.iter().any(|shape| shape.mode == Some(Mode::Fast) && !shape.binding().is_empty());
     instances_tets(packed) && !skinned && !packed.with_reference
 }
 

@@ -1,15 +1,26 @@
-//! Meshes, and the merging of all skinned ones into a single mesh.
+//! Meshes, with their skin weights and the morph targets that clips move.
 
-use super::{data::Data, material::uv_set, rig::Tree};
-use crate::asset::{Influence, Joint, MAX_TRIANGLES, Mesh, Skin};
+use super::{data::Data, material::uv_set};
+use crate::asset::{MAX_TRIANGLES, Mesh, Pull};
 use crate::error::ensure;
 use crate::import::Ignored;
-use glam::{DAffine3, Mat4, Vec3};
+use glam::{DAffine3, Vec3};
 use gltf::{Primitive, Semantic, mesh::Mode};
-use std::collections::HashMap;
 
-/// For each vertex, its influences by the joint numbers of its own skin.
-type Weights = Vec<Vec<Influence>>;
+/// For each vertex, its pulls by the joint numbers of its own skin.
+type Weights = Vec<Vec<Pull>>;
+
+/// The vertices that a morph target moves, each with the shifts of its position and its normal.
+pub type Target = Vec<(u32, [Vec3; 2])>;
+
+#[derive(Default)]
+pub struct Source {
+    /// With its morph targets at rest.
+    pub mesh: Mesh,
+    pub weights: Weights,
+    /// Only those that were asked for.
+    pub targets: Vec<Target>,
+}
 
 fn triangles(mode: Mode, indices: &[u32]) -> Result<Vec<[u32; 3]>, String> {
     let runs = indices.windows(3);
@@ -45,22 +56,24 @@ fn weights(primitive: &Primitive, vertices: usize, data: &Data) -> Result<Weight
                     .into_iter()
                     .zip(weights)
                     .filter(|pull| pull.1 > 0.0)
-                    .map(|(joint, weight)| Influence { joint, weight }),
+                    .map(|(joint, weight)| Pull::plain(joint, weight)),
             );
         }
     }
     Ok(lists)
 }
 
-/// `morph` holds the weights that the mesh's morph targets rest at.
+/// `morph` holds the weights that the mesh's morph targets rest at, and `moving` the targets to keep.
 pub fn read(
     source: &gltf::Mesh,
     morph: &[f32],
+    moving: &[usize],
     default_material: usize,
     data: &Data,
     ignored: &mut Ignored,
-) -> Result<(Mesh, Weights), String> {
+) -> Result<Source, String> {
     let (mut whole, mut all_weights) = (Mesh::default(), Weights::new());
+    let mut targets = vec![Target::new(); moving.len()];
     for primitive in source.primitives() {
         if !matches!(primitive.mode(), Mode::Triangles | Mode::TriangleStrip | Mode::TriangleFan) {
             ignored.insert("points and lines".into());
@@ -81,15 +94,34 @@ pub fn read(
         if let Some(colors) = primitive.get(&Semantic::Colors(0)) {
             mesh.colors = data.quads(&colors)?.into_iter().map(Mesh::encode_color).collect();
         }
-        for (target, &weight) in primitive.morph_targets().zip(morph).filter(|target| *target.1 != 0.0) {
-            for (values, shifts) in
-                [(&mut mesh.positions, target.positions()), (&mut mesh.normals, target.normals())]
-            {
-                let Some(shifts) = shifts else { continue };
-                values
-                    .iter_mut()
-                    .zip(data.floats::<3, Vec3>(&shifts)?)
-                    .for_each(|(value, shift)| *value += shift * weight);
+        for (number, target) in primitive.morph_targets().enumerate() {
+            let (weight, kept) = (morph.get(number).copied().unwrap_or(0.0), moving.binary_search(&number));
+            if weight == 0.0 && kept.is_err() {
+                continue;
+            }
+            let count = mesh.positions.len();
+            let read = |shifts: Option<gltf::Accessor>| match shifts {
+                Some(shifts) if shifts.count() != count => {
+                    Err(format!("morph target {number} does not match its vertices"))
+                }
+                Some(shifts) => data.floats::<3, Vec3>(&shifts),
+                None => Ok(vec![Vec3::ZERO; count]),
+            };
+            let (positions, normals) = (read(target.positions())?, read(target.normals())?);
+            for (values, shifts) in [(&mut mesh.positions, &positions), (&mut mesh.normals, &normals)] {
+                values.iter_mut().zip(shifts).for_each(|(value, shift)| *value += *shift * weight);
+            }
+            if let Ok(kept) = kept {
+                // Appending the mesh will bring its normals to unit length.
+                let scale = |vertex: usize| {
+                    mesh.normals.get(vertex).map_or(0.0, |normal| {
+                        normal.normalize_or_zero().length() / normal.length().max(1e-20)
+                    })
+                };
+                let shifts = (0..count).map(|vertex| [positions[vertex], normals[vertex] * scale(vertex)]);
+                targets[kept].extend(
+                    (whole.positions.len() as u32..).zip(shifts).filter(|shift| shift.1 != [Vec3::ZERO; 2]),
+                );
             }
         }
         let indices = match primitive.indices() {
@@ -107,103 +139,5 @@ pub fn read(
         all_weights.extend(weights(&primitive, mesh.positions.len(), data)?);
         whole.append(&mesh, DAffine3::IDENTITY);
     }
-    Ok((whole, all_weights))
-}
-
-/// Where a skin's joints are in the merged list, and where its bind pose stands in the asset.
-#[derive(Clone, Copy)]
-struct PlacedSkin {
-    first_joint: u32,
-    placement: DAffine3,
-}
-
-pub struct Skinned {
-    resting_nodes: Vec<DAffine3>,
-    mesh: Mesh,
-    weights: Weights,
-    joints: Vec<Joint>,
-    skins: HashMap<usize, PlacedSkin>,
-}
-
-impl Skinned {
-    pub fn new(resting_nodes: Vec<DAffine3>) -> Self {
-        Self {
-            resting_nodes,
-            mesh: Mesh::default(),
-            weights: Vec::new(),
-            joints: Vec::new(),
-            skins: HashMap::new(),
-        }
-    }
-
-    /// Skins have unrelated bind spaces. Each is stood where its first joint rests, so that they
-    /// share one upright space of the right size, and its inverse binds undo the move.
-    fn place(&mut self, skin: &gltf::Skin, tree: &Tree, data: &Data) -> Result<PlacedSkin, String> {
-        let nodes: Vec<u32> = skin.joints().map(|joint| tree.index(&joint)).collect();
-        let binds: Vec<DAffine3> = match skin.inverse_bind_matrices() {
-            Some(matrices) => data
-                .floats::<16, [f32; 16]>(&matrices)?
-                .iter()
-                .map(|m| DAffine3::from_mat4(Mat4::from_cols_array(m).as_dmat4()))
-                .collect(),
-            None => vec![DAffine3::IDENTITY; nodes.len()],
-        };
-        ensure!(
-            !nodes.is_empty() && binds.len() >= nodes.len(),
-            "its skin has {} joints and {} inverse bind matrices",
-            nodes.len(),
-            binds.len()
-        );
-        let resting = self.resting_nodes[nodes[0] as usize] * binds[0];
-        let placement = if resting.matrix3.determinant().is_normal() { resting } else { DAffine3::IDENTITY };
-        let first_joint = self.joints.len() as u32;
-        self.joints.extend(
-            nodes
-                .iter()
-                .zip(binds)
-                .map(|(&node, bind)| Joint { node, inverse_bind: bind * placement.inverse() }),
-        );
-        Ok(PlacedSkin { first_joint, placement })
-    }
-
-    /// Only the joints move a skinned mesh; its own node does not.
-    pub fn add(
-        &mut self,
-        (mesh, weights): (Mesh, Weights),
-        skin: &gltf::Skin,
-        tree: &Tree,
-        data: &Data,
-    ) -> Result<(), String> {
-        if !self.skins.contains_key(&skin.index()) {
-            let placed = self.place(skin, tree, data)?;
-            self.skins.insert(skin.index(), placed);
-        }
-        let (placed, joints) = (self.skins[&skin.index()], skin.joints().len() as u32);
-        ensure!(
-            self.mesh.triangles.len() + mesh.triangles.len() <= MAX_TRIANGLES,
-            "the skins have over {MAX_TRIANGLES} triangles"
-        );
-        self.mesh.append(&mesh, placed.placement);
-        for mut list in weights {
-            if list.is_empty() {
-                list.push(Influence { joint: 0, weight: 1.0 });
-            }
-            let total: f32 = list.iter().map(|pull| pull.weight).sum();
-            for pull in &mut list {
-                ensure!(
-                    pull.joint < joints,
-                    "a vertex follows joint {}, but its skin has {joints}",
-                    pull.joint
-                );
-                *pull = Influence { joint: placed.first_joint + pull.joint, weight: pull.weight / total };
-            }
-            self.weights.push(list);
-        }
-        Ok(())
-    }
-
-    pub fn finish(self) -> (Option<Mesh>, Vec<Joint>) {
-        let mesh = Mesh { skin: Skin::from_lists(&self.weights), ..self.mesh };
-        ((!mesh.triangles.is_empty()).then_some(mesh), self.joints)
-    }
+    Ok(Source { mesh: whole, weights: all_weights, targets })
 }

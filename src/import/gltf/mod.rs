@@ -1,8 +1,10 @@
-//! glTF 2.0 and GLB: the default scene, with its skins, clips, cameras and lights.
+//! glTF 2.0 and GLB: the default scene, with its skins, morph targets, clips, cameras and lights.
 
 mod data;
+mod deforming;
 mod material;
 mod mesh;
+mod morph;
 mod rig;
 
 use super::Ignored;
@@ -87,34 +89,39 @@ pub fn read(bytes: &[u8], folder: &Path, ignored: &mut Ignored) -> Result<Asset,
     let mut asset = Asset::default();
     (asset.materials, asset.images) = material::read_all(&document, &data, ignored)?;
     asset.rig.nodes = tree.nodes();
-    asset.rig.clips =
-        document.animations().map(|animation| tree.clip(&animation, &data)).collect::<Result<_, _>>()?;
-
-    let mut skinned = mesh::Skinned::new(asset.rig.pose(None, 0.0));
+    let (mut morphs, mut deforming) =
+        (morph::Morphs::of(&document, &data)?, deforming::Deforming::new(asset.rig.pose(None, 0.0)));
     let mut shared: HashMap<(usize, Vec<u32>), Option<u32>> = HashMap::new();
     for source in tree.shown() {
         let node = tree.index(source);
         asset.cameras.extend(source.camera().map(|camera| Camera { node, projection: projection(&camera) }));
         asset.lights.extend(source.light().map(|light| Light { node, emitter: emitter(&light) }));
         let Some(mesh) = source.mesh() else { continue };
-        let morph = rig::resting_morph(source);
+        let (morph, moving) = (morph::resting(source), morphs.moving(source));
         let in_mesh = |cause: String| {
             format!("mesh `{}`: {cause}", mesh.name().map_or_else(|| mesh.index().to_string(), str::to_owned))
         };
         let mut read =
-            || mesh::read(&mesh, morph, document.materials().len(), &data, ignored).map_err(in_mesh);
-        if let Some(skin) = source.skin() {
-            skinned.add(read()?, &skin, &tree, &data).map_err(in_mesh)?;
+            || mesh::read(&mesh, morph, &moving, document.materials().len(), &data, ignored).map_err(in_mesh);
+        if source.skin().is_some() || !moving.is_empty() {
+            let mut read = read()?;
+            let first_morph = morphs.adopt(source, &mut read);
+            deforming.add(read, source, first_morph, &tree, &data).map_err(in_mesh)?;
             continue;
         }
         let key = (mesh.index(), bytemuck::cast_slice(morph).to_vec());
         if !shared.contains_key(&key) {
-            let (mesh, _) = read()?;
+            let mesh = read()?.mesh;
             shared.insert(key.clone(), (!mesh.triangles.is_empty()).then_some(asset.meshes.len() as u32));
             asset.meshes.extend((!mesh.triangles.is_empty()).then_some(mesh));
         }
         asset.parts.extend(shared[&key].map(|mesh| Part { mesh, node }));
     }
-    (asset.skinned, asset.rig.joints) = skinned.finish();
+    (asset.deforming, asset.rig.joints) = deforming.finish();
+    asset.rig.clips = document
+        .animations()
+        .map(|animation| tree.clip(&animation, &morphs, &data))
+        .collect::<Result<_, _>>()?;
+    asset.rig.morphs = morphs.rests;
     Ok(asset)
 }

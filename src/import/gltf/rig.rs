@@ -1,6 +1,6 @@
 //! The node tree and its animations.
 
-use super::data::Data;
+use super::{data::Data, morph::Morphs};
 use crate::asset::{Channel, Clip, Interpolation, Node, Property};
 use crate::error::ensure;
 use glam::{DAffine3, Mat4, Quat, Vec3};
@@ -16,8 +16,12 @@ pub struct Tree<'a> {
     in_scene: Vec<bool>,
 }
 
-pub fn resting_morph<'a>(node: &gltf::Node<'a>) -> &'a [f32] {
-    node.weights().or_else(|| node.mesh()?.weights()).unwrap_or_default()
+pub fn interpolation(sampler: &gltf::animation::Sampler) -> Interpolation {
+    match sampler.interpolation() {
+        Curve::Step => Interpolation::Step,
+        Curve::Linear => Interpolation::Linear,
+        Curve::CubicSpline => Interpolation::CubicSpline,
+    }
 }
 
 impl<'a> Tree<'a> {
@@ -81,29 +85,20 @@ impl<'a> Tree<'a> {
         self.ordered.iter().map(convert).collect()
     }
 
-    pub fn clip(&self, animation: &gltf::Animation, data: &Data) -> Result<Clip, String> {
+    pub fn clip(&self, animation: &gltf::Animation, morphs: &Morphs, data: &Data) -> Result<Clip, String> {
         let name = animation.name().map_or_else(|| animation.index().to_string(), str::to_owned);
-        let mut clip = Clip { name, duration: 0.0, channels: Vec::new(), morphs: false };
+        let mut clip = Clip { name, duration: 0.0, channels: Vec::new() };
         for source in animation.channels() {
             let (node, sampler) = (source.target().node(), source.sampler());
             let times = data.scalars(&sampler.input())?;
             clip.duration = clip.duration.max(f64::from(times.last().copied().unwrap_or_default()));
-            let interpolation = match sampler.interpolation() {
-                Curve::Step => Interpolation::Step,
-                Curve::Linear => Interpolation::Linear,
-                Curve::CubicSpline => Interpolation::CubicSpline,
-            };
+            let interpolation = interpolation(&sampler);
             let property = match source.target().property() {
                 Target::Translation => Property::Translation,
                 Target::Rotation => Property::Rotation,
                 Target::Scale => Property::Scale,
                 Target::MorphTargetWeights => {
-                    clip.morphs |= leaves_rest(
-                        &data.scalars(&sampler.output())?,
-                        times.len(),
-                        interpolation,
-                        resting_morph(&node),
-                    );
+                    clip.channels.extend(morphs.channels(&source, self.index(&node), data)?);
                     continue;
                 }
             };
@@ -123,14 +118,4 @@ impl<'a> Tree<'a> {
         }
         Ok(clip)
     }
-}
-
-/// Exporters often key morph weights in clips that never change them.
-fn leaves_rest(values: &[f32], keys: usize, interpolation: Interpolation, rest: &[f32]) -> bool {
-    let rows = if interpolation == Interpolation::CubicSpline { 3 } else { 1 };
-    let targets = (values.len() / (keys * rows).max(1)).max(1);
-    values.iter().enumerate().any(|(i, &value)| {
-        let is_tangent = i / targets % rows != rows / 2;
-        value != if is_tangent { 0.0 } else { rest.get(i % targets).copied().unwrap_or_default() }
-    })
 }
