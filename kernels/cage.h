@@ -95,6 +95,6 @@ KERNEL_FN Bounds tet_bounds(const PosedTet& posed, const Corners& c, f32 reach =
 // Whether this frame traces the tet in world space. If so, it asks for the fragments that this needs.
 KERNEL_FN bool classify_tet(const Scene& scene, const PosedTet& posed, const Corners& corners) {
     const bool world = posed.shape.strict || !can_instance(tet_map(corners), posed.shape.derived_epsilon);
-    if (world && !posed.shape.world.meshes) raise_flag(scene.wants_world[posed.copy.shape]);
+    if (world) raise_flag(scene.wants_world[posed.copy.shape]);
     return world;
 }

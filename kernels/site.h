@@ -79,3 +79,11 @@ struct Site {
         return color * blend(painted(0), painted(1), painted(2), at);
     }
 };
+
+// The hit as a list of rays is to report it.
+KERNEL_FN Hit reported(const Scene& scene, const Probe& probe, Hit hit) {
+    if (!(probe.options & TRACE_SOURCE) || hit.copy == NONE) return hit;
+    const HitFragment found(scene, hit);
+    const Vec2 at = Site(scene, hit, found).at;
+    return {hit.t, at.x, at.y, hit.copy, hit.tet, found.fragment.source};
+}

@@ -20,7 +20,7 @@ KERNEL_FN f32 exact_mad(f32 a, f32 b, f32 c) { return __fmaf_rn(a, b, c); }
 KERNEL_FN f32 lesser(f32 a, f32 b) { return fminf(a, b); }
 KERNEL_FN f32 greater(f32 a, f32 b) { return fmaxf(a, b); }
 KERNEL_FN u32 reverse_bits(u32 x) { return __brev(x); }
-KERNEL_FN void raise_flag(u32& flag) { flag = 1u; }
+KERNEL_FN void raise_flag(u32& flag) { if (!flag) flag = 1u; }
 KERNEL_FN u64 fetch_add(u64& sum, u64 value) { return atomicAdd(&sum, value); }
 KERNEL_FN u32 count_bits(u32 x) { return __popc(x); }
 KERNEL_FN u32 highest_bit(u32 x) { return 31 - __clz(x); }
@@ -53,7 +53,7 @@ KERNEL_FN f32 exact_sub(f32 a, f32 b) { return a - b; }
 KERNEL_FN f32 exact_mad(f32 a, f32 b, f32 c) { return a * b + c; }
 KERNEL_FN f32 lesser(f32 a, f32 b) { return a < b ? a : b; }
 KERNEL_FN f32 greater(f32 a, f32 b) { return a > b ? a : b; }
-KERNEL_FN void raise_flag(u32& flag) { __atomic_store_n(&flag, 1u, __ATOMIC_RELAXED); }
+KERNEL_FN void raise_flag(u32& flag) { if (!__atomic_load_n(&flag, __ATOMIC_RELAXED)) __atomic_store_n(&flag, 1u, __ATOMIC_RELAXED); }
 KERNEL_FN u64 fetch_add(u64& sum, u64 value) { return __atomic_fetch_add(&sum, value, __ATOMIC_RELAXED); }
 template <class T> KERNEL_FN const T& fetch(const T* from) { return *from; }
 KERNEL_FN u32 count_bits(u32 x) { return u32(__builtin_popcount(x)); }

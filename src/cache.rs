@@ -25,6 +25,10 @@ impl Key {
         self.0.update(bytemuck::cast_slice(values));
         self
     }
+
+    pub fn digest(&self) -> u128 {
+        self.0.digest128()
+    }
 }
 
 fn folder() -> Option<PathBuf> {
@@ -42,7 +46,7 @@ pub fn get_or_make<T: Serialize + DeserializeOwned, E>(
     make: impl FnOnce() -> Result<T, E>,
 ) -> Result<T, E> {
     let Some(folder) = folder() else { return make() };
-    let path = folder.join(format!("{:032x}.{kind}", key.0.digest128()));
+    let path = folder.join(format!("{:032x}.{kind}", key.digest()));
     if let Ok(bytes) = std::fs::read(&path)
         && let Some((checksum, body)) = bytes.split_first_chunk()
         && u128::from_le_bytes(*checksum) == xxh3_128(body)

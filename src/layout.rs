@@ -43,6 +43,8 @@ kernel_layout! {
     const TRACE_REFERENCE: u32 = 4;
     /// Count signed crossings, and hit nothing.
     const TRACE_WINDING: u32 = 8;
+    /// For a list of rays: a hit names its source triangle, and the weights within that.
+    const TRACE_SOURCE: u32 = 16;
     /// The paths that each thread of the `cuda` back end owns, and the size of one.
     const THREAD_PATHS: u32 = 2;
     const PATH_BYTES: u32 = 192;
@@ -346,7 +348,7 @@ kernel_layout! {
         posed_vertices: Ptr<Vec3>,
         /// For OptiX: each tet's copy.
         tet_owners: Ptr<u32>,
-        /// Per shape: set once any of its tets is traced in world space.
+        /// Per shape: set if this pose traces any of its tets in world space.
         wants_world: Ptr<u32>,
         srgb_to_linear: Ptr<f32>,
         ggx_albedo: Ptr<Vec2>,

@@ -19,11 +19,19 @@ static void sample_tile(const Scene* scene, const SampleJob* job, u32 left, u32 
         for (u32 x = left; x < left + size && x < job->width; ++x) sample_pixel(*scene, *job, OwnQuery{*scene}, x, y);
 }
 
-static void trace_probe(const Scene* scene, const RayJob* job, u64 index) { job->hits[index] = OwnQuery{*scene}.collect(job->probes[index]).hit; }
+static void trace_probe(const Scene* scene, const RayJob* job, u64 index) {
+    job->hits[index] = reported(*scene, job->probes[index], OwnQuery{*scene}.collect(job->probes[index]).hit);
+}
 
 static void test_one_bundle(const Scene* scene, const SeamJob* job, u32 bundle) { test_bundle(*scene, *job, OwnQuery{*scene}, bundle); }
 
 static void albedo_cell(u32 column, u32 row, Vec2* albedo) { *albedo = integrate_ggx_albedo(column, row); }
+
+static void phases_at(const CagedCopy* copy, f64 time, WindPhases* phases) { *phases = wind_phases(*copy, time); }
+
+static void sway_points(const CagedCopy* copy, const Shape* shape, const WindPhases* phases, Vec3* points, u64 count) {
+    for (u64 i = 0; i < count; ++i) points[i] = place_and_sway(*copy, *shape, *phases, points[i], shape->ripple);
+}
 
 // As `Kernels` in src/backend/cpu/kernels.rs.
 struct Kernels {
@@ -33,4 +41,6 @@ struct Kernels {
     decltype(&trace_probe) trace = trace_probe;
     decltype(&test_one_bundle) test = test_one_bundle;
     decltype(&albedo_cell) albedo = albedo_cell;
+    decltype(&phases_at) phases = phases_at;
+    decltype(&sway_points) sway = sway_points;
 };

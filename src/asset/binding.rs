@@ -5,6 +5,9 @@ use glam::{DVec3, Vec3};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
+/// The most positions in all of a binding's keys.
+pub const MAX_KEYED_VERTICES: usize = 1 << 28;
+
 #[repr(C)]
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, bytemuck::Pod, bytemuck::Zeroable,

@@ -10,7 +10,7 @@ mod material;
 mod mesh;
 mod rig;
 
-pub use binding::{Binding, KeySpan, Pull};
+pub use binding::{Binding, KeySpan, MAX_KEYED_VERTICES, Pull};
 pub use material::{Alpha, Image, Material, Texture, Wrap};
 pub use mesh::{Extent, MAX_TRIANGLES, Mesh, normal_map};
 pub use rig::{Channel, Clip, Interpolation, Joint, Node, Property, Rig, Stance};

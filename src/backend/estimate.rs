@@ -67,7 +67,8 @@ fn shared(packed: &Packed, shape: &PackedShape, kind: Kind) -> f64 {
         + size_of_val(&mesh.normals[..])
         + size_of_val(&mesh.uvs[..])
         + size_of_val(&mesh.colors[..]);
-    let source = (attributes + mesh.binding.bytes()) as f64 + triangles * bytes::<Triangle>();
+    let own = (attributes + mesh.binding.bytes()) as f64 + triangles * bytes::<Triangle>();
+    let source = if shape.twin.is_some() { 0.0 } else { own };
     let Some(cage) = shape.cage else {
         return source
             + triangles
@@ -124,9 +125,8 @@ impl<'a> Estimate<'a> {
             sums[shape.model] +=
                 shared(packed, shape, kind) + shape.copies.len() as f64 * per_copy(packed, shape, kind);
         }
-        for model in packed.models_with_rigid_parts() {
-            sums[model] +=
-                shot.models[model].asset.parts.len() as f64 * (bytes::<RigidCopy>() + per_instance(kind));
+        for (model, instances) in packed.rigid_instances() {
+            sums[model] += instances as f64 * (bytes::<RigidCopy>() + per_instance(kind));
         }
         let whole = packed.shapes.iter().filter(|shape| kind == Kind::Optix && shape.cage.is_none());
         if let Some(largest) = whole.max_by_key(|shape| shape.mesh.triangles.len()) {

@@ -10,6 +10,7 @@ mod optix;
 mod own;
 mod resident;
 
+pub use cpu::kernels::{sway, wind_phases};
 #[cfg(test)]
 pub use cpu::samplers;
 

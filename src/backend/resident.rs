@@ -27,6 +27,8 @@ pub struct Resident<'a, B: Buffer> {
     /// Per shape: its deforming copies.
     batches: Vec<Ptr<u32>>,
     is_posed: bool,
+    /// In this pose. Before the first, whether it is likely to.
+    has_world_tets: bool,
     /// What only kernels read or write, through the addresses in `scene` and `shapes`.
     kept: Vec<B>,
     shape_table: B,
@@ -58,6 +60,7 @@ impl<'a, B: Buffer> Resident<'a, B> {
             exact_trees: Vec::new(),
             batches: Vec::new(),
             is_posed: false,
+            has_world_tets: packed.shapes.iter().any(|shape| packed.loads_world_fragments(shape)),
             kept: Vec::new(),
             shape_table: B::array::<Shape>(memory, shapes)?,
             lamps: B::array::<Lamp>(memory, packed.shot.lights.len() as u64)?,
@@ -137,32 +140,40 @@ impl<'a, B: Buffer> Resident<'a, B> {
         })
     }
 
-    fn keep_shape(&mut self, source: &PackedShape) -> Result<Shape> {
+    /// The source mesh, which all levels of a model share.
+    fn keep_source(&mut self, source: &PackedShape, rig: &Rig) -> Result<Shape> {
+        if let Some(twin) = source.twin {
+            let Shape { positions, normals, uvs, colors, triangles, truth, .. } = self.shapes[twin];
+            return Ok(Shape { positions, normals, uvs, colors, triangles, truth, ..Shape::zeroed() });
+        }
         let mesh = &source.mesh;
         let triangles = mesh.triangles.iter().zip(&mesh.materials);
         let triangles: Vec<_> = triangles
             .map(|(&corners, material)| Triangle { corners, material: source.first_material + material })
             .collect();
-        let asset = &self.packed.shot.models[source.model].asset;
-        let (positions, truth) = (
-            self.keep(&mesh.positions)?,
-            self.keep_binding(&mesh.binding, mesh.positions.len(), &asset.rig)?,
-        );
-        let shape = Shape {
-            positions,
+        Ok(Shape {
+            positions: self.keep(&mesh.positions)?,
             normals: self.keep(&mesh.normals)?,
             uvs: self.keep(&mesh.uvs)?,
             colors: self.keep(&mesh.colors)?,
             triangles: self.keep(&triangles)?,
+            truth: self.keep_binding(&mesh.binding, mesh.positions.len(), rig)?,
+            ..Shape::zeroed()
+        })
+    }
+
+    fn keep_shape(&mut self, source: &PackedShape) -> Result<Shape> {
+        let model = &self.packed.shot.models[source.model];
+        let (asset, mesh) = (&model.asset, self.keep_source(source, &model.asset.rig)?);
+        let shape = Shape {
             cage_vertex_count: source.moving_vertices() as u32,
             base: source.extent.low.y as f32,
             height: source.extent.size().y as f32,
             strict: (source.mode == Some(Mode::Strict)).into(),
-            cage_vertices: positions,
-            moving: truth,
-            truth,
-            ripple: 1.0,
-            ..Shape::zeroed()
+            cage_vertices: mesh.positions,
+            moving: mesh.truth,
+            ripple: model.level(source.level).map_or(1.0, |level| level.ripple),
+            ..mesh
         };
         let Some(cage) = source.cage else { return Ok(shape) };
         Ok(Shape {
@@ -243,6 +254,7 @@ impl<'a, B: Buffer> Resident<'a, B> {
         self.caged.write(0, pose.lone_copy.as_slice())?;
         self.joints.write(0, &pose.joints)?;
         self.rigid.write(0, &pose.rigid)?;
+        self.wants_world.write(0, &vec![0_u32; self.shapes.len()])?;
         self.is_posed = true;
         let wind = UpdateJob {
             stage: layout::STAGE_WIND,
@@ -275,7 +287,9 @@ impl<'a, B: Buffer> Resident<'a, B> {
 
     /// After the cages have moved: loads the exact fragments of any shape that now needs them.
     pub fn load_wanted_fragments(&mut self) -> Result<()> {
-        for (index, wanted) in self.wants_world.read::<u32>()?.into_iter().enumerate() {
+        let flags = self.wants_world.read::<u32>()?;
+        self.has_world_tets = flags.iter().any(|&flag| flag != 0);
+        for (index, wanted) in flags.into_iter().enumerate() {
             if wanted != 0 && self.shapes[index].world.meshes.0 == 0 {
                 self.shapes[index].world =
                     self.keep_set(&mut self.packed.world(&self.packed.shapes[index]), None)?;
@@ -285,9 +299,9 @@ impl<'a, B: Buffer> Resident<'a, B> {
         Ok(())
     }
 
-    /// Whether rays can so far meet neither world-space tets nor alpha.
+    /// Whether rays can meet neither world-space tets nor alpha. Earlier poses have no say in it.
     pub fn is_plain(&self) -> bool {
-        self.shapes.iter().all(|shape| shape.world.meshes.0 == 0) && !self.has_alpha.contains(&true)
+        !self.has_world_tets && !self.has_alpha.contains(&true)
     }
 
     pub fn with_film(&mut self, job: SampleJob) -> Result<SampleJob> {

@@ -97,6 +97,7 @@ impl Field {
             *model = Model::new(name, asset.at_rest(), None);
             shot.copies.iter_mut().for_each(|copy| copy.clip = None);
         }
+        crate::detail::prepare(&mut shot, motion.mode())?;
         Ok(shot)
     }
 }

@@ -5,7 +5,7 @@ use crate::bench::{Crop, Motion};
 use crate::cook::{Bind, Recipe, Resolution};
 use crate::error::{Error, Result};
 use crate::pack::{MAX_EPSILON, Tracing};
-use crate::scene::{self, Frames, MAX_BOUNCES, MAX_SAMPLES, Mode, Shot, Size};
+use crate::scene::{self, DEFAULT_FPS, Frames, MAX_BOUNCES, MAX_SAMPLES, Mode, Model, Shot, Size};
 use clap::{Args, Parser, Subcommand, value_parser};
 use std::path::PathBuf;
 
@@ -40,6 +40,14 @@ fn epsilon(text: &str) -> Result<f64, String> {
         .ok_or(format!("expected a number from 0 to {MAX_EPSILON}"))
 }
 
+fn pixels(text: &str) -> Result<f64, String> {
+    text.parse().ok().filter(|value| (0.0..=1e15).contains(value)).ok_or("expected 0 or more pixels".into())
+}
+
+fn rate(text: &str) -> Result<f64, String> {
+    text.parse().ok().filter(|value| (1e-15..=1e15).contains(value)).ok_or("expected a rate above 0".into())
+}
+
 fn ray_count(text: &str) -> Result<u64, String> {
     let count = text.replace('_', "").parse().ok().filter(|count: &f64| (1.0..=1e13).contains(count));
     count.map(|count| count as u64).ok_or("expected a count from 1 to 1e13".into())
@@ -70,12 +78,15 @@ pub struct Cage {
     /// Let no length in a tet grow or shrink by more than a factor of 1 + LIMIT
     #[arg(long, value_name = "LIMIT", allow_negative_numbers = true)]
     pub strain_limit: Option<f64>,
+    /// Move the cage by positions simulated elsewhere: numbered .mesh, .obj or .ply files, as sim.####.mesh
+    #[arg(long, value_name = "FILES")]
+    pub drive: Option<PathBuf>,
 }
 
 impl Cage {
     pub fn recipe(&self) -> Result<Recipe> {
-        let Self { tolerance, tets, grid, binding, strain_limit } = *self;
-        Recipe { grid, tolerance, tets, binding, strain_limit, in_wind: false }
+        let Self { tolerance, tets, grid, binding, strain_limit, .. } = *self;
+        Recipe { grid, tolerance, tets, binding, strain_limit, wind_cells: None }
             .checked()
             .map_err(Error::Usage)
     }
@@ -84,7 +95,7 @@ impl Cage {
 /// What to trace, and how.
 #[derive(Args)]
 pub struct Subject {
-    /// A .toml shot, a model (.gltf, .glb, .obj, .ply), a .cage, or builtin:NAME
+    /// A .toml shot, a model (.gltf, .glb, .obj, .ply), a vertex cache (NAME.####.obj), a .cage, or builtin:NAME
     pub input: PathBuf,
     /// Such as 1-48 or 1001-1100x2,1200 [default: the shot's own]
     #[arg(long, allow_hyphen_values = true)]
@@ -101,6 +112,9 @@ pub struct Subject {
     /// Fast mode's overlap at seams, as a fraction of a tet [default: derived from the shot]
     #[arg(long, value_parser = epsilon, allow_negative_numbers = true)]
     pub epsilon: Option<f64>,
+    /// How far a coarser level of detail may stray; 0 uses none [default: the shot's, or 0.5]
+    #[arg(long, value_name = "PIXELS", value_parser = pixels, allow_negative_numbers = true)]
+    pub lod: Option<f64>,
     /// Write a JSON report
     #[arg(long, value_name = "FILE")]
     pub report: Option<PathBuf>,
@@ -116,25 +130,31 @@ impl Subject {
         Ok(Tracing { mode: self.mode, epsilon: self.epsilon })
     }
 
+    fn open_model(&self, recipe: Recipe, size: Option<Size>) -> Result<Shot> {
+        let mut model = Model::open(&self.input, DEFAULT_FPS)?;
+        model.follow(recipe);
+        self.cage.drive.iter().try_for_each(|pattern| model.drive(pattern, DEFAULT_FPS))?;
+        Shot::of_model(model, self.clip.as_deref(), size).map_err(|cause| Error::input(&self.input, cause))
+    }
+
     pub fn open(&self, size: Option<Size>) -> Result<Shot> {
-        let recipe = self.cage.recipe()?;
-        if recipe == Recipe::default() {
-            return Shot::open(&self.input, self.clip.as_deref(), size);
-        }
-        if scene::is_shot_file(&self.input) || crate::files::extension(&self.input) == "cage" {
+        let (recipe, is_shot) = (self.cage.recipe()?, scene::is_shot_file(&self.input));
+        if recipe != Recipe::default() && (is_shot || crate::files::extension(&self.input) == "cage") {
             return Err(Error::Usage(
                 "--grid, --tolerance, --tets, --binding and --strain-limit are for a bare model; a shot or a .cage has its own".into(),
             ));
         }
-        let mut shot = Shot::open(&self.input, self.clip.as_deref(), size)?;
-        shot.models[0].follow(recipe);
+        if is_shot && (self.clip.is_some() || self.cage.drive.is_some()) {
+            return Err(Error::Usage("--clip and --drive are for a bare model; a shot names its own".into()));
+        }
+        let mut shot = if is_shot { Shot::read(&self.input, size)? } else { self.open_model(recipe, size)? };
+        shot.settings.lod = self.lod.unwrap_or(shot.settings.lod);
         Ok(shot)
     }
 
     /// The input's name, for naming outputs.
     pub fn stem(&self) -> String {
-        let stem = self.input.file_stem().unwrap_or_default().to_string_lossy();
-        stem.trim_start_matches("builtin:").replace(':', "-")
+        crate::numbered::stem(&self.input).trim_start_matches("builtin:").replace(':', "-")
     }
 }
 
@@ -161,12 +181,17 @@ pub struct Render {
 
 #[derive(Args)]
 pub struct Cook {
-    /// A model (.gltf, .glb, .obj, .ply), a .cage to cook again, or builtin:NAME
+    /// A model (.gltf, .glb, .obj, .ply), a vertex cache (NAME.####.obj), a .cage to cook again, or builtin:NAME
     pub model: PathBuf,
     /// The .cage file to write [default: the model's name, here]
     #[arg(short, long)]
     pub output: Option<PathBuf>,
-
+    /// Also write the cage as a Medit .mesh, for a simulator
+    #[arg(long, value_name = "FILE")]
+    pub export_tets: Option<PathBuf>,
+    /// The rate at which the frames of a vertex cache or of --drive are numbered [default: 24]
+    #[arg(long, value_parser = rate, allow_negative_numbers = true)]
+    pub fps: Option<f64>,
     /// Also clip with this overlap into the cache, and report its cost. The .cage never holds one
     #[arg(long, value_parser = epsilon, allow_negative_numbers = true)]
     pub epsilon: Option<f64>,
@@ -198,8 +223,11 @@ pub struct Validate {
     /// A .png of the assets with their faults marked [default, on failure: output/INPUT.faults.png]
     #[arg(short = 'o', long, value_name = "FILE")]
     pub picture: Option<PathBuf>,
+    /// A .png from the shot's camera, coloured by how many pixels the cages stray
+    #[arg(long, value_name = "FILE")]
+    pub heat_map: Option<PathBuf>,
     /// Trace only the rays of the faults in this earlier report
-    #[arg(long, value_name = "REPORT", conflicts_with_all = ["rays", "find_epsilon", "picture", "report", "frames"])]
+    #[arg(long, value_name = "REPORT", conflicts_with_all = ["rays", "find_epsilon", "picture", "heat_map", "report", "frames"])]
     pub replay: Option<PathBuf>,
 }
 
@@ -236,6 +264,9 @@ pub struct Bench {
     pub spp: u32,
     #[arg(long, value_name = "N", default_value_t = 4, value_parser = value_parser!(u32).range(..=i64::from(MAX_BOUNCES)))]
     pub bounces: u32,
+    /// How far a coarser level of detail may stray
+    #[arg(long, value_name = "PIXELS", value_parser = pixels, default_value_t = 0.0)]
+    pub lod: f64,
     /// How many frames to time, after one to warm up
     #[arg(long, value_name = "N", default_value_t = 3, value_parser = value_parser!(i32).range(1..=10_000))]
     pub frames: i32,

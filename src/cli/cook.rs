@@ -1,8 +1,11 @@
 //! `tetrace cook`.
 
 use super::{args, count, say};
-use crate::error::{Error, Result};
-use crate::scene::Model;
+use crate::cook::Recipe;
+use crate::error::{Error, Result, warn};
+use crate::import::medit;
+use crate::numbered::Numbered;
+use crate::scene::{DEFAULT_FPS, Model};
 use crate::{cook, files, output};
 use serde::Serialize;
 use std::path::PathBuf;
@@ -28,31 +31,64 @@ struct Report {
     cook_ms: f64,
 }
 
-pub fn run(arguments: &args::Cook) -> Result<()> {
-    if let Some(path) = arguments.output.as_ref().filter(|path| files::extension(path) != "cage") {
-        return Err(Error::Usage(format!("the output name {} must end in .cage", path.display())));
+fn check_flags(arguments: &args::Cook) -> Result<()> {
+    for (path, extension) in [(&arguments.output, "cage"), (&arguments.export_tets, "mesh")] {
+        if let Some(path) = path.as_ref().filter(|path| files::extension(path) != extension) {
+            return Err(Error::Usage(format!("the output name {} must end in .{extension}", path.display())));
+        }
     }
-    let (recipe, mut model) = (arguments.cage.recipe()?, Model::open(&arguments.model)?);
-    let path = arguments.output.clone().unwrap_or_else(|| PathBuf::from(format!("{}.cage", model.name)));
-    arguments.report.iter().chain([&path]).try_for_each(|path| files::check_writable(path))?;
+    if arguments.fps.is_some()
+        && arguments.cage.drive.is_none()
+        && Numbered::of_input(&arguments.model).is_none()
+    {
+        return Err(Error::Usage("--fps is for a vertex cache, or for --drive".into()));
+    }
+    Ok(())
+}
+
+/// Leaves the model with no cage if a new one is to be cut. A simulation is tied to the cage that it was given.
+fn prepare(model: &mut Model, arguments: &args::Cook, recipe: Recipe) -> Result<()> {
+    let for_simulator = arguments.export_tets.is_some() || arguments.cage.drive.is_some();
+    if model.asset.is_simulated() && recipe != Recipe::default() {
+        return Err(model.fault("a simulation drives its cage, so no other can be cut; cook the model again"));
+    }
+    if recipe != Recipe::default() || !(for_simulator || model.asset.is_simulated()) {
+        model.cage = None;
+    }
     model.follow(recipe);
-    if model.asset.deforming.is_none() && model.asset.has_moving_parts() {
-        model.asset.bind_parts();
+    if for_simulator || model.asset.deforming.is_none() {
+        model.unite();
     }
-    let asset = &model.asset;
-    asset
-        .images
-        .iter()
-        .try_for_each(|image| image.decode().map(drop))
-        .map_err(|cause| Error::input(&arguments.model, cause))?;
+    if model.asset.deforming.is_none() && recipe.tolerance.is_some() {
+        warn(
+            "it has no motion of its own, so every cage meets the tolerance; for wind, give the tolerance in the shot",
+        );
+    }
+    Ok(())
+}
+
+pub fn run(arguments: &args::Cook) -> Result<()> {
+    check_flags(arguments)?;
+    let (recipe, fps) = (arguments.cage.recipe()?, arguments.fps.unwrap_or(DEFAULT_FPS));
+    let mut model = Model::open(&arguments.model, fps)?;
+    let path = arguments.output.clone().unwrap_or_else(|| PathBuf::from(format!("{}.cage", model.name)));
+    let mut outputs = arguments.report.iter().chain(&arguments.export_tets).chain([&path]);
+    outputs.try_for_each(|path| files::check_writable(path))?;
+    prepare(&mut model, arguments, recipe)?;
+    let decoded = model.asset.images.iter().try_for_each(|image| image.decode().map(drop));
+    decoded.map_err(|cause| Error::input(&arguments.model, cause))?;
 
     let start = Instant::now();
-    let cage = model.cut_cage(cook::cook)?;
+    arguments.cage.drive.iter().try_for_each(|pattern| model.drive(pattern, fps))?;
+    let cage = model.cage.take().map_or_else(|| model.cut_cage(cook::cook), Ok)?;
     let cook_ms = start.elapsed().as_secs_f64() * 1e3;
-    let mesh = asset.deformable();
+    let (asset, mesh) = (&model.asset, model.asset.deformable());
     let (written, (source_area, clipped_area)) =
         rayon::join(|| cook::file::write(&path, asset, &cage), || (mesh.area(), cage.area()));
     written?;
+    if let Some(path) = &arguments.export_tets {
+        files::write_atomically(path, |file| medit::write(file, &cage.vertices, &cage.tets))?;
+    }
     let error = cage.error;
     let overlapped = arguments.epsilon.map(|epsilon| cook::with_overlap_cached(&cage, &mesh, epsilon));
     let report = Report {

@@ -77,8 +77,17 @@ fn print_shot(shot: &Shot, tracing: Tracing) -> Result<()> {
     for (index, model) in shot.models.iter().enumerate() {
         print_model(model);
         say!("  copies: {}", count(shot.copies.iter().filter(|copy| copy.model == index).count()));
-        if let Some(shape) = packed.shapes.iter().find(|shape| shape.model == index && shape.cage.is_some()) {
-            say!("  epsilon: {}", shape.epsilon);
+        if let Some(epsilon) = packed.epsilon_of(index) {
+            say!("  epsilon: {epsilon}");
+        }
+        for (level, number) in model.levels.iter().zip(1..) {
+            let copies =
+                shot.copies.iter().filter(|copy| copy.model == index && copy.level == number).count();
+            let kind =
+                level.cage.as_ref().map_or("rigid".into(), |cage| format!("{} tets", count(cage.tets.len())));
+            if copies > 0 {
+                say!("  level {number} ({kind}): {} copies", count(copies));
+            }
         }
     }
     Ok(())
@@ -86,10 +95,10 @@ fn print_shot(shot: &Shot, tracing: Tracing) -> Result<()> {
 
 pub fn run(arguments: &args::Info) -> Result<()> {
     if !scene::is_shot_file(&arguments.input) {
-        print_model(&Model::open(&arguments.input)?);
+        print_model(&Model::open(&arguments.input, scene::DEFAULT_FPS)?);
         return Ok(());
     }
-    let mut shot = Shot::open(&arguments.input, None, None)?;
-    shot.cook(arguments.mode)?;
+    let mut shot = Shot::read(&arguments.input, None)?;
+    crate::detail::prepare(&mut shot, arguments.mode)?;
     print_shot(&shot, Tracing { mode: arguments.mode, epsilon: None })
 }

@@ -115,7 +115,7 @@ pub fn run(arguments: &args::Render) -> Result<()> {
     subject.report.iter().chain([&names.of(frames[0])]).try_for_each(|path| files::check_writable(path))?;
     say!("device: {} ({})", device.kind(), device.description());
 
-    shot.cook(tracing.mode)?;
+    crate::detail::prepare(&mut shot, tracing.mode)?;
     let packed = Packed::new(&shot, tracing)?;
     let counts = packed.counts;
     say!(
@@ -132,14 +132,16 @@ pub fn run(arguments: &args::Render) -> Result<()> {
     bar.finish_and_clear();
 
     let Some(path) = &subject.report else { return Ok(()) };
-    let (memory, caged) = (renderer.memory()?, packed.shapes.iter().filter(|shape| shape.cage.is_some()));
+    let (memory, models) = (renderer.memory()?, shot.models.iter().enumerate());
     let report = Report {
         device: device.kind(),
         device_name: device.description(),
         animated_triangles: counts.animated_triangles,
         rigid_triangles: counts.rigid_triangles,
         tets: counts.tets,
-        epsilon: caged.map(|shape| (shot.models[shape.model].name.as_str(), shape.epsilon)).collect(),
+        epsilon: models
+            .filter_map(|(index, model)| Some((model.name.as_str(), packed.epsilon_of(index)?)))
+            .collect(),
         estimated_bytes: device.estimate(&packed).total(),
         memory_bytes: memory.buffers,
         card_memory_bytes: memory.card,

@@ -3,9 +3,9 @@
 use super::{args, count, render::progress_bar, say};
 use crate::backend::Device;
 use crate::error::{Error, Result};
-use crate::pack::Packed;
-use crate::scene::Mode;
-use crate::validate::{self, Fault, Findings, Plan, Subject, Verdict};
+use crate::pack::{Packed, Tracing};
+use crate::scene::{Mode, Shot};
+use crate::validate::{self, Fault, Findings, PixelError, Plan, Subject, Verdict};
 use crate::{files, output, scene};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
@@ -22,6 +22,9 @@ struct Report<'a> {
     device_name: String,
     #[serde(flatten)]
     total: &'a Findings,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    max_pixels: Option<f64>,
+    pixel_errors: &'a [PixelError],
     assets: &'a [Verdict],
     faults: &'a [Fault],
 }
@@ -37,6 +40,10 @@ fn describe(fault: &Fault) -> String {
     format!("{}{tet} at {:.5}{when}", fault.kind, fault.position)
 }
 
+fn label(asset: &str, level: u8) -> String {
+    if level == 0 { asset.into() } else { format!("{asset}, level {level}") }
+}
+
 fn print(verdict: &Verdict) {
     let found = &verdict.findings;
     let source = match verdict.source_open_edges {
@@ -46,7 +53,12 @@ fn print(verdict: &Verdict) {
     };
     let overlap =
         if verdict.mode == Mode::Fast { format!(", epsilon {}", verdict.epsilon) } else { String::new() };
-    say!("{} ({source}{overlap}): {} rays in {} poses", verdict.asset, count(found.rays), found.poses);
+    say!(
+        "{} ({source}{overlap}): {} rays in {} poses",
+        label(&verdict.asset, verdict.level),
+        count(found.rays),
+        found.poses
+    );
     say!(
         "  {} leaks, {} double hits, {} faults of structure",
         count(found.leaks),
@@ -101,6 +113,38 @@ fn replay(path: &Path, packed: &Packed, device: &Device) -> Result<()> {
     }
 }
 
+/// Seams are tested one copy at a time, so they can be on a device that the whole shot does not fit.
+fn pixel_errors(
+    arguments: &args::Validate,
+    shot: &Shot,
+    device: &Device,
+    tracing: Tracing,
+) -> Result<Vec<PixelError>> {
+    let heat_map = arguments.heat_map.as_ref();
+    if arguments.replay.is_some() || heat_map.is_none() && !shot.caged_models(tracing.mode).contains(&true) {
+        return Ok(vec![]);
+    }
+    let frames = arguments.subject.frames.as_ref().unwrap_or(&shot.frames);
+    let view = match validate::look(device, &Packed::new(shot, tracing)?, frames) {
+        Err(Error::Memory(cause)) if heat_map.is_none() => {
+            crate::error::warn(format!("errors in pixels are not measured: {cause}"));
+            return Ok(vec![]);
+        }
+        view => view?,
+    };
+    for PixelError { asset, level, rms_pixels, max_pixels, worst_frame, .. } in &view.errors {
+        let name = label(asset, *level);
+        say!(
+            "{name} strays {rms_pixels:.2} pixels RMS, and {max_pixels:.2} at worst, in frame {worst_frame}"
+        );
+    }
+    if let Some(path) = heat_map {
+        output::write_png(path, &validate::heat_map(&view))?;
+        say!("heat map: {}", path.display());
+    }
+    Ok(view.errors)
+}
+
 pub fn run(arguments: &args::Validate) -> Result<()> {
     let subject = &arguments.subject;
     let tracing = subject.tracing()?;
@@ -110,13 +154,16 @@ pub fn run(arguments: &args::Validate) -> Result<()> {
     if arguments.find_epsilon && tracing.mode != Mode::Fast {
         return Err(Error::Usage("--find-epsilon is for fast mode; strict mode has no overlap".into()));
     }
-    if let Some(path) = arguments.picture.as_ref().filter(|path| files::extension(path) != "png") {
+    let pictures = || arguments.picture.iter().chain(&arguments.heat_map);
+    if let Some(path) = pictures().find(|path| files::extension(path) != "png") {
         return Err(Error::Usage(format!("the picture's name {} must end in .png", path.display())));
     }
     let mut shot = subject.open(None)?;
     let device = Device::open(subject.device)?;
-    subject.report.iter().chain(&arguments.picture).try_for_each(|path| files::check_writable(path))?;
+    subject.report.iter().chain(pictures()).try_for_each(|path| files::check_writable(path))?;
     say!("device: {} ({})", device.kind(), device.description());
+    crate::detail::prepare(&mut shot, tracing.mode)?;
+    let errors = pixel_errors(arguments, &shot, &device, tracing)?;
     validate::give_motion(&mut shot, !scene::is_shot_file(&subject.input) && subject.clip.is_none())?;
     shot.cook(tracing.mode)?;
     let packed = Packed::new(&shot, tracing)?;
@@ -159,6 +206,8 @@ pub fn run(arguments: &args::Validate) -> Result<()> {
                 device: device.kind(),
                 device_name,
                 total: &total,
+                max_pixels: errors.iter().map(|error| error.max_pixels).reduce(f64::max),
+                pixel_errors: &errors,
                 assets: &verdicts,
                 faults,
             },

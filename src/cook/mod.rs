@@ -17,18 +17,19 @@ mod recipe;
 mod strain;
 
 pub use clip::ONE as LATTICE_STEPS;
-pub use grid::Resolution;
+pub use grid::{MAX_CELLS, Resolution};
 pub use measure::CageError;
 pub use motion::{Motion, spread};
 pub use overlap::{with_overlap, with_overlap_cached};
-pub use probe::Patch;
-pub use recipe::{Bind, DEFAULT_TOLERANCE, Recipe, STILL_CELLS, cook, cook_cached};
+pub use recipe::{Bind, Recipe, SENSIBLE_TETS, STILL_CELLS, cook, cook_cached, no_sensible_cage};
+pub use strain::limit_strain;
 
 use crate::asset::{Binding, Mesh, Stance};
 use crate::cache::Key;
 use crate::error::ensure;
 use glam::{DAffine3, DVec3, Vec3};
 use grid::Grid;
+use probe::Patch;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 

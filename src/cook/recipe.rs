@@ -11,10 +11,10 @@ use crate::error::ensure;
 use serde::Deserialize;
 
 /// What Tetrace aims for when it is left to choose.
-pub const DEFAULT_TOLERANCE: f64 = 0.005;
+const DEFAULT_TOLERANCE: f64 = 0.005;
 const DEFAULT_TETS: usize = 20_000;
 /// Past this, a cage costs about what a deformed mesh does.
-const SENSIBLE_TETS: usize = 100_000;
+pub const SENSIBLE_TETS: usize = 100_000;
 /// Voxels on the longest side: for a mesh with no motion of its own, for the paper's binding, and where refinement starts.
 pub const STILL_CELLS: u32 = 12;
 const NEAREST_CELLS: u32 = 48;
@@ -39,8 +39,8 @@ pub struct Recipe {
     pub tets: Option<u32>,
     pub binding: Bind,
     pub strain_limit: Option<f64>,
-    /// Wind will bend it too, so no part of it may be coarse.
-    pub in_wind: bool,
+    /// Wind will bend it too, so it starts from this many voxels on its longest side.
+    pub wind_cells: Option<u32>,
 }
 
 impl From<Resolution> for Recipe {
@@ -96,7 +96,7 @@ impl Recipe {
 /// The grid alone. A count of tets gives the finest one that stays within it.
 fn uniform(mesh: &Mesh, recipe: &Recipe, cells: u32) -> Result<Cage, String> {
     let cut = |cells: u32| super::cut(mesh, Resolution::Longest(cells));
-    let Some(most) = recipe.tets.filter(|_| recipe.grid.is_none()) else {
+    let Some(most) = recipe.tets.filter(|_| recipe.grid.is_none() && recipe.tolerance.is_none()) else {
         return super::cut(mesh, recipe.grid.unwrap_or(Resolution::Longest(cells)));
     };
     let (mut fits, mut best, mut too_fine) = (1, cut(1)?, super::grid::MAX_CELLS + 1);
@@ -112,7 +112,7 @@ fn uniform(mesh: &Mesh, recipe: &Recipe, cells: u32) -> Result<Cage, String> {
 
 pub fn cook(mesh: &Mesh, rig: &Rig, recipe: &Recipe) -> Result<Cage, String> {
     if mesh.binding.is_empty() {
-        return uniform(mesh, recipe, STILL_CELLS);
+        return uniform(mesh, recipe, recipe.wind_cells.unwrap_or(STILL_CELLS));
     }
     let motion = Motion::new(mesh, rig);
     let mut cage = if recipe.binding == Bind::Nearest {
@@ -120,27 +120,31 @@ pub fn cook(mesh: &Mesh, rig: &Rig, recipe: &Recipe) -> Result<Cage, String> {
         Cage { binding: nearest::bind(&cage, mesh), ..cage }
     } else {
         // Splitting can multiply the first grid's tets, which must not use up a small allowance.
-        let cells = match recipe.tets {
-            Some(..1000) => 1,
-            None if recipe.in_wind => STILL_CELLS,
+        let cells = match (recipe.tets, recipe.tolerance, recipe.wind_cells) {
+            (None, _, Some(cells)) | (_, Some(_), Some(cells)) => cells,
+            (Some(..1000), ..) => 1,
             _ => COARSEST_CELLS,
         };
         let grid = Grid::around(mesh, recipe.grid.unwrap_or(Resolution::Cubes(cells)))?;
         fit(&grid, &grid.rounded(mesh), &motion, recipe.goal())?
     };
     if let Some(limit) = recipe.strain_limit.filter(|_| !rig.clips.is_empty()) {
-        (cage.binding, cage.error) = (strain::limit(&cage, &motion, limit)?, None);
+        (cage.binding, cage.error) = (strain::limit_strain(&cage, rig, limit)?, None);
     }
     let error = *cage.error.insert(cage.error.unwrap_or_else(|| measure(&cage, &motion)));
-    if let Some(tolerance) = recipe.tolerance.filter(|&tolerance| error.max > tolerance) {
-        let strain = if recipe.strain_limit.is_some() { " or the strain limit" } else { "" };
-        return Err(format!(
-            "no sensible cage meets a tolerance of {tolerance}: one of {} tets strays by {:.3e} of the diagonal. Raise the tolerance{strain}, or render it in `exact` mode",
-            cage.tets.len(),
-            error.max
-        ));
+    if recipe.tolerance.is_some_and(|tolerance| error.max > tolerance) {
+        return Err(no_sensible_cage(recipe, &cage, error.max));
     }
     Ok(cage)
+}
+
+pub fn no_sensible_cage(recipe: &Recipe, best: &Cage, error: f64) -> String {
+    let strain = if recipe.strain_limit.is_some() { " or the strain limit" } else { "" };
+    format!(
+        "no sensible cage meets a tolerance of {}: one of {} tets strays by {error:.3e} of the diagonal. Raise the tolerance{strain}, or render it in `exact` mode",
+        recipe.tolerance.unwrap_or(DEFAULT_TOLERANCE),
+        best.tets.len(),
+    )
 }
 
 pub fn cook_cached(mesh: &Mesh, rig: &Rig, recipe: &Recipe) -> Result<Cage, String> {

@@ -1,9 +1,9 @@
 //! Limits how far a tet may stretch or be squashed, by moving the vertices that it shares with its
 //! neighbours. The result is stored as keys, since no skin can express it.
 
-use super::motion::{Moment, Motion};
+use super::motion::Moment;
 use super::{Cage, tet_map};
-use crate::asset::{Binding, KeySpan};
+use crate::asset::{Binding, KeySpan, MAX_KEYED_VERTICES, Rig};
 use crate::error::ensure;
 use glam::{DMat3, DVec3};
 use rayon::prelude::*;
@@ -11,7 +11,6 @@ use rayon::prelude::*;
 /// Keys to the second, for a cage that has none yet.
 const RATE: f64 = 48.0;
 const MOST_SWEEPS: usize = 200;
-const MAX_KEYED_VERTICES: f64 = (1 << 28) as f64;
 /// A tet is brought this far inside the limit, so that its neighbours' moves seldom take it out again.
 const MARGIN: f64 = 0.9;
 
@@ -88,13 +87,13 @@ fn relax(cage: &Cage, to_local: &[DMat3], posed: &mut [DVec3], limit: f64) {
 }
 
 /// No length in a tet is to grow or shrink by more than a factor of 1 + `limit`.
-pub fn limit(cage: &Cage, motion: &Motion, limit: f64) -> Result<Binding, String> {
+pub fn limit_strain(cage: &Cage, rig: &Rig, limit: f64) -> Result<Binding, String> {
     let (mut spans, mut moments) = (Vec::new(), Vec::new());
-    for (index, clip) in motion.rig.clips.iter().enumerate() {
+    for (index, clip) in rig.clips.iter().enumerate() {
         let own = cage.binding.spans.get(index);
         let steps = own.map_or((clip.duration * RATE).ceil().max(1.0), |span| span.steps.max(1).into());
         ensure!(
-            (moments.len() as f64 + steps) * cage.vertices.len() as f64 <= MAX_KEYED_VERTICES,
+            (moments.len() as f64 + steps) * cage.vertices.len() as f64 <= MAX_KEYED_VERTICES as f64,
             "a strain limit would store over {MAX_KEYED_VERTICES} positions; use shorter clips or a coarser cage"
         );
         let span = KeySpan {
@@ -108,7 +107,7 @@ pub fn limit(cage: &Cage, motion: &Motion, limit: f64) -> Result<Binding, String
     }
     let to_local: Vec<DMat3> = (0..cage.tets.len()).map(|tet| cage.rest_map(tet).matrix3.inverse()).collect();
     let key = |&moment: &Moment| {
-        let mut posed = cage.posed(&motion.stance(moment));
+        let mut posed = cage.posed(&rig.stance(moment.clip, moment.time));
         relax(cage, &to_local, &mut posed, limit);
         posed.into_iter().map(|point| point.as_vec3())
     };

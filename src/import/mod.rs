@@ -2,16 +2,23 @@
 //! render is named: in an error if the shape would be wrong, and in a warning if only the look.
 
 mod gltf;
+pub mod medit;
 mod obj;
 mod ply;
 mod polygon;
+mod sequence;
+mod simulation;
 mod sky;
 
+pub use simulation::read_simulation;
 pub use sky::{SkyImage, read_sky};
 
 use crate::asset::Asset;
 use crate::error::{self, Error, Result};
 use crate::files;
+use crate::numbered::Numbered;
+use glam::Vec3;
+use polygon::Polygons;
 use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
@@ -30,20 +37,29 @@ fn guarded<T>(path: &Path, parse: impl FnOnce(&[u8]) -> Result<T, String>) -> Re
     outcome.map_err(|cause| Error::input(path, cause))
 }
 
-pub fn read_model(path: &Path) -> Result<Asset> {
-    let (folder, mut ignored) = (files::folder_of(path), Ignored::new());
-    let asset = guarded(path, |bytes| {
-        let asset = match files::extension(path).as_str() {
-            "gltf" | "glb" => gltf::read(bytes, folder, &mut ignored),
-            "obj" => obj::read(bytes, folder, &mut ignored),
-            "ply" => ply::read(bytes, &mut ignored),
-            other => Err(format!(
-                "`.{other}` files are not supported; models are .gltf, .glb, .obj, .ply or .cage"
-            )),
-        }?;
-        asset.check()?;
-        Ok(asset)
-    })?;
+/// An OBJ or a PLY: its faces, and an asset that has their materials.
+fn read_polygons(path: &Path, ignored: &mut Ignored) -> Result<(Polygons, Asset)> {
+    guarded(path, |bytes| match files::extension(path).as_str() {
+        "obj" => obj::read(bytes, files::folder_of(path), ignored),
+        "ply" => ply::read(bytes, ignored),
+        other => {
+            Err(format!("`.{other}` files are not supported; models are .gltf, .glb, .obj, .ply or .cage"))
+        }
+    })
+}
+
+/// A name with a run of `#` is a vertex cache, whose frames are numbered at `fps`.
+pub fn read_model(path: &Path, fps: f64) -> Result<Asset> {
+    let (mut ignored, fault) = (Ignored::new(), |cause| Error::input(path, cause));
+    let asset = if let Some(numbered) = Numbered::of_input(path) {
+        sequence::read(path, &numbered, fps, &mut ignored)?
+    } else if matches!(files::extension(path).as_str(), "gltf" | "glb") {
+        guarded(path, |bytes| gltf::read(bytes, files::folder_of(path), &mut ignored))?
+    } else {
+        let (polygons, Asset { materials, images, .. }) = read_polygons(path, &mut ignored)?;
+        Asset { images, ..Asset::of_mesh(polygons.triangulated(&mut ignored).map_err(fault)?, materials) }
+    };
+    asset.check().map_err(fault)?;
     if !ignored.is_empty() {
         error::warn(format!(
             "{}: not supported, and left out: {}",
@@ -58,4 +74,10 @@ pub fn read_model(path: &Path) -> Result<Asset> {
 fn read_beside(folder: &Path, name: &str) -> Result<Vec<u8>, String> {
     let path = folder.join(name);
     files::read(&path).map_err(|cause| format!("it refers to {}, which {cause}", path.display()))
+}
+
+/// From the next three words.
+fn point<'a>(mut words: impl Iterator<Item = &'a str>) -> Option<Vec3> {
+    let mut next = || words.next()?.parse().ok();
+    Some(Vec3::new(next()?, next()?, next()?))
 }

@@ -1,9 +1,10 @@
 //! Wavefront OBJ, with the colours and colour textures of its MTL files.
 
-use super::{Ignored, polygon::triangulate, read_beside};
+use super::{Ignored, polygon::Polygons, read_beside};
 use crate::asset::{Alpha, Asset, Image, Material, Mesh, Texture};
+use crate::cache::Key;
 use crate::files;
-use glam::{DAffine3, Vec2, Vec3};
+use glam::{Vec2, Vec3};
 use std::cell::RefCell;
 use std::path::Path;
 
@@ -44,10 +45,10 @@ fn material(
     Ok(material)
 }
 
-fn piece(source: &tobj::Mesh, material: u32, ignored: &mut Ignored) -> Result<Mesh, String> {
+fn add_group(polygons: &mut Polygons, source: &tobj::Mesh, material: u32) -> Result<(), String> {
     let vectors =
         |values: &[f32]| values.as_chunks().0.iter().copied().map(Vec3::from_array).collect::<Vec<_>>();
-    let mut mesh = Mesh {
+    let vertices = Mesh {
         positions: vectors(&source.positions),
         normals: vectors(&source.normals),
         uvs: source.texcoords.as_chunks().0.iter().map(|&[u, v]| Vec2::new(u, 1.0 - v)).collect(),
@@ -57,23 +58,31 @@ fn piece(source: &tobj::Mesh, material: u32, ignored: &mut Ignored) -> Result<Me
             .collect(),
         ..Mesh::default()
     };
-    let mut rest = &source.indices[..];
-    for &corners in &source.face_arities {
-        let polygon = rest.split_off(..corners as usize).ok_or("a face is cut off")?;
-        if corners < 3 {
-            ignored.insert("points and lines".into());
-        }
-        triangulate(polygon, &mesh.positions, &mut mesh.triangles)?;
-    }
     // A group of nothing but triangles has no list of arities.
-    mesh.triangles.extend(rest.as_chunks::<3>().0);
-    mesh.materials = vec![material; mesh.triangles.len()];
-    mesh.check_geometry()?;
-    Ok(mesh)
+    let triangles = if source.face_arities.is_empty() { source.indices.len() / 3 } else { 0 };
+    let sizes = source.face_arities.iter().copied().chain(std::iter::repeat_n(3, triangles));
+    polygons.append(&vertices, &source.indices, sizes.map(|size| (size, material)))
 }
 
-pub fn read(bytes: &[u8], folder: &Path, ignored: &mut Ignored) -> Result<Asset, String> {
+/// A face with no material has the one after the library's last.
+fn parse(
+    text: &str,
+    load_library: impl Fn(&Path) -> tobj::MTLLoadResult,
+) -> Result<(Polygons, Vec<tobj::Material>), String> {
     let options = tobj::LoadOptions { single_index: true, ..Default::default() };
+    let mut unread = text.as_bytes();
+    let (groups, library) = tobj::load_obj_buf(&mut unread, &options, load_library).map_err(|cause| {
+        format!("{cause}, at or before line {}", text[..text.len() - unread.len()].lines().count())
+    })?;
+    let (library, mut polygons) = (library.unwrap_or_default(), Polygons::default());
+    for group in &groups {
+        add_group(&mut polygons, &group.mesh, group.mesh.material_id.unwrap_or(library.len()) as u32)?;
+    }
+    Ok((polygons, library))
+}
+
+/// The faces, and an asset that has their materials and nothing else.
+pub fn read(bytes: &[u8], folder: &Path, ignored: &mut Ignored) -> Result<(Polygons, Asset), String> {
     let failure = RefCell::new(None);
     let load_library = |name: &Path| {
         let parse = |bytes: Vec<u8>| {
@@ -85,24 +94,38 @@ pub fn read(bytes: &[u8], folder: &Path, ignored: &mut Ignored) -> Result<Asset,
             tobj::LoadError::MaterialParseError
         })
     };
-    let text = files::text(bytes);
-    let mut unread = text.as_bytes();
-    let (groups, library) = tobj::load_obj_buf(&mut unread, &options, load_library).map_err(|cause| {
-        format!("{cause}, at or before line {}", text[..text.len() - unread.len()].lines().count())
-    })?;
+    let (polygons, library) = parse(&files::text(bytes), load_library)?;
     if let Some(cause) = failure.take() {
         return Err(cause);
     }
-
     let mut images = Vec::new();
-    let materials =
-        library.unwrap_or_default().into_iter().map(|source| material(&source, folder, &mut images, ignored));
+    let materials = library.iter().map(|source| material(source, folder, &mut images, ignored));
     let mut materials = materials.collect::<Result<Vec<_>, _>>()?;
-    let mut mesh = Mesh::default();
-    for group in &groups {
-        let material = group.mesh.material_id.unwrap_or(materials.len());
-        mesh.append(&piece(&group.mesh, material as u32, ignored)?, DAffine3::IDENTITY);
+    materials.push(Material::plain(!polygons.vertices.colors.is_empty()));
+    Ok((polygons, Asset { materials, images, ..Asset::default() }))
+}
+
+/// The words after `keyword`, on each line that starts with it.
+fn statements<'a>(text: &'a str, keyword: &'a str) -> impl Iterator<Item = impl Iterator<Item = &'a str>> {
+    let words = text.lines().map(|line| line.split('#').next().unwrap_or_default().split_whitespace());
+    words.filter_map(move |mut words| (words.next()? == keyword).then_some(words))
+}
+
+/// The faces alone, and a key to the positions that they use. Exporters renumber normals in each frame.
+pub fn shape(bytes: &[u8]) -> Result<(Polygons, Key), String> {
+    let (text, mut topology) = (files::text(bytes), String::new());
+    for face in statements(&text, "f") {
+        topology.extend(face.flat_map(|corner| [corner.split('/').next().unwrap_or_default(), " "]));
+        topology.push('\n');
     }
-    materials.push(Material::plain(!mesh.colors.is_empty()));
-    Ok(Asset { images, ..Asset::of_mesh(mesh, materials) })
+    Ok((parse(&text, |_| Ok(Default::default()))?.0, Key::new().with(topology.as_bytes())))
+}
+
+/// Every position in the file's order, whether or not a face uses it.
+pub fn points(bytes: &[u8]) -> Result<Vec<Vec3>, String> {
+    let text = files::text(bytes);
+    let points = statements(&text, "v").zip(1..).map(|(words, number): (_, u64)| {
+        super::point(words).ok_or_else(|| format!("vertex {number} needs three numbers"))
+    });
+    points.collect()
 }

@@ -1,7 +1,8 @@
 //! Stanford PLY, as text or binary: positions, normals, colours and faces.
 
-use super::{Ignored, polygon::triangulate};
+use super::{Ignored, polygon::Polygons};
 use crate::asset::{Asset, Image, Material, Mesh};
+use crate::cache::Key;
 use crate::error::ensure;
 use glam::Vec3;
 use ply_rs_bw::parser::{Parser, Reader};
@@ -35,7 +36,7 @@ impl PropertyAccess for Row {
     }
 }
 
-pub fn read(bytes: &[u8], ignored: &mut Ignored) -> Result<Asset, String> {
+fn parse(bytes: &[u8], ignored: &mut Ignored) -> Result<Polygons, String> {
     // Only the header is sure to be text, so only a UTF-8 mark can stand before it.
     let mut reader = Reader::new(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes));
     let parser = Parser::<Row>::new();
@@ -55,8 +56,7 @@ pub fn read(bytes: &[u8], ignored: &mut Ignored) -> Result<Asset, String> {
     let elements = parser
         .read_payload(&mut reader, &header)
         .map_err(|cause| format!("the data is cut off or malformed: {cause}"))?;
-    let (vertices, faces) =
-        elements.get("vertex").zip(elements.get("face")).ok_or("it needs `vertex` and `face` elements")?;
+    let vertices = elements.get("vertex").ok_or("it needs a `vertex` element")?;
 
     let triples = |first: usize| -> Vec<Vec3> {
         let present = VERTEX_PROPERTIES[first..first + 3]
@@ -68,22 +68,40 @@ pub fn read(bytes: &[u8], ignored: &mut Ignored) -> Result<Asset, String> {
         .iter()
         .map(|color| Mesh::encode_color(color.map(Image::srgb_to_linear).extend(1.0)))
         .collect();
-    let mut mesh = Mesh { positions: triples(0), normals: triples(3), colors, ..Mesh::default() };
+    let mesh = Mesh { positions: triples(0), normals: triples(3), colors, ..Mesh::default() };
     ensure!(mesh.positions.len() == vertices.len(), "its vertices need `x`, `y` and `z`");
-    for (index, face) in faces.iter().enumerate() {
+    let (mut corners, mut faces) = (Vec::new(), Vec::new());
+    for (index, face) in elements.get("face").into_iter().flatten().enumerate() {
         let polygon = face
             .polygon
             .as_ref()
             .ok_or_else(|| format!("face {index} needs `vertex_indices` that are not negative"))?;
-        if polygon.len() < 3 {
-            ignored.insert("points and lines".into());
-        }
-        triangulate(polygon, &mesh.positions, &mut mesh.triangles)?;
+        corners.extend(polygon);
+        faces.push((polygon.len() as u32, 0));
     }
     if header.comments.iter().any(|comment| comment.starts_with("TextureFile")) {
         ignored.insert("PLY textures".into());
     }
-    mesh.materials = vec![0; mesh.triangles.len()];
-    let material = Material::plain(!mesh.colors.is_empty());
-    Ok(Asset::of_mesh(mesh, vec![material]))
+    let mut polygons = Polygons::default();
+    polygons.append(&mesh, &corners, faces.into_iter())?;
+    Ok(polygons)
+}
+
+/// The faces, and an asset that has their material and nothing else.
+pub fn read(bytes: &[u8], ignored: &mut Ignored) -> Result<(Polygons, Asset), String> {
+    let polygons = parse(bytes, ignored)?;
+    ensure!(!polygons.faces.is_empty(), "it holds no triangles: it needs `vertex` and `face` elements");
+    let materials = vec![Material::plain(!polygons.vertices.colors.is_empty())];
+    Ok((polygons, Asset { materials, ..Asset::default() }))
+}
+
+/// The faces alone, and a key to the positions that they use.
+pub fn shape(bytes: &[u8]) -> Result<(Polygons, Key), String> {
+    let polygons = parse(bytes, &mut Ignored::new())?;
+    let topology = Key::new().with(&polygons.corners);
+    Ok((polygons, topology))
+}
+
+pub fn points(bytes: &[u8]) -> Result<Vec<Vec3>, String> {
+    Ok(parse(bytes, &mut Ignored::new())?.vertices.positions)
 }

@@ -1,12 +1,53 @@
-//! Splits the polygons of OBJ and PLY files into triangles.
+//! The faces of OBJ and PLY files, and how they are split into triangles.
 
-use glam::{DVec2, DVec3, Vec3};
+use super::Ignored;
+use crate::asset::Mesh;
+use glam::{DAffine3, DVec2, DVec3, Vec3};
+
+#[derive(Default)]
+pub struct Polygons {
+    /// It has no triangles.
+    pub vertices: Mesh,
+    /// Face after face.
+    pub corners: Vec<u32>,
+    /// Each one's count of corners, and its material.
+    pub faces: Vec<(u32, u32)>,
+}
+
+impl Polygons {
+    pub fn append(
+        &mut self,
+        vertices: &Mesh,
+        corners: &[u32],
+        faces: impl Iterator<Item = (u32, u32)>,
+    ) -> Result<(), String> {
+        let (first, count) = (self.vertices.positions.len() as u32, vertices.positions.len());
+        vertices.check_geometry()?;
+        if let Some(vertex) = corners.iter().find(|&&vertex| vertex as usize >= count) {
+            return Err(format!("a face uses vertex {vertex}, but there are {count}"));
+        }
+        self.vertices.append(vertices, DAffine3::IDENTITY);
+        self.corners.extend(corners.iter().map(|corner| first + corner));
+        self.faces.extend(faces);
+        Ok(())
+    }
+
+    pub fn triangulated(self, ignored: &mut Ignored) -> Result<Mesh, String> {
+        let (mut mesh, mut rest) = (self.vertices, &self.corners[..]);
+        for (corners, material) in self.faces {
+            let polygon = rest.split_off(..corners as usize).ok_or("a face is cut off")?;
+            if corners < 3 {
+                ignored.insert("points and lines".into());
+            }
+            triangulate(polygon, &mesh.positions, &mut mesh.triangles)?;
+            mesh.materials.resize(mesh.triangles.len(), material);
+        }
+        Ok(mesh)
+    }
+}
 
 /// A convex polygon becomes a fan, and a concave one has its ears clipped. The winding is kept.
-pub fn triangulate(polygon: &[u32], positions: &[Vec3], triangles: &mut Vec<[u32; 3]>) -> Result<(), String> {
-    if let Some(vertex) = polygon.iter().find(|&&vertex| vertex as usize >= positions.len()) {
-        return Err(format!("a face uses vertex {vertex}, but there are {}", positions.len()));
-    }
+fn triangulate(polygon: &[u32], positions: &[Vec3], triangles: &mut Vec<[u32; 3]>) -> Result<(), String> {
     if let &[a, b, c] = polygon {
         triangles.push([a, b, c]);
         return Ok(());

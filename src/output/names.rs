@@ -2,14 +2,12 @@
 
 use crate::error::{Error, Result};
 use crate::files;
+use crate::numbered::Numbered;
 use std::path::{Path, PathBuf};
 
-pub struct FrameNames {
-    folder: PathBuf,
-    /// The file name before its last run of `#`, that run's length, and the rest.
-    before: String,
-    digits: usize,
-    after: String,
+pub enum FrameNames {
+    Single(PathBuf),
+    Numbered(Numbered),
 }
 
 impl FrameNames {
@@ -18,27 +16,21 @@ impl FrameNames {
         if !matches!(files::extension(pattern).as_str(), "exr" | "png") {
             return Err(refuse("must end in .exr or .png"));
         }
-        let name =
-            pattern.file_name().and_then(|name| name.to_str()).ok_or_else(|| refuse("is not Unicode"))?;
-        let (head, after) = name.split_at(name.rfind('#').map_or(0, |last| last + 1));
-        let before = head.trim_end_matches('#');
-        if head.is_empty() && frames > 1 {
-            return Err(refuse(&format!(
+        pattern.file_name().and_then(|name| name.to_str()).ok_or_else(|| refuse("is not Unicode"))?;
+        match Numbered::parse(pattern) {
+            Some(numbered) => Ok(Self::Numbered(numbered)),
+            None if frames <= 1 => Ok(Self::Single(pattern.into())),
+            None => Err(refuse(&format!(
                 "needs #### for the frame number, or all {frames} frames would be one file"
-            )));
+            ))),
         }
-        Ok(Self {
-            folder: pattern.with_file_name(""),
-            before: before.into(),
-            digits: head.len() - before.len(),
-            after: after.into(),
-        })
     }
 
     pub fn of(&self, frame: i32) -> PathBuf {
-        let number =
-            if self.digits == 0 { String::new() } else { format!("{frame:0digits$}", digits = self.digits) };
-        self.folder.join(format!("{}{number}{}", self.before, self.after))
+        match self {
+            Self::Single(path) => path.clone(),
+            Self::Numbered(numbered) => numbered.of(frame),
+        }
     }
 }
 

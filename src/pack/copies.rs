@@ -1,11 +1,12 @@
 //! Sorts a shot's copies into caged and rigid ones, and gives each mesh in use one shape.
 
 use super::{Packed, PackedShape, RigidParts, pose::affine};
-use crate::asset::Mesh;
+use crate::asset::{Extent, Mesh};
 use crate::layout::{self, CagedCopy, NONE};
 use crate::scene::{Mode, Mount, Placement};
 use bytemuck::Zeroable;
 use glam::{DAffine3, DVec3};
+use rustc_hash::FxHashMap;
 use std::borrow::Cow;
 
 fn wind(copy: &Placement, height: f32) -> layout::Wind {
@@ -23,28 +24,58 @@ fn wind(copy: &Placement, height: f32) -> layout::Wind {
     }
 }
 
-impl<'a> Packed<'a> {
-    fn add_shape(
-        &mut self,
-        model: usize,
-        mesh: Cow<'a, Mesh>,
-        mode: Option<Mode>,
-        first_material: u32,
-    ) -> u32 {
-        let cage =
-            self.shot.models[model].cage.as_ref().filter(|_| matches!(mode, Some(Mode::Fast | Mode::Strict)));
-        let extent = mesh.extent();
+/// Where a copy of a mesh with this extent stands, and how wind blows on it. It has no shape yet.
+pub fn standing(copy: &Placement, extent: Extent) -> CagedCopy {
+    let m = copy.transform.matrix3;
+    CagedCopy {
+        position: copy.transform.translation.to_array(),
+        time_offset: copy.time_offset,
+        speed: copy.speed,
+        wind: wind(copy, extent.size().y as f32),
+        linear: affine(DAffine3::from_mat3(m)),
+        turn: affine(Mount::facing(DVec3::ZERO, -m.z_axis, m.y_axis)),
+        tint: copy.tint,
+        ..CagedCopy::zeroed()
+    }
+}
 
-        self.shapes.push(PackedShape {
+impl<'a> PackedShape<'a> {
+    fn rigid(model: usize, mesh: Cow<'a, Mesh>, first_material: u32) -> Self {
+        Self {
             model,
+            level: 0,
+            twin: None,
+            extent: mesh.extent(),
             mesh,
-            mode,
-            cage,
+            mode: None,
+            cage: None,
             copies: vec![],
             first_material,
             derived_epsilon: 0.0,
             epsilon: 0.0,
-            extent,
+        }
+    }
+}
+
+impl<'a> Packed<'a> {
+    /// The mesh that the copy's cage moves, at its level of detail.
+    fn add_deformable(
+        &mut self,
+        copy: &Placement,
+        mode: Mode,
+        first_material: u32,
+        twin: Option<usize>,
+    ) -> u32 {
+        let (model, level) = (&self.shot.models[copy.model], copy.level);
+        let mode =
+            Some(model.traced(mode)).filter(|_| model.level(level).is_none_or(|level| level.cage.is_some()));
+        let cage = model.level(level).map_or(&model.cage, |level| &level.cage);
+        self.shapes.push(PackedShape {
+            level,
+            twin,
+            mode,
+            cage: cage.as_ref().filter(|_| mode != Some(Mode::Exact)),
+            ..PackedShape::rigid(copy.model, model.asset.deformable(), first_material)
         });
         self.shapes.len() as u32 - 1
     }
@@ -52,23 +83,17 @@ impl<'a> Packed<'a> {
     pub(super) fn add_caged(&mut self, copy: &'a Placement, shape: u32) {
         let (counts, packed) = (&mut self.counts, &mut self.shapes[shape as usize]);
         // Normals follow the mesh's own motion, whatever moves the cage.
-        let (m, skinned) = (copy.transform.matrix3, packed.mesh.binding.has_joints());
+        let skinned = packed.mesh.binding.has_joints();
         let keyed = packed.binding().has_keys() || packed.mesh.binding.has_keys();
         let index = self.caged.len() as u32;
         packed.copies.push(index);
         self.caged.push(CagedCopy {
-            position: copy.transform.translation.to_array(),
-            time_offset: copy.time_offset,
-            speed: copy.speed,
-            wind: wind(copy, packed.extent.size().y as f32),
-            linear: affine(DAffine3::from_mat3(m)),
-            turn: affine(Mount::facing(DVec3::ZERO, -m.z_axis, m.y_axis)),
-            tint: copy.tint,
             shape,
             first_vertex: counts.cage_vertices as u32,
             first_tet: counts.tets as u32,
             first_joint: if skinned { counts.joints as u32 } else { NONE },
             clip: if keyed { copy.clip.unwrap_or(0) as u32 } else { NONE },
+            ..standing(copy, packed.extent)
         });
         self.caged_sources.push(copy);
         counts.cage_vertices += packed.moving_vertices() as u64;
@@ -82,17 +107,24 @@ impl<'a> Packed<'a> {
 
     pub(super) fn add_copies(&mut self, copies: Vec<&'a Placement>, first_materials: &[u32], mode: Mode) {
         let shot = self.shot;
-        let (mut caged_shapes, mut rigid_shapes) =
-            (vec![None; shot.models.len()], vec![None; shot.models.len()]);
+        let (mut levels, mut twins) = (FxHashMap::default(), vec![None; shot.models.len()]);
+        let mut rigid_shapes = vec![None; shot.models.len()];
         for copy in copies {
             let (model, first_material) = (&shot.models[copy.model], first_materials[copy.model]);
             let asset = &model.asset;
             let deforms = shot.deforms(copy);
             if deforms {
-                let shape = *caged_shapes[copy.model].get_or_insert_with(|| {
-                    self.add_shape(copy.model, asset.deformable(), model.mode.or(Some(mode)), first_material)
-                });
-                self.add_caged(copy, shape);
+                let shape = *levels
+                    .entry((copy.model, copy.level))
+                    .or_insert_with(|| self.add_deformable(copy, mode, first_material, twins[copy.model]));
+                twins[copy.model].get_or_insert(shape as usize);
+                if self.shapes[shape as usize].mode.is_some() {
+                    self.add_caged(copy, shape);
+                } else {
+                    self.rigid.push(RigidParts { copy, first_shape: shape, stiff: true });
+                    self.counts.rigid_copies += 1;
+                    self.counts.rigid_triangles += self.shapes[shape as usize].mesh.triangles.len() as u64;
+                }
             }
             // If nothing else deforms, a cage holds the parts themselves.
             if asset.parts.is_empty() || deforms && asset.deforming.is_none() {
@@ -101,11 +133,11 @@ impl<'a> Packed<'a> {
             let first_shape = *rigid_shapes[copy.model].get_or_insert_with(|| {
                 let first = self.shapes.len() as u32;
                 for mesh in &asset.meshes {
-                    self.add_shape(copy.model, Cow::Borrowed(mesh), None, first_material);
+                    self.shapes.push(PackedShape::rigid(copy.model, Cow::Borrowed(mesh), first_material));
                 }
                 first
             });
-            self.rigid.push(RigidParts { copy, first_shape });
+            self.rigid.push(RigidParts { copy, first_shape, stiff: false });
             self.counts.rigid_copies += asset.parts.len() as u64;
             self.counts.rigid_triangles += asset.part_triangles() as u64;
         }

@@ -7,7 +7,7 @@ use super::Packed;
 use crate::cook::Cage;
 use crate::error;
 use crate::layout::SEAM_STEPS;
-use crate::scene::{Mount, Placement, Shot};
+use crate::scene::{Placement, Shot};
 use glam::DVec3;
 
 const STEP: f64 = f32::EPSILON as f64 / 2.0;
@@ -20,30 +20,17 @@ const MAX_DERIVED: f64 = 1.0 / 32.0;
 pub const MAX_EPSILON: f64 = 0.125;
 
 pub fn camera_path(shot: &Shot) -> Vec<DVec3> {
-    let count = if matches!(shot.camera.mount, Mount::Fixed(_)) { 1 } else { 256 };
-    shot.frames
-        .spread(count)
-        .map(|frame| shot.locate(shot.camera.mount, shot.time_of(frame)).translation)
-        .collect()
-}
-
-/// The copy's centre and radius in the world, over its whole clip.
-fn sphere(shot: &Shot, copy: &Placement) -> (DVec3, f64) {
-    let extent = shot.models[copy.model].range_of_motion(copy.clip);
-    (
-        copy.transform.transform_point3(extent.centre()),
-        (copy.transform.matrix3.abs() * extent.size()).length() / 2.0,
-    )
+    shot.camera_path().iter().map(|view| view.translation).collect()
 }
 
 /// A copy smaller than one f32 step of its distance has no shape left, and would only spoil the BVH.
 pub fn without_strays<'a>(shot: &'a Shot, cameras: &[DVec3]) -> Vec<&'a Placement> {
     let (strays, kept): (Vec<_>, Vec<_>) = shot.copies.iter().partition(|copy| {
-        let (centre, radius) = sphere(shot, copy);
+        let (centre, radius) = shot.sphere(copy);
         radius > 0.0 && cameras.iter().all(|camera| camera.distance(centre) * STEP > radius)
     });
     if let Some(stray) = strays.first() {
-        let distance = sphere(shot, stray).0.distance(cameras[0]);
+        let distance = shot.sphere(stray).0.distance(cameras[0]);
         let others =
             if strays.len() > 1 { format!(", as are {} more", strays.len() - 1) } else { String::new() };
         error::warn(format!(
@@ -54,14 +41,16 @@ pub fn without_strays<'a>(shot: &'a Shot, cameras: &[DVec3]) -> Vec<&'a Placemen
     kept
 }
 
-/// The least distance from a corner to its opposite face, over all tets at rest.
+/// The least distance from a corner to its opposite face, over all tets at rest but the smallest tenth.
+/// Those are traced in world space where the overlap is too narrow for them.
 fn least_height(cage: &Cage) -> f64 {
     let of_tet = |tet: usize| {
         let gradients = cage.rest_map(tet).matrix3.inverse().transpose();
         let (a, b, c) = (gradients.x_axis, gradients.y_axis, gradients.z_axis);
-        [a, a - b, b - c, c].map(DVec3::length_recip)
+        [a, a - b, b - c, c].map(DVec3::length_recip).into_iter().fold(f64::INFINITY, f64::min)
     };
-    (0..cage.tets.len()).flat_map(of_tet).fold(f64::INFINITY, f64::min)
+    let mut heights: Vec<f64> = (0..cage.tets.len()).map(of_tet).collect();
+    *heights.select_nth_unstable_by(cage.tets.len() / 10, f64::total_cmp).1
 }
 
 /// For each shape, as a fraction of a tet. It is a power of two, so small edits keep the cache.
@@ -71,7 +60,7 @@ pub fn derive(packed: &Packed, cameras: &[DVec3]) -> Vec<f64> {
     for (copy, source) in
         packed.caged.iter().zip(&packed.caged_sources).filter(|copy| heights[copy.0.shape as usize] > 0.0)
     {
-        let (centre, radius) = sphere(packed.shot, source);
+        let (centre, radius) = packed.shot.sphere(source);
         let reach =
             cameras.iter().map(|&camera| (centre - camera).abs().max_element()).fold(0.0, f64::max) + radius;
         let m = source.transform.matrix3;

@@ -10,6 +10,7 @@ mod micro;
 mod pose;
 pub mod trees;
 
+pub use copies::standing;
 pub use epsilon::MAX_EPSILON;
 pub use look::{Look, SkyTables};
 pub use micro::MicroArrays;
@@ -35,6 +36,10 @@ pub struct Tracing {
 /// What all copies of one mesh share.
 pub struct PackedShape<'a> {
     pub model: usize,
+    /// As `Placement::level`.
+    pub level: u8,
+    /// An earlier shape with the very same mesh.
+    pub twin: Option<usize>,
     pub mesh: Cow<'a, Mesh>,
     /// `None` for a rigid mesh.
     pub mode: Option<Mode>,
@@ -65,6 +70,14 @@ impl PackedShape<'_> {
 struct RigidParts<'a> {
     copy: &'a Placement,
     first_shape: u32,
+    /// In place of its parts, it shows the mesh that a cage would move, as that is stored.
+    stiff: bool,
+}
+
+impl RigidParts<'_> {
+    fn instances(&self, shot: &Shot) -> usize {
+        if self.stiff { 1 } else { shot.models[self.copy.model].asset.parts.len() }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -138,6 +151,7 @@ impl<'a> Packed<'a> {
             look: self.look.clone(),
             shapes: vec![PackedShape {
                 mesh: Cow::Borrowed(&source.mesh),
+                twin: None,
                 copies: vec![],
                 epsilon,
                 ..*source
@@ -154,9 +168,29 @@ impl<'a> Packed<'a> {
         alone
     }
 
-    /// The model of each copy that has any.
-    pub fn models_with_rigid_parts(&self) -> impl Iterator<Item = usize> {
-        self.rigid.iter().map(|parts| parts.copy.model)
+    /// The overlap of the finest of the model's cages that is in use.
+    pub fn epsilon_of(&self, model: usize) -> Option<f64> {
+        let caged = self.shapes.iter().filter(|shape| shape.model == model && shape.cage.is_some());
+        caged.min_by_key(|shape| shape.level).map(|shape| shape.epsilon)
+    }
+
+    /// For each copy that has any: its model, and their number.
+    pub fn rigid_instances(&self) -> impl Iterator<Item = (usize, usize)> {
+        self.rigid.iter().map(|parts| (parts.copy.model, parts.instances(self.shot)))
+    }
+
+    /// For each number that a hit can name: the copy and its shape, if it stands for a mesh that deforms.
+    pub fn deforming(&self) -> Vec<Option<(&Placement, &PackedShape<'a>)>> {
+        let of = |copy, shape: u32| (copy, &self.shapes[shape as usize]);
+        let caged =
+            self.caged_sources.iter().zip(&self.caged).map(|(&copy, caged)| Some(of(copy, caged.shape)));
+        let rigid = self.rigid.iter().flat_map(|parts| {
+            std::iter::repeat_n(
+                parts.stiff.then(|| of(parts.copy, parts.first_shape)),
+                parts.instances(self.shot),
+            )
+        });
+        caged.chain(rigid).collect()
     }
 
     /// Whether a cage's exact fragments are needed from the start. Clips shear some tets in nearly

@@ -2,7 +2,7 @@
 //! All of it is relative to the camera, and is rounded to f32 only after that subtraction.
 
 use super::{Packed, RigidParts};
-use crate::asset::LightKind;
+use crate::asset::{LightKind, Part};
 use crate::layout::{self, Affine, CagedCopy, Lamp, NONE, RigidCopy};
 use crate::scene::Light;
 use glam::{DAffine3, DMat3, DVec3};
@@ -76,10 +76,12 @@ impl Packed<'_> {
     }
 
     fn rigid_copies(&self, parts: &RigidParts, time: f64, origin: DVec3) -> impl Iterator<Item = RigidCopy> {
-        let RigidParts { copy, first_shape } = *parts;
-        let nodes = self.shot.nodes_of(copy, time);
+        let RigidParts { copy, first_shape, stiff } = *parts;
+        let nodes = if stiff { vec![DAffine3::IDENTITY] } else { self.shot.nodes_of(copy, time) };
         let placement = DAffine3 { translation: copy.transform.translation - origin, ..copy.transform };
-        self.shot.models[copy.model].asset.parts.iter().map(move |part| {
+        let parts =
+            if stiff { &[Part { mesh: 0, node: 0 }] } else { &self.shot.models[copy.model].asset.parts[..] };
+        parts.iter().map(move |part| {
             let (map, shape) = (placement * nodes[part.node as usize], first_shape + part.mesh);
             let shown = invertible(map);
             let to_world = affine(shown.unwrap_or(DAffine3 { matrix3: DMat3::ZERO, ..placement }));

@@ -8,6 +8,7 @@ use super::{
 use crate::asset::{Emitter, LightKind};
 use crate::cook::Recipe;
 use crate::error::{Error, Result, ensure};
+use crate::numbered::Numbered;
 use crate::{files, import};
 use glam::{DAffine3, DVec3};
 use std::path::Path;
@@ -28,6 +29,7 @@ fn settings(render: &file::Render, size: Option<Size>) -> Result<Settings, Strin
         seed: render.seed.unwrap_or(default.seed),
         transparent: render.transparent.unwrap_or(default.transparent),
         exposure: render.exposure.map_or(default.exposure, |stops| stops.0 as f32),
+        lod: render.lod.map_or(default.lod, |pixels| pixels.0),
     };
     ensure!((1..=MAX_SAMPLES).contains(&settings.samples), "`spp` must be 1 to {MAX_SAMPLES}");
     ensure!(settings.bounces <= MAX_BOUNCES, "`bounces` must be at most {MAX_BOUNCES}");
@@ -76,14 +78,17 @@ fn light(source: &file::Light) -> Result<Light, String> {
     })
 }
 
-fn model(name: &str, source: &file::Asset, folder: &Path) -> Result<Model, String> {
+fn model(name: &str, source: &file::Asset, folder: &Path, fps: f64) -> Result<Model, String> {
     let file::Asset { tolerance, tets, strain_limit, .. } = *source;
     let (grid, binding) = (source.grid.map(|grid| grid.0), source.binding.unwrap_or_default());
-    let recipe = Recipe { grid, tolerance, tets, binding, strain_limit, in_wind: false };
+    let recipe = Recipe { grid, tolerance, tets, binding, strain_limit, wind_cells: None };
+    let is_numbered = source.drive.is_some() || source.file.as_deref().and_then(Numbered::parse).is_some();
+    ensure!(source.fps.is_none() || is_numbered, "`fps` is for a vertex cache, or for `drive`");
+    let fps = source.fps.map_or(fps, |fps| fps.0);
     let mut model = match (&source.file, &source.builtin) {
         (Some(file), None) => {
             ensure!(source.triangles.is_none(), "`triangles` is for built-in assets");
-            Model::read(&folder.join(file)).map_err(|cause| cause.to_string())?
+            Model::read(&folder.join(file), fps).map_err(|cause| cause.to_string())?
         }
         (None, Some(builtin)) => Model::builtin(builtin, source.triangles)?,
         _ => return Err("it needs either `file` or `builtin`".into()),
@@ -94,6 +99,9 @@ fn model(name: &str, source: &file::Asset, folder: &Path) -> Result<Model, Strin
     );
     (model.name, model.mode) = (name.into(), source.mode);
     model.follow(recipe.checked()?);
+    if let Some(pattern) = &source.drive {
+        model.drive(&folder.join(pattern), fps).map_err(|cause| cause.to_string())?;
+    }
     Ok(model)
 }
 
@@ -120,14 +128,14 @@ fn assemble(text: &str, folder: &Path, size: Option<Size>) -> Result<Shot, Strin
         },
         None => Sky::default(),
     };
-    let models = source
-        .assets
-        .iter()
-        .map(|(name, asset)| model(name, asset, folder).map_err(|cause| format!("asset `{name}`: {cause}")));
+    let fps = source.fps.map_or(DEFAULT_FPS, |fps| fps.0);
+    let models = source.assets.iter().map(|(name, asset)| {
+        model(name, asset, folder, fps).map_err(|cause| format!("asset `{name}`: {cause}"))
+    });
     let models: Vec<Model> = models.collect::<Result<_, _>>()?;
     let first_frame = source.first_frame.unwrap_or(1);
     let mut shot = Shot {
-        fps: source.fps.map_or(DEFAULT_FPS, |fps| fps.0),
+        fps,
         first_frame,
         copies: place::copies(&source, &models)?,
         frames: source.render.frames.unwrap_or(Frames::span(first_frame, 1)),

@@ -126,6 +126,7 @@ pub struct Render {
     pub shutter: Option<Amount>,
     pub transparent: Option<bool>,
     pub exposure: Option<Number>,
+    pub lod: Option<Amount>,
 }
 
 #[derive(Deserialize)]
@@ -177,6 +178,8 @@ pub struct Asset {
     pub tets: Option<u32>,
     pub binding: Option<Bind>,
     pub strain_limit: Option<f64>,
+    pub drive: Option<PathBuf>,
+    pub fps: Option<Positive>,
 }
 
 /// A `place` or a `scatter`.

@@ -10,8 +10,9 @@ mod model;
 mod place;
 mod settings;
 
+pub use bare::DEFAULT_FPS;
 pub use frames::Frames;
-pub use model::Model;
+pub use model::{Level, Model};
 pub use settings::{MAX_BOUNCES, MAX_SAMPLES, Mode, Settings, Size};
 
 use crate::asset::{Emitter, Extent};
@@ -77,6 +78,8 @@ pub struct Placement {
     pub speed: f64,
     pub tint: Vec3,
     pub wind: Option<Wind>,
+    /// Zero for the model's own cage, and then its coarser levels in turn.
+    pub level: u8,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -107,11 +110,18 @@ impl Placement {
             speed: 1.0,
             tint: Vec3::ONE,
             wind: None,
+            level: 0,
         }
     }
 
     pub fn name(&self) -> String {
         self.number.map_or_else(|| self.entry.to_string(), |number| format!("{}, copy {number}", self.entry))
+    }
+
+    /// The most that it stretches the model.
+    pub fn scale(&self) -> f64 {
+        let m = self.transform.matrix3;
+        m.x_axis.length().max(m.y_axis.length()).max(m.z_axis.length())
     }
 
     pub fn clip_time(&self, time: f64) -> f64 {
@@ -135,17 +145,10 @@ pub fn is_shot_file(path: &Path) -> bool {
 }
 
 impl Shot {
-    /// Reads a shot file, or makes a shot of one model playing `clip`. Nothing is cooked yet.
-    pub fn open(input: &Path, clip: Option<&str>, size: Option<Size>) -> Result<Self> {
-        if !is_shot_file(input) {
-            return Self::of_model(Model::open(input)?, clip, size)
-                .map_err(|cause| Error::input(input, cause));
-        }
-        if clip.is_some() {
-            return Err(Error::Usage("--clip is for a bare model; a shot names its clips itself".into()));
-        }
-        let bytes = files::read(input).map_err(|cause| Error::input(input, cause))?;
-        build::shot(&files::text(&bytes), input, size)
+    /// Nothing is cooked yet, but for cages that a simulation drives.
+    pub fn read(path: &Path, size: Option<Size>) -> Result<Self> {
+        let bytes = files::read(path).map_err(|cause| Error::input(path, cause))?;
+        build::shot(&files::text(&bytes), path, size)
     }
 
     /// A shot from its text. Paths in it are relative to the working folder.
@@ -153,19 +156,28 @@ impl Shot {
         build::shot(text, Path::new("shot.toml"), None)
     }
 
-    /// Cooks every model that a cage deforms. `mode` is for those that name none.
-    pub fn cook(&mut self, mode: Mode) -> Result<()> {
+    /// Whether each model has copies that a cage deforms. `mode` is for those that name none.
+    pub fn caged_models(&self, mode: Mode) -> Vec<bool> {
+        let mut needed = vec![false; self.models.len()];
+        self.copies.iter().for_each(|copy| needed[copy.model] |= self.deforms(copy));
+        self.models
+            .iter()
+            .zip(needed)
+            .map(|(model, needed)| needed && model.traced(mode) != Mode::Exact)
+            .collect()
+    }
+
+    pub fn prepare_for_wind(&mut self) {
         for copy in self.copies.iter().filter(|copy| copy.wind.is_some()) {
             self.models[copy.model].prepare_for_wind();
         }
-        let mut needed = vec![false; self.models.len()];
-        self.copies.iter().for_each(|copy| needed[copy.model] |= self.deforms(copy));
-        let caged = self
-            .models
-            .iter_mut()
-            .zip(needed)
-            .filter(|(model, needed)| *needed && model.mode.unwrap_or(mode) != Mode::Exact);
-        caged.map(|model| model.0).try_for_each(Model::cook)
+    }
+
+    /// Cooks every model that a cage deforms, as its recipe stands.
+    pub fn cook(&mut self, mode: Mode) -> Result<()> {
+        self.prepare_for_wind();
+        let needed = self.caged_models(mode);
+        self.models.iter_mut().zip(needed).filter(|model| model.1).try_for_each(|model| model.0.cook())
     }
 
     pub fn deforms(&self, copy: &Placement) -> bool {
@@ -189,6 +201,26 @@ impl Shot {
                 Mount::facing(m.translation, -m.matrix3.z_axis, m.matrix3.y_axis)
             }
         }
+    }
+
+    /// Where the camera is, over the shot's own frames.
+    pub fn camera_path(&self) -> Vec<DAffine3> {
+        let count = if matches!(self.camera.mount, Mount::Fixed(_)) { 1 } else { 256 };
+        self.frames.spread(count).map(|frame| self.locate(self.camera.mount, self.time_of(frame))).collect()
+    }
+
+    /// The pixels that a unit spans at the picture's centre, one unit away.
+    pub fn focal_pixels(&self) -> f64 {
+        f64::from(self.settings.size.height) / (2.0 * (self.camera.fov / 2.0).tan())
+    }
+
+    /// The copy's centre and radius in the world, over its whole clip.
+    pub fn sphere(&self, copy: &Placement) -> (DVec3, f64) {
+        let extent = self.models[copy.model].range_of_motion(copy.clip);
+        (
+            copy.transform.transform_point3(extent.centre()),
+            (copy.transform.matrix3.abs() * extent.size()).length() / 2.0,
+        )
     }
 
     /// A box around every copy, over all of its clip.

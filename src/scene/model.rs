@@ -2,15 +2,24 @@
 
 use super::Mode;
 use crate::asset::builtin::Builtin;
-use crate::asset::{Asset, Extent, MAX_TRIANGLES, Mesh, Rig};
+use crate::asset::{Asset, Binding, Extent, MAX_TRIANGLES, Mesh, Rig};
 use crate::cook::{self, Cage, Recipe, Resolution};
 use crate::error::{self, Error, Result};
-use crate::{files, import};
+use crate::{files, import, numbered};
 use std::path::Path;
 use std::sync::OnceLock;
 
 /// Poses of a clip that its range of motion is measured at.
 const MOTION_SAMPLES: u32 = 8;
+
+/// A cheaper way to trace a model's distant copies.
+#[derive(Clone)]
+pub struct Level {
+    /// `None` for a rigid instance.
+    pub cage: Option<Cage>,
+    /// Scales the wind's finest waves, which a coarse cage may follow worse than it ignores them.
+    pub ripple: f32,
+}
 
 pub struct Model {
     pub name: String,
@@ -19,6 +28,8 @@ pub struct Model {
     /// `None` leaves it to the command.
     pub mode: Option<Mode>,
     pub cage: Option<Cage>,
+    /// Ever coarser.
+    pub levels: Vec<Level>,
     /// At rest, then for each clip.
     ranges: Vec<OnceLock<Extent>>,
 }
@@ -32,6 +43,7 @@ impl Model {
             recipe: Recipe::default(),
             mode: None,
             cage,
+            levels: vec![],
         }
     }
 
@@ -41,19 +53,20 @@ impl Model {
         Ok(Self { recipe, ..Self::new(name, builtin.generate(triangles)?, None) })
     }
 
-    pub fn read(path: &Path) -> Result<Self> {
-        let name = path.file_stem().unwrap_or_default().to_string_lossy();
+    /// `fps` is the rate at which a vertex cache's frames are numbered.
+    pub fn read(path: &Path, fps: f64) -> Result<Self> {
+        let name = numbered::stem(path);
         if files::extension(path) == "cage" {
             let (asset, cage) = cook::file::read(path)?;
             return Ok(Self::new(&name, asset, Some(cage)));
         }
-        Ok(Self::new(&name, import::read_model(path)?, None))
+        Ok(Self::new(&name, import::read_model(path, fps)?, None))
     }
 
     /// A file, `builtin:NAME` or `builtin:NAME:TRIANGLES`.
-    pub fn open(input: &Path) -> Result<Self> {
+    pub fn open(input: &Path, fps: f64) -> Result<Self> {
         let Some(name) = input.to_str().and_then(|text| text.strip_prefix("builtin:")) else {
-            return Self::read(input);
+            return Self::read(input, fps);
         };
         let Some((name, count)) = name.split_once(':') else {
             return Self::builtin(name, None).map_err(Error::Usage);
@@ -89,6 +102,19 @@ impl Model {
         Ok(())
     }
 
+    /// `None` for its own cage.
+    pub fn level(&self, level: u8) -> Option<&Level> {
+        self.levels.get(usize::from(level).checked_sub(1)?)
+    }
+
+    /// Its own mode, or else the one given. A simulation has nothing truer than its cage.
+    pub fn traced(&self, mode: Mode) -> Mode {
+        match self.mode.unwrap_or(mode) {
+            Mode::Exact if self.asset.is_simulated() => Mode::Strict,
+            mode => mode,
+        }
+    }
+
     /// By name, or the first if none is given.
     pub fn clip(&self, name: Option<&str>) -> Result<Option<usize>, String> {
         let clips = &self.asset.rig.clips;
@@ -107,18 +133,46 @@ impl Model {
         }
     }
 
-    /// Wind bends one cage, so parts that move, or that stand beside a deforming mesh, must join it.
-    pub fn prepare_for_wind(&mut self) {
-        let is_ready = std::mem::replace(&mut self.recipe.in_wind, true) || self.asset.parts.is_empty();
-        if !is_ready && (self.asset.deforming.is_some() || self.asset.has_moving_parts()) {
-            self.asset.bind_parts();
+    /// Parts that move, or that stand beside a deforming mesh, join it so that one cage holds all.
+    pub fn unite(&mut self) {
+        let asset = &mut self.asset;
+        if !asset.parts.is_empty() && (asset.deforming.is_some() || asset.has_moving_parts()) {
+            asset.bind_parts();
             self.cage = None;
         }
+    }
+
+    pub fn prepare_for_wind(&mut self) {
+        if self.recipe.wind_cells.is_none() {
+            self.recipe.wind_cells = Some(cook::STILL_CELLS);
+            self.unite();
+        }
+    }
+
+    /// Replaces all its motion with positions of its cage's vertices that were simulated elsewhere.
+    pub fn drive(&mut self, pattern: &Path, fps: f64) -> Result<()> {
+        // The limit is for the simulation, not for the motion that this replaces.
+        let strain_limit = self.recipe.strain_limit.take();
+        self.unite();
+        let cage = self.cage.take().map_or_else(|| self.cut_cage(cook::cook_cached), Ok)?;
+        let (binding, rig) = import::read_simulation(pattern, cage.vertices.len(), &cage.tets, fps)?;
+        let mut cage = Cage { binding, error: None, ..cage };
+        if let Some(limit) = strain_limit {
+            cage.binding = cook::limit_strain(&cage, &rig, limit).map_err(|cause| self.fault(cause))?;
+        }
+        let deforming = Some(Mesh { binding: Binding::default(), ..self.asset.deformable().into_owned() });
+        let Asset { materials, images, .. } = std::mem::take(&mut self.asset);
+        let asset = Asset { deforming, rig, materials, images, ..Asset::default() };
+        *self = Self { mode: self.mode, ..Self::new(&self.name, asset, Some(cage)) };
+        Ok(())
     }
 
     /// A box around the model through a whole clip.
     pub fn range_of_motion(&self, clip: Option<usize>) -> Extent {
         *self.ranges[clip.map_or(0, |clip| clip + 1)].get_or_init(|| {
+            if let Some(cage) = self.cage.as_ref().filter(|_| self.asset.is_simulated() && clip.is_some()) {
+                return cage.binding.keys.iter().map(|point| point.as_dvec3()).collect();
+            }
             let (poses, duration) =
                 clip.map_or((1, 0.0), |clip| (MOTION_SAMPLES, self.asset.rig.clips[clip].duration));
             let times = (0..poses).map(|i| duration * f64::from(i) / f64::from(poses));

@@ -69,6 +69,8 @@ pub struct Settings {
     pub transparent: bool,
     /// In stops, for PNG previews.
     pub exposure: f32,
+    /// The pixels by which a coarser level of detail may stray. With zero, none is used.
+    pub lod: f64,
 }
 
 impl Default for Settings {
@@ -80,6 +82,7 @@ impl Default for Settings {
             seed: 0,
             transparent: false,
             exposure: 0.0,
+            lod: 0.5,
         }
     }
 }

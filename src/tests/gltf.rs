@@ -80,7 +80,7 @@ impl Strip {
         self.root["buffers"] = json!([{ "uri": "a%20b.bin", "byteLength": self.bytes.len() }]);
         std::fs::write(folder.path().join("a b.bin"), self.bytes).unwrap();
         std::fs::write(folder.path().join("a.gltf"), self.root.to_string()).unwrap();
-        crate::import::read_model(&folder.path().join("a.gltf")).map_err(|error| error.to_string())
+        crate::import::read_model(&folder.path().join("a.gltf"), 24.0).map_err(|error| error.to_string())
     }
 
     #[track_caller]
@@ -137,15 +137,6 @@ fn three_morph_targets_follow_their_own_cubic_splines_before_the_skin() {
     strip.animate(0, "weights", "CUBICSPLINE", keys);
     strip.root["nodes"][1]["scale"] = json!([1, 2, 4]);
     strip.assert_reaches([2.0, 4.5, 0.5]);
-}
-
-#[test]
-fn tmp_golden() {
-    let asset = Strip::new().read().unwrap();
-    let cage =
-        crate::cook::cook(&asset.deformable(), &asset.rig, &crate::cook::Resolution::Cells([1, 2, 1]).into())
-            .unwrap();
-    crate::cook::file::write("tests/data/version1.cage".as_ref(), &asset, &cage).unwrap();
 }
 
 #[test]

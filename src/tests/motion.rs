@@ -6,7 +6,7 @@ use super::stage::{
 use crate::asset::{Asset, Channel, Clip, Interpolation, Property};
 use crate::backend::{Choice, Device};
 use crate::scene::{Mode, Shot};
-use glam::{DAffine3, Vec3, Vec4};
+use glam::{Vec3, Vec4};
 
 pub fn grove(offset: f64) -> Shot {
     let text = format!(

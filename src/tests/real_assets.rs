@@ -52,7 +52,7 @@ fn gap(points: &[Vec3], others: &[Vec3], limit: f32) -> f32 {
 #[ignore = "needs the shared assets and Blender's bpy"]
 fn reference_skinning_matches_blenders_poses() {
     for file in files_in("characters") {
-        let (asset, folder) = (Model::read(&file).unwrap().asset, tempfile::tempdir().unwrap());
+        let (asset, folder) = (Model::read(&file, 24.0).unwrap().asset, tempfile::tempdir().unwrap());
         // Between keys, Blender blends quaternions linearly where glTF asks for slerp.
         let playable = asset.rig.clips.iter().enumerate().filter(|(_, clip)| clip.duration > 0.0);
         let poses = playable.flat_map(|(index, clip)| {
@@ -101,7 +101,7 @@ fn outline_shot(model: Model) -> Shot {
 #[ignore = "needs the shared assets"]
 fn caged_characters_cover_the_pixels_that_truly_skinned_ones_do() {
     for file in files_in("characters") {
-        let mut shot = outline_shot(Model::read(&file).unwrap());
+        let mut shot = outline_shot(Model::read(&file, 24.0).unwrap());
         shot.cook(MODES[0]).unwrap();
         let frame = shot.frames[shot.frames.len() / 3];
         let caged = render_frames(&Device::Cpu(None), &shot, MODES[0], &[frame]).remove(0);
@@ -121,7 +121,7 @@ fn caged_characters_cover_the_pixels_that_truly_skinned_ones_do() {
 #[test]
 #[ignore = "needs the shared assets"]
 fn the_oaks_leaves_are_cut_out_in_wind() {
-    let mut shot = outline_shot(Model::read(&path("foliage/oak_large.glb")).unwrap());
+    let mut shot = outline_shot(Model::read(&path("foliage/oak_large.glb"), 24.0).unwrap());
     let coverage = |shot: &Shot| mean(&render_frames(&Device::Cpu(None), shot, MODES[0], &[1])[0]).w;
     let rigid = coverage(&shot);
     let (direction, strength) = (DVec3::X, 0.02);
@@ -144,7 +144,7 @@ fn the_oaks_leaves_are_cut_out_in_wind() {
 #[ignore = "needs the shared assets"]
 fn meshes_characters_and_foliage_pass_validation_in_both_modes() {
     for file in ["meshes", "characters", "foliage"].into_iter().flat_map(files_in) {
-        let mut shot = Shot::open(&file, None, None).unwrap();
+        let mut shot = Shot::of_model(Model::read(&file, 24.0).unwrap(), None, None).unwrap();
         crate::validate::give_motion(&mut shot, true).unwrap();
         shot.cook(MODES[0]).unwrap();
         for mode in MODES {

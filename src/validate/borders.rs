@@ -1,7 +1,8 @@
-//! Finds where the source mesh is open, once equal positions are welded. Light that passes there is
-//! not the cage's fault.
+//! Finds where the source mesh is open, once vertices that rest and move together are welded. Light that
+//! passes there is not the cage's fault.
 
 use crate::asset::Mesh;
+use crate::cook::Motion;
 use glam::DVec3;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -29,15 +30,21 @@ pub fn balanced<End, Owner>(edges: &[Edge<End, Owner>]) -> bool {
     edges.iter().map(|edge| i64::from(edge.1)).sum::<i64>() == 0
 }
 
-/// For each vertex, the first one at its position.
-fn weld(mesh: &Mesh) -> Vec<u32> {
-    let mut first = FxHashMap::default();
-    // Adding zero turns -0 into +0.
-    mesh.positions
-        .iter()
-        .zip(0..)
-        .map(|(position, index)| *first.entry((position + 0.0).to_array().map(f32::to_bits)).or_insert(index))
-        .collect()
+/// For each vertex, the first one that is always where it is.
+fn weld(motion: &Motion) -> Vec<u32> {
+    // The vertices at one position that part from each other are a chain, from the latest back.
+    let (mut latest, mut chain) = (FxHashMap::default(), vec![None; motion.mesh.positions.len()]);
+    let print = |vertex: u32| motion.print([vertex; 3], DVec3::X);
+    let first = |(position, vertex): (&glam::Vec3, u32)| {
+        // Adding zero turns -0 into +0.
+        let latest = latest.entry((position + 0.0).to_array().map(f32::to_bits)).or_insert(None);
+        let mut known = std::iter::successors(*latest, |&other: &u32| chain[other as usize]);
+        known.find(|&other| motion.together(print(other), print(vertex), 1.0)).unwrap_or_else(|| {
+            chain[vertex as usize] = latest.replace(vertex);
+            vertex
+        })
+    };
+    motion.mesh.positions.iter().zip(0..).map(first).collect()
 }
 
 /// Empty unless the open edges are all separate loops of three, and few beside the mesh's size.
@@ -64,8 +71,8 @@ fn pinholes(mesh: &Mesh, open: &[[u32; 2]]) -> Vec<DVec3> {
 }
 
 impl Borders {
-    pub fn of(mesh: &Mesh) -> Self {
-        let welded = weld(mesh);
+    pub fn of(motion: &Motion) -> Self {
+        let (mesh, welded) = (motion.mesh, weld(motion));
         let corners = |triangle: usize| mesh.triangles[triangle].map(|vertex| welded[vertex as usize]);
         let sides = |triangle: usize| {
             let corners = corners(triangle);

@@ -46,6 +46,7 @@ pub struct FaultRay {
 pub struct Fault {
     pub kind: FaultKind,
     pub asset: String,
+    pub level: u8,
     pub copy: Option<String>,
     pub frame: Option<i32>,
     pub tet: Option<u32>,
@@ -59,6 +60,7 @@ impl Fault {
         Self {
             kind,
             asset: String::new(),
+            level: 0,
             copy: None,
             frame: None,
             tet,

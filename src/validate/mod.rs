@@ -4,17 +4,22 @@
 
 mod borders;
 mod fault;
+mod heat;
 mod motion;
 mod picture;
+mod pixels;
 mod rays;
 mod structure;
 
 pub use fault::{Fault, FaultKind};
+pub use heat::heat_map;
 pub use motion::give_motion;
 pub use picture::draw;
+pub use pixels::{PixelError, look};
 pub use rays::{Findings, Plan};
 
 use crate::backend::Device;
+use crate::cook::Motion;
 use crate::error::Result;
 use crate::pack::{MAX_EPSILON, Packed};
 use crate::scene::Mode;
@@ -36,6 +41,7 @@ pub struct Subject<'a> {
 #[derive(Serialize)]
 pub struct Verdict {
     pub asset: String,
+    pub level: u8,
     pub mode: Mode,
     pub epsilon: f64,
     pub closed: bool,
@@ -51,13 +57,18 @@ impl<'a> Subject<'a> {
     /// Every caged shape, examined as it is reached.
     pub fn all(packed: &'a Packed<'a>) -> impl Iterator<Item = Self> {
         packed.shapes.iter().enumerate().filter_map(move |(shape, source)| {
-            let (cage, borders) = (source.cage?, Borders::of(&source.mesh));
+            let (cage, rig) = (source.cage?, &packed.shot.models[source.model].asset.rig);
+            let borders = Borders::of(&Motion::new(&source.mesh, rig));
             Some(Self { packed, shape, structure: Structure::of(cage, &source.mesh, &borders), borders })
         })
     }
 
     pub fn name(&self) -> &str {
         &self.packed.shot.models[self.packed.shapes[self.shape].model].name
+    }
+
+    fn level(&self) -> u8 {
+        self.packed.shapes[self.shape].level
     }
 
     /// `progress` is told of each batch of rays.
@@ -75,9 +86,13 @@ impl<'a> Subject<'a> {
             .into_iter()
             .flat_map(|faults| faults.into_iter().take(rays::LISTED_FAULTS));
         findings.faults.splice(..0, at_rest);
-        findings.faults.iter_mut().for_each(|fault| fault.asset = self.name().into());
+        findings
+            .faults
+            .iter_mut()
+            .for_each(|fault| (fault.asset, fault.level) = (self.name().into(), self.level()));
         Ok(Verdict {
             asset: self.name().into(),
+            level: self.level(),
             mode: self.packed.shapes[self.shape].mode.unwrap_or_default(),
             epsilon,
             closed: self.borders.closed,

@@ -147,6 +147,12 @@ pub fn give_motion(shot: &mut Shot, every_clip: bool) -> Result<()> {
     for (model, _) in shot.models.iter_mut().zip(&rigged).filter(|model| *model.1) {
         rig_model(model, shot.fps)?;
     }
+    // A rigid instance has no seams, and a model that was just rigged has no levels.
+    for copy in &mut shot.copies {
+        if shot.models[copy.model].level(copy.level).is_none_or(|level| level.cage.is_none()) {
+            copy.level = 0;
+        }
+    }
     let repeat = |copy: &Placement| -> Vec<Placement> {
         if !(every_clip || rigged[copy.model]) {
             return vec![copy.clone()];

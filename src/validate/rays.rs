@@ -193,7 +193,7 @@ impl Subject<'_> {
     pub fn replay<'f>(&self, device: &Device, faults: &'f [Fault]) -> Result<Vec<(&'f Fault, bool)>> {
         let alone = self.packed.alone(self.shape, self.packed.shapes[self.shape].epsilon);
         let (mut backend, mut outcomes) = (device.load(&alone)?, Vec::new());
-        for fault in faults.iter().filter(|fault| fault.asset == self.name()) {
+        for fault in faults.iter().filter(|fault| fault.asset == self.name() && fault.level == self.level()) {
             let (Some(name), Some(frame), Some(ray)) = (&fault.copy, fault.frame, fault.ray) else {
                 continue;
             };

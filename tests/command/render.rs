@@ -90,7 +90,7 @@ fn each_kind_of_failure_has_its_exit_code() {
     studio.says("render shot.toml --device optix", 5, "NVIDIA");
     studio
         .write("vast.toml", SHOT.replace("[2, 3, 2]", "[60, 60, 60]").replace("count = 5", "count = 100000"));
-    studio.says("render vast.toml", 6, "the limit is 4294967294");
+    studio.says("render vast.toml --lod 0", 6, "the limit is 4294967294");
     studio.says("render shot.toml -o cube.obj/a.####.exr", 7, "cube.obj/a.0001.exr");
 }
 

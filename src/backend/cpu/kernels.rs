@@ -1,7 +1,12 @@
 //! The C++ kernels, in the best instruction set that this CPU has.
 
-use crate::layout::{ALBEDO_SIZE, Bounds, BvhNode, Fragment, RayJob, SampleJob, Scene, SeamJob, UpdateJob};
+use crate::asset::Extent;
+use crate::layout::{
+    ALBEDO_SIZE, Bounds, BvhNode, CagedCopy, Fragment, RayJob, SampleJob, Scene, SeamJob, Shape, UpdateJob,
+    WindPhases,
+};
 use crate::pack::MicroArrays;
+use bytemuck::Zeroable;
 use glam::{Vec2, Vec3};
 use rayon::prelude::*;
 use std::sync::LazyLock;
@@ -15,6 +20,8 @@ pub struct Kernels {
     pub trace: unsafe extern "C" fn(&Scene, &RayJob, u64),
     pub test_bundle: unsafe extern "C" fn(&Scene, &SeamJob, u32),
     albedo: extern "C" fn(u32, u32, &mut Vec2),
+    phases: extern "C" fn(&CagedCopy, f64, &mut WindPhases),
+    sway: unsafe extern "C" fn(&CagedCopy, &Shape, &WindPhases, *mut Vec3, u64),
 }
 
 unsafe extern "C" {
@@ -47,6 +54,20 @@ pub fn ggx_albedo() -> &'static [Vec2] {
         table
     });
     &TABLE
+}
+
+pub fn wind_phases(copy: &CagedCopy, time: f64) -> WindPhases {
+    let mut phases = WindPhases::zeroed();
+    (TETRACE_PORTABLE.phases)(copy, time, &mut phases);
+    phases
+}
+
+/// Takes posed points of a mesh with this extent to their offsets from the copy's origin, as kernels do.
+pub fn sway(copy: &CagedCopy, extent: Extent, phases: &WindPhases, ripple: f32, points: &mut [Vec3]) {
+    let shape =
+        Shape { base: extent.low.y as f32, height: extent.size().y as f32, ripple, ..Shape::zeroed() };
+    // SAFETY: it follows none of the shape's addresses, and the count is the slice's own.
+    unsafe { (TETRACE_PORTABLE.sway)(copy, &shape, phases, points.as_mut_ptr(), points.len() as u64) }
 }
 
 /// Fits the boxes of every μBVH, for any back end.

@@ -17,16 +17,22 @@ use super::grid::Grid;
 use super::measure::{Survey, Surveyor};
 use super::motion::{BATCH, Batch, Moment, Motion, spread};
 use crate::error::ensure;
-use piece::tune;
 use refine::{Cutter, Leaf, Leaves};
 use split::Layout;
-use system::{Outcome, System};
+use system::System;
 
 /// How many poses the rounds start with.
 const FIRST_POSES: usize = 4 * BATCH;
 /// A split cage with this many tets to a cell is compared with one that is not split.
 const COSTLY_SPLIT: f64 = 1.5;
 const MOST_SURVEYS: usize = 12;
+/// Solves in a round, between which leaves that stray gain weight, up to `MOST_EMPHASIS`.
+const PASSES: usize = 3;
+const MOST_EMPHASIS: f64 = 16.0;
+/// A round halves the leaves whose error is over this share of the worst.
+const BAND: f64 = 0.5;
+/// The share of the error that may be spent on giving vertices fewer joints.
+const SLACK: f64 = 0.02;
 
 /// Refinement stops at whichever comes first.
 #[derive(Clone, Copy)]
@@ -73,34 +79,28 @@ impl<'a> Attempt<'a> {
         }
     }
 
-    /// Solves a few times over. Leaves that stray most gain weight, and those that invert with error to spare stiffen.
-    fn settle(&self, layout: &Layout, leaves: &mut [Leaf], passes: usize) -> Result<Vec<Outcome>, String> {
-        let (power, cap, up) = (tune("POWER", 2.0), tune("CAP", 16.0), tune("UP", 3.0));
-        for pass in 1.. {
-            let outcomes = System::new(layout, leaves, self.cutter.motion)?.outcomes(&self.batches);
-            let worst = worst(&outcomes);
-            if pass >= passes || worst <= self.target && !outcomes.iter().any(|outcome| outcome.inverted) {
-                return Ok(outcomes);
+    /// Solves a few times over, and returns each leaf's error.
+    fn settle(&self, layout: &Layout, leaves: &mut [Leaf]) -> Result<Vec<f64>, String> {
+        let solve = |leaves: &[Leaf]| {
+            System::new(layout, leaves, self.cutter.motion).map(|system| system.errors(&self.batches))
+        };
+        let mut errors = solve(leaves)?;
+        for _ in 1..PASSES {
+            if worst(&errors) <= self.target {
+                break;
             }
-            let high = tune("HIGH", 0.8) * self.target.max(tune("BAND", 0.6) * worst);
-            for (leaf, outcome) in leaves.iter_mut().zip(outcomes) {
-                let ratio = outcome.error / high;
-                leaf.emphasis = (leaf.emphasis * (ratio * ratio).clamp(1.0 / 1.25, power)).clamp(1.0, cap);
-                let factor = if ratio > 1.0 {
-                    1.0 / up
-                } else if outcome.inverted {
-                    up
-                } else {
-                    1.0
-                };
-                leaf.stiffness = (leaf.stiffness * factor).clamp(1.0, tune("SCAP", 100.0));
+            let high = 0.8 * self.target.max(BAND * worst(&errors));
+            for (leaf, error) in leaves.iter_mut().zip(errors) {
+                let gain = (error / high).powi(2).clamp(0.8, 2.0);
+                leaf.emphasis = (leaf.emphasis * gain).clamp(1.0, MOST_EMPHASIS);
             }
+            errors = solve(leaves)?;
         }
-        unreachable!()
+        Ok(errors)
     }
 
-    /// Refines until the working poses are met, and returns whether they are.
-    fn refine(&mut self) -> Result<bool, String> {
+    /// Refines until the working poses are met or the tets are spent, and returns their worst error.
+    fn refine(&mut self) -> Result<f64, String> {
         let (mut before, mut most_chosen) = (None::<Leaves>, usize::MAX);
         loop {
             let held = self.leaves.all.clone();
@@ -113,28 +113,16 @@ impl<'a> Attempt<'a> {
                 continue;
             }
             let mut leaves = held.clone();
-            let outcomes = self.settle(&layout, &mut leaves, tune("PASSES", 2.0) as usize)?;
+            let errors = self.settle(&layout, &mut leaves)?;
             self.leaves.all = leaves;
-            let worst = worst(&outcomes);
-            if std::env::var("LOG").is_ok() {
-                eprintln!(
-                    "tets {} cells {} poses {} worst {:.5}",
-                    layout.tet_count(),
-                    held.len(),
-                    self.moments.len(),
-                    worst / self.cutter.motion.diagonal
-                );
-            }
             let halvable = || (0..held.len()).filter(|&leaf| self.cutter.can_halve(&held[leaf]));
-            let bar = self
-                .target
-                .max(tune("BAND", 0.6) * halvable().map(|leaf| outcomes[leaf].error).fold(0.0, f64::max));
-            let mut chosen: Vec<usize> = halvable().filter(|&leaf| outcomes[leaf].error > bar).collect();
-            chosen.sort_by(|&a, &b| outcomes[b].error.total_cmp(&outcomes[a].error));
+            let bar = self.target.max(BAND * halvable().map(|leaf| errors[leaf]).fold(0.0, f64::max));
+            let mut chosen: Vec<usize> = halvable().filter(|&leaf| errors[leaf] > bar).collect();
+            chosen.sort_by(|&a, &b| errors[b].total_cmp(&errors[a]));
             let room = self.goal.tets.map_or(0, |most| most.saturating_sub(layout.tet_count()));
             chosen.truncate(most_chosen.min(room / 4));
             if chosen.is_empty() || room < held.len() / 100 {
-                return Ok(worst <= self.target);
+                return Ok(worst(&errors));
             }
             if chosen.len() > room / 32 {
                 most_chosen = chosen.len();
@@ -147,22 +135,19 @@ impl<'a> Attempt<'a> {
     fn cage(&self) -> Result<Cage, String> {
         let (motion, layout) = (self.cutter.motion, self.layout(&self.leaves.all));
         let system = System::new(&layout, &self.leaves.all, motion)?;
-        let worst = worst(&system.outcomes(&self.batches)).min(self.goal.tolerance * motion.diagonal);
-        let slack = (tune("SLACK", 0.02) * worst).max(1e-6 * motion.diagonal);
+        let worst = worst(&system.errors(&self.batches)).min(self.goal.tolerance * motion.diagonal);
+        let slack = (SLACK * worst).max(1e-6 * motion.diagonal);
         let binding =
             if motion.mesh.binding.has_keys() { system.keys() } else { joints::bind(&system, slack) };
         let (tets, meshes) = layout.tets();
         Ok(Cage { binding, ..self.cutter.grid.cage(layout.vertices.clone(), tets, meshes) })
     }
 
-    /// Adds the moments at which most tets fail. Returns false if all are known already.
-    fn learn(&mut self, survey: &Survey) -> bool {
+    /// Adds the moments at which most tets stray past `bar`. Returns false if all are known already.
+    fn learn(&mut self, survey: &Survey, bar: f64) -> bool {
         let all = &self.cutter.motion.moments;
         let mut excess: Vec<(f64, Moment)> = all.iter().map(|&moment| (0.0, moment)).collect();
-        survey
-            .tets
-            .iter()
-            .for_each(|&(error, moment)| excess[moment].0 += (f64::from(error) - self.target).max(0.0));
+        survey.tets.iter().for_each(|&(error, moment)| excess[moment].0 += (f64::from(error) - bar).max(0.0));
         excess.retain(|(excess, moment)| *excess > 0.0 && !self.moments.contains(moment));
         excess.sort_by(|a, b| b.0.total_cmp(&a.0));
         let new: Vec<Moment> = excess.iter().take(4 * BATCH).map(|excess| excess.1).collect();
@@ -173,16 +158,25 @@ impl<'a> Attempt<'a> {
 
     fn run(mut self) -> Result<Fitted, String> {
         let motion = self.cutter.motion;
+        // With no target to miss, the poses that matter are learnt while there are tets left to spend.
+        if let Some(most) = self.goal.tets.filter(|_| !self.goal.suffices) {
+            for part in [8, 4, 2] {
+                self.goal.tets = Some(most / part);
+                let bar = BAND * self.refine()?;
+                self.learn(&Surveyor::new(&self.cage()?, motion).survey(&motion.moments, false), bar);
+            }
+            self.goal.tets = Some(most);
+        }
         for surveys in 1.. {
-            let met = self.refine()?;
+            let met = self.refine()? <= self.target;
             let cage = self.cage()?;
             let surveyor = Surveyor::new(&cage, motion);
             let survey = surveyor.survey(&motion.moments, false);
             let may_go_on = met && self.goal.suffices && self.goal.tets.is_some() && surveys < MOST_SURVEYS;
-            if std::env::var("LOG").is_ok() {
-                eprintln!("survey {:.5}", survey.worst() / motion.diagonal);
-            }
-            if may_go_on && survey.worst() > self.goal.tolerance * motion.diagonal && self.learn(&survey) {
+            if may_go_on
+                && survey.worst() > self.goal.tolerance * motion.diagonal
+                && self.learn(&survey, self.target)
+            {
                 continue;
             }
             let error = surveyor.error(&survey);
@@ -199,8 +193,8 @@ impl<'a> Attempt<'a> {
     }
 }
 
-fn worst(outcomes: &[Outcome]) -> f64 {
-    outcomes.iter().map(|outcome| outcome.error).fold(0.0, f64::max)
+fn worst(errors: &[f64]) -> f64 {
+    errors.iter().copied().fold(0.0, f64::max)
 }
 
 pub fn fit(grid: &Grid, rounded: &Rounded, motion: &Motion, goal: Goal) -> Result<Cage, String> {

@@ -11,11 +11,8 @@ use glam::{DMat3, DMat4, DVec3, DVec4};
 
 /// Triangles that stand for a piece when keys move it.
 const GUIDES: usize = 4;
-
-pub fn tune(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-}
-static POINT_MASS: std::sync::LazyLock<f64> = std::sync::LazyLock::new(|| tune("PM", 0.05));
+/// The weight that a cell's probes share, as a fraction of its cross-section.
+const POINT_MASS: f64 = 0.05;
 
 /// The sums are integrals over its area, with a little more at each probe so that tips count too.
 pub struct Piece {
@@ -145,7 +142,7 @@ impl Cut {
             |_| Piece { probes: vec![], mass: DMat4::ZERO, loads: vec![], total: 0.0, guides: vec![] };
         let mut pieces: Vec<Piece> = (0..count).map(empty).collect();
         let point_mass =
-            *POINT_MASS * map.matrix3.determinant().abs().cbrt().powi(2) / patch.probes.len() as f64;
+            POINT_MASS * map.matrix3.determinant().abs().cbrt().powi(2) / patch.probes.len() as f64;
         let mut factors: Vec<DVec4> = patch.probes.iter().map(|probe| weights(probe) * point_mass).collect();
         let labels: Vec<u32> =
             patch.fragments.iter().map(|fragment| owners[fragment.0[0] as usize]).collect();

@@ -23,8 +23,6 @@ pub struct Leaf {
     pub cut: Arc<Cut>,
     /// Multiplies its errors' weight.
     pub emphasis: f64,
-    /// Multiplies its resistance to strain.
-    pub stiffness: f64,
 }
 
 /// A conforming tet mesh.
@@ -42,10 +40,7 @@ impl Cutter<'_> {
 
     pub fn start(&self) -> Leaves {
         let cuts = self.grid.occupied(self.rounded).into_par_iter().filter_map(|cell| self.cut(cell));
-        Leaves {
-            all: cuts.map(|cut| Leaf { cut, emphasis: 1.0, stiffness: 1.0 }).collect(),
-            added: FxHashSet::default(),
-        }
+        Leaves { all: cuts.map(|cut| Leaf { cut, emphasis: 1.0 }).collect(), added: FxHashSet::default() }
     }
 
     pub fn can_halve(&self, leaf: &Leaf) -> bool {
@@ -69,11 +64,7 @@ impl Cutter<'_> {
                 .par_iter()
                 .flat_map(|leaf| leaf.cut.cell.halves(self.rounded).map(|cell| (cell, leaf)));
             leaves.all.par_extend(halves.filter_map(|(cell, parent)| {
-                Some(Leaf {
-                    cut: self.cut(cell)?,
-                    emphasis: parent.emphasis.sqrt(),
-                    stiffness: parent.stiffness.sqrt(),
-                })
+                Some(Leaf { cut: self.cut(cell)?, emphasis: parent.emphasis.sqrt() })
             }));
         }
     }

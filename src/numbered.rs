@@ -1,0 +1,67 @@
+//! File names in which a run of `#` stands for a frame's number.
+
+use crate::error::ensure;
+use crate::files;
+use std::path::{Path, PathBuf};
+
+pub struct Numbered {
+    folder: PathBuf,
+    /// The file name before its last run of `#`, that run's length, and the rest.
+    before: String,
+    digits: usize,
+    after: String,
+}
+
+impl Numbered {
+    /// `None` if the file's own name has no `#`.
+    pub fn parse(pattern: &Path) -> Option<Self> {
+        let name = pattern.file_name()?.to_str()?;
+        let (head, after) = name.split_at(name.rfind('#')? + 1);
+        let before = head.trim_end_matches('#');
+        Some(Self {
+            folder: pattern.with_file_name(""),
+            before: before.into(),
+            digits: head.len() - before.len(),
+            after: after.into(),
+        })
+    }
+
+    /// For input, where a file that has the very name is only itself.
+    pub fn of_input(pattern: &Path) -> Option<Self> {
+        Self::parse(pattern).filter(|_| !pattern.exists())
+    }
+
+    pub fn of(&self, frame: i32) -> PathBuf {
+        self.folder.join(format!("{}{frame:0digits$}{}", self.before, self.after, digits = self.digits))
+    }
+
+    /// The frames on disk, in order. They must be evenly spaced.
+    pub fn frames(&self) -> Result<Vec<i32>, String> {
+        let sample = self.of(1);
+        let cannot = |cause: std::io::Error| format!("its folder cannot be read: {cause}");
+        let mut frames = Vec::new();
+        for entry in std::fs::read_dir(files::folder_of(&sample)).map_err(cannot)? {
+            let name = entry.map_err(cannot)?.file_name();
+            let number =
+                || name.to_str()?.strip_prefix(&self.before)?.strip_suffix(&self.after)?.parse().ok();
+            frames.extend(number().filter(|&frame: &i32| self.of(frame).file_name() == Some(&name)));
+        }
+        ensure!(!frames.is_empty(), "no file matches it, as {} would", sample.display());
+        frames.sort_unstable();
+        let step = frames.windows(2).map(|pair| pair[0].abs_diff(pair[1])).min().unwrap_or(1);
+        if let Some(pair) = frames.windows(2).find(|pair| pair[0].abs_diff(pair[1]) != step) {
+            let frame = pair[0].saturating_add_unsigned(step);
+            return Err(format!("frame {frame} is missing: there is no {}", self.of(frame).display()));
+        }
+        Ok(frames)
+    }
+}
+
+/// A file's name with no extension, and no place for a frame's number.
+pub fn stem(path: &Path) -> String {
+    let Some(numbered) = Numbered::of_input(path) else {
+        return path.file_stem().unwrap_or_default().to_string_lossy().into();
+    };
+    let stem = numbered.before.trim_end_matches(['.', '_', '-', ' ']);
+    if stem.is_empty() { "sequence" } else { stem }.into()
+}
