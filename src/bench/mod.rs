@@ -6,6 +6,7 @@ mod field;
 pub use export::export;
 pub use field::{Crop, Field, Motion};
 
+use crate::backend::Device;
 use crate::error::Result;
 use crate::pack::Packed;
 use crate::render::{FrameTimes, Renderer, milliseconds};
@@ -57,4 +58,13 @@ pub fn measure(renderer: &mut Renderer, packed: &Packed, start_up: Duration) -> 
         brightness: film.pixels.iter().map(|pixel| f64::from(pixel.truncate().element_sum())).sum::<f64>()
             / (3 * film.pixels.len()) as f64,
     })
+}
+
+/// `None` if no copy with a coarser level is in view.
+pub fn lod_pixels(device: &Device, packed: &Packed) -> Result<Option<f64>> {
+    if packed.shapes.iter().all(|shape| shape.level == 0) {
+        return Ok(None);
+    }
+    let errors = crate::validate::look(device, packed, &packed.shot.frames)?.errors;
+    Ok(errors.iter().filter(|error| error.level > 0).map(|error| error.max_pixels).reduce(f64::max))
 }

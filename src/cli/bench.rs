@@ -20,6 +20,9 @@ struct Case {
     triangles: u64,
     tets: u64,
     estimated_bytes: u64,
+    /// The worst that was seen on any copy with a coarser level of detail.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    lod_pixels: Option<f64>,
     #[serde(flatten)]
     measures: Option<Measures>,
     /// Why there are no measures.
@@ -54,6 +57,9 @@ fn print(case: &Case) {
     let [asset, mode] =
         [format!("{:?}", case.asset), format!("{:?}", case.mode)].map(|name| name.to_lowercase());
     print_row([&asset, &case.copies.to_string(), &mode, case.device], figures);
+    if let Some(pixels) = case.lod_pixels {
+        say!("  coarser levels stray by {pixels:.3} pixels at worst");
+    }
 }
 
 fn devices(choices: &[Choice]) -> Result<Vec<Device>> {
@@ -112,6 +118,7 @@ pub fn run(arguments: &args::Bench) -> Result<()> {
                     triangles,
                     tets: counts.tets,
                     estimated_bytes,
+                    lod_pixels: if measures.is_some() { bench::lod_pixels(device, &packed)? } else { None },
                     measures,
                     skipped,
                 };
