@@ -8,13 +8,17 @@ use crate::asset::Extent;
 use crate::cook::{self, Cage, Recipe, Resolution};
 use crate::error::Result;
 use crate::scene::{Level, Model, Placement, Shot};
-use glam::DAffine3;
+use glam::{DAffine3, DVec2, DVec3};
 use rayon::prelude::*;
 
 /// A level has its own fragments and their BVH. It must save a tet for each triangle, and this many at least.
 const LEAST_SAVING: usize = 20_000;
 /// A fitted cage is not made coarser than a few voxels' worth.
 const FEWEST_FITTED_TETS: usize = 24;
+/// A copy this many of its radii out of view shows only in reflections and in long, soft shadows,
+/// and may stray this many times as far.
+const UNSEEN_RADII: f64 = 4.0;
+const UNSEEN_ALLOWANCE: f64 = 4.0;
 
 /// How far a level strays, in the mesh's units.
 #[derive(Clone, Copy)]
@@ -25,16 +29,21 @@ struct Strays {
 }
 
 /// The length, in the mesh's units, that never spans more than one pixel on this copy.
+/// `views` take the world to the camera's space.
 fn pixel_length(shot: &Shot, views: &[DAffine3], copy: &Placement) -> f64 {
     let (centre, radius) = shot.sphere(copy);
     let radius = radius * (1.0 + 2.0 * copy.wind.map_or(0.0, |wind| wind.strength));
-    let corner = ((shot.camera.fov / 2.0).tan() * shot.settings.size.aspect().hypot(1.0)).atan();
-    // Pixels are smaller angles away from the axis. What is out of view still casts shadows into it.
+    let slopes = DVec2::new(shot.settings.size.aspect(), 1.0) * (shot.camera.fov / 2.0).tan();
     let span = |view: &DAffine3| {
-        let toward = centre - view.translation;
-        let distance = toward.length().max(radius);
-        let angle = toward.angle_between(-view.matrix3.z_axis) + (radius / distance).asin();
-        (distance - radius) * angle.min(corner).cos().powi(2)
+        let seen = view.transform_point3(centre);
+        let distance = seen.length().max(radius);
+        let outside = (seen.truncate().abs() + slopes * seen.z) / slopes.map(|slope| slope.hypot(1.0));
+        if outside.max_element() > UNSEEN_RADII * radius {
+            return (distance - radius) * UNSEEN_ALLOWANCE;
+        }
+        // Pixels are smaller angles away from the axis.
+        let angle = seen.angle_between(DVec3::NEG_Z) + (radius / distance).asin();
+        (distance - radius) * angle.min(slopes.length().atan()).cos().powi(2)
     };
     views.iter().map(span).fold(f64::INFINITY, f64::min) / (shot.focal_pixels() * copy.scale())
 }
@@ -76,7 +85,7 @@ pub fn choose(
     {
         return Ok((vec![], chosen));
     }
-    let views = shot.camera_path();
+    let views: Vec<DAffine3> = shot.camera_path().iter().map(DAffine3::inverse).collect();
     let allowed: Vec<f64> =
         copies.par_iter().map(|copy| shot.settings.lod * pixel_length(shot, &views, copy)).collect();
     let suits = |strays: &Strays, copy: usize| {
