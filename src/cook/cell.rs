@@ -60,16 +60,17 @@ impl Cell {
         self.order().map(|corner| self.corners[corner].to_array())
     }
 
-    pub fn clip(&self, rounded: &Rounded) -> MicroMesh {
+    /// Also forgets the sources that do not cross it.
+    pub fn clip(&mut self, rounded: &Rounded) -> MicroMesh {
         let weights = self.order().map(|corner| self.weights[corner]);
         let rows = [weights[1] + weights[2] + weights[3], weights[2] + weights[3], weights[3]];
         // A triangle lying in a face belongs to the tet that it would enter if it moved by (h, h², h³) for a tiny h.
         let owned_faces = weights.map(|weight| weight.truncate().to_array() > [0; 3]);
         let mut clipper = Clipper::exact(owned_faces, self.sources.len());
-        for &triangle in &self.sources {
+        self.sources.retain(|&triangle| {
             let local = |point: I64Vec3| I64Vec3::from_array(rows.map(|row| row.dot(point.extend(1))));
-            clipper.add(rounded.corners(triangle).map(local), triangle);
-        }
+            clipper.add(rounded.corners(triangle).map(local), triangle)
+        });
         clipper.finish()
     }
 

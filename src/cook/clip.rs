@@ -95,22 +95,23 @@ impl Clipper {
         })
     }
 
-    /// The corners are in the tet's own space, in lattice steps.
-    pub fn add(&mut self, triangle: [I64Vec3; 3], source: u32) {
+    /// The corners are in the tet's own space, in lattice steps. Returns whether any of the triangle is
+    /// in the tet, even if rounding leaves no fragment of it.
+    pub fn add(&mut self, triangle: [I64Vec3; 3], source: u32) -> bool {
         self.polygon.clear();
         self.polygon.extend([([1, 0, 0], [0, 0, 1]), ([0, 1, 0], [1, 0, 0]), ([0, 0, 1], [0, 1, 0])]);
         let weights = triangle.map(weights);
         for k in 0..4 {
             let face: Line = weights.map(|corner| corner[k] + self.growth);
             if face == [0; 3] && !self.owned_faces[k] {
-                return;
+                return false;
             }
             if face.iter().any(|&weight| weight < 0) {
                 cut(&self.polygon, face, &mut self.scratch);
                 std::mem::swap(&mut self.polygon, &mut self.scratch);
             }
         }
-        let Some(&(first, _)) = self.polygon.first() else { return };
+        let Some(&(first, _)) = self.polygon.first() else { return false };
         let (hub, mut previous) = (round(first, triangle), round(self.polygon[1].0, triangle));
         for i in 2..self.polygon.len() {
             let next = round(self.polygon[i].0, triangle);
@@ -121,6 +122,7 @@ impl Clipper {
             }
             previous = next;
         }
+        true
     }
 
     pub fn finish(self) -> MicroMesh {

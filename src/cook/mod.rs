@@ -122,7 +122,7 @@ impl Cage {
 pub fn cut(mesh: &Mesh, resolution: Resolution) -> Result<Cage, String> {
     let grid = Grid::around(mesh, resolution)?;
     let rounded = grid.rounded(mesh);
-    let clipped = grid.occupied(&rounded).into_par_iter().map(|cell| (cell.sites(), cell.clip(&rounded)));
+    let clipped = grid.occupied(&rounded).into_par_iter().map(|mut cell| (cell.sites(), cell.clip(&rounded)));
     let (tets, meshes): (Vec<_>, Vec<MicroMesh>) = clipped.filter(|tet| !tet.1.fragments.is_empty()).unzip();
     ensure!(!tets.is_empty(), "the mesh has no area");
     let mut sites = tets.as_flattened().to_vec();

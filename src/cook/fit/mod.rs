@@ -200,7 +200,7 @@ fn worst(errors: &[f64]) -> f64 {
 pub fn fit(grid: &Grid, rounded: &Rounded, motion: &Motion, goal: Goal) -> Result<Cage, String> {
     let cutter = Cutter { grid, rounded, motion };
     let start = cutter.start();
-    ensure!(!start.all.is_empty(), "the mesh has no area");
+    ensure!(start.all.iter().any(|leaf| !leaf.cut.pieces.is_empty()), "the mesh has no area");
     let split = Attempt::new(&cutter, goal, true, start.clone()).run()?;
     let tets = split.cage.tets.len();
     if (tets as f64) < COSTLY_SPLIT * split.cells as f64 {

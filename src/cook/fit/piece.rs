@@ -27,7 +27,8 @@ pub struct Piece {
     pub guides: Vec<(u32, f64)>,
 }
 
-/// A cell that holds some of the mesh.
+/// A cell that holds some of the mesh. One whose slivers all round away has no pieces, but is still
+/// halved with its neighbours: on their finer lattice, the slivers may open.
 pub struct Cut {
     pub cell: Cell,
     pub sites: [Site; 4],
@@ -126,9 +127,7 @@ impl Cut {
     /// `None` if nothing is in the cell.
     pub fn of(mut cell: Cell, grid: &Grid, rounded: &Rounded, motion: &Motion) -> Option<Self> {
         let (micro, sites) = (cell.clip(rounded), cell.sites());
-        micro.fragments.first()?;
-        cell.sources = micro.fragments.iter().map(|fragment| fragment.source).collect();
-        cell.sources.dedup();
+        cell.sources.first()?;
         let rest = sites.map(|site| grid.position(site));
         let map = tet_map(&rest, [0, 1, 2, 3]);
         let patch = Patch::of(&micro, &map, motion);

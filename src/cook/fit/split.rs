@@ -90,8 +90,11 @@ fn path(
 impl<'a> Layout<'a> {
     /// With one vertex at each site.
     pub fn whole(leaves: &'a [Leaf]) -> Self {
-        let mut sites: Vec<(Site, DVec3)> =
-            leaves.iter().flat_map(|leaf| leaf.cut.sites.into_iter().zip(leaf.cut.rest)).collect();
+        let mut sites: Vec<(Site, DVec3)> = leaves
+            .iter()
+            .filter(|leaf| !leaf.cut.pieces.is_empty())
+            .flat_map(|leaf| leaf.cut.sites.into_iter().zip(leaf.cut.rest))
+            .collect();
         sites.par_sort_unstable_by_key(|site| site.0);
         sites.dedup_by_key(|site| site.0);
         let pieces = leaves.iter().enumerate().flat_map(|(leaf, Leaf { cut, .. })| {

@@ -21,6 +21,7 @@ pub struct System<'a> {
     /// For each piece: the weight of its surface, and of each of its tet's edges.
     pub weights: Vec<[f64; 2]>,
     pub factor: Cholesky,
+    leaves: usize,
 }
 
 impl<'a> System<'a> {
@@ -41,7 +42,7 @@ impl<'a> System<'a> {
         );
         let factor = Cholesky::of(layout.vertices.len(), entries)
             .ok_or("no cage can be fitted to it; use `exact` mode")?;
-        Ok(Self { layout, motion, weights, factor })
+        Ok(Self { layout, motion, weights, factor, leaves: leaves.len() })
     }
 
     /// The best vertices for these poses, around the batch's origins.
@@ -62,11 +63,10 @@ impl<'a> System<'a> {
 
     /// The worst of each leaf.
     pub fn errors(&self, batches: &[Batch]) -> Vec<f64> {
-        let leaves = self.layout.pieces.last().map_or(0, |carried| carried.leaf + 1);
         let of_batch = |batch: &Batch| {
             let solved: Vec<Lanes> =
                 self.solve(batch).iter().map(|vertex| vertex.map(|value| value as f32)).collect();
-            let mut errors = vec![0.0_f64; leaves];
+            let mut errors = vec![0.0_f64; self.leaves];
             for &Carried { leaf, piece, corners, .. } in &self.layout.pieces {
                 let posed = corners.map(|corner| solved[corner as usize]);
                 let gaps = piece.probes.iter().map(|probe| squares(&probe.gap(&posed, &batch.truth)));
