@@ -27,6 +27,8 @@ struct Report {
     #[serde(skip_serializing_if = "Option::is_none")]
     inverted_share: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    strained_share: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     overlapped_triangles: Option<usize>,
     cook_ms: f64,
 }
@@ -102,6 +104,7 @@ pub fn run(arguments: &args::Cook) -> Result<()> {
         rms_error: error.map(|error| error.rms),
         max_error: error.map(|error| error.max),
         inverted_share: error.map(|error| error.inverted),
+        strained_share: recipe.strain_limit.map(|limit| cook::strained_share(&cage, limit)),
         overlapped_triangles: overlapped.map(|meshes| meshes.iter().map(|micro| micro.fragments.len()).sum()),
         cook_ms,
     };
@@ -122,6 +125,12 @@ pub fn run(arguments: &args::Cook) -> Result<()> {
             100.0 * error.max,
             100.0 * error.inverted
         );
+    }
+    if let Some(share) = report.strained_share.filter(|&share| share > 0.0) {
+        warn(format!(
+            "{:.3}% of tets stay past the strain limit, where the motion folds too hard",
+            100.0 * share
+        ));
     }
     arguments.report.as_ref().map_or(Ok(()), |path| output::write_report(path, &report))
 }

@@ -22,7 +22,7 @@ pub use measure::CageError;
 pub use motion::{Motion, spread};
 pub use overlap::{with_overlap, with_overlap_cached};
 pub use recipe::{Bind, Recipe, SENSIBLE_TETS, STILL_CELLS, cook, cook_cached, no_sensible_cage};
-pub use strain::limit_strain;
+pub use strain::{limit_strain, strained_share};
 
 use crate::asset::{Binding, Mesh, Stance};
 use crate::cache::Key;

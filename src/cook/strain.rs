@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 /// Keys to the second, for a cage that has none yet.
 const RATE: f64 = 48.0;
-const MOST_SWEEPS: usize = 200;
+const MOST_SWEEPS: usize = 300;
 /// A tet is brought this far inside the limit, so that its neighbours' moves seldom take it out again.
 const MARGIN: f64 = 0.9;
 
@@ -86,6 +86,22 @@ fn relax(cage: &Cage, to_local: &[DMat3], posed: &mut [DVec3], limit: f64) {
     }
 }
 
+fn to_local(cage: &Cage) -> Vec<DMat3> {
+    (0..cage.tets.len()).map(|tet| cage.rest_map(tet).matrix3.inverse()).collect()
+}
+
+/// The share of tets that are past the limit, over all the cage's keys. A tangle can hold some there.
+pub fn strained_share(cage: &Cage, limit: f64) -> f64 {
+    let (to_local, keys) = (to_local(cage), cage.binding.key_count());
+    let of_key = |key: usize| {
+        let posed: Vec<DVec3> = cage.binding.key(key).iter().map(|point| point.as_dvec3()).collect();
+        let maps =
+            cage.tets.iter().zip(&to_local).map(|(&tet, to_local)| tet_map(&posed, tet).matrix3 * *to_local);
+        maps.filter(|&map| limited(map, 1.01 * limit).is_some()).count()
+    };
+    (0..keys).into_par_iter().map(of_key).sum::<usize>() as f64 / (keys * cage.tets.len()).max(1) as f64
+}
+
 /// No length in a tet is to grow or shrink by more than a factor of 1 + `limit`.
 pub fn limit_strain(cage: &Cage, rig: &Rig, limit: f64) -> Result<Binding, String> {
     let (mut spans, mut moments) = (Vec::new(), Vec::new());
@@ -105,7 +121,7 @@ pub fn limit_strain(cage: &Cage, rig: &Rig, limit: f64) -> Result<Binding, Strin
         moments.extend((0..span.count).map(|step| Moment { clip: Some(index), time: time(step) }));
         spans.push(span);
     }
-    let to_local: Vec<DMat3> = (0..cage.tets.len()).map(|tet| cage.rest_map(tet).matrix3.inverse()).collect();
+    let to_local = to_local(cage);
     let key = |&moment: &Moment| {
         let mut posed = cage.posed(&rig.stance(moment.clip, moment.time));
         relax(cage, &to_local, &mut posed, limit);

@@ -32,9 +32,12 @@ macro_rules! on_each_device {
 mod alpha;
 mod cooking;
 mod exact;
+mod fitting;
 mod gltf;
 mod hits;
+mod levels;
 mod lighting;
+mod limbs;
 mod motion;
 mod real_assets;
 mod samplers;

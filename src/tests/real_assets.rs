@@ -1,14 +1,16 @@
 //! Public models from `../shared/assets`, or from the folder that TETRACE_ASSETS names.
 
+use super::limbs::strays;
 use super::seams::{assert_sound, validate};
 use super::stage::{MODES, mean, render_frames};
 use crate::asset::{Alpha, Asset, Mesh};
 use crate::backend::Device;
+use crate::cook::{self, Bind, Recipe};
 use crate::pack::Tracing;
 use crate::scene::{Model, Shot};
 use glam::{DVec3, Vec3};
 use rayon::prelude::*;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 fn path(name: &str) -> PathBuf {
     PathBuf::from(std::env::var_os("TETRACE_ASSETS").unwrap_or("../shared/assets".into())).join(name)
@@ -36,58 +38,84 @@ fn truly_posed(asset: &Asset, clip: Option<usize>, time: f64) -> Mesh {
     whole
 }
 
-/// The farthest that any of `points` is from the nearest of `others`, up to `limit`.
-fn gap(points: &[Vec3], others: &[Vec3], limit: f32) -> f32 {
+/// For each of `points`, the nearest of `others`. Panics unless it is within `limit`.
+fn matched(points: &[Vec3], others: &[Vec3], limit: f32, name: &str) -> Vec<DVec3> {
     let mut others = others.to_vec();
     others.sort_by(|a, b| a.x.total_cmp(&b.x));
     let nearest = |point: &Vec3| {
         let near = others[others.partition_point(|other| other.x < point.x - limit)..].iter();
-        near.take_while(|other| other.x <= point.x + limit)
-            .fold(limit, |least, other| least.min(other.distance(*point)))
+        let near = near
+            .take_while(|other| other.x <= point.x + limit)
+            .filter(|other| other.distance(*point) < limit);
+        near.min_by(|a, b| a.distance(*point).total_cmp(&b.distance(*point)))
+            .unwrap_or_else(|| panic!("{name}: {point}"))
+            .as_dvec3()
     };
-    points.par_iter().map(nearest).reduce(|| 0.0, f32::max)
+    points.par_iter().map(nearest).collect()
+}
+
+/// Some moments of each clip, with every vertex as Blender poses it.
+fn blenders_poses(file: &Path, asset: &Asset) -> Vec<(usize, f64, Vec<Vec3>)> {
+    // Between keys, Blender blends quaternions linearly where glTF asks for slerp.
+    let playable = asset.rig.clips.iter().enumerate().filter(|(_, clip)| clip.duration > 0.0);
+    let poses = playable.flat_map(|(index, clip)| {
+        let times = &clip.channels.iter().max_by_key(|channel| channel.times.len()).unwrap().times;
+        [1, 2, 3, 4, 5].map(|sixths| (index, f64::from(times[(times.len() - 1) * sixths / 6])))
+    });
+    let (poses, folder): (Vec<(usize, f64)>, _) = (poses.collect(), tempfile::tempdir().unwrap());
+    let blender = std::process::Command::new(std::env::var_os("TETRACE_PYTHON").unwrap_or("python3".into()))
+        .args(["tests/oracles/blender_poses.py".as_ref(), file, folder.path()])
+        .args(poses.iter().map(|(clip, time)| format!("{clip}:{time}")))
+        .output()
+        .unwrap();
+    assert!(blender.status.success() && !poses.is_empty(), "{}", String::from_utf8_lossy(&blender.stderr));
+    let read = |number: usize| {
+        bytemuck::pod_collect_to_vec(&std::fs::read(folder.path().join(number.to_string())).unwrap())
+    };
+    poses.into_iter().enumerate().map(|(number, (clip, time))| (clip, time, read(number))).collect()
+}
+
+fn characters_and_morphs() -> Vec<PathBuf> {
+    let morphs = [
+        "animation/AnimatedMorphCube.glb",
+        "animation/MorphStressTest.glb",
+        "features/Quantized/AnimatedMorphCube.gltf",
+    ];
+    files_in("characters").into_iter().chain(morphs.map(path)).collect()
 }
 
 #[test]
 #[ignore = "needs the shared assets and Blender's bpy"]
-fn reference_skinning_matches_blenders_poses() {
-    for file in files_in("characters") {
-        let (asset, folder) = (Model::read(&file, 24.0).unwrap().asset, tempfile::tempdir().unwrap());
-        // Between keys, Blender blends quaternions linearly where glTF asks for slerp.
-        let playable = asset.rig.clips.iter().enumerate().filter(|(_, clip)| clip.duration > 0.0);
-        let poses = playable.flat_map(|(index, clip)| {
-            let times = &clip.channels.iter().max_by_key(|channel| channel.times.len()).unwrap().times;
-            [1, 2].map(|thirds| (index, f64::from(times[(times.len() - 1) * thirds / 3])))
-        });
-        let poses: Vec<(usize, f64)> = poses.collect();
-        let blender =
-            std::process::Command::new(std::env::var_os("TETRACE_PYTHON").unwrap_or("python3".into()))
-                .args(["tests/oracles/blender_poses.py".as_ref(), &*file, folder.path()])
-                .args(poses.iter().map(|(clip, time)| format!("{clip}:{time}")))
-                .output()
-                .unwrap();
-        assert!(
-            blender.status.success() && !poses.is_empty(),
-            "{}",
-            String::from_utf8_lossy(&blender.stderr)
-        );
-        for (number, &(clip, time)) in poses.iter().enumerate() {
-            let theirs: Vec<Vec3> =
-                bytemuck::pod_collect_to_vec(&std::fs::read(folder.path().join(number.to_string())).unwrap());
-            let ours = truly_posed(&asset, Some(clip), time);
-            let diagonal = ours.extent().size().length() as f32;
-            let worst = gap(&ours.positions, &theirs, 0.01 * diagonal).max(gap(
-                &theirs,
-                &ours.positions,
-                0.01 * diagonal,
-            ));
-            assert!(
-                worst < 1e-4 * diagonal,
-                "{}, clip {clip} at {time}: {}",
-                file.display(),
-                worst / diagonal
-            );
+fn true_poses_match_blenders_and_cages_stay_within_their_tolerance_of_them() {
+    for file in characters_and_morphs() {
+        let asset = Model::read(&file, 24.0).unwrap().asset;
+        let (mesh, recipe) = (asset.deformable(), Recipe { tolerance: Some(0.005), ..Recipe::default() });
+        let cage = cook::cook(&mesh, &asset.rig, &recipe).unwrap();
+        assert!(cage.tets.len() <= 30_000, "{}", file.display());
+        for (clip, time, theirs) in blenders_poses(&file, &asset) {
+            let (ours, name) =
+                (truly_posed(&asset, Some(clip), time), format!("{}, clip {clip} at {time}", file.display()));
+            let limit = 1e-4 * ours.extent().size().length() as f32;
+            matched(&theirs, &ours.positions, limit, &name);
+            let truth = matched(&ours.positions, &theirs, limit, &name);
+            let worst = strays(&asset, &cage, clip, time, &truth[truth.len() - mesh.positions.len()..]);
+            assert!(worst <= 0.005 * mesh.extent().size().length(), "{name}: {worst}");
         }
+    }
+}
+
+#[test]
+#[ignore = "needs the shared assets"]
+fn at_8000_tets_the_fit_has_under_a_quarter_of_the_nearest_bindings_error() {
+    for name in ["Fox", "CesiumMan", "mannequiny"] {
+        let asset = Model::read(&path(&format!("characters/{name}.glb")), 24.0).unwrap().asset;
+        let [fitted, nearest] = [Bind::Fitted, Bind::Nearest].map(|binding| {
+            let recipe = Recipe { tets: Some(8000), binding, ..Recipe::default() };
+            let cage = cook::cook(&asset.deformable(), &asset.rig, &recipe).unwrap();
+            assert!((7000..=8000).contains(&cage.tets.len()), "{name}");
+            cage.error.unwrap().rms
+        });
+        assert!(fitted <= nearest / 4.0, "{name}: {fitted} {nearest}");
     }
 }
 
@@ -143,7 +171,7 @@ fn the_oaks_leaves_are_cut_out_in_wind() {
 #[test]
 #[ignore = "needs the shared assets"]
 fn meshes_characters_and_foliage_pass_validation_in_both_modes() {
-    for file in ["meshes", "characters", "foliage"].into_iter().flat_map(files_in) {
+    for file in ["meshes", "foliage"].into_iter().flat_map(files_in).chain(characters_and_morphs()) {
         let mut shot = Shot::of_model(Model::read(&file, 24.0).unwrap(), None, None).unwrap();
         crate::validate::give_motion(&mut shot, true).unwrap();
         shot.cook(MODES[0]).unwrap();

@@ -1,6 +1,7 @@
 //! Runs the real binary, as users and their scripts do.
 
 mod bad_input;
+mod caches;
 mod cook;
 mod formats;
 mod render;

@@ -19,6 +19,9 @@ def with_one_clip(model, clip, folder):
     end = 20 + struct.unpack_from("<I", data, 12)[0] if binary else len(data)
     root = json.loads(data[20 if binary else 0 : end])
     root["animations"] = [root["animations"][clip]]
+    for source in root.get("buffers", []) + root.get("images", []):
+        if not source.get("uri", "data:").startswith("data:"):
+            source["uri"] = str(model.resolve().parent / source["uri"])
     text = json.dumps(root).encode()
     if binary:
         text += b" " * (-len(text) % 4)

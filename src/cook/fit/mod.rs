@@ -24,7 +24,7 @@ use system::System;
 /// How many poses the rounds start with.
 const FIRST_POSES: usize = 4 * BATCH;
 /// A split cage with this many tets to a cell is compared with one that is not split.
-const COSTLY_SPLIT: f64 = 1.5;
+const COSTLY_SPLIT: f64 = 1.2;
 const MOST_SURVEYS: usize = 12;
 /// Solves in a round, between which leaves that stray gain weight, up to `MOST_EMPHASIS`.
 const PASSES: usize = 3;
@@ -212,6 +212,6 @@ pub fn fit(grid: &Grid, rounded: &Rounded, motion: &Motion, goal: Goal) -> Resul
             .run()?;
     let too_many = goal.tets.is_some_and(|most| tets > most);
     let suffices = goal.suffices && whole.worst <= goal.tolerance;
-    let best = if too_many || suffices || whole.worst <= split.worst { whole } else { split };
+    let best = if too_many || suffices || whole.worst <= 1.05 * split.worst { whole } else { split };
     Ok(best.cage)
 }

@@ -1,0 +1,105 @@
+//! Levels of detail and tolerances in wind, checked by what rays from the camera meet.
+
+use super::limbs::legs;
+use super::stage::{MODES, difference, pack, render_frames, uncooked};
+use crate::backend::Device;
+use crate::detail::prepare;
+use crate::scene::{Mode, Shot};
+use crate::validate::{PixelError, look};
+use std::collections::BTreeSet;
+
+fn prepared(text: &str) -> Shot {
+    let mut shot = uncooked(text, &[("legs", legs())]);
+    prepare(&mut shot, MODES[0]).unwrap();
+    shot
+}
+
+/// Trees from the camera to the horizon, in three stands, and one behind it.
+fn avenue(lod: f64) -> Shot {
+    let stand = |z: i32, count: u32, side: u32| {
+        format!(
+            "{{ asset = 'tree', count = {count}, area = [{side}, {side}], position = [0, 0, {z}], wind.strength = 0.1 }}"
+        )
+    };
+    let stands =
+        [stand(-20, 10, 20), stand(-130, 500, 160), stand(-2500, 6000, 1500), stand(500, 100, 50)].join(",");
+    prepared(&format!(
+        "fps = 2
+        render = {{ size = [320, 180], spp = 2, bounces = 1, frames = '1-4', lod = {lod} }}
+        camera = {{ position = [0, 25, 20], look_at = [0, 5, -80] }}
+        environment.color = [1, 1, 1]
+        assets.tree = {{ builtin = 'tree', triangles = 3000, grid = [6, 8, 6] }}
+        scatter = [{stands}]"
+    ))
+}
+
+fn errors(device: &Device, shot: &Shot) -> Vec<PixelError> {
+    look(device, &pack(shot, MODES[0]), &shot.frames).unwrap().errors
+}
+
+on_each_device! {
+    fn distant_copies_get_coarser_down_to_rigid_and_stray_less_than_allowed(device) {
+        let (full, shot) = (avenue(0.0), avenue(0.5));
+        let (counts, all) = (pack(&shot, MODES[0]).counts, pack(&full, MODES[0]).counts);
+        assert!(counts.rigid_copies > 1000 && all.rigid_copies == 0 && counts.tets < all.tets / 10, "{counts:?}");
+        let coarser: Vec<PixelError> = errors(device, &shot).into_iter().filter(|error| error.level > 0).collect();
+        assert!(coarser.len() >= 2, "{coarser:?}");
+        assert!(coarser.iter().all(|error| (0.05..0.5).contains(&error.max_pixels)), "{coarser:?}");
+        let films = render_frames(device, &shot, MODES[0], &[1, 3]);
+        assert!(films[1] == render_frames(device, &shot, MODES[0], &[3])[0]);
+        let truth = render_frames(device, &full, MODES[0], &[3]).remove(0);
+        assert!(difference(&films[1], &truth) < difference(&films[0], &truth));
+    }
+
+    fn a_cage_that_is_shifted_strays_by_the_pixels_that_the_shift_spans(device) {
+        let text = "
+            render.size = [200, 100]
+            camera = { position = [0, 0, 100], look_at = [0, 0, 0], fov = 2 }
+            place = [{ asset = 'legs' }]";
+        let mut shot = prepared(text);
+        assert!(errors(device, &shot)[0].max_pixels < 0.02);
+        let cage = shot.models[0].cage.as_mut().unwrap();
+        let pulls = |_| [crate::asset::Pull { lead: glam::Vec3::X * 0.1, ..crate::asset::Pull::plain(0, 1.0) }];
+        cage.binding = crate::asset::Binding::of_pulls(cage.vertices.iter().map(pulls));
+        let (found, expected) = (errors(device, &shot).remove(0), 0.1 * 100.0 / (200.0 * 1_f64.to_radians().tan()));
+        assert!([found.rms_pixels, found.max_pixels].iter().all(|pixels| (pixels - expected).abs() < 0.01), "{found:?}");
+    }
+}
+
+#[test]
+fn a_distant_crowd_gets_coarser_fitted_cages_and_exact_mode_none() {
+    let text = "
+        render = { size = [640, 360], frames = '1-24' }
+        camera = { position = [0, 10, 0], look_at = [0, 0, -60] }
+        scatter = [{ asset = 'legs', count = 1500, area = [60, 120], position = [0, 0, -70], time_offset = [0, 2] }]";
+    let mut shot = uncooked(text, &[("legs", legs())]);
+    shot.models[0].recipe.tolerance = Some(0.001);
+    prepare(&mut shot, Mode::Exact).unwrap();
+    assert!(shot.copies.iter().all(|copy| copy.level == 0));
+    prepare(&mut shot, MODES[0]).unwrap();
+    assert!(shot.copies.iter().map(|copy| copy.level).collect::<BTreeSet<_>>().len() >= 2);
+    let found = errors(&Device::Cpu(None), &shot);
+    assert!(found.iter().all(|error| error.max_pixels < 0.5), "{found:?}");
+}
+
+#[test]
+fn a_tolerance_in_wind_is_met_with_no_more_tets_than_it_needs() {
+    for (asset, own) in [("tree", "triangles = 3000,"), ("creature", "triangles = 1000,")] {
+        let tets = [0.01, 0.004].map(|tolerance| {
+            let shot = prepared(&format!(
+                "fps = 2
+                render = {{ size = [200, 200], frames = '1-16' }}
+                assets.it = {{ builtin = '{asset}', {own} tolerance = {tolerance} }}
+                place = [{{ asset = 'it', wind.strength = 0.6 }}]"
+            ));
+            let (centre, radius) = shot.sphere(&shot.copies[0]);
+            let diagonal = shot.models[0].asset.deformable().extent().size().length();
+            let distance = shot.locate(shot.camera.mount, 0.0).translation.distance(centre);
+            let allowed = tolerance * diagonal * shot.focal_pixels() / (distance - radius / 2.0);
+            let found = errors(&Device::Cpu(None), &shot)[0].max_pixels;
+            assert!((0.2 * allowed..allowed).contains(&found), "{asset}: {found} of {allowed}");
+            shot.models[0].cage.as_ref().unwrap().tets.len()
+        });
+        assert!(tets[0] < tets[1], "{tets:?}");
+    }
+}
