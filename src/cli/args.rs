@@ -63,7 +63,7 @@ fn share(text: &str) -> Result<f32, String> {
 /// How a bare model is cooked.
 #[derive(Args)]
 pub struct Cage {
-    /// The worst error allowed, as a fraction of the diagonal [default: 0.005, if 20,000 tets suffice]
+    /// The worst error allowed, as a fraction of the diagonal [default: 0.002, if 12,000 tets suffice]
     #[arg(long, value_name = "FRACTION", allow_negative_numbers = true)]
     pub tolerance: Option<f64>,
     /// The most tets; with no tolerance, all are spent

@@ -4,6 +4,7 @@
 //! vertex on a seam has the very same weights in both of its tets.
 
 mod cell;
+mod cholesky;
 mod clip;
 pub mod file;
 mod fit;

@@ -11,8 +11,8 @@ use crate::error::ensure;
 use serde::Deserialize;
 
 /// What Tetrace aims for when it is left to choose.
-const DEFAULT_TOLERANCE: f64 = 0.005;
-const DEFAULT_TETS: usize = 20_000;
+const DEFAULT_TOLERANCE: f64 = 0.002;
+const DEFAULT_TETS: usize = 12_000;
 /// Past this, a cage costs about what a deformed mesh does.
 pub const SENSIBLE_TETS: usize = 100_000;
 /// Voxels on the longest side: for a mesh with no motion of its own, for the paper's binding, and where refinement starts.

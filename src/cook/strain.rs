@@ -1,7 +1,8 @@
 //! Limits how far a tet may stretch or be squashed, by moving the vertices that it shares with its
 //! neighbours. The result is stored as keys, since no skin can express it.
 
-use super::motion::Moment;
+use super::cholesky::Cholesky;
+use super::motion::{BATCH, Moment, lane, lanes};
 use super::{Cage, tet_map};
 use crate::asset::{Binding, KeySpan, MAX_KEYED_VERTICES, Rig};
 use crate::error::ensure;
@@ -10,9 +11,11 @@ use rayon::prelude::*;
 
 /// Keys to the second, for a cage that has none yet.
 const RATE: f64 = 48.0;
-const MOST_SWEEPS: usize = 300;
-/// A tet is brought this far inside the limit, so that its neighbours' moves seldom take it out again.
-const MARGIN: f64 = 0.9;
+const MOST_ROUNDS: usize = 150;
+/// How hard a vertex is held where it was, beside a tet's weight of about one.
+const HOLD: f64 = 0.05;
+/// A tet is brought this far inside the limit, so that it gets there in few rounds.
+const MARGIN: f64 = 0.8;
 
 /// A rotation's worth of directions that the map keeps at right angles, by one-sided Jacobi rotations,
 /// and their images. The last image is the shortest.
@@ -49,39 +52,80 @@ fn stretches(map: DMat3) -> [(f64, DVec3, DVec3); 3] {
 
 /// The nearest map within the limit, or `None` if this one is.
 fn limited(map: DMat3, limit: f64) -> Option<DMat3> {
-    let (most, aim) = (1.0 + limit, 1.0 + MARGIN * limit);
+    let most = 1.0 + limit;
     let strain =
         (map.transpose() * map - DMat3::IDENTITY).to_cols_array().iter().map(|x| x * x).sum::<f64>().sqrt();
     if strain < 1.0 - 1.0 / (most * most) && map.determinant() > 0.0 {
         return None;
     }
     let found = stretches(map);
-    let part = |&(stretch, from, to): &(f64, DVec3, DVec3)| {
-        let to = to * stretch.clamp(aim.recip(), aim);
-        DMat3::from_cols(to * from.x, to * from.y, to * from.z)
-    };
+    let part =
+        |&(stretch, from, to): &(f64, DVec3, DVec3)| outer(to * stretch.clamp(most.recip(), most), from);
     (found[0].0 > most || found[2].0 < most.recip()).then(|| found.iter().map(part).sum())
 }
 
-/// Brings tets within the limit one after another, until none is left or the sweeps run out.
-fn relax(cage: &Cage, to_local: &[DMat3], posed: &mut [DVec3], limit: f64) {
-    let mut moved_in = vec![0; posed.len()];
-    for sweep in 0..MOST_SWEEPS {
-        for (&tet, to_local) in cage.tets.iter().zip(to_local) {
-            let corners = tet.map(|corner| corner as usize);
-            if corners.iter().all(|&corner| moved_in[corner] < sweep) {
-                continue;
+/// Finds poses within the limit that are near the given ones, by alternating directions, after Narain,
+/// Overby and Brown, "ADMM ⊇ Projective Dynamics" (2016).
+struct Relaxer<'a> {
+    cage: &'a Cage,
+    /// For each tet: the gradients of its corners' weights, and a weight that makes its size not matter.
+    gradients: Vec<([DVec3; 4], f64)>,
+    factor: Cholesky,
+    limit: f64,
+}
+
+fn outer(to: DVec3, from: DVec3) -> DMat3 {
+    DMat3::from_cols(to * from.x, to * from.y, to * from.z)
+}
+
+impl<'a> Relaxer<'a> {
+    fn new(cage: &'a Cage, limit: f64) -> Option<Self> {
+        let of_tet = |to_local: DMat3| {
+            let [a, b, c] = [0, 1, 2].map(|row| to_local.row(row));
+            ([-a, a - b, b - c, c], to_local.determinant().abs().powf(-2.0 / 3.0))
+        };
+        let gradients: Vec<_> = to_local(cage).into_iter().map(of_tet).collect();
+        let pairs = cage.tets.iter().zip(&gradients).flat_map(|(tet, (gradients, weight))| {
+            let pairs = (0..4).flat_map(|a| (a..4).map(move |b| (a, b)));
+            pairs.map(move |(a, b)| {
+                (tet[a] as usize, tet[b] as usize, weight * gradients[a].dot(gradients[b]))
+            })
+        });
+        let held = (0..cage.vertices.len()).map(|vertex| (vertex, vertex, HOLD));
+        let factor = Cholesky::of(cage.vertices.len(), pairs.chain(held))?;
+        Some(Self { cage, gradients, factor, limit })
+    }
+
+    /// Takes up to `BATCH` poses. Each stops moving once it is within the limit.
+    fn relax(&self, poses: &mut [Vec<DVec3>]) {
+        let (given, mut done) = (poses.to_vec(), vec![false; poses.len()]);
+        let mut debts = vec![vec![DMat3::ZERO; self.cage.tets.len()]; poses.len()];
+        for _ in 0..MOST_ROUNDS {
+            let mut sides: Vec<Vec<DVec3>> =
+                given.iter().map(|pose| pose.iter().map(|point| point * HOLD).collect()).collect();
+            for pose in (0..poses.len()).filter(|&pose| !done[pose]).collect::<Vec<_>>() {
+                done[pose] = true;
+                for ((tet, (gradients, weight)), debt) in
+                    self.cage.tets.iter().zip(&self.gradients).zip(&mut debts[pose])
+                {
+                    let map: DMat3 = (0..4).map(|k| outer(poses[pose][tet[k] as usize], gradients[k])).sum();
+                    done[pose] = done[pose] && limited(map, self.limit).is_none();
+                    let aim = limited(map + *debt, MARGIN * self.limit).unwrap_or(map + *debt);
+                    *debt += map - aim;
+                    (0..4)
+                        .for_each(|k| sides[pose][tet[k] as usize] += (aim - *debt) * gradients[k] * *weight);
+                }
             }
-            let Some(map) = limited(tet_map(posed, tet).matrix3 * *to_local, limit) else { continue };
-            let [centre, rest] = [&*posed, &cage.vertices]
-                .map(|points| corners.iter().map(|&corner| points[corner]).sum::<DVec3>() / 4.0);
-            for corner in corners {
-                (posed[corner], moved_in[corner]) =
-                    (centre + map * (cage.vertices[corner] - rest), sweep + 1);
+            if !done.contains(&false) {
+                return;
             }
-        }
-        if !moved_in.contains(&(sweep + 1)) {
-            return;
+            let mut solved: Vec<_> = (0..self.cage.vertices.len())
+                .map(|vertex| lanes(|pose| sides[pose % sides.len()][vertex]))
+                .collect();
+            self.factor.solve(&mut solved);
+            for (pose, points) in poses.iter_mut().enumerate().filter(|pose| !done[pose.0]) {
+                *points = solved.iter().map(|vertex| lane(vertex, pose)).collect();
+            }
         }
     }
 }
@@ -121,11 +165,12 @@ pub fn limit_strain(cage: &Cage, rig: &Rig, limit: f64) -> Result<Binding, Strin
         moments.extend((0..span.count).map(|step| Moment { clip: Some(index), time: time(step) }));
         spans.push(span);
     }
-    let to_local = to_local(cage);
-    let key = |&moment: &Moment| {
-        let mut posed = cage.posed(&rig.stance(moment.clip, moment.time));
-        relax(cage, &to_local, &mut posed, limit);
-        posed.into_iter().map(|point| point.as_vec3())
+    let relaxer = Relaxer::new(cage, limit).ok_or("its tets are too uneven for a strain limit")?;
+    let keys = |moments: &[Moment]| {
+        let mut poses: Vec<_> =
+            moments.iter().map(|moment| cage.posed(&rig.stance(moment.clip, moment.time))).collect();
+        relaxer.relax(&mut poses);
+        poses.into_iter().flatten().map(|point| point.as_vec3())
     };
-    Ok(Binding { spans, keys: moments.par_iter().flat_map_iter(key).collect(), ..Binding::default() })
+    Ok(Binding { spans, keys: moments.par_chunks(BATCH).flat_map_iter(keys).collect(), ..Binding::default() })
 }

@@ -3,7 +3,6 @@
 //! The rounds work on a few poses. Once those are met, the cage is surveyed in all of them, and the
 //! ones in which it fails join the few.
 
-mod cholesky;
 mod joints;
 mod piece;
 mod refine;

@@ -4,10 +4,10 @@
 //! and stretch as the space around its piece does. That settles what the surface leaves open, and
 //! works against inversion. The matrix is the same in every pose, so it is factored once.
 
-use super::cholesky::Cholesky;
 use super::refine::Leaf;
 use super::split::{Carried, Layout};
 use crate::asset::Binding;
+use crate::cook::cholesky::Cholesky;
 use crate::cook::motion::{BATCH, Batch, Lanes, Motion, lane, lanes};
 use crate::cook::probe::{greater, squares};
 use rayon::prelude::*;
