@@ -30,8 +30,11 @@ pub struct Gale {
     trials: Vec<Trial>,
 }
 
-/// Points of the surface, each with its tet's corners and its weights in them.
-fn probes(cage: &Cage) -> (Vec<Vec3>, Vec<([u32; 4], [f32; 4])>) {
+/// A tet's corners, and a point's weights in them.
+type Place = ([u32; 4], [f32; 4]);
+
+/// Points of the surface.
+fn probes(cage: &Cage) -> (Vec<Vec3>, Vec<Place>) {
     let count = FRAGMENTS.div_ceil(cage.tets.len()).max(PER_TET);
     let of_tet = |tet: usize| {
         let (micro, map) = (&cage.meshes[tet], cage.rest_map(tet));
@@ -101,9 +104,8 @@ impl Gale {
         let vertices: Vec<Vec3> = cage.vertices.iter().map(|vertex| vertex.as_vec3()).collect();
         self.worst(&points, |trial| {
             let posed = self.swayed(trial, &trial.copy, ripple, &vertices);
-            let caged = |(corners, weights): &([u32; 4], [f32; 4])| {
-                (0..4).map(|k| posed[corners[k] as usize] * weights[k]).sum()
-            };
+            let caged =
+                |(corners, weights): &Place| (0..4).map(|k| posed[corners[k] as usize] * weights[k]).sum();
             places.iter().map(caged).collect()
         })
     }
