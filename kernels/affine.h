@@ -1,6 +1,6 @@
 // Affine maps of points, vectors, normals and boxes.
 #pragma once
-#include "layout.h"
+#include "variant.h"
 
 KERNEL_FN Vec3 map_vector(const Affine& m, Vec3 v) { return m.x * v.x + m.y * v.y + m.z * v.z; }
 KERNEL_FN Vec3 map_point(const Affine& m, Vec3 p) { return map_vector(m, p) + m.origin; }

@@ -2,6 +2,7 @@
 #pragma once
 #include "bvh/probe.h"
 #include "strict.h"
+#include "variant.h"
 
 // Cuts the line to where no corner's weight is below `-margin`. Returns false if nothing is left.
 // A tet fills a sixth of its voxel, so this spares about half of the μBVHs that boxes alone would enter.

@@ -9,8 +9,10 @@ struct KeyPair {
 
     KERNEL_FN KeyPair(const Scene& scene, const CagedCopy& copy, const Binding& binding) {
         const KeySpan& span = binding.spans[copy.clip];
-        const f64 loops = (scene.time * copy.speed + copy.time_offset) * span.frequency;
-        const f64 phase = loops - MATH(floor)(loops + 1e-9), place = phase > 0.0 ? phase * f64(span.steps) : 0.0;
+        const auto loops = [&](f64 time) { return (time * copy.speed + copy.time_offset) * span.frequency; };
+        // A clip that jumps back to its start holds its end, or its start, for the rest of the shutter.
+        const f64 phase = loops(scene.time) - MATH(floor)(loops(copy.flags & COPY_SEAMLESS ? scene.time : scene.frame_time) + 1e-9);
+        const f64 place = (phase < 0.0 ? 0.0 : phase > 1.0 ? 1.0 : phase) * f64(span.steps);
         const auto key = [&](u32 step) { return u64(span.first + (step < span.count ? step : span.count - 1)) * binding.vertex_count; };
         from = key(u32(place)), to = key(u32(place) + 1), share = f32(place - f64(u32(place)));
     }
@@ -19,13 +21,13 @@ struct KeyPair {
 };
 
 KERNEL_FN Vec3 moved_point(const Scene& scene, const CagedCopy& copy, const Binding& binding, u32 vertex, Vec3 rest) {
-    if (binding.keys) return KeyPair(scene, copy, binding).of(binding.keys, vertex);
+    if (RICH && binding.keys) return KeyPair(scene, copy, binding).of(binding.keys, vertex);
     if (!binding.starts) return rest;
     Vec3 sum = splat(0.0f);
     for (u32 slot = binding.starts[vertex]; slot < binding.starts[vertex + 1]; ++slot) {
         const Influence pull = binding.influences[slot];
         const Affine& joint = scene.joints[copy.first_joint + pull.joint];
-        sum += map_vector(joint, rest * pull.weight + (binding.leads ? binding.leads[slot] : splat(0.0f))) + joint.origin * pull.weight;
+        sum += map_vector(joint, rest * pull.weight + (RICH && binding.leads ? binding.leads[slot] : splat(0.0f))) + joint.origin * pull.weight;
     }
     return sum;
 }
@@ -38,7 +40,7 @@ KERNEL_FN Vec3 skinned_normal(const Scene& scene, const CagedCopy& copy, const B
         const Affine& joint = scene.joints[copy.first_joint + pull.joint];
         skin = add_scaled(skin, joint, pull.weight);
         // A morph target's joint holds its weight in place of a translation.
-        if (binding.normal_leads) normal += binding.normal_leads[slot] * joint.origin.x;
+        if (RICH && binding.normal_leads) normal += binding.normal_leads[slot] * joint.origin.x;
     }
     return unit_or(map_normal(skin, normal), splat(0.0f));
 }

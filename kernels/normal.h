@@ -32,7 +32,7 @@ KERNEL_FN Facing true_facing(const Scene& scene, const CagedCopy& copy, const Si
     const auto vertex = [&](int k) { return k == 0 ? site.triangle.corners[0] : k == 1 ? site.triangle.corners[1] : site.triangle.corners[2]; };
     Facing facing = {splat(0.0f), splat(0.0f)};
     for (int k = 0; k < 3; ++k) {
-        if (binding.key_normals) facing.normal += KeyPair(scene, copy, binding).of(binding.key_normals, vertex(k)) * share(k);
+        if (RICH && binding.key_normals) facing.normal += KeyPair(scene, copy, binding).of(binding.key_normals, vertex(k)) * share(k);
         else if (binding.starts && shape.normals) facing.normal += skinned_normal(scene, copy, binding, vertex(k), shape.normals[vertex(k)]) * share(k);
     }
     const bool flat = !(dot(facing.normal, facing.normal) > 1e-12f);
@@ -51,7 +51,7 @@ KERNEL_FN Vec3 deformed_normal(const Scene& scene, const Hit& hit, const Site& s
     const Shape& shape = site.shape;
     Facing facing;
     if (copy.clip == NONE && copy.first_joint == NONE) facing = {site.attribute(shape.positions), at_rest};
-    else if (shape.key_maps) facing = simulated_facing(scene, hit, site, at_rest);
+    else if (RICH && shape.key_maps) facing = simulated_facing(scene, hit, site, at_rest);
     else facing = true_facing(scene, copy, site, at_rest);
     if (!is_windy(copy.wind)) return map_normal(copy.linear, facing.normal);
     const auto sway = [&](Vec3 point) { return place_and_sway(copy, shape, scene.wind_phases[hit.copy], point, 1.0f); };

@@ -2,112 +2,214 @@
 //
 // A path traces no rays itself. It says which it wants, so a back end may trace them when it suits.
 #pragma once
-#include "bsdf/metallic_roughness.h"
+#include "bsdf/layered.h"
+#include "camera.h"
+#include "film.h"
+#include "light/any.h"
 #include "light/environment.h"
-#include "light/lamp.h"
+#include "path_state.h"
 #include "query.h"
-#include "surface.h"
 
-constexpr u32 ROULETTE_FROM_BOUNCE = 2;
+constexpr u32 ROULETTE_AFTER_BOUNCE = 2;
 
-// Light that reaches the path's last surface unless something is in the way.
-struct alignas(16) Shadow {
-    Vec3 direction;
-    // Zero if there is no such light.
-    f32 distance;
-    Vec3 gain;
-    u32 seed;
-};
+KERNEL_FN Vec3 share_of(Vec3 part, Vec3 whole) {
+    const auto share = [](f32 a, f32 b) { return b > 0.0f ? a / b : 0.0f; };
+    return {share(part.x, whole.x), share(part.y, whole.y), share(part.z, whole.z)};
+}
 
-struct Path {
-    // From a lamp, and from the sky.
-    Shadow shadows[2];
-    Vec3 origin;
-    u32 seed;
-    Vec3 direction;
-    // Whether it wants the next hit along `direction`, after its shadows.
-    u32 alive;
-    Vec3 radiance, throughput;
-    f32 alpha;
-    // Of the last surface: the density of the ray that left it, and the lamps' irradiance there.
-    f32 scatter_pdf, lamp_total;
-    u32 bounce, pixel;
-    Sampler sampler;
+KERNEL_FN Vec3 transmittance(const Scene& scene, u32 medium, f32 distance) {
+    if (!RICH || medium == NONE || !(distance < FAR)) return splat(1.0f);
+    const Vec3 depth = scene.materials[medium].absorption * -distance;
+    return {MATH(expf)(depth.x), MATH(expf)(depth.y), MATH(expf)(depth.z)};
+}
 
+struct Path : PathState {
     KERNEL_FN void start(const Scene& scene, const SampleJob& job, u32 at, u32 sample) {
-        pixel = at, sampler = {hash(job.seed, pixel), sample};
-        const Vec2 jitter = sampler.next_pair();
-        const f32 x = f32(pixel % job.width) + jitter.x, y = f32(pixel / job.width) + jitter.y;
-        origin = splat(0.0f);
-        direction = unit(scene.camera.forward + scene.camera.right * (2.0f * x / f32(job.width) - 1.0f) + scene.camera.up * (1.0f - 2.0f * y / f32(job.height)));
+        const u32 column = job.left + at % job.width, row = job.top + at / job.width;
+        pixel = at, sampler = {hash(job.seed, row << 16 ^ (column & 0xffffu)), sample};
+        if (sample == 0) FilmPixel{job, pixel}.clear();
+        const Ray ray = camera_ray(scene, job, int(column), int(row), sampler);
+        origin = ray.origin, direction = ray.direction;
         seed = sampler.next_bits(), alive = true, shadows[0].distance = shadows[1].distance = 0.0f;
-        radiance = splat(0.0f), throughput = splat(1.0f), alpha = 1.0f, scatter_pdf = lamp_total = 0.0f, bounce = 0;
+        radiance = splat(0.0f), throughput = splat(1.0f), alpha = 1.0f, scatter_pdf = travelled = 0.0f, bounce = 0;
+        if (RICH) passage = {}, passage.kind = RAY_CAMERA, passage.media[0] = passage.media[1] = NONE;
+        if (PASSES) split = {};
     }
 
-    KERNEL_FN Ray ray() const { return {origin, 0.0f, direction, FAR}; }
-    KERNEL_FN Ray shadow_ray(const Shadow& shadow) const { return {origin, 0.0f, shadow.direction, shadow.distance}; }
-
-    KERNEL_FN void escape(const Scene& scene, const SampleJob& job) {
-        const SkyLight sky = sky_towards(scene.environment, direction);
-        if (bounce > 0) radiance += throughput * (sky.radiance * mis_weight(scatter_pdf, sky.pdf) + suns_towards(scene, direction, lamp_total, scatter_pdf));
-        else if (job.transparent) alpha = 0.0f;
-        else radiance = sky.radiance;
-    }
-
-    // Takes the answer to `ray()`.
+    // Takes the answer to `probe()`.
     KERNEL_FN void shade(const Scene& scene, const SampleJob& job, const Hit& hit) {
         alive = false, shadows[0].distance = shadows[1].distance = 0.0f;
-        if (hit.copy == NONE) return escape(scene, job);
-        const Surface surface = surface_at(scene, hit, direction);
-        radiance += throughput * surface.emission;
-        if (bounce == job.bounces) return;
-
-        const Basis basis(surface.normal);
-        const MetallicRoughness bsdf(scene.ggx_albedo, basis.to_local(-direction), surface.base_color, surface.metallic, surface.roughness, surface.specular);
-        const Vec2 choices = sampler.next_pair();
-        origin = surface.position, lamp_total = total_irradiance(scene, origin);
-        for (int from_sky = 0; from_sky < 2; ++from_sky) {
-            const Vec2 u = sampler.next_pair();
-            const u32 draw = sampler.next_bits();
-            if (from_sky ? !scene.environment.texels : !(lamp_total > 0.0f)) continue;
-            const LightSample light = from_sky ? sample_sky(scene.environment, u) : sample_lamps(scene, origin, lamp_total, choices.x, u);
-            const Scattering scattering = bsdf.evaluate(basis.to_local(light.direction));
-            const Vec3 gain = throughput * scattering.value * light.weight * (light.pdf > 0.0f ? mis_weight(light.pdf, scattering.pdf) : 1.0f);
-            if (!(dot(light.direction, surface.face_normal) > 0.0f && largest(gain) > 0.0f)) continue;
-            // An index that varies would keep the whole path out of a GPU's registers.
-            if (from_sky) shadows[1] = {light.direction, light.distance, gain, draw};
-            else shadows[0] = {light.direction, light.distance, gain, draw};
+        if (hit.copy == NONE) return cross_lamps(scene, job, FAR), escape(scene, job);
+        Surface surface = surface_at(scene, hit, direction, ray_width(scene.camera, travelled + hit.t), to_unit(seed), bounce == 0);
+        if (RICH && repeats_last_surface(hit, surface)) {
+            passage.t_min = hit.t * (1.0f + 4.0f * STEP) + surface.lift, alive = true;
+            return;
+        }
+        travelled += hit.t;
+        if (RICH) {
+            const u32 flags = bounce == 0 ? flags_of(scene, hit.copy) : 0;
+            const u32 medium = surface.finish.solid && !surface.front ? surface.material : passage.medium(crosses(direction));
+            cross_lamps(scene, job, hit.t);
+            if (flags & COPY_HOLDOUT) return void(alpha = 0.0f);
+            throughput = throughput * transmittance(scene, medium, hit.t);
+            if (PASSES && flags & COPY_CATCHER) catch_shadows(scene, job, surface);
+            if (largest(surface.emission) > 0.0f) {
+                const f32 pdf = bounce == 0 ? 0.0f : emission_pdf(scene, receiver(), hit, surface, direction);
+                collect(job, throughput * surface.emission * scatter_weight(job, pdf), SPLIT_EMISSION);
+            }
+            passage.media[0] = medium, passage.media[1] = !surface.finish.solid ? medium : surface.front ? surface.material : NONE;
         }
 
-        const Vec3 in = bsdf.sample(choices.y, sampler.next_pair());
-        const Scattering scattering = bsdf.evaluate(in);
-        direction = unit(basis.to_world(in));
-        if (!(scattering.pdf > 0.0f && dot(direction, surface.face_normal) > 0.0f)) return;
-        scatter_pdf = scattering.pdf;
-        throughput = throughput * scattering.value / scatter_pdf;
-        const f32 survival = bounce >= ROULETTE_FROM_BOUNCE ? lesser(largest(throughput), 1.0f) : f32(largest(throughput) > 0.0f);
-        if (!(sampler.next_pair().x < survival)) return;
-        throughput = throughput / survival;
-        alive = true, seed = sampler.next_bits(), ++bounce;
+        const Basis basis(surface.normal);
+        const Bsdf bsdf(scene.albedos, surface.finish, basis.to_local(-direction), basis.to_local(surface.coat_normal));
+        if (PASSES && bounce == 0 && !catching()) describe(scene, {job, pixel}, hit, surface, bsdf);
+        if (!catching() && (bounce == job.bounces || (RICH && passage.spent))) return;
+        ++bounce, origin = surface.position;
+        if (RICH) leave(hit, surface, bsdf.transmits());
+        const Vec2 choices = sampler.next_pair();
+        aim_shadows(scene, job, surface, basis, bsdf, choices.x);
+        if (!catching()) scatter(scene, job, surface, basis, bsdf, choices.y);
     }
 
-    // A pixel's samples must be added in order, so that the sum does not depend on how they are batched.
-    KERNEL_FN void add_to_film(const SampleJob& job) const {
-        Rgba& sum = reinterpret_cast<Rgba*>(job.film)[pixel];
-        const Rgba sample = {is_finite(radiance) ? radiance : splat(0.0f), alpha};
-        sum = sampler.index == 0 ? sample : sum + sample;
+    // Takes a miss as the answer to `shadow_probe(i)`.
+    KERNEL_FN void light_arrives(const SampleJob& job, u32 i) {
+        if (catching()) FilmPixel{job, pixel}.pass(PASS_CATCHER).rgb.y += mean(shadows[i].gain);
+        else if (PASSES && bounce == 1) add(job, shadows[i].gain, split.shadows[i], crosses(shadows[i].direction));
+        else collect(job, shadows[i].gain, 0);
+    }
+
+    KERNEL_FN void add_to_film(const SampleJob& job) const { FilmPixel{job, pixel}.add_sample({radiance, alpha}); }
+
+private:
+    // The MIS weight of light that the last scattered ray has found, and that sampling finds with density `pdf`.
+    KERNEL_FN f32 scatter_weight(const SampleJob& job, f32 pdf) const {
+        if (bounce == 0 || !(pdf > 0.0f)) return 1.0f;
+        return RICH && job.strategy != STRATEGY_MIS ? f32(job.strategy == STRATEGY_BSDF) : mis_weight(scatter_pdf, pdf);
+    }
+
+    KERNEL_FN f32 light_weight(const SampleJob& job, f32 pdf, f32 scattered) const {
+        if (!(pdf > 0.0f) || catching()) return 1.0f;
+        return RICH && job.strategy != STRATEGY_MIS ? f32(job.strategy == STRATEGY_LIGHTS) : mis_weight(pdf, scattered);
+    }
+
+    // Light that the first surface has scattered: through itself, or else by this share diffusely.
+    KERNEL_FN void add(const SampleJob& job, Vec3 light, Vec3 diffuse, bool crossed) {
+        if (!is_finite(light)) return;
+        const u32 indirect = bounce > 1;
+        if (RICH && largest(light) > job.clamps[indirect]) light = light * (job.clamps[indirect] / largest(light));
+        radiance += light;
+        const FilmPixel film = {job, pixel};
+        if (crossed) film.add(PASS_SPLITS, 4 + indirect, light);
+        else film.add(PASS_SPLITS, indirect, light * diffuse), film.add(PASS_SPLITS, 2 + indirect, light - light * diffuse);
+    }
+
+    // `unscattered` is the split for light that the camera sees directly.
+    KERNEL_FN void collect(const SampleJob& job, Vec3 light, u32 unscattered) {
+        if (bounce > 0) add(job, light, PASSES ? split.diffuse : splat(0.0f), PASSES && split.crossed);
+        else if (is_finite(light)) radiance += light, FilmPixel{job, pixel}.add(PASS_SPLITS, unscattered, light);
+    }
+
+    KERNEL_FN Vec3 from_afar(const Scene& scene, const SampleJob& job) const {
+        const SkyLight sky = sky_towards(scene.environment, direction);
+        Vec3 light = sky.radiance * scatter_weight(job, sky.pdf);
+        suns_towards(scene, direction, [&](const Lamp& sun, Vec3 disc, f32 pdf) {
+            if (bounce > 0 || sun.visible) light += disc * scatter_weight(job, pdf);
+        });
+        return light;
+    }
+
+    KERNEL_FN void escape(const Scene& scene, const SampleJob& job) {
+        if (bounce == 0 && job.transparent) alpha = 0.0f;
+        else collect(job, throughput * from_afar(scene, job), SPLIT_BACKGROUND);
+    }
+
+    KERNEL_FN void cross_lamps(const Scene& scene, const SampleJob& job, f32 t_max) {
+        if (!RICH) return;
+        lamps_along(scene, receiver(), direction, t_max, [&](const Lamp& lamp, f32 t, f32 pdf) {
+            if (bounce == 0 && !lamp.visible) return;
+            const Vec3 light = lamp_radiance(lamp) * transmittance(scene, passage.medium(crosses(direction)), t);
+            collect(job, throughput * light * scatter_weight(job, pdf), SPLIT_EMISSION);
+        });
+    }
+
+    // A catcher is measured as a white matte surface, by its two shadow rays alone. The host gives it its alpha.
+    KERNEL_FN void catch_shadows(const Scene& scene, const SampleJob& job, Surface& surface) {
+        const FilmPixel film = {job, pixel};
+        film.pass(PASS_CATCHER).rgb.z += 1.0f;
+        if (!job.transparent) film.add(PASS_CATCHER, 1, from_afar(scene, job));
+        surface.finish = {}, surface.finish.base_color = splat(1.0f), surface.finish.roughness = 1.0f, surface.emission = splat(0.0f);
+        alpha = 0.0f, passage.kind = RAY_CATCHER;
+    }
+
+    KERNEL_FN static void describe(const Scene& scene, const FilmPixel& film, const Hit& hit, const Surface& surface, const Bsdf& bsdf) {
+        film.add(PASS_ALBEDO, 0, lesser(bsdf.albedo, splat(1.0f))), film.add(PASS_NORMAL, 0, surface.normal);
+        if (!film.has(PASS_MATTES)) return;
+        film.add_id(0, scene.copy_ids[2 * hit.copy]), film.add_id(1, scene.copy_ids[2 * hit.copy + 1]), film.add_id(2, scene.material_ids[surface.material]);
+    }
+
+    KERNEL_FN void aim_shadows(const Scene& scene, const SampleJob& job, const Surface& surface, const Basis& basis, const Bsdf& bsdf, f32 choice) {
+        for (u32 from_sky = 0; from_sky < 2; ++from_sky) {
+            const Vec2 u = sampler.next_pair();
+            const u32 draw = sampler.next_bits();
+            LightSample light;
+            if (!from_sky && has_lights(scene)) light = sample_lights(scene, {origin, RICH ? passage.lit_side() : splat(0.0f), 0.0f}, {choice, draw}, u);
+            else if (from_sky && scene.environment.texels) light = sample_sky(scene.environment, u);
+            else if (from_sky && catching()) light = {basis.to_world(sample_cosine(u)), FAR, scene.environment.color * (PI / root(1.0f - u.x)), 0.0f};
+            else continue;
+            const bool through = !(dot(light.direction, surface.face_normal) > 0.0f);
+            const Scattering scattering = bsdf.evaluate(basis.to_local(light.direction), through);
+            const Vec3 dimmed = RICH ? light.weight * transmittance(scene, passage.medium(through), light.distance) : light.weight;
+            const Vec3 gain = throughput * scattering.value * dimmed * light_weight(job, light.pdf, scattering.pdf);
+            if (!(largest(gain) > 0.0f && is_finite(gain))) continue;
+            if (catching()) FilmPixel{job, pixel}.pass(PASS_CATCHER).rgb.x += mean(gain);
+            const Vec3 diffuse = share_of(scattering.diffuse, scattering.value);
+            if (RICH && through && light.distance < FAR) {
+                // From the far side it must end where it would have, just short of an emitter.
+                const Vec3 way = light.direction * light.distance - (surface.beyond - origin);
+                light.direction = unit(way), light.distance = length(way);
+            }
+            // Constant indices keep the path in registers.
+            if (from_sky) shadows[1] = {light.direction, light.distance, gain, draw}, split.shadows[1] = diffuse;
+            else shadows[0] = {light.direction, light.distance, gain, draw}, split.shadows[0] = diffuse;
+        }
+    }
+
+    KERNEL_FN void scatter(const Scene& scene, const SampleJob& job, const Surface& surface, const Basis& basis, const Bsdf& bsdf, f32 choice) {
+        Vec3 in;
+        const u32 kind = bsdf.sample(choice, sampler.next_pair(), in);
+        direction = unit(basis.to_world(in));
+        const bool through = !(dot(direction, surface.face_normal) > 0.0f);
+        if (!kind || through != (kind == RAY_TRANSMISSION)) return;
+        const Scattering scattering = bsdf.evaluate(in, through);
+        if (!(scattering.pdf > 0.0f)) return;
+        scatter_pdf = scattering.pdf;
+        throughput = throughput * scattering.value / scatter_pdf;
+        if (PASSES && bounce == 1) split.diffuse = share_of(scattering.diffuse, scattering.value), split.crossed = through;
+        f32 worth = largest(throughput);
+        if (RICH) {
+            passage.count(job, kind);
+            // What a path loses on entering a solid, it regains on leaving.
+            const u32 medium = passage.medium(through);
+            if (medium != NONE) worth *= square(scene.materials[medium].finish.eta);
+        }
+        const f32 survival = bounce > ROULETTE_AFTER_BOUNCE ? lesser(worth, 1.0f) : f32(worth > 0.0f);
+        if (!(sampler.next_pair().x < survival)) return;
+        throughput = throughput / survival;
+        alive = true, seed = sampler.next_bits();
     }
 };
 
 template <class Query> KERNEL_FN void sample_pixel(const Scene& scene, const SampleJob& job, const Query& query, u32 x, u32 y) {
-    for (u32 i = 0; i < job.sample_count; ++i) {
+    const FilmPixel film = {job, y * job.width + x};
+    const auto trace = [&](const Probe& probe, Hit& hit) { return query.trace(probe.ray, probe.options, probe.seed, hit); };
+    for (u32 sample = job.first_sample; sample < job.first_sample + job.sample_count && film.wants(sample); ++sample) {
         Path path;
-        for (path.start(scene, job, y * job.width + x, job.first_sample + i); path.alive;) {
+        for (path.start(scene, job, film.index, sample); path.alive;) {
             Hit hit;
-            query.trace(path.ray(), 0, path.seed, hit);
+            trace(path.probe(), hit);
             path.shade(scene, job, hit);
-            for (const Shadow& shadow : path.shadows)
-                if (shadow.distance > 0.0f && !query.trace(path.shadow_ray(shadow), TRACE_ANY, shadow.seed, hit)) path.radiance += shadow.gain;
+            if (path.shadows[0].distance > 0.0f && !trace(path.shadow_probe(0), hit)) path.light_arrives(job, 0);
+            if (path.shadows[1].distance > 0.0f && !trace(path.shadow_probe(1), hit)) path.light_arrives(job, 1);
         }
         path.add_to_film(job);
     }

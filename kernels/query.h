@@ -15,11 +15,14 @@ KERNEL_FN bool stops_ray(const Scene& scene, const Hit& hit, Vec3 direction, u32
     const Material& material = scene.materials[found.source().material];
     if (material.alpha_mode == ALPHA_OPAQUE) return true;
     const Site site(scene, hit, found);
-    const f32 alpha = site.base_color(scene, material).alpha;
-    if (material.alpha_mode == ALPHA_MASK) return alpha >= material.alpha_cutoff;
+    const f32 alpha = site.coverage(scene, material);
+    if (seed == SEED_BY_HALF) return alpha >= 0.5f;
     const u32 side = dot(site.world_face_normal, direction) > 0.0f;
     return to_unit(hash(hash(seed, hit.copy), found.fragment.source * 2u + side)) < alpha;
 }
+
+// `flags` are a copy's.
+KERNEL_FN bool hides_from(u32 flags, u32 options) { return RICH && flags & options >> TRACE_KIND_SHIFT & RAY_KINDS; }
 
 KERNEL_FN Hit no_hit() { return {0.0f, 0.0f, 0.0f, NONE, NONE, 0}; }
 

@@ -13,15 +13,25 @@ KERNEL_FN Vec2 weights_in_triangle(Vec3 a, Vec3 b, Vec3 c, Vec3 p) {
     return {u, clamp(dot(cross(b - a, p - a), up) / area, 0.0f, 1.0f - u)};
 }
 
+KERNEL_FN const Shape& shape_of(const Scene& scene, u32 copy) {
+    return scene.shapes[copy < scene.caged_count ? scene.caged[copy].shape : scene.rigid[copy - scene.caged_count].shape];
+}
+
+KERNEL_FN u32 flags_of(const Scene& scene, u32 copy) {
+    return copy < scene.caged_count ? scene.caged[copy].flags : scene.rigid[copy - scene.caged_count].flags;
+}
+
 // The fragment that a hit names.
 struct HitFragment {
     const Shape* shape;
     const Vec3* vertices;
     Fragment fragment;
 
+    KERNEL_FN HitFragment(const Shape& of, const Vec3* points, Fragment ids) : shape(&of), vertices(points), fragment(ids) {}
+
     KERNEL_FN HitFragment(const Scene& scene, const Hit& hit) {
         const bool caged = hit.copy < scene.caged_count;
-        shape = &scene.shapes[caged ? scene.caged[hit.copy].shape : scene.rigid[hit.copy - scene.caged_count].shape];
+        shape = &shape_of(scene, hit.copy);
         const MicroSet& set = hit.fragment & FRAGMENT_WORLD ? shape->world : shape->instanced;
         const MicroMesh& mesh = set.meshes[hit.tet == NONE ? 0 : hit.tet];
         vertices = caged && hit.tet == NONE ? scene.posed_vertices + scene.caged[hit.copy].first_vertex : set.vertices + mesh.first_vertex;
@@ -40,7 +50,9 @@ struct Site {
     Vec3 local;
     // Within the source triangle.
     Vec2 at;
-    // From the source triangle, since a fragment can be too thin to have a reliable one. Of any length.
+    // The source triangle's edges as they are mapped here, since a fragment can be too thin to have reliable ones.
+    Vec3 edges[2];
+    // Their cross product.
     Vec3 world_face_normal;
 
     KERNEL_FN Site(const Scene& scene, const Hit& hit, const HitFragment& found)
@@ -58,7 +70,23 @@ struct Site {
         } else {
             to_world = scene.rigid[hit.copy - scene.caged_count].to_world;
         }
-        world_face_normal = cross(map_vector(to_world, first), map_vector(to_world, second));
+        edges[0] = map_vector(to_world, first), edges[1] = map_vector(to_world, second);
+        world_face_normal = cross(edges[0], edges[1]);
+    }
+
+    KERNEL_FN Vec3 position() const { return map_point(to_world, local); }
+
+    // A height above the surface that clears its rounding, and a ray's.
+    KERNEL_FN f32 lift(const Hit& hit, const HitFragment& found) const {
+        const Vec3 reach = hit.tet != NONE ? splat(2.0f) : greater(absolute(found.corner(0)), greater(absolute(found.corner(1)), absolute(found.corner(2))));
+        const Affine& map = to_world;
+        return 32.0f * STEP * largest(absolute(map.origin) + absolute(map.x) * reach.x + absolute(map.y) * reach.y + absolute(map.z) * reach.z);
+    }
+
+    // Near a seam, a neighbouring tet's overlap repeats the surface at most this far off it. Zero elsewhere.
+    KERNEL_FN f32 seam_gap(const Hit& hit) const {
+        const f32 inside = lesser(lesser(1.0f - local.x, local.x - local.y), lesser(local.y - local.z, local.z));
+        return hit.tet != NONE && inside < 4.0f * shape.epsilon ? shape.epsilon * tet_size(to_world) : 0.0f;
     }
 
     KERNEL_FN Vec3 corner(int i) const { return fetch(shape.positions + triangle.corners[i]); }
@@ -67,10 +95,25 @@ struct Site {
         return blend(values[triangle.corners[0]], values[triangle.corners[1]], values[triangle.corners[2]], at);
     }
 
-    KERNEL_FN Vec2 uv() const { return shape.uvs ? attribute(shape.uvs) : Vec2{0.0f, 0.0f}; }
+    KERNEL_FN Vec2 uv_edge(int to) const { return shape.uvs[triangle.corners[to]] - shape.uvs[triangle.corners[0]]; }
 
-    KERNEL_FN Rgba base_color(const Scene& scene, const Material& material) const {
-        const Rgba color = Rgba{material.base_color, material.alpha} * read_texture(scene, material.base_color_texture, uv(), true);
+    // For a ray that is `width` across. Only the narrow axis of a slanting one is filtered: samples cover the other.
+    KERNEL_FN Footprint footprint(f32 width = 0.0f, f32 dither = 0.0f) const {
+        if (!shape.uvs) return {};
+        if (!(width > 0.0f)) return {attribute(shape.uvs), 0.0f, 0.0f};
+        const Vec2 a = uv_edge(1), b = uv_edge(2);
+        return {attribute(shape.uvs), width * root(absolute(a.x * b.y - a.y * b.x) / greater(length(world_face_normal), 1e-30f)), dither};
+    }
+
+    // How much of a ray the surface stops.
+    KERNEL_FN f32 coverage(const Scene& scene, const Material& material) const {
+        if (material.alpha_mode == ALPHA_OPAQUE) return 1.0f;
+        const f32 alpha = base_color(scene, material, footprint()).alpha;
+        return material.alpha_mode == ALPHA_MASK ? f32(alpha >= material.alpha_cutoff) : saturate01(alpha);
+    }
+
+    KERNEL_FN Rgba base_color(const Scene& scene, const Material& material, const Footprint& where) const {
+        const Rgba color = Rgba{material.finish.base_color, material.alpha} * read_map(scene, material, MAP_BASE_COLOR, where);
         if (!shape.colors) return color;
         const auto painted = [&](int i) {
             const u16* c = shape.colors[triangle.corners[i]].channels;
@@ -86,4 +129,12 @@ KERNEL_FN Hit reported(const Scene& scene, const Probe& probe, Hit hit) {
     const HitFragment found(scene, hit);
     const Vec2 at = Site(scene, hit, found).at;
     return {hit.t, at.x, at.y, hit.copy, hit.tet, found.fragment.source};
+}
+
+// How far a ray at this cosine to the surface must go to leave a seam's gap. A slanting one leaves by its side.
+KERNEL_FN f32 across_gap(f32 gap, f32 cosine) { return gap / greater(absolute(cosine), 1.0f / 16.0f); }
+
+// Where a point that was hit in any pose is in this one.
+KERNEL_FN Vec3 locate(const Scene& scene, const Hit& hit) {
+    return hit.copy == NONE ? splat(0.0f) : Site(scene, hit, HitFragment(scene, hit)).position();
 }

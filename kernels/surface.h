@@ -1,50 +1,101 @@
 // Turns a hit into what shading needs: a position, normals and material values.
 #pragma once
+#include "bump.h"
+#include "color.h"
 #include "normal.h"
 
 struct Surface {
-    // Just off the surface, on the side that the ray came from: where new rays start.
-    Vec3 position;
-    // Both face the ray. Every surface has two sides, so inverted tets and mirrors need no care.
-    Vec3 face_normal, normal;
-    Vec3 base_color, emission;
-    f32 metallic, roughness, specular;
+    // Just off the surface, on the side that the ray came from and on the other: where new rays start.
+    Vec3 position, beyond;
+    // All face the ray. Every surface has two sides, so inverted tets and mirrors need no care.
+    Vec3 face_normal, normal, coat_normal;
+    Vec3 emission;
+    Finish finish;
+    // The ray came from outside.
+    bool front;
+    f32 lift, seam_gap;
+    // The source triangle, and its area as it is stretched here.
+    u32 source;
+    f32 area;
+    u32 material;
 };
 
-KERNEL_FN Surface surface_at(const Scene& scene, const Hit& hit, Vec3 direction) {
+KERNEL_FN Vec3 emission_at(const Scene& scene, const Material& material, const Footprint& where) {
+    return to_film(scene, material.emission * read_map(scene, material, MAP_EMISSION, where).rgb);
+}
+
+KERNEL_FN Finish finish_at(const Scene& scene, const Site& site, const Material& material, const Footprint& where, Vec3 tint, bool front) {
+    const auto read = [&](u32 map) { return read_map(scene, material, map, where); };
+    Finish finish = material.finish;
+    const Vec3 base = site.base_color(scene, material, where).rgb * tint, packed = read(MAP_METALLIC_ROUGHNESS).rgb;
+    finish.base_color = to_albedo(scene, base), finish.metallic *= packed.z, finish.roughness *= packed.y;
+    if (!RICH) return finish;
+    finish.specular *= read(MAP_SPECULAR).alpha;
+    finish.reflectance = to_albedo(scene, finish.reflectance * read(MAP_SPECULAR_COLOR).rgb);
+    if (finish.transmission > 0.0f) finish.transmission *= read(MAP_TRANSMISSION).rgb.x;
+    if (!front) finish.eta = 1.0f / finish.eta;
+    if (finish.translucency > 0.0f) {
+        finish.translucency *= read(MAP_TRANSLUCENCY).alpha;
+        finish.translucency_color = to_albedo(scene, finish.translucency_color * read(MAP_TRANSLUCENCY_COLOR).rgb * (material.tints_translucency ? base : splat(1.0f)));
+    }
+    if (largest(finish.sheen_color) > 0.0f) {
+        finish.sheen_color = to_albedo(scene, finish.sheen_color * read(MAP_SHEEN_COLOR).rgb);
+        finish.sheen_roughness *= read(MAP_SHEEN_ROUGHNESS).alpha;
+    }
+    if (finish.coat > 0.0f) finish.coat *= read(MAP_COAT).rgb.x, finish.coat_roughness *= read(MAP_COAT_ROUGHNESS).rgb.y;
+    return finish;
+}
+
+// A smooth or bumped normal can face away from the viewer near an outline.
+KERNEL_FN Vec3 facing_viewer(Vec3 normal, Vec3 direction) {
+    const f32 facing = -dot(normal, direction);
+    return facing < 0.01f ? unit_or(normal - direction * (0.01f - facing), -direction) : normal;
+}
+
+// A steep bump would mirror the view into the true surface, and be black.
+KERNEL_FN Vec3 mirroring_outwards(Vec3 normal, Vec3 face, Vec3 direction) {
+    const Vec3 mirrored = direction - normal * (2.0f * dot(direction, normal));
+    const f32 short_by = lesser(-0.9f * dot(direction, face), 0.1f) - dot(mirrored, face);
+    return short_by > 0.0f ? unit_or(unit_or(mirrored + face * short_by, face) - direction, normal) : normal;
+}
+
+// The ray is `width` across. Only the camera's rays filter emission: others must see what sampling it as a light does.
+KERNEL_FN Surface surface_at(const Scene& scene, const Hit& hit, Vec3 direction, f32 width, f32 dither, bool from_camera) {
     const HitFragment found(scene, hit);
     const Site site(scene, hit, found);
+    const Material& material = scene.materials[site.triangle.material];
+    const Footprint where = site.footprint(width, dither);
     const bool caged = hit.copy < scene.caged_count;
     Surface surface;
 
     Vec3 face = unit_or(site.world_face_normal, -direction);
-    if (dot(face, direction) > 0.0f) face = -face;
-    Vec3 normal = unit_or(cross(site.corner(1) - site.corner(0), site.corner(2) - site.corner(0)), face);
-    if (site.shape.normals) normal = unit_or(site.attribute(site.shape.normals), normal);
-    normal = unit_or(caged ? deformed_normal(scene, hit, site, normal) : map_normal(site.to_world, normal), face);
+    const bool behind = dot(face, direction) > 0.0f;
+    if (behind) face = -face;
+    surface.front = !RICH || behind == bool(flags_of(scene, hit.copy) & COPY_MIRRORED);
+    Vec3 at_rest = unit_or(cross(site.corner(1) - site.corner(0), site.corner(2) - site.corner(0)), face);
+    if (site.shape.normals) at_rest = unit_or(site.attribute(site.shape.normals), at_rest);
+    Vec3 normal = unit_or(caged ? deformed_normal(scene, hit, site, at_rest) : map_normal(site.to_world, at_rest), face);
     if (dot(normal, face) < 0.0f) normal = -normal;
-    // A smooth normal can face away from the viewer near an outline.
-    const f32 facing = -dot(normal, direction);
-    if (facing < 0.01f) normal = unit_or(normal - direction * (0.01f - facing), face);
     surface.face_normal = face;
-    surface.normal = normal;
+    surface.normal = surface.coat_normal = facing_viewer(normal, direction);
+    const Vec3 tint = caged ? scene.caged[hit.copy].tint : scene.rigid[hit.copy - scene.caged_count].tint;
+    surface.finish = finish_at(scene, site, material, where, tint, surface.front);
+    if (RICH && (material.maps[MAP_NORMAL] & material.maps[MAP_COAT_NORMAL]) != NONE && site.shape.uvs) {
+        const BumpFrame frame(site, at_rest, normal, surface.front);
+        const auto bumped = [&](u32 map) { return facing_viewer(frame.bumped(scene, material, map, where), direction); };
+        // A diffuse base loses little, and keeps its whole relief.
+        const Vec3 base = bumped(MAP_NORMAL);
+        surface.normal = unit(mix(base, mirroring_outwards(base, face, direction), greater(surface.finish.metallic, surface.finish.transmission)));
+        surface.coat_normal = mirroring_outwards(bumped(MAP_COAT_NORMAL), face, direction);
+    }
 
     // Backing off along the ray stays in space that it has crossed, even between a surface and a seam's
-    // overlap, where the normal would lead through the surface. The lift clears the rounding of both.
-    const Affine& map = site.to_world;
-    const Vec3 reach = hit.tet != NONE ? splat(2.0f) : greater(absolute(found.corner(0)), greater(absolute(found.corner(1)), absolute(found.corner(2))));
-    const f32 scale = largest(absolute(map.origin) + absolute(map.x) * reach.x + absolute(map.y) * reach.y + absolute(map.z) * reach.z);
-    const f32 lift = 32.0f * STEP * scale;
-    surface.position = map_point(map, site.local) - direction * lesser(lift / greater(-dot(face, direction), 1e-20f), hit.t);
+    // overlap, where the normal would lead through the surface.
+    surface.lift = site.lift(hit, found), surface.seam_gap = site.seam_gap(hit);
+    surface.position = site.position() - direction * lesser(surface.lift / greater(-dot(face, direction), 1e-20f), hit.t);
+    surface.beyond = site.position() - face * surface.lift;
 
-    const Material& material = scene.materials[site.triangle.material];
-    const Vec3 tint = caged ? scene.caged[hit.copy].tint : scene.rigid[hit.copy - scene.caged_count].tint;
-    const Vec2 uv = site.uv();
-    const Vec3 packed = read_texture(scene, material.metallic_roughness_texture, uv, false).rgb;
-    surface.base_color = lesser(site.base_color(scene, material).rgb * tint, splat(1.0f));
-    surface.emission = material.emission * read_texture(scene, material.emission_texture, uv, true).rgb;
-    surface.metallic = material.metallic * packed.z;
-    surface.roughness = material.roughness * packed.y;
-    surface.specular = material.specular;
+    surface.emission = RICH ? emission_at(scene, material, {where.uv, from_camera ? where.width : 0.0f, dither}) : splat(0.0f);
+    surface.source = found.fragment.source, surface.area = 0.5f * length(site.world_face_normal), surface.material = site.triangle.material;
     return surface;
 }

@@ -4,7 +4,7 @@
 // only other thing that a copy stores is its cage's vertices, which give every tet's transform.
 #pragma once
 #include "bvh/fit.h"
-#include "cage.h"
+#include "site.h"
 
 // A tet has one of its child's bits. It tells how the tet is traced.
 constexpr u32 CHILD_INSTANCED_TET = 1, CHILD_WORLD_TET = 2;
@@ -72,6 +72,9 @@ KERNEL_FN void update(const Scene& scene, const UpdateJob& job, u64 index) {
             break;
         case STAGE_PLACE:
             job.boxes[member] = place_copy(scene, scene.placed[member]);
+            break;
+        case STAGE_LOCATE:
+            job.points[member] = locate(scene, job.hits[member]);
             break;
         case STAGE_TOP_NODES:
             fit_node(job.nodes[job.first_node + part], [&](u32 child) { return node_bounds(job.nodes[child]); },

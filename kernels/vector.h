@@ -68,13 +68,6 @@ KERNEL_FN u32 reverse_bits(u32 x) {
 }
 #endif
 
-// An entry file for plain shots, with no world-space tets and no alpha, leaves out the code for both.
-#ifdef PLAIN_SHOT
-constexpr bool WORLD_TETS = false, ALPHA_TESTS = false;
-#else
-constexpr bool WORLD_TETS = true, ALPHA_TESTS = true;
-#endif
-
 constexpr f32 PI = 3.14159265358979f;
 constexpr f32 FAR = 1e30f;
 // The relative rounding error of f32.
@@ -92,6 +85,7 @@ struct Vec2 {
     f32 x, y;
 };
 KERNEL_FN Vec2 operator+(Vec2 a, Vec2 b) { return {a.x + b.x, a.y + b.y}; }
+KERNEL_FN Vec2 operator-(Vec2 a, Vec2 b) { return {a.x - b.x, a.y - b.y}; }
 KERNEL_FN Vec2 operator*(Vec2 a, f32 s) { return {a.x * s, a.y * s}; }
 
 struct Vec3 {

@@ -110,6 +110,7 @@ struct Walker {
 
     KERNEL_FN void enter_copy(const Scene& scene) {
         const Placed& placed = fetch(scene.placed + child.take_item());
+        if (hides_from(placed.contents, memory.collector.options)) return;
         const Ray& ray = memory.collector.ray;
         const auto into_frame = [&](Vec3 v) { return Vec3{dot(placed.rows[0], v), dot(placed.rows[1], v), dot(placed.rows[2], v)}; };
         const Vec3 origin = into_frame(ray.origin - placed.origin), direction = into_frame(ray.direction);
@@ -117,7 +118,7 @@ struct Walker {
             memory.outer[NEED_TET] = probe = BoxProbe::along(origin, direction, 2.0f * probe.pad, probe.near, probe.far);
             descend(placed.nodes, NEED_TET);
             memory.cage_nodes = nodes, memory.cage_vertices = placed.vertices, memory.leaves = reinterpret_cast<const CageLeaf*>(placed.items);
-            memory.shape = scene.shapes + (placed.contents >> 8);
+            memory.shape = scene.shapes + (placed.contents >> 9);
         } else if (placed.contents & PLACED_TRIANGLES) {
             vertices = placed.vertices, fragments = reinterpret_cast<const Fragment*>(placed.items);
             view.look_along(origin, direction, probe.near, probe.far, probe);

@@ -9,7 +9,7 @@ use std::sync::Once;
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
 /// Raise this when the same key would give another result.
-const REVISION: u32 = 3;
+const REVISION: u32 = 4;
 
 /// The hash of everything that a result depends on.
 #[derive(Clone)]

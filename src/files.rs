@@ -43,7 +43,7 @@ fn temporary_beside(path: &Path) -> io::Result<tempfile::NamedTempFile> {
         .tempfile_in(folder_of(path))
 }
 
-fn cannot_write(path: &Path, cause: &io::Error) -> Error {
+pub fn cannot_write(path: &Path, cause: &io::Error) -> Error {
     Error::Write(format!("cannot write {}: {cause}", path.display()))
 }
 

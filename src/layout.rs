@@ -11,12 +11,73 @@ kernel_layout! {
     const WRAP_MIRROR: u32 = 2;
     const LAMP_SUN: u32 = 0;
     const LAMP_POINT: u32 = 1;
+    const LAMP_SPHERE: u32 = 2;
+    const LAMP_RECTANGLE: u32 = 3;
+    /// What a GPU's rendering kernel is compiled for. World-space tets and alpha:
+    const FEATURE_IRREGULAR: u32 = 1;
+    /// Anything beyond opaque metals and plastics under suns and a sky, seen through a pinhole:
+    const FEATURE_RICH: u32 = 2;
+    /// More planes of film than the beauty:
+    const FEATURE_PASSES: u32 = 4;
+    const FEATURE_ALL: u32 = 7;
+    /// The kinds of ray, which a copy's flags may hide it from. They are OptiX's visibility masks too.
+    const RAY_CAMERA: u32 = 4;
+    const RAY_SHADOW: u32 = 8;
+    const RAY_DIFFUSE: u32 = 16;
+    const RAY_SPECULAR: u32 = 32;
+    const RAY_TRANSMISSION: u32 = 64;
+    /// A shadow ray from a shadow catcher.
+    const RAY_CATCHER: u32 = 128;
+    const RAY_KINDS: u32 = 252;
+    /// A copy's other flags.
+    const COPY_HOLDOUT: u32 = 256;
+    const COPY_CATCHER: u32 = 512;
+    const COPY_MIRRORED: u32 = 1024;
+    /// Its clip ends as it starts, so a shutter may stay open across the loop.
+    const COPY_SEAMLESS: u32 = 2048;
+    /// A material's textures, as `asset::Map`.
+    const MAP_BASE_COLOR: u32 = 0;
+    const MAP_METALLIC_ROUGHNESS: u32 = 1;
+    const MAP_EMISSION: u32 = 2;
+    const MAP_NORMAL: u32 = 3;
+    const MAP_SPECULAR: u32 = 4;
+    const MAP_SPECULAR_COLOR: u32 = 5;
+    const MAP_TRANSMISSION: u32 = 6;
+    const MAP_TRANSLUCENCY: u32 = 7;
+    const MAP_TRANSLUCENCY_COLOR: u32 = 8;
+    const MAP_SHEEN_COLOR: u32 = 9;
+    const MAP_SHEEN_ROUGHNESS: u32 = 10;
+    const MAP_COAT: u32 = 11;
+    const MAP_COAT_ROUGHNESS: u32 = 12;
+    const MAP_COAT_NORMAL: u32 = 13;
+    const MAP_COUNT: u32 = 14;
+    /// What a film can sum, in planes of four numbers a pixel. The squares of RGB, and the samples:
+    const PASS_MOMENTS: u32 = 0;
+    const PASS_ALBEDO: u32 = 1;
+    const PASS_NORMAL: u32 = 2;
+    /// Two planes: the light that could reach a catcher, the light that does, and its coverage; then the sky behind it.
+    const PASS_CATCHER: u32 = 3;
+    /// Eight planes: diffuse, specular and transmitted light, each direct and then indirect; emission; the background.
+    const PASS_SPLITS: u32 = 4;
+    const SPLIT_EMISSION: u32 = 6;
+    const SPLIT_BACKGROUND: u32 = 7;
+    /// For copies, assets and materials in turn: `MATTE_SLOTS` ids, each with its count of samples.
+    const PASS_MATTES: u32 = 5;
+    const MATTE_SLOTS: u32 = 12;
+    const PASS_COUNT: u32 = 6;
+    /// How direct light is found. Tests hold the other two against the first.
+    const STRATEGY_MIS: u32 = 0;
+    const STRATEGY_LIGHTS: u32 = 1;
+    const STRATEGY_BSDF: u32 = 2;
+    /// Intervals in `Scene::filter`.
+    const FILTER_STEPS: u32 = 256;
     /// In `Hit::fragment`: the fragment belongs to `Shape::world`, not `Shape::instanced`.
     const FRAGMENT_WORLD: u32 = 1 << 31;
     /// The overlap that closes a seam, in f32 steps (2^-24) of the distance from the camera.
     const SEAM_STEPS: u32 = 48;
-    /// Rows and columns of `Scene::ggx_albedo`.
+    /// Rows and columns of each of `Scene::albedos`: GGX's, sheen's, then glass's by index of refraction.
     const ALBEDO_SIZE: u32 = 32;
+    const GLASS_TABLES: u32 = 12;
     /// No BVH is deeper than this, which bounds the traversal stacks.
     const BVH_DEPTH: u32 = 14;
     /// In `BvhNode::valid`: the bits of the children that are nodes.
@@ -24,7 +85,7 @@ kernel_layout! {
     /// What a `Placed` copy's tree holds, with `PLACED_ALPHA` if a triangle there may be partly clear.
     const PLACED_TETS: u32 = 1;
     const PLACED_TRIANGLES: u32 = 2;
-    const PLACED_ALPHA: u32 = 4;
+    const PLACED_ALPHA: u32 = 256;
     /// The stages of a frame's update, in order. A thread serves a caged copy.
     const STAGE_WIND: u32 = 0;
     /// A vertex of a copy in the batch.
@@ -35,6 +96,8 @@ kernel_layout! {
     const STAGE_PLACE: u32 = 3;
     /// A node in one level of the top tree.
     const STAGE_TOP_NODES: u32 = 4;
+    /// Apart from those: a hit, whose point is found in this pose.
+    const STAGE_LOCATE: u32 = 5;
     /// A ray's options. Any hit will do, and only its `copy` tells anything: whether there is one.
     const TRACE_ANY: u32 = 1;
     /// Every surface is opaque.
@@ -45,9 +108,14 @@ kernel_layout! {
     const TRACE_WINDING: u32 = 8;
     /// For a list of rays: a hit names its source triangle, and the weights within that.
     const TRACE_SOURCE: u32 = 16;
-    /// The paths that each thread of the `cuda` back end owns, and the size of one.
+    /// With this seed, a blended surface stops the ray if it is at least half opaque.
+    const SEED_BY_HALF: u32 = u32::MAX;
+    /// The ray's kind, if it has one, lies this many bits up.
+    const TRACE_KIND_SHIFT: u32 = 8;
+    /// The paths that each thread of the `cuda` back end owns, and the size of one: plain, or with any feature that adds to it.
     const THREAD_PATHS: u32 = 2;
     const PATH_BYTES: u32 = 192;
+    const RICH_PATH_BYTES: u32 = 320;
     /// Validation's rays come in bundles, a thread to each.
     const BUNDLE_RAYS: u32 = 64;
     const FAULT_LEAK: u32 = 0;
@@ -158,11 +226,58 @@ kernel_layout! {
         channels: [u16; 4],
     }
 
+    struct Tangent {
+        direction: Vec3,
+        /// The bitangent is the normal crossed with the direction, times this.
+        sign: f32,
+    }
+
+    /// A cluster of lights. A node's first child follows it, and its second follows all below the first.
+    struct LightNode {
+        centre: Vec3,
+        /// The sum of their greatest intensities.
+        power: f32,
+        /// Half of the box's size.
+        half: Vec3,
+        leaves: u32,
+        /// No light leaves farther from the axis than the angle that has this cosine.
+        axis: Vec3,
+        spread: f32,
+        item: u32,
+        /// Whether it holds a lamp that a ray can cross.
+        has_area: u32,
+        /// If all are flat: the sine of the widest angle between the axis's line and a normal. Otherwise one.
+        tilt: f32,
+        unused: u32,
+    }
+
+    /// A fragment of an emissive triangle, in its tet's own space.
+    struct GlowPiece {
+        corners: [Vec3; 3],
+        tet: u32,
+        /// The share of the triangle that this piece and those before it cover.
+        covered: f32,
+    }
+
+    /// A mesh's emissive triangles, or null.
+    struct Glow {
+        /// Over source triangles, at rest.
+        nodes: Ptr<LightNode>,
+        /// Per source triangle: its node or `NONE` and, in a cage, where its pieces start.
+        leaves: Ptr<u32>,
+        starts: Ptr<u32>,
+        pieces: Ptr<GlowPiece>,
+        /// How far clips may take a triangle from its rest.
+        slack: f32,
+        unused: u32,
+    }
+
     /// What all copies of a mesh share. Absent attributes are null, as is the cage of a rigid mesh.
     /// In exact mode there are no tets, and the mesh's own vertices stand in for the cage's.
     struct Shape {
         positions: Ptr<Vec3>,
         normals: Ptr<Vec3>,
+        tangents: Ptr<Tangent>,
         uvs: Ptr<Vec2>,
         colors: Ptr<Color16>,
         triangles: Ptr<Triangle>,
@@ -179,6 +294,7 @@ kernel_layout! {
         truth: Binding,
         /// For a simulated cage, beside its keys: the mean map of the tets around each vertex.
         key_maps: Ptr<Affine>,
+        glow: Glow,
         /// How much of the wind's ripple the cage follows. A coarse one would only distort it.
         ripple: f32,
         cage_vertex_count: u32,
@@ -223,6 +339,8 @@ kernel_layout! {
         first_joint: u32,
         /// `NONE` unless the mesh or the cage has keys.
         clip: u32,
+        flags: u32,
+        unused: u32,
     }
 
     /// Where a copy is in its wind's cycles this frame, each in [0, 1).
@@ -237,6 +355,7 @@ kernel_layout! {
         shape: u32,
         /// It has collapsed to a line or a point.
         hidden: u32,
+        flags: u32,
     }
 
     /// An item of the top level: a copy, with all that a ray needs to enter it.
@@ -250,48 +369,82 @@ kernel_layout! {
         items: u64,
         /// As in `Hit`.
         copy: u32,
-        /// What it holds in the low byte, and its shape above that.
+        /// What it holds and the rays that it hides from in the low nine bits, and its shape above those.
         contents: u32,
     }
 
     struct Texture {
+        /// Every level of its pyramid, each from its start.
         texels: Ptr<u32>,
+        /// Takes a mesh's coordinates to the texture's, by its columns.
+        transform: [Vec2; 3],
         width: u32,
         height: u32,
         wrap: [u32; 2],
         nearest: u32,
-        unused: u32,
+        srgb: u32,
+        /// Texels to a unit of the mesh's coordinates.
+        density: f32,
+        /// Scales a normal map's slopes.
+        strength: f32,
+        levels: u32,
+        starts: [u32; 15],
     }
 
-    struct Material {
+    /// What the BSDF is made from. docs/look.md gives the meanings.
+    struct Finish {
         base_color: Vec3,
-        alpha: f32,
-        emission: Vec3,
         metallic: f32,
         roughness: f32,
         specular: f32,
-        alpha_mode: u32,
-        alpha_cutoff: f32,
-        base_color_texture: u32,
-        metallic_roughness_texture: u32,
-        emission_texture: u32,
+        /// What a dielectric reflects head on.
+        reflectance: Vec3,
+        /// The index of refraction beyond the surface, over that on the viewer's side.
+        eta: f32,
+        transmission: f32,
+        /// The surface bounds a solid, and so refracts.
+        solid: u32,
+        translucency: f32,
+        translucency_color: Vec3,
+        sheen_color: Vec3,
+        sheen_roughness: f32,
+        coat: f32,
+        coat_roughness: f32,
     }
 
-    /// A sun, or a point light with an optional cone.
+    struct Material {
+        finish: Finish,
+        alpha: f32,
+        emission: Vec3,
+        /// Per unit of length inside a solid, in the film's colour space.
+        absorption: Vec3,
+        /// The base colour multiplies the translucency's.
+        tints_translucency: u32,
+        alpha_mode: u32,
+        alpha_cutoff: f32,
+        maps: [u32; MAP_COUNT as usize],
+    }
+
+    /// A sun, a point with an optional cone, a sphere or a rectangle.
     struct Lamp {
         kind: u32,
         position: Vec3,
         /// The way that the light travels.
         direction: Vec3,
-        /// A sun's irradiance, or a point's intensity.
+        /// A sun's irradiance, or any other's greatest intensity.
         power: Vec3,
+        /// From a rectangle's centre to its sides.
+        sides: [Vec3; 2],
         /// One minus the cosine of a sun's angular radius.
         spread: f32,
+        radius: f32,
         /// The cone passes saturate(cosine * cone_scale + cone_offset), squared.
         cone_scale: f32,
         cone_offset: f32,
         /// Zero for no limit.
         range: f32,
+        /// To the camera.
+        visible: u32,
     }
 
     /// A constant sky if `texels` is null.
@@ -303,14 +456,20 @@ kernel_layout! {
         width: u32,
         height: u32,
         color: Vec3,
-        unused: u32,
+        /// About +Y, in whole turns.
+        turn: f32,
     }
 
-    /// A pinhole at the origin. `right` and `up` reach the picture's edges from `forward`.
+    /// At the origin. `right` and `up` reach the picture's edges from `forward`.
     struct Camera {
         right: Vec3,
         up: Vec3,
         forward: Vec3,
+        orthographic: u32,
+        lens_radius: f32,
+        focus: f32,
+        /// A pixel's height one unit ahead or, if it is orthographic, anywhere.
+        pixel_size: f32,
     }
 
     struct Ray {
@@ -336,10 +495,20 @@ kernel_layout! {
     struct Scene {
         origin: [f64; 3],
         time: f64,
+        /// The middle of the shutter.
+        frame_time: f64,
         shapes: Ptr<Shape>,
         materials: Ptr<Material>,
         textures: Ptr<Texture>,
+        /// The suns come first.
         lamps: Ptr<Lamp>,
+        /// Over the other lamps and, counting on from all lamps, the copies that glow. It may be null.
+        light_nodes: Ptr<LightNode>,
+        /// Each of those items' node, or `NONE`.
+        light_leaves: Ptr<u32>,
+        /// Cryptomatte's ids: each copy's own and its asset's, and each material's.
+        copy_ids: Ptr<u32>,
+        material_ids: Ptr<u32>,
         caged: Ptr<CagedCopy>,
         rigid: Ptr<RigidCopy>,
         joints: Ptr<Affine>,
@@ -351,15 +520,23 @@ kernel_layout! {
         /// Per shape: set if this pose traces any of its tets in world space.
         wants_world: Ptr<u32>,
         srgb_to_linear: Ptr<f32>,
-        ggx_albedo: Ptr<Vec2>,
+        albedos: Ptr<Vec2>,
+        /// The inverse of the pixel filter's cumulative weight.
+        filter: Ptr<f32>,
         /// The back end's top level: an OptiX handle, or the address of BVH nodes.
         top: u64,
         placed: Ptr<Placed>,
         environment: Environment,
         camera: Camera,
+        /// From linear Rec.709 to the film's colour space, by its columns.
+        to_film: [Vec3; 3],
+        /// The sum of the suns' mean irradiances.
+        sun_total: f32,
+        sun_count: u32,
         lamp_count: u32,
         tet_count: u32,
         caged_count: u32,
+        unused: u32,
     }
 
     /// One stage of a frame's update, for `width` threads on each of `count` copies.
@@ -371,6 +548,8 @@ kernel_layout! {
         leaves: Ptr<CageLeaf>,
         /// Beside `Scene::placed`.
         boxes: Ptr<Bounds>,
+        hits: Ptr<Hit>,
+        points: Ptr<Vec3>,
         stage: u32,
         count: u32,
         width: u32,
@@ -387,14 +566,28 @@ kernel_layout! {
         next_pixel: Ptr<u32>,
         /// And the address of room for every thread's paths.
         paths: u64,
+        /// The film's size, and its corner in the picture, as two's complement.
         width: u32,
         height: u32,
+        left: u32,
+        top: u32,
+        picture: Vec2,
         first_sample: u32,
         sample_count: u32,
         seed: u32,
         bounces: u32,
+        /// For diffuse, specular and transmitted bounces.
+        bounce_limits: [u32; 3],
+        /// For direct and indirect light.
+        clamps: [f32; 2],
+        /// A pixel stops once its noise is below this, if it has `least_samples`.
+        noise: f32,
+        least_samples: u32,
         transparent: u32,
-        unused: u32,
+        strategy: u32,
+        /// Each pass's first plane, or zero, which is the beauty's.
+        passes: [u32; PASS_COUNT as usize],
+        planes: u32,
     }
 
     struct Probe {

@@ -11,6 +11,7 @@ mod backend;
 mod bench;
 mod cache;
 mod cli;
+mod color;
 mod cook;
 mod detail;
 mod error;

@@ -1,7 +1,14 @@
 // The GGX microfacet distribution. Directions are local, with the normal along z.
 #pragma once
 #include "random.h"
-#include "texture.h"
+
+KERNEL_FN Vec3 reflect(Vec3 out, Vec3 h) { return h * (2.0f * dot(out, h)) - out; }
+KERNEL_FN Vec3 flipped(Vec3 w) { return {w.x, w.y, -w.z}; }
+
+// A BSDF times the cosine, and the density of drawing that direction.
+struct Lobe {
+    f32 value, pdf;
+};
 
 struct Ggx {
     f32 alpha;
@@ -19,42 +26,22 @@ struct Ggx {
     KERNEL_FN f32 visibility(Vec3 out, Vec3 in) const { return 0.5f / (in.z * stretched(out) + out.z * stretched(in)); }
 
     // Dupuy and Benyoub, "Sampling Visible GGX Normals with Spherical Caps" (2023).
-    KERNEL_FN Vec3 sample(Vec3 out, Vec2 u) const {
+    KERNEL_FN Vec3 sample_normal(Vec3 out, Vec2 u) const {
         const Vec3 view = unit({alpha * out.x, alpha * out.y, out.z});
         const Vec3 half = sample_cone(1.0f + view.z, u) + view;
-        const Vec3 h = unit_or({alpha * half.x, alpha * half.y, half.z}, {0.0f, 0.0f, 1.0f});
-        return h * (2.0f * dot(out, h)) - out;
+        return unit_or({alpha * half.x, alpha * half.y, half.z}, {0.0f, 0.0f, 1.0f});
     }
 
+    KERNEL_FN Vec3 sample(Vec3 out, Vec2 u) const { return reflect(out, sample_normal(out, u)); }
+
+    // Of the reflection about h.
     KERNEL_FN f32 pdf(Vec3 out, Vec3 h) const { return 0.5f * density(h) / (out.z + stretched(out)); }
+
+    // Reflection with no Fresnel term. Both directions are above the surface.
+    KERNEL_FN Lobe mirror(Vec3 out, Vec3 in, Vec3 h) const { return {density(h) * visibility(out, in) * in.z, pdf(out, h)}; }
 };
 
 KERNEL_FN f32 schlick_weight(f32 cosine) {
     const f32 m = saturate01(1.0f - cosine);
     return square(square(m)) * m;
-}
-
-// The lobe reflects f0 * x + y of the light from one direction. Columns step the square root of
-// the cosine, and rows the roughness.
-KERNEL_FN Vec2 integrate_ggx_albedo(u32 column, u32 row) {
-    const f32 cosine = greater(square(f32(column) / f32(ALBEDO_SIZE - 1)), 1e-4f);
-    const Ggx ggx(f32(row) / f32(ALBEDO_SIZE - 1));
-    const Vec3 out = {root(1.0f - square(cosine)), 0.0f, cosine};
-    constexpr u32 SAMPLES = 512;
-    Vec2 sum = {0.0f, 0.0f};
-    for (u32 i = 0; i < SAMPLES; ++i) {
-        const Vec3 in = ggx.sample(out, {(f32(i) + 0.5f) / SAMPLES, 0.5f * (to_unit(reverse_bits(i)) + 0.5f / SAMPLES)});
-        if (in.z <= 0.0f) continue;
-        const f32 weight = 2.0f * ggx.visibility(out, in) * in.z * (out.z + ggx.stretched(out));
-        const f32 edge = schlick_weight(dot(out, unit(out + in)));
-        sum = sum + Vec2{1.0f - edge, edge} * weight;
-    }
-    return sum * (1.0f / SAMPLES);
-}
-
-KERNEL_FN Vec2 ggx_albedo(const Vec2* table, f32 cosine, f32 roughness) {
-    constexpr f32 LAST = f32(ALBEDO_SIZE - 1);
-    return bilinear(root(saturate01(cosine)) * LAST + 0.5f, saturate01(roughness) * LAST + 0.5f, [&](int x, int y) {
-        return table[wrap_index(y, ALBEDO_SIZE, WRAP_CLAMP) * ALBEDO_SIZE + wrap_index(x, ALBEDO_SIZE, WRAP_CLAMP)];
-    });
 }

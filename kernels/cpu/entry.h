@@ -25,7 +25,7 @@ static void trace_probe(const Scene* scene, const RayJob* job, u64 index) {
 
 static void test_one_bundle(const Scene* scene, const SeamJob* job, u32 bundle) { test_bundle(*scene, *job, OwnQuery{*scene}, bundle); }
 
-static void albedo_cell(u32 column, u32 row, Vec2* albedo) { *albedo = integrate_ggx_albedo(column, row); }
+static void albedo_cell(u32 table, u32 column, u32 row, Vec2* albedo) { *albedo = integrate_albedo(table, column, row); }
 
 static void phases_at(const CagedCopy* copy, f64 time, WindPhases* phases) { *phases = wind_phases(*copy, time); }
 

@@ -1,32 +1,42 @@
 // Lets tests draw from each sampler and ask for its density. The product links none of this.
-#include "bsdf/metallic_roughness.h"
+#include "bsdf/layered.h"
+#include "light/any.h"
 #include "light/environment.h"
-#include "light/lamp.h"
 
 struct Lobes {
-    Vec3 out, base_color;
-    f32 metallic, roughness;
+    Finish finish;
+    Vec3 out, coat_normal;
 };
 
-static MetallicRoughness bsdf(const Scene& scene, const Lobes& lobes) {
-    return {scene.ggx_albedo, lobes.out, lobes.base_color, lobes.metallic, lobes.roughness, 1.0f};
-}
+static Bsdf bsdf(const Scene& scene, const Lobes& lobes) { return {scene.albedos, lobes.finish, lobes.out, lobes.coat_normal}; }
 
 extern "C" {
 
 void tetrace_sobol(u32 seed, u32 index, u32 dimension, Vec2* pair) { *pair = Sampler{seed, index, dimension}.next_pair(); }
 
-void tetrace_sample_bsdf(const Scene* scene, const Lobes* lobes, const Vec3* u, Vec3* in) {
-    *in = bsdf(*scene, *lobes).sample(u->z, {u->x, u->y});
+bool tetrace_sample_bsdf(const Scene* scene, const Lobes* lobes, const Vec3* u, Vec3* in) {
+    const u32 kind = bsdf(*scene, *lobes).sample(u->z, {u->x, u->y}, *in);
+    return kind && (kind == RAY_TRANSMISSION) == (in->z < 0.0f);
 }
 
-f32 tetrace_bsdf_pdf(const Scene* scene, const Lobes* lobes, const Vec3* in) { return bsdf(*scene, *lobes).evaluate(*in).pdf; }
+void tetrace_evaluate_bsdf(const Scene* scene, const Lobes* lobes, const Vec3* in, Scattering* scattering) {
+    *scattering = bsdf(*scene, *lobes).evaluate(*in, in->z < 0.0f);
+}
 
 void tetrace_sample_sky(const Scene* scene, const Vec3* u, LightSample* sample) { *sample = sample_sky(scene->environment, {u->x, u->y}); }
 
 f32 tetrace_sky_pdf(const Scene* scene, const Vec3* direction) { return sky_towards(scene->environment, *direction).pdf; }
 
-void tetrace_sample_lamps(const Scene* scene, const Vec3* u, LightSample* sample) {
-    *sample = sample_lamps(*scene, splat(0.0f), total_irradiance(*scene, splat(0.0f)), u->z, {u->x, u->y});
+void tetrace_sample_lights(const Scene* scene, const Vec3* u, LightSample* sample) {
+    *sample = sample_lights(*scene, {}, {u->z, hash(bits_of(u->z), bits_of(u->x))}, {u->x, u->y});
+}
+
+// As the integrator finds it for a ray from the origin that ends in `hit`.
+f32 tetrace_lights_pdf(const Scene* scene, const Vec3* direction, const Hit* hit) {
+    f32 sum = 0.0f;
+    suns_towards(*scene, *direction, [&](const Lamp&, Vec3, f32 pdf) { sum += pdf; });
+    lamps_along(*scene, {}, *direction, FAR, [&](const Lamp&, f32, f32 pdf) { sum += pdf; });
+    if (hit->copy != NONE) sum += emission_pdf(*scene, {}, *hit, surface_at(*scene, *hit, *direction, 0.0f, 0.0f, false), *direction);
+    return sum;
 }
 }

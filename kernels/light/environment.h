@@ -1,10 +1,10 @@
-// The sky: constant, or a latitude-longitude image with -Z at its centre and +Y at its top.
+// The sky: constant, or a latitude-longitude image with +Y at its top and, until it is turned, -Z at its centre.
 #pragma once
 #include "light/sample.h"
 #include "texture.h"
 
-KERNEL_FN Vec2 sky_position(Vec3 d) {
-    return {saturate01(0.5f + MATH(atan2f)(d.x, -d.z) / (2.0f * PI)), saturate01(MATH(atan2f)(root(d.x * d.x + d.z * d.z), d.y) / PI)};
+KERNEL_FN Vec2 sky_position(const Environment& sky, Vec3 d) {
+    return {wrap_coordinate(0.5f + sky.turn + MATH(atan2f)(d.x, -d.z) / (2.0f * PI), WRAP_REPEAT), saturate01(MATH(atan2f)(root(d.x * d.x + d.z * d.z), d.y) / PI)};
 }
 
 KERNEL_FN Vec3 sky_texel(const Environment& sky, Vec2 at) {
@@ -27,7 +27,7 @@ struct SkyLight {
 // A constant sky is never sampled: scattered rays already find it as well as any could.
 KERNEL_FN SkyLight sky_towards(const Environment& sky, Vec3 d) {
     if (!sky.texels) return {sky.color, 0.0f};
-    const Vec2 at = sky_position(d);
+    const Vec2 at = sky_position(sky, d);
     const u32 column = wrap_index(int(at.x * f32(sky.width)), sky.width, WRAP_CLAMP);
     const u32 row = wrap_index(int(at.y * f32(sky.height)), sky.height, WRAP_CLAMP);
     return {sky_texel(sky, at), sky_cell_pdf(sky, column, row, root(d.x * d.x + d.z * d.z))};
@@ -50,6 +50,6 @@ KERNEL_FN LightSample sample_sky(const Environment& sky, Vec2 u) {
     const u32 column = invert_cdf(sky.column_cdf + u64(row) * (sky.width + 1), sky.width, u.x);
     const f32 sine = sin_turns(0.5f * u.y);
     const f32 pdf = sky_cell_pdf(sky, column, row, sine);
-    const Vec3 direction = {sine * sin_turns(u.x - 0.5f), cos_turns(0.5f * u.y), -sine * cos_turns(u.x - 0.5f)};
+    const Vec3 direction = {sine * sin_turns(u.x - 0.5f - sky.turn), cos_turns(0.5f * u.y), -sine * cos_turns(u.x - 0.5f - sky.turn)};
     return {direction, FAR, sky_texel(sky, u) / pdf, pdf};
 }

@@ -1,55 +1,61 @@
-// Suns, points and spots, as KHR_lights_punctual defines them. A sun may also have a disc.
+// Points and spots as KHR_lights_punctual defines them, spheres, and one-sided rectangles. None casts a shadow.
 #pragma once
 #include "layout.h"
 #include "light/sample.h"
 #include "random.h"
 
-// The irradiance on a surface at `position` that faces the lamp.
-KERNEL_FN Vec3 lamp_irradiance(const Lamp& lamp, Vec3 position) {
-    if (lamp.kind == LAMP_SUN) return lamp.power;
-    const Vec3 away = position - lamp.position;
-    const f32 distance2 = greater(dot(away, away), 1e-20f);
-    const f32 cone = square(saturate01(dot(away, lamp.direction) / root(distance2) * lamp.cone_scale + lamp.cone_offset));
+// One minus the cosine of a sphere's angular radius; zero from inside it.
+KERNEL_FN f32 sphere_spread(const Lamp& lamp, Vec3 towards) {
+    const f32 sine2 = square(lamp.radius) / dot(towards, towards);
+    return sine2 < 1.0f ? sine2 / (1.0f + root(1.0f - sine2)) : 0.0f;
+}
+
+KERNEL_FN f32 rectangle_area(const Lamp& lamp) { return 4.0f * length(lamp.sides[0]) * length(lamp.sides[1]); }
+
+KERNEL_FN Vec3 lamp_radiance(const Lamp& lamp) { return lamp.power / (lamp.kind == LAMP_SPHERE ? PI * square(lamp.radius) : rectangle_area(lamp)); }
+
+KERNEL_FN f32 to_sphere(const Lamp& lamp, Vec3 towards, Vec3 direction) {
+    const Vec3 aside = cross(towards, direction);
+    return dot(towards, direction) - root(square(lamp.radius) - dot(aside, aside));
+}
+
+KERNEL_FN LightSample sample_lamp(const Lamp& lamp, Vec3 position, Vec2 u) {
+    Vec3 towards = lamp.position - position;
+    if (lamp.kind == LAMP_SPHERE) {
+        const f32 spread = sphere_spread(lamp, towards);
+        if (!(spread > 0.0f)) return {};
+        const Vec3 direction = Basis(unit(towards)).to_world(sample_cone(spread, u));
+        return {direction, to_sphere(lamp, towards, direction), lamp_radiance(lamp) * (2.0f * PI * spread), 1.0f / (2.0f * PI * spread)};
+    }
+    if (lamp.kind == LAMP_RECTANGLE) towards += lamp.sides[0] * (2.0f * u.x - 1.0f) + lamp.sides[1] * (2.0f * u.y - 1.0f);
+    const Vec3 direction = unit_or(towards, lamp.direction);
+    const f32 distance2 = greater(dot(towards, towards), 1e-20f), cosine = -dot(direction, lamp.direction);
+    if (lamp.kind == LAMP_RECTANGLE) {
+        if (!(cosine > 0.0f)) return {};
+        return {direction, root(distance2), lamp.power * (cosine / distance2), distance2 / (cosine * rectangle_area(lamp))};
+    }
+    const f32 cone = square(saturate01(cosine * lamp.cone_scale + lamp.cone_offset));
     const f32 window = lamp.range > 0.0f ? saturate01(1.0f - square(distance2 / square(lamp.range))) : 1.0f;
-    return lamp.power * (cone * window / distance2);
+    return {direction, root(distance2), lamp.power * (cone * window / distance2), 0.0f};
 }
 
-KERNEL_FN f32 total_irradiance(const Scene& scene, Vec3 position) {
-    f32 total = 0.0f;
-    for (u32 i = 0; i < scene.lamp_count; ++i) total += mean(lamp_irradiance(scene.lamps[i], position));
-    return total;
-}
+struct LampCrossing {
+    f32 t;
+    // With which `sample_lamp` draws this direction; zero if the ray misses.
+    f32 pdf;
+};
 
-KERNEL_FN f32 sun_disc_pdf(const Lamp& sun) { return 1.0f / (2.0f * PI * sun.spread); }
-
-// Picks one lamp, in proportion to its share of `total`, the irradiance of them all.
-KERNEL_FN LightSample sample_lamps(const Scene& scene, Vec3 position, f32 total, f32 pick, Vec2 u) {
-    u32 chosen = 0;
-    f32 remaining = pick * total;
-    for (u32 i = 0; i < scene.lamp_count && remaining >= 0.0f; ++i) {
-        const f32 share = mean(lamp_irradiance(scene.lamps[i], position));
-        if (share > 0.0f) chosen = i;
-        remaining -= share;
+KERNEL_FN LampCrossing cross_lamp(const Lamp& lamp, Vec3 origin, Vec3 direction) {
+    const Vec3 towards = lamp.position - origin;
+    if (lamp.kind == LAMP_SPHERE) {
+        const Vec3 aside = cross(towards, direction);
+        const f32 spread = sphere_spread(lamp, towards);
+        if (!(spread > 0.0f && dot(towards, direction) > 0.0f && dot(aside, aside) < square(lamp.radius))) return {};
+        return {to_sphere(lamp, towards, direction), 1.0f / (2.0f * PI * spread)};
     }
-    const Lamp& lamp = scene.lamps[chosen];
-    const Vec3 irradiance = lamp_irradiance(lamp, position);
-    const f32 chance = mean(irradiance) / total;
-    if (lamp.kind == LAMP_SUN) {
-        const Vec3 direction = Basis(-lamp.direction).to_world(sample_cone(lamp.spread, u));
-        return {direction, FAR, irradiance / chance, lamp.spread > 0.0f ? chance * sun_disc_pdf(lamp) : 0.0f};
-    }
-    const Vec3 towards = lamp.position - position;
-    return {unit_or(towards, lamp.direction), length(towards), irradiance / chance, 0.0f};
-}
-
-// The light of the suns' discs along a ray that was scattered with density `pdf`, weighted by MIS.
-KERNEL_FN Vec3 suns_towards(const Scene& scene, Vec3 direction, f32 total, f32 pdf) {
-    Vec3 sum = splat(0.0f);
-    for (u32 i = 0; i < scene.lamp_count; ++i) {
-        const Lamp& lamp = scene.lamps[i];
-        const Vec3 chord = direction + lamp.direction;
-        if (lamp.kind != LAMP_SUN || !(0.5f * dot(chord, chord) < lamp.spread) || !(total > 0.0f)) continue;
-        sum += lamp.power * (sun_disc_pdf(lamp) * mis_weight(pdf, mean(lamp.power) / total * sun_disc_pdf(lamp)));
-    }
-    return sum;
+    const f32 cosine = -dot(direction, lamp.direction), t = -dot(towards, lamp.direction) / cosine;
+    if (!(cosine > 0.0f && t > 0.0f)) return {};
+    for (const Vec3& side : lamp.sides)
+        if (!(absolute(dot(direction * t - towards, side)) < dot(side, side))) return {};
+    return {t, square(t) / (cosine * rectangle_area(lamp))};
 }

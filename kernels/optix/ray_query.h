@@ -31,7 +31,8 @@ KERNEL_FN Hit hit_on(u32 piece, f32 t, Vec2 at, u32 fragment) {
 struct OptixQuery {
     KERNEL_FN bool trace(const Ray& ray, u32 options, u32 seed, Hit& hit) const {
         const u32 flags = (options & TRACE_ANY ? optix::RAY_FIRST_HIT : 0u) | (options & TRACE_SOLID ? optix::RAY_NO_ANY_HIT : 0u);
-        optix::traverse(launch.scene.top, ray, options & TRACE_REFERENCE ? MASK_REFERENCE : MASK_RENDERED, flags, options, seed);
+        const u32 kind = options >> TRACE_KIND_SHIFT;
+        optix::traverse(launch.scene.top, ray, options & TRACE_REFERENCE ? MASK_REFERENCE : kind ? kind : MASK_RENDERED, flags, options, seed);
         hit = no_hit();
         if (!optix::found_hit()) return false;
         hit.copy = 0;
@@ -59,6 +60,7 @@ extern "C" __global__ void __intersection__tet() {
     Collector collector = Collector::of({optix::world_ray(), optix::payload(PAYLOAD_OPTIONS), optix::payload(PAYLOAD_SEED)});
     const Hit named = hit_on(optix::instance_id() + optix::primitive(), 0.0f, {}, 0);
     const PosedTet posed = posed_tet(scene, named.copy, named.tet);
+    if (hides_from(posed.copy.flags, collector.options)) return;
     MicroView view;
     BoxProbe probe;
     ProbeUnits units;

@@ -124,7 +124,7 @@ template <class Query> struct Bundle {
         const Material& material = scene.materials[twin.triangle.material];
         const bool same_layer = place.source == HitFragment(scene, truth).fragment.source &&
                                 dot(unit(twin.world_face_normal), ray.direction) * dot(unit(site.world_face_normal), ray.direction) > 1e-4f &&
-                                twin.base_color(scene, material).alpha == site.base_color(scene, material).alpha;
+                                twin.base_color(scene, material, twin.footprint()).alpha == site.base_color(scene, material, site.footprint()).alpha;
         if (same_layer || place.overhang() > 1.001f * shape.derived_epsilon) record(FAULT_DOUBLE_HIT, {ray, 0, draw}, place);
     }
 

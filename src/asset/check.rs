@@ -60,9 +60,12 @@ impl Mesh {
             vertices.max(self.triangles.len()) <= MAX_TRIANGLES,
             "a mesh has over {MAX_TRIANGLES} triangles or vertices"
         );
-        for (name, count) in
-            [("normals", self.normals.len()), ("UVs", self.uvs.len()), ("colours", self.colors.len())]
-        {
+        for (name, count) in [
+            ("normals", self.normals.len()),
+            ("tangents", self.tangents.len()),
+            ("UVs", self.uvs.len()),
+            ("colours", self.colors.len()),
+        ] {
             ensure!(count == 0 || count == vertices, "a mesh has {vertices} positions but {count} {name}");
         }
         if let Some(vertex) =
@@ -108,11 +111,22 @@ impl Channel {
 
 impl Asset {
     pub fn check(&self) -> Result<(), String> {
+        self.check_contents()?;
+        ensure!(self.triangles() > 0, "it holds no triangles");
+        Ok(())
+    }
+
+    /// All but that it has something to show.
+    pub fn check_contents(&self) -> Result<(), String> {
         let rig = &self.rig;
         let nodes = rig.nodes.len();
         for mesh in self.meshes.iter().chain(&self.deforming) {
             mesh.check_geometry()?;
             mesh.binding.check(mesh.positions.len(), rig)?;
+            ensure!(
+                mesh.binding.spans.iter().all(|span| span.count == span.steps),
+                "a mesh lacks a key for each step"
+            );
             ensure!(!mesh.triangles.is_empty(), "it holds no triangles");
             ensure!(
                 mesh.materials.iter().all(|&index| (index as usize) < self.materials.len()),
@@ -132,7 +146,6 @@ impl Asset {
             self.parts.iter().all(|part| (part.mesh as usize) < self.meshes.len()),
             "a part's mesh is missing"
         );
-        ensure!(self.triangles() > 0, "it holds no triangles");
 
         let mut used = (self.parts.iter().map(|part| part.node))
             .chain(rig.joints.iter().map(|joint| joint.node))
@@ -155,20 +168,13 @@ impl Asset {
         }
 
         for material in &self.materials {
-            let factors = [
-                material.metallic,
-                material.roughness,
-                material.specular,
-                material.base_color.min_element(),
-                material.emission.min_element(),
-            ];
-            let sound = material.base_color.is_finite()
-                && material.emission.is_finite()
-                && factors.iter().all(|&x| x >= 0.0);
-            ensure!(sound, "material `{}` has a factor that is negative or not a number", material.name);
-            let mut textures = material.textures().into_iter().flatten();
             ensure!(
-                textures.all(|texture| (texture.image as usize) < self.images.len()),
+                material.is_sound(),
+                "material `{}` has a factor that is negative or not a number",
+                material.name
+            );
+            ensure!(
+                material.textures.iter().all(|(_, texture)| (texture.image as usize) < self.images.len()),
                 "material `{}` lacks an image",
                 material.name
             );

@@ -1,6 +1,6 @@
 //! Materials and their images, with the meanings that glTF gives them.
 
-use glam::{Vec3, Vec4};
+use glam::{Affine2, Vec3, Vec4};
 use serde::{Deserialize, Serialize};
 use std::io::Cursor;
 
@@ -14,11 +14,54 @@ pub struct Material {
     pub roughness: f32,
     /// The weight of a dielectric's reflection; zero leaves it purely diffuse.
     pub specular: f32,
+    pub specular_color: Vec3,
+    pub ior: f32,
+    /// The share of the base that is glass.
+    pub transmission: f32,
+    /// Its surface bounds a solid, where glass refracts and absorbs. Otherwise it is a thin sheet.
+    pub solid: bool,
+    /// What white becomes over `attenuation_distance` inside the solid, in the shot's units.
+    pub attenuation_color: Vec3,
+    pub attenuation_distance: Option<f32>,
+    /// The share of the diffuse base that passes through, as light does through a leaf.
+    pub translucency: f32,
+    pub translucency_color: Vec3,
+    /// The base colour multiplies that colour.
+    pub tints_translucency: bool,
+    pub sheen_color: Vec3,
+    pub sheen_roughness: f32,
+    pub clearcoat: f32,
+    pub clearcoat_roughness: f32,
     pub emission: Vec3,
     pub alpha: Alpha,
-    pub base_color_texture: Option<Texture>,
-    pub metallic_roughness_texture: Option<Texture>,
-    pub emission_texture: Option<Texture>,
+    pub textures: Vec<(Map, Texture)>,
+}
+
+/// What a texture multiplies. The layout's `MAP_` constants number them alike.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Map {
+    BaseColor,
+    MetallicRoughness,
+    Emission,
+    Normal,
+    Specular,
+    SpecularColor,
+    Transmission,
+    Translucency,
+    TranslucencyColor,
+    SheenColor,
+    SheenRoughness,
+    Clearcoat,
+    ClearcoatRoughness,
+    ClearcoatNormal,
+}
+
+impl Map {
+    /// Its RGB is encoded as sRGB. The others hold linear data.
+    pub fn is_color(self) -> bool {
+        use Map::*;
+        matches!(self, BaseColor | Emission | SpecularColor | TranslucencyColor | SheenColor)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,11 +71,27 @@ pub enum Alpha {
     Blend,
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Texture {
     pub image: u32,
     pub wrap: [Wrap; 2],
     pub nearest: bool,
+    /// From the mesh's coordinates to the image's.
+    pub transform: Affine2,
+    /// Scales a normal map's slopes.
+    pub strength: f32,
+}
+
+impl Default for Texture {
+    fn default() -> Self {
+        Self {
+            image: 0,
+            wrap: Default::default(),
+            nearest: false,
+            transform: Affine2::IDENTITY,
+            strength: 1.0,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -58,11 +117,22 @@ impl Material {
             metallic: 0.0,
             roughness,
             specular: 1.0,
+            specular_color: Vec3::ONE,
+            ior: 1.5,
+            transmission: 0.0,
+            solid: false,
+            attenuation_color: Vec3::ONE,
+            attenuation_distance: None,
+            translucency: 0.0,
+            translucency_color: Vec3::ONE,
+            tints_translucency: false,
+            sheen_color: Vec3::ZERO,
+            sheen_roughness: 0.0,
+            clearcoat: 0.0,
+            clearcoat_roughness: 0.0,
             emission: Vec3::ZERO,
             alpha: Alpha::Opaque,
-            base_color_texture: None,
-            metallic_roughness_texture: None,
-            emission_texture: None,
+            textures: vec![],
         }
     }
 
@@ -71,8 +141,38 @@ impl Material {
         Self::dielectric("default", Vec3::splat(if painted { 1.0 } else { 0.6 }), 0.6)
     }
 
-    pub fn textures(&self) -> [Option<Texture>; 3] {
-        [self.base_color_texture, self.metallic_roughness_texture, self.emission_texture]
+    /// Whether every factor is a number, and none is negative.
+    pub fn is_sound(&self) -> bool {
+        let colors = [
+            self.base_color.truncate(),
+            self.specular_color,
+            self.attenuation_color,
+            self.translucency_color,
+            self.sheen_color,
+            self.emission,
+        ];
+        let factors = [
+            self.base_color.w,
+            self.metallic,
+            self.roughness,
+            self.specular,
+            self.ior,
+            self.transmission,
+            self.attenuation_distance.unwrap_or(1.0),
+            self.translucency,
+            self.sheen_roughness,
+            self.clearcoat,
+            self.clearcoat_roughness,
+        ];
+        colors
+            .iter()
+            .flat_map(Vec3::to_array)
+            .chain(factors)
+            .all(|factor| factor >= 0.0 && factor.is_finite())
+            && self
+                .textures
+                .iter()
+                .all(|(_, texture)| texture.transform.is_finite() && texture.strength.is_finite())
     }
 }
 

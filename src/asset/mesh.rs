@@ -13,6 +13,8 @@ pub struct Mesh {
     pub positions: Vec<Vec3>,
     /// Zero where the faces are flat.
     pub normals: Vec<Vec3>,
+    /// For normal maps, with the bitangent's sign last. Zero where they follow from `uvs`.
+    pub tangents: Vec<[f32; 4]>,
     /// From the image's top left.
     pub uvs: Vec<Vec2>,
     /// Linear RGBA.
@@ -109,6 +111,11 @@ impl Mesh {
         let (mirrored, turn) = (transform.matrix3.determinant() < 0.0, normal_map(transform.matrix3));
         let normals = other.normals.iter().map(|n| (turn * n.as_dvec3()).normalize_or_zero().as_vec3());
         append_attribute(&mut self.normals, counts, normals, Vec3::ZERO);
+        let tangents = other.tangents.iter().map(|&[x, y, z, sign]| {
+            let along = (transform.matrix3 * Vec3::new(x, y, z).as_dvec3()).normalize_or_zero().as_vec3();
+            along.extend(if mirrored { -sign } else { sign }).to_array()
+        });
+        append_attribute(&mut self.tangents, counts, tangents, [0.0; 4]);
         append_attribute(&mut self.uvs, counts, other.uvs.iter().copied(), Vec2::ZERO);
         append_attribute(&mut self.colors, counts, other.colors.iter().copied(), [u16::MAX; 4]);
         self.positions

@@ -11,7 +11,7 @@ mod mesh;
 mod rig;
 
 pub use binding::{Binding, KeySpan, MAX_KEYED_VERTICES, Pull};
-pub use material::{Alpha, Image, Material, Texture, Wrap};
+pub use material::{Alpha, Image, Map, Material, Texture, Wrap};
 pub use mesh::{Extent, MAX_TRIANGLES, Mesh, normal_map};
 pub use rig::{Channel, Clip, Interpolation, Joint, Node, Property, Rig, Stance};
 
@@ -71,7 +71,7 @@ pub struct Light {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Emitter {
     pub kind: LightKind,
-    /// Colour times a sun's irradiance, or a point's intensity.
+    /// Colour times a sun's irradiance, or any other's greatest intensity.
     pub power: Vec3,
     pub range: Option<f32>,
 }
@@ -79,9 +79,22 @@ pub struct Emitter {
 /// Angles are radians from the axis.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum LightKind {
-    Sun { radius: f32 },
+    Sun {
+        radius: f32,
+    },
     Point,
-    Spot { inner: f32, outer: f32 },
+    Spot {
+        inner: f32,
+        outer: f32,
+    },
+    Sphere {
+        radius: f32,
+    },
+    /// Along its node's X and Y.
+    Rectangle {
+        width: f32,
+        height: f32,
+    },
 }
 
 impl Asset {

@@ -123,6 +123,12 @@ impl Channel {
 }
 
 impl Clip {
+    /// The time nearest to `time` that is in the same loop as `anchor`.
+    pub fn held(&self, time: f64, anchor: f64) -> f64 {
+        let start = anchor - self.looped(anchor);
+        time.min(start + self.duration * (1.0 - 1e-7)).max(start)
+    }
+
     /// A time that rounding leaves just short of a loop counts as the next loop's start.
     fn looped(&self, time: f64) -> f64 {
         if self.duration > 0.0 {
@@ -180,6 +186,15 @@ impl Rig {
             })
         };
         Stance { joints: self.joints.iter().map(map).collect(), clip, phase }
+    }
+
+    /// Whether a clip ends as it starts, to a thousandth of `size`.
+    pub fn is_seamless(&self, clip: usize, size: f64) -> bool {
+        let maps = |time| self.pose(Some(clip), time).into_iter().chain(self.stance(Some(clip), time).joints);
+        maps(0.0).zip(maps(self.clips[clip].held(f64::MAX, 0.0))).all(|(start, end)| {
+            start.translation.distance(end.translation) <= 1e-3 * size
+                && start.matrix3.abs_diff_eq(end.matrix3, 1e-3 * start.matrix3.x_axis.length().max(1e-9))
+        })
     }
 
     /// Whether the clip moves this node or one above it.

@@ -5,7 +5,10 @@ use super::gpu::{Gpu, GpuBuffer, Kernel, Module};
 use super::own::Processor;
 use super::{MemoryUse, Updater};
 use crate::error::Result;
-use crate::layout::{PATH_BYTES, RayJob, SampleJob, Scene, SeamJob, THREAD_PATHS, UpdateJob};
+use crate::layout::{
+    FEATURE_IRREGULAR, PATH_BYTES, RICH_PATH_BYTES, RayJob, SampleJob, Scene, SeamJob, THREAD_PATHS,
+    UpdateJob,
+};
 use std::sync::Arc;
 
 pub struct Cuda {
@@ -29,9 +32,10 @@ impl Cuda {
     }
 
     /// Also makes room for its paths.
-    fn renderer(&mut self, plain: bool) -> Result<Kernel> {
-        let render = self.kernel(if plain { "cuda/render_plain.cu" } else { "cuda/render.cu" })?;
-        let bytes = render.resident_threads()? as usize * (THREAD_PATHS * PATH_BYTES) as usize;
+    fn renderer(&mut self, features: u32) -> Result<Kernel> {
+        let render = Module::with(&self.gpu, "cuda/render.cu", features)?.kernel(c"run")?;
+        let path = if features & !FEATURE_IRREGULAR == 0 { PATH_BYTES } else { RICH_PATH_BYTES };
+        let bytes = render.resident_threads()? as usize * (THREAD_PATHS * path) as usize;
         if self.paths.bytes() < bytes {
             self.paths = GpuBuffer::zeroed(&self.gpu, bytes)?;
         }
@@ -65,12 +69,12 @@ impl Processor for Cuda {
         self.gpu.usage()
     }
 
-    fn prepare_to_sample(&mut self, plain: bool) -> Result<()> {
-        self.renderer(plain).map(drop)
+    fn prepare_to_sample(&mut self, features: u32) -> Result<()> {
+        self.renderer(features).map(drop)
     }
 
-    unsafe fn sample(&mut self, scene: &Scene, job: SampleJob, plain: bool) -> Result<()> {
-        let render = self.renderer(plain)?;
+    unsafe fn sample(&mut self, scene: &Scene, job: SampleJob, features: u32) -> Result<()> {
+        let render = self.renderer(features)?;
         self.next_pixel.write(0, &[0_u32])?;
         let job = SampleJob { next_pixel: self.next_pixel.pointer(), paths: self.paths.address(), ..job };
         // SAFETY: as in `update`. Its threads take pixels until there are no more.

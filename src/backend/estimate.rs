@@ -65,6 +65,7 @@ fn shared(packed: &Packed, shape: &PackedShape, kind: Kind) -> f64 {
     let (mesh, triangles) = (&shape.mesh, shape.mesh.triangles.len() as f64);
     let attributes = size_of_val(&mesh.positions[..])
         + size_of_val(&mesh.normals[..])
+        + size_of_val(&mesh.tangents[..])
         + size_of_val(&mesh.uvs[..])
         + size_of_val(&mesh.colors[..]);
     let own = (attributes + mesh.binding.bytes()) as f64 + triangles * bytes::<Triangle>();
@@ -121,9 +122,10 @@ impl<'a> Estimate<'a> {
     pub fn of(packed: &'a Packed, kind: Kind) -> Self {
         let shot = packed.shot;
         let mut sums = vec![0.0; shot.models.len()];
-        for shape in &packed.shapes {
-            sums[shape.model] +=
-                shared(packed, shape, kind) + shape.copies.len() as f64 * per_copy(packed, shape, kind);
+        for (shape, glow) in packed.shapes.iter().zip(&packed.glows) {
+            sums[shape.model] += glow.bytes() as f64
+                + shared(packed, shape, kind)
+                + shape.copies.len() as f64 * per_copy(packed, shape, kind);
         }
         for (model, instances) in packed.rigid_instances() {
             sums[model] += instances as f64 * (bytes::<RigidCopy>() + per_instance(kind));
@@ -140,16 +142,18 @@ impl<'a> Estimate<'a> {
             .filter(|asset| asset.1 > 0)
             .collect();
         assets.sort_by_key(|asset| std::cmp::Reverse(asset.1));
-        let size = shot.settings.size;
         let film = if packed.with_reference {
             0
         } else {
-            size.width as usize * size.height as usize * size_of::<Vec4>()
+            shot.settings.window().pixels() * packed.job(0).planes as usize * size_of::<Vec4>()
         };
         let sky = shot.sky.image.as_ref().map_or(0, |image| image.texels.len() * size_of::<(Vec3, f32)>());
-        let textures: usize = packed.look.images.iter().map(|image| image.as_raw().len()).sum();
+        let textures: usize = packed.look.images.iter().map(|image| size_of_val(&image.texels[..])).sum();
         let paths = if kind == Kind::Cuda && film > 0 { PATHS_BYTES } else { 0 };
-        Self { assets, pictures: (paths + film + sky + textures) as u64 }
+        Self {
+            assets,
+            pictures: (paths + film + sky + textures + size_of_val(&packed.light_tree.nodes[..])) as u64,
+        }
     }
 
     pub fn total(&self) -> u64 {

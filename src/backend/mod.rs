@@ -4,8 +4,10 @@
 mod buffer;
 mod cpu;
 mod cuda;
+mod denoise;
 pub mod estimate;
 mod gpu;
+mod oidn;
 mod optix;
 mod own;
 mod resident;
@@ -13,6 +15,7 @@ mod resident;
 pub use cpu::kernels::{sway, wind_phases};
 #[cfg(test)]
 pub use cpu::samplers;
+pub use denoise::Denoiser;
 
 use crate::error::{Error, Result};
 use crate::layout::{Hit, Probe, SampleJob, Scene, Seam, SeamJob, Tally, UpdateJob};
@@ -22,6 +25,9 @@ use estimate::{Estimate, Kind};
 use glam::{Vec3, Vec4};
 use std::sync::Arc;
 use std::time::Duration;
+
+/// Longer lists of rays or hits go in parts, which bounds the memory that they take.
+pub const RAYS_AT_ONCE: usize = 1 << 19;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
 pub enum Choice {
@@ -68,10 +74,12 @@ pub trait Backend {
     }
     /// The back end fills in the job's film, which a first sample of zero clears.
     fn add_samples(&mut self, job: SampleJob) -> Result<()>;
-    /// The sums of the samples so far.
+    /// The sums of the samples so far, plane after plane.
     fn film(&self) -> Result<Vec<Vec4>>;
     /// Rays and vertices are relative to the camera.
     fn trace(&mut self, probes: &[Probe]) -> Result<Vec<Hit>>;
+    /// Where points that `trace` has hit are in another pose. A pose must be set again afterwards.
+    fn locate(&mut self, pose: &Pose, hits: &[Hit]) -> Result<Vec<Vec3>>;
     fn posed_vertices(&self) -> Result<Vec<Vec3>>;
     /// For a shot packed by `Packed::alone`. The seams must be of its cage.
     fn load_seams(&mut self, seams: &[Seam], borders: &[u32]) -> Result<()>;

@@ -20,12 +20,11 @@ pub trait Processor: Updater {
 
     fn memory(&self) -> &<Self::Buffer as Buffer>::Memory;
     fn usage(&self) -> Result<MemoryUse>;
-    /// A `plain` shot has no world-space tets and no alpha.
-    fn prepare_to_sample(&mut self, _plain: bool) -> Result<()> {
+    fn prepare_to_sample(&mut self, _features: u32) -> Result<()> {
         Ok(())
     }
     /// Returns once the samples are in the film.
-    unsafe fn sample(&mut self, scene: &Scene, job: SampleJob, plain: bool) -> Result<()>;
+    unsafe fn sample(&mut self, scene: &Scene, job: SampleJob, features: u32) -> Result<()>;
     unsafe fn trace(&mut self, scene: &Scene, job: RayJob) -> Result<()>;
     unsafe fn test_seams(&mut self, scene: &Scene, job: SeamJob) -> Result<()>;
 }
@@ -61,7 +60,7 @@ impl<'a, P: Processor> Own<'a, P> {
     fn contents(&self, shape: usize) -> u32 {
         let source = &self.resident.packed.shapes[shape];
         let alpha = if self.resident.has_alpha[shape] { layout::PLACED_ALPHA } else { 0 };
-        (shape as u32) << 8
+        (shape as u32) << 9
             | if source.cage.is_some() { layout::PLACED_TETS } else { layout::PLACED_TRIANGLES | alpha }
     }
 
@@ -89,7 +88,7 @@ impl<'a, P: Processor> Own<'a, P> {
                 vertices: resident.scene.posed_vertices.at(packed.caged[copy as usize].first_vertex.into()),
                 items,
                 copy,
-                contents,
+                contents: contents | packed.caged[copy as usize].flags & layout::RAY_KINDS,
                 ..Placed::zeroed()
             };
         }
@@ -107,7 +106,7 @@ impl<'a, P: Processor> Own<'a, P> {
                 vertices: set.vertices,
                 items: set.fragments.0,
                 copy,
-                contents,
+                contents: contents | rigid.flags & layout::RAY_KINDS,
                 ..Placed::zeroed()
             });
         }
@@ -139,13 +138,13 @@ impl<P: Processor> Backend for Own<'_, P> {
     }
 
     fn prepare_to_sample(&mut self) -> Result<()> {
-        self.processor.prepare_to_sample(self.resident.is_plain())
+        self.processor.prepare_to_sample(self.resident.features())
     }
 
     fn add_samples(&mut self, job: SampleJob) -> Result<()> {
         let job = self.resident.with_film(job)?;
         // SAFETY: the scene is resident, and the film has the job's size.
-        unsafe { self.processor.sample(self.resident.posed_scene(), job, self.resident.is_plain()) }
+        unsafe { self.processor.sample(self.resident.posed_scene(), job, self.resident.features()) }
     }
 
     fn film(&self) -> Result<Vec<Vec4>> {
@@ -156,6 +155,10 @@ impl<P: Processor> Backend for Own<'_, P> {
         let scene = self.resident.posed_scene();
         // SAFETY: the scene and the job's addresses are resident.
         self.resident.hits(probes, |job| unsafe { self.processor.trace(scene, job) })
+    }
+
+    fn locate(&mut self, pose: &Pose, hits: &[Hit]) -> Result<Vec<Vec3>> {
+        self.resident.locate(&self.processor, pose, hits)
     }
 
     fn load_seams(&mut self, seams: &[Seam], borders: &[u32]) -> Result<()> {

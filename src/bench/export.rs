@@ -120,7 +120,7 @@ pub fn export(folder: &Path, backend: &mut dyn Backend, packed: &Packed) -> Resu
     let view = serde_json::json!({
         "size": [shot.settings.size.width, shot.settings.size.height],
         "bounces": shot.settings.bounces,
-        "fov": shot.camera.fov.to_degrees(),
+        "fov": shot.view(0.0).fov_degrees(),
         "forward": pose.camera.forward,
         "up": pose.camera.up,
         "sky": shot.sky.color,

@@ -1,5 +1,6 @@
 //! The flags. Each value is checked as it is parsed, so a bad one is a usage error.
 
+pub use super::render_args::Render;
 use crate::backend::Choice;
 use crate::bench::{Crop, Motion};
 use crate::cook::{Bind, Recipe, Resolution};
@@ -22,7 +23,7 @@ pub struct Arguments {
 #[derive(Subcommand)]
 pub enum Command {
     /// Render frames of a shot, a model or a .cage
-    Render(Render),
+    Render(Box<Render>),
     /// Cut a model into a tetrahedral cage, and save it
     Cook(Cook),
     /// Check that cages leak no light at their seams
@@ -159,27 +160,6 @@ impl Subject {
 }
 
 #[derive(Args)]
-pub struct Render {
-    #[command(flatten)]
-    pub subject: Subject,
-    /// An .exr or .png name, with #### for the frame [default: output/INPUT.####.exr]
-    #[arg(short, long)]
-    pub output: Option<PathBuf>,
-    /// Samples per pixel [default: the shot's, or 64]
-    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=i64::from(MAX_SAMPLES)))]
-    pub spp: Option<u32>,
-    /// How often a path may scatter [default: the shot's, or 8]
-    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(..=i64::from(MAX_BOUNCES)))]
-    pub bounces: Option<u32>,
-    /// [default: the shot's, or 1280x720]
-    #[arg(long, value_name = "WxH")]
-    pub size: Option<Size>,
-    /// Chooses the noise, not where copies stand [default: the shot's, or 0]
-    #[arg(long, value_name = "N")]
-    pub seed: Option<u64>,
-}
-
-#[derive(Args)]
 pub struct Cook {
     /// A model (.gltf, .glb, .obj, .ply), a vertex cache (NAME.####.obj), a .cage to cook again, or builtin:NAME
     pub model: PathBuf,
@@ -267,6 +247,9 @@ pub struct Bench {
     /// How far a coarser level of detail may stray
     #[arg(long, value_name = "PIXELS", value_parser = pixels, default_value_t = 0.0)]
     pub lod: f64,
+    /// Motion blur, in frames
+    #[arg(long, value_name = "FRAMES", value_parser = super::render_args::amount, default_value_t = 0.0)]
+    pub shutter: f64,
     /// How many frames to time, after one to warm up
     #[arg(long, value_name = "N", default_value_t = 3, value_parser = value_parser!(i32).range(1..=10_000))]
     pub frames: i32,

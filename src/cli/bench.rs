@@ -80,7 +80,7 @@ fn measure(arguments: &args::Bench, device: &Device, packed: &Packed) -> Result<
 }
 
 pub fn run(arguments: &args::Bench) -> Result<()> {
-    let args::Bench { size, spp, bounces, frames, lod, .. } = *arguments;
+    let args::Bench { size, spp, bounces, frames, lod, shutter, .. } = *arguments;
     let devices = devices(&arguments.device)?;
     if arguments.export.is_some()
         && arguments.asset.len() * arguments.copies.len() * arguments.mode.len() * devices.len() > 1
@@ -95,7 +95,7 @@ pub fn run(arguments: &args::Bench) -> Result<()> {
     print_row(["asset", "copies", "mode", "device"], headings.map(String::from));
 
     let (settings, mut cases) =
-        (Settings { size, samples: spp, bounces, lod, ..Settings::default() }, Vec::new());
+        (Settings { size, samples: spp, bounces, lod, shutter, ..Settings::default() }, Vec::new());
     for &asset in &arguments.asset {
         let field = Field::new(asset, arguments.triangles, arguments.grid, settings, frames)?;
         for (copies, mode) in
@@ -129,6 +129,6 @@ pub fn run(arguments: &args::Bench) -> Result<()> {
     }
     let names: serde_json::Map<_, _> =
         devices.iter().map(|device| (device.kind().into(), device.description().into())).collect();
-    let report = serde_json::json!({ "devices": names, "size": [size.width, size.height], "spp": spp, "bounces": bounces, "frames": frames, "lod": lod, "cases": cases });
+    let report = serde_json::json!({ "devices": names, "size": [size.width, size.height], "spp": spp, "bounces": bounces, "frames": frames, "lod": lod, "shutter": shutter, "cases": cases });
     arguments.report.iter().try_for_each(|path| output::write_report(path, &report))
 }

@@ -58,13 +58,13 @@ fn print_shot(shot: &Shot, tracing: Tracing) -> Result<()> {
         settings.samples,
         settings.bounces
     );
-    let view = shot.locate(shot.camera.mount, 0.0);
-    say!(
-        "camera: at {:.4}, facing {:.4}, fov {:.2}",
-        view.translation,
-        -view.matrix3.z_axis,
-        shot.camera.fov.to_degrees()
-    );
+    let view = shot.view(0.0);
+    let lens = if view.orthographic {
+        format!("orthographic, {:.4} high", 2.0 * view.half.y)
+    } else {
+        format!("fov {:.2}", view.fov_degrees())
+    };
+    say!("camera: at {:.4}, facing {:.4}, {lens}", view.place.translation, -view.place.matrix3.z_axis);
     say!(
         "lights: {}, sky: {}{}",
         shot.lights.len(),

@@ -5,6 +5,8 @@ mod bench;
 mod cook;
 mod info;
 mod render;
+mod render_args;
+mod sequence;
 mod validate;
 
 use crate::error::{Error, Result};

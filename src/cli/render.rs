@@ -1,27 +1,19 @@
 //! `tetrace render`.
 
+use super::sequence::{FrameReport, Sequence};
 use super::{args, count, say};
 use crate::backend::Device;
-use crate::error::{Result, warn};
+use crate::error::{Error, Result, warn};
 use crate::files;
-use crate::output::{self, Film, FrameNames};
+use crate::output::{self, FrameNames, Review, Viewer};
 use crate::pack::Packed;
-use crate::render::{FrameTimes, Renderer, milliseconds};
-use crate::scene::{self, Frames, Shot};
+use crate::render::{Renderer, milliseconds};
+use crate::scene::{self, Aovs, Compression, Frames, Settings, Shot};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
-
-#[derive(Serialize)]
-struct FrameReport {
-    frame: i32,
-    path: String,
-    animate_ms: f64,
-    build_ms: f64,
-    trace_ms: f64,
-    write_ms: f64,
-}
+use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 #[derive(Serialize)]
 struct Report<'a> {
@@ -48,10 +40,7 @@ pub fn progress_bar(length: u64) -> ProgressBar {
 
 fn open(arguments: &args::Render) -> Result<Shot> {
     let mut shot = arguments.subject.open(arguments.size)?;
-    let settings = &mut shot.settings;
-    settings.samples = arguments.spp.unwrap_or(settings.samples);
-    settings.bounces = arguments.bounces.unwrap_or(settings.bounces);
-    settings.seed = arguments.seed.unwrap_or(settings.seed);
+    shot.settings = arguments.settings(shot.settings)?;
     let mut materials = shot.models.iter().flat_map(|model| &model.asset.materials);
     if shot.lights.is_empty()
         && shot.sky.color.max_element() == 0.0
@@ -62,40 +51,43 @@ fn open(arguments: &args::Render) -> Result<Shot> {
     Ok(shot)
 }
 
-/// Writes each frame while the next one renders. A frame that is rendered is written, whatever comes after.
-fn render_frames(
-    renderer: &mut Renderer,
-    frames: &Frames,
+/// Leaves out what the files could not hold.
+fn suit_files(settings: &mut Settings, arguments: &args::Render, names: &FrameNames) {
+    if names.are_previews() {
+        if !arguments.aov.is_empty() {
+            warn("a PNG holds only the beauty, so --aov is left out");
+        }
+        settings.aovs = Aovs::default();
+    } else if matches!(settings.compression, Compression::Dwaa | Compression::Dwab)
+        && settings.aovs.has_data()
+    {
+        warn("DWA compression would damage the data passes, so these frames use ZIP");
+        settings.compression = Compression::Zip;
+    }
+}
+
+/// With the path that it will have.
+fn review(
+    given: Option<&Path>,
+    pattern: &Path,
     names: &FrameNames,
-    exposure: f32,
-    bar: &ProgressBar,
-) -> Result<Vec<FrameReport>> {
-    let write = |(frame, film, times, rendering): (i32, Film, FrameTimes, Duration)| {
-        let (path, start) = (names.of(frame), Instant::now());
-        film.write(&path, exposure)?;
-        bar.suspend(|| say!("frame {frame}: {} ({:.1} s)", path.display(), rendering.as_secs_f64()));
-        let [animate_ms, build_ms, trace_ms, write_ms] =
-            [times.animate, times.build, times.trace, start.elapsed()].map(milliseconds);
-        Ok(FrameReport { frame, path: path.display().to_string(), animate_ms, build_ms, trace_ms, write_ms })
+    shot: &Shot,
+    frames: &Frames,
+) -> Result<(Review, PathBuf)> {
+    let beside = || {
+        pattern
+            .with_file_name(format!("{}.review.png", crate::numbered::stem(pattern)).trim_start_matches('.'))
     };
-    std::thread::scope(|scope| {
-        let (sender, receiver) = std::sync::mpsc::sync_channel(0);
-        let writer = scope.spawn(move || receiver.into_iter().map(write).collect::<Result<Vec<_>>>());
-        let rendered = (move || {
-            for &frame in frames.iter() {
-                bar.set_message(format!("frame {frame}"));
-                let start = Instant::now();
-                let (film, times) = renderer.frame(frame, |samples| bar.inc(samples.into()))?;
-                // The writer hangs up when it fails.
-                if sender.send((frame, film, times, start.elapsed())).is_err() {
-                    break;
-                }
-            }
-            Ok(())
-        })();
-        let written = writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-        rendered.and(written)
-    })
+    let path = given.map_or_else(beside, Path::to_owned);
+    if files::extension(&path) != "png" || frames.iter().any(|&frame| names.of(frame) == path) {
+        return Err(Error::Usage(format!(
+            "the review {} must be a .png, and not one of the frames",
+            path.display()
+        )));
+    }
+    // Every second frame plays for twice as long.
+    let step = frames.windows(2).map(|pair| pair[1].abs_diff(pair[0])).min().unwrap_or(1);
+    Ok((Review::new(&path, shot.settings.window().size, frames.len(), f64::from(step) / shot.fps)?, path))
 }
 
 pub fn run(arguments: &args::Render) -> Result<()> {
@@ -111,6 +103,10 @@ pub fn run(arguments: &args::Render) -> Result<()> {
     let pattern =
         arguments.output.clone().unwrap_or_else(|| format!("output/{}.####.exr", subject.stem()).into());
     let names = FrameNames::new(&pattern, frames.len())?;
+    suit_files(&mut shot.settings, arguments, &names);
+    let review =
+        arguments.review.as_ref().map(|given| review(given.as_deref(), &pattern, &names, &shot, &frames));
+    let (review, review_path) = review.transpose()?.unzip();
     let device = Device::open(subject.device)?;
     subject.report.iter().chain([&names.of(frames[0])]).try_for_each(|path| files::check_writable(path))?;
     say!("device: {} ({})", device.kind(), device.description());
@@ -128,8 +124,16 @@ pub fn run(arguments: &args::Render) -> Result<()> {
     let load_ms = milliseconds(start.elapsed());
 
     let bar = progress_bar(frames.len() as u64 * u64::from(shot.settings.samples));
-    let reports = render_frames(&mut renderer, &frames, &names, shot.settings.exposure, &bar)?;
-    bar.finish_and_clear();
+    let sequence = Sequence {
+        shot: &shot,
+        device: device.kind(),
+        names,
+        viewer: Viewer::new(&shot.settings)?,
+        review,
+        bar,
+    };
+    let reports = sequence.render(&mut renderer, &frames)?;
+    review_path.iter().for_each(|path| say!("review: {}", path.display()));
 
     let Some(path) = &subject.report else { return Ok(()) };
     let (memory, models) = (renderer.memory()?, shot.models.iter().enumerate());

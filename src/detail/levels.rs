@@ -7,8 +7,8 @@ use super::gale::Gale;
 use crate::asset::Extent;
 use crate::cook::{self, Cage, Recipe, Resolution};
 use crate::error::Result;
-use crate::scene::{Level, Model, Placement, Shot};
-use glam::{DAffine3, DVec2, DVec3};
+use crate::scene::{Level, Model, Placement, Shot, View};
+use glam::DVec3;
 use rayon::prelude::*;
 
 /// A level has its own fragments and their BVH. It must save a tet for each triangle, and this many at least.
@@ -29,13 +29,11 @@ struct Strays {
 }
 
 /// The length, in the mesh's units, that never spans more than one pixel on this copy.
-/// `views` take the world to the camera's space.
-fn pixel_length(shot: &Shot, views: &[DAffine3], copy: &Placement) -> f64 {
+fn pixel_length(shot: &Shot, views: &[View], copy: &Placement) -> f64 {
     let (centre, radius) = shot.sphere(copy);
     let radius = radius * (1.0 + 2.0 * copy.wind.map_or(0.0, |wind| wind.strength));
-    let slopes = DVec2::new(shot.settings.size.aspect(), 1.0) * (shot.camera.fov / 2.0).tan();
-    let span = |view: &DAffine3| {
-        let seen = view.transform_point3(centre);
+    let span = |view: &View| {
+        let (seen, slopes) = (view.place.matrix3.transpose() * (centre - view.place.translation), view.half);
         let distance = seen.length().max(radius);
         let outside = (seen.truncate().abs() + slopes * seen.z) / slopes.map(|slope| slope.hypot(1.0));
         if outside.max_element() > UNSEEN_RADII * radius {
@@ -45,7 +43,7 @@ fn pixel_length(shot: &Shot, views: &[DAffine3], copy: &Placement) -> f64 {
         let angle = seen.angle_between(DVec3::NEG_Z) + (radius / distance).asin();
         (distance - radius) * angle.min(slopes.length().atan()).cos().powi(2)
     };
-    views.iter().map(span).fold(f64::INFINITY, f64::min) / (shot.focal_pixels() * copy.scale())
+    views.iter().map(|view| view.pixel_size(span(view))).fold(f64::INFINITY, f64::min) / copy.scale()
 }
 
 /// About a quarter of the tets, or `None` if there is no such cage.
@@ -85,7 +83,7 @@ pub fn choose(
     {
         return Ok((vec![], chosen));
     }
-    let views: Vec<DAffine3> = shot.camera_path().iter().map(DAffine3::inverse).collect();
+    let views = shot.views();
     let allowed: Vec<f64> =
         copies.par_iter().map(|copy| shot.settings.lod * pixel_length(shot, &views, copy)).collect();
     let suits = |strays: &Strays, copy: usize| {

@@ -70,6 +70,18 @@ pub fn read_model(path: &Path, fps: f64) -> Result<Asset> {
     Ok(asset)
 }
 
+/// A model that is read for its cameras, and so may have no triangles.
+pub fn read_cameras(path: &Path) -> Result<Asset> {
+    guarded(path, |bytes| {
+        error::ensure!(
+            matches!(files::extension(path).as_str(), "gltf" | "glb"),
+            "a camera's file must be a .gltf or a .glb"
+        );
+        let asset = gltf::read(bytes, files::folder_of(path), &mut Ignored::new())?;
+        asset.check_contents().map(|()| asset)
+    })
+}
+
 /// Reads a file that a model refers to.
 fn read_beside(folder: &Path, name: &str) -> Result<Vec<u8>, String> {
     let path = folder.join(name);

@@ -1,7 +1,7 @@
 //! Wavefront OBJ, with the colours and colour textures of its MTL files.
 
 use super::{Ignored, polygon::Polygons, read_beside};
-use crate::asset::{Alpha, Asset, Image, Material, Mesh, Texture};
+use crate::asset::{Alpha, Asset, Image, Map, Material, Mesh, Texture};
 use crate::cache::Key;
 use crate::files;
 use glam::{Vec2, Vec3};
@@ -28,7 +28,7 @@ fn material(
         if image == images.len() {
             images.push(Image { name: name.clone(), bytes: read_beside(folder, &name.replace('\\', "/"))? });
         }
-        material.base_color_texture = Some(Texture { image: image as u32, ..Texture::default() });
+        material.textures.push((Map::BaseColor, Texture { image: image as u32, ..Texture::default() }));
     }
     let maps = [
         ("map_Bump", &source.normal_texture),
@@ -70,6 +70,8 @@ fn parse(
     load_library: impl Fn(&Path) -> tobj::MTLLoadResult,
 ) -> Result<(Polygons, Vec<tobj::Material>), String> {
     let options = tobj::LoadOptions { single_index: true, ..Default::default() };
+    // The parser would take a file with old Mac line ends for one line.
+    let text = &text.replace("\r\n", "\n").replace('\r', "\n");
     let mut unread = text.as_bytes();
     let (groups, library) = tobj::load_obj_buf(&mut unread, &options, load_library).map_err(|cause| {
         format!("{cause}, at or before line {}", text[..text.len() - unread.len()].lines().count())
@@ -107,7 +109,8 @@ pub fn read(bytes: &[u8], folder: &Path, ignored: &mut Ignored) -> Result<(Polyg
 
 /// The words after `keyword`, on each line that starts with it.
 fn statements<'a>(text: &'a str, keyword: &'a str) -> impl Iterator<Item = impl Iterator<Item = &'a str>> {
-    let words = text.lines().map(|line| line.split('#').next().unwrap_or_default().split_whitespace());
+    let words =
+        text.split(['\n', '\r']).map(|line| line.split('#').next().unwrap_or_default().split_whitespace());
     words.filter_map(move |mut words| (words.next()? == keyword).then_some(words))
 }
 

@@ -1,5 +1,6 @@
 //! Latitude-longitude skies, from Radiance HDR or OpenEXR files.
 
+use crate::color::Primaries;
 use crate::error::{Result, ensure};
 use crate::files;
 use exr::prelude::{ReadChannels, ReadLayers};
@@ -33,7 +34,7 @@ fn read_hdr(bytes: &[u8]) -> Result<SkyImage, String> {
     Ok(SkyImage { width, texels: image.pixels().map(|pixel| Vec3::from_array(pixel.0)).collect() })
 }
 
-fn read_exr(bytes: &[u8]) -> Result<SkyImage, String> {
+fn read_exr(bytes: &[u8]) -> Result<(SkyImage, Option<Primaries>), String> {
     let broken = |cause: exr::error::Error| format!("not a whole OpenEXR image with R, G and B: {cause}");
     for header in exr::meta::MetaData::read_from_buffered(bytes, false).map_err(broken)?.headers {
         check_size(header.layer_size.width(), header.layer_size.height())?;
@@ -44,20 +45,24 @@ fn read_exr(bytes: &[u8]) -> Result<SkyImage, String> {
             sky.texels[at.y() * sky.width + at.x()] = Vec3::new(r, g, b)
         },
     );
-    Ok(reader
-        .first_valid_layer()
-        .all_attributes()
-        .from_buffered(Cursor::new(bytes))
-        .map_err(broken)?
-        .layer_data
-        .channel_data
-        .pixels)
+    let image =
+        reader.first_valid_layer().all_attributes().from_buffered(Cursor::new(bytes)).map_err(broken)?;
+    let primaries = image
+        .attributes
+        .chromaticities
+        .map(|c| Primaries([c.red, c.green, c.blue, c.white].map(|xy| [xy.0, xy.1])));
+    ensure!(
+        primaries.is_none_or(|own| own.to(crate::color::Space::Rec709.primaries()).is_finite()),
+        "its chromaticities are not a colour space"
+    );
+    Ok((image.layer_data.channel_data.pixels, primaries))
 }
 
-pub fn read_sky(path: &Path) -> Result<SkyImage> {
+/// With its primaries, if the file names them.
+pub fn read_sky(path: &Path) -> Result<(SkyImage, Option<Primaries>)> {
     super::guarded(path, |bytes| {
-        let mut sky = match files::extension(path).as_str() {
-            "hdr" => read_hdr(bytes),
+        let (mut sky, primaries) = match files::extension(path).as_str() {
+            "hdr" => read_hdr(bytes).map(|sky| (sky, None)),
             "exr" => read_exr(bytes),
             _ => Err("a sky must be a .hdr or .exr file".into()),
         }?;
@@ -70,6 +75,6 @@ pub fn read_sky(path: &Path) -> Result<SkyImage> {
         }
         // Lossy compression leaves slightly negative texels around a bright sun.
         sky.texels.iter_mut().for_each(|texel| *texel = texel.max(Vec3::ZERO));
-        Ok(sky)
+        Ok((sky, primaries))
     })
 }

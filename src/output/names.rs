@@ -26,6 +26,10 @@ impl FrameNames {
         }
     }
 
+    pub fn are_previews(&self) -> bool {
+        files::extension(&self.of(0)) == "png"
+    }
+
     pub fn of(&self, frame: i32) -> PathBuf {
         match self {
             Self::Single(path) => path.clone(),

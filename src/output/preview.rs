@@ -1,32 +1,56 @@
-//! Tone-maps a film to 8-bit sRGB.
+//! Takes a film through a view transform to 8-bit sRGB.
 
 use super::Film;
 use crate::asset::Image;
-use glam::{Vec3, Vec4};
+use crate::color::Space;
+use crate::error::{Error, Result};
+use crate::scene::{Settings, ViewTransform};
+use glam::{Mat3, Vec3, Vec4};
+use rayon::prelude::*;
 
-/// Colours are left alone up to here.
-const SHOULDER: f32 = 0.6;
-
-/// Above the shoulder the brightest channel eases towards one, and the colour towards white.
-fn tone_map(color: Vec3) -> Vec3 {
-    let peak = color.max_element();
-    if peak <= SHOULDER {
-        return color;
-    }
-    let room = 1.0 - SHOULDER;
-    let eased = 1.0 - room * room / (peak - SHOULDER + room);
-    Vec3::splat(eased).lerp(color * (eased / peak), 1.0 / (1.0 + 0.2 * (peak - eased)))
+pub struct Viewer {
+    /// To the space that the view takes, with the exposure.
+    matrix: Mat3,
+    aces: Option<ocio::CpuProcessor>,
 }
 
-impl Film {
-    pub fn preview(&self, exposure: f32) -> image::RgbaImage {
-        let gain = exposure.exp2();
-        image::RgbaImage::from_fn(self.size.width, self.size.height, |x, y| {
-            let pixel: Vec4 = self.pixels[(y * self.size.width + x) as usize];
-            // PNG's alpha is not premultiplied.
-            let color = if pixel.w > 0.0 { pixel.truncate() * (gain / pixel.w) } else { Vec3::ZERO };
-            let [r, g, b] = tone_map(color).to_array().map(Image::linear_to_srgb);
-            image::Rgba([r, g, b, (pixel.w * 255.0).round() as u8])
+fn aces() -> ocio::Result<ocio::CpuProcessor> {
+    let config = ocio::Config::create_from_builtin_config("cg-config-v4.0.0_aces-v2.0_ocio-v2.5")?;
+    Ok(config
+        .get_display_view_processor("ACEScg", "sRGB - Display", "ACES 2.0 - SDR 100 nits (Rec.709)")?
+        .default_cpu_processor())
+}
+
+impl Viewer {
+    pub fn new(settings: &Settings) -> Result<Self> {
+        let is_aces =
+            settings.view.map_or(settings.space == Space::Acescg, |view| view == ViewTransform::Aces);
+        let input = if is_aces { Space::Acescg } else { Space::Rec709 };
+        Ok(Self {
+            matrix: settings.space.primaries().to(input.primaries()) * settings.exposure.exp2(),
+            aces: is_aces.then(aces).transpose().map_err(|cause| Error::Bug(cause.to_string()))?,
         })
+    }
+
+    fn show(&self, row: &[Vec4]) -> Vec<[u8; 4]> {
+        let byte = |value: f32| (value * 255.0).round() as u8;
+        // PNG's alpha is not premultiplied.
+        let straight =
+            |pixel: &Vec4| if pixel.w > 0.0 { self.matrix * pixel.truncate() / pixel.w } else { Vec3::ZERO };
+        let mut colors: Vec<Vec3> = row.iter().map(straight).collect();
+        self.aces.iter().for_each(|aces| aces.apply_rgb_slice(bytemuck::cast_slice_mut(&mut colors)));
+        let encode = |(color, pixel): (Vec3, &Vec4)| {
+            let [r, g, b] = color
+                .to_array()
+                .map(|value| if self.aces.is_some() { byte(value) } else { Image::linear_to_srgb(value) });
+            [r, g, b, byte(pixel.w)]
+        };
+        colors.into_iter().zip(row).map(encode).collect()
+    }
+
+    pub fn picture(&self, film: &Film) -> image::RgbaImage {
+        let pixels: Vec<[u8; 4]> = film.pixels.par_chunks(4096).flat_map_iter(|row| self.show(row)).collect();
+        image::RgbaImage::from_raw(film.size.width, film.size.height, pixels.into_flattened())
+            .expect("the film has its size")
     }
 }

@@ -24,6 +24,11 @@ fn wind(copy: &Placement, height: f32) -> layout::Wind {
     }
 }
 
+/// For a part of the copy that this map puts in the world.
+pub fn flags(copy: &Placement, map: DAffine3) -> u32 {
+    copy.layering | if map.matrix3.determinant() < 0.0 { layout::COPY_MIRRORED } else { 0 }
+}
+
 /// Where a copy of a mesh with this extent stands, and how wind blows on it. It has no shape yet.
 pub fn standing(copy: &Placement, extent: Extent) -> CagedCopy {
     let m = copy.transform.matrix3;
@@ -35,6 +40,7 @@ pub fn standing(copy: &Placement, extent: Extent) -> CagedCopy {
         linear: affine(DAffine3::from_mat3(m)),
         turn: affine(Mount::facing(DVec3::ZERO, -m.z_axis, m.y_axis)),
         tint: copy.tint,
+        flags: flags(copy, copy.transform),
         ..CagedCopy::zeroed()
     }
 }
@@ -87,13 +93,16 @@ impl<'a> Packed<'a> {
         let keyed = packed.binding().has_keys() || packed.mesh.binding.has_keys();
         let index = self.caged.len() as u32;
         packed.copies.push(index);
+        let standing = standing(copy, packed.extent);
+        let seamless = keyed && copy.clip.is_some_and(|clip| self.shot.models[copy.model].is_seamless(clip));
         self.caged.push(CagedCopy {
+            flags: standing.flags | if seamless { layout::COPY_SEAMLESS } else { 0 },
             shape,
             first_vertex: counts.cage_vertices as u32,
             first_tet: counts.tets as u32,
             first_joint: if skinned { counts.joints as u32 } else { NONE },
             clip: if keyed { copy.clip.unwrap_or(0) as u32 } else { NONE },
-            ..standing(copy, packed.extent)
+            ..standing
         });
         self.caged_sources.push(copy);
         counts.cage_vertices += packed.moving_vertices() as u64;

@@ -20,7 +20,7 @@ const MAX_DERIVED: f64 = 1.0 / 32.0;
 pub const MAX_EPSILON: f64 = 0.125;
 
 pub fn camera_path(shot: &Shot) -> Vec<DVec3> {
-    shot.camera_path().iter().map(|view| view.translation).collect()
+    shot.views().iter().map(|view| view.place.translation).collect()
 }
 
 /// A copy smaller than one f32 step of its distance has no shape left, and would only spoil the BVH.

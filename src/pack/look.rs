@@ -1,19 +1,64 @@
-//! Materials, decoded textures, and the tables that sample a sky.
+//! Materials and their decoded textures.
 
-use crate::asset::{self, Alpha, Wrap};
+use super::pyramid::{Content, Pyramid};
+use crate::asset::{self, Alpha, Map, Wrap};
 use crate::error::Result;
-use crate::import::SkyImage;
-use crate::layout::{self, NONE};
-use crate::scene::Shot;
+use crate::layout::{self, Finish, NONE};
+use crate::scene::{Model, Shot};
 use bytemuck::Zeroable;
+use glam::{Affine2, Mat3, Vec3};
 use rayon::prelude::*;
+use std::collections::HashMap;
+
+/// At an index of one, nothing would tell a refracted ray's microfacet. glTF's zero stands for infinity.
+const IORS: (f32, f32) = (1.001, 1000.0);
 
 #[derive(Default)]
 pub struct Look {
     pub materials: Vec<layout::Material>,
     /// Each with the index of its image.
     pub textures: Vec<(layout::Texture, usize)>,
-    pub images: Vec<image::RgbaImage>,
+    pub images: Vec<Pyramid>,
+    /// Whether any material needs `FEATURE_RICH`.
+    pub is_rich: bool,
+}
+
+fn content(material: &asset::Material, map: Map) -> Content {
+    match map {
+        Map::BaseColor if material.alpha != Alpha::Opaque => Content::Cutout,
+        _ if map.is_color() => Content::Color,
+        _ => Content::Data,
+    }
+}
+
+pub fn finish(material: &asset::Material) -> Finish {
+    let ior = if material.ior == 0.0 { IORS.1 } else { material.ior.clamp(IORS.0, IORS.1) };
+    Finish {
+        base_color: material.base_color.truncate(),
+        metallic: material.metallic.min(1.0),
+        roughness: material.roughness.min(1.0),
+        specular: material.specular.min(1.0),
+        reflectance: material.specular_color * ((ior - 1.0) / (ior + 1.0)).powi(2),
+        eta: ior,
+        transmission: material.transmission.min(1.0),
+        solid: (material.solid && material.transmission + material.translucency > 0.0).into(),
+        translucency: material.translucency.min(1.0),
+        translucency_color: material.translucency_color,
+        sheen_color: material.sheen_color,
+        sheen_roughness: material.sheen_roughness.min(1.0),
+        coat: material.clearcoat.min(1.0),
+        coat_roughness: material.clearcoat_roughness.min(1.0),
+    }
+}
+
+fn is_rich(material: &asset::Material) -> bool {
+    let layers = material.transmission + material.translucency + material.clearcoat;
+    let plain_texture = |(map, texture): &(Map, asset::Texture)| {
+        matches!(map, Map::BaseColor | Map::MetallicRoughness) && texture.transform == Affine2::IDENTITY
+    };
+    layers + (material.sheen_color + material.emission).max_element() > 0.0
+        || material.specular_color.max_element() > 1.0
+        || !material.textures.iter().all(plain_texture)
 }
 
 impl Look {
@@ -22,97 +67,88 @@ impl Look {
         let (mut look, mut firsts) = (Self::default(), Vec::new());
         for model in &shot.models {
             firsts.push(look.materials.len() as u32);
-            let first_image = look.images.len();
-            let images: Vec<_> = model.asset.images.par_iter().map(asset::Image::decode).collect();
-            look.images.extend(
-                images.into_iter().collect::<Result<Vec<_>, _>>().map_err(|cause| model.fault(cause))?,
-            );
-            model.asset.materials.iter().for_each(|material| look.add_material(material, first_image));
+            let images = look.add_images(model)?;
+            for material in &model.asset.materials {
+                look.add_material(material, &images, shot.settings.space.matrix());
+            }
         }
         Ok((look, firsts))
     }
 
-    fn add_texture(&mut self, texture: asset::Texture, first_image: usize) -> u32 {
-        let image = first_image + texture.image as usize;
-        let (width, height) = self.images[image].dimensions();
+    /// An image has a pyramid for each way that it is used.
+    fn add_images(&mut self, model: &Model) -> Result<HashMap<(u32, Content), usize>> {
+        let (mut places, mut uses) = (HashMap::new(), Vec::new());
+        for material in &model.asset.materials {
+            for (map, texture) in &material.textures {
+                places.entry((texture.image, content(material, *map))).or_insert_with_key(|&used| {
+                    uses.push(used);
+                    self.images.len() + uses.len() - 1
+                });
+            }
+        }
+        let decode = |&(image, content): &(u32, Content)| {
+            Ok(Pyramid::new(&model.asset.images[image as usize].decode()?, content))
+        };
+        let decoded: Vec<Result<Pyramid, String>> = uses.par_iter().map(decode).collect();
+        self.images
+            .extend(decoded.into_iter().collect::<Result<Vec<_>, _>>().map_err(|cause| model.fault(cause))?);
+        Ok(places)
+    }
+
+    fn add_texture(&mut self, texture: asset::Texture, image: usize, srgb: bool) -> u32 {
+        let (Pyramid { width, height, starts, .. }, Affine2 { matrix2, translation }) =
+            (&self.images[image], texture.transform);
         let wrap = texture.wrap.map(|wrap| match wrap {
             Wrap::Repeat => layout::WRAP_REPEAT,
             Wrap::Clamp => layout::WRAP_CLAMP,
             Wrap::Mirror => layout::WRAP_MIRROR,
         });
-        self.textures.push((
-            layout::Texture { width, height, wrap, nearest: texture.nearest.into(), ..Zeroable::zeroed() },
-            image,
-        ));
+        let packed = layout::Texture {
+            transform: [matrix2.x_axis, matrix2.y_axis, translation],
+            width: *width,
+            height: *height,
+            wrap,
+            nearest: texture.nearest.into(),
+            srgb: srgb.into(),
+            density: ((width * height) as f32 * matrix2.determinant().abs()).sqrt(),
+            strength: texture.strength,
+            levels: starts.len() as u32,
+            starts: std::array::from_fn(|level| starts.get(level).copied().unwrap_or_default()),
+            ..Zeroable::zeroed()
+        };
+        self.textures.push((packed, image));
         self.textures.len() as u32 - 1
     }
 
-    fn add_material(&mut self, material: &asset::Material, first_image: usize) {
-        let [base_color_texture, metallic_roughness_texture, emission_texture] = material
-            .textures()
-            .map(|texture| texture.map_or(NONE, |texture| self.add_texture(texture, first_image)));
+    fn add_material(
+        &mut self,
+        material: &asset::Material,
+        images: &HashMap<(u32, Content), usize>,
+        to_film: Mat3,
+    ) {
+        let mut maps = [NONE; layout::MAP_COUNT as usize];
+        for &(map, texture) in &material.textures {
+            maps[map as usize] =
+                self.add_texture(texture, images[&(texture.image, content(material, map))], map.is_color());
+        }
         let (alpha_mode, alpha_cutoff) = match material.alpha {
             Alpha::Opaque => (layout::ALPHA_OPAQUE, 0.0),
             Alpha::Mask { cutoff } => (layout::ALPHA_MASK, cutoff),
             Alpha::Blend => (layout::ALPHA_BLEND, 0.0),
         };
+        let depth = -(to_film * material.attenuation_color).clamp(Vec3::splat(1e-9), Vec3::ONE).map(f32::ln);
+        self.is_rich |= is_rich(material);
         self.materials.push(layout::Material {
-            base_color: material.base_color.truncate(),
+            finish: finish(material),
             alpha: material.base_color.w,
             emission: material.emission,
-            metallic: material.metallic.min(1.0),
-            roughness: material.roughness.min(1.0),
-            specular: material.specular.min(1.0),
+            absorption: material
+                .attenuation_distance
+                .map_or(Vec3::ZERO, |distance| depth / distance.max(1e-20)),
+            tints_translucency: material.tints_translucency.into(),
             alpha_mode,
             alpha_cutoff,
-            base_color_texture,
-            metallic_roughness_texture,
-            emission_texture,
+            maps,
         });
-    }
-}
-
-/// See `Environment` in the layout.
-pub struct SkyTables {
-    pub row_cdf: Vec<f32>,
-    pub column_cdf: Vec<f32>,
-}
-
-/// Runs from exactly 0 to exactly 1, and evenly if there is no weight at all. Also returns the sum.
-fn cumulative(weights: &[f64]) -> (Vec<f32>, f64) {
-    let total: f64 = weights.iter().sum();
-    let mut sum = 0.0;
-    let mut cdf = vec![0.0];
-    for (weight, count) in weights.iter().zip(1..) {
-        sum += weight;
-        cdf.push(if total > 0.0 { sum / total } else { f64::from(count) / weights.len() as f64 } as f32);
-    }
-    (cdf, total)
-}
-
-impl SkyTables {
-    pub fn new(sky: &SkyImage) -> Self {
-        let (width, height) = (sky.width, sky.texels.len() / sky.width);
-        // A cell's weight is the mean of the interpolated image over it, so a bright texel's
-        // neighbours, which it bleeds into, are sampled too.
-        let shares = [0.125, 0.75, 0.125];
-        let across = |x: usize, y: usize| {
-            (0..3)
-                .map(|i| {
-                    shares[i] * f64::from(sky.texels[y * width + (x + width + i - 1) % width].element_sum())
-                })
-                .sum::<f64>()
-        };
-        let cell = |x: usize, y: usize| {
-            (0..3).map(|i| shares[i] * across(x, (y + i).clamp(1, height) - 1)).sum::<f64>()
-        };
-        let (columns, rows): (Vec<Vec<f32>>, Vec<f64>) = (0..height)
-            .into_par_iter()
-            .map(|y| {
-                let (cdf, total) = cumulative(&(0..width).map(|x| cell(x, y)).collect::<Vec<_>>());
-                (cdf, total * (std::f64::consts::PI * (y as f64 + 0.5) / height as f64).sin())
-            })
-            .unzip();
-        Self { row_cdf: cumulative(&rows).0, column_cdf: columns.concat() }
     }
 }

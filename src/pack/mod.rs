@@ -4,23 +4,35 @@
 pub mod bvh;
 mod copies;
 mod epsilon;
+mod film;
+mod glow;
 pub mod keys;
-mod look;
+mod light_tree;
+mod lights;
+pub mod look;
+mod mattes;
 mod micro;
 mod pose;
+mod pyramid;
+mod sky;
 pub mod trees;
 
 pub use copies::standing;
 pub use epsilon::MAX_EPSILON;
-pub use look::{Look, SkyTables};
+pub use film::filter_table;
+pub use glow::Glow;
+pub use look::Look;
+pub use mattes::{MATTES, matte_id, matte_names};
 pub use micro::MicroArrays;
 pub use pose::Pose;
+pub use sky::{SkyTables, sky_image};
 
 use crate::asset::{Binding, Extent, Mesh};
 use crate::cook::{self, Cage};
 use crate::error::{Error, Result};
 use crate::layout::CagedCopy;
 use crate::scene::{Mode, Placement, Shot};
+use light_tree::LightTree;
 use std::borrow::Cow;
 use std::sync::Arc;
 
@@ -105,6 +117,11 @@ pub struct Packed<'a> {
     skinned: Vec<u32>,
     rigid: Vec<RigidParts<'a>>,
     pub counts: Counts,
+    /// Beside `shapes`.
+    pub glows: Vec<Glow>,
+    pub light_tree: LightTree,
+    /// All that any copy has.
+    layering: u32,
 }
 
 impl<'a> Packed<'a> {
@@ -121,6 +138,9 @@ impl<'a> Packed<'a> {
             skinned: vec![],
             rigid: vec![],
             counts: Counts::default(),
+            glows: vec![],
+            light_tree: LightTree::default(),
+            layering: shot.copies.iter().fold(0, |all, copy| all | copy.layering),
         };
         let cameras = epsilon::camera_path(shot);
         packed.add_copies(epsilon::without_strays(shot, &cameras), &first_materials, tracing.mode);
@@ -138,6 +158,12 @@ impl<'a> Packed<'a> {
         {
             (shape.derived_epsilon, shape.epsilon) = (derived, tracing.epsilon.unwrap_or(derived));
         }
+        packed.glows = packed
+            .shapes
+            .iter()
+            .map(|shape| Glow::of(shape, &shot.models[shape.model], &packed.look))
+            .collect();
+        packed.light_tree = packed.build_light_tree();
         Ok(packed)
     }
 
@@ -161,6 +187,9 @@ impl<'a> Packed<'a> {
             skinned: vec![],
             rigid: vec![],
             counts: Counts::default(),
+            glows: vec![Glow::default()],
+            light_tree: LightTree::default(),
+            layering: 0,
         };
         if let Some(&copy) = source.copies.first() {
             alone.add_caged(self.caged_sources[copy as usize], 0);

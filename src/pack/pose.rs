@@ -1,10 +1,10 @@
 //! What the host works out for one instant: the camera, the lamps, joints and rigid copies.
 //! All of it is relative to the camera, and is rounded to f32 only after that subtraction.
 
-use super::{Packed, RigidParts};
-use crate::asset::{LightKind, Part};
-use crate::layout::{self, Affine, CagedCopy, Lamp, NONE, RigidCopy};
-use crate::scene::Light;
+use super::{Packed, RigidParts, copies};
+use crate::asset::Part;
+use crate::layout::{self, Affine, CagedCopy, Lamp, LightNode, NONE, RigidCopy};
+use crate::scene::Moment;
 use glam::{DAffine3, DMat3, DVec3};
 use rayon::prelude::*;
 
@@ -12,12 +12,13 @@ use rayon::prelude::*;
 const KEY_FRAMES: i32 = 16;
 
 pub struct Pose {
-    pub time: f64,
+    pub moment: Moment,
     /// A nearby time that the frame's number fixes. A back end may build its trees there, and refit them.
     pub key_time: Option<f64>,
     pub origin: DVec3,
     pub camera: layout::Camera,
     pub lamps: Vec<Lamp>,
+    pub light_nodes: Vec<LightNode>,
     pub joints: Vec<Affine>,
     pub rigid: Vec<RigidCopy>,
     /// Replaces the one copy of a shot packed by `Packed::alone`.
@@ -49,35 +50,14 @@ fn invertible(map: DAffine3) -> Option<DAffine3> {
 }
 
 impl Packed<'_> {
-    fn lamp(&self, light: &Light, time: f64, origin: DVec3) -> Lamp {
-        let place = self.shot.locate(light.mount, time);
-        let point = Lamp {
-            kind: layout::LAMP_POINT,
-            position: (place.translation - origin).as_vec3(),
-            direction: -place.matrix3.z_axis.as_vec3(),
-            power: light.emitter.power,
-            spread: 0.0,
-            cone_scale: 0.0,
-            cone_offset: 1.0,
-            range: light.emitter.range.unwrap_or(0.0),
-        };
-        match light.emitter.kind {
-            LightKind::Point => point,
-            LightKind::Sun { radius } => {
-                // The disc's rim lights a facing surface a little less than its centre does.
-                let spread = if radius < 1e-4 { 0.0 } else { 2.0 * (radius / 2.0).sin().powi(2) };
-                Lamp { kind: layout::LAMP_SUN, spread, power: point.power / (1.0 - spread / 2.0), ..point }
-            }
-            LightKind::Spot { inner, outer } => {
-                let cone_scale = (inner.cos() - outer.cos()).max(0.001).recip();
-                Lamp { cone_scale, cone_offset: -outer.cos() * cone_scale, ..point }
-            }
-        }
-    }
-
-    fn rigid_copies(&self, parts: &RigidParts, time: f64, origin: DVec3) -> impl Iterator<Item = RigidCopy> {
+    fn rigid_copies(
+        &self,
+        parts: &RigidParts,
+        moment: Moment,
+        origin: DVec3,
+    ) -> impl Iterator<Item = RigidCopy> {
         let RigidParts { copy, first_shape, stiff } = *parts;
-        let nodes = if stiff { vec![DAffine3::IDENTITY] } else { self.shot.nodes_of(copy, time) };
+        let nodes = if stiff { vec![DAffine3::IDENTITY] } else { self.shot.nodes_of(copy, moment) };
         let placement = DAffine3 { translation: copy.transform.translation - origin, ..copy.transform };
         let parts =
             if stiff { &[Part { mesh: 0, node: 0 }] } else { &self.shot.models[copy.model].asset.parts[..] };
@@ -85,55 +65,81 @@ impl Packed<'_> {
             let (map, shape) = (placement * nodes[part.node as usize], first_shape + part.mesh);
             let shown = invertible(map);
             let to_world = affine(shown.unwrap_or(DAffine3 { matrix3: DMat3::ZERO, ..placement }));
-            RigidCopy { to_world, tint: copy.tint, shape, hidden: shown.is_none().into() }
+            RigidCopy {
+                to_world,
+                tint: copy.tint,
+                shape,
+                hidden: shown.is_none().into(),
+                flags: copies::flags(copy, map),
+            }
         })
     }
 
-    fn joints(&self, copy: usize, time: f64) -> impl Iterator<Item = Affine> + use<> {
+    fn joints(&self, copy: usize, moment: Moment) -> impl Iterator<Item = Affine> + use<> {
         let (source, skinned) = (self.caged_sources[copy], self.caged[copy].first_joint != NONE);
         let rig = &self.shot.models[source.model].asset.rig;
-        let maps = skinned.then(|| rig.stance(source.clip, source.clip_time(time)).joints);
+        let maps = skinned.then(|| rig.stance(source.clip, self.shot.clip_time(source, moment)).joints);
         maps.into_iter().flatten().map(affine)
     }
 
     /// The camera and the lamps, with no copies.
-    fn view(&self, time: f64) -> Pose {
-        let shot = self.shot;
-        let view = shot.locate(shot.camera.mount, time);
-        let (axes, origin, slope) = (view.matrix3, view.translation, (shot.camera.fov / 2.0).tan());
+    fn view(&self, moment: Moment) -> Pose {
+        let view = self.shot.view(moment);
+        let (axes, origin) = (view.place.matrix3, view.place.translation);
         let camera = layout::Camera {
-            right: (axes.x_axis * slope * shot.settings.size.aspect()).as_vec3(),
-            up: (axes.y_axis * slope).as_vec3(),
+            right: (axes.x_axis * view.half.x).as_vec3(),
+            up: (axes.y_axis * view.half.y).as_vec3(),
             forward: -axes.z_axis.as_vec3(),
+            orthographic: view.orthographic.into(),
+            lens_radius: view.lens_radius as f32,
+            focus: view.focus as f32,
+            pixel_size: view.pixel_size(1.0) as f32,
         };
-        let lamps = shot.lights.iter().map(|light| self.lamp(light, time, origin)).collect();
-        Pose { time, key_time: None, origin, camera, lamps, joints: vec![], rigid: vec![], lone_copy: None }
+        let lamps = self.lamps(moment, origin);
+        Pose {
+            moment,
+            key_time: None,
+            origin,
+            camera,
+            lamps,
+            light_nodes: vec![],
+            joints: vec![],
+            rigid: vec![],
+            lone_copy: None,
+        }
     }
 
-    pub fn pose(&self, time: f64) -> Pose {
-        let view = self.view(time);
-        Pose {
+    pub fn pose(&self, moment: impl Into<Moment>) -> Pose {
+        let moment = moment.into();
+        let view = self.view(moment);
+        let pose = Pose {
             joints: self
                 .skinned
                 .par_iter()
                 .with_min_len(16)
-                .flat_map_iter(|&copy| self.joints(copy as usize, time))
+                .flat_map_iter(|&copy| self.joints(copy as usize, moment))
                 .collect(),
             rigid: self
                 .rigid
                 .par_iter()
                 .with_min_len(64)
-                .flat_map_iter(|parts| self.rigid_copies(parts, time, view.origin))
+                .flat_map_iter(|parts| self.rigid_copies(parts, moment, view.origin))
                 .collect(),
             ..view
-        }
+        };
+        Pose { light_nodes: self.light_nodes(&pose), ..pose }
     }
 
     pub fn pose_of_frame(&self, frame: i32) -> Pose {
+        self.pose_near(frame, 0.0)
+    }
+
+    /// `offset` is in frames.
+    pub fn pose_near(&self, frame: i32, offset: f64) -> Pose {
         let into_run =
             (i64::from(frame) - i64::from(self.shot.first_frame)).rem_euclid(KEY_FRAMES.into()) as i32;
         let key = frame.saturating_add(KEY_FRAMES / 2 - into_run);
-        Pose { key_time: Some(self.shot.time_of(key)), ..self.pose(self.shot.time_of(frame)) }
+        Pose { key_time: Some(self.shot.time_of(key)), ..self.pose(self.shot.moment(frame, offset)) }
     }
 
     /// One caged copy where it stands in this shot, for a back end that holds its shape `alone`.
@@ -141,6 +147,6 @@ impl Packed<'_> {
         let first_joint = if self.caged[copy].first_joint == NONE { NONE } else { 0 };
         let lone_copy =
             Some(CagedCopy { shape: 0, first_vertex: 0, first_tet: 0, first_joint, ..self.caged[copy] });
-        Pose { joints: self.joints(copy, time).collect(), lone_copy, ..self.view(time) }
+        Pose { joints: self.joints(copy, time.into()).collect(), lone_copy, ..self.view(time.into()) }
     }
 }

@@ -1,6 +1,6 @@
 //! Makes a shot of a bare model: its own camera and lights if it has them, else a framing camera and a sky.
 
-use super::{Camera, Frames, Light, Model, Mount, Placement, Settings, Shot, Size, Sky};
+use super::{Camera, Curve, Frames, Light, Model, Mount, Placement, Settings, Shot, Size, Sky};
 use crate::asset::{Emitter, Extent, LightKind, Projection};
 use crate::error::ensure;
 use glam::{DAffine3, DVec3, Vec3};
@@ -20,19 +20,40 @@ impl Camera {
             seen.z + (seen.x.abs() / size.aspect()).max(seen.y.abs()) / slope
         };
         let distance = extent.corners().map(needed).into_iter().fold(f64::MIN_POSITIVE, f64::max);
-        Self { mount: Mount::Fixed(Mount::facing(extent.centre() + back * distance, -back, DVec3::Y)), fov }
+        Self::pinhole(Mount::Fixed(Mount::facing(extent.centre() + back * distance, -back, DVec3::Y)), fov)
+    }
+
+    /// A model's own. Also returns its picture's aspect, if it has one.
+    pub fn of_model(mount: Mount, projection: Projection) -> Result<(Self, Option<f32>), String> {
+        match projection {
+            Projection::Perspective { fov, aspect } => {
+                ensure!(
+                    fov > 0.0 && fov < std::f32::consts::PI,
+                    "its camera's field of view is {fov} radians"
+                );
+                Ok((Self::pinhole(mount, fov.into()), aspect.filter(|&aspect| aspect > 0.0)))
+            }
+            Projection::Orthographic { half_width, half_height } => {
+                ensure!(
+                    half_width.is_normal() && half_height.is_normal(),
+                    "its orthographic camera has no size"
+                );
+                let zoom = Curve::constant(DVec3::splat(half_height.abs().recip().into()));
+                Ok((
+                    Self { orthographic: true, zoom, ..Self::pinhole(mount, 0.0) },
+                    Some((half_width / half_height).abs()),
+                ))
+            }
+        }
     }
 }
 
 /// Stops that bring a model's own lights, which are in lux and candelas, to a viewable level.
 fn exposure_for(shot: &Shot) -> f32 {
-    let (extent, mut irradiance) = (shot.extent(), 0.0);
+    let (extent, locate, mut irradiance) = (shot.extent(), shot.locator(0.0.into()), 0.0);
     for light in &shot.lights {
-        let distance = shot
-            .locate(light.mount, 0.0)
-            .translation
-            .distance(extent.centre())
-            .max(extent.size().length() / 4.0);
+        let distance =
+            locate(&light.mount).translation.distance(extent.centre()).max(extent.size().length() / 4.0);
         let falloff = if matches!(light.emitter.kind, LightKind::Sun { .. }) {
             1.0
         } else {
@@ -47,24 +68,13 @@ impl Shot {
     pub fn of_model(model: Model, clip: Option<&str>, size: Option<Size>) -> Result<Shot, String> {
         let clip = model.clip(clip)?;
         let mut settings = Settings::default();
-        let own_camera = match model.asset.cameras.first().map(|camera| (camera.node, camera.projection)) {
-            Some((node, Projection::Perspective { fov, aspect })) => {
-                ensure!(
-                    fov > 0.0 && fov < std::f32::consts::PI,
-                    "its camera's field of view is {fov} radians"
-                );
-                settings.size = aspect
-                    .filter(|&aspect| aspect > 0.0)
-                    .map_or(settings.size, |aspect| settings.size.with_aspect(aspect));
-                Some(Camera { mount: Mount::Node(node), fov: f64::from(fov) })
-            }
-            Some(_) => {
-                return Err(
-                    "its camera is orthographic, which is not supported; place the model in a shot".into()
-                );
-            }
-            None => None,
-        };
+        let own = model
+            .asset
+            .cameras
+            .first()
+            .map(|camera| Camera::of_model(Mount::Node(camera.node), camera.projection));
+        let (own_camera, aspect) = own.transpose()?.unzip();
+        settings.size = aspect.flatten().map_or(settings.size, |aspect| settings.size.with_aspect(aspect));
         settings.size = size.unwrap_or(settings.size);
         let duration = clip.map_or(0.0, |clip| model.asset.rig.clips[clip].duration);
         let mut shot = Shot {
@@ -78,7 +88,7 @@ impl Shot {
                 .asset
                 .lights
                 .iter()
-                .map(|light| Light { mount: Mount::Node(light.node), emitter: light.emitter })
+                .map(|light| Light { mount: Mount::Node(light.node), emitter: light.emitter, visible: false })
                 .collect(),
             copies: vec![Placement::at_origin(0, &model.name, clip)],
             models: vec![model],
@@ -95,7 +105,7 @@ impl Shot {
         let sun: DAffine3 = Mount::facing(DVec3::ZERO, DVec3::new(0.25, -0.8, -0.6), DVec3::Y);
         let emitter =
             Emitter { kind: LightKind::Sun { radius: 0.02 }, power: Vec3::new(2.6, 2.4, 2.1), range: None };
-        self.lights = vec![Light { mount: Mount::Fixed(sun), emitter }];
-        self.sky = Sky { color: Vec3::new(0.45, 0.53, 0.65), image: None };
+        self.lights = vec![Light { mount: Mount::Fixed(sun), emitter, visible: false }];
+        self.sky = Sky { color: Vec3::new(0.45, 0.53, 0.65), ..Sky::default() };
     }
 }

@@ -1,81 +1,60 @@
 //! Turns a parsed shot file into a shot, reading the files that it names.
 
-use super::bare::{DEFAULT_FOV_DEGREES, DEFAULT_FPS};
-use super::file::{self, Color, LightType};
-use super::{
-    Camera, Frames, Light, MAX_BOUNCES, MAX_SAMPLES, Model, Mount, Settings, Shot, Size, Sky, place,
-};
-use crate::asset::{Emitter, LightKind};
+use super::bare::DEFAULT_FPS;
+use super::file::{self, Number};
+use super::{Aovs, Camera, Frames, Model, Mount, Settings, Shot, Size, lens, lighting, overrides, place};
 use crate::cook::Recipe;
 use crate::error::{Error, Result, ensure};
+use crate::files;
 use crate::numbered::Numbered;
-use crate::{files, import};
-use glam::{DAffine3, DVec3};
+use glam::DAffine3;
 use std::path::Path;
 
-const SUN_DEGREES: f64 = 0.53;
-const SPOT_DEGREES: f64 = 90.0;
+/// Turns keys' frames into seconds.
+#[derive(Clone, Copy)]
+pub struct Clock {
+    first_frame: i32,
+    fps: f64,
+}
+
+impl Clock {
+    pub fn times(self, frames: impl Iterator<Item = Number>) -> Result<Vec<f64>, String> {
+        let times: Vec<f64> =
+            frames.map(|frame| (frame.0 - f64::from(self.first_frame)) / self.fps).collect();
+        ensure!(times.is_sorted_by(|a, b| a < b), "its keys' frames must rise");
+        Ok(times)
+    }
+}
 
 fn settings(render: &file::Render, size: Option<Size>) -> Result<Settings, String> {
-    ensure!(
-        render.shutter.is_none_or(|shutter| shutter.0 == 0.0),
-        "`shutter`: motion blur is not supported; set it to 0"
-    );
     let default = Settings::default();
     let settings = Settings {
         size: size.or(render.size).unwrap_or(default.size),
+        crop: render.crop,
+        overscan: render.overscan.unwrap_or_default(),
+        filter: render.filter.unwrap_or_default(),
+        filter_width: render.filter_width.map(|pixels| pixels.0 as f32),
+        shutter: render.shutter.map_or(default.shutter, |frames| frames.0),
         samples: render.spp.unwrap_or(default.samples),
+        noise: render.noise.map_or(default.noise, |noise| noise.0 as f32),
+        least_samples: render.min_spp,
+        time_limit: render.time_limit.map(|seconds| seconds.0),
         bounces: render.bounces.unwrap_or(default.bounces),
+        bounce_limits: [render.diffuse_bounces, render.specular_bounces, render.transmission_bounces],
+        clamps: [render.clamp_direct, render.clamp_indirect].map(|clamp| clamp.map(|most| most.0 as f32)),
         seed: render.seed.unwrap_or(default.seed),
-        transparent: render.transparent.unwrap_or(default.transparent),
-        exposure: render.exposure.map_or(default.exposure, |stops| stops.0 as f32),
+        transparent: render.transparent.unwrap_or_default(),
         lod: render.lod.map_or(default.lod, |pixels| pixels.0),
+        aovs: Aovs::of(&render.aov),
+        denoise: render.denoise.unwrap_or_default(),
+        space: render.color_space.unwrap_or_default(),
+        half: render.half.unwrap_or_default(),
+        compression: render.compression.unwrap_or_default(),
+        view: render.view,
+        exposure: render.exposure.map_or(default.exposure, |stops| stops.0 as f32),
+        ..default
     };
-    ensure!((1..=MAX_SAMPLES).contains(&settings.samples), "`spp` must be 1 to {MAX_SAMPLES}");
-    ensure!(settings.bounces <= MAX_BOUNCES, "`bounces` must be at most {MAX_BOUNCES}");
-    Ok(settings)
-}
-
-fn camera(source: &file::Camera) -> Result<Camera, String> {
-    let (position, target) = (DVec3::from(source.position), DVec3::from(source.look_at));
-    ensure!(position != target, "the camera's `position` and `look_at` are the same point");
-    let fov = source.fov.map_or(DEFAULT_FOV_DEGREES, |angle| angle.0);
-    ensure!(fov > 0.0, "the camera's `fov` must be above 0");
-    let mount =
-        Mount::Fixed(Mount::facing(position, target - position, source.up.map_or(DVec3::Y, DVec3::from)));
-    Ok(Camera { mount, fov: fov.to_radians() })
-}
-
-fn light(source: &file::Light) -> Result<Light, String> {
-    let (sun, spot) = (source.r#type == LightType::Sun, source.r#type == LightType::Spot);
-    for (key, given, wanted) in [
-        ("position", source.position.is_some(), !sun),
-        ("direction", source.direction.is_some(), sun || spot),
-    ] {
-        ensure!(given == wanted, "this type of light {} `{key}`", if wanted { "needs a" } else { "has no" });
-    }
-    ensure!(source.angle.is_none() || sun || spot, "a point light has no `angle`");
-    ensure!(source.inner_angle.is_none() || spot, "only a spot has an `inner_angle`");
-    let direction = source.direction.map_or(DVec3::NEG_Y, DVec3::from);
-    ensure!(direction != DVec3::ZERO, "its `direction` is zero");
-    let half = |angle: Option<file::Angle>, default: f64| {
-        (angle.map_or(default, |angle| angle.0) / 2.0).to_radians() as f32
-    };
-    let kind = match source.r#type {
-        LightType::Sun => LightKind::Sun { radius: half(source.angle, SUN_DEGREES) },
-        LightType::Point => LightKind::Point,
-        LightType::Spot => {
-            let (inner, outer) = (half(source.inner_angle, 0.0), half(source.angle, SPOT_DEGREES));
-            ensure!(inner <= outer, "its `inner_angle` is wider than its `angle`");
-            LightKind::Spot { inner, outer }
-        }
-    };
-    let mount =
-        Mount::Fixed(Mount::facing(source.position.map_or(DVec3::ZERO, DVec3::from), direction, DVec3::Y));
-    Ok(Light {
-        mount,
-        emitter: Emitter { kind, power: Color::times(source.color, source.intensity), range: None },
-    })
+    settings.check().map(|()| settings)
 }
 
 fn model(name: &str, source: &file::Asset, folder: &Path, fps: f64) -> Result<Model, String> {
@@ -99,6 +78,7 @@ fn model(name: &str, source: &file::Asset, folder: &Path, fps: f64) -> Result<Mo
     );
     (model.name, model.mode) = (name.into(), source.mode);
     model.follow(recipe.checked()?);
+    overrides::apply(&source.materials, &mut model.asset.materials)?;
     if let Some(pattern) = &source.drive {
         model.drive(&folder.join(pattern), fps).map_err(|cause| cause.to_string())?;
     }
@@ -108,39 +88,23 @@ fn model(name: &str, source: &file::Asset, folder: &Path, fps: f64) -> Result<Mo
 fn assemble(text: &str, folder: &Path, size: Option<Size>) -> Result<Shot, String> {
     let source = file::parse(text)?;
     let settings = settings(&source.render, size)?;
-    let own_camera = source.camera.as_ref().map(camera).transpose()?;
-    let lights = source
-        .light
-        .iter()
-        .zip(1..)
-        .map(|(source, number)| light(source).map_err(|cause| format!("light {number}: {cause}")));
-    let lights = lights.collect::<Result<_, _>>()?;
+    let (fps, first_frame) = (source.fps.map_or(DEFAULT_FPS, |fps| fps.0), source.first_frame.unwrap_or(1));
+    let clock = Clock { first_frame, fps };
+    let own_camera = source.camera.as_ref().map(|camera| lens::camera(camera, folder, settings.size, clock));
+    let own_camera = own_camera.transpose().map_err(|cause| format!("the camera: {cause}"))?;
     place::check_count(&source)?;
-    let sky = match &source.environment {
-        Some(sky) => Sky {
-            color: Color::times(sky.color, sky.intensity),
-            image: sky
-                .file
-                .as_ref()
-                .map(|file| import::read_sky(&folder.join(file)))
-                .transpose()
-                .map_err(|cause| cause.to_string())?,
-        },
-        None => Sky::default(),
-    };
-    let fps = source.fps.map_or(DEFAULT_FPS, |fps| fps.0);
+    let (sky, lights) = lighting::read(&source, folder, clock)?;
     let models = source.assets.iter().map(|(name, asset)| {
         model(name, asset, folder, fps).map_err(|cause| format!("asset `{name}`: {cause}"))
     });
     let models: Vec<Model> = models.collect::<Result<_, _>>()?;
-    let first_frame = source.first_frame.unwrap_or(1);
     let mut shot = Shot {
         fps,
         first_frame,
         copies: place::copies(&source, &models)?,
         frames: source.render.frames.unwrap_or(Frames::span(first_frame, 1)),
         settings,
-        camera: Camera { mount: Mount::Fixed(DAffine3::IDENTITY), fov: 0.0 },
+        camera: Camera::pinhole(Mount::Fixed(DAffine3::IDENTITY), 1.0),
         sky,
         lights,
         models,

@@ -1,7 +1,8 @@
 //! The shot file's keys, as they are written. docs/shots.md gives their meanings.
 //! Values are checked as they are parsed, so an error shows its line.
 
-use super::{Frames, Mode, Size};
+use super::{Aov, Compression, Denoise, Filter, Frames, Mode, Size, ViewTransform};
+use crate::color::Space;
 use crate::cook::{Bind, Resolution};
 use crate::error::{self, ensure};
 use glam::{DVec3, Vec3};
@@ -30,6 +31,7 @@ macro_rules! checked_number {
 checked_number!(Number, "a number within ±1e15", |_| true);
 checked_number!(Amount, "a number from 0 to 1e15", |value| value >= 0.0);
 checked_number!(Positive, "a number from 1e-15 to 1e15", |value| value >= 1e-15);
+checked_number!(Share, "a number from 0 to 1", |value| (0.0..=1.0).contains(&value));
 checked_number!(Angle, "an angle from 0 to under 180 degrees", |value| (0.0..180.0).contains(&value));
 
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -44,10 +46,15 @@ impl From<Triple> for DVec3 {
 #[derive(Clone, Copy, Debug, Deserialize)]
 pub struct Color([Amount; 3]);
 
+impl From<Color> for Vec3 {
+    fn from(color: Color) -> Self {
+        Self::from_array(color.0.map(|amount| amount.0 as f32))
+    }
+}
+
 impl Color {
     pub fn times(color: Option<Self>, intensity: Option<Amount>) -> Vec3 {
-        color.map_or(Vec3::ONE, |color| Vec3::from_array(color.0.map(|amount| amount.0 as f32)))
-            * intensity.map_or(1.0, |amount| amount.0 as f32)
+        color.map_or(Vec3::ONE, Vec3::from) * intensity.map_or(1.0, |amount| amount.0 as f32)
     }
 }
 
@@ -57,6 +64,23 @@ pub enum Varying {
     One(Number),
     Range([Number; 2]),
     Axes(Triple),
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(
+    untagged,
+    expecting = "expected a colour [r, g, b] that is not negative, or two of them in a scatter"
+)]
+pub enum Tint {
+    One(Color),
+    Between([Color; 2]),
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(untagged, expecting = "expected a width above 0, or [width, height]")]
+pub enum FilmBack {
+    Width(Positive),
+    Both([Positive; 2]),
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -127,15 +151,57 @@ pub struct Render {
     pub transparent: Option<bool>,
     pub exposure: Option<Number>,
     pub lod: Option<Amount>,
+    pub crop: Option<[u32; 4]>,
+    pub overscan: Option<u32>,
+    pub filter: Option<Filter>,
+    pub filter_width: Option<Positive>,
+    pub noise: Option<Amount>,
+    pub min_spp: Option<u32>,
+    pub time_limit: Option<Positive>,
+    pub diffuse_bounces: Option<u32>,
+    pub specular_bounces: Option<u32>,
+    pub transmission_bounces: Option<u32>,
+    pub clamp_direct: Option<Positive>,
+    pub clamp_indirect: Option<Positive>,
+    #[serde(default)]
+    pub aov: Vec<Aov>,
+    pub denoise: Option<Denoise>,
+    pub color_space: Option<Space>,
+    pub half: Option<bool>,
+    pub compression: Option<Compression>,
+    pub view: Option<ViewTransform>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Camera {
-    pub position: Triple,
-    pub look_at: Triple,
+    pub position: Option<Triple>,
+    pub look_at: Option<Triple>,
+    pub up: Option<Triple>,
+    pub file: Option<PathBuf>,
+    pub number: Option<usize>,
+    pub fov: Option<Angle>,
+    pub focal_length: Option<Positive>,
+    pub film_back: Option<FilmBack>,
+    pub orthographic: Option<Positive>,
+    pub f_stop: Option<Positive>,
+    pub aperture: Option<Amount>,
+    pub focus_distance: Option<Positive>,
+    #[serde(default)]
+    pub key: Vec<CameraKey>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CameraKey {
+    pub frame: Number,
+    pub position: Option<Triple>,
+    pub look_at: Option<Triple>,
     pub up: Option<Triple>,
     pub fov: Option<Angle>,
+    pub focal_length: Option<Positive>,
+    pub orthographic: Option<Positive>,
+    pub focus_distance: Option<Positive>,
 }
 
 #[derive(Deserialize)]
@@ -143,7 +209,19 @@ pub struct Camera {
 pub struct Environment {
     pub color: Option<Color>,
     pub file: Option<PathBuf>,
+    pub color_space: Option<Space>,
     pub intensity: Option<Amount>,
+    pub rotation: Option<Number>,
+    pub daylight: Option<Daylight>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Daylight {
+    pub elevation: Number,
+    pub azimuth: Option<Number>,
+    pub turbidity: Option<Number>,
+    pub ground: Option<Share>,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
@@ -152,6 +230,8 @@ pub enum LightType {
     Sun,
     Point,
     Spot,
+    Sphere,
+    Rectangle,
 }
 
 #[derive(Deserialize)]
@@ -162,8 +242,58 @@ pub struct Light {
     pub intensity: Option<Amount>,
     pub position: Option<Triple>,
     pub direction: Option<Triple>,
+    pub up: Option<Triple>,
     pub angle: Option<Angle>,
     pub inner_angle: Option<Angle>,
+    pub radius: Option<Positive>,
+    pub size: Option<[Positive; 2]>,
+    pub visible: Option<bool>,
+    #[serde(default)]
+    pub key: Vec<LightKey>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LightKey {
+    pub frame: Number,
+    pub position: Option<Triple>,
+    pub direction: Option<Triple>,
+}
+
+/// What it leaves out stays as the model has it.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Material {
+    pub base_color: Option<Color>,
+    pub alpha: Option<Share>,
+    pub metallic: Option<Share>,
+    pub roughness: Option<Share>,
+    pub specular: Option<Share>,
+    pub specular_color: Option<Color>,
+    pub ior: Option<Positive>,
+    pub transmission: Option<Share>,
+    pub thin: Option<bool>,
+    pub attenuation_color: Option<Color>,
+    pub attenuation_distance: Option<Positive>,
+    pub translucency: Option<Share>,
+    pub translucency_color: Option<Color>,
+    pub sheen_color: Option<Color>,
+    pub sheen_roughness: Option<Share>,
+    pub clearcoat: Option<Share>,
+    pub clearcoat_roughness: Option<Share>,
+    pub emission: Option<Color>,
+    pub emission_strength: Option<Amount>,
+    pub textures: Option<bool>,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Visibility {
+    pub camera: Option<bool>,
+    pub shadow: Option<bool>,
+    pub diffuse: Option<bool>,
+    pub specular: Option<bool>,
+    pub transmission: Option<bool>,
 }
 
 #[derive(Deserialize)]
@@ -179,6 +309,8 @@ pub struct Asset {
     pub binding: Option<Bind>,
     pub strain_limit: Option<f64>,
     pub drive: Option<PathBuf>,
+    #[serde(default)]
+    pub materials: BTreeMap<String, Material>,
     pub fps: Option<Positive>,
 }
 
@@ -191,7 +323,13 @@ pub struct Entry {
     pub position: Option<Triple>,
     pub rotation: Option<Varying>,
     pub scale: Option<Varying>,
-    pub tint: Option<Color>,
+    pub tint: Option<Tint>,
+    #[serde(default)]
+    pub visible: Visibility,
+    #[serde(default)]
+    pub holdout: bool,
+    #[serde(default)]
+    pub shadow_catcher: bool,
     pub clip: Option<Clips>,
     pub time_offset: Option<Varying>,
     pub speed: Option<Varying>,

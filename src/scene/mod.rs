@@ -4,18 +4,30 @@
 
 mod bare;
 mod build;
+mod camera;
+mod curve;
+mod daylight;
 mod file;
 mod frames;
+mod lens;
+mod lighting;
 mod model;
+mod overrides;
 mod place;
 mod settings;
 
 pub use bare::DEFAULT_FPS;
+pub use camera::{Camera, View};
+pub use curve::{Curve, Track};
 pub use frames::Frames;
 pub use model::{Level, Model};
-pub use settings::{MAX_BOUNCES, MAX_SAMPLES, Mode, Settings, Size};
+pub use settings::{
+    Aov, Aovs, Compression, Denoise, Filter, MAX_BOUNCES, MAX_SAMPLES, Mode, Settings, Size, ViewTransform,
+    Window,
+};
 
-use crate::asset::{Emitter, Extent};
+use crate::asset::{Emitter, Extent, Rig};
+use crate::color::Primaries;
 use crate::error::{Error, Result};
 use crate::files;
 use crate::import::SkyImage;
@@ -37,25 +49,40 @@ pub struct Shot {
     pub copies: Vec<Placement>,
 }
 
-/// Where a camera or a light is.
+/// A time in seconds, with that of the frame whose shutter it belongs to.
 #[derive(Clone, Copy, Debug)]
+pub struct Moment {
+    pub time: f64,
+    pub frame_time: f64,
+}
+
+impl From<f64> for Moment {
+    fn from(time: f64) -> Self {
+        Self { time, frame_time: time }
+    }
+}
+
+/// Where a camera or a light is.
+#[derive(Clone, Debug)]
 pub enum Mount {
     Fixed(DAffine3),
+    Keyed(Arc<Track>),
     /// On a node of the shot's first copy.
     Node(u32),
+    /// On a node of a rig of its own, whose clip plays once.
+    Rigged {
+        rig: Arc<Rig>,
+        clip: Option<usize>,
+        node: u32,
+    },
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct Camera {
-    pub mount: Mount,
-    /// Vertical, in radians.
-    pub fov: f64,
-}
-
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Light {
     pub mount: Mount,
     pub emitter: Emitter,
+    /// To the camera.
+    pub visible: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -63,6 +90,10 @@ pub struct Sky {
     /// Multiplies the image, if there is one.
     pub color: Vec3,
     pub image: Option<SkyImage>,
+    /// The image's, if they are not Rec.709's.
+    pub primaries: Option<Primaries>,
+    /// Degrees about +Y.
+    pub rotation: f64,
 }
 
 /// One copy of a model.
@@ -72,6 +103,10 @@ pub struct Placement {
     /// The `place` or `scatter` entry that made it, and its number within a scatter.
     pub entry: Arc<str>,
     pub number: Option<u32>,
+    /// The entry's name in mattes, which no other entry has.
+    pub matte: Arc<str>,
+    /// The layout's flags for the rays that it hides from, and for a holdout or a shadow catcher.
+    pub layering: u32,
     pub transform: DAffine3,
     pub clip: Option<usize>,
     pub time_offset: f64,
@@ -99,9 +134,11 @@ pub struct Wind {
 
 impl Placement {
     pub fn at_origin(model: usize, entry: &str, clip: Option<usize>) -> Self {
-        let (entry, transform) = (entry.into(), DAffine3::IDENTITY);
+        let (entry, transform) = (Arc::from(entry), DAffine3::IDENTITY);
         Self {
             model,
+            matte: Arc::clone(&entry),
+            layering: 0,
             entry,
             number: None,
             transform,
@@ -116,6 +153,10 @@ impl Placement {
 
     pub fn name(&self) -> String {
         self.number.map_or_else(|| self.entry.to_string(), |number| format!("{}, copy {number}", self.entry))
+    }
+
+    pub fn matte_name(&self) -> String {
+        self.number.map_or_else(|| self.matte.to_string(), |number| format!("{}/{number}", self.matte))
     }
 
     /// The most that it stretches the model.
@@ -188,30 +229,41 @@ impl Shot {
         (f64::from(frame) - f64::from(self.first_frame)) / self.fps
     }
 
-    pub fn nodes_of(&self, copy: &Placement, time: f64) -> Vec<DAffine3> {
-        self.models[copy.model].asset.rig.pose(copy.clip, copy.clip_time(time))
+    /// This many frames after a frame's own time.
+    pub fn moment(&self, frame: i32, offset: f64) -> Moment {
+        Moment { time: self.time_of(frame) + offset / self.fps, frame_time: self.time_of(frame) }
     }
 
-    /// A rotation and a position; a node's scale does not reach what is mounted on it.
-    pub fn locate(&self, mount: Mount, time: f64) -> DAffine3 {
-        match mount {
-            Mount::Fixed(transform) => transform,
-            Mount::Node(node) => {
-                let m = self.copies[0].transform * self.nodes_of(&self.copies[0], time)[node as usize];
-                Mount::facing(m.translation, -m.matrix3.z_axis, m.matrix3.y_axis)
+    /// A clip that jumps back to its start holds its end, or its start, for the rest of the shutter.
+    pub fn clip_time(&self, copy: &Placement, moment: Moment) -> f64 {
+        let (model, time) = (&self.models[copy.model], copy.clip_time(moment.time));
+        match copy.clip.filter(|&clip| moment.time != moment.frame_time && !model.is_seamless(clip)) {
+            Some(clip) => model.asset.rig.clips[clip].held(time, copy.clip_time(moment.frame_time)),
+            None => time,
+        }
+    }
+
+    pub fn nodes_of(&self, copy: &Placement, moment: Moment) -> Vec<DAffine3> {
+        self.models[copy.model].asset.rig.pose(copy.clip, self.clip_time(copy, moment))
+    }
+
+    /// Gives any mount its rotation and position; a node's scale does not reach what is mounted on it.
+    pub fn locator(&self, moment: Moment) -> impl Fn(&Mount) -> DAffine3 {
+        let nodes = std::cell::LazyCell::new(move || self.nodes_of(&self.copies[0], moment));
+        let upright = |m: DAffine3| Mount::facing(m.translation, -m.matrix3.z_axis, m.matrix3.y_axis);
+        move |mount| match mount {
+            Mount::Fixed(transform) => *transform,
+            Mount::Keyed(track) => track.at(moment.time),
+            Mount::Node(node) => upright(self.copies[0].transform * nodes[*node as usize]),
+            Mount::Rigged { rig, clip, node } => {
+                let time = clip.map_or(0.0, |clip| rig.clips[clip].held(moment.time, 0.0));
+                upright(rig.pose(*clip, time)[*node as usize])
             }
         }
     }
 
-    /// Where the camera is, over the shot's own frames.
-    pub fn camera_path(&self) -> Vec<DAffine3> {
-        let count = if matches!(self.camera.mount, Mount::Fixed(_)) { 1 } else { 256 };
-        self.frames.spread(count).map(|frame| self.locate(self.camera.mount, self.time_of(frame))).collect()
-    }
-
-    /// The pixels that a unit spans at the picture's centre, one unit away.
-    pub fn focal_pixels(&self) -> f64 {
-        f64::from(self.settings.size.height) / (2.0 * (self.camera.fov / 2.0).tan())
+    pub fn locate(&self, mount: &Mount, moment: impl Into<Moment>) -> DAffine3 {
+        self.locator(moment.into())(mount)
     }
 
     /// The copy's centre and radius in the world, over its whole clip.

@@ -32,6 +32,8 @@ pub struct Model {
     pub levels: Vec<Level>,
     /// At rest, then for each clip.
     ranges: Vec<OnceLock<Extent>>,
+    /// For each clip.
+    seamless: Vec<OnceLock<bool>>,
 }
 
 impl Model {
@@ -39,6 +41,7 @@ impl Model {
         Self {
             name: name.into(),
             ranges: vec![OnceLock::new(); asset.rig.clips.len() + 1],
+            seamless: vec![OnceLock::new(); asset.rig.clips.len()],
             asset,
             recipe: Recipe::default(),
             mode: None,
@@ -165,6 +168,14 @@ impl Model {
         let asset = Asset { deforming, rig, materials, images, ..Asset::default() };
         *self = Self { mode: self.mode, ..Self::new(&self.name, asset, Some(cage)) };
         Ok(())
+    }
+
+    /// Whether the clip ends as it starts. Keys never do: their last frame comes before their first.
+    pub fn is_seamless(&self, clip: usize) -> bool {
+        *self.seamless[clip].get_or_init(|| {
+            self.asset.deforming.iter().all(|mesh| mesh.binding.has_joints())
+                && self.asset.rig.is_seamless(clip, self.range_of_motion(Some(clip)).size().length())
+        })
     }
 
     /// A box around the model through a whole clip.

@@ -3,11 +3,13 @@
 //! Each copy draws from its own random stream, always in the same order. So raising a count, or
 //! fixing one key, leaves everything else where it was.
 
-use super::file::{Clips, Color, Entry, ShotFile, Varying};
+use super::file::{Clips, Entry, ShotFile, Tint, Varying};
 use super::{Model, Placement, Wind};
 use crate::error::{self, ensure};
+use crate::layout;
 use crate::random::Random;
-use glam::{DAffine3, DQuat, DVec3, EulerRot};
+use glam::{DAffine3, DQuat, DVec3, EulerRot, Vec3};
+use std::collections::{HashMap, HashSet};
 
 const MAX_COPIES: u64 = 1 << 24;
 
@@ -31,6 +33,7 @@ fn check(entry: &Entry, scattered: bool) -> Result<(), String> {
             "the wind's `direction` needs an X or a Z"
         );
     }
+    ensure!(!(entry.holdout && entry.shadow_catcher), "it cannot be both a `holdout` and a `shadow_catcher`");
     if scattered {
         ensure!(entry.count.is_some() && entry.area.is_some(), "it needs `count` and `area`");
         ensure!(
@@ -47,7 +50,9 @@ fn check(entry: &Entry, scattered: bool) -> Result<(), String> {
         .iter()
         .any(|value| matches!(value, Some(Varying::Range(_))));
     ensure!(
-        !ranged && !matches!(entry.clip, Some(Clips::Any(_))),
+        !ranged
+            && !matches!(entry.tint, Some(Tint::Between(_)))
+            && !matches!(entry.clip, Some(Clips::Any(_))),
         "ranges and lists of clips belong in a [[scatter]]"
     );
     Ok(())
@@ -66,6 +71,41 @@ fn centre(entry: &Entry) -> DVec3 {
     entry.position.map_or(DVec3::ZERO, DVec3::from)
 }
 
+/// What the plate already shows casts no new shadow on a catcher.
+fn layering(entry: &Entry) -> u32 {
+    let (visible, hidden) = (entry.visible, Some(false));
+    let flags = [
+        (visible.camera == hidden, layout::RAY_CAMERA),
+        (visible.shadow == hidden, layout::RAY_SHADOW | layout::RAY_CATCHER),
+        (visible.diffuse == hidden, layout::RAY_DIFFUSE),
+        (visible.specular == hidden, layout::RAY_SPECULAR),
+        (visible.transmission == hidden, layout::RAY_TRANSMISSION),
+        (entry.holdout, layout::COPY_HOLDOUT | layout::RAY_CATCHER),
+        (entry.shadow_catcher, layout::COPY_CATCHER | layout::RAY_CATCHER),
+    ];
+    flags.iter().filter(|flag| flag.0).fold(0, |all, flag| all | flag.1)
+}
+
+/// Gives entries that share a name a number each, from the second on.
+#[derive(Default)]
+struct MatteNames<'a> {
+    counts: HashMap<&'a str, u32>,
+    taken: HashSet<String>,
+}
+
+impl<'a> MatteNames<'a> {
+    fn next(&mut self, name: &'a str) -> String {
+        let count = self.counts.entry(name).or_default();
+        loop {
+            *count += 1;
+            let numbered = if *count == 1 { name.to_owned() } else { format!("{name}.{count}") };
+            if self.taken.insert(numbered.clone()) {
+                return numbered;
+            }
+        }
+    }
+}
+
 struct Expansion<'a> {
     entry: &'a Entry,
     model: &'a Model,
@@ -78,7 +118,7 @@ struct Expansion<'a> {
 impl Expansion<'_> {
     fn copy(&self, number: Option<u32>, mut random: Random) -> Placement {
         let entry = self.entry;
-        let [x, z, turn, size, clip, offset, speed, phase] = std::array::from_fn(|_| random.unit());
+        let [x, z, turn, size, clip, offset, speed, phase, shade] = std::array::from_fn(|_| random.unit());
         // What a scatter leaves unsaid is random, where a place has zero.
         let spread = if number.is_some() { 1.0 } else { 0.0 };
         let position = centre(entry)
@@ -120,6 +160,11 @@ impl Expansion<'_> {
             clip,
             time_offset: pick(entry.time_offset, offset).unwrap_or(duration * offset * spread),
             speed: pick(entry.speed, speed).unwrap_or(1.0),
+            tint: match entry.tint {
+                None => Vec3::ONE,
+                Some(Tint::One(color)) => color.into(),
+                Some(Tint::Between([from, to])) => Vec3::from(from).lerp(to.into(), shade as f32),
+            },
             wind,
             ..self.template.clone()
         }
@@ -148,8 +193,7 @@ fn expansion<'a>(
         }
     };
 
-    let template =
-        Placement { tint: Color::times(entry.tint, None), ..Placement::at_origin(index, label, None) };
+    let template = Placement { layering: layering(entry), ..Placement::at_origin(index, label, None) };
     Ok(Expansion { entry, model, template, clips, wind_anchor })
 }
 
@@ -160,13 +204,15 @@ pub fn copies(source: &ShotFile, models: &[Model]) -> Result<Vec<Placement>, Str
         .chain(&source.scatter)
         .find(|entry| entry.wind.is_some())
         .map_or(DVec3::ZERO, centre);
-    let mut copies = Vec::new();
+    let (mut copies, mut names) = (Vec::new(), MatteNames::default());
     for (kind, entries) in [("place", &source.place), ("scatter", &source.scatter)] {
         for (entry, number) in entries.iter().zip(1..) {
-            let label = format!("{kind} {number} (`{}`)", entry.name.as_ref().unwrap_or(&entry.asset));
+            let name = entry.name.as_ref().unwrap_or(&entry.asset);
+            let label = format!("{kind} {number} (`{name}`)");
             let checked =
                 check(entry, kind == "scatter").and_then(|()| expansion(entry, &label, models, wind_anchor));
-            let expansion = checked.map_err(|cause| format!("{label}: {cause}"))?;
+            let mut expansion = checked.map_err(|cause| format!("{label}: {cause}"))?;
+            expansion.template.matte = names.next(name).into();
             match entry.count {
                 None => copies.push(expansion.copy(None, Random::new(number, u64::MAX))),
                 Some(count) => copies.extend((0..count).map(|i| {

@@ -1,13 +1,13 @@
 //! Cut-out and half-transparent surfaces, and their overlap at seams.
 
 use super::stage::{ALL_MODES, MODES, assert_near, card, matte, mean, render, shot};
-use crate::asset::{Alpha, Asset, Image, Material, Texture};
+use crate::asset::{Alpha, Asset, Image, Map, Material, Texture};
 use crate::pack::{Packed, Tracing};
 use crate::render::Renderer;
 use glam::{DAffine3, DVec3, Vec2, Vec3, Vec4};
 
 const BEFORE_THE_SKY: &str = "
-    render = { size = [32, 32], spp = 256, bounces = 0 }
+    render = { size = [32, 32], spp = 256, bounces = 0, filter = 'box' }
     camera = { position = [0, 0, 9], look_at = [0, 0, 0], fov = 8 }
     environment.color = [1, 1, 1]";
 
@@ -39,8 +39,8 @@ on_each_device! {
         let texel = |x, y| image::Rgba([0, 0, 0, if (x, y) == (1, 0) { 100 } else { 200 }]);
         let mut png = std::io::Cursor::new(Vec::new());
         image::RgbaImage::from_fn(2, 2, texel).write_to(&mut png, image::ImageFormat::Png).unwrap();
-        let texture = Some(Texture { nearest: true, ..Texture::default() });
-        let masked = Material { alpha: Alpha::Mask { cutoff: 0.5 }, base_color_texture: texture, ..matte(0.0) };
+        let textures = vec![(Map::BaseColor, Texture { nearest: true, ..Texture::default() })];
+        let masked = Material { alpha: Alpha::Mask { cutoff: 0.5 }, textures, ..matte(0.0) };
         let mut leaf = card(Vec3::ZERO, Vec3::X, Vec3::Y, masked);
         leaf.meshes[0].uvs = vec![Vec2::Y, Vec2::ONE, Vec2::X, Vec2::ZERO];
         leaf.images.push(Image { name: "leaf".into(), bytes: png.into_inner() });

@@ -175,7 +175,7 @@ fn a_models_own_camera_and_light_move_with_its_clip() {
     let model = Model::new("strip", strip.read().unwrap(), None);
     let mut shot = Shot::of_model(model, None, Some("32x32".parse().unwrap())).unwrap();
     shot.cook(MODES[0]).unwrap();
-    assert_eq!(shot.locate(shot.camera.mount, 1.0).translation, DVec3::new(1.0, 1.0, 6.0));
+    assert_eq!(shot.locate(&shot.camera.mount, 1.0).translation, DVec3::new(1.0, 1.0, 6.0));
     let films = render_frames(&Device::Cpu(None), &shot, MODES[0], &[1, 13, 40]);
     assert!(mean(&films[0]).x > 0.01 && difference(&films[0], &films[1]) > 0.01);
     assert_eq!(mean(&films[2]).x, 0.0, "the light has passed behind the strip");

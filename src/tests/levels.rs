@@ -94,8 +94,8 @@ fn a_tolerance_in_wind_is_met_with_no_more_tets_than_it_needs() {
             ));
             let (centre, radius) = shot.sphere(&shot.copies[0]);
             let diagonal = shot.models[0].asset.deformable().extent().size().length();
-            let distance = shot.locate(shot.camera.mount, 0.0).translation.distance(centre);
-            let allowed = tolerance * diagonal * shot.focal_pixels() / (distance - radius / 2.0);
+            let distance = shot.locate(&shot.camera.mount, 0.0).translation.distance(centre);
+            let allowed = tolerance * diagonal / shot.view(0.0).pixel_size(distance - radius / 2.0);
             let found = errors(&Device::Cpu(None), &shot)[0].max_pixels;
             assert!((0.2 * allowed..allowed).contains(&found), "{asset}: {found} of {allowed}");
             shot.models[0].cage.as_ref().unwrap().tets.len()

@@ -102,7 +102,7 @@ on_each_device! {
 
     fn a_transparent_sky_leaves_zeros_and_still_lights(device) {
         let text = "
-            render = { size = [2, 1], spp = 16, transparent = true }
+            render = { size = [2, 1], spp = 16, transparent = true, filter = 'box' }
             camera = { position = [1, 5, 0], look_at = [1, 0, 0], fov = 5 }
             environment.color = [1, 2, 3]
             place = [{ asset = 'floor' }]";

@@ -30,17 +30,26 @@ macro_rules! on_each_device {
 }
 
 mod alpha;
+mod blur;
+mod camera;
 mod cooking;
 mod exact;
+mod features;
 mod fitting;
+mod glass;
 mod gltf;
 mod hits;
+mod layers;
 mod levels;
 mod lighting;
+mod lights;
 mod limbs;
 mod motion;
+mod noise;
+mod passes;
 mod real_assets;
 mod samplers;
 mod scale;
 mod seams;
 mod stage;
+mod textures;

@@ -12,7 +12,7 @@ use glam::{DVec3, Vec3};
 use rayon::prelude::*;
 use std::path::{Path, PathBuf};
 
-fn path(name: &str) -> PathBuf {
+pub fn path(name: &str) -> PathBuf {
     PathBuf::from(std::env::var_os("TETRACE_ASSETS").unwrap_or("../shared/assets".into())).join(name)
 }
 
@@ -136,7 +136,7 @@ fn caged_characters_cover_the_pixels_that_truly_skinned_ones_do() {
         let asset = shot.models[0].asset.clone();
         let still =
             Asset::of_mesh(truly_posed(&asset, shot.copies[0].clip, shot.time_of(frame)), asset.materials);
-        shot.camera.mount = crate::scene::Mount::Fixed(shot.locate(shot.camera.mount, shot.time_of(frame)));
+        shot.camera.mount = crate::scene::Mount::Fixed(shot.locate(&shot.camera.mount, shot.time_of(frame)));
         (shot.models[0], shot.copies[0].clip, shot.lights) =
             (Model::new("still", Asset { images: asset.images, ..still }, None), None, vec![]);
         let truth = render_frames(&Device::Cpu(None), &shot, MODES[0], &[frame]).remove(0);

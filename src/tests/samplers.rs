@@ -1,13 +1,19 @@
 //! Pearson's chi-square test of every sampler against the density that it claims.
 
-use super::stage::{MODES, assert_near, pack, shot};
+use super::stage::{ALL_MODES, MODES, assert_near, card, finishes, matte, pack, shot};
+use crate::asset::Material;
 use crate::backend::samplers::{Lobes, Samplers, sobol};
 use crate::import::SkyImage;
+use crate::pack::look;
 use crate::random::Random;
 use glam::{Vec2, Vec3};
 use std::f32::consts::{PI, TAU};
 
 const DRAWS: usize = 200_000;
+/// Of the sphere's cells, and of the steps within one at which a density is summed.
+const ROWS: usize = 20;
+const FINE: usize = 24;
+const FINE_STEP: f32 = PI / (ROWS * FINE) as f32;
 /// One chance in 30,000.
 const LIMIT: f64 = 4.0;
 const CAMERA: &str = "camera = { position = [0, 0, 0], look_at = [0, 0, -1] }\n";
@@ -28,9 +34,8 @@ fn surprise(observed: &[f64], expected: &[f64]) -> f64 {
 }
 
 /// `draw` gives nothing for a direction that the integrator would discard.
-fn on_sphere(draw: impl Fn(Vec3) -> Option<Vec3>, pdf: impl Fn(Vec3) -> f32) -> f64 {
-    let (rows, columns, fine) = (20, 40, 24);
-    let (mut observed, mut expected) = (vec![0.0; rows * columns], vec![0.0; rows * columns]);
+fn observe(draw: impl Fn(Vec3) -> Option<Vec3>) -> Vec<f64> {
+    let (rows, columns, mut observed) = (ROWS, 2 * ROWS, vec![0.0; 2 * ROWS * ROWS]);
     let mut random = Random::new(1, 0);
     for _ in 0..DRAWS {
         let Some(d) = draw(Vec3::from_array([0; 3].map(|_| (random.bits() >> 40) as f32 / 16_777_216.0)))
@@ -42,33 +47,116 @@ fn on_sphere(draw: impl Fn(Vec3) -> Option<Vec3>, pdf: impl Fn(Vec3) -> f32) -> 
         observed[((at.y * rows as f32) as usize).min(rows - 1) * columns
             + (at.x * columns as f32) as usize % columns] += 1.0;
     }
-    let step = PI / (rows * fine) as f32;
-    for (y, x) in (0..rows * fine).flat_map(|y| (0..columns * fine).map(move |x| (y, x))) {
-        let (theta, phi) = ((y as f32 + 0.5) * step, (x as f32 + 0.5) * step - PI);
-        let direction = Vec3::new(theta.sin() * phi.cos(), theta.sin() * phi.sin(), theta.cos());
-        expected[y / fine * columns + x / fine] +=
-            f64::from(pdf(direction) * theta.sin() * step * step) * DRAWS as f64;
+    observed
+}
+
+fn fine_directions() -> Vec<Vec3> {
+    let direction = |(y, x): (usize, usize)| {
+        let (theta, phi) = ((y as f32 + 0.5) * FINE_STEP, (x as f32 + 0.5) * FINE_STEP - PI);
+        Vec3::new(theta.sin() * phi.cos(), theta.sin() * phi.sin(), theta.cos())
+    };
+    (0..ROWS * FINE).flat_map(|y| (0..2 * ROWS * FINE).map(move |x| (y, x))).map(direction).collect()
+}
+
+/// From the densities at `fine_directions`.
+fn expect(densities: impl IntoIterator<Item = f32>) -> Vec<f64> {
+    let mut expected = vec![0.0; 2 * ROWS * ROWS];
+    for (i, density) in densities.into_iter().enumerate() {
+        let (y, x) = (i / (2 * ROWS * FINE), i % (2 * ROWS * FINE));
+        let area = ((y as f32 + 0.5) * FINE_STEP).sin() * FINE_STEP * FINE_STEP;
+        expected[y / FINE * 2 * ROWS + x / FINE] += f64::from(density * area) * DRAWS as f64;
     }
-    surprise(&observed, &expected)
+    expected
+}
+
+fn on_sphere(draw: impl Fn(Vec3) -> Option<Vec3>, pdf: impl Fn(Vec3) -> f32) -> f64 {
+    surprise(&observe(draw), &expect(fine_directions().into_iter().map(pdf)))
+}
+
+fn lobes(material: &Material, cosine: f32, inside: bool) -> Lobes {
+    let (out, mut finish) =
+        ((Vec2::new(0.6, -0.8) * (1.0 - cosine * cosine).sqrt()).extend(cosine), look::finish(material));
+    finish.eta = if inside { finish.eta.recip() } else { finish.eta };
+    Lobes { finish, out, coat_normal: Vec3::Z }
 }
 
 #[test]
-fn the_bsdf_draws_from_its_density() {
+fn every_bsdf_draws_from_its_density() {
     let shot = shot(CAMERA, &[]);
     let packed = pack(&shot, MODES[0]);
     let samplers = Samplers::new(&packed);
-    for (metallic, roughness, cosine) in
-        [(0.0, 1.0, 0.9), (0.0, 0.3, 0.2), (1.0, 0.3, 1.0), (1.0, 0.7, 0.05), (0.5, 0.45, 0.5_f32)]
-    {
-        let out = (Vec2::new(0.6, -0.8) * (1.0 - cosine * cosine).sqrt()).extend(cosine);
-        let lobes = Lobes { out, base_color: Vec3::new(0.8, 0.4, 0.1), metallic, roughness };
-        let draw = |u| Some(samplers.bsdf(&lobes, u)).filter(|direction| direction.z > 0.0);
-        let found = on_sphere(draw, |direction| samplers.bsdf_pdf(&lobes, direction));
-        assert!(found < LIMIT, "{lobes:?}: {found}");
-        if metallic == 1.0 {
-            let wrong = Lobes { roughness: roughness * 1.05, ..lobes };
-            assert!(on_sphere(draw, |direction| samplers.bsdf_pdf(&wrong, direction)) > LIMIT);
+    let views =
+        [(1.0, 0.9, false), (0.35, 0.2, true), (0.4, 1.0, false), (0.7, 0.05, false), (0.45, 0.5, true)];
+    for (kind, (name, _)) in finishes(Vec3::ONE, 0.0).into_iter().enumerate() {
+        for (roughness, cosine, inside) in views.into_iter().cycle().skip(kind).take(3) {
+            let material = &finishes(Vec3::new(0.8, 0.4, 0.1), roughness)[kind].1;
+            let lobes = Lobes { coat_normal: Vec3::new(0.28, 0.0, 0.96), ..lobes(material, cosine, inside) };
+            let draw = |u| samplers.bsdf(&lobes, u);
+            let found = on_sphere(draw, |direction| samplers.scattering(&lobes, direction).pdf);
+            assert!(found < LIMIT, "{name}, {lobes:?}: {found}");
+            if ["metal", "glass"].contains(&name) && roughness < 1.0 {
+                let mut wrong = lobes;
+                wrong.finish.roughness *= 1.05;
+                assert!(
+                    on_sphere(draw, |direction| samplers.scattering(&wrong, direction).pdf) > LIMIT,
+                    "{name}"
+                );
+            }
         }
+    }
+}
+
+#[test]
+fn every_white_bsdf_scatters_all_of_its_light() {
+    let shot = shot(CAMERA, &[]);
+    let packed = pack(&shot, MODES[0]);
+    let samplers = Samplers::new(&packed);
+    for (name, material) in
+        [0.0, 0.25, 0.6, 1.0].into_iter().flat_map(|roughness| finishes(Vec3::ONE, roughness))
+    {
+        for (cosine, inside) in
+            [1.0, 0.7, 0.3, 0.08].into_iter().flat_map(|cosine| [(cosine, false), (cosine, true)])
+        {
+            let (lobes, draws) = (lobes(&material, cosine, inside), 16_384);
+            let weight = |i: u32| {
+                let direction = samplers.bsdf(&lobes, sobol(1, i, 0).extend(sobol(1, i, 1).x))?;
+                let scattering = samplers.scattering(&lobes, direction);
+                // Energy is radiance over the square of the index.
+                let crossing =
+                    if material.solid && direction.z < 0.0 { lobes.finish.eta.powi(2) } else { 1.0 };
+                (scattering.pdf > 0.0).then(|| scattering.value.y * crossing / scattering.pdf)
+            };
+            let energy = (0..draws).filter_map(weight).sum::<f32>() / draws as f32;
+            assert!(
+                (energy - 1.0).abs() < 0.02,
+                "{name} at roughness {}, cosine {cosine}, inside {inside}: {energy}",
+                material.roughness
+            );
+        }
+    }
+}
+
+#[test]
+fn area_lamps_and_glowing_meshes_draw_from_their_densities() {
+    let lights = "light = [
+        { type = 'sphere', position = [2, 1, 0], radius = 1.2, intensity = 9 },
+        { type = 'sphere', position = [3, -1, 1], radius = 1 },
+        { type = 'rectangle', position = [0, 2, 1], direction = [0.3, -1, 0], size = [3, 1], intensity = 4 },
+        { type = 'rectangle', position = [0, -2, 1], direction = [0, -1, 0], size = [1, 1] },
+        { type = 'sun', direction = [0, 0, -1], angle = 36 }]
+        place = [{ asset = 'sheet', position = [-2, 0, 0], rotation = 70, scale = [1, 2, -1], wind = { strength = 0.3 } },
+            { asset = 'sheet', position = [0, 0, -2], scale = 0.7 }]";
+    let sheet =
+        card(Vec3::ZERO, Vec3::X, Vec3::new(0.3, 1.0, 0.0), Material { emission: Vec3::ONE, ..matte(0.5) });
+    let shot = shot(&format!("{CAMERA}{lights}"), &[("sheet", sheet)]);
+    for mode in ALL_MODES {
+        let packed = pack(&shot, mode);
+        let mut samplers = Samplers::new(&packed);
+        let expected = expect(samplers.lights_pdfs(&fine_directions()));
+        let observed = observe(|u| {
+            Some(samplers.lights(u)).filter(|sample| sample.pdf > 0.0).map(|sample| sample.direction)
+        });
+        assert!(surprise(&observed, &expected) < LIMIT, "{mode:?}: {}", surprise(&observed, &expected));
     }
 }
 
@@ -78,7 +166,12 @@ fn the_sky_draws_from_its_density() {
     let mut texels: Vec<Vec3> = (0..16 * 8).map(|_| Vec3::splat(random.range(0.0, 1.0).powi(4))).collect();
     texels[35] *= 40.0;
     texels[96..].fill(Vec3::ZERO);
-    shot.sky = crate::scene::Sky { color: Vec3::ONE, image: Some(SkyImage { width: 16, texels }) };
+    shot.sky = crate::scene::Sky {
+        color: Vec3::ONE,
+        image: Some(SkyImage { width: 16, texels }),
+        rotation: 45.0,
+        primaries: None,
+    };
     let packed = pack(&shot, MODES[0]);
     let samplers = Samplers::new(&packed);
     // The test's poles are turned onto the sky's, where its density is unbounded.
@@ -106,24 +199,29 @@ fn suns_are_picked_by_power_and_drawn_evenly_over_their_discs() {
         let sun = usize::from(d.z < 0.0);
         if d.z.abs() > radius[sun].cos() { radiance[sun] / total } else { 0.0 }
     };
-    let found = on_sphere(|u| Some(samplers.lamps(u).direction), pdf);
+    let found = on_sphere(|u| Some(samplers.lights(u).direction), pdf);
     assert!(found < LIMIT, "{found}");
-    let sample = samplers.lamps(Vec3::splat(0.5));
+    let sample = samplers.lights(Vec3::splat(0.5));
     assert_near(sample.pdf, pdf(sample.direction), 1e-4);
     assert_near(sample.weight.x, total, 1e-3);
 }
 
 #[test]
-fn points_are_picked_by_their_irradiance() {
+fn points_are_picked_as_often_as_their_weights_claim() {
     let lights =
         (1..=6).map(|x| format!("[[light]]\ntype = 'point'\nposition = [{x}, 0, 0]\nintensity = {x}\n"));
     let shot = shot(&(CAMERA.to_owned() + &lights.collect::<String>()), &[]);
     let packed = pack(&shot, MODES[0]);
-    let (samplers, mut random, mut observed) = (Samplers::new(&packed), Random::new(3, 0), [0.0; 6]);
-    (0..DRAWS).for_each(|_| {
-        observed[samplers.lamps(Vec3::splat(random.range(0.0, 1.0))).distance as usize - 1] += 1.0
-    });
-    assert!(surprise(&observed, &[1.0, 2.0, 3.0, 4.0, 5.0, 6.0].map(|x| DRAWS as f64 / x / 2.45)) < LIMIT);
+    let (samplers, mut random) = (Samplers::new(&packed), Random::new(3, 0));
+    let (mut observed, mut expected) = ([0.0; 6], [0.0; 6]);
+    for _ in 0..DRAWS {
+        let sample = samplers.lights(Vec3::splat(random.range(0.0, 1.0)));
+        // A weight is the irradiance, which is 1 / x here, over the chance.
+        observed[sample.distance as usize - 1] += 1.0;
+        expected[sample.distance as usize - 1] = DRAWS as f64 / f64::from(sample.distance * sample.weight.x);
+    }
+    assert!(surprise(&observed, &expected) < LIMIT);
+    assert!(observed[0] > 4.0 * observed[5] && observed[5] > 0.0, "{observed:?}");
 }
 
 #[test]

@@ -5,7 +5,6 @@ use super::stage::{ALL_MODES, MODES, ball, matte, pack, probe, shot};
 use crate::backend::{self, Backend, Device};
 use crate::layout::SampleJob;
 use crate::render::Renderer;
-use bytemuck::Zeroable;
 
 fn field(count: u64) -> crate::scene::Shot {
     let text = format!(
@@ -57,15 +56,7 @@ fn the_portable_kernels_give_the_same_pixels_as_the_best_ones() {
         let packed = pack(&shot, mode);
         let film = |mut backend: Box<dyn Backend + '_>| {
             backend.set_pose(&packed.pose(0.4)).unwrap();
-            backend
-                .add_samples(SampleJob {
-                    width: 96,
-                    height: 64,
-                    sample_count: 2,
-                    bounces: 3,
-                    ..SampleJob::zeroed()
-                })
-                .unwrap();
+            backend.add_samples(SampleJob { sample_count: 2, ..packed.job(1) }).unwrap();
             backend.film().unwrap()
         };
         assert!(film(backend::portable(&packed)) == film(Device::Cpu(None).load(&packed).unwrap()));

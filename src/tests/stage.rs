@@ -1,6 +1,6 @@
 //! Small assets and shots to test with, and ways to look at them.
 
-use crate::asset::{Asset, Material, Mesh, builtin::Builtin};
+use crate::asset::{Asset, Channel, Clip, Interpolation, Material, Mesh, Property, builtin::Builtin};
 use crate::backend::Device;
 use crate::layout::{Probe, Ray};
 use crate::output::Film;
@@ -27,6 +27,25 @@ pub fn mesh(positions: Vec<Vec3>, triangles: Vec<[u32; 3]>) -> Mesh {
 
 pub fn matte(albedo: f32) -> Material {
     Material { specular: 0.0, ..Material::dielectric("matte", Vec3::splat(albedo), 1.0) }
+}
+
+/// A material for each kind of lobe.
+pub fn finishes(color: Vec3, roughness: f32) -> Vec<(&'static str, Material)> {
+    let base = || Material::dielectric("finish", color, roughness);
+    vec![
+        ("plastic", base()),
+        ("metal", Material { metallic: 1.0, ..base() }),
+        ("half metal", Material { metallic: 0.5, ior: 2.0, specular: 0.7, ..base() }),
+        ("glass", Material { transmission: 1.0, solid: true, ..base() }),
+        ("dense glass", Material { transmission: 1.0, solid: true, ior: 2.42, ..base() }),
+        ("thin glass", Material { transmission: 0.8, ..base() }),
+        ("leaf", Material { translucency: 0.4, translucency_color: color, ..base() }),
+        ("cloth", Material { sheen_color: color, sheen_roughness: roughness, ..base() }),
+        (
+            "lacquer",
+            Material { clearcoat: 1.0, clearcoat_roughness: 0.8 * roughness, metallic: 0.5, ..base() },
+        ),
+    ]
 }
 
 /// A parallelogram that reaches `across` and `along` either way from its centre.
@@ -85,6 +104,39 @@ pub fn render_frames(device: &Device, shot: &Shot, mode: Mode, frames: &[i32]) -
 
 pub fn render(device: &Device, shot: &Shot, mode: Mode) -> Film {
     render_frames(device, shot, mode, &[1]).remove(0)
+}
+
+/// In fast mode.
+pub fn picture(device: &Device, text: &str, assets: &[(&str, Asset)]) -> Film {
+    render(device, &shot(text, assets), Mode::Fast)
+}
+
+pub fn channel<'a>(film: &'a Film, name: &str) -> &'a [f32] {
+    &film.channels.iter().find(|channel| channel.name == name).unwrap_or_else(|| panic!("no {name}")).values
+}
+
+/// It sends out a radiance of one, and reflects nothing.
+pub fn glowing() -> Material {
+    Material { emission: Vec3::ONE, ..matte(0.0) }
+}
+
+/// Two units a side, facing +Z.
+pub fn square(material: Material) -> Asset {
+    card(Vec3::ZERO, Vec3::X, Vec3::Y, material)
+}
+
+/// Two units a side, facing up.
+pub fn floor(material: Material) -> Asset {
+    card(Vec3::ZERO, Vec3::X, -Vec3::Z, material)
+}
+
+/// Gives a one-part asset a clip that moves it through these values, evenly over `seconds`.
+pub fn animated(mut asset: Asset, property: Property, values: &[Vec4], seconds: f32) -> Asset {
+    let times = (0..values.len()).map(|key| seconds * key as f32 / (values.len() - 1) as f32).collect();
+    let channel =
+        Channel { node: 0, property, interpolation: Interpolation::Linear, times, values: values.into() };
+    asset.rig.clips = vec![Clip { name: "move".into(), duration: seconds.into(), channels: vec![channel] }];
+    asset
 }
 
 pub fn mean(film: &Film) -> Vec4 {

@@ -139,7 +139,7 @@ pub fn give_motion(shot: &mut Shot, every_clip: bool) -> Result<()> {
     shot.lights.clear();
     if rigged.contains(&true) {
         // The camera may ride on a node that is about to be replaced.
-        shot.camera.mount = crate::scene::Mount::Fixed(shot.locate(shot.camera.mount, 0.0));
+        shot.camera.mount = crate::scene::Mount::Fixed(shot.locate(&shot.camera.mount, 0.0));
         if shot.frames.len() < KEYS {
             shot.frames = Frames::span(shot.frames[0], KEYS);
         }

@@ -38,13 +38,12 @@ fn portrait(model: &Model, faults: &[Fault]) -> Result<RgbaImage> {
             .map_err(Error::Bug)?;
     (shot.settings.samples, shot.settings.bounces) = (4, 1);
     let packed = Packed::new(&shot, Tracing::default())?;
-    let mut picture =
-        Renderer::new(&Device::Cpu(None), &packed)?.frame(shot.first_frame, |_| ())?.0.preview(0.0);
-    let view = shot.locate(shot.camera.mount, 0.0).inverse();
+    let film = Renderer::new(&Device::Cpu(None), &packed)?.frame(shot.first_frame, |_| ())?.0;
+    let (mut picture, view) = (crate::output::Viewer::new(&shot.settings)?.picture(&film), shot.view(0.0));
     for fault in faults.iter().filter(|fault| fault.asset == model.name) {
-        let seen = view.transform_point3(fault.rest_position);
-        let across = DVec2::new(seen.x, -seen.y) / (-seen.z * (shot.camera.fov / 2.0).tan());
-        ring(&mut picture, (across + 1.0) * f64::from(SIDE) / 2.0, color(fault.kind));
+        if let Some(centre) = view.project(fault.rest_position - view.place.translation) {
+            ring(&mut picture, centre, color(fault.kind));
+        }
     }
     Ok(picture)
 }

@@ -2,10 +2,10 @@
 
 use crate::backend::{self, Device};
 use crate::error::Result;
-use crate::layout::{Hit, NONE, Probe, Ray, TRACE_SOURCE};
+use crate::layout::{Hit, NONE, Probe, RAY_CAMERA, Ray, TRACE_KIND_SHIFT, TRACE_SOURCE};
 use crate::pack::{self, Packed, PackedShape};
 use crate::scene::{Mode, Placement, Shot, Size};
-use glam::{DAffine3, DVec2, DVec3, Vec3};
+use glam::{DVec2, DVec3, Vec3};
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -47,13 +47,12 @@ fn sampled(size: Size) -> Size {
     Size { width, height }
 }
 
-/// In the camera's space, one unit ahead.
-fn aim(shot: &Shot, size: Size, ray: usize) -> DVec3 {
+/// In the whole picture's pixels.
+fn aim(shot: &Shot, size: Size, ray: usize) -> DVec2 {
     let (width, whole) = (size.width as usize, shot.settings.size);
     let place = (DVec2::new((ray % width) as f64, (ray / width) as f64) + 0.5)
         / DVec2::new(size.width.into(), size.height.into());
-    let pixels = (place - 0.5) * DVec2::new(whole.width.into(), -f64::from(whole.height));
-    (pixels / shot.focal_pixels()).extend(-1.0)
+    place * DVec2::new(whole.width.into(), whole.height.into())
 }
 
 /// Where the points that were hit truly are, in the world.
@@ -100,13 +99,18 @@ pub fn look(device: &Device, packed: &Packed, frames: &[i32]) -> Result<View> {
     let (mut errors, mut worst) = (std::collections::BTreeMap::new(), (-1.0, vec![]));
     for frame in crate::cook::spread(frames, FRAMES) {
         let time = shot.time_of(frame);
-        let view: DAffine3 = shot.locate(shot.camera.mount, time);
+        let view = shot.view(time);
         let probe = |ray: usize| {
-            let direction = view.transform_vector3(aim(shot, size, ray)).normalize().as_vec3();
+            let (origin, direction) = view.ray(aim(shot, size, ray));
             let seed = ray as u32;
             Probe {
-                ray: Ray { origin: Vec3::ZERO, t_min: 0.0, direction, t_max: 1e30 },
-                options: TRACE_SOURCE,
+                ray: Ray {
+                    origin: origin.as_vec3(),
+                    t_min: 0.0,
+                    direction: direction.as_vec3(),
+                    t_max: 1e30,
+                },
+                options: TRACE_SOURCE | RAY_CAMERA << TRACE_KIND_SHIFT,
                 seed,
             }
         };
@@ -119,7 +123,7 @@ pub fn look(device: &Device, packed: &Packed, frames: &[i32]) -> Result<View> {
         };
         let mut order: Vec<usize> = (0..rays).filter(|&ray| source(ray).is_some()).collect();
         order.sort_by_key(|&ray| hits[ray].copy);
-        let (to_camera, mut most) = (view.inverse(), 0.0_f64);
+        let mut most = 0.0_f64;
         for of_copy in order.chunk_by(|&a, &b| hits[a].copy == hits[b].copy) {
             let (copy, shape) = source(of_copy[0]).expect("the others were left out");
             let error = errors.entry((copy.model, copy.level)).or_insert_with(|| PixelError {
@@ -132,9 +136,10 @@ pub fn look(device: &Device, packed: &Packed, frames: &[i32]) -> Result<View> {
             });
             let points = true_points(shot, copy, shape, time, of_copy.iter().map(|&ray| hits[ray]));
             for (&ray, point) in of_copy.iter().zip(points) {
-                let point = to_camera.transform_point3(point);
-                let pixels = (point / point.z.abs().max(f64::MIN_POSITIVE)).distance(aim(shot, size, ray))
-                    * shot.focal_pixels();
+                // A point that is truly behind the camera is a whole picture away.
+                let lands = view.project(point - view.place.translation);
+                let pixels =
+                    lands.map_or(shot.settings.size.width.into(), |at| at.distance(aim(shot, size, ray)));
                 error.add(pixels, frame);
                 (seen[ray], most) = (Seen::Off(pixels as f32), most.max(pixels));
             }

@@ -94,7 +94,7 @@ impl Subject<'_> {
     /// has the most rounding, so it comes first; then the nearest; then the rest at random.
     fn poses(&self, plan: &Plan) -> Vec<(usize, i32)> {
         let (packed, shot) = (self.packed, self.packed.shot);
-        let camera = shot.locate(shot.camera.mount, shot.time_of(plan.frames[0])).translation;
+        let camera = shot.locate(&shot.camera.mount, shot.time_of(plan.frames[0])).translation;
         let remoteness = |copy: usize| {
             let place = packed.caged_sources[copy].transform;
             place.translation.distance(camera) / place.matrix3.determinant().abs().cbrt()

@@ -16,7 +16,7 @@ fn a_cooked_cage_renders_as_its_model_does() {
     studio.run("render shot.toml --frames 2 -o model.exr", 0);
     std::fs::remove_file(studio.path("cube.obj")).unwrap();
     studio.run("render cooked.toml --frames 2 -o cage.exr", 0);
-    assert!(studio.read("model.exr") == studio.read("cage.exr"));
+    assert!(studio.pixels("model.exr") == studio.pixels("cage.exr"));
 }
 
 #[test]

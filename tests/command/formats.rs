@@ -42,5 +42,8 @@ fn files_as_windows_saves_them_give_the_same_frame() {
     studio.write("cube.obj", windows(&CUBE.replace(' ', "\t")));
     studio.write("shot.toml", windows(SHOT).encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
     studio.run("render shot.toml --frames 2 -o saved.exr", 0);
-    assert!(studio.read("clean.exr") == studio.read("saved.exr"));
+    assert!(studio.pixels("clean.exr") == studio.pixels("saved.exr"));
+    studio.write("cube.obj", CUBE.replace('\n', "\r"));
+    studio.run("render shot.toml --frames 2 -o old_mac.exr", 0);
+    assert!(studio.pixels("clean.exr") == studio.pixels("old_mac.exr"));
 }

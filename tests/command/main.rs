@@ -4,11 +4,15 @@ mod bad_input;
 mod caches;
 mod cook;
 mod formats;
+mod frames;
+mod look;
+mod oracles;
 mod render;
 mod scale;
 mod validate;
 
 use assert_cmd::cargo::cargo_bin;
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -55,6 +59,28 @@ impl Studio {
 
     fn read(&self, name: &str) -> Vec<u8> {
         std::fs::read(self.path(name)).unwrap()
+    }
+
+    /// Every channel of an EXR. Its header has timings, which never repeat.
+    fn pixels(&self, name: &str) -> BTreeMap<String, Vec<f32>> {
+        let image = exr::prelude::read_first_flat_layer_from_file(self.path(name)).unwrap();
+        let channels = image.layer_data.channel_data.list.into_iter();
+        channels
+            .map(|channel| (channel.name.to_string(), channel.sample_data.values_as_f32().collect()))
+            .collect()
+    }
+
+    /// Runs a script from `tests/oracles` here, and reads the JSON on its last line.
+    fn oracle(&self, script: &str, arguments: &[&str]) -> serde_json::Value {
+        let mut python = Command::new(std::env::var_os("TETRACE_PYTHON").unwrap_or("python3".into()));
+        python
+            .arg(std::path::absolute("tests/oracles").unwrap().join(script))
+            .args(arguments)
+            .current_dir(&self.0);
+        let output = python.env("TETRACE_CACHE", self.path("cache")).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        let text = String::from_utf8(output.stdout).unwrap();
+        serde_json::from_str(text.lines().rfind(|line| line.starts_with('{')).unwrap()).unwrap()
     }
 
     fn report(&self) -> serde_json::Value {

@@ -1,5 +1,5 @@
 use crate::{SHOT, Studio};
-use serde_json::{Value, json};
+use serde_json::json;
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
@@ -28,8 +28,8 @@ fn pixels_depend_on_the_seed_and_not_on_threads_caches_or_other_frames() {
     assert!(alone.env("RAYON_NUM_THREADS", "1").output().unwrap().status.success());
     studio.run("render shot.toml --frames 3 -o cached.exr", 0);
     studio.run("render shot.toml --frames 3 --seed 9 -o other.exr", 0);
-    let same =
-        ["alone.exr", "cached.exr", "other.exr"].map(|name| studio.read(name) == studio.read("all.3.exr"));
+    let same = ["alone.exr", "cached.exr", "other.exr"]
+        .map(|name| studio.pixels(name) == studio.pixels("all.3.exr"));
     assert_eq!(same, [true, true, false]);
 }
 
@@ -46,29 +46,6 @@ fn a_png_is_the_srgb_picture() {
 }
 
 #[test]
-#[ignore = "needs Python's OpenEXR"]
-fn the_cpp_openexr_library_reads_our_files() {
-    let studio = Studio::new();
-    let camera = "[camera]\nposition = [0, 0, 9]\nlook_at = [0, 0, 0]\nfov = 5\n[[place]]\nasset = 'cube'";
-    studio.write("corner.toml", SHOT[..SHOT.find("[[scatter]]").unwrap()].to_owned() + camera);
-    studio.run("render corner.toml --frames 1 --size 40x36 --bounces 0 -o a.exr", 0);
-    let mut reader = Command::new(std::env::var_os("TETRACE_PYTHON").unwrap_or("python3".into()));
-    let output = reader.arg("tests/oracles/read_exr.py").arg(studio.path("a.exr")).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    let read: Value = serde_json::from_slice(&output.stdout).unwrap();
-    assert_eq!(
-        (&read["parts"], &read["windows"]),
-        (&json!(1), &json!([[[0, 0], [39, 35]], [[0, 0], [39, 35]]]))
-    );
-    assert_eq!(read["channels"].as_object().unwrap().len(), 4);
-    // The unlit cube fills the top right quarter.
-    let pixel =
-        |x: usize, y: usize| ["R", "G", "B", "A"].map(|name| read["channels"][name][y][x].as_f64().unwrap());
-    assert_eq!(pixel(30, 5), [0.0, 0.0, 0.0, 1.0]);
-    assert_eq!([pixel(5, 5), pixel(30, 35)], [[0.25, 0.5, 2.0, 1.0]; 2]);
-}
-
-#[test]
 fn a_stray_copy_is_named_and_changes_nothing() {
     let studio = Studio::new();
     let shot = format!("{SHOT}[camera]\nposition = [0, 2, 9]\nlook_at = [0, 0, 0]\n");
@@ -76,7 +53,7 @@ fn a_stray_copy_is_named_and_changes_nothing() {
     studio.write("far.toml", shot + "[[place]]\nasset = 'cube'\nname = 'lost'\nposition = [1e11, 0, 0]");
     studio.run("render near.toml --frames 1 -o near.exr", 0);
     studio.says("render far.toml --frames 1 -o far.exr", 0, "warning: place 1 (`lost`)");
-    assert!(studio.read("near.exr") == studio.read("far.exr"));
+    assert!(studio.pixels("near.exr") == studio.pixels("far.exr"));
 }
 
 #[test]

@@ -25,7 +25,7 @@ fn exact_mode_needs_no_cage_and_has_nothing_to_validate() {
     assert!(!studio.path("cache").exists());
     studio.write("hero.toml", SHOT.replace("grid = [2, 3, 2]", "mode = 'exact'"));
     studio.run("render hero.toml", 0);
-    assert_eq!(studio.read("output/hero.0002.exr"), studio.read("output/shot.0002.exr"));
+    assert_eq!(studio.pixels("output/hero.0002.exr"), studio.pixels("output/shot.0002.exr"));
     studio.says("validate shot.toml --mode exact", 2, "no seams");
     studio.says("validate hero.toml", 3, "nothing with a cage");
     studio.says("render shot.toml --device cuda", 5, "CUDA needs an NVIDIA GPU");

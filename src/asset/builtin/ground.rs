@@ -1,6 +1,6 @@
 //! Level ground, a kilometre square, of turf and bare earth.
 
-use crate::asset::{Asset, Image, Material, Mesh, Texture};
+use crate::asset::{Asset, Image, Map, Material, Mesh, Texture};
 use crate::random::Random;
 use glam::{FloatExt, Vec2, Vec3};
 
@@ -48,7 +48,7 @@ pub fn make(triangles: usize) -> Asset {
     }
     let material = Material {
         specular: 0.0,
-        base_color_texture: Some(Texture::default()),
+        textures: vec![(Map::BaseColor, Texture::default())],
         ..Material::dielectric("ground", Vec3::ONE, 1.0)
     };
     Asset { images: vec![texture()], ..Asset::of_mesh(mesh, vec![material]) }

@@ -2,8 +2,8 @@
 
 use crate::asset::Extent;
 use crate::layout::{
-    ALBEDO_SIZE, Bounds, BvhNode, CagedCopy, Fragment, RayJob, SampleJob, Scene, SeamJob, Shape, UpdateJob,
-    WindPhases,
+    ALBEDO_SIZE, Bounds, BvhNode, CagedCopy, Fragment, GLASS_TABLES, RayJob, SampleJob, Scene, SeamJob,
+    Shape, UpdateJob, WindPhases,
 };
 use crate::pack::MicroArrays;
 use bytemuck::Zeroable;
@@ -19,7 +19,7 @@ pub struct Kernels {
     pub sample_tile: unsafe extern "C" fn(&Scene, &SampleJob, u32, u32, u32),
     pub trace: unsafe extern "C" fn(&Scene, &RayJob, u64),
     pub test_bundle: unsafe extern "C" fn(&Scene, &SeamJob, u32),
-    albedo: extern "C" fn(u32, u32, &mut Vec2),
+    albedo: extern "C" fn(u32, u32, u32, &mut Vec2),
     phases: extern "C" fn(&CagedCopy, f64, &mut WindPhases),
     sway: unsafe extern "C" fn(&CagedCopy, &Shape, &WindPhases, *mut Vec3, u64),
 }
@@ -44,16 +44,24 @@ impl Kernels {
     }
 }
 
-/// The table that every back end's materials read.
-pub fn ggx_albedo() -> &'static [Vec2] {
-    static TABLE: LazyLock<Vec<Vec2>> = LazyLock::new(|| {
-        let mut table = vec![Vec2::ZERO; ALBEDO_SIZE.pow(2) as usize];
-        (0..)
-            .zip(&mut table)
-            .for_each(|(i, albedo)| (TETRACE_PORTABLE.albedo)(i % ALBEDO_SIZE, i / ALBEDO_SIZE, albedo));
-        table
-    });
-    &TABLE
+/// The tables that every back end's materials read. Those for glass take a moment, and are left out unless asked for.
+pub fn albedos(with_glass: bool) -> &'static [Vec2] {
+    fn integrate(table: u32) -> Vec<Vec2> {
+        let cell = |i: u32| {
+            let mut albedo = Vec2::ZERO;
+            (TETRACE_PORTABLE.albedo)(table, i % ALBEDO_SIZE, i / ALBEDO_SIZE, &mut albedo);
+            albedo
+        };
+        (0..ALBEDO_SIZE.pow(2)).map(cell).collect()
+    }
+    // Not rayon: a worker that waits for it may take on a task that waits for these tables.
+    fn tables(count: u32) -> Vec<Vec2> {
+        let threads: Vec<_> = (0..count).map(|table| std::thread::spawn(move || integrate(table))).collect();
+        threads.into_iter().flat_map(|thread| thread.join().expect("it cannot panic")).collect()
+    }
+    static FEW: LazyLock<Vec<Vec2>> = LazyLock::new(|| tables(2));
+    static ALL: LazyLock<Vec<Vec2>> = LazyLock::new(|| tables(2 + GLASS_TABLES));
+    if with_glass { &ALL } else { &FEW }
 }
 
 pub fn wind_phases(copy: &CagedCopy, time: f64) -> WindPhases {

@@ -62,7 +62,7 @@ impl Processor for Cpu {
         Ok(MemoryUse { buffers: self.ledger.peak(), card: None })
     }
 
-    unsafe fn sample(&mut self, scene: &Scene, job: SampleJob, _: bool) -> Result<()> {
+    unsafe fn sample(&mut self, scene: &Scene, job: SampleJob, _: u32) -> Result<()> {
         let columns = job.width.div_ceil(TILE);
         (0..columns * job.height.div_ceil(TILE)).into_par_iter().with_max_len(1).for_each(|tile| {
             // SAFETY: the caller vouches for the job, and tiles do not overlap.

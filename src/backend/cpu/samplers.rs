@@ -3,17 +3,24 @@
 use super::{Cpu, Kernels};
 use crate::backend::Backend;
 use crate::backend::own::Own;
-use crate::layout::Scene;
+use crate::layout::{Finish, Hit, Probe, Ray, Scene};
 use crate::pack::Packed;
 use glam::{Vec2, Vec3};
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct Lobes {
+    pub finish: Finish,
     pub out: Vec3,
-    pub base_color: Vec3,
-    pub metallic: f32,
-    pub roughness: f32,
+    pub coat_normal: Vec3,
+}
+
+#[repr(C)]
+#[derive(Default)]
+pub struct Scattering {
+    pub value: Vec3,
+    diffuse: Vec3,
+    pub pdf: f32,
 }
 
 #[repr(C)]
@@ -25,14 +32,20 @@ pub struct LightSample {
     pub pdf: f32,
 }
 
-// Every scene that this module passes is resident, and these only read it.
+// Every scene that this module passes is resident, every hit is its own, and these only read them.
 unsafe extern "C" {
     safe fn tetrace_sobol(seed: u32, index: u32, dimension: u32, pair: &mut Vec2);
-    safe fn tetrace_sample_bsdf(scene: &Scene, lobes: &Lobes, u: &Vec3, direction: &mut Vec3);
-    safe fn tetrace_bsdf_pdf(scene: &Scene, lobes: &Lobes, direction: &Vec3) -> f32;
+    safe fn tetrace_sample_bsdf(scene: &Scene, lobes: &Lobes, u: &Vec3, direction: &mut Vec3) -> bool;
+    safe fn tetrace_evaluate_bsdf(
+        scene: &Scene,
+        lobes: &Lobes,
+        direction: &Vec3,
+        scattering: &mut Scattering,
+    );
     safe fn tetrace_sample_sky(scene: &Scene, u: &Vec3, sample: &mut LightSample);
     safe fn tetrace_sky_pdf(scene: &Scene, direction: &Vec3) -> f32;
-    safe fn tetrace_sample_lamps(scene: &Scene, u: &Vec3, sample: &mut LightSample);
+    safe fn tetrace_sample_lights(scene: &Scene, u: &Vec3, sample: &mut LightSample);
+    safe fn tetrace_lights_pdf(scene: &Scene, direction: &Vec3, hit: &Hit) -> f32;
 }
 
 pub fn sobol(seed: u32, index: u32, dimension: u32) -> Vec2 {
@@ -41,39 +54,60 @@ pub fn sobol(seed: u32, index: u32, dimension: u32) -> Vec2 {
     pair
 }
 
-/// Lights are seen from the camera. The shot must have the sky image or the lamps that are asked for.
-pub struct Samplers<'a>(Own<'a, Cpu>);
+/// Lights are seen from the camera. The shot must have the sky image or the lights that are asked for.
+pub struct Samplers<'a>(Own<'a, Cpu>, Scene);
 
 impl<'a> Samplers<'a> {
     pub fn new(packed: &'a Packed) -> Self {
         let mut cpu = Own::new(Cpu::new(Kernels::best().0), packed).unwrap();
         cpu.set_pose(&packed.pose(0.0)).unwrap();
-        Self(cpu)
+        let scene = Scene {
+            albedos: cpu.resident.keep(super::kernels::albedos(true)).unwrap(),
+            ..cpu.resident.scene
+        };
+        Self(cpu, scene)
     }
 
-    pub fn bsdf(&self, lobes: &Lobes, u: Vec3) -> Vec3 {
+    /// `None` for a direction that the integrator would discard.
+    pub fn bsdf(&self, lobes: &Lobes, u: Vec3) -> Option<Vec3> {
         let mut direction = Vec3::ZERO;
-        tetrace_sample_bsdf(&self.0.resident.scene, lobes, &u, &mut direction);
-        direction
+        tetrace_sample_bsdf(&self.1, lobes, &u, &mut direction).then_some(direction)
     }
 
-    pub fn bsdf_pdf(&self, lobes: &Lobes, direction: Vec3) -> f32 {
-        tetrace_bsdf_pdf(&self.0.resident.scene, lobes, &direction)
+    pub fn scattering(&self, lobes: &Lobes, direction: Vec3) -> Scattering {
+        let mut scattering = Scattering::default();
+        tetrace_evaluate_bsdf(&self.1, lobes, &direction, &mut scattering);
+        scattering
     }
 
     pub fn sky(&self, u: Vec3) -> LightSample {
         let mut sample = LightSample::default();
-        tetrace_sample_sky(&self.0.resident.scene, &u, &mut sample);
+        tetrace_sample_sky(&self.1, &u, &mut sample);
         sample
     }
 
     pub fn sky_pdf(&self, direction: Vec3) -> f32 {
-        tetrace_sky_pdf(&self.0.resident.scene, &direction)
+        tetrace_sky_pdf(&self.1, &direction)
     }
 
-    pub fn lamps(&self, u: Vec3) -> LightSample {
+    pub fn lights(&self, u: Vec3) -> LightSample {
         let mut sample = LightSample::default();
-        tetrace_sample_lamps(&self.0.resident.scene, &u, &mut sample);
+        tetrace_sample_lights(&self.1, &u, &mut sample);
         sample
+    }
+
+    /// No emissive triangle may hide another.
+    pub fn lights_pdfs(&mut self, directions: &[Vec3]) -> Vec<f32> {
+        let probe = |&direction| Probe {
+            ray: Ray { origin: Vec3::ZERO, t_min: 0.0, direction, t_max: 1e30 },
+            options: 0,
+            seed: 0,
+        };
+        let hits = self.0.trace(&directions.iter().map(probe).collect::<Vec<_>>()).unwrap();
+        directions
+            .iter()
+            .zip(&hits)
+            .map(|(direction, hit)| tetrace_lights_pdf(&self.1, direction, hit))
+            .collect()
     }
 }

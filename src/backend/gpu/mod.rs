@@ -43,8 +43,8 @@ pub struct Gpu {
     pub ledger: Ledger,
     pub has_rt_cores: bool,
     multiprocessors: u64,
-    /// The `CUmodule` of each entry file that has been loaded.
-    modules: Mutex<HashMap<&'static str, usize>>,
+    /// The `CUmodule` of each entry file that has been loaded, by its features.
+    modules: Mutex<HashMap<(&'static str, u32), usize>>,
     device: sys::CUdevice,
     /// A `CUcontext`, which any thread may use.
     context: usize,

@@ -19,15 +19,19 @@ pub struct Kernel {
 
 impl Module {
     pub fn of(gpu: &Arc<Gpu>, entry: &'static str) -> Result<Self> {
+        Self::with(gpu, entry, crate::layout::FEATURE_ALL)
+    }
+
+    pub fn with(gpu: &Arc<Gpu>, entry: &'static str, features: u32) -> Result<Self> {
         let mut loaded = gpu.modules.lock().unwrap_or_else(PoisonError::into_inner);
-        if !loaded.contains_key(entry) {
-            let ptx = CString::new(nvrtc::ptx(entry, gpu.cuda_version)?)
+        if !loaded.contains_key(&(entry, features)) {
+            let ptx = CString::new(nvrtc::ptx(entry, features, gpu.cuda_version)?)
                 .map_err(|cause| Error::Bug(cause.to_string()))?;
             // SAFETY: the image is PTX text that ends in a zero. Dropping the card unloads it.
             let module = check("load our kernels", unsafe { cuda::module::load_data(ptx.as_ptr().cast()) })?;
-            loaded.insert(entry, module as usize);
+            loaded.insert((entry, features), module as usize);
         }
-        Ok(Self { module: loaded[entry] as sys::CUmodule, gpu: gpu.clone() })
+        Ok(Self { module: loaded[&(entry, features)] as sys::CUmodule, gpu: gpu.clone() })
     }
 
     pub fn kernel(&self, name: &CStr) -> Result<Kernel> {

@@ -20,12 +20,13 @@ pub struct Nvrtc {
     version: c_int,
 }
 
-fn options(entry: &str) -> Vec<&'static str> {
+fn options(entry: &str, features: u32) -> Vec<String> {
     // OptiX rejects its own calls in PTX for newer targets. The driver compiles for the real card.
     let common = ["--gpu-architecture=compute_75", "--std=c++17", "--device-as-default-execution-space"];
     // Cages move in full precision. Tracing spells out the arithmetic that must be exact.
     let moves = matches!(entry, "cuda/update.cu" | "cuda/instances.cu");
-    common.into_iter().chain((!moves).then_some("--use_fast_math")).collect()
+    let flags = common.into_iter().chain((!moves).then_some("--use_fast_math")).map(String::from);
+    flags.chain([format!("-DFEATURES={features}")]).collect()
 }
 
 fn c_strings<'a>(texts: impl IntoIterator<Item = &'a str>) -> (Vec<CString>, Vec<*const c_char>) {
@@ -101,10 +102,10 @@ impl Nvrtc {
     }
 
     /// Returns the PTX and the compiler's warnings.
-    pub fn compile(&self, entry: &str) -> Result<(String, String)> {
+    pub fn compile(&self, entry: &str, features: u32) -> Result<(String, String)> {
         let (_kept, names) = c_strings(SOURCES.iter().map(|source| source.0));
         let (_kept, texts) = c_strings(SOURCES.iter().map(|source| source.1));
-        let (_kept, flags) = c_strings(options(entry));
+        let (_kept, flags) = c_strings(options(entry, features).iter().map(String::as_str));
         let main = SOURCES
             .iter()
             .position(|source| source.0 == entry)
@@ -148,15 +149,17 @@ impl Nvrtc {
 }
 
 /// The PTX of one entry file, for a driver of this CUDA version.
-pub fn ptx(entry: &str, driver: c_int) -> Result<String> {
-    let key = Key::new().with(&[driver]).with(entry.as_bytes()).with(options(entry).concat().as_bytes());
+pub fn ptx(entry: &str, features: u32, driver: c_int) -> Result<String> {
+    let key =
+        Key::new().with(&[driver]).with(entry.as_bytes()).with(options(entry, features).concat().as_bytes());
     let key = SOURCES.iter().fold(key, |key, source| key.with(source.1.as_bytes()));
-    cache::get_or_make("ptx", &key, || Ok(Nvrtc::find(driver)?.compile(entry)?.0))
+    cache::get_or_make("ptx", &key, || Ok(Nvrtc::find(driver)?.compile(entry, features)?.0))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::layout::{FEATURE_ALL, FEATURE_IRREGULAR};
 
     #[test]
     #[ignore = "needs NVRTC"]
@@ -165,8 +168,18 @@ mod tests {
         let entries: Vec<_> =
             SOURCES.iter().map(|source| source.0).filter(|name| name.ends_with(".cu")).collect();
         assert!(entries.len() >= 3);
-        for entry in entries {
-            let (ptx, log) = nvrtc.compile(entry).unwrap_or_else(|fault| panic!("{fault}"));
+        let variants = |entry: &'static str| {
+            let least = match entry {
+                "cuda/render.cu" => 0,
+                "optix/render.cu" => FEATURE_IRREGULAR,
+                _ => FEATURE_ALL,
+            };
+            (0..=FEATURE_ALL)
+                .filter(move |features| features & least == least)
+                .map(move |features| (entry, features))
+        };
+        for (entry, features) in entries.into_iter().flat_map(variants) {
+            let (ptx, log) = nvrtc.compile(entry, features).unwrap_or_else(|fault| panic!("{fault}"));
             assert!(log.trim().is_empty(), "{entry}: {log}");
             assert!(ptx.contains(".entry"), "{entry} has no entry point");
         }

@@ -73,8 +73,75 @@ pub struct Functions {
     _30: [usize; 8],
     pub pack_record: unsafe extern "C" fn(Object, &mut Record) -> Status,
     pub launch: unsafe extern "C" fn(Object, Stream, u64, usize, &BindingTable, u32, u32, u32) -> Status,
-    _40: [usize; 8],
+    pub denoiser_create: unsafe extern "C" fn(Object, i32, &DenoiserOptions, &mut Object) -> Status,
+    pub denoiser_destroy: unsafe extern "C" fn(Object) -> Status,
+    pub denoiser_sizes: unsafe extern "C" fn(Object, u32, u32, &mut DenoiserSizes) -> Status,
+    pub denoiser_setup: unsafe extern "C" fn(Object, Stream, u32, u32, u64, usize, u64, usize) -> Status,
+    /// The guides are the albedo, the normal, and four that are for sequences.
+    pub denoise: unsafe extern "C" fn(
+        Object,
+        Stream,
+        &DenoiserParameters,
+        u64,
+        usize,
+        &[Picture; 6],
+        &DenoiserLayer,
+        u32,
+        u32,
+        u32,
+        u64,
+        usize,
+    ) -> Status,
+    _45: [usize; 3],
 }
+
+/// The model whose normals are in world space.
+pub const DENOISER_AOV: i32 = 0x2324;
+pub const PIXELS_FLOAT3: i32 = 0x2203;
+
+/// All zeros: full strength, with the exposure worked out from the picture.
+pub type DenoiserParameters = [u64; 4];
+
+#[repr(C)]
+pub struct DenoiserOptions {
+    pub guide_albedo: u32,
+    pub guide_normal: u32,
+    pub denoise_alpha: u32,
+}
+
+#[repr(C)]
+#[derive(Default)]
+pub struct DenoiserSizes {
+    pub state: usize,
+    _tiled_scratch: usize,
+    pub scratch: usize,
+    _rest: [usize; 4],
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct Picture {
+    pub address: u64,
+    pub width: u32,
+    pub height: u32,
+    pub row_bytes: u32,
+    pub pixel_bytes: u32,
+    pub format: i32,
+}
+
+#[repr(C)]
+#[derive(Default)]
+pub struct DenoiserLayer {
+    pub input: Picture,
+    pub previous: Picture,
+    pub output: Picture,
+    pub kind: i32,
+}
+
+const _: () = assert!(
+    size_of::<Picture>() == 32 && size_of::<DenoiserLayer>() == 104 && size_of::<DenoiserSizes>() == 56
+);
+const _: () = assert!(offset_of!(Functions, denoise) == 44 * size_of::<usize>());
 
 pub type QueryFunctions =
     unsafe extern "C" fn(i32, u32, *const c_void, *const c_void, *mut Functions, usize) -> Status;

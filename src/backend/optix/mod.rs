@@ -6,11 +6,13 @@
 mod accel;
 mod api;
 mod context;
+mod denoiser;
 mod exact;
 mod micro;
 mod pipeline;
 
 pub use context::Context;
+pub use denoiser::OptixDenoiser;
 
 use super::buffer::Buffer;
 use super::cuda::Cuda;
@@ -61,10 +63,11 @@ fn pipeline<'p, Job: Pod>(
     slot: &'p mut Option<Pipeline<Job>>,
     context: &Arc<Context>,
     entry: &str,
+    features: u32,
 ) -> Result<&'p mut Pipeline<Job>> {
     match slot {
         Some(pipeline) => Ok(pipeline),
-        None => Ok(slot.insert(Pipeline::new(context, entry)?)),
+        None => Ok(slot.insert(Pipeline::new(context, entry, features | layout::FEATURE_IRREGULAR)?)),
     }
 }
 
@@ -149,8 +152,8 @@ impl<'a> Optix<'a> {
         if handle == 0 {
             return Ok(());
         }
-        let mask =
-            layout::MASK_REFERENCE | if self.job.tet_instances.0 == 0 { layout::MASK_RENDERED } else { 0 };
+        let mask = layout::MASK_REFERENCE
+            | if self.job.tet_instances.0 == 0 { layout::MASK_RENDERED | layout::RAY_KINDS } else { 0 };
         let rows = std::array::from_fn(|i| f32::from(i % 5 == 0));
         let instance =
             GpuInstance { rows, hit_group: layout::HIT_GROUP_TETS, mask, handle, ..GpuInstance::zeroed() };
@@ -199,12 +202,12 @@ impl Backend for Optix<'_> {
     }
 
     fn prepare_to_sample(&mut self) -> Result<()> {
-        pipeline(&mut self.render, &self.context, "optix/render.cu").map(drop)
+        pipeline(&mut self.render, &self.context, "optix/render.cu", self.resident.features()).map(drop)
     }
 
     fn add_samples(&mut self, job: SampleJob) -> Result<()> {
         let job = self.resident.with_film(job)?;
-        let render = pipeline(&mut self.render, &self.context, "optix/render.cu")?;
+        let render = pipeline(&mut self.render, &self.context, "optix/render.cu", self.resident.features())?;
         // SAFETY: the scene is resident, and the film has the job's size.
         unsafe { render.launch(self.resident.posed_scene(), job, job.width, job.height) }
     }
@@ -214,10 +217,16 @@ impl Backend for Optix<'_> {
     }
 
     fn trace(&mut self, probes: &[Probe]) -> Result<Vec<Hit>> {
-        let (scene, rays) =
-            (self.resident.posed_scene(), pipeline(&mut self.rays, &self.context, "optix/rays.cu")?);
+        let (scene, rays) = (
+            self.resident.posed_scene(),
+            pipeline(&mut self.rays, &self.context, "optix/rays.cu", layout::FEATURE_ALL)?,
+        );
         // SAFETY: the scene is resident, and both lists are as long as the grid.
         self.resident.hits(probes, |job| unsafe { rays.launch(scene, job, job.count as u32, 1) })
+    }
+
+    fn locate(&mut self, pose: &Pose, hits: &[Hit]) -> Result<Vec<Vec3>> {
+        self.resident.locate(&self.cuda, pose, hits)
     }
 
     fn load_seams(&mut self, seams: &[Seam], borders: &[u32]) -> Result<()> {
@@ -225,8 +234,10 @@ impl Backend for Optix<'_> {
     }
 
     fn test_seams(&mut self, job: SeamJob) -> Result<Tally> {
-        let (scene, seams) =
-            (self.resident.posed_scene(), pipeline(&mut self.seams, &self.context, "optix/seams.cu")?);
+        let (scene, seams) = (
+            self.resident.posed_scene(),
+            pipeline(&mut self.seams, &self.context, "optix/seams.cu", layout::FEATURE_ALL)?,
+        );
         // SAFETY: the scene and the job's addresses are resident, and suit any grid.
         self.resident.tally(job, |job| unsafe { seams.launch(scene, job, job.bundles as u32, 1) })
     }

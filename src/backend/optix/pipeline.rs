@@ -27,9 +27,9 @@ pub struct Pipeline<Job> {
 
 impl<Job: Pod> Pipeline<Job> {
     /// `entry` must be the kernel file that defines `Job` as the same type.
-    pub fn new(context: &Arc<Context>, entry: &str) -> Result<Self> {
+    pub fn new(context: &Arc<Context>, entry: &str, features: u32) -> Result<Self> {
         let (api, gpu) = (&context.api, &context.gpu);
-        let ptx = nvrtc::ptx(entry, gpu.cuda_version)?;
+        let ptx = nvrtc::ptx(entry, features, gpu.cuda_version)?;
         let mut pipeline = Self {
             context: context.clone(),
             objects: Vec::new(),

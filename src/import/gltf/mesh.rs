@@ -1,6 +1,6 @@
 //! Meshes, with their skin weights and the morph targets that clips move.
 
-use super::{data::Data, material::uv_set};
+use super::{data::Data, material::Needs};
 use crate::asset::{MAX_TRIANGLES, Mesh, Pull};
 use crate::error::ensure;
 use crate::import::Ignored;
@@ -68,7 +68,7 @@ pub fn read(
     source: &gltf::Mesh,
     morph: &[f32],
     moving: &[usize],
-    default_material: usize,
+    needs: &[Needs],
     data: &Data,
     ignored: &mut Ignored,
 ) -> Result<Source, String> {
@@ -86,9 +86,11 @@ pub fn read(
         if let Some(normals) = primitive.get(&Semantic::Normals) {
             mesh.normals = data.floats(&normals)?;
         }
-        if let Some(uvs) =
-            uv_set(&primitive.material()).and_then(|set| primitive.get(&Semantic::TexCoords(set)))
-        {
+        let material = primitive.material().index().unwrap_or(needs.len() - 1);
+        if let Some(tangents) = primitive.get(&Semantic::Tangents).filter(|_| needs[material].tangents) {
+            mesh.tangents = data.floats::<4, [f32; 4]>(&tangents)?;
+        }
+        if let Some(uvs) = needs[material].uv_set.and_then(|set| primitive.get(&Semantic::TexCoords(set))) {
             mesh.uvs = data.floats(&uvs)?;
         }
         if let Some(colors) = primitive.get(&Semantic::Colors(0)) {
@@ -129,8 +131,7 @@ pub fn read(
             None => (0..mesh.positions.len() as u32).collect(),
         };
         mesh.triangles = triangles(primitive.mode(), &indices)?;
-        mesh.materials =
-            vec![primitive.material().index().unwrap_or(default_material) as u32; mesh.triangles.len()];
+        mesh.materials = vec![material as u32; mesh.triangles.len()];
         mesh.check_geometry()?;
         ensure!(
             whole.triangles.len() + mesh.triangles.len() <= MAX_TRIANGLES,

@@ -19,8 +19,19 @@ use rig::Tree;
 use std::collections::HashMap;
 use std::path::Path;
 
-const SUPPORTED: [&str; 3] =
-    ["KHR_lights_punctual", "KHR_materials_emissive_strength", "KHR_mesh_quantization"];
+const SUPPORTED: [&str; 11] = [
+    "KHR_lights_punctual",
+    "KHR_materials_clearcoat",
+    "KHR_materials_diffuse_transmission",
+    "KHR_materials_emissive_strength",
+    "KHR_materials_ior",
+    "KHR_materials_sheen",
+    "KHR_materials_specular",
+    "KHR_materials_transmission",
+    "KHR_materials_volume",
+    "KHR_mesh_quantization",
+    "KHR_texture_transform",
+];
 /// Optional in name only: without it, most of the scene would be missing.
 const ESSENTIAL: &str = "EXT_mesh_gpu_instancing";
 
@@ -86,8 +97,9 @@ pub fn read(bytes: &[u8], folder: &Path, ignored: &mut Ignored) -> Result<Asset,
     let gltf::Gltf { document, blob } = parse(bytes, ignored)?;
     let data = Data::load(&document, blob, folder)?;
     let tree = Tree::new(&document)?;
-    let mut asset = Asset::default();
-    (asset.materials, asset.images) = material::read_all(&document, &data, ignored)?;
+    let material::Materials { materials, needs, images, .. } =
+        material::Materials::read(&document, &data, ignored)?;
+    let mut asset = Asset { materials, images, ..Asset::default() };
     asset.rig.nodes = tree.nodes();
     let (mut morphs, mut deforming) =
         (morph::Morphs::of(&document, &data)?, deforming::Deforming::new(asset.rig.pose(None, 0.0)));
@@ -101,8 +113,7 @@ pub fn read(bytes: &[u8], folder: &Path, ignored: &mut Ignored) -> Result<Asset,
         let in_mesh = |cause: String| {
             format!("mesh `{}`: {cause}", mesh.name().map_or_else(|| mesh.index().to_string(), str::to_owned))
         };
-        let mut read =
-            || mesh::read(&mesh, morph, &moving, document.materials().len(), &data, ignored).map_err(in_mesh);
+        let mut read = || mesh::read(&mesh, morph, &moving, &needs, &data, ignored).map_err(in_mesh);
         if source.skin().is_some() || !moving.is_empty() {
             let mut read = read()?;
             let first_morph = morphs.adopt(source, &mut read);

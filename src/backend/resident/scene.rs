@@ -1,0 +1,67 @@
+//! Uploads what a whole shot shares: its sky, textures, materials and tables.
+
+use super::Resident;
+use crate::asset::Image;
+use crate::backend::buffer::Buffer;
+use crate::backend::cpu::kernels;
+use crate::error::Result;
+use crate::layout::{Environment, Scene, Texture, WindPhases};
+use crate::pack::{self, SkyTables};
+use crate::scene::Aov;
+use bytemuck::Zeroable;
+
+impl<B: Buffer> Resident<'_, B> {
+    fn keep_environment(&mut self) -> Result<Environment> {
+        let (sky, space) = (&self.packed.shot.sky, self.packed.shot.settings.space);
+        let constant = Environment { color: space.matrix() * sky.color, ..Environment::zeroed() };
+        let Some(image) = pack::sky_image(sky, space) else { return Ok(constant) };
+        let tables = SkyTables::new(&image);
+        Ok(Environment {
+            texels: self.keep(&image.texels)?,
+            row_cdf: self.keep(&tables.row_cdf)?,
+            column_cdf: self.keep(&tables.column_cdf)?,
+            width: image.width as u32,
+            height: (image.texels.len() / image.width) as u32,
+            turn: (sky.rotation / 360.0).rem_euclid(1.0) as f32,
+            ..constant
+        })
+    }
+
+    pub(super) fn keep_scene(&mut self) -> Result<Scene> {
+        let (packed, look, settings) = (self.packed, &self.packed.look, &self.packed.shot.settings);
+        let images = look.images.iter().map(|image| self.keep(&image.texels)).collect::<Result<Vec<_>>>()?;
+        let textures: Vec<_> = look
+            .textures
+            .iter()
+            .map(|&(texture, image)| Texture { texels: images[image], ..texture })
+            .collect();
+        let srgb: [f32; 256] = std::array::from_fn(|byte| Image::srgb_to_linear(byte as f32 / 255.0));
+        let (mattes, to_film) = (settings.aovs.has(Aov::Cryptomatte), settings.space.matrix());
+        Ok(Scene {
+            shapes: self.shape_table.pointer(),
+            materials: self.keep(&look.materials)?,
+            textures: self.keep(&textures)?,
+            lamps: self.lamps.pointer(),
+            light_nodes: self.light_nodes.pointer(),
+            light_leaves: self.keep(&packed.light_tree.leaves)?,
+            copy_ids: self.keep(&if mattes { packed.copy_ids() } else { vec![] })?,
+            material_ids: self.keep(&if mattes { packed.material_ids() } else { vec![] })?,
+            caged: self.caged.pointer(),
+            rigid: self.rigid.pointer(),
+            joints: self.joints.pointer(),
+            wind_phases: self.keep_buffer(B::array::<WindPhases>(&self.memory, packed.caged.len() as u64)?),
+            posed_vertices: self.posed_vertices.pointer(),
+            wants_world: self.wants_world.pointer(),
+            srgb_to_linear: self.keep(&srgb)?,
+            albedos: self
+                .keep(kernels::albedos(look.materials.iter().any(|material| material.finish.solid != 0)))?,
+            filter: self.keep(&pack::filter_table(settings))?,
+            environment: self.keep_environment()?,
+            to_film: [to_film.x_axis, to_film.y_axis, to_film.z_axis],
+            lamp_count: packed.shot.lights.len() as u32,
+            tet_count: packed.counts.tets as u32,
+            caged_count: packed.caged.len() as u32,
+            ..Scene::zeroed()
+        })
+    }
+}

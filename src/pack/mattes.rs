@@ -1,0 +1,51 @@
+//! Cryptomatte's names and ids, as its specification (1.2) gives them.
+
+use super::Packed;
+use crate::scene::{Placement, Shot};
+
+/// By copy, by asset and by material.
+pub const MATTES: [&str; 3] = ["CryptoObject", "CryptoAsset", "CryptoMaterial"];
+
+/// The bits of an f32 that is neither infinite, subnormal nor NaN.
+pub fn matte_id(name: &str) -> u32 {
+    let hash = murmur3::murmur3_32_of_slice(name.as_bytes(), 0);
+    if matches!(hash >> 23 & 255, 0 | 255) { hash ^ 1 << 23 } else { hash }
+}
+
+/// Materials are in the order that they are packed.
+pub fn matte_names(shot: &Shot) -> [Box<dyn Iterator<Item = String> + '_>; 3] {
+    let materials = shot.models.iter().flat_map(|model| {
+        model.asset.materials.iter().map(|material| format!("{}/{}", model.name, material.name))
+    });
+    [
+        Box::new(shot.copies.iter().map(Placement::matte_name)),
+        Box::new(shot.models.iter().map(|model| model.name.clone())),
+        Box::new(materials),
+    ]
+}
+
+impl Packed<'_> {
+    /// For each number that a hit can name: its copy's id and its asset's.
+    pub fn copy_ids(&self) -> Vec<[u32; 2]> {
+        let ids =
+            |copy: &Placement| [matte_id(&copy.matte_name()), matte_id(&self.shot.models[copy.model].name)];
+        let rigid = self
+            .rigid
+            .iter()
+            .flat_map(|parts| std::iter::repeat_n(ids(parts.copy), parts.instances(self.shot)));
+        self.caged_sources.iter().map(|copy| ids(copy)).chain(rigid).collect()
+    }
+
+    pub fn material_ids(&self) -> Vec<u32> {
+        let [_, _, materials] = matte_names(self.shot);
+        materials.map(|name| matte_id(&name)).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn ids_are_those_of_the_specifications_example() {
+        assert_eq!(["bunny", "default"].map(super::matte_id), [0x1385_1a76, 0x42c9_679f]);
+    }
+}

@@ -1,0 +1,122 @@
+//! Turns a shot file's `[camera]` into a camera.
+
+use super::bare::DEFAULT_FOV_DEGREES;
+use super::build::Clock;
+use super::file::{self, Angle, CameraKey, FilmBack, Positive};
+use super::{Camera, Curve, Mount, Size, Track};
+use crate::error::ensure;
+use crate::import;
+use glam::DVec3;
+use std::path::Path;
+
+/// Full frame, in millimetres.
+const FILM_WIDTH: f64 = 36.0;
+
+/// The millimetres of film that the picture's height covers. The picture fills as much of the film as it can.
+fn film_height(back: Option<FilmBack>, size: Size) -> f64 {
+    match back {
+        None => FILM_WIDTH / size.aspect(),
+        Some(FilmBack::Width(width)) => width.0 / size.aspect(),
+        Some(FilmBack::Both([width, height])) => (width.0 / size.aspect()).min(height.0),
+    }
+}
+
+fn zoom(
+    fov: Option<Angle>,
+    focal_length: Option<Positive>,
+    height: Option<Positive>,
+    film: f64,
+) -> Result<Option<DVec3>, String> {
+    ensure!(fov.is_none_or(|fov| fov.0 > 0.0), "its `fov` must be above 0");
+    let ways = [
+        fov.map(|fov| (fov.0.to_radians() / 2.0).tan().recip()),
+        focal_length.map(|length| 2.0 * length.0 / film),
+        height.map(|height| 2.0 / height.0),
+    ];
+    ensure!(
+        ways.iter().flatten().count() <= 1,
+        "it takes only one of `fov`, `focal_length` and `orthographic`"
+    );
+    Ok(ways.into_iter().flatten().next().map(DVec3::splat))
+}
+
+fn from_file(path: &Path, number: usize) -> Result<Camera, String> {
+    let asset = import::read_cameras(path).map_err(|cause| cause.to_string())?;
+    let (count, chosen) =
+        (asset.cameras.len(), number.checked_sub(1).and_then(|index| asset.cameras.get(index)));
+    let chosen =
+        chosen.ok_or_else(|| format!("{} has {count} cameras, and so no number {number}", path.display()))?;
+    // Exporters often write a clip for each object, and a camera may ride on several.
+    let mut rig = asset.rig.clone();
+    let moving: Vec<_> = (0..rig.clips.len()).filter(|&clip| rig.moves(clip, chosen.node)).collect();
+    for &later in moving.iter().skip(1) {
+        let (other, first) = (rig.clips[later].clone(), &mut rig.clips[moving[0]]);
+        let taken: Vec<u32> = first.channels.iter().map(|channel| channel.node).collect();
+        first.duration = first.duration.max(other.duration);
+        first.channels.extend(other.channels.into_iter().filter(|channel| !taken.contains(&channel.node)));
+    }
+    let mount = Mount::Rigged { rig: rig.into(), clip: moving.first().copied(), node: chosen.node };
+    Ok(Camera::of_model(mount, chosen.projection)?.0)
+}
+
+pub fn camera(source: &file::Camera, folder: &Path, size: Size, clock: Clock) -> Result<Camera, String> {
+    let times = clock.times(source.key.iter().map(|key| key.frame))?;
+    let curve = |of: &dyn Fn(&CameraKey) -> Option<DVec3>, otherwise| {
+        Curve::through(
+            times.iter().zip(&source.key).filter_map(|(&time, key)| Some((time, of(key)?))),
+            otherwise,
+        )
+    };
+    let position = curve(&|key| key.position.map(DVec3::from), source.position.map(DVec3::from));
+    let aim = curve(&|key| key.look_at.map(DVec3::from), source.look_at.map(DVec3::from));
+    let up = curve(&|key| key.up.map(DVec3::from), source.up.map(DVec3::from));
+    let mut camera = match (&source.file, position, aim) {
+        (Some(file), None, None) if up.is_none() => {
+            from_file(&folder.join(file), source.number.unwrap_or(1))?
+        }
+        (None, Some(position), Some(aim)) if source.number.is_none() => {
+            let track =
+                Track { position, aim, aims_at_point: true, up: up.unwrap_or(Curve::constant(DVec3::Y)) };
+            ensure!(track.is_aimed(), "its `position` and `look_at` are the same point");
+            let (distance, mount) = (track.forward(0.0).length(), track.mount());
+            let focus = matches!(mount, Mount::Fixed(_)).then(|| Curve::constant(DVec3::splat(distance)));
+            Camera { focus, ..Camera::pinhole(mount, DEFAULT_FOV_DEGREES.to_radians()) }
+        }
+        _ => return Err(
+            "it needs either `position` and `look_at`, with perhaps `up`, or `file`, with perhaps `number`"
+                .into(),
+        ),
+    };
+
+    let film = film_height(source.film_back, size);
+    let of_key = |key: &CameraKey| zoom(key.fov, key.focal_length, key.orthographic, film);
+    source.key.iter().try_for_each(|key| of_key(key).map(drop))?;
+    if let Some(zoom) =
+        curve(&|key| of_key(key).ok()?, zoom(source.fov, source.focal_length, source.orthographic, film)?)
+    {
+        let flat = source.orthographic.is_some() || source.key.iter().any(|key| key.orthographic.is_some());
+        let deep = source.fov.is_some()
+            || source.focal_length.is_some()
+            || source.key.iter().any(|key| key.fov.is_some() || key.focal_length.is_some());
+        ensure!(!(flat && deep), "it cannot be orthographic for only some of its keys");
+        (camera.zoom, camera.orthographic) = (zoom, flat);
+    }
+
+    let distance = |distance: Option<Positive>| distance.map(|distance| DVec3::splat(distance.0));
+    camera.focus =
+        curve(&|key| distance(key.focus_distance), distance(source.focus_distance)).or(camera.focus);
+    ensure!(
+        source.f_stop.is_none() || source.aperture.is_none() && !camera.orthographic,
+        "`f_stop` is for a perspective camera with no `aperture`"
+    );
+    // The focal length is half the film's height times the zoom, and a shot with an f-stop is in metres.
+    camera.aperture = [
+        source.aperture.map_or(0.0, |width| width.0 / 2.0),
+        source.f_stop.map_or(0.0, |stop| film / 4000.0 / stop.0),
+    ];
+    ensure!(
+        camera.aperture == [0.0; 2] || source.file.is_none() || camera.focus.is_some(),
+        "depth of field needs a `focus_distance`"
+    );
+    Ok(camera)
+}

@@ -1,0 +1,81 @@
+//! Variance, adaptive sampling, the time limit and denoising.
+
+use super::stage::{
+    assert_near, ball, channel, difference, floor, glowing, matte, mean, picture, render, shot, square,
+};
+use crate::backend::{Choice, Device};
+use crate::scene::{Denoise, Mode, Shot};
+
+fn still_life(keys: &str) -> Shot {
+    let text = format!(
+        "render = {{ size = [48, 48], bounces = 2, {keys} }}
+        camera = {{ position = [0, 1, 5], look_at = [0, 0, 0] }}
+        environment.color = [0.2, 0.3, 0.5]
+        light = [{{ type = 'sphere', position = [2, 3, 1], radius = 1.5, intensity = 20 }}]
+        place = [{{ asset = 'ball' }}, {{ asset = 'floor', position = [0, -1, 0], scale = 3 }}]"
+    );
+    shot(&text, &[("ball", ball(2_000, matte(0.8))), ("floor", floor(matte(0.5)))])
+}
+
+fn assert_denoises(device: &Device, denoise: Denoise) {
+    let sized = |keys: &str, denoise| {
+        let mut shot = still_life(keys);
+        (shot.settings.size, shot.settings.denoise) = ([160, 128].try_into().unwrap(), denoise);
+        render(device, &shot, Mode::Fast)
+    };
+    let truth = sized("spp = 256, seed = 1, transparent = true", Denoise::Off);
+    let [raw, clean] = [Denoise::Off, denoise].map(|denoise| sized("spp = 4, transparent = true", denoise));
+    let colors = |film: &crate::output::Film| {
+        let mut film = film.clone();
+        film.pixels
+            .iter_mut()
+            .zip(&truth.pixels)
+            .for_each(|(pixel, true_pixel)| *pixel = if true_pixel.w < 1.0 { *true_pixel } else { *pixel });
+        difference(&film, &truth)
+    };
+    assert!(colors(&clean) < 0.5 * colors(&raw), "{} against {}", colors(&clean), colors(&raw));
+    assert_near(mean(&clean).y / mean(&truth).y, 1.0, 0.02);
+    for ((clean, raw), kept) in clean.pixels.iter().zip(&raw.pixels).zip(channel(&clean, "raw.G")) {
+        assert!(clean.w == raw.w && (kept - raw.y).abs() < 1e-3 && (clean.w > 0.0 || clean.x == 0.0));
+    }
+}
+
+#[test]
+#[ignore = "needs Open Image Denoise"]
+fn open_image_denoise_halves_the_error_and_keeps_the_raw_beauty() {
+    assert_denoises(&Device::Cpu(None), Denoise::Auto);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_optixs_denoiser_halves_the_error_and_keeps_the_raw_beauty() {
+    [Choice::Cuda, Choice::Optix]
+        .into_iter()
+        .for_each(|choice| assert_denoises(&Device::open(choice).unwrap(), Denoise::Auto));
+}
+
+on_each_device! {
+    fn the_variance_of_a_half_covered_pixel_is_a_coins(device) {
+        let text = "
+            render = { size = [1, 1], spp = 64, aov = ['variance'] }
+            camera = { position = [0, 0, 9], look_at = [0, 0, 0], orthographic = 0.1 }
+            place = [{ asset = 'card', position = [1, 0, 0] }]";
+        assert_near(channel(&picture(device, text, &[("card", square(glowing()))]), "variance.G")[0], 0.25 / 63.0, 1e-6);
+    }
+
+    fn adaptive_sampling_spends_samples_where_the_noise_is(device) {
+        let [even, adaptive] = ["0", "0.02"].map(|noise| render(device, &still_life(&format!("spp = 256, noise = {noise}, aov = ['samples', 'variance']")), Mode::Fast));
+        let samples = channel(&adaptive, "samples");
+        assert!(channel(&even, "samples").iter().all(|&count| count == 256.0));
+        assert!(samples[0] == 16.0 && samples.contains(&256.0) && samples.iter().sum::<f32>() < 0.6 * 256.0 * 48.0 * 48.0);
+        for (i, pixel) in adaptive.pixels.iter().enumerate().filter(|pixel| samples[pixel.0] < 256.0) {
+            assert!(channel(&adaptive, "variance.G")[i] <= 1.1 * 0.02 * 0.02 * pixel.truncate().max_element());
+        }
+        assert_near(mean(&adaptive).y / mean(&even).y, 1.0, 0.005);
+    }
+
+    fn a_time_limit_ends_a_frame_with_the_samples_that_it_has(device) {
+        let cut = render(device, &still_life("spp = 1000000, time_limit = 1e-9"), Mode::Fast);
+        assert!(cut.samples == 1 && cut == render(device, &still_life("spp = 1"), Mode::Fast));
+    }
+}

@@ -1,0 +1,228 @@
+"""Renders scenes with Tetrace and with Mitsuba 3, in the working folder, and prints how they compare.
+
+Usage: mitsuba_scenes.py TETRACE. Each renders every scene with many seeds, which gives each channel
+of each pixel a mean and a variance for Welch's t-test.
+"""
+
+import json
+import math
+import subprocess
+import sys
+from pathlib import Path
+
+import mitsuba as mi
+import numpy as np
+
+mi.set_variant("scalar_rgb")
+Transform = mi.ScalarTransform4f
+
+SIDE, SEEDS, SAMPLES, BOUNCES = 32, 24, 64, 5
+# Chance alone passes this once in about 4,000.
+T_LIMIT = 4
+# A constant pixel has no variance, but it is rounded.
+ROUNDING = 1e-4
+EYE, TARGET, FOV = [0.3, 1.6, 4.5], [0, 0.5, 0], 35
+CAGED = "wind = { strength = 0 }"
+
+
+def rgb(value):
+    return {"type": "rgb", "value": value}
+
+
+def matte(color):
+    theirs = {"type": "twosided", "inner": {"type": "diffuse", "reflectance": rgb(color)}}
+    return f"base_color = {color}, specular = 0", theirs
+
+
+def metal(roughness):
+    lobe = {"type": "roughconductor", "material": "none", "distribution": "ggx", "alpha": roughness**2}
+    return f"base_color = [1, 1, 1], metallic = 1, roughness = {roughness}", lobe
+
+
+def glass(roughness, more=""):
+    rough = {"type": "roughdielectric", "distribution": "ggx", "alpha": roughness**2}
+    theirs = (rough if roughness else {"type": "dielectric"}) | {"int_ior": 1.5, "ext_ior": 1.0}
+    return f"base_color = [1, 1, 1], transmission = 1, roughness = {roughness}{more}", theirs
+
+
+def leaf(color, share):
+    through = {"type": "principledthin", "base_color": rgb(color), "diff_trans": 2.0}
+    ours, front = matte(color)
+    return f"{ours}, translucency = {share}", {"type": "blendbsdf", "weight": share, "a": front, "b": through}
+
+
+def quad(centre, across, along):
+    centre, across, along = map(np.array, (centre, across, along))
+    corners = [centre + across * x + along * y for x, y in [(-1, -1), (1, -1), (1, 1), (-1, 1)]]
+    return corners, [(0, 1, 2), (0, 2, 3)]
+
+
+def gem(centre, radius):
+    """An icosahedron."""
+    golden = (1 + math.sqrt(5)) / 2
+    points = [np.roll([0, a, b * golden], i) for i in range(3) for a in (-1, 1) for b in (-1, 1)]
+    near = np.array([[0 < np.linalg.norm(p - q) < 2.1 for q in points] for p in points])
+    faces = [
+        (i, j, k)
+        for i in range(12)
+        for j in range(i, 12)
+        for k in range(i, 12)
+        if near[i, j] and near[j, k] and near[k, i] and np.cross(points[i], points[j]) @ points[k] > 0
+    ]
+    return [centre + point * radius / math.hypot(1, golden) for point in points], faces
+
+
+class Scene:
+    def __init__(self):
+        self.text, self.lens, self.sensor = "", "", {"type": "perspective"}
+        self.theirs = {"type": "scene"}
+        self.integrator = "path"
+        self.add(quad([0, 0, 0], [3, 0, 0], [0, 0, -3]), matte([0.6, 0.6, 0.6]))
+
+    def insert(self, item):
+        self.theirs[f"item{len(self.theirs)}"] = item
+
+    def add(self, mesh, material, place="", **more):
+        name = f"mesh{len(self.theirs)}"
+        lines = [f"v {x} {y} {z}" for x, y, z in mesh[0]] + [
+            f"f {a + 1} {b + 1} {c + 1}" for a, b, c in mesh[1]
+        ]
+        Path(f"{name}.obj").write_text("\n".join(lines) + "\n")
+        self.text += f"[assets.{name}]\nfile = '{name}.obj'\nmaterials.'*' = {{ {material[0]} }}\n"
+        self.text += f"[[place]]\nasset = '{name}'\n{place}\n"
+        self.insert(
+            {"type": "obj", "filename": f"{name}.obj", "face_normals": True, "bsdf": material[1]} | more
+        )
+
+    def light(self, keys, theirs):
+        self.text += "[[light]]\n" + keys.replace("; ", "\n") + "\n"
+        self.insert(theirs)
+
+    def lamp(self, keys, shape, radiance):
+        emitter = {"type": "area", "radiance": rgb(radiance)}
+        self.light(keys, shape | {"emitter": emitter, "bsdf": matte([0, 0, 0])[1]})
+
+    def panel(self):
+        """Mitsuba's lamps block light, so this one stands where there is no other light behind it."""
+        place = Transform().look_at([0, 3, 0], [0, 0, 0], [0, 0, 1]).scale([1.5, 1, 1])
+        keys = (
+            "type = 'rectangle'; position = [0, 3, 0]; direction = [0, -1, 0]; size = [3, 2]; intensity = 18"
+        )
+        self.lamp(keys, {"type": "rectangle", "to_world": place}, 3)
+
+    def sky(self, color):
+        self.text += f"[environment]\ncolor = {color}\n"
+        self.insert({"type": "constant", "radiance": rgb(color)})
+
+    def by_tetrace(self):
+        Path("shot.toml").write_text(
+            f"render = {{ size = [{SIDE}, {SIDE}], spp = {SAMPLES}, bounces = {BOUNCES}, filter = 'box' }}\n"
+            f"camera = {{ position = {EYE}, look_at = {TARGET}, fov = {FOV}{self.lens} }}\n{self.text}"
+        )
+        command = [sys.argv[1], "render", "shot.toml", "--frames", f"1-{SEEDS}", "-o", "#.exr"]
+        subprocess.run(command + sys.argv[2:], check=True, stdout=subprocess.DEVNULL)
+        return np.array([np.array(mi.Bitmap(f"{seed + 1}.exr"))[..., :3] for seed in range(SEEDS)])
+
+    def by_mitsuba(self):
+        film = {"type": "hdrfilm", "width": SIDE, "height": SIDE, "rfilter": {"type": "box"}}
+        view = {"fov": FOV, "to_world": Transform().look_at(EYE, TARGET, [0, 1, 0]), "film": film}
+        integrator = {"type": self.integrator, "max_depth": BOUNCES + 1}
+        scene = mi.load_dict(self.theirs | {"sensor": self.sensor | view, "integrator": integrator})
+        return np.array([np.array(mi.render(scene, spp=SAMPLES, seed=seed)) for seed in range(SEEDS)])
+
+
+def coloured_walls_under_a_rectangle(scene):
+    scene.add(quad([-1.3, 1, 0], [0, 0, -2], [0, 1, 0]), matte([0.8, 0.1, 0.1]))
+    scene.add(quad([0, 1, -1.5], [2, 0, 0], [0, 1, 0]), matte([0.1, 0.7, 0.2]), CAGED)
+    scene.add(gem([0.2, 0.6, 0], 0.6), matte([0.8, 0.8, 0.8]), CAGED)
+    scene.panel()
+
+
+def a_sun_a_point_and_a_sphere(scene):
+    scene.add(gem([0, 0.7, 0], 0.7), matte([0.3, 0.5, 0.8]), CAGED)
+    sun = {"type": "directional", "direction": [1, -1, -0.5], "irradiance": rgb(1)}
+    scene.light("type = 'sun'; direction = [1, -1, -0.5]; angle = 0", sun)
+    point = {"type": "point", "position": [1, 2, 2], "intensity": rgb(3)}
+    scene.light("type = 'point'; position = [1, 2, 2]; intensity = 3", point)
+    sphere = {"type": "sphere", "center": [3, 2, -1], "radius": 0.8}
+    scene.lamp(
+        "type = 'sphere'; position = [3, 2, -1]; radius = 0.8; intensity = 9", sphere, 9 / (math.pi * 0.64)
+    )
+
+
+def a_turned_sky_image(scene):
+    scene.add(gem([0, 0.7, 0], 0.7), matte([0.8, 0.8, 0.8]))
+    v, u = (np.mgrid[0:1024, 0:2048] + 0.5) / 1024 * math.pi
+    glow = 12 * np.exp(-8 * ((u - 1.2) ** 2 + (v - 0.9) ** 2))
+    texels = np.stack([0.2 + glow, 0.3 + 0.6 * glow, 0.5 + 0.3 * np.sin(u) * np.sin(v)], -1)
+    mi.Bitmap(texels.astype(np.float32)).write("sky.exr")
+    scene.text += "[environment]\nfile = 'sky.exr'\nrotation = 40\n"
+    # Mitsuba's image has +Z at its centre.
+    scene.insert({"type": "envmap", "filename": "sky.exr", "to_world": Transform().rotate([0, 1, 0], 220)})
+
+
+def smooth_caged_glass_that_absorbs(scene):
+    color = [0.8, 0.5, 0.2]
+    medium = {
+        "type": "homogeneous",
+        "albedo": rgb(0),
+        "sigma_t": rgb([-math.log(part) / 2 for part in color]),
+        "scale": 2.0,
+    }
+    scene.add(gem([0, 0.8, 0], 0.75), glass(0, f", attenuation_color = {color}"), CAGED, interior=medium)
+    scene.integrator = "volpath"
+    scene.sky([0.8, 0.9, 1.0])
+
+
+def rough_glass(scene):
+    scene.add(gem([0, 0.8, 0], 0.75), glass(0.2))
+    scene.sky([0.8, 0.9, 1.0])
+
+
+def glossy_metal(scene):
+    scene.add(gem([0, 0.8, 0], 0.75), metal(0.2), CAGED)
+    scene.panel()
+
+
+def a_leaf_before_a_glowing_caged_mesh(scene):
+    scene.add(quad([0.3, 0.7, 0.6], [0.6, 0, 0.1], [0, 0.6, 0]), leaf([0.3, 0.7, 0.1], 0.4), CAGED)
+    ours, theirs = matte([0.5, 0.5, 0.5])
+    glow = {"type": "area", "radiance": rgb([4, 3, 2])}
+    scene.add(gem([-0.3, 0.8, -0.8], 0.5), (ours + ", emission = [4, 3, 2]", theirs), CAGED, emitter=glow)
+
+
+def depth_of_field(scene):
+    scene.add(gem([-0.3, 1, 2], 0.3), matte([0.8, 0.2, 0.1]))
+    scene.add(gem([0.5, 0.5, -1], 0.5), matte([0.1, 0.2, 0.8]))
+    scene.lens = ", aperture = 0.6, focus_distance = 5.5"
+    scene.sensor = {"type": "thinlens", "aperture_radius": 0.3, "focus_distance": 5.5}
+    scene.sky([1, 1, 1])
+
+
+def rejected(ours, theirs):
+    error = np.sqrt((ours.var(0, ddof=1) + theirs.var(0, ddof=1)) / SEEDS)
+    return float(np.mean(np.abs(ours.mean(0) - theirs.mean(0)) > T_LIMIT * error + ROUNDING))
+
+
+def compare(build):
+    scene = Scene()
+    build(scene)
+    ours, theirs = scene.by_tetrace().astype(float), scene.by_mitsuba().astype(float)
+    return {
+        "ratio": ours.mean() / theirs.mean(),
+        "rejected": rejected(ours, theirs),
+        "rejected_if_brighter": rejected(1.05 * ours, theirs),
+    }
+
+
+SCENES = [
+    coloured_walls_under_a_rectangle,
+    a_sun_a_point_and_a_sphere,
+    a_turned_sky_image,
+    smooth_caged_glass_that_absorbs,
+    rough_glass,
+    glossy_metal,
+    a_leaf_before_a_glowing_caged_mesh,
+    depth_of_field,
+]
+print(json.dumps({build.__name__: compare(build) for build in SCENES}))
