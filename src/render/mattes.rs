@@ -2,27 +2,40 @@
 
 use super::develop::Sums;
 use crate::layout::{MATTE_SLOTS, PASS_MATTES};
-use crate::output::{Channel, Manifest};
+use crate::output::{Channel, Film, Manifest};
 use crate::pack::{MATTES, matte_id, matte_names};
 use crate::scene::{Aov, Shot};
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 use std::collections::BTreeMap;
 
 /// The specification's default.
 const RANKS: usize = 6;
+/// With more copies, their names would outweigh the pixels.
+const MOST_NAMES: usize = 1 << 20;
 
-pub fn manifests(shot: &Shot) -> Vec<Manifest> {
+fn manifests(shot: &Shot, lists: impl Fn(u32) -> bool) -> Vec<Manifest> {
     let kinds =
         MATTES.into_iter().zip(matte_names(shot)).filter(|_| shot.settings.aovs.has(Aov::Cryptomatte));
     let manifest = |(layer, names): (&'static str, Box<dyn Iterator<Item = String> + '_>)| {
-        let ids: BTreeMap<_, _> = names
-            .map(|name| (format!("{:08x}", matte_id(&name)), name))
-            .map(|(id, name)| (name, id))
-            .collect();
+        let listed = names.map(|name| (matte_id(&name), name)).filter(|named| lists(named.0));
+        let ids: BTreeMap<_, _> = listed.map(|(id, name)| (name, format!("{id:08x}"))).collect();
         let json = serde_json::to_string(&ids).expect("strings make JSON").into();
         Manifest { layer, key: format!("{:07x}", matte_id(layer) >> 4), json }
     };
     kinds.map(manifest).collect()
+}
+
+/// `None` if they would be too long.
+pub fn whole_manifests(shot: &Shot) -> Option<Vec<Manifest>> {
+    (shot.copies.len() <= MOST_NAMES).then(|| manifests(shot, |_| true))
+}
+
+/// Only the names that the film shows.
+pub fn seen_manifests(shot: &Shot, film: &Film) -> Vec<Manifest> {
+    let ids = film.channels.iter().filter(|channel| channel.name.ends_with(['r', 'b']));
+    let seen: FxHashSet<u32> = ids.flat_map(|channel| &channel.values).map(|id| id.to_bits()).collect();
+    manifests(shot, |id| seen.contains(&id))
 }
 
 /// Each rank has an id and then its coverage, and the greatest coverage comes first.
@@ -42,4 +55,24 @@ pub fn channels(sums: &Sums, layer: &str, first_plane: u32) -> Vec<Channel> {
         Channel::data(&name, pixels.iter().map(|ranks| ranks.as_flattened()[i]))
     };
     (0..2 * RANKS).into_par_iter().map(channel).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{backend::Device, pack::Packed, render::Renderer};
+
+    #[test]
+    fn a_short_manifest_names_just_what_is_seen() {
+        let text = "
+            render = { size = [2, 2], spp = 1, aov = ['cryptomatte'] }
+            camera = { position = [0, 0, 9], look_at = [0, 0, 0], fov = 1 }
+            assets.ball = { builtin = 'sphere', triangles = 100 }
+            place = [{ asset = 'ball', name = 'bunny' }, { asset = 'ball', position = [9, 0, 0] }]";
+        let shot = Shot::parse(text).unwrap();
+        let packed = Packed::new(&shot, Default::default()).unwrap();
+        let film = Renderer::new(&Device::Cpu(None), &packed).unwrap().frame(1, |_| ()).unwrap().0;
+        assert!(film.manifests[0].json.contains("ball"));
+        assert_eq!(&*seen_manifests(&shot, &film)[0].json, r#"{"bunny":"13851a76"}"#);
+    }
 }

@@ -35,7 +35,8 @@ pub struct Renderer<'a> {
     packed: &'a Packed<'a>,
     backend: Box<dyn Backend + 'a>,
     denoiser: Option<Box<dyn Denoiser>>,
-    manifests: Vec<Manifest>,
+    /// `None` if each frame needs its own.
+    manifests: Option<Vec<Manifest>>,
     batch: u32,
 }
 
@@ -44,7 +45,7 @@ impl<'a> Renderer<'a> {
         let (mut backend, settings) = (device.load(packed)?, &packed.shot.settings);
         let denoiser = device.denoiser(settings.denoise, settings.window().size)?;
         backend.prepare_to_sample()?;
-        Ok(Self { packed, backend, denoiser, manifests: mattes::manifests(packed.shot), batch: 1 })
+        Ok(Self { packed, backend, denoiser, manifests: mattes::whole_manifests(packed.shot), batch: 1 })
     }
 
     fn stand(&mut self, frame: i32, offset: f64, times: &mut FrameTimes) -> Result<()> {
@@ -62,6 +63,10 @@ impl<'a> Renderer<'a> {
             (self.packed.shot.settings, Instant::now(), FrameTimes::default());
         let left =
             || settings.time_limit.map_or(f64::INFINITY, |limit| limit - opened.elapsed().as_secs_f64());
+        if settings.noise > 0.0 {
+            // The last frame ended with few pixels at work.
+            self.batch = 1;
+        }
         for slice in shutter::slices(&settings) {
             self.stand(frame, slice.offset, &mut times)?;
             while job.first_sample < slice.end {
@@ -90,7 +95,7 @@ impl<'a> Renderer<'a> {
         let mut film = Sums::new(self.backend.film()?, job)
             .develop(&packed.shot.settings, self.denoiser.as_deref_mut())?;
         film.channels.extend(data::channels(&mut *self.backend, packed, frame)?);
-        film.manifests = self.manifests.clone();
+        film.manifests = self.manifests.clone().unwrap_or_else(|| mattes::seen_manifests(packed.shot, &film));
         Ok((film, FrameTimes { finish: start.elapsed(), ..times }))
     }
 

@@ -1,6 +1,6 @@
 """Renders scenes with Tetrace and with Mitsuba 3, in the working folder, and prints how they compare.
 
-Usage: mitsuba_scenes.py TETRACE. Each renders every scene with many seeds, which gives each channel
+Usage: mitsuba_scenes.py TETRACE [FLAGS]. Each renders every scene with many seeds, which gives each channel
 of each pixel a mean and a variance for Welch's t-test.
 """
 
@@ -76,7 +76,7 @@ class Scene:
     def __init__(self):
         self.text, self.lens, self.sensor = "", "", {"type": "perspective"}
         self.theirs = {"type": "scene"}
-        self.integrator = "path"
+        self.integrator, self.samples = "path", SAMPLES
         self.add(quad([0, 0, 0], [3, 0, 0], [0, 0, -3]), matte([0.6, 0.6, 0.6]))
 
     def insert(self, item):
@@ -116,7 +116,8 @@ class Scene:
 
     def by_tetrace(self):
         Path("shot.toml").write_text(
-            f"render = {{ size = [{SIDE}, {SIDE}], spp = {SAMPLES}, bounces = {BOUNCES}, filter = 'box' }}\n"
+            f"render = {{ size = [{SIDE}, {SIDE}], spp = {self.samples}, bounces = {BOUNCES}, "
+            "filter = 'box' }\n"
             f"camera = {{ position = {EYE}, look_at = {TARGET}, fov = {FOV}{self.lens} }}\n{self.text}"
         )
         command = [sys.argv[1], "render", "shot.toml", "--frames", f"1-{SEEDS}", "-o", "#.exr"]
@@ -126,9 +127,10 @@ class Scene:
     def by_mitsuba(self):
         film = {"type": "hdrfilm", "width": SIDE, "height": SIDE, "rfilter": {"type": "box"}}
         view = {"fov": FOV, "to_world": Transform().look_at(EYE, TARGET, [0, 1, 0]), "film": film}
-        integrator = {"type": self.integrator, "max_depth": BOUNCES + 1}
+        # Its noise would otherwise depend on the number of cores.
+        integrator = {"type": self.integrator, "max_depth": BOUNCES + 1, "block_size": 8}
         scene = mi.load_dict(self.theirs | {"sensor": self.sensor | view, "integrator": integrator})
-        return np.array([np.array(mi.render(scene, spp=SAMPLES, seed=seed)) for seed in range(SEEDS)])
+        return np.array([np.array(mi.render(scene, spp=self.samples, seed=seed)) for seed in range(SEEDS)])
 
 
 def coloured_walls_under_a_rectangle(scene):
@@ -185,6 +187,7 @@ def glossy_metal(scene):
 
 
 def a_leaf_before_a_glowing_caged_mesh(scene):
+    scene.samples *= 6
     scene.add(quad([0.3, 0.7, 0.6], [0.6, 0, 0.1], [0, 0.6, 0]), leaf([0.3, 0.7, 0.1], 0.4), CAGED)
     ours, theirs = matte([0.5, 0.5, 0.5])
     glow = {"type": "area", "radiance": rgb([4, 3, 2])}
