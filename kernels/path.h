@@ -133,6 +133,7 @@ private:
     }
 
     // A catcher is measured as a white matte surface, by its two shadow rays alone. The host gives it its alpha.
+    // Emissive meshes do not count: the plate lacks their light, and they would shadow themselves.
     KERNEL_FN void catch_shadows(const Scene& scene, const SampleJob& job, Surface& surface) {
         const FilmPixel film = {job, pixel};
         film.pass(PASS_CATCHER).rgb.z += 1.0f;
@@ -152,7 +153,7 @@ private:
             const Vec2 u = sampler.next_pair();
             const u32 draw = sampler.next_bits();
             LightSample light;
-            if (!from_sky && has_lights(scene)) light = sample_lights(scene, {origin, RICH ? passage.lit_side() : splat(0.0f), 0.0f}, {choice, draw}, u);
+            if (!from_sky && has_lights(scene)) light = sample_lights(scene, {origin, RICH ? passage.lit_side() : splat(0.0f), 0.0f}, {choice, draw}, u, !catching());
             else if (from_sky && scene.environment.texels) light = sample_sky(scene.environment, u);
             else if (from_sky && catching()) light = {basis.to_world(sample_cosine(u)), FAR, scene.environment.color * (PI / root(1.0f - u.x)), 0.0f};
             else continue;

@@ -6,12 +6,13 @@
 
 KERNEL_FN bool has_lights(const Scene& scene) { return scene.sun_total > 0.0f || (RICH && scene.light_nodes); }
 
-KERNEL_FN LightSample sample_lights(const Scene& scene, const Receiver& at, Pick pick, Vec2 u) {
+// Without `meshes`, a draw of one gives no light.
+KERNEL_FN LightSample sample_lights(const Scene& scene, const Receiver& at, Pick pick, Vec2 u, bool meshes = true) {
     if (!RICH || pick.takes(chance_of_suns(scene))) return sample_suns(scene, pick.u, u);
     f32 chance = 1.0f - chance_of_suns(scene);
     const u32 item = pick_light(scene.light_nodes, at, pick, chance);
     if (!(chance > 0.0f)) return {};
-    if (item >= scene.lamp_count) return sample_glow(scene, item - scene.lamp_count, at, chance, pick, u);
+    if (item >= scene.lamp_count) return meshes ? sample_glow(scene, item - scene.lamp_count, at, chance, pick, u) : LightSample{};
     const LightSample sample = sample_lamp(scene.lamps[item], at.position, u);
     return {sample.direction, sample.distance, sample.weight / chance, sample.pdf * chance};
 }

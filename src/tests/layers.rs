@@ -1,6 +1,8 @@
 //! Holdouts, visibility and shadow catchers.
 
-use super::stage::{ALL_MODES, assert_near, floor, glowing, matte, mean, picture, render, shot, square};
+use super::stage::{
+    ALL_MODES, assert_near, ball, floor, glowing, matte, mean, picture, render, shot, square,
+};
 use crate::asset::Material;
 use glam::{Vec3, Vec4};
 use std::f32::consts::PI;
@@ -39,6 +41,16 @@ on_each_device! {
                 let found = mean(&render(device, &shot(&text, &[("card", square(material.clone()))]), ALL_MODES[number % 3])).x;
                 assert!((found - f32::from(kind == other)).abs() < 0.03, "hidden from {other}, and seen by {kind}: {found}");
             }
+        }
+    }
+
+    fn an_emissive_mesh_neither_fills_nor_adds_a_caught_shadow(device) {
+        for (x, alpha) in [(0.0, 1.0), (1.5, 0.0)] {
+            let text = format!("render = {{ size = [2, 2], spp = 64, transparent = true }}
+                camera = {{ position = [0, 0.5, 0], look_at = [0, 0, 0], fov = 0.1 }}
+                light = [{{ type = 'sun', direction = [0, -1, 0] }}]
+                place = [{{ asset = 'floor', shadow_catcher = true }}, {{ asset = 'ball', position = [{x}, 2, 0] }}]");
+            assert_eq!(mean(&picture(device, &text, &[("floor", floor(matte(0.3))), ("ball", ball(500, glowing()))])), Vec4::W * alpha);
         }
     }
 
