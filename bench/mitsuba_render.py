@@ -79,7 +79,7 @@ def main(folder: str, variant: str = "cuda_ad_rgb") -> None:
     times = []
     for seed in range(FRAMES + 1):
         start = time.perf_counter()
-        image = mi.render(scene, spp=SAMPLES, seed=seed)
+        image = mi.render(scene, spp=SAMPLES, seed=seed)  # type: ignore[arg-type]
         dr.eval(image)
         dr.sync_thread()
         times.append(1e3 * (time.perf_counter() - start) / SAMPLES)
