@@ -4,6 +4,7 @@ use super::{Gpu, check, nvrtc};
 use crate::error::{Error, Result};
 use bytemuck::Pod;
 use cudarc::driver::{result as cuda, sys};
+use std::collections::hash_map::Entry;
 use std::ffi::{CStr, CString};
 use std::sync::{Arc, PoisonError};
 
@@ -24,14 +25,18 @@ impl Module {
 
     pub fn with(gpu: &Arc<Gpu>, entry: &'static str, features: u32) -> Result<Self> {
         let mut loaded = gpu.modules.lock().unwrap_or_else(PoisonError::into_inner);
-        if !loaded.contains_key(&(entry, features)) {
-            let ptx = CString::new(nvrtc::ptx(entry, features, gpu.cuda_version)?)
-                .map_err(|cause| Error::Bug(cause.to_string()))?;
-            // SAFETY: the image is PTX text that ends in a zero. Dropping the card unloads it.
-            let module = check("load our kernels", unsafe { cuda::module::load_data(ptx.as_ptr().cast()) })?;
-            loaded.insert((entry, features), module as usize);
-        }
-        Ok(Self { module: loaded[&(entry, features)] as sys::CUmodule, gpu: gpu.clone() })
+        let module = match loaded.entry((entry, features)) {
+            Entry::Occupied(found) => *found.get(),
+            Entry::Vacant(place) => {
+                let ptx = CString::new(nvrtc::ptx(entry, features, gpu.cuda_version)?)
+                    .map_err(|cause| Error::Bug(cause.to_string()))?;
+                // SAFETY: the image is PTX text that ends in a zero. Dropping the card unloads it.
+                let module =
+                    check("load our kernels", unsafe { cuda::module::load_data(ptx.as_ptr().cast()) })?;
+                *place.insert(module as usize)
+            }
+        };
+        Ok(Self { module: module as sys::CUmodule, gpu: gpu.clone() })
     }
 
     pub fn kernel(&self, name: &CStr) -> Result<Kernel> {
