@@ -7,7 +7,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("{0}\nThis is a bug in Tetrace; please report it.")]
+    #[error("{0}. This is a bug in Tetrace; please report it.")]
     Bug(String),
     #[error("{0}")]
     Usage(String),
@@ -34,6 +34,15 @@ impl Error {
             Self::Memory(_) => 6,
             Self::Write(_) => 7,
         }
+    }
+
+    /// On one line, which a farm's log can end with.
+    pub fn in_frame(mut self, frame: i32) -> Self {
+        use Error::*;
+        let (Bug(cause) | Usage(cause) | Input(cause) | Invalid(cause) | Device(cause) | Memory(cause)
+        | Write(cause)) = &mut self;
+        *cause = format!("frame {frame}: {}", cause.replace('\n', " "));
+        self
     }
 
     pub fn input(path: &Path, cause: impl Display) -> Self {

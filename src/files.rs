@@ -2,19 +2,44 @@
 
 use crate::error::{Error, Result};
 use std::fs::{self, File, Permissions};
-use std::io::{self, BufWriter};
+use std::io::{self, BufWriter, Seek, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{PoisonError, RwLock};
 
 /// Held for reading while a temporary file exists.
 static WRITING: RwLock<()> = RwLock::new(());
+static GIVING_UP: AtomicBool = AtomicBool::new(false);
+
+/// A file that fails once the process is about to stop, so that a long write does not hold it up.
+pub struct Output<'a>(&'a File);
+
+impl Write for Output<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if GIVING_UP.load(Relaxed) {
+            Err(io::Error::other("the process is stopping"))
+        } else {
+            self.0.write(bytes)
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}
+
+impl Seek for Output<'_> {
+    fn seek(&mut self, to: io::SeekFrom) -> io::Result<u64> {
+        self.0.seek(to)
+    }
+}
 
 pub fn read(path: &Path) -> Result<Vec<u8>, String> {
     let cannot = |cause: io::Error| format!("cannot be read: {cause}");
     // A device or a pipe could go on for ever.
     crate::error::ensure!(fs::metadata(path).map_err(cannot)?.is_file(), "is not a file");
-    fs::read(path).map_err(cannot)
+    fs::read(path).map_err(cannot).inspect(|bytes| crate::inputs::record(path, bytes))
 }
 
 /// UTF-8, or whatever a byte order mark says.
@@ -55,22 +80,29 @@ pub fn check_writable(path: &Path) -> Result<()> {
 
 pub fn write_atomically(
     path: &Path,
-    fill: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>,
+    fill: impl FnOnce(&mut BufWriter<Output>) -> io::Result<()>,
 ) -> Result<()> {
     let _writing = WRITING.read().unwrap_or_else(PoisonError::into_inner);
     let attempt = || -> io::Result<()> {
         let temporary = temporary_beside(path)?;
-        let mut writer = BufWriter::new(temporary.as_file());
-        fill(&mut writer)?;
-        writer.into_inner()?.sync_all()?;
+        let mut writer = BufWriter::new(Output(temporary.as_file()));
+        fill(&mut writer)
+            .and_then(|()| writer.flush())
+            .and_then(|()| temporary.as_file().sync_all())
+            .map_err(|cause| {
+                let written = temporary.as_file().metadata().map_or(0, |file| file.len());
+                io::Error::new(cause.kind(), format!("{cause}, after {written} bytes"))
+            })?;
+        drop(writer);
         temporary.persist(path)?;
         Ok(())
     };
     attempt().map_err(|cause| cannot_write(path, &cause))
 }
 
-/// Waits for the files being written, and runs `stop` before another can begin.
+/// Makes each file that is being written reach its name or vanish, and runs `stop` before another can begin.
 pub fn between_writes(stop: impl FnOnce()) {
+    GIVING_UP.store(true, Relaxed);
     let _idle = WRITING.write().unwrap_or_else(PoisonError::into_inner);
     stop();
 }

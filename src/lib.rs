@@ -17,6 +17,7 @@ mod detail;
 mod error;
 mod files;
 mod import;
+mod inputs;
 mod numbered;
 mod output;
 mod pack;

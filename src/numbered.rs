@@ -1,28 +1,53 @@
-//! File names in which a run of `#` stands for a frame's number.
+//! File names with a token for a frame's number: `####`, `%04d`, `$F4` or `<F4>`.
 
 use crate::error::ensure;
 use crate::files;
 use std::path::{Path, PathBuf};
 
+#[derive(Clone)]
 pub struct Numbered {
     folder: PathBuf,
-    /// The file name before its last run of `#`, that run's length, and the rest.
+    /// The file name before its last token, that token's digits, and the rest.
     before: String,
     digits: usize,
     after: String,
 }
 
+/// The length of a token at the very start, and the digits that it asks for.
+fn token(text: &str) -> Option<(usize, usize)> {
+    if text.starts_with('#') {
+        let run = text.len() - text.trim_start_matches('#').len();
+        return Some((run, run));
+    }
+    let (opening, closing) =
+        [("%", "d"), ("$F", ""), ("<F", ">")].into_iter().find(|form| text.starts_with(form.0))?;
+    let rest = text[opening.len()..].trim_start_matches(|letter: char| letter.is_ascii_digit());
+    let digits = &text[opening.len()..text.len() - rest.len()];
+    // Neither `a%20door` nor `$FOG` holds one.
+    let is_word = match opening {
+        "%" => !digits.is_empty() && !digits.starts_with('0'),
+        _ => digits.is_empty() && rest.starts_with(char::is_alphabetic),
+    };
+    let length = opening.len() + digits.len() + closing.len();
+    (rest.starts_with(closing) && digits.len() <= 2 && !is_word)
+        .then(|| (length, digits.parse().unwrap_or(1)))
+}
+
 impl Numbered {
-    /// `None` if the file's own name has no `#`.
+    /// `None` if the file's own name has no token.
     pub fn parse(pattern: &Path) -> Option<Self> {
-        let name = pattern.file_name()?.to_str()?;
-        let (head, after) = name.split_at(name.rfind('#')? + 1);
-        let before = head.trim_end_matches('#');
+        let (name, mut last, mut next) = (pattern.file_name()?.to_str()?, None, 0);
+        for (start, _) in name.char_indices() {
+            if let Some((length, digits)) = token(&name[start..]).filter(|_| start >= next) {
+                (last, next) = (Some((start, digits)), start + length);
+            }
+        }
+        let (start, digits) = last?;
         Some(Self {
             folder: pattern.with_file_name(""),
-            before: before.into(),
-            digits: head.len() - before.len(),
-            after: after.into(),
+            before: name[..start].into(),
+            digits,
+            after: name[next..].into(),
         })
     }
 

@@ -76,6 +76,8 @@ pub trait Backend {
     fn add_samples(&mut self, job: SampleJob) -> Result<()>;
     /// The sums of the samples so far, plane after plane.
     fn film(&self) -> Result<Vec<Vec4>>;
+    /// Puts back what `film` gave for such a job.
+    fn restore_film(&mut self, job: SampleJob, sums: &[Vec4]) -> Result<()>;
     /// Rays and vertices are relative to the camera.
     fn trace(&mut self, probes: &[Probe]) -> Result<Vec<Hit>>;
     /// Where points that `trace` has hit are in another pose. A pose must be set again afterwards.

@@ -147,6 +147,10 @@ impl<P: Processor> Backend for Own<'_, P> {
         unsafe { self.processor.sample(self.resident.posed_scene(), job, self.resident.features()) }
     }
 
+    fn restore_film(&mut self, job: SampleJob, sums: &[Vec4]) -> Result<()> {
+        self.resident.restore_film(job, sums)
+    }
+
     fn film(&self) -> Result<Vec<Vec4>> {
         self.resident.film()
     }

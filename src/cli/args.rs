@@ -18,6 +18,9 @@ const EXIT_CODES: &str = "Exit codes: 0 done, 1 our bug, 2 usage, 3 bad input, 4
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
+    /// Read from TO what a shot or a model says is under FROM
+    #[arg(long, global = true, value_name = "FROM=TO")]
+    pub map_path: Vec<crate::inputs::PathMap>,
 }
 
 #[derive(Subcommand)]
@@ -116,6 +119,9 @@ pub struct Subject {
     /// How far a coarser level of detail may stray; 0 uses none [default: the shot's, or 0.5]
     #[arg(long, value_name = "PIXELS", value_parser = pixels, allow_negative_numbers = true)]
     pub lod: Option<f64>,
+    /// Change any key of a shot, such as render.bounces=4 or light.1.intensity=2
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub set: Vec<scene::Edit>,
     /// Write a JSON report
     #[arg(long, value_name = "FILE")]
     pub report: Option<PathBuf>,
@@ -148,7 +154,11 @@ impl Subject {
         if is_shot && (self.clip.is_some() || self.cage.drive.is_some()) {
             return Err(Error::Usage("--clip and --drive are for a bare model; a shot names its own".into()));
         }
-        let mut shot = if is_shot { Shot::read(&self.input, size)? } else { self.open_model(recipe, size)? };
+        if !is_shot && !self.set.is_empty() {
+            return Err(Error::Usage("--set is for a .toml shot; a bare model has no keys".into()));
+        }
+        let mut shot =
+            if is_shot { Shot::read(&self.input, size, &self.set)? } else { self.open_model(recipe, size)? };
         shot.settings.lod = self.lod.unwrap_or(shot.settings.lod);
         Ok(shot)
     }

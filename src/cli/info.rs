@@ -98,7 +98,7 @@ pub fn run(arguments: &args::Info) -> Result<()> {
         print_model(&Model::open(&arguments.input, scene::DEFAULT_FPS)?);
         return Ok(());
     }
-    let mut shot = Shot::read(&arguments.input, None)?;
+    let mut shot = Shot::read(&arguments.input, None, &[])?;
     crate::detail::prepare(&mut shot, arguments.mode)?;
     print_shot(&shot, Tracing { mode: arguments.mode, epsilon: None })
 }

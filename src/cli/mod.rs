@@ -3,17 +3,19 @@
 mod args;
 mod bench;
 mod cook;
+mod fingerprint;
 mod info;
+mod log;
 mod render;
 mod render_args;
 mod sequence;
+mod signals;
+mod unfinished;
 mod validate;
 
 use crate::error::{Error, Result};
-use crate::files;
 use args::{Arguments, Command};
 use clap::Parser;
-use signal_hook::consts::{SIGINT, SIGTERM};
 use std::io::Write;
 use std::process::ExitCode;
 use std::sync::{Mutex, PoisonError};
@@ -32,18 +34,6 @@ fn count(number: impl TryInto<u64>) -> indicatif::HumanCount {
     indicatif::HumanCount(number.try_into().unwrap_or(u64::MAX))
 }
 
-/// Stops at once on a signal, but lets a file that is being written reach its name or vanish.
-fn exit_on_signals() -> Result<()> {
-    let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM])
-        .map_err(|cause| Error::Bug(cause.to_string()))?;
-    std::thread::spawn(move || {
-        if let Some(signal) = signals.forever().next() {
-            files::between_writes(|| signal_hook::low_level::exit(128 + signal));
-        }
-    });
-    Ok(())
-}
-
 fn dispatch(command: Command) -> Result<()> {
     match command {
         Command::Render(arguments) => render::run(&arguments),
@@ -60,14 +50,16 @@ pub fn run_with(arguments: &[&str]) -> Result<()> {
 }
 
 /// Runs the `tetrace` command with this process's arguments. It takes over the panic hook, and the
-/// handling of SIGINT and SIGTERM.
+/// handling of SIGINT, SIGTERM and SIGUSR1.
 pub fn run() -> ExitCode {
     static PANIC: Mutex<String> = Mutex::new(String::new());
-    let command = Arguments::parse().command;
+    let Arguments { command, map_path } = Arguments::parse();
+    crate::inputs::map_paths(&map_path);
     std::panic::set_hook(Box::new(|panic| {
         *PANIC.lock().unwrap_or_else(PoisonError::into_inner) = panic.to_string()
     }));
-    let outcome = std::panic::catch_unwind(|| exit_on_signals().and_then(|()| dispatch(command)));
+    let outcome = std::panic::catch_unwind(|| signals::listen().and_then(|()| dispatch(command)));
+    signals::yield_if_stopping();
     match outcome
         .unwrap_or_else(|_| Err(Error::Bug(PANIC.lock().unwrap_or_else(PoisonError::into_inner).clone())))
     {

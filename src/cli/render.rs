@@ -1,15 +1,17 @@
 //! `tetrace render`.
 
+use super::log::Log;
 use super::sequence::{FrameReport, Sequence};
-use super::{args, count, say};
+use super::unfinished::Unfinished;
+use super::{args, count, fingerprint};
 use crate::backend::Device;
 use crate::error::{Error, Result, warn};
 use crate::files;
 use crate::output::{self, FrameNames, Review, Viewer};
-use crate::pack::Packed;
+use crate::pack::{Packed, Tracing};
 use crate::render::{Renderer, milliseconds};
 use crate::scene::{self, Aovs, Compression, Frames, Settings, Shot};
-use indicatif::{ProgressBar, ProgressStyle};
+use rayon::prelude::*;
 use serde::Serialize;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -29,13 +31,7 @@ struct Report<'a> {
     card_memory_bytes: Option<u64>,
     load_ms: f64,
     frames: Vec<FrameReport>,
-}
-
-/// It shows only on a terminal.
-pub fn progress_bar(length: u64) -> ProgressBar {
-    let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}%, {eta} left")
-        .expect("the template is valid");
-    ProgressBar::new(length).with_style(style)
+    skipped: Vec<i32>,
 }
 
 fn open(arguments: &args::Render) -> Result<Shot> {
@@ -106,51 +102,87 @@ pub fn run(arguments: &args::Render) -> Result<()> {
     suit_files(&mut shot.settings, arguments, &names);
     let review =
         arguments.review.as_ref().map(|given| review(given.as_deref(), &pattern, &names, &shot, &frames));
-    let (review, review_path) = review.transpose()?.unzip();
-    let device = Device::open(subject.device)?;
-    subject.report.iter().chain([&names.of(frames[0])]).try_for_each(|path| files::check_writable(path))?;
-    say!("device: {} ({})", device.kind(), device.description());
+    let (review, viewer) = (review.transpose()?, Viewer::new(&shot.settings)?);
+    let unfinished = Unfinished::new(names.clone(), fingerprint::of(subject, &shot.settings));
+    let is_done =
+        |&frame: &i32| arguments.skip_existing && output::is_whole(&names.of(frame), unfinished.stamp(frame));
+    let (skipped, wanted): (Vec<i32>, Vec<i32>) = frames.par_iter().copied().partition(is_done);
+    let log = Log::new(arguments.progress, wanted.len() as u64 * u64::from(shot.settings.samples));
+    for &frame in &skipped {
+        unfinished.forget(frame);
+        let text = format!("frame {frame}: {} is whole already", names.of(frame).display());
+        log.event("skip", &text, serde_json::json!({ "frame": frame }));
+    }
+    if !wanted.is_empty() || subject.report.is_some() {
+        let work = Work { arguments, tracing, unfinished: &unfinished, viewer: &viewer, log: &log, start };
+        work.render(&mut shot, &wanted, skipped)?;
+    }
+    if let Some((mut review, path)) = review {
+        frames.iter().try_for_each(|&frame| review.add(&output::read_picture(&names.of(frame), &viewer)?))?;
+        review.finish()?;
+        log.say(&format!("review: {}", path.display()));
+    }
+    log.finish();
+    Ok(())
+}
 
-    crate::detail::prepare(&mut shot, tracing.mode)?;
-    let packed = Packed::new(&shot, tracing)?;
-    let counts = packed.counts;
-    say!(
-        "{} animated triangles in {} tets, and {} rigid ones",
-        count(counts.animated_triangles),
-        count(counts.tets),
-        count(counts.rigid_triangles)
-    );
-    let mut renderer = Renderer::new(&device, &packed)?;
-    let load_ms = milliseconds(start.elapsed());
+#[derive(Clone, Copy)]
+struct Work<'a> {
+    arguments: &'a args::Render,
+    tracing: Tracing,
+    unfinished: &'a Unfinished,
+    viewer: &'a Viewer,
+    log: &'a Log,
+    start: Instant,
+}
 
-    let bar = progress_bar(frames.len() as u64 * u64::from(shot.settings.samples));
-    let sequence = Sequence {
-        shot: &shot,
-        device: device.kind(),
-        names,
-        viewer: Viewer::new(&shot.settings)?,
-        review,
-        bar,
-    };
-    let reports = sequence.render(&mut renderer, &frames)?;
-    review_path.iter().for_each(|path| say!("review: {}", path.display()));
+impl Work<'_> {
+    /// Cooks the shot, loads it, renders the frames and reports on them.
+    fn render(self, shot: &mut Shot, frames: &[i32], skipped: Vec<i32>) -> Result<()> {
+        let (Self { arguments, tracing, unfinished, viewer, log, start }, subject) =
+            (self, &self.arguments.subject);
+        let (device, first) =
+            (Device::open(subject.device)?, frames.first().map(|&frame| unfinished.names.of(frame)));
+        subject.report.iter().chain(&first).try_for_each(|path| files::check_writable(path))?;
+        log.say(&format!("device: {} ({})", device.kind(), device.description()));
 
-    let Some(path) = &subject.report else { return Ok(()) };
-    let (memory, models) = (renderer.memory()?, shot.models.iter().enumerate());
-    let report = Report {
-        device: device.kind(),
-        device_name: device.description(),
-        animated_triangles: counts.animated_triangles,
-        rigid_triangles: counts.rigid_triangles,
-        tets: counts.tets,
-        epsilon: models
-            .filter_map(|(index, model)| Some((model.name.as_str(), packed.epsilon_of(index)?)))
-            .collect(),
-        estimated_bytes: device.estimate(&packed).total(),
-        memory_bytes: memory.buffers,
-        card_memory_bytes: memory.card,
-        load_ms,
-        frames: reports,
-    };
-    output::write_report(path, &report)
+        crate::detail::prepare(shot, tracing.mode)?;
+        let packed = Packed::new(shot, tracing)?;
+        let counts = packed.counts;
+        let [animated, tets, rigid] =
+            [counts.animated_triangles, counts.tets, counts.rigid_triangles].map(count);
+        log.say(&format!("{animated} animated triangles in {tets} tets, and {rigid} rigid ones"));
+        let mut renderer = Renderer::new(&device, &packed)?;
+        let load_ms = milliseconds(start.elapsed());
+
+        let sequence = Sequence {
+            packed: &packed,
+            device: device.kind(),
+            unfinished,
+            viewer,
+            log,
+            checkpoint_every: arguments.checkpoint,
+        };
+        let reports = sequence.render(&mut renderer, frames)?;
+
+        let Some(path) = &subject.report else { return Ok(()) };
+        let (memory, models) = (renderer.memory()?, shot.models.iter().enumerate());
+        let report = Report {
+            device: device.kind(),
+            device_name: device.description(),
+            animated_triangles: counts.animated_triangles,
+            rigid_triangles: counts.rigid_triangles,
+            tets: counts.tets,
+            epsilon: models
+                .filter_map(|(index, model)| Some((model.name.as_str(), packed.epsilon_of(index)?)))
+                .collect(),
+            estimated_bytes: device.estimate(&packed).total(),
+            memory_bytes: memory.buffers,
+            card_memory_bytes: memory.card,
+            load_ms,
+            frames: reports,
+            skipped,
+        };
+        output::write_report(path, &report)
+    }
 }

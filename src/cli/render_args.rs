@@ -31,12 +31,21 @@ fn crop(text: &str) -> Result<[u32; 4], String> {
 pub struct Render {
     #[command(flatten)]
     pub subject: Subject,
-    /// An .exr or .png name, with #### for the frame [default: output/INPUT.####.exr]
+    /// An .exr or .png name, with ####, %04d, $F4 or <F4> for the frame [default: output/INPUT.####.exr]
     #[arg(short, long)]
     pub output: Option<PathBuf>,
     /// Also write the frames as one animated .png, for a browser [default: NAME.review.png, beside them]
     #[arg(long, value_name = "FILE", require_equals = true)]
     pub review: Option<Option<PathBuf>>,
+    /// Leave alone each frame that is whole, and was made from the same inputs and settings
+    #[arg(long)]
+    pub skip_existing: bool,
+    /// How often an unfinished frame is saved; with 0, only on SIGINT and SIGTERM
+    #[arg(long, value_name = "SECONDS", value_parser = amount, default_value_t = 300.0)]
+    pub checkpoint: f64,
+    /// How progress is shown
+    #[arg(long, value_enum, value_name = "STYLE", default_value_t)]
+    pub progress: super::log::Style,
     /// Samples per pixel [default: the shot's, or 64]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=i64::from(MAX_SAMPLES)))]
     pub spp: Option<u32>,

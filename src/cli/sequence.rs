@@ -1,13 +1,17 @@
 //! Renders a run of frames, and writes each while the next one renders.
 
-use super::say;
-use crate::error::Result;
-use crate::output::{self, Film, FrameNames, Review, Slate, Viewer};
-use crate::render::{FrameTimes, Renderer, milliseconds};
-use crate::scene::Shot;
-use indicatif::ProgressBar;
+use super::log::Log;
+use super::signals;
+use super::unfinished::{PATIENCE, Unfinished};
+use crate::error::{Result, warn};
+use crate::output::{self, Exposure, Film, Slate, Stamp, Viewer, checkpoint};
+use crate::pack::Packed;
+use crate::render::{self, FrameTimes, Renderer, Watcher, milliseconds};
 use serde::Serialize;
-use std::time::Instant;
+use serde_json::json;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 #[derive(Serialize)]
 pub struct FrameReport {
@@ -22,45 +26,113 @@ pub struct FrameReport {
 }
 
 pub struct Sequence<'a> {
-    pub shot: &'a Shot,
+    pub packed: &'a Packed<'a>,
     pub device: &'a str,
-    pub names: FrameNames,
-    pub viewer: Viewer,
-    pub review: Option<Review>,
-    pub bar: ProgressBar,
+    pub unfinished: &'a Unfinished,
+    pub viewer: &'a Viewer,
+    pub log: &'a Log,
+    /// Seconds; zero for never.
+    pub checkpoint_every: f64,
+}
+
+/// One frame, while it is sampled.
+struct Watch<'a> {
+    sequence: &'a Sequence<'a>,
+    frame: i32,
+    /// The samples of the frames before it.
+    done: u64,
+    started: Instant,
+    saved: Instant,
+    wants_snapshot: bool,
+}
+
+impl Watch<'_> {
+    fn is_due(&self) -> bool {
+        let every = self.sequence.checkpoint_every;
+        every > 0.0 && self.saved.elapsed().as_secs_f64() >= every
+    }
+}
+
+impl Watcher for Watch<'_> {
+    fn has_sampled(&mut self, samples: u32, batch: Duration) -> bool {
+        self.sequence.log.advance(self.frame, self.done + u64::from(samples));
+        self.wants_snapshot = signals::take_snapshot_request();
+        // A signal could not wait for the next such batch, or for a long frame to be denoised and written.
+        let is_last = samples == self.sequence.packed.shot.settings.samples;
+        let at_risk = batch > PATIENCE || is_last && self.started.elapsed() > 10 * PATIENCE;
+        at_risk || self.wants_snapshot || self.is_due() || signals::is_stopping()
+    }
+
+    fn keep(&mut self, exposure: Exposure) -> Result<()> {
+        let (sequence, frame, exposure) = (self.sequence, self.frame, Arc::new(exposure));
+        sequence.unfinished.hold(frame, exposure.clone());
+        if signals::is_stopping() {
+            sequence.unfinished.set_sampling(None);
+            signals::yield_if_stopping();
+        }
+        // Neither of these is worth the frame.
+        if self.is_due() {
+            sequence.unfinished.save(frame, &exposure).unwrap_or_else(warn);
+            self.saved = Instant::now();
+        }
+        if self.wants_snapshot {
+            let (path, samples) = (sequence.unfinished.names.snapshot(frame), exposure.samples);
+            let film = render::snapshot(sequence.packed, frame, Arc::unwrap_or_clone(exposure))?;
+            let text = format!("frame {frame}: {} ({samples} spp so far)", path.display());
+            match sequence.store(&path, frame, film, None, FrameTimes::default()) {
+                Ok(()) => sequence.log.event(
+                    "snapshot",
+                    &text,
+                    json!({ "frame": frame, "path": path.display().to_string() }),
+                ),
+                Err(cause) => warn(cause),
+            }
+        }
+        Ok(())
+    }
 }
 
 impl Sequence<'_> {
-    fn write(&mut self, frame: i32, film: Film, times: FrameTimes) -> Result<FrameReport> {
-        let (shot, path, samples, start) = (self.shot, self.names.of(frame), film.samples, Instant::now());
-        let (posing, is_png) = (times.animate + times.build, self.names.are_previews());
-        let seconds = (posing + times.trace + times.finish).as_secs_f64();
-        let picture = (is_png || self.review.is_some()).then(|| self.viewer.picture(&film));
-        if let Some(picture) = picture.as_ref().filter(|_| is_png) {
-            output::write_png(&path, picture)?;
-        } else {
-            let timings = &[
-                ("renderSeconds", seconds),
-                ("poseSeconds", posing.as_secs_f64()),
-                ("traceSeconds", times.trace.as_secs_f64()),
-            ];
-            let view = shot.view(shot.time_of(frame));
-            output::write_exr(
-                &path,
-                film,
-                &Slate { settings: &shot.settings, fps: shot.fps, frame, view, device: self.device, timings },
-            )?;
+    fn store(
+        &self,
+        path: &Path,
+        frame: i32,
+        film: Film,
+        stamp: Option<Stamp>,
+        times: FrameTimes,
+    ) -> Result<()> {
+        if self.unfinished.names.are_previews() {
+            return output::write_stamped_png(path, &self.viewer.picture(&film), stamp);
         }
-        self.review.iter_mut().zip(&picture).try_for_each(|(review, picture)| review.add(picture))?;
-        let cut_short = if samples < shot.settings.samples {
-            format!(", {samples} spp by the time limit")
-        } else {
-            String::new()
-        };
-        self.bar.suspend(|| say!("frame {frame}: {} ({seconds:.1} s{cut_short})", path.display()));
+        let timings = [
+            ("renderSeconds", times.total()),
+            ("poseSeconds", times.animate + times.build),
+            ("traceSeconds", times.trace),
+        ];
+        let (shot, timings) = (self.packed.shot, &timings.map(|(name, time)| (name, time.as_secs_f64())));
+        let view = shot.view(shot.time_of(frame));
+        output::write_exr(
+            path,
+            film,
+            &Slate {
+                settings: &shot.settings,
+                fps: shot.fps,
+                frame,
+                stamp,
+                view,
+                device: self.device,
+                timings,
+            },
+        )
+    }
+
+    fn write(&self, frame: i32, film: Film, times: FrameTimes) -> Result<FrameReport> {
+        let (path, samples, start) = (self.unfinished.names.of(frame), film.samples, Instant::now());
+        self.store(&path, frame, film, Some(self.unfinished.stamp(frame)), times)?;
+        self.unfinished.forget(frame);
         let [animate_ms, build_ms, trace_ms, finish_ms, write_ms] =
             [times.animate, times.build, times.trace, times.finish, start.elapsed()].map(milliseconds);
-        Ok(FrameReport {
+        let report = FrameReport {
             frame,
             path: path.display().to_string(),
             samples,
@@ -69,26 +141,61 @@ impl Sequence<'_> {
             trace_ms,
             finish_ms,
             write_ms,
-        })
+        };
+        let cut_short = if samples < self.packed.shot.settings.samples {
+            format!(", {samples} spp by the time limit")
+        } else {
+            String::new()
+        };
+        let text =
+            format!("frame {frame}: {} ({:.1} s{cut_short})", report.path, times.total().as_secs_f64());
+        self.log.event("frame", &text, json!(report));
+        Ok(report)
+    }
+
+    /// From its checkpoint, if it has one.
+    fn sample(&self, renderer: &mut Renderer, frame: i32, frames_before: u64) -> Result<(Film, FrameTimes)> {
+        let (settings, unfinished) = (&self.packed.shot.settings, self.unfinished);
+        let sums = settings.window().pixels() * self.packed.job(frame).planes as usize;
+        signals::yield_if_stopping();
+        let earlier = checkpoint::read(
+            &unfinished.names.checkpoint(frame),
+            unfinished.stamp(frame),
+            sums,
+            settings.samples,
+        );
+        if let Some(Exposure { samples, .. }) = earlier {
+            self.log.event(
+                "resume",
+                &format!("frame {frame} resumes from {samples} spp"),
+                json!({ "frame": frame, "samples": samples }),
+            );
+        }
+        let (done, now) = (frames_before * u64::from(settings.samples), Instant::now());
+        unfinished.set_sampling(Some(frame));
+        let rendered = renderer.resume(
+            frame,
+            earlier,
+            &mut Watch { sequence: self, frame, done, started: now, saved: now, wants_snapshot: false },
+        );
+        unfinished.set_sampling(None);
+        rendered
     }
 
     /// A frame that is rendered is written, whatever comes after.
-    pub fn render(mut self, renderer: &mut Renderer, frames: &[i32]) -> Result<Vec<FrameReport>> {
-        let (bar, own) = (&self.bar.clone(), &mut self);
-        let reports = std::thread::scope(|scope| {
+    pub fn render(&self, renderer: &mut Renderer, frames: &[i32]) -> Result<Vec<FrameReport>> {
+        std::thread::scope(|scope| {
             let (sender, receiver) = std::sync::mpsc::sync_channel(0);
-            let writer = scope.spawn(move || {
-                receiver
-                    .into_iter()
-                    .map(|(frame, film, times)| own.write(frame, film, times))
-                    .collect::<Result<Vec<_>>>()
-            });
+            let write = |(frame, (film, times))| {
+                self.write(frame, film, times).map_err(|cause| cause.in_frame(frame))
+            };
+            let writer = scope.spawn(move || receiver.into_iter().map(write).collect::<Result<Vec<_>>>());
             let rendered = (move || {
-                for &frame in frames {
-                    bar.set_message(format!("frame {frame}"));
-                    let (film, times) = renderer.frame(frame, |samples| bar.inc(samples.into()))?;
+                for (&frame, before) in frames.iter().zip(0..) {
+                    let rendered =
+                        self.sample(renderer, frame, before).map_err(|cause| cause.in_frame(frame))?;
                     // The writer hangs up when it fails.
-                    if sender.send((frame, film, times)).is_err() {
+                    if sender.send((frame, rendered)).is_err() {
                         break;
                     }
                 }
@@ -96,9 +203,6 @@ impl Sequence<'_> {
             })();
             let written = writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
             rendered.and(written)
-        })?;
-        bar.finish_and_clear();
-        self.review.map(Review::finish).transpose()?;
-        Ok(reports)
+        })
     }
 }

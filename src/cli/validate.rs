@@ -1,6 +1,6 @@
 //! `tetrace validate`.
 
-use super::{args, count, render::progress_bar, say};
+use super::{args, count, log::progress_bar, say};
 use crate::backend::Device;
 use crate::error::{Error, Result};
 use crate::pack::{Packed, Tracing};

@@ -84,7 +84,7 @@ pub fn read_cameras(path: &Path) -> Result<Asset> {
 
 /// Reads a file that a model refers to.
 fn read_beside(folder: &Path, name: &str) -> Result<Vec<u8>, String> {
-    let path = folder.join(name);
+    let path = crate::inputs::locate(folder, Path::new(name));
     files::read(&path).map_err(|cause| format!("it refers to {}, which {cause}", path.display()))
 }
 

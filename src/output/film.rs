@@ -1,8 +1,18 @@
-//! A rendered frame.
+//! A frame, as it is being sampled and once it is finished.
 
 use crate::scene::Size;
 use glam::{Vec3, Vec4};
 use std::sync::Arc;
+
+/// All that a frame needs in order to go on.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Exposure {
+    /// As `Backend::film` gives them.
+    pub sums: Vec<Vec4>,
+    pub samples: u32,
+    /// Of its time limit.
+    pub seconds: f64,
+}
 
 /// It covers the shot's window, from the top row down.
 #[derive(Clone, Debug, PartialEq)]

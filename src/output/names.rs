@@ -1,10 +1,11 @@
-//! Output names, in which a run of `#` stands for the frame's number.
+//! Output names, in which a token stands for the frame's number.
 
 use crate::error::{Error, Result};
 use crate::files;
 use crate::numbered::Numbered;
 use std::path::{Path, PathBuf};
 
+#[derive(Clone)]
 pub enum FrameNames {
     Single(PathBuf),
     Numbered(Numbered),
@@ -21,9 +22,21 @@ impl FrameNames {
             Some(numbered) => Ok(Self::Numbered(numbered)),
             None if frames <= 1 => Ok(Self::Single(pattern.into())),
             None => Err(refuse(&format!(
-                "needs #### for the frame number, or all {frames} frames would be one file"
+                "needs ####, %04d, $F4 or <F4> for the frame number, or all {frames} frames would be one file"
             ))),
         }
+    }
+
+    /// Beside its frame.
+    pub fn checkpoint(&self, frame: i32) -> PathBuf {
+        let mut name = self.of(frame).into_os_string();
+        name.push(".checkpoint");
+        name.into()
+    }
+
+    pub fn snapshot(&self, frame: i32) -> PathBuf {
+        let path = self.of(frame);
+        path.with_extension(format!("snapshot.{}", files::extension(&path)))
     }
 
     pub fn are_previews(&self) -> bool {
@@ -49,5 +62,14 @@ mod tests {
         assert_eq!(name("#.EXR", 1001), Path::new("1001.EXR"));
         assert_eq!(name("a.####.png", -3), Path::new("a.-003.png"));
         assert_eq!(name("a#/still.exr", 7), Path::new("a#/still.exr"));
+        for token in ["%04d", "$F4", "<F4>"] {
+            assert_eq!(name(&format!("é#2.{token}_v1.exr"), 7), Path::new("é#2.0007_v1.exr"));
+        }
+        for token in ["%d", "$F", "<F>"] {
+            assert_eq!(name(&format!("a.{token}.exr"), -12), Path::new("a.-12.exr"));
+        }
+        for plain in ["a%20door.exr", "$FOG.exr", "<F4.exr", "50%.exr", "%09999999999d.exr"] {
+            assert_eq!(name(plain, 7), Path::new(plain));
+        }
     }
 }

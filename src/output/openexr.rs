@@ -1,6 +1,6 @@
 //! Writes a film as one part of scan lines. docs/compositing.md lists its channels and its header.
 
-use super::{Channel, Film};
+use super::{Channel, Film, Stamp};
 use crate::error::Result;
 use crate::files;
 use crate::scene::{Compression, Settings, View};
@@ -16,6 +16,8 @@ pub struct Slate<'a> {
     pub settings: &'a Settings,
     pub fps: f64,
     pub frame: i32,
+    /// A snapshot has none, so that it can never pass for its frame.
+    pub stamp: Option<Stamp>,
     pub view: View,
     pub device: &'a str,
     /// Attributes' names, with their seconds.
@@ -49,6 +51,7 @@ fn attributes(film: &Film, slate: &Slate) -> openexr::LayerAttributes {
         ("samples", AttributeValue::I32(film.samples as i32)),
         ("shutter", AttributeValue::F32(slate.settings.shutter as f32)),
     ];
+    let stamp = slate.stamp.map(|stamp| (Stamp::NAME.into(), string(&stamp.to_string())));
     let timings = slate.timings.iter().map(|&(name, seconds)| (name, AttributeValue::F32(seconds as f32)));
     let own = own.into_iter().chain(timings).map(|(name, value)| (format!("tetrace/{name}"), value));
     let mattes = film.manifests.iter().flat_map(|matte| {
@@ -67,7 +70,7 @@ fn attributes(film: &Film, slate: &Slate) -> openexr::LayerAttributes {
         // OpenEXR's rows are these columns, since its vectors are rows.
         world_to_camera: Some(slate.view.world_to_camera().as_mat4().to_cols_array()),
         world_to_normalized_device: Some(slate.view.world_to_ndc().as_mat4().to_cols_array()),
-        other: own.chain(mattes).map(|(name, value)| (text(&name), value)).collect(),
+        other: own.chain(stamp).chain(mattes).map(|(name, value)| (text(&name), value)).collect(),
         ..Default::default()
     }
 }

@@ -9,7 +9,7 @@ mod shutter;
 use crate::backend::{Backend, Denoiser, Device, MemoryUse};
 use crate::error::Result;
 use crate::layout::SampleJob;
-use crate::output::{Film, Manifest};
+use crate::output::{Exposure, Film, Manifest};
 use crate::pack::Packed;
 use develop::Sums;
 use std::time::{Duration, Instant};
@@ -27,8 +27,40 @@ pub struct FrameTimes {
     pub finish: Duration,
 }
 
+impl FrameTimes {
+    pub fn total(&self) -> Duration {
+        self.animate + self.build + self.trace + self.finish
+    }
+}
+
 pub fn milliseconds(time: Duration) -> f64 {
     time.as_secs_f64() * 1e3
+}
+
+/// Follows a frame as it is sampled.
+pub trait Watcher {
+    /// After each batch, which took this long. Returns whether it wants to be given the exposure.
+    fn has_sampled(&mut self, samples: u32, batch: Duration) -> bool;
+    fn keep(&mut self, exposure: Exposure) -> Result<()>;
+}
+
+struct Progress<F>(F);
+
+impl<F: Fn(u32)> Watcher for Progress<F> {
+    fn has_sampled(&mut self, samples: u32, _: Duration) -> bool {
+        self.0(samples);
+        false
+    }
+
+    fn keep(&mut self, _: Exposure) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// The frame so far, with no denoising and none of the passes that need rays of their own.
+pub fn snapshot(packed: &Packed, frame: i32, exposure: Exposure) -> Result<Film> {
+    let job = SampleJob { first_sample: exposure.samples, ..packed.job(frame) };
+    Sums::new(exposure.sums, job).develop(&packed.shot.settings, None)
 }
 
 pub struct Renderer<'a> {
@@ -57,17 +89,25 @@ impl<'a> Renderer<'a> {
         Ok(())
     }
 
-    /// Leaves the job's first sample at the number that were taken.
-    fn expose(&mut self, frame: i32, job: &mut SampleJob, progress: impl Fn(u32)) -> Result<FrameTimes> {
+    /// Leaves the job's first sample at the number that were taken. `spent` is of the time limit.
+    fn expose(
+        &mut self,
+        frame: i32,
+        job: &mut SampleJob,
+        spent: f64,
+        watcher: &mut dyn Watcher,
+    ) -> Result<FrameTimes> {
         let (settings, opened, mut times) =
             (self.packed.shot.settings, Instant::now(), FrameTimes::default());
-        let left =
-            || settings.time_limit.map_or(f64::INFINITY, |limit| limit - opened.elapsed().as_secs_f64());
+        let seconds = || spent + opened.elapsed().as_secs_f64();
+        let left = || settings.time_limit.map_or(f64::INFINITY, |limit| limit - seconds());
         if settings.noise > 0.0 {
             // The last frame ended with few pixels at work.
             self.batch = 1;
         }
-        for slice in shutter::slices(&settings) {
+        let resumed_at = job.first_sample;
+        for slice in shutter::slices(&settings).filter(|slice| slice.end > resumed_at) {
+            let mut last = Instant::now();
             self.stand(frame, slice.offset, &mut times)?;
             while job.first_sample < slice.end {
                 job.sample_count = self.batch.min(slice.end - job.first_sample);
@@ -76,22 +116,42 @@ impl<'a> Renderer<'a> {
                 let taken = start.elapsed();
                 times.trace += taken;
                 job.first_sample += job.sample_count;
-                progress(job.sample_count);
                 let rate = f64::from(job.sample_count) / taken.as_secs_f64();
                 self.batch = ((BATCH_SECONDS.min(left()) * rate) as u32).clamp(1, 4096);
+                if watcher.has_sampled(job.first_sample, last.elapsed()) {
+                    watcher.keep(Exposure {
+                        sums: self.backend.film()?,
+                        samples: job.first_sample,
+                        seconds: seconds(),
+                    })?;
+                }
                 if left() <= 0.0 {
-                    progress(settings.samples - job.first_sample);
                     return Ok(times);
                 }
+                last = Instant::now();
             }
         }
         Ok(times)
     }
 
-    /// `progress` is told how many samples a pixel each batch added.
+    /// `progress` is told how many samples a pixel has after each batch.
     pub fn frame(&mut self, frame: i32, progress: impl Fn(u32)) -> Result<(Film, FrameTimes)> {
-        let (packed, mut job) = (self.packed, self.packed.job(frame));
-        let (times, start) = (self.expose(frame, &mut job, progress)?, Instant::now());
+        self.resume(frame, None, &mut Progress(progress))
+    }
+
+    /// An earlier exposure must be of this very frame.
+    pub fn resume(
+        &mut self,
+        frame: i32,
+        earlier: Option<Exposure>,
+        watcher: &mut dyn Watcher,
+    ) -> Result<(Film, FrameTimes)> {
+        let (packed, mut job, mut spent) = (self.packed, self.packed.job(frame), 0.0);
+        if let Some(Exposure { sums, samples, seconds }) = earlier {
+            self.backend.restore_film(job, &sums)?;
+            (job.first_sample, spent) = (samples, seconds);
+        }
+        let (times, start) = (self.expose(frame, &mut job, spent, watcher)?, Instant::now());
         let mut film = Sums::new(self.backend.film()?, job)
             .develop(&packed.shot.settings, self.denoiser.as_deref_mut())?;
         film.channels.extend(data::channels(&mut *self.backend, packed, frame)?);

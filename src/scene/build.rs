@@ -1,6 +1,7 @@
 //! Turns a parsed shot file into a shot, reading the files that it names.
 
 use super::bare::DEFAULT_FPS;
+use super::edit::{self, Edit};
 use super::file::{self, Number};
 use super::{Aovs, Camera, Frames, Model, Mount, Settings, Shot, Size, lens, lighting, overrides, place};
 use crate::cook::Recipe;
@@ -67,7 +68,7 @@ fn model(name: &str, source: &file::Asset, folder: &Path, fps: f64) -> Result<Mo
     let mut model = match (&source.file, &source.builtin) {
         (Some(file), None) => {
             ensure!(source.triangles.is_none(), "`triangles` is for built-in assets");
-            Model::read(&folder.join(file), fps).map_err(|cause| cause.to_string())?
+            Model::read(&crate::inputs::locate(folder, file), fps).map_err(|cause| cause.to_string())?
         }
         (None, Some(builtin)) => Model::builtin(builtin, source.triangles)?,
         _ => return Err("it needs either `file` or `builtin`".into()),
@@ -80,13 +81,12 @@ fn model(name: &str, source: &file::Asset, folder: &Path, fps: f64) -> Result<Mo
     model.follow(recipe.checked()?);
     overrides::apply(&source.materials, &mut model.asset.materials)?;
     if let Some(pattern) = &source.drive {
-        model.drive(&folder.join(pattern), fps).map_err(|cause| cause.to_string())?;
+        model.drive(&crate::inputs::locate(folder, pattern), fps).map_err(|cause| cause.to_string())?;
     }
     Ok(model)
 }
 
-fn assemble(text: &str, folder: &Path, size: Option<Size>) -> Result<Shot, String> {
-    let source = file::parse(text)?;
+fn assemble(source: file::ShotFile, folder: &Path, size: Option<Size>) -> Result<Shot, String> {
     let settings = settings(&source.render, size)?;
     let (fps, first_frame) = (source.fps.map_or(DEFAULT_FPS, |fps| fps.0), source.first_frame.unwrap_or(1));
     let clock = Clock { first_frame, fps };
@@ -117,6 +117,10 @@ fn assemble(text: &str, folder: &Path, size: Option<Size>) -> Result<Shot, Strin
     Ok(shot)
 }
 
-pub fn shot(text: &str, path: &Path, size: Option<Size>) -> Result<Shot> {
-    assemble(text, files::folder_of(path), size).map_err(|cause| Error::input(path, cause))
+pub fn shot(text: &str, path: &Path, size: Option<Size>, edits: &[Edit]) -> Result<Shot> {
+    let mut source = file::parse(text).map_err(|cause| Error::input(path, cause))?;
+    if !edits.is_empty() {
+        source = edit::edited(text, edits).map_err(Error::Usage)?;
+    }
+    assemble(source, files::folder_of(path), size).map_err(|cause| Error::input(path, cause))
 }

@@ -72,7 +72,7 @@ pub fn camera(source: &file::Camera, folder: &Path, size: Size, clock: Clock) ->
     let up = curve(&|key| key.up.map(DVec3::from), source.up.map(DVec3::from));
     let mut camera = match (&source.file, position, aim) {
         (Some(file), None, None) if up.is_none() => {
-            from_file(&folder.join(file), source.number.unwrap_or(1))?
+            from_file(&crate::inputs::locate(folder, file), source.number.unwrap_or(1))?
         }
         (None, Some(position), Some(aim)) if source.number.is_none() => {
             let track =

@@ -81,7 +81,7 @@ fn sky(source: &file::Environment, folder: &Path) -> Result<(Sky, Option<Light>)
         let (image, sun) = daylight::bake(daylight, color)?;
         return Ok((Sky { color, image: Some(image), ..Sky::default() }, Some(sun)));
     }
-    let read = source.file.as_ref().map(|file| import::read_sky(&folder.join(file)));
+    let read = source.file.as_ref().map(|file| import::read_sky(&crate::inputs::locate(folder, file)));
     let (image, tagged) = read.transpose().map_err(|cause| cause.to_string())?.unzip();
     let primaries = source.color_space.map(|space| space.primaries()).or(tagged.flatten());
     Ok((Sky { color, image, primaries, rotation: source.rotation.map_or(0.0, |degrees| degrees.0) }, None))

@@ -7,6 +7,7 @@ mod build;
 mod camera;
 mod curve;
 mod daylight;
+mod edit;
 mod file;
 mod frames;
 mod lens;
@@ -19,6 +20,7 @@ mod settings;
 pub use bare::DEFAULT_FPS;
 pub use camera::{Camera, View};
 pub use curve::{Curve, Track};
+pub use edit::Edit;
 pub use frames::Frames;
 pub use model::{Level, Model};
 pub use settings::{
@@ -187,14 +189,14 @@ pub fn is_shot_file(path: &Path) -> bool {
 
 impl Shot {
     /// Nothing is cooked yet, but for cages that a simulation drives.
-    pub fn read(path: &Path, size: Option<Size>) -> Result<Self> {
+    pub fn read(path: &Path, size: Option<Size>, edits: &[Edit]) -> Result<Self> {
         let bytes = files::read(path).map_err(|cause| Error::input(path, cause))?;
-        build::shot(&files::text(&bytes), path, size)
+        build::shot(&files::text(&bytes), path, size, edits)
     }
 
     /// A shot from its text. Paths in it are relative to the working folder.
     pub fn parse(text: &str) -> Result<Self> {
-        build::shot(text, Path::new("shot.toml"), None)
+        build::shot(text, Path::new("shot.toml"), None, &[])
     }
 
     /// Whether each model has copies that a cage deforms. `mode` is for those that name none.

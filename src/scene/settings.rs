@@ -3,7 +3,7 @@
 use crate::color::Space;
 use crate::error::ensure;
 use clap::ValueEnum;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 const MAX_SIDE: u32 = 16_384;
 pub const MAX_SAMPLES: u32 = 1 << 20;
@@ -13,7 +13,7 @@ const MAX_FILTER_WIDTH: f32 = 16.0;
 /// Adaptive sampling trusts no fewer.
 const LEAST_SAMPLES: u32 = 16;
 
-#[derive(Clone, Copy, Debug, PartialEq, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "[u32; 2]")]
 pub struct Size {
     pub width: u32,
@@ -54,7 +54,7 @@ impl std::str::FromStr for Size {
 }
 
 /// How a deforming asset is traced.
-#[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Mode {
     /// An instance per tet, with fragments that overlap at seams.
@@ -80,7 +80,7 @@ impl Window {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Filter {
     #[default]
@@ -89,7 +89,7 @@ pub enum Filter {
     Box,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, ValueEnum, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Aov {
     Depth,
@@ -104,7 +104,7 @@ pub enum Aov {
     Cryptomatte,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub struct Aovs(u32);
 
 impl Aovs {
@@ -126,7 +126,7 @@ impl Aovs {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, ValueEnum, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Compression {
     #[default]
@@ -139,7 +139,7 @@ pub enum Compression {
     None,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, ValueEnum, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum ViewTransform {
     /// The sRGB curve, with highlights clipped.
@@ -148,7 +148,7 @@ pub enum ViewTransform {
     Aces,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, ValueEnum, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Denoise {
     #[default]
@@ -159,8 +159,8 @@ pub enum Denoise {
     Oidn,
 }
 
-/// docs/shots.md gives the meanings.
-#[derive(Clone, Copy, Debug)]
+/// docs/shots.md gives the meanings. Stored frames and checkpoints hold a hash of these names and values.
+#[derive(Clone, Copy, Debug, Serialize)]
 pub struct Settings {
     pub size: Size,
     /// Left, top, right and bottom; the last two are just outside.

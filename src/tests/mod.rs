@@ -48,6 +48,7 @@ mod motion;
 mod noise;
 mod passes;
 mod real_assets;
+mod resume;
 mod samplers;
 mod scale;
 mod seams;

@@ -3,11 +3,13 @@
 mod bad_input;
 mod caches;
 mod cook;
+mod farm;
 mod formats;
 mod frames;
 mod look;
 mod oracles;
 mod render;
+mod resume;
 mod scale;
 mod validate;
 

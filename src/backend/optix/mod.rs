@@ -212,6 +212,10 @@ impl Backend for Optix<'_> {
         unsafe { render.launch(self.resident.posed_scene(), job, job.width, job.height) }
     }
 
+    fn restore_film(&mut self, job: SampleJob, sums: &[Vec4]) -> Result<()> {
+        self.resident.restore_film(job, sums)
+    }
+
     fn film(&self) -> Result<Vec<Vec4>> {
         self.resident.film()
     }

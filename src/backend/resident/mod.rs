@@ -218,6 +218,11 @@ impl<'a, B: Buffer> Resident<'a, B> {
         Ok(tally.read()?[0])
     }
 
+    pub fn restore_film(&mut self, job: SampleJob, sums: &[Vec4]) -> Result<()> {
+        self.with_film(job)?;
+        self.film.write(0, sums)
+    }
+
     pub fn film(&self) -> Result<Vec<Vec4>> {
         self.film.read()
     }

@@ -1,0 +1,86 @@
+//! A render's standard output: whole lines, with progress in the form that a farm's manager reads.
+
+use super::say;
+use indicatif::{ProgressBar, ProgressStyle};
+use serde_json::{Value, json};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+pub enum Style {
+    /// A bar, on a terminal only.
+    #[default]
+    Bar,
+    /// ALF_PROGRESS 42%
+    Alfred,
+    /// TR_PROGRESS 42%
+    Tractor,
+    /// openjd_progress: 42
+    Openjd,
+    /// Every line is a JSON object.
+    Json,
+}
+
+/// It shows only on a terminal.
+pub fn progress_bar(length: u64) -> ProgressBar {
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}%, {eta} left")
+        .expect("the template is valid");
+    ProgressBar::new(length).with_style(style)
+}
+
+pub struct Log {
+    style: Style,
+    bar: ProgressBar,
+    /// One more than the last percentage that was printed.
+    next_percent: AtomicU64,
+}
+
+impl Log {
+    /// `work` is in any unit.
+    pub fn new(style: Style, work: u64) -> Self {
+        let bar = if style == Style::Bar {
+            progress_bar(work)
+        } else {
+            ProgressBar::with_draw_target(Some(work), indicatif::ProgressDrawTarget::hidden())
+        };
+        Self { style, bar, next_percent: AtomicU64::new(0) }
+    }
+
+    /// `details` is an object, whose keys a JSON line has too.
+    pub fn event(&self, event: &str, text: &str, mut details: Value) {
+        if self.style != Style::Json {
+            return self.bar.suspend(|| say!("{text}"));
+        }
+        (details["event"], details["text"]) = (event.into(), text.into());
+        say!("{details}");
+    }
+
+    pub fn say(&self, text: &str) {
+        self.event("message", text, json!({}));
+    }
+
+    fn percent(&self, percent: u64) {
+        if self.next_percent.fetch_max(percent + 1, Relaxed) > percent {
+            return;
+        }
+        match self.style {
+            Style::Bar => {}
+            Style::Alfred => say!("ALF_PROGRESS {percent}%"),
+            Style::Tractor => say!("TR_PROGRESS {percent}%"),
+            Style::Openjd => say!("openjd_progress: {percent}"),
+            Style::Json => say!("{}", json!({ "event": "progress", "percent": percent })),
+        }
+    }
+
+    /// Only `finish` reaches 100%.
+    pub fn advance(&self, frame: i32, done: u64) {
+        self.bar.set_message(format!("frame {frame}"));
+        self.bar.set_position(done);
+        self.percent((100 * done / self.bar.length().unwrap_or(0).max(1)).min(99));
+    }
+
+    /// Every file is whole.
+    pub fn finish(&self) {
+        self.bar.finish_and_clear();
+        self.percent(100);
+    }
+}

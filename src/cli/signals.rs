@@ -1,0 +1,60 @@
+//! What signals do. SIGINT and SIGTERM stop the process within two seconds, and SIGUSR1 asks for a snapshot.
+
+use crate::error::{Error, Result};
+use crate::files;
+use signal_hook::consts::{SIGINT, SIGTERM, SIGUSR1};
+use std::io::Write;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError};
+
+/// Saves what it can, and says what that was.
+type Rescue = Box<dyn FnOnce() -> String + Send>;
+
+static STOPPING: AtomicBool = AtomicBool::new(false);
+static SNAPSHOT: AtomicBool = AtomicBool::new(false);
+static RESCUE: Mutex<Option<Rescue>> = Mutex::new(None);
+
+pub fn is_stopping() -> bool {
+    STOPPING.load(Relaxed)
+}
+
+/// True once for each request.
+pub fn take_snapshot_request() -> bool {
+    SNAPSHOT.swap(false, Relaxed)
+}
+
+pub fn before_stopping(rescue: Rescue) {
+    *RESCUE.lock().unwrap_or_else(PoisonError::into_inner) = Some(rescue);
+}
+
+/// Once a signal has come, it alone decides the last line and the exit code.
+pub fn yield_if_stopping() {
+    while is_stopping() {
+        std::thread::park();
+    }
+}
+
+fn stop(signal: i32) {
+    STOPPING.store(true, Relaxed);
+    let rescue = RESCUE.lock().unwrap_or_else(PoisonError::into_inner).take();
+    let outcome = rescue.map(|rescue| rescue()).unwrap_or_default();
+    files::between_writes(|| {
+        let _ = writeln!(
+            std::io::stderr(),
+            "stopped by {}{outcome}",
+            if signal == SIGINT { "SIGINT" } else { "SIGTERM" }
+        );
+        signal_hook::low_level::exit(128 + signal)
+    });
+}
+
+pub fn listen() -> Result<()> {
+    let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGUSR1])
+        .map_err(|cause| Error::Bug(cause.to_string()))?;
+    std::thread::spawn(move || {
+        for signal in signals.forever() {
+            if signal == SIGUSR1 { SNAPSHOT.store(true, Relaxed) } else { stop(signal) }
+        }
+    });
+    Ok(())
+}

@@ -1,0 +1,74 @@
+//! Frames that an earlier run has left.
+
+use super::{Film, Viewer};
+use crate::error::{Error, Result};
+use crate::files;
+use exr::block::reader::ChunksReader;
+use exr::prelude::{AttributeValue, Text};
+use glam::Vec4;
+use std::fs::File;
+use std::io::BufReader;
+use std::path::Path;
+
+/// What a frame was made from.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Stamp {
+    pub inputs: u128,
+    pub frame: i32,
+}
+
+impl Stamp {
+    /// Of its EXR attribute, or its PNG text.
+    pub const NAME: &str = "tetrace/inputs";
+}
+
+impl std::fmt::Display for Stamp {
+    fn fmt(&self, text: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(text, "{:032x} {}", self.inputs, self.frame)
+    }
+}
+
+fn exr_is_whole(file: BufReader<File>, stamp: &str) -> Option<()> {
+    let reader = exr::block::read(file, false).ok()?;
+    let found = reader.headers().first()?.own_attributes.other.get(&Text::new_or_none(Stamp::NAME)?)?;
+    matches!(found, AttributeValue::Text(found) if found == stamp).then_some(())?;
+    reader.all_chunks(true).ok()?.decompress_sequential(true, |_, _| Ok(())).ok()
+}
+
+fn png_is_whole(file: BufReader<File>, stamp: &str) -> Option<()> {
+    let mut reader = png::Decoder::new(file).read_info().ok()?;
+    reader
+        .info()
+        .uncompressed_latin1_text
+        .iter()
+        .find(|chunk| chunk.keyword == Stamp::NAME && chunk.text == stamp)?;
+    while reader.next_row().ok()?.is_some() {}
+    reader.finish().ok()
+}
+
+/// Whether it has this stamp, and can be read to its end.
+pub fn is_whole(path: &Path, stamp: Stamp) -> bool {
+    let check = if files::extension(path) == "png" { png_is_whole } else { exr_is_whole };
+    let read = || check(BufReader::new(File::open(path).ok()?), &stamp.to_string());
+    path.is_file() && matches!(std::panic::catch_unwind(read), Ok(Some(())))
+}
+
+/// The preview of a whole frame.
+pub fn read_picture(path: &Path, viewer: &Viewer) -> Result<image::RgbaImage> {
+    if files::extension(path) == "png" {
+        return Ok(image::open(path).map_err(|cause| Error::input(path, cause))?.into_rgba8());
+    }
+    let blank = |size: exr::math::Vec2<usize>, _: &_| Film {
+        size: crate::scene::Size { width: size.width() as u32, height: size.height() as u32 },
+        pixels: vec![Vec4::ZERO; size.area()],
+        samples: 0,
+        channels: vec![],
+        manifests: vec![],
+    };
+    let fill = |film: &mut Film, at: exr::math::Vec2<usize>, pixel: (f32, f32, f32, f32)| {
+        film.pixels[at.y() * film.size.width as usize + at.x()] = pixel.into();
+    };
+    let image = exr::prelude::read_first_rgba_layer_from_file(path, blank, fill)
+        .map_err(|cause| Error::input(path, cause))?;
+    Ok(viewer.picture(&image.layer_data.channel_data.pixels))
+}

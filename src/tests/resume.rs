@@ -1,0 +1,39 @@
+//! A frame that goes on from an earlier exposure.
+
+use super::stage::{ball, floor, matte, pack, shot};
+use crate::error::Result;
+use crate::output::Exposure;
+use crate::render::{Renderer, Watcher};
+use crate::scene::Mode;
+use std::time::Duration;
+
+impl Watcher for Vec<Exposure> {
+    fn has_sampled(&mut self, _: u32, _: Duration) -> bool {
+        true
+    }
+
+    fn keep(&mut self, exposure: Exposure) -> Result<()> {
+        self.push(exposure);
+        Ok(())
+    }
+}
+
+on_each_device! {
+    fn a_frame_resumed_at_any_point_has_the_same_pixels(device) {
+        let text = "
+            render = { size = [20, 12], spp = 40, noise = 0.05, shutter = 1, aov = ['splits', 'cryptomatte', 'motion', 'variance'] }
+            camera = { position = [0, 1, 5], look_at = [0, 0, 0] }
+            light = [{ type = 'sphere', position = [2, 3, 1], radius = 1, intensity = 20 }]
+            place = [{ asset = 'ball', wind = { strength = 0.3 } }, { asset = 'floor', position = [0, -1, 0], scale = 3, shadow_catcher = true }]";
+        let shot = shot(text, &[("ball", ball(1_000, matte(0.8))), ("floor", floor(matte(0.5)))]);
+        let (packed, mut exposures) = (pack(&shot, Mode::Fast), Vec::new());
+        let whole = Renderer::new(device, &packed).unwrap().resume(7, None, &mut exposures).unwrap().0;
+        // The first is in the middle of a slice of the shutter, and the last has nothing left to do.
+        assert_eq!((exposures[0].samples, exposures[20].samples), (1, 40));
+        for earlier in exposures.into_iter().step_by(10) {
+            let mut later = Vec::new();
+            let (samples, film) = (earlier.samples, Renderer::new(device, &packed).unwrap().resume(7, Some(earlier), &mut later).unwrap().0);
+            assert!(film == whole && later.iter().all(|exposure| exposure.samples > samples));
+        }
+    }
+}
