@@ -53,5 +53,7 @@ pub fn edited(text: &str, edits: &[Edit]) -> Result<ShotFile, String> {
     for edit in edits {
         edit.apply(&mut root).map_err(|cause| format!("--set {}: {cause}", edit.keys.join(".")))?;
     }
-    root.try_into().map_err(|cause| format!("--set: {}", file::explain(&cause).replace('\n', " ")))
+    // The lines before an error's last point into this text, which nobody wrote.
+    let text = toml::to_string(&root).map_err(|cause| cause.to_string())?;
+    file::parse(&text).map_err(|cause| format!("--set: {}", cause.lines().last().unwrap_or_default()))
 }

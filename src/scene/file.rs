@@ -351,21 +351,19 @@ pub struct Wind {
     pub phase: Option<Number>,
 }
 
-pub fn explain(cause: &toml::de::Error) -> String {
-    // Serde quotes the unknown word, and then each known one.
-    let (message, whole) = (cause.message(), cause.to_string());
-    let mut words = message.split('`').skip(1).step_by(2);
-    match words.next().filter(|_| message.starts_with("unknown ")) {
-        Some(word) => {
-            let kind = if message.starts_with("unknown field") { "key" } else { "value" };
-            whole.replace(message, &format!("unknown {kind} `{word}`; {}", error::suggest(word, words)))
-        }
-        None => whole,
-    }
-    .trim_end()
-    .to_owned()
-}
-
 pub fn parse(text: &str) -> Result<ShotFile, String> {
-    toml::from_str(text).map_err(|cause| explain(&cause))
+    toml::from_str(text).map_err(|cause| {
+        // Serde quotes the unknown word, and then each known one.
+        let (message, whole) = (cause.message(), cause.to_string());
+        let mut words = message.split('`').skip(1).step_by(2);
+        match words.next().filter(|_| message.starts_with("unknown ")) {
+            Some(word) => {
+                let kind = if message.starts_with("unknown field") { "key" } else { "value" };
+                whole.replace(message, &format!("unknown {kind} `{word}`; {}", error::suggest(word, words)))
+            }
+            None => whole,
+        }
+        .trim_end()
+        .to_owned()
+    })
 }
