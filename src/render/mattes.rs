@@ -68,11 +68,11 @@ mod tests {
             render = { size = [2, 2], spp = 1, aov = ['cryptomatte'] }
             camera = { position = [0, 0, 9], look_at = [0, 0, 0], fov = 1 }
             assets.ball = { builtin = 'sphere', triangles = 100 }
-            place = [{ asset = 'ball', name = 'bunny' }, { asset = 'ball', position = [9, 0, 0] }]";
+            place = [{ asset = 'ball', name = 'bunny' }, { asset = 'ball', name = 'unseen', position = [9, 0, 0] }]";
         let shot = Shot::parse(text).unwrap();
         let packed = Packed::new(&shot, Default::default()).unwrap();
         let film = Renderer::new(&Device::Cpu(None), &packed).unwrap().frame(1, |_| ()).unwrap().0;
-        assert!(film.manifests[0].json.contains("ball"));
+        assert!(film.manifests[0].json.contains("unseen"));
         assert_eq!(&*seen_manifests(&shot, &film)[0].json, r#"{"bunny":"13851a76"}"#);
     }
 }
