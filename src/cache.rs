@@ -31,7 +31,7 @@ impl Key {
     }
 }
 
-fn folder() -> Option<PathBuf> {
+pub fn folder() -> Option<PathBuf> {
     match std::env::var_os("TETRACE_CACHE") {
         // Unit tests must exercise the code, not an earlier run's results.
         _ if cfg!(test) => None,

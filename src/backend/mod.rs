@@ -7,6 +7,7 @@ mod cuda;
 mod denoise;
 pub mod estimate;
 mod gpu;
+pub mod health;
 mod oidn;
 mod optix;
 mod own;
@@ -37,6 +38,24 @@ pub enum Choice {
     Optix,
     Cuda,
     Cpu,
+}
+
+/// Visible cards by their numbers, or else all of them.
+#[derive(Clone, Debug, Default)]
+pub struct Gpus(Option<Vec<u32>>);
+
+impl std::str::FromStr for Gpus {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        const MOST: usize = 64;
+        if text.eq_ignore_ascii_case("all") {
+            return Ok(Self(None));
+        }
+        let numbers: Option<Vec<u32>> = text.split(',').map(|number| number.trim().parse().ok()).collect();
+        let numbers = numbers.filter(|numbers| numbers.len() <= MOST);
+        Ok(Self(Some(numbers.ok_or(format!("expected `all`, or up to {MOST} numbers such as 0,1"))?)))
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -101,10 +120,26 @@ pub enum Device {
 impl Device {
     /// A GPU that is present but cannot be used is an error, never a quiet night on the CPU.
     pub fn open(choice: Choice) -> Result<Self> {
+        Self::open_numbered(choice, 0)
+    }
+
+    /// A worker for each of these GPUs. Nothing takes the place of one that is missing.
+    pub fn open_gpus(choice: Choice, gpus: &Gpus) -> Result<Vec<Self>> {
+        if choice == Choice::Cpu {
+            return Err(Error::Usage("--gpu and --device cpu do not go together".into()));
+        }
+        let count = gpu::Gpu::driver()?
+            .map_err(|absence| Error::Device(format!("--gpu needs an NVIDIA GPU, but {absence}")))?
+            .1;
+        let numbers = gpus.0.clone().unwrap_or_else(|| (0..count).collect());
+        numbers.into_iter().map(|number| Self::open_numbered(choice, number)).collect()
+    }
+
+    fn open_numbered(choice: Choice, number: u32) -> Result<Self> {
         if choice == Choice::Cpu {
             return Ok(Self::Cpu(None));
         }
-        match (gpu::Gpu::open()?, choice) {
+        match (gpu::Gpu::open(number)?, choice) {
             (Ok(gpu), _) if choice == Choice::Cuda || choice == Choice::Auto && !gpu.has_rt_cores => {
                 Ok(Self::Cuda(gpu))
             }

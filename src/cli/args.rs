@@ -33,6 +33,8 @@ pub enum Command {
     Validate(Validate),
     /// Print what a shot, a model or a .cage holds
     Info(Info),
+    /// Check this machine, and name the remedy for each fault
+    Doctor(Doctor),
     /// Measure speed and memory on fields of built-in assets
     Bench(Bench),
 }
@@ -228,6 +230,13 @@ pub struct Info {
     /// The mode to estimate a shot's memory for
     #[arg(long, value_enum, default_value_t)]
     pub mode: Mode,
+}
+
+#[derive(Args)]
+pub struct Doctor {
+    /// The back end that must work
+    #[arg(long, value_enum, default_value_t)]
+    pub device: Choice,
 }
 
 /// Each flag that takes a list takes it with commas, and every combination is measured.

@@ -3,7 +3,7 @@
 use super::say;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Value, json};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError};
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 pub enum Style {
@@ -31,7 +31,7 @@ pub struct Log {
     style: Style,
     bar: ProgressBar,
     /// One more than the last percentage that was printed.
-    next_percent: AtomicU64,
+    next_percent: Mutex<u64>,
 }
 
 impl Log {
@@ -42,7 +42,7 @@ impl Log {
         } else {
             ProgressBar::with_draw_target(Some(work), indicatif::ProgressDrawTarget::hidden())
         };
-        Self { style, bar, next_percent: AtomicU64::new(0) }
+        Self { style, bar, next_percent: Mutex::new(0) }
     }
 
     /// `details` is an object, whose keys a JSON line has too.
@@ -59,9 +59,11 @@ impl Log {
     }
 
     fn percent(&self, percent: u64) {
-        if self.next_percent.fetch_max(percent + 1, Relaxed) > percent {
+        let mut next = self.next_percent.lock().unwrap_or_else(PoisonError::into_inner);
+        if percent < *next {
             return;
         }
+        *next = percent + 1;
         match self.style {
             Style::Bar => {}
             Style::Alfred => say!("ALF_PROGRESS {percent}%"),
@@ -72,10 +74,10 @@ impl Log {
     }
 
     /// Only `finish` reaches 100%.
-    pub fn advance(&self, frame: i32, done: u64) {
+    pub fn advance(&self, frame: i32, work: u64) {
         self.bar.set_message(format!("frame {frame}"));
-        self.bar.set_position(done);
-        self.percent((100 * done / self.bar.length().unwrap_or(0).max(1)).min(99));
+        self.bar.inc(work);
+        self.percent((100 * self.bar.position() / self.bar.length().unwrap_or(0).max(1)).min(99));
     }
 
     /// Every file is whole.

@@ -3,6 +3,7 @@
 mod args;
 mod bench;
 mod cook;
+mod doctor;
 mod fingerprint;
 mod info;
 mod log;
@@ -40,6 +41,7 @@ fn dispatch(command: Command) -> Result<()> {
         Command::Cook(arguments) => cook::run(&arguments),
         Command::Validate(arguments) => validate::run(&arguments),
         Command::Info(arguments) => info::run(&arguments),
+        Command::Doctor(arguments) => doctor::run(&arguments),
         Command::Bench(arguments) => bench::run(&arguments),
     }
 }

@@ -1,7 +1,7 @@
 //! `tetrace render`.
 
 use super::log::Log;
-use super::sequence::{FrameReport, Sequence};
+use super::sequence::{FrameReport, Sequence, Shift};
 use super::unfinished::Unfinished;
 use super::{args, count, fingerprint};
 use crate::backend::Device;
@@ -9,7 +9,7 @@ use crate::error::{Error, Result, warn};
 use crate::files;
 use crate::output::{self, FrameNames, Review, Viewer};
 use crate::pack::{Packed, Tracing};
-use crate::render::{Renderer, milliseconds};
+use crate::render::milliseconds;
 use crate::scene::{self, Aovs, Compression, Frames, Settings, Shot};
 use rayon::prelude::*;
 use serde::Serialize;
@@ -141,10 +141,15 @@ impl Work<'_> {
     fn render(self, shot: &mut Shot, frames: &[i32], skipped: Vec<i32>) -> Result<()> {
         let (Self { arguments, tracing, unfinished, viewer, log, start }, subject) =
             (self, &self.arguments.subject);
-        let (device, first) =
-            (Device::open(subject.device)?, frames.first().map(|&frame| unfinished.names.of(frame)));
+        let devices = match &arguments.gpu {
+            Some(gpus) => Device::open_gpus(subject.device, gpus)?,
+            None => vec![Device::open(subject.device)?],
+        };
+        let (device, first) = (&devices[0], frames.first().map(|&frame| unfinished.names.of(frame)));
         subject.report.iter().chain(&first).try_for_each(|path| files::check_writable(path))?;
-        log.say(&format!("device: {} ({})", device.kind(), device.description()));
+        devices
+            .iter()
+            .for_each(|device| log.say(&format!("device: {} ({})", device.kind(), device.description())));
 
         crate::detail::prepare(shot, tracing.mode)?;
         let packed = Packed::new(shot, tracing)?;
@@ -152,21 +157,13 @@ impl Work<'_> {
         let [animated, tets, rigid] =
             [counts.animated_triangles, counts.tets, counts.rigid_triangles].map(count);
         log.say(&format!("{animated} animated triangles in {tets} tets, and {rigid} rigid ones"));
-        let mut renderer = Renderer::new(&device, &packed)?;
-        let load_ms = milliseconds(start.elapsed());
-
-        let sequence = Sequence {
-            packed: &packed,
-            device: device.kind(),
-            unfinished,
-            viewer,
-            log,
-            checkpoint_every: arguments.checkpoint,
-        };
-        let reports = sequence.render(&mut renderer, frames)?;
+        let sequence =
+            Sequence { packed: &packed, unfinished, viewer, log, checkpoint_every: arguments.checkpoint };
+        let Shift { frames: reports, began, memory } =
+            sequence.render(&devices[..frames.len().clamp(1, devices.len())], frames)?;
 
         let Some(path) = &subject.report else { return Ok(()) };
-        let (memory, models) = (renderer.memory()?, shot.models.iter().enumerate());
+        let (load_ms, models) = (milliseconds(began - start), shot.models.iter().enumerate());
         let report = Report {
             device: device.kind(),
             device_name: device.description(),

@@ -37,6 +37,9 @@ pub struct Render {
     /// Also write the frames as one animated .png, for a browser [default: NAME.review.png, beside them]
     #[arg(long, value_name = "FILE", require_equals = true)]
     pub review: Option<Option<PathBuf>>,
+    /// Share the frames among these visible GPUs, such as 0,1 or all [default: the first]
+    #[arg(long, value_name = "NUMBERS")]
+    pub gpu: Option<crate::backend::Gpus>,
     /// Leave alone each frame that is whole, and was made from the same inputs and settings
     #[arg(long)]
     pub skip_existing: bool,

@@ -1,8 +1,9 @@
-//! Renders a run of frames, and writes each while the next one renders.
+//! Renders a run of frames on one device or several, and writes each while the next one renders.
 
 use super::log::Log;
 use super::signals;
 use super::unfinished::{PATIENCE, Unfinished};
+use crate::backend::{Device, MemoryUse};
 use crate::error::{Result, warn};
 use crate::output::{self, Exposure, Film, Slate, Stamp, Viewer, checkpoint};
 use crate::pack::Packed;
@@ -11,6 +12,7 @@ use serde::Serialize;
 use serde_json::json;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 #[derive(Serialize)]
@@ -27,7 +29,6 @@ pub struct FrameReport {
 
 pub struct Sequence<'a> {
     pub packed: &'a Packed<'a>,
-    pub device: &'a str,
     pub unfinished: &'a Unfinished,
     pub viewer: &'a Viewer,
     pub log: &'a Log,
@@ -38,11 +39,15 @@ pub struct Sequence<'a> {
 /// One frame, while it is sampled.
 struct Watch<'a> {
     sequence: &'a Sequence<'a>,
+    device: &'a Device,
     frame: i32,
-    /// The samples of the frames before it.
-    done: u64,
+    /// The samples that the log has been told of.
+    told: u32,
+    /// The requests that came before, or have been answered.
+    snapshots: u32,
     started: Instant,
     saved: Instant,
+    held: Instant,
     wants_snapshot: bool,
 }
 
@@ -55,19 +60,21 @@ impl Watch<'_> {
 
 impl Watcher for Watch<'_> {
     fn has_sampled(&mut self, samples: u32, batch: Duration) -> bool {
-        self.sequence.log.advance(self.frame, self.done + u64::from(samples));
-        self.wants_snapshot = signals::take_snapshot_request();
-        // A signal could not wait for the next such batch, or for a long frame to be denoised and written.
+        self.sequence.log.advance(self.frame, (samples - std::mem::replace(&mut self.told, samples)).into());
+        self.wants_snapshot = std::mem::replace(&mut self.snapshots, signals::snapshots()) != self.snapshots;
+        // A signal could not wait for another such batch, for one that stalls, or for a long frame to be finished.
         let is_last = samples == self.sequence.packed.shot.settings.samples;
-        let at_risk = batch > PATIENCE || is_last && self.started.elapsed() > 10 * PATIENCE;
+        let at_risk =
+            batch > PATIENCE || (if is_last { self.started } else { self.held }).elapsed() > 10 * PATIENCE;
         at_risk || self.wants_snapshot || self.is_due() || signals::is_stopping()
     }
 
     fn keep(&mut self, exposure: Exposure) -> Result<()> {
         let (sequence, frame, exposure) = (self.sequence, self.frame, Arc::new(exposure));
         sequence.unfinished.hold(frame, exposure.clone());
+        self.held = Instant::now();
         if signals::is_stopping() {
-            sequence.unfinished.set_sampling(None);
+            sequence.unfinished.set_sampling(frame, false);
             signals::yield_if_stopping();
         }
         // Neither of these is worth the frame.
@@ -79,7 +86,7 @@ impl Watcher for Watch<'_> {
             let (path, samples) = (sequence.unfinished.names.snapshot(frame), exposure.samples);
             let film = render::snapshot(sequence.packed, frame, Arc::unwrap_or_clone(exposure))?;
             let text = format!("frame {frame}: {} ({samples} spp so far)", path.display());
-            match sequence.store(&path, frame, film, None, FrameTimes::default()) {
+            match sequence.store(&path, frame, film, None, FrameTimes::default(), self.device) {
                 Ok(()) => sequence.log.event(
                     "snapshot",
                     &text,
@@ -100,6 +107,7 @@ impl Sequence<'_> {
         film: Film,
         stamp: Option<Stamp>,
         times: FrameTimes,
+        device: &Device,
     ) -> Result<()> {
         if self.unfinished.names.are_previews() {
             return output::write_stamped_png(path, &self.viewer.picture(&film), stamp);
@@ -120,15 +128,15 @@ impl Sequence<'_> {
                 frame,
                 stamp,
                 view,
-                device: self.device,
+                device: device.kind(),
                 timings,
             },
         )
     }
 
-    fn write(&self, frame: i32, film: Film, times: FrameTimes) -> Result<FrameReport> {
+    fn write(&self, frame: i32, film: Film, times: FrameTimes, device: &Device) -> Result<FrameReport> {
         let (path, samples, start) = (self.unfinished.names.of(frame), film.samples, Instant::now());
-        self.store(&path, frame, film, Some(self.unfinished.stamp(frame)), times)?;
+        self.store(&path, frame, film, Some(self.unfinished.stamp(frame)), times, device)?;
         self.unfinished.forget(frame);
         let [animate_ms, build_ms, trace_ms, finish_ms, write_ms] =
             [times.animate, times.build, times.trace, times.finish, start.elapsed()].map(milliseconds);
@@ -154,7 +162,7 @@ impl Sequence<'_> {
     }
 
     /// From its checkpoint, if it has one.
-    fn sample(&self, renderer: &mut Renderer, frame: i32, frames_before: u64) -> Result<(Film, FrameTimes)> {
+    fn sample(&self, renderer: &mut Renderer, frame: i32, device: &Device) -> Result<(Film, FrameTimes)> {
         let (settings, unfinished) = (&self.packed.shot.settings, self.unfinished);
         let sums = settings.window().pixels() * self.packed.job(frame).planes as usize;
         signals::yield_if_stopping();
@@ -171,29 +179,38 @@ impl Sequence<'_> {
                 json!({ "frame": frame, "samples": samples }),
             );
         }
-        let (done, now) = (frames_before * u64::from(settings.samples), Instant::now());
-        unfinished.set_sampling(Some(frame));
-        let rendered = renderer.resume(
+        let (snapshots, now) = (signals::snapshots(), Instant::now());
+        let mut watch = Watch {
+            sequence: self,
+            device,
             frame,
-            earlier,
-            &mut Watch { sequence: self, frame, done, started: now, saved: now, wants_snapshot: false },
-        );
-        unfinished.set_sampling(None);
+            told: 0,
+            snapshots,
+            started: now,
+            saved: now,
+            held: now,
+            wants_snapshot: false,
+        };
+        unfinished.set_sampling(frame, true);
+        let rendered = renderer.resume(frame, earlier, &mut watch);
+        unfinished.set_sampling(frame, false);
+        self.log.advance(frame, (settings.samples - watch.told).into());
         rendered
     }
 
-    /// A frame that is rendered is written, whatever comes after.
-    pub fn render(&self, renderer: &mut Renderer, frames: &[i32]) -> Result<Vec<FrameReport>> {
-        std::thread::scope(|scope| {
+    /// Takes frames until there are no more. One that is rendered is written, whatever comes after.
+    fn work(&self, device: &Device, next: impl Fn() -> Option<i32>) -> Result<Shift> {
+        let (mut renderer, began) = (Renderer::new(device, self.packed)?, Instant::now());
+        let frames = std::thread::scope(|scope| {
             let (sender, receiver) = std::sync::mpsc::sync_channel(0);
             let write = |(frame, (film, times))| {
-                self.write(frame, film, times).map_err(|cause| cause.in_frame(frame))
+                self.write(frame, film, times, device).map_err(|cause| cause.in_frame(frame))
             };
             let writer = scope.spawn(move || receiver.into_iter().map(write).collect::<Result<Vec<_>>>());
-            let rendered = (move || {
-                for (&frame, before) in frames.iter().zip(0..) {
+            let rendered = (|| {
+                while let Some(frame) = next() {
                     let rendered =
-                        self.sample(renderer, frame, before).map_err(|cause| cause.in_frame(frame))?;
+                        self.sample(&mut renderer, frame, device).map_err(|cause| cause.in_frame(frame))?;
                     // The writer hangs up when it fails.
                     if sender.send((frame, rendered)).is_err() {
                         break;
@@ -201,8 +218,43 @@ impl Sequence<'_> {
                 }
                 Ok(())
             })();
-            let written = writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-            rendered.and(written)
-        })
+            drop(sender);
+            rendered.and(joined(writer))
+        })?;
+        Ok(Shift { frames, began, memory: renderer.memory()? })
+    }
+
+    /// Each device takes the next frame that is free. If one fails, the others stop after theirs.
+    pub fn render(&self, devices: &[Device], frames: &[i32]) -> Result<Shift> {
+        let taken = AtomicUsize::new(0);
+        let next = || frames.get(taken.fetch_add(1, Relaxed)).copied();
+        let work = |device| self.work(device, next).inspect_err(|_| taken.store(frames.len(), Relaxed));
+        let shifts = std::thread::scope(|scope| {
+            let workers: Vec<_> = devices.iter().map(|device| scope.spawn(move || work(device))).collect();
+            workers.into_iter().map(joined).collect::<Result<Vec<_>>>()
+        })?;
+        let mut all = shifts.into_iter().reduce(Shift::with).expect("there is a device");
+        all.frames.sort_by_key(|report| report.frame);
+        Ok(all)
+    }
+}
+
+fn joined<T>(thread: std::thread::ScopedJoinHandle<T>) -> T {
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+/// What some devices have done.
+pub struct Shift {
+    pub frames: Vec<FrameReport>,
+    pub began: Instant,
+    /// Of the device that took the most.
+    pub memory: MemoryUse,
+}
+
+impl Shift {
+    fn with(mut self, other: Self) -> Self {
+        self.frames.extend(other.frames);
+        let memory = std::cmp::max_by_key(self.memory, other.memory, |memory| memory.buffers);
+        Self { began: self.began.min(other.began), memory, ..self }
     }
 }

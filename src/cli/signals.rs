@@ -4,23 +4,23 @@ use crate::error::{Error, Result};
 use crate::files;
 use signal_hook::consts::{SIGINT, SIGTERM, SIGUSR1};
 use std::io::Write;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
 /// Saves what it can, and says what that was.
 type Rescue = Box<dyn FnOnce() -> String + Send>;
 
 static STOPPING: AtomicBool = AtomicBool::new(false);
-static SNAPSHOT: AtomicBool = AtomicBool::new(false);
+static SNAPSHOTS: AtomicU32 = AtomicU32::new(0);
 static RESCUE: Mutex<Option<Rescue>> = Mutex::new(None);
 
 pub fn is_stopping() -> bool {
     STOPPING.load(Relaxed)
 }
 
-/// True once for each request.
-pub fn take_snapshot_request() -> bool {
-    SNAPSHOT.swap(false, Relaxed)
+/// How many have been asked for.
+pub fn snapshots() -> u32 {
+    SNAPSHOTS.load(Relaxed)
 }
 
 pub fn before_stopping(rescue: Rescue) {
@@ -53,7 +53,10 @@ pub fn listen() -> Result<()> {
         .map_err(|cause| Error::Bug(cause.to_string()))?;
     std::thread::spawn(move || {
         for signal in signals.forever() {
-            if signal == SIGUSR1 { SNAPSHOT.store(true, Relaxed) } else { stop(signal) }
+            match signal {
+                SIGUSR1 => _ = SNAPSHOTS.fetch_add(1, Relaxed),
+                _ => stop(signal),
+            }
         }
     });
     Ok(())

@@ -3,7 +3,7 @@
 use super::signals;
 use crate::error::Result;
 use crate::output::{Exposure, FrameNames, Stamp, checkpoint};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -12,8 +12,8 @@ pub const PATIENCE: Duration = Duration::from_millis(900);
 
 #[derive(Default)]
 struct State {
-    /// The frame that is being sampled.
-    sampling: Option<i32>,
+    /// The frames that are being sampled.
+    sampling: BTreeSet<i32>,
     /// The newest exposures that the device has handed over.
     held: BTreeMap<i32, Arc<Exposure>>,
 }
@@ -41,8 +41,13 @@ impl Unfinished {
         Stamp { inputs: self.inputs, frame }
     }
 
-    pub fn set_sampling(&self, frame: Option<i32>) {
-        self.state().sampling = frame;
+    pub fn set_sampling(&self, frame: i32, is_sampling: bool) {
+        let mut state = self.state();
+        if is_sampling {
+            state.sampling.insert(frame)
+        } else {
+            state.sampling.remove(&frame)
+        };
         self.handed_over.notify_all();
     }
 
@@ -64,8 +69,8 @@ impl Unfinished {
 
     fn rescue(&self) -> String {
         let state = self.state();
-        let at = state.sampling;
-        let waited = self.handed_over.wait_timeout_while(state, PATIENCE, |state| state.sampling.is_some());
+        let at = state.sampling.first().copied();
+        let waited = self.handed_over.wait_timeout_while(state, PATIENCE, |state| !state.sampling.is_empty());
         let state = waited.unwrap_or_else(PoisonError::into_inner).0;
         let outcomes = state.held.iter().map(|(&frame, exposure)| match self.save(frame, exposure) {
             Ok(()) => format!(

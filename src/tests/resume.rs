@@ -29,11 +29,28 @@ on_each_device! {
         let (packed, mut exposures) = (pack(&shot, Mode::Fast), Vec::new());
         let whole = Renderer::new(device, &packed).unwrap().resume(7, None, &mut exposures).unwrap().0;
         // The first is in the middle of a slice of the shutter, and the last has nothing left to do.
-        assert_eq!((exposures[0].samples, exposures[20].samples), (1, 40));
-        for earlier in exposures.into_iter().step_by(10) {
+        let last = exposures.len() - 1;
+        assert_eq!((exposures[0].samples, exposures[last].samples), (1, 40));
+        for earlier in [0, last / 2, last].map(|batch| exposures[batch].clone()) {
             let mut later = Vec::new();
             let (samples, film) = (earlier.samples, Renderer::new(device, &packed).unwrap().resume(7, Some(earlier), &mut later).unwrap().0);
             assert!(film == whole && later.iter().all(|exposure| exposure.samples > samples));
         }
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_two_workers_on_one_card_give_the_same_frames_as_one() {
+    let folder = tempfile::tempdir().unwrap();
+    for device in ["cuda", "optix"] {
+        let frames = |gpus: &str| {
+            let name = |frame: &str| folder.path().join(format!("{gpus}.{frame}.png")).display().to_string();
+            let flags =
+                ["--frames", "1-20", "--shutter", "0.5", "--device", device, "--gpu", gpus, "-o", &name("#")];
+            crate::cli::run_with(&[&["render", "scenes/forest.toml"], &flags[..]].concat()).unwrap();
+            (1..=20).map(|frame| image::open(name(&frame.to_string())).unwrap()).collect::<Vec<_>>()
+        };
+        assert!(frames("0") == frames("0,0"), "{device}");
     }
 }

@@ -3,6 +3,7 @@
 mod bad_input;
 mod caches;
 mod cook;
+mod devices;
 mod farm;
 mod formats;
 mod frames;

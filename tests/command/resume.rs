@@ -83,13 +83,14 @@ fn frames_with_every_kind_of_header_are_skipped_and_still_reviewed() {
 
 #[test]
 fn a_stopped_frame_keeps_its_samples_and_goes_on_from_them() {
-    let studio = Studio::new();
-    let (child, _lines) = start(&studio, LONG, "ALF_PROGRESS 0%");
+    // So few pixels make short batches, even on a busy machine.
+    let (studio, small) = (Studio::new(), format!("{LONG} --size 6x6"));
+    let (child, _lines) = start(&studio, &small, "ALF_PROGRESS 0%");
     let said = terminate(child);
     let kept = said.strip_prefix("stopped by SIGTERM in frame 2; ").unwrap_or_else(|| panic!("{said}"));
     assert!(kept.ends_with("are kept in 2.exr.checkpoint\n") && !studio.path("2.exr").exists());
     terminate(
-        start(&studio, LONG, &format!("frame 2 resumes from {} spp", kept.split(' ').next().unwrap())).0,
+        start(&studio, &small, &format!("frame 2 resumes from {} spp", kept.split(' ').next().unwrap())).0,
     );
 
     let checkpoint = studio.read("2.exr.checkpoint");

@@ -51,8 +51,8 @@ pub struct Gpu {
 }
 
 impl Gpu {
-    /// The first visible card. The inner error says why there is none.
-    pub fn open() -> Result<Result<Arc<Self>, String>> {
+    /// Starts the driver, and gives its CUDA version and the number of visible cards. The inner error says why there are none.
+    pub fn driver() -> Result<Result<(i32, u32), String>> {
         // SAFETY: loading the driver runs only its own initialisers.
         if !unsafe { sys::is_culib_present() } {
             return Ok(Err("no NVIDIA driver (libcuda.so.1) was found".into()));
@@ -72,7 +72,25 @@ impl Gpu {
                 "the NVIDIA driver supports CUDA {found}, and Tetrace needs 12.2: install driver 535 or later"
             )));
         }
-        let device = check("find a GPU", cuda::device::get(0))?;
+        let count = check("count the GPUs", cuda::device::get_count())?;
+        Ok(if count > 0 { Ok((cuda_version, count as u32)) } else { Err("no NVIDIA GPU is visible".into()) })
+    }
+
+    /// Cards are numbered from zero, among those that are visible.
+    pub fn open(number: u32) -> Result<Result<Arc<Self>, String>> {
+        let (cuda_version, count) = match Self::driver()? {
+            Ok(driver) => driver,
+            Err(absence) => return Ok(Err(absence)),
+        };
+        if number >= count {
+            let visible = std::env::var("CUDA_VISIBLE_DEVICES")
+                .map_or(String::new(), |cards| format!(" within CUDA_VISIBLE_DEVICES={cards}"));
+            return Err(Error::Device(format!(
+                "there is no GPU {number}: they are numbered 0 to {}{visible}",
+                count - 1
+            )));
+        }
+        let device = check("find a GPU", cuda::device::get(number as i32))?;
         let name = check("name the GPU", cuda::device::get_name(device))?;
         // SAFETY: the driver just gave us the device.
         let attribute =

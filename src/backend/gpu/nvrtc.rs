@@ -17,7 +17,7 @@ type Names = *const *const c_char;
 pub struct Nvrtc {
     library: Library,
     /// As 1000 × major + 10 × minor.
-    version: c_int,
+    pub version: c_int,
 }
 
 fn options(entry: &str, features: u32) -> Vec<String> {
