@@ -152,12 +152,12 @@ fn transformed_textures_show_their_ticks_and_point_at_the_green_marks() {
 fn normal_mapped_bumps_face_as_the_real_ones_do_however_they_are_mirrored() {
     let view = Front::of("NormalTangentMirrorTest.glb", [0.0, 0.0], 3.0, WHITE_SKY);
     for (x, y) in
-        [-1.275, -0.95, -0.63, -0.3].into_iter().flat_map(|x| [0.8, 0.4, 0.01, -0.37, -0.75].map(|y| (x, y)))
+        [-1.275, -0.95, -0.63, -0.3].into_iter().flat_map(|x| [0.8, 0.4, 0.0, -0.4, -0.8].map(|y| (x, y)))
     {
         let [right, left, above, below] = [(0.06, 0.0), (-0.06, 0.0), (0.0, 0.06), (0.0, -0.06)]
             .map(|(dx, dy)| view.at("N", x + dx, y + dy));
         assert!(
-            (right - left).normalize().x > 0.9 && (above - below).normalize().y > 0.9,
+            (right - left).normalize().x > 0.95 && (above - below).normalize().y > 0.95,
             "at {x}, {y}: {right} {left} {above} {below}"
         );
     }
