@@ -76,7 +76,7 @@ class Scene:
     def __init__(self):
         self.text, self.lens, self.sensor = "", "", {"type": "perspective"}
         self.theirs = {"type": "scene"}
-        self.integrator, self.samples = "path", SAMPLES
+        self.integrator = "path"
         self.add(quad([0, 0, 0], [3, 0, 0], [0, 0, -3]), matte([0.6, 0.6, 0.6]))
 
     def insert(self, item):
@@ -116,7 +116,7 @@ class Scene:
 
     def by_tetrace(self):
         Path("shot.toml").write_text(
-            f"render = {{ size = [{SIDE}, {SIDE}], spp = {self.samples}, bounces = {BOUNCES}, "
+            f"render = {{ size = [{SIDE}, {SIDE}], spp = {SAMPLES}, bounces = {BOUNCES}, "
             "filter = 'box' }\n"
             f"camera = {{ position = {EYE}, look_at = {TARGET}, fov = {FOV}{self.lens} }}\n{self.text}"
         )
@@ -130,7 +130,7 @@ class Scene:
         # Its noise would otherwise depend on the number of cores.
         integrator = {"type": self.integrator, "max_depth": BOUNCES + 1, "block_size": 8}
         scene = mi.load_dict(self.theirs | {"sensor": self.sensor | view, "integrator": integrator})
-        return np.array([np.array(mi.render(scene, spp=self.samples, seed=seed)) for seed in range(SEEDS)])
+        return np.array([np.array(mi.render(scene, spp=SAMPLES, seed=seed)) for seed in range(SEEDS)])
 
 
 def coloured_walls_under_a_rectangle(scene):
@@ -187,11 +187,11 @@ def glossy_metal(scene):
 
 
 def a_leaf_before_a_glowing_caged_mesh(scene):
-    scene.samples *= 6
     scene.add(quad([0.3, 0.7, 0.6], [0.6, 0, 0.1], [0, 0.6, 0]), leaf([0.3, 0.7, 0.1], 0.4), CAGED)
     ours, theirs = matte([0.5, 0.5, 0.5])
     glow = {"type": "area", "radiance": rgb([4, 3, 2])}
-    scene.add(gem([-0.3, 0.8, -0.8], 0.5), (ours + ", emission = [4, 3, 2]", theirs), CAGED, emitter=glow)
+    lamp = quad([-0.3, 2.2, -0.8], [0.6, 0, 0], [0, 0, 0.6])
+    scene.add(lamp, (ours + ", emission = [4, 3, 2]", theirs), CAGED, emitter=glow)
 
 
 def depth_of_field(scene):
