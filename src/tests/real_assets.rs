@@ -10,7 +10,9 @@ use crate::pack::Tracing;
 use crate::scene::{Model, Shot};
 use glam::{DVec3, Vec3};
 use rayon::prelude::*;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 pub fn path(name: &str) -> PathBuf {
     PathBuf::from(std::env::var_os("TETRACE_ASSETS").unwrap_or("../shared/assets".into())).join(name)
@@ -119,6 +121,18 @@ fn at_8000_tets_the_fit_has_under_a_quarter_of_the_nearest_bindings_error() {
     }
 }
 
+/// With its default cage if a clip deforms it. Those are slow to fit, so tests share them.
+fn read_cooked(file: &Path) -> Model {
+    static CAGES: Mutex<BTreeMap<PathBuf, Option<cook::Cage>>> = Mutex::new(BTreeMap::new());
+    let mut model = Model::read(file, 24.0).unwrap();
+    if model.asset.deforming.is_some() && !model.asset.rig.clips.is_empty() {
+        let mut cages = CAGES.lock().unwrap();
+        model.cage =
+            cages.entry(file.into()).or_insert_with(|| Some(model.cut_cage(cook::cook).unwrap())).clone();
+    }
+    model
+}
+
 fn outline_shot(model: Model) -> Shot {
     let mut shot = Shot::of_model(model, None, Some("160x160".parse().unwrap())).unwrap();
     (shot.settings.samples, shot.settings.bounces, shot.settings.transparent) = (4, 0, true);
@@ -129,7 +143,7 @@ fn outline_shot(model: Model) -> Shot {
 #[ignore = "needs the shared assets"]
 fn caged_characters_cover_the_pixels_that_truly_skinned_ones_do() {
     for file in files_in("characters") {
-        let mut shot = outline_shot(Model::read(&file, 24.0).unwrap());
+        let mut shot = outline_shot(read_cooked(&file));
         shot.cook(MODES[0]).unwrap();
         let frame = shot.frames[shot.frames.len() / 3];
         let caged = render_frames(&Device::Cpu(None), &shot, MODES[0], &[frame]).remove(0);
@@ -172,7 +186,7 @@ fn the_oaks_leaves_are_cut_out_in_wind() {
 #[ignore = "needs the shared assets"]
 fn meshes_characters_and_foliage_pass_validation_in_both_modes() {
     for file in ["meshes", "foliage"].into_iter().flat_map(files_in).chain(characters_and_morphs()) {
-        let mut shot = Shot::of_model(Model::read(&file, 24.0).unwrap(), None, None).unwrap();
+        let mut shot = Shot::of_model(read_cooked(&file), None, None).unwrap();
         crate::validate::give_motion(&mut shot, true).unwrap();
         shot.cook(MODES[0]).unwrap();
         for mode in MODES {
