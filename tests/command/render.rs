@@ -82,11 +82,15 @@ fn a_signal_stops_the_render_and_leaves_only_whole_frames() {
         drop(lines);
         Command::new("sh").args(["-c", &format!("kill {signal} {}", child.id())]).status().unwrap();
         assert_eq!(child.wait().unwrap().code(), Some(code));
-        for entry in std::fs::read_dir(studio.path("output")).unwrap() {
-            let path = entry.unwrap().path();
-            assert_eq!(path.extension().unwrap(), "exr");
-            exr::prelude::read_all_data_from_file(path).unwrap();
-        }
+        let paths = std::fs::read_dir(studio.path("output")).unwrap().map(|entry| entry.unwrap().path());
+        let (frames, kept): (Vec<_>, Vec<_>) = paths.partition(|path| path.extension().unwrap() == "exr");
+        assert!(frames.len() >= 3);
+        frames.iter().for_each(|path| _ = exr::prelude::read_all_data_from_file(path).unwrap());
+        // The frame that was being sampled may be kept, and so may the one that was being written.
+        assert!(
+            kept.len() <= 2 && kept.iter().all(|path| path.extension().unwrap() == "checkpoint"),
+            "{kept:?}"
+        );
     }
 }
 
