@@ -25,7 +25,7 @@ KERNEL_FN Vec3 transmittance(const Scene& scene, u32 medium, f32 distance) {
 
 struct Path : PathState {
     KERNEL_FN void start(const Scene& scene, const SampleJob& job, u32 at, u32 sample) {
-        const u32 column = job.left + at % job.width, row = job.top + at / job.width;
+        const u32 column = job.left + at % job.width, row = job.top + job.first_row + at / job.width * job.row_step;
         pixel = at, sampler = {hash(job.seed, row << 16 ^ (column & 0xffffu)), sample};
         if (sample == 0) FilmPixel{job, pixel}.clear();
         const Ray ray = camera_ray(scene, job, int(column), int(row), sampler);

@@ -4,7 +4,7 @@
 use crate::{error, files};
 use serde::{Serialize, de::DeserializeOwned};
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Once;
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
@@ -29,6 +29,10 @@ impl Key {
     pub fn digest(&self) -> u128 {
         self.0.digest128()
     }
+
+    fn path(&self, folder: &Path, kind: &str) -> PathBuf {
+        folder.join(format!("{:032x}.{kind}", self.digest()))
+    }
 }
 
 pub fn folder() -> Option<PathBuf> {
@@ -40,27 +44,32 @@ pub fn folder() -> Option<PathBuf> {
     }
 }
 
+/// `None` if it is missing or damaged.
+pub fn read_entry<T: DeserializeOwned>(folder: &Path, kind: &str, key: &Key) -> Option<T> {
+    let bytes = std::fs::read(key.path(folder, kind)).ok()?;
+    let (checksum, body) = bytes.split_first_chunk()?;
+    (u128::from_le_bytes(*checksum) == xxh3_128(body)).then(|| postcard::from_bytes(body).ok())?
+}
+
+pub fn write_entry(folder: &Path, kind: &str, key: &Key, value: &impl Serialize) -> error::Result<()> {
+    let body = postcard::to_allocvec(value).expect("plain data serialises");
+    files::write_atomically(&key.path(folder, kind), |file| {
+        file.write_all(&xxh3_128(&body).to_le_bytes())?;
+        file.write_all(&body)
+    })
+}
+
 pub fn get_or_make<T: Serialize + DeserializeOwned, E>(
     kind: &str,
     key: &Key,
     make: impl FnOnce() -> Result<T, E>,
 ) -> Result<T, E> {
     let Some(folder) = folder() else { return make() };
-    let path = folder.join(format!("{:032x}.{kind}", key.digest()));
-    if let Ok(bytes) = std::fs::read(&path)
-        && let Some((checksum, body)) = bytes.split_first_chunk()
-        && u128::from_le_bytes(*checksum) == xxh3_128(body)
-        && let Ok(value) = postcard::from_bytes(body)
-    {
+    if let Some(value) = read_entry(&folder, kind, key) {
         return Ok(value);
     }
     let value = make()?;
-    let body = postcard::to_allocvec(&value).expect("plain data serialises");
-    let written = files::write_atomically(&path, |file| {
-        file.write_all(&xxh3_128(&body).to_le_bytes())?;
-        file.write_all(&body)
-    });
-    if let Err(cause) = written {
+    if let Err(cause) = write_entry(&folder, kind, key, &value) {
         static WARNED: Once = Once::new();
         WARNED
             .call_once(|| error::warn(format!("{cause}; set TETRACE_CACHE to a folder that can be written")));

@@ -100,6 +100,10 @@ pub fn write_atomically(
     attempt().map_err(|cause| cannot_write(path, &cause))
 }
 
+pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+    write_atomically(path, |file| file.write_all(bytes.as_ref()))
+}
+
 /// Makes each file that is being written reach its name or vanish, and runs `stop` before another can begin.
 pub fn between_writes(stop: impl FnOnce()) {
     GIVING_UP.store(true, Relaxed);

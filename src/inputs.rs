@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, PoisonError};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128, xxh3_128_with_seed};
 
-static MAPS: OnceLock<Vec<PathMap>> = OnceLock::new();
+static MAPS: Mutex<Vec<PathMap>> = Mutex::new(Vec::new());
 static READ: Mutex<BTreeSet<u128>> = Mutex::new(BTreeSet::new());
 
 /// A folder as it was written, and where it is on this machine.
@@ -27,16 +27,15 @@ impl std::str::FromStr for PathMap {
     }
 }
 
-/// Only the first call counts.
-pub fn map_paths(maps: &[PathMap]) {
-    MAPS.get_or_init(|| maps.to_vec());
+pub fn map_paths(maps: Vec<PathMap>) {
+    MAPS.lock().unwrap_or_else(PoisonError::into_inner).extend(maps);
 }
 
 /// For a path that is written in a file in `folder`. The longest prefix that is mapped wins.
 pub fn locate(folder: &Path, written: &Path) -> PathBuf {
     let forward = PathBuf::from(written.to_string_lossy().replace('\\', "/"));
-    let mapped =
-        MAPS.get().into_iter().flatten().filter_map(|map| Some((map, forward.strip_prefix(&map.from).ok()?)));
+    let maps = MAPS.lock().unwrap_or_else(PoisonError::into_inner);
+    let mapped = maps.iter().filter_map(|map| Some((map, forward.strip_prefix(&map.from).ok()?)));
     match mapped.max_by_key(|(map, _)| map.from.components().count()) {
         Some((map, rest)) => map.to.components().chain(rest.components()).collect(),
         None => folder.join(written),

@@ -571,6 +571,9 @@ kernel_layout! {
         height: u32,
         left: u32,
         top: u32,
+        /// The film has only these of the rows below that corner.
+        first_row: u32,
+        row_step: u32,
         picture: Vec2,
         first_sample: u32,
         sample_count: u32,

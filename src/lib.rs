@@ -15,6 +15,7 @@ mod color;
 mod cook;
 mod detail;
 mod error;
+mod farm;
 mod files;
 mod import;
 mod inputs;

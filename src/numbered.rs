@@ -73,13 +73,17 @@ impl Numbered {
         }
         ensure!(!frames.is_empty(), "no file matches it, as {} would", sample.display());
         frames.sort_unstable();
-        let step = frames.windows(2).map(|pair| pair[0].abs_diff(pair[1])).min().unwrap_or(1);
+        let step = least_step(&frames);
         if let Some(pair) = frames.windows(2).find(|pair| pair[0].abs_diff(pair[1]) != step) {
             let frame = pair[0].saturating_add_unsigned(step);
             return Err(format!("frame {frame} is missing: there is no {}", self.of(frame).display()));
         }
         Ok(frames)
     }
+}
+
+pub fn least_step(frames: &[i32]) -> u32 {
+    frames.windows(2).map(|pair| pair[0].abs_diff(pair[1])).min().unwrap_or(1)
 }
 
 /// A file's name with no extension, and no place for a frame's number.

@@ -1,8 +1,8 @@
 //! What `tetrace doctor` asks of this machine's devices.
 
-use super::gpu::{Gpu, nvrtc::Nvrtc, version_text};
+use super::gpu::{Gpu, nvrtc::Nvrtc, ptx, version_text};
 use super::optix::Context;
-use super::{Device, cpu};
+use super::{Choice, Device, cpu};
 use crate::error::{Error, Result};
 use indicatif::DecimalBytes;
 use std::sync::Arc;
@@ -26,6 +26,9 @@ impl Driver {
     }
 
     pub fn nvrtc(&self) -> Result<String> {
+        if ptx::are_shipped() {
+            return Ok("not needed, since this release has every kernel compiled".into());
+        }
         Ok(format!("version {}", version_text(Nvrtc::find(self.cuda_version)?.version)))
     }
 }
@@ -41,9 +44,8 @@ impl Card {
         &self.0.name
     }
 
-    /// Whether `--device auto` would take OptiX.
-    pub fn has_rt_cores(&self) -> bool {
-        self.0.has_rt_cores
+    pub fn uses_optix(&self, choice: Choice) -> bool {
+        choice.takes_optix(&self.0)
     }
 
     pub fn memory(&self) -> Result<String> {

@@ -3,6 +3,7 @@
 
 mod buffer;
 mod cpu;
+mod crew;
 mod cuda;
 mod denoise;
 pub mod estimate;
@@ -16,7 +17,9 @@ mod resident;
 pub use cpu::kernels::{sway, wind_phases};
 #[cfg(test)]
 pub use cpu::samplers;
+pub use crew::Crew;
 pub use denoise::Denoiser;
+pub use gpu::ptx::ship as ship_kernels;
 
 use crate::error::{Error, Result};
 use crate::layout::{Hit, Probe, SampleJob, Scene, Seam, SeamJob, Tally, UpdateJob};
@@ -38,6 +41,12 @@ pub enum Choice {
     Optix,
     Cuda,
     Cpu,
+}
+
+impl Choice {
+    fn takes_optix(self, gpu: &gpu::Gpu) -> bool {
+        self == Self::Optix || self == Self::Auto && gpu.has_rt_cores
+    }
 }
 
 /// Visible cards by their numbers, or else all of them.
@@ -140,9 +149,7 @@ impl Device {
             return Ok(Self::Cpu(None));
         }
         match (gpu::Gpu::open(number)?, choice) {
-            (Ok(gpu), _) if choice == Choice::Cuda || choice == Choice::Auto && !gpu.has_rt_cores => {
-                Ok(Self::Cuda(gpu))
-            }
+            (Ok(gpu), _) if !choice.takes_optix(&gpu) => Ok(Self::Cuda(gpu)),
             (Ok(gpu), _) => Ok(Self::Optix(optix::Context::new(gpu)?)),
             (Err(absence), Choice::Auto) => Ok(Self::Cpu(Some(absence))),
             (Err(absence), _) => Err(Error::Device(format!(

@@ -1,6 +1,8 @@
 //! The flags. Each value is checked as it is parsed, so a bad one is a usage error.
 
 pub use super::render_args::Render;
+use super::render_args::amount;
+pub use super::submit::{Resubmit, Submit};
 use crate::backend::Choice;
 use crate::bench::{Crop, Motion};
 use crate::cook::{Bind, Recipe, Resolution};
@@ -10,7 +12,7 @@ use crate::scene::{self, DEFAULT_FPS, Frames, MAX_BOUNCES, MAX_SAMPLES, Mode, Mo
 use clap::{Args, Parser, Subcommand, value_parser};
 use std::path::PathBuf;
 
-const EXIT_CODES: &str = "Exit codes: 0 done, 1 our bug, 2 usage, 3 bad input, 4 validation failed, 5 device unfit, \
+const EXIT_CODES: &str = "Exit codes: 0 done, 1 our bug, 2 usage, 3 bad input, 4 validation failed, 5 device or scheduler unfit, \
 6 out of memory, 7 write failed, 130 and 143 stopped by a signal.";
 
 #[derive(Parser)]
@@ -21,6 +23,9 @@ pub struct Arguments {
     /// Read from TO what a shot or a model says is under FROM
     #[arg(long, global = true, value_name = "FROM=TO")]
     pub map_path: Vec<crate::inputs::PathMap>,
+    /// Run as if started in this folder
+    #[arg(short = 'C', long, global = true, value_name = "FOLDER")]
+    pub directory: Option<PathBuf>,
 }
 
 #[derive(Subcommand)]
@@ -33,10 +38,19 @@ pub enum Command {
     Validate(Validate),
     /// Print what a shot, a model or a .cage holds
     Info(Info),
+    /// Send a render's missing frames to Slurm, and write an Open Job Description of them
+    Submit(Box<Submit>),
+    /// List a submitted job's missing and damaged frames, and send only those again
+    Resubmit(Resubmit),
     /// Check this machine, and name the remedy for each fault
     Doctor(Doctor),
     /// Measure speed and memory on fields of built-in assets
     Bench(Bench),
+    /// Print a shell's completions
+    Completions { shell: clap_complete::Shell },
+    /// Write the compiled kernels, the completions and the manual under a release's folder
+    #[command(hide = true)]
+    Bundle { prefix: PathBuf },
 }
 
 fn epsilon(text: &str) -> Result<f64, String> {
@@ -44,10 +58,6 @@ fn epsilon(text: &str) -> Result<f64, String> {
         .ok()
         .filter(|value| (0.0..=MAX_EPSILON).contains(value))
         .ok_or(format!("expected a number from 0 to {MAX_EPSILON}"))
-}
-
-fn pixels(text: &str) -> Result<f64, String> {
-    text.parse().ok().filter(|value| (0.0..=1e15).contains(value)).ok_or("expected 0 or more pixels".into())
 }
 
 fn rate(text: &str) -> Result<f64, String> {
@@ -119,7 +129,7 @@ pub struct Subject {
     #[arg(long, value_parser = epsilon, allow_negative_numbers = true)]
     pub epsilon: Option<f64>,
     /// How far a coarser level of detail may stray; 0 uses none [default: the shot's, or 0.5]
-    #[arg(long, value_name = "PIXELS", value_parser = pixels, allow_negative_numbers = true)]
+    #[arg(long, value_name = "PIXELS", value_parser = amount, allow_negative_numbers = true)]
     pub lod: Option<f64>,
     /// Change any key of a shot, such as render.bounces=4 or light.1.intensity=2
     #[arg(long, value_name = "KEY=VALUE")]
@@ -264,10 +274,10 @@ pub struct Bench {
     #[arg(long, value_name = "N", default_value_t = 4, value_parser = value_parser!(u32).range(..=i64::from(MAX_BOUNCES)))]
     pub bounces: u32,
     /// How far a coarser level of detail may stray
-    #[arg(long, value_name = "PIXELS", value_parser = pixels, default_value_t = 0.0)]
+    #[arg(long, value_name = "PIXELS", value_parser = amount, default_value_t = 0.0)]
     pub lod: f64,
     /// Motion blur, in frames
-    #[arg(long, value_name = "FRAMES", value_parser = super::render_args::amount, default_value_t = 0.0)]
+    #[arg(long, value_name = "FRAMES", value_parser = amount, default_value_t = 0.0)]
     pub shutter: f64,
     /// How many frames to time, after one to warm up
     #[arg(long, value_name = "N", default_value_t = 3, value_parser = value_parser!(i32).range(1..=10_000))]

@@ -57,7 +57,7 @@ impl Checks {
             Ok(card) => card,
             Err(cause) => return self.tell(&name, true, Err(cause)),
         };
-        let uses_optix = choice == Choice::Optix || choice == Choice::Auto && card.has_rt_cores();
+        let uses_optix = card.uses_optix(choice);
         self.tell(&name, true, card.memory().map(|memory| format!("{}, {memory}", card.name())));
         self.tell(&format!("cuda on {name}"), !uses_optix, test_image(&card.cuda(), packed));
         self.tell(

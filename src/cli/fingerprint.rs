@@ -1,6 +1,7 @@
 //! The hash of all that a frame is made from, which tells whether a stored frame or checkpoint still holds.
 
 use super::args::Subject;
+use crate::cook::Bind;
 use crate::scene::Settings;
 use serde_json::{Value, json};
 
@@ -16,8 +17,8 @@ pub fn of(subject: &Subject, settings: &Settings) -> u128 {
         "set": subject.set,
         "tolerance": cage.tolerance,
         "tets": cage.tets,
-        "grid": cage.grid.map(|grid| format!("{grid:?}")),
-        "binding": cage.binding as u32,
+        "grid": cage.grid.map(|grid| grid.to_string()),
+        "binding": match cage.binding { Bind::Fitted => 0, Bind::Nearest => 1 },
         "strain_limit": cage.strain_limit,
     });
     let all = [json!(settings), flags].into_iter().flat_map(|part| part.as_object().cloned()).flatten();

@@ -2,21 +2,25 @@
 
 mod args;
 mod bench;
+mod bundle;
 mod cook;
 mod doctor;
 mod fingerprint;
 mod info;
 mod log;
+mod plan;
 mod render;
 mod render_args;
 mod sequence;
 mod signals;
+mod submit;
 mod unfinished;
 mod validate;
 
 use crate::error::{Error, Result};
 use args::{Arguments, Command};
-use clap::Parser;
+use clap::{ArgMatches, CommandFactory, FromArgMatches};
+use std::ffi::OsString;
 use std::io::Write;
 use std::process::ExitCode;
 use std::sync::{Mutex, PoisonError};
@@ -35,32 +39,50 @@ fn count(number: impl TryInto<u64>) -> indicatif::HumanCount {
     indicatif::HumanCount(number.try_into().unwrap_or(u64::MAX))
 }
 
-fn dispatch(command: Command) -> Result<()> {
+/// Parses the words, or exits, and does what their global flags say.
+fn enter(words: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> Result<(Command, ArgMatches)> {
+    let matches = Arguments::command().get_matches_from(words);
+    let Arguments { command, map_path, directory } =
+        Arguments::from_arg_matches(&matches).unwrap_or_else(|fault| fault.exit());
+    crate::inputs::map_paths(map_path);
+    if let Some(folder) = directory {
+        std::env::set_current_dir(&folder).map_err(|cause| Error::input(&folder, cause))?;
+    }
+    Ok((command, matches))
+}
+
+fn dispatch((command, matches): (Command, ArgMatches)) -> Result<()> {
     match command {
         Command::Render(arguments) => render::run(&arguments),
         Command::Cook(arguments) => cook::run(&arguments),
         Command::Validate(arguments) => validate::run(&arguments),
         Command::Info(arguments) => info::run(&arguments),
+        Command::Submit(arguments) => submit::submit(&arguments, &matches),
+        Command::Resubmit(arguments) => submit::resubmit(&arguments),
         Command::Doctor(arguments) => doctor::run(&arguments),
         Command::Bench(arguments) => bench::run(&arguments),
+        Command::Completions { shell } => {
+            say!("{}", bundle::completions(shell));
+            Ok(())
+        }
+        Command::Bundle { prefix } => bundle::run(&prefix),
     }
 }
 
 #[cfg(test)]
 pub fn run_with(arguments: &[&str]) -> Result<()> {
-    dispatch(Arguments::parse_from(["tetrace"].iter().chain(arguments)).command)
+    dispatch(enter(["tetrace"].iter().chain(arguments))?)
 }
 
 /// Runs the `tetrace` command with this process's arguments. It takes over the panic hook, and the
 /// handling of SIGINT, SIGTERM and SIGUSR1.
 pub fn run() -> ExitCode {
     static PANIC: Mutex<String> = Mutex::new(String::new());
-    let Arguments { command, map_path } = Arguments::parse();
-    crate::inputs::map_paths(&map_path);
     std::panic::set_hook(Box::new(|panic| {
         *PANIC.lock().unwrap_or_else(PoisonError::into_inner) = panic.to_string()
     }));
-    let outcome = std::panic::catch_unwind(|| signals::listen().and_then(|()| dispatch(command)));
+    let outcome =
+        std::panic::catch_unwind(|| signals::listen().and_then(|()| dispatch(enter(std::env::args_os())?)));
     signals::yield_if_stopping();
     match outcome
         .unwrap_or_else(|_| Err(Error::Bug(PANIC.lock().unwrap_or_else(PoisonError::into_inner).clone())))

@@ -1,20 +1,19 @@
 //! `tetrace render`.
 
 use super::log::Log;
+use super::plan::Plan;
 use super::sequence::{FrameReport, Sequence, Shift};
 use super::unfinished::Unfinished;
-use super::{args, count, fingerprint};
+use super::{args, count};
 use crate::backend::Device;
-use crate::error::{Error, Result, warn};
+use crate::error::Result;
 use crate::files;
-use crate::output::{self, FrameNames, Review, Viewer};
+use crate::output::{self, Condition, Review, Viewer};
 use crate::pack::{Packed, Tracing};
 use crate::render::milliseconds;
-use crate::scene::{self, Aovs, Compression, Frames, Settings, Shot};
-use rayon::prelude::*;
+use crate::scene::Shot;
 use serde::Serialize;
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 #[derive(Serialize)]
@@ -34,79 +33,24 @@ struct Report<'a> {
     skipped: Vec<i32>,
 }
 
-fn open(arguments: &args::Render) -> Result<Shot> {
-    let mut shot = arguments.subject.open(arguments.size)?;
-    shot.settings = arguments.settings(shot.settings)?;
-    let mut materials = shot.models.iter().flat_map(|model| &model.asset.materials);
-    if shot.lights.is_empty()
-        && shot.sky.color.max_element() == 0.0
-        && materials.all(|material| material.emission.max_element() == 0.0)
-    {
-        warn("the shot has no [environment], [[light]] or emission, so it will be black");
-    }
-    Ok(shot)
-}
-
-/// Leaves out what the files could not hold.
-fn suit_files(settings: &mut Settings, arguments: &args::Render, names: &FrameNames) {
-    if names.are_previews() {
-        if !arguments.aov.is_empty() {
-            warn("a PNG holds only the beauty, so --aov is left out");
-        }
-        settings.aovs = Aovs::default();
-    } else if matches!(settings.compression, Compression::Dwaa | Compression::Dwab)
-        && settings.aovs.has_data()
-    {
-        warn("DWA compression would damage the data passes, so these frames use ZIP");
-        settings.compression = Compression::Zip;
-    }
-}
-
-/// With the path that it will have.
-fn review(
-    given: Option<&Path>,
-    pattern: &Path,
-    names: &FrameNames,
-    shot: &Shot,
-    frames: &Frames,
-) -> Result<(Review, PathBuf)> {
-    let beside = || {
-        pattern
-            .with_file_name(format!("{}.review.png", crate::numbered::stem(pattern)).trim_start_matches('.'))
-    };
-    let path = given.map_or_else(beside, Path::to_owned);
-    if files::extension(&path) != "png" || frames.iter().any(|&frame| names.of(frame) == path) {
-        return Err(Error::Usage(format!(
-            "the review {} must be a .png, and not one of the frames",
-            path.display()
-        )));
-    }
-    // Every second frame plays for twice as long.
-    let step = frames.windows(2).map(|pair| pair[1].abs_diff(pair[0])).min().unwrap_or(1);
-    Ok((Review::new(&path, shot.settings.window().size, frames.len(), f64::from(step) / shot.fps)?, path))
-}
-
 pub fn run(arguments: &args::Render) -> Result<()> {
     let (subject, start) = (&arguments.subject, Instant::now());
-    let tracing = subject.tracing()?;
-    let mut shot = open(arguments)?;
-    let own_frames = if scene::is_shot_file(&subject.input) {
-        shot.frames.clone()
-    } else {
-        Frames::span(shot.first_frame, 1)
-    };
-    let frames = subject.frames.clone().unwrap_or(own_frames);
-    let pattern =
-        arguments.output.clone().unwrap_or_else(|| format!("output/{}.####.exr", subject.stem()).into());
-    let names = FrameNames::new(&pattern, frames.len())?;
-    suit_files(&mut shot.settings, arguments, &names);
+    let plan = Plan::new(arguments)?;
+    let whole = arguments.skip_existing.then(|| plan.survey()).into_iter().flatten();
+    let skipped: Vec<i32> = whole.filter(|found| found.1 == Condition::Whole).map(|found| found.0).collect();
+    let Plan { mut shot, tracing, frames, names, review, inputs, .. } = plan;
+    if arguments.cook_only {
+        crate::detail::prepare(&mut shot, tracing.mode)?;
+        return Packed::new(&shot, tracing).map(|packed| packed.cache_overlaps());
+    }
+    // Every second frame plays for twice as long.
+    let (size, seconds) =
+        (shot.settings.window().size, f64::from(crate::numbered::least_step(&frames)) / shot.fps);
     let review =
-        arguments.review.as_ref().map(|given| review(given.as_deref(), &pattern, &names, &shot, &frames));
-    let (review, viewer) = (review.transpose()?, Viewer::new(&shot.settings)?);
-    let unfinished = Unfinished::new(names.clone(), fingerprint::of(subject, &shot.settings));
-    let is_done =
-        |&frame: &i32| arguments.skip_existing && output::is_whole(&names.of(frame), unfinished.stamp(frame));
-    let (skipped, wanted): (Vec<i32>, Vec<i32>) = frames.par_iter().copied().partition(is_done);
+        review.map(|path| Ok((Review::new(&path, size, frames.len(), seconds)?, path))).transpose()?;
+    let (viewer, unfinished) = (Viewer::new(&shot.settings), Unfinished::new(names.clone(), inputs));
+    let wanted: Vec<i32> =
+        frames.iter().copied().filter(|frame| skipped.binary_search(frame).is_err()).collect();
     let log = Log::new(arguments.progress, wanted.len() as u64 * u64::from(shot.settings.samples));
     for &frame in &skipped {
         unfinished.forget(frame);
@@ -159,8 +103,7 @@ impl Work<'_> {
         log.say(&format!("{animated} animated triangles in {tets} tets, and {rigid} rigid ones"));
         let sequence =
             Sequence { packed: &packed, unfinished, viewer, log, checkpoint_every: arguments.checkpoint };
-        let Shift { frames: reports, began, memory } =
-            sequence.render(&devices[..frames.len().clamp(1, devices.len())], frames)?;
+        let Shift { frames: reports, began, memory } = sequence.render(&devices, frames)?;
 
         let Some(path) = &subject.report else { return Ok(()) };
         let (load_ms, models) = (milliseconds(began - start), shot.models.iter().enumerate());

@@ -37,17 +37,20 @@ pub struct Render {
     /// Also write the frames as one animated .png, for a browser [default: NAME.review.png, beside them]
     #[arg(long, value_name = "FILE", require_equals = true)]
     pub review: Option<Option<PathBuf>>,
-    /// Share the frames among these visible GPUs, such as 0,1 or all [default: the first]
+    /// Share the work among these visible GPUs, such as 0,1 or all [default: the first]
     #[arg(long, value_name = "NUMBERS")]
     pub gpu: Option<crate::backend::Gpus>,
     /// Leave alone each frame that is whole, and was made from the same inputs and settings
     #[arg(long)]
     pub skip_existing: bool,
+    /// Fill the cache with the shot's cages, and render nothing
+    #[arg(long, conflicts_with = "report")]
+    pub cook_only: bool,
     /// How often an unfinished frame is saved; with 0, only on SIGINT and SIGTERM
     #[arg(long, value_name = "SECONDS", value_parser = amount, default_value_t = 300.0)]
     pub checkpoint: f64,
     /// How progress is shown
-    #[arg(long, value_enum, value_name = "STYLE", default_value_t)]
+    #[arg(long, value_enum, value_name = "STYLE", default_value_t, overrides_with = "progress")]
     pub progress: super::log::Style,
     /// Samples per pixel [default: the shot's, or 64]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=i64::from(MAX_SAMPLES)))]

@@ -3,7 +3,7 @@
 use super::log::Log;
 use super::signals;
 use super::unfinished::{PATIENCE, Unfinished};
-use crate::backend::{Device, MemoryUse};
+use crate::backend::{Crew, Device, MemoryUse};
 use crate::error::{Result, warn};
 use crate::output::{self, Exposure, Film, Slate, Stamp, Viewer, checkpoint};
 use crate::pack::Packed;
@@ -199,9 +199,11 @@ impl Sequence<'_> {
     }
 
     /// Takes frames until there are no more. One that is rendered is written, whatever comes after.
-    fn work(&self, device: &Device, next: impl Fn() -> Option<i32>) -> Result<Shift> {
-        let (mut renderer, began) = (Renderer::new(device, self.packed)?, Instant::now());
-        let frames = std::thread::scope(|scope| {
+    fn work(&self, crew: &[Device], next: impl Fn() -> Option<i32>) -> Result<Shift> {
+        let device = &crew[0];
+        std::thread::scope(|scope| {
+            let mut renderer = Renderer::on(Crew::load(scope, crew, self.packed)?, device, self.packed)?;
+            let began = Instant::now();
             let (sender, receiver) = std::sync::mpsc::sync_channel(0);
             let write = |(frame, (film, times))| {
                 self.write(frame, film, times, device).map_err(|cause| cause.in_frame(frame))
@@ -219,18 +221,19 @@ impl Sequence<'_> {
                 Ok(())
             })();
             drop(sender);
-            rendered.and(joined(writer))
-        })?;
-        Ok(Shift { frames, began, memory: renderer.memory()? })
+            Ok(Shift { frames: rendered.and(joined(writer))?, began, memory: renderer.memory()? })
+        })
     }
 
-    /// Each device takes the next frame that is free. If one fails, the others stop after theirs.
+    /// Each device takes the next frame that is free, unless there are too few to go round: then all
+    /// work on each. If one fails, the others stop after their frames.
     pub fn render(&self, devices: &[Device], frames: &[i32]) -> Result<Shift> {
+        let crews = devices.chunks(if frames.len() < devices.len() { devices.len() } else { 1 });
         let taken = AtomicUsize::new(0);
         let next = || frames.get(taken.fetch_add(1, Relaxed)).copied();
-        let work = |device| self.work(device, next).inspect_err(|_| taken.store(frames.len(), Relaxed));
+        let work = |crew| self.work(crew, next).inspect_err(|_| taken.store(frames.len(), Relaxed));
         let shifts = std::thread::scope(|scope| {
-            let workers: Vec<_> = devices.iter().map(|device| scope.spawn(move || work(device))).collect();
+            let workers: Vec<_> = crews.map(|crew| scope.spawn(move || work(crew))).collect();
             workers.into_iter().map(joined).collect::<Result<Vec<_>>>()
         })?;
         let mut all = shifts.into_iter().reduce(Shift::with).expect("there is a device");

@@ -35,6 +35,17 @@ impl Resolution {
     }
 }
 
+/// Stored frames hold a hash of this text.
+impl std::fmt::Display for Resolution {
+    fn fmt(&self, text: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Cells([x, y, z]) => write!(text, "{x}x{y}x{z}"),
+            Self::Longest(count) => write!(text, "{count} along"),
+            Self::Cubes(count) => write!(text, "{count} cubes along"),
+        }
+    }
+}
+
 impl std::str::FromStr for Resolution {
     type Err = String;
 

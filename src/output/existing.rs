@@ -1,8 +1,8 @@
 //! Frames that an earlier run has left.
 
+use super::names::is_preview;
 use super::{Film, Viewer};
 use crate::error::{Error, Result};
-use crate::files;
 use exr::block::reader::ChunksReader;
 use exr::prelude::{AttributeValue, Text};
 use glam::Vec4;
@@ -28,34 +28,49 @@ impl std::fmt::Display for Stamp {
     }
 }
 
-fn exr_is_whole(file: BufReader<File>, stamp: &str) -> Option<()> {
+/// What stands under a frame's name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Condition {
+    Missing,
+    /// It cannot be read to its end.
+    Damaged,
+    /// It was made from other inputs or settings, or by another program.
+    Stale,
+    Whole,
+}
+
+fn exr_condition(file: BufReader<File>, stamp: &str) -> Option<Condition> {
     let reader = exr::block::read(file, false).ok()?;
-    let found = reader.headers().first()?.own_attributes.other.get(&Text::new_or_none(Stamp::NAME)?)?;
-    matches!(found, AttributeValue::Text(found) if found == stamp).then_some(())?;
-    reader.all_chunks(true).ok()?.decompress_sequential(true, |_, _| Ok(())).ok()
+    let found = reader.headers().first()?.own_attributes.other.get(&Text::new_or_none(Stamp::NAME)?);
+    if !matches!(found, Some(AttributeValue::Text(found)) if found == stamp) {
+        return Some(Condition::Stale);
+    }
+    reader.all_chunks(true).ok()?.decompress_sequential(true, |_, _| Ok(())).ok()?;
+    Some(Condition::Whole)
 }
 
-fn png_is_whole(file: BufReader<File>, stamp: &str) -> Option<()> {
+fn png_condition(file: BufReader<File>, stamp: &str) -> Option<Condition> {
     let mut reader = png::Decoder::new(file).read_info().ok()?;
-    reader
-        .info()
-        .uncompressed_latin1_text
-        .iter()
-        .find(|chunk| chunk.keyword == Stamp::NAME && chunk.text == stamp)?;
+    let texts = &reader.info().uncompressed_latin1_text;
+    if !texts.iter().any(|chunk| chunk.keyword == Stamp::NAME && chunk.text == stamp) {
+        return Some(Condition::Stale);
+    }
     while reader.next_row().ok()?.is_some() {}
-    reader.finish().ok()
+    reader.finish().ok().map(|()| Condition::Whole)
 }
 
-/// Whether it has this stamp, and can be read to its end.
-pub fn is_whole(path: &Path, stamp: Stamp) -> bool {
-    let check = if files::extension(path) == "png" { png_is_whole } else { exr_is_whole };
+pub fn condition(path: &Path, stamp: Stamp) -> Condition {
+    if !path.is_file() {
+        return Condition::Missing;
+    }
+    let check = if is_preview(path) { png_condition } else { exr_condition };
     let read = || check(BufReader::new(File::open(path).ok()?), &stamp.to_string());
-    path.is_file() && matches!(std::panic::catch_unwind(read), Ok(Some(())))
+    std::panic::catch_unwind(read).ok().flatten().unwrap_or(Condition::Damaged)
 }
 
 /// The preview of a whole frame.
 pub fn read_picture(path: &Path, viewer: &Viewer) -> Result<image::RgbaImage> {
-    if files::extension(path) == "png" {
+    if is_preview(path) {
         return Ok(image::open(path).map_err(|cause| Error::input(path, cause))?.into_rgba8());
     }
     let blank = |size: exr::math::Vec2<usize>, _: &_| Film {

@@ -8,7 +8,7 @@ mod openexr;
 mod preview;
 mod review;
 
-pub use existing::{Stamp, is_whole, read_picture};
+pub use existing::{Condition, Stamp, condition, read_picture};
 pub use film::{Channel, Exposure, Film, Manifest};
 pub use names::FrameNames;
 pub use openexr::{Slate, write_exr};

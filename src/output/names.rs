@@ -5,6 +5,10 @@ use crate::files;
 use crate::numbered::Numbered;
 use std::path::{Path, PathBuf};
 
+pub fn is_preview(path: &Path) -> bool {
+    files::extension(path) == "png"
+}
+
 #[derive(Clone)]
 pub enum FrameNames {
     Single(PathBuf),
@@ -40,7 +44,7 @@ impl FrameNames {
     }
 
     pub fn are_previews(&self) -> bool {
-        files::extension(&self.of(0)) == "png"
+        is_preview(&self.of(0))
     }
 
     pub fn of(&self, frame: i32) -> PathBuf {

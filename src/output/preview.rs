@@ -3,33 +3,35 @@
 use super::Film;
 use crate::asset::Image;
 use crate::color::Space;
-use crate::error::{Error, Result};
 use crate::scene::{Settings, ViewTransform};
 use glam::{Mat3, Vec3, Vec4};
 use rayon::prelude::*;
+use std::sync::LazyLock;
 
 pub struct Viewer {
     /// To the space that the view takes, with the exposure.
     matrix: Mat3,
-    aces: Option<ocio::CpuProcessor>,
+    aces: Option<&'static LazyLock<ocio::CpuProcessor>>,
 }
 
-fn aces() -> ocio::Result<ocio::CpuProcessor> {
-    let config = ocio::Config::create_from_builtin_config("cg-config-v4.0.0_aces-v2.0_ocio-v2.5")?;
-    Ok(config
-        .get_display_view_processor("ACEScg", "sRGB - Display", "ACES 2.0 - SDR 100 nits (Rec.709)")?
-        .default_cpu_processor())
-}
+static ACES: LazyLock<ocio::CpuProcessor> = LazyLock::new(|| {
+    ocio::Config::create_from_builtin_config("cg-config-v4.0.0_aces-v2.0_ocio-v2.5")
+        .and_then(|config| {
+            config.get_display_view_processor("ACEScg", "sRGB - Display", "ACES 2.0 - SDR 100 nits (Rec.709)")
+        })
+        .expect("the library has this view built in")
+        .default_cpu_processor()
+});
 
 impl Viewer {
-    pub fn new(settings: &Settings) -> Result<Self> {
+    pub fn new(settings: &Settings) -> Self {
         let is_aces =
             settings.view.map_or(settings.space == Space::Acescg, |view| view == ViewTransform::Aces);
         let input = if is_aces { Space::Acescg } else { Space::Rec709 };
-        Ok(Self {
+        Self {
             matrix: settings.space.primaries().to(input.primaries()) * settings.exposure.exp2(),
-            aces: is_aces.then(aces).transpose().map_err(|cause| Error::Bug(cause.to_string()))?,
-        })
+            aces: is_aces.then_some(&ACES),
+        }
     }
 
     fn show(&self, row: &[Vec4]) -> Vec<[u8; 4]> {
@@ -49,6 +51,8 @@ impl Viewer {
     }
 
     pub fn picture(&self, film: &Film) -> image::RgbaImage {
+        // Not on a worker, which others would wait for.
+        self.aces.map(LazyLock::force);
         let pixels: Vec<[u8; 4]> = film.pixels.par_chunks(4096).flat_map_iter(|row| self.show(row)).collect();
         image::RgbaImage::from_raw(film.size.width, film.size.height, pixels.into_flattened())
             .expect("the film has its size")

@@ -55,6 +55,7 @@ impl Packed<'_> {
             height: window.size.height,
             left: window.left as u32,
             top: window.top as u32,
+            row_step: 1,
             picture: Vec2::new(settings.size.width as f32, settings.size.height as f32),
             seed: Random::new(settings.seed, frame as u64).bits() as u32,
             bounces: settings.bounces,

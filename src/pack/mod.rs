@@ -244,6 +244,13 @@ impl<'a> Packed<'a> {
         }
     }
 
+    /// So that `instanced` finds them in the cache.
+    pub fn cache_overlaps(&self) {
+        for shape in self.shapes.iter().filter(|shape| shape.epsilon > 0.0) {
+            shape.cage.inspect(|cage| _ = cook::with_overlap_cached(cage, &shape.mesh, shape.epsilon));
+        }
+    }
+
     /// What world-space tets refer to: the fragments as they were cooked.
     pub fn world(&self, shape: &PackedShape) -> MicroArrays {
         self.flatten(shape, shape.cage.map_or(&[], |cage| &cage.meshes), true)

@@ -11,6 +11,7 @@ use rayon::prelude::*;
 /// How many frames in a row share a key.
 const KEY_FRAMES: i32 = 16;
 
+#[derive(Clone)]
 pub struct Pose {
     pub moment: Moment,
     /// A nearby time that the frame's number fixes. A back end may build its trees there, and refit them.

@@ -74,7 +74,12 @@ pub struct Renderer<'a> {
 
 impl<'a> Renderer<'a> {
     pub fn new(device: &Device, packed: &'a Packed) -> Result<Self> {
-        let (mut backend, settings) = (device.load(packed)?, &packed.shot.settings);
+        Self::on(device.load(packed)?, device, packed)
+    }
+
+    /// The device is the back end's, or its lead's.
+    pub fn on(mut backend: Box<dyn Backend + 'a>, device: &Device, packed: &'a Packed) -> Result<Self> {
+        let settings = &packed.shot.settings;
         let denoiser = device.denoiser(settings.denoise, settings.window().size)?;
         backend.prepare_to_sample()?;
         Ok(Self { packed, backend, denoiser, manifests: mattes::whole_manifests(packed.shot), batch: 1 })

@@ -29,6 +29,23 @@ impl std::ops::Deref for Frames {
     }
 }
 
+/// Rising frames, as briefly as they can be parsed again.
+pub fn spell(mut frames: &[i32]) -> String {
+    let mut parts = Vec::new();
+    while let [first, rest @ ..] = frames {
+        let step = rest.first().map_or(1, |second| second.abs_diff(*first));
+        let steps = frames.windows(2).take_while(|pair| pair[1].abs_diff(pair[0]) == step).count();
+        let (text, taken) = match (step, steps) {
+            (1, 1..) => (format!("{first}-{}", frames[steps]), steps),
+            (_, 2..) => (format!("{first}-{}x{step}", frames[steps]), steps),
+            _ => (first.to_string(), 0),
+        };
+        parts.push(text);
+        frames = &frames[taken + 1..];
+    }
+    parts.join(",")
+}
+
 fn parse_range(text: &str) -> Option<(i32, i32, usize)> {
     let (range, step) = text.split_once(['x', 'X']).unwrap_or((text, "1"));
     // A dash at the very start is a sign.
@@ -71,6 +88,13 @@ mod tests {
     #[test]
     fn ranges_steps_and_negative_frames_are_listed_once_each() {
         assert_eq!(*"7, 1-5x2,3,-3--2".parse::<Frames>().unwrap(), [-3, -2, 1, 3, 5, 7]);
+    }
+
+    #[test]
+    fn a_list_is_spelled_as_it_was_written() {
+        for text in ["4", "-5--3,0,7-8", "1-9x2,12,20-40x10", "-2147483648,2147483647"] {
+            assert_eq!(spell(&text.parse::<Frames>().unwrap()), text);
+        }
     }
 
     #[test]

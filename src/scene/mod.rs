@@ -21,7 +21,7 @@ pub use bare::DEFAULT_FPS;
 pub use camera::{Camera, View};
 pub use curve::{Curve, Track};
 pub use edit::Edit;
-pub use frames::Frames;
+pub use frames::{Frames, spell};
 pub use model::{Level, Model};
 pub use settings::{
     Aov, Aovs, Compression, Denoise, Filter, MAX_BOUNCES, MAX_SAMPLES, Mode, Settings, Size, ViewTransform,

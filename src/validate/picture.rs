@@ -39,7 +39,7 @@ fn portrait(model: &Model, faults: &[Fault]) -> Result<RgbaImage> {
     (shot.settings.samples, shot.settings.bounces) = (4, 1);
     let packed = Packed::new(&shot, Tracing::default())?;
     let film = Renderer::new(&Device::Cpu(None), &packed)?.frame(shot.first_frame, |_| ())?.0;
-    let (mut picture, view) = (crate::output::Viewer::new(&shot.settings)?.picture(&film), shot.view(0.0));
+    let (mut picture, view) = (crate::output::Viewer::new(&shot.settings).picture(&film), shot.view(0.0));
     for fault in faults.iter().filter(|fault| fault.asset == model.name) {
         if let Some(centre) = view.project(fault.rest_position - view.place.translation) {
             ring(&mut picture, centre, color(fault.kind));

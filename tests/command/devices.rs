@@ -3,11 +3,11 @@
 use crate::Studio;
 use std::process::Command;
 
-struct Node(Studio);
+pub struct Node(pub Studio);
 
 impl Node {
     /// It has CUDA, an NVRTC that is too new, and no OptiX.
-    fn new() -> Self {
+    pub fn new() -> Self {
         let studio = Studio::new();
         let mut compiler = Command::new(std::env::var_os("CXX").unwrap_or("c++".into()));
         assert!(
@@ -25,14 +25,14 @@ impl Node {
         Self(studio)
     }
 
+    pub fn prepare<'a>(&self, command: &'a mut Command, version: &str) -> &'a mut Command {
+        command.env("LD_LIBRARY_PATH", self.0.path("")).env("TETRACE_CACHE", self.0.path("cache"));
+        command.env("CUDA_VISIBLE_DEVICES", "2,3").env("STAND_IN_VERSION", version)
+    }
+
     #[track_caller]
     fn says(&self, line: &str, version: &str, code: i32, words: &[&str]) {
-        let mut command = self.0.command(line);
-        command
-            .env("LD_LIBRARY_PATH", self.0.path(""))
-            .env("CUDA_VISIBLE_DEVICES", "2,3")
-            .env("STAND_IN_VERSION", version);
-        let output = command.output().unwrap();
+        let output = self.prepare(&mut self.0.command(line), version).output().unwrap();
         let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
         assert!(
             output.status.code() == Some(code) && words.iter().all(|word| text.contains(word)),

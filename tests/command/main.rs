@@ -7,11 +7,14 @@ mod devices;
 mod farm;
 mod formats;
 mod frames;
+mod limits;
 mod look;
 mod oracles;
+mod release;
 mod render;
 mod resume;
 mod scale;
+mod submit;
 mod validate;
 
 use assert_cmd::cargo::cargo_bin;

@@ -1,6 +1,8 @@
 //! The memory estimate, exact mode's flags and the benchmark.
 
 use super::{CUBE, SHOT, Studio};
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
 
 #[test]
 fn a_shot_that_cannot_fit_exits_6_with_the_figure_that_info_gives() {
@@ -54,4 +56,23 @@ fn bench_measures_every_mode_on_the_same_picture() {
     assert!(
         view["rays"] == studio.read("out/rays.bin").len() / 40 && view["hits"].as_u64().unwrap() > 48 * 27
     );
+}
+
+#[test]
+fn five_hundred_frames_leave_memory_threads_and_files_flat() {
+    let studio = Studio::new();
+    let mut command = studio.command("render shot.toml --frames 1-100000 --size 64x48 --spp 1 --aov depth");
+    let mut child = command.env("MALLOC_ARENA_MAX", "1").stdout(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
+    let [early, late] = [50, 550].map(|frame| {
+        assert!(lines.any(|line| line.unwrap().starts_with(&format!("frame {frame}:"))));
+        let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
+        ["RssAnon:", "Threads:", "FDSize:"].map(|name| {
+            let line = status.lines().find(|line| line.starts_with(name)).unwrap();
+            line.split_whitespace().nth(1).unwrap().parse::<u64>().unwrap()
+        })
+    });
+    child.kill().and_then(|()| child.wait()).unwrap();
+    // To keep each film would take 24,000 kB more.
+    assert!(late[0] < early[0] + 3000 && late[1..] == early[1..], "{early:?} {late:?}");
 }

@@ -2,6 +2,7 @@
 
 mod module;
 pub mod nvrtc;
+pub mod ptx;
 
 pub use module::{Kernel, Module};
 

@@ -1,6 +1,6 @@
 //! Compiled CUDA kernels. A card loads each entry file once, when it is first asked for.
 
-use super::{Gpu, check, nvrtc};
+use super::{Gpu, check, ptx};
 use crate::error::{Error, Result};
 use bytemuck::Pod;
 use cudarc::driver::{result as cuda, sys};
@@ -28,7 +28,7 @@ impl Module {
         let module = match loaded.entry((entry, features)) {
             Entry::Occupied(found) => *found.get(),
             Entry::Vacant(place) => {
-                let ptx = CString::new(nvrtc::ptx(entry, features, gpu.cuda_version)?)
+                let ptx = CString::new(ptx::get(entry, features, gpu.cuda_version)?)
                     .map_err(|cause| Error::Bug(cause.to_string()))?;
                 // SAFETY: the image is PTX text that ends in a zero. Dropping the card unloads it.
                 let module =

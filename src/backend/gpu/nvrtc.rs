@@ -1,8 +1,7 @@
-//! Compiles the embedded kernel source to PTX with NVRTC, through the disk cache.
+//! Compiles the embedded kernel source to PTX with NVRTC.
 //! `cudarc` is not used for this, because one build of it cannot find both NVRTC 12 and 13.
 
 use super::version_text;
-use crate::cache::{self, Key};
 use crate::error::{Error, Result};
 use libloading::Library;
 use std::ffi::{CString, c_char, c_int, c_void};
@@ -20,7 +19,7 @@ pub struct Nvrtc {
     pub version: c_int,
 }
 
-fn options(entry: &str, features: u32) -> Vec<String> {
+pub fn options(entry: &str, features: u32) -> Vec<String> {
     // OptiX rejects its own calls in PTX for newer targets. The driver compiles for the real card.
     let common = ["--gpu-architecture=compute_75", "--std=c++17", "--device-as-default-execution-space"];
     // Cages move in full precision. Tracing spells out the arithmetic that must be exact.
@@ -144,44 +143,6 @@ impl Nvrtc {
             } else {
                 Err(Error::Device(format!("NVRTC could not compile {entry} (error {status}):\n{}", log?)))
             }
-        }
-    }
-}
-
-/// The PTX of one entry file, for a driver of this CUDA version.
-pub fn ptx(entry: &str, features: u32, driver: c_int) -> Result<String> {
-    let key =
-        Key::new().with(&[driver]).with(entry.as_bytes()).with(options(entry, features).concat().as_bytes());
-    let key = SOURCES.iter().fold(key, |key, source| key.with(source.1.as_bytes()));
-    cache::get_or_make("ptx", &key, || Ok(Nvrtc::find(driver)?.compile(entry, features)?.0))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::layout::{FEATURE_ALL, FEATURE_IRREGULAR};
-
-    #[test]
-    #[ignore = "needs NVRTC"]
-    fn nvrtc_compiles_every_kernel_without_warnings() {
-        let nvrtc = Nvrtc::find(c_int::MAX).unwrap();
-        let entries: Vec<_> =
-            SOURCES.iter().map(|source| source.0).filter(|name| name.ends_with(".cu")).collect();
-        assert!(entries.len() >= 3);
-        let variants = |entry: &'static str| {
-            let least = match entry {
-                "cuda/render.cu" => 0,
-                "optix/render.cu" => FEATURE_IRREGULAR,
-                _ => FEATURE_ALL,
-            };
-            (0..=FEATURE_ALL)
-                .filter(move |features| features & least == least)
-                .map(move |features| (entry, features))
-        };
-        for (entry, features) in entries.into_iter().flat_map(variants) {
-            let (ptx, log) = nvrtc.compile(entry, features).unwrap_or_else(|fault| panic!("{fault}"));
-            assert!(log.trim().is_empty(), "{entry}: {log}");
-            assert!(ptx.contains(".entry"), "{entry} has no entry point");
         }
     }
 }

@@ -3,7 +3,7 @@
 use super::Context;
 use super::api::{self, BindingTable, Object, Program, Record, Records, Status};
 use crate::backend::buffer::Buffer;
-use crate::backend::gpu::{GpuBuffer, nvrtc};
+use crate::backend::gpu::{GpuBuffer, ptx};
 use crate::error::Result;
 use crate::layout::{HIT_GROUP_TETS, HIT_GROUP_TRIANGLES, Scene};
 use bytemuck::Pod;
@@ -29,7 +29,7 @@ impl<Job: Pod> Pipeline<Job> {
     /// `entry` must be the kernel file that defines `Job` as the same type.
     pub fn new(context: &Arc<Context>, entry: &str, features: u32) -> Result<Self> {
         let (api, gpu) = (&context.api, &context.gpu);
-        let ptx = nvrtc::ptx(entry, features, gpu.cuda_version)?;
+        let ptx = ptx::get(entry, features, gpu.cuda_version)?;
         let mut pipeline = Self {
             context: context.clone(),
             objects: Vec::new(),

@@ -1,0 +1,244 @@
+//! `tetrace submit` and `tetrace resubmit`.
+
+use super::args::{Arguments, Command, Render};
+use super::plan::Plan;
+use super::say;
+use crate::backend::Choice;
+use crate::error::{Error, Result};
+use crate::farm::{Job, MAX_TASKS, openjd, slurm};
+use crate::output::{self, Condition};
+use crate::{files, scene};
+use clap::parser::ValueSource;
+use clap::{ArgMatches, Args, CommandFactory, value_parser};
+use serde::{Deserialize, Serialize};
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+const USUAL_CHUNK: usize = 10;
+const RECORD: &str = "job.json";
+
+#[derive(Args)]
+pub struct Submit {
+    #[command(flatten)]
+    render: Render,
+    /// Frames in each task [default: 10, or as many as keep to 1,000 tasks]
+    #[arg(long, value_name = "N", help_heading = "Farm", value_parser = value_parser!(u32).range(1..))]
+    chunk: Option<u32>,
+    /// GPUs for each task [default: 1, or none with --device cpu]
+    #[arg(long, value_name = "N", help_heading = "Farm", conflicts_with = "gpu", value_parser = value_parser!(u32).range(1..=64))]
+    gpus: Option<u32>,
+    /// How often a task is requeued after a crash, an unfit device or its time limit
+    #[arg(long, value_name = "N", help_heading = "Farm", default_value_t = 3)]
+    retries: u32,
+    /// For the scripts, the logs and the cache [default: NAME.job, beside the frames]
+    #[arg(long, value_name = "FOLDER", help_heading = "Farm")]
+    job: Option<PathBuf>,
+    #[command(flatten)]
+    sending: Sending,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Farm")]
+struct Sending {
+    /// An option for sbatch, such as --sbatch=--partition=gpu; may be repeated
+    #[arg(long, value_name = "OPTION", allow_hyphen_values = true)]
+    sbatch: Vec<String>,
+    /// Write the job's folder, and send nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+#[derive(Args)]
+pub struct Resubmit {
+    /// The folder that `submit` wrote
+    job: PathBuf,
+    /// Only list the frames, and exit 4 unless all are whole
+    #[arg(long, conflicts_with_all = ["sbatch", "dry_run"])]
+    list: bool,
+    #[command(flatten)]
+    sending: Sending,
+}
+
+/// What a job's folder remembers.
+#[derive(Serialize, Deserialize)]
+struct Record {
+    directory: String,
+    cache: String,
+    /// Of `submit`.
+    arguments: Vec<String>,
+    /// What was last sent.
+    slurm_ids: Vec<u32>,
+}
+
+impl Record {
+    /// It is no input of a frame, so it must stay out of their hash.
+    fn read(folder: &Path) -> Result<Self> {
+        let path = folder.join(RECORD);
+        let bytes = std::fs::read(&path).map_err(|cause| Error::input(&path, cause))?;
+        serde_json::from_str(&files::text(&bytes)).map_err(|cause| Error::input(&path, cause))
+    }
+}
+
+fn unicode(text: impl AsRef<OsStr>) -> Result<String> {
+    let text = text.as_ref();
+    text.to_str().map(String::from).ok_or_else(|| Error::Usage(format!("{} is not Unicode", text.display())))
+}
+
+fn absolute(path: &Path) -> Result<PathBuf> {
+    std::path::absolute(path).map_err(|cause| Error::input(path, cause))
+}
+
+/// The arguments that `submit` was given and `command` takes, but for those with these ids.
+fn given(matches: &ArgMatches, command: &str, without: &[&str]) -> Result<Vec<String>> {
+    let (mut all, mut words) = (Arguments::command(), vec![command.to_owned()]);
+    all.build();
+    let matches = matches.subcommand_matches("submit").expect("the command is submit");
+    for argument in all.find_subcommand(command).expect("it is one of ours").get_arguments() {
+        let id = argument.get_id().as_str();
+        let is_known = matches.try_contains_id(id).is_ok_and(|is_there| is_there);
+        if !is_known || matches.value_source(id) != Some(ValueSource::CommandLine) || without.contains(&id) {
+            continue;
+        }
+        let values = matches.get_raw(id).into_iter().flatten().map(unicode).collect::<Result<Vec<_>>>()?;
+        match argument.get_long() {
+            Some(flag) if values.is_empty() || !argument.get_action().takes_values() => {
+                words.push(format!("--{flag}"))
+            }
+            Some(flag) => words.extend(values.iter().map(|value| format!("--{flag}={value}"))),
+            None => words.extend(
+                values.iter().map(|path| format!("{}{path}", if path.starts_with('-') { "./" } else { "" })),
+            ),
+        }
+    }
+    Ok(words)
+}
+
+/// Prints them by their fault.
+fn wanted_frames(plan: &Plan) -> Vec<i32> {
+    let survey = plan.survey();
+    let those = |test: &dyn Fn(Condition) -> bool| -> Vec<i32> {
+        survey.iter().filter(|found| test(found.1)).map(|found| found.0).collect()
+    };
+    let faults =
+        [(Condition::Missing, "missing"), (Condition::Damaged, "damaged"), (Condition::Stale, "stale")];
+    for (fault, name) in faults {
+        let frames = those(&|condition| condition == fault);
+        if !frames.is_empty() {
+            say!("{name}: {}", scene::spell(&frames));
+        }
+    }
+    let wanted = those(&|condition| condition != Condition::Whole);
+    say!("{} of {} frames are whole", survey.len() - wanted.len(), survey.len());
+    wanted
+}
+
+impl Submit {
+    fn check(&self) -> Result<()> {
+        let render = &self.render;
+        let fault = if render.gpu.is_some() {
+            "the scheduler chooses the cards; --gpus says how many a task gets"
+        } else if self.gpus.is_some() && render.subject.device == Choice::Cpu {
+            "--gpus and --device cpu do not go together"
+        } else if render.subject.report.is_some() {
+            "every task would write the one --report; --progress json puts its keys in their logs"
+        } else if render.cook_only {
+            "--cook-only is for render; a job cooks first anyway"
+        } else {
+            return Ok(());
+        };
+        Err(Error::Usage(fault.into()))
+    }
+
+    fn job(&self, matches: &ArgMatches, plan: &Plan, wanted: &[i32], record: &Record) -> Result<Job> {
+        let least = wanted.len().div_ceil(MAX_TASKS);
+        let chunk = self.chunk.map_or(least.max(USUAL_CHUNK), |chunk| chunk as usize);
+        if chunk < least {
+            return Err(Error::Usage(format!(
+                "a job may have {MAX_TASKS} tasks; use --chunk {least} or more"
+            )));
+        }
+        let gpus = if self.render.subject.device == Choice::Cpu { 0 } else { self.gpus.unwrap_or(1) };
+        let numbers: Vec<String> = (0..gpus).map(|number| number.to_string()).collect();
+        // With cards named, a node whose GPU has gone fails rather than spend the night on its CPU.
+        let cards = (gpus > 0).then(|| format!("--gpu={}", numbers.join(",")));
+        let (skip, frames) =
+            (String::from("--skip-existing"), format!("--frames={}", scene::spell(&plan.frames)));
+        let review = plan.review.as_ref().map(unicode).transpose()?;
+        let program = std::env::current_exe().map_err(|cause| Error::Bug(cause.to_string()))?;
+        Ok(Job {
+            name: format!("tetrace {}", self.render.subject.stem()),
+            program: unicode(program)?,
+            directory: record.directory.clone(),
+            cache: record.cache.clone(),
+            common: given(matches, "render", &["frames", "review", "skip_existing", "directory"])?,
+            cook: vec!["--cook-only".into(), frames.clone()],
+            render: [skip.clone()].into_iter().chain(cards).collect(),
+            review: review.map(|path| vec![skip, frames, format!("--review={path}")]),
+            chunks: wanted.chunks(chunk).map(scene::spell).collect(),
+            gpus,
+        })
+    }
+
+    fn send(&self, matches: &ArgMatches, plan: &Plan, folder: &Path, mut record: Record) -> Result<()> {
+        let wanted = wanted_frames(plan);
+        if wanted.is_empty() && plan.review.as_ref().is_none_or(|path| path.exists()) {
+            return Ok(());
+        }
+        let (job, Sending { sbatch, dry_run }) = (self.job(matches, plan, &wanted, &record)?, &self.sending);
+        if !dry_run && let [id, ..] = slurm::unfinished(&record.slurm_ids)?[..] {
+            return Err(Error::Usage(format!(
+                "Slurm is still at this job, as {id}; wait for it, or scancel it"
+            )));
+        }
+        files::check_writable(&plan.names.of(plan.frames[0]))?;
+        let scripts = slurm::scripts(&job, self.retries);
+        scripts.iter().try_for_each(|script| script.write(folder))?;
+        output::write_report(&folder.join("openjd.json"), &openjd::template(&job))?;
+        output::write_report(&folder.join(RECORD), &record)?;
+        say!("{}: {} frames in {} tasks", folder.display(), wanted.len(), job.chunks.len());
+        if *dry_run {
+            return Ok(());
+        }
+        record.slurm_ids = slurm::send(&scripts, folder, sbatch)?;
+        scripts
+            .iter()
+            .zip(&record.slurm_ids)
+            .for_each(|(script, id)| say!("{}: Slurm job {id}", script.step));
+        output::write_report(&folder.join(RECORD), &record)
+    }
+}
+
+pub fn submit(arguments: &Submit, matches: &ArgMatches) -> Result<()> {
+    arguments.check()?;
+    let plan = Plan::new(&arguments.render)?;
+    let folder = absolute(&arguments.job.clone().unwrap_or_else(|| plan.beside("job")))?;
+    // Every node sees the frames' disk, but perhaps not the user's home.
+    let own_cache = std::env::var_os("TETRACE_CACHE").filter(|folder| !folder.is_empty());
+    let record = Record {
+        directory: unicode(absolute(Path::new("."))?)?,
+        cache: unicode(absolute(&own_cache.map_or(folder.join("cache"), PathBuf::from))?)?,
+        arguments: given(matches, "submit", &["directory", "dry_run"])?,
+        slurm_ids: Record::read(&folder).map(|earlier| earlier.slurm_ids).unwrap_or_default(),
+    };
+    arguments.send(matches, &plan, &folder, record)
+}
+
+pub fn resubmit(arguments: &Resubmit) -> Result<()> {
+    let folder = absolute(&arguments.job)?;
+    let record = Record::read(&folder)?;
+    let start = ["tetrace", "--directory", &record.directory];
+    let (Command::Submit(mut submit), matches) =
+        super::enter(start.into_iter().chain(record.arguments.iter().map(String::as_str)))?
+    else {
+        return Err(Error::input(&folder.join(RECORD), "its arguments are not those of `submit`"));
+    };
+    let plan = Plan::new(&submit.render)?;
+    if arguments.list {
+        let wanted = wanted_frames(&plan);
+        let fault = || Error::Invalid(format!("these frames are not whole: {}", scene::spell(&wanted)));
+        return if wanted.is_empty() { Ok(()) } else { Err(fault()) };
+    }
+    submit.sending.sbatch.extend_from_slice(&arguments.sending.sbatch);
+    submit.sending.dry_run = arguments.sending.dry_run;
+    submit.send(&matches, &plan, &folder, record)
+}
