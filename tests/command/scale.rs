@@ -73,6 +73,10 @@ fn five_hundred_frames_leave_memory_threads_and_files_flat() {
         })
     });
     child.kill().and_then(|()| child.wait()).unwrap();
-    // To keep each film would take 24,000 kB more.
-    assert!(late[0] < early[0] + 3000 && late[1..] == early[1..], "{early:?} {late:?}");
+    // To keep each film would take 24,000 kB more. A frame that is being written has threads of its own.
+    let writers = std::thread::available_parallelism().unwrap().get() as u64 + 1;
+    assert!(
+        late[0] < early[0] + 3000 && late[1] <= early[1] + writers && late[2] == early[2],
+        "{early:?} {late:?}"
+    );
 }

@@ -187,8 +187,11 @@ fn slurm_requeues_a_task_that_is_killed_midway_and_ends_with_the_local_frames() 
     wait_until(|| shell("squeue -h").is_empty());
     assert!(String::from_utf8(studio.read("a\\b%j/render.log")).unwrap().contains("frame 3: 3.png"));
 
+    // This cluster takes no array of four, so the cook that was sent first must be cancelled.
     let held = ["submit", "shot.toml", "--sbatch=--hold", "--gpus"];
-    assert!(finish(tetrace().args(held).arg("3"), 5).contains("sbatch failed"));
+    assert!(
+        finish(tetrace().args(held).args(["2", "--frames=1-4", "--chunk=1"]), 5).contains("sbatch failed")
+    );
     wait_until(|| shell("squeue -h").is_empty());
     finish(tetrace().args(held).arg("2"), 0);
     let queue = shell("squeue -h -n 'tetrace shot render' -o '%b %E'");
