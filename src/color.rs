@@ -7,7 +7,17 @@ use glam::{DMat3, DVec3, Mat3};
 pub struct Primaries(pub [[f32; 2]; 4]);
 
 /// What light is multiplied and summed in, and what an EXR holds.
-#[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum, serde::Serialize, serde::Deserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    clap::ValueEnum,
+    serde::Serialize,
+    serde::Deserialize,
+    schemars::JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Space {
     #[default]

@@ -57,11 +57,12 @@ pub fn warn(message: impl Display) {
     let _ = writeln!(std::io::stderr(), "warning: {message}");
 }
 
-/// A hint that names the nearest known word and lists them all.
+/// A hint that names the nearest known word, and lists them unless they are many.
 pub fn suggest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let known: Vec<&str> = known.into_iter().collect();
     let likeness = |other: &str| strsim::jaro_winkler(&word.to_lowercase(), &other.to_lowercase());
     match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+        Some(nearest) if known.len() > 40 => format!("did you mean `{nearest}`?"),
         Some(nearest) => format!("did you mean `{nearest}`? (known: {})", known.join(", ")),
         None => "there are none".into(),
     }

@@ -3,10 +3,11 @@
 use glam::{Affine2, Vec3, Vec4};
 use serde::{Deserialize, Serialize};
 use std::io::Cursor;
+use std::sync::Arc;
 
 const MAX_IMAGE_SIDE: u32 = 16_384;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Material {
     pub name: String,
     pub base_color: Vec4,
@@ -71,7 +72,7 @@ pub enum Alpha {
     Blend,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Texture {
     pub image: u32,
     pub wrap: [Wrap; 2],
@@ -94,7 +95,7 @@ impl Default for Texture {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Wrap {
     #[default]
     Repeat,
@@ -102,11 +103,11 @@ pub enum Wrap {
     Mirror,
 }
 
-/// A PNG or JPEG file, as it was found.
+/// A file as it was found, which assets may share.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Image {
     pub name: String,
-    pub bytes: Vec<u8>,
+    pub bytes: Arc<[u8]>,
 }
 
 impl Material {
@@ -179,7 +180,9 @@ impl Material {
 impl Image {
     pub fn decode(&self) -> Result<image::RgbaImage, String> {
         let attempt = || -> image::ImageResult<image::RgbaImage> {
-            let mut reader = image::ImageReader::new(Cursor::new(&self.bytes)).with_guessed_format()?;
+            // Only TGA has no signature.
+            let reader = image::ImageReader::with_format(Cursor::new(&self.bytes), image::ImageFormat::Tga);
+            let mut reader = reader.with_guessed_format()?;
             let mut limits = image::Limits::no_limits();
             limits.max_image_width = Some(MAX_IMAGE_SIDE);
             limits.max_image_height = Some(MAX_IMAGE_SIDE);
@@ -188,7 +191,7 @@ impl Image {
         };
         attempt().map_err(|cause| {
             format!(
-                "image `{}` is not a whole PNG or JPEG of at most {MAX_IMAGE_SIDE} pixels a side: {cause}",
+                "image `{}` is not a whole PNG, JPEG, WebP, TGA or BMP of at most {MAX_IMAGE_SIDE} pixels a side: {cause}",
                 self.name
             )
         })

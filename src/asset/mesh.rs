@@ -105,6 +105,38 @@ impl Mesh {
         self.positions.iter().enumerate().map(move |(vertex, rest)| moved(vertex, rest.as_dvec3()))
     }
 
+    /// The true pose as a mesh with no binding and no tangents. Its normals are not of unit length.
+    pub fn frozen(&self, stance: &Stance) -> Self {
+        let (binding, keys) = (&self.binding, self.binding.keys_around(stance));
+        let normal = |(vertex, &rest): (usize, &Vec3)| match keys {
+            Some((keys, share)) => {
+                let of =
+                    |key| binding.key_normals.get(key * self.normals.len() + vertex).map_or(rest, |own| *own);
+                of(keys[0]).lerp(of(keys[1]), share as f32)
+            }
+            None if binding.has_joints() => {
+                let (map, normal) = binding.pulls(vertex).fold((DMat3::ZERO, rest), |(map, normal), pull| {
+                    let joint = stance.joints[pull.joint as usize];
+                    (
+                        map + joint.matrix3 * f64::from(pull.weight),
+                        normal + pull.normal_lead * joint.translation.x as f32,
+                    )
+                });
+                (normal_map(map) * normal.as_dvec3()).as_vec3()
+            }
+            None => rest,
+        };
+        Self {
+            positions: self.posed(stance).map(|point| point.as_vec3()).collect(),
+            normals: self.normals.iter().enumerate().map(normal).collect(),
+            uvs: self.uvs.clone(),
+            colors: self.colors.clone(),
+            triangles: self.triangles.clone(),
+            materials: self.materials.clone(),
+            ..Self::default()
+        }
+    }
+
     /// Adds a transformed copy of `other`, without its binding. Front faces stay in front under a mirror.
     pub fn append(&mut self, other: &Self, transform: DAffine3) {
         let counts = [self.positions.len(), other.positions.len()];

@@ -9,15 +9,21 @@ mod check;
 mod material;
 mod mesh;
 mod rig;
+mod route;
 
 pub use binding::{Binding, KeySpan, MAX_KEYED_VERTICES, Pull};
 pub use material::{Alpha, Image, Map, Material, Texture, Wrap};
 pub use mesh::{Extent, MAX_TRIANGLES, Mesh, normal_map};
 pub use rig::{Channel, Clip, Interpolation, Joint, Node, Property, Rig, Stance};
+pub use route::{Moment, Route};
 
 use glam::Vec3;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
+use std::sync::Arc;
+
+/// The most copies of assets in a shot.
+pub const MAX_COPIES: usize = 1 << 24;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Asset {
@@ -109,6 +115,11 @@ impl Asset {
         }
     }
 
+    /// One static mesh, with this asset's materials.
+    pub fn with_mesh(self, mesh: Mesh) -> Self {
+        Self { images: self.images, ..Self::of_mesh(mesh, self.materials) }
+    }
+
     pub fn part_triangles(&self) -> usize {
         self.parts.iter().map(|part| self.meshes[part.mesh as usize].triangles.len()).sum()
     }
@@ -139,6 +150,34 @@ impl Asset {
     pub fn at_rest(&self) -> Self {
         let mesh = Mesh { binding: Binding::default(), ..self.deformable().into_owned() };
         Self { images: self.images.clone(), ..Self::of_mesh(mesh, self.materials.clone()) }
+    }
+
+    /// All of it as one still mesh, truly deformed, at a time in a clip.
+    pub fn frozen(&self, clip: Option<usize>, time: f64) -> Mesh {
+        let (nodes, mut whole) = (self.rig.pose(clip, time), Mesh::default());
+        for part in &self.parts {
+            whole.append(&self.meshes[part.mesh as usize], nodes[part.node as usize]);
+        }
+        if let Some(mesh) = &self.deforming {
+            whole.append(&mesh.frozen(&self.rig.stance(clip, time)), glam::DAffine3::IDENTITY);
+        }
+        whole
+    }
+
+    /// The number of a material whose textures count among `images`. It is added unless its like is here.
+    pub fn adopt(&mut self, material: &Material, images: &[Image]) -> u32 {
+        fn place<T>(list: &mut Vec<T>, item: T, alike: impl Fn(&T, &T) -> bool) -> u32 {
+            list.iter().position(|own| alike(own, &item)).unwrap_or_else(|| {
+                list.push(item);
+                list.len() - 1
+            }) as u32
+        }
+        let mut material = material.clone();
+        for (_, texture) in &mut material.textures {
+            let image = images[texture.image as usize].clone();
+            texture.image = place(&mut self.images, image, |a, b| Arc::ptr_eq(&a.bytes, &b.bytes));
+        }
+        place(&mut self.materials, material, Material::eq)
     }
 
     /// Whether only its cage knows how it moves.

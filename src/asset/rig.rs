@@ -35,6 +35,19 @@ impl Default for Node {
     }
 }
 
+impl Node {
+    /// It has a matrix only if the map shears or flattens.
+    pub fn of(parent: Option<u32>, map: DAffine3) -> Self {
+        let (scale, rotation, translation) = map.to_scale_rotation_translation();
+        let again = DAffine3::from_scale_rotation_translation(scale, rotation.normalize(), translation);
+        if again.matrix3.abs_diff_eq(map.matrix3, 1e-5 * scale.abs().max_element()) {
+            Self { parent, translation, rotation: rotation.normalize(), scale, matrix: None }
+        } else {
+            Self { parent, matrix: Some(map), ..Self::default() }
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Joint {
     pub node: u32,

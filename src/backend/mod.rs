@@ -1,5 +1,5 @@
 //! The devices that trace a packed shot. Each offers whole stages, and all run the same kernels.
-//! All of the crate's `unsafe` is below this module.
+//! But for one call to a decoder, all of the crate's `unsafe` is below this module.
 
 mod buffer;
 mod cpu;

@@ -46,6 +46,8 @@ pub enum Command {
     Doctor(Doctor),
     /// Measure speed and memory on fields of built-in assets
     Bench(Bench),
+    /// Print the JSON Schema of shot files, for editors
+    Schema,
     /// Print a shell's completions
     Completions { shell: clap_complete::Shell },
     /// Write the compiled kernels, the completions and the manual under a release's folder
@@ -111,7 +113,7 @@ impl Cage {
 /// What to trace, and how.
 #[derive(Args)]
 pub struct Subject {
-    /// A .toml shot, a model (.gltf, .glb, .obj, .ply), a vertex cache (NAME.####.obj), a .cage, or builtin:NAME
+    /// A shot (.toml, .usd, .usda, .usdc, .usdz, .abc), a model (.gltf, .glb, .fbx, .obj, .ply), a vertex cache (NAME.####.obj), a .cage, or builtin:NAME
     pub input: PathBuf,
     /// Such as 1-48 or 1001-1100x2,1200 [default: the shot's own]
     #[arg(long, allow_hyphen_values = true)]
@@ -119,6 +121,9 @@ pub struct Subject {
     /// The clip that a bare model plays [default: its first]
     #[arg(long, value_name = "NAME")]
     pub clip: Option<String>,
+    /// The camera of a USD or Alembic stage, by its path or its name [default: the one that it chooses, or its first]
+    #[arg(long, value_name = "PATH")]
+    pub camera: Option<String>,
 
     #[arg(long, value_enum, default_value_t)]
     pub device: Choice,
@@ -158,7 +163,8 @@ impl Subject {
 
     pub fn open(&self, size: Option<Size>) -> Result<Shot> {
         let (recipe, is_shot) = (self.cage.recipe()?, scene::is_shot_file(&self.input));
-        if recipe != Recipe::default() && (is_shot || crate::files::extension(&self.input) == "cage") {
+        let extension = crate::files::extension(&self.input);
+        if recipe != Recipe::default() && matches!(extension.as_str(), "toml" | "cage") {
             return Err(Error::Usage(
                 "--grid, --tolerance, --tets, --binding and --strain-limit are for a bare model; a shot or a .cage has its own".into(),
             ));
@@ -166,11 +172,19 @@ impl Subject {
         if is_shot && (self.clip.is_some() || self.cage.drive.is_some()) {
             return Err(Error::Usage("--clip and --drive are for a bare model; a shot names its own".into()));
         }
-        if !is_shot && !self.set.is_empty() {
-            return Err(Error::Usage("--set is for a .toml shot; a bare model has no keys".into()));
+        let camera = self.camera.iter().map(|path| scene::Edit::text(["stage", "camera"], path));
+        let edits: Vec<scene::Edit> = self.set.iter().cloned().chain(camera).collect();
+        if !is_shot && !edits.is_empty() {
+            return Err(Error::Usage(
+                "--camera is for a stage, and --set is for a .toml shot or a stage; a bare model has no keys"
+                    .into(),
+            ));
         }
         let mut shot =
-            if is_shot { Shot::read(&self.input, size, &self.set)? } else { self.open_model(recipe, size)? };
+            if is_shot { Shot::read(&self.input, size, &edits)? } else { self.open_model(recipe, size)? };
+        if is_shot && recipe != Recipe::default() {
+            shot.models.iter_mut().for_each(|model| model.follow(recipe));
+        }
         shot.settings.lod = self.lod.unwrap_or(shot.settings.lod);
         Ok(shot)
     }
@@ -183,7 +197,7 @@ impl Subject {
 
 #[derive(Args)]
 pub struct Cook {
-    /// A model (.gltf, .glb, .obj, .ply), a vertex cache (NAME.####.obj), a .cage to cook again, or builtin:NAME
+    /// A model (glTF, USD, FBX, Alembic, OBJ or PLY), a vertex cache (NAME.####.obj), a .cage to cook again, or builtin:NAME
     pub model: PathBuf,
     /// The .cage file to write [default: the model's name, here]
     #[arg(short, long)]
@@ -235,7 +249,7 @@ pub struct Validate {
 
 #[derive(Args)]
 pub struct Info {
-    /// A .toml shot, a model, a .cage, or builtin:NAME
+    /// A shot, a stage, a model, a .cage, or builtin:NAME
     pub input: PathBuf,
     /// The mode to estimate a shot's memory for
     #[arg(long, value_enum, default_value_t)]

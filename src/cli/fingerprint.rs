@@ -14,6 +14,7 @@ pub fn of(subject: &Subject, settings: &Settings) -> u128 {
         "mode": subject.mode,
         "epsilon": subject.epsilon,
         "clip": subject.clip,
+        "camera": subject.camera,
         "set": subject.set,
         "tolerance": cage.tolerance,
         "tets": cage.tets,

@@ -74,15 +74,16 @@ fn print_shot(shot: &Shot, tracing: Tracing) -> Result<()> {
     say!("animated triangles: {} in {} tets", count(counts.animated_triangles), count(counts.tets));
     say!("rigid triangles: {} in {} instances", count(counts.rigid_triangles), count(counts.rigid_copies));
     print_memory(&packed);
+    let mut levels = vec![vec![]; shot.models.len()];
+    shot.copies.iter().for_each(|copy| levels[copy.model].push(copy.level));
     for (index, model) in shot.models.iter().enumerate() {
         print_model(model);
-        say!("  copies: {}", count(shot.copies.iter().filter(|copy| copy.model == index).count()));
+        say!("  copies: {}", count(levels[index].len()));
         if let Some(epsilon) = packed.epsilon_of(index) {
             say!("  epsilon: {epsilon}");
         }
         for (level, number) in model.levels.iter().zip(1..) {
-            let copies =
-                shot.copies.iter().filter(|copy| copy.model == index && copy.level == number).count();
+            let copies = levels[index].iter().filter(|&&own| own == number).count();
             let kind =
                 level.cage.as_ref().map_or("rigid".into(), |cage| format!("{} tets", count(cage.tets.len())));
             if copies > 0 {

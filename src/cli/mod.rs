@@ -61,6 +61,10 @@ fn dispatch((command, matches): (Command, ArgMatches)) -> Result<()> {
         Command::Resubmit(arguments) => submit::resubmit(&arguments),
         Command::Doctor(arguments) => doctor::run(&arguments),
         Command::Bench(arguments) => bench::run(&arguments),
+        Command::Schema => {
+            say!("{}", crate::scene::schema());
+            Ok(())
+        }
         Command::Completions { shell } => {
             say!("{}", bundle::completions(shell));
             Ok(())

@@ -20,7 +20,7 @@ pub const STILL_CELLS: u32 = 12;
 const NEAREST_CELLS: u32 = 48;
 const COARSEST_CELLS: u32 = 3;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, clap::ValueEnum, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Bind {
     /// By least squares, with parts that move apart in tets of their own.

@@ -66,7 +66,11 @@ impl Gale {
             let gust = if number % 4 == 0 { [turn(), turn()] } else { [0.25; 2] };
             let strongest = Placement { wind: Some(Wind { strength, ..wind }), ..copy.clone() };
             let shrink = copy.scale().recip() as f32;
-            Trial { copy: standing(&strongest, extent), phases: WindPhases { gust, sway }, shrink }
+            Trial {
+                copy: standing(&strongest, copy.transform, extent),
+                phases: WindPhases { gust, sway },
+                shrink,
+            }
         };
         Self { extent, strength, trials: tried.iter().cycle().zip(0..TRIALS).map(trial).collect() }
     }

@@ -4,7 +4,6 @@
 //! and no frame depends on which others are rendered.
 
 use super::gale::Gale;
-use crate::asset::Extent;
 use crate::cook::{self, Cage, Recipe, Resolution};
 use crate::error::Result;
 use crate::scene::{Level, Model, Placement, Shot, View};
@@ -62,11 +61,8 @@ fn coarser(model: &Model, finer: &Cage) -> Result<Option<Cage>> {
 
 /// A rigid instance shows the mesh as it is stored, which may be anywhere in its range of motion.
 fn rigid_strays(model: &Model, cage: &Cage, gale: &Gale) -> Strays {
-    let clips = (0..model.asset.rig.clips.len()).map(Some).chain([None]);
-    let ranges = clips.map(|clip| model.range_of_motion(clip));
-    let in_clips = model.asset.deforming.as_ref().map_or(0.0, |mesh| {
-        ranges.chain([mesh.extent()]).flat_map(|range| range.corners()).collect::<Extent>().size().length()
-    });
+    let in_clips =
+        if model.asset.deforming.is_some() { model.range_of_all_motion().size().length() } else { 0.0 };
     Strays { in_clips, in_wind: gale.moves(cage), tets: 0 }
 }
 

@@ -56,10 +56,16 @@ pub fn read(bytes: &[u8]) -> Result<TetMesh, String> {
     let text = files::text(bytes);
     let lines = text.lines().map(|line| line.split('#').next().unwrap_or_default());
     let words: Vec<&str> = lines.flat_map(str::split_whitespace).collect();
-    let vertices = section(&words, "Vertices", 4, |row| super::point(row.iter().copied()))?;
+    let vertices = section(&words, "Vertices", 4, |row| point(row.iter().copied()))?;
     let tets = section(&words, "Tetrahedra", 5, |row| {
         let corner = |k: usize| row[k].parse::<u32>().ok()?.checked_sub(1);
         Some([corner(0)?, corner(1)?, corner(2)?, corner(3)?])
     })?;
     Ok(TetMesh { vertices: vertices.ok_or("it is not a Medit text file: it has no `Vertices`")?, tets })
+}
+
+/// From the next three words.
+fn point<'a>(mut words: impl Iterator<Item = &'a str>) -> Option<Vec3> {
+    let mut next = || words.next()?.parse().ok();
+    Some(Vec3::new(next()?, next()?, next()?))
 }

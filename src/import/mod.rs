@@ -1,27 +1,38 @@
-//! Reads models and skies. A model comes back checked, and whatever it holds that Tetrace cannot
-//! render is named: in an error if the shape would be wrong, and in a warning if only the look.
+//! Reads models, stages, tables and skies. A model comes back checked, and whatever it holds that Tetrace
+//! cannot render is named: in an error if the shape would be wrong, and in a warning if only the look.
 
+mod alembic;
+mod blend;
+mod deforming;
+mod fbx;
 mod gltf;
+mod keyed;
 pub mod medit;
+mod mtl;
 mod obj;
+mod paint;
 mod ply;
 mod polygon;
 mod sequence;
 mod simulation;
 mod sky;
+pub mod stage;
+mod surface;
+pub mod table;
+mod usd;
 
 pub use simulation::read_simulation;
 pub use sky::{SkyImage, read_sky};
 
-use crate::asset::Asset;
+use crate::asset::{Asset, Image};
 use crate::error::{self, Error, Result};
-use crate::files;
 use crate::numbered::Numbered;
-use glam::Vec3;
-use polygon::Polygons;
+use crate::{files, inputs};
+use stage::Stage;
 use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use surface::Surface;
 
 /// The features of a file that were left out.
 type Ignored = BTreeSet<String>;
@@ -37,59 +48,98 @@ fn guarded<T>(path: &Path, parse: impl FnOnce(&[u8]) -> Result<T, String>) -> Re
     outcome.map_err(|cause| Error::input(path, cause))
 }
 
+/// Gives one warning for all that `read` leaves out.
+fn with_warning<T>(path: &Path, read: impl FnOnce(&mut Ignored) -> Result<T>) -> Result<T> {
+    let mut ignored = Ignored::new();
+    let found = read(&mut ignored)?;
+    if !ignored.is_empty() {
+        let list = Vec::from_iter(ignored).join("; ");
+        error::warn(format!("{}: not supported, and left out: {list}", path.display()));
+    }
+    Ok(found)
+}
+
 /// An OBJ or a PLY: its faces, and an asset that has their materials.
-fn read_polygons(path: &Path, ignored: &mut Ignored) -> Result<(Polygons, Asset)> {
+fn read_surface(path: &Path, ignored: &mut Ignored) -> Result<(Surface, Asset)> {
     guarded(path, |bytes| match files::extension(path).as_str() {
         "obj" => obj::read(bytes, files::folder_of(path), ignored),
-        "ply" => ply::read(bytes, ignored),
-        other => {
-            Err(format!("`.{other}` files are not supported; models are .gltf, .glb, .obj, .ply or .cage"))
-        }
+        "ply" => ply::read(bytes, files::folder_of(path), ignored),
+        other => Err(format!(
+            "`.{other}` files are not supported; models are .gltf, .glb, .usd, .usda, .usdc, .usdz, .fbx, .abc, .obj, .ply or .cage"
+        )),
+    })
+}
+
+/// A file that is a tree of nodes with clips. `None` for any other kind.
+fn read_rigged(path: &Path, ignored: &mut Ignored) -> Option<Result<Asset>> {
+    let read = match files::extension(path).as_str() {
+        "gltf" | "glb" => gltf::read,
+        "fbx" => fbx::read,
+        _ => return None,
+    };
+    Some(guarded(path, |bytes| read(bytes, files::folder_of(path), ignored)))
+}
+
+pub fn is_stage(path: &Path) -> bool {
+    matches!(files::extension(path).as_str(), "usd" | "usda" | "usdc" | "usdz" | "abc")
+}
+
+pub fn read_stage(path: &Path) -> Result<Stage> {
+    with_warning(path, |ignored| {
+        guarded(path, |bytes| {
+            error::ensure!(is_stage(path), "a stage is a .usd, .usda, .usdc, .usdz or .abc file");
+            if files::extension(path) == "abc" {
+                alembic::read(bytes, ignored)
+            } else {
+                usd::read(path, ignored)
+            }
+        })
     })
 }
 
 /// A name with a run of `#` is a vertex cache, whose frames are numbered at `fps`.
 pub fn read_model(path: &Path, fps: f64) -> Result<Asset> {
-    let (mut ignored, fault) = (Ignored::new(), |cause| Error::input(path, cause));
-    let asset = if let Some(numbered) = Numbered::of_input(path) {
-        sequence::read(path, &numbered, fps, &mut ignored)?
-    } else if matches!(files::extension(path).as_str(), "gltf" | "glb") {
-        guarded(path, |bytes| gltf::read(bytes, files::folder_of(path), &mut ignored))?
-    } else {
-        let (polygons, Asset { materials, images, .. }) = read_polygons(path, &mut ignored)?;
-        Asset { images, ..Asset::of_mesh(polygons.triangulated(&mut ignored).map_err(fault)?, materials) }
-    };
-    asset.check().map_err(fault)?;
-    if !ignored.is_empty() {
-        error::warn(format!(
-            "{}: not supported, and left out: {}",
-            path.display(),
-            Vec::from_iter(ignored).join("; ")
-        ));
-    }
-    Ok(asset)
-}
-
-/// A model that is read for its cameras, and so may have no triangles.
-pub fn read_cameras(path: &Path) -> Result<Asset> {
-    guarded(path, |bytes| {
-        error::ensure!(
-            matches!(files::extension(path).as_str(), "gltf" | "glb"),
-            "a camera's file must be a .gltf or a .glb"
-        );
-        let asset = gltf::read(bytes, files::folder_of(path), &mut Ignored::new())?;
-        asset.check_contents().map(|()| asset)
+    with_warning(path, |ignored| {
+        let fault = |cause| Error::input(path, cause);
+        let asset = if let Some(numbered) = Numbered::of_input(path) {
+            sequence::read(path, &numbered, fps, ignored)?
+        } else if is_stage(path) {
+            read_stage(path)?.flatten().map_err(fault)?
+        } else if let Some(asset) = read_rigged(path, ignored) {
+            asset?
+        } else {
+            let (surface, look) = read_surface(path, ignored)?;
+            look.with_mesh(surface.mesh(ignored).map_err(fault)?)
+        };
+        asset.check().map(|()| asset).map_err(fault)
     })
 }
 
-/// Reads a file that a model refers to.
-fn read_beside(folder: &Path, name: &str) -> Result<Vec<u8>, String> {
-    let path = crate::inputs::locate(folder, Path::new(name));
-    files::read(&path).map_err(|cause| format!("it refers to {}, which {cause}", path.display()))
+/// A glTF or an FBX that is read for its cameras, and so may have no triangles.
+pub fn read_cameras(path: &Path) -> Result<Asset> {
+    let unfit = || Error::input(path, "a camera's file must be glTF, FBX, USD or Alembic");
+    let asset = read_rigged(path, &mut Ignored::new()).ok_or_else(unfit)??;
+    asset.check_contents().map(|()| asset).map_err(|cause| Error::input(path, cause))
 }
 
-/// From the next three words.
-fn point<'a>(mut words: impl Iterator<Item = &'a str>) -> Option<Vec3> {
-    let mut next = || words.next()?.parse().ok();
-    Some(Vec3::new(next()?, next()?, next()?))
+pub fn read_image(path: &Path) -> Result<image::RgbaImage> {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().into();
+    guarded(path, |bytes| Image { name, bytes: bytes.into() }.decode())
+}
+
+/// Reads a file that a model refers to.
+fn read_named(path: &Path) -> Result<Vec<u8>, String> {
+    files::read(path).map_err(|cause| format!("it refers to {}, which {cause}", path.display()))
+}
+
+fn read_beside(folder: &Path, name: &str) -> Result<Vec<u8>, String> {
+    read_named(&inputs::locate(folder, Path::new(name)))
+}
+
+/// Exporters write the paths of their own machines, so a texture that is not there may be beside the model.
+fn locate_texture(folder: &Path, name: &str) -> PathBuf {
+    let name = PathBuf::from(name.trim_matches('"').replace('\\', "/"));
+    let (written, beside) =
+        (inputs::locate(folder, &name), folder.join(name.file_name().unwrap_or_default()));
+    if !written.exists() && beside.is_file() { beside } else { written }
 }

@@ -1,134 +1,182 @@
-//! Wavefront OBJ, with the colours and colour textures of its MTL files.
+//! Wavefront OBJ: faces with their normals, UVs, colours and smoothing groups.
 
-use super::{Ignored, polygon::Polygons, read_beside};
-use crate::asset::{Alpha, Asset, Image, Map, Material, Mesh, Texture};
-use crate::cache::Key;
+use super::surface::Surface;
+use super::{Ignored, mtl};
+use crate::asset::{Asset, Image, Material};
+use crate::error::ensure;
 use crate::files;
-use glam::{Vec2, Vec3};
-use std::cell::RefCell;
+use glam::{Vec2, Vec3, Vec4};
+use std::collections::HashMap;
 use std::path::Path;
 
-fn material(
-    source: &tobj::Material,
-    folder: &Path,
-    images: &mut Vec<Image>,
-    ignored: &mut Ignored,
-) -> Result<Material, String> {
-    let untextured = if source.diffuse_texture.is_some() { 1.0 } else { 0.6 };
-    let color = source.diffuse.map_or(Vec3::splat(untextured), Vec3::from_array);
-    // The Beckmann width that matches a Phong exponent (Walter et al., 2007), as glTF's roughness.
-    let roughness = source.shininess.map_or(0.6, |exponent| (2.0 / (exponent.max(0.0) + 2.0)).powf(0.25));
-    let mut material = Material::dielectric(&source.name, color, roughness);
-    material.emission = source.emissive.map_or(Vec3::ZERO, Vec3::from_array);
-    if let Some(alpha) = source.dissolve.filter(|&alpha| alpha < 1.0) {
-        (material.base_color.w, material.alpha) = (alpha, Alpha::Blend);
-    }
-    if let Some(name) = &source.diffuse_texture {
-        let image = images.iter().position(|image| image.name == *name).unwrap_or(images.len());
-        if image == images.len() {
-            images.push(Image { name: name.clone(), bytes: read_beside(folder, &name.replace('\\', "/"))? });
+/// Calls `each` with every statement's keyword and the rest of it. A backslash joins two lines.
+pub fn statements(
+    bytes: &[u8],
+    mut each: impl FnMut(&str, &str) -> Result<(), String>,
+) -> Result<(), String> {
+    let (text, mut joined) = (files::text(bytes), String::new());
+    for (line, number) in text.lines().flat_map(|line| line.split('\r')).zip(1_u64..) {
+        let line = line.trim();
+        if let Some(start) = line.strip_suffix('\\').filter(|_| !line.starts_with('#')) {
+            joined.extend([start, " "]);
+            continue;
         }
-        material.textures.push((Map::BaseColor, Texture { image: image as u32, ..Texture::default() }));
+        joined.push_str(line);
+        let (keyword, rest) = joined.split_once(char::is_whitespace).unwrap_or((&joined, ""));
+        if !keyword.is_empty() && !keyword.starts_with('#') {
+            each(keyword, rest.trim()).map_err(|cause| format!("line {number}: {cause}"))?;
+        }
+        joined.clear();
     }
-    let maps = [
-        ("map_Bump", &source.normal_texture),
-        ("map_Ks", &source.specular_texture),
-        ("map_Ns", &source.shininess_texture),
-        ("map_d", &source.dissolve_texture),
-    ];
-    let unused = maps
-        .iter()
-        .filter(|map| map.1.is_some())
-        .map(|map| map.0)
-        .chain(source.unknown_param.keys().map(String::as_str));
-    ignored.extend(unused.map(|key| format!("MTL's `{key}`")));
-    Ok(material)
+    Ok(())
 }
 
-fn add_group(polygons: &mut Polygons, source: &tobj::Mesh, material: u32) -> Result<(), String> {
-    let vectors =
-        |values: &[f32]| values.as_chunks().0.iter().copied().map(Vec3::from_array).collect::<Vec<_>>();
-    let vertices = Mesh {
-        positions: vectors(&source.positions),
-        normals: vectors(&source.normals),
-        uvs: source.texcoords.as_chunks().0.iter().map(|&[u, v]| Vec2::new(u, 1.0 - v)).collect(),
-        colors: vectors(&source.vertex_color)
-            .iter()
-            .map(|color| Mesh::encode_color(color.map(Image::srgb_to_linear).extend(1.0)))
-            .collect(),
-        ..Mesh::default()
-    };
-    // A group of nothing but triangles has no list of arities.
-    let triangles = if source.face_arities.is_empty() { source.indices.len() / 3 } else { 0 };
-    let sizes = source.face_arities.iter().copied().chain(std::iter::repeat_n(3, triangles));
-    polygons.append(&vertices, &source.indices, sizes.map(|size| (size, material)))
+/// Up to a comment.
+pub fn words(rest: &str) -> impl Iterator<Item = &str> {
+    rest.split('#').next().unwrap_or_default().split_whitespace()
 }
 
-/// A face with no material has the one after the library's last.
-fn parse(
-    text: &str,
-    load_library: impl Fn(&Path) -> tobj::MTLLoadResult,
-) -> Result<(Polygons, Vec<tobj::Material>), String> {
-    let options = tobj::LoadOptions { single_index: true, ..Default::default() };
-    // The parser would take a file with old Mac line ends for one line.
-    let text = &text.replace("\r\n", "\n").replace('\r', "\n");
-    let mut unread = text.as_bytes();
-    let (groups, library) = tobj::load_obj_buf(&mut unread, &options, load_library).map_err(|cause| {
-        format!("{cause}, at or before line {}", text[..text.len() - unread.len()].lines().count())
-    })?;
-    let (library, mut polygons) = (library.unwrap_or_default(), Polygons::default());
-    for group in &groups {
-        add_group(&mut polygons, &group.mesh, group.mesh.material_id.unwrap_or(library.len()) as u32)?;
+/// The first `N` at most, and how many those are.
+pub fn numbers<const N: usize>(rest: &str, least: usize) -> Result<([f32; N], usize), String> {
+    let (mut values, mut count) = ([0.0; N], 0);
+    for (value, word) in values.iter_mut().zip(words(rest)) {
+        (*value, count) = (word.parse().map_err(|_| format!("`{word}` is not a number"))?, count + 1);
     }
-    Ok((polygons, library))
+    ensure!(count >= least, "it has {count} numbers where {least} are needed");
+    Ok((values, count))
+}
+
+/// Indices count from one, or back from the latest.
+fn place(word: &str, count: usize, kind: &str) -> Result<usize, String> {
+    let index: i64 = word.parse().map_err(|_| format!("`{word}` is not the number of a {kind}"))?;
+    let place = if index < 0 { count as i64 + index } else { index - 1 };
+    ensure!((0..count as i64).contains(&place), "a face uses {kind} {index}, but there are {count} so far");
+    Ok(place as usize)
+}
+
+/// Keeps a list empty until it has a value, and beside the others from then on.
+fn set<T: Copy>(list: &mut Vec<T>, place: usize, value: T, absent: T) {
+    list.resize(place, absent);
+    list.push(value);
+}
+
+#[derive(Default)]
+struct File {
+    surface: Surface,
+    normals: Vec<Vec3>,
+    uvs: Vec<Vec2>,
+    colors: Vec<Vec4>,
+    groups: Vec<u32>,
+    libraries: Vec<String>,
+    /// Numbered from one, since faces may have none.
+    materials: HashMap<String, u32>,
+}
+
+impl File {
+    fn add_face(&mut self, rest: &str) -> Result<(), String> {
+        let (first, surface) = (self.surface.corners.len(), &mut self.surface);
+        for corner in words(rest) {
+            let (mut parts, at) = (corner.split('/'), surface.corners.len());
+            surface
+                .corners
+                .push(place(parts.next().unwrap_or_default(), surface.points.len(), "vertex")? as u32);
+            // Some exporters write a zero for none.
+            let mut next = || parts.next().filter(|part| !matches!(*part, "" | "0"));
+            if let Some(uv) = next() {
+                set(
+                    &mut surface.uvs,
+                    at,
+                    self.uvs[place(uv, self.uvs.len(), "texture coordinate")?],
+                    Vec2::ZERO,
+                );
+            }
+            if let Some(normal) = next() {
+                set(
+                    &mut surface.normals,
+                    at,
+                    self.normals[place(normal, self.normals.len(), "normal")?],
+                    Vec3::ZERO,
+                );
+            }
+        }
+        surface.sizes.push((surface.corners.len() - first) as u32);
+        Ok(())
+    }
+
+    fn parse(bytes: &[u8], ignored: &mut Ignored) -> Result<Self, String> {
+        let (mut file, mut material, mut group) = (Self::default(), 0, 0);
+        statements(bytes, |keyword, rest| {
+            match keyword {
+                "v" => {
+                    let ([x, y, z, red, green, blue], count) = numbers(rest, 3)?;
+                    if count == 6 {
+                        set(
+                            &mut file.colors,
+                            file.surface.points.len(),
+                            Vec4::new(red, green, blue, 1.0),
+                            Vec4::ONE,
+                        );
+                    }
+                    file.surface.points.push(Vec3::new(x, y, z));
+                }
+                "vt" => file.uvs.push(numbers::<2>(rest, 1)?.0.into()),
+                "vn" => file.normals.push(numbers::<3>(rest, 3)?.0.into()),
+                "f" => {
+                    file.add_face(rest)?;
+                    file.surface.materials.push(material);
+                    file.groups.push(group);
+                }
+                "s" => {
+                    group = words(rest).next().map_or(0, |word| word.parse().unwrap_or((word == "on").into()))
+                }
+                "usemtl" => {
+                    let next = file.materials.len() as u32 + 1;
+                    material = *file.materials.entry(rest.into()).or_insert(next);
+                }
+                "mtllib" => file.libraries.push(rest.into()),
+                "p" | "l" => _ = ignored.insert("points and lines".into()),
+                "curv" | "surf" => _ = ignored.insert("curves and free-form surfaces".into()),
+                _ => {}
+            }
+            Ok(())
+        })?;
+        let Self { surface, colors, groups, .. } = &mut file;
+        surface.check()?;
+        let corners = surface.corners.len();
+        surface.uvs.resize(if surface.uvs.is_empty() { 0 } else { corners }, Vec2::ZERO);
+        surface.normals.resize(if surface.normals.is_empty() { 0 } else { corners }, Vec3::ZERO);
+        if !colors.is_empty() {
+            let full = if colors.iter().any(|color| color.max_element() > 1.5) { 255.0 } else { 1.0 };
+            let linear = |color: &Vec4| (color.truncate() / full).map(Image::srgb_to_linear).extend(1.0);
+            let of = |&point: &u32| colors.get(point as usize).map_or(Vec4::ONE, linear);
+            surface.colors = surface.corners.iter().map(of).collect();
+        }
+        surface.smooth(|face| groups[face]);
+        Ok(file)
+    }
 }
 
 /// The faces, and an asset that has their materials and nothing else.
-pub fn read(bytes: &[u8], folder: &Path, ignored: &mut Ignored) -> Result<(Polygons, Asset), String> {
-    let failure = RefCell::new(None);
-    let load_library = |name: &Path| {
-        let parse = |bytes: Vec<u8>| {
-            tobj::load_mtl_buf(&mut files::text(&bytes).as_bytes())
-                .map_err(|cause| format!("{}: {cause}", name.display()))
-        };
-        read_beside(folder, &name.to_string_lossy().replace('\\', "/")).and_then(parse).map_err(|cause| {
-            failure.replace(Some(cause));
-            tobj::LoadError::MaterialParseError
-        })
-    };
-    let (polygons, library) = parse(&files::text(bytes), load_library)?;
-    if let Some(cause) = failure.take() {
-        return Err(cause);
+pub fn read(bytes: &[u8], folder: &Path, ignored: &mut Ignored) -> Result<(Surface, Asset), String> {
+    let File { mut surface, libraries, materials, .. } = File::parse(bytes, ignored)?;
+    let mut library = mtl::Library::read(&libraries, folder)?;
+    let mut names: Vec<(u32, String)> = materials.into_iter().map(|(name, number)| (number, name)).collect();
+    names.sort();
+    let (mut asset, plain) = (Asset::default(), Material::plain(!surface.colors.is_empty()));
+    let mut images = super::paint::Images::default();
+    asset.materials.extend(surface.materials.contains(&0).then(|| plain.clone()));
+    let unused = 1 - asset.materials.len() as u32;
+    surface.materials.iter_mut().for_each(|material| *material -= unused);
+    for (_, name) in names {
+        let found = library.material(&name, &mut images, ignored)?;
+        if found.is_none() && !libraries.is_empty() {
+            ignored.insert(format!("material `{name}`, which its MTL lacks"));
+        }
+        asset.materials.push(found.unwrap_or(Material { name, ..plain.clone() }));
     }
-    let mut images = Vec::new();
-    let materials = library.iter().map(|source| material(source, folder, &mut images, ignored));
-    let mut materials = materials.collect::<Result<Vec<_>, _>>()?;
-    materials.push(Material::plain(!polygons.vertices.colors.is_empty()));
-    Ok((polygons, Asset { materials, images, ..Asset::default() }))
+    Ok((surface, Asset { images: images.list, ..asset }))
 }
 
-/// The words after `keyword`, on each line that starts with it.
-fn statements<'a>(text: &'a str, keyword: &'a str) -> impl Iterator<Item = impl Iterator<Item = &'a str>> {
-    let words =
-        text.split(['\n', '\r']).map(|line| line.split('#').next().unwrap_or_default().split_whitespace());
-    words.filter_map(move |mut words| (words.next()? == keyword).then_some(words))
-}
-
-/// The faces alone, and a key to the positions that they use. Exporters renumber normals in each frame.
-pub fn shape(bytes: &[u8]) -> Result<(Polygons, Key), String> {
-    let (text, mut topology) = (files::text(bytes), String::new());
-    for face in statements(&text, "f") {
-        topology.extend(face.flat_map(|corner| [corner.split('/').next().unwrap_or_default(), " "]));
-        topology.push('\n');
-    }
-    Ok((parse(&text, |_| Ok(Default::default()))?.0, Key::new().with(topology.as_bytes())))
-}
-
-/// Every position in the file's order, whether or not a face uses it.
-pub fn points(bytes: &[u8]) -> Result<Vec<Vec3>, String> {
-    let text = files::text(bytes);
-    let points = statements(&text, "v").zip(1..).map(|(words, number): (_, u64)| {
-        super::point(words).ok_or_else(|| format!("vertex {number} needs three numbers"))
-    });
-    points.collect()
+pub fn shape(bytes: &[u8]) -> Result<Surface, String> {
+    Ok(File::parse(bytes, &mut Ignored::new())?.surface)
 }

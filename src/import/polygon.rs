@@ -1,8 +1,8 @@
-//! The faces of OBJ and PLY files, and how they are split into triangles.
+//! Faces of any size, and how they are split into triangles.
 
 use super::Ignored;
 use crate::asset::Mesh;
-use glam::{DAffine3, DVec2, DVec3, Vec3};
+use glam::{DVec2, DVec3, Vec3};
 
 #[derive(Default)]
 pub struct Polygons {
@@ -15,23 +15,6 @@ pub struct Polygons {
 }
 
 impl Polygons {
-    pub fn append(
-        &mut self,
-        vertices: &Mesh,
-        corners: &[u32],
-        faces: impl Iterator<Item = (u32, u32)>,
-    ) -> Result<(), String> {
-        let (first, count) = (self.vertices.positions.len() as u32, vertices.positions.len());
-        vertices.check_geometry()?;
-        if let Some(vertex) = corners.iter().find(|&&vertex| vertex as usize >= count) {
-            return Err(format!("a face uses vertex {vertex}, but there are {count}"));
-        }
-        self.vertices.append(vertices, DAffine3::IDENTITY);
-        self.corners.extend(corners.iter().map(|corner| first + corner));
-        self.faces.extend(faces);
-        Ok(())
-    }
-
     pub fn triangulated(self, ignored: &mut Ignored) -> Result<Mesh, String> {
         let (mut mesh, mut rest) = (self.vertices, &self.corners[..]);
         for (corners, material) in self.faces {

@@ -1,6 +1,6 @@
 //! A cage's vertices as a simulator moved them: one file for each frame.
 
-use super::{guarded, medit, obj, ply, sequence};
+use super::{guarded, keyed, medit, obj, ply, sequence};
 use crate::asset::{Binding, Rig};
 use crate::error::{Error, Result, ensure};
 use crate::files;
@@ -27,12 +27,12 @@ pub fn read_simulation(
     let numbered =
         Numbered::parse(pattern).ok_or_else(|| fault("it needs #### for the frame number".into()))?;
     let frames = numbered.frames().map_err(fault)?;
-    sequence::check_size(frames.len(), vertices).map_err(fault)?;
+    keyed::check_size(frames.len(), vertices).map_err(fault)?;
     let parse = |bytes: &[u8], frame: i32| {
         let (points, own_tets) = match files::extension(pattern).as_str() {
             "mesh" => medit::read(bytes).map(|mesh| (mesh.vertices, mesh.tets))?,
-            "obj" => (obj::points(bytes)?, None),
-            "ply" => (ply::points(bytes)?, None),
+            "obj" => (obj::shape(bytes)?.points, None),
+            "ply" => (ply::shape(bytes)?.points, None),
             _ => return Err("a simulation is a sequence of .mesh, .obj or .ply files".into()),
         };
         ensure!(
@@ -52,8 +52,8 @@ pub fn read_simulation(
     };
     let keys: Vec<Result<Vec<Vec3>>> =
         frames.par_iter().map(|&frame| guarded(&numbered.of(frame), |bytes| parse(bytes, frame))).collect();
-    let (binding, rig) =
-        sequence::played(keys.into_iter().collect::<Result<Vec<_>>>()?.concat(), &frames, fps);
+    let keys = keys.into_iter().collect::<Result<Vec<_>>>()?.concat();
+    let (binding, rig) = keyed::played(keys, frames.len(), sequence::duration(&frames, fps));
     binding.check(vertices, &rig).map_err(fault)?;
     Ok((binding, rig))
 }

@@ -58,23 +58,25 @@ fn read_exr(bytes: &[u8]) -> Result<(SkyImage, Option<Primaries>), String> {
     Ok((image.layer_data.channel_data.pixels, primaries))
 }
 
-/// With its primaries, if the file names them.
+/// With its primaries, if the file names them. The path only tells its format.
+pub(super) fn decode(path: &Path, bytes: &[u8]) -> Result<(SkyImage, Option<Primaries>), String> {
+    let (mut sky, primaries) = match files::extension(path).as_str() {
+        "hdr" => read_hdr(bytes).map(|sky| (sky, None)),
+        "exr" => read_exr(bytes),
+        _ => Err("a sky must be a .hdr or .exr file".into()),
+    }?;
+    if let Some(index) = sky.texels.iter().position(|texel| !texel.is_finite()) {
+        return Err(format!(
+            "pixel ({}, {}) is infinite or not a number",
+            index % sky.width,
+            index / sky.width
+        ));
+    }
+    // Lossy compression leaves slightly negative texels around a bright sun.
+    sky.texels.iter_mut().for_each(|texel| *texel = texel.max(Vec3::ZERO));
+    Ok((sky, primaries))
+}
+
 pub fn read_sky(path: &Path) -> Result<(SkyImage, Option<Primaries>)> {
-    super::guarded(path, |bytes| {
-        let (mut sky, primaries) = match files::extension(path).as_str() {
-            "hdr" => read_hdr(bytes).map(|sky| (sky, None)),
-            "exr" => read_exr(bytes),
-            _ => Err("a sky must be a .hdr or .exr file".into()),
-        }?;
-        if let Some(index) = sky.texels.iter().position(|texel| !texel.is_finite()) {
-            return Err(format!(
-                "pixel ({}, {}) is infinite or not a number",
-                index % sky.width,
-                index / sky.width
-            ));
-        }
-        // Lossy compression leaves slightly negative texels around a bright sun.
-        sky.texels.iter_mut().for_each(|texel| *texel = texel.max(Vec3::ZERO));
-        Ok((sky, primaries))
-    })
+    super::guarded(path, |bytes| decode(path, bytes))
 }

@@ -9,8 +9,8 @@ use glam::{DAffine3, DVec3};
 use rustc_hash::FxHashMap;
 use std::borrow::Cow;
 
-fn wind(copy: &Placement, height: f32) -> layout::Wind {
-    let height = f64::from(height) * copy.transform.matrix3.y_axis.length();
+fn wind(copy: &Placement, place: DAffine3, height: f32) -> layout::Wind {
+    let height = f64::from(height) * place.matrix3.y_axis.length();
     let Some(wind) = copy.wind.filter(|_| height > 0.0) else { return layout::Wind::zeroed() };
     layout::Wind {
         gust_delay: wind.gust_delay,
@@ -29,18 +29,18 @@ pub fn flags(copy: &Placement, map: DAffine3) -> u32 {
     copy.layering | if map.matrix3.determinant() < 0.0 { layout::COPY_MIRRORED } else { 0 }
 }
 
-/// Where a copy of a mesh with this extent stands, and how wind blows on it. It has no shape yet.
-pub fn standing(copy: &Placement, extent: Extent) -> CagedCopy {
-    let m = copy.transform.matrix3;
+/// A copy of a mesh with this extent, as it stands at `place`, and how wind blows on it. It has no shape yet.
+pub fn standing(copy: &Placement, place: DAffine3, extent: Extent) -> CagedCopy {
+    let m = place.matrix3;
     CagedCopy {
-        position: copy.transform.translation.to_array(),
+        position: place.translation.to_array(),
         time_offset: copy.time_offset,
         speed: copy.speed,
-        wind: wind(copy, extent.size().y as f32),
+        wind: wind(copy, place, extent.size().y as f32),
         linear: affine(DAffine3::from_mat3(m)),
         turn: affine(Mount::facing(DVec3::ZERO, -m.z_axis, m.y_axis)),
         tint: copy.tint,
-        flags: flags(copy, copy.transform),
+        flags: flags(copy, place),
         ..CagedCopy::zeroed()
     }
 }
@@ -93,7 +93,7 @@ impl<'a> Packed<'a> {
         let keyed = packed.binding().has_keys() || packed.mesh.binding.has_keys();
         let index = self.caged.len() as u32;
         packed.copies.push(index);
-        let standing = standing(copy, packed.extent);
+        let standing = standing(copy, copy.transform, packed.extent);
         let seamless = keyed && copy.clip.is_some_and(|clip| self.shot.models[copy.model].is_seamless(clip));
         self.caged.push(CagedCopy {
             flags: standing.flags | if seamless { layout::COPY_SEAMLESS } else { 0 },
@@ -105,6 +105,9 @@ impl<'a> Packed<'a> {
             ..standing
         });
         self.caged_sources.push(copy);
+        if copy.travel.is_some() {
+            self.to_last_traveller = self.caged.len();
+        }
         counts.cage_vertices += packed.moving_vertices() as u64;
         counts.tets += packed.cage.map_or(0, |cage| cage.tets.len() as u64);
         counts.animated_triangles += packed.mesh.triangles.len() as u64;
@@ -112,6 +115,13 @@ impl<'a> Packed<'a> {
             self.skinned.push(index);
             counts.joints += self.shot.models[copy.model].asset.rig.joints.len() as u64;
         }
+    }
+
+    pub(super) fn caged_at(&self, index: usize, place: DAffine3) -> CagedCopy {
+        let own = self.caged[index];
+        let CagedCopy { position, wind, linear, turn, flags, .. } =
+            standing(self.caged_sources[index], place, self.shapes[own.shape as usize].extent);
+        CagedCopy { position, wind, linear, turn, flags: flags | own.flags & layout::COPY_SEAMLESS, ..own }
     }
 
     pub(super) fn add_copies(&mut self, copies: Vec<&'a Placement>, first_materials: &[u32], mode: Mode) {

@@ -2,7 +2,7 @@
 
 use super::light_tree::{self, LightTree};
 use super::{Look, PackedShape};
-use crate::asset::{Extent, Image, Mesh};
+use crate::asset::{Image, Mesh};
 use crate::cook::Cage;
 use crate::layout::{self, Bounds, GlowPiece, NONE};
 use crate::scene::Model;
@@ -103,16 +103,7 @@ impl Glow {
         });
         glow.tree = LightTree::new(leaves.collect(), powers.len());
         if shape.mode.is_some() && model.asset.deforming.is_some() {
-            let ranges = (0..model.asset.rig.clips.len())
-                .map(Some)
-                .chain([None])
-                .map(|clip| model.range_of_motion(clip));
-            glow.slack = ranges
-                .chain([shape.extent])
-                .flat_map(|range| range.corners())
-                .collect::<Extent>()
-                .size()
-                .max_element() as f32;
+            glow.slack = model.range_of_all_motion().size().max_element() as f32;
         }
         glow
     }

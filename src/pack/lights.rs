@@ -2,22 +2,22 @@
 
 use super::light_tree::{self, LightTree};
 use super::{Packed, Pose};
-use crate::asset::LightKind;
+use crate::asset::{LightKind, Moment};
 use crate::layout::{self, Affine, Bounds, Lamp, LightNode};
-use crate::scene::{Light, Moment};
+use crate::scene::Light;
 use bytemuck::Zeroable;
-use glam::{DAffine3, DVec3, Mat3};
+use glam::{DAffine3, DVec3, Mat3, Vec3};
 
 /// A copy that hides from any of these cannot be sampled as a light, since one shadow ray serves them all.
 const SCATTERED: u32 = layout::RAY_DIFFUSE | layout::RAY_SPECULAR | layout::RAY_TRANSMISSION;
 
-fn lamp(light: &Light, place: DAffine3, origin: DVec3, to_film: Mat3) -> Lamp {
+fn lamp(light: &Light, place: DAffine3, origin: DVec3, power: Vec3) -> Lamp {
     let axes = place.matrix3.as_mat3();
     let point = Lamp {
         kind: layout::LAMP_POINT,
         position: (place.translation - origin).as_vec3(),
         direction: -axes.z_axis,
-        power: to_film * light.emitter.power,
+        power,
         cone_offset: 1.0,
         range: light.emitter.range.unwrap_or(0.0),
         visible: light.visible.into(),
@@ -66,8 +66,12 @@ impl Packed<'_> {
     /// The suns come first.
     pub(super) fn lamps(&self, moment: Moment, origin: DVec3) -> Vec<Lamp> {
         let (locate, to_film) = (self.shot.locator(moment), self.shot.settings.space.matrix());
-        let mut lamps: Vec<Lamp> =
-            self.shot.lights.iter().map(|light| lamp(light, locate(&light.mount), origin, to_film)).collect();
+        let mut lamps: Vec<Lamp> = self
+            .shot
+            .lights
+            .iter()
+            .map(|light| lamp(light, locate(&light.mount), origin, to_film * light.power(moment)))
+            .collect();
         lamps.sort_by_key(|lamp| lamp.kind != layout::LAMP_SUN);
         lamps
     }
@@ -79,7 +83,7 @@ impl Packed<'_> {
                 .filter(|lamp| lamp.kind != layout::LAMP_SUN)
                 .map(|lamp| lamp_leaf(lamp, item));
         };
-        let (shape, flags, map, sway) = match self.caged.get(copy) {
+        let (shape, flags, map, sway) = match pose.caged.get(copy).or(self.caged.get(copy)) {
             Some(caged) => {
                 let origin = (DVec3::from(caged.position) - pose.origin).as_vec3();
                 (caged.shape, caged.flags, Affine { origin, ..caged.linear }, caged.wind.reach.length())

@@ -13,6 +13,9 @@ use std::collections::HashMap;
 /// At an index of one, nothing would tell a refracted ray's microfacet. glTF's zero stands for infinity.
 const IORS: (f32, f32) = (1.001, 1000.0);
 
+/// An image has a pyramid for each way that it is used, however many assets share its bytes.
+type Places = HashMap<(*const u8, Content), usize>;
+
 #[derive(Default)]
 pub struct Look {
     pub materials: Vec<layout::Material>,
@@ -64,35 +67,31 @@ fn is_rich(material: &asset::Material) -> bool {
 impl Look {
     /// Also returns where each model's materials start.
     pub fn new(shot: &Shot) -> Result<(Self, Vec<u32>)> {
-        let (mut look, mut firsts) = (Self::default(), Vec::new());
+        let (mut look, mut firsts, mut places) = (Self::default(), Vec::new(), Places::new());
+        let mut uses = Vec::new();
         for model in &shot.models {
-            firsts.push(look.materials.len() as u32);
-            let images = look.add_images(model)?;
             for material in &model.asset.materials {
-                look.add_material(material, &images, shot.settings.space.matrix());
+                for (map, texture) in &material.textures {
+                    let (image, content) =
+                        (&model.asset.images[texture.image as usize], content(material, *map));
+                    places.entry((image.bytes.as_ptr(), content)).or_insert_with(|| {
+                        uses.push((model, image, content));
+                        uses.len() - 1
+                    });
+                }
+            }
+        }
+        let decode = |&(model, image, content): &(&Model, &asset::Image, Content)| {
+            Ok(Pyramid::new(&image.decode().map_err(|cause| model.fault(cause))?, content))
+        };
+        look.images = uses.par_iter().map(decode).collect::<Vec<_>>().into_iter().collect::<Result<_>>()?;
+        for Model { asset, .. } in &shot.models {
+            firsts.push(look.materials.len() as u32);
+            for material in &asset.materials {
+                look.add_material(material, &asset.images, &places, shot.settings.space.matrix());
             }
         }
         Ok((look, firsts))
-    }
-
-    /// An image has a pyramid for each way that it is used.
-    fn add_images(&mut self, model: &Model) -> Result<HashMap<(u32, Content), usize>> {
-        let (mut places, mut uses) = (HashMap::new(), Vec::new());
-        for material in &model.asset.materials {
-            for (map, texture) in &material.textures {
-                places.entry((texture.image, content(material, *map))).or_insert_with_key(|&used| {
-                    uses.push(used);
-                    self.images.len() + uses.len() - 1
-                });
-            }
-        }
-        let decode = |&(image, content): &(u32, Content)| {
-            Ok(Pyramid::new(&model.asset.images[image as usize].decode()?, content))
-        };
-        let decoded: Vec<Result<Pyramid, String>> = uses.par_iter().map(decode).collect();
-        self.images
-            .extend(decoded.into_iter().collect::<Result<Vec<_>, _>>().map_err(|cause| model.fault(cause))?);
-        Ok(places)
     }
 
     fn add_texture(&mut self, texture: asset::Texture, image: usize, srgb: bool) -> u32 {
@@ -123,13 +122,14 @@ impl Look {
     fn add_material(
         &mut self,
         material: &asset::Material,
-        images: &HashMap<(u32, Content), usize>,
+        images: &[asset::Image],
+        places: &Places,
         to_film: Mat3,
     ) {
         let mut maps = [NONE; layout::MAP_COUNT as usize];
         for &(map, texture) in &material.textures {
-            maps[map as usize] =
-                self.add_texture(texture, images[&(texture.image, content(material, map))], map.is_color());
+            let image = places[&(images[texture.image as usize].bytes.as_ptr(), content(material, map))];
+            maps[map as usize] = self.add_texture(texture, image, map.is_color());
         }
         let (alpha_mode, alpha_cutoff) = match material.alpha {
             Alpha::Opaque => (layout::ALPHA_OPAQUE, 0.0),

@@ -25,15 +25,18 @@ pub fn matte_names(shot: &Shot) -> [Box<dyn Iterator<Item = String> + '_>; 3] {
 }
 
 impl Packed<'_> {
-    /// For each number that a hit can name: its copy's id and its asset's.
+    /// The copy for each number that a hit can name.
+    pub fn sources(&self) -> impl Iterator<Item = &Placement> {
+        let rigid =
+            self.rigid.iter().flat_map(|parts| std::iter::repeat_n(parts.copy, parts.instances(self.shot)));
+        self.caged_sources.iter().copied().chain(rigid)
+    }
+
+    /// Beside `sources`: the copy's id and its asset's.
     pub fn copy_ids(&self) -> Vec<[u32; 2]> {
-        let ids =
-            |copy: &Placement| [matte_id(&copy.matte_name()), matte_id(&self.shot.models[copy.model].name)];
-        let rigid = self
-            .rigid
-            .iter()
-            .flat_map(|parts| std::iter::repeat_n(ids(parts.copy), parts.instances(self.shot)));
-        self.caged_sources.iter().map(|copy| ids(copy)).chain(rigid).collect()
+        self.sources()
+            .map(|copy| [matte_id(&copy.matte_name()), matte_id(&self.shot.models[copy.model].name)])
+            .collect()
     }
 
     pub fn material_ids(&self) -> Vec<u32> {

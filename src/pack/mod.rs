@@ -115,6 +115,8 @@ pub struct Packed<'a> {
     pub caged_sources: Vec<&'a Placement>,
     /// The indices of those that have joints.
     skinned: Vec<u32>,
+    /// How many there are, up to the last that travels.
+    to_last_traveller: usize,
     rigid: Vec<RigidParts<'a>>,
     pub counts: Counts,
     /// Beside `shapes`.
@@ -136,6 +138,7 @@ impl<'a> Packed<'a> {
             caged: vec![],
             caged_sources: vec![],
             skinned: vec![],
+            to_last_traveller: 0,
             rigid: vec![],
             counts: Counts::default(),
             glows: vec![],
@@ -185,6 +188,7 @@ impl<'a> Packed<'a> {
             caged: vec![],
             caged_sources: vec![],
             skinned: vec![],
+            to_last_traveller: 0,
             rigid: vec![],
             counts: Counts::default(),
             glows: vec![Glow::default()],

@@ -2,9 +2,8 @@
 //! All of it is relative to the camera, and is rounded to f32 only after that subtraction.
 
 use super::{Packed, RigidParts, copies};
-use crate::asset::Part;
+use crate::asset::{Moment, Part};
 use crate::layout::{self, Affine, CagedCopy, Lamp, LightNode, NONE, RigidCopy};
-use crate::scene::Moment;
 use glam::{DAffine3, DMat3, DVec3};
 use rayon::prelude::*;
 
@@ -22,8 +21,8 @@ pub struct Pose {
     pub light_nodes: Vec<LightNode>,
     pub joints: Vec<Affine>,
     pub rigid: Vec<RigidCopy>,
-    /// Replaces the one copy of a shot packed by `Packed::alone`.
-    pub lone_copy: Option<CagedCopy>,
+    /// These replace the first of `Packed::caged`.
+    pub caged: Vec<CagedCopy>,
 }
 
 pub fn affine(map: DAffine3) -> Affine {
@@ -59,7 +58,8 @@ impl Packed<'_> {
     ) -> impl Iterator<Item = RigidCopy> {
         let RigidParts { copy, first_shape, stiff } = *parts;
         let nodes = if stiff { vec![DAffine3::IDENTITY] } else { self.shot.nodes_of(copy, moment) };
-        let placement = DAffine3 { translation: copy.transform.translation - origin, ..copy.transform };
+        let mut placement = copy.place_at(moment);
+        placement.translation -= origin;
         let parts =
             if stiff { &[Part { mesh: 0, node: 0 }] } else { &self.shot.models[copy.model].asset.parts[..] };
         parts.iter().map(move |part| {
@@ -106,7 +106,7 @@ impl Packed<'_> {
             light_nodes: vec![],
             joints: vec![],
             rigid: vec![],
-            lone_copy: None,
+            caged: vec![],
         }
     }
 
@@ -114,6 +114,11 @@ impl Packed<'_> {
         let moment = moment.into();
         let view = self.view(moment);
         let pose = Pose {
+            caged: (0..self.to_last_traveller)
+                .into_par_iter()
+                .with_min_len(64)
+                .map(|index| self.caged_at(index, self.caged_sources[index].place_at(moment)))
+                .collect(),
             joints: self
                 .skinned
                 .par_iter()
@@ -143,11 +148,12 @@ impl Packed<'_> {
         Pose { key_time: Some(self.shot.time_of(key)), ..self.pose(self.shot.moment(frame, offset)) }
     }
 
-    /// One caged copy where it stands in this shot, for a back end that holds its shape `alone`.
+    /// One caged copy where it stands in this shot, for a back end that holds its shape `alone`. It is never hidden.
     pub fn pose_alone(&self, copy: usize, time: f64) -> Pose {
-        let first_joint = if self.caged[copy].first_joint == NONE { NONE } else { 0 };
-        let lone_copy =
-            Some(CagedCopy { shape: 0, first_vertex: 0, first_tet: 0, first_joint, ..self.caged[copy] });
-        Pose { joints: self.joints(copy, time.into()).collect(), lone_copy, ..self.view(time.into()) }
+        let (source, moment) = (self.caged_sources[copy], time.into());
+        let own = self.caged_at(copy, source.shown_at(moment).unwrap_or(source.transform));
+        let first_joint = if own.first_joint == NONE { NONE } else { 0 };
+        let caged = vec![CagedCopy { shape: 0, first_vertex: 0, first_tet: 0, first_joint, ..own }];
+        Pose { joints: self.joints(copy, moment).collect(), caged, ..self.view(moment) }
     }
 }

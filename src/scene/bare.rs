@@ -88,7 +88,7 @@ impl Shot {
                 .asset
                 .lights
                 .iter()
-                .map(|light| Light { mount: Mount::Node(light.node), emitter: light.emitter, visible: false })
+                .map(|light| Light::new(Mount::Node(light.node), light.emitter))
                 .collect(),
             copies: vec![Placement::at_origin(0, &model.name, clip)],
             models: vec![model],
@@ -101,11 +101,11 @@ impl Shot {
         Ok(shot)
     }
 
-    fn light_with_daylight(&mut self) {
+    pub(super) fn light_with_daylight(&mut self) {
         let sun: DAffine3 = Mount::facing(DVec3::ZERO, DVec3::new(0.25, -0.8, -0.6), DVec3::Y);
         let emitter =
             Emitter { kind: LightKind::Sun { radius: 0.02 }, power: Vec3::new(2.6, 2.4, 2.1), range: None };
-        self.lights = vec![Light { mount: Mount::Fixed(sun), emitter, visible: false }];
+        self.lights = vec![Light::new(Mount::Fixed(sun), emitter)];
         self.sky = Sky { color: Vec3::new(0.45, 0.53, 0.65), ..Sky::default() };
     }
 }

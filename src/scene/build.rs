@@ -3,12 +3,15 @@
 use super::bare::DEFAULT_FPS;
 use super::edit::{self, Edit};
 use super::file::{self, Number};
-use super::{Aovs, Camera, Frames, Model, Mount, Settings, Shot, Size, lens, lighting, overrides, place};
+use super::{
+    Aovs, Camera, Frames, Model, Mount, Settings, Shot, Size, lens, lighting, overrides, place, stage,
+};
 use crate::cook::Recipe;
 use crate::error::{Error, Result, ensure};
 use crate::files;
+use crate::import::{self, stage::Stage};
 use crate::numbered::Numbered;
-use glam::DAffine3;
+use glam::{DAffine3, Vec3};
 use std::path::Path;
 
 /// Turns keys' frames into seconds.
@@ -27,10 +30,10 @@ impl Clock {
     }
 }
 
-fn settings(render: &file::Render, size: Option<Size>) -> Result<Settings, String> {
+fn settings(render: &file::Render, size: Size) -> Result<Settings, String> {
     let default = Settings::default();
     let settings = Settings {
-        size: size.or(render.size).unwrap_or(default.size),
+        size,
         crop: render.crop,
         overscan: render.overscan.unwrap_or_default(),
         filter: render.filter.unwrap_or_default(),
@@ -79,41 +82,97 @@ fn model(name: &str, source: &file::Asset, folder: &Path, fps: f64) -> Result<Mo
     );
     (model.name, model.mode) = (name.into(), source.mode);
     model.follow(recipe.checked()?);
-    overrides::apply(&source.materials, &mut model.asset.materials)?;
+    overrides::apply(&source.materials, model.asset.materials.iter_mut().collect())?;
     if let Some(pattern) = &source.drive {
         model.drive(&crate::inputs::locate(folder, pattern), fps).map_err(|cause| cause.to_string())?;
     }
     Ok(model)
 }
 
-fn assemble(source: file::ShotFile, folder: &Path, size: Option<Size>) -> Result<Shot, String> {
-    let settings = settings(&source.render, size)?;
-    let (fps, first_frame) = (source.fps.map_or(DEFAULT_FPS, |fps| fps.0), source.first_frame.unwrap_or(1));
-    let clock = Clock { first_frame, fps };
-    let own_camera = source.camera.as_ref().map(|camera| lens::camera(camera, folder, settings.size, clock));
-    let own_camera = own_camera.transpose().map_err(|cause| format!("the camera: {cause}"))?;
-    place::check_count(&source)?;
-    let (sky, lights) = lighting::read(&source, folder, clock)?;
-    let models = source.assets.iter().map(|(name, asset)| {
-        model(name, asset, folder, fps).map_err(|cause| format!("asset `{name}`: {cause}"))
-    });
-    let models: Vec<Model> = models.collect::<Result<_, _>>()?;
-    let mut shot = Shot {
-        fps,
-        first_frame,
-        copies: place::copies(&source, &models)?,
-        frames: source.render.frames.unwrap_or(Frames::span(first_frame, 1)),
-        settings,
+/// What a shot takes from its stage, unless it says otherwise. Also returns whether that has a camera.
+fn of_stage(stage: Stage, keys: &file::Stage, size: Option<Size>) -> Result<(Shot, bool), String> {
+    let (timeline, lens) = (stage.timeline, stage::choose_camera(&stage.cameras, keys.camera.as_deref())?);
+    let (mut shot, lit) = (blank(), keys.lights != Some(false));
+    let window = lens.map(|lens| lens.optics[0].window);
+    let shaped =
+        window.map_or(shot.settings.size, |own| shot.settings.size.with_aspect((own.x / own.y) as f32));
+    shot.settings.size = size.map_or_else(|| stage.size.map_or(Ok(shaped), Size::try_from), Ok)?;
+    shot.camera = lens.map_or(Ok(shot.camera), |lens| stage::camera(lens, timeline, shot.settings.size))?;
+    (shot.fps, shot.first_frame, shot.frames) =
+        (timeline.fps, timeline.first_frame, Frames::span(timeline.first_frame, timeline.frames));
+    shot.lights.extend(stage.lights.into_iter().filter(|_| lit).map(|lamp| stage::light(lamp, timeline)));
+    shot.sky = stage.dome.filter(|_| lit).map(stage::sky).unwrap_or_default();
+    shot.models.extend(stage.models.into_iter().map(|(name, asset)| Model::new(&name, asset, None)));
+    shot.copies = stage::copies(stage.copies, &keys.edit, &mut shot.models, timeline)?;
+    Ok((shot, lens.is_some()))
+}
+
+fn blank() -> Shot {
+    Shot {
+        fps: DEFAULT_FPS,
+        first_frame: 1,
+        frames: Frames::span(1, 1),
+        settings: Settings::default(),
         camera: Camera::pinhole(Mount::Fixed(DAffine3::IDENTITY), 1.0),
-        sky,
-        lights,
-        models,
-    };
-    ensure!(
-        own_camera.is_some() || !shot.copies.is_empty(),
-        "it has no [camera], and no [[place]] or [[scatter]] to point one at"
-    );
-    shot.camera = own_camera.unwrap_or_else(|| Camera::framing(shot.extent(), settings.size));
+        sky: Default::default(),
+        lights: vec![],
+        models: vec![],
+        copies: vec![],
+    }
+}
+
+fn assemble(
+    source: file::ShotFile,
+    stage: Option<Stage>,
+    folder: &Path,
+    size: Option<Size>,
+) -> Result<Shot, String> {
+    let size = size.or(source.render.size);
+    let staged = stage.zip(source.stage.as_ref()).map(|(stage, keys)| of_stage(stage, keys, size));
+    let (mut shot, has_camera) = staged
+        .transpose()
+        .map_err(|cause| format!("the stage: {cause}"))?
+        .unwrap_or_else(|| (blank(), false));
+    shot.settings = settings(&source.render, size.unwrap_or(shot.settings.size))?;
+    let (fps, first_frame) =
+        (source.fps.map_or(shot.fps, |fps| fps.0), source.first_frame.unwrap_or(shot.first_frame));
+    let count = (shot.frames.len() - 1) as f64 * fps / shot.fps;
+    shot.frames =
+        source.render.frames.clone().unwrap_or(Frames::span(first_frame, (count + 1e-6) as usize + 1));
+    (shot.fps, shot.first_frame) = (fps, first_frame);
+    let clock = Clock { first_frame, fps };
+    let own_camera =
+        source.camera.as_ref().map(|camera| lens::camera(camera, folder, shot.settings.size, clock));
+    let own_camera = own_camera.transpose().map_err(|cause| format!("the camera: {cause}"))?;
+    place::check_count(&source, 0)?;
+    let (sky, lights) = lighting::read(&source, folder, clock)?;
+    shot.lights.extend(lights);
+    if source.environment.is_some() {
+        shot.sky = sky;
+    } else if source.stage.as_ref().is_some_and(|keys| keys.lights.is_none())
+        && shot.lights.is_empty()
+        && shot.sky.color == Vec3::ZERO
+    {
+        shot.light_with_daylight();
+    }
+    for (name, asset) in &source.assets {
+        shot.models
+            .push(model(name, asset, folder, fps).map_err(|cause| format!("asset `{name}`: {cause}"))?);
+    }
+    let frame_times: Vec<f64> = shot.frames.iter().map(|&frame| shot.time_of(frame)).collect();
+    place::Layout { source: &source, folder, models: &shot.models, frame_times: &frame_times }
+        .fill(&mut shot.copies)?;
+    if let Some(camera) = own_camera {
+        shot.camera = camera;
+    } else if !has_camera {
+        let lack = if source.stage.is_some() {
+            "it has no camera, and nothing to point one at"
+        } else {
+            "it has no [camera], and no [[place]] or [[scatter]] to point one at"
+        };
+        ensure!(!shot.copies.is_empty(), "{lack}");
+        shot.camera = Camera::framing(shot.seen_extent(), shot.settings.size);
+    }
     Ok(shot)
 }
 
@@ -122,5 +181,11 @@ pub fn shot(text: &str, path: &Path, size: Option<Size>, edits: &[Edit]) -> Resu
     if !edits.is_empty() {
         source = edit::edited(text, edits).map_err(Error::Usage)?;
     }
-    assemble(source, files::folder_of(path), size).map_err(|cause| Error::input(path, cause))
+    let folder = files::folder_of(path);
+    let stage = source
+        .stage
+        .as_ref()
+        .map(|keys| import::read_stage(&crate::inputs::locate(folder, &keys.file)))
+        .transpose()?;
+    assemble(source, stage, folder, size).map_err(|cause| Error::input(path, cause))
 }

@@ -1,6 +1,7 @@
 //! The camera over time, and its view at one moment.
 
-use super::{Curve, Moment, Mount, Shot, Size};
+use super::{Curve, Mount, Shot, Size};
+use crate::asset::Moment;
 use glam::{DAffine3, DMat4, DVec2, DVec3, DVec4};
 
 /// Views that stand for a moving camera's whole path.

@@ -60,6 +60,11 @@ pub fn bake(source: Daylight, color: Vec3) -> Result<(SkyImage, Light), String> 
     let mount = Mount::Fixed(Mount::facing(DVec3::ZERO, -to_sun.as_dvec3(), DVec3::Y));
     Ok((
         SkyImage { width: 2 * ROWS, texels },
-        Light { mount, emitter: Emitter { kind, power: sun * color, range: None }, visible: true },
+        Light {
+            mount,
+            emitter: Emitter { kind, power: sun * color, range: None },
+            visible: true,
+            gain: None,
+        },
     ))
 }

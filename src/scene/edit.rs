@@ -28,6 +28,10 @@ impl std::str::FromStr for Edit {
 }
 
 impl Edit {
+    pub fn text(keys: [&str; 2], text: &str) -> Self {
+        Self { keys: keys.map(Into::into).into(), value: text.into() }
+    }
+
     fn apply(&self, mut place: &mut Value) -> Result<(), String> {
         for key in &self.keys {
             place = match place {

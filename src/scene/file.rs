@@ -6,35 +6,36 @@ use crate::color::Space;
 use crate::cook::{Bind, Resolution};
 use crate::error::{self, ensure};
 use glam::{DVec3, Vec3};
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-/// Declares a number that must pass a test.
+/// Declares a number that must be in a range.
 macro_rules! checked_number {
-    ($name:ident, $expected:literal, $test:expr) => {
-        #[derive(Clone, Copy, Debug, Deserialize)]
+    ($name:ident, $expected:literal, $least:expr, $most:expr) => {
+        #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
         #[serde(try_from = "f64")]
+        #[schemars(extend("minimum" = $least, "maximum" = $most))]
         pub struct $name(pub f64);
 
         impl TryFrom<f64> for $name {
             type Error = String;
 
             fn try_from(value: f64) -> Result<Self, String> {
-                ensure!(value.abs() <= 1e15 && $test(value), "expected {}", $expected);
+                ensure!(($least..=$most).contains(&value), "expected {}", $expected);
                 Ok(Self(value))
             }
         }
     };
 }
-checked_number!(Number, "a number within ±1e15", |_| true);
-checked_number!(Amount, "a number from 0 to 1e15", |value| value >= 0.0);
-checked_number!(Positive, "a number from 1e-15 to 1e15", |value| value >= 1e-15);
-checked_number!(Share, "a number from 0 to 1", |value| (0.0..=1.0).contains(&value));
-checked_number!(Angle, "an angle from 0 to under 180 degrees", |value| (0.0..180.0).contains(&value));
+checked_number!(Number, "a number within ±1e15", -1e15, 1e15);
+checked_number!(Amount, "a number from 0 to 1e15", 0.0, 1e15);
+checked_number!(Positive, "a number from 1e-15 to 1e15", 1e-15, 1e15);
+checked_number!(Share, "a number from 0 to 1", 0.0, 1.0);
+checked_number!(Angle, "an angle from 0 to under 180 degrees", 0.0, 180_f64.next_down());
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 pub struct Triple([Number; 3]);
 
 impl From<Triple> for DVec3 {
@@ -43,7 +44,7 @@ impl From<Triple> for DVec3 {
     }
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 pub struct Color([Amount; 3]);
 
 impl From<Color> for Vec3 {
@@ -58,7 +59,7 @@ impl Color {
     }
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "expected a number, a range [low, high] in a scatter, or [x, y, z]")]
 pub enum Varying {
     One(Number),
@@ -66,7 +67,7 @@ pub enum Varying {
     Axes(Triple),
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(
     untagged,
     expecting = "expected a colour [r, g, b] that is not negative, or two of them in a scatter"
@@ -76,21 +77,21 @@ pub enum Tint {
     Between([Color; 2]),
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "expected a width above 0, or [width, height]")]
 pub enum FilmBack {
     Width(Positive),
     Both([Positive; 2]),
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "expected a clip's name, or a list of names in a scatter")]
 pub enum Clips {
     One(String),
     Any(Vec<String>),
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "expected a frame number, or frames in quotes such as \"1-48\"")]
 pub enum FramesText {
     One(i32),
@@ -120,13 +121,15 @@ impl TryFrom<[u32; 3]> for Grid {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(title = "A Tetrace shot")]
 pub struct ShotFile {
     pub fps: Option<Positive>,
     pub first_frame: Option<i32>,
     #[serde(default)]
     pub render: Render,
+    pub stage: Option<Stage>,
     pub camera: Option<Camera>,
     pub environment: Option<Environment>,
     #[serde(default)]
@@ -139,12 +142,14 @@ pub struct ShotFile {
     pub scatter: Vec<Entry>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Render {
+    #[schemars(with = "Option<[u32; 2]>")]
     pub size: Option<Size>,
     pub spp: Option<u32>,
     pub bounces: Option<u32>,
+    #[schemars(with = "Option<FramesText>")]
     pub frames: Option<Frames>,
     pub seed: Option<u64>,
     pub shutter: Option<Amount>,
@@ -172,7 +177,7 @@ pub struct Render {
     pub view: Option<ViewTransform>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Camera {
     pub position: Option<Triple>,
@@ -191,7 +196,7 @@ pub struct Camera {
     pub key: Vec<CameraKey>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CameraKey {
     pub frame: Number,
@@ -204,7 +209,7 @@ pub struct CameraKey {
     pub focus_distance: Option<Positive>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Environment {
     pub color: Option<Color>,
@@ -215,7 +220,7 @@ pub struct Environment {
     pub daylight: Option<Daylight>,
 }
 
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Daylight {
     pub elevation: Number,
@@ -224,7 +229,7 @@ pub struct Daylight {
     pub ground: Option<Share>,
 }
 
-#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum LightType {
     Sun,
@@ -234,7 +239,7 @@ pub enum LightType {
     Rectangle,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Light {
     pub r#type: LightType,
@@ -252,7 +257,7 @@ pub struct Light {
     pub key: Vec<LightKey>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct LightKey {
     pub frame: Number,
@@ -261,7 +266,7 @@ pub struct LightKey {
 }
 
 /// What it leaves out stays as the model has it.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Material {
     pub base_color: Option<Color>,
@@ -286,7 +291,7 @@ pub struct Material {
     pub textures: Option<bool>,
 }
 
-#[derive(Clone, Copy, Default, Deserialize)]
+#[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Visibility {
     pub camera: Option<bool>,
@@ -296,12 +301,13 @@ pub struct Visibility {
     pub transmission: Option<bool>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Asset {
     pub file: Option<PathBuf>,
     pub builtin: Option<String>,
     pub triangles: Option<u64>,
+    #[schemars(with = "Option<[u32; 3]>")]
     pub grid: Option<Grid>,
     pub mode: Option<Mode>,
     pub tolerance: Option<f64>,
@@ -315,7 +321,7 @@ pub struct Asset {
 }
 
 /// A `place` or a `scatter`.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Entry {
     pub asset: String,
@@ -337,10 +343,50 @@ pub struct Entry {
     pub count: Option<u64>,
     pub area: Option<[Amount; 2]>,
     pub seed: Option<u64>,
-    pub table: Option<IgnoredAny>,
+    pub table: Option<PathBuf>,
+    pub on: Option<String>,
+    pub align: Option<Share>,
+    pub density: Option<PathBuf>,
+    pub spacing: Option<Amount>,
+    pub heading: Option<Varying>,
+    pub pace: Option<Number>,
 }
 
-#[derive(Clone, Copy, Deserialize)]
+/// A USD or Alembic file, with its copies, cameras and lights.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Stage {
+    pub file: PathBuf,
+    pub camera: Option<String>,
+    pub lights: Option<bool>,
+    #[serde(default)]
+    pub edit: Vec<StageEdit>,
+}
+
+/// Changes the stage's copies that are at or under a path, or whose prototype is.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct StageEdit {
+    pub path: String,
+    pub wind: Option<Wind>,
+    pub time_offset: Option<Varying>,
+    pub speed: Option<Varying>,
+    pub tint: Option<Tint>,
+    pub seed: Option<u64>,
+    #[serde(default)]
+    pub visible: Visibility,
+    #[serde(default)]
+    pub holdout: bool,
+    #[serde(default)]
+    pub shadow_catcher: bool,
+    pub mode: Option<Mode>,
+    pub tolerance: Option<f64>,
+    pub tets: Option<u32>,
+    #[serde(default)]
+    pub materials: BTreeMap<String, Material>,
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Wind {
     pub strength: Amount,
@@ -349,6 +395,13 @@ pub struct Wind {
     pub gust_speed: Option<Positive>,
     pub gust_period: Option<Positive>,
     pub phase: Option<Number>,
+}
+
+/// In draft 7 of JSON Schema, which the TOML plug-ins of editors read.
+pub fn schema() -> String {
+    let schema =
+        schemars::generate::SchemaSettings::draft07().into_generator().into_root_schema_for::<ShotFile>();
+    format!("{:#}", schema.as_value())
 }
 
 pub fn parse(text: &str) -> Result<ShotFile, String> {

@@ -40,12 +40,19 @@ fn zoom(
     Ok(ways.into_iter().flatten().next().map(DVec3::splat))
 }
 
-fn from_file(path: &Path, number: usize) -> Result<Camera, String> {
+fn numbered<'a, T>(cameras: &'a [T], number: usize, path: &Path) -> Result<&'a T, String> {
+    let chosen = number.checked_sub(1).and_then(|index| cameras.get(index));
+    chosen
+        .ok_or_else(|| format!("{} has {} cameras, and so no number {number}", path.display(), cameras.len()))
+}
+
+fn from_file(path: &Path, number: usize, size: Size) -> Result<Camera, String> {
+    if import::is_stage(path) {
+        let stage = import::read_stage(path).map_err(|cause| cause.to_string())?;
+        return super::stage::camera(numbered(&stage.cameras, number, path)?, stage.timeline, size);
+    }
     let asset = import::read_cameras(path).map_err(|cause| cause.to_string())?;
-    let (count, chosen) =
-        (asset.cameras.len(), number.checked_sub(1).and_then(|index| asset.cameras.get(index)));
-    let chosen =
-        chosen.ok_or_else(|| format!("{} has {count} cameras, and so no number {number}", path.display()))?;
+    let chosen = numbered(&asset.cameras, number, path)?;
     // Exporters often write a clip for each object, and a camera may ride on several.
     let mut rig = asset.rig.clone();
     let moving: Vec<_> = (0..rig.clips.len()).filter(|&clip| rig.moves(clip, chosen.node)).collect();
@@ -72,7 +79,7 @@ pub fn camera(source: &file::Camera, folder: &Path, size: Size, clock: Clock) ->
     let up = curve(&|key| key.up.map(DVec3::from), source.up.map(DVec3::from));
     let mut camera = match (&source.file, position, aim) {
         (Some(file), None, None) if up.is_none() => {
-            from_file(&crate::inputs::locate(folder, file), source.number.unwrap_or(1))?
+            from_file(&crate::inputs::locate(folder, file), source.number.unwrap_or(1), size)?
         }
         (None, Some(position), Some(aim)) if source.number.is_none() => {
             let track =
@@ -110,10 +117,12 @@ pub fn camera(source: &file::Camera, folder: &Path, size: Size, clock: Clock) ->
         "`f_stop` is for a perspective camera with no `aperture`"
     );
     // The focal length is half the film's height times the zoom, and a shot with an f-stop is in metres.
-    camera.aperture = [
-        source.aperture.map_or(0.0, |width| width.0 / 2.0),
-        source.f_stop.map_or(0.0, |stop| film / 4000.0 / stop.0),
-    ];
+    if source.aperture.is_some() || source.f_stop.is_some() {
+        camera.aperture = [
+            source.aperture.map_or(0.0, |width| width.0 / 2.0),
+            source.f_stop.map_or(0.0, |stop| film / 4000.0 / stop.0),
+        ];
+    }
     ensure!(
         camera.aperture == [0.0; 2] || source.file.is_none() || camera.focus.is_some(),
         "depth of field needs a `focus_distance`"

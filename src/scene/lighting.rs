@@ -66,7 +66,7 @@ fn light(source: &file::Light, clock: Clock) -> Result<Light, String> {
     ensure!(track.is_aimed(), "its `direction` is zero");
     let emitter =
         Emitter { kind: kind(source)?, power: Color::times(source.color, source.intensity), range: None };
-    Ok(Light { mount: track.mount(), emitter, visible: source.visible.unwrap_or_default() })
+    Ok(Light { visible: source.visible.unwrap_or_default(), ..Light::new(track.mount(), emitter) })
 }
 
 /// Daylight brings its sun.

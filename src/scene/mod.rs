@@ -5,22 +5,31 @@
 mod bare;
 mod build;
 mod camera;
+mod copy;
 mod curve;
 mod daylight;
+mod draw;
 mod edit;
+mod entry;
 mod file;
 mod frames;
+mod ground;
 mod lens;
 mod lighting;
 mod model;
 mod overrides;
 mod place;
 mod settings;
+mod spread;
+mod stage;
+mod stride;
 
 pub use bare::DEFAULT_FPS;
 pub use camera::{Camera, View};
+pub use copy::{Placement, Wind};
 pub use curve::{Curve, Track};
 pub use edit::Edit;
+pub use file::schema;
 pub use frames::{Frames, spell};
 pub use model::{Level, Model};
 pub use settings::{
@@ -28,11 +37,11 @@ pub use settings::{
     Window,
 };
 
-use crate::asset::{Emitter, Extent, Rig};
+use crate::asset::{Emitter, Extent, Moment, Rig, Route};
 use crate::color::Primaries;
 use crate::error::{Error, Result};
 use crate::files;
-use crate::import::SkyImage;
+use crate::import::{self, SkyImage};
 use glam::{DAffine3, DMat3, DVec3, Vec3};
 use std::path::Path;
 use std::sync::Arc;
@@ -51,24 +60,12 @@ pub struct Shot {
     pub copies: Vec<Placement>,
 }
 
-/// A time in seconds, with that of the frame whose shutter it belongs to.
-#[derive(Clone, Copy, Debug)]
-pub struct Moment {
-    pub time: f64,
-    pub frame_time: f64,
-}
-
-impl From<f64> for Moment {
-    fn from(time: f64) -> Self {
-        Self { time, frame_time: time }
-    }
-}
-
 /// Where a camera or a light is.
 #[derive(Clone, Debug)]
 pub enum Mount {
     Fixed(DAffine3),
     Keyed(Arc<Track>),
+    Routed(Route),
     /// On a node of the shot's first copy.
     Node(u32),
     /// On a node of a rig of its own, whose clip plays once.
@@ -85,6 +82,28 @@ pub struct Light {
     pub emitter: Emitter,
     /// To the camera.
     pub visible: bool,
+    /// Multiplies its power.
+    pub gain: Option<Curve>,
+}
+
+impl Light {
+    pub fn new(mount: Mount, emitter: Emitter) -> Self {
+        Self { mount, emitter, visible: false, gain: None }
+    }
+
+    /// It is off while its route is hidden.
+    pub fn power(&self, moment: Moment) -> Vec3 {
+        match &self.mount {
+            Mount::Routed(route) if route.at(moment).is_none() => Vec3::ZERO,
+            _ => {
+                self.emitter.power
+                    * self
+                        .gain
+                        .as_ref()
+                        .map_or(Vec3::ONE, |gain| gain.at(moment.time).as_vec3().max(Vec3::ZERO))
+            }
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -98,81 +117,19 @@ pub struct Sky {
     pub rotation: f64,
 }
 
-/// One copy of a model.
-#[derive(Clone, Debug)]
-pub struct Placement {
-    pub model: usize,
-    /// The `place` or `scatter` entry that made it, and its number within a scatter.
-    pub entry: Arc<str>,
-    pub number: Option<u32>,
-    /// The entry's name in mattes, which no other entry has.
-    pub matte: Arc<str>,
-    /// The layout's flags for the rays that it hides from, and for a holdout or a shadow catcher.
-    pub layering: u32,
-    pub transform: DAffine3,
-    pub clip: Option<usize>,
-    pub time_offset: f64,
-    pub speed: f64,
-    pub tint: Vec3,
-    pub wind: Option<Wind>,
-    /// Zero for the model's own cage, and then its coarser levels in turn.
-    pub level: u8,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Wind {
-    /// How far the top sways, as a fraction of the height.
-    pub strength: f64,
-    /// Level, and of unit length.
-    pub direction: DVec3,
-    pub frequency: f64,
-    pub gust_speed: f64,
-    pub gust_period: f64,
-    /// This copy's own, in cycles.
-    pub phase: f64,
-    /// The seconds that a gust takes to get here from the shot's first windy entry.
-    pub gust_delay: f64,
-}
-
-impl Placement {
-    pub fn at_origin(model: usize, entry: &str, clip: Option<usize>) -> Self {
-        let (entry, transform) = (Arc::from(entry), DAffine3::IDENTITY);
-        Self {
-            model,
-            matte: Arc::clone(&entry),
-            layering: 0,
-            entry,
-            number: None,
-            transform,
-            clip,
-            time_offset: 0.0,
-            speed: 1.0,
-            tint: Vec3::ONE,
-            wind: None,
-            level: 0,
-        }
-    }
-
-    pub fn name(&self) -> String {
-        self.number.map_or_else(|| self.entry.to_string(), |number| format!("{}, copy {number}", self.entry))
-    }
-
-    pub fn matte_name(&self) -> String {
-        self.number.map_or_else(|| self.matte.to_string(), |number| format!("{}/{number}", self.matte))
-    }
-
-    /// The most that it stretches the model.
-    pub fn scale(&self) -> f64 {
-        let m = self.transform.matrix3;
-        m.x_axis.length().max(m.y_axis.length()).max(m.z_axis.length())
-    }
-
-    pub fn clip_time(&self, time: f64) -> f64 {
-        time * self.speed + self.time_offset
-    }
+/// Leaves only a rotation and a position.
+fn upright(m: DAffine3) -> DAffine3 {
+    Mount::facing(m.translation, -m.matrix3.z_axis, m.matrix3.y_axis)
 }
 
 impl Mount {
+    pub fn on(route: Route) -> Self {
+        match route {
+            Route::Fixed(place) => Self::Fixed(upright(place)),
+            moving => Self::Routed(moving),
+        }
+    }
+
     /// Facing along -Z, with +Y as near to `up` as it can be.
     pub fn facing(position: DVec3, forward: DVec3, up: DVec3) -> DAffine3 {
         let back = -forward.normalize_or(DVec3::NEG_Z);
@@ -183,13 +140,18 @@ impl Mount {
     }
 }
 
+/// A stage by itself is a shot that has only `stage.file`.
 pub fn is_shot_file(path: &Path) -> bool {
-    files::extension(path) == "toml"
+    files::extension(path) == "toml" || import::is_stage(path)
 }
 
 impl Shot {
     /// Nothing is cooked yet, but for cages that a simulation drives.
     pub fn read(path: &Path, size: Option<Size>, edits: &[Edit]) -> Result<Self> {
+        if import::is_stage(path) {
+            let name = toml::Value::from(&*path.file_name().unwrap_or_default().to_string_lossy());
+            return build::shot(&format!("stage.file = {name}"), path, size, edits);
+        }
         let bytes = files::read(path).map_err(|cause| Error::input(path, cause))?;
         build::shot(&files::text(&bytes), path, size, edits)
     }
@@ -252,10 +214,10 @@ impl Shot {
     /// Gives any mount its rotation and position; a node's scale does not reach what is mounted on it.
     pub fn locator(&self, moment: Moment) -> impl Fn(&Mount) -> DAffine3 {
         let nodes = std::cell::LazyCell::new(move || self.nodes_of(&self.copies[0], moment));
-        let upright = |m: DAffine3| Mount::facing(m.translation, -m.matrix3.z_axis, m.matrix3.y_axis);
         move |mount| match mount {
             Mount::Fixed(transform) => *transform,
             Mount::Keyed(track) => track.at(moment.time),
+            Mount::Routed(route) => upright(route.at(moment).unwrap_or_default()),
             Mount::Node(node) => upright(self.copies[0].transform * nodes[*node as usize]),
             Mount::Rigged { rig, clip, node } => {
                 let time = clip.map_or(0.0, |clip| rig.clips[clip].held(moment.time, 0.0));
@@ -270,21 +232,32 @@ impl Shot {
 
     /// The copy's centre and radius in the world, over its whole clip.
     pub fn sphere(&self, copy: &Placement) -> (DVec3, f64) {
-        let extent = self.models[copy.model].range_of_motion(copy.clip);
-        (
-            copy.transform.transform_point3(extent.centre()),
-            (copy.transform.matrix3.abs() * extent.size()).length() / 2.0,
-        )
+        let extent: Extent = self.corners(copy).into_iter().collect();
+        (extent.centre(), extent.size().length() / 2.0)
+    }
+
+    fn corners(&self, copy: &Placement) -> [DVec3; 8] {
+        copy.corners(self.models[copy.model].range_of_motion(copy.clip))
+    }
+
+    /// A tighter box than `extent`, from some of the frames. It is slower, and may miss what is seldom shown.
+    pub fn seen_extent(&self) -> Extent {
+        let mut seen: Vec<DVec3> = Vec::new();
+        for (moment, number) in self.frames.spread(32).map(|frame| self.moment(frame, 0.0)).zip(0..) {
+            let moved = self.copies.iter().filter(|copy| number == 0 || copy.travel.is_some());
+            let corners = moved.filter_map(|copy| {
+                let (place, range) =
+                    (copy.shown_at(moment)?, self.models[copy.model].range_of_motion(copy.clip));
+                Some(range.corners().map(|corner| place.transform_point3(corner)))
+            });
+            let Extent { low, high } = corners.flatten().collect();
+            seen.extend([low, high].into_iter().filter(|corner| corner.is_finite()));
+        }
+        if seen.is_empty() { self.extent() } else { seen.into_iter().collect() }
     }
 
     /// A box around every copy, over all of its clip.
     pub fn extent(&self) -> Extent {
-        let boxes = self
-            .copies
-            .iter()
-            .map(|copy| (copy.transform, self.models[copy.model].range_of_motion(copy.clip)));
-        boxes
-            .flat_map(|(transform, extent)| extent.corners().map(|corner| transform.transform_point3(corner)))
-            .collect()
+        self.copies.iter().flat_map(|copy| self.corners(copy)).collect()
     }
 }

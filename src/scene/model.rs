@@ -178,6 +178,16 @@ impl Model {
         })
     }
 
+    /// A box around the model in all of its clips, at rest, and as its deforming mesh is stored.
+    pub fn range_of_all_motion(&self) -> Extent {
+        let clips = (0..self.asset.rig.clips.len()).map(Some).chain([None]);
+        let ranges = clips.map(|clip| self.range_of_motion(clip));
+        ranges
+            .chain(self.asset.deforming.iter().map(Mesh::extent))
+            .flat_map(|range| range.corners())
+            .collect()
+    }
+
     /// A box around the model through a whole clip.
     pub fn range_of_motion(&self, clip: Option<usize>) -> Extent {
         *self.ranges[clip.map_or(0, |clip| clip + 1)].get_or_init(|| {

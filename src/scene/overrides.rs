@@ -49,7 +49,10 @@ fn change(material: &mut Material, source: &file::Material) -> Result<(), String
     Ok(())
 }
 
-pub fn apply(overrides: &BTreeMap<String, file::Material>, materials: &mut [Material]) -> Result<(), String> {
+pub fn apply(
+    overrides: &BTreeMap<String, file::Material>,
+    materials: Vec<&mut Material>,
+) -> Result<(), String> {
     if let Some(name) =
         overrides.keys().find(|&name| name != ALL && materials.iter().all(|material| material.name != *name))
     {

@@ -3,39 +3,51 @@
 //! Each copy draws from its own random stream, always in the same order. So raising a count, or
 //! fixing one key, leaves everything else where it was.
 
+use super::entry::{Expansion, model_named};
 use super::file::{Clips, Entry, ShotFile, Tint, Varying};
-use super::{Model, Placement, Wind};
+use super::ground::Ground;
+use super::spread::Spread;
+use super::{Model, Placement, draw, stage};
+use crate::asset::MAX_COPIES;
 use crate::error::{self, ensure};
-use crate::layout;
+use crate::import::{self, table::Row};
+use crate::inputs::locate;
 use crate::random::Random;
-use glam::{DAffine3, DQuat, DVec3, EulerRot, Vec3};
+use glam::{DVec2, DVec3, Vec3Swizzles};
 use std::collections::{HashMap, HashSet};
+use std::path::Path;
+use std::sync::Arc;
 
-const MAX_COPIES: u64 = 1 << 24;
-
-pub fn check_count(source: &ShotFile) -> Result<(), String> {
-    let count = source
-        .scatter
-        .iter()
-        .fold(source.place.len() as u64, |sum, entry| sum.saturating_add(entry.count.unwrap_or(0)));
-    ensure!(count <= MAX_COPIES, "it has {count} copies, and the limit is {MAX_COPIES}");
+/// `more` are those that no entry counts.
+pub fn check_count(source: &ShotFile, more: usize) -> Result<(), String> {
+    let counts = source.scatter.iter().filter_map(|entry| entry.count);
+    let count = counts.fold((source.place.len() + more) as u64, u64::saturating_add);
+    ensure!(count <= MAX_COPIES as u64, "it has {count} copies, and the limit is {MAX_COPIES}");
     Ok(())
 }
 
 fn check(entry: &Entry, scattered: bool) -> Result<(), String> {
-    ensure!(entry.table.is_none(), "`table` is not supported; use `count` and `area`");
-    for (key, value) in [("time_offset", entry.time_offset), ("speed", entry.speed)] {
-        ensure!(!matches!(value, Some(Varying::Axes(_))), "`{key}` cannot be three numbers");
-    }
-    if let Some(direction) = entry.wind.and_then(|wind| wind.direction) {
-        ensure!(
-            DVec3::from(direction).with_y(0.0).try_normalize().is_some(),
-            "the wind's `direction` needs an X or a Z"
-        );
-    }
-    ensure!(!(entry.holdout && entry.shadow_catcher), "it cannot be both a `holdout` and a `shadow_catcher`");
+    draw::check(
+        &[("time_offset", entry.time_offset), ("speed", entry.speed), ("heading", entry.heading)],
+        entry.wind,
+    )?;
+    ensure!(
+        entry.heading.is_none() || entry.rotation.is_none(),
+        "its `heading` turns it, so it takes no `rotation`"
+    );
+    ensure!(entry.pace.is_none() || entry.heading.is_some(), "`pace` needs a `heading`");
+    ensure!(entry.align.is_none() || entry.on.is_some(), "`align` needs ground to stand `on`");
+    let lays_out =
+        entry.count.is_some() || entry.area.is_some() || entry.density.is_some() || entry.spacing.is_some();
     if scattered {
-        ensure!(entry.count.is_some() && entry.area.is_some(), "it needs `count` and `area`");
+        ensure!(
+            entry.table.is_none() || !lays_out,
+            "with a `table` it takes no `count`, `area`, `density` or `spacing`"
+        );
+        ensure!(
+            entry.table.is_some() || entry.count.is_some() && (entry.area.is_some() || entry.on.is_some()),
+            "it needs `count` and `area`, `count` and `on`, or a `table`"
+        );
         ensure!(
             !matches!(&entry.clip, Some(Clips::Any(names)) if names.is_empty()),
             "its list of clips is empty"
@@ -43,10 +55,10 @@ fn check(entry: &Entry, scattered: bool) -> Result<(), String> {
         return Ok(());
     }
     ensure!(
-        entry.count.is_none() && entry.area.is_none() && entry.seed.is_none(),
-        "`count`, `area` and `seed` belong in a [[scatter]]"
+        !lays_out && entry.table.is_none() && entry.seed.is_none(),
+        "`table`, `density`, `spacing`, `count`, `area` and `seed` belong in a [[scatter]]"
     );
-    let ranged = [entry.rotation, entry.scale, entry.time_offset, entry.speed]
+    let ranged = [entry.rotation, entry.scale, entry.time_offset, entry.speed, entry.heading]
         .iter()
         .any(|value| matches!(value, Some(Varying::Range(_))));
     ensure!(
@@ -58,32 +70,8 @@ fn check(entry: &Entry, scattered: bool) -> Result<(), String> {
     Ok(())
 }
 
-/// The value for a draw in [0, 1); three numbers are left to the caller.
-fn pick(value: Option<Varying>, draw: f64) -> Option<f64> {
-    match value? {
-        Varying::One(number) => Some(number.0),
-        Varying::Range([low, high]) => Some(low.0 + (high.0 - low.0) * draw),
-        Varying::Axes(_) => None,
-    }
-}
-
 fn centre(entry: &Entry) -> DVec3 {
     entry.position.map_or(DVec3::ZERO, DVec3::from)
-}
-
-/// What the plate already shows casts no new shadow on a catcher.
-fn layering(entry: &Entry) -> u32 {
-    let (visible, hidden) = (entry.visible, Some(false));
-    let flags = [
-        (visible.camera == hidden, layout::RAY_CAMERA),
-        (visible.shadow == hidden, layout::RAY_SHADOW | layout::RAY_CATCHER),
-        (visible.diffuse == hidden, layout::RAY_DIFFUSE),
-        (visible.specular == hidden, layout::RAY_SPECULAR),
-        (visible.transmission == hidden, layout::RAY_TRANSMISSION),
-        (entry.holdout, layout::COPY_HOLDOUT | layout::RAY_CATCHER),
-        (entry.shadow_catcher, layout::COPY_CATCHER | layout::RAY_CATCHER),
-    ];
-    flags.iter().filter(|flag| flag.0).fold(0, |all, flag| all | flag.1)
 }
 
 /// Gives entries that share a name a number each, from the second on.
@@ -106,120 +94,140 @@ impl<'a> MatteNames<'a> {
     }
 }
 
-struct Expansion<'a> {
-    entry: &'a Entry,
-    model: &'a Model,
-    template: Placement,
-    clips: Vec<Option<usize>>,
-    /// Gusts are timed from here, so a shot looks the same wherever it stands.
-    wind_anchor: DVec3,
+/// The shot, as far as entries need it.
+pub struct Layout<'a> {
+    pub source: &'a ShotFile,
+    pub folder: &'a Path,
+    pub models: &'a [Model],
+    pub frame_times: &'a [f64],
 }
 
-impl Expansion<'_> {
-    fn copy(&self, number: Option<u32>, mut random: Random) -> Placement {
-        let entry = self.entry;
-        let [x, z, turn, size, clip, offset, speed, phase, shade] = std::array::from_fn(|_| random.unit());
-        // What a scatter leaves unsaid is random, where a place has zero.
-        let spread = if number.is_some() { 1.0 } else { 0.0 };
-        let position = centre(entry)
-            + entry
-                .area
-                .map_or(DVec3::ZERO, |[wide, deep]| DVec3::new((x - 0.5) * wide.0, 0.0, (z - 0.5) * deep.0));
-        let degrees = match entry.rotation {
-            Some(Varying::Axes(degrees)) => degrees.into(),
-            other => DVec3::Y * pick(other, turn).unwrap_or(360.0 * turn * spread),
+impl Layout<'_> {
+    /// Of the earlier copies that have this name or asset, or that are under this path in the stage.
+    fn ground(&self, name: &str, earlier: &[Placement]) -> Result<Ground, String> {
+        let is_under = stage::matcher(name);
+        let is_named = |copy: &&Placement| {
+            &*copy.matte == name || self.models[copy.model].name == name || is_under(&copy.matte)
         };
-        let angles = degrees.map(f64::to_radians);
-        let scale = match entry.scale {
-            Some(Varying::Axes(scale)) => scale.into(),
-            other => DVec3::splat(pick(other, size).unwrap_or(1.0)),
+        let copies: Vec<&Placement> = earlier.iter().filter(is_named).collect();
+        let known = self.source.place.iter().map(|entry| entry.name.as_deref().unwrap_or(&entry.asset));
+        ensure!(
+            !copies.is_empty(),
+            "nothing before it is named `{name}`, to stand `on`; {}",
+            error::suggest(name, known)
+        );
+        Ground::of(&copies, self.models)
+    }
+
+    fn scatter(
+        &self,
+        expansion: &mut Expansion,
+        count: u64,
+        seed: u64,
+        copies: &mut Vec<Placement>,
+    ) -> Result<(), String> {
+        let (entry, ground) = (expansion.entry, expansion.ground.clone());
+        let area = match (entry.area, ground.as_deref().map(Ground::bounds)) {
+            (None, Some([low, high])) => [(low + high) / 2.0, high - low],
+            (area, _) => {
+                [centre(entry).xz(), area.map_or(DVec2::ZERO, |sides| sides.map(|side| side.0).into())]
+            }
         };
-        let clip = self.clips[(clip * self.clips.len() as f64) as usize];
-        let duration = clip.map_or(0.0, |clip| self.model.asset.rig.clips[clip].duration);
-        let wind = entry.wind.map(|wind| {
-            let direction =
-                wind.direction.map_or(DVec3::X, |direction| DVec3::from(direction).with_y(0.0).normalize());
-            let gust_speed = wind.gust_speed.map_or(8.0, |speed| speed.0);
-            Wind {
-                strength: wind.strength.0,
-                direction,
-                frequency: wind.frequency.map_or(0.5, |frequency| frequency.0),
-                gust_speed,
-                gust_period: wind.gust_period.map_or(4.0, |period| period.0),
-                phase: wind.phase.map_or(phase, |phase| phase.0.rem_euclid(1.0)),
-                gust_delay: (position - self.wind_anchor).dot(direction) / gust_speed,
-            }
-        });
-        Placement {
-            number,
-            transform: DAffine3::from_scale_rotation_translation(
-                scale,
-                DQuat::from_euler(EulerRot::ZYX, angles.z, angles.y, angles.x),
-                position,
-            ),
-            clip,
-            time_offset: pick(entry.time_offset, offset).unwrap_or(duration * offset * spread),
-            speed: pick(entry.speed, speed).unwrap_or(1.0),
-            tint: match entry.tint {
-                None => Vec3::ONE,
-                Some(Tint::One(color)) => color.into(),
-                Some(Tint::Between([from, to])) => Vec3::from(from).lerp(to.into(), shade as f32),
-            },
-            wind,
-            ..self.template.clone()
+        let density = entry.density.as_ref().map(|file| import::read_image(&locate(self.folder, file)));
+        let density = density.transpose().map_err(|cause| cause.to_string())?;
+        let mut spread =
+            Spread::new(area, ground.as_deref(), density, entry.spacing.map_or(0.0, |own| own.0))?;
+        for index in 0..count {
+            let mut random = Random::new(seed, index);
+            let [x, z, draws @ ..] = std::array::from_fn::<f64, 9, _>(|_| random.unit());
+            let full = || {
+                format!(
+                    "only {index} of its {count} copies find room; lower `count` or `spacing`, or widen where they may stand"
+                )
+            };
+            let spot = spread.next(DVec2::new(x, z), &mut random).ok_or_else(full)?;
+            let row = Row { position: DVec3::new(spot.x, centre(entry).y, spot.y), ..Row::default() };
+            copies.push(expansion.copy(Some(index as u32 + 1), row, draws)?);
         }
+        Ok(())
     }
-}
 
-fn expansion<'a>(
-    entry: &'a Entry,
-    label: &str,
-    models: &'a [Model],
-    wind_anchor: DVec3,
-) -> Result<Expansion<'a>, String> {
-    let index = models.iter().position(|model| model.name == entry.asset).ok_or_else(|| {
-        format!(
-            "there is no [assets.{}]; {}",
-            entry.asset,
-            error::suggest(&entry.asset, models.iter().map(|model| model.name.as_str()))
-        )
-    })?;
-    let model = &models[index];
-    let clips = match &entry.clip {
-        None => vec![model.clip(None)?],
-        Some(Clips::One(name)) => vec![model.clip(Some(name))?],
-        Some(Clips::Any(names)) => {
-            names.iter().map(|name| model.clip(Some(name))).collect::<Result<_, _>>()?
+    fn expand(
+        &self,
+        mut expansion: Expansion,
+        number: u64,
+        copies: &mut Vec<Placement>,
+    ) -> Result<(), String> {
+        let (entry, seed) = (expansion.entry, expansion.entry.seed.unwrap_or(number));
+        let draws = |mut random: Random| {
+            let [_, _, draws @ ..] = std::array::from_fn::<f64, 9, _>(|_| random.unit());
+            draws
+        };
+        if let Some(Clips::Any(names)) = &entry.clip {
+            names
+                .iter()
+                .try_for_each(|name| self.models[expansion.template.model].clip(Some(name)).map(drop))?;
         }
-    };
+        if let Some(count) = entry.count {
+            return self.scatter(&mut expansion, count, seed, copies);
+        }
+        let Some(path) = entry.table.as_ref().map(|file| locate(self.folder, file)) else {
+            let row = Row { position: centre(entry), ..Row::default() };
+            return expansion
+                .copy(None, row, draws(Random::new(number, u64::MAX)))
+                .map(|copy| copies.push(copy));
+        };
+        let rows = import::table::read(&path).map_err(|cause| cause.to_string())?;
+        ensure!(
+            copies.len() + rows.len() <= MAX_COPIES,
+            "with it the shot has over {MAX_COPIES} copies, which is the limit"
+        );
+        copies.reserve(rows.len());
+        for (row, index) in rows.into_iter().zip(0_u32..) {
+            let row = Row { position: centre(entry) + row.position, ..row };
+            let copy = expansion.copy(Some(index + 1), row, draws(Random::new(seed, index.into())));
+            copies.push(copy.map_err(|cause| format!("{}: row {}: {cause}", path.display(), index + 1))?);
+        }
+        Ok(())
+    }
 
-    let template = Placement { layering: layering(entry), ..Placement::at_origin(index, label, None) };
-    Ok(Expansion { entry, model, template, clips, wind_anchor })
-}
-
-pub fn copies(source: &ShotFile, models: &[Model]) -> Result<Vec<Placement>, String> {
-    let wind_anchor = source
-        .place
-        .iter()
-        .chain(&source.scatter)
-        .find(|entry| entry.wind.is_some())
-        .map_or(DVec3::ZERO, centre);
-    let (mut copies, mut names) = (Vec::new(), MatteNames::default());
-    for (kind, entries) in [("place", &source.place), ("scatter", &source.scatter)] {
-        for (entry, number) in entries.iter().zip(1..) {
-            let name = entry.name.as_ref().unwrap_or(&entry.asset);
-            let label = format!("{kind} {number} (`{name}`)");
-            let checked =
-                check(entry, kind == "scatter").and_then(|()| expansion(entry, &label, models, wind_anchor));
-            let mut expansion = checked.map_err(|cause| format!("{label}: {cause}"))?;
-            expansion.template.matte = names.next(name).into();
-            match entry.count {
-                None => copies.push(expansion.copy(None, Random::new(number, u64::MAX))),
-                Some(count) => copies.extend((0..count).map(|i| {
-                    expansion.copy(Some(i as u32 + 1), Random::new(entry.seed.unwrap_or(number), i))
-                })),
+    /// Adds to the stage's copies, if there are any.
+    pub fn fill(&self, copies: &mut Vec<Placement>) -> Result<(), String> {
+        let Self { source, models, frame_times, .. } = *self;
+        check_count(source, copies.len())?;
+        let wind_anchor = source
+            .place
+            .iter()
+            .chain(&source.scatter)
+            .find(|entry| entry.wind.is_some())
+            .map_or(DVec3::ZERO, centre);
+        let (mut names, mut grounds) = (MatteNames::default(), HashMap::<&str, Arc<Ground>>::new());
+        for (kind, entries) in [("place", &source.place), ("scatter", &source.scatter)] {
+            for (entry, number) in entries.iter().zip(1..) {
+                let name = entry.name.as_ref().unwrap_or(&entry.asset);
+                let label = format!("{kind} {number} (`{name}`)");
+                let mut add = || {
+                    check(entry, kind == "scatter")?;
+                    if let Some(name) = entry.on.as_deref().filter(|name| !grounds.contains_key(name)) {
+                        grounds.insert(name, self.ground(name, copies)?.into());
+                    }
+                    let template = Placement {
+                        layering: draw::layering(entry.visible, entry.holdout, entry.shadow_catcher)?,
+                        matte: names.next(name).into(),
+                        ..Placement::at_origin(model_named(models, &entry.asset)?, &label, None)
+                    };
+                    let (ground, strides) =
+                        (entry.on.as_deref().map(|name| grounds[name].clone()), HashMap::new());
+                    self.expand(
+                        Expansion { entry, models, template, ground, wind_anchor, frame_times, strides },
+                        number,
+                        copies,
+                    )
+                };
+                add().map_err(|cause| format!("{label}: {cause}"))?;
             }
         }
+        ensure!(copies.len() <= MAX_COPIES, "it has {} copies, and the limit is {MAX_COPIES}", copies.len());
+        Ok(())
     }
-    Ok(copies)
 }

@@ -43,7 +43,7 @@ on_each_device! {
         let masked = Material { alpha: Alpha::Mask { cutoff: 0.5 }, textures, ..matte(0.0) };
         let mut leaf = card(Vec3::ZERO, Vec3::X, Vec3::Y, masked);
         leaf.meshes[0].uvs = vec![Vec2::Y, Vec2::ONE, Vec2::X, Vec2::ZERO];
-        leaf.images.push(Image { name: "leaf".into(), bytes: png.into_inner() });
+        leaf.images.push(Image { name: "leaf".into(), bytes: png.into_inner().into() });
         let text = format!("{BEFORE_THE_SKY}\nplace = [{{ asset = 'leaf', wind = {{ strength = 0 }} }}]");
         let mut shot = shot(&text, &[("leaf", leaf)]);
         shot.settings.samples = 8;

@@ -156,8 +156,8 @@ fn malformed_files_are_refused_with_their_cause() {
         assert!(message.contains(cause), "{pointer}: {message}");
     }
     let mut strip = Strip::new();
-    strip.root["extensionsRequired"] = json!(["KHR_draco_mesh_compression"]);
-    assert!(strip.read().unwrap_err().contains("KHR_draco_mesh_compression"));
+    strip.root["extensionsRequired"] = json!(["KHR_gaussian_splatting"]);
+    assert!(strip.read().unwrap_err().contains("KHR_gaussian_splatting"));
 }
 
 #[test]
@@ -180,4 +180,22 @@ fn a_models_own_camera_and_light_move_with_its_clip() {
     assert!(mean(&films[0]).x > 0.01 && difference(&films[0], &films[1]) > 0.01);
     assert_eq!(mean(&films[2]).x, 0.0, "the light has passed behind the strip");
     assert!(films[1] == render_frames(&Device::Cpu(None), &shot, MODES[0], &[13])[0]);
+}
+
+#[test]
+fn a_webp_texture_takes_the_place_of_its_fallback() {
+    let (mut strip, mut webp) = (Strip::new(), std::io::Cursor::new(Vec::new()));
+    image::RgbImage::from_pixel(2, 2, [10, 200, 30].into())
+        .write_to(&mut webp, image::ImageFormat::WebP)
+        .unwrap();
+    let uvs = strip.floats("VEC2", &[0.5; 8]);
+    strip.set_attribute("TEXCOORD_0", uvs);
+    strip.add("SCALAR", 5121, false, webp.get_ref());
+    let view = strip.root["bufferViews"].as_array().unwrap().len() - 1;
+    strip.root["images"] = json!([{ "uri": "absent.png" }, { "bufferView": view, "mimeType": "image/webp" }]);
+    strip.root["textures"] = json!([{ "source": 0, "extensions": { "EXT_texture_webp": { "source": 1 } } }]);
+    strip.root["materials"] = json!([{ "pbrMetallicRoughness": { "baseColorTexture": { "index": 0 } } }]);
+    strip.root["meshes"][0]["primitives"][0]["material"] = json!(0);
+    strip.root["extensionsRequired"] = json!(["EXT_texture_webp"]);
+    assert_eq!(strip.read().unwrap().images[0].decode().unwrap()[(1, 1)].0, [10, 200, 30, 255]);
 }

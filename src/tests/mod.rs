@@ -30,6 +30,7 @@ macro_rules! on_each_device {
 }
 
 mod alpha;
+mod api;
 mod blur;
 mod camera;
 mod cooking;
@@ -39,6 +40,7 @@ mod fitting;
 mod glass;
 mod gltf;
 mod hits;
+mod interchange;
 mod layers;
 mod levels;
 mod lighting;
@@ -51,6 +53,9 @@ mod real_assets;
 mod resume;
 mod samplers;
 mod scale;
+mod scatter;
 mod seams;
 mod stage;
 mod textures;
+mod travel;
+mod usd;

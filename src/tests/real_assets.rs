@@ -3,7 +3,7 @@
 use super::limbs::strays;
 use super::seams::{assert_sound, validate};
 use super::stage::{MODES, mean, render_frames};
-use crate::asset::{Alpha, Asset, Mesh};
+use crate::asset::{Alpha, Asset};
 use crate::backend::Device;
 use crate::cook::{self, Bind, Recipe};
 use crate::pack::Tracing;
@@ -26,22 +26,8 @@ fn files_in(folder: &str) -> Vec<PathBuf> {
     files
 }
 
-/// The whole asset, truly skinned, as one still mesh.
-fn truly_posed(asset: &Asset, clip: Option<usize>, time: f64) -> Mesh {
-    let (nodes, mut whole) = (asset.rig.pose(clip, time), Mesh::default());
-    asset
-        .parts
-        .iter()
-        .for_each(|part| whole.append(&asset.meshes[part.mesh as usize], nodes[part.node as usize]));
-    if let Some(mesh) = &asset.deforming {
-        let positions = mesh.posed(&asset.rig.stance(clip, time)).map(|p| p.as_vec3()).collect();
-        whole.append(&Mesh { positions, normals: vec![], ..mesh.clone() }, Default::default());
-    }
-    whole
-}
-
 /// For each of `points`, the nearest of `others`. Panics unless it is within `limit`.
-fn matched(points: &[Vec3], others: &[Vec3], limit: f32, name: &str) -> Vec<DVec3> {
+pub fn matched(points: &[Vec3], others: &[Vec3], limit: f32, name: &str) -> Vec<DVec3> {
     let mut others = others.to_vec();
     others.sort_by(|a, b| a.x.total_cmp(&b.x));
     let nearest = |point: &Vec3| {
@@ -96,7 +82,7 @@ fn true_poses_match_blenders_and_cages_stay_within_their_tolerance_of_them() {
         assert!(cage.tets.len() <= 30_000, "{}", file.display());
         for (clip, time, theirs) in blenders_poses(&file, &asset) {
             let (ours, name) =
-                (truly_posed(&asset, Some(clip), time), format!("{}, clip {clip} at {time}", file.display()));
+                (asset.frozen(Some(clip), time), format!("{}, clip {clip} at {time}", file.display()));
             let limit = 1e-4 * ours.extent().size().length() as f32;
             matched(&theirs, &ours.positions, limit, &name);
             let truth = matched(&ours.positions, &theirs, limit, &name);
@@ -148,8 +134,7 @@ fn caged_characters_cover_the_pixels_that_truly_skinned_ones_do() {
         let frame = shot.frames[shot.frames.len() / 3];
         let caged = render_frames(&Device::Cpu(None), &shot, MODES[0], &[frame]).remove(0);
         let asset = shot.models[0].asset.clone();
-        let still =
-            Asset::of_mesh(truly_posed(&asset, shot.copies[0].clip, shot.time_of(frame)), asset.materials);
+        let still = Asset::of_mesh(asset.frozen(shot.copies[0].clip, shot.time_of(frame)), asset.materials);
         shot.camera.mount = crate::scene::Mount::Fixed(shot.locate(&shot.camera.mount, shot.time_of(frame)));
         (shot.models[0], shot.copies[0].clip, shot.lights) =
             (Model::new("still", Asset { images: asset.images, ..still }, None), None, vec![]);

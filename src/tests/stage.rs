@@ -158,3 +158,33 @@ pub fn probe(origin: Vec3, direction: Vec3, seed: u32) -> Probe {
 pub fn assert_near(found: f32, expected: f32, tolerance: f32) {
     assert!((found - expected).abs() <= tolerance, "{found} is not within {tolerance} of {expected}");
 }
+
+/// A folder that has these files.
+pub fn folder(files: &[(&str, &[u8])]) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    files.iter().for_each(|(name, bytes)| std::fs::write(folder.path().join(name), bytes).unwrap());
+    folder
+}
+
+/// The first of the files is the shot.
+pub fn shot_of_files(files: &[(&str, &[u8])]) -> Result<Shot, String> {
+    Shot::read(&folder(files).path().join(files[0].0), None, &[]).map_err(|fault| fault.to_string())
+}
+
+pub fn png(width: u32, texels: &[[u8; 4]]) -> Vec<u8> {
+    let (image, mut bytes) = (
+        image::RgbaImage::from_raw(width, texels.len() as u32 / width, texels.concat()),
+        std::io::Cursor::new(vec![]),
+    );
+    image.unwrap().write_to(&mut bytes, image::ImageFormat::Png).unwrap();
+    bytes.into_inner()
+}
+
+/// Every vertex of the copies that are shown, truly posed.
+pub fn world_points(shot: &Shot, frame: i32) -> Vec<Vec3> {
+    let (moment, mut whole) = (shot.moment(frame, 0.0), Mesh::default());
+    for (copy, place) in shot.copies.iter().filter_map(|copy| Some((copy, copy.shown_at(moment)?))) {
+        whole.append(&shot.models[copy.model].asset.frozen(copy.clip, shot.clip_time(copy, moment)), place);
+    }
+    whole.positions
+}

@@ -71,10 +71,11 @@ fn true_points(
         let [a, b, c] = corners.map(|vertex| moved(vertex, mesh.positions[vertex].as_dvec3()));
         (a + (b - a) * f64::from(hit.u) + (c - a) * f64::from(hit.v)).as_vec3()
     };
+    let place = copy.place_at(time.into());
     let (mut points, standing): (Vec<Vec3>, _) =
-        (hits.map(posed).collect(), pack::standing(copy, shape.extent));
+        (hits.map(posed).collect(), pack::standing(copy, place, shape.extent));
     backend::sway(&standing, shape.extent, &backend::wind_phases(&standing, time), 1.0, &mut points);
-    points.iter().map(|offset| copy.transform.translation + offset.as_dvec3()).collect()
+    points.iter().map(|offset| place.translation + offset.as_dvec3()).collect()
 }
 
 fn has_truth(shot: &Shot, shape: &PackedShape) -> bool {

@@ -12,7 +12,7 @@ fn a_bad_shot_exits_3_and_names_the_cause() {
         ("spp = 2", "crop = [0, 0, 25, 4]", "within 24x16"),
         ("spp = 2", "diffuse_bounces = 0", "at least 1"),
         ("[render]", "camera.position = [0, 0, 1]\n[render]", "`look_at`"),
-        ("[render]", "camera.file = 'cube.obj'\n[render]", ".gltf"),
+        ("[render]", "camera.file = 'cube.obj'\n[render]", "must be glTF"),
         (
             "[render]",
             "camera = { position = [0, 0, 1], look_at = [0, 0, 0], fov = 9, focal_length = 50 }\n[render]",

@@ -47,3 +47,68 @@ fn files_as_windows_saves_them_give_the_same_frame() {
     studio.run("render shot.toml --frames 2 -o old_mac.exr", 0);
     assert!(studio.pixels("clean.exr") == studio.pixels("old_mac.exr"));
 }
+
+#[test]
+fn an_objs_materials_find_their_maps_wherever_the_exporter_said_they_were() {
+    let studio = Studio::new();
+    image::RgbaImage::from_fn(2, 1, |x, _| [0, 255, 0, 255 * x as u8].into())
+        .save(studio.path("old leaf.tga"))
+        .unwrap();
+    studio.write("my leaf.mtl", "newmtl green leaf\r\n\tKd 0 0 0\r\n\tmap_Ke -clamp on C:\\maps\\old leaf.tga\r\n\tmap_d old leaf.tga\r\n");
+    let corners = "v -1 -1 0\nv 1 -1 0\nv 1 1 0\nv -1 1 0\nvt 0 0\nvt 1 0\nvt 1 1\nvt 0 1";
+    studio.write(
+        "leaf.obj",
+        format!("mtllib my leaf.mtl\n{corners}\nusemtl green leaf\nf 1/1 2/2 \\\n 3/3 4/4 # a quad\n"),
+    );
+    studio.write(
+        "leaf.toml",
+        "render = { size = [2, 1], filter = 'box', filter_width = 0.01, transparent = true }\nassets.leaf.file = 'leaf.obj'
+        camera = { position = [0, 0, 1], look_at = [0, 0, 0], orthographic = 1 }\nplace = [{ asset = 'leaf' }]",
+    );
+    studio.run("render leaf.toml -o a.exr", 0);
+    let pixels = studio.pixels("a.exr");
+    assert!(pixels["A"][0] < 0.05 && pixels["G"][1] > 0.95 && pixels["R"] == [0.0; 2], "{pixels:?}");
+    std::fs::remove_file(studio.path("old leaf.tga")).unwrap();
+    studio.says("render leaf.toml -o a.exr", 3, "old leaf.tga");
+}
+
+#[test]
+fn a_stage_renders_its_own_frames_and_again_when_a_layer_changes() {
+    let (studio, plants) = (Studio::new(), include_str!("../data/plants.usda"));
+    studio.write(
+        "orchard.usda",
+        format!("\u{feff}{}", include_str!("../data/orchard.usda").replace('\n', "\r\n")),
+    );
+    studio.write("plants.usda", plants);
+    let line = "render orchard.usda --size 16x16 --spp 1 --tets 40 --skip-existing";
+    assert_eq!(studio.run(line, 0).matches("output/orchard.010").count(), 4);
+    assert_eq!(studio.run(line, 0).matches("whole already").count(), 4);
+    studio.write("plants.usda", plants.replace("size = 30", "size = 31"));
+    assert!(!studio.run(line, 0).contains("whole already"));
+    studio.says(&format!("{line} -o still.png"), 0, "frame 100: still.png");
+    studio.says(&format!("{line} --camera Main"), 3, "no camera `Main`");
+    studio.run("validate orchard.usda --rays 20000 --tets 40 --allow-holes", 0);
+    studio.run("cook orchard.usda --tets 200", 0);
+    studio.says("info orchard.cage", 0, "clip cache: 0.167 s");
+}
+
+#[test]
+fn an_optional_extension_that_tetrace_lacks_gives_one_warning() {
+    let studio = Studio::new();
+    studio.write("a.bin", bytemuck::cast_slice(&CONCAVE[..3]));
+    let gltf = serde_json::json!({
+        "asset": { "version": "2.0" },
+        "extensionsUsed": ["KHR_materials_iridescence", "KHR_materials_variants"],
+        "buffers": [{ "uri": "a.bin", "byteLength": 36 }],
+        "bufferViews": [{ "buffer": 0, "byteLength": 36 }],
+        "accessors": [{ "bufferView": 0, "type": "VEC3", "componentType": 5126, "count": 3 }],
+        "meshes": [{ "primitives": [{ "attributes": { "POSITION": 0 } }] }],
+        "nodes": [{ "mesh": 0 }, { "mesh": 0 }],
+    });
+    studio.write("a.gltf", gltf.to_string());
+    let text = studio.run("info a.gltf", 0);
+    assert!(
+        text.matches("warning").count() == 1 && text.contains("iridescence; KHR_materials_variants"),
+        "{text}"
+    );
+}

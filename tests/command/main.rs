@@ -9,6 +9,7 @@ mod formats;
 mod frames;
 mod limits;
 mod look;
+mod mutation;
 mod oracles;
 mod release;
 mod render;

@@ -51,3 +51,52 @@ fn a_marker_lands_where_blender_puts_it() {
         assert!(miss < 0.1, "{case}: {centre}");
     }
 }
+
+#[test]
+#[ignore = "needs Blender's bpy"]
+fn a_scene_from_blender_has_cycless_coverage_in_all_four_formats() {
+    let studio = Studio::new();
+    let renders = studio.oracle("blender_formats.py", &[]);
+    for file in ["scene.glb", "scene.usdc", "scene.fbx", "scene.abc"] {
+        // A stage is a shot by itself. A model's shot needs only its camera.
+        let input = if file.ends_with('c') { file } else { "model.toml" };
+        studio.write(
+            "model.toml",
+            format!("camera.file = '{file}'\nassets.all.file = '{file}'\nplace = [{{ asset = 'all' }}]"),
+        );
+        studio.run(&format!("render {input} --set render.transparent=true --size 128x72 --frames 1,7,12 --bounces 0 -o #.exr"), 0);
+        for (frame, theirs) in renders.as_object().unwrap() {
+            let [ours, theirs] = [&format!("{frame}.exr"), theirs.as_str().unwrap()]
+                .map(|name| studio.pixels(name).remove("A").unwrap());
+            let wrong = ours.iter().zip(&theirs).map(|(a, b)| (a - b).abs()).sum::<f32>()
+                / theirs.iter().sum::<f32>();
+            println!("{file}, frame {frame}: {wrong}");
+            assert!(wrong < 0.02, "{file}, frame {frame}: {wrong}");
+        }
+    }
+    for file in ["scene.glb", "scene.usdc", "scene.fbx"] {
+        studio.says(&format!("info {file}"), 0, "lights: 2");
+    }
+}
+
+#[test]
+#[ignore = "needs Python's jsonschema"]
+fn the_schema_takes_every_example_and_no_misspelt_or_impossible_key() {
+    let (studio, whole) =
+        (Studio::new(), |path: std::path::PathBuf| std::path::absolute(path).unwrap().display().to_string());
+    studio.write("misspelt.toml", "render.sps = 1");
+    studio.write("negative.toml", "environment.intensity = -1");
+    studio.write("kind.toml", "light = [{ type = 'torch' }]");
+    let mut files = vec![
+        whole("docs/shot.schema.json".into()),
+        "misspelt.toml".into(),
+        "negative.toml".into(),
+        "kind.toml".into(),
+    ];
+    files.extend(std::fs::read_dir("scenes").unwrap().map(|entry| whole(entry.unwrap().path())));
+    let fits = studio.oracle("check_schema.py", &Vec::from_iter(files.iter().map(String::as_str)));
+    assert!(
+        files.len() > 7 && files[1..].iter().all(|name| fits[name] == name.contains("scenes/")),
+        "{fits:#}"
+    );
+}

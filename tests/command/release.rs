@@ -42,3 +42,9 @@ fn a_release_has_every_kernel_for_the_oldest_driver_and_needs_no_nvrtc() {
     std::fs::write(&kernels[0], "damaged").unwrap();
     assert!(doctor().contains("FAIL NVRTC"));
 }
+
+#[test]
+fn the_published_schema_is_this_programs() {
+    let published = std::fs::read_to_string("docs/shot.schema.json").unwrap();
+    assert!(Studio::new().run("schema", 0) == published, "run `tetrace schema > docs/shot.schema.json`");
+}

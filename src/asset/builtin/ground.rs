@@ -30,7 +30,7 @@ fn texture() -> Image {
     });
     let mut bytes = std::io::Cursor::new(Vec::new());
     picture.write_to(&mut bytes, image::ImageFormat::Png).expect("memory can be written");
-    Image { name: "ground".into(), bytes: bytes.into_inner() }
+    Image { name: "ground".into(), bytes: bytes.into_inner().into() }
 }
 
 pub fn make(triangles: usize) -> Asset {

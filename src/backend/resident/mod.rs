@@ -112,9 +112,12 @@ impl<'a, B: Buffer> Resident<'a, B> {
         (scene.time, scene.frame_time) = (pose.moment.time, pose.moment.frame_time);
         (scene.sun_count, scene.sun_total) =
             (suns.clone().count() as u32, suns.map(|sun| sun.power.element_sum() / 3.0).sum());
+        // While all of the tree's lights are off, the suns get every sample.
+        let is_lit = pose.light_nodes.first().is_some_and(|root| root.power > 0.0);
+        scene.light_nodes = if is_lit { self.light_nodes.pointer() } else { layout::Ptr::new(0) };
         self.light_nodes.write(0, &pose.light_nodes)?;
         self.lamps.write(0, &pose.lamps)?;
-        self.caged.write(0, pose.lone_copy.as_slice())?;
+        self.caged.write(0, &pose.caged)?;
         self.joints.write(0, &pose.joints)?;
         self.rigid.write(0, &pose.rigid)?;
         self.wants_world.write(0, &vec![0_u32; self.shapes.len()])?;

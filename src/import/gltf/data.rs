@@ -1,9 +1,11 @@
 //! Buffers and accessors. The library's own readers assume floats and trust the file's offsets.
 
+use super::compressed;
 use crate::error::ensure;
-use crate::import::read_beside;
+use crate::import::{Ignored, read_beside};
 use gltf::accessor::{DataType, sparse::IndexType};
 use gltf::{Accessor, buffer};
+use serde_json::Value;
 use std::path::Path;
 
 /// An accessor with no buffer view costs its file nothing, so its length needs a limit of its own.
@@ -27,26 +29,28 @@ fn component(bytes: &[u8], kind: DataType, normalized: bool) -> f64 {
 }
 
 impl<'a> Data<'a> {
+    /// Leaves the document with nothing compressed.
     pub fn load(
-        document: &gltf::Document,
-        mut blob: Option<Vec<u8>>,
+        root: &mut Value,
+        mut blob: Option<&[u8]>,
         folder: &'a Path,
+        ignored: &mut Ignored,
     ) -> Result<Self, String> {
         let mut data = Self { folder, buffers: Vec::new() };
-        for buffer in document.buffers() {
-            let bytes = match buffer.source() {
-                buffer::Source::Bin => blob.take().ok_or("the binary chunk is missing")?,
-                buffer::Source::Uri(uri) => data.fetch(uri)?,
+        for (number, buffer) in root["buffers"].as_array().into_iter().flatten().enumerate() {
+            if compressed::is_fallback(buffer) {
+                data.buffers.push(vec![]);
+                continue;
+            }
+            let bytes = match buffer["uri"].as_str() {
+                None => blob.take().ok_or("the binary chunk is missing")?.to_vec(),
+                Some(uri) => data.fetch(uri)?,
             };
-            ensure!(
-                bytes.len() >= buffer.length(),
-                "buffer {} is cut off after {} of {} bytes",
-                buffer.index(),
-                bytes.len(),
-                buffer.length()
-            );
+            let (found, length) = (bytes.len() as u64, buffer["byteLength"].as_u64().unwrap_or_default());
+            ensure!(found >= length, "buffer {number} is cut off after {found} of {length} bytes");
             data.buffers.push(bytes);
         }
+        compressed::unpack(root, &mut data.buffers, ignored)?;
         Ok(data)
     }
 

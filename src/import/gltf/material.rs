@@ -61,7 +61,7 @@ fn image(source: &gltf::Image, data: &Data) -> Result<Image, String> {
     };
     Ok(Image {
         name: file.or(source.name()).map_or_else(|| source.index().to_string(), str::to_owned),
-        bytes,
+        bytes: bytes.into(),
     })
 }
 

@@ -4,23 +4,9 @@ use super::{data::Data, material::Needs};
 use crate::asset::{MAX_TRIANGLES, Mesh, Pull};
 use crate::error::ensure;
 use crate::import::Ignored;
+use crate::import::deforming::{Source, Target, Weights};
 use glam::{DAffine3, Vec3};
 use gltf::{Primitive, Semantic, mesh::Mode};
-
-/// For each vertex, its pulls by the joint numbers of its own skin.
-type Weights = Vec<Vec<Pull>>;
-
-/// The vertices that a morph target moves, each with the shifts of its position and its normal.
-pub type Target = Vec<(u32, [Vec3; 2])>;
-
-#[derive(Default)]
-pub struct Source {
-    /// With its morph targets at rest.
-    pub mesh: Mesh,
-    pub weights: Weights,
-    /// Only those that were asked for.
-    pub targets: Vec<Target>,
-}
 
 fn triangles(mode: Mode, indices: &[u32]) -> Result<Vec<[u32; 3]>, String> {
     let runs = indices.windows(3);
@@ -90,7 +76,7 @@ pub fn read(
         if let Some(tangents) = primitive.get(&Semantic::Tangents).filter(|_| needs[material].tangents) {
             mesh.tangents = data.floats::<4, [f32; 4]>(&tangents)?;
         }
-        if let Some(uvs) = needs[material].uv_set.and_then(|set| primitive.get(&Semantic::TexCoords(set))) {
+        if let Some(uvs) = primitive.get(&Semantic::TexCoords(needs[material].uv_set.unwrap_or(0))) {
             mesh.uvs = data.floats(&uvs)?;
         }
         if let Some(colors) = primitive.get(&Semantic::Colors(0)) {

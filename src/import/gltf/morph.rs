@@ -1,17 +1,12 @@
 //! The morph targets that clips move. Exporters often key weights that never change, and those
 //! targets are simply added to the mesh.
 
-use super::{data::Data, mesh::Source, mesh::Target, rig::interpolation};
-use crate::asset::{Channel, Interpolation, Mesh, Property};
+use super::{data::Data, rig::interpolation};
+use crate::asset::{Channel, Interpolation, Property};
 use crate::error::ensure;
-use glam::{FloatExt, Vec3, Vec4};
+use crate::import::{blend, deforming::Source};
+use glam::Vec4;
 use std::collections::BTreeMap;
-
-/// A target that stretches an edge by more than this is stored partly applied, so that a cage can
-/// get hold of faces which it pulls out of nothing.
-const OPENING_STRETCH: f32 = 3.0;
-/// How far through its range. Half way, a target that turns a face over would flatten it.
-const OPENING: f32 = 0.6;
 
 #[derive(Clone, Copy)]
 struct Moving {
@@ -58,16 +53,6 @@ fn is_tangent(interpolation: Interpolation, row: usize) -> bool {
     interpolation == Interpolation::CubicSpline && row % 3 != 1
 }
 
-fn opens_faces(mesh: &Mesh, target: &Target, weight: f32) -> bool {
-    let mut shifts = vec![Vec3::ZERO; mesh.positions.len()];
-    target.iter().for_each(|&(vertex, [shift, _])| shifts[vertex as usize] = shift * weight);
-    mesh.triangles.iter().flat_map(|&[a, b, c]| [[a, b], [b, c], [c, a]]).any(|ends| {
-        let [from, to] = ends.map(|end| end as usize);
-        shifts[from].distance(shifts[to])
-            > OPENING_STRETCH * mesh.positions[from].distance(mesh.positions[to])
-    })
-}
-
 impl Morphs {
     pub fn of(document: &gltf::Document, data: &Data) -> Result<Self, String> {
         let mut morphs = Self::default();
@@ -101,16 +86,8 @@ impl Morphs {
         let (first, mesh) = (self.rests.len() as u32, &mut source.mesh);
         let entries = self.moving.range_mut((node.index(), 0)..(node.index() + 1, 0));
         for ((&(_, number), moving), target) in entries.zip(&source.targets) {
-            let (rest, [low, high]) = (rest_of(node, number), moving.range);
-            let stored = if opens_faces(mesh, target, high - low) { low.lerp(high, OPENING) } else { rest };
-            for &(vertex, shifts) in target {
-                for (values, shift) in [&mut mesh.positions, &mut mesh.normals].into_iter().zip(shifts) {
-                    values
-                        .get_mut(vertex as usize)
-                        .into_iter()
-                        .for_each(|value| *value += shift * (stored - rest));
-                }
-            }
+            let rest = rest_of(node, number);
+            let stored = blend::store(mesh, target, rest, moving.range);
             moving.adopted = Some((self.rests.len() as u32, stored));
             self.rests.push(rest - stored);
         }

@@ -85,6 +85,22 @@ impl<'a> Tree<'a> {
         self.ordered.iter().map(convert).collect()
     }
 
+    /// The nodes of a skin's joints, and their inverse binds.
+    pub fn joints(&self, skin: &gltf::Skin, data: &Data) -> Result<(Vec<u32>, Vec<DAffine3>), String> {
+        let nodes: Vec<u32> = skin.joints().map(|joint| self.index(&joint)).collect();
+        let affine = |m: [f32; 16]| DAffine3::from_mat4(Mat4::from_cols_array(&m).as_dmat4());
+        let binds: Vec<DAffine3> = match skin.inverse_bind_matrices() {
+            Some(matrices) => data.floats(&matrices)?.into_iter().map(affine).collect(),
+            None => vec![DAffine3::IDENTITY; nodes.len()],
+        };
+        let (joints, matrices) = (nodes.len(), binds.len());
+        ensure!(
+            joints > 0 && matrices >= joints,
+            "its skin has {joints} joints and {matrices} inverse bind matrices"
+        );
+        Ok((nodes, binds))
+    }
+
     pub fn clip(&self, animation: &gltf::Animation, morphs: &Morphs, data: &Data) -> Result<Clip, String> {
         let name = animation.name().map_or_else(|| animation.index().to_string(), str::to_owned);
         let mut clip = Clip { name, duration: 0.0, channels: Vec::new() };

@@ -1,14 +1,28 @@
 //! Merges every mesh that is skinned or morphs into one.
 
-use super::{data::Data, mesh::Source, rig::Tree};
 use crate::asset::{Joint, MAX_TRIANGLES, Mesh, Pull, normal_map, standing};
 use crate::error::ensure;
-use glam::{DAffine3, Mat4};
+use glam::{DAffine3, Vec3};
 use std::collections::HashMap;
+
+/// For each vertex, its pulls by the joint numbers of its own skin. One with none follows the first joint.
+pub type Weights = Vec<Vec<Pull>>;
+
+/// The vertices that a morph target moves, each with the shifts of its position and its normal.
+pub type Target = Vec<(u32, [Vec3; 2])>;
+
+#[derive(Clone, Default)]
+pub struct Source {
+    /// With its morph targets at rest.
+    pub mesh: Mesh,
+    pub weights: Weights,
+    /// Only those that move.
+    pub targets: Vec<Target>,
+}
 
 /// Where a skin's joints are in the merged list, and where its bind pose stands in the asset.
 #[derive(Clone, Copy)]
-struct PlacedSkin {
+pub struct PlacedSkin {
     first_joint: u32,
     count: u32,
     placement: DAffine3,
@@ -19,27 +33,21 @@ pub struct Deforming {
     resting_nodes: Vec<DAffine3>,
     mesh: Mesh,
     joints: Vec<Joint>,
-    skins: HashMap<usize, PlacedSkin>,
     /// By a skin's joint and a morph target.
     morph_joints: HashMap<(u32, u32), u32>,
 }
 
-fn inverse_binds(skin: &gltf::Skin, data: &Data) -> Result<Vec<DAffine3>, String> {
-    let joints = skin.joints().len();
-    let binds: Vec<DAffine3> = match skin.inverse_bind_matrices() {
-        Some(matrices) => data
-            .floats::<16, [f32; 16]>(&matrices)?
-            .iter()
-            .map(|m| DAffine3::from_mat4(Mat4::from_cols_array(m).as_dmat4()))
-            .collect(),
-        None => vec![DAffine3::IDENTITY; joints],
-    };
-    ensure!(
-        joints > 0 && binds.len() >= joints,
-        "its skin has {joints} joints and {} inverse bind matrices",
-        binds.len()
-    );
-    Ok(binds)
+/// A target's shifts of a vertex that has this normal, once its mesh is placed.
+pub fn placed_shifts(
+    [shift, normal_shift]: [Vec3; 2],
+    normal: Option<&Vec3>,
+    placement: DAffine3,
+) -> [Vec3; 2] {
+    let turn = normal_map(placement.matrix3);
+    let length = normal.map_or(0.0, |normal| (turn * normal.as_dvec3()).length());
+    let normal_shift =
+        if length > 0.0 { (turn * normal_shift.as_dvec3() / length).as_vec3() } else { Vec3::ZERO };
+    [(placement.matrix3 * shift.as_dvec3()).as_vec3(), normal_shift]
 }
 
 impl Deforming {
@@ -49,29 +57,21 @@ impl Deforming {
 
     /// Skins have unrelated bind spaces. Each is stood where its first joint rests, so that they
     /// share one upright space of the right size, and its inverse binds undo the move.
-    fn place(&mut self, nodes: &[u32], binds: &[DAffine3]) -> PlacedSkin {
-        let placement = standing(self.resting_nodes[nodes[0] as usize] * binds[0]);
+    pub fn place(&mut self, nodes: &[u32], inverse_binds: &[DAffine3]) -> PlacedSkin {
+        let placement = standing(self.resting_nodes[nodes[0] as usize] * inverse_binds[0]);
         let first_joint = self.joints.len() as u32;
         let joint = |(&node, &bind): (&u32, &DAffine3)| Joint {
             node,
             inverse_bind: bind * placement.inverse(),
             morph: None,
         };
-        self.joints.extend(nodes.iter().zip(binds).map(joint));
+        self.joints.extend(nodes.iter().zip(inverse_binds).map(joint));
         PlacedSkin { first_joint, count: nodes.len() as u32, placement }
     }
 
-    /// Only the joints move a skinned mesh. Any other has its own node as its one joint.
-    fn skin_of(&mut self, node: &gltf::Node, tree: &Tree, data: &Data) -> Result<PlacedSkin, String> {
-        let Some(skin) = node.skin() else {
-            return Ok(self.place(&[tree.index(node)], &[DAffine3::IDENTITY]));
-        };
-        if !self.skins.contains_key(&skin.index()) {
-            let nodes: Vec<u32> = skin.joints().map(|joint| tree.index(&joint)).collect();
-            let placed = self.place(&nodes, &inverse_binds(&skin, data)?);
-            self.skins.insert(skin.index(), placed);
-        }
-        Ok(self.skins[&skin.index()])
+    /// For a mesh with no skin, whose node is its one joint.
+    pub fn place_on(&mut self, node: u32) -> PlacedSkin {
+        self.place(&[node], &[DAffine3::IDENTITY])
     }
 
     fn morph_joint(&mut self, joint: u32, morph: u32) -> u32 {
@@ -82,22 +82,16 @@ impl Deforming {
     }
 
     /// The source's targets are numbered from `first_morph`.
-    pub fn add(
-        &mut self,
-        source: Source,
-        node: &gltf::Node,
-        first_morph: u32,
-        tree: &Tree,
-        data: &Data,
-    ) -> Result<(), String> {
-        let (Source { mesh, mut weights, targets }, skin) = (source, self.skin_of(node, tree, data)?);
+    pub fn add(&mut self, source: Source, skin: PlacedSkin, first_morph: u32) -> Result<(), String> {
+        let Source { mesh, mut weights, targets } = source;
         ensure!(
             self.mesh.triangles.len() + mesh.triangles.len() <= MAX_TRIANGLES,
             "the meshes that deform have over {MAX_TRIANGLES} triangles"
         );
         self.mesh.append(&mesh, skin.placement);
+        weights.resize(mesh.positions.len(), vec![]);
         for list in &mut weights {
-            if list.is_empty() || node.skin().is_none() {
+            if list.is_empty() {
                 *list = vec![Pull::plain(0, 1.0)];
             }
             let total: f32 = list.iter().map(|pull| pull.weight).sum();
@@ -111,17 +105,11 @@ impl Deforming {
                 *pull = Pull::plain(skin.first_joint + pull.joint, pull.weight / total);
             }
         }
-        let (linear, turn) = (skin.placement.matrix3, normal_map(skin.placement.matrix3));
         for (morph, target) in (first_morph..).zip(targets) {
-            for (vertex, [shift, normal_shift]) in target {
-                let (list, normal) = (&mut weights[vertex as usize], mesh.normals.get(vertex as usize));
-                let length = normal.map_or(0.0, |normal| (turn * normal.as_dvec3()).length());
-                let normal_lead = if length > 0.0 {
-                    (turn * normal_shift.as_dvec3() / length).as_vec3()
-                } else {
-                    glam::Vec3::ZERO
-                };
-                let lead = (linear * shift.as_dvec3()).as_vec3();
+            for (vertex, shifts) in target {
+                let list = &mut weights[vertex as usize];
+                let [lead, normal_lead] =
+                    placed_shifts(shifts, mesh.normals.get(vertex as usize), skin.placement);
                 for slot in 0..list.partition_point(|pull| pull.weight > 0.0) {
                     let Pull { joint, weight, .. } = list[slot];
                     let joint = self.morph_joint(joint, morph);

@@ -1,0 +1,67 @@
+//! Copies that move, turn, mirror and vanish as a shot goes on.
+
+use super::stage::{ALL_MODES, ball, channel, difference, floor, glowing, matte, mean, render_frames, shot};
+use crate::asset::{Moment, Route};
+use crate::scene::{Aov, Aovs, Shot};
+use glam::{DAffine3, DQuat, DVec3};
+
+/// At one frame a second, it is hidden in frame 3 and mirrored from frame 4.
+fn place(moment: Moment) -> Option<DAffine3> {
+    let scale = DVec3::new(if moment.frame_time > 2.5 { -1.0 } else { 1.0 }, 1.0, 0.7);
+    let position = DVec3::new(moment.time - 1.5, 1.0, 0.0);
+    (moment.frame_time != 2.0).then(|| {
+        DAffine3::from_scale_rotation_translation(scale, DQuat::from_rotation_y(moment.time + 1.0), position)
+    })
+}
+
+fn yard(asset: &str) -> Shot {
+    let text = format!(
+        "fps = 1
+        render = {{ size = [40, 24], spp = 16, bounces = 2, lod = 0 }}
+        camera = {{ position = [0, 1, 9], look_at = [0, 1, 0], orthographic = 4.8 }}
+        light = [{{ type = 'sun', direction = [1, -2, -1], intensity = 2 }}]
+        assets.deer = {{ builtin = 'creature', triangles = 1000, grid = [2, 4, 4] }}
+        place = [{{ asset = 'deer', position = [-3, 0, 0] }}, {{ asset = 'floor', scale = 9, rotation = [10, 0, 0] }}, {{ {asset} }}]"
+    );
+    shot(
+        &text,
+        &[("ball", ball(200, matte(0.8))), ("lamp", ball(80, glowing())), ("floor", floor(matte(0.5)))],
+    )
+}
+
+fn travelling(asset: &str) -> Shot {
+    let mut shot = yard(asset);
+    let copy = shot.copies.pop().unwrap().following(Route::moving(place), &[0.0, 1.0, 2.0, 3.0]);
+    shot.copies.push(copy.unwrap());
+    shot
+}
+
+on_each_device! {
+    fn a_travelling_copy_looks_as_one_that_stands_there_and_a_hidden_one_as_none(device) {
+        for asset in ["asset = 'ball'", "asset = 'deer', tint = [4, 8, 16]", "asset = 'lamp', wind.strength = 0.1"] {
+            let moving = travelling(asset);
+            for &mode in &ALL_MODES[..if asset.contains("ball") { 1 } else { 3 }] {
+                let (films, mut still) = (render_frames(device, &moving, mode, &[1, 3, 4]), yard(asset));
+                let copy = still.copies.pop().unwrap();
+                for (film, frame) in films.iter().zip([1, 3, 4]) {
+                    let route = place(f64::from(frame - 1).into()).map(Route::Fixed);
+                    still.copies.truncate(2);
+                    still.copies.extend(route.and_then(|route| copy.clone().following(route, &[])));
+                    let truth = render_frames(device, &still, mode, &[frame]).remove(0);
+                    assert!(difference(film, &truth) < 0.004, "{asset}, {mode:?}, frame {frame}");
+                    assert!((mean(film) - mean(&truth)).length() < 0.001);
+                }
+                assert!(difference(&films[0], &films[1]) > 0.02, "{asset}");
+            }
+        }
+    }
+
+    fn a_copy_that_is_about_to_vanish_has_its_own_motion(device) {
+        let mut shot = travelling("asset = 'ball', wind.strength = 0");
+        shot.settings.aovs = Aovs::of(&[Aov::Motion]);
+        let film = render_frames(device, &shot, ALL_MODES[0], &[2]).remove(0);
+        // The ball's near side is at its middle pixel, and both travels and turns to the right.
+        let shift = channel(&film, "forward.u")[12 * 40 + 17];
+        assert!((5.0..12.0).contains(&shift), "{shift}");
+    }
+}
