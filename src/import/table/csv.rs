@@ -1,7 +1,6 @@
 //! Tables as spreadsheets save them: with any separator, a title above the header, or decimal commas.
 
 use super::{NUMBERS, Numbers, Row, Texts, check_count, column_name, columns, has_position};
-use crate::error::ensure;
 use crate::import::Ignored;
 use csv::{ReaderBuilder, StringRecord};
 
