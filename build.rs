@@ -13,8 +13,8 @@ macro_rules! kernel_layout {
             $($(#[$field_doc:meta])* $field:ident: $kind:ty,)*
         })*
     ) => {
-        fn layout_header() -> String {
-            let mut text = String::from("#pragma once\n#include \"vector.h\"\n");
+        {
+            let mut text = String::new();
             $(writeln!(text, "constexpr u32 {} = {}u;", stringify!($constant), { let value: u32 = $value; value }).unwrap();)*
             $(
                 writeln!(text, "struct {} {{", stringify!($name)).unwrap();
@@ -25,7 +25,15 @@ macro_rules! kernel_layout {
         }
     };
 }
-include!("src/layout.rs");
+
+/// Each header's name and its text.
+fn layouts() -> [(&'static str, String); 2] {
+    let after = |first: &str, text: String| format!("#pragma once\n#include \"{first}\"\n{text}");
+    [
+        ("layout.h", after("vector.h", include!("src/layout.rs"))),
+        ("fit_layout.h", after("layout.h", include!("src/fit/layout.rs"))),
+    ]
+}
 
 /// The C++ declaration of a field. `vector.h` gives the scalar types their Rust names.
 fn declare(kind: &str, field: &str) -> String {
@@ -53,12 +61,15 @@ fn files_under(folder: &Path) -> Vec<PathBuf> {
 fn main() {
     println!("cargo::rerun-if-changed=kernels");
     println!("cargo::rerun-if-changed=src/layout.rs");
+    println!("cargo::rerun-if-changed=src/fit/layout.rs");
     println!("cargo::rerun-if-env-changed=TETRACE_DENY_WARNINGS");
     let out = PathBuf::from(env::var_os("OUT_DIR").unwrap());
     let kernels = Path::new(&env::var_os("CARGO_MANIFEST_DIR").unwrap()).join("kernels");
-    fs::write(out.join("layout.h"), layout_header()).unwrap();
-
-    let mut sources = format!("&[(\"layout.h\", include_str!({:?})),", out.join("layout.h"));
+    let mut sources = String::from("&[");
+    for (name, text) in layouts() {
+        fs::write(out.join(name), text).unwrap();
+        write!(sources, "({name:?}, include_str!({:?})),", out.join(name)).unwrap();
+    }
     for path in files_under(&kernels) {
         let name = path.strip_prefix(&kernels).unwrap();
         if !name.starts_with("cpu") {

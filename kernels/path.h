@@ -33,23 +33,24 @@ struct Path : PathState {
         seed = sampler.next_bits(), alive = true, shadows[0].distance = shadows[1].distance = 0.0f;
         radiance = splat(0.0f), throughput = splat(1.0f), alpha = 1.0f, scatter_pdf = travelled = 0.0f, bounce = 0;
         if (RICH) passage = {}, passage.kind = RAY_CAMERA, passage.media[0] = passage.media[1] = NONE;
+        if (RICH && ray.t_min > 0.0f) passage.t_min = FAR, throughput = splat(0.0f), alpha = 0.0f;
         if (PASSES) split = {};
     }
 
-    // Takes the answer to `probe()`.
-    KERNEL_FN void shade(const Scene& scene, const SampleJob& job, const Hit& hit) {
+    // Takes the answer to `probe()`. Splats before it pass the share `clear`, and stop the ray by chance at `stopped`.
+    KERNEL_FN void shade(const Scene& scene, const SampleJob& job, const Hit& hit, f32 clear = 1.0f, f32 stopped = FAR) {
         alive = false, shadows[0].distance = shadows[1].distance = 0.0f;
-        if (hit.copy == NONE) return cross_lamps(scene, job, FAR), escape(scene, job);
+        if (hit.copy == NONE) return cross_lamps(scene, job, stopped), dim(clear), escape(scene, job);
         Surface surface = surface_at(scene, hit, direction, ray_width(scene.camera, travelled + hit.t), to_unit(seed), bounce == 0);
         if (RICH && repeats_last_surface(hit, surface)) {
             passage.t_min = hit.t * (1.0f + 4.0f * STEP) + surface.lift, alive = true;
-            return;
+            return dim(clear);
         }
         travelled += hit.t;
         if (RICH) {
             const u32 flags = bounce == 0 ? flags_of(scene, hit.copy) : 0;
             const u32 medium = surface.finish.solid && !surface.front ? surface.material : passage.medium(crosses(direction));
-            cross_lamps(scene, job, hit.t);
+            cross_lamps(scene, job, SPLATS ? lesser(hit.t, stopped) : hit.t), dim(clear);
             if (flags & COPY_HOLDOUT) return void(alpha = 0.0f);
             throughput = throughput * transmittance(scene, medium, hit.t);
             if (PASSES && flags & COPY_CATCHER) catch_shadows(scene, job, surface);
@@ -62,7 +63,7 @@ struct Path : PathState {
 
         const Basis basis(surface.normal);
         const Bsdf bsdf(scene.albedos, surface.finish, basis.to_local(-direction), basis.to_local(surface.coat_normal));
-        if (PASSES && bounce == 0 && !catching()) describe(scene, {job, pixel}, hit, surface, bsdf);
+        if (PASSES && bounce == 0 && !catching() && !(stopped < FAR)) describe(scene, {job, pixel}, hit.copy, surface.material, bsdf.albedo, surface.normal);
         if (!catching() && (bounce == job.bounces || (RICH && passage.spent))) return;
         ++bounce, origin = surface.position;
         if (RICH) leave(hit, surface, bsdf.transmits());
@@ -80,7 +81,23 @@ struct Path : PathState {
 
     KERNEL_FN void add_to_film(const SampleJob& job) const { FilmPixel{job, pixel}.add_sample({radiance, alpha}); }
 
+    // `unscattered` is the split for light that the camera sees directly.
+    KERNEL_FN void collect(const SampleJob& job, Vec3 light, u32 unscattered) {
+        if (bounce > 0) add(job, light, PASSES ? split.diffuse : splat(0.0f), PASSES && split.crossed);
+        else if (is_finite(light)) radiance += light, FilmPixel{job, pixel}.add(PASS_SPLITS, unscattered, light);
+    }
+
+    KERNEL_FN static void describe(const Scene& scene, const FilmPixel& film, u32 copy, u32 material, Vec3 albedo, Vec3 normal) {
+        film.add(PASS_ALBEDO, 0, lesser(albedo, splat(1.0f))), film.add(PASS_NORMAL, 0, normal);
+        if (!film.has(PASS_MATTES)) return;
+        film.add_id(0, scene.copy_ids[2 * copy]), film.add_id(1, scene.copy_ids[2 * copy + 1]), film.add_id(2, scene.material_ids[material]);
+    }
+
 private:
+    KERNEL_FN void dim(f32 clear) {
+        if (SPLATS) throughput = throughput * clear;
+    }
+
     // The MIS weight of light that the last scattered ray has found, and that sampling finds with density `pdf`.
     KERNEL_FN f32 scatter_weight(const SampleJob& job, f32 pdf) const {
         if (bounce == 0 || !(pdf > 0.0f)) return 1.0f;
@@ -101,12 +118,6 @@ private:
         const FilmPixel film = {job, pixel};
         if (crossed) film.add(PASS_SPLITS, 4 + indirect, light);
         else film.add(PASS_SPLITS, indirect, light * diffuse), film.add(PASS_SPLITS, 2 + indirect, light - light * diffuse);
-    }
-
-    // `unscattered` is the split for light that the camera sees directly.
-    KERNEL_FN void collect(const SampleJob& job, Vec3 light, u32 unscattered) {
-        if (bounce > 0) add(job, light, PASSES ? split.diffuse : splat(0.0f), PASSES && split.crossed);
-        else if (is_finite(light)) radiance += light, FilmPixel{job, pixel}.add(PASS_SPLITS, unscattered, light);
     }
 
     KERNEL_FN Vec3 from_afar(const Scene& scene, const SampleJob& job) const {
@@ -140,12 +151,6 @@ private:
         if (!job.transparent) film.add(PASS_CATCHER, 1, from_afar(scene, job));
         surface.finish = {}, surface.finish.base_color = splat(1.0f), surface.finish.roughness = 1.0f, surface.emission = splat(0.0f);
         alpha = 0.0f, passage.kind = RAY_CATCHER;
-    }
-
-    KERNEL_FN static void describe(const Scene& scene, const FilmPixel& film, const Hit& hit, const Surface& surface, const Bsdf& bsdf) {
-        film.add(PASS_ALBEDO, 0, lesser(bsdf.albedo, splat(1.0f))), film.add(PASS_NORMAL, 0, surface.normal);
-        if (!film.has(PASS_MATTES)) return;
-        film.add_id(0, scene.copy_ids[2 * hit.copy]), film.add_id(1, scene.copy_ids[2 * hit.copy + 1]), film.add_id(2, scene.material_ids[surface.material]);
     }
 
     KERNEL_FN void aim_shadows(const Scene& scene, const SampleJob& job, const Surface& surface, const Basis& basis, const Bsdf& bsdf, f32 choice) {

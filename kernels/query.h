@@ -15,7 +15,7 @@ KERNEL_FN bool stops_ray(const Scene& scene, const Hit& hit, Vec3 direction, u32
     const Material& material = scene.materials[found.source().material];
     if (material.alpha_mode == ALPHA_OPAQUE) return true;
     const Site site(scene, hit, found);
-    const f32 alpha = site.coverage(scene, material);
+    const f32 alpha = SPLATS && site.shape.splats.windows ? site.splat_alpha(found.fragment.source) : site.coverage(scene, material);
     if (seed == SEED_BY_HALF) return alpha >= 0.5f;
     const u32 side = dot(site.world_face_normal, direction) > 0.0f;
     return to_unit(hash(hash(seed, hit.copy), found.fragment.source * 2u + side)) < alpha;

@@ -1,6 +1,7 @@
 // Follows a hit back to its place on the source mesh, where all attributes are stored.
 #pragma once
 #include "cage.h"
+#include "splat/window.h"
 #include "texture.h"
 
 // The weights of b and c for the point of the triangle's plane nearest to p, kept in the triangle.
@@ -103,6 +104,12 @@ struct Site {
         if (!(width > 0.0f)) return {attribute(shape.uvs), 0.0f, 0.0f};
         const Vec2 a = uv_edge(1), b = uv_edge(2);
         return {attribute(shape.uvs), width * root(absolute(a.x * b.y - a.y * b.x) / greater(length(world_face_normal), 1e-30f)), dither};
+    }
+
+    // It is found in the whole triangle at rest, so neither clipping nor a cage's stretch can change it.
+    KERNEL_FN f32 splat_alpha(u32 source) const {
+        const Vec2 window = fetch(shape.splats.windows + source);
+        return Window(corner(0), corner(1), corner(2), at).alpha(window.x, window.y);
     }
 
     // How much of a ray the surface stops.

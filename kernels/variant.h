@@ -8,3 +8,10 @@
 
 constexpr bool WORLD_TETS = FEATURES & FEATURE_IRREGULAR, ALPHA_TESTS = WORLD_TETS;
 constexpr bool RICH = FEATURES & FEATURE_RICH, PASSES = FEATURES & FEATURE_PASSES;
+
+#ifndef WITH_SPLATS
+#define WITH_SPLATS false
+#endif
+
+// Only the kernels for shots with splats know of them.
+constexpr bool SPLATS = WITH_SPLATS;

@@ -160,14 +160,26 @@ struct Walker {
         memory.units = units, memory.tet = tet.index, memory.has_alpha = tet.mesh.has_alpha;
     }
 
-    KERNEL_FN void test_triangle(const Scene& scene, const WalkItem& triangle) {
-        Collector& collector = memory.collector;
+    // Calls `found(walker, hit, clockwise)` if the ray crosses it.
+    template <class Found> KERNEL_FN void cross(const WalkItem& triangle, Found found) {
         Crossing crossing;
-        if (!view.cross({triangle.corners.at[0], triangle.corners.at[1], triangle.corners.at[2]}, collector.ray, crossing)) return;
+        if (!view.cross({triangle.corners.at[0], triangle.corners.at[1], triangle.corners.at[2]}, memory.collector.ray, crossing)) return;
         const Hit hit = {crossing.t, crossing.at.x, crossing.at.y, memory.copy, memory.tet, triangle.index | (view.in_world() ? FRAGMENT_WORLD : 0u)};
-        if (!collector.offer(scene, hit, crossing.clockwise, memory.has_alpha)) return;
-        memory.units.shorten(probe, crossing.t);
-        if (collector.options & TRACE_ANY) stop();
+        found(*this, hit, crossing.clockwise);
+    }
+
+    KERNEL_FN void offer(const Scene& scene, const Hit& hit, bool clockwise) {
+        if (!memory.collector.offer(scene, hit, clockwise, memory.has_alpha)) return;
+        memory.units.shorten(probe, hit.t);
+        if (memory.collector.options & TRACE_ANY) stop();
+    }
+
+    KERNEL_FN void shorten(f32 t) {
+        if (t < memory.collector.ray.t_max) memory.collector.ray.t_max = t, memory.units.shorten(probe, t);
+    }
+
+    KERNEL_FN void test_triangle(const Scene& scene, const WalkItem& triangle) {
+        cross(triangle, [&](Walker& walker, const Hit& hit, bool clockwise) { walker.offer(scene, hit, clockwise); });
     }
 };
 
@@ -175,18 +187,22 @@ struct Walker {
 struct OwnQuery {
     const Scene& scene;
 
-    APART_FN Collector collect(const Probe& probe) const {
+    template <class Found> KERNEL_FN Collector walk_all(const Probe& probe, Found found) const {
         WalkMemory memory;
         FarStack far_stack;
         Walker walker = {memory, far_stack};
         for (walker.start(scene, probe); walker.items != NEED_NOTHING; walker.settle(scene)) {
             if (!walker.child.bits) continue;
             if (walker.child.bits == CHILD_NODE) walker.open_node();
-            else if (walker.items == NEED_TRIANGLE) walker.test_triangle(scene, walker.take_item());
+            else if (walker.items == NEED_TRIANGLE) walker.cross(walker.take_item(), found);
             else if (walker.items == NEED_TET) walker.enter_tet(walker.take_item());
             else walker.enter_copy(scene);
         }
         return memory.collector;
+    }
+
+    APART_FN Collector collect(const Probe& probe) const {
+        return walk_all(probe, [&](Walker& walker, const Hit& hit, bool clockwise) { walker.offer(scene, hit, clockwise); });
     }
 
     KERNEL_FN bool trace(const Ray& ray, u32 options, u32 seed, Hit& hit) const {

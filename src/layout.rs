@@ -9,6 +9,10 @@ kernel_layout! {
     const WRAP_REPEAT: u32 = 0;
     const WRAP_CLAMP: u32 = 1;
     const WRAP_MIRROR: u32 = 2;
+    /// As `scene::Lens`.
+    const LENS_ORTHOGRAPHIC: u32 = 1;
+    const LENS_FISHEYE: u32 = 2;
+    const LENS_PANORAMA: u32 = 3;
     const LAMP_SUN: u32 = 0;
     const LAMP_POINT: u32 = 1;
     const LAMP_SPHERE: u32 = 2;
@@ -272,6 +276,16 @@ kernel_layout! {
         unused: u32,
     }
 
+    /// Beside a mesh's triangles, or null.
+    struct SplatSet {
+        /// Each one's opacity and σ.
+        windows: Ptr<Vec2>,
+        harmonics: Ptr<Vec3>,
+        /// From the mesh's space to the harmonics', by its columns.
+        frame: [Vec3; 3],
+        terms: u32,
+    }
+
     /// What all copies of a mesh share. Absent attributes are null, as is the cage of a rigid mesh.
     /// In exact mode there are no tets, and the mesh's own vertices stand in for the cage's.
     struct Shape {
@@ -307,6 +321,7 @@ kernel_layout! {
         height: f32,
         /// Every tet is traced in world space.
         strict: u32,
+        splats: SplatSet,
     }
 
     struct Wind {
@@ -460,12 +475,13 @@ kernel_layout! {
         turn: f32,
     }
 
-    /// At the origin. `right` and `up` reach the picture's edges from `forward`.
+    /// At the origin. `right` and `up` reach the picture's edges from `forward` or, for a wide lens, have
+    /// the lengths of those angles.
     struct Camera {
         right: Vec3,
         up: Vec3,
         forward: Vec3,
-        orthographic: u32,
+        lens: u32,
         lens_radius: f32,
         focus: f32,
         /// A pixel's height one unit ahead or, if it is orthographic, anywhere.
@@ -536,7 +552,7 @@ kernel_layout! {
         lamp_count: u32,
         tet_count: u32,
         caged_count: u32,
-        unused: u32,
+        has_splats: u32,
     }
 
     /// One stage of a frame's update, for `width` threads on each of `count` copies.

@@ -30,6 +30,7 @@ mod detail;
 mod error;
 mod farm;
 mod files;
+mod fit;
 mod import;
 mod inputs;
 mod numbered;
@@ -85,6 +86,7 @@ mod layout {
         };
     }
     include!("layout.rs");
+    include!("fit/layout.rs");
 }
 
 pub use api::{Cooked, Device, Error, Frame, Hit, Posed, Ray, Scene, Shot, cook};

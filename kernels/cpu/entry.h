@@ -1,8 +1,10 @@
 // The CPU's entry points. The host calls them from many threads, on disjoint ranges.
 // Each instruction set includes this in a namespace of its own, so the linker cannot mix their code.
-#include "path.h"
+#define WITH_SPLATS true
+#include "fit/stage.h"
 #include "seams/bundle.h"
-#include "walker.h"
+#include "splat/own.h"
+#include "splat/sample.h"
 
 // Fits a tree that never moves. `boxes` is room for a box per node.
 static void fit_mesh(BvhNode* nodes, Bounds* boxes, u32 count, const Vec3* vertices, const Fragment* fragments) {
@@ -16,11 +18,19 @@ static void update_range(const Scene* scene, const UpdateJob* job, u64 first, u6
 
 static void sample_tile(const Scene* scene, const SampleJob* job, u32 left, u32 top, u32 size) {
     for (u32 y = top; y < top + size && y < job->height; ++y)
-        for (u32 x = left; x < left + size && x < job->width; ++x) sample_pixel(*scene, *job, OwnQuery{*scene}, x, y);
+        for (u32 x = left; x < left + size && x < job->width; ++x) {
+            if (scene->has_splats) sample_pixel_with_splats(*scene, *job, OwnLayerQuery{{*scene}}, x, y);
+            else sample_pixel(*scene, *job, OwnQuery{*scene}, x, y);
+        }
 }
 
 static void trace_probe(const Scene* scene, const RayJob* job, u64 index) {
-    job->hits[index] = reported(*scene, job->probes[index], OwnQuery{*scene}.collect(job->probes[index]).hit);
+    const Probe& probe = job->probes[index];
+    job->hits[index] = scene->has_splats ? first_hit(*scene, OwnLayerQuery{{*scene}}, probe) : reported(*scene, probe, OwnQuery{*scene}.collect(probe).hit);
+}
+
+static void fit_range(const FitJob* job, u64 first, u64 end) {
+    for (u64 index = first; index < end; ++index) fit_stage(*job, index);
 }
 
 static void test_one_bundle(const Scene* scene, const SeamJob* job, u32 bundle) { test_bundle(*scene, *job, OwnQuery{*scene}, bundle); }
@@ -43,4 +53,5 @@ struct Kernels {
     decltype(&albedo_cell) albedo = albedo_cell;
     decltype(&phases_at) phases = phases_at;
     decltype(&sway_points) sway = sway_points;
+    decltype(&fit_range) fit_splats = fit_range;
 };

@@ -1,6 +1,6 @@
 // The calls that OptiX resolves when it compiles a module's PTX (ABI 87).
 #pragma once
-#include "layout.h"
+#include "variant.h"
 
 #define OPTIX_READ(type, constraint, name, symbol)                      \
     KERNEL_FN type name() {                                             \
@@ -69,8 +69,8 @@ KERNEL_FN bool report(f32 t, u32 a, u32 b, u32 c) {
 constexpr u32 RAY_NO_ANY_HIT = 1;
 constexpr u32 RAY_FIRST_HIT = 4;
 
-// The call always takes and returns 32 payload words. Two are used, and the second is returned.
-KERNEL_FN u32 traverse(u64 top, const Ray& ray, u32 mask, u32 flags, u32 first, u32 second) {
+// The call always takes and returns 32 payload words. Two are used, or four with splats, and the second is returned.
+KERNEL_FN u32 traverse(u64 top, const Ray& ray, u32 mask, u32 flags, u32 first, u32 second, u64 wide = 0) {
     u32 w[32];
 #define FOUR(i) "=r"(w[i]), "=r"(w[i + 1]), "=r"(w[i + 2]), "=r"(w[i + 3])
 #define TEN_ZEROS ",%32,%32,%32,%32,%32,%32,%32,%32,%32,%32"
@@ -81,11 +81,11 @@ KERNEL_FN u32 traverse(u64 top, const Ray& ray, u32 mask, u32 flags, u32 first, 
         "%34,%35,%36,%37,%38,%39,%40,%41,"  // the ray
         "%42,%43,%44,"                      // time, mask, flags
         "%32,%32,%32,"                      // hit group offset and stride, miss program
-        "%45,%46,%47" TEN_ZEROS TEN_ZEROS TEN_ZEROS ");"
+        "%45,%46,%47,%48,%49" TEN_ZEROS TEN_ZEROS ",%32,%32,%32,%32,%32,%32,%32,%32);"
         : FOUR(0), FOUR(4), FOUR(8), FOUR(12), FOUR(16), FOUR(20), FOUR(24), FOUR(28)
         : "r"(0), "l"(top), "f"(ray.origin.x), "f"(ray.origin.y), "f"(ray.origin.z), "f"(ray.direction.x),
           "f"(ray.direction.y), "f"(ray.direction.z), "f"(ray.t_min), "f"(ray.t_max), "f"(0.0f), "r"(mask), "r"(flags),
-          "r"(2), "r"(first), "r"(second));
+          "r"(SPLATS ? 4 : 2), "r"(first), "r"(second), "r"(u32(wide)), "r"(u32(wide >> 32)));
 #undef FOUR
 #undef TEN_ZEROS
     return w[1];

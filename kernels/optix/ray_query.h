@@ -4,7 +4,7 @@
 #include "bvh/group.h"
 #include "micro.h"
 #include "optix/calls.h"
-#include "query.h"
+#include "splat/veil.h"
 
 struct Launch {
     Scene scene;
@@ -19,6 +19,13 @@ constexpr u32 PAYLOAD_OPTIONS = 0;
 constexpr u32 PAYLOAD_SEED = 1;
 // A ray that counts crossings needs no seed.
 constexpr u32 PAYLOAD_WINDING = 1;
+// Two words: where a ray gathers its splats, or null.
+constexpr u32 PAYLOAD_LAYERS = 2;
+
+KERNEL_FN Layers* gathering() {
+    if constexpr (SPLATS) return reinterpret_cast<Layers*>(u64(optix::payload(PAYLOAD_LAYERS + 1)) << 32 | optix::payload(PAYLOAD_LAYERS));
+    else return nullptr;
+}
 
 // Instances are numbered over the shot's tets, and then over its copies.
 KERNEL_FN Hit hit_on(u32 piece, f32 t, Vec2 at, u32 fragment) {
@@ -29,10 +36,10 @@ KERNEL_FN Hit hit_on(u32 piece, f32 t, Vec2 at, u32 fragment) {
 }
 
 struct OptixQuery {
-    KERNEL_FN bool trace(const Ray& ray, u32 options, u32 seed, Hit& hit) const {
+    KERNEL_FN bool trace(const Ray& ray, u32 options, u32 seed, Hit& hit, Layers* layers = nullptr) const {
         const u32 flags = (options & TRACE_ANY ? optix::RAY_FIRST_HIT : 0u) | (options & TRACE_SOLID ? optix::RAY_NO_ANY_HIT : 0u);
         const u32 kind = options >> TRACE_KIND_SHIFT;
-        optix::traverse(launch.scene.top, ray, options & TRACE_REFERENCE ? MASK_REFERENCE : kind ? kind : MASK_RENDERED, flags, options, seed);
+        optix::traverse(launch.scene.top, ray, options & TRACE_REFERENCE ? MASK_REFERENCE : kind ? kind : MASK_RENDERED, flags, options, seed, reinterpret_cast<u64>(layers));
         hit = no_hit();
         if (!optix::found_hit()) return false;
         hit.copy = 0;
@@ -43,6 +50,13 @@ struct OptixQuery {
         return true;
     }
 
+    // The hit may be a splat's, but only one that is beyond all the layers.
+    KERNEL_FN Hit gather(const Probe& probe, Layers& layers) const {
+        Hit hit;
+        trace(probe.ray, probe.options, probe.seed, hit, &layers);
+        return hit;
+    }
+
     KERNEL_FN int winding(const Ray& ray) const {
         return int(optix::traverse(launch.scene.top, ray, MASK_REFERENCE, optix::RAY_NO_ANY_HIT, TRACE_REFERENCE | TRACE_WINDING, 0));
     }
@@ -51,7 +65,10 @@ struct OptixQuery {
 extern "C" __global__ void __anyhit__alpha() {
     const Ray ray = optix::world_ray();
     const Hit hit = hit_on(optix::instance_id(), ray.t_max, optix::triangle_weights(), optix::primitive());
-    if (!stops_ray(launch.scene, hit, ray.direction, optix::payload(PAYLOAD_SEED))) optix::ignore_hit();
+    Layers* layers = gathering();
+    // Only a hit that is accepted can shorten the ray.
+    const bool stops = layers && layers->take(launch.scene, hit) ? hit.t > layers->reach() : stops_ray(launch.scene, hit, ray.direction, optix::payload(PAYLOAD_SEED));
+    if (!stops) optix::ignore_hit();
 }
 
 // A world-space tet is either an instance of one box, or a primitive of the instance numbered zero.
@@ -68,12 +85,18 @@ extern "C" __global__ void __intersection__tet() {
     const MicroSet& set = posed.shape.world;
     const MicroMesh mesh = fetch(set.meshes + named.tet);
     const Vec3* vertices = set.vertices + mesh.first_vertex;
+    Layers* layers = gathering();
     walk(set.nodes + mesh.first_node, probe, [&](u32 index) {
         Crossing crossing;
         const Fragment ids = fetch(set.fragments + mesh.first_fragment + index);
         if (!view.cross({fetch(vertices + ids.corners[0]), fetch(vertices + ids.corners[1]), fetch(vertices + ids.corners[2])}, collector.ray, crossing)) return false;
         const Hit hit = {crossing.t, crossing.at.x, crossing.at.y, named.copy, named.tet, index | FRAGMENT_WORLD};
-        if (!collector.offer(scene, hit, crossing.clockwise, mesh.has_alpha)) return false;
+        if (layers && layers->take(scene, hit)) {
+            if (!(hit.t > layers->reach())) return false;
+            collector.hit = hit, collector.ray.t_max = hit.t;
+        } else if (!collector.offer(scene, hit, crossing.clockwise, mesh.has_alpha)) {
+            return false;
+        }
         units.shorten(probe, crossing.t);
         return bool(collector.options & TRACE_ANY);
     });

@@ -112,6 +112,8 @@ template <class Query> struct Bundle {
     // Within the derived overlap, a neighbouring triangle or texel may rightly answer for the ray.
     KERNEL_FN void test_overlap(Ray ray, f32 t, const Place& target) {
         const Shape& shape = scene.shapes[0];
+        // A ray counts a splat once, however many tets it meets it in.
+        if (shape.splats.windows) return;
         const f32 band = shape.epsilon * target.size;
         ray = stretch(ray, t, 4.0f * band + target.margin * STRETCH_MARGINS);
         ray.origin += direction() * (band * number());

@@ -78,17 +78,7 @@ pub struct Shot(crate::scene::Shot);
 impl Shot {
     /// Reads whatever `tetrace render` takes: a shot file, a stage, a model or a `.cage`.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let path = path.as_ref();
-        let of_model = |model| {
-            crate::scene::Shot::of_model(model, None, None)
-                .map_err(|cause| crate::error::Error::input(path, cause))
-        };
-        let shot = if crate::scene::is_shot_file(path) {
-            crate::scene::Shot::read(path, None, &[])
-        } else {
-            Model::open(path, DEFAULT_FPS).and_then(of_model)
-        };
-        shot.map(Self).map_err(Error)
+        crate::scene::Shot::open(path.as_ref()).map(Self).map_err(Error)
     }
 
     /// Reads the text of a shot file. Paths in it are relative to the working folder.

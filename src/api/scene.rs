@@ -1,11 +1,10 @@
 //! A shot on a device: posing it, tracing rays at it, and rendering it.
 
 use super::Error;
-use crate::backend::{Backend, Device, RAYS_AT_ONCE};
-use crate::layout::{self, NONE, Probe, SEED_BY_HALF};
+use crate::backend::{Backend, Device};
 use crate::output::{self, Film, FrameNames, Slate, Viewer};
 use crate::pack::Packed;
-use crate::render::Renderer;
+use crate::render::{Renderer, first_hits};
 use crate::scene::{Placement, Shot};
 use glam::DVec3;
 use std::path::Path;
@@ -79,35 +78,31 @@ impl<'a> Scene<'a> {
 }
 
 impl Posed<'_> {
-    fn probe(&self, ray: &Ray) -> Result<Probe, Error> {
-        let origin = (DVec3::from(ray.origin) - self.origin).as_vec3();
-        let direction = DVec3::from(ray.direction).try_normalize().filter(|_| origin.is_finite());
-        let direction = direction.ok_or_else(|| {
-            Error(crate::error::Error::Usage(format!("{ray:?} has no origin, or no direction")))
-        })?;
-        Ok(Probe {
-            ray: layout::Ray { origin, t_min: 0.0, direction: direction.as_vec3(), t_max: 1e30 },
-            options: 0,
-            seed: SEED_BY_HALF,
-        })
-    }
-
     /// What each ray hits, if anything. Many rays in one call are much faster than many calls.
     pub fn trace(&mut self, rays: &[Ray]) -> Result<Vec<Option<Hit>>, Error> {
-        let mut hits = Vec::with_capacity(rays.len());
-        for rays in rays.chunks(RAYS_AT_ONCE) {
-            let probes: Vec<Probe> = rays.iter().map(|ray| self.probe(ray)).collect::<Result<_, _>>()?;
-            hits.extend(self.backend.trace(&probes).map_err(Error)?.iter().zip(rays).map(|(hit, ray)| {
-                (hit.copy != NONE).then(|| Hit {
-                    distance: hit.t.into(),
-                    point: (DVec3::from(ray.origin)
-                        + DVec3::from(ray.direction).normalize() * f64::from(hit.t))
-                    .into(),
-                    copy: self.sources[hit.copy as usize].matte_name(),
-                })
-            }));
-        }
-        Ok(hits)
+        let checked = |ray: &Ray| {
+            let origin = DVec3::from(ray.origin);
+            let direction =
+                DVec3::from(ray.direction).try_normalize().filter(|_| origin.as_vec3().is_finite());
+            let unfit =
+                || Error(crate::error::Error::Usage(format!("{ray:?} has no origin, or no direction")));
+            Ok([origin, direction.ok_or_else(unfit)?])
+        };
+        let rays: Vec<[DVec3; 2]> = rays.iter().map(checked).collect::<Result<_, Error>>()?;
+        let hit = |(found, [origin, direction]): (Option<(f64, usize)>, &[DVec3; 2])| {
+            let (distance, source) = found?;
+            Some(Hit {
+                distance,
+                point: (origin + direction * distance).into(),
+                copy: self.sources[source].matte_name(),
+            })
+        };
+        Ok(first_hits(self.backend, self.origin, &rays)
+            .map_err(Error)?
+            .into_iter()
+            .zip(&rays)
+            .map(hit)
+            .collect())
     }
 }
 

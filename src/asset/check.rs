@@ -168,6 +168,7 @@ impl Asset {
         }
 
         for material in &self.materials {
+            material.splats.iter().try_for_each(|splats| splats.check(self))?;
             ensure!(
                 material.is_sound(),
                 "material `{}` has a factor that is negative or not a number",

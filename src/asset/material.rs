@@ -10,6 +10,8 @@ const MAX_IMAGE_SIDE: u32 = 16_384;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Material {
     pub name: String,
+    /// If it has these, nothing else of it counts.
+    pub splats: Option<Arc<super::Splats>>,
     pub base_color: Vec4,
     pub metallic: f32,
     pub roughness: f32,
@@ -114,6 +116,7 @@ impl Material {
     pub fn dielectric(name: &str, color: Vec3, roughness: f32) -> Self {
         Self {
             name: name.into(),
+            splats: None,
             base_color: color.extend(1.0),
             metallic: 0.0,
             roughness,

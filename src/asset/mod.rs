@@ -10,12 +10,14 @@ mod material;
 mod mesh;
 mod rig;
 mod route;
+mod splats;
 
 pub use binding::{Binding, KeySpan, MAX_KEYED_VERTICES, Pull};
 pub use material::{Alpha, Image, Map, Material, Texture, Wrap};
 pub use mesh::{Extent, MAX_TRIANGLES, Mesh, normal_map};
 pub use rig::{Channel, Clip, Interpolation, Joint, Node, Property, Rig, Stance};
 pub use route::{Moment, Route};
+pub use splats::Splats;
 
 use glam::Vec3;
 use serde::{Deserialize, Serialize};

@@ -11,6 +11,8 @@ use crate::layout::{
 };
 use std::sync::Arc;
 
+const SPLAT_RENDER: &str = "cuda/splat_render.cu";
+
 pub struct Cuda {
     gpu: Arc<Gpu>,
     update: Kernel,
@@ -69,11 +71,18 @@ impl Processor for Cuda {
         self.gpu.usage()
     }
 
-    fn prepare_to_sample(&mut self, features: u32) -> Result<()> {
-        self.renderer(features).map(drop)
+    fn prepare_to_sample(&mut self, scene: &Scene, features: u32) -> Result<()> {
+        if scene.has_splats != 0 { self.kernel(SPLAT_RENDER) } else { self.renderer(features) }.map(drop)
     }
 
     unsafe fn sample(&mut self, scene: &Scene, job: SampleJob, features: u32) -> Result<()> {
+        if scene.has_splats != 0 {
+            let threads =
+                u64::from(job.width.next_multiple_of(8)) * u64::from(job.height.next_multiple_of(4));
+            // SAFETY: as in `update`.
+            return unsafe { self.kernel(SPLAT_RENDER)?.launch(threads, *scene, job) }
+                .and_then(|()| self.wait());
+        }
         let render = self.renderer(features)?;
         self.next_pixel.write(0, &[0_u32])?;
         let job = SampleJob { next_pixel: self.next_pixel.pointer(), paths: self.paths.address(), ..job };
@@ -83,8 +92,9 @@ impl Processor for Cuda {
     }
 
     unsafe fn trace(&mut self, scene: &Scene, job: RayJob) -> Result<()> {
+        let entry = if scene.has_splats != 0 { "cuda/splat_rays.cu" } else { "cuda/rays.cu" };
         // SAFETY: as in `update`.
-        unsafe { self.kernel("cuda/rays.cu")?.launch(job.count, *scene, job) }
+        unsafe { self.kernel(entry)?.launch(job.count, *scene, job) }
     }
 
     unsafe fn test_seams(&mut self, scene: &Scene, job: SeamJob) -> Result<()> {

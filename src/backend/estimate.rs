@@ -68,7 +68,9 @@ fn shared(packed: &Packed, shape: &PackedShape, kind: Kind) -> f64 {
         + size_of_val(&mesh.tangents[..])
         + size_of_val(&mesh.uvs[..])
         + size_of_val(&mesh.colors[..]);
-    let own = (attributes + mesh.binding.bytes()) as f64 + triangles * bytes::<Triangle>();
+    let splats = packed.shot.models[shape.model].asset.splats();
+    let splats = splats.map_or(0, |own| size_of_val(&own.windows[..]) + size_of_val(&own.harmonics[..]));
+    let own = (attributes + splats + mesh.binding.bytes()) as f64 + triangles * bytes::<Triangle>();
     let source = if shape.twin.is_some() { 0.0 } else { own };
     let Some(cage) = shape.cage else {
         return source

@@ -13,6 +13,7 @@ mod oidn;
 mod optix;
 mod own;
 mod resident;
+pub mod trainer;
 
 pub use cpu::kernels::{sway, wind_phases};
 #[cfg(test)]
@@ -168,7 +169,7 @@ impl Device {
         }
     }
 
-    fn gpu(&self) -> Option<&gpu::Gpu> {
+    fn gpu(&self) -> Option<&Arc<gpu::Gpu>> {
         match self {
             Self::Cpu(_) => None,
             Self::Cuda(gpu) => Some(gpu),

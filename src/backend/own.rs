@@ -20,7 +20,7 @@ pub trait Processor: Updater {
 
     fn memory(&self) -> &<Self::Buffer as Buffer>::Memory;
     fn usage(&self) -> Result<MemoryUse>;
-    fn prepare_to_sample(&mut self, _features: u32) -> Result<()> {
+    fn prepare_to_sample(&mut self, _scene: &Scene, _features: u32) -> Result<()> {
         Ok(())
     }
     /// Returns once the samples are in the film.
@@ -138,7 +138,7 @@ impl<P: Processor> Backend for Own<'_, P> {
     }
 
     fn prepare_to_sample(&mut self) -> Result<()> {
-        self.processor.prepare_to_sample(self.resident.features())
+        self.processor.prepare_to_sample(&self.resident.scene, self.resident.features())
     }
 
     fn add_samples(&mut self, job: SampleJob) -> Result<()> {

@@ -36,6 +36,10 @@ pub enum Command {
     Cook(Cook),
     /// Check that cages leak no light at their seams
     Validate(Validate),
+    /// Trace a table of rays, as a LiDAR would, and write what they hit
+    Trace(super::trace::Trace),
+    /// Fit triangle splats to posed pictures, or to views of a model
+    Fit(super::fit::Fit),
     /// Print what a shot, a model or a .cage holds
     Info(Info),
     /// Send a render's missing frames to Slurm, and write an Open Job Description of them
@@ -113,7 +117,7 @@ impl Cage {
 /// What to trace, and how.
 #[derive(Args)]
 pub struct Subject {
-    /// A shot (.toml, .usd, .usda, .usdc, .usdz, .abc), a model (.gltf, .glb, .fbx, .obj, .ply), a vertex cache (NAME.####.obj), a .cage, or builtin:NAME
+    /// A shot (.toml, .usd, .usda, .usdc, .usdz, .abc), a model (.gltf, .glb, .fbx, .obj, .ply), splats (.ply, .pt, .off), a vertex cache (NAME.####.obj), a .cage, or builtin:NAME
     pub input: PathBuf,
     /// Such as 1-48 or 1001-1100x2,1200 [default: the shot's own]
     #[arg(long, allow_hyphen_values = true)]
@@ -191,8 +195,12 @@ impl Subject {
 
     /// The input's name, for naming outputs.
     pub fn stem(&self) -> String {
-        crate::numbered::stem(&self.input).trim_start_matches("builtin:").replace(':', "-")
+        stem(&self.input)
     }
+}
+
+pub fn stem(input: &std::path::Path) -> String {
+    crate::numbered::stem(input).trim_start_matches("builtin:").replace(':', "-")
 }
 
 #[derive(Args)]

@@ -4,7 +4,7 @@ use super::{args, count, say};
 use crate::backend::estimate::{Estimate, Kind};
 use crate::error::Result;
 use crate::pack::{Packed, Tracing};
-use crate::scene::{self, Model, Shot};
+use crate::scene::{self, Lens, Model, Shot};
 
 fn print_model(model: &Model) {
     let asset = &model.asset;
@@ -16,6 +16,9 @@ fn print_model(model: &Model) {
         count(asset.triangles() - asset.part_triangles()),
         asset.parts.len()
     );
+    if let Some(splats) = asset.splats() {
+        say!("  splats: harmonics to degree {}", splats.terms().isqrt() - 1);
+    }
     say!("  bounds: {:.4} to {:.4}", extent.low, extent.high);
     let names: Vec<&str> = asset.materials.iter().map(|material| material.name.as_str()).collect();
     say!("  materials: {}", names.join(", "));
@@ -59,10 +62,11 @@ fn print_shot(shot: &Shot, tracing: Tracing) -> Result<()> {
         settings.bounces
     );
     let view = shot.view(0.0);
-    let lens = if view.orthographic {
-        format!("orthographic, {:.4} high", 2.0 * view.half.y)
-    } else {
-        format!("fov {:.2}", view.fov_degrees())
+    let lens = match view.lens {
+        Lens::Perspective => format!("fov {:.2}", view.fov_degrees()),
+        Lens::Orthographic => format!("orthographic, {:.4} high", 2.0 * view.half.y),
+        Lens::Fisheye => format!("fisheye {:.2}", 2.0 * view.half.y.to_degrees()),
+        Lens::Panorama => "panorama".into(),
     };
     say!("camera: at {:.4}, facing {:.4}, {lens}", view.place.translation, -view.place.matrix3.z_axis);
     say!(

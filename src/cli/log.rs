@@ -74,8 +74,8 @@ impl Log {
     }
 
     /// Only `finish` reaches 100%.
-    pub fn advance(&self, frame: i32, work: u64) {
-        self.bar.set_message(format!("frame {frame}"));
+    pub fn advance(&self, doing: &str, work: u64) {
+        self.bar.set_message(doing.to_owned());
         self.bar.inc(work);
         self.percent((100 * self.bar.position() / self.bar.length().unwrap_or(0).max(1)).min(99));
     }

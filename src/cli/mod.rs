@@ -6,6 +6,7 @@ mod bundle;
 mod cook;
 mod doctor;
 mod fingerprint;
+mod fit;
 mod info;
 mod log;
 mod plan;
@@ -14,6 +15,7 @@ mod render_args;
 mod sequence;
 mod signals;
 mod submit;
+mod trace;
 mod unfinished;
 mod validate;
 
@@ -56,6 +58,8 @@ fn dispatch((command, matches): (Command, ArgMatches)) -> Result<()> {
         Command::Render(arguments) => render::run(&arguments),
         Command::Cook(arguments) => cook::run(&arguments),
         Command::Validate(arguments) => validate::run(&arguments),
+        Command::Trace(arguments) => trace::run(&arguments),
+        Command::Fit(arguments) => fit::run(&arguments),
         Command::Info(arguments) => info::run(&arguments),
         Command::Submit(arguments) => submit::submit(&arguments, &matches),
         Command::Resubmit(arguments) => submit::resubmit(&arguments),

@@ -26,7 +26,7 @@ fn open(arguments: &args::Render) -> Result<Shot> {
     let mut materials = shot.models.iter().flat_map(|model| &model.asset.materials);
     if shot.lights.is_empty()
         && shot.sky.color.max_element() == 0.0
-        && materials.all(|material| material.emission.max_element() == 0.0)
+        && materials.all(|material| material.emission.max_element() == 0.0 && material.splats.is_none())
     {
         warn("the shot has no [environment], [[light]] or emission, so it will be black");
     }

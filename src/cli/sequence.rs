@@ -60,7 +60,10 @@ impl Watch<'_> {
 
 impl Watcher for Watch<'_> {
     fn has_sampled(&mut self, samples: u32, batch: Duration) -> bool {
-        self.sequence.log.advance(self.frame, (samples - std::mem::replace(&mut self.told, samples)).into());
+        self.sequence.log.advance(
+            &format!("frame {}", self.frame),
+            (samples - std::mem::replace(&mut self.told, samples)).into(),
+        );
         self.wants_snapshot = std::mem::replace(&mut self.snapshots, signals::snapshots()) != self.snapshots;
         // A signal could not wait for another such batch, for one that stalls, or for a long frame to be finished.
         let is_last = samples == self.sequence.packed.shot.settings.samples;
@@ -194,7 +197,7 @@ impl Sequence<'_> {
         unfinished.set_sampling(frame, true);
         let rendered = renderer.resume(frame, earlier, &mut watch);
         unfinished.set_sampling(frame, false);
-        self.log.advance(frame, (settings.samples - watch.told).into());
+        self.log.advance(&format!("frame {}", frame), (settings.samples - watch.told).into());
         rendered
     }
 

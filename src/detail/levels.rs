@@ -34,6 +34,9 @@ fn pixel_length(shot: &Shot, views: &[View], copy: &Placement) -> f64 {
     let span = |view: &View| {
         let (seen, slopes) = (view.place.matrix3.transpose() * (centre - view.place.translation), view.half);
         let distance = seen.length().max(radius);
+        if view.lens.is_wide() {
+            return distance - radius;
+        }
         let outside = (seen.truncate().abs() + slopes * seen.z) / slopes.map(|slope| slope.hypot(1.0));
         if outside.max_element() > UNSEEN_RADII * radius {
             return (distance - radius) * UNSEEN_ALLOWANCE;

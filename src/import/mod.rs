@@ -3,6 +3,8 @@
 
 mod alembic;
 mod blend;
+mod bytes;
+pub mod capture;
 mod deforming;
 mod fbx;
 mod gltf;
@@ -16,6 +18,7 @@ mod polygon;
 mod sequence;
 mod simulation;
 mod sky;
+pub mod splats;
 pub mod stage;
 mod surface;
 pub mod table;
@@ -65,7 +68,7 @@ fn read_surface(path: &Path, ignored: &mut Ignored) -> Result<(Surface, Asset)> 
         "obj" => obj::read(bytes, files::folder_of(path), ignored),
         "ply" => ply::read(bytes, files::folder_of(path), ignored),
         other => Err(format!(
-            "`.{other}` files are not supported; models are .gltf, .glb, .usd, .usda, .usdc, .usdz, .fbx, .abc, .obj, .ply or .cage"
+            "`.{other}` files are not supported; models are .gltf, .glb, .usd, .usda, .usdc, .usdz, .fbx, .abc, .obj, .ply, .pt, .off or .cage"
         )),
     })
 }
@@ -107,9 +110,14 @@ pub fn read_model(path: &Path, fps: f64) -> Result<Asset> {
             read_stage(path)?.flatten().map_err(fault)?
         } else if let Some(asset) = read_rigged(path, ignored) {
             asset?
+        } else if matches!(files::extension(path).as_str(), "pt" | "off") {
+            guarded(
+                path,
+                if files::extension(path) == "pt" { splats::torch::read } else { splats::off::read },
+            )?
         } else {
             let (surface, look) = read_surface(path, ignored)?;
-            look.with_mesh(surface.mesh(ignored).map_err(fault)?)
+            if look.splats().is_some() { look } else { look.with_mesh(surface.mesh(ignored).map_err(fault)?) }
         };
         asset.check().map(|()| asset).map_err(fault)
     })

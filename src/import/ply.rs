@@ -45,7 +45,7 @@ impl Element {
     }
 
     /// Empty unless it has all of them.
-    fn values<const N: usize, T: From<[f32; N]>>(&self, names: [&str; N], as_color: bool) -> Vec<T> {
+    pub fn values<const N: usize, T: From<[f32; N]>>(&self, names: [&str; N], as_color: bool) -> Vec<T> {
         let places = names.map(|name| self.columns.iter().position(|column| column.0 == name));
         let Some(places) = places.into_iter().collect::<Option<Vec<_>>>() else { return vec![] };
         let value =
@@ -133,11 +133,15 @@ fn surface([vertices, faces]: &[Element; 2]) -> Result<Surface, String> {
     Ok(surface)
 }
 
-/// The faces, and an asset that has their materials and nothing else. Textures are named as MeshLab does it.
+/// The faces, and an asset that has their materials and nothing else, unless they are splats.
+/// Textures are named as MeshLab does it.
 pub fn read(bytes: &[u8], folder: &Path, ignored: &mut Ignored) -> Result<(Surface, Asset), String> {
     let (header, elements) = parse(bytes)?;
     let (mut surface, mut images, mut materials) = (surface(&elements)?, Images::default(), Vec::new());
     ensure!(!surface.sizes.is_empty(), "it holds no triangles: it needs `vertex` and `face` elements");
+    if let Some(splats) = super::splats::of_ply(&surface, &elements[1]) {
+        return Ok((surface, splats?));
+    }
     let names = header.comments.iter().filter_map(|comment| comment.strip_prefix("TextureFile"));
     for name in names.map(str::trim).filter(|_| !surface.uvs.is_empty()) {
         let (path, mut material) =

@@ -23,6 +23,9 @@ pub fn read(pattern: &Path, numbered: &Numbered, fps: f64, ignored: &mut Ignored
     };
     let frames = numbered.frames().map_err(fault)?;
     let (first, look) = read_surface(&numbered.of(frames[0]), ignored)?;
+    if look.splats().is_some() {
+        return Err(fault("splats cannot be a vertex cache; move them with `drive`".into()));
+    }
     let mut cache = Cache::new(first, frames[0], frames.len()).map_err(fault)?;
     for some in frames.chunks(2 * rayon::current_num_threads()) {
         let shapes: Vec<_> = some.par_iter().map(|&frame| guarded(&numbered.of(frame), shape)).collect();

@@ -17,9 +17,13 @@ pub enum FrameNames {
 
 impl FrameNames {
     pub fn new(pattern: &Path, frames: usize) -> Result<Self> {
+        Self::of_kinds(pattern, frames, &["exr", "png"])
+    }
+
+    pub fn of_kinds(pattern: &Path, frames: usize, extensions: &[&str]) -> Result<Self> {
         let refuse = |cause: &str| Error::Usage(format!("the output name {} {cause}", pattern.display()));
-        if !matches!(files::extension(pattern).as_str(), "exr" | "png") {
-            return Err(refuse("must end in .exr or .png"));
+        if !extensions.contains(&files::extension(pattern).as_str()) {
+            return Err(refuse(&format!("must end in .{}", extensions.join(" or ."))));
         }
         pattern.file_name().and_then(|name| name.to_str()).ok_or_else(|| refuse("is not Unicode"))?;
         match Numbered::parse(pattern) {

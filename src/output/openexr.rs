@@ -69,7 +69,7 @@ fn attributes(film: &Film, slate: &Slate) -> openexr::LayerAttributes {
         frames_per_second: Some(rational(slate.fps)),
         // OpenEXR's rows are these columns, since its vectors are rows.
         world_to_camera: Some(slate.view.world_to_camera().as_mat4().to_cols_array()),
-        world_to_normalized_device: Some(slate.view.world_to_ndc().as_mat4().to_cols_array()),
+        world_to_normalized_device: slate.view.world_to_ndc().map(|own| own.as_mat4().to_cols_array()),
         other: own.chain(stamp).chain(mattes).map(|(name, value)| (text(&name), value)).collect(),
         ..Default::default()
     }

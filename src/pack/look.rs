@@ -132,6 +132,7 @@ impl Look {
             maps[map as usize] = self.add_texture(texture, image, map.is_color());
         }
         let (alpha_mode, alpha_cutoff) = match material.alpha {
+            _ if material.splats.is_some() => (layout::ALPHA_BLEND, 0.0),
             Alpha::Opaque => (layout::ALPHA_OPAQUE, 0.0),
             Alpha::Mask { cutoff } => (layout::ALPHA_MASK, cutoff),
             Alpha::Blend => (layout::ALPHA_BLEND, 0.0),

@@ -24,7 +24,7 @@ pub use glow::Glow;
 pub use look::Look;
 pub use mattes::{MATTES, matte_id, matte_names};
 pub use micro::MicroArrays;
-pub use pose::Pose;
+pub use pose::{Pose, camera_probe};
 pub use sky::{SkyTables, sky_image};
 
 use crate::asset::{Binding, Extent, Mesh};

@@ -3,8 +3,9 @@
 
 use super::{Packed, RigidParts, copies};
 use crate::asset::{Moment, Part};
-use crate::layout::{self, Affine, CagedCopy, Lamp, LightNode, NONE, RigidCopy};
-use glam::{DAffine3, DMat3, DVec3};
+use crate::layout::{self, Affine, CagedCopy, Lamp, LightNode, NONE, Probe, Ray, RigidCopy};
+use crate::scene::View;
+use glam::{DAffine3, DMat3, DVec2, DVec3};
 use rayon::prelude::*;
 
 /// How many frames in a row share a key.
@@ -28,6 +29,14 @@ pub struct Pose {
 pub fn affine(map: DAffine3) -> Affine {
     let m = map.matrix3.as_mat3();
     Affine { x: m.x_axis, y: m.y_axis, z: m.z_axis, origin: map.translation.as_vec3() }
+}
+
+/// The camera's ray through a pixel. Where it has none, this hits nothing.
+pub fn camera_probe(view: &View, pixel: DVec2, options: u32, seed: u32) -> Probe {
+    let ((origin, direction), t_max) =
+        view.ray(pixel).map_or(((DVec3::ZERO, DVec3::X), 0.0), |ray| (ray, 1e30));
+    let ray = Ray { origin: origin.as_vec3(), t_min: 0.0, direction: direction.as_vec3(), t_max };
+    Probe { ray, options: options | layout::RAY_CAMERA << layout::TRACE_KIND_SHIFT, seed }
 }
 
 /// Instances are traced through their inverse. A flat one is given a trace of thickness, and one
@@ -91,7 +100,7 @@ impl Packed<'_> {
             right: (axes.x_axis * view.half.x).as_vec3(),
             up: (axes.y_axis * view.half.y).as_vec3(),
             forward: -axes.z_axis.as_vec3(),
-            orthographic: view.orthographic.into(),
+            lens: view.lens as u32,
             lens_radius: view.lens_radius as f32,
             focus: view.focus as f32,
             pixel_size: view.pixel_size(1.0) as f32,

@@ -3,10 +3,10 @@
 
 use crate::backend::{Backend, RAYS_AT_ONCE};
 use crate::error::Result;
-use crate::layout::{Hit, NONE, Probe, RAY_CAMERA, Ray, SEED_BY_HALF, TRACE_KIND_SHIFT};
+use crate::layout::{Hit, NONE, Probe, SEED_BY_HALF};
 use crate::output::Channel;
-use crate::pack::Packed;
-use crate::scene::{Aov, View, Window};
+use crate::pack::{Packed, camera_probe};
+use crate::scene::{Aov, Lens, View, Window};
 use glam::{DVec2, DVec3, Vec3};
 use rayon::prelude::*;
 
@@ -22,11 +22,7 @@ fn centre(window: Window, pixel: usize) -> DVec2 {
 }
 
 fn trace(backend: &mut dyn Backend, view: &View, window: Window) -> Result<Vec<Hit>> {
-    let probe = |pixel: usize| {
-        let (origin, direction) = view.ray(centre(window, pixel));
-        let ray = Ray { origin: origin.as_vec3(), t_min: 0.0, direction: direction.as_vec3(), t_max: 1e30 };
-        Probe { ray, options: RAY_CAMERA << TRACE_KIND_SHIFT, seed: SEED_BY_HALF }
-    };
+    let probe = |pixel: usize| camera_probe(view, centre(window, pixel), 0, SEED_BY_HALF);
     let mut hits = Vec::with_capacity(window.pixels());
     for first in (0..window.pixels()).step_by(RAYS_AT_ONCE) {
         let probes: Vec<Probe> =
@@ -71,12 +67,14 @@ pub fn channels(backend: &mut dyn Backend, packed: &Packed, frame: i32) -> Resul
         let moment = shot.moment(frame, offset);
         let (other, moved) = (shot.view(moment), backend.locate(&packed.pose(moment), &hits)?);
         let shift = |pixel: usize| {
-            // The sky is a direction, which only a turning perspective camera moves.
-            let sky = || (!view.orthographic).then(|| view.ray(centre(window, pixel)).1);
+            // The sky is a direction, which only a turning camera moves.
+            let sky = || {
+                view.ray(centre(window, pixel)).filter(|_| view.lens != Lens::Orthographic).map(|ray| ray.1)
+            };
             let lands = |view: &View, points| view.project(point(points, pixel).or_else(sky)?);
             lands(&other, &moved)
                 .zip(lands(&view, &points))
-                .map_or(DVec2::ZERO, |(to, from)| to - from)
+                .map_or(DVec2::ZERO, |(to, from)| view.shift(from, to))
                 .as_vec2()
         };
         let shifts: Vec<_> = (0..hits.len()).into_par_iter().map(shift).collect();

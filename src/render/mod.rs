@@ -4,7 +4,10 @@
 mod data;
 mod develop;
 mod mattes;
+mod rays;
 mod shutter;
+
+pub use rays::first_hits;
 
 use crate::backend::{Backend, Denoiser, Device, MemoryUse};
 use crate::error::Result;

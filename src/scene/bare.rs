@@ -1,6 +1,6 @@
 //! Makes a shot of a bare model: its own camera and lights if it has them, else a framing camera and a sky.
 
-use super::{Camera, Curve, Frames, Light, Model, Mount, Placement, Settings, Shot, Size, Sky};
+use super::{Camera, Curve, Frames, Lens, Light, Model, Mount, Placement, Settings, Shot, Size, Sky};
 use crate::asset::{Emitter, Extent, LightKind, Projection};
 use crate::error::ensure;
 use glam::{DAffine3, DVec3, Vec3};
@@ -40,7 +40,7 @@ impl Camera {
                 );
                 let zoom = Curve::constant(DVec3::splat(half_height.abs().recip().into()));
                 Ok((
-                    Self { orthographic: true, zoom, ..Self::pinhole(mount, 0.0) },
+                    Self { lens: Lens::Orthographic, zoom, ..Self::pinhole(mount, 0.0) },
                     Some((half_width / half_height).abs()),
                 ))
             }

@@ -80,6 +80,10 @@ fn model(name: &str, source: &file::Asset, folder: &Path, fps: f64) -> Result<Mo
         recipe == Recipe::default() || model.cage.is_none(),
         "a .cage is already cooked, so it takes no `grid`, `tolerance`, `tets`, `binding` or `strain_limit`"
     );
+    if let Some(up) = source.up {
+        ensure!(model.cage.is_none(), "a .cage is already cooked, so it takes no `up`");
+        model.asset.stand_splats(glam::DVec3::from(up).as_vec3())?;
+    }
     (model.name, model.mode) = (name.into(), source.mode);
     model.follow(recipe.checked()?);
     overrides::apply(&source.materials, model.asset.materials.iter_mut().collect())?;

@@ -33,6 +33,7 @@ checked_number!(Number, "a number within ±1e15", -1e15, 1e15);
 checked_number!(Amount, "a number from 0 to 1e15", 0.0, 1e15);
 checked_number!(Positive, "a number from 1e-15 to 1e15", 1e-15, 1e15);
 checked_number!(Share, "a number from 0 to 1", 0.0, 1.0);
+checked_number!(Sweep, "an angle from 1 to 360 degrees", 1.0, 360.0);
 checked_number!(Angle, "an angle from 0 to under 180 degrees", 0.0, 180_f64.next_down());
 
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
@@ -189,6 +190,9 @@ pub struct Camera {
     pub focal_length: Option<Positive>,
     pub film_back: Option<FilmBack>,
     pub orthographic: Option<Positive>,
+    pub fisheye: Option<Sweep>,
+    #[serde(default)]
+    pub panorama: bool,
     pub f_stop: Option<Positive>,
     pub aperture: Option<Amount>,
     pub focus_distance: Option<Positive>,
@@ -315,6 +319,7 @@ pub struct Asset {
     pub binding: Option<Bind>,
     pub strain_limit: Option<f64>,
     pub drive: Option<PathBuf>,
+    pub up: Option<Triple>,
     #[serde(default)]
     pub materials: BTreeMap<String, Material>,
     pub fps: Option<Positive>,

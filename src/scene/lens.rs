@@ -3,7 +3,7 @@
 use super::bare::DEFAULT_FOV_DEGREES;
 use super::build::Clock;
 use super::file::{self, Angle, CameraKey, FilmBack, Positive};
-use super::{Camera, Curve, Mount, Size, Track};
+use super::{Camera, Curve, Lens, Mount, Size, Track};
 use crate::error::ensure;
 use crate::import;
 use glam::DVec3;
@@ -95,6 +95,11 @@ pub fn camera(source: &file::Camera, folder: &Path, size: Size, clock: Clock) ->
         ),
     };
 
+    let wide = match (source.fisheye, source.panorama) {
+        (Some(_), true) => return Err("it takes only one of `fisheye` and `panorama`".into()),
+        (Some(degrees), _) => Some((Lens::Fisheye, degrees.0)),
+        (None, panorama) => panorama.then_some((Lens::Panorama, 180.0_f64)),
+    };
     let film = film_height(source.film_back, size);
     let of_key = |key: &CameraKey| zoom(key.fov, key.focal_length, key.orthographic, film);
     source.key.iter().try_for_each(|key| of_key(key).map(drop))?;
@@ -106,14 +111,23 @@ pub fn camera(source: &file::Camera, folder: &Path, size: Size, clock: Clock) ->
             || source.focal_length.is_some()
             || source.key.iter().any(|key| key.fov.is_some() || key.focal_length.is_some());
         ensure!(!(flat && deep), "it cannot be orthographic for only some of its keys");
-        (camera.zoom, camera.orthographic) = (zoom, flat);
+        ensure!(
+            wide.is_none(),
+            "a `fisheye` or a `panorama` takes no `fov`, `focal_length` or `orthographic`"
+        );
+        (camera.zoom, camera.lens) = (zoom, Lens::flat_if(flat));
+    }
+    if let Some((lens, degrees)) = wide {
+        ensure!(source.aperture.is_none(), "a `fisheye` or a `panorama` has no `aperture`");
+        (camera.zoom, camera.lens, camera.aperture) =
+            (Curve::constant(DVec3::splat(2.0 / degrees.to_radians())), lens, [0.0; 2]);
     }
 
     let distance = |distance: Option<Positive>| distance.map(|distance| DVec3::splat(distance.0));
     camera.focus =
         curve(&|key| distance(key.focus_distance), distance(source.focus_distance)).or(camera.focus);
     ensure!(
-        source.f_stop.is_none() || source.aperture.is_none() && !camera.orthographic,
+        source.f_stop.is_none() || source.aperture.is_none() && camera.lens == Lens::Perspective,
         "`f_stop` is for a perspective camera with no `aperture`"
     );
     // The focal length is half the film's height times the zoom, and a shot with an f-stop is in metres.

@@ -25,7 +25,7 @@ mod stage;
 mod stride;
 
 pub use bare::DEFAULT_FPS;
-pub use camera::{Camera, View};
+pub use camera::{Camera, Lens, View};
 pub use copy::{Placement, Wind};
 pub use curve::{Curve, Track};
 pub use edit::Edit;
@@ -154,6 +154,14 @@ impl Shot {
         }
         let bytes = files::read(path).map_err(|cause| Error::input(path, cause))?;
         build::shot(&files::text(&bytes), path, size, edits)
+    }
+
+    /// A shot file, a stage or a bare model, as it is.
+    pub fn open(path: &Path) -> Result<Self> {
+        if is_shot_file(path) {
+            return Self::read(path, None, &[]);
+        }
+        Self::of_model(Model::open(path, DEFAULT_FPS)?, None, None).map_err(|cause| Error::input(path, cause))
     }
 
     /// A shot from its text. Paths in it are relative to the working folder.

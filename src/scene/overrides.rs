@@ -12,6 +12,10 @@ const ALL: &str = "*";
 fn change(material: &mut Material, source: &file::Material) -> Result<(), String> {
     let share = |own: &mut f32, given: Option<Share>| *own = given.map_or(*own, |share| share.0 as f32);
     let color = |own: &mut Vec3, given: Option<Color>| *own = given.map_or(*own, Vec3::from);
+    ensure!(
+        material.splats.is_none(),
+        "splats have their light in them, so only a `tint` can change their look"
+    );
     // New glass is solid, and new translucency takes the surface's colour, as a leaf's does.
     material.solid |= material.transmission == 0.0 && source.transmission.is_some();
     material.solid = source.thin.map_or(material.solid, |thin| !thin);

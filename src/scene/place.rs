@@ -177,7 +177,7 @@ impl Layout<'_> {
                 .copy(None, row, draws(Random::new(number, u64::MAX)))
                 .map(|copy| copies.push(copy));
         };
-        let rows = import::table::read(&path).map_err(|cause| cause.to_string())?;
+        let rows = import::table::read::<Row>(&path).map_err(|cause| cause.to_string())?;
         ensure!(
             copies.len() + rows.len() <= MAX_COPIES,
             "with it the shot has over {MAX_COPIES} copies, which is the limit"

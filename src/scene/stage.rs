@@ -2,7 +2,7 @@
 
 use super::draw::{self, pick};
 use super::file::StageEdit;
-use super::{Camera, Curve, Light, Model, Mount, Placement, Size, Sky, overrides};
+use super::{Camera, Curve, Lens, Light, Model, Mount, Placement, Size, Sky, overrides};
 use crate::cook::Recipe;
 use crate::error::{self, ensure};
 use crate::import::stage::{self, Dome, Instance, Lamp, Optics, Timeline};
@@ -50,7 +50,7 @@ pub fn camera(source: &stage::Camera, timeline: Timeline, size: Size) -> Result<
     let lens_radius = source.optics[0].lens_radius;
     Ok(Camera {
         mount: Mount::on(source.route.clone()),
-        orthographic: source.orthographic,
+        lens: Lens::flat_if(source.orthographic),
         zoom: curve(&|own| 2.0 / (own.window.x / size.aspect()).min(own.window.y)),
         focus: (lens_radius > 0.0).then(|| curve(&|own| own.focus.max(lens_radius))),
         aperture: [lens_radius, 0.0],

@@ -192,7 +192,7 @@ fn the_settings_choose_a_camera_whose_lens_zooms() {
             && (view.lens_radius - 0.0045).abs() < 1e-6
     );
     let top = staged(&usd, "stage.camera = 'Top'", &[]).unwrap().view(0.0);
-    assert!(top.orthographic && top.half == DVec2::new(4.0, 2.0));
+    assert!(top.lens == crate::scene::Lens::Orthographic && top.half == DVec2::new(4.0, 2.0));
     assert!(staged(&usd, "stage.camera = '/Mian'", &[]).err().unwrap().contains("did you mean `/Main`"));
 }
 

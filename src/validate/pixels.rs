@@ -2,7 +2,7 @@
 
 use crate::backend::{self, Device};
 use crate::error::Result;
-use crate::layout::{Hit, NONE, Probe, RAY_CAMERA, Ray, TRACE_KIND_SHIFT, TRACE_SOURCE};
+use crate::layout::{Hit, NONE, TRACE_SOURCE};
 use crate::pack::{self, Packed, PackedShape};
 use crate::scene::{Mode, Placement, Shot, Size};
 use glam::{DVec2, DVec3, Vec3};
@@ -101,20 +101,7 @@ pub fn look(device: &Device, packed: &Packed, frames: &[i32]) -> Result<View> {
     for frame in crate::cook::spread(frames, FRAMES) {
         let time = shot.time_of(frame);
         let view = shot.view(time);
-        let probe = |ray: usize| {
-            let (origin, direction) = view.ray(aim(shot, size, ray));
-            let seed = ray as u32;
-            Probe {
-                ray: Ray {
-                    origin: origin.as_vec3(),
-                    t_min: 0.0,
-                    direction: direction.as_vec3(),
-                    t_max: 1e30,
-                },
-                options: TRACE_SOURCE | RAY_CAMERA << TRACE_KIND_SHIFT,
-                seed,
-            }
-        };
+        let probe = |ray: usize| pack::camera_probe(&view, aim(shot, size, ray), TRACE_SOURCE, ray as u32);
         backend.set_pose(&packed.pose_of_frame(frame))?;
         let hits = backend.trace(&(0..rays).into_par_iter().map(probe).collect::<Vec<_>>())?;
         let mut seen: Vec<Seen> =
@@ -139,8 +126,9 @@ pub fn look(device: &Device, packed: &Packed, frames: &[i32]) -> Result<View> {
             for (&ray, point) in of_copy.iter().zip(points) {
                 // A point that is truly behind the camera is a whole picture away.
                 let lands = view.project(point - view.place.translation);
-                let pixels =
-                    lands.map_or(shot.settings.size.width.into(), |at| at.distance(aim(shot, size, ray)));
+                let pixels = lands.map_or(shot.settings.size.width.into(), |at| {
+                    view.shift(aim(shot, size, ray), at).length()
+                });
                 error.add(pixels, frame);
                 (seen[ray], most) = (Seen::Off(pixels as f32), most.max(pixels));
             }

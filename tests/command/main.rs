@@ -5,6 +5,7 @@ mod caches;
 mod cook;
 mod devices;
 mod farm;
+mod fit;
 mod formats;
 mod frames;
 mod limits;
@@ -15,7 +16,9 @@ mod release;
 mod render;
 mod resume;
 mod scale;
+mod splats;
 mod submit;
+mod trace;
 mod validate;
 
 use assert_cmd::cargo::cargo_bin;

@@ -1,6 +1,6 @@
 //! Damages a sound file in seeded ways. The command must take it or refuse it, soon and in little memory.
 
-use crate::{CUBE, SHOT, Studio, formats};
+use crate::{CUBE, SHOT, Studio, fit, formats, splats};
 use proptest::prelude::RngExt;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use std::process::Command;
@@ -59,7 +59,7 @@ fn survives(studio: &Studio, name: &str, line: &str, seal: fn(&mut [u8])) {
         let text = String::from_utf8_lossy(&output.stderr);
         // That is how a parser's panic reads, once it is caught.
         if !matches!(output.status.code(), Some(0 | 3)) || text.contains("the file is malformed (") {
-            let kept = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+            let kept = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join(name.replace('/', "-"));
             std::fs::write(&kept, bytes).unwrap();
             panic!("case {case}, kept as {}: {}\n{text}", kept.display(), output.status);
         }
@@ -112,6 +112,22 @@ fn cages() {
         header[12..20].copy_from_slice(&(body.len() as u64).to_le_bytes());
         header[20..].copy_from_slice(&xxhash_rust::xxh3::xxh3_64(body).to_le_bytes());
     });
+}
+
+#[test]
+fn splats_and_posed_photos() {
+    let studio = fit::photographed();
+    for (name, bytes) in
+        [("a.pt", splats::CHECKPOINT), ("a.off", splats::OFF.as_bytes()), ("a.ply", splats::ply().as_bytes())]
+    {
+        studio.write(name, bytes);
+        survives(&studio, name, &format!("render {name} {RENDER}"), |_| ());
+    }
+    let line = |input: &str| format!("fit {input} --device cpu --steps 1 --splats 20 --hold-out 0 -o b.ply");
+    survives(&studio, "nerf.json", &line("nerf.json"), |_| ());
+    survives(&studio, "set/sparse/cameras.txt", &line("set"), |_| ());
+    fit::write_binary_model(&studio);
+    survives(&studio, "set/sparse/0/images.bin", &line("set"), |_| ());
 }
 
 #[test]

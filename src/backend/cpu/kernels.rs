@@ -2,8 +2,8 @@
 
 use crate::asset::Extent;
 use crate::layout::{
-    ALBEDO_SIZE, Bounds, BvhNode, CagedCopy, Fragment, GLASS_TABLES, RayJob, SampleJob, Scene, SeamJob,
-    Shape, UpdateJob, WindPhases,
+    ALBEDO_SIZE, Bounds, BvhNode, CagedCopy, FitJob, Fragment, GLASS_TABLES, RayJob, SampleJob, Scene,
+    SeamJob, Shape, UpdateJob, WindPhases,
 };
 use crate::pack::MicroArrays;
 use bytemuck::Zeroable;
@@ -22,6 +22,7 @@ pub struct Kernels {
     albedo: extern "C" fn(u32, u32, u32, &mut Vec2),
     phases: extern "C" fn(&CagedCopy, f64, &mut WindPhases),
     sway: unsafe extern "C" fn(&CagedCopy, &Shape, &WindPhases, *mut Vec3, u64),
+    pub fit_splats: unsafe extern "C" fn(&FitJob, u64, u64),
 }
 
 unsafe extern "C" {

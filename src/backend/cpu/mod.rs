@@ -10,7 +10,7 @@ use super::own::Processor;
 use super::{MemoryUse, Updater};
 use crate::error::Result;
 use crate::layout::{RayJob, SampleJob, Scene, SeamJob, UpdateJob};
-use buffer::HostBuffer;
+pub use buffer::HostBuffer;
 use kernels::Kernels;
 use rayon::prelude::*;
 use std::sync::Arc;

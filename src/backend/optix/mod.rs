@@ -62,12 +62,19 @@ pub struct Optix<'a> {
 fn pipeline<'p, Job: Pod>(
     slot: &'p mut Option<Pipeline<Job>>,
     context: &Arc<Context>,
-    entry: &str,
-    features: u32,
+    (entry, features): (&str, u32),
 ) -> Result<&'p mut Pipeline<Job>> {
     match slot {
         Some(pipeline) => Ok(pipeline),
         None => Ok(slot.insert(Pipeline::new(context, entry, features | layout::FEATURE_IRREGULAR)?)),
+    }
+}
+
+fn render_entry(resident: &Resident<GpuBuffer>) -> (&'static str, u32) {
+    if resident.scene.has_splats != 0 {
+        ("optix/splat_render.cu", layout::FEATURE_ALL)
+    } else {
+        ("optix/render.cu", resident.features())
     }
 }
 
@@ -202,12 +209,12 @@ impl Backend for Optix<'_> {
     }
 
     fn prepare_to_sample(&mut self) -> Result<()> {
-        pipeline(&mut self.render, &self.context, "optix/render.cu", self.resident.features()).map(drop)
+        pipeline(&mut self.render, &self.context, render_entry(&self.resident)).map(drop)
     }
 
     fn add_samples(&mut self, job: SampleJob) -> Result<()> {
         let job = self.resident.with_film(job)?;
-        let render = pipeline(&mut self.render, &self.context, "optix/render.cu", self.resident.features())?;
+        let render = pipeline(&mut self.render, &self.context, render_entry(&self.resident))?;
         // SAFETY: the scene is resident, and the film has the job's size.
         unsafe { render.launch(self.resident.posed_scene(), job, job.width, job.height) }
     }
@@ -221,9 +228,10 @@ impl Backend for Optix<'_> {
     }
 
     fn trace(&mut self, probes: &[Probe]) -> Result<Vec<Hit>> {
+        let entry = if self.resident.scene.has_splats != 0 { "optix/splat_rays.cu" } else { "optix/rays.cu" };
         let (scene, rays) = (
             self.resident.posed_scene(),
-            pipeline(&mut self.rays, &self.context, "optix/rays.cu", layout::FEATURE_ALL)?,
+            pipeline(&mut self.rays, &self.context, (entry, layout::FEATURE_ALL))?,
         );
         // SAFETY: the scene is resident, and both lists are as long as the grid.
         self.resident.hits(probes, |job| unsafe { rays.launch(scene, job, job.count as u32, 1) })
@@ -240,7 +248,7 @@ impl Backend for Optix<'_> {
     fn test_seams(&mut self, job: SeamJob) -> Result<Tally> {
         let (scene, seams) = (
             self.resident.posed_scene(),
-            pipeline(&mut self.seams, &self.context, "optix/seams.cu", layout::FEATURE_ALL)?,
+            pipeline(&mut self.seams, &self.context, ("optix/seams.cu", layout::FEATURE_ALL))?,
         );
         // SAFETY: the scene and the job's addresses are resident, and suit any grid.
         self.resident.tally(job, |job| unsafe { seams.launch(scene, job, job.bundles as u32, 1) })

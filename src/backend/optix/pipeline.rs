@@ -40,7 +40,8 @@ impl<Job: Pod> Pipeline<Job> {
         let options = api::PipelineOptions {
             motion_blur: 0,
             graph_flags: api::GRAPH_ONE_INSTANCE_LEVEL,
-            payload_words: 2,
+            // As in kernels/optix/calls.h.
+            payload_words: if entry.starts_with("optix/splat_") { 4 } else { 2 },
             attribute_words: 3,
             exception_flags: 0,
             parameters_name: c"launch".as_ptr(),

@@ -60,6 +60,11 @@ impl<B: Buffer> Resident<'_, B> {
             to_film: [to_film.x_axis, to_film.y_axis, to_film.z_axis],
             lamp_count: packed.shot.lights.len() as u32,
             tet_count: packed.counts.tets as u32,
+            has_splats: packed
+                .shapes
+                .iter()
+                .any(|shape| packed.shot.models[shape.model].asset.splats().is_some())
+                .into(),
             caged_count: packed.caged.len() as u32,
             ..Scene::zeroed()
         })

@@ -1,7 +1,7 @@
 //! Uploads what all copies of a mesh share.
 
 use super::{Accelerate, Resident};
-use crate::asset::{Binding, Rig};
+use crate::asset::{Binding, Rig, Splats};
 use crate::backend::buffer::Buffer;
 use crate::backend::cpu::kernels;
 use crate::error::Result;
@@ -71,10 +71,20 @@ impl<B: Buffer> Resident<'_, B> {
         })
     }
 
+    fn keep_splats(&mut self, splats: &Splats) -> Result<layout::SplatSet> {
+        Ok(layout::SplatSet {
+            windows: self.keep(&splats.windows)?,
+            harmonics: self.keep(&splats.harmonics)?,
+            frame: bytemuck::cast(splats.frame),
+            terms: splats.terms() as u32,
+        })
+    }
+
     /// The source mesh, which all levels of a model share.
     fn keep_source(&mut self, source: &PackedShape, rig: &Rig) -> Result<Shape> {
         if let Some(twin) = source.twin {
-            let Shape { positions, normals, tangents, uvs, colors, triangles, truth, .. } = self.shapes[twin];
+            let Shape { positions, normals, tangents, uvs, colors, triangles, truth, splats, .. } =
+                self.shapes[twin];
             return Ok(Shape {
                 positions,
                 normals,
@@ -83,9 +93,11 @@ impl<B: Buffer> Resident<'_, B> {
                 colors,
                 triangles,
                 truth,
+                splats,
                 ..Shape::zeroed()
             });
         }
+        let splats = self.packed.shot.models[source.model].asset.splats();
         let mesh = &source.mesh;
         let triangles = mesh.triangles.iter().zip(&mesh.materials);
         let triangles: Vec<_> = triangles
@@ -98,6 +110,7 @@ impl<B: Buffer> Resident<'_, B> {
             uvs: self.keep(&mesh.uvs)?,
             colors: self.keep(&mesh.colors)?,
             triangles: self.keep(&triangles)?,
+            splats: splats.map_or(Ok(Zeroable::zeroed()), |splats| self.keep_splats(splats))?,
             truth: self.keep_binding(&mesh.binding, mesh.positions.len(), rig)?,
             ..Shape::zeroed()
         })

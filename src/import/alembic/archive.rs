@@ -1,7 +1,8 @@
 //! An archive's objects, their properties, and those properties' samples over time.
 
-use super::ogawa::{Cursor, Group, cut_off};
+use super::ogawa::Group;
 use crate::error::ensure;
+use crate::import::bytes::{Cursor, cut_off};
 use crate::import::stage::{Samples, Timeline};
 
 /// Each sample starts with a digest, and a list of objects ends with two.

@@ -5,6 +5,7 @@ mod mesh;
 mod ogawa;
 
 use super::Ignored;
+use super::bytes::cut_off;
 use super::stage::{Camera, Found, Library, MAX_DEPTH, Op, Optics, Samples, Stage, route_of};
 use crate::asset::Route;
 use crate::error::ensure;
@@ -54,7 +55,7 @@ impl<'a> Walk<'a> {
         let core = self.archive.track(schema, ".core")?;
         let optics = |time: f64| {
             let [focal, width, across, height, up, squeeze, ..] = core.blended(time)[..] else {
-                return Err(ogawa::cut_off());
+                return Err(cut_off());
             };
             if across != 0.0 || up != 0.0 {
                 self.ignored.insert("a camera's film offset".into());
@@ -148,7 +149,7 @@ impl<'a> Walk<'a> {
         into: &mut Found,
     ) -> Result<(), String> {
         ensure!(depth < MAX_DEPTH, "it nests over {MAX_DEPTH} levels deep");
-        ensure!(object.group.count() == 0 || seen.insert(object.group.offset), "{}", ogawa::cut_off());
+        ensure!(object.group.count() == 0 || seen.insert(object.group.offset), "{}", cut_off());
         let here = |cause: String| {
             if cause.starts_with('/') || path.is_empty() { cause } else { format!("{path}: {cause}") }
         };

@@ -1,36 +1,9 @@
 //! Ogawa, Alembic's container: a tree of groups and blocks of data, found by their offsets in the file.
 
 use crate::error::ensure;
+use crate::import::bytes::{Cursor, cut_off};
 
 const IS_DATA: u64 = 1 << 63;
-
-pub fn cut_off() -> String {
-    "the Alembic file is cut off or malformed".into()
-}
-
-/// Reads little-endian numbers off the front of a block.
-pub struct Cursor<'a>(pub &'a [u8]);
-
-impl<'a> Cursor<'a> {
-    pub fn bytes(&mut self, count: usize) -> Result<&'a [u8], String> {
-        self.0.split_off(..count).ok_or_else(cut_off)
-    }
-
-    /// Of up to eight bytes.
-    pub fn integer(&mut self, size: usize) -> Result<usize, String> {
-        Ok(self.bytes(size)?.iter().rfold(0, |high, &byte| high << 8 | usize::from(byte)))
-    }
-
-    pub fn float(&mut self) -> Result<f64, String> {
-        self.integer(8).map(|bits| f64::from_bits(bits as u64))
-    }
-
-    /// Its length comes first, in `size` bytes.
-    pub fn text(&mut self, size: usize) -> Result<&'a str, String> {
-        let length = self.integer(size)?;
-        str::from_utf8(self.bytes(length)?).map_err(|_| cut_off())
-    }
-}
 
 #[derive(Clone, Copy)]
 pub struct Group<'a> {

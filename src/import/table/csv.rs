@@ -1,6 +1,6 @@
 //! Tables as spreadsheets save them: with any separator, a title above the header, or decimal commas.
 
-use super::{NUMBERS, Numbers, Row, Texts, check_count, column_name, columns, has_position};
+use super::{Numbers, Record, Texts, check_count, checked, column_name, columns, is_header, needed};
 use crate::import::Ignored;
 use csv::{ReaderBuilder, StringRecord};
 
@@ -50,25 +50,28 @@ fn reader(text: &str, separator: u8) -> csv::Reader<&[u8]> {
 }
 
 /// Where the header starts, and what separates its columns.
-fn find_header(text: &str) -> Option<(usize, u8)> {
+fn find_header<R: Record>(text: &str) -> Option<(usize, u8)> {
     let lines = text
         .split_inclusive(['\n', '\r'])
         .scan(0, |end, line| Some((std::mem::replace(end, *end + line.len()), line)));
     lines.filter(|line| !line.1.trim().is_empty()).take(TITLE_ROWS).find_map(|(start, line)| {
         let fits = |&separator: &u8| {
-            reader(line, separator).records().flatten().any(|own| has_position(own.iter().map(str::trim)))
+            reader(line, separator).records().flatten().any(|own| is_header::<R>(own.iter().map(str::trim)))
         };
         Some((start, SEPARATORS.into_iter().find(fits)?))
     })
 }
 
-pub fn read(text: &str, ignored: &mut Ignored) -> Result<Vec<Row>, String> {
-    let missing = "it needs a header with the columns x, y and z, between commas, semicolons, tabs or bars";
-    let (start, separator) = find_header(text).ok_or(missing)?;
+pub fn read<R: Record>(text: &str, ignored: &mut Ignored) -> Result<Vec<R>, String> {
+    let missing = format!(
+        "it needs a header with the columns {}, between commas, semicolons, tabs or bars",
+        needed::<R>()
+    );
+    let (start, separator) = find_header::<R>(text).ok_or(missing)?;
     let (mut reader, mut record) = (reader(&text[start..], separator), StringRecord::new());
     let mut next = |record: &mut StringRecord| reader.read_record(record).map_err(|cause| cause.to_string());
     next(&mut record)?;
-    let columns = columns(&record.iter().map(str::trim).collect::<Vec<_>>(), ignored)?;
+    let columns = columns::<R>(&record.iter().map(str::trim).collect::<Vec<_>>(), ignored)?;
     let (mut rows, mut marks) = (Vec::new(), Marks::default());
     while next(&mut record)? {
         if record.iter().all(|cell| cell.trim().is_empty()) {
@@ -78,19 +81,19 @@ pub fn read(text: &str, ignored: &mut Ignored) -> Result<Vec<Row>, String> {
             let (mut numbers, mut texts) = (Numbers::default(), Texts::default());
             for (place, cell) in record.iter().map(str::trim).enumerate().filter(|cell| !cell.1.is_empty()) {
                 match *columns.get(place).ok_or("it has more cells than the header has")? {
-                    Some(own @ ..NUMBERS) => {
+                    Some(own) if own < R::NUMBERS => {
                         let unfit =
-                            || format!("its `{}` is `{cell}`, which is not a number", column_name(own));
+                            || format!("its `{}` is `{cell}`, which is not a number", column_name::<R>(own));
                         numbers[own] = Some(marks.number(cell).ok_or_else(unfit)?);
                     }
                     _ if cell.contains(['\n', '\r']) && cell.matches(char::from(separator)).count() > 1 => {
                         return Err("a quotation mark is not closed".into());
                     }
-                    Some(own) => texts[own - NUMBERS] = Some(cell.into()),
+                    Some(own) => texts[own - R::NUMBERS] = Some(cell.into()),
                     None => {}
                 }
             }
-            Row::new(&numbers, texts)
+            checked(&numbers, texts)
         };
         rows.push(row().map_err(|cause| {
             // A record's position is before the blank lines that precede it.

@@ -1,98 +1,62 @@
-//! Placement tables: a row for each copy, from a CSV file or from a PLY's points.
+//! Tables of copies or of rays, from a CSV file or from a PLY's points.
 
 mod csv;
+mod ray;
+mod row;
+
+pub use ray::RayRow;
+pub use row::Row;
 
 use super::{Ignored, guarded, ply, with_warning};
 use crate::asset::{Image, MAX_COPIES};
 use crate::error::{Result, ensure};
 use crate::files;
-use glam::{DQuat, DVec3, DVec4, EulerRot, Vec3};
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-/// Each column's spellings, in lower case with only letters and digits. The numbers come first, in `Row::new`'s order.
-const COLUMNS: [&str; 22] = [
-    "x px tx posx positionx translatex locationx",
-    "y py ty posy positiony translatey locationy",
-    "z pz tz posz positionz translatez locationz",
-    "rx rotx rotatex rotationx",
-    "ry roty rotatey rotationy rotation heading yaw",
-    "rz rotz rotatez rotationz",
-    "qx orientx orient0",
-    "qy orienty orient1",
-    "qz orientz orient2",
-    "qw orientw orient3",
-    "sx scalex",
-    "sy scaley",
-    "sz scalez",
-    "red r tintr cdr cdx",
-    "green g tintg cdg cdy",
-    "blue b tintb cdb cdz",
-    "scale pscale",
-    "timeoffset offset",
-    "speed",
-    "name",
-    "clip",
-    "asset",
-];
-const NUMBERS: usize = 19;
-const TINTS: std::ops::Range<usize> = 13..16;
+/// With room for the cells of any kind of record. Blank ones are `None`.
+type Numbers = [Option<f64>; 19];
+type Texts = [Option<Arc<str>>; 3];
 
-type Numbers = [Option<f64>; NUMBERS];
-type Texts = [Option<Arc<str>>; COLUMNS.len() - NUMBERS];
+pub trait Record: Sized {
+    /// Each column's spellings, in lower case with only letters and digits.
+    const COLUMNS: &[&str];
+    /// So many of the first are numbers, and so many of those may not be blank.
+    const NUMBERS: usize;
+    const NEEDED: usize;
+    const COLORS: Range<usize> = 0..0;
 
-/// What a row leaves blank changes nothing.
-pub struct Row {
-    pub position: DVec3,
-    pub rotation: DQuat,
-    pub scale: DVec3,
-    pub tint: Vec3,
-    pub time_offset: f64,
-    pub speed: f64,
-    pub name: Option<Arc<str>>,
-    pub clip: Option<Arc<str>>,
-    pub asset: Option<Arc<str>>,
+    fn new(numbers: &Numbers, texts: Texts) -> Result<Self, String>;
 }
 
-impl Default for Row {
-    fn default() -> Self {
-        let (position, rotation, scale, tint) = (DVec3::ZERO, DQuat::IDENTITY, DVec3::ONE, Vec3::ONE);
-        Self {
-            position,
-            rotation,
-            scale,
-            tint,
-            time_offset: 0.0,
-            speed: 1.0,
-            name: None,
-            clip: None,
-            asset: None,
-        }
-    }
+fn column_name<R: Record>(column: usize) -> &'static str {
+    R::COLUMNS[column].split(' ').next().unwrap_or_default()
 }
 
-fn column_name(column: usize) -> &'static str {
-    COLUMNS[column].split(' ').next().unwrap_or_default()
+fn needed<R: Record>() -> String {
+    let names: Vec<&str> = (0..R::NEEDED).map(column_name::<R>).collect();
+    format!("{} and {}", names[..R::NEEDED - 1].join(", "), names[R::NEEDED - 1])
 }
 
 /// A unit may follow a heading, as in `X (m)`.
-fn column(heading: &str) -> Option<usize> {
+fn column<R: Record>(heading: &str) -> Option<usize> {
     let letters =
         heading.split(" (").next()?.split(" [").next()?.chars().filter(|letter| letter.is_alphanumeric());
     let word: String = letters.flat_map(char::to_lowercase).collect();
-    COLUMNS.iter().position(|spellings| spellings.split(' ').any(|own| own == word))
+    R::COLUMNS.iter().position(|spellings| spellings.split(' ').any(|own| own == word))
 }
 
-fn has_position<'a>(headings: impl Iterator<Item = &'a str>) -> bool {
-    let found: Vec<usize> = headings.filter_map(column).collect();
-    (0..3).all(|axis| found.contains(&axis))
+fn is_header<'a, R: Record>(headings: impl Iterator<Item = &'a str>) -> bool {
+    let found: Vec<usize> = headings.filter_map(column::<R>).collect();
+    (0..R::NEEDED).all(|column| found.contains(&column))
 }
 
 /// Which column each heading is.
-fn columns(headings: &[&str], ignored: &mut Ignored) -> Result<Vec<Option<usize>>, String> {
-    let mut first = [None; COLUMNS.len()];
+fn columns<R: Record>(headings: &[&str], ignored: &mut Ignored) -> Result<Vec<Option<usize>>, String> {
+    let mut first = vec![None; R::COLUMNS.len()];
     for &heading in headings {
-        match column(heading) {
+        match column::<R>(heading) {
             Some(own) => {
                 let earlier = first[own].replace(heading);
                 ensure!(
@@ -104,68 +68,51 @@ fn columns(headings: &[&str], ignored: &mut Ignored) -> Result<Vec<Option<usize>
             None => ignored.extend((!heading.is_empty()).then(|| format!("the column `{heading}`"))),
         }
     }
-    Ok(headings.iter().copied().map(column).collect())
+    Ok(headings.iter().copied().map(column::<R>).collect())
 }
 
-impl Row {
-    fn new(numbers: &Numbers, [name, clip, asset]: Texts) -> Result<Self, String> {
-        if let Some(column) =
-            numbers.iter().position(|own| own.is_some_and(|own| own.is_nan() || own.abs() > 1e15))
-        {
-            return Err(format!("its `{}` is not a number within ±1e15", column_name(column)));
-        }
-        if let Some(axis) = numbers[..3].iter().position(Option::is_none) {
-            return Err(format!("it has no `{}`", column_name(axis)));
-        }
-        let triple = |first: usize, blank: f64| {
-            DVec3::from_array([0, 1, 2].map(|axis| numbers[first + axis].unwrap_or(blank)))
-        };
-        let (angles, tint) = (triple(3, 0.0).map(f64::to_radians), triple(TINTS.start, 1.0).as_vec3());
-        let rotation = match numbers[6..10] {
-            [None, None, None, None] => DQuat::from_euler(EulerRot::ZYX, angles.z, angles.y, angles.x),
-            [Some(x), Some(y), Some(z), Some(w)] if angles == DVec3::ZERO => {
-                DQuat::from_vec4(DVec4::new(x, y, z, w).try_normalize().ok_or("its quaternion is zero")?)
-            }
-            _ => return Err("its rotation needs either angles, or all of `qx`, `qy`, `qz` and `qw`".into()),
-        };
-        ensure!(tint.min_element() >= 0.0, "its tint is negative");
-        let [.., size, time_offset, speed] = *numbers;
-        let (scale, time_offset, speed) =
-            (triple(10, 1.0) * size.unwrap_or(1.0), time_offset.unwrap_or(0.0), speed.unwrap_or(1.0));
-        Ok(Self { position: triple(0, 0.0), rotation, scale, tint, time_offset, speed, name, clip, asset })
+fn checked<R: Record>(numbers: &Numbers, texts: Texts) -> Result<R, String> {
+    if let Some(column) =
+        numbers.iter().position(|own| own.is_some_and(|own| own.is_nan() || own.abs() > 1e15))
+    {
+        return Err(format!("its `{}` is not a number within ±1e15", column_name::<R>(column)));
+    }
+    match numbers[..R::NEEDED].iter().position(Option::is_none) {
+        Some(column) => Err(format!("it has no `{}`", column_name::<R>(column))),
+        None => R::new(numbers, texts),
     }
 }
 
 fn check_count(rows: usize) -> Result<(), String> {
-    ensure!(rows <= MAX_COPIES, "it has over {MAX_COPIES} rows, which is the limit on copies");
+    ensure!(rows <= MAX_COPIES, "it has over {MAX_COPIES} rows, which is the limit");
     Ok(())
 }
 
-/// Colours in whole numbers are sRGB. A PLY has no text, so a number stands for a name, a clip or an asset.
-fn points(bytes: &[u8], ignored: &mut Ignored) -> Result<Vec<Row>, String> {
+/// Colours in whole numbers are sRGB. A PLY has no text, so a number stands for it.
+fn points<R: Record>(bytes: &[u8], ignored: &mut Ignored) -> Result<Vec<R>, String> {
     let [points, _] = ply::parse(bytes)?.1;
     let headings: Vec<&str> = points.columns.iter().map(|own| own.0.as_str()).collect();
-    ensure!(has_position(headings.iter().copied()), "its vertices need `x`, `y` and `z`");
-    let columns = columns(&headings, ignored)?;
+    ensure!(is_header::<R>(headings.iter().copied()), "its vertices need {}", needed::<R>());
+    let columns = columns::<R>(&headings, ignored)?;
     check_count(points.rows().len())?;
     let row = |(number, cells): (usize, &[f64])| {
         let (mut numbers, mut texts) = (Numbers::default(), Texts::default());
         for ((&cell, column), &(_, full)) in cells.iter().zip(&columns).zip(&points.columns) {
             match *column {
-                Some(own) if TINTS.contains(&own) && full > 1.0 => {
+                Some(own) if R::COLORS.contains(&own) && full > 1.0 => {
                     numbers[own] = Some(Image::srgb_to_linear((cell / full) as f32).into())
                 }
-                Some(own @ ..NUMBERS) => numbers[own] = Some(cell),
-                Some(own) => texts[own - NUMBERS] = Some(cell.to_string().into()),
+                Some(own) if own < R::NUMBERS => numbers[own] = Some(cell),
+                Some(own) => texts[own - R::NUMBERS] = Some(cell.to_string().into()),
                 None => {}
             }
         }
-        Row::new(&numbers, texts).map_err(|cause| format!("vertex {number}: {cause}"))
+        checked(&numbers, texts).map_err(|cause| format!("vertex {number}: {cause}"))
     };
     points.rows().enumerate().map(row).collect()
 }
 
-pub fn read(path: &Path) -> Result<Vec<Row>> {
+pub fn read<R: Record>(path: &Path) -> Result<Vec<R>> {
     with_warning(path, |ignored| {
         guarded(path, |bytes| {
             let rows = if files::extension(path) == "ply" {
