@@ -1,6 +1,6 @@
 //! Reads input files, and writes outputs so that a final name never holds a partial file.
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, warn};
 use std::fs::{self, File, Permissions};
 use std::io::{self, BufWriter, Seek, Write};
 use std::os::unix::fs::PermissionsExt;
@@ -45,6 +45,22 @@ pub fn read(path: &Path) -> Result<Vec<u8>, String> {
 /// UTF-8, or whatever a byte order mark says.
 pub fn text(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
+}
+
+/// A checkpoint that is there but cannot be used costs a warning, which says that `work` starts again.
+pub fn read_checkpoint<T>(
+    path: &Path,
+    work: &str,
+    decode: impl FnOnce(&[u8]) -> Result<T, String>,
+) -> Option<T> {
+    let bytes = path.is_file().then(|| fs::read(path).map_err(|cause| cause.to_string()))?;
+    let decoded = bytes.and_then(|bytes| decode(&bytes));
+    decoded.inspect_err(|cause| warn(format!("{}: {cause}, so {work} starts again", path.display()))).ok()
+}
+
+/// Whether both exist, and lead to one place.
+pub fn are_same(first: &Path, second: &Path) -> bool {
+    first.canonicalize().is_ok_and(|first| second.canonicalize().is_ok_and(|second| first == second))
 }
 
 pub fn extension(path: &Path) -> String {

@@ -193,6 +193,15 @@ impl Subject {
         Ok(shot)
     }
 
+    /// Those asked for. Else a shot has all its own, and a bare model or a still has its first.
+    pub fn frames_of(&self, shot: &Shot, is_still: bool) -> Frames {
+        match &self.frames {
+            Some(frames) => frames.clone(),
+            None if scene::is_shot_file(&self.input) && !is_still => shot.frames.clone(),
+            None => Frames::span(shot.first_frame, 1),
+        }
+    }
+
     /// The input's name, for naming outputs.
     pub fn stem(&self) -> String {
         stem(&self.input)

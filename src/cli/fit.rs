@@ -139,7 +139,7 @@ impl Fit {
                 )));
             }
         }
-        if path.canonicalize().is_ok_and(|own| self.input.canonicalize().is_ok_and(|input| own == input)) {
+        if files::are_same(&path, &self.input) {
             return Err(Error::Usage(format!("the splats would replace {}", path.display())));
         }
         [&path]

@@ -5,7 +5,7 @@ use crate::error::{Error, Result, warn};
 use crate::numbered::Numbered;
 use crate::output::{self, Condition, FrameNames, Stamp};
 use crate::pack::Tracing;
-use crate::scene::{self, Aovs, Compression, Frames, Settings, Shot};
+use crate::scene::{Aovs, Compression, Frames, Settings, Shot};
 use crate::{files, import};
 use rayon::prelude::*;
 use std::path::{Path, PathBuf};
@@ -56,12 +56,7 @@ impl Plan {
             arguments.output.clone().unwrap_or_else(|| format!("output/{}.####.exr", subject.stem()).into());
         // A stage has a range whether or not its user thought of one.
         let is_still = import::is_stage(&subject.input) && Numbered::parse(&pattern).is_none();
-        let own_frames = if scene::is_shot_file(&subject.input) && !is_still {
-            shot.frames.clone()
-        } else {
-            Frames::span(shot.first_frame, 1)
-        };
-        let frames = subject.frames.clone().unwrap_or(own_frames);
+        let frames = subject.frames_of(&shot, is_still);
         let names = FrameNames::new(&pattern, frames.len())?;
         suit_files(&mut shot.settings, arguments, &names);
         let inputs = fingerprint::of(subject, &shot.settings);

@@ -197,7 +197,7 @@ impl Sequence<'_> {
         unfinished.set_sampling(frame, true);
         let rendered = renderer.resume(frame, earlier, &mut watch);
         unfinished.set_sampling(frame, false);
-        self.log.advance(&format!("frame {}", frame), (settings.samples - watch.told).into());
+        self.log.advance(&format!("frame {frame}"), (settings.samples - watch.told).into());
         rendered
     }
 

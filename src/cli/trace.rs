@@ -6,7 +6,6 @@ use crate::error::{Error, Result};
 use crate::import::table::{self, RayRow};
 use crate::output::{self, FrameNames};
 use crate::pack::Packed;
-use crate::scene::{self, Frames};
 use crate::{files, render};
 use glam::DVec3;
 use serde::Serialize;
@@ -60,15 +59,10 @@ pub fn run(Trace { subject, rays: table, output }: &Trace) -> Result<()> {
     let (tracing, mut shot) = (subject.tracing()?, subject.open(None)?);
     // The rays need not come from the camera, which levels of detail are chosen for.
     shot.settings.lod = subject.lod.unwrap_or_default();
-    let own = if scene::is_shot_file(&subject.input) {
-        shot.frames.clone()
-    } else {
-        Frames::span(shot.first_frame, 1)
-    };
-    let frames = subject.frames.clone().unwrap_or(own);
+    let frames = subject.frames_of(&shot, false);
     let pattern = output.clone().unwrap_or_else(|| format!("output/{}.####.csv", subject.stem()).into());
     let names = FrameNames::of_kinds(&pattern, frames.len(), &["csv"])?;
-    if frames.iter().any(|&frame| names.of(frame).canonicalize().ok() == table.canonicalize().ok()) {
+    if frames.iter().any(|&frame| files::are_same(&names.of(frame), table)) {
         return Err(Error::Usage(format!("the hits would replace the rays in {}", table.display())));
     }
     let device = Device::open(subject.device)?;

@@ -2,7 +2,7 @@
 
 use super::Progress;
 use crate::backend::trainer::State;
-use crate::error::{Result, ensure, warn};
+use crate::error::{Result, ensure};
 use crate::files;
 use crate::layout::FitSplat;
 use bytemuck::{Pod, Zeroable};
@@ -59,7 +59,7 @@ pub fn write(
     })
 }
 
-pub fn decode(bytes: &[u8]) -> Result<(u128, Progress, State), String> {
+fn decode(bytes: &[u8], inputs: u128) -> Result<(Progress, State), String> {
     let (header, body) = bytes.split_at_checked(size_of::<Header>()).ok_or("it is cut off")?;
     let header @ Header { magic, version, steps, rounds, share, seconds, .. } =
         bytemuck::pod_read_unaligned(header);
@@ -67,16 +67,11 @@ pub fn decode(bytes: &[u8]) -> Result<(u128, Progress, State), String> {
     ensure!(version == VERSION, "its version is {version}, and this Tetrace reads {VERSION}");
     let is_whole = !body.is_empty() && body.len().is_multiple_of(3 * size_of::<FitSplat>());
     ensure!(is_whole && header.checksum == header.checksum(&[body]), "it is damaged");
+    ensure!(header.inputs == inputs.to_le_bytes(), "the inputs or the settings have changed");
     let third = |part: usize| bytemuck::pod_collect_to_vec(&body[part * body.len() / 3..][..body.len() / 3]);
-    Ok((u128::from_le_bytes(header.inputs), Progress { steps, rounds, share, seconds }, [0, 1, 2].map(third)))
+    Ok((Progress { steps, rounds, share, seconds }, [0, 1, 2].map(third)))
 }
 
-/// One that is there but cannot be used costs a warning.
 pub fn read(path: &Path, inputs: u128) -> Option<(Progress, State)> {
-    let bytes = path.is_file().then(|| std::fs::read(path).map_err(|cause| cause.to_string()))?;
-    let same = bytes.and_then(|bytes| decode(&bytes)).and_then(|(own, progress, state)| {
-        ensure!(own == inputs, "the inputs or the settings have changed");
-        Ok((progress, state))
-    });
-    same.inspect_err(|cause| warn(format!("{}: {cause}, so the fit starts again", path.display()))).ok()
+    files::read_checkpoint(path, "the fit", |bytes| decode(bytes, inputs))
 }

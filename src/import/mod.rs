@@ -110,11 +110,10 @@ pub fn read_model(path: &Path, fps: f64) -> Result<Asset> {
             read_stage(path)?.flatten().map_err(fault)?
         } else if let Some(asset) = read_rigged(path, ignored) {
             asset?
-        } else if matches!(files::extension(path).as_str(), "pt" | "off") {
-            guarded(
-                path,
-                if files::extension(path) == "pt" { splats::torch::read } else { splats::off::read },
-            )?
+        } else if files::extension(path) == "pt" {
+            guarded(path, splats::torch::read)?
+        } else if files::extension(path) == "off" {
+            guarded(path, splats::off::read)?
         } else {
             let (surface, look) = read_surface(path, ignored)?;
             if look.splats().is_some() { look } else { look.with_mesh(surface.mesh(ignored).map_err(fault)?) }

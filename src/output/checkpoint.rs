@@ -1,7 +1,7 @@
 //! The file that keeps an unfinished frame. docs/farm.md gives its layout.
 
 use super::{Exposure, Stamp};
-use crate::error::{Result, ensure, warn};
+use crate::error::{Result, ensure};
 use crate::files;
 use bytemuck::{Pod, Zeroable};
 use std::io::Write;
@@ -67,13 +67,8 @@ fn decode(bytes: &[u8], stamp: Stamp, sums: usize, most_samples: u32) -> Result<
     })
 }
 
-/// One that is there but cannot be used costs a warning.
 pub fn read(path: &Path, stamp: Stamp, sums: usize, most_samples: u32) -> Option<Exposure> {
-    let bytes = path.is_file().then(|| std::fs::read(path).map_err(|cause| cause.to_string()))?;
-    let decoded = bytes.and_then(|bytes| decode(&bytes, stamp, sums, most_samples));
-    decoded
-        .inspect_err(|cause| {
-            warn(format!("{}: {cause}, so frame {} starts again", path.display(), stamp.frame))
-        })
-        .ok()
+    files::read_checkpoint(path, &format!("frame {}", stamp.frame), |bytes| {
+        decode(bytes, stamp, sums, most_samples)
+    })
 }
