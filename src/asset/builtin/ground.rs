@@ -3,11 +3,13 @@
 use crate::asset::{Asset, Image, Map, Material, Mesh, Texture};
 use crate::random::Random;
 use glam::{FloatExt, Vec2, Vec3};
+use std::sync::LazyLock;
 
 const SIDE: f32 = 1000.0;
 /// The texture repeats at this distance; vertex colours hide the repeats.
 const TILE: f32 = 12.0;
 const TEXELS: u32 = 512;
+static TEXTURE: LazyLock<Image> = LazyLock::new(texture);
 
 /// Smooth value noise in [0, 1], with `cells` across the unit square, which it tiles.
 fn noise(at: Vec2, cells: u32) -> f32 {
@@ -51,5 +53,5 @@ pub fn make(triangles: usize) -> Asset {
         textures: vec![(Map::BaseColor, Texture::default())],
         ..Material::dielectric("ground", Vec3::ONE, 1.0)
     };
-    Asset { images: vec![texture()], ..Asset::of_mesh(mesh, vec![material]) }
+    Asset { images: vec![TEXTURE.clone()], ..Asset::of_mesh(mesh, vec![material]) }
 }
