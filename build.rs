@@ -77,6 +77,10 @@ fn main() {
         }
     }
     fs::write(out.join("gpu_sources.rs"), sources + "]").unwrap();
+    // Clippy links nothing, and its build has an output folder of its own.
+    if cfg!(clippy) {
+        return;
+    }
 
     let mut compiler = cc::Build::new();
     compiler
