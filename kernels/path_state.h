@@ -29,6 +29,8 @@ struct PathCore {
     // How often the light that it finds next will have been scattered.
     u32 bounce, pixel;
     Sampler sampler;
+    // NVRTC 12.2 copies a base that ends in padding a byte at a time.
+    u32 unused[2];
 };
 
 // For rich shots: the last surface, which rays may pass through.

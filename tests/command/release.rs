@@ -32,6 +32,8 @@ fn a_release_has_every_kernel_for_the_oldest_driver_and_needs_no_nvrtc() {
         // Driver 535 takes PTX up to 8.2.
         let text = String::from_utf8_lossy(&std::fs::read(kernel).unwrap()).into_owned();
         assert!(text.contains(".version 8.2") && text.contains(".entry"));
+        // This compiler can take a struct's copy apart, which slows a render by a quarter.
+        assert!(text.matches("st.global.u8").count() < 16, "{} stores byte by byte", kernel.display());
     }
     let doctor = || {
         let mut command = Command::new(&program);
