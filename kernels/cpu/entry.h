@@ -30,7 +30,7 @@ static void trace_probe(const Scene* scene, const RayJob* job, u64 index) {
 }
 
 static void fit_range(const FitJob* job, u64 first, u64 end) {
-    for (u64 index = first; index < end; ++index) fit_stage(*job, index);
+    for (u64 index = first; index < end; ++index) fit_stage(*job, job->stage, index);
 }
 
 static void test_one_bundle(const Scene* scene, const SeamJob* job, u32 bundle) { test_bundle(*scene, *job, OwnQuery{*scene}, bundle); }

@@ -1,7 +1,11 @@
-// One stage of a step of fitting splats.
+// The stages of a step of fitting splats. Each is a kernel of its own, so that it holds only the registers that it needs.
 #include "fit/stage.h"
 
-extern "C" __global__ void __launch_bounds__(128, 4) run(const __grid_constant__ FitJob job, const u64 threads) {
-    const u64 index = u64(blockIdx.x) * blockDim.x + threadIdx.x;
-    if (index < threads) fit_stage(job, index);
-}
+#define STAGE(number)                                                                                                           \
+    extern "C" __global__ void __launch_bounds__(128) stage_##number(const __grid_constant__ FitJob job, const u64 threads) { \
+        const u64 index = u64(blockIdx.x) * blockDim.x + threadIdx.x;                                                           \
+        if (index < threads) fit_stage(job, number, index);                                                                     \
+    }
+
+STAGE(0) STAGE(1) STAGE(2) STAGE(3) STAGE(4) STAGE(5) STAGE(6)
+static_assert(FIT_STAGES == 7);

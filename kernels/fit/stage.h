@@ -39,8 +39,8 @@ KERNEL_FN void descend(const FitJob& job, u64 index) {
     number(job.splats) = field == 9 ? clamp(moved, -9.0f, 5.0f) : field == 10 ? clamp(moved, -7.0f, 2.0f) : moved;
 }
 
-KERNEL_FN void fit_stage(const FitJob& job, u64 index) {
-    switch (job.stage) {
+KERNEL_FN void fit_stage(const FitJob& job, u32 stage, u64 index) {
+    switch (stage) {
         case FIT_REFIT: return refit(job, u32(index));
         case FIT_FORWARD: return trace_forward(job, u32(index));
         case FIT_GUIDE: return find_guide(job, u32(index));

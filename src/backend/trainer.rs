@@ -10,6 +10,7 @@ use crate::layout::{self, Bounds, FitJob, FitPixel, FitSplat, FitView, LISTED_HI
 use crate::pack::bvh::{self, Costs};
 use indicatif::DecimalBytes;
 use rayon::prelude::*;
+use std::ffi::CString;
 use std::ops::Range;
 
 /// How many of a stage's threads one task runs on the CPU.
@@ -200,9 +201,14 @@ impl Device {
         };
         gpu.bind()?;
         check_room(pictures, most, gpu.memory()?.0 as u64)?;
-        let kernel = Module::of(gpu, "cuda/fit.cu")?.kernel(c"run")?;
-        // SAFETY: these are the kernel's arguments, and `run` made the job from its own buffers.
-        let launch = move |job: FitJob, threads: u64| unsafe { kernel.launch(threads, job, threads) };
+        let module = Module::of(gpu, "cuda/fit.cu")?;
+        let name = |stage: u32| CString::new(format!("stage_{stage}")).expect("it has no zero byte");
+        let kernels: Vec<_> =
+            (0..layout::FIT_STAGES).map(|stage| module.kernel(&name(stage))).collect::<Result<_>>()?;
+        // SAFETY: these are each kernel's arguments, and `run` made the job from its own buffers.
+        let launch = move |job: FitJob, threads: u64| unsafe {
+            kernels[job.stage as usize].launch(threads, job, threads)
+        };
         Ok(Box::new(On::<GpuBuffer>::new(gpu.clone(), Box::new(launch), pictures)?))
     }
 }

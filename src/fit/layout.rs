@@ -14,6 +14,7 @@ kernel_layout! {
     const FIT_PENALISE: u32 = 5;
     /// One number of a splat.
     const FIT_DESCEND: u32 = 6;
+    const FIT_STAGES: u32 = 7;
     ---
     /// As Triangle Splatting stores it: the opacity's logit, and the logarithm of σ less 0.01.
     struct FitSplat {
