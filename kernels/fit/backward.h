@@ -2,23 +2,7 @@
 #pragma once
 #include "fit/forward.h"
 #include "fit/loss.h"
-
-// Many rays change one splat's sums at once. The bits of numbers that are not negative sort as they do.
-#ifdef __CUDACC_RTC__
-KERNEL_FN void add_to(f32& sum, f32 value) { atomicAdd(&sum, value); }
-KERNEL_FN void raise_to(u32& most, u32 value) {
-    if (value > most) atomicMax(&most, value);
-}
-#else
-KERNEL_FN void add_to(f32& sum, f32 value) {
-    u32* bits = reinterpret_cast<u32*>(&sum);
-    for (u32 old = __atomic_load_n(bits, __ATOMIC_RELAXED); !__atomic_compare_exchange_n(bits, &old, bits_of(from_bits(old) + value), true, __ATOMIC_RELAXED, __ATOMIC_RELAXED);) {}
-}
-KERNEL_FN void raise_to(u32& most, u32 value) {
-    for (u32 old = __atomic_load_n(&most, __ATOMIC_RELAXED); value > old && !__atomic_compare_exchange_n(&most, &old, value, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED);) {}
-}
-#endif
-KERNEL_FN void add_to(Vec3& sum, Vec3 value) { add_to(sum.x, value.x), add_to(sum.y, value.y), add_to(sum.z, value.z); }
+#include "fit/sums.h"
 
 // `by_log` is the slope by the logarithm of the window, and `by_normal` that by the unit normal.
 KERNEL_FN void pull_corners(FitSplat& gradient, const Meeting& met, Vec3 direction, f32 by_log, Vec3 by_normal) {
@@ -33,7 +17,7 @@ KERNEL_FN void pull_corners(FitSplat& gradient, const Meeting& met, Vec3 directi
     const auto stretch = [&](int side) { return unit(opposite[side]) * (by_log * (1.0f / met.window.perimeter - f32(side == nearest) / met.window.edge)); };
     for (int i = 0; i < 3; ++i) {
         const Vec3 sum = slide * component(weights, i) + stretch((i + 1) % 3) - stretch((i + 2) % 3) + cross(by_face, opposite[i]);
-        if (is_finite(sum)) add_to(gradient.corners[i], sum);
+        if (is_finite(sum)) gradient.corners[i] = sum;
     }
 }
 
@@ -58,7 +42,6 @@ KERNEL_FN void trace_backward(const FitJob& job, u32 index) {
     for (u32 i = 0; i < pixel.count; ++i) {
         const u32 id = job.met[u64(i) * job.rays + index];
         const FitSplat& own = job.splats[id];
-        FitSplat& gradient = job.gradients[id];
         const Meeting met(own, space, direction);
         if (!(met.alpha > 0.0f)) continue;
         const Vec3 color = basis.color(own.harmonics, job.terms);
@@ -67,12 +50,13 @@ KERNEL_FN void trace_backward(const FitJob& job, u32 index) {
         // By the logarithm of its alpha.
         const f32 slope = met.alpha < MOST_OPAQUE ? weight * worth - behind * met.alpha / (1.0f - met.alpha) : 0.0f;
         const Vec3 by_color = pull.shown * Vec3{f32(color.x > 0.0f), f32(color.y > 0.0f), f32(color.z > 0.0f)} * weight;
-        for (u32 term = 0; term < 16; ++term)
-            if (term < job.terms) add_to(gradient.harmonics[term], by_color * basis.at[term]);
-        add_to(gradient.opacity, slope * (1.0f - opacity_of(own)));
-        add_to(gradient.sigma, slope * MATH(logf)(greater(met.window.value, 1e-20f)) * MATH(expf)(own.sigma));
+        FitSplat gradient = {};
+        for (u32 term = 0; term < 16; ++term) gradient.harmonics[term] = by_color * basis.at[term];
+        gradient.opacity = slope * (1.0f - opacity_of(own));
+        gradient.sigma = slope * MATH(logf)(greater(met.window.value, 1e-20f)) * MATH(expf)(own.sigma);
         pull_corners(gradient, met, direction, slope * sigma_of(own), pull.normal * weight);
         note_use(job.usages[id], ray, met, weight, mean(absolute(pixel.shown - pixel.wanted)));
+        add_gradient(job, id, gradient);
         clear -= weight;
     }
 }

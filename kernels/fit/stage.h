@@ -3,8 +3,6 @@
 #include "bvh/fit.h"
 #include "fit/backward.h"
 
-constexpr u32 SPLAT_NUMBERS = sizeof(FitSplat) / sizeof(f32);
-
 KERNEL_FN void refit(const FitJob& job, u32 index) {
     const auto of_splat = [&](u32 item, int) {
         const Vec3* at = job.splats[item].corners;
@@ -29,13 +27,15 @@ KERNEL_FN void penalise(const FitJob& job, u32 index) {
 // Adam (Kingma and Ba, 2015) on one number, whose gradient it then clears. A corner's rate is a share of the splat's side.
 KERNEL_FN void descend(const FitJob& job, u64 index) {
     const u32 field = u32(index % SPLAT_NUMBERS);
-    if (field >= 11 + 3 * job.terms) return;
+    if (field >= numbers_in_use(job)) return;
     const auto number = [&](FitSplat* splats) -> f32& { return reinterpret_cast<f32*>(splats)[index]; };
+    // These are read before any store, so that all the loads overlap.
+    const f32 before = number(job.splats), side = job.usages[index / SPLAT_NUMBERS].side;
     const f32 slope = absolute(number(job.gradients)) < 1e15f ? number(job.gradients) : 0.0f;
     const f32 first = mix(number(job.means), slope, 0.1f), second = mix(number(job.squares), slope * slope, 0.001f);
     number(job.gradients) = 0.0f, number(job.means) = absolute(first) > 1e-18f ? first : 0.0f, number(job.squares) = second > 1e-30f ? second : 0.0f;
-    const f32 rate = field < 9 ? job.corner_rate * job.usages[index / SPLAT_NUMBERS].side : field == 9 ? job.opacity_rate : field == 10 ? job.sigma_rate : field < 14 ? job.color_rate : job.harmonic_rate;
-    const f32 moved = number(job.splats) - rate * clamp(first * job.corrections.x / (root(second * job.corrections.y) + 1e-12f), -3.0f, 3.0f);
+    const f32 rate = field < 9 ? job.corner_rate * side : field == 9 ? job.opacity_rate : field == 10 ? job.sigma_rate : field < 14 ? job.color_rate : job.harmonic_rate;
+    const f32 moved = before - rate * clamp(first * job.corrections.x / (root(second * job.corrections.y) + 1e-12f), -3.0f, 3.0f);
     number(job.splats) = field == 9 ? clamp(moved, -9.0f, 5.0f) : field == 10 ? clamp(moved, -7.0f, 2.0f) : moved;
 }
 
