@@ -49,18 +49,20 @@ struct alignas(16) Group {
 template <class Visit> KERNEL_FN void walk(const BvhNode* nodes, BoxProbe& probe, Visit visit) {
     Group stack[BVH_DEPTH];
     Child child = Child::root();
+    // A turn takes a step of each kind that it can, so that a warp's threads seldom sit one out.
     for (u32 size = 0; child.bits || size > 0;) {
-        if (child.bits == CHILD_NODE) {
-            Group later;
-            child = later.open(nodes + child.index, probe);
-            if (!later.is_empty()) stack[size++] = later;
-        } else if (child.bits) {
-            if (visit(child.take_item())) return;
-        } else {
+        if (!child.bits) {
             Group& top = stack[size - 1];
             const bool beyond = top.is_beyond(probe.far);
             if (!beyond) child = top.take();
             size -= beyond || top.is_empty();
         }
+        if (child.bits == CHILD_NODE) {
+            Group later;
+            child = later.open(nodes + child.index, probe);
+            if (!later.is_empty()) stack[size++] = later;
+        }
+        // The loop has one way out: with a second, NVRTC 12.2 makes it a quarter slower on OptiX.
+        if (child.bits & 7u && visit(child.take_item())) child.bits = size = 0;
     }
 }
