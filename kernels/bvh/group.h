@@ -50,6 +50,7 @@ template <class Visit> KERNEL_FN void walk(const BvhNode* nodes, BoxProbe& probe
     Group stack[BVH_DEPTH];
     Child child = Child::root();
     // A turn takes a step of each kind that it can, so that a warp's threads seldom sit one out.
+    // Other shapes of this loop cost OptiX up to a third more, some only with NVRTC 12.2 or only with 13: time both.
     for (u32 size = 0; child.bits || size > 0;) {
         if (!child.bits) {
             Group& top = stack[size - 1];
@@ -62,7 +63,6 @@ template <class Visit> KERNEL_FN void walk(const BvhNode* nodes, BoxProbe& probe
             child = later.open(nodes + child.index, probe);
             if (!later.is_empty()) stack[size++] = later;
         }
-        // The loop has one way out: with a second, NVRTC 12.2 makes it a quarter slower on OptiX.
         if (child.bits & 7u && visit(child.take_item())) child.bits = size = 0;
     }
 }
