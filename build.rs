@@ -1,4 +1,4 @@
-//! Emits the C++ twin of `src/layout.rs`, compiles the kernels for the CPU, and embeds their
+//! Emits the C++ twin of `src/layout`, compiles the kernels for the CPU, and embeds their
 //! source so that NVRTC can compile them for a GPU at run time.
 
 use std::fmt::Write;
@@ -26,13 +26,22 @@ macro_rules! kernel_layout {
     };
 }
 
-/// Each header's name and its text.
-fn layouts() -> [(&'static str, String); 2] {
-    let after = |first: &str, text: String| format!("#pragma once\n#include \"{first}\"\n{text}");
-    [
-        ("layout.h", after("vector.h", include!("src/layout.rs"))),
-        ("fit_layout.h", after("layout.h", include!("src/fit/layout.rs"))),
-    ]
+/// The text of `layout.h`. A struct may use only those before it.
+fn layout_header() -> String {
+    let parts = [
+        include!("src/layout/bvh.rs"),
+        include!("src/layout/material.rs"),
+        include!("src/layout/light.rs"),
+        include!("src/layout/deform.rs"),
+        include!("src/layout/geometry.rs"),
+        include!("src/layout/ray.rs"),
+        include!("src/layout/scene.rs"),
+        include!("src/layout/film.rs"),
+        include!("src/layout/validate.rs"),
+        include!("src/layout/device.rs"),
+        include!("src/layout/training.rs"),
+    ];
+    format!("#pragma once\n#include \"util/vector.h\"\n{}", parts.concat())
 }
 
 /// The C++ declaration of a field. `vector.h` gives the scalar types their Rust names.
@@ -60,19 +69,16 @@ fn files_under(folder: &Path) -> Vec<PathBuf> {
 
 fn main() {
     println!("cargo::rerun-if-changed=kernels");
-    println!("cargo::rerun-if-changed=src/layout.rs");
-    println!("cargo::rerun-if-changed=src/fit/layout.rs");
+    println!("cargo::rerun-if-changed=src/layout");
     println!("cargo::rerun-if-env-changed=TETRACE_DENY_WARNINGS");
     let out = PathBuf::from(env::var_os("OUT_DIR").unwrap());
     let kernels = Path::new(&env::var_os("CARGO_MANIFEST_DIR").unwrap()).join("kernels");
-    let mut sources = String::from("&[");
-    for (name, text) in layouts() {
-        fs::write(out.join(name), text).unwrap();
-        write!(sources, "({name:?}, include_str!({:?})),", out.join(name)).unwrap();
-    }
+    let header = out.join("layout.h");
+    fs::write(&header, layout_header()).unwrap();
+    let mut sources = format!("&[(\"layout.h\", include_str!({header:?})),");
     for path in files_under(&kernels) {
         let name = path.strip_prefix(&kernels).unwrap();
-        if !name.starts_with("cpu") {
+        if !name.starts_with("device/cpu") {
             write!(sources, "({name:?}, include_str!({path:?})),").unwrap();
         }
     }
@@ -99,7 +105,7 @@ fn main() {
         .warnings_into_errors(env::var_os("TETRACE_DENY_WARNINGS").is_some())
         .include(&kernels)
         .include(&out);
-    let cpu = kernels.join("cpu");
+    let cpu = kernels.join("device/cpu");
     compiler.clone().files([cpu.join("portable.cpp"), cpu.join("samplers.cpp")]).compile("kernels");
     if env::var("CARGO_CFG_TARGET_ARCH").is_ok_and(|arch| arch == "x86_64") {
         compiler

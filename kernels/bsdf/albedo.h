@@ -2,9 +2,8 @@
 #pragma once
 #include "bsdf/glass.h"
 #include "bsdf/sheen.h"
-#include "texture.h"
+#include "util/texture.h"
 
-constexpr u32 TABLE_GGX = 0, TABLE_SHEEN = 1, TABLE_GLASS = 2;
 // Glass's tables step the fourth root of its reflectance, up to this: an index of 4.6.
 constexpr f32 DENSEST_GLASS = 0.8f;
 constexpr f32 LEAST_ETA = 1.001f;

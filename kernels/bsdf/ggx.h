@@ -1,6 +1,6 @@
 // The GGX microfacet distribution. Directions are local, with the normal along z.
 #pragma once
-#include "random.h"
+#include "util/random.h"
 
 KERNEL_FN Vec3 reflect(Vec3 out, Vec3 h) { return h * (2.0f * dot(out, h)) - out; }
 KERNEL_FN Vec3 flipped(Vec3 w) { return {w.x, w.y, -w.z}; }

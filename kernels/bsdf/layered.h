@@ -29,30 +29,30 @@ struct Bsdf {
     // About how much it scatters in all.
     Vec3 albedo = {};
 
-    KERNEL_FN Bsdf(const Vec2* tables, const Finish& finish, Vec3 towards_viewer, Vec3 local_coat_normal)
-        : out(towards_viewer), coat_normal(local_coat_normal), ggx(finish.roughness), coat_ggx(finish.coat_roughness), eta(finish.eta), sheen_roughness(finish.sheen_roughness) {
-        const f32 under = RICH ? add_top_layers(tables, finish) : 1.0f;
-        const Vec3 color = finish.base_color, f0 = finish.reflectance;
-        const Vec2 parts = read_albedo(tables, TABLE_GGX, out.z, finish.roughness);
+    KERNEL_FN Bsdf(const Vec2* tables, const BsdfParameters& parameters, Vec3 towards_viewer, Vec3 local_coat_normal)
+        : out(towards_viewer), coat_normal(local_coat_normal), ggx(parameters.roughness), coat_ggx(parameters.coat_roughness), eta(parameters.eta), sheen_roughness(parameters.sheen_roughness) {
+        const f32 under = RICH ? add_top_layers(tables, parameters) : 1.0f;
+        const Vec3 color = parameters.base_color, f0 = parameters.reflectance;
+        const Vec2 parts = read_albedo(tables, TABLE_GGX, out.z, parameters.roughness);
         const f32 kept = parts.x + parts.y, lost = 1.0f / kept - 1.0f;
-        f32 dielectric = under * (1.0f - finish.metallic);
-        if (RICH && finish.solid && finish.transmission > 0.0f) {
-            const f32 share = dielectric * finish.transmission;
-            glass = share / glass_albedo(tables, out.z, finish.roughness, eta), dielectric -= share;
+        f32 dielectric = under * (1.0f - parameters.metallic);
+        if (RICH && parameters.solid && parameters.transmission > 0.0f) {
+            const f32 share = dielectric * parameters.transmission;
+            glass = share / glass_albedo(tables, out.z, parameters.roughness, eta), dielectric -= share;
             // Light crosses a solid's surface twice, and takes its colour once.
             clear = Vec3{root(color.x), root(color.y), root(color.z)} * (glass / square(eta));
             weigh(LOBE_GLASS, color * share), chances[LOBE_GLASS] = share;
         }
-        const Vec3 metal = (splat(1.0f) + color * lost) * (finish.metallic * under), gloss = (splat(1.0f) + f0 * lost) * finish.specular;
+        const Vec3 metal = (splat(1.0f) + color * lost) * (parameters.metallic * under), gloss = (splat(1.0f) + f0 * lost) * parameters.specular;
         facing = metal * color + gloss * f0 * dielectric, grazing = metal + gloss * dielectric;
         weigh(LOBE_SPECULAR, facing * parts.x + grazing * parts.y);
         f32 base = dielectric * greater(1.0f - largest(gloss * (f0 * parts.x + splat(parts.y))), 0.0f);
-        if (RICH && !finish.solid && finish.transmission > 0.0f) {
-            clear = color * (base * finish.transmission / kept), base *= 1.0f - finish.transmission;
+        if (RICH && !parameters.solid && parameters.transmission > 0.0f) {
+            clear = color * (base * parameters.transmission / kept), base *= 1.0f - parameters.transmission;
             weigh(LOBE_THIN, clear * kept);
         }
-        if (RICH && finish.translucency > 0.0f) {
-            translucent = finish.translucency_color * (base * finish.translucency), base *= 1.0f - finish.translucency;
+        if (RICH && parameters.translucency > 0.0f) {
+            translucent = parameters.translucency_color * (base * parameters.translucency), base *= 1.0f - parameters.translucency;
             weigh(LOBE_TRANSLUCENT, translucent);
         }
         diffuse = color * base;
@@ -67,17 +67,17 @@ struct Bsdf {
     KERNEL_FN void weigh(LobeName lobe, Vec3 scattered) { chances[lobe] = mean(scattered), albedo += scattered; }
 
     // Returns the share of the light that passes them.
-    KERNEL_FN f32 add_top_layers(const Vec2* tables, const Finish& finish) {
+    KERNEL_FN f32 add_top_layers(const Vec2* tables, const BsdfParameters& parameters) {
         f32 under = 1.0f;
-        if (finish.coat > 0.0f) {
-            const Vec2 parts = read_albedo(tables, TABLE_GGX, dot(out, coat_normal), finish.coat_roughness);
-            coat = finish.coat * (1.0f + COAT_REFLECTANCE * (1.0f / (parts.x + parts.y) - 1.0f));
+        if (parameters.coat > 0.0f) {
+            const Vec2 parts = read_albedo(tables, TABLE_GGX, dot(out, coat_normal), parameters.coat_roughness);
+            coat = parameters.coat * (1.0f + COAT_REFLECTANCE * (1.0f / (parts.x + parts.y) - 1.0f));
             weigh(LOBE_COAT, splat(coat * (COAT_REFLECTANCE * parts.x + parts.y)));
             under = greater(1.0f - chances[LOBE_COAT], 0.0f);
         }
-        if (largest(finish.sheen_color) > 0.0f) {
+        if (largest(parameters.sheen_color) > 0.0f) {
             const f32 reflected = read_albedo(tables, TABLE_SHEEN, out.z, sheen_roughness).x;
-            sheen = finish.sheen_color * (under / greater(reflected, 1.0f));
+            sheen = parameters.sheen_color * (under / greater(reflected, 1.0f));
             weigh(LOBE_SHEEN, sheen * reflected);
             under = greater(under - largest(sheen) * reflected, 0.0f);
         }

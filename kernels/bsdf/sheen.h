@@ -1,6 +1,6 @@
 // Cloth's sheen: the distribution of Estevez and Kulla (2017) with Ashikhmin's visibility, as KHR_materials_sheen gives them.
 #pragma once
-#include "vector.h"
+#include "util/vector.h"
 
 // Any smoother, and the lobe is a line along the horizon.
 constexpr f32 LEAST_SHEEN_ROUGHNESS = 0.1f;

@@ -5,8 +5,6 @@
 #pragma once
 #include "bvh/probe.h"
 
-constexpr u32 CHILD_NODE = 8;
-
 // A node, or a row of items with a bit for each. With no bits it is nothing.
 struct Child {
     u32 index, bits;

@@ -1,10 +1,10 @@
 // The sky: constant, or a latitude-longitude image with +Y at its top and, until it is turned, -Z at its centre.
 #pragma once
 #include "light/sample.h"
-#include "texture.h"
+#include "util/texture.h"
 
 KERNEL_FN Vec2 sky_position(const Environment& sky, Vec3 d) {
-    return {wrap_coordinate(0.5f + sky.turn + MATH(atan2f)(d.x, -d.z) / (2.0f * PI), WRAP_REPEAT), saturate01(MATH(atan2f)(root(d.x * d.x + d.z * d.z), d.y) / PI)};
+    return {wrap_coordinate(0.5f + sky.rotation + MATH(atan2f)(d.x, -d.z) / (2.0f * PI), WRAP_REPEAT), saturate01(MATH(atan2f)(root(d.x * d.x + d.z * d.z), d.y) / PI)};
 }
 
 KERNEL_FN Vec3 sky_texel(const Environment& sky, Vec2 at) {
@@ -50,6 +50,6 @@ KERNEL_FN LightSample sample_sky(const Environment& sky, Vec2 u) {
     const u32 column = invert_cdf(sky.column_cdf + u64(row) * (sky.width + 1), sky.width, u.x);
     const f32 sine = sin_turns(0.5f * u.y);
     const f32 pdf = sky_cell_pdf(sky, column, row, sine);
-    const Vec3 direction = {sine * sin_turns(u.x - 0.5f - sky.turn), cos_turns(0.5f * u.y), -sine * cos_turns(u.x - 0.5f - sky.turn)};
+    const Vec3 direction = {sine * sin_turns(u.x - 0.5f - sky.rotation), cos_turns(0.5f * u.y), -sine * cos_turns(u.x - 0.5f - sky.rotation)};
     return {direction, FAR, sky_texel(sky, u) / pdf, pdf};
 }

@@ -2,42 +2,42 @@
 #pragma once
 #include "light/sample.h"
 #include "light/tree.h"
-#include "surface.h"
+#include "geom/surface.h"
 
-KERNEL_FN Receiver in_asset_space(const Scene& scene, u32 copy, const Receiver& at) {
+KERNEL_FN Receiver in_asset_space(const KernelScene& scene, u32 copy, const Receiver& at) {
     Affine map;
-    f32 slack = shape_of(scene, copy).glow.slack;
-    if (copy < scene.caged_count) {
-        const CagedCopy& caged = scene.caged[copy];
-        map = caged.linear, map.origin = copy_origin(scene, caged);
-        slack += length(unmap_vector(map, caged.wind.reach));
+    f32 slack = shape_of(scene, copy).mesh_light.slack;
+    if (copy < scene.deforming_count) {
+        const DeformingCopy& deforming = scene.deforming[copy];
+        map = deforming.linear, map.origin = copy_origin(scene, deforming);
+        slack += length(unmap_vector(map, deforming.wind.reach));
     } else {
-        map = scene.rigid[copy - scene.caged_count].to_world;
+        map = scene.rigid[copy - scene.deforming_count].to_world;
     }
     return {unmap_vector(map, at.position - map.origin), unit_or(turn_back(map, at.normal), splat(0.0f)), slack};
 }
 
 // The piece in which `share` of the triangle's area falls.
-KERNEL_FN const GlowPiece& piece_at(const Glow& glow, u32 source, f32 share) {
-    u32 low = glow.starts[source], high = glow.starts[source + 1] - 1;
+KERNEL_FN const EmissiveFragment& piece_at(const MeshLight& mesh_light, u32 source, f32 share) {
+    u32 low = mesh_light.starts[source], high = mesh_light.starts[source + 1] - 1;
     while (low < high) {
         const u32 middle = (low + high) / 2;
-        if (share < glow.pieces[middle].covered) high = middle;
+        if (share < mesh_light.fragments[middle].covered) high = middle;
         else low = middle + 1;
     }
-    return glow.pieces[low];
+    return mesh_light.fragments[low];
 }
 
 // `chance` is that of the copy.
-KERNEL_FN LightSample sample_glow(const Scene& scene, u32 copy, const Receiver& at, f32 chance, Pick& pick, Vec2 u) {
+KERNEL_FN LightSample sample_glow(const KernelScene& scene, u32 copy, const Receiver& at, f32 chance, Pick& pick, Vec2 u) {
     const Shape& shape = shape_of(scene, copy);
-    const u32 source = pick_light(shape.glow.nodes, in_asset_space(scene, copy, at), pick, chance);
+    const u32 source = pick_light(shape.mesh_light.nodes, in_asset_space(scene, copy, at), pick, chance);
     if (!(chance > 0.0f)) return {};
     Hit hit = {0.0f, root(u.x) * (1.0f - u.y), root(u.x) * u.y, copy, NONE, 0};
     const u32* ids = shape.triangles[source].corners;
-    HitFragment found(shape, copy < scene.caged_count ? scene.posed_vertices + scene.caged[copy].first_vertex : shape.positions, {{ids[0], ids[1], ids[2]}, source});
+    HitFragment found(shape, copy < scene.deforming_count ? scene.posed_vertices + scene.deforming[copy].first_vertex : shape.positions, {{ids[0], ids[1], ids[2]}, source});
     if (shape.tets) {
-        const GlowPiece& piece = piece_at(shape.glow, source, pick.u);
+        const EmissiveFragment& piece = piece_at(shape.mesh_light, source, pick.u);
         hit.tet = piece.tet, found = {shape, piece.corners, {{0, 1, 2}, source}};
     }
     const Site site(scene, hit, found);
@@ -52,8 +52,8 @@ KERNEL_FN LightSample sample_glow(const Scene& scene, u32 copy, const Receiver& 
 }
 
 // The density of a point on a copy that is picked with `chance`.
-KERNEL_FN f32 glow_pdf(const Scene& scene, const Hit& hit, const Surface& surface, const Receiver& at, f32 chance, Vec3 direction) {
-    const Glow& glow = shape_of(scene, hit.copy).glow;
-    chance *= chance_of_leaf(glow.nodes, in_asset_space(scene, hit.copy, at), glow.leaves[surface.source]);
+KERNEL_FN f32 glow_pdf(const KernelScene& scene, const Hit& hit, const Surface& surface, const Receiver& at, f32 chance, Vec3 direction) {
+    const MeshLight& mesh_light = shape_of(scene, hit.copy).mesh_light;
+    chance *= chance_of_leaf(mesh_light.nodes, in_asset_space(scene, hit.copy, at), mesh_light.leaves[surface.source]);
     return chance > 0.0f ? chance * square(hit.t) / greater(surface.area * absolute(dot(surface.face_normal, direction)), 1e-30f) : 0.0f;
 }

@@ -1,6 +1,6 @@
 // What sampling any light gives.
 #pragma once
-#include "vector.h"
+#include "util/vector.h"
 
 struct LightSample {
     Vec3 direction;

@@ -2,7 +2,7 @@
 // Many Lights with Adaptive Tree Splitting" (2018). The same walk gives the chance of any light.
 #pragma once
 #include "layout.h"
-#include "random.h"
+#include "util/random.h"
 
 struct Receiver {
     Vec3 position;

@@ -1,6 +1,6 @@
 // A k-buffer: the nearest few hits along a ray, in order. A ray that needs more goes on in another round.
 #pragma once
-#include "vector.h"
+#include "util/vector.h"
 
 constexpr u32 NEAREST = 16;
 

@@ -1,11 +1,11 @@
 // The path tracer's loop for a shot that has splats. They glow and hide, but scatter nothing. A shadow ray meets
 // each by chance, as it meets any blended surface.
 #pragma once
-#include "path.h"
+#include "integrator/path.h"
 #include "splat/veil.h"
 
 // Returns the share of the ray that reaches the surface.
-KERNEL_FN f32 cross_veil(const Scene& scene, const SampleJob& job, Path& path, const Veil& veil, Hit& surface) {
+KERNEL_FN f32 cross_veil(const KernelScene& scene, const SampleJob& job, Path& path, const Veil& veil, Hit& surface) {
     const bool is_chosen = veil.chosen.copy != NONE, is_seen = path.bounce == 0;
     // A catcher counts whole samples, so the draw decides between it and the splats.
     const bool by_draw = is_seen && surface.copy != NONE && flags_of(scene, surface.copy) & COPY_CATCHER;
@@ -20,7 +20,7 @@ KERNEL_FN f32 cross_veil(const Scene& scene, const SampleJob& job, Path& path, c
     return clear;
 }
 
-template <class Query> KERNEL_FN void sample_pixel_with_splats(const Scene& scene, const SampleJob& job, const Query& query, u32 x, u32 y) {
+template <class Query> KERNEL_FN void sample_pixel_with_splats(const KernelScene& scene, const SampleJob& job, const Query& query, u32 x, u32 y) {
     const FilmPixel film = {job, y * job.width + x};
     for (u32 sample = job.first_sample; sample < job.first_sample + job.sample_count && film.wants(sample); ++sample) {
         Path path;
@@ -33,7 +33,7 @@ template <class Query> KERNEL_FN void sample_pixel_with_splats(const Scene& scen
             path.shade(scene, job, hit, clear, veil.chosen.copy == NONE ? FAR : veil.chosen.t);
             for (u32 i = 0; i < 2; ++i) {
                 if (!(path.shadows[i].distance > 0.0f)) continue;
-                const Probe probe = path.shadow_probe(i);
+                const RayQuery probe = path.shadow_probe(i);
                 if (!query.trace(probe.ray, probe.options, probe.seed, hit)) path.light_arrives(job, i);
             }
         }

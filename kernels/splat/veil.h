@@ -1,10 +1,10 @@
 // Blends the splats in front of a ray's first surface, from front to back.
 //
-// It needs a query with `Hit gather(Probe, Layers&)`, which returns the nearest ordinary hit that the layers do not
+// It needs a query with `Hit gather(RayQuery, Layers&)`, which returns the nearest ordinary hit that the layers do not
 // put out of reach.
 #pragma once
-#include "color.h"
-#include "query.h"
+#include "util/color.h"
+#include "bvh/query.h"
 #include "splat/nearest.h"
 
 struct Layer {
@@ -21,7 +21,7 @@ struct Layers : Nearest<Layer> {
     u64 earlier[NEAREST];
 
     // Returns whether the hit is a splat's.
-    KERNEL_FN bool take(const Scene& scene, const Hit& hit) {
+    KERNEL_FN bool take(const KernelScene& scene, const Hit& hit) {
         const HitFragment found(scene, hit);
         if (!found.shape->splats.windows) return false;
         const u64 id = u64(hit.copy) << 32 | found.fragment.source;
@@ -58,7 +58,7 @@ struct Veil {
     // The splat at which the ray became no clearer than the draw.
     Hit chosen = no_hit();
 
-    KERNEL_FN void add(const Scene& scene, const Hit& hit, Vec3 direction, f32 draw, bool has_holdouts) {
+    KERNEL_FN void add(const KernelScene& scene, const Hit& hit, Vec3 direction, f32 draw, bool has_holdouts) {
         const HitFragment found(scene, hit);
         const Site site(scene, hit, found);
         const f32 weight = clear * site.splat_alpha(found.fragment.source);
@@ -71,18 +71,18 @@ struct Veil {
         const Vec3 at_rest = direction_at_rest(site, direction, flags & COPY_MIRRORED);
         const Harmonics basis(set.frame[0] * at_rest.x + set.frame[1] * at_rest.y + set.frame[2] * at_rest.z);
         encoded += basis.color(set.harmonics + u64(found.fragment.source) * set.terms, set.terms) * weight;
-        tint += (hit.copy < scene.caged_count ? scene.caged[hit.copy].tint : scene.rigid[hit.copy - scene.caged_count].tint) * weight;
+        tint += (hit.copy < scene.deforming_count ? scene.deforming[hit.copy].tint : scene.rigid[hit.copy - scene.deforming_count].tint) * weight;
     }
 
     // Premultiplied, in the film's space.
-    KERNEL_FN Vec3 light(const Scene& scene) const {
+    KERNEL_FN Vec3 light(const KernelScene& scene) const {
         const auto linear = [](f32 x) { return x <= 0.04045f ? x / 12.92f : MATH(powf)((x + 0.055f) / 1.055f, 2.4f); };
         const Vec3 color = encoded / greater(1.0f - clear - held, 1e-6f);
         return to_film(scene, Vec3{linear(color.x), linear(color.y), linear(color.z)} * tint);
     }
 
     // Returns the surface behind them, unless the ray gets no clearer than `enough` before it.
-    template <class Query> KERNEL_FN Hit cross_to_surface(const Scene& scene, const Query& query, Probe probe, f32 draw, f32 enough) {
+    template <class Query> KERNEL_FN Hit cross_to_surface(const KernelScene& scene, const Query& query, RayQuery probe, f32 draw, f32 enough) {
         Layers layers;
         for (;; probe.ray.t_min = layers.go_on()) {
             const Hit surface = query.gather(probe, layers);
@@ -98,7 +98,7 @@ struct Veil {
 };
 
 // For a list of rays. One that asks what is half opaque stops where splats together become so.
-template <class Query> KERNEL_FN Hit first_hit(const Scene& scene, const Query& query, const Probe& probe) {
+template <class Query> KERNEL_FN Hit first_hit(const KernelScene& scene, const Query& query, const RayQuery& probe) {
     Hit hit;
     Veil veil;
     if (probe.seed != SEED_BY_HALF || probe.options & (TRACE_ANY | TRACE_SOLID)) query.trace(probe.ray, probe.options, probe.seed, hit);

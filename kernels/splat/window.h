@@ -1,6 +1,6 @@
 // One splat's opacity and colour, as Triangle Splatting (Held et al., 2025) and UTrice (2026) define them.
 #pragma once
-#include "vector.h"
+#include "util/vector.h"
 
 // A fainter hit is skipped, and a ray that is less clear than the last of these stops.
 constexpr f32 FAINTEST = 1.0f / 255.0f, MOST_OPAQUE = 0.99f, LEAST_CLEAR = 1e-4f;

@@ -48,8 +48,8 @@ pub struct Binding {
     pub starts: Vec<u32>,
     pub influences: Vec<Influence>,
     /// Each is empty, or beside `influences`.
-    pub leads: Vec<Vec3>,
-    pub normal_leads: Vec<Vec3>,
+    pub offsets: Vec<Vec3>,
+    pub normal_offsets: Vec<Vec3>,
     /// One for each clip.
     pub spans: Vec<KeySpan>,
     /// Every vertex, key after key.
@@ -71,7 +71,7 @@ impl Binding {
             self.starts.push(0);
         }
         for Pull { joint, weight, lead, normal_lead } in pulls {
-            for (list, value) in [(&mut self.leads, lead), (&mut self.normal_leads, normal_lead)] {
+            for (list, value) in [(&mut self.offsets, lead), (&mut self.normal_offsets, normal_lead)] {
                 if value != Vec3::ZERO || !list.is_empty() {
                     list.resize(self.influences.len(), Vec3::ZERO);
                     list.push(value);
@@ -112,7 +112,7 @@ impl Binding {
         self.slots(vertex).map(|slot| {
             let Influence { joint, weight } = self.influences[slot];
             let [lead, normal_lead] =
-                [&self.leads, &self.normal_leads].map(|list| list.get(slot).copied().unwrap_or_default());
+                [&self.offsets, &self.normal_offsets].map(|list| list.get(slot).copied().unwrap_or_default());
             Pull { joint, weight, lead, normal_lead }
         })
     }
@@ -142,7 +142,8 @@ impl Binding {
     }
 
     pub fn bytes(&self) -> usize {
-        let vectors = self.leads.len() + self.normal_leads.len() + self.keys.len() + self.key_normals.len();
+        let vectors =
+            self.offsets.len() + self.normal_offsets.len() + self.keys.len() + self.key_normals.len();
         size_of_val(&self.starts[..]) + size_of_val(&self.influences[..]) + vectors * size_of::<Vec3>()
     }
 }

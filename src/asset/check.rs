@@ -18,7 +18,7 @@ impl Binding {
         };
         let beside = |list: &[Vec3], length: usize| list.is_empty() || list.len() == length;
         ensure!(
-            listed && beside(&self.leads, slots) && beside(&self.normal_leads, slots),
+            listed && beside(&self.offsets, slots) && beside(&self.normal_offsets, slots),
             "the skin weights do not match the vertices"
         );
         for pull in &self.influences {
@@ -43,7 +43,7 @@ impl Binding {
             "the keys do not match the vertices and the clips"
         );
         let mut vectors =
-            [&self.leads, &self.normal_leads, &self.keys, &self.key_normals].into_iter().flatten();
+            [&self.offsets, &self.normal_offsets, &self.keys, &self.key_normals].into_iter().flatten();
         ensure!(
             vectors.all(|vector| vector.abs().cmple(Vec3::splat(MAX_COORDINATE)).all()),
             "a morph target or a key is not a number within ±{MAX_COORDINATE:e}"

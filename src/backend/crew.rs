@@ -3,7 +3,7 @@
 
 use super::{Backend, Device, MemoryUse, PoseTimes};
 use crate::error::{Error, Result};
-use crate::layout::{Hit, Probe, SampleJob, Seam, SeamJob, Tally};
+use crate::layout::{Hit, RayQuery, SampleJob, Seam, SeamCounts, SeamJob};
 use crate::pack::{Packed, Pose};
 use glam::{Vec3, Vec4};
 use std::sync::Arc;
@@ -135,7 +135,7 @@ impl Backend for Crew<'_> {
         .map(drop)
     }
 
-    fn trace(&mut self, probes: &[Probe]) -> Result<Vec<Hit>> {
+    fn trace(&mut self, probes: &[RayQuery]) -> Result<Vec<Hit>> {
         self.lead.trace(probes)
     }
 
@@ -151,7 +151,7 @@ impl Backend for Crew<'_> {
         self.lead.load_seams(seams, borders)
     }
 
-    fn test_seams(&mut self, job: SeamJob) -> Result<Tally> {
+    fn test_seams(&mut self, job: SeamJob) -> Result<SeamCounts> {
         self.lead.test_seams(job)
     }
 

@@ -6,12 +6,12 @@ use super::own::Processor;
 use super::{MemoryUse, Updater};
 use crate::error::Result;
 use crate::layout::{
-    FEATURE_IRREGULAR, PATH_BYTES, RICH_PATH_BYTES, RayJob, SampleJob, Scene, SeamJob, THREAD_PATHS,
+    FEATURE_IRREGULAR, KernelScene, PATH_BYTES, RICH_PATH_BYTES, RayJob, SampleJob, SeamJob, THREAD_PATHS,
     UpdateJob,
 };
 use std::sync::Arc;
 
-const SPLAT_RENDER: &str = "cuda/splat_render.cu";
+const SPLAT_RENDER: &str = "device/cuda/render_splats.cu";
 
 pub struct Cuda {
     gpu: Arc<Gpu>,
@@ -24,7 +24,7 @@ pub struct Cuda {
 impl Cuda {
     pub fn new(gpu: &Arc<Gpu>) -> Result<Self> {
         gpu.bind()?;
-        let update = Module::of(gpu, "cuda/update.cu")?.kernel(c"run")?;
+        let update = Module::of(gpu, "device/cuda/update.cu")?.kernel(c"run")?;
         Ok(Self {
             gpu: gpu.clone(),
             update,
@@ -35,7 +35,7 @@ impl Cuda {
 
     /// Also makes room for its paths.
     fn renderer(&mut self, features: u32) -> Result<Kernel> {
-        let render = Module::with(&self.gpu, "cuda/render.cu", features)?.kernel(c"run")?;
+        let render = Module::with(&self.gpu, "device/cuda/render.cu", features)?.kernel(c"run")?;
         let path = if features & !FEATURE_IRREGULAR == 0 { PATH_BYTES } else { RICH_PATH_BYTES };
         let bytes = render.resident_threads()? as usize * (THREAD_PATHS * path) as usize;
         if self.paths.bytes() < bytes {
@@ -44,13 +44,13 @@ impl Cuda {
         Ok(render)
     }
 
-    fn kernel(&self, entry: &'static str) -> Result<Kernel> {
-        Module::of(&self.gpu, entry)?.kernel(c"run")
+    fn kernel(&self, entry: &'static str, features: u32) -> Result<Kernel> {
+        Module::with(&self.gpu, entry, features)?.kernel(c"run")
     }
 }
 
 impl Updater for Cuda {
-    unsafe fn update(&self, scene: &Scene, job: UpdateJob) -> Result<()> {
+    unsafe fn update(&self, scene: &KernelScene, job: UpdateJob) -> Result<()> {
         // SAFETY: these are the kernel's arguments, and the caller vouches for their addresses.
         unsafe { self.update.launch(u64::from(job.count) * u64::from(job.width), *scene, job) }
     }
@@ -71,17 +71,24 @@ impl Processor for Cuda {
         self.gpu.usage()
     }
 
-    fn prepare_to_sample(&mut self, scene: &Scene, features: u32) -> Result<()> {
-        if scene.has_splats != 0 { self.kernel(SPLAT_RENDER) } else { self.renderer(features) }.map(drop)
+    fn prepare_to_sample(&mut self, scene: &KernelScene, features: u32) -> Result<()> {
+        if scene.has_splats != 0 {
+            self.kernel(SPLAT_RENDER, crate::layout::FEATURE_ALL)
+        } else {
+            self.renderer(features)
+        }
+        .map(drop)
     }
 
-    unsafe fn sample(&mut self, scene: &Scene, job: SampleJob, features: u32) -> Result<()> {
+    unsafe fn sample(&mut self, scene: &KernelScene, job: SampleJob, features: u32) -> Result<()> {
         if scene.has_splats != 0 {
             let threads =
                 u64::from(job.width.next_multiple_of(8)) * u64::from(job.height.next_multiple_of(4));
             // SAFETY: as in `update`.
-            return unsafe { self.kernel(SPLAT_RENDER)?.launch(threads, *scene, job) }
-                .and_then(|()| self.wait());
+            return unsafe {
+                self.kernel(SPLAT_RENDER, crate::layout::FEATURE_ALL)?.launch(threads, *scene, job)
+            }
+            .and_then(|()| self.wait());
         }
         let render = self.renderer(features)?;
         self.next_pixel.write(0, &[0_u32])?;
@@ -91,14 +98,24 @@ impl Processor for Cuda {
         self.wait()
     }
 
-    unsafe fn trace(&mut self, scene: &Scene, job: RayJob) -> Result<()> {
-        let entry = if scene.has_splats != 0 { "cuda/splat_rays.cu" } else { "cuda/rays.cu" };
+    unsafe fn trace(&mut self, scene: &KernelScene, job: RayJob) -> Result<()> {
+        let features = if scene.has_splats != 0 {
+            crate::layout::FEATURE_ALL
+        } else {
+            crate::layout::FEATURE_ALL_SURFACES
+        };
         // SAFETY: as in `update`.
-        unsafe { self.kernel(entry)?.launch(job.count, *scene, job) }
+        unsafe { self.kernel("device/cuda/rays.cu", features)?.launch(job.count, *scene, job) }
     }
 
-    unsafe fn test_seams(&mut self, scene: &Scene, job: SeamJob) -> Result<()> {
+    unsafe fn test_seams(&mut self, scene: &KernelScene, job: SeamJob) -> Result<()> {
         // SAFETY: as in `update`.
-        unsafe { self.kernel("cuda/seams.cu")?.launch(job.bundles, *scene, job) }
+        unsafe {
+            self.kernel("device/cuda/seams.cu", crate::layout::FEATURE_ALL_SURFACES)?.launch(
+                job.bundles,
+                *scene,
+                job,
+            )
+        }
     }
 }

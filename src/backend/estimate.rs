@@ -5,8 +5,8 @@
 use super::optix;
 use crate::error::{Error, Result};
 use crate::layout::{
-    Affine, Bounds, BvhNode, CageLeaf, CagedCopy, Fragment, GpuInstance, MicroMesh, Placed, RigidCopy, Tet,
-    Triangle, WindPhases,
+    Affine, Bounds, BvhNode, CageLeaf, DeformingCopy, Fragment, GpuInstance, MicroMesh, RigidCopy, Tet,
+    TopLeaf, Triangle, WindPhases,
 };
 use crate::pack::{Packed, PackedShape};
 use crate::scene::Mode;
@@ -55,7 +55,7 @@ fn tree_per_triangle(kind: Kind) -> f64 {
 
 fn per_instance(kind: Kind) -> f64 {
     match kind {
-        Kind::Cpu | Kind::Cuda => bytes::<(Placed, Bounds)>() + bytes::<BvhNode>() / TETS_PER_NODE,
+        Kind::Cpu | Kind::Cuda => bytes::<(TopLeaf, Bounds)>() + bytes::<BvhNode>() / TETS_PER_NODE,
         Kind::Optix => bytes::<GpuInstance>() + IAS_PER_INSTANCE,
     }
 }
@@ -116,7 +116,7 @@ fn per_copy(packed: &Packed, shape: &PackedShape, kind: Kind) -> f64 {
         (None, Kind::Cpu | Kind::Cuda) => shape.mesh.triangles.len() as f64 * tree_per_triangle(kind),
         (None, _) => shape.mesh.triangles.len() as f64 * EXACT_GAS_PER_TRIANGLE,
     };
-    let records = bytes::<(CagedCopy, WindPhases, u32)>() + per_instance(kind);
+    let records = bytes::<(DeformingCopy, WindPhases, u32)>() + per_instance(kind);
     trees + records + shape.moving_vertices() as f64 * bytes::<Vec3>() + joints as f64 * bytes::<Affine>()
 }
 

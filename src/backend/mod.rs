@@ -23,7 +23,7 @@ pub use denoise::Denoiser;
 pub use gpu::ptx::ship as ship_kernels;
 
 use crate::error::{Error, Result};
-use crate::layout::{Hit, Probe, SampleJob, Scene, Seam, SeamJob, Tally, UpdateJob};
+use crate::layout::{Hit, KernelScene, RayQuery, SampleJob, Seam, SeamCounts, SeamJob, UpdateJob};
 use crate::pack::{Packed, Pose};
 use cpu::kernels::Kernels;
 use estimate::{Estimate, Kind};
@@ -88,7 +88,7 @@ pub struct MemoryUse {
 trait Updater {
     /// # Safety
     /// The scene must be resident, and the job's addresses must suit its stage and counts.
-    unsafe fn update(&self, scene: &Scene, job: UpdateJob) -> Result<()>;
+    unsafe fn update(&self, scene: &KernelScene, job: UpdateJob) -> Result<()>;
     fn wait(&self) -> Result<()> {
         Ok(())
     }
@@ -108,14 +108,14 @@ pub trait Backend {
     /// Puts back what `film` gave for such a job.
     fn restore_film(&mut self, job: SampleJob, sums: &[Vec4]) -> Result<()>;
     /// Rays and vertices are relative to the camera.
-    fn trace(&mut self, probes: &[Probe]) -> Result<Vec<Hit>>;
+    fn trace(&mut self, probes: &[RayQuery]) -> Result<Vec<Hit>>;
     /// Where points that `trace` has hit are in another pose. A pose must be set again afterwards.
     fn locate(&mut self, pose: &Pose, hits: &[Hit]) -> Result<Vec<Vec3>>;
     fn posed_vertices(&self) -> Result<Vec<Vec3>>;
     /// For a shot packed by `Packed::alone`. The seams must be of its cage.
     fn load_seams(&mut self, seams: &[Seam], borders: &[u32]) -> Result<()>;
     /// The back end fills in the job's addresses and its count of seams.
-    fn test_seams(&mut self, job: SeamJob) -> Result<Tally>;
+    fn test_seams(&mut self, job: SeamJob) -> Result<SeamCounts>;
     fn memory(&self) -> Result<MemoryUse>;
 }
 

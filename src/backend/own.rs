@@ -6,7 +6,8 @@ use super::resident::Resident;
 use super::{Backend, MemoryUse, PoseTimes, Updater};
 use crate::error::Result;
 use crate::layout::{
-    self, Bounds, BvhNode, Hit, Placed, Probe, Ptr, RayJob, SampleJob, Scene, Seam, SeamJob, Tally, UpdateJob,
+    self, Bounds, BvhNode, Hit, KernelScene, Ptr, RayJob, RayQuery, SampleJob, Seam, SeamCounts, SeamJob,
+    TopLeaf, UpdateJob,
 };
 use crate::pack::bvh::Bvh;
 use crate::pack::{Packed, Pose, trees};
@@ -20,13 +21,13 @@ pub trait Processor: Updater {
 
     fn memory(&self) -> &<Self::Buffer as Buffer>::Memory;
     fn usage(&self) -> Result<MemoryUse>;
-    fn prepare_to_sample(&mut self, _scene: &Scene, _features: u32) -> Result<()> {
+    fn prepare_to_sample(&mut self, _scene: &KernelScene, _features: u32) -> Result<()> {
         Ok(())
     }
     /// Returns once the samples are in the film.
-    unsafe fn sample(&mut self, scene: &Scene, job: SampleJob, features: u32) -> Result<()>;
-    unsafe fn trace(&mut self, scene: &Scene, job: RayJob) -> Result<()>;
-    unsafe fn test_seams(&mut self, scene: &Scene, job: SeamJob) -> Result<()>;
+    unsafe fn sample(&mut self, scene: &KernelScene, job: SampleJob, features: u32) -> Result<()>;
+    unsafe fn trace(&mut self, scene: &KernelScene, job: RayJob) -> Result<()>;
+    unsafe fn test_seams(&mut self, scene: &KernelScene, job: SeamJob) -> Result<()>;
 }
 
 pub struct Own<'a, P: Processor> {
@@ -49,7 +50,7 @@ impl<'a, P: Processor> Own<'a, P> {
     pub fn new(processor: P, packed: &'a Packed) -> Result<Self> {
         let resident = Resident::new(processor.memory(), packed, None)?;
         let mut own = Self { processor, resident, refits: vec![] };
-        let mut placed = vec![Placed::zeroed(); packed.caged.len()];
+        let mut placed = vec![TopLeaf::zeroed(); packed.caged.len()];
         for shape in (0..packed.shapes.len()).filter(|&shape| !packed.shapes[shape].copies.is_empty()) {
             own.plant(shape, &mut placed)?;
         }
@@ -59,13 +60,13 @@ impl<'a, P: Processor> Own<'a, P> {
 
     fn contents(&self, shape: usize) -> u32 {
         let source = &self.resident.packed.shapes[shape];
-        let alpha = if self.resident.has_alpha[shape] { layout::PLACED_ALPHA } else { 0 };
+        let alpha = if self.resident.has_alpha[shape] { layout::TOP_LEAF_ALPHA } else { 0 };
         (shape as u32) << 9
-            | if source.cage.is_some() { layout::PLACED_TETS } else { layout::PLACED_TRIANGLES | alpha }
+            | if source.cage.is_some() { layout::TOP_LEAF_TETS } else { layout::TOP_LEAF_TRIANGLES | alpha }
     }
 
     /// Gives each deforming copy of a shape its tree.
-    fn plant(&mut self, shape: usize, placed: &mut [Placed]) -> Result<()> {
+    fn plant(&mut self, shape: usize, placed: &mut [TopLeaf]) -> Result<()> {
         let (packed, contents, resident) = (self.resident.packed, self.contents(shape), &mut self.resident);
         let (source, mut job) = (&packed.shapes[shape], resident.batch(shape));
         let (tree, items) = match source.cage {
@@ -83,41 +84,41 @@ impl<'a, P: Processor> Own<'a, P> {
         job.nodes =
             resident.keep_buffer(P::Buffer::repeating(&resident.memory, &tree.nodes, source.copies.len())?);
         for (&copy, member) in source.copies.iter().zip(0..) {
-            placed[copy as usize] = Placed {
+            placed[copy as usize] = TopLeaf {
                 nodes: job.nodes.at(member * u64::from(job.tree_size)),
                 vertices: resident.scene.posed_vertices.at(packed.caged[copy as usize].first_vertex.into()),
                 items,
                 copy,
                 contents: contents | packed.caged[copy as usize].flags & layout::RAY_KINDS,
-                ..Placed::zeroed()
+                ..TopLeaf::zeroed()
             };
         }
         self.refits.extend(by_level(&tree, job));
         Ok(())
     }
 
-    fn plant_top(&mut self, mut placed: Vec<Placed>) -> Result<()> {
+    fn plant_top(&mut self, mut placed: Vec<TopLeaf>) -> Result<()> {
         let (tree, rigid) = trees::over_copies(self.resident.packed);
         for (copy, rigid) in (placed.len() as u32..).zip(rigid) {
             let (set, contents) =
                 (self.resident.shapes[rigid.shape as usize].instanced, self.contents(rigid.shape as usize));
-            placed.push(Placed {
+            placed.push(TopLeaf {
                 nodes: set.nodes,
                 vertices: set.vertices,
                 items: set.fragments.0,
                 copy,
                 contents: contents | rigid.flags & layout::RAY_KINDS,
-                ..Placed::zeroed()
+                ..TopLeaf::zeroed()
             });
         }
         let (resident, count) = (&mut self.resident, placed.len() as u32);
-        resident.scene.placed =
+        resident.scene.top_leaves =
             resident.keep(&tree.order.iter().map(|&copy| placed[copy as usize]).collect::<Vec<_>>())?;
         let nodes: Ptr<BvhNode> = resident.keep(&tree.nodes)?;
         let boxes = resident.keep_buffer(P::Buffer::array::<Bounds>(&resident.memory, count.into())?);
         resident.scene.top = nodes.0;
         let job = UpdateJob { nodes, boxes, ..UpdateJob::zeroed() };
-        self.refits.push(UpdateJob { stage: layout::STAGE_PLACE, count, width: 1, ..job });
+        self.refits.push(UpdateJob { stage: layout::STAGE_TOP_LEAVES, count, width: 1, ..job });
         self.refits.extend(by_level(&tree, UpdateJob { stage: layout::STAGE_TOP_NODES, count: 1, ..job }));
         Ok(())
     }
@@ -155,7 +156,7 @@ impl<P: Processor> Backend for Own<'_, P> {
         self.resident.film()
     }
 
-    fn trace(&mut self, probes: &[Probe]) -> Result<Vec<Hit>> {
+    fn trace(&mut self, probes: &[RayQuery]) -> Result<Vec<Hit>> {
         let scene = self.resident.posed_scene();
         // SAFETY: the scene and the job's addresses are resident.
         self.resident.hits(probes, |job| unsafe { self.processor.trace(scene, job) })
@@ -169,7 +170,7 @@ impl<P: Processor> Backend for Own<'_, P> {
         self.resident.load_seams(seams, borders)
     }
 
-    fn test_seams(&mut self, job: SeamJob) -> Result<Tally> {
+    fn test_seams(&mut self, job: SeamJob) -> Result<SeamCounts> {
         let scene = self.resident.posed_scene();
         // SAFETY: the scene and the job's addresses are resident.
         self.resident.tally(job, |job| unsafe { self.processor.test_seams(scene, job) })

@@ -6,7 +6,10 @@ use super::cpu::kernels::Kernels;
 use super::cpu::{HostBuffer, free_memory};
 use super::gpu::{GpuBuffer, Module};
 use crate::error::{Error, Result};
-use crate::layout::{self, Bounds, FitJob, FitPixel, FitSplat, FitView, LISTED_HITS, TILE_SIDE, Tile, Usage};
+use crate::layout::{
+    self, Bounds, LISTED_HITS, SplatParameters, SplatUsage, TILE_SIDE, TrainingJob, TrainingPixel,
+    TrainingTile, TrainingView,
+};
 use crate::pack::bvh::{self, Costs};
 use indicatif::DecimalBytes;
 use rayon::prelude::*;
@@ -17,27 +20,27 @@ use std::ops::Range;
 const CHUNK: usize = 1024;
 
 /// The splats, and Adam's two moments beside them.
-pub type State = [Vec<FitSplat>; 3];
+pub type State = [Vec<SplatParameters>; 3];
 
 /// A picture's texels, and its view with no address yet.
-pub type Picture<'a> = (&'a [u8], FitView);
+pub type Picture<'a> = (&'a [u8], TrainingView);
 
 pub trait Trainer {
     /// Builds a tree over them, which changes their order, and clears their gradients and their usages.
     fn load(&mut self, state: &State) -> Result<()>;
     /// The rays of the stages to come. Each tile must lie within its view.
-    fn aim(&mut self, tiles: &[Tile]) -> Result<()>;
+    fn aim(&mut self, tiles: &[TrainingTile]) -> Result<()>;
     /// It fills in the job's addresses. A stage must follow those before it, on the same splats and tiles.
-    fn run(&mut self, job: FitJob, stages: &[u32]) -> Result<()>;
+    fn run(&mut self, job: TrainingJob, stages: &[u32]) -> Result<()>;
     fn state(&self) -> Result<State>;
-    fn usages(&self) -> Result<Vec<Usage>>;
-    fn pixels(&self) -> Result<Vec<FitPixel>>;
+    fn usages(&self) -> Result<Vec<SplatUsage>>;
+    fn pixels(&self) -> Result<Vec<TrainingPixel>>;
     #[cfg(test)]
-    fn gradients(&self) -> Result<Vec<FitSplat>>;
+    fn gradients(&self) -> Result<Vec<SplatParameters>>;
 }
 
 /// Runs so many threads of a stage. The job's addresses must suit them.
-type Launch = Box<dyn Fn(FitJob, u64) -> Result<()>>;
+type Launch = Box<dyn Fn(TrainingJob, u64) -> Result<()>>;
 
 struct On<B: Buffer> {
     memory: B::Memory,
@@ -55,10 +58,10 @@ struct On<B: Buffer> {
 impl<B: Buffer> On<B> {
     fn new(memory: B::Memory, launch: Launch, pictures: &[Picture]) -> Result<Self> {
         let texels: Vec<B> = pictures.iter().map(|own| B::holding(&memory, own.0)).collect::<Result<_>>()?;
-        let views: Vec<FitView> = pictures
+        let views: Vec<TrainingView> = pictures
             .iter()
             .zip(&texels)
-            .map(|(own, buffer)| FitView { texels: buffer.pointer(), ..own.1 })
+            .map(|(own, buffer)| TrainingView { texels: buffer.pointer(), ..own.1 })
             .collect();
         let sizes = pictures
             .iter()
@@ -84,13 +87,14 @@ impl<B: Buffer> Trainer for On<B> {
         let (tree, count) = (bvh::build(&boxes, Costs::TRIANGLES), boxes.len() as u64);
         self.splats.clear();
         for list in state {
-            let ordered: Vec<FitSplat> = tree.order.par_iter().map(|&own| list[own as usize]).collect();
+            let ordered: Vec<SplatParameters> =
+                tree.order.par_iter().map(|&own| list[own as usize]).collect();
             self.splats.push(B::holding(&self.memory, &ordered)?);
         }
         let memory = &self.memory;
         self.splats.extend([
-            B::array::<FitSplat>(memory, count)?,
-            B::array::<Usage>(memory, count)?,
+            B::array::<SplatParameters>(memory, count)?,
+            B::array::<SplatUsage>(memory, count)?,
             B::holding(memory, &tree.nodes)?,
         ]);
         self.levels = tree.levels;
@@ -99,8 +103,8 @@ impl<B: Buffer> Trainer for On<B> {
         Ok(())
     }
 
-    fn aim(&mut self, tiles: &[Tile]) -> Result<()> {
-        let fits = |own: &Tile| {
+    fn aim(&mut self, tiles: &[TrainingTile]) -> Result<()> {
+        let fits = |own: &TrainingTile| {
             own.left + TILE_SIDE <= self.sizes[own.view as usize][0]
                 && own.top + TILE_SIDE <= self.sizes[own.view as usize][1]
         };
@@ -110,20 +114,20 @@ impl<B: Buffer> Trainer for On<B> {
             self.batch.clear();
             self.batch = vec![
                 B::holding(memory, tiles)?,
-                B::array::<FitPixel>(memory, rays)?,
+                B::array::<TrainingPixel>(memory, rays)?,
                 B::array::<u32>(memory, rays * u64::from(LISTED_HITS))?,
             ];
         }
         self.batch[0].write(0, tiles)
     }
 
-    fn run(&mut self, job: FitJob, stages: &[u32]) -> Result<()> {
+    fn run(&mut self, job: TrainingJob, stages: &[u32]) -> Result<()> {
         let ([splats, means, squares, gradients, usages, nodes], [tiles, pixels, met]) =
             (&self.splats[..], &self.batch[..])
         else {
             panic!("no splats are loaded, or no rays are aimed");
         };
-        let job = FitJob {
+        let job = TrainingJob {
             splats: splats.pointer(),
             gradients: gradients.pointer(),
             means: means.pointer(),
@@ -133,41 +137,41 @@ impl<B: Buffer> Trainer for On<B> {
             views: self.views.pointer(),
             tiles: tiles.pointer(),
             pixels: pixels.pointer(),
-            met: met.pointer(),
-            rays: (pixels.bytes() / size_of::<FitPixel>()) as u32,
+            hit_splats: met.pointer(),
+            rays: (pixels.bytes() / size_of::<TrainingPixel>()) as u32,
             ..job
         };
         for &stage in stages {
             let launch = |first_node: u32, threads: usize| {
-                (self.launch)(FitJob { stage, first_node, ..job }, threads as u64)
+                (self.launch)(TrainingJob { stage, first_node, ..job }, threads as u64)
             };
             match stage {
-                layout::FIT_REFIT => {
+                layout::TRAIN_REFIT => {
                     self.levels.iter().rev().try_for_each(|level| launch(level.start, level.len()))
                 }
-                layout::FIT_PENALISE => launch(0, splats.bytes() / size_of::<FitSplat>()),
-                layout::FIT_DESCEND => launch(0, splats.bytes() / size_of::<f32>()),
+                layout::TRAIN_PENALISE => launch(0, splats.bytes() / size_of::<SplatParameters>()),
+                layout::TRAIN_DESCEND => launch(0, splats.bytes() / size_of::<f32>()),
                 _ => launch(0, job.rays as usize),
             }?;
         }
         // To read anything waits for the device.
-        tiles.read::<Tile>().map(drop)
+        tiles.read::<TrainingTile>().map(drop)
     }
 
     fn state(&self) -> Result<State> {
         Ok([self.splats[0].read()?, self.splats[1].read()?, self.splats[2].read()?])
     }
 
-    fn usages(&self) -> Result<Vec<Usage>> {
+    fn usages(&self) -> Result<Vec<SplatUsage>> {
         self.splats[4].read()
     }
 
-    fn pixels(&self) -> Result<Vec<FitPixel>> {
+    fn pixels(&self) -> Result<Vec<TrainingPixel>> {
         self.batch[1].read()
     }
 
     #[cfg(test)]
-    fn gradients(&self) -> Result<Vec<FitSplat>> {
+    fn gradients(&self) -> Result<Vec<SplatParameters>> {
         self.splats[3].read()
     }
 }
@@ -175,8 +179,8 @@ impl<B: Buffer> Trainer for On<B> {
 fn check_room(pictures: &[Picture], [splats, rays]: [usize; 2], free: u64) -> Result<()> {
     let texels: usize = pictures.iter().map(|own| own.0.len()).sum();
     let needed = texels
-        + splats * (4 * size_of::<FitSplat>() + 64)
-        + rays * (size_of::<FitPixel>() + 4 * LISTED_HITS as usize);
+        + splats * (4 * size_of::<SplatParameters>() + 64)
+        + rays * (size_of::<TrainingPixel>() + 4 * LISTED_HITS as usize);
     if needed as u64 <= free {
         return Ok(());
     }
@@ -189,7 +193,7 @@ impl Device {
     pub fn trainer(&self, pictures: &[Picture], most: [usize; 2]) -> Result<Box<dyn Trainer>> {
         let Some(gpu) = self.gpu() else {
             check_room(pictures, most, free_memory())?;
-            let launch = |job: FitJob, threads: u64| {
+            let launch = |job: TrainingJob, threads: u64| {
                 let (fit, threads) = (Kernels::best().0.fit_splats, threads as usize);
                 // SAFETY: `run` made the job from its own buffers. Threads share only what they change atomically.
                 let part =
@@ -201,12 +205,12 @@ impl Device {
         };
         gpu.bind()?;
         check_room(pictures, most, gpu.memory()?.0 as u64)?;
-        let module = Module::of(gpu, "cuda/fit.cu")?;
+        let module = Module::of(gpu, "device/cuda/train.cu")?;
         let name = |stage: u32| CString::new(format!("stage_{stage}")).expect("it has no zero byte");
         let kernels: Vec<_> =
-            (0..layout::FIT_STAGES).map(|stage| module.kernel(&name(stage))).collect::<Result<_>>()?;
+            (0..layout::TRAIN_STAGES).map(|stage| module.kernel(&name(stage))).collect::<Result<_>>()?;
         // SAFETY: these are each kernel's arguments, and `run` made the job from its own buffers.
-        let launch = move |job: FitJob, threads: u64| unsafe {
+        let launch = move |job: TrainingJob, threads: u64| unsafe {
             kernels[job.stage as usize].launch(threads, job, threads)
         };
         Ok(Box::new(On::<GpuBuffer>::new(gpu.clone(), Box::new(launch), pictures)?))

@@ -3,7 +3,7 @@
 
 use crate::backend::Backend;
 use crate::error::Result;
-use crate::layout::{Affine, Fragment, NONE, Probe, Ray, TRACE_ANY};
+use crate::layout::{Affine, Fragment, NONE, Ray, RayQuery, TRACE_ANY};
 use crate::pack::{Packed, Pose};
 use crate::random::Random;
 use crate::render::milliseconds;
@@ -52,7 +52,7 @@ fn write_geometry(file: &mut impl Write, packed: &Packed, pose: &Pose, posed: &[
             for copy in copies {
                 let map = Affine {
                     origin: (glam::DVec3::from(copy.position) - pose.origin).as_vec3(),
-                    ..copy.turn
+                    ..copy.rotation
                 };
                 write(
                     &posed[copy.first_vertex as usize..][..arrays.vertices.len()],
@@ -69,9 +69,9 @@ fn write_geometry(file: &mut impl Write, packed: &Packed, pose: &Pose, posed: &[
 }
 
 /// A path through each pixel, wave after wave: from each hit, a shadow ray and a ray back at random.
-fn paths(backend: &mut dyn Backend, packed: &Packed, pose: &Pose) -> Result<Vec<Probe>> {
+fn paths(backend: &mut dyn Backend, packed: &Packed, pose: &Pose) -> Result<Vec<RayQuery>> {
     let (settings, camera, mut random) = (packed.shot.settings, pose.camera, Random::new(0, 0));
-    let probe = |origin, direction, options| Probe {
+    let probe = |origin, direction, options| RayQuery {
         ray: Ray { origin, t_min: 0.0, direction, t_max: 1e30 },
         options,
         seed: 0,
@@ -86,11 +86,11 @@ fn paths(backend: &mut dyn Backend, packed: &Packed, pose: &Pose) -> Result<Vec<
             0,
         )
     };
-    let (mut wave, mut all): (Vec<Probe>, _) = ((0..width * height).map(through).collect(), Vec::new());
+    let (mut wave, mut all): (Vec<RayQuery>, _) = ((0..width * height).map(through).collect(), Vec::new());
     for _ in 0..settings.bounces {
         let hits = wave.iter().zip(backend.trace(&wave)?).filter(|(_, hit)| hit.copy != NONE);
         let ends: Vec<_> = hits
-            .map(|(Probe { ray, .. }, hit)| {
+            .map(|(RayQuery { ray, .. }, hit)| {
                 (ray.origin + ray.direction * (hit.t - 1e-3).max(0.0), ray.direction)
             })
             .collect();

@@ -3,7 +3,7 @@
 use crate::asset::{Asset, Extent};
 use crate::backend::sway;
 use crate::cook::{Cage, corner_weights, spread};
-use crate::layout::{CagedCopy, WindPhases};
+use crate::layout::{DeformingCopy, WindPhases};
 use crate::pack::standing;
 use crate::random::Random;
 use crate::scene::{Placement, Wind};
@@ -17,7 +17,7 @@ const PER_TET: usize = 3;
 
 /// A copy at a random moment of its sway.
 struct Trial {
-    copy: CagedCopy,
+    copy: DeformingCopy,
     phases: WindPhases,
     /// Takes its lengths back to the mesh's units.
     shrink: f32,
@@ -88,7 +88,7 @@ impl Gale {
         copy.wind.filter(|_| self.blows()).map_or(0.0, |wind| wind.strength / self.strength)
     }
 
-    fn swayed(&self, trial: &Trial, copy: &CagedCopy, ripple: f32, points: &[Vec3]) -> Vec<Vec3> {
+    fn swayed(&self, trial: &Trial, copy: &DeformingCopy, ripple: f32, points: &[Vec3]) -> Vec<Vec3> {
         let mut points = points.to_vec();
         sway(copy, self.extent, &trial.phases, ripple, &mut points);
         points
@@ -118,6 +118,8 @@ impl Gale {
     pub fn moves(&self, cage: &Cage) -> f64 {
         let points = probes(cage).0;
         let calm = bytemuck::Zeroable::zeroed();
-        self.worst(&points, |trial| self.swayed(trial, &CagedCopy { wind: calm, ..trial.copy }, 1.0, &points))
+        self.worst(&points, |trial| {
+            self.swayed(trial, &DeformingCopy { wind: calm, ..trial.copy }, 1.0, &points)
+        })
     }
 }

@@ -4,7 +4,7 @@ use super::Progress;
 use crate::backend::trainer::State;
 use crate::error::{Result, ensure};
 use crate::files;
-use crate::layout::FitSplat;
+use crate::layout::SplatParameters;
 use bytemuck::{Pod, Zeroable};
 use std::io::Write;
 use std::path::Path;
@@ -65,7 +65,7 @@ fn decode(bytes: &[u8], inputs: u128) -> Result<(Progress, State), String> {
         bytemuck::pod_read_unaligned(header);
     ensure!(magic == MAGIC, "it is not the checkpoint of a fit");
     ensure!(version == VERSION, "its version is {version}, and this Tetrace reads {VERSION}");
-    let is_whole = !body.is_empty() && body.len().is_multiple_of(3 * size_of::<FitSplat>());
+    let is_whole = !body.is_empty() && body.len().is_multiple_of(3 * size_of::<SplatParameters>());
     ensure!(is_whole && header.checksum == header.checksum(&[body]), "it is damaged");
     ensure!(header.inputs == inputs.to_le_bytes(), "the inputs or the settings have changed");
     let third = |part: usize| bytemuck::pod_collect_to_vec(&body[part * body.len() / 3..][..body.len() / 3]);

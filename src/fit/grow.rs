@@ -2,7 +2,7 @@
 
 use crate::asset::Splats;
 use crate::backend::trainer::State;
-use crate::layout::{FitSplat, Usage};
+use crate::layout::{SplatParameters, SplatUsage};
 use crate::random::Random;
 use bytemuck::Zeroable;
 use glam::Vec3;
@@ -23,23 +23,23 @@ pub struct Round {
 }
 
 /// Into four, at the middles of its edges. Each reaches a little further, since windows fade at the edges.
-fn split(parent: FitSplat) -> [FitSplat; 4] {
+fn split(parent: SplatParameters) -> [SplatParameters; 4] {
     let [a, b, c] = parent.corners;
     let (ab, bc, ca) = (a.midpoint(b), b.midpoint(c), c.midpoint(a));
     [[a, ab, ca], [ab, b, bc], [ca, bc, c], [ab, bc, ca]].map(|corners| {
         let centre = corners.iter().sum::<Vec3>() / 3.0;
-        FitSplat { corners: corners.map(|corner| centre.lerp(corner, 1.25)), ..parent }
+        SplatParameters { corners: corners.map(|corner| centre.lerp(corner, 1.25)), ..parent }
     })
 }
 
 /// Two that are together as opaque as it was, a little apart.
-fn clone(parent: FitSplat, random: &mut Random) -> [FitSplat; 2] {
+fn clone(parent: SplatParameters, random: &mut Random) -> [SplatParameters; 2] {
     let opacity = 1.0 - (1.0 - Splats::window(parent.opacity, 0.0).x).sqrt();
     let [a, b, c] = parent.corners;
     let shift = (b - a) * random.range(-0.1, 0.1)
         + (c - a) * random.range(-0.1, 0.1)
         + random.direction() * 0.01 * a.distance(b);
-    [shift, -shift].map(|shift| FitSplat {
+    [shift, -shift].map(|shift| SplatParameters {
         corners: parent.corners.map(|corner| corner + shift),
         opacity: (opacity / (1.0 - opacity)).ln(),
         ..parent
@@ -47,12 +47,12 @@ fn clone(parent: FitSplat, random: &mut Random) -> [FitSplat; 2] {
 }
 
 impl Round {
-    fn keeps(&self, splat: &FitSplat, usage: &Usage) -> bool {
+    fn keeps(&self, splat: &SplatParameters, usage: &SplatUsage) -> bool {
         let is_seen = f32::from_bits(usage.weight) >= LEAST_WEIGHT && usage.last_view > !usage.not_first_view;
         Splats::window(splat.opacity, 0.0).x >= LEAST_OPACITY && (is_seen || !self.is_thorough)
     }
 
-    pub fn regrow(&self, state: State, usages: &[Usage], random: &mut Random) -> State {
+    pub fn regrow(&self, state: State, usages: &[SplatUsage], random: &mut Random) -> State {
         let mut kept: Vec<usize> =
             (0..usages.len()).filter(|&own| self.keeps(&state[0][own], &usages[own])).collect();
         if kept.is_empty() {
@@ -78,7 +78,7 @@ impl Round {
             state.map(|list| kept[parents..].par_iter().map(|&own| list[own]).collect::<Vec<_>>());
         state[0].extend(added);
         let count = state[0].len();
-        state[1..].iter_mut().for_each(|list| list.resize(count, FitSplat::zeroed()));
+        state[1..].iter_mut().for_each(|list| list.resize(count, SplatParameters::zeroed()));
         state
     }
 }

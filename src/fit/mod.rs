@@ -13,7 +13,7 @@ use crate::backend::Device;
 use crate::backend::trainer::{Picture, State, Trainer};
 use crate::error::Result;
 use crate::import::capture::{Calibration, Capture, Photo};
-use crate::layout::{self, FitJob, FitView, TILE_SIDE, Tile};
+use crate::layout::{self, TILE_SIDE, TrainingJob, TrainingTile, TrainingView};
 use crate::random::Random;
 use bytemuck::Zeroable;
 use glam::{Vec2, Vec3};
@@ -27,13 +27,13 @@ const ROUND: f64 = 0.04;
 const GROWING_ROUNDS: u32 = 17;
 
 const STEP: [u32; 7] = [
-    layout::FIT_REFIT,
-    layout::FIT_FORWARD,
-    layout::FIT_GUIDE,
-    layout::FIT_WINDOWS,
-    layout::FIT_BACKWARD,
-    layout::FIT_PENALISE,
-    layout::FIT_DESCEND,
+    layout::TRAIN_REFIT,
+    layout::TRAIN_FORWARD,
+    layout::TRAIN_GUIDE,
+    layout::TRAIN_WINDOWS,
+    layout::TRAIN_BACKWARD,
+    layout::TRAIN_PENALISE,
+    layout::TRAIN_DESCEND,
 ];
 
 #[derive(Clone, Copy)]
@@ -72,7 +72,7 @@ pub struct Fit<'a> {
 pub fn picture(photo: &Photo) -> Picture<'_> {
     let (axes, Calibration { focal, centre, radial, tangential, is_fisheye }) =
         (photo.place.matrix3.as_mat3(), photo.calibration);
-    let view = FitView {
+    let view = TrainingView {
         origin: photo.place.translation.as_vec3(),
         right: axes.x_axis.normalize(),
         down: -axes.y_axis.normalize(),
@@ -83,7 +83,7 @@ pub fn picture(photo: &Photo) -> Picture<'_> {
         tangential: tangential.as_vec2(),
         is_fisheye: is_fisheye.into(),
         width: photo.picture.width(),
-        ..FitView::zeroed()
+        ..TrainingView::zeroed()
     };
     (photo.picture.as_raw(), view)
 }
@@ -122,7 +122,7 @@ impl<'a> Fit<'a> {
     }
 
     /// Most tiles that are clear in the middle are drawn again, since they teach little.
-    fn tile(&self, random: &mut Random) -> Tile {
+    fn tile(&self, random: &mut Random) -> TrainingTile {
         loop {
             let view = self.training[random.below(self.training.len())];
             let picture = &self.photos[view as usize].picture;
@@ -135,7 +135,7 @@ impl<'a> Fit<'a> {
             if picture[(left + TILE_SIDE / 2, top + TILE_SIDE / 2)][3] > 0 || random.unit() < 0.25 {
                 // A background that keeps changing can be matched only with the right alpha.
                 let background = Vec3::from_array([0; 3].map(|_| random.range(0.0, self.has_alpha.into())));
-                return Tile { view, left, top, background };
+                return TrainingTile { view, left, top, background };
             }
         }
     }
@@ -144,14 +144,14 @@ impl<'a> Fit<'a> {
         (self.plan.degree.min((self.progress.share * 10.0) as u32) + 1).pow(2)
     }
 
-    fn job(&self) -> FitJob {
+    fn job(&self) -> TrainingJob {
         let (share, steps) = (self.progress.share as f32, self.progress.steps as i32 + 1);
         // The paper's losses are means, and ours are sums.
         let per_splat = (self.plan.tiles * TILE_PIXELS) as f32 / self.splats as f32;
         // Low rates end closer, but a fit of few steps has no time for them.
         let haste = (2000.0 * share / steps as f32).sqrt().clamp(1.0, 3.0);
         let settling = haste * 0.1_f32.powf(share * share);
-        FitJob {
+        TrainingJob {
             terms: self.terms(),
             ssim_share: 0.2,
             normal_weight: if share > 0.25 { 1e-4 } else { 0.0 },
@@ -163,7 +163,7 @@ impl<'a> Fit<'a> {
             color_rate: 0.005 * settling,
             harmonic_rate: 0.0005 * settling,
             corrections: Vec2::new(1.0 - 0.9_f32.powi(steps), 1.0 - 0.999_f32.powi(steps)).recip(),
-            ..FitJob::zeroed()
+            ..TrainingJob::zeroed()
         }
     }
 
@@ -185,7 +185,7 @@ impl<'a> Fit<'a> {
     /// One step, after which this share of the fit is done.
     pub fn step(&mut self, share: f64) -> Result<()> {
         let mut random = Random::new(self.plan.seed, self.progress.steps.into());
-        let tiles: Vec<Tile> = (0..self.plan.tiles).map(|_| self.tile(&mut random)).collect();
+        let tiles: Vec<TrainingTile> = (0..self.plan.tiles).map(|_| self.tile(&mut random)).collect();
         self.trainer.aim(&tiles)?;
         self.trainer.run(self.job(), &STEP)?;
         (self.progress.steps, self.progress.share) = (self.progress.steps + 1, share);
@@ -207,7 +207,7 @@ impl<'a> Fit<'a> {
 
     /// `None` if no photo is held out.
     pub fn score(&mut self) -> Result<Option<Score>> {
-        let job = FitJob { terms: self.terms(), ..FitJob::zeroed() };
+        let job = TrainingJob { terms: self.terms(), ..TrainingJob::zeroed() };
         score::of(&mut *self.trainer, job, self.photos, Vec3::splat(self.has_alpha.into()))
     }
 

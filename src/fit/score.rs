@@ -4,7 +4,7 @@ use super::TILE_PIXELS;
 use crate::backend::trainer::Trainer;
 use crate::error::Result;
 use crate::import::capture::Photo;
-use crate::layout::{FIT_FORWARD, FIT_REFIT, FitJob, TILE_SIDE, Tile};
+use crate::layout::{TILE_SIDE, TRAIN_FORWARD, TRAIN_REFIT, TrainingJob, TrainingTile};
 use glam::{DVec3, Vec3};
 use rayon::prelude::*;
 use std::time::{Duration, Instant};
@@ -49,22 +49,22 @@ fn ssim(pairs: &[[DVec3; 2]], width: usize) -> f64 {
 /// What each pixel should be and what it is, with the time that tracing took.
 pub fn render(
     trainer: &mut dyn Trainer,
-    job: FitJob,
+    job: TrainingJob,
     (view, photo): (u32, &Photo),
     background: Vec3,
 ) -> Result<(Vec<[DVec3; 2]>, Duration)> {
     let (width, height) = photo.picture.dimensions();
     let starts =
         |side: u32| (0..side).step_by(TILE_SIDE as usize).map(move |start| start.min(side - TILE_SIDE));
-    let tiles: Vec<Tile> = starts(height)
-        .flat_map(|top| starts(width).map(move |left| Tile { view, left, top, background }))
+    let tiles: Vec<TrainingTile> = starts(height)
+        .flat_map(|top| starts(width).map(move |left| TrainingTile { view, left, top, background }))
         .collect();
     let (mut pairs, mut time) = (vec![[DVec3::ZERO; 2]; (width * height) as usize], Duration::ZERO);
     for tiles in tiles.chunks(TILES_AT_ONCE) {
         trainer.aim(tiles)?;
-        trainer.run(job, &[FIT_REFIT])?;
+        trainer.run(job, &[TRAIN_REFIT])?;
         let start = Instant::now();
-        trainer.run(job, &[FIT_FORWARD])?;
+        trainer.run(job, &[TRAIN_FORWARD])?;
         time += start.elapsed();
         for (tile, pixels) in tiles.iter().zip(trainer.pixels()?.chunks(TILE_PIXELS)) {
             for (pixel, i) in pixels.iter().zip(0..) {
@@ -78,7 +78,7 @@ pub fn render(
 
 pub fn of(
     trainer: &mut dyn Trainer,
-    job: FitJob,
+    job: TrainingJob,
     photos: &[Photo],
     background: Vec3,
 ) -> Result<Option<Score>> {

@@ -3,7 +3,7 @@
 use super::Plan;
 use crate::asset::Splats;
 use crate::import::capture::{Capture, Photo, Point};
-use crate::layout::FitSplat;
+use crate::layout::SplatParameters;
 use crate::random::Random;
 use bytemuck::Zeroable;
 use glam::{DMat3, DVec3, Vec2, Vec3};
@@ -91,7 +91,7 @@ fn measure_gaps(points: &mut [(Point, f32)]) {
 }
 
 /// Also returns a pixel's width on the subject. Nothing is taken from the photos that are held out.
-pub fn splats(capture: &Capture, plan: Plan) -> (Vec<FitSplat>, f32) {
+pub fn splats(capture: &Capture, plan: Plan) -> (Vec<SplatParameters>, f32) {
     let photos: Vec<&Photo> = capture.photos.iter().filter(|photo| !photo.is_held_out).collect();
     let (wanted, mut random) =
         ((plan.most_splats as f32 * 0.8) as usize + 1, Random::new(plan.seed, u64::MAX));
@@ -117,9 +117,9 @@ pub fn splats(capture: &Capture, plan: Plan) -> (Vec<FitSplat>, f32) {
         let (u, v) = point.normal.try_normalize().unwrap_or(random.direction()).any_orthonormal_pair();
         let (radius, first) = ((1.2 * gap).clamp(1.5 * pixel, 100.0 * pixel), random.range(0.0, TAU));
         let corner = |third: f32| Vec2::from_angle(first + TAU * third / 3.0) * radius;
-        let mut splat = FitSplat {
+        let mut splat = SplatParameters {
             corners: [0.0, 1.0, 2.0].map(corner).map(|own| point.position + u * own.x + v * own.y),
-            ..FitSplat::zeroed()
+            ..SplatParameters::zeroed()
         };
         // A point with a normal is known to be on a surface.
         (splat.opacity, splat.harmonics[0]) =

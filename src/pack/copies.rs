@@ -1,8 +1,8 @@
 //! Sorts a shot's copies into caged and rigid ones, and gives each mesh in use one shape.
 
 use super::{Packed, PackedShape, RigidParts, pose::affine};
-use crate::asset::{Extent, Mesh};
-use crate::layout::{self, CagedCopy, NONE};
+use crate::asset::{Binding, Extent, Mesh};
+use crate::layout::{self, DeformingCopy, NONE};
 use crate::scene::{Mode, Mount, Placement};
 use bytemuck::Zeroable;
 use glam::{DAffine3, DVec3};
@@ -24,24 +24,35 @@ fn wind(copy: &Placement, place: DAffine3, height: f32) -> layout::Wind {
     }
 }
 
+/// What moves the vertices that this binding ties, in order, as the layout lists it.
+fn deformers(binding: &Binding, copy: &Placement) -> u16 {
+    let candidates = [
+        (layout::DEFORMER_KEYS, binding.has_keys()),
+        (layout::DEFORMER_JOINTS, binding.has_joints()),
+        (layout::DEFORMER_WIND, copy.wind.is_some()),
+    ];
+    let kinds = candidates.into_iter().filter_map(|(kind, applies)| applies.then_some(kind as u16));
+    kinds.rev().fold(0, |later, kind| later << layout::DEFORMER_BITS | kind)
+}
+
 /// For a part of the copy that this map puts in the world.
 pub fn flags(copy: &Placement, map: DAffine3) -> u32 {
     copy.layering | if map.matrix3.determinant() < 0.0 { layout::COPY_MIRRORED } else { 0 }
 }
 
 /// A copy of a mesh with this extent, as it stands at `place`, and how wind blows on it. It has no shape yet.
-pub fn standing(copy: &Placement, place: DAffine3, extent: Extent) -> CagedCopy {
+pub fn standing(copy: &Placement, place: DAffine3, extent: Extent) -> DeformingCopy {
     let m = place.matrix3;
-    CagedCopy {
+    DeformingCopy {
         position: place.translation.to_array(),
         time_offset: copy.time_offset,
         speed: copy.speed,
         wind: wind(copy, place, extent.size().y as f32),
         linear: affine(DAffine3::from_mat3(m)),
-        turn: affine(Mount::facing(DVec3::ZERO, -m.z_axis, m.y_axis)),
+        rotation: affine(Mount::facing(DVec3::ZERO, -m.z_axis, m.y_axis)),
         tint: copy.tint,
         flags: flags(copy, place),
-        ..CagedCopy::zeroed()
+        ..DeformingCopy::zeroed()
     }
 }
 
@@ -95,13 +106,15 @@ impl<'a> Packed<'a> {
         packed.copies.push(index);
         let standing = standing(copy, copy.transform, packed.extent);
         let seamless = keyed && copy.clip.is_some_and(|clip| self.shot.models[copy.model].is_seamless(clip));
-        self.caged.push(CagedCopy {
+        self.caged.push(DeformingCopy {
             flags: standing.flags | if seamless { layout::COPY_SEAMLESS } else { 0 },
             shape,
             first_vertex: counts.cage_vertices as u32,
             first_tet: counts.tets as u32,
             first_joint: if skinned { counts.joints as u32 } else { NONE },
             clip: if keyed { copy.clip.unwrap_or(0) as u32 } else { NONE },
+            cage_deformers: deformers(packed.binding(), copy),
+            mesh_deformers: deformers(&packed.mesh.binding, copy),
             ..standing
         });
         self.caged_sources.push(copy);
@@ -117,11 +130,18 @@ impl<'a> Packed<'a> {
         }
     }
 
-    pub(super) fn caged_at(&self, index: usize, place: DAffine3) -> CagedCopy {
+    pub(super) fn caged_at(&self, index: usize, place: DAffine3) -> DeformingCopy {
         let own = self.caged[index];
-        let CagedCopy { position, wind, linear, turn, flags, .. } =
+        let DeformingCopy { position, wind, linear, rotation, flags, .. } =
             standing(self.caged_sources[index], place, self.shapes[own.shape as usize].extent);
-        CagedCopy { position, wind, linear, turn, flags: flags | own.flags & layout::COPY_SEAMLESS, ..own }
+        DeformingCopy {
+            position,
+            wind,
+            linear,
+            rotation,
+            flags: flags | own.flags & layout::COPY_SEAMLESS,
+            ..own
+        }
     }
 
     pub(super) fn add_copies(&mut self, copies: Vec<&'a Placement>, first_materials: &[u32], mode: Mode) {

@@ -1,7 +1,7 @@
 //! What a film sums, and the pixel filter that its samples are drawn from.
 
 use super::Packed;
-use crate::layout::{self, FILTER_STEPS, PASS_COUNT, SampleJob};
+use crate::layout::{self, FILTER_STEPS, SUM_COUNT, SampleJob};
 use crate::random::Random;
 use crate::scene::{Aov, Denoise, Filter, Settings};
 use bytemuck::Zeroable;
@@ -37,14 +37,14 @@ impl Packed<'_> {
     pub fn job(&self, frame: i32) -> SampleJob {
         let settings = &self.shot.settings;
         let (window, aovs, guides) = (settings.window(), settings.aovs, settings.denoise != Denoise::Off);
-        let (mut passes, mut planes) = ([0; PASS_COUNT as usize], 1);
+        let (mut passes, mut planes) = ([0; SUM_COUNT as usize], 1);
         for (pass, wanted, count) in [
-            (layout::PASS_MOMENTS, settings.noise > 0.0 || aovs.has_any(&[Aov::Variance, Aov::Samples]), 1),
-            (layout::PASS_ALBEDO, guides || aovs.has(Aov::Albedo), 1),
-            (layout::PASS_NORMAL, guides || aovs.has(Aov::Normal), 1),
-            (layout::PASS_CATCHER, self.layering & layout::COPY_CATCHER != 0, 2),
-            (layout::PASS_SPLITS, aovs.has(Aov::Splits), layout::SPLIT_BACKGROUND + 1),
-            (layout::PASS_MATTES, aovs.has(Aov::Cryptomatte), 3 * layout::MATTE_SLOTS / 2),
+            (layout::SUM_MOMENTS, settings.noise > 0.0 || aovs.has_any(&[Aov::Variance, Aov::Samples]), 1),
+            (layout::SUM_ALBEDO, guides || aovs.has(Aov::Albedo), 1),
+            (layout::SUM_NORMAL, guides || aovs.has(Aov::Normal), 1),
+            (layout::SUM_CATCHER, self.layering & layout::COPY_CATCHER != 0, 2),
+            (layout::SUM_SPLITS, aovs.has(Aov::Splits), layout::SPLIT_BACKGROUND + 1),
+            (layout::SUM_MATTES, aovs.has(Aov::Cryptomatte), 3 * layout::MATTE_SLOTS / 2),
         ] {
             if wanted {
                 (passes[pass as usize], planes) = (planes, planes + count);
@@ -65,7 +65,7 @@ impl Packed<'_> {
             least_samples: settings.least_samples(),
             transparent: settings.transparent.into(),
             strategy: settings.strategy,
-            passes,
+            first_planes: passes,
             planes,
             ..SampleJob::zeroed()
         }
@@ -77,8 +77,8 @@ impl Packed<'_> {
         let morphs = |shape: &super::PackedShape| {
             let binding = &shape.mesh.binding;
             binding.has_keys()
-                || !binding.leads.is_empty()
-                || !binding.normal_leads.is_empty()
+                || !binding.offsets.is_empty()
+                || !binding.normal_offsets.is_empty()
                 || shot.models[shape.model].asset.is_simulated()
         };
         let rich = self.look.is_rich

@@ -4,7 +4,7 @@ use super::light_tree::{self, LightTree};
 use super::{Look, PackedShape};
 use crate::asset::{Image, Mesh};
 use crate::cook::Cage;
-use crate::layout::{self, Bounds, GlowPiece, NONE};
+use crate::layout::{self, Bounds, EmissiveFragment, NONE};
 use crate::scene::Model;
 use glam::{Vec2, Vec3};
 use rayon::prelude::*;
@@ -17,7 +17,7 @@ const TEXTURE_STEPS: u32 = 6;
 pub struct Glow {
     pub tree: LightTree,
     pub starts: Vec<u32>,
-    pub pieces: Vec<GlowPiece>,
+    pub pieces: Vec<EmissiveFragment>,
     pub slack: f32,
 }
 
@@ -55,7 +55,7 @@ impl Glow {
                 pieces.push((
                     fragment.source,
                     (b - a).cross(c - a).length(),
-                    GlowPiece { corners, tet: tet as u32, covered: 0.0 },
+                    EmissiveFragment { corners, tet: tet as u32, covered: 0.0 },
                 ));
             }
         }
@@ -69,7 +69,7 @@ impl Glow {
             self.starts.push(self.pieces.len() as u32);
             for (_, area, piece) in own {
                 covered += area / whole;
-                self.pieces.push(GlowPiece { covered: covered as f32, ..*piece });
+                self.pieces.push(EmissiveFragment { covered: covered as f32, ..*piece });
             }
             *power = if own.is_empty() { 0.0 } else { *power };
         }

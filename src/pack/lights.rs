@@ -3,7 +3,7 @@
 use super::light_tree::{self, LightTree};
 use super::{Packed, Pose};
 use crate::asset::{LightKind, Moment};
-use crate::layout::{self, Affine, Bounds, Lamp, LightNode};
+use crate::layout::{self, Affine, Bounds, Light as Lamp, LightNode};
 use crate::scene::Light;
 use bytemuck::Zeroable;
 use glam::{DAffine3, DVec3, Mat3, Vec3};
@@ -14,7 +14,7 @@ const SCATTERED: u32 = layout::RAY_DIFFUSE | layout::RAY_SPECULAR | layout::RAY_
 fn lamp(light: &Light, place: DAffine3, origin: DVec3, power: Vec3) -> Lamp {
     let axes = place.matrix3.as_mat3();
     let point = Lamp {
-        kind: layout::LAMP_POINT,
+        kind: layout::LIGHT_POINT,
         position: (place.translation - origin).as_vec3(),
         direction: -axes.z_axis,
         power,
@@ -28,15 +28,15 @@ fn lamp(light: &Light, place: DAffine3, origin: DVec3, power: Vec3) -> Lamp {
         LightKind::Sun { radius } => {
             // The disc's rim lights a facing surface a little less than its centre does.
             let spread = if radius < 1e-4 { 0.0 } else { 2.0 * (radius / 2.0).sin().powi(2) };
-            Lamp { kind: layout::LAMP_SUN, spread, power: point.power / (1.0 - spread / 2.0), ..point }
+            Lamp { kind: layout::LIGHT_SUN, spread, power: point.power / (1.0 - spread / 2.0), ..point }
         }
         LightKind::Spot { inner, outer } => {
             let cone_scale = (inner.cos() - outer.cos()).max(0.001).recip();
             Lamp { cone_scale, cone_offset: -outer.cos() * cone_scale, ..point }
         }
-        LightKind::Sphere { radius } => Lamp { kind: layout::LAMP_SPHERE, radius, ..point },
+        LightKind::Sphere { radius } => Lamp { kind: layout::LIGHT_SPHERE, radius, ..point },
         LightKind::Rectangle { width, height } => Lamp {
-            kind: layout::LAMP_RECTANGLE,
+            kind: layout::LIGHT_RECTANGLE,
             sides: [axes.x_axis * width / 2.0, axes.y_axis * height / 2.0],
             ..point
         },
@@ -46,12 +46,12 @@ fn lamp(light: &Light, place: DAffine3, origin: DVec3, power: Vec3) -> Lamp {
 fn lamp_leaf(lamp: &Lamp, item: u32) -> LightNode {
     let half = lamp.sides[0].abs() + lamp.sides[1].abs() + lamp.radius;
     let spread = match lamp.kind {
-        layout::LAMP_RECTANGLE => 0.0,
+        layout::LIGHT_RECTANGLE => 0.0,
         _ if lamp.cone_scale > 0.0 => -lamp.cone_offset / lamp.cone_scale,
         _ => -1.0,
     };
-    let tilt = f32::from(lamp.kind != layout::LAMP_RECTANGLE);
-    let has_area = (lamp.kind != layout::LAMP_POINT).into();
+    let tilt = f32::from(lamp.kind != layout::LIGHT_RECTANGLE);
+    let has_area = (lamp.kind != layout::LIGHT_POINT).into();
     LightNode {
         half,
         axis: lamp.direction,
@@ -72,7 +72,7 @@ impl Packed<'_> {
             .iter()
             .map(|light| lamp(light, locate(&light.mount), origin, to_film * light.power(moment)))
             .collect();
-        lamps.sort_by_key(|lamp| lamp.kind != layout::LAMP_SUN);
+        lamps.sort_by_key(|lamp| lamp.kind != layout::LIGHT_SUN);
         lamps
     }
 
@@ -80,7 +80,7 @@ impl Packed<'_> {
     fn light_leaf(&self, pose: &Pose, item: u32) -> Option<LightNode> {
         let Some(copy) = (item as usize).checked_sub(pose.lamps.len()) else {
             return Some(&pose.lamps[item as usize])
-                .filter(|lamp| lamp.kind != layout::LAMP_SUN)
+                .filter(|lamp| lamp.kind != layout::LIGHT_SUN)
                 .map(|lamp| lamp_leaf(lamp, item));
         };
         let (shape, flags, map, sway) = match pose.caged.get(copy).or(self.caged.get(copy)) {

@@ -3,7 +3,7 @@
 use super::pyramid::{Content, Pyramid};
 use crate::asset::{self, Alpha, Map, Wrap};
 use crate::error::Result;
-use crate::layout::{self, Finish, NONE};
+use crate::layout::{self, BsdfParameters, NONE};
 use crate::scene::{Model, Shot};
 use bytemuck::Zeroable;
 use glam::{Affine2, Mat3, Vec3};
@@ -34,9 +34,9 @@ fn content(material: &asset::Material, map: Map) -> Content {
     }
 }
 
-pub fn finish(material: &asset::Material) -> Finish {
+pub fn finish(material: &asset::Material) -> BsdfParameters {
     let ior = if material.ior == 0.0 { IORS.1 } else { material.ior.clamp(IORS.0, IORS.1) };
-    Finish {
+    BsdfParameters {
         base_color: material.base_color.truncate(),
         metallic: material.metallic.min(1.0),
         roughness: material.roughness.min(1.0),
@@ -140,7 +140,7 @@ impl Look {
         let depth = -(to_film * material.attenuation_color).clamp(Vec3::splat(1e-9), Vec3::ONE).map(f32::ln);
         self.is_rich |= is_rich(material);
         self.materials.push(layout::Material {
-            finish: finish(material),
+            parameters: finish(material),
             alpha: material.base_color.w,
             emission: material.emission,
             absorption: material

@@ -30,7 +30,7 @@ pub use sky::{SkyTables, sky_image};
 use crate::asset::{Binding, Extent, Mesh};
 use crate::cook::{self, Cage};
 use crate::error::{Error, Result};
-use crate::layout::CagedCopy;
+use crate::layout::DeformingCopy;
 use crate::scene::{Mode, Placement, Shot};
 use light_tree::LightTree;
 use std::borrow::Cow;
@@ -110,7 +110,7 @@ pub struct Packed<'a> {
     pub look: Arc<Look>,
     pub shapes: Vec<PackedShape<'a>>,
     /// The copies that deform, in any mode.
-    pub caged: Vec<CagedCopy>,
+    pub caged: Vec<DeformingCopy>,
     /// Beside `caged`.
     pub caged_sources: Vec<&'a Placement>,
     /// The indices of those that have joints.

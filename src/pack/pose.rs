@@ -3,7 +3,7 @@
 
 use super::{Packed, RigidParts, copies};
 use crate::asset::{Moment, Part};
-use crate::layout::{self, Affine, CagedCopy, Lamp, LightNode, NONE, Probe, Ray, RigidCopy};
+use crate::layout::{self, Affine, DeformingCopy, Light, LightNode, NONE, Ray, RayQuery, RigidCopy};
 use crate::scene::View;
 use glam::{DAffine3, DMat3, DVec2, DVec3};
 use rayon::prelude::*;
@@ -18,12 +18,12 @@ pub struct Pose {
     pub key_time: Option<f64>,
     pub origin: DVec3,
     pub camera: layout::Camera,
-    pub lamps: Vec<Lamp>,
+    pub lamps: Vec<Light>,
     pub light_nodes: Vec<LightNode>,
     pub joints: Vec<Affine>,
     pub rigid: Vec<RigidCopy>,
     /// These replace the first of `Packed::caged`.
-    pub caged: Vec<CagedCopy>,
+    pub caged: Vec<DeformingCopy>,
 }
 
 pub fn affine(map: DAffine3) -> Affine {
@@ -32,11 +32,11 @@ pub fn affine(map: DAffine3) -> Affine {
 }
 
 /// The camera's ray through a pixel. Where it has none, this hits nothing.
-pub fn camera_probe(view: &View, pixel: DVec2, options: u32, seed: u32) -> Probe {
+pub fn camera_probe(view: &View, pixel: DVec2, options: u32, seed: u32) -> RayQuery {
     let ((origin, direction), t_max) =
         view.ray(pixel).map_or(((DVec3::ZERO, DVec3::X), 0.0), |ray| (ray, 1e30));
     let ray = Ray { origin: origin.as_vec3(), t_min: 0.0, direction: direction.as_vec3(), t_max };
-    Probe { ray, options: options | layout::RAY_CAMERA << layout::TRACE_KIND_SHIFT, seed }
+    RayQuery { ray, options: options | layout::RAY_CAMERA << layout::TRACE_KIND_SHIFT, seed }
 }
 
 /// Instances are traced through their inverse. A flat one is given a trace of thickness, and one
@@ -162,7 +162,7 @@ impl Packed<'_> {
         let (source, moment) = (self.caged_sources[copy], time.into());
         let own = self.caged_at(copy, source.shown_at(moment).unwrap_or(source.transform));
         let first_joint = if own.first_joint == NONE { NONE } else { 0 };
-        let caged = vec![CagedCopy { shape: 0, first_vertex: 0, first_tet: 0, first_joint, ..own }];
+        let caged = vec![DeformingCopy { shape: 0, first_vertex: 0, first_tet: 0, first_joint, ..own }];
         Pose { joints: self.joints(copy, moment).collect(), caged, ..self.view(moment) }
     }
 }

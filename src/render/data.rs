@@ -3,7 +3,7 @@
 
 use crate::backend::{Backend, RAYS_AT_ONCE};
 use crate::error::Result;
-use crate::layout::{Hit, NONE, Probe, SEED_BY_HALF};
+use crate::layout::{Hit, NONE, RayQuery, SEED_BY_HALF};
 use crate::output::Channel;
 use crate::pack::{Packed, camera_probe};
 use crate::scene::{Aov, Lens, View, Window};
@@ -25,7 +25,7 @@ fn trace(backend: &mut dyn Backend, view: &View, window: Window) -> Result<Vec<H
     let probe = |pixel: usize| camera_probe(view, centre(window, pixel), 0, SEED_BY_HALF);
     let mut hits = Vec::with_capacity(window.pixels());
     for first in (0..window.pixels()).step_by(RAYS_AT_ONCE) {
-        let probes: Vec<Probe> =
+        let probes: Vec<RayQuery> =
             (first..window.pixels().min(first + RAYS_AT_ONCE)).into_par_iter().map(probe).collect();
         hits.extend(backend.trace(&probes)?);
     }

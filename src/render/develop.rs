@@ -33,7 +33,7 @@ impl Sums {
     }
 
     fn start(&self, pass: u32, part: u32) -> Option<usize> {
-        Some(self.job.passes[pass as usize])
+        Some(self.job.first_planes[pass as usize])
             .filter(|&first| first != 0)
             .map(|first| (first + part) as usize * self.pixels)
     }
@@ -43,7 +43,7 @@ impl Sums {
     }
 
     pub fn samples(&self, pixel: usize) -> f32 {
-        self.start(layout::PASS_MOMENTS, 0)
+        self.start(layout::SUM_MOMENTS, 0)
             .map_or(self.job.first_sample as f32, |start| self.planes[start + pixel].w)
     }
 
@@ -61,18 +61,18 @@ impl Sums {
             let mean = self.planes[pixel].truncate() / self.samples(pixel);
             (squares - mean * mean).max(Vec3::ZERO) / (self.samples(pixel) - 1.0).max(1.0)
         };
-        self.means(layout::PASS_MOMENTS, 0).into_iter().enumerate().map(of_pixel).collect()
+        self.means(layout::SUM_MOMENTS, 0).into_iter().enumerate().map(of_pixel).collect()
     }
 
     /// A catcher is black, and as opaque as the share of its light that is blocked. Any sky shows through it.
     fn add_caught_shadows(&mut self) {
         for pixel in self.pixels() {
-            let [possible, arrived, coverage, _] = self.at(layout::PASS_CATCHER, 0, pixel).to_array();
+            let [possible, arrived, coverage, _] = self.at(layout::SUM_CATCHER, 0, pixel).to_array();
             let lit = if possible > 0.0 { (arrived / possible).min(1.0) } else { 1.0 };
-            let sky = self.at(layout::PASS_CATCHER, 1, pixel) * lit;
+            let sky = self.at(layout::SUM_CATCHER, 1, pixel) * lit;
             self.planes[pixel] +=
                 sky.with_w(if self.job.transparent != 0 { coverage * (1.0 - lit) } else { coverage });
-            if let Some(start) = self.start(layout::PASS_SPLITS, layout::SPLIT_BACKGROUND) {
+            if let Some(start) = self.start(layout::SUM_SPLITS, layout::SPLIT_BACKGROUND) {
                 self.planes[start + pixel] += sky;
             }
         }
@@ -81,16 +81,16 @@ impl Sums {
     fn passes(&self, settings: &Settings) -> Vec<Channel> {
         let (aovs, mut channels) = (settings.aovs, Vec::new());
         if aovs.has(Aov::Albedo) {
-            channels.extend(Channel::colors("albedo", &self.means(layout::PASS_ALBEDO, 0)));
+            channels.extend(Channel::colors("albedo", &self.means(layout::SUM_ALBEDO, 0)));
         }
         if aovs.has(Aov::Normal) {
-            channels.extend(Channel::vectors(["N.X", "N.Y", "N.Z"], &self.means(layout::PASS_NORMAL, 0)));
+            channels.extend(Channel::vectors(["N.X", "N.Y", "N.Z"], &self.means(layout::SUM_NORMAL, 0)));
         }
         if aovs.has(Aov::Samples) {
             channels.push(Channel::data("samples", self.pixels().map(|pixel| self.samples(pixel))));
         }
         for (name, part) in SPLITS.iter().zip(0..).filter(|_| aovs.has(Aov::Splits)) {
-            channels.extend(Channel::colors(name, &self.means(layout::PASS_SPLITS, part)));
+            channels.extend(Channel::colors(name, &self.means(layout::SUM_SPLITS, part)));
         }
         for (name, matte) in crate::pack::MATTES.iter().zip(0..).filter(|_| aovs.has(Aov::Cryptomatte)) {
             channels.extend(mattes::channels(self, name, matte * MATTE_SLOTS / 2));
@@ -107,7 +107,7 @@ impl Sums {
         if settings.aovs.has(Aov::Variance) {
             channels.extend(Channel::vectors(["variance.R", "variance.G", "variance.B"], &self.variances()));
         }
-        if self.start(layout::PASS_CATCHER, 0).is_some() {
+        if self.start(layout::SUM_CATCHER, 0).is_some() {
             self.add_caught_shadows();
         }
         channels.extend(self.passes(settings));
@@ -119,8 +119,8 @@ impl Sums {
             let raw: Vec<Vec3> = self.planes[self.pixels()].iter().map(|pixel| pixel.truncate()).collect();
             let clean = denoiser.denoise([
                 &raw,
-                &self.means(layout::PASS_ALBEDO, 0),
-                &self.means(layout::PASS_NORMAL, 0),
+                &self.means(layout::SUM_ALBEDO, 0),
+                &self.means(layout::SUM_NORMAL, 0),
             ])?;
             for ((pixel, clean), raw) in self.planes.iter_mut().zip(clean).zip(&raw) {
                 // Nothing may bleed into what is clear, or it would show over the plate.

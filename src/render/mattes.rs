@@ -1,7 +1,7 @@
 //! Cryptomatte's ranked channels and its manifests.
 
 use super::develop::Sums;
-use crate::layout::{MATTE_SLOTS, PASS_MATTES};
+use crate::layout::{MATTE_SLOTS, SUM_MATTES};
 use crate::output::{Channel, Film, Manifest};
 use crate::pack::{MATTES, matte_id, matte_names};
 use crate::scene::{Aov, Shot};
@@ -42,7 +42,7 @@ pub fn seen_manifests(shot: &Shot, film: &Film) -> Vec<Manifest> {
 pub fn channels(sums: &Sums, layer: &str, first_plane: u32) -> Vec<Channel> {
     let ranked = |pixel: usize| {
         let planes: [_; MATTE_SLOTS as usize / 2] =
-            std::array::from_fn(|part| sums.at(PASS_MATTES, first_plane + part as u32, pixel));
+            std::array::from_fn(|part| sums.at(SUM_MATTES, first_plane + part as u32, pixel));
         let mut slots: [[u32; 2]; MATTE_SLOTS as usize] = bytemuck::cast(planes);
         slots.sort_unstable_by_key(|&[id, count]| (std::cmp::Reverse(count), id));
         std::array::from_fn(|rank| {

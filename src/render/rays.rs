@@ -2,7 +2,7 @@
 
 use crate::backend::{Backend, RAYS_AT_ONCE};
 use crate::error::Result;
-use crate::layout::{NONE, Probe, Ray, SEED_BY_HALF};
+use crate::layout::{NONE, Ray, RayQuery, SEED_BY_HALF};
 use glam::DVec3;
 
 /// For each origin and unit direction: the distance to its first hit, and its place among `Packed::sources`.
@@ -19,7 +19,7 @@ pub fn first_hits(
             direction: direction.as_vec3(),
             t_max: 1e30,
         };
-        Probe { ray, options: 0, seed: SEED_BY_HALF }
+        RayQuery { ray, options: 0, seed: SEED_BY_HALF }
     };
     let mut hits = Vec::with_capacity(rays.len());
     for rays in rays.chunks(RAYS_AT_ONCE) {

@@ -2,7 +2,7 @@
 
 use crate::asset::{Asset, Channel, Clip, Interpolation, Material, Mesh, Property, builtin::Builtin};
 use crate::backend::Device;
-use crate::layout::{Probe, Ray};
+use crate::layout::{Ray, RayQuery};
 use crate::output::Film;
 use crate::pack::{Packed, Tracing};
 use crate::random::Random;
@@ -150,8 +150,8 @@ pub fn difference(a: &Film, b: &Film) -> f32 {
     (squares.sum::<f32>() / (4 * a.pixels.len()) as f32).sqrt()
 }
 
-pub fn probe(origin: Vec3, direction: Vec3, seed: u32) -> Probe {
-    Probe { ray: Ray { origin, t_min: 0.0, direction, t_max: 1e30 }, options: 0, seed }
+pub fn probe(origin: Vec3, direction: Vec3, seed: u32) -> RayQuery {
+    RayQuery { ray: Ray { origin, t_min: 0.0, direction, t_max: 1e30 }, options: 0, seed }
 }
 
 #[track_caller]

@@ -25,9 +25,9 @@ fn photo(calibration: Calibration) -> Photo {
     }
 }
 
-fn stored(asset: &Asset) -> Vec<FitSplat> {
+fn stored(asset: &Asset) -> Vec<SplatParameters> {
     let splats = asset.splats().unwrap();
-    let splat = |(own, window): (usize, &glam::Vec2)| FitSplat {
+    let splat = |(own, window): (usize, &glam::Vec2)| SplatParameters {
         corners: asset.meshes[0].corners(own).map(|corner| corner.as_vec3()),
         opacity: (window.x / (1.0 - window.x)).ln(),
         sigma: (window.y - 0.01).ln(),
@@ -37,10 +37,10 @@ fn stored(asset: &Asset) -> Vec<FitSplat> {
     splats.windows.iter().enumerate().map(splat).collect()
 }
 
-fn load(trainer: &mut dyn Trainer, splats: &[FitSplat]) {
-    let blank = vec![FitSplat::zeroed(); splats.len()];
+fn load(trainer: &mut dyn Trainer, splats: &[SplatParameters]) {
+    let blank = vec![SplatParameters::zeroed(); splats.len()];
     trainer.load(&[splats.into(), blank.clone(), blank]).unwrap();
-    trainer.aim(&[Tile { background: Vec3::new(0.2, 0.9, 0.5), ..Tile::zeroed() }]).unwrap();
+    trainer.aim(&[TrainingTile { background: Vec3::new(0.2, 0.9, 0.5), ..TrainingTile::zeroed() }]).unwrap();
 }
 
 on_each_device! {
@@ -53,7 +53,7 @@ on_each_device! {
             let photo = photo(lens);
             let mut trainer = device.trainer(&[fit::picture(&photo)], [400, 1024]).unwrap();
             load(&mut *trainer, &stored(&asset));
-            let pixels = fit::score::render(&mut *trainer, FitJob { terms: 16, ..FitJob::zeroed() }, (0, &photo), Vec3::ZERO).unwrap().0;
+            let pixels = fit::score::render(&mut *trainer, TrainingJob { terms: 16, ..TrainingJob::zeroed() }, (0, &photo), Vec3::ZERO).unwrap().0;
             let Calibration { focal, centre, radial: k, tangential: p, .. } = photo.calibration;
             let error = |(i, pair): (usize, &[DVec3; 2])| {
                 // OpenCV's own formula, solved by small steps.
@@ -80,21 +80,21 @@ on_each_device! {
             let corners = [[-9.0, -6.0], [10.0, -5.0], [0.0, 11.0]].map(|[x, y]| Vec3::new(x + number(1.0), y + number(1.0), number(0.4) - 5.0 - own as f32));
             let harmonics = [0; 16].map(|_| Vec3::from_array([0; 3].map(|_| number(0.12))));
             let corners = corners.map(|corner| photo.place.transform_point3(corner.as_dvec3()).as_vec3());
-            FitSplat { corners, opacity: number(1.0), sigma: number(0.5) - 0.5, harmonics, unused: own as f32 }
+            SplatParameters { corners, opacity: number(1.0), sigma: number(0.5) - 0.5, harmonics, unused: own as f32 }
         };
-        let splats: Vec<FitSplat> = (0..3).map(layer).collect();
+        let splats: Vec<SplatParameters> = (0..3).map(layer).collect();
         let mut trainer = device.trainer(&[fit::picture(&photo)], [3, 1024]).unwrap();
-        let plain = FitJob { terms: 16, ..FitJob::zeroed() };
-        let losses = [plain, FitJob { ssim_share: 1.0, ..plain }, FitJob { normal_weight: 100.0, ..plain }, FitJob { opacity_weight: 50.0, size_weight: 1e5, ..plain }];
+        let plain = TrainingJob { terms: 16, ..TrainingJob::zeroed() };
+        let losses = [plain, TrainingJob { ssim_share: 1.0, ..plain }, TrainingJob { normal_weight: 100.0, ..plain }, TrainingJob { opacity_weight: 50.0, size_weight: 1e5, ..plain }];
         for (number, job) in losses.into_iter().enumerate() {
-            let mut run = |splats: &[FitSplat], guides: Option<&[FitPixel]>| {
+            let mut run = |splats: &[SplatParameters], guides: Option<&[TrainingPixel]>| {
                 load(&mut *trainer, splats);
-                trainer.run(job, &[FIT_REFIT, FIT_FORWARD, FIT_GUIDE, FIT_WINDOWS, FIT_BACKWARD, FIT_PENALISE]).unwrap();
+                trainer.run(job, &[TRAIN_REFIT, TRAIN_FORWARD, TRAIN_GUIDE, TRAIN_WINDOWS, TRAIN_BACKWARD, TRAIN_PENALISE]).unwrap();
                 let (pixels, mut gradients) = (trainer.pixels().unwrap(), Vec::from_iter(trainer.state().unwrap()[0].iter().map(|own| own.unused).zip(trainer.gradients().unwrap())));
                 gradients.sort_by(|a, b| a.0.total_cmp(&b.0));
                 // The loss takes the normals of the depths as given.
-                let guided = |pixel: &FitPixel, guide: Vec3| f32::from(guide != Vec3::ZERO) * job.normal_weight * (pixel.alpha - guide.dot(pixel.normal));
-                let of_pixel = |(pixel, given): (&FitPixel, &FitPixel)| f64::from(pixel.loss - guided(pixel, pixel.guide) + guided(pixel, given.guide));
+                let guided = |pixel: &TrainingPixel, guide: Vec3| f32::from(guide != Vec3::ZERO) * job.normal_weight * (pixel.alpha - guide.dot(pixel.normal));
+                let of_pixel = |(pixel, given): (&TrainingPixel, &TrainingPixel)| f64::from(pixel.loss - guided(pixel, pixel.guide) + guided(pixel, given.guide));
                 let penalties = trainer.usages().unwrap().iter().map(|own| f64::from(own.penalty)).sum::<f64>();
                 (pixels.iter().zip(guides.unwrap_or(&pixels)).map(of_pixel).sum::<f64>() + penalties, gradients, pixels)
             };

@@ -1,6 +1,6 @@
 //! One fault, as a report lists it and as `--replay` reads it back.
 
-use crate::layout::{self, Probe, Ray};
+use crate::layout::{self, Ray, RayQuery};
 use glam::{DVec3, Vec3};
 use serde::{Deserialize, Serialize};
 
@@ -71,8 +71,8 @@ impl Fault {
     }
 }
 
-impl From<Probe> for FaultRay {
-    fn from(Probe { ray, seed, .. }: Probe) -> Self {
+impl From<RayQuery> for FaultRay {
+    fn from(RayQuery { ray, seed, .. }: RayQuery) -> Self {
         Self {
             origin: ray.origin,
             direction: ray.direction,
@@ -85,11 +85,11 @@ impl From<Probe> for FaultRay {
 
 impl FaultRay {
     /// The ray as the mode under test sees it, then as the reference does.
-    pub fn probes(&self, kind: FaultKind) -> [Probe; 2] {
+    pub fn probes(&self, kind: FaultKind) -> [RayQuery; 2] {
         let ray =
             Ray { origin: self.origin, t_min: self.t_min, direction: self.direction, t_max: self.t_max };
         let options = if kind == FaultKind::Leak { layout::TRACE_SOLID } else { 0 };
-        [options, options | layout::TRACE_REFERENCE].map(|options| Probe {
+        [options, options | layout::TRACE_REFERENCE].map(|options| RayQuery {
             ray,
             options,
             seed: self.alpha_seed,

@@ -4,7 +4,7 @@ use super::{Fault, FaultKind, Subject};
 use crate::backend::{Backend, Device};
 use crate::cook::{Cage, tet_map};
 use crate::error::{Error, Result};
-use crate::layout::{BUNDLE_RAYS, FAULT_DOUBLE_HIT, FAULT_LEAK, NONE, RayFault, SeamJob, Tally};
+use crate::layout::{BUNDLE_RAYS, FAULT_DOUBLE_HIT, FAULT_LEAK, NONE, RayFault, SeamCounts, SeamJob};
 use crate::random::Random;
 use bytemuck::Zeroable;
 use glam::DVec3;
@@ -64,7 +64,7 @@ impl Findings {
         self.faults.extend_from_slice(&other.faults);
     }
 
-    fn add_tally(&mut self, tally: &Tally, bundles: u64) {
+    fn add_tally(&mut self, tally: &SeamCounts, bundles: u64) {
         self.rays += bundles * u64::from(BUNDLE_RAYS);
         self.aimed_rays += tally.aimed;
         self.inside_rays += tally.inside;
@@ -135,7 +135,7 @@ impl Subject<'_> {
             copy: Some(self.packed.caged_sources[copy].name()),
             frame: Some(frame),
             position: camera + at(posed),
-            ray: Some(found.probe.into()),
+            ray: Some(found.query.into()),
             ..Fault::at_rest(kind, Some(found.tet), at(&self.cage().vertices))
         }
     }

@@ -2,8 +2,8 @@
 
 use crate::asset::Extent;
 use crate::layout::{
-    ALBEDO_SIZE, Bounds, BvhNode, CagedCopy, FitJob, Fragment, GLASS_TABLES, RayJob, SampleJob, Scene,
-    SeamJob, Shape, UpdateJob, WindPhases,
+    ALBEDO_SIZE, Bounds, BvhNode, DeformingCopy, Fragment, GLASS_TABLES, KernelScene, RayJob, SampleJob,
+    SeamJob, Shape, TrainingJob, UpdateJob, WindPhases,
 };
 use crate::pack::MicroArrays;
 use bytemuck::Zeroable;
@@ -15,14 +15,14 @@ use std::sync::LazyLock;
 #[repr(C)]
 pub struct Kernels {
     fit: unsafe extern "C" fn(*mut BvhNode, *mut Bounds, u32, *const Vec3, *const Fragment),
-    pub update: unsafe extern "C" fn(&Scene, &UpdateJob, u64, u64),
-    pub sample_tile: unsafe extern "C" fn(&Scene, &SampleJob, u32, u32, u32),
-    pub trace: unsafe extern "C" fn(&Scene, &RayJob, u64),
-    pub test_bundle: unsafe extern "C" fn(&Scene, &SeamJob, u32),
+    pub update: unsafe extern "C" fn(&KernelScene, &UpdateJob, u64, u64),
+    pub sample_tile: unsafe extern "C" fn(&KernelScene, &SampleJob, u32, u32, u32),
+    pub trace: unsafe extern "C" fn(&KernelScene, &RayJob, u64),
+    pub test_bundle: unsafe extern "C" fn(&KernelScene, &SeamJob, u32),
     albedo: extern "C" fn(u32, u32, u32, &mut Vec2),
-    phases: extern "C" fn(&CagedCopy, f64, &mut WindPhases),
-    sway: unsafe extern "C" fn(&CagedCopy, &Shape, &WindPhases, *mut Vec3, u64),
-    pub fit_splats: unsafe extern "C" fn(&FitJob, u64, u64),
+    phases: extern "C" fn(&DeformingCopy, f64, &mut WindPhases),
+    sway: unsafe extern "C" fn(&DeformingCopy, &Shape, &WindPhases, *mut Vec3, u64),
+    pub fit_splats: unsafe extern "C" fn(&TrainingJob, u64, u64),
 }
 
 unsafe extern "C" {
@@ -65,14 +65,14 @@ pub fn albedos(with_glass: bool) -> &'static [Vec2] {
     if with_glass { &ALL } else { &FEW }
 }
 
-pub fn wind_phases(copy: &CagedCopy, time: f64) -> WindPhases {
+pub fn wind_phases(copy: &DeformingCopy, time: f64) -> WindPhases {
     let mut phases = WindPhases::zeroed();
     (TETRACE_PORTABLE.phases)(copy, time, &mut phases);
     phases
 }
 
 /// Takes posed points of a mesh with this extent to their offsets from the copy's origin, as kernels do.
-pub fn sway(copy: &CagedCopy, extent: Extent, phases: &WindPhases, ripple: f32, points: &mut [Vec3]) {
+pub fn sway(copy: &DeformingCopy, extent: Extent, phases: &WindPhases, ripple: f32, points: &mut [Vec3]) {
     let shape =
         Shape { base: extent.low.y as f32, height: extent.size().y as f32, ripple, ..Shape::zeroed() };
     // SAFETY: it follows none of the shape's addresses, and the count is the slice's own.

@@ -9,7 +9,7 @@ use super::buffer::Ledger;
 use super::own::Processor;
 use super::{MemoryUse, Updater};
 use crate::error::Result;
-use crate::layout::{RayJob, SampleJob, Scene, SeamJob, UpdateJob};
+use crate::layout::{KernelScene, RayJob, SampleJob, SeamJob, UpdateJob};
 pub use buffer::HostBuffer;
 use kernels::Kernels;
 use rayon::prelude::*;
@@ -41,7 +41,7 @@ pub fn free_memory() -> u64 {
 }
 
 impl Updater for Cpu {
-    unsafe fn update(&self, scene: &Scene, job: UpdateJob) -> Result<()> {
+    unsafe fn update(&self, scene: &KernelScene, job: UpdateJob) -> Result<()> {
         let threads = u64::from(job.count) * u64::from(job.width);
         (0..threads.div_ceil(CHUNK)).into_par_iter().for_each(|chunk| {
             // SAFETY: the caller vouches for the job, and each thread writes only its own element.
@@ -62,7 +62,7 @@ impl Processor for Cpu {
         Ok(MemoryUse { buffers: self.ledger.peak(), card: None })
     }
 
-    unsafe fn sample(&mut self, scene: &Scene, job: SampleJob, _: u32) -> Result<()> {
+    unsafe fn sample(&mut self, scene: &KernelScene, job: SampleJob, _: u32) -> Result<()> {
         let columns = job.width.div_ceil(TILE);
         (0..columns * job.height.div_ceil(TILE)).into_par_iter().with_max_len(1).for_each(|tile| {
             // SAFETY: the caller vouches for the job, and tiles do not overlap.
@@ -73,7 +73,7 @@ impl Processor for Cpu {
         Ok(())
     }
 
-    unsafe fn trace(&mut self, scene: &Scene, job: RayJob) -> Result<()> {
+    unsafe fn trace(&mut self, scene: &KernelScene, job: RayJob) -> Result<()> {
         // SAFETY: the caller vouches for the job, and each ray writes only its own hit.
         (0..job.count as usize)
             .into_par_iter()
@@ -82,7 +82,7 @@ impl Processor for Cpu {
         Ok(())
     }
 
-    unsafe fn test_seams(&mut self, scene: &Scene, job: SeamJob) -> Result<()> {
+    unsafe fn test_seams(&mut self, scene: &KernelScene, job: SeamJob) -> Result<()> {
         // SAFETY: the caller vouches for the job, and the tally is written atomically.
         (0..job.bundles as u32)
             .into_par_iter()

@@ -3,14 +3,14 @@
 use super::{Cpu, Kernels};
 use crate::backend::Backend;
 use crate::backend::own::Own;
-use crate::layout::{Finish, Hit, Probe, Ray, Scene};
+use crate::layout::{BsdfParameters, Hit, KernelScene, Ray, RayQuery};
 use crate::pack::Packed;
 use glam::{Vec2, Vec3};
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct Lobes {
-    pub finish: Finish,
+    pub finish: BsdfParameters,
     pub out: Vec3,
     pub coat_normal: Vec3,
 }
@@ -35,17 +35,17 @@ pub struct LightSample {
 // Every scene that this module passes is resident, every hit is its own, and these only read them.
 unsafe extern "C" {
     safe fn tetrace_sobol(seed: u32, index: u32, dimension: u32, pair: &mut Vec2);
-    safe fn tetrace_sample_bsdf(scene: &Scene, lobes: &Lobes, u: &Vec3, direction: &mut Vec3) -> bool;
+    safe fn tetrace_sample_bsdf(scene: &KernelScene, lobes: &Lobes, u: &Vec3, direction: &mut Vec3) -> bool;
     safe fn tetrace_evaluate_bsdf(
-        scene: &Scene,
+        scene: &KernelScene,
         lobes: &Lobes,
         direction: &Vec3,
         scattering: &mut Scattering,
     );
-    safe fn tetrace_sample_sky(scene: &Scene, u: &Vec3, sample: &mut LightSample);
-    safe fn tetrace_sky_pdf(scene: &Scene, direction: &Vec3) -> f32;
-    safe fn tetrace_sample_lights(scene: &Scene, u: &Vec3, sample: &mut LightSample);
-    safe fn tetrace_lights_pdf(scene: &Scene, direction: &Vec3, hit: &Hit) -> f32;
+    safe fn tetrace_sample_sky(scene: &KernelScene, u: &Vec3, sample: &mut LightSample);
+    safe fn tetrace_sky_pdf(scene: &KernelScene, direction: &Vec3) -> f32;
+    safe fn tetrace_sample_lights(scene: &KernelScene, u: &Vec3, sample: &mut LightSample);
+    safe fn tetrace_lights_pdf(scene: &KernelScene, direction: &Vec3, hit: &Hit) -> f32;
 }
 
 pub fn sobol(seed: u32, index: u32, dimension: u32) -> Vec2 {
@@ -55,13 +55,13 @@ pub fn sobol(seed: u32, index: u32, dimension: u32) -> Vec2 {
 }
 
 /// Lights are seen from the camera. The shot must have the sky image or the lights that are asked for.
-pub struct Samplers<'a>(Own<'a, Cpu>, Scene);
+pub struct Samplers<'a>(Own<'a, Cpu>, KernelScene);
 
 impl<'a> Samplers<'a> {
     pub fn new(packed: &'a Packed) -> Self {
         let mut cpu = Own::new(Cpu::new(Kernels::best().0), packed).unwrap();
         cpu.set_pose(&packed.pose(0.0)).unwrap();
-        let scene = Scene {
+        let scene = KernelScene {
             albedos: cpu.resident.keep(super::kernels::albedos(true)).unwrap(),
             ..cpu.resident.scene
         };
@@ -98,7 +98,7 @@ impl<'a> Samplers<'a> {
 
     /// No emissive triangle may hide another.
     pub fn lights_pdfs(&mut self, directions: &[Vec3]) -> Vec<f32> {
-        let probe = |&direction| Probe {
+        let probe = |&direction| RayQuery {
             ray: Ray { origin: Vec3::ZERO, t_min: 0.0, direction, t_max: 1e30 },
             options: 0,
             seed: 0,

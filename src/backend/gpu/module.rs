@@ -20,7 +20,7 @@ pub struct Kernel {
 
 impl Module {
     pub fn of(gpu: &Arc<Gpu>, entry: &'static str) -> Result<Self> {
-        Self::with(gpu, entry, crate::layout::FEATURE_ALL)
+        Self::with(gpu, entry, crate::layout::FEATURE_ALL_SURFACES)
     }
 
     pub fn with(gpu: &Arc<Gpu>, entry: &'static str, features: u32) -> Result<Self> {

@@ -23,7 +23,7 @@ pub fn options(entry: &str, features: u32) -> Vec<String> {
     // OptiX rejects its own calls in PTX for newer targets. The driver compiles for the real card.
     let common = ["--gpu-architecture=compute_75", "--std=c++17", "--device-as-default-execution-space"];
     // Cages move in full precision. Tracing spells out the arithmetic that must be exact.
-    let moves = matches!(entry, "cuda/update.cu" | "cuda/instances.cu");
+    let moves = matches!(entry, "device/cuda/update.cu" | "device/cuda/instances.cu");
     let flags = common.into_iter().chain((!moves).then_some("--use_fast_math")).map(String::from);
     flags.chain([format!("-DFEATURES={features}")]).collect()
 }

@@ -4,7 +4,7 @@ use super::LEAST_CUDA;
 use super::nvrtc::{Nvrtc, SOURCES, options};
 use crate::cache::{self, Key};
 use crate::error::{Error, Result};
-use crate::layout::{FEATURE_ALL, FEATURE_IRREGULAR};
+use crate::layout::{FEATURE_ALL, FEATURE_ALL_SURFACES, FEATURE_IRREGULAR};
 use rayon::prelude::*;
 use std::path::Path;
 
@@ -14,14 +14,17 @@ const SHIPPED: &str = "lib/tetrace";
 /// Each entry file, with each set of features that it can be asked for.
 fn variants() -> Vec<(&'static str, u32)> {
     let of_entry = |entry: &'static str| {
-        let least = match entry {
-            "cuda/render.cu" => 0,
-            "optix/render.cu" => FEATURE_IRREGULAR,
-            _ => FEATURE_ALL,
+        let surfaces = 0..=FEATURE_ALL_SURFACES;
+        let sets: Vec<u32> = match entry {
+            "device/cuda/render.cu" => surfaces.collect(),
+            "device/optix/render.cu" => {
+                surfaces.filter(|set| set & FEATURE_IRREGULAR != 0).chain([FEATURE_ALL]).collect()
+            }
+            "device/cuda/render_splats.cu" => vec![FEATURE_ALL],
+            "device/cuda/rays.cu" | "device/optix/rays.cu" => vec![FEATURE_ALL_SURFACES, FEATURE_ALL],
+            _ => vec![FEATURE_ALL_SURFACES],
         };
-        (0..=FEATURE_ALL)
-            .filter(move |features| features & least == least)
-            .map(move |features| (entry, features))
+        sets.into_iter().map(move |features| (entry, features))
     };
     SOURCES.iter().map(|source| source.0).filter(|name| name.ends_with(".cu")).flat_map(of_entry).collect()
 }
@@ -69,7 +72,8 @@ mod tests {
     #[ignore = "needs NVRTC"]
     fn the_newest_nvrtc_compiles_every_kernel_without_warnings() {
         let nvrtc = Nvrtc::find(i32::MAX).unwrap();
-        let whole: Vec<_> = variants().into_iter().filter(|variant| variant.1 == FEATURE_ALL).collect();
+        let whole: Vec<_> =
+            variants().into_iter().filter(|variant| variant.1 >= FEATURE_ALL_SURFACES).collect();
         assert!(whole.len() >= 8);
         for (entry, features) in whole {
             let (ptx, log) = nvrtc.compile(entry, features).unwrap_or_else(|fault| panic!("{fault}"));

@@ -5,7 +5,7 @@ use super::{Context, api};
 use crate::backend::buffer::Buffer;
 use crate::backend::gpu::GpuBuffer;
 use crate::error::Result;
-use crate::layout::MicroSet;
+use crate::layout::MicroMeshSet;
 use crate::pack::MicroArrays;
 
 /// The uncompacted bytes that are built before waiting for their compacted sizes.
@@ -21,7 +21,7 @@ const BATCH_BYTES: usize = 64 << 20;
 pub unsafe fn build(
     context: &Context,
     arrays: &MicroArrays,
-    set: &MicroSet,
+    set: &MicroMeshSet,
     kept: &mut Vec<GpuBuffer>,
 ) -> Result<Vec<u64>> {
     let source = |index: usize| {

@@ -21,7 +21,7 @@ use super::resident::Resident;
 use super::{Backend, MemoryUse, PoseTimes};
 use crate::error::{Error, Result};
 use crate::layout::{
-    self, Bounds, GpuInstance, Hit, InstanceJob, Probe, Ptr, RayJob, SampleJob, Seam, SeamJob, Tally,
+    self, Bounds, GpuInstance, Hit, InstanceJob, Ptr, RayJob, RayQuery, SampleJob, Seam, SeamCounts, SeamJob,
 };
 use crate::pack::{MicroArrays, Packed, Pose};
 use crate::scene::Mode;
@@ -72,9 +72,9 @@ fn pipeline<'p, Job: Pod>(
 
 fn render_entry(resident: &Resident<GpuBuffer>) -> (&'static str, u32) {
     if resident.scene.has_splats != 0 {
-        ("optix/splat_render.cu", layout::FEATURE_ALL)
+        ("device/optix/render.cu", layout::FEATURE_ALL)
     } else {
-        ("optix/render.cu", resident.features())
+        ("device/optix/render.cu", resident.features())
     }
 }
 
@@ -100,7 +100,7 @@ impl<'a> Optix<'a> {
             )));
         }
         let (cuda, module, mut micro_gas) =
-            (Cuda::new(gpu)?, Module::of(gpu, "cuda/instances.cu")?, Vec::new());
+            (Cuda::new(gpu)?, Module::of(gpu, "device/cuda/instances.cu")?, Vec::new());
         // SAFETY: `Resident` passes each set with the arrays that it uploaded it from.
         let mut accelerate =
             |arrays: &MicroArrays, set: &_| unsafe { micro::build(context, arrays, set, &mut micro_gas) };
@@ -178,7 +178,7 @@ impl<'a> Optix<'a> {
         self.exact.update(&self.context, operation)?;
         let (scene, job) = (self.resident.scene, self.job);
         let threads =
-            [u64::from(scene.caged_count) * Kernel::BLOCK, u64::from(job.exact_count + job.rigid_count)];
+            [u64::from(scene.deforming_count) * Kernel::BLOCK, u64::from(job.exact_count + job.rigid_count)];
         for (kernel, threads) in self.describe.iter().zip(threads) {
             // SAFETY: both take a scene and this job, whose buffers were sized for it.
             unsafe { kernel.launch(threads, scene, job) }?;
@@ -227,11 +227,15 @@ impl Backend for Optix<'_> {
         self.resident.film()
     }
 
-    fn trace(&mut self, probes: &[Probe]) -> Result<Vec<Hit>> {
-        let entry = if self.resident.scene.has_splats != 0 { "optix/splat_rays.cu" } else { "optix/rays.cu" };
+    fn trace(&mut self, probes: &[RayQuery]) -> Result<Vec<Hit>> {
+        let features = if self.resident.scene.has_splats != 0 {
+            layout::FEATURE_ALL
+        } else {
+            layout::FEATURE_ALL_SURFACES
+        };
         let (scene, rays) = (
             self.resident.posed_scene(),
-            pipeline(&mut self.rays, &self.context, (entry, layout::FEATURE_ALL))?,
+            pipeline(&mut self.rays, &self.context, ("device/optix/rays.cu", features))?,
         );
         // SAFETY: the scene is resident, and both lists are as long as the grid.
         self.resident.hits(probes, |job| unsafe { rays.launch(scene, job, job.count as u32, 1) })
@@ -245,10 +249,14 @@ impl Backend for Optix<'_> {
         self.resident.load_seams(seams, borders)
     }
 
-    fn test_seams(&mut self, job: SeamJob) -> Result<Tally> {
+    fn test_seams(&mut self, job: SeamJob) -> Result<SeamCounts> {
         let (scene, seams) = (
             self.resident.posed_scene(),
-            pipeline(&mut self.seams, &self.context, ("optix/seams.cu", layout::FEATURE_ALL))?,
+            pipeline(
+                &mut self.seams,
+                &self.context,
+                ("device/optix/seams.cu", layout::FEATURE_ALL_SURFACES),
+            )?,
         );
         // SAFETY: the scene and the job's addresses are resident, and suit any grid.
         self.resident.tally(job, |job| unsafe { seams.launch(scene, job, job.bundles as u32, 1) })

@@ -5,7 +5,7 @@ use super::api::{self, BindingTable, Object, Program, Record, Records, Status};
 use crate::backend::buffer::Buffer;
 use crate::backend::gpu::{GpuBuffer, ptx};
 use crate::error::Result;
-use crate::layout::{HIT_GROUP_TETS, HIT_GROUP_TRIANGLES, Scene};
+use crate::layout::{self, HIT_GROUP_TETS, HIT_GROUP_TRIANGLES, KernelScene};
 use bytemuck::Pod;
 use std::ffi::CStr;
 use std::marker::PhantomData;
@@ -34,14 +34,17 @@ impl<Job: Pod> Pipeline<Job> {
             context: context.clone(),
             objects: Vec::new(),
             records: GpuBuffer::array::<Record>(gpu, 4)?,
-            parameters: GpuBuffer::array::<(Scene, Job)>(gpu, 1)?,
+            parameters: GpuBuffer::array::<(KernelScene, Job)>(gpu, 1)?,
             job: PhantomData,
         };
         let options = api::PipelineOptions {
             motion_blur: 0,
             graph_flags: api::GRAPH_ONE_INSTANCE_LEVEL,
-            // As in kernels/optix/calls.h.
-            payload_words: if entry.starts_with("optix/splat_") { 4 } else { 2 },
+            payload_words: if features & layout::FEATURE_SPLATS != 0 {
+                layout::SPLAT_PAYLOAD_WORDS
+            } else {
+                layout::PAYLOAD_WORDS
+            } as i32,
             attribute_words: 3,
             exception_flags: 0,
             parameters_name: c"launch".as_ptr(),
@@ -127,9 +130,9 @@ impl<Job: Pod> Pipeline<Job> {
     ///
     /// # Safety
     /// Every address in the scene and the job must be valid for a grid of this size.
-    pub unsafe fn launch(&mut self, scene: &Scene, job: Job, width: u32, height: u32) -> Result<()> {
+    pub unsafe fn launch(&mut self, scene: &KernelScene, job: Job, width: u32, height: u32) -> Result<()> {
         self.parameters.write(0, &[*scene])?;
-        self.parameters.write(size_of::<Scene>(), &[job])?;
+        self.parameters.write(size_of::<KernelScene>(), &[job])?;
         let (base, stride) = (self.records.address(), size_of::<Record>() as u32);
         let table = BindingTable {
             ray_generation: base,

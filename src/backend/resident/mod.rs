@@ -7,8 +7,8 @@ use super::Updater;
 use super::buffer::Buffer;
 use crate::error::Result;
 use crate::layout::{
-    self, Affine, Hit, Lamp, LightNode, MicroSet, Probe, Ptr, RayJob, RigidCopy, SampleJob, Scene, Seam,
-    SeamJob, Shape, Tally, UpdateJob,
+    self, Affine, Hit, KernelScene, Light, LightNode, MicroMeshSet, Ptr, RayJob, RayQuery, RigidCopy,
+    SampleJob, Seam, SeamCounts, SeamJob, Shape, UpdateJob,
 };
 use crate::pack::bvh::Bvh;
 use crate::pack::{MicroArrays, Packed, Pose};
@@ -18,7 +18,7 @@ use glam::{Vec3, Vec4};
 pub struct Resident<'a, B: Buffer> {
     pub packed: &'a Packed<'a>,
     pub memory: B::Memory,
-    pub scene: Scene,
+    pub scene: KernelScene,
     pub shapes: Vec<Shape>,
     /// Per shape: whether any of its instanced fragments may be partly clear.
     pub has_alpha: Vec<bool>,
@@ -56,7 +56,7 @@ impl<'a, B: Buffer> Resident<'a, B> {
         let mut resident = Self {
             packed,
             memory: memory.clone(),
-            scene: Scene::zeroed(),
+            scene: KernelScene::zeroed(),
             shapes: Vec::new(),
             has_alpha: Vec::new(),
             exact_trees: Vec::new(),
@@ -66,7 +66,7 @@ impl<'a, B: Buffer> Resident<'a, B> {
             has_world_tets: packed.shapes.iter().any(|shape| packed.loads_world_fragments(shape)),
             kept: Vec::new(),
             shape_table: B::array::<Shape>(memory, shapes)?,
-            lamps: B::array::<Lamp>(memory, packed.shot.lights.len() as u64)?,
+            lamps: B::array::<Light>(memory, packed.shot.lights.len() as u64)?,
             light_nodes: B::array::<LightNode>(memory, packed.light_tree.nodes.len() as u64)?,
             caged: B::holding(memory, &packed.caged)?,
             seams: SeamJob::zeroed(),
@@ -107,7 +107,7 @@ impl<'a, B: Buffer> Resident<'a, B> {
     /// Uploads a pose of the same `Packed`, and queues the kernels that move every vertex.
     pub fn animate(&mut self, updater: &impl Updater, pose: &Pose) -> Result<()> {
         let (scene, suns) =
-            (&mut self.scene, pose.lamps.iter().take_while(|lamp| lamp.kind == layout::LAMP_SUN));
+            (&mut self.scene, pose.lamps.iter().take_while(|lamp| lamp.kind == layout::LIGHT_SUN));
         (scene.origin, scene.camera) = (pose.origin.to_array(), pose.camera);
         (scene.time, scene.frame_time) = (pose.moment.time, pose.moment.frame_time);
         (scene.sun_count, scene.sun_total) =
@@ -124,7 +124,7 @@ impl<'a, B: Buffer> Resident<'a, B> {
         self.is_posed = true;
         let wind = UpdateJob {
             stage: layout::STAGE_WIND,
-            count: self.scene.caged_count,
+            count: self.scene.deforming_count,
             width: 1,
             ..UpdateJob::zeroed()
         };
@@ -161,16 +161,16 @@ impl<'a, B: Buffer> Resident<'a, B> {
     }
 
     /// The scene to trace. Panics if it has no pose yet.
-    pub fn posed_scene(&self) -> &Scene {
+    pub fn posed_scene(&self) -> &KernelScene {
         assert!(self.is_posed, "no pose is set");
         &self.scene
     }
 
     /// Runs `trace` on a job for these rays.
-    pub fn hits(&self, probes: &[Probe], trace: impl FnOnce(RayJob) -> Result<()>) -> Result<Vec<Hit>> {
+    pub fn hits(&self, probes: &[RayQuery], trace: impl FnOnce(RayJob) -> Result<()>) -> Result<Vec<Hit>> {
         let count = probes.len() as u64;
         let (uploaded, hits) = (B::holding(&self.memory, probes)?, B::array::<Hit>(&self.memory, count)?);
-        trace(RayJob { probes: uploaded.pointer(), hits: hits.pointer(), count })?;
+        trace(RayJob { queries: uploaded.pointer(), hits: hits.pointer(), count })?;
         hits.read()
     }
 
@@ -213,11 +213,11 @@ impl<'a, B: Buffer> Resident<'a, B> {
     }
 
     /// Runs `test` on the job, completed with the loaded seams and an empty tally.
-    pub fn tally(&self, job: SeamJob, test: impl FnOnce(SeamJob) -> Result<()>) -> Result<Tally> {
+    pub fn tally(&self, job: SeamJob, test: impl FnOnce(SeamJob) -> Result<()>) -> Result<SeamCounts> {
         let (tally, SeamJob { seams, borders, seam_count, .. }) =
-            (B::array::<Tally>(&self.memory, 1)?, self.seams);
+            (B::array::<SeamCounts>(&self.memory, 1)?, self.seams);
         assert!(seam_count > 0, "no seams are loaded");
-        test(SeamJob { seams, borders, seam_count, tally: tally.pointer(), ..job })?;
+        test(SeamJob { seams, borders, seam_count, counts: tally.pointer(), ..job })?;
         Ok(tally.read()?[0])
     }
 
@@ -235,4 +235,4 @@ impl<'a, B: Buffer> Resident<'a, B> {
     }
 }
 
-pub type Accelerate<'f> = dyn FnMut(&MicroArrays, &MicroSet) -> Result<Vec<u64>> + 'f;
+pub type Accelerate<'f> = dyn FnMut(&MicroArrays, &MicroMeshSet) -> Result<Vec<u64>> + 'f;

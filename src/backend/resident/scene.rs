@@ -5,7 +5,7 @@ use crate::asset::Image;
 use crate::backend::buffer::Buffer;
 use crate::backend::cpu::kernels;
 use crate::error::Result;
-use crate::layout::{Environment, Scene, Texture, WindPhases};
+use crate::layout::{Environment, KernelScene, Texture, WindPhases};
 use crate::pack::{self, SkyTables};
 use crate::scene::Aov;
 use bytemuck::Zeroable;
@@ -22,12 +22,12 @@ impl<B: Buffer> Resident<'_, B> {
             column_cdf: self.keep(&tables.column_cdf)?,
             width: image.width as u32,
             height: (image.texels.len() / image.width) as u32,
-            turn: (sky.rotation / 360.0).rem_euclid(1.0) as f32,
+            rotation: (sky.rotation / 360.0).rem_euclid(1.0) as f32,
             ..constant
         })
     }
 
-    pub(super) fn keep_scene(&mut self) -> Result<Scene> {
+    pub(super) fn keep_scene(&mut self) -> Result<KernelScene> {
         let (packed, look, settings) = (self.packed, &self.packed.look, &self.packed.shot.settings);
         let images = look.images.iter().map(|image| self.keep(&image.texels)).collect::<Result<Vec<_>>>()?;
         let textures: Vec<_> = look
@@ -37,36 +37,37 @@ impl<B: Buffer> Resident<'_, B> {
             .collect();
         let srgb: [f32; 256] = std::array::from_fn(|byte| Image::srgb_to_linear(byte as f32 / 255.0));
         let (mattes, to_film) = (settings.aovs.has(Aov::Cryptomatte), settings.space.matrix());
-        Ok(Scene {
+        Ok(KernelScene {
             shapes: self.shape_table.pointer(),
             materials: self.keep(&look.materials)?,
             textures: self.keep(&textures)?,
-            lamps: self.lamps.pointer(),
+            lights: self.lamps.pointer(),
             light_nodes: self.light_nodes.pointer(),
             light_leaves: self.keep(&packed.light_tree.leaves)?,
             copy_ids: self.keep(&if mattes { packed.copy_ids() } else { vec![] })?,
             material_ids: self.keep(&if mattes { packed.material_ids() } else { vec![] })?,
-            caged: self.caged.pointer(),
+            deforming: self.caged.pointer(),
             rigid: self.rigid.pointer(),
             joints: self.joints.pointer(),
             wind_phases: self.keep_buffer(B::array::<WindPhases>(&self.memory, packed.caged.len() as u64)?),
             posed_vertices: self.posed_vertices.pointer(),
             wants_world: self.wants_world.pointer(),
             srgb_to_linear: self.keep(&srgb)?,
-            albedos: self
-                .keep(kernels::albedos(look.materials.iter().any(|material| material.finish.solid != 0)))?,
+            albedos: self.keep(kernels::albedos(
+                look.materials.iter().any(|material| material.parameters.solid != 0),
+            ))?,
             filter: self.keep(&pack::filter_table(settings))?,
             environment: self.keep_environment()?,
             to_film: [to_film.x_axis, to_film.y_axis, to_film.z_axis],
-            lamp_count: packed.shot.lights.len() as u32,
+            light_count: packed.shot.lights.len() as u32,
             tet_count: packed.counts.tets as u32,
             has_splats: packed
                 .shapes
                 .iter()
                 .any(|shape| packed.shot.models[shape.model].asset.splats().is_some())
                 .into(),
-            caged_count: packed.caged.len() as u32,
-            ..Scene::zeroed()
+            deforming_count: packed.caged.len() as u32,
+            ..KernelScene::zeroed()
         })
     }
 }

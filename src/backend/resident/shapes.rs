@@ -5,7 +5,7 @@ use crate::asset::{Binding, Rig, Splats};
 use crate::backend::buffer::Buffer;
 use crate::backend::cpu::kernels;
 use crate::error::Result;
-use crate::layout::{self, MicroSet, Ptr, Shape, Triangle};
+use crate::layout::{self, MicroMeshSet, Ptr, Shape, Triangle};
 use crate::pack::bvh::Bvh;
 use crate::pack::{Glow, MicroArrays, PackedShape, keys};
 use crate::scene::Mode;
@@ -34,7 +34,7 @@ impl<B: Buffer> Resident<'_, B> {
         if packed.loads_world_fragments(source) {
             shape.world = self.keep_set(&mut packed.world(source), None)?;
         }
-        shape.glow = self.keep_glow(&packed.glows[self.shapes.len()])?;
+        shape.mesh_light = self.keep_glow(&packed.glows[self.shapes.len()])?;
         let batch = self.keep(&source.copies)?;
         self.batches.push(batch);
         self.shapes.push(shape);
@@ -48,9 +48,9 @@ impl<B: Buffer> Resident<'_, B> {
         &mut self,
         arrays: &mut MicroArrays,
         vertices: Option<Ptr<Vec3>>,
-    ) -> Result<MicroSet> {
+    ) -> Result<MicroMeshSet> {
         kernels::fit_micro_trees(arrays);
-        Ok(MicroSet {
+        Ok(MicroMeshSet {
             meshes: self.keep(&arrays.meshes)?,
             vertices: vertices.map_or_else(|| self.keep(&arrays.vertices), Ok)?,
             fragments: self.keep(&arrays.fragments)?,
@@ -62,8 +62,8 @@ impl<B: Buffer> Resident<'_, B> {
         Ok(layout::Binding {
             starts: self.keep(&binding.starts)?,
             influences: self.keep(&binding.influences)?,
-            leads: self.keep(&binding.leads)?,
-            normal_leads: self.keep(&binding.normal_leads)?,
+            offsets: self.keep(&binding.offsets)?,
+            normal_offsets: self.keep(&binding.normal_offsets)?,
             spans: self.keep(&keys::spans(binding, rig))?,
             keys: self.keep(&binding.keys)?,
             key_normals: self.keep(&binding.key_normals)?,
@@ -83,7 +83,7 @@ impl<B: Buffer> Resident<'_, B> {
     /// The source mesh, which all levels of a model share.
     fn keep_source(&mut self, source: &PackedShape, rig: &Rig) -> Result<Shape> {
         if let Some(twin) = source.twin {
-            let Shape { positions, normals, tangents, uvs, colors, triangles, truth, splats, .. } =
+            let Shape { positions, normals, tangents, uvs, colors, triangles, mesh_binding, splats, .. } =
                 self.shapes[twin];
             return Ok(Shape {
                 positions,
@@ -92,7 +92,7 @@ impl<B: Buffer> Resident<'_, B> {
                 uvs,
                 colors,
                 triangles,
-                truth,
+                mesh_binding,
                 splats,
                 ..Shape::zeroed()
             });
@@ -111,7 +111,7 @@ impl<B: Buffer> Resident<'_, B> {
             colors: self.keep(&mesh.colors)?,
             triangles: self.keep(&triangles)?,
             splats: splats.map_or(Ok(Zeroable::zeroed()), |splats| self.keep_splats(splats))?,
-            truth: self.keep_binding(&mesh.binding, mesh.positions.len(), rig)?,
+            mesh_binding: self.keep_binding(&mesh.binding, mesh.positions.len(), rig)?,
             ..Shape::zeroed()
         })
     }
@@ -125,7 +125,7 @@ impl<B: Buffer> Resident<'_, B> {
             height: source.extent.size().y as f32,
             strict: (source.mode == Some(Mode::Strict)).into(),
             cage_vertices: mesh.positions,
-            moving: mesh.truth,
+            cage_binding: mesh.mesh_binding,
             ripple: model.level(source.level).map_or(1.0, |level| level.ripple),
             ..mesh
         };
@@ -134,7 +134,7 @@ impl<B: Buffer> Resident<'_, B> {
             cage_vertices: self
                 .keep(&cage.vertices.iter().map(|vertex| vertex.as_vec3()).collect::<Vec<_>>())?,
             tets: self.keep(&cage.tets)?,
-            moving: self.keep_binding(&cage.binding, cage.vertices.len(), &asset.rig)?,
+            cage_binding: self.keep_binding(&cage.binding, cage.vertices.len(), &asset.rig)?,
             key_maps: self.keep(&if asset.is_simulated() { keys::maps(cage) } else { vec![] })?,
             tet_count: cage.tets.len() as u32,
             derived_epsilon: source.derived_epsilon as f32,
@@ -143,12 +143,12 @@ impl<B: Buffer> Resident<'_, B> {
         })
     }
 
-    fn keep_glow(&mut self, glow: &Glow) -> Result<layout::Glow> {
-        Ok(layout::Glow {
+    fn keep_glow(&mut self, glow: &Glow) -> Result<layout::MeshLight> {
+        Ok(layout::MeshLight {
             nodes: self.keep(&glow.tree.nodes)?,
             leaves: self.keep(&glow.tree.leaves)?,
             starts: self.keep(&glow.starts)?,
-            pieces: self.keep(&glow.pieces)?,
+            fragments: self.keep(&glow.pieces)?,
             slack: glow.slack,
             unused: 0,
         })

@@ -107,8 +107,8 @@ fn stand(asset: &mut Asset, up: DVec3) -> Route {
         let lists = [
             &mut mesh.positions,
             &mut mesh.normals,
-            &mut own.leads,
-            &mut own.normal_leads,
+            &mut own.offsets,
+            &mut own.normal_offsets,
             &mut own.keys,
             &mut own.key_normals,
         ];

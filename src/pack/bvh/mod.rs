@@ -7,23 +7,8 @@ mod binary;
 use crate::layout::{BVH_DEPTH, Bounds, BvhNode};
 use binary::{Hull, Item, Subtree};
 use bytemuck::Zeroable;
-use glam::{Vec3, Vec3A};
+use glam::Vec3A;
 use std::ops::Range;
-
-impl Bounds {
-    /// Finite, so that no arithmetic on it makes a NaN.
-    pub const EMPTY: Self = Self { low: Vec3::splat(1e30), high: Vec3::splat(-1e30) };
-
-    pub fn of(point: Vec3) -> Self {
-        Self { low: point, high: point }
-    }
-}
-
-impl FromIterator<Self> for Bounds {
-    fn from_iter<I: IntoIterator<Item = Self>>(boxes: I) -> Self {
-        boxes.into_iter().fold(Self::EMPTY, |a, b| Self { low: a.low.min(b.low), high: a.high.max(b.high) })
-    }
-}
 
 #[derive(Clone, Copy)]
 pub struct Costs {
@@ -118,6 +103,7 @@ pub fn build(boxes: &[Bounds], costs: Costs) -> Bvh {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use glam::Vec3;
 
     #[test]
     fn lopsided_coincident_and_empty_boxes_stay_within_the_depth() {

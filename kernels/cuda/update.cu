@@ -1,7 +1,0 @@
-// One stage of a frame's update.
-#include "update.h"
-
-extern "C" __global__ void run(const Scene scene, const UpdateJob job) {
-    const u64 index = u64(blockIdx.x) * blockDim.x + threadIdx.x;
-    if (index < u64(job.count) * job.width) update(scene, job, index);
-}

@@ -1,0 +1,61 @@
+// What the host must know of the GPU kernels: their variants, their launches, and OptiX's instances.
+kernel_layout! {
+    /// What a kernel is compiled for. A GPU is given only what its scene needs, which saves registers.
+    /// World-space tets and alpha:
+    const FEATURE_IRREGULAR: u32 = 1;
+    /// Anything beyond opaque metals and plastics under suns and a sky, seen through a pinhole:
+    const FEATURE_RICH: u32 = 2;
+    /// More planes of film than the beauty:
+    const FEATURE_PASSES: u32 = 4;
+    /// All three of those.
+    const FEATURE_ALL_SURFACES: u32 = 7;
+    /// Splats, which come only with all the others:
+    const FEATURE_SPLATS: u32 = 8;
+    const FEATURE_ALL: u32 = 15;
+    /// The threads in a block of any CUDA kernel.
+    const BLOCK_THREADS: u32 = 128;
+    /// The pixels that the threads of a warp take together.
+    const WARP_TILE_WIDTH: u32 = 8;
+    const WARP_TILE_HEIGHT: u32 = 4;
+    /// The paths that each thread of the `cuda` back end owns.
+    const THREAD_PATHS: u32 = 2;
+    /// The size of one of those, and its size with `FEATURE_RICH` or `FEATURE_PASSES`.
+    const PATH_BYTES: u32 = 192;
+    const RICH_PATH_BYTES: u32 = 320;
+    /// The words in an OptiX ray's payload, and those with `FEATURE_SPLATS`.
+    const PAYLOAD_WORDS: u32 = 2;
+    const SPLAT_PAYLOAD_WORDS: u32 = 4;
+    /// OptiX's hit groups.
+    const HIT_GROUP_TRIANGLES: u32 = 0;
+    const HIT_GROUP_TETS: u32 = 1;
+    /// OptiX's visibility masks, beside the `RAY_` kinds: what is rendered, and what validation compares it with.
+    const MASK_RENDERED: u32 = 1;
+    const MASK_REFERENCE: u32 = 2;
+    ---
+    /// An instance as OptiX reads it from memory.
+    struct GpuInstance {
+        rows: [f32; 12],
+        id: u32,
+        hit_group: u32,
+        mask: u32,
+        flags: u32,
+        handle: u64,
+        unused: u64,
+    }
+
+    /// Where a pose's update writes what OptiX builds from. Either list of tets may be null.
+    struct InstanceJob {
+        tet_instances: Ptr<GpuInstance>,
+        tet_boxes: Ptr<Bounds>,
+        /// The instances of the exact copies, then those of the rigid ones.
+        whole_instances: Ptr<GpuInstance>,
+        exact_copies: Ptr<u32>,
+        exact_handles: Ptr<u64>,
+        /// A flag that is set if an instance's handle changes, which rules out a refit.
+        changed: Ptr<u32>,
+        /// The handle of one custom primitive that fills the unit cube.
+        unit_box: u64,
+        exact_count: u32,
+        rigid_count: u32,
+    }
+}

@@ -1,0 +1,91 @@
+// Materials and their textures.
+kernel_layout! {
+    /// How a material's alpha is used, as in glTF.
+    const ALPHA_OPAQUE: u32 = 0;
+    const ALPHA_MASK: u32 = 1;
+    const ALPHA_BLEND: u32 = 2;
+    /// What a texture does past its edges.
+    const WRAP_REPEAT: u32 = 0;
+    const WRAP_CLAMP: u32 = 1;
+    const WRAP_MIRROR: u32 = 2;
+    /// The places of a material's textures in `Material::maps`, in the order of `asset::Map`.
+    const MAP_BASE_COLOR: u32 = 0;
+    const MAP_METALLIC_ROUGHNESS: u32 = 1;
+    const MAP_EMISSION: u32 = 2;
+    const MAP_NORMAL: u32 = 3;
+    const MAP_SPECULAR: u32 = 4;
+    const MAP_SPECULAR_COLOR: u32 = 5;
+    const MAP_TRANSMISSION: u32 = 6;
+    const MAP_TRANSLUCENCY: u32 = 7;
+    const MAP_TRANSLUCENCY_COLOR: u32 = 8;
+    const MAP_SHEEN_COLOR: u32 = 9;
+    const MAP_SHEEN_ROUGHNESS: u32 = 10;
+    const MAP_COAT: u32 = 11;
+    const MAP_COAT_ROUGHNESS: u32 = 12;
+    const MAP_COAT_NORMAL: u32 = 13;
+    const MAP_COUNT: u32 = 14;
+    /// The most levels of a MIP map.
+    const MIP_LEVELS: u32 = 15;
+    /// The rows, and the columns, of each table in `KernelScene::albedos`.
+    const ALBEDO_SIZE: u32 = 32;
+    /// Those tables in order: GGX's, sheen's, and then glass's by rising index of refraction.
+    const TABLE_GGX: u32 = 0;
+    const TABLE_SHEEN: u32 = 1;
+    const TABLE_GLASS: u32 = 2;
+    const GLASS_TABLES: u32 = 12;
+    ---
+    /// An 8-bit RGBA MIP map, and how one material reads it.
+    struct Texture {
+        /// Every level, each from its place in `starts`. Red is the low byte.
+        texels: Ptr<u32>,
+        /// The map from a mesh's coordinates to the texture's, by its columns.
+        transform: [Vec2; 3],
+        width: u32,
+        height: u32,
+        wrap: [u32; 2],
+        nearest: u32,
+        srgb: u32,
+        /// Texels to a unit of the mesh's coordinates.
+        density: f32,
+        /// What a normal map's slopes are multiplied by.
+        strength: f32,
+        levels: u32,
+        starts: [u32; MIP_LEVELS as usize],
+    }
+
+    /// The numbers that a BSDF is made from. docs/look.md gives their meanings.
+    struct BsdfParameters {
+        base_color: Vec3,
+        metallic: f32,
+        roughness: f32,
+        specular: f32,
+        /// What a dielectric reflects at normal incidence.
+        reflectance: Vec3,
+        /// The index of refraction beyond the surface, over that on the viewer's side.
+        eta: f32,
+        transmission: f32,
+        /// Whether the surface bounds a solid, and so refracts.
+        solid: u32,
+        translucency: f32,
+        translucency_color: Vec3,
+        sheen_color: Vec3,
+        sheen_roughness: f32,
+        coat: f32,
+        coat_roughness: f32,
+    }
+
+    /// A surface's look: constants, and the textures that multiply them.
+    struct Material {
+        parameters: BsdfParameters,
+        alpha: f32,
+        emission: Vec3,
+        /// The absorption for each unit of length inside a solid, in the film's colour space.
+        absorption: Vec3,
+        /// Whether the base colour multiplies the translucency's.
+        tints_translucency: u32,
+        alpha_mode: u32,
+        alpha_cutoff: f32,
+        /// Indices into `KernelScene::textures`, or `NONE`.
+        maps: [u32; MAP_COUNT as usize],
+    }
+}

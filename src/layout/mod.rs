@@ -1,0 +1,82 @@
+//! The constants and structs that the host and the kernels share.
+//!
+//! The files beside this one are the only definition of each. This module expands them to `repr(C)` Rust, and
+//! `build.rs` to C++. The Rust side derives `Pod`, so a struct with hidden padding does not compile.
+
+#![allow(dead_code, reason = "some constants are read by kernels alone")]
+
+use bytemuck::{Pod, Zeroable};
+use glam::{Vec2, Vec3};
+use std::marker::PhantomData;
+
+/// The address of an array in a device's memory. Zero is null.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+pub struct Ptr<T>(pub u64, PhantomData<T>);
+
+impl<T> Ptr<T> {
+    pub const NULL: Self = Self(0, PhantomData);
+
+    pub fn new(address: u64) -> Self {
+        Self(address, PhantomData)
+    }
+
+    pub fn is_null(&self) -> bool {
+        self.0 == 0
+    }
+
+    /// The address of an element of the array that starts here.
+    pub fn at(self, index: u64) -> Self {
+        Self::new(self.0 + index * size_of::<T>() as u64)
+    }
+}
+
+macro_rules! kernel_layout {
+    (
+        $($(#[$const_doc:meta])* const $constant:ident: u32 = $value:expr;)*
+        ---
+        $($(#[$doc:meta])* struct $name:ident {
+            $($(#[$field_doc:meta])* $field:ident: $kind:ty,)*
+        })*
+    ) => {
+        $($(#[$const_doc])* pub const $constant: u32 = $value;)*
+        $(
+            $(#[$doc])*
+            #[repr(C)]
+            #[derive(Clone, Copy, Debug, Pod, Zeroable)]
+            pub struct $name {
+                $($(#[$field_doc])* pub $field: $kind,)*
+            }
+        )*
+    };
+}
+
+include!("bvh.rs");
+include!("material.rs");
+include!("light.rs");
+include!("deform.rs");
+include!("geometry.rs");
+include!("ray.rs");
+include!("scene.rs");
+include!("film.rs");
+include!("validate.rs");
+include!("device.rs");
+include!("training.rs");
+
+/// The distance that stands for infinity. It is finite, so that no arithmetic on it makes a NaN.
+pub const FAR: f32 = 1e30;
+
+impl Bounds {
+    pub const EMPTY: Self = Self { low: Vec3::splat(FAR), high: Vec3::splat(-FAR) };
+
+    /// The box that holds one point.
+    pub fn of(point: Vec3) -> Self {
+        Self { low: point, high: point }
+    }
+}
+
+impl FromIterator<Self> for Bounds {
+    fn from_iter<I: IntoIterator<Item = Self>>(boxes: I) -> Self {
+        boxes.into_iter().fold(Self::EMPTY, |a, b| Self { low: a.low.min(b.low), high: a.high.max(b.high) })
+    }
+}

@@ -1,0 +1,102 @@
+// The scene as kernels see it, and the update that brings it to a pose.
+kernel_layout! {
+    /// The kinds of camera, in the order of `scene::Lens`.
+    const LENS_PERSPECTIVE: u32 = 0;
+    const LENS_ORTHOGRAPHIC: u32 = 1;
+    const LENS_FISHEYE: u32 = 2;
+    const LENS_PANORAMA: u32 = 3;
+    /// The stages of a pose's update, in order. Wind phases, with a thread to each deforming copy:
+    const STAGE_WIND: u32 = 0;
+    /// Deformers, with a thread to each vertex of each copy in the batch:
+    const STAGE_VERTICES: u32 = 1;
+    /// One level of those copies' BVHs, with a thread to each node:
+    const STAGE_COPY_NODES: u32 = 2;
+    /// The copies' frames and boxes, with a thread to each leaf of the top level:
+    const STAGE_TOP_LEAVES: u32 = 3;
+    /// One level of the top BVH, with a thread to each node:
+    const STAGE_TOP_NODES: u32 = 4;
+    /// Apart from those: where points that were hit are in this pose, with a thread to each hit.
+    const STAGE_LOCATE: u32 = 5;
+    ---
+    /// A camera at the origin. `right` and `up` reach the picture's edges from `forward` or, for a wide lens, have
+    /// the lengths of those angles.
+    struct Camera {
+        right: Vec3,
+        up: Vec3,
+        forward: Vec3,
+        lens: u32,
+        lens_radius: f32,
+        focus: f32,
+        /// A pixel's height one unit ahead or, if the camera is orthographic, anywhere.
+        pixel_size: f32,
+    }
+
+    /// Everything that a kernel reads. World positions are relative to `origin`, the camera.
+    struct KernelScene {
+        origin: [f64; 3],
+        time: f64,
+        /// The time at the middle of the shutter.
+        frame_time: f64,
+        shapes: Ptr<Shape>,
+        materials: Ptr<Material>,
+        textures: Ptr<Texture>,
+        /// The analytic lights, with the suns first.
+        lights: Ptr<Light>,
+        /// A light tree, or null. Its items are the other lights and, counting on from all lights, the emissive copies.
+        light_nodes: Ptr<LightNode>,
+        /// Each of those items' node, or `NONE`.
+        light_leaves: Ptr<u32>,
+        /// Cryptomatte's ids: each copy's own followed by its asset's, and each material's.
+        copy_ids: Ptr<u32>,
+        material_ids: Ptr<u32>,
+        deforming: Ptr<DeformingCopy>,
+        rigid: Ptr<RigidCopy>,
+        joints: Ptr<Affine>,
+        wind_phases: Ptr<WindPhases>,
+        /// Every deforming copy's vertices: in the world or, in exact mode, in the copy's frame.
+        posed_vertices: Ptr<Vec3>,
+        /// For OptiX: each tet's copy.
+        tet_owners: Ptr<u32>,
+        /// A flag for each shape, set if this pose traces any of its tets in world space.
+        wants_world: Ptr<u32>,
+        srgb_to_linear: Ptr<f32>,
+        albedos: Ptr<Vec2>,
+        /// The inverse of the pixel filter's cumulative weight.
+        filter: Ptr<f32>,
+        /// The top level: an OptiX handle, or the address of BVH nodes.
+        top: u64,
+        top_leaves: Ptr<TopLeaf>,
+        environment: Environment,
+        camera: Camera,
+        /// The matrix from linear Rec.709 to the film's colour space, by its columns.
+        to_film: [Vec3; 3],
+        /// The sum of the suns' mean irradiances.
+        sun_total: f32,
+        sun_count: u32,
+        light_count: u32,
+        tet_count: u32,
+        deforming_count: u32,
+        has_splats: u32,
+    }
+
+    /// One stage of a pose's update, with `width` threads for each of `count` members.
+    struct UpdateJob {
+        /// The deforming copies of one shape.
+        batch: Ptr<u32>,
+        /// Their BVHs in a row, or the top BVH.
+        nodes: Ptr<BvhNode>,
+        leaves: Ptr<CageLeaf>,
+        /// A box for each of `KernelScene::top_leaves`.
+        boxes: Ptr<Bounds>,
+        hits: Ptr<Hit>,
+        points: Ptr<Vec3>,
+        stage: u32,
+        count: u32,
+        width: u32,
+        /// The level's first node, within a BVH.
+        first_node: u32,
+        /// The nodes in each copy's BVH.
+        tree_size: u32,
+        unused: u32,
+    }
+}
