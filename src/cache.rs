@@ -1,11 +1,13 @@
 //! A disk cache of results that are slow to make. It never changes a result: an entry that is
 //! missing or damaged is made again, and a folder that cannot be written costs one warning.
 
+use crate::context::Warnings;
 use crate::{error, files};
 use serde::{Serialize, de::DeserializeOwned};
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::Once;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
 /// Raise this when the same key would give another result.
@@ -35,16 +37,7 @@ impl Key {
     }
 }
 
-pub fn folder() -> Option<PathBuf> {
-    match std::env::var_os("TETRACE_CACHE") {
-        // Unit tests must exercise the code, not an earlier run's results.
-        _ if cfg!(test) => None,
-        Some(folder) => (!folder.is_empty()).then(|| folder.into()),
-        None => Some(dirs::cache_dir()?.join("tetrace")),
-    }
-}
-
-/// `None` if it is missing or damaged.
+/// An entry in any folder, or `None` if it is missing or damaged.
 pub fn read_entry<T: DeserializeOwned>(folder: &Path, kind: &str, key: &Key) -> Option<T> {
     let bytes = std::fs::read(key.path(folder, kind)).ok()?;
     let (checksum, body) = bytes.split_first_chunk()?;
@@ -59,20 +52,48 @@ pub fn write_entry(folder: &Path, kind: &str, key: &Key, value: &impl Serialize)
     })
 }
 
-pub fn get_or_make<T: Serialize + DeserializeOwned, E>(
-    kind: &str,
-    key: &Key,
-    make: impl FnOnce() -> Result<T, E>,
-) -> Result<T, E> {
-    let Some(folder) = folder() else { return make() };
-    if let Some(value) = read_entry(&folder, kind, key) {
-        return Ok(value);
+/// The cache of one job.
+#[derive(Clone)]
+pub struct Cache {
+    /// `None` if it is turned off.
+    folder: Option<PathBuf>,
+    warnings: Warnings,
+    has_warned: Arc<AtomicBool>,
+}
+
+impl Cache {
+    /// The cache that `TETRACE_CACHE` names, or else the user's own.
+    pub fn from_environment(warnings: Warnings) -> Self {
+        let folder = match std::env::var_os("TETRACE_CACHE") {
+            // Unit tests must exercise the code, not an earlier run's results.
+            _ if cfg!(test) => None,
+            Some(folder) => (!folder.is_empty()).then(|| folder.into()),
+            None => dirs::cache_dir().map(|folder| folder.join("tetrace")),
+        };
+        Self { folder, warnings, has_warned: Arc::default() }
     }
-    let value = make()?;
-    if let Err(cause) = write_entry(&folder, kind, key, &value) {
-        static WARNED: Once = Once::new();
-        WARNED
-            .call_once(|| error::warn(format!("{cause}; set TETRACE_CACHE to a folder that can be written")));
+
+    pub fn folder(&self) -> Option<&Path> {
+        self.folder.as_deref()
     }
-    Ok(value)
+
+    /// The entry of this kind and key. If there is none, `make` makes it.
+    pub fn get_or_make<T: Serialize + DeserializeOwned, E>(
+        &self,
+        kind: &str,
+        key: &Key,
+        make: impl FnOnce() -> Result<T, E>,
+    ) -> Result<T, E> {
+        let Some(folder) = self.folder() else { return make() };
+        if let Some(value) = read_entry(folder, kind, key) {
+            return Ok(value);
+        }
+        let value = make()?;
+        if let Err(cause) = write_entry(folder, kind, key, &value)
+            && !self.has_warned.swap(true, Relaxed)
+        {
+            self.warnings.warn(format!("{cause}; set TETRACE_CACHE to a folder that can be written"));
+        }
+        Ok(value)
+    }
 }

@@ -50,13 +50,6 @@ impl Error {
     }
 }
 
-/// Tells the user of something that changes the result but does not stop the work.
-pub fn warn(message: impl Display) {
-    use std::io::Write;
-    // A closed log must not fail a render.
-    let _ = writeln!(std::io::stderr(), "warning: {message}");
-}
-
 /// A hint that names the nearest known word, and lists them unless they are many.
 pub fn suggest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let known: Vec<&str> = known.into_iter().collect();

@@ -1,6 +1,7 @@
 //! Reads input files, and writes outputs so that a final name never holds a partial file.
 
-use crate::error::{Error, Result, warn};
+use crate::context::Warnings;
+use crate::error::{Error, Result};
 use std::fs::{self, File, Permissions};
 use std::io::{self, BufWriter, Seek, Write};
 use std::os::unix::fs::PermissionsExt;
@@ -35,11 +36,12 @@ impl Seek for Output<'_> {
     }
 }
 
+/// Reads a whole file that no frame is made from. A `Loader` reads the others.
 pub fn read(path: &Path) -> Result<Vec<u8>, String> {
     let cannot = |cause: io::Error| format!("cannot be read: {cause}");
     // A device or a pipe could go on for ever.
     crate::error::ensure!(fs::metadata(path).map_err(cannot)?.is_file(), "is not a file");
-    fs::read(path).map_err(cannot).inspect(|bytes| crate::inputs::record(path, bytes))
+    fs::read(path).map_err(cannot)
 }
 
 /// UTF-8, or whatever a byte order mark says.
@@ -51,11 +53,14 @@ pub fn text(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
 pub fn read_checkpoint<T>(
     path: &Path,
     work: &str,
+    warnings: &Warnings,
     decode: impl FnOnce(&[u8]) -> Result<T, String>,
 ) -> Option<T> {
     let bytes = path.is_file().then(|| fs::read(path).map_err(|cause| cause.to_string()))?;
     let decoded = bytes.and_then(|bytes| decode(&bytes));
-    decoded.inspect_err(|cause| warn(format!("{}: {cause}, so {work} starts again", path.display()))).ok()
+    decoded
+        .inspect_err(|cause| warnings.warn(format!("{}: {cause}, so {work} starts again", path.display())))
+        .ok()
 }
 
 /// Whether both exist, and lead to one place.

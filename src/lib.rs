@@ -19,29 +19,30 @@
 
 mod api;
 mod asset;
-#[allow(unsafe_code)]
-mod backend;
 mod bench;
 mod cache;
 mod cli;
 mod color;
+mod compile;
+mod context;
 mod cook;
-mod detail;
+#[allow(unsafe_code)]
+mod device;
 mod error;
 mod farm;
 mod files;
-mod fit;
 mod import;
-mod inputs;
 mod layout;
+mod loader;
 mod numbered;
 mod output;
-mod pack;
+mod prepare;
 mod random;
-mod render;
+mod renderer;
 mod scene;
 #[cfg(test)]
 mod tests;
+mod train;
 mod validate;
 
 pub use api::{Cooked, Device, Error, Frame, Hit, Posed, Ray, Scene, Shot, cook};

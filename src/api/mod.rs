@@ -4,9 +4,9 @@ mod scene;
 
 pub use scene::{Frame, Hit, Posed, Ray, Scene};
 
-use crate::backend::{self, Choice};
+use crate::compile::{Packed, TraceOptions};
 use crate::cook::Recipe;
-use crate::pack::{Packed, Tracing};
+use crate::device::{self, Choice};
 use crate::scene::{DEFAULT_FPS, Model};
 use std::path::Path;
 
@@ -41,7 +41,7 @@ pub fn cook(
     tolerance: Option<f64>,
 ) -> Result<Cooked, Error> {
     let attempt = || {
-        let mut model = Model::open(model.as_ref(), DEFAULT_FPS)?;
+        let mut model = Model::open(model.as_ref(), DEFAULT_FPS, &Default::default())?;
         if model.asset.is_simulated() {
             return Err(model.fault("a simulation drives its cage, so no other can be cut"));
         }
@@ -50,7 +50,7 @@ pub fn cook(
         if model.asset.deforming.is_none() {
             model.unite();
         }
-        let own = model.cut_cage(crate::cook::cook)?;
+        let own = model.cut_cage(&model.recipe, None)?;
         crate::cook::file::write(cage.as_ref(), &model.asset, &own)?;
         Ok(Cooked { tets: own.tets.len(), max_error: own.error.map(|error| error.max) })
     };
@@ -73,17 +73,17 @@ pub enum Device {
 }
 
 /// Models, their copies, a camera, lights and settings.
-pub struct Shot(crate::scene::Shot);
+pub struct Shot(crate::scene::Scene);
 
 impl Shot {
     /// Reads whatever `tetrace render` takes: a shot file, a stage, a model or a `.cage`.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
-        crate::scene::Shot::open(path.as_ref()).map(Self).map_err(Error)
+        crate::scene::Scene::open(path.as_ref(), &Default::default()).map(Self).map_err(Error)
     }
 
     /// Reads the text of a shot file. Paths in it are relative to the working folder.
     pub fn parse(text: &str) -> Result<Self, Error> {
-        crate::scene::Shot::parse(text).map(Self).map_err(Error)
+        crate::scene::Scene::parse(text, &Default::default()).map(Self).map_err(Error)
     }
 
     /// Its own frames, in rising order. Any other can be rendered too.
@@ -103,8 +103,8 @@ impl Shot {
             Device::Cuda => Choice::Cuda,
             Device::Cpu => Choice::Cpu,
         };
-        let (device, tracing) = (backend::Device::open(choice).map_err(Error)?, Tracing::default());
-        crate::detail::prepare(&mut self.0, tracing.mode).map_err(Error)?;
+        let (device, tracing) = (device::Device::open(choice).map_err(Error)?, TraceOptions::default());
+        crate::prepare::prepare(&mut self.0, tracing.mode).map_err(Error)?;
         let packed = Packed::new(&self.0, tracing).map_err(Error)?;
         work(&mut Scene::new(&device, &packed).map_err(Error)?)
     }

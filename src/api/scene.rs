@@ -1,11 +1,11 @@
 //! A shot on a device: posing it, tracing rays at it, and rendering it.
 
 use super::Error;
-use crate::backend::{Backend, Device};
-use crate::output::{self, Film, FrameNames, Slate, Viewer};
-use crate::pack::Packed;
-use crate::render::{Renderer, first_hits};
-use crate::scene::{Placement, Shot};
+use crate::compile::Packed;
+use crate::device::{Backend, Device};
+use crate::output::{self, FrameImage, FrameMetadata, FrameNames, PreviewTransform};
+use crate::renderer::{Renderer, first_hits};
+use crate::scene::{ModelCopy, Scene as Shot};
 use glam::DVec3;
 use std::path::Path;
 
@@ -13,7 +13,7 @@ use std::path::Path;
 pub struct Scene<'a> {
     renderer: Renderer<'a>,
     packed: &'a Packed<'a>,
-    sources: Vec<&'a Placement>,
+    sources: Vec<&'a ModelCopy>,
     device: &'static str,
 }
 
@@ -41,13 +41,13 @@ pub struct Hit {
 /// A scene as it stands at one frame.
 pub struct Posed<'a> {
     backend: &'a mut dyn Backend,
-    sources: &'a [&'a Placement],
+    sources: &'a [&'a ModelCopy],
     origin: DVec3,
 }
 
 /// A rendered picture, with the passes that its shot asks for.
 pub struct Frame<'a> {
-    film: Film,
+    film: FrameImage,
     shot: &'a Shot,
     number: i32,
     device: &'static str,
@@ -73,7 +73,7 @@ impl<'a> Scene<'a> {
     /// Gives the pixels that `tetrace render` gives for a shot or a stage.
     pub fn render(&mut self, frame: i32) -> Result<Frame<'a>, Error> {
         let film = self.renderer.frame(frame, |_| ()).map_err(Error)?.0;
-        Ok(Frame { film, shot: self.packed.shot, number: frame, device: self.device })
+        Ok(Frame { film, shot: self.packed.scene, number: frame, device: self.device })
     }
 }
 
@@ -123,10 +123,17 @@ impl Frame<'_> {
             (FrameNames::new(path.as_ref(), 1).map_err(Error)?, self);
         let (path, settings, view) = (names.of(*frame), &shot.settings, shot.view(shot.time_of(*frame)));
         let written = if names.are_previews() {
-            output::write_png(&path, &Viewer::new(settings).picture(&self.film))
+            output::write_png(&path, &PreviewTransform::new(settings).picture(&self.film))
         } else {
-            let slate =
-                Slate { settings, fps: shot.fps, frame: *frame, stamp: None, view, device, timings: &[] };
+            let slate = FrameMetadata {
+                settings,
+                fps: shot.fps,
+                frame: *frame,
+                stamp: None,
+                view,
+                device,
+                timings: &[],
+            };
             output::write_exr(&path, self.film.clone(), &slate)
         };
         written.map_err(Error)

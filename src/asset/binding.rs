@@ -1,6 +1,6 @@
 //! What moves a set of vertices, be they a mesh's or a cage's: joints, or a list of keys.
 
-use super::Stance;
+use super::RigPose;
 use glam::{DVec3, Vec3};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
@@ -20,14 +20,14 @@ pub struct Influence {
 /// One joint's part in a vertex: it moves `weight` times the vertex, plus `lead`.
 /// A morph target's pull has no weight, and its leads are the target's shifts.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Pull {
+pub struct JointTerm {
     pub joint: u32,
     pub weight: f32,
     pub lead: Vec3,
     pub normal_lead: Vec3,
 }
 
-impl Pull {
+impl JointTerm {
     pub fn plain(joint: u32, weight: f32) -> Self {
         Self { joint, weight, ..Self::default() }
     }
@@ -59,18 +59,18 @@ pub struct Binding {
 }
 
 impl Binding {
-    pub fn of_pulls<List: IntoIterator<Item = Pull>>(vertices: impl IntoIterator<Item = List>) -> Self {
+    pub fn of_terms<List: IntoIterator<Item = JointTerm>>(vertices: impl IntoIterator<Item = List>) -> Self {
         let mut binding = Self::default();
         vertices.into_iter().for_each(|pulls| binding.push(pulls));
         binding
     }
 
     /// Binds one more vertex.
-    pub fn push(&mut self, pulls: impl IntoIterator<Item = Pull>) {
+    pub fn push(&mut self, pulls: impl IntoIterator<Item = JointTerm>) {
         if self.starts.is_empty() {
             self.starts.push(0);
         }
-        for Pull { joint, weight, lead, normal_lead } in pulls {
+        for JointTerm { joint, weight, lead, normal_lead } in pulls {
             for (list, value) in [(&mut self.offsets, lead), (&mut self.normal_offsets, normal_lead)] {
                 if value != Vec3::ZERO || !list.is_empty() {
                     list.resize(self.influences.len(), Vec3::ZERO);
@@ -108,31 +108,31 @@ impl Binding {
         self.starts.get(vertex..vertex + 2).map_or(0..0, |ends| ends[0] as usize..ends[1] as usize)
     }
 
-    pub fn pulls(&self, vertex: usize) -> impl Iterator<Item = Pull> + Clone {
+    pub fn pulls(&self, vertex: usize) -> impl Iterator<Item = JointTerm> + Clone {
         self.slots(vertex).map(|slot| {
             let Influence { joint, weight } = self.influences[slot];
             let [lead, normal_lead] =
                 [&self.offsets, &self.normal_offsets].map(|list| list.get(slot).copied().unwrap_or_default());
-            Pull { joint, weight, lead, normal_lead }
+            JointTerm { joint, weight, lead, normal_lead }
         })
     }
 
     /// The keys on either side of a stance, and the share of the second.
-    pub fn keys_around(&self, stance: &Stance) -> Option<([usize; 2], f64)> {
-        let span = self.spans.get(stance.clip?)?;
-        let place = stance.phase * f64::from(span.steps);
+    pub fn keys_around(&self, rig_pose: &RigPose) -> Option<([usize; 2], f64)> {
+        let span = self.spans.get(rig_pose.clip?)?;
+        let place = rig_pose.phase * f64::from(span.steps);
         let key = |step: u32| (span.first + step.min(span.count - 1)) as usize;
         Some(([key(place as u32), key(place as u32 + 1)], place.fract()))
     }
 
     /// Moves vertices, given each one's number and where it rests. `kernels/motion.h` is its twin.
-    pub fn mover<'a>(&'a self, stance: &'a Stance) -> impl Fn(usize, DVec3) -> DVec3 + 'a {
-        let keys = self.keys_around(stance).map(|(keys, share)| (keys.map(|key| self.key(key)), share));
+    pub fn mover<'a>(&'a self, rig_pose: &'a RigPose) -> impl Fn(usize, DVec3) -> DVec3 + 'a {
+        let keys = self.keys_around(rig_pose).map(|(keys, share)| (keys.map(|key| self.key(key)), share));
         move |vertex, rest| match keys {
             Some(([from, to], share)) => from[vertex].as_dvec3().lerp(to[vertex].as_dvec3(), share),
             None if self.has_joints() => {
-                let moved = |pull: Pull| {
-                    let (joint, weight) = (&stance.joints[pull.joint as usize], f64::from(pull.weight));
+                let moved = |pull: JointTerm| {
+                    let (joint, weight) = (&rig_pose.joints[pull.joint as usize], f64::from(pull.weight));
                     joint.matrix3 * (rest * weight + pull.lead.as_dvec3()) + joint.translation * weight
                 };
                 self.pulls(vertex).map(moved).sum()

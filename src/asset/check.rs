@@ -157,7 +157,7 @@ impl Asset {
         ensure!(ordered, "a node comes before its parent");
         let rest = rig.pose(None, 0.0);
         ensure!(
-            rest.iter().chain(&rig.stance(None, 0.0).joints).all(|map| map.is_finite()),
+            rest.iter().chain(&rig.rig_pose(None, 0.0).joints).all(|map| map.is_finite()),
             "a node's transform is not finite"
         );
         for clip in &rig.clips {

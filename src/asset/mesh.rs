@@ -1,6 +1,6 @@
 //! Triangle meshes and their extents.
 
-use super::{Binding, Stance};
+use super::{Binding, RigPose};
 use glam::{DAffine3, DMat3, DVec3, Vec2, Vec3};
 use serde::{Deserialize, Serialize};
 
@@ -100,14 +100,14 @@ impl Mesh {
     }
 
     /// The true pose that a cage approximates.
-    pub fn posed<'a>(&'a self, stance: &'a Stance) -> impl Iterator<Item = DVec3> + 'a {
-        let moved = self.binding.mover(stance);
+    pub fn posed<'a>(&'a self, rig_pose: &'a RigPose) -> impl Iterator<Item = DVec3> + 'a {
+        let moved = self.binding.mover(rig_pose);
         self.positions.iter().enumerate().map(move |(vertex, rest)| moved(vertex, rest.as_dvec3()))
     }
 
     /// The true pose as a mesh with no binding and no tangents. Its normals are not of unit length.
-    pub fn frozen(&self, stance: &Stance) -> Self {
-        let (binding, keys) = (&self.binding, self.binding.keys_around(stance));
+    pub fn frozen(&self, rig_pose: &RigPose) -> Self {
+        let (binding, keys) = (&self.binding, self.binding.keys_around(rig_pose));
         let normal = |(vertex, &rest): (usize, &Vec3)| match keys {
             Some((keys, share)) => {
                 let of =
@@ -116,7 +116,7 @@ impl Mesh {
             }
             None if binding.has_joints() => {
                 let (map, normal) = binding.pulls(vertex).fold((DMat3::ZERO, rest), |(map, normal), pull| {
-                    let joint = stance.joints[pull.joint as usize];
+                    let joint = rig_pose.joints[pull.joint as usize];
                     (
                         map + joint.matrix3 * f64::from(pull.weight),
                         normal + pull.normal_lead * joint.translation.x as f32,
@@ -127,7 +127,7 @@ impl Mesh {
             None => rest,
         };
         Self {
-            positions: self.posed(stance).map(|point| point.as_vec3()).collect(),
+            positions: self.posed(rig_pose).map(|point| point.as_vec3()).collect(),
             normals: self.normals.iter().enumerate().map(normal).collect(),
             uvs: self.uvs.clone(),
             colors: self.colors.clone(),

@@ -3,20 +3,20 @@
 //! These types are stored in `.cage` files field by field, so changing one needs a new format
 //! version and a migration. After [`Asset::check`], every index is in range and every number finite.
 
+mod animated_transform;
 mod binding;
 pub mod builtin;
 mod check;
 mod material;
 mod mesh;
 mod rig;
-mod route;
 mod splats;
 
-pub use binding::{Binding, KeySpan, MAX_KEYED_VERTICES, Pull};
+pub use animated_transform::{AnimatedTransform, Moment};
+pub use binding::{Binding, JointTerm, KeySpan, MAX_KEYED_VERTICES};
 pub use material::{Alpha, Image, Map, Material, Texture, Wrap};
 pub use mesh::{Extent, MAX_TRIANGLES, Mesh, normal_map};
-pub use rig::{Channel, Clip, Interpolation, Joint, Node, Property, Rig, Stance};
-pub use route::{Moment, Route};
+pub use rig::{Channel, Clip, Interpolation, Joint, Node, Property, Rig, RigPose};
 pub use splats::Splats;
 
 use glam::Vec3;
@@ -161,7 +161,7 @@ impl Asset {
             whole.append(&self.meshes[part.mesh as usize], nodes[part.node as usize]);
         }
         if let Some(mesh) = &self.deforming {
-            whole.append(&mesh.frozen(&self.rig.stance(clip, time)), glam::DAffine3::IDENTITY);
+            whole.append(&mesh.frozen(&self.rig.rig_pose(clip, time)), glam::DAffine3::IDENTITY);
         }
         whole
     }
@@ -199,7 +199,7 @@ impl Asset {
             let (placement, joint) = (standing(nodes[part.node as usize]), self.rig.joints.len() as u32);
             self.rig.joints.push(Joint { node: part.node, inverse_bind: placement.inverse(), morph: None });
             whole.append(mesh, placement);
-            mesh.positions.iter().for_each(|_| whole.binding.push([Pull::plain(joint, 1.0)]));
+            mesh.positions.iter().for_each(|_| whole.binding.push([JointTerm::plain(joint, 1.0)]));
         }
     }
 
@@ -212,8 +212,8 @@ impl Asset {
                 .corners()
                 .map(|corner| nodes[part.node as usize].transform_point3(corner))
         });
-        let stance = self.rig.stance(clip, time);
-        parts.chain(self.deforming.iter().flat_map(|mesh| mesh.posed(&stance))).collect()
+        let rig_pose = self.rig.rig_pose(clip, time);
+        parts.chain(self.deforming.iter().flat_map(|mesh| mesh.posed(&rig_pose))).collect()
     }
 }
 

@@ -59,7 +59,7 @@ pub struct Joint {
 
 /// A moment of a clip, as a binding needs it.
 #[derive(Clone, Debug)]
-pub struct Stance {
+pub struct RigPose {
     /// The skinning matrices. A morph's joint moves no points, so its translation holds the weight.
     pub joints: Vec<DAffine3>,
     pub clip: Option<usize>,
@@ -178,7 +178,7 @@ impl Rig {
         posed
     }
 
-    pub fn stance(&self, clip: Option<usize>, time: f64) -> Stance {
+    pub fn rig_pose(&self, clip: Option<usize>, time: f64) -> RigPose {
         let (nodes, mut phase) = (self.pose(clip, time), 0.0);
         let mut weights: Vec<f64> = self.morphs.iter().copied().map(f64::from).collect();
         if let Some(clip) = clip.map(|index| &self.clips[index]) {
@@ -198,12 +198,13 @@ impl Rig {
                 translation: DVec3::X * weight,
             })
         };
-        Stance { joints: self.joints.iter().map(map).collect(), clip, phase }
+        RigPose { joints: self.joints.iter().map(map).collect(), clip, phase }
     }
 
     /// Whether a clip ends as it starts, to a thousandth of `size`.
     pub fn is_seamless(&self, clip: usize, size: f64) -> bool {
-        let maps = |time| self.pose(Some(clip), time).into_iter().chain(self.stance(Some(clip), time).joints);
+        let maps =
+            |time| self.pose(Some(clip), time).into_iter().chain(self.rig_pose(Some(clip), time).joints);
         maps(0.0).zip(maps(self.clips[clip].held(f64::MAX, 0.0))).all(|(start, end)| {
             start.translation.distance(end.translation) <= 1e-3 * size
                 && start.matrix3.abs_diff_eq(end.matrix3, 1e-3 * start.matrix3.x_axis.length().max(1e-9))

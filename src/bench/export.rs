@@ -1,12 +1,12 @@
 //! Writes one frame as plain meshes and instances, with rays through it, for the scripts in `bench/`.
 //! docs/performance.md gives the formats. Everything is relative to the camera.
 
-use crate::backend::Backend;
+use crate::compile::{Packed, Pose};
+use crate::device::Backend;
 use crate::error::Result;
 use crate::layout::{Affine, Fragment, NONE, Ray, RayQuery, TRACE_ANY};
-use crate::pack::{Packed, Pose};
 use crate::random::Random;
-use crate::render::milliseconds;
+use crate::renderer::milliseconds;
 use crate::{files, output};
 use bytemuck::{bytes_of, cast_slice};
 use glam::Vec3;
@@ -70,7 +70,7 @@ fn write_geometry(file: &mut impl Write, packed: &Packed, pose: &Pose, posed: &[
 
 /// A path through each pixel, wave after wave: from each hit, a shadow ray and a ray back at random.
 fn paths(backend: &mut dyn Backend, packed: &Packed, pose: &Pose) -> Result<Vec<RayQuery>> {
-    let (settings, camera, mut random) = (packed.shot.settings, pose.camera, Random::new(0, 0));
+    let (settings, camera, mut random) = (packed.scene.settings, pose.camera, Random::new(0, 0));
     let probe = |origin, direction, options| RayQuery {
         ray: Ray { origin, t_min: 0.0, direction, t_max: 1e30 },
         options,
@@ -104,7 +104,7 @@ fn paths(backend: &mut dyn Backend, packed: &Packed, pose: &Pose) -> Result<Vec<
 }
 
 pub fn export(folder: &Path, backend: &mut dyn Backend, packed: &Packed) -> Result<()> {
-    let (shot, pose) = (packed.shot, packed.pose(0.0));
+    let (scene, pose) = (packed.scene, packed.pose(0.0));
     backend.set_pose(&pose)?;
     let (posed, probes) = (backend.posed_vertices()?, paths(backend, packed, &pose)?);
     files::write_atomically(&folder.join("geometry.bin"), |file| {
@@ -118,12 +118,12 @@ pub fn export(folder: &Path, backend: &mut dyn Backend, packed: &Packed) -> Resu
         trace_ms = trace_ms.min(milliseconds(start.elapsed()));
     }
     let view = serde_json::json!({
-        "size": [shot.settings.size.width, shot.settings.size.height],
-        "bounces": shot.settings.bounces,
-        "fov": shot.view(0.0).fov_degrees(),
+        "size": [scene.settings.size.width, scene.settings.size.height],
+        "bounces": scene.settings.bounces,
+        "fov": scene.view(0.0).fov_degrees(),
         "forward": pose.camera.forward,
         "up": pose.camera.up,
-        "sky": shot.sky.color,
+        "sky": scene.sky.color,
         "sun_direction": pose.lamps[0].direction,
         "sun_irradiance": pose.lamps[0].power,
         "rays": probes.len(),

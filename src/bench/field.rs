@@ -3,11 +3,10 @@
 
 use crate::cook::Resolution;
 use crate::error::{Error, Result};
-use crate::scene::{Mode, Model, Settings, Shot};
-use clap::ValueEnum;
+use crate::scene::{Mode, Model, Scene, Settings};
 use serde::Serialize;
 
-#[derive(Clone, Copy, Debug, PartialEq, ValueEnum, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Crop {
     Tree,
@@ -15,7 +14,7 @@ pub enum Crop {
     Creature,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, ValueEnum, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Motion {
     /// Ordinary instances, which do not move.
@@ -51,10 +50,10 @@ impl Field {
         settings: Settings,
         frames: i32,
     ) -> Result<Self> {
-        let name = crop.to_possible_value().expect("no crop is hidden");
-        let mut model = Model::builtin(name.get_name(), triangles).map_err(Error::Usage)?;
+        let name = format!("{crop:?}").to_lowercase();
+        let mut model = Model::builtin(&name, triangles).map_err(Error::Usage)?;
         model.recipe.grid = grid.or(model.recipe.grid);
-        model.cook()?;
+        _ = model.cook(&crate::context::Context::default().cache)?;
         Ok(Self { crop, model, settings, frames })
     }
 
@@ -87,17 +86,20 @@ impl Field {
         )
     }
 
-    pub fn shot(&self, copies: u32, motion: Motion) -> Result<Shot> {
+    pub fn scene(&self, copies: u32, motion: Motion) -> Result<Scene> {
         let (moves, Model { name, asset, cage, .. }) = (motion != Motion::Rigid, &self.model);
-        let mut shot = Shot { settings: self.settings, ..Shot::parse(&self.text(copies, moves))? };
-        let model = shot.models.iter_mut().find(|model| model.name == *name).expect("the text names it");
+        let mut scene = Scene {
+            settings: self.settings,
+            ..Scene::parse(&self.text(copies, moves), &Default::default())?
+        };
+        let model = scene.models.iter_mut().find(|model| model.name == *name).expect("the text names it");
         if moves {
             *model = Model::new(name, asset.clone(), cage.clone());
         } else {
             *model = Model::new(name, asset.at_rest(), None);
-            shot.copies.iter_mut().for_each(|copy| copy.clip = None);
+            scene.copies.iter_mut().for_each(|copy| copy.clip = None);
         }
-        crate::detail::prepare(&mut shot, motion.mode())?;
-        Ok(shot)
+        crate::prepare::prepare(&mut scene, motion.mode())?;
+        Ok(scene)
     }
 }

@@ -6,10 +6,10 @@ mod field;
 pub use export::export;
 pub use field::{Crop, Field, Motion};
 
-use crate::backend::Device;
+use crate::compile::Packed;
+use crate::device::Device;
 use crate::error::Result;
-use crate::pack::Packed;
-use crate::render::{FrameTimes, Renderer, milliseconds};
+use crate::renderer::{FrameTimes, Renderer, milliseconds};
 use serde::Serialize;
 use std::time::{Duration, Instant};
 
@@ -34,10 +34,10 @@ pub struct Measures {
 
 /// Renders the shot's frames, of which the first is not timed.
 pub fn measure(renderer: &mut Renderer, packed: &Packed, start_up: Duration) -> Result<Measures> {
-    let shot = packed.shot;
-    let film = renderer.frame(shot.frames[0], |_| ())?.0;
+    let scene = packed.scene;
+    let film = renderer.frame(scene.frames[0], |_| ())?.0;
     let start = Instant::now();
-    let times = shot.frames[1..]
+    let times = scene.frames[1..]
         .iter()
         .map(|&frame| Ok(renderer.frame(frame, |_| ())?.1))
         .collect::<Result<Vec<_>>>()?;
@@ -51,7 +51,7 @@ pub fn measure(renderer: &mut Renderer, packed: &Packed, start_up: Duration) -> 
         start_ms: milliseconds(start_up),
         animate_ms: median(|times| times.animate),
         build_ms: median(|times| times.build),
-        sample_ms: median(|times| times.trace) / f64::from(shot.settings.samples),
+        sample_ms: median(|times| times.trace) / f64::from(scene.settings.samples),
         frame_ms: milliseconds(whole) / times.len() as f64,
         geometry_bytes: memory.buffers - size_of_val(&film.pixels[..]) as u64,
         card_memory_bytes: memory.card,
@@ -65,6 +65,6 @@ pub fn lod_pixels(device: &Device, packed: &Packed) -> Result<Option<f64>> {
     if packed.shapes.iter().all(|shape| shape.level == 0) {
         return Ok(None);
     }
-    let errors = crate::validate::look(device, packed, &packed.shot.frames)?.errors;
+    let errors = crate::validate::look(device, packed, &packed.scene.frames)?.errors;
     Ok(errors.iter().filter(|error| error.level > 0).map(|error| error.max_pixels).reduce(f64::max))
 }

@@ -3,12 +3,12 @@
 pub use super::render_args::Render;
 use super::render_args::amount;
 pub use super::submit::{Resubmit, Submit};
-use crate::backend::Choice;
 use crate::bench::{Crop, Motion};
-use crate::cook::{Bind, Recipe, Resolution};
+use crate::compile::{MAX_EPSILON, TraceOptions};
+use crate::cook::{BindMethod, Recipe, Resolution};
+use crate::device::Choice;
 use crate::error::{Error, Result};
-use crate::pack::{MAX_EPSILON, Tracing};
-use crate::scene::{self, DEFAULT_FPS, Frames, MAX_BOUNCES, MAX_SAMPLES, Mode, Model, Shot, Size};
+use crate::scene::{self, DEFAULT_FPS, Frames, MAX_BOUNCES, MAX_SAMPLES, Mode, Model, Scene, Size};
 use clap::{Args, Parser, Subcommand, value_parser};
 use std::path::PathBuf;
 
@@ -22,7 +22,7 @@ pub struct Arguments {
     pub command: Command,
     /// Read from TO what a shot or a model says is under FROM
     #[arg(long, global = true, value_name = "FROM=TO")]
-    pub map_path: Vec<crate::inputs::PathMap>,
+    pub map_path: Vec<crate::loader::PathMap>,
     /// Run as if started in this folder
     #[arg(short = 'C', long, global = true, value_name = "FOLDER")]
     pub directory: Option<PathBuf>,
@@ -96,7 +96,7 @@ pub struct Cage {
     pub grid: Option<Resolution>,
     /// How cage vertices follow the mesh
     #[arg(long, value_enum, default_value_t)]
-    pub binding: Bind,
+    pub binding: BindMethod,
     /// Let no length in a tet grow or shrink by more than a factor of 1 + LIMIT
     #[arg(long, value_name = "LIMIT", allow_negative_numbers = true)]
     pub strain_limit: Option<f64>,
@@ -142,7 +142,7 @@ pub struct Subject {
     pub lod: Option<f64>,
     /// Change any key of a shot, such as render.bounces=4 or light.1.intensity=2
     #[arg(long, value_name = "KEY=VALUE")]
-    pub set: Vec<scene::Edit>,
+    pub set: Vec<scene::KeyOverride>,
     /// Write a JSON report
     #[arg(long, value_name = "FILE")]
     pub report: Option<PathBuf>,
@@ -151,21 +151,21 @@ pub struct Subject {
 }
 
 impl Subject {
-    pub fn tracing(&self) -> Result<Tracing> {
+    pub fn tracing(&self) -> Result<TraceOptions> {
         if self.mode != Mode::Fast && self.epsilon.is_some() {
             return Err(Error::Usage("--epsilon is for fast mode; the others have no overlap".into()));
         }
-        Ok(Tracing { mode: self.mode, epsilon: self.epsilon })
+        Ok(TraceOptions { mode: self.mode, epsilon: self.epsilon })
     }
 
-    fn open_model(&self, recipe: Recipe, size: Option<Size>) -> Result<Shot> {
-        let mut model = Model::open(&self.input, DEFAULT_FPS)?;
+    fn open_model(&self, recipe: Recipe, size: Option<Size>) -> Result<Scene> {
+        let mut model = Model::open(&self.input, DEFAULT_FPS, &super::loader())?;
         model.follow(recipe);
-        self.cage.drive.iter().try_for_each(|pattern| model.drive(pattern, DEFAULT_FPS))?;
-        Shot::of_model(model, self.clip.as_deref(), size).map_err(|cause| Error::input(&self.input, cause))
+        self.cage.drive.iter().try_for_each(|pattern| model.drive(pattern, DEFAULT_FPS, &super::loader()))?;
+        Scene::of_model(model, self.clip.as_deref(), size).map_err(|cause| Error::input(&self.input, cause))
     }
 
-    pub fn open(&self, size: Option<Size>) -> Result<Shot> {
+    pub fn open(&self, size: Option<Size>) -> Result<Scene> {
         let (recipe, is_shot) = (self.cage.recipe()?, scene::is_shot_file(&self.input));
         let extension = crate::files::extension(&self.input);
         if recipe != Recipe::default() && matches!(extension.as_str(), "toml" | "cage") {
@@ -176,29 +176,32 @@ impl Subject {
         if is_shot && (self.clip.is_some() || self.cage.drive.is_some()) {
             return Err(Error::Usage("--clip and --drive are for a bare model; a shot names its own".into()));
         }
-        let camera = self.camera.iter().map(|path| scene::Edit::text(["stage", "camera"], path));
-        let edits: Vec<scene::Edit> = self.set.iter().cloned().chain(camera).collect();
+        let camera = self.camera.iter().map(|path| scene::KeyOverride::text(["stage", "camera"], path));
+        let edits: Vec<scene::KeyOverride> = self.set.iter().cloned().chain(camera).collect();
         if !is_shot && !edits.is_empty() {
             return Err(Error::Usage(
                 "--camera is for a stage, and --set is for a .toml shot or a stage; a bare model has no keys"
                     .into(),
             ));
         }
-        let mut shot =
-            if is_shot { Shot::read(&self.input, size, &edits)? } else { self.open_model(recipe, size)? };
+        let mut scene = if is_shot {
+            Scene::read(&self.input, size, &edits, &super::loader())?
+        } else {
+            self.open_model(recipe, size)?
+        };
         if is_shot && recipe != Recipe::default() {
-            shot.models.iter_mut().for_each(|model| model.follow(recipe));
+            scene.models.iter_mut().for_each(|model| model.follow(recipe));
         }
-        shot.settings.lod = self.lod.unwrap_or(shot.settings.lod);
-        Ok(shot)
+        scene.settings.lod = self.lod.unwrap_or(scene.settings.lod);
+        Ok(scene)
     }
 
     /// Those asked for. Else a shot has all its own, and a bare model or a still has its first.
-    pub fn frames_of(&self, shot: &Shot, is_still: bool) -> Frames {
+    pub fn frames_of(&self, scene: &Scene, is_still: bool) -> Frames {
         match &self.frames {
             Some(frames) => frames.clone(),
-            None if scene::is_shot_file(&self.input) && !is_still => shot.frames.clone(),
-            None => Frames::span(shot.first_frame, 1),
+            None if scene::is_shot_file(&self.input) && !is_still => scene.frames.clone(),
+            None => Frames::span(scene.first_frame, 1),
         }
     }
 

@@ -1,11 +1,11 @@
 //! `tetrace bench`.
 
 use super::{args, count, say};
-use crate::backend::{Choice, Device};
 use crate::bench::{self, Crop, Field, Measures, Motion};
+use crate::compile::{Packed, TraceOptions};
+use crate::device::{Choice, Device};
 use crate::error::{Error, Result};
-use crate::pack::{Packed, Tracing};
-use crate::render::Renderer;
+use crate::renderer::Renderer;
 use crate::scene::Settings;
 use crate::{files, output};
 use serde::Serialize;
@@ -101,8 +101,8 @@ pub fn run(arguments: &args::Bench) -> Result<()> {
         for (copies, mode) in
             arguments.copies.iter().flat_map(|&copies| arguments.mode.iter().map(move |&mode| (copies, mode)))
         {
-            let shot = field.shot(copies, mode)?;
-            let packed = Packed::new(&shot, Tracing { mode: mode.mode(), epsilon: None })?;
+            let scene = field.scene(copies, mode)?;
+            let packed = Packed::new(&scene, TraceOptions { mode: mode.mode(), epsilon: None })?;
             for device in &devices {
                 let (measures, skipped) = match measure(arguments, device, &packed) {
                     Err(Error::Memory(cause)) if arguments.export.is_none() => (None, Some(cause)),

@@ -2,7 +2,7 @@
 
 use super::args::Arguments;
 use crate::error::Result;
-use crate::{backend, files};
+use crate::{device, files};
 use clap::CommandFactory;
 use clap_complete::Shell;
 use std::path::Path;
@@ -14,7 +14,7 @@ pub fn completions(shell: Shell) -> String {
 }
 
 pub fn run(prefix: &Path) -> Result<()> {
-    backend::ship_kernels(prefix)?;
+    device::ship_kernels(prefix)?;
     for (shell, path) in [
         (Shell::Bash, "share/bash-completion/completions/tetrace"),
         (Shell::Fish, "share/fish/vendor_completions.d/tetrace.fish"),

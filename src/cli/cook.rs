@@ -1,8 +1,9 @@
 //! `tetrace cook`.
 
+use super::warn;
 use super::{args, count, say};
 use crate::cook::Recipe;
-use crate::error::{Error, Result, warn};
+use crate::error::{Error, Result};
 use crate::import::medit;
 use crate::numbered::Numbered;
 use crate::scene::{DEFAULT_FPS, Model};
@@ -72,7 +73,7 @@ fn prepare(model: &mut Model, arguments: &args::Cook, recipe: Recipe) -> Result<
 pub fn run(arguments: &args::Cook) -> Result<()> {
     check_flags(arguments)?;
     let (recipe, fps) = (arguments.cage.recipe()?, arguments.fps.unwrap_or(DEFAULT_FPS));
-    let mut model = Model::open(&arguments.model, fps)?;
+    let mut model = Model::open(&arguments.model, fps, &super::loader())?;
     let path = arguments.output.clone().unwrap_or_else(|| PathBuf::from(format!("{}.cage", model.name)));
     let mut outputs = arguments.report.iter().chain(&arguments.export_tets).chain([&path]);
     outputs.try_for_each(|path| files::check_writable(path))?;
@@ -81,8 +82,8 @@ pub fn run(arguments: &args::Cook) -> Result<()> {
     decoded.map_err(|cause| Error::input(&arguments.model, cause))?;
 
     let start = Instant::now();
-    arguments.cage.drive.iter().try_for_each(|pattern| model.drive(pattern, fps))?;
-    let cage = model.cage.take().map_or_else(|| model.cut_cage(cook::cook), Ok)?;
+    arguments.cage.drive.iter().try_for_each(|pattern| model.drive(pattern, fps, &super::loader()))?;
+    let cage = model.cage.take().map_or_else(|| model.cut_cage(&model.recipe, None).map(Into::into), Ok)?;
     let cook_ms = start.elapsed().as_secs_f64() * 1e3;
     let (asset, mesh) = (&model.asset, model.asset.deformable());
     let (written, (source_area, clipped_area)) =
@@ -92,7 +93,9 @@ pub fn run(arguments: &args::Cook) -> Result<()> {
         files::write_atomically(path, |file| medit::write(file, &cage.vertices, &cage.tets))?;
     }
     let error = cage.error;
-    let overlapped = arguments.epsilon.map(|epsilon| cook::with_overlap_cached(&cage, &mesh, epsilon));
+    let overlapped = arguments.epsilon.map(|epsilon| {
+        cook::with_overlap_cached(&cage, &mesh, epsilon, &crate::context::Context::default().cache)
+    });
     let report = Report {
         source_triangles: mesh.triangles.len(),
         clipped_triangles: cage.fragments(),

@@ -1,13 +1,13 @@
 //! `tetrace doctor`.
 
 use super::{args, say};
-use crate::backend::health::{self, Card, Driver};
-use crate::backend::{Choice, Device};
+use crate::compile::{Packed, TraceOptions};
+use crate::device::health::{self, Card, Driver};
+use crate::device::{Choice, Device};
 use crate::error::{Error, Result};
-use crate::pack::{Packed, Tracing};
-use crate::render::Renderer;
-use crate::scene::Shot;
-use crate::{cache, files};
+use crate::files;
+use crate::renderer::Renderer;
+use crate::scene::Scene;
 
 /// A convex, matte, caged ball under an even sky shows its own albedo.
 const TEST_SHOT: &str = "
@@ -29,7 +29,8 @@ fn test_image(device: &Device, packed: &Packed) -> Result<String> {
 }
 
 fn check_cache() -> Result<String> {
-    let Some(folder) = cache::folder() else { return Ok("it is turned off".into()) };
+    let cache = super::loader().context.cache;
+    let Some(folder) = cache.folder() else { return Ok("it is turned off".into()) };
     let remedy = |cause| Error::Write(format!("{cause}; set TETRACE_CACHE to a folder that can be written"));
     files::check_writable(&folder.join("test")).map_err(remedy)?;
     Ok(folder.display().to_string())
@@ -88,11 +89,11 @@ impl Checks {
 }
 
 pub fn run(arguments: &args::Doctor) -> Result<()> {
-    let (mut checks, mut shot) = (Checks::default(), Shot::parse(TEST_SHOT)?);
+    let (mut checks, mut scene) = (Checks::default(), Scene::parse(TEST_SHOT, &super::loader())?);
     checks.tell("cache", true, check_cache());
     checks.tell("memory", true, Ok(health::host_memory()));
-    shot.cook(Tracing::default().mode)?;
-    let packed = Packed::new(&shot, Tracing::default())?;
+    scene.cook(TraceOptions::default().mode)?;
+    let packed = Packed::new(&scene, TraceOptions::default())?;
     checks.tell("cpu", true, test_image(&Device::Cpu(None), &packed));
     if arguments.device != Choice::Cpu {
         checks.gpus(arguments.device, &packed);

@@ -1,7 +1,7 @@
 //! The hash of all that a frame is made from, which tells whether a stored frame or checkpoint still holds.
 
 use super::args::Subject;
-use crate::cook::Bind;
+use crate::cook::BindMethod;
 use crate::scene::Settings;
 use serde_json::{Value, json};
 
@@ -19,11 +19,11 @@ pub fn of(subject: &Subject, settings: &Settings) -> u128 {
         "tolerance": cage.tolerance,
         "tets": cage.tets,
         "grid": cage.grid.map(|grid| grid.to_string()),
-        "binding": match cage.binding { Bind::Fitted => 0, Bind::Nearest => 1 },
+        "binding": match cage.binding { BindMethod::Fitted => 0, BindMethod::Nearest => 1 },
         "strain_limit": cage.strain_limit,
     });
     let all = [json!(settings), flags].into_iter().flat_map(|part| part.as_object().cloned()).flatten();
     let given: std::collections::BTreeMap<String, Value> =
         all.filter(|(name, value)| defaults[name] != *value).collect();
-    crate::inputs::digest(json!(given).to_string().as_bytes())
+    super::loader().digest(json!(given).to_string().as_bytes())
 }

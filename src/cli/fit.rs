@@ -3,12 +3,12 @@
 use super::log::{Log, Style};
 use super::render_args::amount;
 use super::{count, signals};
-use crate::backend::{Choice, Device};
+use crate::device::{Choice, Device};
 use crate::error::{Error, Result};
-use crate::fit::{self, MAX_SPLATS, Orbit, Plan, TILE_PIXELS, checkpoint};
 use crate::import::capture::{self, Capture, MAX_PHOTOS};
 use crate::layout::TILE_SIDE;
-use crate::scene::{MAX_SAMPLES, Shot};
+use crate::scene::{MAX_SAMPLES, Scene};
+use crate::train::{self, MAX_SPLATS, Orbit, Plan, TILE_PIXELS, checkpoint};
 use crate::{files, import, output};
 use clap::value_parser;
 use serde_json::json;
@@ -85,8 +85,10 @@ impl Fit {
                 "--views and --spp are for a model or a shot; these pictures are given".into(),
             ));
         }
-        let (mut capture, every) =
-            (capture::read(&self.input, self.size.unwrap_or(1600))?, self.hold_out.unwrap_or(8));
+        let (mut capture, every) = (
+            capture::read(&self.input, self.size.unwrap_or(1600), &super::loader())?,
+            self.hold_out.unwrap_or(8),
+        );
         if every > 0 && !capture.photos.iter().any(|photo| photo.is_held_out) {
             capture.photos.iter_mut().step_by(every).for_each(|photo| photo.is_held_out = true);
         }
@@ -114,9 +116,10 @@ impl Fit {
             side: self.size.unwrap_or(800),
             samples: self.spp.unwrap_or(64),
         };
-        let (shot, plan) = (Shot::open(&self.input)?, self.plan((orbit.side as usize).pow(2)));
+        let (scene, plan) =
+            (Scene::open(&self.input, &super::loader())?, self.plan((orbit.side as usize).pow(2)));
         Ok((
-            fit::photograph(shot, orbit, plan, device, || {
+            train::photograph(scene, orbit, plan, device, || {
                 log.advance("views", WORK / 10 / (orbit.views as u64 * 9 / 8 + 1))
             })?,
             plan,
@@ -151,7 +154,7 @@ impl Fit {
     }
 
     /// Returns only when the fit is done.
-    fn train(&self, fit: &mut fit::Fit, (saved, inputs): (&Path, u128), log: &Log) -> Result<()> {
+    fn train(&self, fit: &mut train::Fit, (saved, inputs): (&Path, u128), log: &Log) -> Result<()> {
         let (start, earlier, (done, waiting)) = (Instant::now(), fit.progress.seconds, mpsc::channel());
         signals::before_stopping(Box::new(move || {
             waiting.recv_timeout(Duration::from_millis(1800)).unwrap_or_default()
@@ -200,8 +203,8 @@ pub fn run(arguments: &Fit) -> Result<()> {
     let builtin = arguments.input.to_str().filter(|input| input.starts_with("builtin:"));
     let settings = json!([builtin, plan.most_splats, plan.degree, plan.seed, views, size, spp, hold_out]);
     let (inputs, saved) =
-        (crate::inputs::digest(settings.to_string().as_bytes()), path.with_extension("ply.checkpoint"));
-    let mut fit = fit::Fit::new(&device, &capture, plan, checkpoint::read(&saved, inputs))?;
+        (super::loader().digest(settings.to_string().as_bytes()), path.with_extension("ply.checkpoint"));
+    let mut fit = train::Fit::new(&device, &capture, plan, checkpoint::read(&saved, inputs))?;
     log.say(&format!("{views} pictures and {} splats, from step {}", count(fit.splats), fit.progress.steps));
     arguments.train(&mut fit, (&saved, inputs), &log)?;
 
@@ -225,7 +228,7 @@ pub fn run(arguments: &Fit) -> Result<()> {
         "fit_seconds": fit.progress.seconds,
     });
     match fit.score()? {
-        Some(fit::score::Score { views, psnr, ssim, fps, comparison }) => {
+        Some(train::score::Score { views, psnr, ssim, fps, comparison }) => {
             log.say(&format!(
                 "{views} held-out pictures: PSNR {psnr:.2} dB, SSIM {ssim:.4}, {fps:.1} frames a second"
             ));
@@ -235,7 +238,7 @@ pub fn run(arguments: &Fit) -> Result<()> {
         None => arguments
             .compare
             .iter()
-            .for_each(|_| crate::error::warn("no picture is held out, so there is none to --compare")),
+            .for_each(|_| super::warn("no picture is held out, so there is none to --compare")),
     }
     arguments.report.iter().try_for_each(|path| output::write_report(path, &report))?;
     log.finish();

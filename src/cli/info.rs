@@ -1,10 +1,10 @@
 //! `tetrace info`.
 
 use super::{args, count, say};
-use crate::backend::estimate::{Estimate, Kind};
+use crate::compile::{Packed, TraceOptions};
+use crate::device::estimate::{Estimate, Kind};
 use crate::error::Result;
-use crate::pack::{Packed, Tracing};
-use crate::scene::{self, Lens, Model, Shot};
+use crate::scene::{self, Lens, Model, Scene};
 
 fn print_model(model: &Model) {
     let asset = &model.asset;
@@ -50,10 +50,10 @@ fn print_memory(packed: &Packed) {
     }
 }
 
-fn print_shot(shot: &Shot, tracing: Tracing) -> Result<()> {
-    let packed = Packed::new(shot, tracing)?;
-    let (settings, frames, counts) = (shot.settings, &shot.frames, packed.counts);
-    say!("frames: {} ({} to {}) at {} fps", frames.len(), frames[0], frames[frames.len() - 1], shot.fps);
+fn print_shot(scene: &Scene, tracing: TraceOptions) -> Result<()> {
+    let packed = Packed::new(scene, tracing)?;
+    let (settings, frames, counts) = (scene.settings, &scene.frames, packed.counts);
+    say!("frames: {} ({} to {}) at {} fps", frames.len(), frames[0], frames[frames.len() - 1], scene.fps);
     say!(
         "render: {}x{}, {} spp, {} bounces",
         settings.size.width,
@@ -61,7 +61,7 @@ fn print_shot(shot: &Shot, tracing: Tracing) -> Result<()> {
         settings.samples,
         settings.bounces
     );
-    let view = shot.view(0.0);
+    let view = scene.view(0.0);
     let lens = match view.lens {
         Lens::Perspective => format!("fov {:.2}", view.fov_degrees()),
         Lens::Orthographic => format!("orthographic, {:.4} high", 2.0 * view.half.y),
@@ -71,16 +71,16 @@ fn print_shot(shot: &Shot, tracing: Tracing) -> Result<()> {
     say!("camera: at {:.4}, facing {:.4}, {lens}", view.place.translation, -view.place.matrix3.z_axis);
     say!(
         "lights: {}, sky: {}{}",
-        shot.lights.len(),
-        shot.sky.color,
-        if shot.sky.image.is_some() { " times an image" } else { "" }
+        scene.lights.len(),
+        scene.sky.color,
+        if scene.sky.image.is_some() { " times an image" } else { "" }
     );
     say!("animated triangles: {} in {} tets", count(counts.animated_triangles), count(counts.tets));
     say!("rigid triangles: {} in {} instances", count(counts.rigid_triangles), count(counts.rigid_copies));
     print_memory(&packed);
-    let mut levels = vec![vec![]; shot.models.len()];
-    shot.copies.iter().for_each(|copy| levels[copy.model].push(copy.level));
-    for (index, model) in shot.models.iter().enumerate() {
+    let mut levels = vec![vec![]; scene.models.len()];
+    scene.copies.iter().for_each(|copy| levels[copy.model].push(copy.level));
+    for (index, model) in scene.models.iter().enumerate() {
         print_model(model);
         say!("  copies: {}", count(levels[index].len()));
         if let Some(epsilon) = packed.epsilon_of(index) {
@@ -100,10 +100,10 @@ fn print_shot(shot: &Shot, tracing: Tracing) -> Result<()> {
 
 pub fn run(arguments: &args::Info) -> Result<()> {
     if !scene::is_shot_file(&arguments.input) {
-        print_model(&Model::open(&arguments.input, scene::DEFAULT_FPS)?);
+        print_model(&Model::open(&arguments.input, scene::DEFAULT_FPS, &super::loader())?);
         return Ok(());
     }
-    let mut shot = Shot::read(&arguments.input, None, &[])?;
-    crate::detail::prepare(&mut shot, arguments.mode)?;
-    print_shot(&shot, Tracing { mode: arguments.mode, epsilon: None })
+    let mut scene = Scene::read(&arguments.input, None, &[], &super::loader())?;
+    crate::prepare::prepare(&mut scene, arguments.mode)?;
+    print_shot(&scene, TraceOptions { mode: arguments.mode, epsilon: None })
 }

@@ -18,6 +18,7 @@ mod submit;
 mod trace;
 mod unfinished;
 mod validate;
+mod values;
 
 use crate::error::{Error, Result};
 use args::{Arguments, Command};
@@ -36,6 +37,16 @@ macro_rules! say {
 }
 use say;
 
+static LOADER: Mutex<Option<crate::loader::Loader>> = Mutex::new(None);
+
+fn loader() -> crate::loader::Loader {
+    LOADER.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert_default().clone()
+}
+
+fn warn(message: impl std::fmt::Display) {
+    loader().context.warn(message);
+}
+
 /// A count with its thousands marked.
 fn count(number: impl TryInto<u64>) -> indicatif::HumanCount {
     indicatif::HumanCount(number.try_into().unwrap_or(u64::MAX))
@@ -46,7 +57,8 @@ fn enter(words: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> Result
     let matches = Arguments::command().get_matches_from(words);
     let Arguments { command, map_path, directory } =
         Arguments::from_arg_matches(&matches).unwrap_or_else(|fault| fault.exit());
-    crate::inputs::map_paths(map_path);
+    *LOADER.lock().unwrap_or_else(PoisonError::into_inner) =
+        Some(crate::loader::Loader::new(Default::default(), map_path));
     if let Some(folder) = directory {
         std::env::set_current_dir(&folder).map_err(|cause| Error::input(&folder, cause))?;
     }

@@ -1,18 +1,19 @@
 //! What a render's arguments come to: the shot, its frames and their files. Nothing is cooked or written yet.
 
+use super::warn;
 use super::{args, fingerprint};
-use crate::error::{Error, Result, warn};
+use crate::compile::TraceOptions;
+use crate::error::{Error, Result};
 use crate::numbered::Numbered;
 use crate::output::{self, Condition, FrameNames, Stamp};
-use crate::pack::Tracing;
-use crate::scene::{Aovs, Compression, Frames, Settings, Shot};
+use crate::scene::{Compression, Frames, PassSet, Scene, Settings};
 use crate::{files, import};
 use rayon::prelude::*;
 use std::path::{Path, PathBuf};
 
 pub struct Plan {
-    pub shot: Shot,
-    pub tracing: Tracing,
+    pub scene: Scene,
+    pub tracing: TraceOptions,
     pub frames: Frames,
     pub names: FrameNames,
     pub review: Option<PathBuf>,
@@ -20,17 +21,17 @@ pub struct Plan {
     pattern: PathBuf,
 }
 
-fn open(arguments: &args::Render) -> Result<Shot> {
-    let mut shot = arguments.subject.open(arguments.size)?;
-    shot.settings = arguments.settings(shot.settings)?;
-    let mut materials = shot.models.iter().flat_map(|model| &model.asset.materials);
-    if shot.lights.is_empty()
-        && shot.sky.color.max_element() == 0.0
+fn open(arguments: &args::Render) -> Result<Scene> {
+    let mut scene = arguments.subject.open(arguments.size)?;
+    scene.settings = arguments.settings(scene.settings)?;
+    let mut materials = scene.models.iter().flat_map(|model| &model.asset.materials);
+    if scene.lights.is_empty()
+        && scene.sky.color.max_element() == 0.0
         && materials.all(|material| material.emission.max_element() == 0.0 && material.splats.is_none())
     {
         warn("the shot has no [environment], [[light]] or emission, so it will be black");
     }
-    Ok(shot)
+    Ok(scene)
 }
 
 /// Leaves out what the files could not hold.
@@ -39,7 +40,7 @@ fn suit_files(settings: &mut Settings, arguments: &args::Render, names: &FrameNa
         if !arguments.aov.is_empty() {
             warn("a PNG holds only the beauty, so --aov is left out");
         }
-        settings.aovs = Aovs::default();
+        settings.aovs = PassSet::default();
     } else if matches!(settings.compression, Compression::Dwaa | Compression::Dwab)
         && settings.aovs.has_data()
     {
@@ -51,16 +52,16 @@ fn suit_files(settings: &mut Settings, arguments: &args::Render, names: &FrameNa
 impl Plan {
     pub fn new(arguments: &args::Render) -> Result<Self> {
         let subject = &arguments.subject;
-        let (tracing, mut shot) = (subject.tracing()?, open(arguments)?);
+        let (tracing, mut scene) = (subject.tracing()?, open(arguments)?);
         let pattern =
             arguments.output.clone().unwrap_or_else(|| format!("output/{}.####.exr", subject.stem()).into());
         // A stage has a range whether or not its user thought of one.
         let is_still = import::is_stage(&subject.input) && Numbered::parse(&pattern).is_none();
-        let frames = subject.frames_of(&shot, is_still);
+        let frames = subject.frames_of(&scene, is_still);
         let names = FrameNames::new(&pattern, frames.len())?;
-        suit_files(&mut shot.settings, arguments, &names);
-        let inputs = fingerprint::of(subject, &shot.settings);
-        let mut plan = Self { shot, tracing, frames, names, review: None, inputs, pattern };
+        suit_files(&mut scene.settings, arguments, &names);
+        let inputs = fingerprint::of(subject, &scene.settings);
+        let mut plan = Self { scene, tracing, frames, names, review: None, inputs, pattern };
         plan.review =
             arguments.review.as_ref().map(|given| plan.review_path(given.as_deref())).transpose()?;
         Ok(plan)

@@ -5,13 +5,13 @@ use super::plan::Plan;
 use super::sequence::{FrameReport, Sequence, Shift};
 use super::unfinished::Unfinished;
 use super::{args, count};
-use crate::backend::Device;
+use crate::compile::{Packed, TraceOptions};
+use crate::device::Device;
 use crate::error::Result;
 use crate::files;
-use crate::output::{self, Condition, Review, Viewer};
-use crate::pack::{Packed, Tracing};
-use crate::render::milliseconds;
-use crate::scene::Shot;
+use crate::output::{self, Condition, PreviewTransform, Review};
+use crate::renderer::milliseconds;
+use crate::scene::Scene;
 use serde::Serialize;
 use std::collections::BTreeMap;
 use std::time::Instant;
@@ -38,20 +38,21 @@ pub fn run(arguments: &args::Render) -> Result<()> {
     let plan = Plan::new(arguments)?;
     let whole = arguments.skip_existing.then(|| plan.survey()).into_iter().flatten();
     let skipped: Vec<i32> = whole.filter(|found| found.1 == Condition::Whole).map(|found| found.0).collect();
-    let Plan { mut shot, tracing, frames, names, review, inputs, .. } = plan;
+    let Plan { mut scene, tracing, frames, names, review, inputs, .. } = plan;
     if arguments.cook_only {
-        crate::detail::prepare(&mut shot, tracing.mode)?;
-        return Packed::new(&shot, tracing).map(|packed| packed.cache_overlaps());
+        crate::prepare::prepare(&mut scene, tracing.mode)?;
+        return Packed::new(&scene, tracing).map(|packed| packed.cache_overlaps());
     }
     // Every second frame plays for twice as long.
     let (size, seconds) =
-        (shot.settings.window().size, f64::from(crate::numbered::least_step(&frames)) / shot.fps);
+        (scene.settings.window().size, f64::from(crate::numbered::least_step(&frames)) / scene.fps);
     let review =
         review.map(|path| Ok((Review::new(&path, size, frames.len(), seconds)?, path))).transpose()?;
-    let (viewer, unfinished) = (Viewer::new(&shot.settings), Unfinished::new(names.clone(), inputs));
+    let (viewer, unfinished) =
+        (PreviewTransform::new(&scene.settings), Unfinished::new(names.clone(), inputs));
     let wanted: Vec<i32> =
         frames.iter().copied().filter(|frame| skipped.binary_search(frame).is_err()).collect();
-    let log = Log::new(arguments.progress, wanted.len() as u64 * u64::from(shot.settings.samples));
+    let log = Log::new(arguments.progress, wanted.len() as u64 * u64::from(scene.settings.samples));
     for &frame in &skipped {
         unfinished.forget(frame);
         let text = format!("frame {frame}: {} is whole already", names.of(frame).display());
@@ -59,7 +60,7 @@ pub fn run(arguments: &args::Render) -> Result<()> {
     }
     if !wanted.is_empty() || subject.report.is_some() {
         let work = Work { arguments, tracing, unfinished: &unfinished, viewer: &viewer, log: &log, start };
-        work.render(&mut shot, &wanted, skipped)?;
+        work.render(&mut scene, &wanted, skipped)?;
     }
     if let Some((mut review, path)) = review {
         frames.iter().try_for_each(|&frame| review.add(&output::read_picture(&names.of(frame), &viewer)?))?;
@@ -73,16 +74,16 @@ pub fn run(arguments: &args::Render) -> Result<()> {
 #[derive(Clone, Copy)]
 struct Work<'a> {
     arguments: &'a args::Render,
-    tracing: Tracing,
+    tracing: TraceOptions,
     unfinished: &'a Unfinished,
-    viewer: &'a Viewer,
+    viewer: &'a PreviewTransform,
     log: &'a Log,
     start: Instant,
 }
 
 impl Work<'_> {
     /// Cooks the shot, loads it, renders the frames and reports on them.
-    fn render(self, shot: &mut Shot, frames: &[i32], skipped: Vec<i32>) -> Result<()> {
+    fn render(self, scene: &mut Scene, frames: &[i32], skipped: Vec<i32>) -> Result<()> {
         let (Self { arguments, tracing, unfinished, viewer, log, start }, subject) =
             (self, &self.arguments.subject);
         let devices = match &arguments.gpu {
@@ -95,8 +96,8 @@ impl Work<'_> {
             .iter()
             .for_each(|device| log.say(&format!("device: {} ({})", device.kind(), device.description())));
 
-        crate::detail::prepare(shot, tracing.mode)?;
-        let packed = Packed::new(shot, tracing)?;
+        crate::prepare::prepare(scene, tracing.mode)?;
+        let packed = Packed::new(scene, tracing)?;
         let counts = packed.counts;
         let [animated, tets, rigid] =
             [counts.animated_triangles, counts.tets, counts.rigid_triangles].map(count);
@@ -106,7 +107,7 @@ impl Work<'_> {
         let Shift { frames: reports, began, memory } = sequence.render(&devices, frames)?;
 
         let Some(path) = &subject.report else { return Ok(()) };
-        let (load_ms, models) = (milliseconds(began - start), shot.models.iter().enumerate());
+        let (load_ms, models) = (milliseconds(began - start), scene.models.iter().enumerate());
         let report = Report {
             device: device.kind(),
             device_name: device.description(),

@@ -4,7 +4,7 @@ use super::args::Subject;
 use crate::color::Space;
 use crate::error::{Error, Result};
 use crate::scene::{
-    Aov, Aovs, Compression, Denoise, MAX_BOUNCES, MAX_SAMPLES, Settings, Size, ViewTransform,
+    Compression, Denoise, MAX_BOUNCES, MAX_SAMPLES, Pass, PassSet, Settings, Size, ViewTransform,
 };
 use clap::{Args, value_parser};
 use std::path::PathBuf;
@@ -39,7 +39,7 @@ pub struct Render {
     pub review: Option<Option<PathBuf>>,
     /// Share the work among these visible GPUs, such as 0,1 or all [default: the first]
     #[arg(long, value_name = "NUMBERS")]
-    pub gpu: Option<crate::backend::Gpus>,
+    pub gpu: Option<crate::device::Gpus>,
     /// Leave alone each frame that is whole, and was made from the same inputs and settings
     #[arg(long)]
     pub skip_existing: bool,
@@ -84,7 +84,7 @@ pub struct Render {
     pub seed: Option<u64>,
     /// More passes for the EXR, with commas between
     #[arg(long, value_enum, value_delimiter = ',', ignore_case = true)]
-    pub aov: Vec<Aov>,
+    pub aov: Vec<Pass>,
     /// Store colours as 16-bit floats; data stays 32-bit
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub half: Option<bool>,
@@ -114,7 +114,7 @@ impl Render {
             crop: self.crop.or(own.crop),
             overscan: self.overscan.unwrap_or(own.overscan),
             seed: self.seed.unwrap_or(own.seed),
-            aovs: if self.aov.is_empty() { own.aovs } else { Aovs::of(&self.aov) },
+            aovs: if self.aov.is_empty() { own.aovs } else { PassSet::of(&self.aov) },
             half: self.half.unwrap_or(own.half),
             compression: self.compression.unwrap_or(own.compression),
             space: self.color_space.unwrap_or(own.space),

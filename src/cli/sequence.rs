@@ -3,11 +3,12 @@
 use super::log::Log;
 use super::signals;
 use super::unfinished::{PATIENCE, Unfinished};
-use crate::backend::{Crew, Device, MemoryUse};
-use crate::error::{Result, warn};
-use crate::output::{self, Exposure, Film, Slate, Stamp, Viewer, checkpoint};
-use crate::pack::Packed;
-use crate::render::{self, FrameTimes, Renderer, Watcher, milliseconds};
+use super::warn;
+use crate::compile::Packed;
+use crate::device::{Crew, Device, MemoryUse};
+use crate::error::Result;
+use crate::output::{self, Film, FrameImage, FrameMetadata, PreviewTransform, Stamp, checkpoint};
+use crate::renderer::{self, FrameTimes, Renderer, Watcher, milliseconds};
 use serde::Serialize;
 use serde_json::json;
 use std::path::Path;
@@ -30,7 +31,7 @@ pub struct FrameReport {
 pub struct Sequence<'a> {
     pub packed: &'a Packed<'a>,
     pub unfinished: &'a Unfinished,
-    pub viewer: &'a Viewer,
+    pub viewer: &'a PreviewTransform,
     pub log: &'a Log,
     /// Seconds; zero for never.
     pub checkpoint_every: f64,
@@ -66,13 +67,13 @@ impl Watcher for Watch<'_> {
         );
         self.wants_snapshot = std::mem::replace(&mut self.snapshots, signals::snapshots()) != self.snapshots;
         // A signal could not wait for another such batch, for one that stalls, or for a long frame to be finished.
-        let is_last = samples == self.sequence.packed.shot.settings.samples;
+        let is_last = samples == self.sequence.packed.scene.settings.samples;
         let at_risk =
             batch > PATIENCE || (if is_last { self.started } else { self.held }).elapsed() > 10 * PATIENCE;
         at_risk || self.wants_snapshot || self.is_due() || signals::is_stopping()
     }
 
-    fn keep(&mut self, exposure: Exposure) -> Result<()> {
+    fn keep(&mut self, exposure: Film) -> Result<()> {
         let (sequence, frame, exposure) = (self.sequence, self.frame, Arc::new(exposure));
         sequence.unfinished.hold(frame, exposure.clone());
         self.held = Instant::now();
@@ -87,7 +88,7 @@ impl Watcher for Watch<'_> {
         }
         if self.wants_snapshot {
             let (path, samples) = (sequence.unfinished.names.snapshot(frame), exposure.samples);
-            let film = render::snapshot(sequence.packed, frame, Arc::unwrap_or_clone(exposure))?;
+            let film = renderer::snapshot(sequence.packed, frame, Arc::unwrap_or_clone(exposure))?;
             let text = format!("frame {frame}: {} ({samples} spp so far)", path.display());
             match sequence.store(&path, frame, film, None, FrameTimes::default(), self.device) {
                 Ok(()) => sequence.log.event(
@@ -107,7 +108,7 @@ impl Sequence<'_> {
         &self,
         path: &Path,
         frame: i32,
-        film: Film,
+        film: FrameImage,
         stamp: Option<Stamp>,
         times: FrameTimes,
         device: &Device,
@@ -120,14 +121,14 @@ impl Sequence<'_> {
             ("poseSeconds", times.animate + times.build),
             ("traceSeconds", times.trace),
         ];
-        let (shot, timings) = (self.packed.shot, &timings.map(|(name, time)| (name, time.as_secs_f64())));
-        let view = shot.view(shot.time_of(frame));
+        let (scene, timings) = (self.packed.scene, &timings.map(|(name, time)| (name, time.as_secs_f64())));
+        let view = scene.view(scene.time_of(frame));
         output::write_exr(
             path,
             film,
-            &Slate {
-                settings: &shot.settings,
-                fps: shot.fps,
+            &FrameMetadata {
+                settings: &scene.settings,
+                fps: scene.fps,
                 frame,
                 stamp,
                 view,
@@ -137,7 +138,7 @@ impl Sequence<'_> {
         )
     }
 
-    fn write(&self, frame: i32, film: Film, times: FrameTimes, device: &Device) -> Result<FrameReport> {
+    fn write(&self, frame: i32, film: FrameImage, times: FrameTimes, device: &Device) -> Result<FrameReport> {
         let (path, samples, start) = (self.unfinished.names.of(frame), film.samples, Instant::now());
         self.store(&path, frame, film, Some(self.unfinished.stamp(frame)), times, device)?;
         self.unfinished.forget(frame);
@@ -153,7 +154,7 @@ impl Sequence<'_> {
             finish_ms,
             write_ms,
         };
-        let cut_short = if samples < self.packed.shot.settings.samples {
+        let cut_short = if samples < self.packed.scene.settings.samples {
             format!(", {samples} spp by the time limit")
         } else {
             String::new()
@@ -165,8 +166,13 @@ impl Sequence<'_> {
     }
 
     /// From its checkpoint, if it has one.
-    fn sample(&self, renderer: &mut Renderer, frame: i32, device: &Device) -> Result<(Film, FrameTimes)> {
-        let (settings, unfinished) = (&self.packed.shot.settings, self.unfinished);
+    fn sample(
+        &self,
+        renderer: &mut Renderer,
+        frame: i32,
+        device: &Device,
+    ) -> Result<(FrameImage, FrameTimes)> {
+        let (settings, unfinished) = (&self.packed.scene.settings, self.unfinished);
         let sums = settings.window().pixels() * self.packed.job(frame).planes as usize;
         signals::yield_if_stopping();
         let earlier = checkpoint::read(
@@ -175,7 +181,7 @@ impl Sequence<'_> {
             sums,
             settings.samples,
         );
-        if let Some(Exposure { samples, .. }) = earlier {
+        if let Some(Film { samples, .. }) = earlier {
             self.log.event(
                 "resume",
                 &format!("frame {frame} resumes from {samples} spp"),

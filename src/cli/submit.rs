@@ -3,7 +3,7 @@
 use super::args::{Arguments, Command, Render};
 use super::plan::Plan;
 use super::say;
-use crate::backend::Choice;
+use crate::device::Choice;
 use crate::error::{Error, Result};
 use crate::farm::{Job, MAX_TASKS, openjd, slurm};
 use crate::output::{self, Condition};

@@ -1,12 +1,12 @@
 //! `tetrace trace`.
 
 use super::{args, count, say};
-use crate::backend::Device;
+use crate::compile::Packed;
+use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::import::table::{self, RayRow};
 use crate::output::{self, FrameNames};
-use crate::pack::Packed;
-use crate::{files, render};
+use crate::{files, renderer};
 use glam::DVec3;
 use serde::Serialize;
 use std::io::{self, Write};
@@ -54,12 +54,14 @@ fn write(
 }
 
 pub fn run(Trace { subject, rays: table, output }: &Trace) -> Result<()> {
-    let rays: Vec<[DVec3; 2]> =
-        table::read(table)?.into_iter().map(|RayRow { origin, direction }| [origin, direction]).collect();
-    let (tracing, mut shot) = (subject.tracing()?, subject.open(None)?);
+    let rays: Vec<[DVec3; 2]> = table::read(table, &super::loader())?
+        .into_iter()
+        .map(|RayRow { origin, direction }| [origin, direction])
+        .collect();
+    let (tracing, mut scene) = (subject.tracing()?, subject.open(None)?);
     // The rays need not come from the camera, which levels of detail are chosen for.
-    shot.settings.lod = subject.lod.unwrap_or_default();
-    let frames = subject.frames_of(&shot, false);
+    scene.settings.lod = subject.lod.unwrap_or_default();
+    let frames = subject.frames_of(&scene, false);
     let pattern = output.clone().unwrap_or_else(|| format!("output/{}.####.csv", subject.stem()).into());
     let names = FrameNames::of_kinds(&pattern, frames.len(), &["csv"])?;
     if frames.iter().any(|&frame| files::are_same(&names.of(frame), table)) {
@@ -67,16 +69,16 @@ pub fn run(Trace { subject, rays: table, output }: &Trace) -> Result<()> {
     }
     let device = Device::open(subject.device)?;
     subject.report.iter().chain([&names.of(frames[0])]).try_for_each(|path| files::check_writable(path))?;
-    crate::detail::prepare(&mut shot, tracing.mode)?;
-    let packed = Packed::new(&shot, tracing)?;
+    crate::prepare::prepare(&mut scene, tracing.mode)?;
+    let packed = Packed::new(&scene, tracing)?;
     let (mut backend, sources, mut reports) =
         (device.load(&packed)?, Vec::from_iter(packed.sources()), Vec::new());
     for &frame in frames.iter() {
         let (pose, path) = (packed.pose_of_frame(frame), names.of(frame));
         backend.set_pose(&pose)?;
         let start = Instant::now();
-        let found = render::first_hits(&mut *backend, pose.origin, &rays)?;
-        let (trace_ms, hits) = (render::milliseconds(start.elapsed()), found.iter().flatten().count());
+        let found = renderer::first_hits(&mut *backend, pose.origin, &rays)?;
+        let (trace_ms, hits) = (renderer::milliseconds(start.elapsed()), found.iter().flatten().count());
         files::write_atomically(&path, |file| {
             write(file, &rays, &found, |source| sources[source].matte_name())
         })?;

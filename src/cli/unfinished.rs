@@ -2,7 +2,7 @@
 
 use super::signals;
 use crate::error::Result;
-use crate::output::{Exposure, FrameNames, Stamp, checkpoint};
+use crate::output::{Film, FrameNames, Stamp, checkpoint};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -15,7 +15,7 @@ struct State {
     /// The frames that are being sampled.
     sampling: BTreeSet<i32>,
     /// The newest exposures that the device has handed over.
-    held: BTreeMap<i32, Arc<Exposure>>,
+    held: BTreeMap<i32, Arc<Film>>,
 }
 
 pub struct Unfinished {
@@ -51,11 +51,11 @@ impl Unfinished {
         self.handed_over.notify_all();
     }
 
-    pub fn hold(&self, frame: i32, exposure: Arc<Exposure>) {
+    pub fn hold(&self, frame: i32, exposure: Arc<Film>) {
         self.state().held.insert(frame, exposure);
     }
 
-    pub fn save(&self, frame: i32, exposure: &Exposure) -> Result<()> {
+    pub fn save(&self, frame: i32, exposure: &Film) -> Result<()> {
         checkpoint::write(&self.names.checkpoint(frame), self.stamp(frame), exposure)
     }
 

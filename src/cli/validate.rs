@@ -1,10 +1,10 @@
 //! `tetrace validate`.
 
 use super::{args, count, log::progress_bar, say};
-use crate::backend::Device;
+use crate::compile::{Packed, TraceOptions};
+use crate::device::Device;
 use crate::error::{Error, Result};
-use crate::pack::{Packed, Tracing};
-use crate::scene::{Mode, Shot};
+use crate::scene::{Mode, Scene};
 use crate::validate::{self, Fault, Findings, PixelError, Plan, Subject, Verdict};
 use crate::{files, output, scene};
 use serde::{Deserialize, Serialize};
@@ -116,18 +116,18 @@ fn replay(path: &Path, packed: &Packed, device: &Device) -> Result<()> {
 /// Seams are tested one copy at a time, so they can be on a device that the whole shot does not fit.
 fn pixel_errors(
     arguments: &args::Validate,
-    shot: &Shot,
+    scene: &Scene,
     device: &Device,
-    tracing: Tracing,
+    tracing: TraceOptions,
 ) -> Result<Vec<PixelError>> {
     let heat_map = arguments.heat_map.as_ref();
-    if arguments.replay.is_some() || heat_map.is_none() && !shot.caged_models(tracing.mode).contains(&true) {
+    if arguments.replay.is_some() || heat_map.is_none() && !scene.caged_models(tracing.mode).contains(&true) {
         return Ok(vec![]);
     }
-    let frames = arguments.subject.frames.as_ref().unwrap_or(&shot.frames);
-    let view = match validate::look(device, &Packed::new(shot, tracing)?, frames) {
+    let frames = arguments.subject.frames.as_ref().unwrap_or(&scene.frames);
+    let view = match validate::look(device, &Packed::new(scene, tracing)?, frames) {
         Err(Error::Memory(cause)) if heat_map.is_none() => {
-            crate::error::warn(format!("errors in pixels are not measured: {cause}"));
+            super::warn(format!("errors in pixels are not measured: {cause}"));
             return Ok(vec![]);
         }
         view => view?,
@@ -158,15 +158,15 @@ pub fn run(arguments: &args::Validate) -> Result<()> {
     if let Some(path) = pictures().find(|path| files::extension(path) != "png") {
         return Err(Error::Usage(format!("the picture's name {} must end in .png", path.display())));
     }
-    let mut shot = subject.open(None)?;
+    let mut scene = subject.open(None)?;
     let device = Device::open(subject.device)?;
     subject.report.iter().chain(pictures()).try_for_each(|path| files::check_writable(path))?;
     say!("device: {} ({})", device.kind(), device.description());
-    crate::detail::prepare(&mut shot, tracing.mode)?;
-    let errors = pixel_errors(arguments, &shot, &device, tracing)?;
-    validate::give_motion(&mut shot, !scene::is_shot_file(&subject.input) && subject.clip.is_none())?;
-    shot.cook(tracing.mode)?;
-    let packed = Packed::new(&shot, tracing)?;
+    crate::prepare::prepare(&mut scene, tracing.mode)?;
+    let errors = pixel_errors(arguments, &scene, &device, tracing)?;
+    validate::give_motion(&mut scene, !scene::is_shot_file(&subject.input) && subject.clip.is_none())?;
+    scene.cook(tracing.mode)?;
+    let packed = Packed::new(&scene, tracing)?;
     if let Some(path) = &arguments.replay {
         return replay(path, &packed, &device);
     }
@@ -179,7 +179,7 @@ pub fn run(arguments: &args::Validate) -> Result<()> {
     let frames = subject
         .frames
         .as_ref()
-        .map_or_else(|| shot.frames.spread(Plan::DEFAULT_FRAMES).collect(), |frames| frames.to_vec());
+        .map_or_else(|| scene.frames.spread(Plan::DEFAULT_FRAMES).collect(), |frames| frames.to_vec());
     let plan = Plan { frames, rays: rays.div_ceil(assets), aimed: arguments.aimed, seed: arguments.seed };
     let (bar, mut verdicts, mut total) = (progress_bar(rays), Vec::new(), Findings::default());
     for asset in Subject::all(&packed) {
@@ -218,10 +218,10 @@ pub fn run(arguments: &args::Validate) -> Result<()> {
         .clone()
         .or_else(|| (!passed).then(|| format!("output/{}.faults.png", subject.stem()).into()))
     {
-        match validate::draw(&shot, &total.faults).and_then(|picture| output::write_png(&path, &picture)) {
+        match validate::draw(&scene, &total.faults).and_then(|picture| output::write_png(&path, &picture)) {
             Ok(()) => say!("picture: {}", path.display()),
             // A picture that nobody asked for must not hide the verdict.
-            Err(cause) if arguments.picture.is_none() => crate::error::warn(cause),
+            Err(cause) if arguments.picture.is_none() => super::warn(cause),
             Err(cause) => return Err(cause),
         }
     }

@@ -5,6 +5,7 @@ use super::Cage;
 use crate::asset::{Asset, MAX_TRIANGLES};
 use crate::error::{Error, Result, ensure};
 use crate::files;
+use crate::loader::Loader;
 use std::io::Write;
 use std::path::Path;
 use xxhash_rust::xxh3::xxh3_64;
@@ -24,8 +25,8 @@ pub fn write(path: &Path, asset: &Asset, cage: &Cage) -> Result<()> {
     })
 }
 
-pub fn read(path: &Path) -> Result<(Asset, Cage)> {
-    files::read(path).and_then(|bytes| decode(&bytes)).map_err(|cause| Error::input(path, cause))
+pub fn read(path: &Path, loader: &Loader) -> Result<(Asset, Cage)> {
+    loader.read(path).and_then(|bytes| decode(&bytes)).map_err(|cause| Error::input(path, cause))
 }
 
 fn decode(bytes: &[u8]) -> Result<(Asset, Cage), String> {

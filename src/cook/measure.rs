@@ -101,7 +101,7 @@ impl<'a> Surveyor<'a> {
 
     fn of_batch(&self, first: usize, moments: &[Moment], with_sums: bool) -> Survey {
         let batch = self.motion.batch(moments);
-        let posed = batch.stances.each_ref().map(|stance| self.cage.posed(stance));
+        let posed = batch.stances.each_ref().map(|rig_pose| self.cage.posed(rig_pose));
         let centred =
             |vertex: usize| lanes(|pose| posed[pose][vertex] - batch.origins[pose]).map(|value| value as f32);
         let vertices: Vec<Lanes> = (0..self.cage.vertices.len()).map(centred).collect();

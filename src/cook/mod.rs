@@ -22,10 +22,10 @@ pub use grid::{MAX_CELLS, Resolution};
 pub use measure::CageError;
 pub use motion::{Motion, spread};
 pub use overlap::{with_overlap, with_overlap_cached};
-pub use recipe::{Bind, Recipe, SENSIBLE_TETS, STILL_CELLS, cook, cook_cached, no_sensible_cage};
+pub use recipe::{BindMethod, Recipe, SENSIBLE_TETS, STILL_CELLS, cook, cook_cached, no_sensible_cage};
 pub use strain::{limit_strain, strained_share};
 
-use crate::asset::{Binding, Mesh, Stance};
+use crate::asset::{Binding, Mesh, RigPose};
 use crate::cache::Key;
 use crate::error::ensure;
 use glam::{DAffine3, DVec3, Vec3};
@@ -104,8 +104,8 @@ impl Cage {
         self.meshes.par_iter().enumerate().map(of_tet).collect::<Vec<f64>>().iter().sum()
     }
 
-    pub fn posed(&self, stance: &Stance) -> Vec<DVec3> {
-        let moved = self.binding.mover(stance);
+    pub fn posed(&self, rig_pose: &RigPose) -> Vec<DVec3> {
+        let moved = self.binding.mover(rig_pose);
         self.vertices.iter().enumerate().map(|(vertex, &rest)| moved(vertex, rest)).collect()
     }
 

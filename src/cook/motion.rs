@@ -1,6 +1,6 @@
 //! A mesh's true motion, and the moments at which cages are fitted to it and measured against it.
 
-use crate::asset::{Extent, Mesh, Rig, Stance};
+use crate::asset::{Extent, Mesh, Rig, RigPose};
 use crate::random::Random;
 use glam::{DAffine3, DMat3, DVec3};
 use rayon::prelude::*;
@@ -38,7 +38,7 @@ pub struct Motion<'a> {
 
 /// Some poses of the mesh, each around its own origin so that f32 holds it well.
 pub struct Batch {
-    pub stances: [Stance; BATCH],
+    pub stances: [RigPose; BATCH],
     pub origins: [DVec3; BATCH],
     pub truth: Vec<Lanes>,
 }
@@ -88,7 +88,7 @@ impl<'a> Motion<'a> {
         }
         let (stored, resting) = (
             mesh.extent().size().length(),
-            mesh.posed(&rig.stance(None, 0.0)).collect::<Extent>().size().length(),
+            mesh.posed(&rig.rig_pose(None, 0.0)).collect::<Extent>().size().length(),
         );
         let diagonal = if resting > stored / 4.0 { resting.min(stored) } else { stored };
         let mut motion = Self { mesh, rig, diagonal, moments, prints: vec![] };
@@ -105,11 +105,13 @@ impl<'a> Motion<'a> {
         let (mut joints, mut sums) =
             (vec![nothing; self.rig.joints.len()], vec![DVec3::ZERO; self.mesh.positions.len()]);
         for &moment in &self.moments {
-            let (stance, share) = (self.stance(moment), (random.unit() - 0.5) * scale);
+            let (rig_pose, share) = (self.rig_pose(moment), (random.unit() - 0.5) * scale);
             if self.mesh.binding.has_keys() {
-                sums.iter_mut().zip(self.mesh.posed(&stance)).for_each(|(sum, point)| *sum += point * share);
+                sums.iter_mut()
+                    .zip(self.mesh.posed(&rig_pose))
+                    .for_each(|(sum, point)| *sum += point * share);
             }
-            for (sum, joint) in joints.iter_mut().zip(stance.joints) {
+            for (sum, joint) in joints.iter_mut().zip(rig_pose.joints) {
                 sum.matrix3 += joint.matrix3 * share;
                 sum.translation += joint.translation * share;
             }
@@ -118,12 +120,12 @@ impl<'a> Motion<'a> {
         if self.mesh.binding.has_keys() {
             sums
         } else {
-            self.mesh.posed(&Stance { joints, clip: None, phase: 0.0 }).collect()
+            self.mesh.posed(&RigPose { joints, clip: None, phase: 0.0 }).collect()
         }
     }
 
-    pub fn stance(&self, moment: Moment) -> Stance {
-        self.rig.stance(moment.clip, moment.time)
+    pub fn rig_pose(&self, moment: Moment) -> RigPose {
+        self.rig.rig_pose(moment.clip, moment.time)
     }
 
     /// One between each two moments of a clip. No fit ever sees these.
@@ -149,13 +151,14 @@ impl<'a> Motion<'a> {
 
     /// Takes up to `BATCH` moments, and repeats them if they are fewer.
     pub fn batch(&self, moments: &[Moment]) -> Batch {
-        let stances: [Stance; BATCH] = std::array::from_fn(|pose| self.stance(moments[pose % moments.len()]));
+        let stances: [RigPose; BATCH] =
+            std::array::from_fn(|pose| self.rig_pose(moments[pose % moments.len()]));
         let (mut origins, mut truth) =
             ([DVec3::ZERO; BATCH], vec![[0.0; 3 * BATCH]; self.mesh.positions.len()]);
-        for (pose, stance) in stances.iter().enumerate() {
+        for (pose, rig_pose) in stances.iter().enumerate() {
             let first = self.mesh.triangles[0][0] as usize;
-            origins[pose] = self.mesh.binding.mover(stance)(first, self.mesh.positions[first].as_dvec3());
-            for (lanes, point) in truth.iter_mut().zip(self.mesh.posed(stance)) {
+            origins[pose] = self.mesh.binding.mover(rig_pose)(first, self.mesh.positions[first].as_dvec3());
+            for (lanes, point) in truth.iter_mut().zip(self.mesh.posed(rig_pose)) {
                 [lanes[pose], lanes[BATCH + pose], lanes[2 * BATCH + pose]] =
                     (point - origins[pose]).as_vec3().to_array();
             }

@@ -36,9 +36,9 @@ pub fn bind(cage: &Cage, mesh: &Mesh) -> Binding {
     let (nearest, source) = (nearest(cage, mesh), &mesh.binding);
     if source.has_joints() {
         let pulls = |&vertex| {
-            source.pulls(vertex).map(|pull| crate::asset::Pull { normal_lead: glam::Vec3::ZERO, ..pull })
+            source.pulls(vertex).map(|pull| crate::asset::JointTerm { normal_lead: glam::Vec3::ZERO, ..pull })
         };
-        return Binding::of_pulls(nearest.iter().map(pulls));
+        return Binding::of_terms(nearest.iter().map(pulls));
     }
     let of_key = |key| {
         let key = source.key(key);

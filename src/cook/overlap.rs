@@ -4,7 +4,7 @@
 use super::clip::{Clipper, ONE};
 use super::{Cage, MicroMesh, corner_weights, geometry_key};
 use crate::asset::Mesh;
-use crate::cache;
+use crate::cache::Cache;
 use glam::DVec3;
 use rayon::prelude::*;
 use std::convert::Infallible;
@@ -73,10 +73,10 @@ pub fn with_overlap(cage: &Cage, mesh: &Mesh, epsilon: f64) -> Vec<MicroMesh> {
     cage.tets.par_iter().enumerate().map(grow).collect()
 }
 
-pub fn with_overlap_cached(cage: &Cage, mesh: &Mesh, epsilon: f64) -> Vec<MicroMesh> {
+pub fn with_overlap_cached(cage: &Cage, mesh: &Mesh, epsilon: f64, cache: &Cache) -> Vec<MicroMesh> {
     let key = geometry_key(mesh).with(&cage.vertices).with(&cage.tets).with(&[epsilon]);
     let key = cage.meshes.iter().fold(key, |key, micro| key.with(&micro.vertices).with(&micro.fragments));
     let Ok(meshes) =
-        cache::get_or_make::<_, Infallible>("overlap", &key, || Ok(with_overlap(cage, mesh, epsilon)));
+        cache.get_or_make::<_, Infallible>("overlap", &key, || Ok(with_overlap(cage, mesh, epsilon)));
     meshes
 }

@@ -6,7 +6,7 @@ use super::measure::measure;
 use super::motion::Motion;
 use super::{Cage, geometry_key, nearest, strain};
 use crate::asset::{Mesh, Rig};
-use crate::cache;
+use crate::cache::Cache;
 use crate::error::ensure;
 use serde::Deserialize;
 
@@ -20,9 +20,10 @@ pub const STILL_CELLS: u32 = 12;
 const NEAREST_CELLS: u32 = 48;
 const COARSEST_CELLS: u32 = 3;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, clap::ValueEnum, schemars::JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum Bind {
+#[schemars(rename = "Bind")]
+pub enum BindMethod {
     /// By least squares, with parts that move apart in tets of their own.
     #[default]
     Fitted,
@@ -37,7 +38,7 @@ pub struct Recipe {
     pub tolerance: Option<f64>,
     /// The most tets.
     pub tets: Option<u32>,
-    pub binding: Bind,
+    pub binding: BindMethod,
     pub strain_limit: Option<f64>,
     /// Wind will bend it too, so it starts from this many voxels on its longest side.
     pub wind_cells: Option<u32>,
@@ -73,7 +74,7 @@ impl Recipe {
             "a grid fixes the cage, so it goes with no tolerance and no count of tets"
         );
         ensure!(
-            self.binding == Bind::Fitted || self.tolerance.is_none(),
+            self.binding == BindMethod::Fitted || self.tolerance.is_none(),
             "only the fitted binding can be refined to a tolerance"
         );
         Ok(self)
@@ -115,7 +116,7 @@ pub fn cook(mesh: &Mesh, rig: &Rig, recipe: &Recipe) -> Result<Cage, String> {
         return uniform(mesh, recipe, recipe.wind_cells.unwrap_or(STILL_CELLS));
     }
     let motion = Motion::new(mesh, rig);
-    let mut cage = if recipe.binding == Bind::Nearest {
+    let mut cage = if recipe.binding == BindMethod::Nearest {
         let cage = uniform(mesh, recipe, NEAREST_CELLS)?;
         Cage { binding: nearest::bind(&cage, mesh), ..cage }
     } else {
@@ -147,11 +148,11 @@ pub fn no_sensible_cage(recipe: &Recipe, best: &Cage, error: f64) -> String {
     )
 }
 
-pub fn cook_cached(mesh: &Mesh, rig: &Rig, recipe: &Recipe) -> Result<Cage, String> {
+pub fn cook_cached(mesh: &Mesh, rig: &Rig, recipe: &Recipe, cache: &Cache) -> Result<Cage, String> {
     let motion =
         if mesh.binding.is_empty() { Ok(vec![]) } else { postcard::to_allocvec(&(&mesh.binding, rig)) };
     let key = geometry_key(mesh)
         .with(&motion.expect("plain data serialises"))
         .with(format!("{recipe:?}").as_bytes());
-    cache::get_or_make("cook", &key, || cook(mesh, rig, recipe))
+    cache.get_or_make("cook", &key, || cook(mesh, rig, recipe))
 }

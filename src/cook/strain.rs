@@ -168,7 +168,7 @@ pub fn limit_strain(cage: &Cage, rig: &Rig, limit: f64) -> Result<Binding, Strin
     let relaxer = Relaxer::new(cage, limit).ok_or("its tets are too uneven for a strain limit")?;
     let keys = |moments: &[Moment]| {
         let mut poses: Vec<_> =
-            moments.iter().map(|moment| cage.posed(&rig.stance(moment.clip, moment.time))).collect();
+            moments.iter().map(|moment| cage.posed(&rig.rig_pose(moment.clip, moment.time))).collect();
         relaxer.relax(&mut poses);
         poses.into_iter().flatten().map(|point| point.as_vec3())
     };

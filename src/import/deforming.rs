@@ -1,12 +1,12 @@
 //! Merges every mesh that is skinned or morphs into one.
 
-use crate::asset::{Joint, MAX_TRIANGLES, Mesh, Pull, normal_map, standing};
+use crate::asset::{Joint, JointTerm, MAX_TRIANGLES, Mesh, normal_map, standing};
 use crate::error::ensure;
 use glam::{DAffine3, Vec3};
 use std::collections::HashMap;
 
 /// For each vertex, its pulls by the joint numbers of its own skin. One with none follows the first joint.
-pub type Weights = Vec<Vec<Pull>>;
+pub type Weights = Vec<Vec<JointTerm>>;
 
 /// The vertices that a morph target moves, each with the shifts of its position and its normal.
 pub type Target = Vec<(u32, [Vec3; 2])>;
@@ -92,7 +92,7 @@ impl Deforming {
         weights.resize(mesh.positions.len(), vec![]);
         for list in &mut weights {
             if list.is_empty() {
-                *list = vec![Pull::plain(0, 1.0)];
+                *list = vec![JointTerm::plain(0, 1.0)];
             }
             let total: f32 = list.iter().map(|pull| pull.weight).sum();
             for pull in list {
@@ -102,7 +102,7 @@ impl Deforming {
                     pull.joint,
                     skin.count
                 );
-                *pull = Pull::plain(skin.first_joint + pull.joint, pull.weight / total);
+                *pull = JointTerm::plain(skin.first_joint + pull.joint, pull.weight / total);
             }
         }
         for (morph, target) in (first_morph..).zip(targets) {
@@ -111,9 +111,9 @@ impl Deforming {
                 let [lead, normal_lead] =
                     placed_shifts(shifts, mesh.normals.get(vertex as usize), skin.placement);
                 for slot in 0..list.partition_point(|pull| pull.weight > 0.0) {
-                    let Pull { joint, weight, .. } = list[slot];
+                    let JointTerm { joint, weight, .. } = list[slot];
                     let joint = self.morph_joint(joint, morph);
-                    list.push(Pull {
+                    list.push(JointTerm {
                         joint,
                         weight: 0.0,
                         lead: lead * weight,

@@ -5,15 +5,15 @@ use super::paint::{Channel, Images, Maps, Tap, from_bottom};
 use super::{Ignored, locate_texture, read_beside, read_named};
 use crate::asset::{Material, Texture, Wrap};
 use crate::files;
+use crate::loader::Folder;
 use glam::{Affine2, Vec2, Vec3};
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
 
 /// These change nothing in a path tracer, or follow from the others.
 const NEEDLESS: [&str; 7] = ["ka", "map_ka", "tf", "sharpness", "illum", "aniso", "anisor"];
 
 struct Source {
-    folder: PathBuf,
+    folder: Folder,
     /// What follows each keyword, which is in lower case.
     keys: HashMap<String, String>,
 }
@@ -61,7 +61,8 @@ impl Source {
         };
         let (path, clamped) =
             (locate_texture(&self.folder, rest), options.get("-clamp") == Some(&vec!["on"]));
-        let texture = images.texture(&path.to_string_lossy(), ignored, || read_named(&path))?;
+        let texture =
+            images.texture(&path.to_string_lossy(), ignored, || read_named(&path, &self.folder.loader))?;
         Ok(texture.map(|texture| Texture {
             transform: from_bottom(Affine2::from_scale_angle_translation(
                 pair("-s", 1.0),
@@ -123,13 +124,13 @@ impl Source {
 
 impl Library {
     /// A line names one file, which may have spaces in its name, or else several.
-    pub fn read(lines: &[String], folder: &Path) -> Result<Self, String> {
+    pub fn read(lines: &[String], folder: &Folder) -> Result<Self, String> {
         let mut all = HashMap::new();
         for line in lines {
             let several = words(line).all(|word| files::extension(word.as_ref()) == "mtl");
             for name in if several { words(line).collect() } else { vec![line.as_str()] } {
                 let (name, mut current) = (name.trim_matches('"').replace('\\', "/"), String::new());
-                let own = files::folder_of(&crate::inputs::locate(folder, name.as_ref())).to_owned();
+                let own = folder.loader.folder_of(&folder.locate(name.as_ref()));
                 let read = statements(&read_beside(folder, &name)?, |keyword, rest| {
                     if keyword.eq_ignore_ascii_case("newmtl") {
                         current = rest.into();

@@ -5,9 +5,9 @@ use super::{Ignored, mtl};
 use crate::asset::{Asset, Image, Material};
 use crate::error::ensure;
 use crate::files;
+use crate::loader::Folder;
 use glam::{Vec2, Vec3, Vec4};
 use std::collections::HashMap;
-use std::path::Path;
 
 /// Calls `each` with every statement's keyword and the rest of it. A backslash joins two lines.
 pub fn statements(
@@ -157,7 +157,7 @@ impl File {
 }
 
 /// The faces, and an asset that has their materials and nothing else.
-pub fn read(bytes: &[u8], folder: &Path, ignored: &mut Ignored) -> Result<(Surface, Asset), String> {
+pub fn read(bytes: &[u8], folder: &Folder, ignored: &mut Ignored) -> Result<(Surface, Asset), String> {
     let File { mut surface, libraries, materials, .. } = File::parse(bytes, ignored)?;
     let mut library = mtl::Library::read(&libraries, folder)?;
     let mut names: Vec<(u32, String)> = materials.into_iter().map(|(name, number)| (number, name)).collect();

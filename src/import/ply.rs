@@ -5,10 +5,10 @@ use super::surface::{Scope, Surface};
 use super::{Ignored, locate_texture, read_named};
 use crate::asset::{Asset, Image, Material};
 use crate::error::ensure;
+use crate::loader::Folder;
 use glam::{Vec2, Vec3, Vec4};
 use ply_rs_bw::parser::{Parser, Reader};
 use ply_rs_bw::ply::{Header, Property, PropertyAccess, PropertyAccessResult, PropertyType, ScalarType};
-use std::path::Path;
 
 /// One row of any element: its numbers, then its lists, each in the header's order.
 #[derive(Default)]
@@ -135,7 +135,7 @@ fn surface([vertices, faces]: &[Element; 2]) -> Result<Surface, String> {
 
 /// The faces, and an asset that has their materials and nothing else, unless they are splats.
 /// Textures are named as MeshLab does it.
-pub fn read(bytes: &[u8], folder: &Path, ignored: &mut Ignored) -> Result<(Surface, Asset), String> {
+pub fn read(bytes: &[u8], folder: &Folder, ignored: &mut Ignored) -> Result<(Surface, Asset), String> {
     let (header, elements) = parse(bytes)?;
     let (mut surface, mut images, mut materials) = (surface(&elements)?, Images::default(), Vec::new());
     ensure!(!surface.sizes.is_empty(), "it holds no triangles: it needs `vertex` and `face` elements");
@@ -146,7 +146,7 @@ pub fn read(bytes: &[u8], folder: &Path, ignored: &mut Ignored) -> Result<(Surfa
     for name in names.map(str::trim).filter(|_| !surface.uvs.is_empty()) {
         let (path, mut material) =
             (locate_texture(folder, name), Material { name: name.into(), ..Material::plain(true) });
-        let color = images.texture(&path.to_string_lossy(), ignored, || read_named(&path))?;
+        let color = images.texture(&path.to_string_lossy(), ignored, || read_named(&path, &folder.loader))?;
         images.dress(&mut material, Maps { color, ..Maps::default() }, ignored)?;
         materials.push(material);
     }

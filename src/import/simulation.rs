@@ -4,6 +4,7 @@ use super::{guarded, keyed, medit, obj, ply, sequence};
 use crate::asset::{Binding, Rig};
 use crate::error::{Error, Result, ensure};
 use crate::files;
+use crate::loader::Loader;
 use crate::numbered::Numbered;
 use glam::Vec3;
 use rayon::prelude::*;
@@ -22,6 +23,7 @@ pub fn read_simulation(
     vertices: usize,
     tets: &[[u32; 4]],
     fps: f64,
+    loader: &Loader,
 ) -> Result<(Binding, Rig)> {
     let (fault, tets) = (|cause: String| Error::input(pattern, cause), in_order(tets.to_vec()));
     let numbered =
@@ -50,8 +52,10 @@ pub fn read_simulation(
         );
         Ok(points)
     };
-    let keys: Vec<Result<Vec<Vec3>>> =
-        frames.par_iter().map(|&frame| guarded(&numbered.of(frame), |bytes| parse(bytes, frame))).collect();
+    let keys: Vec<Result<Vec<Vec3>>> = frames
+        .par_iter()
+        .map(|&frame| guarded(&numbered.of(frame), loader, |bytes| parse(bytes, frame)))
+        .collect();
     let keys = keys.into_iter().collect::<Result<Vec<_>>>()?.concat();
     let (binding, rig) = keyed::played(keys, frames.len(), sequence::duration(&frames, fps));
     binding.check(vertices, &rig).map_err(fault)?;

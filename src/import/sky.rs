@@ -3,6 +3,7 @@
 use crate::color::Primaries;
 use crate::error::{Result, ensure};
 use crate::files;
+use crate::loader::Loader;
 use exr::prelude::{ReadChannels, ReadLayers};
 use glam::Vec3;
 use std::io::Cursor;
@@ -12,7 +13,7 @@ const MAX_TEXELS: usize = 32_768 * 16_384;
 
 /// Linear radiance, from the top row down, and never negative.
 #[derive(Clone, Debug)]
-pub struct SkyImage {
+pub struct EnvironmentMap {
     pub width: usize,
     pub texels: Vec<Vec3>,
 }
@@ -25,22 +26,22 @@ fn check_size(width: usize, height: usize) -> Result<(), String> {
     Ok(())
 }
 
-fn read_hdr(bytes: &[u8]) -> Result<SkyImage, String> {
+fn read_hdr(bytes: &[u8]) -> Result<EnvironmentMap, String> {
     let broken = |cause: image::ImageError| format!("not a whole Radiance HDR image: {cause}");
     let decoder = image::codecs::hdr::HdrDecoder::new(bytes).map_err(broken)?;
     let width = decoder.metadata().width as usize;
     check_size(width, decoder.metadata().height as usize)?;
     let image = image::DynamicImage::from_decoder(decoder).map_err(broken)?.into_rgb32f();
-    Ok(SkyImage { width, texels: image.pixels().map(|pixel| Vec3::from_array(pixel.0)).collect() })
+    Ok(EnvironmentMap { width, texels: image.pixels().map(|pixel| Vec3::from_array(pixel.0)).collect() })
 }
 
-fn read_exr(bytes: &[u8]) -> Result<(SkyImage, Option<Primaries>), String> {
+fn read_exr(bytes: &[u8]) -> Result<(EnvironmentMap, Option<Primaries>), String> {
     let broken = |cause: exr::error::Error| format!("not a whole OpenEXR image with R, G and B: {cause}");
     for header in exr::meta::MetaData::read_from_buffered(bytes, false).map_err(broken)?.headers {
         check_size(header.layer_size.width(), header.layer_size.height())?;
     }
     let reader = exr::prelude::read().no_deep_data().largest_resolution_level().rgba_channels(
-        |size, _| SkyImage { width: size.width(), texels: vec![Vec3::ZERO; size.area()] },
+        |size, _| EnvironmentMap { width: size.width(), texels: vec![Vec3::ZERO; size.area()] },
         |sky, at, (r, g, b, _): (f32, f32, f32, f32)| {
             sky.texels[at.y() * sky.width + at.x()] = Vec3::new(r, g, b)
         },
@@ -59,7 +60,7 @@ fn read_exr(bytes: &[u8]) -> Result<(SkyImage, Option<Primaries>), String> {
 }
 
 /// With its primaries, if the file names them. The path only tells its format.
-pub(super) fn decode(path: &Path, bytes: &[u8]) -> Result<(SkyImage, Option<Primaries>), String> {
+pub(super) fn decode(path: &Path, bytes: &[u8]) -> Result<(EnvironmentMap, Option<Primaries>), String> {
     let (mut sky, primaries) = match files::extension(path).as_str() {
         "hdr" => read_hdr(bytes).map(|sky| (sky, None)),
         "exr" => read_exr(bytes),
@@ -77,6 +78,6 @@ pub(super) fn decode(path: &Path, bytes: &[u8]) -> Result<(SkyImage, Option<Prim
     Ok((sky, primaries))
 }
 
-pub fn read_sky(path: &Path) -> Result<(SkyImage, Option<Primaries>)> {
-    super::guarded(path, |bytes| decode(path, bytes))
+pub fn read_environment_map(path: &Path, loader: &Loader) -> Result<(EnvironmentMap, Option<Primaries>)> {
+    super::guarded(path, loader, |bytes| decode(path, bytes))
 }

@@ -1,6 +1,6 @@
 //! The file that keeps an unfinished frame. docs/farm.md gives its layout.
 
-use super::{Exposure, Stamp};
+use super::{Film, Stamp};
 use crate::error::{Result, ensure};
 use crate::files;
 use bytemuck::{Pod, Zeroable};
@@ -30,8 +30,8 @@ impl Header {
     }
 }
 
-pub fn write(path: &Path, stamp: Stamp, exposure: &Exposure) -> Result<()> {
-    let (Exposure { sums, samples, seconds }, inputs) = (exposure, stamp.inputs.to_le_bytes());
+pub fn write(path: &Path, stamp: Stamp, exposure: &Film) -> Result<()> {
+    let (Film { sums, samples, seconds }, inputs) = (exposure, stamp.inputs.to_le_bytes());
     let header = Header {
         magic: MAGIC,
         version: VERSION,
@@ -48,7 +48,7 @@ pub fn write(path: &Path, stamp: Stamp, exposure: &Exposure) -> Result<()> {
     })
 }
 
-fn decode(bytes: &[u8], stamp: Stamp, sums: usize, most_samples: u32) -> Result<Exposure, String> {
+fn decode(bytes: &[u8], stamp: Stamp, sums: usize, most_samples: u32) -> Result<Film, String> {
     let (header, body) = bytes.split_at_checked(size_of::<Header>()).ok_or("it is cut off")?;
     let header: Header = bytemuck::pod_read_unaligned(header);
     ensure!(header.magic == MAGIC, "it is not a checkpoint");
@@ -60,15 +60,18 @@ fn decode(bytes: &[u8], stamp: Stamp, sums: usize, most_samples: u32) -> Result<
         same && (1..=most_samples.into()).contains(&header.samples),
         "the inputs or the settings have changed"
     );
-    Ok(Exposure {
+    Ok(Film {
         sums: bytemuck::pod_collect_to_vec(body),
         samples: header.samples as u32,
         seconds: header.seconds,
     })
 }
 
-pub fn read(path: &Path, stamp: Stamp, sums: usize, most_samples: u32) -> Option<Exposure> {
-    files::read_checkpoint(path, &format!("frame {}", stamp.frame), |bytes| {
-        decode(bytes, stamp, sums, most_samples)
-    })
+pub fn read(path: &Path, stamp: Stamp, sums: usize, most_samples: u32) -> Option<Film> {
+    files::read_checkpoint(
+        path,
+        &format!("frame {}", stamp.frame),
+        &crate::context::Context::default().warnings,
+        |bytes| decode(bytes, stamp, sums, most_samples),
+    )
 }

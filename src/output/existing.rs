@@ -1,7 +1,7 @@
 //! Frames that an earlier run has left.
 
 use super::names::is_preview;
-use super::{Film, Viewer};
+use super::{FrameImage, PreviewTransform};
 use crate::error::{Error, Result};
 use exr::block::reader::ChunksReader;
 use exr::prelude::{AttributeValue, Text};
@@ -69,18 +69,18 @@ pub fn condition(path: &Path, stamp: Stamp) -> Condition {
 }
 
 /// The preview of a whole frame.
-pub fn read_picture(path: &Path, viewer: &Viewer) -> Result<image::RgbaImage> {
+pub fn read_picture(path: &Path, viewer: &PreviewTransform) -> Result<image::RgbaImage> {
     if is_preview(path) {
         return Ok(image::open(path).map_err(|cause| Error::input(path, cause))?.into_rgba8());
     }
-    let blank = |size: exr::math::Vec2<usize>, _: &_| Film {
+    let blank = |size: exr::math::Vec2<usize>, _: &_| FrameImage {
         size: crate::scene::Size { width: size.width() as u32, height: size.height() as u32 },
         pixels: vec![Vec4::ZERO; size.area()],
         samples: 0,
         channels: vec![],
         manifests: vec![],
     };
-    let fill = |film: &mut Film, at: exr::math::Vec2<usize>, pixel: (f32, f32, f32, f32)| {
+    let fill = |film: &mut FrameImage, at: exr::math::Vec2<usize>, pixel: (f32, f32, f32, f32)| {
         film.pixels[at.y() * film.size.width as usize + at.x()] = pixel.into();
     };
     let image = exr::prelude::read_first_rgba_layer_from_file(path, blank, fill)

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 /// All that a frame needs in order to go on.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Exposure {
+pub struct Film {
     /// As `Backend::film` gives them.
     pub sums: Vec<Vec4>,
     pub samples: u32,
@@ -16,7 +16,7 @@ pub struct Exposure {
 
 /// It covers the shot's window, from the top row down.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Film {
+pub struct FrameImage {
     pub size: Size,
     /// Linear, premultiplied RGBA.
     pub pixels: Vec<Vec4>,

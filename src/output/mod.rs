@@ -9,10 +9,10 @@ mod preview;
 mod review;
 
 pub use existing::{Condition, Stamp, condition, read_picture};
-pub use film::{Channel, Exposure, Film, Manifest};
+pub use film::{Channel, Film, FrameImage, Manifest};
 pub use names::FrameNames;
-pub use openexr::{Slate, write_exr};
-pub use preview::Viewer;
+pub use openexr::{FrameMetadata, write_exr};
+pub use preview::PreviewTransform;
 pub use review::Review;
 
 use crate::error::Result;

@@ -1,6 +1,6 @@
 //! Writes a film as one part of scan lines. docs/compositing.md lists its channels and its header.
 
-use super::{Channel, Film, Stamp};
+use super::{Channel, FrameImage, Stamp};
 use crate::error::Result;
 use crate::files;
 use crate::scene::{Compression, Settings, View};
@@ -12,7 +12,7 @@ use std::io;
 use std::path::Path;
 
 /// What the header says beside the film itself.
-pub struct Slate<'a> {
+pub struct FrameMetadata<'a> {
     pub settings: &'a Settings,
     pub fps: f64,
     pub frame: i32,
@@ -41,7 +41,7 @@ fn rational(fps: f64) -> (i32, u32) {
     }
 }
 
-fn attributes(film: &Film, slate: &Slate) -> openexr::LayerAttributes {
+fn attributes(film: &FrameImage, slate: &FrameMetadata) -> openexr::LayerAttributes {
     let (window, version) = (slate.settings.window(), env!("CARGO_PKG_VERSION"));
     let string = |value: &str| AttributeValue::Text(text(value));
     let own = [
@@ -86,7 +86,7 @@ fn stored(channel: Channel, half: bool) -> AnyChannel<FlatSamples> {
     AnyChannel { quantize_linearly: false, ..AnyChannel::new(text(&channel.name), samples) }
 }
 
-pub fn write_exr(path: &Path, film: Film, slate: &Slate) -> Result<()> {
+pub fn write_exr(path: &Path, film: FrameImage, slate: &FrameMetadata) -> Result<()> {
     let (settings, attributes) = (slate.settings, attributes(&film, slate));
     let beauty = ["R", "G", "B", "A"].into_iter().enumerate().map(|(index, name)| Channel {
         is_color: true,

@@ -1,6 +1,6 @@
 //! Takes a film through a view transform to 8-bit sRGB.
 
-use super::Film;
+use super::FrameImage;
 use crate::asset::Image;
 use crate::color::Space;
 use crate::scene::{Settings, ViewTransform};
@@ -8,7 +8,7 @@ use glam::{Mat3, Vec3, Vec4};
 use rayon::prelude::*;
 use std::sync::LazyLock;
 
-pub struct Viewer {
+pub struct PreviewTransform {
     /// To the space that the view takes, with the exposure.
     matrix: Mat3,
     aces: Option<&'static LazyLock<ocio::CpuProcessor>>,
@@ -23,7 +23,7 @@ static ACES: LazyLock<ocio::CpuProcessor> = LazyLock::new(|| {
         .default_cpu_processor()
 });
 
-impl Viewer {
+impl PreviewTransform {
     pub fn new(settings: &Settings) -> Self {
         let is_aces =
             settings.view.map_or(settings.space == Space::Acescg, |view| view == ViewTransform::Aces);
@@ -50,7 +50,7 @@ impl Viewer {
         colors.into_iter().zip(row).map(encode).collect()
     }
 
-    pub fn picture(&self, film: &Film) -> image::RgbaImage {
+    pub fn picture(&self, film: &FrameImage) -> image::RgbaImage {
         // Not on a worker, which others would wait for.
         self.aces.map(LazyLock::force);
         let pixels: Vec<[u8; 4]> = film.pixels.par_chunks(4096).flat_map_iter(|row| self.show(row)).collect();

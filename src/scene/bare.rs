@@ -1,6 +1,8 @@
 //! Makes a shot of a bare model: its own camera and lights if it has them, else a framing camera and a sky.
 
-use super::{Camera, Curve, Frames, Lens, Light, Model, Mount, Placement, Settings, Shot, Size, Sky};
+use super::{
+    Camera, Curve, Environment, Frames, Lens, Light, Model, ModelCopy, Mount, Scene, Settings, Size,
+};
 use crate::asset::{Emitter, Extent, LightKind, Projection};
 use crate::error::ensure;
 use glam::{DAffine3, DVec3, Vec3};
@@ -49,9 +51,9 @@ impl Camera {
 }
 
 /// Stops that bring a model's own lights, which are in lux and candelas, to a viewable level.
-fn exposure_for(shot: &Shot) -> f32 {
-    let (extent, locate, mut irradiance) = (shot.extent(), shot.locator(0.0.into()), 0.0);
-    for light in &shot.lights {
+fn exposure_for(scene: &Scene) -> f32 {
+    let (extent, locate, mut irradiance) = (scene.extent(), scene.locator(0.0.into()), 0.0);
+    for light in &scene.lights {
         let distance =
             locate(&light.mount).translation.distance(extent.centre()).max(extent.size().length() / 4.0);
         let falloff = if matches!(light.emitter.kind, LightKind::Sun { .. }) {
@@ -64,8 +66,8 @@ fn exposure_for(shot: &Shot) -> f32 {
     if irradiance.is_normal() { (std::f32::consts::PI / irradiance).log2() } else { 0.0 }
 }
 
-impl Shot {
-    pub fn of_model(model: Model, clip: Option<&str>, size: Option<Size>) -> Result<Shot, String> {
+impl Scene {
+    pub fn of_model(model: Model, clip: Option<&str>, size: Option<Size>) -> Result<Scene, String> {
         let clip = model.clip(clip)?;
         let mut settings = Settings::default();
         let own = model
@@ -77,28 +79,28 @@ impl Shot {
         settings.size = aspect.flatten().map_or(settings.size, |aspect| settings.size.with_aspect(aspect));
         settings.size = size.unwrap_or(settings.size);
         let duration = clip.map_or(0.0, |clip| model.asset.rig.clips[clip].duration);
-        let mut shot = Shot {
+        let mut scene = Scene {
             fps: DEFAULT_FPS,
             first_frame: 1,
             frames: Frames::span(1, (duration * DEFAULT_FPS).round() as usize),
             settings,
             camera: own_camera.unwrap_or_else(|| Camera::framing(model.range_of_motion(clip), settings.size)),
-            sky: Sky::default(),
+            sky: Environment::default(),
             lights: model
                 .asset
                 .lights
                 .iter()
                 .map(|light| Light::new(Mount::Node(light.node), light.emitter))
                 .collect(),
-            copies: vec![Placement::at_origin(0, &model.name, clip)],
+            copies: vec![ModelCopy::at_origin(0, &model.name, clip)],
             models: vec![model],
         };
-        if shot.lights.is_empty() {
-            shot.light_with_daylight();
+        if scene.lights.is_empty() {
+            scene.light_with_daylight();
         } else {
-            shot.settings.exposure = exposure_for(&shot);
+            scene.settings.exposure = exposure_for(&scene);
         }
-        Ok(shot)
+        Ok(scene)
     }
 
     pub(super) fn light_with_daylight(&mut self) {
@@ -106,6 +108,6 @@ impl Shot {
         let emitter =
             Emitter { kind: LightKind::Sun { radius: 0.02 }, power: Vec3::new(2.6, 2.4, 2.1), range: None };
         self.lights = vec![Light::new(Mount::Fixed(sun), emitter)];
-        self.sky = Sky { color: Vec3::new(0.45, 0.53, 0.65), ..Sky::default() };
+        self.sky = Environment { color: Vec3::new(0.45, 0.53, 0.65), ..Environment::default() };
     }
 }

@@ -1,63 +1,216 @@
-//! Changes to a shot's keys that are given on the command line.
+//! Edits to a scene that is loaded. Each names what it changes by an id, and is noted for the next compile.
 
-use super::file::{self, ShotFile};
-use toml::{Table, Value};
+use super::{Camera, Light, ModelCopy, Mount, Scene};
+use crate::asset::{MAX_COPIES, Material};
+use crate::error::{Error, Result};
+use glam::{DAffine3, Vec3};
+use std::collections::BTreeSet;
 
-#[derive(Clone, Debug, serde::Serialize)]
-pub struct Edit {
-    keys: Vec<String>,
-    value: Value,
+/// A light of a loaded scene. It stays the same while other lights come and go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct LightId(usize);
+
+/// A copy in a loaded scene. It stays the same while other copies come and go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct CopyId(usize);
+
+/// A material of one asset in a loaded scene.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct MaterialId {
+    model: usize,
+    material: usize,
 }
 
-impl std::str::FromStr for Edit {
-    type Err = &'static str;
+/// The ids of a list that grows only at its end. An item's id is the index that it would have if none were removed.
+#[derive(Default)]
+struct Ids {
+    /// In rising order.
+    removed: Vec<usize>,
+}
 
-    /// A value that is not TOML is text, so a shell need not keep its quotes.
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let expected = "expected KEY=VALUE, such as render.bounces=4";
-        let (key, value) = text.split_once('=').ok_or(expected)?;
-        let (mut nested, mut keys) =
-            (Value::Table(format!("{key} = 0").parse().map_err(|_| expected)?), Vec::new());
-        while let Value::Table(table) = nested {
-            let key;
-            (key, nested) = table.into_iter().next().ok_or(expected)?;
-            keys.push(key);
-        }
-        Ok(Self { keys, value: value.trim().parse().unwrap_or_else(|_| value.into()) })
+impl Ids {
+    /// Every id that is or will be in use, in the list's order.
+    fn all(&self) -> impl Iterator<Item = usize> {
+        (0..).filter(|id| self.removed.binary_search(id).is_err())
+    }
+
+    /// The id that an item gets when it is added to a list of this length.
+    fn next(&self, length: usize) -> usize {
+        length + self.removed.len()
+    }
+
+    fn index(&self, id: usize, length: usize) -> Option<usize> {
+        let removed_before = self.removed.binary_search(&id).err()?;
+        Some(id - removed_before).filter(|&index| index < length)
+    }
+
+    fn remove(&mut self, ids: impl IntoIterator<Item = usize>) {
+        self.removed.extend(ids);
+        self.removed.sort_unstable();
+        self.removed.dedup();
     }
 }
 
-impl Edit {
-    pub fn text(keys: [&str; 2], text: &str) -> Self {
-        Self { keys: keys.map(Into::into).into(), value: text.into() }
+/// What has been edited since a scene was last compiled.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Changes {
+    pub camera: bool,
+    pub lights: bool,
+    /// The models whose materials have changed.
+    pub materials: BTreeSet<usize>,
+    /// The models whose copies have changed, come or gone.
+    pub copies: BTreeSet<usize>,
+}
+
+impl Changes {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+/// What a scene's owner keeps between edits: the ids, and the changes that are not compiled yet.
+#[derive(Default)]
+pub struct EditLog {
+    light_ids: Ids,
+    copy_ids: Ids,
+    pub changes: Changes,
+}
+
+impl EditLog {
+    pub fn lights<'a>(&self, scene: &'a Scene) -> impl Iterator<Item = (LightId, &'a Light)> {
+        self.light_ids.all().map(LightId).zip(&scene.lights)
     }
 
-    fn apply(&self, mut place: &mut Value) -> Result<(), String> {
-        for key in &self.keys {
-            place = match place {
-                Value::Table(table) => table.entry(key).or_insert_with(|| Table::new().into()),
-                Value::Array(list) => {
-                    let (count, index) =
-                        (list.len(), key.parse::<usize>().ok().and_then(|number| number.checked_sub(1)));
-                    index
-                        .and_then(|index| list.get_mut(index))
-                        .ok_or(format!("`{key}` is not a number from 1 to {count}"))?
-                }
-                _ => return Err(format!("what comes before `{key}` has no keys")),
-            };
-        }
-        *place = self.value.clone();
+    pub fn copies<'a>(&self, scene: &'a Scene) -> impl Iterator<Item = (CopyId, &'a ModelCopy)> {
+        self.copy_ids.all().map(CopyId).zip(&scene.copies)
+    }
+
+    /// Each material's id, and its name as Cryptomatte has it.
+    pub fn materials(scene: &Scene) -> impl Iterator<Item = (MaterialId, String)> {
+        scene.models.iter().enumerate().flat_map(|(model, source)| {
+            let names = source.material_names().enumerate();
+            names.map(move |(material, name)| (MaterialId { model, material }, name))
+        })
+    }
+}
+
+/// The only way to change a scene that has been compiled. An edit that is refused changes nothing.
+pub struct SceneEditor<'a> {
+    scene: &'a mut Scene,
+    log: &'a mut EditLog,
+}
+
+fn absent(id: impl std::fmt::Debug) -> Error {
+    Error::Usage(format!("{id:?} has been removed, or belongs to another renderer"))
+}
+
+/// The same limit as a shot file's numbers have.
+fn check_transform(transform: DAffine3) -> Result<()> {
+    if transform.to_cols_array().iter().all(|number| number.abs() <= 1e15) {
+        return Ok(());
+    }
+    Err(Error::Usage("a copy's transform must be made of numbers within ±1e15".into()))
+}
+
+impl<'a> SceneEditor<'a> {
+    pub fn new(scene: &'a mut Scene, log: &'a mut EditLog) -> Self {
+        Self { scene, log }
+    }
+
+    fn light_index(&self, id: LightId) -> Result<usize> {
+        self.log.light_ids.index(id.0, self.scene.lights.len()).ok_or_else(|| absent(id))
+    }
+
+    fn copy_index(&self, id: CopyId) -> Result<usize> {
+        self.log.copy_ids.index(id.0, self.scene.copies.len()).ok_or_else(|| absent(id))
+    }
+
+    /// The copy, noted as changed.
+    fn change_copy(&mut self, id: CopyId) -> Result<&mut ModelCopy> {
+        let index = self.copy_index(id)?;
+        self.log.changes.copies.insert(self.scene.copies[index].model);
+        Ok(&mut self.scene.copies[index])
+    }
+
+    pub fn set_camera(&mut self, camera: Camera) {
+        self.scene.camera = camera;
+        self.log.changes.camera = true;
+    }
+
+    pub fn set_light(&mut self, id: LightId, light: Light) -> Result<()> {
+        let index = self.light_index(id)?;
+        self.scene.lights[index] = light;
+        self.log.changes.lights = true;
         Ok(())
     }
-}
 
-/// The text must be a sound shot already, so any fault is the edits'.
-pub fn edited(text: &str, edits: &[Edit]) -> Result<ShotFile, String> {
-    let mut root = Value::Table(text.parse().map_err(|cause: toml::de::Error| cause.to_string())?);
-    for edit in edits {
-        edit.apply(&mut root).map_err(|cause| format!("--set {}: {cause}", edit.keys.join(".")))?;
+    pub fn add_light(&mut self, light: Light) -> LightId {
+        let id = self.log.light_ids.next(self.scene.lights.len());
+        self.scene.lights.push(light);
+        self.log.changes.lights = true;
+        LightId(id)
     }
-    // The lines before an error's last point into this text, which nobody wrote.
-    let text = toml::to_string(&root).map_err(|cause| cause.to_string())?;
-    file::parse(&text).map_err(|cause| format!("--set: {}", cause.lines().last().unwrap_or_default()))
+
+    pub fn remove_light(&mut self, id: LightId) -> Result<()> {
+        let index = self.light_index(id)?;
+        self.scene.lights.remove(index);
+        self.log.light_ids.remove([id.0]);
+        self.log.changes.lights = true;
+        Ok(())
+    }
+
+    /// Replaces a material with what `change` makes of it.
+    pub fn change_material(
+        &mut self,
+        id: MaterialId,
+        change: impl FnOnce(&Material) -> Result<Material>,
+    ) -> Result<()> {
+        let model = self.scene.models.get_mut(id.model).ok_or_else(|| absent(id))?;
+        let material = model.asset.materials.get_mut(id.material).ok_or_else(|| absent(id))?;
+        *material = change(material)?;
+        self.log.changes.materials.insert(id.model);
+        Ok(())
+    }
+
+    pub fn move_copy(&mut self, id: CopyId, transform: DAffine3) -> Result<()> {
+        check_transform(transform)?;
+        self.change_copy(id)?.move_to(transform);
+        Ok(())
+    }
+
+    pub fn tint_copy(&mut self, id: CopyId, tint: Vec3) -> Result<()> {
+        if !(tint.is_finite() && tint.min_element() >= 0.0) {
+            return Err(Error::Usage(format!("the tint {tint} is not a colour")));
+        }
+        self.change_copy(id)?.tint = tint;
+        Ok(())
+    }
+
+    /// Adds a copy that is like another, but for its name and its place.
+    pub fn add_copy(&mut self, like: CopyId, name: &str, transform: DAffine3) -> Result<CopyId> {
+        check_transform(transform)?;
+        let count = self.scene.copies.len();
+        if count >= MAX_COPIES {
+            return Err(Error::Usage(format!("the scene has {count} copies, which is the limit")));
+        }
+        let original = self.change_copy(like)?.clone();
+        let mut copy = ModelCopy { entry: name.into(), matte: name.into(), number: None, ..original };
+        copy.move_to(transform);
+        self.scene.copies.push(copy);
+        Ok(CopyId(self.log.copy_ids.next(count)))
+    }
+
+    pub fn remove_copies(&mut self, ids: &[CopyId]) -> Result<()> {
+        let indices: BTreeSet<usize> = ids.iter().map(|&id| self.copy_index(id)).collect::<Result<_>>()?;
+        let mut mounts = self.scene.lights.iter().map(|light| &light.mount).chain([&self.scene.camera.mount]);
+        if indices.contains(&0) && mounts.any(|mount| matches!(mount, Mount::Node(_))) {
+            let name = self.scene.copies[0].name();
+            return Err(Error::Usage(format!("the camera or a light rides on {name}; replace that first")));
+        }
+        self.log.changes.copies.extend(indices.iter().map(|&index| self.scene.copies[index].model));
+        let mut is_kept = (0..).map(|index| !indices.contains(&index));
+        self.scene.copies.retain(|_| is_kept.next() == Some(true));
+        self.log.copy_ids.remove(ids.iter().map(|id| id.0));
+        Ok(())
+    }
 }

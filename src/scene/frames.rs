@@ -7,7 +7,7 @@ const MAX_FRAMES: usize = 1_000_000;
 
 /// Rising, without repeats, and never empty.
 #[derive(Clone, Debug, PartialEq, serde::Deserialize)]
-#[serde(try_from = "super::file::FramesText")]
+#[serde(try_from = "super::shot::keys::FramesText")]
 pub struct Frames(Vec<i32>);
 
 impl Frames {

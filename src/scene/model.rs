@@ -2,12 +2,14 @@
 
 use super::Mode;
 use crate::asset::builtin::Builtin;
-use crate::asset::{Asset, Binding, Extent, MAX_TRIANGLES, Mesh, Rig};
+use crate::asset::{Asset, Binding, Extent, MAX_TRIANGLES, Mesh};
+use crate::cache::Cache;
 use crate::cook::{self, Cage, Recipe, Resolution};
 use crate::error::{self, Error, Result};
+use crate::loader::Loader;
 use crate::{files, import, numbered};
 use std::path::Path;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 /// Poses of a clip that its range of motion is measured at.
 const MOTION_SAMPLES: u32 = 8;
@@ -16,18 +18,20 @@ const MOTION_SAMPLES: u32 = 8;
 #[derive(Clone)]
 pub struct Level {
     /// `None` for a rigid instance.
-    pub cage: Option<Cage>,
+    pub cage: Option<Arc<Cage>>,
     /// Scales the wind's finest waves, which a coarse cage may follow worse than it ignores them.
     pub ripple: f32,
 }
 
+/// An asset under the name that a shot gives it, with how it is to be cooked and the cages that were.
+#[derive(Clone)]
 pub struct Model {
     pub name: String,
     pub asset: Asset,
     pub recipe: Recipe,
     /// `None` leaves it to the command.
     pub mode: Option<Mode>,
-    pub cage: Option<Cage>,
+    pub cage: Option<Arc<Cage>>,
     /// Ever coarser.
     pub levels: Vec<Level>,
     /// At rest, then for each clip.
@@ -37,7 +41,7 @@ pub struct Model {
 }
 
 impl Model {
-    pub fn new(name: &str, asset: Asset, cage: Option<Cage>) -> Self {
+    pub fn new(name: &str, asset: Asset, cage: Option<Arc<Cage>>) -> Self {
         Self {
             name: name.into(),
             ranges: vec![OnceLock::new(); asset.rig.clips.len() + 1],
@@ -57,19 +61,19 @@ impl Model {
     }
 
     /// `fps` is the rate at which a vertex cache's frames are numbered.
-    pub fn read(path: &Path, fps: f64) -> Result<Self> {
+    pub fn read(path: &Path, fps: f64, loader: &Loader) -> Result<Self> {
         let name = numbered::stem(path);
         if files::extension(path) == "cage" {
-            let (asset, cage) = cook::file::read(path)?;
-            return Ok(Self::new(&name, asset, Some(cage)));
+            let (asset, cage) = cook::file::read(path, loader)?;
+            return Ok(Self::new(&name, asset, Some(cage.into())));
         }
-        Ok(Self::new(&name, import::read_model(path, fps)?, None))
+        Ok(Self::new(&name, import::read_model(path, fps, loader)?, None))
     }
 
     /// A file, `builtin:NAME` or `builtin:NAME:TRIANGLES`.
-    pub fn open(input: &Path, fps: f64) -> Result<Self> {
+    pub fn open(input: &Path, fps: f64, loader: &Loader) -> Result<Self> {
         let Some(name) = input.to_str().and_then(|text| text.strip_prefix("builtin:")) else {
-            return Self::read(input, fps);
+            return Self::read(input, fps, loader);
         };
         let Some((name, count)) = name.split_once(':') else {
             return Self::builtin(name, None).map_err(Error::Usage);
@@ -77,6 +81,11 @@ impl Model {
         let count =
             count.parse().map_err(|_| Error::Usage(format!("`{count}` is not a number of triangles")))?;
         Self::builtin(name, Some(count)).map_err(Error::Usage)
+    }
+
+    /// Its materials' names, as Cryptomatte has them.
+    pub fn material_names(&self) -> impl Iterator<Item = String> {
+        self.asset.materials.iter().map(|material| format!("{}/{}", self.name, material.name))
     }
 
     pub fn fault(&self, cause: impl std::fmt::Display) -> Error {
@@ -88,21 +97,28 @@ impl Model {
         self.recipe = if recipe.has_size() { recipe } else { Recipe { grid: self.recipe.grid, ..recipe } };
     }
 
-    /// Cuts a new cage with `cook`, which may be the cached kind.
-    pub fn cut_cage(&self, cook: fn(&Mesh, &Rig, &Recipe) -> Result<Cage, String>) -> Result<Cage> {
+    /// Cuts a new cage by a recipe, or finds it in the cache if one is given.
+    pub fn cut_cage(&self, recipe: &Recipe, cache: Option<&Cache>) -> Result<Cage> {
         if self.asset.deforming.is_none() && self.asset.part_triangles() > MAX_TRIANGLES {
             return Err(self.fault(format!(
                 "its parts have over {MAX_TRIANGLES} triangles in all, too many for one cage"
             )));
         }
-        cook(&self.asset.deformable(), &self.asset.rig, &self.recipe).map_err(|cause| self.fault(cause))
+        let mesh = self.asset.deformable();
+        let cage = match cache {
+            Some(cache) => cook::cook_cached(&mesh, &self.asset.rig, recipe, cache),
+            None => cook::cook(&mesh, &self.asset.rig, recipe),
+        };
+        cage.map_err(|cause| self.fault(cause))
     }
 
-    pub fn cook(&mut self) -> Result<()> {
-        if self.cage.is_none() {
-            self.cage = Some(self.cut_cage(cook::cook_cached)?);
-        }
-        Ok(())
+    /// Gives it the cage of its own recipe, unless it has one.
+    pub fn cook(&mut self, cache: &Cache) -> Result<&Arc<Cage>> {
+        let cage = match self.cage.take() {
+            Some(cage) => cage,
+            None => self.cut_cage(&self.recipe, Some(cache))?.into(),
+        };
+        Ok(self.cage.insert(cage))
     }
 
     /// `None` for its own cage.
@@ -153,12 +169,12 @@ impl Model {
     }
 
     /// Replaces all its motion with positions of its cage's vertices that were simulated elsewhere.
-    pub fn drive(&mut self, pattern: &Path, fps: f64) -> Result<()> {
+    pub fn drive(&mut self, pattern: &Path, fps: f64, loader: &Loader) -> Result<()> {
         // The limit is for the simulation, not for the motion that this replaces.
         let strain_limit = self.recipe.strain_limit.take();
         self.unite();
-        let cage = self.cage.take().map_or_else(|| self.cut_cage(cook::cook_cached), Ok)?;
-        let (binding, rig) = import::read_simulation(pattern, cage.vertices.len(), &cage.tets, fps)?;
+        let cage = Cage::clone(self.cook(&loader.context.cache)?);
+        let (binding, rig) = import::read_simulation(pattern, cage.vertices.len(), &cage.tets, fps, loader)?;
         let mut cage = Cage { binding, error: None, ..cage };
         if let Some(limit) = strain_limit {
             cage.binding = cook::limit_strain(&cage, &rig, limit).map_err(|cause| self.fault(cause))?;
@@ -166,7 +182,7 @@ impl Model {
         let deforming = Some(Mesh { binding: Binding::default(), ..self.asset.deformable().into_owned() });
         let Asset { materials, images, .. } = std::mem::take(&mut self.asset);
         let asset = Asset { deforming, rig, materials, images, ..Asset::default() };
-        *self = Self { mode: self.mode, ..Self::new(&self.name, asset, Some(cage)) };
+        *self = Self { mode: self.mode, ..Self::new(&self.name, asset, Some(cage.into())) };
         Ok(())
     }
 

@@ -1,8 +1,8 @@
 //! Render settings and their limits, shared by shot files and the command line.
 
+use super::PassSet;
 use crate::color::Space;
 use crate::error::ensure;
-use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 
 const MAX_SIDE: u32 = 16_384;
@@ -54,9 +54,7 @@ impl std::str::FromStr for Size {
 }
 
 /// How a deforming asset is traced.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum, Serialize, Deserialize, schemars::JsonSchema,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Mode {
     /// An instance per tet, with fragments that overlap at seams.
@@ -91,57 +89,19 @@ pub enum Filter {
     Box,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, ValueEnum, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Aov {
-    Depth,
-    Normal,
-    Position,
-    Albedo,
-    Motion,
-    Variance,
-    Samples,
-    Tet,
-    Splits,
-    Cryptomatte,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-pub struct Aovs(u32);
-
-impl Aovs {
-    pub fn of(list: &[Aov]) -> Self {
-        Self(list.iter().fold(0, |bits, &aov| bits | 1 << aov as u32))
-    }
-
-    pub fn has(self, aov: Aov) -> bool {
-        self.has_any(&[aov])
-    }
-
-    pub fn has_any(self, list: &[Aov]) -> bool {
-        self.0 & Self::of(list).0 != 0
-    }
-
-    /// Whether any holds numbers other than colours.
-    pub fn has_data(self) -> bool {
-        self.0 & !Self::of(&[Aov::Albedo, Aov::Splits]).0 != 0
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, ValueEnum, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Compression {
     #[default]
     Zip,
     Piz,
-    #[value(alias = "dwa")]
     #[serde(alias = "dwa")]
     Dwaa,
     Dwab,
     None,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, ValueEnum, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum ViewTransform {
     /// The sRGB curve, with highlights clipped.
@@ -150,7 +110,7 @@ pub enum ViewTransform {
     Aces,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, ValueEnum, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Denoise {
     #[default]
@@ -190,7 +150,7 @@ pub struct Settings {
     pub transparent: bool,
     /// The pixels by which a coarser level of detail may stray. With zero, none is used.
     pub lod: f64,
-    pub aovs: Aovs,
+    pub aovs: PassSet,
     pub denoise: Denoise,
     pub space: Space,
     pub half: bool,
@@ -220,7 +180,7 @@ impl Default for Settings {
             seed: 0,
             transparent: false,
             lod: 0.5,
-            aovs: Aovs::default(),
+            aovs: PassSet::default(),
             denoise: Denoise::default(),
             space: Space::default(),
             half: false,

@@ -5,7 +5,7 @@ use super::stage::{
     shot,
 };
 use crate::asset::{Asset, Binding, KeySpan, Property};
-use crate::output::Film;
+use crate::output::FrameImage;
 use crate::scene::Mode;
 use glam::{Quat, Vec3, Vec4};
 
@@ -35,7 +35,7 @@ fn sliding() -> [Asset; 3] {
 }
 
 /// A still card would have hard edges at `centre` ± 6.
-fn assert_smear(film: &Film, centre: f32, smear: f32) {
+fn assert_smear(film: &FrameImage, centre: f32, smear: f32) {
     for (x, pixel) in film.pixels.iter().enumerate() {
         let expected = ((6.0 + smear / 2.0 - (x as f32 + 0.5 - centre).abs()) / smear).clamp(0.0, 1.0);
         assert!((pixel.x - expected).abs() < 0.03, "pixel {x} is {}, not {expected}", pixel.x);

@@ -1,11 +1,11 @@
 //! The lens, the pixel filter and the window.
 
 use super::stage::{assert_near, ball, card, channel, glowing, matte, picture, square};
-use crate::output::Film;
+use crate::output::FrameImage;
 use glam::Vec3;
 
 /// The standard deviation of the blur of an edge that runs down one row.
-fn softness(film: &Film) -> f32 {
+fn softness(film: &FrameImage) -> f32 {
     let steps = || film.pixels.windows(2).zip(0_u8..).map(|(pair, x)| (f32::from(x), pair[1].x - pair[0].x));
     let centre: f32 = steps().map(|(x, step)| x * step).sum();
     steps().map(|(x, step)| (x - centre).powi(2) * step).sum::<f32>().sqrt()
@@ -44,7 +44,7 @@ on_each_device! {
         };
         let (full, wide, crop) = (film("overscan = 0"), film("overscan = 3"), film("overscan = 3, crop = [0, 6, 9, 11]"));
         assert_eq!((wide.size, crop.size), ([38, 26].try_into().unwrap(), [15, 11].try_into().unwrap()));
-        let at = |film: &Film, x: usize, y: usize| {
+        let at = |film: &FrameImage, x: usize, y: usize| {
             let index = y * film.size.width as usize + x;
             (film.pixels[index], channel(film, "Z")[index], channel(film, "forward.u")[index])
         };

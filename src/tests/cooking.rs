@@ -89,7 +89,7 @@ fn any_thread_count_cooks_the_same_bytes() {
 
 #[test]
 fn a_stored_version_1_cage_opens_whole() {
-    let (asset, cage) = cook::file::read("tests/data/version1.cage".as_ref()).unwrap();
+    let (asset, cage) = cook::file::read("tests/data/version1.cage".as_ref(), &Default::default()).unwrap();
     let clip = &asset.rig.clips[0];
     assert_eq!((asset.triangles(), asset.rig.joints.len(), &*clip.name, clip.duration), (2, 2, "lean", 2.0));
     assert!((cage.area() - 2.0).abs() < 1e-5);

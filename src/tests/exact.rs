@@ -24,8 +24,8 @@ on_each_device! {
             let (pose, mut triangles) = (packed.pose_of_frame(frame), Vec::new());
             backend.set_pose(&pose).unwrap();
             for copy in &shot.copies {
-                let stance = asset.rig.stance(copy.clip, copy.clip_time(pose.moment.time));
-                let posed: Vec<DVec3> = mesh.posed(&stance).map(|p| copy.transform.transform_point3(p) - pose.origin).collect();
+                let rig_pose = asset.rig.rig_pose(copy.clip, copy.clip_time(pose.moment.time));
+                let posed: Vec<DVec3> = mesh.posed(&rig_pose).map(|p| copy.transform.transform_point3(p) - pose.origin).collect();
                 triangles.extend(mesh.triangles.iter().map(|corners| corners.map(|corner| posed[corner as usize])));
             }
             let aim = |_| {

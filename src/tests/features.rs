@@ -2,9 +2,9 @@
 
 use super::real_assets::path;
 use super::stage::{assert_near, channel, picture};
-use crate::backend::Device;
-use crate::output::Film;
-use crate::pack::matte_id;
+use crate::compile::matte_id;
+use crate::device::Device;
+use crate::output::FrameImage;
 use glam::Vec3;
 
 const SIDE: usize = 160;
@@ -12,7 +12,7 @@ const WHITE_SKY: &str = "environment.color = [1, 1, 1]";
 
 /// From the front, with no perspective.
 struct Front {
-    film: Film,
+    film: FrameImage,
     centre: [f32; 2],
     height: f32,
 }
@@ -166,8 +166,8 @@ fn normal_mapped_bumps_face_as_the_real_ones_do_however_they_are_mirrored() {
 #[test]
 #[ignore = "needs ../shared/assets"]
 fn a_models_own_point_light_lights_it() {
-    let model = crate::scene::Model::read(&path("features/Cubes.glb"), 24.0).unwrap();
-    let mut shot = crate::scene::Shot::of_model(model, None, Some([32, 32].try_into().unwrap())).unwrap();
+    let model = crate::scene::Model::read(&path("features/Cubes.glb"), 24.0, &Default::default()).unwrap();
+    let mut shot = crate::scene::Scene::of_model(model, None, Some([32, 32].try_into().unwrap())).unwrap();
     (shot.settings.samples, shot.settings.bounces) = (4, 1);
     let film = super::stage::render(&Device::Cpu(None), &shot, Default::default());
     let lit = |channel: usize| {

@@ -4,12 +4,12 @@ use super::limbs::{baked, legs, pimple, strays, tubes};
 use super::seams::{assert_sound, validate};
 use super::stage::{MODES, ball, difference, matte, pack, point, render_frames, seeded, shot, uncooked};
 use crate::asset::{Asset, Material};
-use crate::backend::Device;
-use crate::cook::{self, Bind, Cage, Recipe, Resolution, tet_map};
-use crate::output::Film;
-use crate::pack::Tracing;
+use crate::compile::TraceOptions;
+use crate::cook::{self, BindMethod, Cage, Recipe, Resolution, tet_map};
+use crate::device::Device;
+use crate::output::FrameImage;
 use crate::random::Random;
-use crate::scene::{Mode, Shot};
+use crate::scene::{Mode, Scene};
 use glam::{DVec3, Vec3};
 use proptest::prelude::*;
 
@@ -26,7 +26,7 @@ fn cooked(asset: &Asset, recipe: Recipe) -> Cage {
 fn worst(asset: &Asset, cage: &Cage) -> f64 {
     let mesh = asset.deformable();
     let at = |time| {
-        strays(asset, cage, 0, time, &mesh.posed(&asset.rig.stance(Some(0), time)).collect::<Vec<_>>())
+        strays(asset, cage, 0, time, &mesh.posed(&asset.rig.rig_pose(Some(0), time)).collect::<Vec<_>>())
     };
     [0.0, 0.137, 0.41, 0.777, 0.93, 1.5].map(at).into_iter().fold(0.0, f64::max)
         / mesh.extent().size().length()
@@ -36,7 +36,7 @@ fn twins(cage: &Cage) -> usize {
     cage.vertices.windows(2).filter(|pair| pair[0] == pair[1]).count()
 }
 
-fn staged(asset: Asset, recipe: Recipe) -> Shot {
+fn staged(asset: Asset, recipe: Recipe) -> Scene {
     let text = "
         fps = 4
         render = { size = [96, 96], spp = 8, bounces = 1, frames = '1-6' }
@@ -76,7 +76,7 @@ fn a_morph_smaller_than_a_tet_is_refined_around_and_a_fixed_grid_reports_missing
 fn legs_in_one_voxel_get_their_own_tets_only_if_they_part() {
     let grid = Recipe::from(Resolution::Cells([1, 12, 1]));
     let (split, nearest) =
-        (cooked(&legs(), grid), cooked(&legs(), Recipe { binding: Bind::Nearest, ..grid }));
+        (cooked(&legs(), grid), cooked(&legs(), Recipe { binding: BindMethod::Nearest, ..grid }));
     assert!(twins(&split) > 0 && worst(&legs(), &split) < 0.01 && worst(&legs(), &nearest) > 0.1);
     let together = cooked(&tubes(0.1, &[(-0.12, 0.9), (0.12, 0.9)]), grid);
     assert_eq!((twins(&together), together.tets.len()), (0, nearest.tets.len()));
@@ -84,7 +84,7 @@ fn legs_in_one_voxel_get_their_own_tets_only_if_they_part() {
 
 #[test]
 fn a_count_of_tets_is_spent_and_beats_the_nearest_vertex() {
-    let [fitted, nearest] = [Bind::Fitted, Bind::Nearest]
+    let [fitted, nearest] = [BindMethod::Fitted, BindMethod::Nearest]
         .map(|binding| cooked(&legs(), Recipe { tets: Some(1200), binding, ..Recipe::default() }));
     assert!((1100..=1200).contains(&fitted.tets.len()) && nearest.tets.len() <= 1200);
     assert!(fitted.error.unwrap().rms < nearest.error.unwrap().rms / 4.0);
@@ -102,7 +102,7 @@ fn a_strain_limit_bounds_every_edge_and_leaves_no_tet_inverted() {
     let (asset, grid) = (tubes(0.3, &[(0.0, 1.5)]), Recipe::from(Resolution::Cells([3, 8, 3])));
     let [free, limited] = [None, Some(0.3)].map(|strain_limit| {
         let cage = cooked(&asset, Recipe { strain_limit, ..grid });
-        let posed = cage.posed(&asset.rig.stance(Some(0), 1.0));
+        let posed = cage.posed(&asset.rig.rig_pose(Some(0), 1.0));
         let of_tet = |&tet: &[u32; 4]| {
             let [now, rest] = [&posed, &cage.vertices].map(|points| tet_map(points, tet).matrix3);
             let stretch =
@@ -127,7 +127,7 @@ proptest! {
             *position = position.map(|x| if x.abs() < 1e-4 { 0.0 } else { x }) + point(&mut random) * 6e-8;
         }
         let shot = staged(asset, within(0.002));
-        assert_sound(&validate(&Device::Cpu(None), &shot, Tracing { mode: Mode::Strict, epsilon: None }, 2_000));
+        assert_sound(&validate(&Device::Cpu(None), &shot, TraceOptions { mode: Mode::Strict, epsilon: None }, 2_000));
     }
 }
 
@@ -138,7 +138,7 @@ on_each_device! {
             let shot = staged(asset, within(0.002));
             assert!(twins(shot.models[0].cage.as_ref().unwrap()) > 0 || !is_closed);
             for mode in MODES {
-                let found = validate(device, &shot, Tracing { mode, epsilon: None }, 200_000);
+                let found = validate(device, &shot, TraceOptions { mode, epsilon: None }, 200_000);
                 assert_sound(&found);
                 assert_eq!(found.inside_rays > 0, is_closed);
             }
@@ -153,7 +153,7 @@ on_each_device! {
             for time in [0.3, 1.9, 2.6, -0.1] {
                 let pose = packed.pose(time);
                 backend.set_pose(&pose).unwrap();
-                let expected = model.cage.as_ref().unwrap().posed(&model.asset.rig.stance(Some(0), time));
+                let expected = model.cage.as_ref().unwrap().posed(&model.asset.rig.rig_pose(Some(0), time));
                 let found = backend.posed_vertices().unwrap();
                 assert!(found.iter().zip(expected).all(|(found, expected)| (found.as_dvec3() + pose.origin).distance(expected) < 1e-5));
             }
@@ -167,7 +167,7 @@ on_each_device! {
         let mut shot = staged(Asset { materials: glossy, ..tubes(0.3, &[(0.0, 1.2)]) }, Resolution::Cells([2, 8, 2]).into());
         shot.settings.size = format!("{SIDE}x{SIDE}").parse().unwrap();
         // The greatest step between neighbouring pixels, away from the outline.
-        let roughest = |film: &Film| {
+        let roughest = |film: &FrameImage| {
             let at = |pixel: usize| film.pixels[pixel].x;
             let inner = (0..SIDE * (SIDE - 5)).filter(|&pixel| (0..25).all(|k| at(pixel + k / 5 * SIDE + k % 5) > 0.05));
             let steps = inner.map(|pixel| pixel + 2 * SIDE + 2).flat_map(|pixel| [1, SIDE].map(|step| (at(pixel + step) - at(pixel)).abs()));

@@ -4,17 +4,17 @@ use super::stage::{
     ALL_MODES, assert_near, ball, card, finishes, glowing, matte, mean, picture, render, shot, square,
 };
 use crate::asset::{Asset, Material, Mesh};
-use crate::pack::{Packed, Tracing};
-use crate::render::Renderer;
+use crate::compile::{Packed, TraceOptions};
+use crate::renderer::Renderer;
 use crate::scene::Mode;
 use glam::{DAffine3, DVec3, Vec3};
 use std::f32::consts::PI;
 
 /// The widest overlap covers most of a surface twice.
-const TRACINGS: [Tracing; 3] = [
-    Tracing { mode: Mode::Fast, epsilon: Some(0.125) },
-    Tracing { mode: Mode::Fast, epsilon: None },
-    Tracing { mode: Mode::Strict, epsilon: None },
+const TRACINGS: [TraceOptions; 3] = [
+    TraceOptions { mode: Mode::Fast, epsilon: Some(0.125) },
+    TraceOptions { mode: Mode::Fast, epsilon: None },
+    TraceOptions { mode: Mode::Strict, epsilon: None },
 ];
 
 fn glass() -> Material {

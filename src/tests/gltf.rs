@@ -2,8 +2,8 @@
 
 use super::stage::{MODES, difference, mean, render_frames};
 use crate::asset::Asset;
-use crate::backend::Device;
-use crate::scene::{Model, Shot};
+use crate::device::Device;
+use crate::scene::{Model, Scene};
 use glam::DVec3;
 use serde_json::{Value, json};
 
@@ -80,7 +80,8 @@ impl Strip {
         self.root["buffers"] = json!([{ "uri": "a%20b.bin", "byteLength": self.bytes.len() }]);
         std::fs::write(folder.path().join("a b.bin"), self.bytes).unwrap();
         std::fs::write(folder.path().join("a.gltf"), self.root.to_string()).unwrap();
-        crate::import::read_model(&folder.path().join("a.gltf"), 24.0).map_err(|error| error.to_string())
+        crate::import::read_model(&folder.path().join("a.gltf"), 24.0, &Default::default())
+            .map_err(|error| error.to_string())
     }
 
     #[track_caller]
@@ -173,7 +174,7 @@ fn a_models_own_camera_and_light_move_with_its_clip() {
         strip.animate(node, "translation", "LINEAR", keys);
     }
     let model = Model::new("strip", strip.read().unwrap(), None);
-    let mut shot = Shot::of_model(model, None, Some("32x32".parse().unwrap())).unwrap();
+    let mut shot = Scene::of_model(model, None, Some("32x32".parse().unwrap())).unwrap();
     shot.cook(MODES[0]).unwrap();
     assert_eq!(shot.locate(&shot.camera.mount, 1.0).translation, DVec3::new(1.0, 1.0, 6.0));
     let films = render_frames(&Device::Cpu(None), &shot, MODES[0], &[1, 13, 40]);

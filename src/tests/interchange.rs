@@ -3,14 +3,14 @@
 use super::real_assets::{matched, path};
 use super::stage::{MODES, difference, mean, render, render_frames, uncooked, world_points};
 use crate::asset::{Asset, Extent};
-use crate::backend::Device;
+use crate::device::Device;
 use crate::import::read_model;
-use crate::scene::{Model, Shot};
+use crate::scene::{Model, Scene};
 use glam::{DVec3, Vec3};
 use std::path::PathBuf;
 
 fn model(name: &str) -> Asset {
-    read_model(&path(name), 24.0).unwrap()
+    read_model(&path(name), 24.0, &Default::default()).unwrap()
 }
 
 /// Each point of either is within this share of their size from one of the other.
@@ -29,7 +29,7 @@ fn fbx_takes_match_the_poses_that_their_programs_saved() {
         ("blender_279_sausage_7400_binary", "Skeleton|Wiggle", 20.0, "blender_279_sausage_wiggle_20", 1.0),
         ("maya_game_sausage_7500_binary_wiggle", "wiggle", 10.0, "maya_game_sausage_wiggle_10", 0.01),
     ] {
-        let ours = Model::read(&path(&format!("fbx/{file}.fbx")), 24.0).unwrap();
+        let ours = Model::read(&path(&format!("fbx/{file}.fbx")), 24.0, &Default::default()).unwrap();
         let theirs: Vec<Vec3> =
             model(&format!("fbx/{pose}.obj")).meshes[0].positions.iter().map(|point| point * unit).collect();
         // Both takes start at frame 1.
@@ -44,7 +44,10 @@ fn fbx_takes_match_the_poses_that_their_programs_saved() {
 fn usd_poses_and_instances_match_openusds_as_a_shot_and_as_one_asset() {
     let shared = std::fs::read_dir(path("usd")).unwrap().map(|entry| (entry.unwrap().path(), 1));
     for (file, codes_per_frame) in shared.chain([(PathBuf::from("tests/data/orchard.usda"), 2)]) {
-        let (shot, flat) = (Shot::read(&file, None, &[]).unwrap(), read_model(&file, 24.0).unwrap());
+        let (shot, flat) = (
+            Scene::read(&file, None, &[], &Default::default()).unwrap(),
+            read_model(&file, 24.0, &Default::default()).unwrap(),
+        );
         let (frames, folder) = (Vec::from_iter(shot.frames.spread(31)), tempfile::tempdir().unwrap());
         let python =
             std::process::Command::new(std::env::var_os("TETRACE_PYTHON").unwrap_or("python3".into()))
@@ -77,7 +80,9 @@ fn usd_poses_and_instances_match_openusds_as_a_shot_and_as_one_asset() {
 #[ignore = "needs the shared assets"]
 fn cesium_man_is_the_same_from_usdz_as_from_glb() {
     let (usd, gltf) = (model("usd/CesiumMan.usdz"), model("characters/CesiumMan.glb"));
-    let start = f64::from(Shot::read(&path("usd/CesiumMan.usdz"), None, &[]).unwrap().first_frame) / 24.0;
+    let start = f64::from(
+        Scene::read(&path("usd/CesiumMan.usdz"), None, &[], &Default::default()).unwrap().first_frame,
+    ) / 24.0;
     for time in [0.25, 0.75, 1.5] {
         assert_same(
             &usd.frozen(Some(0), time).positions,
@@ -136,9 +141,9 @@ fn every_shared_model_renders() {
     for file in files {
         let size = Some("48x48".parse().unwrap());
         let mut shot = if crate::scene::is_shot_file(&file) {
-            Shot::read(&file, size, &[]).unwrap()
+            Scene::read(&file, size, &[], &Default::default()).unwrap()
         } else {
-            Shot::of_model(Model::read(&file, 24.0).unwrap(), None, size).unwrap()
+            Scene::of_model(Model::read(&file, 24.0, &Default::default()).unwrap(), None, size).unwrap()
         };
         (shot.settings.samples, shot.settings.transparent) = (2, true);
         shot.models.iter_mut().for_each(|model| model.recipe.grid = Some("4x4x4".parse().unwrap()));

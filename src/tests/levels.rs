@@ -2,20 +2,20 @@
 
 use super::limbs::legs;
 use super::stage::{MODES, difference, pack, render_frames, uncooked};
-use crate::backend::Device;
-use crate::detail::prepare;
-use crate::scene::{Mode, Shot};
+use crate::device::Device;
+use crate::prepare::prepare;
+use crate::scene::{Mode, Scene};
 use crate::validate::{PixelError, look};
 use std::collections::BTreeSet;
 
-fn prepared(text: &str) -> Shot {
+fn prepared(text: &str) -> Scene {
     let mut shot = uncooked(text, &[("legs", legs())]);
     prepare(&mut shot, MODES[0]).unwrap();
     shot
 }
 
 /// Trees from the camera to the horizon, in three stands, and one behind it.
-fn avenue(lod: f64) -> Shot {
+fn avenue(lod: f64) -> Scene {
     let stand = |z: i32, count: u32, side: u32| {
         format!(
             "{{ asset = 'tree', count = {count}, area = [{side}, {side}], position = [0, 0, {z}], wind.strength = 0.1 }}"
@@ -33,7 +33,7 @@ fn avenue(lod: f64) -> Shot {
     ))
 }
 
-fn errors(device: &Device, shot: &Shot) -> Vec<PixelError> {
+fn errors(device: &Device, shot: &Scene) -> Vec<PixelError> {
     look(device, &pack(shot, MODES[0]), &shot.frames).unwrap().errors
 }
 
@@ -58,9 +58,9 @@ on_each_device! {
             place = [{ asset = 'legs' }]";
         let mut shot = prepared(text);
         assert!(errors(device, &shot)[0].max_pixels < 0.02);
-        let cage = shot.models[0].cage.as_mut().unwrap();
-        let pulls = |_| [crate::asset::Pull { lead: glam::Vec3::X * 0.1, ..crate::asset::Pull::plain(0, 1.0) }];
-        cage.binding = crate::asset::Binding::of_pulls(cage.vertices.iter().map(pulls));
+        let cage = std::sync::Arc::make_mut(shot.models[0].cage.as_mut().unwrap());
+        let pulls = |_| [crate::asset::JointTerm { lead: glam::Vec3::X * 0.1, ..crate::asset::JointTerm::plain(0, 1.0) }];
+        cage.binding = crate::asset::Binding::of_terms(cage.vertices.iter().map(pulls));
         let (found, expected) = (errors(device, &shot).remove(0), 0.1 * 100.0 / (200.0 * 1_f64.to_radians().tan()));
         assert!([found.rms_pixels, found.max_pixels].iter().all(|pixels| (pixels - expected).abs() < 0.01), "{found:?}");
     }

@@ -5,10 +5,10 @@ use super::stage::{
     picture, render, render_frames, shot, square,
 };
 use crate::asset::{Asset, Material, Mesh, Property};
-use crate::import::SkyImage;
+use crate::import::EnvironmentMap;
 use crate::layout::{STRATEGY_BSDF, STRATEGY_LIGHTS, STRATEGY_MIS};
-use crate::output::Film;
-use crate::scene::{Mode, Shot};
+use crate::output::FrameImage;
+use crate::scene::{Mode, Scene};
 use glam::{DAffine3, DVec3, Vec3, Vec4};
 use std::f32::consts::PI;
 
@@ -21,7 +21,7 @@ const ON_FLOOR: &str = "
 const UNDER_SQUARE: f32 = 1.740_84;
 
 /// The mean red of each of the picture's quarters.
-fn quarters(film: &Film) -> [f32; 4] {
+fn quarters(film: &FrameImage) -> [f32; 4] {
     let (side, mut sums) = (film.size.width as usize, [0.0; 4]);
     for (i, pixel) in film.pixels.iter().enumerate() {
         sums[2 * (i / side * 2 / side) + i % side * 2 / side] += pixel.x;
@@ -30,7 +30,7 @@ fn quarters(film: &Film) -> [f32; 4] {
 }
 
 /// Lights a unit apart, in rows over a floor: as lamps, or as the triangles of one mesh.
-fn under_lights(columns: usize, rows: usize, as_mesh: bool) -> Shot {
+fn under_lights(columns: usize, rows: usize, as_mesh: bool) -> Scene {
     let places = (0..columns * rows).map(|i| {
         DVec3::new((i % columns) as f64 - (columns / 2) as f64, 0.5, (i / columns) as f64 - (rows / 2) as f64)
     });
@@ -102,14 +102,14 @@ on_each_device! {
             place = [{ asset = 'ball', scale = 0.6 }, { asset = 'floor', position = [0, -0.7, 0], scale = 4 },
                 { asset = 'lamp', position = [-1.8, 0.4, -1], rotation = 60, wind = { strength = 0.3 } }]";
         let mut shot = shot(text, &[("ball", ball(2_000, matte(0.5))), ("floor", floor(matte(0.5))), ("lamp", square(glowing()))]);
-        shot.sky.image = Some(SkyImage { width: 8, texels: (0..32).map(|i| Vec3::splat((i % 5) as f32)).collect() });
+        shot.sky.image = Some(EnvironmentMap { width: 8, texels: (0..32).map(|i| Vec3::splat((i % 5) as f32)).collect() });
         for (name, material) in finishes(Vec3::new(0.9, 0.6, 0.3), 0.6).into_iter().filter(|finish| !finish.0.starts_with(['p', 'h', 'd'])) {
             shot.models[0].asset.materials = vec![material];
             let [both, lights, bsdfs] = [STRATEGY_MIS, STRATEGY_LIGHTS, STRATEGY_BSDF].map(|strategy| {
                 shot.settings.strategy = strategy;
                 let film = render(device, &shot, Mode::Fast);
                 let variances = channel(&film, "variance.R").iter().map(|&variance| Vec4::X * variance / 64.0).collect();
-                (quarters(&film), quarters(&Film { pixels: variances, ..film }))
+                (quarters(&film), quarters(&FrameImage { pixels: variances, ..film }))
             });
             for (other, i) in [lights, bsdfs].into_iter().flat_map(|other| (0..4).map(move |i| (other, i))) {
                 let error = (both.1[i] + other.1[i]).sqrt();
@@ -135,7 +135,7 @@ on_each_device! {
             let text = format!("render = {{ size = [12, 12], spp = 256, bounces = 1 }}\nplace = [{{ asset = 'ball' }}]\nenvironment.intensity = 1
                 camera = {{ position = {position}, look_at = [0, 0, 0] }}");
             let mut shot = shot(&text, &[("ball", ball(5_000, matte(0.8)))]);
-            (shot.sky.rotation, shot.sky.image) = (rotation, Some(SkyImage { width: 8, texels: (0..32).map(|i| Vec3::splat((i % 8) as f32)).collect() }));
+            (shot.sky.rotation, shot.sky.image) = (rotation, Some(EnvironmentMap { width: 8, texels: (0..32).map(|i| Vec3::splat((i % 8) as f32)).collect() }));
             quarters(&render(device, &shot, Mode::Fast))
         };
         let (still, turned, other) = (view(0.0, "[0, 0, 4]"), view(90.0, "[4, 0, 0]"), view(-90.0, "[4, 0, 0]"));
@@ -161,7 +161,7 @@ on_each_device! {
         let lit = |elevation: f32| {
             let text = format!("{ON_FLOOR}place = [{{ asset = 'floor' }}]\nenvironment.daylight = {{ elevation = {elevation}, azimuth = 90 }}");
             let mut shot = shot(&text, &[("floor", floor(matte(1.0)))]);
-            let lux = |shot: &Shot| mean(&render(device, shot, Mode::Fast)).truncate() * PI * 25_000.0;
+            let lux = |shot: &Scene| mean(&render(device, shot, Mode::Fast)).truncate() * PI * 25_000.0;
             let (both, sun) = (lux(&shot), shot.lights.pop().unwrap());
             assert!(shot.locate(&sun.mount, 0.0).matrix3.z_axis.x > 0.4, "the sun is in the east");
             (both, lux(&shot), sun.emitter.power)

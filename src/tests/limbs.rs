@@ -1,7 +1,9 @@
 //! Small assets that move by joints, morph targets and keys, and an independent measure of their cages.
 
 use super::stage::{card, matte, mesh};
-use crate::asset::{Asset, Binding, Channel, Clip, Interpolation, Joint, KeySpan, Node, Property, Pull, Rig};
+use crate::asset::{
+    Asset, Binding, Channel, Clip, Interpolation, Joint, JointTerm, KeySpan, Node, Property, Rig,
+};
 use crate::cook::{Cage, tet_map};
 use glam::{DAffine3, DMat3, DVec3, Quat, Vec3, Vec4};
 use std::f32::consts::TAU;
@@ -36,7 +38,7 @@ pub fn tubes(radius: f32, tubes: &[(f32, f32)]) -> Asset {
             let weight = (0.5 + y).clamp(0.0, 1.0);
             whole.positions.push(Vec3::new(x, y, 0.0) + radius * normal);
             whole.normals.push(normal);
-            whole.binding.push([Pull::plain(0, 1.0 - weight), Pull::plain(joint, weight)]);
+            whole.binding.push([JointTerm::plain(0, 1.0 - weight), JointTerm::plain(joint, weight)]);
             let at = |ring: u32, side: u32| first + ring * SIDES + side % SIDES;
             if ring + 1 < RINGS {
                 let [a, b, c, d] =
@@ -80,9 +82,10 @@ pub fn pimple() -> Asset {
     let cells =
         (0..40 * 40).map(|i| i / 40 * 41 + i % 40).flat_map(|i| [[i, i + 1, i + 42], [i, i + 42, i + 41]]);
     let mut whole = mesh(points.collect(), cells.collect());
-    let raised = Pull { joint: 1, lead: Vec3::Z * 0.1, ..Pull::default() };
-    whole.binding = Binding::of_pulls(
-        (0..41 * 41).map(|i| [Pull::plain(0, 1.0)].into_iter().chain((i == 41 * 27 + 13).then_some(raised))),
+    let raised = JointTerm { joint: 1, lead: Vec3::Z * 0.1, ..JointTerm::default() };
+    whole.binding = Binding::of_terms(
+        (0..41 * 41)
+            .map(|i| [JointTerm::plain(0, 1.0)].into_iter().chain((i == 41 * 27 + 13).then_some(raised))),
     );
     let joints = [None, Some(0)].map(|morph| Joint { node: 0, inverse_bind: DAffine3::IDENTITY, morph });
     sheet.rig = Rig {
@@ -96,7 +99,9 @@ pub fn pimple() -> Asset {
 pub fn baked(asset: &Asset) -> Asset {
     let mut mesh = asset.deforming.clone().unwrap();
     let key = |key: u32| {
-        mesh.posed(&asset.rig.stance(Some(0), f64::from(key) / 4.0)).map(|p| p.as_vec3()).collect::<Vec<_>>()
+        mesh.posed(&asset.rig.rig_pose(Some(0), f64::from(key) / 4.0))
+            .map(|p| p.as_vec3())
+            .collect::<Vec<_>>()
     };
     let (keys, spans) = ((0..8).flat_map(key).collect(), vec![KeySpan { first: 0, count: 8, steps: 8 }]);
     (mesh.binding, mesh.normals) = (Binding { keys, spans, ..Binding::default() }, vec![]);
@@ -106,7 +111,7 @@ pub fn baked(asset: &Asset) -> Asset {
 /// The farthest that a fragment's corner is from its place between these positions of the mesh's vertices.
 /// It shares no code with the cooker's own measure.
 pub fn strays(asset: &Asset, cage: &Cage, clip: usize, time: f64, truth: &[DVec3]) -> f64 {
-    let (mesh, posed) = (asset.deformable(), cage.posed(&asset.rig.stance(Some(clip), time)));
+    let (mesh, posed) = (asset.deformable(), cage.posed(&asset.rig.rig_pose(Some(clip), time)));
     let mut worst = 0.0_f64;
     for (tet, micro) in cage.meshes.iter().enumerate() {
         for fragment in &micro.fragments {

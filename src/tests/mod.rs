@@ -5,7 +5,7 @@ macro_rules! on_each_device {
     ($(fn $name:ident($device:ident) $body:block)*) => {$(
         mod $name {
             use super::*;
-            use crate::backend::{Choice, Device};
+            use crate::device::{Choice, Device};
 
             fn check($device: &Device) $body
 

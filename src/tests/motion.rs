@@ -4,11 +4,11 @@ use super::stage::{
     ALL_MODES, MODES, assert_near, ball, card, difference, matte, mean, pack, render, render_frames, shot,
 };
 use crate::asset::{Asset, Channel, Clip, Interpolation, Property};
-use crate::backend::{Choice, Device};
-use crate::scene::{Mode, Shot};
+use crate::device::{Choice, Device};
+use crate::scene::{Mode, Scene};
 use glam::{Vec3, Vec4};
 
-pub fn grove(offset: f64) -> Shot {
+pub fn grove(offset: f64) -> Scene {
     let text = format!(
         "fps = 4
         render = {{ size = [48, 32], spp = 4, bounces = 3 }}
@@ -89,8 +89,8 @@ on_each_device! {
         let (mut backend, rig) = (device.load(&packed).unwrap(), &model.asset.rig);
         backend.set_pose(&packed.pose(0.2)).unwrap();
         let expected = [("Walk", 0.2, -3.0), ("Trot", 0.7, 1.0)].into_iter().flat_map(|(clip, time, x)| {
-            let stance = rig.stance(model.clip(Some(clip)).unwrap(), time);
-            model.cage.as_ref().unwrap().posed(&stance).into_iter().map(move |p| p.as_vec3() + Vec3::new(x, -2.0, -9.0))
+            let rig_pose = rig.rig_pose(model.clip(Some(clip)).unwrap(), time);
+            model.cage.as_ref().unwrap().posed(&rig_pose).into_iter().map(move |p| p.as_vec3() + Vec3::new(x, -2.0, -9.0))
         });
         let posed = backend.posed_vertices().unwrap();
         assert_eq!(posed.len() as u64, packed.counts.cage_vertices);
@@ -143,7 +143,7 @@ fn agrees_with_the_cpu(choice: Choice) {
             };
             seeds.map(with_seed).collect::<Vec<_>>()
         });
-        let moments = |films: &[crate::output::Film], pixel: usize| {
+        let moments = |films: &[crate::output::FrameImage], pixel: usize| {
             let mean = films.iter().map(|film| film.pixels[pixel].y).sum::<f32>() / 16.0;
             (
                 mean,

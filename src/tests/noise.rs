@@ -3,10 +3,10 @@
 use super::stage::{
     assert_near, ball, channel, difference, floor, glowing, matte, mean, picture, render, shot, square,
 };
-use crate::backend::{Choice, Device};
-use crate::scene::{Denoise, Mode, Shot};
+use crate::device::{Choice, Device};
+use crate::scene::{Denoise, Mode, Scene};
 
-fn still_life(keys: &str) -> Shot {
+fn still_life(keys: &str) -> Scene {
     let text = format!(
         "render = {{ size = [48, 48], bounces = 2, {keys} }}
         camera = {{ position = [0, 1, 5], look_at = [0, 0, 0] }}
@@ -25,7 +25,7 @@ fn assert_denoises(device: &Device, denoise: Denoise) {
     };
     let truth = sized("spp = 256, seed = 1, transparent = true", Denoise::Off);
     let [raw, clean] = [Denoise::Off, denoise].map(|denoise| sized("spp = 4, transparent = true", denoise));
-    let colors = |film: &crate::output::Film| {
+    let colors = |film: &crate::output::FrameImage| {
         let mut film = film.clone();
         film.pixels
             .iter_mut()

@@ -5,16 +5,16 @@ use super::stage::{
     shot, square,
 };
 use crate::asset::{Material, Property};
-use crate::output::Film;
-use crate::pack::matte_id;
+use crate::compile::matte_id;
+use crate::output::FrameImage;
 use crate::scene::Mode;
 use glam::{Vec3, Vec4};
 
-fn vector(film: &Film, layer: &str, parts: [&str; 3], pixel: usize) -> Vec3 {
+fn vector(film: &FrameImage, layer: &str, parts: [&str; 3], pixel: usize) -> Vec3 {
     Vec3::from_array(parts.map(|part| channel(film, &format!("{layer}.{part}"))[pixel]))
 }
 
-fn color(film: &Film, layer: &str, pixel: usize) -> Vec3 {
+fn color(film: &FrameImage, layer: &str, pixel: usize) -> Vec3 {
     vector(film, layer, ["R", "G", "B"], pixel)
 }
 

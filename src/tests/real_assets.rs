@@ -4,10 +4,10 @@ use super::limbs::strays;
 use super::seams::{assert_sound, validate};
 use super::stage::{MODES, mean, render_frames};
 use crate::asset::{Alpha, Asset};
-use crate::backend::Device;
-use crate::cook::{self, Bind, Recipe};
-use crate::pack::Tracing;
-use crate::scene::{Model, Shot};
+use crate::compile::TraceOptions;
+use crate::cook::{self, BindMethod, Recipe};
+use crate::device::Device;
+use crate::scene::{Model, Scene};
 use glam::{DVec3, Vec3};
 use rayon::prelude::*;
 use std::collections::BTreeMap;
@@ -76,7 +76,7 @@ fn characters_and_morphs() -> Vec<PathBuf> {
 #[ignore = "needs the shared assets and Blender's bpy"]
 fn true_poses_match_blenders_and_cages_stay_within_their_tolerance_of_them() {
     for file in characters_and_morphs() {
-        let asset = Model::read(&file, 24.0).unwrap().asset;
+        let asset = Model::read(&file, 24.0, &Default::default()).unwrap().asset;
         let (mesh, recipe) = (asset.deformable(), Recipe { tolerance: Some(0.005), ..Recipe::default() });
         let cage = cook::cook(&mesh, &asset.rig, &recipe).unwrap();
         assert!(cage.tets.len() <= 30_000, "{}", file.display());
@@ -96,8 +96,9 @@ fn true_poses_match_blenders_and_cages_stay_within_their_tolerance_of_them() {
 #[ignore = "needs the shared assets"]
 fn at_8000_tets_the_fit_has_under_a_quarter_of_the_nearest_bindings_error() {
     for name in ["Fox", "CesiumMan", "mannequiny"] {
-        let asset = Model::read(&path(&format!("characters/{name}.glb")), 24.0).unwrap().asset;
-        let [fitted, nearest] = [Bind::Fitted, Bind::Nearest].map(|binding| {
+        let asset =
+            Model::read(&path(&format!("characters/{name}.glb")), 24.0, &Default::default()).unwrap().asset;
+        let [fitted, nearest] = [BindMethod::Fitted, BindMethod::Nearest].map(|binding| {
             let recipe = Recipe { tets: Some(8000), binding, ..Recipe::default() };
             let cage = cook::cook(&asset.deformable(), &asset.rig, &recipe).unwrap();
             assert!((7000..=8000).contains(&cage.tets.len()), "{name}");
@@ -109,18 +110,20 @@ fn at_8000_tets_the_fit_has_under_a_quarter_of_the_nearest_bindings_error() {
 
 /// With its default cage if a clip deforms it. Those are slow to fit, so tests share them.
 fn read_cooked(file: &Path) -> Model {
-    static CAGES: Mutex<BTreeMap<PathBuf, Option<cook::Cage>>> = Mutex::new(BTreeMap::new());
-    let mut model = Model::read(file, 24.0).unwrap();
+    static CAGES: Mutex<BTreeMap<PathBuf, Option<std::sync::Arc<cook::Cage>>>> = Mutex::new(BTreeMap::new());
+    let mut model = Model::read(file, 24.0, &Default::default()).unwrap();
     if model.asset.deforming.is_some() && !model.asset.rig.clips.is_empty() {
         let mut cages = CAGES.lock().unwrap();
-        model.cage =
-            cages.entry(file.into()).or_insert_with(|| Some(model.cut_cage(cook::cook).unwrap())).clone();
+        model.cage = cages
+            .entry(file.into())
+            .or_insert_with(|| Some(model.cut_cage(&model.recipe, None).unwrap().into()))
+            .clone();
     }
     model
 }
 
-fn outline_shot(model: Model) -> Shot {
-    let mut shot = Shot::of_model(model, None, Some("160x160".parse().unwrap())).unwrap();
+fn outline_shot(model: Model) -> Scene {
+    let mut shot = Scene::of_model(model, None, Some("160x160".parse().unwrap())).unwrap();
     (shot.settings.samples, shot.settings.bounces, shot.settings.transparent) = (4, 0, true);
     shot
 }
@@ -148,8 +151,9 @@ fn caged_characters_cover_the_pixels_that_truly_skinned_ones_do() {
 #[test]
 #[ignore = "needs the shared assets"]
 fn the_oaks_leaves_are_cut_out_in_wind() {
-    let mut shot = outline_shot(Model::read(&path("foliage/oak_large.glb"), 24.0).unwrap());
-    let coverage = |shot: &Shot| mean(&render_frames(&Device::Cpu(None), shot, MODES[0], &[1])[0]).w;
+    let mut shot =
+        outline_shot(Model::read(&path("foliage/oak_large.glb"), 24.0, &Default::default()).unwrap());
+    let coverage = |shot: &Scene| mean(&render_frames(&Device::Cpu(None), shot, MODES[0], &[1])[0]).w;
     let rigid = coverage(&shot);
     let (direction, strength) = (DVec3::X, 0.02);
     shot.copies[0].wind = Some(crate::scene::Wind {
@@ -171,11 +175,11 @@ fn the_oaks_leaves_are_cut_out_in_wind() {
 #[ignore = "needs the shared assets"]
 fn meshes_characters_and_foliage_pass_validation_in_both_modes() {
     for file in ["meshes", "foliage"].into_iter().flat_map(files_in).chain(characters_and_morphs()) {
-        let mut shot = Shot::of_model(read_cooked(&file), None, None).unwrap();
+        let mut shot = Scene::of_model(read_cooked(&file), None, None).unwrap();
         crate::validate::give_motion(&mut shot, true).unwrap();
         shot.cook(MODES[0]).unwrap();
         for mode in MODES {
-            let found = validate(&Device::Cpu(None), &shot, Tracing { mode, epsilon: None }, 300_000);
+            let found = validate(&Device::Cpu(None), &shot, TraceOptions { mode, epsilon: None }, 300_000);
             assert_sound(&found);
             assert_eq!(found.source_holes, 0, "{}", file.display());
         }

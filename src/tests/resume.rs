@@ -1,25 +1,25 @@
 //! A frame that goes on from an earlier exposure, or is shared among devices.
 
 use super::stage::{ball, floor, matte, pack, shot};
-use crate::backend::Crew;
+use crate::device::Crew;
 use crate::error::Result;
-use crate::output::Exposure;
-use crate::render::{Renderer, Watcher};
-use crate::scene::{Mode, Shot};
+use crate::output::Film;
+use crate::renderer::{Renderer, Watcher};
+use crate::scene::{Mode, Scene};
 use std::time::Duration;
 
-impl Watcher for Vec<Exposure> {
+impl Watcher for Vec<Film> {
     fn has_sampled(&mut self, _: u32, _: Duration) -> bool {
         true
     }
 
-    fn keep(&mut self, exposure: Exposure) -> Result<()> {
+    fn keep(&mut self, exposure: Film) -> Result<()> {
         self.push(exposure);
         Ok(())
     }
 }
 
-fn busy_shot() -> Shot {
+fn busy_shot() -> Scene {
     let text = "
         render = { size = [20, 12], spp = 40, noise = 0.05, shutter = 1, aov = ['splits', 'cryptomatte', 'motion', 'variance'] }
         camera = { position = [0, 1, 5], look_at = [0, 0, 0] }

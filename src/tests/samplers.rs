@@ -2,9 +2,9 @@
 
 use super::stage::{ALL_MODES, MODES, assert_near, card, finishes, matte, pack, shot};
 use crate::asset::Material;
-use crate::backend::samplers::{Lobes, Samplers, sobol};
-use crate::import::SkyImage;
-use crate::pack::look;
+use crate::compile::look;
+use crate::device::samplers::{Lobes, Samplers, sobol};
+use crate::import::EnvironmentMap;
 use crate::random::Random;
 use glam::{Vec2, Vec3};
 use std::f32::consts::{PI, TAU};
@@ -166,9 +166,9 @@ fn the_sky_draws_from_its_density() {
     let mut texels: Vec<Vec3> = (0..16 * 8).map(|_| Vec3::splat(random.range(0.0, 1.0).powi(4))).collect();
     texels[35] *= 40.0;
     texels[96..].fill(Vec3::ZERO);
-    shot.sky = crate::scene::Sky {
+    shot.sky = crate::scene::Environment {
         color: Vec3::ONE,
-        image: Some(SkyImage { width: 16, texels }),
+        image: Some(EnvironmentMap { width: 16, texels }),
         rotation: 45.0,
         primaries: None,
     };

@@ -2,11 +2,11 @@
 
 use super::motion::grove;
 use super::stage::{ALL_MODES, MODES, ball, matte, pack, probe, shot};
-use crate::backend::{self, Backend, Device};
+use crate::device::{self, Backend, Device};
 use crate::layout::SampleJob;
-use crate::render::Renderer;
+use crate::renderer::Renderer;
 
-fn field(count: u64) -> crate::scene::Shot {
+fn field(count: u64) -> crate::scene::Scene {
     let text = format!(
         "render = {{ size = [8, 8], spp = 1 }}
         camera = {{ position = [0, 30, 0], look_at = [0, 0, 0] }}
@@ -59,6 +59,6 @@ fn the_portable_kernels_give_the_same_pixels_as_the_best_ones() {
             backend.add_samples(SampleJob { sample_count: 2, ..packed.job(1) }).unwrap();
             backend.film().unwrap()
         };
-        assert!(film(backend::portable(&packed)) == film(Device::Cpu(None).load(&packed).unwrap()));
+        assert!(film(device::portable(&packed)) == film(Device::Cpu(None).load(&packed).unwrap()));
     }
 }

@@ -1,7 +1,7 @@
 //! Tables, scatters over ground, and walkers.
 
 use super::stage::{png, shot_of_files, world_points};
-use crate::scene::Shot;
+use crate::scene::Scene;
 use glam::{DVec3, Vec3, Vec3Swizzles};
 
 const ASSETS: &str = "assets.deer = { builtin = 'creature', triangles = 20000 }\nassets.hill.file = 'hill.obj'\nassets.sled.file = 'sled.usda'\n";
@@ -12,7 +12,7 @@ const SLED: &[u8] =
     b"#usda 1.0\ndef Cube \"A\" { double3 xformOp:translate.timeSamples = { 0: (0, 0, 0), 24: (-8, 0, 0) }
     uniform token[] xformOpOrder = [\"xformOp:translate\"] }";
 
-fn read(entries: &str, file: (&str, &[u8])) -> Result<Shot, String> {
+fn read(entries: &str, file: (&str, &[u8])) -> Result<Scene, String> {
     shot_of_files(&[
         ("a.toml", (ASSETS.to_owned() + entries).as_bytes()),
         ("hill.obj", HILL),
@@ -30,7 +30,7 @@ fn on_hill(keys: &str) -> Result<Vec<DVec3>, String> {
     Ok(shot.copies[1..].iter().map(|copy| copy.transform.translation).collect())
 }
 
-fn table(name: &str, text: &[u8]) -> Result<Shot, String> {
+fn table(name: &str, text: &[u8]) -> Result<Scene, String> {
     read(
         &format!("scatter = [{{ asset = 'deer', table = '{name}', position = [0, 0, 100], scale = 2 }}]"),
         (name, text),

@@ -2,19 +2,19 @@
 
 use super::stage::{MODES, ball, card, matte, mean, pack, point, render_frames, seeded, shot, uncooked};
 use crate::asset::{
-    Alpha, Asset, Binding, Channel, Clip, Interpolation, Joint, Material, Node, Property, Pull,
+    Alpha, Asset, Binding, Channel, Clip, Interpolation, Joint, JointTerm, Material, Node, Property,
 };
-use crate::backend::Device;
+use crate::compile::{Packed, TraceOptions};
 use crate::cook::{Resolution, corner_weights};
-use crate::pack::{Packed, Tracing};
+use crate::device::Device;
 use crate::random::Random;
 use crate::scene::Mode;
-use crate::scene::Shot;
+use crate::scene::Scene;
 use crate::validate::{FaultKind, Findings, Plan, Subject, give_motion};
 use glam::{DAffine3, Vec3};
 use proptest::prelude::*;
 
-pub fn validate(device: &Device, shot: &Shot, tracing: Tracing, rays: u64) -> Findings {
+pub fn validate(device: &Device, shot: &Scene, tracing: TraceOptions, rays: u64) -> Findings {
     let (packed, mut total) = (Packed::new(shot, tracing).unwrap(), Findings::default());
     let plan = Plan { frames: shot.frames.spread(16).collect(), rays, aimed: 0.75, seed: 0 };
     Subject::all(&packed)
@@ -34,7 +34,7 @@ pub fn assert_sound(found: &Findings) {
 }
 
 /// The asset in the built-in bends, twists and crushes, seen from this far along Z.
-fn tortured(asset: Asset, offset: f64, distance: f64) -> Shot {
+fn tortured(asset: Asset, offset: f64, distance: f64) -> Scene {
     let text = format!(
         "camera = {{ position = [{offset}, 0.3, {distance}], look_at = [{offset}, 0, 0] }}
         place = [{{ asset = 'it', position = [{offset}, 0, 0] }}]"
@@ -46,8 +46,9 @@ fn tortured(asset: Asset, offset: f64, distance: f64) -> Shot {
 }
 
 /// Every cage vertex gets a joint of its own, which moves it as `shift` says.
-fn pose_freely(shot: &mut Shot, mut shift: impl FnMut(Vec3) -> Vec3) {
-    let (cage, rig) = (shot.models[0].cage.as_mut().unwrap(), &mut crate::asset::Rig::default());
+fn pose_freely(shot: &mut Scene, mut shift: impl FnMut(Vec3) -> Vec3) {
+    let (cage, rig) =
+        (std::sync::Arc::make_mut(shot.models[0].cage.as_mut().unwrap()), &mut crate::asset::Rig::default());
     let mut channels = Vec::new();
     for (node, rest) in (0..).zip(&cage.vertices) {
         rig.nodes.push(Node::default());
@@ -62,7 +63,8 @@ fn pose_freely(shot: &mut Shot, mut shift: impl FnMut(Vec3) -> Vec3) {
         });
     }
     rig.clips.push(Clip { name: "free".into(), duration: 1.0, channels });
-    cage.binding = Binding::of_pulls((0..cage.vertices.len() as u32).map(|joint| [Pull::plain(joint, 1.0)]));
+    cage.binding =
+        Binding::of_terms((0..cage.vertices.len() as u32).map(|joint| [JointTerm::plain(joint, 1.0)]));
     shot.models[0].asset.rig = rig.clone();
     shot.copies.truncate(1);
     shot.frames = crate::scene::Frames::span(1, 1);
@@ -84,7 +86,7 @@ proptest! {
             (if snapped { moved.round() } else { moved }) - rest
         });
         for mode in MODES {
-            assert_sound(&validate(&Device::Cpu(None), &shot, Tracing { mode, epsilon: None }, 20_000));
+            assert_sound(&validate(&Device::Cpu(None), &shot, TraceOptions { mode, epsilon: None }, 20_000));
         }
     }
 }
@@ -93,7 +95,7 @@ on_each_device! {
     fn a_tortured_ball_does_not_leak_near_or_far(device) {
         for (mode, offset, distance) in [(Mode::Strict, 0.0, 4.0), (Mode::Fast, 0.0, 4.0), (Mode::Fast, 1e6, 4.0), (Mode::Fast, 0.0, 2000.0)] {
             let shot = tortured(ball(5_000, matte(0.5)), offset, distance);
-            let found = validate(device, &shot, Tracing { mode, epsilon: None }, 200_000);
+            let found = validate(device, &shot, TraceOptions { mode, epsilon: None }, 200_000);
             assert_sound(&found);
             assert!(found.inverted_tets > 0 && found.flat_tets > 0 && found.inside_rays > 50_000, "{found:?}");
         }
@@ -103,18 +105,18 @@ on_each_device! {
         let veil = Material { base_color: glam::Vec4::splat(0.5), alpha: Alpha::Blend, ..matte(0.5) };
         let shot = tortured(card(Vec3::ZERO, Vec3::new(1.0, 0.2, 0.5), Vec3::Y, veil), 0.0, 4.0);
         for mode in MODES {
-            assert_sound(&validate(device, &shot, Tracing { mode, epsilon: None }, 100_000));
+            assert_sound(&validate(device, &shot, TraceOptions { mode, epsilon: None }, 100_000));
         }
-        assert!(validate(device, &shot, Tracing { mode: Mode::Fast, epsilon: Some(0.0) }, 100_000).leaks > 100);
-        assert!(validate(device, &shot, Tracing { mode: Mode::Fast, epsilon: Some(0.125) }, 100_000).double_hits > 0);
+        assert!(validate(device, &shot, TraceOptions { mode: Mode::Fast, epsilon: Some(0.0) }, 100_000).leaks > 100);
+        assert!(validate(device, &shot, TraceOptions { mode: Mode::Fast, epsilon: Some(0.125) }, 100_000).double_hits > 0);
     }
 
     fn leaks_without_overlap_can_be_replayed_and_are_gone_with_it(device) {
         let shot = tortured(ball(2_000, matte(0.5)), 0.0, 4.0);
-        let bare = Tracing { mode: Mode::Fast, epsilon: Some(0.0) };
+        let bare = TraceOptions { mode: Mode::Fast, epsilon: Some(0.0) };
         let found = validate(device, &shot, bare, 20_000);
         assert!(found.leaks > 100 && found.faults.iter().all(|fault| fault.frame.is_some() && fault.tet.is_some()));
-        for (tracing, again) in [(bare, true), (Tracing::default(), false)] {
+        for (tracing, again) in [(bare, true), (TraceOptions::default(), false)] {
             let packed = Packed::new(&shot, tracing).unwrap();
             let outcomes = Subject::all(&packed).next().unwrap().replay(device, &found.faults).unwrap();
             assert!(outcomes.len() == found.faults.len() && outcomes.iter().all(|outcome| outcome.1 == again));
@@ -188,7 +190,7 @@ fn a_hole_in_the_source_is_the_sources_and_not_a_seam() {
     let mut holed = ball(2_000, matte(0.5));
     holed.meshes[0].triangles.remove(100);
     holed.meshes[0].materials.pop();
-    let found = validate(&Device::Cpu(None), &tortured(holed, 0.0, 4.0), Tracing::default(), 50_000);
+    let found = validate(&Device::Cpu(None), &tortured(holed, 0.0, 4.0), TraceOptions::default(), 50_000);
     assert_sound(&found);
     assert_eq!((found.source_holes, found.faults[0].kind), (1, FaultKind::SourceHole));
 }

@@ -103,15 +103,15 @@ on_each_device! {
         let (assets, head) = ([("cloud", cloud(150))], format!("{}{CAMERA}", POINTS.replace("[32, 24]", "[96, 72]")));
         let uncaged = picture(device, &format!("{head}place = [{{ asset = 'cloud', rotation = 30 }}]"), &assets);
         let mut caged = shot(&format!("{head}place = [{{ asset = 'cloud', rotation = 30, wind.strength = 0 }}]"), &assets);
-        caged.models[0].cage = Some(crate::cook::cut(&assets[0].1.meshes[0], "5x5x5".parse().unwrap()).unwrap());
+        caged.models[0].cage = Some(crate::cook::cut(&assets[0].1.meshes[0], "5x5x5".parse().unwrap()).unwrap().into());
         for mode in ALL_MODES {
             let decibels = -20.0 * difference(&render(device, &caged, mode), &uncaged).log10();
             println!("{mode:?}: {decibels} dB");
             assert!(decibels > 50.0, "{mode:?}: {decibels}");
         }
         // A tenth of each tet now overlaps its neighbours.
-        let packed = crate::pack::Packed::new(&caged, crate::pack::Tracing { mode: Mode::Fast, epsilon: Some(0.05) }).unwrap();
-        let film = crate::render::Renderer::new(device, &packed).unwrap().frame(1, |_| ()).unwrap().0;
+        let packed = crate::compile::Packed::new(&caged, crate::compile::TraceOptions { mode: Mode::Fast, epsilon: Some(0.05) }).unwrap();
+        let film = crate::renderer::Renderer::new(device, &packed).unwrap().frame(1, |_| ()).unwrap().0;
         assert!(pack(&caged, Mode::Fast).counts.tets > 300 && difference(&film, &uncaged) < 10_f32.powf(-2.5));
     }
 
@@ -154,7 +154,7 @@ on_each_device! {
         };
         let both = film("scale = 1", "scale = 1");
         assert!(mean(&both).abs_diff_eq([1.0, 0.3, 0.3, 1.0].into(), 1e-3));
-        assert_eq!(channel(&both, "CryptoObject00.r")[0].to_bits(), crate::pack::matte_id("pane"));
+        assert_eq!(channel(&both, "CryptoObject00.r")[0].to_bits(), crate::compile::matte_id("pane"));
         assert_near(channel(&both, "CryptoObject00.g")[0], 0.7, 0.05);
         assert_near(channel(&both, "CryptoObject00.g")[0] + channel(&both, "CryptoObject00.a")[0], 1.0, 1e-6);
         assert!(mean(&film("holdout = true", "scale = 1")).abs_diff_eq([0.3; 4].into(), 1e-3));

@@ -1,14 +1,14 @@
 //! Small assets and shots to test with, and ways to look at them.
 
 use crate::asset::{Asset, Channel, Clip, Interpolation, Material, Mesh, Property, builtin::Builtin};
-use crate::backend::Device;
+use crate::compile::{Packed, TraceOptions};
+use crate::device::Device;
 use crate::layout::{Ray, RayQuery};
-use crate::output::Film;
-use crate::pack::{Packed, Tracing};
+use crate::output::FrameImage;
 use crate::random::Random;
-use crate::render::Renderer;
+use crate::renderer::Renderer;
 use crate::scene::Mode;
-use crate::scene::{Model, Shot};
+use crate::scene::{Model, Scene};
 use glam::{Vec3, Vec4};
 use proptest::test_runner::{Config, RngSeed};
 
@@ -69,10 +69,10 @@ pub fn point(random: &mut Random) -> Vec3 {
 }
 
 /// The text may place these assets by name, beside any that it declares. Nothing is cooked yet.
-pub fn uncooked(text: &str, assets: &[(&str, Asset)]) -> Shot {
+pub fn uncooked(text: &str, assets: &[(&str, Asset)]) -> Scene {
     let stand_ins =
         assets.iter().map(|(name, _)| format!("\n[assets.{name}]\nbuiltin = 'ground'\ntriangles = 2"));
-    let mut shot = Shot::parse(&(text.to_owned() + &stand_ins.collect::<String>()))
+    let mut shot = Scene::parse(&(text.to_owned() + &stand_ins.collect::<String>()), &Default::default())
         .unwrap_or_else(|fault| panic!("{fault}"));
     for (name, asset) in assets {
         let index = shot.models.iter().position(|model| model.name == *name).unwrap();
@@ -84,34 +84,35 @@ pub fn uncooked(text: &str, assets: &[(&str, Asset)]) -> Shot {
     shot
 }
 
-pub fn shot(text: &str, assets: &[(&str, Asset)]) -> Shot {
+pub fn shot(text: &str, assets: &[(&str, Asset)]) -> Scene {
     let mut shot = uncooked(text, assets);
     shot.cook(MODES[0]).unwrap();
     shot
 }
 
-pub fn pack(shot: &Shot, mode: Mode) -> Packed<'_> {
-    Packed::new(shot, Tracing { mode, epsilon: None }).unwrap()
+pub fn pack(shot: &Scene, mode: Mode) -> Packed<'_> {
+    Packed::new(shot, TraceOptions { mode, epsilon: None }).unwrap()
 }
 
-pub fn render_frames(device: &Device, shot: &Shot, mode: Mode, frames: &[i32]) -> Vec<Film> {
+pub fn render_frames(device: &Device, shot: &Scene, mode: Mode, frames: &[i32]) -> Vec<FrameImage> {
     let packed = pack(shot, mode);
     let mut renderer = Renderer::new(device, &packed).unwrap();
-    let films: Vec<Film> = frames.iter().map(|&frame| renderer.frame(frame, |_| ()).unwrap().0).collect();
+    let films: Vec<FrameImage> =
+        frames.iter().map(|&frame| renderer.frame(frame, |_| ()).unwrap().0).collect();
     assert!(films.iter().flat_map(|film| &film.pixels).all(|pixel| pixel.is_finite()));
     films
 }
 
-pub fn render(device: &Device, shot: &Shot, mode: Mode) -> Film {
+pub fn render(device: &Device, shot: &Scene, mode: Mode) -> FrameImage {
     render_frames(device, shot, mode, &[1]).remove(0)
 }
 
 /// In fast mode.
-pub fn picture(device: &Device, text: &str, assets: &[(&str, Asset)]) -> Film {
+pub fn picture(device: &Device, text: &str, assets: &[(&str, Asset)]) -> FrameImage {
     render(device, &shot(text, assets), Mode::Fast)
 }
 
-pub fn channel<'a>(film: &'a Film, name: &str) -> &'a [f32] {
+pub fn channel<'a>(film: &'a FrameImage, name: &str) -> &'a [f32] {
     &film.channels.iter().find(|channel| channel.name == name).unwrap_or_else(|| panic!("no {name}")).values
 }
 
@@ -139,13 +140,13 @@ pub fn animated(mut asset: Asset, property: Property, values: &[Vec4], seconds: 
     asset
 }
 
-pub fn mean(film: &Film) -> Vec4 {
+pub fn mean(film: &FrameImage) -> Vec4 {
     (film.pixels.iter().map(|pixel| pixel.as_dvec4()).sum::<glam::DVec4>() / film.pixels.len() as f64)
         .as_vec4()
 }
 
 /// The root mean square over every channel.
-pub fn difference(a: &Film, b: &Film) -> f32 {
+pub fn difference(a: &FrameImage, b: &FrameImage) -> f32 {
     let squares = a.pixels.iter().zip(&b.pixels).map(|(a, b)| a.distance_squared(*b));
     (squares.sum::<f32>() / (4 * a.pixels.len()) as f32).sqrt()
 }
@@ -167,8 +168,9 @@ pub fn folder(files: &[(&str, &[u8])]) -> tempfile::TempDir {
 }
 
 /// The first of the files is the shot.
-pub fn shot_of_files(files: &[(&str, &[u8])]) -> Result<Shot, String> {
-    Shot::read(&folder(files).path().join(files[0].0), None, &[]).map_err(|fault| fault.to_string())
+pub fn shot_of_files(files: &[(&str, &[u8])]) -> Result<Scene, String> {
+    Scene::read(&folder(files).path().join(files[0].0), None, &[], &Default::default())
+        .map_err(|fault| fault.to_string())
 }
 
 pub fn png(width: u32, texels: &[[u8; 4]]) -> Vec<u8> {
@@ -181,7 +183,7 @@ pub fn png(width: u32, texels: &[[u8; 4]]) -> Vec<u8> {
 }
 
 /// Every vertex of the copies that are shown, truly posed.
-pub fn world_points(shot: &Shot, frame: i32) -> Vec<Vec3> {
+pub fn world_points(shot: &Scene, frame: i32) -> Vec<Vec3> {
     let (moment, mut whole) = (shot.moment(frame, 0.0), Mesh::default());
     for (copy, place) in shot.copies.iter().filter_map(|copy| Some((copy, copy.shown_at(moment)?))) {
         whole.append(&shot.models[copy.model].asset.frozen(copy.clip, shot.clip_time(copy, moment)), place);

@@ -3,12 +3,12 @@
 use super::splats::{cloud, reference};
 use super::stage::{ball, difference, matte, render, shot};
 use crate::asset::Asset;
-use crate::backend::trainer::Trainer;
-use crate::fit::{self, Fit, Orbit, Plan};
+use crate::device::trainer::Trainer;
 use crate::import::capture::{Calibration, Photo};
 use crate::layout::*;
 use crate::random::Random;
 use crate::scene::Mount;
+use crate::train::{self, Fit, Orbit, Plan};
 use bytemuck::Zeroable;
 use glam::{DVec2, DVec3, Vec3};
 
@@ -51,9 +51,9 @@ on_each_device! {
         let bent = Calibration { radial: [-0.2, 0.05, 0.0, 0.0], tangential: DVec2::new(0.02, -0.01), ..Calibration::default() };
         for lens in [bent, Calibration { is_fisheye: true, tangential: DVec2::ZERO, ..bent }] {
             let photo = photo(lens);
-            let mut trainer = device.trainer(&[fit::picture(&photo)], [400, 1024]).unwrap();
+            let mut trainer = device.trainer(&[train::picture(&photo)], [400, 1024]).unwrap();
             load(&mut *trainer, &stored(&asset));
-            let pixels = fit::score::render(&mut *trainer, TrainingJob { terms: 16, ..TrainingJob::zeroed() }, (0, &photo), Vec3::ZERO).unwrap().0;
+            let pixels = train::score::render(&mut *trainer, TrainingJob { terms: 16, ..TrainingJob::zeroed() }, (0, &photo), Vec3::ZERO).unwrap().0;
             let Calibration { focal, centre, radial: k, tangential: p, .. } = photo.calibration;
             let error = |(i, pair): (usize, &[DVec3; 2])| {
                 // OpenCV's own formula, solved by small steps.
@@ -83,7 +83,7 @@ on_each_device! {
             SplatParameters { corners, opacity: number(1.0), sigma: number(0.5) - 0.5, harmonics, unused: own as f32 }
         };
         let splats: Vec<SplatParameters> = (0..3).map(layer).collect();
-        let mut trainer = device.trainer(&[fit::picture(&photo)], [3, 1024]).unwrap();
+        let mut trainer = device.trainer(&[train::picture(&photo)], [3, 1024]).unwrap();
         let plain = TrainingJob { terms: 16, ..TrainingJob::zeroed() };
         let losses = [plain, TrainingJob { ssim_share: 1.0, ..plain }, TrainingJob { normal_weight: 100.0, ..plain }, TrainingJob { opacity_weight: 50.0, size_weight: 1e5, ..plain }];
         for (number, job) in losses.into_iter().enumerate() {
@@ -124,7 +124,7 @@ on_each_device! {
             light = [{ type = 'sun', direction = [-1, -1, 0], intensity = 2 }]
             place = [{ asset = 'a' }]";
         let (mesh, plan) = (|| shot(text, &[("a", ball(300, matte(0.8)))]), Plan { most_splats: 1500, degree: 1, tiles: 4, seed: 0 });
-        let capture = fit::photograph(mesh(), Orbit { views: 16, side: 48, samples: 16 }, plan, device, || ()).unwrap();
+        let capture = train::photograph(mesh(), Orbit { views: 16, side: 48, samples: 16 }, plan, device, || ()).unwrap();
         let mut fit = Fit::new(device, &capture, plan, None).unwrap();
         let (first, seeds) = (fit.score().unwrap().unwrap(), fit.splats);
         (1..=300).for_each(|step| fit.step(f64::from(step) / 300.0).unwrap());

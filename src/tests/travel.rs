@@ -1,8 +1,8 @@
 //! Copies that move, turn, mirror and vanish as a shot goes on.
 
 use super::stage::{ALL_MODES, ball, channel, difference, floor, glowing, matte, mean, render_frames, shot};
-use crate::asset::{Moment, Route};
-use crate::scene::{Aov, Aovs, Shot};
+use crate::asset::{AnimatedTransform, Moment};
+use crate::scene::{Pass, PassSet, Scene};
 use glam::{DAffine3, DQuat, DVec3};
 
 /// At one frame a second, it is hidden in frame 3 and mirrored from frame 4.
@@ -14,7 +14,7 @@ fn place(moment: Moment) -> Option<DAffine3> {
     })
 }
 
-fn yard(asset: &str) -> Shot {
+fn yard(asset: &str) -> Scene {
     let text = format!(
         "fps = 1
         render = {{ size = [40, 24], spp = 16, bounces = 2, lod = 0 }}
@@ -29,9 +29,9 @@ fn yard(asset: &str) -> Shot {
     )
 }
 
-fn travelling(asset: &str) -> Shot {
+fn travelling(asset: &str) -> Scene {
     let mut shot = yard(asset);
-    let copy = shot.copies.pop().unwrap().following(Route::moving(place), &[0.0, 1.0, 2.0, 3.0]);
+    let copy = shot.copies.pop().unwrap().following(AnimatedTransform::moving(place), &[0.0, 1.0, 2.0, 3.0]);
     shot.copies.push(copy.unwrap());
     shot
 }
@@ -44,7 +44,7 @@ on_each_device! {
                 let (films, mut still) = (render_frames(device, &moving, mode, &[1, 3, 4]), yard(asset));
                 let copy = still.copies.pop().unwrap();
                 for (film, frame) in films.iter().zip([1, 3, 4]) {
-                    let route = place(f64::from(frame - 1).into()).map(Route::Fixed);
+                    let route = place(f64::from(frame - 1).into()).map(AnimatedTransform::Fixed);
                     still.copies.truncate(2);
                     still.copies.extend(route.and_then(|route| copy.clone().following(route, &[])));
                     let truth = render_frames(device, &still, mode, &[frame]).remove(0);
@@ -58,7 +58,7 @@ on_each_device! {
 
     fn a_copy_that_is_about_to_vanish_has_its_own_motion(device) {
         let mut shot = travelling("asset = 'ball', wind.strength = 0");
-        shot.settings.aovs = Aovs::of(&[Aov::Motion]);
+        shot.settings.aovs = PassSet::of(&[Pass::Motion]);
         let film = render_frames(device, &shot, ALL_MODES[0], &[2]).remove(0);
         // The ball's near side is at its middle pixel, and both travels and turns to the right.
         let shift = channel(&film, "forward.u")[12 * 40 + 17];

@@ -2,8 +2,8 @@
 
 use super::stage::{MODES, assert_near, difference, mean, png, render_frames, shot_of_files, world_points};
 use crate::asset::{Alpha, Map};
-use crate::backend::Device;
-use crate::scene::{Mode, Shot};
+use crate::device::Device;
+use crate::scene::{Mode, Scene};
 use glam::{DVec2, DVec3, Vec3, Vec4};
 use std::f32::consts::PI;
 
@@ -20,12 +20,12 @@ const CARD: &str = r#"def Mesh "Card" {
     texCoord2f[] primvars:map = [(0, 0), (1, 0), (1, 1), (0, 1)] (interpolation = "vertex")
 "#;
 
-fn staged(usd: &str, keys: &str, more: &[(&str, &[u8])]) -> Result<Shot, String> {
+fn staged(usd: &str, keys: &str, more: &[(&str, &[u8])]) -> Result<Scene, String> {
     let (shot, usd) = (format!("stage.file = 'a.usda'\n{keys}"), format!("#usda 1.0\n{usd}"));
     shot_of_files(&[&[("shot.toml", shot.as_bytes()), ("a.usda", usd.as_bytes())], more].concat())
 }
 
-fn orchard(keys: &str) -> Result<Shot, String> {
+fn orchard(keys: &str) -> Result<Scene, String> {
     staged(
         "(subLayers = [@orchard.usda@]\nstartTimeCode = 200\nendTimeCode = 206\ntimeCodesPerSecond = 48\nframesPerSecond = 24\nmetersPerUnit = 0.01\nupAxis = \"Z\")",
         keys,
@@ -33,7 +33,7 @@ fn orchard(keys: &str) -> Result<Shot, String> {
     )
 }
 
-fn model_of(shot: &Shot, name: &str) -> usize {
+fn model_of(shot: &Scene, name: &str) -> usize {
     shot.copies.iter().find(|copy| copy.matte_name() == name).unwrap_or_else(|| panic!("no {name}")).model
 }
 
@@ -83,7 +83,7 @@ on_each_device! {
     fn a_stage_in_wind_looks_the_same_through_cages_as_it_does_exactly(device) {
         let mut shot = orchard("render = { size = [64, 48], spp = 8, shutter = 0.5, lod = 0 }\nstage.edit = [{ path = '/', wind.strength = 0.1, tolerance = 0.004 }]").unwrap();
         let truth = render_frames(device, &shot, Mode::Exact, &[100, 101, 103]);
-        crate::detail::prepare(&mut shot, MODES[0]).unwrap();
+        crate::prepare::prepare(&mut shot, MODES[0]).unwrap();
         for mode in MODES {
             for (film, truth) in render_frames(device, &shot, mode, &[100, 101, 103]).iter().zip(&truth) {
                 assert!(difference(film, truth) < 0.005, "{mode:?}: {}", difference(film, truth));

@@ -18,10 +18,10 @@ pub use picture::draw;
 pub use pixels::{PixelError, look};
 pub use rays::{Findings, Plan};
 
-use crate::backend::Device;
+use crate::compile::{MAX_EPSILON, Packed};
 use crate::cook::Motion;
+use crate::device::Device;
 use crate::error::Result;
-use crate::pack::{MAX_EPSILON, Packed};
 use crate::scene::Mode;
 use borders::Borders;
 use serde::Serialize;
@@ -57,14 +57,14 @@ impl<'a> Subject<'a> {
     /// Every caged shape, examined as it is reached.
     pub fn all(packed: &'a Packed<'a>) -> impl Iterator<Item = Self> {
         packed.shapes.iter().enumerate().filter_map(move |(shape, source)| {
-            let (cage, rig) = (source.cage?, &packed.shot.models[source.model].asset.rig);
+            let (cage, rig) = (source.cage?, &packed.scene.models[source.model].asset.rig);
             let borders = Borders::of(&Motion::new(&source.mesh, rig));
             Some(Self { packed, shape, structure: Structure::of(cage, &source.mesh, &borders), borders })
         })
     }
 
     pub fn name(&self) -> &str {
-        &self.packed.shot.models[self.packed.shapes[self.shape].model].name
+        &self.packed.scene.models[self.packed.shapes[self.shape].model].name
     }
 
     fn level(&self) -> u8 {

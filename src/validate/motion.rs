@@ -1,9 +1,11 @@
 //! Gives validation something to move: every real clip of a bare model, and for an asset that has
 //! no motion of its own, a set of bends, twists and crushes.
 
-use crate::asset::{Asset, Binding, Channel, Clip, Extent, Interpolation, Joint, Node, Property, Pull, Rig};
+use crate::asset::{
+    Asset, Binding, Channel, Clip, Extent, Interpolation, Joint, JointTerm, Node, Property, Rig,
+};
 use crate::error::Result;
-use crate::scene::{Frames, Model, Placement, Shot};
+use crate::scene::{Frames, Model, ModelCopy, Scene};
 use glam::{DAffine3, DQuat, DVec3};
 
 /// Joints stand in a row along the asset's longest side.
@@ -38,9 +40,9 @@ impl Spine {
                 * f64::from(JOINTS - 1);
             let joint = (place as u32).min(JOINTS - 2);
             let weight = (place - f64::from(joint)) as f32;
-            [Pull::plain(joint, 1.0 - weight), Pull::plain(joint + 1, weight)]
+            [JointTerm::plain(joint, 1.0 - weight), JointTerm::plain(joint + 1, weight)]
         };
-        Binding::of_pulls(points.map(pulls))
+        Binding::of_terms(points.map(pulls))
     }
 
     /// `place` gives a joint's turn and position from its key, and how far along the spine it is.
@@ -102,14 +104,16 @@ impl Spine {
 
 /// Keeps the model's cage as it was cooked, and binds it to the built-in clips.
 fn rig_model(model: &mut Model, fps: f64) -> Result<()> {
-    model.cook()?;
+    _ = model.cook(&crate::context::Context::default().cache)?;
     let mut mesh = model.asset.deformable().into_owned();
     let spine = Spine::through(mesh.extent());
     mesh.binding = spine.skin(mesh.positions.iter().map(|position| position.as_dvec3()));
-    let cage = model.cage.take().map(|cage| crate::cook::Cage {
-        binding: spine.skin(cage.vertices.iter().copied()),
-        error: None,
-        ..cage
+    let cage = model.cage.take().map(|cage| {
+        std::sync::Arc::new(crate::cook::Cage {
+            binding: spine.skin(cage.vertices.iter().copied()),
+            error: None,
+            ..std::sync::Arc::unwrap_or_clone(cage)
+        })
     });
     let Asset { materials, images, .. } = std::mem::take(&mut model.asset);
     let mode = model.mode;
@@ -126,55 +130,55 @@ fn rig_model(model: &mut Model, fps: f64) -> Result<()> {
 ///
 /// A shot's still assets have no seams when it renders. They are tested only if they are `.cage`
 /// files, or if nothing in the shot deforms.
-pub fn give_motion(shot: &mut Shot, every_clip: bool) -> Result<()> {
-    let mut moving = vec![false; shot.models.len()];
-    for copy in &shot.copies {
+pub fn give_motion(scene: &mut Scene, every_clip: bool) -> Result<()> {
+    let mut moving = vec![false; scene.models.len()];
+    for copy in &scene.copies {
         moving[copy.model] |=
-            copy.wind.is_some() || shot.models[copy.model].asset.deforming.is_some() && copy.clip.is_some();
+            copy.wind.is_some() || scene.models[copy.model].asset.deforming.is_some() && copy.clip.is_some();
     }
     let wanted = |(model, &moves): (&Model, &bool)| {
         !moves && (model.cage.is_some() || model.asset.deforming.is_some() || !moving.contains(&true))
     };
-    let rigged: Vec<bool> = shot.models.iter().zip(&moving).map(wanted).collect();
-    shot.lights.clear();
+    let rigged: Vec<bool> = scene.models.iter().zip(&moving).map(wanted).collect();
+    scene.lights.clear();
     if rigged.contains(&true) {
         // The camera may ride on a node that is about to be replaced.
-        shot.camera.mount = crate::scene::Mount::Fixed(shot.locate(&shot.camera.mount, 0.0));
-        if shot.frames.len() < KEYS {
-            shot.frames = Frames::span(shot.frames[0], KEYS);
+        scene.camera.mount = crate::scene::Mount::Fixed(scene.locate(&scene.camera.mount, 0.0));
+        if scene.frames.len() < KEYS {
+            scene.frames = Frames::span(scene.frames[0], KEYS);
         }
     }
-    for (model, _) in shot.models.iter_mut().zip(&rigged).filter(|model| *model.1) {
-        rig_model(model, shot.fps)?;
+    for (model, _) in scene.models.iter_mut().zip(&rigged).filter(|model| *model.1) {
+        rig_model(model, scene.fps)?;
     }
     // A rigid instance has no seams, and a model that was just rigged has no levels.
-    for copy in &mut shot.copies {
-        if shot.models[copy.model].level(copy.level).is_none_or(|level| level.cage.is_none()) {
+    for copy in &mut scene.copies {
+        if scene.models[copy.model].level(copy.level).is_none_or(|level| level.cage.is_none()) {
             copy.level = 0;
         }
     }
-    let repeat = |copy: &Placement| -> Vec<Placement> {
+    let repeat = |copy: &ModelCopy| -> Vec<ModelCopy> {
         if !(every_clip || rigged[copy.model]) {
             return vec![copy.clone()];
         }
-        let clips = shot.models[copy.model].asset.rig.clips.iter().enumerate();
+        let clips = scene.models[copy.model].asset.rig.clips.iter().enumerate();
         clips
-            .map(|(index, clip)| Placement {
+            .map(|(index, clip)| ModelCopy {
                 entry: format!("{}, clip `{}`", copy.entry, clip.name).into(),
                 clip: Some(index),
                 ..copy.clone()
             })
             .collect()
     };
-    shot.copies = shot.copies.iter().flat_map(repeat).collect();
+    scene.copies = scene.copies.iter().flat_map(repeat).collect();
     if every_clip {
-        let longest = shot
+        let longest = scene
             .models
             .iter()
             .flat_map(|model| &model.asset.rig.clips)
             .map(|clip| clip.duration)
             .fold(0.0, f64::max);
-        shot.frames = Frames::span(shot.first_frame, (longest * shot.fps).round() as usize);
+        scene.frames = Frames::span(scene.first_frame, (longest * scene.fps).round() as usize);
     }
     Ok(())
 }

@@ -1,11 +1,11 @@
 //! Renders assets at rest, side by side, and rings each fault. Faults on the far side show too.
 
 use super::{Fault, FaultKind};
-use crate::backend::Device;
+use crate::compile::{Packed, TraceOptions};
+use crate::device::Device;
 use crate::error::{Error, Result};
-use crate::pack::{Packed, Tracing};
-use crate::render::Renderer;
-use crate::scene::{Model, Shot, Size};
+use crate::renderer::Renderer;
+use crate::scene::{Model, Scene, Size};
 use glam::DVec2;
 use image::{Rgba, RgbaImage};
 
@@ -33,13 +33,14 @@ fn ring(picture: &mut RgbaImage, centre: DVec2, color: Rgba<u8>) {
 
 fn portrait(model: &Model, faults: &[Fault]) -> Result<RgbaImage> {
     let asset = model.asset.at_rest();
-    let mut shot =
-        Shot::of_model(Model::new(&model.name, asset, None), None, Some(Size { width: SIDE, height: SIDE }))
+    let mut scene =
+        Scene::of_model(Model::new(&model.name, asset, None), None, Some(Size { width: SIDE, height: SIDE }))
             .map_err(Error::Bug)?;
-    (shot.settings.samples, shot.settings.bounces) = (4, 1);
-    let packed = Packed::new(&shot, Tracing::default())?;
-    let film = Renderer::new(&Device::Cpu(None), &packed)?.frame(shot.first_frame, |_| ())?.0;
-    let (mut picture, view) = (crate::output::Viewer::new(&shot.settings).picture(&film), shot.view(0.0));
+    (scene.settings.samples, scene.settings.bounces) = (4, 1);
+    let packed = Packed::new(&scene, TraceOptions::default())?;
+    let film = Renderer::new(&Device::Cpu(None), &packed)?.frame(scene.first_frame, |_| ())?.0;
+    let (mut picture, view) =
+        (crate::output::PreviewTransform::new(&scene.settings).picture(&film), scene.view(0.0));
     for fault in faults.iter().filter(|fault| fault.asset == model.name) {
         if let Some(centre) = view.project(fault.rest_position - view.place.translation) {
             ring(&mut picture, centre, color(fault.kind));
@@ -49,7 +50,7 @@ fn portrait(model: &Model, faults: &[Fault]) -> Result<RgbaImage> {
 }
 
 /// Shows the assets that have faults or, if none has, those that have cages.
-pub fn draw(shot: &Shot, faults: &[Fault]) -> Result<RgbaImage> {
+pub fn draw(scene: &Scene, faults: &[Fault]) -> Result<RgbaImage> {
     let shown = |model: &&Model| {
         if faults.is_empty() {
             model.cage.is_some()
@@ -57,7 +58,7 @@ pub fn draw(shot: &Shot, faults: &[Fault]) -> Result<RgbaImage> {
             faults.iter().any(|fault| fault.asset == model.name)
         }
     };
-    let models: Vec<&Model> = shot.models.iter().filter(shown).take(MOST_ASSETS).collect();
+    let models: Vec<&Model> = scene.models.iter().filter(shown).take(MOST_ASSETS).collect();
     let mut sheet = RgbaImage::new(SIDE * models.len().max(1) as u32, SIDE);
     for (model, column) in models.into_iter().zip(0..) {
         image::imageops::replace(&mut sheet, &portrait(model, faults)?, column * i64::from(SIDE), 0);

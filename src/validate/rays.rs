@@ -1,8 +1,8 @@
 //! Stands a shape's copies in their poses one by one, and sends the kernels' rays at each.
 
 use super::{Fault, FaultKind, Subject};
-use crate::backend::{Backend, Device};
 use crate::cook::{Cage, tet_map};
+use crate::device::{Backend, Device};
 use crate::error::{Error, Result};
 use crate::layout::{BUNDLE_RAYS, FAULT_DOUBLE_HIT, FAULT_LEAK, NONE, RayFault, SeamCounts, SeamJob};
 use crate::random::Random;
@@ -93,8 +93,8 @@ impl Subject<'_> {
     /// Pairs of a copy and a frame, over every frame: all pairs if they are few. The farthest copy
     /// has the most rounding, so it comes first; then the nearest; then the rest at random.
     fn poses(&self, plan: &Plan) -> Vec<(usize, i32)> {
-        let (packed, shot) = (self.packed, self.packed.shot);
-        let camera = shot.locate(&shot.camera.mount, shot.time_of(plan.frames[0])).translation;
+        let (packed, scene) = (self.packed, self.packed.scene);
+        let camera = scene.locate(&scene.camera.mount, scene.time_of(plan.frames[0])).translation;
         let remoteness = |copy: usize| {
             let place = packed.caged_sources[copy].transform;
             place.translation.distance(camera) / place.matrix3.determinant().abs().cbrt()
@@ -121,7 +121,7 @@ impl Subject<'_> {
 
     /// Returns the camera's position.
     fn stand(&self, backend: &mut dyn Backend, copy: usize, frame: i32) -> Result<DVec3> {
-        let pose = self.packed.pose_alone(copy, self.packed.shot.time_of(frame));
+        let pose = self.packed.pose_alone(copy, self.packed.scene.time_of(frame));
         backend.set_pose(&pose)?;
         Ok(pose.origin)
     }

@@ -2,7 +2,7 @@
 
 use super::gait::{self, BODY, FIRST_LEG, HEAD, LEGS, NECK, TAIL};
 use super::isosurface;
-use crate::asset::{Asset, Material, Mesh, Pull};
+use crate::asset::{Asset, JointTerm, Material, Mesh};
 use glam::{FloatExt, Vec3, vec3};
 use rayon::prelude::*;
 
@@ -83,7 +83,7 @@ fn field(limbs: &[Limb], point: Vec3) -> f32 {
 }
 
 /// The normal, colour and skin weights at a point of the surface, mostly from its nearest limb.
-fn dress(limbs: &[Limb], point: Vec3) -> (Vec3, Vec3, Vec<Pull>) {
+fn dress(limbs: &[Limb], point: Vec3) -> (Vec3, Vec3, Vec<JointTerm>) {
     let normal = Vec3::from_array(
         Vec3::AXES.map(|axis| field(limbs, point + axis * 0.002) - field(limbs, point - axis * 0.002)),
     );
@@ -97,8 +97,10 @@ fn dress(limbs: &[Limb], point: Vec3) -> (Vec3, Vec3, Vec<Pull>) {
         pulls[limb.joint as usize] = closeness(0.09).max(pulls[limb.joint as usize]);
     }
     let total: f32 = pulls.iter().sum();
-    let influences =
-        (0..).zip(pulls).filter(|pull| pull.1 > 0.0).map(|(joint, pull)| Pull::plain(joint, pull / total));
+    let influences = (0..)
+        .zip(pulls)
+        .filter(|pull| pull.1 > 0.0)
+        .map(|(joint, pull)| JointTerm::plain(joint, pull / total));
     // The back is darker, and dappled.
     let back = if point.z < 0.35 && point.z > -0.5 { ((point.y - 0.9) * 6.0).clamp(0.0, 1.0) } else { 0.0 };
     let dapple = (((point.z * 55.0 + (point.y * 31.0).sin() * 2.0).sin()

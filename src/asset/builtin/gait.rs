@@ -61,7 +61,7 @@ struct Gait {
     seconds: f32,
     stride: f32,
     /// The part of the cycle that a hoof spends on the ground, and when each lands.
-    stance: f32,
+    rig_pose: f32,
     footfalls: [f32; 4],
     /// How far the neck is lowered, in radians.
     stoop: f32,
@@ -72,7 +72,7 @@ const GAITS: [Gait; 3] = [
         name: "Walk",
         seconds: 1.25,
         stride: 0.46,
-        stance: 0.65,
+        rig_pose: 0.65,
         footfalls: [0.25, 0.75, 0.0, 0.5],
         stoop: 0.15,
     },
@@ -80,7 +80,7 @@ const GAITS: [Gait; 3] = [
         name: "Trot",
         seconds: 0.75,
         stride: 0.56,
-        stance: 0.45,
+        rig_pose: 0.45,
         footfalls: [0.5, 0.0, 0.0, 0.5],
         stoop: 0.0,
     },
@@ -88,7 +88,7 @@ const GAITS: [Gait; 3] = [
         name: "Graze",
         seconds: 4.0,
         stride: 0.14,
-        stance: 0.85,
+        rig_pose: 0.85,
         footfalls: [0.25, 0.75, 0.0, 0.5],
         stoop: 1.45,
     },
@@ -107,8 +107,8 @@ impl Gait {
         ];
         for (leg, footfall) in LEGS.iter().zip(self.footfalls) {
             let step = (cycle - footfall).rem_euclid(1.0);
-            let swing = ((step - self.stance) / (1.0 - self.stance)).max(0.0);
-            let forward = if swing > 0.0 { -0.5 * (PI * swing).cos() } else { 0.5 - step / self.stance };
+            let swing = ((step - self.rig_pose) / (1.0 - self.rig_pose)).max(0.0);
+            let forward = if swing > 0.0 { -0.5 * (PI * swing).cos() } else { 0.5 - step / self.rig_pose };
             let target = leg.hoof
                 + Vec3::new(0.0, sink + 0.28 * self.stride * (PI * swing).sin(), self.stride * forward);
             turns.extend(reach(leg, target).map(Quat::from_rotation_x));

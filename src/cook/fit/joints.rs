@@ -6,7 +6,7 @@
 
 use super::split::Carried;
 use super::system::System;
-use crate::asset::{Binding, Pull, Stance};
+use crate::asset::{Binding, JointTerm, RigPose};
 use crate::cook::motion::{BATCH, spread};
 use glam::{DVec3, DVec4};
 use rayon::prelude::*;
@@ -63,7 +63,13 @@ fn solve(system: &System, first: usize, least: f64) -> Vec<(usize, Part)> {
 }
 
 /// Drops the weakest parts for as long as the vertex stays within `slack` of where they would take it.
-fn pruned(mut parts: Vec<Part>, rest: DVec3, system: &System, stances: &[Stance], slack: f64) -> Vec<Pull> {
+fn pruned(
+    mut parts: Vec<Part>,
+    rest: DVec3,
+    system: &System,
+    stances: &[RigPose],
+    slack: f64,
+) -> Vec<JointTerm> {
     let (diagonal, is_morph) =
         (system.motion.diagonal, |joint: u32| system.motion.rig.joints[joint as usize].morph.is_some());
     parts.sort_by(|a, b| {
@@ -76,14 +82,16 @@ fn pruned(mut parts: Vec<Part>, rest: DVec3, system: &System, stances: &[Stance]
     for index in (1..parts.len()).rev() {
         let (joint, part) = parts[index];
         let point = rest * part.w + part.truncate();
-        let moved = |joint: u32, stance: &Stance| {
-            stance.joints[joint as usize].matrix3 * point + stance.joints[joint as usize].translation * part.w
+        let moved = |joint: u32, rig_pose: &RigPose| {
+            rig_pose.joints[joint as usize].matrix3 * point
+                + rig_pose.joints[joint as usize].translation * part.w
         };
         let drift_with = |heir: Option<usize>| {
-            let step =
-                |stance| heir.map_or(DVec3::ZERO, |heir| moved(parts[heir].0, stance)) - moved(joint, stance);
+            let step = |rig_pose| {
+                heir.map_or(DVec3::ZERO, |heir| moved(parts[heir].0, rig_pose)) - moved(joint, rig_pose)
+            };
             let drift: Vec<DVec3> =
-                drift.iter().zip(stances).map(|(drift, stance)| drift + step(stance)).collect();
+                drift.iter().zip(stances).map(|(drift, rig_pose)| drift + step(rig_pose)).collect();
             (drift.iter().map(|drift| drift.length_squared()).fold(0.0, f64::max), heir, drift)
         };
         let heirs = if is_morph(joint) { vec![None] } else { (0..index.min(HEIRS)).map(Some).collect() };
@@ -98,8 +106,10 @@ fn pruned(mut parts: Vec<Part>, rest: DVec3, system: &System, stances: &[Stance]
             drift = new_drift;
         }
     }
-    let pull =
-        |&(joint, part): &Part| Pull { lead: part.truncate().as_vec3(), ..Pull::plain(joint, part.w as f32) };
+    let pull = |&(joint, part): &Part| JointTerm {
+        lead: part.truncate().as_vec3(),
+        ..JointTerm::plain(joint, part.w as f32)
+    };
     parts.iter().map(pull).collect()
 }
 
@@ -113,11 +123,11 @@ pub fn bind(system: &System, slack: f64) -> Binding {
     {
         parts[vertex].push(part);
     }
-    let stances: Vec<Stance> =
-        spread(&motion.moments, POSES).into_iter().map(|moment| motion.stance(moment)).collect();
+    let stances: Vec<RigPose> =
+        spread(&motion.moments, POSES).into_iter().map(|moment| motion.rig_pose(moment)).collect();
     let lists = parts
         .into_par_iter()
         .zip(vertices)
         .map(|(parts, &rest)| pruned(parts, rest, system, &stances, slack));
-    Binding::of_pulls(lists.collect::<Vec<_>>())
+    Binding::of_terms(lists.collect::<Vec<_>>())
 }

@@ -1,7 +1,7 @@
 //! A cell's fragments, sorted into connected pieces, each with the sums that a fit needs.
 
 use super::sets::Sets;
-use crate::asset::Stance;
+use crate::asset::RigPose;
 use crate::cook::cell::{Cell, Rounded, Site};
 use crate::cook::grid::Grid;
 use crate::cook::motion::{BATCH, Batch, Lanes, Motion};
@@ -89,16 +89,16 @@ impl Piece {
 
     /// How the space around it turns and stretches. For a triangle, this is after Sumner and
     /// Popović, "Deformation Transfer for Triangle Meshes" (2004).
-    pub fn gradient(&self, motion: &Motion, stance: &Stance) -> DMat3 {
+    pub fn gradient(&self, motion: &Motion, rig_pose: &RigPose) -> DMat3 {
         let mesh = motion.mesh;
         if mesh.binding.has_joints() {
             return self
                 .guides
                 .iter()
-                .map(|&(joint, weight)| stance.joints[joint as usize].matrix3 * weight)
+                .map(|&(joint, weight)| rig_pose.joints[joint as usize].matrix3 * weight)
                 .sum();
         }
-        let moved = mesh.binding.mover(stance);
+        let moved = mesh.binding.mover(rig_pose);
         let frame =
             |[a, b, c]: [DVec3; 3]| DMat3::from_cols(b - a, c - a, (b - a).cross(c - a).normalize_or_zero());
         let of_triangle = |&(triangle, share): &(u32, f64)| {

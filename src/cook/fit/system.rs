@@ -51,7 +51,7 @@ impl<'a> System<'a> {
         for (Carried { cut, piece, corners, .. }, [surface, edge]) in
             self.layout.pieces.iter().zip(&self.weights)
         {
-            let gradients = batch.stances.each_ref().map(|stance| piece.gradient(self.motion, stance));
+            let gradients = batch.stances.each_ref().map(|rig_pose| piece.gradient(self.motion, rig_pose));
             for ((&corner, moment), spoke) in corners.iter().zip(piece.moments(batch)).zip(cut.spokes()) {
                 let (side, spoke) = (&mut sides[corner as usize], lanes(|pose| gradients[pose] * spoke));
                 (0..3 * BATCH).for_each(|i| side[i] += surface * moment[i] + 4.0 * edge * spoke[i]);

@@ -7,7 +7,7 @@ mod ogawa;
 use super::Ignored;
 use super::bytes::cut_off;
 use super::stage::{Camera, Found, Library, MAX_DEPTH, Op, Optics, Samples, Stage, route_of};
-use crate::asset::Route;
+use crate::asset::AnimatedTransform;
 use crate::error::ensure;
 use archive::{Archive, Object, Property, tag};
 use glam::DVec2;
@@ -24,10 +24,14 @@ struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    fn transform(&self, schema: &[Property<'a>], parent: &Route) -> Result<Route, String> {
+    fn transform(
+        &self,
+        schema: &[Property<'a>],
+        parent: &AnimatedTransform,
+    ) -> Result<AnimatedTransform, String> {
         let track = |name| self.archive.track(schema, name);
         let inherits = track(".inherits")?.held(0.0) != [0.0];
-        let (values, mut route, mut first) = (track(".vals")?, Route::HOME, 0);
+        let (values, mut route, mut first) = (track(".vals")?, AnimatedTransform::HOME, 0);
         let numbers: Vec<Vec<f64>> =
             (0..values.samples.times.len()).map(|sample| values.numbers(sample)).collect();
         for code in track(".ops")?.indices(0.0) {
@@ -51,7 +55,12 @@ impl<'a> Walk<'a> {
     }
 
     /// Its lens is in millimetres and its film in centimetres. With no unit for the scene, it can have no depth of field.
-    fn camera(&mut self, schema: &[Property<'a>], path: &str, route: Route) -> Result<Camera, String> {
+    fn camera(
+        &mut self,
+        schema: &[Property<'a>],
+        path: &str,
+        route: AnimatedTransform,
+    ) -> Result<Camera, String> {
         let core = self.archive.track(schema, ".core")?;
         let optics = |time: f64| {
             let [focal, width, across, height, up, squeeze, ..] = core.blended(time)[..] else {
@@ -82,7 +91,7 @@ impl<'a> Walk<'a> {
                 child.ok_or_else(|| format!("it is an instance of {path}, which is missing"))
             })?;
         let mut found = Found::default();
-        self.visit(object, path, [&Route::HOME; 2], depth + 1, &mut HashSet::new(), &mut found)?;
+        self.visit(object, path, [&AnimatedTransform::HOME; 2], depth + 1, &mut HashSet::new(), &mut found)?;
         found
             .copies
             .extend(std::mem::take(&mut found.loose).into_iter().map(|member| self.library.copy_of(member)));
@@ -96,10 +105,10 @@ impl<'a> Walk<'a> {
         &mut self,
         object: Object<'a>,
         path: &str,
-        [above, shown]: [&Route; 2],
+        [above, shown]: [&AnimatedTransform; 2],
         depth: usize,
         into: &mut Found,
-    ) -> Result<[Route; 2], String> {
+    ) -> Result<[AnimatedTransform; 2], String> {
         let (archive, schema) = (self.archive, tag(object.metadata, "schema"));
         let properties = archive.properties(object)?;
         let visible = archive.track(&properties, "visible")?;
@@ -108,7 +117,7 @@ impl<'a> Walk<'a> {
         let shown = if flags.values == [true] {
             shown.clone()
         } else {
-            shown.carrying(&Route::blinking(move |time| *flags.held(time)))
+            shown.carrying(&AnimatedTransform::blinking(move |time| *flags.held(time)))
         };
         let route = shown.carrying(above);
         match schema.split('_').nth(1).unwrap_or_default() {
@@ -143,7 +152,7 @@ impl<'a> Walk<'a> {
         &mut self,
         object: Object<'a>,
         path: &str,
-        routes: [&Route; 2],
+        routes: [&AnimatedTransform; 2],
         depth: usize,
         seen: &mut HashSet<usize>,
         into: &mut Found,
@@ -165,6 +174,6 @@ pub fn read(bytes: &[u8], ignored: &mut Ignored) -> Result<Stage, String> {
     let (archive, mut found) = (Archive::open(bytes)?, Found::default());
     let mut walk =
         Walk { archive: &archive, library: Library::new(archive.timeline), ignored, sources: HashMap::new() };
-    walk.visit(archive.top, "", [&Route::HOME; 2], 0, &mut HashSet::new(), &mut found)?;
+    walk.visit(archive.top, "", [&AnimatedTransform::HOME; 2], 0, &mut HashSet::new(), &mut found)?;
     walk.library.finish(found, None)
 }

@@ -2,9 +2,10 @@
 
 use super::{Calibration, Listed, Point};
 use crate::error::{Error, Result, ensure};
+use crate::files;
 use crate::import::bytes::Cursor;
 use crate::import::guarded;
-use crate::{files, inputs};
+use crate::loader::Loader;
 use glam::{DAffine3, DMat3, DQuat, DVec2, DVec3, DVec4, Vec3};
 use std::collections::HashMap;
 use std::path::Path;
@@ -60,16 +61,17 @@ fn records<T>(
     folder: &Path,
     name: &str,
     lines: usize,
+    loader: &Loader,
     read: impl Fn(&mut Fields) -> Result<T, String>,
 ) -> Result<Vec<T>> {
     let binary = folder.join(format!("{name}.bin"));
     if binary.is_file() {
-        return guarded(&binary, |bytes| {
+        return guarded(&binary, loader, |bytes| {
             let mut cursor = Cursor(bytes);
             (0..cursor.integer(8)?).map(|_| read(&mut Fields::Binary(&mut cursor))).collect()
         });
     }
-    guarded(&binary.with_extension("txt"), |bytes| {
+    guarded(&binary.with_extension("txt"), loader, |bytes| {
         let (text, mut all) = (files::text(bytes), Vec::new());
         let mut rest = text.lines().map(str::trim).zip(1..);
         while let Some((line, number)) = rest.find(|own| !own.0.is_empty() && !own.0.starts_with('#')) {
@@ -150,15 +152,15 @@ fn up_of(cameras: impl Iterator<Item = DMat3>) -> DVec3 {
 }
 
 /// The folder has `images`, and the model in `sparse/0`, in `sparse` or by itself.
-pub fn read(folder: &Path) -> Result<(Vec<Listed>, Vec<Point>)> {
+pub fn read(folder: &Path, loader: &Loader) -> Result<(Vec<Listed>, Vec<Point>)> {
     let has_model =
         |own: &std::path::PathBuf| ["cameras.bin", "cameras.txt"].iter().any(|name| own.join(name).is_file());
     let model = ["sparse/0", "sparse", ""].map(|own| folder.join(own)).into_iter().find(has_model);
     let model = model
         .ok_or_else(|| Error::input(folder, "it has neither a transforms.json nor COLMAP's sparse/0"))?;
     let (cameras, mut images) = (
-        HashMap::<_, _>::from_iter(records(&model, "cameras", 1, camera)?),
-        records(&model, "images", 2, image)?,
+        HashMap::<_, _>::from_iter(records(&model, "cameras", 1, loader, camera)?),
+        records(&model, "images", 2, loader, image)?,
     );
     images.sort_by(|a, b| a.0.cmp(&b.0));
     let up = up_of(images.iter().map(|own| own.2.matrix3));
@@ -170,7 +172,7 @@ pub fn read(folder: &Path) -> Result<(Vec<Listed>, Vec<Point>)> {
             .get(&camera)
             .ok_or_else(|| Error::input(&model, format!("`{name}` has camera {camera}, which is missing")))?;
         Ok(Listed {
-            path: inputs::locate(&folder.join("images"), name.as_ref()),
+            path: loader.folder(&folder.join("images")).locate(name.as_ref()),
             place: upright * place,
             calibration,
             size: Some(size),
@@ -184,6 +186,6 @@ pub fn read(folder: &Path) -> Result<(Vec<Listed>, Vec<Point>)> {
     };
     Ok((
         images.into_iter().map(listed).collect::<Result<_>>()?,
-        records(&model, "points3D", 1, point)?.into_iter().map(point_of).collect(),
+        records(&model, "points3D", 1, loader, point)?.into_iter().map(point_of).collect(),
     ))
 }

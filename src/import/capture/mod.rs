@@ -4,6 +4,7 @@ mod colmap;
 mod nerf;
 
 use crate::error::{Error, Result, ensure};
+use crate::loader::Loader;
 use glam::{DAffine3, DVec2, UVec2, Vec3};
 use image::RgbaImage;
 use rayon::prelude::*;
@@ -56,8 +57,8 @@ struct Listed {
 }
 
 impl Listed {
-    fn read(&self, longest: u32) -> Result<Photo> {
-        let mut picture = super::read_image(&self.path)?;
+    fn read(&self, longest: u32, loader: &Loader) -> Result<Photo> {
+        let mut picture = super::read_image(&self.path, loader)?;
         for texel in picture.pixels_mut() {
             (0..3).for_each(|channel| {
                 texel[channel] = ((u32::from(texel[channel]) * u32::from(texel[3]) + 127) / 255) as u8
@@ -104,7 +105,7 @@ pub fn is_capture(path: &Path) -> bool {
 }
 
 /// Pictures are shrunk until no side is longer than `longest`.
-pub fn read(path: &Path, longest: u32) -> Result<Capture> {
+pub fn read(path: &Path, longest: u32, loader: &Loader) -> Result<Capture> {
     let json = ["transforms.json", "transforms_train.json"]
         .into_iter()
         .map(|name| path.join(name))
@@ -112,7 +113,7 @@ pub fn read(path: &Path, longest: u32) -> Result<Capture> {
     let (listed, points) = json
         .into_iter()
         .find(|own| own.is_file() || !path.is_dir() && own == path)
-        .map_or_else(|| colmap::read(path), |file| nerf::read(&file))?;
+        .map_or_else(|| colmap::read(path, loader), |file| nerf::read(&file, loader))?;
     if listed.len() > MAX_PHOTOS {
         return Err(Error::input(
             path,
@@ -122,6 +123,6 @@ pub fn read(path: &Path, longest: u32) -> Result<Capture> {
     if !points.iter().all(|own| own.position.abs().cmplt(Vec3::splat(1e12)).all() && own.color.is_finite()) {
         return Err(Error::input(path, "one of its points is not made of numbers within ±1e12"));
     }
-    let photos: Vec<Result<Photo>> = listed.par_iter().map(|own| own.read(longest)).collect();
+    let photos: Vec<Result<Photo>> = listed.par_iter().map(|own| own.read(longest, loader)).collect();
     Ok(Capture { photos: photos.into_iter().collect::<Result<_>>()?, points })
 }

@@ -4,6 +4,8 @@ use super::{Calibration, Listed, Point};
 use crate::error::{Error, Result, ensure};
 use crate::files;
 use crate::import::{guarded, locate_texture, ply};
+use crate::loader::Folder;
+use crate::loader::Loader;
 use glam::{DAffine3, DMat3, DMat4, DVec2, DVec3, Vec3};
 use serde_json::Value;
 use std::path::Path;
@@ -11,7 +13,7 @@ use std::path::Path;
 const UPRIGHT: DMat3 = DMat3::from_cols(DVec3::X, DVec3::NEG_Z, DVec3::Y);
 
 /// A frame's own keys replace the file's.
-fn listed(root: &Value, frame: &Value, folder: &Path, is_held_out: bool) -> Result<Listed, String> {
+fn listed(root: &Value, frame: &Value, folder: &Folder, is_held_out: bool) -> Result<Listed, String> {
     let number = |key: &str| frame[key].as_f64().or(root[key].as_f64());
     let name = frame["file_path"].as_str().ok_or("it has no `file_path`")?;
     let written = locate_texture(folder, name);
@@ -50,16 +52,17 @@ fn listed(root: &Value, frame: &Value, folder: &Path, is_held_out: bool) -> Resu
     Ok(Listed { path, place: DAffine3::from_mat3(UPRIGHT) * place, calibration, size, is_held_out })
 }
 
-fn frames(path: &Path, is_held_out: bool) -> Result<(Vec<Listed>, Value)> {
-    let root: Value =
-        guarded(path, |bytes| serde_json::from_str(&files::text(bytes)).map_err(|cause| cause.to_string()))?;
+fn frames(path: &Path, is_held_out: bool, loader: &Loader) -> Result<(Vec<Listed>, Value)> {
+    let root: Value = guarded(path, loader, |bytes| {
+        serde_json::from_str(&files::text(bytes)).map_err(|cause| cause.to_string())
+    })?;
     let frames = root["frames"]
         .as_array()
         .ok_or_else(|| Error::input(path, "it has no `frames`"))?
         .iter()
         .zip(1..)
         .map(|(frame, number)| {
-            listed(&root, frame, files::folder_of(path), is_held_out)
+            listed(&root, frame, &loader.folder_of(path), is_held_out)
                 .map_err(|cause| Error::input(path, format!("frame {number}: {cause}")))
         });
     Ok((frames.collect::<Result<_>>()?, root))
@@ -80,11 +83,12 @@ fn points(bytes: &[u8]) -> Result<Vec<Point>, String> {
 }
 
 /// The frames of a `transforms_test.json` beside a `transforms_train.json` are held out.
-pub fn read(path: &Path) -> Result<(Vec<Listed>, Vec<Point>)> {
-    let ((mut listed, root), test) = (frames(path, false)?, path.with_file_name("transforms_test.json"));
+pub fn read(path: &Path, loader: &Loader) -> Result<(Vec<Listed>, Vec<Point>)> {
+    let ((mut listed, root), test) =
+        (frames(path, false, loader)?, path.with_file_name("transforms_test.json"));
     if path.ends_with("transforms_train.json") && test.is_file() {
-        listed.extend(frames(&test, true)?.0);
+        listed.extend(frames(&test, true, loader)?.0);
     }
-    let cloud = root["ply_file_path"].as_str().map(|name| locate_texture(files::folder_of(path), name));
-    Ok((listed, cloud.map_or(Ok(vec![]), |path| guarded(&path, points))?))
+    let cloud = root["ply_file_path"].as_str().map(|name| locate_texture(&loader.folder_of(path), name));
+    Ok((listed, cloud.map_or(Ok(vec![]), |path| guarded(&path, loader, points))?))
 }

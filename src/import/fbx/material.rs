@@ -4,13 +4,13 @@ use super::affine;
 use crate::asset::{Material, Texture, Wrap};
 use crate::import::paint::{Channel, Images, Maps, Tap, from_bottom};
 use crate::import::{Ignored, locate_texture, read_named};
+use crate::loader::Folder;
 use glam::{Affine2, DVec3, Vec3Swizzles};
 use std::collections::HashMap;
-use std::path::Path;
 use ufbx::{MaterialMap, ShaderType};
 
 pub struct Materials<'a> {
-    folder: &'a Path,
+    folder: &'a Folder,
     pub list: Vec<Material>,
     pub images: Images,
     /// By the file's number, or for a mesh with none, by whether it is painted.
@@ -22,7 +22,7 @@ fn number(map: &MaterialMap, absent: f32) -> f32 {
 }
 
 impl<'a> Materials<'a> {
-    pub fn new(folder: &'a Path) -> Self {
+    pub fn new(folder: &'a Folder) -> Self {
         Self { folder, list: vec![], images: Images::default(), places: HashMap::new() }
     }
 
@@ -39,7 +39,13 @@ impl<'a> Materials<'a> {
             .map(|name| locate_texture(self.folder, name))
             .collect();
         let Some(path) = paths.iter().find(|path| path.exists()).or(paths.first()) else { return Ok(None) };
-        let read = || if file.content.is_empty() { read_named(path) } else { Ok(file.content.to_vec()) };
+        let read = || {
+            if file.content.is_empty() {
+                read_named(path, &self.folder.loader)
+            } else {
+                Ok(file.content.to_vec())
+            }
+        };
         let map = affine(&file.uv_to_texture);
         let [x, y, origin] = [map.x_axis, map.y_axis, map.translation].map(|column| column.xy().as_vec2());
         Ok(self.images.texture(&path.to_string_lossy(), ignored, read)?.map(|texture| Texture {

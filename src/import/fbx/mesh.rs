@@ -1,7 +1,7 @@
 //! A mesh with its skin and its blend shapes.
 
 use super::{Weights, affine, single};
-use crate::asset::{Mesh, Pull, Rig};
+use crate::asset::{JointTerm, Mesh, Rig};
 use crate::error::ensure;
 use crate::import::Ignored;
 use crate::import::blend::BlendShape;
@@ -104,9 +104,9 @@ pub fn read(
                 let own = skin.vertices.get(point as usize).map_or(&[][..], |vertex| {
                     &skin.weights.as_ref()[vertex.weight_begin as usize..][..vertex.num_weights as usize]
                 });
-                let pulls = own.iter().map(|pull| Pull::plain(pull.cluster_index, pull.weight as f32));
-                let pulls: Vec<Pull> = pulls.filter(|pull| pull.weight > 0.0).collect();
-                if pulls.is_empty() { vec![Pull::plain(nodes.len() as u32 - 1, 1.0)] } else { pulls }
+                let pulls = own.iter().map(|pull| JointTerm::plain(pull.cluster_index, pull.weight as f32));
+                let pulls: Vec<JointTerm> = pulls.filter(|pull| pull.weight > 0.0).collect();
+                if pulls.is_empty() { vec![JointTerm::plain(nodes.len() as u32 - 1, 1.0)] } else { pulls }
             };
             source.weights = points.iter().map(pulls).collect();
             deforming.place(&nodes, &binds)

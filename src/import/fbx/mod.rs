@@ -9,9 +9,9 @@ use super::deforming::Deforming;
 use crate::asset::{
     Asset, Camera, Channel, Clip, Emitter, Interpolation, Light, LightKind, Node, Part, Projection, Property,
 };
+use crate::loader::Folder;
 use glam::{DAffine3, DQuat, DVec3, Vec3, Vec4};
 use std::collections::HashMap;
-use std::path::Path;
 
 /// Deflate packs numbers a thousandfold at most, so a sound file needs no more memory for each of its bytes.
 const MEMORY_RATIO: usize = 4096;
@@ -149,7 +149,7 @@ fn takes(scene: &ufbx::Scene, bytes: &[u8], ignored: &mut Ignored) -> Result<(Ve
     Ok((clips, weights))
 }
 
-pub fn read(bytes: &[u8], folder: &Path, ignored: &mut Ignored) -> Result<Asset, String> {
+pub fn read(bytes: &[u8], folder: &Folder, ignored: &mut Ignored) -> Result<Asset, String> {
     let (scene, mut asset) = (load(bytes)?, Asset::default());
     // They come with parents first.
     asset.rig.nodes = Vec::from_iter(scene.nodes.iter().map(|node| Node {

@@ -3,16 +3,16 @@
 use super::compressed;
 use crate::error::ensure;
 use crate::import::{Ignored, read_beside};
+use crate::loader::Folder;
 use gltf::accessor::{DataType, sparse::IndexType};
 use gltf::{Accessor, buffer};
 use serde_json::Value;
-use std::path::Path;
 
 /// An accessor with no buffer view costs its file nothing, so its length needs a limit of its own.
 const MAX_IMPLIED_ELEMENTS: usize = 1 << 24;
 
 pub struct Data<'a> {
-    folder: &'a Path,
+    folder: &'a Folder,
     buffers: Vec<Vec<u8>>,
 }
 
@@ -33,7 +33,7 @@ impl<'a> Data<'a> {
     pub fn load(
         root: &mut Value,
         mut blob: Option<&[u8]>,
-        folder: &'a Path,
+        folder: &'a Folder,
         ignored: &mut Ignored,
     ) -> Result<Self, String> {
         let mut data = Self { folder, buffers: Vec::new() };

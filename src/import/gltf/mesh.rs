@@ -1,7 +1,7 @@
 //! Meshes, with their skin weights and the morph targets that clips move.
 
 use super::{data::Data, material::Needs};
-use crate::asset::{MAX_TRIANGLES, Mesh, Pull};
+use crate::asset::{JointTerm, MAX_TRIANGLES, Mesh};
 use crate::error::ensure;
 use crate::import::Ignored;
 use crate::import::deforming::{Source, Target, Weights};
@@ -42,7 +42,7 @@ fn weights(primitive: &Primitive, vertices: usize, data: &Data) -> Result<Weight
                     .into_iter()
                     .zip(weights)
                     .filter(|pull| pull.1 > 0.0)
-                    .map(|(joint, weight)| Pull::plain(joint, weight)),
+                    .map(|(joint, weight)| JointTerm::plain(joint, weight)),
             );
         }
     }

@@ -13,6 +13,7 @@ use super::deforming::{Deforming, Source};
 use crate::asset::{Asset, Camera, Emitter, Light, LightKind, MAX_COPIES, Part, Projection};
 use crate::error::ensure;
 use crate::files;
+use crate::loader::Folder;
 use data::Data;
 use glam::Vec3;
 use gltf::json::validation::{Error as Invalid, Validate};
@@ -20,7 +21,6 @@ use gltf::khr_lights_punctual::Kind;
 use rig::Tree;
 use serde_json::Value;
 use std::collections::{HashMap, hash_map::Entry};
-use std::path::Path;
 
 const SUPPORTED: [&str; 16] = [
     "EXT_mesh_gpu_instancing",
@@ -43,7 +43,7 @@ const SUPPORTED: [&str; 16] = [
 
 fn parse<'a>(
     bytes: &[u8],
-    folder: &'a Path,
+    folder: &'a Folder,
     ignored: &mut Ignored,
 ) -> Result<(gltf::Document, Data<'a>), String> {
     let malformed = |cause: &dyn std::fmt::Display| format!("the glTF is cut off or malformed: {cause}");
@@ -104,7 +104,7 @@ fn emitter(light: &gltf::khr_lights_punctual::Light) -> Emitter {
     Emitter { kind, power: Vec3::from_array(light.color()) * light.intensity(), range: light.range() }
 }
 
-pub fn read(bytes: &[u8], folder: &Path, ignored: &mut Ignored) -> Result<Asset, String> {
+pub fn read(bytes: &[u8], folder: &Folder, ignored: &mut Ignored) -> Result<Asset, String> {
     let (document, data) = parse(bytes, folder, ignored)?;
     let tree = Tree::new(&document)?;
     let material::Materials { materials, needs, images, .. } =

@@ -2,8 +2,8 @@
 
 use super::Timeline;
 use crate::asset::{
-    Asset, Channel, Clip, Interpolation, Joint, MAX_COPIES, MAX_TRIANGLES, Mesh, Node, Part, Property, Pull,
-    Route, standing,
+    AnimatedTransform, Asset, Channel, Clip, Interpolation, Joint, JointTerm, MAX_COPIES, MAX_TRIANGLES,
+    Mesh, Node, Part, Property, standing,
 };
 use crate::error::ensure;
 use crate::import::deforming::placed_shifts;
@@ -14,12 +14,12 @@ use std::collections::HashMap;
 pub struct Piece {
     pub model: usize,
     pub clip: Option<usize>,
-    pub route: Route,
+    pub route: AnimatedTransform,
 }
 
 /// A node for each frame at which a route is shown, or just one. `None` if it shears as it moves.
-pub fn keys_of(route: &Route, timeline: Timeline) -> Option<Vec<Option<Node>>> {
-    if let Route::Fixed(place) = route {
+pub fn keys_of(route: &AnimatedTransform, timeline: Timeline) -> Option<Vec<Option<Node>>> {
+    if let AnimatedTransform::Fixed(place) = route {
         return Some(vec![Some(Node::of(None, *place))]);
     }
     let places: Vec<Option<DAffine3>> = timeline.times().map(|time| route.at(time)).collect();
@@ -152,7 +152,7 @@ impl Whole {
             whole.binding.push(mesh.binding.pulls(vertex).map(|pull| {
                 let [lead, normal_lead] =
                     placed_shifts([pull.lead, pull.normal_lead], mesh.normals.get(vertex), placement);
-                Pull { joint: pull.joint + first_joint, weight: pull.weight, lead, normal_lead }
+                JointTerm { joint: pull.joint + first_joint, weight: pull.weight, lead, normal_lead }
             }));
         }
         Ok(())

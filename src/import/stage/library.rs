@@ -2,7 +2,7 @@
 
 use super::assemble::{Piece, assemble, keys_of};
 use super::{Camera, Dome, Glow, Instance, Stage, Timeline};
-use crate::asset::{Asset, MAX_COPIES, Route};
+use crate::asset::{AnimatedTransform, Asset, MAX_COPIES};
 use crate::error::ensure;
 use glam::{DAffine3, DMat3, DQuat, DVec3, Vec3};
 use std::collections::HashMap;
@@ -13,11 +13,11 @@ use std::sync::Arc;
 pub struct Member {
     pub path: Arc<str>,
     pub asset: Asset,
-    pub route: Route,
+    pub route: AnimatedTransform,
 }
 
 impl Member {
-    pub fn new(path: &str, asset: Asset, route: Route) -> Result<Self, String> {
+    pub fn new(path: &str, asset: Asset, route: AnimatedTransform) -> Result<Self, String> {
         asset.check().map(|()| Self { path: path.into(), asset, route })
     }
 
@@ -50,7 +50,7 @@ impl Found {
     pub fn place(
         &mut self,
         prototype: &Self,
-        route: &Route,
+        route: &AnimatedTransform,
         name: Option<(&Arc<str>, Option<u32>)>,
     ) -> Result<(), String> {
         self.check_room(prototype.count())?;
@@ -95,7 +95,7 @@ fn digest(value: &impl serde::Serialize) -> u128 {
 }
 
 /// Turns a model so that `up` becomes +Y, which wind bends it about. Returns what undoes that.
-fn stand(asset: &mut Asset, up: DVec3) -> Route {
+fn stand(asset: &mut Asset, up: DVec3) -> AnimatedTransform {
     let axis = up.abs().max_position();
     let rotation = DQuat::from_rotation_arc(DVec3::AXES[axis] * 1_f64.copysign(up[axis]), DVec3::Y);
     let turn = DMat3::from_cols_array(&DMat3::from_quat(rotation).to_cols_array().map(f64::round));
@@ -114,7 +114,7 @@ fn stand(asset: &mut Asset, up: DVec3) -> Route {
         ];
         lists.into_iter().flatten().for_each(|vector: &mut Vec3| *vector = turn.as_mat3() * *vector);
     }
-    Route::Fixed(back)
+    AnimatedTransform::Fixed(back)
 }
 
 impl Library {
@@ -148,8 +148,9 @@ impl Library {
     }
 
     fn joined(&self, path: &str, members: Vec<Member>) -> Result<Member, String> {
-        let is_still =
-            |member: &Member| member.asset.deforming.is_none() && matches!(member.route, Route::Fixed(_));
+        let is_still = |member: &Member| {
+            member.asset.deforming.is_none() && matches!(member.route, AnimatedTransform::Fixed(_))
+        };
         let whole = |members: &[Member]| {
             let piece = |(model, own): (usize, &Member)| Piece {
                 model,
@@ -167,9 +168,9 @@ impl Library {
         // Those that stand still become one mesh, which each copy traces as one instance.
         let (still, mut moving): (Vec<Member>, Vec<Member>) = members.into_iter().partition(is_still);
         if !still.is_empty() {
-            moving.push(Member::new(path, whole(&still)?.at_rest(), Route::HOME)?);
+            moving.push(Member::new(path, whole(&still)?.at_rest(), AnimatedTransform::HOME)?);
         }
-        Member::new(path, whole(&moving)?, Route::HOME)
+        Member::new(path, whole(&moving)?, AnimatedTransform::HOME)
     }
 
     /// Makes one model of a prototype's objects, so that wind and time offsets move them together.
@@ -211,7 +212,7 @@ impl Library {
         let (mut models, mut places) = (Vec::new(), Vec::new());
         for (mut model, up) in self.models.into_iter().zip(ups) {
             let tilted = up.filter(|up| up.y < up.abs().max_element());
-            places.push((models.len(), tilted.map_or(Route::HOME, |up| stand(&mut model.1, up))));
+            places.push((models.len(), tilted.map_or(AnimatedTransform::HOME, |up| stand(&mut model.1, up))));
             models.extend(up.map(|_| model));
         }
         for copy in copies {

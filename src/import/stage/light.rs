@@ -1,21 +1,21 @@
 //! Lights as UsdLux measures them, and their powers once their places give them a size.
 
 use super::Timeline;
-use crate::asset::{Emitter, LightKind, Route};
+use crate::asset::{AnimatedTransform, Emitter, LightKind};
 use crate::color::Primaries;
-use crate::import::SkyImage;
+use crate::import::EnvironmentMap;
 use glam::{DVec3, Vec3};
 use std::f32::consts::PI;
 
 pub struct Dome {
     pub color: Vec3,
-    pub image: Option<(SkyImage, Option<Primaries>)>,
+    pub image: Option<(EnvironmentMap, Option<Primaries>)>,
     /// Degrees about +Y.
     pub rotation: f64,
 }
 
 pub struct Lamp {
-    pub route: Route,
+    pub route: AnimatedTransform,
     pub emitter: Emitter,
     /// Multiplies its power. One for each frame, or one for all.
     pub gains: Vec<DVec3>,
@@ -24,7 +24,7 @@ pub struct Lamp {
 /// A light in its own space.
 #[derive(Clone)]
 pub struct Glow {
-    pub route: Route,
+    pub route: AnimatedTransform,
     pub kind: LightKind,
     /// The inner and outer angles of a cone that it is confined to.
     pub cone: Option<[f32; 2]>,

@@ -16,7 +16,7 @@ pub(super) use shape::members;
 pub(super) use time::Samples;
 pub use time::Timeline;
 
-use crate::asset::{Asset, Route};
+use crate::asset::{AnimatedTransform, Asset};
 use glam::DVec2;
 use std::sync::Arc;
 
@@ -46,13 +46,13 @@ pub struct Instance {
     pub source: Arc<str>,
     /// Tells it from the other copies that have its path and its number.
     pub stream: u64,
-    pub route: Route,
+    pub route: AnimatedTransform,
 }
 
 #[derive(Clone)]
 pub struct Camera {
     pub path: String,
-    pub route: Route,
+    pub route: AnimatedTransform,
     pub orthographic: bool,
     /// One for each frame, or one for all.
     pub optics: Vec<Optics>,

@@ -1,7 +1,7 @@
 //! Transforms as stacks of operations, each of which is interpolated by itself.
 
 use super::Samples;
-use crate::asset::Route;
+use crate::asset::AnimatedTransform;
 use crate::error::ensure;
 use glam::{DAffine3, DMat4, DQuat, DVec3, DVec4, FloatExt};
 
@@ -58,7 +58,7 @@ impl Op {
     }
 }
 
-pub fn route_of(op: Op, samples: Samples<Vec<f64>>) -> Result<Route, String> {
+pub fn route_of(op: Op, samples: Samples<Vec<f64>>) -> Result<AnimatedTransform, String> {
     for own in &samples.values {
         ensure!(
             own.len() == op.numbers(),
@@ -76,5 +76,9 @@ pub fn route_of(op: Op, samples: Samples<Vec<f64>>) -> Result<Route, String> {
         let (ends, share) = samples.around(time);
         op.between(ends.map(|end| &samples.values[end][..]), share)
     };
-    Ok(if varies { Route::moving(move |moment| Some(at(moment.time))) } else { Route::Fixed(at(0.0)) })
+    Ok(if varies {
+        AnimatedTransform::moving(move |moment| Some(at(moment.time)))
+    } else {
+        AnimatedTransform::Fixed(at(0.0))
+    })
 }

@@ -1,7 +1,7 @@
 //! A mesh over a stage's frames: still, keyed, or made anew whenever its faces change.
 
 use super::{Member, Timeline};
-use crate::asset::{Asset, Binding, Mesh, Route};
+use crate::asset::{AnimatedTransform, Asset, Binding, Mesh};
 use crate::import::Ignored;
 use crate::import::keyed::{Cache, check_size};
 use crate::import::surface::{HOLE, Surface};
@@ -47,7 +47,7 @@ pub fn members(
 ) -> Result<Vec<Member>, String> {
     let varies = varies && timeline.frames > 1;
     if varies && let Some(asset) = keyed(look, timeline, surface_at, ignored)? {
-        return Ok(vec![Member::new(path, asset, Route::HOME)?]);
+        return Ok(vec![Member::new(path, asset, AnimatedTransform::HOME)?]);
     }
     let mut vertices = 0;
     let mut runs: Vec<(Surface, f64)> = Vec::new();
@@ -63,8 +63,11 @@ pub fn members(
     let start = |run: usize| if run == 0 { f64::MIN } else { runs.get(run).map_or(f64::MAX, |own| own.1) };
     let member = |run: usize| {
         let span = start(run)..start(run + 1);
-        let route =
-            if runs.len() > 1 { Route::blinking(move |time| span.contains(&time)) } else { Route::HOME };
+        let route = if runs.len() > 1 {
+            AnimatedTransform::blinking(move |time| span.contains(&time))
+        } else {
+            AnimatedTransform::HOME
+        };
         Member::new(path, look.clone().with_mesh(runs[run].0.mesh(ignored)?), route)
     };
     (0..runs.len()).filter(|&run| is_drawn(&runs[run].0)).map(member).collect()

@@ -11,6 +11,7 @@ use super::{Ignored, guarded, ply, with_warning};
 use crate::asset::{Image, MAX_COPIES};
 use crate::error::{Result, ensure};
 use crate::files;
+use crate::loader::Loader;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
@@ -112,9 +113,9 @@ fn points<R: Record>(bytes: &[u8], ignored: &mut Ignored) -> Result<Vec<R>, Stri
     points.rows().enumerate().map(row).collect()
 }
 
-pub fn read<R: Record>(path: &Path) -> Result<Vec<R>> {
-    with_warning(path, |ignored| {
-        guarded(path, |bytes| {
+pub fn read<R: Record>(path: &Path, loader: &Loader) -> Result<Vec<R>> {
+    with_warning(path, loader, |ignored| {
+        guarded(path, loader, |bytes| {
             let rows = if files::extension(path) == "ply" {
                 points(bytes, ignored)?
             } else {

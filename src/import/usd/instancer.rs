@@ -1,7 +1,7 @@
 //! A PointInstancer's instances, each of which is followed through time by its id.
 
 use super::prim::{Prim, cause, index, single};
-use crate::asset::{Moment, Route};
+use crate::asset::{AnimatedTransform, Moment};
 use crate::error::ensure;
 use crate::import::Ignored;
 use crate::import::stage::Samples;
@@ -191,7 +191,7 @@ impl Instancer {
     }
 
     /// `None` if it is never shown.
-    pub fn route(self: &Arc<Self>, instance: (i64, u32)) -> Option<Route> {
+    pub fn route(self: &Arc<Self>, instance: (i64, u32)) -> Option<AnimatedTransform> {
         let has_rates = [&self.velocities, &self.spins].iter().any(|rates| {
             rates.varies()
                 || rates.values[0]
@@ -207,9 +207,9 @@ impl Instancer {
             self.scales.varies(),
         ];
         if !has_rates && !lists.contains(&true) {
-            return self.at(instance, 0.0.into()).map(Route::Fixed);
+            return self.at(instance, 0.0.into()).map(AnimatedTransform::Fixed);
         }
         let instancer = Arc::clone(self);
-        Some(Route::moving(move |moment| instancer.at(instance, moment)))
+        Some(AnimatedTransform::moving(move |moment| instancer.at(instance, moment)))
     }
 }

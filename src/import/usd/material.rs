@@ -5,6 +5,7 @@ use super::resolver::Resolver;
 use crate::asset::{Alpha, Material, Texture, Wrap};
 use crate::import::Ignored;
 use crate::import::paint::{Channel, Images, Maps, Tap, from_bottom};
+use crate::loader::Loader;
 use glam::{Affine2, Vec2, Vec3, Vec4};
 use openusd::sdf::{Path, Value};
 use std::collections::HashMap;
@@ -75,7 +76,10 @@ impl<'a> Input<'a> {
     }
 }
 
-pub fn read_file(value: Option<Value>) -> Option<(String, impl FnOnce() -> Result<Vec<u8>, String>)> {
+pub fn read_file(
+    value: Option<Value>,
+    loader: &Loader,
+) -> Option<(String, impl FnOnce() -> Result<Vec<u8>, String>)> {
     let Some(Value::AssetPath(file)) =
         value.filter(|own| !matches!(own, Value::AssetPath(file) if file.is_empty()))
     else {
@@ -85,7 +89,7 @@ pub fn read_file(value: Option<Value>) -> Option<(String, impl FnOnce() -> Resul
     Some((name, move || {
         let found = file.resolved_path().ok_or_else(|| "cannot be found".to_owned());
         found
-            .and_then(|path| Resolver::default().read(path))
+            .and_then(|path| Resolver::new(loader).read(path))
             .map_err(|cause| format!("it refers to {file}, which {cause}"))
     }))
 }
@@ -106,7 +110,7 @@ impl Network<'_> {
             return Ok(None);
         };
         let (file, name) = Input::of(shader, "file")?.holder;
-        let Some((name, read)) = read_file(file.value(&name, 0.0)?) else { return Ok(None) };
+        let Some((name, read)) = read_file(file.value(&name, 0.0)?, file.loader) else { return Ok(None) };
         let Some(mut texture) = self.images.texture(&name, self.ignored, read)? else { return Ok(None) };
         for (wrap, name) in texture.wrap.iter_mut().zip(["wrapS", "wrapT"]) {
             *wrap = match Input::of(shader, name)?.text()?.as_str() {

@@ -14,8 +14,9 @@ mod xform;
 
 use super::Ignored;
 use super::stage::{Library, Stage, Timeline};
-use crate::asset::Route;
+use crate::asset::AnimatedTransform;
 use crate::error::ensure;
+use crate::loader::Loader;
 use glam::{DAffine3, DMat3, DVec3};
 use openusd::pcp::Error as Fault;
 use openusd::{sdf, usd};
@@ -64,13 +65,18 @@ fn apply_settings(root: &Prim, found: &mut Stage) -> Result<(), String> {
     Ok(())
 }
 
-fn gather(stage: &usd::Stage, clock: &Clock, ignored: &mut Ignored) -> Result<Stage, String> {
-    let (root, upright) = (Prim { own: stage.prim(sdf::Path::abs_root()), clock }, upright(stage)?);
-    let route = Route::Fixed(DAffine3::from_mat3(upright));
+fn gather(
+    stage: &usd::Stage,
+    clock: &Clock,
+    loader: &Loader,
+    ignored: &mut Ignored,
+) -> Result<Stage, String> {
+    let (root, upright) = (Prim { own: stage.prim(sdf::Path::abs_root()), clock, loader }, upright(stage)?);
+    let route = AnimatedTransform::Fixed(DAffine3::from_mat3(upright));
     let site = Site {
         stage: route.clone(),
         route,
-        shown: Some(Route::HOME),
+        shown: Some(AnimatedTransform::HOME),
         inherited: Default::default(),
         root: root.path().clone(),
         depth: 0,
@@ -83,9 +89,9 @@ fn gather(stage: &usd::Stage, clock: &Clock, ignored: &mut Ignored) -> Result<St
     apply_settings(&root, &mut found).map(|()| found)
 }
 
-fn compose(path: &Path, ignored: &mut Ignored) -> Result<Stage, String> {
+fn compose(path: &Path, loader: &Loader, ignored: &mut Ignored) -> Result<Stage, String> {
     let name = path.to_str().ok_or("a USD file's path must be Unicode")?;
-    let stage = usd::Stage::builder().resolver(resolver::Resolver::default()).open(name).map_err(cause)?;
+    let stage = usd::Stage::builder().resolver(resolver::Resolver::new(loader)).open(name).map_err(cause)?;
     let codes_per_second = stage.time_codes_per_second();
     ensure!((1e-3..=1e12).contains(&codes_per_second), "it has {codes_per_second} time codes a second");
     let fps = number(&stage, "framesPerSecond")?.unwrap_or(if codes_per_second <= 240.0 {
@@ -100,19 +106,19 @@ fn compose(path: &Path, ignored: &mut Ignored) -> Result<Stage, String> {
     let end = |modern, legacy| Ok::<_, String>(number(&stage, modern)?.or(number(&stage, legacy)?));
     let range = end("startTimeCode", "startFrame")?.zip(end("endTimeCode", "endFrame")?);
     let first = clock(range.map_or([codes_per_second / fps; 2], Into::into))?;
-    let found = gather(&stage, &first, ignored)?;
+    let found = gather(&stage, &first, loader, ignored)?;
     // With no range of its own, it lasts as long as its samples do.
     match first.seen.get().filter(|_| range.is_none()) {
-        Some(seen) => gather(&stage, &clock(seen)?, ignored),
+        Some(seen) => gather(&stage, &clock(seen)?, loader, ignored),
         None => Ok(found),
     }
 }
 
-pub fn read(path: &Path, ignored: &mut Ignored) -> Result<Stage, String> {
+pub fn read(path: &Path, loader: &Loader, ignored: &mut Ignored) -> Result<Stage, String> {
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new()
             .stack_size(STACK_BYTES)
-            .spawn_scoped(scope, || compose(path, ignored));
+            .spawn_scoped(scope, || compose(path, loader, ignored));
         thread.map_err(cause)?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
 }

@@ -2,7 +2,7 @@
 
 use super::material::read_file;
 use super::prim::Prim;
-use crate::asset::{LightKind, Route};
+use crate::asset::{AnimatedTransform, LightKind};
 use crate::error::ensure;
 use crate::files;
 use crate::import::stage::{Camera, Dome, Glow, Optics};
@@ -14,7 +14,12 @@ use std::path::Path;
 pub const LAMPS: [&str; 5] = ["CylinderLight", "DiskLight", "DistantLight", "RectLight", "SphereLight"];
 
 /// `unit` is the stage's, in metres. A lens and its film are measured in tenths of that.
-pub fn camera(prim: &Prim, route: Route, unit: f64, ignored: &mut Ignored) -> Result<Camera, String> {
+pub fn camera(
+    prim: &Prim,
+    route: AnimatedTransform,
+    unit: f64,
+    ignored: &mut Ignored,
+) -> Result<Camera, String> {
     let orthographic = prim.text("projection")? == "orthographic";
     let optics = |time: f64| {
         let number = |name, absent| prim.number(name, time, absent);
@@ -97,7 +102,7 @@ fn radiances(prim: &Prim, usual: f64) -> Result<Vec<DVec3>, String> {
 pub fn light(
     prim: &Prim,
     kind: &str,
-    route: Route,
+    route: AnimatedTransform,
     unit: f64,
     ignored: &mut Ignored,
 ) -> Result<Glow, String> {
@@ -118,8 +123,10 @@ pub fn light(
         ignored.insert("the shapes of disc and cylinder lights".into());
     }
     for name in ["texture:file", "shaping:ies:file"] {
-        ignored
-            .extend(read_file(prim.value(&named(prim, name)?, 0.0)?).map(|_| format!("a light's `{name}`")));
+        ignored.extend(
+            read_file(prim.value(&named(prim, name)?, 0.0)?, prim.loader)
+                .map(|_| format!("a light's `{name}`")),
+        );
     }
     let (outer, softness) =
         (size("shaping:cone:angle", 180.0)?.to_radians(), size("shaping:cone:softness", 0.0)?.min(1.0));
@@ -137,7 +144,7 @@ pub fn light(
 /// `axes` are its own, in the world. Its image has its pole on Y and its centre on +Z, unless the pole is on Z.
 pub fn dome(prim: &Prim, axes: DMat3, ignored: &mut Ignored) -> Result<Dome, String> {
     let mut image = None;
-    if let Some((name, read)) = read_file(prim.value(&named(prim, "texture:file")?, 0.0)?) {
+    if let Some((name, read)) = read_file(prim.value(&named(prim, "texture:file")?, 0.0)?, prim.loader) {
         let path = Path::new(name.trim_end_matches(']'));
         match files::extension(path).as_str() {
             "hdr" | "exr" => {

@@ -3,6 +3,7 @@
 use crate::error::ensure;
 use crate::import::stage::{Samples, Timeline};
 use crate::import::surface::{Scope, picked};
+use crate::loader::Loader;
 use bytemuck::Pod;
 use glam::{DAffine3, DMat4, DQuat, DVec4};
 use openusd::gf::f16;
@@ -93,6 +94,7 @@ pub fn affine(rows: [f64; 16]) -> DAffine3 {
 pub struct Prim<'a> {
     pub own: usd::Prim,
     pub clock: &'a Clock,
+    pub loader: &'a Loader,
 }
 
 impl<'a> Prim<'a> {
@@ -102,7 +104,7 @@ impl<'a> Prim<'a> {
 
     /// The prim at a path, or the one that has the property there.
     pub fn other(&self, path: &Path) -> Self {
-        Self { own: self.own.stage().prim(path.prim_path()), clock: self.clock }
+        Self { own: self.own.stage().prim(path.prim_path()), ..*self }
     }
 
     /// From the top down to this one.
@@ -113,13 +115,7 @@ impl<'a> Prim<'a> {
     }
 
     pub fn children(&self) -> Result<Vec<Self>, String> {
-        Ok(self
-            .own
-            .children()
-            .map_err(cause)?
-            .into_iter()
-            .map(|own| Self { own, clock: self.clock })
-            .collect())
+        Ok(self.own.children().map_err(cause)?.into_iter().map(|own| Self { own, ..*self }).collect())
     }
 
     pub fn type_name(&self) -> Result<String, String> {

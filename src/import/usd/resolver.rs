@@ -1,13 +1,16 @@
 //! Finds a stage's layers and textures as every other input is found, and counts them among a frame's inputs.
 
+use crate::files;
 use crate::import::stage::MAX_DEPTH;
-use crate::{files, inputs};
+use crate::loader::Loader;
 use openusd::ar::{self, DefaultResolver, ResolvedPath};
 use std::io;
 use std::path::Path;
 
-#[derive(Default)]
-pub struct Resolver(DefaultResolver);
+pub struct Resolver {
+    default: DefaultResolver,
+    loader: Loader,
+}
 
 /// How deep a text layer's brackets go, outside its comments and strings. Its parser recurses as deep.
 fn nesting(text: &[u8]) -> usize {
@@ -28,14 +31,18 @@ fn nesting(text: &[u8]) -> usize {
 }
 
 impl Resolver {
+    pub fn new(loader: &Loader) -> Self {
+        Self { default: DefaultResolver::default(), loader: loader.clone() }
+    }
+
     /// A file, or one within a package, as `shot.usdz[bark.png]`.
     pub fn read(&self, path: &str) -> Result<Vec<u8>, String> {
         if !ar::is_package_relative_path(path) {
-            return files::read(path.as_ref());
+            return self.loader.read(path.as_ref());
         }
-        let read = ar::Resolver::open_asset(&self.0, &ResolvedPath::new(path))
+        let read = ar::Resolver::open_asset(&self.default, &ResolvedPath::new(path))
             .and_then(|mut entry| entry.read_all());
-        read.inspect(|bytes| inputs::record(path.as_ref(), bytes))
+        read.inspect(|bytes| self.loader.record(path.as_ref(), bytes))
             .map_err(|cause| format!("cannot be read: {cause}"))
     }
 }
@@ -43,14 +50,14 @@ impl Resolver {
 impl ar::Resolver for Resolver {
     fn create_identifier(&self, written: &str, anchor: Option<&ResolvedPath>) -> String {
         let mapped = match anchor {
-            Some(_) => inputs::locate(Path::new(""), written.replace('\\', "/").as_ref()),
+            Some(_) => self.loader.folder(Path::new("")).locate(written.replace('\\', "/").as_ref()),
             None => written.into(),
         };
-        self.0.create_identifier(&mapped.to_string_lossy(), anchor)
+        self.default.create_identifier(&mapped.to_string_lossy(), anchor)
     }
 
     fn resolve(&self, identifier: &str) -> Option<ResolvedPath> {
-        self.0.resolve(identifier)
+        self.default.resolve(identifier)
     }
 
     fn resolve_for_new_asset(&self, _: &str) -> Option<ResolvedPath> {

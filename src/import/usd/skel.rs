@@ -2,7 +2,7 @@
 
 use super::mesh::Geometry;
 use super::prim::{Prim, affine, index, numbers, single, turn};
-use crate::asset::{Asset, Channel, Clip, Interpolation, Node, Property, Pull, Rig, normal_map};
+use crate::asset::{Asset, Channel, Clip, Interpolation, JointTerm, Node, Property, Rig, normal_map};
 use crate::error::ensure;
 use crate::import::Ignored;
 use crate::import::blend::BlendShape;
@@ -138,9 +138,9 @@ impl Character {
                 .iter()
                 .zip(own.1)
                 .filter(|pull| *pull.1 > 0.0)
-                .map(|(&own, &weight)| Ok(Pull::plain(joint(own)?, weight)));
-            let pulls: Vec<Pull> = pulls.collect::<Result<_, String>>()?;
-            Ok(if pulls.is_empty() { vec![Pull::plain(self.count, 1.0)] } else { pulls })
+                .map(|(&own, &weight)| Ok(JointTerm::plain(joint(own)?, weight)));
+            let pulls: Vec<JointTerm> = pulls.collect::<Result<_, String>>()?;
+            Ok(if pulls.is_empty() { vec![JointTerm::plain(self.count, 1.0)] } else { pulls })
         };
         points.iter().map(of_point).collect()
     }

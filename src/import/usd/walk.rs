@@ -7,7 +7,7 @@ use super::mesh::Geometry;
 use super::prim::{Prim, cause};
 use super::skel::{Character, JOINT_INDICES};
 use super::{gprim, optics};
-use crate::asset::{Asset, Route};
+use crate::asset::{AnimatedTransform, Asset};
 use crate::error::ensure;
 use crate::import::Ignored;
 use crate::import::stage::{self, Dome, Found, Library, MAX_DEPTH, Member};
@@ -32,13 +32,13 @@ const UNDRAWN: [&str; 9] = [
 /// Where a prim is within the stage, or within the prototype that is being gathered.
 #[derive(Clone)]
 pub struct Site {
-    pub route: Route,
+    pub route: AnimatedTransform,
     /// A route that only comes and goes. `None` under a prim that is never shown.
-    pub shown: Option<Route>,
+    pub shown: Option<AnimatedTransform>,
     pub inherited: Inherited,
     /// The prim whose space this is, and the stage's own route within that space.
     pub root: Path,
-    pub stage: Route,
+    pub stage: AnimatedTransform,
     pub depth: usize,
 }
 
@@ -46,14 +46,23 @@ impl Site {
     /// The space of a prim that stands here.
     fn within(&self, root: &Path) -> Self {
         let stage = self.route.inverse().carrying(&self.stage);
-        Self { route: Route::HOME, shown: Some(Route::HOME), root: root.clone(), stage, ..self.clone() }
+        Self {
+            route: AnimatedTransform::HOME,
+            shown: Some(AnimatedTransform::HOME),
+            root: root.clone(),
+            stage,
+            ..self.clone()
+        }
     }
 
     /// Of any prim, such as a skeleton that the walk has not come to.
-    fn route_to(&self, prim: &Prim) -> Result<Route, String> {
+    fn route_to(&self, prim: &Prim) -> Result<AnimatedTransform, String> {
         let inside = prim.path().has_prefix(&self.root) && !self.root.is_abs_root();
-        let (start, skipped) =
-            if inside { (Route::HOME, self.root.prim_element_count()) } else { (self.stage.clone(), 0) };
+        let (start, skipped) = if inside {
+            (AnimatedTransform::HOME, self.root.prim_element_count())
+        } else {
+            (self.stage.clone(), 0)
+        };
         prim.line().iter().skip(skipped).try_fold(start, |above, prim| prim.route(&above, &self.stage))
     }
 }
@@ -62,7 +71,7 @@ impl Site {
 pub struct Gathered {
     found: Found,
     /// By the skeleton, or by a mesh that cannot move with the others of its skeleton.
-    characters: BTreeMap<Path, (Character, Route)>,
+    characters: BTreeMap<Path, (Character, AnimatedTransform)>,
 }
 
 impl Gathered {
@@ -104,7 +113,7 @@ impl<'a> Walk<'a> {
         &mut self,
         prim: &Prim,
         site: &Site,
-        shown: &Route,
+        shown: &AnimatedTransform,
         into: &mut Gathered,
     ) -> Result<bool, String> {
         let (names, inherited) = (prim.properties()?, &site.inherited);
@@ -118,7 +127,7 @@ impl<'a> Walk<'a> {
             return Ok(false);
         }
         let bones = has(JOINT_INDICES).then_some(&skeleton);
-        let key = bones.filter(|_| matches!(shown, Route::Fixed(_))).unwrap_or(prim).path();
+        let key = bones.filter(|_| matches!(shown, AnimatedTransform::Fixed(_))).unwrap_or(prim).path();
         if !into.characters.contains_key(key) {
             let animation = Inherited::of(&skeleton, self.ignored)?.animation.map(|path| prim.other(&path));
             let route = shown.carrying(&bones.map_or(Ok(site.route.clone()), |own| site.route_to(own))?);
@@ -133,7 +142,7 @@ impl<'a> Walk<'a> {
         &mut self,
         prim: &Prim,
         site: &Site,
-        shown: &Route,
+        shown: &AnimatedTransform,
         into: &mut Gathered,
     ) -> Result<(), String> {
         if self.skinned(prim, site, shown, into)? {
@@ -184,7 +193,13 @@ impl<'a> Walk<'a> {
         Ok(found)
     }
 
-    fn instancer(&mut self, prim: &Prim, site: &Site, route: &Route, into: &mut Found) -> Result<(), String> {
+    fn instancer(
+        &mut self,
+        prim: &Prim,
+        site: &Site,
+        route: &AnimatedTransform,
+        into: &mut Found,
+    ) -> Result<(), String> {
         let mut prototypes = Vec::new();
         for path in prim.targets("prototypes")? {
             let own = prim.other(&path);
@@ -195,7 +210,12 @@ impl<'a> Walk<'a> {
             let root = path.parent().unwrap_or_else(Path::abs_root);
             let mut inherited = Inherited::of(&prim.other(&root), self.ignored)?;
             inherited.is_stand_in = false;
-            let site = Site { inherited: inherited.clone(), root, stage: Route::HOME, ..site.within(&path) };
+            let site = Site {
+                inherited: inherited.clone(),
+                root,
+                stage: AnimatedTransform::HOME,
+                ..site.within(&path)
+            };
             let found =
                 self.prototype((path.clone(), inherited), &path, |walk, into| walk.visit(&own, &site, into))?;
             prototypes.push((Arc::<str>::from(path.as_str()), found));

@@ -1,7 +1,7 @@
 //! Where a prim is, and when it is shown.
 
 use super::prim::{Prim, texts};
-use crate::asset::Route;
+use crate::asset::AnimatedTransform;
 use crate::import::stage::{Op, route_of};
 
 const RESET: &str = "!resetXformStack!";
@@ -25,11 +25,15 @@ fn op(name: &str) -> Option<Op> {
 
 impl Prim<'_> {
     /// Its route, given its parent's and the stage's own, which a prim may start afresh from.
-    pub fn route(&self, parent: &Route, stage: &Route) -> Result<Route, String> {
-        let (mut base, mut route) = (parent, Route::HOME);
+    pub fn route(
+        &self,
+        parent: &AnimatedTransform,
+        stage: &AnimatedTransform,
+    ) -> Result<AnimatedTransform, String> {
+        let (mut base, mut route) = (parent, AnimatedTransform::HOME);
         for entry in self.texts("xformOpOrder")? {
             if entry == RESET {
-                (base, route) = (stage, Route::HOME);
+                (base, route) = (stage, AnimatedTransform::HOME);
                 continue;
             }
             let name = entry.trim_start_matches("!invert!");
@@ -44,12 +48,12 @@ impl Prim<'_> {
     }
 
     /// A route that only comes and goes. `None` if it is never shown.
-    pub fn shown(&self) -> Result<Option<Route>, String> {
+    pub fn shown(&self) -> Result<Option<AnimatedTransform>, String> {
         let shown = self.samples("visibility", |value| Ok(texts(value) != ["invisible"]))?;
         Ok(if shown.varies() {
-            Some(Route::blinking(move |time| *shown.held(time)))
+            Some(AnimatedTransform::blinking(move |time| *shown.held(time)))
         } else {
-            shown.values[0].then_some(Route::HOME)
+            shown.values[0].then_some(AnimatedTransform::HOME)
         })
     }
 }
