@@ -44,7 +44,7 @@ fn layout_header() -> String {
     format!("#pragma once\n#include \"util/vector.h\"\n{}", parts.concat())
 }
 
-/// The C++ declaration of a field. `vector.h` gives the scalar types their Rust names.
+/// The C++ declaration of a field. `util/platform.h` gives the scalar types their Rust names.
 fn declare(kind: &str, field: &str) -> String {
     let kind = kind.replace("as usize", "").replace(' ', "");
     match kind.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')?.split_once(';')) {

@@ -24,11 +24,15 @@ struct Probe {
     uint32_t options, seed;
 };
 
-template <class T> void read(std::istream& file, T* values, size_t count) {
-    if (!file.read(reinterpret_cast<char*>(values), std::streamsize(count * sizeof(T)))) throw std::runtime_error("a file is cut off");
+template <class T>
+void read(std::istream& file, T* values, size_t count) {
+    if (!file.read(reinterpret_cast<char*>(values), std::streamsize(count * sizeof(T)))) {
+        throw std::runtime_error("a file is cut off");
+    }
 }
 
-template <class Work> double milliseconds(Work work) {
+template <class Work>
+double milliseconds(Work work) {
     const auto start = std::chrono::steady_clock::now();
     work();
     return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
@@ -52,8 +56,14 @@ void add_mesh_and_instances(std::istream& file, RTCDevice device, RTCScene top) 
     uint32_t counts[2], instances;
     read(file, counts, 2);
     const RTCGeometry mesh = rtcNewGeometry(device, RTC_GEOMETRY_TYPE_TRIANGLE);
-    read(file, static_cast<float*>(rtcSetNewGeometryBuffer(mesh, RTC_BUFFER_TYPE_VERTEX, 0, RTC_FORMAT_FLOAT3, 12, counts[0])), size_t(3) * counts[0]);
-    read(file, static_cast<uint32_t*>(rtcSetNewGeometryBuffer(mesh, RTC_BUFFER_TYPE_INDEX, 0, RTC_FORMAT_UINT3, 12, counts[1])), size_t(3) * counts[1]);
+    read(file,
+         static_cast<float*>(
+             rtcSetNewGeometryBuffer(mesh, RTC_BUFFER_TYPE_VERTEX, 0, RTC_FORMAT_FLOAT3, 12, counts[0])),
+         size_t(3) * counts[0]);
+    read(file,
+         static_cast<uint32_t*>(
+             rtcSetNewGeometryBuffer(mesh, RTC_BUFFER_TYPE_INDEX, 0, RTC_FORMAT_UINT3, 12, counts[1])),
+         size_t(3) * counts[1]);
     const RTCScene scene = new_scene(device);
     attach(scene, mesh);
     rtcCommitScene(scene);
@@ -70,46 +80,79 @@ void add_mesh_and_instances(std::istream& file, RTCDevice device, RTCScene top) 
 
 bool hits(RTCScene scene, const Probe& probe) {
     RTCRayHit query = {};
-    query.ray = {probe.origin[0], probe.origin[1], probe.origin[2], probe.t_min, probe.direction[0], probe.direction[1], probe.direction[2], 0.0f, probe.t_max, ~0u, 0, 0};
+    query.ray = {probe.origin[0],
+                 probe.origin[1],
+                 probe.origin[2],
+                 probe.t_min,
+                 probe.direction[0],
+                 probe.direction[1],
+                 probe.direction[2],
+                 0.0f,
+                 probe.t_max,
+                 ~0u,
+                 0,
+                 0};
     query.hit.geomID = RTC_INVALID_GEOMETRY_ID;
-    if (probe.options & ANY_HIT) rtcOccluded1(scene, &query.ray);
-    else rtcIntersect1(scene, &query);
+    if (probe.options & ANY_HIT) {
+        rtcOccluded1(scene, &query.ray);
+    } else {
+        rtcIntersect1(scene, &query);
+    }
     return query.ray.tfar < probe.t_max;
 }
 
 size_t count_hits(RTCScene scene, const std::vector<Probe>& probes) {
     std::atomic<size_t> next = 0, total = 0;
     const auto work = [&] {
-        for (size_t first; (first = next.fetch_add(RAYS_PER_TASK)) < probes.size();)
-            total += size_t(std::count_if(&probes[first], probes.data() + std::min(first + RAYS_PER_TASK, probes.size()),
+        for (size_t first; (first = next.fetch_add(RAYS_PER_TASK)) < probes.size();) {
+            total += size_t(std::count_if(&probes[first],
+                                          probes.data() + std::min(first + RAYS_PER_TASK, probes.size()),
                                           [&](const Probe& probe) { return hits(scene, probe); }));
+        }
     };
     std::vector<std::thread> threads;
-    while (threads.size() < std::thread::hardware_concurrency()) threads.emplace_back(work);
-    for (std::thread& thread : threads) thread.join();
+    while (threads.size() < std::thread::hardware_concurrency()) {
+        threads.emplace_back(work);
+    }
+    for (std::thread& thread : threads) {
+        thread.join();
+    }
     return total;
 }
 
-}  // namespace
+} // namespace
 
 int main(int count, char** arguments) {
-    if (count != 2) return std::fputs("usage: embree FOLDER\n", stderr), 2;
+    if (count != 2) {
+        return std::fputs("usage: embree FOLDER\n", stderr), 2;
+    }
     const std::filesystem::path folder = arguments[1];
     std::vector<Probe> probes(std::filesystem::file_size(folder / "rays.bin") / sizeof(Probe));
-    std::ifstream rays(folder / "rays.bin", std::ios::binary), geometry(folder / "geometry.bin", std::ios::binary);
+    std::ifstream rays(folder / "rays.bin", std::ios::binary),
+        geometry(folder / "geometry.bin", std::ios::binary);
     read(rays, probes.data(), probes.size());
 
     const RTCDevice device = rtcNewDevice(nullptr);
     std::atomic<long long> bytes = 0;
-    rtcSetDeviceMemoryMonitorFunction(device, [](void* sum, ssize_t change, bool) { return *static_cast<decltype(bytes)*>(sum) += change, true; }, &bytes);
+    rtcSetDeviceMemoryMonitorFunction(
+        device,
+        [](void* sum, ssize_t change, bool) { return *static_cast<decltype(bytes)*>(sum) += change, true; },
+        &bytes);
     const RTCScene top = new_scene(device);
-    while (geometry.peek() != EOF) add_mesh_and_instances(geometry, device, top);
+    while (geometry.peek() != EOF) {
+        add_mesh_and_instances(geometry, device, top);
+    }
     const double build_ms = milliseconds([&] { rtcCommitScene(top); });
-    if (rtcGetDeviceError(device) != RTC_ERROR_NONE) throw std::runtime_error("Embree could not build the scene");
+    if (rtcGetDeviceError(device) != RTC_ERROR_NONE) {
+        throw std::runtime_error("Embree could not build the scene");
+    }
 
     size_t found = 0;
     double trace_ms = 1e30;
-    for (int i = 0; i < REPEATS; ++i) trace_ms = std::min(trace_ms, milliseconds([&] { found = count_hits(top, probes); }));
-    std::printf("{\"embree\": \"%s\", \"rays\": %zu, \"hits\": %zu, \"trace_ms\": %.1f, \"build_ms\": %.1f, \"bvh_bytes\": %lld}\n", RTC_VERSION_STRING,
-                probes.size(), found, trace_ms, build_ms, bytes.load());
+    for (int i = 0; i < REPEATS; ++i) {
+        trace_ms = std::min(trace_ms, milliseconds([&] { found = count_hits(top, probes); }));
+    }
+    std::printf("{\"embree\": \"%s\", \"rays\": %zu, \"hits\": %zu, \"trace_ms\": %.1f, \"build_ms\": %.1f, "
+                "\"bvh_bytes\": %lld}\n",
+                RTC_VERSION_STRING, probes.size(), found, trace_ms, build_ms, bytes.load());
 }

@@ -1,4 +1,8 @@
-// Tables of how much light each lobe scatters. Columns step the square root of the cosine, and rows the roughness.
+// Tables of how much light each lobe scatters. Columns step the square root of the cosine, and rows the
+// roughness.
+//
+// Each cell is a pair (x, y). GGX reflects `f0 * x + y`. Sheen reflects x. Glass scatters x from outside, and
+// y from inside.
 #pragma once
 #include "bsdf/glass.h"
 #include "bsdf/sheen.h"
@@ -6,46 +10,71 @@
 
 // Glass's tables step the fourth root of its reflectance, up to this: an index of 4.6.
 constexpr f32 DENSEST_GLASS = 0.8f;
+// The first of those tables has this index, since one of exactly one would not bend light.
 constexpr f32 LEAST_ETA = 1.001f;
 
-// GGX reflects f0 * x + y. Sheen reflects x. Glass scatters x from outside, and y from inside.
-KERNEL_FN Vec2 integrate_albedo(u32 table, u32 column, u32 row) {
-    const f32 cosine = greater(square(f32(column) / f32(ALBEDO_SIZE - 1)), 1e-4f), roughness = f32(row) / f32(ALBEDO_SIZE - 1);
+// The index of refraction that one of glass's tables stands for.
+KERNEL_FN f32 glass_table_eta(u32 table) {
+    const f32 amplitude = square(DENSEST_GLASS * f32(table - TABLE_GLASS) / f32(GLASS_TABLES - 1));
+    return max((1.0f + amplitude) / (1.0f - amplitude), LEAST_ETA);
+}
+
+// One sample's estimate of a cell.
+KERNEL_FN Vec2 estimate_albedo(u32 table, Vec3 wo, f32 roughness, Vec2 u) {
+    if (table == TABLE_SHEEN) {
+        // Squaring the number draws more directions near the horizon.
+        const Vec3 wi = sample_uniform_hemisphere({1.0f - square(u.x), u.y});
+        return {evaluate_sheen(wo, wi, roughness) * 4.0f * PI * u.x, 0.0f};
+    }
+
     const Ggx ggx(roughness);
-    const Vec3 out = {root(1.0f - square(cosine)), 0.0f, cosine};
-    const auto unmasked = [&](Vec3 in) { return in.z > 0.0f ? 2.0f * ggx.visibility(out, in) * in.z * (out.z + ggx.stretched(out)) : 0.0f; };
+    const Vec3 h = ggx.sample_normal(wo, u);
+    const f32 cosine = dot(wo, h);
+    const f32 reflected = ggx.sample_weight(wo, reflect(wo, h));
+    if (table == TABLE_GGX) {
+        return Vec2{1.0f - schlick_weight(cosine), schlick_weight(cosine)} * reflected;
+    }
+
+    const auto scattered = [&](f32 eta) {
+        const f32 refracted = ggx.sample_weight(wo, flip_side(refract(wo, h, eta)));
+        return lerp(refracted, reflected, fresnel_dielectric(cosine, eta));
+    };
+    const f32 eta = glass_table_eta(table);
+    return {scattered(eta), scattered(1.0f / eta)};
+}
+
+// Computes one cell of a table. The host calls this when it starts.
+KERNEL_FN Vec2 integrate_albedo(u32 table, u32 column, u32 row) {
+    const f32 cosine = max(square(f32(column) / f32(ALBEDO_SIZE - 1)), 1e-4f);
+    const f32 roughness = f32(row) / f32(ALBEDO_SIZE - 1);
+    const Vec3 wo = {safe_sqrt(1.0f - square(cosine)), 0.0f, cosine};
     const u32 samples = table == TABLE_GGX ? 512 : 1024;
     Vec2 sum = {0.0f, 0.0f};
     for (u32 i = 0; i < samples; ++i) {
-        const Vec2 u = {(f32(i) + 0.5f) / f32(samples), 0.5f * (to_unit(reverse_bits(i)) + 0.5f / f32(samples))};
-        if (table == TABLE_SHEEN) {
-            sum.x += sheen_lobe(out, sample_cone(1.0f, {1.0f - square(u.x), u.y}), roughness) * 4.0f * PI * u.x;
-            continue;
-        }
-        const Vec3 h = ggx.sample_normal(out, u);
-        const f32 facing = dot(out, h), reflected = unmasked(reflect(out, h));
-        if (table == TABLE_GGX) {
-            sum = sum + Vec2{1.0f - schlick_weight(facing), schlick_weight(facing)} * reflected;
-            continue;
-        }
-        const f32 amplitude = square(DENSEST_GLASS * f32(table - TABLE_GLASS) / f32(GLASS_TABLES - 1));
-        const f32 index = greater((1.0f + amplitude) / (1.0f - amplitude), LEAST_ETA);
-        const auto scattered = [&](f32 eta) { return mix(unmasked(flipped(refract(out, h, eta))), reflected, fresnel(facing, eta)); };
-        sum = sum + Vec2{scattered(index), scattered(1.0f / index)};
+        // These are Hammersley points. The lobes are symmetric, so they cover half of the turn.
+        const Vec2 u = {(f32(i) + 0.5f) / f32(samples),
+                        0.5f * (to_unit_float(reverse_bits(i)) + 0.5f / f32(samples))};
+        sum = sum + estimate_albedo(table, wo, roughness, u);
     }
     return sum * (1.0f / f32(samples));
 }
 
 KERNEL_FN Vec2 read_albedo(const Vec2* tables, u32 table, f32 cosine, f32 roughness) {
     constexpr f32 LAST = f32(ALBEDO_SIZE - 1);
-    return bilinear(root(saturate01(cosine)) * LAST + 0.5f, saturate01(roughness) * LAST + 0.5f, [&](int x, int y) {
-        return tables[(table * ALBEDO_SIZE + wrap_index(y, ALBEDO_SIZE, WRAP_CLAMP)) * ALBEDO_SIZE + wrap_index(x, ALBEDO_SIZE, WRAP_CLAMP)];
-    });
+    const auto cell = [&](int x, int y) {
+        const u32 row = table * ALBEDO_SIZE + wrap_index(y, ALBEDO_SIZE, WRAP_CLAMP);
+        return tables[row * ALBEDO_SIZE + wrap_index(x, ALBEDO_SIZE, WRAP_CLAMP)];
+    };
+    return bilinear(safe_sqrt(clamp01(cosine)) * LAST + 0.5f, clamp01(roughness) * LAST + 0.5f, cell);
 }
 
-KERNEL_FN f32 glass_albedo(const Vec2* tables, f32 cosine, f32 roughness, f32 eta) {
-    const f32 place = lesser(root(absolute(eta - 1.0f) / (eta + 1.0f)) / DENSEST_GLASS, 0.9999f) * f32(GLASS_TABLES - 1);
-    const u32 table = TABLE_GLASS + u32(place);
-    const Vec2 both = mix(read_albedo(tables, table, cosine, roughness), read_albedo(tables, table + 1, cosine, roughness), place - f32(u32(place)));
-    return eta > 1.0f ? both.x : both.y;
+// Blends the two of glass's tables that lie around `eta`.
+KERNEL_FN f32 read_glass_albedo(const Vec2* tables, f32 cosine, f32 roughness, f32 eta) {
+    const f32 amplitude = abs(eta - 1.0f) / (eta + 1.0f);
+    const f32 position = min(safe_sqrt(amplitude) / DENSEST_GLASS, 0.9999f) * f32(GLASS_TABLES - 1);
+    const u32 table = TABLE_GLASS + u32(position);
+    const Vec2 below = read_albedo(tables, table, cosine, roughness);
+    const Vec2 above = read_albedo(tables, table + 1, cosine, roughness);
+    const Vec2 albedo = lerp(below, above, position - f32(u32(position)));
+    return eta > 1.0f ? albedo.x : albedo.y;
 }

@@ -1,47 +1,79 @@
-// The GGX microfacet distribution. Directions are local, with the normal along z.
+// The GGX microfacet distribution.
+//
+// As in all of bsdf/, directions are local, with the normal along z. `wo` points to the viewer, `wi` to the
+// light, and `h` is a microfacet's normal.
 #pragma once
-#include "util/random.h"
+#include "util/sampling.h"
 
-KERNEL_FN Vec3 reflect(Vec3 out, Vec3 h) { return h * (2.0f * dot(out, h)) - out; }
-KERNEL_FN Vec3 flipped(Vec3 w) { return {w.x, w.y, -w.z}; }
+KERNEL_FN Vec3 reflect(Vec3 wo, Vec3 h) {
+    return h * (2.0f * dot(wo, h)) - wo;
+}
 
-// A BSDF times the cosine, and the density of drawing that direction.
-struct Lobe {
-    f32 value, pdf;
+// Mirrors a direction to the other side of the surface.
+KERNEL_FN Vec3 flip_side(Vec3 w) {
+    return {w.x, w.y, -w.z};
+}
+
+// The weight of grazing incidence in Schlick's approximation of the Fresnel term.
+KERNEL_FN f32 schlick_weight(f32 cosine) {
+    const f32 m = clamp01(1.0f - cosine);
+    return square(square(m)) * m;
+}
+
+// One lobe's value times the cosine, and the density with which it draws that direction.
+struct LobeEval {
+    f32 value;
+    f32 pdf;
 };
 
+// An isotropic GGX distribution, with its masking and its sampling.
 struct Ggx {
+    // Mirrors keep a sliver of roughness, so that every lobe has a density.
+    static constexpr f32 LEAST_ALPHA = 1e-3f;
+
     f32 alpha;
 
-    // Mirrors keep a sliver of roughness, so that every lobe has a density.
-    KERNEL_FN explicit Ggx(f32 roughness) : alpha(greater(square(roughness), 1e-3f)) {}
+    KERNEL_FN explicit Ggx(f32 roughness) : alpha(max(square(roughness), LEAST_ALPHA)) {}
 
-    KERNEL_FN f32 density(Vec3 h) const {
+    // The distribution of normals, D.
+    KERNEL_FN f32 distribution(Vec3 h) const {
         return square(alpha) / (PI * square(square(h.x) + square(h.y) + square(alpha * h.z)));
     }
 
-    KERNEL_FN f32 stretched(Vec3 w) const { return root(square(alpha) * (square(w.x) + square(w.y)) + square(w.z)); }
-
-    // Height-correlated Smith masking, over 4 cos(in) cos(out).
-    KERNEL_FN f32 visibility(Vec3 out, Vec3 in) const { return 0.5f / (in.z * stretched(out) + out.z * stretched(in)); }
-
-    // Dupuy and Benyoub, "Sampling Visible GGX Normals with Spherical Caps" (2023).
-    KERNEL_FN Vec3 sample_normal(Vec3 out, Vec2 u) const {
-        const Vec3 view = unit({alpha * out.x, alpha * out.y, out.z});
-        const Vec3 half = sample_cone(1.0f + view.z, u) + view;
-        return unit_or({alpha * half.x, alpha * half.y, half.z}, {0.0f, 0.0f, 1.0f});
+    // The length of a direction once it is stretched to where alpha is one.
+    KERNEL_FN f32 stretched_length(Vec3 w) const {
+        return safe_sqrt(square(alpha) * (square(w.x) + square(w.y)) + square(w.z));
     }
 
-    KERNEL_FN Vec3 sample(Vec3 out, Vec2 u) const { return reflect(out, sample_normal(out, u)); }
+    // Height-correlated Smith masking, over 4 cos(wi) cos(wo).
+    KERNEL_FN f32 visibility(Vec3 wo, Vec3 wi) const {
+        return 0.5f / (wi.z * stretched_length(wo) + wo.z * stretched_length(wi));
+    }
 
-    // Of the reflection about h.
-    KERNEL_FN f32 pdf(Vec3 out, Vec3 h) const { return 0.5f * density(h) / (out.z + stretched(out)); }
+    // Draws a visible normal (Dupuy and Benyoub, "Sampling Visible GGX Normals with Spherical Caps", 2023).
+    KERNEL_FN Vec3 sample_normal(Vec3 wo, Vec2 u) const {
+        const Vec3 stretched_wo = normalize({alpha * wo.x, alpha * wo.y, wo.z});
+        const Vec3 stretched_h = sample_cone(1.0f + stretched_wo.z, u) + stretched_wo;
+        return normalize_or({alpha * stretched_h.x, alpha * stretched_h.y, stretched_h.z},
+                            {0.0f, 0.0f, 1.0f});
+    }
 
-    // Reflection with no Fresnel term. Both directions are above the surface.
-    KERNEL_FN Lobe mirror(Vec3 out, Vec3 in, Vec3 h) const { return {density(h) * visibility(out, in) * in.z, pdf(out, h)}; }
+    KERNEL_FN Vec3 sample_reflection(Vec3 wo, Vec2 u) const {
+        return reflect(wo, sample_normal(wo, u));
+    }
+
+    // The density with which `sample_reflection` draws the reflection about h.
+    KERNEL_FN f32 reflection_pdf(Vec3 wo, Vec3 h) const {
+        return 0.5f * distribution(h) / (wo.z + stretched_length(wo));
+    }
+
+    // Evaluates reflection with no Fresnel term. Both directions are above the surface.
+    KERNEL_FN LobeEval evaluate_reflection(Vec3 wo, Vec3 wi, Vec3 h) const {
+        return {distribution(h) * visibility(wo, wi) * wi.z, reflection_pdf(wo, h)};
+    }
+
+    // The value of that reflection over its density, or zero if `wi` is below the surface.
+    KERNEL_FN f32 sample_weight(Vec3 wo, Vec3 wi) const {
+        return wi.z > 0.0f ? 2.0f * visibility(wo, wi) * wi.z * (wo.z + stretched_length(wo)) : 0.0f;
+    }
 };
-
-KERNEL_FN f32 schlick_weight(f32 cosine) {
-    const f32 m = saturate01(1.0f - cosine);
-    return square(square(m)) * m;
-}

@@ -1,107 +1,172 @@
 // What a path carries between its rays, and the rays that it asks for.
 #pragma once
-#include "light/tree.h"
-#include "geom/surface.h"
+#include "film/film.h"
+#include "geom/interaction.h"
+#include "light/sample.h"
+#include "util/sampler.h"
+
+// Each surface may cast a shadow ray to one of the lights, and another to the environment.
+constexpr u32 SHADOW_TO_LIGHT = 0;
+constexpr u32 SHADOW_TO_ENVIRONMENT = 1;
+constexpr u32 SHADOW_RAYS = 2;
 
 // Light that reaches the path's last surface unless something is in the way.
-struct alignas(16) Shadow {
+struct alignas(16) ShadowRay {
     Vec3 direction;
-    // Zero if there is no such light.
+    // This is zero if there is no such ray.
     f32 distance;
-    Vec3 gain;
-    u32 seed;
+    // What the light adds to the path's radiance.
+    Vec3 contribution;
+    u32 alpha_seed;
+
+    KERNEL_FN bool is_wanted() const {
+        return distance > 0.0f;
+    }
 };
 
-// All that a plain shot needs.
+// The part of a path that every shot needs.
 struct PathCore {
-    // From a light, and from the sky.
-    Shadow shadows[2];
+    ShadowRay shadows[SHADOW_RAYS];
+    // The path's next ray. Its shadow rays start at this origin too.
     Vec3 origin;
-    u32 seed;
+    u32 alpha_seed;
     Vec3 direction;
-    // Whether it wants the next hit along `direction`, after its shadows.
+    // Whether the path wants that ray traced, after its shadow rays.
     u32 alive;
-    Vec3 radiance, throughput;
+    Vec3 radiance;
+    Vec3 throughput;
     f32 alpha;
     // The density of the ray that left the last surface.
-    f32 scatter_pdf;
-    f32 travelled;
+    f32 bsdf_pdf;
+    f32 distance_travelled;
     // How often the light that it finds next will have been scattered.
-    u32 bounce, pixel;
+    u32 bounce;
+    // Its pixel's index in the film.
+    u32 pixel;
     Sampler sampler;
     // NVRTC 12.2 copies a base that ends in padding a byte at a time.
     u32 unused[2];
 };
 
-// For rich shots: the last surface, which rays may pass through.
-struct alignas(16) Passage {
-    Vec3 face;
+// The part of a path that `RICH` shots add: its last surface, which rays may pass through, and how it left
+// that.
+struct alignas(16) LastBounce {
+    // These are as in `SurfaceInteraction` and `Hit`.
+    Vec3 geometric_normal;
     f32 seam_gap;
-    Vec3 beyond;
+    Vec3 far_origin;
+    // Where the next ray starts along its direction.
     f32 t_min;
-    u32 copy, tet;
-    // The materials that fill space on its near side and on its far one, or `NONE`.
-    u32 media[2];
-    // Of the next ray.
-    u32 kind;
-    u16 diffuse, specular, transmitted;
-    // A limit on one kind of bounce has been reached.
-    bool spent;
-    bool front, transmits;
+    u32 copy;
+    u32 tet;
+    // The materials that fill space on the surface's near side and on its far one, or `NONE`.
+    u32 near_medium;
+    u32 far_medium;
+    // The `RAY_` kind of the next ray.
+    u32 ray_kind;
+    // The path's bounces of each kind so far, and whether any has reached its limit.
+    u16 diffuse_bounces;
+    u16 specular_bounces;
+    u16 transmission_bounces;
+    bool at_bounce_limit;
+    bool front_facing;
+    // Whether the surface lets any light through.
+    bool transmits;
 
-    KERNEL_FN u32 medium(bool far_side) const { return far_side ? media[1] : media[0]; }
-    KERNEL_FN Vec3 lit_side() const { return transmits ? splat(0.0f) : face; }
-
-    KERNEL_FN void count(const SampleJob& job, u32 next) {
-        kind = next;
-        diffuse += kind == RAY_DIFFUSE, specular += kind == RAY_SPECULAR, transmitted += kind == RAY_TRANSMISSION;
-        spent = diffuse >= job.bounce_limits[0] || specular >= job.bounce_limits[1] || transmitted >= job.bounce_limits[2];
+    KERNEL_FN u32 medium(bool far_side) const {
+        return far_side ? far_medium : near_medium;
     }
 };
 
-// For light splits: the diffuse share of what the first surface scatters, along the path and along its shadows.
-struct alignas(16) Split {
-    Vec3 diffuse, shadows[2];
-    u32 crossed;
+// The part of a path that `PASSES` adds: how its first surface scatters, for the light splits.
+struct alignas(16) SplitShares {
+    // The share of the reflected light that is diffuse, along the path and along each shadow ray.
+    Vec3 diffuse;
+    Vec3 shadow_diffuse[SHADOW_RAYS];
+    // Whether the path went through that surface.
+    u32 transmitted;
 };
 
-struct PathState : PathCore {
-    Passage passage;
-    Split split;
+// One sample's path. src/layout/device.rs has its sizes, for the host that makes room for it.
+struct Path : PathCore {
+    LastBounce last;
+    SplitShares splits;
 
     // Whole reads and writes are much quicker than piecemeal ones, and unused parts are never touched.
-    KERNEL_FN void copy_from(const PathState& other) {
+    KERNEL_FN void copy_from(const Path& other) {
         static_cast<PathCore&>(*this) = other;
-        if (RICH) passage = other.passage;
-        if (PASSES) split = other.split;
+        if (RICH) {
+            last = other.last;
+        }
+        if (PASSES) {
+            splits = other.splits;
+        }
     }
 
-    KERNEL_FN bool catching() const { return RICH && PASSES && passage.kind == RAY_CATCHER; }
-    KERNEL_FN bool crosses(Vec3 way) const { return RICH && dot(way, passage.face) < 0.0f; }
-    KERNEL_FN Vec3 start_of(Vec3 way) const { return crosses(way) ? passage.beyond : origin; }
-    KERNEL_FN Receiver receiver() const { return {origin, passage.lit_side(), 0.0f}; }
+    KERNEL_FN FilmPixel film_pixel(const SampleJob& job) const {
+        return {job, pixel};
+    }
 
-    KERNEL_FN void leave(const Hit& hit, const Surface& surface, bool transmits) {
-        passage.face = surface.face_normal, passage.seam_gap = surface.seam_gap, passage.beyond = surface.beyond, passage.t_min = 0.0f;
-        passage.copy = hit.copy, passage.tet = hit.tet, passage.front = surface.front, passage.transmits = transmits;
+    KERNEL_FN bool is_camera_ray() const {
+        return bounce == 0;
+    }
+
+    // Whether the last surface was a shadow catcher that the camera saw.
+    KERNEL_FN bool is_on_catcher() const {
+        return RICH && PASSES && last.ray_kind == RAY_CATCHER;
+    }
+
+    // Whether a ray in this direction passes through the last surface.
+    KERNEL_FN bool passes_through(Vec3 w) const {
+        return RICH && dot(w, last.geometric_normal) < 0.0f;
+    }
+
+    // The material that the path's own ray travels in, or `NONE`.
+    KERNEL_FN u32 medium() const {
+        return last.medium(passes_through(direction));
+    }
+
+    // The last surface, as lights are sampled for it.
+    KERNEL_FN Receiver receiver() const {
+        return {origin, !RICH || last.transmits ? make_vec3(0.0f) : last.geometric_normal, 0.0f};
     }
 
     // How far a ray that has passed through the last surface could meet that surface's overlap.
-    KERNEL_FN f32 overlap_reach(Vec3 way) const { return crosses(way) ? across_gap(passage.seam_gap, dot(way, passage.face)) : 0.0f; }
-
-    // An overlap faces the same way as the surface that it repeats, where the back of thin glass faces the other.
-    KERNEL_FN bool repeats_last_surface(const Hit& hit, const Surface& surface) const {
-        return hit.t < overlap_reach(direction) && hit.copy == passage.copy && hit.tet != passage.tet && surface.front == passage.front;
+    KERNEL_FN f32 overlap_distance(Vec3 w) const {
+        return passes_through(w) ? distance_across_gap(last.seam_gap, dot(w, last.geometric_normal)) : 0.0f;
     }
 
-    KERNEL_FN RayQuery probe() const {
-        return {{start_of(direction), RICH ? passage.t_min : 0.0f, direction, FAR}, RICH ? passage.kind << TRACE_KIND_SHIFT : 0u, seed};
+    KERNEL_FN void clear_shadow_rays() {
+        shadows[SHADOW_TO_ENVIRONMENT].distance = 0.0f;
+        shadows[SHADOW_TO_LIGHT].distance = 0.0f;
     }
 
-    KERNEL_FN RayQuery shadow_probe(u32 i) const {
-        const Shadow& shadow = shadows[i];
-        const u32 kind = !RICH ? 0u : catching() ? RAY_CATCHER : RAY_SHADOW;
-        const f32 t_min = lesser(overlap_reach(shadow.direction), 0.5f * shadow.distance);
-        return {{start_of(shadow.direction), t_min, shadow.direction, shadow.distance}, TRACE_ANY | kind << TRACE_KIND_SHIFT, shadow.seed};
+    // The ray that finds the path's next hit.
+    KERNEL_FN RayQuery next_query() const {
+        const Ray ray = {origin_towards(direction), RICH ? last.t_min : 0.0f, direction, FAR};
+        return {ray, RICH ? last.ray_kind << TRACE_KIND_SHIFT : 0u, alpha_seed};
     }
+
+    KERNEL_FN RayQuery shadow_query(u32 index) const {
+        const ShadowRay& shadow = shadows[index];
+        const u32 kind = !RICH ? 0u : is_on_catcher() ? RAY_CATCHER : RAY_SHADOW;
+        const f32 t_min = min(overlap_distance(shadow.direction), 0.5f * shadow.distance);
+        const Ray ray = {origin_towards(shadow.direction), t_min, shadow.direction, shadow.distance};
+        return {ray, TRACE_ANY | (kind << TRACE_KIND_SHIFT), shadow.alpha_seed};
+    }
+
+private:
+    KERNEL_FN Vec3 origin_towards(Vec3 w) const {
+        return passes_through(w) ? last.far_origin : origin;
+    }
+};
+
+// What a path's ray has found.
+struct Intersection {
+    // The first surface, or a miss.
+    Hit hit;
+    // The share of the ray that passes the splats in front of that.
+    f32 splat_transmittance = 1.0f;
+    // Where those splats stop the ray by chance, for what can only be seen wholly or not at all.
+    f32 t_stopped = FAR;
 };

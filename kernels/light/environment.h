@@ -1,55 +1,88 @@
-// The sky: constant, or a latitude-longitude image with +Y at its top and, until it is turned, -Z at its centre.
+// The environment: a constant colour, or a latitude-longitude map with +Y at its top and, until it is turned,
+// -Z at its centre.
 #pragma once
 #include "light/sample.h"
 #include "util/texture.h"
 
-KERNEL_FN Vec2 sky_position(const Environment& sky, Vec3 d) {
-    return {wrap_coordinate(0.5f + sky.rotation + MATH(atan2f)(d.x, -d.z) / (2.0f * PI), WRAP_REPEAT), saturate01(MATH(atan2f)(root(d.x * d.x + d.z * d.z), d.y) / PI)};
+// The sine of a direction's angle from +Y.
+KERNEL_FN f32 polar_sine(Vec3 direction) {
+    return safe_sqrt(direction.x * direction.x + direction.z * direction.z);
 }
 
-KERNEL_FN Vec3 sky_texel(const Environment& sky, Vec2 at) {
-    return sky.color * bilinear(at.x * f32(sky.width), at.y * f32(sky.height), [&](int x, int y) {
-        return sky.texels[u64(wrap_index(y, sky.height, WRAP_CLAMP)) * sky.width + wrap_index(x, sky.width, WRAP_REPEAT)];
-    });
+KERNEL_FN Vec2 environment_uv(const Environment& environment, Vec3 direction) {
+    const f32 turns = 0.5f + environment.rotation + atan2(direction.x, -direction.z) / (2.0f * PI);
+    const f32 u = wrap_coordinate(turns, WRAP_REPEAT);
+    const f32 v = clamp01(atan2(polar_sine(direction), direction.y) / PI);
+    return {u, v};
 }
 
-KERNEL_FN f32 sky_cell_pdf(const Environment& sky, u32 column, u32 row, f32 sine) {
-    const f32* columns = sky.column_cdf + u64(row) * (sky.width + 1);
-    const f32 chance = (sky.row_cdf[row + 1] - sky.row_cdf[row]) * (columns[column + 1] - columns[column]);
-    return chance * f32(sky.width) * f32(sky.height) / (2.0f * PI * PI * greater(sine, 1e-8f));
+KERNEL_FN Vec3 environment_radiance(const Environment& environment, Vec2 uv) {
+    const auto texel = [&](int x, int y) {
+        const u64 row = wrap_index(y, environment.height, WRAP_CLAMP);
+        return environment.texels[row * environment.width + wrap_index(x, environment.width, WRAP_REPEAT)];
+    };
+    return environment.color * bilinear(uv.x * f32(environment.width), uv.y * f32(environment.height), texel);
 }
 
-struct SkyLight {
+// The cumulative probabilities of the texels within one row.
+KERNEL_FN const f32* column_cdf(const Environment& environment, u32 row) {
+    return environment.column_cdf + u64(row) * (environment.width + 1);
+}
+
+// The density, per solid angle, of a direction in this texel and with this `polar_sine`.
+KERNEL_FN f32 environment_pdf(const Environment& environment, u32 column, u32 row, f32 sine) {
+    const f32* columns = column_cdf(environment, row);
+    const f32 row_probability = environment.row_cdf[row + 1] - environment.row_cdf[row];
+    const f32 probability = row_probability * (columns[column + 1] - columns[column]);
+    return probability * f32(environment.width) * f32(environment.height) /
+           (2.0f * PI * PI * max(sine, 1e-8f));
+}
+
+// The environment's light from one direction, and the density with which `sample_environment` draws it.
+struct EnvironmentEval {
     Vec3 radiance;
     f32 pdf;
 };
 
-// A constant sky is never sampled: scattered rays already find it as well as any could.
-KERNEL_FN SkyLight sky_towards(const Environment& sky, Vec3 d) {
-    if (!sky.texels) return {sky.color, 0.0f};
-    const Vec2 at = sky_position(sky, d);
-    const u32 column = wrap_index(int(at.x * f32(sky.width)), sky.width, WRAP_CLAMP);
-    const u32 row = wrap_index(int(at.y * f32(sky.height)), sky.height, WRAP_CLAMP);
-    return {sky_texel(sky, at), sky_cell_pdf(sky, column, row, root(d.x * d.x + d.z * d.z))};
+KERNEL_FN EnvironmentEval evaluate_environment(const Environment& environment, Vec3 direction) {
+    // A constant colour is never sampled: scattered rays already find it as well as any could.
+    if (!environment.texels) {
+        return {environment.color, 0.0f};
+    }
+    const Vec2 uv = environment_uv(environment, direction);
+    const u32 column = wrap_index(int(uv.x * f32(environment.width)), environment.width, WRAP_CLAMP);
+    const u32 row = wrap_index(int(uv.y * f32(environment.height)), environment.height, WRAP_CLAMP);
+    return {environment_radiance(environment, uv),
+            environment_pdf(environment, column, row, polar_sine(direction))};
 }
 
-// Returns the cell that `u` falls in, and leaves in `u` the position along the whole range.
+// Returns the cell that `u` falls in, and leaves in `u` the position along all the cells, in [0, 1].
 KERNEL_FN u32 invert_cdf(const f32* cdf, u32 cells, f32& u) {
-    u32 low = 0, high = cells;
+    u32 low = 0;
+    u32 high = cells;
     while (high - low > 1) {
         const u32 middle = (low + high) / 2;
-        if (cdf[middle] <= u) low = middle;
-        else high = middle;
+        if (cdf[middle] <= u) {
+            low = middle;
+        } else {
+            high = middle;
+        }
     }
-    u = (f32(low) + saturate01((u - cdf[low]) / (cdf[low + 1] - cdf[low]))) / f32(cells);
+    u = (f32(low) + clamp01((u - cdf[low]) / (cdf[low + 1] - cdf[low]))) / f32(cells);
     return low;
 }
 
-KERNEL_FN LightSample sample_sky(const Environment& sky, Vec2 u) {
-    const u32 row = invert_cdf(sky.row_cdf, sky.height, u.y);
-    const u32 column = invert_cdf(sky.column_cdf + u64(row) * (sky.width + 1), sky.width, u.x);
-    const f32 sine = sin_turns(0.5f * u.y);
-    const f32 pdf = sky_cell_pdf(sky, column, row, sine);
-    const Vec3 direction = {sine * sin_turns(u.x - 0.5f - sky.rotation), cos_turns(0.5f * u.y), -sine * cos_turns(u.x - 0.5f - sky.rotation)};
-    return {direction, FAR, sky_texel(sky, u) / pdf, pdf};
+// Draws a direction from the map, which the environment must have.
+KERNEL_FN LightSample sample_environment(const Environment& environment, Vec2 u) {
+    Vec2 uv = u;
+    const u32 row = invert_cdf(environment.row_cdf, environment.height, uv.y);
+    const u32 column = invert_cdf(column_cdf(environment, row), environment.width, uv.x);
+
+    // Both angles are in turns.
+    const f32 polar = 0.5f * uv.y;
+    const f32 sine = sin_turns(polar);
+    const f32 pdf = environment_pdf(environment, column, row, sine);
+    const f32 azimuth = uv.x - 0.5f - environment.rotation;
+    const Vec3 direction = {sine * sin_turns(azimuth), cos_turns(polar), -sine * cos_turns(azimuth)};
+    return {direction, FAR, environment_radiance(environment, uv) / pdf, pdf};
 }

@@ -1,15 +1,22 @@
-// What sampling any light gives.
+// What sampling any light takes and gives.
 #pragma once
 #include "util/vector.h"
 
+// The point that lights are sampled for.
+struct Receiver {
+    Vec3 position;
+    // Its normal, or zero if light may arrive from either side.
+    Vec3 normal;
+    // How far the lights may be from their boxes.
+    f32 slack;
+};
+
+// A direction to a light. With a weight of zero it is no sample.
 struct LightSample {
     Vec3 direction;
     f32 distance;
-    // The arriving light, already divided by the chance of this sample.
+    // The arriving light, already divided by the density of this sample.
     Vec3 weight;
-    // Per solid angle; zero for a light that no scattered ray can find.
+    // That density, per solid angle. It is zero for a light that no scattered ray can find.
     f32 pdf;
 };
-
-// Veach's power heuristic: the weight of a sample drawn with density `own`.
-KERNEL_FN f32 mis_weight(f32 own, f32 other) { return 1.0f / (1.0f + square(other / own)); }

@@ -1,9 +1,38 @@
+// Colours, and the spaces that they are in.
+//
 // Models' colours are linear Rec.709. They are taken to the film's space after textures have multiplied them.
 #pragma once
+#include "util/affine.h"
 #include "util/features.h"
 
-KERNEL_FN Vec3 to_film(const KernelScene& scene, Vec3 color) {
-    return RICH ? scene.to_film[0] * color.x + scene.to_film[1] * color.y + scene.to_film[2] * color.z : color;
+// A colour with an alpha.
+struct Rgba {
+    Vec3 rgb;
+    f32 alpha;
+};
+
+KERNEL_FN Rgba operator+(Rgba a, Rgba b) {
+    return {a.rgb + b.rgb, a.alpha + b.alpha};
 }
 
-KERNEL_FN Vec3 to_albedo(const KernelScene& scene, Vec3 color) { return to_film(scene, lesser(color, splat(1.0f))); }
+KERNEL_FN Rgba operator*(Rgba a, f32 s) {
+    return {a.rgb * s, a.alpha * s};
+}
+
+KERNEL_FN Rgba operator*(Rgba a, Rgba b) {
+    return {a.rgb * b.rgb, a.alpha * b.alpha};
+}
+
+KERNEL_FN Vec3 to_film_space(const KernelScene& scene, Vec3 color) {
+    return RICH ? transform_by_columns(scene.to_film, color) : color;
+}
+
+// Does the same for a share of light that a surface scatters, which cannot exceed one.
+KERNEL_FN Vec3 albedo_to_film_space(const KernelScene& scene, Vec3 color) {
+    return to_film_space(scene, min(color, make_vec3(1.0f)));
+}
+
+// Undoes sRGB's transfer function.
+KERNEL_FN f32 decode_srgb(f32 x) {
+    return x <= 0.04045f ? x / 12.92f : pow((x + 0.055f) / 1.055f, 2.4f);
+}

@@ -1,4 +1,5 @@
-// What this compilation must be able to render. A GPU is given only the code that its shot needs, which saves registers.
+// What this compilation must be able to render. A GPU is given only the code that its shot needs, which
+// saves registers. src/layout/device.rs describes each feature.
 #pragma once
 #include "layout.h"
 
@@ -6,8 +7,13 @@
 #define FEATURES FEATURE_ALL
 #endif
 
-constexpr bool WORLD_TETS = FEATURES & FEATURE_IRREGULAR, ALPHA_TESTS = WORLD_TETS;
-constexpr bool RICH = FEATURES & FEATURE_RICH, PASSES = FEATURES & FEATURE_PASSES;
-
-// Only the kernels for shots with splats know of them.
+// Some tets may be traced in world space.
+constexpr bool WORLD_TETS = FEATURES & FEATURE_IRREGULAR;
+// Some surfaces may be partly clear.
+constexpr bool ALPHA_TESTS = FEATURES & FEATURE_IRREGULAR;
+// The shot may go beyond opaque metals and plastics under suns and an environment, seen through a pinhole.
+constexpr bool RICH = FEATURES & FEATURE_RICH;
+// The film may have more planes than the beauty.
+constexpr bool PASSES = FEATURES & FEATURE_PASSES;
+// Some meshes may be splats. This comes only with all the other features.
 constexpr bool SPLATS = FEATURES & FEATURE_SPLATS;

@@ -1,42 +1,63 @@
 // Lets tests draw from each sampler and ask for its density. The product links none of this.
+namespace samplers {
 #include "bsdf/layered.h"
-#include "light/any.h"
 #include "light/environment.h"
+#include "light/lights.h"
+#include "util/sampler.h"
 
-struct Lobes {
+// What a test makes a BSDF from.
+struct BsdfSetup {
     BsdfParameters parameters;
-    Vec3 out, coat_normal;
+    Vec3 wo;
+    Vec3 coat_normal;
 };
 
-static Bsdf bsdf(const KernelScene& scene, const Lobes& lobes) { return {scene.albedos, lobes.parameters, lobes.out, lobes.coat_normal}; }
+static Bsdf make_bsdf(const KernelScene& scene, const BsdfSetup& setup) {
+    return {scene.albedos, setup.parameters, setup.wo, setup.coat_normal};
+}
 
 extern "C" {
 
-void tetrace_sobol(u32 seed, u32 index, u32 dimension, Vec2* pair) { *pair = Sampler{seed, index, dimension}.next_pair(); }
-
-bool tetrace_sample_bsdf(const KernelScene* scene, const Lobes* lobes, const Vec3* u, Vec3* in) {
-    const u32 kind = bsdf(*scene, *lobes).sample(u->z, {u->x, u->y}, *in);
-    return kind && (kind == RAY_TRANSMISSION) == (in->z < 0.0f);
+void tetrace_sobol(u32 seed, u32 index, u32 dimension, Vec2* pair) {
+    *pair = Sampler{seed, index, dimension}.next_2d();
 }
 
-void tetrace_evaluate_bsdf(const KernelScene* scene, const Lobes* lobes, const Vec3* in, Scattering* scattering) {
-    *scattering = bsdf(*scene, *lobes).evaluate(*in, in->z < 0.0f);
+// Returns whether the integrator would keep the direction.
+bool tetrace_sample_bsdf(const KernelScene* scene, const BsdfSetup* setup, const Vec3* u, Vec3* wi) {
+    const u32 kind = make_bsdf(*scene, *setup).sample(u->z, {u->x, u->y}, *wi);
+    return kind != RAY_LOST && (kind == RAY_TRANSMISSION) == (wi->z < 0.0f);
 }
 
-void tetrace_sample_sky(const KernelScene* scene, const Vec3* u, LightSample* sample) { *sample = sample_sky(scene->environment, {u->x, u->y}); }
+void tetrace_evaluate_bsdf(const KernelScene* scene, const BsdfSetup* setup, const Vec3* wi, BsdfEval* eval) {
+    *eval = make_bsdf(*scene, *setup).evaluate(*wi, wi->z < 0.0f);
+}
 
-f32 tetrace_sky_pdf(const KernelScene* scene, const Vec3* direction) { return sky_towards(scene->environment, *direction).pdf; }
+void tetrace_sample_sky(const KernelScene* scene, const Vec3* u, LightSample* sample) {
+    *sample = sample_environment(scene->environment, {u->x, u->y});
+}
 
+f32 tetrace_sky_pdf(const KernelScene* scene, const Vec3* direction) {
+    return evaluate_environment(scene->environment, *direction).pdf;
+}
+
+// Samples the lights for a receiver at the origin.
 void tetrace_sample_lights(const KernelScene* scene, const Vec3* u, LightSample* sample) {
-    *sample = sample_lights(*scene, {}, {u->z, hash(bits_of(u->z), bits_of(u->x))}, {u->x, u->y});
+    const ChoiceSampler choices = {u->z, hash(float_as_uint(u->z), float_as_uint(u->x))};
+    *sample = sample_lights(*scene, {}, choices, {u->x, u->y});
 }
 
-// As the integrator finds it for a ray from the origin that ends in `hit`.
+// The density of that sampling, as the integrator finds it for a ray from the origin that ends in `hit`.
 f32 tetrace_lights_pdf(const KernelScene* scene, const Vec3* direction, const Hit* hit) {
+    const Receiver receiver = {};
     f32 sum = 0.0f;
-    suns_towards(*scene, *direction, [&](const Light&, Vec3, f32 pdf) { sum += pdf; });
-    lamps_along(*scene, {}, *direction, FAR, [&](const Light&, f32, f32 pdf) { sum += pdf; });
-    if (hit->copy != NONE) sum += emission_pdf(*scene, {}, *hit, surface_at(*scene, *hit, *direction, 0.0f, 0.0f, false), *direction);
+    for_each_sun_towards(*scene, *direction, [&](const Light&, Vec3, f32 pdf) { sum += pdf; });
+    for_each_light_along(*scene, receiver, *direction, FAR, [&](const Light&, f32, f32 pdf) { sum += pdf; });
+    if (is_hit(*hit)) {
+        const SurfaceInteraction surface = surface_interaction(*scene, *hit, *direction, 0.0f, 0.0f, false);
+        sum += emission_pdf(*scene, receiver, *hit, surface, *direction);
+    }
     return sum;
 }
-}
+
+} // extern "C"
+} // namespace samplers

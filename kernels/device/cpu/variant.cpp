@@ -3,10 +3,11 @@
 #include <immintrin.h>
 #endif
 
-#include "bvh/walker.h"
-#include "integrator/path.h"
+namespace variant {
+#include "device/cpu/sample_tile.h"
 
-extern "C" void tetrace_sample_tile(const KernelScene* scene, const SampleJob* job, u32 left, u32 top, u32 size) {
-    for (u32 y = top; y < top + size && y < job->height; ++y)
-        for (u32 x = left; x < left + size && x < job->width; ++x) sample_pixel(*scene, *job, OwnQuery{*scene}, x, y);
+extern "C" void tetrace_sample_tile(const KernelScene* scene, const SampleJob* job, u32 left, u32 top,
+                                    u32 size) {
+    sample_tile_with<TriangleIntersector>(*scene, *job, left, top, size);
 }
+} // namespace variant

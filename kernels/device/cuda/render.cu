@@ -3,143 +3,224 @@
 // Rays take very different times, and shading is long, so threads left to themselves would mostly wait
 // for each other. Here each thread owns a few paths. When a ray ends, the thread starts on any other
 // that it has ready, and the warp shades only once most of its threads have something to shade.
+#include "bvh/traversal.h"
 #include "integrator/path.h"
-#include "bvh/walker.h"
+#include "util/warp.h"
 
 // How many blocks should fit on a multiprocessor, which limits the registers.
-constexpr u32 BLOCKS = FEATURES ? 4 : 5;
-constexpr u32 WARP = 0xffffffffu;
-constexpr u32 PATHS = THREAD_PATHS;
+constexpr u32 RESIDENT_BLOCKS = FEATURES ? 4 : 5;
+
 // A warp shades when this many threads have a hit waiting, or this many have nothing else to do.
-constexpr u32 SHADE_THREADS = 28, IDLE_THREADS = 6;
-// It stops walking, to start new rays, when this many have ended.
-constexpr u32 REFILL_THREADS = 6;
+constexpr u32 SHADE_THREADS = 28;
+constexpr u32 IDLE_THREADS = 6;
+// It stops traversing, to start new rays, when this many have ended.
+constexpr u32 RESTART_THREADS = 6;
 // It goes on opening nodes, before any other kind of step, while this many threads want to.
 constexpr u32 NODE_THREADS = 12;
 // A rarer kind of step is taken when its threads, times this, match those that want a node.
-constexpr u32 TRIANGLE_WEIGHT = 3, TET_WEIGHT = 3, COPY_WEIGHT = 3;
+constexpr u32 TRIANGLE_WEIGHT = 3;
+constexpr u32 TET_WEIGHT = 3;
+constexpr u32 COPY_WEIGHT = 3;
 
-KERNEL_FN u32 votes(bool yes) { return count_bits(__ballot_sync(WARP, yes)); }
-
-// The first ray that the path wants from this turn on, or 3 for none.
-KERNEL_FN u32 next_turn(const Path& path, u32 turn) {
-    if (turn == 0 && path.shadows[0].distance > 0.0f) return 0;
-    if (turn <= 1 && path.shadows[1].distance > 0.0f) return 1;
-    return path.alive ? 2 : 3;
+// The count of the warp's threads for which the condition holds.
+KERNEL_FN u32 count_votes(bool condition) {
+    return popcount(__ballot_sync(~0u, condition));
 }
 
-struct Slot {
+// A path's rays are numbered in the order in which they are traced: its shadow rays, and then its own.
+constexpr u32 PATH_RAY = SHADOW_RAYS;
+constexpr u32 NO_RAY = PATH_RAY + 1;
+
+// The first ray that the path wants, from the one numbered `first` on.
+KERNEL_FN u32 first_wanted_ray(const Path& path, u32 first = SHADOW_TO_LIGHT) {
+    if (first == SHADOW_TO_LIGHT && path.shadows[SHADOW_TO_LIGHT].is_wanted()) {
+        return SHADOW_TO_LIGHT;
+    }
+    if (first <= SHADOW_TO_ENVIRONMENT && path.shadows[SHADOW_TO_ENVIRONMENT].is_wanted()) {
+        return SHADOW_TO_ENVIRONMENT;
+    }
+    return path.alive ? PATH_RAY : NO_RAY;
+}
+
+// One of a thread's paths, as it waits in global memory.
+struct PathSlot {
+    // What the path's own ray has found, until it is shaded.
     Hit hit;
-    // The path's next ray: one of its two shadows, or then its own.
-    u32 turn;
+    // The number of the ray to trace next.
+    u32 next_ray;
     Path path;
 
-    KERNEL_FN RayQuery probe() const { return turn == 2 ? path.probe() : path.shadow_probe(turn); }
+    KERNEL_FN RayQuery query() const {
+        return next_ray == PATH_RAY ? path.next_query() : path.shadow_query(next_ray);
+    }
 
-    // Returns true if another ray is ready without shading.
-    KERNEL_FN bool take(const SampleJob& job, const Hit& answer) {
-        if (turn == 2) {
-            hit = answer;
+    // Takes what that ray has found. Returns true if another ray is ready without shading.
+    KERNEL_FN bool take_result(const SampleJob& job, const Hit& result) {
+        if (next_ray == PATH_RAY) {
+            hit = result;
             return false;
         }
-        const u32 next = next_turn(path, turn + 1);
-        if (answer.copy == NONE) path.light_arrives(job, turn);
-        turn = next;
-        return next < 3;
+        const u32 following = first_wanted_ray(path, next_ray + 1);
+        if (is_miss(result)) {
+            add_unoccluded_light(job, path, next_ray);
+        }
+        next_ray = following;
+        return following < NO_RAY;
     }
 };
 
 // A plain path ends with its core, and the next slot starts there.
 constexpr u32 SLOT_BYTES = RICH || PASSES ? RICH_PATH_BYTES : PATH_BYTES;
-static_assert(sizeof(Slot) <= RICH_PATH_BYTES && sizeof(Slot) - sizeof(Path) + sizeof(PathCore) == PATH_BYTES);
+static_assert(sizeof(PathSlot) <= RICH_PATH_BYTES);
+static_assert(sizeof(PathSlot) - sizeof(Path) + sizeof(PathCore) == PATH_BYTES);
 
-// Pixels are handed out in tiles of 8 by 4. Returns `NONE` at the end.
+// Takes the next pixel that needs samples, in a warp's tiles. Returns `NONE` at the end of the film.
 KERNEL_FN u32 claim_pixel(const SampleJob& job) {
-    const u32 columns = (job.width + 7) / 8;
     for (;;) {
-        const u32 claim = atomicAdd(job.next_pixel, 1u), tile = claim / 32;
-        const u32 x = tile % columns * 8 + claim % 8, top = tile / columns * 4, y = top + claim / 8 % 4;
-        if (top >= job.height) return NONE;
-        if (x < job.width && y < job.height && FilmPixel{job, y * job.width + x}.wants(job.first_sample)) return y * job.width + x;
+        const TiledPixel tiled = tiled_pixel(atomicAdd(job.next_pixel, 1u), job.width);
+        if (tiled.tile_top >= job.height) {
+            return NONE;
+        }
+        const u32 pixel = tiled.y * job.width + tiled.x;
+        if (tiled.x < job.width && tiled.y < job.height && needs_sample({job, pixel}, job.first_sample)) {
+            return pixel;
+        }
     }
 }
 
-// Shades, and follows a finished path with the next. Returns false if the film needs no more.
-KERNEL_FN bool advance(const KernelScene& scene, const SampleJob& job, Slot& slot) {
-    Path path;
-    path.copy_from(slot.path);
-    path.shadows[0] = path.shadows[1] = {};
-    if (path.alive) path.shade(scene, job, slot.hit);
-    if (next_turn(path, 0) == 3) {
-        u32 pixel = path.pixel, sample = path.sampler.index + 1;
-        if (pixel != NONE) path.add_to_film(job);
-        if (pixel == NONE || sample == job.first_sample + job.sample_count || !FilmPixel{job, pixel}.wants(sample))
-            pixel = claim_pixel(job), sample = job.first_sample;
-        if (pixel == NONE) return false;
-        path.start(scene, job, pixel, sample);
+// Adds an ended path to the film, and starts the next in its place: the same pixel's next sample, or else a
+// new pixel's first. Returns false if the film needs no more.
+KERNEL_FN bool start_next_path(const KernelScene& scene, const SampleJob& job, Path& path) {
+    u32 pixel = path.pixel;
+    u32 sample = path.sampler.index + 1;
+    if (pixel != NONE) {
+        finish_path(job, path);
     }
-    slot.path.copy_from(path), slot.turn = next_turn(path, 0);
+    if (pixel == NONE || sample == job.first_sample + job.sample_count ||
+        !needs_sample({job, pixel}, sample)) {
+        pixel = claim_pixel(job);
+        sample = job.first_sample;
+    }
+    if (pixel == NONE) {
+        return false;
+    }
+    start_path(scene, job, path, pixel, sample);
     return true;
 }
 
-// Walks until enough of the rays have ended.
-KERNEL_FN void walk_together(const KernelScene& scene, Walker& walker, u32 walking) {
-    const u32 enough = walking > REFILL_THREADS ? walking - REFILL_THREADS : 0;
-    do {
-        Need need = walker.need();
-        u32 nodes;
-        do {
-            if (need == NEED_NODE) walker.open_node();
-            walker.settle(scene);
-            need = walker.need();
-            nodes = votes(need == NEED_NODE);
-        } while (nodes >= NODE_THREADS);
-        const u32 triangles = votes(need == NEED_TRIANGLE), tets = votes(need == NEED_TET), copies = votes(need == NEED_COPY);
-        const u32 support = need == NEED_TRIANGLE ? triangles * TRIANGLE_WEIGHT : need == NEED_TET ? tets * TET_WEIGHT : copies * COPY_WEIGHT;
-        if (need < NEED_NODE && support >= nodes) {
-            if (need == NEED_COPY) {
-                walker.enter_copy(scene);
-            } else {
-                const WalkItem item = walker.take_item();
-                if (need == NEED_TRIANGLE) walker.test_triangle(scene, item);
-                else walker.enter_tet(item);
-            }
-        }
-        walker.settle(scene);
-    } while (votes(walker.items != NEED_NOTHING) > enough);
+// Gives a slot whose rays have all been traced new ones. Returns false if the film needs no more.
+KERNEL_FN bool shade_slot(const KernelScene& scene, const SampleJob& job, PathSlot& slot) {
+    Path path;
+    path.copy_from(slot.path);
+    path.shadows[SHADOW_TO_ENVIRONMENT] = {};
+    path.shadows[SHADOW_TO_LIGHT] = {};
+    if (path.alive) {
+        shade(scene, job, path, {slot.hit});
+    }
+    if (first_wanted_ray(path) == NO_RAY && !start_next_path(scene, job, path)) {
+        return false;
+    }
+    slot.path.copy_from(path);
+    slot.next_ray = first_wanted_ray(path);
+    return true;
 }
 
-extern "C" __global__ void __launch_bounds__(128, BLOCKS) run(const __grid_constant__ KernelScene scene, const __grid_constant__ SampleJob job) {
-    // Paths lie in global memory and walks in shared. Local memory is laid out for threads that move in step.
-    char* own = reinterpret_cast<char*>(job.paths) + (blockIdx.x * blockDim.x + threadIdx.x) * PATHS * SLOT_BYTES;
-    const auto slot = [&](u32 i) -> Slot& { return *reinterpret_cast<Slot*>(own + i * SLOT_BYTES); };
-    // An odd number of 16-byte words apart, so that neighbours use different banks.
-    __shared__ uint4 memories[128][sizeof(WalkMemory) / 16 | 1];
-    WalkMemory& memory = reinterpret_cast<WalkMemory&>(memories[threadIdx.x]);
-    for (u32 i = 0; i < PATHS; ++i) slot(i).path.alive = false, slot(i).path.pixel = NONE;
-    FarStack far_stack;
-    Walker walker = {memory, far_stack};
-    // A bit for each slot that has a ray ready, or that waits for `advance`.
-    u32 ready = 0, waiting = (1u << PATHS) - 1, current = NONE;
-    for (;;) {
-        if (current != NONE && walker.items == NEED_NOTHING) {
-            if (slot(current).take(job, memory.collector.hit)) ready |= 1u << current;
-            else waiting |= 1u << current;
-            current = NONE;
+// Advances the traversals of the whole warp, of which `active` have a ray, until enough of those have ended.
+KERNEL_FN void traverse_together(const KernelScene& scene, Traversal& traversal, u32 active) {
+    const u32 stop_at = active > RESTART_THREADS ? active - RESTART_THREADS : 0;
+    do {
+        // Open nodes while enough threads want to.
+        Step step = traversal.next_step();
+        u32 nodes;
+        do {
+            if (step == STEP_NODE) {
+                traversal.open_node();
+            }
+            traversal.refill(scene);
+            step = traversal.next_step();
+            nodes = count_votes(step == STEP_NODE);
+        } while (nodes >= NODE_THREADS);
+
+        // Take each of the other kinds of step that has enough support.
+        const u32 triangles = count_votes(step == STEP_TRIANGLE);
+        const u32 tets = count_votes(step == STEP_TET);
+        const u32 copies = count_votes(step == STEP_COPY);
+        const u32 support = step == STEP_TRIANGLE ? triangles * TRIANGLE_WEIGHT
+                            : step == STEP_TET    ? tets * TET_WEIGHT
+                                                  : copies * COPY_WEIGHT;
+        if (step < STEP_NODE && support >= nodes) {
+            if (step == STEP_COPY) {
+                traversal.enter_copy(scene);
+            } else {
+                const LeafItem item = traversal.take_item();
+                if (step == STEP_TRIANGLE) {
+                    traversal.test_triangle(item, ReportHit{scene});
+                } else {
+                    traversal.enter_tet(item);
+                }
+            }
         }
-        const u32 shading = votes(waiting), busy = votes(current != NONE || ready);
-        if (shading == 0 && busy == 0) return;
-        const u32 idle = votes(waiting && current == NONE && !ready);
-        if (waiting && (shading >= SHADE_THREADS || idle >= IDLE_THREADS || idle >= busy)) {
+        traversal.refill(scene);
+    } while (count_votes(!traversal.is_done()) > stop_at);
+}
+
+extern "C" __global__ void __launch_bounds__(BLOCK_THREADS, RESIDENT_BLOCKS)
+    run(const __grid_constant__ KernelScene scene, const __grid_constant__ SampleJob job) {
+    // Paths lie in global memory and traversals in shared. Local memory is laid out for threads that move in
+    // step.
+    char* slots = reinterpret_cast<char*>(job.paths) +
+                  (blockIdx.x * blockDim.x + threadIdx.x) * THREAD_PATHS * SLOT_BYTES;
+    const auto slot = [&](u32 index) -> PathSlot& {
+        return *reinterpret_cast<PathSlot*>(slots + index * SLOT_BYTES);
+    };
+    // Traversals are an odd number of 16-byte words apart, so that neighbours use different banks.
+    __shared__ uint4 memories[BLOCK_THREADS][(sizeof(TraversalMemory) / sizeof(uint4)) | 1];
+    TraversalMemory& memory = reinterpret_cast<TraversalMemory&>(memories[threadIdx.x]);
+    for (u32 index = 0; index < THREAD_PATHS; ++index) {
+        slot(index).path.alive = false;
+        slot(index).path.pixel = NONE;
+    }
+    SpillStack spill_stack;
+    Traversal traversal = {memory, spill_stack};
+
+    // These have a bit for each slot that has a ray ready, and for each that waits for `shade_slot`.
+    u32 ready = 0;
+    u32 waiting = (1u << THREAD_PATHS) - 1;
+    // The slot whose ray is being traced.
+    u32 tracing = NONE;
+    for (;;) {
+        // Hand a ray that has ended back to its slot.
+        if (tracing != NONE && traversal.is_done()) {
+            if (slot(tracing).take_result(job, memory.trace.hit)) {
+                ready |= 1u << tracing;
+            } else {
+                waiting |= 1u << tracing;
+            }
+            tracing = NONE;
+        }
+
+        // Shade if enough of the warp wants to.
+        const u32 waiting_threads = count_votes(waiting);
+        const u32 busy_threads = count_votes(tracing != NONE || ready);
+        if (waiting_threads == 0 && busy_threads == 0) {
+            return;
+        }
+        const u32 idle_threads = count_votes(waiting && tracing == NONE && !ready);
+        if (waiting && (waiting_threads >= SHADE_THREADS || idle_threads >= IDLE_THREADS ||
+                        idle_threads >= busy_threads)) {
             const u32 index = highest_bit(waiting);
             waiting ^= 1u << index;
-            if (advance(scene, job, slot(index))) ready |= 1u << index;
+            if (shade_slot(scene, job, slot(index))) {
+                ready |= 1u << index;
+            }
         }
-        if (current == NONE && ready) {
-            current = highest_bit(ready);
-            ready ^= 1u << current;
-            walker.start(scene, slot(current).probe());
+
+        // Start a ray that is ready, and traverse.
+        if (tracing == NONE && ready) {
+            tracing = highest_bit(ready);
+            ready ^= 1u << tracing;
+            traversal.start(scene, slot(tracing).query());
         }
-        walk_together(scene, walker, votes(current != NONE));
+        traverse_together(scene, traversal, count_votes(tracing != NONE));
     }
 }

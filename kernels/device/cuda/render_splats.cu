@@ -1,9 +1,15 @@
-// Adds samples to the film of a shot that has splats, with a thread to a pixel and a warp to a tile of 8 by 4.
-#include "splat/own.h"
-#include "splat/sample.h"
+// Adds samples to the film of a shot that has splats, with a thread to each pixel.
+#include "bvh/tracer.h"
+#include "integrator/sample_pixel.h"
+#include "util/warp.h"
 
-extern "C" __global__ void __launch_bounds__(128, 4) run(const __grid_constant__ KernelScene scene, const __grid_constant__ SampleJob job) {
-    const u32 index = blockIdx.x * blockDim.x + threadIdx.x, columns = (job.width + 7) / 8;
-    const u32 x = index / 32 % columns * 8 + index % 8, y = index / 32 / columns * 4 + index / 8 % 4;
-    if (x < job.width && y < job.height) sample_pixel_with_splats(scene, job, OwnLayerQuery{{scene}}, x, y);
+// How many blocks should fit on a multiprocessor, which limits the registers.
+constexpr u32 RESIDENT_BLOCKS = 4;
+
+extern "C" __global__ void __launch_bounds__(BLOCK_THREADS, RESIDENT_BLOCKS)
+    run(const __grid_constant__ KernelScene scene, const __grid_constant__ SampleJob job) {
+    const TiledPixel pixel = tiled_pixel(blockIdx.x * blockDim.x + threadIdx.x, job.width);
+    if (pixel.x < job.width && pixel.y < job.height) {
+        sample_pixel<SplatIntersector>(scene, job, BvhTracer{scene}, pixel.x, pixel.y);
+    }
 }

@@ -1,12 +1,12 @@
-// Traces a list of rays.
-#include "layout.h"
+// Traces a list of rays, with a thread to each.
+#include "integrator/ray_list.h"
 using Job = RayJob;
-#include "device/optix/ray_query.h"
+#include "device/optix/tracer.h"
 
 extern "C" __global__ void __raygen__main() {
-    const RayQuery& probe = launch.job.queries[optix::launch_x()];
-    if constexpr (SPLATS) return void(launch.job.hits[optix::launch_x()] = first_hit(launch.scene, OptixQuery{}, probe));
-    Hit hit;
-    OptixQuery{}.trace(probe.ray, probe.options, probe.seed, hit);
-    launch.job.hits[optix::launch_x()] = reported(launch.scene, probe, hit);
+    if constexpr (SPLATS) {
+        trace_listed_ray<SplatIntersector>(launch.scene, launch.job, OptixTracer{}, optix::launch_x());
+    } else {
+        trace_listed_ray<TriangleIntersector>(launch.scene, launch.job, OptixTracer{}, optix::launch_x());
+    }
 }

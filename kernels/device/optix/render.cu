@@ -1,9 +1,14 @@
-// Adds samples to the film, a thread to a pixel.
-#include "splat/sample.h"
+// Adds samples to the film, with a thread to each pixel.
+#include "integrator/sample_pixel.h"
 using Job = SampleJob;
-#include "device/optix/ray_query.h"
+#include "device/optix/tracer.h"
 
 extern "C" __global__ void __raygen__main() {
-    if constexpr (SPLATS) sample_pixel_with_splats(launch.scene, launch.job, OptixQuery{}, optix::launch_x(), optix::launch_y());
-    else sample_pixel(launch.scene, launch.job, OptixQuery{}, optix::launch_x(), optix::launch_y());
+    const u32 x = optix::launch_x();
+    const u32 y = optix::launch_y();
+    if constexpr (SPLATS) {
+        sample_pixel<SplatIntersector>(launch.scene, launch.job, OptixTracer{}, x, y);
+    } else {
+        sample_pixel<TriangleIntersector>(launch.scene, launch.job, OptixTracer{}, x, y);
+    }
 }

@@ -1,62 +1,108 @@
-// Adds each ray's part of the loss's gradient to the splats that it met, going from front to back again.
+// The backward pass: adds each ray's part of the loss's gradient to the splats that it met, going from front
+// to back again. A name such as `by_color` is the derivative of the loss by that quantity.
 #pragma once
-#include "splat/train/forward.h"
+#include "splat/harmonics.h"
+#include "splat/train/accumulate.h"
+#include "splat/train/intersection.h"
 #include "splat/train/loss.h"
-#include "splat/train/sums.h"
 
-// `by_log` is the slope by the logarithm of the window, and `by_normal` that by the unit normal.
-KERNEL_FN void pull_corners(SplatParameters& gradient, const Meeting& met, Vec3 direction, f32 by_log, Vec3 by_normal) {
-    const Vec3* at = met.corners.at;
-    const Vec3 opposite[3] = {at[2] - at[1], at[0] - at[2], at[1] - at[0]};
-    const Vec3 weights = {1.0f - met.crossing.at.x - met.crossing.at.y, met.crossing.at.x, met.crossing.at.y};
-    const int nearest = met.window.corner;
-    const Vec3 edge = nearest == 0 ? opposite[0] : nearest == 1 ? opposite[1] : opposite[2];
-    // The window is a weight, times the perimeter, over an edge. To move a corner moves the triangle under the ray.
-    const Vec3 slide = cross(direction, edge) * (-by_log / (dot(direction, met.face) * greater(component(weights, nearest), 1e-6f)));
-    const Vec3 by_face = (by_normal - met.normal * dot(met.normal, by_normal)) / dot(met.normal, met.face);
-    const auto stretch = [&](int side) { return unit(opposite[side]) * (by_log * (1.0f / met.window.perimeter - f32(side == nearest) / met.window.edge)); };
+// Writes the gradient of a splat's corners, given those of its window's logarithm and of its unit normal.
+KERNEL_FN void differentiate_corners(SplatParameters& gradient, const SplatIntersection& intersection,
+                                     Vec3 direction, f32 by_log_window, Vec3 by_normal) {
+    const SplatWindow& window = intersection.window;
+    const Vec3* corners = intersection.corners.at;
+    // Each edge is numbered as the corner opposite it.
+    const Vec3 edges[3] = {corners[2] - corners[1], corners[0] - corners[2], corners[1] - corners[0]};
+    const Vec3 weights = corner_weights(intersection.hit.barycentrics);
+    const int nearest = window.opposite_corner;
+    const Vec3 nearest_edge = nearest == 0 ? edges[0] : nearest == 1 ? edges[1] : edges[2];
+
+    // The window is a weight, times the perimeter, over an edge. To move a corner slides the triangle under
+    // the ray, which changes the weight, and stretches two edges. It also turns the normal.
+    const f32 projected_area = dot(direction, intersection.area_normal);
+    const Vec3 by_slide = cross(direction, nearest_edge) *
+                          (-by_log_window / (projected_area * max(component(weights, nearest), 1e-6f)));
+    const Vec3 normal = intersection.normal;
+    const Vec3 by_area_normal =
+        (by_normal - normal * dot(normal, by_normal)) / dot(normal, intersection.area_normal);
+    const auto by_edge = [&](int edge) {
+        return normalize(edges[edge]) *
+               (by_log_window * (1.0f / window.perimeter - f32(edge == nearest) / window.edge_length));
+    };
     for (int i = 0; i < 3; ++i) {
-        const Vec3 sum = slide * component(weights, i) + stretch((i + 1) % 3) - stretch((i + 2) % 3) + cross(by_face, opposite[i]);
-        if (is_finite(sum)) gradient.corners[i] = sum;
+        const Vec3 sum = by_slide * component(weights, i) + by_edge((i + 1) % 3) - by_edge((i + 2) % 3) +
+                         cross(by_area_normal, edges[i]);
+        if (is_finite(sum)) {
+            gradient.corners[i] = sum;
+        }
     }
 }
 
-KERNEL_FN void note_use(SplatUsage& usage, const BatchRay& ray, const Meeting& met, f32 weight, f32 error) {
-    const Vec3* at = met.corners.at;
-    const Vec3 centre = (at[0] + at[1] + at[2]) / 3.0f, towards = unit(centre - ray.view.origin);
-    f32 angle = 0.0f;
-    for (int i = 0; i < 3; ++i) angle = greater(angle, length(unit(at[i] - ray.view.origin) - towards));
-    raise_to(usage.weight, bits_of(weight)), raise_to(usage.pixels, bits_of(angle * ray.view.focal.x));
-    raise_to(usage.last_view, ray.tile.view), raise_to(usage.not_first_view, ~ray.tile.view), add_to(usage.error, weight * error);
+// Notes that a splat has taken the share `weight` of a ray whose pixel has this error.
+KERNEL_FN void record_usage(SplatUsage& usage, const TrainingRay& ray, const SplatCorners& corners,
+                            f32 weight, f32 error) {
+    const Vec3 centre = (corners.at[0] + corners.at[1] + corners.at[2]) / 3.0f;
+    const Vec3 to_centre = normalize(centre - ray.view.origin);
+    f32 angular_radius = 0.0f;
+    for (int i = 0; i < 3; ++i) {
+        angular_radius = max(angular_radius, length(normalize(corners.at[i] - ray.view.origin) - to_centre));
+    }
+
+    // The bits of numbers that are not negative sort as the numbers do.
+    atomic_max(usage.weight, float_as_uint(weight));
+    atomic_max(usage.pixels, float_as_uint(angular_radius * ray.view.focal.x));
+    atomic_max(usage.last_view, ray.tile.view);
+    atomic_max(usage.not_first_view, ~ray.tile.view);
+    atomic_add(usage.error, weight * error);
 }
 
 KERNEL_FN void trace_backward(const TrainingJob& job, u32 index) {
-    const BatchRay ray(job, index);
-    const Pull pull = pull_on(job, ray);
+    const TrainingRay ray(job, index);
+    const PixelGradient by_pixel = complete_pixel_loss(job, ray);
     const TrainingPixel& pixel = ray.pixel();
-    const Vec3 direction = ray.direction(), background = ray.tile.background;
+    const Vec3 direction = ray.direction();
+    const Vec3 background = ray.tile.background;
     const RaySpace space = RaySpace::along(ray.view.origin, direction);
-    const Harmonics basis(direction);
-    // To first order the loss is a sum of each hit's weight times its worth. This is what the hits to come add to that.
-    f32 behind = dot(pull.shown, pixel.shown - background) + pull.alpha * pixel.alpha + dot(pull.normal, pixel.normal), clear = 1.0f;
+    const Harmonics harmonics(direction);
+
+    // To first order the loss is the sum of each hit's weight times `by_weight`. This is what the hits to
+    // come add to that sum.
+    f32 loss_behind = dot(by_pixel.color, pixel.shown - background) + by_pixel.alpha * pixel.alpha +
+                      dot(by_pixel.normal, pixel.normal);
+    f32 transmittance = 1.0f;
     for (u32 i = 0; i < pixel.count; ++i) {
-        const u32 id = job.hit_splats[u64(i) * job.rays + index];
-        const SplatParameters& own = job.splats[id];
-        const Meeting met(own, space, direction);
-        if (!(met.alpha > 0.0f)) continue;
-        const Vec3 color = basis.color(own.harmonics, job.terms);
-        const f32 weight = clear * met.alpha, worth = dot(pull.shown, color - background) + pull.alpha + dot(pull.normal, met.normal);
-        behind -= weight * worth;
-        // By the logarithm of its alpha.
-        const f32 slope = met.alpha < MOST_OPAQUE ? weight * worth - behind * met.alpha / (1.0f - met.alpha) : 0.0f;
-        const Vec3 by_color = pull.shown * Vec3{f32(color.x > 0.0f), f32(color.y > 0.0f), f32(color.z > 0.0f)} * weight;
+        const u32 id = listed_splat(job, index, i);
+        const SplatParameters& splat = job.splats[id];
+        const SplatIntersection intersection(splat, space, direction);
+        const f32 alpha = intersection.alpha;
+        if (!(alpha > 0.0f)) {
+            continue;
+        }
+
+        // More alpha gives this hit more weight, and all those behind it less.
+        const Vec3 color = harmonics.color(splat.harmonics, job.terms);
+        const f32 weight = transmittance * alpha;
+        const f32 by_weight = dot(by_pixel.color, color - background) + by_pixel.alpha +
+                              dot(by_pixel.normal, intersection.normal);
+        loss_behind -= weight * by_weight;
+        const f32 by_log_alpha =
+            alpha < MOST_SPLAT_ALPHA ? weight * by_weight - loss_behind * alpha / (1.0f - alpha) : 0.0f;
+
+        // Take that on to the parameters. A channel that was clamped at zero has no gradient.
+        const Vec3 is_unclamped = {f32(color.x > 0.0f), f32(color.y > 0.0f), f32(color.z > 0.0f)};
+        const Vec3 by_color = by_pixel.color * is_unclamped * weight;
         SplatParameters gradient = {};
-        for (u32 term = 0; term < 16; ++term) gradient.harmonics[term] = by_color * basis.at[term];
-        gradient.opacity = slope * (1.0f - opacity_of(own));
-        gradient.sigma = slope * MATH(logf)(greater(met.window.value, 1e-20f)) * MATH(expf)(own.sigma);
-        pull_corners(gradient, met, direction, slope * sigma_of(own), pull.normal * weight);
-        note_use(job.usages[id], ray, met, weight, mean(absolute(pixel.shown - pixel.wanted)));
-        add_gradient(job, id, gradient);
-        clear -= weight;
+        for (u32 term = 0; term < HARMONIC_TERMS; ++term) {
+            gradient.harmonics[term] = by_color * harmonics.basis[term];
+        }
+        gradient.opacity = by_log_alpha * (1.0f - splat_opacity(splat));
+        gradient.sigma = by_log_alpha * log(max(intersection.window.value, 1e-20f)) * exp(splat.sigma);
+        differentiate_corners(gradient, intersection, direction, by_log_alpha * splat_sigma(splat),
+                              by_pixel.normal * weight);
+
+        record_usage(job.usages[id], ray, intersection.corners, weight,
+                     average(abs(pixel.shown - pixel.wanted)));
+        accumulate_gradient(job, id, gradient);
+        transmittance -= weight;
     }
 }

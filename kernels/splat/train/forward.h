@@ -1,75 +1,72 @@
-// Blends the splats along each ray, and lists them for the way back.
+// The forward pass: blends the splats along each ray, and lists them for the backward pass.
 #pragma once
-#include "bvh/group.h"
-#include "splat/train/batch.h"
-#include "splat/nearest.h"
-#include "splat/window.h"
-#include "geom/triangle.h"
+#include "bvh/child_group.h"
+#include "splat/harmonics.h"
+#include "splat/k_buffer.h"
+#include "splat/train/intersection.h"
+#include "splat/train/ray.h"
 
-KERNEL_FN f32 opacity_of(const SplatParameters& own) { return 1.0f / (1.0f + MATH(expf)(-own.opacity)); }
-KERNEL_FN f32 sigma_of(const SplatParameters& own) { return 0.01f + MATH(expf)(own.sigma); }
-
-struct Triple {
-    Vec3 at[3];
-};
-
-KERNEL_FN Triple corners_of(const SplatParameters& own) { return {{fetch(own.corners), fetch(own.corners + 1), fetch(own.corners + 2)}}; }
-
-KERNEL_FN bool crosses(const RaySpace& space, const Triple& corners, Crossing& crossing) {
-    return cross_triangle(space.of(corners.at[0]), space.of(corners.at[1]), space.of(corners.at[2]), 0.0f, FAR, crossing);
-}
-
-// What both passes know of a hit.
-struct Meeting {
-    Triple corners;
-    Crossing crossing = {};
-    Window window;
-    f32 alpha;
-    // The cross product of its edges, and its unit normal on the ray's side.
-    Vec3 face, normal;
-
-    KERNEL_FN Meeting(const SplatParameters& own, const RaySpace& space, Vec3 direction)
-        : corners(corners_of(own)), window(corners.at[0], corners.at[1], corners.at[2], crosses(space, corners, crossing) ? crossing.at : Vec2{-1.0f, -1.0f}) {
-        alpha = window.alpha(opacity_of(own), sigma_of(own));
-        face = cross(corners.at[1] - corners.at[0], corners.at[2] - corners.at[0]);
-        normal = unit_or(dot(face, direction) > 0.0f ? -face : face, splat(0.0f));
-    }
-};
-
-struct Met {
+// A splat that a ray crosses, as a k-buffer's entry.
+struct TrainingHit {
     f32 t;
     u32 id;
 };
 
-KERNEL_FN void trace_forward(const TrainingJob& job, u32 index) {
-    const BatchRay ray(job, index);
-    const Vec3 origin = ray.view.origin, direction = ray.direction();
-    const RaySpace space = RaySpace::along(origin, direction);
-    const Harmonics basis(direction);
-    Vec3 color = splat(0.0f), normal = splat(0.0f);
-    f32 clear = 1.0f, depth = 0.0f;
-    u32 count = 0;
-    Nearest<Met> nearest;
-    for (f32 start = 0.0f;; start = nearest.next_round()) {
-        BoxProbe probe = BoxProbe::along(origin, direction, 0.0f, start, FAR);
-        walk(job.nodes, probe, [&](u32 item) {
-            Crossing crossing;
-            if (crosses(space, corners_of(job.splats[item]), crossing)) nearest.add({crossing.t, item}), probe.far = nearest.reach();
-            return false;
-        });
-        for (u32 i = 0; i < nearest.count && clear >= LEAST_CLEAR; ++i) {
-            const u32 id = nearest.at[i].id;
-            const Meeting met(job.splats[id], space, direction);
-            if (!(met.alpha > 0.0f)) continue;
-            const f32 weight = clear * met.alpha;
-            color += basis.color(job.splats[id].harmonics, job.terms) * weight, normal += met.normal * weight;
-            depth += met.crossing.t * weight, clear -= weight;
-            if (count < LISTED_HITS) job.hit_splats[u64(count++) * job.rays + index] = id;
+// Fills the buffer with the nearest splats from `t_min` on.
+KERNEL_FN void gather_nearest_splats(const TrainingJob& job, const RaySpace& space, Vec3 direction, f32 t_min,
+                                     KBuffer<TrainingHit>& nearest) {
+    BoxRay box_ray = BoxRay::along(space.origin, direction, 0.0f, t_min, FAR);
+    traverse_bvh(job.nodes, box_ray, [&](u32 id) {
+        TriangleHit hit;
+        if (intersect_splat(space, fetch_corners(job.splats[id]), hit)) {
+            nearest.insert({hit.t, id});
+            box_ray.far = nearest.t_max();
         }
-        if (!nearest.is_full() || clear < LEAST_CLEAR) break;
+        return false;
+    });
+}
+
+KERNEL_FN void trace_forward(const TrainingJob& job, u32 index) {
+    const TrainingRay ray(job, index);
+    const Vec3 origin = ray.view.origin;
+    const Vec3 direction = ray.direction();
+    const RaySpace space = RaySpace::along(origin, direction);
+    const Harmonics harmonics(direction);
+
+    // Blend the splats from front to back, a round of the k-buffer at a time.
+    Vec3 color = make_vec3(0.0f);
+    Vec3 normal = make_vec3(0.0f);
+    f32 transmittance = 1.0f;
+    f32 depth = 0.0f;
+    u32 listed = 0;
+    KBuffer<TrainingHit> nearest;
+    for (f32 t_min = 0.0f;; t_min = nearest.next_round()) {
+        gather_nearest_splats(job, space, direction, t_min, nearest);
+        for (u32 i = 0; i < nearest.count && transmittance >= LEAST_TRANSMITTANCE; ++i) {
+            const u32 id = nearest.entries[i].id;
+            const SplatIntersection intersection(job.splats[id], space, direction);
+            if (!(intersection.alpha > 0.0f)) {
+                continue;
+            }
+            const f32 weight = transmittance * intersection.alpha;
+            color += harmonics.color(job.splats[id].harmonics, job.terms) * weight;
+            normal += intersection.normal * weight;
+            depth += intersection.hit.t * weight;
+            transmittance -= weight;
+            if (listed < LISTED_HITS) {
+                listed_splat(job, index, listed++) = id;
+            }
+        }
+        if (!nearest.is_full() || transmittance < LEAST_TRANSMITTANCE) {
+            break;
+        }
     }
+
     TrainingPixel& pixel = ray.pixel();
-    pixel.shown = color + ray.tile.background * clear, pixel.wanted = ray.wanted();
-    pixel.alpha = 1.0f - clear, pixel.normal = normal, pixel.count = count;
-    pixel.point = direction * (depth / greater(pixel.alpha, 1e-6f));
+    pixel.shown = color + ray.tile.background * transmittance;
+    pixel.wanted = ray.target_color();
+    pixel.alpha = 1.0f - transmittance;
+    pixel.normal = normal;
+    pixel.count = listed;
+    pixel.point = direction * (depth / max(pixel.alpha, 1e-6f));
 }

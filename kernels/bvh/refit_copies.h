@@ -1,0 +1,80 @@
+// Refits each copy's BVH, and the top BVH over the copies, to a pose.
+//
+// All copies of a shape share one BVH's topology, and each has its own boxes, in its own frame. The
+// only other thing that a copy stores is its cage's vertices, which give every tet's transform.
+#pragma once
+#include "bvh/refit.h"
+#include "geom/copy.h"
+#include "geom/tet.h"
+
+// Refits one node of a deforming copy's BVH, and notes in it how each of its tets is to be traced.
+KERNEL_FN void refit_copy_node(const KernelScene& scene, const UpdateJob& job, u32 copy_index, BvhNode* nodes,
+                               u32 index) {
+    const DeformingCopy& copy = scene.deforming[copy_index];
+    const Shape& shape = scene.shapes[copy.shape];
+    const Vec3* vertices = scene.posed_vertices + copy.first_vertex;
+    const Vec3 origin = copy_origin(scene, copy);
+    BvhNode node = fetch(nodes + index);
+
+    const auto node_box = [&](u32 child) { return node_bounds(fetch(nodes + child)); };
+    const auto item_box = [&](u32 item, u32 slot) {
+        if (!shape.tets) {
+            return fragment_bounds(vertices, shape.instanced.fragments + item);
+        }
+        const CageLeaf leaf = fetch(job.leaves + item);
+        const PosedTet posed = {copy, shape, leaf.tet};
+        TetCorners corners = fetch_corners(vertices, leaf.corners);
+
+        const u32 kind = classify_tet(scene, posed, corners) ? CHILD_WORLD_TET : CHILD_INSTANCED_TET;
+        const u32 shift = CHILD_BITS * slot;
+        node.valid = (node.valid & ~(CHILD_MASK << shift)) | (kind << shift);
+
+        for (Vec3& corner : corners.at) {
+            corner = transpose_transform_vector(copy.rotation, corner - origin);
+        }
+        return tet_bounds(posed, corners, 2.0f * max_abs_component(origin));
+    };
+    refit_node(node, node_box, item_box);
+    nodes[index] = node;
+}
+
+// Gives a copy's leaf the map into the copy's frame, and returns its box in the world.
+KERNEL_FN Bounds refit_top_leaf(const KernelScene& scene, TopLeaf& leaf) {
+    const bool is_rigid = !is_deforming(scene, leaf.copy);
+    if (is_rigid && rigid_copy(scene, leaf.copy).hidden) {
+        leaf.contents &= ~TOP_LEAF_TRIANGLES;
+        return empty_bounds();
+    }
+    if (is_rigid) {
+        leaf.contents |= TOP_LEAF_TRIANGLES;
+    }
+
+    // Invert the map. A deforming copy's is a rotation, whose inverse is its transpose.
+    const Affine map =
+        is_rigid ? rigid_copy(scene, leaf.copy).to_world : copy_frame(scene, scene.deforming[leaf.copy]);
+    const f32 volume = determinant(map);
+    leaf.rows[0] = is_rigid ? cross(map.y, map.z) / volume : map.x;
+    leaf.rows[1] = is_rigid ? cross(map.z, map.x) / volume : map.y;
+    leaf.rows[2] = is_rigid ? cross(map.x, map.y) / volume : map.z;
+    leaf.origin = map.origin;
+
+    // The root's children bound a turned copy more tightly than the root does.
+    const BvhNode root = fetch(leaf.nodes);
+    if (is_empty(node_bounds(root))) {
+        return empty_bounds();
+    }
+    Bounds box = empty_bounds();
+    for (u32 slot = 0; slot < BVH_WIDTH; ++slot) {
+        const Bounds child = child_bounds(root, slot);
+        if (!is_empty(child)) {
+            box = merge(box, transform_bounds(map, child));
+        }
+    }
+    return pad_bounds(box, max_component(box.high - box.low) / 1024.0f, max_abs_component(map.origin));
+}
+
+KERNEL_FN void refit_top_node(const UpdateJob& job, u32 index) {
+    const auto node_box = [&](u32 child) { return node_bounds(job.nodes[child]); };
+    const auto item_box = [&](u32 item, u32) { return job.boxes[item]; };
+    refit_node(job.nodes[index], node_box, item_box);
+}

@@ -1,0 +1,91 @@
+// What every tracer shares: visibility, the alpha test, and the search for the nearest hit.
+//
+// A *tracer* is a back end's way to trace one ray. `BvhTracer` and `OptixTracer` both offer:
+//
+//     Hit trace(RayQuery)                        The nearest hit or, with `TRACE_ANY`, whether there is one.
+//     Hit gather_splats(RayQuery, SplatBuffer&)  The nearest ordinary hit that the splats leave in reach.
+//     int winding(Ray)                           The sum of the reference surface's signed crossings.
+#pragma once
+#include "geom/material.h"
+#include "splat/window.h"
+#include "util/hash.h"
+
+// The alpha of a splat. It is found in the whole triangle at rest, so neither clipping nor a cage's stretch
+// can change it.
+KERNEL_FN f32 splat_alpha_at(const SurfacePoint& point, u32 splat) {
+    const Vec2 opacity_and_sigma = fetch(point.shape.splats.windows + splat);
+    const SplatWindow window(point.rest_corner(0), point.rest_corner(1), point.rest_corner(2),
+                             point.barycentrics);
+    return window.alpha(opacity_and_sigma.x, opacity_and_sigma.y);
+}
+
+// Whether a surface that may be partly clear stops the ray.
+//
+// A blended surface does so by chance. The draw is a hash of the ray's seed and the layer: the copy, the
+// source triangle and the side that the ray meets. Both halves of a seam's overlap therefore draw the same
+// number and act as one layer, in whatever order they are found.
+KERNEL_FN bool passes_alpha_test(const KernelScene& scene, const Hit& hit, Vec3 direction, u32 seed) {
+    const HitFragment fragment(scene, hit);
+    const Material& material = scene.materials[fragment.source_triangle().material];
+    if (material.alpha_mode == ALPHA_OPAQUE) {
+        return true;
+    }
+
+    const SurfacePoint point(scene, hit, fragment);
+    const u32 source = fragment.fragment.source;
+    const f32 alpha = SPLATS && point.shape.splats.windows ? splat_alpha_at(point, source)
+                                                           : opacity_at(scene, point, material);
+    if (seed == SEED_BY_HALF) {
+        return alpha >= 0.5f;
+    }
+    const u32 side = dot(point.area_normal, direction) > 0.0f;
+    return to_unit_float(hash(hash(seed, hit.copy), source * 2u + side)) < alpha;
+}
+
+// The `RAY_` kind in a query's options, or zero.
+KERNEL_FN u32 ray_kind(u32 options) {
+    return options >> TRACE_KIND_SHIFT;
+}
+
+// Whether a copy with these flags is hidden from a query with these options.
+KERNEL_FN bool is_hidden_from(u32 flags, u32 options) {
+    return RICH && (flags & ray_kind(options) & RAY_KINDS);
+}
+
+// Whether a query traces the reference surface, in which all tets are in world space and none overlap.
+KERNEL_FN bool wants_reference(u32 options) {
+    return WORLD_TETS && (options & TRACE_REFERENCE);
+}
+
+// A query while it is traced. Its ray ends at the nearest hit so far.
+struct TraceState {
+    Ray ray;
+    u32 options;
+    u32 seed;
+    Hit hit;
+    // The sum of the signed crossings so far, for `TRACE_WINDING`.
+    int winding;
+
+    KERNEL_FN static TraceState start(const RayQuery& query) {
+        return {query.ray, query.options, query.seed, no_hit(), 0};
+    }
+
+    KERNEL_FN void accept(const Hit& candidate) {
+        hit = candidate;
+        ray.t_max = candidate.t;
+    }
+
+    // Considers a triangle that the ray crosses. Returns true if it is now the hit.
+    KERNEL_FN bool report(const KernelScene& scene, const Hit& candidate, bool clockwise, bool has_alpha) {
+        if (options & TRACE_WINDING) {
+            winding += clockwise ? 1 : -1;
+            return false;
+        }
+        if (ALPHA_TESTS && has_alpha && !(options & TRACE_SOLID) &&
+            !passes_alpha_test(scene, candidate, ray.direction, seed)) {
+            return false;
+        }
+        accept(candidate);
+        return true;
+    }
+};

@@ -1,0 +1,35 @@
+// The passes that hold light: the splits, which add up to the beauty, and a shadow catcher's sums.
+#pragma once
+#include "film/film.h"
+
+// How the first surface on a path scatters the light from one direction.
+struct FirstScattering {
+    // The share that is diffuse, of light that it reflects. The rest is specular.
+    Vec3 diffuse_share;
+    bool transmitted;
+};
+
+// Adds scattered light to the splits. `indirect` is zero or one.
+KERNEL_FN void add_to_splits(const FilmPixel& pixel, Vec3 light, FirstScattering scattering, u32 indirect) {
+    if (scattering.transmitted) {
+        pixel.add(SUM_SPLITS, SPLIT_TRANSMISSION + indirect, light);
+    } else {
+        const Vec3 diffuse = light * scattering.diffuse_share;
+        pixel.add(SUM_SPLITS, SPLIT_DIFFUSE + indirect, diffuse);
+        pixel.add(SUM_SPLITS, SPLIT_SPECULAR + indirect, light - diffuse);
+    }
+}
+
+// The three sums in the plane `CATCHER_LIGHT`: the light that could reach a catcher, the light that does, and
+// the count of the samples that saw one.
+KERNEL_FN f32& catcher_unshadowed_light(const FilmPixel& pixel) {
+    return pixel.sum(SUM_CATCHER, CATCHER_LIGHT).rgb.x;
+}
+
+KERNEL_FN f32& catcher_shadowed_light(const FilmPixel& pixel) {
+    return pixel.sum(SUM_CATCHER, CATCHER_LIGHT).rgb.y;
+}
+
+KERNEL_FN f32& catcher_coverage(const FilmPixel& pixel) {
+    return pixel.sum(SUM_CATCHER, CATCHER_LIGHT).rgb.z;
+}

@@ -1,0 +1,123 @@
+// Turns a hit into what shading needs: a position, normals and material values.
+#pragma once
+#include "deform/normal.h"
+#include "geom/material.h"
+#include "geom/normal_map.h"
+
+// A surface as a ray has met it.
+struct SurfaceInteraction {
+    // Where new rays start: just off the surface on the side that the ray came from, and on the other.
+    Vec3 near_origin, far_origin;
+    // All normals face the ray. Every surface has two sides, so inverted tets and mirrors need no care.
+    Vec3 geometric_normal, shading_normal, coat_normal;
+    Vec3 emission;
+    BsdfParameters parameters;
+    // Whether the ray came from outside.
+    bool front_facing;
+    // What the functions of `SurfacePoint` with these names return.
+    f32 ray_offset, seam_gap;
+    // The source triangle, and its area as it is stretched here.
+    u32 source;
+    f32 area;
+    u32 material;
+};
+
+// Bends a normal until it faces the ray. A smooth or mapped normal can face away near an outline.
+KERNEL_FN Vec3 ensure_facing_ray(Vec3 normal, Vec3 direction) {
+    constexpr f32 LEAST_COSINE = 0.01f;
+    const f32 cosine = -dot(normal, direction);
+    return cosine < LEAST_COSINE ? normalize_or(normal - direction * (LEAST_COSINE - cosine), -direction)
+                                 : normal;
+}
+
+// Bends a normal until the ray's mirror image clears the true surface. A steep bump would mirror the ray into
+// the surface, and be black.
+KERNEL_FN Vec3 ensure_valid_reflection(Vec3 normal, Vec3 geometric_normal, Vec3 direction) {
+    const Vec3 reflected = direction - normal * (2.0f * dot(direction, normal));
+    const f32 least_cosine = min(-0.9f * dot(direction, geometric_normal), 0.1f);
+    const f32 shortfall = least_cosine - dot(reflected, geometric_normal);
+    if (!(shortfall > 0.0f)) {
+        return normal;
+    }
+    const Vec3 raised = normalize_or(reflected + geometric_normal * shortfall, geometric_normal);
+    return normalize_or(raised - direction, normal);
+}
+
+// The smooth normal of the mesh as it is stored, or its triangle's if it has none.
+KERNEL_FN Vec3 rest_normal_at(const SurfacePoint& point, Vec3 fallback) {
+    const Vec3 flat = normalize_or(cross(point.rest_edge(1), point.rest_edge(2)), fallback);
+    return point.shape.normals ? normalize_or(point.attribute(point.shape.normals), flat) : flat;
+}
+
+// Replaces the shading and coat normals by those of the material's normal maps.
+KERNEL_FN void apply_normal_maps(const KernelScene& scene, const Material& material,
+                                 const Footprint& footprint, const TangentFrame& frame, Vec3 direction,
+                                 SurfaceInteraction& surface) {
+    const auto mapped = [&](u32 map) {
+        return ensure_facing_ray(frame.mapped_normal(scene, material, map, footprint), direction);
+    };
+
+    // Only metal and glass are bent for their reflection. A diffuse base loses little, and keeps its whole
+    // relief.
+    const Vec3 base = mapped(MAP_NORMAL);
+    const Vec3 bent = ensure_valid_reflection(base, surface.geometric_normal, direction);
+    const f32 specular_share = max(surface.parameters.metallic, surface.parameters.transmission);
+    surface.shading_normal = normalize(lerp(base, bent, specular_share));
+    surface.coat_normal =
+        ensure_valid_reflection(mapped(MAP_COAT_NORMAL), surface.geometric_normal, direction);
+}
+
+// The interaction of a ray that is `ray_width` across. `dither` is as in `Footprint`.
+KERNEL_FN SurfaceInteraction surface_interaction(const KernelScene& scene, const Hit& hit, Vec3 direction,
+                                                 f32 ray_width, f32 dither, bool from_camera) {
+    const HitFragment fragment(scene, hit);
+    const SurfacePoint point(scene, hit, fragment);
+    const Material& material = scene.materials[point.triangle.material];
+    const Footprint footprint = point.footprint(ray_width, dither);
+    SurfaceInteraction surface;
+
+    // Turn the geometric normal to face the ray.
+    Vec3 geometric_normal = normalize_or(point.area_normal, -direction);
+    const bool from_behind = dot(geometric_normal, direction) > 0.0f;
+    if (from_behind) {
+        geometric_normal = -geometric_normal;
+    }
+    surface.front_facing = !RICH || from_behind == bool(copy_flags(scene, hit.copy) & COPY_MIRRORED);
+
+    // Take the mesh's normal to the world, and to the same side.
+    const Vec3 rest_normal = rest_normal_at(point, geometric_normal);
+    Vec3 normal = is_deforming(scene, hit.copy) ? deformed_normal(scene, hit, point, rest_normal)
+                                                : transform_normal(point.to_world, rest_normal);
+    normal = normalize_or(normal, geometric_normal);
+    if (dot(normal, geometric_normal) < 0.0f) {
+        normal = -normal;
+    }
+    surface.geometric_normal = geometric_normal;
+    surface.coat_normal = ensure_facing_ray(normal, direction);
+    surface.shading_normal = surface.coat_normal;
+
+    // Evaluate the material.
+    surface.parameters = bsdf_parameters_at(scene, point, material, footprint, copy_tint(scene, hit.copy),
+                                            surface.front_facing);
+    if (RICH && has_normal_map(material) && point.shape.uvs) {
+        const TangentFrame frame(point, rest_normal, normal, surface.front_facing);
+        apply_normal_maps(scene, material, footprint, frame, direction, surface);
+    }
+
+    // Find where new rays start. Backing off along the ray stays in space that it has crossed, even between a
+    // surface and a seam's overlap, where the normal would lead through the surface.
+    surface.ray_offset = point.ray_offset(hit, fragment);
+    surface.seam_gap = point.seam_gap(hit);
+    const Vec3 position = point.position();
+    const f32 cosine = max(-dot(geometric_normal, direction), LEAST_DIVISOR);
+    surface.near_origin = position - direction * min(surface.ray_offset / cosine, hit.t);
+    surface.far_origin = position - geometric_normal * surface.ray_offset;
+
+    // Only the camera's rays filter emission. Others must see what sampling it as a light does.
+    const Footprint emission_footprint = {footprint.uv, from_camera ? footprint.width : 0.0f, dither};
+    surface.emission = RICH ? emission_at(scene, material, emission_footprint) : make_vec3(0.0f);
+    surface.source = fragment.fragment.source;
+    surface.area = 0.5f * length(point.area_normal);
+    surface.material = point.triangle.material;
+    return surface;
+}

@@ -1,0 +1,33 @@
+// The path loop of a thread that traces its own rays, one after another. Every back end and every kind of
+// geometry goes through it, except for device/cuda/render.cu, which schedules the same steps across a warp.
+#pragma once
+#include "integrator/intersector.h"
+#include "integrator/path.h"
+
+template <class Tracer>
+KERNEL_FN void trace_shadow_ray(const SampleJob& job, const Tracer& tracer, Path& path, u32 index) {
+    if (path.shadows[index].is_wanted() && is_miss(tracer.trace(path.shadow_query(index)))) {
+        add_unoccluded_light(job, path, index);
+    }
+}
+
+// Adds the job's samples to one pixel of the film.
+template <class Intersector, class Tracer>
+KERNEL_FN void sample_pixel(const KernelScene& scene, const SampleJob& job, const Tracer& tracer, u32 x,
+                            u32 y) {
+    const FilmPixel pixel = {job, y * job.width + x};
+    for (u32 sample = job.first_sample;
+         sample < job.first_sample + job.sample_count && needs_sample(pixel, sample); ++sample) {
+        Path path;
+        Intersector intersector;
+        start_path(scene, job, path, pixel.index, sample);
+        while (path.alive) {
+            const Intersection intersection = intersector.next_hit(scene, job, tracer, path);
+            shade(scene, job, path, intersection);
+            trace_shadow_ray(job, tracer, path, SHADOW_TO_LIGHT);
+            trace_shadow_ray(job, tracer, path, SHADOW_TO_ENVIRONMENT);
+        }
+        intersector.finish(path);
+        finish_path(job, path);
+    }
+}

@@ -1,0 +1,68 @@
+// Draws the direction in which a path leaves a surface, and ends it by Russian roulette.
+#pragma once
+#include "integrator/radiance.h"
+
+// Russian roulette spares a path until it has made more bounces than this.
+constexpr u32 ROULETTE_AFTER_BOUNCE = 2;
+
+// Counts a bounce that makes a ray of this `RAY_` kind, against the job's limit on each kind.
+KERNEL_FN void count_bounce(const SampleJob& job, LastBounce& last, u32 kind) {
+    last.ray_kind = kind;
+    last.diffuse_bounces += kind == RAY_DIFFUSE;
+    last.specular_bounces += kind == RAY_SPECULAR;
+    last.transmission_bounces += kind == RAY_TRANSMISSION;
+    last.at_bounce_limit = last.diffuse_bounces >= job.bounce_limits[0] ||
+                           last.specular_bounces >= job.bounce_limits[1] ||
+                           last.transmission_bounces >= job.bounce_limits[2];
+}
+
+// The probability that a path goes on, once it has scattered to the far side of its surface or to the near
+// one.
+KERNEL_FN f32 survival_probability(const KernelScene& scene, const Path& path, bool transmitted) {
+    f32 weight = max_component(path.throughput);
+    if (RICH) {
+        // What a path loses on entering a solid, it regains on leaving.
+        const u32 medium = path.last.medium(transmitted);
+        if (medium != NONE) {
+            weight *= square(scene.materials[medium].parameters.eta);
+        }
+    }
+    return path.bounce > ROULETTE_AFTER_BOUNCE ? min(weight, 1.0f) : f32(weight > 0.0f);
+}
+
+// Gives the path its next ray, and makes it alive again if it is to go on. `u_lobe` chooses the BSDF's lobe.
+KERNEL_FN void scatter(const KernelScene& scene, const SampleJob& job, Path& path,
+                       const SurfaceInteraction& surface, const Basis& basis, const Bsdf& bsdf, f32 u_lobe) {
+    // Draw a direction. It is lost if the true surface and the shading normal disagree on its side.
+    Vec3 wi;
+    const u32 kind = bsdf.sample(u_lobe, path.sampler.next_2d(), wi);
+    path.direction = normalize(basis.to_world(wi));
+    const bool transmitted = !(dot(path.direction, surface.geometric_normal) > 0.0f);
+    if (kind == RAY_LOST || transmitted != (kind == RAY_TRANSMISSION)) {
+        return;
+    }
+
+    // Weight it by all the lobes together.
+    const BsdfEval eval = bsdf.evaluate(wi, transmitted);
+    if (!(eval.pdf > 0.0f)) {
+        return;
+    }
+    path.bsdf_pdf = eval.pdf;
+    path.throughput = path.throughput * eval.value / eval.pdf;
+    if (PASSES && path.bounce == 1) {
+        path.splits.diffuse = diffuse_share(eval);
+        path.splits.transmitted = transmitted;
+    }
+    if (RICH) {
+        count_bounce(job, path.last, kind);
+    }
+
+    // Play Russian roulette.
+    const f32 survival = survival_probability(scene, path, transmitted);
+    if (!(path.sampler.next_2d().x < survival)) {
+        return;
+    }
+    path.throughput = path.throughput / survival;
+    path.alive = true;
+    path.alpha_seed = path.sampler.next_bits();
+}

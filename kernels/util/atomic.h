@@ -1,0 +1,56 @@
+// Updates to memory that many threads make at once. None of them orders other reads or writes.
+#pragma once
+#include "util/platform.h"
+
+#ifdef __CUDACC_RTC__
+
+KERNEL_FN void raise_flag(u32& flag) {
+    if (!flag) {
+        flag = 1u;
+    }
+}
+
+// Returns the sum as it was before.
+KERNEL_FN u64 atomic_add(u64& sum, u64 value) {
+    return atomicAdd(&sum, value);
+}
+
+KERNEL_FN void atomic_add(f32& sum, f32 value) {
+    atomicAdd(&sum, value);
+}
+
+KERNEL_FN void atomic_max(u32& greatest, u32 value) {
+    if (value > greatest) {
+        atomicMax(&greatest, value);
+    }
+}
+
+#else
+
+// Stores `desired` if the word still is `expected`. If not, it reads the word into `expected`.
+KERNEL_FN bool compare_exchange(u32& word, u32& expected, u32 desired) {
+    return __atomic_compare_exchange_n(&word, &expected, desired, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+}
+
+KERNEL_FN void raise_flag(u32& flag) {
+    if (!__atomic_load_n(&flag, __ATOMIC_RELAXED)) {
+        __atomic_store_n(&flag, 1u, __ATOMIC_RELAXED);
+    }
+}
+
+KERNEL_FN u64 atomic_add(u64& sum, u64 value) {
+    return __atomic_fetch_add(&sum, value, __ATOMIC_RELAXED);
+}
+
+KERNEL_FN void atomic_add(f32& sum, f32 value) {
+    u32& bits = reinterpret_cast<u32&>(sum);
+    u32 seen = __atomic_load_n(&bits, __ATOMIC_RELAXED);
+    while (!compare_exchange(bits, seen, float_as_uint(uint_as_float(seen) + value))) {}
+}
+
+KERNEL_FN void atomic_max(u32& greatest, u32 value) {
+    u32 seen = __atomic_load_n(&greatest, __ATOMIC_RELAXED);
+    while (value > seen && !compare_exchange(greatest, seen, value)) {}
+}
+
+#endif
