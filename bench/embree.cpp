@@ -19,9 +19,14 @@ constexpr int REPEATS = 3;
 constexpr size_t RAYS_PER_TASK = 1024;
 constexpr uint32_t ANY_HIT = 1;
 
-struct Probe {
-    float origin[3], t_min, direction[3], t_max;
-    uint32_t options, seed;
+// A ray of rays.bin, laid out as in src/layout/ray.rs.
+struct RayQuery {
+    float origin[3];
+    float t_min;
+    float direction[3];
+    float t_max;
+    uint32_t options;
+    uint32_t seed;
 };
 
 template <class T>
@@ -53,21 +58,20 @@ void attach(RTCScene scene, RTCGeometry geometry) {
 }
 
 void add_mesh_and_instances(std::istream& file, RTCDevice device, RTCScene top) {
-    uint32_t counts[2], instances;
+    uint32_t counts[2];
     read(file, counts, 2);
     const RTCGeometry mesh = rtcNewGeometry(device, RTC_GEOMETRY_TYPE_TRIANGLE);
-    read(file,
-         static_cast<float*>(
-             rtcSetNewGeometryBuffer(mesh, RTC_BUFFER_TYPE_VERTEX, 0, RTC_FORMAT_FLOAT3, 12, counts[0])),
-         size_t(3) * counts[0]);
-    read(file,
-         static_cast<uint32_t*>(
-             rtcSetNewGeometryBuffer(mesh, RTC_BUFFER_TYPE_INDEX, 0, RTC_FORMAT_UINT3, 12, counts[1])),
-         size_t(3) * counts[1]);
+    void* vertices =
+        rtcSetNewGeometryBuffer(mesh, RTC_BUFFER_TYPE_VERTEX, 0, RTC_FORMAT_FLOAT3, 12, counts[0]);
+    read(file, static_cast<float*>(vertices), size_t(3) * counts[0]);
+    void* indices = rtcSetNewGeometryBuffer(mesh, RTC_BUFFER_TYPE_INDEX, 0, RTC_FORMAT_UINT3, 12, counts[1]);
+    read(file, static_cast<uint32_t*>(indices), size_t(3) * counts[1]);
     const RTCScene scene = new_scene(device);
     attach(scene, mesh);
     rtcCommitScene(scene);
-    for (read(file, &instances, 1); instances > 0; --instances) {
+    uint32_t instances;
+    read(file, &instances, 1);
+    for (; instances > 0; --instances) {
         float columns[12];
         read(file, columns, 12);
         const RTCGeometry instance = rtcNewGeometry(device, RTC_GEOMETRY_TYPE_INSTANCE);
@@ -78,36 +82,37 @@ void add_mesh_and_instances(std::istream& file, RTCDevice device, RTCScene top) 
     rtcReleaseScene(scene);
 }
 
-bool hits(RTCScene scene, const Probe& probe) {
-    RTCRayHit query = {};
-    query.ray = {probe.origin[0],
-                 probe.origin[1],
-                 probe.origin[2],
-                 probe.t_min,
-                 probe.direction[0],
-                 probe.direction[1],
-                 probe.direction[2],
-                 0.0f,
-                 probe.t_max,
-                 ~0u,
-                 0,
-                 0};
-    query.hit.geomID = RTC_INVALID_GEOMETRY_ID;
-    if (probe.options & ANY_HIT) {
-        rtcOccluded1(scene, &query.ray);
+bool hits(RTCScene scene, const RayQuery& query) {
+    RTCRayHit ray_hit = {};
+    ray_hit.ray = {query.origin[0],
+                   query.origin[1],
+                   query.origin[2],
+                   query.t_min,
+                   query.direction[0],
+                   query.direction[1],
+                   query.direction[2],
+                   0.0f,
+                   query.t_max,
+                   ~0u,
+                   0,
+                   0};
+    ray_hit.hit.geomID = RTC_INVALID_GEOMETRY_ID;
+    if (query.options & ANY_HIT) {
+        rtcOccluded1(scene, &ray_hit.ray);
     } else {
-        rtcIntersect1(scene, &query);
+        rtcIntersect1(scene, &ray_hit);
     }
-    return query.ray.tfar < probe.t_max;
+    return ray_hit.ray.tfar < query.t_max;
 }
 
-size_t count_hits(RTCScene scene, const std::vector<Probe>& probes) {
-    std::atomic<size_t> next = 0, total = 0;
+size_t count_hits(RTCScene scene, const std::vector<RayQuery>& queries) {
+    std::atomic<size_t> next = 0;
+    std::atomic<size_t> total = 0;
     const auto work = [&] {
-        for (size_t first; (first = next.fetch_add(RAYS_PER_TASK)) < probes.size();) {
-            total += size_t(std::count_if(&probes[first],
-                                          probes.data() + std::min(first + RAYS_PER_TASK, probes.size()),
-                                          [&](const Probe& probe) { return hits(scene, probe); }));
+        for (size_t first; (first = next.fetch_add(RAYS_PER_TASK)) < queries.size();) {
+            total += size_t(std::count_if(&queries[first],
+                                          queries.data() + std::min(first + RAYS_PER_TASK, queries.size()),
+                                          [&](const RayQuery& query) { return hits(scene, query); }));
         }
     };
     std::vector<std::thread> threads;
@@ -124,19 +129,23 @@ size_t count_hits(RTCScene scene, const std::vector<Probe>& probes) {
 
 int main(int count, char** arguments) {
     if (count != 2) {
-        return std::fputs("usage: embree FOLDER\n", stderr), 2;
+        std::fputs("usage: embree FOLDER\n", stderr);
+        return 2;
     }
     const std::filesystem::path folder = arguments[1];
-    std::vector<Probe> probes(std::filesystem::file_size(folder / "rays.bin") / sizeof(Probe));
-    std::ifstream rays(folder / "rays.bin", std::ios::binary),
-        geometry(folder / "geometry.bin", std::ios::binary);
-    read(rays, probes.data(), probes.size());
+    std::vector<RayQuery> queries(std::filesystem::file_size(folder / "rays.bin") / sizeof(RayQuery));
+    std::ifstream rays(folder / "rays.bin", std::ios::binary);
+    std::ifstream geometry(folder / "geometry.bin", std::ios::binary);
+    read(rays, queries.data(), queries.size());
 
     const RTCDevice device = rtcNewDevice(nullptr);
     std::atomic<long long> bytes = 0;
     rtcSetDeviceMemoryMonitorFunction(
         device,
-        [](void* sum, ssize_t change, bool) { return *static_cast<decltype(bytes)*>(sum) += change, true; },
+        [](void* sum, ssize_t change, bool) {
+            *static_cast<decltype(bytes)*>(sum) += change;
+            return true;
+        },
         &bytes);
     const RTCScene top = new_scene(device);
     while (geometry.peek() != EOF) {
@@ -150,9 +159,9 @@ int main(int count, char** arguments) {
     size_t found = 0;
     double trace_ms = 1e30;
     for (int i = 0; i < REPEATS; ++i) {
-        trace_ms = std::min(trace_ms, milliseconds([&] { found = count_hits(top, probes); }));
+        trace_ms = std::min(trace_ms, milliseconds([&] { found = count_hits(top, queries); }));
     }
     std::printf("{\"embree\": \"%s\", \"rays\": %zu, \"hits\": %zu, \"trace_ms\": %.1f, \"build_ms\": %.1f, "
                 "\"bvh_bytes\": %lld}\n",
-                RTC_VERSION_STRING, probes.size(), found, trace_ms, build_ms, bytes.load());
+                RTC_VERSION_STRING, queries.size(), found, trace_ms, build_ms, bytes.load());
 }

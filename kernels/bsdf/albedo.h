@@ -10,7 +10,7 @@
 
 // Glass's tables step the fourth root of its reflectance, up to this: an index of 4.6.
 constexpr f32 DENSEST_GLASS = 0.8f;
-// The first of those tables has this index, since one of exactly one would not bend light.
+// The first of those tables has this index, since the lobe is degenerate at exactly one.
 constexpr f32 LEAST_ETA = 1.001f;
 
 // The index of refraction that one of glass's tables stands for.
@@ -43,7 +43,7 @@ KERNEL_FN Vec2 estimate_albedo(u32 table, Vec3 wo, f32 roughness, Vec2 u) {
     return {scattered(eta), scattered(1.0f / eta)};
 }
 
-// Computes one cell of a table. The host calls this when it starts.
+// Computes one cell of a table, for the host.
 KERNEL_FN Vec2 integrate_albedo(u32 table, u32 column, u32 row) {
     const f32 cosine = max(square(f32(column) / f32(ALBEDO_SIZE - 1)), 1e-4f);
     const f32 roughness = f32(row) / f32(ALBEDO_SIZE - 1);

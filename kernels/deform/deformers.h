@@ -3,6 +3,8 @@
 // A deformer works in one of two spaces, and is one case of the function for that space. Keys and joints work
 // in the asset's space. Then the copy's rotation and scale apply, and wind works on the result, which is an
 // offset from the copy's origin along the world's axes.
+//
+// Shading normals do not come from the posed cage. deform/normal.h must know of each kind that turns them.
 #pragma once
 #include "deform/joints.h"
 #include "deform/keys.h"
@@ -26,40 +28,30 @@ struct DeformerList {
     }
 };
 
-// Moves a vertex that rests at `position` by the deformers that work in the asset's space.
-KERNEL_FN Vec3 deform_in_asset_space(const KernelScene& scene, const DeformingCopy& copy,
-                                     DeformerList deformers, const Binding& binding, u32 vertex,
-                                     Vec3 position) {
-    for (; !deformers.is_empty(); deformers = deformers.rest()) {
-        switch (deformers.first()) {
-            case DEFORMER_KEYS:
-                if (RICH) {
-                    position = keyed_position(scene, copy, binding, vertex);
-                }
-                break;
-            case DEFORMER_JOINTS:
-                position = skinned_position(scene, copy, binding, vertex, position);
-                break;
-        }
+// Applies one deformer to a vertex that is at `position`, if it is of a kind that works in the asset's space.
+KERNEL_FN Vec3 deform_in_asset_space(const KernelScene& scene, const DeformingCopy& copy, u32 kind,
+                                     const Binding& binding, u32 vertex, Vec3 position) {
+    switch (kind) {
+        case DEFORMER_KEYS:
+            return RICH ? keyed_position(scene, copy, binding, vertex) : position;
+        case DEFORMER_JOINTS:
+            return skinned_position(scene, copy, binding, vertex, position);
+        default:
+            return position;
     }
-    return position;
 }
 
-// Takes a posed point of the asset to its offset from the copy's origin, and moves that by the deformers that
-// work in the world.
-KERNEL_FN Vec3 deform_in_world(const KernelScene& scene, u32 copy_index, DeformerList deformers,
-                               const Shape& shape, Vec3 position) {
-    const DeformingCopy& copy = scene.deforming[copy_index];
-    Vec3 offset = transform_vector(copy.linear, position);
-    for (; !deformers.is_empty(); deformers = deformers.rest()) {
-        switch (deformers.first()) {
-            case DEFORMER_WIND:
-                offset = apply_wind(copy.wind, scene.wind_phases[copy_index], shape, position, offset,
-                                    shape.ripple);
-                break;
-        }
+// Applies one deformer to a vertex's `offset` from the copy's origin, if it is of a kind that works in the
+// world. `position` is where the vertex is in the asset's space.
+KERNEL_FN Vec3 deform_in_world(const KernelScene& scene, u32 copy_index, u32 kind, const Shape& shape,
+                               Vec3 position, Vec3 offset) {
+    switch (kind) {
+        case DEFORMER_WIND:
+            return apply_wind(scene.deforming[copy_index].wind, scene.wind_phases[copy_index], shape,
+                              position, offset, shape.ripple);
+        default:
+            return offset;
     }
-    return offset;
 }
 
 // Writes one of `KernelScene::posed_vertices`: a vertex of the copy's cage or, in exact mode, of its mesh.
@@ -67,9 +59,16 @@ KERNEL_FN void pose_vertex(const KernelScene& scene, u32 copy_index, u32 vertex)
     const DeformingCopy& copy = scene.deforming[copy_index];
     const Shape& shape = scene.shapes[copy.shape];
     const DeformerList deformers = {copy.cage_deformers};
-    const Vec3 position = deform_in_asset_space(scene, copy, deformers, shape.cage_binding, vertex,
-                                                shape.cage_vertices[vertex]);
-    const Vec3 offset = deform_in_world(scene, copy_index, deformers, shape, position);
+
+    Vec3 position = shape.cage_vertices[vertex];
+    for (DeformerList list = deformers; !list.is_empty(); list = list.rest()) {
+        position = deform_in_asset_space(scene, copy, list.first(), shape.cage_binding, vertex, position);
+    }
+
+    Vec3 offset = transform_vector(copy.linear, position);
+    for (DeformerList list = deformers; !list.is_empty(); list = list.rest()) {
+        offset = deform_in_world(scene, copy_index, list.first(), shape, position, offset);
+    }
 
     // A cage is stored in the world, and an exact mesh in the copy's frame.
     const Vec3 posed =

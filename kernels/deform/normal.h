@@ -40,18 +40,19 @@ KERNEL_FN OrientedPoint pose_by_mesh_deformers(const KernelScene& scene, const D
                                                const SurfacePoint& point, Vec3 rest_normal) {
     const Shape& shape = point.shape;
     const Binding& binding = shape.mesh_binding;
-    const DeformerList deformers = {copy.mesh_deformers};
+    // A mesh has keys or joints but never both, and they come first, so shading need not loop over the list.
+    const u32 kind = DeformerList{copy.mesh_deformers}.first();
     // The loops below never index an array by their counter, which would take it out of a GPU's registers.
     const u32(&corners)[3] = point.triangle.corners;
     const auto vertex = [&](int k) { return k == 0 ? corners[0] : k == 1 ? corners[1] : corners[2]; };
     const auto weight = [&](int k) { return component(corner_weights(point.barycentrics), k); };
 
-    // Interpolate the corners' posed normals. A mesh has keys or joints but never both, and they come first.
+    // Interpolate the corners' posed normals.
     OrientedPoint posed = {make_vec3(0.0f), make_vec3(0.0f)};
     for (int k = 0; k < 3; ++k) {
-        if (RICH && deformers.first() == DEFORMER_KEYS && binding.key_normals) {
+        if (RICH && kind == DEFORMER_KEYS && binding.key_normals) {
             posed.normal += keyed_normal(scene, copy, binding, vertex(k)) * weight(k);
-        } else if (deformers.first() == DEFORMER_JOINTS && shape.normals) {
+        } else if (kind == DEFORMER_JOINTS && shape.normals) {
             posed.normal +=
                 skinned_normal(scene, copy, binding, vertex(k), shape.normals[vertex(k)]) * weight(k);
         }
@@ -66,7 +67,7 @@ KERNEL_FN OrientedPoint pose_by_mesh_deformers(const KernelScene& scene, const D
         for (int k = 0; k < 3; ++k) {
             a = b;
             b = c;
-            c = deform_in_asset_space(scene, copy, deformers, binding, vertex(k), shape.positions[vertex(k)]);
+            c = deform_in_asset_space(scene, copy, kind, binding, vertex(k), shape.positions[vertex(k)]);
         }
         posed.position = interpolate(a, b, c, point.barycentrics);
         if (is_flat) {
@@ -105,6 +106,7 @@ KERNEL_FN Vec3 deformed_normal(const KernelScene& scene, const Hit& hit, const S
     } else {
         posed = pose_by_mesh_deformers(scene, copy, point, rest_normal);
     }
+    // The reach is zero unless wind is in the copy's list, so the list need not be read for it.
     if (!is_blowing(copy.wind)) {
         return transform_normal(copy.linear, posed.normal);
     }

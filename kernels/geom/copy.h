@@ -33,11 +33,3 @@ KERNEL_FN Vec3 copy_origin(const KernelScene& scene, const DeformingCopy& copy) 
 KERNEL_FN Affine copy_frame(const KernelScene& scene, const DeformingCopy& copy) {
     return {copy.rotation.x, copy.rotation.y, copy.rotation.z, copy_origin(scene, copy)};
 }
-
-// The map to the world from the space that a copy's BVH is in.
-KERNEL_FN Affine copy_to_world(const KernelScene& scene, u32 copy) {
-    if (is_deforming(scene, copy)) {
-        return copy_frame(scene, scene.deforming[copy]);
-    }
-    return rigid_copy(scene, copy).to_world;
-}

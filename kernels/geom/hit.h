@@ -24,11 +24,11 @@ struct HitFragment {
         : shape(&of_shape), vertices(its_vertices), fragment(its_fragment) {}
 
     KERNEL_FN HitFragment(const KernelScene& scene, const Hit& hit) {
+        // An exact copy has posed vertices of its own.
+        const bool is_exact = is_deforming(scene, hit.copy) && hit.tet == NONE;
         shape = &copy_shape(scene, hit.copy);
         const MicroMeshSet& set = hit.fragment & FRAGMENT_WORLD ? shape->world : shape->instanced;
         const MicroMesh& mesh = set.meshes[hit.tet == NONE ? 0 : hit.tet];
-        // An exact copy has posed vertices of its own.
-        const bool is_exact = is_deforming(scene, hit.copy) && hit.tet == NONE;
         vertices = is_exact ? scene.posed_vertices + scene.deforming[hit.copy].first_vertex
                             : set.vertices + mesh.first_vertex;
         fragment = fetch(set.fragments + mesh.first_fragment + (hit.fragment & ~FRAGMENT_WORLD));

@@ -49,8 +49,10 @@ struct SurfacePoint {
                                                     transform_point(to_rest, local));
             first_edge = inverse_transform_vector(to_rest, rest_edge(1));
             second_edge = inverse_transform_vector(to_rest, rest_edge(2));
+        } else if (is_deforming(scene, hit.copy)) {
+            to_world = copy_frame(scene, scene.deforming[hit.copy]);
         } else {
-            to_world = copy_to_world(scene, hit.copy);
+            to_world = rigid_copy(scene, hit.copy).to_world;
         }
         edges[0] = transform_vector(to_world, first_edge);
         edges[1] = transform_vector(to_world, second_edge);

@@ -53,7 +53,7 @@ struct TriangleHit {
     bool clockwise;
 };
 
-// A triangle is a sliver if its box, with the ray at the centre, has this many times its area.
+// A triangle is a sliver if the products in its edge functions can be this many times their sum.
 constexpr f32 SLIVER_RATIO = 32.0f;
 
 // Intersects a triangle whose corners are in ray space. A ray through an edge or a vertex hits every triangle

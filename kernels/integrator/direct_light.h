@@ -77,13 +77,14 @@ KERNEL_FN void sample_direct_light(const KernelScene& scene, const SampleJob& jo
 
 // Adds the light of the path's shadow ray `index`, which has hit nothing.
 KERNEL_FN void add_unoccluded_light(const SampleJob& job, Path& path, u32 index) {
-    const ShadowRay& shadow = path.shadows[index];
+    // A GPU reads a copy of the whole ray in wide loads, and the fields of a reference one by one.
+    const ShadowRay shadow = path.shadows[index];
     if (path.is_on_catcher()) {
         catcher_shadowed_light(path.film_pixel(job)) += average(shadow.contribution);
     } else if (PASSES && path.bounce == 1) {
-        add_scattered_light(job, path, shadow.contribution,
-                            {path.splits.shadow_diffuse[index], path.passes_through(shadow.direction)});
+        const bool transmitted = path.passes_through(shadow.direction);
+        add_scattered_light(job, path, shadow.contribution, {path.splits.shadow_diffuse[index], transmitted});
     } else {
-        add_light(job, path, shadow.contribution, SPLIT_DIFFUSE);
+        add_scattered_light(job, path, shadow.contribution, first_scattering(path));
     }
 }

@@ -3,19 +3,27 @@
 // An intersector lives as long as one path, and offers:
 //
 //     Intersection next_hit(scene, job, tracer, path)  What the path's next ray finds.
-//     void finish(path)                                A last word on a path that has ended.
+//     void finish(path)                                Completes a path that has ended.
 //     static Hit first_hit(scene, tracer, query)       What a ray from a list finds.
 #pragma once
 #include "film/data_passes.h"
 #include "integrator/radiance.h"
 #include "splat/blend.h"
 
+// What a path's ray has found.
+struct Intersection {
+    // The first surface, or a miss.
+    Hit hit;
+    // The splats in front of that.
+    SplatOcclusion splats;
+};
+
 // The intersector for a scene of ordinary triangles.
 struct TriangleIntersector {
     template <class Tracer>
     KERNEL_FN Intersection next_hit(const KernelScene&, const SampleJob&, const Tracer& tracer,
                                     const Path& path) {
-        return {tracer.trace(path.next_query())};
+        return {tracer.trace(path.next_query()), {}};
     }
 
     KERNEL_FN void finish(Path&) const {}
@@ -38,8 +46,8 @@ struct SplatIntersector {
     KERNEL_FN Intersection next_hit(const KernelScene& scene, const SampleJob& job, const Tracer& tracer,
                                     Path& path) {
         SplatBlend splats;
-        Hit hit = splats.blend_to_surface(scene, tracer, path.next_query(),
-                                          to_unit_float(hash(path.alpha_seed)), 0.0f);
+        const f32 threshold = to_unit_float(hash(path.alpha_seed));
+        Hit hit = splats.blend_to_surface(scene, tracer, path.next_query(), threshold, 0.0f);
         const bool is_stopped = is_hit(splats.stopper);
 
         // A catcher counts whole samples, so chance decides between it and the splats.
@@ -63,7 +71,7 @@ struct SplatIntersector {
             camera_transmittance = transmittance;
             camera_holdout = min(splats.holdout, 1.0f - transmittance);
         }
-        return {hit, transmittance, is_stopped ? splats.stopper.t : FAR};
+        return {hit, {transmittance, is_stopped ? splats.stopper.t : FAR}};
     }
 
     // Puts the splats' alpha over that of what lies behind them.

@@ -55,22 +55,21 @@ KERNEL_FN void start_path(const KernelScene& scene, const SampleJob& job, Path& 
 }
 
 // Dims everything that lies behind the splats on the path's ray.
-KERNEL_FN void pass_splats(Path& path, const Intersection& intersection) {
+KERNEL_FN void pass_splats(Path& path, SplatOcclusion splats) {
     if (SPLATS) {
-        path.throughput = path.throughput * intersection.splat_transmittance;
+        path.throughput = path.throughput * splats.transmittance;
     }
 }
 
 // Shades the events along the path's ray: the lights that it crosses, and then a surface or the background.
-KERNEL_FN void shade(const KernelScene& scene, const SampleJob& job, Path& path,
-                     const Intersection& intersection) {
-    const Hit& hit = intersection.hit;
+KERNEL_FN void shade(const KernelScene& scene, const SampleJob& job, Path& path, const Hit& hit,
+                     SplatOcclusion splats = {}) {
     path.alive = false;
     path.clear_shadow_rays();
 
     if (is_miss(hit)) {
-        shade_lights(scene, job, path, intersection.t_stopped);
-        pass_splats(path, intersection);
+        shade_lights(scene, job, path, splats.t_stopped);
+        pass_splats(path, splats);
         shade_background(scene, job, path);
         return;
     }
@@ -81,14 +80,14 @@ KERNEL_FN void shade(const KernelScene& scene, const SampleJob& job, Path& path,
         surface_interaction(scene, hit, path.direction, width, dither, path.is_camera_ray());
     if (RICH && repeats_last_surface(path, hit, surface)) {
         skip_surface(path, hit, surface);
-        pass_splats(path, intersection);
+        pass_splats(path, splats);
         return;
     }
 
     path.distance_travelled += hit.t;
-    shade_lights(scene, job, path, SPLATS ? min(hit.t, intersection.t_stopped) : hit.t);
-    pass_splats(path, intersection);
-    shade_surface(scene, job, path, intersection, surface);
+    shade_lights(scene, job, path, SPLATS ? min(hit.t, splats.t_stopped) : hit.t);
+    pass_splats(path, splats);
+    shade_surface(scene, job, path, hit, surface, splats);
 }
 
 // Adds a path that has ended, and whose shadow rays have been traced, to the film.

@@ -161,12 +161,14 @@ private:
     }
 };
 
-// What a path's ray has found.
-struct Intersection {
-    // The first surface, or a miss.
-    Hit hit;
-    // The share of the ray that passes the splats in front of that.
-    f32 splat_transmittance = 1.0f;
-    // Where those splats stop the ray by chance, for what can only be seen wholly or not at all.
+// How the splats along a path's ray hide what lies behind them. By default there are none.
+struct SplatOcclusion {
+    // The share of the ray that passes them.
+    f32 transmittance = 1.0f;
+    // Where they stop the ray by chance, for what can only be seen wholly or not at all.
     f32 t_stopped = FAR;
+
+    KERNEL_FN bool stops_ray() const {
+        return t_stopped < FAR;
+    }
 };

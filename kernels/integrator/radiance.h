@@ -12,6 +12,11 @@ KERNEL_FN Vec3 diffuse_share(const BsdfEval& eval) {
             share(eval.diffuse.z, eval.value.z)};
 }
 
+// How the path's first surface scatters the light that comes back along the path's own rays.
+KERNEL_FN FirstScattering first_scattering(const Path& path) {
+    return {PASSES ? path.splits.diffuse : make_vec3(0.0f), PASSES && path.splits.transmitted};
+}
+
 // Adds light that has been scattered at least once, within the job's clamps.
 KERNEL_FN void add_scattered_light(const SampleJob& job, Path& path, Vec3 light, FirstScattering scattering) {
     if (!is_finite(light)) {
@@ -29,9 +34,7 @@ KERNEL_FN void add_scattered_light(const SampleJob& job, Path& path, Vec3 light,
 // `camera_split`.
 KERNEL_FN void add_light(const SampleJob& job, Path& path, Vec3 light, u32 camera_split) {
     if (!path.is_camera_ray()) {
-        add_scattered_light(
-            job, path, light,
-            {PASSES ? path.splits.diffuse : make_vec3(0.0f), PASSES && path.splits.transmitted});
+        add_scattered_light(job, path, light, first_scattering(path));
     } else if (is_finite(light)) {
         path.radiance += light;
         path.film_pixel(job).add(SUM_SPLITS, camera_split, light);

@@ -23,7 +23,7 @@ KERNEL_FN void sample_pixel(const KernelScene& scene, const SampleJob& job, cons
         start_path(scene, job, path, pixel.index, sample);
         while (path.alive) {
             const Intersection intersection = intersector.next_hit(scene, job, tracer, path);
-            shade(scene, job, path, intersection);
+            shade(scene, job, path, intersection.hit, intersection.splats);
             trace_shadow_ray(job, tracer, path, SHADOW_TO_LIGHT);
             trace_shadow_ray(job, tracer, path, SHADOW_TO_ENVIRONMENT);
         }

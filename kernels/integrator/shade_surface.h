@@ -44,8 +44,8 @@ KERNEL_FN void add_surface_emission(const KernelScene& scene, const SampleJob& j
     }
     const f32 light_pdf =
         path.is_camera_ray() ? 0.0f : emission_pdf(scene, path.receiver(), hit, surface, path.direction);
-    add_light(job, path, path.throughput * surface.emission * mis_weight_of_bsdf_sample(job, path, light_pdf),
-              SPLIT_EMISSION);
+    const f32 weight = mis_weight_of_bsdf_sample(job, path, light_pdf);
+    add_light(job, path, path.throughput * surface.emission * weight, SPLIT_EMISSION);
 }
 
 // The medium that the path's ray has come through. The back of a solid proves that the ray was inside it.
@@ -79,10 +79,9 @@ KERNEL_FN void bounce_at(Path& path, const Hit& hit, const SurfaceInteraction& s
     last.transmits = bsdf.transmits();
 }
 
-KERNEL_FN void shade_surface(const KernelScene& scene, const SampleJob& job, Path& path,
-                             const Intersection& intersection, SurfaceInteraction& surface) {
-    const Hit& hit = intersection.hit;
-
+// Adds the surface's emission, aims its shadow rays, and scatters the path.
+KERNEL_FN void shade_surface(const KernelScene& scene, const SampleJob& job, Path& path, const Hit& hit,
+                             SurfaceInteraction& surface, SplatOcclusion splats) {
     // Account for what happens before the light scatters. Only the camera sees holdouts and catchers as such.
     if (RICH) {
         const u32 flags = path.is_camera_ray() ? copy_flags(scene, hit.copy) : 0;
@@ -105,7 +104,7 @@ KERNEL_FN void shade_surface(const KernelScene& scene, const SampleJob& job, Pat
                     basis.to_local(surface.coat_normal));
 
     // Describe the surface that the camera sees, unless a splat has taken its place.
-    if (PASSES && path.is_camera_ray() && !path.is_on_catcher() && !(intersection.t_stopped < FAR)) {
+    if (PASSES && path.is_camera_ray() && !path.is_on_catcher() && !splats.stops_ray()) {
         add_data_passes(scene, path.film_pixel(job), hit.copy, surface.material, bsdf.albedo,
                         surface.shading_normal);
     }

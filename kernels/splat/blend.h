@@ -34,7 +34,7 @@ struct SplatBlend {
     Hit stopper = no_hit();
 
     // Blends the splats along a ray, and returns the surface behind them. If the transmittance falls to
-    // `cutoff` before that, it returns a miss.
+    // `cutoff` before that, it returns a miss. `threshold` chooses the `stopper`.
     template <class Tracer>
     KERNEL_FN Hit blend_to_surface(const KernelScene& scene, const Tracer& tracer, RayQuery query,
                                    f32 threshold, f32 cutoff) {

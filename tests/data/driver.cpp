@@ -7,7 +7,7 @@ static long setting(const char* name, long otherwise) {
     return getenv(name) ? atol(getenv(name)) : otherwise;
 }
 
-// Single digits, with commas between.
+// The numbers of the visible cards: single digits, with commas between.
 static const char* visible() {
     return getenv("CUDA_VISIBLE_DEVICES");
 }
@@ -18,28 +18,34 @@ int cuInit(unsigned) {
 }
 
 int cuDriverGetVersion(int* version) {
-    return *version = setting("STAND_IN_VERSION", 13000), 0;
+    *version = setting("STAND_IN_VERSION", 13000);
+    return 0;
 }
 
 int cuDeviceGetCount(int* count) {
-    return *count = (strlen(visible()) + 1) / 2, 0;
+    *count = (strlen(visible()) + 1) / 2;
+    return 0;
 }
 
 int cuDeviceGet(int* device, int number) {
-    return *device = visible()[2 * number] - '0', 0;
+    *device = visible()[2 * number] - '0';
+    return 0;
 }
 
 int cuDeviceGetName(char* name, int size, int device) {
-    return snprintf(name, size, "Card %d", device), 0;
+    snprintf(name, size, "Card %d", device);
+    return 0;
 }
 
 // The compute capability is 8.9.
 int cuDeviceGetAttribute(int* value, int which, int) {
-    return *value = which == 75 ? 8 : 9, 0;
+    *value = which == 75 ? 8 : 9;
+    return 0;
 }
 
 int cuDevicePrimaryCtxRetain(void** context, int) {
-    return *context = context, 0;
+    *context = context;
+    return 0;
 }
 
 int cuDevicePrimaryCtxRelease_v2(int) {
@@ -51,11 +57,15 @@ int cuCtxSetCurrent(void*) {
 }
 
 int cuMemGetInfo_v2(size_t* free, size_t* total) {
-    return *free = 1000, *total = 8000000000, 0;
+    *free = 1000;
+    *total = 8000000000;
+    return 0;
 }
 
 // As NVRTC, it is newer than any driver.
 int nvrtcVersion(int* major, int* minor) {
-    return *major = 13, *minor = 9, 0;
+    *major = 13;
+    *minor = 9;
+    return 0;
 }
 }

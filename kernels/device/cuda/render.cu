@@ -115,7 +115,7 @@ KERNEL_FN bool shade_slot(const KernelScene& scene, const SampleJob& job, PathSl
     path.shadows[SHADOW_TO_ENVIRONMENT] = {};
     path.shadows[SHADOW_TO_LIGHT] = {};
     if (path.alive) {
-        shade(scene, job, path, {slot.hit});
+        shade(scene, job, path, slot.hit);
     }
     if (first_wanted_ray(path) == NO_RAY && !start_next_path(scene, job, path)) {
         return false;
