@@ -1,52 +1,165 @@
-//! A PolyMesh or a SubD, with a plain material for each of its face sets.
+//! AbcGeom's PolyMesh and SubD schemas. A mesh gets a plain material for each of its face sets.
 
-use super::archive::{Archive, Object, Property, Track, tag};
+use super::archive::{Archive, Object};
+use super::property::{CompoundProperty, SimpleProperty};
 use crate::asset::{Asset, Material};
 use crate::import::Ignored;
-use crate::import::stage::{self, Member};
+use crate::import::stage::{Drawable, MeshSampler};
 use crate::import::surface::{Scope, Surface, picked};
 use glam::{Vec3, Vec4};
 
-fn grouped<const N: usize, T: From<[f32; N]>>(numbers: &[f64]) -> Vec<T> {
-    numbers.as_chunks().0.iter().map(|own: &[f64; N]| own.map(|number| number as f32).into()).collect()
+/// Reads a mesh over all frames, in its own space. `properties` are the object's.
+pub fn read<'a>(
+    archive: &'a Archive<'a>,
+    object: Object<'a>,
+    properties: &CompoundProperty<'a>,
+    path: &str,
+    ignored: &mut Ignored,
+) -> Result<Vec<Drawable>, String> {
+    let mesh = PolyMesh::read(archive, object, &properties.compound(".geom")?)?;
+    let sampler = MeshSampler {
+        path,
+        materials: &Asset { materials: mesh.materials(), ..Asset::default() },
+        timeline: archive.timeline,
+        is_time_varying: mesh.positions.is_time_varying(),
+        surface_at: &|time| mesh.surface_at(time),
+    };
+    sampler.drawables(ignored)
 }
 
-/// Values over a mesh, which may be stored with indices.
-struct Parameter<'a> {
-    values: Track<'a>,
-    indices: Track<'a>,
-    scope: &'a str,
+/// The properties of a PolyMesh, or of a SubD's control mesh.
+struct PolyMesh<'a> {
+    positions: SimpleProperty<'a>,
+    face_counts: SimpleProperty<'a>,
+    face_indices: SimpleProperty<'a>,
+    normals: GeomParam<'a>,
+    uvs: GeomParam<'a>,
+    colors: Option<Colors<'a>>,
+    face_sets: Vec<FaceSet<'a>>,
 }
 
-impl<'a> Parameter<'a> {
-    fn read(archive: &Archive<'a>, properties: &[Property<'a>], name: &str) -> Result<Self, String> {
-        let (inside, own) =
-            (archive.inside(properties, name)?, properties.iter().find(|own| own.name == name));
-        let values = if inside.is_empty() {
-            archive.track(properties, name)?
-        } else {
-            archive.track(&inside, ".vals")?
-        };
+impl<'a> PolyMesh<'a> {
+    fn read(
+        archive: &'a Archive<'a>,
+        object: Object<'a>,
+        schema: &CompoundProperty<'a>,
+    ) -> Result<Self, String> {
         Ok(Self {
-            values,
-            indices: archive.track(&inside, ".indices")?,
-            scope: own.map_or("", |own| tag(own.metadata, "geoScope")),
+            positions: schema.simple("P")?,
+            face_counts: schema.simple(".faceCounts")?,
+            face_indices: schema.simple(".faceIndices")?,
+            normals: GeomParam::read(schema, "N")?,
+            uvs: GeomParam::read(schema, "uv")?,
+            colors: Colors::find(&schema.compound(".arbGeomParams")?)?,
+            face_sets: FaceSet::read_all(archive, object)?,
         })
     }
 
-    /// Empty if it does not fit the mesh.
-    fn on_corners<const N: usize, T: Copy + From<[f32; N]>>(&self, surface: &Surface, time: f64) -> Vec<T> {
-        let indices = self.indices.indices(time);
-        let values = if indices.is_empty() {
-            Ok(grouped(&self.values.blended(time)))
+    /// The material of the faces that are in no face set, and then one for each face set.
+    fn materials(&self) -> Vec<Material> {
+        let plain = Material::plain(self.colors.is_some());
+        let mut materials = vec![plain.clone()];
+        for face_set in &self.face_sets {
+            materials.push(Material { name: face_set.name.into(), ..plain.clone() });
+        }
+        materials
+    }
+
+    fn surface_at(&self, time: f64) -> Result<Surface, String> {
+        // Positions are interpolated only if they always belong to the same faces.
+        let topology_varies = self.face_counts.is_time_varying() || self.face_indices.is_time_varying();
+        let points = if topology_varies {
+            vectors(&self.positions.held(time))
         } else {
-            picked(&grouped(&self.values.held(time)), &indices)
+            vectors(&self.positions.interpolated(time))
         };
-        let values: Vec<T> = values.unwrap_or_default();
-        let scope = match self.scope {
+        let mut surface = Surface {
+            points,
+            sizes: self.face_counts.held_indices(time),
+            corners: self.face_indices.held_indices(time),
+            clockwise: true,
+            ..Surface::default()
+        };
+        surface.check()?;
+
+        surface.materials = self.face_materials(surface.sizes.len(), time);
+        surface.normals = self.normals.on_corners(&surface, time);
+        surface.uvs = self.uvs.on_corners(&surface, time);
+        if let Some(colors) = &self.colors {
+            surface.colors = colors.on_corners(&surface, time);
+        }
+        if surface.normals.is_empty() {
+            // All faces are in one smoothing group.
+            surface.smooth(|_| 1);
+        }
+        Ok(surface)
+    }
+
+    /// Each face's index into `materials`. A face set may list faces that the mesh lacks, which are skipped.
+    fn face_materials(&self, face_count: usize, time: f64) -> Vec<u32> {
+        let mut materials = vec![0; face_count];
+        for (face_set, material) in self.face_sets.iter().zip(1..) {
+            for face in face_set.faces.held_indices(time) {
+                if let Some(face_material) = materials.get_mut(face as usize) {
+                    *face_material = material;
+                }
+            }
+        }
+        materials
+    }
+}
+
+/// A named subset of a mesh's faces, which is stored as a child of the mesh.
+struct FaceSet<'a> {
+    name: &'a str,
+    faces: SimpleProperty<'a>,
+}
+
+impl<'a> FaceSet<'a> {
+    fn read_all(archive: &'a Archive<'a>, mesh: Object<'a>) -> Result<Vec<Self>, String> {
+        let mut face_sets = Vec::new();
+        for child in archive.children(mesh)? {
+            if child.metadata.get("schema").contains("FaceSet") {
+                let schema = CompoundProperty::of_object(archive, child)?.compound(".faceset")?;
+                face_sets.push(Self { name: child.name, faces: schema.simple(".faces")? });
+            }
+        }
+        Ok(face_sets)
+    }
+}
+
+/// A geometry parameter: values over a mesh, which may be stored with indices.
+struct GeomParam<'a> {
+    values: SimpleProperty<'a>,
+    indices: SimpleProperty<'a>,
+    /// Alembic's abbreviation for what each value belongs to.
+    geo_scope: &'a str,
+}
+
+impl<'a> GeomParam<'a> {
+    /// An indexed parameter is a compound of `.vals` and `.indices`, and any other is a plain array.
+    fn read(parent: &CompoundProperty<'a>, name: &str) -> Result<Self, String> {
+        let indexed = parent.compound(name)?;
+        let values =
+            if indexed.headers.is_empty() { parent.simple(name)? } else { indexed.simple(".vals")? };
+        let indices = indexed.simple(".indices")?;
+        let header = parent.headers.iter().find(|header| header.name == name);
+        let geo_scope = header.map_or("", |header| header.metadata.get("geoScope"));
+        Ok(Self { values, indices, geo_scope })
+    }
+
+    /// A value for each corner, or none at all if the parameter does not match the mesh.
+    fn on_corners<const N: usize, T: Copy + From<[f32; N]>>(&self, surface: &Surface, time: f64) -> Vec<T> {
+        let indices = self.indices.held_indices(time);
+        let values: Vec<T> = if indices.is_empty() {
+            vectors(&self.values.interpolated(time))
+        } else {
+            picked(&vectors(&self.values.held(time)), &indices).unwrap_or_default()
+        };
+        let scope = match self.geo_scope {
             "con" => Scope::Whole,
             "uni" => Scope::Face,
-            // Exporters label these two loosely.
+            // Exporters label values on points and on corners loosely, so the count has a say.
             "vtx" | "var" if values.len() == surface.points.len() => Scope::Point,
             _ if values.len() == surface.corners.len() => Scope::Corner,
             _ => Scope::Point,
@@ -55,63 +168,42 @@ impl<'a> Parameter<'a> {
     }
 }
 
-pub fn read<'a>(
-    archive: &Archive<'a>,
-    object: Object<'a>,
-    path: &str,
-    ignored: &mut Ignored,
-) -> Result<Vec<Member>, String> {
-    let schema = archive.inside(&archive.properties(object)?, ".geom")?;
-    let track = |name| archive.track(&schema, name);
-    let (points, sizes, corners) = (track("P")?, track(".faceCounts")?, track(".faceIndices")?);
-    let (normals, uvs) = (Parameter::read(archive, &schema, "N")?, Parameter::read(archive, &schema, "uv")?);
-    let others = archive.inside(&schema, ".arbGeomParams")?;
-    let painted = others.iter().find(|own| matches!(tag(own.metadata, "interpretation"), "rgb" | "rgba"));
-    let colors = painted.map(|own| Parameter::read(archive, &others, own.name)).transpose()?;
-    let has_alpha = painted.is_some_and(|own| tag(own.metadata, "interpretation") == "rgba");
+/// The geometry parameter that colours a mesh.
+enum Colors<'a> {
+    Rgb(GeomParam<'a>),
+    Rgba(GeomParam<'a>),
+}
 
-    let plain = Material::plain(colors.is_some());
-    let (mut look, mut sets) = (Asset { materials: vec![plain.clone()], ..Asset::default() }, Vec::new());
-    for set in
-        archive.children(object)?.into_iter().filter(|own| tag(own.metadata, "schema").contains("FaceSet"))
-    {
-        sets.push(archive.track(&archive.inside(&archive.properties(set)?, ".faceset")?, ".faces")?);
-        look.materials.push(Material { name: set.name.into(), ..plain.clone() });
+impl<'a> Colors<'a> {
+    /// The first of a mesh's arbitrary geometry parameters that holds colours.
+    fn find(parameters: &CompoundProperty<'a>) -> Result<Option<Self>, String> {
+        for header in &parameters.headers {
+            match header.metadata.get("interpretation") {
+                "rgb" => return Ok(Some(Self::Rgb(GeomParam::read(parameters, header.name)?))),
+                "rgba" => return Ok(Some(Self::Rgba(GeomParam::read(parameters, header.name)?))),
+                _ => {}
+            }
+        }
+        Ok(None)
     }
-    let surface = |time: f64| {
-        // Points are blended only while they belong to the same faces.
-        let steady = !sizes.samples.varies() && !corners.samples.varies();
-        let points = grouped(&if steady { points.blended(time) } else { points.held(time) });
-        let mut surface = Surface {
-            points,
-            sizes: sizes.indices(time),
-            corners: corners.indices(time),
-            clockwise: true,
-            ..Surface::default()
-        };
-        surface.check()?;
-        surface.materials = vec![0; surface.sizes.len()];
-        for (face, material) in sets
-            .iter()
-            .zip(1..)
-            .flat_map(|(set, material)| set.indices(time).into_iter().map(move |face| (face, material)))
-        {
-            surface.materials.get_mut(face as usize).into_iter().for_each(|own| *own = material);
-        }
-        (surface.normals, surface.uvs) = (normals.on_corners(&surface, time), uvs.on_corners(&surface, time));
-        surface.colors = match &colors {
-            Some(colors) if has_alpha => {
-                colors.on_corners::<4, Vec4>(&surface, time).iter().map(|own| own.with_w(1.0)).collect()
+
+    /// An opaque colour for each corner.
+    fn on_corners(&self, surface: &Surface, time: f64) -> Vec<Vec4> {
+        match self {
+            Self::Rgb(parameter) => {
+                let colors: Vec<Vec3> = parameter.on_corners(surface, time);
+                colors.iter().map(|color| color.extend(1.0)).collect()
             }
-            Some(colors) => {
-                colors.on_corners::<3, Vec3>(&surface, time).iter().map(|own| own.extend(1.0)).collect()
+            Self::Rgba(parameter) => {
+                let colors: Vec<Vec4> = parameter.on_corners(surface, time);
+                colors.iter().map(|color| color.with_w(1.0)).collect()
             }
-            None => vec![],
-        };
-        if surface.normals.is_empty() {
-            surface.smooth(|_| 1);
         }
-        Ok(surface)
-    };
-    stage::members(path, &look, (archive.timeline, points.samples.varies()), &surface, ignored)
+    }
+}
+
+/// Groups numbers into vectors of `N` components.
+fn vectors<const N: usize, T: From<[f32; N]>>(numbers: &[f64]) -> Vec<T> {
+    let (groups, _) = numbers.as_chunks::<N>();
+    groups.iter().map(|group| group.map(|number| number as f32).into()).collect()
 }

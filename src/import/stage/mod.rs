@@ -1,89 +1,119 @@
-//! What USD and Alembic files come to: shared models, and copies, cameras and lights that travel on routes.
+//! A stage is what a USD or Alembic file holds: shared models, and animated copies, cameras and lights.
 //! It is in metres with Y up, and time is in seconds from its first frame.
+//!
+//! A reader traverses its file and collects what it meets in a `Subtree`. A `StageBuilder` turns the subtree's
+//! drawables into shared models, and finally the whole into a `Stage`.
 
-mod assemble;
-mod library;
+mod bake;
+mod builder;
 mod light;
-mod ops;
-mod shape;
+mod merge;
+mod mesh;
+mod subtree;
 mod time;
+mod up_axis;
+mod xform_op;
 
-pub(super) use library::{Found, Library, Member};
-pub(super) use light::Glow;
+pub(super) use builder::StageBuilder;
+pub(super) use light::LuxLight;
 pub use light::{Dome, Lamp};
-pub(super) use ops::{Op, route_of};
-pub(super) use shape::members;
-pub(super) use time::Samples;
+pub(super) use mesh::MeshSampler;
+pub(super) use subtree::{Drawable, InstanceName, Subtree};
+pub(super) use time::TimeSamples;
 pub use time::Timeline;
+pub(super) use xform_op::XformOp;
 
 use crate::asset::{AnimatedTransform, Asset};
 use glam::DVec2;
+use merge::PlacedModel;
 use std::sync::Arc;
 
-/// How deep objects, and prototypes within them, may be.
+/// How deeply objects, and prototypes within them, may nest.
 pub(super) const MAX_DEPTH: usize = 256;
 
+/// The largest number that a transform or an attribute may hold. Its square is still finite as an `f32`.
+pub(super) const MAX_MAGNITUDE: f64 = 1e15;
+
+/// Everything that is read from a USD or Alembic file.
 pub struct Stage {
     pub timeline: Timeline,
+    /// The picture's width and height in pixels, if the file chooses them.
     pub size: Option<[u32; 2]>,
-    /// With names that differ.
+    /// The shared assets, each with a name that no other has.
     pub models: Vec<(String, Asset)>,
     pub copies: Vec<Instance>,
-    /// The one to render from comes first.
+    /// The camera to render from comes first.
     pub cameras: Vec<Camera>,
     pub lights: Vec<Lamp>,
     pub dome: Option<Dome>,
 }
 
+/// A copy of one of a stage's models.
 #[derive(Clone)]
 pub struct Instance {
+    /// Its model's index in `Stage::models`.
     pub model: usize,
+    /// The model's clip that it plays.
     pub clip: Option<usize>,
-    /// Of the object that placed it, with its id if that is an instancer.
+    /// The path of the object that placed it.
     pub path: Arc<str>,
+    /// Its id in the PointInstancer that placed it, if one did.
     pub number: Option<u32>,
-    /// Of the prototype or the object that it is a copy of.
+    /// The path of the prototype or the object that it is a copy of.
     pub source: Arc<str>,
-    /// Tells it from the other copies that have its path and its number.
+    /// A hash of its ids in nested PointInstancers, which tells it from other copies with its path and number.
     pub stream: u64,
     pub route: AnimatedTransform,
 }
 
+/// One of a stage's cameras.
 #[derive(Clone)]
 pub struct Camera {
     pub path: String,
     pub route: AnimatedTransform,
     pub orthographic: bool,
-    /// One for each frame, or one for all.
+    /// There is one entry for each frame, or one for all frames.
     pub optics: Vec<Optics>,
 }
 
+/// A camera's lens and film back at one frame.
 #[derive(Clone, Copy)]
 pub struct Optics {
-    /// The width and height that the film sees, one unit ahead.
+    /// The width and height that the camera sees, one unit ahead.
     pub window: DVec2,
+    /// The distance that is in focus.
     pub focus: f64,
     pub lens_radius: f64,
 }
 
 impl Stage {
-    /// Every copy, as one asset with one clip.
+    /// Merges every copy into one asset with one clip.
     pub fn flatten(self) -> Result<Asset, String> {
-        let pieces = self.copies.into_iter().map(|copy| assemble::Piece {
-            model: copy.model,
-            clip: copy.clip,
-            route: copy.route,
-        });
-        let models: Vec<&Asset> = self.models.iter().map(|model| &model.1).collect();
-        let mut asset = assemble::assemble(&models, &pieces.collect::<Vec<_>>(), self.timeline)?;
+        let models: Vec<&Asset> = self.models.iter().map(|(_, asset)| asset).collect();
+        let copies: Vec<PlacedModel> = self
+            .copies
+            .into_iter()
+            .map(|copy| PlacedModel { model: copy.model, clip: copy.clip, transform: copy.route })
+            .collect();
+        let mut asset = merge::merge(&models, &copies, self.timeline)?;
+
         // A cycle whose last frame repeats its first would otherwise show that pose twice.
-        if self.timeline.frames > 1
-            && !asset.rig.clips.is_empty()
-            && asset.deforming.iter().all(|mesh| mesh.binding.has_joints())
-            && asset.rig.is_seamless(0, asset.extent(None, 0.0).size().length())
-        {
+        if self.timeline.frames > 1 && ends_as_it_starts(&asset) {
             asset.rig.clips[0].duration -= self.timeline.fps.recip();
         }
         Ok(asset)
     }
+}
+
+/// Whether an asset moves by its nodes and joints alone, and its first clip ends in the pose that it starts in.
+fn ends_as_it_starts(asset: &Asset) -> bool {
+    !asset.rig.clips.is_empty()
+        && asset.deforming.iter().all(|mesh| mesh.binding.has_joints())
+        && asset.rig.is_seamless(0, asset.extent(None, 0.0).size().length())
+}
+
+/// Puts an object's path before an error. An error that starts with a path comes from a prototype, and keeps the
+/// path that it has. The empty path of an Alembic archive's top object is left out.
+pub(super) fn error_at(path: &str, cause: String) -> String {
+    if cause.starts_with('/') || path.is_empty() { cause } else { format!("{path}: {cause}") }
 }

@@ -1,90 +1,124 @@
 //! A stage's frames, and values that are sampled over them.
 
 use crate::error::ensure;
+use std::ops::RangeInclusive;
 
-pub const MAX_FRAMES: usize = 1_000_000;
+const MAX_FRAMES: usize = 1_000_000;
 
-/// Rounding must not leave a frame just before its own sample.
-const SLACK: f64 = 1e-6;
+/// The first frame's number must be nearer to zero than this, so that every frame's number fits an `i32`.
+const MAX_FIRST_FRAME: f64 = 1e9;
 
+const FPS_RANGE: RangeInclusive<f64> = 1e-3..=1e6;
+
+/// A range that misses a whole frame by this many frames still includes it, since its ends were rounded.
+const FRAME_TOLERANCE: f64 = 1e-3;
+
+/// A time within this many seconds of a sample is on it. Rounding must not leave a frame just before its own sample.
+const TIME_TOLERANCE: f64 = 1e-6;
+
+/// A stage's range of frames, and their rate.
 #[derive(Clone, Copy)]
 pub struct Timeline {
     pub first_frame: i32,
+    /// How many frames there are, which is at least one.
     pub frames: usize,
     pub fps: f64,
 }
 
 impl Timeline {
-    /// Of the whole frames in a range.
-    pub fn new([first, last]: [f64; 2], fps: f64) -> Result<Self, String> {
-        ensure!((1e-3..=1e6).contains(&fps), "it has {fps} frames a second");
-        let (first, last) = ((first - 1e-3).ceil(), (last + 1e-3).floor());
+    /// The timeline of the whole frames within a range of frame numbers.
+    pub fn new([start, end]: [f64; 2], fps: f64) -> Result<Self, String> {
+        ensure!(FPS_RANGE.contains(&fps), "it has {fps} frames a second");
+        let first = (start - FRAME_TOLERANCE).ceil();
+        let last = (end + FRAME_TOLERANCE).floor();
         ensure!(
-            first.abs() < 1e9 && last - first < MAX_FRAMES as f64,
+            first.abs() < MAX_FIRST_FRAME && last - first < MAX_FRAMES as f64,
             "it runs from frame {first} to {last}, and the limit is {MAX_FRAMES} frames"
         );
         Ok(Self { first_frame: first as i32, frames: (last - first) as usize + 1, fps })
     }
 
+    /// Each frame's time, in seconds from the first frame.
     pub fn times(self) -> impl ExactSizeIterator<Item = f64> + Clone {
         (0..self.frames).map(move |frame| frame as f64 / self.fps)
     }
 
-    /// The first frame's time alone, for something that does not vary.
-    pub fn times_if(self, varies: bool) -> impl Iterator<Item = f64> {
-        self.times().take(if varies { self.frames } else { 1 })
+    /// The times at which to read a value: every frame's if it varies, and otherwise the first frame's alone.
+    pub fn sample_times(self, is_time_varying: bool) -> impl Iterator<Item = f64> {
+        self.times().take(if is_time_varying { self.frames } else { 1 })
     }
 
-    /// The last frame lasts as long as any other.
+    /// The first frame's time on the file's own clock, in seconds.
+    pub fn start_in_file(self) -> f64 {
+        f64::from(self.first_frame) / self.fps
+    }
+
+    /// Its length in seconds. The last frame lasts as long as any other.
     pub fn duration(self) -> f64 {
         self.frames as f64 / self.fps
     }
 }
 
-/// At rising times, and never empty. The first holds before its time, and the last one after.
+/// A value's samples, at rising times. There is at least one. The first is held before its time, and the last after.
 #[derive(Clone)]
-pub struct Samples<T> {
+pub struct TimeSamples<T> {
     pub times: Vec<f64>,
     pub values: Vec<T>,
 }
 
-impl<T> Samples<T> {
+/// The indices of the samples on either side of a time. They are equal on a sample, and outside the samples' range.
+#[derive(Clone, Copy)]
+pub struct Bracket {
+    pub lower: usize,
+    pub upper: usize,
+    /// The upper sample's weight in a linear interpolation.
+    pub weight: f64,
+}
+
+impl<T> TimeSamples<T> {
     pub fn constant(value: T) -> Self {
         Self { times: vec![0.0], values: vec![value] }
     }
 
-    /// Samples that are all alike become one.
-    pub fn new(times: Vec<f64>, values: Vec<T>) -> Self
+    /// Samples that are all equal become one.
+    pub fn new(mut times: Vec<f64>, mut values: Vec<T>) -> Self
     where
         T: PartialEq,
     {
-        let mut samples = Self { times, values };
-        if samples.values.windows(2).all(|pair| pair[0] == pair[1]) {
-            samples.times.truncate(1);
-            samples.values.truncate(1);
+        if values.windows(2).all(|pair| pair[0] == pair[1]) {
+            times.truncate(1);
+            values.truncate(1);
         }
-        samples
+        Self { times, values }
     }
 
-    pub fn varies(&self) -> bool {
+    /// Converts each value, and keeps every sample.
+    pub fn map<U>(self, convert: impl FnMut(T) -> U) -> TimeSamples<U> {
+        TimeSamples { times: self.times, values: self.values.into_iter().map(convert).collect() }
+    }
+
+    pub fn is_time_varying(&self) -> bool {
         self.times.len() > 1
     }
 
-    /// The number of the latest sample by then.
-    pub fn latest(&self, time: f64) -> usize {
-        self.times.partition_point(|&own| own <= time + SLACK).saturating_sub(1)
+    /// The index of the latest sample at or before `time`, or else of the first.
+    pub fn floor_index(&self, time: f64) -> usize {
+        self.times.partition_point(|&sample_time| sample_time <= time + TIME_TOLERANCE).saturating_sub(1)
     }
 
+    /// The value at `time`, where each sample is held until the next.
     pub fn held(&self, time: f64) -> &T {
-        &self.values[self.latest(time)]
+        &self.values[self.floor_index(time)]
     }
 
-    /// The samples on either side, and the share of the second.
-    pub fn around(&self, time: f64) -> ([usize; 2], f64) {
-        let before = self.latest(time);
-        match self.times.get(before + 1).filter(|_| time > self.times[before] + SLACK) {
-            Some(next) => ([before, before + 1], (time - self.times[before]) / (next - self.times[before])),
-            None => ([before; 2], 0.0),
+    pub fn bracket(&self, time: f64) -> Bracket {
+        let lower = self.floor_index(time);
+        let lower_time = self.times[lower];
+        match self.times.get(lower + 1) {
+            Some(upper_time) if time > lower_time + TIME_TOLERANCE => {
+                Bracket { lower, upper: lower + 1, weight: (time - lower_time) / (upper_time - lower_time) }
+            }
+            _ => Bracket { lower, upper: lower, weight: 0.0 },
         }
     }
 }

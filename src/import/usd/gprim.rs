@@ -1,93 +1,271 @@
-//! UsdGeom's plain solids, as polygons.
+//! A geometric prim, which is a Mesh or an implicit solid, with the materials of its GeomSubsets.
 
+use super::implicit;
+use super::inherited::Inherited;
 use super::prim::Prim;
-use crate::import::surface::Surface;
-use glam::{Vec2, Vec3};
-use std::f32::consts::{FRAC_PI_2, TAU};
+use super::shade::{MaterialBinding, MaterialCache, SurfaceMaterial};
+use super::value::{self, to_index, to_vector};
+use crate::asset::{Asset, Material};
+use crate::import::Ignored;
+use crate::import::surface::{HOLE, Scope, Surface};
+use glam::{Vec3, Vec4};
+use openusd::sdf::Path;
 
-pub const TYPES: [&str; 8] =
-    ["Capsule", "Capsule_1", "Cone", "Cube", "Cylinder", "Cylinder_1", "Plane", "Sphere"];
-pub const SIZES: [&str; 7] = ["size", "radius", "radiusTop", "radiusBottom", "height", "width", "length"];
+/// A Mesh is read anew at each frame if any of these attributes varies.
+const MESH_SHAPE_ATTRIBUTES: [&str; 5] =
+    ["points", "faceVertexCounts", "faceVertexIndices", "normals", "primvars:normals"];
 
-const SIDES: u32 = 64;
+const DISPLAY_COLOR: &str = "displayColor";
 
-/// Spins a line of radii and heights about Z. It starts and ends on the axis.
-fn lathe(line: &[Vec2], smooth: bool) -> Surface {
-    let (rings, last) = (&line[1..line.len() - 1], line.len() as u32 - 1);
-    let around = |ring: Vec2| {
-        (0..SIDES)
-            .map(move |side| (Vec2::from_angle(TAU * side as f32 / SIDES as f32) * ring.x).extend(ring.y))
-    };
-    let poles = [line[0], line[last as usize]].map(|pole| Vec3::Z * pole.y);
-    let mut surface = Surface {
-        points: poles.into_iter().chain(rings.iter().copied().flat_map(around)).collect(),
-        ..Surface::default()
-    };
-    let point = |ring: u32, side: u32| {
-        if ring.is_multiple_of(last) { ring / last } else { 2 + (ring - 1) * SIDES + side % SIDES }
-    };
-    for (ring, side) in (0..last).flat_map(|ring| (0..SIDES).map(move |side| (ring, side))) {
-        let mut face =
-            vec![point(ring, side), point(ring, side + 1), point(ring + 1, side + 1), point(ring + 1, side)];
-        face.dedup();
-        surface.sizes.push(face.len() as u32);
-        surface.corners.extend(face);
-    }
-    surface.smooth(|face| if smooth { 1 } else { 1 + face as u32 / SIDES });
-    surface
+/// A geometric prim whose materials have been resolved, and whose surface can be read at any time.
+pub struct Gprim<'a> {
+    prim: Prim<'a>,
+    type_name: String,
+    /// The index of the material of the faces that are in no subset.
+    material: u32,
+    subsets: Vec<Subset<'a>>,
+    /// The name of the attribute that has its texture coordinates.
+    uv_attribute: Option<String>,
+    colors: Option<VertexColors>,
 }
 
-/// A ball, or two halves of balls that are `height` apart.
-fn pill([bottom, top]: [f32; 2], height: f32) -> Surface {
-    let steps = SIDES as i32 / 4;
-    let arc = |step: i32, radius: f32, centre: f32| {
-        Vec2::from_angle(FRAC_PI_2 * step as f32 / steps as f32) * radius + Vec2::Y * centre
-    };
-    let lower = (-steps..=0).map(|step| arc(step, bottom, -height / 2.0));
-    let upper = (i32::from(height == 0.0)..=steps).map(|step| arc(step, top, height / 2.0));
-    lathe(&lower.chain(upper).collect::<Vec<_>>(), true)
+/// A GeomSubset of faces, with the index of its material.
+struct Subset<'a> {
+    prim: Prim<'a>,
+    material: u32,
 }
 
-fn quads(points: Vec<Vec3>, corners: &[u32]) -> Surface {
-    Surface { points, sizes: vec![4; corners.len() / 4], corners: corners.into(), ..Surface::default() }
+/// The primvar that colours a gprim.
+struct VertexColors {
+    attribute: String,
+    /// The indices of the materials that show it.
+    materials: Vec<u32>,
 }
 
-pub fn surface(prim: &Prim, kind: &str, time: f64) -> Result<Surface, String> {
-    let number = |name: &str, absent: f32| prim.number(name, time, absent.into()).map(|own| own as f32);
-    let radius = number("radius", if kind.starts_with("Capsule") { 0.5 } else { 1.0 })?;
-    let ([bottom, top], half) =
-        ([number("radiusBottom", radius)?, number("radiusTop", radius)?], number("height", 2.0)? / 2.0);
-    let sign = |corner: u32, axis: u32| if corner >> axis & 1 == 1 { 0.5 } else { -0.5 };
-    let corners = |count: u32, size: Vec3| {
-        (0..count).map(|i| Vec3::new(sign(i, 0), sign(i, 1), sign(i, 2)) * size).collect()
-    };
-    let axis = prim.text("axis")?;
-    let mut surface = match kind {
-        "Cube" => quads(
-            corners(8, Vec3::splat(number("size", 2.0)?)),
-            &[0, 2, 3, 1, 4, 5, 7, 6, 0, 1, 5, 4, 2, 6, 7, 3, 0, 4, 6, 2, 1, 3, 7, 5],
-        ),
-        "Plane" => {
-            let (width, length) = (number("width", 2.0)?, number("length", 2.0)?);
-            let size = if matches!(axis.as_str(), "X" | "Y") {
-                Vec2::new(length, width)
-            } else {
-                Vec2::new(width, length)
-            };
-            let uvs = vec![Vec2::ZERO, Vec2::X, Vec2::ONE, Vec2::Y];
-            Surface { uvs, ..quads(corners(4, size.extend(0.0)), &[0, 1, 3, 2]) }
-        }
-        "Sphere" => pill([radius; 2], 0.0),
-        "Capsule" | "Capsule_1" => pill([bottom, top], number("height", 1.0)?),
-        "Cone" => lathe(&[Vec2::Y * -half, Vec2::new(radius, -half), Vec2::Y * half], false),
-        _ => lathe(&[Vec2::Y * -half, Vec2::new(bottom, -half), Vec2::new(top, half), Vec2::Y * half], false),
-    };
-    for own in surface.points.iter_mut().chain(&mut surface.normals) {
-        *own = match axis.as_str() {
-            "X" => Vec3::new(own.z, own.x, own.y),
-            "Y" => Vec3::new(own.y, own.z, own.x),
-            _ => *own,
+impl<'a> Gprim<'a> {
+    /// Resolves the prim's materials, and adds them to `asset`.
+    pub fn new(
+        prim: &Prim<'a>,
+        inherited: &Inherited,
+        cache: &mut MaterialCache,
+        asset: &mut Asset,
+        ignored: &mut Ignored,
+    ) -> Result<Self, String> {
+        let display_color = DisplayColor::read(prim, inherited)?;
+        let mut gprim = Self {
+            prim: prim.clone(),
+            type_name: prim.type_name()?,
+            material: 0,
+            subsets: Vec::new(),
+            uv_attribute: None,
+            colors: None,
         };
+        let subset_bindings = subset_bindings(prim, inherited)?;
+
+        let mut add_material = |gprim: &mut Self, path: Option<&Path>| -> Result<u32, String> {
+            let bound = match path {
+                Some(path) => cache.get(&prim.prim_at(path), ignored)?,
+                None => None,
+            };
+            let surface = display_color.apply_to(bound);
+            let index = asset.adopt(&surface.material, &cache.images.list);
+            gprim.use_primvars_of(surface, index);
+            Ok(index)
+        };
+        gprim.material = add_material(&mut gprim, inherited.material.as_ref())?;
+        for (subset, path) in subset_bindings {
+            let material = add_material(&mut gprim, Some(&path))?;
+            gprim.subsets.push(Subset { prim: subset, material });
+        }
+
+        // If no material names texture coordinates that the prim has, it gets its first set.
+        let property_names = prim.property_names()?;
+        let first_set = first_uv_attribute(prim, &property_names)?;
+        gprim.uv_attribute = gprim.uv_attribute.filter(|name| property_names.contains(name)).or(first_set);
+        Ok(gprim)
     }
-    Ok(surface)
+
+    /// Notes the primvars that the material at `index` reads. The first material to name one decides for all.
+    fn use_primvars_of(&mut self, surface: SurfaceMaterial, index: u32) {
+        if let Some(name) = surface.uv_primvar {
+            self.uv_attribute.get_or_insert_with(|| format!("primvars:{name}"));
+        }
+        if let Some(name) = surface.color_primvar {
+            let unused = || VertexColors { attribute: format!("primvars:{name}"), materials: Vec::new() };
+            self.colors.get_or_insert_with(unused).materials.push(index);
+        }
+    }
+
+    fn is_mesh(&self) -> bool {
+        self.type_name == "Mesh"
+    }
+
+    pub fn is_time_varying(&self) -> Result<bool, String> {
+        self.prim.any_time_varying(if self.is_mesh() {
+            &MESH_SHAPE_ATTRIBUTES
+        } else {
+            &implicit::SIZE_ATTRIBUTES
+        })
+    }
+
+    pub fn surface_at(&self, time: f64) -> Result<Surface, String> {
+        let mut surface = if self.is_mesh() {
+            self.mesh_at(time)?
+        } else {
+            implicit::tessellate(&self.prim, &self.type_name, time)?
+        };
+
+        surface.materials = vec![self.material; surface.sizes.len()];
+        for subset in &self.subsets {
+            assign_material(&mut surface, &subset.prim, "indices", time, subset.material)?;
+        }
+        assign_material(&mut surface, &self.prim, "holeIndices", time, HOLE)?;
+
+        if let Some(name) = &self.uv_attribute {
+            surface.uvs = self.primvar_on_corners(&surface, name, time)?;
+        }
+        if let Some(colors) = &self.colors {
+            surface.colors = self.corner_colors(&surface, colors, time)?;
+        }
+        Ok(surface)
+    }
+
+    /// A Mesh's polygons and normals. A subdivision surface is its control mesh, with smooth normals.
+    fn mesh_at(&self, time: f64) -> Result<Surface, String> {
+        let prim = &self.prim;
+        let mut surface = Surface { points: prim.array("points", time, to_vector)?, ..Surface::default() };
+        if !surface.points.is_empty() {
+            surface.sizes = prim.array("faceVertexCounts", time, to_index)?;
+            surface.corners = prim.array("faceVertexIndices", time, to_index)?;
+        }
+        surface.clockwise = prim.token("orientation")? == "leftHanded";
+        surface.check()?;
+
+        if matches!(prim.token("subdivisionScheme")?.as_str(), "none" | "bilinear") {
+            surface.normals = self.primvar_on_corners(&surface, "primvars:normals", time)?;
+            if surface.normals.is_empty() {
+                surface.normals = self.primvar_on_corners(&surface, "normals", time)?;
+            }
+        } else {
+            // All faces are in one smoothing group.
+            surface.smooth(|_| 1);
+        }
+        Ok(surface)
+    }
+
+    /// A primvar's value at each corner. One that does not match its mesh is left out, as Hydra leaves it.
+    fn primvar_on_corners<const N: usize, T: Copy + From<[f32; N]>>(
+        &self,
+        surface: &Surface,
+        name: &str,
+        time: f64,
+    ) -> Result<Vec<T>, String> {
+        let Some(primvar) = self.prim.primvar(name, time, to_vector::<N, T>)? else { return Ok(Vec::new()) };
+        Ok(surface.on_corners(&primvar.values, primvar.interpolation).unwrap_or_default())
+    }
+
+    /// Each corner's colour, which is white where the face's material does not show the primvar.
+    fn corner_colors(
+        &self,
+        surface: &Surface,
+        colors: &VertexColors,
+        time: f64,
+    ) -> Result<Vec<Vec4>, String> {
+        let values: Vec<Vec3> = self.primvar_on_corners(surface, &colors.attribute, time)?;
+        let corner_materials = surface.on_corners(&surface.materials, Scope::Face)?;
+        let shown_color = |(color, material): (&Vec3, &u32)| {
+            if colors.materials.contains(material) { color.extend(1.0) } else { Vec4::ONE }
+        };
+        Ok(values.iter().zip(&corner_materials).map(shown_color).collect())
+    }
+}
+
+/// A gprim's `displayColor`.
+#[derive(Clone, Copy)]
+enum DisplayColor {
+    Absent,
+    /// The prim has one colour all over, which it may have inherited.
+    Constant(Vec3),
+    /// The prim's colour varies over its faces or its points.
+    Varying,
+}
+
+impl DisplayColor {
+    fn read(prim: &Prim, inherited: &Inherited) -> Result<Self, String> {
+        let primvar = prim.primvar("primvars:displayColor", 0.0, to_vector::<3, Vec3>)?;
+        if primvar.is_some_and(|primvar| primvar.interpolation != Scope::Whole) {
+            return Ok(Self::Varying);
+        }
+        Ok(inherited.display_color().map_or(Self::Absent, Self::Constant))
+    }
+
+    /// Folds a constant colour into a bound material that reads it. With no such material, makes a plain one.
+    fn apply_to(self, bound: Option<SurfaceMaterial>) -> SurfaceMaterial {
+        let Some(mut surface) = bound else { return self.plain_material() };
+        if let Self::Constant(color) = self
+            && surface.color_primvar.as_deref() == Some(DISPLAY_COLOR)
+        {
+            surface.material.base_color = color.extend(surface.material.base_color.w);
+            surface.color_primvar = None;
+        }
+        surface
+    }
+
+    fn plain_material(self) -> SurfaceMaterial {
+        let is_varying = matches!(self, Self::Varying);
+        let mut material = Material::plain(is_varying);
+        if let Self::Constant(color) = self {
+            material.base_color = color.extend(1.0);
+        }
+        SurfaceMaterial {
+            material,
+            uv_primvar: None,
+            color_primvar: is_varying.then(|| DISPLAY_COLOR.into()),
+        }
+    }
+}
+
+/// The GeomSubsets of faces whose own bindings apply, each with the path of its material.
+fn subset_bindings<'a>(prim: &Prim<'a>, inherited: &Inherited) -> Result<Vec<(Prim<'a>, Path)>, String> {
+    let mut bindings = Vec::new();
+    for child in prim.children()? {
+        let is_face_subset =
+            child.type_name()? == "GeomSubset" && matches!(child.token("elementType")?.as_str(), "" | "face");
+        if is_face_subset
+            && let Some(binding) = MaterialBinding::read(&child)?
+            && !inherited.material_is_stronger
+        {
+            bindings.push((child, binding.material));
+        }
+    }
+    Ok(bindings)
+}
+
+/// The first primvar that is named `st`, or whose type is that of texture coordinates.
+fn first_uv_attribute(prim: &Prim, property_names: &[String]) -> Result<Option<String>, String> {
+    for name in property_names.iter().filter(|name| name.starts_with("primvars:")) {
+        if name == "primvars:st"
+            || value::tokens(prim.property_metadata(name, "typeName")?).concat().starts_with("texCoord2")
+        {
+            return Ok(Some(name.clone()));
+        }
+    }
+    Ok(None)
+}
+
+/// Gives a material to the faces that the attribute `name` of `prim` lists.
+fn assign_material(
+    surface: &mut Surface,
+    prim: &Prim,
+    name: &str,
+    time: f64,
+    material: u32,
+) -> Result<(), String> {
+    for face in prim.array(name, time, to_index)? {
+        let Some(face_material) = surface.materials.get_mut(face as usize) else {
+            return Err(format!("`{name}` of {} has face {}, which is not there", prim.path(), face as i32));
+        };
+        *face_material = material;
+    }
+    Ok(())
 }

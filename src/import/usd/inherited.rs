@@ -1,88 +1,84 @@
-//! What a prim passes down to those under it, apart from its place.
+//! The bindings and attributes that a prim passes down to its descendants, apart from its transform and visibility.
 
-use super::prim::{Prim, single, texts};
+use super::attribute::Primvar;
+use super::prim::Prim;
+use super::shade::MaterialBinding;
+use super::value;
 use crate::import::Ignored;
 use crate::import::surface::Scope;
 use glam::Vec3;
 use openusd::sdf::Path;
 
-/// Instances of one prototype are alike only if this is.
+/// What a prim inherits, with its own opinions applied. Instances share their prototype only if this is equal.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Inherited {
     pub material: Option<Path>,
-    /// That material wins over any that is bound lower down.
-    pub binds_strongly: bool,
+    /// Whether that material wins over any that is bound lower down.
+    pub material_is_stronger: bool,
     pub skeleton: Option<Path>,
-    pub animation: Option<Path>,
-    /// Its purpose is `proxy` or `guide`.
-    pub is_stand_in: bool,
-    pub in_skel_root: bool,
-    color_bits: Option<[u32; 3]>,
-}
-
-/// With whether it is stronger than those of the prim's descendants.
-pub fn binding(prim: &Prim) -> Result<Option<(Path, bool)>, String> {
-    for name in ["material:binding:preview", "material:binding", "material:binding:full"] {
-        if let Some(path) = prim.targets(name)?.pop() {
-            return Ok(Some((
-                path,
-                texts(prim.metadata(name, "bindMaterialAs")?) == ["strongerThanDescendants"],
-            )));
-        }
-    }
-    Ok(None)
+    pub animation_source: Option<Path>,
+    /// Whether its purpose is one of the two that are not rendered.
+    pub is_proxy_or_guide: bool,
+    pub is_in_skel_root: bool,
+    /// A constant `displayColor`, as bits so that it can be hashed.
+    display_color_bits: Option<[u32; 3]>,
 }
 
 impl Inherited {
-    pub fn color(&self) -> Option<Vec3> {
-        self.color_bits.map(|bits| Vec3::from_array(bits.map(f32::from_bits)).max(Vec3::ZERO))
+    /// What any prim gets from its ancestors and itself, wherever the traversal is.
+    pub fn compute(prim: &Prim, ignored: &mut Ignored) -> Result<Self, String> {
+        let mut inherited = Self::default();
+        for ancestor in prim.ancestors_and_self() {
+            inherited = inherited.for_child(&ancestor, ignored)?;
+        }
+        Ok(inherited)
     }
 
-    pub fn at(&self, prim: &Prim, ignored: &mut Ignored) -> Result<Self, String> {
-        let mut own =
-            Self { in_skel_root: self.in_skel_root || prim.type_name()? == "SkelRoot", ..self.clone() };
-        for name in prim.properties()? {
+    /// Applies a child's own opinions to what its parent passes down.
+    pub fn for_child(&self, prim: &Prim, ignored: &mut Ignored) -> Result<Self, String> {
+        let mut child = self.clone();
+        child.is_in_skel_root = self.is_in_skel_root || prim.type_name()? == "SkelRoot";
+        for name in prim.property_names()? {
             match name.as_str() {
-                "skel:skeleton" => own.skeleton = prim.targets(&name)?.pop(),
-                "skel:animationSource" => own.animation = prim.targets(&name)?.pop(),
-                "purpose" => {
-                    let purpose = prim.text(&name)?;
-                    own.is_stand_in = matches!(purpose.as_str(), "proxy" | "guide")
-                        || purpose.is_empty() && self.is_stand_in;
-                }
+                "skel:skeleton" => child.skeleton = prim.targets(&name)?.pop(),
+                "skel:animationSource" => child.animation_source = prim.targets(&name)?.pop(),
+                "purpose" => match prim.token(&name)?.as_str() {
+                    "" => {}
+                    purpose => child.is_proxy_or_guide = matches!(purpose, "proxy" | "guide"),
+                },
                 "primvars:displayColor" => {
-                    if let Some((colors, Scope::Whole)) = prim.primvar(&name, 0.0, single::<3, [f32; 3]>)? {
-                        own.color_bits = Some(colors[0].map(f32::to_bits));
+                    let primvar = prim.primvar(&name, 0.0, value::to_vector::<3, [f32; 3]>)?;
+                    if let Some(Primvar { values, interpolation: Scope::Whole }) = primvar {
+                        child.display_color_bits = Some(values[0].map(f32::to_bits));
                     }
                 }
                 _ if name.starts_with("material:binding:collection") => {
-                    _ = ignored.insert("materials bound to collections".into())
+                    ignored.insert("materials bound to collections".into());
                 }
-                _ if name.starts_with("material:binding") && !self.binds_strongly => {
-                    if let Some((path, strongly)) = binding(prim)? {
-                        (own.material, own.binds_strongly) = (Some(path), strongly);
+                _ if name.starts_with("material:binding") && !self.material_is_stronger => {
+                    if let Some(binding) = MaterialBinding::read(prim)? {
+                        child.material = Some(binding.material);
+                        child.material_is_stronger = binding.is_stronger_than_descendants;
                     }
                 }
                 _ => {}
             }
         }
-        Ok(own)
+        Ok(child)
     }
 
-    /// What a prim gets from its ancestors and itself, wherever the walk is.
-    pub fn of(prim: &Prim, ignored: &mut Ignored) -> Result<Self, String> {
-        prim.line().iter().try_fold(Self::default(), |above, prim| above.at(prim, ignored))
+    pub fn display_color(&self) -> Option<Vec3> {
+        let color = Vec3::from_array(self.display_color_bits?.map(f32::from_bits));
+        Some(color.max(Vec3::ZERO))
     }
 
-    /// With paths that point into an instance pointing into its prototype.
-    pub fn shared(&self, instance: &Path, prototype: &Path) -> Self {
-        let moved = |path: &Option<Path>| {
-            path.as_ref().map(|path| path.replace_prefix(instance, prototype).unwrap_or_else(|| path.clone()))
-        };
+    /// Redirects the paths that point into an instance to its prototype, so that instances compare equal.
+    pub fn relative_to_prototype(&self, instance: &Path, prototype: &Path) -> Self {
+        let redirect = |path: &Path| path.replace_prefix(instance, prototype).unwrap_or_else(|| path.clone());
         Self {
-            material: moved(&self.material),
-            skeleton: moved(&self.skeleton),
-            animation: moved(&self.animation),
+            material: self.material.as_ref().map(redirect),
+            skeleton: self.skeleton.as_ref().map(redirect),
+            animation_source: self.animation_source.as_ref().map(redirect),
             ..self.clone()
         }
     }

@@ -1,124 +1,163 @@
-//! USD. The `openusd` crate parses and composes the layers, and these modules give the schemas their meanings.
+//! Reads USD. The `openusd` crate parses and composes the layers, and these modules give the schemas their meanings.
+//!
+//! This file opens the stage and reads its metadata. `traversal` then visits the prims, and hands each one to the
+//! module for its schema, which reads it through `prim` and `attribute`.
 
+mod attribute;
+mod camera;
 mod gprim;
+mod implicit;
 mod inherited;
-mod instancer;
-mod material;
-mod mesh;
-mod optics;
+mod lux;
+mod point_instancer;
 mod prim;
+mod prim_state;
 mod resolver;
+mod shade;
 mod skel;
-mod walk;
-mod xform;
+mod time_code;
+mod traversal;
+mod value;
+mod xformable;
 
 use super::Ignored;
-use super::stage::{Library, Stage, Timeline};
-use crate::asset::AnimatedTransform;
+use super::stage::Stage;
 use crate::error::ensure;
 use crate::loader::Loader;
-use glam::{DAffine3, DMat3, DVec3};
-use openusd::pcp::Error as Fault;
-use openusd::{sdf, usd};
-use prim::{Clock, Prim, cause, numbers, texts};
+use glam::{DMat3, DVec3};
+use openusd::{pcp, sdf, usd};
+use prim::Prim;
+use resolver::Resolver;
+use std::ops::RangeInclusive;
 use std::path::Path;
-use walk::{Gathered, Site, Walk};
+use time_code::TimeCodeMap;
+use traversal::Traversal;
 
-/// Composition and the walk both recurse.
+/// A stage is read on a thread with this much stack, since composition and the traversal both recurse.
 const STACK_BYTES: usize = 1 << 28;
 
-fn number(stage: &usd::Stage, key: &str) -> Result<Option<f64>, String> {
-    Ok(stage.stage_metadata(key).map_err(cause)?.and_then(|value| numbers(&value)?.pop()))
-}
+const METERS_PER_UNIT_RANGE: RangeInclusive<f64> = 1e-15..=1e15;
+const TIME_CODES_PER_SECOND_RANGE: RangeInclusive<f64> = 1e-3..=1e12;
 
-/// A stage that names no unit keeps its numbers, since its author did not choose USD's centimetres.
-fn upright(stage: &usd::Stage) -> Result<DMat3, String> {
-    let unit = number(stage, "metersPerUnit")?.unwrap_or(1.0);
-    ensure!((1e-15..=1e15).contains(&unit), "its `metersPerUnit` is {unit}");
-    let z_is_up = texts(stage.stage_metadata("upAxis").map_err(cause)?) == ["Z"];
-    Ok(if z_is_up { DMat3::from_cols(DVec3::X, DVec3::NEG_Z, DVec3::Y) } else { DMat3::IDENTITY } * unit)
-}
-
-/// The library composes as it is asked, so its faults are known only after a walk.
-fn check_composition(stage: &usd::Stage, ignored: &mut Ignored) -> Result<(), String> {
-    for fault in stage.composition_errors() {
-        match fault {
-            Fault::InvalidExternalTargetPath { .. }
-            | Fault::InvalidInstanceTargetPath { .. }
-            | Fault::InconsistentPropertyType { .. } => {
-                ignored.insert(fault.to_string());
-            }
-            _ => return Err(fault.to_string()),
-        }
-    }
-    Ok(())
-}
-
-/// The stage's RenderSettings choose its size and its camera.
-fn apply_settings(root: &Prim, found: &mut Stage) -> Result<(), String> {
-    let path = texts(root.own.stage().stage_metadata("renderSettingsPrimPath").map_err(cause)?).pop();
-    let Some(path) = path.filter(|path| !path.is_empty()) else { return Ok(()) };
-    let settings = root.other(&sdf::Path::new(&path).map_err(cause)?);
-    found.size = settings.array("resolution", 0.0, |sides: [f64; 2]| sides.map(|side| side as u32))?.pop();
-    let chosen = settings.targets("camera")?.pop().unwrap_or_default();
-    found.cameras.sort_by_key(|camera| camera.path != chosen.as_str());
-    Ok(())
-}
-
-fn gather(
-    stage: &usd::Stage,
-    clock: &Clock,
-    loader: &Loader,
-    ignored: &mut Ignored,
-) -> Result<Stage, String> {
-    let (root, upright) = (Prim { own: stage.prim(sdf::Path::abs_root()), clock, loader }, upright(stage)?);
-    let route = AnimatedTransform::Fixed(DAffine3::from_mat3(upright));
-    let site = Site {
-        stage: route.clone(),
-        route,
-        shown: Some(AnimatedTransform::HOME),
-        inherited: Default::default(),
-        root: root.path().clone(),
-        depth: 0,
-    };
-    let (mut walk, mut gathered) =
-        (Walk::new(Library::new(clock.timeline), upright, ignored), Gathered::default());
-    let walked = walk.children(&root, &site, &mut gathered);
-    check_composition(stage, walk.ignored).and(walked)?;
-    let mut found = walk.library.finish(gathered.finish()?, walk.dome)?;
-    apply_settings(&root, &mut found).map(|()| found)
-}
-
-fn compose(path: &Path, loader: &Loader, ignored: &mut Ignored) -> Result<Stage, String> {
-    let name = path.to_str().ok_or("a USD file's path must be Unicode")?;
-    let stage = usd::Stage::builder().resolver(resolver::Resolver::new(loader)).open(name).map_err(cause)?;
-    let codes_per_second = stage.time_codes_per_second();
-    ensure!((1e-3..=1e12).contains(&codes_per_second), "it has {codes_per_second} time codes a second");
-    let fps = number(&stage, "framesPerSecond")?.unwrap_or(if codes_per_second <= 240.0 {
-        codes_per_second
-    } else {
-        24.0
-    });
-    let clock = |codes: [f64; 2]| {
-        let timeline = Timeline::new(codes.map(|code| code * fps / codes_per_second), fps)?;
-        Ok::<_, String>(Clock { timeline, codes_per_second, seen: None.into() })
-    };
-    let end = |modern, legacy| Ok::<_, String>(number(&stage, modern)?.or(number(&stage, legacy)?));
-    let range = end("startTimeCode", "startFrame")?.zip(end("endTimeCode", "endFrame")?);
-    let first = clock(range.map_or([codes_per_second / fps; 2], Into::into))?;
-    let found = gather(&stage, &first, loader, ignored)?;
-    // With no range of its own, it lasts as long as its samples do.
-    match first.seen.get().filter(|_| range.is_none()) {
-        Some(seen) => gather(&stage, &clock(seen)?, loader, ignored),
-        None => Ok(found),
-    }
-}
+/// A stage that names no frame rate has a frame for each time code, up to this rate. Faster codes are only ticks.
+const MAX_IMPLIED_FPS: f64 = 240.0;
+const DEFAULT_FPS: f64 = 24.0;
 
 pub fn read(path: &Path, loader: &Loader, ignored: &mut Ignored) -> Result<Stage, String> {
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new()
             .stack_size(STACK_BYTES)
-            .spawn_scoped(scope, || compose(path, loader, ignored));
-        thread.map_err(cause)?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            .spawn_scoped(scope, || open_and_convert(path, loader, ignored))
+            .map_err(error_text)?;
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
+}
+
+/// An error's message, with the chain of causes that `openusd`'s errors carry.
+fn error_text(error: impl std::fmt::Display) -> String {
+    format!("{error:#}")
+}
+
+fn open_and_convert(path: &Path, loader: &Loader, ignored: &mut Ignored) -> Result<Stage, String> {
+    let name = path.to_str().ok_or("a USD file's path must be Unicode")?;
+    let stage = usd::Stage::builder().resolver(Resolver::new(loader)).open(name).map_err(error_text)?;
+
+    let codes_per_second = stage.time_codes_per_second();
+    ensure!(
+        TIME_CODES_PER_SECOND_RANGE.contains(&codes_per_second),
+        "it has {codes_per_second} time codes a second"
+    );
+    let implied_fps = if codes_per_second <= MAX_IMPLIED_FPS { codes_per_second } else { DEFAULT_FPS };
+    let fps = metadata_number(&stage, "framesPerSecond")?.unwrap_or(implied_fps);
+
+    let authored_range = authored_time_code_range(&stage)?;
+    let frame_one = codes_per_second / fps;
+    let time_codes = TimeCodeMap::new(authored_range.unwrap_or([frame_one; 2]), codes_per_second, fps)?;
+    let converted = convert(&stage, &time_codes, loader, ignored)?;
+
+    // A stage with no range of its own lasts as long as its samples do, which only a first traversal can tell.
+    if authored_range.is_none()
+        && let Some(sampled_range) = time_codes.sampled_range()
+    {
+        return convert(&stage, &TimeCodeMap::new(sampled_range, codes_per_second, fps)?, loader, ignored);
+    }
+    Ok(converted)
+}
+
+/// Traverses the composed stage, and makes one of ours from it.
+fn convert(
+    stage: &usd::Stage,
+    time_codes: &TimeCodeMap,
+    loader: &Loader,
+    ignored: &mut Ignored,
+) -> Result<Stage, String> {
+    let pseudo_root = Prim { handle: stage.prim(sdf::Path::abs_root()), time_codes, loader };
+    let mut traversal = Traversal::new(time_codes.timeline, stage_to_world(stage)?, ignored);
+    let collected = traversal.collect_stage(&pseudo_root);
+
+    // `openusd` composes prims as they are asked for, so its errors are known only after the traversal.
+    // They are reported before the traversal's own.
+    check_composition(stage, traversal.ignored)?;
+    let mut converted = traversal.finish(collected?)?;
+    apply_render_settings(&pseudo_root, &mut converted)?;
+    Ok(converted)
+}
+
+fn metadata_number(stage: &usd::Stage, key: &str) -> Result<Option<f64>, String> {
+    Ok(value::last_number(stage.stage_metadata(key).map_err(error_text)?))
+}
+
+fn metadata_tokens(stage: &usd::Stage, key: &str) -> Result<Vec<String>, String> {
+    Ok(value::tokens(stage.stage_metadata(key).map_err(error_text)?))
+}
+
+/// The stage's first and last time codes, if it has both. Old files call them frames.
+fn authored_time_code_range(stage: &usd::Stage) -> Result<Option<[f64; 2]>, String> {
+    let start = metadata_number(stage, "startTimeCode")?.or(metadata_number(stage, "startFrame")?);
+    let end = metadata_number(stage, "endTimeCode")?.or(metadata_number(stage, "endFrame")?);
+    Ok(start.zip(end).map(Into::into))
+}
+
+/// The map from the stage's units and up axis to metres with Y up. A stage that names no unit keeps its numbers,
+/// since its author did not choose USD's centimetres.
+fn stage_to_world(stage: &usd::Stage) -> Result<DMat3, String> {
+    let meters_per_unit = metadata_number(stage, "metersPerUnit")?.unwrap_or(1.0);
+    ensure!(METERS_PER_UNIT_RANGE.contains(&meters_per_unit), "its `metersPerUnit` is {meters_per_unit}");
+    let rotation = if metadata_tokens(stage, "upAxis")? == ["Z"] {
+        DMat3::from_cols(DVec3::X, DVec3::NEG_Z, DVec3::Y)
+    } else {
+        DMat3::IDENTITY
+    };
+    Ok(rotation * meters_per_unit)
+}
+
+/// Fails on the first composition error, apart from those that spoil only one property, which become warnings.
+fn check_composition(stage: &usd::Stage, ignored: &mut Ignored) -> Result<(), String> {
+    for error in stage.composition_errors() {
+        match error {
+            pcp::Error::InvalidExternalTargetPath { .. }
+            | pcp::Error::InvalidInstanceTargetPath { .. }
+            | pcp::Error::InconsistentPropertyType { .. } => {
+                ignored.insert(error.to_string());
+            }
+            _ => return Err(error.to_string()),
+        }
+    }
+    Ok(())
+}
+
+/// Lets the stage's RenderSettings prim, if it names one, choose the picture's size and the camera.
+fn apply_render_settings(pseudo_root: &Prim, converted: &mut Stage) -> Result<(), String> {
+    let path =
+        metadata_tokens(pseudo_root.handle.stage(), "renderSettingsPrimPath")?.pop().unwrap_or_default();
+    if path.is_empty() {
+        return Ok(());
+    }
+    let settings = pseudo_root.prim_at(&sdf::Path::new(&path).map_err(error_text)?);
+    converted.size = settings.array("resolution", 0.0, |[x, y]| [x as u32, y as u32])?.pop();
+
+    // The sort is stable, so it only brings the chosen camera to the front.
+    let chosen_camera = settings.targets("camera")?.pop().unwrap_or_default();
+    converted.cameras.sort_by_key(|camera| camera.path != chosen_camera.as_str());
+    Ok(())
 }

@@ -1,0 +1,43 @@
+//! Merges copies of models into one keyed mesh, for motion that a rig cannot express.
+
+use super::Timeline;
+use super::merge::{PlacedModel, adopt_materials, remap_materials};
+use crate::asset::{Asset, Mesh};
+use crate::import::keyed::{check_size, keyed};
+use glam::{DAffine3, DMat3};
+
+/// Makes one asset that has a key of every copy's vertices at each frame.
+pub fn bake(models: &[&Asset], copies: &[PlacedModel], timeline: Timeline) -> Result<Asset, String> {
+    let mut asset = Asset::default();
+    let material_indices: Vec<Vec<u32>> =
+        models.iter().map(|model| adopt_materials(&mut asset, model)).collect();
+
+    let vertex_counts: Vec<usize> =
+        models.iter().map(|model| model.frozen(None, 0.0).positions.len()).collect();
+    check_size(timeline.frames, copies.iter().map(|copy| vertex_counts[copy.model]).sum())?;
+
+    // Every key needs every vertex, so a hidden copy shrinks to the point where it is first seen.
+    let hidden_transforms: Vec<DAffine3> = copies
+        .iter()
+        .map(|copy| DAffine3 { matrix3: DMat3::ZERO, ..copy.first_visible_transform(timeline) })
+        .collect();
+    let mesh_at = |time: f64| {
+        let mut merged = Mesh::default();
+        for (copy, &hidden_transform) in copies.iter().zip(&hidden_transforms) {
+            let transform = copy.transform.at(time).unwrap_or(hidden_transform);
+            let posed = models[copy.model].frozen(copy.clip, time);
+            merged.append(&remap_materials(&posed, &material_indices[copy.model]), transform);
+        }
+        merged
+    };
+
+    let mut keys = Vec::new();
+    let mut key_normals = Vec::new();
+    for time in timeline.times() {
+        let mesh = mesh_at(time);
+        keys.extend(mesh.positions);
+        key_normals.extend(mesh.normals);
+    }
+    let (mesh, rig) = keyed(mesh_at(0.0), keys, key_normals, timeline.duration());
+    Ok(Asset { deforming: Some(mesh), rig, ..asset })
+}

@@ -1,0 +1,173 @@
+//! Builds a stage from what a traversal collects, so that equal geometry shares one model, and so one cook.
+
+use super::merge::{PlacedModel, merge, transform_keys};
+use super::{Camera, Dome, Drawable, Instance, Stage, Subtree, Timeline, up_axis};
+use crate::asset::{AnimatedTransform, Asset, Clip};
+use std::collections::HashMap;
+use std::sync::Arc;
+
+/// Maya exports the cameras of its viewports too. They are the last choices to render from, in this order.
+const MAYA_VIEWPORT_CAMERAS: [&str; 4] = ["/persp/", "/front/", "/side/", "/top/"];
+
+/// The models of a stage that is being read.
+pub struct StageBuilder {
+    pub timeline: Timeline,
+    models: Vec<(String, Asset)>,
+    /// Each model's index, by its digest. That leaves its clips out, so a crowd's agents are one model with many clips.
+    model_indices: HashMap<u128, usize>,
+    /// Each clip's index in its model, by the model's index and the digest of the clip's channels.
+    clip_indices: HashMap<(usize, u128), usize>,
+    /// How many models are named after each path.
+    name_counts: HashMap<Arc<str>, usize>,
+}
+
+impl StageBuilder {
+    pub fn new(timeline: Timeline) -> Self {
+        Self {
+            timeline,
+            models: Vec::new(),
+            model_indices: HashMap::new(),
+            clip_indices: HashMap::new(),
+            name_counts: HashMap::new(),
+        }
+    }
+
+    /// Turns each of a subtree's drawables into a copy of its own.
+    pub fn copy_drawables(&mut self, subtree: &mut Subtree) {
+        let drawables = std::mem::take(&mut subtree.drawables);
+        subtree.copies.extend(drawables.into_iter().map(|drawable| self.copy_of(drawable)));
+    }
+
+    /// Turns a prototype's drawables into one copy of one model, so that wind and time offsets move them together.
+    /// The keyed ones make a second model, and any that is ever hidden, or shears as it moves, stays by itself.
+    pub fn merge_drawables(&mut self, path: &str, subtree: &mut Subtree) -> Result<(), String> {
+        let mut unkeyed = Vec::new();
+        let mut keyed = Vec::new();
+        for drawable in std::mem::take(&mut subtree.drawables) {
+            let keys = transform_keys(&drawable.transform, self.timeline);
+            let can_merge = keys.is_some_and(|keys| keys.iter().all(Option::is_some));
+            if !can_merge {
+                subtree.copies.push(self.copy_of(drawable));
+            } else if drawable.is_keyed() {
+                keyed.push(drawable);
+            } else {
+                unkeyed.push(drawable);
+            }
+        }
+        for group in [unkeyed, keyed] {
+            if !group.is_empty() {
+                let merged = merge_group(path, group, self.timeline)?;
+                subtree.copies.push(self.copy_of(merged));
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes the stage whose contents are `root`.
+    pub fn finish(mut self, mut root: Subtree, dome: Option<Dome>) -> Result<Stage, String> {
+        root.check_room_for(root.drawables.len())?;
+        self.copy_drawables(&mut root);
+        let Subtree { mut copies, lights, mut cameras, .. } = root;
+        let timeline = self.timeline;
+
+        let mut models = remove_unused_models(self.models, &mut copies);
+        up_axis::turn_models_upright(&mut models, &mut copies, timeline);
+        cameras.sort_by_key(viewport_rank);
+        let lights = lights.into_iter().filter_map(|light| light.into_lamp(timeline)).collect();
+        Ok(Stage { timeline, size: None, models, copies, cameras, lights, dome })
+    }
+
+    fn copy_of(&mut self, Drawable { path, mut asset, transform }: Drawable) -> Instance {
+        let clip = asset.rig.clips.pop();
+        let model = self.find_or_add_model(&path, asset);
+        let clip = clip.map(|clip| self.find_or_add_clip(model, clip));
+        Instance { model, clip, source: path.clone(), path, number: None, stream: 0, route: transform }
+    }
+
+    /// The index of the model that equals an asset with no clips. Images are compared by their names alone.
+    fn find_or_add_model(&mut self, path: &Arc<str>, mut asset: Asset) -> usize {
+        let images = std::mem::take(&mut asset.images);
+        let image_names: Vec<&String> = images.iter().map(|image| &image.name).collect();
+        let key = digest(&(&asset, image_names));
+        if let Some(&index) = self.model_indices.get(&key) {
+            return index;
+        }
+        let index = self.models.len();
+        let name = self.unique_name(path);
+        self.models.push((name, Asset { images, ..asset }));
+        self.model_indices.insert(key, index);
+        index
+    }
+
+    fn unique_name(&mut self, path: &Arc<str>) -> String {
+        let count = self.name_counts.entry(path.clone()).or_default();
+        *count += 1;
+        if *count == 1 { path.to_string() } else { format!("{path} ({count})") }
+    }
+
+    fn find_or_add_clip(&mut self, model: usize, clip: Clip) -> usize {
+        let (_, asset) = &mut self.models[model];
+        let key = (model, digest(&clip.channels));
+        *self.clip_indices.entry(key).or_insert_with(|| {
+            asset.rig.clips.push(clip);
+            asset.rig.clips.len() - 1
+        })
+    }
+}
+
+fn digest(value: &impl serde::Serialize) -> u128 {
+    xxhash_rust::xxh3::xxh3_128(&postcard::to_allocvec(value).expect("memory can be written"))
+}
+
+/// Makes one drawable, named `path`, of several.
+fn merge_group(path: &str, mut group: Vec<Drawable>, timeline: Timeline) -> Result<Drawable, String> {
+    if let [only] = &group[..]
+        && (only.is_static() || only.asset.deforming.is_some())
+    {
+        return Ok(Drawable { path: path.into(), ..group.remove(0) });
+    }
+
+    // The static drawables become one mesh, which each copy traces as one instance.
+    let (statics, mut parts): (Vec<_>, Vec<_>) = group.into_iter().partition(Drawable::is_static);
+    if !statics.is_empty() {
+        let one_mesh = merged_asset(&statics, timeline)?.at_rest();
+        parts.push(Drawable::new(path, one_mesh, AnimatedTransform::HOME)?);
+    }
+    Drawable::new(path, merged_asset(&parts, timeline)?, AnimatedTransform::HOME)
+}
+
+fn merged_asset(drawables: &[Drawable], timeline: Timeline) -> Result<Asset, String> {
+    let mut models = Vec::new();
+    let mut copies = Vec::new();
+    for (model, Drawable { asset, transform, .. }) in drawables.iter().enumerate() {
+        let clip = if asset.rig.clips.is_empty() { None } else { Some(0) };
+        models.push(asset);
+        copies.push(PlacedModel { model, clip, transform: transform.clone() });
+    }
+    merge(&models, &copies, timeline)
+}
+
+/// Returns the models that have copies, and renumbers the copies' models to match.
+fn remove_unused_models(models: Vec<(String, Asset)>, copies: &mut [Instance]) -> Vec<(String, Asset)> {
+    let mut is_used = vec![false; models.len()];
+    for copy in copies.iter() {
+        is_used[copy.model] = true;
+    }
+    let mut used_models = Vec::new();
+    let mut new_indices = Vec::new();
+    for (model, is_used) in models.into_iter().zip(is_used) {
+        new_indices.push(used_models.len());
+        if is_used {
+            used_models.push(model);
+        }
+    }
+    for copy in copies {
+        copy.model = new_indices[copy.model];
+    }
+    used_models
+}
+
+/// `None`, which sorts first, for a camera that is not one of Maya's viewports.
+fn viewport_rank(camera: &Camera) -> Option<usize> {
+    MAYA_VIEWPORT_CAMERAS.iter().position(|prefix| camera.path.starts_with(prefix))
+}

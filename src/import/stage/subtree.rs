@@ -1,0 +1,116 @@
+//! What a traversal collects under a stage's root, or under a prototype's.
+
+use super::{Camera, Instance, LuxLight};
+use crate::asset::{AnimatedTransform, Asset, MAX_COPIES};
+use crate::error::ensure;
+use std::sync::Arc;
+
+/// Each level of nested PointInstancers rotates a copy's stream by this many bits, so that three levels of ids
+/// below two million do not overlap.
+const STREAM_BITS_PER_LEVEL: u32 = 21;
+
+/// Geometry that is not yet a shared model.
+#[derive(Clone)]
+pub struct Drawable {
+    pub path: Arc<str>,
+    /// It has at most one clip. Its first node is static, and is above all the others.
+    pub asset: Asset,
+    pub transform: AnimatedTransform,
+}
+
+impl Drawable {
+    /// Checks the asset.
+    pub fn new(path: &str, asset: Asset, transform: AnimatedTransform) -> Result<Self, String> {
+        asset.check()?;
+        Ok(Self { path: path.into(), asset, transform })
+    }
+
+    /// Whether neither its vertices nor its transform move.
+    pub fn is_static(&self) -> bool {
+        self.asset.deforming.is_none() && matches!(self.transform, AnimatedTransform::Fixed(_))
+    }
+
+    /// Whether its vertices are stored anew for each frame.
+    pub fn is_keyed(&self) -> bool {
+        self.asset.deforming.as_ref().is_some_and(|mesh| mesh.binding.has_keys())
+    }
+}
+
+/// The name that an instance gives to the copies of its prototype.
+#[derive(Clone, Copy)]
+pub struct InstanceName<'a> {
+    /// The path of the instance, or of its PointInstancer.
+    pub path: &'a Arc<str>,
+    /// Its id, if it belongs to a PointInstancer.
+    pub id: Option<u32>,
+}
+
+impl InstanceName<'_> {
+    fn rename(self, copy: &mut Instance) {
+        // An id from a PointInstancer within the prototype lives on in the stream.
+        if let Some(inner_id) = copy.number {
+            copy.stream = copy.stream.rotate_left(STREAM_BITS_PER_LEVEL) ^ (u64::from(inner_id) + 1);
+        }
+        copy.path = self.path.clone();
+        copy.number = self.id.or(copy.number);
+    }
+}
+
+/// The contents of a stage or of a prototype, with transforms to the space of its root.
+#[derive(Default)]
+pub struct Subtree {
+    pub drawables: Vec<Drawable>,
+    pub copies: Vec<Instance>,
+    pub lights: Vec<LuxLight>,
+    pub cameras: Vec<Camera>,
+}
+
+impl Subtree {
+    /// How much it counts towards `MAX_COPIES`.
+    pub fn copy_and_light_count(&self) -> usize {
+        self.copies.len() + self.lights.len()
+    }
+
+    pub fn check_room_for(&self, more_copies: usize) -> Result<(), String> {
+        let count = self.copy_and_light_count().saturating_add(more_copies);
+        ensure!(count <= MAX_COPIES, "it makes {count} copies, and the limit is {MAX_COPIES}");
+        Ok(())
+    }
+
+    /// Adds drawables whose transforms are relative to `parent`.
+    pub fn add_drawables(&mut self, drawables: Vec<Drawable>, parent: &AnimatedTransform) {
+        for mut drawable in drawables {
+            drawable.transform = parent.carrying(&drawable.transform);
+            self.drawables.push(drawable);
+        }
+    }
+
+    /// Adds an instance of a prototype, whose drawables must already have become copies. With no `name`, the
+    /// copies keep their own names. A PointInstancer's instances bring no cameras.
+    pub fn instantiate(
+        &mut self,
+        prototype: &Self,
+        transform: &AnimatedTransform,
+        name: Option<InstanceName>,
+    ) -> Result<(), String> {
+        self.check_room_for(prototype.copy_and_light_count())?;
+        self.copies.reserve(prototype.copies.len());
+        for original in &prototype.copies {
+            let mut copy = Instance { route: transform.carrying(&original.route), ..original.clone() };
+            if let Some(name) = name {
+                name.rename(&mut copy);
+            }
+            self.copies.push(copy);
+        }
+        for light in &prototype.lights {
+            self.lights.push(LuxLight { transform: transform.carrying(&light.transform), ..light.clone() });
+        }
+        let is_point_instance = name.is_some_and(|name| name.id.is_some());
+        if !is_point_instance {
+            for camera in &prototype.cameras {
+                self.cameras.push(Camera { route: transform.carrying(&camera.route), ..camera.clone() });
+            }
+        }
+        Ok(())
+    }
+}

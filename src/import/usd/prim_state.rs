@@ -1,0 +1,113 @@
+//! The state that the traversal carries down from a prim to its children.
+
+use super::inherited::Inherited;
+use super::prim::Prim;
+use super::xformable;
+use crate::asset::AnimatedTransform;
+use crate::error::ensure;
+use crate::import::Ignored;
+use crate::import::stage::MAX_DEPTH;
+use glam::{DAffine3, DMat3};
+use openusd::sdf::Path;
+
+/// A prim's transform, visibility and bindings. They are relative to the space in which the prim is being collected:
+/// the world's, or that of a prototype or a component.
+#[derive(Clone)]
+pub struct PrimState {
+    pub transform: AnimatedTransform,
+    /// An identity transform that is absent while the prim is invisible. It is `None` if the prim always is.
+    pub visibility: Option<AnimatedTransform>,
+    pub inherited: Inherited,
+    /// The prim whose space this is, or the pseudo-root for the world's.
+    space_root: Path,
+    /// The transform of the stage itself, in this space.
+    stage_transform: AnimatedTransform,
+    depth: usize,
+}
+
+impl PrimState {
+    pub fn of_pseudo_root(stage_to_world: DMat3) -> Self {
+        let transform = AnimatedTransform::Fixed(DAffine3::from_mat3(stage_to_world));
+        Self {
+            stage_transform: transform.clone(),
+            transform,
+            visibility: Some(AnimatedTransform::HOME),
+            inherited: Inherited::default(),
+            space_root: Path::abs_root(),
+            depth: 0,
+        }
+    }
+
+    /// The state of a child of the prim that has this one.
+    pub fn for_child(&self, child: &Prim, ignored: &mut Ignored) -> Result<Self, String> {
+        ensure!(self.depth < MAX_DEPTH, "it nests over {MAX_DEPTH} levels deep");
+        let transform = xformable::transform(child, &self.transform, &self.stage_transform)?;
+        let visibility = match (&self.visibility, xformable::visibility(child)?) {
+            (Some(of_parent), Some(of_child)) => Some(of_parent.carrying(&of_child)),
+            _ => None,
+        };
+        Ok(Self {
+            transform,
+            visibility,
+            inherited: self.inherited.for_child(child, ignored)?,
+            space_root: self.space_root.clone(),
+            stage_transform: self.stage_transform.clone(),
+            depth: self.depth + 1,
+        })
+    }
+
+    /// The state of the same prim, which is at `path`, in its own space.
+    pub fn in_local_space(&self, path: &Path) -> Self {
+        Self {
+            transform: AnimatedTransform::HOME,
+            visibility: Some(AnimatedTransform::HOME),
+            inherited: self.inherited.clone(),
+            space_root: path.clone(),
+            stage_transform: self.transform.inverse().carrying(&self.stage_transform),
+            depth: self.depth,
+        }
+    }
+
+    /// The parent's state for a prototype of the PointInstancer that has this state. A prototype keeps its own
+    /// transform and the bindings of its ancestors, but not their transforms, visibility or purpose.
+    pub fn for_prototype(
+        &self,
+        instancer: &Prim,
+        prototype: &Path,
+        ignored: &mut Ignored,
+    ) -> Result<Self, String> {
+        let parent = prototype.parent().unwrap_or_else(Path::abs_root);
+        let mut inherited = Inherited::compute(&instancer.prim_at(&parent), ignored)?;
+        inherited.is_proxy_or_guide = false;
+        Ok(Self {
+            transform: AnimatedTransform::HOME,
+            visibility: Some(AnimatedTransform::HOME),
+            inherited,
+            space_root: parent,
+            stage_transform: AnimatedTransform::HOME,
+            depth: self.depth,
+        })
+    }
+
+    /// The prim's transform, which is absent while the prim is invisible. It is `None` if the prim always is.
+    pub fn visible_transform(&self) -> Option<AnimatedTransform> {
+        Some(self.visibility.as_ref()?.carrying(&self.transform))
+    }
+
+    /// The prim's transform to the stage's space.
+    pub fn transform_in_stage(&self) -> AnimatedTransform {
+        self.stage_transform.inverse().carrying(&self.transform)
+    }
+
+    /// The transform in this space of any prim, such as a skeleton that the traversal has not come to.
+    pub fn transform_of(&self, prim: &Prim) -> Result<AnimatedTransform, String> {
+        let is_in_this_space = prim.path().has_prefix(&self.space_root) && !self.space_root.is_abs_root();
+        let mut transform =
+            if is_in_this_space { AnimatedTransform::HOME } else { self.stage_transform.clone() };
+        let levels_to_skip = if is_in_this_space { self.space_root.prim_element_count() } else { 0 };
+        for ancestor in prim.ancestors_and_self().iter().skip(levels_to_skip) {
+            transform = xformable::transform(ancestor, &transform, &self.stage_transform)?;
+        }
+        Ok(transform)
+    }
+}

@@ -1,0 +1,89 @@
+//! A mesh's joint influences: which joints move each of its points, and by how much.
+
+use super::skeleton::Skeleton;
+use crate::asset::JointTerm;
+use crate::import::deforming::Weights;
+use crate::import::surface::Scope;
+use crate::import::usd::prim::Prim;
+use crate::import::usd::value::{last_number, to_f32, to_index};
+
+pub const JOINT_INDICES: &str = "primvars:skel:jointIndices";
+const JOINT_WEIGHTS: &str = "primvars:skel:jointWeights";
+
+/// The influences on each vertex, given the point that each vertex was made from. The list is empty if the mesh has
+/// no influences, or the skeleton no joints.
+pub fn read(mesh: &Prim, skeleton: &Skeleton, vertex_points: &[u32]) -> Result<Weights, String> {
+    let joint_order = joint_order(mesh)?;
+    let Some(indices) = mesh.primvar(JOINT_INDICES, 0.0, to_index)? else { return Ok(Vec::new()) };
+    if skeleton.joint_count() == 0 {
+        return Ok(Vec::new());
+    }
+    let weights = mesh.primvar(JOINT_WEIGHTS, 0.0, to_f32)?;
+    let element_size = last_number(mesh.property_metadata(JOINT_INDICES, "elementSize")?);
+    let influences = Influences {
+        skeleton,
+        joint_order,
+        is_rigid: indices.interpolation == Scope::Whole,
+        indices: indices.values,
+        weights: weights.map(|primvar| primvar.values).unwrap_or_default(),
+        per_point: element_size.unwrap_or(1.0) as usize,
+    };
+    vertex_points.iter().map(|&point| influences.on_point(point)).collect()
+}
+
+/// The `skel:joints` of the mesh, or of its nearest ancestor that has any.
+fn joint_order(mesh: &Prim) -> Result<Vec<String>, String> {
+    let mut nearest = Vec::new();
+    for prim in mesh.ancestors_and_self() {
+        let order = prim.tokens("skel:joints")?;
+        if !order.is_empty() {
+            nearest = order;
+        }
+    }
+    Ok(nearest)
+}
+
+/// A mesh's joint indices and weights, as its primvars have them.
+struct Influences<'a> {
+    skeleton: &'a Skeleton,
+    /// The paths of the joints that the indices count among. If it is empty, they count among the skeleton's.
+    joint_order: Vec<String>,
+    /// Whether one set of influences serves every point.
+    is_rigid: bool,
+    indices: Vec<u32>,
+    weights: Vec<f32>,
+    /// How many indices and weights each point has.
+    per_point: usize,
+}
+
+impl Influences<'_> {
+    /// The influences on a point that have any weight, or else the skeleton's fallback joint.
+    fn on_point(&self, point: u32) -> Result<Vec<JointTerm>, String> {
+        let start = if self.is_rigid { 0 } else { (point as usize).saturating_mul(self.per_point) };
+        let end = start.saturating_add(self.per_point);
+        let (Some(indices), Some(weights)) = (self.indices.get(start..end), self.weights.get(start..end))
+        else {
+            return Err("its joint indices and weights are too few for its points".into());
+        };
+
+        let mut terms = Vec::new();
+        for (&index, &weight) in indices.iter().zip(weights) {
+            if weight > 0.0 {
+                terms.push(JointTerm::plain(self.skeleton_joint(index)?, weight));
+            }
+        }
+        if terms.is_empty() {
+            return Ok(vec![JointTerm::plain(self.skeleton.fallback_joint(), 1.0)]);
+        }
+        Ok(terms)
+    }
+
+    /// The skeleton's joint for one of the mesh's indices. A path that the skeleton lacks gives the fallback joint.
+    fn skeleton_joint(&self, index: u32) -> Result<u32, String> {
+        match self.joint_order.get(index as usize) {
+            Some(path) => Ok(self.skeleton.joint_index(path).unwrap_or(self.skeleton.fallback_joint())),
+            None if self.joint_order.is_empty() && index < self.skeleton.joint_count() => Ok(index),
+            None => Err(format!("a point follows joint {}, which is not there", index as i32)),
+        }
+    }
+}

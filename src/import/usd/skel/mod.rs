@@ -1,0 +1,183 @@
+//! UsdSkel. A skeleton, its animation, and the meshes that it skins and blends become one asset.
+
+mod animation;
+mod blend_shape;
+mod influences;
+mod skeleton;
+
+use super::gprim::Gprim;
+use super::inherited::Inherited;
+use super::prim::Prim;
+use super::prim_state::PrimState;
+use super::shade::MaterialCache;
+use super::value::to_affine;
+use crate::asset::{AnimatedTransform, Asset};
+use crate::import::Ignored;
+use crate::import::deforming::{Deforming, PlacedSkin, Source};
+use crate::import::stage::Drawable;
+use animation::BlendShapeWeights;
+use glam::DAffine3;
+use influences::JOINT_INDICES;
+use openusd::sdf::Path;
+use skeleton::{SKELETON_NODE, Skeleton};
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+
+/// A gprim that a skeleton deforms, by its joints or by blend shapes.
+pub struct SkinningTarget<'a> {
+    prim: Prim<'a>,
+    skeleton: Prim<'a>,
+    has_joint_influences: bool,
+}
+
+impl<'a> SkinningTarget<'a> {
+    /// Returns `None` unless the gprim is under a SkelRoot, is bound to a Skeleton, and has something to deform it by.
+    pub fn of(prim: &Prim<'a>, inherited: &Inherited) -> Result<Option<Self>, String> {
+        let property_names = prim.property_names()?;
+        let has_joint_influences = property_names.iter().any(|name| name == JOINT_INDICES);
+        let has_blend_shapes = property_names.iter().any(|name| name == "skel:blendShapes");
+        let Some(skeleton_path) = &inherited.skeleton else { return Ok(None) };
+        if !inherited.is_in_skel_root || !(has_joint_influences || has_blend_shapes) {
+            return Ok(None);
+        }
+        let skeleton = prim.prim_at(skeleton_path);
+        if skeleton.type_name()? != "Skeleton" {
+            return Ok(None);
+        }
+        Ok(Some(Self { prim: prim.clone(), skeleton, has_joint_influences }))
+    }
+}
+
+/// The skinning targets of a subtree, grouped into the assets that they will become.
+#[derive(Default)]
+pub struct SkelBindings {
+    /// The key is the skeleton's path. A target that cannot move with the others of its skeleton, since it has no
+    /// joint influences or its visibility varies, is under its own path.
+    by_path: BTreeMap<Path, SkelBinding>,
+}
+
+impl SkelBindings {
+    /// Adds a target, given its `state` and the `visibility` in that.
+    pub fn add(
+        &mut self,
+        target: &SkinningTarget,
+        state: &PrimState,
+        visibility: &AnimatedTransform,
+        materials: &mut MaterialCache,
+        ignored: &mut Ignored,
+    ) -> Result<(), String> {
+        let is_always_visible = matches!(visibility, AnimatedTransform::Fixed(_));
+        let owner =
+            if target.has_joint_influences && is_always_visible { &target.skeleton } else { &target.prim };
+        let binding = match self.by_path.entry(owner.path().clone()) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => entry.insert(SkelBinding::new(target, state, visibility, ignored)?),
+        };
+        let gprim = Gprim::new(&target.prim, &state.inherited, materials, &mut binding.asset, ignored)?;
+        binding.add_mesh(&target.prim, &gprim, ignored)
+    }
+
+    /// One drawable for each group that has triangles.
+    pub fn into_drawables(self) -> Result<Vec<Drawable>, String> {
+        let mut drawables = Vec::new();
+        for (path, binding) in self.by_path {
+            let drawable =
+                binding.into_drawable(path.as_str()).map_err(|cause| format!("{path}: {cause}"))?;
+            drawables.extend(drawable);
+        }
+        Ok(drawables)
+    }
+}
+
+/// A skeleton and its animation, with the targets that have been added to it.
+struct SkelBinding {
+    /// It has the rig and the materials. Its mesh is in `deforming` until the end.
+    asset: Asset,
+    transform: AnimatedTransform,
+    skeleton: Skeleton,
+    blend_shape_weights: BlendShapeWeights,
+    deforming: Deforming,
+    skin: PlacedSkin,
+}
+
+impl SkelBinding {
+    /// Starts the binding for a target. One with joint influences is in its skeleton's space. One with only blend
+    /// shapes stays in its own, and takes nothing from the skeleton but its animation.
+    fn new(
+        target: &SkinningTarget,
+        state: &PrimState,
+        visibility: &AnimatedTransform,
+        ignored: &mut Ignored,
+    ) -> Result<Self, String> {
+        let animation_source = Inherited::compute(&target.skeleton, ignored)?.animation_source;
+        let mut transform = state.transform.clone();
+        let mut skeleton = Skeleton::default();
+        if target.has_joint_influences {
+            transform = state.transform_of(&target.skeleton)?;
+            skeleton = Skeleton::read(&target.skeleton)?;
+        }
+
+        let mut rig = skeleton.rig();
+        let mut blend_shape_weights = BlendShapeWeights::none();
+        if let Some(path) = animation_source {
+            let animation = target.prim.prim_at(&path);
+            animation::add_clip(&mut rig, &animation, &skeleton)
+                .map_err(|cause| format!("animation {}: {cause}", animation.path()))?;
+            blend_shape_weights = BlendShapeWeights::read(&animation)?;
+        }
+
+        let mut deforming = Deforming::new(rig.pose(None, 0.0));
+        let skin = skeleton.add_skin(&mut deforming);
+        Ok(Self {
+            asset: Asset { rig, ..Asset::default() },
+            transform: visibility.carrying(&transform),
+            skeleton,
+            blend_shape_weights,
+            deforming,
+            skin,
+        })
+    }
+
+    /// Adds a target's mesh as it is at the first frame, with its joint influences and its blend shapes.
+    fn add_mesh(&mut self, prim: &Prim, gprim: &Gprim, ignored: &mut Ignored) -> Result<(), String> {
+        if gprim.is_time_varying()? {
+            ignored.insert("animated points under a skin or blend shapes".into());
+        }
+        if prim.token("primvars:skel:skinningMethod")? == "dualQuaternion" {
+            ignored.insert("dual quaternions, so skins blend linearly".into());
+        }
+        let geom_bind_transform = match prim.array("primvars:skel:geomBindTransform", 0.0, to_affine)?.pop() {
+            Some(transform) if self.skeleton.joint_count() > 0 => transform,
+            _ => DAffine3::IDENTITY,
+        };
+
+        // Welding splits points into vertices, while influences and offsets are given for points.
+        let (polygons, vertex_points) = gprim.surface_at(0.0)?.welded()?;
+        let mut source = Source::default();
+        source.mesh.append(&polygons.triangulated(ignored)?, geom_bind_transform);
+        source.weights = influences::read(prim, &self.skeleton, &vertex_points)?;
+
+        let first_morph = self.asset.rig.morphs.len() as u32;
+        let shape_names = prim.tokens("skel:blendShapes")?;
+        let shape_paths = prim.targets("skel:blendShapeTargets")?;
+        for (name, path) in shape_names.iter().zip(shape_paths) {
+            let with_path = |cause| format!("blend shape {path}: {cause}");
+            let weight_curve = self.blend_shape_weights.curve(name);
+            let shape = blend_shape::read(&prim.prim_at(&path), geom_bind_transform, weight_curve)
+                .map_err(with_path)?;
+            shape
+                .add_to(&mut source, &vertex_points, &mut self.asset.rig, SKELETON_NODE)
+                .map_err(with_path)?;
+        }
+        self.deforming.add(source, self.skin, first_morph)
+    }
+
+    /// Returns `None` if it has no triangles.
+    fn into_drawable(self, path: &str) -> Result<Option<Drawable>, String> {
+        let (Some(mesh), joints) = self.deforming.finish() else { return Ok(None) };
+        let mut asset = self.asset;
+        asset.deforming = Some(mesh);
+        asset.rig.joints = joints;
+        Drawable::new(path, asset, self.transform).map(Some)
+    }
+}

@@ -1,0 +1,46 @@
+//! Converts between a USD stage's time codes and seconds from its first frame.
+
+use crate::import::stage::Timeline;
+use std::cell::Cell;
+
+/// A time code this near to a whole number becomes that number, so that rounding never moves a frame off its sample.
+const WHOLE_CODE_TOLERANCE: f64 = 1e-6;
+
+/// A stage's timeline, with the rate of its time codes.
+pub struct TimeCodeMap {
+    pub timeline: Timeline,
+    codes_per_second: f64,
+    sampled_range: Cell<Option<[f64; 2]>>,
+}
+
+impl TimeCodeMap {
+    /// The map for a stage that runs over a range of time codes.
+    pub fn new(code_range: [f64; 2], codes_per_second: f64, fps: f64) -> Result<Self, String> {
+        let frame_range = code_range.map(|code| code * fps / codes_per_second);
+        let timeline = Timeline::new(frame_range, fps)?;
+        Ok(Self { timeline, codes_per_second, sampled_range: Cell::new(None) })
+    }
+
+    pub fn code_at(&self, time: f64) -> f64 {
+        let code = (time + self.timeline.start_in_file()) * self.codes_per_second;
+        if (code - code.round()).abs() < WHOLE_CODE_TOLERANCE { code.round() } else { code }
+    }
+
+    pub fn time_at(&self, code: f64) -> f64 {
+        (code - self.code_at(0.0)) / self.codes_per_second
+    }
+
+    /// The least and the greatest time code of all the animated attributes that have been read.
+    pub fn sampled_range(&self) -> Option<[f64; 2]> {
+        self.sampled_range.get()
+    }
+
+    /// Widens `sampled_range` to include an attribute's first and last samples.
+    pub fn record_samples(&self, first: f64, last: f64) {
+        let widened = match self.sampled_range.get() {
+            Some([start, end]) => [start.min(first), end.max(last)],
+            None => [first, last],
+        };
+        self.sampled_range.set(Some(widened));
+    }
+}

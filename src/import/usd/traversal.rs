@@ -1,0 +1,333 @@
+//! Traverses the composed stage. Each prototype is traversed once, however many instances it has.
+
+use super::gprim::Gprim;
+use super::inherited::Inherited;
+use super::point_instancer::PointInstancer;
+use super::prim::Prim;
+use super::prim_state::PrimState;
+use super::shade::MaterialCache;
+use super::skel::{SkelBindings, SkinningTarget};
+use super::{camera, error_text, implicit, lux};
+use crate::asset::{AnimatedTransform, Asset};
+use crate::error::ensure;
+use crate::import::Ignored;
+use crate::import::stage::{
+    Dome, InstanceName, MeshSampler, Stage, StageBuilder, Subtree, Timeline, error_at,
+};
+use glam::DMat3;
+use openusd::sdf::{Path, Specifier};
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::sync::Arc;
+
+/// Prims of these types cannot be rendered, and are named in a warning.
+const UNSUPPORTED_TYPES: [&str; 9] = [
+    "BasisCurves",
+    "HermiteCurves",
+    "NurbsCurves",
+    "NurbsPatch",
+    "Points",
+    "TetMesh",
+    "Volume",
+    "GeometryLight",
+    "PortalLight",
+];
+
+/// Prims of these types are read by the prims that use them, and are not traversed.
+const SKIPPED_TYPES: [&str; 4] = ["Material", "GeomSubset", "BlendShape", "SkelAnimation"];
+
+/// A subtree that is still being traversed. Its skinned meshes become drawables only once all of them are known.
+#[derive(Default)]
+pub struct Collected {
+    subtree: Subtree,
+    skel_bindings: SkelBindings,
+}
+
+impl Collected {
+    fn finish(mut self) -> Result<Subtree, String> {
+        self.subtree.drawables.extend(self.skel_bindings.into_drawables()?);
+        Ok(self.subtree)
+    }
+}
+
+/// Instances share a prototype's contents if they have the same key.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct PrototypeKey {
+    path: Path,
+    inherited: Inherited,
+}
+
+/// A depth-first traversal of a stage, with what it shares among prims.
+pub struct Traversal<'a> {
+    pub ignored: &'a mut Ignored,
+    builder: StageBuilder,
+    stage_to_world: DMat3,
+    meters_per_unit: f64,
+    materials: MaterialCache,
+    /// An entry is `None` while its prototype is being traversed.
+    prototypes: HashMap<PrototypeKey, Option<Rc<Subtree>>>,
+    dome: Option<Dome>,
+}
+
+impl<'a> Traversal<'a> {
+    pub fn new(timeline: Timeline, stage_to_world: DMat3, ignored: &'a mut Ignored) -> Self {
+        Self {
+            ignored,
+            builder: StageBuilder::new(timeline),
+            stage_to_world,
+            meters_per_unit: stage_to_world.x_axis.length(),
+            materials: MaterialCache::default(),
+            prototypes: HashMap::new(),
+            dome: None,
+        }
+    }
+
+    pub fn collect_stage(&mut self, pseudo_root: &Prim) -> Result<Collected, String> {
+        let mut collected = Collected::default();
+        self.visit_children(pseudo_root, &PrimState::of_pseudo_root(self.stage_to_world), &mut collected)?;
+        Ok(collected)
+    }
+
+    /// Makes the stage from what `collect_stage` returned.
+    pub fn finish(self, collected: Collected) -> Result<Stage, String> {
+        self.builder.finish(collected.finish()?, self.dome)
+    }
+
+    /// Visits the children that are defined, which leaves out classes and bare overs.
+    fn visit_children(&mut self, prim: &Prim, state: &PrimState, into: &mut Collected) -> Result<(), String> {
+        for child in prim.children()? {
+            if child.handle.specifier().map_err(error_text)? == Some(Specifier::Def) {
+                self.visit(&child, state, into)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn visit(&mut self, prim: &Prim, parent: &PrimState, into: &mut Collected) -> Result<(), String> {
+        let type_name = prim.type_name()?;
+        if !prim.handle.is_active().map_err(error_text)? || SKIPPED_TYPES.contains(&type_name.as_str()) {
+            return Ok(());
+        }
+        let with_path = |cause| error_at(prim.path().as_str(), cause);
+        let state = parent.for_child(prim, self.ignored).map_err(with_path)?;
+        self.read_prim(prim, &type_name, &state, into).map_err(with_path)?;
+
+        // What is under a PointInstancer appears only as its prototypes.
+        let prototype_path = prim.handle.prototype().map_err(error_text)?;
+        if type_name == "PointInstancer" {
+            return Ok(());
+        }
+
+        // An instance or a component is collected by itself, in its own space. That is not done under a SkelRoot,
+        // since a skeleton and its meshes must be collected together.
+        if !parent.inherited.is_in_skel_root
+            && let Some(transform) = state.visible_transform()
+        {
+            if let Some(prototype_path) = prototype_path {
+                return self.add_instance(prim, prototype_path, &state, &transform, &mut into.subtree);
+            }
+            if prim.is_component()? {
+                let component = self.collect_descendants(prim, &state)?;
+                return into.subtree.instantiate(&component, &transform, None).map_err(with_path);
+            }
+        }
+        self.visit_children(prim, &state, into)
+    }
+
+    /// Reads what the prim itself holds. A camera counts even if it is invisible.
+    fn read_prim(
+        &mut self,
+        prim: &Prim,
+        type_name: &str,
+        state: &PrimState,
+        into: &mut Collected,
+    ) -> Result<(), String> {
+        if type_name == "Camera" {
+            let camera = camera::read(prim, state.transform.clone(), self.meters_per_unit, self.ignored)?;
+            into.subtree.cameras.push(camera);
+        }
+        let Some(visibility) = &state.visibility else { return Ok(()) };
+        if state.inherited.is_proxy_or_guide {
+            return Ok(());
+        }
+
+        let transform = visibility.carrying(&state.transform);
+        if type_name == "Mesh" || implicit::TYPES.contains(&type_name) {
+            match SkinningTarget::of(prim, &state.inherited)? {
+                Some(target) => {
+                    into.skel_bindings.add(&target, state, visibility, &mut self.materials, self.ignored)?;
+                }
+                None => self.add_gprim(prim, &state.inherited, &transform, &mut into.subtree)?,
+            }
+        } else if type_name == "PointInstancer" {
+            self.add_point_instancer(prim, state, &transform, &mut into.subtree)?;
+        } else if lux::DOME_TYPES.contains(&type_name) {
+            self.add_dome(prim, state)?;
+        } else if lux::LIGHT_TYPES.contains(&type_name) {
+            let light = lux::read_light(prim, type_name, transform, self.meters_per_unit, self.ignored)?;
+            into.subtree.lights.push(light);
+        } else if UNSUPPORTED_TYPES.contains(&type_name) {
+            self.ignored.insert(format!("{type_name} prims"));
+        }
+        Ok(())
+    }
+
+    fn add_gprim(
+        &mut self,
+        prim: &Prim,
+        inherited: &Inherited,
+        transform: &AnimatedTransform,
+        into: &mut Subtree,
+    ) -> Result<(), String> {
+        let mut materials = Asset::default();
+        let gprim = Gprim::new(prim, inherited, &mut self.materials, &mut materials, self.ignored)?;
+        let sampler = MeshSampler {
+            path: prim.path().as_str(),
+            materials: &materials,
+            timeline: self.builder.timeline,
+            is_time_varying: gprim.is_time_varying()?,
+            surface_at: &|time| gprim.surface_at(time),
+        };
+        into.add_drawables(sampler.drawables(self.ignored)?, transform);
+        Ok(())
+    }
+
+    fn add_dome(&mut self, prim: &Prim, state: &PrimState) -> Result<(), String> {
+        if self.dome.is_some() {
+            self.ignored.insert("a second dome light".into());
+            return Ok(());
+        }
+        let dome_to_stage = state.transform_in_stage().at(0.0).unwrap_or_default().matrix3;
+        self.dome = Some(lux::read_dome(prim, self.stage_to_world * dome_to_stage, self.ignored)?);
+        Ok(())
+    }
+
+    /// Adds a native instance, which is an instanceable prim that shares the prototype at `prototype_path`.
+    fn add_instance(
+        &mut self,
+        prim: &Prim,
+        prototype_path: Path,
+        state: &PrimState,
+        transform: &AnimatedTransform,
+        into: &mut Subtree,
+    ) -> Result<(), String> {
+        let inherited = state.inherited.relative_to_prototype(prim.path(), &prototype_path);
+        let key = PrototypeKey { path: prototype_path, inherited };
+        let prototype =
+            self.cached_prototype(key, prim.path(), |traversal| traversal.collect_descendants(prim, state))?;
+
+        let path = Arc::from(prim.path().as_str());
+        let first_copy = into.copies.len();
+        into.instantiate(&prototype, transform, Some(InstanceName { path: &path, id: None }))
+            .map_err(|cause| error_at(&path, cause))?;
+        for copy in &mut into.copies[first_copy..] {
+            copy.source = path.clone();
+        }
+        Ok(())
+    }
+
+    fn add_point_instancer(
+        &mut self,
+        prim: &Prim,
+        state: &PrimState,
+        transform: &AnimatedTransform,
+        into: &mut Subtree,
+    ) -> Result<(), String> {
+        let mut prototypes = Vec::new();
+        let mut prototype_paths: Vec<Arc<str>> = Vec::new();
+        for path in prim.targets("prototypes")? {
+            prototypes.push(self.point_instancer_prototype(prim, state, &path)?);
+            prototype_paths.push(path.as_str().into());
+        }
+
+        let instancer = Arc::new(PointInstancer::read(prim, self.ignored)?);
+        let instances = instancer.instances();
+        let mut copy_count = 0;
+        for instance in &instances {
+            let Some(prototype) = prototypes.get(instance.prototype as usize) else {
+                let index = instance.prototype as i32;
+                return Err(format!(
+                    "an instance uses prototype {index}, but there are {}",
+                    prototypes.len()
+                ));
+            };
+            copy_count += prototype.copy_and_light_count();
+        }
+        into.check_room_for(copy_count)?;
+
+        let path = Arc::from(prim.path().as_str());
+        for instance in instances {
+            let Some(local) = instancer.transform(instance) else { continue };
+            let name = InstanceName { path: &path, id: Some(instance.id as u32) };
+            let first_copy = into.copies.len();
+            into.instantiate(
+                &prototypes[instance.prototype as usize],
+                &transform.carrying(&local),
+                Some(name),
+            )?;
+
+            // An edit names the prototype that this instancer lists, wherever its contents were first met.
+            let prototype_path = &prototype_paths[instance.prototype as usize];
+            for copy in &mut into.copies[first_copy..] {
+                if !copy.source.starts_with(&**prototype_path) {
+                    copy.source = prototype_path.clone();
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The contents of the prototype at `path`, for a PointInstancer that has `state`.
+    fn point_instancer_prototype(
+        &mut self,
+        instancer: &Prim,
+        state: &PrimState,
+        path: &Path,
+    ) -> Result<Rc<Subtree>, String> {
+        let prototype = instancer.prim_at(path);
+        let exists = prototype.handle.is_valid().map_err(error_text)? && !path.is_abs_root();
+        ensure!(exists, "its prototype {path} is missing");
+
+        let parent_state = state.for_prototype(instancer, path, self.ignored)?;
+        let key = PrototypeKey { path: path.clone(), inherited: parent_state.inherited.clone() };
+        self.cached_prototype(key, path, |traversal| {
+            let mut collected = Collected::default();
+            traversal.visit(&prototype, &parent_state, &mut collected)?;
+            traversal.merge(path, collected)
+        })
+    }
+
+    /// The prototype that has this key, which `collect` gives the first time. `path` names it in errors.
+    fn cached_prototype(
+        &mut self,
+        key: PrototypeKey,
+        path: &Path,
+        collect: impl FnOnce(&mut Self) -> Result<Subtree, String>,
+    ) -> Result<Rc<Subtree>, String> {
+        match self.prototypes.get(&key) {
+            Some(Some(prototype)) => return Ok(prototype.clone()),
+            Some(None) => return Err(format!("{path} is among its own prototypes, which is a cycle")),
+            None => {}
+        }
+        self.prototypes.insert(key.clone(), None);
+        let prototype = Rc::new(collect(self)?);
+        self.prototypes.insert(key, Some(prototype.clone()));
+        Ok(prototype)
+    }
+
+    /// Collects and merges all that is under a prim, in the prim's own space.
+    fn collect_descendants(&mut self, prim: &Prim, state: &PrimState) -> Result<Subtree, String> {
+        let mut collected = Collected::default();
+        self.visit_children(prim, &state.in_local_space(prim.path()), &mut collected)?;
+        self.merge(prim.path(), collected)
+    }
+
+    /// Merges the drawables of a prototype or a component into models that are named after its path.
+    fn merge(&mut self, path: &Path, collected: Collected) -> Result<Subtree, String> {
+        let mut subtree = collected.finish()?;
+        self.builder
+            .merge_drawables(path.as_str(), &mut subtree)
+            .map_err(|cause| format!("{path}: {cause}"))?;
+        Ok(subtree)
+    }
+}

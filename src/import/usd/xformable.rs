@@ -1,0 +1,71 @@
+//! UsdGeom's Xformable and Imageable schemas: where a prim is, and when it is visible.
+
+use super::prim::Prim;
+use super::value;
+use crate::asset::AnimatedTransform;
+use crate::import::stage::XformOp;
+
+/// This entry of `xformOpOrder` discards the parent's transform, and the operations before it.
+const RESET_XFORM_STACK: &str = "!resetXformStack!";
+
+/// This prefix of an entry inverts its operation.
+const INVERT_PREFIX: &str = "!invert!";
+
+/// A prim's transform, given its parent's and the stage's own, which a prim that resets the stack starts from.
+pub fn transform(
+    prim: &Prim,
+    parent: &AnimatedTransform,
+    stage: &AnimatedTransform,
+) -> Result<AnimatedTransform, String> {
+    let mut base = parent;
+    let mut local = AnimatedTransform::HOME;
+    for entry in prim.tokens("xformOpOrder")? {
+        if entry == RESET_XFORM_STACK {
+            base = stage;
+            local = AnimatedTransform::HOME;
+        } else if let Some(op_transform) = op_transform(prim, &entry)? {
+            local = local.carrying(&op_transform);
+        }
+    }
+    Ok(base.carrying(&local))
+}
+
+/// The transform for an entry of `xformOpOrder`, or `None` if its attribute has no value.
+fn op_transform(prim: &Prim, entry: &str) -> Result<Option<AnimatedTransform>, String> {
+    let name = entry.trim_start_matches(INVERT_PREFIX);
+    let op = parse_op(name).ok_or_else(|| format!("`{name}` is not a transform operation"))?;
+    let samples = prim.array_samples(name, value::to_f64)?;
+    if samples.values.iter().all(Vec::is_empty) {
+        return Ok(None);
+    }
+    let transform = op.transform(samples).map_err(|cause| format!("`{name}`: {cause}"))?;
+    Ok(Some(if entry.starts_with(INVERT_PREFIX) { transform.inverse() } else { transform }))
+}
+
+/// The operation that an attribute's name stands for, as `xformOp:rotateXYZ` or `xformOp:translate:pivot`.
+fn parse_op(name: &str) -> Option<XformOp> {
+    let op_type = name.strip_prefix("xformOp:")?.split(':').next()?;
+    let (verb, axis_letters) = op_type.split_at(op_type.find(char::is_uppercase).unwrap_or(op_type.len()));
+    let axes: Vec<usize> = axis_letters.chars().map(|letter| "XYZ".find(letter)).collect::<Option<_>>()?;
+    Some(match (verb, &axes[..]) {
+        ("translate", []) => XformOp::Translate,
+        ("translate", &[axis]) => XformOp::TranslateAlong(axis),
+        ("scale", []) => XformOp::Scale,
+        ("scale", &[axis]) => XformOp::ScaleAlong(axis),
+        ("rotate", &[axis]) => XformOp::RotateAbout(axis),
+        ("rotate", &[first, second, third]) => XformOp::RotateEuler([first, second, third]),
+        ("orient", []) => XformOp::Orient,
+        ("transform", []) => XformOp::Matrix,
+        _ => return None,
+    })
+}
+
+/// An identity transform that is absent while the prim itself is `invisible`. `None` if it always is.
+pub fn visibility(prim: &Prim) -> Result<Option<AnimatedTransform>, String> {
+    let is_visible = prim.time_samples("visibility", |sample| Ok(value::tokens(sample) != ["invisible"]))?;
+    Ok(if is_visible.is_time_varying() {
+        Some(AnimatedTransform::blinking(move |time| *is_visible.held(time)))
+    } else {
+        is_visible.values[0].then_some(AnimatedTransform::HOME)
+    })
+}
