@@ -2,95 +2,135 @@
 
 use crate::error::ensure;
 use crate::files;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+/// What opens and what closes each kind of token that gives its padding in digits.
+const TOKEN_DELIMITERS: [(&str, &str); 3] = [("%", "d"), ("$F", ""), ("<F", ">")];
+
+/// The most digits in which a token may give its padding.
+const MAX_PADDING_DIGITS: usize = 2;
+
+/// The name of a sequence of files, one for each frame.
 #[derive(Clone)]
 pub struct Numbered {
     folder: PathBuf,
-    /// The file name before its last token, that token's digits, and the rest.
-    before: String,
-    digits: usize,
-    after: String,
+    /// The file name before its last token.
+    prefix: String,
+    /// The width to which a frame's number is padded with zeros.
+    padding: usize,
+    /// The file name after its last token.
+    suffix: String,
 }
 
-/// The length of a token at the very start, and the digits that it asks for.
-fn token(text: &str) -> Option<(usize, usize)> {
-    if text.starts_with('#') {
-        let run = text.len() - text.trim_start_matches('#').len();
-        return Some((run, run));
+/// The place for a frame's number in a file name.
+struct Token {
+    /// Its own length, in bytes.
+    length: usize,
+    padding: usize,
+}
+
+impl Token {
+    /// The token at the very start of `text`, if there is one.
+    fn at_start_of(text: &str) -> Option<Self> {
+        if text.starts_with('#') {
+            let hashes = text.len() - text.trim_start_matches('#').len();
+            return Some(Self { length: hashes, padding: hashes });
+        }
+        let (opening, closing) =
+            TOKEN_DELIMITERS.into_iter().find(|(opening, _)| text.starts_with(opening))?;
+        let after_opening = &text[opening.len()..];
+        let digit_count = after_opening.bytes().take_while(u8::is_ascii_digit).count();
+        let (digits, after_digits) = after_opening.split_at(digit_count);
+
+        // Neither `a%20door` nor `$FOG` holds a token.
+        let is_ordinary_text = match opening {
+            "%" => !digits.is_empty() && !digits.starts_with('0'),
+            _ => digits.is_empty() && after_digits.starts_with(char::is_alphabetic),
+        };
+        if is_ordinary_text || digit_count > MAX_PADDING_DIGITS || !after_digits.starts_with(closing) {
+            return None;
+        }
+        let length = opening.len() + digit_count + closing.len();
+        Some(Self { length, padding: digits.parse().unwrap_or(1) })
     }
-    let (opening, closing) =
-        [("%", "d"), ("$F", ""), ("<F", ">")].into_iter().find(|form| text.starts_with(form.0))?;
-    let rest = text[opening.len()..].trim_start_matches(|letter: char| letter.is_ascii_digit());
-    let digits = &text[opening.len()..text.len() - rest.len()];
-    // Neither `a%20door` nor `$FOG` holds one.
-    let is_word = match opening {
-        "%" => !digits.is_empty() && !digits.starts_with('0'),
-        _ => digits.is_empty() && rest.starts_with(char::is_alphabetic),
-    };
-    let length = opening.len() + digits.len() + closing.len();
-    (rest.starts_with(closing) && digits.len() <= 2 && !is_word)
-        .then(|| (length, digits.parse().unwrap_or(1)))
 }
 
 impl Numbered {
-    /// `None` if the file's own name has no token.
+    /// Splits a path at the last token in its file name. The result is `None` if that name has no token, whatever
+    /// its folders have.
     pub fn parse(pattern: &Path) -> Option<Self> {
-        let (name, mut last, mut next) = (pattern.file_name()?.to_str()?, None, 0);
+        let name = pattern.file_name()?.to_str()?;
+        let mut last_token = None;
+        let mut end_of_last_token = 0;
         for (start, _) in name.char_indices() {
-            if let Some((length, digits)) = token(&name[start..]).filter(|_| start >= next) {
-                (last, next) = (Some((start, digits)), start + length);
+            if start >= end_of_last_token
+                && let Some(token) = Token::at_start_of(&name[start..])
+            {
+                end_of_last_token = start + token.length;
+                last_token = Some((start, token));
             }
         }
-        let (start, digits) = last?;
+        let (start, token) = last_token?;
         Some(Self {
             folder: pattern.with_file_name(""),
-            before: name[..start].into(),
-            digits,
-            after: name[next..].into(),
+            prefix: name[..start].into(),
+            padding: token.padding,
+            suffix: name[end_of_last_token..].into(),
         })
     }
 
-    /// For input, where a file that has the very name is only itself.
+    /// Parses the name of an input. If a file has that very name, it is that one file and not a sequence.
     pub fn of_input(pattern: &Path) -> Option<Self> {
         Self::parse(pattern).filter(|_| !pattern.exists())
     }
 
+    /// The path of a frame's file.
     pub fn of(&self, frame: i32) -> PathBuf {
-        self.folder.join(format!("{}{frame:0digits$}{}", self.before, self.after, digits = self.digits))
+        let Self { folder, prefix, padding, suffix } = self;
+        folder.join(format!("{prefix}{frame:0padding$}{suffix}"))
     }
 
-    /// The frames on disk, in order. They must be evenly spaced.
+    /// The frame whose file has exactly this name, padding and all.
+    fn frame_named(&self, file_name: &OsStr) -> Option<i32> {
+        let number = file_name.to_str()?.strip_prefix(&self.prefix)?.strip_suffix(&self.suffix)?;
+        let frame = number.parse().ok()?;
+        (self.of(frame).file_name() == Some(file_name)).then_some(frame)
+    }
+
+    /// The frames that are on disk, in order. There must be some, and they must be evenly spaced.
     pub fn frames(&self) -> Result<Vec<i32>, String> {
-        let sample = self.of(1);
-        let cannot = |cause: std::io::Error| format!("its folder cannot be read: {cause}");
+        let example = self.of(1);
+        let unreadable = |cause: std::io::Error| format!("its folder cannot be read: {cause}");
         let mut frames = Vec::new();
-        for entry in std::fs::read_dir(files::folder_of(&sample)).map_err(cannot)? {
-            let name = entry.map_err(cannot)?.file_name();
-            let number =
-                || name.to_str()?.strip_prefix(&self.before)?.strip_suffix(&self.after)?.parse().ok();
-            frames.extend(number().filter(|&frame: &i32| self.of(frame).file_name() == Some(&name)));
+        for entry in std::fs::read_dir(files::folder_of(&example)).map_err(unreadable)? {
+            let file_name = entry.map_err(unreadable)?.file_name();
+            frames.extend(self.frame_named(&file_name));
         }
-        ensure!(!frames.is_empty(), "no file matches it, as {} would", sample.display());
+        ensure!(!frames.is_empty(), "no file matches it, as {} would", example.display());
         frames.sort_unstable();
+
         let step = least_step(&frames);
-        if let Some(pair) = frames.windows(2).find(|pair| pair[0].abs_diff(pair[1]) != step) {
-            let frame = pair[0].saturating_add_unsigned(step);
-            return Err(format!("frame {frame} is missing: there is no {}", self.of(frame).display()));
+        if let Some(gap) = frames.windows(2).find(|pair| pair[0].abs_diff(pair[1]) != step) {
+            let missing = gap[0].saturating_add_unsigned(step);
+            return Err(format!("frame {missing} is missing: there is no {}", self.of(missing).display()));
         }
         Ok(frames)
     }
 }
 
+/// The least difference between one frame and the next, which is one for a single frame.
 pub fn least_step(frames: &[i32]) -> u32 {
     frames.windows(2).map(|pair| pair[0].abs_diff(pair[1])).min().unwrap_or(1)
 }
 
-/// A file's name with no extension, and no place for a frame's number.
+/// A file's name without its extension. For a sequence, it is what comes before the frame's number.
 pub fn stem(path: &Path) -> String {
     let Some(numbered) = Numbered::of_input(path) else {
         return path.file_stem().unwrap_or_default().to_string_lossy().into();
     };
-    let stem = numbered.before.trim_end_matches(['.', '_', '-', ' ']);
-    if stem.is_empty() { "sequence" } else { stem }.into()
+    match numbered.prefix.trim_end_matches(['.', '_', '-', ' ']) {
+        "" => "sequence".into(),
+        stem => stem.into(),
+    }
 }
