@@ -1,4 +1,7 @@
-//! Blend shapes with their in-betweens, as morph targets, and the weight at which a target is stored.
+//! Turns blend shapes with their in-betweens into morph targets, and chooses the weight at which a target is stored.
+//!
+//! A blend shape has a *stop* at each weight for which a shape was modelled: the full shape, and each in-between.
+//! Each stop becomes a morph target of its own, whose weight is that stop's *share* of the blend.
 
 use super::deforming::{Source, Target};
 use crate::asset::{Channel, Interpolation, Mesh, Property, Rig};
@@ -6,94 +9,156 @@ use crate::error::ensure;
 use glam::{FloatExt, Vec3, Vec4};
 use rustc_hash::FxHashMap;
 
-/// A target that stretches an edge by more than this is stored partly applied, so that a cage can
-/// get hold of faces which it pulls out of nothing.
+/// A target that stretches an edge by more than this is stored partly applied, so that a cage can get hold of the
+/// faces which it pulls out of nothing.
 const OPENING_STRETCH: f32 = 3.0;
-/// How far through its range. Half way, a target that turns a face over would flatten it.
-const OPENING: f32 = 0.6;
+/// How far through its range of weights such a target is stored. Half way, a target that turns a face over would
+/// flatten it.
+const OPENING_SHARE: f32 = 0.6;
 
-/// Times and weights, with straight lines between.
+/// A weight over time, as keys of a time and a weight with straight lines between them.
 pub type Curve = Vec<(f32, f32)>;
 
+/// A blend shape as FBX and USD have it.
 pub struct BlendShape {
-    /// Each weight that has a shape, with the shifts of the points that it moves.
+    /// Each stop's weight, with the offsets of the points that its shape moves.
     pub stops: Vec<(f32, Target)>,
+    /// The weight when no clip animates it.
     pub rest: f32,
-    /// One for each clip; empty where it rests.
+    /// The weight in each clip. A curve is empty if its clip leaves the weight at rest.
     pub curves: Vec<Curve>,
 }
 
+/// Whether the target, at this weight, stretches any edge by more than `OPENING_STRETCH`.
 fn opens_faces(mesh: &Mesh, target: &Target, weight: f32) -> bool {
-    let mut shifts = vec![Vec3::ZERO; mesh.positions.len()];
-    target.iter().for_each(|&(vertex, [shift, _])| shifts[vertex as usize] = shift * weight);
-    mesh.triangles.iter().flat_map(|&[a, b, c]| [[a, b], [b, c], [c, a]]).any(|ends| {
-        let [from, to] = ends.map(|end| end as usize);
-        shifts[from].distance(shifts[to])
-            > OPENING_STRETCH * mesh.positions[from].distance(mesh.positions[to])
+    let mut offsets = vec![Vec3::ZERO; mesh.positions.len()];
+    for &(vertex, [offset, _]) in target {
+        offsets[vertex as usize] = offset * weight;
+    }
+    let mut edges = mesh.triangles.iter().flat_map(|&[a, b, c]| [[a, b], [b, c], [c, a]]);
+    edges.any(|edge| {
+        let [from, to] = edge.map(|vertex| vertex as usize);
+        let length = mesh.positions[from].distance(mesh.positions[to]);
+        offsets[from].distance(offsets[to]) > OPENING_STRETCH * length
     })
 }
 
-fn apply(mesh: &mut Mesh, target: &Target, weight: f32) {
-    for &(vertex, shifts) in target {
-        for (values, shift) in [&mut mesh.positions, &mut mesh.normals].into_iter().zip(shifts) {
-            values.get_mut(vertex as usize).into_iter().for_each(|value| *value += shift * weight);
+fn apply_target(mesh: &mut Mesh, target: &Target, weight: f32) {
+    for &(vertex, [offset, normal_offset]) in target {
+        if let Some(position) = mesh.positions.get_mut(vertex as usize) {
+            *position += offset * weight;
+        }
+        if let Some(normal) = mesh.normals.get_mut(vertex as usize) {
+            *normal += normal_offset * weight;
         }
     }
 }
 
-/// Brings the mesh from the target's resting weight to the one that it is stored at, and returns that.
-pub fn store(mesh: &mut Mesh, target: &Target, rest: f32, [low, high]: [f32; 2]) -> f32 {
-    let stored = if opens_faces(mesh, target, high - low) { low.lerp(high, OPENING) } else { rest };
-    apply(mesh, target, stored - rest);
-    stored
+/// A morph target that has been given to a rig.
+#[derive(Clone, Copy)]
+pub struct RigMorph {
+    /// Its index in `Rig::morphs`.
+    pub index: u32,
+    /// The weight that is baked into the stored mesh. The rig's weights count from there.
+    pub stored_weight: f32,
 }
 
-/// How much of the shape at `stop` shows at a weight. Past the outer stops, their slopes go on.
-fn share(stops: &[f32], stop: f32, weight: f32) -> f32 {
-    let upper = stops.partition_point(|&own| own < weight).clamp(1, stops.len() - 1);
-    let (low, high) = (stops[upper - 1], stops[upper]);
-    f32::from(low == stop).lerp(f32::from(high == stop), (weight - low) / (high - low))
+/// Gives the rig a morph target whose weight moves from `low` to `high`. The mesh comes with the target at
+/// `rest_weight`, and is left with it at the stored weight.
+pub fn add_morph(
+    rig: &mut Rig,
+    mesh: &mut Mesh,
+    target: &Target,
+    rest_weight: f32,
+    [low, high]: [f32; 2],
+) -> RigMorph {
+    let is_opening = opens_faces(mesh, target, high - low);
+    let stored_weight = if is_opening { low.lerp(high, OPENING_SHARE) } else { rest_weight };
+    apply_target(mesh, target, stored_weight - rest_weight);
+    let index = rig.morphs.len() as u32;
+    rig.morphs.push(rest_weight - stored_weight);
+    RigMorph { index, stored_weight }
 }
 
-/// With a key wherever it crosses a stop, since the shares bend there.
-fn with_crossings(curve: &Curve, stops: &[f32]) -> Curve {
+/// How much of the shape at `stop` shows at a weight: all of it at its own stop, and none at the stops on either
+/// side. Past the outermost stops, the nearest slopes go on.
+fn share_of_stop(stops: &[f32], stop: f32, weight: f32) -> f32 {
+    let above = stops.partition_point(|&other| other < weight).clamp(1, stops.len() - 1);
+    let (low, high) = (stops[above - 1], stops[above]);
+    let share_at_low = f32::from(low == stop);
+    let share_at_high = f32::from(high == stop);
+    share_at_low.lerp(share_at_high, (weight - low) / (high - low))
+}
+
+/// The curve with a further key wherever it crosses an inner stop, since the stops' shares bend there.
+fn with_keys_at_stops(curve: &Curve, stops: &[f32]) -> Curve {
     let mut keys = curve.clone();
-    for pair in curve.windows(2) {
-        let ((start, from), (end, to)) = (pair[0], pair[1]);
-        let crossed = stops[1..stops.len() - 1].iter().filter(|&&stop| (from - stop) * (to - stop) < 0.0);
-        keys.extend(crossed.map(|&stop| (start.lerp(end, (stop - from) / (to - from)), stop)));
+    for segment in curve.windows(2) {
+        let (start_time, start_weight) = segment[0];
+        let (end_time, end_weight) = segment[1];
+        for &stop in &stops[1..stops.len() - 1] {
+            let is_crossed = (start_weight - stop) * (end_weight - stop) < 0.0;
+            if is_crossed {
+                let along = (stop - start_weight) / (end_weight - start_weight);
+                keys.push((start_time.lerp(end_time, along), stop));
+            }
+        }
     }
-    keys.sort_by(|a, b| a.0.total_cmp(&b.0));
+    keys.sort_by(|(time, _), (other_time, _)| time.total_cmp(other_time));
     keys
 }
 
+/// Turns the offsets of points into those of the vertices that were welded from them, and drops any that are zero.
+fn target_on_vertices(point_offsets: Target, vertex_points: &[u32]) -> Target {
+    let moves = |(_, offsets): &(u32, [Vec3; 2])| *offsets != [Vec3::ZERO; 2];
+    let by_point: FxHashMap<u32, [Vec3; 2]> = point_offsets.into_iter().filter(moves).collect();
+    let vertices = (0..).zip(vertex_points);
+    vertices.filter_map(|(vertex, point)| Some((vertex, *by_point.get(point)?))).collect()
+}
+
 impl BlendShape {
-    /// Gives the rig the stops that move, and applies the others. `points` has each vertex's point.
+    /// Applies the stops to the source's mesh as they rest, and gives the rig a morph target for each one that a
+    /// clip moves. `points` has each vertex's point.
     pub fn add_to(self, source: &mut Source, points: &[u32], rig: &mut Rig, node: u32) -> Result<(), String> {
-        let mut stops: Vec<f32> = self.stops.iter().map(|stop| stop.0).chain([0.0]).collect();
+        // The mesh itself is the shape at weight zero.
+        let mut stops: Vec<f32> = self.stops.iter().map(|&(weight, _)| weight).collect();
+        stops.push(0.0);
         stops.sort_by(f32::total_cmp);
         ensure!(stops.is_sorted_by(|a, b| a < b), "a blend shape has two shapes for one weight");
-        for (stop, shifts) in self.stops {
-            let shifts: FxHashMap<u32, [Vec3; 2]> =
-                shifts.into_iter().filter(|own| own.1 != [Vec3::ZERO; 2]).collect();
-            let of_vertex = |(vertex, point): (u32, &u32)| Some((vertex, *shifts.get(point)?));
-            let target: Target = (0..).zip(points).filter_map(of_vertex).collect();
-            let (rest, share) = (share(&stops, stop, self.rest), |weight| share(&stops, stop, weight));
-            let curves: Vec<Curve> = self.curves.iter().map(|curve| with_crossings(curve, &stops)).collect();
-            let shares = curves.iter().flatten().map(|key| share(key.1));
-            let range = shares.fold([rest; 2], |[low, high], own| [low.min(own), high.max(own)]);
-            apply(&mut source.mesh, &target, rest);
-            if range[0] == range[1] || target.is_empty() {
+
+        for (stop, point_offsets) in self.stops {
+            let target = target_on_vertices(point_offsets, points);
+            let share_at = |weight| share_of_stop(&stops, stop, weight);
+            let rest_share = share_at(self.rest);
+            apply_target(&mut source.mesh, &target, rest_share);
+
+            // A stop whose share never changes needs no morph target.
+            let curves: Vec<Curve> =
+                self.curves.iter().map(|curve| with_keys_at_stops(curve, &stops)).collect();
+            let [mut low, mut high] = [rest_share; 2];
+            for &(_, weight) in curves.iter().flatten() {
+                let share = share_at(weight);
+                low = low.min(share);
+                high = high.max(share);
+            }
+            if low == high || target.is_empty() {
                 continue;
             }
-            let (stored, morph) = (store(&mut source.mesh, &target, rest, range), rig.morphs.len() as u32);
-            rig.morphs.push(rest - stored);
+
+            let morph = add_morph(rig, &mut source.mesh, &target, rest_share, [low, high]);
             source.targets.push(target);
-            for (clip, curve) in rig.clips.iter_mut().zip(curves).filter(|own| !own.1.is_empty()) {
-                let (times, values) =
-                    curve.iter().map(|key| (key.0, Vec4::X * (share(key.1) - stored))).unzip();
-                let (property, interpolation) = (Property::Morph(morph), Interpolation::Linear);
-                clip.channels.push(Channel { node, property, interpolation, times, values });
+            let key_value = |weight| Vec4::X * (share_at(weight) - morph.stored_weight);
+            for (clip, curve) in rig.clips.iter_mut().zip(curves) {
+                if curve.is_empty() {
+                    continue;
+                }
+                clip.channels.push(Channel {
+                    node,
+                    property: Property::Morph(morph.index),
+                    interpolation: Interpolation::Linear,
+                    times: curve.iter().map(|&(time, _)| time).collect(),
+                    values: curve.iter().map(|&(_, weight)| key_value(weight)).collect(),
+                });
             }
         }
         Ok(())

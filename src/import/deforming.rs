@@ -1,53 +1,81 @@
-//! Merges every mesh that is skinned or morphs into one.
+//! Merges all of a model's meshes that are skinned or morphed into one, which is `Asset::deforming`.
 
 use crate::asset::{Joint, JointTerm, MAX_TRIANGLES, Mesh, normal_map, standing};
 use crate::error::ensure;
 use glam::{DAffine3, Vec3};
 use std::collections::HashMap;
 
-/// For each vertex, its pulls by the joint numbers of its own skin. One with none follows the first joint.
+/// Each vertex's skin weights, with the joints numbered as in its own skin. A vertex that has none follows the
+/// skin's first joint.
 pub type Weights = Vec<Vec<JointTerm>>;
 
-/// The vertices that a morph target moves, each with the shifts of its position and its normal.
+/// A morph target: the vertices that it moves, each with the offsets of its position and its normal.
 pub type Target = Vec<(u32, [Vec3; 2])>;
 
+/// One mesh of a file, with what deforms it, before it is merged.
 #[derive(Clone, Default)]
 pub struct Source {
-    /// With its morph targets at rest.
+    /// The mesh, into which each morph target's resting or stored weight is baked.
     pub mesh: Mesh,
     pub weights: Weights,
-    /// Only those that move.
+    /// The morph targets that some clip moves.
     pub targets: Vec<Target>,
 }
 
-/// Where a skin's joints are in the merged list, and where its bind pose stands in the asset.
+/// A skin whose joints have been added to the merged list.
 #[derive(Clone, Copy)]
 pub struct PlacedSkin {
     first_joint: u32,
-    count: u32,
+    joint_count: u32,
+    /// The transform from the skin's bind space to the merged mesh's.
     placement: DAffine3,
 }
 
+/// The merged mesh and its joints, while they are being built.
 #[derive(Default)]
 pub struct Deforming {
+    /// Each node's transform to the asset's space when no clip plays.
     resting_nodes: Vec<DAffine3>,
     mesh: Mesh,
     joints: Vec<Joint>,
-    /// By a skin's joint and a morph target.
+    /// For each pair of a skin's joint and a morph target, the further joint that carries that target's offsets.
     morph_joints: HashMap<(u32, u32), u32>,
 }
 
-/// A target's shifts of a vertex that has this normal, once its mesh is placed.
+/// A morph target's offsets of a vertex that has this normal, once its mesh is transformed by `placement`.
 pub fn placed_shifts(
-    [shift, normal_shift]: [Vec3; 2],
+    [offset, normal_offset]: [Vec3; 2],
     normal: Option<&Vec3>,
     placement: DAffine3,
 ) -> [Vec3; 2] {
-    let turn = normal_map(placement.matrix3);
-    let length = normal.map_or(0.0, |normal| (turn * normal.as_dvec3()).length());
-    let normal_shift =
-        if length > 0.0 { (turn * normal_shift.as_dvec3() / length).as_vec3() } else { Vec3::ZERO };
-    [(placement.matrix3 * shift.as_dvec3()).as_vec3(), normal_shift]
+    let placed_offset = placement.matrix3 * offset.as_dvec3();
+
+    // The placed normal is brought to unit length, so its offset is scaled alike.
+    let normal_matrix = normal_map(placement.matrix3);
+    let length = normal.map_or(0.0, |normal| (normal_matrix * normal.as_dvec3()).length());
+    let placed_normal_offset =
+        if length > 0.0 { (normal_matrix * normal_offset.as_dvec3() / length).as_vec3() } else { Vec3::ZERO };
+    [placed_offset.as_vec3(), placed_normal_offset]
+}
+
+impl PlacedSkin {
+    /// Renumbers one vertex's joints for the merged list, and makes its weights sum to one.
+    fn renumber_and_normalize(&self, terms: &mut Vec<JointTerm>) -> Result<(), String> {
+        if terms.is_empty() {
+            *terms = vec![JointTerm::plain(0, 1.0)];
+        }
+        let total: f32 = terms.iter().map(|term| term.weight).sum();
+        for term in terms {
+            ensure!(
+                term.joint < self.joint_count,
+                "a vertex follows joint {}, but its skin has {}",
+                term.joint,
+                self.joint_count
+            );
+            *term = JointTerm::plain(self.first_joint + term.joint, term.weight / total);
+        }
+        Ok(())
+    }
 }
 
 impl Deforming {
@@ -55,22 +83,22 @@ impl Deforming {
         Self { resting_nodes, ..Self::default() }
     }
 
-    /// Skins have unrelated bind spaces. Each is stood where its first joint rests, so that they
-    /// share one upright space of the right size, and its inverse binds undo the move.
+    /// Adds a skin's joints, each of which is a node and an inverse bind matrix.
+    ///
+    /// Skins have unrelated bind spaces. Each is placed where its first joint rests, so that they share one upright
+    /// space of the right size, and its inverse bind matrices undo that placement.
     pub fn place(&mut self, nodes: &[u32], inverse_binds: &[DAffine3]) -> PlacedSkin {
         let placement = standing(self.resting_nodes[nodes[0] as usize] * inverse_binds[0]);
+        let undo_placement = placement.inverse();
         let first_joint = self.joints.len() as u32;
-        let joint = |(&node, &bind): (&u32, &DAffine3)| Joint {
-            node,
-            inverse_bind: bind * placement.inverse(),
-            morph: None,
-        };
-        self.joints.extend(nodes.iter().zip(inverse_binds).map(joint));
-        PlacedSkin { first_joint, count: nodes.len() as u32, placement }
+        for (&node, &inverse_bind) in nodes.iter().zip(inverse_binds) {
+            self.joints.push(Joint { node, inverse_bind: inverse_bind * undo_placement, morph: None });
+        }
+        PlacedSkin { first_joint, joint_count: nodes.len() as u32, placement }
     }
 
-    /// For a mesh with no skin, whose node is its one joint.
-    pub fn place_on(&mut self, node: u32) -> PlacedSkin {
+    /// Adds a skin for a mesh that has none. Its one joint is the mesh's own node.
+    pub fn place_unskinned(&mut self, node: u32) -> PlacedSkin {
         self.place(&[node], &[DAffine3::IDENTITY])
     }
 
@@ -81,7 +109,27 @@ impl Deforming {
         })
     }
 
-    /// The source's targets are numbered from `first_morph`.
+    /// Adds a morph target's offsets to one vertex's terms. The offsets are skinned as the vertex is, so each of its
+    /// joints carries its share of them. The skin's terms come first, and only they have weights.
+    fn add_morph_terms(
+        &mut self,
+        terms: &mut Vec<JointTerm>,
+        morph: u32,
+        [offset, normal_offset]: [Vec3; 2],
+    ) {
+        let skin_term_count = terms.partition_point(|term| term.weight > 0.0);
+        for index in 0..skin_term_count {
+            let JointTerm { joint, weight, .. } = terms[index];
+            terms.push(JointTerm {
+                joint: self.morph_joint(joint, morph),
+                weight: 0.0,
+                lead: offset * weight,
+                normal_lead: normal_offset * weight,
+            });
+        }
+    }
+
+    /// Merges a mesh that `skin` moves. The rig numbers the source's morph targets from `first_morph`.
     pub fn add(&mut self, source: Source, skin: PlacedSkin, first_morph: u32) -> Result<(), String> {
         let Source { mesh, mut weights, targets } = source;
         ensure!(
@@ -89,44 +137,26 @@ impl Deforming {
             "the meshes that deform have over {MAX_TRIANGLES} triangles"
         );
         self.mesh.append(&mesh, skin.placement);
+
         weights.resize(mesh.positions.len(), vec![]);
-        for list in &mut weights {
-            if list.is_empty() {
-                *list = vec![JointTerm::plain(0, 1.0)];
-            }
-            let total: f32 = list.iter().map(|pull| pull.weight).sum();
-            for pull in list {
-                ensure!(
-                    pull.joint < skin.count,
-                    "a vertex follows joint {}, but its skin has {}",
-                    pull.joint,
-                    skin.count
-                );
-                *pull = JointTerm::plain(skin.first_joint + pull.joint, pull.weight / total);
-            }
+        for terms in &mut weights {
+            skin.renumber_and_normalize(terms)?;
         }
         for (morph, target) in (first_morph..).zip(targets) {
-            for (vertex, shifts) in target {
-                let list = &mut weights[vertex as usize];
-                let [lead, normal_lead] =
-                    placed_shifts(shifts, mesh.normals.get(vertex as usize), skin.placement);
-                for slot in 0..list.partition_point(|pull| pull.weight > 0.0) {
-                    let JointTerm { joint, weight, .. } = list[slot];
-                    let joint = self.morph_joint(joint, morph);
-                    list.push(JointTerm {
-                        joint,
-                        weight: 0.0,
-                        lead: lead * weight,
-                        normal_lead: normal_lead * weight,
-                    });
-                }
+            for (vertex, offsets) in target {
+                let offsets = placed_shifts(offsets, mesh.normals.get(vertex as usize), skin.placement);
+                self.add_morph_terms(&mut weights[vertex as usize], morph, offsets);
             }
         }
-        weights.into_iter().for_each(|pulls| self.mesh.binding.push(pulls));
+        for terms in weights {
+            self.mesh.binding.push(terms);
+        }
         Ok(())
     }
 
+    /// The merged mesh, unless nothing deforms, and the rig's joints.
     pub fn finish(self) -> (Option<Mesh>, Vec<Joint>) {
-        ((!self.mesh.triangles.is_empty()).then_some(self.mesh), self.joints)
+        let has_triangles = !self.mesh.triangles.is_empty();
+        (has_triangles.then_some(self.mesh), self.joints)
     }
 }

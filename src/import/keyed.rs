@@ -1,4 +1,6 @@
-//! Meshes whose vertices are given anew for each frame, whatever file they come from.
+//! Keyed meshes, whose vertices are given anew for each frame, whatever file they come from.
+//!
+//! A key is one frame's position and normal of every vertex.
 
 use super::Ignored;
 use super::polygon::Polygons;
@@ -9,11 +11,18 @@ use glam::Vec3;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-/// A binding with `count` keys, and the rig whose one clip plays them.
-pub fn played(keys: Vec<Vec3>, count: usize, duration: f64) -> (Binding, Rig) {
-    let (count, clip) = (count as u32, Clip { name: "cache".into(), duration, channels: vec![] });
-    let spans = vec![KeySpan { first: 0, count, steps: count }];
-    (Binding { spans, keys, ..Binding::default() }, Rig { clips: vec![clip], ..Rig::default() })
+/// The seconds that evenly numbered frames last, the last frame's own share included.
+pub fn loop_duration(frames: &[i32], fps: f64) -> f64 {
+    let step = frames.get(1).map_or(1, |second| second.abs_diff(frames[0]));
+    frames.len() as f64 * f64::from(step) / fps
+}
+
+/// A binding with `key_count` keys, and the rig whose one clip plays them.
+pub fn keys_as_clip(keys: Vec<Vec3>, key_count: usize, duration: f64) -> (Binding, Rig) {
+    let span = KeySpan { first: 0, count: key_count as u32, steps: key_count as u32 };
+    let clip = Clip { name: "cache".into(), duration, channels: vec![] };
+    let binding = Binding { spans: vec![span], keys, ..Binding::default() };
+    (binding, Rig { clips: vec![clip], ..Rig::default() })
 }
 
 pub fn check_size(frames: usize, vertices: usize) -> Result<(), String> {
@@ -24,69 +33,126 @@ pub fn check_size(frames: usize, vertices: usize) -> Result<(), String> {
     Ok(())
 }
 
-/// Gives a mesh with triangles its keys. It rests in the one in which fewest are collapsed, since a cage cannot open one.
-pub fn keyed(mesh: Mesh, keys: Vec<Vec3>, mut key_normals: Vec<Vec3>, duration: f64) -> (Mesh, Rig) {
-    let (vertices, count) = (mesh.positions.len(), keys.len() / mesh.positions.len());
-    let collapsed = |key: &usize| {
-        let corners = mesh.triangles.iter().map(|ids| ids.map(|id| keys[key * vertices + id as usize]));
-        corners
-            .filter(|&[a, b, c]| (b - a).as_dvec3().cross((c - a).as_dvec3()).length_squared() == 0.0)
-            .count()
+/// How many triangles have no area when their vertices are at these positions.
+fn count_collapsed(triangles: &[[u32; 3]], positions: &[Vec3]) -> usize {
+    let is_collapsed = |triangle: &&[u32; 3]| {
+        let [a, b, c] = triangle.map(|vertex| positions[vertex as usize]);
+        (b - a).as_dvec3().cross((c - a).as_dvec3()).length_squared() == 0.0
     };
-    let rest = (0..count).into_par_iter().min_by_key(collapsed).unwrap_or_default() * vertices;
+    triangles.iter().filter(is_collapsed).count()
+}
+
+/// Gives a mesh that has triangles its keys, and makes the rig that plays them.
+///
+/// The mesh rests in the key with the fewest collapsed triangles, since a cage cannot open a collapsed triangle.
+pub fn keyed(mesh: Mesh, keys: Vec<Vec3>, mut key_normals: Vec<Vec3>, duration: f64) -> (Mesh, Rig) {
+    let vertex_count = mesh.positions.len();
+    let key_count = keys.len() / vertex_count;
+    let key_range = |key: usize| key * vertex_count..(key + 1) * vertex_count;
     if key_normals.iter().all(|normal| *normal == Vec3::ZERO) {
         key_normals = vec![];
     }
-    let [positions, normals] =
-        [&keys, &key_normals].map(|list| list.get(rest..rest + vertices).unwrap_or_default().to_vec());
-    let (binding, rig) = played(keys, count, duration);
-    (Mesh { positions, normals, binding: Binding { key_normals, ..binding }, ..mesh }, rig)
+
+    let collapsed_in = |&key: &usize| count_collapsed(&mesh.triangles, &keys[key_range(key)]);
+    let rest_key = (0..key_count).into_par_iter().min_by_key(collapsed_in).unwrap_or_default();
+    let positions = keys.get(key_range(rest_key)).unwrap_or_default().to_vec();
+    let normals = key_normals.get(key_range(rest_key)).unwrap_or_default().to_vec();
+
+    let (mut binding, rig) = keys_as_clip(keys, key_count, duration);
+    binding.key_normals = key_normals;
+    (Mesh { positions, normals, binding, ..mesh }, rig)
 }
 
-/// The first frame's faces, with its vertices split wherever a later frame's normals part.
+/// One vertex in one key.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct KeyVertex {
+    position: Vec3,
+    normal: Vec3,
+}
+
+/// A keyed mesh that is being built frame by frame. It has the first frame's faces, and a vertex is split
+/// wherever a later frame gives its corners different normals.
 pub struct Cache {
-    first: Polygons,
+    polygons: Polygons,
     first_frame: i32,
-    topology: [Vec<u32>; 3],
-    /// The vertex that each one was split from, or itself.
-    parents: Vec<u32>,
-    /// A position and a normal for each vertex that there was by that frame.
-    keys: Vec<Vec<[Vec3; 2]>>,
+    /// The first frame's `Surface::sizes` and `Surface::corners`, which every frame must share.
+    face_sizes: Vec<u32>,
+    corner_points: Vec<u32>,
+    face_materials: Vec<u32>,
+    /// For each vertex, the one that it was split from, or itself.
+    split_from: Vec<u32>,
+    /// Each key has only the vertices that there were by its frame.
+    keys: Vec<Vec<KeyVertex>>,
+}
+
+/// Extends a vertex attribute to the vertices that were split off later, each with the value of its original.
+/// An attribute that is empty stays so.
+fn extend_to_splits<T: Copy>(values: &mut Vec<T>, split_from: &[u32]) {
+    if values.is_empty() {
+        return;
+    }
+    for &original in split_from.iter().skip(values.len()) {
+        values.push(values[original as usize]);
+    }
 }
 
 impl Cache {
-    /// The first frame is still to be added.
+    /// Takes the faces from the first frame, which must then be added like any other.
     pub fn new(surface: Surface, first_frame: i32, frames: usize) -> Result<Self, String> {
-        let first = surface.welded()?.0;
-        let vertices = first.vertices.positions.len();
-        ensure!(first.faces.iter().any(|face| face.0 > 2), "it holds no triangles at frame {first_frame}");
-        check_size(frames, vertices)?;
-        let topology = [surface.sizes, surface.corners, surface.materials];
-        Ok(Self { first, first_frame, topology, parents: (0..vertices as u32).collect(), keys: vec![] })
+        let (polygons, _) = surface.welded()?;
+        let has_triangles = polygons.faces.iter().any(|face| face.size > 2);
+        ensure!(has_triangles, "it holds no triangles at frame {first_frame}");
+        let vertex_count = polygons.vertices.positions.len();
+        check_size(frames, vertex_count)?;
+        Ok(Self {
+            polygons,
+            first_frame,
+            face_sizes: surface.sizes,
+            corner_points: surface.corners,
+            face_materials: surface.materials,
+            split_from: (0..vertex_count as u32).collect(),
+            keys: vec![],
+        })
     }
 
+    /// Whether a frame has the same topology as the first.
     pub fn fits(&self, surface: &Surface) -> bool {
-        surface.sizes == self.topology[0] && surface.corners == self.topology[1]
+        surface.sizes == self.face_sizes && surface.corners == self.corner_points
     }
 
-    pub fn add(&mut self, surface: Surface, frame: i32) -> Result<(), String> {
-        let ([sizes, _, materials], first) = (&self.topology, self.first_frame);
-        let (changes, faces) = (format!("the topology changes at frame {frame}"), surface.sizes.len());
+    fn check_topology(&self, surface: &Surface, frame: i32) -> Result<(), String> {
+        let changes = format!("the topology changes at frame {frame}");
+        let first = self.first_frame;
         ensure!(
-            faces == sizes.len(),
-            "{changes}: it has {faces} faces, and frame {first} has {}",
-            sizes.len()
+            surface.sizes.len() == self.face_sizes.len(),
+            "{changes}: it has {} faces, and frame {first} has {}",
+            surface.sizes.len(),
+            self.face_sizes.len()
         );
-        ensure!(self.fits(&surface), "{changes}: its faces join other vertices than frame {first}'s do");
-        let frame =
-            Surface { materials: materials.clone(), uvs: vec![], colors: vec![], ..surface }.welded()?.0;
-        let Mesh { positions, normals, .. } = &frame.vertices;
-        let (mut key, mut splits) = (vec![None; self.parents.len()], FxHashMap::default());
-        for (vertex, &own) in self.first.corners.iter_mut().zip(&frame.corners) {
-            let value = [positions[own as usize], normals.get(own as usize).copied().unwrap_or_default()];
+        ensure!(self.fits(surface), "{changes}: its faces join other vertices than frame {first}'s do");
+        Ok(())
+    }
+
+    /// Adds the next key.
+    pub fn add(&mut self, surface: Surface, frame: i32) -> Result<(), String> {
+        self.check_topology(&surface, frame)?;
+
+        // With the first frame's materials it has the same holes, and so the same corners once it is welded.
+        let materials = self.face_materials.clone();
+        let (welded, _) = Surface { materials, uvs: vec![], colors: vec![], ..surface }.welded()?;
+        let Mesh { positions, normals, .. } = &welded.vertices;
+
+        // The first corner of a vertex gives it its value. A corner that disagrees moves to a new vertex.
+        let mut key: Vec<Option<KeyVertex>> = vec![None; self.split_from.len()];
+        let mut splits = FxHashMap::default();
+        for (vertex, &frame_vertex) in self.polygons.corners.iter_mut().zip(&welded.corners) {
+            let value = KeyVertex {
+                position: positions[frame_vertex as usize],
+                normal: normals.get(frame_vertex as usize).copied().unwrap_or_default(),
+            };
             if *key[*vertex as usize].get_or_insert(value) != value {
-                *vertex = *splits.entry((*vertex, own)).or_insert_with(|| {
-                    self.parents.push(*vertex);
+                *vertex = *splits.entry((*vertex, frame_vertex)).or_insert_with(|| {
+                    self.split_from.push(*vertex);
                     key.push(Some(value));
                     key.len() as u32 - 1
                 });
@@ -96,22 +162,20 @@ impl Cache {
         Ok(())
     }
 
-    /// Gives each vertex that was split off its parent's value.
-    fn complete<T: Copy>(parents: &[u32], values: &mut Vec<T>) {
-        if !values.is_empty() {
-            (values.len()..parents.len()).for_each(|vertex| values.push(values[parents[vertex] as usize]));
-        }
-    }
-
+    /// The keyed mesh, and the rig that plays it in `duration` seconds.
     pub fn finish(mut self, duration: f64, ignored: &mut Ignored) -> Result<(Mesh, Rig), String> {
-        check_size(self.keys.len(), self.parents.len())?;
-        let (parents, vertices) = (&self.parents, &mut self.first.vertices);
-        self.keys.iter_mut().for_each(|key| Self::complete(parents, key));
-        Self::complete(parents, &mut vertices.positions);
-        Self::complete(parents, &mut vertices.uvs);
-        Self::complete(parents, &mut vertices.colors);
-        let (keys, key_normals) =
-            self.keys.into_iter().flatten().map(|[point, normal]| (point, normal)).unzip();
-        Ok(keyed(self.first.triangulated(ignored)?, keys, key_normals, duration))
+        check_size(self.keys.len(), self.split_from.len())?;
+        for key in &mut self.keys {
+            extend_to_splits(key, &self.split_from);
+        }
+        let vertices = &mut self.polygons.vertices;
+        extend_to_splits(&mut vertices.positions, &self.split_from);
+        extend_to_splits(&mut vertices.uvs, &self.split_from);
+        extend_to_splits(&mut vertices.colors, &self.split_from);
+
+        let key_vertices = self.keys.into_iter().flatten();
+        let (positions, normals) = key_vertices.map(|vertex| (vertex.position, vertex.normal)).unzip();
+        let mesh = self.polygons.triangulated(ignored)?;
+        Ok(keyed(mesh, positions, normals, duration))
     }
 }

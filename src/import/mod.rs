@@ -1,153 +1,123 @@
-//! Reads models, stages, tables and skies. A model comes back checked, and whatever it holds that Tetrace
-//! cannot render is named: in an error if the shape would be wrong, and in a warning if only the look.
+//! Readers for models, stages, tables, captures and environment maps.
+//!
+//! A model comes back checked. Whatever it holds that Tetrace cannot render is named: in an error if its shape
+//! would be wrong, and in a warning if only its look would be.
 
+// Formats.
 mod alembic;
-mod blend;
-mod bytes;
 pub mod capture;
-mod deforming;
+mod environment_map;
 mod fbx;
 mod gltf;
-mod keyed;
 pub mod medit;
-mod mtl;
 mod obj;
-mod paint;
 mod ply;
-mod polygon;
-mod sequence;
 mod simulation;
-mod sky;
 pub mod splats;
-pub mod stage;
-mod surface;
 pub mod table;
 mod usd;
+mod vertex_cache;
 
+// What several formats share.
+mod blend;
+mod bytes;
+mod deforming;
+mod file;
+mod keyed;
+mod mesh_file;
+mod paint;
+mod polygon;
+pub mod stage;
+mod statements;
+mod surface;
+
+use environment_map as sky;
+pub use environment_map::{EnvironmentMap, read_environment_map};
 pub use simulation::read_simulation;
-pub use sky::{EnvironmentMap, read_environment_map};
 
 use crate::asset::{Asset, Image};
-use crate::error::{self, Error, Result};
+use crate::error::{Error, Result, ensure};
 use crate::files;
-use crate::loader::{Folder, Loader};
+use crate::loader::Loader;
 use crate::numbered::Numbered;
+use file::{parse_file, warn_of_ignored};
 use stage::Stage;
 use std::collections::BTreeSet;
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::{Path, PathBuf};
-use surface::Surface;
+use std::path::Path;
 
-/// The features of a file that were left out.
+/// The features of a file that a reader has left out, each as a phrase for the file's one warning.
 type Ignored = BTreeSet<String>;
 
-/// Some of the parsers that we use panic on malformed files, which is the file's fault.
-fn guarded<T>(path: &Path, loader: &Loader, parse: impl FnOnce(&[u8]) -> Result<T, String>) -> Result<T> {
-    let bytes = loader.read(path).map_err(|cause| Error::input(path, cause))?;
-    let outcome = catch_unwind(AssertUnwindSafe(|| parse(&bytes))).unwrap_or_else(|panic| {
-        let cause =
-            panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-        Err(format!("the file is malformed ({})", cause.unwrap_or("its parser gave up")))
-    });
-    outcome.map_err(|cause| Error::input(path, cause))
-}
+/// The extensions of models, as a message lists them.
+const MODEL_EXTENSIONS: &str =
+    ".gltf, .glb, .usd, .usda, .usdc, .usdz, .fbx, .abc, .obj, .ply, .pt, .off or .cage";
 
-/// Gives one warning for all that `read` leaves out.
-fn with_warning<T>(path: &Path, loader: &Loader, read: impl FnOnce(&mut Ignored) -> Result<T>) -> Result<T> {
-    let mut ignored = Ignored::new();
-    let found = read(&mut ignored)?;
-    if !ignored.is_empty() {
-        let list = Vec::from_iter(ignored).join("; ");
-        loader.context.warn(format!("{}: not supported, and left out: {list}", path.display()));
-    }
-    Ok(found)
-}
-
-/// An OBJ or a PLY: its faces, and an asset that has their materials.
-fn read_surface(path: &Path, loader: &Loader, ignored: &mut Ignored) -> Result<(Surface, Asset)> {
-    guarded(path, loader, |bytes| match files::extension(path).as_str() {
-        "obj" => obj::read(bytes, &loader.folder_of(path), ignored),
-        "ply" => ply::read(bytes, &loader.folder_of(path), ignored),
-        other => Err(format!(
-            "`.{other}` files are not supported; models are .gltf, .glb, .usd, .usda, .usdc, .usdz, .fbx, .abc, .obj, .ply, .pt, .off or .cage"
-        )),
+/// Reads a model of any format. A name with a frame token, such as `####`, is a vertex cache whose frames are
+/// numbered at `fps`.
+pub fn read_model(path: &Path, fps: f64, loader: &Loader) -> Result<Asset> {
+    warn_of_ignored(path, loader, |ignored| {
+        let asset = match Numbered::of_input(path) {
+            Some(numbered) => vertex_cache::read(path, &numbered, fps, loader, ignored)?,
+            None => read_model_file(path, loader, ignored)?,
+        };
+        asset.check().map_err(|cause| Error::input(path, cause))?;
+        Ok(asset)
     })
 }
 
-/// A file that is a tree of nodes with clips. `None` for any other kind.
-fn read_rigged(path: &Path, loader: &Loader, ignored: &mut Ignored) -> Option<Result<Asset>> {
-    let read = match files::extension(path).as_str() {
-        "gltf" | "glb" => gltf::read,
-        "fbx" => fbx::read,
-        _ => return None,
-    };
-    Some(guarded(path, loader, |bytes| read(bytes, &loader.folder_of(path), ignored)))
+/// Chooses a model's reader by the file's extension.
+fn read_model_file(path: &Path, loader: &Loader, ignored: &mut Ignored) -> Result<Asset> {
+    let in_file = |cause| Error::input(path, cause);
+    let folder = loader.folder_of(path);
+    match files::extension(path).as_str() {
+        "gltf" | "glb" => parse_file(path, loader, |bytes| gltf::read(bytes, &folder, ignored)),
+        "fbx" => parse_file(path, loader, |bytes| fbx::read(bytes, &folder, ignored)),
+        "obj" => {
+            let file = parse_file(path, loader, |bytes| obj::read(bytes, &folder, ignored))?;
+            file.into_asset(ignored).map_err(in_file)
+        }
+        "ply" => {
+            let file = parse_file(path, loader, |bytes| ply::read(bytes, &folder, ignored))?;
+            file.into_asset(ignored).map_err(in_file)
+        }
+        "pt" => parse_file(path, loader, splats::torch::read),
+        "off" => parse_file(path, loader, splats::off::read),
+        _ if is_stage(path) => read_stage(path, loader)?.flatten().map_err(in_file),
+        // The file is opened first, so that a missing one is reported as missing.
+        other => parse_file(path, loader, |_| {
+            Err(format!("`.{other}` files are not supported; models are {MODEL_EXTENSIONS}"))
+        }),
+    }
 }
 
+/// Whether the file is USD or Alembic, which can hold a whole shot.
 pub fn is_stage(path: &Path) -> bool {
     matches!(files::extension(path).as_str(), "usd" | "usda" | "usdc" | "usdz" | "abc")
 }
 
 pub fn read_stage(path: &Path, loader: &Loader) -> Result<Stage> {
-    with_warning(path, loader, |ignored| {
-        guarded(path, loader, |bytes| {
-            error::ensure!(is_stage(path), "a stage is a .usd, .usda, .usdc, .usdz or .abc file");
-            if files::extension(path) == "abc" {
-                alembic::read(bytes, ignored)
-            } else {
-                usd::read(path, loader, ignored)
+    warn_of_ignored(path, loader, |ignored| {
+        parse_file(path, loader, |bytes| {
+            ensure!(is_stage(path), "a stage is a .usd, .usda, .usdc, .usdz or .abc file");
+            match files::extension(path).as_str() {
+                "abc" => alembic::read(bytes, ignored),
+                _ => usd::read(path, loader, ignored),
             }
         })
     })
 }
 
-/// A name with a run of `#` is a vertex cache, whose frames are numbered at `fps`.
-pub fn read_model(path: &Path, fps: f64, loader: &Loader) -> Result<Asset> {
-    with_warning(path, loader, |ignored| {
-        let fault = |cause| Error::input(path, cause);
-        let asset = if let Some(numbered) = Numbered::of_input(path) {
-            sequence::read(path, &numbered, fps, loader, ignored)?
-        } else if is_stage(path) {
-            read_stage(path, loader)?.flatten().map_err(fault)?
-        } else if let Some(asset) = read_rigged(path, loader, ignored) {
-            asset?
-        } else if files::extension(path) == "pt" {
-            guarded(path, loader, splats::torch::read)?
-        } else if files::extension(path) == "off" {
-            guarded(path, loader, splats::off::read)?
-        } else {
-            let (surface, look) = read_surface(path, loader, ignored)?;
-            if look.splats().is_some() { look } else { look.with_mesh(surface.mesh(ignored).map_err(fault)?) }
-        };
-        asset.check().map(|()| asset).map_err(fault)
-    })
-}
-
-/// A glTF or an FBX that is read for its cameras, and so may have no triangles.
+/// Reads a glTF or an FBX for its cameras, so it need have no triangles, and what is left out costs no warning.
 pub fn read_cameras(path: &Path, loader: &Loader) -> Result<Asset> {
-    let unfit = || Error::input(path, "a camera's file must be glTF, FBX, USD or Alembic");
-    let asset = read_rigged(path, loader, &mut Ignored::new()).ok_or_else(unfit)??;
-    asset.check_contents().map(|()| asset).map_err(|cause| Error::input(path, cause))
+    if !matches!(files::extension(path).as_str(), "gltf" | "glb" | "fbx") {
+        return Err(Error::input(path, "a camera's file must be glTF, FBX, USD or Alembic"));
+    }
+    let asset = read_model_file(path, loader, &mut Ignored::new())?;
+    asset.check_contents().map_err(|cause| Error::input(path, cause))?;
+    Ok(asset)
 }
 
 pub fn read_image(path: &Path, loader: &Loader) -> Result<image::RgbaImage> {
     let name = path.file_name().unwrap_or_default().to_string_lossy().into();
-    guarded(path, loader, |bytes| Image { name, bytes: bytes.into() }.decode())
-}
-
-/// Reads a file that a model refers to.
-fn read_named(path: &Path, loader: &Loader) -> Result<Vec<u8>, String> {
-    loader.read(path).map_err(|cause| format!("it refers to {}, which {cause}", path.display()))
-}
-
-fn read_beside(folder: &Folder, name: &str) -> Result<Vec<u8>, String> {
-    read_named(&folder.locate(Path::new(name)), &folder.loader)
-}
-
-/// Exporters write the paths of their own machines, so a texture that is not there may be beside the model.
-fn locate_texture(folder: &Folder, name: &str) -> PathBuf {
-    let name = PathBuf::from(name.trim_matches('"').replace('\\', "/"));
-    let written = folder.locate(&name);
-    let beside = folder.path.join(name.file_name().unwrap_or_default());
-    if !written.exists() && beside.is_file() { beside } else { written }
+    parse_file(path, loader, |bytes| Image { name, bytes: bytes.into() }.decode())
 }

@@ -1,15 +1,24 @@
-//! The images of a file's materials, and how separate maps become glTF's packed ones.
+//! The images of a file's materials, and how a separate map for each property becomes glTF's packed maps.
 
 use super::Ignored;
 use crate::asset::{Alpha, Image, Map, Material, Texture};
 use crate::files;
 use glam::{Affine2, Vec2};
 use image::codecs::png::{CompressionType, FilterType, PngEncoder};
-use image::imageops;
+use image::{RgbaImage, imageops};
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::path::Path;
 
-/// One channel of a texture, scaled and then shifted.
+const RED: usize = 0;
+const GREEN: usize = 1;
+const BLUE: usize = 2;
+const ALPHA: usize = 3;
+
+/// The extensions of textures that artists use and that `Image` cannot decode.
+const UNSUPPORTED_EXTENSIONS: [&str; 9] = ["exr", "hdr", "tif", "tiff", "tx", "rat", "dds", "psd", "avif"];
+
+/// A scalar map: one channel of a texture, times `scale`, plus `bias`.
 #[derive(Clone, Copy, Debug)]
 pub struct Tap {
     pub texture: Texture,
@@ -18,20 +27,57 @@ pub struct Tap {
     pub bias: f32,
 }
 
+/// The channel of an image that a scalar map reads.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Channel {
+    /// Red, green, blue or alpha, counted from zero.
     Number(usize),
-    /// Alpha if the image has any, and else red.
-    Cover,
+    /// Alpha if any texel of the image is not opaque, and else red.
+    AlphaOrRed,
 }
 
-impl Tap {
-    pub fn plain(texture: Texture, channel: Channel) -> Self {
-        Self { texture, channel, scale: 1.0, bias: 0.0 }
+impl Channel {
+    fn index_in(self, image: &RgbaImage) -> usize {
+        match self {
+            Self::Number(index) => index,
+            Self::AlphaOrRed if image.pixels().any(|texel| texel[ALPHA] < u8::MAX) => ALPHA,
+            Self::AlphaOrRed => RED,
+        }
+    }
+
+    /// How the name of a packed image spells it. Cages store those names, so the spelling is fixed.
+    fn label(self) -> String {
+        match self {
+            Self::Number(index) => format!("Number({index})"),
+            Self::AlphaOrRed => "Cover".into(),
+        }
     }
 }
 
-/// A colour's map multiplies the material's factor, and a tap replaces it.
+impl Tap {
+    fn unscaled(texture: Texture, channel: Channel) -> Self {
+        Self { texture, channel, scale: 1.0, bias: 0.0 }
+    }
+
+    /// A map in a grey image, which is read from its red channel.
+    pub fn grey(texture: Texture) -> Self {
+        Self::unscaled(texture, Channel::Number(RED))
+    }
+
+    /// An opacity map, which is either a grey image or the alpha of a colour image.
+    pub fn opacity(texture: Texture) -> Self {
+        Self::unscaled(texture, Channel::AlphaOrRed)
+    }
+
+    /// Whether it is just this channel of this image, with nothing changed.
+    fn is_channel_of(&self, image: u32, channel: usize) -> bool {
+        let is_unscaled = self.scale == 1.0 && self.bias == 0.0;
+        is_unscaled && self.texture.image == image && self.channel == Channel::Number(channel)
+    }
+}
+
+/// A material's maps, one for each property. A colour's map multiplies the material's factor, and a scalar map
+/// replaces it.
 #[derive(Default)]
 pub struct Maps {
     pub color: Option<Texture>,
@@ -42,136 +88,171 @@ pub struct Maps {
     pub metallic: Option<Tap>,
 }
 
-/// Takes a map between coordinates that start at the bottom left to one between those at the top left.
-pub fn from_bottom(map: Affine2) -> Affine2 {
+/// Converts a transform of UVs whose origin is the image's bottom left to one of ours, whose origin is its top left.
+pub fn from_bottom(uv_transform: Affine2) -> Affine2 {
     let flip = Affine2::from_scale_angle_translation(Vec2::new(1.0, -1.0), 0.0, Vec2::Y);
-    flip * map * flip
+    flip * uv_transform * flip
 }
 
+/// The images of one file's materials. Each is read or packed once, however many materials use it.
 #[derive(Default)]
 pub struct Images {
     pub list: Vec<Image>,
-    places: HashMap<String, u32>,
+    indices_by_name: HashMap<String, u32>,
 }
 
 impl Images {
-    fn named(
+    /// The index of the image that has this name. If there is none yet, `make` gives its bytes, and may look at the
+    /// earlier images to do so.
+    fn find_or_add(
         &mut self,
         name: &str,
         make: impl FnOnce(&[Image]) -> Result<Vec<u8>, String>,
     ) -> Result<u32, String> {
-        if !self.places.contains_key(name) {
-            self.list.push(Image { name: name.into(), bytes: make(&self.list)?.into() });
-            self.places.insert(name.into(), self.list.len() as u32 - 1);
+        if let Some(&index) = self.indices_by_name.get(name) {
+            return Ok(index);
         }
-        Ok(self.places[name])
+        let index = self.list.len() as u32;
+        let bytes = make(&self.list)?;
+        self.list.push(Image { name: name.into(), bytes: bytes.into() });
+        self.indices_by_name.insert(name.into(), index);
+        Ok(index)
     }
 
-    /// `None` for a kind of file that Tetrace does not read.
+    /// A texture of the image file that has this name, or `None` for a kind of file that Tetrace does not read.
     pub fn texture(
         &mut self,
         name: &str,
         ignored: &mut Ignored,
         read: impl FnOnce() -> Result<Vec<u8>, String>,
     ) -> Result<Option<Texture>, String> {
-        let extension = files::extension(Path::new(name.trim_end_matches(']')));
         if name.contains("<UDIM>") {
             ignored.insert("UDIM textures".into());
-        } else if matches!(
-            extension.as_str(),
-            "exr" | "hdr" | "tif" | "tiff" | "tx" | "rat" | "dds" | "psd" | "avif"
-        ) {
-            ignored.insert(format!(".{extension} textures"));
-        } else {
-            return Ok(Some(Texture { image: self.named(name, |_| read())?, ..Texture::default() }));
+            return Ok(None);
         }
-        Ok(None)
+        // A file within a USD package is named as in `tree.usdz[bark.png]`.
+        let extension = files::extension(Path::new(name.trim_end_matches(']')));
+        if UNSUPPORTED_EXTENSIONS.contains(&extension.as_str()) {
+            ignored.insert(format!(".{extension} textures"));
+            return Ok(None);
+        }
+        let image = self.find_or_add(name, |_| read())?;
+        Ok(Some(Texture { image, ..Texture::default() }))
     }
 
-    /// A texture that has each tap in the channel named beside it, or white where that has none.
-    fn packed(
+    /// A name that says what each channel of a packed image holds, so that materials which pack alike share it.
+    fn packed_name(&self, maps: &[(usize, Tap)]) -> String {
+        let describe = |(channel, map): &(usize, Tap)| {
+            let source = &self.list[map.texture.image as usize].name;
+            format!("{channel}: {} of {source} × {} + {}", map.channel.label(), map.scale, map.bias)
+        };
+        maps.iter().map(describe).collect::<Vec<_>>().join(", ")
+    }
+
+    /// One texture that has each scalar map in the channel that it is paired with, and white in a channel that has
+    /// none. The result is `None` if no channel has a map.
+    fn pack(
         &mut self,
-        slots: &[(usize, Option<Tap>)],
+        channels: &[(usize, Option<Tap>)],
         ignored: &mut Ignored,
     ) -> Result<Option<Texture>, String> {
-        let taps = || slots.iter().filter_map(|&(slot, tap)| Some((slot, tap?)));
-        let Some((_, Tap { texture, .. })) = taps().next() else { return Ok(None) };
-        if taps().any(|(_, tap)| tap.texture.transform != texture.transform) {
+        let maps: Vec<(usize, Tap)> =
+            channels.iter().filter_map(|&(channel, map)| Some((channel, map?))).collect();
+
+        // The packed texture is placed and wrapped as the first map is.
+        let Some(&(_, Tap { texture: first, .. })) = maps.first() else { return Ok(None) };
+        if maps.iter().any(|(_, map)| map.texture.transform != first.transform) {
             ignored.insert("separate placings of opacity and colour, or of roughness and metal".into());
         }
-        let in_place = |(slot, tap): &(usize, Tap)| {
-            (tap.texture.image, tap.channel, tap.scale, tap.bias)
-                == (texture.image, Channel::Number(*slot), 1.0, 0.0)
-        };
-        if taps().filter(in_place).count() == slots.len() {
-            return Ok(Some(texture));
+
+        let is_packed_already = maps.len() == channels.len()
+            && maps.iter().all(|(channel, map)| map.is_channel_of(first.image, *channel));
+        if is_packed_already {
+            return Ok(Some(first));
         }
-        let describe = |(slot, Tap { texture, channel, scale, bias }): (usize, Tap)| {
-            format!("{slot}: {channel:?} of {} × {scale} + {bias}", self.list[texture.image as usize].name)
-        };
-        let name = taps().map(describe).collect::<Vec<_>>().join(", ");
-        let image = self.named(&name, |images| {
-            let mut sources = HashMap::new();
-            for image in taps().map(|tap| tap.1.texture.image) {
-                if let std::collections::hash_map::Entry::Vacant(entry) = sources.entry(image) {
-                    entry.insert(images[image as usize].decode()?);
-                }
-            }
-            let (width, height) =
-                sources.values().fold((1, 1), |(w, h), own| (own.width().max(w), own.height().max(h)));
-            for source in sources.values_mut().filter(|own| own.dimensions() != (width, height)) {
-                *source = imageops::resize(source, width, height, imageops::FilterType::Triangle);
-            }
-            let mut whole = image::RgbaImage::from_pixel(width, height, [255; 4].into());
-            for (slot, tap) in taps() {
-                let source = &sources[&tap.texture.image];
-                let channel = match tap.channel {
-                    Channel::Number(number) => number,
-                    Channel::Cover => 3 * usize::from(source.pixels().any(|texel| texel[3] < 255)),
-                };
-                for (texel, own) in whole.pixels_mut().zip(source.pixels()) {
-                    texel[slot] = (f32::from(own[channel]) * tap.scale + 255.0 * tap.bias).round() as u8;
-                }
-            }
-            let mut bytes = Vec::new();
-            let encoder = PngEncoder::new_with_quality(&mut bytes, CompressionType::Fast, FilterType::Sub);
-            whole.write_with_encoder(encoder).map_err(|cause| cause.to_string())?;
-            Ok(bytes)
-        })?;
-        Ok(Some(Texture { image, ..texture }))
+        let name = self.packed_name(&maps);
+        let image = self.find_or_add(&name, |images| packed_png(&maps, images))?;
+        Ok(Some(Texture { image, ..first }))
     }
 
-    /// An opaque material becomes a blended one if it is partly clear.
+    /// Gives a material its maps, packed as glTF packs them. An opaque material becomes a blended one if it is
+    /// partly transparent.
     pub fn dress(
         &mut self,
         material: &mut Material,
         maps: Maps,
         ignored: &mut Ignored,
     ) -> Result<(), String> {
-        let Material { base_color, roughness, metallic, .. } = material;
-        for (factor, tap) in
-            [(&mut base_color.w, maps.opacity), (roughness, maps.roughness), (metallic, maps.metallic)]
-        {
-            *factor = if tap.is_some() { 1.0 } else { *factor };
+        // A texture multiplies its factor, so a map can only replace a factor that is one.
+        if maps.opacity.is_some() {
+            material.base_color.w = 1.0;
         }
-        let clear = maps.opacity.is_some() || material.base_color.w < 1.0;
-        if clear && material.alpha == Alpha::Opaque {
+        if maps.roughness.is_some() {
+            material.roughness = 1.0;
+        }
+        if maps.metallic.is_some() {
+            material.metallic = 1.0;
+        }
+        let is_transparent = maps.opacity.is_some() || material.base_color.w < 1.0;
+        if is_transparent && material.alpha == Alpha::Opaque {
             material.alpha = Alpha::Blend;
         }
-        let rgb =
-            (0..3).map(|slot| (slot, maps.color.map(|texture| Tap::plain(texture, Channel::Number(slot)))));
-        let color: Vec<_> = rgb.chain(clear.then_some((3, maps.opacity))).collect();
-        let finish = [(1, maps.roughness), (2, maps.metallic)];
+
+        // Opacity is the base colour's alpha.
+        let color_map = |channel| maps.color.map(|texture| Tap::unscaled(texture, Channel::Number(channel)));
+        let mut channels = Vec::from([RED, GREEN, BLUE].map(|channel| (channel, color_map(channel))));
+        if is_transparent {
+            channels.push((ALPHA, maps.opacity));
+        }
+        let base_color = self.pack(&channels, ignored)?;
+
+        // Roughness and metallic share a texture, whose blue does not matter unless there is some metal.
+        let mut channels = vec![(GREEN, maps.roughness)];
+        if material.metallic > 0.0 {
+            channels.push((BLUE, maps.metallic));
+        }
+        let metallic_roughness = self.pack(&channels, ignored)?;
+
         let textures = [
-            (Map::BaseColor, self.packed(&color, ignored)?),
-            (
-                Map::MetallicRoughness,
-                self.packed(&finish[..1 + usize::from(material.metallic > 0.0)], ignored)?,
-            ),
+            (Map::BaseColor, base_color),
+            (Map::MetallicRoughness, metallic_roughness),
             (Map::Emission, maps.emission),
             (Map::Normal, maps.normal),
         ];
         material.textures.extend(textures.into_iter().filter_map(|(map, texture)| Some((map, texture?))));
         Ok(())
     }
+}
+
+/// A PNG that has each scalar map in the channel that it is paired with, and white in the others.
+fn packed_png(maps: &[(usize, Tap)], images: &[Image]) -> Result<Vec<u8>, String> {
+    // Each source is decoded once, and enlarged to the greatest width and height among them.
+    let mut sources: HashMap<u32, RgbaImage> = HashMap::new();
+    for (_, map) in maps {
+        if let Entry::Vacant(entry) = sources.entry(map.texture.image) {
+            entry.insert(images[map.texture.image as usize].decode()?);
+        }
+    }
+    let width = sources.values().map(RgbaImage::width).fold(1, u32::max);
+    let height = sources.values().map(RgbaImage::height).fold(1, u32::max);
+    for source in sources.values_mut() {
+        if source.dimensions() != (width, height) {
+            *source = imageops::resize(source, width, height, imageops::FilterType::Triangle);
+        }
+    }
+
+    let mut packed = RgbaImage::from_pixel(width, height, [u8::MAX; 4].into());
+    for &(channel, map) in maps {
+        let source = &sources[&map.texture.image];
+        let source_channel = map.channel.index_in(source);
+        for (texel, source_texel) in packed.pixels_mut().zip(source.pixels()) {
+            let value = f32::from(source_texel[source_channel]) * map.scale + 255.0 * map.bias;
+            texel[channel] = value.round() as u8;
+        }
+    }
+
+    let mut bytes = Vec::new();
+    let encoder = PngEncoder::new_with_quality(&mut bytes, CompressionType::Fast, FilterType::Sub);
+    packed.write_with_encoder(encoder).map_err(|cause| cause.to_string())?;
+    Ok(bytes)
 }

@@ -1,8 +1,10 @@
-//! Stanford PLY, as text or binary: a mesh with its colours and textures, or plain rows of points.
+//! Stanford PLY, as text or binary: a mesh with its colours and textures, triangle splats, or plain rows of points.
 
+use super::file::{locate_referenced, read_referenced};
+use super::mesh_file::MeshFile;
 use super::paint::{Images, Maps};
 use super::surface::{Scope, Surface};
-use super::{Ignored, locate_texture, read_named};
+use super::{Ignored, splats};
 use crate::asset::{Asset, Image, Material};
 use crate::error::ensure;
 use crate::loader::Folder;
@@ -10,9 +12,18 @@ use glam::{Vec2, Vec3, Vec4};
 use ply_rs_bw::parser::{Parser, Reader};
 use ply_rs_bw::ply::{Header, Property, PropertyAccess, PropertyAccessResult, PropertyType, ScalarType};
 
-/// One row of any element: its numbers, then its lists, each in the header's order.
+/// The names that exporters give to colours and to UVs, of which the first that a file has is used.
+const COLOR_NAMES: [[&str; 3]; 3] =
+    [["red", "green", "blue"], ["r", "g", "b"], ["diffuse_red", "diffuse_green", "diffuse_blue"]];
+const UV_NAMES: [[&str; 2]; 4] =
+    [["s", "t"], ["u", "v"], ["texture_u", "texture_v"], ["texture_s", "texture_t"]];
+
+/// One row of an element: its scalar properties and its list properties, each in the header's order.
 #[derive(Default)]
-struct Row(Vec<f64>, Vec<Property>);
+struct Row {
+    scalars: Vec<f64>,
+    lists: Vec<Property>,
+}
 
 impl PropertyAccess for Row {
     fn new() -> Self {
@@ -20,149 +31,232 @@ impl PropertyAccess for Row {
     }
 
     fn set_property(&mut self, _: &str, property: Property) -> PropertyAccessResult {
-        match property {
-            Property::Double(number) => self.0.push(number),
-            other => match other.to_f32_lossy() {
-                Some(number) => self.0.push(number.into()),
-                None => self.1.push(other),
-            },
+        if let Property::Double(scalar) = property {
+            self.scalars.push(scalar);
+        } else if let Some(scalar) = property.to_f32_lossy() {
+            self.scalars.push(scalar.into());
+        } else {
+            self.lists.push(property);
         }
         PropertyAccessResult::Set
     }
 }
 
+/// A scalar property of an element.
+pub struct ScalarProperty {
+    /// Its name, in lower case.
+    pub name: String,
+    /// The value of white if it is a colour's channel, which depends on its type.
+    pub white: f64,
+}
+
+/// A PLY's table of vertices or of faces.
 #[derive(Default)]
 pub struct Element {
-    /// Each number's name in lower case, and what stands for one in a colour.
-    pub columns: Vec<(String, f64)>,
-    lists: Vec<String>,
+    pub scalar_properties: Vec<ScalarProperty>,
+    /// The names of its list properties, in lower case.
+    list_properties: Vec<String>,
     rows: Vec<Row>,
 }
 
 impl Element {
-    pub fn rows(&self) -> impl ExactSizeIterator<Item = &[f64]> {
-        self.rows.iter().map(|row| &row.0[..])
-    }
-
-    /// Empty unless it has all of them.
-    pub fn values<const N: usize, T: From<[f32; N]>>(&self, names: [&str; N], as_color: bool) -> Vec<T> {
-        let places = names.map(|name| self.columns.iter().position(|column| column.0 == name));
-        let Some(places) = places.into_iter().collect::<Option<Vec<_>>>() else { return vec![] };
-        let value =
-            |row: &[f64], at: usize| (row[at] / if as_color { self.columns[at].1 } else { 1.0 }) as f32;
-        self.rows().map(|row| std::array::from_fn(|i| value(row, places[i])).into()).collect()
-    }
-
-    fn colors(&self) -> Vec<Vec4> {
-        let spellings =
-            [["red", "green", "blue"], ["r", "g", "b"], ["diffuse_red", "diffuse_green", "diffuse_blue"]];
-        let colors = spellings.into_iter().flat_map(|names| self.values::<3, Vec3>(names, true));
-        colors.take(self.rows.len()).map(|color| color.map(Image::srgb_to_linear).extend(1.0)).collect()
-    }
-
-    fn list(&self, names: &[&str]) -> Option<impl Iterator<Item = &Property>> {
-        let place = self.lists.iter().position(|own| names.contains(&own.as_str()))?;
-        Some(self.rows.iter().map(move |row| &row.1[place]))
-    }
-}
-
-/// The header, the vertices and the faces.
-pub fn parse(bytes: &[u8]) -> Result<(Header, [Element; 2]), String> {
-    // Only the header is sure to be text, so only a UTF-8 mark can stand before it.
-    let mut reader = Reader::new(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes));
-    let parser = Parser::<Row>::new();
-    // The parser's message ends with a dump of its own state.
-    let brief = |cause: String| cause.split("\n\tError:").next().unwrap_or_default().replace("\n\t", " ");
-    let header = parser
-        .read_header(&mut reader)
-        .map_err(|cause| format!("bad PLY header: {}", brief(cause.to_string())))?;
-    for (name, element) in &header.elements {
-        let fits = element.count <= bytes.len() / element.properties.len().max(1);
-        ensure!(
-            fits,
-            "the file is cut off: it is too short for the {} `{name}` rows in its header",
-            element.count
-        );
-    }
-    let mut payload = parser
-        .read_payload(&mut reader, &header)
-        .map_err(|cause| format!("the data is cut off or malformed: {cause}"))?;
-    ensure!(header.elements.contains_key("vertex"), "it needs a `vertex` element");
-    let elements = ["vertex", "face"].map(|name| {
-        let mut element =
-            Element { rows: payload.swap_remove(name).unwrap_or_default(), ..Element::default() };
-        for (name, property) in header.elements.get(name).into_iter().flat_map(|own| &own.properties) {
+    /// The element that the header gives this name, with its rows. It is empty if there is none.
+    fn new(header: &Header, name: &str, rows: Vec<Row>) -> Self {
+        let mut element = Self { rows, ..Self::default() };
+        let Some(declared) = header.elements.get(name) else { return element };
+        for (name, property) in &declared.properties {
             let name = name.to_lowercase();
-            match property.data_type {
-                PropertyType::List(..) => element.lists.push(name),
-                PropertyType::Scalar(ScalarType::UChar) => element.columns.push((name, 255.0)),
-                PropertyType::Scalar(ScalarType::UShort) => element.columns.push((name, 65535.0)),
-                PropertyType::Scalar(_) => element.columns.push((name, 1.0)),
-            }
+            let PropertyType::Scalar(scalar_type) = &property.data_type else {
+                element.list_properties.push(name);
+                continue;
+            };
+            let white = match scalar_type {
+                ScalarType::UChar => u8::MAX.into(),
+                ScalarType::UShort => u16::MAX.into(),
+                _ => 1.0,
+            };
+            element.scalar_properties.push(ScalarProperty { name, white });
         }
         element
-    });
-    Ok((header, elements))
+    }
+
+    /// Each row's scalars, in the order of `scalar_properties`.
+    pub fn rows(&self) -> impl ExactSizeIterator<Item = &[f64]> {
+        self.rows.iter().map(|row| &row.scalars[..])
+    }
+
+    /// Each row's values of the named properties, after `convert`. The result is empty unless all of them exist.
+    fn gather<const N: usize, T: From<[f32; N]>>(
+        &self,
+        names: [&str; N],
+        convert: impl Fn(f64, &ScalarProperty) -> f64,
+    ) -> Vec<T> {
+        let mut indices = [0; N];
+        for (index, name) in indices.iter_mut().zip(names) {
+            let Some(found) = self.scalar_properties.iter().position(|property| property.name == name) else {
+                return vec![];
+            };
+            *index = found;
+        }
+        let values_of =
+            |row: &[f64]| indices.map(|index| convert(row[index], &self.scalar_properties[index]) as f32);
+        self.rows().map(|row| T::from(values_of(row))).collect()
+    }
+
+    /// Each row's values of the named properties. The result is empty unless all of them exist.
+    pub fn values<const N: usize, T: From<[f32; N]>>(&self, names: [&str; N]) -> Vec<T> {
+        self.gather(names, |value, _| value)
+    }
+
+    /// Each row's sRGB colour from zero to one. The result is empty unless all the named properties exist.
+    pub fn srgb_colors(&self, names: [&str; 3]) -> Vec<Vec3> {
+        self.gather(names, |value, property| value / property.white)
+    }
+
+    /// Each row's opaque linear colour, if it has one under any of `COLOR_NAMES`.
+    fn linear_colors(&self) -> Vec<Vec4> {
+        let mut candidates = COLOR_NAMES.into_iter().map(|names| self.srgb_colors(names));
+        let colors = candidates.find(|colors| !colors.is_empty()).unwrap_or_default();
+        colors.into_iter().map(|color| color.map(Image::srgb_to_linear).extend(1.0)).collect()
+    }
+
+    /// Each row's UV, if it has one under any of `UV_NAMES`.
+    fn uvs(&self) -> Vec<Vec2> {
+        let mut candidates = UV_NAMES.into_iter().map(|names| self.values(names));
+        candidates.find(|uvs| !uvs.is_empty()).unwrap_or_default()
+    }
+
+    /// Each row's value of the first list property that has one of these names.
+    fn lists(&self, names: &[&str]) -> Option<impl Iterator<Item = &Property>> {
+        let index = self.list_properties.iter().position(|name| names.contains(&name.as_str()))?;
+        Some(self.rows.iter().map(move |row| &row.lists[index]))
+    }
 }
 
-fn surface([vertices, faces]: &[Element; 2]) -> Result<Surface, String> {
-    let mut surface = Surface { points: vertices.values(["x", "y", "z"], false), ..Surface::default() };
-    ensure!(surface.points.len() == vertices.rows.len(), "its vertices need `x`, `y` and `z`");
-    for (index, list) in faces.list(&["vertex_indices", "vertex_index"]).into_iter().flatten().enumerate() {
-        let corners = list.to_u32_list().ok_or_else(|| format!("face {index} has a negative vertex"))?;
-        surface.sizes.push(corners.len() as u32);
-        surface.corners.extend(corners);
+/// The parts of a PLY that Tetrace reads.
+pub struct Ply {
+    header: Header,
+    pub vertices: Element,
+    pub faces: Element,
+}
+
+/// The parser's message about a header on one line, without the dump of its own state that it ends with.
+fn header_error(cause: impl ToString) -> String {
+    let cause = cause.to_string();
+    let brief = cause.split("\n\tError:").next().unwrap_or_default();
+    format!("bad PLY header: {}", brief.replace("\n\t", " "))
+}
+
+impl Ply {
+    pub fn parse(bytes: &[u8]) -> Result<Self, String> {
+        // Only the header is sure to be text, so only UTF-8's byte order mark can stand before it.
+        let mut reader = Reader::new(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes));
+        let parser = Parser::<Row>::new();
+        let header = parser.read_header(&mut reader).map_err(header_error)?;
+
+        // Each property takes at least a byte, which bounds the rows that a header can ask memory for.
+        for (name, element) in &header.elements {
+            ensure!(
+                element.count <= bytes.len() / element.properties.len().max(1),
+                "the file is cut off: it is too short for the {} `{name}` rows in its header",
+                element.count
+            );
+        }
+        let mut payload = parser
+            .read_payload(&mut reader, &header)
+            .map_err(|cause| format!("the data is cut off or malformed: {cause}"))?;
+        ensure!(header.elements.contains_key("vertex"), "it needs a `vertex` element");
+
+        let mut take_element =
+            |name| Element::new(&header, name, payload.swap_remove(name).unwrap_or_default());
+        let vertices = take_element("vertex");
+        let faces = take_element("face");
+        Ok(Self { header, vertices, faces })
     }
-    ensure!(surface.sizes.len() == faces.rows.len(), "its faces need `vertex_indices`");
-    surface.check()?;
-    let normals: Vec<Vec3> = vertices.values(["nx", "ny", "nz"], false);
-    surface.normals = surface.on_corners(&normals, Scope::Point).unwrap_or_default();
-    let spellings = [["s", "t"], ["u", "v"], ["texture_u", "texture_v"], ["texture_s", "texture_t"]];
-    let uvs: Vec<Vec2> = spellings.into_iter().flat_map(|names| vertices.values(names, false)).collect();
-    surface.uvs = surface.on_corners(&uvs, Scope::Point).unwrap_or_default();
-    if let Some(lists) = faces.list(&["texcoord"]) {
-        let of_face = |(list, &size): (&Property, &u32)| {
-            let numbers = if let Property::ListFloat(numbers) = list { &numbers[..] } else { &[] };
-            let uvs = numbers.as_chunks().0.iter().copied().map(Vec2::from_array);
-            uvs.chain(std::iter::repeat(Vec2::ZERO)).take(size as usize).collect::<Vec<_>>()
+
+    fn surface(&self) -> Result<Surface, String> {
+        let Self { vertices, faces, .. } = self;
+        let mut surface = Surface { points: vertices.values(["x", "y", "z"]), ..Surface::default() };
+        ensure!(surface.points.len() == vertices.rows.len(), "its vertices need `x`, `y` and `z`");
+
+        let index_lists = faces.lists(&["vertex_indices", "vertex_index"]).into_iter().flatten();
+        for (face, list) in index_lists.enumerate() {
+            let corners = list.to_u32_list().ok_or_else(|| format!("face {face} has a negative vertex"))?;
+            surface.sizes.push(corners.len() as u32);
+            surface.corners.extend(corners);
+        }
+        ensure!(surface.sizes.len() == faces.rows.len(), "its faces need `vertex_indices`");
+        surface.check()?;
+
+        // An attribute that the file lacks has too few values for its scope, and so stays empty.
+        let normals: Vec<Vec3> = vertices.values(["nx", "ny", "nz"]);
+        surface.normals = surface.on_corners(&normals, Scope::Point).unwrap_or_default();
+        surface.uvs = match faces.lists(&["texcoord"]) {
+            Some(lists) => lists.zip(&surface.sizes).flat_map(|(list, &size)| face_uvs(list, size)).collect(),
+            None => surface.on_corners(&vertices.uvs(), Scope::Point).unwrap_or_default(),
         };
-        surface.uvs = lists.zip(&surface.sizes).flat_map(of_face).collect();
+        surface.colors = match surface.on_corners(&vertices.linear_colors(), Scope::Point) {
+            Ok(colors) => colors,
+            Err(_) => surface.on_corners(&faces.linear_colors(), Scope::Face).unwrap_or_default(),
+        };
+        Ok(surface)
     }
-    let colors = surface.on_corners(&vertices.colors(), Scope::Point);
-    surface.colors = colors.or_else(|_| surface.on_corners(&faces.colors(), Scope::Face)).unwrap_or_default();
-    Ok(surface)
+
+    /// A material for each texture that the header names as MeshLab does, in a `comment TextureFile NAME`.
+    fn textured_materials(
+        &self,
+        folder: &Folder,
+        images: &mut Images,
+        ignored: &mut Ignored,
+    ) -> Result<Vec<Material>, String> {
+        let mut materials = Vec::new();
+        for comment in &self.header.comments {
+            let Some(name) = comment.strip_prefix("TextureFile").map(str::trim) else { continue };
+            let path = locate_referenced(folder, name);
+            let read = || read_referenced(&path, &folder.loader);
+            let color = images.texture(&path.to_string_lossy(), ignored, read)?;
+            let mut material = Material { name: name.into(), ..Material::plain(true) };
+            images.dress(&mut material, Maps { color, ..Maps::default() }, ignored)?;
+            materials.push(material);
+        }
+        Ok(materials)
+    }
 }
 
-/// The faces, and an asset that has their materials and nothing else, unless they are splats.
-/// Textures are named as MeshLab does it.
-pub fn read(bytes: &[u8], folder: &Folder, ignored: &mut Ignored) -> Result<(Surface, Asset), String> {
-    let (header, elements) = parse(bytes)?;
-    let (mut surface, mut images, mut materials) = (surface(&elements)?, Images::default(), Vec::new());
+/// The UVs in a face's `texcoord` list, cut or padded with zeros to its count of corners.
+fn face_uvs(list: &Property, corners: u32) -> impl Iterator<Item = Vec2> {
+    let numbers: &[f32] = if let Property::ListFloat(numbers) = list { numbers } else { &[] };
+    let (pairs, _) = numbers.as_chunks();
+    let uvs = pairs.iter().copied().map(Vec2::from_array);
+    uvs.chain(std::iter::repeat(Vec2::ZERO)).take(corners as usize)
+}
+
+/// Reads a PLY of faces, which are either splats or a mesh with its materials.
+pub fn read(bytes: &[u8], folder: &Folder, ignored: &mut Ignored) -> Result<MeshFile, String> {
+    let ply = Ply::parse(bytes)?;
+    let mut surface = ply.surface()?;
     ensure!(!surface.sizes.is_empty(), "it holds no triangles: it needs `vertex` and `face` elements");
-    if let Some(splats) = super::splats::of_ply(&surface, &elements[1]) {
-        return Ok((surface, splats?));
+    if let Some(asset) = splats::from_ply(&surface, &ply.faces)? {
+        return Ok(MeshFile { surface, asset });
     }
-    let names = header.comments.iter().filter_map(|comment| comment.strip_prefix("TextureFile"));
-    for name in names.map(str::trim).filter(|_| !surface.uvs.is_empty()) {
-        let (path, mut material) =
-            (locate_texture(folder, name), Material { name: name.into(), ..Material::plain(true) });
-        let color = images.texture(&path.to_string_lossy(), ignored, || read_named(&path, &folder.loader))?;
-        images.dress(&mut material, Maps { color, ..Maps::default() }, ignored)?;
-        materials.push(material);
+
+    let mut images = Images::default();
+    let mut materials = Vec::new();
+    if !surface.uvs.is_empty() {
+        materials = ply.textured_materials(folder, &mut images, ignored)?;
     }
     if materials.is_empty() {
         materials.push(Material::plain(!surface.colors.is_empty()));
     } else {
+        // Textures take the colours' place, and a face's `texnumber` says which one it has.
         surface.colors.clear();
-        surface.materials = elements[1]
-            .values(["texnumber"], false)
-            .into_iter()
-            .map(|[number]: [f32; 1]| number as u32)
-            .collect();
+        let texture_numbers: Vec<[f32; 1]> = ply.faces.values(["texnumber"]);
+        surface.materials = texture_numbers.into_iter().map(|[number]| number as u32).collect();
     }
-    Ok((surface, Asset { materials, images: images.list, ..Asset::default() }))
+    Ok(MeshFile { surface, asset: Asset { materials, images: images.list, ..Asset::default() } })
 }
 
-pub fn shape(bytes: &[u8]) -> Result<Surface, String> {
-    surface(&parse(bytes)?.1)
+/// Reads only the faces of a PLY, and opens none of its textures.
+pub fn read_surface(bytes: &[u8]) -> Result<Surface, String> {
+    Ply::parse(bytes)?.surface()
 }

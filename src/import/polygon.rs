@@ -1,61 +1,79 @@
-//! Faces of any size, and how they are split into triangles.
+//! Faces of any size over a mesh's vertices, and how they are split into triangles.
 
 use super::Ignored;
 use crate::asset::Mesh;
-use glam::{DVec2, DVec3, Vec3};
+use glam::{DVec3, Vec3};
 
+/// One of the faces of `Polygons`.
+pub struct Face {
+    /// Its count of corners.
+    pub size: u32,
+    pub material: u32,
+}
+
+/// A mesh whose faces are not triangulated yet.
 #[derive(Default)]
 pub struct Polygons {
-    /// It has no triangles.
+    /// The vertices' attributes, in a mesh that has no triangles.
     pub vertices: Mesh,
-    /// Face after face.
+    /// The vertex at each corner, face after face.
     pub corners: Vec<u32>,
-    /// Each one's count of corners, and its material.
-    pub faces: Vec<(u32, u32)>,
+    pub faces: Vec<Face>,
 }
 
 impl Polygons {
     pub fn triangulated(self, ignored: &mut Ignored) -> Result<Mesh, String> {
-        let (mut mesh, mut rest) = (self.vertices, &self.corners[..]);
-        for (corners, material) in self.faces {
-            let polygon = rest.split_off(..corners as usize).ok_or("a face is cut off")?;
-            if corners < 3 {
+        let mut mesh = self.vertices;
+        let mut remaining_corners = &self.corners[..];
+        for face in self.faces {
+            let polygon = remaining_corners.split_off(..face.size as usize).ok_or("a face is cut off")?;
+            if face.size < 3 {
                 ignored.insert("points and lines".into());
             }
             triangulate(polygon, &mesh.positions, &mut mesh.triangles)?;
-            mesh.materials.resize(mesh.triangles.len(), material);
+            mesh.materials.resize(mesh.triangles.len(), face.material);
         }
         Ok(mesh)
     }
 }
 
-/// A convex polygon becomes a fan, and a concave one has its ears clipped. The winding is kept.
+/// Appends a polygon's triangles, with its winding. A convex one becomes a fan, and a concave one has its ears
+/// clipped.
 fn triangulate(polygon: &[u32], positions: &[Vec3], triangles: &mut Vec<[u32; 3]>) -> Result<(), String> {
     if let &[a, b, c] = polygon {
         triangles.push([a, b, c]);
         return Ok(());
     }
-    let point = |i: usize| (positions[polygon[i] as usize] - positions[polygon[0] as usize]).as_dvec3();
-    let fan = (2..polygon.len()).map(|i| [0, i - 1, i]);
-    let facing = |[a, b, c]: [usize; 3]| (point(b) - point(a)).cross(point(c) - point(a));
-    let normal = fan.clone().map(facing).sum::<DVec3>().normalize_or(DVec3::Z);
-    if !fan.clone().any(|triangle| facing(triangle).dot(normal) < 0.0) {
-        triangles.extend(fan.map(|triangle| triangle.map(|i| polygon[i])));
+
+    // From here on, a triangle is three of the polygon's corners.
+    let vertices_of = |triangle: [usize; 3]| triangle.map(|corner| polygon[corner]);
+    let position = |corner: usize| positions[polygon[corner] as usize];
+    let offset = |corner: usize| (position(corner) - position(0)).as_dvec3();
+    let area_normal = |[a, b, c]: [usize; 3]| (offset(b) - offset(a)).cross(offset(c) - offset(a));
+
+    // A fan will do if none of its triangles faces away from the polygon's normal.
+    let fan = (2..polygon.len()).map(|corner| [0, corner - 1, corner]);
+    let normal = fan.clone().map(area_normal).sum::<DVec3>().normalize_or(DVec3::Z);
+    let fan_folds_over = fan.clone().any(|triangle| area_normal(triangle).dot(normal) < 0.0);
+    if !fan_folds_over {
+        triangles.extend(fan.map(vertices_of));
         return Ok(());
     }
+
+    // Ears are clipped in the polygon's plane.
     let (u, v) = normal.any_orthonormal_pair();
-    let flat: Vec<f64> =
-        (0..polygon.len()).flat_map(|i| DVec2::new(point(i).dot(u), point(i).dot(v)).to_array()).collect();
-    let ears = earcutr::earcut(&flat, &[], 2).map_err(|_| "a face cannot be split into triangles")?;
-    let ears = ears.as_chunks::<3>().0;
+    let project = |corner| [offset(corner).dot(u), offset(corner).dot(v)];
+    let projected: Vec<f64> = (0..polygon.len()).flat_map(project).collect();
+    let ears = earcutr::earcut(&projected, &[], 2).map_err(|_| "a face cannot be split into triangles")?;
+    let (ears, _) = ears.as_chunks::<3>();
     if ears.len() != fan.len() {
-        // A warped face can cross itself when flattened, and a missing ear would open the mesh.
-        triangles.extend(fan.map(|triangle| triangle.map(|i| polygon[i])));
+        // A warped face can cross itself when it is projected, and a missing ear would open the mesh.
+        triangles.extend(fan.map(vertices_of));
         return Ok(());
     }
-    let backwards = ears.iter().map(|&ear| facing(ear).dot(normal)).sum::<f64>() < 0.0;
-    triangles.extend(
-        ears.iter().map(|&[a, b, c]| if backwards { [a, c, b] } else { [a, b, c] }.map(|i| polygon[i])),
-    );
+
+    let signed_area: f64 = ears.iter().map(|&ear| area_normal(ear).dot(normal)).sum();
+    let rewound = |&[a, b, c]: &[usize; 3]| if signed_area < 0.0 { [a, c, b] } else { [a, b, c] };
+    triangles.extend(ears.iter().map(rewound).map(vertices_of));
     Ok(())
 }

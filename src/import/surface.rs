@@ -1,7 +1,10 @@
 //! Polygons as modelling programs hold them: shared points, and attributes on the faces' corners.
+//!
+//! A point is only a position, and a corner is one face's use of a point. Welding turns the corners that share a
+//! point and all their attributes into one vertex, which is what a `Mesh` has.
 
 use super::Ignored;
-use super::polygon::Polygons;
+use super::polygon::{Face, Polygons};
 use crate::asset::{MAX_TRIANGLES, Mesh};
 use crate::error::ensure;
 use glam::{DVec3, Vec2, Vec3, Vec4};
@@ -11,7 +14,10 @@ use std::ops::Range;
 /// The material of a face that is not drawn.
 pub const HOLE: u32 = u32::MAX;
 
-/// What an attribute has one value for.
+/// The smoothing group of faces that stay flat.
+pub const FLAT_GROUP: u32 = 0;
+
+/// What an attribute has one value for. USD calls this a primvar's interpolation.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Scope {
     Whole,
@@ -20,35 +26,40 @@ pub enum Scope {
     Corner,
 }
 
+/// A polygon mesh before it is welded. `normals`, `uvs` and `colors` are each empty, or have a value for each
+/// corner.
 #[derive(Clone, Default)]
 pub struct Surface {
     pub points: Vec<Vec3>,
     /// Each face's count of corners.
     pub sizes: Vec<u32>,
-    /// Points, face after face.
+    /// The point at each corner, face after face.
     pub corners: Vec<u32>,
-    /// Empty, or one for each face.
+    /// Each face's material. If this is empty, all have the first.
     pub materials: Vec<u32>,
-    /// Each of these three is empty, or beside `corners`. A zero normal is a flat face's.
+    /// The corners of a flat face have zero normals.
     pub normals: Vec<Vec3>,
-    /// From the image's bottom left.
+    /// Texture coordinates, whose origin is the image's bottom left.
     pub uvs: Vec<Vec2>,
-    /// Linear.
+    /// Linear RGBA colours.
     pub colors: Vec<Vec4>,
+    /// Whether a face's corners run clockwise when it is seen from the front.
     pub clockwise: bool,
 }
 
-/// The values that `indices` pick.
+/// The values at `indices`, or an error if one is out of range.
 pub fn picked<T: Copy>(values: &[T], indices: &[u32]) -> Result<Vec<T>, String> {
-    let pick = |&index: &u32| values.get(index as usize).copied().ok_or(index);
-    let picks: Result<Vec<T>, u32> = indices.iter().map(pick).collect();
-    picks.map_err(|index| format!("it uses value {}, but there are {}", index as i32, values.len()))
+    // Many formats have signed indices, so the message shows a negative one as it was written.
+    let out_of_range = |index: u32| format!("it uses value {}, but there are {}", index as i32, values.len());
+    let value_at = |&index: &u32| values.get(index as usize).copied().ok_or_else(|| out_of_range(index));
+    indices.iter().map(value_at).collect()
 }
 
 impl Surface {
-    /// The methods below need this to hold.
+    /// Checks the faces against the corners, and the corners against the points. The other methods rely on both.
     pub fn check(&self) -> Result<(), String> {
-        let (points, corners) = (self.points.len(), self.corners.len());
+        let points = self.points.len();
+        let corners = self.corners.len();
         let needed: u64 = self.sizes.iter().copied().map(u64::from).sum();
         ensure!(needed == corners as u64, "its faces need {needed} corners, and it has {corners}");
         ensure!(
@@ -61,14 +72,17 @@ impl Surface {
         }
     }
 
+    /// Each face's range of corners.
     fn faces(&self) -> impl Iterator<Item = Range<usize>> {
-        self.sizes.iter().scan(0, |end, &size| {
-            *end += size as usize;
-            Some(*end - size as usize..*end)
+        let mut end = 0;
+        self.sizes.iter().map(move |&size| {
+            let start = end;
+            end += size as usize;
+            start..end
         })
     }
 
-    /// One value for each corner.
+    /// Spreads an attribute of any scope to one value for each corner.
     pub fn on_corners<T: Copy>(&self, values: &[T], scope: Scope) -> Result<Vec<T>, String> {
         let needed = match scope {
             Scope::Whole => 1,
@@ -80,80 +94,143 @@ impl Surface {
         Ok(match scope {
             Scope::Whole => vec![values[0]; self.corners.len()],
             Scope::Face => {
-                self.faces().zip(values).flat_map(|(face, &value)| face.map(move |_| value)).collect()
+                let faces = self.sizes.iter().zip(values);
+                faces.flat_map(|(&size, &value)| std::iter::repeat_n(value, size as usize)).collect()
             }
             Scope::Point => picked(values, &self.corners)?,
             Scope::Corner => values[..needed].to_vec(),
         })
     }
 
-    /// A corner that has no normal gets the mean of its group's faces around it. Group zero stays flat.
+    /// A face's normal if its corners run anticlockwise, with a length of twice its area.
+    fn area_normal(&self, face: Range<usize>) -> DVec3 {
+        let points = &self.corners[face];
+        let position = |corner: usize| self.points[points[corner] as usize].as_dvec3();
+        let of_fan_triangle = |last| (position(last - 1) - position(0)).cross(position(last) - position(0));
+        (2..points.len()).map(of_fan_triangle).sum()
+    }
+
+    /// Gives each corner that has no normal the mean of the faces around it that are in its smoothing group,
+    /// weighted by their areas. `group` gives a face's group, and the faces of `FLAT_GROUP` stay flat.
     pub fn smooth(&mut self, group: impl Fn(usize) -> u32) {
+        let smooth_faces = || self.faces().zip((0..).map(&group)).filter(|&(_, group)| group != FLAT_GROUP);
+
+        // The faces' normals are summed for each pair of a point and a group.
         let mut sums = FxHashMap::<(u32, u32), DVec3>::default();
-        let smooth = || self.faces().zip((0..).map(&group)).filter(|face| face.1 != 0);
-        for (face, group) in smooth() {
-            let corners = &self.corners[face];
-            let point = |i: usize| self.points[corners[i] as usize].as_dvec3();
-            let area: DVec3 =
-                (2..corners.len()).map(|i| (point(i - 1) - point(0)).cross(point(i) - point(0))).sum();
-            corners.iter().for_each(|&corner| *sums.entry((corner, group)).or_default() += area);
+        for (face, group) in smooth_faces() {
+            let normal = self.area_normal(face.clone());
+            for &point in &self.corners[face] {
+                *sums.entry((point, group)).or_default() += normal;
+            }
         }
         if sums.is_empty() {
             return;
         }
-        let (mut normals, sign) = (self.normals.clone(), if self.clockwise { -1.0 } else { 1.0 });
+
+        let sign = if self.clockwise { -1.0 } else { 1.0 };
+        let mut normals = self.normals.clone();
         normals.resize(self.corners.len(), Vec3::ZERO);
-        for (corner, group) in smooth().flat_map(|(face, group)| face.map(move |corner| (corner, group))) {
-            if normals[corner] == Vec3::ZERO {
-                normals[corner] = (sums[&(self.corners[corner], group)] * sign).normalize_or_zero().as_vec3();
+        for (face, group) in smooth_faces() {
+            for corner in face {
+                if normals[corner] == Vec3::ZERO {
+                    let sum = sums[&(self.corners[corner], group)];
+                    normals[corner] = (sum * sign).normalize_or_zero().as_vec3();
+                }
             }
         }
         self.normals = normals;
     }
 
+    /// The surface, welded and triangulated.
     pub fn mesh(&self, ignored: &mut Ignored) -> Result<Mesh, String> {
-        self.welded()?.0.triangulated(ignored)
+        let (polygons, _) = self.welded()?;
+        polygons.triangulated(ignored)
     }
 
-    /// A vertex for each different corner of a point. Also returns each vertex's point.
+    /// The faces that are not holes, wound anticlockwise, with a vertex for each different corner of a point.
+    /// It also returns each vertex's point.
     pub fn welded(&self) -> Result<(Polygons, Vec<u32>), String> {
-        let bits = |corner: usize| -> [u32; 9] {
-            let normal = self.normals.get(corner).copied().unwrap_or_default();
-            let uv = self.uvs.get(corner).copied().unwrap_or_default();
-            let color = self.colors.get(corner).copied().unwrap_or_default();
-            [normal.x, normal.y, normal.z, uv.x, uv.y, color.x, color.y, color.z, color.w].map(f32::to_bits)
-        };
-        // Each vertex is made from a corner. Most points have one vertex, which needs no table.
-        let (mut firsts, mut others) = (vec![None; self.points.len()], FxHashMap::default());
-        let (mut polygons, mut made_from) = (Polygons::default(), Vec::<usize>::new());
-        for (number, face) in self.faces().enumerate() {
-            let material = self.materials.get(number).copied().unwrap_or_default();
+        let mut welder = Welder::new(self);
+        let mut polygons = Polygons::default();
+        for (index, face) in self.faces().enumerate() {
+            let material = self.materials.get(index).copied().unwrap_or_default();
             if material == HOLE {
                 continue;
             }
-            polygons.faces.push((face.len() as u32, material));
-            for step in 0..face.len() {
-                let corner =
-                    face.start + if self.clockwise { (face.len() - step) % face.len() } else { step };
-                let (point, next) = (self.corners[corner], made_from.len() as u32);
-                let mut vertex = *firsts[point as usize].get_or_insert(next);
-                if vertex != next && bits(made_from[vertex as usize]) != bits(corner) {
-                    vertex = *others.entry((point, bits(corner))).or_insert(next);
-                }
-                made_from.extend((vertex == next).then_some(corner));
-                polygons.corners.push(vertex);
+            let size = face.len();
+            polygons.faces.push(Face { size: size as u32, material });
+            for step in 0..size {
+                // A clockwise face is walked backwards from its first corner.
+                let offset = if self.clockwise { (size - step) % size } else { step };
+                polygons.corners.push(welder.vertex_at(face.start + offset));
             }
         }
-        let points: Vec<u32> = made_from.iter().map(|&corner| self.corners[corner]).collect();
-        let corners = || made_from.iter().copied();
+
+        let source_corners = &welder.source_corners;
+        let points: Vec<u32> = source_corners.iter().map(|&corner| self.corners[corner]).collect();
+        let from_top_left = |uv: Vec2| Vec2::new(uv.x, 1.0 - uv.y);
         polygons.vertices = Mesh {
             positions: picked(&self.points, &points)?,
-            normals: corners().flat_map(|at| self.normals.get(at)).map(|n| n.normalize_or_zero()).collect(),
-            uvs: corners().flat_map(|at| self.uvs.get(at)).map(|uv| Vec2::new(uv.x, 1.0 - uv.y)).collect(),
-            colors: corners().flat_map(|at| self.colors.get(at).copied()).map(Mesh::encode_color).collect(),
+            normals: welder.on_vertices(&self.normals).map(Vec3::normalize_or_zero).collect(),
+            uvs: welder.on_vertices(&self.uvs).map(from_top_left).collect(),
+            colors: welder.on_vertices(&self.colors).map(Mesh::encode_color).collect(),
             ..Mesh::default()
         };
         polygons.vertices.check_geometry()?;
         Ok((polygons, points))
+    }
+}
+
+/// A corner's normal, UV and colour, as bits that can be compared and hashed.
+type AttributeBits = [u32; 9];
+
+/// Numbers the vertices of a surface in the order in which its corners ask for them.
+struct Welder<'a> {
+    surface: &'a Surface,
+    /// For each vertex, the corner that it was made from.
+    source_corners: Vec<usize>,
+    /// Each point's first vertex. Most points have no other, and so need no hashing.
+    first_vertices: Vec<Option<u32>>,
+    /// The other vertices, by their point and their attributes.
+    other_vertices: FxHashMap<(u32, AttributeBits), u32>,
+}
+
+impl<'a> Welder<'a> {
+    fn new(surface: &'a Surface) -> Self {
+        Self {
+            surface,
+            source_corners: vec![],
+            first_vertices: vec![None; surface.points.len()],
+            other_vertices: FxHashMap::default(),
+        }
+    }
+
+    fn attribute_bits(&self, corner: usize) -> AttributeBits {
+        let normal = self.surface.normals.get(corner).copied().unwrap_or_default();
+        let uv = self.surface.uvs.get(corner).copied().unwrap_or_default();
+        let color = self.surface.colors.get(corner).copied().unwrap_or_default();
+        [normal.x, normal.y, normal.z, uv.x, uv.y, color.x, color.y, color.z, color.w].map(f32::to_bits)
+    }
+
+    /// The corner's vertex, which is a new one unless an earlier corner has the same point and attributes.
+    fn vertex_at(&mut self, corner: usize) -> u32 {
+        let point = self.surface.corners[corner];
+        let new_vertex = self.source_corners.len() as u32;
+        let mut vertex = *self.first_vertices[point as usize].get_or_insert(new_vertex);
+        if vertex != new_vertex {
+            let attributes = self.attribute_bits(corner);
+            if attributes != self.attribute_bits(self.source_corners[vertex as usize]) {
+                vertex = *self.other_vertices.entry((point, attributes)).or_insert(new_vertex);
+            }
+        }
+        if vertex == new_vertex {
+            self.source_corners.push(corner);
+        }
+        vertex
+    }
+
+    /// Each vertex's value of an attribute of the corners. There are none if the attribute is empty.
+    fn on_vertices<T: Copy>(&self, corner_values: &[T]) -> impl Iterator<Item = T> {
+        self.source_corners.iter().filter_map(|&corner| corner_values.get(corner).copied())
     }
 }

@@ -1,191 +1,324 @@
-//! COLMAP's sparse model, in its binary or its text form. Its space has no up, so one is found from the cameras.
+//! COLMAP's sparse model, in its binary or its text form: a file each of cameras, images and points.
+//!
+//! Its space has no up, so one is found from the cameras.
 
-use super::{Calibration, Listed, Point};
-use crate::error::{Error, Result, ensure};
+use super::{Calibration, Manifest, PhotoEntry, Point};
+use crate::error::{Error, Result};
 use crate::files;
 use crate::import::bytes::Cursor;
-use crate::import::guarded;
+use crate::import::file::parse_file;
 use crate::loader::Loader;
 use glam::{DAffine3, DMat3, DQuat, DVec2, DVec3, DVec4, Vec3};
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
 
-/// By their numbers, each with its count of parameters.
-const MODELS: [(&str, usize); 6] = [
-    ("SIMPLE_PINHOLE", 3),
-    ("PINHOLE", 4),
-    ("SIMPLE_RADIAL", 4),
-    ("RADIAL", 5),
-    ("OPENCV", 8),
-    ("OPENCV_FISHEYE", 8),
+/// The bytes of the binary form's integers.
+const U8: usize = 1;
+const U32: usize = 4;
+const U64: usize = 8;
+/// The bytes of one of an image's 2D points: two f64 and a 3D point's id.
+const POINT_2D_BYTES: usize = 24;
+/// The bytes of one element of a 3D point's track: an image's id and a 2D point's index.
+const TRACK_ELEMENT_BYTES: usize = 8;
+
+/// What each camera adds to the diagonal in `find_up`, which keeps the matrix invertible when all look one way.
+const UP_REGULARIZATION: f64 = 0.01;
+
+/// The camera models that Tetrace reads.
+#[derive(Clone, Copy, PartialEq)]
+enum CameraModel {
+    SimplePinhole,
+    Pinhole,
+    SimpleRadial,
+    Radial,
+    OpenCv,
+    OpenCvFisheye,
+}
+
+/// Each model with its name in the text form, in the order of their ids in the binary form.
+const CAMERA_MODELS: [(CameraModel, &str); 6] = [
+    (CameraModel::SimplePinhole, "SIMPLE_PINHOLE"),
+    (CameraModel::Pinhole, "PINHOLE"),
+    (CameraModel::SimpleRadial, "SIMPLE_RADIAL"),
+    (CameraModel::Radial, "RADIAL"),
+    (CameraModel::OpenCv, "OPENCV"),
+    (CameraModel::OpenCvFisheye, "OPENCV_FISHEYE"),
 ];
 
-/// One record's fields, from either form.
-enum Fields<'a, 'b> {
+/// The unread fields of one record, in either form.
+enum Record<'a, 'b> {
     Binary(&'b mut Cursor<'a>),
     Text(&'a str),
 }
 
-impl Fields<'_, '_> {
-    fn word<T: std::str::FromStr>(line: &mut &str) -> Result<T, String> {
-        let word;
-        (word, *line) = line.trim_start().split_once(char::is_whitespace).unwrap_or((line.trim_start(), ""));
-        word.parse().map_err(|_| format!("`{word}` is not a number of the right kind"))
-    }
+fn take_word<'a>(line: &mut &'a str) -> &'a str {
+    let text = line.trim_start();
+    let (word, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+    *line = rest;
+    word
+}
 
+fn take_number<T: FromStr>(line: &mut &str) -> Result<T, String> {
+    let word = take_word(line);
+    word.parse().map_err(|_| format!("`{word}` is not a number of the right kind"))
+}
+
+impl Record<'_, '_> {
+    /// An integer, which has `size` bytes in the binary form.
     fn integer(&mut self, size: usize) -> Result<usize, String> {
         match self {
             Self::Binary(cursor) => cursor.integer(size),
-            Self::Text(line) => Self::word(line),
+            Self::Text(line) => take_number(line),
         }
     }
 
-    fn floats(&mut self, count: usize) -> Result<Vec<f64>, String> {
-        let float = |_| match self {
-            Self::Binary(cursor) => cursor.float(),
-            Self::Text(line) => Self::word(line),
-        };
-        (0..count).map(float).collect()
+    fn floats<const N: usize>(&mut self) -> Result<[f64; N], String> {
+        let mut values = [0.0; N];
+        for value in &mut values {
+            *value = match self {
+                Self::Binary(cursor) => cursor.float()?,
+                Self::Text(line) => take_number(line)?,
+            };
+        }
+        Ok(values)
     }
 
-    /// A binary record ends with a list, whose items have this size.
-    fn skip_list(&mut self, size: usize) -> Result<(), String> {
+    /// A camera's model, or `None` if it is not one that Tetrace reads.
+    fn camera_model(&mut self) -> Result<Option<CameraModel>, String> {
+        let entry = match self {
+            Self::Binary(cursor) => CAMERA_MODELS.get(cursor.integer(U32)?),
+            Self::Text(line) => {
+                let word = take_word(line);
+                CAMERA_MODELS.iter().find(|&&(_, name)| name == word)
+            }
+        };
+        Ok(entry.map(|&(model, _)| model))
+    }
+
+    /// A file's name, which ends at a zero byte or with the line.
+    fn file_name(&mut self) -> Result<String, String> {
+        match self {
+            Self::Binary(cursor) => Ok(String::from_utf8_lossy(cursor.until(0)?).into()),
+            Self::Text(line) => Ok(line.trim().into()),
+        }
+    }
+
+    /// Skips the list that a binary record ends with. The text form needs no skipping, since its lines end records.
+    fn skip_list(&mut self, item_bytes: usize) -> Result<(), String> {
         let Self::Binary(cursor) = self else { return Ok(()) };
-        let count = cursor.integer(8)?;
-        cursor.bytes(count.saturating_mul(size)).map(drop)
+        let count = cursor.integer(U64)?;
+        cursor.skip(count.saturating_mul(item_bytes))
     }
 }
 
-/// In text, each record has `lines` lines, of which the first alone is read.
-fn records<T>(
-    folder: &Path,
-    name: &str,
-    lines: usize,
-    loader: &Loader,
-    read: impl Fn(&mut Fields) -> Result<T, String>,
-) -> Result<Vec<T>> {
-    let binary = folder.join(format!("{name}.bin"));
+/// What one of the model's three files lists.
+trait FromRecord: Sized {
+    /// The file's name, without its extension.
+    const FILE_STEM: &str;
+    /// The lines that follow each record's first in the text form. They are not read, and may be blank.
+    const FURTHER_LINES: usize = 0;
+
+    fn from_record(record: &mut Record) -> Result<Self, String>;
+}
+
+fn parse_binary<T: FromRecord>(bytes: &[u8]) -> Result<Vec<T>, String> {
+    let mut cursor = Cursor(bytes);
+    let count = cursor.integer(U64)?;
+    (0..count).map(|_| T::from_record(&mut Record::Binary(&mut cursor))).collect()
+}
+
+fn parse_text<T: FromRecord>(bytes: &[u8]) -> Result<Vec<T>, String> {
+    let text = files::text(bytes);
+    let mut lines = text.lines().map(str::trim).zip(1..);
+    let mut items = Vec::new();
+    while let Some((line, number)) = lines.next() {
+        if line.is_empty() || line.starts_with('#') {
+            continue;
+        }
+        let item = T::from_record(&mut Record::Text(line));
+        items.push(item.map_err(|cause| format!("line {number}: {cause}"))?);
+        for _ in 0..T::FURTHER_LINES {
+            lines.next();
+        }
+    }
+    Ok(items)
+}
+
+/// Reads one of the model's files, in its binary form if that is there.
+fn read_records<T: FromRecord>(model_folder: &Path, loader: &Loader) -> Result<Vec<T>> {
+    let binary = model_folder.join(format!("{}.bin", T::FILE_STEM));
     if binary.is_file() {
-        return guarded(&binary, loader, |bytes| {
-            let mut cursor = Cursor(bytes);
-            (0..cursor.integer(8)?).map(|_| read(&mut Fields::Binary(&mut cursor))).collect()
+        parse_file(&binary, loader, parse_binary)
+    } else {
+        parse_file(&binary.with_extension("txt"), loader, parse_text)
+    }
+}
+
+/// A camera's intrinsics, which many images may share.
+struct Camera {
+    id: usize,
+    size: DVec2,
+    calibration: Calibration,
+}
+
+/// Reads a camera's parameters: its focal length, its principal point, and then any distortion.
+fn read_calibration(model: CameraModel, record: &mut Record) -> Result<Calibration, String> {
+    use CameraModel::*;
+    let focal = match model {
+        SimplePinhole | SimpleRadial | Radial => {
+            let [both] = record.floats()?;
+            DVec2::splat(both)
+        }
+        Pinhole | OpenCv | OpenCvFisheye => DVec2::from_array(record.floats()?),
+    };
+    let centre = DVec2::from_array(record.floats()?);
+    let mut calibration = Calibration { focal, centre, ..Calibration::default() };
+    match model {
+        SimplePinhole | Pinhole => {}
+        SimpleRadial => {
+            let [k1] = record.floats()?;
+            calibration.radial = [k1, 0.0, 0.0, 0.0];
+        }
+        Radial => {
+            let [k1, k2] = record.floats()?;
+            calibration.radial = [k1, k2, 0.0, 0.0];
+        }
+        OpenCv => {
+            let [k1, k2, p1, p2] = record.floats()?;
+            calibration.radial = [k1, k2, 0.0, 0.0];
+            calibration.tangential = DVec2::new(p1, p2);
+        }
+        OpenCvFisheye => {
+            calibration.radial = record.floats()?;
+            calibration.is_fisheye = true;
+        }
+    }
+    Ok(calibration)
+}
+
+impl FromRecord for Camera {
+    const FILE_STEM: &str = "cameras";
+
+    fn from_record(record: &mut Record) -> Result<Self, String> {
+        let id = record.integer(U32)?;
+        let model = record.camera_model()?.ok_or_else(|| {
+            format!("camera {id} is of a model that is not supported; run `colmap image_undistorter` first")
+        })?;
+        let width = record.integer(U64)?;
+        let height = record.integer(U64)?;
+        let calibration = read_calibration(model, record)?;
+        Ok(Self { id, size: DVec2::new(width as f64, height as f64), calibration })
+    }
+}
+
+/// An image's file and its pose.
+struct PosedImage {
+    name: String,
+    camera_id: usize,
+    camera_to_world: DAffine3,
+}
+
+impl FromRecord for PosedImage {
+    const FILE_STEM: &str = "images";
+    /// The second line lists the image's 2D points.
+    const FURTHER_LINES: usize = 1;
+
+    fn from_record(record: &mut Record) -> Result<Self, String> {
+        let _id = record.integer(U32)?;
+        let [w, x, y, z] = record.floats()?;
+        let translation = DVec3::from_array(record.floats()?);
+        let camera_id = record.integer(U32)?;
+        let name = record.file_name()?;
+        let rotation = DVec4::new(x, y, z, w).try_normalize().ok_or("an image has no rotation")?;
+        record.skip_list(POINT_2D_BYTES)?;
+
+        // COLMAP's cameras look along +Z with Y down, and ours along -Z with Y up.
+        let world_to_camera = DAffine3::from_rotation_translation(DQuat::from_vec4(rotation), translation);
+        let flip_y_and_z = DAffine3::from_scale(DVec3::new(1.0, -1.0, -1.0));
+        Ok(Self { name, camera_id, camera_to_world: world_to_camera.inverse() * flip_y_and_z })
+    }
+}
+
+/// A point of the sparse cloud, in COLMAP's own space.
+struct SparsePoint {
+    position: DVec3,
+    color: Vec3,
+}
+
+impl FromRecord for SparsePoint {
+    const FILE_STEM: &str = "points3D";
+
+    fn from_record(record: &mut Record) -> Result<Self, String> {
+        let _id = record.integer(U64)?;
+        let position = DVec3::from_array(record.floats()?);
+        let rgb = [record.integer(U8)?, record.integer(U8)?, record.integer(U8)?];
+        let [_reprojection_error] = record.floats()?;
+        record.skip_list(TRACK_ELEMENT_BYTES)?;
+        Ok(Self { position, color: Vec3::from_array(rgb.map(|channel| channel as f32 / 255.0)) })
+    }
+}
+
+/// The scene's up. Cameras are tilted, but seldom rolled, so it is the mean of their ups, made square to their
+/// right sides.
+fn find_up(images: &[PosedImage]) -> DVec3 {
+    let mut right_moments = DMat3::ZERO;
+    let mut up_sum = DVec3::ZERO;
+    for image in images {
+        let DMat3 { x_axis: right, y_axis: up, .. } = image.camera_to_world.matrix3;
+        let outer_product = DMat3::from_cols(right * right.x, right * right.y, right * right.z);
+        right_moments += outer_product + DMat3::IDENTITY * UP_REGULARIZATION;
+        up_sum += up;
+    }
+    // The inverse magnifies the direction in which the right sides spread least.
+    (right_moments.inverse() * up_sum).normalize_or(DVec3::NEG_Y)
+}
+
+/// The rotation that takes `up` to +Y. COLMAP's Y is usually down, and from there the shortest arc could end at any
+/// heading, so a half turn about X comes first.
+fn rotation_to_y_up(up: DVec3) -> DAffine3 {
+    let half_turn = DQuat::from_rotation_x(std::f64::consts::PI);
+    DAffine3::from_quat(DQuat::from_rotation_arc(half_turn * up, DVec3::Y) * half_turn)
+}
+
+fn find_model_folder(folder: &Path) -> Option<PathBuf> {
+    let has_cameras =
+        |model: &PathBuf| model.join("cameras.bin").is_file() || model.join("cameras.txt").is_file();
+    ["sparse/0", "sparse", ""].into_iter().map(|name| folder.join(name)).find(has_cameras)
+}
+
+/// Reads a folder that has `images`, and a model in `sparse/0`, in `sparse` or in the folder itself.
+pub fn read(folder: &Path, loader: &Loader) -> Result<Manifest> {
+    let Some(model_folder) = find_model_folder(folder) else {
+        return Err(Error::input(folder, "it has neither a transforms.json nor COLMAP's sparse/0"));
+    };
+    let cameras: Vec<Camera> = read_records(&model_folder, loader)?;
+    let cameras: HashMap<usize, Camera> = cameras.into_iter().map(|camera| (camera.id, camera)).collect();
+    let mut images: Vec<PosedImage> = read_records(&model_folder, loader)?;
+    images.sort_by(|a, b| a.name.cmp(&b.name));
+    let to_y_up = rotation_to_y_up(find_up(&images));
+
+    let image_folder = loader.folder(&folder.join("images"));
+    let mut photos = Vec::new();
+    for PosedImage { name, camera_id, camera_to_world } in images {
+        let Some(camera) = cameras.get(&camera_id) else {
+            let cause = format!("`{name}` has camera {camera_id}, which is missing");
+            return Err(Error::input(&model_folder, cause));
+        };
+        photos.push(PhotoEntry {
+            path: image_folder.locate(Path::new(&name)),
+            camera_to_world: to_y_up * camera_to_world,
+            calibration: camera.calibration,
+            calibrated_size: Some(camera.size),
+            is_held_out: false,
         });
     }
-    guarded(&binary.with_extension("txt"), loader, |bytes| {
-        let (text, mut all) = (files::text(bytes), Vec::new());
-        let mut rest = text.lines().map(str::trim).zip(1..);
-        while let Some((line, number)) = rest.find(|own| !own.0.is_empty() && !own.0.starts_with('#')) {
-            all.push(read(&mut Fields::Text(line)).map_err(|cause| format!("line {number}: {cause}"))?);
-            rest.by_ref().take(lines - 1).for_each(drop);
-        }
-        Ok(all)
-    })
-}
 
-fn camera(fields: &mut Fields) -> Result<(usize, (Calibration, DVec2)), String> {
-    let (id, model) = (
-        fields.integer(4)?,
-        match fields {
-            Fields::Binary(cursor) => cursor.integer(4)?,
-            Fields::Text(line) => Fields::word(line)
-                .map(|name: String| MODELS.iter().position(|own| own.0 == name).unwrap_or(usize::MAX))?,
-        },
-    );
-    ensure!(
-        model < MODELS.len(),
-        "camera {id} is of a model that is not supported; run `colmap image_undistorter` first"
-    );
-    let (size, mut all) =
-        (DVec2::new(fields.integer(8)? as f64, fields.integer(8)? as f64), fields.floats(MODELS[model].1)?);
-    if matches!(model, 0 | 2 | 3) {
-        all.insert(0, all[0]);
-    }
-    all.resize(8, 0.0);
-    let (is_fisheye, pair) = (model == 5, |first: usize| DVec2::from_slice(&all[first..]));
-    let (higher, tangential) = if is_fisheye { (pair(6), DVec2::ZERO) } else { (DVec2::ZERO, pair(6)) };
-    Ok((
-        id,
-        (
-            Calibration {
-                focal: pair(0),
-                centre: pair(2),
-                radial: [all[4], all[5], higher.x, higher.y],
-                tangential,
-                is_fisheye,
-            },
-            size,
-        ),
-    ))
-}
-
-/// Its name, its camera and its place.
-fn image(fields: &mut Fields) -> Result<(String, usize, DAffine3), String> {
-    let (_, pose, camera) = (fields.integer(4)?, fields.floats(7)?, fields.integer(4)?);
-    let name = match fields {
-        Fields::Binary(cursor) => String::from_utf8_lossy(cursor.until(0)?).into(),
-        Fields::Text(line) => line.trim().into(),
-    };
-    let rotation =
-        DVec4::new(pose[1], pose[2], pose[3], pose[0]).try_normalize().ok_or("an image has no rotation")?;
-    let seen = DAffine3::from_rotation_translation(DQuat::from_vec4(rotation), DVec3::from_slice(&pose[4..]));
-    fields
-        .skip_list(24)
-        .map(|()| (name, camera, seen.inverse() * DAffine3::from_scale(DVec3::new(1.0, -1.0, -1.0))))
-}
-
-fn point(fields: &mut Fields) -> Result<(DVec3, Vec3), String> {
-    let (_, position) = (fields.integer(8)?, DVec3::from_slice(&fields.floats(3)?));
-    let color = Vec3::from_array(
-        [fields.integer(1)?, fields.integer(1)?, fields.integer(1)?].map(|own| own as f32 / 255.0),
-    );
-    fields.floats(1).and_then(|_| fields.skip_list(8)).map(|()| (position, color))
-}
-
-/// Cameras are tilted, but seldom rolled. So this is the mean of their ups, made square to their right sides.
-fn up_of(cameras: impl Iterator<Item = DMat3>) -> DVec3 {
-    let (mut sides, mut ups) = (DMat3::ZERO, DVec3::ZERO);
-    for DMat3 { x_axis: side, y_axis: up, .. } in cameras {
-        sides += DMat3::from_cols(side * side.x, side * side.y, side * side.z) + DMat3::IDENTITY * 0.01;
-        ups += up;
-    }
-    (sides.inverse() * ups).normalize_or(DVec3::NEG_Y)
-}
-
-/// The folder has `images`, and the model in `sparse/0`, in `sparse` or by itself.
-pub fn read(folder: &Path, loader: &Loader) -> Result<(Vec<Listed>, Vec<Point>)> {
-    let has_model =
-        |own: &std::path::PathBuf| ["cameras.bin", "cameras.txt"].iter().any(|name| own.join(name).is_file());
-    let model = ["sparse/0", "sparse", ""].map(|own| folder.join(own)).into_iter().find(has_model);
-    let model = model
-        .ok_or_else(|| Error::input(folder, "it has neither a transforms.json nor COLMAP's sparse/0"))?;
-    let (cameras, mut images) = (
-        HashMap::<_, _>::from_iter(records(&model, "cameras", 1, loader, camera)?),
-        records(&model, "images", 2, loader, image)?,
-    );
-    images.sort_by(|a, b| a.0.cmp(&b.0));
-    let up = up_of(images.iter().map(|own| own.2.matrix3));
-    // COLMAP's Y is usually down, and from there the shortest turn could end at any heading.
-    let over = DQuat::from_rotation_x(std::f64::consts::PI);
-    let upright = DAffine3::from_quat(DQuat::from_rotation_arc(over * up, DVec3::Y) * over);
-    let listed = |(name, camera, place): (String, usize, DAffine3)| {
-        let &(calibration, size) = cameras
-            .get(&camera)
-            .ok_or_else(|| Error::input(&model, format!("`{name}` has camera {camera}, which is missing")))?;
-        Ok(Listed {
-            path: loader.folder(&folder.join("images")).locate(name.as_ref()),
-            place: upright * place,
-            calibration,
-            size: Some(size),
-            is_held_out: false,
-        })
-    };
-    let point_of = |(position, color)| Point {
-        position: upright.transform_point3(position).as_vec3(),
+    let sparse_points: Vec<SparsePoint> = read_records(&model_folder, loader)?;
+    let upright_point = |SparsePoint { position, color }| Point {
+        position: to_y_up.transform_point3(position).as_vec3(),
         color,
         normal: Vec3::ZERO,
     };
-    Ok((
-        images.into_iter().map(listed).collect::<Result<_>>()?,
-        records(&model, "points3D", 1, loader, point)?.into_iter().map(point_of).collect(),
-    ))
+    Ok(Manifest { photos, points: sparse_points.into_iter().map(upright_point).collect() })
 }

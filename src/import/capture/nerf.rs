@@ -1,94 +1,146 @@
-//! `transforms.json`, as NeRF's synthetic scenes, Instant NGP and Nerfstudio write it. Its Z is up.
+//! `transforms.json`, as NeRF's synthetic scenes, Instant NGP and Nerfstudio write it.
 
-use super::{Calibration, Listed, Point};
+use super::{Calibration, Manifest, PhotoEntry, Point};
 use crate::error::{Error, Result, ensure};
 use crate::files;
-use crate::import::{guarded, locate_texture, ply};
-use crate::loader::Folder;
-use crate::loader::Loader;
+use crate::import::file::{locate_referenced, parse_file};
+use crate::import::ply::Ply;
+use crate::loader::{Folder, Loader};
 use glam::{DAffine3, DMat3, DMat4, DVec2, DVec3, Vec3};
 use serde_json::Value;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-const UPRIGHT: DMat3 = DMat3::from_cols(DVec3::X, DVec3::NEG_Z, DVec3::Y);
+const TRAINING_FILE: &str = "transforms_train.json";
+const TEST_FILE: &str = "transforms_test.json";
+/// The files that make a folder a NeRF data set, of which the first that is there is read.
+pub const FILE_NAMES: [&str; 2] = ["transforms.json", TRAINING_FILE];
 
-/// A frame's own keys replace the file's.
-fn listed(root: &Value, frame: &Value, folder: &Folder, is_held_out: bool) -> Result<Listed, String> {
-    let number = |key: &str| frame[key].as_f64().or(root[key].as_f64());
-    let name = frame["file_path"].as_str().ok_or("it has no `file_path`")?;
-    let written = locate_texture(folder, name);
-    let path = if written.is_file() || !files::extension(&written).is_empty() {
-        written
-    } else {
-        locate_texture(folder, &format!("{name}.png"))
-    };
-    let rows: Vec<[f64; 4]> = serde_json::from_value(frame["transform_matrix"].clone()).unwrap_or_default();
-    let &[x, y, z] = rows.first_chunk().ok_or("it needs a `transform_matrix` with rows of four numbers")?;
-    let place = DAffine3::from_mat4(DMat4::from_cols_array_2d(&[x, y, z, [0.0, 0.0, 0.0, 1.0]]).transpose());
-    let size = number("w").zip(number("h")).map(DVec2::from);
-    ensure!(
-        size.is_some() || number("camera_angle_x").is_some(),
-        "it needs `camera_angle_x`, or `fl_x`, `w` and `h`"
-    );
-    let by_angle =
-        number("camera_angle_x").map(|angle| size.map_or(1.0, |own| own.x) / 2.0 / (angle / 2.0).tan());
-    let given = |key: &str| number(key).filter(|_| size.is_some());
-    let (focal, middle) = (
-        given("fl_x").or(by_angle).ok_or("it needs `camera_angle_x` or `fl_x`")?,
-        size.unwrap_or_default() / 2.0,
-    );
-    let model = frame["camera_model"].as_str().or(root["camera_model"].as_str()).unwrap_or("OPENCV");
-    ensure!(
-        matches!(model, "OPENCV" | "OPENCV_FISHEYE" | "PINHOLE" | "SIMPLE_PINHOLE"),
-        "its camera model {model} is not supported"
-    );
-    let calibration = Calibration {
-        focal: DVec2::new(focal, given("fl_y").unwrap_or(focal)),
-        centre: DVec2::new(given("cx").unwrap_or(middle.x), given("cy").unwrap_or(middle.y)),
-        radial: ["k1", "k2", "k3", "k4"].map(|key| number(key).unwrap_or_default()),
-        tangential: ["p1", "p2"].map(|key| number(key).unwrap_or_default()).into(),
-        is_fisheye: model == "OPENCV_FISHEYE" || root["is_fisheye"] == true,
-    };
-    Ok(Listed { path, place: DAffine3::from_mat3(UPRIGHT) * place, calibration, size, is_held_out })
+/// The rotation from the file's space, whose up is Z, to ours.
+const Z_UP_TO_Y_UP: DMat3 = DMat3::from_cols(DVec3::X, DVec3::NEG_Z, DVec3::Y);
+
+/// The colour of the points of a cloud that has none.
+const MID_GREY: Vec3 = Vec3::splat(0.5);
+
+/// One of a file's `frames`. A camera's keys may be the frame's own, or else the whole file's.
+struct Frame<'a> {
+    keys: &'a Value,
+    file_keys: &'a Value,
 }
 
-fn frames(path: &Path, is_held_out: bool, loader: &Loader) -> Result<(Vec<Listed>, Value)> {
-    let root: Value = guarded(path, loader, |bytes| {
+impl Frame<'_> {
+    fn number(&self, key: &str) -> Option<f64> {
+        self.keys[key].as_f64().or(self.file_keys[key].as_f64())
+    }
+
+    fn text(&self, key: &str) -> Option<&str> {
+        self.keys[key].as_str().or(self.file_keys[key].as_str())
+    }
+
+    /// Where its image is. NeRF's synthetic scenes leave out the `.png`.
+    fn image_path(&self, folder: &Folder) -> Result<PathBuf, String> {
+        let name = self.keys["file_path"].as_str().ok_or("it has no `file_path`")?;
+        let as_written = locate_referenced(folder, name);
+        let lacks_extension = !as_written.is_file() && files::extension(&as_written).is_empty();
+        Ok(if lacks_extension { locate_referenced(folder, &format!("{name}.png")) } else { as_written })
+    }
+
+    fn camera_to_world(&self) -> Result<DAffine3, String> {
+        let matrix = self.keys["transform_matrix"].clone();
+        let rows: Vec<[f64; 4]> = serde_json::from_value(matrix).unwrap_or_default();
+        let &[x, y, z] =
+            rows.first_chunk().ok_or("it needs a `transform_matrix` with rows of four numbers")?;
+        let matrix = DMat4::from_cols_array_2d(&[x, y, z, [0.0, 0.0, 0.0, 1.0]]).transpose();
+        Ok(DAffine3::from_mat3(Z_UP_TO_Y_UP) * DAffine3::from_mat4(matrix))
+    }
+
+    /// Its calibration, in pixels of an image of `size`, or in widths of the image if it gives no size.
+    fn calibration(&self, size: Option<DVec2>) -> Result<Calibration, String> {
+        let horizontal_fov = self.number("camera_angle_x");
+        ensure!(
+            size.is_some() || horizontal_fov.is_some(),
+            "it needs `camera_angle_x`, or `fl_x`, `w` and `h`"
+        );
+
+        // A number of pixels means nothing without the image's size.
+        let pixels = |key: &str| self.number(key).filter(|_| size.is_some());
+        let width = size.map_or(1.0, |size| size.x);
+        let focal_of_fov = horizontal_fov.map(|fov| width / 2.0 / (fov / 2.0).tan());
+        let focal_x = pixels("fl_x").or(focal_of_fov).ok_or("it needs `camera_angle_x` or `fl_x`")?;
+        let middle = size.unwrap_or_default() / 2.0;
+
+        let model = self.text("camera_model").unwrap_or("OPENCV");
+        ensure!(
+            matches!(model, "OPENCV" | "OPENCV_FISHEYE" | "PINHOLE" | "SIMPLE_PINHOLE"),
+            "its camera model {model} is not supported"
+        );
+        let coefficient = |key| self.number(key).unwrap_or_default();
+        Ok(Calibration {
+            focal: DVec2::new(focal_x, pixels("fl_y").unwrap_or(focal_x)),
+            centre: DVec2::new(pixels("cx").unwrap_or(middle.x), pixels("cy").unwrap_or(middle.y)),
+            radial: ["k1", "k2", "k3", "k4"].map(coefficient),
+            tangential: DVec2::new(coefficient("p1"), coefficient("p2")),
+            is_fisheye: model == "OPENCV_FISHEYE" || self.file_keys["is_fisheye"] == true,
+        })
+    }
+
+    fn photo_entry(&self, folder: &Folder, is_held_out: bool) -> Result<PhotoEntry, String> {
+        let size = self.number("w").zip(self.number("h")).map(DVec2::from);
+        Ok(PhotoEntry {
+            path: self.image_path(folder)?,
+            camera_to_world: self.camera_to_world()?,
+            calibration: self.calibration(size)?,
+            calibrated_size: size,
+            is_held_out,
+        })
+    }
+}
+
+fn read_json(path: &Path, loader: &Loader) -> Result<Value> {
+    parse_file(path, loader, |bytes| {
         serde_json::from_str(&files::text(bytes)).map_err(|cause| cause.to_string())
-    })?;
-    let frames = root["frames"]
-        .as_array()
-        .ok_or_else(|| Error::input(path, "it has no `frames`"))?
-        .iter()
-        .zip(1..)
-        .map(|(frame, number)| {
-            listed(&root, frame, &loader.folder_of(path), is_held_out)
-                .map_err(|cause| Error::input(path, format!("frame {number}: {cause}")))
-        });
-    Ok((frames.collect::<Result<_>>()?, root))
+    })
 }
 
-fn points(bytes: &[u8]) -> Result<Vec<Point>, String> {
-    let [vertices, _] = ply::parse(bytes)?.1;
-    let colors = vertices
-        .values(["red", "green", "blue"], true)
-        .into_iter()
-        .chain(std::iter::repeat(Vec3::splat(0.5)));
-    let point = |(position, color): (Vec3, Vec3)| Point {
-        position: UPRIGHT.as_mat3() * position,
-        color,
+/// The photos that a file lists. `json` is the file at `path`.
+fn photo_entries(json: &Value, path: &Path, is_held_out: bool, loader: &Loader) -> Result<Vec<PhotoEntry>> {
+    let frames = json["frames"].as_array().ok_or_else(|| Error::input(path, "it has no `frames`"))?;
+    let folder = loader.folder_of(path);
+    let mut entries = Vec::new();
+    for (keys, number) in frames.iter().zip(1..) {
+        let entry = Frame { keys, file_keys: json }.photo_entry(&folder, is_held_out);
+        entries.push(entry.map_err(|cause| Error::input(path, format!("frame {number}: {cause}")))?);
+    }
+    Ok(entries)
+}
+
+fn parse_point_cloud(bytes: &[u8]) -> Result<Vec<Point>, String> {
+    let vertices = Ply::parse(bytes)?.vertices;
+    let positions: Vec<Vec3> = vertices.values(["x", "y", "z"]);
+    let colors = vertices.srgb_colors(["red", "green", "blue"]);
+    let point = |(index, position): (usize, Vec3)| Point {
+        position: Z_UP_TO_Y_UP.as_mat3() * position,
+        color: colors.get(index).copied().unwrap_or(MID_GREY),
         normal: Vec3::ZERO,
     };
-    Ok(vertices.values(["x", "y", "z"], false).into_iter().zip(colors).map(point).collect())
+    Ok(positions.into_iter().enumerate().map(point).collect())
 }
 
-/// The frames of a `transforms_test.json` beside a `transforms_train.json` are held out.
-pub fn read(path: &Path, loader: &Loader) -> Result<(Vec<Listed>, Vec<Point>)> {
-    let ((mut listed, root), test) =
-        (frames(path, false, loader)?, path.with_file_name("transforms_test.json"));
-    if path.ends_with("transforms_train.json") && test.is_file() {
-        listed.extend(frames(&test, true, loader)?.0);
+/// Reads a data set's JSON file. The frames of a `transforms_test.json` beside a `transforms_train.json` are read
+/// too, and are held out.
+pub fn read(path: &Path, loader: &Loader) -> Result<Manifest> {
+    let json = read_json(path, loader)?;
+    let mut photos = photo_entries(&json, path, false, loader)?;
+
+    let test_path = path.with_file_name(TEST_FILE);
+    if path.ends_with(TRAINING_FILE) && test_path.is_file() {
+        let test_json = read_json(&test_path, loader)?;
+        photos.extend(photo_entries(&test_json, &test_path, true, loader)?);
     }
-    let cloud = root["ply_file_path"].as_str().map(|name| locate_texture(&loader.folder_of(path), name));
-    Ok((listed, cloud.map_or(Ok(vec![]), |path| guarded(&path, loader, points))?))
+
+    let mut points = Vec::new();
+    if let Some(name) = json["ply_file_path"].as_str() {
+        let cloud_path = locate_referenced(&loader.folder_of(path), name);
+        points = parse_file(&cloud_path, loader, parse_point_cloud)?;
+    }
+    Ok(Manifest { photos, points })
 }

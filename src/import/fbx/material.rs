@@ -1,118 +1,171 @@
-//! Materials, from the physical one that ufbx makes of each program's own.
+//! Materials. Each program writes its own kind, and ufbx maps them all to one physical material, which is read here.
 
-use super::affine;
+use super::math::daffine3;
 use crate::asset::{Material, Texture, Wrap};
-use crate::import::paint::{Channel, Images, Maps, Tap, from_bottom};
-use crate::import::{Ignored, locate_texture, read_named};
+use crate::import::Ignored;
+use crate::import::file::{locate_referenced, read_referenced};
+use crate::import::paint::{Images, Maps, Tap, from_bottom};
 use crate::loader::Folder;
-use glam::{Affine2, DVec3, Vec3Swizzles};
+use glam::{Affine2, DVec3, Vec3, Vec3Swizzles};
 use std::collections::HashMap;
+use std::path::PathBuf;
 use ufbx::{MaterialMap, ShaderType};
 
+/// The roughness of a material that gives none, as `Material::plain` has it.
+const DEFAULT_ROUGHNESS: f32 = 0.6;
+
+/// What a node's slot for a material holds.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum MaterialKey {
+    /// The file's material that has this `typed_id`.
+    InFile(u32),
+    /// Nothing, so the mesh gets the default material, which shows any vertex colours.
+    Default { has_vertex_colors: bool },
+}
+
+/// The materials that a file's meshes use, and their images. Each is read when a mesh first needs it.
 pub struct Materials<'a> {
     folder: &'a Folder,
     pub list: Vec<Material>,
     pub images: Images,
-    /// By the file's number, or for a mesh with none, by whether it is painted.
-    places: HashMap<Result<u32, bool>, u32>,
+    indices: HashMap<MaterialKey, u32>,
 }
 
-fn number(map: &MaterialMap, absent: f32) -> f32 {
-    if map.has_value { (map.value_vec4.x as f32).max(0.0) } else { absent }
+/// A scalar property's value, which is never negative.
+fn scalar(map: &MaterialMap, default: f32) -> f32 {
+    if map.has_value { (map.value_vec4.x as f32).max(0.0) } else { default }
+}
+
+/// A colour property times its factor. A texture takes the colour's place, so the colour is then white.
+fn scaled_color(color: &MaterialMap, factor: &MaterialMap) -> Vec3 {
+    let ufbx::Vec4 { x, y, z, .. } = color.value_vec4;
+    let rgb = if color.texture_enabled { DVec3::ONE } else { DVec3::new(x, y, z).max(DVec3::ZERO) };
+    rgb.as_vec3() * scalar(factor, 1.0)
+}
+
+fn wrap(mode: ufbx::WrapMode) -> Wrap {
+    if mode == ufbx::WrapMode::Clamp { Wrap::Clamp } else { Wrap::Repeat }
+}
+
+fn uv_transform(texture: &ufbx::Texture) -> Affine2 {
+    let transform = daffine3(&texture.uv_to_texture);
+    let columns = [transform.x_axis, transform.y_axis, transform.translation];
+    let [x_axis, y_axis, translation] = columns.map(|column| column.xy().as_vec2());
+    from_bottom(Affine2::from_cols(x_axis, y_axis, translation))
+}
+
+/// A material with all but its textures.
+fn read_factors(source: &ufbx::Material) -> Material {
+    let pbr = &source.pbr;
+    let base_color = scaled_color(&pbr.base_color, &pbr.base_factor);
+    let roughness = scalar(&pbr.roughness, DEFAULT_ROUGHNESS);
+    let mut material = Material::dielectric(&source.element.name, base_color, roughness);
+    material.metallic = scalar(&pbr.metalness, 0.0);
+    material.specular = if source.shader_type == ShaderType::FbxLambert { 0.0 } else { 1.0 };
+    material.ior = scalar(&pbr.specular_ior, material.ior).max(1.0);
+    material.emission = scaled_color(&pbr.emission_color, &pbr.emission_factor);
+    material.clearcoat = scalar(&pbr.coat_factor, 0.0);
+    material.clearcoat_roughness = scalar(&pbr.coat_roughness, 0.0);
+
+    // The transparency of FBX's own two shaders is alpha. Only the physical ones can be glass.
+    if matches!(source.shader_type, ShaderType::FbxLambert | ShaderType::FbxPhong) {
+        let transparency = scaled_color(&source.fbx.transparency_color, &source.fbx.transparency_factor);
+        material.base_color.w = (1.0 - transparency.element_sum() / 3.0).max(0.0);
+    } else {
+        material.base_color.w = scalar(&pbr.opacity, 1.0);
+        material.transmission = scalar(&pbr.transmission_factor, 0.0);
+        material.solid = true;
+    }
+    material
 }
 
 impl<'a> Materials<'a> {
     pub fn new(folder: &'a Folder) -> Self {
-        Self { folder, list: vec![], images: Images::default(), places: HashMap::new() }
+        Self { folder, list: vec![], images: Images::default(), indices: HashMap::new() }
     }
 
-    fn texture(&mut self, map: &MaterialMap, ignored: &mut Ignored) -> Result<Option<Texture>, String> {
-        let Some(source) = map.texture.as_ref().filter(|_| map.texture_enabled) else { return Ok(None) };
-        if source.file_textures.len() != 1 {
-            ignored.insert("layered and procedural textures".into());
-        }
-        let Some(file) = source.file_textures.first() else { return Ok(None) };
-        let names = [&file.relative_filename, &file.absolute_filename, &file.filename];
-        let paths: Vec<_> = names
-            .iter()
-            .filter(|name| !name.is_empty())
-            .map(|name| locate_texture(self.folder, name))
-            .collect();
-        let Some(path) = paths.iter().find(|path| path.exists()).or(paths.first()) else { return Ok(None) };
-        let read = || {
-            if file.content.is_empty() {
-                read_named(path, &self.folder.loader)
-            } else {
-                Ok(file.content.to_vec())
-            }
-        };
-        let map = affine(&file.uv_to_texture);
-        let [x, y, origin] = [map.x_axis, map.y_axis, map.translation].map(|column| column.xy().as_vec2());
-        Ok(self.images.texture(&path.to_string_lossy(), ignored, read)?.map(|texture| Texture {
-            wrap: [file.wrap_u, file.wrap_v]
-                .map(|mode| if mode == ufbx::WrapMode::Clamp { Wrap::Clamp } else { Wrap::Repeat }),
-            transform: from_bottom(Affine2::from_cols(x, y, origin)),
-            ..texture
-        }))
-    }
-
-    fn material(&mut self, source: &ufbx::Material, ignored: &mut Ignored) -> Result<Material, String> {
-        let (pbr, classic) =
-            (&source.pbr, matches!(source.shader_type, ShaderType::FbxLambert | ShaderType::FbxPhong));
-        let mut texture = |map: &MaterialMap| self.texture(map, ignored);
-        let tap = |texture: Option<Texture>, channel| texture.map(|texture| Tap::plain(texture, channel));
-        let cover = texture(&pbr.opacity)?
-            .or(texture(&source.fbx.transparency_color)?)
-            .or(texture(&source.fbx.transparency_factor)?);
-        let maps = Maps {
-            color: texture(&pbr.base_color)?,
-            emission: texture(&pbr.emission_color)?,
-            normal: texture(&pbr.normal_map)?,
-            opacity: tap(cover, Channel::Cover),
-            roughness: tap(texture(&pbr.roughness)?, Channel::Number(0)),
-            metallic: tap(texture(&pbr.metalness)?, Channel::Number(0)),
-        };
-        // A texture takes its colour's place.
-        let color = |map: &MaterialMap, factor: &MaterialMap| {
-            let own = DVec3::new(map.value_vec4.x, map.value_vec4.y, map.value_vec4.z).max(DVec3::ZERO);
-            (if map.texture_enabled { DVec3::ONE } else { own }).as_vec3() * number(factor, 1.0)
-        };
-        let base = color(&pbr.base_color, &pbr.base_factor);
-        let mut material = Material::dielectric(&source.element.name, base, number(&pbr.roughness, 0.6));
-        material.metallic = number(&pbr.metalness, 0.0);
-        material.specular = f32::from(source.shader_type != ShaderType::FbxLambert);
-        material.ior = number(&pbr.specular_ior, material.ior).max(1.0);
-        material.emission = color(&pbr.emission_color, &pbr.emission_factor);
-        material.clearcoat = number(&pbr.coat_factor, 0.0);
-        material.clearcoat_roughness = number(&pbr.coat_roughness, 0.0);
-        material.base_color.w = number(&pbr.opacity, 1.0);
-        if classic {
-            let clear = color(&source.fbx.transparency_color, &source.fbx.transparency_factor);
-            material.base_color.w = (1.0 - clear.element_sum() / 3.0).max(0.0);
-        } else {
-            (material.transmission, material.solid) = (number(&pbr.transmission_factor, 0.0), true);
-        }
-        self.images.dress(&mut material, maps, ignored).map(|()| material)
-    }
-
-    /// The number of each of the node's materials, of which there is at least one.
-    pub fn of(
+    /// The index in `list` for each of a node's slots, of which there is at least one.
+    pub fn of_node(
         &mut self,
         node: &ufbx::Node,
         mesh: &ufbx::Mesh,
         ignored: &mut Ignored,
     ) -> Result<Vec<u32>, String> {
-        let place = |slot: usize| {
-            let (source, painted) = (node.materials.get(slot), mesh.vertex_color.exists);
-            let key = source.map(|source| source.element.typed_id).ok_or(painted);
-            if !self.places.contains_key(&key) {
-                let material =
-                    source.map_or(Ok(Material::plain(painted)), |source| self.material(source, ignored))?;
-                self.places.insert(key, self.list.len() as u32);
-                self.list.push(material);
-            }
-            Ok(self.places[&key])
+        if node.materials.is_empty() {
+            let has_vertex_colors = mesh.vertex_color.exists;
+            let key = MaterialKey::Default { has_vertex_colors };
+            return Ok(vec![self.find_or_add(key, |_| Ok(Material::plain(has_vertex_colors)))?]);
+        }
+        let mut indices = Vec::new();
+        for source in &node.materials {
+            let key = MaterialKey::InFile(source.element.typed_id);
+            indices.push(self.find_or_add(key, |materials| materials.read_material(source, ignored))?);
+        }
+        Ok(indices)
+    }
+
+    fn find_or_add(
+        &mut self,
+        key: MaterialKey,
+        make: impl FnOnce(&mut Self) -> Result<Material, String>,
+    ) -> Result<u32, String> {
+        if let Some(&index) = self.indices.get(&key) {
+            return Ok(index);
+        }
+        let material = make(self)?;
+        let index = self.list.len() as u32;
+        self.list.push(material);
+        self.indices.insert(key, index);
+        Ok(index)
+    }
+
+    fn read_material(&mut self, source: &ufbx::Material, ignored: &mut Ignored) -> Result<Material, String> {
+        let ufbx::Material { pbr, fbx, .. } = source;
+        let mut texture = |map: &MaterialMap| self.read_texture(map, ignored);
+        // Programs put an opacity map in any of three places.
+        let opacity = texture(&pbr.opacity)?;
+        let transparency_color = texture(&fbx.transparency_color)?;
+        let transparency_factor = texture(&fbx.transparency_factor)?;
+        let maps = Maps {
+            color: texture(&pbr.base_color)?,
+            emission: texture(&pbr.emission_color)?,
+            normal: texture(&pbr.normal_map)?,
+            opacity: opacity.or(transparency_color).or(transparency_factor).map(Tap::opacity),
+            roughness: texture(&pbr.roughness)?.map(Tap::grey),
+            metallic: texture(&pbr.metalness)?.map(Tap::grey),
         };
-        (0..node.materials.len().max(1)).map(place).collect()
+        let mut material = read_factors(source);
+        self.images.dress(&mut material, maps, ignored)?;
+        Ok(material)
+    }
+
+    /// Where a texture's file is. FBX keeps up to three names for it, and the first that leads to a file is used.
+    /// If none does, the first of all is.
+    fn locate_image(&self, file: &ufbx::Texture) -> Option<PathBuf> {
+        let names = [&file.relative_filename, &file.absolute_filename, &file.filename];
+        let given_names = names.into_iter().filter(|name| !name.is_empty());
+        let paths: Vec<PathBuf> = given_names.map(|name| locate_referenced(self.folder, name)).collect();
+        paths.iter().find(|path| path.exists()).or(paths.first()).cloned()
+    }
+
+    /// A property's texture, if it has one that Tetrace can read. Of a layered one, only the first file is read.
+    fn read_texture(&mut self, map: &MaterialMap, ignored: &mut Ignored) -> Result<Option<Texture>, String> {
+        let Some(source) = map.texture.as_ref().filter(|_| map.texture_enabled) else { return Ok(None) };
+        if source.file_textures.len() != 1 {
+            ignored.insert("layered and procedural textures".into());
+        }
+        let Some(file) = source.file_textures.first() else { return Ok(None) };
+        let Some(path) = self.locate_image(file) else { return Ok(None) };
+
+        let is_embedded = !file.content.is_empty();
+        let read = || {
+            if is_embedded { Ok(file.content.to_vec()) } else { read_referenced(&path, &self.folder.loader) }
+        };
+        let texture = self.images.texture(&path.to_string_lossy(), ignored, read)?;
+        Ok(texture.map(|texture| Texture {
+            wrap: [file.wrap_u, file.wrap_v].map(wrap),
+            transform: uv_transform(file),
+            ..texture
+        }))
     }
 }

@@ -1,76 +1,50 @@
-//! A mesh with its skin and its blend shapes.
+//! A mesh's faces, its blend shapes and its skin. FBX's control points are the points of a `Surface`.
 
-use super::{Weights, affine, single};
-use crate::asset::{JointTerm, Mesh, Rig};
+use super::animation::BlendCurves;
+use super::math::{daffine3, vec2, vec3, vec4};
+use crate::asset::JointTerm;
 use crate::error::ensure;
 use crate::import::Ignored;
 use crate::import::blend::BlendShape;
-use crate::import::deforming::{Deforming, Source};
+use crate::import::deforming::{Source, Target, Weights};
 use crate::import::surface::Surface;
-use glam::{DAffine3, DVec2, DVec4, Vec3};
+use glam::{DAffine3, Vec3};
 
+/// A mesh's faces and their attributes. `materials` has the asset's material for each of the node's slots.
 fn surface(mesh: &ufbx::Mesh, materials: &[u32]) -> Surface {
-    let corners = || {
-        mesh.faces
-            .iter()
-            .flat_map(|face| face.index_begin as usize..(face.index_begin + face.num_indices) as usize)
+    let corners_of =
+        |face: &ufbx::Face| face.index_begin as usize..(face.index_begin + face.num_indices) as usize;
+    let corners = || mesh.faces.iter().flat_map(corners_of);
+    let material_of = |face: usize| {
+        let in_slot = mesh.face_material.get(face).and_then(|&slot| materials.get(slot as usize));
+        *in_slot.unwrap_or(&materials[0])
     };
-    let having = |exists: bool| corners().filter(move |_| exists);
-    let material = |face| mesh.face_material.get(face).and_then(|&slot| materials.get(slot as usize));
-    let (uv, color) = (
-        |own: ufbx::Vec2| DVec2::new(own.x, own.y),
-        |own: ufbx::Vec4| DVec4::new(own.x, own.y, own.z, own.w),
-    );
-    Surface {
-        points: mesh.vertices.iter().map(single).collect(),
+    let mut surface = Surface {
+        points: mesh.vertices.iter().copied().map(vec3).collect(),
         sizes: mesh.faces.iter().map(|face| face.num_indices).collect(),
         corners: corners().map(|corner| mesh.vertex_indices[corner]).collect(),
-        materials: (0..mesh.num_faces).map(|face| *material(face).unwrap_or(&materials[0])).collect(),
-        normals: having(mesh.vertex_normal.exists)
-            .map(|corner| single(&mesh.vertex_normal[corner]))
-            .collect(),
-        uvs: having(mesh.vertex_uv.exists).map(|corner| uv(mesh.vertex_uv[corner]).as_vec2()).collect(),
-        // A material would not show them.
-        colors: having(mesh.vertex_color.exists && mesh.materials.is_empty())
-            .map(|corner| color(mesh.vertex_color[corner]).as_vec4())
-            .collect(),
-        clockwise: false,
-    }
-}
-
-fn blend_shape(channel: &ufbx::BlendChannel, weights: &Weights, clips: usize) -> BlendShape {
-    let stop = |key: &ufbx::BlendKeyframe| {
-        let shape = &key.shape;
-        let shifts = shape.offset_vertices.iter().zip(&shape.position_offsets).enumerate().map(
-            |(i, (&point, shift))| {
-                let share = shape.offset_weights.get(i).map_or(1.0, |&share| share as f32);
-                (
-                    point,
-                    [single(shift), shape.normal_offsets.get(i).map_or(Vec3::ZERO, single)]
-                        .map(|own| own * share),
-                )
-            },
-        );
-        (key.target_weight as f32, shifts.collect())
+        materials: (0..mesh.num_faces).map(material_of).collect(),
+        ..Surface::default()
     };
-    let curve = |clip| weights.get(&(clip, channel.element.element_id)).cloned().unwrap_or_default();
-    BlendShape {
-        stops: channel.keyframes.iter().map(stop).collect(),
-        rest: channel.weight as f32,
-        curves: (0..clips).map(curve).collect(),
+    if mesh.vertex_normal.exists {
+        surface.normals = corners().map(|corner| vec3(mesh.vertex_normal[corner])).collect();
     }
+    if mesh.vertex_uv.exists {
+        surface.uvs = corners().map(|corner| vec2(mesh.vertex_uv[corner])).collect();
+    }
+    // A material would not show vertex colours, so only a mesh that has none keeps them.
+    if mesh.vertex_color.exists && mesh.materials.is_empty() {
+        surface.colors = corners().map(|corner| vec4(mesh.vertex_color[corner])).collect();
+    }
+    surface
 }
 
-/// Returns a mesh that is rigid, and adds any other to `deforming`.
-pub fn read(
+/// A mesh's triangles with nothing yet that deforms them, and the control point of each of its vertices.
+pub fn read_geometry(
     mesh: &ufbx::Mesh,
-    node: u32,
     materials: &[u32],
-    weights: &Weights,
-    rig: &mut Rig,
-    deforming: &mut Deforming,
     ignored: &mut Ignored,
-) -> Result<Option<Mesh>, String> {
+) -> Result<(Source, Vec<u32>), String> {
     ensure!(
         mesh.cache_deformers.is_empty(),
         "it is moved by a geometry cache, which is not supported; export Alembic"
@@ -78,39 +52,74 @@ pub fn read(
     ensure!(mesh.skin_deformers.len() < 2, "it has more than one skin, which is not supported");
     let surface = surface(mesh, materials);
     surface.check()?;
-    let ((polygons, points), first_morph) = (surface.welded()?, rig.morphs.len() as u32);
-    let mut source = Source { mesh: polygons.triangulated(ignored)?, ..Source::default() };
-    for channel in mesh.blend_deformers.iter().flat_map(|deformer| &deformer.channels) {
-        blend_shape(channel, weights, rig.clips.len()).add_to(&mut source, &points, rig, node)?;
+    let (polygons, vertex_points) = surface.welded()?;
+    let source = Source { mesh: polygons.triangulated(ignored)?, ..Source::default() };
+    Ok((source, vertex_points))
+}
+
+/// The control points that a shape moves, each with the offsets of its position and its normal.
+fn shape_offsets(shape: &ufbx::BlendShape) -> Target {
+    let moved_points = shape.offset_vertices.iter().zip(&shape.position_offsets);
+    let mut target = Target::with_capacity(shape.offset_vertices.len());
+    for (index, (&point, &offset)) in moved_points.enumerate() {
+        let normal_offset = shape.normal_offsets.get(index).copied().map_or(Vec3::ZERO, vec3);
+        let weight = shape.offset_weights.get(index).map_or(1.0, |&weight| weight as f32);
+        target.push((point, [vec3(offset) * weight, normal_offset * weight]));
     }
-    let skin = match mesh.skin_deformers.first().filter(|skin| !skin.clusters.is_empty()) {
-        None if source.targets.is_empty() => return Ok(Some(source.mesh)),
-        None => deforming.place_on(node),
-        Some(skin) => {
-            if matches!(skin.skinning_method, ufbx::SkinningMethod::DualQuaternion) || skin.num_dq_weights > 0
-            {
-                ignored.insert("dual quaternions, so skins blend linearly".into());
-            }
-            let joints = skin.clusters.iter().map(|cluster| {
-                (
-                    cluster.bone_node.as_ref().map_or(node, |bone| bone.element.typed_id),
-                    affine(&cluster.geometry_to_bone),
-                )
-            });
-            // A vertex that no bone pulls stays with its mesh's node, which is the last joint.
-            let (nodes, binds): (Vec<u32>, Vec<DAffine3>) =
-                joints.chain([(node, DAffine3::IDENTITY)]).unzip();
-            let pulls = |&point: &u32| {
-                let own = skin.vertices.get(point as usize).map_or(&[][..], |vertex| {
-                    &skin.weights.as_ref()[vertex.weight_begin as usize..][..vertex.num_weights as usize]
-                });
-                let pulls = own.iter().map(|pull| JointTerm::plain(pull.cluster_index, pull.weight as f32));
-                let pulls: Vec<JointTerm> = pulls.filter(|pull| pull.weight > 0.0).collect();
-                if pulls.is_empty() { vec![JointTerm::plain(nodes.len() as u32 - 1, 1.0)] } else { pulls }
-            };
-            source.weights = points.iter().map(pulls).collect();
-            deforming.place(&nodes, &binds)
-        }
+    target
+}
+
+/// A blend channel, whose "keyframes" are its full shape and its in-betweens.
+pub fn blend_shape(channel: &ufbx::BlendChannel, curves: &BlendCurves, clip_count: usize) -> BlendShape {
+    let stop =
+        |keyframe: &ufbx::BlendKeyframe| (keyframe.target_weight as f32, shape_offsets(&keyframe.shape));
+    let curve_in = |clip| curves.get(&(clip, channel.element.element_id)).cloned().unwrap_or_default();
+    BlendShape {
+        stops: channel.keyframes.iter().map(stop).collect(),
+        rest: channel.weight as f32,
+        curves: (0..clip_count).map(curve_in).collect(),
+    }
+}
+
+/// A skin deformer, with a joint for each of its clusters and a last one for the mesh's own node.
+pub struct Skin {
+    pub joint_nodes: Vec<u32>,
+    pub inverse_binds: Vec<DAffine3>,
+    pub weights: Weights,
+}
+
+/// A control point's weights that are not zero.
+fn point_weights(skin: &ufbx::SkinDeformer, point: u32) -> Vec<JointTerm> {
+    let Some(vertex) = skin.vertices.get(point as usize) else { return vec![] };
+    let weights = &skin.weights.as_ref()[vertex.weight_begin as usize..][..vertex.num_weights as usize];
+    let terms = weights.iter().map(|entry| JointTerm::plain(entry.cluster_index, entry.weight as f32));
+    terms.filter(|term| term.weight > 0.0).collect()
+}
+
+/// Reads the skin of the mesh at `mesh_node`, whose vertices were welded from these control points.
+pub fn read_skin(
+    skin: &ufbx::SkinDeformer,
+    mesh_node: u32,
+    vertex_points: &[u32],
+    ignored: &mut Ignored,
+) -> Skin {
+    if matches!(skin.skinning_method, ufbx::SkinningMethod::DualQuaternion) || skin.num_dq_weights > 0 {
+        ignored.insert("dual quaternions, so skins blend linearly".into());
+    }
+    let mut joint_nodes = Vec::new();
+    let mut inverse_binds = Vec::new();
+    for cluster in &skin.clusters {
+        joint_nodes.push(cluster.bone_node.as_ref().map_or(mesh_node, |bone| bone.element.typed_id));
+        inverse_binds.push(daffine3(&cluster.geometry_to_bone));
+    }
+
+    // A vertex that no bone moves stays with its mesh's node.
+    let mesh_joint = joint_nodes.len() as u32;
+    joint_nodes.push(mesh_node);
+    inverse_binds.push(DAffine3::IDENTITY);
+    let vertex_weights = |&point: &u32| {
+        let terms = point_weights(skin, point);
+        if terms.is_empty() { vec![JointTerm::plain(mesh_joint, 1.0)] } else { terms }
     };
-    deforming.add(source, skin, first_morph).map(|()| None)
+    Skin { joint_nodes, inverse_binds, weights: vertex_points.iter().map(vertex_weights).collect() }
 }

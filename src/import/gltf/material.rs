@@ -1,6 +1,9 @@
 //! Materials with their extensions, and the images that they use.
+//!
+//! The `gltf` crate does not know all the extensions, so those are read from a material's JSON.
 
-use super::data::Data;
+use super::buffers::Buffers;
+use super::name_or_index;
 use crate::asset::{Alpha, Image, Map, Material, Texture, Wrap};
 use crate::import::Ignored;
 use glam::{Affine2, Vec2, Vec3, Vec4};
@@ -10,59 +13,89 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use std::collections::HashMap;
 
-/// Where each texture is named. A `+` stands for the start of an extension's name.
-const MAPS: [(Map, &str); 14] = [
-    (Map::BaseColor, "/pbrMetallicRoughness/baseColorTexture"),
-    (Map::MetallicRoughness, "/pbrMetallicRoughness/metallicRoughnessTexture"),
-    (Map::Emission, "/emissiveTexture"),
-    (Map::Normal, "/normalTexture"),
-    (Map::Specular, "+specular/specularTexture"),
-    (Map::SpecularColor, "+specular/specularColorTexture"),
-    (Map::Transmission, "+transmission/transmissionTexture"),
-    (Map::Translucency, "+diffuse_transmission/diffuseTransmissionTexture"),
-    (Map::TranslucencyColor, "+diffuse_transmission/diffuseTransmissionColorTexture"),
-    (Map::SheenColor, "+sheen/sheenColorTexture"),
-    (Map::SheenRoughness, "+sheen/sheenRoughnessTexture"),
-    (Map::Clearcoat, "+clearcoat/clearcoatTexture"),
-    (Map::ClearcoatRoughness, "+clearcoat/clearcoatRoughnessTexture"),
-    (Map::ClearcoatNormal, "+clearcoat/clearcoatNormalTexture"),
+/// The specification's `alphaCutoff` for a material that gives none.
+const DEFAULT_ALPHA_CUTOFF: f32 = 0.5;
+
+/// Where a property is in a material's JSON.
+#[derive(Clone, Copy)]
+enum Key {
+    /// A property of the core specification, by its JSON pointer.
+    Core(&'static str),
+    /// A property of an extension, by the extension's name after `KHR_materials_` and by its own name.
+    Khr(&'static str, &'static str),
+}
+use Key::{Core, Khr};
+
+impl Key {
+    fn get<T: DeserializeOwned>(self, material: &Value) -> Result<Option<T>, String> {
+        match self {
+            Core(pointer) => get(material, pointer),
+            Khr(extension, name) => get(material, &format!("/extensions/KHR_materials_{extension}/{name}")),
+        }
+    }
+}
+
+/// Where a material names each of its textures. Occlusion maps are left out with no warning, since a path tracer
+/// computes what they approximate.
+const TEXTURE_KEYS: [(Map, Key); 14] = [
+    (Map::BaseColor, Core("/pbrMetallicRoughness/baseColorTexture")),
+    (Map::MetallicRoughness, Core("/pbrMetallicRoughness/metallicRoughnessTexture")),
+    (Map::Emission, Core("/emissiveTexture")),
+    (Map::Normal, Core("/normalTexture")),
+    (Map::Specular, Khr("specular", "specularTexture")),
+    (Map::SpecularColor, Khr("specular", "specularColorTexture")),
+    (Map::Transmission, Khr("transmission", "transmissionTexture")),
+    (Map::Translucency, Khr("diffuse_transmission", "diffuseTransmissionTexture")),
+    (Map::TranslucencyColor, Khr("diffuse_transmission", "diffuseTransmissionColorTexture")),
+    (Map::SheenColor, Khr("sheen", "sheenColorTexture")),
+    (Map::SheenRoughness, Khr("sheen", "sheenRoughnessTexture")),
+    (Map::Clearcoat, Khr("clearcoat", "clearcoatTexture")),
+    (Map::ClearcoatRoughness, Khr("clearcoat", "clearcoatRoughnessTexture")),
+    (Map::ClearcoatNormal, Khr("clearcoat", "clearcoatNormalTexture")),
 ];
 
-/// What a material needs of its meshes.
+/// The value at a JSON pointer, unless it is absent or null.
+fn get<T: DeserializeOwned>(json: &Value, pointer: &str) -> Result<Option<T>, String> {
+    match json.pointer(pointer) {
+        None | Some(Value::Null) => Ok(None),
+        Some(value) => T::deserialize(value).map(Some).map_err(|cause| format!("{pointer}: {cause}")),
+    }
+}
+
+/// The vertex attributes that a material needs of the primitives that use it.
 #[derive(Clone, Copy, Default)]
-pub struct Needs {
+pub struct VertexNeeds {
     /// A mesh keeps one set of texture coordinates: the one that its material's first texture reads.
     pub uv_set: Option<u32>,
     pub tangents: bool,
 }
 
+/// A document's materials and their images.
 #[derive(Default)]
 pub struct Materials {
-    /// The file's, then the specification's default one.
+    /// The file's materials, and then the specification's default one.
     pub materials: Vec<Material>,
-    pub needs: Vec<Needs>,
+    /// What each of `materials` needs.
+    pub vertex_needs: Vec<VertexNeeds>,
+    /// Only the images that some material uses.
     pub images: Vec<Image>,
-    /// By the file's own numbers.
-    loaded: HashMap<usize, usize>,
+    /// The index in `images` of each one that is loaded, by its index in the file.
+    image_indices: HashMap<usize, u32>,
 }
 
-fn get<T: DeserializeOwned>(json: &Value, pointer: &str) -> Result<Option<T>, String> {
-    let pointer = pointer.replace('+', "/extensions/KHR_materials_");
-    let found = json.pointer(&pointer).filter(|value| !value.is_null());
-    found.map(|value| T::deserialize(value).map_err(|cause| format!("{pointer}: {cause}"))).transpose()
-}
-
-fn image(source: &gltf::Image, data: &Data) -> Result<Image, String> {
-    let (file, bytes) = match source.source() {
-        gltf::image::Source::View { view, .. } => (None, data.view(&view)?.to_vec()),
+fn read_image(image: &gltf::Image, buffers: &Buffers) -> Result<Image, String> {
+    let mut name = image.name();
+    let bytes = match image.source() {
+        gltf::image::Source::View { view, .. } => buffers.view_bytes(&view)?.to_vec(),
         gltf::image::Source::Uri { uri, .. } => {
-            (Some(uri).filter(|uri| !uri.starts_with("data:")), data.fetch(uri)?)
+            // An image in a file of its own is named after that file.
+            if !uri.starts_with("data:") {
+                name = Some(uri);
+            }
+            buffers.read_uri(uri)?
         }
     };
-    Ok(Image {
-        name: file.or(source.name()).map_or_else(|| source.index().to_string(), str::to_owned),
-        bytes: bytes.into(),
-    })
+    Ok(Image { name: name_or_index(name, image.index()), bytes: bytes.into() })
 }
 
 fn wrap(mode: WrappingMode) -> Wrap {
@@ -73,99 +106,131 @@ fn wrap(mode: WrappingMode) -> Wrap {
     }
 }
 
-fn factors(source: &gltf::Material, json: &Value) -> Result<Material, String> {
-    let (pbr, plain) = (source.pbr_metallic_roughness(), Material::dielectric("", Vec3::ONE, 1.0));
+fn alpha(material: &gltf::Material) -> Alpha {
+    match material.alpha_mode() {
+        AlphaMode::Opaque => Alpha::Opaque,
+        AlphaMode::Mask => Alpha::Mask { cutoff: material.alpha_cutoff().unwrap_or(DEFAULT_ALPHA_CUTOFF) },
+        AlphaMode::Blend => Alpha::Blend,
+    }
+}
+
+/// The KHR_texture_transform of a `textureInfo`.
+fn uv_transform(info: &Value) -> Result<Affine2, String> {
+    let extension = &info["extensions"]["KHR_texture_transform"];
+    let scale = get(extension, "/scale")?.unwrap_or(Vec2::ONE);
+    let rotation: f32 = get(extension, "/rotation")?.unwrap_or_default();
+    let offset = get(extension, "/offset")?.unwrap_or_default();
+    // The rotation is anticlockwise as the image is seen, with its second coordinate running down.
+    Ok(Affine2::from_scale_angle_translation(scale, -rotation, offset))
+}
+
+/// The set of texture coordinates that a `textureInfo` reads. Its transform may name another than it does itself.
+fn uv_set(info: &Value) -> Result<u32, String> {
+    let of_transform = get(info, "/extensions/KHR_texture_transform/texCoord")?;
+    let of_info = get(info, "/texCoord")?;
+    Ok(of_transform.or(of_info).unwrap_or(0))
+}
+
+/// A material with all but its textures. `json` is the same material as `source`.
+fn read_factors(source: &gltf::Material, json: &Value, name: &str) -> Result<Material, String> {
+    let number = |extension, name| Khr(extension, name).get::<f32>(json);
+    let color = |extension, name| Khr(extension, name).get::<Vec3>(json);
+    let pbr = source.pbr_metallic_roughness();
+    let default = Material::dielectric(name, Vec3::ONE, 1.0);
     Ok(Material {
         base_color: Vec4::from_array(pbr.base_color_factor()),
         metallic: pbr.metallic_factor(),
         roughness: pbr.roughness_factor(),
-        specular: get(json, "+specular/specularFactor")?.unwrap_or(plain.specular),
-        specular_color: get(json, "+specular/specularColorFactor")?.unwrap_or(plain.specular_color),
-        ior: get(json, "+ior/ior")?.unwrap_or(plain.ior),
-        transmission: get(json, "+transmission/transmissionFactor")?.unwrap_or_default(),
-        solid: get::<f32>(json, "+volume/thicknessFactor")?.is_some_and(|thickness| thickness > 0.0),
-        attenuation_color: get(json, "+volume/attenuationColor")?.unwrap_or(plain.attenuation_color),
-        attenuation_distance: get(json, "+volume/attenuationDistance")?,
-        translucency: get(json, "+diffuse_transmission/diffuseTransmissionFactor")?.unwrap_or_default(),
-        translucency_color: get(json, "+diffuse_transmission/diffuseTransmissionColorFactor")?
-            .unwrap_or(plain.translucency_color),
-        sheen_color: get(json, "+sheen/sheenColorFactor")?.unwrap_or_default(),
-        sheen_roughness: get(json, "+sheen/sheenRoughnessFactor")?.unwrap_or_default(),
-        clearcoat: get(json, "+clearcoat/clearcoatFactor")?.unwrap_or_default(),
-        clearcoat_roughness: get(json, "+clearcoat/clearcoatRoughnessFactor")?.unwrap_or_default(),
+        specular: number("specular", "specularFactor")?.unwrap_or(default.specular),
+        specular_color: color("specular", "specularColorFactor")?.unwrap_or(default.specular_color),
+        ior: number("ior", "ior")?.unwrap_or(default.ior),
+        transmission: number("transmission", "transmissionFactor")?.unwrap_or_default(),
+        solid: number("volume", "thicknessFactor")?.is_some_and(|thickness| thickness > 0.0),
+        attenuation_color: color("volume", "attenuationColor")?.unwrap_or(default.attenuation_color),
+        attenuation_distance: number("volume", "attenuationDistance")?,
+        translucency: number("diffuse_transmission", "diffuseTransmissionFactor")?.unwrap_or_default(),
+        translucency_color: color("diffuse_transmission", "diffuseTransmissionColorFactor")?
+            .unwrap_or(default.translucency_color),
+        sheen_color: color("sheen", "sheenColorFactor")?.unwrap_or_default(),
+        sheen_roughness: number("sheen", "sheenRoughnessFactor")?.unwrap_or_default(),
+        clearcoat: number("clearcoat", "clearcoatFactor")?.unwrap_or_default(),
+        clearcoat_roughness: number("clearcoat", "clearcoatRoughnessFactor")?.unwrap_or_default(),
         emission: Vec3::from_array(source.emissive_factor()) * source.emissive_strength().unwrap_or(1.0),
-        alpha: match source.alpha_mode() {
-            AlphaMode::Opaque => Alpha::Opaque,
-            AlphaMode::Mask => Alpha::Mask { cutoff: source.alpha_cutoff().unwrap_or(0.5) },
-            AlphaMode::Blend => Alpha::Blend,
-        },
-        ..plain
+        alpha: alpha(source),
+        ..default
     })
 }
 
 impl Materials {
-    fn texture(&mut self, document: &gltf::Document, info: &Value, data: &Data) -> Result<Texture, String> {
-        let source = get(info, "/index")?.and_then(|index| document.textures().nth(index));
-        let source = source.ok_or("it names a texture that does not exist")?;
-        let (picture, sampler) = (source.source(), source.sampler());
-        let index = *self.loaded.entry(picture.index()).or_insert(self.images.len());
-        if index == self.images.len() {
-            self.images.push(image(&picture, data)?);
+    pub fn read(document: &gltf::Document, buffers: &Buffers, ignored: &mut Ignored) -> Result<Self, String> {
+        let mut all = Self::default();
+        for (index, source) in document.materials().enumerate() {
+            let name = name_or_index(source.name(), index);
+            all.add_next(&source, &name, document, buffers, ignored)
+                .map_err(|cause| format!("material `{name}`: {cause}"))?;
         }
-        let moved = &info["extensions"]["KHR_texture_transform"];
-        Ok(Texture {
-            image: index as u32,
-            wrap: [sampler.wrap_s(), sampler.wrap_t()].map(wrap),
-            nearest: sampler.mag_filter() == Some(MagFilter::Nearest),
-            // The rotation is anticlockwise as the image is seen, with its second coordinate running down.
-            transform: Affine2::from_scale_angle_translation(
-                get(moved, "/scale")?.unwrap_or(Vec2::ONE),
-                -get::<f32>(moved, "/rotation")?.unwrap_or_default(),
-                get(moved, "/offset")?.unwrap_or_default(),
-            ),
-            strength: get(info, "/scale")?.unwrap_or(1.0),
-        })
+        all.materials.push(Material { metallic: 1.0, ..Material::dielectric("default", Vec3::ONE, 1.0) });
+        all.vertex_needs.push(VertexNeeds::default());
+        Ok(all)
     }
 
-    /// Occlusion maps need no mention: a path tracer computes what they approximate.
-    fn add(
+    /// Adds the file's next material, which is `source`.
+    fn add_next(
         &mut self,
-        document: &gltf::Document,
         source: &gltf::Material,
         name: &str,
-        data: &Data,
+        document: &gltf::Document,
+        buffers: &Buffers,
         ignored: &mut Ignored,
     ) -> Result<(), String> {
-        let json = serde_json::to_value(&document.as_json().materials[self.materials.len()])
-            .map_err(|cause| cause.to_string())?;
-        let (mut material, mut needs) =
-            (Material { name: name.into(), ..factors(source, &json)? }, Needs::default());
-        for (map, pointer) in MAPS {
-            let Some(info) = get::<Value>(&json, pointer)? else { continue };
-            let set = get(&info, "/extensions/KHR_texture_transform/texCoord")?
-                .or(get(&info, "/texCoord")?)
-                .unwrap_or(0);
-            if *needs.uv_set.get_or_insert(set) != set {
+        let index = self.materials.len();
+        let json = serde_json::to_value(&document.as_json().materials[index]);
+        let json = json.map_err(|cause| cause.to_string())?;
+        let mut material = read_factors(source, &json, name)?;
+        let mut needs = VertexNeeds::default();
+        for (map, key) in TEXTURE_KEYS {
+            let Some(info) = key.get::<Value>(&json)? else { continue };
+            let set = uv_set(&info)?;
+            let first_set = *needs.uv_set.get_or_insert(set);
+            if set != first_set {
                 ignored.insert("textures on a material's second UV set".into());
                 continue;
             }
             needs.tangents |= matches!(map, Map::Normal | Map::ClearcoatNormal);
-            material.textures.push((map, self.texture(document, &info, data)?));
+            material.textures.push((map, self.read_texture(&info, document, buffers)?));
         }
         self.materials.push(material);
-        self.needs.push(needs);
+        self.vertex_needs.push(needs);
         Ok(())
     }
 
-    pub fn read(document: &gltf::Document, data: &Data, ignored: &mut Ignored) -> Result<Self, String> {
-        let mut all = Self::default();
-        for (number, source) in document.materials().enumerate() {
-            let name = source.name().map_or_else(|| number.to_string(), str::to_owned);
-            all.add(document, &source, &name, data, ignored)
-                .map_err(|cause| format!("material `{name}`: {cause}"))?;
+    /// The texture that a `textureInfo` describes.
+    fn read_texture(
+        &mut self,
+        info: &Value,
+        document: &gltf::Document,
+        buffers: &Buffers,
+    ) -> Result<Texture, String> {
+        let texture = get(info, "/index")?.and_then(|index| document.textures().nth(index));
+        let texture = texture.ok_or("it names a texture that does not exist")?;
+        let sampler = texture.sampler();
+        Ok(Texture {
+            image: self.image_index(&texture.source(), buffers)?,
+            wrap: [sampler.wrap_s(), sampler.wrap_t()].map(wrap),
+            nearest: sampler.mag_filter() == Some(MagFilter::Nearest),
+            transform: uv_transform(info)?,
+            strength: get(info, "/scale")?.unwrap_or(1.0),
+        })
+    }
+
+    /// An image's index in `images`, to which its first user adds it.
+    fn image_index(&mut self, image: &gltf::Image, buffers: &Buffers) -> Result<u32, String> {
+        if let Some(&index) = self.image_indices.get(&image.index()) {
+            return Ok(index);
         }
-        all.materials.push(Material { metallic: 1.0, ..Material::dielectric("default", Vec3::ONE, 1.0) });
-        all.needs.push(Needs::default());
-        Ok(all)
+        let index = self.images.len() as u32;
+        self.images.push(read_image(image, buffers)?);
+        self.image_indices.insert(image.index(), index);
+        Ok(index)
     }
 }

@@ -1,85 +1,73 @@
-//! glTF 2.0 and GLB: the default scene, with its skins, morph targets, clips, cameras and lights.
+//! glTF 2.0 and GLB: the default scene, with its skins, morph targets, animations, cameras and lights.
 
-mod compressed;
-mod data;
+mod animation;
+mod buffers;
+mod compression;
+mod document;
 mod instancing;
 mod material;
 mod mesh;
 mod morph;
-mod rig;
+mod nodes;
 
 use super::Ignored;
-use super::deforming::{Deforming, Source};
-use crate::asset::{Asset, Camera, Emitter, Light, LightKind, MAX_COPIES, Part, Projection};
-use crate::error::ensure;
-use crate::files;
+use super::deforming::{Deforming, PlacedSkin, Source};
+use crate::asset::{Asset, Camera, Emitter, Light, LightKind, Part, Projection};
 use crate::loader::Folder;
-use data::Data;
+use buffers::Buffers;
 use glam::Vec3;
-use gltf::json::validation::{Error as Invalid, Validate};
 use gltf::khr_lights_punctual::Kind;
-use rig::Tree;
-use serde_json::Value;
-use std::collections::{HashMap, hash_map::Entry};
+use material::{Materials, VertexNeeds};
+use morph::Morphs;
+use nodes::NodeTree;
+use std::collections::HashMap;
+use std::ops::Range;
 
-const SUPPORTED: [&str; 16] = [
-    "EXT_mesh_gpu_instancing",
-    "EXT_meshopt_compression",
-    "EXT_texture_webp",
-    "KHR_draco_mesh_compression",
-    "KHR_lights_punctual",
-    "KHR_materials_clearcoat",
-    "KHR_materials_diffuse_transmission",
-    "KHR_materials_emissive_strength",
-    "KHR_materials_ior",
-    "KHR_materials_sheen",
-    "KHR_materials_specular",
-    "KHR_materials_transmission",
-    "KHR_materials_volume",
-    "KHR_mesh_quantization",
-    "KHR_meshopt_compression",
-    "KHR_texture_transform",
-];
+pub fn read(bytes: &[u8], folder: &Folder, ignored: &mut Ignored) -> Result<Asset, String> {
+    let (document, buffers) = document::parse(bytes, folder, ignored)?;
+    let tree = NodeTree::new(&document)?;
+    let Materials { materials, vertex_needs, images, .. } = Materials::read(&document, &buffers, ignored)?;
+    let mut asset = Asset { materials, images, ..Asset::default() };
+    asset.rig.nodes = tree.rig_nodes();
+    let instances = instancing::add_instances(&mut asset.rig, &tree, &document, &buffers)?;
 
-fn parse<'a>(
-    bytes: &[u8],
-    folder: &'a Folder,
-    ignored: &mut Ignored,
-) -> Result<(gltf::Document, Data<'a>), String> {
-    let malformed = |cause: &dyn std::fmt::Display| format!("the glTF is cut off or malformed: {cause}");
-    let glb = bytes
-        .starts_with(b"glTF")
-        .then(|| gltf::Glb::from_slice(bytes))
-        .transpose()
-        .map_err(|cause| malformed(&cause))?;
-    let (json, blob) = glb.as_ref().map_or((bytes, None), |glb| (&glb.json, glb.bin.as_deref()));
-    let mut root: Value = serde_json::from_str(&files::text(json)).map_err(|cause| malformed(&cause))?;
-    let version = root["asset"]["version"].as_str().ok_or_else(|| malformed(&"it names no version"))?;
-    ensure!(version.starts_with("2."), "glTF version {version} is not supported; export version 2");
-    let lacking = |list: &str| {
-        let names = root[list].as_array().into_iter().flatten().filter_map(Value::as_str);
-        names.filter(|name| !SUPPORTED.contains(name)).map(str::to_owned).collect::<Vec<_>>()
+    let mut morphs = Morphs::find(&document, &buffers)?;
+    let mut meshes = MeshPlacer {
+        tree: &tree,
+        buffers: &buffers,
+        vertex_needs: &vertex_needs,
+        morphs: &mut morphs,
+        ignored,
+        deforming: Deforming::new(asset.rig.pose(None, 0.0)),
+        skins: HashMap::new(),
+        rigid_meshes: HashMap::new(),
     };
-    let required = lacking("extensionsRequired");
-    ensure!(required.is_empty(), "it needs the extension {}, which is not supported", required.join(" and "));
-    ignored.extend(lacking("extensionsUsed"));
-    let data = Data::load(&mut root, blob, folder, ignored)?;
-    let root: gltf::json::Root = serde_json::from_value(root).map_err(|cause| malformed(&cause))?;
-    // The library follows these before it has checked them.
-    let attributes =
-        root.meshes.iter().flat_map(|mesh| &mesh.primitives).flat_map(|own| own.attributes.values());
-    if let Some(index) = attributes.map(|index| index.value()).find(|&index| index >= root.accessors.len()) {
-        return Err(format!("a mesh uses accessor {index}, but there are {}", root.accessors.len()));
-    }
-    let mut fault = None;
-    root.validate(&root, gltf::json::Path::new, &mut |path, kind| {
-        // The library also asks for bounds that we do not read, and for views that may be absent.
-        let optional = [".min", ".max", ".bufferView"].iter().any(|end| path().as_str().ends_with(end));
-        if !(kind == Invalid::Unsupported || kind == Invalid::Missing && optional) {
-            fault.get_or_insert(format!("the glTF is malformed at {}: {kind}", path()));
+    for node in tree.scene_nodes() {
+        let rig_node = tree.rig_index(node);
+        if let Some(camera) = node.camera() {
+            asset.cameras.push(Camera { node: rig_node, projection: projection(&camera) });
         }
-    });
-    fault.map_or(Ok((gltf::Document::from_json_without_validation(root), data)), Err)
+        if let Some(light) = node.light() {
+            asset.lights.push(Light { node: rig_node, emitter: emitter(&light) });
+        }
+        if let Some(mesh) = node.mesh() {
+            let rig_nodes = instances.get(&node.index()).cloned().unwrap_or(rig_node..rig_node + 1);
+            meshes
+                .place(&mut asset, node, &mesh, rig_nodes)
+                .map_err(|cause| format!("mesh `{}`: {cause}", name_or_index(mesh.name(), mesh.index())))?;
+        }
+    }
+    (asset.deforming, asset.rig.joints) = meshes.deforming.finish();
+
+    for animation in document.animations() {
+        asset.rig.clips.push(animation::read_clip(&animation, &tree, &morphs, &buffers)?);
+    }
+    Ok(asset)
+}
+
+/// What Tetrace calls a mesh, a material, an image or an animation, since glTF's names are optional.
+fn name_or_index(name: Option<&str>, index: usize) -> String {
+    name.map_or_else(|| index.to_string(), str::to_owned)
 }
 
 fn projection(camera: &gltf::Camera) -> Projection {
@@ -104,73 +92,103 @@ fn emitter(light: &gltf::khr_lights_punctual::Light) -> Emitter {
     Emitter { kind, power: Vec3::from_array(light.color()) * light.intensity(), range: light.range() }
 }
 
-pub fn read(bytes: &[u8], folder: &Folder, ignored: &mut Ignored) -> Result<Asset, String> {
-    let (document, data) = parse(bytes, folder, ignored)?;
-    let tree = Tree::new(&document)?;
-    let material::Materials { materials, needs, images, .. } =
-        material::Materials::read(&document, &data, ignored)?;
-    let mut asset = Asset { materials, images, ..Asset::default() };
-    asset.rig.nodes = tree.nodes();
-    let mut instances = HashMap::new();
-    for source in tree.shown().filter(|source| source.skin().is_none()) {
-        let nodes = instancing::nodes(source, tree.index(source), &document, &data);
-        if let Some(nodes) = nodes.map_err(|cause| format!("node {}: {cause}", source.index()))? {
-            let first = asset.rig.nodes.len();
-            ensure!(first + nodes.len() <= MAX_COPIES, "it has over {MAX_COPIES} instances");
-            instances.insert(source.index(), first as u32..(first + nodes.len()) as u32);
-            asset.rig.nodes.extend(nodes);
-        }
-    }
-    let (mut morphs, mut deforming) =
-        (morph::Morphs::of(&document, &data)?, Deforming::new(asset.rig.pose(None, 0.0)));
-    let mut skins = HashMap::new();
-    let mut shared: HashMap<(usize, Vec<u32>), Option<u32>> = HashMap::new();
-    for source in tree.shown() {
-        let node = tree.index(source);
-        asset.cameras.extend(source.camera().map(|camera| Camera { node, projection: projection(&camera) }));
-        asset.lights.extend(source.light().map(|light| Light { node, emitter: emitter(&light) }));
-        let Some(mesh) = source.mesh() else { continue };
-        let (morph, moving) = (morph::resting(source), morphs.moving(source));
-        let in_mesh = |cause: String| {
-            format!("mesh `{}`: {cause}", mesh.name().map_or_else(|| mesh.index().to_string(), str::to_owned))
-        };
-        let mut read = || mesh::read(&mesh, morph, &moving, &needs, &data, ignored).map_err(in_mesh);
-        let nodes = instances.get(&source.index()).cloned().unwrap_or(node..node + 1);
-        if source.skin().is_some() || !moving.is_empty() {
-            let mut read = read()?;
-            let first_morph = morphs.adopt(source, &mut read);
-            // Only the joints move a skinned mesh.
-            let Some(skin) = source.skin() else {
-                for node in nodes {
-                    let skin = deforming.place_on(node);
-                    deforming
-                        .add(Source { weights: vec![], ..read.clone() }, skin, first_morph)
-                        .map_err(in_mesh)?;
-                }
-                continue;
-            };
-            if let Entry::Vacant(entry) = skins.entry(skin.index()) {
-                let (joints, inverse_binds) = tree.joints(&skin, &data).map_err(in_mesh)?;
-                entry.insert(deforming.place(&joints, &inverse_binds));
+/// What two nodes must agree in to share a rigid mesh.
+#[derive(PartialEq, Eq, Hash)]
+struct RigidMeshKey {
+    mesh: usize,
+    /// The bits of the morph weights that are baked into it.
+    morph_weights: Vec<u32>,
+}
+
+/// Puts the nodes' meshes into an asset: rigid ones as parts, and the others into its one deforming mesh.
+struct MeshPlacer<'a> {
+    tree: &'a NodeTree<'a>,
+    buffers: &'a Buffers<'a>,
+    vertex_needs: &'a [VertexNeeds],
+    morphs: &'a mut Morphs,
+    ignored: &'a mut Ignored,
+    deforming: Deforming,
+    /// The skins that `deforming` has, by their indices in the file.
+    skins: HashMap<usize, PlacedSkin>,
+    /// Each rigid mesh's index in `Asset::meshes`, or `None` if it has no triangles.
+    rigid_meshes: HashMap<RigidMeshKey, Option<u32>>,
+}
+
+impl MeshPlacer<'_> {
+    /// Adds a node's mesh at each of `rig_nodes`, which are that node or its instances.
+    fn place(
+        &mut self,
+        asset: &mut Asset,
+        node: &gltf::Node,
+        mesh: &gltf::Mesh,
+        rig_nodes: Range<u32>,
+    ) -> Result<(), String> {
+        if node.skin().is_none() && self.morphs.animated_targets(node).is_empty() {
+            if let Some(mesh) = self.rigid_mesh(asset, node, mesh)? {
+                asset.parts.extend(rig_nodes.map(|node| Part { mesh, node }));
             }
-            deforming.add(read, skins[&skin.index()], first_morph).map_err(in_mesh)?;
-            continue;
+            return Ok(());
         }
-        let key = (mesh.index(), bytemuck::cast_slice(morph).to_vec());
-        if !shared.contains_key(&key) {
-            let mesh = read()?.mesh;
-            shared.insert(key.clone(), (!mesh.triangles.is_empty()).then_some(asset.meshes.len() as u32));
-            asset.meshes.extend((!mesh.triangles.is_empty()).then_some(mesh));
+
+        let mut source = self.read_mesh(node, mesh)?;
+        let first_morph = asset.rig.morphs.len() as u32;
+        self.morphs.add_to_rig(&mut asset.rig, node, &mut source);
+        if let Some(skin) = node.skin() {
+            // Only its joints move a skinned mesh, and its own node does not.
+            let skin = self.placed_skin(&skin)?;
+            return self.deforming.add(source, skin, first_morph);
         }
-        asset.parts.extend(
-            shared[&key].into_iter().flat_map(|mesh| nodes.clone().map(move |node| Part { mesh, node })),
-        );
+
+        // A mesh that only morphs follows its node, whatever skin weights it has.
+        source.weights = vec![];
+        for rig_node in rig_nodes {
+            let skin = self.deforming.place_unskinned(rig_node);
+            self.deforming.add(source.clone(), skin, first_morph)?;
+        }
+        Ok(())
     }
-    (asset.deforming, asset.rig.joints) = deforming.finish();
-    asset.rig.clips = document
-        .animations()
-        .map(|animation| tree.clip(&animation, &morphs, &data))
-        .collect::<Result<_, _>>()?;
-    asset.rig.morphs = morphs.rests;
-    Ok(asset)
+
+    fn read_mesh(&mut self, node: &gltf::Node, mesh: &gltf::Mesh) -> Result<Source, String> {
+        let reader = mesh::MeshReader {
+            rest_weights: morph::rest_weights(node),
+            animated_targets: &self.morphs.animated_targets(node),
+            vertex_needs: self.vertex_needs,
+            buffers: self.buffers,
+        };
+        reader.read(mesh, self.ignored)
+    }
+
+    /// The index of a node's mesh in `Asset::meshes`, to which its first user adds it. A mesh with no triangles has
+    /// none.
+    fn rigid_mesh(
+        &mut self,
+        asset: &mut Asset,
+        node: &gltf::Node,
+        mesh: &gltf::Mesh,
+    ) -> Result<Option<u32>, String> {
+        let morph_weights = morph::rest_weights(node).iter().copied().map(f32::to_bits).collect();
+        let key = RigidMeshKey { mesh: mesh.index(), morph_weights };
+        if let Some(&index) = self.rigid_meshes.get(&key) {
+            return Ok(index);
+        }
+        let mesh = self.read_mesh(node, mesh)?.mesh;
+        let mut index = None;
+        if !mesh.triangles.is_empty() {
+            index = Some(asset.meshes.len() as u32);
+            asset.meshes.push(mesh);
+        }
+        self.rigid_meshes.insert(key, index);
+        Ok(index)
+    }
+
+    /// A skin's place among the asset's joints, to which its first user adds it.
+    fn placed_skin(&mut self, skin: &gltf::Skin) -> Result<PlacedSkin, String> {
+        if let Some(&placed) = self.skins.get(&skin.index()) {
+            return Ok(placed);
+        }
+        let (joints, inverse_binds) = self.tree.skin_joints(skin, self.buffers)?;
+        let placed = self.deforming.place(&joints, &inverse_binds);
+        self.skins.insert(skin.index(), placed);
+        Ok(placed)
+    }
 }

@@ -1,122 +1,155 @@
-//! The morph targets that clips move. Exporters often key weights that never change, and those
-//! targets are simply added to the mesh.
+//! The morph targets that animations move, and the curves of their weights.
+//!
+//! Exporters often key weights that never change. Those targets are simply baked into the mesh.
 
-use super::{data::Data, rig::interpolation};
-use crate::asset::{Channel, Interpolation, Property};
+use super::animation::interpolation;
+use super::buffers::Buffers;
+use crate::asset::{Channel, Interpolation, Property, Rig};
 use crate::error::ensure;
-use crate::import::{blend, deforming::Source};
+use crate::import::blend::{self, RigMorph};
+use crate::import::deforming::Source;
 use glam::Vec4;
 use std::collections::BTreeMap;
 
-#[derive(Clone, Copy)]
-struct Moving {
-    /// The least and the greatest weight.
-    range: [f32; 2],
-    /// Its number in the rig, and its weight in the stored mesh.
-    adopted: Option<(u32, f32)>,
+/// A cubic spline has three outputs for each key: an in-tangent, the value and an out-tangent.
+const SPLINE_OUTPUTS_PER_KEY: usize = 3;
+
+/// A morph target whose weight some animation changes.
+struct AnimatedTarget {
+    /// The least and the greatest weight that it rests or is keyed at.
+    low: f32,
+    high: f32,
+    /// It is `None` until its node's mesh is read, which never happens outside the default scene.
+    in_rig: Option<RigMorph>,
 }
 
+/// A document's animated morph targets.
 #[derive(Default)]
 pub struct Morphs {
-    /// By the file's numbers of the node and the target.
-    moving: BTreeMap<(usize, usize), Moving>,
-    /// As `Rig::morphs`.
-    pub rests: Vec<f32>,
+    /// The targets by their node's index in the file, and then by their own.
+    by_node: BTreeMap<usize, BTreeMap<usize, AnimatedTarget>>,
 }
 
-pub fn resting<'a>(node: &gltf::Node<'a>) -> &'a [f32] {
+/// The weights of a node's morph targets when no animation plays: its own, or else its mesh's.
+pub fn rest_weights<'a>(node: &gltf::Node<'a>) -> &'a [f32] {
     node.weights().or_else(|| node.mesh()?.weights()).unwrap_or_default()
 }
 
-fn rest_of(node: &gltf::Node, target: usize) -> f32 {
-    resting(node).get(target).copied().unwrap_or_default()
+fn rest_weight(node: &gltf::Node, target: usize) -> f32 {
+    rest_weights(node).get(target).copied().unwrap_or_default()
 }
 
-/// Each target's values. A cubic spline's key has all the in-tangents, all the values, then all the out-tangents.
-fn curves(source: &gltf::animation::Channel, data: &Data) -> Result<Vec<Vec<f32>>, String> {
-    let (sampler, mesh) = (source.sampler(), source.target().node().mesh());
-    let targets = mesh.iter().flat_map(gltf::Mesh::primitives).map(|part| part.morph_targets().len()).max();
-    let (targets, values) = (targets.unwrap_or(0), data.scalars(&sampler.output())?);
-    let rows =
-        sampler.input().count() * if interpolation(&sampler) == Interpolation::CubicSpline { 3 } else { 1 };
+fn target_count(node: &gltf::Node) -> usize {
+    let Some(mesh) = node.mesh() else { return 0 };
+    mesh.primitives().map(|primitive| primitive.morph_targets().len()).max().unwrap_or(0)
+}
+
+/// Splits a `weights` channel's outputs into a curve for each target. The file has every target's first output,
+/// then every target's second, and so on.
+fn read_curves(channel: &gltf::animation::Channel, buffers: &Buffers) -> Result<Vec<Vec<f32>>, String> {
+    let sampler = channel.sampler();
+    let targets = target_count(&channel.target().node());
+    let outputs = buffers.scalars(&sampler.output())?;
+
+    let is_spline = interpolation(&sampler) == Interpolation::CubicSpline;
+    let outputs_per_target = sampler.input().count() * if is_spline { SPLINE_OUTPUTS_PER_KEY } else { 1 };
     ensure!(
-        targets == 0 || values.len() == rows * targets,
+        targets == 0 || outputs.len() == outputs_per_target * targets,
         "a clip has {} morph weights where its keys and {targets} targets need {}",
-        values.len(),
-        rows * targets
+        outputs.len(),
+        outputs_per_target * targets
     );
-    ensure!(values.iter().all(|value| value.is_finite()), "a morph weight is not a number");
-    Ok((0..targets).map(|target| values.iter().copied().skip(target).step_by(targets).collect()).collect())
+    ensure!(outputs.iter().all(|output| output.is_finite()), "a morph weight is not a number");
+
+    let curve_of = |target| outputs.iter().copied().skip(target).step_by(targets).collect();
+    Ok((0..targets).map(curve_of).collect())
 }
 
-fn is_tangent(interpolation: Interpolation, row: usize) -> bool {
-    interpolation == Interpolation::CubicSpline && row % 3 != 1
+/// Whether a curve's output at this index is a tangent, and not a weight.
+fn is_tangent(interpolation: Interpolation, index: usize) -> bool {
+    interpolation == Interpolation::CubicSpline && index % SPLINE_OUTPUTS_PER_KEY != 1
 }
 
 impl Morphs {
-    pub fn of(document: &gltf::Document, data: &Data) -> Result<Self, String> {
+    /// Finds the targets that any animation moves from their rest.
+    pub fn find(document: &gltf::Document, buffers: &Buffers) -> Result<Self, String> {
         let mut morphs = Self::default();
-        for source in document.animations().flat_map(|animation| animation.channels()) {
-            if source.target().property() != gltf::animation::Property::MorphTargetWeights {
+        for channel in document.animations().flat_map(|animation| animation.channels()) {
+            if channel.target().property() != gltf::animation::Property::MorphTargetWeights {
                 continue;
             }
-            let (node, interpolation) = (source.target().node(), interpolation(&source.sampler()));
-            for (target, curve) in curves(&source, data)?.into_iter().enumerate() {
-                let rest = rest_of(&node, target);
-                for (row, value) in curve.into_iter().enumerate() {
-                    let weight = if is_tangent(interpolation, row) { rest } else { value };
-                    if value != if is_tangent(interpolation, row) { 0.0 } else { rest } {
-                        let found = Moving { range: [rest; 2], adopted: None };
-                        let range = &mut morphs.moving.entry((node.index(), target)).or_insert(found).range;
-                        *range = [range[0].min(weight), range[1].max(weight)];
-                    }
-                }
+            let node = channel.target().node();
+            let interpolation = interpolation(&channel.sampler());
+            for (target, curve) in read_curves(&channel, buffers)?.iter().enumerate() {
+                morphs.note_curve(&node, target, curve, interpolation);
             }
         }
         Ok(morphs)
     }
 
-    /// In rising order.
-    pub fn moving(&self, node: &gltf::Node) -> Vec<usize> {
-        self.moving.range((node.index(), 0)..(node.index() + 1, 0)).map(|entry| entry.0.1).collect()
-    }
-
-    /// Gives the node's moving targets numbers in a row, and returns the first.
-    pub fn adopt(&mut self, node: &gltf::Node, source: &mut Source) -> u32 {
-        let (first, mesh) = (self.rests.len() as u32, &mut source.mesh);
-        let entries = self.moving.range_mut((node.index(), 0)..(node.index() + 1, 0));
-        for ((&(_, number), moving), target) in entries.zip(&source.targets) {
-            let rest = rest_of(node, number);
-            let stored = blend::store(mesh, target, rest, moving.range);
-            moving.adopted = Some((self.rests.len() as u32, stored));
-            self.rests.push(rest - stored);
+    /// Notes a target as animated if this curve moves it, and widens its range of weights.
+    fn note_curve(&mut self, node: &gltf::Node, target: usize, curve: &[f32], interpolation: Interpolation) {
+        let rest = rest_weight(node, target);
+        for (index, &output) in curve.iter().enumerate() {
+            // A tangent that is not zero moves the target, but only weights count towards its range.
+            let is_tangent = is_tangent(interpolation, index);
+            let output_at_rest = if is_tangent { 0.0 } else { rest };
+            if output == output_at_rest {
+                continue;
+            }
+            let weight = if is_tangent { rest } else { output };
+            let targets = self.by_node.entry(node.index()).or_default();
+            let animated =
+                targets.entry(target).or_insert(AnimatedTarget { low: rest, high: rest, in_rig: None });
+            animated.low = animated.low.min(weight);
+            animated.high = animated.high.max(weight);
         }
-        first
     }
 
-    /// One for each adopted target of the channel's node, which is `node` in the rig.
-    pub fn channels(
+    /// The indices of a node's animated targets, in rising order.
+    pub fn animated_targets(&self, node: &gltf::Node) -> Vec<usize> {
+        self.by_node.get(&node.index()).map_or(vec![], |targets| targets.keys().copied().collect())
+    }
+
+    /// Appends a node's animated targets to the rig's morphs. `source` is the node's mesh.
+    pub fn add_to_rig(&mut self, rig: &mut Rig, node: &gltf::Node, source: &mut Source) {
+        let Some(targets) = self.by_node.get_mut(&node.index()) else { return };
+        for ((&index, animated), target) in targets.iter_mut().zip(&source.targets) {
+            let rest = rest_weight(node, index);
+            let range = [animated.low, animated.high];
+            animated.in_rig = Some(blend::add_morph(rig, &mut source.mesh, target, rest, range));
+        }
+    }
+
+    fn in_rig(&self, node: &gltf::Node, target: usize) -> Option<RigMorph> {
+        self.by_node.get(&node.index())?.get(&target)?.in_rig
+    }
+
+    /// Turns a `weights` channel into one of ours for each of its targets that the rig has. `rig_node` is the
+    /// channel's node.
+    pub fn read_channels(
         &self,
-        source: &gltf::animation::Channel,
-        node: u32,
-        data: &Data,
+        channel: &gltf::animation::Channel,
+        rig_node: u32,
+        times: &[f32],
+        buffers: &Buffers,
     ) -> Result<Vec<Channel>, String> {
-        let (times, interpolation) =
-            (data.scalars(&source.sampler().input())?, interpolation(&source.sampler()));
-        let channel = |(target, curve): (usize, Vec<f32>)| {
-            let (morph, stored) = self.moving.get(&(source.target().node().index(), target))?.adopted?;
-            let value = |(row, value): (usize, f32)| {
-                Vec4::X * if is_tangent(interpolation, row) { value } else { value - stored }
+        let interpolation = interpolation(&channel.sampler());
+        let mut channels = Vec::new();
+        for (target, curve) in read_curves(channel, buffers)?.into_iter().enumerate() {
+            let Some(morph) = self.in_rig(&channel.target().node(), target) else { continue };
+            let from_stored_weight = |(index, output): (usize, f32)| {
+                if is_tangent(interpolation, index) { output } else { output - morph.stored_weight }
             };
-            let values = curve.into_iter().enumerate().map(value).collect();
-            Some(Channel {
-                node,
-                property: Property::Morph(morph),
+            let outputs = curve.into_iter().enumerate().map(from_stored_weight);
+            channels.push(Channel {
+                node: rig_node,
+                property: Property::Morph(morph.index),
                 interpolation,
-                times: times.clone(),
-                values,
-            })
-        };
-        Ok(curves(source, data)?.into_iter().enumerate().filter_map(channel).collect())
+                times: times.to_vec(),
+                values: outputs.map(|output| Vec4::X * output).collect(),
+            });
+        }
+        Ok(channels)
     }
 }

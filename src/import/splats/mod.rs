@@ -1,4 +1,4 @@
-//! Files of triangle splats. docs/splats.md describes our own PLY, which is written here too.
+//! Files of triangle splats. This module reads and writes our own PLY, which docs/splats.md describes.
 
 pub(super) mod off;
 mod pickle;
@@ -8,45 +8,76 @@ use super::ply::Element;
 use super::surface::{Surface, picked};
 use crate::asset::{Asset, Splats};
 use crate::error::ensure;
-use glam::Vec2;
+use glam::{Vec2, Vec3};
 use std::io::{self, Write};
 
+/// The highest degree of a splat's spherical harmonics.
+const MAX_DEGREE: usize = 3;
+
+/// How many spherical harmonics there are up to a degree.
+fn term_count(degree: usize) -> usize {
+    (degree + 1) * (degree + 1)
+}
+
+/// The properties that hold one harmonic's red, green and blue.
 fn harmonic_names(term: usize) -> [String; 3] {
     ["r", "g", "b"].map(|channel| format!("sh{term}_{channel}"))
 }
 
-/// `None` if the faces are not splats.
-pub(super) fn of_ply(surface: &Surface, faces: &Element) -> Option<Result<Asset, String>> {
-    let windows: Vec<Vec2> = faces.values(["opacity", "sigma"], false);
-    let term = |term| faces.values(harmonic_names(term).each_ref().map(String::as_str), false);
-    let terms: Vec<_> = (0..16).map(term).take_while(|values| !values.is_empty()).collect();
-    (!windows.is_empty()).then(|| {
-        ensure!(surface.sizes.iter().all(|&size| size == 3), "a splat needs three corners");
-        let harmonics = (0..windows.len()).flat_map(|face| terms.iter().map(move |own| own[face])).collect();
-        Ok(Splats::asset(picked(&surface.points, &surface.corners)?, windows, harmonics))
-    })
+/// The splats that a PLY's faces are, or `None` if they are an ordinary mesh.
+pub(super) fn from_ply(surface: &Surface, faces: &Element) -> Result<Option<Asset>, String> {
+    let windows: Vec<Vec2> = faces.values(["opacity", "sigma"]);
+    if windows.is_empty() {
+        return Ok(None);
+    }
+    ensure!(surface.sizes.iter().all(|&size| size == 3), "a splat needs three corners");
+
+    // The file has a column for each term, and an asset has all of one splat's terms together.
+    let mut columns: Vec<Vec<Vec3>> = Vec::new();
+    for term in 0..term_count(MAX_DEGREE) {
+        let [red, green, blue] = harmonic_names(term);
+        let column = faces.values([&red, &green, &blue]);
+        if column.is_empty() {
+            break;
+        }
+        columns.push(column);
+    }
+    let terms_of = |splat: usize| columns.iter().map(move |column| column[splat]);
+    let harmonics = (0..windows.len()).flat_map(terms_of).collect();
+
+    let corners = picked(&surface.points, &surface.corners)?;
+    Ok(Some(Splats::asset(corners, windows, harmonics)))
 }
 
-/// The asset must be as `Splats::asset` makes it.
+/// Writes splats as a binary PLY. The asset must be as `Splats::asset` makes it.
 pub fn write_ply(file: &mut impl Write, asset: &Asset) -> io::Result<()> {
-    let (mesh, splats) = (&asset.meshes[0], asset.splats().expect("it has splats"));
-    let names =
-        ["opacity".into(), "sigma".into()].into_iter().chain((0..splats.terms()).flat_map(harmonic_names));
-    writeln!(file, "ply\nformat binary_little_endian 1.0\ncomment Triangle splats from Tetrace")?;
-    writeln!(
-        file,
-        "element vertex {}\nproperty float x\nproperty float y\nproperty float z",
-        mesh.positions.len()
-    )?;
-    writeln!(file, "element face {}\nproperty list uchar uint vertex_indices", mesh.triangles.len())?;
-    writeln!(file, "{}end_header", String::from_iter(names.map(|name| format!("property float {name}\n"))))?;
+    let mesh = &asset.meshes[0];
+    let splats = asset.splats().expect("it has splats");
+
+    writeln!(file, "ply")?;
+    writeln!(file, "format binary_little_endian 1.0")?;
+    writeln!(file, "comment Triangle splats from Tetrace")?;
+    writeln!(file, "element vertex {}", mesh.positions.len())?;
+    for name in ["x", "y", "z"] {
+        writeln!(file, "property float {name}")?;
+    }
+    writeln!(file, "element face {}", mesh.triangles.len())?;
+    writeln!(file, "property list uchar uint vertex_indices")?;
+    writeln!(file, "property float opacity")?;
+    writeln!(file, "property float sigma")?;
+    for name in (0..splats.terms()).flat_map(harmonic_names) {
+        writeln!(file, "property float {name}")?;
+    }
+    writeln!(file, "end_header")?;
+
     file.write_all(bytemuck::cast_slice(&mesh.positions))?;
-    for ((corners, window), harmonics) in
-        mesh.triangles.iter().zip(&splats.windows).zip(splats.harmonics.chunks(splats.terms()))
+    let harmonics_by_splat = splats.harmonics.chunks(splats.terms());
+    for ((triangle, window), harmonics) in mesh.triangles.iter().zip(&splats.windows).zip(harmonics_by_splat)
     {
-        let parts =
-            [&[3], bytemuck::bytes_of(corners), bytemuck::bytes_of(window), bytemuck::cast_slice(harmonics)];
-        parts.into_iter().try_for_each(|part| file.write_all(part))?;
+        file.write_all(&[triangle.len() as u8])?;
+        file.write_all(bytemuck::bytes_of(triangle))?;
+        file.write_all(bytemuck::bytes_of(window))?;
+        file.write_all(bytemuck::cast_slice(harmonics))?;
     }
     Ok(())
 }

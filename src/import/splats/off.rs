@@ -1,40 +1,90 @@
 //! Triangle Splatting's export for game engines: an OFF file of solid triangles, each with one colour.
+//!
+//! The file has the word `OFF` or `COFF`, the counts of its vertices and faces, and then a line for each of those.
 
 use crate::asset::{Asset, Splats};
 use crate::error::ensure;
-use crate::import::obj::{numbers, statements, words};
+use crate::import::statements::{for_each_statement, numbers, words};
 use crate::import::surface::picked;
 use glam::{Vec2, Vec3};
 
-pub fn read(bytes: &[u8]) -> Result<Asset, String> {
-    let (mut has_header, mut counts) = (false, None::<[usize; 2]>);
-    let (mut points, mut corners, mut colors) = (Vec::new(), Vec::new(), Vec::new());
-    statements(bytes, |first, rest| {
-        let mut line = format!("{first} {rest}");
-        if !std::mem::replace(&mut has_header, true) {
-            ensure!(first.to_uppercase().ends_with("OFF"), "it does not start with OFF or COFF");
-            line = rest.into();
+/// The window of a solid triangle: an opacity of one, and a σ of zero.
+const SOLID_WINDOW: Vec2 = Vec2::new(1.0, 0.0);
+
+/// What the header says that the file has.
+#[derive(Clone, Copy)]
+struct Counts {
+    vertices: usize,
+    faces: usize,
+}
+
+/// What an OFF's lines have said so far.
+#[derive(Default)]
+struct Parser {
+    has_signature: bool,
+    counts: Option<Counts>,
+    vertices: Vec<Vec3>,
+    /// Three positions for each splat.
+    corners: Vec<Vec3>,
+    /// One constant term for each splat.
+    harmonics: Vec<Vec3>,
+}
+
+/// The first `count` words as integers, or as many as there are.
+fn leading_integers(line: &str, count: usize) -> Result<Vec<u32>, String> {
+    let parse = |word: &str| word.parse().map_err(|_| format!("`{word}` is not a whole number"));
+    words(line).take(count).map(parse).collect()
+}
+
+impl Parser {
+    fn add_line(&mut self, first_word: &str, rest: &str) -> Result<(), String> {
+        if !self.has_signature {
+            ensure!(first_word.to_uppercase().ends_with("OFF"), "it does not start with OFF or COFF");
+            self.has_signature = true;
+            // The counts may be on the signature's own line.
+            return self.set_counts(rest);
         }
-        let whole = |word: &str| word.parse::<u32>().map_err(|_| format!("`{word}` is not a whole number"));
-        let integers = |count: usize| words(&line).take(count).map(whole).collect::<Result<Vec<u32>, _>>();
-        match counts {
-            None => counts = integers(2)?.first_chunk::<2>().map(|own| own.map(|count| count as usize)),
-            Some([vertices, _]) if points.len() < vertices => {
-                points.push(Vec3::from(numbers::<3>(&line, 3)?.0))
-            }
-            Some(_) => {
-                let [3, a, b, c] = integers(4)?[..] else { return Err("a splat needs three corners".into()) };
-                let [.., red, green, blue] =
-                    numbers::<7>(&line, 7).map_err(|cause| format!("a splat needs a colour, but {cause}"))?.0;
-                corners.extend(picked(&points, &[a, b, c])?);
-                colors.push(Splats::plain(
-                    Vec3::new(red, green, blue) / if line.contains('.') { 1.0 } else { 255.0 },
-                ));
-            }
+        let line = format!("{first_word} {rest}");
+        match self.counts {
+            None => self.set_counts(&line),
+            Some(counts) if self.vertices.len() < counts.vertices => self.add_vertex(&line),
+            Some(_) => self.add_face(&line),
+        }
+    }
+
+    fn set_counts(&mut self, line: &str) -> Result<(), String> {
+        if let [vertices, faces] = leading_integers(line, 2)?[..] {
+            self.counts = Some(Counts { vertices: vertices as usize, faces: faces as usize });
         }
         Ok(())
-    })?;
-    let faces = counts.map_or(0, |own| own[1]);
-    ensure!(colors.len() == faces, "it has {} faces, and its header says {faces}", colors.len());
-    Ok(Splats::asset(corners, vec![Vec2::X; faces], colors))
+    }
+
+    fn add_vertex(&mut self, line: &str) -> Result<(), String> {
+        self.vertices.push(Vec3::from_array(numbers(line)?));
+        Ok(())
+    }
+
+    /// Adds a face, which is its count of corners, their vertices and a colour.
+    fn add_face(&mut self, line: &str) -> Result<(), String> {
+        let [3, a, b, c] = leading_integers(line, 4)?[..] else {
+            return Err("a splat needs three corners".into());
+        };
+        let [_, _, _, _, red, green, blue] =
+            numbers(line).map_err(|cause| format!("a splat needs a colour, but {cause}"))?;
+        self.corners.extend(picked(&self.vertices, &[a, b, c])?);
+
+        // A colour is either integers up to 255, or fractions.
+        let white = if line.contains('.') { 1.0 } else { 255.0 };
+        self.harmonics.push(Splats::plain(Vec3::new(red, green, blue) / white));
+        Ok(())
+    }
+}
+
+pub fn read(bytes: &[u8]) -> Result<Asset, String> {
+    let mut parser = Parser::default();
+    for_each_statement(bytes, |first_word, rest| parser.add_line(first_word, rest))?;
+    let found = parser.harmonics.len();
+    let declared = parser.counts.map_or(0, |counts| counts.faces);
+    ensure!(found == declared, "it has {found} faces, and its header says {declared}");
+    Ok(Splats::asset(parser.corners, vec![SOLID_WINDOW; found], parser.harmonics))
 }

@@ -1,40 +1,103 @@
 //! Python's pickle format, as data alone. A call is kept as its name and its arguments, and nothing is ever run.
+//!
+//! A pickle is a program for a small stack machine, of which this has the opcodes that checkpoints use.
 
 use crate::error::ensure;
 use crate::import::bytes::Cursor;
 use std::collections::HashMap;
 
-/// Values refer to each other by their places in one list, so sharing and cycles cost nothing.
+/// The opcodes, with the names that CPython's `pickletools` gives them.
+mod opcode {
+    pub const PROTO: u8 = 0x80;
+    pub const FRAME: u8 = 0x95;
+    pub const STOP: u8 = b'.';
+    pub const MARK: u8 = b'(';
+
+    pub const NONE: u8 = b'N';
+    pub const NEWTRUE: u8 = 0x88;
+    pub const NEWFALSE: u8 = 0x89;
+    pub const BININT: u8 = b'J';
+    pub const BININT1: u8 = b'K';
+    pub const BININT2: u8 = b'M';
+    pub const LONG1: u8 = 0x8a;
+    pub const BINFLOAT: u8 = b'G';
+
+    pub const BINUNICODE: u8 = b'X';
+    pub const BINBYTES: u8 = b'B';
+    pub const BINSTRING: u8 = b'T';
+    pub const SHORT_BINUNICODE: u8 = 0x8c;
+    pub const SHORT_BINBYTES: u8 = b'C';
+    pub const SHORT_BINSTRING: u8 = b'U';
+
+    pub const EMPTY_TUPLE: u8 = b')';
+    pub const EMPTY_LIST: u8 = b']';
+    pub const EMPTY_DICT: u8 = b'}';
+    pub const TUPLE: u8 = b't';
+    pub const TUPLE1: u8 = 0x85;
+    pub const TUPLE2: u8 = 0x86;
+    pub const TUPLE3: u8 = 0x87;
+    pub const APPEND: u8 = b'a';
+    pub const APPENDS: u8 = b'e';
+    pub const SETITEM: u8 = b's';
+    pub const SETITEMS: u8 = b'u';
+
+    pub const GLOBAL: u8 = b'c';
+    pub const STACK_GLOBAL: u8 = 0x93;
+    pub const REDUCE: u8 = b'R';
+    pub const NEWOBJ: u8 = 0x81;
+    pub const BUILD: u8 = b'b';
+    pub const BINPERSID: u8 = b'Q';
+
+    pub const BINPUT: u8 = b'q';
+    pub const LONG_BINPUT: u8 = b'r';
+    pub const MEMOIZE: u8 = 0x94;
+    pub const BINGET: u8 = b'h';
+    pub const LONG_BINGET: u8 = b'j';
+}
+
+const MALFORMED: &str = "its pickle is malformed";
+
+/// A value's index in a pickle's one list of them. Values refer to each other by these, so sharing and cycles cost
+/// nothing.
 pub type Id = usize;
 
-pub enum Value<'a> {
-    /// None, or anything else that a checkpoint has no use for.
+/// A Python object, as far as a checkpoint's reader needs to know it.
+enum Value<'a> {
+    /// `None`, or anything else that a checkpoint has no use for.
     Other,
     Integer(i64),
     Text(&'a [u8]),
     /// A tuple or a list, or a dictionary's keys and values in turn.
     Items(Vec<Id>),
-    /// Without its module.
-    Name(&'a [u8]),
-    /// With any items that were then set in its result.
+    /// The name of a class or a function, without its module.
+    Global(&'a [u8]),
+    /// A call of a global, with any items that were then put into its result.
     Call {
-        name: Id,
+        callable: Id,
         arguments: Id,
         items: Vec<Id>,
     },
 }
 
+/// A little-endian integer in two's complement, of any length. Only its lowest 64 bits are kept.
+fn signed_integer(bytes: &[u8]) -> i64 {
+    let is_negative = bytes.last().is_some_and(|&highest| (highest as i8) < 0);
+    let sign_extension = if is_negative { -1 } else { 0 };
+    bytes.iter().rfold(sign_extension, |higher, &byte| higher << 8 | i64::from(byte))
+}
+
+/// The stack machine, while it runs a pickle.
 #[derive(Default)]
-pub struct Pickle<'a> {
-    pub values: Vec<Value<'a>>,
+struct Machine<'a> {
+    values: Vec<Value<'a>>,
     stack: Vec<Id>,
+    /// The stack's height at each `MARK` that is still open.
     marks: Vec<usize>,
+    /// The values that the pickle has stored for later use, by its own numbers for them.
     memo: HashMap<usize, Id>,
 }
 
-const MALFORMED: &str = "its pickle is malformed";
-
-impl<'a> Pickle<'a> {
+impl<'a> Machine<'a> {
     fn push(&mut self, value: Value<'a>) {
         self.stack.push(self.values.len());
         self.values.push(value);
@@ -44,114 +107,171 @@ impl<'a> Pickle<'a> {
         Ok(*self.stack.last().ok_or(MALFORMED)?)
     }
 
-    /// So many from the top, or else all since the last mark.
-    fn take(&mut self, count: Option<usize>) -> Result<Vec<Id>, String> {
-        let first = count.map_or_else(|| self.marks.pop(), |count| self.stack.len().checked_sub(count));
-        Ok(self.stack.split_off(first.filter(|&first| first <= self.stack.len()).ok_or(MALFORMED)?))
+    fn pop(&mut self) -> Result<Id, String> {
+        Ok(self.stack.pop().ok_or(MALFORMED)?)
     }
 
-    fn extend(&mut self, count: Option<usize>) -> Result<(), String> {
-        let (more, target) = (self.take(count)?, self.top()?);
-        if let Value::Items(items) | Value::Call { items, .. } = &mut self.values[target] {
-            items.extend(more);
+    /// The topmost `count` values, in the order in which they were pushed.
+    fn pop_many(&mut self, count: usize) -> Result<Vec<Id>, String> {
+        let first = self.stack.len().checked_sub(count).ok_or(MALFORMED)?;
+        Ok(self.stack.split_off(first))
+    }
+
+    /// All the values since the last mark, in the order in which they were pushed.
+    fn pop_to_mark(&mut self) -> Result<Vec<Id>, String> {
+        let first = self.marks.pop().filter(|&mark| mark <= self.stack.len()).ok_or(MALFORMED)?;
+        Ok(self.stack.split_off(first))
+    }
+
+    /// Pops the items that an opcode takes: a fixed count of them, or all since the last mark.
+    fn pop_items_for(&mut self, code: u8) -> Result<Vec<Id>, String> {
+        match code {
+            opcode::TUPLE1 | opcode::APPEND => self.pop_many(1),
+            opcode::TUPLE2 | opcode::SETITEM => self.pop_many(2),
+            opcode::TUPLE3 => self.pop_many(3),
+            _ => self.pop_to_mark(),
         }
+    }
+
+    fn memoize_top(&mut self, key: usize) -> Result<(), String> {
+        self.memo.insert(key, self.top()?);
         Ok(())
     }
 
-    /// The opcodes are those of CPython's `pickletools`. Returns any value that it pushes.
-    fn step(&mut self, code: u8, cursor: &mut Cursor<'a>) -> Result<Option<Value<'a>>, String> {
+    fn push_memoized(&mut self, key: usize) -> Result<(), String> {
+        self.stack.push(*self.memo.get(&key).ok_or(MALFORMED)?);
+        Ok(())
+    }
+
+    /// Runs one opcode, whose argument is next in `cursor`.
+    fn step(&mut self, code: u8, cursor: &mut Cursor<'a>) -> Result<(), String> {
+        use opcode::*;
         match code {
-            b'K' | b'M' => {
-                return Ok(Some(Value::Integer(cursor.integer(if code == b'K' { 1 } else { 2 })? as i64)));
+            // Neither the protocol's version nor a frame's length changes what follows.
+            PROTO => cursor.skip(1)?,
+            FRAME => cursor.skip(8)?,
+            MARK => self.marks.push(self.stack.len()),
+
+            // Constants.
+            NONE | NEWTRUE | NEWFALSE => self.push(Value::Other),
+            BININT1 => self.push(Value::Integer(cursor.integer(1)? as i64)),
+            BININT2 => self.push(Value::Integer(cursor.integer(2)? as i64)),
+            BININT => self.push(Value::Integer(signed_integer(cursor.bytes(4)?))),
+            LONG1 => self.push(Value::Integer(signed_integer(cursor.length_prefixed(1)?))),
+            BINFLOAT => {
+                cursor.skip(size_of::<f64>())?;
+                self.push(Value::Other);
             }
-            b'J' => return Ok(Some(Value::Integer((cursor.integer(4)? as i32).into()))),
-            0x8a => {
-                let bytes = cursor.counted(1)?;
-                let sign = -i64::from(bytes.last().is_some_and(|&last| last > 127));
-                return Ok(Some(Value::Integer(
-                    bytes.iter().rfold(sign, |high, &byte| high << 8 | i64::from(byte)),
-                )));
+            BINUNICODE | BINBYTES | BINSTRING => self.push(Value::Text(cursor.length_prefixed(4)?)),
+            SHORT_BINUNICODE | SHORT_BINBYTES | SHORT_BINSTRING => {
+                self.push(Value::Text(cursor.length_prefixed(1)?));
             }
-            b'X' | b'B' | b'T' => return Ok(Some(Value::Text(cursor.counted(4)?))),
-            0x8c | b'C' | b'U' => return Ok(Some(Value::Text(cursor.counted(1)?))),
-            b'N' | 0x88 | 0x89 => return Ok(Some(Value::Other)),
-            b'G' => return cursor.bytes(8).map(|_| Some(Value::Other)),
-            b')' | b']' | b'}' => return Ok(Some(Value::Items(vec![]))),
-            0x85..=0x87 => return Ok(Some(Value::Items(self.take(Some(usize::from(code - 0x84)))?))),
-            b't' => return Ok(Some(Value::Items(self.take(None)?))),
-            b'c' => {
-                return cursor
-                    .until(b'\n')
-                    .and_then(|_| cursor.until(b'\n'))
-                    .map(|name| Some(Value::Name(name)));
+
+            // Containers.
+            EMPTY_TUPLE | EMPTY_LIST | EMPTY_DICT => self.push(Value::Items(vec![])),
+            TUPLE | TUPLE1 | TUPLE2 | TUPLE3 => {
+                let items = self.pop_items_for(code)?;
+                self.push(Value::Items(items));
             }
-            0x93 => {
-                let name = self.take(Some(2))?[1];
-                return Ok(Some(if let Value::Text(name) = self.values[name] {
-                    Value::Name(name)
-                } else {
-                    Value::Other
-                }));
+            APPEND | APPENDS | SETITEM | SETITEMS => {
+                let new_items = self.pop_items_for(code)?;
+                let container = self.top()?;
+                if let Value::Items(items) | Value::Call { items, .. } = &mut self.values[container] {
+                    items.extend(new_items);
+                }
             }
-            b'R' | 0x81 => {
-                let pair = self.take(Some(2))?;
-                return Ok(Some(Value::Call { name: pair[0], arguments: pair[1], items: vec![] }));
+
+            // Objects.
+            GLOBAL => {
+                let _module = cursor.until(b'\n')?;
+                self.push(Value::Global(cursor.until(b'\n')?));
             }
-            0x80 => _ = cursor.bytes(1)?,
-            0x95 => _ = cursor.bytes(8)?,
-            b'(' => self.marks.push(self.stack.len()),
-            // A persistent id stands for itself.
-            b'Q' => {}
-            b'b' => _ = self.take(Some(1))?,
-            b'a' => self.extend(Some(1))?,
-            b's' => self.extend(Some(2))?,
-            b'e' | b'u' => self.extend(None)?,
-            b'q' | b'r' => {
-                _ = self.memo.insert(cursor.integer(if code == b'q' { 1 } else { 4 })?, self.top()?)
+            STACK_GLOBAL => {
+                let name = self.pop()?;
+                let _module = self.pop()?;
+                match self.values[name] {
+                    Value::Text(name) => self.push(Value::Global(name)),
+                    _ => self.push(Value::Other),
+                }
             }
-            0x94 => _ = self.memo.insert(self.memo.len(), self.top()?),
-            b'h' | b'j' => self
-                .stack
-                .push(*self.memo.get(&cursor.integer(if code == b'h' { 1 } else { 4 })?).ok_or(MALFORMED)?),
+            REDUCE | NEWOBJ => {
+                let arguments = self.pop()?;
+                let callable = self.pop()?;
+                self.push(Value::Call { callable, arguments, items: vec![] });
+            }
+            BUILD => {
+                let _state = self.pop()?;
+            }
+            // A persistent id stands for itself, so it stays on the stack.
+            BINPERSID => {}
+
+            // The memo.
+            BINPUT => self.memoize_top(cursor.integer(1)?)?,
+            LONG_BINPUT => self.memoize_top(cursor.integer(4)?)?,
+            MEMOIZE => self.memoize_top(self.memo.len())?,
+            BINGET => self.push_memoized(cursor.integer(1)?)?,
+            LONG_BINGET => self.push_memoized(cursor.integer(4)?)?,
+
             _ => return Err(format!("its pickle has the opcode {code:#04x}, which no checkpoint needs")),
         }
-        Ok(None)
+        Ok(())
     }
+}
 
-    /// With its outermost value.
-    pub fn parse(bytes: &'a [u8]) -> Result<(Self, Id), String> {
-        ensure!(bytes.first() == Some(&0x80), "{MALFORMED}");
-        let (mut pickle, mut cursor) = (Self::default(), Cursor(bytes));
-        while let Some(code) = Some(cursor.bytes(1)?[0]).filter(|&code| code != b'.') {
-            pickle.step(code, &mut cursor)?.into_iter().for_each(|value| pickle.push(value));
+/// The values of a pickle that has been read.
+pub struct Pickle<'a> {
+    values: Vec<Value<'a>>,
+    /// The value that was pickled, which holds the others.
+    pub root: Id,
+}
+
+impl<'a> Pickle<'a> {
+    pub fn parse(bytes: &'a [u8]) -> Result<Self, String> {
+        ensure!(bytes.first() == Some(&opcode::PROTO), "{MALFORMED}");
+        let mut machine = Machine::default();
+        let mut cursor = Cursor(bytes);
+        loop {
+            match cursor.bytes(1)?[0] {
+                opcode::STOP => return Ok(Self { root: machine.top()?, values: machine.values }),
+                code => machine.step(code, &mut cursor)?,
+            }
         }
-        pickle.top().map(|root| (pickle, root))
     }
 
+    /// A container's items. Any other value has none.
     pub fn items(&self, id: Id) -> &[Id] {
-        if let Value::Items(items) | Value::Call { items, .. } = &self.values[id] { items } else { &[] }
+        match &self.values[id] {
+            Value::Items(items) | Value::Call { items, .. } => items,
+            _ => &[],
+        }
     }
 
+    /// A string, or a global's name.
     pub fn text(&self, id: Id) -> Option<&'a [u8]> {
-        if let Value::Text(text) | Value::Name(text) = self.values[id] { Some(text) } else { None }
+        match self.values[id] {
+            Value::Text(text) | Value::Global(text) => Some(text),
+            _ => None,
+        }
     }
 
-    pub fn size(&self, id: Id) -> Option<usize> {
-        if let Value::Integer(number) = self.values[id] { number.try_into().ok() } else { None }
+    /// An integer that is not negative.
+    pub fn unsigned(&self, id: Id) -> Option<usize> {
+        match self.values[id] {
+            Value::Integer(integer) => integer.try_into().ok(),
+            _ => None,
+        }
     }
 
-    pub fn entry(&self, dictionary: Id, key: &str) -> Option<Id> {
-        self.items(dictionary)
-            .as_chunks()
-            .0
-            .iter()
-            .find(|[own, _]| self.text(*own) == Some(key.as_bytes()))
-            .map(|pair| pair[1])
+    /// A dictionary's value for a string.
+    pub fn lookup(&self, dictionary: Id, wanted_key: &str) -> Option<Id> {
+        let (entries, _) = self.items(dictionary).as_chunks();
+        let &[_, value] = entries.iter().find(|&&[key, _]| self.text(key) == Some(wanted_key.as_bytes()))?;
+        Some(value)
     }
 
-    /// The arguments, if it is a call of this name.
-    pub fn call(&self, id: Id, wanted: &str) -> Option<&[Id]> {
-        let Value::Call { name, arguments, .. } = self.values[id] else { return None };
-        (self.text(name)? == wanted.as_bytes()).then(|| self.items(arguments))
+    /// The arguments, if the value is a call of the function that has this name.
+    pub fn arguments_of(&self, id: Id, function: &str) -> Option<&[Id]> {
+        let Value::Call { callable, arguments, .. } = self.values[id] else { return None };
+        (self.text(callable)? == function.as_bytes()).then(|| self.items(arguments))
     }
 }

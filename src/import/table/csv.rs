@@ -1,109 +1,159 @@
 //! Tables as spreadsheets save them: with any separator, a title above the header, or decimal commas.
 
-use super::{Numbers, Record, Texts, check_count, checked, column_name, columns, is_header, needed};
+use super::check_row_count;
+use super::record::{
+    Cells, Column, Record, has_required_columns, match_headings, number_column_name, required_names,
+};
 use crate::import::Ignored;
 use csv::{ReaderBuilder, StringRecord};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
-/// The header is among so many rows that are not empty.
-const TITLE_ROWS: usize = 100;
+const LINE_ENDS: [char; 2] = ['\n', '\r'];
+/// The header is looked for in so many lines that are not blank.
+const MAX_HEADER_SEARCH_LINES: usize = 100;
+/// The typographic minus, U+2212, which some spreadsheets write.
+const MINUS_SIGN: char = '−';
 
-/// Tells a decimal comma from one between thousands, by all of a file's numbers.
+/// Parses numbers, and notes their marks. Only all of a file's numbers together can tell a decimal comma from a
+/// comma between thousands.
 #[derive(Default)]
-struct Marks {
-    point: Option<String>,
-    comma: Option<String>,
-    /// One comma could not have been between thousands.
+struct NumberParser {
+    first_with_point: Option<String>,
+    first_with_comma: Option<String>,
+    /// Whether some comma could not have been between thousands.
     comma_is_decimal: bool,
 }
 
-impl Marks {
-    fn number(&mut self, cell: &str) -> Option<f64> {
-        let Some((whole, rest)) = cell.split_once(',') else {
-            if self.point.is_none() && cell.contains('.') {
-                self.point = Some(cell.into());
+impl NumberParser {
+    /// Parses a cell, in which a comma is taken for a decimal mark.
+    fn parse(&mut self, cell: &str) -> Option<f64> {
+        let Some((before_comma, after_comma)) = cell.split_once(',') else {
+            if self.first_with_point.is_none() && cell.contains('.') {
+                self.first_with_point = Some(cell.into());
             }
-            return cell.parse().or_else(|_| cell.replace('−', "-").parse()).ok();
+            return cell.parse().or_else(|_| cell.replace(MINUS_SIGN, "-").parse()).ok();
         };
-        let digits = whole.trim_start_matches(['-', '+', '−']);
-        self.comma_is_decimal |= rest.len() != 3 || digits.len() > 3 || digits.starts_with('0');
-        self.comma.get_or_insert_with(|| cell.into());
-        cell.replace(',', ".").replace('−', "-").parse().ok()
+        let digits = before_comma.trim_start_matches(['-', '+', MINUS_SIGN]);
+        let could_be_thousands = after_comma.len() == 3 && digits.len() <= 3 && !digits.starts_with('0');
+        self.comma_is_decimal |= !could_be_thousands;
+        self.first_with_comma.get_or_insert_with(|| cell.into());
+        cell.replace(',', ".").replace(MINUS_SIGN, "-").parse().ok()
     }
 
-    fn check(self) -> Result<(), String> {
+    /// Checks that the commas in all the numbers so far can only have been decimal marks.
+    fn check_marks(self) -> Result<(), String> {
         let remedy = "save it with no separator between thousands";
-        match (self.point, self.comma) {
+        match (self.first_with_point, self.first_with_comma) {
             (Some(point), Some(comma)) => {
                 Err(format!("it has both `{point}` and `{comma}`, so its decimal mark is unclear; {remedy}"))
             }
             (None, Some(comma)) if !self.comma_is_decimal => Err(format!(
-                "the comma in `{comma}` could be a decimal mark or between thousands; {remedy}, and with decimal points"
+                "the comma in `{comma}` could be a decimal mark or between thousands; \
+                 {remedy}, and with decimal points"
             )),
             _ => Ok(()),
         }
     }
 }
 
-fn reader(text: &str, separator: u8) -> csv::Reader<&[u8]> {
+fn csv_reader(text: &str, separator: u8) -> csv::Reader<&[u8]> {
     ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes())
 }
 
-/// Where the header starts, and what separates its columns.
+/// Whether a line has the required headings when it is split at this separator.
+fn is_header<R: Record>(line: &str, separator: u8) -> bool {
+    let mut reader = csv_reader(line, separator);
+    reader.records().flatten().any(|headings| has_required_columns::<R>(headings.iter().map(str::trim)))
+}
+
+/// The byte at which the header starts, and what separates its columns.
 fn find_header<R: Record>(text: &str) -> Option<(usize, u8)> {
-    let lines = text
-        .split_inclusive(['\n', '\r'])
-        .scan(0, |end, line| Some((std::mem::replace(end, *end + line.len()), line)));
-    lines.filter(|line| !line.1.trim().is_empty()).take(TITLE_ROWS).find_map(|(start, line)| {
-        let fits = |&separator: &u8| {
-            reader(line, separator).records().flatten().any(|own| is_header::<R>(own.iter().map(str::trim)))
-        };
-        Some((start, SEPARATORS.into_iter().find(fits)?))
-    })
+    let mut end = 0;
+    let lines = text.split_inclusive(LINE_ENDS).map(|line| {
+        let start = end;
+        end += line.len();
+        (start, line)
+    });
+    for (start, line) in lines.filter(|(_, line)| !line.trim().is_empty()).take(MAX_HEADER_SEARCH_LINES) {
+        if let Some(separator) = SEPARATORS.into_iter().find(|&separator| is_header::<R>(line, separator)) {
+            return Some((start, separator));
+        }
+    }
+    None
+}
+
+/// The number of the line that a row is on. `position` is the byte that the `csv` crate gives for it, which is before
+/// any blank lines that precede it.
+fn line_number(text: &str, position: usize) -> usize {
+    let from_row = text[position..].trim_start_matches(LINE_ENDS);
+    let before_row = &text[..text.len() - from_row.len()];
+    before_row.replace("\r\n", "\n").matches(LINE_ENDS).count() + 1
+}
+
+/// Reads the rows under a header.
+struct RowParser {
+    /// The column under each heading.
+    columns: Vec<Option<Column>>,
+    separator: u8,
+    numbers: NumberParser,
+}
+
+impl RowParser {
+    /// Whether a cell looks like further rows, which a quotation mark that is never closed has swallowed.
+    fn has_swallowed_rows(&self, cell: &str) -> bool {
+        cell.contains(LINE_ENDS) && cell.matches(char::from(self.separator)).count() > 1
+    }
+
+    fn parse<R: Record>(&mut self, row: &StringRecord) -> Result<R, String> {
+        let mut cells = Cells::default();
+        for (position, cell) in row.iter().map(str::trim).enumerate() {
+            if cell.is_empty() {
+                continue;
+            }
+            match *self.columns.get(position).ok_or("it has more cells than the header has")? {
+                Some(Column::Number(index)) => {
+                    let Some(number) = self.numbers.parse(cell) else {
+                        let name = number_column_name::<R>(index);
+                        return Err(format!("its `{name}` is `{cell}`, which is not a number"));
+                    };
+                    cells.numbers[index] = Some(number);
+                }
+                _ if self.has_swallowed_rows(cell) => return Err("a quotation mark is not closed".into()),
+                Some(Column::Text(index)) => cells.texts[index] = Some(cell.into()),
+                None => {}
+            }
+        }
+        cells.into_record()
+    }
 }
 
 pub fn read<R: Record>(text: &str, ignored: &mut Ignored) -> Result<Vec<R>, String> {
-    let missing = format!(
-        "it needs a header with the columns {}, between commas, semicolons, tabs or bars",
-        needed::<R>()
-    );
-    let (start, separator) = find_header::<R>(text).ok_or(missing)?;
-    let (mut reader, mut record) = (reader(&text[start..], separator), StringRecord::new());
-    let mut next = |record: &mut StringRecord| reader.read_record(record).map_err(|cause| cause.to_string());
-    next(&mut record)?;
-    let columns = columns::<R>(&record.iter().map(str::trim).collect::<Vec<_>>(), ignored)?;
-    let (mut rows, mut marks) = (Vec::new(), Marks::default());
-    while next(&mut record)? {
-        if record.iter().all(|cell| cell.trim().is_empty()) {
+    let Some((header_start, separator)) = find_header::<R>(text) else {
+        return Err(format!(
+            "it needs a header with the columns {}, between commas, semicolons, tabs or bars",
+            required_names::<R>()
+        ));
+    };
+    let mut reader = csv_reader(&text[header_start..], separator);
+    let mut read_next = |row: &mut StringRecord| reader.read_record(row).map_err(|cause| cause.to_string());
+
+    let mut row = StringRecord::new();
+    read_next(&mut row)?;
+    let headings: Vec<&str> = row.iter().map(str::trim).collect();
+    let columns = match_headings::<R>(&headings, ignored)?;
+
+    let mut parser = RowParser { columns, separator, numbers: NumberParser::default() };
+    let mut records = Vec::new();
+    while read_next(&mut row)? {
+        if row.iter().all(|cell| cell.trim().is_empty()) {
             continue;
         }
-        let mut row = || {
-            let (mut numbers, mut texts) = (Numbers::default(), Texts::default());
-            for (place, cell) in record.iter().map(str::trim).enumerate().filter(|cell| !cell.1.is_empty()) {
-                match *columns.get(place).ok_or("it has more cells than the header has")? {
-                    Some(own) if own < R::NUMBERS => {
-                        let unfit =
-                            || format!("its `{}` is `{cell}`, which is not a number", column_name::<R>(own));
-                        numbers[own] = Some(marks.number(cell).ok_or_else(unfit)?);
-                    }
-                    _ if cell.contains(['\n', '\r']) && cell.matches(char::from(separator)).count() > 1 => {
-                        return Err("a quotation mark is not closed".into());
-                    }
-                    Some(own) => texts[own - R::NUMBERS] = Some(cell.into()),
-                    None => {}
-                }
-            }
-            checked(&numbers, texts)
-        };
-        rows.push(row().map_err(|cause| {
-            // A record's position is before the blank lines that precede it.
-            let rest = text[start + record.position().map_or(0, |own| own.byte() as usize)..]
-                .trim_start_matches(['\n', '\r']);
-            let line =
-                text[..text.len() - rest.len()].replace("\r\n", "\n").matches(['\n', '\r']).count() + 1;
-            format!("line {line}: {cause}")
-        })?);
-        check_count(rows.len())?;
+        let position = header_start + row.position().map_or(0, |position| position.byte() as usize);
+        let record =
+            parser.parse(&row).map_err(|cause| format!("line {}: {cause}", line_number(text, position)))?;
+        records.push(record);
+        check_row_count(records.len())?;
     }
-    marks.check().map(|()| rows)
+    parser.numbers.check_marks()?;
+    Ok(records)
 }

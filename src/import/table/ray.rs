@@ -1,15 +1,20 @@
-//! A row of a list of rays.
+//! A row of a table of rays.
 
-use super::{Numbers, Record, Texts};
+use super::record::{Cells, Record};
 use glam::DVec3;
 
+/// Where each vector starts in `NUMBER_COLUMNS`.
+const ORIGIN: usize = 0;
+const DIRECTION: usize = 3;
+
+/// A ray to trace, whose direction has unit length.
 pub struct RayRow {
     pub origin: DVec3,
     pub direction: DVec3,
 }
 
 impl Record for RayRow {
-    const COLUMNS: &[&str] = &[
+    const NUMBER_COLUMNS: &[&str] = &[
         "x ox originx",
         "y oy originy",
         "z oz originz",
@@ -17,12 +22,10 @@ impl Record for RayRow {
         "dy ny directiony",
         "dz nz directionz",
     ];
-    const NUMBERS: usize = 6;
-    const NEEDED: usize = 6;
+    const REQUIRED_COLUMNS: usize = Self::NUMBER_COLUMNS.len();
 
-    fn new(numbers: &Numbers, _: Texts) -> Result<Self, String> {
-        let [origin, direction] = [0, 3]
-            .map(|first| DVec3::from_array([0, 1, 2].map(|axis| numbers[first + axis].unwrap_or_default())));
-        Ok(Self { origin, direction: direction.try_normalize().ok_or("its direction is zero")? })
+    fn from_cells(cells: Cells) -> Result<Self, String> {
+        let direction = cells.vector(DIRECTION, 0.0).try_normalize().ok_or("its direction is zero")?;
+        Ok(Self { origin: cells.vector(ORIGIN, 0.0), direction })
     }
 }

@@ -1,0 +1,60 @@
+//! What every reader does with files: opens them, names them in errors and warnings, and follows their references.
+
+use super::Ignored;
+use crate::error::{Error, Result};
+use crate::loader::{Folder, Loader};
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+
+/// Reads a file and hands its bytes to `parse`. Any error starts with the file's path.
+///
+/// Some of the libraries that we parse with panic on malformed files, so a panic counts as the file's fault.
+pub fn parse_file<T>(
+    path: &Path,
+    loader: &Loader,
+    parse: impl FnOnce(&[u8]) -> Result<T, String>,
+) -> Result<T> {
+    let bytes = loader.read(path).map_err(|cause| Error::input(path, cause))?;
+    let parsed = match catch_unwind(AssertUnwindSafe(|| parse(&bytes))) {
+        Ok(parsed) => parsed,
+        Err(panic) => Err(format!("the file is malformed ({})", panic_message(&*panic))),
+    };
+    parsed.map_err(|cause| Error::input(path, cause))
+}
+
+fn panic_message(panic: &(dyn Any + Send)) -> &str {
+    match panic.downcast_ref::<String>() {
+        Some(formatted) => formatted,
+        None => panic.downcast_ref::<&str>().copied().unwrap_or("its parser gave up"),
+    }
+}
+
+/// Runs `read`, and gives one warning for all that it leaves out of the file.
+pub fn warn_of_ignored<T>(
+    path: &Path,
+    loader: &Loader,
+    read: impl FnOnce(&mut Ignored) -> Result<T>,
+) -> Result<T> {
+    let mut ignored = Ignored::new();
+    let contents = read(&mut ignored)?;
+    if !ignored.is_empty() {
+        let list = Vec::from_iter(ignored).join("; ");
+        loader.context.warn(format!("{}: not supported, and left out: {list}", path.display()));
+    }
+    Ok(contents)
+}
+
+/// Reads a file that a model refers to, such as a texture or a buffer.
+pub fn read_referenced(path: &Path, loader: &Loader) -> Result<Vec<u8>, String> {
+    loader.read(path).map_err(|cause| format!("it refers to {}, which {cause}", path.display()))
+}
+
+/// Where an image or another file that a model names is. Exporters write the paths of their own machines, so a
+/// file that is not where its path says is looked for beside the model.
+pub fn locate_referenced(folder: &Folder, name: &str) -> PathBuf {
+    let name = PathBuf::from(name.trim_matches('"').replace('\\', "/"));
+    let as_written = folder.locate(&name);
+    let beside_model = folder.path.join(name.file_name().unwrap_or_default());
+    if !as_written.exists() && beside_model.is_file() { beside_model } else { as_written }
+}

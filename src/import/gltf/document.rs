@@ -1,0 +1,128 @@
+//! Turns the bytes of a glTF or a GLB into a checked document and its buffers.
+
+use super::buffers::Buffers;
+use crate::error::ensure;
+use crate::files;
+use crate::import::Ignored;
+use crate::loader::Folder;
+use gltf::json::Root;
+use gltf::json::validation::{Error as Invalid, Validate};
+use serde_json::Value;
+use std::fmt::Display;
+
+const GLB_MAGIC: &[u8] = b"glTF";
+
+const SUPPORTED_EXTENSIONS: [&str; 16] = [
+    "EXT_mesh_gpu_instancing",
+    "EXT_meshopt_compression",
+    "EXT_texture_webp",
+    "KHR_draco_mesh_compression",
+    "KHR_lights_punctual",
+    "KHR_materials_clearcoat",
+    "KHR_materials_diffuse_transmission",
+    "KHR_materials_emissive_strength",
+    "KHR_materials_ior",
+    "KHR_materials_sheen",
+    "KHR_materials_specular",
+    "KHR_materials_transmission",
+    "KHR_materials_volume",
+    "KHR_mesh_quantization",
+    "KHR_meshopt_compression",
+    "KHR_texture_transform",
+];
+
+/// The ends of the paths that the `gltf` crate requires and we do not: bounds that we never read, and buffer views,
+/// which an accessor may do without.
+const OPTIONAL_PROPERTIES: [&str; 3] = [".min", ".max", ".bufferView"];
+
+fn malformed(cause: impl Display) -> String {
+    format!("the glTF is cut off or malformed: {cause}")
+}
+
+pub fn parse<'a>(
+    bytes: &[u8],
+    folder: &'a Folder,
+    ignored: &mut Ignored,
+) -> Result<(gltf::Document, Buffers<'a>), String> {
+    let is_glb = bytes.starts_with(GLB_MAGIC);
+    let glb = if is_glb { Some(gltf::Glb::from_slice(bytes).map_err(malformed)?) } else { None };
+    let json_text = glb.as_ref().map_or(bytes, |glb| &glb.json);
+    let binary_chunk = glb.as_ref().and_then(|glb| glb.bin.as_deref());
+
+    // The document stays plain JSON until it has been rewritten into what the `gltf` crate knows.
+    let mut json: Value = serde_json::from_str(&files::text(json_text)).map_err(malformed)?;
+    check_version_and_extensions(&json, ignored)?;
+    let buffers = Buffers::load(&mut json, binary_chunk, folder)?;
+    use_webp_sources(&mut json);
+    drop_channels_without_nodes(&mut json, ignored);
+
+    let root: Root = serde_json::from_value(json).map_err(malformed)?;
+    validate(&root)?;
+    Ok((gltf::Document::from_json_without_validation(root), buffers))
+}
+
+/// The objects in the array that `parent` has under this name. There are none if it has no such array.
+pub fn objects_mut<'a>(parent: &'a mut Value, name: &str) -> impl Iterator<Item = &'a mut Value> + use<'a> {
+    let array = parent.get_mut(name).and_then(Value::as_array_mut);
+    array.into_iter().flatten().filter(|item| item.is_object())
+}
+
+fn unsupported_extensions(list: &Value) -> Vec<String> {
+    let names = list.as_array().into_iter().flatten().filter_map(Value::as_str);
+    names.filter(|name| !SUPPORTED_EXTENSIONS.contains(name)).map(str::to_owned).collect()
+}
+
+fn check_version_and_extensions(json: &Value, ignored: &mut Ignored) -> Result<(), String> {
+    let version = json["asset"]["version"].as_str().ok_or_else(|| malformed("it names no version"))?;
+    ensure!(version.starts_with("2."), "glTF version {version} is not supported; export version 2");
+    let required = unsupported_extensions(&json["extensionsRequired"]);
+    ensure!(required.is_empty(), "it needs the extension {}, which is not supported", required.join(" and "));
+    ignored.extend(unsupported_extensions(&json["extensionsUsed"]));
+    Ok(())
+}
+
+/// Points each texture that has an EXT_texture_webp image at that image, since its fallback is optional.
+fn use_webp_sources(json: &mut Value) {
+    for texture in objects_mut(json, "textures") {
+        if let Some(source) = texture["extensions"]["EXT_texture_webp"].get("source") {
+            texture["source"] = source.clone();
+        }
+    }
+}
+
+/// Removes the animation channels that target no node, as those of KHR_animation_pointer do.
+fn drop_channels_without_nodes(json: &mut Value, ignored: &mut Ignored) {
+    for animation in objects_mut(json, "animations") {
+        let Some(channels) = animation.get_mut("channels").and_then(Value::as_array_mut) else { continue };
+        let count_before = channels.len();
+        channels.retain(|channel| channel["target"].get("node").is_some());
+        if channels.len() < count_before {
+            ignored.insert("animation of anything but nodes".into());
+        }
+    }
+}
+
+/// Runs the `gltf` crate's checks, and returns the first fault that matters to us.
+fn validate(root: &Root) -> Result<(), String> {
+    // The crate follows a primitive's attributes before it has checked them.
+    let accessor_count = root.accessors.len();
+    for primitive in root.meshes.iter().flat_map(|mesh| &mesh.primitives) {
+        for index in primitive.attributes.values().map(|accessor| accessor.value()) {
+            ensure!(index < accessor_count, "a mesh uses accessor {index}, but there are {accessor_count}");
+        }
+    }
+
+    let mut first_fault = None;
+    root.validate(root, gltf::json::Path::new, &mut |path, fault| {
+        let is_harmless = match fault {
+            // The crate does not know all the extensions that we read.
+            Invalid::Unsupported => true,
+            Invalid::Missing => OPTIONAL_PROPERTIES.iter().any(|end| path().as_str().ends_with(end)),
+            _ => false,
+        };
+        if !is_harmless && first_fault.is_none() {
+            first_fault = Some(format!("the glTF is malformed at {}: {fault}", path()));
+        }
+    });
+    first_fault.map_or(Ok(()), Err)
+}

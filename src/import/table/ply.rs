@@ -1,0 +1,45 @@
+//! A PLY's vertices as a table, whose headings are their properties' names.
+
+use super::check_row_count;
+use super::record::{Cells, Column, Record, has_required_columns, match_headings, required_names};
+use crate::asset::Image;
+use crate::error::ensure;
+use crate::import::Ignored;
+use crate::import::ply::{Ply, ScalarProperty};
+
+/// One vertex's cells. Colours that are stored as integers are sRGB. A PLY has no text, so a number stands for it.
+fn read_cells<R: Record>(values: &[f64], properties: &[ScalarProperty], columns: &[Option<Column>]) -> Cells {
+    let mut cells = Cells::default();
+    for ((&value, property), &column) in values.iter().zip(properties).zip(columns) {
+        match column {
+            Some(Column::Number(index)) if R::COLOR_COLUMNS.contains(&index) && property.white > 1.0 => {
+                let srgb = (value / property.white) as f32;
+                cells.numbers[index] = Some(Image::srgb_to_linear(srgb).into());
+            }
+            Some(Column::Number(index)) => cells.numbers[index] = Some(value),
+            Some(Column::Text(index)) => cells.texts[index] = Some(value.to_string().into()),
+            None => {}
+        }
+    }
+    cells
+}
+
+pub fn read<R: Record>(bytes: &[u8], ignored: &mut Ignored) -> Result<Vec<R>, String> {
+    let vertices = Ply::parse(bytes)?.vertices;
+    let headings: Vec<&str> =
+        vertices.scalar_properties.iter().map(|property| property.name.as_str()).collect();
+    ensure!(
+        has_required_columns::<R>(headings.iter().copied()),
+        "its vertices need {}",
+        required_names::<R>()
+    );
+    let columns = match_headings::<R>(&headings, ignored)?;
+    check_row_count(vertices.rows().len())?;
+
+    let mut records = Vec::new();
+    for (vertex, values) in vertices.rows().enumerate() {
+        let cells = read_cells::<R>(values, &vertices.scalar_properties, &columns);
+        records.push(cells.into_record().map_err(|cause| format!("vertex {vertex}: {cause}"))?);
+    }
+    Ok(records)
+}
