@@ -1,51 +1,69 @@
 //! Linear colour spaces, and the matrices between them.
 
 use glam::{DMat3, DVec3, Mat3};
+use serde::{Deserialize, Serialize};
 
-/// The chromaticities of red, green, blue and white.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Primaries(pub [[f32; 2]; 4]);
+const REC709: Primaries = Primaries([[0.64, 0.33], [0.3, 0.6], [0.15, 0.06], [0.3127, 0.329]]);
+const ACESCG: Primaries = Primaries([[0.713, 0.293], [0.165, 0.83], [0.128, 0.044], [0.32168, 0.33767]]);
 
-/// What light is multiplied and summed in, and what an EXR holds.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize, schemars::JsonSchema,
-)]
+/// From CIE XYZ to the cone responses of the Bradford chromatic adaptation transform.
+const XYZ_TO_CONES: DMat3 = DMat3::from_cols(
+    DVec3::new(0.8951, -0.7502, 0.0389),
+    DVec3::new(0.2664, 1.7135, -0.0685),
+    DVec3::new(-0.1614, 0.0367, 1.0296),
+);
+
+/// A linear colour space, for the light that is rendered or for an image.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Space {
+    /// Linear Rec.709, which has the primaries of sRGB.
     #[default]
     Rec709,
+    /// ACEScg, which has the AP1 primaries.
     Acescg,
 }
 
 impl Space {
     pub fn primaries(self) -> Primaries {
-        Primaries(match self {
-            Self::Rec709 => [[0.64, 0.33], [0.3, 0.6], [0.15, 0.06], [0.3127, 0.329]],
-            Self::Acescg => [[0.713, 0.293], [0.165, 0.83], [0.128, 0.044], [0.32168, 0.33767]],
-        })
+        match self {
+            Self::Rec709 => REC709,
+            Self::Acescg => ACESCG,
+        }
     }
 
-    /// From linear Rec.709, which shots and models are written in.
+    /// The matrix to this space from linear Rec.709, which shots and models are written in.
     pub fn matrix(self) -> Mat3 {
-        Self::Rec709.primaries().to(self.primaries())
+        REC709.to(self.primaries())
     }
 }
 
+/// The CIE xy chromaticities of a colour space's red, green, blue and white, in that order.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Primaries(pub [[f32; 2]; 4]);
+
 impl Primaries {
-    /// To Bradford's cone responses, scaled so that white gives ones.
-    fn to_cones(self) -> DMat3 {
-        let bradford = [[0.8951, -0.7502, 0.0389], [0.2664, 1.7135, -0.0685], [-0.1614, 0.0367, 1.0296]];
-        let [red, green, blue, white] = self.0.map(|[x, y]| {
-            DMat3::from_cols_array_2d(&bradford) * DVec3::new(x.into(), y.into(), f64::from(1.0 - x - y))
-        });
-        let unscaled = DMat3::from_cols(red, green, blue);
-        DMat3::from_diagonal(white.recip()) * unscaled * DMat3::from_diagonal(unscaled.inverse() * white)
+    /// The matrix from RGB in these primaries to RGB in others. It adapts the white point, so white stays white.
+    pub fn to(self, other: Self) -> Mat3 {
+        if self == other {
+            return Mat3::IDENTITY;
+        }
+        (other.rgb_to_cones().inverse() * self.rgb_to_cones()).as_mat3()
     }
 
-    /// White stays white.
-    pub fn to(self, other: Self) -> Mat3 {
-        if self == other { Mat3::IDENTITY } else { (other.to_cones().inverse() * self.to_cones()).as_mat3() }
+    /// The matrix from RGB to Bradford's cone responses, scaled so that white gives ones.
+    fn rgb_to_cones(self) -> DMat3 {
+        let [red, green, blue, white] = self.0.map(cone_response);
+        let unscaled = DMat3::from_cols(red, green, blue);
+        // A chromaticity has no brightness, so each primary is scaled until the three add up to the white.
+        let primary_scales = unscaled.inverse() * white;
+        DMat3::from_diagonal(white.recip()) * unscaled * DMat3::from_diagonal(primary_scales)
     }
+}
+
+fn cone_response([x, y]: [f32; 2]) -> DVec3 {
+    let z = 1.0 - x - y;
+    XYZ_TO_CONES * DVec3::new(x.into(), y.into(), z.into())
 }
 
 #[cfg(test)]
