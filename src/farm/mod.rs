@@ -1,26 +1,37 @@
-//! A render as tasks for a farm's scheduler. Every word of a command stays text in what is written here.
+//! Describes a render as tasks for a farm's scheduler.
+//!
+//! Each word of a command is quoted or escaped in what is written here, so no shell or scheduler expands it.
 
 pub mod openjd;
 pub mod slurm;
 
-/// Slurm's arrays take 1,001 tasks by default, and a list in an Open Job Description 1,024.
+/// The most chunks in a job. Slurm's arrays take 1,001 tasks by default, and a list in an Open Job Description 1,024.
 pub const MAX_TASKS: usize = 1000;
 
-/// One task cooks, then one renders each chunk, and last one may make the review.
+/// A render in steps, each of which waits for the one before.
+///
+/// One task cooks, then one task renders each chunk of frames, and last one task may make the review.
 pub struct Job {
     pub name: String,
+    /// The absolute path of the `tetrace` program.
     pub program: String,
-    /// Where the command was given. All three paths are absolute.
+    /// The absolute path of the folder in which the command was given.
     pub directory: String,
+    /// The absolute path of the cache that the tasks share.
     pub cache: String,
     /// The program's arguments for every task.
     pub common: Vec<String>,
-    /// What each kind of task adds to those. A chunk's adds its frames too.
+    /// The arguments that the cooking task adds.
     pub cook: Vec<String>,
+    /// The arguments that each rendering task adds, apart from its frames.
     pub render: Vec<String>,
+    /// The arguments that the review's task adds, if the job has one.
     pub review: Option<Vec<String>>,
-    /// As `--frames` takes them.
+    /// The frames of each rendering task, as `--frames` takes them.
     pub chunks: Vec<String>,
-    /// For each chunk.
+    /// The GPUs that each rendering task needs.
     pub gpus: u32,
 }
+
+/// How many seconds a task has to save its frame, between being told to stop and being killed.
+const STOP_NOTICE_SECONDS: u32 = 30;

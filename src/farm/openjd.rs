@@ -1,65 +1,102 @@
-//! A job as an Open Job Description template, of the 2023-09 specification.
+//! Writes a job as an Open Job Description template, of the 2023-09 specification.
 
-use super::Job;
+use super::{Job, STOP_NOTICE_SECONDS};
 use serde_json::{Value, json};
 
-struct Parameters(Vec<Value>);
+/// The specification's limit on the characters in a job's name.
+const MAX_NAME_LENGTH: usize = 128;
+
+/// The job parameters that a template defines.
+#[derive(Default)]
+struct Parameters {
+    definitions: Vec<Value>,
+}
 
 impl Parameters {
-    /// Returns what stands for it. The default of a PATH could not be absolute.
-    fn add(&mut self, name: &str, value: &str) -> String {
-        self.0.push(json!({ "name": name, "type": "STRING", "default": value }));
+    /// Defines a parameter with a default value, and returns the `{{Param.NAME}}` that stands for it.
+    fn define(&mut self, name: &str, default: &str) -> String {
+        // Even a path is a STRING, since the default of a PATH could not be absolute.
+        self.definitions.push(json!({ "name": name, "type": "STRING", "default": default }));
         format!("{{{{Param.{name}}}}}")
     }
 
-    /// Double braces cannot be escaped, but a parameter's value is never expanded.
-    fn text(&mut self, word: &str) -> String {
-        if word.contains("{{") || word.contains("}}") {
-            self.add(&format!("Text{}", self.0.len()), word)
+    /// A string that the scheduler expands to exactly this text.
+    ///
+    /// Double braces cannot be escaped. Text that has them becomes a parameter, whose value is never expanded.
+    fn literal(&mut self, text: &str) -> String {
+        if text.contains("{{") || text.contains("}}") {
+            self.define(&format!("Text{}", self.definitions.len()), text)
         } else {
-            word.into()
+            text.into()
         }
     }
 
-    fn texts(&mut self, words: &[String]) -> Vec<String> {
-        words.iter().map(|word| self.text(word)).collect()
+    fn literals(&mut self, texts: &[String]) -> Vec<String> {
+        texts.iter().map(|text| self.literal(text)).collect()
+    }
+}
+
+/// The start of the command that every step runs.
+struct BaseCommand {
+    program: String,
+    arguments: Vec<String>,
+}
+
+impl BaseCommand {
+    /// A step that runs this command with more arguments.
+    fn step(&self, name: &str, step_arguments: &[String]) -> Value {
+        let arguments: Vec<&String> = self.arguments.iter().chain(step_arguments).collect();
+        let cancelation =
+            json!({ "mode": "NOTIFY_THEN_TERMINATE", "notifyPeriodInSeconds": STOP_NOTICE_SECONDS });
+        let action = json!({ "command": self.program, "args": arguments, "cancelation": cancelation });
+        json!({ "name": name, "script": { "actions": { "onRun": action } } })
     }
 }
 
 pub fn template(job: &Job) -> Value {
-    let mut parameters = Parameters(Vec::new());
-    let program = parameters.add("Tetrace", &job.program);
-    let directory = format!("--directory={}", parameters.add("Directory", &job.directory));
-    let cache = parameters.add("Cache", &job.cache);
-    let common = parameters.texts(&job.common);
-    let step = |name: &str, own: Vec<String>| {
-        let arguments: Vec<&String> = common.iter().chain([&directory]).chain(&own).collect();
-        let stop = json!({ "mode": "NOTIFY_THEN_TERMINATE", "notifyPeriodInSeconds": 30 });
-        let action = json!({ "command": program, "args": arguments, "cancelation": stop });
-        json!({ "name": name, "script": { "actions": { "onRun": action } } })
-    };
+    // The paths are parameters, so that they can be changed when the job is submitted.
+    let mut parameters = Parameters::default();
+    let program = parameters.define("Tetrace", &job.program);
+    let directory = parameters.define("Directory", &job.directory);
+    let cache = parameters.define("Cache", &job.cache);
 
-    let mut steps = vec![step("Cook", parameters.texts(&job.cook))];
+    let mut arguments = parameters.literals(&job.common);
+    arguments.push(format!("--directory={directory}"));
+    let command = BaseCommand { program, arguments };
+
+    let mut steps = vec![command.step("Cook", &parameters.literals(&job.cook))];
     if !job.chunks.is_empty() {
-        let own = ["--progress=openjd", "--frames={{Task.Param.Frames}}"].map(String::from);
-        let mut render = step("Render", [parameters.texts(&job.render), own.into()].concat());
-        render["parameterSpace"] = json!({ "taskParameterDefinitions": [{ "name": "Frames", "type": "STRING", "range": job.chunks }] });
-        if job.gpus > 0 {
-            render["hostRequirements"] =
-                json!({ "amounts": [{ "name": "amount.worker.gpu", "min": job.gpus }] });
-        }
-        steps.push(render);
+        steps.push(render_step(job, &command, &mut parameters));
     }
-    steps.extend(job.review.as_ref().map(|review| step("Review", parameters.texts(review))));
-    for later in 1..steps.len() {
-        steps[later]["dependencies"] = json!([{ "dependsOn": steps[later - 1]["name"] }]);
+    if let Some(review) = &job.review {
+        steps.push(command.step("Review", &parameters.literals(review)));
     }
-    let name: String = job.name.chars().filter(|letter| !letter.is_control()).take(128).collect();
+    for index in 1..steps.len() {
+        steps[index]["dependencies"] = json!([{ "dependsOn": steps[index - 1]["name"] }]);
+    }
+
+    let name: String = job.name.chars().filter(|letter| !letter.is_control()).take(MAX_NAME_LENGTH).collect();
+    let name = parameters.literal(&name);
     json!({
         "specificationVersion": "jobtemplate-2023-09",
-        "name": parameters.text(&name),
-        "parameterDefinitions": parameters.0,
+        "name": name,
+        "parameterDefinitions": parameters.definitions,
         "jobEnvironments": [{ "name": "Cache", "variables": { "TETRACE_CACHE": cache } }],
         "steps": steps,
     })
+}
+
+/// The step that has a task for each chunk.
+fn render_step(job: &Job, command: &BaseCommand, parameters: &mut Parameters) -> Value {
+    let mut arguments = parameters.literals(&job.render);
+    arguments.push("--progress=openjd".into());
+    arguments.push("--frames={{Task.Param.Frames}}".into());
+
+    let mut step = command.step("Render", &arguments);
+    let frames = json!({ "name": "Frames", "type": "STRING", "range": job.chunks });
+    step["parameterSpace"] = json!({ "taskParameterDefinitions": [frames] });
+    if job.gpus > 0 {
+        step["hostRequirements"] = json!({ "amounts": [{ "name": "amount.worker.gpu", "min": job.gpus }] });
+    }
+    step
 }

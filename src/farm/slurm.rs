@@ -1,48 +1,135 @@
-//! A job as Slurm batch scripts, each of which waits for the one before it.
+//! Writes a job as Slurm batch scripts, and submits them so that each waits for the one before it.
 
-use super::Job;
+use super::{Job, STOP_NOTICE_SECONDS};
 use crate::error::{Error, Result};
 use crate::files;
 use std::path::Path;
 use std::process::Command;
 
+/// The end of every script. It runs the command in `$@`, and requeues the task up to `$retries` times.
+const RUN_TASK: &str = include_str!("task.sh");
+/// The step that is a job array, with a task for each chunk.
+const RENDER_STEP: &str = "render";
+
+/// The batch script of one step of a job.
 pub struct Script {
+    /// The step's name, which its files are named for.
     pub step: &'static str,
     text: String,
+    /// The options for `sbatch` that belong to this step.
     options: Vec<String>,
 }
 
-fn quoted<'a>(words: impl IntoIterator<Item = &'a String>) -> String {
-    shlex::try_join(words.into_iter().map(String::as_str)).expect("no argument has a zero byte")
-}
-
-/// `more` is shell text that goes on from the command's words in `$@`.
-fn script(job: &Job, step: &'static str, own: &[String], more: &str, retries: u32) -> Script {
-    let directory = format!("--directory={}", job.directory);
-    let words = quoted([&job.program].into_iter().chain(&job.common).chain([&directory]).chain(own));
-    let (cache, task) = (quoted([&job.cache]), include_str!("task.sh"));
-    let text =
-        format!("#!/bin/sh\nexport TETRACE_CACHE={cache}\nretries={retries}\nset -- {words}\n{more}\n{task}");
-    Script { step, text, options: vec![format!("--job-name={} {step}", job.name)] }
-}
-
+/// The job's scripts, in the order in which they run. A task may be requeued `retries` times.
 pub fn scripts(job: &Job, retries: u32) -> Vec<Script> {
-    let mut scripts = vec![script(job, "cook", &job.cook, "", retries)];
-    if let Some(last) = job.chunks.len().checked_sub(1) {
-        let case = |(task, frames)| format!("    {task}) set -- \"$@\" --frames={frames} ;;\n");
-        let cases: String = job.chunks.iter().enumerate().map(case).collect();
-        let more = format!("case ${{SLURM_ARRAY_TASK_ID:?}} in\n{cases}esac\n");
-        let mut render = script(job, "render", &job.render, &more, retries);
-        render.options.push(format!("--array=0-{last}"));
-        render.options.extend((job.gpus > 0).then(|| format!("--gres=gpu:{}", job.gpus)));
+    let mut scripts = vec![Script::new(job, "cook", &job.cook, "", retries)];
+    if !job.chunks.is_empty() {
+        let mut render = Script::new(job, RENDER_STEP, &job.render, &choose_frames(&job.chunks), retries);
+        render.options.push(format!("--array=0-{}", job.chunks.len() - 1));
+        if job.gpus > 0 {
+            render.options.push(format!("--gres=gpu:{}", job.gpus));
+        }
         scripts.push(render);
     }
-    scripts.extend(job.review.as_ref().map(|review| script(job, "review", review, "", retries)));
+    if let Some(review) = &job.review {
+        scripts.push(Script::new(job, "review", review, "", retries));
+    }
     scripts
 }
 
-/// Returns what it printed.
-fn ask(command: &mut Command) -> Result<String> {
+/// Shell code that adds the `--frames` of this task of the array to the command in `$@`.
+fn choose_frames(chunks: &[String]) -> String {
+    let mut code = String::from("case ${SLURM_ARRAY_TASK_ID:?} in\n");
+    for (task, frames) in chunks.iter().enumerate() {
+        code += &format!("    {task}) set -- \"$@\" --frames={frames} ;;\n");
+    }
+    code + "esac\n"
+}
+
+fn shell_quote<'a>(words: impl IntoIterator<Item = &'a String>) -> String {
+    shlex::try_join(words.into_iter().map(String::as_str)).expect("no argument has a zero byte")
+}
+
+impl Script {
+    /// `extend_command` is shell code that may add to the command in `$@` before that is run.
+    fn new(
+        job: &Job,
+        step: &'static str,
+        step_arguments: &[String],
+        extend_command: &str,
+        retries: u32,
+    ) -> Self {
+        let directory = format!("--directory={}", job.directory);
+        let mut words = vec![&job.program];
+        words.extend(&job.common);
+        words.push(&directory);
+        words.extend(step_arguments);
+
+        let command = shell_quote(words);
+        let cache = shell_quote([&job.cache]);
+        let text = format!(
+            "#!/bin/sh\n\
+             export TETRACE_CACHE={cache}\n\
+             retries={retries}\n\
+             set -- {command}\n\
+             {extend_command}\n\
+             {RUN_TASK}"
+        );
+        Self { step, text, options: vec![format!("--job-name={} {step}", job.name)] }
+    }
+
+    fn file_name(&self) -> String {
+        format!("{}.sh", self.step)
+    }
+
+    pub fn write(&self, folder: &Path) -> Result<()> {
+        files::write(&folder.join(self.file_name()), &self.text)
+    }
+
+    /// The path of its tasks' logs, as the pattern that `sbatch --output` takes.
+    fn log_pattern(&self, folder: &Path) -> String {
+        let stem = folder.join(self.step).to_string_lossy().into_owned();
+        // Slurm expands each `%` in the whole path, unless the path has a backslash. Then it expands none.
+        if stem.contains('\\') {
+            return format!("{}.log", stem.replace('\\', "\\\\"));
+        }
+        // `%A_%a` is an array's id and a task's index, and `%j` is a plain job's id.
+        let id = if self.step == RENDER_STEP { "%A_%a" } else { "%j" };
+        format!("{}.{id}.log", stem.replace('%', "%%"))
+    }
+
+    /// Submits the script, which must have been written, to start once the job `after` has succeeded. Returns its id.
+    fn submit(&self, folder: &Path, after: Option<u32>, user_options: &[String]) -> Result<u32> {
+        let mut sbatch = Command::new("sbatch");
+        sbatch.current_dir(folder);
+        sbatch.args(&self.options);
+        sbatch.args(["--parsable", "--requeue"]);
+        sbatch.arg(format!("--signal=B:USR2@{STOP_NOTICE_SECONDS}"));
+        sbatch.arg("--open-mode=append");
+        sbatch.arg(format!("--output={}", self.log_pattern(folder)));
+        if let Some(earlier) = after {
+            sbatch.arg(format!("--dependency=afterok:{earlier}"));
+            sbatch.arg("--kill-on-invalid-dep=yes");
+        }
+        // The user's options go last, and so win.
+        sbatch.args(user_options);
+        sbatch.arg(self.file_name());
+
+        let printed = run(&mut sbatch)?;
+        parse_job_id(&printed)
+            .ok_or_else(|| Error::Device(format!("sbatch gave no job id, but `{}`", printed.trim())))
+    }
+}
+
+/// The last line that `sbatch --parsable` prints is `ID` or `ID;CLUSTER`.
+fn parse_job_id(printed: &str) -> Option<u32> {
+    let last_line = printed.lines().last()?;
+    let id = last_line.split(';').next()?;
+    id.trim().parse().ok()
+}
+
+/// Runs one of Slurm's commands, and returns what it printed.
+fn run(command: &mut Command) -> Result<String> {
     let program = command.get_program().to_string_lossy().into_owned();
     let output = command.output().map_err(|cause| {
         Error::Device(format!(
@@ -50,59 +137,28 @@ fn ask(command: &mut Command) -> Result<String> {
         ))
     })?;
     if !output.status.success() {
-        let words = String::from_utf8_lossy(&output.stderr).trim().replace('\n', "; ");
-        return Err(Error::Device(format!("{program} failed ({}): {words}", output.status)));
+        let complaint = String::from_utf8_lossy(&output.stderr).trim().replace('\n', "; ");
+        return Err(Error::Device(format!("{program} failed ({}): {complaint}", output.status)));
     }
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
-impl Script {
-    fn name(&self) -> String {
-        format!("{}.sh", self.step)
-    }
-
-    pub fn write(&self, folder: &Path) -> Result<()> {
-        files::write(&folder.join(self.name()), &self.text)
-    }
-
-    /// Slurm expands each `%` in the whole path, unless the path has a backslash.
-    fn log(&self, folder: &Path) -> String {
-        let start = folder.join(self.step).to_string_lossy().into_owned();
-        if start.contains('\\') {
-            return start.replace('\\', "\\\\") + ".log";
-        }
-        start.replace('%', "%%") + if self.step == "render" { ".%A_%a.log" } else { ".%j.log" }
-    }
-
-    /// It must have been written. The user's own options go last, and so win. Returns its id.
-    fn send(&self, folder: &Path, after: Option<u32>, own: &[String]) -> Result<u32> {
-        let mut command = Command::new("sbatch");
-        command.current_dir(folder).args(&self.options);
-        command.args(["--parsable", "--requeue", "--signal=B:USR2@30", "--open-mode=append"]);
-        command.arg(format!("--output={}", self.log(folder)));
-        if let Some(earlier) = after {
-            command.args([&format!("--dependency=afterok:{earlier}"), "--kill-on-invalid-dep=yes"]);
-        }
-        let printed = ask(command.args(own).arg(self.name()))?;
-        let id = printed.lines().last().and_then(|line| line.split(';').next()?.trim().parse().ok());
-        id.ok_or_else(|| Error::Device(format!("sbatch gave no job id, but `{}`", printed.trim())))
-    }
-}
-
-/// Returns their ids. If one is refused, those before it are cancelled.
-pub fn send(scripts: &[Script], folder: &Path, own: &[String]) -> Result<Vec<u32>> {
+/// Submits the scripts in `folder`, and returns their job ids. If one is refused, those before it are cancelled.
+pub fn send(scripts: &[Script], folder: &Path, user_options: &[String]) -> Result<Vec<u32>> {
     let mut ids: Vec<u32> = Vec::new();
     for script in scripts {
-        match script.send(folder, ids.last().copied(), own) {
-            Ok(id) => ids.push(id),
-            Err(cause) => {
-                // The refusal is what the user needs to hear.
-                ids.iter().for_each(|id| _ = ask(Command::new("scancel").arg(id.to_string())));
-                return Err(cause);
-            }
-        }
+        let previous = ids.last().copied();
+        let id = script.submit(folder, previous, user_options).inspect_err(|_| cancel(&ids))?;
+        ids.push(id);
     }
     Ok(ids)
+}
+
+/// A failure to cancel is ignored, since the refusal that led here is what the user needs to hear.
+fn cancel(ids: &[u32]) {
+    for id in ids {
+        _ = run(Command::new("scancel").arg(id.to_string()));
+    }
 }
 
 /// Those of the jobs that are waiting or running.
@@ -110,7 +166,8 @@ pub fn unfinished(ids: &[u32]) -> Result<Vec<u32>> {
     if ids.is_empty() {
         return Ok(vec![]);
     }
-    // To name a job that Slurm has forgotten is an error, so all are listed.
-    let listed = ask(Command::new("squeue").args(["--noheader", "--all", "--format=%F"]))?;
-    Ok(ids.iter().copied().filter(|&id| listed.lines().any(|line| line.trim().parse() == Ok(id))).collect())
+    // To name a job that Slurm has forgotten is an error, so all are listed. `%F` gives an array's id for its tasks.
+    let listing = run(Command::new("squeue").args(["--noheader", "--all", "--format=%F"]))?;
+    let queued: Vec<u32> = listing.lines().filter_map(|line| line.trim().parse().ok()).collect();
+    Ok(ids.iter().copied().filter(|id| queued.contains(id)).collect())
 }
