@@ -5,19 +5,20 @@ use std::str::FromStr;
 
 const MAX_FRAMES: usize = 1_000_000;
 
-/// Rising, without repeats, and never empty.
+/// A list of frame numbers. It rises, has no repeats, and is never empty.
 #[derive(Clone, Debug, PartialEq, serde::Deserialize)]
 #[serde(try_from = "super::shot::keys::FramesText")]
 pub struct Frames(Vec<i32>);
 
 impl Frames {
+    /// `count` frames in a row, but at least one and no more than the limit.
     pub fn span(first: i32, count: usize) -> Self {
         Self((first..=i32::MAX).take(count.clamp(1, MAX_FRAMES)).collect())
     }
 
-    /// At most `count` of them, evenly spread.
+    /// At most `count` of the frames, evenly spread from the first on.
     pub fn spread(&self, count: usize) -> impl Iterator<Item = i32> {
-        self.0.iter().copied().step_by(self.0.len().div_ceil(count))
+        self.iter().copied().step_by(self.len().div_ceil(count))
     }
 }
 
@@ -29,56 +30,71 @@ impl std::ops::Deref for Frames {
     }
 }
 
-/// Rising frames, as briefly as they can be parsed again.
-pub fn spell(mut frames: &[i32]) -> String {
-    let mut parts = Vec::new();
-    while let [first, rest @ ..] = frames {
-        let step = rest.first().map_or(1, |second| second.abs_diff(*first));
-        let steps = frames.windows(2).take_while(|pair| pair[1].abs_diff(pair[0]) == step).count();
-        let (text, taken) = match (step, steps) {
-            (1, 1..) => (format!("{first}-{}", frames[steps]), steps),
-            (_, 2..) => (format!("{first}-{}x{step}", frames[steps]), steps),
-            _ => (first.to_string(), 0),
-        };
-        parts.push(text);
-        frames = &frames[taken + 1..];
-    }
-    parts.join(",")
-}
-
-fn parse_range(text: &str) -> Option<(i32, i32, usize)> {
-    let (range, step) = text.split_once(['x', 'X']).unwrap_or((text, "1"));
-    // A dash at the very start is a sign.
-    let (first, last) = match range.get(1..)?.find('-') {
-        Some(dash) => (&range[..=dash], &range[dash + 2..]),
-        None => (range, range),
-    };
-    Some((
-        first.trim().parse().ok()?,
-        last.trim().parse().ok()?,
-        step.trim().parse().ok().filter(|&step| step > 0)?,
-    ))
-}
-
 impl FromStr for Frames {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
         let mut frames = Vec::new();
         for part in text.split(',').map(str::trim) {
-            let (first, last, step) = parse_range(part)
-                .ok_or_else(|| format!("`{part}` is not a frame or a range such as 1-48 or 1-48x2"))?;
+            let Some(FrameRange { first, last, step }) = FrameRange::parse(part) else {
+                return Err(format!("`{part}` is not a frame or a range such as 1-48 or 1-48x2"));
+            };
             ensure!(first <= last, "the range `{part}` runs backwards");
-            ensure!(
-                frames.len() + (last.abs_diff(first) as usize / step) < MAX_FRAMES,
-                "there are over {MAX_FRAMES} frames"
-            );
+            let steps = last.abs_diff(first) as usize / step;
+            ensure!(frames.len() + steps < MAX_FRAMES, "there are over {MAX_FRAMES} frames");
             frames.extend((first..=last).step_by(step));
         }
         frames.sort_unstable();
         frames.dedup();
         Ok(Self(frames))
     }
+}
+
+/// One part of a list: `FRAME`, `FIRST-LAST` or `FIRST-LASTxSTEP`.
+struct FrameRange {
+    first: i32,
+    last: i32,
+    step: usize,
+}
+
+impl FrameRange {
+    fn parse(text: &str) -> Option<Self> {
+        let (range, step) = text.split_once(['x', 'X']).unwrap_or((text, "1"));
+        // A dash at the very start is a minus sign, so the search skips one byte.
+        let dash = range.get(1..)?.find('-').map(|index| index + 1);
+        let (first, last) = match dash {
+            Some(dash) => (&range[..dash], &range[dash + 1..]),
+            None => (range, range),
+        };
+        Some(Self {
+            first: first.trim().parse().ok()?,
+            last: last.trim().parse().ok()?,
+            step: step.trim().parse().ok().filter(|&step| step > 0)?,
+        })
+    }
+}
+
+/// Writes rising frames as a short list that parses to the same frames.
+pub fn spell(frames: &[i32]) -> String {
+    let mut parts = Vec::new();
+    let mut remaining = frames;
+    while let [first, rest @ ..] = remaining {
+        // Find the longest run of evenly spaced frames from the first.
+        let step = rest.first().map_or(1, |second| second.abs_diff(*first));
+        let run_length =
+            1 + remaining.windows(2).take_while(|pair| pair[1].abs_diff(pair[0]) == step).count();
+        let last = remaining[run_length - 1];
+
+        // Two frames with a gap between them are shorter as a list than as a range.
+        let (part, frames_written) = match (step, run_length) {
+            (1, 2..) => (format!("{first}-{last}"), run_length),
+            (_, 3..) => (format!("{first}-{last}x{step}"), run_length),
+            _ => (first.to_string(), 1),
+        };
+        parts.push(part);
+        remaining = &remaining[frames_written..];
+    }
+    parts.join(",")
 }
 
 #[cfg(test)]

@@ -1,8 +1,9 @@
 //! A scene: a shot as it stands in memory, with its models, their copies, the camera, the lights and the settings.
 //!
-//! Everything here is in f64 world space, and is a pure function of time.
+//! Everything here is in f64 world space, and is a pure function of time. `shot` reads a scene from a shot file,
+//! `bare_model` makes one of a model alone, and `edit` changes one that is loaded.
 
-mod bare;
+mod bare_model;
 mod camera;
 mod edit;
 mod frames;
@@ -14,13 +15,12 @@ mod placement;
 mod settings;
 mod shot;
 
-pub use bare::DEFAULT_FPS;
 pub use camera::{Camera, Lens, View};
 pub use edit::{Changes, CopyId, EditLog, LightId, MaterialId, SceneEditor};
 pub use frames::{Frames, spell};
 pub use lights::{Environment, Light};
 pub use model::{Level, Model};
-pub use motion::{Curve, Mount, Track};
+pub use motion::{Curve, Mount};
 pub use passes::{Pass, PassFilter, PassInfo, PassSet, Precision};
 pub use placement::{ModelCopy, Wind};
 pub use settings::{
@@ -30,6 +30,11 @@ pub use shot::{KeyOverride, is_shot_file, schema};
 
 use crate::asset::{Extent, Moment};
 use glam::{DAffine3, DVec3};
+
+/// The frame rate of a shot or a model that names none.
+pub const DEFAULT_FPS: f64 = 24.0;
+/// `Scene::seen_extent` looks at no more frames than this.
+const SEEN_EXTENT_FRAMES: usize = 32;
 
 /// All that a frame is rendered from.
 #[derive(Clone)]
@@ -48,71 +53,88 @@ pub struct Scene {
 }
 
 impl Scene {
-    /// Whether each model has copies that a cage deforms. `mode` is for those that name none.
+    /// Whether each model has copies that a cage deforms. `mode` is for the models that have none of their own.
     pub fn caged_models(&self, mode: Mode) -> Vec<bool> {
-        let mut needed = vec![false; self.models.len()];
-        self.copies.iter().for_each(|copy| needed[copy.model] |= self.deforms(copy));
-        self.models
-            .iter()
-            .zip(needed)
-            .map(|(model, needed)| needed && model.traced(mode) != Mode::Exact)
-            .collect()
+        let mut is_caged = vec![false; self.models.len()];
+        for copy in &self.copies {
+            is_caged[copy.model] |= self.deforms(copy);
+        }
+        for (is_caged, model) in is_caged.iter_mut().zip(&self.models) {
+            *is_caged &= model.traced(mode) != Mode::Exact;
+        }
+        is_caged
     }
 
+    /// Whether a copy changes its shape, by wind or by its model's own motion.
     pub fn deforms(&self, copy: &ModelCopy) -> bool {
         copy.wind.is_some() || self.models[copy.model].asset.deforming.is_some()
     }
 
+    /// A frame's time, in seconds.
     pub fn time_of(&self, frame: i32) -> f64 {
         (f64::from(frame) - f64::from(self.first_frame)) / self.fps
     }
 
-    /// This many frames after a frame's own time.
+    /// The moment in a frame's shutter that is `offset` frames after the frame's own time.
     pub fn moment(&self, frame: i32, offset: f64) -> Moment {
-        Moment { time: self.time_of(frame) + offset / self.fps, frame_time: self.time_of(frame) }
+        let frame_time = self.time_of(frame);
+        Moment { time: frame_time + offset / self.fps, frame_time }
     }
 
+    /// The time in a copy's clip at a moment.
+    ///
     /// A clip that jumps back to its start holds its end, or its start, for the rest of the shutter.
     pub fn clip_time(&self, copy: &ModelCopy, moment: Moment) -> f64 {
-        let (model, time) = (&self.models[copy.model], copy.clip_time(moment.time));
-        match copy.clip.filter(|&clip| moment.time != moment.frame_time && !model.is_seamless(clip)) {
-            Some(clip) => model.asset.rig.clips[clip].held(time, copy.clip_time(moment.frame_time)),
-            None => time,
+        let model = &self.models[copy.model];
+        let time = copy.clip_time(moment.time);
+        match copy.clip {
+            Some(clip) if moment.time != moment.frame_time && !model.is_seamless(clip) => {
+                model.asset.rig.clips[clip].held(time, copy.clip_time(moment.frame_time))
+            }
+            _ => time,
         }
     }
 
+    /// The transform of each node of a copy's rig at a moment, in the model's space.
     pub fn nodes_of(&self, copy: &ModelCopy, moment: Moment) -> Vec<DAffine3> {
         self.models[copy.model].asset.rig.pose(copy.clip, self.clip_time(copy, moment))
     }
 
-    /// The copy's centre and radius in the world, over its whole clip.
+    /// The centre and the radius of a sphere in the world that holds a copy, over its whole clip.
     pub fn sphere(&self, copy: &ModelCopy) -> (DVec3, f64) {
-        let extent: Extent = self.corners(copy).into_iter().collect();
+        let extent: Extent = self.world_corners(copy).into_iter().collect();
         (extent.centre(), extent.size().length() / 2.0)
     }
 
-    fn corners(&self, copy: &ModelCopy) -> [DVec3; 8] {
-        copy.corners(self.models[copy.model].range_of_motion(copy.clip))
+    /// A box around every copy, over all of its clip and its travel.
+    pub fn extent(&self) -> Extent {
+        self.copies.iter().flat_map(|copy| self.world_corners(copy)).collect()
     }
 
     /// A tighter box than `extent`, from some of the frames. It is slower, and may miss what is seldom shown.
     pub fn seen_extent(&self) -> Extent {
-        let mut seen: Vec<DVec3> = Vec::new();
-        for (moment, number) in self.frames.spread(32).map(|frame| self.moment(frame, 0.0)).zip(0..) {
-            let moved = self.copies.iter().filter(|copy| number == 0 || copy.travel.is_some());
-            let corners = moved.filter_map(|copy| {
-                let (place, range) =
-                    (copy.shown_at(moment)?, self.models[copy.model].range_of_motion(copy.clip));
-                Some(range.corners().map(|corner| place.transform_point3(corner)))
-            });
-            let Extent { low, high } = corners.flatten().collect();
-            seen.extend([low, high].into_iter().filter(|corner| corner.is_finite()));
+        let mut frame_corners: Vec<DVec3> = Vec::new();
+        for (index, frame) in self.frames.spread(SEEN_EXTENT_FRAMES).enumerate() {
+            let moment = self.moment(frame, 0.0);
+            // A copy that stands still need only be counted in the first frame.
+            let copies = self.copies.iter().filter(|copy| index == 0 || copy.travel.is_some());
+            let Extent { low, high } =
+                copies.filter_map(|copy| self.shown_corners(copy, moment)).flatten().collect();
+            // The box of a frame that shows none of them is not finite.
+            frame_corners.extend([low, high].into_iter().filter(|corner| corner.is_finite()));
         }
-        if seen.is_empty() { self.extent() } else { seen.into_iter().collect() }
+        if frame_corners.is_empty() { self.extent() } else { frame_corners.into_iter().collect() }
     }
 
-    /// A box around every copy, over all of its clip.
-    pub fn extent(&self) -> Extent {
-        self.copies.iter().flat_map(|copy| self.corners(copy)).collect()
+    /// The corners of a box around a copy, over all of its clip and its travel.
+    fn world_corners(&self, copy: &ModelCopy) -> [DVec3; 8] {
+        copy.world_corners(self.models[copy.model].range_of_motion(copy.clip))
+    }
+
+    /// The corners of a box around a copy where it is at one moment, or `None` while it is hidden.
+    fn shown_corners(&self, copy: &ModelCopy, moment: Moment) -> Option<[DVec3; 8]> {
+        let to_world = copy.shown_at(moment)?;
+        let model_box = self.models[copy.model].range_of_motion(copy.clip);
+        Some(model_box.corners().map(|corner| to_world.transform_point3(corner)))
     }
 }

@@ -1,4 +1,4 @@
-//! An asset as a shot uses it: with a name, and with a cage once one is needed.
+//! An asset as a scene uses it: with a name, and with a cage once one is needed.
 
 use super::Mode;
 use crate::asset::builtin::Builtin;
@@ -11,56 +11,60 @@ use crate::{files, import, numbered};
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-/// Poses of a clip that its range of motion is measured at.
+/// A clip's range of motion is measured at this many poses.
 const MOTION_SAMPLES: u32 = 8;
 
-/// A cheaper way to trace a model's distant copies.
+/// A level of detail: a cheaper way to trace a model's distant copies.
 #[derive(Clone)]
 pub struct Level {
-    /// `None` for a rigid instance.
+    /// The level's cage, or `None` for a rigid instance.
     pub cage: Option<Arc<Cage>>,
-    /// Scales the wind's finest waves, which a coarse cage may follow worse than it ignores them.
+    /// Scales the wind's finest waves. A coarse cage may stray further by following them than by ignoring them.
     pub ripple: f32,
 }
 
-/// An asset under the name that a shot gives it, with how it is to be cooked and the cages that were.
+/// An asset under the name that a shot gives it, with how it is to be cooked and the cages that have been.
 #[derive(Clone)]
 pub struct Model {
     pub name: String,
     pub asset: Asset,
     pub recipe: Recipe,
-    /// `None` leaves it to the command.
+    /// How it is traced when it deforms. `None` leaves that to the command.
     pub mode: Option<Mode>,
+    /// Its finest cage, once that has been cooked or read.
     pub cage: Option<Arc<Cage>>,
-    /// Ever coarser.
+    /// Its levels of detail, each coarser than the one before.
     pub levels: Vec<Level>,
-    /// At rest, then for each clip.
-    ranges: Vec<OnceLock<Extent>>,
-    /// For each clip.
-    seamless: Vec<OnceLock<bool>>,
+    /// The answers of `range_of_motion`: first at rest, and then for each clip.
+    cached_ranges: Vec<OnceLock<Extent>>,
+    /// The answers of `is_seamless`, for each clip.
+    cached_seamless: Vec<OnceLock<bool>>,
 }
 
+/// Making a model, and finding things in it by name.
 impl Model {
     pub fn new(name: &str, asset: Asset, cage: Option<Arc<Cage>>) -> Self {
+        let clip_count = asset.rig.clips.len();
         Self {
             name: name.into(),
-            ranges: vec![OnceLock::new(); asset.rig.clips.len() + 1],
-            seamless: vec![OnceLock::new(); asset.rig.clips.len()],
             asset,
             recipe: Recipe::default(),
             mode: None,
             cage,
             levels: vec![],
+            cached_ranges: vec![OnceLock::new(); clip_count + 1],
+            cached_seamless: vec![OnceLock::new(); clip_count],
         }
     }
 
+    /// Generates a built-in asset. It has its full size, unless a number of triangles is given.
     pub fn builtin(name: &str, triangles: Option<u64>) -> Result<Self, String> {
         let builtin = Builtin::named(name)?;
         let recipe = Recipe { grid: builtin.grid.map(Resolution::Cells), ..Recipe::default() };
         Ok(Self { recipe, ..Self::new(name, builtin.generate(triangles)?, None) })
     }
 
-    /// `fps` is the rate at which a vertex cache's frames are numbered.
+    /// Reads a model's file or a `.cage`. `fps` is the rate at which a vertex cache's frames are numbered.
     pub fn read(path: &Path, fps: f64, loader: &Loader) -> Result<Self> {
         let name = numbered::stem(path);
         if files::extension(path) == "cage" {
@@ -70,17 +74,33 @@ impl Model {
         Ok(Self::new(&name, import::read_model(path, fps, loader)?, None))
     }
 
-    /// A file, `builtin:NAME` or `builtin:NAME:TRIANGLES`.
+    /// Opens a model as the command line names it: a file, `builtin:NAME` or `builtin:NAME:TRIANGLES`.
     pub fn open(input: &Path, fps: f64, loader: &Loader) -> Result<Self> {
-        let Some(name) = input.to_str().and_then(|text| text.strip_prefix("builtin:")) else {
+        let Some(builtin) = input.to_str().and_then(|text| text.strip_prefix("builtin:")) else {
             return Self::read(input, fps, loader);
         };
-        let Some((name, count)) = name.split_once(':') else {
-            return Self::builtin(name, None).map_err(Error::Usage);
+        let Some((name, count)) = builtin.split_once(':') else {
+            return Self::builtin(builtin, None).map_err(Error::Usage);
         };
-        let count =
-            count.parse().map_err(|_| Error::Usage(format!("`{count}` is not a number of triangles")))?;
-        Self::builtin(name, Some(count)).map_err(Error::Usage)
+        let Ok(triangles) = count.parse() else {
+            return Err(Error::Usage(format!("`{count}` is not a number of triangles")));
+        };
+        Self::builtin(name, Some(triangles)).map_err(Error::Usage)
+    }
+
+    /// The index of the clip with this name. With no name it is the first clip, if there is any.
+    pub fn clip(&self, name: Option<&str>) -> Result<Option<usize>, String> {
+        let clips = &self.asset.rig.clips;
+        let Some(name) = name else {
+            return Ok(if clips.is_empty() { None } else { Some(0) });
+        };
+        match clips.iter().position(|clip| clip.name == name) {
+            Some(index) => Ok(Some(index)),
+            None => {
+                let suggestion = error::suggest(name, clips.iter().map(|clip| clip.name.as_str()));
+                Err(format!("`{}` has no clip `{name}`; {suggestion}", self.name))
+            }
+        }
     }
 
     /// Its materials' names, as Cryptomatte has them.
@@ -88,21 +108,28 @@ impl Model {
         self.asset.materials.iter().map(|material| format!("{}/{}", self.name, material.name))
     }
 
+    /// An error in the input that names this model.
     pub fn fault(&self, cause: impl std::fmt::Display) -> Error {
         Error::Input(format!("asset `{}`: {cause}", self.name))
     }
+}
 
-    /// A recipe that names no size keeps a built-in asset's own grid.
-    pub fn follow(&mut self, recipe: Recipe) {
-        self.recipe = if recipe.has_size() { recipe } else { Recipe { grid: self.recipe.grid, ..recipe } };
+/// Its cages.
+impl Model {
+    /// Sets the recipe. One that does not say how fine the cage should be keeps a built-in asset's own grid.
+    pub fn follow(&mut self, mut recipe: Recipe) {
+        if !recipe.has_size() {
+            recipe.grid = self.recipe.grid;
+        }
+        self.recipe = recipe;
     }
 
     /// Cuts a new cage by a recipe, or finds it in the cache if one is given.
     pub fn cut_cage(&self, recipe: &Recipe, cache: Option<&Cache>) -> Result<Cage> {
         if self.asset.deforming.is_none() && self.asset.part_triangles() > MAX_TRIANGLES {
-            return Err(self.fault(format!(
-                "its parts have over {MAX_TRIANGLES} triangles in all, too many for one cage"
-            )));
+            let cause =
+                format!("its parts have over {MAX_TRIANGLES} triangles in all, too many for one cage");
+            return Err(self.fault(cause));
         }
         let mesh = self.asset.deformable();
         let cage = match cache {
@@ -121,38 +148,24 @@ impl Model {
         Ok(self.cage.insert(cage))
     }
 
-    /// `None` for its own cage.
+    /// The level of detail that a `ModelCopy::level` stands for. Zero is the model's own cage, and gives `None`.
     pub fn level(&self, level: u8) -> Option<&Level> {
-        self.levels.get(usize::from(level).checked_sub(1)?)
+        let index = usize::from(level).checked_sub(1)?;
+        self.levels.get(index)
     }
 
-    /// Its own mode, or else the one given. A simulation has nothing truer than its cage.
-    pub fn traced(&self, mode: Mode) -> Mode {
-        match self.mode.unwrap_or(mode) {
+    /// The mode that it is traced in: its own, or else `default`.
+    pub fn traced(&self, default: Mode) -> Mode {
+        match self.mode.unwrap_or(default) {
+            // A simulation moves only the cage, so there is no truer motion to trace.
             Mode::Exact if self.asset.is_simulated() => Mode::Strict,
             mode => mode,
         }
     }
 
-    /// By name, or the first if none is given.
-    pub fn clip(&self, name: Option<&str>) -> Result<Option<usize>, String> {
-        let clips = &self.asset.rig.clips;
-        let unknown = |name| {
-            format!(
-                "`{}` has no clip `{name}`; {}",
-                self.name,
-                error::suggest(name, clips.iter().map(|clip| clip.name.as_str()))
-            )
-        };
-        match name {
-            Some(name) => {
-                clips.iter().position(|clip| clip.name == name).map(Some).ok_or_else(|| unknown(name))
-            }
-            None => Ok((!clips.is_empty()).then_some(0)),
-        }
-    }
-
-    /// Parts that move, or that stand beside a deforming mesh, join it so that one cage holds all.
+    /// Joins its rigid parts into the deforming mesh, so that one cage holds all.
+    ///
+    /// That is needed only if the parts move, or stand beside a deforming mesh.
     pub fn unite(&mut self) {
         let asset = &mut self.asset;
         if !asset.parts.is_empty() && (asset.deforming.is_some() || asset.has_moving_parts()) {
@@ -161,6 +174,7 @@ impl Model {
         }
     }
 
+    /// Makes its recipe and its mesh ready for a cage that wind bends.
     pub fn prepare_for_wind(&mut self) {
         if self.recipe.wind_cells.is_none() {
             self.recipe.wind_cells = Some(cook::STILL_CELLS);
@@ -170,50 +184,67 @@ impl Model {
 
     /// Replaces all its motion with positions of its cage's vertices that were simulated elsewhere.
     pub fn drive(&mut self, pattern: &Path, fps: f64, loader: &Loader) -> Result<()> {
-        // The limit is for the simulation, not for the motion that this replaces.
+        // The strain limit is for the simulation, not for the motion that this replaces.
         let strain_limit = self.recipe.strain_limit.take();
         self.unite();
-        let cage = Cage::clone(self.cook(&loader.context.cache)?);
+        let mut cage = Cage::clone(self.cook(&loader.context.cache)?);
+
+        // Bind the cage to the simulation. With no true motion to compare against, it has no error.
         let (binding, rig) = import::read_simulation(pattern, cage.vertices.len(), &cage.tets, fps, loader)?;
-        let mut cage = Cage { binding, error: None, ..cage };
+        cage.binding = binding;
+        cage.error = None;
         if let Some(limit) = strain_limit {
             cage.binding = cook::limit_strain(&cage, &rig, limit).map_err(|cause| self.fault(cause))?;
         }
-        let deforming = Some(Mesh { binding: Binding::default(), ..self.asset.deformable().into_owned() });
+
+        // The mesh keeps its shape and its materials, and loses its own motion.
+        let mesh = Mesh { binding: Binding::default(), ..self.asset.deformable().into_owned() };
         let Asset { materials, images, .. } = std::mem::take(&mut self.asset);
-        let asset = Asset { deforming, rig, materials, images, ..Asset::default() };
+        let asset = Asset { deforming: Some(mesh), rig, materials, images, ..Asset::default() };
         *self = Self { mode: self.mode, ..Self::new(&self.name, asset, Some(cage.into())) };
         Ok(())
     }
+}
 
-    /// Whether the clip ends as it starts. Keys never do: their last frame comes before their first.
+/// What is measured of its motion.
+impl Model {
+    /// Whether a clip ends as it starts. A vertex cache never does, since its last frame comes before its first.
     pub fn is_seamless(&self, clip: usize) -> bool {
-        *self.seamless[clip].get_or_init(|| {
-            self.asset.deforming.iter().all(|mesh| mesh.binding.has_joints())
-                && self.asset.rig.is_seamless(clip, self.range_of_motion(Some(clip)).size().length())
+        *self.cached_seamless[clip].get_or_init(|| {
+            if self.asset.deforming.as_ref().is_some_and(|mesh| !mesh.binding.has_joints()) {
+                return false;
+            }
+            let diagonal = self.range_of_motion(Some(clip)).size().length();
+            self.asset.rig.is_seamless(clip, diagonal)
         })
     }
 
     /// A box around the model in all of its clips, at rest, and as its deforming mesh is stored.
     pub fn range_of_all_motion(&self) -> Extent {
-        let clips = (0..self.asset.rig.clips.len()).map(Some).chain([None]);
-        let ranges = clips.map(|clip| self.range_of_motion(clip));
-        ranges
-            .chain(self.asset.deforming.iter().map(Mesh::extent))
-            .flat_map(|range| range.corners())
-            .collect()
+        let clip_count = self.asset.rig.clips.len();
+        let mut ranges: Vec<Extent> = (0..clip_count).map(|clip| self.range_of_motion(Some(clip))).collect();
+        ranges.push(self.range_of_motion(None));
+        ranges.extend(self.asset.deforming.as_ref().map(Mesh::extent));
+        ranges.into_iter().flat_map(|range| range.corners()).collect()
     }
 
-    /// A box around the model through a whole clip.
+    /// A box around the model through a whole clip or, with no clip, at rest.
     pub fn range_of_motion(&self, clip: Option<usize>) -> Extent {
-        *self.ranges[clip.map_or(0, |clip| clip + 1)].get_or_init(|| {
-            if let Some(cage) = self.cage.as_ref().filter(|_| self.asset.is_simulated() && clip.is_some()) {
-                return cage.binding.keys.iter().map(|point| point.as_dvec3()).collect();
-            }
-            let (poses, duration) =
-                clip.map_or((1, 0.0), |clip| (MOTION_SAMPLES, self.asset.rig.clips[clip].duration));
-            let times = (0..poses).map(|i| duration * f64::from(i) / f64::from(poses));
-            times.flat_map(|time| self.asset.extent(clip, time).corners()).collect()
-        })
+        let index = clip.map_or(0, |clip| clip + 1);
+        *self.cached_ranges[index].get_or_init(|| self.measure_range(clip))
+    }
+
+    fn measure_range(&self, clip: Option<usize>) -> Extent {
+        // Only its cage knows how a simulated model moves.
+        if let Some(cage) = &self.cage
+            && self.asset.is_simulated()
+            && clip.is_some()
+        {
+            return cage.binding.keys.iter().map(|position| position.as_dvec3()).collect();
+        }
+        let pose_count = if clip.is_some() { MOTION_SAMPLES } else { 1 };
+        let duration = clip.map_or(0.0, |clip| self.asset.rig.clips[clip].duration);
+        let times = (0..pose_count).map(|pose| duration * f64::from(pose) / f64::from(pose_count));
+        times.flat_map(|time| self.asset.extent(clip, time).corners()).collect()
     }
 }

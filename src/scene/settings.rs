@@ -1,18 +1,26 @@
 //! Render settings and their limits, shared by shot files and the command line.
+//!
+//! The doc comments on the enums here are descriptions in the JSON Schema of shot files, so users read them.
 
 use super::PassSet;
 use crate::color::Space;
 use crate::error::ensure;
 use serde::{Deserialize, Serialize};
 
+/// The most pixels on a side of the picture.
 const MAX_SIDE: u32 = 16_384;
+const MAX_OVERSCAN: u32 = MAX_SIDE / 4;
 pub const MAX_SAMPLES: u32 = 1 << 20;
 pub const MAX_BOUNCES: u32 = 1024;
-const MAX_SHUTTER: f64 = 1024.0;
+const MAX_SHUTTER_FRAMES: f64 = 1024.0;
 const MAX_FILTER_WIDTH: f32 = 16.0;
-/// Adaptive sampling trusts no fewer.
-const LEAST_SAMPLES: u32 = 16;
 
+/// By default, adaptive sampling gives every pixel the samples divided by this before it may stop any.
+const MIN_SAMPLES_DIVISOR: u32 = 16;
+/// That default is never below this, since a pixel's noise cannot be judged from fewer samples.
+const MIN_SAMPLES_FLOOR: u32 = 16;
+
+/// The size of a picture, in pixels.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "[u32; 2]")]
 pub struct Size {
@@ -21,12 +29,15 @@ pub struct Size {
 }
 
 impl Size {
+    /// The width over the height.
     pub fn aspect(self) -> f64 {
         f64::from(self.width) / f64::from(self.height)
     }
 
+    /// The same width, with the height that comes nearest to an aspect.
     pub fn with_aspect(self, aspect: f32) -> Self {
-        Self { height: ((self.width as f32 / aspect).round() as u32).clamp(1, MAX_SIDE), ..self }
+        let height = (self.width as f32 / aspect).round() as u32;
+        Self { width: self.width, height: height.clamp(1, MAX_SIDE) }
     }
 }
 
@@ -34,8 +45,9 @@ impl TryFrom<[u32; 2]> for Size {
     type Error = String;
 
     fn try_from([width, height]: [u32; 2]) -> Result<Self, String> {
+        let allowed = 1..=MAX_SIDE;
         ensure!(
-            [width, height].iter().all(|side| (1..=MAX_SIDE).contains(side)),
+            allowed.contains(&width) && allowed.contains(&height),
             "an image has 1 to {MAX_SIDE} pixels a side"
         );
         Ok(Self { width, height })
@@ -46,10 +58,26 @@ impl std::str::FromStr for Size {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let sides = text
-            .split_once(['x', 'X', '×'])
-            .and_then(|(width, height)| Some([width.parse().ok()?, height.parse().ok()?]));
-        sides.ok_or("expected a width and a height, such as 1920x1080")?.try_into()
+        const EXPECTED: &str = "expected a width and a height, such as 1920x1080";
+        let (width, height) = text.split_once(['x', 'X', '×']).ok_or(EXPECTED)?;
+        let width = width.parse().map_err(|_| EXPECTED)?;
+        let height = height.parse().map_err(|_| EXPECTED)?;
+        Self::try_from([width, height])
+    }
+}
+
+/// The rectangle of pixels that is rendered, counted from the picture's top left. Overscan takes it past the picture.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Window {
+    pub left: i32,
+    pub top: i32,
+    pub size: Size,
+}
+
+impl Window {
+    /// How many pixels it has.
+    pub fn pixels(self) -> usize {
+        self.size.width as usize * self.size.height as usize
     }
 }
 
@@ -66,20 +94,7 @@ pub enum Mode {
     Exact,
 }
 
-/// The pixels that are rendered, counted from the picture's top left.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Window {
-    pub left: i32,
-    pub top: i32,
-    pub size: Size,
-}
-
-impl Window {
-    pub fn pixels(self) -> usize {
-        self.size.width as usize * self.size.height as usize
-    }
-}
-
+/// The filter that weights the samples of a pixel.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Filter {
@@ -89,6 +104,7 @@ pub enum Filter {
     Box,
 }
 
+/// How an EXR is compressed. DWA is lossy, so with any pass but `albedo` and `splits` it gives way to ZIP.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Compression {
@@ -101,6 +117,7 @@ pub enum Compression {
     None,
 }
 
+/// How a preview turns linear light into colours for a display.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum ViewTransform {
@@ -110,53 +127,68 @@ pub enum ViewTransform {
     Aces,
 }
 
+/// The denoiser. It replaces `R`, `G` and `B`, and the raw ones are kept as `raw.R`, `raw.G` and `raw.B`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Denoise {
+    /// No denoising.
     #[default]
     Off,
     /// OptiX's on a GPU, and Open Image Denoise on the CPU.
     Auto,
+    /// OptiX's denoiser, which comes with NVIDIA's driver.
     Optix,
+    /// Open Image Denoise 2, which must be on the library path.
     Oidn,
 }
 
-/// docs/shots.md gives the meanings. Stored frames and checkpoints hold a hash of these names and values.
+/// How a scene's frames are rendered and written. Most fields come from the `[render]` key of a similar name.
+///
+/// Stored frames and checkpoints hold a hash of these fields' names and values, so to rename one makes them stale.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Settings {
     pub size: Size,
-    /// Left, top, right and bottom; the last two are just outside.
+    /// The left, top, right and bottom of the pixels to render. The last two are just outside.
     pub crop: Option<[u32; 4]>,
+    /// The pixels that are added on each side of the picture, or of the crop.
     pub overscan: u32,
     pub filter: Filter,
+    /// The filter's whole width in pixels. `None` leaves that to the filter.
     pub filter_width: Option<f32>,
-    /// In frames, centred.
+    /// How long the shutter is open, in frames, centred on the frame's time.
     pub shutter: f64,
+    /// The samples that each pixel gets, unless adaptive sampling or the time limit stops it.
     pub samples: u32,
-    /// Zero turns adaptive sampling off.
+    /// The noise below which adaptive sampling stops a pixel. Zero turns adaptive sampling off.
     pub noise: f32,
+    /// The shot's `min_spp`. The method of the same name supplies the default.
     pub least_samples: Option<u32>,
-    /// Seconds a frame.
+    /// The seconds that sampling may take for each frame.
     pub time_limit: Option<f64>,
     /// How often a path may scatter; 1 is direct light alone.
     pub bounces: u32,
-    /// The same, for diffuse, specular and transmitted bounces.
+    /// Limits like `bounces` on diffuse, specular and transmitted bounces, in that order.
     pub bounce_limits: [Option<u32>; 3],
-    /// For direct and indirect light.
+    /// The most that direct light, and then indirect light, may add to a sample.
     pub clamps: [Option<f32>; 2],
-    /// As in the layout. Only tests change it.
+    /// How light is sampled, as one of the `layout::STRATEGY_` constants. Only tests change it.
     pub strategy: u32,
     pub seed: u64,
+    /// Whether RGBA stays at zero where the camera sees the environment.
     pub transparent: bool,
     /// The pixels by which a coarser level of detail may stray. With zero, none is used.
     pub lod: f64,
+    /// The passes that are written beside the beauty.
     pub aovs: PassSet,
     pub denoise: Denoise,
+    /// The colour space that is rendered in and written.
     pub space: Space,
+    /// Whether colours are written as 16-bit floats.
     pub half: bool,
     pub compression: Compression,
-    /// For previews, with the exposure in stops.
+    /// The view transform of previews. `None` leaves that to the colour space.
     pub view: Option<ViewTransform>,
+    /// The exposure of previews, in stops.
     pub exposure: f32,
 }
 
@@ -192,8 +224,8 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// Refuses a setting that is past its limit. The messages name the keys of a shot file.
     pub fn check(&self) -> Result<(), String> {
-        let Size { width, height } = self.size;
         ensure!((1..=MAX_SAMPLES).contains(&self.samples), "`spp` must be 1 to {MAX_SAMPLES}");
         ensure!(self.least_samples != Some(0), "`min_spp` must be at least 1");
         ensure!(self.bounces <= MAX_BOUNCES, "`bounces` must be at most {MAX_BOUNCES}");
@@ -201,30 +233,31 @@ impl Settings {
             !self.bounce_limits.contains(&Some(0)),
             "a limit on one kind of bounce must be at least 1, which is direct light alone"
         );
-        ensure!(self.shutter <= MAX_SHUTTER, "`shutter` must be at most {MAX_SHUTTER} frames");
+        ensure!(self.shutter <= MAX_SHUTTER_FRAMES, "`shutter` must be at most {MAX_SHUTTER_FRAMES} frames");
         ensure!(
             self.filter_width.is_none_or(|width| width <= MAX_FILTER_WIDTH),
             "`filter_width` must be at most {MAX_FILTER_WIDTH} pixels"
         );
-        ensure!(self.overscan <= MAX_SIDE / 4, "`overscan` must be at most {} pixels", MAX_SIDE / 4);
-        ensure!(
-            self.crop.is_none_or(|[left, top, right, bottom]| left < right
-                && right <= width
-                && top < bottom
-                && bottom <= height),
-            "`crop` must be the left, top, right and bottom of some pixels within {width}x{height}"
-        );
+        ensure!(self.overscan <= MAX_OVERSCAN, "`overscan` must be at most {MAX_OVERSCAN} pixels");
+        if let Some([left, top, right, bottom]) = self.crop {
+            let Size { width, height } = self.size;
+            ensure!(
+                left < right && right <= width && top < bottom && bottom <= height,
+                "`crop` must be the left, top, right and bottom of some pixels within {width}x{height}"
+            );
+        }
         Ok(())
     }
 
+    /// The crop, or else the whole picture, with the overscan around it.
     pub fn window(&self) -> Window {
         let [left, top, right, bottom] = self.crop.unwrap_or([0, 0, self.size.width, self.size.height]);
         let size = Size { width: right - left + 2 * self.overscan, height: bottom - top + 2 * self.overscan };
         Window { left: left as i32 - self.overscan as i32, top: top as i32 - self.overscan as i32, size }
     }
 
-    /// What every pixel gets before adaptive sampling may stop it.
+    /// The samples that every pixel gets before adaptive sampling may stop it.
     pub fn least_samples(&self) -> u32 {
-        self.least_samples.unwrap_or((self.samples / 16).max(LEAST_SAMPLES))
+        self.least_samples.unwrap_or((self.samples / MIN_SAMPLES_DIVISOR).max(MIN_SAMPLES_FLOOR))
     }
 }

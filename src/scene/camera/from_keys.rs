@@ -1,150 +1,189 @@
 //! Turns a shot file's `[camera]` into a camera.
 
+use super::{Aperture, Camera, DEFAULT_FOV_DEGREES, Lens, zoom_for_fov};
 use crate::error::ensure;
-use crate::import;
-use crate::loader::{Folder, Loader};
-use crate::scene::bare::DEFAULT_FOV_DEGREES;
-use crate::scene::shot::Clock;
-use crate::scene::shot::keys::{self, Angle, CameraKey, FilmBack, Positive};
-use crate::scene::{Camera, Curve, Lens, Mount, Size, Track};
+use crate::loader::Folder;
+use crate::scene::motion::{Aim, Track};
+use crate::scene::shot::keys::{self, Angle, CameraKey, FilmBack, Positive, Sweep};
+use crate::scene::shot::{Clock, Keyframes};
+use crate::scene::{Curve, Mount, Size};
 use glam::DVec3;
-use std::path::Path;
 
-/// Full frame, in millimetres.
-const FILM_WIDTH: f64 = 36.0;
+/// The width of full-frame film, in millimetres.
+const DEFAULT_FILM_WIDTH: f64 = 36.0;
+const MILLIMETRES_PER_METRE: f64 = 1000.0;
+/// A panorama's vertical field of view, from pole to pole.
+const PANORAMA_DEGREES: f64 = 180.0;
+
+impl Camera {
+    pub(in crate::scene) fn from_keys(
+        keys: &keys::Camera,
+        folder: &Folder,
+        size: Size,
+        clock: Clock,
+    ) -> Result<Self, String> {
+        let keyframes = Keyframes::new(&keys.key, |key| key.frame, clock)?;
+        let film_height = film_height(keys.film_back, size);
+
+        let mut camera = mounted_camera(keys, &keyframes, folder, size)?;
+        set_lens(&mut camera, keys, &keyframes, film_height)?;
+        set_depth_of_field(&mut camera, keys, &keyframes, film_height)?;
+        Ok(camera)
+    }
+}
 
 /// The millimetres of film that the picture's height covers. The picture fills as much of the film as it can.
-fn film_height(back: Option<FilmBack>, size: Size) -> f64 {
-    match back {
-        None => FILM_WIDTH / size.aspect(),
-        Some(FilmBack::Width(width)) => width.0 / size.aspect(),
-        Some(FilmBack::Both([width, height])) => (width.0 / size.aspect()).min(height.0),
+fn film_height(film_back: Option<FilmBack>, size: Size) -> f64 {
+    match film_back {
+        None => DEFAULT_FILM_WIDTH / size.aspect(),
+        Some(FilmBack::Width(Positive(width))) => width / size.aspect(),
+        Some(FilmBack::Both([Positive(width), Positive(height)])) => (width / size.aspect()).min(height),
     }
 }
 
-fn zoom(
+/// The camera in its place, before the keys for its lens: either a file's, or a pinhole that looks at a point.
+fn mounted_camera(
+    keys: &keys::Camera,
+    keyframes: &Keyframes<CameraKey>,
+    folder: &Folder,
+    size: Size,
+) -> Result<Camera, String> {
+    let position = keyframes.curve(|key| key.position, keys.position);
+    let look_at = keyframes.curve(|key| key.look_at, keys.look_at);
+    let up = keyframes.curve(|key| key.up, keys.up);
+    match (&keys.file, position, look_at) {
+        (Some(file), None, None) if up.is_none() => {
+            Camera::from_file(&folder.locate(file), keys.number.unwrap_or(1), size, &folder.loader)
+        }
+        (None, Some(position), Some(look_at)) if keys.number.is_none() => {
+            let up = up.unwrap_or(Curve::constant(DVec3::Y));
+            camera_on_track(Track { position, aim: Aim::AtPoint(look_at), up })
+        }
+        _ => Err("it needs either `position` and `look_at`, with perhaps `up`, \
+                  or `file`, with perhaps `number`"
+            .into()),
+    }
+}
+
+/// A pinhole camera that is focused on the point that its track looks at.
+fn camera_on_track(track: Track) -> Result<Camera, String> {
+    ensure!(track.always_has_direction(), "its `position` and `look_at` are the same point");
+    let distance = track.forward(0.0).length();
+    let mount = track.into_mount();
+    // A keyframed mount gives that distance at each moment, but a fixed one has forgotten the point.
+    let focus = matches!(mount, Mount::Fixed(_)).then(|| Curve::constant_scalar(distance));
+    Ok(Camera { focus, ..Camera::pinhole(mount, DEFAULT_FOV_DEGREES.to_radians()) })
+}
+
+/// The three keys that can give the zoom. The camera has them, and so has each of its keyframes.
+#[derive(Clone, Copy)]
+struct ZoomKeys {
     fov: Option<Angle>,
     focal_length: Option<Positive>,
-    height: Option<Positive>,
-    film: f64,
-) -> Result<Option<DVec3>, String> {
-    ensure!(fov.is_none_or(|fov| fov.0 > 0.0), "its `fov` must be above 0");
-    let ways = [
-        fov.map(|fov| (fov.0.to_radians() / 2.0).tan().recip()),
-        focal_length.map(|length| 2.0 * length.0 / film),
-        height.map(|height| 2.0 / height.0),
-    ];
-    ensure!(
-        ways.iter().flatten().count() <= 1,
-        "it takes only one of `fov`, `focal_length` and `orthographic`"
-    );
-    Ok(ways.into_iter().flatten().next().map(DVec3::splat))
+    orthographic: Option<Positive>,
 }
 
-fn numbered<'a, T>(cameras: &'a [T], number: usize, path: &Path) -> Result<&'a T, String> {
-    let chosen = number.checked_sub(1).and_then(|index| cameras.get(index));
-    chosen
-        .ok_or_else(|| format!("{} has {} cameras, and so no number {number}", path.display(), cameras.len()))
-}
-
-fn from_file(path: &Path, number: usize, size: Size, loader: &Loader) -> Result<Camera, String> {
-    if import::is_stage(path) {
-        let stage = import::read_stage(path, loader).map_err(|cause| cause.to_string())?;
-        return crate::scene::shot::stage::camera(
-            numbered(&stage.cameras, number, path)?,
-            stage.timeline,
-            size,
-        );
+impl ZoomKeys {
+    fn of_camera(keys: &keys::Camera) -> Self {
+        Self { fov: keys.fov, focal_length: keys.focal_length, orthographic: keys.orthographic }
     }
-    let asset = import::read_cameras(path, loader).map_err(|cause| cause.to_string())?;
-    let chosen = numbered(&asset.cameras, number, path)?;
-    // Exporters often write a clip for each object, and a camera may ride on several.
-    let mut rig = asset.rig.clone();
-    let moving: Vec<_> = (0..rig.clips.len()).filter(|&clip| rig.moves(clip, chosen.node)).collect();
-    for &later in moving.iter().skip(1) {
-        let (other, first) = (rig.clips[later].clone(), &mut rig.clips[moving[0]]);
-        let taken: Vec<u32> = first.channels.iter().map(|channel| channel.node).collect();
-        first.duration = first.duration.max(other.duration);
-        first.channels.extend(other.channels.into_iter().filter(|channel| !taken.contains(&channel.node)));
+
+    fn of_keyframe(key: &CameraKey) -> Self {
+        Self { fov: key.fov, focal_length: key.focal_length, orthographic: key.orthographic }
     }
-    let mount = Mount::Rigged { rig: rig.into(), clip: moving.first().copied(), node: chosen.node };
-    Ok(Camera::of_model(mount, chosen.projection)?.0)
+
+    fn is_perspective(self) -> bool {
+        self.fov.is_some() || self.focal_length.is_some()
+    }
+
+    fn is_orthographic(self) -> bool {
+        self.orthographic.is_some()
+    }
+
+    fn check(self) -> Result<(), String> {
+        ensure!(self.fov.is_none_or(|Angle(degrees)| degrees > 0.0), "its `fov` must be above 0");
+        let are_given = [self.fov.is_some(), self.focal_length.is_some(), self.orthographic.is_some()];
+        let given_count = are_given.into_iter().filter(|&is_given| is_given).count();
+        ensure!(given_count <= 1, "it takes only one of `fov`, `focal_length` and `orthographic`");
+        Ok(())
+    }
+
+    fn zoom(self, film_height: f64) -> Option<f64> {
+        let from_fov = self.fov.map(|Angle(degrees)| zoom_for_fov(degrees.to_radians()));
+        let from_focal_length = self.focal_length.map(|Positive(length)| 2.0 * length / film_height);
+        let from_height = self.orthographic.map(|Positive(height)| 2.0 / height);
+        from_fov.or(from_focal_length).or(from_height)
+    }
 }
 
-pub fn camera(source: &keys::Camera, folder: &Folder, size: Size, clock: Clock) -> Result<Camera, String> {
-    let times = clock.times(source.key.iter().map(|key| key.frame))?;
-    let curve = |of: &dyn Fn(&CameraKey) -> Option<DVec3>, otherwise| {
-        Curve::through(
-            times.iter().zip(&source.key).filter_map(|(&time, key)| Some((time, of(key)?))),
-            otherwise,
-        )
-    };
-    let position = curve(&|key| key.position.map(DVec3::from), source.position.map(DVec3::from));
-    let aim = curve(&|key| key.look_at.map(DVec3::from), source.look_at.map(DVec3::from));
-    let up = curve(&|key| key.up.map(DVec3::from), source.up.map(DVec3::from));
-    let mut camera = match (&source.file, position, aim) {
-        (Some(file), None, None) if up.is_none() => {
-            from_file(&folder.locate(file), source.number.unwrap_or(1), size, &folder.loader)?
-        }
-        (None, Some(position), Some(aim)) if source.number.is_none() => {
-            let track =
-                Track { position, aim, aims_at_point: true, up: up.unwrap_or(Curve::constant(DVec3::Y)) };
-            ensure!(track.is_aimed(), "its `position` and `look_at` are the same point");
-            let (distance, mount) = (track.forward(0.0).length(), track.mount());
-            let focus = matches!(mount, Mount::Fixed(_)).then(|| Curve::constant(DVec3::splat(distance)));
-            Camera { focus, ..Camera::pinhole(mount, DEFAULT_FOV_DEGREES.to_radians()) }
-        }
-        _ => return Err(
-            "it needs either `position` and `look_at`, with perhaps `up`, or `file`, with perhaps `number`"
-                .into(),
-        ),
-    };
-
-    let wide = match (source.fisheye, source.panorama) {
+/// Replaces the camera's lens and zoom, if the keys give any.
+fn set_lens(
+    camera: &mut Camera,
+    keys: &keys::Camera,
+    keyframes: &Keyframes<CameraKey>,
+    film_height: f64,
+) -> Result<(), String> {
+    let wide_lens = match (keys.fisheye, keys.panorama) {
+        (None, false) => None,
+        (Some(Sweep(degrees)), false) => Some((Lens::Fisheye, degrees)),
+        (None, true) => Some((Lens::Panorama, PANORAMA_DEGREES)),
         (Some(_), true) => return Err("it takes only one of `fisheye` and `panorama`".into()),
-        (Some(degrees), _) => Some((Lens::Fisheye, degrees.0)),
-        (None, panorama) => panorama.then_some((Lens::Panorama, 180.0_f64)),
     };
-    let film = film_height(source.film_back, size);
-    let of_key = |key: &CameraKey| zoom(key.fov, key.focal_length, key.orthographic, film);
-    source.key.iter().try_for_each(|key| of_key(key).map(drop))?;
-    if let Some(zoom) =
-        curve(&|key| of_key(key).ok()?, zoom(source.fov, source.focal_length, source.orthographic, film)?)
-    {
-        let flat = source.orthographic.is_some() || source.key.iter().any(|key| key.orthographic.is_some());
-        let deep = source.fov.is_some()
-            || source.focal_length.is_some()
-            || source.key.iter().any(|key| key.fov.is_some() || key.focal_length.is_some());
-        ensure!(!(flat && deep), "it cannot be orthographic for only some of its keys");
+
+    let unkeyed = ZoomKeys::of_camera(keys);
+    let all_zoom_keys = || keys.key.iter().map(ZoomKeys::of_keyframe).chain([unkeyed]);
+    all_zoom_keys().try_for_each(ZoomKeys::check)?;
+    let is_orthographic = all_zoom_keys().any(ZoomKeys::is_orthographic);
+    let is_perspective = all_zoom_keys().any(ZoomKeys::is_perspective);
+    ensure!(!(is_orthographic && is_perspective), "it cannot be orthographic for only some of its keys");
+    let zoom =
+        keyframes.scalar_curve(|key| ZoomKeys::of_keyframe(key).zoom(film_height), unkeyed.zoom(film_height));
+
+    if let Some((lens, degrees)) = wide_lens {
         ensure!(
-            wide.is_none(),
+            zoom.is_none(),
             "a `fisheye` or a `panorama` takes no `fov`, `focal_length` or `orthographic`"
         );
-        (camera.zoom, camera.lens) = (zoom, Lens::flat_if(flat));
+        ensure!(keys.aperture.is_none(), "a `fisheye` or a `panorama` has no `aperture`");
+        camera.lens = lens;
+        camera.zoom = Curve::constant_scalar(2.0 / degrees.to_radians());
+        camera.aperture = Aperture::PINHOLE;
+    } else if let Some(zoom) = zoom {
+        camera.lens = Lens::orthographic_or_perspective(is_orthographic);
+        camera.zoom = zoom;
     }
-    if let Some((lens, degrees)) = wide {
-        ensure!(source.aperture.is_none(), "a `fisheye` or a `panorama` has no `aperture`");
-        (camera.zoom, camera.lens, camera.aperture) =
-            (Curve::constant(DVec3::splat(2.0 / degrees.to_radians())), lens, [0.0; 2]);
+    Ok(())
+}
+
+/// Replaces the camera's focus and aperture, if the keys give any.
+fn set_depth_of_field(
+    camera: &mut Camera,
+    keys: &keys::Camera,
+    keyframes: &Keyframes<CameraKey>,
+    film_height: f64,
+) -> Result<(), String> {
+    let distance = |given: Option<Positive>| given.map(|Positive(distance)| distance);
+    if let Some(focus) =
+        keyframes.scalar_curve(|key| distance(key.focus_distance), distance(keys.focus_distance))
+    {
+        camera.focus = Some(focus);
     }
 
-    let distance = |distance: Option<Positive>| distance.map(|distance| DVec3::splat(distance.0));
-    camera.focus =
-        curve(&|key| distance(key.focus_distance), distance(source.focus_distance)).or(camera.focus);
-    ensure!(
-        source.f_stop.is_none() || source.aperture.is_none() && camera.lens == Lens::Perspective,
-        "`f_stop` is for a perspective camera with no `aperture`"
-    );
-    // The focal length is half the film's height times the zoom, and a shot with an f-stop is in metres.
-    if source.aperture.is_some() || source.f_stop.is_some() {
-        camera.aperture = [
-            source.aperture.map_or(0.0, |width| width.0 / 2.0),
-            source.f_stop.map_or(0.0, |stop| film / 4000.0 / stop.0),
-        ];
+    if let Some(Positive(f_stop)) = keys.f_stop {
+        ensure!(
+            keys.aperture.is_none() && camera.lens == Lens::Perspective,
+            "`f_stop` is for a perspective camera with no `aperture`"
+        );
+        // The focal length is half the film's height times the zoom, and the radius is half that over the f-stop.
+        // A shot with an f-stop is in metres.
+        let radius_per_zoom = film_height / (4.0 * MILLIMETRES_PER_METRE) / f_stop;
+        camera.aperture = Aperture { radius: 0.0, radius_per_zoom };
+    } else if let Some(diameter) = keys.aperture {
+        camera.aperture = Aperture { radius: diameter.0 / 2.0, radius_per_zoom: 0.0 };
     }
-    ensure!(
-        camera.aperture == [0.0; 2] || source.file.is_none() || camera.focus.is_some(),
-        "depth of field needs a `focus_distance`"
-    );
-    Ok(camera)
+
+    // A camera that is not from a file can always focus on its `look_at`.
+    let has_focus = camera.focus.is_some() || keys.file.is_none();
+    ensure!(has_focus || camera.aperture == Aperture::PINHOLE, "depth of field needs a `focus_distance`");
+    Ok(())
 }

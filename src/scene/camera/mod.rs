@@ -1,176 +1,104 @@
-//! The camera over time, and its view at one moment.
+//! The camera over time. `View` is the camera at one moment.
 
-pub(super) mod from_keys;
+mod from_file;
+mod from_keys;
+mod view;
 
-use super::{Curve, Mount, Scene, Size};
-use crate::asset::Moment;
-use glam::{DAffine3, DMat4, DVec2, DVec3, DVec4};
-use std::f64::consts::PI;
+pub use view::View;
 
-/// Views that stand for a moving camera's whole path.
-const PATH_VIEWS: usize = 256;
+use super::{Curve, Mount, Size};
+use crate::asset::Extent;
+use glam::DVec3;
 
-/// The layout's `LENS_` constants number them alike.
+/// The vertical field of view of a camera that names none.
+const DEFAULT_FOV_DEGREES: f64 = 40.0;
+/// The way from its subject to a framing camera: in front, a little above and to the right.
+const FRAMING_DIRECTION: DVec3 = DVec3::new(0.6, 0.35, 1.0);
+/// A framing camera's picture is this many times as large as its subject needs.
+const FRAMING_MARGIN: f64 = 1.05;
+
+/// How a camera projects the world onto its picture. The `layout::LENS_` constants are in the same order.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Lens {
     Perspective,
     Orthographic,
-    /// Equidistant, in a circle as high as the picture.
+    /// An equidistant fisheye, in a circle as high as the picture.
     Fisheye,
-    /// Longitude across the whole picture, and latitude down it.
+    /// Longitude runs across the whole picture, and latitude down it.
     Panorama,
 }
 
 impl Lens {
-    /// Its picture is measured in angles.
+    /// Whether its picture is measured in angles, and not on a plane.
     pub fn is_wide(self) -> bool {
         matches!(self, Self::Fisheye | Self::Panorama)
     }
 
-    pub fn flat_if(orthographic: bool) -> Self {
-        if orthographic { Self::Orthographic } else { Self::Perspective }
+    pub fn orthographic_or_perspective(is_orthographic: bool) -> Self {
+        if is_orthographic { Self::Orthographic } else { Self::Perspective }
     }
 }
 
-/// Its curves hold numbers, in every component alike.
+/// The size of a thin lens, in the shot's units. Its radius is the sum of two parts.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Aperture {
+    /// The part that is fixed.
+    pub radius: f64,
+    /// The part that grows with the zoom, as a lens at a fixed f-stop does.
+    pub radius_per_zoom: f64,
+}
+
+impl Aperture {
+    const PINHOLE: Self = Self { radius: 0.0, radius_per_zoom: 0.0 };
+
+    fn radius_at(self, zoom: f64) -> f64 {
+        self.radius + self.radius_per_zoom * zoom
+    }
+}
+
+/// A scene's camera. Each of its curves holds a single number.
 #[derive(Clone, Debug)]
 pub struct Camera {
     pub mount: Mount,
     pub lens: Lens,
-    /// One over half the picture's height, one unit ahead. It grows as the focal length does.
+    /// One over half the picture's height, as `View::half` measures that. It grows as the focal length does.
     pub zoom: Curve,
-    /// The distance that is sharp. Without it, that of the point that a track looks at.
+    /// The distance that is in focus. Without it, that is the distance to the point that a keyframed mount looks at.
     pub focus: Option<Curve>,
-    /// The lens's radius is the first, plus the zoom times the second.
-    pub aperture: [f64; 2],
+    pub aperture: Aperture,
+}
+
+/// The zoom of a perspective camera with this vertical field of view, in radians.
+fn zoom_for_fov(fov: f64) -> f64 {
+    (fov / 2.0).tan().recip()
 }
 
 impl Camera {
-    /// `fov` is vertical, in radians.
+    /// A perspective camera with no depth of field. `fov` is vertical, in radians.
     pub fn pinhole(mount: Mount, fov: f64) -> Self {
-        let zoom = Curve::constant(DVec3::splat((fov / 2.0).tan().recip()));
-        Self { mount, lens: Lens::Perspective, zoom, focus: None, aperture: [0.0; 2] }
+        let zoom = Curve::constant_scalar(zoom_for_fov(fov));
+        Self { mount, lens: Lens::Perspective, zoom, focus: None, aperture: Aperture::PINHOLE }
+    }
+
+    /// A pinhole camera that has the whole of a box in view.
+    pub fn framing(subject: Extent, size: Size) -> Self {
+        let fov = DEFAULT_FOV_DEGREES.to_radians();
+        let back = FRAMING_DIRECTION.normalize();
+        let camera_at = |position| Mount::facing(position, -back, DVec3::Y);
+
+        // Start at the box's centre, and back away until every corner is in the picture.
+        let world_to_camera = camera_at(subject.centre()).inverse();
+        let half_height_per_distance = (fov / 2.0).tan() / FRAMING_MARGIN;
+        let mut distance = f64::MIN_POSITIVE;
+        for corner in subject.corners() {
+            let corner = world_to_camera.transform_point3(corner);
+            let half_height = (corner.x.abs() / size.aspect()).max(corner.y.abs());
+            distance = distance.max(corner.z + half_height / half_height_per_distance);
+        }
+        Self::pinhole(Mount::Fixed(camera_at(subject.centre() + back * distance)), fov)
     }
 
     pub fn is_pinhole(&self) -> bool {
-        self.lens == Lens::Perspective && self.aperture == [0.0; 2]
-    }
-}
-
-/// Pixels are measured from the picture's top left corner.
-#[derive(Clone, Copy, Debug)]
-pub struct View {
-    /// A rotation and a position. It looks along -Z.
-    pub place: DAffine3,
-    pub size: Size,
-    pub lens: Lens,
-    /// Half the picture's width and height, one unit ahead or, for a wide lens, in radians.
-    pub half: DVec2,
-    pub focus: f64,
-    pub lens_radius: f64,
-}
-
-impl View {
-    fn pixels(&self) -> DVec2 {
-        DVec2::new(self.size.width.into(), self.size.height.into())
-    }
-
-    pub fn fov_degrees(&self) -> f64 {
-        2.0 * self.half.y.atan().to_degrees()
-    }
-
-    /// What a pixel at the picture's centre spans, at this depth.
-    pub fn pixel_size(&self, depth: f64) -> f64 {
-        (2.0 * self.half / self.pixels()).min_element()
-            * if self.lens == Lens::Orthographic { 1.0 } else { depth }
-    }
-
-    /// The ray through the lens's centre: its start, as an offset from the camera, and its direction.
-    /// `None` outside a fisheye's circle.
-    pub fn ray(&self, pixel: DVec2) -> Option<(DVec3, DVec3)> {
-        let across = (2.0 * pixel / self.pixels() - 1.0) * self.half * DVec2::new(1.0, -1.0);
-        let (angle, axes) = (across.length(), self.place.matrix3);
-        let direction = match self.lens {
-            Lens::Perspective => across.extend(-1.0).normalize(),
-            Lens::Orthographic => return Some((axes * across.extend(0.0), -axes.z_axis)),
-            Lens::Fisheye if angle > self.half.y => return None,
-            Lens::Fisheye => (across.normalize_or_zero() * angle.sin()).extend(-angle.cos()),
-            Lens::Panorama => {
-                DVec3::new(across.x.sin(), 0.0, -across.x.cos()) * across.y.cos() + DVec3::Y * across.y.sin()
-            }
-        };
-        Some((DVec3::ZERO, axes * direction))
-    }
-
-    /// How far ahead an offset from the camera is or, for a wide lens, how far away.
-    pub fn depth(&self, offset: DVec3) -> f64 {
-        if self.lens.is_wide() { offset.length() } else { -offset.dot(self.place.matrix3.z_axis) }
-    }
-
-    /// Where an offset from the camera lands, unless it is behind a perspective one.
-    pub fn project(&self, offset: DVec3) -> Option<DVec2> {
-        let seen = self.place.matrix3.transpose() * offset;
-        let (flat, ahead) = (seen.truncate(), -seen.z);
-        let across = match self.lens {
-            Lens::Perspective => (ahead > 0.0).then(|| flat / ahead)?,
-            Lens::Orthographic => flat,
-            Lens::Fisheye => flat.normalize_or_zero() * flat.length().atan2(ahead),
-            Lens::Panorama => DVec2::new(flat.x.atan2(ahead), flat.y.atan2(flat.x.hypot(ahead))),
-        };
-        Some((across * DVec2::new(1.0, -1.0) / self.half + 1.0) * self.pixels() / 2.0)
-    }
-
-    /// From one place in the picture to another, which in a panorama may be across its seam.
-    pub fn shift(&self, from: DVec2, to: DVec2) -> DVec2 {
-        let turns =
-            if self.lens == Lens::Panorama { ((to.x - from.x) / self.pixels().x).round() } else { 0.0 };
-        to - from - DVec2::X * turns * self.pixels().x
-    }
-
-    /// As OpenEXR defines it: left-handed, looking along +Z.
-    pub fn world_to_camera(&self) -> DMat4 {
-        DMat4::from_scale(DVec3::new(1.0, 1.0, -1.0)) * DMat4::from(self.place.inverse())
-    }
-
-    /// As OpenEXR defines it: from (0, 0) at the picture's top left to (1, 1). Z rises with depth.
-    /// No matrix describes a wide lens.
-    pub fn world_to_ndc(&self) -> Option<DMat4> {
-        let (x, y) = (DVec4::X * 0.5 / self.half.x, DVec4::Y * -0.5 / self.half.y);
-        let centre = DVec4::new(0.5, 0.5, 0.0, 1.0);
-        let (z, w) =
-            if self.lens == Lens::Orthographic { (DVec4::Z, centre) } else { (centre + DVec4::Z, -DVec4::Z) };
-        (!self.lens.is_wide()).then(|| DMat4::from_cols(x, y, z, w) * self.world_to_camera())
-    }
-}
-
-impl Scene {
-    pub fn view(&self, moment: impl Into<Moment>) -> View {
-        let (moment, camera, size) = (moment.into(), &self.camera, self.settings.size);
-        let zoom = camera.zoom.at(moment.time).x;
-        View {
-            place: self.locate(&camera.mount, moment),
-            size,
-            lens: camera.lens,
-            half: if camera.lens == Lens::Panorama {
-                DVec2::new(PI, PI / 2.0)
-            } else {
-                DVec2::new(size.aspect(), 1.0) / zoom
-            },
-            focus: match (&camera.focus, &camera.mount) {
-                (Some(focus), _) => focus.at(moment.time).x,
-                (None, Mount::Keyed(track)) => track.forward(moment.time).length(),
-                (None, _) => 1.0,
-            },
-            lens_radius: camera.aperture[0] + camera.aperture[1] * zoom,
-        }
-    }
-
-    /// Over the shot's own frames.
-    pub fn views(&self) -> Vec<View> {
-        let still = matches!(self.camera.mount, Mount::Fixed(_)) && self.camera.zoom.is_constant();
-        self.frames
-            .spread(if still { 1 } else { PATH_VIEWS })
-            .map(|frame| self.view(self.time_of(frame)))
-            .collect()
+        self.lens == Lens::Perspective && self.aperture == Aperture::PINHOLE
     }
 }

@@ -1,106 +1,124 @@
-//! Turns a shot file's `[environment]` and `[[light]]`s into a sky and lights.
+//! Turns a shot file's `[[light]]` into a light, and its `[environment]` into an environment.
 
-use super::{Environment, Light, daylight};
+use super::daylight::{self, SunAndSky};
+use super::{Environment, Light};
 use crate::asset::{Emitter, LightKind};
 use crate::error::ensure;
 use crate::import;
 use crate::loader::Folder;
-use crate::scene::shot::Clock;
-use crate::scene::shot::keys::{self, Color, LightKey, LightType, ShotFile};
-use crate::scene::{Curve, Track};
+use crate::scene::Curve;
+use crate::scene::motion::{Aim, Track};
+use crate::scene::shot::keys::{self, Angle, Color, LightType};
+use crate::scene::shot::{Clock, Keyframes};
 use glam::DVec3;
 
-const SPOT_DEGREES: f64 = 90.0;
+/// The full width of a spot's cone.
+const DEFAULT_SPOT_DEGREES: f64 = 90.0;
 
-fn kind(source: &keys::Light) -> Result<LightKind, String> {
-    let half = |angle: Option<keys::Angle>, default: f64| {
-        (angle.map_or(default, |angle| angle.0) / 2.0).to_radians() as f32
+impl Light {
+    pub(in crate::scene) fn from_keys(keys: &keys::Light, clock: Clock) -> Result<Self, String> {
+        let keyframes = Keyframes::new(&keys.key, |key| key.frame, clock)?;
+        let position = keyframes.curve(|key| key.position, keys.position);
+        let direction = keyframes.curve(|key| key.direction, keys.direction);
+        check_keys_suit_type(keys, position.is_some(), direction.is_some())?;
+
+        // A type that has no position or no direction gets one that makes no difference to it.
+        let track = Track {
+            position: position.unwrap_or(Curve::constant(DVec3::ZERO)),
+            aim: Aim::Along(direction.unwrap_or(Curve::constant(DVec3::NEG_Y))),
+            up: Curve::constant(keys.up.map_or(DVec3::Y, DVec3::from)),
+        };
+        ensure!(track.always_has_direction(), "its `direction` is zero");
+
+        let emitter = Emitter {
+            kind: light_kind(keys)?,
+            power: Color::with_intensity(keys.color, keys.intensity),
+            range: None,
+        };
+        Ok(Self { visible: keys.visible.unwrap_or_default(), ..Self::new(track.into_mount(), emitter) })
+    }
+}
+
+/// Refuses keys that the light's type does not have. The position and the direction may have come from keyframes.
+fn check_keys_suit_type(keys: &keys::Light, has_position: bool, has_direction: bool) -> Result<(), String> {
+    use LightType::{Point, Rectangle, Sphere, Spot, Sun};
+
+    let only_for = |types: &[LightType], key: &str, is_given: bool| {
+        ensure!(!is_given || types.contains(&keys.r#type), "this type of light has no `{key}`");
+        Ok(())
     };
-    Ok(match source.r#type {
-        LightType::Sun => LightKind::Sun { radius: half(source.angle, daylight::SUN_DEGREES) },
-        LightType::Point => LightKind::Point,
+    let needed_by = |types: &[LightType], key: &str, is_given: bool| {
+        ensure!(is_given || !types.contains(&keys.r#type), "this type of light needs a `{key}`");
+        only_for(types, key, is_given)
+    };
+    needed_by(&[Point, Spot, Sphere, Rectangle], "position", has_position)?;
+    needed_by(&[Sun, Spot, Rectangle], "direction", has_direction)?;
+    only_for(&[Sun, Spot], "angle", keys.angle.is_some())?;
+    only_for(&[Spot], "inner_angle", keys.inner_angle.is_some())?;
+    only_for(&[Sphere], "radius", keys.radius.is_some())?;
+    only_for(&[Rectangle], "size", keys.size.is_some())?;
+    only_for(&[Rectangle], "up", keys.up.is_some())?;
+    only_for(&[Sun, Sphere, Rectangle], "visible", keys.visible.is_some())
+}
+
+fn light_kind(keys: &keys::Light) -> Result<LightKind, String> {
+    match keys.r#type {
+        LightType::Sun => {
+            Ok(LightKind::Sun { radius: half_angle(keys.angle, daylight::SUN_DIAMETER_DEGREES) })
+        }
+        LightType::Point => Ok(LightKind::Point),
         LightType::Spot => {
-            let (inner, outer) = (half(source.inner_angle, 0.0), half(source.angle, SPOT_DEGREES));
+            let inner = half_angle(keys.inner_angle, 0.0);
+            let outer = half_angle(keys.angle, DEFAULT_SPOT_DEGREES);
             ensure!(inner <= outer, "its `inner_angle` is wider than its `angle`");
-            LightKind::Spot { inner, outer }
+            Ok(LightKind::Spot { inner, outer })
         }
         LightType::Sphere => {
-            LightKind::Sphere { radius: source.radius.ok_or("this type of light needs a `radius`")?.0 as f32 }
+            let radius = keys.radius.ok_or("this type of light needs a `radius`")?;
+            Ok(LightKind::Sphere { radius: radius.0 as f32 })
         }
         LightType::Rectangle => {
-            let [width, height] =
-                source.size.ok_or("this type of light needs a `size`")?.map(|side| side.0 as f32);
-            LightKind::Rectangle { width, height }
+            let [width, height] = keys.size.ok_or("this type of light needs a `size`")?;
+            Ok(LightKind::Rectangle { width: width.0 as f32, height: height.0 as f32 })
         }
-    })
-}
-
-pub fn light(source: &keys::Light, clock: Clock) -> Result<Light, String> {
-    use LightType::*;
-    let times = clock.times(source.key.iter().map(|key| key.frame))?;
-    let curve = |of: fn(&LightKey) -> Option<keys::Triple>, otherwise: Option<keys::Triple>| {
-        let keys = times.iter().zip(&source.key).filter_map(|(&time, key)| Some((time, of(key)?.into())));
-        Curve::through(keys, otherwise.map(DVec3::from))
-    };
-    let (position, aim) =
-        (curve(|key| key.position, source.position), curve(|key| key.direction, source.direction));
-    for (key, given, required, types) in [
-        ("position", position.is_some(), true, &[Point, Spot, Sphere, Rectangle][..]),
-        ("direction", aim.is_some(), true, &[Sun, Spot, Rectangle]),
-        ("angle", source.angle.is_some(), false, &[Sun, Spot]),
-        ("inner_angle", source.inner_angle.is_some(), false, &[Spot]),
-        ("radius", source.radius.is_some(), false, &[Sphere]),
-        ("size", source.size.is_some(), false, &[Rectangle]),
-        ("up", source.up.is_some(), false, &[Rectangle]),
-        ("visible", source.visible.is_some(), false, &[Sun, Sphere, Rectangle]),
-    ] {
-        let takes = types.contains(&source.r#type);
-        ensure!(takes || !given, "this type of light has no `{key}`");
-        ensure!(given || !(takes && required), "this type of light needs a `{key}`");
     }
-    let track = Track {
-        position: position.unwrap_or(Curve::constant(DVec3::ZERO)),
-        aim: aim.unwrap_or(Curve::constant(DVec3::NEG_Y)),
-        aims_at_point: false,
-        up: Curve::constant(source.up.map_or(DVec3::Y, DVec3::from)),
-    };
-    ensure!(track.is_aimed(), "its `direction` is zero");
-    let emitter =
-        Emitter { kind: kind(source)?, power: Color::times(source.color, source.intensity), range: None };
-    Ok(Light { visible: source.visible.unwrap_or_default(), ..Light::new(track.mount(), emitter) })
 }
 
-/// Daylight brings its sun.
-fn sky(source: &keys::Environment, folder: &Folder) -> Result<(Environment, Option<Light>), String> {
-    let color = Color::times(source.color, source.intensity);
-    ensure!(
-        source.file.is_some() || source.rotation.is_none() && source.color_space.is_none(),
-        "`rotation` and `color_space` are for a `file`"
-    );
-    if let Some(daylight) = source.daylight {
-        ensure!(source.file.is_none(), "it takes `file` or `daylight`, not both");
-        let (image, sun) = daylight::bake(daylight, color)?;
-        return Ok((Environment { color, image: Some(image), ..Environment::default() }, Some(sun)));
+/// Half of a cone's full width, in radians.
+fn half_angle(full_width: Option<Angle>, default_degrees: f64) -> f32 {
+    let degrees = full_width.map_or(default_degrees, |Angle(degrees)| degrees);
+    (degrees / 2.0).to_radians() as f32
+}
+
+impl Environment {
+    /// Also returns the sun, if the environment is daylight.
+    pub(in crate::scene) fn from_keys(
+        keys: &keys::Environment,
+        folder: &Folder,
+    ) -> Result<(Self, Option<Light>), String> {
+        let has_image_keys = keys.rotation.is_some() || keys.color_space.is_some();
+        ensure!(keys.file.is_some() || !has_image_keys, "`rotation` and `color_space` are for a `file`");
+
+        let color = Color::with_intensity(keys.color, keys.intensity);
+        match (&keys.file, keys.daylight) {
+            (None, None) => Ok((Self { color, ..Self::default() }, None)),
+            (None, Some(daylight)) => {
+                let SunAndSky { sun, sky } = daylight::bake(daylight, color)?;
+                Ok((Self { color, image: Some(sky), ..Self::default() }, Some(sun)))
+            }
+            (Some(file), None) => {
+                let (image, file_primaries) =
+                    import::read_environment_map(&folder.locate(file), &folder.loader)
+                        .map_err(|cause| cause.to_string())?;
+                let environment = Self {
+                    color,
+                    image: Some(image),
+                    primaries: keys.color_space.map(|space| space.primaries()).or(file_primaries),
+                    rotation: keys.rotation.map_or(0.0, |degrees| degrees.0),
+                };
+                Ok((environment, None))
+            }
+            (Some(_), Some(_)) => Err("it takes `file` or `daylight`, not both".into()),
+        }
     }
-    let read =
-        source.file.as_ref().map(|file| import::read_environment_map(&folder.locate(file), &folder.loader));
-    let (image, tagged) = read.transpose().map_err(|cause| cause.to_string())?.unzip();
-    let primaries = source.color_space.map(|space| space.primaries()).or(tagged.flatten());
-    Ok((
-        Environment { color, image, primaries, rotation: source.rotation.map_or(0.0, |degrees| degrees.0) },
-        None,
-    ))
-}
-
-pub fn read(source: &ShotFile, folder: &Folder, clock: Clock) -> Result<(Environment, Vec<Light>), String> {
-    let lights = source
-        .light
-        .iter()
-        .zip(1..)
-        .map(|(source, number)| light(source, clock).map_err(|cause| format!("light {number}: {cause}")));
-    let mut lights = lights.collect::<Result<Vec<_>, _>>()?;
-    let environment = source.environment.as_ref().map(|source| sky(source, folder)).transpose();
-    let (sky, sun) = environment.map_err(|cause| format!("the environment: {cause}"))?.unwrap_or_default();
-    lights.extend(sun);
-    Ok((sky, lights))
 }

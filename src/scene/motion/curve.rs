@@ -1,108 +1,122 @@
-//! Smooth curves through keys, and the tracks that keyed cameras and lights follow.
+//! Smooth curves through keyframes.
 
-use super::Mount;
-use glam::{DAffine3, DVec3};
+use glam::DVec3;
 
-/// A cubic through its keys that never overshoots them (Fritsch and Carlson, 1980), so equal keys hold
-/// still. It stays at the first key before that, and at the last one after.
+/// A cubic does not overshoot if the slope at each end is at most this many times that of its chord.
+const MAX_SLOPE_RATIO: f64 = 3.0;
+
+/// A curve's value at one time.
+#[derive(Clone, Copy, Debug)]
+struct Keyframe {
+    time: f64,
+    value: DVec3,
+}
+
+/// A vector over time: a cubic through keyframes that never overshoots them (Fritsch and Carlson, 1980).
+///
+/// It holds still between equal keyframes, before the first and after the last. A curve of a single number has that
+/// number in all three components.
 #[derive(Clone, Debug)]
-pub struct Curve(Vec<(f64, DVec3)>);
+pub struct Curve {
+    /// There is at least one, and their times rise.
+    keyframes: Vec<Keyframe>,
+}
 
 impl Curve {
     pub fn constant(value: DVec3) -> Self {
-        Self(vec![(0.0, value)])
+        Self { keyframes: vec![Keyframe { time: 0.0, value }] }
     }
 
-    /// The times must rise. With no keys it is `otherwise`, if there is that.
-    pub fn through(keys: impl Iterator<Item = (f64, DVec3)>, otherwise: Option<DVec3>) -> Option<Self> {
-        let keys: Vec<_> = keys.collect();
-        if keys.is_empty() { otherwise.map(Self::constant) } else { Some(Self(keys)) }
+    pub fn constant_scalar(value: f64) -> Self {
+        Self::constant(DVec3::splat(value))
+    }
+
+    /// The curve through pairs of a time and a value, or `None` if there are none. The times must rise.
+    pub fn through(timed_values: impl Iterator<Item = (f64, DVec3)>) -> Option<Self> {
+        let keyframes: Vec<Keyframe> = timed_values.map(|(time, value)| Keyframe { time, value }).collect();
+        (!keyframes.is_empty()).then_some(Self { keyframes })
     }
 
     pub fn is_constant(&self) -> bool {
-        self.0.len() == 1
+        self.keyframes.len() == 1
     }
 
-    pub fn times(&self) -> impl Iterator<Item = f64> {
-        self.0.iter().map(|key| key.0)
-    }
-
-    fn slope(&self, key: usize) -> DVec3 {
-        let chord =
-            |from: usize, to: usize| (self.0[to].1 - self.0[from].1) / (self.0[to].0 - self.0[from].0);
-        let (before, after) = (key.saturating_sub(1), (key + 1).min(self.0.len() - 1));
-        if before == key || after == key {
-            return chord(before, after);
-        }
-        let (arriving, leaving) = (chord(before, key), chord(key, after));
-        let limit = 3.0 * arriving.abs().min(leaving.abs());
-        DVec3::select(
-            (arriving * leaving).cmpgt(DVec3::ZERO),
-            chord(before, after).clamp(-limit, limit),
-            DVec3::ZERO,
-        )
+    pub fn keyframe_times(&self) -> impl Iterator<Item = f64> {
+        self.keyframes.iter().map(|keyframe| keyframe.time)
     }
 
     pub fn at(&self, time: f64) -> DVec3 {
-        let next = self.0.partition_point(|key| key.0 <= time);
-        if next == 0 || next == self.0.len() {
-            return self.0[next.saturating_sub(1)].1;
+        let next = self.keyframes.partition_point(|keyframe| keyframe.time <= time);
+        if next == 0 {
+            return self.keyframes[0].value;
         }
-        let ((start, from), (end, to)) = (self.0[next - 1], self.0[next]);
-        let s = (time - start) / (end - start);
-        from + (to - from) * (s * s * (3.0 - 2.0 * s))
-            + (self.slope(next - 1) * (1.0 - s) - self.slope(next) * s) * ((end - start) * s * (1.0 - s))
-    }
-}
+        let previous = next - 1;
+        let from = self.keyframes[previous];
+        let Some(to) = self.keyframes.get(next) else { return from.value };
 
-#[derive(Clone, Debug)]
-pub struct Track {
-    pub position: Curve,
-    /// A point to look at, or else a direction.
-    pub aim: Curve,
-    pub aims_at_point: bool,
-    pub up: Curve,
-}
-
-impl Track {
-    pub fn forward(&self, time: f64) -> DVec3 {
-        self.aim.at(time) - if self.aims_at_point { self.position.at(time) } else { DVec3::ZERO }
+        // A cubic Hermite spline, as a smoothstep between the values plus a term for the slopes.
+        let duration = to.time - from.time;
+        let t = (time - from.time) / duration;
+        let smoothstep = t * t * (3.0 - 2.0 * t);
+        let slopes = self.slope(previous) * (1.0 - t) - self.slope(next) * t;
+        from.value + (to.value - from.value) * smoothstep + slopes * (duration * t * (1.0 - t))
     }
 
-    pub fn at(&self, time: f64) -> DAffine3 {
-        Mount::facing(self.position.at(time), self.forward(time), self.up.at(time))
+    pub fn scalar_at(&self, time: f64) -> f64 {
+        self.at(time).x
     }
 
-    /// Whether it faces some way at every key.
-    pub fn is_aimed(&self) -> bool {
-        self.position.times().chain(self.aim.times()).all(|time| self.forward(time) != DVec3::ZERO)
-    }
-
-    pub fn mount(self) -> Mount {
-        if [&self.position, &self.aim, &self.up].into_iter().all(Curve::is_constant) {
-            Mount::Fixed(self.at(0.0))
-        } else {
-            Mount::Keyed(self.into())
+    /// The curve's slope at a keyframe.
+    fn slope(&self, index: usize) -> DVec3 {
+        let before = index.saturating_sub(1);
+        let after = (index + 1).min(self.keyframes.len() - 1);
+        let through_neighbours = self.chord_slope(before, after);
+        if before == index || after == index {
+            return through_neighbours;
         }
+
+        // A component is flat where it turns back or holds. Elsewhere its slope is limited by the gentler side.
+        let arriving = self.chord_slope(before, index);
+        let leaving = self.chord_slope(index, after);
+        let is_monotonic = (arriving * leaving).cmpgt(DVec3::ZERO);
+        let limit = MAX_SLOPE_RATIO * arriving.abs().min(leaving.abs());
+        DVec3::select(is_monotonic, through_neighbours.clamp(-limit, limit), DVec3::ZERO)
+    }
+
+    /// The slope of the straight line from one keyframe to another.
+    fn chord_slope(&self, from: usize, to: usize) -> DVec3 {
+        let from = self.keyframes[from];
+        let to = self.keyframes[to];
+        (to.value - from.value) / (to.time - from.time)
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use std::f64::consts::FRAC_PI_4;
+
+    fn sampled(times: &[f64], function: fn(f64) -> DVec3) -> Curve {
+        Curve::through(times.iter().map(|&time| (time, function(time)))).unwrap()
+    }
 
     #[test]
-    fn a_curve_keeps_a_steady_speed_rounds_a_circle_and_holds_between_equal_keys() {
-        let through = |times: &[f64], of: fn(f64) -> DVec3| {
-            Curve::through(times.iter().map(|&t| (t, of(t))), None).unwrap()
-        };
-        assert!(through(&[0.0, 1.0, 5.0], |t| DVec3::X * t).at(1.7).abs_diff_eq(DVec3::X * 1.7, 1e-12));
-        let eighths: Vec<f64> = (0..9).map(|i| f64::from(i) * std::f64::consts::FRAC_PI_4).collect();
+    fn a_curve_keeps_a_steady_speed() {
+        let line = sampled(&[0.0, 1.0, 5.0], |t| DVec3::X * t);
+        assert!(line.at(1.7).abs_diff_eq(DVec3::X * 1.7, 1e-12));
+    }
+
+    #[test]
+    fn a_curve_rounds_a_circle() {
+        let eighths: Vec<f64> = (0..9).map(|i| f64::from(i) * FRAC_PI_4).collect();
+        let circle = sampled(&eighths, |t| DVec3::new(t.cos(), t.sin(), 0.0));
         // A straight line would be 8% short.
-        assert!(
-            (through(&eighths, |t| DVec3::new(t.cos(), t.sin(), 0.0)).at(2.0).length() - 1.0).abs() < 0.01
-        );
-        let hold = through(&[0.0, 1.0, 2.0, 3.0], |t| DVec3::splat(t.min(1.0) + (t - 2.0).max(0.0)));
-        assert_eq!([hold.at(-1.0), hold.at(1.3), hold.at(9.0)], [0.0, 1.0, 2.0].map(DVec3::splat));
+        assert!((circle.at(2.0).length() - 1.0).abs() < 0.01);
+    }
+
+    #[test]
+    fn a_curve_holds_between_equal_keyframes_and_beyond_its_ends() {
+        let steps = sampled(&[0.0, 1.0, 2.0, 3.0], |t| DVec3::splat(t.min(1.0) + (t - 2.0).max(0.0)));
+        assert_eq!([steps.at(-1.0), steps.at(1.3), steps.at(9.0)], [0.0, 1.0, 2.0].map(DVec3::splat));
     }
 }

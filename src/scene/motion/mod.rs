@@ -1,9 +1,11 @@
-//! Motion that a shot adds to its assets: keyed curves, the mounts of cameras and lights, and walkers' strides.
+//! Motion that a shot adds to its assets: keyframed curves, the mounts of cameras and lights, and walkers' strides.
 
 mod curve;
 mod mount;
 mod stride;
+mod track;
 
-pub use curve::{Curve, Track};
+pub use curve::Curve;
 pub use mount::Mount;
 pub use stride::Stride;
+pub use track::{Aim, Track};

@@ -1,115 +1,186 @@
-//! Makes each copy of one `place` or `scatter` entry, once its spot is known.
+//! Makes each copy of one `place` or `scatter` entry, once its position is known.
 
-use super::ground::Ground;
-use super::variation::{self, pick};
-use super::{Model, ModelCopy};
+use super::ground::{Footing, Ground};
+use super::{ModelCopy, variation};
 use crate::asset::AnimatedTransform;
 use crate::error;
 use crate::import::table::Row;
+use crate::random::Random;
+use crate::scene::Model;
 use crate::scene::motion::Stride;
 use crate::scene::shot::keys::{Clips, Entry, Varying};
-use glam::{DAffine3, DMat3, DQuat, DVec3, EulerRot, Vec3Swizzles};
+use glam::{DAffine3, DQuat, DVec2, DVec3, EulerRot, Vec3Swizzles};
 use std::collections::HashMap;
 use std::sync::Arc;
 
-pub struct Expansion<'a> {
+/// The index of the model that the shot's `assets` give this name.
+pub fn find_model(models: &[Model], name: &str) -> Result<usize, String> {
+    models.iter().position(|model| model.name == name).ok_or_else(|| {
+        let known_names = models.iter().map(|model| model.name.as_str());
+        format!("there is no [assets.{name}]; {}", error::suggest(name, known_names))
+    })
+}
+
+/// The random numbers in [0, 1) that choose one copy's values.
+#[derive(Clone, Copy)]
+pub struct RandomNumbers {
+    /// The first point that a scatter tries, as fractions of its area.
+    pub position: DVec2,
+    rotation: f64,
+    scale: f64,
+    clip: f64,
+    time_offset: f64,
+    speed: f64,
+    wind_phase: f64,
+    tint: f64,
+}
+
+impl RandomNumbers {
+    /// Takes all of them, whichever the entry needs. Every stored shot's layout depends on this order.
+    pub fn take(random: &mut Random) -> Self {
+        Self {
+            position: DVec2::new(random.unit(), random.unit()),
+            rotation: random.unit(),
+            scale: random.unit(),
+            clip: random.unit(),
+            time_offset: random.unit(),
+            speed: random.unit(),
+            wind_phase: random.unit(),
+            tint: random.unit(),
+        }
+    }
+}
+
+/// Makes the copies of one entry.
+pub struct CopyBuilder<'a> {
     pub entry: &'a Entry,
     pub models: &'a [Model],
+    /// The values that the entry's copies share: its model, its names and its flags.
     pub template: ModelCopy,
+    /// The ground that the entry stands `on`.
     pub ground: Option<Arc<Ground>>,
-    /// Gusts are timed from here, so a shot looks the same wherever it stands.
-    pub wind_anchor: DVec3,
+    /// The point that gusts are timed from.
+    pub gust_origin: DVec3,
+    /// The times of the shot's frames, in seconds.
     pub frame_times: &'a [f64],
-    /// By a model and its clip.
+    /// The strides that have been measured, by the indices of a model and of its clip.
     pub strides: HashMap<(usize, usize), Stride>,
 }
 
-pub fn model_named(models: &[Model], name: &str) -> Result<usize, String> {
-    let names = || models.iter().map(|model| model.name.as_str());
-    names()
-        .position(|own| own == name)
-        .ok_or_else(|| format!("there is no [assets.{name}]; {}", error::suggest(name, names())))
-}
-
-/// `place` is level, and its height is above the ground. Beyond the ground's edge it is above `level`.
-fn settled(place: DAffine3, ground: Option<&Ground>, level: f64, align: f64) -> DAffine3 {
-    let Some(ground) = ground else { return place };
-    let (height, normal) = ground.under(place.translation.xz()).unwrap_or((level, DVec3::Y));
-    let lean = DMat3::from_quat(DQuat::IDENTITY.slerp(DQuat::from_rotation_arc(DVec3::Y, normal), align));
-    DAffine3 { matrix3: lean * place.matrix3, translation: place.translation + DVec3::Y * height }
-}
-
-impl Expansion<'_> {
-    fn stride(&mut self, model: usize, clip: Option<usize>) -> Result<Stride, String> {
-        let measure = |clip| {
-            *self
-                .strides
-                .entry((model, clip))
-                .or_insert_with(|| Stride::measure(&self.models[model].asset, clip))
-        };
-        let stride = clip.map(measure).unwrap_or_default();
-        self.entry.pace.map_or(Ok(stride), |pace| stride.with_pace(pace.0))
-    }
-
-    /// A row's values go on top of the entry's. The draws are in [0, 1).
-    pub fn copy(
+impl CopyBuilder<'_> {
+    /// Makes one copy, with a row's values on top of the entry's. `number` is the copy's within a scatter.
+    pub fn build(
         &mut self,
         number: Option<u32>,
         row: Row,
-        [turn, size, clip, offset, speed, phase, shade]: [f64; 7],
+        random: RandomNumbers,
     ) -> Result<ModelCopy, String> {
         let entry = self.entry;
-        let model = row.asset.map_or(Ok(self.template.model), |name| model_named(self.models, &name))?;
-        let clip = self.models[model].clip(row.clip.as_deref().or(match &entry.clip {
-            None => None,
-            Some(Clips::One(name)) => Some(name),
-            Some(Clips::Any(names)) => Some(&names[(clip * names.len() as f64) as usize]),
-        }))?;
-        let duration = clip.map_or(0.0, |clip| self.models[model].asset.rig.clips[clip].duration);
-        // What a scatter leaves unsaid is random, where a place or a table has zero.
-        let spread = f64::from(entry.count.is_some());
-        let stride = entry.heading.map(|_| self.stride(model, clip)).transpose()?;
-        let degrees = match (entry.rotation, stride.map(Stride::forward)) {
-            (_, Some(forward)) => {
-                DVec3::Y
-                    * (pick(entry.heading, turn).unwrap_or_default()
-                        - forward.x.atan2(forward.z).to_degrees())
-            }
-            (Some(Varying::Axes(degrees)), _) => degrees.into(),
-            (other, _) => DVec3::Y * pick(other, turn).unwrap_or(360.0 * turn * spread),
+
+        // Choose the model and its clip. Only a walker has a stride.
+        let model = match &row.asset {
+            Some(name) => find_model(self.models, name)?,
+            None => self.template.model,
         };
-        let angles = degrees.map(f64::to_radians);
-        let scale = match entry.scale {
-            Some(Varying::Axes(scale)) => scale.into(),
-            other => DVec3::splat(pick(other, size).unwrap_or(1.0)),
-        };
-        let rotation = row.rotation * DQuat::from_euler(EulerRot::ZYX, angles.z, angles.y, angles.x);
-        let place = DAffine3::from_scale_rotation_translation(scale * row.scale, rotation, row.position);
-        let (ground, align) = (self.ground.clone(), entry.align.map_or(0.0, |share| share.0));
-        let level = ground
-            .as_ref()
-            .map_or(Some(0.0), |own| Some(own.under(row.position.xz())?.0))
-            .ok_or("it is not above the ground")?;
+        let clip_name = row.clip.as_deref().or_else(|| self.clip_name(random.clip));
+        let clip = self.models[model].clip(clip_name)?;
+        let stride = if entry.heading.is_some() { Some(self.stride(model, clip)?) } else { None };
+
+        // Place the copy as if on level ground at height zero, and then stand it on the real ground.
+        let scale = self.scale(random.scale) * row.scale;
+        let rotation = row.rotation * self.rotation(stride, random.rotation);
+        let on_level_ground = DAffine3::from_scale_rotation_translation(scale, rotation, row.position);
+        let align = entry.align.map_or(0.0, |share| share.0);
+        let footing = Footing::new(self.ground.clone(), row.position.xz(), align)?;
+
+        let from_gust_origin = row.position - self.gust_origin;
         let mut copy = ModelCopy {
             model,
             number,
-            transform: settled(place, ground.as_deref(), level, align),
+            transform: footing.settle(on_level_ground),
             clip,
-            time_offset: pick(entry.time_offset, offset).unwrap_or(duration * offset * spread)
-                + row.time_offset,
-            speed: pick(entry.speed, speed).unwrap_or(1.0) * row.speed,
-            tint: variation::tint(entry.tint, shade) * row.tint,
-            wind: entry.wind.map(|wind| variation::wind(wind, row.position - self.wind_anchor, phase)),
+            time_offset: self.time_offset(model, clip, random.time_offset) + row.time_offset,
+            speed: variation::scalar(entry.speed, random.speed).unwrap_or(1.0) * row.speed,
+            tint: variation::tint(entry.tint, random.tint) * row.tint,
+            wind: entry.wind.map(|wind| variation::wind(wind, from_gust_origin, random.wind_phase)),
             ..self.template.clone()
         };
         if let Some(name) = row.name {
-            (copy.entry, copy.matte, copy.number) = (name.clone(), name, None);
+            copy.entry = name.clone();
+            copy.matte = name;
+            copy.number = None;
         }
-        let Some(walked) = stride.map(|stride| stride.of(&copy)) else { return Ok(copy) };
-        let route = AnimatedTransform::moving(move |moment| {
-            let [whole, shown] = walked(moment).map(DAffine3::from_translation);
-            Some(settled(place * whole, ground.as_deref(), level, align) * shown.inverse())
-        });
-        Ok(copy.following(route, self.frame_times).expect("a walker is never hidden"))
+
+        let Some(stride) = stride else { return Ok(copy) };
+        let walk = walk(&copy, stride, on_level_ground, footing);
+        Ok(copy.following(walk, self.frame_times).expect("a walker is never hidden"))
     }
+
+    /// A scatter with a `count` has a random rotation and time offset by default. A place or a table has zero.
+    fn has_random_defaults(&self) -> bool {
+        self.entry.count.is_some()
+    }
+
+    fn clip_name(&self, random: f64) -> Option<&str> {
+        match self.entry.clip.as_ref()? {
+            Clips::One(name) => Some(name),
+            Clips::Any(names) => Some(&names[(random * names.len() as f64) as usize]),
+        }
+    }
+
+    fn stride(&mut self, model: usize, clip: Option<usize>) -> Result<Stride, String> {
+        let asset = &self.models[model].asset;
+        let measured = match clip {
+            Some(clip) => *self.strides.entry((model, clip)).or_insert_with(|| Stride::measure(asset, clip)),
+            None => Stride::default(),
+        };
+        match self.entry.pace {
+            Some(pace) => measured.with_pace(pace.0),
+            None => Ok(measured),
+        }
+    }
+
+    fn scale(&self, random: f64) -> DVec3 {
+        match self.entry.scale {
+            Some(Varying::Axes(factors)) => factors.into(),
+            uniform => DVec3::splat(variation::scalar(uniform, random).unwrap_or(1.0)),
+        }
+    }
+
+    fn rotation(&self, stride: Option<Stride>, random: f64) -> DQuat {
+        let degrees = if let Some(stride) = stride {
+            // A walker is turned from the way that its clip goes to its heading.
+            let heading = variation::scalar(self.entry.heading, random).unwrap_or_default();
+            let forward = stride.forward();
+            DVec3::Y * (heading - forward.x.atan2(forward.z).to_degrees())
+        } else if let Some(Varying::Axes(degrees)) = self.entry.rotation {
+            degrees.into()
+        } else {
+            let default = if self.has_random_defaults() { 360.0 * random } else { 0.0 };
+            DVec3::Y * variation::scalar(self.entry.rotation, random).unwrap_or(default)
+        };
+        let radians = degrees.map(f64::to_radians);
+        DQuat::from_euler(EulerRot::ZYX, radians.z, radians.y, radians.x)
+    }
+
+    fn time_offset(&self, model: usize, clip: Option<usize>, random: f64) -> f64 {
+        let default = match clip {
+            Some(clip) if self.has_random_defaults() => {
+                self.models[model].asset.rig.clips[clip].duration * random
+            }
+            _ => 0.0,
+        };
+        variation::scalar(self.entry.time_offset, random).unwrap_or(default)
+    }
+}
+
+/// The transform of a copy that walks in a straight line from `start`, which is on level ground.
+fn walk(copy: &ModelCopy, stride: Stride, start: DAffine3, footing: Footing) -> AnimatedTransform {
+    let &ModelCopy { speed, time_offset, .. } = copy;
+    AnimatedTransform::moving(move |moment| {
+        let displacement = stride.displacement(moment, speed, time_offset);
+        let on_ground = footing.settle(start * DAffine3::from_translation(displacement.total));
+        // The part that the clip shows by itself is taken out again, so that it does not count twice.
+        Some(on_ground * DAffine3::from_translation(displacement.shown_by_clip).inverse())
+    })
 }

@@ -4,63 +4,79 @@ use crate::asset::{AnimatedTransform, Extent, Moment};
 use glam::{DAffine3, DMat3, DVec3, Vec3};
 use std::sync::Arc;
 
-/// The steps at which a route is looked over.
-const STATIONS: usize = 16;
+/// A travelling copy is sampled at the ends of this many intervals over the shot, to find its bounds and its size.
+const TRAVEL_INTERVALS: usize = 16;
+/// One transform counts as larger than another only if its scale is over this many times the other's.
+const LARGER_SCALE_RATIO: f64 = 1.001;
 
+/// One copy of a model in a scene.
 #[derive(Clone, Debug)]
 pub struct ModelCopy {
+    /// The index of its model in the scene.
     pub model: usize,
-    /// The `place` or `scatter` entry that made it, and its number within a scatter.
+    /// What messages call the `place` or `scatter` entry that made it. A stage's copy has its path here.
     pub entry: Arc<str>,
+    /// Its number within a scatter, or its id within a stage's instancer.
     pub number: Option<u32>,
     /// The entry's name in mattes, which no other entry has.
     pub matte: Arc<str>,
-    /// The layout's flags for the rays that it hides from, and for a holdout or a shadow catcher.
+    /// The `layout::RAY_` flags of the rays that it hides from, and `COPY_HOLDOUT` or `COPY_CATCHER`.
     pub flags: u32,
-    /// For a copy that travels, where it is largest.
+    /// From the model's space to the world. A copy that travels has here its transform where it is largest.
     pub transform: DAffine3,
+    /// How it moves through the world, unless it stands still.
     pub travel: Option<Arc<Travel>>,
+    /// The index of the clip that it plays.
     pub clip: Option<usize>,
+    /// The seconds into its clip at time zero.
     pub time_offset: f64,
+    /// How fast its clip plays.
     pub speed: f64,
+    /// Multiplies its materials' base colours.
     pub tint: Vec3,
     pub wind: Option<Wind>,
-    /// Zero for the model's own cage, and then its coarser levels in turn.
+    /// Its level of detail: zero for the model's own cage, and then the model's coarser levels in turn.
     pub level: u8,
 }
 
+/// The motion of a copy that does not stand still.
 #[derive(Debug)]
 pub struct Travel {
-    route: AnimatedTransform,
-    /// Around the copy's origin, over the shot.
-    reach: Extent,
+    transform: AnimatedTransform,
+    /// A box around the sampled positions of the copy's origin over the shot.
+    origin_bounds: Extent,
 }
 
+/// The wind as one copy feels it.
 #[derive(Clone, Copy, Debug)]
 pub struct Wind {
     /// How far the top sways, as a fraction of the height.
     pub strength: f64,
-    /// Level, and of unit length.
+    /// The way that it blows, which is horizontal and of unit length.
     pub direction: DVec3,
+    /// Sways a second.
     pub frequency: f64,
+    /// The units a second at which gusts cross the field.
     pub gust_speed: f64,
+    /// The seconds between gusts.
     pub gust_period: f64,
-    /// This copy's own, in cycles.
+    /// Where in its sway this copy starts, in cycles.
     pub phase: f64,
-    /// The seconds that a gust takes to get here from the shot's first windy entry.
+    /// The seconds that a gust takes to get here from the shot's first entry with wind.
     pub gust_delay: f64,
 }
 
 impl ModelCopy {
-    pub fn at_origin(model: usize, entry: &str, clip: Option<usize>) -> Self {
-        let (entry, transform) = (Arc::from(entry), DAffine3::IDENTITY);
+    /// A copy that stands at the origin and plays its clip from the start. `name` is for both messages and mattes.
+    pub fn at_origin(model: usize, name: &str, clip: Option<usize>) -> Self {
+        let name = Arc::from(name);
         Self {
             model,
-            matte: Arc::clone(&entry),
-            flags: 0,
-            entry,
+            entry: Arc::clone(&name),
             number: None,
-            transform,
+            matte: name,
+            flags: 0,
+            transform: DAffine3::IDENTITY,
             travel: None,
             clip,
             time_offset: 0.0,
@@ -71,36 +87,53 @@ impl ModelCopy {
         }
     }
 
+    /// Its name in messages and reports.
     pub fn name(&self) -> String {
-        self.number.map_or_else(|| self.entry.to_string(), |number| format!("{}, copy {number}", self.entry))
+        match self.number {
+            Some(number) => format!("{}, copy {number}", self.entry),
+            None => self.entry.to_string(),
+        }
     }
 
+    /// Its name in Cryptomatte.
     pub fn matte_name(&self) -> String {
-        self.number.map_or_else(|| self.matte.to_string(), |number| format!("{}/{number}", self.matte))
+        match self.number {
+            Some(number) => format!("{}/{number}", self.matte),
+            None => self.matte.to_string(),
+        }
     }
 
-    /// The most that it stretches the model.
+    /// The most that it stretches any axis of the model.
     pub fn scale(&self) -> f64 {
-        stretch(&self.transform)
+        max_scale(&self.transform)
     }
 
-    /// `times` are the shot's frames'. Returns `None` if the copy is hidden at all of them.
-    pub fn following(self, route: AnimatedTransform, times: &[f64]) -> Option<Self> {
-        if let AnimatedTransform::Fixed(transform) = route {
+    /// This copy, placed by a transform that may be animated. Returns `None` if that hides it in every frame.
+    pub fn following(self, animation: AnimatedTransform, frame_times: &[f64]) -> Option<Self> {
+        if let AnimatedTransform::Fixed(transform) = animation {
             return Some(Self { transform, ..self });
         }
-        let last = times.len() - 1;
-        let stations = (0..=last.min(STATIONS)).map(|i| times[i * last / last.clamp(1, STATIONS)]);
-        let mut places: Vec<DAffine3> = stations.filter_map(|time| route.at(time)).collect();
-        if places.is_empty() {
-            places.push(times.iter().find_map(|&time| route.at(time))?);
+
+        // Sample a few evenly spread frames. If it is hidden in all of those, take the first frame that shows it.
+        let last_frame = frame_times.len() - 1;
+        let intervals = last_frame.min(TRAVEL_INTERVALS);
+        let sample_times = (0..=intervals).map(|sample| frame_times[sample * last_frame / intervals.max(1)]);
+        let mut samples: Vec<DAffine3> = sample_times.filter_map(|time| animation.at(time)).collect();
+        if samples.is_empty() {
+            samples.push(frame_times.iter().find_map(|&time| animation.at(time))?);
         }
-        let reach = places.iter().map(|place| place.translation).collect();
-        // Of places that are as large, the middle one suits a tree that is only refitted.
-        let middle = places[places.len() / 2];
-        let larger = |a: DAffine3, b: DAffine3| if stretch(&b) > 1.001 * stretch(&a) { b } else { a };
-        let transform = places.into_iter().fold(middle, larger);
-        Some(Self { transform, travel: Some(Arc::new(Travel { route, reach })), ..self })
+
+        // Of samples that are about as large, the middle one best suits a BVH that is only refitted.
+        let mut largest = samples[samples.len() / 2];
+        for sample in &samples {
+            if max_scale(sample) > LARGER_SCALE_RATIO * max_scale(&largest) {
+                largest = *sample;
+            }
+        }
+
+        let origin_bounds = samples.iter().map(|sample| sample.translation).collect();
+        let travel = Travel { transform: animation, origin_bounds };
+        Some(Self { transform: largest, travel: Some(Arc::new(travel)), ..self })
     }
 
     /// Stands it still at a new place, where gusts arrive at their own time.
@@ -113,31 +146,38 @@ impl ModelCopy {
         self.travel = None;
     }
 
-    /// `None` while it is hidden.
+    /// Its transform at a moment, or `None` while it is hidden.
     pub fn shown_at(&self, moment: Moment) -> Option<DAffine3> {
-        self.travel.as_ref().map_or(Some(self.transform), |travel| travel.route.at(moment))
+        match &self.travel {
+            Some(travel) => travel.transform.at(moment),
+            None => Some(self.transform),
+        }
     }
 
-    /// A hidden copy shrinks to a point.
+    /// Its transform at a moment. While it is hidden, that shrinks it to a point.
     pub fn place_at(&self, moment: Moment) -> DAffine3 {
         self.shown_at(moment).unwrap_or(DAffine3 { matrix3: DMat3::ZERO, ..self.transform })
     }
 
-    /// The corners of a box in the world, that hold a box of its model wherever it goes.
-    pub fn corners(&self, extent: Extent) -> [DVec3; 8] {
+    /// The corners of a box in the world that holds a box in the model's space, wherever the copy goes.
+    pub fn world_corners(&self, model_box: Extent) -> [DVec3; 8] {
         let Some(travel) = &self.travel else {
-            return extent.corners().map(|corner| self.transform.transform_point3(corner));
+            return model_box.corners().map(|corner| self.transform.transform_point3(corner));
         };
-        let radius = extent.low.abs().max(extent.high.abs()).length() * self.scale();
-        Extent { low: travel.reach.low - radius, high: travel.reach.high + radius }.corners()
+        // A copy that travels may turn, so it counts as a sphere about its origin.
+        let farthest_corner = model_box.low.abs().max(model_box.high.abs());
+        let radius = farthest_corner.length() * self.scale();
+        Extent { low: travel.origin_bounds.low - radius, high: travel.origin_bounds.high + radius }.corners()
     }
 
+    /// The time in its clip at a time in the shot, before the clip is looped.
     pub fn clip_time(&self, time: f64) -> f64 {
         time * self.speed + self.time_offset
     }
 }
 
-fn stretch(place: &DAffine3) -> f64 {
-    let m = place.matrix3;
-    m.x_axis.length().max(m.y_axis.length()).max(m.z_axis.length())
+/// The length of a transform's longest axis.
+fn max_scale(transform: &DAffine3) -> f64 {
+    let DMat3 { x_axis, y_axis, z_axis } = transform.matrix3;
+    x_axis.length().max(y_axis.length()).max(z_axis.length())
 }

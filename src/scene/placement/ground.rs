@@ -1,89 +1,185 @@
-//! Ground that copies stand on: any meshes, as they are seen from above.
+//! The ground that copies stand on: any meshes, as they are seen from above.
+//!
+//! Points in two dimensions are the X and Z of the world.
 
-use super::{Model, ModelCopy};
 use crate::asset::MAX_TRIANGLES;
 use crate::error::ensure;
-use glam::{DVec2, DVec3, Vec3Swizzles};
+use crate::scene::{Model, ModelCopy};
+use glam::{DAffine3, DMat3, DQuat, DVec2, DVec3, Vec3Swizzles};
+use std::sync::Arc;
 
-const LEAF: usize = 4;
-/// A point on an edge belongs to both triangles, however it rounds.
-const SLACK: f64 = 1e-9;
+const MAX_LEAF_TRIANGLES: usize = 4;
+/// Grows each triangle in barycentric coordinates, so that a point on an edge is in both, however it rounds.
+const EDGE_SLACK: f64 = 1e-9;
 
 type Triangle = [DVec3; 3];
 
-/// A tree that halves its triangles at each level. Node `n` has `2n + 1` and `2n + 2` under it.
-pub struct Ground {
-    triangles: Vec<Triangle>,
-    boxes: Vec<[DVec2; 2]>,
+/// A rectangle, by its least and greatest X and Z.
+#[derive(Clone, Copy, Default)]
+pub struct Bounds {
+    pub low: DVec2,
+    pub high: DVec2,
 }
 
-fn build(triangles: &mut [Triangle], node: usize, boxes: &mut Vec<[DVec2; 2]>) {
-    let corners = triangles.as_flattened().iter().map(|corner| corner.xz());
-    let [low, high] = corners
-        .fold([DVec2::INFINITY, DVec2::NEG_INFINITY], |[low, high], own| [low.min(own), high.max(own)]);
-    boxes.resize(boxes.len().max(node + 1), Default::default());
-    boxes[node] = [low, high];
-    if triangles.len() > LEAF {
-        let (axis, half) = (2 * (high - low).max_position(), triangles.len() / 2);
-        let centre = |own: &Triangle| own.iter().map(|corner| corner[axis]).sum::<f64>();
-        triangles.select_nth_unstable_by(half, |a, b| centre(a).total_cmp(&centre(b)));
-        let (first, second) = triangles.split_at_mut(half);
-        build(first, 2 * node + 1, boxes);
-        build(second, 2 * node + 2, boxes);
+impl Bounds {
+    fn of(triangles: &[Triangle]) -> Self {
+        let mut bounds = Self { low: DVec2::INFINITY, high: DVec2::NEG_INFINITY };
+        for corner in triangles.as_flattened() {
+            bounds.low = bounds.low.min(corner.xz());
+            bounds.high = bounds.high.max(corner.xz());
+        }
+        bounds
+    }
+
+    fn excludes(self, point: DVec2) -> bool {
+        point.cmplt(self.low).any() || point.cmpgt(self.high).any()
     }
 }
 
-/// The triangle's height at a spot, and its upward normal.
-fn meet(&[a, b, c]: &Triangle, spot: DVec2) -> Option<(f64, DVec3)> {
-    let (along, across, offset) = ((b - a).xz(), (c - a).xz(), spot - a.xz());
-    let [u, v] = [offset.perp_dot(across), along.perp_dot(offset)].map(|own| own / along.perp_dot(across));
-    let normal = (b - a).cross(c - a);
-    (u >= -SLACK && v >= -SLACK && u + v <= 1.0 + SLACK).then(|| {
-        (a.y + u * (b.y - a.y) + v * (c.y - a.y), (normal * normal.y.signum()).normalize_or(DVec3::Y))
-    })
+/// Where a vertical line meets the ground.
+#[derive(Clone, Copy)]
+pub struct SurfacePoint {
+    height: f64,
+    /// It points upwards, and is of unit length.
+    normal: DVec3,
+}
+
+/// Triangles in the world, with a BVH over their X and Z.
+///
+/// The tree is implicit. Node 0 holds all the triangles, and a node's two children hold the two halves of its own.
+pub struct Ground {
+    triangles: Vec<Triangle>,
+    node_bounds: Vec<Bounds>,
+}
+
+fn children(node: usize) -> [usize; 2] {
+    [2 * node + 1, 2 * node + 2]
 }
 
 impl Ground {
-    /// As the copies stand at the first frame.
-    pub fn of(copies: &[&ModelCopy], models: &[Model]) -> Result<Self, String> {
+    /// The ground that these copies make, as they stand at time zero.
+    pub fn new(copies: &[&ModelCopy], models: &[Model]) -> Result<Self, String> {
         let count: usize = copies.iter().map(|copy| models[copy.model].asset.triangles()).sum();
         ensure!(count <= MAX_TRIANGLES, "its ground has {count} triangles, and the limit is {MAX_TRIANGLES}");
-        let (mut triangles, mut boxes) = (Vec::with_capacity(count), Vec::new());
+
+        let mut triangles = Vec::with_capacity(count);
         for copy in copies {
-            let (mesh, place) =
-                (models[copy.model].asset.frozen(copy.clip, copy.clip_time(0.0)), copy.place_at(0.0.into()));
-            triangles.extend(
-                (0..mesh.triangles.len())
-                    .map(|own| mesh.corners(own).map(|corner| place.transform_point3(corner))),
-            );
+            let mesh = models[copy.model].asset.frozen(copy.clip, copy.clip_time(0.0));
+            let to_world = copy.place_at(0.0.into());
+            for triangle in 0..mesh.triangles.len() {
+                triangles.push(mesh.corners(triangle).map(|corner| to_world.transform_point3(corner)));
+            }
         }
-        build(&mut triangles, 0, &mut boxes);
-        Ok(Self { triangles, boxes })
+
+        let mut node_bounds = Vec::new();
+        build_subtree(0, &mut triangles, &mut node_bounds);
+        Ok(Self { triangles, node_bounds })
     }
 
-    /// Its least and greatest X and Z.
-    pub fn bounds(&self) -> [DVec2; 2] {
-        self.boxes[0]
+    pub fn bounds(&self) -> Bounds {
+        self.node_bounds[0]
     }
 
-    fn search(&self, triangles: &[Triangle], node: usize, spot: DVec2) -> Option<(f64, DVec3)> {
-        let (higher, [low, high]) =
-            (|a: &(f64, DVec3), b: &(f64, DVec3)| a.0.total_cmp(&b.0), self.boxes[node]);
-        if spot.cmplt(low).any() || spot.cmpgt(high).any() {
+    /// The topmost surface at a point, or `None` if the ground does not reach there.
+    pub fn surface_at(&self, point: DVec2) -> Option<SurfacePoint> {
+        self.search_subtree(0, &self.triangles, point)
+    }
+
+    /// `triangles` are those that the node holds.
+    fn search_subtree(&self, node: usize, triangles: &[Triangle], point: DVec2) -> Option<SurfacePoint> {
+        if self.node_bounds[node].excludes(point) {
             return None;
         }
-        if triangles.len() <= LEAF {
-            return triangles.iter().filter_map(|own| meet(own, spot)).max_by(higher);
+        if triangles.len() <= MAX_LEAF_TRIANGLES {
+            return topmost(triangles.iter().filter_map(|triangle| intersect(triangle, point)));
         }
-        let (first, second) = triangles.split_at(triangles.len() / 2);
-        self.search(first, 2 * node + 1, spot)
-            .into_iter()
-            .chain(self.search(second, 2 * node + 2, spot))
-            .max_by(higher)
+        let [left, right] = children(node);
+        let (left_triangles, right_triangles) = triangles.split_at(triangles.len() / 2);
+        let left_hit = self.search_subtree(left, left_triangles, point);
+        let right_hit = self.search_subtree(right, right_triangles, point);
+        topmost(left_hit.into_iter().chain(right_hit))
+    }
+}
+
+/// Records the bounds of a node and of all under it, and reorders its triangles to suit.
+fn build_subtree(node: usize, triangles: &mut [Triangle], node_bounds: &mut Vec<Bounds>) {
+    let bounds = Bounds::of(triangles);
+    if node_bounds.len() <= node {
+        node_bounds.resize(node + 1, Bounds::default());
+    }
+    node_bounds[node] = bounds;
+    if triangles.len() <= MAX_LEAF_TRIANGLES {
+        return;
     }
 
-    /// The height and the normal of its top at an X and a Z, if it is there.
-    pub fn under(&self, spot: DVec2) -> Option<(f64, DVec3)> {
-        self.search(&self.triangles, 0, spot)
+    // Split at the median along the longer side. The sum of a triangle's corners sorts as its centroid does.
+    let longer_side = (bounds.high - bounds.low).max_position();
+    let corner_sum =
+        |triangle: &Triangle| triangle.iter().map(|corner| corner.xz()[longer_side]).sum::<f64>();
+    let half = triangles.len() / 2;
+    triangles.select_nth_unstable_by(half, |a, b| corner_sum(a).total_cmp(&corner_sum(b)));
+
+    let [left, right] = children(node);
+    let (left_triangles, right_triangles) = triangles.split_at_mut(half);
+    build_subtree(left, left_triangles, node_bounds);
+    build_subtree(right, right_triangles, node_bounds);
+}
+
+fn topmost(hits: impl Iterator<Item = SurfacePoint>) -> Option<SurfacePoint> {
+    hits.max_by(|a, b| a.height.total_cmp(&b.height))
+}
+
+/// Where the vertical line through a point meets a triangle.
+fn intersect(&[a, b, c]: &Triangle, point: DVec2) -> Option<SurfacePoint> {
+    let edge_ab = b - a;
+    let edge_ac = c - a;
+    let offset = point - a.xz();
+
+    // The barycentric coordinates of `b` and `c`. A vertical triangle has no area from above, and so fails the test.
+    let twice_area = edge_ab.xz().perp_dot(edge_ac.xz());
+    let u = offset.perp_dot(edge_ac.xz()) / twice_area;
+    let v = edge_ab.xz().perp_dot(offset) / twice_area;
+    let is_inside = u >= -EDGE_SLACK && v >= -EDGE_SLACK && u + v <= 1.0 + EDGE_SLACK;
+    if !is_inside {
+        return None;
+    }
+
+    let normal = edge_ab.cross(edge_ac);
+    Some(SurfacePoint {
+        height: a.y + u * edge_ab.y + v * edge_ac.y,
+        normal: (normal * normal.y.signum()).normalize_or(DVec3::Y),
+    })
+}
+
+/// How one copy stands on its ground, if it has any, wherever it walks.
+pub struct Footing {
+    ground: Option<Arc<Ground>>,
+    /// The ground's height where the copy starts. A walker keeps this height beyond the ground's edge.
+    start_height: f64,
+    /// How far the copy leans with the ground, from 0 for upright to 1.
+    align: f64,
+}
+
+impl Footing {
+    pub fn new(ground: Option<Arc<Ground>>, start: DVec2, align: f64) -> Result<Self, String> {
+        let start_height = match &ground {
+            Some(ground) => ground.surface_at(start).ok_or("it is not above the ground")?.height,
+            None => 0.0,
+        };
+        Ok(Self { ground, start_height, align })
+    }
+
+    /// Lifts and tilts a transform that was made for level ground at height zero, so that it stands on the real one.
+    pub fn settle(&self, transform: DAffine3) -> DAffine3 {
+        let Some(ground) = &self.ground else { return transform };
+        let beyond_edge = SurfacePoint { height: self.start_height, normal: DVec3::Y };
+        let surface = ground.surface_at(transform.translation.xz()).unwrap_or(beyond_edge);
+
+        let full_lean = DQuat::from_rotation_arc(DVec3::Y, surface.normal);
+        let lean = DMat3::from_quat(DQuat::IDENTITY.slerp(full_lean, self.align));
+        DAffine3 {
+            matrix3: lean * transform.matrix3,
+            translation: transform.translation + DVec3::Y * surface.height,
+        }
     }
 }

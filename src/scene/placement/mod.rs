@@ -1,97 +1,79 @@
-//! Expands `place` and `scatter` entries into copies.
+//! Expands a shot's `place` and `scatter` entries into copies.
 //!
-//! Each copy draws from its own random stream, always in the same order. So raising a count, or
-//! fixing one key, leaves everything else where it was.
+//! `Placer` goes through the entries and finds where each copy stands: at the entry's position, at a random point
+//! or at a row of a table. `CopyBuilder` then gives the copy its other values.
+//!
+//! Each copy has a random stream of its own, and always reads it in the same order. So raising a count, or fixing one
+//! key, leaves everything else where it was.
 
+mod builder;
+mod check;
 mod copy;
-mod entry;
 mod ground;
 mod scatter;
 pub(super) mod variation;
 
+pub use check::check_copy_count;
 pub use copy::{ModelCopy, Wind};
 
 use super::Model;
-use super::shot::keys::{Clips, Entry, ShotFile, Tint, Varying};
-use super::shot::stage;
+use super::shot::PathPattern;
+use super::shot::keys::{Entry, ShotFile};
 use crate::asset::MAX_COPIES;
 use crate::error::{self, ensure};
 use crate::import::{self, table::Row};
 use crate::loader::Folder;
 use crate::random::Random;
-use entry::{Expansion, model_named};
+use builder::{CopyBuilder, RandomNumbers, find_model};
 use glam::{DVec2, DVec3, Vec3Swizzles};
 use ground::Ground;
-use scatter::Spread;
+use scatter::{Area, DensityMap, PointSampler};
 use std::collections::{HashMap, HashSet};
+use std::path::Path;
 use std::sync::Arc;
 
-/// `more` are those that no entry counts.
-pub fn check_count(source: &ShotFile, more: usize) -> Result<(), String> {
-    let counts = source.scatter.iter().filter_map(|entry| entry.count);
-    let count = counts.fold((source.place.len() + more) as u64, u64::saturating_add);
-    ensure!(count <= MAX_COPIES as u64, "it has {count} copies, and the limit is {MAX_COPIES}");
-    Ok(())
+/// The random stream of a place's one copy. A scatter's copies have the streams from zero up, so none shares it.
+const PLACE_STREAM: u64 = u64::MAX;
+
+/// Which of a shot's two lists an entry is in.
+#[derive(Clone, Copy)]
+enum EntryKind {
+    Place,
+    Scatter,
 }
 
-fn check(entry: &Entry, scattered: bool) -> Result<(), String> {
-    variation::check(
-        &[("time_offset", entry.time_offset), ("speed", entry.speed), ("heading", entry.heading)],
-        entry.wind,
-    )?;
-    ensure!(
-        entry.heading.is_none() || entry.rotation.is_none(),
-        "its `heading` turns it, so it takes no `rotation`"
-    );
-    ensure!(entry.pace.is_none() || entry.heading.is_some(), "`pace` needs a `heading`");
-    ensure!(entry.align.is_none() || entry.on.is_some(), "`align` needs ground to stand `on`");
-    let lays_out =
-        entry.count.is_some() || entry.area.is_some() || entry.density.is_some() || entry.spacing.is_some();
-    if scattered {
-        ensure!(
-            entry.table.is_none() || !lays_out,
-            "with a `table` it takes no `count`, `area`, `density` or `spacing`"
-        );
-        ensure!(
-            entry.table.is_some() || entry.count.is_some() && (entry.area.is_some() || entry.on.is_some()),
-            "it needs `count` and `area`, `count` and `on`, or a `table`"
-        );
-        ensure!(
-            !matches!(&entry.clip, Some(Clips::Any(names)) if names.is_empty()),
-            "its list of clips is empty"
-        );
-        return Ok(());
+impl EntryKind {
+    /// The list's key in a shot file.
+    fn key(self) -> &'static str {
+        match self {
+            Self::Place => "place",
+            Self::Scatter => "scatter",
+        }
     }
-    ensure!(
-        !lays_out && entry.table.is_none() && entry.seed.is_none(),
-        "`table`, `density`, `spacing`, `count`, `area` and `seed` belong in a [[scatter]]"
-    );
-    let ranged = [entry.rotation, entry.scale, entry.time_offset, entry.speed, entry.heading]
-        .iter()
-        .any(|value| matches!(value, Some(Varying::Range(_))));
-    ensure!(
-        !ranged
-            && !matches!(entry.tint, Some(Tint::Between(_)))
-            && !matches!(entry.clip, Some(Clips::Any(_))),
-        "ranges and lists of clips belong in a [[scatter]]"
-    );
-    Ok(())
 }
 
-fn centre(entry: &Entry) -> DVec3 {
-    entry.position.map_or(DVec3::ZERO, DVec3::from)
+impl Entry {
+    fn name_or_asset(&self) -> &str {
+        self.name.as_deref().unwrap_or(&self.asset)
+    }
+
+    fn position_or_origin(&self) -> DVec3 {
+        self.position.map_or(DVec3::ZERO, DVec3::from)
+    }
 }
 
-/// Gives entries that share a name a number each, from the second on.
+/// Makes the entries' names unique for mattes: `oak`, then `oak.2`, and so on.
 #[derive(Default)]
 struct MatteNames<'a> {
+    /// The last number that each name was given.
     counts: HashMap<&'a str, u32>,
     taken: HashSet<String>,
 }
 
 impl<'a> MatteNames<'a> {
-    fn next(&mut self, name: &'a str) -> String {
+    fn make_unique(&mut self, name: &'a str) -> String {
         let count = self.counts.entry(name).or_default();
+        // A number is skipped if an entry has been given that very name by hand.
         loop {
             *count += 1;
             let numbered = if *count == 1 { name.to_owned() } else { format!("{name}.{count}") };
@@ -102,144 +84,176 @@ impl<'a> MatteNames<'a> {
     }
 }
 
-/// The shot, as far as entries need it.
-pub struct Layout<'a> {
-    pub source: &'a ShotFile,
-    pub folder: &'a Folder,
-    pub models: &'a [Model],
-    pub frame_times: &'a [f64],
+/// Turns all of one shot's entries into copies.
+pub struct Placer<'a> {
+    shot: &'a ShotFile,
+    folder: &'a Folder,
+    models: &'a [Model],
+    frame_times: &'a [f64],
+    /// The position of the first entry that has wind. Gusts are timed from here, so that a shot looks the same
+    /// wherever it stands in the world.
+    gust_origin: DVec3,
+    matte_names: MatteNames<'a>,
+    /// The grounds that have been built, by the text of `on`.
+    grounds: HashMap<&'a str, Arc<Ground>>,
 }
 
-impl Layout<'_> {
-    /// Of the earlier copies that have this name or asset, or that are under this path in the stage.
-    fn ground(&self, name: &str, earlier: &[ModelCopy]) -> Result<Ground, String> {
-        let is_under = stage::matcher(name);
-        let is_named = |copy: &&ModelCopy| {
-            &*copy.matte == name || self.models[copy.model].name == name || is_under(&copy.matte)
-        };
-        let copies: Vec<&ModelCopy> = earlier.iter().filter(is_named).collect();
-        let known = self.source.place.iter().map(|entry| entry.name.as_deref().unwrap_or(&entry.asset));
-        ensure!(
-            !copies.is_empty(),
-            "nothing before it is named `{name}`, to stand `on`; {}",
-            error::suggest(name, known)
-        );
-        Ground::of(&copies, self.models)
+impl<'a> Placer<'a> {
+    /// `frame_times` are the times of the shot's frames, in seconds.
+    pub fn new(shot: &'a ShotFile, folder: &'a Folder, models: &'a [Model], frame_times: &'a [f64]) -> Self {
+        let first_with_wind = shot.place.iter().chain(&shot.scatter).find(|entry| entry.wind.is_some());
+        Self {
+            shot,
+            folder,
+            models,
+            frame_times,
+            gust_origin: first_with_wind.map_or(DVec3::ZERO, Entry::position_or_origin),
+            matte_names: MatteNames::default(),
+            grounds: HashMap::new(),
+        }
     }
 
-    fn scatter(
+    /// Adds the copies of every place, and then of every scatter. `copies` already holds the stage's, if there are any.
+    pub fn add_copies(mut self, copies: &mut Vec<ModelCopy>) -> Result<(), String> {
+        let shot = self.shot;
+        check_copy_count(shot, copies.len())?;
+        for (kind, entries) in [(EntryKind::Place, &shot.place), (EntryKind::Scatter, &shot.scatter)] {
+            for (entry, number) in entries.iter().zip(1..) {
+                let label = format!("{} {number} (`{}`)", kind.key(), entry.name_or_asset());
+                check::check_entry(entry, kind)
+                    .and_then(|()| self.add_entry(entry, number, &label, copies))
+                    .map_err(|cause| format!("{label}: {cause}"))?;
+            }
+        }
+        ensure!(copies.len() <= MAX_COPIES, "it has {} copies, and the limit is {MAX_COPIES}", copies.len());
+        Ok(())
+    }
+
+    /// `number` counts from 1 within the entry's list, and `label` is what messages call the entry.
+    fn add_entry(
+        &mut self,
+        entry: &'a Entry,
+        number: u64,
+        label: &str,
+        copies: &mut Vec<ModelCopy>,
+    ) -> Result<(), String> {
+        let ground = entry.on.as_deref().map(|name| self.ground(name, copies)).transpose()?;
+        let flags = variation::copy_flags(entry.visible, entry.holdout, entry.shadow_catcher)?;
+        let matte = self.matte_names.make_unique(entry.name_or_asset());
+        let model = find_model(self.models, &entry.asset)?;
+        check::check_clip_names(entry, &self.models[model])?;
+
+        let mut builder = CopyBuilder {
+            entry,
+            models: self.models,
+            template: ModelCopy { flags, matte: matte.into(), ..ModelCopy::at_origin(model, label, None) },
+            ground,
+            gust_origin: self.gust_origin,
+            frame_times: self.frame_times,
+            strides: HashMap::new(),
+        };
+        let seed = entry.seed.unwrap_or(number);
+        if let Some(count) = entry.count {
+            self.add_at_random(&mut builder, count, seed, copies)
+        } else if let Some(table) = &entry.table {
+            self.add_from_table(&mut builder, &self.folder.locate(table), seed, copies)
+        } else {
+            let row = Row { position: entry.position_or_origin(), ..Row::default() };
+            let random_numbers = RandomNumbers::take(&mut Random::new(number, PLACE_STREAM));
+            copies.push(builder.build(None, row, random_numbers)?);
+            Ok(())
+        }
+    }
+
+    /// The ground that `on` names: the earlier copies with this name or asset, or under this path in the stage.
+    fn ground(&mut self, name: &'a str, earlier_copies: &[ModelCopy]) -> Result<Arc<Ground>, String> {
+        if let Some(ground) = self.grounds.get(name) {
+            return Ok(Arc::clone(ground));
+        }
+
+        let pattern = PathPattern::new(name);
+        let is_named = |copy: &ModelCopy| {
+            &*copy.matte == name || self.models[copy.model].name == name || pattern.covers(&copy.matte)
+        };
+        let named_copies: Vec<&ModelCopy> = earlier_copies.iter().filter(|copy| is_named(copy)).collect();
+        ensure!(
+            !named_copies.is_empty(),
+            "nothing before it is named `{name}`, to stand `on`; {}",
+            error::suggest(name, self.shot.place.iter().map(Entry::name_or_asset))
+        );
+
+        let ground = Arc::new(Ground::new(&named_copies, self.models)?);
+        self.grounds.insert(name, Arc::clone(&ground));
+        Ok(ground)
+    }
+
+    /// Adds the copies of a scatter that has a `count`.
+    fn add_at_random(
         &self,
-        expansion: &mut Expansion,
+        builder: &mut CopyBuilder,
         count: u64,
         seed: u64,
         copies: &mut Vec<ModelCopy>,
     ) -> Result<(), String> {
-        let (entry, ground) = (expansion.entry, expansion.ground.clone());
-        let area = match (entry.area, ground.as_deref().map(Ground::bounds)) {
-            (None, Some([low, high])) => [(low + high) / 2.0, high - low],
-            (area, _) => {
-                [centre(entry).xz(), area.map_or(DVec2::ZERO, |sides| sides.map(|side| side.0).into())]
-            }
-        };
-        let density = entry
-            .density
-            .as_ref()
-            .map(|file| import::read_image(&self.folder.locate(file), &self.folder.loader));
-        let density = density.transpose().map_err(|cause| cause.to_string())?;
-        let mut spread =
-            Spread::new(area, ground.as_deref(), density, entry.spacing.map_or(0.0, |own| own.0))?;
+        let mut sampler = self.point_sampler(builder.entry, builder.ground.clone())?;
+        let height = builder.entry.position_or_origin().y;
         for index in 0..count {
             let mut random = Random::new(seed, index);
-            let [x, z, draws @ ..] = std::array::from_fn::<f64, 9, _>(|_| random.unit());
-            let full = || {
-                format!(
-                    "only {index} of its {count} copies find room; lower `count` or `spacing`, or widen where they may stand"
-                )
+            let random_numbers = RandomNumbers::take(&mut random);
+            let Some(point) = sampler.sample(random_numbers.position, &mut random) else {
+                return Err(format!(
+                    "only {index} of its {count} copies find room; \
+                     lower `count` or `spacing`, or widen where they may stand"
+                ));
             };
-            let spot = spread.next(DVec2::new(x, z), &mut random).ok_or_else(full)?;
-            let row = Row { position: DVec3::new(spot.x, centre(entry).y, spot.y), ..Row::default() };
-            copies.push(expansion.copy(Some(index as u32 + 1), row, draws)?);
+            let row = Row { position: DVec3::new(point.x, height, point.y), ..Row::default() };
+            copies.push(builder.build(Some(index as u32 + 1), row, random_numbers)?);
         }
         Ok(())
     }
 
-    fn expand(
+    fn point_sampler(&self, entry: &Entry, ground: Option<Arc<Ground>>) -> Result<PointSampler, String> {
+        let area = match (entry.area, &ground) {
+            (None, Some(ground)) => Area::covering(ground.bounds()),
+            (widths, _) => Area {
+                centre: entry.position_or_origin().xz(),
+                size: widths.map_or(DVec2::ZERO, |[x, z]| DVec2::new(x.0, z.0)),
+            },
+        };
+        let density = entry.density.as_deref().map(|file| self.read_density_map(file)).transpose()?;
+        let spacing = entry.spacing.map_or(0.0, |spacing| spacing.0);
+        Ok(PointSampler::new(area, ground, density, spacing))
+    }
+
+    fn read_density_map(&self, file: &Path) -> Result<DensityMap, String> {
+        let image = import::read_image(&self.folder.locate(file), &self.folder.loader);
+        DensityMap::new(image.map_err(|cause| cause.to_string())?)
+    }
+
+    /// Adds the copies of a scatter that has a `table`.
+    fn add_from_table(
         &self,
-        mut expansion: Expansion,
-        number: u64,
+        builder: &mut CopyBuilder,
+        path: &Path,
+        seed: u64,
         copies: &mut Vec<ModelCopy>,
     ) -> Result<(), String> {
-        let (entry, seed) = (expansion.entry, expansion.entry.seed.unwrap_or(number));
-        let draws = |mut random: Random| {
-            let [_, _, draws @ ..] = std::array::from_fn::<f64, 9, _>(|_| random.unit());
-            draws
-        };
-        if let Some(Clips::Any(names)) = &entry.clip {
-            names
-                .iter()
-                .try_for_each(|name| self.models[expansion.template.model].clip(Some(name)).map(drop))?;
-        }
-        if let Some(count) = entry.count {
-            return self.scatter(&mut expansion, count, seed, copies);
-        }
-        let Some(path) = entry.table.as_ref().map(|file| self.folder.locate(file)) else {
-            let row = Row { position: centre(entry), ..Row::default() };
-            return expansion
-                .copy(None, row, draws(Random::new(number, u64::MAX)))
-                .map(|copy| copies.push(copy));
-        };
         let rows =
-            import::table::read::<Row>(&path, &self.folder.loader).map_err(|cause| cause.to_string())?;
+            import::table::read::<Row>(path, &self.folder.loader).map_err(|cause| cause.to_string())?;
         ensure!(
             copies.len() + rows.len() <= MAX_COPIES,
             "with it the shot has over {MAX_COPIES} copies, which is the limit"
         );
         copies.reserve(rows.len());
-        for (row, index) in rows.into_iter().zip(0_u32..) {
-            let row = Row { position: centre(entry) + row.position, ..row };
-            let copy = expansion.copy(Some(index + 1), row, draws(Random::new(seed, index.into())));
-            copies.push(copy.map_err(|cause| format!("{}: row {}: {cause}", path.display(), index + 1))?);
-        }
-        Ok(())
-    }
 
-    /// Adds to the stage's copies, if there are any.
-    pub fn fill(&self, copies: &mut Vec<ModelCopy>) -> Result<(), String> {
-        let Self { source, models, frame_times, .. } = *self;
-        check_count(source, copies.len())?;
-        let wind_anchor = source
-            .place
-            .iter()
-            .chain(&source.scatter)
-            .find(|entry| entry.wind.is_some())
-            .map_or(DVec3::ZERO, centre);
-        let (mut names, mut grounds) = (MatteNames::default(), HashMap::<&str, Arc<Ground>>::new());
-        for (kind, entries) in [("place", &source.place), ("scatter", &source.scatter)] {
-            for (entry, number) in entries.iter().zip(1..) {
-                let name = entry.name.as_ref().unwrap_or(&entry.asset);
-                let label = format!("{kind} {number} (`{name}`)");
-                let mut add = || {
-                    check(entry, kind == "scatter")?;
-                    if let Some(name) = entry.on.as_deref().filter(|name| !grounds.contains_key(name)) {
-                        grounds.insert(name, self.ground(name, copies)?.into());
-                    }
-                    let template = ModelCopy {
-                        flags: variation::flags(entry.visible, entry.holdout, entry.shadow_catcher)?,
-                        matte: names.next(name).into(),
-                        ..ModelCopy::at_origin(model_named(models, &entry.asset)?, &label, None)
-                    };
-                    let (ground, strides) =
-                        (entry.on.as_deref().map(|name| grounds[name].clone()), HashMap::new());
-                    self.expand(
-                        Expansion { entry, models, template, ground, wind_anchor, frame_times, strides },
-                        number,
-                        copies,
-                    )
-                };
-                add().map_err(|cause| format!("{label}: {cause}"))?;
-            }
+        let origin = builder.entry.position_or_origin();
+        for (row, index) in rows.into_iter().zip(0_u32..) {
+            let number = index + 1;
+            let row = Row { position: origin + row.position, ..row };
+            let random_numbers = RandomNumbers::take(&mut Random::new(seed, index.into()));
+            let copy = builder.build(Some(number), row, random_numbers);
+            copies.push(copy.map_err(|cause| format!("{}: row {number}: {cause}", path.display()))?);
         }
-        ensure!(copies.len() <= MAX_COPIES, "it has {} copies, and the limit is {MAX_COPIES}", copies.len());
         Ok(())
     }
 }

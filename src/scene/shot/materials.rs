@@ -6,68 +6,112 @@ use crate::error::{self, ensure};
 use glam::Vec3;
 use std::collections::BTreeMap;
 
-/// Names every material. A material's own overrides then go on top.
-const ALL: &str = "*";
+/// The name that stands for every material.
+const EVERY_MATERIAL: &str = "*";
+/// The attenuation distance of a material that is given an attenuation colour, and has no distance.
+const DEFAULT_ATTENUATION_DISTANCE: f32 = 1.0;
 
-pub fn change(material: &mut Material, source: &keys::Material) -> Result<(), String> {
-    let share = |own: &mut f32, given: Option<Share>| *own = given.map_or(*own, |share| share.0 as f32);
-    let color = |own: &mut Vec3, given: Option<Color>| *own = given.map_or(*own, Vec3::from);
+/// Applies a `materials` table: to each material the changes for every material, and then those under its name.
+pub fn change_by_name(
+    materials: Vec<&mut Material>,
+    changes: &BTreeMap<String, keys::Material>,
+) -> Result<(), String> {
+    let known_names = || materials.iter().map(|material| material.name.as_str());
+    for name in changes.keys() {
+        let is_known = name == EVERY_MATERIAL || known_names().any(|known| known == name);
+        ensure!(is_known, "it has no material `{name}`; {}", error::suggest(name, known_names()));
+    }
+
+    let for_every_material = changes.get(EVERY_MATERIAL);
+    for material in materials {
+        // A material that is itself named `*` must not get those changes twice.
+        let for_this_material = changes.get(&material.name).filter(|_| material.name != EVERY_MATERIAL);
+        for keys in for_every_material.into_iter().chain(for_this_material) {
+            change(material, keys).map_err(|cause| format!("material `{}`: {cause}", material.name))?;
+        }
+    }
+    Ok(())
+}
+
+/// Sets the values that the keys give, and leaves the rest.
+pub fn change(material: &mut Material, keys: &keys::Material) -> Result<(), String> {
     ensure!(
         material.splats.is_none(),
         "splats have their light in them, so only a `tint` can change their look"
     );
-    // New glass is solid, and new translucency takes the surface's colour, as a leaf's does.
-    material.solid |= material.transmission == 0.0 && source.transmission.is_some();
-    material.solid = source.thin.map_or(material.solid, |thin| !thin);
-    material.tints_translucency |= material.translucency == 0.0 && source.translucency.is_some();
-    if let Some(base) = source.base_color {
-        material.base_color = Vec3::from(base).extend(material.base_color.w);
+
+    // The base colour, whose fourth component is the alpha.
+    if let Some(color) = keys.base_color {
+        material.base_color = Vec3::from(color).extend(material.base_color.w);
     }
-    share(&mut material.base_color.w, source.alpha);
-    if source.alpha.is_some_and(|alpha| alpha.0 < 1.0) {
-        material.alpha = Alpha::Blend;
+    if let Some(Share(alpha)) = keys.alpha {
+        material.base_color.w = alpha as f32;
+        if alpha < 1.0 {
+            material.alpha = Alpha::Blend;
+        }
     }
-    share(&mut material.metallic, source.metallic);
-    share(&mut material.roughness, source.roughness);
-    share(&mut material.specular, source.specular);
-    color(&mut material.specular_color, source.specular_color);
-    ensure!(source.ior.is_none_or(|ior| ior.0 >= 1.0), "`ior` must be at least 1");
-    material.ior = source.ior.map_or(material.ior, |ior| ior.0 as f32);
-    share(&mut material.transmission, source.transmission);
-    color(&mut material.attenuation_color, source.attenuation_color);
-    material.attenuation_distance = (source.attenuation_distance.map(|distance| distance.0 as f32))
-        .or(material.attenuation_distance)
-        .or(source.attenuation_color.map(|_| 1.0));
-    share(&mut material.translucency, source.translucency);
-    color(&mut material.translucency_color, source.translucency_color);
-    color(&mut material.sheen_color, source.sheen_color);
-    share(&mut material.sheen_roughness, source.sheen_roughness);
-    share(&mut material.clearcoat, source.clearcoat);
-    share(&mut material.clearcoat_roughness, source.clearcoat_roughness);
-    color(&mut material.emission, source.emission);
-    material.emission *= Color::times(None, source.emission_strength);
-    if source.textures == Some(false) {
+
+    // Reflection.
+    set_share(&mut material.metallic, keys.metallic);
+    set_share(&mut material.roughness, keys.roughness);
+    set_share(&mut material.specular, keys.specular);
+    set_color(&mut material.specular_color, keys.specular_color);
+    if let Some(ior) = keys.ior {
+        ensure!(ior.0 >= 1.0, "`ior` must be at least 1");
+        material.ior = ior.0 as f32;
+    }
+
+    change_glass(material, keys);
+
+    // Translucency that is new takes the surface's colour, as a leaf's does.
+    if material.translucency == 0.0 && keys.translucency.is_some() {
+        material.tints_translucency = true;
+    }
+    set_share(&mut material.translucency, keys.translucency);
+    set_color(&mut material.translucency_color, keys.translucency_color);
+
+    // The layers on top.
+    set_color(&mut material.sheen_color, keys.sheen_color);
+    set_share(&mut material.sheen_roughness, keys.sheen_roughness);
+    set_share(&mut material.clearcoat, keys.clearcoat);
+    set_share(&mut material.clearcoat_roughness, keys.clearcoat_roughness);
+
+    set_color(&mut material.emission, keys.emission);
+    if let Some(strength) = keys.emission_strength {
+        material.emission *= strength.0 as f32;
+    }
+    if keys.textures == Some(false) {
         material.textures.clear();
     }
     ensure!(material.is_sound(), "its emission is too great for f32");
     Ok(())
 }
 
-pub fn apply(
-    overrides: &BTreeMap<String, keys::Material>,
-    materials: Vec<&mut Material>,
-) -> Result<(), String> {
-    if let Some(name) =
-        overrides.keys().find(|&name| name != ALL && materials.iter().all(|material| material.name != *name))
-    {
-        let known = materials.iter().map(|material| material.name.as_str());
-        return Err(format!("it has no material `{name}`; {}", error::suggest(name, known)));
+fn change_glass(material: &mut Material, keys: &keys::Material) {
+    // Glass that is new is solid, unless `thin` says otherwise.
+    if let Some(thin) = keys.thin {
+        material.solid = !thin;
+    } else if material.transmission == 0.0 && keys.transmission.is_some() {
+        material.solid = true;
     }
-    for material in materials {
-        let own = overrides.get(&material.name).filter(|_| material.name != ALL);
-        for source in overrides.get(ALL).into_iter().chain(own) {
-            change(material, source).map_err(|cause| format!("material `{}`: {cause}", material.name))?;
-        }
+    set_share(&mut material.transmission, keys.transmission);
+
+    set_color(&mut material.attenuation_color, keys.attenuation_color);
+    if let Some(distance) = keys.attenuation_distance {
+        material.attenuation_distance = Some(distance.0 as f32);
+    } else if keys.attenuation_color.is_some() {
+        material.attenuation_distance.get_or_insert(DEFAULT_ATTENUATION_DISTANCE);
     }
-    Ok(())
+}
+
+fn set_share(value: &mut f32, given: Option<Share>) {
+    if let Some(Share(share)) = given {
+        *value = share as f32;
+    }
+}
+
+fn set_color(value: &mut Vec3, given: Option<Color>) {
+    if let Some(color) = given {
+        *value = color.into();
+    }
 }

@@ -1,215 +1,36 @@
-//! Turns a parsed shot file into a shot, reading the files that it names.
+//! Reads a shot file, and the files that it names, into a scene.
+//!
+//! `keys` parses the text. `build_scene` then starts from the shot's stage, if it has one, and adds the other tables
+//! in turn.
 
+mod assets;
+mod keyframes;
 pub(super) mod keys;
 mod materials;
 mod overrides;
-pub(super) mod stage;
-mod text;
+mod path_pattern;
+mod render;
+mod single_table;
+mod stage;
+mod stage_edit;
 
+pub(super) use keyframes::{Clock, Keyframes};
 pub use keys::schema;
 pub use overrides::KeyOverride;
+pub(super) use path_pattern::PathPattern;
 
-use super::bare::DEFAULT_FPS;
-use super::{Camera, Frames, Model, Mount, PassSet, Scene, Settings, Size, camera, lights, placement};
-use crate::cook::Recipe;
+use super::placement::{self, Placer};
+use super::{Camera, DEFAULT_FPS, Environment, Frames, Light, Model, Mount, Scene, Settings, Size};
 use crate::error::{Error, Result, ensure};
 use crate::files;
 use crate::import::{self, stage::Stage};
 use crate::loader::{Folder, Loader};
-use crate::numbered::Numbered;
 use glam::{DAffine3, Vec3};
-use keys::Number;
+use keys::ShotFile;
 use std::path::Path;
 
-/// Turns keys' frames into seconds.
-#[derive(Clone, Copy)]
-pub struct Clock {
-    first_frame: i32,
-    fps: f64,
-}
-
-impl Clock {
-    pub fn times(self, frames: impl Iterator<Item = Number>) -> Result<Vec<f64>, String> {
-        let times: Vec<f64> =
-            frames.map(|frame| (frame.0 - f64::from(self.first_frame)) / self.fps).collect();
-        ensure!(times.is_sorted_by(|a, b| a < b), "its keys' frames must rise");
-        Ok(times)
-    }
-}
-
-fn settings(render: &keys::Render, size: Size) -> Result<Settings, String> {
-    let default = Settings::default();
-    let settings = Settings {
-        size,
-        crop: render.crop,
-        overscan: render.overscan.unwrap_or_default(),
-        filter: render.filter.unwrap_or_default(),
-        filter_width: render.filter_width.map(|pixels| pixels.0 as f32),
-        shutter: render.shutter.map_or(default.shutter, |frames| frames.0),
-        samples: render.spp.unwrap_or(default.samples),
-        noise: render.noise.map_or(default.noise, |noise| noise.0 as f32),
-        least_samples: render.min_spp,
-        time_limit: render.time_limit.map(|seconds| seconds.0),
-        bounces: render.bounces.unwrap_or(default.bounces),
-        bounce_limits: [render.diffuse_bounces, render.specular_bounces, render.transmission_bounces],
-        clamps: [render.clamp_direct, render.clamp_indirect].map(|clamp| clamp.map(|most| most.0 as f32)),
-        seed: render.seed.unwrap_or(default.seed),
-        transparent: render.transparent.unwrap_or_default(),
-        lod: render.lod.map_or(default.lod, |pixels| pixels.0),
-        aovs: PassSet::of(&render.aov),
-        denoise: render.denoise.unwrap_or_default(),
-        space: render.color_space.unwrap_or_default(),
-        half: render.half.unwrap_or_default(),
-        compression: render.compression.unwrap_or_default(),
-        view: render.view,
-        exposure: render.exposure.map_or(default.exposure, |stops| stops.0 as f32),
-        ..default
-    };
-    settings.check().map(|()| settings)
-}
-
-fn model(name: &str, source: &keys::Asset, folder: &Folder, fps: f64) -> Result<Model, String> {
-    let keys::Asset { tolerance, tets, strain_limit, .. } = *source;
-    let (grid, binding) = (source.grid.map(|grid| grid.0), source.binding.unwrap_or_default());
-    let recipe = Recipe { grid, tolerance, tets, binding, strain_limit, wind_cells: None };
-    let is_numbered = source.drive.is_some() || source.file.as_deref().and_then(Numbered::parse).is_some();
-    ensure!(source.fps.is_none() || is_numbered, "`fps` is for a vertex cache, or for `drive`");
-    let fps = source.fps.map_or(fps, |fps| fps.0);
-    let mut model = match (&source.file, &source.builtin) {
-        (Some(file), None) => {
-            ensure!(source.triangles.is_none(), "`triangles` is for built-in assets");
-            Model::read(&folder.locate(file), fps, &folder.loader).map_err(|cause| cause.to_string())?
-        }
-        (None, Some(builtin)) => Model::builtin(builtin, source.triangles)?,
-        _ => return Err("it needs either `file` or `builtin`".into()),
-    };
-    ensure!(
-        recipe == Recipe::default() || model.cage.is_none(),
-        "a .cage is already cooked, so it takes no `grid`, `tolerance`, `tets`, `binding` or `strain_limit`"
-    );
-    if let Some(up) = source.up {
-        ensure!(model.cage.is_none(), "a .cage is already cooked, so it takes no `up`");
-        model.asset.stand_splats(glam::DVec3::from(up).as_vec3())?;
-    }
-    (model.name, model.mode) = (name.into(), source.mode);
-    model.follow(recipe.checked()?);
-    materials::apply(&source.materials, model.asset.materials.iter_mut().collect())?;
-    if let Some(pattern) = &source.drive {
-        model.drive(&folder.locate(pattern), fps, &folder.loader).map_err(|cause| cause.to_string())?;
-    }
-    Ok(model)
-}
-
-/// What a shot takes from its stage, unless it says otherwise. Also returns whether that has a camera.
-fn of_stage(stage: Stage, keys: &keys::Stage, size: Option<Size>) -> Result<(Scene, bool), String> {
-    let (timeline, lens) = (stage.timeline, stage::choose_camera(&stage.cameras, keys.camera.as_deref())?);
-    let (mut scene, lit) = (blank(), keys.lights != Some(false));
-    let window = lens.map(|lens| lens.optics[0].window);
-    let shaped =
-        window.map_or(scene.settings.size, |own| scene.settings.size.with_aspect((own.x / own.y) as f32));
-    scene.settings.size = size.map_or_else(|| stage.size.map_or(Ok(shaped), Size::try_from), Ok)?;
-    scene.camera =
-        lens.map_or(Ok(scene.camera), |lens| stage::camera(lens, timeline, scene.settings.size))?;
-    (scene.fps, scene.first_frame, scene.frames) =
-        (timeline.fps, timeline.first_frame, Frames::span(timeline.first_frame, timeline.frames));
-    scene.lights.extend(stage.lights.into_iter().filter(|_| lit).map(|lamp| stage::light(lamp, timeline)));
-    scene.sky = stage.dome.filter(|_| lit).map(stage::sky).unwrap_or_default();
-    scene.models.extend(stage.models.into_iter().map(|(name, asset)| Model::new(&name, asset, None)));
-    scene.copies = stage::copies(stage.copies, &keys.edit, &mut scene.models, timeline)?;
-    Ok((scene, lens.is_some()))
-}
-
-fn blank() -> Scene {
-    Scene {
-        fps: DEFAULT_FPS,
-        first_frame: 1,
-        frames: Frames::span(1, 1),
-        settings: Settings::default(),
-        camera: Camera::pinhole(Mount::Fixed(DAffine3::IDENTITY), 1.0),
-        sky: Default::default(),
-        lights: vec![],
-        models: vec![],
-        copies: vec![],
-    }
-}
-
-fn assemble(
-    source: keys::ShotFile,
-    stage: Option<Stage>,
-    folder: &Folder,
-    size: Option<Size>,
-) -> Result<Scene, String> {
-    let size = size.or(source.render.size);
-    let staged = stage.zip(source.stage.as_ref()).map(|(stage, keys)| of_stage(stage, keys, size));
-    let (mut scene, has_camera) = staged
-        .transpose()
-        .map_err(|cause| format!("the stage: {cause}"))?
-        .unwrap_or_else(|| (blank(), false));
-    scene.settings = settings(&source.render, size.unwrap_or(scene.settings.size))?;
-    let (fps, first_frame) =
-        (source.fps.map_or(scene.fps, |fps| fps.0), source.first_frame.unwrap_or(scene.first_frame));
-    let count = (scene.frames.len() - 1) as f64 * fps / scene.fps;
-    scene.frames =
-        source.render.frames.clone().unwrap_or(Frames::span(first_frame, (count + 1e-6) as usize + 1));
-    (scene.fps, scene.first_frame) = (fps, first_frame);
-    let clock = Clock { first_frame, fps };
-    let own_camera = source
-        .camera
-        .as_ref()
-        .map(|camera| camera::from_keys::camera(camera, folder, scene.settings.size, clock));
-    let own_camera = own_camera.transpose().map_err(|cause| format!("the camera: {cause}"))?;
-    placement::check_count(&source, 0)?;
-    let (sky, lights) = lights::from_keys::read(&source, folder, clock)?;
-    scene.lights.extend(lights);
-    if source.environment.is_some() {
-        scene.sky = sky;
-    } else if source.stage.as_ref().is_some_and(|keys| keys.lights.is_none())
-        && scene.lights.is_empty()
-        && scene.sky.color == Vec3::ZERO
-    {
-        scene.light_with_daylight();
-    }
-    for (name, asset) in &source.assets {
-        scene
-            .models
-            .push(model(name, asset, folder, fps).map_err(|cause| format!("asset `{name}`: {cause}"))?);
-    }
-    let frame_times: Vec<f64> = scene.frames.iter().map(|&frame| scene.time_of(frame)).collect();
-    placement::Layout { source: &source, folder, models: &scene.models, frame_times: &frame_times }
-        .fill(&mut scene.copies)?;
-    if let Some(camera) = own_camera {
-        scene.camera = camera;
-    } else if !has_camera {
-        let lack = if source.stage.is_some() {
-            "it has no camera, and nothing to point one at"
-        } else {
-            "it has no [camera], and no [[place]] or [[scatter]] to point one at"
-        };
-        ensure!(!scene.copies.is_empty(), "{lack}");
-        scene.camera = Camera::framing(scene.seen_extent(), scene.settings.size);
-    }
-    Ok(scene)
-}
-
-fn from_text(
-    text: &str,
-    path: &Path,
-    size: Option<Size>,
-    edits: &[KeyOverride],
-    loader: &Loader,
-) -> Result<Scene> {
-    let mut source: keys::ShotFile = keys::parse(text).map_err(|cause| Error::input(path, cause))?;
-    if !edits.is_empty() {
-        source = overrides::edited(text, edits).map_err(Error::Usage)?;
-    }
-    let folder = &loader.folder_of(path);
-    let stage = source
-        .stage
-        .as_ref()
-        .map(|keys| import::read_stage(&folder.locate(&keys.file), loader))
-        .transpose()?;
-    assemble(source, stage, folder, size).map_err(|cause| Error::input(path, cause))
-}
+/// Keeps rounding from dropping the last frame when a span of frames is converted to another rate.
+const FRAME_ROUNDING_SLACK: f64 = 1e-6;
 
 /// Whether the file is a shot rather than a bare model. A stage by itself is a shot that has only `stage.file`.
 pub fn is_shot_file(path: &Path) -> bool {
@@ -217,17 +38,7 @@ pub fn is_shot_file(path: &Path) -> bool {
 }
 
 impl Scene {
-    /// Reads a shot file or a stage. Nothing is cooked yet, but for cages that a simulation drives.
-    pub fn read(path: &Path, size: Option<Size>, edits: &[KeyOverride], loader: &Loader) -> Result<Self> {
-        if import::is_stage(path) {
-            let name = toml::Value::from(&*path.file_name().unwrap_or_default().to_string_lossy());
-            return from_text(&format!("stage.file = {name}"), path, size, edits, loader);
-        }
-        let bytes = loader.read(path).map_err(|cause| Error::input(path, cause))?;
-        from_text(&files::text(&bytes), path, size, edits, loader)
-    }
-
-    /// Reads a shot file, a stage or a bare model, as it is.
+    /// Reads a shot file, a stage or a bare model, with nothing overridden.
     pub fn open(path: &Path, loader: &Loader) -> Result<Self> {
         if is_shot_file(path) {
             return Self::read(path, None, &[], loader);
@@ -236,8 +47,148 @@ impl Scene {
         Self::of_model(model, None, None).map_err(|cause| Error::input(path, cause))
     }
 
+    /// Reads a shot file or a stage. `size` replaces the picture's size, if it is given.
+    ///
+    /// Nothing is cooked yet, but for cages that a simulation drives.
+    pub fn read(path: &Path, size: Option<Size>, overrides: &[KeyOverride], loader: &Loader) -> Result<Self> {
+        if import::is_stage(path) {
+            let file_name = path.file_name().unwrap_or_default().to_string_lossy();
+            let text = format!("stage.file = {}", toml::Value::from(&*file_name));
+            return scene_from_text(&text, path, size, overrides, loader);
+        }
+        let bytes = loader.read(path).map_err(|cause| Error::input(path, cause))?;
+        scene_from_text(&files::text(&bytes), path, size, overrides, loader)
+    }
+
     /// Reads the text of a shot file. Paths in it are relative to the working folder.
     pub fn parse(text: &str, loader: &Loader) -> Result<Self> {
-        from_text(text, Path::new("shot.toml"), None, &[], loader)
+        scene_from_text(text, Path::new("shot.toml"), None, &[], loader)
     }
+}
+
+/// `path` is the file that errors name, and that the paths in `text` are relative to.
+fn scene_from_text(
+    text: &str,
+    path: &Path,
+    size: Option<Size>,
+    overrides: &[KeyOverride],
+    loader: &Loader,
+) -> Result<Scene> {
+    // The text is parsed as it was written first, so that its own errors show their lines.
+    let mut shot: ShotFile = keys::parse(text).map_err(|cause| Error::input(path, cause))?;
+    if !overrides.is_empty() {
+        shot = overrides::parse_with_overrides(text, overrides).map_err(Error::Usage)?;
+    }
+
+    let folder = loader.folder_of(path);
+    let stage = match &shot.stage {
+        Some(keys) => Some(import::read_stage(&folder.locate(&keys.file), loader)?),
+        None => None,
+    };
+    build_scene(&shot, stage, &folder, size).map_err(|cause| Error::input(path, cause))
+}
+
+/// `stage` is the file that the shot's `[stage]` names, already read.
+fn build_scene(
+    shot: &ShotFile,
+    stage: Option<Stage>,
+    folder: &Folder,
+    size: Option<Size>,
+) -> Result<Scene, String> {
+    let size = size.or(shot.render.size);
+    let mut scene = empty_scene();
+    let mut has_camera = false;
+
+    // The stage comes first, since it gives the defaults of the keys that follow.
+    if let Some((stage, keys)) = stage.zip(shot.stage.as_ref()) {
+        has_camera = !stage.cameras.is_empty();
+        stage::add_stage(&mut scene, stage, keys, size).map_err(|cause| format!("the stage: {cause}"))?;
+    }
+    scene.settings = Settings::from_keys(&shot.render, size.unwrap_or(scene.settings.size))?;
+    set_timeline(&mut scene, shot);
+
+    if let Some(keys) = &shot.camera {
+        scene.camera = Camera::from_keys(keys, folder, scene.settings.size, scene.clock())
+            .map_err(|cause| format!("the camera: {cause}"))?;
+        has_camera = true;
+    }
+
+    // Too many copies are refused before any time goes into reading images and assets.
+    placement::check_copy_count(shot, 0)?;
+    add_lighting(&mut scene, shot, folder)?;
+    for (name, keys) in &shot.assets {
+        let model = Model::from_keys(name, keys, folder, scene.fps);
+        scene.models.push(model.map_err(|cause| format!("asset `{name}`: {cause}"))?);
+    }
+
+    let frame_times: Vec<f64> = scene.frames.iter().map(|&frame| scene.time_of(frame)).collect();
+    Placer::new(shot, folder, &scene.models, &frame_times).add_copies(&mut scene.copies)?;
+
+    if !has_camera {
+        scene.camera = default_camera(&scene, shot)?;
+    }
+    Ok(scene)
+}
+
+/// A scene with nothing in it. Its camera is a placeholder, which `build_scene` always replaces.
+fn empty_scene() -> Scene {
+    Scene {
+        fps: DEFAULT_FPS,
+        first_frame: 1,
+        frames: Frames::span(1, 1),
+        settings: Settings::default(),
+        camera: Camera::pinhole(Mount::Fixed(DAffine3::IDENTITY), 1.0),
+        sky: Environment::default(),
+        lights: vec![],
+        models: vec![],
+        copies: vec![],
+    }
+}
+
+/// Sets the frame rate and the frames. Unless the shot lists its frames, they last as many seconds as the stage's.
+fn set_timeline(scene: &mut Scene, shot: &ShotFile) {
+    let fps = shot.fps.map_or(scene.fps, |fps| fps.0);
+    let first_frame = shot.first_frame.unwrap_or(scene.first_frame);
+    scene.frames = shot.render.frames.clone().unwrap_or_else(|| {
+        let frames_after_first = (scene.frames.len() - 1) as f64 * fps / scene.fps;
+        Frames::span(first_frame, (frames_after_first + FRAME_ROUNDING_SLACK) as usize + 1)
+    });
+    scene.fps = fps;
+    scene.first_frame = first_frame;
+}
+
+/// Adds the shot's lights to the stage's, and replaces the stage's environment if the shot has one.
+fn add_lighting(scene: &mut Scene, shot: &ShotFile, folder: &Folder) -> Result<(), String> {
+    for (keys, number) in shot.light.iter().zip(1..) {
+        let light =
+            Light::from_keys(keys, scene.clock()).map_err(|cause| format!("light {number}: {cause}"))?;
+        scene.lights.push(light);
+    }
+
+    if let Some(keys) = &shot.environment {
+        let (environment, sun) =
+            Environment::from_keys(keys, folder).map_err(|cause| format!("the environment: {cause}"))?;
+        scene.sky = environment;
+        scene.lights.extend(sun);
+        return Ok(());
+    }
+
+    // A stage with no light at all gets some, unless its `lights` key says what is wanted.
+    let stage_takes_default = shot.stage.as_ref().is_some_and(|keys| keys.lights.is_none());
+    let is_unlit = scene.lights.is_empty() && scene.sky.color == Vec3::ZERO;
+    if stage_takes_default && is_unlit {
+        scene.use_default_lighting();
+    }
+    Ok(())
+}
+
+/// A camera that frames all the copies, for a shot that has none of its own.
+fn default_camera(scene: &Scene, shot: &ShotFile) -> Result<Camera, String> {
+    let what_is_missing = if shot.stage.is_some() {
+        "it has no camera, and nothing to point one at"
+    } else {
+        "it has no [camera], and no [[place]] or [[scatter]] to point one at"
+    };
+    ensure!(!scene.copies.is_empty(), "{what_is_missing}");
+    Ok(Camera::framing(scene.seen_extent(), scene.settings.size))
 }

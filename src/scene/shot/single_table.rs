@@ -1,29 +1,25 @@
 //! Reads one table of a shot file by itself, for an edit to a scene that is already loaded.
 
-use super::{Clock, keys, materials};
+use super::{keys, materials};
 use crate::asset::Material;
 use crate::error::{Error, Result};
 use crate::loader::Loader;
-use crate::scene::{Camera, Light, Scene, camera, lights};
+use crate::scene::{Camera, Light, Scene};
 use std::path::Path;
 
 impl Scene {
-    fn clock(&self) -> Clock {
-        Clock { first_frame: self.first_frame, fps: self.fps }
-    }
-
     /// The camera that the keys of a `[camera]` give. A path in them is relative to the working folder.
     pub fn parse_camera(&self, text: &str, loader: &Loader) -> Result<Camera> {
         let folder = loader.folder(Path::new("."));
         keys::parse(text)
-            .and_then(|keys| camera::from_keys::camera(&keys, &folder, self.settings.size, self.clock()))
+            .and_then(|keys| Camera::from_keys(&keys, &folder, self.settings.size, self.clock()))
             .map_err(|cause| Error::Input(format!("the camera: {cause}")))
     }
 
     /// The light that the keys of a `[[light]]` give.
     pub fn parse_light(&self, text: &str) -> Result<Light> {
         keys::parse(text)
-            .and_then(|keys| lights::from_keys::light(&keys, self.clock()))
+            .and_then(|keys| Light::from_keys(&keys, self.clock()))
             .map_err(|cause| Error::Input(format!("the light: {cause}")))
     }
 }

@@ -1,143 +1,137 @@
-//! Brings a USD or Alembic stage into a shot, with the shot's edits to its copies.
+//! Brings a USD or Alembic stage into a scene: its timeline, camera, lights, models and copies.
 
-use super::keys::StageEdit;
-use super::materials;
-use crate::cook::Recipe;
+use super::keys::{self, StageEdit};
+use super::{PathPattern, stage_edit};
 use crate::error::{self, ensure};
-use crate::import::stage::{self, Dome, Instance, Lamp, Optics, Timeline};
-use crate::random::Random;
-use crate::scene::placement::variation::{self, pick};
-use crate::scene::{Camera, Curve, Environment, Lens, Light, Model, ModelCopy, Mount, Size};
+use crate::import::stage::{self, Dome, Instance, Lamp, Optics, Stage, Timeline};
+use crate::scene::camera::Aperture;
+use crate::scene::{Camera, Curve, Environment, Frames, Lens, Light, Model, ModelCopy, Mount, Scene, Size};
 use glam::DVec3;
 use rayon::prelude::*;
-use std::collections::{BTreeSet, HashMap};
-use std::sync::Arc;
-use wildmatch::WildMatch;
 
-/// Whether a path is, or is under, one that a pattern with `*` and `?` matches.
-pub fn matcher(pattern: &str) -> impl Fn(&str) -> bool + use<> {
-    let patterns = [WildMatch::new(pattern), WildMatch::new(&format!("{}/*", pattern.trim_end_matches('/')))];
-    move |path| path.starts_with('/') && patterns.iter().any(|own| own.matches(path))
-}
-
-/// There must be at least one value.
-fn per_frame(timeline: Timeline, values: impl Iterator<Item = DVec3>) -> Curve {
-    Curve::through(timeline.times().zip(values), None).expect("there is a first frame")
-}
-
-pub fn choose_camera<'a>(
-    cameras: &'a [stage::Camera],
-    name: Option<&str>,
-) -> Result<Option<&'a stage::Camera>, String> {
-    let is_named = |camera: &&stage::Camera| {
-        name.is_none_or(|name| matcher(name)(&camera.path) || matcher(&format!("*/{name}"))(&camera.path))
-    };
-    match (cameras.iter().find(is_named), name) {
-        (None, Some(name)) => Err(format!(
-            "it has no camera `{name}`; {}",
-            error::suggest(name, cameras.iter().map(|own| own.path.as_str()))
-        )),
-        (found, _) => Ok(found),
-    }
-}
-
-/// The picture fills as much of the camera's film as it can.
-pub fn camera(source: &stage::Camera, timeline: Timeline, size: Size) -> Result<Camera, String> {
-    let is_sound = |own: &Optics| own.window.is_finite() && own.window.min_element() > 0.0;
-    ensure!(source.optics.iter().all(is_sound), "camera {} has no focal length, or no film", source.path);
-    let curve = |of: &dyn Fn(&Optics) -> f64| {
-        per_frame(timeline, source.optics.iter().map(|own| DVec3::splat(of(own))))
-    };
-    let lens_radius = source.optics[0].lens_radius;
-    Ok(Camera {
-        mount: Mount::on(source.route.clone()),
-        lens: Lens::flat_if(source.orthographic),
-        zoom: curve(&|own| 2.0 / (own.window.x / size.aspect()).min(own.window.y)),
-        focus: (lens_radius > 0.0).then(|| curve(&|own| own.focus.max(lens_radius))),
-        aperture: [lens_radius, 0.0],
-    })
-}
-
-pub fn light(lamp: Lamp, timeline: Timeline) -> Light {
-    Light {
-        gain: Some(per_frame(timeline, lamp.gains.into_iter())),
-        ..Light::new(Mount::on(lamp.route), lamp.emitter)
-    }
-}
-
-pub fn sky(Dome { color, image, rotation }: Dome) -> Environment {
-    let (image, primaries) = image.unzip();
-    Environment { color, image, primaries: primaries.flatten(), rotation }
-}
-
-/// Each copy draws by its path and its id, so that it keeps its values when others come and go.
-fn apply(
-    edit: &StageEdit,
-    instances: &[Instance],
-    copies: &mut [ModelCopy],
-    models: &mut [Model],
+/// Fills an empty scene from a stage. `size` is the picture's size, if the shot or the command has chosen one.
+pub fn add_stage(
+    scene: &mut Scene,
+    stage: Stage,
+    keys: &keys::Stage,
+    size: Option<Size>,
 ) -> Result<(), String> {
-    variation::check(&[("time_offset", edit.time_offset), ("speed", edit.speed)], edit.wind)?;
-    let (flags, is_under) =
-        (variation::flags(edit.visible, edit.holdout, edit.shadow_catcher)?, matcher(&edit.path));
-    let (mut known, mut touched, mut anchor) = (HashMap::new(), vec![false; models.len()], None);
-    for (instance, copy) in instances.iter().zip(copies) {
-        let mut matches = |path| *known.entry(Arc::as_ptr(path)).or_insert_with(|| is_under(path));
-        if !matches(&instance.path) && !matches(&instance.source) {
-            continue;
-        }
-        let seed =
-            xxhash_rust::xxh3::xxh3_64_with_seed(instance.path.as_bytes(), edit.seed.unwrap_or_default());
-        let mut random = Random::new(seed ^ instance.stream, instance.number.unwrap_or_default().into());
-        let ([offset, speed, phase, shade], position) =
-            (std::array::from_fn(|_| random.unit()), copy.transform.translation);
-        copy.time_offset = pick(edit.time_offset, offset).unwrap_or(copy.time_offset);
-        copy.speed = pick(edit.speed, speed).unwrap_or(copy.speed);
-        copy.tint *= variation::tint(edit.tint, shade);
-        copy.wind = edit
-            .wind
-            .map(|wind| variation::wind(wind, position - *anchor.get_or_insert(position), phase))
-            .or(copy.wind);
-        copy.flags |= flags;
-        touched[copy.model] = true;
-    }
-    let paths = || instances.iter().flat_map(|own| [&*own.path, &*own.source]).collect::<BTreeSet<_>>();
-    ensure!(touched.contains(&true), "no copy is at or under it; {}", error::suggest(&edit.path, paths()));
+    let timeline = stage.timeline;
+    scene.fps = timeline.fps;
+    scene.first_frame = timeline.first_frame;
+    scene.frames = Frames::span(timeline.first_frame, timeline.frames);
 
-    let recipe = Recipe { tolerance: edit.tolerance, tets: edit.tets, ..Recipe::default() }.checked()?;
-    let mut materials = Vec::new();
-    for (model, _) in models.iter_mut().zip(touched).filter(|own| own.1) {
-        model.recipe = if recipe.has_size() { recipe } else { model.recipe };
-        model.mode = edit.mode.or(model.mode);
-        materials.extend(&mut model.asset.materials);
+    // With no size given anywhere, the picture has the default width and the shape of the camera's film.
+    let camera = choose_camera(&stage.cameras, keys.camera.as_deref())?;
+    if let Some(size) = size {
+        scene.settings.size = size;
+    } else if let Some(size) = stage.size {
+        scene.settings.size = size.try_into()?;
+    } else if let Some(camera) = camera {
+        let film = camera.optics[0].window;
+        scene.settings.size = scene.settings.size.with_aspect((film.x / film.y) as f32);
     }
-    materials::apply(&edit.materials, materials)
+    if let Some(camera) = camera {
+        scene.camera = Camera::from_stage(camera, timeline, scene.settings.size)?;
+    }
+
+    if keys.lights != Some(false) {
+        scene.lights.extend(stage.lights.into_iter().map(|lamp| light_from_stage(lamp, timeline)));
+        scene.sky = stage.dome.map(environment_from_dome).unwrap_or_default();
+    }
+
+    scene.models.extend(stage.models.into_iter().map(|(name, asset)| Model::new(&name, asset, None)));
+    scene.copies = copies_from_instances(stage.copies, &keys.edit, &mut scene.models, timeline)?;
+    Ok(())
 }
 
-/// The models must be the stage's, in its order. Copies that no frame shows are left out.
-pub fn copies(
+/// The first camera with this path or name or, if none is asked for, the stage's first.
+fn choose_camera<'a>(
+    cameras: &'a [stage::Camera],
+    wanted: Option<&str>,
+) -> Result<Option<&'a stage::Camera>, String> {
+    let Some(wanted) = wanted else {
+        return Ok(cameras.first());
+    };
+    let as_path = PathPattern::new(wanted);
+    let as_name = PathPattern::new(&format!("*/{wanted}"));
+    let found = cameras.iter().find(|camera| as_path.covers(&camera.path) || as_name.covers(&camera.path));
+
+    let paths = cameras.iter().map(|camera| camera.path.as_str());
+    ensure!(found.is_some(), "it has no camera `{wanted}`; {}", error::suggest(wanted, paths));
+    Ok(found)
+}
+
+/// A curve through one value for each frame, or through a single value for all of them.
+fn curve_over_frames(timeline: Timeline, values: impl Iterator<Item = DVec3>) -> Curve {
+    Curve::through(timeline.times().zip(values)).expect("there is a first frame")
+}
+
+impl Camera {
+    /// A stage's camera, for a picture that fills as much of its film as it can.
+    pub(in crate::scene) fn from_stage(
+        camera: &stage::Camera,
+        timeline: Timeline,
+        size: Size,
+    ) -> Result<Self, String> {
+        let has_film = |optics: &Optics| optics.window.is_finite() && optics.window.min_element() > 0.0;
+        ensure!(camera.optics.iter().all(has_film), "camera {} has no focal length, or no film", camera.path);
+
+        let zooms = camera.optics.iter().map(|optics| {
+            let picture_height = (optics.window.x / size.aspect()).min(optics.window.y);
+            2.0 / picture_height
+        });
+        let lens_radius = camera.optics[0].lens_radius;
+        let focus_distances = camera.optics.iter().map(|optics| optics.focus.max(lens_radius));
+        Ok(Self {
+            mount: Mount::following(camera.route.clone()),
+            lens: Lens::orthographic_or_perspective(camera.orthographic),
+            zoom: curve_over_frames(timeline, zooms.map(DVec3::splat)),
+            focus: (lens_radius > 0.0)
+                .then(|| curve_over_frames(timeline, focus_distances.map(DVec3::splat))),
+            aperture: Aperture { radius: lens_radius, radius_per_zoom: 0.0 },
+        })
+    }
+}
+
+fn light_from_stage(lamp: Lamp, timeline: Timeline) -> Light {
+    let gain = curve_over_frames(timeline, lamp.gains.into_iter());
+    Light { gain: Some(gain), ..Light::new(Mount::following(lamp.route), lamp.emitter) }
+}
+
+fn environment_from_dome(dome: Dome) -> Environment {
+    let (image, primaries) = dome.image.unzip();
+    Environment { color: dome.color, image, primaries: primaries.flatten(), rotation: dome.rotation }
+}
+
+/// Makes a copy of each instance that some frame shows, and applies the shot's edits to those.
+///
+/// `models` must be the stage's, in its order.
+fn copies_from_instances(
     instances: Vec<Instance>,
     edits: &[StageEdit],
     models: &mut [Model],
     timeline: Timeline,
 ) -> Result<Vec<ModelCopy>, String> {
-    let (times, blank) = (Vec::from_iter(timeline.times()), ModelCopy::at_origin(0, "", None));
-    let place = |own: Instance| {
-        let Instance { model, clip, number, .. } = own;
-        let copy = ModelCopy {
-            model,
-            clip,
-            number,
-            entry: own.path.clone(),
-            matte: own.path.clone(),
-            ..blank.clone()
+    let frame_times: Vec<f64> = timeline.times().collect();
+    let template = ModelCopy::at_origin(0, "", None);
+    let copy_if_shown = |instance: Instance| {
+        let unplaced = ModelCopy {
+            model: instance.model,
+            clip: instance.clip,
+            number: instance.number,
+            entry: instance.path.clone(),
+            matte: instance.path.clone(),
+            ..template.clone()
         };
-        Some((copy.following(own.route.clone(), &times)?, own))
+        let copy = unplaced.following(instance.route.clone(), &frame_times)?;
+        Some((copy, instance))
     };
-    let (mut copies, instances): (Vec<ModelCopy>, Vec<Instance>) =
-        instances.into_par_iter().filter_map(place).unzip();
+    let (mut copies, shown_instances): (Vec<ModelCopy>, Vec<Instance>) =
+        instances.into_par_iter().filter_map(copy_if_shown).unzip();
+
     for (edit, number) in edits.iter().zip(1..) {
-        apply(edit, &instances, &mut copies, models)
+        stage_edit::apply(edit, &shown_instances, &mut copies, models)
             .map_err(|cause| format!("edit {number} (`{}`): {cause}", edit.path))?;
     }
     Ok(copies)

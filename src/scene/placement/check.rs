@@ -1,0 +1,83 @@
+//! Checks that the keys of a `place` or a `scatter` go together, and that a shot has not too many copies.
+
+use super::{EntryKind, variation};
+use crate::asset::MAX_COPIES;
+use crate::error::ensure;
+use crate::scene::Model;
+use crate::scene::shot::keys::{Clips, Entry, ShotFile, Tint, Varying};
+
+/// Refuses a shot whose places and counts, with `stage_copies` more, pass the limit. Tables are not read for this.
+pub fn check_copy_count(shot: &ShotFile, stage_copies: usize) -> Result<(), String> {
+    let scatter_counts = shot.scatter.iter().filter_map(|entry| entry.count);
+    let count = scatter_counts.fold((shot.place.len() + stage_copies) as u64, u64::saturating_add);
+    ensure!(count <= MAX_COPIES as u64, "it has {count} copies, and the limit is {MAX_COPIES}");
+    Ok(())
+}
+
+pub(super) fn check_entry(entry: &Entry, kind: EntryKind) -> Result<(), String> {
+    variation::check_scalar("time_offset", entry.time_offset)?;
+    variation::check_scalar("speed", entry.speed)?;
+    variation::check_scalar("heading", entry.heading)?;
+    variation::check_wind(entry.wind)?;
+    ensure!(
+        entry.heading.is_none() || entry.rotation.is_none(),
+        "its `heading` turns it, so it takes no `rotation`"
+    );
+    ensure!(entry.pace.is_none() || entry.heading.is_some(), "`pace` needs a `heading`");
+    ensure!(entry.align.is_none() || entry.on.is_some(), "`align` needs ground to stand `on`");
+    match kind {
+        EntryKind::Place => check_place(entry),
+        EntryKind::Scatter => check_scatter(entry),
+    }
+}
+
+fn check_place(entry: &Entry) -> Result<(), String> {
+    ensure!(
+        !has_random_position_keys(entry) && entry.table.is_none() && entry.seed.is_none(),
+        "`table`, `density`, `spacing`, `count`, `area` and `seed` belong in a [[scatter]]"
+    );
+
+    let numbers = [entry.rotation, entry.scale, entry.time_offset, entry.speed, entry.heading];
+    let has_number_range = numbers.iter().any(|value| matches!(value, Some(Varying::Range(_))));
+    let has_tint_range = matches!(entry.tint, Some(Tint::Between(_)));
+    let has_clip_list = matches!(entry.clip, Some(Clips::Any(_)));
+    ensure!(
+        !(has_number_range || has_tint_range || has_clip_list),
+        "ranges and lists of clips belong in a [[scatter]]"
+    );
+    Ok(())
+}
+
+fn check_scatter(entry: &Entry) -> Result<(), String> {
+    if entry.table.is_some() {
+        ensure!(
+            !has_random_position_keys(entry),
+            "with a `table` it takes no `count`, `area`, `density` or `spacing`"
+        );
+    } else {
+        let has_area = entry.area.is_some() || entry.on.is_some();
+        ensure!(
+            entry.count.is_some() && has_area,
+            "it needs `count` and `area`, `count` and `on`, or a `table`"
+        );
+    }
+    if let Some(Clips::Any(names)) = &entry.clip {
+        ensure!(!names.is_empty(), "its list of clips is empty");
+    }
+    Ok(())
+}
+
+/// Whether it has any of the keys that say where copies fall at random.
+fn has_random_position_keys(entry: &Entry) -> bool {
+    entry.count.is_some() || entry.area.is_some() || entry.density.is_some() || entry.spacing.is_some()
+}
+
+/// Refuses a list with a clip that the model lacks, even if no copy would happen to choose that one.
+pub fn check_clip_names(entry: &Entry, model: &Model) -> Result<(), String> {
+    if let Some(Clips::Any(names)) = &entry.clip {
+        for name in names {
+            model.clip(Some(name))?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,68 @@
+//! Turns a shot file's `[assets.NAME]` into a model.
+
+use super::{keys, materials};
+use crate::cook::Recipe;
+use crate::error::ensure;
+use crate::loader::Folder;
+use crate::numbered::Numbered;
+use crate::scene::Model;
+use glam::DVec3;
+
+impl Model {
+    pub(super) fn from_keys(
+        name: &str,
+        keys: &keys::Asset,
+        folder: &Folder,
+        shot_fps: f64,
+    ) -> Result<Self, String> {
+        let is_vertex_cache = keys.file.as_deref().and_then(Numbered::parse).is_some();
+        ensure!(
+            keys.fps.is_none() || is_vertex_cache || keys.drive.is_some(),
+            "`fps` is for a vertex cache, or for `drive`"
+        );
+        let fps = keys.fps.map_or(shot_fps, |fps| fps.0);
+        let mut model = read_or_generate(keys, folder, fps)?;
+
+        let recipe = recipe_from_keys(keys);
+        let is_cooked = model.cage.is_some();
+        ensure!(
+            !is_cooked || recipe == Recipe::default(),
+            "a .cage is already cooked, so it takes no `grid`, `tolerance`, `tets`, `binding` or `strain_limit`"
+        );
+        if let Some(up) = keys.up {
+            ensure!(!is_cooked, "a .cage is already cooked, so it takes no `up`");
+            model.asset.stand_splats(DVec3::from(up).as_vec3())?;
+        }
+
+        model.name = name.into();
+        model.mode = keys.mode;
+        model.follow(recipe.checked()?);
+        materials::change_by_name(model.asset.materials.iter_mut().collect(), &keys.materials)?;
+        if let Some(pattern) = &keys.drive {
+            model.drive(&folder.locate(pattern), fps, &folder.loader).map_err(|cause| cause.to_string())?;
+        }
+        Ok(model)
+    }
+}
+
+fn read_or_generate(keys: &keys::Asset, folder: &Folder, fps: f64) -> Result<Model, String> {
+    match (&keys.file, &keys.builtin) {
+        (Some(file), None) => {
+            ensure!(keys.triangles.is_none(), "`triangles` is for built-in assets");
+            Model::read(&folder.locate(file), fps, &folder.loader).map_err(|cause| cause.to_string())
+        }
+        (None, Some(builtin)) => Model::builtin(builtin, keys.triangles),
+        _ => Err("it needs either `file` or `builtin`".into()),
+    }
+}
+
+fn recipe_from_keys(keys: &keys::Asset) -> Recipe {
+    Recipe {
+        grid: keys.grid.map(|grid| grid.0),
+        tolerance: keys.tolerance,
+        tets: keys.tets,
+        binding: keys.binding.unwrap_or_default(),
+        strain_limit: keys.strain_limit,
+        wind_cells: None,
+    }
+}

@@ -1,0 +1,102 @@
+//! The keys of `[assets.NAME]`, and of its `materials`.
+
+use super::{Amount, Color, Positive, Share, Triple};
+use crate::cook::{BindMethod, Resolution};
+use crate::scene::Mode;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+/// An asset, and how it is cooked. It needs either `file` or `builtin`.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Asset {
+    /// A model, a stage, a vertex cache, splats or a `.cage`.
+    pub file: Option<PathBuf>,
+    /// A built-in asset: `"tree"`, `"grass"`, `"creature"`, `"sphere"` or `"ground"`.
+    pub builtin: Option<String>,
+    /// About how many triangles a built-in asset has. The default is its full size.
+    pub triangles: Option<u64>,
+    /// Cuts the cage from this many voxels in X, Y and Z, with no refinement.
+    #[schemars(with = "Option<[u32; 3]>")]
+    pub grid: Option<Grid>,
+    /// How this asset is traced when it deforms, whatever `--mode` says.
+    pub mode: Option<Mode>,
+    /// The cage's worst error may be this fraction of the mesh's diagonal.
+    pub tolerance: Option<f64>,
+    /// The most tets that the cage may have.
+    pub tets: Option<u32>,
+    /// How the cage's vertices are made to follow the mesh. The default is `"fitted"`.
+    pub binding: Option<BindMethod>,
+    /// No length in a tet grows or shrinks by more than a factor of 1 plus this.
+    pub strain_limit: Option<f64>,
+    /// Numbered files from a simulator, such as `"sim/jelly.####.mesh"`, that move the cage's vertices.
+    pub drive: Option<PathBuf>,
+    /// For splats, the direction in their file that is up. The default is `[0, 1, 0]`.
+    pub up: Option<Triple>,
+    /// Changes to the asset's materials, by name. The name `"*"` changes all of them first.
+    #[serde(default)]
+    pub materials: BTreeMap<String, Material>,
+    /// The rate at which a vertex cache or `drive` is numbered. The default is the shot's `fps`.
+    pub fps: Option<Positive>,
+}
+
+/// The voxels of a cage in X, Y and Z.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "[u32; 3]")]
+pub struct Grid(pub Resolution);
+
+impl TryFrom<[u32; 3]> for Grid {
+    type Error = String;
+
+    fn try_from(cells: [u32; 3]) -> Result<Self, String> {
+        Resolution::cells(cells).map(Self)
+    }
+}
+
+/// Changes to a material, whose values mean what they do in glTF. What is left out stays as the asset has it.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Material {
+    /// The surface's colour. Textures and vertex colours still multiply it.
+    pub base_color: Option<Color>,
+    /// How opaque the surface is.
+    pub alpha: Option<Share>,
+    /// The share of the surface that is metal.
+    pub metallic: Option<Share>,
+    /// How rough the surface is, where 0 is a mirror.
+    pub roughness: Option<Share>,
+    /// The strength of a dielectric's reflection. Solid glass follows `ior` alone.
+    pub specular: Option<Share>,
+    /// The colour of a dielectric's reflection.
+    pub specular_color: Option<Color>,
+    /// The index of refraction, which must be at least 1.
+    pub ior: Option<Positive>,
+    /// The share of the surface that is glass.
+    pub transmission: Option<Share>,
+    /// With `true`, glass is a sheet that does not refract, rather than the surface of a solid.
+    pub thin: Option<bool>,
+    /// What white light becomes over `attenuation_distance` inside a solid.
+    pub attenuation_color: Option<Color>,
+    /// The distance over which white light becomes `attenuation_color`. The default is the asset's, or else 1.
+    pub attenuation_distance: Option<Positive>,
+    /// The share of diffuse light that passes through, as in a leaf.
+    pub translucency: Option<Share>,
+    /// The colour of the light that passes through. If the asset has no translucency, it multiplies the base colour.
+    pub translucency_color: Option<Color>,
+    /// The colour of the sheen of cloth or fur.
+    pub sheen_color: Option<Color>,
+    /// How rough the sheen is.
+    pub sheen_roughness: Option<Share>,
+    /// The strength of a clear layer on top.
+    pub clearcoat: Option<Share>,
+    /// How rough the clear layer is.
+    pub clearcoat_roughness: Option<Share>,
+    /// The radiance that both sides emit.
+    pub emission: Option<Color>,
+    /// Multiplies the emission.
+    pub emission_strength: Option<Amount>,
+    /// With `false`, all of the material's textures are dropped.
+    pub textures: Option<bool>,
+}

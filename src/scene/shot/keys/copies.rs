@@ -1,0 +1,186 @@
+//! The keys that make and change copies: `[[place]]`, `[[scatter]]`, `[stage]` and `[[stage.edit]]`.
+//!
+//! `Entry` and `StageEdit` each declare the keys that they share, since serde cannot both flatten a struct into
+//! another and refuse unknown keys with a list of the known ones.
+
+use super::{Amount, Color, Material, Number, Positive, Share, Triple};
+use crate::scene::Mode;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+/// A `place`, which makes one copy of an asset, or a `scatter`, which makes many.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Entry {
+    /// The name of one of the shot's `assets`.
+    pub asset: String,
+    /// A label for messages, reports and mattes. The default is the asset's name.
+    pub name: Option<String>,
+    /// Where the copy is, or the centre of a scatter's `area`. With `on`, its Y is a height above the ground.
+    pub position: Option<Triple>,
+    /// Degrees about Y, or `[x, y, z]` applied in that order. With `count`, the default is any angle about Y.
+    pub rotation: Option<Varying>,
+    /// One factor for all axes, or `[x, y, z]`. The default is 1.
+    pub scale: Option<Varying>,
+    /// Multiplies the base colour.
+    pub tint: Option<Tint>,
+    /// Hides the copies from some kinds of ray, as in `{ camera = false }`.
+    #[serde(default)]
+    pub visible: Visibility,
+    /// With `true`, the camera sees a hole with RGBA at 0. The copies still cast shadows and show in reflections.
+    #[serde(default)]
+    pub holdout: bool,
+    /// With `true`, the camera sees black, as opaque as the share of direct light that is blocked there.
+    #[serde(default)]
+    pub shadow_catcher: bool,
+    /// The clip that plays, in a loop. The default is the asset's first.
+    pub clip: Option<Clips>,
+    /// The seconds into its clip at which a copy starts. The default is 0 or, with `count`, anywhere in the clip.
+    pub time_offset: Option<Varying>,
+    /// How fast the clip plays. The default is 1.
+    pub speed: Option<Varying>,
+    /// The wind that bends the copies.
+    pub wind: Option<Wind>,
+    /// How many copies a scatter makes. Raising it leaves the earlier copies where they are.
+    pub count: Option<u64>,
+    /// A scatter's widths in X and Z, around `position`. With `on`, the default is all of the ground.
+    pub area: Option<[Amount; 2]>,
+    /// Chooses a scatter's random values. The default is the entry's number.
+    pub seed: Option<u64>,
+    /// A CSV or PLY file with a row for each copy of a scatter, instead of `count`.
+    pub table: Option<PathBuf>,
+    /// The ground to stand on: the name or the asset of an earlier entry, or a path in the stage.
+    pub on: Option<String>,
+    /// How far a copy leans with its ground. The default, 0, stays upright.
+    pub align: Option<Share>,
+    /// A grey image stretched over a scatter's area, with −Z at its top. Copies are as dense as it is bright.
+    pub density: Option<PathBuf>,
+    /// The least distance in X and Z between a scatter's copies. The default is 0.
+    pub spacing: Option<Amount>,
+    /// Makes a copy walk this way, instead of `rotation`. It is in degrees, where 0 is +Z and 90 is +X.
+    pub heading: Option<Varying>,
+    /// A walker's units a second, before `scale` and `speed`. By default it is measured from the clip.
+    pub pace: Option<Number>,
+}
+
+/// A USD or Alembic file, with its copies, cameras and lights.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Stage {
+    /// The USD or Alembic file.
+    pub file: PathBuf,
+    /// The path or the name of the camera. The default is that of the stage's RenderSettings, or else its first.
+    pub camera: Option<String>,
+    /// With `false`, the stage's lights are left out. By default they are used, and an unlit stage gets daylight.
+    pub lights: Option<bool>,
+    /// Changes to the stage's copies, which are applied in order.
+    #[serde(default)]
+    pub edit: Vec<StageEdit>,
+}
+
+/// Changes the stage's copies that are at or under a path, or whose prototype is.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct StageEdit {
+    /// A path in the stage. It may have `*` and `?`, and must match something.
+    pub path: String,
+    /// The wind that bends the copies.
+    pub wind: Option<Wind>,
+    /// The seconds into its own motion at which a copy starts. It does not change where the stage moves the copy.
+    pub time_offset: Option<Varying>,
+    /// How fast a copy's own motion plays. It does not change where the stage moves the copy.
+    pub speed: Option<Varying>,
+    /// Multiplies the base colour.
+    pub tint: Option<Tint>,
+    /// Chooses the random values, along with each copy's path and id. The default is 0.
+    pub seed: Option<u64>,
+    /// Hides the copies from some kinds of ray, as in `{ camera = false }`.
+    #[serde(default)]
+    pub visible: Visibility,
+    /// With `true`, the camera sees a hole with RGBA at 0. The copies still cast shadows and show in reflections.
+    #[serde(default)]
+    pub holdout: bool,
+    /// With `true`, the camera sees black, as opaque as the share of direct light that is blocked there.
+    #[serde(default)]
+    pub shadow_catcher: bool,
+    /// How the copies' models are traced when they deform. It holds for every copy of those models.
+    pub mode: Option<Mode>,
+    /// A cage's worst error may be this fraction of its mesh's diagonal. It holds for every copy of those models.
+    pub tolerance: Option<f64>,
+    /// The most tets that a cage may have. It holds for every copy of those models.
+    pub tets: Option<u32>,
+    /// Changes to materials, by name, or to all of them by `"*"`. They hold for every copy of those models.
+    #[serde(default)]
+    pub materials: BTreeMap<String, Material>,
+}
+
+/// A value that may differ from copy to copy, or from axis to axis.
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected a number, a range [low, high] in a scatter, or [x, y, z]")]
+pub enum Varying {
+    /// The same number for every copy.
+    One(Number),
+    /// `[low, high]`, between which each copy gets a random number. A `place` takes no range.
+    Range([Number; 2]),
+    /// `[x, y, z]`, for `rotation` and `scale` only.
+    Axes(Triple),
+}
+
+/// A colour that multiplies the base colour, and may differ from copy to copy.
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(
+    untagged,
+    expecting = "expected a colour [r, g, b] that is not negative, or two of them in a scatter"
+)]
+pub enum Tint {
+    /// The same colour for every copy.
+    One(Color),
+    /// Two colours, of which each copy gets a random mix. A `place` takes only one.
+    Between([Color; 2]),
+}
+
+/// The clip that a copy plays.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected a clip's name, or a list of names in a scatter")]
+pub enum Clips {
+    /// The name of the clip that every copy plays.
+    One(String),
+    /// Names of clips, of which each copy plays a random one. A `place` takes no list.
+    Any(Vec<String>),
+}
+
+/// The kinds of ray that see a copy. Each does by default.
+#[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Visibility {
+    /// With `false`, the camera does not see the copy.
+    pub camera: Option<bool>,
+    /// With `false`, shadow rays pass through the copy. To cast no shadow at all, it must hide from `diffuse` too.
+    pub shadow: Option<bool>,
+    /// With `false`, diffuse bounces pass through the copy.
+    pub diffuse: Option<bool>,
+    /// With `false`, the copy does not show in reflections.
+    pub specular: Option<bool>,
+    /// With `false`, the copy does not show through glass or translucent surfaces.
+    pub transmission: Option<bool>,
+}
+
+/// A wind that sways copies, with gusts that travel across them.
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Wind {
+    /// How far a copy's top sways, as a fraction of its height.
+    pub strength: Amount,
+    /// The way that the wind blows. Its Y is ignored, and the default is `[1, 0, 0]`.
+    pub direction: Option<Triple>,
+    /// Sways a second. The default is 0.5.
+    pub frequency: Option<Amount>,
+    /// The units a second at which gusts cross the field. The default is 8.
+    pub gust_speed: Option<Positive>,
+    /// The seconds between gusts. The default is 4.
+    pub gust_period: Option<Positive>,
+    /// Where in its sway a copy starts, in cycles. By default each copy gets a random phase.
+    pub phase: Option<Number>,
+}

@@ -1,0 +1,93 @@
+//! The keys of `[environment]` and `[[light]]`.
+
+use super::{Amount, Angle, Color, Number, Positive, Share, Triple};
+use crate::color::Space;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use std::path::PathBuf;
+
+/// The light that comes from all around: a plain colour, an image or physical daylight.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Environment {
+    /// The environment's radiance, or what multiplies the image or the daylight. The default is white.
+    pub color: Option<Color>,
+    /// A latitude-longitude `.hdr` or `.exr` image, whose centre faces −Z.
+    pub file: Option<PathBuf>,
+    /// The image's colour space. The default is the EXR's own, or else `"rec709"`.
+    pub color_space: Option<Space>,
+    /// Multiplies `color`. The default is 1.
+    pub intensity: Option<Amount>,
+    /// Turns the image about Y, in degrees.
+    pub rotation: Option<Number>,
+    /// A physical sun and sky, instead of a `file`.
+    pub daylight: Option<Daylight>,
+}
+
+/// A physical sun and sky. An irradiance of 1 is 25,000 lux.
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Daylight {
+    /// The sun's height above the horizon, from 0 to 90 degrees.
+    pub elevation: Number,
+    /// The sun's bearing, in degrees from −Z towards +X. The default is 0.
+    pub azimuth: Option<Number>,
+    /// How hazy the air is, from 1, the clearest, to 10. The default is 3.
+    pub turbidity: Option<Number>,
+    /// The albedo of the land below the horizon. The default is 0.2.
+    pub ground: Option<Share>,
+}
+
+/// The shape of a light.
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum LightType {
+    Sun,
+    Point,
+    Spot,
+    Sphere,
+    Rectangle,
+}
+
+/// A light. Its `type` decides which of the other keys it takes.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Light {
+    /// The light's shape.
+    pub r#type: LightType,
+    /// The light's colour. The default is white.
+    pub color: Option<Color>,
+    /// A sun's irradiance, or any other light's irradiance at one unit. The default is 1.
+    pub intensity: Option<Amount>,
+    /// Where the light is. Every type but a sun needs it.
+    pub position: Option<Triple>,
+    /// The way that the light travels. A sun, a spot and a rectangle need it.
+    pub direction: Option<Triple>,
+    /// The way that a rectangle's height runs. The default is `[0, 1, 0]`.
+    pub up: Option<Triple>,
+    /// The full width in degrees of a sun's disc, 0.53 by default, or of a spot's cone, 90 by default.
+    pub angle: Option<Angle>,
+    /// The width in degrees of the part of a spot's cone that is at full strength. The default is 0.
+    pub inner_angle: Option<Angle>,
+    /// A sphere's radius. A larger light is softer, and no brighter.
+    pub radius: Option<Positive>,
+    /// A rectangle's `[width, height]`. A larger light is softer, and no brighter.
+    pub size: Option<[Positive; 2]>,
+    /// With `true`, the camera sees this sun, sphere or rectangle.
+    pub visible: Option<bool>,
+    /// Keyframes, in rising order. Each value follows a smooth curve through the keyframes that give it.
+    #[serde(default)]
+    pub key: Vec<LightKey>,
+}
+
+/// A keyframe of a light.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct LightKey {
+    /// The frame at which the light has these values. It need not be whole.
+    pub frame: Number,
+    /// Where the light is.
+    pub position: Option<Triple>,
+    /// The way that the light travels.
+    pub direction: Option<Triple>,
+}

@@ -1,0 +1,108 @@
+//! Applies a shot's `[[stage.edit]]` to the copies and the models that came from its stage.
+
+use super::keys::StageEdit;
+use super::{PathPattern, materials};
+use crate::cook::Recipe;
+use crate::error;
+use crate::import::stage::Instance;
+use crate::random::Random;
+use crate::scene::placement::variation;
+use crate::scene::{Model, ModelCopy};
+use glam::DVec3;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+/// Chooses the instances that an edit changes.
+struct Selector {
+    pattern: PathPattern,
+    /// Whether the pattern covers each path so far, by the path's address. Millions of instances may share a path.
+    answers: HashMap<*const str, bool>,
+}
+
+impl Selector {
+    fn new(pattern: &str) -> Self {
+        Self { pattern: PathPattern::new(pattern), answers: HashMap::new() }
+    }
+
+    /// Whether the instance, or its prototype, is at or under the edit's path.
+    fn selects(&mut self, instance: &Instance) -> bool {
+        self.covers(&instance.path) || self.covers(&instance.source)
+    }
+
+    fn covers(&mut self, path: &Arc<str>) -> bool {
+        *self.answers.entry(Arc::as_ptr(path)).or_insert_with(|| self.pattern.covers(path))
+    }
+}
+
+/// Applies one edit. Each of `copies` was made from the instance with the same index.
+pub fn apply(
+    edit: &StageEdit,
+    instances: &[Instance],
+    copies: &mut [ModelCopy],
+    models: &mut [Model],
+) -> Result<(), String> {
+    variation::check_scalar("time_offset", edit.time_offset)?;
+    variation::check_scalar("speed", edit.speed)?;
+    variation::check_wind(edit.wind)?;
+    let flags = variation::copy_flags(edit.visible, edit.holdout, edit.shadow_catcher)?;
+
+    let mut selector = Selector::new(&edit.path);
+    let mut is_model_selected = vec![false; models.len()];
+    let mut first_position = None;
+    for (instance, copy) in instances.iter().zip(copies) {
+        if selector.selects(instance) {
+            // Gusts are timed from the first copy that the edit selects.
+            let gust_origin = *first_position.get_or_insert(copy.transform.translation);
+            vary_copy(copy, edit, random_stream(edit, instance), gust_origin);
+            copy.flags |= flags;
+            is_model_selected[copy.model] = true;
+        }
+    }
+
+    if !is_model_selected.contains(&true) {
+        let paths: BTreeSet<&str> =
+            instances.iter().flat_map(|instance| [&*instance.path, &*instance.source]).collect();
+        return Err(format!("no copy is at or under it; {}", error::suggest(&edit.path, paths)));
+    }
+    change_models(models, &is_model_selected, edit)
+}
+
+/// A copy's random numbers depend on its path and its id, so it keeps them when other copies come and go.
+fn random_stream(edit: &StageEdit, instance: &Instance) -> Random {
+    let path_seed = xxh3_64_with_seed(instance.path.as_bytes(), edit.seed.unwrap_or_default());
+    Random::new(path_seed ^ instance.stream, instance.number.unwrap_or_default().into())
+}
+
+/// Sets the values that may differ from copy to copy.
+fn vary_copy(copy: &mut ModelCopy, edit: &StageEdit, mut random: Random, gust_origin: DVec3) {
+    // All four are always taken, in this order, so that giving one key does not change the others' values.
+    let random_time_offset = random.unit();
+    let random_speed = random.unit();
+    let random_wind_phase = random.unit();
+    let random_tint = random.unit();
+
+    copy.time_offset = variation::scalar(edit.time_offset, random_time_offset).unwrap_or(copy.time_offset);
+    copy.speed = variation::scalar(edit.speed, random_speed).unwrap_or(copy.speed);
+    copy.tint *= variation::tint(edit.tint, random_tint);
+    if let Some(wind) = edit.wind {
+        copy.wind = Some(variation::wind(wind, copy.transform.translation - gust_origin, random_wind_phase));
+    }
+}
+
+/// Sets the values that belong to a model, and so to every copy of it.
+fn change_models(models: &mut [Model], is_selected: &[bool], edit: &StageEdit) -> Result<(), String> {
+    let recipe = Recipe { tolerance: edit.tolerance, tets: edit.tets, ..Recipe::default() }.checked()?;
+    let mut selected_materials = Vec::new();
+    for (model, &is_selected) in models.iter_mut().zip(is_selected) {
+        if !is_selected {
+            continue;
+        }
+        if recipe.has_size() {
+            model.recipe = recipe;
+        }
+        model.mode = edit.mode.or(model.mode);
+        selected_materials.extend(&mut model.asset.materials);
+    }
+    materials::change_by_name(selected_materials, &edit.materials)
+}
