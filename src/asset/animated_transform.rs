@@ -1,9 +1,9 @@
-//! Where something is over time, and whether it is there at all.
+//! Transforms that vary with time, and that also say whether their object is visible.
 
 use glam::DAffine3;
 use std::sync::Arc;
 
-/// A time in seconds, with that of the frame whose shutter it belongs to.
+/// A time in seconds, with the time of the frame whose shutter it belongs to.
 #[derive(Clone, Copy, Debug)]
 pub struct Moment {
     pub time: f64,
@@ -16,58 +16,62 @@ impl From<f64> for Moment {
     }
 }
 
+/// An object's transform as a function of time.
 #[derive(Clone)]
 pub enum AnimatedTransform {
     Fixed(DAffine3),
-    /// `None` while it is hidden, which the frame's time alone decides.
+    /// The function gives `None` while the object is hidden, which the frame's time alone decides.
     Moving(Arc<dyn Fn(Moment) -> Option<DAffine3> + Send + Sync>),
 }
 
 impl std::fmt::Debug for AnimatedTransform {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         match self {
-            Self::Fixed(place) => place.fmt(out),
-            Self::Moving(_) => out.write_str("moving"),
+            Self::Fixed(transform) => transform.fmt(formatter),
+            Self::Moving(_) => formatter.write_str("moving"),
         }
     }
 }
 
 impl AnimatedTransform {
+    /// The identity, at all times.
     pub const HOME: Self = Self::Fixed(DAffine3::IDENTITY);
 
-    pub fn moving(place: impl Fn(Moment) -> Option<DAffine3> + Send + Sync + 'static) -> Self {
-        Self::Moving(Arc::new(place))
+    pub fn moving(transform_at: impl Fn(Moment) -> Option<DAffine3> + Send + Sync + 'static) -> Self {
+        Self::Moving(Arc::new(transform_at))
     }
 
+    /// The identity in the frames at whose time `is_visible` holds. The object is hidden in the others.
+    pub fn blinking(is_visible: impl Fn(f64) -> bool + Send + Sync + 'static) -> Self {
+        Self::moving(move |moment| is_visible(moment.frame_time).then_some(DAffine3::IDENTITY))
+    }
+
+    /// The transform at a moment, or `None` if the object is hidden then.
     pub fn at(&self, moment: impl Into<Moment>) -> Option<DAffine3> {
         match self {
-            Self::Fixed(place) => Some(*place),
-            Self::Moving(place) => place(moment.into()),
+            Self::Fixed(transform) => Some(*transform),
+            Self::Moving(transform_at) => transform_at(moment.into()),
         }
-    }
-
-    /// It stays put, and is there when `shown` says so.
-    pub fn blinking(shown: impl Fn(f64) -> bool + Send + Sync + 'static) -> Self {
-        Self::moving(move |moment| shown(moment.frame_time).then_some(DAffine3::IDENTITY))
     }
 
     pub fn inverse(&self) -> Self {
         match self.clone() {
-            Self::Fixed(place) => Self::Fixed(place.inverse()),
-            Self::Moving(place) => Self::moving(move |moment| Some(place(moment)?.inverse())),
+            Self::Fixed(transform) => Self::Fixed(transform.inverse()),
+            Self::Moving(transform_at) => Self::moving(move |moment| Some(transform_at(moment)?.inverse())),
         }
     }
 
-    /// The route of something that follows `inner` within this one.
-    pub fn carrying(&self, inner: &Self) -> Self {
-        match (self, inner) {
-            (Self::Fixed(outer), Self::Fixed(inner)) => Self::Fixed(*outer * *inner),
-            (Self::Fixed(still), only) | (only, Self::Fixed(still)) if *still == DAffine3::IDENTITY => {
-                only.clone()
+    /// The product of this transform and a child's. It hides the child whenever either of them does.
+    pub fn carrying(&self, child: &Self) -> Self {
+        match (self, child) {
+            (Self::Fixed(parent), Self::Fixed(child)) => Self::Fixed(*parent * *child),
+            (Self::Fixed(fixed), moving) | (moving, Self::Fixed(fixed)) if *fixed == DAffine3::IDENTITY => {
+                moving.clone()
             }
             _ => {
-                let (outer, inner) = (self.clone(), inner.clone());
-                Self::moving(move |moment| Some(outer.at(moment)? * inner.at(moment)?))
+                let parent = self.clone();
+                let child = child.clone();
+                Self::moving(move |moment| Some(parent.at(moment)? * child.at(moment)?))
             }
         }
     }

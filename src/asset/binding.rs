@@ -1,4 +1,4 @@
-//! What moves a set of vertices, be they a mesh's or a cage's: joints, or a list of keys.
+//! Bindings, which tie the vertices of a mesh or of a cage to what moves them: joints, or a list of keys.
 
 use super::RigPose;
 use glam::{DVec3, Vec3};
@@ -8,6 +8,7 @@ use std::ops::Range;
 /// The most positions in all of a binding's keys.
 pub const MAX_KEYED_VERTICES: usize = 1 << 28;
 
+/// One joint's weight in a vertex, laid out as kernels read it.
 #[repr(C)]
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, bytemuck::Pod, bytemuck::Zeroable,
@@ -17,23 +18,26 @@ pub struct Influence {
     pub weight: f32,
 }
 
-/// One joint's part in a vertex: it moves `weight` times the vertex, plus `lead`.
-/// A morph target's pull has no weight, and its leads are the target's shifts.
+/// One joint's term in the sum that skins a vertex: the joint transforms `weight` times the vertex, plus `lead`.
+/// A morph target's term has no weight, and its leads are the target's offsets.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct JointTerm {
     pub joint: u32,
     pub weight: f32,
+    /// The offset of the position.
     pub lead: Vec3,
+    /// The offset of the normal.
     pub normal_lead: Vec3,
 }
 
 impl JointTerm {
+    /// A term of ordinary skinning, with no offsets.
     pub fn plain(joint: u32, weight: f32) -> Self {
         Self { joint, weight, ..Self::default() }
     }
 }
 
-/// The keys of one clip. They stand a `steps`th of the clip apart, and the last one holds.
+/// The keys of one clip. They divide the clip into `steps` equal steps, and the last key holds until its end.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct KeySpan {
     pub first: u32,
@@ -41,43 +45,53 @@ pub struct KeySpan {
     pub steps: u32,
 }
 
-/// It has joints, or keys, or neither.
+/// The two keys on either side of a time.
+#[derive(Clone, Copy)]
+pub(super) struct KeyBlend {
+    pub keys: [usize; 2],
+    /// The weight of the second key.
+    pub fraction: f64,
+}
+
+/// What moves a set of vertices. It has joints, or keys, or neither.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Binding {
-    /// Where each vertex's influences start, and then their count. A vertex's weights sum to one.
+    /// Where each vertex's influences start, and lastly how many there are in all.
     pub starts: Vec<u32>,
+    /// The influences, vertex after vertex. A vertex's weights sum to one.
     pub influences: Vec<Influence>,
-    /// Each is empty, or beside `influences`.
+    /// Each influence's [`JointTerm::lead`]. The list is empty if all are zero.
     pub offsets: Vec<Vec3>,
+    /// Each influence's [`JointTerm::normal_lead`]. The list is empty if all are zero.
     pub normal_offsets: Vec<Vec3>,
-    /// One for each clip.
+    /// Which keys each clip has.
     pub spans: Vec<KeySpan>,
-    /// Every vertex, key after key.
+    /// The position of every vertex, key after key.
     pub keys: Vec<Vec3>,
-    /// Empty, or beside `keys`.
+    /// A normal for each position in `keys`, or none at all.
     pub key_normals: Vec<Vec3>,
 }
 
 impl Binding {
+    /// A binding to joints, from the terms of each vertex.
     pub fn of_terms<List: IntoIterator<Item = JointTerm>>(vertices: impl IntoIterator<Item = List>) -> Self {
         let mut binding = Self::default();
-        vertices.into_iter().for_each(|pulls| binding.push(pulls));
+        for terms in vertices {
+            binding.push(terms);
+        }
         binding
     }
 
     /// Binds one more vertex.
-    pub fn push(&mut self, pulls: impl IntoIterator<Item = JointTerm>) {
+    pub fn push(&mut self, terms: impl IntoIterator<Item = JointTerm>) {
         if self.starts.is_empty() {
             self.starts.push(0);
         }
-        for JointTerm { joint, weight, lead, normal_lead } in pulls {
-            for (list, value) in [(&mut self.offsets, lead), (&mut self.normal_offsets, normal_lead)] {
-                if value != Vec3::ZERO || !list.is_empty() {
-                    list.resize(self.influences.len(), Vec3::ZERO);
-                    list.push(value);
-                }
-            }
-            self.influences.push(Influence { joint, weight });
+        for term in terms {
+            let index = self.influences.len();
+            push_offset(&mut self.offsets, index, term.lead);
+            push_offset(&mut self.normal_offsets, index, term.normal_lead);
+            self.influences.push(Influence { joint: term.joint, weight: term.weight });
         }
         self.starts.push(self.influences.len() as u32);
     }
@@ -98,52 +112,72 @@ impl Binding {
         self.spans.iter().map(|span| span.count as usize).sum()
     }
 
-    /// Every vertex of one key.
+    /// The position of every vertex in one key.
     pub fn key(&self, key: usize) -> &[Vec3] {
-        let vertices = self.keys.len() / self.key_count();
-        &self.keys[key * vertices..][..vertices]
+        let vertex_count = self.keys.len() / self.key_count();
+        &self.keys[key * vertex_count..][..vertex_count]
     }
 
-    fn slots(&self, vertex: usize) -> Range<usize> {
-        self.starts.get(vertex..vertex + 2).map_or(0..0, |ends| ends[0] as usize..ends[1] as usize)
+    fn influence_range(&self, vertex: usize) -> Range<usize> {
+        match self.starts.get(vertex..vertex + 2) {
+            Some(&[start, end]) => start as usize..end as usize,
+            _ => 0..0,
+        }
     }
 
+    /// The terms of one vertex. There are none if the binding has no joints.
     pub fn pulls(&self, vertex: usize) -> impl Iterator<Item = JointTerm> + Clone {
-        self.slots(vertex).map(|slot| {
-            let Influence { joint, weight } = self.influences[slot];
-            let [lead, normal_lead] =
-                [&self.offsets, &self.normal_offsets].map(|list| list.get(slot).copied().unwrap_or_default());
-            JointTerm { joint, weight, lead, normal_lead }
+        self.influence_range(vertex).map(|index| JointTerm {
+            joint: self.influences[index].joint,
+            weight: self.influences[index].weight,
+            lead: self.offsets.get(index).copied().unwrap_or_default(),
+            normal_lead: self.normal_offsets.get(index).copied().unwrap_or_default(),
         })
     }
 
-    /// The keys on either side of a stance, and the share of the second.
-    pub fn keys_around(&self, rig_pose: &RigPose) -> Option<([usize; 2], f64)> {
+    /// The keys to blend for a pose, or `None` if there are no keys or no clip is playing.
+    pub(super) fn key_blend(&self, rig_pose: &RigPose) -> Option<KeyBlend> {
         let span = self.spans.get(rig_pose.clip?)?;
-        let place = rig_pose.phase * f64::from(span.steps);
-        let key = |step: u32| (span.first + step.min(span.count - 1)) as usize;
-        Some(([key(place as u32), key(place as u32 + 1)], place.fract()))
+        let time_in_steps = rig_pose.phase * f64::from(span.steps);
+        let step = time_in_steps as u32;
+        let keys = [step, step + 1].map(|step| (span.first + step.min(span.count - 1)) as usize);
+        Some(KeyBlend { keys, fraction: time_in_steps.fract() })
     }
 
-    /// Moves vertices, given each one's number and where it rests. `kernels/motion.h` is its twin.
+    /// A function that poses a vertex, given its index and its rest position.
+    /// `kernels/deform/motion.h` does the same on a device.
     pub fn mover<'a>(&'a self, rig_pose: &'a RigPose) -> impl Fn(usize, DVec3) -> DVec3 + 'a {
-        let keys = self.keys_around(rig_pose).map(|(keys, share)| (keys.map(|key| self.key(key)), share));
+        let blend = self.key_blend(rig_pose);
+        let keys = blend.map(|blend| (blend.keys.map(|key| self.key(key)), blend.fraction));
         move |vertex, rest| match keys {
-            Some(([from, to], share)) => from[vertex].as_dvec3().lerp(to[vertex].as_dvec3(), share),
-            None if self.has_joints() => {
-                let moved = |pull: JointTerm| {
-                    let (joint, weight) = (&rig_pose.joints[pull.joint as usize], f64::from(pull.weight));
-                    joint.matrix3 * (rest * weight + pull.lead.as_dvec3()) + joint.translation * weight
-                };
-                self.pulls(vertex).map(moved).sum()
-            }
+            Some(([from, to], fraction)) => from[vertex].as_dvec3().lerp(to[vertex].as_dvec3(), fraction),
+            None if self.has_joints() => self.skin(vertex, rest, rig_pose),
             None => rest,
         }
     }
 
+    #[inline]
+    fn skin(&self, vertex: usize, rest: DVec3, rig_pose: &RigPose) -> DVec3 {
+        let evaluate = |term: JointTerm| {
+            let joint = &rig_pose.joints[term.joint as usize];
+            let weight = f64::from(term.weight);
+            joint.matrix3 * (rest * weight + term.lead.as_dvec3()) + joint.translation * weight
+        };
+        self.pulls(vertex).map(evaluate).sum()
+    }
+
+    /// The memory that its arrays take on a device.
     pub fn bytes(&self) -> usize {
         let vectors =
             self.offsets.len() + self.normal_offsets.len() + self.keys.len() + self.key_normals.len();
         size_of_val(&self.starts[..]) + size_of_val(&self.influences[..]) + vectors * size_of::<Vec3>()
+    }
+}
+
+/// Appends the offset of influence `index`. The list stays empty until an offset is not zero.
+fn push_offset(offsets: &mut Vec<Vec3>, index: usize, offset: Vec3) {
+    if offset != Vec3::ZERO || !offsets.is_empty() {
+        offsets.resize(index, Vec3::ZERO);
+        offsets.push(offset);
     }
 }

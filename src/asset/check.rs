@@ -1,63 +1,83 @@
-//! The one gate that every imported or stored asset passes, so that later code can index freely.
+//! The checks that every imported or stored asset passes, so that later code can index freely.
 
 use super::{Asset, Binding, Channel, KeySpan, MAX_TRIANGLES, Mesh, Property, Rig};
 use crate::error::ensure;
 use glam::Vec3;
 
-/// Squares of coordinates must stay within f32.
+/// The largest coordinate allowed. Squares of coordinates must stay within f32.
 const MAX_COORDINATE: f32 = 1e15;
 
+/// Whether every coordinate is a number within the limit.
+fn is_in_range(vector: &Vec3) -> bool {
+    vector.abs().cmple(Vec3::splat(MAX_COORDINATE)).all()
+}
+
+/// Whether an optional list is either absent or of the length that it must have.
+fn is_empty_or_of_length(list: &[Vec3], length: usize) -> bool {
+    list.is_empty() || list.len() == length
+}
+
 impl Binding {
-    pub fn check(&self, vertices: usize, rig: &Rig) -> Result<(), String> {
-        let (slots, joints) = (self.influences.len(), rig.joints.len());
-        let listed = match self.starts.last() {
-            Some(&last) => {
-                self.starts.len() == vertices + 1 && self.starts.is_sorted() && last as usize == slots
-            }
-            None => slots == 0,
-        };
-        let beside = |list: &[Vec3], length: usize| list.is_empty() || list.len() == length;
+    /// Checks that it can move this many vertices with this rig.
+    pub fn check(&self, vertex_count: usize, rig: &Rig) -> Result<(), String> {
+        self.check_influences(vertex_count, rig)?;
+        self.check_keys(vertex_count, rig)?;
+        let vector_lists = [&self.offsets, &self.normal_offsets, &self.keys, &self.key_normals];
         ensure!(
-            listed && beside(&self.offsets, slots) && beside(&self.normal_offsets, slots),
-            "the skin weights do not match the vertices"
+            vector_lists.into_iter().flatten().all(is_in_range),
+            "a morph target or a key is not a number within ±{MAX_COORDINATE:e}"
         );
-        for pull in &self.influences {
-            ensure!(
-                (pull.joint as usize) < joints,
-                "a vertex follows joint {}, but there are {joints}",
-                pull.joint
-            );
-            ensure!(pull.weight.is_finite(), "a skin weight is not a number");
+        Ok(())
+    }
+
+    fn check_influences(&self, vertex_count: usize, rig: &Rig) -> Result<(), String> {
+        let influence_count = self.influences.len();
+        let starts_match = match self.starts.last() {
+            Some(&end) => {
+                self.starts.len() == vertex_count + 1
+                    && self.starts.is_sorted()
+                    && end as usize == influence_count
+            }
+            None => influence_count == 0,
+        };
+        let offsets_match = is_empty_or_of_length(&self.offsets, influence_count)
+            && is_empty_or_of_length(&self.normal_offsets, influence_count);
+        ensure!(starts_match && offsets_match, "the skin weights do not match the vertices");
+
+        let joint_count = rig.joints.len();
+        for influence in &self.influences {
+            let joint = influence.joint as usize;
+            ensure!(joint < joint_count, "a vertex follows joint {joint}, but there are {joint_count}");
+            ensure!(influence.weight.is_finite(), "a skin weight is not a number");
         }
-        let keys = self.key_count();
-        let in_range = |span: &KeySpan| {
+        Ok(())
+    }
+
+    fn check_keys(&self, vertex_count: usize, rig: &Rig) -> Result<(), String> {
+        let key_count = self.key_count();
+        // A span has a key at the start of each step, and may have one more at the clip's end.
+        let is_valid = |span: &KeySpan| {
             span.count > 0
                 && (span.count - 1..=span.count).contains(&span.steps)
-                && span.first as usize + span.count as usize <= keys
+                && span.first as usize + span.count as usize <= key_count
         };
+        let clips_match = !self.has_keys() || (self.spans.len() == rig.clips.len() && !self.has_joints());
+        let vertices_match = key_count.checked_mul(vertex_count) == Some(self.keys.len())
+            && is_empty_or_of_length(&self.key_normals, self.keys.len());
         ensure!(
-            (!self.has_keys() || self.spans.len() == rig.clips.len() && !self.has_joints())
-                && self.spans.iter().all(in_range)
-                && keys.checked_mul(vertices) == Some(self.keys.len())
-                && beside(&self.key_normals, self.keys.len()),
+            clips_match && self.spans.iter().all(is_valid) && vertices_match,
             "the keys do not match the vertices and the clips"
-        );
-        let mut vectors =
-            [&self.offsets, &self.normal_offsets, &self.keys, &self.key_normals].into_iter().flatten();
-        ensure!(
-            vectors.all(|vector| vector.abs().cmple(Vec3::splat(MAX_COORDINATE)).all()),
-            "a morph target or a key is not a number within ±{MAX_COORDINATE:e}"
         );
         Ok(())
     }
 }
 
 impl Mesh {
-    /// What must hold before a mesh can be read or appended.
+    /// Checks what must hold before a mesh can be read or appended.
     pub fn check_geometry(&self) -> Result<(), String> {
-        let vertices = self.positions.len();
+        let vertex_count = self.positions.len();
         ensure!(
-            vertices.max(self.triangles.len()) <= MAX_TRIANGLES,
+            vertex_count.max(self.triangles.len()) <= MAX_TRIANGLES,
             "a mesh has over {MAX_TRIANGLES} triangles or vertices"
         );
         for (name, count) in [
@@ -66,21 +86,23 @@ impl Mesh {
             ("UVs", self.uvs.len()),
             ("colours", self.colors.len()),
         ] {
-            ensure!(count == 0 || count == vertices, "a mesh has {vertices} positions but {count} {name}");
+            ensure!(
+                count == 0 || count == vertex_count,
+                "a mesh has {vertex_count} positions but {count} {name}"
+            );
         }
-        if let Some(vertex) =
-            self.positions.iter().position(|p| !p.abs().cmple(Vec3::splat(MAX_COORDINATE)).all())
-        {
+        if let Some(vertex) = self.positions.iter().position(|position| !is_in_range(position)) {
             return Err(format!(
                 "vertex {vertex} is at {}; coordinates must be numbers within ±{MAX_COORDINATE:e}",
                 self.positions[vertex]
             ));
         }
         ensure!(self.uvs.iter().all(|uv| uv.is_finite()), "a texture coordinate is not a number");
-        if let Some(vertex) =
-            self.triangles.as_flattened().iter().find(|&&vertex| vertex as usize >= vertices)
-        {
-            return Err(format!("a face uses vertex {vertex}, but the mesh has {vertices}"));
+        for &vertex in self.triangles.as_flattened() {
+            ensure!(
+                (vertex as usize) < vertex_count,
+                "a face uses vertex {vertex}, but the mesh has {vertex_count}"
+            );
         }
         ensure!(self.materials.len() == self.triangles.len(), "the materials do not match the triangles");
         Ok(())
@@ -90,15 +112,14 @@ impl Mesh {
 impl Channel {
     fn check(&self, rig: &Rig) -> Result<(), String> {
         ensure!((self.node as usize) < rig.nodes.len(), "it moves a node that does not exist");
+        if let Property::Morph(morph) = self.property {
+            ensure!((morph as usize) < rig.morphs.len(), "it moves a morph target that does not exist");
+        }
+        let key_count = self.times.len();
+        let value_count = self.values.len();
         ensure!(
-            !matches!(self.property, Property::Morph(morph) if morph as usize >= rig.morphs.len()),
-            "it moves a morph target that does not exist"
-        );
-        let keys = self.times.len();
-        ensure!(
-            keys > 0 && self.values.len() == keys * self.values_per_key(),
-            "it has {keys} times but {} values",
-            self.values.len()
+            key_count > 0 && value_count == key_count * self.values_per_key(),
+            "it has {key_count} times but {value_count} values"
         );
         ensure!(
             self.times.iter().all(|time| time.is_finite()) && self.times.is_sorted(),
@@ -116,20 +137,31 @@ impl Asset {
         Ok(())
     }
 
-    /// All but that it has something to show.
+    /// Makes every check but one: the asset need not have any triangles.
     pub fn check_contents(&self) -> Result<(), String> {
-        let rig = &self.rig;
-        let nodes = rig.nodes.len();
+        self.check_meshes()?;
+        self.check_references()?;
+        self.check_rig()?;
+        self.check_materials()?;
+        let is_valid_power = |power: Vec3| power.is_finite() && power.min_element() >= 0.0;
+        ensure!(
+            self.lights.iter().all(|light| is_valid_power(light.emitter.power)),
+            "a light's intensity is negative or not a number"
+        );
+        Ok(())
+    }
+
+    fn check_meshes(&self) -> Result<(), String> {
         for mesh in self.meshes.iter().chain(&self.deforming) {
             mesh.check_geometry()?;
-            mesh.binding.check(mesh.positions.len(), rig)?;
+            mesh.binding.check(mesh.positions.len(), &self.rig)?;
             ensure!(
                 mesh.binding.spans.iter().all(|span| span.count == span.steps),
                 "a mesh lacks a key for each step"
             );
             ensure!(!mesh.triangles.is_empty(), "it holds no triangles");
             ensure!(
-                mesh.materials.iter().all(|&index| (index as usize) < self.materials.len()),
+                mesh.materials.iter().all(|&material| (material as usize) < self.materials.len()),
                 "a material is missing"
             );
         }
@@ -138,26 +170,36 @@ impl Asset {
             self.parts.is_empty() || self.deforming.iter().all(|mesh| mesh.binding.has_joints()),
             "it mixes rigid parts with keys"
         );
-        ensure!(
-            rig.joints.iter().flat_map(|joint| joint.morph).all(|morph| (morph as usize) < rig.morphs.len()),
-            "a morph target is missing"
-        );
-        ensure!(
-            self.parts.iter().all(|part| (part.mesh as usize) < self.meshes.len()),
-            "a part's mesh is missing"
-        );
+        Ok(())
+    }
 
-        let mut used = (self.parts.iter().map(|part| part.node))
+    /// Checks that each morph target, mesh and node that something refers to exists.
+    fn check_references(&self) -> Result<(), String> {
+        let rig = &self.rig;
+        let mut used_morphs = rig.joints.iter().filter_map(|joint| joint.morph);
+        ensure!(used_morphs.all(|morph| (morph as usize) < rig.morphs.len()), "a morph target is missing");
+
+        let mut used_meshes = self.parts.iter().map(|part| part.mesh);
+        ensure!(used_meshes.all(|mesh| (mesh as usize) < self.meshes.len()), "a part's mesh is missing");
+
+        let mut used_nodes = (self.parts.iter().map(|part| part.node))
             .chain(rig.joints.iter().map(|joint| joint.node))
             .chain(self.cameras.iter().map(|camera| camera.node))
             .chain(self.lights.iter().map(|light| light.node));
-        ensure!(used.all(|node| (node as usize) < nodes), "a node is missing");
-        let ordered =
-            rig.nodes.iter().zip(0..).all(|(node, index)| node.parent.is_none_or(|parent| parent < index));
-        ensure!(ordered, "a node comes before its parent");
-        let rest = rig.pose(None, 0.0);
+        ensure!(used_nodes.all(|node| (node as usize) < rig.nodes.len()), "a node is missing");
+        Ok(())
+    }
+
+    /// This poses the rig, so the references must have been checked.
+    fn check_rig(&self) -> Result<(), String> {
+        let rig = &self.rig;
+        for (node, index) in rig.nodes.iter().zip(0..) {
+            ensure!(node.parent.is_none_or(|parent| parent < index), "a node comes before its parent");
+        }
+        let node_transforms = rig.pose(None, 0.0);
+        let joint_transforms = rig.rig_pose(None, 0.0).joints;
         ensure!(
-            rest.iter().chain(&rig.rig_pose(None, 0.0).joints).all(|map| map.is_finite()),
+            node_transforms.iter().chain(&joint_transforms).all(|transform| transform.is_finite()),
             "a node's transform is not finite"
         );
         for clip in &rig.clips {
@@ -166,25 +208,20 @@ impl Asset {
                 channel.check(rig).map_err(|cause| format!("clip `{}`: {cause}", clip.name))?;
             }
         }
+        Ok(())
+    }
 
+    fn check_materials(&self) -> Result<(), String> {
         for material in &self.materials {
-            material.splats.iter().try_for_each(|splats| splats.check(self))?;
-            ensure!(
-                material.is_sound(),
-                "material `{}` has a factor that is negative or not a number",
-                material.name
-            );
-            ensure!(
-                material.textures.iter().all(|(_, texture)| (texture.image as usize) < self.images.len()),
-                "material `{}` lacks an image",
-                material.name
-            );
+            let name = &material.name;
+            if let Some(splats) = &material.splats {
+                splats.check(self)?;
+            }
+            ensure!(material.is_sound(), "material `{name}` has a factor that is negative or not a number");
+            for (_, texture) in &material.textures {
+                ensure!((texture.image as usize) < self.images.len(), "material `{name}` lacks an image");
+            }
         }
-        let sound = |power: Vec3| power.is_finite() && power.min_element() >= 0.0;
-        ensure!(
-            self.lights.iter().all(|light| sound(light.emitter.power)),
-            "a light's intensity is negative or not a number"
-        );
         Ok(())
     }
 }

@@ -1,25 +1,34 @@
-//! What a model holds, whatever file it came from.
+//! Assets: the meshes, rig, materials, cameras and lights of a model, whatever file they came from.
 //!
-//! These types are stored in `.cage` files field by field, so changing one needs a new format
-//! version and a migration. After [`Asset::check`], every index is in range and every number finite.
+//! After [`Asset::check`], every index is in range and every number is finite.
 
 mod animated_transform;
 mod binding;
 pub mod builtin;
+mod camera;
 mod check;
+mod clip;
+mod extent;
+mod light;
 mod material;
 mod mesh;
 mod rig;
 mod splats;
+mod texture;
 
 pub use animated_transform::{AnimatedTransform, Moment};
 pub use binding::{Binding, JointTerm, KeySpan, MAX_KEYED_VERTICES};
-pub use material::{Alpha, Image, Map, Material, Texture, Wrap};
-pub use mesh::{Extent, MAX_TRIANGLES, Mesh, normal_map};
-pub use rig::{Channel, Clip, Interpolation, Joint, Node, Property, Rig, RigPose};
+pub use camera::{Camera, Projection};
+pub use clip::{Channel, Clip, Interpolation, Property};
+pub use extent::Extent;
+pub use light::{Emitter, Light, LightKind};
+pub use material::{Alpha, Map, Material};
+pub use mesh::{MAX_TRIANGLES, Mesh, normal_map};
+pub use rig::{Joint, Node, Rig, RigPose};
 pub use splats::Splats;
+pub use texture::{Image, Texture, Wrap};
 
-use glam::Vec3;
+use glam::DAffine3;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -27,9 +36,10 @@ use std::sync::Arc;
 /// The most copies of assets in a shot.
 pub const MAX_COPIES: usize = 1 << 24;
 
+/// Everything that one model file holds, in the file's own space.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Asset {
-    /// The meshes of `parts`.
+    /// The rigid meshes, which `parts` place.
     pub meshes: Vec<Mesh>,
     pub parts: Vec<Part>,
     /// All that joints, morph targets or keys move, as one mesh in its bind pose. If it has no binding,
@@ -49,64 +59,8 @@ pub struct Part {
     pub node: u32,
 }
 
-/// Looks along its node's -Z.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Camera {
-    pub node: u32,
-    pub projection: Projection,
-}
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub enum Projection {
-    /// The angle is vertical, in radians.
-    Perspective {
-        fov: f32,
-        aspect: Option<f32>,
-    },
-    Orthographic {
-        half_width: f32,
-        half_height: f32,
-    },
-}
-
-/// Shines along its node's -Z.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Light {
-    pub node: u32,
-    pub emitter: Emitter,
-}
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Emitter {
-    pub kind: LightKind,
-    /// Colour times a sun's irradiance, or any other's greatest intensity.
-    pub power: Vec3,
-    pub range: Option<f32>,
-}
-
-/// Angles are radians from the axis.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub enum LightKind {
-    Sun {
-        radius: f32,
-    },
-    Point,
-    Spot {
-        inner: f32,
-        outer: f32,
-    },
-    Sphere {
-        radius: f32,
-    },
-    /// Along its node's X and Y.
-    Rectangle {
-        width: f32,
-        height: f32,
-    },
-}
-
 impl Asset {
-    /// One static mesh.
+    /// An asset of one static mesh.
     pub fn of_mesh(mesh: Mesh, materials: Vec<Material>) -> Self {
         Self {
             meshes: vec![mesh],
@@ -117,11 +71,12 @@ impl Asset {
         }
     }
 
-    /// One static mesh, with this asset's materials.
+    /// An asset of one static mesh, with this asset's materials.
     pub fn with_mesh(self, mesh: Mesh) -> Self {
         Self { images: self.images, ..Self::of_mesh(mesh, self.materials) }
     }
 
+    /// The number of triangles in the rigid parts. A mesh counts once for each part that places it.
     pub fn part_triangles(&self) -> usize {
         self.parts.iter().map(|part| self.meshes[part.mesh as usize].triangles.len()).sum()
     }
@@ -130,22 +85,27 @@ impl Asset {
         self.part_triangles() + self.deforming.as_ref().map_or(0, |mesh| mesh.triangles.len())
     }
 
-    /// The mesh that a cage moves: the deforming one, or else all the parts as they stand at rest.
+    /// The mesh that a cage moves: the deforming one, or else all the parts in their rest pose.
     pub fn deformable(&self) -> Cow<'_, Mesh> {
         if let Some(mesh) = &self.deforming {
             return Cow::Borrowed(mesh);
         }
-        let nodes = self.rig.pose(None, 0.0);
+        let node_transforms = self.rig.pose(None, 0.0);
         if let [part] = self.parts[..]
-            && nodes[part.node as usize] == glam::DAffine3::IDENTITY
+            && node_transforms[part.node as usize] == DAffine3::IDENTITY
         {
             return Cow::Borrowed(&self.meshes[part.mesh as usize]);
         }
-        let mut whole = Mesh::default();
+        Cow::Owned(self.merge_parts(&node_transforms))
+    }
+
+    /// All the parts as one mesh, each under its node's transform.
+    fn merge_parts(&self, node_transforms: &[DAffine3]) -> Mesh {
+        let mut merged = Mesh::default();
         for part in &self.parts {
-            whole.append(&self.meshes[part.mesh as usize], nodes[part.node as usize]);
+            merged.append(&self.meshes[part.mesh as usize], node_transforms[part.node as usize]);
         }
-        Cow::Owned(whole)
+        merged
     }
 
     /// The mesh that a cage would move, as a static asset.
@@ -154,32 +114,24 @@ impl Asset {
         Self { images: self.images.clone(), ..Self::of_mesh(mesh, self.materials.clone()) }
     }
 
-    /// All of it as one still mesh, truly deformed, at a time in a clip.
+    /// The whole asset as one static mesh, truly deformed, at a time in a clip.
     pub fn frozen(&self, clip: Option<usize>, time: f64) -> Mesh {
-        let (nodes, mut whole) = (self.rig.pose(clip, time), Mesh::default());
-        for part in &self.parts {
-            whole.append(&self.meshes[part.mesh as usize], nodes[part.node as usize]);
-        }
+        let mut merged = self.merge_parts(&self.rig.pose(clip, time));
         if let Some(mesh) = &self.deforming {
-            whole.append(&mesh.frozen(&self.rig.rig_pose(clip, time)), glam::DAffine3::IDENTITY);
+            merged.append(&mesh.frozen(&self.rig.rig_pose(clip, time)), DAffine3::IDENTITY);
         }
-        whole
+        merged
     }
 
-    /// The number of a material whose textures count among `images`. It is added unless its like is here.
+    /// Adds another asset's material, whose textures index `images`, and returns its index here.
+    /// A material or an image that is here already is not added again.
     pub fn adopt(&mut self, material: &Material, images: &[Image]) -> u32 {
-        fn place<T>(list: &mut Vec<T>, item: T, alike: impl Fn(&T, &T) -> bool) -> u32 {
-            list.iter().position(|own| alike(own, &item)).unwrap_or_else(|| {
-                list.push(item);
-                list.len() - 1
-            }) as u32
-        }
         let mut material = material.clone();
         for (_, texture) in &mut material.textures {
             let image = images[texture.image as usize].clone();
-            texture.image = place(&mut self.images, image, |a, b| Arc::ptr_eq(&a.bytes, &b.bytes));
+            texture.image = find_or_push(&mut self.images, image, |a, b| Arc::ptr_eq(&a.bytes, &b.bytes));
         }
-        place(&mut self.materials, material, Material::eq)
+        find_or_push(&mut self.materials, material, Material::eq)
     }
 
     /// Whether only its cage knows how it moves.
@@ -193,31 +145,47 @@ impl Asset {
 
     /// Moves every part into the deforming mesh, with a joint of its own, so that one cage can hold all.
     pub fn bind_parts(&mut self) {
-        let (nodes, meshes) = (self.rig.pose(None, 0.0), std::mem::take(&mut self.meshes));
+        let node_transforms = self.rig.pose(None, 0.0);
+        let meshes = std::mem::take(&mut self.meshes);
         for part in std::mem::take(&mut self.parts) {
-            let (whole, mesh) = (self.deforming.get_or_insert_default(), &meshes[part.mesh as usize]);
-            let (placement, joint) = (standing(nodes[part.node as usize]), self.rig.joints.len() as u32);
-            self.rig.joints.push(Joint { node: part.node, inverse_bind: placement.inverse(), morph: None });
-            whole.append(mesh, placement);
-            mesh.positions.iter().for_each(|_| whole.binding.push([JointTerm::plain(joint, 1.0)]));
+            let bind_transform = standing(node_transforms[part.node as usize]);
+            let inverse_bind = bind_transform.inverse();
+            let joint = self.rig.joints.len() as u32;
+            self.rig.joints.push(Joint { node: part.node, inverse_bind, morph: None });
+
+            let mesh = &meshes[part.mesh as usize];
+            let deforming = self.deforming.get_or_insert_default();
+            deforming.append(mesh, bind_transform);
+            for _ in &mesh.positions {
+                deforming.binding.push([JointTerm::plain(joint, 1.0)]);
+            }
         }
     }
 
     /// A box around everything, truly deformed, at a time in a clip.
     pub fn extent(&self, clip: Option<usize>, time: f64) -> Extent {
-        let nodes = self.rig.pose(clip, time);
-        let boxes: Vec<Extent> = self.meshes.iter().map(Mesh::extent).collect();
-        let parts = self.parts.iter().flat_map(|part| {
-            boxes[part.mesh as usize]
-                .corners()
-                .map(|corner| nodes[part.node as usize].transform_point3(corner))
+        let node_transforms = self.rig.pose(clip, time);
+        let mesh_extents: Vec<Extent> = self.meshes.iter().map(Mesh::extent).collect();
+        let part_corners = self.parts.iter().flat_map(|part| {
+            let transform = node_transforms[part.node as usize];
+            mesh_extents[part.mesh as usize].corners().map(|corner| transform.transform_point3(corner))
         });
         let rig_pose = self.rig.rig_pose(clip, time);
-        parts.chain(self.deforming.iter().flat_map(|mesh| mesh.posed(&rig_pose))).collect()
+        let deformed_vertices = self.deforming.iter().flat_map(|mesh| mesh.posed(&rig_pose));
+        part_corners.chain(deformed_vertices).collect()
     }
 }
 
-/// Where a mesh stands in the bind pose: as it rests, unless that would flatten it.
-pub fn standing(resting: glam::DAffine3) -> glam::DAffine3 {
-    if resting.matrix3.determinant().is_normal() { resting } else { glam::DAffine3::IDENTITY }
+/// The index of the first item of `list` that is the same as `item`, which is appended if there is none.
+fn find_or_push<T>(list: &mut Vec<T>, item: T, is_same: impl Fn(&T, &T) -> bool) -> u32 {
+    if let Some(index) = list.iter().position(|listed| is_same(listed, &item)) {
+        return index as u32;
+    }
+    list.push(item);
+    list.len() as u32 - 1
+}
+
+/// The transform that puts a mesh in the bind pose: its node's at rest, unless that would flatten it.
+pub fn standing(rest_transform: DAffine3) -> DAffine3 {
+    if rest_transform.matrix3.determinant().is_normal() { rest_transform } else { DAffine3::IDENTITY }
 }

@@ -1,169 +1,192 @@
 //! Measures how far a caged surface strays from the truly deformed one, over all of it.
 
-use super::motion::{BATCH, Batch, Lanes, Moment, Motion, lanes};
-use super::probe::{Patch, greater, squares};
-use super::{Cage, tet_map};
+use super::lanes::{self, BATCH_SIZE, Lanes};
+use super::motion::{ClipTime, Motion, PoseBatch};
+use super::tracked::{TrackedFragment, TrackedMesh};
+use super::{Cage, CageError, tet_map};
 use glam::{DVec3, Vec3};
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
-/// Distances are fractions of the diagonal.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct CageError {
-    /// Weighted by area, at moments that no fit has seen.
-    pub rms: f64,
-    /// At those, and at the keys too.
-    pub max: f64,
-    /// The share of tets that face the other way from most.
-    pub inverted: f64,
+/// The number of poses that are measured at once, which bounds the memory.
+const POSES_AT_ONCE: usize = 16 * BATCH_SIZE;
+
+/// The error of a cage at the motion's own times, and at the held-out ones between them.
+pub fn measure(cage: &Cage, motion: &Motion) -> CageError {
+    let meter = ErrorMeter::new(cage, motion);
+    meter.cage_error(&meter.measure_at_keys())
 }
 
-/// A comparison over some moments, in the mesh's own units.
-pub struct Survey {
-    /// Each tet's worst distance, and the index of the moment at which it strays so far.
-    pub tets: Vec<(f32, usize)>,
-    /// How wide a triangle opens that has no area at rest, and so no fragments.
-    lost: f32,
-    /// Sums over the moments.
-    squares: f64,
-    inverted: usize,
+/// The farthest that one tet's surface strays.
+#[derive(Clone, Copy)]
+pub struct TetError {
+    pub distance: f32,
+    /// The index of the time at which it strays so far.
+    pub time_index: usize,
 }
 
-pub struct Surveyor<'a> {
-    cage: &'a Cage,
-    motion: &'a Motion<'a>,
-    patches: Vec<Patch>,
-    lost: Vec<[u32; 3]>,
+/// A comparison of the two surfaces at some times, in the mesh's own units.
+pub struct Measurement {
+    pub tets: Vec<TetError>,
+    /// The greatest width of any lost triangle.
+    lost_width: f32,
+    /// The integral of the squared distance over the surface, summed over the times.
+    squared_error: f64,
+    /// The number of inverted tets, summed over the times.
+    inverted_tets: usize,
 }
 
-impl Survey {
+impl Measurement {
     pub fn worst(&self) -> f64 {
-        self.tets.iter().map(|tet| tet.0).fold(self.lost, f32::max).into()
+        self.tets.iter().map(|tet| tet.distance).fold(self.lost_width, f32::max).into()
     }
 
-    fn merged(mut self, later: Self) -> Self {
-        self.tets
-            .iter_mut()
-            .zip(later.tets)
-            .filter(|(own, other)| other.0 > own.0)
-            .for_each(|(own, other)| *own = other);
-        Self {
-            lost: self.lost.max(later.lost),
-            squares: self.squares + later.squares,
-            inverted: self.inverted + later.inverted,
-            ..self
-        }
-    }
-}
-
-impl<'a> Surveyor<'a> {
-    pub fn new(cage: &'a Cage, motion: &'a Motion) -> Self {
-        let mut kept = vec![false; motion.mesh.triangles.len()];
-        cage.meshes
-            .iter()
-            .flat_map(|micro| &micro.fragments)
-            .for_each(|fragment| kept[fragment.source as usize] = true);
-        let lost = motion
-            .mesh
-            .triangles
-            .iter()
-            .zip(kept)
-            .filter(|triangle| !triangle.1)
-            .map(|triangle| *triangle.0)
-            .collect();
-        Self { cage, motion, patches: cage.patches(motion), lost }
-    }
-
-    fn widest_lost(&self, batch: &Batch) -> f32 {
-        let width = |(corners, pose): (&[u32; 3], usize)| {
-            let [a, b, c] = corners.map(|corner| {
-                Vec3::from_array([0, 1, 2].map(|axis| batch.truth[corner as usize][axis * BATCH + pose]))
-            });
-            (b - a).cross(c - a).length() / a.distance(b).max(b.distance(c)).max(c.distance(a))
-        };
-        self.lost
-            .iter()
-            .flat_map(|corners| (0..BATCH).map(move |pose| (corners, pose)))
-            .map(width)
-            .fold(0.0, f32::max)
-    }
-
-    fn inverted(&self, posed: &[DVec3]) -> usize {
-        let volume = |vertices, tet| tet_map(vertices, tet).matrix3.determinant();
-        let turned = self
-            .cage
-            .tets
-            .iter()
-            .filter(|&&tet| volume(posed, tet) * volume(&self.cage.vertices, tet) < 0.0)
-            .count();
-        turned.min(self.cage.tets.len() - turned)
-    }
-
-    fn of_batch(&self, first: usize, moments: &[Moment], with_sums: bool) -> Survey {
-        let batch = self.motion.batch(moments);
-        let posed = batch.stances.each_ref().map(|rig_pose| self.cage.posed(rig_pose));
-        let centred =
-            |vertex: usize| lanes(|pose| posed[pose][vertex] - batch.origins[pose]).map(|value| value as f32);
-        let vertices: Vec<Lanes> = (0..self.cage.vertices.len()).map(centred).collect();
-        let mut survey = Survey {
-            tets: Vec::with_capacity(self.patches.len()),
-            lost: self.widest_lost(&batch),
-            squares: 0.0,
-            inverted: 0,
-        };
-        let mut gaps: Vec<Lanes> = Vec::new();
-        for (patch, tet) in self.patches.iter().zip(&self.cage.tets) {
-            let corners = tet.map(|corner| vertices[corner as usize]);
-            gaps.clear();
-            gaps.extend(patch.probes.iter().map(|probe| probe.gap(&corners, &batch.truth)));
-            let worst = gaps.iter().map(squares).fold([0.0; BATCH], greater);
-            let pose = (0..moments.len()).max_by(|&a, &b| worst[a].total_cmp(&worst[b])).unwrap_or(0);
-            survey.tets.push((worst[pose].sqrt(), first + pose));
-            for &(probes, area) in patch.fragments.iter().filter(|_| with_sums) {
-                // Six times the mean square of a linear function over a triangle.
-                let [a, b, c] = probes.map(|probe| &gaps[probe as usize]);
-                let sums: Lanes = std::array::from_fn(|i| {
-                    a[i] * (a[i] + b[i]) + b[i] * (b[i] + c[i]) + c[i] * (c[i] + a[i])
-                });
-                let sum: f32 =
-                    (0..moments.len()).map(|i| sums[i] + sums[BATCH + i] + sums[2 * BATCH + i]).sum();
-                survey.squares += f64::from(sum) * f64::from(area) / 6.0;
+    fn merge(mut self, later: Self) -> Self {
+        for (worst, other) in self.tets.iter_mut().zip(later.tets) {
+            if other.distance > worst.distance {
+                *worst = other;
             }
         }
-        survey.inverted =
-            posed[..moments.len()].iter().filter(|_| with_sums).map(|posed| self.inverted(posed)).sum();
-        survey
-    }
-
-    /// There must be some moments.
-    pub fn survey(&self, moments: &[Moment], with_sums: bool) -> Survey {
-        // A few batches at a time bounds the memory, and merging in order fixes the sums' rounding.
-        const RUN: usize = 16 * BATCH;
-        let runs = moments.chunks(RUN).enumerate().flat_map(|(run, moments)| {
-            let batches = moments.par_chunks(BATCH).enumerate();
-            batches
-                .map(|(batch, moments)| self.of_batch(run * RUN + batch * BATCH, moments, with_sums))
-                .collect::<Vec<_>>()
-        });
-        runs.reduce(Survey::merged).expect("there are moments")
-    }
-
-    /// `at_keys` is the survey of the motion's own moments.
-    pub fn error(&self, at_keys: &Survey) -> CageError {
-        let moments = Some(self.motion.held_out())
-            .filter(|moments| !moments.is_empty())
-            .unwrap_or(self.motion.moments.clone());
-        let (survey, count, diagonal) =
-            (self.survey(&moments, true), moments.len() as f64, self.motion.diagonal);
-        CageError {
-            rms: (survey.squares.max(0.0) / (self.motion.mesh.area() * count)).sqrt() / diagonal,
-            max: survey.worst().max(at_keys.worst()) / diagonal,
-            inverted: survey.inverted as f64 / (count * self.cage.tets.len() as f64),
-        }
+        self.lost_width = self.lost_width.max(later.lost_width);
+        self.squared_error += later.squared_error;
+        self.inverted_tets += later.inverted_tets;
+        self
     }
 }
 
-pub fn measure(cage: &Cage, motion: &Motion) -> CageError {
-    let surveyor = Surveyor::new(cage, motion);
-    surveyor.error(&surveyor.survey(&motion.moments, false))
+/// What a measurement finds. The sums take longer, and stay zero unless they are asked for.
+#[derive(Clone, Copy, PartialEq)]
+enum Statistics {
+    Worst,
+    WorstAndSums,
+}
+
+/// Compares one cage with a mesh's true motion.
+pub struct ErrorMeter<'a> {
+    cage: &'a Cage,
+    motion: &'a Motion<'a>,
+    /// Each tet's tracked points.
+    tracked: Vec<TrackedMesh>,
+    /// The triangles that have no area at rest, and so no fragments. They leave a gap if they open.
+    lost_triangles: Vec<[u32; 3]>,
+}
+
+impl<'a> ErrorMeter<'a> {
+    pub fn new(cage: &'a Cage, motion: &'a Motion) -> Self {
+        let mut has_fragments = vec![false; motion.mesh.triangles.len()];
+        for fragment in cage.meshes.iter().flat_map(|micro| &micro.fragments) {
+            has_fragments[fragment.source as usize] = true;
+        }
+        let triangles = motion.mesh.triangles.iter().zip(has_fragments);
+        let lost_triangles =
+            triangles.filter_map(|(&corners, is_kept)| (!is_kept).then_some(corners)).collect();
+
+        let track = |(tet, micro)| TrackedMesh::new(micro, &cage.rest_map(tet), motion);
+        let tracked = cage.meshes.par_iter().enumerate().map(track).collect();
+        Self { cage, motion, tracked, lost_triangles }
+    }
+
+    /// The worst errors at the motion's own times.
+    pub fn measure_at_keys(&self) -> Measurement {
+        self.measure(&self.motion.times, Statistics::Worst)
+    }
+
+    /// Measures the held-out times too, and sums both up. `at_keys` is from [`Self::measure_at_keys`].
+    pub fn cage_error(&self, at_keys: &Measurement) -> CageError {
+        let held_out = self.motion.held_out_times();
+        let times = if held_out.is_empty() { &self.motion.times } else { &held_out };
+        let measurement = self.measure(times, Statistics::WorstAndSums);
+        let time_count = times.len() as f64;
+        let mean_square = measurement.squared_error.max(0.0) / (self.motion.mesh.area() * time_count);
+        CageError {
+            rms: mean_square.sqrt() / self.motion.diagonal,
+            max: measurement.worst().max(at_keys.worst()) / self.motion.diagonal,
+            inverted: measurement.inverted_tets as f64 / (time_count * self.cage.tets.len() as f64),
+        }
+    }
+
+    /// `times` must not be empty.
+    fn measure(&self, times: &[ClipTime], statistics: Statistics) -> Measurement {
+        let measure_in_parallel = |(group, times): (usize, &[ClipTime])| -> Vec<Measurement> {
+            let measure_batch = |(batch, times)| {
+                self.measure_batch(group * POSES_AT_ONCE + batch * BATCH_SIZE, times, statistics)
+            };
+            times.par_chunks(BATCH_SIZE).enumerate().map(measure_batch).collect()
+        };
+        // Merging in order fixes the sums' rounding.
+        let batches = times.chunks(POSES_AT_ONCE).enumerate().flat_map(measure_in_parallel);
+        batches.reduce(Measurement::merge).expect("there are times to measure")
+    }
+
+    fn measure_batch(&self, first_index: usize, times: &[ClipTime], statistics: Statistics) -> Measurement {
+        let batch = self.motion.batch(times);
+        let cage_poses = batch.rig_poses.each_ref().map(|rig_pose| self.cage.posed(rig_pose));
+        let relative_to_origins = |vertex: usize| {
+            lanes::to_f32(&lanes::from_poses(|pose| cage_poses[pose][vertex] - batch.origins[pose]))
+        };
+        let cage_vertices: Vec<Lanes> = (0..self.cage.vertices.len()).map(relative_to_origins).collect();
+
+        let mut measurement = Measurement {
+            tets: Vec::with_capacity(self.tracked.len()),
+            lost_width: self.widest_lost_triangle(&batch),
+            squared_error: 0.0,
+            inverted_tets: 0,
+        };
+        let mut errors: Vec<Lanes> = Vec::new();
+        for (tracked, tet) in self.tracked.iter().zip(&self.cage.tets) {
+            let corners = tet.map(|corner| cage_vertices[corner as usize]);
+            errors.clear();
+            errors.extend(tracked.points.iter().map(|point| point.error(&corners, &batch.positions)));
+
+            let squares = errors.iter().map(lanes::length_squared).fold([0.0; BATCH_SIZE], lanes::max);
+            let worst_pose = (0..times.len()).max_by(|&a, &b| squares[a].total_cmp(&squares[b])).unwrap_or(0);
+            let distance = squares[worst_pose].sqrt();
+            measurement.tets.push(TetError { distance, time_index: first_index + worst_pose });
+
+            if statistics == Statistics::WorstAndSums {
+                for fragment in &tracked.fragments {
+                    measurement.squared_error += integrate_square(fragment, &errors, times.len());
+                }
+            }
+        }
+        if statistics == Statistics::WorstAndSums {
+            measurement.inverted_tets =
+                cage_poses[..times.len()].iter().map(|vertices| self.count_inverted(vertices)).sum();
+        }
+        measurement
+    }
+
+    fn widest_lost_triangle(&self, batch: &PoseBatch) -> f32 {
+        let mut widest = 0.0_f32;
+        for triangle in &self.lost_triangles {
+            for pose in 0..BATCH_SIZE {
+                let [a, b, c] = triangle
+                    .map(|vertex| Vec3::from_array(lanes::get(&batch.positions[vertex as usize], pose)));
+                let longest_edge = a.distance(b).max(b.distance(c)).max(c.distance(a));
+                widest = widest.max((b - a).cross(c - a).length() / longest_edge);
+            }
+        }
+        widest
+    }
+
+    /// The number of tets that face the other way from most. A mirrored pose therefore has none.
+    fn count_inverted(&self, posed: &[DVec3]) -> usize {
+        let Cage { vertices: rest, tets, .. } = self.cage;
+        let volume = |vertices, tet| tet_map(vertices, tet).matrix3.determinant();
+        let flipped = tets.iter().filter(|&&tet| volume(posed, tet) * volume(rest, tet) < 0.0).count();
+        flipped.min(tets.len() - flipped)
+    }
+}
+
+/// The integral of the squared error over a fragment, summed over the first poses of a batch.
+fn integrate_square(fragment: &TrackedFragment, errors: &[Lanes], pose_count: usize) -> f64 {
+    // This is six times the mean square of a linear function over a triangle.
+    let [a, b, c] = fragment.points.map(|point| &errors[point as usize]);
+    let products: Lanes =
+        std::array::from_fn(|i| a[i] * (a[i] + b[i]) + b[i] * (b[i] + c[i]) + c[i] * (c[i] + a[i]));
+    let in_pose = |pose: usize| {
+        let [x, y, z] = lanes::get(&products, pose);
+        x + y + z
+    };
+    let sum: f32 = (0..pose_count).map(in_pose).sum();
+    f64::from(sum) * f64::from(fragment.area) / 6.0
 }

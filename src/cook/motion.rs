@@ -1,55 +1,52 @@
-//! A mesh's true motion, and the moments at which cages are fitted to it and measured against it.
+//! A mesh's true motion, and the times at which cages are fitted to it and measured against it.
 
-use crate::asset::{Extent, Mesh, Rig, RigPose};
+use super::lanes::{self, BATCH_SIZE, LANE_COUNT, Lanes};
+use crate::asset::{Clip, Extent, Mesh, Rig, RigPose};
 use crate::random::Random;
 use glam::{DAffine3, DMat3, DVec3};
 use rayon::prelude::*;
 
-/// Poses are worked on in batches, which fill the processor's vector lanes.
-pub const BATCH: usize = 8;
-/// A point in each pose of a batch: all the Xs, then the Ys, then the Zs.
-pub type Lanes<T = f32> = [T; 3 * BATCH];
-
-/// Moments between a clip's keys, to the second, and the most between any two.
-const RATE: f64 = 30.0;
-const MOST_STEPS: f64 = 16.0;
+/// Between a clip's keys, the motion is sampled this often, but in no more than this many steps.
+const SAMPLES_PER_SECOND: f64 = 30.0;
+const MAX_STEPS_BETWEEN_KEYS: f64 = 16.0;
+/// Keys count as one if they are closer than this fraction of the clip, or of this many seconds if it is longer.
+const KEY_MERGE_FRACTION: f64 = 1e-5;
+const KEY_MERGE_MAX_SECONDS: f64 = 100.0;
+/// The last phase at which a clip is sampled. At its very end, it has already looped.
+pub const LAST_PHASE: f64 = 1.0 - 1e-6;
 /// Points whose paths stay this close, as a fraction of the diagonal, are one point.
-const WELD: f64 = 1e-4;
+const WELD_DISTANCE: f64 = 1e-4;
+/// Multiples of this, the golden ratio less one, spread evenly over the unit interval.
+const GOLDEN_STEP: f64 = 0.618_034;
 
+/// A time in a clip, in seconds. With no clip, it is the rest pose.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Moment {
+pub struct ClipTime {
     pub clip: Option<usize>,
     pub time: f64,
 }
 
-/// Two random sums over a point's path. Those of two points differ about as much as their paths do.
-pub type Print = [DVec3; 2];
+/// Two random projections of a point's path. Those of two points differ about as much as their paths do.
+pub type PathSignature = [DVec3; 2];
 
+/// A mesh with its rig, and the times that stand for all of its clips.
 pub struct Motion<'a> {
     pub mesh: &'a Mesh,
     pub rig: &'a Rig,
-    /// What errors are fractions of.
+    /// The length that errors are fractions of.
     pub diagonal: f64,
-    /// Every key, and moments between those that are far apart.
-    pub moments: Vec<Moment>,
-    /// For each vertex. Empty if the mesh has no binding.
-    pub prints: Vec<Print>,
+    /// The time of every key, and times between keys that are far apart.
+    pub times: Vec<ClipTime>,
+    /// Each vertex's signature. There are none if the mesh has no binding.
+    signatures: Vec<PathSignature>,
 }
 
-/// Some poses of the mesh, each around its own origin so that f32 holds it well.
-pub struct Batch {
-    pub stances: [RigPose; BATCH],
-    pub origins: [DVec3; BATCH],
-    pub truth: Vec<Lanes>,
-}
-
-pub fn lanes(point: impl Fn(usize) -> DVec3) -> Lanes<f64> {
-    let points: [DVec3; BATCH] = std::array::from_fn(point);
-    std::array::from_fn(|lane| points[lane % BATCH][lane / BATCH])
-}
-
-pub fn lane(lanes: &Lanes<f64>, pose: usize) -> DVec3 {
-    DVec3::new(lanes[pose], lanes[BATCH + pose], lanes[2 * BATCH + pose])
+/// A batch of the mesh's true poses, each relative to an origin of its own so that f32 holds it well.
+pub struct PoseBatch {
+    pub rig_poses: [RigPose; BATCH_SIZE],
+    pub origins: [DVec3; BATCH_SIZE],
+    /// Each vertex's position in each pose.
+    pub positions: Vec<Lanes>,
 }
 
 /// At most `count` of the items, evenly spread.
@@ -58,115 +55,143 @@ pub fn spread<T: Copy>(items: &[T], count: usize) -> Vec<T> {
     (0..count).map(|i| items[(2 * i + 1) * items.len() / (2 * count)]).collect()
 }
 
-fn times_of(mesh: &Mesh, rig: &Rig, clip: usize) -> Vec<f64> {
-    let duration = rig.clips[clip].duration.max(0.0);
+/// The distinct times of a clip's start, its channels' keys and its end, in order.
+fn key_times(clip: &Clip) -> Vec<f64> {
+    let duration = clip.duration.max(0.0);
+    let end = duration * LAST_PHASE;
+    let channel_times = clip.channels.iter().flat_map(|channel| &channel.times);
+    let mut times: Vec<f64> = channel_times.map(|&time| f64::from(time).clamp(0.0, end)).collect();
+    times.extend([0.0, end]);
+    times.sort_by(f64::total_cmp);
+    let min_interval = KEY_MERGE_FRACTION * duration.min(KEY_MERGE_MAX_SECONDS);
+    times.dedup_by(|later, earlier| *later - *earlier < min_interval || later == earlier);
+    times
+}
+
+/// The times at which one clip is sampled. A mesh with keys is sampled at just those.
+fn sample_times(mesh: &Mesh, rig: &Rig, clip: usize) -> Vec<f64> {
     if let Some(span) = mesh.binding.spans.get(clip) {
-        return (0..span.steps.max(1))
-            .map(|step| duration * f64::from(step) / f64::from(span.steps.max(1)))
-            .collect();
+        let duration = rig.clips[clip].duration.max(0.0);
+        let steps = span.steps.max(1);
+        return (0..steps).map(|step| duration * f64::from(step) / f64::from(steps)).collect();
     }
-    // At its very end, a clip has already looped.
-    let end = duration * (1.0 - 1e-6);
-    let keys = rig.clips[clip].channels.iter().flat_map(|channel| &channel.times);
-    let mut keys: Vec<f64> = keys.map(|&time| f64::from(time).clamp(0.0, end)).chain([0.0, end]).collect();
-    keys.sort_by(f64::total_cmp);
-    keys.dedup_by(|later, earlier| *later - *earlier < 1e-5 * duration.min(100.0) || later == earlier);
-    let between = keys.windows(2).flat_map(|pair| {
-        let steps = ((pair[1] - pair[0]) * RATE).round().clamp(1.0, MOST_STEPS);
-        (0..steps as u32).map(move |step| pair[0] + (pair[1] - pair[0]) * f64::from(step) / steps)
-    });
-    between.chain(keys.last().copied()).collect()
+    let keys = key_times(&rig.clips[clip]);
+    let mut times = Vec::new();
+    for pair in keys.windows(2) {
+        let interval = pair[1] - pair[0];
+        let steps = (interval * SAMPLES_PER_SECOND).round().clamp(1.0, MAX_STEPS_BETWEEN_KEYS);
+        times.extend((0..steps as u32).map(|step| pair[0] + interval * f64::from(step) / steps));
+    }
+    times.extend(keys.last());
+    times
+}
+
+/// The diagonal of the mesh as it is stored or as its rig poses it at rest, whichever is shorter.
+/// A rest pose that shrinks it to a quarter or less does not count.
+fn diagonal(mesh: &Mesh, rig: &Rig) -> f64 {
+    let stored = mesh.extent().size().length();
+    let at_rest = mesh.posed(&rig.rig_pose(None, 0.0)).collect::<Extent>().size().length();
+    if at_rest > stored / 4.0 { at_rest.min(stored) } else { stored }
 }
 
 impl<'a> Motion<'a> {
     pub fn new(mesh: &'a Mesh, rig: &'a Rig) -> Self {
-        let of_clip =
-            |clip| times_of(mesh, rig, clip).into_iter().map(move |time| Moment { clip: Some(clip), time });
-        let mut moments: Vec<Moment> = (0..rig.clips.len()).flat_map(of_clip).collect();
-        if moments.is_empty() {
-            moments.push(Moment { clip: None, time: 0.0 });
+        let mut times = Vec::new();
+        for clip in 0..rig.clips.len() {
+            let clip_time = |time| ClipTime { clip: Some(clip), time };
+            times.extend(sample_times(mesh, rig, clip).into_iter().map(clip_time));
         }
-        let (stored, resting) = (
-            mesh.extent().size().length(),
-            mesh.posed(&rig.rig_pose(None, 0.0)).collect::<Extent>().size().length(),
-        );
-        let diagonal = if resting > stored / 4.0 { resting.min(stored) } else { stored };
-        let mut motion = Self { mesh, rig, diagonal, moments, prints: vec![] };
+        if times.is_empty() {
+            times.push(ClipTime { clip: None, time: 0.0 });
+        }
+
+        let mut motion = Self { mesh, rig, diagonal: diagonal(mesh, rig), times, signatures: vec![] };
         if !mesh.binding.is_empty() {
-            let (first, second) = rayon::join(|| motion.random_sum(0), || motion.random_sum(1));
-            motion.prints = first.into_iter().zip(second).map(Print::from).collect();
+            let (first, second) = rayon::join(|| motion.project_paths(0), || motion.project_paths(1));
+            motion.signatures = first.into_iter().zip(second).map(PathSignature::from).collect();
         }
         motion
     }
 
-    fn random_sum(&self, stream: u64) -> Vec<DVec3> {
-        let (mut random, scale) = (Random::new(0, stream), (12.0 / self.moments.len() as f64).sqrt());
-        let nothing = DAffine3::from_mat3(DMat3::ZERO);
-        let (mut joints, mut sums) =
-            (vec![nothing; self.rig.joints.len()], vec![DVec3::ZERO; self.mesh.positions.len()]);
-        for &moment in &self.moments {
-            let (rig_pose, share) = (self.rig_pose(moment), (random.unit() - 0.5) * scale);
-            if self.mesh.binding.has_keys() {
-                sums.iter_mut()
-                    .zip(self.mesh.posed(&rig_pose))
-                    .for_each(|(sum, point)| *sum += point * share);
-            }
-            for (sum, joint) in joints.iter_mut().zip(rig_pose.joints) {
-                sum.matrix3 += joint.matrix3 * share;
-                sum.translation += joint.translation * share;
-            }
-        }
-        // Skinning is linear in the joints.
+    /// For each vertex, the sum of its positions at all times, with a random weight for each time.
+    fn project_paths(&self, stream: u64) -> Vec<DVec3> {
+        // A uniform variate has a variance of 1/12, so this makes the weights' variances sum to one.
+        let scale = (12.0 / self.times.len() as f64).sqrt();
+        let mut random = Random::new(0, stream);
+        let weighted_poses =
+            self.times.iter().map(|&time| (self.rig_pose(time), (random.unit() - 0.5) * scale));
+
         if self.mesh.binding.has_keys() {
-            sums
-        } else {
-            self.mesh.posed(&RigPose { joints, clip: None, phase: 0.0 }).collect()
+            let mut sums = vec![DVec3::ZERO; self.mesh.positions.len()];
+            for (rig_pose, weight) in weighted_poses {
+                for (sum, position) in sums.iter_mut().zip(self.mesh.posed(&rig_pose)) {
+                    *sum += position * weight;
+                }
+            }
+            return sums;
         }
+
+        // Skinning is linear in the joints, so it is enough to sum those and skin the mesh once.
+        let mut joints = vec![DAffine3::from_mat3(DMat3::ZERO); self.rig.joints.len()];
+        for (rig_pose, weight) in weighted_poses {
+            for (sum, joint) in joints.iter_mut().zip(rig_pose.joints) {
+                sum.matrix3 += joint.matrix3 * weight;
+                sum.translation += joint.translation * weight;
+            }
+        }
+        self.mesh.posed(&RigPose { joints, clip: None, phase: 0.0 }).collect()
     }
 
-    pub fn rig_pose(&self, moment: Moment) -> RigPose {
-        self.rig.rig_pose(moment.clip, moment.time)
+    pub fn rig_pose(&self, at: ClipTime) -> RigPose {
+        self.rig.rig_pose(at.clip, at.time)
     }
 
-    /// One between each two moments of a clip. No fit ever sees these.
-    pub fn held_out(&self) -> Vec<Moment> {
-        let pairs = self.moments.windows(2).filter(|pair| pair[0].clip == pair[1].clip);
-        let between = |(pair, number): (&[Moment], u32)| {
-            let share = 0.1 + 0.8 * (0.5 + 0.618_034 * f64::from(number)).fract();
-            Moment { time: pair[0].time + (pair[1].time - pair[0].time) * share, ..pair[0] }
+    /// A time between each two neighbouring times of a clip. No fit ever sees these.
+    pub fn held_out_times(&self) -> Vec<ClipTime> {
+        let pairs = self.times.windows(2).filter(|pair| pair[0].clip == pair[1].clip);
+        let between = |(pair, index): (&[ClipTime], u32)| {
+            // Each keeps a tenth of the interval away from both ends.
+            let fraction = 0.1 + 0.8 * (0.5 + GOLDEN_STEP * f64::from(index)).fract();
+            ClipTime { clip: pair[0].clip, time: pair[0].time + (pair[1].time - pair[0].time) * fraction }
         };
         pairs.zip(0..).map(between).collect()
     }
 
-    /// Of a point in a triangle.
-    pub fn print(&self, vertices: [u32; 3], shares: DVec3) -> Print {
-        let at = |sum: usize| (0..3).map(|k| self.prints[vertices[k] as usize][sum] * shares[k]).sum();
-        if self.prints.is_empty() { Print::default() } else { [at(0), at(1)] }
+    /// The signature of the point with these barycentric weights in a triangle.
+    pub fn print(&self, triangle: [u32; 3], barycentrics: DVec3) -> PathSignature {
+        if self.signatures.is_empty() {
+            return PathSignature::default();
+        }
+        let interpolate = |projection: usize| {
+            (0..3).map(|k| self.signatures[triangle[k] as usize][projection] * barycentrics[k]).sum()
+        };
+        [interpolate(0), interpolate(1)]
     }
 
-    /// Whether two points that rest at one place stay together, with this much leeway.
-    pub fn together(&self, a: Print, b: Print, leeway: f64) -> bool {
-        a[0].distance(b[0]).max(a[1].distance(b[1])) <= leeway * WELD * self.diagonal
+    /// Whether two points that rest at one place stay together, within `leeway` times the weld distance.
+    pub fn together(&self, a: PathSignature, b: PathSignature, leeway: f64) -> bool {
+        a[0].distance(b[0]).max(a[1].distance(b[1])) <= leeway * WELD_DISTANCE * self.diagonal
     }
 
-    /// Takes up to `BATCH` moments, and repeats them if they are fewer.
-    pub fn batch(&self, moments: &[Moment]) -> Batch {
-        let stances: [RigPose; BATCH] =
-            std::array::from_fn(|pose| self.rig_pose(moments[pose % moments.len()]));
-        let (mut origins, mut truth) =
-            ([DVec3::ZERO; BATCH], vec![[0.0; 3 * BATCH]; self.mesh.positions.len()]);
-        for (pose, rig_pose) in stances.iter().enumerate() {
-            let first = self.mesh.triangles[0][0] as usize;
-            origins[pose] = self.mesh.binding.mover(rig_pose)(first, self.mesh.positions[first].as_dvec3());
-            for (lanes, point) in truth.iter_mut().zip(self.mesh.posed(rig_pose)) {
-                [lanes[pose], lanes[BATCH + pose], lanes[2 * BATCH + pose]] =
-                    (point - origins[pose]).as_vec3().to_array();
+    /// Poses the mesh at up to `BATCH_SIZE` times, which are repeated if they are fewer.
+    pub fn batch(&self, times: &[ClipTime]) -> PoseBatch {
+        let rig_poses = std::array::from_fn(|pose| self.rig_pose(times[pose % times.len()]));
+        // A pose's origin is where it takes one vertex of the surface.
+        let anchor = self.mesh.triangles[0][0] as usize;
+        let anchor_at_rest = self.mesh.positions[anchor].as_dvec3();
+        let origins =
+            rig_poses.each_ref().map(|rig_pose| self.mesh.binding.mover(rig_pose)(anchor, anchor_at_rest));
+
+        let mut positions = vec![[0.0; LANE_COUNT]; self.mesh.positions.len()];
+        for (pose, rig_pose) in rig_poses.iter().enumerate() {
+            for (vertex, position) in positions.iter_mut().zip(self.mesh.posed(rig_pose)) {
+                lanes::set(vertex, pose, (position - origins[pose]).as_vec3().to_array());
             }
         }
-        Batch { stances, origins, truth }
+        PoseBatch { rig_poses, origins, positions }
     }
 
-    pub fn batches(&self, moments: &[Moment]) -> Vec<Batch> {
-        moments.par_chunks(BATCH).map(|moments| self.batch(moments)).collect()
+    pub fn batches(&self, times: &[ClipTime]) -> Vec<PoseBatch> {
+        times.par_chunks(BATCH_SIZE).map(|times| self.batch(times)).collect()
     }
 }

@@ -1,55 +1,77 @@
 //! The paper's binding: each cage vertex copies the motion of the mesh's nearest vertex.
 
 use super::Cage;
-use crate::asset::{Binding, Mesh};
-use glam::DVec3;
+use crate::asset::{Binding, JointTerm, Mesh};
+use glam::{DVec3, Vec3};
 use rayon::prelude::*;
 
-/// For each cage vertex, the nearest vertex that a triangle uses.
-fn nearest(cage: &Cage, mesh: &Mesh) -> Vec<usize> {
-    let axis = mesh.extent().size().max_position();
-    let mut used = mesh.triangles.as_flattened().to_vec();
-    used.par_sort_unstable();
-    used.dedup();
-    let mut along: Vec<(DVec3, usize)> =
-        used.iter().map(|&vertex| (mesh.positions[vertex as usize].as_dvec3(), vertex as usize)).collect();
-    along.par_sort_by(|a, b| a.0[axis].total_cmp(&b.0[axis]));
-    let search = |point: &DVec3| {
-        let (below, above) = along.split_at(along.partition_point(|other| other.0[axis] < point[axis]));
-        let mut best = (f64::INFINITY, 0);
-        for side in [&mut below.iter().rev() as &mut dyn Iterator<Item = _>, &mut above.iter()] {
-            for &(other, vertex) in side {
-                if (other[axis] - point[axis]).powi(2) > best.0 {
+/// The vertices that a mesh's triangles use, sorted along its longest axis for nearest-neighbour searches.
+struct SortedVertices {
+    axis: usize,
+    /// Each one's position and its index in the mesh.
+    vertices: Vec<(DVec3, usize)>,
+}
+
+impl SortedVertices {
+    fn new(mesh: &Mesh) -> Self {
+        let axis = mesh.extent().size().max_position();
+        let mut used = mesh.triangles.as_flattened().to_vec();
+        used.par_sort_unstable();
+        used.dedup();
+        let mut vertices: Vec<(DVec3, usize)> = used
+            .iter()
+            .map(|&vertex| (mesh.positions[vertex as usize].as_dvec3(), vertex as usize))
+            .collect();
+        vertices.par_sort_by(|(a, _), (b, _)| a[axis].total_cmp(&b[axis]));
+        Self { axis, vertices }
+    }
+
+    /// Sweeps each way from the point, until the distance along the axis alone is too great.
+    fn nearest(&self, point: DVec3) -> usize {
+        let axis = self.axis;
+        let middle = self.vertices.partition_point(|(position, _)| position[axis] < point[axis]);
+        let (below, above) = self.vertices.split_at(middle);
+        let mut nearest = 0;
+        let mut nearest_squared = f64::INFINITY;
+        for sweep in [&mut below.iter().rev() as &mut dyn Iterator<Item = _>, &mut above.iter()] {
+            for &(position, vertex) in sweep {
+                if (position[axis] - point[axis]).powi(2) > nearest_squared {
                     break;
                 }
-                best = std::cmp::min_by(best, (other.distance_squared(*point), vertex), |a, b| {
-                    a.0.total_cmp(&b.0)
-                });
+                let distance_squared = position.distance_squared(point);
+                if distance_squared < nearest_squared {
+                    nearest = vertex;
+                    nearest_squared = distance_squared;
+                }
             }
         }
-        best.1
-    };
-    cage.vertices.par_iter().map(search).collect()
+        nearest
+    }
+}
+
+/// For each cage vertex, the nearest vertex that a triangle uses.
+fn nearest_vertices(cage: &Cage, mesh: &Mesh) -> Vec<usize> {
+    let sorted = SortedVertices::new(mesh);
+    cage.vertices.par_iter().map(|&point| sorted.nearest(point)).collect()
 }
 
 pub fn bind(cage: &Cage, mesh: &Mesh) -> Binding {
-    let (nearest, source) = (nearest(cage, mesh), &mesh.binding);
+    let nearest = nearest_vertices(cage, mesh);
+    let source = &mesh.binding;
     if source.has_joints() {
-        let pulls = |&vertex| {
-            source.pulls(vertex).map(|pull| crate::asset::JointTerm { normal_lead: glam::Vec3::ZERO, ..pull })
-        };
-        return Binding::of_terms(nearest.iter().map(pulls));
+        // A cage's vertices have no normals.
+        let terms_of =
+            |&vertex| source.pulls(vertex).map(|term| JointTerm { normal_lead: Vec3::ZERO, ..term });
+        return Binding::of_terms(nearest.iter().map(terms_of));
     }
-    let of_key = |key| {
-        let key = source.key(key);
-        nearest
-            .iter()
-            .zip(&cage.vertices)
-            .map(|(&vertex, rest)| rest.as_vec3() + (key[vertex] - mesh.positions[vertex]))
-    };
-    Binding {
-        spans: source.spans.clone(),
-        keys: (0..source.key_count()).flat_map(of_key).collect(),
-        ..Binding::default()
+
+    // In each key, a cage vertex is displaced as its nearest vertex is.
+    let mut keys = Vec::with_capacity(source.key_count() * nearest.len());
+    for key in 0..source.key_count() {
+        let posed = source.key(key);
+        for (&vertex, rest) in nearest.iter().zip(&cage.vertices) {
+            keys.push(rest.as_vec3() + (posed[vertex] - mesh.positions[vertex]));
+        }
     }
+    Binding { spans: source.spans.clone(), keys, ..Binding::default() }
 }

@@ -8,60 +8,81 @@ pub const BODY: u32 = 0;
 pub const NECK: u32 = 1;
 pub const HEAD: u32 = 2;
 pub const TAIL: u32 = 3;
-/// Each leg has an upper and a lower joint, in the order of `LEGS`.
+/// The first joint of the legs. Each leg has an upper and a lower joint, in the order of `LEGS`.
 pub const FIRST_LEG: u32 = 4;
+pub const JOINT_COUNT: u32 = FIRST_LEG + 2 * LEGS.len() as u32;
 
-const KEYS: u32 = 32;
+/// The intervals between keys in one cycle of a gait.
+const STEPS_PER_CYCLE: u32 = 32;
 
+/// The points of one leg at rest.
 pub struct Leg {
     pub hip: Vec3,
     pub knee: Vec3,
     pub hoof: Vec3,
 }
 
-const fn front(x: f32) -> Leg {
-    Leg { hip: Vec3::new(x, 0.86, 0.33), knee: Vec3::new(x, 0.42, 0.36), hoof: Vec3::new(x, 0.03, 0.33) }
+pub const LEGS: [Leg; 4] = [Leg::front(0.125), Leg::front(-0.125), Leg::hind(0.13), Leg::hind(-0.13)];
+
+impl Leg {
+    const fn front(x: f32) -> Self {
+        Self { hip: Vec3::new(x, 0.86, 0.33), knee: Vec3::new(x, 0.42, 0.36), hoof: Vec3::new(x, 0.03, 0.33) }
+    }
+
+    const fn hind(x: f32) -> Self {
+        Self {
+            hip: Vec3::new(x, 0.9, -0.38),
+            knee: Vec3::new(x, 0.44, -0.53),
+            hoof: Vec3::new(x, 0.03, -0.44),
+        }
+    }
+
+    /// The angles about X of the hip and the knee that put the hoof at `target`, by the law of cosines.
+    fn inverse_kinematics(&self, target: Vec3) -> [f32; 2] {
+        let upper = (self.knee - self.hip).yz();
+        let lower = (self.hoof - self.knee).yz();
+        let to_target = (target - self.hip).yz();
+
+        let (a, b) = (upper.length(), lower.length());
+        let cos_bend = (to_target.length_squared() - a * a - b * b) / (2.0 * a * b);
+        let rest_bend = upper.angle_to(lower);
+        let bend = cos_bend.clamp(-1.0, 1.0).acos().copysign(rest_bend);
+
+        let knee_angle = bend - rest_bend;
+        let to_hoof = upper + Vec2::from_angle(knee_angle).rotate(lower);
+        [to_hoof.angle_to(to_target), knee_angle]
+    }
 }
 
-const fn hind(x: f32) -> Leg {
-    Leg { hip: Vec3::new(x, 0.9, -0.38), knee: Vec3::new(x, 0.44, -0.53), hoof: Vec3::new(x, 0.03, -0.44) }
+/// A joint of the skeleton, with its position at rest.
+struct Bone {
+    parent: Option<u32>,
+    position: Vec3,
 }
 
-pub const LEGS: [Leg; 4] = [front(0.125), front(-0.125), hind(0.13), hind(-0.13)];
-
-/// Each joint's parent and its place at rest.
-fn skeleton() -> Vec<(Option<u32>, Vec3)> {
-    let mut joints = vec![
-        (None, Vec3::new(0.0, 0.92, 0.0)),
-        (Some(BODY), Vec3::new(0.0, 1.0, 0.4)),
-        (Some(NECK), Vec3::new(0.0, 1.42, 0.64)),
-        (Some(BODY), Vec3::new(0.0, 1.03, -0.55)),
+fn skeleton() -> Vec<Bone> {
+    let mut bones = vec![
+        Bone { parent: None, position: Vec3::new(0.0, 0.92, 0.0) },
+        Bone { parent: Some(BODY), position: Vec3::new(0.0, 1.0, 0.4) },
+        Bone { parent: Some(NECK), position: Vec3::new(0.0, 1.42, 0.64) },
+        Bone { parent: Some(BODY), position: Vec3::new(0.0, 1.03, -0.55) },
     ];
     for leg in &LEGS {
-        joints.extend([(Some(BODY), leg.hip), (Some(joints.len() as u32), leg.knee)]);
+        let upper_joint = bones.len() as u32;
+        bones.push(Bone { parent: Some(BODY), position: leg.hip });
+        bones.push(Bone { parent: Some(upper_joint), position: leg.knee });
     }
-    joints
+    bones
 }
 
-/// The turns about X of the hip and the knee that put the hoof at `target`, by the law of cosines.
-fn reach(leg: &Leg, target: Vec3) -> [f32; 2] {
-    let (upper, lower, wanted) =
-        ((leg.knee - leg.hip).yz(), (leg.hoof - leg.knee).yz(), (target - leg.hip).yz());
-    let (a, b, rest_bend) = (upper.length(), lower.length(), upper.angle_to(lower));
-    let bend = ((wanted.length_squared() - a * a - b * b) / (2.0 * a * b))
-        .clamp(-1.0, 1.0)
-        .acos()
-        .copysign(rest_bend);
-    let knee = bend - rest_bend;
-    [(upper + Vec2::from_angle(knee).rotate(lower)).angle_to(wanted), knee]
-}
-
+/// One way of walking, which becomes a clip of one cycle.
 struct Gait {
     name: &'static str,
     seconds: f32,
     stride: f32,
-    /// The part of the cycle that a hoof spends on the ground, and when each lands.
-    rig_pose: f32,
+    /// The part of the cycle that a hoof spends on the ground.
+    duty_factor: f32,
+    /// The phase at which each hoof lands.
     footfalls: [f32; 4],
     /// How far the neck is lowered, in radians.
     stoop: f32,
@@ -72,7 +93,7 @@ const GAITS: [Gait; 3] = [
         name: "Walk",
         seconds: 1.25,
         stride: 0.46,
-        rig_pose: 0.65,
+        duty_factor: 0.65,
         footfalls: [0.25, 0.75, 0.0, 0.5],
         stoop: 0.15,
     },
@@ -80,7 +101,7 @@ const GAITS: [Gait; 3] = [
         name: "Trot",
         seconds: 0.75,
         stride: 0.56,
-        rig_pose: 0.45,
+        duty_factor: 0.45,
         footfalls: [0.5, 0.0, 0.0, 0.5],
         stoop: 0.0,
     },
@@ -88,38 +109,49 @@ const GAITS: [Gait; 3] = [
         name: "Graze",
         seconds: 4.0,
         stride: 0.14,
-        rig_pose: 0.85,
+        duty_factor: 0.85,
         footfalls: [0.25, 0.75, 0.0, 0.5],
         stoop: 1.45,
     },
 ];
 
+/// The skeleton at one phase of a gait.
+struct GaitPose {
+    /// How far the body is below its rest position.
+    sink: f32,
+    /// Each joint's rotation.
+    rotations: Vec<Quat>,
+}
+
 impl Gait {
-    /// How far the body has sunk, and every joint's turn, at a point of the cycle.
-    fn pose(&self, cycle: f32) -> (f32, Vec<Quat>) {
-        let (sway, bob) = ((TAU * cycle).sin(), (2.0 * TAU * cycle).sin());
+    /// The pose at a phase of the cycle, from 0 to 1.
+    fn pose(&self, phase: f32) -> GaitPose {
+        let sway = (TAU * phase).sin();
+        let bob = (2.0 * TAU * phase).sin();
         let sink = self.stride * (0.06 + 0.02 * bob);
-        let mut turns = vec![
-            Quat::IDENTITY,
-            Quat::from_rotation_y(0.06 * sway) * Quat::from_rotation_x(self.stoop + 0.05 * bob),
-            Quat::from_rotation_x(-0.5 * self.stoop - 0.05 * bob),
-            Quat::from_rotation_y(0.4 * sway),
-        ];
+
+        let neck = Quat::from_rotation_y(0.06 * sway) * Quat::from_rotation_x(self.stoop + 0.05 * bob);
+        let head = Quat::from_rotation_x(-0.5 * self.stoop - 0.05 * bob);
+        let tail = Quat::from_rotation_y(0.4 * sway);
+        let mut rotations = vec![Quat::IDENTITY, neck, head, tail];
+
+        // A hoof slides back while it is on the ground, and then swings forward in an arc.
         for (leg, footfall) in LEGS.iter().zip(self.footfalls) {
-            let step = (cycle - footfall).rem_euclid(1.0);
-            let swing = ((step - self.rig_pose) / (1.0 - self.rig_pose)).max(0.0);
-            let forward = if swing > 0.0 { -0.5 * (PI * swing).cos() } else { 0.5 - step / self.rig_pose };
-            let target = leg.hoof
-                + Vec3::new(0.0, sink + 0.28 * self.stride * (PI * swing).sin(), self.stride * forward);
-            turns.extend(reach(leg, target).map(Quat::from_rotation_x));
+            let leg_phase = (phase - footfall).rem_euclid(1.0);
+            let swing = ((leg_phase - self.duty_factor) / (1.0 - self.duty_factor)).max(0.0);
+            let forward =
+                if swing > 0.0 { -0.5 * (PI * swing).cos() } else { 0.5 - leg_phase / self.duty_factor };
+            let lift = 0.28 * self.stride * (PI * swing).sin();
+            let target = leg.hoof + Vec3::new(0.0, sink + lift, self.stride * forward);
+            rotations.extend(leg.inverse_kinematics(target).map(Quat::from_rotation_x));
         }
-        (sink, turns)
+        GaitPose { sink, rotations }
     }
 
-    fn clip(&self, body: Vec3) -> Clip {
-        let cycles = (0..=KEYS).map(|key| key as f32 / KEYS as f32);
-        let (times, poses): (Vec<f32>, Vec<_>) =
-            cycles.map(|cycle| (cycle * self.seconds, self.pose(cycle))).unzip();
+    fn clip(&self, body_position: Vec3) -> Clip {
+        let phases = (0..=STEPS_PER_CYCLE).map(|key| key as f32 / STEPS_PER_CYCLE as f32);
+        let times: Vec<f32> = phases.clone().map(|phase| phase * self.seconds).collect();
+        let poses: Vec<GaitPose> = phases.map(|phase| self.pose(phase)).collect();
         let channel = |node, property, values| Channel {
             node,
             property,
@@ -127,39 +159,27 @@ impl Gait {
             times: times.clone(),
             values,
         };
-        let mut channels = vec![channel(
-            BODY,
-            Property::Translation,
-            poses.iter().map(|pose| (body - Vec3::Y * pose.0).extend(0.0)).collect(),
-        )];
-        for node in NECK..FIRST_LEG + 8 {
-            channels.push(channel(
-                node,
-                Property::Rotation,
-                poses.iter().map(|pose| Vec4::from(pose.1[node as usize])).collect(),
-            ));
+
+        let translations = poses.iter().map(|pose| (body_position - Vec3::Y * pose.sink).extend(0.0));
+        let mut channels = vec![channel(BODY, Property::Translation, translations.collect())];
+        for node in NECK..JOINT_COUNT {
+            let rotations = poses.iter().map(|pose| Vec4::from(pose.rotations[node as usize]));
+            channels.push(channel(node, Property::Rotation, rotations.collect()));
         }
         Clip { name: self.name.into(), duration: self.seconds.into(), channels }
     }
 }
 
 pub fn rig() -> Rig {
-    let joints = skeleton();
-    let node = |&(parent, place): &(Option<u32>, Vec3)| {
-        let from = parent.map_or(Vec3::ZERO, |parent| joints[parent as usize].1);
-        Node { parent, translation: place.as_dvec3() - from.as_dvec3(), ..Node::default() }
-    };
-    Rig {
-        nodes: joints.iter().map(node).collect(),
-        joints: (0..)
-            .zip(&joints)
-            .map(|(node, joint)| Joint {
-                node,
-                inverse_bind: DAffine3::from_translation(-joint.1.as_dvec3()),
-                morph: None,
-            })
-            .collect(),
-        morphs: vec![],
-        clips: GAITS.iter().map(|gait| gait.clip(joints[0].1)).collect(),
+    let bones = skeleton();
+    let mut rig = Rig::default();
+    for (node, &Bone { parent, position }) in (0..).zip(&bones) {
+        let parent_position = parent.map_or(Vec3::ZERO, |parent| bones[parent as usize].position);
+        let translation = position.as_dvec3() - parent_position.as_dvec3();
+        rig.nodes.push(Node { parent, translation, ..Node::default() });
+        let inverse_bind = DAffine3::from_translation(-position.as_dvec3());
+        rig.joints.push(Joint { node, inverse_bind, morph: None });
     }
+    rig.clips = GAITS.iter().map(|gait| gait.clip(bones[BODY as usize].position)).collect();
+    rig
 }

@@ -14,37 +14,36 @@ use glam::Vec3;
 
 const MAX_TRIANGLES: u64 = 50_000_000;
 
+/// The generator of one built-in asset.
 #[derive(Clone, Copy)]
 pub struct Builtin {
     name: &'static str,
-    /// Takes the number of triangles to aim for.
+    /// Makes the asset with about this many triangles.
     make: fn(usize) -> Asset,
-    full_size: u64,
-    /// The cage that suits it.
+    default_triangles: u64,
+    /// The grid of the cage that suits it.
     pub grid: Option<[u32; 3]>,
 }
 
-const ALL: [Builtin; 5] = [
-    Builtin { name: "tree", make: tree::make, full_size: 1_580_000, grid: Some([9, 12, 9]) },
-    Builtin { name: "grass", make: grass::make, full_size: 120_000, grid: Some([6, 5, 6]) },
-    Builtin { name: "creature", make: creature::make, full_size: 408_000, grid: Some([8, 24, 20]) },
-    Builtin { name: "sphere", make: sphere::make, full_size: 1_000_000, grid: Some([9, 12, 9]) },
-    Builtin { name: "ground", make: ground::make, full_size: 80_000, grid: None },
+const BUILTINS: [Builtin; 5] = [
+    Builtin { name: "tree", make: tree::make, default_triangles: 1_580_000, grid: Some([9, 12, 9]) },
+    Builtin { name: "grass", make: grass::make, default_triangles: 120_000, grid: Some([6, 5, 6]) },
+    Builtin { name: "creature", make: creature::make, default_triangles: 408_000, grid: Some([8, 24, 20]) },
+    Builtin { name: "sphere", make: sphere::make, default_triangles: 1_000_000, grid: Some([9, 12, 9]) },
+    Builtin { name: "ground", make: ground::make, default_triangles: 80_000, grid: None },
 ];
 
 impl Builtin {
     pub fn named(name: &str) -> Result<Self, String> {
-        let unknown = || {
-            format!(
-                "there is no built-in `{name}`; {}",
-                error::suggest(name, ALL.map(|builtin| builtin.name))
-            )
-        };
-        ALL.into_iter().find(|builtin| builtin.name == name).ok_or_else(unknown)
+        BUILTINS.into_iter().find(|builtin| builtin.name == name).ok_or_else(|| {
+            let hint = error::suggest(name, BUILTINS.map(|builtin| builtin.name));
+            format!("there is no built-in `{name}`; {hint}")
+        })
     }
 
+    /// Makes the asset with about this many triangles, or else at its full size.
     pub fn generate(&self, triangles: Option<u64>) -> Result<Asset, String> {
-        let triangles = triangles.unwrap_or(self.full_size);
+        let triangles = triangles.unwrap_or(self.default_triangles);
         ensure!(
             (1..=MAX_TRIANGLES).contains(&triangles),
             "a built-in asset has 1 to {MAX_TRIANGLES} triangles"
@@ -54,6 +53,7 @@ impl Builtin {
 }
 
 impl Mesh {
+    /// Adds a vertex and returns its index. The normal may have any length.
     fn add_vertex(&mut self, position: Vec3, normal: Vec3, color: Vec3) -> u32 {
         self.positions.push(position);
         self.normals.push(normal.normalize_or_zero());
@@ -61,7 +61,7 @@ impl Mesh {
         self.positions.len() as u32 - 1
     }
 
-    /// A convex polygon, anticlockwise from the front.
+    /// Adds a convex polygon, whose corners run anticlockwise as seen from the front.
     fn add_face(&mut self, corners: &[u32], material: u32) {
         self.triangles.extend(corners[1..].windows(2).map(|edge| [corners[0], edge[0], edge[1]]));
         self.materials.resize(self.triangles.len(), material);
@@ -74,18 +74,14 @@ mod tests {
 
     #[test]
     fn every_builtin_is_sound_and_near_the_size_asked_for() {
-        for builtin in ALL {
+        for builtin in BUILTINS {
             builtin.generate(Some(1)).unwrap().check().unwrap();
-            for wanted in [20_000, builtin.full_size] {
+            for wanted in [20_000, builtin.default_triangles] {
                 let asset = builtin.generate(Some(wanted)).unwrap();
                 asset.check().unwrap();
-                let ratio = asset.triangles() as f64 / wanted as f64;
-                assert!(
-                    (0.98..1.02).contains(&ratio),
-                    "{} has {} for {wanted}",
-                    builtin.name,
-                    asset.triangles()
-                );
+                let triangles = asset.triangles();
+                let ratio = triangles as f64 / wanted as f64;
+                assert!((0.98..1.02).contains(&ratio), "{} has {triangles} for {wanted}", builtin.name);
             }
         }
     }

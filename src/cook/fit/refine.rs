@@ -1,7 +1,7 @@
-//! Halves cells, and as many around them as it takes to leave no corner hanging on a neighbour's edge.
+//! Bisects cells, and as many around them as it takes to leave no corner hanging on a neighbour's edge.
 
-use super::piece::Cut;
-use crate::cook::cell::{Cell, Rounded, Site};
+use super::piece::ClippedCell;
+use crate::cook::cell::{BISECTIONS_PER_LEVEL, Cell, LatticeMesh, LatticePoint};
 use crate::cook::grid::Grid;
 use crate::cook::motion::Motion;
 use rayon::prelude::*;
@@ -9,63 +9,71 @@ use rustc_hash::FxHashSet;
 use std::sync::Arc;
 
 /// No cell is finer than one of this many along the grid. The clipper's integers hold eight times as many.
-const FINEST: u32 = 4096;
+const MAX_RESOLUTION: u32 = 4096;
 
-pub struct Cutter<'a> {
-    pub grid: &'a Grid,
-    pub rounded: &'a Rounded<'a>,
-    pub motion: &'a Motion<'a>,
-}
-
-/// A cut, and what the fit has learnt about it.
+/// A cell, with the weight that the fit has learnt to give it.
 #[derive(Clone)]
-pub struct Leaf {
-    pub cut: Arc<Cut>,
-    /// Multiplies its errors' weight.
+pub struct WeightedCell {
+    pub clipped: Arc<ClippedCell>,
+    /// The factor on its errors' weight in the least squares.
     pub emphasis: f64,
 }
 
-/// A conforming tet mesh.
+/// The cells that hold the mesh. They are conforming: neighbours meet at whole faces and edges.
 #[derive(Clone)]
-pub struct Leaves {
-    pub all: Vec<Leaf>,
-    /// Every corner that halving has added.
-    added: FxHashSet<Site>,
+pub struct Tessellation {
+    pub cells: Vec<WeightedCell>,
+    /// Every corner that bisection has added.
+    added_corners: FxHashSet<LatticePoint>,
 }
 
-impl Cutter<'_> {
-    fn cut(&self, cell: Cell) -> Option<Arc<Cut>> {
-        Cut::of(cell, self.grid, self.rounded, self.motion).map(Arc::new)
+/// Makes and refines the tessellations of one moving mesh.
+pub struct Refiner<'a> {
+    pub grid: &'a Grid,
+    pub lattice_mesh: &'a LatticeMesh<'a>,
+    pub motion: &'a Motion<'a>,
+}
+
+impl Refiner<'_> {
+    /// Returns `None` if nothing is in the cell.
+    fn clip(&self, cell: Cell, emphasis: f64) -> Option<WeightedCell> {
+        let clipped = ClippedCell::new(cell, self.grid, self.lattice_mesh, self.motion)?;
+        Some(WeightedCell { clipped: Arc::new(clipped), emphasis })
     }
 
-    pub fn start(&self) -> Leaves {
-        let cuts = self.grid.occupied(self.rounded).into_par_iter().filter_map(|cell| self.cut(cell));
-        Leaves { all: cuts.map(|cut| Leaf { cut, emphasis: 1.0 }).collect(), added: FxHashSet::default() }
+    /// The grid's own tets.
+    pub fn unrefined(&self) -> Tessellation {
+        let occupied = self.grid.occupied_cells(self.lattice_mesh);
+        let cells = occupied.into_par_iter().filter_map(|cell| self.clip(cell, 1.0)).collect();
+        Tessellation { cells, added_corners: FxHashSet::default() }
     }
 
-    pub fn can_halve(&self, leaf: &Leaf) -> bool {
-        self.grid.cells().iter().all(|count| count << (leaf.cut.cell.depth / 3 + 1) <= FINEST)
+    pub fn can_bisect(&self, cell: &WeightedCell) -> bool {
+        let next_level = cell.clipped.cell.depth / BISECTIONS_PER_LEVEL + 1;
+        self.grid.voxel_counts().iter().all(|count| count << next_level <= MAX_RESOLUTION)
     }
 
-    /// `chosen` holds indices of leaves.
-    pub fn refine(&self, leaves: &mut Leaves, chosen: &[usize]) {
-        leaves.added.extend(chosen.iter().map(|&leaf| leaves.all[leaf].cut.cell.midpoint()));
+    /// Bisects the cells with the `chosen` indices, and then any cell that a new corner hangs on.
+    pub fn refine(&self, tessellation: &mut Tessellation, chosen: &[usize]) {
+        let Tessellation { cells, added_corners } = tessellation;
+        added_corners.extend(chosen.iter().map(|&index| cells[index].clipped.cell.bisection_point()));
         loop {
-            let hangs =
-                |leaf: &Leaf| leaf.cut.cell.edge_midpoints().iter().any(|site| leaves.added.contains(site));
-            let (halved, kept): (Vec<Leaf>, Vec<Leaf>) =
-                std::mem::take(&mut leaves.all).into_par_iter().partition(hangs);
-            leaves.all = kept;
-            if halved.is_empty() {
+            let has_hanging_corner = |cell: &WeightedCell| {
+                cell.clipped.cell.edge_midpoints().iter().any(|point| added_corners.contains(point))
+            };
+            let (parents, kept): (Vec<_>, Vec<_>) =
+                std::mem::take(cells).into_par_iter().partition(has_hanging_corner);
+            *cells = kept;
+            if parents.is_empty() {
                 return;
             }
-            leaves.added.extend(halved.iter().map(|leaf| leaf.cut.cell.midpoint()));
-            let halves = halved
-                .par_iter()
-                .flat_map(|leaf| leaf.cut.cell.halves(self.rounded).map(|cell| (cell, leaf)));
-            leaves.all.par_extend(halves.filter_map(|(cell, parent)| {
-                Some(Leaf { cut: self.cut(cell)?, emphasis: parent.emphasis.sqrt() })
-            }));
+
+            added_corners.extend(parents.iter().map(|parent| parent.clipped.cell.bisection_point()));
+            let halves = parents.par_iter().flat_map(|parent| {
+                let emphasis = parent.emphasis.sqrt();
+                parent.clipped.cell.bisect(self.lattice_mesh).map(|half| (half, emphasis))
+            });
+            cells.par_extend(halves.filter_map(|(half, emphasis)| self.clip(half, emphasis)));
         }
     }
 }

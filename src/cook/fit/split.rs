@@ -1,181 +1,203 @@
-//! Decides which pieces share each cage vertex.
+//! Splits cage vertices into twins, so that pieces which move apart have tets of their own.
 //!
 //! Pieces that touch share the corners of the face, edge or vertex where they do, which keeps seams
-//! closed. Others at the same site share it only if they would take it along the same path.
+//! closed. Others at the same vertex share it only if they would take it along the same path.
 
-use super::piece::{Cut, Piece};
-use super::refine::Leaf;
-use super::sets::Sets;
-use crate::cook::cell::Site;
-use crate::cook::motion::{BATCH, Batch, Motion, lane};
-use crate::cook::{Fragment, MicroMesh, corner_weights};
+use super::disjoint_sets::DisjointSets;
+use super::topology::{CagedPiece, Topology};
+use crate::cook::corner_weights;
+use crate::cook::lanes::{self, BATCH_SIZE};
+use crate::cook::motion::{Motion, PathSignature, PoseBatch};
+use crate::cook::tracked::{SHARED_POINT_LEEWAY, TrackedPoint};
 use glam::{DVec3, DVec4};
 use rayon::prelude::*;
 
-/// A piece, with the cage vertices that carry it.
-#[derive(Clone, Copy)]
-pub struct Carried<'a> {
-    pub leaf: usize,
-    pub cut: &'a Cut,
-    pub piece: &'a Piece,
-    pub corners: [u32; 4],
+/// Points of two pieces touch if they stay within this many weld distances. That is wider than within
+/// a piece, since each tracked point stands for every point that is together with it.
+const TOUCHING_LEEWAY: f64 = 3.0 * SHARED_POINT_LEEWAY;
+
+/// One corner of one piece's tet.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct PieceCorner {
+    /// Corner k of piece p has the index 4p + k.
+    index: u32,
 }
 
-pub struct Layout<'a> {
-    /// In the order of their sites, so that twins rank alike among their neighbours.
-    pub vertices: Vec<DVec3>,
-    /// Leaf by leaf.
-    pub pieces: Vec<Carried<'a>>,
-}
+impl PieceCorner {
+    fn new(piece: u32, corner: usize) -> Self {
+        Self { index: 4 * piece + corner as u32 }
+    }
 
-/// Joins the corners that pieces need in common. Corner k of piece p is member 4p + k.
-fn join_touching(pieces: &[Carried], motion: &Motion, sets: &mut Sets) {
-    let on_boundary = |(carried, piece): (&Carried, u32)| {
-        let probes = carried.piece.probes.iter().map(|probe| (probe, corner_weights(probe.local)));
-        let identified = probes.filter(|probe| probe.1.contains(&0.0)).map(|(probe, weights)| {
-            let mut identity = [(u32::MAX, 0); 4];
-            let spanning = (0..4).filter(|&k| weights[k] != 0.0);
-            identity
-                .iter_mut()
-                .zip(spanning)
-                .for_each(|(part, k)| *part = (carried.corners[k], weights[k].to_bits()));
-            (
-                identity,
-                piece,
-                weights.map(|weight| weight != 0.0),
-                motion.print(probe.vertices, probe.shares.as_dvec3()),
-            )
-        });
-        identified.collect::<Vec<_>>()
-    };
-    let mut points: Vec<_> =
-        pieces.par_iter().zip(0..pieces.len() as u32).flat_map_iter(on_boundary).collect();
-    points.par_sort_unstable_by_key(|point| (point.0, point.1));
-    let members =
-        |piece: u32, spans: [bool; 4]| (0..4).filter(move |&k| spans[k as usize]).map(move |k| 4 * piece + k);
-    for same in points.chunk_by(|a, b| a.0 == b.0) {
-        for (count, &(_, piece, spans, print)) in same.iter().enumerate() {
-            // Wider than within a piece, whose probe stands for every point that is together with it.
-            for other in same[..count].iter().filter(|other| motion.together(other.3, print, 6.0)) {
-                members(piece, spans).zip(members(other.1, other.2)).for_each(|(a, b)| sets.join(a, b));
-            }
-        }
+    fn piece(self) -> usize {
+        self.index as usize / 4
+    }
+
+    fn corner(self) -> usize {
+        self.index as usize % 4
     }
 }
 
-/// Where these members' pieces would take their common corner, in every pose.
-fn path(
-    members: impl Iterator<Item = u32>,
-    pieces: &[Carried],
+/// A piece's use of a vertex of the unsplit cage. These sort by vertex, and then by group.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct VertexUse {
+    vertex: u32,
+    /// Uses in one group must keep one vertex, because their pieces touch.
+    group: u32,
+    user: PieceCorner,
+}
+
+/// The vertices that one vertex of the unsplit cage becomes.
+struct Twins {
+    count: usize,
+    /// Which of them each of its users gets.
+    assignments: Vec<(PieceCorner, u32)>,
+}
+
+/// Gives twins to the vertices whose pieces would part by more than `max_distance` in any of these poses.
+pub fn split<'a>(
+    unsplit: Topology<'a>,
     motion: &Motion,
-    batches: &[Batch],
-) -> Vec<DVec3> {
-    let (mut sums, mut total) = (vec![DVec3::ZERO; BATCH * batches.len()], 0.0);
-    for member in members {
-        let Carried { cut, piece, .. } = pieces[member as usize / 4];
-        let weights = piece.mass * DVec4::ONE;
-        let reach: DVec3 = (0..4).map(|k| (cut.rest[member as usize % 4] - cut.rest[k]) * weights[k]).sum();
-        for (batch, sums) in batches.iter().zip(sums.chunks_mut(BATCH)) {
-            let moments = piece.moments(batch);
-            for (pose, sum) in sums.iter_mut().enumerate() {
-                *sum += moments.iter().map(|moment| lane(moment, pose)).sum::<DVec3>()
-                    + piece.gradient(motion, &batch.stances[pose]) * reach;
-            }
+    batches: &[PoseBatch],
+    max_distance: f64,
+) -> Topology<'a> {
+    let mut pieces = unsplit.pieces;
+    let mut groups = group_touching_corners(&pieces, motion);
+    let mut uses = Vec::with_capacity(4 * pieces.len());
+    for (piece, caged) in (0..).zip(&pieces) {
+        for (corner, &vertex) in caged.tet.iter().enumerate() {
+            let user = PieceCorner::new(piece, corner);
+            uses.push(VertexUse { vertex, group: groups.find(user.index), user });
         }
-        total += piece.total;
     }
-    sums.into_iter().map(|sum| sum / total).collect()
+    uses.par_sort_unstable();
+
+    let twins_of_vertices: Vec<Twins> = uses
+        .par_chunk_by(|a, b| a.vertex == b.vertex)
+        .map(|uses| choose_twins(uses, &pieces, motion, batches, max_distance))
+        .collect();
+
+    let mut vertices = Vec::new();
+    for (&position, twins) in unsplit.vertices.iter().zip(twins_of_vertices) {
+        let first_twin = vertices.len();
+        for (user, twin) in twins.assignments {
+            pieces[user.piece()].tet[user.corner()] = first_twin as u32 + twin;
+        }
+        vertices.resize(first_twin + twins.count, position);
+    }
+    Topology { vertices, pieces }
 }
 
-impl<'a> Layout<'a> {
-    /// With one vertex at each site.
-    pub fn whole(leaves: &'a [Leaf]) -> Self {
-        let mut sites: Vec<(Site, DVec3)> = leaves
-            .iter()
-            .filter(|leaf| !leaf.cut.pieces.is_empty())
-            .flat_map(|leaf| leaf.cut.sites.into_iter().zip(leaf.cut.rest))
-            .collect();
-        sites.par_sort_unstable_by_key(|site| site.0);
-        sites.dedup_by_key(|site| site.0);
-        let pieces = leaves.iter().enumerate().flat_map(|(leaf, Leaf { cut, .. })| {
-            let corners = cut.sites.map(|site| sites.partition_point(|other| other.0 < site) as u32);
-            cut.pieces.iter().map(move |piece| Carried { leaf, cut, piece, corners })
-        });
-        Self { pieces: pieces.collect(), vertices: sites.iter().map(|site| site.1).collect() }
-    }
-
-    /// Gives twins to the vertices whose pieces would part by more than `apart`.
-    pub fn split(mut self, motion: &Motion, batches: &[Batch], apart: f64) -> Self {
-        let mut sets = Sets::new(4 * self.pieces.len());
-        join_touching(&self.pieces, motion, &mut sets);
-        let sites = self.pieces.iter().flat_map(|carried| carried.corners);
-        let mut members: Vec<[u32; 3]> =
-            sites.zip(0..).map(|(site, member)| [site, sets.find(member), member]).collect();
-        members.par_sort_unstable();
-        let twins_of = |site: &[[u32; 3]]| {
-            let (mut leaders, mut twins) = (Vec::<Vec<DVec3>>::new(), Vec::with_capacity(site.len()));
-            for group in site.chunk_by(|a, b| a[1] == b[1]) {
-                let alone = group.len() == site.len();
-                let path = path(
-                    group.iter().map(|member| member[2]),
-                    &self.pieces,
-                    motion,
-                    if alone { &[] } else { batches },
-                );
-                let follows = |leader: &Vec<DVec3>| {
-                    leader.iter().zip(&path).all(|(a, b)| a.distance_squared(*b) <= apart * apart)
-                };
-                let twin = leaders.iter().position(follows).unwrap_or(leaders.len());
-                leaders.extend((twin == leaders.len()).then_some(path));
-                twins.extend(group.iter().map(|member| (member[2], twin as u32)));
-            }
-            (leaders.len(), twins)
+/// Gives each group of one vertex's uses the first twin whose path is near its own, or else a new twin.
+fn choose_twins(
+    uses: &[VertexUse],
+    pieces: &[CagedPiece],
+    motion: &Motion,
+    batches: &[PoseBatch],
+    max_distance: f64,
+) -> Twins {
+    let mut twin_paths: Vec<Vec<DVec3>> = Vec::new();
+    let mut assignments = Vec::with_capacity(uses.len());
+    for group in uses.chunk_by(|a, b| a.group == b.group) {
+        // A vertex's only group has none to be compared with, and needs no path.
+        let is_only_group = group.len() == uses.len();
+        let path = if is_only_group { vec![] } else { predict_path(group, pieces, motion, batches) };
+        let is_near = |twin_path: &Vec<DVec3>| {
+            twin_path.iter().zip(&path).all(|(a, b)| a.distance_squared(*b) <= max_distance * max_distance)
         };
-        let sites: Vec<_> = members.par_chunk_by(|a, b| a[0] == b[0]).map(twins_of).collect();
-        let mut vertices = Vec::new();
-        for (rest, (count, twins)) in self.vertices.iter().zip(sites) {
-            for (member, twin) in twins {
-                self.pieces[member as usize / 4].corners[member as usize % 4] = vertices.len() as u32 + twin;
-            }
-            vertices.resize(vertices.len() + count, *rest);
+        let twin = twin_paths.iter().position(is_near).unwrap_or(twin_paths.len());
+        if twin == twin_paths.len() {
+            twin_paths.push(path);
         }
-        Self { vertices, pieces: self.pieces }
+        assignments.extend(group.iter().map(|vertex_use| (vertex_use.user, twin as u32)));
+    }
+    Twins { count: twin_paths.len(), assignments }
+}
+
+/// Where a group's pieces would take their common vertex, in every pose.
+///
+/// Each piece carries it as an offset from its own centre of mass, and the pieces count by their mass.
+fn predict_path(
+    group: &[VertexUse],
+    pieces: &[CagedPiece],
+    motion: &Motion,
+    batches: &[PoseBatch],
+) -> Vec<DVec3> {
+    let mut sums = vec![DVec3::ZERO; BATCH_SIZE * batches.len()];
+    let mut mass = 0.0;
+    for &VertexUse { user, .. } in group {
+        let CagedPiece { clipped, piece, .. } = pieces[user.piece()];
+        // This offset and the centre below are both multiplied by the piece's mass.
+        let corner_masses = piece.mass_matrix * DVec4::ONE;
+        let corners = &clipped.rest_corners;
+        let offset: DVec3 = (0..4).map(|k| (corners[user.corner()] - corners[k]) * corner_masses[k]).sum();
+        for (batch, sums) in batches.iter().zip(sums.chunks_mut(BATCH_SIZE)) {
+            let integrals = piece.surface_integrals(batch);
+            for (pose, sum) in sums.iter_mut().enumerate() {
+                let centre: DVec3 = integrals.iter().map(|integral| lanes::point(integral, pose)).sum();
+                *sum += centre + piece.deformation_gradient(motion.mesh, &batch.rig_poses[pose]) * offset;
+            }
+        }
+        mass += piece.mass;
+    }
+    sums.into_iter().map(|sum| sum / mass).collect()
+}
+
+/// A tracked point on a face, an edge or a corner of its cell.
+struct BoundaryPoint {
+    /// The cage vertices that it has a weight on, each with the bits of that weight. This is the same in
+    /// every cell that has the point.
+    location: [(u32, u32); 4],
+    piece: u32,
+    /// Whether it has a weight on each corner of its piece's tet.
+    has_weight: [bool; 4],
+    signature: PathSignature,
+}
+
+impl BoundaryPoint {
+    /// Returns `None` for a point inside the cell.
+    fn new(point: &TrackedPoint, piece: u32, tet: [u32; 4], motion: &Motion) -> Option<Self> {
+        let weights = corner_weights(point.local);
+        if !weights.contains(&0.0) {
+            return None;
+        }
+        let has_weight = weights.map(|weight| weight != 0.0);
+        let mut location = [(u32::MAX, 0); 4];
+        for (entry, corner) in location.iter_mut().zip((0..4).filter(|&corner| has_weight[corner])) {
+            *entry = (tet[corner], weights[corner].to_bits());
+        }
+        let signature = motion.print(point.triangle, point.barycentrics.as_dvec3());
+        Some(Self { location, piece, has_weight, signature })
     }
 
-    /// Each leaf's pieces, with the distinct tets that they are in.
-    fn by_leaf(&self) -> impl Iterator<Item = (&[Carried<'a>], Vec<[u32; 4]>)> {
-        self.pieces.chunk_by(|a, b| a.leaf == b.leaf).map(|pieces| {
-            let mut tets: Vec<[u32; 4]> = pieces.iter().map(|carried| carried.corners).collect();
-            tets.sort_unstable();
-            tets.dedup();
-            (pieces, tets)
+    /// The corners that it has a weight on, in the order of `location`.
+    fn corners(&self) -> impl Iterator<Item = PieceCorner> {
+        (0..4).filter(|&corner| self.has_weight[corner]).map(|corner| PieceCorner::new(self.piece, corner))
+    }
+}
+
+/// Groups the corners that pieces need in common because they touch. The members are [`PieceCorner`] indices.
+fn group_touching_corners(pieces: &[CagedPiece], motion: &Motion) -> DisjointSets {
+    let mut points: Vec<BoundaryPoint> = pieces
+        .par_iter()
+        .enumerate()
+        .flat_map_iter(|(piece, caged)| {
+            let points = caged.piece.points.iter();
+            points.filter_map(move |point| BoundaryPoint::new(point, piece as u32, caged.tet, motion))
         })
-    }
+        .collect();
+    points.par_sort_unstable_by_key(|point| (point.location, point.piece));
 
-    pub fn tet_count(&self) -> usize {
-        self.by_leaf().map(|leaf| leaf.1.len()).sum()
-    }
-
-    /// By rising corners.
-    pub fn tets(&self) -> (Vec<[u32; 4]>, Vec<MicroMesh>) {
-        let mut all = Vec::new();
-        for (pieces, tets) in self.by_leaf() {
-            let (cut, mut meshes) = (pieces[0].cut, vec![MicroMesh::default(); tets.len()]);
-            let mut numbers = rustc_hash::FxHashMap::default();
-            for (fragment, &label) in cut.micro.fragments.iter().zip(&cut.labels) {
-                let tet = tets.partition_point(|tet| *tet < pieces[label as usize].corners);
-                let mesh = &mut meshes[tet];
-                let corners = fragment.corners.map(|corner| {
-                    *numbers.entry((tet, corner)).or_insert_with(|| {
-                        mesh.vertices.push(cut.micro.vertices[corner as usize]);
-                        mesh.vertices.len() as u32 - 1
-                    })
-                });
-                mesh.fragments.push(Fragment { corners, ..*fragment });
+    let mut groups = DisjointSets::new(4 * pieces.len());
+    for coincident in points.chunk_by(|a, b| a.location == b.location) {
+        for (index, point) in coincident.iter().enumerate() {
+            for other in &coincident[..index] {
+                if motion.together(other.signature, point.signature, TOUCHING_LEEWAY) {
+                    for (a, b) in point.corners().zip(other.corners()) {
+                        groups.union(a.index, b.index);
+                    }
+                }
             }
-            all.extend(tets.into_iter().zip(meshes));
         }
-        all.sort_unstable_by_key(|tet| tet.0);
-        all.into_iter().unzip()
     }
+    groups
 }
