@@ -1,16 +1,16 @@
 //! The cameras that a model file holds.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 /// A camera that moves with a node, and looks along the node's -Z.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize)]
 pub struct Camera {
     pub node: u32,
     pub projection: Projection,
 }
 
 /// How a camera maps its view to the picture.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize)]
 pub enum Projection {
     Perspective {
         /// The vertical field of view, in radians.

@@ -1,7 +1,7 @@
 //! Animation clips: keyframed channels that move a rig's nodes and morph targets, as in glTF.
 
 use glam::{DQuat, DVec4, Vec4};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 /// A time that is held within a loop stops this fraction of the duration short of the next loop.
 const END_MARGIN: f64 = 1e-7;
@@ -9,7 +9,7 @@ const END_MARGIN: f64 = 1e-7;
 const LOOP_ROUNDING: f64 = 1e-9;
 
 /// A named animation that loops.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Clip {
     pub name: String,
     /// The seconds from time zero until it loops.
@@ -18,7 +18,7 @@ pub struct Clip {
 }
 
 /// The keys of one property of one node.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Channel {
     pub node: u32,
     pub property: Property,
@@ -29,7 +29,7 @@ pub struct Channel {
 }
 
 /// What a channel animates.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub enum Property {
     Translation,
     Rotation,
@@ -39,7 +39,7 @@ pub enum Property {
 }
 
 /// How a channel's value changes between two keys.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub enum Interpolation {
     Step,
     Linear,

@@ -1,17 +1,17 @@
 //! The lights that a model file holds.
 
 use glam::Vec3;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 /// A light that moves with a node, and shines along the node's -Z.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize)]
 pub struct Light {
     pub node: u32,
     pub emitter: Emitter,
 }
 
 /// A light's shape and strength, apart from where it is.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize)]
 pub struct Emitter {
     pub kind: LightKind,
     /// Its colour times its irradiance if it is a sun, or else times its greatest intensity.
@@ -20,7 +20,7 @@ pub struct Emitter {
 }
 
 /// The shape of a light. Angles are in radians from its axis.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize)]
 pub enum LightKind {
     Sun {
         radius: f32,

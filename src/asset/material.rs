@@ -2,11 +2,11 @@
 
 use super::{Splats, Texture};
 use glam::{Vec3, Vec4};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use std::sync::Arc;
 
 /// How a surface scatters and emits light: a factor for each parameter, and the textures that vary them.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Material {
     pub name: String,
     /// The splats that its triangles are. If it has them, every other field is ignored.
@@ -40,7 +40,7 @@ pub struct Material {
 }
 
 /// The parameter that a texture multiplies. The layout's `MAP_` constants are in the same order.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub enum Map {
     BaseColor,
     MetallicRoughness,
@@ -67,7 +67,7 @@ impl Map {
 }
 
 /// How the base colour's alpha becomes coverage.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub enum Alpha {
     Opaque,
     Mask { cutoff: f32 },

@@ -3,14 +3,14 @@
 use super::binding::KeyBlend;
 use super::{Binding, Extent, RigPose};
 use glam::{DAffine3, DMat3, DVec3, Vec2, Vec3, Vec4};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use std::ops::Range;
 
 /// The most triangles, and the most vertices, in one mesh or one cage.
 pub const MAX_TRIANGLES: usize = 1 << 28;
 
 /// An indexed triangle mesh. Each vertex attribute is either empty or as long as `positions`.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Mesh {
     pub positions: Vec<Vec3>,
     /// Shading normals. One is zero where the faces are flat.

@@ -1,6 +1,9 @@
 //! Assets: the meshes, rig, materials, cameras and lights of a model, whatever file they came from.
 //!
 //! After [`Asset::check`], every index is in range and every number is finite.
+//!
+//! These types are serialised only to be hashed and, as a cage's binding, for the disk cache. A `.cage` file has
+//! stored types of its own, so they are free to change.
 
 mod animated_transform;
 mod binding;
@@ -17,7 +20,7 @@ mod splats;
 mod texture;
 
 pub use animated_transform::{AnimatedTransform, Moment};
-pub use binding::{Binding, JointTerm, KeySpan, MAX_KEYED_VERTICES};
+pub use binding::{Binding, Influence, JointTerm, KeySpan, MAX_KEYED_VERTICES};
 pub use camera::{Camera, Projection};
 pub use clip::{Channel, Clip, Interpolation, Property};
 pub use extent::Extent;
@@ -29,7 +32,7 @@ pub use splats::Splats;
 pub use texture::{Image, Texture, Wrap};
 
 use glam::DAffine3;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use std::borrow::Cow;
 use std::sync::Arc;
 
@@ -37,7 +40,7 @@ use std::sync::Arc;
 pub const MAX_COPIES: usize = 1 << 24;
 
 /// Everything that one model file holds, in the file's own space.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Asset {
     /// The rigid meshes, which `parts` place.
     pub meshes: Vec<Mesh>,
@@ -53,7 +56,7 @@ pub struct Asset {
 }
 
 /// A mesh that moves rigidly with a node.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize)]
 pub struct Part {
     pub mesh: u32,
     pub node: u32,

@@ -3,7 +3,7 @@
 use super::clip::to_rotation;
 use super::{Clip, Property};
 use glam::{DAffine3, DQuat, DVec3};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 /// A scale and a rotation stand for a matrix if they reproduce it to this fraction of its largest scale.
 const DECOMPOSITION_TOLERANCE: f64 = 1e-5;
@@ -11,7 +11,7 @@ const DECOMPOSITION_TOLERANCE: f64 = 1e-5;
 const SEAMLESS_TOLERANCE: f64 = 1e-3;
 
 /// All that animates an asset.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Rig {
     /// The transform tree. Parents come before their children.
     pub nodes: Vec<Node>,
@@ -22,7 +22,7 @@ pub struct Rig {
 }
 
 /// A node of the transform tree, with its rest transform to its parent's space.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize)]
 pub struct Node {
     pub parent: Option<u32>,
     pub translation: DVec3,
@@ -65,7 +65,7 @@ impl Node {
 }
 
 /// A node that vertices can be bound to.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize)]
 pub struct Joint {
     pub node: u32,
     /// The transform from the deforming mesh's space to the node's.

@@ -3,7 +3,7 @@
 use super::{Alpha, Asset, Material, Mesh};
 use crate::error::ensure;
 use glam::{Mat3, Quat, Vec2, Vec3};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use std::sync::Arc;
 
 /// The spherical harmonic of degree 0, which is the constant 1 / (2 √π).
@@ -13,7 +13,7 @@ const HARMONIC_COUNTS: [usize; 4] = [1, 4, 9, 16];
 
 /// What makes an asset's triangles splats. It belongs to the asset's only material, as a texture would,
 /// and has an entry for each triangle of the asset's only mesh.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Splats {
     /// Each splat's opacity and σ.
     pub windows: Vec<Vec2>,

@@ -1,14 +1,14 @@
 //! Textures, and the image files that they sample.
 
 use glam::Affine2;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use std::io::Cursor;
 use std::sync::Arc;
 
 const MAX_IMAGE_SIDE: u32 = 16_384;
 
 /// One of an asset's images, with the way to sample it.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Texture {
     pub image: u32,
     /// How it wraps in U and in V.
@@ -34,7 +34,7 @@ impl Default for Texture {
 }
 
 /// What a texture shows beyond the edge of its image.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub enum Wrap {
     #[default]
     Repeat,
@@ -43,7 +43,7 @@ pub enum Wrap {
 }
 
 /// An image file, still encoded as it was found. Assets may share its bytes.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Image {
     pub name: String,
     pub bytes: Arc<[u8]>,

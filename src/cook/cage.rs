@@ -1,4 +1,6 @@
 //! The cage, which is what cooking makes: tets, each with the fragments of the mesh that lie in it.
+//!
+//! The disk cache holds these types as serde lays them out, so a change to them must raise `cache::REVISION`.
 
 use crate::asset::{Binding, RigPose};
 use glam::{DAffine3, DVec3, Vec3};

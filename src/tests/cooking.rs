@@ -7,14 +7,14 @@ use crate::random::Random;
 use glam::{DVec3, Vec3};
 use proptest::prelude::*;
 
+/// A mesh of `count` triangles that share no vertices.
 fn soup(random: &mut Random, count: u32, corner: impl Fn(&mut Random) -> Vec3) -> Mesh {
-    mesh(
-        (0..3 * count).map(|_| corner(random)).collect(),
-        (0..count).map(|i| [0, 1, 2].map(|k| 3 * i + k)).collect(),
-    )
+    let positions = (0..3 * count).map(|_| corner(random)).collect();
+    let triangles = (0..count).map(|triangle| [0, 1, 2].map(|k| 3 * triangle + k)).collect();
+    mesh(positions, triangles)
 }
 
-/// Unsigned areas, so that a doubled or folded fragment cannot cancel.
+/// The areas are unsigned, so that a doubled or folded fragment cannot cancel.
 fn assert_each_triangle_keeps_its_area(source: &Mesh, cage: &Cage) {
     let mut areas = vec![0.0; source.triangles.len()];
     for (tet, micro) in cage.meshes.iter().enumerate() {
@@ -65,23 +65,23 @@ fn the_overlap_reaches_epsilon_past_each_tet_and_no_further() {
     assert!(Cage { meshes: grown, ..cage.clone() }.area() > 1.05 * cage.area());
 }
 
+/// The `.cage` file of a small built-in asset.
+fn cooked_bytes(name: &str) -> Vec<u8> {
+    let asset = Builtin::named(name).unwrap().generate(Some(20_000)).unwrap();
+    let recipe = Recipe { tets: Some(1500), ..Recipe::default() };
+    let cage = cook::cook(&asset.deformable(), &asset.rig, &recipe).unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("cooked.cage");
+    cook::file::write(&path, &asset, &cage).unwrap();
+    std::fs::read(path).unwrap()
+}
+
 #[test]
 fn any_thread_count_cooks_the_same_bytes() {
-    let folder = tempfile::tempdir().unwrap();
     for name in ["tree", "creature"] {
         let bytes = [1, 2, 7].map(|threads| {
-            let path = folder.path().join(format!("{threads}.cage"));
-            rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
-                let asset = Builtin::named(name).unwrap().generate(Some(20_000)).unwrap();
-                let cage = cook::cook(
-                    &asset.deformable(),
-                    &asset.rig,
-                    &Recipe { tets: Some(1500), ..Recipe::default() },
-                )
-                .unwrap();
-                cook::file::write(&path, &asset, &cage).unwrap();
-            });
-            std::fs::read(path).unwrap()
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+            pool.install(|| cooked_bytes(name))
         });
         assert!(bytes[0] == bytes[1] && bytes[0] == bytes[2], "{name}");
     }
@@ -91,7 +91,9 @@ fn any_thread_count_cooks_the_same_bytes() {
 fn a_stored_version_1_cage_opens_whole() {
     let (asset, cage) = cook::file::read("tests/data/version1.cage".as_ref(), &Default::default()).unwrap();
     let clip = &asset.rig.clips[0];
-    assert_eq!((asset.triangles(), asset.rig.joints.len(), &*clip.name, clip.duration), (2, 2, "lean", 2.0));
+    assert_eq!(asset.triangles(), 2);
+    assert_eq!(asset.rig.joints.len(), 2);
+    assert_eq!((&*clip.name, clip.duration), ("lean", 2.0));
     assert!((cage.area() - 2.0).abs() < 1e-5);
     let posed = asset.extent(Some(0), 1.0);
     assert!(posed.high.abs_diff_eq(DVec3::new(2.0, 2.0, 0.0), 1e-6), "{posed:?}");

@@ -1,27 +1,37 @@
 //! Damages a sound file in seeded ways. The command must take it or refuse it, soon and in little memory.
 
+use crate::cook::{join_chunks, split_chunks};
 use crate::{CUBE, SHOT, Studio, fit, formats, splats};
 use proptest::prelude::RngExt;
 use proptest::test_runner::{RngAlgorithm, TestRng};
-use std::process::Command;
+use std::process::{Command, Output};
 
+/// The mutants of each file, unless `TETRACE_MUTANTS` gives another number.
 const CASES: usize = 120;
+/// A mutant has up to this many changes, each to a span of up to this many bytes.
+const MAX_CHANGES: usize = 3;
+const MAX_SPAN: usize = 8;
+/// What a number in a text is replaced with.
 const WORDS: [&str; 12] =
     ["-1", "0", "1", "3", "255", "65536", "4294967295", "1e38", "1e308", "nan", "", "\""];
 
+/// Replaces the first number at or after `from` with one of the `WORDS`.
+fn replace_number(text: &mut Vec<u8>, from: usize, random: &mut TestRng) {
+    let start = (from..text.len()).find(|&index| text[index].is_ascii_digit()).unwrap_or(from);
+    let length = text[start..].iter().take_while(|&&byte| byte.is_ascii_digit() || byte == b'.').count();
+    text.splice(start..start + length, WORDS[random.random_range(0..WORDS.len())].bytes());
+}
+
 fn mutant(sound: &[u8], random: &mut TestRng) -> Vec<u8> {
-    let (mut bytes, is_text) = (sound.to_vec(), str::from_utf8(sound).is_ok());
-    for _ in 0..random.random_range(1..4) {
-        let (at, other) = (random.random_range(0..bytes.len()), random.random_range(0..bytes.len()));
-        let span = at..bytes.len().min(at + random.random_range(1..9));
+    let is_text = str::from_utf8(sound).is_ok();
+    let mut bytes = sound.to_vec();
+    for _ in 0..random.random_range(1..=MAX_CHANGES) {
+        let at = random.random_range(0..bytes.len());
+        let other = random.random_range(0..bytes.len());
+        let span = at..bytes.len().min(at + random.random_range(1..=MAX_SPAN));
         match random.random_range(0..8) {
             // Most damage to text would only break its syntax, so most goes to its numbers.
-            ..6 if is_text => {
-                let start = (at..bytes.len()).find(|&at| bytes[at].is_ascii_digit()).unwrap_or(at);
-                let length =
-                    bytes[start..].iter().take_while(|own| own.is_ascii_digit() || **own == b'.').count();
-                bytes.splice(start..start + length, WORDS[random.random_range(0..WORDS.len())].bytes());
-            }
+            ..6 if is_text => replace_number(&mut bytes, at, random),
             0..3 => bytes[at] ^= 1 << random.random_range(0..8),
             3 => bytes[at] = random.random(),
             4 => bytes[span].fill([0, 0x7f, 0xff][other % 3]),
@@ -35,37 +45,61 @@ fn mutant(sound: &[u8], random: &mut TestRng) -> Vec<u8> {
     bytes
 }
 
-/// `seal` mends what would make the parser give up at once.
-fn survives(studio: &Studio, name: &str, line: &str, seal: fn(&mut [u8])) {
-    let (sound, mut random, mut codes) =
-        (studio.read(name), TestRng::from_seed(RngAlgorithm::ChaCha, &[7; 32]), [0; 2]);
+/// A mutant of a version 1 `.cage`, with its length and checksum mended so that its body is read.
+fn mutant_of_version_1(sound: &[u8], random: &mut TestRng) -> Vec<u8> {
+    let body = mutant(&sound[28..], random);
+    let length = (body.len() as u64).to_le_bytes();
+    let checksum = xxhash_rust::xxh3::xxh3_64(&body).to_le_bytes();
+    [&sound[..12], &length, &checksum, &body].concat()
+}
+
+/// A mutant of one chunk of a version 2 `.cage`, with that chunk's length and checksum mended.
+fn mutant_of_version_2(sound: &[u8], random: &mut TestRng) -> Vec<u8> {
+    let mut chunks = split_chunks(sound);
+    let mut long_enough: Vec<_> =
+        chunks.iter_mut().filter(|chunk| chunk.data.len() > (MAX_CHANGES - 1) * MAX_SPAN).collect();
+    let chunk = long_enough.swap_remove(random.random_range(0..long_enough.len()));
+    chunk.data = mutant(&chunk.data, random);
+    join_chunks(&chunks)
+}
+
+/// Runs a command with a gigabyte of memory, and a minute of the processor.
+fn run_within_limits(studio: &Studio, line: &str) -> Output {
+    let tetrace = studio.command(line);
+    Command::new("sh")
+        .args(["-c", "ulimit -d 1000000 && ulimit -t 60 && exec \"$@\"", "sh"])
+        .arg(tetrace.get_program())
+        .args(tetrace.get_args())
+        .current_dir(&studio.0)
+        .env("TETRACE_CACHE", studio.path("cache"))
+        .env("RAYON_NUM_THREADS", "2")
+        .output()
+        .unwrap()
+}
+
+/// Runs a command on each mutant of the file `name`. It must take some of them, and refuse the others.
+fn survives(studio: &Studio, name: &str, line: &str, mutate: fn(&[u8], &mut TestRng) -> Vec<u8>) {
     studio.run(line, 0);
+    let sound = studio.read(name);
     let cases = std::env::var("TETRACE_MUTANTS").map_or(CASES, |count| count.parse().unwrap());
+    let mut random = TestRng::from_seed(RngAlgorithm::ChaCha, &[7; 32]);
+    let mut taken = 0;
     for case in 0..cases {
-        let mut bytes = mutant(&sound, &mut random);
-        seal(&mut bytes);
+        let bytes = mutate(&sound, &mut random);
         studio.write(name, &bytes);
-        let (own, mut command) = (studio.command(line), Command::new("sh"));
-        // A gigabyte, and a minute of the processor.
-        command
-            .args(["-c", "ulimit -d 1000000 && ulimit -t 60 && exec \"$@\"", "sh"])
-            .arg(own.get_program())
-            .args(own.get_args());
-        command
-            .current_dir(&studio.0)
-            .env("TETRACE_CACHE", studio.path("cache"))
-            .env("RAYON_NUM_THREADS", "2");
-        let output = command.output().unwrap();
+        let output = run_within_limits(studio, line);
         let text = String::from_utf8_lossy(&output.stderr);
         // That is how a parser's panic reads, once it is caught.
-        if !matches!(output.status.code(), Some(0 | 3)) || text.contains("the file is malformed (") {
+        let has_panicked = text.contains("the file is malformed (");
+        if has_panicked || !matches!(output.status.code(), Some(0 | 3)) {
             let kept = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join(name.replace('/', "-"));
             std::fs::write(&kept, bytes).unwrap();
             panic!("case {case}, kept as {}: {}\n{text}", kept.display(), output.status);
         }
-        codes[usize::from(output.status.success())] += 1;
+        assert!(!text.contains("the file is damaged"), "case {case} did not get past the checksums:\n{text}");
+        taken += usize::from(output.status.success());
     }
-    assert!(codes[0] > 0 && codes[1] > 0, "{name}: {codes:?}");
+    assert!(0 < taken && taken < cases, "{name}: {taken} of {cases} were taken");
     studio.write(name, sound);
 }
 
@@ -83,10 +117,10 @@ fn obj_mtl_ply_and_medit() {
     );
     studio.write("a.ply", formats::binary_ply());
     for (name, model) in [("a.obj", "a.obj"), ("a.mtl", "a.obj"), ("a.ply", "a.ply")] {
-        survives(&studio, name, &format!("render {model} {RENDER}"), |_| ());
+        survives(&studio, name, &format!("render {model} {RENDER}"), mutant);
     }
     studio.run("cook cube.obj --grid 1x1x1 --export-tets sim.1.mesh", 0);
-    survives(&studio, "sim.1.mesh", "cook cube.cage --drive sim.#.mesh -o b.cage", |_| ());
+    survives(&studio, "sim.1.mesh", "cook cube.cage --drive sim.#.mesh -o b.cage", mutant);
 }
 
 #[test]
@@ -99,19 +133,33 @@ fn shots_and_tables() {
     let more = "[[place]]\nasset = 'cube'\n[[scatter]]\nasset = 'cube'\ntable = 'a.csv'\non = 'cube'\nalign = 0.5\nheading = [0, 90]\npace = 2\n";
     studio.write("shot.toml", SHOT.replace("count = 5", "count = 5\nspacing = 1") + more);
     for name in ["a.csv", "shot.toml"] {
-        survives(&studio, name, &format!("render shot.toml --frames 2 {RENDER}"), |_| ());
+        survives(&studio, name, &format!("render shot.toml --frames 2 {RENDER}"), mutant);
+    }
+}
+
+/// Stored `.cage` files, which between them use every stored type.
+const CAGES: [&str; 4] = ["skinned", "still", "keyed", "splats"];
+
+fn cage_survives(path: &str, mutate: fn(&[u8], &mut TestRng) -> Vec<u8>) {
+    let studio = Studio::new();
+    let name = path.rsplit('/').next().unwrap();
+    studio.write(name, std::fs::read(format!("tests/data/{path}")).unwrap());
+    survives(&studio, name, &format!("render {name} {RENDER}"), mutate);
+}
+
+#[test]
+fn cages_of_version_1() {
+    cage_survives("version1.cage", mutant_of_version_1);
+    for name in CAGES {
+        cage_survives(&format!("cages/{name}.v1.cage"), mutant_of_version_1);
     }
 }
 
 #[test]
-fn cages() {
-    let studio = Studio::new();
-    studio.write("a.cage", include_bytes!("../data/version1.cage"));
-    survives(&studio, "a.cage", &format!("render a.cage {RENDER}"), |bytes| {
-        let (header, body) = bytes.split_at_mut(28);
-        header[12..20].copy_from_slice(&(body.len() as u64).to_le_bytes());
-        header[20..].copy_from_slice(&xxhash_rust::xxh3::xxh3_64(body).to_le_bytes());
-    });
+fn cages_of_version_2() {
+    for name in CAGES {
+        cage_survives(&format!("cages/{name}.v2.cage"), mutant_of_version_2);
+    }
 }
 
 #[test]
@@ -121,13 +169,13 @@ fn splats_and_posed_photos() {
         [("a.pt", splats::CHECKPOINT), ("a.off", splats::OFF.as_bytes()), ("a.ply", splats::ply().as_bytes())]
     {
         studio.write(name, bytes);
-        survives(&studio, name, &format!("render {name} {RENDER}"), |_| ());
+        survives(&studio, name, &format!("render {name} {RENDER}"), mutant);
     }
     let line = |input: &str| format!("fit {input} --device cpu --steps 1 --splats 20 --hold-out 0 -o b.ply");
-    survives(&studio, "nerf.json", &line("nerf.json"), |_| ());
-    survives(&studio, "set/sparse/cameras.txt", &line("set"), |_| ());
+    survives(&studio, "nerf.json", &line("nerf.json"), mutant);
+    survives(&studio, "set/sparse/cameras.txt", &line("set"), mutant);
     fit::write_binary_model(&studio);
-    survives(&studio, "set/sparse/0/images.bin", &line("set"), |_| ());
+    survives(&studio, "set/sparse/0/images.bin", &line("set"), mutant);
 }
 
 #[test]
@@ -136,15 +184,15 @@ fn usd_stages() {
     studio.write("orchard.usda", include_str!("../data/orchard.usda"));
     studio.write("plants.usda", include_str!("../data/plants.usda"));
     for name in ["orchard.usda", "plants.usda"] {
-        survives(&studio, name, &format!("render orchard.usda --mode exact {RENDER}"), |_| ());
+        survives(&studio, name, &format!("render orchard.usda --mode exact {RENDER}"), mutant);
     }
 }
 
 #[test]
 #[ignore = "needs the shared assets"]
 fn alembic_fbx_gltf_and_skinned_usd() {
-    let (studio, assets) =
-        (Studio::new(), std::env::var("TETRACE_ASSETS").unwrap_or("../shared/assets".into()));
+    let studio = Studio::new();
+    let assets = std::env::var("TETRACE_ASSETS").unwrap_or("../shared/assets".into());
     for file in [
         "alembic/animatedCube.abc",
         "fbx/maya_game_sausage_7500_binary_wiggle.fbx",
@@ -154,6 +202,6 @@ fn alembic_fbx_gltf_and_skinned_usd() {
     ] {
         let name = file.rsplit('/').next().unwrap();
         studio.write(name, std::fs::read(format!("{assets}/{file}")).unwrap());
-        survives(&studio, name, &format!("render {name} --mode exact {RENDER}"), |_| ());
+        survives(&studio, name, &format!("render {name} --mode exact {RENDER}"), mutant);
     }
 }

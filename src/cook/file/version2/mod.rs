@@ -1,0 +1,83 @@
+//! Version 2: tagged chunks, each of which holds some stored types in postcard's wire format.
+//!
+//! Postcard keeps no names, so the order of a stored type's fields and variants is the format. Once a chunk
+//! has been released, its types are frozen, and anything new goes in a new chunk. Each stored type means what
+//! the live type of its name does, with matrices column by column and a quaternion as X, Y, Z and W.
+
+mod cage;
+mod chunk;
+mod looks;
+mod meshes;
+mod optics;
+mod packed;
+mod rig;
+
+pub(super) use chunk::Tag;
+
+use super::{Contents, convert_all};
+use crate::asset::Asset;
+use crate::cook::Cage;
+use chunk::{Chunks, write_chunk, write_end};
+use looks::{Looks, Splats};
+use meshes::Meshes;
+use optics::{Camera, Light};
+use rig::{Clip, Rig};
+use std::io::{self, Write};
+use std::sync::Arc;
+
+const MESHES: Tag = Tag::new("MESHES");
+const RIG: Tag = Tag::new("RIG");
+const CLIPS: Tag = Tag::new("CLIPS");
+const LOOKS: Tag = Tag::new("LOOKS");
+const SPLATS: Tag = Tag::new("SPLATS");
+const CAMERAS: Tag = Tag::new("CAMERAS");
+const LIGHTS: Tag = Tag::new("LIGHTS");
+const CAGE: Tag = Tag::new("CAGE");
+
+/// The chunks that this release reads.
+const KNOWN_TAGS: [Tag; 8] = [MESHES, RIG, CLIPS, LOOKS, SPLATS, CAMERAS, LIGHTS, CAGE];
+
+/// Writes all that follows the file's version. Only one chunk is in memory at a time.
+pub(super) fn write(file: &mut impl Write, asset: &Asset, cage: &Cage) -> io::Result<()> {
+    let clips: Vec<Clip> = asset.rig.clips.iter().map(Clip::store).collect();
+    let cameras: Vec<Camera> = asset.cameras.iter().map(Camera::store).collect();
+    let lights: Vec<Light> = asset.lights.iter().map(Light::store).collect();
+    write_chunk(file, MESHES, |data| data.push(&Meshes::store(asset)))?;
+    write_chunk(file, RIG, |data| data.push(&Rig::store(&asset.rig)))?;
+    write_chunk(file, CLIPS, |data| data.push(&clips))?;
+    write_chunk(file, LOOKS, |data| data.push(&Looks::store(asset)))?;
+    write_chunk(file, SPLATS, |data| data.push(&asset.splats().map(Splats::store)))?;
+    write_chunk(file, CAMERAS, |data| data.push(&cameras))?;
+    write_chunk(file, LIGHTS, |data| data.push(&lights))?;
+    write_chunk(file, CAGE, |data| cage::write(data, cage))?;
+    write_end(file)
+}
+
+/// Decodes all that follows the file's version.
+pub(super) fn decode(bytes: &[u8]) -> Result<Contents, String> {
+    let chunks = Chunks::split(bytes)?;
+    let skipped_chunks: Vec<Tag> = chunks.tags().filter(|tag| !KNOWN_TAGS.contains(tag)).collect();
+    if let Some(tag) = skipped_chunks.iter().find(|tag| !tag.is_optional()) {
+        return Err(format!(
+            "it needs the chunk `{tag}`, which is unknown to this Tetrace; use a newer Tetrace"
+        ));
+    }
+    let asset = read_asset(&chunks)?;
+    let cage = chunks.read_with(CAGE, cage::read)?;
+    Ok(Contents { asset, cage, skipped_chunks })
+}
+
+fn read_asset(chunks: &Chunks) -> Result<Asset, String> {
+    let mut asset = Asset::default();
+    chunks.read::<Meshes>(MESHES)?.load_into(&mut asset);
+    chunks.read::<Rig>(RIG)?.load_into(&mut asset.rig);
+    asset.rig.clips = convert_all(chunks.read(CLIPS)?, Clip::load);
+    chunks.read::<Looks>(LOOKS)?.load_into(&mut asset);
+    if let Some(splats) = chunks.read::<Option<Splats>>(SPLATS)? {
+        let material = asset.materials.first_mut().ok_or("its splats have no material")?;
+        material.splats = Some(Arc::new(splats.load()));
+    }
+    asset.cameras = convert_all(chunks.read(CAMERAS)?, Camera::load);
+    asset.lights = convert_all(chunks.read(LIGHTS)?, Light::load);
+    Ok(asset)
+}
