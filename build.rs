@@ -5,6 +5,18 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+/// The flags of every build of the kernels for the CPU.
+const KERNEL_FLAGS: [&str; 6] = [
+    // Watertight tests rely on each product being rounded on its own.
+    "-ffp-contract=off",
+    "-fno-math-errno",
+    "-fno-trapping-math",
+    "-fno-exceptions",
+    // Kernels read records of different kinds through their common start.
+    "-fno-strict-aliasing",
+    "-Wshadow",
+];
+
 macro_rules! kernel_layout {
     (
         $($(#[$const_doc:meta])* const $constant:ident: u32 = $value:expr;)*
@@ -83,6 +95,8 @@ fn main() {
         }
     }
     fs::write(out.join("gpu_sources.rs"), sources + "]").unwrap();
+    // Tests compile the kernels again, in other ways.
+    println!("cargo::rustc-env=TETRACE_KERNEL_FLAGS={}", KERNEL_FLAGS.join(" "));
     // Clippy links nothing, and its build has an output folder of its own.
     if cfg!(clippy) {
         return;
@@ -94,14 +108,7 @@ fn main() {
         .cpp_link_stdlib(None)
         .std("c++17")
         .opt_level(3)
-        // Watertight tests rely on each product being rounded on its own.
-        .flag("-ffp-contract=off")
-        .flag("-fno-math-errno")
-        .flag("-fno-trapping-math")
-        .flag("-fno-exceptions")
-        // Kernels read records of different kinds through their common start.
-        .flag("-fno-strict-aliasing")
-        .flag("-Wshadow")
+        .flags(KERNEL_FLAGS)
         .warnings_into_errors(env::var_os("TETRACE_DENY_WARNINGS").is_some())
         .include(&kernels)
         .include(&out);

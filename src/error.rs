@@ -1,10 +1,11 @@
-//! Every way that a command can fail, each with its exit code.
+//! Every way that a job can fail, each with its exit code.
 
 use std::fmt::Display;
 use std::path::Path;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// A failure, by its kind. The text names the file, the place, the cause and any remedy.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("{0}. This is a bug in Tetrace; please report it.")]
@@ -13,6 +14,7 @@ pub enum Error {
     Usage(String),
     #[error("{0}")]
     Input(String),
+    /// What was checked has failed its check.
     #[error("{0}")]
     Invalid(String),
     #[error("{0}")]
@@ -21,6 +23,9 @@ pub enum Error {
     Memory(String),
     #[error("{0}")]
     Write(String),
+    /// The caller asked for the work to stop.
+    #[error("{0}")]
+    Cancelled(String),
 }
 
 impl Error {
@@ -33,14 +38,16 @@ impl Error {
             Self::Device(_) => 5,
             Self::Memory(_) => 6,
             Self::Write(_) => 7,
+            // A shell reports this for a program that Ctrl-C has stopped.
+            Self::Cancelled(_) => 130,
         }
     }
 
-    /// On one line, which a farm's log can end with.
+    /// The same failure with its frame's number, on one line that a farm's log can end with.
     pub fn in_frame(mut self, frame: i32) -> Self {
         use Error::*;
         let (Bug(cause) | Usage(cause) | Input(cause) | Invalid(cause) | Device(cause) | Memory(cause)
-        | Write(cause)) = &mut self;
+        | Write(cause) | Cancelled(cause)) = &mut self;
         *cause = format!("frame {frame}: {}", cause.replace('\n', " "));
         self
     }
@@ -50,12 +57,13 @@ impl Error {
     }
 }
 
-/// A hint that names the nearest known word, and lists them unless they are many.
+/// A hint that names the nearest known word, and lists them all unless they are many.
 pub fn suggest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    const MOST_LISTED: usize = 40;
     let known: Vec<&str> = known.into_iter().collect();
     let likeness = |other: &str| strsim::jaro_winkler(&word.to_lowercase(), &other.to_lowercase());
     match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
-        Some(nearest) if known.len() > 40 => format!("did you mean `{nearest}`?"),
+        Some(nearest) if known.len() > MOST_LISTED => format!("did you mean `{nearest}`?"),
         Some(nearest) => format!("did you mean `{nearest}`? (known: {})", known.join(", ")),
         None => "there are none".into(),
     }

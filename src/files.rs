@@ -11,6 +11,7 @@ use std::sync::{PoisonError, RwLock};
 
 /// Held for reading while a temporary file exists.
 static WRITING: RwLock<()> = RwLock::new(());
+/// Set once the process is about to stop.
 static GIVING_UP: AtomicBool = AtomicBool::new(false);
 
 /// A file that fails once the process is about to stop, so that a long write does not hold it up.
@@ -44,12 +45,12 @@ pub fn read(path: &Path) -> Result<Vec<u8>, String> {
     fs::read(path).map_err(cannot)
 }
 
-/// UTF-8, or whatever a byte order mark says.
+/// The text of a file in UTF-8, or in whatever a byte order mark says.
 pub fn text(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
 
-/// A checkpoint that is there but cannot be used costs a warning, which says that `work` starts again.
+/// Reads a checkpoint. One that is there but cannot be used costs a warning, which says that `work` starts again.
 pub fn read_checkpoint<T>(
     path: &Path,
     work: &str,
@@ -68,10 +69,20 @@ pub fn are_same(first: &Path, second: &Path) -> bool {
     first.canonicalize().is_ok_and(|first| second.canonicalize().is_ok_and(|second| first == second))
 }
 
+/// A path's extension, in lower case.
 pub fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
+/// Refuses an output name that has another extension.
+pub fn check_extension(path: &Path, expected: &str) -> Result<()> {
+    if extension(path) == expected {
+        return Ok(());
+    }
+    Err(Error::Usage(format!("the output name {} must end in .{expected}", path.display())))
+}
+
+/// The folder that a file is in, which is `.` for a bare name.
 pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
@@ -99,6 +110,12 @@ pub fn check_writable(path: &Path) -> Result<()> {
     temporary_beside(path).map(drop).map_err(|cause| cannot_write(path, &cause))
 }
 
+/// The same for several paths, such as an `Option` of one.
+pub fn check_all_writable(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
+    paths.into_iter().try_for_each(|path| check_writable(path.as_ref()))
+}
+
+/// Has `fill` write a temporary file, which takes the final name only once it is whole.
 pub fn write_atomically(
     path: &Path,
     fill: impl FnOnce(&mut BufWriter<Output>) -> io::Result<()>,

@@ -1,17 +1,24 @@
 //! Tetrace path-traces shots in which thousands of dense meshes each move in their own way.
 //!
-//! This library [cooks](cook()) models, and [loads](Shot::load) a [`Shot`] on a device to pose it, trace rays at it and
-//! render it. Warnings go to standard error. [`run`] is the whole `tetrace` command.
+//! This library reads a [`Shot`], and gives it to a [`Renderer`] to edit, to render, and to trace rays at. It also
+//! [cooks](cook()) models, [validates](Shot::validate) their seams and [fits](fit()) splats.
+//! [`run`] is the whole `tetrace` command.
 //!
 //! ```
-//! use tetrace::{Device, Ray, Shot};
+//! use tetrace::{Device, Ray, Renderer, Shot};
 //!
 //! let shot = Shot::parse("
+//!     render = { size = [8, 8], spp = 1 }
 //!     assets.ball = { builtin = 'sphere', triangles = 5000 }
 //!     place = [{ asset = 'ball', position = [0, 2, 0] }]")?;
+//! let mut renderer = Renderer::new(shot, Device::Cpu)?;
+//!
 //! let down = Ray { origin: [0.0, 10.0, 0.0], direction: [0.0, -1.0, 0.0] };
-//! let hits = shot.load(Device::Cpu, |scene| scene.pose(1)?.trace(&[down]))?;
+//! let hits = renderer.pose(1)?.trace(&[down])?;
 //! assert!(hits[0].as_ref().is_some_and(|hit| hit.copy == "ball" && (hit.point[1] - 3.0).abs() < 0.01));
+//!
+//! renderer.add_light("type = 'sun'\ndirection = [0, -1, -1]")?;
+//! assert!(renderer.render(1)?.pixels().iter().any(|[red, ..]| *red > 0.0));
 //! # Ok::<(), tetrace::Error>(())
 //! ```
 
@@ -20,7 +27,9 @@
 mod api;
 mod asset;
 mod bench;
+mod bvh;
 mod cache;
+mod cancel;
 mod cli;
 mod color;
 mod compile;
@@ -31,6 +40,8 @@ mod device;
 mod error;
 mod farm;
 mod files;
+#[allow(unsafe_code)]
+mod host_kernels;
 mod import;
 mod layout;
 mod loader;
@@ -45,5 +56,9 @@ mod tests;
 mod train;
 mod validate;
 
-pub use api::{Cooked, Device, Error, Frame, Hit, Posed, Ray, Scene, Shot, cook};
+pub use api::{
+    Cooked, Device, Error, Event, Fitted, Frame, Hit, Posed, Ray, Renderer, Scene, Shot, Validated, cook, fit,
+};
+pub use cancel::Canceller;
 pub use cli::run;
+pub use scene::{CopyId, LightId, MaterialId};

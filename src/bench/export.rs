@@ -1,122 +1,147 @@
 //! Writes one frame as plain meshes and instances, with rays through it, for the scripts in `bench/`.
 //! docs/performance.md gives the formats. Everything is relative to the camera.
 
-use crate::compile::{Packed, Pose};
+use crate::compile::{CompiledScene, MicroMeshTables, Pose};
 use crate::device::Backend;
 use crate::error::Result;
-use crate::layout::{Affine, Fragment, NONE, Ray, RayQuery, TRACE_ANY};
+use crate::layout::{Affine, DeformingCopy, Fragment, NONE, Ray, RayQuery, TRACE_ANY};
 use crate::random::Random;
-use crate::renderer::milliseconds;
+use crate::renderer::{Renderer, milliseconds};
+use crate::scene::{Settings, Size};
 use crate::{files, output};
 use bytemuck::{bytes_of, cast_slice};
-use glam::Vec3;
+use glam::{DVec3, Vec3};
 use std::io::{self, Write};
 use std::path::Path;
 use std::time::Instant;
 
 /// Rays are traced this often, and the quickest time is kept.
 const REPEATS: usize = 3;
+/// A ray starts this far before the hit that it goes on from.
+const RAY_OFFSET: f32 = 1e-3;
 
-fn write_mesh(file: &mut impl Write, vertices: &[Vec3], fragments: &[Fragment]) -> io::Result<()> {
+/// Writes a mesh, followed by the transform of each of its instances.
+fn write_mesh(
+    file: &mut impl Write,
+    vertices: &[Vec3],
+    fragments: &[Fragment],
+    instances: &[Affine],
+) -> io::Result<()> {
     file.write_all(cast_slice(&[vertices.len() as u32, fragments.len() as u32]))?;
     file.write_all(cast_slice(vertices))?;
-    fragments.iter().try_for_each(|fragment| file.write_all(cast_slice(&fragment.corners)))
+    for fragment in fragments {
+        file.write_all(cast_slice(&fragment.corners))?;
+    }
+    file.write_all(bytes_of(&(instances.len() as u32)))?;
+    file.write_all(cast_slice(instances))
 }
 
-/// Each mesh is followed by its instances: a tet's by every copy's tet, and an exact copy's by itself.
-fn write_geometry(file: &mut impl Write, packed: &Packed, pose: &Pose, posed: &[Vec3]) -> io::Result<()> {
-    let mut write = |vertices: &[Vec3], fragments: &[Fragment], maps: Vec<Affine>| {
-        write_mesh(file, vertices, fragments)?;
-        file.write_all(bytes_of(&(maps.len() as u32)))?;
-        file.write_all(cast_slice(&maps))
-    };
-    for (shape, index) in packed.shapes.iter().zip(0..) {
-        let (arrays, copies) =
-            (packed.instanced(shape, false), shape.copies.iter().map(|&copy| &packed.caged[copy as usize]));
-        if let Some(cage) = shape.cage {
-            for (tet, mesh) in arrays.meshes.iter().enumerate() {
-                let maps = copies.clone().map(|copy| {
+/// A scene's geometry in one pose.
+struct PosedGeometry<'a> {
+    compiled: &'a CompiledScene,
+    pose: &'a Pose,
+    records: &'a [DeformingCopy],
+    /// The vertices of every deforming copy.
+    vertices: Vec<Vec3>,
+}
+
+impl PosedGeometry<'_> {
+    /// Writes one shape: each tet with an instance in every copy, each exact copy by itself, or a rigid mesh.
+    fn write_shape(&self, file: &mut impl Write, index: usize, meshes: &MicroMeshTables) -> io::Result<()> {
+        let shape = &self.compiled.arrangement().shapes[index];
+        let copies = || shape.copies.iter().map(|&copy| &self.records[copy as usize]);
+        if let Some(cage) = &shape.cage {
+            for (tet, corners) in cage.tets.iter().enumerate() {
+                let instance = |copy: &DeformingCopy| {
                     let [a, b, c, d] =
-                        cage.tets[tet].map(|corner| posed[(copy.first_vertex + corner) as usize]);
+                        corners.map(|corner| self.vertices[(copy.first_vertex + corner) as usize]);
                     Affine { x: b - a, y: c - b, z: d - c, origin: a }
-                });
-                let (vertices, fragments) = arrays.sizes(tet);
-                let vertices = &arrays.vertices[mesh.first_vertex as usize..][..vertices as usize];
-                write(
-                    vertices,
-                    &arrays.fragments[mesh.first_fragment as usize..][..fragments as usize],
-                    maps.collect(),
-                )?;
+                };
+                let instances: Vec<Affine> = copies().map(instance).collect();
+                let vertices = &meshes.vertices[meshes.vertex_range(tet)];
+                write_mesh(file, vertices, &meshes.fragments[meshes.fragment_range(tet)], &instances)?;
             }
         } else if shape.mode.is_some() {
-            for copy in copies {
-                let map = Affine {
-                    origin: (glam::DVec3::from(copy.position) - pose.origin).as_vec3(),
-                    ..copy.rotation
-                };
-                write(
-                    &posed[copy.first_vertex as usize..][..arrays.vertices.len()],
-                    &arrays.fragments,
-                    vec![map],
-                )?;
+            for copy in copies() {
+                let origin = (DVec3::from(copy.position) - self.pose.origin).as_vec3();
+                let vertices = &self.vertices[copy.first_vertex as usize..][..meshes.vertices.len()];
+                write_mesh(file, vertices, &meshes.fragments, &[Affine { origin, ..copy.rotation }])?;
             }
         } else {
-            let maps = pose.rigid.iter().filter(|copy| copy.shape == index).map(|copy| copy.to_world);
-            write(&arrays.vertices, &arrays.fragments, maps.collect())?;
+            let of_shape = self.pose.rigid.iter().filter(|copy| copy.shape as usize == index);
+            let instances: Vec<Affine> = of_shape.map(|copy| copy.to_world).collect();
+            write_mesh(file, &meshes.vertices, &meshes.fragments, &instances)?;
         }
+        Ok(())
     }
-    Ok(())
 }
 
-/// A path through each pixel, wave after wave: from each hit, a shadow ray and a ray back at random.
-fn paths(backend: &mut dyn Backend, packed: &Packed, pose: &Pose) -> Result<Vec<RayQuery>> {
-    let (settings, camera, mut random) = (packed.scene.settings, pose.camera, Random::new(0, 0));
-    let probe = |origin, direction, options| RayQuery {
-        ray: Ray { origin, t_min: 0.0, direction, t_max: 1e30 },
-        options,
-        seed: 0,
-    };
-    let (width, height) = (settings.size.width, settings.size.height);
+fn query(origin: Vec3, direction: Vec3, options: u32) -> RayQuery {
+    RayQuery { ray: Ray::endless(origin, direction), options, seed: 0 }
+}
+
+fn camera_rays(pose: &Pose, Size { width, height }: Size) -> Vec<RayQuery> {
+    let camera = pose.camera;
     let through = |pixel: u32| {
-        let (x, y) =
-            (((pixel % width) as f32 + 0.5) / width as f32, ((pixel / width) as f32 + 0.5) / height as f32);
-        probe(
-            Vec3::ZERO,
-            (camera.forward + camera.right * (2.0 * x - 1.0) + camera.up * (1.0 - 2.0 * y)).normalize(),
-            0,
-        )
+        let x = ((pixel % width) as f32 + 0.5) / width as f32;
+        let y = ((pixel / width) as f32 + 0.5) / height as f32;
+        let direction = camera.forward + camera.right * (2.0 * x - 1.0) + camera.up * (1.0 - 2.0 * y);
+        query(Vec3::ZERO, direction.normalize(), 0)
     };
-    let (mut wave, mut all): (Vec<RayQuery>, _) = ((0..width * height).map(through).collect(), Vec::new());
+    (0..width * height).map(through).collect()
+}
+
+/// A path through each pixel, wave after wave. From each hit go a shadow ray to the sun, and a ray back at random.
+fn path_rays(backend: &mut dyn Backend, settings: &Settings, pose: &Pose) -> Result<Vec<RayQuery>> {
+    let to_sun = -pose.lights[0].direction;
+    let mut random = Random::new(0, 0);
+    let mut wave = camera_rays(pose, settings.size);
+    let mut all = Vec::new();
     for _ in 0..settings.bounces {
-        let hits = wave.iter().zip(backend.trace(&wave)?).filter(|(_, hit)| hit.copy != NONE);
-        let ends: Vec<_> = hits
-            .map(|(RayQuery { ray, .. }, hit)| {
-                (ray.origin + ray.direction * (hit.t - 1e-3).max(0.0), ray.direction)
-            })
-            .collect();
-        all.append(&mut wave);
-        all.extend(ends.iter().map(|end| probe(end.0, -pose.lamps[0].direction, TRACE_ANY)));
-        wave.extend(ends.iter().map(|&(origin, arrived)| {
-            probe(origin, (random.direction() - arrived).normalize_or(-arrived), 0)
-        }));
+        let hits = backend.trace(&wave)?;
+        let mut next_wave = Vec::new();
+        all.extend_from_slice(&wave);
+        for (RayQuery { ray, .. }, hit) in wave.iter().zip(hits).filter(|(_, hit)| hit.copy != NONE) {
+            let origin = ray.origin + ray.direction * (hit.t - RAY_OFFSET).max(0.0);
+            all.push(query(origin, to_sun, TRACE_ANY));
+            next_wave.push(query(
+                origin,
+                (random.direction() - ray.direction).normalize_or(-ray.direction),
+                0,
+            ));
+        }
+        wave = next_wave;
     }
     Ok(all)
 }
 
-pub fn export(folder: &Path, backend: &mut dyn Backend, packed: &Packed) -> Result<()> {
-    let (scene, pose) = (packed.scene, packed.pose(0.0));
-    backend.set_pose(&pose)?;
-    let (posed, probes) = (backend.posed_vertices()?, paths(backend, packed, &pose)?);
+/// Writes a field at time zero.
+pub fn export(folder: &Path, renderer: &mut Renderer) -> Result<()> {
+    let (worker, compiled) = renderer.lead()?;
+    let scene = compiled.scene();
+    let pose = compiled.pose(0.0);
+    worker.set_pose(compiled, &pose)?;
+
+    let records = &worker.tables().copies.deforming;
+    let geometry =
+        PosedGeometry { compiled, pose: &pose, records, vertices: worker.backend.posed_vertices()? };
+    let shapes = 0..compiled.arrangement().shapes.len();
+    let meshes: Vec<MicroMeshTables> =
+        shapes.map(|shape| compiled.plain_micro_meshes(shape)).collect::<Result<_>>()?;
     files::write_atomically(&folder.join("geometry.bin"), |file| {
-        write_geometry(file, packed, &pose, &posed)
+        meshes.iter().enumerate().try_for_each(|(shape, meshes)| geometry.write_shape(file, shape, meshes))
     })?;
-    files::write_atomically(&folder.join("rays.bin"), |file| file.write_all(cast_slice(&probes)))?;
-    let (mut trace_ms, mut hits) = (f64::INFINITY, 0);
+
+    let queries = path_rays(&mut *worker.backend, &scene.settings, &pose)?;
+    files::write_atomically(&folder.join("rays.bin"), |file| file.write_all(cast_slice(&queries)))?;
+    let mut trace_ms = f64::INFINITY;
+    let mut hits = 0;
     for _ in 0..REPEATS {
         let start = Instant::now();
-        hits = backend.trace(&probes)?.iter().filter(|hit| hit.copy != NONE).count();
+        hits = worker.backend.trace(&queries)?.iter().filter(|hit| hit.copy != NONE).count();
         trace_ms = trace_ms.min(milliseconds(start.elapsed()));
     }
+
     let view = serde_json::json!({
         "size": [scene.settings.size.width, scene.settings.size.height],
         "bounces": scene.settings.bounces,
@@ -124,9 +149,9 @@ pub fn export(folder: &Path, backend: &mut dyn Backend, packed: &Packed) -> Resu
         "forward": pose.camera.forward,
         "up": pose.camera.up,
         "sky": scene.sky.color,
-        "sun_direction": pose.lamps[0].direction,
-        "sun_irradiance": pose.lamps[0].power,
-        "rays": probes.len(),
+        "sun_direction": pose.lights[0].direction,
+        "sun_irradiance": pose.lights[0].power,
+        "rays": queries.len(),
         "hits": hits,
         "trace_ms": trace_ms,
     });

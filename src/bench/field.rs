@@ -1,22 +1,29 @@
 //! The benchmark's shots: a square field of one asset on the ground, under a sun and a sky.
 //! The copies stand as densely at any count, and the camera looks down on them so that they fill the picture.
 
+use crate::compile::CompiledScene;
 use crate::cook::Resolution;
 use crate::error::{Error, Result};
+use crate::loader::Loader;
 use crate::scene::{Mode, Model, Scene, Settings};
 use serde::Serialize;
 
+/// The distance between neighbours, as a share of the asset's width.
+const SPACING: f64 = 0.75;
+
+/// The built-in assets that a field can be made of.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Crop {
+pub enum FieldAsset {
     Tree,
     Grass,
     Creature,
 }
 
+/// How a field's copies are traced: at rest, or in one of the modes.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Motion {
+pub enum FieldMode {
     /// Ordinary instances, which do not move.
     Rigid,
     Exact,
@@ -24,8 +31,8 @@ pub enum Motion {
     Strict,
 }
 
-impl Motion {
-    pub fn mode(self) -> Mode {
+impl FieldMode {
+    fn mode(self) -> Mode {
         match self {
             Self::Rigid | Self::Fast => Mode::Fast,
             Self::Exact => Mode::Exact,
@@ -36,40 +43,42 @@ impl Motion {
 
 /// One asset, generated and cooked once for all of its shots.
 pub struct Field {
-    crop: Crop,
+    asset: FieldAsset,
     model: Model,
-    settings: Settings,
-    frames: i32,
+    loader: Loader,
 }
 
 impl Field {
     pub fn new(
-        crop: Crop,
+        asset: FieldAsset,
         triangles: Option<u64>,
         grid: Option<Resolution>,
-        settings: Settings,
-        frames: i32,
+        loader: &Loader,
     ) -> Result<Self> {
-        let name = format!("{crop:?}").to_lowercase();
+        let name = format!("{asset:?}").to_lowercase();
         let mut model = Model::builtin(&name, triangles).map_err(Error::Usage)?;
         model.recipe.grid = grid.or(model.recipe.grid);
-        _ = model.cook(&crate::context::Context::default().cache)?;
-        Ok(Self { crop, model, settings, frames })
+        model.cook(&loader.context.cache)?;
+        Ok(Self { asset, model, loader: loader.clone() })
     }
 
-    fn text(&self, copies: u32, moves: bool) -> String {
-        let (size, name) = (self.model.range_of_motion(None).size(), &self.model.name);
-        let side = 0.75 * size.x.max(size.z) * f64::from(copies).sqrt();
-        let motion = match self.crop {
+    /// A shot file in which a small model stands in for the asset.
+    fn text(&self, copies: u32, moves: bool, frames: i32) -> String {
+        let name = &self.model.name;
+        let size = self.model.range_of_motion(None).size();
+        let side = SPACING * size.x.max(size.z) * f64::from(copies).sqrt();
+        let motion = match self.asset {
             _ if !moves => "",
-            Crop::Tree => "wind = { strength = 0.1 }",
-            Crop::Grass => "wind = { strength = 0.4, frequency = 0.9 }",
-            Crop::Creature => "clip = ['Walk', 'Trot', 'Graze']",
+            FieldAsset::Tree => "wind = { strength = 0.1 }",
+            FieldAsset::Grass => "wind = { strength = 0.4, frequency = 0.9 }",
+            FieldAsset::Creature => "clip = ['Walk', 'Trot', 'Graze']",
         };
-        let (eye, back, aim, ahead) = (size.y + 0.25 * side, 0.5 * side, 0.6 * size.y, 0.15 * side);
+        // The camera stands above the field's near edge, and aims at the copies' crowns just before its middle.
+        let position = [0.0, size.y + 0.25 * side, 0.5 * side];
+        let look_at = [0.0, 0.6 * size.y, 0.15 * side];
         format!(
-            "render.frames = '1-{last}'
-            camera = {{ position = [0, {eye}, {back}], look_at = [0, {aim}, {ahead}], fov = 35 }}
+            "render.frames = '1-{frames}'
+            camera = {{ position = {position:?}, look_at = {look_at:?}, fov = 35 }}
             environment.color = [0.5, 0.68, 1.0]
             light = [{{ type = 'sun', direction = [-0.85, -0.7, -0.35], intensity = 5 }}]
             assets.{name} = {{ builtin = '{name}', triangles = 100 }}
@@ -81,25 +90,30 @@ impl Field {
             count = {copies}
             area = [{side}, {side}]
             scale = [0.85, 1.15]
-            {motion}",
-            last = self.frames + 1
+            {motion}"
         )
     }
 
-    pub fn scene(&self, copies: u32, motion: Motion) -> Result<Scene> {
-        let (moves, Model { name, asset, cage, .. }) = (motion != Motion::Rigid, &self.model);
-        let mut scene = Scene {
-            settings: self.settings,
-            ..Scene::parse(&self.text(copies, moves), &Default::default())?
-        };
-        let model = scene.models.iter_mut().find(|model| model.name == *name).expect("the text names it");
+    /// A field of this many copies, which has this many frames.
+    pub fn compile(
+        &self,
+        copies: u32,
+        mode: FieldMode,
+        settings: Settings,
+        frames: i32,
+    ) -> Result<CompiledScene> {
+        let moves = mode != FieldMode::Rigid;
+        let mut scene = Scene { settings, ..Scene::parse(&self.text(copies, moves, frames), &self.loader)? };
+        let Model { name, asset, cage, .. } = &self.model;
+        let stand_in = scene.models.iter_mut().find(|model| model.name == *name).expect("the text names it");
         if moves {
-            *model = Model::new(name, asset.clone(), cage.clone());
+            *stand_in = Model::new(name, asset.clone(), cage.clone());
         } else {
-            *model = Model::new(name, asset.at_rest(), None);
-            scene.copies.iter_mut().for_each(|copy| copy.clip = None);
+            *stand_in = Model::new(name, asset.at_rest(), None);
+            for copy in &mut scene.copies {
+                copy.clip = None;
+            }
         }
-        crate::prepare::prepare(&mut scene, motion.mode())?;
-        Ok(scene)
+        CompiledScene::new(scene, mode.mode().into(), &self.loader.context)
     }
 }

@@ -1,23 +1,29 @@
 //! `tetrace fit`.
 
 use super::log::{Log, Style};
-use super::render_args::amount;
-use super::{count, signals};
+use super::values::{amount, interval};
+use super::{count, device_line, signals, subject};
+use crate::cancel::Canceller;
 use crate::device::{Choice, Device};
-use crate::error::{Error, Result};
-use crate::import::capture::{self, Capture, MAX_PHOTOS};
+use crate::error::Result;
+use crate::import::capture::{self, MAX_PHOTOS};
 use crate::layout::TILE_SIDE;
-use crate::scene::{MAX_SAMPLES, Scene};
-use crate::train::{self, MAX_SPLATS, Orbit, Plan, TILE_PIXELS, checkpoint};
-use crate::{files, import, output};
+use crate::loader::Loader;
+use crate::scene::MAX_SAMPLES;
+use crate::train::score::Score;
+use crate::train::{self, MAX_SPLATS, Optimiser, Training, TrainingEvent, TrainingOptions, TrainingSet};
+use crate::{files, output};
 use clap::value_parser;
 use serde_json::json;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-/// The whole of the progress bar.
-const WORK: u64 = 1_000_000;
+/// The parts of the progress bar that rendering views and training take.
+const VIEWS_WORK: u64 = 100_000;
+const TRAINING_WORK: u64 = 900_000;
+/// How long a signal waits for the step under way, and for its checkpoint.
+const STOP_PATIENCE: Duration = Duration::from_millis(1800);
 
 #[derive(clap::Args)]
 pub struct Fit {
@@ -28,7 +34,7 @@ pub struct Fit {
     output: Option<PathBuf>,
     #[arg(long, value_enum, default_value_t)]
     device: Choice,
-    #[arg(long, value_name = "N", default_value_t = 15_000, value_parser = value_parser!(u32).range(1..=10_000_000))]
+    #[arg(long, value_name = "N", default_value_t = TrainingOptions::DEFAULT_STEPS, value_parser = value_parser!(u32).range(1..=i64::from(TrainingOptions::MOST_STEPS)))]
     steps: u32,
     /// Hurry the fit, if need be, so that its steps end within this time
     #[arg(long, value_name = "SECONDS", value_parser = amount)]
@@ -37,7 +43,7 @@ pub struct Fit {
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=MAX_SPLATS as i64))]
     splats: Option<u32>,
     /// Of the spherical harmonics; 0 looks the same from every side
-    #[arg(long, value_name = "N", default_value_t = 3, value_parser = value_parser!(u32).range(0..=3))]
+    #[arg(long, value_name = "N", default_value_t = TrainingOptions::MOST_DEGREE, value_parser = value_parser!(u32).range(0..=i64::from(TrainingOptions::MOST_DEGREE)))]
     degree: u32,
     /// A picture's longer side; larger photos are shrunk to it [default: 1600, or 800 for rendered views]
     #[arg(long, value_name = "PIXELS", value_parser = value_parser!(u32).range(i64::from(TILE_SIDE)..=16_384))]
@@ -68,177 +74,102 @@ pub struct Fit {
 }
 
 impl Fit {
-    /// A step has about two rays for every five pixels of a picture.
-    fn plan(&self, pixels: usize) -> Plan {
-        let most_splats = self.splats.map_or(pixels.min(MAX_SPLATS), |own| own as usize);
-        Plan {
-            most_splats,
+    fn options(&self) -> TrainingOptions {
+        TrainingOptions {
+            steps: self.steps,
+            time_limit: self.time_limit.filter(|&seconds| seconds > 0.0),
+            most_splats: self.splats,
             degree: self.degree,
-            tiles: (pixels * 2 / 5 / TILE_PIXELS).clamp(4, 512),
+            size: self.size,
+            views: self.views,
+            samples: self.spp,
+            hold_out: self.hold_out,
             seed: self.seed,
+            checkpoint_every: interval(self.checkpoint),
         }
     }
 
-    fn photos(&self) -> Result<(Capture, Plan)> {
-        if self.views.is_some() || self.spp.is_some() {
-            return Err(Error::Usage(
-                "--views and --spp are for a model or a shot; these pictures are given".into(),
-            ));
+    /// The name of the splats' file, once it is known that all outputs can be written.
+    fn checked_output(&self) -> Result<PathBuf> {
+        // A folder of photos may be given as `.`.
+        let whole_path = self.input.canonicalize().ok().filter(|_| capture::is_capture(&self.input));
+        let stem = subject::stem(whole_path.as_ref().unwrap_or(&self.input));
+        let path = self.output.clone().unwrap_or_else(|| format!("{stem}.splats.ply").into());
+        if let Some(compare) = &self.compare {
+            files::check_extension(compare, "png")?;
         }
-        let (mut capture, every) = (
-            capture::read(&self.input, self.size.unwrap_or(1600), &super::loader())?,
-            self.hold_out.unwrap_or(8),
-        );
-        if every > 0 && !capture.photos.iter().any(|photo| photo.is_held_out) {
-            capture.photos.iter_mut().step_by(every).for_each(|photo| photo.is_held_out = true);
-        }
-        if capture.photos.iter().filter(|photo| !photo.is_held_out).count() < 2 {
-            return Err(Error::input(&self.input, "a fit needs two pictures, beside any that are held out"));
-        }
-        if capture.photos.iter().any(|photo| photo.picture.width().min(photo.picture.height()) < TILE_SIDE) {
-            return Err(Error::input(
-                &self.input,
-                format!("a picture must be at least {TILE_SIDE} pixels a side"),
-            ));
-        }
-        let plan = self.plan(capture.photos[0].picture.len() / 4);
-        Ok((capture, plan))
-    }
-
-    fn views(&self, device: &Device, log: &Log) -> Result<(Capture, Plan)> {
-        if self.hold_out.is_some() {
-            return Err(Error::Usage(
-                "--hold-out is for photos; more views of a model are rendered to score it".into(),
-            ));
-        }
-        let orbit = Orbit {
-            views: self.views.unwrap_or(100) as usize,
-            side: self.size.unwrap_or(800),
-            samples: self.spp.unwrap_or(64),
-        };
-        let (scene, plan) =
-            (Scene::open(&self.input, &super::loader())?, self.plan((orbit.side as usize).pow(2)));
-        Ok((
-            train::photograph(scene, orbit, plan, device, || {
-                log.advance("views", WORK / 10 / (orbit.views as u64 * 9 / 8 + 1))
-            })?,
-            plan,
-        ))
-    }
-
-    fn output(&self) -> Result<PathBuf> {
-        let input = if capture::is_capture(&self.input) {
-            self.input.canonicalize().unwrap_or(self.input.clone())
-        } else {
-            self.input.clone()
-        };
-        let path =
-            self.output.clone().unwrap_or_else(|| format!("{}.splats.ply", super::args::stem(&input)).into());
-        for (own, extension) in [(Some(&path), "ply"), (self.compare.as_ref(), "png")] {
-            if let Some(own) = own.filter(|own| files::extension(own) != extension) {
-                return Err(Error::Usage(format!(
-                    "the output name {} must end in .{extension}",
-                    own.display()
-                )));
-            }
-        }
-        if files::are_same(&path, &self.input) {
-            return Err(Error::Usage(format!("the splats would replace {}", path.display())));
-        }
-        [&path]
-            .into_iter()
-            .chain(&self.compare)
-            .chain(&self.report)
-            .try_for_each(|own| files::check_writable(own))?;
+        train::check_output(&path, &self.input)?;
+        files::check_all_writable(self.compare.iter().chain(&self.report))?;
         Ok(path)
-    }
-
-    /// Returns only when the fit is done.
-    fn train(&self, fit: &mut train::Fit, (saved, inputs): (&Path, u128), log: &Log) -> Result<()> {
-        let (start, earlier, (done, waiting)) = (Instant::now(), fit.progress.seconds, mpsc::channel());
-        signals::before_stopping(Box::new(move || {
-            waiting.recv_timeout(Duration::from_millis(1800)).unwrap_or_default()
-        }));
-        let (mut last_saved, mut shown) = (start, 0);
-        while fit.progress.share < 1.0 {
-            fit.progress.seconds = earlier + start.elapsed().as_secs_f64();
-            let hurried = self
-                .time_limit
-                .filter(|&limit| limit > 0.0)
-                .map_or(0.0, |limit| fit.progress.seconds / limit);
-            fit.step(hurried.max(f64::from(fit.progress.steps + 1) / f64::from(self.steps)).min(1.0))?;
-            let work = (fit.progress.share * 0.9 * WORK as f64) as u64;
-            log.advance(
-                &format!("{} splats", count(fit.splats)),
-                work.saturating_sub(std::mem::replace(&mut shown, work)),
-            );
-            if signals::is_stopping()
-                || self.checkpoint > 0.0 && last_saved.elapsed().as_secs_f64() >= self.checkpoint
-            {
-                checkpoint::write(saved, inputs, fit.progress, &fit.state()?)?;
-                last_saved = Instant::now();
-                if signals::is_stopping() {
-                    let _ =
-                        done.send(format!(": {} steps are kept in {}", fit.progress.steps, saved.display()));
-                    signals::yield_if_stopping();
-                }
-            }
-        }
-        Ok(())
     }
 }
 
-pub fn run(arguments: &Fit) -> Result<()> {
-    let (start, path, log) = (Instant::now(), arguments.output()?, Log::new(arguments.progress, WORK));
-    let device = Device::open(arguments.device)?;
-    log.say(&format!("device: {} ({})", device.kind(), device.description()));
-    let (capture, plan) = if capture::is_capture(&arguments.input) {
-        arguments.photos()?
-    } else {
-        arguments.views(&device, &log)?
-    };
-    let (views, pictures_seconds) =
-        (capture.photos.iter().filter(|photo| !photo.is_held_out).count(), start.elapsed().as_secs_f64());
-    let Fit { size, spp, hold_out, .. } = arguments;
-    let builtin = arguments.input.to_str().filter(|input| input.starts_with("builtin:"));
-    let settings = json!([builtin, plan.most_splats, plan.degree, plan.seed, views, size, spp, hold_out]);
-    let (inputs, saved) =
-        (super::loader().digest(settings.to_string().as_bytes()), path.with_extension("ply.checkpoint"));
-    let mut fit = train::Fit::new(&device, &capture, plan, checkpoint::read(&saved, inputs))?;
-    log.say(&format!("{views} pictures and {} splats, from step {}", count(fit.splats), fit.progress.steps));
-    arguments.train(&mut fit, (&saved, inputs), &log)?;
+/// Trains to the end, with a progress bar. A signal stops it, and waits for its checkpoint.
+fn run_training(training: &mut Training, options: &TrainingOptions, log: &Log) -> Result<()> {
+    let canceller = Canceller::default();
+    let (tell_signal, outcome) = mpsc::channel();
+    let for_signal = canceller.clone();
+    signals::before_stopping(Box::new(move || {
+        for_signal.cancel();
+        outcome.recv_timeout(STOP_PATIENCE).unwrap_or_default()
+    }));
 
-    let asset = fit.asset()?;
-    files::write_atomically(&path, |file| import::splats::write_ply(file, &asset))?;
-    let _ = std::fs::remove_file(saved);
+    let mut shown_work = 0;
+    training.run(options, &canceller, &mut |event| match event {
+        TrainingEvent::Stepped { progress, splats } => {
+            let work = (progress.share * TRAINING_WORK as f64) as u64;
+            log.advance(&format!("{} splats", count(splats)), work.saturating_sub(shown_work));
+            shown_work = work;
+        }
+        TrainingEvent::Stopped { steps, checkpoint } => {
+            let _ = tell_signal.send(format!(": {steps} steps are kept in {}", checkpoint.display()));
+        }
+    })
+}
+
+pub fn run(arguments: &Fit, loader: &Loader) -> Result<()> {
+    let start = Instant::now();
+    let path = arguments.checked_output()?;
+    let options = arguments.options();
+    let log = Log::new(arguments.progress, VIEWS_WORK + TRAINING_WORK);
+    let device = Device::open(arguments.device, &loader.context.cache)?;
+    log.say(&device_line(&device));
+
+    let on_view = |all_views: usize| log.advance("views", VIEWS_WORK / all_views as u64);
+    let set = TrainingSet::gather(&arguments.input, &options, &device, loader, &on_view)?;
+    let pictures_seconds = start.elapsed().as_secs_f64();
+    let views = set.training_photos().count();
+
+    let mut training = Training::new(&device, &set, &path, &loader.context.warnings)?;
+    let Optimiser { splats, progress, .. } = training.optimiser;
+    log.say(&format!("{views} pictures and {} splats, from step {}", count(splats), progress.steps));
+    run_training(&mut training, &options, &log)?;
+    let Optimiser { splats, progress, .. } = training.optimiser;
     log.say(&format!(
         "{}: {} splats, after {} steps in {:.0} s",
         path.display(),
-        count(fit.splats),
-        fit.progress.steps,
-        fit.progress.seconds
+        count(splats),
+        progress.steps,
+        progress.seconds
     ));
+
     let mut report = json!({
-        "device": device.kind(),
+        "device": device.kind().name(),
         "device_name": device.description(),
         "views": views,
-        "splats": fit.splats,
-        "steps": fit.progress.steps,
+        "splats": splats,
+        "steps": progress.steps,
         "pictures_seconds": pictures_seconds,
-        "fit_seconds": fit.progress.seconds,
+        "fit_seconds": progress.seconds,
     });
-    match fit.score()? {
-        Some(train::score::Score { views, psnr, ssim, fps, comparison }) => {
-            log.say(&format!(
-                "{views} held-out pictures: PSNR {psnr:.2} dB, SSIM {ssim:.4}, {fps:.1} frames a second"
-            ));
-            report["held_out"] = json!({ "views": views, "psnr": psnr, "ssim": ssim, "fps": fps });
-            arguments.compare.iter().try_for_each(|path| output::write_png(path, &comparison))?;
-        }
-        None => arguments
-            .compare
-            .iter()
-            .for_each(|_| super::warn("no picture is held out, so there is none to --compare")),
+    if let Some(Score { views, psnr, ssim, fps, comparison }) = training.optimiser.score()? {
+        log.say(&format!(
+            "{views} held-out pictures: PSNR {psnr:.2} dB, SSIM {ssim:.4}, {fps:.1} frames a second"
+        ));
+        report["held_out"] = json!({ "views": views, "psnr": psnr, "ssim": ssim, "fps": fps });
+        arguments.compare.iter().try_for_each(|path| output::write_png(path, &comparison))?;
+    } else if arguments.compare.is_some() {
+        loader.context.warn("no picture is held out, so there is none to --compare");
     }
     arguments.report.iter().try_for_each(|path| output::write_report(path, &report))?;
     log.finish();

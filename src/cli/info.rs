@@ -1,14 +1,15 @@
 //! `tetrace info`.
 
 use super::{args, count, say};
-use crate::compile::{Packed, TraceOptions};
-use crate::device::estimate::{Estimate, Kind};
+use crate::compile::{CompiledScene, DeviceKind};
 use crate::error::Result;
-use crate::scene::{self, Lens, Model, Scene};
+use crate::loader::Loader;
+use crate::scene::{self, Lens, Model, Scene, Size, View};
 
 fn print_model(model: &Model) {
     let asset = &model.asset;
-    let (rig, extent) = (&asset.rig, model.range_of_motion(None));
+    let rig = &asset.rig;
+    let extent = model.range_of_motion(None);
     say!("asset {}", model.name);
     say!(
         "  triangles: {} ({} deforming, {} rigid parts)",
@@ -44,24 +45,7 @@ fn print_model(model: &Model) {
     }
 }
 
-fn print_memory(packed: &Packed) {
-    for (device, kind) in [("cpu", Kind::Cpu), ("cuda", Kind::Cuda), ("optix", Kind::Optix)] {
-        say!("memory on {device}: {}", Estimate::of(packed, kind));
-    }
-}
-
-fn print_shot(scene: &Scene, tracing: TraceOptions) -> Result<()> {
-    let packed = Packed::new(scene, tracing)?;
-    let (settings, frames, counts) = (scene.settings, &scene.frames, packed.counts);
-    say!("frames: {} ({} to {}) at {} fps", frames.len(), frames[0], frames[frames.len() - 1], scene.fps);
-    say!(
-        "render: {}x{}, {} spp, {} bounces",
-        settings.size.width,
-        settings.size.height,
-        settings.samples,
-        settings.bounces
-    );
-    let view = scene.view(0.0);
+fn print_camera(view: &View) {
     let lens = match view.lens {
         Lens::Perspective => format!("fov {:.2}", view.fov_degrees()),
         Lens::Orthographic => format!("orthographic, {:.4} high", 2.0 * view.half.y),
@@ -69,41 +53,57 @@ fn print_shot(scene: &Scene, tracing: TraceOptions) -> Result<()> {
         Lens::Panorama => "panorama".into(),
     };
     say!("camera: at {:.4}, facing {:.4}, {lens}", view.place.translation, -view.place.matrix3.z_axis);
-    say!(
-        "lights: {}, sky: {}{}",
-        scene.lights.len(),
-        scene.sky.color,
-        if scene.sky.image.is_some() { " times an image" } else { "" }
-    );
-    say!("animated triangles: {} in {} tets", count(counts.animated_triangles), count(counts.tets));
-    say!("rigid triangles: {} in {} instances", count(counts.rigid_triangles), count(counts.rigid_copies));
-    print_memory(&packed);
-    let mut levels = vec![vec![]; scene.models.len()];
-    scene.copies.iter().for_each(|copy| levels[copy.model].push(copy.level));
-    for (index, model) in scene.models.iter().enumerate() {
-        print_model(model);
-        say!("  copies: {}", count(levels[index].len()));
-        if let Some(epsilon) = packed.epsilon_of(index) {
-            say!("  epsilon: {epsilon}");
-        }
-        for (level, number) in model.levels.iter().zip(1..) {
-            let copies = levels[index].iter().filter(|&&own| own == number).count();
-            let kind =
-                level.cage.as_ref().map_or("rigid".into(), |cage| format!("{} tets", count(cage.tets.len())));
-            if copies > 0 {
-                say!("  level {number} ({kind}): {} copies", count(copies));
-            }
-        }
-    }
-    Ok(())
 }
 
-pub fn run(arguments: &args::Info) -> Result<()> {
-    if !scene::is_shot_file(&arguments.input) {
-        print_model(&Model::open(&arguments.input, scene::DEFAULT_FPS, &super::loader())?);
-        return Ok(());
+/// Prints a model's copies, given the level of detail of each.
+fn print_copies(model: &Model, copy_levels: &[u8], epsilon: Option<f64>) {
+    say!("  copies: {}", count(copy_levels.len()));
+    if let Some(epsilon) = epsilon {
+        say!("  epsilon: {epsilon}");
     }
-    let mut scene = Scene::read(&arguments.input, None, &[], &super::loader())?;
-    crate::prepare::prepare(&mut scene, arguments.mode)?;
-    print_shot(&scene, TraceOptions { mode: arguments.mode, epsilon: None })
+    for (level, number) in model.levels.iter().zip(1..) {
+        let copies = copy_levels.iter().filter(|&&copy_level| copy_level == number).count();
+        let kind =
+            level.cage.as_ref().map_or("rigid".into(), |cage| format!("{} tets", count(cage.tets.len())));
+        if copies > 0 {
+            say!("  level {number} ({kind}): {} copies", count(copies));
+        }
+    }
+}
+
+fn print_shot(compiled: &CompiledScene) {
+    let scene = compiled.scene();
+    let frames = &scene.frames;
+    let Size { width, height } = scene.settings.size;
+    say!("frames: {} ({} to {}) at {} fps", frames.len(), frames[0], frames[frames.len() - 1], scene.fps);
+    say!("render: {width}x{height}, {} spp, {} bounces", scene.settings.samples, scene.settings.bounces);
+    print_camera(&scene.view(0.0));
+    let image = if scene.sky.image.is_some() { " times an image" } else { "" };
+    say!("lights: {}, sky: {}{image}", scene.lights.len(), scene.sky.color);
+
+    let counts = compiled.arrangement().counts;
+    say!("animated triangles: {} in {} tets", count(counts.animated_triangles), count(counts.tets));
+    say!("rigid triangles: {} in {} instances", count(counts.rigid_triangles), count(counts.rigid_instances));
+    for device in DeviceKind::ALL {
+        say!("memory on {}: {}", device.name(), compiled.estimate(device));
+    }
+
+    let mut copy_levels = vec![vec![]; scene.models.len()];
+    for copy in &scene.copies {
+        copy_levels[copy.model].push(copy.level);
+    }
+    for (index, model) in scene.models.iter().enumerate() {
+        print_model(model);
+        print_copies(model, &copy_levels[index], compiled.arrangement().epsilon_of(index));
+    }
+}
+
+pub fn run(arguments: &args::Info, loader: &Loader) -> Result<()> {
+    if scene::is_shot_file(&arguments.input) {
+        let scene = Scene::open(&arguments.input, loader)?;
+        print_shot(&CompiledScene::new(scene, arguments.mode.into(), &loader.context)?);
+    } else {
+        print_model(&Model::open(&arguments.input, scene::DEFAULT_FPS, loader)?);
+    }
+    Ok(())
 }

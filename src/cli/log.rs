@@ -5,6 +5,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Value, json};
 use std::sync::{Mutex, PoisonError};
 
+/// The ways to show progress.
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 pub enum Style {
     /// A bar, on a terminal only.
@@ -20,13 +21,14 @@ pub enum Style {
     Json,
 }
 
-/// It shows only on a terminal.
+/// A progress bar, which shows only on a terminal.
 pub fn progress_bar(length: u64) -> ProgressBar {
     let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}%, {eta} left")
         .expect("the template is valid");
     ProgressBar::new(length).with_style(style)
 }
 
+/// The standard output of a long job. Any thread may write to it.
 pub struct Log {
     style: Style,
     bar: ProgressBar,
@@ -35,7 +37,7 @@ pub struct Log {
 }
 
 impl Log {
-    /// `work` is in any unit.
+    /// The log of a job that has this much work, in any unit.
     pub fn new(style: Style, work: u64) -> Self {
         let bar = if style == Style::Bar {
             progress_bar(work)
@@ -45,12 +47,13 @@ impl Log {
         Self { style, bar, next_percent: Mutex::new(0) }
     }
 
-    /// `details` is an object, whose keys a JSON line has too.
+    /// Prints a line. `details` is an object, whose keys a JSON line has too.
     pub fn event(&self, event: &str, text: &str, mut details: Value) {
         if self.style != Style::Json {
             return self.bar.suspend(|| say!("{text}"));
         }
-        (details["event"], details["text"]) = (event.into(), text.into());
+        details["event"] = event.into();
+        details["text"] = text.into();
         say!("{details}");
     }
 
@@ -73,14 +76,14 @@ impl Log {
         }
     }
 
-    /// Only `finish` reaches 100%.
+    /// Counts some more work as done. Only `finish` reaches 100%.
     pub fn advance(&self, doing: &str, work: u64) {
         self.bar.set_message(doing.to_owned());
         self.bar.inc(work);
         self.percent((100 * self.bar.position() / self.bar.length().unwrap_or(0).max(1)).min(99));
     }
 
-    /// Every file is whole.
+    /// Says that every file is whole.
     pub fn finish(&self) {
         self.bar.finish_and_clear();
         self.percent(100);

@@ -5,22 +5,22 @@ mod bench;
 mod bundle;
 mod cook;
 mod doctor;
-mod fingerprint;
 mod fit;
 mod info;
 mod log;
-mod plan;
 mod render;
 mod render_args;
-mod sequence;
 mod signals;
+mod subject;
 mod submit;
 mod trace;
-mod unfinished;
 mod validate;
 mod values;
 
+use crate::context::{Context, Warnings};
+use crate::device::Device;
 use crate::error::{Error, Result};
+use crate::loader::{Loader, PathMap};
 use args::{Arguments, Command};
 use clap::{ArgMatches, CommandFactory, FromArgMatches};
 use std::ffi::OsString;
@@ -37,46 +37,55 @@ macro_rules! say {
 }
 use say;
 
-static LOADER: Mutex<Option<crate::loader::Loader>> = Mutex::new(None);
-
-fn loader() -> crate::loader::Loader {
-    LOADER.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert_default().clone()
-}
-
-fn warn(message: impl std::fmt::Display) {
-    loader().context.warn(message);
-}
-
 /// A count with its thousands marked.
 fn count(number: impl TryInto<u64>) -> indicatif::HumanCount {
     indicatif::HumanCount(number.try_into().unwrap_or(u64::MAX))
 }
 
-/// Parses the words, or exits, and does what their global flags say.
-fn enter(words: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> Result<(Command, ArgMatches)> {
-    let matches = Arguments::command().get_matches_from(words);
-    let Arguments { command, map_path, directory } =
-        Arguments::from_arg_matches(&matches).unwrap_or_else(|fault| fault.exit());
-    *LOADER.lock().unwrap_or_else(PoisonError::into_inner) =
-        Some(crate::loader::Loader::new(Default::default(), map_path));
-    if let Some(folder) = directory {
-        std::env::set_current_dir(&folder).map_err(|cause| Error::input(&folder, cause))?;
-    }
-    Ok((command, matches))
+/// The line that names a device.
+fn device_line(device: &Device) -> String {
+    format!("device: {} ({})", device.kind().name(), device.description())
 }
 
-fn dispatch((command, matches): (Command, ArgMatches)) -> Result<()> {
+/// A command line that has been parsed.
+struct Invocation {
+    command: Command,
+    /// The words as they were given.
+    matches: ArgMatches,
+    path_maps: Vec<PathMap>,
+}
+
+impl Invocation {
+    /// Parses the words, or exits, and changes to the folder that they name.
+    fn enter(words: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> Result<Self> {
+        let matches = Arguments::command().get_matches_from(words);
+        let Arguments { command, map_path, directory } =
+            Arguments::from_arg_matches(&matches).unwrap_or_else(|fault| fault.exit());
+        if let Some(folder) = directory {
+            std::env::set_current_dir(&folder).map_err(|cause| Error::input(&folder, cause))?;
+        }
+        Ok(Self { command, matches, path_maps: map_path })
+    }
+}
+
+/// The loader of a command, whose warnings go to standard error.
+fn new_loader(path_maps: Vec<PathMap>) -> Loader {
+    Loader::new(Context::new(Warnings::to_standard_error()), path_maps)
+}
+
+fn dispatch(Invocation { command, matches, path_maps }: Invocation) -> Result<()> {
+    let loader = &new_loader(path_maps.clone());
     match command {
-        Command::Render(arguments) => render::run(&arguments),
-        Command::Cook(arguments) => cook::run(&arguments),
-        Command::Validate(arguments) => validate::run(&arguments),
-        Command::Trace(arguments) => trace::run(&arguments),
-        Command::Fit(arguments) => fit::run(&arguments),
-        Command::Info(arguments) => info::run(&arguments),
-        Command::Submit(arguments) => submit::submit(&arguments, &matches),
-        Command::Resubmit(arguments) => submit::resubmit(&arguments),
-        Command::Doctor(arguments) => doctor::run(&arguments),
-        Command::Bench(arguments) => bench::run(&arguments),
+        Command::Render(arguments) => render::run(&arguments, loader),
+        Command::Cook(arguments) => cook::run(&arguments, loader),
+        Command::Validate(arguments) => validate::run(&arguments, loader),
+        Command::Trace(arguments) => trace::run(&arguments, loader),
+        Command::Fit(arguments) => fit::run(&arguments, loader),
+        Command::Info(arguments) => info::run(&arguments, loader),
+        Command::Submit(arguments) => submit::submit(&arguments, &matches, loader),
+        Command::Resubmit(arguments) => submit::resubmit(&arguments, path_maps),
+        Command::Doctor(arguments) => doctor::run(&arguments, loader),
+        Command::Bench(arguments) => bench::run(&arguments, loader),
         Command::Schema => {
             say!("{}", crate::scene::schema());
             Ok(())
@@ -91,22 +100,23 @@ fn dispatch((command, matches): (Command, ArgMatches)) -> Result<()> {
 
 #[cfg(test)]
 pub fn run_with(arguments: &[&str]) -> Result<()> {
-    dispatch(enter(["tetrace"].iter().chain(arguments))?)
+    dispatch(Invocation::enter(["tetrace"].iter().chain(arguments))?)
 }
 
 /// Runs the `tetrace` command with this process's arguments. It takes over the panic hook, and the
 /// handling of SIGINT, SIGTERM and SIGUSR1.
 pub fn run() -> ExitCode {
-    static PANIC: Mutex<String> = Mutex::new(String::new());
-    std::panic::set_hook(Box::new(|panic| {
-        *PANIC.lock().unwrap_or_else(PoisonError::into_inner) = panic.to_string()
-    }));
-    let outcome =
-        std::panic::catch_unwind(|| signals::listen().and_then(|()| dispatch(enter(std::env::args_os())?)));
+    // A panic is reported as any other error is, on the last line.
+    static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
+    let last_panic = || LAST_PANIC.lock().unwrap_or_else(PoisonError::into_inner);
+    std::panic::set_hook(Box::new(move |panic| *last_panic() = panic.to_string()));
+    let outcome = std::panic::catch_unwind(|| {
+        signals::listen()?;
+        dispatch(Invocation::enter(std::env::args_os())?)
+    });
+
     signals::yield_if_stopping();
-    match outcome
-        .unwrap_or_else(|_| Err(Error::Bug(PANIC.lock().unwrap_or_else(PoisonError::into_inner).clone())))
-    {
+    match outcome.unwrap_or_else(|_| Err(Error::Bug(last_panic().clone()))) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             let _ = writeln!(std::io::stderr(), "error: {error}");

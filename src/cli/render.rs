@@ -1,21 +1,23 @@
 //! `tetrace render`.
 
 use super::log::Log;
-use super::plan::Plan;
-use super::sequence::{FrameReport, Sequence, Shift};
-use super::unfinished::Unfinished;
-use super::{args, count};
-use crate::compile::{Packed, TraceOptions};
+use super::values::interval;
+use super::{args, count, device_line, signals};
+use crate::compile::CompiledScene;
 use crate::device::Device;
 use crate::error::Result;
-use crate::files;
-use crate::output::{self, Condition, PreviewTransform, Review};
-use crate::renderer::milliseconds;
+use crate::loader::Loader;
+use crate::renderer::sequence::{FrameReport, Sequence, SequenceEvent, SequenceOptions, SequenceReport};
+use crate::renderer::{Renderer, milliseconds};
 use crate::scene::Scene;
+use crate::{files, output};
 use serde::Serialize;
+use serde_json::json;
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::time::Instant;
 
+/// What `--report` writes. docs/commands.md describes each key.
 #[derive(Serialize)]
 struct Report<'a> {
     device: &'a str,
@@ -30,100 +32,132 @@ struct Report<'a> {
     card_memory_bytes: Option<u64>,
     load_ms: f64,
     frames: Vec<FrameReport>,
-    skipped: Vec<i32>,
+    skipped: &'a [i32],
 }
 
-pub fn run(arguments: &args::Render) -> Result<()> {
-    let (subject, start) = (&arguments.subject, Instant::now());
-    let plan = Plan::new(arguments)?;
-    let whole = arguments.skip_existing.then(|| plan.survey()).into_iter().flatten();
-    let skipped: Vec<i32> = whole.filter(|found| found.1 == Condition::Whole).map(|found| found.0).collect();
-    let Plan { mut scene, tracing, frames, names, review, inputs, .. } = plan;
+fn write_report(
+    path: &Path,
+    renderer: &mut Renderer,
+    sequence: &Sequence,
+    done: SequenceReport,
+    start: Instant,
+) -> Result<()> {
+    let memory = renderer.memory()?;
+    let device = renderer.lead_device();
+    let arrangement = renderer.compiled().arrangement();
+    let models = renderer.scene().models.iter().enumerate();
+    let report = Report {
+        device: device.kind().name(),
+        device_name: device.description(),
+        animated_triangles: arrangement.counts.animated_triangles,
+        rigid_triangles: arrangement.counts.rigid_triangles,
+        tets: arrangement.counts.tets,
+        epsilon: models
+            .filter_map(|(index, model)| Some((model.name.as_str(), arrangement.epsilon_of(index)?)))
+            .collect(),
+        estimated_bytes: renderer.compiled().estimate(device.kind()).total(),
+        memory_bytes: memory.peak,
+        card_memory_bytes: memory.card,
+        load_ms: milliseconds(done.ready - start),
+        frames: done.frames,
+        skipped: &sequence.skipped,
+    };
+    output::write_report(path, &report)
+}
+
+/// Prints an event of a sequence whose frames are to have `all_samples`.
+fn tell(event: SequenceEvent, all_samples: u32, log: &Log) {
+    match event {
+        SequenceEvent::Starting(unfinished) => {
+            let unfinished = unfinished.clone();
+            signals::before_stopping(Box::new(move || unfinished.rescue().into()));
+        }
+        SequenceEvent::Resumed { frame, samples } => {
+            let text = format!("frame {frame} resumes from {samples} spp");
+            log.event("resume", &text, json!({ "frame": frame, "samples": samples }));
+        }
+        SequenceEvent::Sampled { frame, added, .. } => log.advance(&format!("frame {frame}"), added.into()),
+        SequenceEvent::Snapshot { frame, samples, path } => {
+            let path = path.display().to_string();
+            let text = format!("frame {frame}: {path} ({samples} spp so far)");
+            log.event("snapshot", &text, json!({ "frame": frame, "path": path }));
+        }
+        SequenceEvent::Written { report, time, .. } => {
+            let FrameReport { frame, path, samples, .. } = report;
+            let cut_short = if *samples < all_samples {
+                format!(", {samples} spp by the time limit")
+            } else {
+                String::new()
+            };
+            log.event(
+                "frame",
+                &format!("frame {frame}: {path} ({:.1} s{cut_short})", time.as_secs_f64()),
+                json!(report),
+            );
+        }
+    }
+}
+
+/// Opens the devices, checks that the outputs can be written, and only then cooks the scene.
+fn start_renderer(
+    arguments: &args::Render,
+    scene: Scene,
+    sequence: &Sequence,
+    loader: &Loader,
+    log: &Log,
+) -> Result<Renderer> {
+    let subject = &arguments.subject;
+    let cache = &loader.context.cache;
+    let devices = match &arguments.gpu {
+        Some(gpus) => Device::open_gpus(subject.device, gpus, cache)?,
+        None => vec![Device::open(subject.device, cache)?],
+    };
+    files::check_all_writable(&subject.report)?;
+    sequence.check_writable()?;
+    for device in &devices {
+        log.say(&device_line(device));
+    }
+
+    let compiled = CompiledScene::new(scene, subject.trace_options()?, &loader.context)?;
+    let counts = compiled.arrangement().counts;
+    let [animated, tets, rigid] = [counts.animated_triangles, counts.tets, counts.rigid_triangles].map(count);
+    log.say(&format!("{animated} animated triangles in {tets} tets, and {rigid} rigid ones"));
+    Ok(Renderer::on_devices(compiled, devices))
+}
+
+pub fn run(arguments: &args::Render, loader: &Loader) -> Result<()> {
+    let start = Instant::now();
+    let subject = &arguments.subject;
+    let (scene, plan) = arguments.plan(loader)?;
     if arguments.cook_only {
-        crate::prepare::prepare(&mut scene, tracing.mode)?;
-        return Packed::new(&scene, tracing).map(|packed| packed.cache_overlaps());
+        CompiledScene::new(scene, subject.trace_options()?, &loader.context)?.cache_overlaps();
+        return Ok(());
     }
-    // Every second frame plays for twice as long.
-    let (size, seconds) =
-        (scene.settings.window().size, f64::from(crate::numbered::least_step(&frames)) / scene.fps);
-    let review =
-        review.map(|path| Ok((Review::new(&path, size, frames.len(), seconds)?, path))).transpose()?;
-    let (viewer, unfinished) =
-        (PreviewTransform::new(&scene.settings), Unfinished::new(names.clone(), inputs));
-    let wanted: Vec<i32> =
-        frames.iter().copied().filter(|frame| skipped.binary_search(frame).is_err()).collect();
-    let log = Log::new(arguments.progress, wanted.len() as u64 * u64::from(scene.settings.samples));
-    for &frame in &skipped {
-        unfinished.forget(frame);
-        let text = format!("frame {frame}: {} is whole already", names.of(frame).display());
-        log.event("skip", &text, serde_json::json!({ "frame": frame }));
+
+    let options = SequenceOptions {
+        skip_existing: arguments.skip_existing,
+        checkpoint_every: interval(arguments.checkpoint),
+        snapshot_requests: signals::snapshot_requests,
+    };
+    let samples = plan.settings.samples;
+    let mut sequence = Sequence::new(plan, options, scene.fps)?;
+    let log = Log::new(arguments.progress, sequence.wanted.len() as u64 * u64::from(samples));
+    for &frame in &sequence.skipped {
+        let text = format!("frame {frame}: {} is whole already", sequence.plan.names.of(frame).display());
+        log.event("skip", &text, json!({ "frame": frame }));
     }
-    if !wanted.is_empty() || subject.report.is_some() {
-        let work = Work { arguments, tracing, unfinished: &unfinished, viewer: &viewer, log: &log, start };
-        work.render(&mut scene, &wanted, skipped)?;
+
+    if !sequence.wanted.is_empty() || subject.report.is_some() {
+        let mut renderer = start_renderer(arguments, scene, &sequence, loader, &log)?;
+        let done = sequence.render(&mut renderer, &|event| tell(event, samples, &log))?;
+        if let Some(path) = &subject.report {
+            write_report(path, &mut renderer, &sequence, done, start)?;
+        }
     }
-    if let Some((mut review, path)) = review {
-        frames.iter().try_for_each(|&frame| review.add(&output::read_picture(&names.of(frame), &viewer)?))?;
-        review.finish()?;
+    sequence.write_review()?;
+    if let Some(path) = &sequence.plan.review {
         log.say(&format!("review: {}", path.display()));
     }
     log.finish();
     Ok(())
-}
-
-#[derive(Clone, Copy)]
-struct Work<'a> {
-    arguments: &'a args::Render,
-    tracing: TraceOptions,
-    unfinished: &'a Unfinished,
-    viewer: &'a PreviewTransform,
-    log: &'a Log,
-    start: Instant,
-}
-
-impl Work<'_> {
-    /// Cooks the shot, loads it, renders the frames and reports on them.
-    fn render(self, scene: &mut Scene, frames: &[i32], skipped: Vec<i32>) -> Result<()> {
-        let (Self { arguments, tracing, unfinished, viewer, log, start }, subject) =
-            (self, &self.arguments.subject);
-        let devices = match &arguments.gpu {
-            Some(gpus) => Device::open_gpus(subject.device, gpus)?,
-            None => vec![Device::open(subject.device)?],
-        };
-        let (device, first) = (&devices[0], frames.first().map(|&frame| unfinished.names.of(frame)));
-        subject.report.iter().chain(&first).try_for_each(|path| files::check_writable(path))?;
-        devices
-            .iter()
-            .for_each(|device| log.say(&format!("device: {} ({})", device.kind(), device.description())));
-
-        crate::prepare::prepare(scene, tracing.mode)?;
-        let packed = Packed::new(scene, tracing)?;
-        let counts = packed.counts;
-        let [animated, tets, rigid] =
-            [counts.animated_triangles, counts.tets, counts.rigid_triangles].map(count);
-        log.say(&format!("{animated} animated triangles in {tets} tets, and {rigid} rigid ones"));
-        let sequence =
-            Sequence { packed: &packed, unfinished, viewer, log, checkpoint_every: arguments.checkpoint };
-        let Shift { frames: reports, began, memory } = sequence.render(&devices, frames)?;
-
-        let Some(path) = &subject.report else { return Ok(()) };
-        let (load_ms, models) = (milliseconds(began - start), scene.models.iter().enumerate());
-        let report = Report {
-            device: device.kind(),
-            device_name: device.description(),
-            animated_triangles: counts.animated_triangles,
-            rigid_triangles: counts.rigid_triangles,
-            tets: counts.tets,
-            epsilon: models
-                .filter_map(|(index, model)| Some((model.name.as_str(), packed.epsilon_of(index)?)))
-                .collect(),
-            estimated_bytes: device.estimate(&packed).total(),
-            memory_bytes: memory.buffers,
-            card_memory_bytes: memory.card,
-            load_ms,
-            frames: reports,
-            skipped,
-        };
-        output::write_report(path, &report)
-    }
 }

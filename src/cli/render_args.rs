@@ -1,31 +1,17 @@
 //! The flags of `tetrace render`, which take the place of a shot's own settings.
 
-use super::args::Subject;
+use super::subject::Subject;
+use super::values::{amount, crop, stops};
 use crate::color::Space;
 use crate::error::{Error, Result};
+use crate::loader::Loader;
+use crate::numbered::Numbered;
+use crate::renderer::sequence::SequencePlan;
 use crate::scene::{
-    Compression, Denoise, MAX_BOUNCES, MAX_SAMPLES, Pass, PassSet, Settings, Size, ViewTransform,
+    Compression, Denoise, MAX_BOUNCES, MAX_SAMPLES, Pass, PassSet, Scene, Settings, Size, ViewTransform,
 };
 use clap::{Args, value_parser};
 use std::path::PathBuf;
-
-pub fn amount(text: &str) -> Result<f64, String> {
-    text.parse()
-        .ok()
-        .filter(|value| (0.0..=1e15).contains(value))
-        .ok_or("expected a number from 0 to 1e15".into())
-}
-
-fn stops(text: &str) -> Result<f32, String> {
-    text.parse().ok().filter(|value: &f32| value.is_finite()).ok_or("expected a number of stops".into())
-}
-
-fn crop(text: &str) -> Result<[u32; 4], String> {
-    let sides: Option<Vec<u32>> = text.split(',').map(|side| side.trim().parse().ok()).collect();
-    sides
-        .and_then(|sides| sides.try_into().ok())
-        .ok_or("expected four whole numbers, such as 100,50,740,410".into())
-}
 
 #[derive(Args)]
 pub struct Render {
@@ -103,25 +89,52 @@ pub struct Render {
 }
 
 impl Render {
-    pub fn settings(&self, own: Settings) -> Result<Settings> {
+    /// The shot's own settings, with the flags on top.
+    fn settings(&self, shot: Settings) -> Result<Settings> {
         let settings = Settings {
-            samples: self.spp.unwrap_or(own.samples),
-            noise: self.noise.map_or(own.noise, |noise| noise as f32),
-            time_limit: self.time_limit.or(own.time_limit).filter(|&seconds| seconds > 0.0),
-            denoise: self.denoise.unwrap_or(own.denoise),
-            bounces: self.bounces.unwrap_or(own.bounces),
-            shutter: self.shutter.unwrap_or(own.shutter),
-            crop: self.crop.or(own.crop),
-            overscan: self.overscan.unwrap_or(own.overscan),
-            seed: self.seed.unwrap_or(own.seed),
-            aovs: if self.aov.is_empty() { own.aovs } else { PassSet::of(&self.aov) },
-            half: self.half.unwrap_or(own.half),
-            compression: self.compression.unwrap_or(own.compression),
-            space: self.color_space.unwrap_or(own.space),
-            view: self.view.or(own.view),
-            exposure: self.exposure.unwrap_or(own.exposure),
-            ..own
+            samples: self.spp.unwrap_or(shot.samples),
+            noise: self.noise.map_or(shot.noise, |noise| noise as f32),
+            time_limit: self.time_limit.or(shot.time_limit).filter(|&seconds| seconds > 0.0),
+            denoise: self.denoise.unwrap_or(shot.denoise),
+            bounces: self.bounces.unwrap_or(shot.bounces),
+            shutter: self.shutter.unwrap_or(shot.shutter),
+            crop: self.crop.or(shot.crop),
+            overscan: self.overscan.unwrap_or(shot.overscan),
+            seed: self.seed.unwrap_or(shot.seed),
+            aovs: if self.aov.is_empty() { shot.aovs } else { PassSet::of(&self.aov) },
+            half: self.half.unwrap_or(shot.half),
+            compression: self.compression.unwrap_or(shot.compression),
+            space: self.color_space.unwrap_or(shot.space),
+            view: self.view.or(shot.view),
+            exposure: self.exposure.unwrap_or(shot.exposure),
+            ..shot
         };
         settings.check().map(|()| settings).map_err(Error::Usage)
+    }
+
+    /// Reads the shot, and works out its frames and their files. Nothing is cooked or written yet.
+    pub fn plan(&self, loader: &Loader) -> Result<(Scene, SequencePlan)> {
+        let subject = &self.subject;
+        let origin = subject.origin()?;
+        let mut scene = subject.open(self.size, loader)?;
+        let settings = self.settings(scene.settings)?;
+        if scene.is_unlit() {
+            loader.context.warn("the shot has no [environment], [[light]] or emission, so it will be black");
+        }
+
+        let pattern =
+            self.output.clone().unwrap_or_else(|| format!("output/{}.####.exr", subject.stem()).into());
+        // A stage has a range whether or not its user thought of one.
+        let is_still = crate::import::is_stage(&subject.input) && Numbered::parse(&pattern).is_none();
+        let mut plan =
+            SequencePlan::new(subject.frames_of(&scene, is_still), &pattern, settings, &origin, loader)?;
+        if plan.names.are_previews() && !self.aov.is_empty() {
+            loader.context.warn("a PNG holds only the beauty, so --aov is left out");
+        }
+        if let Some(name) = &self.review {
+            plan.add_review(name.as_deref())?;
+        }
+        scene.settings = plan.settings;
+        Ok((scene, plan))
     }
 }

@@ -7,19 +7,15 @@ use std::io::Write;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
-/// Saves what it can, and says what that was.
+/// Work that saves what it can before the process ends, and returns the rest of the sentence that says so.
 type Rescue = Box<dyn FnOnce() -> String + Send>;
 
 static STOPPING: AtomicBool = AtomicBool::new(false);
 static SNAPSHOTS: AtomicU32 = AtomicU32::new(0);
 static RESCUE: Mutex<Option<Rescue>> = Mutex::new(None);
 
-pub fn is_stopping() -> bool {
-    STOPPING.load(Relaxed)
-}
-
-/// How many have been asked for.
-pub fn snapshots() -> u32 {
+/// How many snapshots have been asked for.
+pub fn snapshot_requests() -> u32 {
     SNAPSHOTS.load(Relaxed)
 }
 
@@ -27,9 +23,9 @@ pub fn before_stopping(rescue: Rescue) {
     *RESCUE.lock().unwrap_or_else(PoisonError::into_inner) = Some(rescue);
 }
 
-/// Once a signal has come, it alone decides the last line and the exit code.
+/// Never returns once a signal has come, since that alone decides the last line and the exit code.
 pub fn yield_if_stopping() {
-    while is_stopping() {
+    while STOPPING.load(Relaxed) {
         std::thread::park();
     }
 }
@@ -38,12 +34,10 @@ fn stop(signal: i32) {
     STOPPING.store(true, Relaxed);
     let rescue = RESCUE.lock().unwrap_or_else(PoisonError::into_inner).take();
     let outcome = rescue.map(|rescue| rescue()).unwrap_or_default();
+    let name = if signal == SIGINT { "SIGINT" } else { "SIGTERM" };
     files::between_writes(|| {
-        let _ = writeln!(
-            std::io::stderr(),
-            "stopped by {}{outcome}",
-            if signal == SIGINT { "SIGINT" } else { "SIGTERM" }
-        );
+        let _ = writeln!(std::io::stderr(), "stopped by {name}{outcome}");
+        // This is the code that a shell gives to a program that the signal has killed.
         signal_hook::low_level::exit(128 + signal)
     });
 }

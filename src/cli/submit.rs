@@ -1,12 +1,13 @@
 //! `tetrace submit` and `tetrace resubmit`.
 
 use super::args::{Arguments, Command, Render};
-use super::plan::Plan;
-use super::say;
+use super::{Invocation, new_loader, say};
 use crate::device::Choice;
 use crate::error::{Error, Result};
 use crate::farm::{Job, MAX_TASKS, openjd, slurm};
+use crate::loader::{Loader, PathMap};
 use crate::output::{self, Condition};
+use crate::renderer::sequence::SequencePlan;
 use crate::{files, scene};
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, CommandFactory, value_parser};
@@ -14,7 +15,9 @@ use serde::{Deserialize, Serialize};
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+/// The frames in a task, unless that would make too many tasks.
 const USUAL_CHUNK: usize = 10;
+/// The file in a job's folder that holds its `Record`.
 const RECORD: &str = "job.json";
 
 #[derive(Args)]
@@ -64,14 +67,14 @@ pub struct Resubmit {
 struct Record {
     directory: String,
     cache: String,
-    /// Of `submit`.
+    /// The words that `submit` was given.
     arguments: Vec<String>,
-    /// What was last sent.
+    /// Slurm's ids for what was last sent.
     slurm_ids: Vec<u32>,
 }
 
 impl Record {
-    /// It is no input of a frame, so it must stay out of their hash.
+    /// Reads it with no loader, since it is no input of a frame and must stay out of their hash.
     fn read(folder: &Path) -> Result<Self> {
         let path = folder.join(RECORD);
         let bytes = std::fs::read(&path).map_err(|cause| Error::input(&path, cause))?;
@@ -90,8 +93,9 @@ fn absolute(path: &Path) -> Result<PathBuf> {
 
 /// The arguments that `submit` was given and `command` takes, but for those with these ids.
 fn given(matches: &ArgMatches, command: &str, without: &[&str]) -> Result<Vec<String>> {
-    let (mut all, mut words) = (Arguments::command(), vec![command.to_owned()]);
+    let mut all = Arguments::command();
     all.build();
+    let mut words = vec![command.to_owned()];
     let matches = matches.subcommand_matches("submit").expect("the command is submit");
     for argument in all.find_subcommand(command).expect("it is one of ours").get_arguments() {
         let id = argument.get_id().as_str();
@@ -113,21 +117,21 @@ fn given(matches: &ArgMatches, command: &str, without: &[&str]) -> Result<Vec<St
     Ok(words)
 }
 
-/// Prints them by their fault.
-fn wanted_frames(plan: &Plan) -> Vec<i32> {
+/// The frames that are not whole, which it also prints by their fault.
+fn wanted_frames(plan: &SequencePlan) -> Vec<i32> {
     let survey = plan.survey();
-    let those = |test: &dyn Fn(Condition) -> bool| -> Vec<i32> {
-        survey.iter().filter(|found| test(found.1)).map(|found| found.0).collect()
+    let frames_where = |test: &dyn Fn(Condition) -> bool| -> Vec<i32> {
+        survey.iter().filter(|&&(_, condition)| test(condition)).map(|&(frame, _)| frame).collect()
     };
     let faults =
         [(Condition::Missing, "missing"), (Condition::Damaged, "damaged"), (Condition::Stale, "stale")];
     for (fault, name) in faults {
-        let frames = those(&|condition| condition == fault);
+        let frames = frames_where(&|condition| condition == fault);
         if !frames.is_empty() {
             say!("{name}: {}", scene::spell(&frames));
         }
     }
-    let wanted = those(&|condition| condition != Condition::Whole);
+    let wanted = frames_where(&|condition| condition != Condition::Whole);
     say!("{} of {} frames are whole", survey.len() - wanted.len(), survey.len());
     wanted
 }
@@ -149,7 +153,7 @@ impl Submit {
         Err(Error::Usage(fault.into()))
     }
 
-    fn job(&self, matches: &ArgMatches, plan: &Plan, wanted: &[i32], record: &Record) -> Result<Job> {
+    fn job(&self, matches: &ArgMatches, plan: &SequencePlan, wanted: &[i32], record: &Record) -> Result<Job> {
         let least = wanted.len().div_ceil(MAX_TASKS);
         let chunk = self.chunk.map_or(least.max(USUAL_CHUNK), |chunk| chunk as usize);
         if chunk < least {
@@ -161,8 +165,8 @@ impl Submit {
         let numbers: Vec<String> = (0..gpus).map(|number| number.to_string()).collect();
         // With cards named, a node whose GPU has gone fails rather than spend the night on its CPU.
         let cards = (gpus > 0).then(|| format!("--gpu={}", numbers.join(",")));
-        let (skip, frames) =
-            (String::from("--skip-existing"), format!("--frames={}", scene::spell(&plan.frames)));
+        let skip = String::from("--skip-existing");
+        let frames = format!("--frames={}", scene::spell(&plan.frames));
         let review = plan.review.as_ref().map(unicode).transpose()?;
         let program = std::env::current_exe().map_err(|cause| Error::Bug(cause.to_string()))?;
         Ok(Job {
@@ -179,12 +183,19 @@ impl Submit {
         })
     }
 
-    fn send(&self, matches: &ArgMatches, plan: &Plan, folder: &Path, mut record: Record) -> Result<()> {
+    fn send(
+        &self,
+        matches: &ArgMatches,
+        plan: &SequencePlan,
+        folder: &Path,
+        mut record: Record,
+    ) -> Result<()> {
         let wanted = wanted_frames(plan);
         if wanted.is_empty() && plan.review.as_ref().is_none_or(|path| path.exists()) {
             return Ok(());
         }
-        let (job, Sending { sbatch, dry_run }) = (self.job(matches, plan, &wanted, &record)?, &self.sending);
+        let job = self.job(matches, plan, &wanted, &record)?;
+        let Sending { sbatch, dry_run } = &self.sending;
         if !dry_run && let [id, ..] = slurm::unfinished(&record.slurm_ids)?[..] {
             return Err(Error::Usage(format!(
                 "Slurm is still at this job, as {id}; wait for it, or scancel it"
@@ -200,17 +211,16 @@ impl Submit {
             return Ok(());
         }
         record.slurm_ids = slurm::send(&scripts, folder, sbatch)?;
-        scripts
-            .iter()
-            .zip(&record.slurm_ids)
-            .for_each(|(script, id)| say!("{}: Slurm job {id}", script.step));
+        for (script, id) in scripts.iter().zip(&record.slurm_ids) {
+            say!("{}: Slurm job {id}", script.step);
+        }
         output::write_report(&folder.join(RECORD), &record)
     }
 }
 
-pub fn submit(arguments: &Submit, matches: &ArgMatches) -> Result<()> {
+pub fn submit(arguments: &Submit, matches: &ArgMatches, loader: &Loader) -> Result<()> {
     arguments.check()?;
-    let plan = Plan::new(&arguments.render)?;
+    let (_, plan) = arguments.render.plan(loader)?;
     let folder = absolute(&arguments.job.clone().unwrap_or_else(|| plan.beside("job")))?;
     // Every node sees the frames' disk, but perhaps not the user's home.
     let own_cache = std::env::var_os("TETRACE_CACHE").filter(|folder| !folder.is_empty());
@@ -223,16 +233,16 @@ pub fn submit(arguments: &Submit, matches: &ArgMatches) -> Result<()> {
     arguments.send(matches, &plan, &folder, record)
 }
 
-pub fn resubmit(arguments: &Resubmit) -> Result<()> {
+/// `path_maps` are those of this command, which count beside the ones that `submit` was given.
+pub fn resubmit(arguments: &Resubmit, path_maps: Vec<PathMap>) -> Result<()> {
     let folder = absolute(&arguments.job)?;
     let record = Record::read(&folder)?;
     let start = ["tetrace", "--directory", &record.directory];
-    let (Command::Submit(mut submit), matches) =
-        super::enter(start.into_iter().chain(record.arguments.iter().map(String::as_str)))?
-    else {
+    let recorded = Invocation::enter(start.into_iter().chain(record.arguments.iter().map(String::as_str)))?;
+    let Command::Submit(mut submit) = recorded.command else {
         return Err(Error::input(&folder.join(RECORD), "its arguments are not those of `submit`"));
     };
-    let plan = Plan::new(&submit.render)?;
+    let (_, plan) = submit.render.plan(&new_loader([path_maps, recorded.path_maps].concat()))?;
     if arguments.list {
         let wanted = wanted_frames(&plan);
         let fault = || Error::Invalid(format!("these frames are not whole: {}", scene::spell(&wanted)));
@@ -240,5 +250,5 @@ pub fn resubmit(arguments: &Resubmit) -> Result<()> {
     }
     submit.sending.sbatch.extend_from_slice(&arguments.sending.sbatch);
     submit.sending.dry_run = arguments.sending.dry_run;
-    submit.send(&matches, &plan, &folder, record)
+    submit.send(&recorded.matches, &plan, &folder, record)
 }

@@ -1,22 +1,23 @@
 //! `tetrace trace`.
 
-use super::{args, count, say};
-use crate::compile::Packed;
+use super::subject::Subject;
+use super::{count, say};
+use crate::compile::CompiledScene;
 use crate::device::Device;
 use crate::error::{Error, Result};
+use crate::files;
 use crate::import::table::{self, RayRow};
-use crate::output::{self, FrameNames};
-use crate::{files, renderer};
-use glam::DVec3;
+use crate::loader::Loader;
+use crate::output::{self, FrameNames, HitRow};
+use crate::renderer::{Renderer, WorldHit, WorldRay, milliseconds};
 use serde::Serialize;
-use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 #[derive(clap::Args)]
 pub struct Trace {
     #[command(flatten)]
-    subject: args::Subject,
+    subject: Subject,
     /// A CSV or PLY table with the columns x, y, z, dx, dy and dz
     #[arg(long, value_name = "FILE")]
     rays: PathBuf,
@@ -25,6 +26,7 @@ pub struct Trace {
     output: Option<PathBuf>,
 }
 
+/// One frame's entry in the report.
 #[derive(Serialize)]
 struct FrameReport {
     frame: i32,
@@ -32,59 +34,45 @@ struct FrameReport {
     trace_ms: f64,
 }
 
-/// A row for each ray, so that the two files line up.
-fn write(
-    file: impl Write,
-    rays: &[[DVec3; 2]],
-    hits: &[Option<(f64, usize)>],
-    name: impl Fn(usize) -> String,
-) -> io::Result<()> {
-    let mut writer = csv::Writer::from_writer(file);
-    writer.write_record(["ray", "distance", "x", "y", "z", "copy"])?;
-    for ((&[origin, direction], hit), number) in rays.iter().zip(hits).zip(1_u32..) {
-        let point = hit.map(|hit| origin + direction * hit.0);
-        let [x, y, z] = [0, 1, 2].map(|axis| point.map(|own| own[axis]));
-        // A spreadsheet would take such a name for a formula.
-        let name = hit.map(|hit| name(hit.1)).map(|own| {
-            if own.starts_with(['=', '+', '-', '@', '\t', '\r']) { format!("'{own}") } else { own }
-        });
-        writer.serialize((number, hit.map(|hit| hit.0 as f32), x, y, z, name))?;
-    }
-    writer.flush()
+fn trace_frame(renderer: &mut Renderer, frame: i32, rays: &[WorldRay], path: &Path) -> Result<FrameReport> {
+    let mut posed = renderer.pose(frame)?;
+    let start = Instant::now();
+    let found = posed.trace(rays)?;
+    let trace_ms = milliseconds(start.elapsed());
+
+    let row = |WorldHit { distance, point, copy }| HitRow { distance, point, copy: copy.matte_name() };
+    output::write_hits(path, found.iter().map(|hit| hit.map(row)))?;
+    let hits = found.iter().flatten().count();
+    say!("frame {frame}: {} ({} of {} rays hit)", path.display(), count(hits), count(rays.len()));
+    Ok(FrameReport { frame, hits, trace_ms })
 }
 
-pub fn run(Trace { subject, rays: table, output }: &Trace) -> Result<()> {
-    let rays: Vec<[DVec3; 2]> = table::read(table, &super::loader())?
-        .into_iter()
-        .map(|RayRow { origin, direction }| [origin, direction])
-        .collect();
-    let (tracing, mut scene) = (subject.tracing()?, subject.open(None)?);
+pub fn run(arguments: &Trace, loader: &Loader) -> Result<()> {
+    let subject = &arguments.subject;
+    let rows = table::read(&arguments.rays, loader)?.into_iter();
+    let rays: Vec<WorldRay> =
+        rows.map(|RayRow { origin, direction }| WorldRay { origin, direction }).collect();
+    let options = subject.trace_options()?;
+    let mut scene = subject.open(None, loader)?;
     // The rays need not come from the camera, which levels of detail are chosen for.
     scene.settings.lod = subject.lod.unwrap_or_default();
+
     let frames = subject.frames_of(&scene, false);
-    let pattern = output.clone().unwrap_or_else(|| format!("output/{}.####.csv", subject.stem()).into());
+    let pattern =
+        arguments.output.clone().unwrap_or_else(|| format!("output/{}.####.csv", subject.stem()).into());
     let names = FrameNames::of_kinds(&pattern, frames.len(), &["csv"])?;
-    if frames.iter().any(|&frame| files::are_same(&names.of(frame), table)) {
-        return Err(Error::Usage(format!("the hits would replace the rays in {}", table.display())));
+    if frames.iter().any(|&frame| files::are_same(&names.of(frame), &arguments.rays)) {
+        return Err(Error::Usage(format!("the hits would replace the rays in {}", arguments.rays.display())));
     }
-    let device = Device::open(subject.device)?;
-    subject.report.iter().chain([&names.of(frames[0])]).try_for_each(|path| files::check_writable(path))?;
-    crate::prepare::prepare(&mut scene, tracing.mode)?;
-    let packed = Packed::new(&scene, tracing)?;
-    let (mut backend, sources, mut reports) =
-        (device.load(&packed)?, Vec::from_iter(packed.sources()), Vec::new());
+    let device = Device::open(subject.device, &loader.context.cache)?;
+    files::check_all_writable(subject.report.iter().chain([&names.of(frames[0])]))?;
+
+    let mut renderer = Renderer::new(CompiledScene::new(scene, options, &loader.context)?, device);
+    let mut reports = Vec::new();
     for &frame in frames.iter() {
-        let (pose, path) = (packed.pose_of_frame(frame), names.of(frame));
-        backend.set_pose(&pose)?;
-        let start = Instant::now();
-        let found = renderer::first_hits(&mut *backend, pose.origin, &rays)?;
-        let (trace_ms, hits) = (renderer::milliseconds(start.elapsed()), found.iter().flatten().count());
-        files::write_atomically(&path, |file| {
-            write(file, &rays, &found, |source| sources[source].matte_name())
-        })?;
-        say!("frame {frame}: {} ({} of {} rays hit)", path.display(), count(hits), count(rays.len()));
-        reports.push(FrameReport { frame, hits, trace_ms });
+        reports.push(trace_frame(&mut renderer, frame, &rays, &names.of(frame))?);
     }
-    let report = serde_json::json!({ "device": device.kind(), "rays": rays.len(), "frames": reports });
+    let device = renderer.lead_device().kind().name();
+    let report = serde_json::json!({ "device": device, "rays": rays.len(), "frames": reports });
     subject.report.iter().try_for_each(|path| output::write_report(path, &report))
 }

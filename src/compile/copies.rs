@@ -1,28 +1,16 @@
-//! Sorts a shot's copies into caged and rigid ones, and gives each mesh in use one shape.
+//! Compiles a scene's copies: the records of those that deform, and the top-level BVH over all.
 
-use super::{Packed, PackedShape, RigidParts, pose::affine};
-use crate::asset::{Binding, Extent, Mesh};
-use crate::layout::{self, DeformingCopy, NONE};
-use crate::scene::{Mode, ModelCopy, Mount};
-use bytemuck::Zeroable;
-use glam::{DAffine3, DVec3};
-use rustc_hash::FxHashMap;
-use std::borrow::Cow;
+use super::device_scene::RigidInstance;
+use super::{CompiledScene, CopyTables, Table, Traversal};
+use crate::asset::{Binding, Extent};
+use crate::bvh::{self, Bvh, Costs};
+use crate::layout::{self, Bounds, DeformingCopy, NONE};
+use crate::prepare::{Arrangement, deforming_copy};
+use crate::scene::{ModelCopy, Scene};
+use glam::{DAffine3, DVec3, Vec3};
 
-fn wind(copy: &ModelCopy, place: DAffine3, height: f32) -> layout::Wind {
-    let height = f64::from(height) * place.matrix3.y_axis.length();
-    let Some(wind) = copy.wind.filter(|_| height > 0.0) else { return layout::Wind::zeroed() };
-    layout::Wind {
-        gust_delay: wind.gust_delay,
-        reach: (wind.direction * wind.strength * height).as_vec3(),
-        gust_frequency: wind.gust_period.recip() as f32,
-        // A gust shorter than the plant would wring it rather than bend it.
-        gust_gradient: (wind.gust_speed * wind.gust_period).max(4.0 * height).recip() as f32,
-        frequency: wind.frequency as f32,
-        phase: wind.phase as f32,
-        height: height as f32,
-    }
-}
+/// The BVH builder sees nothing farther than this, so that areas stay finite.
+const BUILDER_REACH: Vec3 = Vec3::splat(1e16);
 
 /// What moves the vertices that this binding ties, in order, as the layout lists it.
 fn deformers(binding: &Binding, copy: &ModelCopy) -> u16 {
@@ -35,150 +23,119 @@ fn deformers(binding: &Binding, copy: &ModelCopy) -> u16 {
     kinds.rev().fold(0, |later, kind| later << layout::DEFORMER_BITS | kind)
 }
 
-/// For a part of the copy that this map puts in the world.
-pub fn flags(copy: &ModelCopy, map: DAffine3) -> u32 {
-    copy.flags | if map.matrix3.determinant() < 0.0 { layout::COPY_MIRRORED } else { 0 }
+/// The copies that deform, and which of them the host must pose.
+#[derive(Default)]
+pub(super) struct DeformingCopies {
+    /// One for each of `Arrangement::deforming`.
+    pub records: Table<DeformingCopy>,
+    /// The indices of those that have joints.
+    pub skinned: Vec<u32>,
+    /// One more than the index of the last that travels.
+    pub travellers_end: usize,
 }
 
-/// A copy of a mesh with this extent, as it stands at `place`, and how wind blows on it. It has no shape yet.
-pub fn standing(copy: &ModelCopy, place: DAffine3, extent: Extent) -> DeformingCopy {
-    let m = place.matrix3;
-    DeformingCopy {
-        position: place.translation.to_array(),
-        time_offset: copy.time_offset,
-        speed: copy.speed,
-        wind: wind(copy, place, extent.size().y as f32),
-        linear: affine(DAffine3::from_mat3(m)),
-        rotation: affine(Mount::facing(DVec3::ZERO, -m.z_axis, m.y_axis)),
-        tint: copy.tint,
-        flags: flags(copy, place),
-        ..DeformingCopy::zeroed()
-    }
-}
+impl DeformingCopies {
+    pub fn new(scene: &Scene, arrangement: &Arrangement) -> Self {
+        let mut copies = Self::default();
+        let mut records = Vec::with_capacity(arrangement.deforming.len());
+        let mut first_vertex = 0;
+        let mut first_tet = 0;
+        let mut first_joint = 0;
+        for (entry, index) in arrangement.deforming.iter().zip(0..) {
+            let copy = &scene.copies[entry.copy as usize];
+            let shape = &arrangement.shapes[entry.shape as usize];
+            let cage_binding = shape.binding(scene);
+            let mesh_binding = &shape.mesh(scene).binding;
 
-impl<'a> PackedShape<'a> {
-    fn rigid(model: usize, mesh: Cow<'a, Mesh>, first_material: u32) -> Self {
-        Self {
-            model,
-            level: 0,
-            twin: None,
-            extent: mesh.extent(),
-            mesh,
-            mode: None,
-            cage: None,
-            copies: vec![],
-            first_material,
-            derived_epsilon: 0.0,
-            epsilon: 0.0,
-        }
-    }
-}
-
-impl<'a> Packed<'a> {
-    /// The mesh that the copy's cage moves, at its level of detail.
-    fn add_deformable(
-        &mut self,
-        copy: &ModelCopy,
-        mode: Mode,
-        first_material: u32,
-        twin: Option<usize>,
-    ) -> u32 {
-        let (model, level) = (&self.scene.models[copy.model], copy.level);
-        let mode =
-            Some(model.traced(mode)).filter(|_| model.level(level).is_none_or(|level| level.cage.is_some()));
-        let cage = model.level(level).map_or(&model.cage, |level| &level.cage);
-        self.shapes.push(PackedShape {
-            level,
-            twin,
-            mode,
-            cage: cage.as_deref().filter(|_| mode != Some(Mode::Exact)),
-            ..PackedShape::rigid(copy.model, model.asset.deformable(), first_material)
-        });
-        self.shapes.len() as u32 - 1
-    }
-
-    pub(super) fn add_caged(&mut self, copy: &'a ModelCopy, shape: u32) {
-        let (counts, packed) = (&mut self.counts, &mut self.shapes[shape as usize]);
-        // Normals follow the mesh's own motion, whatever moves the cage.
-        let skinned = packed.mesh.binding.has_joints();
-        let keyed = packed.binding().has_keys() || packed.mesh.binding.has_keys();
-        let index = self.caged.len() as u32;
-        packed.copies.push(index);
-        let standing = standing(copy, copy.transform, packed.extent);
-        let seamless = keyed && copy.clip.is_some_and(|clip| self.scene.models[copy.model].is_seamless(clip));
-        self.caged.push(DeformingCopy {
-            flags: standing.flags | if seamless { layout::COPY_SEAMLESS } else { 0 },
-            shape,
-            first_vertex: counts.cage_vertices as u32,
-            first_tet: counts.tets as u32,
-            first_joint: if skinned { counts.joints as u32 } else { NONE },
-            clip: if keyed { copy.clip.unwrap_or(0) as u32 } else { NONE },
-            cage_deformers: deformers(packed.binding(), copy),
-            mesh_deformers: deformers(&packed.mesh.binding, copy),
-            ..standing
-        });
-        self.caged_sources.push(copy);
-        if copy.travel.is_some() {
-            self.to_last_traveller = self.caged.len();
-        }
-        counts.cage_vertices += packed.moving_vertices() as u64;
-        counts.tets += packed.cage.map_or(0, |cage| cage.tets.len() as u64);
-        counts.animated_triangles += packed.mesh.triangles.len() as u64;
-        if skinned {
-            self.skinned.push(index);
-            counts.joints += self.scene.models[copy.model].asset.rig.joints.len() as u64;
-        }
-    }
-
-    pub(super) fn caged_at(&self, index: usize, place: DAffine3) -> DeformingCopy {
-        let own = self.caged[index];
-        let DeformingCopy { position, wind, linear, rotation, flags, .. } =
-            standing(self.caged_sources[index], place, self.shapes[own.shape as usize].extent);
-        DeformingCopy {
-            position,
-            wind,
-            linear,
-            rotation,
-            flags: flags | own.flags & layout::COPY_SEAMLESS,
-            ..own
-        }
-    }
-
-    pub(super) fn add_copies(&mut self, copies: Vec<&'a ModelCopy>, first_materials: &[u32], mode: Mode) {
-        let scene = self.scene;
-        let (mut levels, mut twins) = (FxHashMap::default(), vec![None; scene.models.len()]);
-        let mut rigid_shapes = vec![None; scene.models.len()];
-        for copy in copies {
-            let (model, first_material) = (&scene.models[copy.model], first_materials[copy.model]);
-            let asset = &model.asset;
-            let deforms = scene.deforms(copy);
-            if deforms {
-                let shape = *levels
-                    .entry((copy.model, copy.level))
-                    .or_insert_with(|| self.add_deformable(copy, mode, first_material, twins[copy.model]));
-                twins[copy.model].get_or_insert(shape as usize);
-                if self.shapes[shape as usize].mode.is_some() {
-                    self.add_caged(copy, shape);
-                } else {
-                    self.rigid.push(RigidParts { copy, first_shape: shape, stiff: true });
-                    self.counts.rigid_copies += 1;
-                    self.counts.rigid_triangles += self.shapes[shape as usize].mesh.triangles.len() as u64;
-                }
-            }
-            // If nothing else deforms, a cage holds the parts themselves.
-            if asset.parts.is_empty() || deforms && asset.deforming.is_none() {
-                continue;
-            }
-            let first_shape = *rigid_shapes[copy.model].get_or_insert_with(|| {
-                let first = self.shapes.len() as u32;
-                for mesh in &asset.meshes {
-                    self.shapes.push(PackedShape::rigid(copy.model, Cow::Borrowed(mesh), first_material));
-                }
-                first
+            let has_keys = cage_binding.has_keys() || mesh_binding.has_keys();
+            let is_seamless =
+                has_keys && copy.clip.is_some_and(|clip| scene.models[copy.model].is_seamless(clip));
+            let placed = deforming_copy(copy, copy.transform, shape.extent);
+            records.push(DeformingCopy {
+                flags: placed.flags | if is_seamless { layout::COPY_SEAMLESS } else { 0 },
+                shape: entry.shape,
+                first_vertex,
+                first_tet,
+                first_joint: if mesh_binding.has_joints() { first_joint } else { NONE },
+                clip: if has_keys { copy.clip.unwrap_or(0) as u32 } else { NONE },
+                cage_deformers: deformers(cage_binding, copy),
+                mesh_deformers: deformers(mesh_binding, copy),
+                ..placed
             });
-            self.rigid.push(RigidParts { copy, first_shape, stiff: false });
-            self.counts.rigid_copies += asset.parts.len() as u64;
-            self.counts.rigid_triangles += asset.part_triangles() as u64;
+
+            first_vertex += shape.moving_vertices(scene) as u32;
+            first_tet += shape.tets() as u32;
+            first_joint += shape.joints(scene) as u32;
+            if mesh_binding.has_joints() {
+                copies.skinned.push(index);
+            }
+            if copy.travel.is_some() {
+                copies.travellers_end = records.len();
+            }
+        }
+        Self { records: records.into(), ..copies }
+    }
+}
+
+/// The box around an extent's corners, once `transform` has moved them.
+fn transformed_bounds(extent: Extent, transform: impl Fn(DVec3) -> DVec3) -> Bounds {
+    let corners = extent.corners().map(|corner| transform(corner).as_vec3());
+    corners.into_iter().map(|corner| Bounds::of(corner.clamp(-BUILDER_REACH, BUILDER_REACH))).collect()
+}
+
+impl CompiledScene {
+    /// The scene's copy that a deforming copy stands for.
+    pub fn deforming_source(&self, index: usize) -> &ModelCopy {
+        &self.scene.copies[self.arrangement.deforming[index].copy as usize]
+    }
+
+    /// A deforming copy's record, under another transform.
+    pub(super) fn moved_record(&self, index: usize, transform: DAffine3) -> DeformingCopy {
+        let record = self.deforming.records[index];
+        let extent = self.arrangement.shapes[record.shape as usize].extent;
+        let DeformingCopy { position, wind, linear, rotation, flags, .. } =
+            deforming_copy(self.deforming_source(index), transform, extent);
+        let flags = flags | record.flags & layout::COPY_SEAMLESS;
+        DeformingCopy { position, wind, linear, rotation, flags, ..record }
+    }
+
+    /// The topology over all copies. It is that of the scene's first frame, so no frame depends on those before it.
+    fn top_bvh(&self) -> Bvh {
+        let scene = &*self.scene;
+        let pose = self.first_pose();
+        let deforming = (0..self.arrangement.deforming.len()).map(|index| {
+            let copy = self.deforming_source(index);
+            let range = scene.models[copy.model].range_of_motion(copy.clip);
+            transformed_bounds(range, |point| copy.transform.transform_point3(point) - pose.origin)
+        });
+        let rigid = pose.rigid.iter().map(|instance| {
+            let layout::Affine { x, y, z, origin } = instance.to_world;
+            let to_world = DAffine3::from_cols(x.into(), y.into(), z.into(), origin.into());
+            let extent = self.arrangement.shapes[instance.shape as usize].extent;
+            transformed_bounds(extent, |point| to_world.transform_point3(point))
+        });
+        let boxes: Vec<Bounds> = deforming.chain(rigid).collect();
+        // With millions of copies, the pose would add much to the builder's own memory.
+        drop(pose);
+        bvh::build(&boxes, Costs::SUBTREES)
+    }
+
+    pub(super) fn copy_tables(&self, traversal: Traversal, with_mattes: bool) -> CopyTables {
+        let arrangement = &self.arrangement;
+        let top_bvh = if traversal == Traversal::Software { self.top_bvh() } else { Bvh::default() };
+        let rigid = arrangement.hit_targets(&self.scene).skip(arrangement.deforming.len());
+        let instance = |(copy, shape): (u32, u32)| RigidInstance {
+            shape,
+            hidden_from: self.scene.copies[copy as usize].flags & layout::RAY_KINDS,
+        };
+        CopyTables {
+            deforming: self.deforming.records.clone(),
+            rigid: rigid.map(instance).collect(),
+            batches: arrangement.shapes.iter().map(|shape| shape.copies.clone().into()).collect(),
+            counts: arrangement.counts,
+            top_bvh,
+            copy_ids: if with_mattes { self.copy_ids() } else { Table::default() },
+            material_ids: if with_mattes { self.material_ids() } else { Table::default() },
         }
     }
 }

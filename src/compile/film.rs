@@ -1,94 +1,124 @@
-//! What a film sums, and the pixel filter that its samples are drawn from.
+//! What a film sums, how it is sampled, and the pixel filter that its samples are drawn from.
 
-use super::Packed;
 use crate::layout::{self, FILTER_STEPS, SUM_COUNT, SampleJob};
 use crate::random::Random;
-use crate::scene::{Denoise, Filter, Pass, Settings};
+use crate::scene::{Denoise, Filter, PassFilter, Settings};
 use bytemuck::Zeroable;
-use glam::Vec2;
+use glam::{Vec2, Vec4};
 use std::f64::consts::PI;
+use std::ops::Range;
 
-/// Offsets from a pixel's centre that cut the filter into equal parts.
-pub fn filter_table(settings: &Settings) -> Vec<f32> {
-    const FINE: usize = 8192;
-    // Each runs from -1 to 1 across its width.
-    let (usual_width, weight): (f32, fn(f64) -> f64) = match settings.filter {
-        Filter::Box => (1.0, |_| 1.0),
-        Filter::Gaussian => (3.0, |x| (-4.5 * x * x).exp() - (-4.5_f64).exp()),
-        Filter::BlackmanHarris => (3.0, |x| {
+/// The intervals in which a filter's weight is integrated.
+const FILTER_INTERVALS: usize = 8192;
+
+/// A filter's weight, from -1 to 1 across its width.
+fn filter_weight(filter: Filter, x: f64) -> f64 {
+    match filter {
+        Filter::Box => 1.0,
+        // It is cut off at three standard deviations, and lowered to end at zero there.
+        Filter::Gaussian => (-4.5 * x * x).exp() - (-4.5_f64).exp(),
+        Filter::BlackmanHarris => {
             0.35875
                 + 0.48829 * (PI * x).cos()
                 + 0.14128 * (2.0 * PI * x).cos()
                 + 0.01168 * (3.0 * PI * x).cos()
-        }),
-    };
-    let mut sums = vec![0.0];
-    (0..FINE).for_each(|i| sums.push(sums[i] + weight((2 * i + 1) as f64 / FINE as f64 - 1.0)));
-    let offset = |step: u32| {
-        let wanted = sums[FINE] * f64::from(step) / f64::from(FILTER_STEPS);
-        let cell = sums.partition_point(|&sum| sum <= wanted).min(FINE) - 1;
-        ((cell as f64 + (wanted - sums[cell]) / (sums[cell + 1] - sums[cell])) / FINE as f64 - 0.5) as f32
-    };
-    (0..=FILTER_STEPS).map(|step| offset(step) * settings.filter_width.unwrap_or(usual_width)).collect()
-}
-
-impl Packed<'_> {
-    /// With no samples yet, and no addresses.
-    pub fn job(&self, frame: i32) -> SampleJob {
-        let settings = &self.scene.settings;
-        let (window, aovs, guides) = (settings.window(), settings.aovs, settings.denoise != Denoise::Off);
-        let (mut passes, mut planes) = ([0; SUM_COUNT as usize], 1);
-        for (pass, wanted, count) in [
-            (layout::SUM_MOMENTS, settings.noise > 0.0 || aovs.has_any(&[Pass::Variance, Pass::Samples]), 1),
-            (layout::SUM_ALBEDO, guides || aovs.has(Pass::Albedo), 1),
-            (layout::SUM_NORMAL, guides || aovs.has(Pass::Normal), 1),
-            (layout::SUM_CATCHER, self.flags & layout::COPY_CATCHER != 0, 2),
-            (layout::SUM_SPLITS, aovs.has(Pass::Splits), layout::SPLIT_BACKGROUND + 1),
-            (layout::SUM_MATTES, aovs.has(Pass::Cryptomatte), 3 * layout::MATTE_SLOTS / 2),
-        ] {
-            if wanted {
-                (passes[pass as usize], planes) = (planes, planes + count);
-            }
-        }
-        SampleJob {
-            width: window.size.width,
-            height: window.size.height,
-            left: window.left as u32,
-            top: window.top as u32,
-            row_step: 1,
-            picture: Vec2::new(settings.size.width as f32, settings.size.height as f32),
-            seed: Random::new(settings.seed, frame as u64).bits() as u32,
-            bounces: settings.bounces,
-            bounce_limits: settings.bounce_limits.map(|limit| limit.unwrap_or(u32::MAX)),
-            clamps: settings.clamps.map(|clamp| clamp.unwrap_or(f32::MAX)),
-            noise: settings.noise,
-            least_samples: settings.least_samples(),
-            transparent: settings.transparent.into(),
-            strategy: settings.strategy,
-            first_planes: passes,
-            planes,
-            ..SampleJob::zeroed()
         }
     }
+}
 
-    /// What its kernel needs in every pose.
-    pub fn features(&self) -> u32 {
-        let (scene, settings) = (self.scene, &self.scene.settings);
-        let morphs = |shape: &super::PackedShape| {
-            let binding = &shape.mesh.binding;
-            binding.has_keys()
-                || !binding.offsets.is_empty()
-                || !binding.normal_offsets.is_empty()
-                || scene.models[shape.model].asset.is_simulated()
+/// The offsets from a pixel's centre that cut the filter into equal parts.
+pub(super) fn filter_table(settings: &Settings) -> Vec<f32> {
+    let usual_width = if settings.filter == Filter::Box { 1.0 } else { 3.0 };
+    let width = settings.filter_width.unwrap_or(usual_width);
+    let mut integral = vec![0.0];
+    for interval in 0..FILTER_INTERVALS {
+        let middle = (2 * interval + 1) as f64 / FILTER_INTERVALS as f64 - 1.0;
+        integral.push(integral[interval] + filter_weight(settings.filter, middle));
+    }
+    let offset = |step: u32| {
+        let wanted = integral[FILTER_INTERVALS] * f64::from(step) / f64::from(FILTER_STEPS);
+        let interval = integral.partition_point(|&sum| sum <= wanted).min(FILTER_INTERVALS) - 1;
+        let within = (wanted - integral[interval]) / (integral[interval + 1] - integral[interval]);
+        ((interval as f64 + within) / FILTER_INTERVALS as f64 - 0.5) as f32
+    };
+    (0..=FILTER_STEPS).map(|step| offset(step) * width).collect()
+}
+
+/// The planes that one of the layout's `SUM_`s takes.
+fn planes_of_sum(sum: u32) -> u32 {
+    match sum {
+        layout::SUM_CATCHER => layout::CATCHER_PLANES,
+        layout::SUM_SPLITS => layout::SPLIT_PLANES,
+        layout::SUM_MATTES => layout::MATTE_KINDS * layout::MATTE_SLOTS / 2,
+        _ => 1,
+    }
+}
+
+/// Which sums a film has, and where. Each plane has four numbers for every pixel, and the beauty's comes first.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct FilmLayout {
+    pub pixels: usize,
+    pub planes: u32,
+    /// The first plane of each `SUM_`, or zero if the film lacks it.
+    first_planes: [u32; SUM_COUNT as usize],
+}
+
+impl FilmLayout {
+    pub fn new(settings: &Settings, has_catchers: bool) -> Self {
+        let is_needed = |sum: u32| {
+            let for_a_pass = settings.aovs.iter().any(|pass| pass.filter == PassFilter::Samples(sum));
+            let otherwise = match sum {
+                layout::SUM_MOMENTS => settings.noise > 0.0,
+                layout::SUM_ALBEDO | layout::SUM_NORMAL => settings.denoise != Denoise::Off,
+                layout::SUM_CATCHER => has_catchers,
+                _ => false,
+            };
+            for_a_pass || otherwise
         };
-        let rich = self.look.is_rich
-            || !self.light_tree.nodes.is_empty()
-            || self.flags != 0
-            || self.shapes.iter().any(morphs)
-            || !scene.camera.is_pinhole()
-            || settings.space != Default::default()
-            || (settings.bounce_limits, settings.clamps, settings.strategy)
-                != ([None; 3], [None; 2], layout::STRATEGY_MIS);
-        u32::from(rich) * layout::FEATURE_RICH + u32::from(self.job(0).planes > 1) * layout::FEATURE_PASSES
+        let mut film = Self { pixels: settings.window().pixels(), planes: 1, first_planes: [0; _] };
+        for sum in (0..SUM_COUNT).filter(|&sum| is_needed(sum)) {
+            film.first_planes[sum as usize] = film.planes;
+            film.planes += planes_of_sum(sum);
+        }
+        film
+    }
+
+    /// Where all the planes of a sum lie in the film, if it has them.
+    pub fn range_of(&self, sum: u32) -> Option<Range<usize>> {
+        let first = self.first_planes[sum as usize];
+        let start_of = |plane: u32| plane as usize * self.pixels;
+        (first != 0).then(|| start_of(first)..start_of(first + planes_of_sum(sum)))
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.pixels * self.planes as usize * size_of::<Vec4>()
+    }
+}
+
+/// The seed of a frame's samples.
+pub fn sample_seed(settings: &Settings, frame: i32) -> u32 {
+    Random::new(settings.seed, frame as u64).bits() as u32
+}
+
+/// The job for the whole film, with no samples, no seed and no addresses.
+pub(super) fn sample_job(settings: &Settings, film: FilmLayout) -> SampleJob {
+    let window = settings.window();
+    SampleJob {
+        width: window.size.width,
+        height: window.size.height,
+        left: window.left as u32,
+        top: window.top as u32,
+        row_step: 1,
+        picture: Vec2::new(settings.size.width as f32, settings.size.height as f32),
+        bounces: settings.bounces,
+        bounce_limits: settings.bounce_limits.map(|limit| limit.unwrap_or(u32::MAX)),
+        clamps: settings.clamps.map(|clamp| clamp.unwrap_or(f32::MAX)),
+        noise: settings.noise,
+        least_samples: settings.least_samples(),
+        transparent: settings.transparent.into(),
+        strategy: settings.strategy,
+        first_planes: film.first_planes,
+        planes: film.planes,
+        ..SampleJob::zeroed()
     }
 }

@@ -1,47 +1,41 @@
 //! Cryptomatte's names and ids, as its specification (1.2) gives them.
 
-use super::Packed;
-use crate::scene::{ModelCopy, Scene};
+use super::{CompiledScene, Table};
+use crate::layout::MATTE_KINDS;
+use crate::scene::{Model, ModelCopy, Scene};
 
-/// By copy, by asset and by material.
-pub const MATTES: [&str; 3] = ["CryptoObject", "CryptoAsset", "CryptoMaterial"];
+/// The layers by copy, by asset and by material, in the order of the layout's `MATTE_` kinds.
+pub const MATTE_LAYERS: [&str; MATTE_KINDS as usize] = ["CryptoObject", "CryptoAsset", "CryptoMaterial"];
 
-/// The bits of an f32 that is neither infinite, subnormal nor NaN.
+/// A name's id: the bits of an f32 that is neither infinite, subnormal nor NaN.
 pub fn matte_id(name: &str) -> u32 {
+    const EXPONENT_SHIFT: u32 = f32::MANTISSA_DIGITS - 1;
     let hash = murmur3::murmur3_32_of_slice(name.as_bytes(), 0);
-    if matches!(hash >> 23 & 255, 0 | 255) { hash ^ 1 << 23 } else { hash }
+    let exponent = (hash >> EXPONENT_SHIFT) as u8;
+    if matches!(exponent, 0 | u8::MAX) { hash ^ 1 << EXPONENT_SHIFT } else { hash }
 }
 
-/// Materials are in the order that they are packed.
-pub fn matte_names(scene: &Scene) -> [Box<dyn Iterator<Item = String> + '_>; 3] {
-    let materials = scene.models.iter().flat_map(|model| {
-        model.asset.materials.iter().map(|material| format!("{}/{}", model.name, material.name))
-    });
+/// The names in each layer.
+pub fn matte_names(scene: &Scene) -> [Box<dyn Iterator<Item = String> + '_>; MATTE_KINDS as usize] {
     [
         Box::new(scene.copies.iter().map(ModelCopy::matte_name)),
         Box::new(scene.models.iter().map(|model| model.name.clone())),
-        Box::new(materials),
+        Box::new(scene.models.iter().flat_map(Model::material_names)),
     ]
 }
 
-impl Packed<'_> {
-    /// The copy for each number that a hit can name.
-    pub fn sources(&self) -> impl Iterator<Item = &ModelCopy> {
-        let rigid =
-            self.rigid.iter().flat_map(|parts| std::iter::repeat_n(parts.copy, parts.instances(self.scene)));
-        self.caged_sources.iter().copied().chain(rigid)
+impl CompiledScene {
+    /// For each number that a hit can name: its copy's id, and then its asset's.
+    pub(super) fn copy_ids(&self) -> Table<u32> {
+        let ids = |(copy, _): (u32, u32)| {
+            let copy = &self.scene.copies[copy as usize];
+            [matte_id(&copy.matte_name()), matte_id(&self.scene.models[copy.model].name)]
+        };
+        self.arrangement.hit_targets(&self.scene).flat_map(ids).collect()
     }
 
-    /// Beside `sources`: the copy's id and its asset's.
-    pub fn copy_ids(&self) -> Vec<[u32; 2]> {
-        self.sources()
-            .map(|copy| [matte_id(&copy.matte_name()), matte_id(&self.scene.models[copy.model].name)])
-            .collect()
-    }
-
-    pub fn material_ids(&self) -> Vec<u32> {
-        let [_, _, materials] = matte_names(self.scene);
-        materials.map(|name| matte_id(&name)).collect()
+    pub(super) fn material_ids(&self) -> Table<u32> {
+        self.scene.models.iter().flat_map(Model::material_names).map(|name| matte_id(&name)).collect()
     }
 }
 

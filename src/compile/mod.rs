@@ -1,285 +1,211 @@
-//! Turns a cooked shot into the flat arrays that kernels read. Addresses are left null: they belong
-//! to a back end.
+//! Compiles a scene to a [`DeviceScene`], the flat tables that devices read, and poses it for each instant.
+//!
+//! After an edit, only the tables that depend on what has changed are made again.
 
-pub mod bvh;
 mod copies;
-mod epsilon;
+mod device_scene;
+mod environment;
+mod estimate;
 mod film;
-mod glow;
-pub mod keys;
+mod isolated;
 mod light_tree;
 mod lights;
-pub mod look;
+pub mod materials;
 mod mattes;
-mod micro;
+mod mesh_light;
+mod micro_meshes;
+mod mip_map;
 mod pose;
-mod pyramid;
-mod sky;
-pub mod trees;
+mod shapes;
+mod table;
 
-pub use copies::standing;
-pub use epsilon::MAX_EPSILON;
-pub use film::filter_table;
-pub use glow::Glow;
-pub use look::Look;
-pub use mattes::{MATTES, matte_id, matte_names};
-pub use micro::MicroArrays;
-pub use pose::{Pose, camera_probe};
-pub use sky::{SkyTables, sky_image};
+pub use device_scene::{
+    BindingTables, CageTables, CopyTables, DeviceKind, DeviceScene, EnvironmentTables, MeshLightTables,
+    ShapeKind, ShapeTables, Traversal,
+};
+pub use film::{FilmLayout, sample_seed};
+pub use isolated::IsolatedShape;
+pub use mattes::{MATTE_LAYERS, matte_id, matte_names};
+pub use micro_meshes::MicroMeshTables;
+pub use pose::{Pose, camera_query};
+pub use table::{HUGE_PAGE_BYTES, Table, TableBytes, huge_pages};
 
-use crate::asset::{Binding, Extent, Mesh};
-use crate::cook::{self, Cage};
-use crate::error::{Error, Result};
-use crate::layout::DeformingCopy;
-use crate::scene::{Mode, ModelCopy, Scene};
+use crate::context::Context;
+use crate::error::Result;
+use crate::prepare::{self, Arrangement, CageChooser, TraceOptions};
+use crate::scene::{Changes, EditLog, Scene, SceneEditor};
+use copies::DeformingCopies;
+use device_scene::{Revision, TableCache};
 use light_tree::LightTree;
-use std::borrow::Cow;
+use materials::Materials;
 use std::sync::Arc;
 
-/// How cages are traced.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct TraceOptions {
-    /// For assets that name no mode of their own.
-    pub mode: Mode,
-    /// Replaces the derived overlap.
-    pub epsilon: Option<f64>,
+/// A scene, with everything that the host derives from it.
+pub struct CompiledScene {
+    /// Only an `IsolatedShape` ever shares it.
+    scene: Arc<Scene>,
+    edits: EditLog,
+    options: TraceOptions,
+    context: Context,
+    /// `None` if the scene keeps the cages and the levels that it came with.
+    cage_chooser: Option<CageChooser>,
+    /// Whether strict mode is compiled beside the scene's own, for validation to compare with.
+    with_reference: bool,
+    revision: Revision,
+
+    arrangement: Arrangement,
+    deforming: DeformingCopies,
+    /// The flags that any copy has.
+    copy_flags: u32,
+    materials: Materials,
+    /// One for each shape.
+    mesh_lights: Vec<MeshLightTables>,
+    light_tree: LightTree,
+    /// The larger tables, which are made only once a device asks for them.
+    tables: TableCache,
 }
 
-/// What all copies of one mesh share.
-pub struct PackedShape<'a> {
-    pub model: usize,
-    /// As `ModelCopy::level`.
-    pub level: u8,
-    /// An earlier shape with the very same mesh.
-    pub twin: Option<usize>,
-    pub mesh: Cow<'a, Mesh>,
-    /// `None` for a rigid mesh.
-    pub mode: Option<Mode>,
-    /// In fast and strict mode.
-    pub cage: Option<&'a Cage>,
-    /// Indices into `Packed::caged`.
-    pub copies: Vec<u32>,
-    pub first_material: u32,
-    pub derived_epsilon: f64,
-    pub epsilon: f64,
-    /// Of the mesh at rest.
-    pub extent: Extent,
-}
-
-impl PackedShape<'_> {
-    /// What each deforming copy poses: its cage's vertices or, in exact mode, its mesh's.
-    pub fn moving_vertices(&self) -> usize {
-        self.mode.map_or(0, |_| self.cage.map_or(self.mesh.positions.len(), |cage| cage.vertices.len()))
+impl CompiledScene {
+    /// Cooks what the scene needs, chooses its levels of detail, and compiles it.
+    pub fn new(scene: Scene, options: TraceOptions, context: &Context) -> Result<Self> {
+        let mut compiled = Self::empty(scene.into(), options, context);
+        compiled.cage_chooser = Some(CageChooser::default());
+        compiled.recompile(&Changes::everything(&compiled.scene))?;
+        Ok(compiled)
     }
 
-    /// What moves those.
-    pub fn binding(&self) -> &Binding {
-        self.cage.map_or(&self.mesh.binding, |cage| &cage.binding)
+    /// Compiles a scene with the cages and the levels that it has. A model that lacks a cage gets that of its recipe.
+    pub fn with_given_cages(scene: Scene, options: TraceOptions, context: &Context) -> Result<Self> {
+        let mut compiled = Self::empty(scene.into(), options, context);
+        compiled.recompile(&Changes::everything(&compiled.scene))?;
+        Ok(compiled)
     }
-}
 
-/// The rigid parts of one copy: a shape and a node for each.
-struct RigidParts<'a> {
-    copy: &'a ModelCopy,
-    first_shape: u32,
-    /// In place of its parts, it shows the mesh that a cage would move, as that is stored.
-    stiff: bool,
-}
-
-impl RigidParts<'_> {
-    fn instances(&self, scene: &Scene) -> usize {
-        if self.stiff { 1 } else { scene.models[self.copy.model].asset.parts.len() }
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Counts {
-    pub tets: u64,
-    pub cage_vertices: u64,
-    pub joints: u64,
-    pub rigid_copies: u64,
-    /// Source triangles, over all copies that deform.
-    pub animated_triangles: u64,
-    pub rigid_triangles: u64,
-}
-
-pub struct Packed<'a> {
-    pub scene: &'a Scene,
-    /// Strict mode is loaded too, for validation to compare with.
-    pub with_reference: bool,
-    pub look: Arc<Look>,
-    pub shapes: Vec<PackedShape<'a>>,
-    /// The copies that deform, in any mode.
-    pub caged: Vec<DeformingCopy>,
-    /// Beside `caged`.
-    pub caged_sources: Vec<&'a ModelCopy>,
-    /// The indices of those that have joints.
-    skinned: Vec<u32>,
-    /// How many there are, up to the last that travels.
-    to_last_traveller: usize,
-    rigid: Vec<RigidParts<'a>>,
-    pub counts: Counts,
-    /// Beside `shapes`.
-    pub glows: Vec<Glow>,
-    pub light_tree: LightTree,
-    /// All that any copy has.
-    flags: u32,
-}
-
-impl<'a> Packed<'a> {
-    /// The shot must have been cooked.
-    pub fn new(scene: &'a Scene, tracing: TraceOptions) -> Result<Self> {
-        let (look, first_materials) = Look::new(scene)?;
-        let mut packed = Self {
+    fn empty(scene: Arc<Scene>, options: TraceOptions, context: &Context) -> Self {
+        Self {
             scene,
+            edits: EditLog::default(),
+            options,
+            context: context.clone(),
+            cage_chooser: None,
             with_reference: false,
-            look: Arc::new(look),
-            shapes: vec![],
-            caged: vec![],
-            caged_sources: vec![],
-            skinned: vec![],
-            to_last_traveller: 0,
-            rigid: vec![],
-            counts: Counts::default(),
-            glows: vec![],
+            revision: Revision::default(),
+            arrangement: Arrangement::default(),
+            deforming: DeformingCopies::default(),
+            copy_flags: 0,
+            materials: Materials::default(),
+            mesh_lights: vec![],
             light_tree: LightTree::default(),
-            flags: scene.copies.iter().fold(0, |all, copy| all | copy.flags),
-        };
-        let cameras = epsilon::camera_path(scene);
-        packed.add_copies(epsilon::without_strays(scene, &cameras), &first_materials, tracing.mode);
-        let Counts { tets, cage_vertices, joints, rigid_copies, .. } = packed.counts;
-        let most = tets.max(cage_vertices).max(joints).max(rigid_copies + packed.caged.len() as u64);
-        if most >= u64::from(u32::MAX) {
-            return Err(Error::Memory(format!(
-                "the shot has {most} tets, moving vertices, joints or parts, and the limit is {}; use fewer copies or coarser grids",
-                u32::MAX - 1
-            )));
-        }
-        let derived = epsilon::derive(&packed, &cameras);
-        for (shape, derived) in
-            packed.shapes.iter_mut().zip(derived).filter(|(shape, _)| shape.mode == Some(Mode::Fast))
-        {
-            (shape.derived_epsilon, shape.epsilon) = (derived, tracing.epsilon.unwrap_or(derived));
-        }
-        packed.glows = packed
-            .shapes
-            .iter()
-            .map(|shape| Glow::of(shape, &scene.models[shape.model], &packed.look))
-            .collect();
-        packed.light_tree = packed.build_light_tree();
-        Ok(packed)
-    }
-
-    /// One copy of a caged shape and nothing else, with its own overlap and a reference to compare
-    /// with. `pose_alone` can then stand any of the shape's copies in it.
-    pub fn alone(&self, shape: usize, epsilon: f64) -> Packed<'_> {
-        let source = &self.shapes[shape];
-        let mut alone = Packed {
-            scene: self.scene,
-            with_reference: true,
-            look: self.look.clone(),
-            shapes: vec![PackedShape {
-                mesh: Cow::Borrowed(&source.mesh),
-                twin: None,
-                copies: vec![],
-                epsilon,
-                ..*source
-            }],
-            caged: vec![],
-            caged_sources: vec![],
-            skinned: vec![],
-            to_last_traveller: 0,
-            rigid: vec![],
-            counts: Counts::default(),
-            glows: vec![Glow::default()],
-            light_tree: LightTree::default(),
-            flags: 0,
-        };
-        if let Some(&copy) = source.copies.first() {
-            alone.add_caged(self.caged_sources[copy as usize], 0);
-        }
-        alone
-    }
-
-    /// The overlap of the finest of the model's cages that is in use.
-    pub fn epsilon_of(&self, model: usize) -> Option<f64> {
-        let caged = self.shapes.iter().filter(|shape| shape.model == model && shape.cage.is_some());
-        caged.min_by_key(|shape| shape.level).map(|shape| shape.epsilon)
-    }
-
-    /// For each copy that has any: its model, and their number.
-    pub fn rigid_instances(&self) -> impl Iterator<Item = (usize, usize)> {
-        self.rigid.iter().map(|parts| (parts.copy.model, parts.instances(self.scene)))
-    }
-
-    /// For each number that a hit can name: the copy and its shape, if it stands for a mesh that deforms.
-    pub fn deforming(&self) -> Vec<Option<(&ModelCopy, &PackedShape<'a>)>> {
-        let of = |copy, shape: u32| (copy, &self.shapes[shape as usize]);
-        let caged =
-            self.caged_sources.iter().zip(&self.caged).map(|(&copy, caged)| Some(of(copy, caged.shape)));
-        let rigid = self.rigid.iter().flat_map(|parts| {
-            std::iter::repeat_n(
-                parts.stiff.then(|| of(parts.copy, parts.first_shape)),
-                parts.instances(self.scene),
-            )
-        });
-        caged.chain(rigid).collect()
-    }
-
-    /// Whether a cage's exact fragments are needed from the start. Clips shear some tets in nearly
-    /// every pose. Wind seldom does, so its cages wait until one asks.
-    pub fn loads_world_fragments(&self, shape: &PackedShape) -> bool {
-        shape.cage.is_some()
-            && (self.with_reference || shape.mode == Some(Mode::Strict) || !shape.binding().is_empty())
-    }
-
-    /// What instances refer to: a cage's fragments with their overlap, or any other mesh whole.
-    pub fn instanced(&self, shape: &PackedShape, with_bvh: bool) -> MicroArrays {
-        match shape.cage {
-            None => self.flatten(shape, &[micro::whole(&shape.mesh)], with_bvh),
-            Some(cage) if shape.epsilon == 0.0 => self.flatten(shape, &cage.meshes, with_bvh),
-            // Validation tries many overlaps, and should test the code rather than a cache.
-            Some(cage) if self.with_reference => {
-                self.flatten(shape, &cook::with_overlap(cage, &shape.mesh, shape.epsilon), with_bvh)
-            }
-            Some(cage) => self.flatten(
-                shape,
-                &cook::with_overlap_cached(
-                    cage,
-                    &shape.mesh,
-                    shape.epsilon,
-                    &crate::context::Context::default().cache,
-                ),
-                with_bvh,
-            ),
+            tables: TableCache::default(),
         }
     }
 
-    /// So that `instanced` finds them in the cache.
+    pub fn scene(&self) -> &Scene {
+        &self.scene
+    }
+
+    pub fn into_scene(self) -> Scene {
+        Arc::unwrap_or_clone(self.scene)
+    }
+
+    pub fn arrangement(&self) -> &Arrangement {
+        &self.arrangement
+    }
+
+    pub fn options(&self) -> TraceOptions {
+        self.options
+    }
+
+    pub fn context(&self) -> &Context {
+        &self.context
+    }
+
+    /// The ids of the scene's lights and copies.
+    pub fn ids(&self) -> &EditLog {
+        &self.edits
+    }
+
+    /// Clips every cage with its overlap, so that later renders find the result in the cache.
     pub fn cache_overlaps(&self) {
-        for shape in self.shapes.iter().filter(|shape| shape.epsilon > 0.0) {
-            shape.cage.inspect(|cage| {
-                _ = cook::with_overlap_cached(
-                    cage,
-                    &shape.mesh,
-                    shape.epsilon,
-                    &crate::context::Context::default().cache,
-                )
-            });
+        for shape in &self.arrangement.shapes {
+            shape.overlapping_micro_meshes(&self.scene, Some(&self.context.cache));
         }
     }
 
-    /// What world-space tets refer to: the fragments as they were cooked.
-    pub fn world(&self, shape: &PackedShape) -> MicroArrays {
-        self.flatten(shape, shape.cage.map_or(&[], |cage| &cage.meshes), true)
+    /// Frees the tables that were kept for the next `DeviceScene` to share.
+    pub fn forget_tables(&mut self) {
+        self.tables = TableCache::default();
     }
 
-    fn flatten(&self, shape: &PackedShape, meshes: &[cook::MicroMesh], with_bvh: bool) -> MicroArrays {
-        let materials = &self.look.materials[shape.first_material as usize..];
-        let has_alpha = |source: u32| {
-            materials[shape.mesh.materials[source as usize] as usize].alpha_mode
-                != crate::layout::ALPHA_OPAQUE
-        };
-        MicroArrays::new(meshes, with_bvh, shape.cage.is_some(), has_alpha)
+    /// Opens the scene to edits, which `update` must then compile.
+    pub fn edit(&mut self) -> SceneEditor<'_> {
+        // No device may take a pose of the edited scene for one of the scene that it holds.
+        self.revision = Revision::default();
+        SceneEditor::new(Arc::make_mut(&mut self.scene), &mut self.edits)
+    }
+
+    /// Compiles the edits so far, and returns whether there were any. If it fails, they wait for the next call.
+    pub fn update(&mut self) -> Result<bool> {
+        let changes = self.edits.changes.clone();
+        if changes.is_empty() {
+            return Ok(false);
+        }
+        self.recompile(&changes)?;
+        self.edits.changes = Changes::default();
+        Ok(true)
+    }
+
+    fn recompile(&mut self, changes: &Changes) -> Result<()> {
+        self.revision = Revision::default();
+        // The camera chooses the levels of detail and the overlaps.
+        let rearranges = changes.camera || !changes.copies.is_empty();
+        if rearranges {
+            self.cook(changes)?;
+        }
+        if !changes.materials.is_empty() {
+            self.materials = Materials::new(&self.scene, &self.materials)?;
+        }
+        let keeps_shapes = !rearranges || self.rearrange(changes)?;
+        self.update_mesh_lights(changes, keeps_shapes);
+        self.light_tree = self.build_light_tree();
+        Ok(())
+    }
+
+    fn cook(&mut self, changes: &Changes) -> Result<()> {
+        let scene = Arc::make_mut(&mut self.scene);
+        match &mut self.cage_chooser {
+            Some(chooser) => {
+                chooser.forget_copies(&changes.copies);
+                chooser.choose(scene, self.options.mode, &self.context.cache)
+            }
+            None => prepare::cook_as_given(scene, self.options.mode, &self.context.cache),
+        }
+    }
+
+    /// Gives each copy its shape. Returns whether all have the geometry that they had.
+    fn rearrange(&mut self, changes: &Changes) -> Result<bool> {
+        let arrangement = Arrangement::new(&self.scene, self.options, &self.arrangement)?;
+        if let Some(warning) = &arrangement.warning
+            && arrangement.warning != self.arrangement.warning
+        {
+            self.context.warn(warning);
+        }
+        let keeps_shapes = arrangement.has_same_copies(&self.arrangement);
+        self.arrangement = arrangement;
+        if !keeps_shapes || !changes.copies.is_empty() {
+            self.deforming = DeformingCopies::new(&self.scene, &self.arrangement);
+            self.copy_flags = self.scene.copies.iter().fold(0, |all, copy| all | copy.flags);
+            self.tables.forget_copies();
+        }
+        Ok(keeps_shapes)
+    }
+
+    fn update_mesh_lights(&mut self, changes: &Changes, keeps_shapes: bool) {
+        self.mesh_lights.resize_with(self.arrangement.shapes.len(), MeshLightTables::default);
+        for (mesh_light, shape) in self.mesh_lights.iter_mut().zip(&self.arrangement.shapes) {
+            if !keeps_shapes || changes.materials.contains(&shape.model) {
+                *mesh_light = mesh_light::compile(&self.scene, shape, &self.materials);
+            }
+        }
     }
 }

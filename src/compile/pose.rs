@@ -1,101 +1,123 @@
-//! What the host works out for one instant: the camera, the lamps, joints and rigid copies.
+//! What the host works out for one instant: the camera, the lights, joints, travellers and rigid instances.
+//!
 //! All of it is relative to the camera, and is rounded to f32 only after that subtraction.
 
-use super::{Packed, RigidParts, copies};
-use crate::asset::{Moment, Part};
-use crate::layout::{self, Affine, DeformingCopy, Light, LightNode, NONE, Ray, RayQuery, RigidCopy};
+use super::CompiledScene;
+use super::device_scene::Revision;
+use crate::asset::Moment;
+use crate::layout::{self, Affine, DeformingCopy, LightNode, NONE, Ray, RayQuery, RigidCopy};
+use crate::prepare::{RigidEntry, copy_flags};
 use crate::scene::View;
-use glam::{DAffine3, DMat3, DVec2, DVec3};
+use glam::{DAffine3, DMat3, DVec2, DVec3, Vec3};
 use rayon::prelude::*;
 
-/// How many frames in a row share a key.
+/// How many frames in a row share a key time.
 const KEY_FRAMES: i32 = 16;
+/// The fewest copies that are worth a task: to place, and to pose the joints of.
+const PLACED_PER_TASK: usize = 64;
+const SKINNED_PER_TASK: usize = 16;
 
-#[derive(Clone)]
-pub struct Pose {
+/// What a [`Pose`] holds.
+pub struct PoseTables {
+    pub revision: Revision,
     pub moment: Moment,
-    /// A nearby time that the frame's number fixes. A back end may build its trees there, and refit them.
+    /// A nearby time that the frame's number fixes. A device may build its BVHs there, and refit them from it.
     pub key_time: Option<f64>,
+    /// The camera's position in the world.
     pub origin: DVec3,
     pub camera: layout::Camera,
-    pub lamps: Vec<Light>,
+    /// The analytic lights, with the suns first.
+    pub lights: Vec<layout::Light>,
     pub light_nodes: Vec<LightNode>,
     pub joints: Vec<Affine>,
     pub rigid: Vec<RigidCopy>,
-    /// These replace the first of `Packed::caged`.
-    pub caged: Vec<DeformingCopy>,
+    /// The records that replace the first of the deforming copies'.
+    pub deforming: Vec<DeformingCopy>,
 }
 
-pub fn affine(map: DAffine3) -> Affine {
-    let m = map.matrix3.as_mat3();
-    Affine { x: m.x_axis, y: m.y_axis, z: m.z_axis, origin: map.translation.as_vec3() }
+/// A scene at one instant. As with a `DeviceScene`, only `compile` can make one, and nobody can change one.
+pub struct Pose(pub(super) PoseTables);
+
+impl std::ops::Deref for Pose {
+    type Target = PoseTables;
+
+    fn deref(&self) -> &PoseTables {
+        &self.0
+    }
 }
 
-/// The camera's ray through a pixel. Where it has none, this hits nothing.
-pub fn camera_probe(view: &View, pixel: DVec2, options: u32, seed: u32) -> RayQuery {
-    let ((origin, direction), t_max) =
-        view.ray(pixel).map_or(((DVec3::ZERO, DVec3::X), 0.0), |ray| (ray, 1e30));
-    let ray = Ray { origin: origin.as_vec3(), t_min: 0.0, direction: direction.as_vec3(), t_max };
+/// The camera's ray through a place in the picture. Where it has none, the query hits nothing.
+pub fn camera_query(view: &View, pixel: DVec2, options: u32, seed: u32) -> RayQuery {
+    let ray = match view.ray(pixel) {
+        Some((origin, direction)) => Ray::endless(origin.as_vec3(), direction.as_vec3()),
+        None => Ray { origin: Vec3::ZERO, t_min: 0.0, direction: Vec3::X, t_max: 0.0 },
+    };
     RayQuery { ray, options: options | layout::RAY_CAMERA << layout::TRACE_KIND_SHIFT, seed }
 }
 
-/// Instances are traced through their inverse. A flat one is given a trace of thickness, and one
+/// Instances are traced through their inverse. So a flat transform is given a trace of thickness, and one
 /// that has collapsed further has nothing to show.
-fn invertible(map: DAffine3) -> Option<DAffine3> {
+fn invertible(transform: DAffine3) -> Option<DAffine3> {
+    /// The least thickness, as a share of the width.
     const THINNEST: f64 = 1e-5;
-    let m = map.matrix3;
-    let norm = |m: DMat3| m.to_cols_array().iter().map(|x| x * x).sum::<f64>().sqrt();
-    let cofactors =
-        DMat3::from_cols(m.y_axis.cross(m.z_axis), m.z_axis.cross(m.x_axis), m.x_axis.cross(m.y_axis));
-    let (length, area) = (norm(m), norm(cofactors));
-    if !((1e-10..1e10).contains(&length) && map.translation.length() < 1e20 && area > 1e-9 * length * length)
-    {
+    let norm = |matrix: DMat3| matrix.to_cols_array().iter().map(|x| x * x).sum::<f64>().sqrt();
+    let linear = transform.matrix3;
+    let DMat3 { x_axis, y_axis, z_axis } = linear;
+    let cofactors = DMat3::from_cols(y_axis.cross(z_axis), z_axis.cross(x_axis), x_axis.cross(y_axis));
+    let length = norm(linear);
+    let area = norm(cofactors);
+    let fits_f32 = (1e-10..1e10).contains(&length) && transform.translation.length() < 1e20;
+    let has_area = area > 1e-9 * length * length;
+    if !(fits_f32 && has_area) {
         return None;
     }
+
     // Near flat, the cofactors are the map from the lost direction to the plane's normal.
-    let (thickness, wanted) = (m.determinant() / area, THINNEST * area / length);
-    let matrix3 = if thickness.abs() < wanted { m + cofactors * ((wanted - thickness) / area) } else { m };
-    Some(DAffine3 { matrix3, ..map })
+    let thickness = linear.determinant() / area;
+    let least = THINNEST * area / length;
+    let matrix3 =
+        if thickness.abs() < least { linear + cofactors * ((least - thickness) / area) } else { linear };
+    Some(DAffine3 { matrix3, ..transform })
 }
 
-impl Packed<'_> {
-    fn rigid_copies(
+impl CompiledScene {
+    fn rigid_instances(
         &self,
-        parts: &RigidParts,
+        entry: RigidEntry,
         moment: Moment,
         origin: DVec3,
     ) -> impl Iterator<Item = RigidCopy> {
-        let RigidParts { copy, first_shape, stiff } = *parts;
-        let nodes = if stiff { vec![DAffine3::IDENTITY] } else { self.scene.nodes_of(copy, moment) };
+        let copy = &self.scene.copies[entry.copy as usize];
+        let nodes = if entry.is_coarsest_level { vec![] } else { self.scene.nodes_of(copy, moment) };
         let mut placement = copy.place_at(moment);
         placement.translation -= origin;
-        let parts =
-            if stiff { &[Part { mesh: 0, node: 0 }] } else { &self.scene.models[copy.model].asset.parts[..] };
-        parts.iter().map(move |part| {
-            let (map, shape) = (placement * nodes[part.node as usize], first_shape + part.mesh);
-            let shown = invertible(map);
-            let to_world = affine(shown.unwrap_or(DAffine3 { matrix3: DMat3::ZERO, ..placement }));
+        entry.instances(&self.scene).map(move |(shape, node)| {
+            let transform = placement * node.map_or(DAffine3::IDENTITY, |node| nodes[node as usize]);
+            let shown = invertible(transform);
             RigidCopy {
-                to_world,
+                to_world: shown.unwrap_or(DAffine3 { matrix3: DMat3::ZERO, ..placement }).into(),
                 tint: copy.tint,
                 shape,
                 hidden: shown.is_none().into(),
-                flags: copies::flags(copy, map),
+                flags: copy_flags(copy, transform),
             }
         })
     }
 
-    fn joints(&self, copy: usize, moment: Moment) -> impl Iterator<Item = Affine> + use<> {
-        let (source, skinned) = (self.caged_sources[copy], self.caged[copy].first_joint != NONE);
-        let rig = &self.scene.models[source.model].asset.rig;
-        let maps = skinned.then(|| rig.rig_pose(source.clip, self.scene.clip_time(source, moment)).joints);
-        maps.into_iter().flatten().map(affine)
+    /// The skinning matrices of a deforming copy, if it has any.
+    pub(super) fn joints(&self, index: usize, moment: Moment) -> impl Iterator<Item = Affine> + use<> {
+        let copy = self.deforming_source(index);
+        let rig = &self.scene.models[copy.model].asset.rig;
+        let is_skinned = self.deforming.records[index].first_joint != NONE;
+        let rig_pose = is_skinned.then(|| rig.rig_pose(copy.clip, self.scene.clip_time(copy, moment)));
+        rig_pose.into_iter().flat_map(|rig_pose| rig_pose.joints).map(Affine::from)
     }
 
-    /// The camera and the lamps, with no copies.
-    fn view(&self, moment: Moment) -> Pose {
+    /// The camera and the lights, with no copies.
+    pub(super) fn camera_and_lights(&self, moment: Moment) -> PoseTables {
         let view = self.scene.view(moment);
-        let (axes, origin) = (view.place.matrix3, view.place.translation);
+        let axes = view.place.matrix3;
+        let origin = view.place.translation;
         let camera = layout::Camera {
             right: (axes.x_axis * view.half.x).as_vec3(),
             up: (axes.y_axis * view.half.y).as_vec3(),
@@ -105,64 +127,57 @@ impl Packed<'_> {
             focus: view.focus as f32,
             pixel_size: view.pixel_size(1.0) as f32,
         };
-        let lamps = self.lamps(moment, origin);
-        Pose {
+        PoseTables {
+            revision: self.revision.clone(),
             moment,
             key_time: None,
             origin,
             camera,
-            lamps,
+            lights: self.analytic_lights(moment, origin),
             light_nodes: vec![],
             joints: vec![],
             rigid: vec![],
-            caged: vec![],
+            deforming: vec![],
         }
     }
 
+    /// All of a pose but its light tree.
+    fn place_everything(&self, moment: Moment) -> PoseTables {
+        let mut pose = self.camera_and_lights(moment);
+        let origin = pose.origin;
+        pose.deforming = (0..self.deforming.travellers_end)
+            .into_par_iter()
+            .with_min_len(PLACED_PER_TASK)
+            .map(|index| self.moved_record(index, self.deforming_source(index).place_at(moment)))
+            .collect();
+        pose.joints = (self.deforming.skinned.par_iter())
+            .with_min_len(SKINNED_PER_TASK)
+            .flat_map_iter(|&index| self.joints(index as usize, moment))
+            .collect();
+        pose.rigid = (self.arrangement.rigid.par_iter())
+            .with_min_len(PLACED_PER_TASK)
+            .flat_map_iter(|&entry| self.rigid_instances(entry, moment, origin))
+            .collect();
+        pose
+    }
+
+    /// The scene at its own first frame, which trees are built for.
+    pub(super) fn first_pose(&self) -> PoseTables {
+        self.place_everything(self.scene.time_of(self.scene.frames[0]).into())
+    }
+
     pub fn pose(&self, moment: impl Into<Moment>) -> Pose {
-        let moment = moment.into();
-        let view = self.view(moment);
-        let pose = Pose {
-            caged: (0..self.to_last_traveller)
-                .into_par_iter()
-                .with_min_len(64)
-                .map(|index| self.caged_at(index, self.caged_sources[index].place_at(moment)))
-                .collect(),
-            joints: self
-                .skinned
-                .par_iter()
-                .with_min_len(16)
-                .flat_map_iter(|&copy| self.joints(copy as usize, moment))
-                .collect(),
-            rigid: self
-                .rigid
-                .par_iter()
-                .with_min_len(64)
-                .flat_map_iter(|parts| self.rigid_copies(parts, moment, view.origin))
-                .collect(),
-            ..view
-        };
-        Pose { light_nodes: self.light_nodes(&pose), ..pose }
+        let mut pose = self.place_everything(moment.into());
+        pose.light_nodes = self.refitted_light_nodes(&pose);
+        Pose(pose)
     }
 
-    pub fn pose_of_frame(&self, frame: i32) -> Pose {
-        self.pose_near(frame, 0.0)
-    }
-
-    /// `offset` is in frames.
-    pub fn pose_near(&self, frame: i32, offset: f64) -> Pose {
-        let into_run =
-            (i64::from(frame) - i64::from(self.scene.first_frame)).rem_euclid(KEY_FRAMES.into()) as i32;
-        let key = frame.saturating_add(KEY_FRAMES / 2 - into_run);
-        Pose { key_time: Some(self.scene.time_of(key)), ..self.pose(self.scene.moment(frame, offset)) }
-    }
-
-    /// One caged copy where it stands in this shot, for a back end that holds its shape `alone`. It is never hidden.
-    pub fn pose_alone(&self, copy: usize, time: f64) -> Pose {
-        let (source, moment) = (self.caged_sources[copy], time.into());
-        let own = self.caged_at(copy, source.shown_at(moment).unwrap_or(source.transform));
-        let first_joint = if own.first_joint == NONE { NONE } else { 0 };
-        let caged = vec![DeformingCopy { shape: 0, first_vertex: 0, first_tet: 0, first_joint, ..own }];
-        Pose { joints: self.joints(copy, moment).collect(), caged, ..self.view(moment) }
+    /// The pose this many frames after a frame's own time, with the key time that it shares with its neighbours.
+    pub fn pose_of_frame(&self, frame: i32, offset: f64) -> Pose {
+        let since_first = i64::from(frame) - i64::from(self.scene.first_frame);
+        let into_run = since_first.rem_euclid(KEY_FRAMES.into()) as i32;
+        let middle_of_run = frame.saturating_add(KEY_FRAMES / 2 - into_run);
+        let Pose(pose) = self.pose(self.scene.moment(frame, offset));
+        Pose(PoseTables { key_time: Some(self.scene.time_of(middle_of_run)), ..pose })
     }
 }

@@ -1,33 +1,40 @@
 //! Memory that kernels can address, on any device, and a count of how much of it is held.
 
+use crate::compile::TableBytes;
 use crate::error::Result;
 use crate::layout::Ptr;
 use bytemuck::Pod;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-/// Counts the bytes that one memory's buffers hold.
+/// A count of the bytes that one device's buffers hold.
 #[derive(Default)]
 pub struct Ledger {
-    held: AtomicU64,
+    allocated: AtomicU64,
+    freed: AtomicU64,
     peak: AtomicU64,
 }
 
 impl Ledger {
     pub fn add(&self, bytes: usize) {
-        self.peak.fetch_max(self.held.fetch_add(bytes as u64, Relaxed) + bytes as u64, Relaxed);
+        self.allocated.fetch_add(bytes as u64, Relaxed);
+        self.peak.fetch_max(self.held(), Relaxed);
     }
 
     pub fn remove(&self, bytes: usize) {
-        self.held.fetch_sub(bytes as u64, Relaxed);
+        self.freed.fetch_add(bytes as u64, Relaxed);
     }
 
-    /// Starts a new peak.
-    pub fn forget(&self) {
+    pub fn restart_peak(&self) {
         self.peak.store(self.held(), Relaxed);
     }
 
+    /// The bytes of every buffer so far, freed or not.
+    pub fn allocated(&self) -> u64 {
+        self.allocated.load(Relaxed)
+    }
+
     pub fn held(&self) -> u64 {
-        self.held.load(Relaxed)
+        self.allocated().saturating_sub(self.freed.load(Relaxed))
     }
 
     pub fn peak(&self) -> u64 {
@@ -36,8 +43,11 @@ impl Ledger {
 }
 
 /// Memory that kernels can address, freed when it is dropped. An empty buffer's address is null.
-pub trait Buffer: Sized {
-    type Memory: Clone;
+pub trait Buffer: Sized + Send {
+    /// What it is allocated from.
+    type Memory: Clone + Send;
+    /// A table where kernels can read it.
+    type ReadOnly: Send;
 
     fn zeroed(memory: &Self::Memory, bytes: usize) -> Result<Self>;
     fn address(&self) -> u64;
@@ -45,7 +55,10 @@ pub trait Buffer: Sized {
     /// Panics if the values do not fit.
     fn write<T: Pod>(&mut self, offset: usize, values: &[T]) -> Result<()>;
     fn read<T: Pod>(&self) -> Result<Vec<T>>;
+    /// Puts a table where kernels can read it. Also returns its address, which is null if it is empty.
+    fn read_only(memory: &Self::Memory, table: &TableBytes) -> Result<(Self::ReadOnly, u64)>;
 
+    /// Room for `count` zeroed values.
     fn array<T>(memory: &Self::Memory, count: u64) -> Result<Self> {
         Self::zeroed(memory, count as usize * size_of::<T>())
     }
@@ -56,14 +69,16 @@ pub trait Buffer: Sized {
         Ok(buffer)
     }
 
-    /// The values, `times` over.
+    /// The values, `times` over. Neither may be none.
     fn repeating<T: Pod>(memory: &Self::Memory, values: &[T], times: usize) -> Result<Self> {
-        const RUN_BYTES: usize = 16 << 20;
+        const BYTES_PER_WRITE: usize = 16 << 20;
         let bytes = size_of_val(values);
-        let (mut buffer, run) = (Self::zeroed(memory, bytes * times)?, (RUN_BYTES / bytes).clamp(1, times));
-        let repeated = values.repeat(run);
-        for first in (0..times).step_by(run) {
-            buffer.write(first * bytes, &repeated[..run.min(times - first) * values.len()])?;
+        let mut buffer = Self::zeroed(memory, bytes * times)?;
+        let per_write = (BYTES_PER_WRITE / bytes).clamp(1, times);
+        let repeated = values.repeat(per_write);
+        for first in (0..times).step_by(per_write) {
+            let count = per_write.min(times - first);
+            buffer.write(first * bytes, &repeated[..count * values.len()])?;
         }
         Ok(buffer)
     }

@@ -6,7 +6,7 @@
 #![allow(dead_code, reason = "some constants are read by kernels alone")]
 
 use bytemuck::{Pod, Zeroable};
-use glam::{Vec2, Vec3};
+use glam::{DAffine3, Vec2, Vec3};
 use std::marker::PhantomData;
 
 /// The address of an array in a device's memory. Zero is null.
@@ -78,5 +78,19 @@ impl Bounds {
 impl FromIterator<Self> for Bounds {
     fn from_iter<I: IntoIterator<Item = Self>>(boxes: I) -> Self {
         boxes.into_iter().fold(Self::EMPTY, |a, b| Self { low: a.low.min(b.low), high: a.high.max(b.high) })
+    }
+}
+
+impl From<DAffine3> for Affine {
+    fn from(map: DAffine3) -> Self {
+        let linear = map.matrix3.as_mat3();
+        Self { x: linear.x_axis, y: linear.y_axis, z: linear.z_axis, origin: map.translation.as_vec3() }
+    }
+}
+
+impl Ray {
+    /// All of a half-line.
+    pub fn endless(origin: Vec3, direction: Vec3) -> Self {
+        Self { origin, t_min: 0.0, direction, t_max: FAR }
     }
 }

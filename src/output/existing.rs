@@ -1,4 +1,4 @@
-//! Frames that an earlier run has left.
+//! Reads the frames that an earlier run has left, to tell whether they still hold and to review them.
 
 use super::names::is_preview;
 use super::{FrameImage, PreviewTransform};
@@ -13,12 +13,13 @@ use std::path::Path;
 /// What a frame was made from.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Stamp {
+    /// The hash of the files and the settings.
     pub inputs: u128,
     pub frame: i32,
 }
 
 impl Stamp {
-    /// Of its EXR attribute, or its PNG text.
+    /// The name of its attribute in an EXR, and of its text in a PNG.
     pub const NAME: &str = "tetrace/inputs";
 }
 
@@ -59,6 +60,7 @@ fn png_condition(file: BufReader<File>, stamp: &str) -> Option<Condition> {
     reader.finish().ok().map(|()| Condition::Whole)
 }
 
+/// Reads a frame's file to its end, and compares its stamp with this one.
 pub fn condition(path: &Path, stamp: Stamp) -> Condition {
     if !path.is_file() {
         return Condition::Missing;
@@ -69,7 +71,7 @@ pub fn condition(path: &Path, stamp: Stamp) -> Condition {
 }
 
 /// The preview of a whole frame.
-pub fn read_picture(path: &Path, viewer: &PreviewTransform) -> Result<image::RgbaImage> {
+pub fn read_picture(path: &Path, preview: &PreviewTransform) -> Result<image::RgbaImage> {
     if is_preview(path) {
         return Ok(image::open(path).map_err(|cause| Error::input(path, cause))?.into_rgba8());
     }
@@ -80,10 +82,10 @@ pub fn read_picture(path: &Path, viewer: &PreviewTransform) -> Result<image::Rgb
         channels: vec![],
         manifests: vec![],
     };
-    let fill = |film: &mut FrameImage, at: exr::math::Vec2<usize>, pixel: (f32, f32, f32, f32)| {
-        film.pixels[at.y() * film.size.width as usize + at.x()] = pixel.into();
+    let fill = |image: &mut FrameImage, at: exr::math::Vec2<usize>, pixel: (f32, f32, f32, f32)| {
+        image.pixels[at.y() * image.size.width as usize + at.x()] = pixel.into();
     };
     let image = exr::prelude::read_first_rgba_layer_from_file(path, blank, fill)
         .map_err(|cause| Error::input(path, cause))?;
-    Ok(viewer.picture(&image.layer_data.channel_data.pixels))
+    Ok(preview.picture(&image.layer_data.channel_data.pixels))
 }

@@ -3,6 +3,7 @@
 pub mod checkpoint;
 mod existing;
 mod film;
+mod hits;
 mod names;
 mod openexr;
 mod preview;
@@ -10,26 +11,44 @@ mod review;
 
 pub use existing::{Condition, Stamp, condition, read_picture};
 pub use film::{Channel, Film, FrameImage, Manifest};
+pub use hits::{HitRow, write_hits};
 pub use names::FrameNames;
-pub use openexr::{FrameMetadata, write_exr};
+pub use openexr::{FrameMetadata, safe_compression};
 pub use preview::PreviewTransform;
 pub use review::Review;
 
+use crate::context::Warnings;
 use crate::error::Result;
 use crate::files;
 use std::io::Write;
 use std::path::Path;
 
+/// Writes a frame as an EXR or, if its name ends in `.png`, as a preview.
+pub fn write_frame(
+    path: &Path,
+    image: FrameImage,
+    metadata: &FrameMetadata,
+    warnings: &Warnings,
+) -> Result<()> {
+    if names::is_preview(path) {
+        let picture = PreviewTransform::new(&metadata.settings).picture(&image);
+        return write_stamped_png(path, &picture, metadata.stamp);
+    }
+    openexr::write_exr(path, image, metadata, warnings)
+}
+
 pub fn write_png(path: &Path, picture: &image::RgbaImage) -> Result<()> {
     write_stamped_png(path, picture, None)
 }
 
-pub fn write_stamped_png(path: &Path, picture: &image::RgbaImage, stamp: Option<Stamp>) -> Result<()> {
+fn write_stamped_png(path: &Path, picture: &image::RgbaImage, stamp: Option<Stamp>) -> Result<()> {
     files::write_atomically(path, |file| {
         let mut encoder = png::Encoder::new(file, picture.width(), picture.height());
         encoder.set_color(png::ColorType::Rgba);
         encoder.set_compression(png::Compression::Fast);
-        stamp.iter().try_for_each(|stamp| encoder.add_text_chunk(Stamp::NAME.into(), stamp.to_string()))?;
+        if let Some(stamp) = stamp {
+            encoder.add_text_chunk(Stamp::NAME.into(), stamp.to_string())?;
+        }
         let mut writer = encoder.write_header()?;
         writer.write_image_data(picture)?;
         Ok(writer.finish()?)

@@ -9,17 +9,21 @@ pub fn is_preview(path: &Path) -> bool {
     files::extension(path) == "png"
 }
 
+/// The file name of each frame of a sequence.
 #[derive(Clone)]
 pub enum FrameNames {
+    /// The one name of a lone frame.
     Single(PathBuf),
     Numbered(Numbered),
 }
 
 impl FrameNames {
+    /// The names of this many rendered frames.
     pub fn new(pattern: &Path, frames: usize) -> Result<Self> {
         Self::of_kinds(pattern, frames, &["exr", "png"])
     }
 
+    /// The names of this many files, which must have one of the extensions.
     pub fn of_kinds(pattern: &Path, frames: usize, extensions: &[&str]) -> Result<Self> {
         let refuse = |cause: &str| Error::Usage(format!("the output name {} {cause}", pattern.display()));
         if !extensions.contains(&files::extension(pattern).as_str()) {
@@ -35,7 +39,7 @@ impl FrameNames {
         }
     }
 
-    /// Beside its frame.
+    /// The name of a frame's checkpoint, which lies beside it.
     pub fn checkpoint(&self, frame: i32) -> PathBuf {
         let mut name = self.of(frame).into_os_string();
         name.push(".checkpoint");

@@ -1,9 +1,10 @@
-//! Writes a film as one part of scan lines. docs/compositing.md lists its channels and its header.
+//! Writes a frame as an EXR with one part of scan lines. docs/compositing.md lists its channels and its header.
 
 use super::{Channel, FrameImage, Stamp};
+use crate::context::Warnings;
 use crate::error::Result;
 use crate::files;
-use crate::scene::{Compression, Settings, View};
+use crate::scene::{Compression, Precision, Scene, Settings, View};
 use exr::meta::attribute::Chromaticities;
 use exr::prelude::{
     self as openexr, AnyChannel, AnyChannels, AttributeValue, FlatSamples, Text, WritableImage, f16,
@@ -11,25 +12,43 @@ use exr::prelude::{
 use std::io;
 use std::path::Path;
 
-/// What the header says beside the film itself.
-pub struct FrameMetadata<'a> {
-    pub settings: &'a Settings,
+/// What a frame's file says beside its pixels, and how it stores them.
+#[derive(Clone)]
+pub struct FrameMetadata {
+    pub settings: Settings,
     pub fps: f64,
     pub frame: i32,
-    /// A snapshot has none, so that it can never pass for its frame.
+    /// What it was made from. A snapshot has none, so that it can never pass for its frame.
     pub stamp: Option<Stamp>,
     pub view: View,
-    pub device: &'a str,
-    /// Attributes' names, with their seconds.
-    pub timings: &'a [(&'a str, f64)],
+    pub device: &'static str,
+    /// The names of further attributes, with their seconds.
+    pub timings: Vec<(&'static str, f64)>,
 }
 
-/// UTF-8, which OpenEXR takes as it comes.
+impl FrameMetadata {
+    /// That of one of a scene's frames, with no stamp and no timings.
+    pub fn new(scene: &Scene, frame: i32, device: &'static str) -> Self {
+        let view = scene.view(scene.time_of(frame));
+        Self { settings: scene.settings, fps: scene.fps, frame, stamp: None, view, device, timings: vec![] }
+    }
+}
+
+/// The compression to use. A lossy one gives way to ZIP, with a warning, if there are data passes.
+pub fn safe_compression(asked: Compression, has_data: bool, warnings: &Warnings) -> Compression {
+    if has_data && matches!(asked, Compression::Dwaa | Compression::Dwab) {
+        warnings.warn("DWA compression would damage the data passes, so these frames use ZIP");
+        return Compression::Zip;
+    }
+    asked
+}
+
+/// An attribute's text as UTF-8, which OpenEXR takes as it comes.
 fn text(text: &str) -> Text {
     Text::from_slice_unchecked(text.as_bytes())
 }
 
-/// Television's rates are so many thousand over 1,001.
+/// A frame rate as a numerator and a denominator. Television's rates are so many thousand over 1,001.
 fn rational(fps: f64) -> (i32, u32) {
     let whole = (fps * 1.001).round();
     if fps.fract() == 0.0 {
@@ -41,44 +60,67 @@ fn rational(fps: f64) -> (i32, u32) {
     }
 }
 
-fn attributes(film: &FrameImage, slate: &FrameMetadata) -> openexr::LayerAttributes {
-    let (window, version) = (slate.settings.window(), env!("CARGO_PKG_VERSION"));
+/// The attributes that OpenEXR has no name of its own for.
+fn custom_attributes(image: &FrameImage, metadata: &FrameMetadata) -> Vec<(String, AttributeValue)> {
     let string = |value: &str| AttributeValue::Text(text(value));
-    let own = [
-        ("version", string(version)),
-        ("device", string(slate.device)),
-        ("frame", AttributeValue::I32(slate.frame)),
-        ("samples", AttributeValue::I32(film.samples as i32)),
-        ("shutter", AttributeValue::F32(slate.settings.shutter as f32)),
+    let mut attributes = vec![
+        ("tetrace/version".into(), string(env!("CARGO_PKG_VERSION"))),
+        ("tetrace/device".into(), string(metadata.device)),
+        ("tetrace/frame".into(), AttributeValue::I32(metadata.frame)),
+        ("tetrace/samples".into(), AttributeValue::I32(image.samples as i32)),
+        ("tetrace/shutter".into(), AttributeValue::F32(metadata.settings.shutter as f32)),
     ];
-    let stamp = slate.stamp.map(|stamp| (Stamp::NAME.into(), string(&stamp.to_string())));
-    let timings = slate.timings.iter().map(|&(name, seconds)| (name, AttributeValue::F32(seconds as f32)));
-    let own = own.into_iter().chain(timings).map(|(name, value)| (format!("tetrace/{name}"), value));
-    let mattes = film.manifests.iter().flat_map(|matte| {
-        [
-            ("name", matte.layer),
+    for &(name, seconds) in &metadata.timings {
+        attributes.push((format!("tetrace/{name}"), AttributeValue::F32(seconds as f32)));
+    }
+    if let Some(stamp) = metadata.stamp {
+        attributes.push((Stamp::NAME.into(), string(&stamp.to_string())));
+    }
+    for manifest in &image.manifests {
+        let entries = [
+            ("name", manifest.layer),
             ("hash", "MurmurHash3_32"),
             ("conversion", "uint32_to_float32"),
-            ("manifest", &matte.json),
-        ]
-        .map(|(name, value)| (format!("cryptomatte/{}/{name}", matte.key), string(value)))
-    });
+            ("manifest", &manifest.json),
+        ];
+        for (name, value) in entries {
+            attributes.push((format!("cryptomatte/{}/{name}", manifest.key), string(value)));
+        }
+    }
+    attributes
+}
+
+fn layer_attributes(image: &FrameImage, metadata: &FrameMetadata) -> openexr::LayerAttributes {
+    let window = metadata.settings.window();
+    let custom = custom_attributes(image, metadata);
     openexr::LayerAttributes {
         layer_position: (window.left, window.top).into(),
-        software_name: Some(text(&format!("Tetrace {version}"))),
-        frames_per_second: Some(rational(slate.fps)),
+        software_name: Some(text(concat!("Tetrace ", env!("CARGO_PKG_VERSION")))),
+        frames_per_second: Some(rational(metadata.fps)),
         // OpenEXR's rows are these columns, since its vectors are rows.
-        world_to_camera: Some(slate.view.world_to_camera().as_mat4().to_cols_array()),
-        world_to_normalized_device: slate.view.world_to_ndc().map(|own| own.as_mat4().to_cols_array()),
-        other: own.chain(stamp).chain(mattes).map(|(name, value)| (text(&name), value)).collect(),
+        world_to_camera: Some(metadata.view.world_to_camera().as_mat4().to_cols_array()),
+        world_to_normalized_device: metadata
+            .view
+            .world_to_ndc()
+            .map(|matrix| matrix.as_mat4().to_cols_array()),
+        other: custom.into_iter().map(|(name, value)| (text(&name), value)).collect(),
         ..Default::default()
     }
 }
 
-fn stored(channel: Channel, half: bool) -> AnyChannel<FlatSamples> {
+fn image_attributes(settings: &Settings) -> openexr::ImageAttributes {
+    let [red, green, blue, white] = settings.space.primaries().0.map(|[x, y]| (x, y).into());
+    openexr::ImageAttributes {
+        chromaticities: Some(Chromaticities { red, green, blue, white }),
+        ..openexr::ImageAttributes::with_size((settings.size.width as usize, settings.size.height as usize))
+    }
+}
+
+/// A channel as the file holds it. Only a colour is ever rounded to halves.
+fn stored_channel(channel: Channel, half: bool) -> AnyChannel<FlatSamples> {
     // A sun's disc is past the greatest half, and infinity would spread through a composite.
     let narrow = |&value: &f32| f16::from_f32(value.min(f16::MAX.to_f32()));
-    let samples = if half && channel.is_color {
+    let samples = if half && channel.precision == Precision::Color {
         FlatSamples::F16(channel.values.iter().map(narrow).collect())
     } else {
         FlatSamples::F32(channel.values)
@@ -86,36 +128,39 @@ fn stored(channel: Channel, half: bool) -> AnyChannel<FlatSamples> {
     AnyChannel { quantize_linearly: false, ..AnyChannel::new(text(&channel.name), samples) }
 }
 
-pub fn write_exr(path: &Path, film: FrameImage, slate: &FrameMetadata) -> Result<()> {
-    let (settings, attributes) = (slate.settings, attributes(&film, slate));
-    let beauty = ["R", "G", "B", "A"].into_iter().enumerate().map(|(index, name)| Channel {
-        is_color: true,
-        ..Channel::data(name, film.pixels.iter().map(|pixel| pixel[index]))
-    });
-    let channels = beauty.chain(film.channels).map(|channel| stored(channel, settings.half));
-    let compression = match settings.compression {
+fn encoding(compression: Compression) -> openexr::Encoding {
+    let compression = match compression {
         Compression::Zip => openexr::Compression::ZIP16,
         Compression::Piz => openexr::Compression::PIZ,
         Compression::Dwaa => openexr::Compression::DWAA(None),
         Compression::Dwab => openexr::Compression::DWAB(None),
         Compression::None => openexr::Compression::Uncompressed,
     };
-    let encoding = openexr::Encoding {
+    openexr::Encoding {
         compression,
         blocks: openexr::Blocks::ScanLines,
         line_order: openexr::LineOrder::Increasing,
-    };
-    let layer = openexr::Layer::new(
-        (film.size.width as usize, film.size.height as usize),
-        attributes,
-        encoding,
-        AnyChannels::sort(channels.collect()),
-    );
-    let [red, green, blue, white] = settings.space.primaries().0.map(|[x, y]| (x, y).into());
-    let shared = openexr::ImageAttributes {
-        chromaticities: Some(Chromaticities { red, green, blue, white }),
-        ..openexr::ImageAttributes::with_size((settings.size.width as usize, settings.size.height as usize))
-    };
-    let image = openexr::Image::new(shared, layer);
-    files::write_atomically(path, |file| image.write().to_buffered(file).map_err(io::Error::other))
+    }
+}
+
+/// Writes the file. Data channels keep every bit, whatever the settings ask for.
+pub fn write_exr(
+    path: &Path,
+    image: FrameImage,
+    metadata: &FrameMetadata,
+    warnings: &Warnings,
+) -> Result<()> {
+    let settings = &metadata.settings;
+    let attributes = layer_attributes(&image, metadata);
+    let has_data = image.channels.iter().any(|channel| channel.precision == Precision::Data);
+    let encoding = encoding(safe_compression(settings.compression, has_data, warnings));
+
+    let beauty = ["R", "G", "B", "A"].into_iter().enumerate().map(|(component, name)| {
+        Channel::color(name.into(), image.pixels.iter().map(|pixel| pixel[component]).collect())
+    });
+    let channels = beauty.chain(image.channels).map(|channel| stored_channel(channel, settings.half));
+    let size = (image.size.width as usize, image.size.height as usize);
+    let layer = openexr::Layer::new(size, attributes, encoding, AnyChannels::sort(channels.collect()));
+    let exr = openexr::Image::new(image_attributes(settings), layer);
+    files::write_atomically(path, |file| exr.write().to_buffered(file).map_err(io::Error::other))
 }

@@ -1,4 +1,4 @@
-//! Takes a film through a view transform to 8-bit sRGB.
+//! Takes a frame through a view transform to 8-bit sRGB.
 
 use super::FrameImage;
 use crate::asset::Image;
@@ -8,9 +8,14 @@ use glam::{Mat3, Vec3, Vec4};
 use rayon::prelude::*;
 use std::sync::LazyLock;
 
+/// How many pixels one task converts.
+const PIXELS_PER_TASK: usize = 4096;
+
+/// The way from a frame's linear colours to those of a display.
 pub struct PreviewTransform {
-    /// To the space that the view takes, with the exposure.
+    /// The matrix to the colour space that the view transform takes, with the exposure.
     matrix: Mat3,
+    /// `None` for the plain sRGB curve.
     aces: Option<&'static LazyLock<ocio::CpuProcessor>>,
 }
 
@@ -34,27 +39,32 @@ impl PreviewTransform {
         }
     }
 
-    fn show(&self, row: &[Vec4]) -> Vec<[u8; 4]> {
-        let byte = |value: f32| (value * 255.0).round() as u8;
+    fn convert(&self, pixels: &[Vec4]) -> Vec<[u8; 4]> {
         // PNG's alpha is not premultiplied.
         let straight =
             |pixel: &Vec4| if pixel.w > 0.0 { self.matrix * pixel.truncate() / pixel.w } else { Vec3::ZERO };
-        let mut colors: Vec<Vec3> = row.iter().map(straight).collect();
-        self.aces.iter().for_each(|aces| aces.apply_rgb_slice(bytemuck::cast_slice_mut(&mut colors)));
-        let encode = |(color, pixel): (Vec3, &Vec4)| {
-            let [r, g, b] = color
-                .to_array()
-                .map(|value| if self.aces.is_some() { byte(value) } else { Image::linear_to_srgb(value) });
-            [r, g, b, byte(pixel.w)]
+        let mut colors: Vec<Vec3> = pixels.iter().map(straight).collect();
+        if let Some(aces) = self.aces {
+            aces.apply_rgb_slice(bytemuck::cast_slice_mut(&mut colors));
+        }
+
+        // The ACES view has applied the display's curve already.
+        let to_byte = |value: f32| (value * 255.0).round() as u8;
+        let encode =
+            |value: f32| if self.aces.is_some() { to_byte(value) } else { Image::linear_to_srgb(value) };
+        let texel = |(color, pixel): (Vec3, &Vec4)| {
+            let [red, green, blue] = color.to_array().map(encode);
+            [red, green, blue, to_byte(pixel.w)]
         };
-        colors.into_iter().zip(row).map(encode).collect()
+        colors.into_iter().zip(pixels).map(texel).collect()
     }
 
-    pub fn picture(&self, film: &FrameImage) -> image::RgbaImage {
-        // Not on a worker, which others would wait for.
+    pub fn picture(&self, image: &FrameImage) -> image::RgbaImage {
+        // The processor is built here, since other tasks would wait for one that built it.
         self.aces.map(LazyLock::force);
-        let pixels: Vec<[u8; 4]> = film.pixels.par_chunks(4096).flat_map_iter(|row| self.show(row)).collect();
-        image::RgbaImage::from_raw(film.size.width, film.size.height, pixels.into_flattened())
-            .expect("the film has its size")
+        let tasks = image.pixels.par_chunks(PIXELS_PER_TASK);
+        let texels: Vec<[u8; 4]> = tasks.flat_map_iter(|pixels| self.convert(pixels)).collect();
+        image::RgbaImage::from_raw(image.size.width, image.size.height, texels.into_flattened())
+            .expect("the frame has its size")
     }
 }

@@ -11,15 +11,17 @@ use std::path::{Path, PathBuf};
 /// Larger frames are shrunk by a whole factor, so that a browser can keep up.
 const LONGEST_SIDE: u32 = 1280;
 
+/// An animated PNG that is being put together.
 pub struct Review {
     path: PathBuf,
     size: Size,
+    /// The nameless file that the encoder writes to.
     spool: File,
     encoder: png::Writer<BufWriter<File>>,
 }
 
 impl Review {
-    /// It must be given just this many frames, each to be shown for `seconds`.
+    /// Starts a review that must be given just this many frames, each to be shown for `seconds`.
     pub fn new(path: &Path, size: Size, frames: usize, seconds: f64) -> Result<Self> {
         files::check_writable(path)?;
         let factor = size.width.max(size.height).div_ceil(LONGEST_SIDE);
@@ -30,8 +32,10 @@ impl Review {
             encoder.set_color(png::ColorType::Rgba);
             encoder.set_source_srgb(png::SrgbRenderingIntent::Perceptual);
             encoder.set_animated(frames as u32, 0)?;
-            let ticks = if seconds < 1.0 { 60_000 } else { 100 };
-            encoder.set_frame_delay((seconds * f64::from(ticks)).round() as u16, ticks)?;
+            // A delay is a fraction of two 16-bit numbers.
+            let ticks_per_second = if seconds < 1.0 { 60_000 } else { 100 };
+            encoder
+                .set_frame_delay((seconds * f64::from(ticks_per_second)).round() as u16, ticks_per_second)?;
             Ok(Self { path: path.into(), size, spool, encoder: encoder.write_header()? })
         };
         start().map_err(|cause| files::cannot_write(path, &cause))

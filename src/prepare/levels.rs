@@ -1,121 +1,187 @@
-//! Gives each copy the coarsest level of detail that strays by less than the shot allows, in pixels.
+//! Gives each copy the coarsest level of detail that strays by less than the scene allows, in pixels.
 //!
 //! A copy keeps one level for the whole shot, chosen where the camera is closest. So none can pop,
 //! and no frame depends on which others are rendered.
 
-use super::gale::WindTrials;
+use super::wind_trials::WindTrials;
+use crate::cache::Cache;
 use crate::cook::{self, Cage, Recipe, Resolution};
 use crate::error::Result;
 use crate::scene::{Level, Model, ModelCopy, Scene, View};
 use glam::DVec3;
 use rayon::prelude::*;
+use std::sync::Arc;
 
 /// A level has its own fragments and their BVH. It must save a tet for each triangle, and this many at least.
 const LEAST_SAVING: usize = 20_000;
-/// A fitted cage is not made coarser than a few voxels' worth.
+/// Each fitted level has the tets of the one before it, over this.
+const COARSENING: usize = 4;
+/// A fitted cage is not made coarser than a few voxels' worth of tets.
 const FEWEST_FITTED_TETS: usize = 24;
-/// A copy this many of its radii out of view shows only in reflections and in long, soft shadows,
-/// and may stray this many times as far.
+/// A copy this many of its radii out of view shows only in reflections and in long, soft shadows.
 const UNSEEN_RADII: f64 = 4.0;
+/// Such a copy may stray this many times as far.
 const UNSEEN_ALLOWANCE: f64 = 4.0;
 
-/// How far a level strays, in the mesh's units.
-#[derive(Clone, Copy)]
-struct Strays {
-    in_clips: f64,
-    in_wind: f64,
-    tets: usize,
+/// The least depth at which a sphere's pixels are to be measured in this view.
+fn effective_depth(view: &View, centre: DVec3, radius: f64) -> f64 {
+    let seen = view.place.matrix3.transpose() * (centre - view.place.translation);
+    let distance = seen.length().max(radius);
+    let nearest = distance - radius;
+    if view.lens.is_wide() {
+        return nearest;
+    }
+    let slopes = view.half;
+    let outside_frustum = (seen.truncate().abs() + slopes * seen.z) / slopes.map(|slope| slope.hypot(1.0));
+    if outside_frustum.max_element() > UNSEEN_RADII * radius {
+        return nearest * UNSEEN_ALLOWANCE;
+    }
+    // Pixels are smaller angles away from the axis.
+    let off_axis = seen.angle_between(DVec3::NEG_Z) + (radius / distance).asin();
+    nearest * off_axis.min(slopes.length().atan()).cos().powi(2)
 }
 
 /// The length, in the mesh's units, that never spans more than one pixel on this copy.
 fn pixel_length(scene: &Scene, views: &[View], copy: &ModelCopy) -> f64 {
-    let (centre, radius) = scene.sphere(copy);
-    let radius = radius * (1.0 + 2.0 * copy.wind.map_or(0.0, |wind| wind.strength));
-    let span = |view: &View| {
-        let (seen, slopes) = (view.place.matrix3.transpose() * (centre - view.place.translation), view.half);
-        let distance = seen.length().max(radius);
-        if view.lens.is_wide() {
-            return distance - radius;
-        }
-        let outside = (seen.truncate().abs() + slopes * seen.z) / slopes.map(|slope| slope.hypot(1.0));
-        if outside.max_element() > UNSEEN_RADII * radius {
-            return (distance - radius) * UNSEEN_ALLOWANCE;
-        }
-        // Pixels are smaller angles away from the axis.
-        let angle = seen.angle_between(DVec3::NEG_Z) + (radius / distance).asin();
-        (distance - radius) * angle.min(slopes.length().atan()).cos().powi(2)
-    };
-    views.iter().map(|view| view.pixel_size(span(view))).fold(f64::INFINITY, f64::min) / copy.scale()
+    let (centre, still_radius) = scene.sphere(copy);
+    let radius = still_radius * (1.0 + 2.0 * copy.wind.map_or(0.0, |wind| wind.strength));
+    let lengths = views.iter().map(|view| view.pixel_size(effective_depth(view, centre, radius)));
+    lengths.fold(f64::INFINITY, f64::min) / copy.scale()
 }
 
-/// About a quarter of the tets, or `None` if there is no such cage.
-fn coarser(model: &Model, finer: &Cage) -> Result<Option<Cage>> {
-    let (mesh, tets) = (model.asset.deformable(), finer.tets.len());
+/// A cage with about a quarter of the tets, or `None` if there is no such cage.
+fn cook_coarser(model: &Model, finer: &Cage, cache: &Cache) -> Result<Option<Cage>> {
+    let mesh = model.asset.deformable();
+    let fewer_tets = finer.tets.len() / COARSENING;
     let recipe = if mesh.binding.is_empty() {
         Resolution::Cells(finer.grid.map(|cells| cells.div_ceil(2))).into()
-    } else if tets / 4 >= FEWEST_FITTED_TETS {
-        Recipe { tets: Some(tets as u32 / 4), strain_limit: model.recipe.strain_limit, ..Recipe::default() }
+    } else if fewer_tets >= FEWEST_FITTED_TETS {
+        Recipe { tets: Some(fewer_tets as u32), strain_limit: model.recipe.strain_limit, ..Recipe::default() }
     } else {
         return Ok(None);
     };
-    let cage = cook::cook_cached(&mesh, &model.asset.rig, &recipe, &crate::context::Context::default().cache)
-        .map_err(|cause| model.fault(cause))?;
-    Ok((cage.tets.len() < tets).then_some(cage))
+    let cage =
+        cook::cook_cached(&mesh, &model.asset.rig, &recipe, cache).map_err(|cause| model.fault(cause))?;
+    Ok((cage.tets.len() < finer.tets.len()).then_some(cage))
 }
 
-/// A rigid instance shows the mesh as it is stored, which may be anywhere in its range of motion.
-fn rigid_strays(model: &Model, cage: &Cage, gale: &WindTrials) -> Strays {
-    let in_clips =
-        if model.asset.deforming.is_some() { model.range_of_all_motion().size().length() } else { 0.0 };
-    Strays { in_clips, in_wind: gale.moves(cage), tets: 0 }
+/// One level of detail, with how far it strays, in the mesh's units.
+#[derive(Clone)]
+struct Rung {
+    level: Level,
+    clip_error: f64,
+    /// The error in the strongest wind on any copy.
+    wind_error: f64,
 }
 
-/// The model's levels, and the number of each copy's.
-pub fn choose(
-    scene: &Scene,
-    model: &Model,
-    copies: &[&ModelCopy],
-    gale: &WindTrials,
-) -> Result<(Vec<Level>, Vec<u8>)> {
-    let (own, mut chosen) = (model.cage.as_ref().expect("it is cooked"), vec![0; copies.len()]);
-    let least_saving = model.asset.triangles().max(LEAST_SAVING);
-    if scene.settings.lod == 0.0 || model.asset.is_simulated() || copies.len() * own.tets.len() < least_saving
-    {
-        return Ok((vec![], chosen));
-    }
-    let views = scene.views();
-    let allowed: Vec<f64> =
-        copies.par_iter().map(|copy| scene.settings.lod * pixel_length(scene, &views, copy)).collect();
-    let suits = |strays: &Strays, copy: usize| {
-        strays.in_clips + strays.in_wind * gale.share(copies[copy]) < allowed[copy]
-    };
-    let strays_of = |cage: &Cage, ripple: f32| Strays {
-        in_clips: cage.error.map_or(0.0, |error| error.max * gale.diagonal()),
-        in_wind: gale.strays(cage, ripple),
-        tets: cage.tets.len(),
-    };
-    // Only the copies that one level suits can use the next, so it is cooked only if they are enough.
-    let pays = |strays: &Strays| {
-        (0..copies.len()).filter(|&copy| suits(strays, copy)).count() * strays.tets >= least_saving
-    };
-    let (mut levels, mut ladder) = (Vec::<Level>::new(), vec![strays_of(own, 1.0)]);
-    while pays(&ladder[levels.len()]) {
-        let finer = levels.last().and_then(|level| level.cage.as_ref()).unwrap_or(own);
-        let Some(cage) = coarser(model, finer)? else { break };
-        let [calm, rippling] = [0.0, 1.0].map(|ripple| (strays_of(&cage, ripple), ripple));
-        let (strays, ripple) = if calm.0.in_wind < rippling.0.in_wind { calm } else { rippling };
-        ladder.push(strays);
-        levels.push(Level { cage: Some(cage.into()), ripple });
-    }
-    ladder.push(rigid_strays(model, own, gale));
-    levels.push(Level { cage: None, ripple: 0.0 });
-
-    for level in (1..ladder.len()).rev() {
-        let takers: Vec<usize> =
-            (0..copies.len()).filter(|&copy| chosen[copy] == 0 && suits(&ladder[level], copy)).collect();
-        if takers.len() * (ladder[level - 1].tets - ladder[level].tets) >= least_saving {
-            takers.into_iter().for_each(|copy| chosen[copy] = level as u8);
+impl Rung {
+    fn caged(cage: &Arc<Cage>, ripple: f32, wind: &WindTrials) -> Self {
+        Self {
+            level: Level { cage: Some(cage.clone()), ripple },
+            clip_error: cage.error.map_or(0.0, |error| error.max * wind.diagonal()),
+            wind_error: wind.cage_error(cage, ripple),
         }
     }
-    Ok((levels, chosen))
+
+    /// A rigid instance shows the mesh as it is stored, which may be anywhere in its range of motion.
+    fn rigid(model: &Model, finest: &Cage, wind: &WindTrials) -> Self {
+        let has_clips = model.asset.deforming.is_some();
+        Self {
+            level: Level { cage: None, ripple: 0.0 },
+            clip_error: if has_clips { model.range_of_all_motion().size().length() } else { 0.0 },
+            wind_error: wind.greatest_sway(finest),
+        }
+    }
+
+    fn tets(&self) -> usize {
+        self.level.cage.as_ref().map_or(0, |cage| cage.tets.len())
+    }
+}
+
+/// A model's levels of detail, from its own cage down, as far as they have been cooked and measured.
+#[derive(Default)]
+pub struct Ladder {
+    /// The cages after its own. The last is `None` if no coarser one can be made.
+    coarser_cages: Vec<Option<Arc<Cage>>>,
+    /// Its own cage and some of those.
+    caged_rungs: Vec<Rung>,
+    rigid_rung: Option<Rung>,
+}
+
+impl Ladder {
+    /// Keeps the cages, to be measured in another wind.
+    pub fn forget_errors(&mut self) {
+        self.caged_rungs.clear();
+        self.rigid_rung = None;
+    }
+
+    /// The level after `finer`, which has this number. Returns `None` if there is no coarser cage.
+    fn next_rung(
+        &mut self,
+        (number, finer): (usize, &Cage),
+        model: &Model,
+        wind: &WindTrials,
+        cache: &Cache,
+    ) -> Result<Option<Rung>> {
+        if number == self.coarser_cages.len() {
+            self.coarser_cages.push(cook_coarser(model, finer, cache)?.map(Arc::new));
+        }
+        let Some(cage) = &self.coarser_cages[number] else { return Ok(None) };
+        if number + 1 == self.caged_rungs.len() {
+            let calm = Rung::caged(cage, 0.0, wind);
+            let rippling = Rung::caged(cage, 1.0, wind);
+            self.caged_rungs.push(if calm.wind_error < rippling.wind_error { calm } else { rippling });
+        }
+        Ok(Some(self.caged_rungs[number + 1].clone()))
+    }
+
+    /// Returns the model's coarser levels, and the number of each copy's level. The model must be cooked.
+    pub fn choose(
+        &mut self,
+        scene: &Scene,
+        model: &Model,
+        copies: &[&ModelCopy],
+        wind: &WindTrials,
+        cache: &Cache,
+    ) -> Result<(Vec<Level>, Vec<u8>)> {
+        let finest = model.cage.as_ref().expect("it is cooked");
+        let mut chosen = vec![0; copies.len()];
+        let least_saving = model.asset.triangles().max(LEAST_SAVING);
+        let can_save = copies.len() * finest.tets.len() >= least_saving;
+        if scene.settings.lod == 0.0 || model.asset.is_simulated() || !can_save {
+            return Ok((vec![], chosen));
+        }
+        let views = scene.views();
+        let allowed_errors: Vec<f64> =
+            copies.par_iter().map(|copy| scene.settings.lod * pixel_length(scene, &views, copy)).collect();
+        let suits = |rung: &Rung, copy: usize| {
+            rung.clip_error + rung.wind_error * wind.share(copies[copy]) < allowed_errors[copy]
+        };
+
+        // Only the copies that one level suits can use the next, so that is cooked only if they are enough.
+        if self.caged_rungs.is_empty() {
+            self.caged_rungs.push(Rung::caged(finest, 1.0, wind));
+        }
+        let mut rungs = vec![self.caged_rungs[0].clone()];
+        while let Some(last @ Rung { level: Level { cage: Some(finer), .. }, .. }) = rungs.last() {
+            let suited = (0..copies.len()).filter(|&copy| suits(last, copy)).count();
+            let next = match suited * last.tets() >= least_saving {
+                true => self.next_rung((rungs.len() - 1, finer), model, wind, cache)?,
+                false => None,
+            };
+            let rigid = || self.rigid_rung.get_or_insert_with(|| Rung::rigid(model, finest, wind)).clone();
+            rungs.push(next.unwrap_or_else(rigid));
+        }
+
+        // From the coarsest up, a level takes the copies that it suits, if together they save enough.
+        for number in (1..rungs.len()).rev() {
+            let is_taken = |&copy: &usize| chosen[copy] == 0 && suits(&rungs[number], copy);
+            let taken: Vec<usize> = (0..copies.len()).filter(is_taken).collect();
+            let saving_each = rungs[number - 1].tets() - rungs[number].tets();
+            if taken.len() * saving_each >= least_saving {
+                taken.into_iter().for_each(|copy| chosen[copy] = number as u8);
+            }
+        }
+        Ok((rungs.into_iter().skip(1).map(|rung| rung.level).collect(), chosen))
+    }
 }

@@ -1,66 +1,94 @@
-//! Cryptomatte's ranked channels and its manifests.
+//! Cryptomatte's ranked channels and its manifests, as its specification (1.2) gives them.
 
 use super::develop::Sums;
-use crate::compile::{MATTES, matte_id, matte_names};
-use crate::layout::{MATTE_SLOTS, SUM_MATTES};
-use crate::output::{Channel, FrameImage, Manifest};
+use crate::compile::{MATTE_LAYERS, matte_id, matte_names};
+use crate::layout::{MATTE_KINDS, MATTE_SLOTS, SUM_MATTES};
+use crate::output::{FrameImage, Manifest};
 use crate::scene::{Pass, Scene};
+use glam::Vec4;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-/// The specification's default.
+/// How many ids a pixel keeps in each layer, which is the specification's default.
 const RANKS: usize = 6;
+const PLANES_PER_LAYER: usize = MATTE_SLOTS as usize / 2;
 /// With more copies, their names would outweigh the pixels.
 const MOST_NAMES: usize = 1 << 20;
 
-fn manifests(scene: &Scene, lists: impl Fn(u32) -> bool) -> Vec<Manifest> {
-    let kinds =
-        MATTES.into_iter().zip(matte_names(scene)).filter(|_| scene.settings.aovs.has(Pass::Cryptomatte));
-    let manifest = |(layer, names): (&'static str, Box<dyn Iterator<Item = String> + '_>)| {
-        let listed = names.map(|name| (matte_id(&name), name)).filter(|named| lists(named.0));
-        let ids: BTreeMap<_, _> = listed.map(|(id, name)| (name, format!("{id:08x}"))).collect();
+/// Where a scene's frames get their manifests from.
+#[derive(Default)]
+pub enum Manifests {
+    /// Each frame has these, which hold every name.
+    Whole(Vec<Manifest>),
+    /// Each frame names only what it shows.
+    #[default]
+    Seen,
+}
+
+/// A manifest for each layer, of the names whose ids are listed.
+fn manifests(scene: &Scene, is_listed: impl Fn(u32) -> bool) -> Vec<Manifest> {
+    if !scene.settings.aovs.has(Pass::Cryptomatte) {
+        return vec![];
+    }
+    let mut manifests = Vec::new();
+    for (layer, names) in MATTE_LAYERS.into_iter().zip(matte_names(scene)) {
+        let listed = names.map(|name| (matte_id(&name), name)).filter(|&(id, _)| is_listed(id));
+        let ids: BTreeMap<String, String> = listed.map(|(id, name)| (name, format!("{id:08x}"))).collect();
         let json = serde_json::to_string(&ids).expect("strings make JSON").into();
-        Manifest { layer, key: format!("{:07x}", matte_id(layer) >> 4), json }
-    };
-    kinds.map(manifest).collect()
+        // A layer's key is the first seven hexadecimal digits of its name's id.
+        let key = format!("{:08x}", matte_id(layer))[..7].into();
+        manifests.push(Manifest { layer, key, json });
+    }
+    manifests
 }
 
-/// `None` if they would be too long.
-pub fn whole_manifests(scene: &Scene) -> Option<Vec<Manifest>> {
-    (scene.copies.len() <= MOST_NAMES).then(|| manifests(scene, |_| true))
+impl Manifests {
+    pub fn new(scene: &Scene) -> Self {
+        if scene.copies.len() <= MOST_NAMES { Self::Whole(manifests(scene, |_| true)) } else { Self::Seen }
+    }
+
+    pub fn of_frame(&self, scene: &Scene, image: &FrameImage) -> Vec<Manifest> {
+        if let Self::Whole(whole) = self {
+            return whole.clone();
+        }
+        // Each four channels hold two ranks, whose ids are in `r` and in `b`.
+        let id_channels = image.channels.iter().filter(|channel| channel.name.ends_with(['r', 'b']));
+        let seen: FxHashSet<u32> =
+            id_channels.flat_map(|channel| &channel.values).map(|id| id.to_bits()).collect();
+        manifests(scene, |id| seen.contains(&id))
+    }
 }
 
-/// Only the names that the film shows.
-pub fn seen_manifests(scene: &Scene, film: &FrameImage) -> Vec<Manifest> {
-    let ids = film.channels.iter().filter(|channel| channel.name.ends_with(['r', 'b']));
-    let seen: FxHashSet<u32> = ids.flat_map(|channel| &channel.values).map(|id| id.to_bits()).collect();
-    manifests(scene, |id| seen.contains(&id))
+/// A pixel's ids in one layer, each followed by its coverage. The greatest coverage comes first.
+fn ranks(sums: &Sums, layer: usize, pixel: usize) -> [[f32; 2]; RANKS] {
+    let planes: [Vec4; PLANES_PER_LAYER] =
+        std::array::from_fn(|plane| sums.at(SUM_MATTES, (layer * PLANES_PER_LAYER + plane) as u32, pixel));
+    let mut slots: [[u32; 2]; MATTE_SLOTS as usize] = bytemuck::cast(planes);
+    slots.sort_unstable_by_key(|&[id, count]| (Reverse(count), id));
+    std::array::from_fn(|rank| {
+        let [id, count] = slots[rank];
+        [f32::from_bits(id), count as f32 / sums.samples(pixel)]
+    })
 }
 
-/// Each rank has an id and then its coverage, and the greatest coverage comes first.
-pub fn channels(sums: &Sums, layer: &str, first_plane: u32) -> Vec<Channel> {
-    let ranked = |pixel: usize| {
-        let planes: [_; MATTE_SLOTS as usize / 2] =
-            std::array::from_fn(|part| sums.at(SUM_MATTES, first_plane + part as u32, pixel));
-        let mut slots: [[u32; 2]; MATTE_SLOTS as usize] = bytemuck::cast(planes);
-        slots.sort_unstable_by_key(|&[id, count]| (std::cmp::Reverse(count), id));
-        std::array::from_fn(|rank| {
-            [f32::from_bits(slots[rank][0]), slots[rank][1] as f32 / sums.samples(pixel)]
-        })
-    };
-    let pixels: Vec<[[f32; 2]; RANKS]> = sums.pixels().into_par_iter().map(ranked).collect();
-    let channel = |i: usize| {
-        let name = format!("{layer}{:02}.{}", i / 4, ["r", "g", "b", "a"][i % 4]);
-        Channel::data(&name, pixels.iter().map(|ranks| ranks.as_flattened()[i]))
-    };
-    (0..2 * RANKS).into_par_iter().map(channel).collect()
+/// The values of each channel of the pass, layer after layer.
+pub fn ranked_values(sums: &Sums) -> Vec<Vec<f32>> {
+    let mut channels = Vec::new();
+    for layer in 0..MATTE_KINDS as usize {
+        let pixels: Vec<_> = sums.pixels().into_par_iter().map(|pixel| ranks(sums, layer, pixel)).collect();
+        let values =
+            |channel: usize| pixels.iter().map(|ranks| ranks.as_flattened()[channel]).collect::<Vec<f32>>();
+        channels.par_extend((0..2 * RANKS).into_par_iter().map(values));
+    }
+    channels
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{compile::Packed, device::Device, renderer::Renderer};
+    use crate::{device::Device, scene::Mode, tests::stage};
 
     #[test]
     fn a_short_manifest_names_just_what_is_seen() {
@@ -69,10 +97,9 @@ mod tests {
             camera = { position = [0, 0, 9], look_at = [0, 0, 0], fov = 1 }
             assets.ball = { builtin = 'sphere', triangles = 100 }
             place = [{ asset = 'ball', name = 'bunny' }, { asset = 'ball', name = 'unseen', position = [9, 0, 0] }]";
-        let scene = Scene::parse(text, &Default::default()).unwrap();
-        let packed = Packed::new(&scene, Default::default()).unwrap();
-        let film = Renderer::new(&Device::Cpu(None), &packed).unwrap().frame(1, |_| ()).unwrap().0;
-        assert!(film.manifests[0].json.contains("unseen"));
-        assert_eq!(&*seen_manifests(&scene, &film)[0].json, r#"{"bunny":"13851a76"}"#);
+        let scene = stage::shot(text, &[]);
+        let image = stage::render(&Device::cpu(), &scene, Mode::Fast);
+        assert!(image.manifests[0].json.contains("unseen"));
+        assert_eq!(&*Manifests::Seen.of_frame(&scene, &image)[0].json, r#"{"bunny":"13851a76"}"#);
     }
 }

@@ -1,178 +1,219 @@
-//! Renders frames. A frame's pixels depend only on the shot, the frame's number and the seed: never
-//! on other frames, on threads, or on how its samples were batched. A time limit alone breaks that.
+//! The [`Renderer`], which owns a scene and its devices, and renders frames and sequences of it.
+//!
+//! A frame's pixels depend only on the scene, the frame's number and the seed: never on other frames, on earlier
+//! edits, on threads, or on how its samples were batched. A time limit alone breaks that.
 
-mod data;
+mod centre_passes;
 mod develop;
+mod frame;
+mod group;
 mod mattes;
 mod rays;
+pub mod sequence;
 mod shutter;
+mod threads;
+mod worker;
 
-pub use rays::first_hits;
+pub use centre_passes::BACKGROUND_DEPTH;
+pub use frame::{FrameObserver, FrameTimes, RenderedFrame};
+pub use rays::{PosedScene, WorldHit, WorldRay};
+pub use worker::Worker;
 
-use crate::compile::Packed;
-use crate::device::{Backend, Denoiser, Device, MemoryUse};
-use crate::error::Result;
-use crate::layout::SampleJob;
-use crate::output::{Film, FrameImage, Manifest};
-use develop::Sums;
-use std::time::{Duration, Instant};
-
-/// Batches grow to about this long, to keep the device busy and the progress bar moving.
-const BATCH_SECONDS: f64 = 0.5;
-
-#[derive(Clone, Copy, Debug, Default)]
-pub struct FrameTimes {
-    /// These two are summed over the shutter.
-    pub animate: Duration,
-    pub build: Duration,
-    pub trace: Duration,
-    /// Reading the film, the data passes, and denoising.
-    pub finish: Duration,
-}
-
-impl FrameTimes {
-    pub fn total(&self) -> Duration {
-        self.animate + self.build + self.trace + self.finish
-    }
-}
+use crate::cancel::Canceller;
+use crate::compile::CompiledScene;
+use crate::device::{Device, MemoryUse};
+use crate::error::{Error, Result};
+use crate::output::{Film, FrameMetadata};
+use crate::scene::{Scene, SceneEditor};
+use develop::develop;
+use group::DeviceGroup;
+use mattes::Manifests;
+use std::time::Duration;
 
 pub fn milliseconds(time: Duration) -> f64 {
     time.as_secs_f64() * 1e3
 }
 
-/// Follows a frame as it is sampled.
-pub trait Watcher {
-    /// After each batch, which took this long. Returns whether it wants to be given the exposure.
-    fn has_sampled(&mut self, samples: u32, batch: Duration) -> bool;
-    fn keep(&mut self, exposure: Film) -> Result<()>;
+/// A scene that can be edited and rendered, with the devices that render it.
+pub struct Renderer {
+    compiled: CompiledScene,
+    /// Never empty. The first is the lead.
+    devices: Vec<Device>,
+    /// One for each device, once the scene has been loaded.
+    workers: Vec<Worker>,
+    /// Whether the workers have every edit.
+    is_loaded: bool,
+    manifests: Manifests,
+    /// For each number that a hit can name, the copy's index in the scene. It is listed when rays first need it.
+    hit_copies: Option<Vec<u32>>,
+    canceller: Canceller,
+    /// The frame that was last cancelled, with its samples so far.
+    cancelled: Option<(i32, Film)>,
 }
 
-struct Progress<F>(F);
+/// Passes on a lone frame's progress, and keeps its film if it is cancelled.
+struct LoneFrame<'a> {
+    progress: &'a mut dyn FnMut(u32),
+    canceller: Canceller,
+    kept: Option<Film>,
+}
 
-impl<F: Fn(u32)> Watcher for Progress<F> {
-    fn has_sampled(&mut self, samples: u32, _: Duration) -> bool {
-        self.0(samples);
-        false
+impl FrameObserver for LoneFrame<'_> {
+    fn after_batch(&mut self, samples: u32, _: Duration) -> bool {
+        (self.progress)(samples);
+        self.canceller.is_cancelled()
     }
 
-    fn keep(&mut self, _: Film) -> Result<()> {
+    fn keep(&mut self, film: Film) -> Result<()> {
+        let cause = format!("the render was cancelled after {} samples", film.samples);
+        self.kept = Some(film);
+        Err(Error::Cancelled(cause))
+    }
+}
+
+impl Renderer {
+    /// Takes a scene and a device. Nothing is uploaded until it is needed, or until `load`.
+    pub fn new(compiled: CompiledScene, device: Device) -> Self {
+        Self::on_devices(compiled, vec![device])
+    }
+
+    /// The same for one or more devices, which share the work.
+    pub fn on_devices(compiled: CompiledScene, devices: Vec<Device>) -> Self {
+        assert!(!devices.is_empty(), "a renderer needs a device");
+        Self {
+            compiled,
+            devices,
+            workers: vec![],
+            is_loaded: false,
+            manifests: Manifests::default(),
+            hit_copies: None,
+            canceller: Canceller::default(),
+            cancelled: None,
+        }
+    }
+
+    pub fn compiled(&self) -> &CompiledScene {
+        &self.compiled
+    }
+
+    /// Frees the devices and the tables that were made for them.
+    pub fn into_compiled(mut self) -> CompiledScene {
+        self.compiled.forget_tables();
+        self.compiled
+    }
+
+    pub fn scene(&self) -> &Scene {
+        self.compiled.scene()
+    }
+
+    pub fn lead_device(&self) -> &Device {
+        &self.devices[0]
+    }
+
+    pub fn canceller(&self) -> &Canceller {
+        &self.canceller
+    }
+
+    /// Opens the scene to edits, and drops the samples so far. The edits reach the devices when they are next used.
+    pub fn edit(&mut self) -> SceneEditor<'_> {
+        self.is_loaded = false;
+        self.hit_copies = None;
+        self.cancelled = None;
+        self.compiled.edit()
+    }
+
+    /// Compiles any edits, and uploads the tables that the devices lack. A scene that does not fit is refused first.
+    pub fn load(&mut self) -> Result<()> {
+        if self.is_loaded {
+            return Ok(());
+        }
+        self.compiled.update()?;
+        for (index, device) in self.devices.iter().enumerate() {
+            let memory = self.workers.get(index).map(|worker| worker.backend.memory()).transpose()?;
+            worker::check_memory(&self.compiled, device, memory.map_or(0, |memory| memory.held))?;
+        }
+
+        // If anything fails from here on, no worker is left, and the next call starts afresh.
+        let mut earlier_workers = std::mem::take(&mut self.workers).into_iter();
+        let mut uploads = Vec::new();
+        for device in &self.devices {
+            let tables = self.compiled.device_scene(device.kind().traversal())?;
+            uploads.push((device, earlier_workers.next(), tables));
+        }
+        self.workers = threads::on_each(uploads, |(device, earlier, tables)| match earlier {
+            Some(worker) => worker.update(tables),
+            None => Worker::new(device, tables),
+        })?;
+        self.manifests = Manifests::new(self.scene());
+        self.is_loaded = true;
         Ok(())
     }
-}
 
-/// The frame so far, with no denoising and none of the passes that need rays of their own.
-pub fn snapshot(packed: &Packed, frame: i32, exposure: Film) -> Result<FrameImage> {
-    let job = SampleJob { first_sample: exposure.samples, ..packed.job(frame) };
-    Sums::new(exposure.sums, job).develop(&packed.scene.settings, None)
-}
-
-pub struct Renderer<'a> {
-    packed: &'a Packed<'a>,
-    backend: Box<dyn Backend + 'a>,
-    denoiser: Option<Box<dyn Denoiser>>,
-    /// `None` if each frame needs its own.
-    manifests: Option<Vec<Manifest>>,
-    batch: u32,
-}
-
-impl<'a> Renderer<'a> {
-    pub fn new(device: &Device, packed: &'a Packed) -> Result<Self> {
-        Self::on(device.load(packed)?, device, packed)
+    /// Loads the scene, and makes groups of this many devices, each ready to render frames.
+    fn groups(&mut self, devices_in_each: usize) -> Result<Vec<DeviceGroup<'_>>> {
+        self.load()?;
+        let chunks = self.workers.chunks_mut(devices_in_each);
+        let groups = chunks.map(|workers| DeviceGroup::new(&self.compiled, &self.manifests, workers));
+        threads::on_each(groups, |mut group| group.prepare_to_sample().map(|()| group))
     }
 
-    /// The device is the back end's, or its lead's.
-    pub fn on(mut backend: Box<dyn Backend + 'a>, device: &Device, packed: &'a Packed) -> Result<Self> {
-        let settings = &packed.scene.settings;
-        let denoiser = device.denoiser(settings.denoise, settings.window().size)?;
-        backend.prepare_to_sample()?;
-        Ok(Self { packed, backend, denoiser, manifests: mattes::whole_manifests(packed.scene), batch: 1 })
+    /// Loads the scene, and makes all the devices ready to share a frame.
+    pub fn group(&mut self) -> Result<DeviceGroup<'_>> {
+        Ok(self.groups(self.devices.len())?.remove(0))
     }
 
-    fn stand(&mut self, frame: i32, offset: f64, times: &mut FrameTimes) -> Result<()> {
-        let start = Instant::now();
-        let pose = self.packed.pose_near(frame, offset);
-        times.animate += start.elapsed();
-        let posing = self.backend.set_pose(&pose)?;
-        (times.animate, times.build) = (times.animate + posing.animate, times.build + posing.build);
-        Ok(())
+    /// Loads the scene, and lends the lead device to a job that traces rays of its own.
+    pub fn lead(&mut self) -> Result<(&mut Worker, &CompiledScene)> {
+        self.load()?;
+        Ok((&mut self.workers[0], &self.compiled))
     }
 
-    /// Leaves the job's first sample at the number that were taken. `spent` is of the time limit.
-    fn expose(
+    /// Moves every copy to a frame, for rays to be traced.
+    pub fn pose(&mut self, frame: i32) -> Result<PosedScene<'_>> {
+        self.load()?;
+        let compiled = &self.compiled;
+        let hit_copies = self.hit_copies.get_or_insert_with(|| {
+            compiled.arrangement().hit_targets(compiled.scene()).map(|(copy, _)| copy).collect()
+        });
+        PosedScene::new(&mut self.workers[0], compiled, hit_copies, frame)
+    }
+
+    pub fn render(&mut self, frame: i32) -> Result<RenderedFrame> {
+        self.render_with_progress(frame, &mut |_| ())
+    }
+
+    /// Renders a frame, and tells `progress` how many samples a pixel has after each batch.
+    ///
+    /// If this frame was the last to be cancelled, and nothing has been edited since, it goes on from there.
+    pub fn render_with_progress(
         &mut self,
         frame: i32,
-        job: &mut SampleJob,
-        spent: f64,
-        watcher: &mut dyn Watcher,
-    ) -> Result<FrameTimes> {
-        let (settings, opened, mut times) =
-            (self.packed.scene.settings, Instant::now(), FrameTimes::default());
-        let seconds = || spent + opened.elapsed().as_secs_f64();
-        let left = || settings.time_limit.map_or(f64::INFINITY, |limit| limit - seconds());
-        if settings.noise > 0.0 {
-            // The last frame ended with few pixels at work.
-            self.batch = 1;
+        progress: &mut dyn FnMut(u32),
+    ) -> Result<RenderedFrame> {
+        if self.canceller.take_request() {
+            return Err(Error::Cancelled("the render was cancelled before it began".into()));
         }
-        let resumed_at = job.first_sample;
-        for slice in shutter::slices(&settings).filter(|slice| slice.end > resumed_at) {
-            let mut last = Instant::now();
-            self.stand(frame, slice.offset, &mut times)?;
-            while job.first_sample < slice.end {
-                job.sample_count = self.batch.min(slice.end - job.first_sample);
-                let start = Instant::now();
-                self.backend.add_samples(*job)?;
-                let taken = start.elapsed();
-                times.trace += taken;
-                job.first_sample += job.sample_count;
-                let rate = f64::from(job.sample_count) / taken.as_secs_f64();
-                self.batch = ((BATCH_SECONDS.min(left()) * rate) as u32).clamp(1, 4096);
-                if watcher.has_sampled(job.first_sample, last.elapsed()) {
-                    watcher.keep(Film {
-                        sums: self.backend.film()?,
-                        samples: job.first_sample,
-                        seconds: seconds(),
-                    })?;
-                }
-                if left() <= 0.0 {
-                    return Ok(times);
-                }
-                last = Instant::now();
-            }
+        let earlier =
+            self.cancelled.take().filter(|&(cancelled, _)| cancelled == frame).map(|(_, film)| film);
+        let mut observer = LoneFrame { progress, canceller: self.canceller.clone(), kept: None };
+        let outcome = self.group()?.render(frame, earlier, &mut observer);
+        if let Some(film) = observer.kept {
+            self.canceller.take_request();
+            self.cancelled = Some((frame, film));
         }
-        Ok(times)
+        outcome
     }
 
-    /// `progress` is told how many samples a pixel has after each batch.
-    pub fn frame(&mut self, frame: i32, progress: impl Fn(u32)) -> Result<(FrameImage, FrameTimes)> {
-        self.resume(frame, None, &mut Progress(progress))
+    /// What the file of one of its frames would say, with no stamp and no timings.
+    pub fn metadata(&self, frame: i32) -> FrameMetadata {
+        FrameMetadata::new(self.scene(), frame, self.lead_device().kind().name())
     }
 
-    /// An earlier exposure must be of this very frame.
-    pub fn resume(
-        &mut self,
-        frame: i32,
-        earlier: Option<Film>,
-        watcher: &mut dyn Watcher,
-    ) -> Result<(FrameImage, FrameTimes)> {
-        let (packed, mut job, mut spent) = (self.packed, self.packed.job(frame), 0.0);
-        if let Some(Film { sums, samples, seconds }) = earlier {
-            self.backend.restore_film(job, &sums)?;
-            (job.first_sample, spent) = (samples, seconds);
-        }
-        let (times, start) = (self.expose(frame, &mut job, spent, watcher)?, Instant::now());
-        let mut film = Sums::new(self.backend.film()?, job)
-            .develop(&packed.scene.settings, self.denoiser.as_deref_mut())?;
-        film.channels.extend(data::channels(&mut *self.backend, packed, frame)?);
-        film.manifests =
-            self.manifests.clone().unwrap_or_else(|| mattes::seen_manifests(packed.scene, &film));
-        Ok((film, FrameTimes { finish: start.elapsed(), ..times }))
-    }
-
-    pub fn backend(&mut self) -> &mut dyn Backend {
-        &mut *self.backend
-    }
-
-    pub fn memory(&self) -> Result<MemoryUse> {
-        self.backend.memory()
+    /// Loads the scene, and gives the memory of the device that has held the most.
+    pub fn memory(&mut self) -> Result<MemoryUse> {
+        self.load()?;
+        let uses: Vec<MemoryUse> =
+            self.workers.iter().map(|worker| worker.backend.memory()).collect::<Result<_>>()?;
+        Ok(uses.into_iter().max_by_key(|memory| memory.peak).expect("there is a device"))
     }
 }

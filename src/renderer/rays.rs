@@ -1,30 +1,68 @@
-//! Traces any rays at a posed shot.
+//! Traces any rays at a posed scene.
 
-use crate::device::{Backend, RAYS_AT_ONCE};
+use super::worker::Worker;
+use crate::compile::CompiledScene;
+use crate::device::RAYS_AT_ONCE;
 use crate::error::Result;
 use crate::layout::{NONE, Ray, RayQuery, SEED_BY_HALF};
+use crate::scene::ModelCopy;
 use glam::DVec3;
 
-/// For each origin and unit direction: the distance to its first hit, and its place among `Packed::sources`.
-/// `camera` is the pose's origin.
-pub fn first_hits(
-    backend: &mut dyn Backend,
+/// A ray in the world.
+#[derive(Clone, Copy)]
+pub struct WorldRay {
+    pub origin: DVec3,
+    /// Its direction, of length one.
+    pub direction: DVec3,
+}
+
+/// The first surface that a ray meets. One that is partly clear counts where it is at least half opaque.
+#[derive(Clone, Copy)]
+pub struct WorldHit<'a> {
+    pub distance: f64,
+    pub point: DVec3,
+    pub copy: &'a ModelCopy,
+}
+
+/// A scene as it stands on a device at one frame.
+pub struct PosedScene<'a> {
+    worker: &'a mut Worker,
+    compiled: &'a CompiledScene,
+    /// For each number that a hit can name, the copy's index in the scene.
+    hit_copies: &'a [u32],
     camera: DVec3,
-    rays: &[[DVec3; 2]],
-) -> Result<Vec<Option<(f64, usize)>>> {
-    let probe = |&[origin, direction]: &[DVec3; 2]| {
-        let ray = Ray {
-            origin: (origin - camera).as_vec3(),
-            t_min: 0.0,
-            direction: direction.as_vec3(),
-            t_max: 1e30,
-        };
-        RayQuery { ray, options: 0, seed: SEED_BY_HALF }
-    };
-    let mut hits = Vec::with_capacity(rays.len());
-    for rays in rays.chunks(RAYS_AT_ONCE) {
-        let found = backend.trace(&rays.iter().map(probe).collect::<Vec<_>>())?;
-        hits.extend(found.iter().map(|hit| (hit.copy != NONE).then(|| (hit.t.into(), hit.copy as usize))));
+}
+
+impl<'a> PosedScene<'a> {
+    pub(super) fn new(
+        worker: &'a mut Worker,
+        compiled: &'a CompiledScene,
+        hit_copies: &'a [u32],
+        frame: i32,
+    ) -> Result<Self> {
+        let pose = compiled.pose_of_frame(frame, 0.0);
+        worker.set_pose(compiled, &pose)?;
+        Ok(Self { worker, compiled, hit_copies, camera: pose.origin })
     }
-    Ok(hits)
+
+    pub fn trace(&mut self, rays: &[WorldRay]) -> Result<Vec<Option<WorldHit<'a>>>> {
+        let copies = &self.compiled.scene().copies;
+        let query = |ray: &WorldRay| RayQuery {
+            ray: Ray::endless((ray.origin - self.camera).as_vec3(), ray.direction.as_vec3()),
+            options: 0,
+            seed: SEED_BY_HALF,
+        };
+        let mut hits = Vec::with_capacity(rays.len());
+        for rays in rays.chunks(RAYS_AT_ONCE) {
+            let queries: Vec<RayQuery> = rays.iter().map(query).collect();
+            for (ray, hit) in rays.iter().zip(self.worker.backend.trace(&queries)?) {
+                hits.push((hit.copy != NONE).then(|| WorldHit {
+                    distance: hit.t.into(),
+                    point: ray.origin + ray.direction * f64::from(hit.t),
+                    copy: &copies[self.hit_copies[hit.copy as usize] as usize],
+                }));
+            }
+        }
+        Ok(hits)
+    }
 }

@@ -63,6 +63,12 @@ pub struct Changes {
 }
 
 impl Changes {
+    /// The changes from no scene at all to this one.
+    pub fn everything(scene: &Scene) -> Self {
+        let models = || (0..scene.models.len()).collect();
+        Self { camera: true, lights: true, materials: models(), copies: models() }
+    }
+
     pub fn is_empty(&self) -> bool {
         *self == Self::default()
     }

@@ -1,6 +1,7 @@
 //! Lists of frames, such as `1-48` or `1001-1100x2,1200`.
 
 use crate::error::ensure;
+use std::collections::BTreeSet;
 use std::str::FromStr;
 
 const MAX_FRAMES: usize = 1_000_000;
@@ -14,6 +15,12 @@ impl Frames {
     /// `count` frames in a row, but at least one and no more than the limit.
     pub fn span(first: i32, count: usize) -> Self {
         Self((first..=i32::MAX).take(count.clamp(1, MAX_FRAMES)).collect())
+    }
+
+    /// These frames in rising order, each once. Returns `None` if there are none.
+    pub fn of(frames: &[i32]) -> Option<Self> {
+        let sorted: BTreeSet<i32> = frames.iter().copied().collect();
+        (!sorted.is_empty()).then(|| Self(sorted.into_iter().collect()))
     }
 
     /// At most `count` of the frames, evenly spread from the first on.

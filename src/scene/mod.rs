@@ -70,6 +70,14 @@ impl Scene {
         copy.wind.is_some() || self.models[copy.model].asset.deforming.is_some()
     }
 
+    /// Whether nothing in it gives any light.
+    pub fn is_unlit(&self) -> bool {
+        let mut materials = self.models.iter().flat_map(|model| &model.asset.materials);
+        self.lights.is_empty()
+            && self.sky.color.max_element() == 0.0
+            && materials.all(|material| material.emission.max_element() == 0.0 && material.splats.is_none())
+    }
+
     /// A frame's time, in seconds.
     pub fn time_of(&self, frame: i32) -> f64 {
         (f64::from(frame) - f64::from(self.first_frame)) / self.fps

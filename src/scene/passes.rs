@@ -184,7 +184,7 @@ impl PassInfo {
 }
 
 /// The passes that a render is asked for.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct PassSet(u32);
 
 impl PassSet {
@@ -194,10 +194,6 @@ impl PassSet {
 
     pub fn has(self, pass: Pass) -> bool {
         self.0 & 1 << pass as u32 != 0
-    }
-
-    pub fn has_any(self, list: &[Pass]) -> bool {
-        list.iter().any(|&pass| self.has(pass))
     }
 
     /// Their rows in the table.

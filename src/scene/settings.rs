@@ -21,7 +21,7 @@ const MIN_SAMPLES_DIVISOR: u32 = 16;
 const MIN_SAMPLES_FLOOR: u32 = 16;
 
 /// The size of a picture, in pixels.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "[u32; 2]")]
 pub struct Size {
     pub width: u32,
@@ -143,9 +143,7 @@ pub enum Denoise {
 }
 
 /// How a scene's frames are rendered and written. Most fields come from the `[render]` key of a similar name.
-///
-/// Stored frames and checkpoints hold a hash of these fields' names and values, so to rename one makes them stale.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug)]
 pub struct Settings {
     pub size: Size,
     /// The left, top, right and bottom of the pixels to render. The last two are just outside.

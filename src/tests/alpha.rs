@@ -2,8 +2,7 @@
 
 use super::stage::{ALL_MODES, MODES, assert_near, card, matte, mean, render, shot};
 use crate::asset::{Alpha, Asset, Image, Map, Material, Texture};
-use crate::compile::{Packed, TraceOptions};
-use crate::renderer::Renderer;
+use crate::prepare::TraceOptions;
 use glam::{DAffine3, DVec3, Vec2, Vec3, Vec4};
 
 const BEFORE_THE_SKY: &str = "
@@ -21,8 +20,7 @@ on_each_device! {
         let shot = shot(&text, &[("card", card(Vec3::ZERO, Vec3::X, Vec3::new(0.0, 1.0, 0.3), veil(0.5)))]);
         // The widest overlap covers most of the card twice.
         for tracing in [TraceOptions { mode: MODES[0], epsilon: Some(0.125) }, TraceOptions { mode: MODES[1], epsilon: None }] {
-            let packed = Packed::new(&shot, tracing).unwrap();
-            let film = Renderer::new(device, &packed).unwrap().frame(1, |_| ()).unwrap().0;
+            let film = render(device, &shot, tracing);
             assert_near(mean(&film).x, 0.5, 0.006);
         }
     }

@@ -2,7 +2,7 @@
 
 use super::hits::cross;
 use super::motion::grove;
-use super::stage::{ALL_MODES, assert_near, difference, mean, pack, probe, render, uncooked};
+use super::stage::{ALL_MODES, Loaded, assert_near, difference, mean, probe, render, uncooked};
 use crate::layout::NONE;
 use crate::random::Random;
 use crate::scene::Mode;
@@ -18,11 +18,13 @@ on_each_device! {
                 { asset = 'deer', clip = 'Graze', position = [0.5, 0, -1], scale = [-1, 1.5, 1], time_offset = 2 },
             ]";
         let shot = uncooked(text, &[]);
-        let (packed, asset) = (pack(&shot, Mode::Fast), &shot.models[0].asset);
-        let (mut backend, mesh, mut random) = (device.load(&packed).unwrap(), asset.deformable(), Random::new(2, 0));
+        let asset = &shot.models[0].asset;
+        let mesh = asset.deformable();
+        let mut loaded = Loaded::new(device, &shot, Mode::Fast);
+        let mut random = Random::new(2, 0);
         for frame in [1, 14, 30] {
-            let (pose, mut triangles) = (packed.pose_of_frame(frame), Vec::new());
-            backend.set_pose(&pose).unwrap();
+            let pose = loaded.pose_frame(frame);
+            let mut triangles = Vec::new();
             for copy in &shot.copies {
                 let rig_pose = asset.rig.rig_pose(copy.clip, copy.clip_time(pose.moment.time));
                 let posed: Vec<DVec3> = mesh.posed(&rig_pose).map(|p| copy.transform.transform_point3(p) - pose.origin).collect();
@@ -33,7 +35,7 @@ on_each_device! {
                 probe(centre.as_vec3() - direction * 3.0, direction, 0)
             };
             let probes: Vec<_> = (0..200).map(aim).collect();
-            for (probe, hit) in probes.iter().zip(backend.trace(&probes).unwrap()) {
+            for (probe, hit) in probes.iter().zip(loaded.trace(&probes)) {
                 let crossings = triangles.iter().map(|&corners| cross(corners, probe.ray.origin.as_dvec3(), probe.ray.direction.as_dvec3()));
                 let expected = crossings.filter(|&(t, weight)| t > 0.0 && weight >= 0.0).map(|crossing| crossing.0).fold(1e9, f64::min);
                 assert!(hit.copy < 2 && hit.tet == NONE);

@@ -25,7 +25,7 @@ impl Front {
             assets.a.file = {file:?}
             place = [{{ asset = 'a' }}]
             {light}");
-        Self { film: picture(&Device::Cpu(None), &text, &[]), centre, height }
+        Self { film: picture(&Device::cpu(), &text, &[]), centre, height }
     }
 
     fn vector(&self, layer: &str, pixel: usize) -> Vec3 {
@@ -169,7 +169,7 @@ fn a_models_own_point_light_lights_it() {
     let model = crate::scene::Model::read(&path("features/Cubes.glb"), 24.0, &Default::default()).unwrap();
     let mut shot = crate::scene::Scene::of_model(model, None, Some([32, 32].try_into().unwrap())).unwrap();
     (shot.settings.samples, shot.settings.bounces) = (4, 1);
-    let film = super::stage::render(&Device::Cpu(None), &shot, Default::default());
+    let film = super::stage::render(&Device::cpu(), &shot, crate::scene::Mode::Fast);
     let lit = |channel: usize| {
         film.pixels.iter().any(|pixel| pixel[channel] > 0.0 && pixel[channel] > 2.0 * pixel.y)
     };

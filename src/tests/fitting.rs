@@ -2,12 +2,14 @@
 
 use super::limbs::{baked, legs, pimple, strays, tubes};
 use super::seams::{assert_sound, validate};
-use super::stage::{MODES, ball, difference, matte, pack, point, render_frames, seeded, shot, uncooked};
+use super::stage::{
+    Loaded, MODES, ball, cook, difference, matte, point, render_frames, seeded, shot, uncooked,
+};
 use crate::asset::{Asset, Material};
-use crate::compile::TraceOptions;
 use crate::cook::{self, BindMethod, Cage, Recipe, Resolution, tet_map};
 use crate::device::Device;
 use crate::output::FrameImage;
+use crate::prepare::TraceOptions;
 use crate::random::Random;
 use crate::scene::{Mode, Scene};
 use glam::{DVec3, Vec3};
@@ -45,7 +47,7 @@ fn staged(asset: Asset, recipe: Recipe) -> Scene {
         place = [{ asset = 'it' }]";
     let mut shot = uncooked(text, &[("it", asset)]);
     shot.models[0].recipe = recipe;
-    shot.cook(MODES[0]).unwrap();
+    cook(&mut shot);
     shot
 }
 
@@ -127,7 +129,7 @@ proptest! {
             *position = position.map(|x| if x.abs() < 1e-4 { 0.0 } else { x }) + point(&mut random) * 6e-8;
         }
         let shot = staged(asset, within(0.002));
-        assert_sound(&validate(&Device::Cpu(None), &shot, TraceOptions { mode: Mode::Strict, epsilon: None }, 2_000));
+        assert_sound(&validate(&Device::cpu(), &shot, TraceOptions { mode: Mode::Strict, epsilon: None }, 2_000));
     }
 }
 
@@ -148,13 +150,12 @@ on_each_device! {
     fn kernels_move_cages_by_morphs_and_keys_as_the_host_does(device) {
         for asset in [pimple(), baked(&legs())] {
             let shot = staged(asset, within(0.01));
-            let (packed, model) = (pack(&shot, MODES[0]), &shot.models[0]);
-            let mut backend = device.load(&packed).unwrap();
+            let model = &shot.models[0];
+            let mut loaded = Loaded::new(device, &shot, MODES[0]);
             for time in [0.3, 1.9, 2.6, -0.1] {
-                let pose = packed.pose(time);
-                backend.set_pose(&pose).unwrap();
+                let pose = loaded.pose_at(time);
                 let expected = model.cage.as_ref().unwrap().posed(&model.asset.rig.rig_pose(Some(0), time));
-                let found = backend.posed_vertices().unwrap();
+                let found = loaded.posed_vertices();
                 assert!(found.iter().zip(expected).all(|(found, expected)| (found.as_dvec3() + pose.origin).distance(expected) < 1e-5));
             }
         }

@@ -4,8 +4,7 @@ use super::stage::{
     ALL_MODES, assert_near, ball, card, finishes, glowing, matte, mean, picture, render, shot, square,
 };
 use crate::asset::{Asset, Material, Mesh};
-use crate::compile::{Packed, TraceOptions};
-use crate::renderer::Renderer;
+use crate::prepare::TraceOptions;
 use crate::scene::Mode;
 use glam::{DAffine3, DVec3, Vec3};
 use std::f32::consts::PI;
@@ -44,8 +43,7 @@ on_each_device! {
             let shot = shot(text, &[("slab", slab(thickness, glass())), ("lamp", square(glowing()))]);
             // An overlap as thick as the glass would cross its other face.
             for tracing in TRACINGS.into_iter().skip(usize::from(thickness < 0.1)) {
-                let packed = Packed::new(&shot, tracing).unwrap();
-                let film = Renderer::new(device, &packed).unwrap().frame(1, |_| ()).unwrap().0;
+                let film = render(device, &shot, tracing);
                 assert_near(mean(&film).x, 0.96 * 0.96, 0.004);
             }
         }
@@ -59,8 +57,7 @@ on_each_device! {
             place = [{ asset = 'leaf', wind = { strength = 0.05, direction = [1, 0, 1] } }]";
         let shot = shot(text, &[("leaf", square(Material { translucency: 0.5, ..matte(0.2) }))]);
         for tracing in TRACINGS {
-            let packed = Packed::new(&shot, tracing).unwrap();
-            let film = Renderer::new(device, &packed).unwrap().frame(1, |_| ()).unwrap().0;
+            let film = render(device, &shot, tracing);
             film.pixels.iter().for_each(|pixel| assert_near(pixel.x, 0.5 / PI, 0.002));
         }
     }

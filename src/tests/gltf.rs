@@ -1,6 +1,6 @@
 //! glTF's corners, on a strip whose top edge follows a second joint.
 
-use super::stage::{MODES, difference, mean, render_frames};
+use super::stage::{MODES, cook, difference, mean, render_frames};
 use crate::asset::Asset;
 use crate::device::Device;
 use crate::scene::{Model, Scene};
@@ -175,12 +175,12 @@ fn a_models_own_camera_and_light_move_with_its_clip() {
     }
     let model = Model::new("strip", strip.read().unwrap(), None);
     let mut shot = Scene::of_model(model, None, Some("32x32".parse().unwrap())).unwrap();
-    shot.cook(MODES[0]).unwrap();
+    cook(&mut shot);
     assert_eq!(shot.locate(&shot.camera.mount, 1.0).translation, DVec3::new(1.0, 1.0, 6.0));
-    let films = render_frames(&Device::Cpu(None), &shot, MODES[0], &[1, 13, 40]);
+    let films = render_frames(&Device::cpu(), &shot, MODES[0], &[1, 13, 40]);
     assert!(mean(&films[0]).x > 0.01 && difference(&films[0], &films[1]) > 0.01);
     assert_eq!(mean(&films[2]).x, 0.0, "the light has passed behind the strip");
-    assert!(films[1] == render_frames(&Device::Cpu(None), &shot, MODES[0], &[13])[0]);
+    assert!(films[1] == render_frames(&Device::cpu(), &shot, MODES[0], &[13])[0]);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Each back end's hits, against every fragment tested in f64.
 
-use super::stage::{MODES, ball, matte, pack, point, probe, shot};
+use super::stage::{Loaded, MODES, ball, matte, point, probe, shot};
 use crate::cook::tet_map;
 use crate::layout::NONE;
 use crate::random::Random;
@@ -26,13 +26,12 @@ on_each_device! {
             ]";
         let shot = shot(text, &[("ball", ball(300, matte(0.5)))]);
         for mode in MODES {
-            let packed = pack(&shot, mode);
-            let (mut backend, pose) = (device.load(&packed).unwrap(), packed.pose(0.37));
-            backend.set_pose(&pose).unwrap();
-            let posed: Vec<DVec3> = backend.posed_vertices().unwrap().iter().map(|p| p.as_dvec3()).collect();
+            let mut loaded = Loaded::new(device, &shot, mode);
+            let pose = loaded.pose_at(0.37);
+            let posed: Vec<DVec3> = loaded.posed_vertices().iter().map(|p| p.as_dvec3()).collect();
             let mut triangles = Vec::new();
-            for copy in &packed.caged {
-                let cage = packed.shapes[copy.shape as usize].cage.unwrap();
+            for copy in loaded.worker.tables().copies.deforming.iter() {
+                let cage = loaded.compiled.arrangement().shapes[copy.shape as usize].cage.as_ref().unwrap();
                 for (micro, &tet) in cage.meshes.iter().zip(&cage.tets) {
                     let map = tet_map(&posed[copy.first_vertex as usize..], tet);
                     triangles.extend(micro.fragments.iter().map(|fragment| micro.corners(fragment, &map)));
@@ -50,7 +49,7 @@ on_each_device! {
             };
             let probes: Vec<_> = (0..1500).map(aim).collect();
             let (mut hits, mut in_overlap) = (0, 0);
-            for (probe, hit) in probes.iter().zip(backend.trace(&probes).unwrap()) {
+            for (probe, hit) in probes.iter().zip(loaded.trace(&probes)) {
                 let (origin, direction) = (probe.ray.origin.as_dvec3(), probe.ray.direction.as_dvec3());
                 let crossings = triangles.iter().map(|&corners| cross(corners, origin, direction));
                 let ahead = crossings.filter(|&(t, weight)| t > 0.0 && weight >= 0.0);
@@ -70,16 +69,15 @@ on_each_device! {
         for place in ["", "place = [{ asset = 'ball', wind = { strength = 0.1 } }, { asset = 'ball', scale = 0 }]"] {
             let text = format!("camera = {{ position = [0, 0, 5], look_at = [0, 0, 0] }}\n{place}");
             let shot = shot(&text, &[("ball", ball(80, matte(0.5)))]);
-            let packed = pack(&shot, MODES[0]);
-            let mut backend = device.load(&packed).unwrap();
-            backend.set_pose(&packed.pose(0.0)).unwrap();
+            let mut loaded = Loaded::new(device, &shot, MODES[0]);
+            loaded.pose_at(0.0);
             let (away, nan) = (glam::Vec3::Z, glam::Vec3::NAN);
             let mut probes = vec![probe(away, away, 0)];
             // OptiX defines no result for these.
-            if device.kind() != "optix" {
+            if device.kind() != crate::compile::DeviceKind::Optix {
                 probes.extend([probe(nan, -away, 0), probe(away, nan, 0), probe(away, 0.0 * away, 0)]);
             }
-            assert!(backend.trace(&probes).unwrap().iter().all(|hit| hit.copy == NONE));
+            assert!(loaded.trace(&probes).iter().all(|hit| hit.copy == NONE));
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Files from other programs, held against what those programs make of them.
 
 use super::real_assets::{matched, path};
-use super::stage::{MODES, difference, mean, render, render_frames, uncooked, world_points};
+use super::stage::{MODES, cook, difference, mean, render, render_frames, uncooked, world_points};
 use crate::asset::{Asset, Extent};
 use crate::device::Device;
 use crate::import::read_model;
@@ -42,7 +42,11 @@ fn fbx_takes_match_the_poses_that_their_programs_saved() {
 #[test]
 #[ignore = "needs the shared assets and usd-core"]
 fn usd_poses_and_instances_match_openusds_as_a_shot_and_as_one_asset() {
-    let shared = std::fs::read_dir(path("usd")).unwrap().map(|entry| (entry.unwrap().path(), 1));
+    // The stages that move lie at the top of the folder.
+    let entries = std::fs::read_dir(path("usd")).unwrap().map(|entry| entry.unwrap().path());
+    let stages: Vec<PathBuf> = entries.filter(|path| crate::import::is_stage(path)).collect();
+    assert!(stages.len() >= 7);
+    let shared = stages.into_iter().map(|stage| (stage, 1));
     for (file, codes_per_frame) in shared.chain([(PathBuf::from("tests/data/orchard.usda"), 2)]) {
         let (shot, flat) = (
             Scene::read(&file, None, &[], &Default::default()).unwrap(),
@@ -99,7 +103,7 @@ fn cesium_man_is_the_same_from_usdz_as_from_glb() {
             place = [{{ asset = 'man', time_offset = {} }}]",
             offset + 0.5
         );
-        render(&Device::Cpu(None), &uncooked(&text, &[("man", asset)]), crate::scene::Mode::Exact)
+        render(&Device::cpu(), &uncooked(&text, &[("man", asset)]), crate::scene::Mode::Exact)
     });
     assert!(mean(&gltf).w > 0.1 && difference(&usd, &gltf) < 0.01, "{}", difference(&usd, &gltf));
 }
@@ -124,11 +128,16 @@ fn packed_gltf_has_the_shapes_of_its_plain_twins() {
     assert_eq!(model("features/SimpleSparseAccessor.gltf").extent(None, 0.0).high, DVec3::new(6.0, 4.0, 0.0));
 }
 
+/// What has no mesh among the shared assets: folders of curves, and a layer of materials.
+const WITHOUT_MESHES: [&str; 3] = ["groom", "usd/curves", "Pyramid/mtl.usda"];
+
 fn models_under(folder: PathBuf) -> Vec<PathBuf> {
     let of_entry = |path: PathBuf| match &*crate::files::extension(&path) {
+        _ if WITHOUT_MESHES.iter().any(|ending| path.ends_with(ending)) => vec![],
         _ if path.is_dir() => models_under(path),
-        "bin" | "exr" | "hdr" | "md" | "png" | "txt" => vec![],
-        _ => vec![path],
+        "gltf" | "glb" | "fbx" | "obj" | "ply" => vec![path],
+        _ if crate::import::is_stage(&path) => vec![path],
+        _ => vec![],
     };
     std::fs::read_dir(folder).unwrap().flat_map(|entry| of_entry(entry.unwrap().path())).collect()
 }
@@ -147,9 +156,9 @@ fn every_shared_model_renders() {
         };
         (shot.settings.samples, shot.settings.transparent) = (2, true);
         shot.models.iter_mut().for_each(|model| model.recipe.grid = Some("4x4x4".parse().unwrap()));
-        shot.cook(MODES[0]).unwrap();
-        let film = render_frames(&Device::Cpu(None), &shot, MODES[0], &[shot.frames[shot.frames.len() / 3]])
-            .remove(0);
+        cook(&mut shot);
+        let film =
+            render_frames(&Device::cpu(), &shot, MODES[0], &[shot.frames[shot.frames.len() / 3]]).remove(0);
         assert!(mean(&film).truncate().max_element() > 0.0, "{}", file.display());
     }
 }

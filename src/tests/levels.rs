@@ -1,17 +1,15 @@
 //! Levels of detail and tolerances in wind, checked by what rays from the camera meet.
 
 use super::limbs::legs;
-use super::stage::{MODES, difference, pack, render_frames, uncooked};
+use super::stage::{MODES, compile, difference, render_frames, uncooked};
+use crate::compile::CompiledScene;
 use crate::device::Device;
-use crate::prepare::prepare;
 use crate::scene::{Mode, Scene};
-use crate::validate::{PixelError, look};
+use crate::validate::{PixelError, PixelErrors};
 use std::collections::BTreeSet;
 
 fn prepared(text: &str) -> Scene {
-    let mut shot = uncooked(text, &[("legs", legs())]);
-    prepare(&mut shot, MODES[0]).unwrap();
-    shot
+    super::stage::prepared(uncooked(text, &[("legs", legs())]))
 }
 
 /// Trees from the camera to the horizon, in three stands, and one behind it.
@@ -34,14 +32,14 @@ fn avenue(lod: f64) -> Scene {
 }
 
 fn errors(device: &Device, shot: &Scene) -> Vec<PixelError> {
-    look(device, &pack(shot, MODES[0]), &shot.frames).unwrap().errors
+    PixelErrors::measure(&mut compile(shot, MODES[0]), device, &shot.frames).unwrap().errors
 }
 
 on_each_device! {
     fn distant_copies_get_coarser_down_to_rigid_and_stray_less_than_allowed(device) {
         let (full, shot) = (avenue(0.0), avenue(0.5));
-        let (counts, all) = (pack(&shot, MODES[0]).counts, pack(&full, MODES[0]).counts);
-        assert!(counts.rigid_copies > 1000 && all.rigid_copies == 0 && counts.tets < all.tets / 10, "{counts:?}");
+        let [counts, all] = [&shot, &full].map(|shot| compile(shot, MODES[0]).arrangement().counts);
+        assert!(counts.rigid_instances > 1000 && all.rigid_instances == 0 && counts.tets < all.tets / 10, "{counts:?}");
         let coarser: Vec<PixelError> = errors(device, &shot).into_iter().filter(|error| error.level > 0).collect();
         assert!(coarser.len() >= 2, "{coarser:?}");
         assert!(coarser.iter().all(|error| (0.05..0.5).contains(&error.max_pixels)), "{coarser:?}");
@@ -74,11 +72,11 @@ fn a_distant_crowd_gets_coarser_fitted_cages_and_exact_mode_none() {
         scatter = [{ asset = 'legs', count = 1500, area = [60, 120], position = [0, 0, -70], time_offset = [0, 2] }]";
     let mut shot = uncooked(text, &[("legs", legs())]);
     shot.models[0].recipe.tolerance = Some(0.001);
-    prepare(&mut shot, Mode::Exact).unwrap();
-    assert!(shot.copies.iter().all(|copy| copy.level == 0));
-    prepare(&mut shot, MODES[0]).unwrap();
+    let exact = CompiledScene::new(shot.clone(), Mode::Exact.into(), &Default::default()).unwrap();
+    assert!(exact.scene().copies.iter().all(|copy| copy.level == 0));
+    let shot = super::stage::prepared(shot);
     assert!(shot.copies.iter().map(|copy| copy.level).collect::<BTreeSet<_>>().len() >= 2);
-    let found = errors(&Device::Cpu(None), &shot);
+    let found = errors(&Device::cpu(), &shot);
     assert!(found.iter().all(|error| error.max_pixels < 0.5), "{found:?}");
 }
 
@@ -96,7 +94,7 @@ fn a_tolerance_in_wind_is_met_with_no_more_tets_than_it_needs() {
             let diagonal = shot.models[0].asset.deformable().extent().size().length();
             let distance = shot.locate(&shot.camera.mount, 0.0).translation.distance(centre);
             let allowed = tolerance * diagonal / shot.view(0.0).pixel_size(distance - radius / 2.0);
-            let found = errors(&Device::Cpu(None), &shot)[0].max_pixels;
+            let found = errors(&Device::cpu(), &shot)[0].max_pixels;
             assert!((0.2 * allowed..allowed).contains(&found), "{asset}: {found} of {allowed}");
             shot.models[0].cage.as_ref().unwrap().tets.len()
         });

@@ -1,6 +1,7 @@
 //! Tests that cross modules. Those of the command itself are in `tests/`.
 
-/// Declares tests that take a device. Each runs on the CPU, and has an ignored twin for each GPU back end.
+/// Declares tests that take a device. Each runs on the CPU, and has ignored twins: one for each GPU back end,
+/// and one on the CPU with the specialised variants of the kernels that a GPU would get.
 macro_rules! on_each_device {
     ($(fn $name:ident($device:ident) $body:block)*) => {$(
         mod $name {
@@ -11,19 +12,25 @@ macro_rules! on_each_device {
 
             #[test]
             fn cpu() {
-                check(&Device::Cpu(None));
+                check(&Device::cpu());
+            }
+
+            #[test]
+            #[ignore = "compiles the kernels again for each set of features"]
+            fn cpu_variants() {
+                check(&crate::device::builds::specialised());
             }
 
             #[test]
             #[ignore = "needs a GPU"]
             fn gpu_cuda() {
-                check(&Device::open(Choice::Cuda).unwrap());
+                check(&crate::tests::stage::open(Choice::Cuda));
             }
 
             #[test]
             #[ignore = "needs a GPU"]
             fn gpu_optix() {
-                check(&Device::open(Choice::Optix).unwrap());
+                check(&crate::tests::stage::open(Choice::Optix));
             }
         }
     )*};
@@ -31,9 +38,12 @@ macro_rules! on_each_device {
 
 mod alpha;
 mod api;
+mod backend;
 mod blur;
+mod builds;
 mod camera;
 mod cooking;
+mod edits;
 mod exact;
 mod features;
 mod fitting;
@@ -56,7 +66,7 @@ mod scale;
 mod scatter;
 mod seams;
 mod splats;
-mod stage;
+pub mod stage;
 mod textures;
 mod training;
 mod travel;

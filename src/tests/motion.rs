@@ -1,7 +1,7 @@
 //! Cages move as their clips and the wind say, and a frame depends on nothing but its own time.
 
 use super::stage::{
-    ALL_MODES, MODES, assert_near, ball, card, difference, matte, mean, pack, render, render_frames, shot,
+    ALL_MODES, Loaded, MODES, assert_near, ball, card, difference, matte, mean, render, render_frames, shot,
 };
 use crate::asset::{Asset, Channel, Clip, Interpolation, Property};
 use crate::device::{Choice, Device};
@@ -43,11 +43,11 @@ fn mirroring(mut asset: Asset, skinned: bool) -> Asset {
 fn sways(device: &Device, places: &str, times: &[f64]) -> Vec<Vec<f32>> {
     let text = format!("camera = {{ position = [0, 0, 0], look_at = [0, 0, -1] }}\n{places}");
     let shot = shot(&text, &[("stem", card(Vec3::Y, Vec3::X * 0.01, Vec3::Y, matte(0.5)))]);
-    let (packed, rest) = (pack(&shot, MODES[0]), &shot.models[0].cage.as_ref().unwrap().vertices);
-    let mut backend = device.load(&packed).unwrap();
+    let rest = &shot.models[0].cage.as_ref().unwrap().vertices;
+    let mut loaded = Loaded::new(device, &shot, MODES[0]);
     let at = |&time: &f64| {
-        backend.set_pose(&packed.pose(time)).unwrap();
-        let posed = backend.posed_vertices().unwrap();
+        loaded.pose_at(time);
+        let posed = loaded.posed_vertices();
         let shifts = posed.chunks(rest.len()).zip(&shot.copies).map(|(posed, copy)| {
             let shift = |i: usize| posed[i] - copy.transform.transform_point3(rest[i]).as_vec3();
             assert!(shift(0).length() < 1e-4, "the root has moved");
@@ -85,15 +85,16 @@ on_each_device! {
             assets.deer = { builtin = 'creature', triangles = 2000 }
             place = [{ asset = 'deer', clip = 'Walk' }, { asset = 'deer', clip = 'Trot', speed = 2, time_offset = 0.3, position = [4, 0, 0] }]";
         let shot = shot(text, &[]);
-        let (packed, model) = (pack(&shot, MODES[0]), &shot.models[0]);
-        let (mut backend, rig) = (device.load(&packed).unwrap(), &model.asset.rig);
-        backend.set_pose(&packed.pose(0.2)).unwrap();
+        let model = &shot.models[0];
+        let rig = &model.asset.rig;
+        let mut loaded = Loaded::new(device, &shot, MODES[0]);
+        loaded.pose_at(0.2);
         let expected = [("Walk", 0.2, -3.0), ("Trot", 0.7, 1.0)].into_iter().flat_map(|(clip, time, x)| {
             let rig_pose = rig.rig_pose(model.clip(Some(clip)).unwrap(), time);
             model.cage.as_ref().unwrap().posed(&rig_pose).into_iter().map(move |p| p.as_vec3() + Vec3::new(x, -2.0, -9.0))
         });
-        let posed = backend.posed_vertices().unwrap();
-        assert_eq!(posed.len() as u64, packed.counts.cage_vertices);
+        let posed = loaded.posed_vertices();
+        assert_eq!(posed.len() as u64, loaded.compiled.arrangement().counts.cage_vertices);
         posed.iter().zip(expected).for_each(|(found, expected)| assert_near(found.distance(expected), 0.0, 1e-5));
     }
 
@@ -136,7 +137,7 @@ fn agrees_with_the_cpu(choice: Choice) {
     shot.settings.samples = 32;
     for mode in ALL_MODES {
         let [cpu, gpu] = [(Choice::Cpu, 0..16), (choice, 16..32)].map(|(choice, seeds)| {
-            let device = Device::open(choice).unwrap();
+            let device = crate::tests::stage::open(choice);
             let with_seed = |seed| {
                 shot.settings.seed = seed;
                 render(&device, &shot, mode)

@@ -43,7 +43,7 @@ fn assert_denoises(device: &Device, denoise: Denoise) {
 #[test]
 #[ignore = "needs Open Image Denoise"]
 fn open_image_denoise_halves_the_error_and_keeps_the_raw_beauty() {
-    assert_denoises(&Device::Cpu(None), Denoise::Auto);
+    assert_denoises(&Device::cpu(), Denoise::Auto);
 }
 
 #[test]
@@ -51,7 +51,7 @@ fn open_image_denoise_halves_the_error_and_keeps_the_raw_beauty() {
 fn gpu_optixs_denoiser_halves_the_error_and_keeps_the_raw_beauty() {
     [Choice::Cuda, Choice::Optix]
         .into_iter()
-        .for_each(|choice| assert_denoises(&Device::open(choice).unwrap(), Denoise::Auto));
+        .for_each(|choice| assert_denoises(&crate::tests::stage::open(choice), Denoise::Auto));
 }
 
 on_each_device! {

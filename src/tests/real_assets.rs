@@ -2,11 +2,11 @@
 
 use super::limbs::strays;
 use super::seams::{assert_sound, validate};
-use super::stage::{MODES, mean, render_frames};
+use super::stage::{MODES, cook, mean, render_frames};
 use crate::asset::{Alpha, Asset};
-use crate::compile::TraceOptions;
 use crate::cook::{self, BindMethod, Recipe};
 use crate::device::Device;
+use crate::prepare::TraceOptions;
 use crate::scene::{Model, Scene};
 use glam::{DVec3, Vec3};
 use rayon::prelude::*;
@@ -133,15 +133,15 @@ fn outline_shot(model: Model) -> Scene {
 fn caged_characters_cover_the_pixels_that_truly_skinned_ones_do() {
     for file in files_in("characters") {
         let mut shot = outline_shot(read_cooked(&file));
-        shot.cook(MODES[0]).unwrap();
+        cook(&mut shot);
         let frame = shot.frames[shot.frames.len() / 3];
-        let caged = render_frames(&Device::Cpu(None), &shot, MODES[0], &[frame]).remove(0);
+        let caged = render_frames(&Device::cpu(), &shot, MODES[0], &[frame]).remove(0);
         let asset = shot.models[0].asset.clone();
         let still = Asset::of_mesh(asset.frozen(shot.copies[0].clip, shot.time_of(frame)), asset.materials);
         shot.camera.mount = crate::scene::Mount::Fixed(shot.locate(&shot.camera.mount, shot.time_of(frame)));
         (shot.models[0], shot.copies[0].clip, shot.lights) =
             (Model::new("still", Asset { images: asset.images, ..still }, None), None, vec![]);
-        let truth = render_frames(&Device::Cpu(None), &shot, MODES[0], &[frame]).remove(0);
+        let truth = render_frames(&Device::cpu(), &shot, MODES[0], &[frame]).remove(0);
         let wrong = caged.pixels.iter().zip(&truth.pixels).map(|(a, b)| (a.w - b.w).abs()).sum::<f32>();
         let share = wrong / (mean(&truth).w * truth.pixels.len() as f32);
         assert!(share < 0.01, "{}: {share}", file.display());
@@ -153,7 +153,7 @@ fn caged_characters_cover_the_pixels_that_truly_skinned_ones_do() {
 fn the_oaks_leaves_are_cut_out_in_wind() {
     let mut shot =
         outline_shot(Model::read(&path("foliage/oak_large.glb"), 24.0, &Default::default()).unwrap());
-    let coverage = |shot: &Scene| mean(&render_frames(&Device::Cpu(None), shot, MODES[0], &[1])[0]).w;
+    let coverage = |shot: &Scene| mean(&render_frames(&Device::cpu(), shot, MODES[0], &[1])[0]).w;
     let rigid = coverage(&shot);
     let (direction, strength) = (DVec3::X, 0.02);
     shot.copies[0].wind = Some(crate::scene::Wind {
@@ -165,7 +165,7 @@ fn the_oaks_leaves_are_cut_out_in_wind() {
         phase: 0.0,
         gust_delay: 0.0,
     });
-    shot.cook(MODES[0]).unwrap();
+    cook(&mut shot);
     let caged = coverage(&shot);
     shot.models[0].asset.materials.iter_mut().for_each(|material| material.alpha = Alpha::Opaque);
     assert!((caged / rigid - 1.0).abs() < 0.02 && caged < 0.9 * coverage(&shot), "{caged} {rigid}");
@@ -176,10 +176,10 @@ fn the_oaks_leaves_are_cut_out_in_wind() {
 fn meshes_characters_and_foliage_pass_validation_in_both_modes() {
     for file in ["meshes", "foliage"].into_iter().flat_map(files_in).chain(characters_and_morphs()) {
         let mut shot = Scene::of_model(read_cooked(&file), None, None).unwrap();
-        crate::validate::give_motion(&mut shot, true).unwrap();
-        shot.cook(MODES[0]).unwrap();
+        crate::validate::give_motion(&mut shot, true, &crate::context::Context::default().cache).unwrap();
+        cook(&mut shot);
         for mode in MODES {
-            let found = validate(&Device::Cpu(None), &shot, TraceOptions { mode, epsilon: None }, 300_000);
+            let found = validate(&Device::cpu(), &shot, TraceOptions { mode, epsilon: None }, 300_000);
             assert_sound(&found);
             assert_eq!(found.source_holes, 0, "{}", file.display());
         }

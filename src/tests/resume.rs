@@ -1,21 +1,38 @@
-//! A frame that goes on from an earlier exposure, or is shared among devices.
+//! A frame that goes on from an earlier film, or is shared among devices.
 
-use super::stage::{ball, floor, matte, pack, shot};
-use crate::device::Crew;
+use super::stage::{ball, compile, floor, matte, open, shot};
+use crate::compile::DeviceKind;
+use crate::device::{Choice, Device};
 use crate::error::Result;
-use crate::output::Film;
-use crate::renderer::{Renderer, Watcher};
+use crate::output::{Film, FrameImage};
+use crate::renderer::{FrameObserver, Renderer};
 use crate::scene::{Mode, Scene};
 use std::time::Duration;
 
-impl Watcher for Vec<Film> {
-    fn has_sampled(&mut self, _: u32, _: Duration) -> bool {
+impl FrameObserver for Vec<Film> {
+    fn after_batch(&mut self, _: u32, _: Duration) -> bool {
         true
     }
 
-    fn keep(&mut self, exposure: Film) -> Result<()> {
-        self.push(exposure);
+    fn keep(&mut self, film: Film) -> Result<()> {
+        self.push(film);
         Ok(())
+    }
+}
+
+/// Renders frame 7 from an earlier film. Also gives its film after each batch.
+fn resume(renderer: &mut Renderer, earlier: Option<&Film>) -> (FrameImage, Vec<Film>) {
+    let mut films = Vec::new();
+    let image = renderer.group().unwrap().render(7, earlier.cloned(), &mut films).unwrap().image;
+    (image, films)
+}
+
+/// The same device again. A GPU gets a context of its own.
+fn another(device: &Device) -> Device {
+    match device.kind() {
+        DeviceKind::Cpu => device.clone(),
+        DeviceKind::Cuda => open(Choice::Cuda),
+        DeviceKind::Optix => open(Choice::Optix),
     }
 }
 
@@ -34,29 +51,25 @@ on_each_device! {
         // Three devices have 3, 2 and 2 of seven rows, and one of them has none of two.
         for bottom in [10, 5] {
             shot.settings.crop = Some([1, 3, 19, bottom]);
-            let (packed, mut exposures, mut shared) = (pack(&shot, Mode::Fast), Vec::new(), Vec::new());
-            let whole = Renderer::new(device, &packed).unwrap().resume(7, None, &mut exposures).unwrap().0;
-            let devices = [(); 3].map(|()| Device::open(clap::ValueEnum::from_str(device.kind(), false).unwrap()).unwrap());
-            std::thread::scope(|scope| {
-                let mut crew = Renderer::on(Crew::load(scope, &devices, &packed).unwrap(), &devices[0], &packed).unwrap();
-                assert!(crew.resume(7, Some(exposures[1].clone()), &mut Vec::new()).unwrap().0 == whole);
-                assert!(crew.resume(7, None, &mut shared).unwrap().0 == whole);
-            });
-            assert!(shared.pop().unwrap().sums == exposures.pop().unwrap().sums);
+            let (whole, films) = resume(&mut Renderer::new(compile(&shot, Mode::Fast), device.clone()), None);
+            let mut shared = Renderer::on_devices(compile(&shot, Mode::Fast), (0..3).map(|_| another(device)).collect());
+            assert!(resume(&mut shared, Some(&films[1])).0 == whole);
+            let (shared_image, shared_films) = resume(&mut shared, None);
+            assert!(shared_image == whole);
+            assert!(shared_films.last().unwrap().sums == films.last().unwrap().sums);
         }
     }
 
     fn a_frame_resumed_at_any_point_has_the_same_pixels(device) {
         let shot = busy_shot();
-        let (packed, mut exposures) = (pack(&shot, Mode::Fast), Vec::new());
-        let whole = Renderer::new(device, &packed).unwrap().resume(7, None, &mut exposures).unwrap().0;
+        let fresh = || Renderer::new(compile(&shot, Mode::Fast), device.clone());
+        let (whole, films) = resume(&mut fresh(), None);
         // The first is in the middle of a slice of the shutter, and the last has nothing left to do.
-        let last = exposures.len() - 1;
-        assert_eq!((exposures[0].samples, exposures[last].samples), (1, 40));
-        for earlier in [0, last / 2, last].map(|batch| exposures[batch].clone()) {
-            let mut later = Vec::new();
-            let (samples, film) = (earlier.samples, Renderer::new(device, &packed).unwrap().resume(7, Some(earlier), &mut later).unwrap().0);
-            assert!(film == whole && later.iter().all(|exposure| exposure.samples > samples));
+        let last = films.len() - 1;
+        assert_eq!((films[0].samples, films[last].samples), (1, 40));
+        for earlier in [0, last / 2, last].map(|batch| &films[batch]) {
+            let (image, later) = resume(&mut fresh(), Some(earlier));
+            assert!(image == whole && later.iter().all(|film| film.samples > earlier.samples));
         }
     }
 }

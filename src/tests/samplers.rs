@@ -1,8 +1,8 @@
 //! Pearson's chi-square test of every sampler against the density that it claims.
 
-use super::stage::{ALL_MODES, MODES, assert_near, card, finishes, matte, pack, shot};
+use super::stage::{ALL_MODES, MODES, assert_near, card, compile, finishes, matte, shot};
 use crate::asset::Material;
-use crate::compile::look;
+use crate::compile::materials::bsdf_parameters;
 use crate::device::samplers::{Lobes, Samplers, sobol};
 use crate::import::EnvironmentMap;
 use crate::random::Random;
@@ -74,17 +74,16 @@ fn on_sphere(draw: impl Fn(Vec3) -> Option<Vec3>, pdf: impl Fn(Vec3) -> f32) -> 
 }
 
 fn lobes(material: &Material, cosine: f32, inside: bool) -> Lobes {
-    let (out, mut finish) =
-        ((Vec2::new(0.6, -0.8) * (1.0 - cosine * cosine).sqrt()).extend(cosine), look::finish(material));
-    finish.eta = if inside { finish.eta.recip() } else { finish.eta };
-    Lobes { finish, out, coat_normal: Vec3::Z }
+    let out = (Vec2::new(0.6, -0.8) * (1.0 - cosine * cosine).sqrt()).extend(cosine);
+    let mut parameters = bsdf_parameters(material);
+    parameters.eta = if inside { parameters.eta.recip() } else { parameters.eta };
+    Lobes { parameters, out, coat_normal: Vec3::Z }
 }
 
 #[test]
 fn every_bsdf_draws_from_its_density() {
     let shot = shot(CAMERA, &[]);
-    let packed = pack(&shot, MODES[0]);
-    let samplers = Samplers::new(&packed);
+    let samplers = Samplers::new(&mut compile(&shot, MODES[0]));
     let views =
         [(1.0, 0.9, false), (0.35, 0.2, true), (0.4, 1.0, false), (0.7, 0.05, false), (0.45, 0.5, true)];
     for (kind, (name, _)) in finishes(Vec3::ONE, 0.0).into_iter().enumerate() {
@@ -96,7 +95,7 @@ fn every_bsdf_draws_from_its_density() {
             assert!(found < LIMIT, "{name}, {lobes:?}: {found}");
             if ["metal", "glass"].contains(&name) && roughness < 1.0 {
                 let mut wrong = lobes;
-                wrong.finish.roughness *= 1.05;
+                wrong.parameters.roughness *= 1.05;
                 assert!(
                     on_sphere(draw, |direction| samplers.scattering(&wrong, direction).pdf) > LIMIT,
                     "{name}"
@@ -109,8 +108,7 @@ fn every_bsdf_draws_from_its_density() {
 #[test]
 fn every_white_bsdf_scatters_all_of_its_light() {
     let shot = shot(CAMERA, &[]);
-    let packed = pack(&shot, MODES[0]);
-    let samplers = Samplers::new(&packed);
+    let samplers = Samplers::new(&mut compile(&shot, MODES[0]));
     for (name, material) in
         [0.0, 0.25, 0.6, 1.0].into_iter().flat_map(|roughness| finishes(Vec3::ONE, roughness))
     {
@@ -123,7 +121,7 @@ fn every_white_bsdf_scatters_all_of_its_light() {
                 let scattering = samplers.scattering(&lobes, direction);
                 // Energy is radiance over the square of the index.
                 let crossing =
-                    if material.solid && direction.z < 0.0 { lobes.finish.eta.powi(2) } else { 1.0 };
+                    if material.solid && direction.z < 0.0 { lobes.parameters.eta.powi(2) } else { 1.0 };
                 (scattering.pdf > 0.0).then(|| scattering.value.y * crossing / scattering.pdf)
             };
             let energy = (0..draws).filter_map(weight).sum::<f32>() / draws as f32;
@@ -150,8 +148,7 @@ fn area_lamps_and_glowing_meshes_draw_from_their_densities() {
         card(Vec3::ZERO, Vec3::X, Vec3::new(0.3, 1.0, 0.0), Material { emission: Vec3::ONE, ..matte(0.5) });
     let shot = shot(&format!("{CAMERA}{lights}"), &[("sheet", sheet)]);
     for mode in ALL_MODES {
-        let packed = pack(&shot, mode);
-        let mut samplers = Samplers::new(&packed);
+        let mut samplers = Samplers::new(&mut compile(&shot, mode));
         let expected = expect(samplers.lights_pdfs(&fine_directions()));
         let observed = observe(|u| {
             Some(samplers.lights(u)).filter(|sample| sample.pdf > 0.0).map(|sample| sample.direction)
@@ -172,8 +169,7 @@ fn the_sky_draws_from_its_density() {
         rotation: 45.0,
         primaries: None,
     };
-    let packed = pack(&shot, MODES[0]);
-    let samplers = Samplers::new(&packed);
+    let samplers = Samplers::new(&mut compile(&shot, MODES[0]));
     // The test's poles are turned onto the sky's, where its density is unbounded.
     let turn = |d: Vec3| Vec3::new(d.x, d.z, d.y);
     let found =
@@ -189,8 +185,7 @@ fn suns_are_picked_by_power_and_drawn_evenly_over_their_discs() {
         { type = 'sun', direction = [0, 0, -1], angle = 72, intensity = 3 },
         { type = 'sun', direction = [0, 0, 1], angle = 36, intensity = 1 }]";
     let shot = shot(&format!("{CAMERA}{lights}"), &[]);
-    let packed = pack(&shot, MODES[0]);
-    let samplers = Samplers::new(&packed);
+    let samplers = Samplers::new(&mut compile(&shot, MODES[0]));
     // A disc's radiance is its irradiance over π sin² of its radius.
     let radius = [36.0_f32, 18.0].map(f32::to_radians);
     let radiance = [3.0 / (PI * radius[0].sin().powi(2)), 1.0 / (PI * radius[1].sin().powi(2))];
@@ -211,8 +206,7 @@ fn points_are_picked_as_often_as_their_weights_claim() {
     let lights =
         (1..=6).map(|x| format!("[[light]]\ntype = 'point'\nposition = [{x}, 0, 0]\nintensity = {x}\n"));
     let shot = shot(&(CAMERA.to_owned() + &lights.collect::<String>()), &[]);
-    let packed = pack(&shot, MODES[0]);
-    let (samplers, mut random) = (Samplers::new(&packed), Random::new(3, 0));
+    let (samplers, mut random) = (Samplers::new(&mut compile(&shot, MODES[0])), Random::new(3, 0));
     let (mut observed, mut expected) = ([0.0; 6], [0.0; 6]);
     for _ in 0..DRAWS {
         let sample = samplers.lights(Vec3::splat(random.range(0.0, 1.0)));

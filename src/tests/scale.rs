@@ -1,9 +1,8 @@
 //! Many copies, many frames, and the memory that they take.
 
 use super::motion::grove;
-use super::stage::{ALL_MODES, MODES, ball, matte, pack, probe, shot};
-use crate::device::{self, Backend, Device};
-use crate::layout::SampleJob;
+use super::stage::{ALL_MODES, Loaded, MODES, ball, compile, matte, probe, render_frames, shot};
+use crate::device::{Device, builds};
 use crate::renderer::Renderer;
 
 fn field(count: u64) -> crate::scene::Scene {
@@ -23,26 +22,25 @@ on_each_device! {
     fn tets_past_two_to_the_24_keep_their_ids(device) {
         let mut shot = field(8_500);
         shot.copies.rotate_left(1);
-        let packed = pack(&shot, MODES[0]);
-        assert!(packed.caged[8_500].first_tet > 1 << 24, "{}", packed.counts.tets);
-        let mut backend = device.load(&packed).unwrap();
-        backend.set_pose(&packed.pose(0.0)).unwrap();
-        let hit = backend.trace(&[probe(glam::Vec3::X * 0.1, glam::Vec3::Y, 0)]).unwrap()[0];
+        let mut loaded = Loaded::new(device, &shot, MODES[0]);
+        assert!(loaded.worker.tables().copies.deforming[8_500].first_tet > 1 << 24);
+        loaded.pose_at(0.0);
+        let hit = loaded.trace(&[probe(glam::Vec3::X * 0.1, glam::Vec3::Y, 0)])[0];
         assert!(hit.copy == 8_500 && (hit.t - 29.0).abs() < 0.02, "{hit:?}");
-        let cage = packed.shapes[0].cage.unwrap();
+        let cage = shot.models[0].cage.as_ref().unwrap();
         assert!(cage.tets[hit.tet as usize].iter().all(|&corner| cage.vertices[corner as usize].y < -0.6));
     }
 
     fn memory_is_as_estimated_and_stays_flat(device) {
         let shot = field(100);
         for mode in ALL_MODES {
-            let packed = pack(&shot, mode);
-            let mut renderer = Renderer::new(device, &packed).unwrap();
+            let mut renderer = Renderer::new(compile(&shot, mode), device.clone());
+            let estimate = renderer.compiled().estimate(device.kind()).total();
             let mut after = |frames: std::ops::Range<i32>| {
-                frames.for_each(|frame| drop(renderer.frame(frame, |_| ()).unwrap()));
-                renderer.memory().unwrap().buffers
+                frames.for_each(|frame| drop(renderer.render(frame).unwrap()));
+                renderer.memory().unwrap().peak
             };
-            let (first, estimate) = (after(0..1), device.estimate(&packed).total());
+            let first = after(0..1);
             assert_eq!(after(15..18), first);
             assert!((0.75..1.25).contains(&(estimate as f64 / first as f64)), "{mode:?}: {estimate} for {first}");
         }
@@ -53,12 +51,8 @@ on_each_device! {
 fn the_portable_kernels_give_the_same_pixels_as_the_best_ones() {
     let shot = grove(0.0);
     for mode in ALL_MODES {
-        let packed = pack(&shot, mode);
-        let film = |mut backend: Box<dyn Backend + '_>| {
-            backend.set_pose(&packed.pose(0.4)).unwrap();
-            backend.add_samples(SampleJob { sample_count: 2, ..packed.job(1) }).unwrap();
-            backend.film().unwrap()
-        };
-        assert!(film(device::portable(&packed)) == film(Device::Cpu(None).load(&packed).unwrap()));
+        let [portable, best] =
+            [builds::portable(), Device::cpu()].map(|device| render_frames(&device, &shot, mode, &[3]));
+        assert!(portable == best, "{mode:?}");
     }
 }

@@ -1,23 +1,25 @@
 //! Seams stay closed, and validation notices when they do not.
 
-use super::stage::{MODES, ball, card, matte, mean, pack, point, render_frames, seeded, shot, uncooked};
+use super::stage::{MODES, ball, card, compile, matte, mean, point, render_frames, seeded, shot, uncooked};
 use crate::asset::{
     Alpha, Asset, Binding, Channel, Clip, Interpolation, Joint, JointTerm, Material, Node, Property,
 };
-use crate::compile::{Packed, TraceOptions};
+use crate::context::Context;
 use crate::cook::{Resolution, corner_weights};
 use crate::device::Device;
+use crate::prepare::TraceOptions;
 use crate::random::Random;
 use crate::scene::Mode;
 use crate::scene::Scene;
-use crate::validate::{FaultKind, Findings, Plan, Subject, give_motion};
+use crate::validate::{CagedShape, FaultKind, Findings, RayPlan, give_motion};
 use glam::{DAffine3, Vec3};
 use proptest::prelude::*;
 
 pub fn validate(device: &Device, shot: &Scene, tracing: TraceOptions, rays: u64) -> Findings {
-    let (packed, mut total) = (Packed::new(shot, tracing).unwrap(), Findings::default());
-    let plan = Plan { frames: shot.frames.spread(16).collect(), rays, aimed: 0.75, seed: 0 };
-    Subject::all(&packed)
+    let compiled = compile(shot, tracing);
+    let mut total = Findings::default();
+    let plan = RayPlan { frames: shot.frames.spread(16).collect(), rays, aimed: 0.75, seed: 0 };
+    CagedShape::all(&compiled)
         .for_each(|subject| total.add(&subject.validate(device, &plan, &|_| ()).unwrap().findings));
     assert!(total.rays >= rays && 2 * total.aimed_rays >= total.rays);
     total
@@ -41,7 +43,7 @@ fn tortured(asset: Asset, offset: f64, distance: f64) -> Scene {
     );
     let mut shot = uncooked(&text, &[("it", asset)]);
     shot.models[0].recipe.grid = Some(Resolution::Cells([7, 6, 5]));
-    give_motion(&mut shot, false).unwrap();
+    give_motion(&mut shot, false, &Context::default().cache).unwrap();
     shot
 }
 
@@ -80,13 +82,13 @@ proptest! {
         lumpy.meshes[0].positions.iter_mut().for_each(|position| *position *= random.range(0.7, 1.3));
         let mut shot = uncooked("camera = { position = [1, 2, 4], look_at = [0, 0, 0] }\nplace = [{ asset = 'it' }]", &[("it", lumpy)]);
         shot.models[0].recipe.grid = Some(Resolution::Cells(cells));
-        give_motion(&mut shot, false).unwrap();
+        give_motion(&mut shot, false, &Context::default().cache).unwrap();
         pose_freely(&mut shot, |rest| {
             let moved = rest + point(&mut random) * violence;
             (if snapped { moved.round() } else { moved }) - rest
         });
         for mode in MODES {
-            assert_sound(&validate(&Device::Cpu(None), &shot, TraceOptions { mode, epsilon: None }, 20_000));
+            assert_sound(&validate(&Device::cpu(), &shot, TraceOptions { mode, epsilon: None }, 20_000));
         }
     }
 }
@@ -117,8 +119,8 @@ on_each_device! {
         let found = validate(device, &shot, bare, 20_000);
         assert!(found.leaks > 100 && found.faults.iter().all(|fault| fault.frame.is_some() && fault.tet.is_some()));
         for (tracing, again) in [(bare, true), (TraceOptions::default(), false)] {
-            let packed = Packed::new(&shot, tracing).unwrap();
-            let outcomes = Subject::all(&packed).next().unwrap().replay(device, &found.faults).unwrap();
+            let compiled = compile(&shot, tracing);
+            let outcomes = CagedShape::all(&compiled).next().unwrap().replay(device, &found.faults).unwrap();
             assert!(outcomes.len() == found.faults.len() && outcomes.iter().all(|outcome| outcome.1 == again));
         }
     }
@@ -130,7 +132,7 @@ on_each_device! {
             environment.color = [1, 1, 1]
             place = [{ asset = 'it' }]";
         let mut shot = uncooked(text, &[("it", ball(5_000, matte(0.9)))]);
-        give_motion(&mut shot, false).unwrap();
+        give_motion(&mut shot, false, &Context::default().cache).unwrap();
         shot.copies.retain(|copy| copy.entry.contains("twist"));
         for mode in MODES {
             render_frames(device, &shot, mode, &[1, 2]).iter().for_each(|film| assert_eq!(mean(film).x, 0.0));
@@ -140,11 +142,12 @@ on_each_device! {
 
 #[test]
 fn the_smallest_epsilon_holds_and_is_below_the_derived_one() {
-    let (shot, device) = (tortured(ball(500, matte(0.5)), 0.0, 40.0), Device::Cpu(None));
-    let (packed, plan) =
-        (pack(&shot, Mode::Fast), Plan { frames: vec![3], rays: 20_000, aimed: 0.75, seed: 0 });
-    let smallest = Subject::all(&packed).next().unwrap().smallest_epsilon(&device, &plan).unwrap().unwrap();
-    assert!(smallest > 1e-7 && smallest < packed.shapes[0].epsilon, "{smallest}");
+    let (shot, device) = (tortured(ball(500, matte(0.5)), 0.0, 40.0), Device::cpu());
+    let compiled = compile(&shot, Mode::Fast);
+    let plan = RayPlan { frames: vec![3], rays: 20_000, aimed: 0.75, seed: 0 };
+    let smallest =
+        CagedShape::all(&compiled).next().unwrap().smallest_epsilon(&device, &plan).unwrap().unwrap();
+    assert!(smallest > 1e-7 && smallest < compiled.arrangement().shapes[0].epsilon, "{smallest}");
 }
 
 /// Runs the command on a cage file that was damaged before it was written.
@@ -190,7 +193,7 @@ fn a_hole_in_the_source_is_the_sources_and_not_a_seam() {
     let mut holed = ball(2_000, matte(0.5));
     holed.meshes[0].triangles.remove(100);
     holed.meshes[0].materials.pop();
-    let found = validate(&Device::Cpu(None), &tortured(holed, 0.0, 4.0), TraceOptions::default(), 50_000);
+    let found = validate(&Device::cpu(), &tortured(holed, 0.0, 4.0), TraceOptions::default(), 50_000);
     assert_sound(&found);
     assert_eq!((found.source_holes, found.faults[0].kind), (1, FaultKind::SourceHole));
 }
@@ -202,7 +205,7 @@ fn the_derived_overlap_grows_with_distance() {
             "camera = {{ position = [0, 0, {distance}], look_at = [0, 0, 0] }}
             place = [{{ asset = 'it', wind = {{ strength = 0.1 }} }}]"
         );
-        pack(&shot(&text, &[("it", ball(80, matte(0.5)))]), Mode::Fast).shapes[0].epsilon
+        compile(&shot(&text, &[("it", ball(80, matte(0.5)))]), Mode::Fast).arrangement().shapes[0].epsilon
     };
     assert!(epsilon(3.0) < epsilon(100.0));
     assert_eq!(epsilon(200.0), 2.0 * epsilon(100.0));

@@ -1,8 +1,8 @@
 //! Triangle splats in a shot, held against a plain reference that sorts every hit.
 
 use super::stage::{
-    ALL_MODES, assert_near, channel, difference, floor, glowing, matte, mean, pack, picture, point, render,
-    shot, square,
+    ALL_MODES, assert_near, channel, compile, difference, floor, glowing, matte, mean, picture, point,
+    render, shot, square,
 };
 use crate::asset::{Asset, Image, Material, Splats};
 use crate::random::Random;
@@ -110,9 +110,8 @@ on_each_device! {
             assert!(decibels > 50.0, "{mode:?}: {decibels}");
         }
         // A tenth of each tet now overlaps its neighbours.
-        let packed = crate::compile::Packed::new(&caged, crate::compile::TraceOptions { mode: Mode::Fast, epsilon: Some(0.05) }).unwrap();
-        let film = crate::renderer::Renderer::new(device, &packed).unwrap().frame(1, |_| ()).unwrap().0;
-        assert!(pack(&caged, Mode::Fast).counts.tets > 300 && difference(&film, &uncaged) < 10_f32.powf(-2.5));
+        let film = render(device, &caged, crate::prepare::TraceOptions { mode: Mode::Fast, epsilon: Some(0.05) });
+        assert!(compile(&caged, Mode::Fast).arrangement().counts.tets > 300 && difference(&film, &uncaged) < 10_f32.powf(-2.5));
     }
 
     fn colours_turn_and_mirror_with_their_copy(device) {

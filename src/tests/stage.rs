@@ -1,12 +1,14 @@
 //! Small assets and shots to test with, and ways to look at them.
 
 use crate::asset::{Asset, Channel, Clip, Interpolation, Material, Mesh, Property, builtin::Builtin};
-use crate::compile::{Packed, TraceOptions};
-use crate::device::Device;
-use crate::layout::{Ray, RayQuery};
+use crate::compile::{CompiledScene, Pose};
+use crate::context::Context;
+use crate::device::{Choice, Device};
+use crate::layout::{Hit, Ray, RayQuery};
 use crate::output::FrameImage;
+use crate::prepare::{self, TraceOptions};
 use crate::random::Random;
-use crate::renderer::Renderer;
+use crate::renderer::{Renderer, Worker};
 use crate::scene::Mode;
 use crate::scene::{Model, Scene};
 use glam::{Vec3, Vec4};
@@ -84,27 +86,79 @@ pub fn uncooked(text: &str, assets: &[(&str, Asset)]) -> Scene {
     shot
 }
 
+/// Gives each model that needs a cage the one of its recipe. There are no levels of detail.
+pub fn cook(shot: &mut Scene) {
+    prepare::cook_as_given(shot, Mode::Fast, &Context::default().cache).unwrap();
+}
+
+/// The shot with the cages and the levels of detail that a render would choose.
+pub fn prepared(shot: Scene) -> Scene {
+    CompiledScene::new(shot, TraceOptions::default(), &Context::default()).unwrap().into_scene()
+}
+
 pub fn shot(text: &str, assets: &[(&str, Asset)]) -> Scene {
     let mut shot = uncooked(text, assets);
-    shot.cook(MODES[0]).unwrap();
+    cook(&mut shot);
     shot
 }
 
-pub fn pack(shot: &Scene, mode: Mode) -> Packed<'_> {
-    Packed::new(shot, TraceOptions { mode, epsilon: None }).unwrap()
+pub fn open(choice: Choice) -> Device {
+    Device::open(choice, &Context::default().cache).unwrap()
 }
 
-pub fn render_frames(device: &Device, shot: &Scene, mode: Mode, frames: &[i32]) -> Vec<FrameImage> {
-    let packed = pack(shot, mode);
-    let mut renderer = Renderer::new(device, &packed).unwrap();
-    let films: Vec<FrameImage> =
-        frames.iter().map(|&frame| renderer.frame(frame, |_| ()).unwrap().0).collect();
-    assert!(films.iter().flat_map(|film| &film.pixels).all(|pixel| pixel.is_finite()));
-    films
+/// Compiles a shot with the cages that it has.
+pub fn compile(shot: &Scene, options: impl Into<TraceOptions>) -> CompiledScene {
+    CompiledScene::with_given_cages(shot.clone(), options.into(), &Context::default()).unwrap()
 }
 
-pub fn render(device: &Device, shot: &Scene, mode: Mode) -> FrameImage {
-    render_frames(device, shot, mode, &[1]).remove(0)
+/// A shot on a device, for tests that call its back end themselves.
+pub struct Loaded {
+    pub compiled: CompiledScene,
+    pub worker: Worker,
+}
+
+impl Loaded {
+    pub fn new(device: &Device, shot: &Scene, mode: Mode) -> Self {
+        let mut compiled = compile(shot, mode);
+        let worker = Worker::load(device, &mut compiled).unwrap();
+        Self { compiled, worker }
+    }
+
+    pub fn pose_at(&mut self, time: f64) -> Pose {
+        let pose = self.compiled.pose(time);
+        self.worker.set_pose(&self.compiled, &pose).unwrap();
+        pose
+    }
+
+    pub fn pose_frame(&mut self, frame: i32) -> Pose {
+        let pose = self.compiled.pose_of_frame(frame, 0.0);
+        self.worker.set_pose(&self.compiled, &pose).unwrap();
+        pose
+    }
+
+    pub fn trace(&mut self, queries: &[RayQuery]) -> Vec<Hit> {
+        self.worker.backend.trace(queries).unwrap()
+    }
+
+    pub fn posed_vertices(&self) -> Vec<Vec3> {
+        self.worker.backend.posed_vertices().unwrap()
+    }
+}
+
+pub fn render_frames(
+    device: &Device,
+    shot: &Scene,
+    options: impl Into<TraceOptions>,
+    frames: &[i32],
+) -> Vec<FrameImage> {
+    let mut renderer = Renderer::new(compile(shot, options), device.clone());
+    let images: Vec<FrameImage> = frames.iter().map(|&frame| renderer.render(frame).unwrap().image).collect();
+    assert!(images.iter().flat_map(|image| &image.pixels).all(|pixel| pixel.is_finite()));
+    images
+}
+
+pub fn render(device: &Device, shot: &Scene, options: impl Into<TraceOptions>) -> FrameImage {
+    render_frames(device, shot, options, &[1]).remove(0)
 }
 
 /// In fast mode.

@@ -3,12 +3,13 @@
 use super::splats::{cloud, reference};
 use super::stage::{ball, difference, matte, render, shot};
 use crate::asset::Asset;
-use crate::device::trainer::Trainer;
+use crate::device::trainer::{Capacity, Trainer, TrainingState};
 use crate::import::capture::{Calibration, Photo};
 use crate::layout::*;
 use crate::random::Random;
 use crate::scene::Mount;
-use crate::train::{self, Fit, Orbit, Plan};
+use crate::train::score::Comparison;
+use crate::train::{Optimiser, TrainingOptions, TrainingSet, training_image};
 use bytemuck::Zeroable;
 use glam::{DVec2, DVec3, Vec3};
 
@@ -38,8 +39,7 @@ fn stored(asset: &Asset) -> Vec<SplatParameters> {
 }
 
 fn load(trainer: &mut dyn Trainer, splats: &[SplatParameters]) {
-    let blank = vec![SplatParameters::zeroed(); splats.len()];
-    trainer.load(&[splats.into(), blank.clone(), blank]).unwrap();
+    trainer.load(&TrainingState::new(splats.into())).unwrap();
     trainer.aim(&[TrainingTile { background: Vec3::new(0.2, 0.9, 0.5), ..TrainingTile::zeroed() }]).unwrap();
 }
 
@@ -51,11 +51,11 @@ on_each_device! {
         let bent = Calibration { radial: [-0.2, 0.05, 0.0, 0.0], tangential: DVec2::new(0.02, -0.01), ..Calibration::default() };
         for lens in [bent, Calibration { is_fisheye: true, tangential: DVec2::ZERO, ..bent }] {
             let photo = photo(lens);
-            let mut trainer = device.trainer(&[train::picture(&photo)], [400, 1024]).unwrap();
+            let mut trainer = device.trainer(&[training_image(&photo)], Capacity { splats: 400, rays: 1024 }).unwrap();
             load(&mut *trainer, &stored(&asset));
-            let pixels = train::score::render(&mut *trainer, TrainingJob { terms: 16, ..TrainingJob::zeroed() }, (0, &photo), Vec3::ZERO).unwrap().0;
+            let pixels = Comparison::trace(&mut *trainer, TrainingJob { terms: 16, ..TrainingJob::zeroed() }, 0, &photo, Vec3::ZERO).unwrap().shown;
             let Calibration { focal, centre, radial: k, tangential: p, .. } = photo.calibration;
-            let error = |(i, pair): (usize, &[DVec3; 2])| {
+            let error = |(i, &shown): (usize, &DVec3)| {
                 // OpenCV's own formula, solved by small steps.
                 let (seen, mut own) = ((DVec2::new((i % 32) as f64, (i / 32) as f64) + 0.5 - centre) / focal, DVec2::ZERO);
                 for _ in 0..100 {
@@ -65,7 +65,7 @@ on_each_device! {
                 }
                 let own = if lens.is_fisheye { own.normalize() * own.length().tan() } else { own };
                 let direction = photo.place.matrix3 * DVec3::new(own.x, -own.y, -1.0).normalize();
-                reference(&asset, photo.place.translation, direction, f64::MAX).0.truncate().min(DVec3::ONE).distance(pair[1])
+                reference(&asset, photo.place.translation, direction, f64::MAX).0.truncate().min(DVec3::ONE).distance(shown)
             };
             let errors: Vec<f64> = pixels.iter().enumerate().map(error).collect();
             assert!(errors.iter().all(|&own| own < 0.01) && errors.iter().filter(|&&own| own > 3e-4).count() < 5, "{errors:?}");
@@ -83,14 +83,14 @@ on_each_device! {
             SplatParameters { corners, opacity: number(1.0), sigma: number(0.5) - 0.5, harmonics, unused: own as f32 }
         };
         let splats: Vec<SplatParameters> = (0..3).map(layer).collect();
-        let mut trainer = device.trainer(&[train::picture(&photo)], [3, 1024]).unwrap();
+        let mut trainer = device.trainer(&[training_image(&photo)], Capacity { splats: 3, rays: 1024 }).unwrap();
         let plain = TrainingJob { terms: 16, ..TrainingJob::zeroed() };
         let losses = [plain, TrainingJob { ssim_share: 1.0, ..plain }, TrainingJob { normal_weight: 100.0, ..plain }, TrainingJob { opacity_weight: 50.0, size_weight: 1e5, ..plain }];
         for (number, job) in losses.into_iter().enumerate() {
             let mut run = |splats: &[SplatParameters], guides: Option<&[TrainingPixel]>| {
                 load(&mut *trainer, splats);
                 trainer.run(job, &[TRAIN_REFIT, TRAIN_FORWARD, TRAIN_GUIDE, TRAIN_WINDOWS, TRAIN_BACKWARD, TRAIN_PENALISE]).unwrap();
-                let (pixels, mut gradients) = (trainer.pixels().unwrap(), Vec::from_iter(trainer.state().unwrap()[0].iter().map(|own| own.unused).zip(trainer.gradients().unwrap())));
+                let (pixels, mut gradients) = (trainer.pixels().unwrap(), Vec::from_iter(trainer.state().unwrap().splats.iter().map(|own| own.unused).zip(trainer.gradients().unwrap())));
                 gradients.sort_by(|a, b| a.0.total_cmp(&b.0));
                 // The loss takes the normals of the depths as given.
                 let guided = |pixel: &TrainingPixel, guide: Vec3| f32::from(guide != Vec3::ZERO) * job.normal_weight * (pixel.alpha - guide.dot(pixel.normal));
@@ -123,9 +123,10 @@ on_each_device! {
             environment.color = [0.1, 0.2, 0.4]
             light = [{ type = 'sun', direction = [-1, -1, 0], intensity = 2 }]
             place = [{ asset = 'a' }]";
-        let (mesh, plan) = (|| shot(text, &[("a", ball(300, matte(0.8)))]), Plan { most_splats: 1500, degree: 1, tiles: 4, seed: 0 });
-        let capture = train::photograph(mesh(), Orbit { views: 16, side: 48, samples: 16 }, plan, device, || ()).unwrap();
-        let mut fit = Fit::new(device, &capture, plan, None).unwrap();
+        let mesh = || shot(text, &[("a", ball(300, matte(0.8)))]);
+        let options = TrainingOptions { most_splats: Some(1500), degree: 1, views: Some(16), size: Some(48), samples: Some(16), ..TrainingOptions::default() };
+        let set = TrainingSet::of_scene(mesh(), &options, device, &Default::default(), &|_| ()).unwrap();
+        let mut fit = Optimiser::new(device, &set, None).unwrap();
         let (first, seeds) = (fit.score().unwrap().unwrap(), fit.splats);
         (1..=300).for_each(|step| fit.step(f64::from(step) / 300.0).unwrap());
         let last = fit.score().unwrap().unwrap();

@@ -1,6 +1,8 @@
 //! What USD's schemas mean, on small stages.
 
-use super::stage::{MODES, assert_near, difference, mean, png, render_frames, shot_of_files, world_points};
+use super::stage::{
+    MODES, assert_near, difference, mean, png, prepared, render_frames, shot_of_files, world_points,
+};
 use crate::asset::{Alpha, Map};
 use crate::device::Device;
 use crate::scene::{Mode, Scene};
@@ -83,7 +85,7 @@ on_each_device! {
     fn a_stage_in_wind_looks_the_same_through_cages_as_it_does_exactly(device) {
         let mut shot = orchard("render = { size = [64, 48], spp = 8, shutter = 0.5, lod = 0 }\nstage.edit = [{ path = '/', wind.strength = 0.1, tolerance = 0.004 }]").unwrap();
         let truth = render_frames(device, &shot, Mode::Exact, &[100, 101, 103]);
-        crate::prepare::prepare(&mut shot, MODES[0]).unwrap();
+        shot = prepared(shot);
         for mode in MODES {
             for (film, truth) in render_frames(device, &shot, mode, &[100, 101, 103]).iter().zip(&truth) {
                 assert!(difference(film, truth) < 0.005, "{mode:?}: {}", difference(film, truth));
@@ -136,7 +138,7 @@ fn irradiance(light: &str, frame: i32) -> f32 {
     let place =
         "double3 xformOp:translate = (0, 0, 10)\nuniform token[] xformOpOrder = [\"xformOp:translate\"]";
     let shot = staged(&format!("{CARD} }}\ndef {light}\n{place} }}"), keys, &[]).unwrap();
-    PI * mean(&render_frames(&Device::Cpu(None), &shot, MODES[0], &[frame])[0]).y
+    PI * mean(&render_frames(&Device::cpu(), &shot, MODES[0], &[frame])[0]).y
 }
 
 #[test]
@@ -234,7 +236,7 @@ fn a_subset_has_its_own_material_whose_texture_starts_at_the_bottom() {
         material.alpha == Alpha::Mask { cutoff: 0.5 }
             && material.textures.iter().any(|own| own.0 == Map::BaseColor)
     );
-    let pixels = render_frames(&Device::Cpu(None), &shot, MODES[0], &[1]).remove(0).pixels;
+    let pixels = render_frames(&Device::cpu(), &shot, MODES[0], &[1]).remove(0).pixels;
     // The top left of the card shows the top right of the image, and its bottom right has no material.
     assert!(
         pixels[5].abs_diff_eq(Vec4::new(0.0, 1.0, 0.0, 1.0), 0.05) && pixels[10] == Vec4::W,

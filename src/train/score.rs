@@ -6,105 +6,156 @@ use crate::error::Result;
 use crate::import::capture::Photo;
 use crate::layout::{TILE_SIDE, TRAIN_FORWARD, TRAIN_REFIT, TrainingJob, TrainingTile};
 use glam::{DVec3, Vec3};
+use image::RgbaImage;
 use rayon::prelude::*;
 use std::time::{Duration, Instant};
 
-/// Of SSIM's window, on either side.
-const REACH: usize = 5;
+/// SSIM's constants, from Wang et al. (2004): its Gaussian window's side and σ, and its C₁ and C₂.
+const WINDOW_SIDE: usize = 11;
+const WINDOW_SIGMA: f64 = 1.5;
+const C1: f64 = 1e-4;
+const C2: f64 = 9e-4;
+/// This floor on the squared error keeps the PSNR of a perfect match finite.
+const LEAST_SQUARED_ERROR: f64 = 1e-10;
 const TILES_AT_ONCE: usize = 1024;
 
-/// Means over the pictures, in sRGB values.
+/// Means over the held-out pictures, in sRGB values.
 pub struct Score {
     pub views: usize,
     pub psnr: f64,
     pub ssim: f64,
-    /// Of tracing alone.
+    /// The pictures that can be traced in a second.
     pub fps: f64,
     /// The first picture, with the splats to its right.
-    pub comparison: image::RgbaImage,
+    pub comparison: RgbaImage,
 }
 
-/// Wang et al. (2004), over the windows that are wholly inside.
-fn ssim(pairs: &[[DVec3; 2]], width: usize) -> f64 {
-    let bell: Vec<f64> = (0..=2 * REACH).map(|i| (-(i as f64 - REACH as f64).powi(2) / 4.5).exp()).collect();
-    let total = bell.iter().sum::<f64>().powi(2);
-    let window = |first: usize| {
-        let mut sums = [DVec3::ZERO; 4];
-        for (down, right) in (0..bell.len()).flat_map(|down| (0..bell.len()).map(move |right| (down, right)))
-        {
-            let ([x, y], weight) = (pairs[first + down * width + right], bell[down] * bell[right] / total);
-            sums.iter_mut().zip([x, y, x * x + y * y, x * y]).for_each(|(sum, value)| *sum += value * weight);
-        }
-        let [x, y, squares, products] = sums;
-        ((2.0 * x * y + 1e-4) * (2.0 * (products - x * y) + 9e-4)
-            / ((x * x + y * y + 1e-4) * (squares - x * x - y * y + 9e-4)))
-            .element_sum()
-            / 3.0
-    };
-    let (columns, rows) = (width - 2 * REACH, pairs.len() / width - 2 * REACH);
-    (0..rows * columns).into_par_iter().map(|i| window(i / columns * width + i % columns)).sum::<f64>()
-        / (rows * columns) as f64
+/// A photo beside the splats as its camera sees them, each from the top row down.
+pub struct Comparison {
+    pub wanted: Vec<DVec3>,
+    pub shown: Vec<DVec3>,
+    width: usize,
+    trace_time: Duration,
 }
 
-/// What each pixel should be and what it is, with the time that tracing took.
-pub fn render(
-    trainer: &mut dyn Trainer,
-    job: TrainingJob,
-    (view, photo): (u32, &Photo),
-    background: Vec3,
-) -> Result<(Vec<[DVec3; 2]>, Duration)> {
-    let (width, height) = photo.picture.dimensions();
-    let starts =
-        |side: u32| (0..side).step_by(TILE_SIDE as usize).map(move |start| start.min(side - TILE_SIDE));
-    let tiles: Vec<TrainingTile> = starts(height)
-        .flat_map(|top| starts(width).map(move |left| TrainingTile { view, left, top, background }))
-        .collect();
-    let (mut pairs, mut time) = (vec![[DVec3::ZERO; 2]; (width * height) as usize], Duration::ZERO);
-    for tiles in tiles.chunks(TILES_AT_ONCE) {
-        trainer.aim(tiles)?;
-        trainer.run(job, &[TRAIN_REFIT])?;
-        let start = Instant::now();
-        trainer.run(job, &[TRAIN_FORWARD])?;
-        time += start.elapsed();
-        for (tile, pixels) in tiles.iter().zip(trainer.pixels()?.chunks(TILE_PIXELS)) {
-            for (pixel, i) in pixels.iter().zip(0..) {
-                let place = (tile.top + i / TILE_SIDE) * width + tile.left + i % TILE_SIDE;
-                pairs[place as usize] = [pixel.wanted, pixel.shown].map(|own| own.min(Vec3::ONE).as_dvec3());
+impl Comparison {
+    /// Traces every pixel of a photo, which is the trainer's view with this number.
+    pub fn trace(
+        trainer: &mut dyn Trainer,
+        job: TrainingJob,
+        view: u32,
+        photo: &Photo,
+        background: Vec3,
+    ) -> Result<Self> {
+        let (width, height) = photo.picture.dimensions();
+        let starts =
+            |side: u32| (0..side).step_by(TILE_SIDE as usize).map(move |start| start.min(side - TILE_SIDE));
+        let row_of_tiles = |top| starts(width).map(move |left| TrainingTile { view, left, top, background });
+        let tiles: Vec<TrainingTile> = starts(height).flat_map(row_of_tiles).collect();
+
+        let blank = vec![DVec3::ZERO; (width * height) as usize];
+        let mut comparison =
+            Self { wanted: blank.clone(), shown: blank, width: width as usize, trace_time: Duration::ZERO };
+        for tiles in tiles.chunks(TILES_AT_ONCE) {
+            trainer.aim(tiles)?;
+            trainer.run(job, &[TRAIN_REFIT])?;
+            let start = Instant::now();
+            trainer.run(job, &[TRAIN_FORWARD])?;
+            comparison.trace_time += start.elapsed();
+            for (tile, pixels) in tiles.iter().zip(trainer.pixels()?.chunks(TILE_PIXELS)) {
+                for (pixel, in_tile) in pixels.iter().zip(0..) {
+                    let place =
+                        ((tile.top + in_tile / TILE_SIDE) * width + tile.left + in_tile % TILE_SIDE) as usize;
+                    comparison.wanted[place] = pixel.wanted.min(Vec3::ONE).as_dvec3();
+                    comparison.shown[place] = pixel.shown.min(Vec3::ONE).as_dvec3();
+                }
             }
         }
+        Ok(comparison)
     }
-    Ok((pairs, time))
+
+    fn height(&self) -> usize {
+        self.wanted.len() / self.width
+    }
+
+    fn psnr(&self) -> f64 {
+        let squares =
+            self.wanted.iter().zip(&self.shown).map(|(wanted, shown)| wanted.distance_squared(*shown));
+        let mean_square = squares.sum::<f64>() / (3 * self.wanted.len()) as f64;
+        -10.0 * mean_square.max(LEAST_SQUARED_ERROR).log10()
+    }
+
+    /// The SSIM of the window whose top left pixel is `first`. `weights` has one for each of its pixels.
+    fn window_ssim(&self, first: usize, weights: &[f64]) -> f64 {
+        let [mut mean_x, mut mean_y, mut squares, mut products] = [DVec3::ZERO; 4];
+        for (in_window, &weight) in weights.iter().enumerate() {
+            let pixel = first + in_window / WINDOW_SIDE * self.width + in_window % WINDOW_SIDE;
+            let x = self.wanted[pixel];
+            let y = self.shown[pixel];
+            mean_x += x * weight;
+            mean_y += y * weight;
+            squares += (x * x + y * y) * weight;
+            products += x * y * weight;
+        }
+        let covariance = products - mean_x * mean_y;
+        let variances = squares - mean_x * mean_x - mean_y * mean_y;
+        let numerator = (2.0 * mean_x * mean_y + C1) * (2.0 * covariance + C2);
+        let denominator = (mean_x * mean_x + mean_y * mean_y + C1) * (variances + C2);
+        (numerator / denominator).element_sum() / 3.0
+    }
+
+    /// The mean SSIM of the windows that are wholly inside the picture.
+    fn ssim(&self) -> f64 {
+        let gaussian = |place: usize| {
+            let from_middle = place as f64 - (WINDOW_SIDE / 2) as f64;
+            (-from_middle.powi(2) / (2.0 * WINDOW_SIGMA * WINDOW_SIGMA)).exp()
+        };
+        let total = (0..WINDOW_SIDE).map(gaussian).sum::<f64>().powi(2);
+        let weight =
+            |in_window: usize| gaussian(in_window / WINDOW_SIDE) * gaussian(in_window % WINDOW_SIDE) / total;
+        let weights: Vec<f64> = (0..WINDOW_SIDE * WINDOW_SIDE).map(weight).collect();
+
+        let columns = self.width - (WINDOW_SIDE - 1);
+        let windows = columns * (self.height() - (WINDOW_SIDE - 1));
+        let ssim =
+            |window: usize| self.window_ssim(window / columns * self.width + window % columns, &weights);
+        (0..windows).into_par_iter().map(ssim).sum::<f64>() / windows as f64
+    }
+
+    fn side_by_side(&self) -> RgbaImage {
+        RgbaImage::from_fn(2 * self.width as u32, self.height() as u32, |x, y| {
+            let side = if (x as usize) < self.width { &self.wanted } else { &self.shown };
+            let color = side[y as usize * self.width + x as usize % self.width];
+            (color.extend(1.0) * 255.0).round().to_array().map(|value| value as u8).into()
+        })
+    }
 }
 
-pub fn of(
+/// Scores the trainer's splats on the photos that are held out, if any are.
+pub fn of_held_out(
     trainer: &mut dyn Trainer,
     job: TrainingJob,
     photos: &[Photo],
     background: Vec3,
 ) -> Result<Option<Score>> {
-    let held: Vec<(u32, &Photo)> = (0..).zip(photos).filter(|own| own.1.is_held_out).collect();
-    let (mut sums, mut comparison) = (DVec3::ZERO, None);
-    for &(view, photo) in &held {
-        let ((pairs, time), (width, height)) =
-            (render(trainer, job, (view, photo), background)?, photo.picture.dimensions());
-        let error = pairs.iter().map(|[a, b]| a.distance_squared(*b)).sum::<f64>() / (3 * pairs.len()) as f64;
-        sums +=
-            DVec3::new(-10.0 * error.max(1e-10).log10(), ssim(&pairs, width as usize), time.as_secs_f64());
-        let texel = |x: u32, y: u32| {
-            (pairs[(y * width + x % width) as usize][(x / width) as usize].extend(1.0) * 255.0)
-                .round()
-                .to_array()
-                .map(|own| own as u8)
-                .into()
-        };
-        comparison.get_or_insert_with(|| image::RgbaImage::from_fn(2 * width, height, texel));
+    let mut views = 0;
+    let mut psnr_sum = 0.0;
+    let mut ssim_sum = 0.0;
+    let mut trace_time = Duration::ZERO;
+    let mut first_picture = None;
+    for (view, photo) in (0..).zip(photos).filter(|(_, photo)| photo.is_held_out) {
+        let comparison = Comparison::trace(trainer, job, view, photo, background)?;
+        views += 1;
+        psnr_sum += comparison.psnr();
+        ssim_sum += comparison.ssim();
+        trace_time += comparison.trace_time;
+        first_picture.get_or_insert_with(|| comparison.side_by_side());
     }
-    let (views, means) = (held.len(), sums / held.len() as f64);
-    Ok(comparison.map(|comparison| Score {
+    Ok(first_picture.map(|comparison| Score {
         views,
-        psnr: means.x,
-        ssim: means.y,
-        fps: means.z.recip(),
+        psnr: psnr_sum / views as f64,
+        ssim: ssim_sum / views as f64,
+        fps: views as f64 / trace_time.as_secs_f64(),
         comparison,
     }))
 }

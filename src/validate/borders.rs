@@ -3,14 +3,22 @@
 
 use crate::asset::Mesh;
 use crate::cook::Motion;
-use glam::DVec3;
+use glam::{DVec3, Vec3};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+/// In a smaller mesh, an open loop of three edges is a part of its shape and no pinhole.
+const LEAST_TRIANGLES_FOR_PINHOLES: usize = 7;
+/// A mesh with more than one hole for this many triangles is open by design.
+const TRIANGLES_PER_PINHOLE: usize = 100;
+/// A triangle's flags have a bit for each side, and then one for each corner.
+const FIRST_CORNER_BIT: usize = 3;
+
+/// Where a mesh is open.
 pub struct Borders {
-    /// As `SeamJob::borders` describes.
+    /// The flags of each triangle, which `SeamJob::borders` describes.
     pub flags: Vec<u32>,
-    /// Edges with an odd number of faces.
+    /// How many edges have an odd number of faces.
     pub open_edges: usize,
     /// No edge is open and all faces are wound alike, so the winding number tells inside from out.
     pub closed: bool,
@@ -18,90 +26,121 @@ pub struct Borders {
     pub pinholes: Vec<DVec3>,
 }
 
-/// An edge's ends in rising order, +1 or -1 for its direction, and what it belongs to.
-pub type Edge<End, Owner> = ([End; 2], i8, Owner);
-
-pub fn edge<End: Ord, Owner>(from: End, to: End, owner: Owner) -> Edge<End, Owner> {
-    if from < to { ([from, to], 1, owner) } else { ([to, from], -1, owner) }
+/// One face's use of an edge. Sorting brings all the uses of an edge together.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct HalfEdge<End, Owner> {
+    /// Its ends, in rising order.
+    pub ends: [End; 2],
+    /// Whether it runs from the lesser end to the greater.
+    pub is_rising: bool,
+    pub owner: Owner,
 }
 
-/// Whether as many of these run one way as the other.
-pub fn balanced<End, Owner>(edges: &[Edge<End, Owner>]) -> bool {
-    edges.iter().map(|edge| i64::from(edge.1)).sum::<i64>() == 0
+impl<End: Ord, Owner> HalfEdge<End, Owner> {
+    pub fn new(from: End, to: End, owner: Owner) -> Self {
+        let is_rising = from < to;
+        Self { ends: if is_rising { [from, to] } else { [to, from] }, is_rising, owner }
+    }
+
+    /// The uses of each edge, in a list that is sorted.
+    pub fn by_edge(sorted: &[Self]) -> impl Iterator<Item = &[Self]> {
+        sorted.chunk_by(|a, b| a.ends == b.ends)
+    }
+
+    /// Whether as many of an edge's uses run one way as the other.
+    pub fn are_balanced(uses: &[Self]) -> bool {
+        2 * uses.iter().filter(|half_edge| half_edge.is_rising).count() == uses.len()
+    }
 }
 
 /// For each vertex, the first one that is always where it is.
 fn weld(motion: &Motion) -> Vec<u32> {
-    // The vertices at one position that part from each other are a chain, from the latest back.
-    let (mut latest, mut chain) = (FxHashMap::default(), vec![None; motion.mesh.positions.len()]);
-    let print = |vertex: u32| motion.print([vertex; 3], DVec3::X);
-    let first = |(position, vertex): (&glam::Vec3, u32)| {
+    // The vertices at one position that part from each other form a chain, from the latest back.
+    let mut latest_at = FxHashMap::default();
+    let mut previous = vec![None; motion.mesh.positions.len()];
+    let signature = |vertex: u32| motion.print([vertex; 3], DVec3::X);
+    let weld_vertex = |(position, vertex): (&Vec3, u32)| {
         // Adding zero turns -0 into +0.
-        let latest = latest.entry((position + 0.0).to_array().map(f32::to_bits)).or_insert(None);
-        let mut known = std::iter::successors(*latest, |&other: &u32| chain[other as usize]);
-        known.find(|&other| motion.together(print(other), print(vertex), 1.0)).unwrap_or_else(|| {
-            chain[vertex as usize] = latest.replace(vertex);
+        let latest = latest_at.entry((position + 0.0).to_array().map(f32::to_bits)).or_insert(None);
+        let mut chain = std::iter::successors(*latest, |&other: &u32| previous[other as usize]);
+        let twin = chain.find(|&other| motion.together(signature(other), signature(vertex), 1.0));
+        twin.unwrap_or_else(|| {
+            previous[vertex as usize] = latest.replace(vertex);
             vertex
         })
     };
-    motion.mesh.positions.iter().zip(0..).map(first).collect()
+    motion.mesh.positions.iter().zip(0..).map(weld_vertex).collect()
 }
 
-/// Empty unless the open edges are all separate loops of three, and few beside the mesh's size.
-fn pinholes(mesh: &Mesh, open: &[[u32; 2]]) -> Vec<DVec3> {
-    if mesh.triangles.len() < 7 || open.len() / 3 > (mesh.triangles.len() / 100).max(1) {
-        return Vec::new();
+/// The centres of the holes, if the open edges are all separate loops of three, and few beside the mesh's size.
+fn pinholes(mesh: &Mesh, open_edges: &[[u32; 2]]) -> Option<Vec<DVec3>> {
+    let triangles = mesh.triangles.len();
+    if triangles < LEAST_TRIANGLES_FOR_PINHOLES
+        || open_edges.len() / 3 > (triangles / TRIANGLES_PER_PINHOLE).max(1)
+    {
+        return None;
     }
     let mut neighbours: FxHashMap<u32, Vec<u32>> = FxHashMap::default();
-    for &[a, b] in open {
+    for &[a, b] in open_edges {
         neighbours.entry(a).or_default().push(b);
         neighbours.entry(b).or_default().push(a);
     }
     let mut holes = Vec::new();
-    for &[a, b] in open {
-        let Some(&c) = neighbours[&a].iter().find(|c| neighbours[&b].contains(c)) else { return Vec::new() };
+    for &[a, b] in open_edges {
+        let &c = neighbours[&a].iter().find(|c| neighbours[&b].contains(c))?;
+        // Each loop is met three times, and counted at the edge between its two lowest vertices.
         if c > b {
-            holes.push(
-                [a, b, c].map(|vertex| mesh.positions[vertex as usize].as_dvec3()).iter().sum::<DVec3>()
-                    / 3.0,
-            );
+            let corners = [a, b, c].map(|vertex| mesh.positions[vertex as usize].as_dvec3());
+            holes.push(corners.iter().sum::<DVec3>() / 3.0);
         }
     }
-    holes
+    Some(holes)
 }
 
 impl Borders {
     pub fn of(motion: &Motion) -> Self {
-        let (mesh, welded) = (motion.mesh, weld(motion));
-        let corners = |triangle: usize| mesh.triangles[triangle].map(|vertex| welded[vertex as usize]);
-        let sides = |triangle: usize| {
-            let corners = corners(triangle);
-            (0..3)
-                .map(move |k| edge(corners[(k + 1) % 3], corners[(k + 2) % 3], (triangle as u32, k as u8)))
-                .filter(|edge| edge.0[0] != edge.0[1])
+        let mesh = motion.mesh;
+        let welded = weld(motion);
+        let corners_of = |triangle: usize| mesh.triangles[triangle].map(|vertex| welded[vertex as usize]);
+        // Each side has the number of the corner that it faces.
+        let sides_of = |triangle: usize| {
+            let corners = corners_of(triangle);
+            let side = move |side: usize| {
+                HalfEdge::new(corners[(side + 1) % 3], corners[(side + 2) % 3], (triangle as u32, side as u8))
+            };
+            (0..3).map(side).filter(|side| side.ends[0] != side.ends[1])
         };
-        let mut edges: Vec<_> = (0..mesh.triangles.len()).into_par_iter().flat_map_iter(sides).collect();
-        edges.par_sort_unstable();
+        let mut half_edges: Vec<_> =
+            (0..mesh.triangles.len()).into_par_iter().flat_map_iter(sides_of).collect();
+        half_edges.par_sort_unstable();
 
-        let (mut flags, mut on_border) = (vec![0; mesh.triangles.len()], vec![false; welded.len()]);
-        let (mut open, mut closed, mut lone_sides) = (Vec::new(), true, vec![0_u8; mesh.triangles.len()]);
-        for group in edges.chunk_by(|a, b| a.0 == b.0).filter(|group| !balanced(group)) {
+        let mut flags = vec![0; mesh.triangles.len()];
+        let mut is_on_border = vec![false; welded.len()];
+        let mut unshared_sides = vec![0_u8; mesh.triangles.len()];
+        let mut open_edges = Vec::new();
+        let mut closed = true;
+        for uses in HalfEdge::by_edge(&half_edges).filter(|uses| !HalfEdge::are_balanced(uses)) {
             closed = false;
-            open.extend((group.len() % 2 == 1).then_some(group[0].0));
-            group[0].0.iter().for_each(|&end| on_border[end as usize] = true);
-            for &(_, _, (triangle, k)) in group {
-                flags[triangle as usize] |= 1 << k;
-                lone_sides[triangle as usize] += u8::from(group.len() == 1);
+            if uses.len() % 2 == 1 {
+                open_edges.push(uses[0].ends);
+            }
+            for end in uses[0].ends {
+                is_on_border[end as usize] = true;
+            }
+            for &HalfEdge { owner: (triangle, side), .. } in uses {
+                flags[triangle as usize] |= 1 << side;
+                unshared_sides[triangle as usize] += u8::from(uses.len() == 1);
             }
         }
         for (triangle, flags) in flags.iter_mut().enumerate() {
-            *flags |= (3..)
-                .zip(corners(triangle))
-                .map(|(bit, corner)| u32::from(on_border[corner as usize]) << bit)
-                .sum::<u32>();
+            for (corner, vertex) in corners_of(triangle).into_iter().enumerate() {
+                *flags |= u32::from(is_on_border[vertex as usize]) << (FIRST_CORNER_BIT + corner);
+            }
         }
+
         // A triangle on its own has the outline of a missing one.
-        let pinholes = if lone_sides.contains(&3) { Vec::new() } else { pinholes(mesh, &open) };
-        Self { flags, open_edges: open.len(), closed, pinholes }
+        let has_lone_triangle = unshared_sides.contains(&3);
+        let pinholes = if has_lone_triangle { None } else { pinholes(mesh, &open_edges) };
+        Self { flags, open_edges: open_edges.len(), closed, pinholes: pinholes.unwrap_or_default() }
     }
 }

@@ -1,13 +1,19 @@
 //! One fault, as a report lists it and as `--replay` reads it back.
 
+use crate::error::{Error, Result};
+use crate::files;
 use crate::layout::{self, Ray, RayQuery};
 use glam::{DVec3, Vec3};
 use serde::{Deserialize, Serialize};
+use std::path::Path;
 
+/// What is wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FaultKind {
+    /// A ray has passed through a seam.
     Leak,
+    /// A ray has met one surface twice, where fragments overlap.
     DoubleHit,
     /// A source triangle's fragments do not add up to it.
     Area,
@@ -15,6 +21,7 @@ pub enum FaultKind {
     UnpairedEdge,
     /// A vertex lies outside its tet, or off the lattice that makes seams exact.
     StrayVertex,
+    /// The source mesh itself lacks a triangle.
     SourceHole,
 }
 
@@ -31,7 +38,7 @@ impl std::fmt::Display for FaultKind {
     }
 }
 
-/// Relative to the camera, with the very bits that were traced.
+/// The ray that found a fault. It is relative to the camera, and has the very bits that were traced.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct FaultRay {
     pub origin: Vec3,
@@ -41,7 +48,7 @@ pub struct FaultRay {
     pub alpha_seed: u32,
 }
 
-/// A fault of the structure has no copy, frame or ray, and its position is its rest position.
+/// A fault's entry in a report. One of the structure has no copy, frame or ray, and its position is its rest position.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Fault {
     pub kind: FaultKind,
@@ -55,7 +62,20 @@ pub struct Fault {
     pub ray: Option<FaultRay>,
 }
 
+/// The faults that an earlier report lists.
+pub fn read_faults(report: &Path) -> Result<Vec<Fault>> {
+    /// The part of a report that a replay needs.
+    #[derive(Deserialize)]
+    struct Report {
+        faults: Vec<Fault>,
+    }
+    let bytes = files::read(report).map_err(|cause| Error::input(report, cause))?;
+    let parsed: Result<Report, _> = serde_json::from_str(&files::text(&bytes));
+    Ok(parsed.map_err(|cause| Error::input(report, format!("not a validation report: {cause}")))?.faults)
+}
+
 impl Fault {
+    /// A fault that no ray has found, and that has no asset yet.
     pub fn at_rest(kind: FaultKind, tet: Option<u32>, position: DVec3) -> Self {
         Self {
             kind,
@@ -85,7 +105,7 @@ impl From<RayQuery> for FaultRay {
 
 impl FaultRay {
     /// The ray as the mode under test sees it, then as the reference does.
-    pub fn probes(&self, kind: FaultKind) -> [RayQuery; 2] {
+    pub fn queries(&self, kind: FaultKind) -> [RayQuery; 2] {
         let ray =
             Ray { origin: self.origin, t_min: self.t_min, direction: self.direction, t_max: self.t_max };
         let options = if kind == FaultKind::Leak { layout::TRACE_SOLID } else { 0 };

@@ -3,121 +3,164 @@
 //! Each copy is tested alone, where it stands in the shot, so that nothing else can hide a leak.
 
 mod borders;
+mod caged_shape;
 mod fault;
-mod heat;
-mod motion;
+mod findings;
+mod heat_map;
 mod picture;
-mod pixels;
+mod pixel_errors;
 mod rays;
+mod self_test;
 mod structure;
+mod test_motion;
 
-pub use fault::{Fault, FaultKind};
-pub use heat::heat_map;
-pub use motion::give_motion;
-pub use picture::draw;
-pub use pixels::{PixelError, look};
-pub use rays::{Findings, Plan};
+pub use caged_shape::{CagedShape, ShapeVerdict};
+pub use fault::{Fault, FaultKind, read_faults};
+pub use findings::Findings;
+pub use heat_map::heat_map;
+pub use pixel_errors::{PixelError, PixelErrors};
+pub use rays::RayPlan;
+pub use self_test::SelfTest;
+pub use test_motion::give_motion;
 
-use crate::compile::{MAX_EPSILON, Packed};
-use crate::cook::Motion;
+use crate::compile::{CompiledScene, DeviceKind};
 use crate::device::Device;
-use crate::error::Result;
-use crate::scene::Mode;
-use borders::Borders;
-use serde::Serialize;
-use structure::Structure;
+use crate::error::{Error, Result};
+use crate::scene::{Frames, Mode};
+use std::path::Path;
 
-/// The finest overlap that clipping can express.
-const LEAST_EPSILON_EXPONENT: i32 = -24;
+/// How many rays are traced in all, unless the caller says.
+const CPU_RAYS: u64 = 2_000_000;
+const GPU_RAYS: u64 = 200_000_000;
 
-/// One caged shape of a shot, with its structure examined.
-pub struct Subject<'a> {
-    packed: &'a Packed<'a>,
-    shape: usize,
-    borders: Borders,
-    structure: Structure,
+/// How thoroughly a scene is validated, and what passes.
+#[derive(Clone)]
+pub struct ValidationOptions {
+    /// `None` spreads the poses over the scene's own frames.
+    pub frames: Option<Frames>,
+    /// The rays for all shapes together. `None` leaves that to the device.
+    pub rays: Option<u64>,
+    /// The share of the rays from inside a closed mesh that aim at seams.
+    pub aimed: f32,
+    pub seed: u64,
+    /// Whether to search for the smallest overlap that leaks no ray.
+    pub find_epsilon: bool,
+    /// Whether a source mesh passes that is closed but for a few missing triangles.
+    pub allow_holes: bool,
 }
 
-#[derive(Serialize)]
-pub struct Verdict {
-    pub asset: String,
-    pub level: u8,
-    pub mode: Mode,
-    pub epsilon: f64,
-    pub closed: bool,
-    pub source_open_edges: usize,
-    pub seam_edges: usize,
-    #[serde(flatten)]
-    pub findings: Findings,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub smallest_epsilon: Option<Option<f64>>,
+impl ValidationOptions {
+    pub const DEFAULT_AIMED: f32 = 0.75;
+
+    pub fn rays_on(&self, device: &Device) -> u64 {
+        self.rays.unwrap_or(if device.kind() == DeviceKind::Cpu { CPU_RAYS } else { GPU_RAYS })
+    }
 }
 
-impl<'a> Subject<'a> {
-    /// Every caged shape, examined as it is reached.
-    pub fn all(packed: &'a Packed<'a>) -> impl Iterator<Item = Self> {
-        packed.shapes.iter().enumerate().filter_map(move |(shape, source)| {
-            let (cage, rig) = (source.cage?, &packed.scene.models[source.model].asset.rig);
-            let borders = Borders::of(&Motion::new(&source.mesh, rig));
-            Some(Self { packed, shape, structure: Structure::of(cage, &source.mesh, &borders), borders })
-        })
-    }
-
-    pub fn name(&self) -> &str {
-        &self.packed.scene.models[self.packed.shapes[self.shape].model].name
-    }
-
-    fn level(&self) -> u8 {
-        self.packed.shapes[self.shape].level
-    }
-
-    /// `progress` is told of each batch of rays.
-    pub fn validate(&self, device: &Device, plan: &Plan, progress: &dyn Fn(u64)) -> Result<Verdict> {
-        let epsilon = self.packed.shapes[self.shape].epsilon;
-        let mut findings = self.trace(device, plan, epsilon, false, progress)?;
-        findings.structure_faults = self.structure.faults.len() as u64;
-        findings.source_holes = self.borders.pinholes.len() as u64;
-        let holes = self
-            .borders
-            .pinholes
-            .iter()
-            .map(|&position| Fault::at_rest(FaultKind::SourceHole, None, position));
-        let at_rest = [self.structure.faults.clone(), holes.collect()]
-            .into_iter()
-            .flat_map(|faults| faults.into_iter().take(rays::LISTED_FAULTS));
-        findings.faults.splice(..0, at_rest);
-        findings
-            .faults
-            .iter_mut()
-            .for_each(|fault| (fault.asset, fault.level) = (self.name().into(), self.level()));
-        Ok(Verdict {
-            asset: self.name().into(),
-            level: self.level(),
-            mode: self.packed.shapes[self.shape].mode.unwrap_or_default(),
-            epsilon,
-            closed: self.borders.closed,
-            source_open_edges: self.borders.open_edges,
-            seam_edges: self.structure.seams.len(),
-            findings,
-            smallest_epsilon: None,
-        })
-    }
-
-    /// The least power of two, or zero, with which none of the plan's rays leaks.
-    pub fn smallest_epsilon(&self, device: &Device, plan: &Plan) -> Result<Option<f64>> {
-        let powers = (LEAST_EPSILON_EXPONENT..0)
-            .map(|exponent| 2.0_f64.powi(exponent))
-            .filter(|&epsilon| epsilon <= MAX_EPSILON);
-        let candidates: Vec<f64> = std::iter::once(0.0).chain(powers).collect();
-        let (mut low, mut high) = (0, candidates.len());
-        while low < high {
-            let middle = (low + high) / 2;
-            if self.trace(device, plan, candidates[middle], true, &|_| ())?.leaks == 0 {
-                high = middle;
-            } else {
-                low = middle + 1;
-            }
+impl Default for ValidationOptions {
+    fn default() -> Self {
+        Self {
+            frames: None,
+            rays: None,
+            aimed: Self::DEFAULT_AIMED,
+            seed: 0,
+            find_epsilon: false,
+            allow_holes: false,
         }
-        Ok(candidates.get(low).copied())
+    }
+}
+
+/// What a validation tells its caller as it goes.
+pub enum ValidationEvent<'a> {
+    /// It has traced this many more rays at an asset.
+    Traced {
+        asset: &'a str,
+        rays: u64,
+    },
+    Finished(&'a ShapeVerdict),
+}
+
+/// The verdict on a whole scene.
+pub struct Verdict {
+    pub passed: bool,
+    pub total: Findings,
+    pub shapes: Vec<ShapeVerdict>,
+}
+
+/// A scene in which every cage has some motion to be tested in.
+pub struct Validator {
+    compiled: CompiledScene,
+}
+
+impl Validator {
+    /// With `every_clip`, each copy is tested in all of its model's clips, and not just its own.
+    pub fn new(compiled: CompiledScene, every_clip: bool) -> Result<Self> {
+        let options = compiled.options();
+        let context = compiled.context().clone();
+        let mut scene = compiled.into_scene();
+        give_motion(&mut scene, every_clip, &context.cache)?;
+        Ok(Self { compiled: CompiledScene::with_given_cages(scene, options, &context)? })
+    }
+
+    fn caged_shapes(&self) -> usize {
+        self.compiled.arrangement().shapes.iter().filter(|shape| shape.cage.is_some()).count()
+    }
+
+    /// Refuses a scene that has nothing to test. `input` is what it was read from.
+    pub fn check_has_cages(&self, input: &Path) -> Result<()> {
+        if self.caged_shapes() == 0 {
+            return Err(Error::input(input, "it places nothing with a cage to validate"));
+        }
+        Ok(())
+    }
+
+    /// Tests every caged shape. The rays are shared evenly among them.
+    pub fn validate(
+        &self,
+        device: &Device,
+        options: &ValidationOptions,
+        on_event: &dyn Fn(ValidationEvent),
+    ) -> Result<Verdict> {
+        let spread_frames = || self.compiled.scene().frames.spread(RayPlan::POSES).collect();
+        let plan = RayPlan {
+            frames: options.frames.as_ref().map_or_else(spread_frames, |frames| frames.to_vec()),
+            rays: options.rays_on(device).div_ceil(self.caged_shapes().max(1) as u64),
+            aimed: options.aimed,
+            seed: options.seed,
+        };
+        let mut total = Findings::default();
+        let mut shapes = Vec::new();
+        for shape in CagedShape::all(&self.compiled) {
+            let asset = shape.name();
+            let mut verdict =
+                shape.validate(device, &plan, &|rays| on_event(ValidationEvent::Traced { asset, rays }))?;
+            if options.find_epsilon && verdict.mode == Mode::Fast {
+                verdict.smallest_epsilon = Some(shape.smallest_epsilon(device, &plan)?);
+            }
+            on_event(ValidationEvent::Finished(&verdict));
+            total.add(&verdict.findings);
+            shapes.push(verdict);
+        }
+
+        let seams_hold = total.leaks + total.double_hits + total.structure_faults == 0;
+        let passed = seams_hold && (total.source_holes == 0 || options.allow_holes);
+        Ok(Verdict { passed, total, shapes })
+    }
+
+    /// Traces the rays of earlier faults again, and gives each fault with whether it still happens.
+    ///
+    /// Returns `None` if no fault has a ray, or if some are of an asset that the scene lacks.
+    pub fn replay<'a>(&self, device: &Device, faults: &'a [Fault]) -> Result<Option<Vec<(&'a Fault, bool)>>> {
+        let mut outcomes = Vec::new();
+        for shape in CagedShape::all(&self.compiled) {
+            outcomes.extend(shape.replay(device, faults)?);
+        }
+        let with_rays = faults.iter().filter(|fault| fault.ray.is_some()).count();
+        Ok((!outcomes.is_empty() && outcomes.len() >= with_rays).then_some(outcomes))
+    }
+
+    /// Renders the assets that have these faults, with each fault ringed.
+    pub fn picture(&self, faults: &[Fault]) -> Result<image::RgbaImage> {
+        picture::draw(self.compiled.scene(), faults, self.compiled.context())
     }
 }

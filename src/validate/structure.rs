@@ -1,6 +1,6 @@
 //! Checks a cooked cage without tracing it, and lists its seams for rays to aim at.
 
-use super::borders::{Borders, Edge, balanced, edge};
+use super::borders::{Borders, HalfEdge};
 use super::fault::{Fault, FaultKind};
 use crate::asset::Mesh;
 use crate::cook::{Cage, LATTICE_STEPS, corner_weights};
@@ -8,24 +8,27 @@ use crate::layout::Seam;
 use glam::{DVec3, Vec3};
 use rayon::prelude::*;
 
+/// What a cage's fragments show of themselves.
 pub struct Structure {
-    /// Tet by tet, and never empty.
+    /// The seams, tet by tet. There is always one.
     pub seams: Vec<Seam>,
     pub faults: Vec<Fault>,
 }
 
-/// A vertex as its cage vertices and their weights' bits, which is the same from every tet it is in.
-type Identity = [(u32, u32); 4];
+/// A vertex as its cage vertices and their weights' bits, which is the same from every tet that it is in.
+type VertexKey = [(u32, u32); 4];
 
-fn identity(corners: [u32; 4], local: Vec3) -> Identity {
-    let mut parts: Identity = std::array::from_fn(|k| match corner_weights(local)[k] {
+/// The key of a point in the tet that has these corners.
+fn vertex_key(corners: [u32; 4], local: Vec3) -> VertexKey {
+    let mut key: VertexKey = std::array::from_fn(|corner| match corner_weights(local)[corner] {
         0.0 => (u32::MAX, 0),
-        weight => (corners[k], weight.to_bits()),
+        weight => (corners[corner], weight.to_bits()),
     });
-    parts.sort_unstable();
-    parts
+    key.sort_unstable();
+    key
 }
 
+/// A cage, beside the mesh that it was cut from.
 struct Examiner<'a> {
     cage: &'a Cage,
     mesh: &'a Mesh,
@@ -35,121 +38,131 @@ struct Examiner<'a> {
 }
 
 impl Examiner<'_> {
-    fn rest(&self, tet: u32, local: Vec3) -> DVec3 {
+    fn rest_position(&self, tet: u32, local: Vec3) -> DVec3 {
         self.cage.rest_map(tet as usize).transform_point3(local.as_dvec3())
     }
 
+    /// The vertices that lie outside their tet, or off its lattice.
     fn stray_vertices(&self) -> Vec<Fault> {
-        let sound = |local: Vec3| {
-            corner_weights(local).iter().all(|&weight| weight >= 0.0)
-                && (local * LATTICE_STEPS as f32).fract() == Vec3::ZERO
-        };
-        let vertices = self
-            .cage
-            .meshes
-            .iter()
-            .zip(0..)
-            .flat_map(|(micro, tet)| micro.vertices.iter().map(move |&local| (tet, local)));
-        vertices
-            .filter(|vertex| !sound(vertex.1))
-            .map(|(tet, local)| Fault::at_rest(FaultKind::StrayVertex, Some(tet), self.rest(tet, local)))
-            .collect()
-    }
-
-    /// Vector areas add up exactly, whatever rounding does to slivers within a triangle.
-    fn wrong_areas(&self) -> Vec<Fault> {
-        let mut sums = vec![(DVec3::ZERO, None); self.mesh.triangles.len()];
-        for (micro, tet) in self.cage.meshes.iter().zip(0..) {
-            let map = self.cage.rest_map(tet as usize);
-            for fragment in &micro.fragments {
-                let ([a, b, c], sum) = (micro.corners(fragment, &map), &mut sums[fragment.source as usize]);
-                *sum = (sum.0 + (b - a).cross(c - a), Some(tet));
+        let mut faults = Vec::new();
+        for (micro_mesh, tet) in self.cage.meshes.iter().zip(0..) {
+            for &local in &micro_mesh.vertices {
+                let is_inside = corner_weights(local).iter().all(|&weight| weight >= 0.0);
+                let is_on_lattice = (local * LATTICE_STEPS as f32).fract() == Vec3::ZERO;
+                if !(is_inside && is_on_lattice) {
+                    faults.push(Fault::at_rest(
+                        FaultKind::StrayVertex,
+                        Some(tet),
+                        self.rest_position(tet, local),
+                    ));
+                }
             }
         }
-        let check = |(triangle, &(sum, tet)): (usize, &(DVec3, Option<u32>))| {
-            let [a, b, c] = self.mesh.corners(triangle);
-            let perimeter = a.distance(b) + b.distance(c) + c.distance(a);
-            (sum.distance((b - a).cross(c - a)) > 2.0 * self.slack * (perimeter + self.slack))
-                .then(|| Fault::at_rest(FaultKind::Area, tet, (a + b + c) / 3.0))
-        };
-        sums.par_iter().enumerate().filter_map(check).collect()
+        faults
     }
 
-    fn on_source_border(&self, seam: &Seam) -> bool {
-        let (corners, ends) = (
-            self.mesh.corners(seam.source as usize),
-            [seam.from, seam.to].map(|end| self.rest(seam.tet, end)),
-        );
-        (0..3).filter(|k| self.borders.flags[seam.source as usize] >> k & 1 == 1).any(|k| {
-            let (from, to) = (corners[(k + 1) % 3], corners[(k + 2) % 3]);
+    /// The source triangles that their fragments do not add up to.
+    ///
+    /// Vector areas are compared, since they add up exactly, whatever rounding does to slivers within a triangle.
+    fn wrong_areas(&self) -> Vec<Fault> {
+        let mut doubled_areas = vec![DVec3::ZERO; self.mesh.triangles.len()];
+        let mut last_tets = vec![None; self.mesh.triangles.len()];
+        for (micro_mesh, tet) in self.cage.meshes.iter().zip(0..) {
+            let to_rest = self.cage.rest_map(tet as usize);
+            for fragment in &micro_mesh.fragments {
+                let [a, b, c] = micro_mesh.corners(fragment, &to_rest);
+                doubled_areas[fragment.source as usize] += (b - a).cross(c - a);
+                last_tets[fragment.source as usize] = Some(tet);
+            }
+        }
+        let check = |triangle: usize| {
+            let [a, b, c] = self.mesh.corners(triangle);
+            let perimeter = a.distance(b) + b.distance(c) + c.distance(a);
+            let allowed = 2.0 * self.slack * (perimeter + self.slack);
+            let is_wrong = doubled_areas[triangle].distance((b - a).cross(c - a)) > allowed;
+            is_wrong.then(|| Fault::at_rest(FaultKind::Area, last_tets[triangle], (a + b + c) / 3.0))
+        };
+        (0..self.mesh.triangles.len()).into_par_iter().filter_map(check).collect()
+    }
+
+    /// Whether an edge lies along an open side of its source triangle.
+    fn is_on_source_border(&self, seam: &Seam) -> bool {
+        let corners = self.mesh.corners(seam.source as usize);
+        let ends = [seam.from, seam.to].map(|end| self.rest_position(seam.tet, end));
+        let mut open_sides = (0..3).filter(|side| self.borders.flags[seam.source as usize] & 1 << side != 0);
+        open_sides.any(|side| {
+            let from = corners[(side + 1) % 3];
+            let to = corners[(side + 2) % 3];
             ends.iter().all(|&end| (end - from).cross(to - from).length() <= self.slack * from.distance(to))
         })
     }
 
     /// The edges of one tet that have no partner within it, but for the source's own open ones.
-    fn loose_edges(&self, tet: usize) -> Vec<Edge<Identity, Seam>> {
-        let (micro, corners) = (&self.cage.meshes[tet], self.cage.tets[tet]);
-        let sides = micro.fragments.iter().flat_map(|fragment| {
-            (0..3).map(|k| edge(fragment.corners[k], fragment.corners[(k + 1) % 3], fragment.source))
+    fn loose_edges(&self, tet: usize) -> Vec<HalfEdge<VertexKey, Seam>> {
+        let micro_mesh = &self.cage.meshes[tet];
+        let key = |local: Vec3| vertex_key(self.cage.tets[tet], local);
+        let sides = micro_mesh.fragments.iter().flat_map(|fragment| {
+            let corners = fragment.corners;
+            (0..3).map(move |side| HalfEdge::new(corners[side], corners[(side + 1) % 3], fragment.source))
         });
-        let mut edges: Vec<_> = sides.collect();
-        edges.sort_unstable();
+        let mut half_edges: Vec<_> = sides.collect();
+        half_edges.sort_unstable();
+
         let mut loose = Vec::new();
-        for group in edges.chunk_by(|a, b| a.0 == b.0).filter(|group| !balanced(group)) {
-            let seams = group.iter().map(|&(ends, direction, source)| {
-                let [from, to] = if direction > 0 { ends } else { [ends[1], ends[0]] }
-                    .map(|end| micro.vertices[end as usize]);
-                Seam { from, tet: tet as u32, to, source }
+        for uses in HalfEdge::by_edge(&half_edges).filter(|uses| !HalfEdge::are_balanced(uses)) {
+            let [lesser, greater] = uses[0].ends.map(|end| micro_mesh.vertices[end as usize]);
+            let seams = uses.iter().map(|half_edge| {
+                let [from, to] = if half_edge.is_rising { [lesser, greater] } else { [greater, lesser] };
+                Seam { from, to, tet: tet as u32, source: half_edge.owner }
             });
             // A border within the tet cannot be a seam, and most loose edges of foliage are borders.
-            let [from, to] = group[0].0.map(|end| corner_weights(micro.vertices[end as usize]));
-            if (0..4).any(|k| from[k] == 0.0 && to[k] == 0.0)
-                || !seams.clone().any(|seam| self.on_source_border(&seam))
-            {
-                loose.extend(
-                    seams.map(|seam| edge(identity(corners, seam.from), identity(corners, seam.to), seam)),
-                );
+            let [first, second] = [lesser, greater].map(corner_weights);
+            let is_on_a_face = (0..4).any(|corner| first[corner] == 0.0 && second[corner] == 0.0);
+            if is_on_a_face || !seams.clone().any(|seam| self.is_on_source_border(&seam)) {
+                loose.extend(seams.map(|seam| HalfEdge::new(key(seam.from), key(seam.to), seam)));
             }
         }
         loose
+    }
+
+    /// One side of each fragment, for rays to aim at where nothing crosses between tets.
+    fn fragment_edges(&self) -> Vec<Seam> {
+        let mut edges = Vec::new();
+        for (micro_mesh, tet) in self.cage.meshes.iter().zip(0..) {
+            for fragment in &micro_mesh.fragments {
+                let [from, to, _] = fragment.corners.map(|corner| micro_mesh.vertices[corner as usize]);
+                edges.push(Seam { from, to, tet, source: fragment.source });
+            }
+        }
+        edges
     }
 }
 
 impl Structure {
     pub fn of(cage: &Cage, mesh: &Mesh, borders: &Borders) -> Self {
-        let examiner =
-            Examiner { cage, mesh, borders, slack: 2.0 * cage.voxel.length() / LATTICE_STEPS as f64 };
-        let (mut seams, mut faults) =
-            (Vec::new(), [examiner.stray_vertices(), examiner.wrong_areas()].concat());
-        let mut loose: Vec<_> =
-            (0..cage.tets.len()).into_par_iter().flat_map_iter(|tet| examiner.loose_edges(tet)).collect();
-        loose.par_sort_by_key(|edge| edge.0);
-        for group in loose.chunk_by(|a, b| a.0 == b.0) {
-            let seam = group[0].2;
-            if !balanced(group) {
-                if group.iter().any(|edge| examiner.on_source_border(&edge.2)) {
+        let slack = 2.0 * cage.voxel.length() / LATTICE_STEPS as f64;
+        let examiner = Examiner { cage, mesh, borders, slack };
+        let mut faults = [examiner.stray_vertices(), examiner.wrong_areas()].concat();
+
+        // An edge that is loose in one tet must find its partner in another.
+        let tets = (0..cage.tets.len()).into_par_iter();
+        let mut loose: Vec<_> = tets.flat_map_iter(|tet| examiner.loose_edges(tet)).collect();
+        loose.par_sort_by_key(|half_edge| half_edge.ends);
+        let mut seams = Vec::new();
+        for uses in HalfEdge::by_edge(&loose) {
+            if !HalfEdge::are_balanced(uses) {
+                if uses.iter().any(|half_edge| examiner.is_on_source_border(&half_edge.owner)) {
                     continue;
                 }
-                faults.push(Fault::at_rest(
-                    FaultKind::UnpairedEdge,
-                    Some(seam.tet),
-                    examiner.rest(seam.tet, seam.from.midpoint(seam.to)),
-                ));
+                let Seam { from, to, tet, .. } = uses[0].owner;
+                let middle = examiner.rest_position(tet, from.midpoint(to));
+                faults.push(Fault::at_rest(FaultKind::UnpairedEdge, Some(tet), middle));
             }
-            seams.extend(group.iter().map(|edge| edge.2));
+            seams.extend(uses.iter().map(|half_edge| half_edge.owner));
         }
+
         if seams.is_empty() {
-            // Nothing crosses between tets, so the rays aim at the fragments' own edges.
-            let edges = cage.meshes.iter().zip(0..).flat_map(|(micro, tet)| {
-                let corner = |index: u32| micro.vertices[index as usize];
-                micro.fragments.iter().map(move |fragment| Seam {
-                    from: corner(fragment.corners[0]),
-                    tet,
-                    to: corner(fragment.corners[1]),
-                    source: fragment.source,
-                })
-            });
-            seams.extend(edges);
+            seams = examiner.fragment_edges();
         }
         seams.sort_by_key(|seam| seam.tet);
         Self { seams, faults }

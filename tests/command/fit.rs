@@ -170,6 +170,19 @@ fn a_stored_version_1_checkpoint_goes_on() {
 }
 
 #[test]
+fn the_library_fits_as_the_command_does() {
+    let studio = photographed();
+    studio.run("fit nerf.json --steps 20 -o command.ply --report report.json", 0);
+    let fitted =
+        tetrace::fit(studio.path("nerf.json"), studio.path("library.ply"), tetrace::Device::Cpu, 20).unwrap();
+    let report = studio.report();
+    assert_eq!(report["splats"], fitted.splats);
+    // Gradients are summed in any order, so the two differ in their last bits.
+    assert!((fitted.psnr.unwrap() - report["held_out"]["psnr"].as_f64().unwrap()).abs() < 0.1);
+    assert_eq!(studio.read("library.ply").len(), studio.read("command.ply").len());
+}
+
+#[test]
 fn what_cannot_be_fitted_is_refused_with_its_cause() {
     let studio = photographed();
     studio.says("fit cube.obj -o a.pt", 2, "must end in .ply");

@@ -17,6 +17,7 @@ mod render;
 mod resume;
 mod scale;
 mod splats;
+mod stored;
 mod submit;
 mod trace;
 mod validate;

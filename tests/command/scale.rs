@@ -34,6 +34,21 @@ fn exact_mode_needs_no_cage_and_has_nothing_to_validate() {
 }
 
 #[test]
+fn bench_measures_a_shot_with_its_own_settings() {
+    let studio = Studio::new();
+    studio.run("render shot.toml --frames 1 -o a.exr --report report.json", 0);
+    let rendered = studio.report();
+    let pixels = studio.pixels("a.exr");
+    let mean = ["R", "G", "B"].iter().flat_map(|&name| &pixels[name]).sum::<f32>() / (3.0 * 24.0 * 16.0);
+
+    studio.says("bench --shot shot.toml --report report.json", 0, "shot  ");
+    let case = &studio.report()["cases"][0];
+    assert!(case["shot"] == "shot" && case["tets"] == rendered["tets"], "{case}");
+    assert!((case["brightness"].as_f64().unwrap() - f64::from(mean)).abs() < 1e-4, "{case}");
+    studio.says("bench --shot shot.toml --spp 4", 2, "cannot be used with");
+}
+
+#[test]
 fn bench_measures_every_mode_on_the_same_picture() {
     let studio = Studio::new();
     let small = "bench --triangles 3000 --grid 3x4x3 --size 48x27 --frames 1";

@@ -1,31 +1,56 @@
-//! The CPU: the kernels, compiled by the C++ compiler, on every core.
+//! The CPU: the kernels as the C++ compiler builds them, on every core.
 
 mod buffer;
-pub mod kernels;
+#[cfg(test)]
+pub mod builds;
 #[cfg(test)]
 pub mod samplers;
 
-use super::buffer::Ledger;
-use super::own::Processor;
-use super::{MemoryUse, Updater};
-use crate::error::Result;
-use crate::layout::{KernelScene, RayJob, SampleJob, SeamJob, UpdateJob};
 pub use buffer::HostBuffer;
-use kernels::Kernels;
+
+use super::buffer::Ledger;
+use super::loaded::Processor;
+use crate::error::Result;
+use crate::host_kernels::Kernels;
+use crate::layout::{FEATURE_ALL, KernelScene, RayJob, SampleJob, SeamJob, UpdateJob};
 use rayon::prelude::*;
 use std::sync::Arc;
 
-const TILE: u32 = 16;
-/// How many of an update's threads one task runs.
-const CHUNK: u64 = 512;
+/// The pixels on a side of the square that one task samples.
+const TILE_SIDE: u32 = 16;
+/// How many of an update's threads, and how many rays of a list, one task takes.
+const UPDATES_PER_TASK: u64 = 512;
+const RAYS_PER_TASK: usize = 1024;
 
+/// A build of the CPU's kernels.
+#[derive(Clone, Copy)]
+pub struct CpuKernels {
+    /// Its instruction set.
+    pub name: &'static str,
+    /// The kernels for a scene that needs these `FEATURE_` flags.
+    for_features: fn(u32) -> Kernels,
+}
+
+impl CpuKernels {
+    /// The build that this CPU runs fastest. It has every feature.
+    pub fn best() -> Self {
+        let (_, name) = Kernels::best();
+        Self { name, for_features: |_| *Kernels::best().0 }
+    }
+
+    pub(super) fn whole(self) -> Kernels {
+        (self.for_features)(FEATURE_ALL)
+    }
+}
+
+/// The CPU, as a processor of kernels.
 pub struct Cpu {
-    kernels: &'static Kernels,
+    kernels: CpuKernels,
     ledger: Arc<Ledger>,
 }
 
 impl Cpu {
-    pub fn new(kernels: &'static Kernels) -> Self {
+    pub fn new(kernels: CpuKernels) -> Self {
         Self { kernels, ledger: Arc::default() }
     }
 }
@@ -35,20 +60,8 @@ pub fn free_memory() -> u64 {
     let mut system = sysinfo::System::new();
     system.refresh_memory();
     // A container's own count of free memory would take its file cache for used.
-    let allowed =
-        system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory.saturating_sub(limits.rss));
-    allowed.min(system.available_memory())
-}
-
-impl Updater for Cpu {
-    unsafe fn update(&self, scene: &KernelScene, job: UpdateJob) -> Result<()> {
-        let threads = u64::from(job.count) * u64::from(job.width);
-        (0..threads.div_ceil(CHUNK)).into_par_iter().for_each(|chunk| {
-            // SAFETY: the caller vouches for the job, and each thread writes only its own element.
-            unsafe { (self.kernels.update)(scene, &job, chunk * CHUNK, threads.min((chunk + 1) * CHUNK)) }
-        });
-        Ok(())
-    }
+    let allowed = system.cgroup_limits().map(|limits| limits.total_memory.saturating_sub(limits.rss));
+    allowed.unwrap_or(u64::MAX).min(system.available_memory())
 }
 
 impl Processor for Cpu {
@@ -58,35 +71,61 @@ impl Processor for Cpu {
         &self.ledger
     }
 
-    fn usage(&self) -> Result<MemoryUse> {
-        Ok(MemoryUse { buffers: self.ledger.peak(), card: None })
+    fn ledger(&self) -> &Ledger {
+        &self.ledger
     }
 
-    unsafe fn sample(&mut self, scene: &KernelScene, job: SampleJob, _: u32) -> Result<()> {
-        let columns = job.width.div_ceil(TILE);
-        (0..columns * job.height.div_ceil(TILE)).into_par_iter().with_max_len(1).for_each(|tile| {
-            // SAFETY: the caller vouches for the job, and tiles do not overlap.
-            unsafe {
-                (self.kernels.sample_tile)(scene, &job, tile % columns * TILE, tile / columns * TILE, TILE)
-            }
+    fn card_bytes(&self) -> Result<Option<u64>> {
+        Ok(None)
+    }
+
+    unsafe fn update(&self, scene: &KernelScene, job: UpdateJob) -> Result<()> {
+        let update = self.kernels.whole().update;
+        let threads = u64::from(job.count) * u64::from(job.width);
+        (0..threads.div_ceil(UPDATES_PER_TASK)).into_par_iter().for_each(|task| {
+            let first = task * UPDATES_PER_TASK;
+            let end = threads.min(first + UPDATES_PER_TASK);
+            // SAFETY: the caller vouches for the job, and each thread writes only its own element.
+            unsafe { update(scene, &job, first, end) }
         });
         Ok(())
     }
 
-    unsafe fn trace(&mut self, scene: &KernelScene, job: RayJob) -> Result<()> {
+    fn wait(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn prepare_to_sample(&mut self, _: u32) -> Result<()> {
+        Ok(())
+    }
+
+    unsafe fn sample(&mut self, scene: &KernelScene, job: SampleJob, features: u32) -> Result<()> {
+        let sample_tile = (self.kernels.for_features)(features).sample_tile;
+        let columns = job.width.div_ceil(TILE_SIDE);
+        let rows = job.height.div_ceil(TILE_SIDE);
+        (0..columns * rows).into_par_iter().with_max_len(1).for_each(|tile| {
+            let left = tile % columns * TILE_SIDE;
+            let top = tile / columns * TILE_SIDE;
+            // SAFETY: the caller vouches for the job, and tiles do not overlap.
+            unsafe { sample_tile(scene, &job, left, top, TILE_SIDE) }
+        });
+        Ok(())
+    }
+
+    unsafe fn trace(&mut self, scene: &KernelScene, job: RayJob, _: u32) -> Result<()> {
+        let trace = self.kernels.whole().trace;
+        let rays = (0..job.count as usize).into_par_iter().with_max_len(RAYS_PER_TASK);
         // SAFETY: the caller vouches for the job, and each ray writes only its own hit.
-        (0..job.count as usize)
-            .into_par_iter()
-            .with_max_len(1024)
-            .for_each(|ray| unsafe { (self.kernels.trace)(scene, &job, ray as u64) });
+        rays.for_each(|ray| unsafe { trace(scene, &job, ray as u64) });
         Ok(())
     }
 
     unsafe fn test_seams(&mut self, scene: &KernelScene, job: SeamJob) -> Result<()> {
-        // SAFETY: the caller vouches for the job, and the tally is written atomically.
+        let test_bundle = self.kernels.whole().test_bundle;
+        // SAFETY: the caller vouches for the job, and its counts are written atomically.
         (0..job.bundles as u32)
             .into_par_iter()
-            .for_each(|bundle| unsafe { (self.kernels.test_bundle)(scene, &job, bundle) });
+            .for_each(|bundle| unsafe { test_bundle(scene, &job, bundle) });
         Ok(())
     }
 }

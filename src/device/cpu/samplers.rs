@@ -1,20 +1,24 @@
 //! The kernels' samplers, one draw at a time, for statistical tests.
 
-use super::{Cpu, Kernels};
-use crate::compile::Packed;
+use super::{Cpu, CpuKernels, HostBuffer};
+use crate::compile::{CompiledScene, Traversal};
 use crate::device::Backend;
-use crate::device::own::Own;
-use crate::layout::{BsdfParameters, Hit, KernelScene, Ray, RayQuery};
+use crate::device::loaded::Loaded;
+use crate::device::software_bvh::SoftwareBvh;
+use crate::host_kernels::albedo_tables;
+use crate::layout::{BsdfParameters, Hit, KernelScene, Ptr, Ray, RayQuery};
 use glam::{Vec2, Vec3};
 
+/// A BSDF, and the local directions that it is seen from and that its coat faces.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct Lobes {
-    pub finish: BsdfParameters,
+    pub parameters: BsdfParameters,
     pub out: Vec3,
     pub coat_normal: Vec3,
 }
 
+/// A BSDF's value and density for one direction.
 #[repr(C)]
 #[derive(Default)]
 pub struct Scattering {
@@ -23,6 +27,7 @@ pub struct Scattering {
     pub pdf: f32,
 }
 
+/// One draw of a light.
 #[repr(C)]
 #[derive(Default)]
 pub struct LightSample {
@@ -32,7 +37,7 @@ pub struct LightSample {
     pub pdf: f32,
 }
 
-// Every scene that this module passes is resident, every hit is its own, and these only read them.
+// Every scene that this module passes is on its own device, every hit is its own, and these only read them.
 unsafe extern "C" {
     safe fn tetrace_sobol(seed: u32, index: u32, dimension: u32, pair: &mut Vec2);
     safe fn tetrace_sample_bsdf(scene: &KernelScene, lobes: &Lobes, u: &Vec3, direction: &mut Vec3) -> bool;
@@ -54,60 +59,64 @@ pub fn sobol(seed: u32, index: u32, dimension: u32) -> Vec2 {
     pair
 }
 
-/// Lights are seen from the camera. The shot must have the sky image or the lights that are asked for.
-pub struct Samplers<'a>(Own<'a, Cpu>, KernelScene);
+/// The samplers of one scene, as they are seen from its camera. It must have the map or the lights that are asked for.
+pub struct Samplers {
+    backend: Loaded<Cpu, SoftwareBvh<HostBuffer>>,
+    scene: KernelScene,
+}
 
-impl<'a> Samplers<'a> {
-    pub fn new(packed: &'a Packed) -> Self {
-        let mut cpu = Own::new(Cpu::new(Kernels::best().0), packed).unwrap();
-        cpu.set_pose(&packed.pose(0.0)).unwrap();
-        let scene = KernelScene {
-            albedos: cpu.resident.keep(super::kernels::albedos(true)).unwrap(),
-            ..cpu.resident.scene
-        };
-        Self(cpu, scene)
+impl Samplers {
+    pub fn new(compiled: &mut CompiledScene) -> Self {
+        let mut backend = Loaded::new(Cpu::new(CpuKernels::best()));
+        let tables = compiled.device_scene(Traversal::Software).unwrap();
+        backend.upload(&tables).unwrap();
+        backend.set_pose(&compiled.pose(0.0)).unwrap();
+        for shape in backend.missing_world_fragments() {
+            compiled.add_world_fragments(&tables, shape).unwrap();
+        }
+        backend.upload_world_fragments().unwrap();
+        // Tests try glass whether or not the scene has any.
+        let albedos = Ptr::new(albedo_tables(true).as_ptr() as u64);
+        let (scene, _) = backend.posed_scene().unwrap();
+        Self { backend, scene: KernelScene { albedos, ..scene } }
     }
 
     /// `None` for a direction that the integrator would discard.
     pub fn bsdf(&self, lobes: &Lobes, u: Vec3) -> Option<Vec3> {
         let mut direction = Vec3::ZERO;
-        tetrace_sample_bsdf(&self.1, lobes, &u, &mut direction).then_some(direction)
+        tetrace_sample_bsdf(&self.scene, lobes, &u, &mut direction).then_some(direction)
     }
 
     pub fn scattering(&self, lobes: &Lobes, direction: Vec3) -> Scattering {
         let mut scattering = Scattering::default();
-        tetrace_evaluate_bsdf(&self.1, lobes, &direction, &mut scattering);
+        tetrace_evaluate_bsdf(&self.scene, lobes, &direction, &mut scattering);
         scattering
     }
 
     pub fn sky(&self, u: Vec3) -> LightSample {
         let mut sample = LightSample::default();
-        tetrace_sample_sky(&self.1, &u, &mut sample);
+        tetrace_sample_sky(&self.scene, &u, &mut sample);
         sample
     }
 
     pub fn sky_pdf(&self, direction: Vec3) -> f32 {
-        tetrace_sky_pdf(&self.1, &direction)
+        tetrace_sky_pdf(&self.scene, &direction)
     }
 
     pub fn lights(&self, u: Vec3) -> LightSample {
         let mut sample = LightSample::default();
-        tetrace_sample_lights(&self.1, &u, &mut sample);
+        tetrace_sample_lights(&self.scene, &u, &mut sample);
         sample
     }
 
     /// No emissive triangle may hide another.
     pub fn lights_pdfs(&mut self, directions: &[Vec3]) -> Vec<f32> {
-        let probe = |&direction| RayQuery {
-            ray: Ray { origin: Vec3::ZERO, t_min: 0.0, direction, t_max: 1e30 },
-            options: 0,
-            seed: 0,
-        };
-        let hits = self.0.trace(&directions.iter().map(probe).collect::<Vec<_>>()).unwrap();
+        let query = |&direction| RayQuery { ray: Ray::endless(Vec3::ZERO, direction), options: 0, seed: 0 };
+        let hits = self.backend.trace(&directions.iter().map(query).collect::<Vec<_>>()).unwrap();
         directions
             .iter()
             .zip(&hits)
-            .map(|(direction, hit)| tetrace_lights_pdf(&self.1, direction, hit))
+            .map(|(direction, hit)| tetrace_lights_pdf(&self.scene, direction, hit))
             .collect()
     }
 }

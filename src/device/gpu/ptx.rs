@@ -1,71 +1,150 @@
-//! Where kernels come from: a release's own folder, the cache, or else NVRTC.
+//! The GPU kernels' entry files, and where their PTX comes from: a release's own folder, the cache, or else NVRTC.
 
 use super::LEAST_CUDA;
-use super::nvrtc::{Nvrtc, SOURCES, options};
-use crate::cache::{self, Key};
+use super::nvrtc::{Nvrtc, SOURCES};
+use crate::cache::{self, Cache, Key};
 use crate::error::{Error, Result};
-use crate::layout::{FEATURE_ALL, FEATURE_ALL_SURFACES, FEATURE_IRREGULAR};
+use crate::layout::{FEATURE_ALL, FEATURE_ALL_SURFACES, FEATURE_IRREGULAR, FEATURE_SPLATS};
 use rayon::prelude::*;
+use std::collections::BTreeSet;
 use std::path::Path;
 
-/// Under the folder that also has `bin/tetrace`.
+/// Where a release keeps its PTX, under the folder that also has `bin/tetrace`.
 const SHIPPED: &str = "lib/tetrace";
+/// The kind of entry that PTX is, there and in the cache.
+const KIND: &str = "ptx";
 
-/// Each entry file, with each set of features that it can be asked for.
-fn variants() -> Vec<(&'static str, u32)> {
-    let of_entry = |entry: &'static str| {
-        let surfaces = 0..=FEATURE_ALL_SURFACES;
-        let sets: Vec<u32> = match entry {
-            "device/cuda/render.cu" => surfaces.collect(),
-            "device/optix/render.cu" => {
-                surfaces.filter(|set| set & FEATURE_IRREGULAR != 0).chain([FEATURE_ALL]).collect()
-            }
-            "device/cuda/render_splats.cu" => vec![FEATURE_ALL],
-            "device/cuda/rays.cu" | "device/optix/rays.cu" => vec![FEATURE_ALL_SURFACES, FEATURE_ALL],
-            _ => vec![FEATURE_ALL_SURFACES],
+/// A file under kernels/device that is compiled by itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Entry {
+    Update,
+    Instances,
+    Train,
+    CudaRender,
+    CudaRenderSplats,
+    CudaRays,
+    CudaSeams,
+    OptixRender,
+    OptixRays,
+    OptixSeams,
+}
+
+/// An entry file, and the `FEATURE_` flags that it is compiled with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Variant {
+    entry: Entry,
+    features: u32,
+}
+
+impl Entry {
+    const ALL: [Self; 10] = [
+        Self::Update,
+        Self::Instances,
+        Self::Train,
+        Self::CudaRender,
+        Self::CudaRenderSplats,
+        Self::CudaRays,
+        Self::CudaSeams,
+        Self::OptixRender,
+        Self::OptixRays,
+        Self::OptixSeams,
+    ];
+
+    fn file(self) -> &'static str {
+        match self {
+            Self::Update => "device/cuda/update.cu",
+            Self::Instances => "device/cuda/instances.cu",
+            Self::Train => "device/cuda/train.cu",
+            Self::CudaRender => "device/cuda/render.cu",
+            Self::CudaRenderSplats => "device/cuda/render_splats.cu",
+            Self::CudaRays => "device/cuda/rays.cu",
+            Self::CudaSeams => "device/cuda/seams.cu",
+            Self::OptixRender => "device/optix/render.cu",
+            Self::OptixRays => "device/optix/rays.cu",
+            Self::OptixSeams => "device/optix/seams.cu",
+        }
+    }
+
+    /// The variant that serves a scene with these features. Only the kernels that render are specialised.
+    pub fn variant(self, features: u32) -> Variant {
+        let has_splats = features & FEATURE_SPLATS != 0;
+        let features = match self {
+            Self::CudaRenderSplats => FEATURE_ALL,
+            Self::CudaRays | Self::OptixRays | Self::OptixRender if has_splats => FEATURE_ALL,
+            Self::CudaRender => features & FEATURE_ALL_SURFACES,
+            // Its programs for alpha and world-space tets cost nothing unless they run.
+            Self::OptixRender => features | FEATURE_IRREGULAR,
+            _ => FEATURE_ALL_SURFACES,
         };
-        sets.into_iter().map(move |features| (entry, features))
-    };
-    SOURCES.iter().map(|source| source.0).filter(|name| name.ends_with(".cu")).flat_map(of_entry).collect()
+        Variant { entry: self, features }
+    }
 }
 
-fn key(entry: &str, features: u32) -> Key {
-    let key = Key::new().with(entry.as_bytes()).with(options(entry, features).concat().as_bytes());
-    SOURCES.iter().fold(key, |key, source| key.with(source.1.as_bytes()))
-}
+impl Variant {
+    /// Every variant that any scene can ask for.
+    fn all() -> BTreeSet<Self> {
+        Entry::ALL
+            .into_iter()
+            .flat_map(|entry| (0..=FEATURE_ALL).map(move |features| entry.variant(features)))
+            .collect()
+    }
 
-fn shipped(entry: &str, features: u32) -> Option<String> {
-    let program = std::env::current_exe().ok()?;
-    cache::read_entry(&program.parent()?.parent()?.join(SHIPPED), "ptx", &key(entry, features))
+    pub fn has_splats(self) -> bool {
+        self.features & FEATURE_SPLATS != 0
+    }
+
+    fn nvrtc_options(self) -> Vec<String> {
+        // OptiX rejects its own calls in PTX for newer targets. The driver compiles for the real card.
+        let common = ["--gpu-architecture=compute_75", "--std=c++17", "--device-as-default-execution-space"];
+        let mut options = Vec::from(common.map(String::from));
+        // Cages move in full precision. Tracing spells out the arithmetic that must be exact.
+        if !matches!(self.entry, Entry::Update | Entry::Instances) {
+            options.push("--use_fast_math".into());
+        }
+        options.push(format!("-DFEATURES={}", self.features));
+        options
+    }
+
+    fn key(self) -> Key {
+        let key =
+            Key::new().with(self.entry.file().as_bytes()).with(self.nvrtc_options().concat().as_bytes());
+        SOURCES.iter().fold(key, |key, (_, text)| key.with(text.as_bytes()))
+    }
+
+    fn shipped(self) -> Option<String> {
+        let program = std::env::current_exe().ok()?;
+        cache::read_entry(&program.parent()?.parent()?.join(SHIPPED), KIND, &self.key())
+    }
+
+    /// Compiles it, and takes a warning for an error.
+    fn compile_cleanly(self, nvrtc: &Nvrtc) -> Result<String> {
+        let compiled = nvrtc.compile(self.entry.file(), &self.nvrtc_options())?;
+        if !compiled.warnings.trim().is_empty() {
+            return Err(Error::Bug(format!("NVRTC warns of {}: {}", self.entry.file(), compiled.warnings)));
+        }
+        Ok(compiled.ptx)
+    }
+
+    /// Its PTX, for a driver of this CUDA version.
+    pub fn ptx(self, driver: i32, cache: &Cache) -> Result<String> {
+        if let Some(ptx) = self.shipped() {
+            return Ok(ptx);
+        }
+        let compile = || Ok(Nvrtc::find(driver)?.compile(self.entry.file(), &self.nvrtc_options())?.ptx);
+        cache.get_or_make(KIND, &self.key().with(&[driver]), compile)
+    }
 }
 
 /// Whether this program came with every kernel.
 pub fn are_shipped() -> bool {
-    variants().into_iter().all(|(entry, features)| shipped(entry, features).is_some())
+    Variant::all().into_iter().all(|variant| variant.shipped().is_some())
 }
 
-/// For a driver of this CUDA version.
-pub fn get(entry: &str, features: u32, driver: i32) -> Result<String> {
-    let compile = || Ok(Nvrtc::find(driver)?.compile(entry, features)?.0);
-    let cached = || {
-        crate::context::Context::default().cache.get_or_make(
-            "ptx",
-            &key(entry, features).with(&[driver]),
-            compile,
-        )
-    };
-    shipped(entry, features).map_or_else(cached, Ok)
-}
-
-/// Compiles every kernel for the oldest driver that Tetrace runs on. A warning is an error.
+/// Compiles every kernel for the oldest driver that Tetrace runs on, into a release's folder.
 pub fn ship(prefix: &Path) -> Result<()> {
     let nvrtc = Nvrtc::find(LEAST_CUDA)?;
-    variants().into_par_iter().with_max_len(1).try_for_each(|(entry, features)| {
-        let (ptx, log) = nvrtc.compile(entry, features)?;
-        if !log.trim().is_empty() {
-            return Err(Error::Bug(format!("NVRTC warns of {entry}: {log}")));
-        }
-        cache::write_entry(&prefix.join(SHIPPED), "ptx", &key(entry, features), &ptx)
+    Vec::from_iter(Variant::all()).into_par_iter().with_max_len(1).try_for_each(|variant| {
+        cache::write_entry(&prefix.join(SHIPPED), KIND, &variant.key(), &variant.compile_cleanly(&nvrtc)?)
     })
 }
 
@@ -73,18 +152,23 @@ pub fn ship(prefix: &Path) -> Result<()> {
 mod tests {
     use super::*;
 
+    #[test]
+    fn every_cu_file_is_an_entry() {
+        let files = SOURCES.iter().map(|&(name, _)| name).filter(|name| name.ends_with(".cu"));
+        assert_eq!(BTreeSet::from_iter(files), BTreeSet::from(Entry::ALL.map(Entry::file)));
+    }
+
     /// A release's own NVRTC compiles every variant, in the command's tests.
     #[test]
     #[ignore = "needs NVRTC"]
     fn the_newest_nvrtc_compiles_every_kernel_without_warnings() {
         let nvrtc = Nvrtc::find(i32::MAX).unwrap();
         let whole: Vec<_> =
-            variants().into_iter().filter(|variant| variant.1 >= FEATURE_ALL_SURFACES).collect();
-        assert!(whole.len() >= 8);
-        for (entry, features) in whole {
-            let (ptx, log) = nvrtc.compile(entry, features).unwrap_or_else(|fault| panic!("{fault}"));
-            assert!(log.trim().is_empty(), "{entry}: {log}");
-            assert!(ptx.contains(".entry"), "{entry} has no entry point");
+            Variant::all().into_iter().filter(|variant| variant.features >= FEATURE_ALL_SURFACES).collect();
+        assert!(whole.len() >= Entry::ALL.len());
+        for variant in whole {
+            let ptx = variant.compile_cleanly(&nvrtc).unwrap_or_else(|fault| panic!("{fault}"));
+            assert!(ptx.contains(".entry"), "{variant:?} has no entry point");
         }
     }
 }

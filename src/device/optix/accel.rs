@@ -1,14 +1,15 @@
 //! Builds and refits acceleration structures.
 
-use super::Context;
+use super::OptixContext;
 use super::api::{self, BuildInput, BuildOptions, BuildSizes, Geometry};
 use crate::device::buffer::Buffer;
 use crate::device::gpu::{GpuBuffer, Stream};
 use crate::error::Result;
-use crate::layout::Fragment;
+use crate::layout::{Bounds, Fragment, GpuInstance, Ptr};
 use glam::Vec3;
 use std::ptr::null_mut;
 
+/// What is done to an acceleration structure.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Operation {
     Build,
@@ -25,7 +26,7 @@ pub enum Source {
 }
 
 impl Source {
-    /// The result points into `self`.
+    /// The source as OptiX takes it. The result points into `self`.
     fn input(&self) -> BuildInput {
         let mut geometry = Geometry { zeros: [0; 1024] };
         let kind = match *self {
@@ -83,85 +84,115 @@ impl Source {
         }
     }
 
-    pub fn sizes(&self, context: &Context) -> Result<BuildSizes> {
+    /// The bytes that building it takes.
+    pub fn sizes(&self, context: &OptixContext) -> Result<BuildSizes> {
+        let options = self.options(Operation::Build);
         let mut sizes = BuildSizes::default();
         // SAFETY: the input points into `self`, and no device memory is read.
-        context.check("size a BVH", unsafe {
-            (context.api.accel_sizes)(
-                context.object,
-                &self.options(Operation::Build),
-                &self.input(),
-                1,
-                &mut sizes,
-            )
+        context.call("size a BVH", |api| unsafe {
+            (api.accel_sizes)(context.object, &options, &self.input(), 1, &mut sizes)
         })?;
         Ok(BuildSizes { output: sizes.output.next_multiple_of(api::ACCEL_ALIGNMENT), ..sizes })
     }
 
-    /// Queues the work on a stream, or on the default one, and returns the handle.
+    /// Queues a build or a refit, and returns the handle.
     ///
     /// # Safety
-    /// The source's addresses must be valid, and the buffers as large as `sizes` asked.
-    pub unsafe fn queue(
-        &self,
-        context: &Context,
-        operation: Operation,
-        stream: Option<&Stream>,
-        scratch: &GpuBuffer,
-        output: (u64, usize),
-        emit: Option<&api::Emit>,
-    ) -> Result<u64> {
-        let (mut handle, options, input) = (0, self.options(operation), self.input());
-        let (scratch, scratch_bytes, emits) = (scratch.address(), scratch.bytes(), u32::from(emit.is_some()));
+    /// The source's addresses must be valid, and the target's memory as large as `sizes` asked.
+    pub unsafe fn queue(&self, context: &OptixContext, operation: Operation, target: Target) -> Result<u64> {
+        let options = self.options(operation);
+        let emit = target
+            .compacted_size
+            .map(|size| api::Emit { address: size.0, property: api::EMIT_COMPACTED_SIZE });
+        let mut handle = 0;
         // SAFETY: the input points into `self`, and the caller vouches for the device memory.
-        let status = unsafe {
-            (context.api.accel_build)(
+        context.call("build a BVH", |api| unsafe {
+            (api.accel_build)(
                 context.object,
-                stream.map_or(null_mut(), |stream| stream.0.cast()),
+                target.stream.map_or(null_mut(), Stream::handle),
                 &options,
-                &input,
+                &self.input(),
                 1,
-                scratch,
-                scratch_bytes,
-                output.0,
-                output.1,
+                target.scratch.address(),
+                target.scratch.bytes(),
+                target.output.address,
+                target.output.bytes,
                 &mut handle,
-                emit,
-                emits,
+                emit.as_ref(),
+                emit.is_some().into(),
             )
-        };
-        context.check("build a BVH", status)?;
+        })?;
         Ok(handle)
+    }
+}
+
+/// A range of device memory.
+#[derive(Clone, Copy)]
+pub struct Region {
+    pub address: u64,
+    pub bytes: usize,
+}
+
+impl From<&GpuBuffer> for Region {
+    fn from(buffer: &GpuBuffer) -> Self {
+        Self { address: buffer.address(), bytes: buffer.bytes() }
+    }
+}
+
+/// Where a build runs, and what it writes.
+pub struct Target<'a> {
+    pub output: Region,
+    pub scratch: &'a GpuBuffer,
+    /// `None` for the default stream.
+    pub stream: Option<&'a Stream>,
+    /// Where to write the bytes that a compacted copy would take.
+    pub compacted_size: Option<Ptr<u64>>,
+}
+
+impl<'a> Target<'a> {
+    pub fn new(output: impl Into<Region>, scratch: &'a GpuBuffer) -> Self {
+        Self { output: output.into(), scratch, stream: None, compacted_size: None }
     }
 }
 
 /// Queues a compacted copy, and returns its handle.
 ///
 /// # Safety
-/// The build must be finished, and `output` an address and the size that the build reported.
-pub unsafe fn compact(context: &Context, built: u64, output: (u64, usize)) -> Result<u64> {
+/// The build must be finished, and `output` must have the size that it reported.
+pub unsafe fn compact(context: &OptixContext, built: u64, output: Region) -> Result<u64> {
     let mut handle = 0;
     // SAFETY: the caller vouches for both structures.
-    let status = unsafe {
-        (context.api.accel_compact)(context.object, null_mut(), built, output.0, output.1, &mut handle)
-    };
-    context.check("compact a BVH", status).map(|()| handle)
+    context.call("compact a BVH", |api| unsafe {
+        (api.accel_compact)(context.object, null_mut(), built, output.address, output.bytes, &mut handle)
+    })?;
+    Ok(handle)
 }
 
-/// A structure that owns the buffer it is built from, and can be built again in place.
-pub struct Rebuilt {
+/// A structure that owns the items that it is built from, and can be built again in place.
+pub struct DynamicAccel {
     pub items: GpuBuffer,
     source: Source,
     output: GpuBuffer,
     scratch: GpuBuffer,
 }
 
-impl Rebuilt {
-    /// `source` gets the address of `count` zeroed items of type `T`.
-    pub fn new<T>(context: &Context, count: u64, source: impl Fn(u64, u32) -> Source) -> Result<Self> {
-        let items = GpuBuffer::array::<T>(&context.gpu, count)?;
-        let source = source(items.address(), count as u32);
-        let sizes = if count == 0 { BuildSizes::default() } else { source.sizes(context)? };
+impl DynamicAccel {
+    /// A GAS over this many custom primitives, whose boxes are still zero.
+    pub fn over_boxes(context: &OptixContext, count: u32) -> Result<Self> {
+        let items = GpuBuffer::array::<Bounds>(&context.gpu, count.into())?;
+        let source = Source::Boxes { boxes: items.address(), count };
+        Self::new(context, items, source)
+    }
+
+    /// An instance AS over this many instances, which are still zero.
+    pub fn over_instances(context: &OptixContext, count: u32, refits: bool) -> Result<Self> {
+        let items = GpuBuffer::array::<GpuInstance>(&context.gpu, count.into())?;
+        let source = Source::Instances { instances: items.address(), count, refits };
+        Self::new(context, items, source)
+    }
+
+    fn new(context: &OptixContext, items: GpuBuffer, source: Source) -> Result<Self> {
+        let sizes = if items.bytes() == 0 { BuildSizes::default() } else { source.sizes(context)? };
         Ok(Self {
             items,
             source,
@@ -170,21 +201,15 @@ impl Rebuilt {
         })
     }
 
-    /// With no items the handle is null, which every ray misses.
-    pub fn build(&self, context: &Context, operation: Operation) -> Result<u64> {
+    /// Queues a build or a refit, and returns the handle. With no items that is null, which every ray misses.
+    ///
+    /// # Safety
+    /// Each instance's handle must be live or null. A refit must follow a build that allowed it.
+    pub unsafe fn build(&self, context: &OptixContext, operation: Operation) -> Result<u64> {
         if self.items.bytes() == 0 {
             return Ok(0);
         }
-        // SAFETY: `new` made all three buffers for this source.
-        unsafe {
-            self.source.queue(
-                context,
-                operation,
-                None,
-                &self.scratch,
-                (self.output.address(), self.output.bytes()),
-                None,
-            )
-        }
+        // SAFETY: `new` made all three buffers for this source, and the caller vouches for the items.
+        unsafe { self.source.queue(context, operation, Target::new(&self.output, &self.scratch)) }
     }
 }

@@ -11,11 +11,12 @@ pub const HOST_OUT_OF_MEMORY: Status = 7002;
 pub const UNSUPPORTED_ABI: Status = 7801;
 pub const DEVICE_OUT_OF_MEMORY: Status = 7807;
 
-/// A context, module, program group or pipeline.
+/// The handle of a context, module, program group or pipeline.
 pub type Object = usize;
 pub type Stream = cudarc::driver::sys::CUstream;
 type Log = *mut c_char;
 
+/// The table of functions that the driver fills in.
 #[repr(C)]
 pub struct Functions {
     pub error_name: unsafe extern "C" fn(Status) -> *const c_char,
@@ -99,9 +100,10 @@ pub struct Functions {
 pub const DENOISER_AOV: i32 = 0x2324;
 pub const PIXELS_FLOAT3: i32 = 0x2203;
 
-/// All zeros: full strength, with the exposure worked out from the picture.
+/// How a picture is denoised. All zeros give full strength, with the exposure worked out from the picture.
 pub type DenoiserParameters = [u64; 4];
 
+/// Which guides a denoiser takes.
 #[repr(C)]
 pub struct DenoiserOptions {
     pub guide_albedo: u32,
@@ -109,6 +111,7 @@ pub struct DenoiserOptions {
     pub denoise_alpha: u32,
 }
 
+/// The bytes that a denoiser needs.
 #[repr(C)]
 #[derive(Default)]
 pub struct DenoiserSizes {
@@ -118,6 +121,7 @@ pub struct DenoiserSizes {
     _rest: [usize; 4],
 }
 
+/// A picture in device memory.
 #[repr(C)]
 #[derive(Clone, Copy, Default)]
 pub struct Picture {
@@ -129,6 +133,7 @@ pub struct Picture {
     pub format: i32,
 }
 
+/// A picture to denoise, and where its result goes.
 #[repr(C)]
 #[derive(Default)]
 pub struct DenoiserLayer {
@@ -146,6 +151,7 @@ const _: () = assert!(offset_of!(Functions, denoise) == 44 * size_of::<usize>())
 pub type QueryFunctions =
     unsafe extern "C" fn(i32, u32, *const c_void, *const c_void, *mut Functions, usize) -> Status;
 
+/// How a context logs and checks.
 #[repr(C)]
 pub struct ContextOptions {
     pub log: unsafe extern "C" fn(u32, *const c_char, *const c_char, usize),
@@ -154,13 +160,14 @@ pub struct ContextOptions {
     pub validation: u32,
 }
 
-/// All zeros: default registers, optimisation and payloads.
+/// How a module is compiled. All zeros give default registers, optimisation and payloads.
 #[repr(C)]
 #[derive(Default)]
 pub struct ModuleOptions([u64; 5]);
 
 pub const GRAPH_ONE_INSTANCE_LEVEL: u32 = 2;
 
+/// What all programs of a pipeline agree on.
 #[repr(C)]
 pub struct PipelineOptions {
     pub motion_blur: i32,
@@ -178,6 +185,7 @@ pub const GROUP_RAY_GENERATION: u32 = 0x2421;
 pub const GROUP_MISS: u32 = 0x2422;
 pub const GROUP_HIT: u32 = 0x2424;
 
+/// An entry point of a module.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct Program {
@@ -185,6 +193,7 @@ pub struct Program {
     pub name: *const c_char,
 }
 
+/// The programs that run for one kind of event.
 #[repr(C)]
 pub struct Group {
     pub kind: u32,
@@ -196,6 +205,7 @@ pub struct Group {
 /// A binding table's record, with no data of ours.
 pub type Record = [u64; 4];
 
+/// An array of records in device memory.
 #[repr(C)]
 #[derive(Default)]
 pub struct Records {
@@ -204,6 +214,7 @@ pub struct Records {
     pub count: u32,
 }
 
+/// The shader binding table.
 #[repr(C)]
 #[derive(Default)]
 pub struct BindingTable {
@@ -222,6 +233,7 @@ pub const OPERATION_BUILD: u32 = 0x2161;
 pub const OPERATION_UPDATE: u32 = 0x2162;
 pub const ACCEL_ALIGNMENT: usize = 128;
 
+/// How a BVH is built or refitted.
 #[repr(C)]
 pub struct BuildOptions {
     pub flags: u32,
@@ -229,6 +241,7 @@ pub struct BuildOptions {
     pub motion: [u32; 3],
 }
 
+/// The bytes that a build needs.
 #[repr(C)]
 #[derive(Clone, Copy, Default)]
 pub struct BuildSizes {
@@ -239,6 +252,7 @@ pub struct BuildSizes {
 
 pub const EMIT_COMPACTED_SIZE: u32 = 0x2181;
 
+/// Where a build writes one of its properties.
 #[repr(C)]
 pub struct Emit {
     pub address: u64,
@@ -252,6 +266,7 @@ pub const VERTEX_FLOAT3: u32 = 0x2121;
 pub const INDEX_U32X3: u32 = 0x2103;
 pub const GEOMETRY_NO_DUPLICATES: u32 = 2;
 
+/// The input of a GAS over triangles.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct Triangles {
@@ -269,6 +284,7 @@ pub struct Triangles {
     pub record_count: u32,
 }
 
+/// The input of a GAS over custom primitives.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct Boxes {
@@ -280,6 +296,7 @@ pub struct Boxes {
     pub record_count: u32,
 }
 
+/// The input of an instance AS.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct Instances {
@@ -288,6 +305,7 @@ pub struct Instances {
     pub stride: u32,
 }
 
+/// Any one of those inputs.
 #[repr(C)]
 pub union Geometry {
     pub triangles: Triangles,
@@ -296,6 +314,7 @@ pub union Geometry {
     pub zeros: [u8; 1024],
 }
 
+/// An input, with its kind.
 #[repr(C)]
 pub struct BuildInput {
     pub kind: u32,

@@ -13,18 +13,20 @@ const LIBRARY: &str = "libnvoptix.so.1";
 const LOG_ERRORS: i32 = 2;
 
 /// What OptiX has said since the last failure.
-static LOG: Mutex<String> = Mutex::new(String::new());
+type Log = Mutex<String>;
 
-unsafe extern "C" fn log(_level: u32, _tag: *const c_char, message: *const c_char, _data: usize) {
-    // SAFETY: OptiX passes a string that ends in a zero.
-    let message = unsafe { CStr::from_ptr(message) }.to_string_lossy();
-    LOG.lock().unwrap_or_else(PoisonError::into_inner).extend(["\n", message.trim_end()]);
+unsafe extern "C" fn append_to_log(_level: u32, _tag: *const c_char, message: *const c_char, log: usize) {
+    // SAFETY: OptiX passes a string that ends in a zero, and the address of its context's log, which outlives it.
+    let (message, log) = unsafe { (CStr::from_ptr(message), &*(log as *const Log)) };
+    log.lock().unwrap_or_else(PoisonError::into_inner).extend(["\n", message.to_string_lossy().trim_end()]);
 }
 
-pub struct Context {
+/// OptiX on one card.
+pub struct OptixContext {
     pub api: Functions,
     pub object: Object,
     pub gpu: Arc<Gpu>,
+    log: Arc<Log>,
 }
 
 fn load_functions(gpu: &Gpu) -> Result<Functions> {
@@ -57,21 +59,31 @@ fn load_functions(gpu: &Gpu) -> Result<Functions> {
     }
 }
 
-impl Context {
+impl OptixContext {
     pub fn new(gpu: Arc<Gpu>) -> Result<Arc<Self>> {
-        let mut context = Self { api: load_functions(&gpu)?, object: 0, gpu };
+        let mut context = Self { api: load_functions(&gpu)?, object: 0, gpu, log: Arc::default() };
         // OptiX's own checks are slow, so only tests pay for them.
         let validation =
             if cfg!(test) && std::env::var_os("TETRACE_CHECK_OPTIX").is_some() { u32::MAX } else { 0 };
-        let options = api::ContextOptions { log, log_data: 0, log_level: LOG_ERRORS, validation };
+        let options = api::ContextOptions {
+            log: append_to_log,
+            log_data: Arc::as_ptr(&context.log) as usize,
+            log_level: LOG_ERRORS,
+            validation,
+        };
+        let mut object = 0;
         // SAFETY: the CUDA context outlives this one, which holds it.
-        let status =
-            unsafe { (context.api.context_create)(context.gpu.context(), &options, &mut context.object) };
-        context.check("start", status)?;
+        context.call("start", |api| unsafe {
+            (api.context_create)(context.gpu.context(), &options, &mut object)
+        })?;
+        context.object = object;
         Ok(Arc::new(context))
     }
 
-    pub fn check(&self, action: &str, status: Status) -> Result<()> {
+    /// Makes one call with this card as the current one. An error says that OptiX could not do `action`.
+    pub fn call(&self, action: &str, call: impl FnOnce(&Functions) -> Status) -> Result<()> {
+        self.gpu.bind()?;
+        let status = call(&self.api);
         if status == 0 {
             return Ok(());
         }
@@ -79,7 +91,7 @@ impl Context {
         let name = unsafe { CStr::from_ptr((self.api.error_name)(status)) }.to_string_lossy();
         let message = format!(
             "OptiX could not {action}: {name}{}",
-            std::mem::take(&mut *LOG.lock().unwrap_or_else(PoisonError::into_inner))
+            std::mem::take(&mut *self.log.lock().unwrap_or_else(PoisonError::into_inner))
         );
         Err(if matches!(status, api::HOST_OUT_OF_MEMORY | api::DEVICE_OUT_OF_MEMORY) {
             Error::Memory(message)
@@ -89,9 +101,10 @@ impl Context {
     }
 }
 
-impl Drop for Context {
+impl Drop for OptixContext {
     fn drop(&mut self) {
         if self.object != 0 {
+            let _ = self.gpu.bind();
             // SAFETY: everything made in the context holds an `Arc` of it, so all of that is gone.
             unsafe { (self.api.context_destroy)(self.object) };
         }

@@ -1,71 +1,94 @@
 //! OptiX's denoiser, whose weights come with the driver.
 
-use super::Context;
+use super::OptixContext;
 use super::api::{self, DenoiserLayer, DenoiserOptions, DenoiserSizes, Object, Picture};
 use crate::device::buffer::Buffer;
-use crate::device::denoise::{Denoiser, Noisy};
 use crate::device::gpu::GpuBuffer;
+use crate::device::{Denoiser, NoisyImage};
 use crate::error::Result;
-use crate::scene::Size;
 use glam::Vec3;
 use std::ptr::null_mut;
 use std::sync::Arc;
 
-pub struct OptixDenoiser {
-    context: Arc<Context>,
+/// A denoiser's handle, which is destroyed when this is dropped.
+struct Handle {
+    context: Arc<OptixContext>,
     object: Object,
-    size: Size,
+}
+
+impl Drop for Handle {
+    fn drop(&mut self) {
+        // SAFETY: it is destroyed only here, before its context.
+        let _ = self.context.call("stop its denoiser", |api| unsafe { (api.denoiser_destroy)(self.object) });
+    }
+}
+
+/// A denoiser that is set up for one size of picture.
+pub struct OptixDenoiser {
+    handle: Handle,
+    width: u32,
+    height: u32,
     state: GpuBuffer,
     scratch: GpuBuffer,
-    /// The colour, the albedo, the normal and the result.
-    pictures: Vec<GpuBuffer>,
+    color: GpuBuffer,
+    albedo: GpuBuffer,
+    normal: GpuBuffer,
+    output: GpuBuffer,
 }
 
 impl OptixDenoiser {
     /// Takes all of its memory now, so that a lack of it costs no render.
-    pub fn new(context: Arc<Context>, size: Size) -> Result<Self> {
-        let (api, gpu, Size { width, height }) = (&context.api, &context.gpu, size);
-        let (state, scratch) = (GpuBuffer::zeroed(gpu, 0)?, GpuBuffer::zeroed(gpu, 0)?);
-        let mut own = Self { context: context.clone(), object: 0, size, state, scratch, pictures: vec![] };
-        let (options, mut sizes) = (
-            DenoiserOptions { guide_albedo: 1, guide_normal: 1, denoise_alpha: 0 },
-            DenoiserSizes::default(),
-        );
-        // SAFETY: the context is live, and each buffer has the size that OptiX asks for.
-        unsafe {
-            context.check(
-                "start its denoiser",
-                (api.denoiser_create)(context.object, api::DENOISER_AOV, &options, &mut own.object),
-            )?;
-            context
-                .check("size its denoiser", (api.denoiser_sizes)(own.object, width, height, &mut sizes))?;
-            (own.state, own.scratch) =
-                (GpuBuffer::zeroed(gpu, sizes.state)?, GpuBuffer::zeroed(gpu, sizes.scratch)?);
-            let status = (api.denoiser_setup)(
-                own.object,
+    pub fn new(context: Arc<OptixContext>, width: u32, height: u32) -> Result<Self> {
+        let options = DenoiserOptions { guide_albedo: 1, guide_normal: 1, denoise_alpha: 0 };
+        let mut object = 0;
+        // SAFETY: the context is live.
+        context.call("start its denoiser", |api| unsafe {
+            (api.denoiser_create)(context.object, api::DENOISER_AOV, &options, &mut object)
+        })?;
+        let handle = Handle { context: context.clone(), object };
+
+        let mut sizes = DenoiserSizes::default();
+        // SAFETY: the denoiser is live.
+        context.call("size its denoiser", |api| unsafe {
+            (api.denoiser_sizes)(object, width, height, &mut sizes)
+        })?;
+        let state = GpuBuffer::zeroed(&context.gpu, sizes.state)?;
+        let scratch = GpuBuffer::zeroed(&context.gpu, sizes.scratch)?;
+        // SAFETY: both buffers have the sizes that OptiX asked for.
+        context.call("set up its denoiser", |api| unsafe {
+            (api.denoiser_setup)(
+                object,
                 null_mut(),
                 width,
                 height,
-                own.state.address(),
+                state.address(),
                 sizes.state,
-                own.scratch.address(),
+                scratch.address(),
                 sizes.scratch,
-            );
-            context.check("set up its denoiser", status)?;
-        }
-        own.pictures = (0..4)
-            .map(|_| GpuBuffer::array::<Vec3>(gpu, u64::from(width) * u64::from(height)))
-            .collect::<Result<_>>()?;
-        Ok(own)
-    }
+            )
+        })?;
 
-    fn picture(&self, index: usize) -> Picture {
-        let (Size { width, height }, pixel_bytes) = (self.size, size_of::<Vec3>() as u32);
-        Picture {
-            address: self.pictures[index].address(),
+        let picture = || GpuBuffer::array::<Vec3>(&context.gpu, u64::from(width) * u64::from(height));
+        Ok(Self {
+            handle,
             width,
             height,
-            row_bytes: width * pixel_bytes,
+            state,
+            scratch,
+            color: picture()?,
+            albedo: picture()?,
+            normal: picture()?,
+            output: picture()?,
+        })
+    }
+
+    fn picture(&self, pixels: &GpuBuffer) -> Picture {
+        let pixel_bytes = size_of::<Vec3>() as u32;
+        Picture {
+            address: pixels.address(),
+            width: self.width,
+            height: self.height,
+            row_bytes: self.width * pixel_bytes,
             pixel_bytes,
             format: api::PIXELS_FLOAT3,
         }
@@ -73,40 +96,43 @@ impl OptixDenoiser {
 }
 
 impl Denoiser for OptixDenoiser {
-    fn denoise(&mut self, noisy: Noisy) -> Result<Vec<Vec3>> {
-        self.pictures.iter_mut().zip(noisy).try_for_each(|(picture, pixels)| picture.write(0, pixels))?;
+    fn denoise(&mut self, noisy: NoisyImage) -> Result<Vec<Vec3>> {
+        let inputs = [
+            (&mut self.color, noisy.color),
+            (&mut self.albedo, noisy.albedo),
+            (&mut self.normal, noisy.normal),
+        ];
+        for (buffer, pixels) in inputs {
+            assert!(size_of_val(pixels) == buffer.bytes());
+            buffer.write(0, pixels)?;
+        }
         let mut guides = [Picture::default(); 6];
-        (guides[0], guides[1]) = (self.picture(1), self.picture(2));
-        let layer =
-            DenoiserLayer { input: self.picture(0), output: self.picture(3), ..DenoiserLayer::default() };
-        let Self { context, object, state, scratch, .. } = self;
+        guides[0] = self.picture(&self.albedo);
+        guides[1] = self.picture(&self.normal);
+        let layer = DenoiserLayer {
+            input: self.picture(&self.color),
+            output: self.picture(&self.output),
+            ..DenoiserLayer::default()
+        };
+        let layer_count = 1;
+        let [left, top] = [0, 0];
         // SAFETY: the pictures have the size that it was set up for, with this state and scratch.
-        let status = unsafe {
-            (context.api.denoise)(
-                *object,
+        self.handle.context.call("denoise", |api| unsafe {
+            (api.denoise)(
+                self.handle.object,
                 null_mut(),
-                &[0; 4],
-                state.address(),
-                state.bytes(),
+                &api::DenoiserParameters::default(),
+                self.state.address(),
+                self.state.bytes(),
                 &guides,
                 &layer,
-                1,
-                0,
-                0,
-                scratch.address(),
-                scratch.bytes(),
+                layer_count,
+                left,
+                top,
+                self.scratch.address(),
+                self.scratch.bytes(),
             )
-        };
-        context.check("denoise", status)?;
-        self.pictures[3].read()
-    }
-}
-
-impl Drop for OptixDenoiser {
-    fn drop(&mut self) {
-        if self.object != 0 {
-            // SAFETY: it is destroyed only here, before its context.
-            unsafe { (self.context.api.denoiser_destroy)(self.object) };
-        }
+        })?;
+        self.output.read()
     }
 }

@@ -1,126 +1,132 @@
 //! Exact mode: a GAS for each copy, refitted on several streams.
 //!
-//! Wind only bends, so its copies keep the compacted tree of the rest pose for good. Joints can take
-//! a mesh far from any one pose, so skinned copies are rebuilt in place at each key.
+//! Wind only bends, so its copies keep the compacted tree of the rest pose for good. Clips can take
+//! a mesh far from any one pose, so their copies are rebuilt in place at each key.
 
-use super::accel::{self, Operation, Source};
-use super::{Context, api};
+use super::OptixContext;
+use super::accel::{self, Operation, Source, Target};
+use crate::compile::ShapeKind;
 use crate::device::buffer::Buffer;
 use crate::device::gpu::{GpuBuffer, Stream};
-use crate::device::resident::Resident;
+use crate::device::scene_buffers::SceneBuffers;
 use crate::error::Result;
-use crate::scene::Mode;
+use crate::layout::Ptr;
+use glam::Vec3;
 
 const STREAMS: usize = 4;
 
-struct Gas {
+/// One copy's GAS.
+struct CopyGas {
     source: Source,
     output: GpuBuffer,
-    skinned: bool,
+    has_clips: bool,
 }
 
+/// A stream, with the scratch that its builds use in turn.
+struct Lane {
+    stream: Stream,
+    scratch: GpuBuffer,
+}
+
+/// The GASes of all copies in exact mode.
 pub struct ExactCopies {
-    structures: Vec<Gas>,
-    /// Each with its scratch.
-    streams: Vec<(Stream, GpuBuffer)>,
-    /// Beside `structures`: each one's index among the caged copies, and its handle.
+    gases: Vec<CopyGas>,
+    lanes: Vec<Lane>,
+    /// Each one's index among the deforming copies.
     pub copies: GpuBuffer,
     pub handles: GpuBuffer,
 }
 
-/// Compacted copies of one build.
+/// Builds a GAS once, and returns this many compacted copies of it.
 ///
 /// # Safety
 /// The source's addresses must be valid.
-unsafe fn compacted(context: &Context, rest: Source, count: usize) -> Result<Vec<GpuBuffer>> {
-    let (gpu, sizes) = (&context.gpu, rest.sizes(context)?);
-    let (staging, scratch) = (GpuBuffer::zeroed(gpu, sizes.output)?, GpuBuffer::zeroed(gpu, sizes.scratch)?);
-    let size = GpuBuffer::array::<u64>(gpu, 1)?;
-    let emit = api::Emit { address: size.address(), property: api::EMIT_COMPACTED_SIZE };
+unsafe fn compacted_copies(context: &OptixContext, source: Source, count: usize) -> Result<Vec<GpuBuffer>> {
+    let gpu = &context.gpu;
+    let sizes = source.sizes(context)?;
+    let staging = GpuBuffer::zeroed(gpu, sizes.output)?;
+    let scratch = GpuBuffer::zeroed(gpu, sizes.scratch)?;
+    let compacted_size = GpuBuffer::array::<u64>(gpu, 1)?;
+    let target = Target { compacted_size: Some(compacted_size.pointer()), ..Target::new(&staging, &scratch) };
     // SAFETY: the buffers were sized for this source.
-    let built = unsafe {
-        rest.queue(
-            context,
-            Operation::Build,
-            None,
-            &scratch,
-            (staging.address(), staging.bytes()),
-            Some(&emit),
-        )
-    }?;
-    let bytes = size.read::<usize>()?[0];
+    let built = unsafe { source.queue(context, Operation::Build, target) }?;
+
+    let bytes = compacted_size.read::<usize>()?[0];
     let copy = |_| {
         let output = GpuBuffer::zeroed(gpu, bytes)?;
-        // SAFETY: reading the size waited for the build.
-        unsafe { accel::compact(context, built, (output.address(), bytes)) }.map(|_| output)
+        // SAFETY: reading the size has waited for the build.
+        unsafe { accel::compact(context, built, (&output).into()) }?;
+        Ok(output)
     };
     (0..count).map(copy).collect()
 }
 
 impl ExactCopies {
-    pub fn new(context: &Context, resident: &Resident<GpuBuffer>) -> Result<Self> {
-        let (gpu, packed) = (&context.gpu, resident.packed);
-        let (mut structures, mut copies, mut scratch) = (Vec::new(), Vec::<u32>::new(), 0);
-        for (source, shape) in
-            packed.shapes.iter().zip(&resident.shapes).filter(|shape| shape.0.mode == Some(Mode::Exact))
-        {
-            let (vertex_count, count) = (shape.cage_vertex_count, source.mesh.triangles.len() as u32);
-            let over = |vertices| Source::Triangles {
-                vertices,
-                vertex_count,
+    pub fn new(context: &OptixContext, buffers: &SceneBuffers<GpuBuffer>) -> Result<Self> {
+        let gpu = &context.gpu;
+        let tables = &buffers.tables;
+        let mut gases = Vec::new();
+        let mut copies: Vec<u32> = Vec::new();
+        let mut scratch_bytes = 0;
+        for index in (0..tables.shapes.len()).filter(|&index| tables.shapes[index].kind == ShapeKind::Exact) {
+            let shape = &buffers.shapes[index];
+            let batch = &tables.copies.batches[index];
+            let over = |vertices: Ptr<Vec3>| Source::Triangles {
+                vertices: vertices.0,
+                vertex_count: shape.cage_vertex_count,
                 fragments: shape.instanced.fragments.0,
-                count,
+                count: tables.shapes[index].mesh.triangles.len() as u32,
                 refits: true,
             };
-            let (rest, skinned) = (over(shape.positions.0), !source.binding().is_empty());
-            let sizes = rest.sizes(context)?;
-            scratch = scratch.max(sizes.update_scratch).max(if skinned { sizes.scratch } else { 0 });
-            let outputs = match skinned {
-                true => source.copies.iter().map(|_| GpuBuffer::zeroed(gpu, sizes.output)).collect(),
-                // SAFETY: the shape is resident.
-                false => unsafe { compacted(context, rest, source.copies.len()) },
+            let at_rest = over(shape.positions);
+            let sizes = at_rest.sizes(context)?;
+            let has_clips = !tables.shapes[index].cage_binding().is_empty();
+            scratch_bytes =
+                scratch_bytes.max(sizes.update_scratch).max(if has_clips { sizes.scratch } else { 0 });
+
+            let outputs: Vec<GpuBuffer> = match has_clips {
+                true => batch.iter().map(|_| GpuBuffer::zeroed(gpu, sizes.output)).collect::<Result<_>>()?,
+                // SAFETY: the addresses are those of the shape's own buffers.
+                false => unsafe { compacted_copies(context, at_rest, batch.len()) }?,
             };
-            for (&copy, output) in source.copies.iter().zip(outputs?) {
-                let vertices =
-                    resident.scene.posed_vertices.at(packed.caged[copy as usize].first_vertex.into());
-                structures.push(Gas { source: over(vertices.0), output, skinned });
+            for (&copy, output) in batch.iter().zip(outputs) {
+                let first_vertex = tables.copies.deforming[copy as usize].first_vertex;
+                let source = over(buffers.kernel_scene.posed_vertices.at(first_vertex.into()));
+                gases.push(CopyGas { source, output, has_clips });
             }
-            copies.extend(&source.copies);
+            copies.extend(batch.iter());
         }
-        let streams =
-            (0..STREAMS.min(copies.len())).map(|_| Ok((Stream::new(gpu)?, GpuBuffer::zeroed(gpu, scratch)?)));
+
+        let lane =
+            |_| Ok(Lane { stream: Stream::new(gpu)?, scratch: GpuBuffer::zeroed(gpu, scratch_bytes)? });
         Ok(Self {
-            structures,
-            streams: streams.collect::<Result<_>>()?,
+            gases,
+            lanes: (0..STREAMS.min(copies.len())).map(lane).collect::<Result<_>>()?,
             copies: GpuBuffer::holding(gpu, &copies)?,
             handles: GpuBuffer::array::<u64>(gpu, copies.len() as u64)?,
         })
     }
 
     pub fn count(&self) -> u32 {
-        self.structures.len() as u32
+        self.gases.len() as u32
     }
 
-    pub fn has_skins(&self) -> bool {
-        self.structures.iter().any(|gas| gas.skinned)
+    pub fn has_clips(&self) -> bool {
+        self.gases.iter().any(|gas| gas.has_clips)
     }
 
-    /// After the vertices have moved. `operation` is for skinned copies, whose first must be a build.
-    pub fn update(&mut self, context: &Context, operation: Operation) -> Result<()> {
-        let queue = |(gas, (stream, scratch)): (&Gas, &(Stream, GpuBuffer))| {
-            let (operation, output) = (
-                if gas.skinned { operation } else { Operation::Refit },
-                (gas.output.address(), gas.output.bytes()),
-            );
-            // SAFETY: `new` sized the buffers for this source, and a stream uses its scratch for one job at a time.
-            unsafe { gas.source.queue(context, operation, Some(stream), scratch, output, None) }
-        };
-        let handles = self
-            .structures
-            .iter()
-            .zip(self.streams.iter().cycle())
-            .map(queue)
-            .collect::<Result<Vec<u64>>>()?;
+    /// Brings each GAS to its copy's vertices. `operation` is for the copies that have clips.
+    ///
+    /// # Safety
+    /// The buffers that it was made for must be live, and its first operation must be a build.
+    pub unsafe fn update(&mut self, context: &OptixContext, operation: Operation) -> Result<()> {
+        let mut handles = Vec::with_capacity(self.gases.len());
+        for (gas, lane) in self.gases.iter().zip(self.lanes.iter().cycle()) {
+            let operation = if gas.has_clips { operation } else { Operation::Refit };
+            let target = Target { stream: Some(&lane.stream), ..Target::new(&gas.output, &lane.scratch) };
+            // SAFETY: `new` sized the buffers for this source, and the caller vouches for its vertices.
+            handles.push(unsafe { gas.source.queue(context, operation, target) }?);
+        }
         self.handles.write(0, &handles)
     }
 }

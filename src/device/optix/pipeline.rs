@@ -1,62 +1,75 @@
-//! One ray-generation program, linked with the alpha and world-space tet programs.
+//! One ray-generation program, linked with the programs for alpha and for world-space tets.
 
-use super::Context;
-use super::api::{self, BindingTable, Object, Program, Record, Records, Status};
+use super::OptixContext;
+use super::api::{self, BindingTable, Functions, Object, Program, Record, Records, Status};
 use crate::device::buffer::Buffer;
-use crate::device::gpu::{GpuBuffer, ptx};
+use crate::device::gpu::GpuBuffer;
+use crate::device::gpu::ptx::Variant;
 use crate::error::Result;
-use crate::layout::{self, HIT_GROUP_TETS, HIT_GROUP_TRIANGLES, KernelScene};
+use crate::layout::{HIT_GROUP_TETS, HIT_GROUP_TRIANGLES, KernelScene, PAYLOAD_WORDS, SPLAT_PAYLOAD_WORDS};
 use bytemuck::Pod;
 use std::ffi::CStr;
-use std::marker::PhantomData;
 use std::ptr::{null, null_mut};
 use std::sync::Arc;
 
 const NO_PROGRAM: Program = Program { module: 0, name: null() };
+/// A world-space tet reports its hit's two weights and its fragment.
+const ATTRIBUTE_WORDS: i32 = 3;
+/// Only the ray-generation program traces rays.
+const TRACE_DEPTH: u32 = 1;
+
+/// The places of the binding table's records. The hit groups are in the order that the layout numbers them.
+const RAY_GENERATION_RECORD: u64 = 0;
+const MISS_RECORD: u64 = 1;
+const FIRST_HIT_RECORD: u64 = 2;
+const HIT_RECORDS: u32 = 2;
 const _: () = assert!(HIT_GROUP_TRIANGLES == 0 && HIT_GROUP_TETS == 1);
 
-pub struct Pipeline<Job> {
-    context: Arc<Context>,
-    /// In the order that they were made, each with what destroys it. The last is the pipeline.
-    objects: Vec<(Object, unsafe extern "C" fn(Object) -> Status)>,
-    /// Ray generation, miss, then the hit groups.
-    records: GpuBuffer,
-    parameters: GpuBuffer,
-    job: PhantomData<Job>,
+/// One of OptiX's objects, with the function that destroys it.
+struct Owned {
+    object: Object,
+    destroy: unsafe extern "C" fn(Object) -> Status,
 }
 
-impl<Job: Pod> Pipeline<Job> {
-    /// `entry` must be the kernel file that defines `Job` as the same type.
-    pub fn new(context: &Arc<Context>, entry: &str, features: u32) -> Result<Self> {
-        let (api, gpu) = (&context.api, &context.gpu);
-        let ptx = ptx::get(entry, features, gpu.cuda_version)?;
+/// A linked pipeline, with its binding table and room for its launch parameters.
+pub struct Pipeline {
+    context: Arc<OptixContext>,
+    /// Its objects in the order that they were made. The last is the pipeline itself.
+    objects: Vec<Owned>,
+    records: GpuBuffer,
+    /// Room for the scene, followed by the job.
+    parameters: GpuBuffer,
+}
+
+impl Pipeline {
+    /// `Job` is the type that the variant's entry file names so.
+    pub fn new<Job: Pod>(context: &Arc<OptixContext>, variant: Variant) -> Result<Self> {
+        let gpu = &context.gpu;
+        let ptx = gpu.ptx(variant)?;
         let mut pipeline = Self {
             context: context.clone(),
             objects: Vec::new(),
-            records: GpuBuffer::array::<Record>(gpu, 4)?,
+            records: GpuBuffer::array::<Record>(gpu, FIRST_HIT_RECORD + u64::from(HIT_RECORDS))?,
             parameters: GpuBuffer::array::<(KernelScene, Job)>(gpu, 1)?,
-            job: PhantomData,
         };
         let options = api::PipelineOptions {
             motion_blur: 0,
             graph_flags: api::GRAPH_ONE_INSTANCE_LEVEL,
-            payload_words: if features & layout::FEATURE_SPLATS != 0 {
-                layout::SPLAT_PAYLOAD_WORDS
-            } else {
-                layout::PAYLOAD_WORDS
-            } as i32,
-            attribute_words: 3,
+            payload_words: if variant.has_splats() { SPLAT_PAYLOAD_WORDS } else { PAYLOAD_WORDS } as i32,
+            attribute_words: ATTRIBUTE_WORDS,
             exception_flags: 0,
             parameters_name: c"launch".as_ptr(),
             primitive_flags: 0,
             opacity_micromaps: 0,
         };
-        let module = pipeline.make("compile our programs", api.module_destroy, |module| {
-            // SAFETY: the pointer and length are the PTX's, and the log arguments may be null.
-            unsafe {
+
+        let module_options = api::ModuleOptions::default();
+        // SAFETY: the pointer and the length are the PTX's, and the log arguments may be null.
+        let module =
+            pipeline.make("compile our programs", context.api.module_destroy, |api, module| unsafe {
                 (api.module_create)(
                     context.object,
-                    &Default::default(),
+                    &module_options,
                     &options,
                     ptx.as_ptr(),
                     ptx.len(),
@@ -64,86 +77,92 @@ impl<Job: Pod> Pipeline<Job> {
                     null_mut(),
                     module,
                 )
-            }
+            })?;
+        let groups = pipeline.make_groups(module)?;
+        // SAFETY: the pointer and the count are the live groups'.
+        pipeline.make("link our programs", context.api.pipeline_destroy, |api, linked| unsafe {
+            let count = groups.len() as u32;
+            (api.pipeline_create)(
+                context.object,
+                &options,
+                &TRACE_DEPTH,
+                groups.as_ptr(),
+                count,
+                null_mut(),
+                null_mut(),
+                linked,
+            )
         })?;
+        Ok(pipeline)
+    }
 
+    /// Makes an object that lives as long as the pipeline.
+    fn make(
+        &mut self,
+        action: &str,
+        destroy: unsafe extern "C" fn(Object) -> Status,
+        create: impl FnOnce(&Functions, &mut Object) -> Status,
+    ) -> Result<Object> {
+        let mut object = 0;
+        self.context.call(action, |api| create(api, &mut object))?;
+        self.objects.push(Owned { object, destroy });
+        Ok(object)
+    }
+
+    /// Makes a program group for each record, and fills the binding table.
+    fn make_groups(&mut self, module: Object) -> Result<Vec<Object>> {
+        let context = self.context.clone();
         let program = |name: &'static CStr| Program { module, name: name.as_ptr() };
-        let (mut groups, mut records) = (Vec::new(), [Record::default(); 4]);
-        let kinds = [
+        let descriptions = [
             (api::GROUP_RAY_GENERATION, [program(c"__raygen__main"), NO_PROGRAM, NO_PROGRAM]),
             (api::GROUP_MISS, [NO_PROGRAM; 3]),
             (api::GROUP_HIT, [NO_PROGRAM, program(c"__anyhit__alpha"), NO_PROGRAM]),
             (api::GROUP_HIT, [NO_PROGRAM, NO_PROGRAM, program(c"__intersection__tet")]),
         ];
-        for ((kind, programs), record) in kinds.into_iter().zip(&mut records) {
-            let group = pipeline.make("group our programs", api.group_destroy, |group| {
-                // SAFETY: the module is live, the names are static, and a zero word is the default options.
-                unsafe {
-                    (api.group_create)(
-                        context.object,
-                        &api::Group { kind, flags: 0, programs },
-                        1,
-                        &0,
-                        null_mut(),
-                        null_mut(),
-                        group,
-                    )
-                }
+        let mut groups = Vec::new();
+        let mut records = Vec::new();
+        for (kind, programs) in descriptions {
+            let description = api::Group { kind, flags: 0, programs };
+            // SAFETY: the module is live, the names are static, and a zero word is the default options.
+            let group = self.make("group our programs", context.api.group_destroy, |api, group| unsafe {
+                (api.group_create)(context.object, &description, 1, &0, null_mut(), null_mut(), group)
             })?;
+            let mut record = Record::default();
             // SAFETY: the group is live, and a record is as long as a header.
-            context.check("pack a record", unsafe { (api.pack_record)(group, record) })?;
+            context.call("pack a record", |api| unsafe { (api.pack_record)(group, &mut record) })?;
             groups.push(group);
+            records.push(record);
         }
-        pipeline.records.write(0, &records)?;
-        let trace_depth = 1;
-        pipeline.make("link our programs", api.pipeline_destroy, |linked| {
-            // SAFETY: the pointer and count are the live groups'.
-            unsafe {
-                (api.pipeline_create)(
-                    context.object,
-                    &options,
-                    &trace_depth,
-                    groups.as_ptr(),
-                    groups.len() as u32,
-                    null_mut(),
-                    null_mut(),
-                    linked,
-                )
-            }
-        })?;
-        Ok(pipeline)
+        self.records.write(0, &records)?;
+        Ok(groups)
     }
 
-    fn make(
-        &mut self,
-        action: &str,
-        destroy: unsafe extern "C" fn(Object) -> Status,
-        create: impl FnOnce(&mut Object) -> Status,
-    ) -> Result<Object> {
-        let mut object = 0;
-        self.context.check(action, create(&mut object))?;
-        self.objects.push((object, destroy));
-        Ok(object)
-    }
-
-    /// Runs the program over a grid, and waits for it.
+    /// Runs the ray-generation program over a grid, and waits for it.
     ///
     /// # Safety
-    /// Every address in the scene and the job must be valid for a grid of this size.
-    pub unsafe fn launch(&mut self, scene: &KernelScene, job: Job, width: u32, height: u32) -> Result<()> {
+    /// `Job` must be its entry file's, and every address in the scene and the job must be valid for such a grid.
+    pub unsafe fn launch<Job: Pod>(
+        &mut self,
+        scene: &KernelScene,
+        job: Job,
+        width: u32,
+        height: u32,
+    ) -> Result<()> {
         self.parameters.write(0, &[*scene])?;
         self.parameters.write(size_of::<KernelScene>(), &[job])?;
-        let (base, stride) = (self.records.address(), size_of::<Record>() as u32);
+        let record = |place: u64| self.records.pointer::<Record>().at(place).0;
+        let stride = size_of::<Record>() as u32;
         let table = BindingTable {
-            ray_generation: base,
-            miss: Records { base: base + u64::from(stride), stride, count: 1 },
-            hit_groups: Records { base: base + 2 * u64::from(stride), stride, count: 2 },
+            ray_generation: record(RAY_GENERATION_RECORD),
+            miss: Records { base: record(MISS_RECORD), stride, count: 1 },
+            hit_groups: Records { base: record(FIRST_HIT_RECORD), stride, count: HIT_RECORDS },
             ..BindingTable::default()
         };
-        let (pipeline, parameters) = (self.objects[self.objects.len() - 1].0, &self.parameters);
+        let pipeline = self.objects.last().expect("it is linked").object;
+        let parameters = &self.parameters;
         // SAFETY: the table and the parameters are ours, and the caller vouches for the rest.
-        let status = unsafe {
-            (self.context.api.launch)(
+        self.context.call("launch", |api| unsafe {
+            (api.launch)(
                 pipeline,
                 null_mut(),
                 parameters.address(),
@@ -153,17 +172,16 @@ impl<Job: Pod> Pipeline<Job> {
                 height,
                 1,
             )
-        };
-        self.context.check("launch", status)?;
+        })?;
         self.context.gpu.wait()
     }
 }
 
-impl<Job> Drop for Pipeline<Job> {
+impl Drop for Pipeline {
     fn drop(&mut self) {
-        for &(object, destroy) in self.objects.iter().rev() {
+        for &Owned { object, destroy } in self.objects.iter().rev() {
             // SAFETY: each is destroyed once, after everything that was made from it.
-            unsafe { destroy(object) };
+            let _ = self.context.call("destroy our programs", |_| unsafe { destroy(object) });
         }
     }
 }

@@ -3,8 +3,8 @@
 use super::keys::{self, ShotFile};
 use toml::{Table, Value};
 
-/// A new value for one key of a shot. Stored frames hold a hash of its serialised form, with these fields' names.
-#[derive(Clone, Debug, serde::Serialize)]
+/// A new value for one key of a shot.
+#[derive(Clone, Debug)]
 pub struct KeyOverride {
     /// The parts of the dotted key, outermost first. Within a list, a part is an item's number, counted from 1.
     keys: Vec<String>,
@@ -41,6 +41,14 @@ impl KeyOverride {
     /// Sets a key of a table to some text, which is not parsed.
     pub fn text(keys: [&str; 2], text: &str) -> Self {
         Self { keys: keys.map(Into::into).into(), value: text.into() }
+    }
+
+    pub fn keys(&self) -> &[String] {
+        &self.keys
+    }
+
+    pub fn value(&self) -> &Value {
+        &self.value
     }
 
     fn apply(&self, root: &mut Value) -> Result<(), String> {

@@ -1,0 +1,38 @@
+//! A rendered frame in memory.
+
+use super::Error;
+use crate::context::Warnings;
+use crate::output::{self, FrameImage, FrameMetadata, FrameNames};
+use std::marker::PhantomData;
+use std::path::Path;
+
+/// A rendered picture, with the passes that its shot asks for.
+pub struct Frame<'a> {
+    image: FrameImage,
+    metadata: FrameMetadata,
+    warnings: Warnings,
+    /// It borrows nothing, but programs name its lifetime.
+    scene: PhantomData<&'a ()>,
+}
+
+impl Frame<'_> {
+    pub(super) fn new(image: FrameImage, metadata: FrameMetadata, warnings: Warnings) -> Self {
+        Self { image, metadata, warnings, scene: PhantomData }
+    }
+
+    /// The width and the height, with any crop and overscan.
+    pub fn size(&self) -> [u32; 2] {
+        [self.image.size.width, self.image.size.height]
+    }
+
+    /// Linear, premultiplied RGBA, from the top row down.
+    pub fn pixels(&self) -> &[[f32; 4]] {
+        bytemuck::cast_slice(&self.image.pixels)
+    }
+
+    /// Writes an `.exr` or a `.png`, whole or not at all. A `####` in its name becomes the frame's number.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
+        let path = FrameNames::new(path.as_ref(), 1).map_err(Error)?.of(self.metadata.frame);
+        output::write_frame(&path, self.image.clone(), &self.metadata, &self.warnings).map_err(Error)
+    }
+}

@@ -1,0 +1,104 @@
+//! The jobs beside rendering: cooking a model, validating a shot's seams, and fitting splats.
+
+use super::{Device, Error, Shot};
+use crate::cancel::Canceller;
+use crate::cook::Recipe;
+use crate::loader::Loader;
+use crate::prepare::{CookOptions, cook_to_file};
+use crate::scene::{self, DEFAULT_FPS, Model};
+use crate::train::{self, Training, TrainingOptions, TrainingSet};
+use crate::validate::{ValidationOptions, Validator};
+use std::path::Path;
+
+/// What [`cook`] made.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Cooked {
+    /// How many tets its cage has.
+    pub tets: usize,
+    /// The furthest that it strays from the true motion, as a fraction of its diagonal. `None` if it has no motion.
+    pub max_error: Option<f64>,
+}
+
+/// Cuts a model into a cage, and saves both as a `.cage` file.
+///
+/// `model` is a file, or `builtin:NAME`. `tolerance` is the worst error allowed, as a fraction of its diagonal.
+pub fn cook(
+    model: impl AsRef<Path>,
+    cage: impl AsRef<Path>,
+    tolerance: Option<f64>,
+) -> Result<Cooked, Error> {
+    let loader = Loader::default();
+    let model = Model::open(model.as_ref(), DEFAULT_FPS, &loader).map_err(Error)?;
+    if model.asset.is_simulated() {
+        return Err(Error(model.fault("a simulation drives its cage, so no other can be cut")));
+    }
+    let recipe = Recipe { tolerance, ..Recipe::default() }.checked().map_err(Error::usage)?;
+    let options = CookOptions { recipe, ..CookOptions::default() };
+    let report = cook_to_file(model, cage.as_ref(), &options, &loader).map_err(Error)?;
+    Ok(Cooked { tets: report.tets, max_error: report.max_error })
+}
+
+/// What [`Shot::validate`] found.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Validated {
+    /// Whether `tetrace validate` would pass it.
+    pub passed: bool,
+    /// How many rays were traced.
+    pub rays: u64,
+    /// How many of them passed through a seam.
+    pub leaks: u64,
+}
+
+impl Shot {
+    /// Checks that its cages leak no light, as `tetrace validate` does. `rays` replaces that command's default.
+    pub fn validate(self, device: Device, rays: Option<u64>) -> Result<Validated, Error> {
+        let attempt = || {
+            let (compiled, device, source) = self.compile_for(device)?;
+            let validator = Validator::new(compiled, !scene::is_shot_file(&source.input))?;
+            validator.check_has_cages(&source.input)?;
+            let options =
+                ValidationOptions { rays: rays.map(|rays| rays.max(1)), ..ValidationOptions::default() };
+            validator.validate(&device, &options, &|_| ())
+        };
+        let verdict = attempt().map_err(Error)?;
+        Ok(Validated { passed: verdict.passed, rays: verdict.total.rays, leaks: verdict.total.leaks })
+    }
+}
+
+/// What [`fit`] made.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Fitted {
+    /// How many splats the file has.
+    pub splats: usize,
+    /// The mean PSNR of the pictures that were held out, in decibels.
+    pub psnr: Option<f64>,
+}
+
+/// Fits triangle splats in this many steps and saves them as a `.ply`, as `tetrace fit` does.
+///
+/// `input` is a folder or a file of posed photos, or a model or a shot to render views of.
+pub fn fit(
+    input: impl AsRef<Path>,
+    splats: impl AsRef<Path>,
+    device: Device,
+    steps: u32,
+) -> Result<Fitted, Error> {
+    if !(1..=TrainingOptions::MOST_STEPS).contains(&steps) {
+        return Err(Error::usage(format!("a fit takes 1 to {} steps", TrainingOptions::MOST_STEPS)));
+    }
+    let options = TrainingOptions { steps, ..TrainingOptions::default() };
+    let loader = Loader::default();
+    let attempt = || {
+        train::check_output(splats.as_ref(), input.as_ref())?;
+        let device = device.open(&loader.context.cache)?;
+        let set = TrainingSet::gather(input.as_ref(), &options, &device, &loader, &|_| ())?;
+        let mut training = Training::new(&device, &set, splats.as_ref(), &loader.context.warnings)?;
+        training.run(&options, &Canceller::default(), &mut |_| ())?;
+        let score = training.optimiser.score()?;
+        Ok(Fitted { splats: training.optimiser.splats, psnr: score.map(|score| score.psnr) })
+    };
+    attempt().map_err(Error)
+}

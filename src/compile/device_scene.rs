@@ -1,0 +1,335 @@
+//! The [`DeviceScene`]: all that a device knows of a scene, as tables with no addresses in them.
+
+use super::{CompiledScene, FilmLayout, MicroMeshTables, Table, environment, film, shapes};
+use crate::asset::Image;
+use crate::bvh::Bvh;
+use crate::error::Result;
+use crate::host_kernels;
+use crate::layout::{self, Affine, CageLeaf, DeformingCopy, Influence, KeySpan, LightNode, SampleJob};
+use crate::prepare::Counts;
+use crate::scene::Pass;
+use glam::{Mat3, Vec2, Vec3};
+use std::sync::{Arc, OnceLock};
+
+/// The kinds of device.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum DeviceKind {
+    Cpu,
+    Cuda,
+    Optix,
+}
+
+/// Whose BVHs rays are traced through.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Traversal {
+    /// Tetrace's own, whose topology comes with the scene.
+    Software,
+    /// OptiX's, which the device builds.
+    Optix,
+}
+
+impl DeviceKind {
+    pub const ALL: [Self; 3] = [Self::Cpu, Self::Cuda, Self::Optix];
+
+    /// Its word in `--device`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Cpu => "cpu",
+            Self::Cuda => "cuda",
+            Self::Optix => "optix",
+        }
+    }
+
+    pub fn traversal(self) -> Traversal {
+        if self == Self::Optix { Traversal::Optix } else { Traversal::Software }
+    }
+}
+
+/// A token for one state of one scene. A pose suits only the tables that have its revision.
+#[derive(Clone, Default)]
+pub struct Revision(Arc<()>);
+
+impl PartialEq for Revision {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+/// How a shape's copies are traced.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ShapeKind {
+    Rigid,
+    Fast,
+    Strict,
+    Exact,
+}
+
+/// The arrays of a `layout::Binding`.
+#[derive(Clone, Default)]
+pub struct BindingTables {
+    pub starts: Table<u32>,
+    pub influences: Table<Influence>,
+    pub offsets: Table<Vec3>,
+    pub normal_offsets: Table<Vec3>,
+    pub spans: Table<KeySpan>,
+    pub keys: Table<Vec3>,
+    pub key_normals: Table<Vec3>,
+}
+
+impl BindingTables {
+    /// Whether it has neither joints nor keys.
+    pub fn is_empty(&self) -> bool {
+        self.starts.is_empty() && self.spans.is_empty()
+    }
+}
+
+/// A source mesh, which all of a model's levels of detail share.
+#[derive(Clone)]
+pub struct MeshTables {
+    pub positions: Table<Vec3>,
+    pub normals: Table<Vec3>,
+    pub tangents: Table<layout::Tangent>,
+    pub uvs: Table<Vec2>,
+    pub colors: Table<layout::Color16>,
+    pub triangles: Table<layout::Triangle>,
+    pub binding: BindingTables,
+    pub splat_windows: Table<Vec2>,
+    pub splat_harmonics: Table<Vec3>,
+}
+
+/// A cage, without its fragments.
+#[derive(Clone)]
+pub struct CageTables {
+    pub vertices: Table<Vec3>,
+    pub tets: Table<layout::Tet>,
+    pub binding: BindingTables,
+    pub key_maps: Table<Affine>,
+    /// For software traversal: the items of `ShapeTables::copy_bvh`.
+    pub leaves: Table<CageLeaf>,
+}
+
+/// The arrays of a `layout::MeshLight`.
+#[derive(Clone, Default)]
+pub struct MeshLightTables {
+    pub nodes: Table<LightNode>,
+    pub leaves: Table<u32>,
+    pub starts: Table<u32>,
+    pub fragments: Table<layout::EmissiveFragment>,
+    pub slack: f32,
+}
+
+/// What all copies of one shape share.
+#[derive(Clone)]
+pub struct ShapeTables {
+    pub kind: ShapeKind,
+    /// The shape's numbers, with null for every address.
+    pub constants: layout::Shape,
+    pub mesh: MeshTables,
+    pub cage: Option<CageTables>,
+    /// For software traversal: the topology that each deforming copy refits, over tets or over triangles.
+    pub copy_bvh: Arc<Bvh>,
+    /// A cage's fragments with their overlap, or any other mesh whole. Strict mode has none.
+    pub instanced: Option<MicroMeshTables>,
+    /// Whether most poses trace some tet in world space, so that those fragments are there from the start.
+    pub expects_world_tets: bool,
+    pub(super) world: Arc<OnceLock<MicroMeshTables>>,
+    pub mesh_light: MeshLightTables,
+}
+
+impl ShapeTables {
+    /// The fragments as they were cooked, for tets in world space, if any pose has asked for them.
+    pub fn world(&self) -> Option<&MicroMeshTables> {
+        self.world.get()
+    }
+
+    /// Whether any of its instanced fragments may be partly clear.
+    pub fn has_alpha(&self) -> bool {
+        self.instanced.as_ref().is_some_and(|instanced| instanced.has_alpha)
+    }
+
+    /// What moves the vertices that its copies pose.
+    pub fn cage_binding(&self) -> &BindingTables {
+        self.cage.as_ref().map_or(&self.mesh.binding, |cage| &cage.binding)
+    }
+}
+
+/// What never changes of a rigid instance.
+#[repr(C)]
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+pub struct RigidInstance {
+    pub shape: u32,
+    /// The kinds of ray that it hides from.
+    pub hidden_from: u32,
+}
+
+/// The copies, in the order that hits number them.
+pub struct CopyTables {
+    pub deforming: Table<DeformingCopy>,
+    pub rigid: Table<RigidInstance>,
+    /// For each shape, the indices of its deforming copies.
+    pub batches: Vec<Table<u32>>,
+    pub counts: Counts,
+    /// For software traversal: the topology over all copies.
+    pub top_bvh: Bvh,
+    /// With Cryptomatte: each copy's id followed by its asset's, and each material's.
+    pub copy_ids: Table<u32>,
+    pub material_ids: Table<u32>,
+}
+
+/// The arrays of a `layout::Environment`, and its numbers.
+#[derive(Clone)]
+pub struct EnvironmentTables {
+    pub constants: layout::Environment,
+    pub texels: Table<Vec3>,
+    pub row_cdf: Table<f32>,
+    pub column_cdf: Table<f32>,
+}
+
+/// The tables that no edit changes.
+#[derive(Clone)]
+pub struct FixedTables {
+    pub environment: EnvironmentTables,
+    pub filter: Table<f32>,
+    pub srgb_to_linear: Table<f32>,
+    /// The matrix from linear Rec.709 to the film's colour space.
+    pub to_film: Mat3,
+}
+
+/// What a [`DeviceScene`] holds.
+pub struct SceneTables {
+    pub revision: Revision,
+    pub traversal: Traversal,
+    /// The `FEATURE_` flags that its kernels need in every pose.
+    pub features: u32,
+    /// Whether it can be traced with `TRACE_REFERENCE`.
+    pub with_reference: bool,
+    pub shapes: Vec<ShapeTables>,
+    pub copies: Arc<CopyTables>,
+    pub materials: Table<layout::Material>,
+    /// Each texture, with null for its address, and its texels.
+    pub textures: Vec<(layout::Texture, Table<u32>)>,
+    pub albedos: Table<Vec2>,
+    pub light_count: usize,
+    pub light_node_count: usize,
+    pub light_leaves: Table<u32>,
+    pub fixed: FixedTables,
+    /// The job for the whole film, with no samples, no seed and no addresses.
+    pub sample_job: SampleJob,
+}
+
+/// A compiled scene's tables. Only `compile` can make one and nobody can change one, so every index in it
+/// is in range: the devices' safety rests on that. Its clones share it.
+#[derive(Clone)]
+pub struct DeviceScene(Arc<SceneTables>);
+
+impl std::ops::Deref for DeviceScene {
+    type Target = SceneTables;
+
+    fn deref(&self) -> &SceneTables {
+        &self.0
+    }
+}
+
+/// The tables that were last made for one kind of traversal.
+#[derive(Default)]
+struct TraversalCache {
+    shapes: shapes::ShapeCache,
+    copies: Option<Arc<CopyTables>>,
+}
+
+/// The tables that earlier `DeviceScene`s had, for the next one to share.
+#[derive(Default)]
+pub(super) struct TableCache {
+    by_traversal: [TraversalCache; 2],
+    fixed: Option<FixedTables>,
+    albedos: Table<Vec2>,
+}
+
+impl TableCache {
+    pub fn forget_copies(&mut self) {
+        self.by_traversal.iter_mut().for_each(|cache| cache.copies = None);
+    }
+}
+
+impl CompiledScene {
+    fn fixed_tables(&self) -> Result<FixedTables> {
+        let settings = &self.scene.settings;
+        Ok(FixedTables {
+            environment: environment::compile(&self.scene.sky, settings.space)?,
+            filter: film::filter_table(settings).into(),
+            srgb_to_linear: (0..=u8::MAX)
+                .map(|byte| Image::srgb_to_linear(f32::from(byte) / 255.0))
+                .collect(),
+            to_film: settings.space.matrix(),
+        })
+    }
+
+    /// The tables for one kind of traversal, with every edit so far. Those that no edit has touched are the earlier ones.
+    pub fn device_scene(&mut self, traversal: Traversal) -> Result<DeviceScene> {
+        self.update()?;
+        // If anything fails below, the next call makes the tables afresh.
+        let mut cache = std::mem::take(&mut self.tables.by_traversal[traversal as usize]);
+        let shapes = cache.shapes.compile(self, traversal)?;
+        let with_mattes = self.scene.settings.aovs.has(Pass::Cryptomatte);
+        let copies =
+            cache.copies.get_or_insert_with(|| self.copy_tables(traversal, with_mattes).into()).clone();
+        self.tables.by_traversal[traversal as usize] = cache;
+
+        let fixed = self.tables.fixed.take().map_or_else(|| self.fixed_tables(), Ok)?;
+        self.tables.fixed = Some(fixed.clone());
+        let albedos = host_kernels::albedo_tables(self.materials.has_solids());
+        if self.tables.albedos.len() != albedos.len() {
+            self.tables.albedos = Table::copy_of(albedos)?;
+        }
+
+        Ok(DeviceScene(Arc::new(SceneTables {
+            revision: self.revision.clone(),
+            traversal,
+            features: self.features(),
+            with_reference: self.with_reference,
+            shapes,
+            copies,
+            materials: self.materials.table.clone(),
+            textures: self.materials.textures_with_texels(),
+            albedos: self.tables.albedos.clone(),
+            light_count: self.scene.lights.len(),
+            light_node_count: self.light_tree.nodes.len(),
+            light_leaves: self.light_tree.leaves.clone(),
+            fixed,
+            sample_job: film::sample_job(&self.scene.settings, self.film_layout()),
+        })))
+    }
+
+    pub fn film_layout(&self) -> FilmLayout {
+        FilmLayout::new(&self.scene.settings, self.copy_flags & layout::COPY_CATCHER != 0)
+    }
+
+    /// The `FEATURE_` flags that the scene's kernels need in every pose.
+    fn features(&self) -> u32 {
+        let scene = &*self.scene;
+        let shapes = &self.arrangement.shapes;
+        if shapes.iter().any(|shape| scene.models[shape.model].asset.splats().is_some()) {
+            return layout::FEATURE_ALL;
+        }
+        let has_morphs_or_keys = shapes.iter().any(|shape| {
+            let binding = &shape.mesh(scene).binding;
+            binding.has_keys()
+                || !binding.offsets.is_empty()
+                || !binding.normal_offsets.is_empty()
+                || scene.models[shape.model].asset.is_simulated()
+        });
+        let settings = &scene.settings;
+        let is_rich = self.materials.is_rich
+            || !self.light_tree.nodes.is_empty()
+            || self.copy_flags != 0
+            || has_morphs_or_keys
+            || !scene.camera.is_pinhole()
+            || settings.space != Default::default()
+            || settings.bounce_limits != [None; 3]
+            || settings.clamps != [None; 2]
+            || settings.strategy != layout::STRATEGY_MIS;
+        let rich = if is_rich { layout::FEATURE_RICH } else { 0 };
+        let passes = if self.film_layout().planes > 1 { layout::FEATURE_PASSES } else { 0 };
+        rich | passes
+    }
+}

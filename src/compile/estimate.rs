@@ -1,0 +1,211 @@
+//! How much of a device's memory a scene will take, from its counts alone, so that it can be refused before any is spent.
+//!
+//! The sizes of OptiX's structures were measured with driver 580 on an H100.
+
+use super::{CompiledScene, DeviceKind, MeshLightTables, Traversal};
+use crate::cook::Cage;
+use crate::error::{Error, Result};
+use crate::layout::{
+    Affine, Bounds, BvhNode, CageLeaf, DeformingCopy, Fragment, GpuInstance, MicroMesh, RigidCopy, Tet,
+    TopLeaf, Triangle, WindPhases,
+};
+use crate::prepare::Shape;
+use crate::scene::Mode;
+use glam::Vec3;
+use indicatif::DecimalBytes;
+use rustc_hash::FxHashSet;
+use std::fmt;
+
+/// How full the nodes of Tetrace's own BVHs are.
+const TRIANGLES_PER_NODE: f64 = 8.0;
+const TETS_PER_NODE: f64 = 4.5;
+/// Clipping with an overlap of ε adds this many times ε to a cage's fragments.
+const OVERLAP_GROWTH: f64 = 4.0;
+/// The bytes of a static GAS.
+const GAS_PER_TRIANGLE: f64 = 130.0;
+const GAS_PER_MESH: f64 = 1024.0;
+/// The further bytes that are held while a whole mesh's GAS is built.
+const STAGING_PER_TRIANGLE: f64 = 130.0;
+/// The bytes of a GAS that is refitted.
+const EXACT_GAS_PER_TRIANGLE: f64 = 105.0;
+/// The bytes of the structures that are rebuilt, with their scratch.
+const IAS_PER_INSTANCE: f64 = 256.0;
+const GAS_PER_BOX: f64 = 130.0;
+/// The paths that the `cuda` back end has under way on an H100. Smaller cards have fewer.
+const PATHS_BYTES: usize = 30_000_000;
+/// How many of the heaviest assets a message names.
+const NAMED_ASSETS: usize = 3;
+
+/// The bytes that a scene is expected to take on one kind of device.
+pub struct Estimate {
+    device: DeviceKind,
+    /// Each asset's name and bytes, heaviest first.
+    assets: Vec<(String, u64)>,
+    /// The bytes of the film, the environment, the textures, the light tree and the paths.
+    images_and_paths: u64,
+}
+
+fn bytes<T>() -> f64 {
+    size_of::<T>() as f64
+}
+
+/// A static BVH's share of each triangle.
+fn bvh_per_triangle(traversal: Traversal) -> f64 {
+    match traversal {
+        Traversal::Software => bytes::<BvhNode>() / TRIANGLES_PER_NODE,
+        Traversal::Optix => GAS_PER_TRIANGLE,
+    }
+}
+
+/// The top level's share of each of its items.
+fn per_instance(traversal: Traversal) -> f64 {
+    match traversal {
+        Traversal::Software => bytes::<(TopLeaf, Bounds)>() + bytes::<BvhNode>() / TETS_PER_NODE,
+        Traversal::Optix => bytes::<GpuInstance>() + IAS_PER_INSTANCE,
+    }
+}
+
+/// One set of a cage's μMeshes, with no overlap.
+fn micro_meshes(cage: &Cage, traversal: Traversal) -> f64 {
+    let bvh_per_mesh = match traversal {
+        Traversal::Software => bytes::<BvhNode>() / 2.0,
+        Traversal::Optix => GAS_PER_MESH,
+    };
+    let vertices: usize = cage.meshes.iter().map(|micro_mesh| micro_mesh.vertices.len()).sum();
+    cage.tets.len() as f64 * (bytes::<MicroMesh>() + bvh_per_mesh)
+        + vertices as f64 * bytes::<Vec3>()
+        + cage.fragments() as f64 * (bytes::<Fragment>() + bvh_per_triangle(traversal))
+}
+
+fn mesh_light(tables: &MeshLightTables) -> f64 {
+    let MeshLightTables { nodes, leaves, starts, fragments, .. } = tables;
+    (size_of_val(&**nodes) + size_of_val(&**leaves) + size_of_val(&**starts) + size_of_val(&**fragments))
+        as f64
+}
+
+impl CompiledScene {
+    /// A shape's source mesh, which its levels of detail share.
+    fn source_bytes(&self, shape: &Shape) -> f64 {
+        let mesh = shape.mesh(&self.scene);
+        let attributes = size_of_val(&mesh.positions[..])
+            + size_of_val(&mesh.normals[..])
+            + size_of_val(&mesh.tangents[..])
+            + size_of_val(&mesh.uvs[..])
+            + size_of_val(&mesh.colors[..]);
+        let splats = self.scene.models[shape.model].asset.splats();
+        let splats =
+            splats.map_or(0, |splats| size_of_val(&splats.windows[..]) + size_of_val(&splats.harmonics[..]));
+        (attributes + splats + mesh.binding.bytes() + mesh.triangles.len() * size_of::<Triangle>()) as f64
+    }
+
+    /// The rest of what all copies of a shape share.
+    fn shared_bytes(&self, shape: &Shape, traversal: Traversal) -> f64 {
+        let Some(cage) = &shape.cage else {
+            let static_bvh = if shape.mode.is_none() { bvh_per_triangle(traversal) } else { 0.0 };
+            return shape.mesh(&self.scene).triangles.len() as f64 * (bytes::<Fragment>() + static_bvh);
+        };
+        let mut sum = cage.tets.len() as f64 * bytes::<(Tet, CageLeaf)>()
+            + cage.vertices.len() as f64 * bytes::<Vec3>()
+            + cage.binding.bytes() as f64;
+        if shape.mode == Some(Mode::Fast) {
+            sum += micro_meshes(cage, traversal) * (1.0 + OVERLAP_GROWTH * shape.epsilon);
+        }
+        if self.expects_world_tets(shape) {
+            sum += micro_meshes(cage, Traversal::Software);
+        }
+        if self.scene.models[shape.model].asset.is_simulated() {
+            sum += cage.binding.keys.len() as f64 * bytes::<Affine>();
+        }
+        sum
+    }
+
+    /// What each deforming copy adds. With `has_fast_tets`, OptiX makes every tet of the scene an instance.
+    fn copy_bytes(&self, shape: &Shape, traversal: Traversal, has_fast_tets: bool) -> f64 {
+        let tets = shape.tets() as f64;
+        let triangles = shape.mesh(&self.scene).triangles.len() as f64;
+        let bvh = match (shape.cage.is_some(), traversal) {
+            (true, Traversal::Software) => (tets / TETS_PER_NODE).ceil() * bytes::<BvhNode>(),
+            (true, Traversal::Optix) if has_fast_tets => tets * (per_instance(traversal) + bytes::<u32>()),
+            (true, Traversal::Optix) => tets * (bytes::<(Bounds, u32)>() + GAS_PER_BOX),
+            (false, Traversal::Software) => triangles * bvh_per_triangle(traversal),
+            (false, Traversal::Optix) => triangles * EXACT_GAS_PER_TRIANGLE,
+        };
+        let records = bytes::<(DeformingCopy, WindPhases, u32)>() + per_instance(traversal);
+        let vertices = shape.moving_vertices(&self.scene) as f64 * bytes::<Vec3>();
+        bvh + records + vertices + shape.joints(&self.scene) as f64 * bytes::<Affine>()
+    }
+
+    fn bytes_by_model(&self, traversal: Traversal) -> Vec<f64> {
+        let scene = &*self.scene;
+        let shapes = &self.arrangement.shapes;
+        let has_fast_tets = shapes.iter().any(|shape| shape.mode == Some(Mode::Fast));
+        let mut sums = vec![0.0; scene.models.len()];
+        let mut counted_sources = FxHashSet::default();
+        for (shape, light) in shapes.iter().zip(&self.mesh_lights) {
+            if counted_sources.insert((shape.model, shape.source)) {
+                sums[shape.model] += self.source_bytes(shape);
+            }
+            sums[shape.model] += mesh_light(light)
+                + self.shared_bytes(shape, traversal)
+                + shape.copies.len() as f64 * self.copy_bytes(shape, traversal, has_fast_tets);
+        }
+        for entry in &self.arrangement.rigid {
+            let instances = entry.instances(scene).len() as f64;
+            sums[scene.copies[entry.copy as usize].model] +=
+                instances * (bytes::<RigidCopy>() + per_instance(traversal));
+        }
+
+        // OptiX builds one whole mesh at a time, so the largest sets the peak.
+        let triangles = |shape: &Shape| shape.mesh(scene).triangles.len();
+        let whole_meshes =
+            shapes.iter().filter(|shape| traversal == Traversal::Optix && shape.cage.is_none());
+        if let Some(largest) = whole_meshes.max_by_key(|shape| triangles(shape)) {
+            sums[largest.model] += triangles(largest) as f64 * STAGING_PER_TRIANGLE;
+        }
+        sums
+    }
+
+    pub fn estimate(&self, device: DeviceKind) -> Estimate {
+        let sums = self.bytes_by_model(device.traversal());
+        let named = self.scene.models.iter().zip(sums).map(|(model, sum)| (model.name.clone(), sum as u64));
+        let mut assets: Vec<(String, u64)> = named.filter(|&(_, bytes)| bytes > 0).collect();
+        assets.sort_by_key(|&(_, bytes)| std::cmp::Reverse(bytes));
+
+        // Validation takes no samples.
+        let film = if self.with_reference { 0 } else { self.film_layout().bytes() };
+        let paths = if device == DeviceKind::Cuda && film > 0 { PATHS_BYTES } else { 0 };
+        let map = self.scene.sky.image.as_ref();
+        let environment = map.map_or(0, |map| map.texels.len() * size_of::<(Vec3, f32)>());
+        let light_tree = size_of_val(&*self.light_tree.nodes);
+        let images_and_paths = paths + film + environment + self.materials.texel_bytes() + light_tree;
+        Estimate { device, assets, images_and_paths: images_and_paths as u64 }
+    }
+}
+
+impl Estimate {
+    pub fn total(&self) -> u64 {
+        self.images_and_paths + self.assets.iter().map(|(_, bytes)| bytes).sum::<u64>()
+    }
+
+    /// Refuses a scene that needs more than is free.
+    pub fn check(&self, free: u64) -> Result<()> {
+        if self.total() <= free {
+            return Ok(());
+        }
+        Err(Error::Memory(format!(
+            "the shot does not fit on {}, where {free} bytes ({}) are free. It needs {self}. Use fewer copies, coarser grids or another mode",
+            self.device.name(),
+            DecimalBytes(free)
+        )))
+    }
+}
+
+impl fmt::Display for Estimate {
+    fn fmt(&self, text: &mut fmt::Formatter) -> fmt::Result {
+        write!(text, "about {} bytes ({})", self.total(), DecimalBytes(self.total()))?;
+        for (name, bytes) in self.assets.iter().take(NAMED_ASSETS) {
+            write!(text, ", {} for `{name}`", DecimalBytes(*bytes))?;
+        }
+        write!(text, ", {} for images and paths", DecimalBytes(self.images_and_paths))
+    }
+}

@@ -1,0 +1,48 @@
+//! One copy of one caged shape, compiled by itself for validation.
+
+use super::copies::DeformingCopies;
+use super::pose::PoseTables;
+use super::{CompiledScene, MeshLightTables, Pose};
+use crate::layout::{DeformingCopy, NONE};
+
+/// A scene of one caged copy, which can stand in for any copy of its shape in a whole scene.
+/// Strict mode is compiled beside its own, as the reference to compare with.
+pub struct IsolatedShape<'a> {
+    whole: &'a CompiledScene,
+    shape: usize,
+    alone: CompiledScene,
+}
+
+impl<'a> IsolatedShape<'a> {
+    /// `epsilon` is the overlap to clip it with.
+    pub fn new(whole: &'a CompiledScene, shape: usize, epsilon: f64) -> Self {
+        let arrangement = whole.arrangement.isolate(&whole.scene, shape, epsilon);
+        let alone = CompiledScene {
+            with_reference: true,
+            deforming: DeformingCopies::new(&whole.scene, &arrangement),
+            arrangement,
+            materials: whole.materials.clone(),
+            mesh_lights: vec![MeshLightTables::default()],
+            ..CompiledScene::empty(whole.scene.clone(), whole.options, &whole.context)
+        };
+        Self { whole, shape, alone }
+    }
+
+    pub fn compiled(&mut self) -> &mut CompiledScene {
+        &mut self.alone
+    }
+
+    /// The pose in which it is the whole scene's deforming copy with this index, at a time. It is never hidden.
+    pub fn pose(&self, index: usize, time: f64) -> Pose {
+        let copy = self.whole.deforming_source(index);
+        let moment = time.into();
+        let record = self.whole.moved_record(index, copy.shown_at(moment).unwrap_or(copy.transform));
+        assert!(record.shape as usize == self.shape, "the copy is of another shape");
+        let first_joint = if record.first_joint == NONE { NONE } else { 0 };
+        Pose(PoseTables {
+            deforming: vec![DeformingCopy { shape: 0, first_vertex: 0, first_tet: 0, first_joint, ..record }],
+            joints: self.whole.joints(index, moment).collect(),
+            ..self.alone.camera_and_lights(moment)
+        })
+    }
+}

@@ -1,0 +1,221 @@
+//! Compiles materials, and decodes their textures.
+
+use super::Table;
+use super::mip_map::{Content, MipMap};
+use crate::asset::{self, Alpha, Image, Map, Wrap};
+use crate::error::Result;
+use crate::layout::{self, BsdfParameters, NONE};
+use crate::scene::{Model, Scene};
+use bytemuck::Zeroable;
+use glam::{Affine2, Mat3, Vec3};
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::sync::Arc;
+
+/// At an index of refraction of one, nothing would tell a refracted ray's microfacet.
+const LEAST_IOR: f32 = 1.001;
+/// The index that glTF's zero, which means infinity, becomes.
+const GREATEST_IOR: f32 = 1000.0;
+/// The least share of light that a solid lets through, so that its logarithm is finite.
+const LEAST_TRANSMITTANCE: f32 = 1e-9;
+
+/// What names a MIP map: an image has one for each way that it is used, however many assets share its bytes.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct ImageKey {
+    /// The address of the image's bytes, which the scene keeps for as long as it lives.
+    bytes: usize,
+    content: Content,
+}
+
+impl ImageKey {
+    fn new(image: &Image, material: &asset::Material, map: Map) -> Self {
+        let content = match map {
+            Map::BaseColor if material.alpha != Alpha::Opaque => Content::Cutout,
+            _ if map.is_color() => Content::Color,
+            _ => Content::Data,
+        };
+        Self { bytes: image.bytes.as_ptr().addr(), content }
+    }
+}
+
+/// All of a scene's materials, model after model, with their textures.
+#[derive(Clone, Default)]
+pub struct Materials {
+    pub table: Table<layout::Material>,
+    /// Where each model's materials start, and then their count.
+    model_starts: Vec<u32>,
+    /// For each model, which of its materials may be partly clear. A list that an edit leaves alone stays the same `Arc`.
+    have_alpha: Vec<Arc<[bool]>>,
+    textures: Vec<(layout::Texture, ImageKey)>,
+    mip_maps: FxHashMap<ImageKey, MipMap>,
+    /// Whether any material needs `FEATURE_RICH`.
+    pub is_rich: bool,
+}
+
+pub fn bsdf_parameters(material: &asset::Material) -> BsdfParameters {
+    let ior = if material.ior == 0.0 { GREATEST_IOR } else { material.ior.clamp(LEAST_IOR, GREATEST_IOR) };
+    BsdfParameters {
+        base_color: material.base_color.truncate(),
+        metallic: material.metallic.min(1.0),
+        roughness: material.roughness.min(1.0),
+        specular: material.specular.min(1.0),
+        reflectance: material.specular_color * ((ior - 1.0) / (ior + 1.0)).powi(2),
+        eta: ior,
+        transmission: material.transmission.min(1.0),
+        solid: (material.solid && material.transmission + material.translucency > 0.0).into(),
+        translucency: material.translucency.min(1.0),
+        translucency_color: material.translucency_color,
+        sheen_color: material.sheen_color,
+        sheen_roughness: material.sheen_roughness.min(1.0),
+        coat: material.clearcoat.min(1.0),
+        coat_roughness: material.clearcoat_roughness.min(1.0),
+    }
+}
+
+/// Whether the material has anything that kernels without `FEATURE_RICH` leave out.
+fn is_rich(material: &asset::Material) -> bool {
+    let layers = material.transmission + material.translucency + material.clearcoat;
+    let is_plain = |(map, texture): &(Map, asset::Texture)| {
+        matches!(map, Map::BaseColor | Map::MetallicRoughness) && texture.transform == Affine2::IDENTITY
+    };
+    layers + (material.sheen_color + material.emission).max_element() > 0.0
+        || material.specular_color.max_element() > 1.0
+        || !material.textures.iter().all(is_plain)
+}
+
+/// A solid's absorption coefficient, from the colour that is left after a distance in it.
+fn absorption(material: &asset::Material, to_film: Mat3) -> Vec3 {
+    let Some(distance) = material.attenuation_distance else { return Vec3::ZERO };
+    let transmittance =
+        (to_film * material.attenuation_color).clamp(Vec3::splat(LEAST_TRANSMITTANCE), Vec3::ONE);
+    -transmittance.map(f32::ln) / distance.max(1e-20)
+}
+
+fn compile_texture(texture: asset::Texture, image: &MipMap, is_srgb: bool) -> layout::Texture {
+    let Affine2 { matrix2, translation } = texture.transform;
+    let wrap = texture.wrap.map(|wrap| match wrap {
+        Wrap::Repeat => layout::WRAP_REPEAT,
+        Wrap::Clamp => layout::WRAP_CLAMP,
+        Wrap::Mirror => layout::WRAP_MIRROR,
+    });
+    layout::Texture {
+        transform: [matrix2.x_axis, matrix2.y_axis, translation],
+        width: image.width,
+        height: image.height,
+        wrap,
+        nearest: texture.nearest.into(),
+        srgb: is_srgb.into(),
+        density: ((image.width * image.height) as f32 * matrix2.determinant().abs()).sqrt(),
+        strength: texture.strength,
+        levels: image.starts.len() as u32,
+        starts: std::array::from_fn(|level| image.starts.get(level).copied().unwrap_or_default()),
+        ..Zeroable::zeroed()
+    }
+}
+
+/// Every MIP map that the scene's materials use. Those that `earlier` has are not decoded again.
+fn decode_images(scene: &Scene, earlier: &Materials) -> Result<FxHashMap<ImageKey, MipMap>> {
+    let mut seen = FxHashSet::default();
+    let mut uses = Vec::new();
+    for model in &scene.models {
+        for material in &model.asset.materials {
+            for &(map, texture) in &material.textures {
+                let image = &model.asset.images[texture.image as usize];
+                let key = ImageKey::new(image, material, map);
+                if seen.insert(key) {
+                    uses.push((model, image, key));
+                }
+            }
+        }
+    }
+    let decode = |&(model, image, key): &(&Model, &Image, ImageKey)| {
+        let mip_map = match earlier.mip_maps.get(&key) {
+            Some(mip_map) => mip_map.clone(),
+            None => MipMap::new(&image.decode().map_err(|cause| model.fault(cause))?, key.content)?,
+        };
+        Ok((key, mip_map))
+    };
+    // All are decoded before any error is chosen, so that every run reports the same one.
+    let decoded: Vec<Result<(ImageKey, MipMap)>> = uses.par_iter().map(decode).collect();
+    decoded.into_iter().collect()
+}
+
+impl Materials {
+    /// `earlier` is the same scene's materials before an edit, or empty.
+    pub fn new(scene: &Scene, earlier: &Self) -> Result<Self> {
+        let mut materials = Self { mip_maps: decode_images(scene, earlier)?, ..Self::default() };
+        let to_film = scene.settings.space.matrix();
+        let mut table = Vec::new();
+        for (model, Model { asset, .. }) in scene.models.iter().enumerate() {
+            let start = table.len();
+            materials.model_starts.push(start as u32);
+            for material in &asset.materials {
+                table.push(materials.compile(material, &asset.images, to_film));
+            }
+            let have_alpha: Arc<[bool]> =
+                table[start..].iter().map(|material| material.alpha_mode != layout::ALPHA_OPAQUE).collect();
+            let unchanged = earlier.have_alpha.get(model).filter(|&earlier| *earlier == have_alpha);
+            materials.have_alpha.push(unchanged.cloned().unwrap_or(have_alpha));
+        }
+        materials.model_starts.push(table.len() as u32);
+        Ok(Self { table: table.into(), ..materials })
+    }
+
+    /// Compiles a material, and adds its textures.
+    fn compile(&mut self, material: &asset::Material, images: &[Image], to_film: Mat3) -> layout::Material {
+        let mut maps = [NONE; layout::MAP_COUNT as usize];
+        for &(map, texture) in &material.textures {
+            let key = ImageKey::new(&images[texture.image as usize], material, map);
+            maps[map as usize] = self.textures.len() as u32;
+            self.textures.push((compile_texture(texture, &self.mip_maps[&key], map.is_color()), key));
+        }
+        let (alpha_mode, alpha_cutoff) = match material.alpha {
+            _ if material.splats.is_some() => (layout::ALPHA_BLEND, 0.0),
+            Alpha::Opaque => (layout::ALPHA_OPAQUE, 0.0),
+            Alpha::Mask { cutoff } => (layout::ALPHA_MASK, cutoff),
+            Alpha::Blend => (layout::ALPHA_BLEND, 0.0),
+        };
+        self.is_rich |= is_rich(material);
+        layout::Material {
+            parameters: bsdf_parameters(material),
+            alpha: material.base_color.w,
+            emission: material.emission,
+            absorption: absorption(material, to_film),
+            tints_translucency: material.tints_translucency.into(),
+            alpha_mode,
+            alpha_cutoff,
+            maps,
+        }
+    }
+
+    pub fn first_of_model(&self, model: usize) -> u32 {
+        self.model_starts[model]
+    }
+
+    pub fn of_model(&self, model: usize) -> &[layout::Material] {
+        &self.table[self.model_starts[model] as usize..self.model_starts[model + 1] as usize]
+    }
+
+    /// For each of a model's materials, whether it may be partly clear.
+    pub fn which_have_alpha(&self, model: usize) -> &Arc<[bool]> {
+        &self.have_alpha[model]
+    }
+
+    /// Whether any material refracts.
+    pub fn has_solids(&self) -> bool {
+        self.table.iter().any(|material| material.parameters.solid != 0)
+    }
+
+    pub(super) fn texture(&self, index: u32) -> (&layout::Texture, &MipMap) {
+        let (texture, key) = &self.textures[index as usize];
+        (texture, &self.mip_maps[key])
+    }
+
+    pub fn textures_with_texels(&self) -> Vec<(layout::Texture, Table<u32>)> {
+        self.textures.iter().map(|(texture, key)| (*texture, self.mip_maps[key].texels.clone())).collect()
+    }
+
+    pub fn texel_bytes(&self) -> usize {
+        self.mip_maps.values().map(|mip_map| size_of_val(&*mip_map.texels)).sum()
+    }
+}

@@ -1,0 +1,108 @@
+//! A texture's levels, each half as wide as the last. They are averaged as light, not as encoded bytes.
+
+use super::Table;
+use crate::asset::Image;
+use crate::error::Result;
+use glam::{Vec2, Vec3};
+use image::RgbaImage;
+use rayon::prelude::*;
+
+/// The weight that a wholly clear texel keeps in a cutout, so that a clear region still has a colour.
+const CLEAR_WEIGHT: f32 = 1e-4;
+const TEXELS_PER_TASK: usize = 1024;
+
+/// What an image's bytes mean, which says how they are averaged.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Content {
+    /// Linear numbers.
+    Data,
+    /// sRGB colours.
+    Color,
+    /// sRGB colours with alpha, where what is clear lends its colour to nothing.
+    Cutout,
+}
+
+/// An image at every level, down to one texel.
+#[derive(Clone)]
+pub struct MipMap {
+    pub width: u32,
+    pub height: u32,
+    /// RGBA from the lowest byte up, level after level.
+    pub texels: Table<u32>,
+    /// Where each level starts.
+    pub starts: Vec<u32>,
+}
+
+/// One level.
+struct Level<'a> {
+    texels: &'a [[u8; 4]],
+    width: usize,
+    height: usize,
+}
+
+/// The texels of a row of `finer` that lie under one of a row of `coarser`, each with its share.
+fn covered(index: usize, finer: usize, coarser: usize) -> impl Iterator<Item = (usize, f32)> {
+    let start = index * finer;
+    let end = (index + 1) * finer;
+    (start / coarser..end.div_ceil(coarser)).map(move |texel| {
+        let overlap = end.min((texel + 1) * coarser) - start.max(texel * coarser);
+        (texel, overlap as f32 / finer as f32)
+    })
+}
+
+fn to_byte(value: f32) -> u8 {
+    (value * 255.0).round() as u8
+}
+
+/// The level of this width and height, by a box filter over a finer one.
+fn downsample(finer: &Level, [width, height]: [usize; 2], content: Content) -> Vec<[u8; 4]> {
+    let decoded: [f32; 256] = std::array::from_fn(|byte| match content {
+        Content::Data => byte as f32 / 255.0,
+        _ => Image::srgb_to_linear(byte as f32 / 255.0),
+    });
+    let encode = |value| if content == Content::Data { to_byte(value) } else { Image::linear_to_srgb(value) };
+    let average = |index: usize| {
+        let mut color = Vec3::ZERO;
+        let mut total_weight = 0.0;
+        let mut alpha = 0.0;
+        for (y, share_down) in covered(index / width, finer.height, height) {
+            for (x, share_across) in covered(index % width, finer.width, width) {
+                let [rgb @ .., alpha_byte] = finer.texels[y * finer.width + x];
+                let share = share_down * share_across;
+                let opacity = f32::from(alpha_byte) / 255.0;
+                let weight =
+                    if content == Content::Cutout { share * (opacity + CLEAR_WEIGHT) } else { share };
+                color += Vec3::from_array(rgb.map(|byte| decoded[usize::from(byte)])) * weight;
+                total_weight += weight;
+                alpha += share * opacity;
+            }
+        }
+        let [red, green, blue] = (color / total_weight).to_array().map(encode);
+        [red, green, blue, to_byte(alpha)]
+    };
+    (0..width * height).into_par_iter().with_min_len(TEXELS_PER_TASK).map(average).collect()
+}
+
+impl MipMap {
+    pub fn new(image: &RgbaImage, content: Content) -> Result<Self> {
+        let mut texels: Vec<u32> = bytemuck::pod_collect_to_vec(image.as_raw());
+        let mut starts = vec![0];
+        let (mut width, mut height) = (image.width() as usize, image.height() as usize);
+        while width * height > 1 {
+            let last = bytemuck::cast_slice(&texels[texels.len() - width * height..]);
+            let finer = Level { texels: last, width, height };
+            [width, height] = [width, height].map(|side| side.max(2) / 2);
+            let coarser = downsample(&finer, [width, height], content);
+            starts.push(texels.len() as u32);
+            texels.extend(coarser.into_iter().map(u32::from_ne_bytes));
+        }
+        Ok(Self { width: image.width(), height: image.height(), texels: Table::copy_of(&texels)?, starts })
+    }
+
+    /// The nearest texel of the finest level, for coordinates in [0, 1].
+    pub fn at(&self, uv: Vec2) -> [u8; 4] {
+        let nearest = |coordinate: f32, side: u32| ((coordinate * side as f32) as u32).min(side - 1);
+        let index = nearest(uv.y, self.height) * self.width + nearest(uv.x, self.width);
+        self.texels[index as usize].to_ne_bytes()
+    }
+}

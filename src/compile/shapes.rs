@@ -1,0 +1,286 @@
+//! Compiles what all copies of a shape share: its mesh, its cage and its μMeshes.
+
+use super::device_scene::MeshTables;
+use super::micro_meshes::MicroBvh;
+use super::{
+    BindingTables, CageTables, CompiledScene, DeviceScene, MicroMeshTables, ShapeKind, ShapeTables, Table,
+    Traversal,
+};
+use crate::asset::{Asset, Binding, Mesh, Rig};
+use crate::bvh::{self, Bvh, Costs};
+use crate::cook::{Cage, MicroMesh, tet_map};
+use crate::error::Result;
+use crate::layout::{self, Affine, Bounds, CageLeaf, KeySpan, Triangle};
+use crate::prepare::{Shape, SourceMesh};
+use crate::scene::Mode;
+use bytemuck::{Zeroable, cast_slice};
+use glam::{DAffine3, DMat3, DVec3};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use std::sync::{Arc, OnceLock};
+
+fn binding_tables(binding: &Binding, rig: &Rig) -> Result<BindingTables> {
+    let spans = binding.spans.iter().zip(&rig.clips).map(|(span, clip)| KeySpan {
+        frequency: if clip.duration > 0.0 { clip.duration.recip() } else { 0.0 },
+        first: span.first,
+        count: span.count,
+        steps: span.steps,
+        unused: 0,
+    });
+    Ok(BindingTables {
+        starts: Table::copy_of(&binding.starts)?,
+        influences: Table::copy_of(cast_slice(&binding.influences))?,
+        offsets: Table::copy_of(&binding.offsets)?,
+        normal_offsets: Table::copy_of(&binding.normal_offsets)?,
+        spans: spans.collect(),
+        keys: Table::copy_of(&binding.keys)?,
+        key_normals: Table::copy_of(&binding.key_normals)?,
+    })
+}
+
+fn mesh_tables(mesh: &Mesh, asset: &Asset, first_material: u32) -> Result<MeshTables> {
+    let triangle = |(&corners, material)| Triangle { corners, material: first_material + material };
+    let triangles: Vec<Triangle> = mesh.triangles.iter().zip(&mesh.materials).map(triangle).collect();
+    let splats = asset.splats();
+    Ok(MeshTables {
+        positions: Table::copy_of(&mesh.positions)?,
+        normals: Table::copy_of(&mesh.normals)?,
+        tangents: Table::copy_of(cast_slice(&mesh.tangents))?,
+        uvs: Table::copy_of(&mesh.uvs)?,
+        colors: Table::copy_of(cast_slice(&mesh.colors))?,
+        triangles: Table::copy_of(&triangles)?,
+        binding: binding_tables(&mesh.binding, &asset.rig)?,
+        splat_windows: Table::copy_of(splats.map_or(&[], |splats| &splats.windows))?,
+        splat_harmonics: Table::copy_of(splats.map_or(&[], |splats| &splats.harmonics))?,
+    })
+}
+
+/// For each vertex of each key of a simulated cage: its position, and the mean map of the tets around it.
+fn key_maps(cage: &Cage) -> Vec<Affine> {
+    let to_local: Vec<DMat3> = (0..cage.tets.len()).map(|tet| cage.rest_map(tet).matrix3.inverse()).collect();
+    let of_key = |key: usize| {
+        let posed: Vec<DVec3> = cage.binding.key(key).iter().map(|point| point.as_dvec3()).collect();
+        let mut sums = vec![DMat3::ZERO; posed.len()];
+        let mut counts = vec![0.0_f64; posed.len()];
+        for (&tet, &to_local) in cage.tets.iter().zip(&to_local) {
+            let map = tet_map(&posed, tet).matrix3 * to_local;
+            for corner in tet {
+                sums[corner as usize] += map;
+                counts[corner as usize] += 1.0;
+            }
+        }
+        (0..posed.len()).map(move |vertex| {
+            let mean = sums[vertex] / counts[vertex].max(1.0);
+            Affine::from(DAffine3::from_mat3_translation(mean, posed[vertex]))
+        })
+    };
+    (0..cage.binding.key_count()).into_par_iter().flat_map_iter(of_key).collect()
+}
+
+/// The topology over a cage's tets at rest, which all of its copies share.
+fn bvh_over_tets(cage: &Cage) -> Bvh {
+    let bounds = |(tet, micro_mesh): (usize, &MicroMesh)| {
+        let to_rest = cage.rest_map(tet);
+        let vertices = micro_mesh.vertices.iter().map(|vertex| to_rest.transform_point3(vertex.as_dvec3()));
+        vertices.map(|vertex| Bounds::of(vertex.as_vec3())).collect()
+    };
+    let boxes: Vec<Bounds> = cage.meshes.par_iter().enumerate().map(bounds).collect();
+    bvh::build(&boxes, Costs::SUBTREES)
+}
+
+fn cage_tables(cage: &Cage, asset: &Asset, bvh: &Bvh) -> Result<CageTables> {
+    let leaf = |&tet: &u32| CageLeaf { corners: cage.tets[tet as usize], tet, unused: [0; 3] };
+    Ok(CageTables {
+        vertices: cage.vertices.iter().map(|vertex| vertex.as_vec3()).collect(),
+        tets: Table::copy_of(cast_slice(&cage.tets))?,
+        binding: binding_tables(&cage.binding, &asset.rig)?,
+        key_maps: if asset.is_simulated() { key_maps(cage).into() } else { Table::default() },
+        leaves: bvh.order.iter().map(leaf).collect(),
+    })
+}
+
+/// A shape's tables, with what they were made from.
+struct CachedShape {
+    shape: Shape,
+    /// Which of its model's materials had alpha.
+    alpha_materials: Arc<[bool]>,
+    tables: ShapeTables,
+}
+
+/// The shapes of the last `DeviceScene`, by their model and mesh.
+#[derive(Default)]
+pub(super) struct ShapeCache(FxHashMap<(usize, SourceMesh), Vec<CachedShape>>);
+
+impl ShapeCache {
+    /// The tables of each of the scene's shapes. It keeps just these for the next call.
+    pub fn compile(&mut self, compiled: &CompiledScene, traversal: Traversal) -> Result<Vec<ShapeTables>> {
+        let earlier = std::mem::take(&mut self.0);
+        let mut all = Vec::new();
+        for (shape, mesh_light) in compiled.arrangement.shapes.iter().zip(&compiled.mesh_lights) {
+            let key = (shape.model, shape.source);
+            let siblings = self.0.entry(key).or_default();
+            let earlier = earlier.get(&key).map_or(&[][..], Vec::as_slice);
+            let alpha_materials = compiled.materials.which_have_alpha(shape.model).clone();
+
+            let mut tables = match earlier.iter().find(|cached| cached.shape.has_same_geometry(shape)) {
+                Some(cached) => compiled.refresh_shape(shape, cached, traversal)?,
+                None => {
+                    let mesh =
+                        earlier.iter().chain(&*siblings).next().map(|cached| cached.tables.mesh.clone());
+                    compiled.compile_shape(shape, mesh, traversal)?
+                }
+            };
+            tables.constants = compiled.shape_constants(shape);
+            tables.mesh_light = mesh_light.clone();
+            all.push(tables.clone());
+            siblings.push(CachedShape { shape: shape.without_copies(), alpha_materials, tables });
+        }
+        Ok(all)
+    }
+}
+
+impl CompiledScene {
+    fn shape_constants(&self, shape: &Shape) -> layout::Shape {
+        let model = &self.scene.models[shape.model];
+        let mut constants = layout::Shape {
+            ripple: model.level(shape.level).map_or(1.0, |level| level.ripple),
+            cage_vertex_count: shape.moving_vertices(&self.scene) as u32,
+            tet_count: shape.tets() as u32,
+            derived_epsilon: shape.derived_epsilon as f32,
+            epsilon: shape.epsilon as f32,
+            base: shape.extent.low.y as f32,
+            height: shape.extent.size().y as f32,
+            strict: (shape.mode == Some(Mode::Strict)).into(),
+            ..Zeroable::zeroed()
+        };
+        if let Some(splats) = model.asset.splats() {
+            constants.splats.frame = bytemuck::cast(splats.frame);
+            constants.splats.terms = splats.terms() as u32;
+        }
+        constants
+    }
+
+    /// Whether a cage's exact fragments are needed from the start. Clips shear some tets in nearly
+    /// every pose. Wind seldom does, so its cages wait until a pose asks.
+    pub(super) fn expects_world_tets(&self, shape: &Shape) -> bool {
+        let has_clips = !shape.binding(&self.scene).is_empty();
+        shape.cage.is_some() && (self.with_reference || shape.mode == Some(Mode::Strict) || has_clips)
+    }
+
+    /// Flags the μMeshes that have any triangle whose material has alpha.
+    fn with_alpha(&self, micro_meshes: &MicroMeshTables, shape: &Shape) -> MicroMeshTables {
+        let has_alpha = self.materials.which_have_alpha(shape.model);
+        let triangle_materials = &shape.mesh(&self.scene).materials;
+        micro_meshes.with_alpha(|triangle| has_alpha[triangle_materials[triangle as usize] as usize])
+    }
+
+    /// A cage's fragments with their overlap.
+    fn overlapping_fragments(&self, shape: &Shape, traversal: Traversal) -> Result<Option<MicroMeshTables>> {
+        // Validation tries many overlaps, and should test the code rather than a cache.
+        let cache = Some(&self.context.cache).filter(|_| !self.with_reference);
+        let Some(micro_meshes) = shape.overlapping_micro_meshes(&self.scene, cache) else { return Ok(None) };
+        let tables = MicroMeshTables::of_cage(&micro_meshes, traversal == Traversal::Software)?;
+        Ok(Some(self.with_alpha(&tables, shape)))
+    }
+
+    /// A cage's fragments as they were cooked. Every device walks their μBVHs in software.
+    fn world_fragments(&self, shape: &Shape) -> Result<MicroMeshTables> {
+        let micro_meshes = shape.cage.as_ref().map_or(&[][..], |cage| &cage.meshes);
+        Ok(self.with_alpha(&MicroMeshTables::of_cage(micro_meshes, true)?, shape))
+    }
+
+    /// A shape's fragments with no BVH, as another renderer would take them. A cage's have their overlap.
+    pub fn plain_micro_meshes(&self, shape: usize) -> Result<MicroMeshTables> {
+        let shape = &self.arrangement.shapes[shape];
+        let mesh = shape.mesh(&self.scene);
+        match self.overlapping_fragments(shape, Traversal::Optix)? {
+            Some(fragments) => Ok(fragments),
+            None => MicroMeshTables::of_whole_mesh(
+                &Table::copy_of(&mesh.positions)?,
+                &mesh.triangles,
+                MicroBvh::None,
+            ),
+        }
+    }
+
+    /// Compiles the exact fragments of a shape in one of this scene's `DeviceScene`s, now that a pose needs them.
+    pub fn add_world_fragments(&self, tables: &DeviceScene, shape: usize) -> Result<()> {
+        assert!(tables.revision == self.revision, "the tables are of another scene");
+        let world = &tables.shapes[shape].world;
+        if world.get().is_none() {
+            // If another device's thread has made them meanwhile, they are the same.
+            let _ = world.set(self.world_fragments(&self.arrangement.shapes[shape])?);
+        }
+        Ok(())
+    }
+
+    /// `mesh` is the tables of its source mesh, if another shape has them already.
+    fn compile_shape(
+        &self,
+        shape: &Shape,
+        mesh: Option<MeshTables>,
+        traversal: Traversal,
+    ) -> Result<ShapeTables> {
+        let asset = &self.scene.models[shape.model].asset;
+        let source = shape.mesh(&self.scene);
+        let first_material = self.materials.first_of_model(shape.model);
+        let mesh = mesh.map_or_else(|| mesh_tables(source, asset, first_material), Ok)?;
+        let kind = match shape.mode {
+            None => ShapeKind::Rigid,
+            Some(Mode::Fast) => ShapeKind::Fast,
+            Some(Mode::Strict) => ShapeKind::Strict,
+            Some(Mode::Exact) => ShapeKind::Exact,
+        };
+
+        let is_software = traversal == Traversal::Software;
+        let mut copy_bvh =
+            shape.cage.as_deref().filter(|_| is_software).map(bvh_over_tets).unwrap_or_default();
+        let cage = shape.cage.as_ref().map(|cage| cage_tables(cage, asset, &copy_bvh)).transpose()?;
+        let instanced = match kind {
+            ShapeKind::Strict => None,
+            ShapeKind::Fast => self.overlapping_fragments(shape, traversal)?,
+            ShapeKind::Rigid | ShapeKind::Exact => {
+                let micro_bvh = match kind {
+                    _ if !is_software => MicroBvh::None,
+                    ShapeKind::Exact => MicroBvh::ForEachCopy(&mut copy_bvh),
+                    _ => MicroBvh::Static,
+                };
+                let whole = MicroMeshTables::of_whole_mesh(&mesh.positions, &source.triangles, micro_bvh)?;
+                Some(self.with_alpha(&whole, shape))
+            }
+        };
+
+        let expects_world_tets = self.expects_world_tets(shape);
+        let world = if expects_world_tets { self.world_fragments(shape)?.into() } else { OnceLock::new() };
+        Ok(ShapeTables {
+            kind,
+            constants: Zeroable::zeroed(),
+            mesh,
+            cage,
+            copy_bvh: copy_bvh.into(),
+            instanced,
+            expects_world_tets,
+            world: world.into(),
+            mesh_light: Default::default(),
+        })
+    }
+
+    /// The tables of a shape whose geometry is as it was, though its overlap or its materials' alpha may have changed.
+    fn refresh_shape(
+        &self,
+        shape: &Shape,
+        cached: &CachedShape,
+        traversal: Traversal,
+    ) -> Result<ShapeTables> {
+        let mut tables = cached.tables.clone();
+        if !Arc::ptr_eq(self.materials.which_have_alpha(shape.model), &cached.alpha_materials) {
+            tables.instanced = tables.instanced.map(|instanced| self.with_alpha(&instanced, shape));
+            let world = tables.world().map(|world| self.with_alpha(world, shape));
+            tables.world = Arc::new(world.map(OnceLock::from).unwrap_or_default());
+        }
+        if shape.epsilon != cached.shape.epsilon {
+            tables.instanced = self.overlapping_fragments(shape, traversal)?;
+        }
+        Ok(tables)
+    }
+}

@@ -1,0 +1,97 @@
+//! What a renderer asks of any device.
+
+use crate::compile::{DeviceScene, Pose};
+use crate::error::Result;
+use crate::layout::{Hit, RayQuery, Seam, SeamCounts};
+use glam::{Vec3, Vec4};
+use std::ops::Range;
+use std::time::Duration;
+
+/// Longer lists of rays or hits go in parts, which bounds the memory that they take.
+pub const RAYS_AT_ONCE: usize = 1 << 19;
+
+/// How long a device took to reach a pose.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct PoseTimes {
+    /// Moving the vertices.
+    pub animate: Duration,
+    /// Building or refitting every BVH that moves.
+    pub build: Duration,
+}
+
+/// The memory that a device holds.
+#[derive(Clone, Copy, Debug)]
+pub struct MemoryUse {
+    /// What Tetrace's own buffers hold now.
+    pub held: u64,
+    /// The most that they have held at once, scratch included.
+    pub peak: u64,
+    /// What is in use on the whole card now, with the driver's context and any other process.
+    pub card: Option<u64>,
+}
+
+/// The rows of a frame that one device samples: every `step`th, from `first` on.
+#[derive(Clone, Copy, Debug)]
+pub struct Rows {
+    pub first: u32,
+    pub step: u32,
+}
+
+/// Samples to add to every pixel of some rows. Sample zero clears the film first.
+#[derive(Clone, Debug)]
+pub struct Samples {
+    pub numbers: Range<u32>,
+    pub seed: u32,
+    pub rows: Rows,
+}
+
+/// Bundles of rays to send at the seams that are loaded. `layout::SeamJob` describes each field.
+#[derive(Clone, Copy, Debug)]
+pub struct SeamTest {
+    pub bundles: u32,
+    pub seed: u32,
+    pub is_closed: bool,
+    pub aimed: f32,
+}
+
+/// A device with a scene on it. A call that is out of order, or whose arguments do not suit that scene, is an error.
+///
+/// Rays and points are relative to the camera.
+pub trait Backend: Send {
+    /// Takes a scene in place of the last, and uploads only the tables that it does not have yet.
+    /// If that fails, it is left with no scene.
+    fn upload(&mut self, scene: &DeviceScene) -> Result<()>;
+
+    /// The time of another pose that it would build its BVHs in first, so as only to refit them for this one.
+    fn wanted_key_time(&self, pose: &Pose) -> Option<f64>;
+    fn set_key_pose(&mut self, pose: &Pose) -> Result<()>;
+    /// Moves every copy. Nothing can be traced while `missing_world_fragments` then names a shape.
+    fn set_pose(&mut self, pose: &Pose) -> Result<PoseTimes>;
+    /// The shapes that this pose traces in world space, and whose fragments for that the device lacks.
+    fn missing_world_fragments(&self) -> Vec<usize>;
+    /// Uploads those fragments, once the scene has them.
+    fn upload_world_fragments(&mut self) -> Result<()>;
+
+    /// Compiles what sampling needs now, so that the first frame's time is its own.
+    fn prepare_to_sample(&mut self) -> Result<()>;
+    /// Returns once the samples are in the film.
+    fn add_samples(&mut self, samples: Samples) -> Result<()>;
+    /// The sums of the samples so far, plane after plane.
+    fn film(&self) -> Result<Vec<Vec4>>;
+    /// Puts back what `film` gave for these rows.
+    fn restore_film(&mut self, rows: Rows, sums: &[Vec4]) -> Result<()>;
+
+    fn trace(&mut self, queries: &[RayQuery]) -> Result<Vec<Hit>>;
+    /// Where points that `trace` has hit are in another pose. A pose must be set again afterwards.
+    fn locate(&mut self, pose: &Pose, hits: &[Hit]) -> Result<Vec<Vec3>>;
+    fn posed_vertices(&self) -> Result<Vec<Vec3>>;
+
+    /// Takes the seams of an isolated shape's cage, and the border flags of each of its source triangles.
+    fn load_seams(&mut self, seams: &[Seam], borders: &[u32]) -> Result<()>;
+    fn test_seams(&mut self, test: SeamTest) -> Result<SeamCounts>;
+
+    fn memory(&self) -> Result<MemoryUse>;
+    /// The bytes of all the buffers that its device has ever allocated.
+    #[cfg(test)]
+    fn allocated_bytes(&self) -> u64;
+}

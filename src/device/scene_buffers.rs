@@ -1,0 +1,290 @@
+//! A `DeviceScene` in a device's memory, with every address filled in.
+
+use super::buffer::Buffer;
+use super::uploads::Uploads;
+use crate::compile::{DeviceScene, EnvironmentTables, MicroMeshTables, Pose, ShapeTables};
+use crate::error::Result;
+use crate::layout::{
+    self, Affine, CageLeaf, Environment, FRAGMENT_WORLD, Hit, KernelScene, LightNode, NONE, Ptr, RigidCopy,
+    Shape, Texture, UpdateJob, WindPhases,
+};
+use bytemuck::Zeroable;
+use std::sync::Arc;
+
+/// What poses write for each copy. An edit that leaves the copies alone leaves these alone.
+struct CopyBuffers<B> {
+    deforming: B,
+    rigid: B,
+    joints: B,
+    wind_phases: B,
+    posed_vertices: B,
+}
+
+impl<B: Buffer> CopyBuffers<B> {
+    fn new(memory: &B::Memory, scene: &DeviceScene) -> Result<Self> {
+        let copies = &scene.copies;
+        Ok(Self {
+            deforming: B::holding(memory, &copies.deforming)?,
+            rigid: B::array::<RigidCopy>(memory, copies.counts.rigid_instances)?,
+            joints: B::array::<Affine>(memory, copies.counts.joints)?,
+            wind_phases: B::array::<WindPhases>(memory, copies.deforming.len() as u64)?,
+            posed_vertices: B::array::<glam::Vec3>(memory, copies.counts.cage_vertices)?,
+        })
+    }
+}
+
+/// A shape's addresses that kernels find in jobs rather than in its record.
+#[derive(Clone, Copy)]
+pub struct ShapeLists {
+    /// Its deforming copies.
+    pub batch: Ptr<u32>,
+    pub cage_leaves: Ptr<CageLeaf>,
+}
+
+/// A scene's buffers on one device.
+pub struct SceneBuffers<B: Buffer> {
+    pub tables: DeviceScene,
+    pub memory: B::Memory,
+    /// The argument of every kernel. Its addresses are those of the buffers below, or of an `Accelerator`'s.
+    pub kernel_scene: KernelScene,
+    pub shapes: Vec<Shape>,
+    pub shape_lists: Vec<ShapeLists>,
+    /// For each shape, whether the last pose traces any of its tets in world space.
+    wants_world: Vec<bool>,
+
+    uploads: Uploads<B>,
+    copies: CopyBuffers<B>,
+    shape_buffer: B,
+    wants_world_buffer: B,
+    textures: B,
+    lights: B,
+    light_nodes: B,
+}
+
+fn upload_environment<B: Buffer>(
+    uploads: &mut Uploads<B>,
+    tables: &EnvironmentTables,
+) -> Result<Environment> {
+    Ok(Environment {
+        texels: uploads.table(&tables.texels)?,
+        row_cdf: uploads.table(&tables.row_cdf)?,
+        column_cdf: uploads.table(&tables.column_cdf)?,
+        ..tables.constants
+    })
+}
+
+/// Whether both have the very same triangles and tets, which acceleration structures refer to.
+fn has_same_geometry(a: &ShapeTables, b: &ShapeTables) -> bool {
+    let cage = |shape: &ShapeTables| shape.cage.as_ref().map(|cage| cage.leaves.contents().identity());
+    let instanced =
+        |shape: &ShapeTables| shape.instanced.as_ref().map(|set| set.meshes.contents().identity());
+    a.kind == b.kind
+        && a.mesh.positions.is(&b.mesh.positions)
+        && cage(a) == cage(b)
+        && instanced(a) == instanced(b)
+}
+
+impl<B: Buffer> SceneBuffers<B> {
+    /// Lays a scene out, in what `earlier` already has of it.
+    ///
+    /// `accelerate` is given each shape as soon as it is uploaded, and returns OptiX's handles for its μMeshes.
+    pub fn new(
+        memory: &B::Memory,
+        tables: &DeviceScene,
+        earlier: Option<Self>,
+        mut accelerate: impl FnMut(&ShapeTables, &Shape) -> Result<Ptr<u64>>,
+    ) -> Result<Self> {
+        let (mut uploads, copies) =
+            earlier.map_or_else(|| (Uploads::new(memory), None), |earlier| earlier.salvage(tables));
+        uploads.start_scene();
+        let copies = copies.map_or_else(|| CopyBuffers::new(memory, tables), Ok)?;
+
+        let mut textures = Vec::new();
+        for (texture, texels) in &tables.textures {
+            textures.push(Texture { texels: uploads.table(texels)?, ..*texture });
+        }
+        let shape_count = tables.shapes.len() as u64;
+        let mut buffers = Self {
+            tables: tables.clone(),
+            memory: memory.clone(),
+            kernel_scene: KernelScene::zeroed(),
+            shapes: Vec::new(),
+            shape_lists: Vec::new(),
+            wants_world: tables.shapes.iter().map(|shape| shape.expects_world_tets).collect(),
+            uploads,
+            copies,
+            shape_buffer: B::array::<Shape>(memory, shape_count)?,
+            wants_world_buffer: B::array::<u32>(memory, shape_count)?,
+            textures: B::holding(memory, &textures)?,
+            lights: B::array::<layout::Light>(memory, tables.light_count as u64)?,
+            light_nodes: B::array::<LightNode>(memory, tables.light_node_count as u64)?,
+        };
+        buffers.kernel_scene = buffers.upload_shared_tables()?;
+
+        for (shape_tables, batch) in tables.shapes.iter().zip(&tables.copies.batches) {
+            let mut shape = buffers.uploads.shape(shape_tables)?;
+            shape.handles = accelerate(shape_tables, &shape)?;
+            if let Some(world) = shape_tables.world() {
+                shape.world = buffers.uploads.micro_meshes(world)?;
+            }
+            let cage_leaves = shape_tables.cage.as_ref().map(|cage| buffers.uploads.table(&cage.leaves));
+            let cage_leaves = cage_leaves.unwrap_or(Ok(Ptr::NULL))?;
+            buffers.shape_lists.push(ShapeLists { batch: buffers.uploads.table(batch)?, cage_leaves });
+            buffers.shapes.push(shape);
+        }
+        buffers.shape_buffer.write(0, &buffers.shapes)?;
+        buffers.uploads.finish_scene();
+        Ok(buffers)
+    }
+
+    /// Frees all that cannot serve the next scene, and returns the rest.
+    fn salvage(self, next: &DeviceScene) -> (Uploads<B>, Option<CopyBuffers<B>>) {
+        let has_same_copies = Arc::ptr_eq(&self.tables.copies, &next.copies);
+        (self.uploads, has_same_copies.then_some(self.copies))
+    }
+
+    /// Whether every address that an `Accelerator` has taken from here will be the same for the next scene.
+    pub fn has_geometry_of(&self, next: &DeviceScene) -> bool {
+        Arc::ptr_eq(&self.tables.copies, &next.copies)
+            && self.tables.shapes.iter().zip(&next.shapes).all(|(own, other)| has_same_geometry(own, other))
+    }
+
+    /// Uploads what no one shape owns. Returns the scene with no pose and no top level.
+    fn upload_shared_tables(&mut self) -> Result<KernelScene> {
+        let Self { tables, uploads, copies, .. } = self;
+        Ok(KernelScene {
+            shapes: self.shape_buffer.pointer(),
+            materials: uploads.table(&tables.materials)?,
+            textures: self.textures.pointer(),
+            lights: self.lights.pointer(),
+            light_leaves: uploads.table(&tables.light_leaves)?,
+            copy_ids: uploads.table(&tables.copies.copy_ids)?,
+            material_ids: uploads.table(&tables.copies.material_ids)?,
+            deforming: copies.deforming.pointer(),
+            rigid: copies.rigid.pointer(),
+            joints: copies.joints.pointer(),
+            wind_phases: copies.wind_phases.pointer(),
+            posed_vertices: copies.posed_vertices.pointer(),
+            wants_world: self.wants_world_buffer.pointer(),
+            srgb_to_linear: uploads.table(&tables.fixed.srgb_to_linear)?,
+            albedos: uploads.table(&tables.albedos)?,
+            filter: uploads.table(&tables.fixed.filter)?,
+            environment: upload_environment(uploads, &tables.fixed.environment)?,
+            to_film: bytemuck::cast(tables.fixed.to_film),
+            light_count: tables.light_count as u32,
+            tet_count: tables.copies.counts.tets as u32,
+            deforming_count: tables.copies.deforming.len() as u32,
+            has_splats: (tables.features & layout::FEATURE_SPLATS != 0).into(),
+            ..KernelScene::zeroed()
+        })
+    }
+
+    /// Uploads what the host has worked out for a pose, which must have the scene's revision.
+    pub fn write_pose(&mut self, pose: &Pose) -> Result<()> {
+        assert!(pose.revision == self.tables.revision);
+        let scene = &mut self.kernel_scene;
+        scene.origin = pose.origin.to_array();
+        scene.camera = pose.camera;
+        scene.time = pose.moment.time;
+        scene.frame_time = pose.moment.frame_time;
+
+        let suns = pose.lights.iter().take_while(|light| light.kind == layout::LIGHT_SUN);
+        scene.sun_count = suns.clone().count() as u32;
+        scene.sun_total = suns.map(|sun| sun.power.element_sum() / 3.0).sum();
+        // While all of the tree's lights are off, the suns get every sample.
+        let tree_is_lit = pose.light_nodes.first().is_some_and(|root| root.power > 0.0);
+        scene.light_nodes = if tree_is_lit { self.light_nodes.pointer() } else { Ptr::NULL };
+
+        self.lights.write(0, &pose.lights)?;
+        self.light_nodes.write(0, &pose.light_nodes)?;
+        self.copies.deforming.write(0, &pose.deforming)?;
+        self.copies.joints.write(0, &pose.joints)?;
+        self.copies.rigid.write(0, &pose.rigid)?;
+        self.wants_world_buffer.write(0, &vec![0_u32; self.shapes.len()])
+    }
+
+    /// The start of a job for all of a shape's deforming copies.
+    pub fn batch_job(&self, shape: usize) -> UpdateJob {
+        let count = self.tables.copies.batches[shape].len() as u32;
+        UpdateJob { batch: self.shape_lists[shape].batch, count, ..UpdateJob::zeroed() }
+    }
+
+    /// The jobs that move every vertex, in order.
+    pub fn animation_jobs(&self) -> impl Iterator<Item = UpdateJob> {
+        let count = self.kernel_scene.deforming_count;
+        let wind = UpdateJob { stage: layout::STAGE_WIND, count, width: 1, ..UpdateJob::zeroed() };
+        let vertices = self.shapes.iter().enumerate().map(|(index, shape)| UpdateJob {
+            stage: layout::STAGE_VERTICES,
+            width: shape.cage_vertex_count,
+            ..self.batch_job(index)
+        });
+        std::iter::once(wind).chain(vertices)
+    }
+
+    pub fn posed_vertices(&self) -> Result<Vec<glam::Vec3>> {
+        self.copies.posed_vertices.read()
+    }
+
+    /// Learns which shapes have tets in world space, once the BVHs have been brought to a pose.
+    pub fn read_world_wishes(&mut self) -> Result<()> {
+        self.wants_world = self.wants_world_buffer.read::<u32>()?.into_iter().map(|flag| flag != 0).collect();
+        Ok(())
+    }
+
+    fn has_world_fragments(&self, shape: usize) -> bool {
+        !self.shapes[shape].world.meshes.is_null()
+    }
+
+    pub fn missing_world_fragments(&self) -> impl Iterator<Item = usize> {
+        (0..self.shapes.len()).filter(|&shape| self.wants_world[shape] && !self.has_world_fragments(shape))
+    }
+
+    /// Uploads those of the missing fragments that the scene now has.
+    pub fn upload_world_fragments(&mut self) -> Result<()> {
+        let mut shapes = self.shapes.clone();
+        for shape in self.missing_world_fragments().collect::<Vec<_>>() {
+            if let Some(world) = self.tables.shapes[shape].world() {
+                shapes[shape].world = self.uploads.micro_meshes(world)?;
+            }
+        }
+        // Only what the device has been told of counts as there.
+        self.shape_buffer.write(0, &shapes)?;
+        self.shapes = shapes;
+        Ok(())
+    }
+
+    /// The `FEATURE_` flags that kernels need in this pose. Earlier poses have no say in them.
+    pub fn features(&self) -> u32 {
+        let is_irregular =
+            self.wants_world.contains(&true) || self.tables.shapes.iter().any(ShapeTables::has_alpha);
+        self.tables.features | if is_irregular { layout::FEATURE_IRREGULAR } else { 0 }
+    }
+
+    /// A test of whether a hit is a miss, or names a fragment that the device holds.
+    pub fn hit_check(&self) -> impl Fn(&Hit) -> bool + Sync + use<'_, B> {
+        let tables = &self.tables;
+        let world_sets: Vec<Option<&MicroMeshTables>> = (0..self.shapes.len())
+            .map(|shape| tables.shapes[shape].world().filter(|_| self.has_world_fragments(shape)))
+            .collect();
+        let deforming = &*tables.copies.deforming;
+        let rigid = &*tables.copies.rigid;
+        move |hit| {
+            let copy = hit.copy as usize;
+            let shape = match deforming.get(copy) {
+                Some(copy) => Some(copy.shape),
+                None => rigid.get(copy - deforming.len()).map(|instance| instance.shape),
+            };
+            let Some(shape) = shape.map(|shape| shape as usize) else { return hit.copy == NONE };
+            let shape_tables = &tables.shapes[shape];
+            let is_in_world = hit.fragment & FRAGMENT_WORLD != 0;
+            let set = if is_in_world { world_sets[shape] } else { shape_tables.instanced.as_ref() };
+            let micro_mesh = match shape_tables.cage {
+                Some(_) => Some(hit.tet).filter(|&tet| tet < shape_tables.constants.tet_count),
+                None => (hit.tet == NONE).then_some(0),
+            };
+            let fragment = (hit.fragment & !FRAGMENT_WORLD) as usize;
+            set.zip(micro_mesh)
+                .is_some_and(|(set, index)| fragment < set.fragment_range(index as usize).len())
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! The tables that a device holds, each uploaded once for as long as its scenes go on using it.
+
+use super::buffer::Buffer;
+use crate::compile::{BindingTables, MeshLightTables, MicroMeshTables, ShapeTables, Table, TableBytes};
+use crate::error::Result;
+use crate::layout::{self, MicroMeshSet, Ptr, Shape};
+use bytemuck::Pod;
+use rustc_hash::FxHashMap;
+
+/// One table on a device.
+struct Upload<B: Buffer> {
+    address: u64,
+    _buffer: B::ReadOnly,
+    /// Holding the table keeps its identity from passing to another.
+    _table: TableBytes,
+}
+
+/// Tables on a device, by their identities.
+pub struct Uploads<B: Buffer> {
+    memory: B::Memory,
+    current: FxHashMap<usize, Upload<B>>,
+    /// Those of the scene before, which the current one has not asked for yet.
+    earlier: FxHashMap<usize, Upload<B>>,
+}
+
+impl<B: Buffer> Uploads<B> {
+    pub fn new(memory: &B::Memory) -> Self {
+        Self { memory: memory.clone(), current: FxHashMap::default(), earlier: FxHashMap::default() }
+    }
+
+    pub fn start_scene(&mut self) {
+        self.earlier = std::mem::take(&mut self.current);
+    }
+
+    /// Frees the tables that nothing has asked for since `start_scene`.
+    pub fn finish_scene(&mut self) {
+        self.earlier.clear();
+    }
+
+    /// The table's address on the device. It stays valid until a scene is finished that has not asked for it.
+    pub fn table<T: Pod + Send + Sync>(&mut self, table: &Table<T>) -> Result<Ptr<T>> {
+        if table.is_empty() {
+            return Ok(Ptr::NULL);
+        }
+        let contents = table.contents();
+        let identity = contents.identity();
+        let upload = match self.current.remove(&identity).or_else(|| self.earlier.remove(&identity)) {
+            Some(upload) => upload,
+            None => {
+                let (buffer, address) = B::read_only(&self.memory, contents)?;
+                Upload { address, _buffer: buffer, _table: contents.clone() }
+            }
+        };
+        let address = Ptr::new(upload.address);
+        self.current.insert(identity, upload);
+        Ok(address)
+    }
+
+    pub fn micro_meshes(&mut self, tables: &MicroMeshTables) -> Result<MicroMeshSet> {
+        Ok(MicroMeshSet {
+            meshes: self.table(&tables.meshes)?,
+            vertices: self.table(&tables.vertices)?,
+            fragments: self.table(&tables.fragments)?,
+            nodes: self.table(&tables.nodes)?,
+        })
+    }
+
+    fn binding(&mut self, tables: &BindingTables, vertex_count: usize) -> Result<layout::Binding> {
+        Ok(layout::Binding {
+            starts: self.table(&tables.starts)?,
+            influences: self.table(&tables.influences)?,
+            offsets: self.table(&tables.offsets)?,
+            normal_offsets: self.table(&tables.normal_offsets)?,
+            spans: self.table(&tables.spans)?,
+            keys: self.table(&tables.keys)?,
+            key_normals: self.table(&tables.key_normals)?,
+            vertex_count: vertex_count as u64,
+        })
+    }
+
+    fn mesh_light(&mut self, tables: &MeshLightTables) -> Result<layout::MeshLight> {
+        Ok(layout::MeshLight {
+            nodes: self.table(&tables.nodes)?,
+            leaves: self.table(&tables.leaves)?,
+            starts: self.table(&tables.starts)?,
+            fragments: self.table(&tables.fragments)?,
+            slack: tables.slack,
+            unused: 0,
+        })
+    }
+
+    /// A shape with the addresses of all but its fragments for world space, and OptiX's handles.
+    pub fn shape(&mut self, tables: &ShapeTables) -> Result<Shape> {
+        let mesh = &tables.mesh;
+        let mut shape = Shape {
+            positions: self.table(&mesh.positions)?,
+            normals: self.table(&mesh.normals)?,
+            tangents: self.table(&mesh.tangents)?,
+            uvs: self.table(&mesh.uvs)?,
+            colors: self.table(&mesh.colors)?,
+            triangles: self.table(&mesh.triangles)?,
+            mesh_binding: self.binding(&mesh.binding, mesh.positions.len())?,
+            mesh_light: self.mesh_light(&tables.mesh_light)?,
+            ..tables.constants
+        };
+        shape.splats.windows = self.table(&mesh.splat_windows)?;
+        shape.splats.harmonics = self.table(&mesh.splat_harmonics)?;
+        if let Some(instanced) = &tables.instanced {
+            shape.instanced = self.micro_meshes(instanced)?;
+        }
+        Ok(match &tables.cage {
+            None => Shape { cage_vertices: shape.positions, cage_binding: shape.mesh_binding, ..shape },
+            Some(cage) => Shape {
+                cage_vertices: self.table(&cage.vertices)?,
+                cage_binding: self.binding(&cage.binding, cage.vertices.len())?,
+                tets: self.table(&cage.tets)?,
+                key_maps: self.table(&cage.key_maps)?,
+                ..shape
+            },
+        })
+    }
+}

@@ -1,0 +1,373 @@
+//! Sorts a scene's copies into deforming and rigid ones, and gives each mesh in use one shape for each level.
+
+use super::{TraceOptions, epsilon};
+use crate::asset::{Binding, Extent, Mesh};
+use crate::cache::Cache;
+use crate::cook::{self, Cage, MicroMesh};
+use crate::error::{Error, Result};
+use crate::scene::{Mode, ModelCopy, Scene};
+use glam::DVec3;
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use std::borrow::Cow;
+use std::sync::Arc;
+
+/// Which of a model's meshes a shape shows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum SourceMesh {
+    /// The one that a cage would move.
+    Deformable,
+    /// One that moves rigidly with its nodes, by its place in the asset.
+    Rigid(usize),
+}
+
+/// A mesh as some copies trace it: rigid, exactly deformed, or in one of its cages.
+#[derive(Clone)]
+pub struct Shape {
+    pub model: usize,
+    pub source: SourceMesh,
+    /// Its level of detail, as in `ModelCopy::level`.
+    pub level: u8,
+    /// `None` for a rigid mesh.
+    pub mode: Option<Mode>,
+    /// Its cage, in fast and strict mode.
+    pub cage: Option<Arc<Cage>>,
+    /// Its deforming copies, as indices into `Arrangement::deforming`.
+    pub copies: Vec<u32>,
+    pub derived_epsilon: f64,
+    /// The overlap that it is clipped with.
+    pub epsilon: f64,
+    /// The box of its mesh at rest.
+    pub extent: Extent,
+    /// The deformable mesh, if it had to be merged from the asset's parts.
+    merged_mesh: Option<Arc<Mesh>>,
+}
+
+impl Shape {
+    /// A rigid shape at the finest level.
+    fn new(scene: &Scene, model: usize, source: SourceMesh) -> Self {
+        let asset = &scene.models[model].asset;
+        let mesh = match source {
+            SourceMesh::Deformable => asset.deformable(),
+            SourceMesh::Rigid(index) => Cow::Borrowed(&asset.meshes[index]),
+        };
+        Self {
+            model,
+            source,
+            level: 0,
+            mode: None,
+            cage: None,
+            copies: vec![],
+            derived_epsilon: 0.0,
+            epsilon: 0.0,
+            extent: mesh.extent(),
+            merged_mesh: if let Cow::Owned(merged) = mesh { Some(merged.into()) } else { None },
+        }
+    }
+
+    /// The same mesh as `new` would give it.
+    fn as_rigid(&self) -> Self {
+        Self {
+            level: 0,
+            mode: None,
+            cage: None,
+            copies: vec![],
+            derived_epsilon: 0.0,
+            epsilon: 0.0,
+            merged_mesh: self.merged_mesh.clone(),
+            ..*self
+        }
+    }
+
+    /// The same shape, with no copies listed.
+    pub fn without_copies(&self) -> Self {
+        Self { copies: vec![], cage: self.cage.clone(), merged_mesh: self.merged_mesh.clone(), ..*self }
+    }
+
+    pub fn mesh<'a>(&'a self, scene: &'a Scene) -> &'a Mesh {
+        let asset = &scene.models[self.model].asset;
+        match (self.source, &self.merged_mesh, &asset.deforming) {
+            (SourceMesh::Rigid(index), ..) => &asset.meshes[index],
+            (_, Some(merged), _) => merged,
+            (_, _, Some(deforming)) => deforming,
+            (_, None, None) => &asset.meshes[asset.parts[0].mesh as usize],
+        }
+    }
+
+    /// The vertices that each deforming copy poses: its cage's or, in exact mode, its mesh's.
+    pub fn moving_vertices(&self, scene: &Scene) -> usize {
+        match (&self.cage, self.mode) {
+            (Some(cage), _) => cage.vertices.len(),
+            (None, Some(_)) => self.mesh(scene).positions.len(),
+            (None, None) => 0,
+        }
+    }
+
+    /// What moves those vertices.
+    pub fn binding<'a>(&'a self, scene: &'a Scene) -> &'a Binding {
+        self.cage.as_ref().map_or(&self.mesh(scene).binding, |cage| &cage.binding)
+    }
+
+    pub fn tets(&self) -> usize {
+        self.cage.as_ref().map_or(0, |cage| cage.tets.len())
+    }
+
+    /// The joints that each copy poses. Normals follow the mesh's own, whatever moves the cage.
+    pub fn joints(&self, scene: &Scene) -> usize {
+        let is_skinned = self.mesh(scene).binding.has_joints();
+        if is_skinned { scene.models[self.model].asset.rig.joints.len() } else { 0 }
+    }
+
+    /// Whether both trace the same mesh through the same cage, in the same mode. Their overlaps may differ.
+    pub fn has_same_geometry(&self, other: &Self) -> bool {
+        let cage = |shape: &Self| shape.cage.as_ref().map(Arc::as_ptr);
+        (self.model, self.source, self.mode, cage(self))
+            == (other.model, other.source, other.mode, cage(other))
+    }
+
+    /// Its cage's μMeshes, clipped again so that they overlap by its ε. Returns `None` if it has no cage.
+    pub fn overlapping_micro_meshes(
+        &self,
+        scene: &Scene,
+        cache: Option<&Cache>,
+    ) -> Option<Cow<'_, [MicroMesh]>> {
+        let cage = self.cage.as_ref()?;
+        let mesh = self.mesh(scene);
+        Some(match cache {
+            _ if self.epsilon == 0.0 => Cow::Borrowed(&cage.meshes),
+            Some(cache) => Cow::Owned(cook::with_overlap_cached(cage, mesh, self.epsilon, cache)),
+            None => Cow::Owned(cook::with_overlap(cage, mesh, self.epsilon)),
+        })
+    }
+}
+
+/// A copy whose vertices move.
+#[derive(Clone, Copy, PartialEq)]
+pub struct DeformingEntry {
+    /// Its index in the scene.
+    pub copy: u32,
+    pub shape: u32,
+}
+
+/// The rigid instances of one copy: one for each of its asset's parts, or one for its coarsest level of detail.
+#[derive(Clone, Copy, PartialEq)]
+pub struct RigidEntry {
+    /// Its index in the scene.
+    pub copy: u32,
+    /// The shape of the asset's first mesh. The others follow it.
+    pub first_shape: u32,
+    /// Whether it shows the deformable mesh as that is stored, in place of the parts.
+    pub is_coarsest_level: bool,
+}
+
+impl RigidEntry {
+    /// The shape of each of its instances, and the node that it moves with, if any.
+    pub fn instances(self, scene: &Scene) -> impl ExactSizeIterator<Item = (u32, Option<u32>)> {
+        let parts = &scene.models[scene.copies[self.copy as usize].model].asset.parts;
+        let count = if self.is_coarsest_level { 1 } else { parts.len() };
+        (0..count).map(move |index| match self.is_coarsest_level {
+            true => (self.first_shape, None),
+            false => (self.first_shape + parts[index].mesh, Some(parts[index].node)),
+        })
+    }
+}
+
+/// Totals over all copies.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Counts {
+    pub tets: u64,
+    pub cage_vertices: u64,
+    pub joints: u64,
+    pub rigid_instances: u64,
+    /// The source triangles of the copies that deform.
+    pub animated_triangles: u64,
+    pub rigid_triangles: u64,
+}
+
+/// Which shape each copy of a scene is traced with. A hit numbers the deforming copies, and then the rigid instances.
+#[derive(Default)]
+pub struct Arrangement {
+    pub shapes: Vec<Shape>,
+    pub deforming: Vec<DeformingEntry>,
+    pub rigid: Vec<RigidEntry>,
+    pub counts: Counts,
+    /// The warning that some copies are too far away to be traced, if any are.
+    pub warning: Option<String>,
+}
+
+/// The shapes that copies have asked for so far.
+struct ShapeIndex<'a> {
+    scene: &'a Scene,
+    mode: Mode,
+    /// A shape of each mesh that has been seen, in this arrangement or the last, so that none is merged or measured twice.
+    of_mesh: FxHashMap<(usize, SourceMesh), Shape>,
+    of_level: FxHashMap<(usize, u8), u32>,
+    /// For each model, the shape of its first rigid mesh.
+    first_rigid: Vec<Option<u32>>,
+}
+
+impl ShapeIndex<'_> {
+    fn plain_shape(&mut self, model: usize, source: SourceMesh) -> Shape {
+        self.of_mesh.entry((model, source)).or_insert_with(|| Shape::new(self.scene, model, source)).clone()
+    }
+
+    /// The shape of the mesh that the copy's cage moves, at its level of detail.
+    fn deformable(&mut self, copy: &ModelCopy, shapes: &mut Vec<Shape>) -> u32 {
+        if let Some(&shape) = self.of_level.get(&(copy.model, copy.level)) {
+            return shape;
+        }
+        let model = &self.scene.models[copy.model];
+        let (mode, cage) = match model.level(copy.level) {
+            Some(level) if level.cage.is_none() => (None, None),
+            _ if model.traced(self.mode) == Mode::Exact => (Some(Mode::Exact), None),
+            Some(level) => (Some(model.traced(self.mode)), level.cage.clone()),
+            None => (Some(model.traced(self.mode)), model.cage.clone()),
+        };
+        self.of_level.insert((copy.model, copy.level), shapes.len() as u32);
+        shapes.push(Shape {
+            level: copy.level,
+            mode,
+            cage,
+            ..self.plain_shape(copy.model, SourceMesh::Deformable)
+        });
+        shapes.len() as u32 - 1
+    }
+
+    fn first_rigid(&mut self, model: usize, shapes: &mut Vec<Shape>) -> u32 {
+        if let Some(first) = self.first_rigid[model] {
+            return first;
+        }
+        let first = shapes.len() as u32;
+        let meshes = 0..self.scene.models[model].asset.meshes.len();
+        shapes.extend(meshes.map(|mesh| self.plain_shape(model, SourceMesh::Rigid(mesh))));
+        *self.first_rigid[model].insert(first)
+    }
+}
+
+fn too_far_warning(scene: &Scene, is_too_far: &[bool], camera: DVec3) -> Option<String> {
+    let first = &scene.copies[is_too_far.iter().position(|&is_too_far| is_too_far)?];
+    let (centre, _) = scene.sphere(first);
+    let others = match is_too_far.iter().filter(|&&is_too_far| is_too_far).count() - 1 {
+        0 => String::new(),
+        more => format!(", as are {more} more"),
+    };
+    Some(format!(
+        "{} is {:.1e} units from the camera, too far to have a shape, and is left out{others}",
+        first.name(),
+        centre.distance(camera)
+    ))
+}
+
+impl Arrangement {
+    /// Arranges a scene whose cages are cooked. `earlier` is its arrangement before an edit, or an empty one.
+    pub fn new(scene: &Scene, options: TraceOptions, earlier: &Self) -> Result<Self> {
+        let cameras: Vec<DVec3> = scene.views().iter().map(|view| view.place.translation).collect();
+        let is_too_far: Vec<bool> =
+            scene.copies.par_iter().map(|copy| epsilon::is_too_far(scene, copy, &cameras)).collect();
+        let mut arrangement =
+            Self { warning: too_far_warning(scene, &is_too_far, cameras[0]), ..Self::default() };
+
+        let mut index = ShapeIndex {
+            scene,
+            mode: options.mode,
+            of_mesh: earlier
+                .shapes
+                .iter()
+                .map(|shape| ((shape.model, shape.source), shape.as_rigid()))
+                .collect(),
+            of_level: FxHashMap::default(),
+            first_rigid: vec![None; scene.models.len()],
+        };
+        for copy in (0..scene.copies.len()).filter(|&copy| !is_too_far[copy]) {
+            arrangement.add_copy(copy as u32, &mut index);
+        }
+        arrangement.check_counts()?;
+
+        for shape in arrangement.shapes.iter_mut().filter(|shape| shape.mode == Some(Mode::Fast)) {
+            let entries = shape.copies.iter().map(|&entry| arrangement.deforming[entry as usize]);
+            let copies = entries.map(|entry| &scene.copies[entry.copy as usize]);
+            shape.derived_epsilon = epsilon::derive(scene, shape, copies, &cameras);
+            shape.epsilon = options.epsilon.unwrap_or(shape.derived_epsilon);
+        }
+        Ok(arrangement)
+    }
+
+    /// The first copy of one caged shape and nothing else, with an overlap of its own.
+    pub fn isolate(&self, scene: &Scene, shape: usize, epsilon: f64) -> Self {
+        let source = &self.shapes[shape];
+        let mut alone =
+            Self { shapes: vec![Shape { epsilon, ..source.without_copies() }], ..Self::default() };
+        alone.add_deforming(scene, self.deforming[source.copies[0] as usize].copy, 0);
+        alone
+    }
+
+    fn add_copy(&mut self, copy: u32, index: &mut ShapeIndex) {
+        let scene = index.scene;
+        let source = &scene.copies[copy as usize];
+        let asset = &scene.models[source.model].asset;
+        let deforms = scene.deforms(source);
+        if deforms {
+            let shape = index.deformable(source, &mut self.shapes);
+            if self.shapes[shape as usize].mode.is_some() {
+                self.add_deforming(scene, copy, shape);
+            } else {
+                self.rigid.push(RigidEntry { copy, first_shape: shape, is_coarsest_level: true });
+                self.counts.rigid_instances += 1;
+                self.counts.rigid_triangles += self.shapes[shape as usize].mesh(scene).triangles.len() as u64;
+            }
+        }
+
+        // If the asset has no deforming mesh, a cage holds the parts themselves.
+        let cage_holds_parts = deforms && asset.deforming.is_none();
+        if !asset.parts.is_empty() && !cage_holds_parts {
+            let first_shape = index.first_rigid(source.model, &mut self.shapes);
+            self.rigid.push(RigidEntry { copy, first_shape, is_coarsest_level: false });
+            self.counts.rigid_instances += asset.parts.len() as u64;
+            self.counts.rigid_triangles += asset.part_triangles() as u64;
+        }
+    }
+
+    fn add_deforming(&mut self, scene: &Scene, copy: u32, shape_index: u32) {
+        let shape = &mut self.shapes[shape_index as usize];
+        shape.copies.push(self.deforming.len() as u32);
+        self.deforming.push(DeformingEntry { copy, shape: shape_index });
+        self.counts.cage_vertices += shape.moving_vertices(scene) as u64;
+        self.counts.tets += shape.tets() as u64;
+        self.counts.joints += shape.joints(scene) as u64;
+        self.counts.animated_triangles += shape.mesh(scene).triangles.len() as u64;
+    }
+
+    /// Kernels number all of these with 32 bits.
+    fn check_counts(&self) -> Result<()> {
+        let Counts { tets, cage_vertices, joints, rigid_instances, .. } = self.counts;
+        let most = tets.max(cage_vertices).max(joints).max(rigid_instances + self.deforming.len() as u64);
+        if most < u64::from(u32::MAX) {
+            return Ok(());
+        }
+        Err(Error::Memory(format!(
+            "the shot has {most} tets, moving vertices, joints or parts, and the limit is {}; use fewer copies or coarser grids",
+            u32::MAX - 1
+        )))
+    }
+
+    /// Whether both give every copy the same geometry.
+    pub fn has_same_copies(&self, other: &Self) -> bool {
+        self.deforming == other.deforming
+            && self.rigid == other.rigid
+            && self.shapes.len() == other.shapes.len()
+            && self.shapes.iter().zip(&other.shapes).all(|(own, other)| own.has_same_geometry(other))
+    }
+
+    /// For each number that a hit can name: the copy's index in the scene, and its shape.
+    pub fn hit_targets<'a>(&'a self, scene: &'a Scene) -> impl Iterator<Item = (u32, u32)> {
+        let rigid =
+            self.rigid.iter().flat_map(|entry| entry.instances(scene).map(|(shape, _)| (entry.copy, shape)));
+        self.deforming.iter().map(|entry| (entry.copy, entry.shape)).chain(rigid)
+    }
+
+    /// The overlap of the finest of the model's cages that is in use.
+    pub fn epsilon_of(&self, model: usize) -> Option<f64> {
+        let caged = self.shapes.iter().filter(|shape| shape.model == model && shape.cage.is_some());
+        caged.min_by_key(|shape| shape.level).map(|shape| shape.epsilon)
+    }
+}

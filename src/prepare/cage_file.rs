@@ -1,0 +1,123 @@
+//! Cooks one model into a `.cage` file, and reports on the cage.
+
+use crate::cook::{self, Recipe};
+use crate::error::Result;
+use crate::files;
+use crate::import::medit;
+use crate::loader::Loader;
+use crate::scene::Model;
+use serde::Serialize;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Instant;
+
+/// How a model is cooked into a file.
+#[derive(Clone, Copy, Default)]
+pub struct CookOptions<'a> {
+    pub recipe: Recipe,
+    /// The numbered files of a simulation that moves the cage, and the rate of their frames.
+    pub drive: Option<(&'a Path, f64)>,
+    /// A Medit file to write the cage to as well, for a simulator.
+    pub export_tets: Option<&'a Path>,
+    /// An overlap to clip with into the cache. The file never holds one.
+    pub epsilon: Option<f64>,
+}
+
+/// What a cook has made. docs/commands.md describes each key.
+#[derive(Serialize)]
+pub struct CookReport {
+    pub source_triangles: usize,
+    pub clipped_triangles: usize,
+    pub tets: usize,
+    cage_vertices: usize,
+    grid: [u32; 3],
+    source_area: f64,
+    clipped_area: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rms_error: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_error: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub inverted_share: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    strained_share: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub overlapped_triangles: Option<usize>,
+    cook_ms: f64,
+}
+
+/// Leaves the model with no cage if a new one is to be cut. A simulation is tied to the cage that it was given.
+fn make_ready(model: &mut Model, options: &CookOptions, loader: &Loader) -> Result<()> {
+    let has_recipe = options.recipe != Recipe::default();
+    let is_for_simulator = options.export_tets.is_some() || options.drive.is_some();
+    if model.asset.is_simulated() && has_recipe {
+        return Err(model.fault("a simulation drives its cage, so no other can be cut; cook the model again"));
+    }
+    if has_recipe || !(is_for_simulator || model.asset.is_simulated()) {
+        model.cage = None;
+    }
+    model.follow(options.recipe);
+    if is_for_simulator || model.asset.deforming.is_none() {
+        model.unite();
+    }
+    if model.asset.deforming.is_none() && options.recipe.tolerance.is_some() {
+        loader.context.warn(
+            "it has no motion of its own, so every cage meets the tolerance; for wind, give the tolerance in the shot",
+        );
+    }
+    Ok(())
+}
+
+/// Cuts the model's cage afresh, without the cache, and writes both to `path`.
+pub fn cook_to_file(
+    mut model: Model,
+    path: &Path,
+    options: &CookOptions,
+    loader: &Loader,
+) -> Result<CookReport> {
+    make_ready(&mut model, options, loader)?;
+    let start = Instant::now();
+    if let Some((pattern, fps)) = options.drive {
+        model.drive(pattern, fps, loader)?;
+    }
+    let cage = match model.cage.take() {
+        Some(cage) => cage,
+        None => Arc::new(model.cut_cage(&model.recipe, None)?),
+    };
+    let cook_ms = start.elapsed().as_secs_f64() * 1e3;
+
+    let mesh = model.asset.deformable();
+    let (written, [source_area, clipped_area]) =
+        rayon::join(|| cook::file::write(path, &model.asset, &cage), || [mesh.area(), cage.area()]);
+    written?;
+    if let Some(path) = options.export_tets {
+        files::write_atomically(path, |file| medit::write(file, &cage.vertices, &cage.tets))?;
+    }
+
+    let overlapped_triangles = options.epsilon.map(|epsilon| {
+        let micro_meshes = cook::with_overlap_cached(&cage, &mesh, epsilon, &loader.context.cache);
+        micro_meshes.iter().map(|micro_mesh| micro_mesh.fragments.len()).sum()
+    });
+    let strained_share = options.recipe.strain_limit.map(|limit| cook::strained_share(&cage, limit));
+    if let Some(share) = strained_share.filter(|&share| share > 0.0) {
+        let percent = 100.0 * share;
+        loader.context.warn(format!(
+            "{percent:.3}% of tets stay past the strain limit, where the motion folds too hard"
+        ));
+    }
+    Ok(CookReport {
+        source_triangles: mesh.triangles.len(),
+        clipped_triangles: cage.fragments(),
+        tets: cage.tets.len(),
+        cage_vertices: cage.vertices.len(),
+        grid: cage.grid,
+        source_area,
+        clipped_area,
+        rms_error: cage.error.map(|error| error.rms),
+        max_error: cage.error.map(|error| error.max),
+        inverted_share: cage.error.map(|error| error.inverted),
+        strained_share,
+        overlapped_triangles,
+        cook_ms,
+    })
+}

@@ -1,0 +1,147 @@
+//! Cooks each model's cage to suit the wind on it, and gives each copy its level of detail.
+
+use super::levels::Ladder;
+use super::wind_trials::WindTrials;
+use crate::cache::Cache;
+use crate::cook::{self, Cage, Recipe};
+use crate::error::Result;
+use crate::scene::{Mode, Model, ModelCopy, Scene};
+use std::collections::BTreeSet;
+
+/// The voxels on the longest side, in the first try at a tolerance in wind.
+const FIRST_CELLS: u32 = 4;
+
+/// Finds a cage that stays within a tolerance in wind. Also returns the voxels on its longest side.
+///
+/// Wind is smooth, so its error falls with the square of a cell's size. A mesh's own motion gets half of the tolerance.
+fn meet_tolerance(model: &Model, wind: &WindTrials, tolerance: f64, cache: &Cache) -> Result<(Cage, u32)> {
+    let clip_tolerance = if model.asset.deforming.is_some() { tolerance / 2.0 } else { 0.0 };
+    let wind_tolerance = tolerance - clip_tolerance;
+    let allowed_error = wind_tolerance * wind.diagonal();
+    let most_tets = model.recipe.tets.map_or(cook::SENSIBLE_TETS, |most| most as usize);
+    let mut cells = FIRST_CELLS;
+    loop {
+        let recipe = Recipe { tolerance: Some(wind_tolerance), wind_cells: Some(cells), ..model.recipe };
+        let cage = model.cut_cage(&recipe, Some(cache))?;
+        let error = wind.cage_error(&cage, 1.0);
+        if error <= allowed_error && cage.tets.len() <= most_tets {
+            return Ok((cage, cells));
+        }
+        if cage.tets.len() > most_tets || cells == cook::MAX_CELLS {
+            let reached = clip_tolerance + error / wind.diagonal();
+            return Err(model.fault(cook::no_sensible_cage(&model.recipe, &cage, reached)));
+        }
+        let finer = f64::from(cells) * (error / allowed_error).sqrt().min(2.0);
+        cells = (finer.ceil() as u32).clamp(cells + 1, cook::MAX_CELLS);
+    }
+}
+
+fn prepare_for_wind(scene: &mut Scene) {
+    for copy in scene.copies.iter().filter(|copy| copy.wind.is_some()) {
+        scene.models[copy.model].prepare_for_wind();
+    }
+}
+
+/// Cooks each model that needs a cage and has none, by its recipe alone. Levels of detail stay as they are.
+pub fn cook_as_given(scene: &mut Scene, mode: Mode, cache: &Cache) -> Result<()> {
+    prepare_for_wind(scene);
+    let caged = scene.caged_models(mode);
+    for (model, is_caged) in scene.models.iter_mut().zip(caged) {
+        if is_caged {
+            model.cook(cache)?;
+        }
+    }
+    Ok(())
+}
+
+/// Where a model's own cage came from.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum CageOrigin {
+    /// It came with the model, or the model has none yet.
+    #[default]
+    Given,
+    Recipe,
+    /// It meets a tolerance in wind, with this many voxels on its longest side.
+    Wind(u32),
+}
+
+/// What has been cooked and measured for one model.
+#[derive(Default)]
+struct ModelState {
+    origin: CageOrigin,
+    /// `None` until the wind on its copies is known, and again once those change.
+    wind: Option<WindTrials>,
+    ladder: Ladder,
+}
+
+impl ModelState {
+    /// Gives the model the cage that this wind calls for. One that it has already stays, if it is the same.
+    fn cook(&mut self, model: &mut Model, wind: &WindTrials, cache: &Cache) -> Result<()> {
+        if self.origin == CageOrigin::Given && model.cage.is_some() {
+            return Ok(());
+        }
+        let (cage, origin) = match model.recipe.tolerance.filter(|_| wind.blows()) {
+            Some(tolerance) => {
+                let (cage, cells) = meet_tolerance(model, wind, tolerance, cache)?;
+                (cage, CageOrigin::Wind(cells))
+            }
+            None if self.origin == CageOrigin::Recipe => return Ok(()),
+            None => (model.cut_cage(&model.recipe, Some(cache))?, CageOrigin::Recipe),
+        };
+        if origin != self.origin {
+            model.cage = Some(cage.into());
+            self.origin = origin;
+            self.ladder = Ladder::default();
+        }
+        Ok(())
+    }
+}
+
+/// Chooses a scene's cages. It remembers what it has cooked and measured, so choosing again after an edit is quick.
+#[derive(Default)]
+pub struct CageChooser {
+    models: Vec<ModelState>,
+}
+
+impl CageChooser {
+    /// Forgets what was measured on these models' copies, which have changed.
+    pub fn forget_copies(&mut self, models: &BTreeSet<usize>) {
+        for &model in models {
+            if let Some(state) = self.models.get_mut(model) {
+                state.wind = None;
+                state.ladder.forget_errors();
+            }
+        }
+    }
+
+    /// Cooks every cage that the scene needs, and gives each copy its level. `mode` is for models that name none.
+    pub fn choose(&mut self, scene: &mut Scene, mode: Mode, cache: &Cache) -> Result<()> {
+        prepare_for_wind(scene);
+        self.models.resize_with(scene.models.len(), ModelState::default);
+        let mut deforming_copies: Vec<Vec<usize>> = vec![vec![]; scene.models.len()];
+        for (index, copy) in scene.copies.iter().enumerate().filter(|(_, copy)| scene.deforms(copy)) {
+            deforming_copies[copy.model].push(index);
+        }
+
+        let caged = scene.caged_models(mode);
+        for (model, state) in self.models.iter_mut().enumerate().filter(|&(model, _)| caged[model]) {
+            let indices = &deforming_copies[model];
+            let copies: Vec<&ModelCopy> = indices.iter().map(|&index| &scene.copies[index]).collect();
+            let wind = match state.wind.take() {
+                Some(wind) => wind,
+                None => {
+                    let wind = WindTrials::new(&scene.models[model].asset, &copies);
+                    state.cook(&mut scene.models[model], &wind, cache)?;
+                    wind
+                }
+            };
+            let (levels, chosen) = state.ladder.choose(scene, &scene.models[model], &copies, &wind, cache)?;
+            state.wind = Some(wind);
+            scene.models[model].levels = levels;
+            for (&index, level) in indices.iter().zip(chosen) {
+                scene.copies[index].level = level;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,170 @@
+//! Renders a sequence of frames to files. It skips those that are whole, and resumes those that have a checkpoint.
+
+mod inputs;
+mod observer;
+mod plan;
+mod run;
+mod unfinished;
+
+pub use inputs::SceneOrigin;
+pub use plan::SequencePlan;
+pub use unfinished::Unfinished;
+
+use super::{Renderer, threads};
+use crate::error::{Error, Result};
+use crate::output::{self, Condition, PreviewTransform, Review};
+use crate::{files, numbered};
+use run::SequenceRun;
+use serde::Serialize;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+/// How a sequence is rendered.
+#[derive(Clone, Copy)]
+pub struct SequenceOptions {
+    /// Whether to leave alone each frame that is whole, and was made from the same inputs.
+    pub skip_existing: bool,
+    /// How often an unfinished frame is saved. With `None`, that happens only when the sequence is stopped.
+    pub checkpoint_every: Option<Duration>,
+    /// Counts the requests for a snapshot so far. Each time that it rises, the frames under way are written as they are.
+    pub snapshot_requests: fn() -> u32,
+}
+
+/// What a sequence tells its caller. Any of its threads may do so.
+pub enum SequenceEvent<'a> {
+    /// Rendering is about to begin. Whoever may have to end the process should `rescue` these frames first.
+    Starting(&'a Arc<Unfinished>),
+    /// A frame goes on from its checkpoint.
+    Resumed {
+        frame: i32,
+        samples: u32,
+    },
+    /// A frame's pixels have `samples`, which is `added` more than when it was last heard of.
+    Sampled {
+        frame: i32,
+        samples: u32,
+        added: u32,
+    },
+    Snapshot {
+        frame: i32,
+        samples: u32,
+        path: &'a Path,
+    },
+    /// A frame is whole on disk, and took this long to render.
+    Written {
+        path: &'a Path,
+        report: &'a FrameReport,
+        time: Duration,
+    },
+}
+
+/// One frame's entry in a render's report.
+#[derive(Serialize)]
+pub struct FrameReport {
+    pub frame: i32,
+    pub path: String,
+    pub samples: u32,
+    animate_ms: f64,
+    build_ms: f64,
+    trace_ms: f64,
+    finish_ms: f64,
+    write_ms: f64,
+}
+
+/// What a sequence's run has done.
+pub struct SequenceReport {
+    /// When the devices were ready for the first frame.
+    pub ready: Instant,
+    pub frames: Vec<FrameReport>,
+}
+
+/// A sequence whose files have been looked at, so that it knows which frames to render.
+pub struct Sequence {
+    pub plan: SequencePlan,
+    /// The frames to render.
+    pub wanted: Vec<i32>,
+    /// The frames that are whole already.
+    pub skipped: Vec<i32>,
+    options: SequenceOptions,
+    review: Option<Review>,
+}
+
+impl Sequence {
+    /// `fps` is the scene's frame rate, which a review plays at.
+    pub fn new(plan: SequencePlan, options: SequenceOptions, fps: f64) -> Result<Self> {
+        let survey = if options.skip_existing { plan.survey() } else { vec![] };
+        let whole = survey.into_iter().filter(|&(_, condition)| condition == Condition::Whole);
+        let skipped: Vec<i32> = whole.map(|(frame, _)| frame).collect();
+        let wanted =
+            plan.frames.iter().copied().filter(|frame| skipped.binary_search(frame).is_err()).collect();
+
+        // Every second frame plays for twice as long.
+        let seconds = f64::from(numbered::least_step(&plan.frames)) / fps;
+        let size = plan.settings.window().size;
+        let review = plan
+            .review
+            .as_ref()
+            .map(|path| Review::new(path, size, plan.frames.len(), seconds))
+            .transpose()?;
+        for &frame in &skipped {
+            plan.remove_checkpoint(frame);
+        }
+        Ok(Self { plan, wanted, skipped, options, review })
+    }
+
+    /// Fails now if writing the first frame is bound to.
+    pub fn check_writable(&self) -> Result<()> {
+        self.wanted.first().map_or(Ok(()), |&frame| files::check_writable(&self.plan.names.of(frame)))
+    }
+
+    /// Renders the wanted frames of the scene that the plan was made for.
+    ///
+    /// Each device takes the next frame that is free. If there are too few to go round, all work on each.
+    /// If it is cancelled, the frames under way are kept in checkpoints.
+    pub fn render(
+        &self,
+        renderer: &mut Renderer,
+        on_event: &(dyn Fn(SequenceEvent) + Sync),
+    ) -> Result<SequenceReport> {
+        renderer.load()?;
+        let canceller = renderer.canceller().clone();
+        let layout = renderer.compiled().film_layout();
+        let unfinished = Arc::new(Unfinished::new(self.plan.clone(), layout, canceller.clone()));
+        on_event(SequenceEvent::Starting(&unfinished));
+        let device = renderer.lead_device().kind();
+        let run = SequenceRun {
+            sequence: self,
+            unfinished: &unfinished,
+            canceller,
+            on_event,
+            device,
+            taken: 0.into(),
+        };
+
+        let devices = renderer.devices.len();
+        let groups = renderer.groups(if self.wanted.len() < devices { devices } else { 1 })?;
+        let ready = Instant::now();
+        let reports = match threads::on_each(groups, |group| run.work(group)) {
+            Err(Error::Cancelled(_)) => {
+                let cause = format!("the sequence was stopped{}", unfinished.rescue());
+                run.canceller.take_request();
+                return Err(Error::Cancelled(cause));
+            }
+            outcome => outcome?,
+        };
+        let mut frames: Vec<FrameReport> = reports.into_iter().flatten().collect();
+        frames.sort_by_key(|report| report.frame);
+        Ok(SequenceReport { ready, frames })
+    }
+
+    /// Puts all the frames, which must be whole, into the review if the plan has one.
+    pub fn write_review(&mut self) -> Result<()> {
+        let Some(mut review) = self.review.take() else { return Ok(()) };
+        let preview = PreviewTransform::new(&self.plan.settings);
+        for &frame in self.plan.frames.iter() {
+            review.add(&output::read_picture(&self.plan.names.of(frame), &preview)?)?;
+        }
+        review.finish()
+    }
+}

@@ -1,0 +1,77 @@
+//! What a sequence comes to: its frames, their files, and the hash of what they are made from.
+
+use super::inputs::{SceneOrigin, inputs_hash};
+use crate::error::{Error, Result};
+use crate::loader::Loader;
+use crate::output::{self, Condition, FrameNames, Stamp};
+use crate::scene::{Frames, PassSet, Settings};
+use crate::{files, numbered};
+use rayon::prelude::*;
+use std::path::{Path, PathBuf};
+
+/// The frames of a sequence and their files. Making one cooks nothing and writes nothing.
+#[derive(Clone)]
+pub struct SequencePlan {
+    pub frames: Frames,
+    pub names: FrameNames,
+    /// The scene's settings, less whatever these files could not hold.
+    pub settings: Settings,
+    /// The animated PNG of all the frames, if one is wanted.
+    pub review: Option<PathBuf>,
+    inputs: u128,
+    pattern: PathBuf,
+}
+
+impl SequencePlan {
+    /// Plans these frames of a scene with these settings, whose files `loader` has read.
+    pub fn new(
+        frames: Frames,
+        pattern: &Path,
+        mut settings: Settings,
+        origin: &SceneOrigin,
+        loader: &Loader,
+    ) -> Result<Self> {
+        let names = FrameNames::new(pattern, frames.len())?;
+        if names.are_previews() {
+            settings.aovs = PassSet::default();
+        }
+        let warnings = &loader.context.warnings;
+        settings.compression =
+            output::safe_compression(settings.compression, settings.aovs.has_data(), warnings);
+        let inputs = inputs_hash(loader, origin, &settings);
+        Ok(Self { frames, names, settings, review: None, inputs, pattern: pattern.into() })
+    }
+
+    /// Asks for a review under this name, or else under one beside the frames.
+    pub fn add_review(&mut self, name: Option<&Path>) -> Result<()> {
+        let path = name.map_or_else(|| self.beside("review.png"), Path::to_owned);
+        let is_a_frame = self.frames.iter().any(|&frame| self.names.of(frame) == path);
+        if files::extension(&path) != "png" || is_a_frame {
+            let name = path.display();
+            return Err(Error::Usage(format!("the review {name} must be a .png, and not one of the frames")));
+        }
+        self.review = Some(path);
+        Ok(())
+    }
+
+    /// A path in the frames' folder that is named after them.
+    pub fn beside(&self, ending: &str) -> PathBuf {
+        let name = format!("{}.{ending}", numbered::stem(&self.pattern));
+        self.pattern.with_file_name(name.trim_start_matches('.'))
+    }
+
+    pub fn stamp(&self, frame: i32) -> Stamp {
+        Stamp { inputs: self.inputs, frame }
+    }
+
+    pub(super) fn remove_checkpoint(&self, frame: i32) {
+        // Most frames never had one.
+        let _ = std::fs::remove_file(self.names.checkpoint(frame));
+    }
+
+    /// Reads every frame's file through, and gives its condition.
+    pub fn survey(&self) -> Vec<(i32, Condition)> {
+        let condition = |frame: i32| output::condition(&self.names.of(frame), self.stamp(frame));
+        self.frames.par_iter().map(|&frame| (frame, condition(frame))).collect()
+    }
+}

@@ -1,0 +1,65 @@
+//! One device with a compiled scene on it.
+
+use crate::compile::{CompiledScene, DeviceScene, Pose};
+use crate::device::{Backend, Denoiser, Device, PoseTimes};
+use crate::error::Result;
+use std::time::Instant;
+
+/// A device that holds the tables of a compiled scene. Whoever poses it must bring that same scene.
+pub struct Worker {
+    pub device: Device,
+    pub backend: Box<dyn Backend>,
+    tables: DeviceScene,
+    /// Only a worker that has finished frames has one.
+    pub(super) denoiser: Option<Box<dyn Denoiser>>,
+    /// How many samples its group takes in its next batch.
+    pub(super) batch_samples: u32,
+}
+
+/// Refuses a scene that would not fit on a device, where it would take the place of `held` bytes.
+pub(super) fn check_memory(compiled: &CompiledScene, device: &Device, held: u64) -> Result<()> {
+    compiled.estimate(device.kind()).check(device.free_memory()? + held)
+}
+
+impl Worker {
+    /// Puts a scene on a device, for a job that only borrows the scene and never edits it.
+    pub fn load(device: &Device, compiled: &mut CompiledScene) -> Result<Self> {
+        check_memory(compiled, device, 0)?;
+        Self::new(device, compiled.device_scene(device.kind().traversal())?)
+    }
+
+    pub(super) fn new(device: &Device, tables: DeviceScene) -> Result<Self> {
+        let mut backend = device.backend()?;
+        backend.upload(&tables)?;
+        Ok(Self { device: device.clone(), backend, tables, denoiser: None, batch_samples: 1 })
+    }
+
+    /// Replaces its tables with those of the edited scene.
+    pub(super) fn update(mut self, tables: DeviceScene) -> Result<Self> {
+        self.backend.upload(&tables)?;
+        Ok(Self { tables, batch_samples: 1, ..self })
+    }
+
+    pub fn tables(&self) -> &DeviceScene {
+        &self.tables
+    }
+
+    /// Moves every copy, so that rays can be traced. Whatever else the device needs for that counts as building.
+    pub fn set_pose(&mut self, compiled: &CompiledScene, pose: &Pose) -> Result<PoseTimes> {
+        let start = Instant::now();
+        if let Some(key_time) = self.backend.wanted_key_time(pose) {
+            self.backend.set_key_pose(&compiled.pose(key_time))?;
+        }
+        let animate = self.backend.set_pose(pose)?.animate;
+
+        // A tet that has gone flat in this pose is traced in world space, with fragments of its own.
+        let missing = self.backend.missing_world_fragments();
+        if !missing.is_empty() {
+            for shape in missing {
+                compiled.add_world_fragments(&self.tables, shape)?;
+            }
+            self.backend.upload_world_fragments()?;
+        }
+        Ok(PoseTimes { animate, build: start.elapsed() - animate })
+    }
+}

@@ -1,0 +1,112 @@
+//! One caged shape under test, and the verdict on it.
+
+use super::borders::Borders;
+use super::findings::LISTED_FAULTS;
+use super::rays::Until;
+use super::structure::Structure;
+use super::{Fault, FaultKind, Findings, RayPlan};
+use crate::compile::CompiledScene;
+use crate::cook::{Cage, Motion};
+use crate::device::Device;
+use crate::error::Result;
+use crate::prepare::{MAX_EPSILON, Shape};
+use crate::scene::Mode;
+use serde::Serialize;
+
+/// The finest overlap that clipping can express is two to this power.
+const LEAST_EPSILON_EXPONENT: i32 = -24;
+
+/// One caged shape of a scene, with its structure examined.
+pub struct CagedShape<'a> {
+    pub(super) compiled: &'a CompiledScene,
+    /// Its index among the scene's shapes.
+    pub(super) index: usize,
+    pub(super) shape: &'a Shape,
+    pub(super) cage: &'a Cage,
+    pub(super) borders: Borders,
+    pub(super) structure: Structure,
+}
+
+/// One shape's entry in a validation's report.
+#[derive(Serialize)]
+pub struct ShapeVerdict {
+    pub asset: String,
+    pub level: u8,
+    pub mode: Mode,
+    pub epsilon: f64,
+    pub closed: bool,
+    pub source_open_edges: usize,
+    pub seam_edges: usize,
+    #[serde(flatten)]
+    pub findings: Findings,
+    /// If it was searched for: the smallest overlap that holds, or `None` if none does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub smallest_epsilon: Option<Option<f64>>,
+}
+
+impl<'a> CagedShape<'a> {
+    /// Every caged shape, examined as it is reached.
+    pub fn all(compiled: &'a CompiledScene) -> impl Iterator<Item = Self> {
+        let scene = compiled.scene();
+        compiled.arrangement().shapes.iter().enumerate().filter_map(move |(index, shape)| {
+            let cage = shape.cage.as_deref()?;
+            let mesh = shape.mesh(scene);
+            let borders = Borders::of(&Motion::new(mesh, &scene.models[shape.model].asset.rig));
+            let structure = Structure::of(cage, mesh, &borders);
+            Some(Self { compiled, index, shape, cage, borders, structure })
+        })
+    }
+
+    /// Its asset's name.
+    pub fn name(&self) -> &'a str {
+        &self.compiled.scene().models[self.shape.model].name
+    }
+
+    /// The first of the faults that need no rays to be found.
+    fn faults_at_rest(&self) -> impl Iterator<Item = Fault> {
+        let hole = |&position| Fault::at_rest(FaultKind::SourceHole, None, position);
+        let of_structure = self.structure.faults.iter().take(LISTED_FAULTS).cloned();
+        of_structure.chain(self.borders.pinholes.iter().take(LISTED_FAULTS).map(hole))
+    }
+
+    /// Tests it with its own overlap. `progress` is told of each batch of rays.
+    pub fn validate(&self, device: &Device, plan: &RayPlan, progress: &dyn Fn(u64)) -> Result<ShapeVerdict> {
+        let Shape { level, mode, epsilon, .. } = *self.shape;
+        let mut findings = self.trace(device, plan, epsilon, Until::AllRays, progress)?;
+        findings.structure_faults = self.structure.faults.len() as u64;
+        findings.source_holes = self.borders.pinholes.len() as u64;
+        findings.faults.splice(..0, self.faults_at_rest());
+        for fault in &mut findings.faults {
+            fault.asset = self.name().into();
+            fault.level = level;
+        }
+        Ok(ShapeVerdict {
+            asset: self.name().into(),
+            level,
+            mode: mode.unwrap_or_default(),
+            epsilon,
+            closed: self.borders.closed,
+            source_open_edges: self.borders.open_edges,
+            seam_edges: self.structure.seams.len(),
+            findings,
+            smallest_epsilon: None,
+        })
+    }
+
+    /// The least overlap, a power of two or zero, with which none of the plan's rays leaks. It is found by bisection.
+    pub fn smallest_epsilon(&self, device: &Device, plan: &RayPlan) -> Result<Option<f64>> {
+        let powers = (LEAST_EPSILON_EXPONENT..0).map(|exponent| 2.0_f64.powi(exponent));
+        let candidates: Vec<f64> =
+            std::iter::once(0.0).chain(powers.filter(|&power| power <= MAX_EPSILON)).collect();
+        let mut undecided = 0..candidates.len();
+        while !undecided.is_empty() {
+            let middle = (undecided.start + undecided.end) / 2;
+            if self.trace(device, plan, candidates[middle], Until::FirstLeak, &|_| ())?.leaks == 0 {
+                undecided.end = middle;
+            } else {
+                undecided.start = middle + 1;
+            }
+        }
+        Ok(candidates.get(undecided.start).copied())
+    }
+}

@@ -1,0 +1,236 @@
+//! Measures in pixels how far cages stray from the true motion, wherever the scene's camera sees them.
+
+use crate::compile::{CompiledScene, camera_query};
+use crate::cook;
+use crate::device::Device;
+use crate::error::{Error, Result};
+use crate::host_kernels::{sway, wind_phases};
+use crate::layout::{Hit, NONE, RayQuery, TRACE_SOURCE};
+use crate::prepare::{Shape, SourceMesh, deforming_copy};
+use crate::renderer::Worker;
+use crate::scene::{Mode, ModelCopy, Scene, Size, View};
+use glam::{DVec2, DVec3, Vec3};
+use rayon::prelude::*;
+use serde::Serialize;
+use std::collections::BTreeMap;
+
+/// Larger pictures are sampled with about this many rays a frame.
+const RAYS_PER_FRAME: f64 = 960.0 * 540.0;
+/// The most frames that are looked at, which are evenly spread.
+const FRAMES: usize = 16;
+
+/// The errors of one level of one asset, as a report lists them.
+#[derive(Clone, Debug, Serialize)]
+pub struct PixelError {
+    pub asset: String,
+    pub level: u8,
+    /// The rays that met it, over all frames.
+    pub samples: u64,
+    pub rms_pixels: f64,
+    pub max_pixels: f64,
+    pub worst_frame: i32,
+    #[serde(skip)]
+    sum_of_squares: f64,
+}
+
+/// What one ray met.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Seen {
+    Environment,
+    /// A surface of which nothing truer is known.
+    Exact,
+    /// A surface that is this many pixels from where it should be.
+    Strayed(f32),
+}
+
+/// The errors that the camera sees.
+pub struct PixelErrors {
+    /// One for each level of each asset that is seen.
+    pub errors: Vec<PixelError>,
+    /// The rays of the frame that has the worst error, from the top row down.
+    pub worst_frame: Vec<Seen>,
+    /// The size of that grid of rays.
+    pub size: Size,
+}
+
+/// One frame's rays, and what they hit.
+struct FrameHits<'a> {
+    compiled: &'a CompiledScene,
+    frame: i32,
+    view: View,
+    grid: Size,
+    hits: Vec<Hit>,
+}
+
+fn ray_grid(picture: Size) -> Size {
+    let scale = (RAYS_PER_FRAME / (f64::from(picture.width) * f64::from(picture.height))).sqrt().min(1.0);
+    let [width, height] = [picture.width, picture.height].map(|side| (f64::from(side) * scale).ceil() as u32);
+    Size { width, height }
+}
+
+/// Where a ray of the grid goes, in the whole picture's pixels.
+fn aim(picture: Size, grid: Size, ray: usize) -> DVec2 {
+    let sides = |size: Size| DVec2::new(size.width.into(), size.height.into());
+    let width = grid.width as usize;
+    let cell = DVec2::new((ray % width) as f64, (ray / width) as f64);
+    (cell + 0.5) / sides(grid) * sides(picture)
+}
+
+/// Where the points that were hit truly are, in the world. Each hit names a source triangle.
+fn true_points(
+    scene: &Scene,
+    copy: &ModelCopy,
+    shape: &Shape,
+    time: f64,
+    hits: impl Iterator<Item = Hit>,
+) -> Vec<DVec3> {
+    let mesh = shape.mesh(scene);
+    let rig_pose = scene.models[copy.model].asset.rig.rig_pose(copy.clip, copy.clip_time(time));
+    let deform = mesh.binding.mover(&rig_pose);
+    let deformed_point = |hit: Hit| {
+        let corners = mesh.triangles[hit.fragment as usize].map(|vertex| vertex as usize);
+        let [a, b, c] = corners.map(|vertex| deform(vertex, mesh.positions[vertex].as_dvec3()));
+        (a + (b - a) * f64::from(hit.u) + (c - a) * f64::from(hit.v)).as_vec3()
+    };
+    let mut points: Vec<Vec3> = hits.map(deformed_point).collect();
+
+    let transform = copy.place_at(time.into());
+    let record = deforming_copy(copy, transform, shape.extent);
+    sway(&record, shape.extent, &wind_phases(&record, time), 1.0, &mut points);
+    points.iter().map(|offset| transform.translation + offset.as_dvec3()).collect()
+}
+
+/// A copy whose shape only approximates a motion that is known.
+type Approximated<'a> = (&'a ModelCopy, &'a Shape);
+
+/// For each number that a hit can name: its copy and its shape, if there is a truth to compare them with.
+fn approximated_targets(compiled: &CompiledScene) -> Vec<Option<Approximated<'_>>> {
+    let scene = compiled.scene();
+    let arrangement = compiled.arrangement();
+    let target = |(copy, shape): (u32, u32)| {
+        let shape = &arrangement.shapes[shape as usize];
+        let has_truth = shape.source == SourceMesh::Deformable
+            && shape.mode != Some(Mode::Exact)
+            && !scene.models[shape.model].asset.is_simulated();
+        has_truth.then(|| (&scene.copies[copy as usize], shape))
+    };
+    arrangement.hit_targets(scene).map(target).collect()
+}
+
+impl PixelError {
+    fn new(asset: &str, level: u8, frame: i32) -> Self {
+        Self {
+            asset: asset.into(),
+            level,
+            samples: 0,
+            rms_pixels: 0.0,
+            max_pixels: 0.0,
+            worst_frame: frame,
+            sum_of_squares: 0.0,
+        }
+    }
+
+    fn add(&mut self, pixels: f64, frame: i32) {
+        self.samples += 1;
+        self.sum_of_squares += pixels * pixels;
+        self.rms_pixels = (self.sum_of_squares / self.samples as f64).sqrt();
+        if pixels > self.max_pixels {
+            self.max_pixels = pixels;
+            self.worst_frame = frame;
+        }
+    }
+}
+
+impl<'a> FrameHits<'a> {
+    fn trace(worker: &mut Worker, compiled: &'a CompiledScene, grid: Size, frame: i32) -> Result<Self> {
+        let scene = compiled.scene();
+        let view = scene.view(scene.time_of(frame));
+        let query =
+            |ray: usize| camera_query(&view, aim(scene.settings.size, grid, ray), TRACE_SOURCE, ray as u32);
+        let rays = grid.width as usize * grid.height as usize;
+        let queries: Vec<RayQuery> = (0..rays).into_par_iter().map(query).collect();
+        worker.set_pose(compiled, &compiled.pose_of_frame(frame, 0.0))?;
+        Ok(Self { compiled, frame, view, grid, hits: worker.backend.trace(&queries)? })
+    }
+
+    /// How many pixels lie between a ray and a point in the world. One behind the camera is a whole picture away.
+    fn pixels_between(&self, ray: usize, point: DVec3) -> f64 {
+        let picture = self.compiled.scene().settings.size;
+        match self.view.project(point - self.view.place.translation) {
+            Some(projected) => self.view.shift(aim(picture, self.grid, ray), projected).length(),
+            None => picture.width.into(),
+        }
+    }
+
+    /// Adds each ray's error to that of its model and level. Returns what each ray saw, and the frame's worst error.
+    fn compare(
+        &self,
+        targets: &[Option<Approximated>],
+        errors: &mut BTreeMap<(usize, u8), PixelError>,
+    ) -> (Vec<Seen>, f64) {
+        let Self { frame, hits, .. } = self;
+        let scene = self.compiled.scene();
+        let mut seen: Vec<Seen> =
+            hits.iter().map(|hit| if hit.copy == NONE { Seen::Environment } else { Seen::Exact }).collect();
+        let mut most_pixels = 0.0_f64;
+
+        // The rays go copy by copy, so that each rig is posed once.
+        let mut rays: Vec<usize> = (0..hits.len()).filter(|&ray| hits[ray].copy != NONE).collect();
+        rays.sort_by_key(|&ray| hits[ray].copy);
+        for rays in rays.chunk_by(|&a, &b| hits[a].copy == hits[b].copy) {
+            let Some((copy, shape)) = targets[hits[rays[0]].copy as usize] else { continue };
+            let new_error = || PixelError::new(&scene.models[copy.model].name, copy.level, *frame);
+            let error = errors.entry((copy.model, copy.level)).or_insert_with(new_error);
+            let points =
+                true_points(scene, copy, shape, scene.time_of(*frame), rays.iter().map(|&ray| hits[ray]));
+            for (&ray, point) in rays.iter().zip(points) {
+                let pixels = self.pixels_between(ray, point);
+                error.add(pixels, *frame);
+                seen[ray] = Seen::Strayed(pixels as f32);
+                most_pixels = most_pixels.max(pixels);
+            }
+        }
+        (seen, most_pixels)
+    }
+}
+
+impl PixelErrors {
+    /// Looks at some of these frames.
+    pub fn measure(compiled: &mut CompiledScene, device: &Device, frames: &[i32]) -> Result<Self> {
+        let mut worker = Worker::load(device, compiled)?;
+        let scene = compiled.scene();
+        let size = ray_grid(scene.settings.size);
+        let targets = approximated_targets(compiled);
+        let mut errors = BTreeMap::new();
+        let mut worst_frame = vec![];
+        let mut worst_pixels = -1.0;
+        for frame in cook::spread(frames, FRAMES) {
+            let traced = FrameHits::trace(&mut worker, compiled, size, frame)?;
+            let (seen, most_pixels) = traced.compare(&targets, &mut errors);
+            if most_pixels > worst_pixels {
+                worst_pixels = most_pixels;
+                worst_frame = seen;
+            }
+        }
+        Ok(Self { errors: errors.into_values().collect(), worst_frame, size })
+    }
+
+    /// The same, unless nothing has a cage. A scene that does not fit on the device only costs a warning,
+    /// since its seams can still be tested one copy at a time.
+    pub fn measure_if_possible(
+        compiled: &mut CompiledScene,
+        device: &Device,
+        frames: &[i32],
+    ) -> Result<Option<Self>> {
+        if !compiled.scene().caged_models(compiled.options().mode).contains(&true) {
+            return Ok(None);
+        }
+        match Self::measure(compiled, device, frames) {
+            Err(Error::Memory(cause)) => {
+                compiled.context().warn(format!("errors in pixels are not measured: {cause}"));
+                Ok(None)
+            }
+            outcome => outcome.map(Some),
+        }
+    }
+}
