@@ -16,7 +16,8 @@ const XYZ_TO_CONES: DMat3 = DMat3::from_cols(
 /// A linear colour space, for the light that is rendered or for an image.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum Space {
+#[schemars(rename = "Space")]
+pub enum ColorSpace {
     /// Linear Rec.709, which has the primaries of sRGB.
     #[default]
     Rec709,
@@ -24,7 +25,7 @@ pub enum Space {
     Acescg,
 }
 
-impl Space {
+impl ColorSpace {
     pub fn primaries(self) -> Primaries {
         match self {
             Self::Rec709 => REC709,
@@ -33,7 +34,7 @@ impl Space {
     }
 
     /// The matrix to this space from linear Rec.709, which shots and models are written in.
-    pub fn matrix(self) -> Mat3 {
+    pub fn matrix_from_rec709(self) -> Mat3 {
         REC709.to(self.primaries())
     }
 }
@@ -77,7 +78,7 @@ mod tests {
         for color in glam::Vec3::AXES {
             let mut expected = color.to_array();
             processor.apply_rgb(&mut expected);
-            assert!((Space::Acescg.matrix() * color).abs_diff_eq(expected.into(), 1e-5));
+            assert!((ColorSpace::Acescg.matrix_from_rec709() * color).abs_diff_eq(expected.into(), 1e-5));
         }
     }
 }

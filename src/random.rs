@@ -27,19 +27,19 @@ impl Random {
     }
 
     /// A uniform number in [0, 1), from as many bits as an f64 holds exactly.
-    pub fn unit(&mut self) -> f64 {
+    pub fn uniform(&mut self) -> f64 {
         let mantissa = self.bits() >> (u64::BITS - f64::MANTISSA_DIGITS);
         mantissa as f64 / (1_u64 << f64::MANTISSA_DIGITS) as f64
     }
 
     /// A uniform number from `low` to `high`.
     pub fn range(&mut self, low: f32, high: f32) -> f32 {
-        low + (high - low) * self.unit() as f32
+        low + (high - low) * self.uniform() as f32
     }
 
     /// A uniform index into `count` items.
     pub fn below(&mut self, count: usize) -> usize {
-        (self.unit() * count as f64) as usize
+        (self.uniform() * count as f64) as usize
     }
 
     /// A uniform direction on the unit sphere.

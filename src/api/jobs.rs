@@ -31,7 +31,7 @@ pub fn cook(
     let loader = Loader::default();
     let model = Model::open(model.as_ref(), DEFAULT_FPS, &loader).map_err(Error)?;
     if model.asset.is_simulated() {
-        return Err(Error(model.fault("a simulation drives its cage, so no other can be cut")));
+        return Err(Error(model.error("a simulation drives its cage, so no other can be cut")));
     }
     let recipe = Recipe { tolerance, ..Recipe::default() }.checked().map_err(Error::usage)?;
     let options = CookOptions { recipe, ..CookOptions::default() };

@@ -35,14 +35,14 @@ impl std::fmt::Debug for AnimatedTransform {
 
 impl AnimatedTransform {
     /// The identity, at all times.
-    pub const HOME: Self = Self::Fixed(DAffine3::IDENTITY);
+    pub const IDENTITY: Self = Self::Fixed(DAffine3::IDENTITY);
 
     pub fn moving(transform_at: impl Fn(Moment) -> Option<DAffine3> + Send + Sync + 'static) -> Self {
         Self::Moving(Arc::new(transform_at))
     }
 
     /// The identity in the frames at whose time `is_visible` holds. The object is hidden in the others.
-    pub fn blinking(is_visible: impl Fn(f64) -> bool + Send + Sync + 'static) -> Self {
+    pub fn visible_when(is_visible: impl Fn(f64) -> bool + Send + Sync + 'static) -> Self {
         Self::moving(move |moment| is_visible(moment.frame_time).then_some(DAffine3::IDENTITY))
     }
 
@@ -62,7 +62,7 @@ impl AnimatedTransform {
     }
 
     /// The product of this transform and a child's. It hides the child whenever either of them does.
-    pub fn carrying(&self, child: &Self) -> Self {
+    pub fn compose(&self, child: &Self) -> Self {
         match (self, child) {
             (Self::Fixed(parent), Self::Fixed(child)) => Self::Fixed(*parent * *child),
             (Self::Fixed(fixed), moving) | (moving, Self::Fixed(fixed)) if *fixed == DAffine3::IDENTITY => {

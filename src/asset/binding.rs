@@ -18,16 +18,16 @@ pub struct Influence {
     pub weight: f32,
 }
 
-/// One joint's term in the sum that skins a vertex: the joint transforms `weight` times the vertex, plus `lead`.
+/// One joint's term in the sum that skins a vertex: the joint transforms `weight` times the vertex, plus `offset`.
 /// A morph target's term has no weight, and its leads are the target's offsets.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct JointTerm {
     pub joint: u32,
     pub weight: f32,
     /// The offset of the position.
-    pub lead: Vec3,
+    pub offset: Vec3,
     /// The offset of the normal.
-    pub normal_lead: Vec3,
+    pub normal_offset: Vec3,
 }
 
 impl JointTerm {
@@ -62,7 +62,7 @@ pub struct Binding {
     pub influences: Vec<Influence>,
     /// Each influence's [`JointTerm::lead`]. The list is empty if all are zero.
     pub offsets: Vec<Vec3>,
-    /// Each influence's [`JointTerm::normal_lead`]. The list is empty if all are zero.
+    /// Each influence's [`JointTerm::normal_offset`]. The list is empty if all are zero.
     pub normal_offsets: Vec<Vec3>,
     /// Which keys each clip has.
     pub spans: Vec<KeySpan>,
@@ -89,8 +89,8 @@ impl Binding {
         }
         for term in terms {
             let index = self.influences.len();
-            push_offset(&mut self.offsets, index, term.lead);
-            push_offset(&mut self.normal_offsets, index, term.normal_lead);
+            push_offset(&mut self.offsets, index, term.offset);
+            push_offset(&mut self.normal_offsets, index, term.normal_offset);
             self.influences.push(Influence { joint: term.joint, weight: term.weight });
         }
         self.starts.push(self.influences.len() as u32);
@@ -126,12 +126,12 @@ impl Binding {
     }
 
     /// The terms of one vertex. There are none if the binding has no joints.
-    pub fn pulls(&self, vertex: usize) -> impl Iterator<Item = JointTerm> + Clone {
+    pub fn terms(&self, vertex: usize) -> impl Iterator<Item = JointTerm> + Clone {
         self.influence_range(vertex).map(|index| JointTerm {
             joint: self.influences[index].joint,
             weight: self.influences[index].weight,
-            lead: self.offsets.get(index).copied().unwrap_or_default(),
-            normal_lead: self.normal_offsets.get(index).copied().unwrap_or_default(),
+            offset: self.offsets.get(index).copied().unwrap_or_default(),
+            normal_offset: self.normal_offsets.get(index).copied().unwrap_or_default(),
         })
     }
 
@@ -145,8 +145,8 @@ impl Binding {
     }
 
     /// A function that poses a vertex, given its index and its rest position.
-    /// `kernels/deform/motion.h` does the same on a device.
-    pub fn mover<'a>(&'a self, rig_pose: &'a RigPose) -> impl Fn(usize, DVec3) -> DVec3 + 'a {
+    /// `kernels/deform` does the same on a device.
+    pub fn deformer<'a>(&'a self, rig_pose: &'a RigPose) -> impl Fn(usize, DVec3) -> DVec3 + 'a {
         let blend = self.key_blend(rig_pose);
         let keys = blend.map(|blend| (blend.keys.map(|key| self.key(key)), blend.fraction));
         move |vertex, rest| match keys {
@@ -161,9 +161,9 @@ impl Binding {
         let evaluate = |term: JointTerm| {
             let joint = &rig_pose.joints[term.joint as usize];
             let weight = f64::from(term.weight);
-            joint.matrix3 * (rest * weight + term.lead.as_dvec3()) + joint.translation * weight
+            joint.matrix3 * (rest * weight + term.offset.as_dvec3()) + joint.translation * weight
         };
-        self.pulls(vertex).map(evaluate).sum()
+        self.terms(vertex).map(evaluate).sum()
     }
 
     /// The memory that its arrays take on a device.

@@ -196,7 +196,7 @@ impl Asset {
         for (node, index) in rig.nodes.iter().zip(0..) {
             ensure!(node.parent.is_none_or(|parent| parent < index), "a node comes before its parent");
         }
-        let node_transforms = rig.pose(None, 0.0);
+        let node_transforms = rig.node_transforms(None, 0.0);
         let joint_transforms = rig.rig_pose(None, 0.0).joints;
         ensure!(
             node_transforms.iter().chain(&joint_transforms).all(|transform| transform.is_finite()),
@@ -217,7 +217,7 @@ impl Asset {
             if let Some(splats) = &material.splats {
                 splats.check(self)?;
             }
-            ensure!(material.is_sound(), "material `{name}` has a factor that is negative or not a number");
+            ensure!(material.is_valid(), "material `{name}` has a factor that is negative or not a number");
             for (_, texture) in &material.textures {
                 ensure!((texture.image as usize) < self.images.len(), "material `{name}` lacks an image");
             }

@@ -91,7 +91,7 @@ impl Channel {
 
 impl Clip {
     /// The time nearest to `time` that is in the same loop as `anchor`.
-    pub fn held(&self, time: f64, anchor: f64) -> f64 {
+    pub fn clamp_to_loop(&self, time: f64, anchor: f64) -> f64 {
         let start = anchor - self.time_in_loop(anchor);
         let end = start + self.duration * (1.0 - END_MARGIN);
         time.min(end).max(start)
@@ -124,7 +124,7 @@ mod tests {
         };
         let clip = Clip { name: String::new(), duration: 4.0, channels: vec![channel] };
         let rig = Rig { nodes: vec![Node::default()], clips: vec![clip], ..Rig::default() };
-        rig.pose(Some(0), time)[0].translation.x
+        rig.node_transforms(Some(0), time)[0].translation.x
     }
 
     #[test]

@@ -110,7 +110,7 @@ impl Material {
     }
 
     /// Whether every factor is a number, and none is negative.
-    pub fn is_sound(&self) -> bool {
+    pub fn is_valid(&self) -> bool {
         let colors = [
             self.base_color.truncate(),
             self.specular_color,

@@ -28,7 +28,7 @@ pub struct Mesh {
 }
 
 /// The matrix that transforms normals as `linear` transforms points. It does not leave them at unit length.
-pub fn normal_map(linear: DMat3) -> DMat3 {
+pub fn normal_matrix(linear: DMat3) -> DMat3 {
     let DMat3 { x_axis, y_axis, z_axis } = linear;
     let cofactors = DMat3::from_cols(y_axis.cross(z_axis), z_axis.cross(x_axis), x_axis.cross(y_axis));
     if linear.determinant() < 0.0 { -cofactors } else { cofactors }
@@ -56,12 +56,12 @@ impl Mesh {
 
     /// Each vertex's true position in a pose, which is what a cage approximates.
     pub fn posed<'a>(&'a self, rig_pose: &'a RigPose) -> impl Iterator<Item = DVec3> + 'a {
-        let pose_vertex = self.binding.mover(rig_pose);
+        let pose_vertex = self.binding.deformer(rig_pose);
         self.positions.iter().enumerate().map(move |(vertex, rest)| pose_vertex(vertex, rest.as_dvec3()))
     }
 
     /// The true pose as a mesh with no binding and no tangents. Its normals are not of unit length.
-    pub fn frozen(&self, rig_pose: &RigPose) -> Self {
+    pub fn baked(&self, rig_pose: &RigPose) -> Self {
         let key_blend = self.binding.key_blend(rig_pose);
         let posed_normal = |vertex: usize| match key_blend {
             Some(blend) => self.keyed_normal(vertex, blend),
@@ -90,13 +90,13 @@ impl Mesh {
     fn skinned_normal(&self, vertex: usize, rig_pose: &RigPose) -> Vec3 {
         let mut blended_matrix = DMat3::ZERO;
         let mut morphed_normal = self.normals[vertex];
-        for term in self.binding.pulls(vertex) {
+        for term in self.binding.terms(vertex) {
             let joint = rig_pose.joints[term.joint as usize];
             blended_matrix += joint.matrix3 * f64::from(term.weight);
             // Only a morph target has a normal offset, and its joint's translation holds its weight.
-            morphed_normal += term.normal_lead * joint.translation.x as f32;
+            morphed_normal += term.normal_offset * joint.translation.x as f32;
         }
-        (normal_map(blended_matrix) * morphed_normal.as_dvec3()).as_vec3()
+        (normal_matrix(blended_matrix) * morphed_normal.as_dvec3()).as_vec3()
     }
 
     /// Adds a transformed copy of `other`, without its binding. Front faces stay in front under a mirror.
@@ -104,7 +104,7 @@ impl Mesh {
         let first_vertex = self.positions.len();
         let added = first_vertex..first_vertex + other.positions.len();
         let is_mirrored = transform.matrix3.determinant() < 0.0;
-        let normal_matrix = normal_map(transform.matrix3);
+        let normal_matrix = normal_matrix(transform.matrix3);
         let transform_direction =
             |matrix: DMat3, direction: Vec3| (matrix * direction.as_dvec3()).normalize_or_zero().as_vec3();
 

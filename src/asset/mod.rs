@@ -26,7 +26,7 @@ pub use clip::{Channel, Clip, Interpolation, Property};
 pub use extent::Extent;
 pub use light::{Emitter, Light, LightKind};
 pub use material::{Alpha, Map, Material};
-pub use mesh::{MAX_TRIANGLES, Mesh, normal_map};
+pub use mesh::{MAX_TRIANGLES, Mesh, normal_matrix};
 pub use rig::{Joint, Node, Rig, RigPose};
 pub use splats::Splats;
 pub use texture::{Image, Texture, Wrap};
@@ -93,7 +93,7 @@ impl Asset {
         if let Some(mesh) = &self.deforming {
             return Cow::Borrowed(mesh);
         }
-        let node_transforms = self.rig.pose(None, 0.0);
+        let node_transforms = self.rig.node_transforms(None, 0.0);
         if let [part] = self.parts[..]
             && node_transforms[part.node as usize] == DAffine3::IDENTITY
         {
@@ -118,17 +118,17 @@ impl Asset {
     }
 
     /// The whole asset as one static mesh, truly deformed, at a time in a clip.
-    pub fn frozen(&self, clip: Option<usize>, time: f64) -> Mesh {
-        let mut merged = self.merge_parts(&self.rig.pose(clip, time));
+    pub fn baked(&self, clip: Option<usize>, time: f64) -> Mesh {
+        let mut merged = self.merge_parts(&self.rig.node_transforms(clip, time));
         if let Some(mesh) = &self.deforming {
-            merged.append(&mesh.frozen(&self.rig.rig_pose(clip, time)), DAffine3::IDENTITY);
+            merged.append(&mesh.baked(&self.rig.rig_pose(clip, time)), DAffine3::IDENTITY);
         }
         merged
     }
 
     /// Adds another asset's material, whose textures index `images`, and returns its index here.
     /// A material or an image that is here already is not added again.
-    pub fn adopt(&mut self, material: &Material, images: &[Image]) -> u32 {
+    pub fn add_material(&mut self, material: &Material, images: &[Image]) -> u32 {
         let mut material = material.clone();
         for (_, texture) in &mut material.textures {
             let image = images[texture.image as usize].clone();
@@ -148,10 +148,10 @@ impl Asset {
 
     /// Moves every part into the deforming mesh, with a joint of its own, so that one cage can hold all.
     pub fn bind_parts(&mut self) {
-        let node_transforms = self.rig.pose(None, 0.0);
+        let node_transforms = self.rig.node_transforms(None, 0.0);
         let meshes = std::mem::take(&mut self.meshes);
         for part in std::mem::take(&mut self.parts) {
-            let bind_transform = standing(node_transforms[part.node as usize]);
+            let bind_transform = bind_transform(node_transforms[part.node as usize]);
             let inverse_bind = bind_transform.inverse();
             let joint = self.rig.joints.len() as u32;
             self.rig.joints.push(Joint { node: part.node, inverse_bind, morph: None });
@@ -167,7 +167,7 @@ impl Asset {
 
     /// A box around everything, truly deformed, at a time in a clip.
     pub fn extent(&self, clip: Option<usize>, time: f64) -> Extent {
-        let node_transforms = self.rig.pose(clip, time);
+        let node_transforms = self.rig.node_transforms(clip, time);
         let mesh_extents: Vec<Extent> = self.meshes.iter().map(Mesh::extent).collect();
         let part_corners = self.parts.iter().flat_map(|part| {
             let transform = node_transforms[part.node as usize];
@@ -189,6 +189,6 @@ fn find_or_push<T>(list: &mut Vec<T>, item: T, is_same: impl Fn(&T, &T) -> bool)
 }
 
 /// The transform that puts a mesh in the bind pose: its node's at rest, unless that would flatten it.
-pub fn standing(rest_transform: DAffine3) -> DAffine3 {
+pub fn bind_transform(rest_transform: DAffine3) -> DAffine3 {
     if rest_transform.matrix3.determinant().is_normal() { rest_transform } else { DAffine3::IDENTITY }
 }

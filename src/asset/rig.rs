@@ -86,7 +86,7 @@ pub struct RigPose {
 
 impl Rig {
     /// Every node's transform to the asset's space. With no clip, nodes are as the file has them.
-    pub fn pose(&self, clip: Option<usize>, time: f64) -> Vec<DAffine3> {
+    pub fn node_transforms(&self, clip: Option<usize>, time: f64) -> Vec<DAffine3> {
         let mut nodes = self.nodes.clone();
         if let Some(clip) = clip.map(|index| &self.clips[index]) {
             let time = clip.time_in_loop(time);
@@ -110,7 +110,7 @@ impl Rig {
     }
 
     pub fn rig_pose(&self, clip: Option<usize>, time: f64) -> RigPose {
-        let node_transforms = self.pose(clip, time);
+        let node_transforms = self.node_transforms(clip, time);
         let mut morph_weights: Vec<f64> = self.morphs.iter().copied().map(f64::from).collect();
         let mut phase = 0.0;
         if let Some(clip) = clip.map(|index| &self.clips[index]) {
@@ -136,9 +136,10 @@ impl Rig {
 
     /// Whether a clip ends as it starts, to a thousandth of `size`.
     pub fn is_seamless(&self, clip: usize, size: f64) -> bool {
-        let transforms_at =
-            |time| self.pose(Some(clip), time).into_iter().chain(self.rig_pose(Some(clip), time).joints);
-        let end_time = self.clips[clip].held(f64::MAX, 0.0);
+        let transforms_at = |time| {
+            self.node_transforms(Some(clip), time).into_iter().chain(self.rig_pose(Some(clip), time).joints)
+        };
+        let end_time = self.clips[clip].clamp_to_loop(f64::MAX, 0.0);
         transforms_at(0.0).zip(transforms_at(end_time)).all(|(start, end)| {
             let scale = start.matrix3.x_axis.length().max(1e-9);
             start.translation.distance(end.translation) <= SEAMLESS_TOLERANCE * size

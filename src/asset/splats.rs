@@ -25,7 +25,7 @@ pub struct Splats {
 
 impl Splats {
     /// The first coefficient of a splat that has this sRGB colour from every side.
-    pub fn plain(color: Vec3) -> Vec3 {
+    pub fn constant_harmonic(color: Vec3) -> Vec3 {
         (color - 0.5) / HARMONIC_0
     }
 
@@ -87,7 +87,7 @@ impl Asset {
     }
 
     /// Rotates splats so that `up` becomes +Y. Each looks from every side as it did.
-    pub fn stand_splats(&mut self, up: Vec3) -> Result<(), String> {
+    pub fn rotate_splats_up(&mut self, up: Vec3) -> Result<(), String> {
         let up = up.try_normalize().ok_or("its `up` is zero")?;
         let rotation = Quat::from_rotation_arc(up, Vec3::Y);
         let splats = self.materials.first_mut().and_then(|material| material.splats.as_mut());

@@ -148,7 +148,7 @@ pub fn export(folder: &Path, renderer: &mut Renderer) -> Result<()> {
         "fov": scene.view(0.0).fov_degrees(),
         "forward": pose.camera.forward,
         "up": pose.camera.up,
-        "sky": scene.sky.color,
+        "sky": scene.environment.color,
         "sun_direction": pose.lights[0].direction,
         "sun_irradiance": pose.lights[0].power,
         "rays": queries.len(),

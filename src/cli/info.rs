@@ -48,11 +48,15 @@ fn print_model(model: &Model) {
 fn print_camera(view: &View) {
     let lens = match view.lens {
         Lens::Perspective => format!("fov {:.2}", view.fov_degrees()),
-        Lens::Orthographic => format!("orthographic, {:.4} high", 2.0 * view.half.y),
-        Lens::Fisheye => format!("fisheye {:.2}", 2.0 * view.half.y.to_degrees()),
+        Lens::Orthographic => format!("orthographic, {:.4} high", 2.0 * view.half_extent.y),
+        Lens::Fisheye => format!("fisheye {:.2}", 2.0 * view.half_extent.y.to_degrees()),
         Lens::Panorama => "panorama".into(),
     };
-    say!("camera: at {:.4}, facing {:.4}, {lens}", view.place.translation, -view.place.matrix3.z_axis);
+    say!(
+        "camera: at {:.4}, facing {:.4}, {lens}",
+        view.camera_to_world.translation,
+        -view.camera_to_world.matrix3.z_axis
+    );
 }
 
 /// Prints a model's copies, given the level of detail of each.
@@ -78,8 +82,8 @@ fn print_shot(compiled: &CompiledScene) {
     say!("frames: {} ({} to {}) at {} fps", frames.len(), frames[0], frames[frames.len() - 1], scene.fps);
     say!("render: {width}x{height}, {} spp, {} bounces", scene.settings.samples, scene.settings.bounces);
     print_camera(&scene.view(0.0));
-    let image = if scene.sky.image.is_some() { " times an image" } else { "" };
-    say!("lights: {}, sky: {}{image}", scene.lights.len(), scene.sky.color);
+    let image = if scene.environment.image.is_some() { " times an image" } else { "" };
+    say!("lights: {}, sky: {}{image}", scene.lights.len(), scene.environment.color);
 
     let counts = compiled.arrangement().counts;
     say!("animated triangles: {} in {} tets", count(counts.animated_triangles), count(counts.tets));

@@ -2,7 +2,7 @@
 
 use super::subject::Subject;
 use super::values::{amount, crop, stops};
-use crate::color::Space;
+use crate::color::ColorSpace;
 use crate::error::{Error, Result};
 use crate::loader::Loader;
 use crate::numbered::Numbered;
@@ -79,7 +79,7 @@ pub struct Render {
     pub compression: Option<Compression>,
     /// [default: the shot's, or rec709]
     #[arg(long, value_enum, ignore_case = true)]
-    pub color_space: Option<Space>,
+    pub color_space: Option<ColorSpace>,
     /// For previews [default: the shot's, or aces for acescg and srgb for rec709]
     #[arg(long, value_enum, ignore_case = true)]
     pub view: Option<ViewTransform>,

@@ -118,11 +118,11 @@ impl Subject {
 
     fn open_model(&self, recipe: Recipe, size: Option<Size>, loader: &Loader) -> Result<Scene> {
         let mut model = Model::open(&self.input, DEFAULT_FPS, loader)?;
-        model.follow(recipe);
+        model.set_recipe(recipe);
         if let Some(pattern) = &self.cage.drive {
             model.drive(pattern, DEFAULT_FPS, loader)?;
         }
-        Scene::of_model(model, self.clip.as_deref(), size).map_err(|cause| Error::input(&self.input, cause))
+        Scene::from_model(model, self.clip.as_deref(), size).map_err(|cause| Error::input(&self.input, cause))
     }
 
     fn open_shot(&self, recipe: Recipe, size: Option<Size>, loader: &Loader) -> Result<Scene> {
@@ -131,7 +131,7 @@ impl Subject {
         let mut scene = Scene::read(&self.input, size, &overrides, loader)?;
         if recipe != Recipe::default() {
             for model in &mut scene.models {
-                model.follow(recipe);
+                model.set_recipe(recipe);
             }
         }
         Ok(scene)

@@ -128,7 +128,7 @@ fn wanted_frames(plan: &SequencePlan) -> Vec<i32> {
     for (fault, name) in faults {
         let frames = frames_where(&|condition| condition == fault);
         if !frames.is_empty() {
-            say!("{name}: {}", scene::spell(&frames));
+            say!("{name}: {}", scene::format_frames(&frames));
         }
     }
     let wanted = frames_where(&|condition| condition != Condition::Whole);
@@ -166,7 +166,7 @@ impl Submit {
         // With cards named, a node whose GPU has gone fails rather than spend the night on its CPU.
         let cards = (gpus > 0).then(|| format!("--gpu={}", numbers.join(",")));
         let skip = String::from("--skip-existing");
-        let frames = format!("--frames={}", scene::spell(&plan.frames));
+        let frames = format!("--frames={}", scene::format_frames(&plan.frames));
         let review = plan.review.as_ref().map(unicode).transpose()?;
         let program = std::env::current_exe().map_err(|cause| Error::Bug(cause.to_string()))?;
         Ok(Job {
@@ -178,7 +178,7 @@ impl Submit {
             cook: vec!["--cook-only".into(), frames.clone()],
             render: [skip.clone()].into_iter().chain(cards).collect(),
             review: review.map(|path| vec![skip, frames, format!("--review={path}")]),
-            chunks: wanted.chunks(chunk).map(scene::spell).collect(),
+            chunks: wanted.chunks(chunk).map(scene::format_frames).collect(),
             gpus,
         })
     }
@@ -245,7 +245,8 @@ pub fn resubmit(arguments: &Resubmit, path_maps: Vec<PathMap>) -> Result<()> {
     let (_, plan) = submit.render.plan(&new_loader([path_maps, recorded.path_maps].concat()))?;
     if arguments.list {
         let wanted = wanted_frames(&plan);
-        let fault = || Error::Invalid(format!("these frames are not whole: {}", scene::spell(&wanted)));
+        let fault =
+            || Error::Invalid(format!("these frames are not whole: {}", scene::format_frames(&wanted)));
         return if wanted.is_empty() { Ok(()) } else { Err(fault()) };
     }
     submit.sending.sbatch.extend_from_slice(&arguments.sending.sbatch);

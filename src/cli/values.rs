@@ -1,7 +1,7 @@
 //! The values that flags take: the ranges of numbers, and how the library's choices are spelled.
 
 use crate::bench::{FieldAsset, FieldMode};
-use crate::color::Space;
+use crate::color::ColorSpace;
 use crate::cook::BindMethod;
 use crate::device::Choice;
 use crate::prepare::MAX_EPSILON;
@@ -106,7 +106,7 @@ flag_values! {
         Optix = "optix",
         Oidn = "oidn",
     }
-    Space {
+    ColorSpace {
         Rec709 = "rec709",
         Acescg = "acescg",
     }

@@ -255,12 +255,12 @@ impl CompiledScene {
     fn fixed_tables(&self) -> Result<FixedTables> {
         let settings = &self.scene.settings;
         Ok(FixedTables {
-            environment: environment::compile(&self.scene.sky, settings.space)?,
+            environment: environment::compile(&self.scene.environment, settings.space)?,
             filter: film::filter_table(settings).into(),
             srgb_to_linear: (0..=u8::MAX)
                 .map(|byte| Image::srgb_to_linear(f32::from(byte) / 255.0))
                 .collect(),
-            to_film: settings.space.matrix(),
+            to_film: settings.space.matrix_from_rec709(),
         })
     }
 

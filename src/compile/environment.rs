@@ -1,7 +1,7 @@
 //! Compiles the environment: its map in the film's colour space, and the tables that sample that.
 
 use super::{EnvironmentTables, Table};
-use crate::color::Space;
+use crate::color::ColorSpace;
 use crate::error::Result;
 use crate::layout;
 use crate::scene::Environment;
@@ -52,8 +52,9 @@ fn sampling_tables(texels: &[Vec3], width: usize) -> (Vec<f32>, Vec<f32>) {
     (row_cdf, column_cdfs.concat())
 }
 
-pub fn compile(environment: &Environment, space: Space) -> Result<EnvironmentTables> {
-    let constants = layout::Environment { color: space.matrix() * environment.color, ..Zeroable::zeroed() };
+pub fn compile(environment: &Environment, space: ColorSpace) -> Result<EnvironmentTables> {
+    let constants =
+        layout::Environment { color: space.matrix_from_rec709() * environment.color, ..Zeroable::zeroed() };
     let Some(map) = &environment.image else {
         let none = Table::default;
         return Ok(EnvironmentTables {
@@ -64,7 +65,7 @@ pub fn compile(environment: &Environment, space: Space) -> Result<EnvironmentTab
         });
     };
 
-    let to_film = environment.primaries.unwrap_or(Space::Rec709.primaries()).to(space.primaries());
+    let to_film = environment.primaries.unwrap_or(ColorSpace::Rec709.primaries()).to(space.primaries());
     let texels = if to_film == Mat3::IDENTITY {
         Table::copy_of(&map.texels)?
     } else {

@@ -36,7 +36,8 @@ impl<'a> IsolatedShape<'a> {
     pub fn pose(&self, index: usize, time: f64) -> Pose {
         let copy = self.whole.deforming_source(index);
         let moment = time.into();
-        let record = self.whole.moved_record(index, copy.shown_at(moment).unwrap_or(copy.transform));
+        let record =
+            self.whole.moved_record(index, copy.transform_if_shown(moment).unwrap_or(copy.transform));
         assert!(record.shape as usize == self.shape, "the copy is of another shape");
         let first_joint = if record.first_joint == NONE { NONE } else { 0 };
         Pose(PoseTables {

@@ -71,7 +71,7 @@ impl CompiledScene {
     /// The scene's lights at a moment, with the suns first.
     pub(super) fn analytic_lights(&self, moment: Moment, origin: DVec3) -> Vec<layout::Light> {
         let locate = self.scene.locator(moment);
-        let to_film = self.scene.settings.space.matrix();
+        let to_film = self.scene.settings.space.matrix_from_rec709();
         let compile = |light: &Light| {
             analytic_light(light, locate(&light.mount), origin, to_film * light.power(moment))
         };

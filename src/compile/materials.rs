@@ -131,7 +131,7 @@ fn decode_images(scene: &Scene, earlier: &Materials) -> Result<FxHashMap<ImageKe
     let decode = |&(model, image, key): &(&Model, &Image, ImageKey)| {
         let mip_map = match earlier.mip_maps.get(&key) {
             Some(mip_map) => mip_map.clone(),
-            None => MipMap::new(&image.decode().map_err(|cause| model.fault(cause))?, key.content)?,
+            None => MipMap::new(&image.decode().map_err(|cause| model.error(cause))?, key.content)?,
         };
         Ok((key, mip_map))
     };
@@ -144,7 +144,7 @@ impl Materials {
     /// `earlier` is the same scene's materials before an edit, or empty.
     pub fn new(scene: &Scene, earlier: &Self) -> Result<Self> {
         let mut materials = Self { mip_maps: decode_images(scene, earlier)?, ..Self::default() };
-        let to_film = scene.settings.space.matrix();
+        let to_film = scene.settings.space.matrix_from_rec709();
         let mut table = Vec::new();
         for (model, Model { asset, .. }) in scene.models.iter().enumerate() {
             let start = table.len();

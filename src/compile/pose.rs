@@ -88,8 +88,8 @@ impl CompiledScene {
         origin: DVec3,
     ) -> impl Iterator<Item = RigidCopy> {
         let copy = &self.scene.copies[entry.copy as usize];
-        let nodes = if entry.is_coarsest_level { vec![] } else { self.scene.nodes_of(copy, moment) };
-        let mut placement = copy.place_at(moment);
+        let nodes = if entry.is_coarsest_level { vec![] } else { self.scene.node_transforms(copy, moment) };
+        let mut placement = copy.transform_at(moment);
         placement.translation -= origin;
         entry.instances(&self.scene).map(move |(shape, node)| {
             let transform = placement * node.map_or(DAffine3::IDENTITY, |node| nodes[node as usize]);
@@ -116,15 +116,15 @@ impl CompiledScene {
     /// The camera and the lights, with no copies.
     pub(super) fn camera_and_lights(&self, moment: Moment) -> PoseTables {
         let view = self.scene.view(moment);
-        let axes = view.place.matrix3;
-        let origin = view.place.translation;
+        let axes = view.camera_to_world.matrix3;
+        let origin = view.camera_to_world.translation;
         let camera = layout::Camera {
-            right: (axes.x_axis * view.half.x).as_vec3(),
-            up: (axes.y_axis * view.half.y).as_vec3(),
+            right: (axes.x_axis * view.half_extent.x).as_vec3(),
+            up: (axes.y_axis * view.half_extent.y).as_vec3(),
             forward: -axes.z_axis.as_vec3(),
             lens: view.lens as u32,
             lens_radius: view.lens_radius as f32,
-            focus: view.focus as f32,
+            focus: view.focus_distance as f32,
             pixel_size: view.pixel_size(1.0) as f32,
         };
         PoseTables {
@@ -148,7 +148,7 @@ impl CompiledScene {
         pose.deforming = (0..self.deforming.travellers_end)
             .into_par_iter()
             .with_min_len(PLACED_PER_TASK)
-            .map(|index| self.moved_record(index, self.deforming_source(index).place_at(moment)))
+            .map(|index| self.moved_record(index, self.deforming_source(index).transform_at(moment)))
             .collect();
         pose.joints = (self.deforming.skinned.par_iter())
             .with_min_len(SKINNED_PER_TASK)

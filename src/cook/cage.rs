@@ -102,7 +102,7 @@ impl Cage {
 
     /// Each vertex's position in a pose.
     pub fn posed(&self, rig_pose: &RigPose) -> Vec<DVec3> {
-        let pose_vertex = self.binding.mover(rig_pose);
+        let pose_vertex = self.binding.deformer(rig_pose);
         self.vertices.iter().enumerate().map(|(vertex, &rest)| pose_vertex(vertex, rest)).collect()
     }
 }

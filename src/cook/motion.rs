@@ -119,7 +119,7 @@ impl<'a> Motion<'a> {
         let scale = (12.0 / self.times.len() as f64).sqrt();
         let mut random = Random::new(0, stream);
         let weighted_poses =
-            self.times.iter().map(|&time| (self.rig_pose(time), (random.unit() - 0.5) * scale));
+            self.times.iter().map(|&time| (self.rig_pose(time), (random.uniform() - 0.5) * scale));
 
         if self.mesh.binding.has_keys() {
             let mut sums = vec![DVec3::ZERO; self.mesh.positions.len()];
@@ -158,7 +158,7 @@ impl<'a> Motion<'a> {
     }
 
     /// The signature of the point with these barycentric weights in a triangle.
-    pub fn print(&self, triangle: [u32; 3], barycentrics: DVec3) -> PathSignature {
+    pub fn signature(&self, triangle: [u32; 3], barycentrics: DVec3) -> PathSignature {
         if self.signatures.is_empty() {
             return PathSignature::default();
         }
@@ -169,7 +169,7 @@ impl<'a> Motion<'a> {
     }
 
     /// Whether two points that rest at one place stay together, within `leeway` times the weld distance.
-    pub fn together(&self, a: PathSignature, b: PathSignature, leeway: f64) -> bool {
+    pub fn stay_together(&self, a: PathSignature, b: PathSignature, leeway: f64) -> bool {
         a[0].distance(b[0]).max(a[1].distance(b[1])) <= leeway * WELD_DISTANCE * self.diagonal
     }
 
@@ -180,7 +180,7 @@ impl<'a> Motion<'a> {
         let anchor = self.mesh.triangles[0][0] as usize;
         let anchor_at_rest = self.mesh.positions[anchor].as_dvec3();
         let origins =
-            rig_poses.each_ref().map(|rig_pose| self.mesh.binding.mover(rig_pose)(anchor, anchor_at_rest));
+            rig_poses.each_ref().map(|rig_pose| self.mesh.binding.deformer(rig_pose)(anchor, anchor_at_rest));
 
         let mut positions = vec![[0.0; LANE_COUNT]; self.mesh.positions.len()];
         for (pose, rig_pose) in rig_poses.iter().enumerate() {

@@ -61,7 +61,7 @@ pub fn bind(cage: &Cage, mesh: &Mesh) -> Binding {
     if source.has_joints() {
         // A cage's vertices have no normals.
         let terms_of =
-            |&vertex| source.pulls(vertex).map(|term| JointTerm { normal_lead: Vec3::ZERO, ..term });
+            |&vertex| source.terms(vertex).map(|term| JointTerm { normal_offset: Vec3::ZERO, ..term });
         return Binding::of_terms(nearest.iter().map(terms_of));
     }
 

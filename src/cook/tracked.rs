@@ -71,11 +71,11 @@ impl TrackedMesh {
             let point_at_corner = |corner: usize| {
                 let vertex = fragment.corners[corner] as usize;
                 let barycentrics = nearest_barycentrics(triangle_corners, rest_corners[corner]);
-                let signature = motion.print(triangle, barycentrics);
+                let signature = motion.signature(triangle, barycentrics);
                 let mut candidate = latest[vertex];
                 while let Some(point) = candidate {
                     let link = &links[point as usize];
-                    if motion.together(link.signature, signature, SHARED_POINT_LEEWAY) {
+                    if motion.stay_together(link.signature, signature, SHARED_POINT_LEEWAY) {
                         return point;
                     }
                     candidate = link.earlier;

@@ -1,6 +1,6 @@
 //! Merges all of a model's meshes that are skinned or morphed into one, which is `Asset::deforming`.
 
-use crate::asset::{Joint, JointTerm, MAX_TRIANGLES, Mesh, normal_map, standing};
+use crate::asset::{Joint, JointTerm, MAX_TRIANGLES, Mesh, bind_transform, normal_matrix};
 use crate::error::ensure;
 use glam::{DAffine3, Vec3};
 use std::collections::HashMap;
@@ -33,7 +33,7 @@ pub struct PlacedSkin {
 
 /// The merged mesh and its joints, while they are being built.
 #[derive(Default)]
-pub struct Deforming {
+pub struct DeformingMeshBuilder {
     /// Each node's transform to the asset's space when no clip plays.
     resting_nodes: Vec<DAffine3>,
     mesh: Mesh,
@@ -43,7 +43,7 @@ pub struct Deforming {
 }
 
 /// A morph target's offsets of a vertex that has this normal, once its mesh is transformed by `placement`.
-pub fn placed_shifts(
+pub fn placed_offsets(
     [offset, normal_offset]: [Vec3; 2],
     normal: Option<&Vec3>,
     placement: DAffine3,
@@ -51,7 +51,7 @@ pub fn placed_shifts(
     let placed_offset = placement.matrix3 * offset.as_dvec3();
 
     // The placed normal is brought to unit length, so its offset is scaled alike.
-    let normal_matrix = normal_map(placement.matrix3);
+    let normal_matrix = normal_matrix(placement.matrix3);
     let length = normal.map_or(0.0, |normal| (normal_matrix * normal.as_dvec3()).length());
     let placed_normal_offset =
         if length > 0.0 { (normal_matrix * normal_offset.as_dvec3() / length).as_vec3() } else { Vec3::ZERO };
@@ -78,7 +78,7 @@ impl PlacedSkin {
     }
 }
 
-impl Deforming {
+impl DeformingMeshBuilder {
     pub fn new(resting_nodes: Vec<DAffine3>) -> Self {
         Self { resting_nodes, ..Self::default() }
     }
@@ -88,7 +88,7 @@ impl Deforming {
     /// Skins have unrelated bind spaces. Each is placed where its first joint rests, so that they share one upright
     /// space of the right size, and its inverse bind matrices undo that placement.
     pub fn place(&mut self, nodes: &[u32], inverse_binds: &[DAffine3]) -> PlacedSkin {
-        let placement = standing(self.resting_nodes[nodes[0] as usize] * inverse_binds[0]);
+        let placement = bind_transform(self.resting_nodes[nodes[0] as usize] * inverse_binds[0]);
         let undo_placement = placement.inverse();
         let first_joint = self.joints.len() as u32;
         for (&node, &inverse_bind) in nodes.iter().zip(inverse_binds) {
@@ -123,8 +123,8 @@ impl Deforming {
             terms.push(JointTerm {
                 joint: self.morph_joint(joint, morph),
                 weight: 0.0,
-                lead: offset * weight,
-                normal_lead: normal_offset * weight,
+                offset: offset * weight,
+                normal_offset: normal_offset * weight,
             });
         }
     }
@@ -144,7 +144,7 @@ impl Deforming {
         }
         for (morph, target) in (first_morph..).zip(targets) {
             for (vertex, offsets) in target {
-                let offsets = placed_shifts(offsets, mesh.normals.get(vertex as usize), skin.placement);
+                let offsets = placed_offsets(offsets, mesh.normals.get(vertex as usize), skin.placement);
                 self.add_morph_terms(&mut weights[vertex as usize], morph, offsets);
             }
         }

@@ -1,7 +1,7 @@
 //! Latitude-longitude environment maps, from Radiance HDR or OpenEXR files.
 
 use super::file::parse_file;
-use crate::color::{Primaries, Space};
+use crate::color::{ColorSpace, Primaries};
 use crate::error::{Result, ensure};
 use crate::files;
 use crate::loader::Loader;
@@ -61,7 +61,7 @@ fn read_exr(bytes: &[u8]) -> Result<(EnvironmentMap, Option<Primaries>), String>
 
     let primaries = image.attributes.chromaticities.map(primaries_of);
     ensure!(
-        primaries.is_none_or(|primaries| primaries.to(Space::Rec709.primaries()).is_finite()),
+        primaries.is_none_or(|primaries| primaries.to(ColorSpace::Rec709.primaries()).is_finite()),
         "its chromaticities are not a colour space"
     );
     Ok((image.layer_data.channel_data.pixels, primaries))

@@ -19,19 +19,18 @@ mod usd;
 mod vertex_cache;
 
 // What several formats share.
-mod blend;
+mod blend_shape;
 mod bytes;
 mod deforming;
 mod file;
-mod keyed;
+mod keyed_mesh;
 mod mesh_file;
-mod paint;
 mod polygon;
 pub mod stage;
 mod statements;
 mod surface;
+mod textures;
 
-use environment_map as sky;
 pub use environment_map::{EnvironmentMap, read_environment_map};
 pub use simulation::read_simulation;
 

@@ -2,8 +2,8 @@
 
 use super::file::{locate_referenced, read_referenced};
 use super::mesh_file::MeshFile;
-use super::paint::{Images, Maps};
-use super::surface::{Scope, Surface};
+use super::surface::{PrimvarInterpolation, Surface};
+use super::textures::{Images, Maps};
 use super::{Ignored, splats};
 use crate::asset::{Asset, Image, Material};
 use crate::error::ensure;
@@ -190,14 +190,16 @@ impl Ply {
 
         // An attribute that the file lacks has too few values for its scope, and so stays empty.
         let normals: Vec<Vec3> = vertices.values(["nx", "ny", "nz"]);
-        surface.normals = surface.on_corners(&normals, Scope::Point).unwrap_or_default();
+        surface.normals = surface.on_corners(&normals, PrimvarInterpolation::Point).unwrap_or_default();
         surface.uvs = match faces.lists(&["texcoord"]) {
             Some(lists) => lists.zip(&surface.sizes).flat_map(|(list, &size)| face_uvs(list, size)).collect(),
-            None => surface.on_corners(&vertices.uvs(), Scope::Point).unwrap_or_default(),
+            None => surface.on_corners(&vertices.uvs(), PrimvarInterpolation::Point).unwrap_or_default(),
         };
-        surface.colors = match surface.on_corners(&vertices.linear_colors(), Scope::Point) {
+        surface.colors = match surface.on_corners(&vertices.linear_colors(), PrimvarInterpolation::Point) {
             Ok(colors) => colors,
-            Err(_) => surface.on_corners(&faces.linear_colors(), Scope::Face).unwrap_or_default(),
+            Err(_) => {
+                surface.on_corners(&faces.linear_colors(), PrimvarInterpolation::Face).unwrap_or_default()
+            }
         };
         Ok(surface)
     }
@@ -216,7 +218,7 @@ impl Ply {
             let read = || read_referenced(&path, &folder.loader);
             let color = images.texture(&path.to_string_lossy(), ignored, read)?;
             let mut material = Material { name: name.into(), ..Material::plain(true) };
-            images.dress(&mut material, Maps { color, ..Maps::default() }, ignored)?;
+            images.attach_maps(&mut material, Maps { color, ..Maps::default() }, ignored)?;
             materials.push(material);
         }
         Ok(materials)

@@ -1,7 +1,7 @@
 //! A cage's vertices as a simulator moved them, from one file for each frame.
 
 use super::file::parse_file;
-use super::{keyed, medit, obj, ply};
+use super::{keyed_mesh, medit, obj, ply};
 use crate::asset::{Binding, Rig};
 use crate::error::{Error, Result, ensure};
 use crate::files;
@@ -70,7 +70,7 @@ pub fn read_simulation(
         return Err(Error::input(pattern, "it needs #### for the frame number"));
     };
     let frames = numbered.frames().map_err(in_pattern)?;
-    keyed::check_size(frames.len(), vertices).map_err(in_pattern)?;
+    keyed_mesh::check_size(frames.len(), vertices).map_err(in_pattern)?;
 
     let extension = files::extension(pattern);
     let tets = sorted_tets(tets.to_vec());
@@ -83,7 +83,8 @@ pub fn read_simulation(
     let poses: Vec<Result<Vec<Vec3>>> = frames.par_iter().map(read_frame).collect();
     let keys = poses.into_iter().collect::<Result<Vec<_>>>()?.concat();
 
-    let (binding, rig) = keyed::keys_as_clip(keys, frames.len(), keyed::loop_duration(&frames, fps));
+    let (binding, rig) =
+        keyed_mesh::keys_as_clip(keys, frames.len(), keyed_mesh::loop_duration(&frames, fps));
     binding.check(vertices, &rig).map_err(in_pattern)?;
     Ok((binding, rig))
 }

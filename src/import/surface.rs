@@ -19,7 +19,7 @@ pub const FLAT_GROUP: u32 = 0;
 
 /// What an attribute has one value for. USD calls this a primvar's interpolation.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Scope {
+pub enum PrimvarInterpolation {
     Whole,
     Face,
     Point,
@@ -48,7 +48,7 @@ pub struct Surface {
 }
 
 /// The values at `indices`, or an error if one is out of range.
-pub fn picked<T: Copy>(values: &[T], indices: &[u32]) -> Result<Vec<T>, String> {
+pub fn gather<T: Copy>(values: &[T], indices: &[u32]) -> Result<Vec<T>, String> {
     // Many formats have signed indices, so the message shows a negative one as it was written.
     let out_of_range = |index: u32| format!("it uses value {}, but there are {}", index as i32, values.len());
     let value_at = |&index: &u32| values.get(index as usize).copied().ok_or_else(|| out_of_range(index));
@@ -83,22 +83,22 @@ impl Surface {
     }
 
     /// Spreads an attribute of any scope to one value for each corner.
-    pub fn on_corners<T: Copy>(&self, values: &[T], scope: Scope) -> Result<Vec<T>, String> {
+    pub fn on_corners<T: Copy>(&self, values: &[T], scope: PrimvarInterpolation) -> Result<Vec<T>, String> {
         let needed = match scope {
-            Scope::Whole => 1,
-            Scope::Face => self.sizes.len(),
-            Scope::Point => self.points.len(),
-            Scope::Corner => self.corners.len(),
+            PrimvarInterpolation::Whole => 1,
+            PrimvarInterpolation::Face => self.sizes.len(),
+            PrimvarInterpolation::Point => self.points.len(),
+            PrimvarInterpolation::Corner => self.corners.len(),
         };
         ensure!(values.len() >= needed, "it has {} values where {needed} are needed", values.len());
         Ok(match scope {
-            Scope::Whole => vec![values[0]; self.corners.len()],
-            Scope::Face => {
+            PrimvarInterpolation::Whole => vec![values[0]; self.corners.len()],
+            PrimvarInterpolation::Face => {
                 let faces = self.sizes.iter().zip(values);
                 faces.flat_map(|(&size, &value)| std::iter::repeat_n(value, size as usize)).collect()
             }
-            Scope::Point => picked(values, &self.corners)?,
-            Scope::Corner => values[..needed].to_vec(),
+            PrimvarInterpolation::Point => gather(values, &self.corners)?,
+            PrimvarInterpolation::Corner => values[..needed].to_vec(),
         })
     }
 
@@ -170,7 +170,7 @@ impl Surface {
         let points: Vec<u32> = source_corners.iter().map(|&corner| self.corners[corner]).collect();
         let from_top_left = |uv: Vec2| Vec2::new(uv.x, 1.0 - uv.y);
         polygons.vertices = Mesh {
-            positions: picked(&self.points, &points)?,
+            positions: gather(&self.points, &points)?,
             normals: welder.on_vertices(&self.normals).map(Vec3::normalize_or_zero).collect(),
             uvs: welder.on_vertices(&self.uvs).map(from_top_left).collect(),
             colors: welder.on_vertices(&self.colors).map(Mesh::encode_color).collect(),

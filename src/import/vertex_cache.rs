@@ -1,7 +1,7 @@
 //! Vertex caches: one OBJ or PLY for each frame, all with the same faces.
 
 use super::file::parse_file;
-use super::keyed::{Cache, loop_duration};
+use super::keyed_mesh::{KeyedMeshBuilder, loop_duration};
 use super::mesh_file::MeshFile;
 use super::surface::Surface;
 use super::{Ignored, obj, ply};
@@ -47,7 +47,7 @@ pub fn read(
     if first.has_splats() {
         return Err(Error::input(pattern, "splats cannot be a vertex cache; move them with `drive`"));
     }
-    let mut cache = Cache::new(first.surface, frames[0], frames.len()).map_err(in_pattern)?;
+    let mut cache = KeyedMeshBuilder::new(first.surface, frames[0], frames.len()).map_err(in_pattern)?;
 
     // Every frame gives a key. A batch is parsed in parallel, and added in order.
     let read_frame = |&frame: &i32| parse_file(&numbered.of(frame), loader, format.read_surface);

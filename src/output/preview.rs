@@ -2,7 +2,7 @@
 
 use super::FrameImage;
 use crate::asset::Image;
-use crate::color::Space;
+use crate::color::ColorSpace;
 use crate::scene::{Settings, ViewTransform};
 use glam::{Mat3, Vec3, Vec4};
 use rayon::prelude::*;
@@ -31,8 +31,8 @@ static ACES: LazyLock<ocio::CpuProcessor> = LazyLock::new(|| {
 impl PreviewTransform {
     pub fn new(settings: &Settings) -> Self {
         let is_aces =
-            settings.view.map_or(settings.space == Space::Acescg, |view| view == ViewTransform::Aces);
-        let input = if is_aces { Space::Acescg } else { Space::Rec709 };
+            settings.view.map_or(settings.space == ColorSpace::Acescg, |view| view == ViewTransform::Aces);
+        let input = if is_aces { ColorSpace::Acescg } else { ColorSpace::Rec709 };
         Self {
             matrix: settings.space.primaries().to(input.primaries()) * settings.exposure.exp2(),
             aces: is_aces.then_some(&ACES),

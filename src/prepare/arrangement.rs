@@ -219,9 +219,9 @@ impl ShapeIndex<'_> {
         let model = &self.scene.models[copy.model];
         let (mode, cage) = match model.level(copy.level) {
             Some(level) if level.cage.is_none() => (None, None),
-            _ if model.traced(self.mode) == Mode::Exact => (Some(Mode::Exact), None),
-            Some(level) => (Some(model.traced(self.mode)), level.cage.clone()),
-            None => (Some(model.traced(self.mode)), model.cage.clone()),
+            _ if model.mode_or(self.mode) == Mode::Exact => (Some(Mode::Exact), None),
+            Some(level) => (Some(model.mode_or(self.mode)), level.cage.clone()),
+            None => (Some(model.mode_or(self.mode)), model.cage.clone()),
         };
         self.of_level.insert((copy.model, copy.level), shapes.len() as u32);
         shapes.push(Shape {
@@ -246,7 +246,7 @@ impl ShapeIndex<'_> {
 
 fn too_far_warning(scene: &Scene, is_too_far: &[bool], camera: DVec3) -> Option<String> {
     let first = &scene.copies[is_too_far.iter().position(|&is_too_far| is_too_far)?];
-    let (centre, _) = scene.sphere(first);
+    let (centre, _) = scene.bounding_sphere(first);
     let others = match is_too_far.iter().filter(|&&is_too_far| is_too_far).count() - 1 {
         0 => String::new(),
         more => format!(", as are {more} more"),
@@ -261,7 +261,7 @@ fn too_far_warning(scene: &Scene, is_too_far: &[bool], camera: DVec3) -> Option<
 impl Arrangement {
     /// Arranges a scene whose cages are cooked. `earlier` is its arrangement before an edit, or an empty one.
     pub fn new(scene: &Scene, options: TraceOptions, earlier: &Self) -> Result<Self> {
-        let cameras: Vec<DVec3> = scene.views().iter().map(|view| view.place.translation).collect();
+        let cameras: Vec<DVec3> = scene.views().iter().map(|view| view.camera_to_world.translation).collect();
         let is_too_far: Vec<bool> =
             scene.copies.par_iter().map(|copy| epsilon::is_too_far(scene, copy, &cameras)).collect();
         let mut arrangement =

@@ -51,14 +51,14 @@ fn make_ready(model: &mut Model, options: &CookOptions, loader: &Loader) -> Resu
     let has_recipe = options.recipe != Recipe::default();
     let is_for_simulator = options.export_tets.is_some() || options.drive.is_some();
     if model.asset.is_simulated() && has_recipe {
-        return Err(model.fault("a simulation drives its cage, so no other can be cut; cook the model again"));
+        return Err(model.error("a simulation drives its cage, so no other can be cut; cook the model again"));
     }
     if has_recipe || !(is_for_simulator || model.asset.is_simulated()) {
         model.cage = None;
     }
-    model.follow(options.recipe);
+    model.set_recipe(options.recipe);
     if is_for_simulator || model.asset.deforming.is_none() {
-        model.unite();
+        model.join_parts();
     }
     if model.asset.deforming.is_none() && options.recipe.tolerance.is_some() {
         loader.context.warn(

@@ -29,7 +29,7 @@ fn meet_tolerance(model: &Model, wind: &WindTrials, tolerance: f64, cache: &Cach
         }
         if cage.tets.len() > most_tets || cells == cook::MAX_CELLS {
             let reached = clip_tolerance + error / wind.diagonal();
-            return Err(model.fault(cook::no_sensible_cage(&model.recipe, &cage, reached)));
+            return Err(model.error(cook::no_sensible_cage(&model.recipe, &cage, reached)));
         }
         let finer = f64::from(cells) * (error / allowed_error).sqrt().min(2.0);
         cells = (finer.ceil() as u32).clamp(cells + 1, cook::MAX_CELLS);

@@ -22,7 +22,7 @@ pub const MAX_EPSILON: f64 = 0.125;
 /// Whether a copy is smaller than one f32 step of its distance from every camera. It then has no shape left,
 /// and would only spoil the BVH.
 pub fn is_too_far(scene: &Scene, copy: &ModelCopy, cameras: &[DVec3]) -> bool {
-    let (centre, radius) = scene.sphere(copy);
+    let (centre, radius) = scene.bounding_sphere(copy);
     radius > 0.0 && cameras.iter().all(|camera| camera.distance(centre) * F32_STEP > radius)
 }
 
@@ -50,7 +50,7 @@ pub fn derive<'a>(
     let rest_height = shape.cage.as_deref().map_or(0.0, least_height);
     let mut epsilon = MIN_DERIVED;
     for copy in copies.filter(|_| rest_height > 0.0) {
-        let (centre, radius) = scene.sphere(copy);
+        let (centre, radius) = scene.bounding_sphere(copy);
         let offsets = cameras.iter().map(|&camera| (centre - camera).abs().max_element());
         let reach = offsets.fold(0.0, f64::max) + radius;
         let linear = copy.transform.matrix3;

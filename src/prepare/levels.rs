@@ -25,13 +25,13 @@ const UNSEEN_ALLOWANCE: f64 = 4.0;
 
 /// The least depth at which a sphere's pixels are to be measured in this view.
 fn effective_depth(view: &View, centre: DVec3, radius: f64) -> f64 {
-    let seen = view.place.matrix3.transpose() * (centre - view.place.translation);
+    let seen = view.camera_to_world.matrix3.transpose() * (centre - view.camera_to_world.translation);
     let distance = seen.length().max(radius);
     let nearest = distance - radius;
     if view.lens.is_wide() {
         return nearest;
     }
-    let slopes = view.half;
+    let slopes = view.half_extent;
     let outside_frustum = (seen.truncate().abs() + slopes * seen.z) / slopes.map(|slope| slope.hypot(1.0));
     if outside_frustum.max_element() > UNSEEN_RADII * radius {
         return nearest * UNSEEN_ALLOWANCE;
@@ -43,7 +43,7 @@ fn effective_depth(view: &View, centre: DVec3, radius: f64) -> f64 {
 
 /// The length, in the mesh's units, that never spans more than one pixel on this copy.
 fn pixel_length(scene: &Scene, views: &[View], copy: &ModelCopy) -> f64 {
-    let (centre, still_radius) = scene.sphere(copy);
+    let (centre, still_radius) = scene.bounding_sphere(copy);
     let radius = still_radius * (1.0 + 2.0 * copy.wind.map_or(0.0, |wind| wind.strength));
     let lengths = views.iter().map(|view| view.pixel_size(effective_depth(view, centre, radius)));
     lengths.fold(f64::INFINITY, f64::min) / copy.scale()
@@ -61,7 +61,7 @@ fn cook_coarser(model: &Model, finer: &Cage, cache: &Cache) -> Result<Option<Cag
         return Ok(None);
     };
     let cage =
-        cook::cook_cached(&mesh, &model.asset.rig, &recipe, cache).map_err(|cause| model.fault(cause))?;
+        cook::cook_cached(&mesh, &model.asset.rig, &recipe, cache).map_err(|cause| model.error(cause))?;
     Ok((cage.tets.len() < finer.tets.len()).then_some(cage))
 }
 

@@ -72,7 +72,7 @@ impl WindTrials {
         tried.extend(windy.iter().max_by(|(a, _), (b, _)| squatness(a).total_cmp(&squatness(b))));
 
         let mut random = Random::new(0, 0);
-        let mut phase = || random.unit() as f32;
+        let mut phase = || random.uniform() as f32;
         let mut trials = Vec::new();
         for (&(copy, wind), number) in tried.iter().cycle().zip(0..TRIALS) {
             let sway = [phase(), phase(), phase()];

@@ -68,7 +68,7 @@ impl<'a> CentreHits<'a> {
     }
 
     fn world_positions(&self) -> Vec<Vec3> {
-        let camera = self.view.place.translation;
+        let camera = self.view.camera_to_world.translation;
         self.seen_points().map(|point| point.map_or(Vec3::ZERO, |point| (point + camera).as_vec3())).collect()
     }
 

@@ -10,8 +10,8 @@ use std::f32::consts::PI;
 
 impl Scene {
     /// One copy of a model at the origin, over one cycle of a clip. The clip is the first, unless one is named.
-    pub fn of_model(model: Model, clip: Option<&str>, size: Option<Size>) -> Result<Scene, String> {
-        let clip = model.clip(clip)?;
+    pub fn from_model(model: Model, clip: Option<&str>, size: Option<Size>) -> Result<Scene, String> {
+        let clip = model.find_clip(clip)?;
         let duration = clip.map_or(0.0, |clip| model.asset.rig.clips[clip].duration);
 
         let model_camera = model.asset.cameras.first();
@@ -33,7 +33,7 @@ impl Scene {
             frames: Frames::span(1, (duration * DEFAULT_FPS).round() as usize),
             settings,
             camera,
-            sky: Environment::default(),
+            environment: Environment::default(),
             lights: model_lights.map(|light| Light::new(Mount::Node(light.node), light.emitter)).collect(),
             copies: vec![ModelCopy::at_origin(0, &model.name, clip)],
             models: vec![model],

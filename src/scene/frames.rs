@@ -82,7 +82,7 @@ impl FrameRange {
 }
 
 /// Writes rising frames as a short list that parses to the same frames.
-pub fn spell(frames: &[i32]) -> String {
+pub fn format_frames(frames: &[i32]) -> String {
     let mut parts = Vec::new();
     let mut remaining = frames;
     while let [first, rest @ ..] = remaining {
@@ -116,7 +116,7 @@ mod tests {
     #[test]
     fn a_list_is_spelled_as_it_was_written() {
         for text in ["4", "-5--3,0,7-8", "1-9x2,12,20-40x10", "-2147483648,2147483647"] {
-            assert_eq!(spell(&text.parse::<Frames>().unwrap()), text);
+            assert_eq!(format_frames(&text.parse::<Frames>().unwrap()), text);
         }
     }
 

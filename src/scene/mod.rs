@@ -17,7 +17,7 @@ mod shot;
 
 pub use camera::{Camera, Lens, View};
 pub use edit::{Changes, CopyId, EditLog, LightId, MaterialId, SceneEditor};
-pub use frames::{Frames, spell};
+pub use frames::{Frames, format_frames};
 pub use lights::{Environment, Light};
 pub use model::{Level, Model};
 pub use motion::{Curve, Mount};
@@ -46,7 +46,7 @@ pub struct Scene {
     pub frames: Frames,
     pub settings: Settings,
     pub camera: Camera,
-    pub sky: Environment,
+    pub environment: Environment,
     pub lights: Vec<Light>,
     pub models: Vec<Model>,
     pub copies: Vec<ModelCopy>,
@@ -60,7 +60,7 @@ impl Scene {
             is_caged[copy.model] |= self.deforms(copy);
         }
         for (is_caged, model) in is_caged.iter_mut().zip(&self.models) {
-            *is_caged &= model.traced(mode) != Mode::Exact;
+            *is_caged &= model.mode_or(mode) != Mode::Exact;
         }
         is_caged
     }
@@ -74,7 +74,7 @@ impl Scene {
     pub fn is_unlit(&self) -> bool {
         let mut materials = self.models.iter().flat_map(|model| &model.asset.materials);
         self.lights.is_empty()
-            && self.sky.color.max_element() == 0.0
+            && self.environment.color.max_element() == 0.0
             && materials.all(|material| material.emission.max_element() == 0.0 && material.splats.is_none())
     }
 
@@ -97,19 +97,19 @@ impl Scene {
         let time = copy.clip_time(moment.time);
         match copy.clip {
             Some(clip) if moment.time != moment.frame_time && !model.is_seamless(clip) => {
-                model.asset.rig.clips[clip].held(time, copy.clip_time(moment.frame_time))
+                model.asset.rig.clips[clip].clamp_to_loop(time, copy.clip_time(moment.frame_time))
             }
             _ => time,
         }
     }
 
     /// The transform of each node of a copy's rig at a moment, in the model's space.
-    pub fn nodes_of(&self, copy: &ModelCopy, moment: Moment) -> Vec<DAffine3> {
-        self.models[copy.model].asset.rig.pose(copy.clip, self.clip_time(copy, moment))
+    pub fn node_transforms(&self, copy: &ModelCopy, moment: Moment) -> Vec<DAffine3> {
+        self.models[copy.model].asset.rig.node_transforms(copy.clip, self.clip_time(copy, moment))
     }
 
     /// The centre and the radius of a sphere in the world that holds a copy, over its whole clip.
-    pub fn sphere(&self, copy: &ModelCopy) -> (DVec3, f64) {
+    pub fn bounding_sphere(&self, copy: &ModelCopy) -> (DVec3, f64) {
         let extent: Extent = self.world_corners(copy).into_iter().collect();
         (extent.centre(), extent.size().length() / 2.0)
     }
@@ -141,7 +141,7 @@ impl Scene {
 
     /// The corners of a box around a copy where it is at one moment, or `None` while it is hidden.
     fn shown_corners(&self, copy: &ModelCopy, moment: Moment) -> Option<[DVec3; 8]> {
-        let to_world = copy.shown_at(moment)?;
+        let to_world = copy.transform_if_shown(moment)?;
         let model_box = self.models[copy.model].range_of_motion(copy.clip);
         Some(model_box.corners().map(|corner| to_world.transform_point3(corner)))
     }

@@ -89,7 +89,7 @@ impl Model {
     }
 
     /// The index of the clip with this name. With no name it is the first clip, if there is any.
-    pub fn clip(&self, name: Option<&str>) -> Result<Option<usize>, String> {
+    pub fn find_clip(&self, name: Option<&str>) -> Result<Option<usize>, String> {
         let clips = &self.asset.rig.clips;
         let Some(name) = name else {
             return Ok(if clips.is_empty() { None } else { Some(0) });
@@ -109,7 +109,7 @@ impl Model {
     }
 
     /// An error in the input that names this model.
-    pub fn fault(&self, cause: impl std::fmt::Display) -> Error {
+    pub fn error(&self, cause: impl std::fmt::Display) -> Error {
         Error::Input(format!("asset `{}`: {cause}", self.name))
     }
 }
@@ -117,7 +117,7 @@ impl Model {
 /// Its cages.
 impl Model {
     /// Sets the recipe. One that does not say how fine the cage should be keeps a built-in asset's own grid.
-    pub fn follow(&mut self, mut recipe: Recipe) {
+    pub fn set_recipe(&mut self, mut recipe: Recipe) {
         if !recipe.has_size() {
             recipe.grid = self.recipe.grid;
         }
@@ -129,14 +129,14 @@ impl Model {
         if self.asset.deforming.is_none() && self.asset.part_triangles() > MAX_TRIANGLES {
             let cause =
                 format!("its parts have over {MAX_TRIANGLES} triangles in all, too many for one cage");
-            return Err(self.fault(cause));
+            return Err(self.error(cause));
         }
         let mesh = self.asset.deformable();
         let cage = match cache {
             Some(cache) => cook::cook_cached(&mesh, &self.asset.rig, recipe, cache),
             None => cook::cook(&mesh, &self.asset.rig, recipe),
         };
-        cage.map_err(|cause| self.fault(cause))
+        cage.map_err(|cause| self.error(cause))
     }
 
     /// Gives it the cage of its own recipe, unless it has one.
@@ -155,7 +155,7 @@ impl Model {
     }
 
     /// The mode that it is traced in: its own, or else `default`.
-    pub fn traced(&self, default: Mode) -> Mode {
+    pub fn mode_or(&self, default: Mode) -> Mode {
         match self.mode.unwrap_or(default) {
             // A simulation moves only the cage, so there is no truer motion to trace.
             Mode::Exact if self.asset.is_simulated() => Mode::Strict,
@@ -166,7 +166,7 @@ impl Model {
     /// Joins its rigid parts into the deforming mesh, so that one cage holds all.
     ///
     /// That is needed only if the parts move, or stand beside a deforming mesh.
-    pub fn unite(&mut self) {
+    pub fn join_parts(&mut self) {
         let asset = &mut self.asset;
         if !asset.parts.is_empty() && (asset.deforming.is_some() || asset.has_moving_parts()) {
             asset.bind_parts();
@@ -178,7 +178,7 @@ impl Model {
     pub fn prepare_for_wind(&mut self) {
         if self.recipe.wind_cells.is_none() {
             self.recipe.wind_cells = Some(cook::STILL_CELLS);
-            self.unite();
+            self.join_parts();
         }
     }
 
@@ -186,7 +186,7 @@ impl Model {
     pub fn drive(&mut self, pattern: &Path, fps: f64, loader: &Loader) -> Result<()> {
         // The strain limit is for the simulation, not for the motion that this replaces.
         let strain_limit = self.recipe.strain_limit.take();
-        self.unite();
+        self.join_parts();
         let mut cage = Cage::clone(self.cook(&loader.context.cache)?);
 
         // Bind the cage to the simulation. With no true motion to compare against, it has no error.
@@ -194,7 +194,7 @@ impl Model {
         cage.binding = binding;
         cage.error = None;
         if let Some(limit) = strain_limit {
-            cage.binding = cook::limit_strain(&cage, &rig, limit).map_err(|cause| self.fault(cause))?;
+            cage.binding = cook::limit_strain(&cage, &rig, limit).map_err(|cause| self.error(cause))?;
         }
 
         // The mesh keeps its shape and its materials, and loses its own motion.

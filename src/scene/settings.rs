@@ -3,7 +3,7 @@
 //! The doc comments on the enums here are descriptions in the JSON Schema of shot files, so users read them.
 
 use super::PassSet;
-use crate::color::Space;
+use crate::color::ColorSpace;
 use crate::error::ensure;
 use serde::{Deserialize, Serialize};
 
@@ -180,7 +180,7 @@ pub struct Settings {
     pub aovs: PassSet,
     pub denoise: Denoise,
     /// The colour space that is rendered in and written.
-    pub space: Space,
+    pub space: ColorSpace,
     /// Whether colours are written as 16-bit floats.
     pub half: bool,
     pub compression: Compression,
@@ -212,7 +212,7 @@ impl Default for Settings {
             lod: 0.5,
             aovs: PassSet::default(),
             denoise: Denoise::default(),
-            space: Space::default(),
+            space: ColorSpace::default(),
             half: false,
             compression: Compression::default(),
             view: None,

@@ -167,7 +167,7 @@ fn normal_mapped_bumps_face_as_the_real_ones_do_however_they_are_mirrored() {
 #[ignore = "needs ../shared/assets"]
 fn a_models_own_point_light_lights_it() {
     let model = crate::scene::Model::read(&path("features/Cubes.glb"), 24.0, &Default::default()).unwrap();
-    let mut shot = crate::scene::Scene::of_model(model, None, Some([32, 32].try_into().unwrap())).unwrap();
+    let mut shot = crate::scene::Scene::from_model(model, None, Some([32, 32].try_into().unwrap())).unwrap();
     (shot.settings.samples, shot.settings.bounces) = (4, 1);
     let film = super::stage::render(&Device::cpu(), &shot, crate::scene::Mode::Fast);
     let lit = |channel: usize| {

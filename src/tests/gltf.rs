@@ -174,7 +174,7 @@ fn a_models_own_camera_and_light_move_with_its_clip() {
         strip.animate(node, "translation", "LINEAR", keys);
     }
     let model = Model::new("strip", strip.read().unwrap(), None);
-    let mut shot = Scene::of_model(model, None, Some("32x32".parse().unwrap())).unwrap();
+    let mut shot = Scene::from_model(model, None, Some("32x32".parse().unwrap())).unwrap();
     cook(&mut shot);
     assert_eq!(shot.locate(&shot.camera.mount, 1.0).translation, DVec3::new(1.0, 1.0, 6.0));
     let films = render_frames(&Device::cpu(), &shot, MODES[0], &[1, 13, 40]);

@@ -33,9 +33,9 @@ fn fbx_takes_match_the_poses_that_their_programs_saved() {
         let theirs: Vec<Vec3> =
             model(&format!("fbx/{pose}.obj")).meshes[0].positions.iter().map(|point| point * unit).collect();
         // Both takes start at frame 1.
-        let clip = ours.clip(Some(take)).unwrap().unwrap();
-        let time = ours.asset.rig.clips[clip].held((frame - 1.0) / 24.0, 0.0);
-        assert_same(&ours.asset.frozen(Some(clip), time).positions, &theirs, 1e-4, file);
+        let clip = ours.find_clip(Some(take)).unwrap().unwrap();
+        let time = ours.asset.rig.clips[clip].clamp_to_loop((frame - 1.0) / 24.0, 0.0);
+        assert_same(&ours.asset.baked(Some(clip), time).positions, &theirs, 1e-4, file);
     }
 }
 
@@ -66,7 +66,7 @@ fn usd_poses_and_instances_match_openusds_as_a_shot_and_as_one_asset() {
             let name = format!("{}, frame {frame}", file.display());
             assert_same(&world_points(&shot, frame), &theirs, 1e-4, &name);
             // What is hidden shrinks to a point.
-            let mesh = flat.frozen((!flat.rig.clips.is_empty()).then_some(0), shot.time_of(frame));
+            let mesh = flat.baked((!flat.rig.clips.is_empty()).then_some(0), shot.time_of(frame));
             let shown = (0..mesh.triangles.len())
                 .filter(|&own| mesh.triangle_area(own) > 1e-12)
                 .flat_map(|own| mesh.corners(own));
@@ -89,8 +89,8 @@ fn cesium_man_is_the_same_from_usdz_as_from_glb() {
     ) / 24.0;
     for time in [0.25, 0.75, 1.5] {
         assert_same(
-            &usd.frozen(Some(0), time).positions,
-            &gltf.frozen(Some(0), start + time).positions,
+            &usd.baked(Some(0), time).positions,
+            &gltf.baked(Some(0), start + time).positions,
             1e-3,
             "CesiumMan",
         );
@@ -112,10 +112,10 @@ fn cesium_man_is_the_same_from_usdz_as_from_glb() {
 #[ignore = "needs the shared assets"]
 fn packed_gltf_has_the_shapes_of_its_plain_twins() {
     let [draco, plain] = ["features/Draco/RiggedFigure.gltf", "characters/RiggedFigure.glb"]
-        .map(|name| model(name).frozen(Some(0), 0.6));
+        .map(|name| model(name).baked(Some(0), 0.6));
     assert_same(&draco.positions, &plain.positions, 3e-3, "Draco");
     assert!((draco.area() / plain.area() - 1.0).abs() < 0.01);
-    let cube = model("features/BoxMeshopt.glb").frozen(None, 0.0);
+    let cube = model("features/BoxMeshopt.glb").baked(None, 0.0);
     assert!((cube.area() - 6.0).abs() < 1e-3 && cube.extent().size().abs_diff_eq(DVec3::ONE, 1e-3));
     let instanced = model("features/SimpleInstancing.glb");
     assert_eq!((instanced.meshes.len(), instanced.parts.len()), (1, 125));
@@ -152,7 +152,7 @@ fn every_shared_model_renders() {
         let mut shot = if crate::scene::is_shot_file(&file) {
             Scene::read(&file, size, &[], &Default::default()).unwrap()
         } else {
-            Scene::of_model(Model::read(&file, 24.0, &Default::default()).unwrap(), None, size).unwrap()
+            Scene::from_model(Model::read(&file, 24.0, &Default::default()).unwrap(), None, size).unwrap()
         };
         (shot.settings.samples, shot.settings.transparent) = (2, true);
         shot.models.iter_mut().for_each(|model| model.recipe.grid = Some("4x4x4".parse().unwrap()));

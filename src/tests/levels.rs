@@ -57,8 +57,8 @@ on_each_device! {
         let mut shot = prepared(text);
         assert!(errors(device, &shot)[0].max_pixels < 0.02);
         let cage = std::sync::Arc::make_mut(shot.models[0].cage.as_mut().unwrap());
-        let pulls = |_| [crate::asset::JointTerm { lead: glam::Vec3::X * 0.1, ..crate::asset::JointTerm::plain(0, 1.0) }];
-        cage.binding = crate::asset::Binding::of_terms(cage.vertices.iter().map(pulls));
+        let terms = |_| [crate::asset::JointTerm { offset: glam::Vec3::X * 0.1, ..crate::asset::JointTerm::plain(0, 1.0) }];
+        cage.binding = crate::asset::Binding::of_terms(cage.vertices.iter().map(terms));
         let (found, expected) = (errors(device, &shot).remove(0), 0.1 * 100.0 / (200.0 * 1_f64.to_radians().tan()));
         assert!([found.rms_pixels, found.max_pixels].iter().all(|pixels| (pixels - expected).abs() < 0.01), "{found:?}");
     }
@@ -90,7 +90,7 @@ fn a_tolerance_in_wind_is_met_with_no_more_tets_than_it_needs() {
                 assets.it = {{ builtin = '{asset}', {own} tolerance = {tolerance} }}
                 place = [{{ asset = 'it', wind.strength = 0.6 }}]"
             ));
-            let (centre, radius) = shot.sphere(&shot.copies[0]);
+            let (centre, radius) = shot.bounding_sphere(&shot.copies[0]);
             let diagonal = shot.models[0].asset.deformable().extent().size().length();
             let distance = shot.locate(&shot.camera.mount, 0.0).translation.distance(centre);
             let allowed = tolerance * diagonal / shot.view(0.0).pixel_size(distance - radius / 2.0);

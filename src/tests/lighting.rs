@@ -68,7 +68,7 @@ on_each_device! {
         // Radiance cos²θ above the horizon gives an irradiance of π/2.
         let radiance = |texel: usize| Vec3::splat((PI * ((texel / 128) as f32 + 0.5) / 64.0).cos().max(0.0).powi(2));
         let mut shot = shot(&over_floor("environment.intensity = 3"), &floor(matte(0.5)));
-        shot.sky.image = Some(EnvironmentMap { width: 128, texels: (0..128 * 64).map(radiance).collect() });
+        shot.environment.image = Some(EnvironmentMap { width: 128, texels: (0..128 * 64).map(radiance).collect() });
         assert_near(mean(&render(device, &shot, MODES[0])).x, 3.0 * 0.5 / 2.0, 0.004);
     }
 

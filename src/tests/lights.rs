@@ -102,7 +102,7 @@ on_each_device! {
             place = [{ asset = 'ball', scale = 0.6 }, { asset = 'floor', position = [0, -0.7, 0], scale = 4 },
                 { asset = 'lamp', position = [-1.8, 0.4, -1], rotation = 60, wind = { strength = 0.3 } }]";
         let mut shot = shot(text, &[("ball", ball(2_000, matte(0.5))), ("floor", floor(matte(0.5))), ("lamp", square(glowing()))]);
-        shot.sky.image = Some(EnvironmentMap { width: 8, texels: (0..32).map(|i| Vec3::splat((i % 5) as f32)).collect() });
+        shot.environment.image = Some(EnvironmentMap { width: 8, texels: (0..32).map(|i| Vec3::splat((i % 5) as f32)).collect() });
         for (name, material) in finishes(Vec3::new(0.9, 0.6, 0.3), 0.6).into_iter().filter(|finish| !finish.0.starts_with(['p', 'h', 'd'])) {
             shot.models[0].asset.materials = vec![material];
             let [both, lights, bsdfs] = [STRATEGY_MIS, STRATEGY_LIGHTS, STRATEGY_BSDF].map(|strategy| {
@@ -135,7 +135,7 @@ on_each_device! {
             let text = format!("render = {{ size = [12, 12], spp = 256, bounces = 1 }}\nplace = [{{ asset = 'ball' }}]\nenvironment.intensity = 1
                 camera = {{ position = {position}, look_at = [0, 0, 0] }}");
             let mut shot = shot(&text, &[("ball", ball(5_000, matte(0.8)))]);
-            (shot.sky.rotation, shot.sky.image) = (rotation, Some(EnvironmentMap { width: 8, texels: (0..32).map(|i| Vec3::splat((i % 8) as f32)).collect() }));
+            (shot.environment.rotation, shot.environment.image) = (rotation, Some(EnvironmentMap { width: 8, texels: (0..32).map(|i| Vec3::splat((i % 8) as f32)).collect() }));
             quarters(&render(device, &shot, Mode::Fast))
         };
         let (still, turned, other) = (view(0.0, "[0, 0, 4]"), view(90.0, "[4, 0, 0]"), view(-90.0, "[4, 0, 0]"));

@@ -82,7 +82,7 @@ pub fn pimple() -> Asset {
     let cells =
         (0..40 * 40).map(|i| i / 40 * 41 + i % 40).flat_map(|i| [[i, i + 1, i + 42], [i, i + 42, i + 41]]);
     let mut whole = mesh(points.collect(), cells.collect());
-    let raised = JointTerm { joint: 1, lead: Vec3::Z * 0.1, ..JointTerm::default() };
+    let raised = JointTerm { joint: 1, offset: Vec3::Z * 0.1, ..JointTerm::default() };
     whole.binding = Binding::of_terms(
         (0..41 * 41)
             .map(|i| [JointTerm::plain(0, 1.0)].into_iter().chain((i == 41 * 27 + 13).then_some(raised))),

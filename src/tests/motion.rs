@@ -90,7 +90,7 @@ on_each_device! {
         let mut loaded = Loaded::new(device, &shot, MODES[0]);
         loaded.pose_at(0.2);
         let expected = [("Walk", 0.2, -3.0), ("Trot", 0.7, 1.0)].into_iter().flat_map(|(clip, time, x)| {
-            let rig_pose = rig.rig_pose(model.clip(Some(clip)).unwrap(), time);
+            let rig_pose = rig.rig_pose(model.find_clip(Some(clip)).unwrap(), time);
             model.cage.as_ref().unwrap().posed(&rig_pose).into_iter().map(move |p| p.as_vec3() + Vec3::new(x, -2.0, -9.0))
         });
         let posed = loaded.posed_vertices();

@@ -82,7 +82,7 @@ fn true_poses_match_blenders_and_cages_stay_within_their_tolerance_of_them() {
         assert!(cage.tets.len() <= 30_000, "{}", file.display());
         for (clip, time, theirs) in blenders_poses(&file, &asset) {
             let (ours, name) =
-                (asset.frozen(Some(clip), time), format!("{}, clip {clip} at {time}", file.display()));
+                (asset.baked(Some(clip), time), format!("{}, clip {clip} at {time}", file.display()));
             let limit = 1e-4 * ours.extent().size().length() as f32;
             matched(&theirs, &ours.positions, limit, &name);
             let truth = matched(&ours.positions, &theirs, limit, &name);
@@ -123,7 +123,7 @@ fn read_cooked(file: &Path) -> Model {
 }
 
 fn outline_shot(model: Model) -> Scene {
-    let mut shot = Scene::of_model(model, None, Some("160x160".parse().unwrap())).unwrap();
+    let mut shot = Scene::from_model(model, None, Some("160x160".parse().unwrap())).unwrap();
     (shot.settings.samples, shot.settings.bounces, shot.settings.transparent) = (4, 0, true);
     shot
 }
@@ -137,7 +137,7 @@ fn caged_characters_cover_the_pixels_that_truly_skinned_ones_do() {
         let frame = shot.frames[shot.frames.len() / 3];
         let caged = render_frames(&Device::cpu(), &shot, MODES[0], &[frame]).remove(0);
         let asset = shot.models[0].asset.clone();
-        let still = Asset::of_mesh(asset.frozen(shot.copies[0].clip, shot.time_of(frame)), asset.materials);
+        let still = Asset::of_mesh(asset.baked(shot.copies[0].clip, shot.time_of(frame)), asset.materials);
         shot.camera.mount = crate::scene::Mount::Fixed(shot.locate(&shot.camera.mount, shot.time_of(frame)));
         (shot.models[0], shot.copies[0].clip, shot.lights) =
             (Model::new("still", Asset { images: asset.images, ..still }, None), None, vec![]);
@@ -175,7 +175,7 @@ fn the_oaks_leaves_are_cut_out_in_wind() {
 #[ignore = "needs the shared assets"]
 fn meshes_characters_and_foliage_pass_validation_in_both_modes() {
     for file in ["meshes", "foliage"].into_iter().flat_map(files_in).chain(characters_and_morphs()) {
-        let mut shot = Scene::of_model(read_cooked(&file), None, None).unwrap();
+        let mut shot = Scene::from_model(read_cooked(&file), None, None).unwrap();
         crate::validate::give_motion(&mut shot, true, &crate::context::Context::default().cache).unwrap();
         cook(&mut shot);
         for mode in MODES {

@@ -163,7 +163,7 @@ fn the_sky_draws_from_its_density() {
     let mut texels: Vec<Vec3> = (0..16 * 8).map(|_| Vec3::splat(random.range(0.0, 1.0).powi(4))).collect();
     texels[35] *= 40.0;
     texels[96..].fill(Vec3::ZERO);
-    shot.sky = crate::scene::Environment {
+    shot.environment = crate::scene::Environment {
         color: Vec3::ONE,
         image: Some(EnvironmentMap { width: 16, texels }),
         rotation: 45.0,

@@ -138,7 +138,7 @@ fn a_walkers_planted_hoof_stays_where_it_is() {
             ("b", b""),
         )
         .unwrap();
-        let gone = shot.copies[0].place_at(3.0.into()).translation;
+        let gone = shot.copies[0].transform_at(3.0.into()).translation;
         assert!(gone.abs_diff_eq(DVec3::X * 3.0 * pace, 0.15 * pace), "{clip}: {gone}");
         let [before, after] = [5, 6].map(|frame| world_points(&shot, frame));
         let (from, to) =
@@ -150,7 +150,7 @@ fn a_walkers_planted_hoof_stays_where_it_is() {
 #[test]
 fn a_walker_climbs_its_ground_and_leans_with_it() {
     let entries = "place = [{ asset = 'hill' }, { asset = 'deer', position = [2, 0, 2], on = 'hill', align = 1, heading = 90, pace = 3 }]";
-    let place = read(entries, ("b", b"")).unwrap().copies[1].place_at(2.0.into());
+    let place = read(entries, ("b", b"")).unwrap().copies[1].transform_at(2.0.into());
     assert!(place.translation.abs_diff_eq(DVec3::new(8.0, 4.0, 2.0), 1e-6));
     assert!(place.matrix3.y_axis.abs_diff_eq(DVec3::new(-1.0, 2.0, 0.0).normalize(), 1e-9));
 }

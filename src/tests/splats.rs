@@ -78,7 +78,7 @@ const CAMERA: &str = "camera = { position = [1, 2, 5], look_at = [0, 0, 0] }\n";
 /// One splat that is nearly even over the unit square, and lies level.
 fn pane(opacity: f32, color: Vec3) -> Asset {
     let corners = vec![Vec3::new(-9.0, 0.0, -9.0), Vec3::new(0.0, 0.0, 9.0), Vec3::new(9.0, 0.0, -9.0)];
-    Splats::asset(corners, vec![Vec2::new(opacity, 0.0)], vec![Splats::plain(color)])
+    Splats::asset(corners, vec![Vec2::new(opacity, 0.0)], vec![Splats::constant_harmonic(color)])
 }
 
 on_each_device! {
@@ -87,7 +87,7 @@ on_each_device! {
         let shot = shot(&format!("{POINTS}{CAMERA}place = [{{ asset = 'cloud' }}, {{ asset = 'card', position = [1, 0, 0] }}]"), &assets);
         let (film, view, mut misses) = (render(device, &shot, Mode::Fast), shot.view(0.0), 0);
         for (i, pixel) in film.pixels.iter().enumerate() {
-            let (origin, direction) = (view.place.translation, view.ray(DVec2::new((i % 32) as f64, (i / 32) as f64) + 0.5).unwrap().1);
+            let (origin, direction) = (view.camera_to_world.translation, view.ray(DVec2::new((i % 32) as f64, (i / 32) as f64) + 0.5).unwrap().1);
             let card = Some(-origin.z / direction.z).filter(|t| (origin + direction * t - DVec3::X).abs().max_element() < 1.0);
             let (sum, half) = reference(&assets[0].1, origin, direction, card.unwrap_or(f64::MAX));
             let veil = ((sum.truncate() / sum.w.max(1e-9)).as_vec3().map(Image::srgb_to_linear) * sum.w as f32).extend(sum.w as f32);
@@ -116,7 +116,7 @@ on_each_device! {
 
     fn colours_turn_and_mirror_with_their_copy(device) {
         let (mut stood, cloud) = (cloud(40), cloud(40));
-        stood.stand_splats(Vec3::X).unwrap();
+        stood.rotate_splats_up(Vec3::X).unwrap();
         let view = |camera: &str, place: &str, asset: &Asset| {
             picture(device, &format!("{POINTS}camera = {{ look_at = [0, 0, 0], {camera} }}\nplace = [{{ asset = 'a', {place} }}]"), &[("a", asset.clone())])
         };

@@ -80,7 +80,7 @@ pub fn uncooked(text: &str, assets: &[(&str, Asset)]) -> Scene {
         let index = shot.models.iter().position(|model| model.name == *name).unwrap();
         asset.check().unwrap();
         shot.models[index] = Model::new(name, asset.clone(), None);
-        let clip = shot.models[index].clip(None).unwrap();
+        let clip = shot.models[index].find_clip(None).unwrap();
         shot.copies.iter_mut().filter(|copy| copy.model == index).for_each(|copy| copy.clip = clip);
     }
     shot
@@ -239,8 +239,9 @@ pub fn png(width: u32, texels: &[[u8; 4]]) -> Vec<u8> {
 /// Every vertex of the copies that are shown, truly posed.
 pub fn world_points(shot: &Scene, frame: i32) -> Vec<Vec3> {
     let (moment, mut whole) = (shot.moment(frame, 0.0), Mesh::default());
-    for (copy, place) in shot.copies.iter().filter_map(|copy| Some((copy, copy.shown_at(moment)?))) {
-        whole.append(&shot.models[copy.model].asset.frozen(copy.clip, shot.clip_time(copy, moment)), place);
+    for (copy, place) in shot.copies.iter().filter_map(|copy| Some((copy, copy.transform_if_shown(moment)?)))
+    {
+        whole.append(&shot.models[copy.model].asset.baked(copy.clip, shot.clip_time(copy, moment)), place);
     }
     whole.positions
 }

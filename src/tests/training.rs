@@ -19,7 +19,7 @@ fn photo(calibration: Calibration) -> Photo {
     let calibration =
         Calibration { focal: DVec2::new(40.0, 44.0), centre: DVec2::new(15.0, 17.0), ..calibration };
     Photo {
-        place: Mount::facing(DVec3::new(1.0, 2.0, 5.0), DVec3::new(-1.0, -2.0, -5.0), DVec3::Y),
+        camera_to_world: Mount::facing(DVec3::new(1.0, 2.0, 5.0), DVec3::new(-1.0, -2.0, -5.0), DVec3::Y),
         calibration,
         picture,
         is_held_out: false,
@@ -64,8 +64,8 @@ on_each_device! {
                     own += 0.5 * (seen - own * (1.0 + k[0] * r + k[1] * r * r) - shift);
                 }
                 let own = if lens.is_fisheye { own.normalize() * own.length().tan() } else { own };
-                let direction = photo.place.matrix3 * DVec3::new(own.x, -own.y, -1.0).normalize();
-                reference(&asset, photo.place.translation, direction, f64::MAX).0.truncate().min(DVec3::ONE).distance(shown)
+                let direction = photo.camera_to_world.matrix3 * DVec3::new(own.x, -own.y, -1.0).normalize();
+                reference(&asset, photo.camera_to_world.translation, direction, f64::MAX).0.truncate().min(DVec3::ONE).distance(shown)
             };
             let errors: Vec<f64> = pixels.iter().enumerate().map(error).collect();
             assert!(errors.iter().all(|&own| own < 0.01) && errors.iter().filter(|&&own| own > 3e-4).count() < 5, "{errors:?}");
@@ -79,7 +79,7 @@ on_each_device! {
             let mut number = |size: f32| random.range(-size, size);
             let corners = [[-9.0, -6.0], [10.0, -5.0], [0.0, 11.0]].map(|[x, y]| Vec3::new(x + number(1.0), y + number(1.0), number(0.4) - 5.0 - own as f32));
             let harmonics = [0; 16].map(|_| Vec3::from_array([0; 3].map(|_| number(0.12))));
-            let corners = corners.map(|corner| photo.place.transform_point3(corner.as_dvec3()).as_vec3());
+            let corners = corners.map(|corner| photo.camera_to_world.transform_point3(corner.as_dvec3()).as_vec3());
             SplatParameters { corners, opacity: number(1.0), sigma: number(0.5) - 0.5, harmonics, unused: own as f32 }
         };
         let splats: Vec<SplatParameters> = (0..3).map(layer).collect();

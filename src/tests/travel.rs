@@ -44,9 +44,9 @@ on_each_device! {
                 let (films, mut still) = (render_frames(device, &moving, mode, &[1, 3, 4]), yard(asset));
                 let copy = still.copies.pop().unwrap();
                 for (film, frame) in films.iter().zip([1, 3, 4]) {
-                    let route = place(f64::from(frame - 1).into()).map(AnimatedTransform::Fixed);
+                    let transform = place(f64::from(frame - 1).into()).map(AnimatedTransform::Fixed);
                     still.copies.truncate(2);
-                    still.copies.extend(route.and_then(|route| copy.clone().following(route, &[])));
+                    still.copies.extend(transform.and_then(|transform| copy.clone().following(transform, &[])));
                     let truth = render_frames(device, &still, mode, &[frame]).remove(0);
                     assert!(difference(film, &truth) < 0.004, "{asset}, {mode:?}, frame {frame}");
                     assert!((mean(film) - mean(&truth)).length() < 0.001);

@@ -58,7 +58,7 @@ fn an_instance_is_followed_by_its_id_when_the_lists_are_reordered() {
     for (frame, offset) in [(101, 0.25), (102, -0.75)] {
         assert!(
             seven
-                .place_at(shot.moment(frame, offset))
+                .transform_at(shot.moment(frame, offset))
                 .translation
                 .abs_diff_eq(DVec3::new(0.1, 0.0, -0.325), 1e-6)
         );
@@ -158,10 +158,10 @@ fn lights_have_the_units_of_usdlux() {
     ] {
         assert_near(irradiance(&format!("{kind} \"L\" {{ {inputs}"), 1), expected, 0.01 * expected);
     }
-    let blinking = r#"RectLight "L" { float inputs:intensity.timeSamples = { 1: 100, 3: 300 }
+    let visible_when = r#"RectLight "L" { float inputs:intensity.timeSamples = { 1: 100, 3: 300 }
         token visibility.timeSamples = { 1: "invisible", 2: "inherited" }"#;
-    assert_eq!(irradiance(blinking, 1), 0.0);
-    assert_near(irradiance(blinking, 2), 2.0, 0.02);
+    assert_eq!(irradiance(visible_when, 1), 0.0);
+    assert_near(irradiance(visible_when, 2), 2.0, 0.02);
 }
 
 #[test]
@@ -189,12 +189,12 @@ fn the_settings_choose_a_camera_whose_lens_zooms() {
     let shot = staged(&usd, "", &[]).unwrap();
     let view = shot.view(shot.time_of(2));
     assert!(
-        view.half.abs_diff_eq(DVec2::new(0.5, 0.25), 1e-6)
-            && view.focus == 7.0
+        view.half_extent.abs_diff_eq(DVec2::new(0.5, 0.25), 1e-6)
+            && view.focus_distance == 7.0
             && (view.lens_radius - 0.0045).abs() < 1e-6
     );
     let top = staged(&usd, "stage.camera = 'Top'", &[]).unwrap().view(0.0);
-    assert!(top.lens == crate::scene::Lens::Orthographic && top.half == DVec2::new(4.0, 2.0));
+    assert!(top.lens == crate::scene::Lens::Orthographic && top.half_extent == DVec2::new(4.0, 2.0));
     assert!(staged(&usd, "stage.camera = '/Mian'", &[]).err().unwrap().contains("did you mean `/Main`"));
 }
 

@@ -52,18 +52,19 @@ fn focus(photos: &[&Photo]) -> DVec3 {
     let mut matrix = DMat3::ZERO;
     let mut target = DVec3::ZERO;
     for photo in photos {
-        let axis = photo.place.matrix3.z_axis.normalize();
+        let axis = photo.camera_to_world.matrix3.z_axis.normalize();
         let along_axis = DMat3::from_cols(axis * axis.x, axis * axis.y, axis * axis.z);
         let across_axis = DMat3::IDENTITY * REGULARISED_ONE - along_axis;
         matrix += across_axis;
-        target += across_axis * photo.place.translation;
+        target += across_axis * photo.camera_to_world.translation;
     }
     matrix.inverse() * target
 }
 
 /// The texel that shows a point, if it is in view. The lens's distortion is left out.
 fn texel_at(photo: &Photo, position: DVec3) -> Option<Vec4> {
-    let in_camera = photo.place.matrix3.transpose() * (position - photo.place.translation);
+    let in_camera =
+        photo.camera_to_world.matrix3.transpose() * (position - photo.camera_to_world.translation);
     let lens = photo.calibration;
     let pixel = lens.centre + lens.focal * in_camera.truncate().with_y(-in_camera.y) / -in_camera.z;
     let texel = photo.picture.get_pixel_checked(pixel.x as u32, pixel.y as u32)?;
@@ -73,12 +74,12 @@ fn texel_at(photo: &Photo, position: DVec3) -> Option<Vec4> {
 /// Random points around the cameras' focus. If enough are in view, and hardly ever shown to be clear, only those count.
 fn guessed_points(photos: &[&Photo], count: usize, seed: u64) -> Vec<Point> {
     let centre = focus(photos);
-    let distances = photos.iter().map(|photo| photo.place.translation.distance(centre));
+    let distances = photos.iter().map(|photo| photo.camera_to_world.translation.distance(centre));
     let reach = GUESS_REACH * (distances.sum::<f64>() / photos.len() as f64).max(1e-6);
     let judges: Vec<&Photo> = photos.iter().copied().step_by(photos.len().div_ceil(JUDGING_PHOTOS)).collect();
     let guess = |number: usize| {
         let mut random = Random::new(seed, number as u64);
-        let position = centre + random.direction().as_dvec3() * (reach * random.unit().sqrt());
+        let position = centre + random.direction().as_dvec3() * (reach * random.uniform().sqrt());
         let texels: Vec<Vec4> = judges.iter().filter_map(|photo| texel_at(photo, position)).collect();
         let sum: Vec4 = texels.iter().sum();
         let point = Point {
@@ -125,7 +126,8 @@ fn measure_gaps(points: &mut [SpacedPoint]) {
 /// The median width of a pixel at the points, each seen from one of the photos in turn.
 fn median_pixel_width(points: &[SpacedPoint], photos: &[&Photo]) -> f32 {
     let width = |(spaced, photo): (&SpacedPoint, &&Photo)| {
-        photo.place.translation.distance(spaced.point.position.as_dvec3()) / photo.calibration.focal.x
+        photo.camera_to_world.translation.distance(spaced.point.position.as_dvec3())
+            / photo.calibration.focal.x
     };
     let mut widths: Vec<f64> = points.iter().zip(photos.iter().cycle()).map(width).collect();
     let (_, median, _) = widths.select_nth_unstable_by(points.len() / 2, f64::total_cmp);
@@ -153,7 +155,7 @@ fn splat_at(
         sigma: SIGMA,
         ..SplatParameters::zeroed()
     };
-    splat.harmonics[0] = Splats::plain(point.color);
+    splat.harmonics[0] = Splats::constant_harmonic(point.color);
     splat
 }
 

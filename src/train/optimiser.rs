@@ -83,10 +83,10 @@ pub struct Optimiser<'a> {
 
 /// A photo as a device takes it.
 pub fn training_image(photo: &Photo) -> TrainingImage<'_> {
-    let axes = photo.place.matrix3.as_mat3();
+    let axes = photo.camera_to_world.matrix3.as_mat3();
     let Calibration { focal, centre, radial, tangential, is_fisheye } = photo.calibration;
     let view = TrainingView {
-        origin: photo.place.translation.as_vec3(),
+        origin: photo.camera_to_world.translation.as_vec3(),
         right: axes.x_axis.normalize(),
         down: -axes.y_axis.normalize(),
         forward: -axes.z_axis.normalize(),
@@ -144,7 +144,7 @@ impl<'a> Optimiser<'a> {
             let left = tile_start(picture.width(), random);
             let top = tile_start(picture.height(), random);
             let [.., middle_alpha] = picture[(left + TILE_SIDE / 2, top + TILE_SIDE / 2)].0;
-            if middle_alpha > 0 || random.unit() < CLEAR_TILE_SHARE {
+            if middle_alpha > 0 || random.uniform() < CLEAR_TILE_SHARE {
                 // A background that keeps changing can be matched only with the right alpha.
                 let background =
                     Vec3::from_array(std::array::from_fn(|_| random.range(0.0, self.has_alpha.into())));

@@ -61,8 +61,8 @@ impl Orbit {
 fn radius_around(scene: &Scene, centre: DVec3) -> f64 {
     let mut radius = f64::MIN_POSITIVE;
     for copy in &scene.copies {
-        let mesh = scene.models[copy.model].asset.frozen(copy.clip, copy.clip_time(0.0));
-        let to_world = copy.place_at(0.0.into());
+        let mesh = scene.models[copy.model].asset.baked(copy.clip, copy.clip_time(0.0));
+        let to_world = copy.transform_at(0.0.into());
         for position in &mesh.positions {
             radius = radius.max(to_world.transform_point3(position.as_dvec3()).distance(centre));
         }
@@ -104,7 +104,7 @@ fn set_up_orbit(scene: &mut Scene, orbit: Orbit) -> Vec<DAffine3> {
         let view = (moment.frame_time * FPS).round() as usize;
         Some(stops[view.min(count - 1)])
     });
-    scene.camera = Camera::pinhole(Mount::Routed(path), FOV_DEGREES.to_radians());
+    scene.camera = Camera::pinhole(Mount::Animated(path), FOV_DEGREES.to_radians());
     places
 }
 
@@ -132,7 +132,7 @@ fn surface_points(image: &FrameImage, texels: &[[u8; 4]], count: usize, mut rand
     let covered: Vec<usize> =
         (0..texels.len()).filter(|&pixel| depths[pixel] < BACKGROUND_DEPTH && alpha(pixel) > 0.0).collect();
     let covered_count = covered.len() as f64;
-    covered.into_iter().filter(|_| random.unit() * covered_count < count as f64).map(point).collect()
+    covered.into_iter().filter(|_| random.uniform() * covered_count < count as f64).map(point).collect()
 }
 
 /// Renders the views. The scene keeps its lights, its materials and its exposure.
@@ -170,7 +170,12 @@ pub fn photograph(
         }
         let picture = image::RgbaImage::from_raw(orbit.side, orbit.side, texels.into_flattened());
         let picture = picture.expect("the frame is that large");
-        capture.photos.push(Photo { place, calibration: orbit.calibration(), picture, is_held_out });
+        capture.photos.push(Photo {
+            camera_to_world: place,
+            calibration: orbit.calibration(),
+            picture,
+            is_held_out,
+        });
         on_view(orbit.count());
     }
     Ok(capture)

@@ -58,12 +58,12 @@ fn weld(motion: &Motion) -> Vec<u32> {
     // The vertices at one position that part from each other form a chain, from the latest back.
     let mut latest_at = FxHashMap::default();
     let mut previous = vec![None; motion.mesh.positions.len()];
-    let signature = |vertex: u32| motion.print([vertex; 3], DVec3::X);
+    let signature = |vertex: u32| motion.signature([vertex; 3], DVec3::X);
     let weld_vertex = |(position, vertex): (&Vec3, u32)| {
         // Adding zero turns -0 into +0.
         let latest = latest_at.entry((position + 0.0).to_array().map(f32::to_bits)).or_insert(None);
         let mut chain = std::iter::successors(*latest, |&other: &u32| previous[other as usize]);
-        let twin = chain.find(|&other| motion.together(signature(other), signature(vertex), 1.0));
+        let twin = chain.find(|&other| motion.stay_together(signature(other), signature(vertex), 1.0));
         twin.unwrap_or_else(|| {
             previous[vertex as usize] = latest.replace(vertex);
             vertex

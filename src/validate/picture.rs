@@ -43,7 +43,7 @@ fn ring(picture: &mut RgbaImage, centre: DVec2, color: Rgba<u8>) {
 fn portrait(model: &Model, faults: &[Fault], context: &Context) -> Result<RgbaImage> {
     let at_rest = Model::new(&model.name, model.asset.at_rest(), None);
     let mut scene =
-        Scene::of_model(at_rest, None, Some(Size { width: SIDE, height: SIDE })).map_err(Error::Bug)?;
+        Scene::from_model(at_rest, None, Some(Size { width: SIDE, height: SIDE })).map_err(Error::Bug)?;
     scene.settings.samples = SAMPLES;
     scene.settings.bounces = 1;
     let preview = PreviewTransform::new(&scene.settings);
@@ -53,7 +53,7 @@ fn portrait(model: &Model, faults: &[Fault], context: &Context) -> Result<RgbaIm
     let mut picture = preview.picture(&Renderer::new(compiled, Device::cpu()).render(frame)?.image);
 
     for fault in faults.iter().filter(|fault| fault.asset == model.name) {
-        if let Some(centre) = view.project(fault.rest_position - view.place.translation) {
+        if let Some(centre) = view.project(fault.rest_position - view.camera_to_world.translation) {
             ring(&mut picture, centre, color(fault.kind));
         }
     }

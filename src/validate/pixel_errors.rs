@@ -86,7 +86,7 @@ fn true_points(
 ) -> Vec<DVec3> {
     let mesh = shape.mesh(scene);
     let rig_pose = scene.models[copy.model].asset.rig.rig_pose(copy.clip, copy.clip_time(time));
-    let deform = mesh.binding.mover(&rig_pose);
+    let deform = mesh.binding.deformer(&rig_pose);
     let deformed_point = |hit: Hit| {
         let corners = mesh.triangles[hit.fragment as usize].map(|vertex| vertex as usize);
         let [a, b, c] = corners.map(|vertex| deform(vertex, mesh.positions[vertex].as_dvec3()));
@@ -94,7 +94,7 @@ fn true_points(
     };
     let mut points: Vec<Vec3> = hits.map(deformed_point).collect();
 
-    let transform = copy.place_at(time.into());
+    let transform = copy.transform_at(time.into());
     let record = deforming_copy(copy, transform, shape.extent);
     sway(&record, shape.extent, &wind_phases(&record, time), 1.0, &mut points);
     points.iter().map(|offset| transform.translation + offset.as_dvec3()).collect()
@@ -156,7 +156,7 @@ impl<'a> FrameHits<'a> {
     /// How many pixels lie between a ray and a point in the world. One behind the camera is a whole picture away.
     fn pixels_between(&self, ray: usize, point: DVec3) -> f64 {
         let picture = self.compiled.scene().settings.size;
-        match self.view.project(point - self.view.place.translation) {
+        match self.view.project(point - self.view.camera_to_world.translation) {
             Some(projected) => self.view.shift(aim(picture, self.grid, ray), projected).length(),
             None => picture.width.into(),
         }

@@ -57,7 +57,7 @@ fn add_tuft(mesh: &mut Mesh, random: &mut Random, blades: usize, width: f32) {
     let height = random.range(0.2, 0.46) * (1.0 - 0.3 * distance.powi(4));
     let green = DARK_GREEN.lerp(LIGHT_GREEN, random.range(0.0, 1.0));
     for _ in 0..blades {
-        let color = if random.unit() < DRY_SHARE { STRAW } else { green };
+        let color = if random.uniform() < DRY_SHARE { STRAW } else { green };
         let length = height * random.range(0.6, 1.2);
         add_blade(mesh, random, root, length, width, color);
     }

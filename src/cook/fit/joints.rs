@@ -57,7 +57,7 @@ impl Term {
     }
 
     fn rounded(&self) -> JointTerm {
-        JointTerm { lead: self.offset().as_vec3(), ..JointTerm::plain(self.joint, self.weight() as f32) }
+        JointTerm { offset: self.offset().as_vec3(), ..JointTerm::plain(self.joint, self.weight() as f32) }
     }
 }
 
@@ -124,10 +124,10 @@ fn right_hand_sides(problem: &LeastSquares, first_joint: usize) -> Vec<Lanes<f64
     {
         // The surface's part comes from the terms of the source vertices.
         for &(source_vertex, load) in &piece.loads {
-            for term in mesh.binding.pulls(source_vertex as usize) {
+            for term in mesh.binding.terms(source_vertex as usize) {
                 let Some(slot) = slot_of(term.joint) else { continue };
                 let rest = mesh.positions[source_vertex as usize].as_dvec3();
-                let point = rest.extend(1.0) * f64::from(term.weight) + term.lead.as_dvec3().extend(0.0);
+                let point = rest.extend(1.0) * f64::from(term.weight) + term.offset.as_dvec3().extend(0.0);
                 for (&vertex, load) in tet.iter().zip(load.to_array()) {
                     add(vertex, slot, point * (weights.surface * load));
                 }

@@ -58,7 +58,7 @@ impl Piece {
         sum_by_key(&mut self.loads);
         if mesh.binding.has_joints() {
             for &(vertex, load) in &self.loads {
-                for term in mesh.binding.pulls(vertex as usize).filter(|term| term.weight != 0.0) {
+                for term in mesh.binding.terms(vertex as usize).filter(|term| term.weight != 0.0) {
                     self.guides.push((term.joint, f64::from(term.weight) * load.element_sum()));
                 }
             }
@@ -82,7 +82,7 @@ impl Piece {
             let of_joint = |&(joint, weight): &(u32, f64)| rig_pose.joints[joint as usize].matrix3 * weight;
             return self.guides.iter().map(of_joint).sum();
         }
-        let pose_vertex = mesh.binding.mover(rig_pose);
+        let pose_vertex = mesh.binding.deformer(rig_pose);
         let of_triangle = |&(triangle, weight): &(u32, f64)| {
             let vertices = mesh.triangles[triangle as usize];
             let rest = mesh.corners(triangle as usize);

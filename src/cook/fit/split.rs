@@ -165,7 +165,7 @@ impl BoundaryPoint {
         for (entry, corner) in location.iter_mut().zip((0..4).filter(|&corner| has_weight[corner])) {
             *entry = (tet[corner], weights[corner].to_bits());
         }
-        let signature = motion.print(point.triangle, point.barycentrics.as_dvec3());
+        let signature = motion.signature(point.triangle, point.barycentrics.as_dvec3());
         Some(Self { location, piece, has_weight, signature })
     }
 
@@ -191,7 +191,7 @@ fn group_touching_corners(pieces: &[CagedPiece], motion: &Motion) -> DisjointSet
     for coincident in points.chunk_by(|a, b| a.location == b.location) {
         for (index, point) in coincident.iter().enumerate() {
             for other in &coincident[..index] {
-                if motion.together(other.signature, point.signature, TOUCHING_LEEWAY) {
+                if motion.stay_together(other.signature, point.signature, TOUCHING_LEEWAY) {
                     for (a, b) in point.corners().zip(other.corners()) {
                         groups.union(a.index, b.index);
                     }

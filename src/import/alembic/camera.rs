@@ -23,7 +23,7 @@ pub fn read(
     for time in timeline.sample_times(core.is_time_varying()) {
         optics.push(decode_core(&core.interpolated(time), ignored)?);
     }
-    Ok(Camera { path: path.into(), route: transform, orthographic: false, optics })
+    Ok(Camera { path: path.into(), transform, orthographic: false, optics })
 }
 
 /// Decodes a sample of `.core`. Since the scene has no unit, the camera can have no depth of field.
@@ -36,5 +36,5 @@ fn decode_core(core: &[f64], ignored: &mut Ignored) -> Result<Optics, String> {
         ignored.insert("a camera's film offset".into());
     }
     let aperture = DVec2::new(aperture_x * lens_squeeze_ratio, aperture_y) * MILLIMETRES_PER_CENTIMETRE;
-    Ok(Optics { window: aperture / focal_length, focus: 0.0, lens_radius: 0.0 })
+    Ok(Optics { window: aperture / focal_length, focus_distance: 0.0, lens_radius: 0.0 })
 }

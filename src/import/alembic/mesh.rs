@@ -5,7 +5,7 @@ use super::property::{CompoundProperty, SimpleProperty};
 use crate::asset::{Asset, Material};
 use crate::import::Ignored;
 use crate::import::stage::{Drawable, MeshSampler};
-use crate::import::surface::{Scope, Surface, picked};
+use crate::import::surface::{PrimvarInterpolation, Surface, gather};
 use glam::{Vec3, Vec4};
 
 /// Reads a mesh over all frames, in its own space. `properties` are the object's.
@@ -154,15 +154,15 @@ impl<'a> GeomParam<'a> {
         let values: Vec<T> = if indices.is_empty() {
             vectors(&self.values.interpolated(time))
         } else {
-            picked(&vectors(&self.values.held(time)), &indices).unwrap_or_default()
+            gather(&vectors(&self.values.held(time)), &indices).unwrap_or_default()
         };
         let scope = match self.geo_scope {
-            "con" => Scope::Whole,
-            "uni" => Scope::Face,
+            "con" => PrimvarInterpolation::Whole,
+            "uni" => PrimvarInterpolation::Face,
             // Exporters label values on points and on corners loosely, so the count has a say.
-            "vtx" | "var" if values.len() == surface.points.len() => Scope::Point,
-            _ if values.len() == surface.corners.len() => Scope::Corner,
-            _ => Scope::Point,
+            "vtx" | "var" if values.len() == surface.points.len() => PrimvarInterpolation::Point,
+            _ if values.len() == surface.corners.len() => PrimvarInterpolation::Corner,
+            _ => PrimvarInterpolation::Point,
         };
         surface.on_corners(&values, scope).unwrap_or_default()
     }

@@ -51,8 +51,11 @@ struct Traversal<'a> {
 impl<'a> Traversal<'a> {
     /// Collects an object and its descendants, in the space of the object's parent.
     fn collect(&mut self, root: Object<'a>, path: &str, depth: usize) -> Result<Subtree, String> {
-        let inherited =
-            Inherited { transform: AnimatedTransform::HOME, visibility: AnimatedTransform::HOME, depth };
+        let inherited = Inherited {
+            transform: AnimatedTransform::IDENTITY,
+            visibility: AnimatedTransform::IDENTITY,
+            depth,
+        };
         let mut subtree = Subtree::default();
         self.visit(root, path, &inherited, &mut HashSet::new(), &mut subtree)?;
         Ok(subtree)
@@ -89,7 +92,7 @@ impl<'a> Traversal<'a> {
     ) -> Result<Inherited, String> {
         let properties = CompoundProperty::of_object(self.archive, object)?;
         let visibility = xform::visibility(&properties, &inherited.visibility)?;
-        let visible_transform = visibility.carrying(&inherited.transform);
+        let visible_transform = visibility.compose(&inherited.transform);
         let mut transform = inherited.transform.clone();
 
         match object.schema_name() {

@@ -19,7 +19,7 @@ pub fn transform(schema: &CompoundProperty, parent: &AnimatedTransform) -> Resul
     let channels = schema.simple(".vals")?;
     let channel_samples: Vec<Vec<f64>> = channels.all_samples().collect();
 
-    let mut local = AnimatedTransform::HOME;
+    let mut local = AnimatedTransform::IDENTITY;
     let mut first_channel = 0;
     for code in schema.simple(".ops")?.held_indices(0.0) {
         let op = decode_op(code)?;
@@ -29,10 +29,10 @@ pub fn transform(schema: &CompoundProperty, parent: &AnimatedTransform) -> Resul
         };
         let values = channel_samples.iter().map(channels_of_op).collect();
         let samples = TimeSamples::new(channels.samples.times.clone(), values);
-        local = local.carrying(&op.transform(samples)?);
+        local = local.compose(&op.transform(samples)?);
         first_channel += op.component_count();
     }
-    Ok(if inherits { parent.carrying(&local) } else { local })
+    Ok(if inherits { parent.compose(&local) } else { local })
 }
 
 /// The types are those of AbcGeom's `XformOperationType`.
@@ -60,5 +60,5 @@ pub fn visibility(
     if is_visible.values == [true] {
         return Ok(parent_visibility.clone());
     }
-    Ok(parent_visibility.carrying(&AnimatedTransform::blinking(move |time| *is_visible.held(time))))
+    Ok(parent_visibility.compose(&AnimatedTransform::visible_when(move |time| *is_visible.held(time))))
 }

@@ -38,7 +38,7 @@ pub struct Calibration {
 /// An image, with the camera that took it.
 pub struct Photo {
     /// The transform from the camera's space to the world's. The camera looks along -Z, with +Y at the top.
-    pub place: DAffine3,
+    pub camera_to_world: DAffine3,
     pub calibration: Calibration,
     /// The image, in sRGB values that are then multiplied by alpha.
     pub picture: RgbaImage,
@@ -105,7 +105,12 @@ impl PhotoEntry {
         let in_image = |cause| Error::input(&self.path, cause);
         let calibration = self.calibration_in_pixels(size, full_size).map_err(in_image)?;
         check_camera(&calibration, self.camera_to_world).map_err(in_image)?;
-        Ok(Photo { place: self.camera_to_world, calibration, picture, is_held_out: self.is_held_out })
+        Ok(Photo {
+            camera_to_world: self.camera_to_world,
+            calibration,
+            picture,
+            is_held_out: self.is_held_out,
+        })
     }
 
     /// The calibration for the image at `size`. Its file has `full_size`.

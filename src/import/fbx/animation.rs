@@ -4,7 +4,7 @@ use super::load::{error_message, limited_allocator};
 use super::math::{dquat, vec3};
 use crate::asset::{Channel, Clip, Interpolation, Property};
 use crate::import::Ignored;
-use crate::import::blend::Curve;
+use crate::import::blend_shape::Curve;
 use glam::Vec4;
 use std::collections::HashMap;
 

@@ -4,7 +4,7 @@ use super::math::daffine3;
 use crate::asset::{Material, Texture, Wrap};
 use crate::import::Ignored;
 use crate::import::file::{locate_referenced, read_referenced};
-use crate::import::paint::{Images, Maps, Tap, from_bottom};
+use crate::import::textures::{Images, Maps, ScalarMap, from_bottom_left_uvs};
 use crate::loader::Folder;
 use glam::{Affine2, DVec3, Vec3, Vec3Swizzles};
 use std::collections::HashMap;
@@ -51,7 +51,7 @@ fn uv_transform(texture: &ufbx::Texture) -> Affine2 {
     let transform = daffine3(&texture.uv_to_texture);
     let columns = [transform.x_axis, transform.y_axis, transform.translation];
     let [x_axis, y_axis, translation] = columns.map(|column| column.xy().as_vec2());
-    from_bottom(Affine2::from_cols(x_axis, y_axis, translation))
+    from_bottom_left_uvs(Affine2::from_cols(x_axis, y_axis, translation))
 }
 
 /// A material with all but its textures.
@@ -130,12 +130,12 @@ impl<'a> Materials<'a> {
             color: texture(&pbr.base_color)?,
             emission: texture(&pbr.emission_color)?,
             normal: texture(&pbr.normal_map)?,
-            opacity: opacity.or(transparency_color).or(transparency_factor).map(Tap::opacity),
-            roughness: texture(&pbr.roughness)?.map(Tap::grey),
-            metallic: texture(&pbr.metalness)?.map(Tap::grey),
+            opacity: opacity.or(transparency_color).or(transparency_factor).map(ScalarMap::opacity),
+            roughness: texture(&pbr.roughness)?.map(ScalarMap::grey),
+            metallic: texture(&pbr.metalness)?.map(ScalarMap::grey),
         };
         let mut material = read_factors(source);
-        self.images.dress(&mut material, maps, ignored)?;
+        self.images.attach_maps(&mut material, maps, ignored)?;
         Ok(material)
     }
 

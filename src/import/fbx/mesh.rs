@@ -5,7 +5,7 @@ use super::math::{daffine3, vec2, vec3, vec4};
 use crate::asset::JointTerm;
 use crate::error::ensure;
 use crate::import::Ignored;
-use crate::import::blend::BlendShape;
+use crate::import::blend_shape::BlendShape;
 use crate::import::deforming::{Source, Target, Weights};
 use crate::import::surface::Surface;
 use glam::{DAffine3, Vec3};

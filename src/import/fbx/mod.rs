@@ -7,7 +7,7 @@ mod math;
 mod mesh;
 
 use super::Ignored;
-use super::deforming::Deforming;
+use super::deforming::DeformingMeshBuilder;
 use crate::asset::{Asset, Camera, Emitter, Light, LightKind, Node, Part, Projection};
 use crate::loader::Folder;
 use animation::BlendCurves;
@@ -26,7 +26,7 @@ pub fn read(bytes: &[u8], folder: &Folder, ignored: &mut Ignored) -> Result<Asse
     let mut meshes = MeshPlacer {
         blend_curves,
         materials: Materials::new(folder),
-        deforming: Deforming::new(asset.rig.pose(None, 0.0)),
+        deforming: DeformingMeshBuilder::new(asset.rig.node_transforms(None, 0.0)),
         rigid_meshes: HashMap::new(),
     };
     let is_visible = visibility(&scene);
@@ -127,7 +127,7 @@ struct RigidMeshKey {
 struct MeshPlacer<'a> {
     blend_curves: BlendCurves,
     materials: Materials<'a>,
-    deforming: Deforming,
+    deforming: DeformingMeshBuilder,
     /// Each rigid mesh's index in `Asset::meshes`.
     rigid_meshes: HashMap<RigidMeshKey, u32>,
 }

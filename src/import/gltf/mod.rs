@@ -11,7 +11,7 @@ mod morph;
 mod nodes;
 
 use super::Ignored;
-use super::deforming::{Deforming, PlacedSkin, Source};
+use super::deforming::{DeformingMeshBuilder, PlacedSkin, Source};
 use crate::asset::{Asset, Camera, Emitter, Light, LightKind, Part, Projection};
 use crate::loader::Folder;
 use buffers::Buffers;
@@ -38,7 +38,7 @@ pub fn read(bytes: &[u8], folder: &Folder, ignored: &mut Ignored) -> Result<Asse
         vertex_needs: &vertex_needs,
         morphs: &mut morphs,
         ignored,
-        deforming: Deforming::new(asset.rig.pose(None, 0.0)),
+        deforming: DeformingMeshBuilder::new(asset.rig.node_transforms(None, 0.0)),
         skins: HashMap::new(),
         rigid_meshes: HashMap::new(),
     };
@@ -107,7 +107,7 @@ struct MeshPlacer<'a> {
     vertex_needs: &'a [VertexNeeds],
     morphs: &'a mut Morphs,
     ignored: &'a mut Ignored,
-    deforming: Deforming,
+    deforming: DeformingMeshBuilder,
     /// The skins that `deforming` has, by their indices in the file.
     skins: HashMap<usize, PlacedSkin>,
     /// Each rigid mesh's index in `Asset::meshes`, or `None` if it has no triangles.

@@ -6,7 +6,7 @@ use super::animation::interpolation;
 use super::buffers::Buffers;
 use crate::asset::{Channel, Interpolation, Property, Rig};
 use crate::error::ensure;
-use crate::import::blend::{self, RigMorph};
+use crate::import::blend_shape::{self, RigMorph};
 use crate::import::deforming::Source;
 use glam::Vec4;
 use std::collections::BTreeMap;
@@ -117,7 +117,7 @@ impl Morphs {
         for ((&index, animated), target) in targets.iter_mut().zip(&source.targets) {
             let rest = rest_weight(node, index);
             let range = [animated.low, animated.high];
-            animated.in_rig = Some(blend::add_morph(rig, &mut source.mesh, target, rest, range));
+            animated.in_rig = Some(blend_shape::add_morph(rig, &mut source.mesh, target, rest, range));
         }
     }
 

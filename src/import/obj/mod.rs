@@ -4,9 +4,9 @@ mod mtl;
 
 use super::Ignored;
 use super::mesh_file::MeshFile;
-use super::paint::Images;
 use super::statements::{for_each_statement, numbers, numbers_up_to, words};
 use super::surface::{FLAT_GROUP, Surface};
+use super::textures::Images;
 use crate::asset::{Asset, Image, Material};
 use crate::error::ensure;
 use crate::loader::Folder;

@@ -4,8 +4,8 @@ use crate::asset::{Material, Texture, Wrap};
 use crate::files;
 use crate::import::Ignored;
 use crate::import::file::{locate_referenced, read_referenced};
-use crate::import::paint::{Images, Maps, Tap, from_bottom};
 use crate::import::statements::{for_each_statement, numbers_up_to, words};
+use crate::import::textures::{Images, Maps, ScalarMap, from_bottom_left_uvs};
 use crate::loader::Folder;
 use glam::{Affine2, Vec2, Vec3};
 use std::collections::HashMap;
@@ -73,7 +73,7 @@ impl<'a> TextureArguments<'a> {
         let offset = self.vector("-o", 0.0);
         let is_clamped = self.options.get("-clamp").is_some_and(|values| values == &["on"]);
         Texture {
-            transform: from_bottom(Affine2::from_scale_angle_translation(scale, 0.0, offset)),
+            transform: from_bottom_left_uvs(Affine2::from_scale_angle_translation(scale, 0.0, offset)),
             wrap: [if is_clamped { Wrap::Clamp } else { Wrap::Repeat }; 2],
             strength: self.number("-bm", 0).unwrap_or(1.0),
             ..texture
@@ -123,9 +123,9 @@ impl Definition {
             color: texture("map_kd")?,
             emission: texture("map_ke")?,
             normal,
-            opacity: texture("map_d")?.map(Tap::opacity),
-            roughness: texture("map_pr")?.map(Tap::grey),
-            metallic: texture("map_pm")?.map(Tap::grey),
+            opacity: texture("map_d")?.map(ScalarMap::opacity),
+            roughness: texture("map_pr")?.map(ScalarMap::grey),
+            metallic: texture("map_pm")?.map(ScalarMap::grey),
         };
 
         // Blender writes a normal map as a bump map, which other programs fill with grey heights.
@@ -172,7 +172,7 @@ impl Definition {
 
         let unsupported = self.statements.keys().filter(|key| !NEEDLESS_KEYS.contains(&key.as_str()));
         ignored.extend(unsupported.map(|key| format!("MTL's `{key}`")));
-        images.dress(&mut material, maps, ignored)?;
+        images.attach_maps(&mut material, maps, ignored)?;
         Ok(material)
     }
 }

@@ -5,7 +5,7 @@ mod pickle;
 pub(super) mod torch;
 
 use super::ply::Element;
-use super::surface::{Surface, picked};
+use super::surface::{Surface, gather};
 use crate::asset::{Asset, Splats};
 use crate::error::ensure;
 use glam::{Vec2, Vec3};
@@ -45,7 +45,7 @@ pub(super) fn from_ply(surface: &Surface, faces: &Element) -> Result<Option<Asse
     let terms_of = |splat: usize| columns.iter().map(move |column| column[splat]);
     let harmonics = (0..windows.len()).flat_map(terms_of).collect();
 
-    let corners = picked(&surface.points, &surface.corners)?;
+    let corners = gather(&surface.points, &surface.corners)?;
     Ok(Some(Splats::asset(corners, windows, harmonics)))
 }
 

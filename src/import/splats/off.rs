@@ -5,7 +5,7 @@
 use crate::asset::{Asset, Splats};
 use crate::error::ensure;
 use crate::import::statements::{for_each_statement, numbers, words};
-use crate::import::surface::picked;
+use crate::import::surface::gather;
 use glam::{Vec2, Vec3};
 
 /// The window of a solid triangle: an opacity of one, and a σ of zero.
@@ -71,11 +71,11 @@ impl Parser {
         };
         let [_, _, _, _, red, green, blue] =
             numbers(line).map_err(|cause| format!("a splat needs a colour, but {cause}"))?;
-        self.corners.extend(picked(&self.vertices, &[a, b, c])?);
+        self.corners.extend(gather(&self.vertices, &[a, b, c])?);
 
         // A colour is either integers up to 255, or fractions.
         let white = if line.contains('.') { 1.0 } else { 255.0 };
-        self.harmonics.push(Splats::plain(Vec3::new(red, green, blue) / white));
+        self.harmonics.push(Splats::constant_harmonic(Vec3::new(red, green, blue) / white));
         Ok(())
     }
 }

@@ -3,7 +3,7 @@
 use super::Timeline;
 use super::merge::{PlacedModel, adopt_materials, remap_materials};
 use crate::asset::{Asset, Mesh};
-use crate::import::keyed::{check_size, keyed};
+use crate::import::keyed_mesh::{check_size, keyed};
 use glam::{DAffine3, DMat3};
 
 /// Makes one asset that has a key of every copy's vertices at each frame.
@@ -13,7 +13,7 @@ pub fn bake(models: &[&Asset], copies: &[PlacedModel], timeline: Timeline) -> Re
         models.iter().map(|model| adopt_materials(&mut asset, model)).collect();
 
     let vertex_counts: Vec<usize> =
-        models.iter().map(|model| model.frozen(None, 0.0).positions.len()).collect();
+        models.iter().map(|model| model.baked(None, 0.0).positions.len()).collect();
     check_size(timeline.frames, copies.iter().map(|copy| vertex_counts[copy.model]).sum())?;
 
     // Every key needs every vertex, so a hidden copy shrinks to the point where it is first seen.
@@ -25,7 +25,7 @@ pub fn bake(models: &[&Asset], copies: &[PlacedModel], timeline: Timeline) -> Re
         let mut merged = Mesh::default();
         for (copy, &hidden_transform) in copies.iter().zip(&hidden_transforms) {
             let transform = copy.transform.at(time).unwrap_or(hidden_transform);
-            let posed = models[copy.model].frozen(copy.clip, time);
+            let posed = models[copy.model].baked(copy.clip, time);
             merged.append(&remap_materials(&posed, &material_indices[copy.model]), transform);
         }
         merged

@@ -1,7 +1,7 @@
 //! Builds a stage from what a traversal collects, so that equal geometry shares one model, and so one cook.
 
 use super::merge::{PlacedModel, merge, transform_keys};
-use super::{Camera, Dome, Drawable, Instance, Stage, Subtree, Timeline, up_axis};
+use super::{Camera, DomeLight, Drawable, Stage, StageCopy, Subtree, Timeline, up_axis};
 use crate::asset::{AnimatedTransform, Asset, Clip};
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -64,7 +64,7 @@ impl StageBuilder {
     }
 
     /// Makes the stage whose contents are `root`.
-    pub fn finish(mut self, mut root: Subtree, dome: Option<Dome>) -> Result<Stage, String> {
+    pub fn finish(mut self, mut root: Subtree, dome: Option<DomeLight>) -> Result<Stage, String> {
         root.check_room_for(root.drawables.len())?;
         self.copy_drawables(&mut root);
         let Subtree { mut copies, lights, mut cameras, .. } = root;
@@ -77,11 +77,11 @@ impl StageBuilder {
         Ok(Stage { timeline, size: None, models, copies, cameras, lights, dome })
     }
 
-    fn copy_of(&mut self, Drawable { path, mut asset, transform }: Drawable) -> Instance {
+    fn copy_of(&mut self, Drawable { path, mut asset, transform }: Drawable) -> StageCopy {
         let clip = asset.rig.clips.pop();
         let model = self.find_or_add_model(&path, asset);
         let clip = clip.map(|clip| self.find_or_add_clip(model, clip));
-        Instance { model, clip, source: path.clone(), path, number: None, stream: 0, route: transform }
+        StageCopy { model, clip, source: path.clone(), path, number: None, nested_id_hash: 0, transform }
     }
 
     /// The index of the model that equals an asset with no clips. Images are compared by their names alone.
@@ -131,9 +131,9 @@ fn merge_group(path: &str, mut group: Vec<Drawable>, timeline: Timeline) -> Resu
     let (statics, mut parts): (Vec<_>, Vec<_>) = group.into_iter().partition(Drawable::is_static);
     if !statics.is_empty() {
         let one_mesh = merged_asset(&statics, timeline)?.at_rest();
-        parts.push(Drawable::new(path, one_mesh, AnimatedTransform::HOME)?);
+        parts.push(Drawable::new(path, one_mesh, AnimatedTransform::IDENTITY)?);
     }
-    Drawable::new(path, merged_asset(&parts, timeline)?, AnimatedTransform::HOME)
+    Drawable::new(path, merged_asset(&parts, timeline)?, AnimatedTransform::IDENTITY)
 }
 
 fn merged_asset(drawables: &[Drawable], timeline: Timeline) -> Result<Asset, String> {
@@ -148,7 +148,7 @@ fn merged_asset(drawables: &[Drawable], timeline: Timeline) -> Result<Asset, Str
 }
 
 /// Returns the models that have copies, and renumbers the copies' models to match.
-fn remove_unused_models(models: Vec<(String, Asset)>, copies: &mut [Instance]) -> Vec<(String, Asset)> {
+fn remove_unused_models(models: Vec<(String, Asset)>, copies: &mut [StageCopy]) -> Vec<(String, Asset)> {
     let mut is_used = vec![false; models.len()];
     for copy in copies.iter() {
         is_used[copy.model] = true;

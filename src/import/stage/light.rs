@@ -8,7 +8,7 @@ use glam::{DVec3, Mat3, Vec3};
 use std::f32::consts::PI;
 
 /// A dome light, which becomes the environment.
-pub struct Dome {
+pub struct DomeLight {
     pub color: Vec3,
     /// Its latitude-longitude image, with the primaries that the image's file names.
     pub image: Option<(EnvironmentMap, Option<Primaries>)>,
@@ -17,8 +17,8 @@ pub struct Dome {
 }
 
 /// A light whose size and power are in the world's units.
-pub struct Lamp {
-    pub route: AnimatedTransform,
+pub struct StageLight {
+    pub transform: AnimatedTransform,
     pub emitter: Emitter,
     /// The colours that multiply its power. There is one for each frame, or one for all frames.
     pub gains: Vec<DVec3>,
@@ -40,7 +40,7 @@ pub struct LuxLight {
 
 impl LuxLight {
     /// Gives the light the size that it has when it is first visible. Returns `None` if it is never on.
-    pub fn into_lamp(self, timeline: Timeline) -> Option<Lamp> {
+    pub fn into_lamp(self, timeline: Timeline) -> Option<StageLight> {
         let to_world = timeline.times().find_map(|time| self.transform.at(time))?;
         let shape = WorldShape::new(self.shape, to_world.matrix3.as_mat3());
 
@@ -60,7 +60,7 @@ impl LuxLight {
             None => shape.kind,
         };
         let emitter = Emitter { kind, power: Vec3::splat(power), range: None };
-        is_on.then_some(Lamp { route: self.transform, emitter, gains: self.radiances })
+        is_on.then_some(StageLight { transform: self.transform, emitter, gains: self.radiances })
     }
 }
 

@@ -4,10 +4,10 @@ use super::Timeline;
 use super::bake::bake;
 use crate::asset::{
     AnimatedTransform, Asset, Channel, Clip, Interpolation, Joint, JointTerm, MAX_COPIES, MAX_TRIANGLES,
-    Mesh, Node, Part, Property, standing,
+    Mesh, Node, Part, Property, bind_transform,
 };
 use crate::error::ensure;
-use crate::import::deforming::placed_shifts;
+use crate::import::deforming::placed_offsets;
 use glam::{DAffine3, DMat3, DVec3, Vec4};
 use std::collections::HashMap;
 
@@ -87,7 +87,7 @@ fn decompose(matrix: DAffine3) -> Node {
 
 /// Adds a model's materials to `merged`, and returns the index that each of them has there.
 pub fn adopt_materials(merged: &mut Asset, model: &Asset) -> Vec<u32> {
-    model.materials.iter().map(|material| merged.adopt(material, &model.images)).collect()
+    model.materials.iter().map(|material| merged.add_material(material, &model.images)).collect()
 }
 
 /// A clone of a mesh, with its materials renumbered as `adopt_materials` said.
@@ -157,7 +157,7 @@ impl Merger {
             asset.parts.push(Part { mesh: part.mesh + shared.first_mesh, node: part.node + offsets.node });
         }
         if let Some(mesh) = &model.deforming {
-            let placement = standing(copy.first_visible_transform(self.timeline));
+            let placement = bind_transform(copy.first_visible_transform(self.timeline));
             add_joints(asset, &model.rig.joints, placement, offsets);
             add_deforming_mesh(asset, mesh, &shared.materials, placement, offsets);
         }
@@ -263,9 +263,10 @@ fn add_deforming_mesh(
     merged_mesh.append(&remap_materials(mesh, material_indices), placement);
     for vertex in 0..mesh.positions.len() {
         let normal = mesh.normals.get(vertex);
-        let terms = mesh.binding.pulls(vertex).map(|term| {
-            let [lead, normal_lead] = placed_shifts([term.lead, term.normal_lead], normal, placement);
-            JointTerm { joint: term.joint + offsets.joint, weight: term.weight, lead, normal_lead }
+        let terms = mesh.binding.terms(vertex).map(|term| {
+            let [offset, normal_offset] =
+                placed_offsets([term.offset, term.normal_offset], normal, placement);
+            JointTerm { joint: term.joint + offsets.joint, weight: term.weight, offset, normal_offset }
         });
         merged_mesh.binding.push(terms);
     }

@@ -4,7 +4,7 @@
 use super::{Drawable, Timeline};
 use crate::asset::{AnimatedTransform, Asset, Binding, Mesh};
 use crate::import::Ignored;
-use crate::import::keyed::{Cache, check_size};
+use crate::import::keyed_mesh::{KeyedMeshBuilder, check_size};
 use crate::import::surface::{HOLE, Surface};
 
 /// A mesh in a file, which can be read at any time.
@@ -30,7 +30,7 @@ impl MeshSampler<'_> {
     pub fn drawables(&self, ignored: &mut Ignored) -> Result<Vec<Drawable>, String> {
         let is_animated = self.is_time_varying && self.timeline.frames > 1;
         if is_animated && let Some(asset) = self.keyed_asset(ignored)? {
-            return Ok(vec![Drawable::new(self.path, asset, AnimatedTransform::HOME)?]);
+            return Ok(vec![Drawable::new(self.path, asset, AnimatedTransform::IDENTITY)?]);
         }
 
         let runs = self.runs(is_animated)?;
@@ -51,10 +51,10 @@ impl MeshSampler<'_> {
         if !has_visible_faces(&first_surface) {
             return Ok(None);
         }
-        let mut cache = Cache::new(first_surface, timeline.first_frame, timeline.frames)?;
+        let mut cache = KeyedMeshBuilder::new(first_surface, timeline.first_frame, timeline.frames)?;
         for (time, frame) in timeline.times().zip(timeline.first_frame..) {
             let surface = (self.surface_at)(time)?;
-            if !cache.fits(&surface) {
+            if !cache.has_same_topology(&surface) {
                 return Ok(None);
             }
             cache.add(surface, frame)?;
@@ -96,9 +96,9 @@ fn has_visible_faces(surface: &Surface) -> bool {
 /// A run is visible until the next one starts. The first also covers all earlier times, and the last all later ones.
 fn visibility_of_run(runs: &[Run], index: usize) -> AnimatedTransform {
     if runs.len() == 1 {
-        return AnimatedTransform::HOME;
+        return AnimatedTransform::IDENTITY;
     }
     let start = if index == 0 { f64::MIN } else { runs[index].start };
     let end = runs.get(index + 1).map_or(f64::MAX, |next| next.start);
-    AnimatedTransform::blinking(move |time| (start..end).contains(&time))
+    AnimatedTransform::visible_when(move |time| (start..end).contains(&time))
 }

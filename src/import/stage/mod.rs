@@ -16,7 +16,7 @@ mod xform_op;
 
 pub(super) use builder::StageBuilder;
 pub(super) use light::LuxLight;
-pub use light::{Dome, Lamp};
+pub use light::{DomeLight, StageLight};
 pub(super) use mesh::MeshSampler;
 pub(super) use subtree::{Drawable, InstanceName, Subtree};
 pub(super) use time::TimeSamples;
@@ -41,16 +41,16 @@ pub struct Stage {
     pub size: Option<[u32; 2]>,
     /// The shared assets, each with a name that no other has.
     pub models: Vec<(String, Asset)>,
-    pub copies: Vec<Instance>,
+    pub copies: Vec<StageCopy>,
     /// The camera to render from comes first.
     pub cameras: Vec<Camera>,
-    pub lights: Vec<Lamp>,
-    pub dome: Option<Dome>,
+    pub lights: Vec<StageLight>,
+    pub dome: Option<DomeLight>,
 }
 
 /// A copy of one of a stage's models.
 #[derive(Clone)]
-pub struct Instance {
+pub struct StageCopy {
     /// Its model's index in `Stage::models`.
     pub model: usize,
     /// The model's clip that it plays.
@@ -62,15 +62,15 @@ pub struct Instance {
     /// The path of the prototype or the object that it is a copy of.
     pub source: Arc<str>,
     /// A hash of its ids in nested PointInstancers, which tells it from other copies with its path and number.
-    pub stream: u64,
-    pub route: AnimatedTransform,
+    pub nested_id_hash: u64,
+    pub transform: AnimatedTransform,
 }
 
 /// One of a stage's cameras.
 #[derive(Clone)]
 pub struct Camera {
     pub path: String,
-    pub route: AnimatedTransform,
+    pub transform: AnimatedTransform,
     pub orthographic: bool,
     /// There is one entry for each frame, or one for all frames.
     pub optics: Vec<Optics>,
@@ -82,7 +82,7 @@ pub struct Optics {
     /// The width and height that the camera sees, one unit ahead.
     pub window: DVec2,
     /// The distance that is in focus.
-    pub focus: f64,
+    pub focus_distance: f64,
     pub lens_radius: f64,
 }
 
@@ -93,7 +93,7 @@ impl Stage {
         let copies: Vec<PlacedModel> = self
             .copies
             .into_iter()
-            .map(|copy| PlacedModel { model: copy.model, clip: copy.clip, transform: copy.route })
+            .map(|copy| PlacedModel { model: copy.model, clip: copy.clip, transform: copy.transform })
             .collect();
         let mut asset = merge::merge(&models, &copies, self.timeline)?;
 

@@ -1,6 +1,6 @@
 //! What a traversal collects under a stage's root, or under a prototype's.
 
-use super::{Camera, Instance, LuxLight};
+use super::{Camera, LuxLight, StageCopy};
 use crate::asset::{AnimatedTransform, Asset, MAX_COPIES};
 use crate::error::ensure;
 use std::sync::Arc;
@@ -46,10 +46,11 @@ pub struct InstanceName<'a> {
 }
 
 impl InstanceName<'_> {
-    fn rename(self, copy: &mut Instance) {
+    fn rename(self, copy: &mut StageCopy) {
         // An id from a PointInstancer within the prototype lives on in the stream.
         if let Some(inner_id) = copy.number {
-            copy.stream = copy.stream.rotate_left(STREAM_BITS_PER_LEVEL) ^ (u64::from(inner_id) + 1);
+            copy.nested_id_hash =
+                copy.nested_id_hash.rotate_left(STREAM_BITS_PER_LEVEL) ^ (u64::from(inner_id) + 1);
         }
         copy.path = self.path.clone();
         copy.number = self.id.or(copy.number);
@@ -60,7 +61,7 @@ impl InstanceName<'_> {
 #[derive(Default)]
 pub struct Subtree {
     pub drawables: Vec<Drawable>,
-    pub copies: Vec<Instance>,
+    pub copies: Vec<StageCopy>,
     pub lights: Vec<LuxLight>,
     pub cameras: Vec<Camera>,
 }
@@ -80,7 +81,7 @@ impl Subtree {
     /// Adds drawables whose transforms are relative to `parent`.
     pub fn add_drawables(&mut self, drawables: Vec<Drawable>, parent: &AnimatedTransform) {
         for mut drawable in drawables {
-            drawable.transform = parent.carrying(&drawable.transform);
+            drawable.transform = parent.compose(&drawable.transform);
             self.drawables.push(drawable);
         }
     }
@@ -96,19 +97,21 @@ impl Subtree {
         self.check_room_for(prototype.copy_and_light_count())?;
         self.copies.reserve(prototype.copies.len());
         for original in &prototype.copies {
-            let mut copy = Instance { route: transform.carrying(&original.route), ..original.clone() };
+            let mut copy =
+                StageCopy { transform: transform.compose(&original.transform), ..original.clone() };
             if let Some(name) = name {
                 name.rename(&mut copy);
             }
             self.copies.push(copy);
         }
         for light in &prototype.lights {
-            self.lights.push(LuxLight { transform: transform.carrying(&light.transform), ..light.clone() });
+            self.lights.push(LuxLight { transform: transform.compose(&light.transform), ..light.clone() });
         }
         let is_point_instance = name.is_some_and(|name| name.id.is_some());
         if !is_point_instance {
             for camera in &prototype.cameras {
-                self.cameras.push(Camera { route: transform.carrying(&camera.route), ..camera.clone() });
+                self.cameras
+                    .push(Camera { transform: transform.compose(&camera.transform), ..camera.clone() });
             }
         }
         Ok(())

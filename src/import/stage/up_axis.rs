@@ -1,26 +1,26 @@
 //! Makes +Y each model's up axis, which wind bends it about. Its copies are turned back, so nothing moves.
 
-use super::{Instance, Timeline};
+use super::{StageCopy, Timeline};
 use crate::asset::{AnimatedTransform, Asset};
 use glam::{DAffine3, DMat3, DQuat, DVec3};
 
 /// Turns each model whose copies mostly point some other axis of it at the sky.
-pub fn turn_models_upright(models: &mut [(String, Asset)], copies: &mut [Instance], timeline: Timeline) {
+pub fn turn_models_upright(models: &mut [(String, Asset)], copies: &mut [StageCopy], timeline: Timeline) {
     let ups = summed_ups(models.len(), copies, timeline);
     let mut turns_back = Vec::new();
     for ((_, asset), up) in models.iter_mut().zip(ups) {
         turns_back.push(match up {
             Some(up) if up.y < up.abs().max_element() => AnimatedTransform::Fixed(turn_upright(asset, up)),
-            _ => AnimatedTransform::HOME,
+            _ => AnimatedTransform::IDENTITY,
         });
     }
     for copy in copies {
-        copy.route = copy.route.carrying(&turns_back[copy.model]);
+        copy.transform = copy.transform.compose(&turns_back[copy.model]);
     }
 }
 
 /// For each model, the sum over its copies of the world's up direction in the model's space.
-fn summed_ups(model_count: usize, copies: &[Instance], timeline: Timeline) -> Vec<Option<DVec3>> {
+fn summed_ups(model_count: usize, copies: &[StageCopy], timeline: Timeline) -> Vec<Option<DVec3>> {
     let mut sums: Vec<Option<DVec3>> = vec![None; model_count];
     for copy in copies {
         let sum = &mut sums[copy.model];
@@ -35,8 +35,8 @@ fn summed_ups(model_count: usize, copies: &[Instance], timeline: Timeline) -> Ve
 }
 
 /// The world's up direction in a copy's own space. `None` while the copy is hidden or flattened.
-fn local_up(copy: &Instance, time: f64) -> Option<DVec3> {
-    let to_world = copy.route.at(time)?;
+fn local_up(copy: &StageCopy, time: f64) -> Option<DVec3> {
+    let to_world = copy.transform.at(time)?;
     (to_world.matrix3.inverse() * DVec3::Y).try_normalize()
 }
 

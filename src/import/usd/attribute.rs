@@ -7,14 +7,14 @@ use super::resolver::ReferencedFile;
 use super::{error_text, value};
 use crate::error::ensure;
 use crate::import::stage::{MAX_MAGNITUDE, TimeSamples};
-use crate::import::surface::{Scope, picked};
+use crate::import::surface::{PrimvarInterpolation, gather};
 use openusd::sdf::Value;
 use openusd::usd::TimeCode;
 
 /// A primvar's values, with its indices applied. There is at least one.
 pub struct Primvar<T> {
     pub values: Vec<T>,
-    pub interpolation: Scope,
+    pub interpolation: PrimvarInterpolation,
 }
 
 impl<'a> Prim<'a> {
@@ -103,16 +103,16 @@ impl<'a> Prim<'a> {
         }
         let interpolation =
             match value::tokens(self.property_metadata(name, "interpolation")?).concat().as_str() {
-                "uniform" => Scope::Face,
-                "vertex" | "varying" => Scope::Point,
-                "faceVarying" => Scope::Corner,
+                "uniform" => PrimvarInterpolation::Face,
+                "vertex" | "varying" => PrimvarInterpolation::Point,
+                "faceVarying" => PrimvarInterpolation::Corner,
                 // A mesh's `normals` fall back to `vertex`, where a true primvar falls back to `constant`.
-                "" if name == "normals" => Scope::Point,
-                _ => Scope::Whole,
+                "" if name == "normals" => PrimvarInterpolation::Point,
+                _ => PrimvarInterpolation::Whole,
             };
         let indices = self.array(&format!("{name}:indices"), time, value::to_index)?;
         if !indices.is_empty() {
-            values = picked(&values, &indices).map_err(|cause| format!("`{name}`: {cause}"))?;
+            values = gather(&values, &indices).map_err(|cause| format!("`{name}`: {cause}"))?;
         }
         Ok(Some(Primvar { values, interpolation }))
     }

@@ -7,7 +7,7 @@ use super::shade::{MaterialBinding, MaterialCache, SurfaceMaterial};
 use super::value::{self, to_index, to_vector};
 use crate::asset::{Asset, Material};
 use crate::import::Ignored;
-use crate::import::surface::{HOLE, Scope, Surface};
+use crate::import::surface::{HOLE, PrimvarInterpolation, Surface};
 use glam::{Vec3, Vec4};
 use openusd::sdf::Path;
 
@@ -68,7 +68,7 @@ impl<'a> Gprim<'a> {
                 None => None,
             };
             let surface = display_color.apply_to(bound);
-            let index = asset.adopt(&surface.material, &cache.images.list);
+            let index = asset.add_material(&surface.material, &cache.images.list);
             gprim.use_primvars_of(surface, index);
             Ok(index)
         };
@@ -172,7 +172,7 @@ impl<'a> Gprim<'a> {
         time: f64,
     ) -> Result<Vec<Vec4>, String> {
         let values: Vec<Vec3> = self.primvar_on_corners(surface, &colors.attribute, time)?;
-        let corner_materials = surface.on_corners(&surface.materials, Scope::Face)?;
+        let corner_materials = surface.on_corners(&surface.materials, PrimvarInterpolation::Face)?;
         let shown_color = |(color, material): (&Vec3, &u32)| {
             if colors.materials.contains(material) { color.extend(1.0) } else { Vec4::ONE }
         };
@@ -193,7 +193,7 @@ enum DisplayColor {
 impl DisplayColor {
     fn read(prim: &Prim, inherited: &Inherited) -> Result<Self, String> {
         let primvar = prim.primvar("primvars:displayColor", 0.0, to_vector::<3, Vec3>)?;
-        if primvar.is_some_and(|primvar| primvar.interpolation != Scope::Whole) {
+        if primvar.is_some_and(|primvar| primvar.interpolation != PrimvarInterpolation::Whole) {
             return Ok(Self::Varying);
         }
         Ok(inherited.display_color().map_or(Self::Absent, Self::Constant))

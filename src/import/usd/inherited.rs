@@ -5,7 +5,7 @@ use super::prim::Prim;
 use super::shade::MaterialBinding;
 use super::value;
 use crate::import::Ignored;
-use crate::import::surface::Scope;
+use crate::import::surface::PrimvarInterpolation;
 use glam::Vec3;
 use openusd::sdf::Path;
 
@@ -48,7 +48,7 @@ impl Inherited {
                 },
                 "primvars:displayColor" => {
                     let primvar = prim.primvar(&name, 0.0, value::to_vector::<3, [f32; 3]>)?;
-                    if let Some(Primvar { values, interpolation: Scope::Whole }) = primvar {
+                    if let Some(Primvar { values, interpolation: PrimvarInterpolation::Whole }) = primvar {
                         child.display_color_bits = Some(values[0].map(f32::to_bits));
                     }
                 }

@@ -5,8 +5,8 @@ use super::resolver::ReferencedFile;
 use crate::asset::{AnimatedTransform, LightKind};
 use crate::error::ensure;
 use crate::files;
-use crate::import::stage::{Dome, LuxLight, MAX_MAGNITUDE};
-use crate::import::{Ignored, sky};
+use crate::import::stage::{DomeLight, LuxLight, MAX_MAGNITUDE};
+use crate::import::{Ignored, environment_map};
 use glam::{DMat3, DVec3};
 use std::f64::consts::PI;
 use std::path::Path;
@@ -103,14 +103,14 @@ fn shaping_cone(prim: &Prim) -> Result<Option<[f32; 2]>, String> {
 }
 
 /// Reads a prim whose type is one of `DOME_TYPES`.
-pub fn read_dome(prim: &Prim, dome_to_world: DMat3, ignored: &mut Ignored) -> Result<Dome, String> {
+pub fn read_dome(prim: &Prim, dome_to_world: DMat3, ignored: &mut Ignored) -> Result<DomeLight, String> {
     let mut image = None;
     if let Some(file) = file_input(prim, "texture:file")? {
         // A file within a package is named as `shot.usdz[sky.exr]`.
         let path = Path::new(file.name().trim_end_matches(']'));
         let extension = files::extension(path);
         if matches!(extension.as_str(), "hdr" | "exr") {
-            let decoded = sky::decode(path, &file.read()?);
+            let decoded = environment_map::decode(path, &file.read()?);
             image = Some(decoded.map_err(|cause| format!("{}: {cause}", file.name()))?);
         } else {
             ignored.insert(format!("a dome's .{extension} image"));
@@ -128,7 +128,7 @@ pub fn read_dome(prim: &Prim, dome_to_world: DMat3, ignored: &mut Ignored) -> Re
     let rotation = (-centre.x).atan2(-centre.z).to_degrees();
 
     let color = radiances(prim, 1.0)?[0].as_vec3();
-    Ok(Dome { color, image, rotation })
+    Ok(DomeLight { color, image, rotation })
 }
 
 /// A light's radiance at each frame, or one radiance for all frames.

@@ -31,7 +31,7 @@ impl PrimState {
         Self {
             stage_transform: transform.clone(),
             transform,
-            visibility: Some(AnimatedTransform::HOME),
+            visibility: Some(AnimatedTransform::IDENTITY),
             inherited: Inherited::default(),
             space_root: Path::abs_root(),
             depth: 0,
@@ -43,7 +43,7 @@ impl PrimState {
         ensure!(self.depth < MAX_DEPTH, "it nests over {MAX_DEPTH} levels deep");
         let transform = xformable::transform(child, &self.transform, &self.stage_transform)?;
         let visibility = match (&self.visibility, xformable::visibility(child)?) {
-            (Some(of_parent), Some(of_child)) => Some(of_parent.carrying(&of_child)),
+            (Some(of_parent), Some(of_child)) => Some(of_parent.compose(&of_child)),
             _ => None,
         };
         Ok(Self {
@@ -59,11 +59,11 @@ impl PrimState {
     /// The state of the same prim, which is at `path`, in its own space.
     pub fn in_local_space(&self, path: &Path) -> Self {
         Self {
-            transform: AnimatedTransform::HOME,
-            visibility: Some(AnimatedTransform::HOME),
+            transform: AnimatedTransform::IDENTITY,
+            visibility: Some(AnimatedTransform::IDENTITY),
             inherited: self.inherited.clone(),
             space_root: path.clone(),
-            stage_transform: self.transform.inverse().carrying(&self.stage_transform),
+            stage_transform: self.transform.inverse().compose(&self.stage_transform),
             depth: self.depth,
         }
     }
@@ -80,30 +80,30 @@ impl PrimState {
         let mut inherited = Inherited::compute(&instancer.prim_at(&parent), ignored)?;
         inherited.is_proxy_or_guide = false;
         Ok(Self {
-            transform: AnimatedTransform::HOME,
-            visibility: Some(AnimatedTransform::HOME),
+            transform: AnimatedTransform::IDENTITY,
+            visibility: Some(AnimatedTransform::IDENTITY),
             inherited,
             space_root: parent,
-            stage_transform: AnimatedTransform::HOME,
+            stage_transform: AnimatedTransform::IDENTITY,
             depth: self.depth,
         })
     }
 
     /// The prim's transform, which is absent while the prim is invisible. It is `None` if the prim always is.
     pub fn visible_transform(&self) -> Option<AnimatedTransform> {
-        Some(self.visibility.as_ref()?.carrying(&self.transform))
+        Some(self.visibility.as_ref()?.compose(&self.transform))
     }
 
     /// The prim's transform to the stage's space.
     pub fn transform_in_stage(&self) -> AnimatedTransform {
-        self.stage_transform.inverse().carrying(&self.transform)
+        self.stage_transform.inverse().compose(&self.transform)
     }
 
     /// The transform in this space of any prim, such as a skeleton that the traversal has not come to.
     pub fn transform_of(&self, prim: &Prim) -> Result<AnimatedTransform, String> {
         let is_in_this_space = prim.path().has_prefix(&self.space_root) && !self.space_root.is_abs_root();
         let mut transform =
-            if is_in_this_space { AnimatedTransform::HOME } else { self.stage_transform.clone() };
+            if is_in_this_space { AnimatedTransform::IDENTITY } else { self.stage_transform.clone() };
         let levels_to_skip = if is_in_this_space { self.space_root.prim_element_count() } else { 0 };
         for ancestor in prim.ancestors_and_self().iter().skip(levels_to_skip) {
             transform = xformable::transform(ancestor, &transform, &self.stage_transform)?;

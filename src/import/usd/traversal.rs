@@ -12,7 +12,7 @@ use crate::asset::{AnimatedTransform, Asset};
 use crate::error::ensure;
 use crate::import::Ignored;
 use crate::import::stage::{
-    Dome, InstanceName, MeshSampler, Stage, StageBuilder, Subtree, Timeline, error_at,
+    DomeLight, InstanceName, MeshSampler, Stage, StageBuilder, Subtree, Timeline, error_at,
 };
 use glam::DMat3;
 use openusd::sdf::{Path, Specifier};
@@ -66,7 +66,7 @@ pub struct Traversal<'a> {
     materials: MaterialCache,
     /// An entry is `None` while its prototype is being traversed.
     prototypes: HashMap<PrototypeKey, Option<Rc<Subtree>>>,
-    dome: Option<Dome>,
+    dome: Option<DomeLight>,
 }
 
 impl<'a> Traversal<'a> {
@@ -151,7 +151,7 @@ impl<'a> Traversal<'a> {
             return Ok(());
         }
 
-        let transform = visibility.carrying(&state.transform);
+        let transform = visibility.compose(&state.transform);
         if type_name == "Mesh" || implicit::TYPES.contains(&type_name) {
             match SkinningTarget::of(prim, &state.inherited)? {
                 Some(target) => {
@@ -262,7 +262,7 @@ impl<'a> Traversal<'a> {
             let first_copy = into.copies.len();
             into.instantiate(
                 &prototypes[instance.prototype as usize],
-                &transform.carrying(&local),
+                &transform.compose(&local),
                 Some(name),
             )?;
 

@@ -18,16 +18,16 @@ pub fn transform(
     stage: &AnimatedTransform,
 ) -> Result<AnimatedTransform, String> {
     let mut base = parent;
-    let mut local = AnimatedTransform::HOME;
+    let mut local = AnimatedTransform::IDENTITY;
     for entry in prim.tokens("xformOpOrder")? {
         if entry == RESET_XFORM_STACK {
             base = stage;
-            local = AnimatedTransform::HOME;
+            local = AnimatedTransform::IDENTITY;
         } else if let Some(op_transform) = op_transform(prim, &entry)? {
-            local = local.carrying(&op_transform);
+            local = local.compose(&op_transform);
         }
     }
-    Ok(base.carrying(&local))
+    Ok(base.compose(&local))
 }
 
 /// The transform for an entry of `xformOpOrder`, or `None` if its attribute has no value.
@@ -64,8 +64,8 @@ fn parse_op(name: &str) -> Option<XformOp> {
 pub fn visibility(prim: &Prim) -> Result<Option<AnimatedTransform>, String> {
     let is_visible = prim.time_samples("visibility", |sample| Ok(value::tokens(sample) != ["invisible"]))?;
     Ok(if is_visible.is_time_varying() {
-        Some(AnimatedTransform::blinking(move |time| *is_visible.held(time)))
+        Some(AnimatedTransform::visible_when(move |time| *is_visible.held(time)))
     } else {
-        is_visible.values[0].then_some(AnimatedTransform::HOME)
+        is_visible.values[0].then_some(AnimatedTransform::IDENTITY)
     })
 }

@@ -71,8 +71,8 @@ fn camera_on_track(track: Track) -> Result<Camera, String> {
     let distance = track.forward(0.0).length();
     let mount = track.into_mount();
     // A keyframed mount gives that distance at each moment, but a fixed one has forgotten the point.
-    let focus = matches!(mount, Mount::Fixed(_)).then(|| Curve::constant_scalar(distance));
-    Ok(Camera { focus, ..Camera::pinhole(mount, DEFAULT_FOV_DEGREES.to_radians()) })
+    let focus_distance = matches!(mount, Mount::Fixed(_)).then(|| Curve::constant_scalar(distance));
+    Ok(Camera { focus_distance, ..Camera::pinhole(mount, DEFAULT_FOV_DEGREES.to_radians()) })
 }
 
 /// The three keys that can give the zoom. The camera has them, and so has each of its keyframes.
@@ -163,10 +163,10 @@ fn set_depth_of_field(
     film_height: f64,
 ) -> Result<(), String> {
     let distance = |given: Option<Positive>| given.map(|Positive(distance)| distance);
-    if let Some(focus) =
+    if let Some(focus_distance) =
         keyframes.scalar_curve(|key| distance(key.focus_distance), distance(keys.focus_distance))
     {
-        camera.focus = Some(focus);
+        camera.focus_distance = Some(focus_distance);
     }
 
     if let Some(Positive(f_stop)) = keys.f_stop {
@@ -183,7 +183,7 @@ fn set_depth_of_field(
     }
 
     // A camera that is not from a file can always focus on its `look_at`.
-    let has_focus = camera.focus.is_some() || keys.file.is_none();
+    let has_focus = camera.focus_distance.is_some() || keys.file.is_none();
     ensure!(has_focus || camera.aperture == Aperture::PINHOLE, "depth of field needs a `focus_distance`");
     Ok(())
 }

@@ -64,7 +64,7 @@ pub struct Camera {
     /// One over half the picture's height, as `View::half` measures that. It grows as the focal length does.
     pub zoom: Curve,
     /// The distance that is in focus. Without it, that is the distance to the point that a keyframed mount looks at.
-    pub focus: Option<Curve>,
+    pub focus_distance: Option<Curve>,
     pub aperture: Aperture,
 }
 
@@ -77,7 +77,7 @@ impl Camera {
     /// A perspective camera with no depth of field. `fov` is vertical, in radians.
     pub fn pinhole(mount: Mount, fov: f64) -> Self {
         let zoom = Curve::constant_scalar(zoom_for_fov(fov));
-        Self { mount, lens: Lens::Perspective, zoom, focus: None, aperture: Aperture::PINHOLE }
+        Self { mount, lens: Lens::Perspective, zoom, focus_distance: None, aperture: Aperture::PINHOLE }
     }
 
     /// A pinhole camera that has the whole of a box in view.

@@ -14,17 +14,17 @@ const FLIP_Y: DVec2 = DVec2::new(1.0, -1.0);
 /// The camera at one moment.
 ///
 /// Pixels are measured from the picture's top left corner. A point on the screen is measured from the picture's
-/// centre, with Y up, in the units of `half`. An offset is from the camera's position, along the world's axes.
+/// centre, with Y up, in the units of `half_extent`. An offset is from the camera's position, along the world's axes.
 #[derive(Clone, Copy, Debug)]
 pub struct View {
     /// From the camera's space to the world: a rotation and a position. The camera looks along its -Z.
-    pub place: DAffine3,
+    pub camera_to_world: DAffine3,
     pub size: Size,
     pub lens: Lens,
     /// Half the picture's width and height: on a plane one unit ahead or, for a wide lens, in radians.
-    pub half: DVec2,
+    pub half_extent: DVec2,
     /// The distance that is in focus.
-    pub focus: f64,
+    pub focus_distance: f64,
     pub lens_radius: f64,
 }
 
@@ -34,21 +34,21 @@ impl View {
     }
 
     fn pixel_to_screen(&self, pixel: DVec2) -> DVec2 {
-        (2.0 * pixel / self.resolution() - 1.0) * self.half * FLIP_Y
+        (2.0 * pixel / self.resolution() - 1.0) * self.half_extent * FLIP_Y
     }
 
     fn screen_to_pixel(&self, screen: DVec2) -> DVec2 {
-        (screen * FLIP_Y / self.half + 1.0) * self.resolution() / 2.0
+        (screen * FLIP_Y / self.half_extent + 1.0) * self.resolution() / 2.0
     }
 
     /// A perspective camera's vertical field of view.
     pub fn fov_degrees(&self) -> f64 {
-        2.0 * self.half.y.atan().to_degrees()
+        2.0 * self.half_extent.y.atan().to_degrees()
     }
 
     /// The length that a pixel at the picture's centre spans, at this depth.
     pub fn pixel_size(&self, depth: f64) -> f64 {
-        let on_screen = (2.0 * self.half / self.resolution()).min_element();
+        let on_screen = (2.0 * self.half_extent / self.resolution()).min_element();
         if self.lens == Lens::Orthographic { on_screen } else { on_screen * depth }
     }
 
@@ -57,13 +57,13 @@ impl View {
     /// It is `None` outside a fisheye's circle.
     pub fn ray(&self, pixel: DVec2) -> Option<(DVec3, DVec3)> {
         let screen = self.pixel_to_screen(pixel);
-        let to_world = self.place.matrix3;
+        let to_world = self.camera_to_world.matrix3;
         let direction = match self.lens {
             Lens::Perspective => screen.extend(-1.0).normalize(),
             Lens::Orthographic => return Some((to_world * screen.extend(0.0), -to_world.z_axis)),
             Lens::Fisheye => {
                 let angle_from_axis = screen.length();
-                if angle_from_axis > self.half.y {
+                if angle_from_axis > self.half_extent.y {
                     return None;
                 }
                 (screen.normalize_or_zero() * angle_from_axis.sin()).extend(-angle_from_axis.cos())
@@ -79,12 +79,12 @@ impl View {
 
     /// How far ahead an offset is or, for a wide lens, how far away.
     pub fn depth(&self, offset: DVec3) -> f64 {
-        if self.lens.is_wide() { offset.length() } else { -offset.dot(self.place.matrix3.z_axis) }
+        if self.lens.is_wide() { offset.length() } else { -offset.dot(self.camera_to_world.matrix3.z_axis) }
     }
 
     /// The pixel that an offset lands on. It is `None` behind a perspective camera.
     pub fn project(&self, offset: DVec3) -> Option<DVec2> {
-        let in_camera_space = self.place.matrix3.transpose() * offset;
+        let in_camera_space = self.camera_to_world.matrix3.transpose() * offset;
         let across = in_camera_space.truncate();
         let ahead = -in_camera_space.z;
         let screen = match self.lens {
@@ -110,15 +110,15 @@ impl View {
 
     /// OpenEXR's `worldToCamera`, whose camera space is left-handed and looks along +Z.
     pub fn world_to_camera(&self) -> DMat4 {
-        DMat4::from_scale(DVec3::new(1.0, 1.0, -1.0)) * DMat4::from(self.place.inverse())
+        DMat4::from_scale(DVec3::new(1.0, 1.0, -1.0)) * DMat4::from(self.camera_to_world.inverse())
     }
 
     /// OpenEXR's `worldToNDC`, which runs from (0, 0) at the picture's top left to (1, 1). Z rises with depth.
     ///
     /// It is `None` for a wide lens, which no matrix describes.
     pub fn world_to_ndc(&self) -> Option<DMat4> {
-        let x_axis = DVec4::X * 0.5 / self.half.x;
-        let y_axis = DVec4::Y * -0.5 / self.half.y;
+        let x_axis = DVec4::X * 0.5 / self.half_extent.x;
+        let y_axis = DVec4::Y * -0.5 / self.half_extent.y;
         let centre = DVec4::new(0.5, 0.5, 0.0, 1.0);
         let camera_to_ndc = match self.lens {
             Lens::Perspective => DMat4::from_cols(x_axis, y_axis, centre + DVec4::Z, -DVec4::Z),
@@ -136,22 +136,22 @@ impl Scene {
         let size = self.settings.size;
 
         let zoom = camera.zoom.scalar_at(moment.time);
-        let half = match camera.lens {
+        let half_extent = match camera.lens {
             Lens::Panorama => DVec2::new(PI, FRAC_PI_2),
             _ => DVec2::new(size.aspect(), 1.0) / zoom,
         };
-        let focus = match (&camera.focus, &camera.mount) {
-            (Some(focus), _) => focus.scalar_at(moment.time),
+        let focus_distance = match (&camera.focus_distance, &camera.mount) {
+            (Some(focus_distance), _) => focus_distance.scalar_at(moment.time),
             (None, Mount::Keyframed(track)) => track.forward(moment.time).length(),
             // Such a camera has no depth of field, so any distance serves.
             (None, _) => 1.0,
         };
         View {
-            place: self.locate(&camera.mount, moment),
+            camera_to_world: self.locate(&camera.mount, moment),
             size,
             lens: camera.lens,
-            half,
-            focus,
+            half_extent,
+            focus_distance,
             lens_radius: camera.aperture.radius_at(zoom),
         }
     }

@@ -34,7 +34,7 @@ impl Light {
 
     /// Its power at a moment. That is zero while its animated transform hides it.
     pub fn power(&self, moment: Moment) -> Vec3 {
-        if let Mount::Routed(transform) = &self.mount
+        if let Mount::Animated(transform) = &self.mount
             && transform.at(moment).is_none()
         {
             return Vec3::ZERO;
@@ -63,6 +63,6 @@ impl Scene {
     pub(super) fn use_default_lighting(&mut self) {
         let mount = Mount::Fixed(Mount::facing(DVec3::ZERO, DEFAULT_SUN_DIRECTION, DVec3::Y));
         self.lights = vec![Light::new(mount, DEFAULT_SUN)];
-        self.sky = Environment { color: DEFAULT_ENVIRONMENT_COLOR, ..Environment::default() };
+        self.environment = Environment { color: DEFAULT_ENVIRONMENT_COLOR, ..Environment::default() };
     }
 }

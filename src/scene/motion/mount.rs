@@ -15,7 +15,7 @@ pub enum Mount {
     /// It follows a shot file's keyframes.
     Keyframed(Arc<Track>),
     /// It follows an animated transform, such as a stage's.
-    Routed(AnimatedTransform),
+    Animated(AnimatedTransform),
     /// It rides on this node of the scene's first copy.
     Node(u32),
     /// It rides on a node of a rig of its own, whose clip plays once.
@@ -26,7 +26,7 @@ impl Mount {
     pub fn following(transform: AnimatedTransform) -> Self {
         match transform {
             AnimatedTransform::Fixed(transform) => Self::Fixed(rigid_part(transform)),
-            moving => Self::Routed(moving),
+            moving => Self::Animated(moving),
         }
     }
 
@@ -53,15 +53,15 @@ impl Scene {
 
     /// As `locate`, for many mounts at one moment. The first copy's nodes are posed at most once for all of them.
     pub fn locator(&self, moment: Moment) -> impl Fn(&Mount) -> DAffine3 {
-        let first_copy_nodes = LazyCell::new(move || self.nodes_of(&self.copies[0], moment));
+        let first_copy_nodes = LazyCell::new(move || self.node_transforms(&self.copies[0], moment));
         move |mount| match mount {
             Mount::Fixed(transform) => *transform,
             Mount::Keyframed(track) => track.at(moment.time),
-            Mount::Routed(transform) => rigid_part(transform.at(moment).unwrap_or_default()),
+            Mount::Animated(transform) => rigid_part(transform.at(moment).unwrap_or_default()),
             Mount::Node(node) => rigid_part(self.copies[0].transform * first_copy_nodes[*node as usize]),
             Mount::Rigged { rig, clip, node } => {
-                let time = clip.map_or(0.0, |clip| rig.clips[clip].held(moment.time, 0.0));
-                rigid_part(rig.pose(*clip, time)[*node as usize])
+                let time = clip.map_or(0.0, |clip| rig.clips[clip].clamp_to_loop(moment.time, 0.0));
+                rigid_part(rig.node_transforms(*clip, time)[*node as usize])
             }
         }
     }

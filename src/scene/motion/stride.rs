@@ -43,7 +43,7 @@ impl Stride {
             return Self::default();
         }
         let time_step = clip.duration / CLIP_STEPS as f64;
-        let times = (0..=CLIP_STEPS).map(|step| clip.held(time_step * step as f64, 0.0));
+        let times = (0..=CLIP_STEPS).map(|step| clip.clamp_to_loop(time_step * step as f64, 0.0));
         let poses: Vec<Vec<DVec3>> = times.map(|time| posed_vertices(asset, clip_index, time)).collect();
         let model_size = poses[0].iter().copied().collect::<Extent>().size();
 
@@ -90,7 +90,7 @@ fn posed_vertices(asset: &Asset, clip: usize, time: f64) -> Vec<DVec3> {
     let vertex_step = asset.triangles() / FULLY_SAMPLED_TRIANGLES + 1;
     let mut vertices = Vec::new();
 
-    let nodes = asset.rig.pose(Some(clip), time);
+    let nodes = asset.rig.node_transforms(Some(clip), time);
     for part in &asset.parts {
         let to_model = nodes[part.node as usize];
         let positions = asset.meshes[part.mesh as usize].positions.iter().step_by(vertex_step);
@@ -99,7 +99,7 @@ fn posed_vertices(asset: &Asset, clip: usize, time: f64) -> Vec<DVec3> {
 
     if let Some(mesh) = &asset.deforming {
         let rig_pose = asset.rig.rig_pose(Some(clip), time);
-        let deform = mesh.binding.mover(&rig_pose);
+        let deform = mesh.binding.deformer(&rig_pose);
         let rest_positions = mesh.positions.iter().enumerate().step_by(vertex_step);
         vertices.extend(rest_positions.map(|(vertex, rest)| deform(vertex, rest.as_dvec3())));
     }

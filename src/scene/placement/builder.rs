@@ -39,14 +39,14 @@ impl RandomNumbers {
     /// Takes all of them, whichever the entry needs. Every stored shot's layout depends on this order.
     pub fn take(random: &mut Random) -> Self {
         Self {
-            position: DVec2::new(random.unit(), random.unit()),
-            rotation: random.unit(),
-            scale: random.unit(),
-            clip: random.unit(),
-            time_offset: random.unit(),
-            speed: random.unit(),
-            wind_phase: random.unit(),
-            tint: random.unit(),
+            position: DVec2::new(random.uniform(), random.uniform()),
+            rotation: random.uniform(),
+            scale: random.uniform(),
+            clip: random.uniform(),
+            time_offset: random.uniform(),
+            speed: random.uniform(),
+            wind_phase: random.uniform(),
+            tint: random.uniform(),
         }
     }
 }
@@ -83,7 +83,7 @@ impl CopyBuilder<'_> {
             None => self.template.model,
         };
         let clip_name = row.clip.as_deref().or_else(|| self.clip_name(random.clip));
-        let clip = self.models[model].clip(clip_name)?;
+        let clip = self.models[model].find_clip(clip_name)?;
         let stride = if entry.heading.is_some() { Some(self.stride(model, clip)?) } else { None };
 
         // Place the copy as if on level ground at height zero, and then stand it on the real ground.

@@ -76,7 +76,7 @@ fn has_random_position_keys(entry: &Entry) -> bool {
 pub fn check_clip_names(entry: &Entry, model: &Model) -> Result<(), String> {
     if let Some(Clips::Any(names)) = &entry.clip {
         for name in names {
-            model.clip(Some(name))?;
+            model.find_clip(Some(name))?;
         }
     }
     Ok(())

@@ -147,7 +147,7 @@ impl ModelCopy {
     }
 
     /// Its transform at a moment, or `None` while it is hidden.
-    pub fn shown_at(&self, moment: Moment) -> Option<DAffine3> {
+    pub fn transform_if_shown(&self, moment: Moment) -> Option<DAffine3> {
         match &self.travel {
             Some(travel) => travel.transform.at(moment),
             None => Some(self.transform),
@@ -155,8 +155,8 @@ impl ModelCopy {
     }
 
     /// Its transform at a moment. While it is hidden, that shrinks it to a point.
-    pub fn place_at(&self, moment: Moment) -> DAffine3 {
-        self.shown_at(moment).unwrap_or(DAffine3 { matrix3: DMat3::ZERO, ..self.transform })
+    pub fn transform_at(&self, moment: Moment) -> DAffine3 {
+        self.transform_if_shown(moment).unwrap_or(DAffine3 { matrix3: DMat3::ZERO, ..self.transform })
     }
 
     /// The corners of a box in the world that holds a box in the model's space, wherever the copy goes.

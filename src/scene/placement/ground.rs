@@ -64,8 +64,8 @@ impl Ground {
 
         let mut triangles = Vec::with_capacity(count);
         for copy in copies {
-            let mesh = models[copy.model].asset.frozen(copy.clip, copy.clip_time(0.0));
-            let to_world = copy.place_at(0.0.into());
+            let mesh = models[copy.model].asset.baked(copy.clip, copy.clip_time(0.0));
+            let to_world = copy.transform_at(0.0.into());
             for triangle in 0..mesh.triangles.len() {
                 triangles.push(mesh.corners(triangle).map(|corner| to_world.transform_point3(corner)));
             }

@@ -45,7 +45,7 @@ impl DensityMap {
     fn accepts(&self, uv: DVec2, random: &mut Random) -> bool {
         let size = DVec2::new(self.image.width().into(), self.image.height().into());
         let texel = (uv * size).as_uvec2();
-        random.unit() * self.max_density < texel_density(self.image.get_pixel(texel.x, texel.y))
+        random.uniform() * self.max_density < texel_density(self.image.get_pixel(texel.x, texel.y))
     }
 }
 
@@ -106,7 +106,7 @@ impl PointSampler {
             if is_accepted {
                 return Some(point);
             }
-            uv = DVec2::new(random.unit(), random.unit());
+            uv = DVec2::new(random.uniform(), random.uniform());
         }
         None
     }

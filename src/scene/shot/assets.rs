@@ -31,12 +31,12 @@ impl Model {
         );
         if let Some(up) = keys.up {
             ensure!(!is_cooked, "a .cage is already cooked, so it takes no `up`");
-            model.asset.stand_splats(DVec3::from(up).as_vec3())?;
+            model.asset.rotate_splats_up(DVec3::from(up).as_vec3())?;
         }
 
         model.name = name.into();
         model.mode = keys.mode;
-        model.follow(recipe.checked()?);
+        model.set_recipe(recipe.checked()?);
         materials::change_by_name(model.asset.materials.iter_mut().collect(), &keys.materials)?;
         if let Some(pattern) = &keys.drive {
             model.drive(&folder.locate(pattern), fps, &folder.loader).map_err(|cause| cause.to_string())?;

@@ -83,7 +83,7 @@ pub fn change(material: &mut Material, keys: &keys::Material) -> Result<(), Stri
     if keys.textures == Some(false) {
         material.textures.clear();
     }
-    ensure!(material.is_sound(), "its emission is too great for f32");
+    ensure!(material.is_valid(), "its emission is too great for f32");
     Ok(())
 }
 

@@ -44,7 +44,7 @@ impl Scene {
             return Self::read(path, None, &[], loader);
         }
         let model = Model::open(path, DEFAULT_FPS, loader)?;
-        Self::of_model(model, None, None).map_err(|cause| Error::input(path, cause))
+        Self::from_model(model, None, None).map_err(|cause| Error::input(path, cause))
     }
 
     /// Reads a shot file or a stage. `size` replaces the picture's size, if it is given.
@@ -138,7 +138,7 @@ fn empty_scene() -> Scene {
         frames: Frames::span(1, 1),
         settings: Settings::default(),
         camera: Camera::pinhole(Mount::Fixed(DAffine3::IDENTITY), 1.0),
-        sky: Environment::default(),
+        environment: Environment::default(),
         lights: vec![],
         models: vec![],
         copies: vec![],
@@ -168,14 +168,14 @@ fn add_lighting(scene: &mut Scene, shot: &ShotFile, folder: &Folder) -> Result<(
     if let Some(keys) = &shot.environment {
         let (environment, sun) =
             Environment::from_keys(keys, folder).map_err(|cause| format!("the environment: {cause}"))?;
-        scene.sky = environment;
+        scene.environment = environment;
         scene.lights.extend(sun);
         return Ok(());
     }
 
     // A stage with no light at all gets some, unless its `lights` key says what is wanted.
     let stage_takes_default = shot.stage.as_ref().is_some_and(|keys| keys.lights.is_none());
-    let is_unlit = scene.lights.is_empty() && scene.sky.color == Vec3::ZERO;
+    let is_unlit = scene.lights.is_empty() && scene.environment.color == Vec3::ZERO;
     if stage_takes_default && is_unlit {
         scene.use_default_lighting();
     }

@@ -3,7 +3,7 @@
 use super::keys::{self, StageEdit};
 use super::{PathPattern, stage_edit};
 use crate::error::{self, ensure};
-use crate::import::stage::{self, Dome, Instance, Lamp, Optics, Stage, Timeline};
+use crate::import::stage::{self, DomeLight, Optics, Stage, StageCopy, StageLight, Timeline};
 use crate::scene::camera::Aperture;
 use crate::scene::{Camera, Curve, Environment, Frames, Lens, Light, Model, ModelCopy, Mount, Scene, Size};
 use glam::DVec3;
@@ -37,7 +37,7 @@ pub fn add_stage(
 
     if keys.lights != Some(false) {
         scene.lights.extend(stage.lights.into_iter().map(|lamp| light_from_stage(lamp, timeline)));
-        scene.sky = stage.dome.map(environment_from_dome).unwrap_or_default();
+        scene.environment = stage.dome.map(environment_from_dome).unwrap_or_default();
     }
 
     scene.models.extend(stage.models.into_iter().map(|(name, asset)| Model::new(&name, asset, None)));
@@ -82,24 +82,24 @@ impl Camera {
             2.0 / picture_height
         });
         let lens_radius = camera.optics[0].lens_radius;
-        let focus_distances = camera.optics.iter().map(|optics| optics.focus.max(lens_radius));
+        let focus_distances = camera.optics.iter().map(|optics| optics.focus_distance.max(lens_radius));
         Ok(Self {
-            mount: Mount::following(camera.route.clone()),
+            mount: Mount::following(camera.transform.clone()),
             lens: Lens::orthographic_or_perspective(camera.orthographic),
             zoom: curve_over_frames(timeline, zooms.map(DVec3::splat)),
-            focus: (lens_radius > 0.0)
+            focus_distance: (lens_radius > 0.0)
                 .then(|| curve_over_frames(timeline, focus_distances.map(DVec3::splat))),
             aperture: Aperture { radius: lens_radius, radius_per_zoom: 0.0 },
         })
     }
 }
 
-fn light_from_stage(lamp: Lamp, timeline: Timeline) -> Light {
+fn light_from_stage(lamp: StageLight, timeline: Timeline) -> Light {
     let gain = curve_over_frames(timeline, lamp.gains.into_iter());
-    Light { gain: Some(gain), ..Light::new(Mount::following(lamp.route), lamp.emitter) }
+    Light { gain: Some(gain), ..Light::new(Mount::following(lamp.transform), lamp.emitter) }
 }
 
-fn environment_from_dome(dome: Dome) -> Environment {
+fn environment_from_dome(dome: DomeLight) -> Environment {
     let (image, primaries) = dome.image.unzip();
     Environment { color: dome.color, image, primaries: primaries.flatten(), rotation: dome.rotation }
 }
@@ -108,14 +108,14 @@ fn environment_from_dome(dome: Dome) -> Environment {
 ///
 /// `models` must be the stage's, in its order.
 fn copies_from_instances(
-    instances: Vec<Instance>,
+    instances: Vec<StageCopy>,
     edits: &[StageEdit],
     models: &mut [Model],
     timeline: Timeline,
 ) -> Result<Vec<ModelCopy>, String> {
     let frame_times: Vec<f64> = timeline.times().collect();
     let template = ModelCopy::at_origin(0, "", None);
-    let copy_if_shown = |instance: Instance| {
+    let copy_if_shown = |instance: StageCopy| {
         let unplaced = ModelCopy {
             model: instance.model,
             clip: instance.clip,
@@ -124,10 +124,10 @@ fn copies_from_instances(
             matte: instance.path.clone(),
             ..template.clone()
         };
-        let copy = unplaced.following(instance.route.clone(), &frame_times)?;
+        let copy = unplaced.following(instance.transform.clone(), &frame_times)?;
         Some((copy, instance))
     };
-    let (mut copies, shown_instances): (Vec<ModelCopy>, Vec<Instance>) =
+    let (mut copies, shown_instances): (Vec<ModelCopy>, Vec<StageCopy>) =
         instances.into_par_iter().filter_map(copy_if_shown).unzip();
 
     for (edit, number) in edits.iter().zip(1..) {

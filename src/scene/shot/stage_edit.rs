@@ -4,7 +4,7 @@ use super::keys::StageEdit;
 use super::{PathPattern, materials};
 use crate::cook::Recipe;
 use crate::error;
-use crate::import::stage::Instance;
+use crate::import::stage::StageCopy;
 use crate::random::Random;
 use crate::scene::placement::variation;
 use crate::scene::{Model, ModelCopy};
@@ -26,7 +26,7 @@ impl Selector {
     }
 
     /// Whether the instance, or its prototype, is at or under the edit's path.
-    fn selects(&mut self, instance: &Instance) -> bool {
+    fn selects(&mut self, instance: &StageCopy) -> bool {
         self.covers(&instance.path) || self.covers(&instance.source)
     }
 
@@ -38,7 +38,7 @@ impl Selector {
 /// Applies one edit. Each of `copies` was made from the instance with the same index.
 pub fn apply(
     edit: &StageEdit,
-    instances: &[Instance],
+    instances: &[StageCopy],
     copies: &mut [ModelCopy],
     models: &mut [Model],
 ) -> Result<(), String> {
@@ -69,18 +69,18 @@ pub fn apply(
 }
 
 /// A copy's random numbers depend on its path and its id, so it keeps them when other copies come and go.
-fn random_stream(edit: &StageEdit, instance: &Instance) -> Random {
+fn random_stream(edit: &StageEdit, instance: &StageCopy) -> Random {
     let path_seed = xxh3_64_with_seed(instance.path.as_bytes(), edit.seed.unwrap_or_default());
-    Random::new(path_seed ^ instance.stream, instance.number.unwrap_or_default().into())
+    Random::new(path_seed ^ instance.nested_id_hash, instance.number.unwrap_or_default().into())
 }
 
 /// Sets the values that may differ from copy to copy.
 fn vary_copy(copy: &mut ModelCopy, edit: &StageEdit, mut random: Random, gust_origin: DVec3) {
     // All four are always taken, in this order, so that giving one key does not change the others' values.
-    let random_time_offset = random.unit();
-    let random_speed = random.unit();
-    let random_wind_phase = random.unit();
-    let random_tint = random.unit();
+    let random_time_offset = random.uniform();
+    let random_speed = random.uniform();
+    let random_wind_phase = random.uniform();
+    let random_tint = random.uniform();
 
     copy.time_offset = variation::scalar(edit.time_offset, random_time_offset).unwrap_or(copy.time_offset);
     copy.speed = variation::scalar(edit.speed, random_speed).unwrap_or(copy.speed);

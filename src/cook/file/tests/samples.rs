@@ -83,11 +83,11 @@ fn a_skin_and_a_morph_target_keep_their_values() {
     let mesh = asset.deforming.as_ref().unwrap();
     assert_eq!(mesh.positions, TRIANGLE);
     assert_eq!(mesh.normals, [Vec3::Z, Vec3::Y, Vec3::X]);
-    let weights: Vec<_> = mesh.binding.pulls(1).map(|term| (term.joint, term.weight)).collect();
+    let weights: Vec<_> = mesh.binding.terms(1).map(|term| (term.joint, term.weight)).collect();
     assert_eq!(weights, [(0, 0.75), (1, 0.25)]);
 
-    let morph = mesh.binding.pulls(2).last().unwrap();
-    assert_eq!((morph.lead, morph.normal_lead), (vec3(0.125, 0.25, 0.5), vec3(0.0, 0.5, 0.25)));
+    let morph = mesh.binding.terms(2).last().unwrap();
+    assert_eq!((morph.offset, morph.normal_offset), (vec3(0.125, 0.25, 0.5), vec3(0.0, 0.5, 0.25)));
     assert_eq!(asset.rig.joints[morph.joint as usize].morph, Some(0));
     assert_eq!(asset.rig.morphs, [0.25]);
 

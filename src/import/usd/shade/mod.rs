@@ -8,7 +8,7 @@ use super::prim::Prim;
 use super::value;
 use crate::asset::Material;
 use crate::import::Ignored;
-use crate::import::paint::Images;
+use crate::import::textures::Images;
 use input::Input;
 use openusd::sdf::Path;
 use std::collections::HashMap;

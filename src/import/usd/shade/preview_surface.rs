@@ -5,7 +5,7 @@ use super::input::Input;
 use super::uv_texture::{TextureReader, UvTexture};
 use crate::asset::{Alpha, Material, Texture};
 use crate::import::Ignored;
-use crate::import::paint::{Images, Maps};
+use crate::import::textures::{Images, Maps};
 use crate::import::usd::prim::Prim;
 use glam::{Vec3, Vec4};
 
@@ -68,7 +68,7 @@ pub fn read(
         roughness: textures.channel(&roughness)?,
         metallic: metallic_map,
     };
-    textures.images.dress(&mut material, maps, textures.ignored)?;
+    textures.images.attach_maps(&mut material, maps, textures.ignored)?;
     Ok(SurfaceMaterial { material, uv_primvar: textures.uv_primvar, color_primvar })
 }
 

@@ -3,7 +3,7 @@
 use super::input::Input;
 use crate::asset::{Texture, Wrap};
 use crate::import::Ignored;
-use crate::import::paint::{Channel, Images, Tap, from_bottom};
+use crate::import::textures::{Channel, Images, ScalarMap, from_bottom_left_uvs};
 use crate::import::usd::prim::Prim;
 use glam::{Affine2, Vec2, Vec4};
 
@@ -41,7 +41,7 @@ impl TextureReader<'_> {
         // The coordinates come from a primvar, perhaps through a transform.
         let mut coordinates = Input::of(shader, "st")?;
         if let Some(transform_2d) = coordinates.source_with_id("UsdTransform2d")? {
-            texture.transform = from_bottom(uv_transform(transform_2d)?);
+            texture.transform = from_bottom_left_uvs(uv_transform(transform_2d)?);
             coordinates = Input::of(transform_2d, "in")?;
         }
         if let Some(name) = coordinates.primvar_name()? {
@@ -54,11 +54,16 @@ impl TextureReader<'_> {
     }
 
     /// The channel of a texture that a scalar input is connected to. An output of several channels gives the first.
-    pub fn channel(&mut self, input: &Input) -> Result<Option<Tap>, String> {
+    pub fn channel(&mut self, input: &Input) -> Result<Option<ScalarMap>, String> {
         let Some(UvTexture { texture, scale, bias }) = self.texture(input)? else { return Ok(None) };
         let output = input.source.as_ref().map_or("", |source| &source.name);
         let index = CHANNEL_OUTPUTS.iter().position(|&name| name == output).unwrap_or(0);
-        Ok(Some(Tap { texture, channel: Channel::Number(index), scale: scale[index], bias: bias[index] }))
+        Ok(Some(ScalarMap {
+            texture,
+            channel: Channel::Number(index),
+            scale: scale[index],
+            bias: bias[index],
+        }))
     }
 
     /// Names the shader that an input with no texture is connected to, unless it only reads a primvar.

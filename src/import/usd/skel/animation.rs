@@ -3,7 +3,7 @@
 use super::skeleton::{Skeleton, node_of_joint};
 use crate::asset::{Channel, Clip, Interpolation, Property, Rig};
 use crate::error::ensure;
-use crate::import::blend::Curve;
+use crate::import::blend_shape::Curve;
 use crate::import::stage::TimeSamples;
 use crate::import::usd::prim::Prim;
 use crate::import::usd::value::{to_f32, to_unit_quat, to_vector};

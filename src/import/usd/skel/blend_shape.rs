@@ -1,8 +1,8 @@
 //! UsdSkel's BlendShape, with its in-betweens.
 
-use crate::asset::normal_map;
+use crate::asset::normal_matrix;
 use crate::error::ensure;
-use crate::import::blend::{BlendShape, Curve};
+use crate::import::blend_shape::{BlendShape, Curve};
 use crate::import::deforming::Target;
 use crate::import::usd::prim::Prim;
 use crate::import::usd::value::{last_number, to_index, to_vector};
@@ -42,7 +42,7 @@ fn target(
         point_indices.len()
     );
     let offset_matrix = geom_bind_transform.matrix3.as_mat3();
-    let normal_matrix = normal_map(geom_bind_transform.matrix3).as_mat3();
+    let normal_matrix = normal_matrix(geom_bind_transform.matrix3).as_mat3();
     // The mesh's normals keep their unit length, so their offsets must not be scaled either.
     let normal_scale = normal_matrix.x_axis.length();
 

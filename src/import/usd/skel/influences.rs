@@ -3,7 +3,7 @@
 use super::skeleton::Skeleton;
 use crate::asset::JointTerm;
 use crate::import::deforming::Weights;
-use crate::import::surface::Scope;
+use crate::import::surface::PrimvarInterpolation;
 use crate::import::usd::prim::Prim;
 use crate::import::usd::value::{last_number, to_f32, to_index};
 
@@ -23,7 +23,7 @@ pub fn read(mesh: &Prim, skeleton: &Skeleton, vertex_points: &[u32]) -> Result<W
     let influences = Influences {
         skeleton,
         joint_order,
-        is_rigid: indices.interpolation == Scope::Whole,
+        is_rigid: indices.interpolation == PrimvarInterpolation::Whole,
         indices: indices.values,
         weights: weights.map(|primvar| primvar.values).unwrap_or_default(),
         per_point: element_size.unwrap_or(1.0) as usize,

@@ -13,7 +13,7 @@ use super::shade::MaterialCache;
 use super::value::to_affine;
 use crate::asset::{AnimatedTransform, Asset};
 use crate::import::Ignored;
-use crate::import::deforming::{Deforming, PlacedSkin, Source};
+use crate::import::deforming::{DeformingMeshBuilder, PlacedSkin, Source};
 use crate::import::stage::Drawable;
 use animation::BlendShapeWeights;
 use glam::DAffine3;
@@ -96,7 +96,7 @@ struct SkelBinding {
     transform: AnimatedTransform,
     skeleton: Skeleton,
     blend_shape_weights: BlendShapeWeights,
-    deforming: Deforming,
+    deforming: DeformingMeshBuilder,
     skin: PlacedSkin,
 }
 
@@ -126,11 +126,11 @@ impl SkelBinding {
             blend_shape_weights = BlendShapeWeights::read(&animation)?;
         }
 
-        let mut deforming = Deforming::new(rig.pose(None, 0.0));
+        let mut deforming = DeformingMeshBuilder::new(rig.node_transforms(None, 0.0));
         let skin = skeleton.add_skin(&mut deforming);
         Ok(Self {
             asset: Asset { rig, ..Asset::default() },
-            transform: visibility.carrying(&transform),
+            transform: visibility.compose(&transform),
             skeleton,
             blend_shape_weights,
             deforming,

@@ -2,7 +2,7 @@
 
 use crate::asset::{Node, Rig};
 use crate::error::ensure;
-use crate::import::deforming::{Deforming, PlacedSkin};
+use crate::import::deforming::{DeformingMeshBuilder, PlacedSkin};
 use crate::import::usd::prim::Prim;
 use crate::import::usd::value::to_affine;
 use glam::DAffine3;
@@ -94,7 +94,7 @@ impl Skeleton {
     }
 
     /// Adds the joints to `deforming` as one skin, followed by the fallback joint.
-    pub fn add_skin(&self, deforming: &mut Deforming) -> PlacedSkin {
+    pub fn add_skin(&self, deforming: &mut DeformingMeshBuilder) -> PlacedSkin {
         let mut nodes: Vec<u32> = (0..self.joint_count()).map(node_of_joint).collect();
         let mut inverse_binds: Vec<DAffine3> =
             self.joints.iter().map(|joint| joint.bind_transform.inverse()).collect();

@@ -1,7 +1,7 @@
 //! The keys of `[environment]` and `[[light]]`.
 
 use super::{Amount, Angle, Color, Number, Positive, Share, Triple};
-use crate::color::Space;
+use crate::color::ColorSpace;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use std::path::PathBuf;
@@ -15,7 +15,7 @@ pub struct Environment {
     /// A latitude-longitude `.hdr` or `.exr` image, whose centre faces −Z.
     pub file: Option<PathBuf>,
     /// The image's colour space. The default is the EXR's own, or else `"rec709"`.
-    pub color_space: Option<Space>,
+    pub color_space: Option<ColorSpace>,
     /// Multiplies `color`. The default is 1.
     pub intensity: Option<Amount>,
     /// Turns the image about Y, in degrees.

@@ -1,7 +1,7 @@
 //! The keys of `[render]`.
 
 use super::{Amount, Number, Positive};
-use crate::color::Space;
+use crate::color::ColorSpace;
 use crate::scene::{Compression, Denoise, Filter, Frames, Pass, Size, ViewTransform};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -61,7 +61,7 @@ pub struct Render {
     /// The denoiser. The default is `"off"`.
     pub denoise: Option<Denoise>,
     /// The linear colour space that is rendered in and written. The default is `"rec709"`.
-    pub color_space: Option<Space>,
+    pub color_space: Option<ColorSpace>,
     /// With `true`, colours are written as 16-bit floats. Data passes are always 32-bit.
     pub half: Option<bool>,
     /// The EXR's compression. The default is `"zip"`.

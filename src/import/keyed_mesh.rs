@@ -72,7 +72,7 @@ struct KeyVertex {
 
 /// A keyed mesh that is being built frame by frame. It has the first frame's faces, and a vertex is split
 /// wherever a later frame gives its corners different normals.
-pub struct Cache {
+pub struct KeyedMeshBuilder {
     polygons: Polygons,
     first_frame: i32,
     /// The first frame's `Surface::sizes` and `Surface::corners`, which every frame must share.
@@ -96,7 +96,7 @@ fn extend_to_splits<T: Copy>(values: &mut Vec<T>, split_from: &[u32]) {
     }
 }
 
-impl Cache {
+impl KeyedMeshBuilder {
     /// Takes the faces from the first frame, which must then be added like any other.
     pub fn new(surface: Surface, first_frame: i32, frames: usize) -> Result<Self, String> {
         let (polygons, _) = surface.welded()?;
@@ -116,7 +116,7 @@ impl Cache {
     }
 
     /// Whether a frame has the same topology as the first.
-    pub fn fits(&self, surface: &Surface) -> bool {
+    pub fn has_same_topology(&self, surface: &Surface) -> bool {
         surface.sizes == self.face_sizes && surface.corners == self.corner_points
     }
 
@@ -129,7 +129,10 @@ impl Cache {
             surface.sizes.len(),
             self.face_sizes.len()
         );
-        ensure!(self.fits(surface), "{changes}: its faces join other vertices than frame {first}'s do");
+        ensure!(
+            self.has_same_topology(surface),
+            "{changes}: its faces join other vertices than frame {first}'s do"
+        );
         Ok(())
     }
 

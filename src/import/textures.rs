@@ -20,7 +20,7 @@ const UNSUPPORTED_EXTENSIONS: [&str; 9] = ["exr", "hdr", "tif", "tiff", "tx", "r
 
 /// A scalar map: one channel of a texture, times `scale`, plus `bias`.
 #[derive(Clone, Copy, Debug)]
-pub struct Tap {
+pub struct ScalarMap {
     pub texture: Texture,
     pub channel: Channel,
     pub scale: f32,
@@ -54,7 +54,7 @@ impl Channel {
     }
 }
 
-impl Tap {
+impl ScalarMap {
     fn unscaled(texture: Texture, channel: Channel) -> Self {
         Self { texture, channel, scale: 1.0, bias: 0.0 }
     }
@@ -83,13 +83,13 @@ pub struct Maps {
     pub color: Option<Texture>,
     pub emission: Option<Texture>,
     pub normal: Option<Texture>,
-    pub opacity: Option<Tap>,
-    pub roughness: Option<Tap>,
-    pub metallic: Option<Tap>,
+    pub opacity: Option<ScalarMap>,
+    pub roughness: Option<ScalarMap>,
+    pub metallic: Option<ScalarMap>,
 }
 
 /// Converts a transform of UVs whose origin is the image's bottom left to one of ours, whose origin is its top left.
-pub fn from_bottom(uv_transform: Affine2) -> Affine2 {
+pub fn from_bottom_left_uvs(uv_transform: Affine2) -> Affine2 {
     let flip = Affine2::from_scale_angle_translation(Vec2::new(1.0, -1.0), 0.0, Vec2::Y);
     flip * uv_transform * flip
 }
@@ -141,8 +141,8 @@ impl Images {
     }
 
     /// A name that says what each channel of a packed image holds, so that materials which pack alike share it.
-    fn packed_name(&self, maps: &[(usize, Tap)]) -> String {
-        let describe = |(channel, map): &(usize, Tap)| {
+    fn packed_name(&self, maps: &[(usize, ScalarMap)]) -> String {
+        let describe = |(channel, map): &(usize, ScalarMap)| {
             let source = &self.list[map.texture.image as usize].name;
             format!("{channel}: {} of {source} × {} + {}", map.channel.label(), map.scale, map.bias)
         };
@@ -153,14 +153,14 @@ impl Images {
     /// none. The result is `None` if no channel has a map.
     fn pack(
         &mut self,
-        channels: &[(usize, Option<Tap>)],
+        channels: &[(usize, Option<ScalarMap>)],
         ignored: &mut Ignored,
     ) -> Result<Option<Texture>, String> {
-        let maps: Vec<(usize, Tap)> =
+        let maps: Vec<(usize, ScalarMap)> =
             channels.iter().filter_map(|&(channel, map)| Some((channel, map?))).collect();
 
         // The packed texture is placed and wrapped as the first map is.
-        let Some(&(_, Tap { texture: first, .. })) = maps.first() else { return Ok(None) };
+        let Some(&(_, ScalarMap { texture: first, .. })) = maps.first() else { return Ok(None) };
         if maps.iter().any(|(_, map)| map.texture.transform != first.transform) {
             ignored.insert("separate placings of opacity and colour, or of roughness and metal".into());
         }
@@ -177,7 +177,7 @@ impl Images {
 
     /// Gives a material its maps, packed as glTF packs them. An opaque material becomes a blended one if it is
     /// partly transparent.
-    pub fn dress(
+    pub fn attach_maps(
         &mut self,
         material: &mut Material,
         maps: Maps,
@@ -199,7 +199,8 @@ impl Images {
         }
 
         // Opacity is the base colour's alpha.
-        let color_map = |channel| maps.color.map(|texture| Tap::unscaled(texture, Channel::Number(channel)));
+        let color_map =
+            |channel| maps.color.map(|texture| ScalarMap::unscaled(texture, Channel::Number(channel)));
         let mut channels = Vec::from([RED, GREEN, BLUE].map(|channel| (channel, color_map(channel))));
         if is_transparent {
             channels.push((ALPHA, maps.opacity));
@@ -225,7 +226,7 @@ impl Images {
 }
 
 /// A PNG that has each scalar map in the channel that it is paired with, and white in the others.
-fn packed_png(maps: &[(usize, Tap)], images: &[Image]) -> Result<Vec<u8>, String> {
+fn packed_png(maps: &[(usize, ScalarMap)], images: &[Image]) -> Result<Vec<u8>, String> {
     // Each source is decoded once, and enlarged to the greatest width and height among them.
     let mut sources: HashMap<u32, RgbaImage> = HashMap::new();
     for (_, map) in maps {
