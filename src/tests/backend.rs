@@ -3,7 +3,7 @@
 use super::motion::grove;
 use super::stage::{Loaded, compile, probe};
 use crate::compile::IsolatedShape;
-use crate::device::{Rows, Samples, SeamTest};
+use crate::device::{Device, Rows, Samples, SeamTest};
 use crate::error::{Error, Result};
 use crate::layout::{Hit, NONE, RayQuery, Seam, TRACE_REFERENCE};
 use crate::renderer::Worker;
@@ -22,54 +22,60 @@ fn assert_refused<T>(outcome: Result<T>, words: &str) {
     assert!(matches!(&outcome, Err(Error::Bug(cause)) if cause.contains(words)), "{:?}", outcome.err());
 }
 
-on_each_device! {
-    fn calls_out_of_order_are_refused(device) {
-        assert_refused(device.backend().unwrap().add_samples(one_sample(ALL_ROWS)), "before it had a scene");
-        let mut loaded = Loaded::new(device, &grove(0.0), Mode::Fast);
-        let backend = &mut loaded.worker.backend;
-        assert_refused(backend.add_samples(one_sample(ALL_ROWS)), "before its pose was whole");
-        assert_refused(backend.film(), "before it had one");
-        assert_refused(backend.set_pose(&compile(&grove(0.0), Mode::Fast).pose(0.0)), "a pose of another scene");
+fn calls_out_of_order_are_refused(device: &Device) {
+    assert_refused(device.backend().unwrap().add_samples(one_sample(ALL_ROWS)), "before it had a scene");
+    let mut loaded = Loaded::new(device, &grove(0.0), Mode::Fast);
+    let backend = &mut loaded.worker.backend;
+    assert_refused(backend.add_samples(one_sample(ALL_ROWS)), "before its pose was whole");
+    assert_refused(backend.film(), "before it had one");
+    assert_refused(backend.set_pose(&compile(&grove(0.0), Mode::Fast).pose(0.0)), "a pose of another scene");
 
-        // Locating moves the vertices away from the BVHs.
-        let pose = loaded.pose_at(0.0);
-        let backend = &mut loaded.worker.backend;
-        assert_refused(backend.test_seams(SEAM_TEST), "before it had any");
-        backend.locate(&pose, &[]).unwrap();
-        assert_refused(backend.trace(&[]), "before its pose was whole");
-    }
-
-    fn arguments_that_do_not_suit_the_scene_are_refused(device) {
-        let mut loaded = Loaded::new(device, &grove(0.0), Mode::Fast);
-        let pose = loaded.pose_at(0.0);
-        let down = probe(Vec3::ZERO, Vec3::NEG_Y, 0);
-        let hit = loaded.trace(&[down])[0];
-        assert!(hit.copy != NONE);
-
-        let backend = &mut loaded.worker.backend;
-        for rows in [Rows { first: 0, step: 0 }, Rows { first: 2, step: 2 }, Rows { first: 32, step: 40 }] {
-            assert_refused(backend.add_samples(one_sample(rows)), "rows that the frame does not have");
-        }
-        assert_refused(backend.restore_film(ALL_ROWS, &[Vec4::ZERO; 7]), "the sums of another film");
-        assert_refused(backend.trace(&[RayQuery { options: TRACE_REFERENCE, ..down }]), "cannot be traced with");
-        for stray in [Hit { copy: 1000, ..hit }, Hit { fragment: 1 << 30, ..hit }, Hit { copy: 0, tet: 1 << 30, ..hit }] {
-            assert_refused(backend.locate(&pose, &[stray]), "a fragment that it does not hold");
-        }
-        assert_refused(backend.load_seams(&[], &[]), "not an isolated shape");
-    }
-
-    fn the_seams_of_another_cage_are_refused(device) {
-        let whole = compile(&grove(0.0), Mode::Fast);
-        let shapes = &whole.arrangement().shapes;
-        let caged = shapes.iter().position(|shape| shape.cage.is_some()).unwrap();
-        let borders = vec![0; shapes[caged].mesh(whole.scene()).triangles.len()];
-        let mut worker = Worker::load(device, IsolatedShape::new(&whole, caged, 0.0).compiled()).unwrap();
-        let seam = Seam { from: Vec3::ZERO, to: Vec3::X, tet: 0, source: 0 };
-        worker.backend.load_seams(&[seam], &borders).unwrap();
-        for stray in [Seam { tet: 1 << 30, ..seam }, Seam { source: 1 << 30, ..seam }] {
-            assert_refused(worker.backend.load_seams(&[stray], &borders), "another cage");
-        }
-        assert_refused(worker.backend.load_seams(&[seam], &borders[1..]), "another cage");
-        assert_refused(worker.backend.load_seams(&[], &borders), "another cage");
-    }
+    // Locating moves the vertices away from the BVHs.
+    let pose = loaded.pose_at(0.0);
+    let backend = &mut loaded.worker.backend;
+    assert_refused(backend.test_seams(SEAM_TEST), "before it had any");
+    backend.locate(&pose, &[]).unwrap();
+    assert_refused(backend.trace(&[]), "before its pose was whole");
 }
+
+fn arguments_that_do_not_suit_the_scene_are_refused(device: &Device) {
+    let mut loaded = Loaded::new(device, &grove(0.0), Mode::Fast);
+    let pose = loaded.pose_at(0.0);
+    let down = probe(Vec3::ZERO, Vec3::NEG_Y, 0);
+    let hit = loaded.trace(&[down])[0];
+    assert!(hit.copy != NONE);
+
+    let backend = &mut loaded.worker.backend;
+    for rows in [Rows { first: 0, step: 0 }, Rows { first: 2, step: 2 }, Rows { first: 32, step: 40 }] {
+        assert_refused(backend.add_samples(one_sample(rows)), "rows that the frame does not have");
+    }
+    assert_refused(backend.restore_film(ALL_ROWS, &[Vec4::ZERO; 7]), "the sums of another film");
+    assert_refused(backend.trace(&[RayQuery { options: TRACE_REFERENCE, ..down }]), "cannot be traced with");
+    for stray in
+        [Hit { copy: 1000, ..hit }, Hit { fragment: 1 << 30, ..hit }, Hit { copy: 0, tet: 1 << 30, ..hit }]
+    {
+        assert_refused(backend.locate(&pose, &[stray]), "a fragment that it does not hold");
+    }
+    assert_refused(backend.load_seams(&[], &[]), "not an isolated shape");
+}
+
+fn the_seams_of_another_cage_are_refused(device: &Device) {
+    let whole = compile(&grove(0.0), Mode::Fast);
+    let shapes = &whole.arrangement().shapes;
+    let caged = shapes.iter().position(|shape| shape.cage.is_some()).unwrap();
+    let borders = vec![0; shapes[caged].mesh(whole.scene()).triangles.len()];
+    let mut worker = Worker::load(device, IsolatedShape::new(&whole, caged, 0.0).compiled()).unwrap();
+    let seam = Seam { from: Vec3::ZERO, to: Vec3::X, tet: 0, source: 0 };
+    worker.backend.load_seams(&[seam], &borders).unwrap();
+    for stray in [Seam { tet: 1 << 30, ..seam }, Seam { source: 1 << 30, ..seam }] {
+        assert_refused(worker.backend.load_seams(&[stray], &borders), "another cage");
+    }
+    assert_refused(worker.backend.load_seams(&[seam], &borders[1..]), "another cage");
+    assert_refused(worker.backend.load_seams(&[], &borders), "another cage");
+}
+
+on_each_device!(
+    calls_out_of_order_are_refused,
+    arguments_that_do_not_suit_the_scene_are_refused,
+    the_seams_of_another_cage_are_refused,
+);

@@ -205,54 +205,58 @@ const EDITS: [(&str, Edit); 18] = [
     }),
 ];
 
-on_each_device! {
-    fn each_edit_gives_the_pixels_of_a_fresh_load(device) {
-        for mode in ALL_MODES {
-            let mut session = Session::new(device, mode);
-            let mut before = session.render();
-            for (name, edit) in EDITS {
-                edit(&mut session);
-                let edited = session.render();
-                let fresh = session.text.renderer(device, mode).render(FRAME).unwrap().image;
-                assert!(edited == fresh, "{mode:?}, {name}: off by {}", difference(&edited, &fresh));
-                assert!(edited.pixels != before.pixels, "{mode:?}, {name}: nothing changed");
-                before = edited;
-            }
-        }
-    }
-
-    fn a_camera_that_changes_the_levels_of_detail_gives_the_pixels_of_a_fresh_load(device) {
-        let rest = "[[scatter]]\nasset = 'tree'\ncount = 400\narea = [30, 30]\nposition = [0, 0, -25]\nwind.strength = 0.2";
-        let text = ShotText { rest, ..ShotText::new() };
-        let mut session = Session { renderer: text.renderer(device, Mode::Fast), text };
-        let mut tets = vec![];
-        for camera in [NEAR_CAMERA, FAR_CAMERA, NEAR_CAMERA] {
-            session.set_camera(camera);
-            assert!(session.render() == session.text.renderer(device, Mode::Fast).render(FRAME).unwrap().image);
-            tets.push(session.renderer.compiled().arrangement().counts.tets);
-        }
-        assert!(tets[0] != tets[1] && tets[0] == tets[2], "{tets:?}");
-    }
-
-    fn an_edit_uploads_no_mesh_again(device) {
-        let mut session = Session::new(device, Mode::Fast);
-        let allocated = |session: &mut Session| session.renderer.lead().unwrap().0.backend.allocated_bytes();
-        let whole = allocated(&mut session);
-        let edits: [(&str, Edit, u64); 4] = [
-            ("camera", |session| session.set_camera("position = [0, 3, 12]\nlook_at = [0.1, 2, 0]"), 100),
-            ("light", |session| session.add_light(LAMP), 100),
-            ("material", |session| session.change_materials("deer", "roughness", "0.1"), 100),
-            // The copies' own vertices and BVHs are made anew.
-            ("copy", |session| session.tint_copy("elm"), 3),
-        ];
-        for (name, edit, times_less) in edits {
-            let before = allocated(&mut session);
+fn each_edit_gives_the_pixels_of_a_fresh_load(device: &Device) {
+    for mode in ALL_MODES {
+        let mut session = Session::new(device, mode);
+        let mut before = session.render();
+        for (name, edit) in EDITS {
             edit(&mut session);
-            let added = allocated(&mut session) - before;
-            assert!(added < whole / times_less, "{name}: {added} of {whole} bytes");
+            let edited = session.render();
+            let fresh = session.text.renderer(device, mode).render(FRAME).unwrap().image;
+            assert!(edited == fresh, "{mode:?}, {name}: off by {}", difference(&edited, &fresh));
+            assert!(edited.pixels != before.pixels, "{mode:?}, {name}: nothing changed");
+            before = edited;
         }
     }
 }
+
+fn a_camera_that_changes_the_levels_of_detail_gives_the_pixels_of_a_fresh_load(device: &Device) {
+    let rest = "[[scatter]]\nasset = 'tree'\ncount = 400\narea = [30, 30]\nposition = [0, 0, -25]\nwind.strength = 0.2";
+    let text = ShotText { rest, ..ShotText::new() };
+    let mut session = Session { renderer: text.renderer(device, Mode::Fast), text };
+    let mut tets = vec![];
+    for camera in [NEAR_CAMERA, FAR_CAMERA, NEAR_CAMERA] {
+        session.set_camera(camera);
+        assert!(session.render() == session.text.renderer(device, Mode::Fast).render(FRAME).unwrap().image);
+        tets.push(session.renderer.compiled().arrangement().counts.tets);
+    }
+    assert!(tets[0] != tets[1] && tets[0] == tets[2], "{tets:?}");
+}
+
+fn an_edit_uploads_no_mesh_again(device: &Device) {
+    let mut session = Session::new(device, Mode::Fast);
+    let allocated = |session: &mut Session| session.renderer.lead().unwrap().0.backend.allocated_bytes();
+    let whole = allocated(&mut session);
+    let edits: [(&str, Edit, u64); 4] = [
+        ("camera", |session| session.set_camera("position = [0, 3, 12]\nlook_at = [0.1, 2, 0]"), 100),
+        ("light", |session| session.add_light(LAMP), 100),
+        ("material", |session| session.change_materials("deer", "roughness", "0.1"), 100),
+        // The copies' own vertices and BVHs are made anew.
+        ("copy", |session| session.tint_copy("elm"), 3),
+    ];
+    for (name, edit, times_less) in edits {
+        let before = allocated(&mut session);
+        edit(&mut session);
+        let added = allocated(&mut session) - before;
+        assert!(added < whole / times_less, "{name}: {added} of {whole} bytes");
+    }
+}
+
+on_each_device!(
+    each_edit_gives_the_pixels_of_a_fresh_load,
+    a_camera_that_changes_the_levels_of_detail_gives_the_pixels_of_a_fresh_load,
+    an_edit_uploads_no_mesh_again,
+);
 
 #[test]
 fn a_refused_edit_changes_nothing() {

@@ -133,68 +133,82 @@ proptest! {
     }
 }
 
-on_each_device! {
-    fn refined_and_split_cages_do_not_leak(device) {
-        for asset in [legs(), baked(&legs()), pimple()] {
-            let is_closed = asset.rig.morphs.is_empty();
-            let shot = staged(asset, within(0.002));
-            assert!(twins(shot.models[0].cage.as_ref().unwrap()) > 0 || !is_closed);
-            for mode in MODES {
-                let found = validate(device, &shot, TraceOptions { mode, epsilon: None }, 200_000);
-                assert_sound(&found);
-                assert_eq!(found.inside_rays > 0, is_closed);
-            }
-        }
-    }
-
-    fn kernels_move_cages_by_morphs_and_keys_as_the_host_does(device) {
-        for asset in [pimple(), baked(&legs())] {
-            let shot = staged(asset, within(0.01));
-            let model = &shot.models[0];
-            let mut loaded = Loaded::new(device, &shot, MODES[0]);
-            for time in [0.3, 1.9, 2.6, -0.1] {
-                let pose = loaded.pose_at(time);
-                let expected = model.cage.as_ref().unwrap().posed(&model.asset.rig.rig_pose(Some(0), time));
-                let found = loaded.posed_vertices();
-                assert!(found.iter().zip(expected).all(|(found, expected)| (found.as_dvec3() + pose.origin).distance(expected) < 1e-5));
-            }
-        }
-    }
-
-    // A normal from each tet's own map would jump by tenths of a radian at the faces of so coarse a cage.
-    fn a_bent_glossy_tube_is_shaded_as_the_truly_skinned_one_with_no_facets(device) {
-        const SIDE: usize = 320;
-        let glossy = vec![Material { metallic: 1.0, ..Material::dielectric("metal", Vec3::splat(0.8), 0.6) }];
-        let mut shot = staged(Asset { materials: glossy, ..tubes(0.3, &[(0.0, 1.2)]) }, Resolution::Cells([2, 8, 2]).into());
-        shot.settings.size = format!("{SIDE}x{SIDE}").parse().unwrap();
-        // The greatest step between neighbouring pixels, away from the outline.
-        let roughest = |film: &FrameImage| {
-            let at = |pixel: usize| film.pixels[pixel].x;
-            let inner = (0..SIDE * (SIDE - 5)).filter(|&pixel| (0..25).all(|k| at(pixel + k / 5 * SIDE + k % 5) > 0.05));
-            let steps = inner.map(|pixel| pixel + 2 * SIDE + 2).flat_map(|pixel| [1, SIDE].map(|step| (at(pixel + step) - at(pixel)).abs()));
-            steps.fold(0.0, f32::max)
-        };
-        let exact = render_frames(device, &shot, Mode::Exact, &[1, 5]);
+fn refined_and_split_cages_do_not_leak(device: &Device) {
+    for asset in [legs(), baked(&legs()), pimple()] {
+        let is_closed = asset.rig.morphs.is_empty();
+        let shot = staged(asset, within(0.002));
+        assert!(twins(shot.models[0].cage.as_ref().unwrap()) > 0 || !is_closed);
         for mode in MODES {
-            let caged = render_frames(device, &shot, mode, &[5]).remove(0);
-            assert!(difference(&caged, &exact[1]) < 0.2 * difference(&exact[0], &exact[1]));
-            let ratio = roughest(&caged) / roughest(&exact[1]);
-            assert!((0.7..1.4).contains(&ratio), "{ratio}");
-        }
-    }
-
-    // Strong gusts shear some tets out of their instances, and the kernel that is used depends on whether any are.
-    fn a_calm_frame_is_the_same_after_one_that_sheared_tets(device) {
-        let text = "
-            fps = 1
-            render = { size = [48, 48], spp = 4, bounces = 2 }
-            camera = { position = [0, 1, 7], look_at = [0, 0, 0] }
-            environment.color = [1, 1, 1]
-            place = [{ asset = 'it', wind = { strength = 1.2, frequency = 0.1 } }]";
-        let shot = shot(text, &[("it", ball(500, matte(0.7)))]);
-        let frames: Vec<i32> = (1..=12).collect();
-        for (film, &frame) in render_frames(device, &shot, MODES[0], &frames).iter().zip(&frames).skip(1) {
-            assert!(*film == render_frames(device, &shot, MODES[0], &[frame])[0], "frame {frame}");
+            let found = validate(device, &shot, TraceOptions { mode, epsilon: None }, 200_000);
+            assert_sound(&found);
+            assert_eq!(found.inside_rays > 0, is_closed);
         }
     }
 }
+
+fn kernels_move_cages_by_morphs_and_keys_as_the_host_does(device: &Device) {
+    for asset in [pimple(), baked(&legs())] {
+        let shot = staged(asset, within(0.01));
+        let model = &shot.models[0];
+        let mut loaded = Loaded::new(device, &shot, MODES[0]);
+        for time in [0.3, 1.9, 2.6, -0.1] {
+            let pose = loaded.pose_at(time);
+            let expected = model.cage.as_ref().unwrap().posed(&model.asset.rig.rig_pose(Some(0), time));
+            let found = loaded.posed_vertices();
+            assert!(
+                found
+                    .iter()
+                    .zip(expected)
+                    .all(|(found, expected)| (found.as_dvec3() + pose.origin).distance(expected) < 1e-5)
+            );
+        }
+    }
+}
+
+/// A normal from each tet's own map would jump by tenths of a radian at the faces of so coarse a cage.
+fn a_bent_glossy_tube_is_shaded_as_the_truly_skinned_one_with_no_facets(device: &Device) {
+    const SIDE: usize = 320;
+    let glossy = vec![Material { metallic: 1.0, ..Material::dielectric("metal", Vec3::splat(0.8), 0.6) }];
+    let mut shot =
+        staged(Asset { materials: glossy, ..tubes(0.3, &[(0.0, 1.2)]) }, Resolution::Cells([2, 8, 2]).into());
+    shot.settings.size = format!("{SIDE}x{SIDE}").parse().unwrap();
+    // The greatest step between neighbouring pixels, away from the outline.
+    let roughest = |film: &FrameImage| {
+        let at = |pixel: usize| film.pixels[pixel].x;
+        let inner =
+            (0..SIDE * (SIDE - 5)).filter(|&pixel| (0..25).all(|k| at(pixel + k / 5 * SIDE + k % 5) > 0.05));
+        let steps = inner
+            .map(|pixel| pixel + 2 * SIDE + 2)
+            .flat_map(|pixel| [1, SIDE].map(|step| (at(pixel + step) - at(pixel)).abs()));
+        steps.fold(0.0, f32::max)
+    };
+    let exact = render_frames(device, &shot, Mode::Exact, &[1, 5]);
+    for mode in MODES {
+        let caged = render_frames(device, &shot, mode, &[5]).remove(0);
+        assert!(difference(&caged, &exact[1]) < 0.2 * difference(&exact[0], &exact[1]));
+        let ratio = roughest(&caged) / roughest(&exact[1]);
+        assert!((0.7..1.4).contains(&ratio), "{ratio}");
+    }
+}
+
+/// Strong gusts shear some tets out of their instances, and the kernel that is used depends on whether any are.
+fn a_calm_frame_is_the_same_after_one_that_sheared_tets(device: &Device) {
+    let text = "
+        fps = 1
+        render = { size = [48, 48], spp = 4, bounces = 2 }
+        camera = { position = [0, 1, 7], look_at = [0, 0, 0] }
+        environment.color = [1, 1, 1]
+        place = [{ asset = 'it', wind = { strength = 1.2, frequency = 0.1 } }]";
+    let shot = shot(text, &[("it", ball(500, matte(0.7)))]);
+    let frames: Vec<i32> = (1..=12).collect();
+    for (film, &frame) in render_frames(device, &shot, MODES[0], &frames).iter().zip(&frames).skip(1) {
+        assert!(*film == render_frames(device, &shot, MODES[0], &[frame])[0], "frame {frame}");
+    }
+}
+
+on_each_device!(
+    refined_and_split_cages_do_not_leak,
+    kernels_move_cages_by_morphs_and_keys_as_the_host_does,
+    a_bent_glossy_tube_is_shaded_as_the_truly_skinned_one_with_no_facets,
+    a_calm_frame_is_the_same_after_one_that_sheared_tets,
+);

@@ -35,34 +35,47 @@ fn errors(device: &Device, shot: &Scene) -> Vec<PixelError> {
     PixelErrors::measure(&mut compile(shot, MODES[0]), device, &shot.frames).unwrap().errors
 }
 
-on_each_device! {
-    fn distant_copies_get_coarser_down_to_rigid_and_stray_less_than_allowed(device) {
-        let (full, shot) = (avenue(0.0), avenue(0.5));
-        let [counts, all] = [&shot, &full].map(|shot| compile(shot, MODES[0]).arrangement().counts);
-        assert!(counts.rigid_instances > 1000 && all.rigid_instances == 0 && counts.tets < all.tets / 10, "{counts:?}");
-        let coarser: Vec<PixelError> = errors(device, &shot).into_iter().filter(|error| error.level > 0).collect();
-        assert!(coarser.len() >= 2, "{coarser:?}");
-        assert!(coarser.iter().all(|error| (0.05..0.5).contains(&error.max_pixels)), "{coarser:?}");
-        let films = render_frames(device, &shot, MODES[0], &[1, 3]);
-        assert!(films[1] == render_frames(device, &shot, MODES[0], &[3])[0]);
-        let truth = render_frames(device, &full, MODES[0], &[3]).remove(0);
-        assert!(difference(&films[1], &truth) < difference(&films[0], &truth));
-    }
-
-    fn a_cage_that_is_shifted_strays_by_the_pixels_that_the_shift_spans(device) {
-        let text = "
-            render.size = [200, 100]
-            camera = { position = [0, 0, 100], look_at = [0, 0, 0], fov = 2 }
-            place = [{ asset = 'legs' }]";
-        let mut shot = prepared(text);
-        assert!(errors(device, &shot)[0].max_pixels < 0.02);
-        let cage = std::sync::Arc::make_mut(shot.models[0].cage.as_mut().unwrap());
-        let terms = |_| [crate::asset::JointTerm { offset: glam::Vec3::X * 0.1, ..crate::asset::JointTerm::plain(0, 1.0) }];
-        cage.binding = crate::asset::Binding::of_terms(cage.vertices.iter().map(terms));
-        let (found, expected) = (errors(device, &shot).remove(0), 0.1 * 100.0 / (200.0 * 1_f64.to_radians().tan()));
-        assert!([found.rms_pixels, found.max_pixels].iter().all(|pixels| (pixels - expected).abs() < 0.01), "{found:?}");
-    }
+fn distant_copies_get_coarser_down_to_rigid_and_stray_less_than_allowed(device: &Device) {
+    let (full, shot) = (avenue(0.0), avenue(0.5));
+    let [counts, all] = [&shot, &full].map(|shot| compile(shot, MODES[0]).arrangement().counts);
+    assert!(
+        counts.rigid_instances > 1000 && all.rigid_instances == 0 && counts.tets < all.tets / 10,
+        "{counts:?}"
+    );
+    let coarser: Vec<PixelError> =
+        errors(device, &shot).into_iter().filter(|error| error.level > 0).collect();
+    assert!(coarser.len() >= 2, "{coarser:?}");
+    assert!(coarser.iter().all(|error| (0.05..0.5).contains(&error.max_pixels)), "{coarser:?}");
+    let films = render_frames(device, &shot, MODES[0], &[1, 3]);
+    assert!(films[1] == render_frames(device, &shot, MODES[0], &[3])[0]);
+    let truth = render_frames(device, &full, MODES[0], &[3]).remove(0);
+    assert!(difference(&films[1], &truth) < difference(&films[0], &truth));
 }
+
+fn a_cage_that_is_shifted_strays_by_the_pixels_that_the_shift_spans(device: &Device) {
+    let text = "
+        render.size = [200, 100]
+        camera = { position = [0, 0, 100], look_at = [0, 0, 0], fov = 2 }
+        place = [{ asset = 'legs' }]";
+    let mut shot = prepared(text);
+    assert!(errors(device, &shot)[0].max_pixels < 0.02);
+    let cage = std::sync::Arc::make_mut(shot.models[0].cage.as_mut().unwrap());
+    let terms = |_| {
+        [crate::asset::JointTerm { offset: glam::Vec3::X * 0.1, ..crate::asset::JointTerm::plain(0, 1.0) }]
+    };
+    cage.binding = crate::asset::Binding::of_terms(cage.vertices.iter().map(terms));
+    let (found, expected) =
+        (errors(device, &shot).remove(0), 0.1 * 100.0 / (200.0 * 1_f64.to_radians().tan()));
+    assert!(
+        [found.rms_pixels, found.max_pixels].iter().all(|pixels| (pixels - expected).abs() < 0.01),
+        "{found:?}"
+    );
+}
+
+on_each_device!(
+    distant_copies_get_coarser_down_to_rigid_and_stray_less_than_allowed,
+    a_cage_that_is_shifted_strays_by_the_pixels_that_the_shift_spans,
+);
 
 #[test]
 fn a_distant_crowd_gets_coarser_fitted_cages_and_exact_mode_none() {

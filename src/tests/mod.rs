@@ -1,39 +1,38 @@
 //! Tests that cross modules. Those of the command itself are in `tests/`.
 
-/// Declares tests that take a device. Each runs on the CPU, and has ignored twins: one for each GPU back end,
-/// and one on the CPU with the specialised variants of the kernels that a GPU would get.
+/// Makes tests of the named functions, each of which takes a `&Device`.
+///
+/// Each function gets a module of the same name. It holds a test on the CPU and three ignored twins: one on
+/// the CPU with the specialised variants of the kernels that a GPU would get, and one for each GPU back end.
 macro_rules! on_each_device {
-    ($(fn $name:ident($device:ident) $body:block)*) => {$(
+    ($($name:ident),+ $(,)?) => {$(
         mod $name {
-            use super::*;
             use crate::device::{Choice, Device};
-
-            fn check($device: &Device) $body
 
             #[test]
             fn cpu() {
-                check(&Device::cpu());
+                super::$name(&Device::cpu());
             }
 
             #[test]
             #[ignore = "compiles the kernels again for each set of features"]
             fn cpu_variants() {
-                check(&crate::device::builds::specialised());
+                super::$name(&crate::device::builds::specialised());
             }
 
             #[test]
             #[ignore = "needs a GPU"]
             fn gpu_cuda() {
-                check(&crate::tests::stage::open(Choice::Cuda));
+                super::$name(&crate::tests::stage::open(Choice::Cuda));
             }
 
             #[test]
             #[ignore = "needs a GPU"]
             fn gpu_optix() {
-                check(&crate::tests::stage::open(Choice::Optix));
+                super::$name(&crate::tests::stage::open(Choice::Optix));
             }
         }
-    )*};
+    )+};
 }
 
 mod alpha;

@@ -58,78 +58,100 @@ fn sways(device: &Device, places: &str, times: &[f64]) -> Vec<Vec<f32>> {
     times.iter().map(at).collect()
 }
 
-on_each_device! {
-    fn a_frame_is_the_same_alone_and_in_a_sequence(device) {
-        let (herd, mut trees) = (grove(0.0), grove(0.0));
-        // Without joints, OptiX refits its instances from a key.
-        trees.copies.retain(|copy| copy.clip.is_none());
-        for (shot, mode) in ALL_MODES.map(|mode| (&herd, mode)).into_iter().chain([(&trees, Mode::Fast)]) {
-            let films = render_frames(device, shot, mode, &[1, 2, 40, 7, 3]);
-            assert!(films[4] == render_frames(device, shot, mode, &[3])[0]);
-            assert!(films.windows(2).all(|pair| pair[0] != pair[1]));
-        }
-    }
-
-    fn a_shot_far_from_the_origin_looks_the_same(device) {
-        assert!(difference(&render(device, &grove(0.0), MODES[0]), &render(device, &grove(1e6), MODES[0])) < 0.005);
-    }
-
-    fn strict_and_fast_mode_look_the_same(device) {
-        let shot = grove(0.0);
-        assert!(difference(&render(device, &shot, MODES[0]), &render(device, &shot, MODES[1])) < 0.015);
-    }
-
-    fn kernels_skin_each_cage_at_its_own_clip_time(device) {
-        let text = "
-            camera = { position = [3, 2, 9], look_at = [0, 0, 0] }
-            assets.deer = { builtin = 'creature', triangles = 2000 }
-            place = [{ asset = 'deer', clip = 'Walk' }, { asset = 'deer', clip = 'Trot', speed = 2, time_offset = 0.3, position = [4, 0, 0] }]";
-        let shot = shot(text, &[]);
-        let model = &shot.models[0];
-        let rig = &model.asset.rig;
-        let mut loaded = Loaded::new(device, &shot, MODES[0]);
-        loaded.pose_at(0.2);
-        let expected = [("Walk", 0.2, -3.0), ("Trot", 0.7, 1.0)].into_iter().flat_map(|(clip, time, x)| {
-            let rig_pose = rig.rig_pose(model.find_clip(Some(clip)).unwrap(), time);
-            model.cage.as_ref().unwrap().posed(&rig_pose).into_iter().map(move |p| p.as_vec3() + Vec3::new(x, -2.0, -9.0))
-        });
-        let posed = loaded.posed_vertices();
-        assert_eq!(posed.len() as u64, loaded.compiled.arrangement().counts.cage_vertices);
-        posed.iter().zip(expected).for_each(|(found, expected)| assert_near(found.distance(expected), 0.0, 1e-5));
-    }
-
-    fn wind_sways_each_top_in_its_own_way_and_up_to_its_strength(device) {
-        let times: Vec<f64> = (0..400).map(|i| 0.23 * f64::from(i)).collect();
-        let sways = sways(device, "scatter = [{ asset = 'stem', count = 2, area = [0, 0], wind = { strength = 0.2 } }]", &times);
-        let farthest = sways.iter().flatten().fold(0.0_f32, |most, sway| most.max(sway.abs()));
-        assert!((0.3..0.401).contains(&farthest), "{farthest}");
-        assert!(sways.iter().any(|pair| (pair[0] - pair[1]).abs() > 0.05));
-    }
-
-    fn a_gust_reaches_copies_downwind_later(device) {
-        let wind = "wind = { strength = 0.2, frequency = 0, phase = 0.25, gust_speed = 10 }";
-        let places = format!("place = [{{ asset = 'stem', {wind} }}, {{ asset = 'stem', position = [15, 0, 0], {wind} }}]");
-        let sways = sways(device, &places, &[1.0, 2.5]);
-        assert_near(sways[1][1], sways[0][0], 1e-4);
-        assert!((sways[0][1] - sways[0][0]).abs() > 0.05);
-    }
-
-    fn a_scale_through_zero_ends_in_a_mirror_image_that_is_lit_rightly(device) {
-        let text = "
-            fps = 1
-            render = { size = [32, 32], spp = 16, bounces = 1 }
-            camera = { position = [1, 0, 5], look_at = [0, 0, 0], fov = 30 }
-            light = [{ type = 'sun', direction = [-1, -1, -1], angle = 0, intensity = 3 }]
-            place = [{ asset = 'ball' }]";
-        for (skinned, mode) in [(false, MODES[0]), (true, MODES[0]), (true, MODES[1]), (true, Mode::Exact)] {
-            let shot = shot(text, &[("ball", mirroring(ball(3000, matte(0.8)), skinned))]);
-            let films = render_frames(device, &shot, mode, &[1, 2, 3]);
-            assert!(difference(&films[0], &films[2]) < 0.012 && mean(&films[0]).x > 0.1);
-            // A disc of radiance 0.8 × 3 cos / π, which covers about a twelfth of the picture.
-            assert!((0.025..0.05).contains(&mean(&films[1]).x), "{}", mean(&films[1]));
-        }
+fn a_frame_is_the_same_alone_and_in_a_sequence(device: &Device) {
+    let (herd, mut trees) = (grove(0.0), grove(0.0));
+    // Without joints, OptiX refits its instances from a key.
+    trees.copies.retain(|copy| copy.clip.is_none());
+    for (shot, mode) in ALL_MODES.map(|mode| (&herd, mode)).into_iter().chain([(&trees, Mode::Fast)]) {
+        let films = render_frames(device, shot, mode, &[1, 2, 40, 7, 3]);
+        assert!(films[4] == render_frames(device, shot, mode, &[3])[0]);
+        assert!(films.windows(2).all(|pair| pair[0] != pair[1]));
     }
 }
+
+fn a_shot_far_from_the_origin_looks_the_same(device: &Device) {
+    assert!(
+        difference(&render(device, &grove(0.0), MODES[0]), &render(device, &grove(1e6), MODES[0])) < 0.005
+    );
+}
+
+fn strict_and_fast_mode_look_the_same(device: &Device) {
+    let shot = grove(0.0);
+    assert!(difference(&render(device, &shot, MODES[0]), &render(device, &shot, MODES[1])) < 0.015);
+}
+
+fn kernels_skin_each_cage_at_its_own_clip_time(device: &Device) {
+    let text = "
+        camera = { position = [3, 2, 9], look_at = [0, 0, 0] }
+        assets.deer = { builtin = 'creature', triangles = 2000 }
+        place = [{ asset = 'deer', clip = 'Walk' }, { asset = 'deer', clip = 'Trot', speed = 2, time_offset = 0.3, position = [4, 0, 0] }]";
+    let shot = shot(text, &[]);
+    let model = &shot.models[0];
+    let rig = &model.asset.rig;
+    let mut loaded = Loaded::new(device, &shot, MODES[0]);
+    loaded.pose_at(0.2);
+    let expected = [("Walk", 0.2, -3.0), ("Trot", 0.7, 1.0)].into_iter().flat_map(|(clip, time, x)| {
+        let rig_pose = rig.rig_pose(model.find_clip(Some(clip)).unwrap(), time);
+        model
+            .cage
+            .as_ref()
+            .unwrap()
+            .posed(&rig_pose)
+            .into_iter()
+            .map(move |p| p.as_vec3() + Vec3::new(x, -2.0, -9.0))
+    });
+    let posed = loaded.posed_vertices();
+    assert_eq!(posed.len() as u64, loaded.compiled.arrangement().counts.cage_vertices);
+    posed.iter().zip(expected).for_each(|(found, expected)| assert_near(found.distance(expected), 0.0, 1e-5));
+}
+
+fn wind_sways_each_top_in_its_own_way_and_up_to_its_strength(device: &Device) {
+    let times: Vec<f64> = (0..400).map(|i| 0.23 * f64::from(i)).collect();
+    let sways = sways(
+        device,
+        "scatter = [{ asset = 'stem', count = 2, area = [0, 0], wind = { strength = 0.2 } }]",
+        &times,
+    );
+    let farthest = sways.iter().flatten().fold(0.0_f32, |most, sway| most.max(sway.abs()));
+    assert!((0.3..0.401).contains(&farthest), "{farthest}");
+    assert!(sways.iter().any(|pair| (pair[0] - pair[1]).abs() > 0.05));
+}
+
+fn a_gust_reaches_copies_downwind_later(device: &Device) {
+    let wind = "wind = { strength = 0.2, frequency = 0, phase = 0.25, gust_speed = 10 }";
+    let places = format!(
+        "place = [{{ asset = 'stem', {wind} }}, {{ asset = 'stem', position = [15, 0, 0], {wind} }}]"
+    );
+    let sways = sways(device, &places, &[1.0, 2.5]);
+    assert_near(sways[1][1], sways[0][0], 1e-4);
+    assert!((sways[0][1] - sways[0][0]).abs() > 0.05);
+}
+
+fn a_scale_through_zero_ends_in_a_mirror_image_that_is_lit_rightly(device: &Device) {
+    let text = "
+        fps = 1
+        render = { size = [32, 32], spp = 16, bounces = 1 }
+        camera = { position = [1, 0, 5], look_at = [0, 0, 0], fov = 30 }
+        light = [{ type = 'sun', direction = [-1, -1, -1], angle = 0, intensity = 3 }]
+        place = [{ asset = 'ball' }]";
+    for (skinned, mode) in [(false, MODES[0]), (true, MODES[0]), (true, MODES[1]), (true, Mode::Exact)] {
+        let shot = shot(text, &[("ball", mirroring(ball(3000, matte(0.8)), skinned))]);
+        let films = render_frames(device, &shot, mode, &[1, 2, 3]);
+        assert!(difference(&films[0], &films[2]) < 0.012 && mean(&films[0]).x > 0.1);
+        // A disc of radiance 0.8 × 3 cos / π, which covers about a twelfth of the picture.
+        assert!((0.025..0.05).contains(&mean(&films[1]).x), "{}", mean(&films[1]));
+    }
+}
+
+on_each_device!(
+    a_frame_is_the_same_alone_and_in_a_sequence,
+    a_shot_far_from_the_origin_looks_the_same,
+    strict_and_fast_mode_look_the_same,
+    kernels_skin_each_cage_at_its_own_clip_time,
+    wind_sways_each_top_in_its_own_way_and_up_to_its_strength,
+    a_gust_reaches_copies_downwind_later,
+    a_scale_through_zero_ends_in_a_mirror_image_that_is_lit_rightly,
+);
 
 /// Mitsuba's test: each pixel's difference is scaled by its spread over independent renders.
 fn agrees_with_the_cpu(choice: Choice) {

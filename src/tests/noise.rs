@@ -54,28 +54,46 @@ fn gpu_optixs_denoiser_halves_the_error_and_keeps_the_raw_beauty() {
         .for_each(|choice| assert_denoises(&crate::tests::stage::open(choice), Denoise::Auto));
 }
 
-on_each_device! {
-    fn the_variance_of_a_half_covered_pixel_is_a_coins(device) {
-        let text = "
-            render = { size = [1, 1], spp = 64, aov = ['variance'] }
-            camera = { position = [0, 0, 9], look_at = [0, 0, 0], orthographic = 0.1 }
-            place = [{ asset = 'card', position = [1, 0, 0] }]";
-        assert_near(channel(&picture(device, text, &[("card", square(glowing()))]), "variance.G")[0], 0.25 / 63.0, 1e-6);
-    }
-
-    fn adaptive_sampling_spends_samples_where_the_noise_is(device) {
-        let [even, adaptive] = ["0", "0.02"].map(|noise| render(device, &still_life(&format!("spp = 256, noise = {noise}, aov = ['samples', 'variance']")), Mode::Fast));
-        let samples = channel(&adaptive, "samples");
-        assert!(channel(&even, "samples").iter().all(|&count| count == 256.0));
-        assert!(samples[0] == 16.0 && samples.contains(&256.0) && samples.iter().sum::<f32>() < 0.6 * 256.0 * 48.0 * 48.0);
-        for (i, pixel) in adaptive.pixels.iter().enumerate().filter(|pixel| samples[pixel.0] < 256.0) {
-            assert!(channel(&adaptive, "variance.G")[i] <= 1.1 * 0.02 * 0.02 * pixel.truncate().max_element());
-        }
-        assert_near(mean(&adaptive).y / mean(&even).y, 1.0, 0.005);
-    }
-
-    fn a_time_limit_ends_a_frame_with_the_samples_that_it_has(device) {
-        let cut = render(device, &still_life("spp = 1000000, time_limit = 1e-9"), Mode::Fast);
-        assert!(cut.samples == 1 && cut == render(device, &still_life("spp = 1"), Mode::Fast));
-    }
+fn the_variance_of_a_half_covered_pixel_is_a_coins(device: &Device) {
+    let text = "
+        render = { size = [1, 1], spp = 64, aov = ['variance'] }
+        camera = { position = [0, 0, 9], look_at = [0, 0, 0], orthographic = 0.1 }
+        place = [{ asset = 'card', position = [1, 0, 0] }]";
+    assert_near(
+        channel(&picture(device, text, &[("card", square(glowing()))]), "variance.G")[0],
+        0.25 / 63.0,
+        1e-6,
+    );
 }
+
+fn adaptive_sampling_spends_samples_where_the_noise_is(device: &Device) {
+    let [even, adaptive] = ["0", "0.02"].map(|noise| {
+        render(
+            device,
+            &still_life(&format!("spp = 256, noise = {noise}, aov = ['samples', 'variance']")),
+            Mode::Fast,
+        )
+    });
+    let samples = channel(&adaptive, "samples");
+    assert!(channel(&even, "samples").iter().all(|&count| count == 256.0));
+    assert!(
+        samples[0] == 16.0
+            && samples.contains(&256.0)
+            && samples.iter().sum::<f32>() < 0.6 * 256.0 * 48.0 * 48.0
+    );
+    for (i, pixel) in adaptive.pixels.iter().enumerate().filter(|pixel| samples[pixel.0] < 256.0) {
+        assert!(channel(&adaptive, "variance.G")[i] <= 1.1 * 0.02 * 0.02 * pixel.truncate().max_element());
+    }
+    assert_near(mean(&adaptive).y / mean(&even).y, 1.0, 0.005);
+}
+
+fn a_time_limit_ends_a_frame_with_the_samples_that_it_has(device: &Device) {
+    let cut = render(device, &still_life("spp = 1000000, time_limit = 1e-9"), Mode::Fast);
+    assert!(cut.samples == 1 && cut == render(device, &still_life("spp = 1"), Mode::Fast));
+}
+
+on_each_device!(
+    the_variance_of_a_half_covered_pixel_is_a_coins,
+    adaptive_sampling_spends_samples_where_the_noise_is,
+    a_time_limit_ends_a_frame_with_the_samples_that_it_has,
+);

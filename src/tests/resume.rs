@@ -45,34 +45,38 @@ fn busy_shot() -> Scene {
     shot(text, &[("ball", ball(1_000, matte(0.8))), ("floor", floor(matte(0.5)))])
 }
 
-on_each_device! {
-    fn devices_that_share_a_frame_give_the_pixels_and_checkpoints_of_one(device) {
-        let mut shot = busy_shot();
-        // Three devices have 3, 2 and 2 of seven rows, and one of them has none of two.
-        for bottom in [10, 5] {
-            shot.settings.crop = Some([1, 3, 19, bottom]);
-            let (whole, films) = resume(&mut Renderer::new(compile(&shot, Mode::Fast), device.clone()), None);
-            let mut shared = Renderer::on_devices(compile(&shot, Mode::Fast), (0..3).map(|_| another(device)).collect());
-            assert!(resume(&mut shared, Some(&films[1])).0 == whole);
-            let (shared_image, shared_films) = resume(&mut shared, None);
-            assert!(shared_image == whole);
-            assert!(shared_films.last().unwrap().sums == films.last().unwrap().sums);
-        }
-    }
-
-    fn a_frame_resumed_at_any_point_has_the_same_pixels(device) {
-        let shot = busy_shot();
-        let fresh = || Renderer::new(compile(&shot, Mode::Fast), device.clone());
-        let (whole, films) = resume(&mut fresh(), None);
-        // The first is in the middle of a slice of the shutter, and the last has nothing left to do.
-        let last = films.len() - 1;
-        assert_eq!((films[0].samples, films[last].samples), (1, 40));
-        for earlier in [0, last / 2, last].map(|batch| &films[batch]) {
-            let (image, later) = resume(&mut fresh(), Some(earlier));
-            assert!(image == whole && later.iter().all(|film| film.samples > earlier.samples));
-        }
+fn devices_that_share_a_frame_give_the_pixels_and_checkpoints_of_one(device: &Device) {
+    let mut shot = busy_shot();
+    // Three devices have 3, 2 and 2 of seven rows, and one of them has none of two.
+    for bottom in [10, 5] {
+        shot.settings.crop = Some([1, 3, 19, bottom]);
+        let (whole, films) = resume(&mut Renderer::new(compile(&shot, Mode::Fast), device.clone()), None);
+        let mut shared =
+            Renderer::on_devices(compile(&shot, Mode::Fast), (0..3).map(|_| another(device)).collect());
+        assert!(resume(&mut shared, Some(&films[1])).0 == whole);
+        let (shared_image, shared_films) = resume(&mut shared, None);
+        assert!(shared_image == whole);
+        assert!(shared_films.last().unwrap().sums == films.last().unwrap().sums);
     }
 }
+
+fn a_frame_resumed_at_any_point_has_the_same_pixels(device: &Device) {
+    let shot = busy_shot();
+    let fresh = || Renderer::new(compile(&shot, Mode::Fast), device.clone());
+    let (whole, films) = resume(&mut fresh(), None);
+    // The first is in the middle of a slice of the shutter, and the last has nothing left to do.
+    let last = films.len() - 1;
+    assert_eq!((films[0].samples, films[last].samples), (1, 40));
+    for earlier in [0, last / 2, last].map(|batch| &films[batch]) {
+        let (image, later) = resume(&mut fresh(), Some(earlier));
+        assert!(image == whole && later.iter().all(|film| film.samples > earlier.samples));
+    }
+}
+
+on_each_device!(
+    devices_that_share_a_frame_give_the_pixels_and_checkpoints_of_one,
+    a_frame_resumed_at_any_point_has_the_same_pixels,
+);
 
 #[test]
 #[ignore = "needs a GPU"]

@@ -18,34 +18,34 @@ fn field(count: u64) -> crate::scene::Scene {
     shot(&text, &[("ball", ball(20_000, matte(0.5)))])
 }
 
-on_each_device! {
-    fn tets_past_two_to_the_24_keep_their_ids(device) {
-        let mut shot = field(8_500);
-        shot.copies.rotate_left(1);
-        let mut loaded = Loaded::new(device, &shot, MODES[0]);
-        assert!(loaded.worker.tables().copies.deforming[8_500].first_tet > 1 << 24);
-        loaded.pose_at(0.0);
-        let hit = loaded.trace(&[probe(glam::Vec3::X * 0.1, glam::Vec3::Y, 0)])[0];
-        assert!(hit.copy == 8_500 && (hit.t - 29.0).abs() < 0.02, "{hit:?}");
-        let cage = shot.models[0].cage.as_ref().unwrap();
-        assert!(cage.tets[hit.tet as usize].iter().all(|&corner| cage.vertices[corner as usize].y < -0.6));
-    }
+fn tets_past_two_to_the_24_keep_their_ids(device: &Device) {
+    let mut shot = field(8_500);
+    shot.copies.rotate_left(1);
+    let mut loaded = Loaded::new(device, &shot, MODES[0]);
+    assert!(loaded.worker.tables().copies.deforming[8_500].first_tet > 1 << 24);
+    loaded.pose_at(0.0);
+    let hit = loaded.trace(&[probe(glam::Vec3::X * 0.1, glam::Vec3::Y, 0)])[0];
+    assert!(hit.copy == 8_500 && (hit.t - 29.0).abs() < 0.02, "{hit:?}");
+    let cage = shot.models[0].cage.as_ref().unwrap();
+    assert!(cage.tets[hit.tet as usize].iter().all(|&corner| cage.vertices[corner as usize].y < -0.6));
+}
 
-    fn memory_is_as_estimated_and_stays_flat(device) {
-        let shot = field(100);
-        for mode in ALL_MODES {
-            let mut renderer = Renderer::new(compile(&shot, mode), device.clone());
-            let estimate = renderer.compiled().estimate(device.kind()).total();
-            let mut after = |frames: std::ops::Range<i32>| {
-                frames.for_each(|frame| drop(renderer.render(frame).unwrap()));
-                renderer.memory().unwrap().peak
-            };
-            let first = after(0..1);
-            assert_eq!(after(15..18), first);
-            assert!((0.75..1.25).contains(&(estimate as f64 / first as f64)), "{mode:?}: {estimate} for {first}");
-        }
+fn memory_is_as_estimated_and_stays_flat(device: &Device) {
+    let shot = field(100);
+    for mode in ALL_MODES {
+        let mut renderer = Renderer::new(compile(&shot, mode), device.clone());
+        let estimate = renderer.compiled().estimate(device.kind()).total();
+        let mut after = |frames: std::ops::Range<i32>| {
+            frames.for_each(|frame| drop(renderer.render(frame).unwrap()));
+            renderer.memory().unwrap().peak
+        };
+        let first = after(0..1);
+        assert_eq!(after(15..18), first);
+        assert!((0.75..1.25).contains(&(estimate as f64 / first as f64)), "{mode:?}: {estimate} for {first}");
     }
 }
+
+on_each_device!(tets_past_two_to_the_24_keep_their_ids, memory_is_as_estimated_and_stays_flat,);
 
 #[test]
 fn the_portable_kernels_give_the_same_pixels_as_the_best_ones() {

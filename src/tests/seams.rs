@@ -93,52 +93,66 @@ proptest! {
     }
 }
 
-on_each_device! {
-    fn a_tortured_ball_does_not_leak_near_or_far(device) {
-        for (mode, offset, distance) in [(Mode::Strict, 0.0, 4.0), (Mode::Fast, 0.0, 4.0), (Mode::Fast, 1e6, 4.0), (Mode::Fast, 0.0, 2000.0)] {
-            let shot = tortured(ball(5_000, matte(0.5)), offset, distance);
-            let found = validate(device, &shot, TraceOptions { mode, epsilon: None }, 200_000);
-            assert_sound(&found);
-            assert!(found.inverted_tets > 0 && found.flat_tets > 0 && found.inside_rays > 50_000, "{found:?}");
-        }
-    }
-
-    fn an_open_half_transparent_card_raises_no_false_alarm(device) {
-        let veil = Material { base_color: glam::Vec4::splat(0.5), alpha: Alpha::Blend, ..matte(0.5) };
-        let shot = tortured(card(Vec3::ZERO, Vec3::new(1.0, 0.2, 0.5), Vec3::Y, veil), 0.0, 4.0);
-        for mode in MODES {
-            assert_sound(&validate(device, &shot, TraceOptions { mode, epsilon: None }, 100_000));
-        }
-        assert!(validate(device, &shot, TraceOptions { mode: Mode::Fast, epsilon: Some(0.0) }, 100_000).leaks > 100);
-        assert!(validate(device, &shot, TraceOptions { mode: Mode::Fast, epsilon: Some(0.125) }, 100_000).double_hits > 0);
-    }
-
-    fn leaks_without_overlap_can_be_replayed_and_are_gone_with_it(device) {
-        let shot = tortured(ball(2_000, matte(0.5)), 0.0, 4.0);
-        let bare = TraceOptions { mode: Mode::Fast, epsilon: Some(0.0) };
-        let found = validate(device, &shot, bare, 20_000);
-        assert!(found.leaks > 100 && found.faults.iter().all(|fault| fault.frame.is_some() && fault.tet.is_some()));
-        for (tracing, again) in [(bare, true), (TraceOptions::default(), false)] {
-            let compiled = compile(&shot, tracing);
-            let outcomes = CagedShape::all(&compiled).next().unwrap().replay(device, &found.faults).unwrap();
-            assert!(outcomes.len() == found.faults.len() && outcomes.iter().all(|outcome| outcome.1 == again));
-        }
-    }
-
-    fn a_camera_inside_a_twisted_ball_sees_black(device) {
-        let text = "
-            render = { size = [128, 128], spp = 8, bounces = 4 }
-            camera = { position = [0, 0, 0], look_at = [1, 0.2, 0.1], fov = 120 }
-            environment.color = [1, 1, 1]
-            place = [{ asset = 'it' }]";
-        let mut shot = uncooked(text, &[("it", ball(5_000, matte(0.9)))]);
-        give_motion(&mut shot, false, &Context::default().cache).unwrap();
-        shot.copies.retain(|copy| copy.entry.contains("twist"));
-        for mode in MODES {
-            render_frames(device, &shot, mode, &[1, 2]).iter().for_each(|film| assert_eq!(mean(film).x, 0.0));
-        }
+fn a_tortured_ball_does_not_leak_near_or_far(device: &Device) {
+    for (mode, offset, distance) in
+        [(Mode::Strict, 0.0, 4.0), (Mode::Fast, 0.0, 4.0), (Mode::Fast, 1e6, 4.0), (Mode::Fast, 0.0, 2000.0)]
+    {
+        let shot = tortured(ball(5_000, matte(0.5)), offset, distance);
+        let found = validate(device, &shot, TraceOptions { mode, epsilon: None }, 200_000);
+        assert_sound(&found);
+        assert!(found.inverted_tets > 0 && found.flat_tets > 0 && found.inside_rays > 50_000, "{found:?}");
     }
 }
+
+fn an_open_half_transparent_card_raises_no_false_alarm(device: &Device) {
+    let veil = Material { base_color: glam::Vec4::splat(0.5), alpha: Alpha::Blend, ..matte(0.5) };
+    let shot = tortured(card(Vec3::ZERO, Vec3::new(1.0, 0.2, 0.5), Vec3::Y, veil), 0.0, 4.0);
+    for mode in MODES {
+        assert_sound(&validate(device, &shot, TraceOptions { mode, epsilon: None }, 100_000));
+    }
+    assert!(
+        validate(device, &shot, TraceOptions { mode: Mode::Fast, epsilon: Some(0.0) }, 100_000).leaks > 100
+    );
+    assert!(
+        validate(device, &shot, TraceOptions { mode: Mode::Fast, epsilon: Some(0.125) }, 100_000).double_hits
+            > 0
+    );
+}
+
+fn leaks_without_overlap_can_be_replayed_and_are_gone_with_it(device: &Device) {
+    let shot = tortured(ball(2_000, matte(0.5)), 0.0, 4.0);
+    let bare = TraceOptions { mode: Mode::Fast, epsilon: Some(0.0) };
+    let found = validate(device, &shot, bare, 20_000);
+    assert!(
+        found.leaks > 100 && found.faults.iter().all(|fault| fault.frame.is_some() && fault.tet.is_some())
+    );
+    for (tracing, again) in [(bare, true), (TraceOptions::default(), false)] {
+        let compiled = compile(&shot, tracing);
+        let outcomes = CagedShape::all(&compiled).next().unwrap().replay(device, &found.faults).unwrap();
+        assert!(outcomes.len() == found.faults.len() && outcomes.iter().all(|outcome| outcome.1 == again));
+    }
+}
+
+fn a_camera_inside_a_twisted_ball_sees_black(device: &Device) {
+    let text = "
+        render = { size = [128, 128], spp = 8, bounces = 4 }
+        camera = { position = [0, 0, 0], look_at = [1, 0.2, 0.1], fov = 120 }
+        environment.color = [1, 1, 1]
+        place = [{ asset = 'it' }]";
+    let mut shot = uncooked(text, &[("it", ball(5_000, matte(0.9)))]);
+    give_motion(&mut shot, false, &Context::default().cache).unwrap();
+    shot.copies.retain(|copy| copy.entry.contains("twist"));
+    for mode in MODES {
+        render_frames(device, &shot, mode, &[1, 2]).iter().for_each(|film| assert_eq!(mean(film).x, 0.0));
+    }
+}
+
+on_each_device!(
+    a_tortured_ball_does_not_leak_near_or_far,
+    an_open_half_transparent_card_raises_no_false_alarm,
+    leaks_without_overlap_can_be_replayed_and_are_gone_with_it,
+    a_camera_inside_a_twisted_ball_sees_black,
+);
 
 #[test]
 fn the_smallest_epsilon_holds_and_is_below_the_derived_one() {

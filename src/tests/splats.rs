@@ -5,6 +5,7 @@ use super::stage::{
     render, shot, square,
 };
 use crate::asset::{Asset, Image, Material, Splats};
+use crate::device::Device;
 use crate::random::Random;
 use crate::scene::Mode;
 use glam::{DVec2, DVec3, DVec4, Vec2, Vec3};
@@ -81,83 +82,132 @@ fn pane(opacity: f32, color: Vec3) -> Asset {
     Splats::asset(corners, vec![Vec2::new(opacity, 0.0)], vec![Splats::constant_harmonic(color)])
 }
 
-on_each_device! {
-    fn blending_matches_a_sorted_reference_with_a_mesh_among_the_splats(device) {
-        let assets = [("cloud", cloud(400)), ("card", square(glowing()))];
-        let shot = shot(&format!("{POINTS}{CAMERA}place = [{{ asset = 'cloud' }}, {{ asset = 'card', position = [1, 0, 0] }}]"), &assets);
-        let (film, view, mut misses) = (render(device, &shot, Mode::Fast), shot.view(0.0), 0);
-        for (i, pixel) in film.pixels.iter().enumerate() {
-            let (origin, direction) = (view.camera_to_world.translation, view.ray(DVec2::new((i % 32) as f64, (i / 32) as f64) + 0.5).unwrap().1);
-            let card = Some(-origin.z / direction.z).filter(|t| (origin + direction * t - DVec3::X).abs().max_element() < 1.0);
-            let (sum, half) = reference(&assets[0].1, origin, direction, card.unwrap_or(f64::MAX));
-            let veil = ((sum.truncate() / sum.w.max(1e-9)).as_vec3().map(Image::srgb_to_linear) * sum.w as f32).extend(sum.w as f32);
-            let (expected, depth) = (veil + (1.0 - veil.w) * f32::from(card.is_some()), half.or(card).map_or(1e10, |t| view.depth(direction * t)));
-            assert!(pixel.abs_diff_eq(expected, 0.005), "pixel {i}: {pixel}, not {expected}");
-            misses += usize::from(!pixel.abs_diff_eq(expected, 3e-4) || (channel(&film, "Z")[i] - depth as f32).abs() > 1e-3);
-        }
-        // A hit may round to either side of the faintest that counts.
-        assert!(misses < 4 && mean(&film).w > 0.3, "{misses}");
+fn blending_matches_a_sorted_reference_with_a_mesh_among_the_splats(device: &Device) {
+    let assets = [("cloud", cloud(400)), ("card", square(glowing()))];
+    let shot = shot(
+        &format!(
+            "{POINTS}{CAMERA}place = [{{ asset = 'cloud' }}, {{ asset = 'card', position = [1, 0, 0] }}]"
+        ),
+        &assets,
+    );
+    let (film, view, mut misses) = (render(device, &shot, Mode::Fast), shot.view(0.0), 0);
+    for (i, pixel) in film.pixels.iter().enumerate() {
+        let (origin, direction) = (
+            view.camera_to_world.translation,
+            view.ray(DVec2::new((i % 32) as f64, (i / 32) as f64) + 0.5).unwrap().1,
+        );
+        let card = Some(-origin.z / direction.z)
+            .filter(|t| (origin + direction * t - DVec3::X).abs().max_element() < 1.0);
+        let (sum, half) = reference(&assets[0].1, origin, direction, card.unwrap_or(f64::MAX));
+        let veil = ((sum.truncate() / sum.w.max(1e-9)).as_vec3().map(Image::srgb_to_linear) * sum.w as f32)
+            .extend(sum.w as f32);
+        let (expected, depth) = (
+            veil + (1.0 - veil.w) * f32::from(card.is_some()),
+            half.or(card).map_or(1e10, |t| view.depth(direction * t)),
+        );
+        assert!(pixel.abs_diff_eq(expected, 0.005), "pixel {i}: {pixel}, not {expected}");
+        misses += usize::from(
+            !pixel.abs_diff_eq(expected, 3e-4) || (channel(&film, "Z")[i] - depth as f32).abs() > 1e-3,
+        );
     }
+    // A hit may round to either side of the faintest that counts.
+    assert!(misses < 4 && mean(&film).w > 0.3, "{misses}");
+}
 
-    fn caged_splats_at_rest_equal_uncaged_ones_to_50_db(device) {
-        let (assets, head) = ([("cloud", cloud(150))], format!("{}{CAMERA}", POINTS.replace("[32, 24]", "[96, 72]")));
-        let uncaged = picture(device, &format!("{head}place = [{{ asset = 'cloud', rotation = 30 }}]"), &assets);
-        let mut caged = shot(&format!("{head}place = [{{ asset = 'cloud', rotation = 30, wind.strength = 0 }}]"), &assets);
-        caged.models[0].cage = Some(crate::cook::cut(&assets[0].1.meshes[0], "5x5x5".parse().unwrap()).unwrap().into());
-        for mode in ALL_MODES {
-            let decibels = -20.0 * difference(&render(device, &caged, mode), &uncaged).log10();
-            println!("{mode:?}: {decibels} dB");
-            assert!(decibels > 50.0, "{mode:?}: {decibels}");
-        }
-        // A tenth of each tet now overlaps its neighbours.
-        let film = render(device, &caged, crate::prepare::TraceOptions { mode: Mode::Fast, epsilon: Some(0.05) });
-        assert!(compile(&caged, Mode::Fast).arrangement().counts.tets > 300 && difference(&film, &uncaged) < 10_f32.powf(-2.5));
+fn caged_splats_at_rest_equal_uncaged_ones_to_50_db(device: &Device) {
+    let (assets, head) =
+        ([("cloud", cloud(150))], format!("{}{CAMERA}", POINTS.replace("[32, 24]", "[96, 72]")));
+    let uncaged = picture(device, &format!("{head}place = [{{ asset = 'cloud', rotation = 30 }}]"), &assets);
+    let mut caged =
+        shot(&format!("{head}place = [{{ asset = 'cloud', rotation = 30, wind.strength = 0 }}]"), &assets);
+    caged.models[0].cage =
+        Some(crate::cook::cut(&assets[0].1.meshes[0], "5x5x5".parse().unwrap()).unwrap().into());
+    for mode in ALL_MODES {
+        let decibels = -20.0 * difference(&render(device, &caged, mode), &uncaged).log10();
+        println!("{mode:?}: {decibels} dB");
+        assert!(decibels > 50.0, "{mode:?}: {decibels}");
     }
+    // A tenth of each tet now overlaps its neighbours.
+    let film = render(device, &caged, crate::prepare::TraceOptions { mode: Mode::Fast, epsilon: Some(0.05) });
+    assert!(
+        compile(&caged, Mode::Fast).arrangement().counts.tets > 300
+            && difference(&film, &uncaged) < 10_f32.powf(-2.5)
+    );
+}
 
-    fn colours_turn_and_mirror_with_their_copy(device) {
-        let (mut stood, cloud) = (cloud(40), cloud(40));
-        stood.rotate_splats_up(Vec3::X).unwrap();
-        let view = |camera: &str, place: &str, asset: &Asset| {
-            picture(device, &format!("{POINTS}camera = {{ look_at = [0, 0, 0], {camera} }}\nplace = [{{ asset = 'a', {place} }}]"), &[("a", asset.clone())])
-        };
-        let plain = view("position = [0, 0, 5]", "scale = 1", &cloud);
-        assert!(difference(&plain, &view("position = [10, 0, 0]", "rotation = 90, scale = 2, wind.strength = 0", &cloud)) < 1e-3);
-        assert!(difference(&plain, &view("position = [0, 0, 5], up = [-1, 0, 0]", "scale = 1", &stood)) < 1e-3);
-        let mut mirrored = view("position = [0, 0, 5]", "scale = [-1, 1, 1]", &cloud);
-        mirrored.pixels.chunks_mut(32).for_each(<[_]>::reverse);
-        assert!(difference(&plain, &mirrored) < 1e-3);
-    }
+fn colours_turn_and_mirror_with_their_copy(device: &Device) {
+    let (mut stood, cloud) = (cloud(40), cloud(40));
+    stood.rotate_splats_up(Vec3::X).unwrap();
+    let view = |camera: &str, place: &str, asset: &Asset| {
+        picture(
+            device,
+            &format!(
+                "{POINTS}camera = {{ look_at = [0, 0, 0], {camera} }}\nplace = [{{ asset = 'a', {place} }}]"
+            ),
+            &[("a", asset.clone())],
+        )
+    };
+    let plain = view("position = [0, 0, 5]", "scale = 1", &cloud);
+    assert!(
+        difference(
+            &plain,
+            &view("position = [10, 0, 0]", "rotation = 90, scale = 2, wind.strength = 0", &cloud)
+        ) < 1e-3
+    );
+    assert!(difference(&plain, &view("position = [0, 0, 5], up = [-1, 0, 0]", "scale = 1", &stood)) < 1e-3);
+    let mut mirrored = view("position = [0, 0, 5]", "scale = [-1, 1, 1]", &cloud);
+    mirrored.pixels.chunks_mut(32).for_each(<[_]>::reverse);
+    assert!(difference(&plain, &mirrored) < 1e-3);
+}
 
-    fn splats_cast_shadows_and_show_in_mirrors(device) {
-        let text = "render = { size = [4, 4], spp = 1024, bounces = 1 }
-            camera = { position = [0, 1, 0], look_at = [0, 0, 0], fov = 1 }
-            place = [{ asset = 'floor' }, { asset = 'pane', position = [0, 2, 0], tint = [1, 0.5, 1], wind.strength = 0 }]\n";
-        let mirror = Material { metallic: 1.0, ..Material::dielectric("mirror", Vec3::ONE, 0.0) };
-        let seen = mean(&picture(device, text, &[("floor", floor(mirror)), ("pane", pane(0.7, Vec3::new(0.5, 1.0, 0.0)))]));
-        assert!(seen.truncate().abs_diff_eq(Vec3::new(0.214, 0.5, 0.0) * 0.7, 0.003), "{seen}");
-        // A lamp below the splat must not be dimmed by it.
-        for (light, expected) in [("type = 'sun', direction = [0, -1, 0]", 0.3), ("type = 'sphere', radius = 0.4, position = [0, 1.5, 0], intensity = 2.25", 1.0)] {
-            let lit = picture(device, &format!("{text}light = [{{ {light} }}]"), &[("floor", floor(matte(1.0))), ("pane", pane(0.7, Vec3::ZERO))]);
-            assert_near(mean(&lit).x * PI as f32, expected, 0.015);
-        }
-    }
-
-    fn splats_have_their_share_of_alpha_mattes_and_holdouts(device) {
-        let film = |layer: &str, under: &str| {
-            let text = format!(
-                "render = {{ size = [2, 2], spp = 1024, transparent = true, aov = ['cryptomatte'] }}
-                camera = {{ position = [0, 5, 0], look_at = [0, 0, 0], fov = 1 }}
-                place = [{{ asset = 'pane', position = [0, 1, 0], {layer} }}, {{ asset = 'floor', {under} }}]"
-            );
-            picture(device, &text, &[("floor", floor(glowing())), ("pane", pane(0.7, Vec3::X))])
-        };
-        let both = film("scale = 1", "scale = 1");
-        assert!(mean(&both).abs_diff_eq([1.0, 0.3, 0.3, 1.0].into(), 1e-3));
-        assert_eq!(channel(&both, "CryptoObject00.r")[0].to_bits(), crate::compile::matte_id("pane"));
-        assert_near(channel(&both, "CryptoObject00.g")[0], 0.7, 0.05);
-        assert_near(channel(&both, "CryptoObject00.g")[0] + channel(&both, "CryptoObject00.a")[0], 1.0, 1e-6);
-        assert!(mean(&film("holdout = true", "scale = 1")).abs_diff_eq([0.3; 4].into(), 1e-3));
-        assert!(mean(&film("scale = 1", "holdout = true")).abs_diff_eq([0.7, 0.0, 0.0, 0.7].into(), 1e-3));
-        assert!(mean(&film("scale = 1", "shadow_catcher = true")).abs_diff_eq([0.7, 0.0, 0.0, 0.7].into(), 0.03));
+fn splats_cast_shadows_and_show_in_mirrors(device: &Device) {
+    let text = "render = { size = [4, 4], spp = 1024, bounces = 1 }
+        camera = { position = [0, 1, 0], look_at = [0, 0, 0], fov = 1 }
+        place = [{ asset = 'floor' }, { asset = 'pane', position = [0, 2, 0], tint = [1, 0.5, 1], wind.strength = 0 }]\n";
+    let mirror = Material { metallic: 1.0, ..Material::dielectric("mirror", Vec3::ONE, 0.0) };
+    let seen = mean(&picture(
+        device,
+        text,
+        &[("floor", floor(mirror)), ("pane", pane(0.7, Vec3::new(0.5, 1.0, 0.0)))],
+    ));
+    assert!(seen.truncate().abs_diff_eq(Vec3::new(0.214, 0.5, 0.0) * 0.7, 0.003), "{seen}");
+    // A lamp below the splat must not be dimmed by it.
+    for (light, expected) in [
+        ("type = 'sun', direction = [0, -1, 0]", 0.3),
+        ("type = 'sphere', radius = 0.4, position = [0, 1.5, 0], intensity = 2.25", 1.0),
+    ] {
+        let lit = picture(
+            device,
+            &format!("{text}light = [{{ {light} }}]"),
+            &[("floor", floor(matte(1.0))), ("pane", pane(0.7, Vec3::ZERO))],
+        );
+        assert_near(mean(&lit).x * PI as f32, expected, 0.015);
     }
 }
+
+fn splats_have_their_share_of_alpha_mattes_and_holdouts(device: &Device) {
+    let film = |layer: &str, under: &str| {
+        let text = format!(
+            "render = {{ size = [2, 2], spp = 1024, transparent = true, aov = ['cryptomatte'] }}
+            camera = {{ position = [0, 5, 0], look_at = [0, 0, 0], fov = 1 }}
+            place = [{{ asset = 'pane', position = [0, 1, 0], {layer} }}, {{ asset = 'floor', {under} }}]"
+        );
+        picture(device, &text, &[("floor", floor(glowing())), ("pane", pane(0.7, Vec3::X))])
+    };
+    let both = film("scale = 1", "scale = 1");
+    assert!(mean(&both).abs_diff_eq([1.0, 0.3, 0.3, 1.0].into(), 1e-3));
+    assert_eq!(channel(&both, "CryptoObject00.r")[0].to_bits(), crate::compile::matte_id("pane"));
+    assert_near(channel(&both, "CryptoObject00.g")[0], 0.7, 0.05);
+    assert_near(channel(&both, "CryptoObject00.g")[0] + channel(&both, "CryptoObject00.a")[0], 1.0, 1e-6);
+    assert!(mean(&film("holdout = true", "scale = 1")).abs_diff_eq([0.3; 4].into(), 1e-3));
+    assert!(mean(&film("scale = 1", "holdout = true")).abs_diff_eq([0.7, 0.0, 0.0, 0.7].into(), 1e-3));
+    assert!(mean(&film("scale = 1", "shadow_catcher = true")).abs_diff_eq([0.7, 0.0, 0.0, 0.7].into(), 0.03));
+}
+
+on_each_device!(
+    blending_matches_a_sorted_reference_with_a_mesh_among_the_splats,
+    caged_splats_at_rest_equal_uncaged_ones_to_50_db,
+    colours_turn_and_mirror_with_their_copy,
+    splats_cast_shadows_and_show_in_mirrors,
+    splats_have_their_share_of_alpha_mattes_and_holdouts,
+);

@@ -2,6 +2,7 @@
 
 use super::stage::{ALL_MODES, assert_near, glowing, matte, mean, picture, render, shot, square};
 use crate::asset::{Asset, Image, Map, Material, Texture};
+use crate::device::Device;
 use glam::{Affine2, Vec2, Vec3};
 use std::f32::consts::PI;
 
@@ -20,54 +21,75 @@ fn flat(texel: [u8; 3]) -> image::RgbImage {
     image::RgbImage::from_pixel(1, 1, texel.into())
 }
 
-on_each_device! {
-    fn a_distant_fine_checker_is_mid_grey_at_one_sample(device) {
-        let text = "
-            render = { size = [16, 16], spp = 1, bounces = 1 }
-            camera = { position = [0, 0, 90], look_at = [0, 0, 0], fov = 0.8 }
-            environment.color = [1, 1, 1]
-            place = [{ asset = 'card', rotation = [20, 10, 7], wind = { strength = 0.02 } }]";
-        let checker = image::RgbImage::from_fn(510, 384, |x, y| [if (x + y) % 2 == 0 { 255 } else { 0 }; 3].into());
-        let shot = shot(text, &[("card", painted(matte(1.0), Map::BaseColor, Texture::default(), checker))]);
-        for mode in ALL_MODES {
-            render(device, &shot, mode).pixels.iter().for_each(|pixel| assert_near(pixel.x, 0.5, 0.01));
-        }
+fn a_distant_fine_checker_is_mid_grey_at_one_sample(device: &Device) {
+    let text = "
+        render = { size = [16, 16], spp = 1, bounces = 1 }
+        camera = { position = [0, 0, 90], look_at = [0, 0, 0], fov = 0.8 }
+        environment.color = [1, 1, 1]
+        place = [{ asset = 'card', rotation = [20, 10, 7], wind = { strength = 0.02 } }]";
+    let checker =
+        image::RgbImage::from_fn(510, 384, |x, y| [if (x + y) % 2 == 0 { 255 } else { 0 }; 3].into());
+    let shot = shot(text, &[("card", painted(matte(1.0), Map::BaseColor, Texture::default(), checker))]);
+    for mode in ALL_MODES {
+        render(device, &shot, mode).pixels.iter().for_each(|pixel| assert_near(pixel.x, 0.5, 0.01));
     }
+}
 
-    fn colours_are_decoded_from_srgb_and_rendered_in_the_films_space(device) {
-        for (space, expected) in [("rec709", Vec3::new(0.2159, 0.0, 0.0)), ("acescg", Vec3::new(0.6131, 0.0702, 0.0206) * 0.2159)] {
-            let text = format!("{HEAD_ON}render = {{ size = [2, 2], spp = 4, color_space = '{space}' }}\nenvironment.color = [1, 1, 1]\nplace = [{{ asset = 'card' }}]");
-            for (material, map) in [(matte(1.0), Map::BaseColor), (glowing(), Map::Emission)] {
-                let film = picture(device, &text, &[("card", painted(material, map, Texture::default(), flat([128, 0, 0])))]);
-                assert!(mean(&film).truncate().abs_diff_eq(expected, 1e-3), "{space}: {}", mean(&film));
-            }
-        }
-    }
-
-    fn a_transform_moves_a_texture(device) {
-        let text = format!("{HEAD_ON}render = {{ size = [2, 2], spp = 1, filter = 'box' }}\nplace = [{{ asset = 'card' }}]");
-        let corner = image::RgbImage::from_fn(2, 2, |x, y| [if x + y == 0 { 255 } else { 0 }; 3].into());
-        let texture = Texture { nearest: true, transform: Affine2::from_translation(Vec2::X * 0.5), ..Texture::default() };
-        let film = picture(device, &text, &[("card", painted(glowing(), Map::Emission, texture, corner))]);
-        assert_eq!(film.pixels.iter().map(|pixel| pixel.x).collect::<Vec<_>>(), [0.0, 1.0, 0.0, 0.0]);
-    }
-
-    fn a_normal_map_tilts_the_surface_with_or_without_tangents(device) {
-        // The texel is the normal (0.6, 0.2, 0.77), with green up.
-        let (texel, tilted) = ([204, 153, 226], Vec3::new(0.6, 0.2, 0.7725).normalize());
-        for (place, normal) in [
-            ("scale = 1", tilted),
-            ("scale = [-1, 1, 1], wind = { strength = 0 }", tilted * Vec3::new(-1.0, 1.0, 1.0)),
-            ("rotation = [0, 0, 90], wind = { strength = 0 }", Vec3::new(-tilted.y, tilted.x, tilted.z)),
-            ("rotation = 180", tilted * Vec3::new(1.0, -1.0, 1.0)),
-        ] {
-            for tangents in [vec![], vec![[1.0, 0.0, 0.0, 1.0]; 4]] {
-                let mut asset = painted(matte(1.0), Map::Normal, Texture::default(), flat(texel));
-                asset.meshes[0].tangents = tangents;
-                let text = format!("{HEAD_ON}render = {{ size = [4, 4], spp = 1, bounces = 1 }}\nplace = [{{ asset = 'card', {place} }}]
-                    light = [{{ type = 'sun', direction = [-2, -1, -2], angle = 0 }}]");
-                assert_near(mean(&picture(device, &text, &[("card", asset)])).x * PI, normal.dot(Vec3::new(2.0, 1.0, 2.0) / 3.0), 1e-3);
-            }
+fn colours_are_decoded_from_srgb_and_rendered_in_the_films_space(device: &Device) {
+    for (space, expected) in
+        [("rec709", Vec3::new(0.2159, 0.0, 0.0)), ("acescg", Vec3::new(0.6131, 0.0702, 0.0206) * 0.2159)]
+    {
+        let text = format!(
+            "{HEAD_ON}render = {{ size = [2, 2], spp = 4, color_space = '{space}' }}\nenvironment.color = [1, 1, 1]\nplace = [{{ asset = 'card' }}]"
+        );
+        for (material, map) in [(matte(1.0), Map::BaseColor), (glowing(), Map::Emission)] {
+            let film = picture(
+                device,
+                &text,
+                &[("card", painted(material, map, Texture::default(), flat([128, 0, 0])))],
+            );
+            assert!(mean(&film).truncate().abs_diff_eq(expected, 1e-3), "{space}: {}", mean(&film));
         }
     }
 }
+
+fn a_transform_moves_a_texture(device: &Device) {
+    let text = format!(
+        "{HEAD_ON}render = {{ size = [2, 2], spp = 1, filter = 'box' }}\nplace = [{{ asset = 'card' }}]"
+    );
+    let corner = image::RgbImage::from_fn(2, 2, |x, y| [if x + y == 0 { 255 } else { 0 }; 3].into());
+    let texture =
+        Texture { nearest: true, transform: Affine2::from_translation(Vec2::X * 0.5), ..Texture::default() };
+    let film = picture(device, &text, &[("card", painted(glowing(), Map::Emission, texture, corner))]);
+    assert_eq!(film.pixels.iter().map(|pixel| pixel.x).collect::<Vec<_>>(), [0.0, 1.0, 0.0, 0.0]);
+}
+
+fn a_normal_map_tilts_the_surface_with_or_without_tangents(device: &Device) {
+    // The texel is the normal (0.6, 0.2, 0.77), with green up.
+    let (texel, tilted) = ([204, 153, 226], Vec3::new(0.6, 0.2, 0.7725).normalize());
+    for (place, normal) in [
+        ("scale = 1", tilted),
+        ("scale = [-1, 1, 1], wind = { strength = 0 }", tilted * Vec3::new(-1.0, 1.0, 1.0)),
+        ("rotation = [0, 0, 90], wind = { strength = 0 }", Vec3::new(-tilted.y, tilted.x, tilted.z)),
+        ("rotation = 180", tilted * Vec3::new(1.0, -1.0, 1.0)),
+    ] {
+        for tangents in [vec![], vec![[1.0, 0.0, 0.0, 1.0]; 4]] {
+            let mut asset = painted(matte(1.0), Map::Normal, Texture::default(), flat(texel));
+            asset.meshes[0].tangents = tangents;
+            let text = format!("{HEAD_ON}render = {{ size = [4, 4], spp = 1, bounces = 1 }}\nplace = [{{ asset = 'card', {place} }}]
+                light = [{{ type = 'sun', direction = [-2, -1, -2], angle = 0 }}]");
+            assert_near(
+                mean(&picture(device, &text, &[("card", asset)])).x * PI,
+                normal.dot(Vec3::new(2.0, 1.0, 2.0) / 3.0),
+                1e-3,
+            );
+        }
+    }
+}
+
+on_each_device!(
+    a_distant_fine_checker_is_mid_grey_at_one_sample,
+    colours_are_decoded_from_srgb_and_rendered_in_the_films_space,
+    a_transform_moves_a_texture,
+    a_normal_map_tilts_the_surface_with_or_without_tangents,
+);

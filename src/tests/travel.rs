@@ -2,6 +2,7 @@
 
 use super::stage::{ALL_MODES, ball, channel, difference, floor, glowing, matte, mean, render_frames, shot};
 use crate::asset::{AnimatedTransform, Moment};
+use crate::device::Device;
 use crate::scene::{Pass, PassSet, Scene};
 use glam::{DAffine3, DQuat, DVec3};
 
@@ -36,32 +37,37 @@ fn travelling(asset: &str) -> Scene {
     shot
 }
 
-on_each_device! {
-    fn a_travelling_copy_looks_as_one_that_stands_there_and_a_hidden_one_as_none(device) {
-        for asset in ["asset = 'ball'", "asset = 'deer', tint = [4, 8, 16]", "asset = 'lamp', wind.strength = 0.1"] {
-            let moving = travelling(asset);
-            for &mode in &ALL_MODES[..if asset.contains("ball") { 1 } else { 3 }] {
-                let (films, mut still) = (render_frames(device, &moving, mode, &[1, 3, 4]), yard(asset));
-                let copy = still.copies.pop().unwrap();
-                for (film, frame) in films.iter().zip([1, 3, 4]) {
-                    let transform = place(f64::from(frame - 1).into()).map(AnimatedTransform::Fixed);
-                    still.copies.truncate(2);
-                    still.copies.extend(transform.and_then(|transform| copy.clone().following(transform, &[])));
-                    let truth = render_frames(device, &still, mode, &[frame]).remove(0);
-                    assert!(difference(film, &truth) < 0.004, "{asset}, {mode:?}, frame {frame}");
-                    assert!((mean(film) - mean(&truth)).length() < 0.001);
-                }
-                assert!(difference(&films[0], &films[1]) > 0.02, "{asset}");
+fn a_travelling_copy_looks_as_one_that_stands_there_and_a_hidden_one_as_none(device: &Device) {
+    for asset in
+        ["asset = 'ball'", "asset = 'deer', tint = [4, 8, 16]", "asset = 'lamp', wind.strength = 0.1"]
+    {
+        let moving = travelling(asset);
+        for &mode in &ALL_MODES[..if asset.contains("ball") { 1 } else { 3 }] {
+            let (films, mut still) = (render_frames(device, &moving, mode, &[1, 3, 4]), yard(asset));
+            let copy = still.copies.pop().unwrap();
+            for (film, frame) in films.iter().zip([1, 3, 4]) {
+                let transform = place(f64::from(frame - 1).into()).map(AnimatedTransform::Fixed);
+                still.copies.truncate(2);
+                still.copies.extend(transform.and_then(|transform| copy.clone().following(transform, &[])));
+                let truth = render_frames(device, &still, mode, &[frame]).remove(0);
+                assert!(difference(film, &truth) < 0.004, "{asset}, {mode:?}, frame {frame}");
+                assert!((mean(film) - mean(&truth)).length() < 0.001);
             }
+            assert!(difference(&films[0], &films[1]) > 0.02, "{asset}");
         }
     }
-
-    fn a_copy_that_is_about_to_vanish_has_its_own_motion(device) {
-        let mut shot = travelling("asset = 'ball', wind.strength = 0");
-        shot.settings.aovs = PassSet::of(&[Pass::Motion]);
-        let film = render_frames(device, &shot, ALL_MODES[0], &[2]).remove(0);
-        // The ball's near side is at its middle pixel, and both travels and turns to the right.
-        let shift = channel(&film, "forward.u")[12 * 40 + 17];
-        assert!((5.0..12.0).contains(&shift), "{shift}");
-    }
 }
+
+fn a_copy_that_is_about_to_vanish_has_its_own_motion(device: &Device) {
+    let mut shot = travelling("asset = 'ball', wind.strength = 0");
+    shot.settings.aovs = PassSet::of(&[Pass::Motion]);
+    let film = render_frames(device, &shot, ALL_MODES[0], &[2]).remove(0);
+    // The ball's near side is at its middle pixel, and both travels and turns to the right.
+    let shift = channel(&film, "forward.u")[12 * 40 + 17];
+    assert!((5.0..12.0).contains(&shift), "{shift}");
+}
+
+on_each_device!(
+    a_travelling_copy_looks_as_one_that_stands_there_and_a_hidden_one_as_none,
+    a_copy_that_is_about_to_vanish_has_its_own_motion,
+);

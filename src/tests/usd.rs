@@ -81,19 +81,19 @@ fn edits_reach_copies_by_their_paths_or_their_prototypes() {
     );
 }
 
-on_each_device! {
-    fn a_stage_in_wind_looks_the_same_through_cages_as_it_does_exactly(device) {
-        let mut shot = orchard("render = { size = [64, 48], spp = 8, shutter = 0.5, lod = 0 }\nstage.edit = [{ path = '/', wind.strength = 0.1, tolerance = 0.004 }]").unwrap();
-        let truth = render_frames(device, &shot, Mode::Exact, &[100, 101, 103]);
-        shot = prepared(shot);
-        for mode in MODES {
-            for (film, truth) in render_frames(device, &shot, mode, &[100, 101, 103]).iter().zip(&truth) {
-                assert!(difference(film, truth) < 0.005, "{mode:?}: {}", difference(film, truth));
-            }
+fn a_stage_in_wind_looks_the_same_through_cages_as_it_does_exactly(device: &Device) {
+    let mut shot = orchard("render = { size = [64, 48], spp = 8, shutter = 0.5, lod = 0 }\nstage.edit = [{ path = '/', wind.strength = 0.1, tolerance = 0.004 }]").unwrap();
+    let truth = render_frames(device, &shot, Mode::Exact, &[100, 101, 103]);
+    shot = prepared(shot);
+    for mode in MODES {
+        for (film, truth) in render_frames(device, &shot, mode, &[100, 101, 103]).iter().zip(&truth) {
+            assert!(difference(film, truth) < 0.005, "{mode:?}: {}", difference(film, truth));
         }
-        assert!(difference(&truth[0], &truth[1]) > 0.01);
     }
+    assert!(difference(&truth[0], &truth[1]) > 0.01);
 }
+
+on_each_device!(a_stage_in_wind_looks_the_same_through_cages_as_it_does_exactly);
 
 #[test]
 fn agents_that_play_different_animations_share_one_model() {
