@@ -88,7 +88,7 @@ pub fn ranked_values(sums: &Sums) -> Vec<Vec<f32>> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{device::Device, scene::Mode, tests::stage};
+    use crate::{device::Device, scene::Mode, tests::fixtures};
 
     #[test]
     fn a_short_manifest_names_just_what_is_seen() {
@@ -97,8 +97,8 @@ mod tests {
             camera = { position = [0, 0, 9], look_at = [0, 0, 0], fov = 1 }
             assets.ball = { builtin = 'sphere', triangles = 100 }
             place = [{ asset = 'ball', name = 'bunny' }, { asset = 'ball', name = 'unseen', position = [9, 0, 0] }]";
-        let scene = stage::shot(text, &[]);
-        let image = stage::render(&Device::cpu(), &scene, Mode::Fast);
+        let scene = fixtures::shot(text, &[]);
+        let image = fixtures::render(&Device::cpu(), &scene, Mode::Fast);
         assert!(image.manifests[0].json.contains("unseen"));
         assert_eq!(&*Manifests::Seen.of_frame(&scene, &image)[0].json, r#"{"bunny":"13851a76"}"#);
     }

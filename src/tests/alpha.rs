@@ -1,9 +1,10 @@
 //! Cut-out and half-transparent surfaces, and their overlap at seams.
 
-use super::stage::{ALL_MODES, MODES, assert_near, card, matte, mean, render, shot};
-use crate::asset::{Alpha, Asset, Image, Map, Material, Texture};
+use super::fixtures::{ALL_MODES, assert_near, card, matte, mean, render, shot};
+use crate::asset::{Alpha, Asset, Image, Map, Material, Mesh, Texture};
 use crate::device::Device;
 use crate::prepare::TraceOptions;
+use crate::scene::Mode;
 use glam::{DAffine3, DVec3, Vec2, Vec3, Vec4};
 
 const BEFORE_THE_SKY: &str = "
@@ -11,20 +12,21 @@ const BEFORE_THE_SKY: &str = "
     camera = { position = [0, 0, 9], look_at = [0, 0, 0], fov = 8 }
     environment.color = [1, 1, 1]";
 
-fn veil(alpha: f32) -> Material {
+/// A black material that stops this share of the light.
+fn blended(alpha: f32) -> Material {
     Material { base_color: Vec4::W * alpha, alpha: Alpha::Blend, ..matte(0.0) }
 }
 
 fn a_half_transparent_card_has_no_darker_seams(device: &Device) {
     let text = format!("{BEFORE_THE_SKY}\nplace = [{{ asset = 'card', wind = {{ strength = 0.05 }} }}]");
-    let shot = shot(&text, &[("card", card(Vec3::ZERO, Vec3::X, Vec3::new(0.0, 1.0, 0.3), veil(0.5)))]);
+    let shot = shot(&text, &[("card", card(Vec3::ZERO, Vec3::X, Vec3::new(0.0, 1.0, 0.3), blended(0.5)))]);
     // The widest overlap covers most of the card twice.
-    for tracing in [
-        TraceOptions { mode: MODES[0], epsilon: Some(0.125) },
-        TraceOptions { mode: MODES[1], epsilon: None },
+    for options in [
+        TraceOptions { mode: Mode::Fast, epsilon: Some(0.125) },
+        TraceOptions { mode: Mode::Strict, epsilon: None },
     ] {
-        let film = render(device, &shot, tracing);
-        assert_near(mean(&film).x, 0.5, 0.006);
+        let image = render(device, &shot, options);
+        assert_near(mean(&image).x, 0.5, 0.006);
     }
 }
 
@@ -32,8 +34,8 @@ fn separate_layers_multiply(device: &Device) {
     let places = "{ asset = 'card', wind = { strength = 0 } }, { asset = 'card', position = [0, 0, -1] },
         { asset = 'card', position = [0, 0, 1], wind = { strength = 0 } }";
     let text = format!("{BEFORE_THE_SKY}\nplace = [{places}]");
-    let shot = shot(&text, &[("card", card(Vec3::ZERO, Vec3::X, Vec3::Y, veil(0.3)))]);
-    assert_near(mean(&render(device, &shot, MODES[0])).x, 0.7 * 0.7 * 0.7, 0.004);
+    let shot = shot(&text, &[("card", card(Vec3::ZERO, Vec3::X, Vec3::Y, blended(0.3)))]);
+    assert_near(mean(&render(device, &shot, Mode::Fast)).x, 0.7 * 0.7 * 0.7, 0.004);
 }
 
 fn a_mask_cuts_out_its_clear_texels_through_a_cage(device: &Device) {
@@ -50,7 +52,8 @@ fn a_mask_cuts_out_its_clear_texels_through_a_cage(device: &Device) {
     shot.settings.samples = 8;
     for mode in ALL_MODES {
         for (i, pixel) in render(device, &shot, mode).pixels.iter().enumerate() {
-            assert_eq!(pixel.x, f32::from(i % 32 >= 16 && i / 32 < 16), "pixel {i}");
+            let is_top_right = i % 32 >= 16 && i / 32 < 16;
+            assert_eq!(pixel.x, f32::from(is_top_right), "pixel {i}");
         }
     }
 }
@@ -61,15 +64,17 @@ fn two_hundred_clear_cards_cast_no_shadow(device: &Device) {
         camera = { position = [0, 9, 0], look_at = [0, 0, 0], fov = 5 }
         light = [{ type = 'sun', direction = [0, -1, 0], angle = 0 }]
         place = [{ asset = 'floor' }, { asset = 'stack', wind = { strength = 0.01 } }]";
-    let (one, mut stack) = (card(Vec3::Y, Vec3::X, Vec3::Z, veil(0.0)), crate::asset::Mesh::default());
-    (0..200).for_each(|i| {
-        stack.append(&one.meshes[0], DAffine3::from_translation(DVec3::Y * 0.01 * f64::from(i)))
-    });
+    let clear_card = card(Vec3::Y, Vec3::X, Vec3::Z, blended(0.0));
+    let mut stack = Mesh::default();
+    for i in 0..200 {
+        stack.append(&clear_card.meshes[0], DAffine3::from_translation(DVec3::Y * 0.01 * f64::from(i)));
+    }
     let assets = [
         ("floor", card(Vec3::ZERO, Vec3::X, Vec3::Z, matte(1.0))),
-        ("stack", Asset::of_mesh(stack, one.materials)),
+        ("stack", Asset::of_mesh(stack, clear_card.materials)),
     ];
-    assert_near(mean(&render(device, &shot(text, &assets), MODES[0])).x, std::f32::consts::FRAC_1_PI, 1e-5);
+    let image = render(device, &shot(text, &assets), Mode::Fast);
+    assert_near(mean(&image).x, std::f32::consts::FRAC_1_PI, 1e-5);
 }
 
 on_each_device!(

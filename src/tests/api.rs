@@ -1,6 +1,6 @@
 //! The library's public items, as a program would use them.
 
-use super::stage::folder;
+use super::fixtures::folder;
 use crate::{Device, Ray, Shot};
 
 fn cooks_poses_traces_and_renders(device: Device, flag: &str) {
@@ -19,19 +19,20 @@ fn cooks_poses_traces_and_renders(device: Device, flag: &str) {
     let pixels = shot.load(device, |scene| {
         for (frame, on_doe) in [(1, 0), (25, 1)] {
             let hits = scene.pose(frame)?.trace(&rays)?;
-            let (doe, ground) = (hits[on_doe].as_ref().unwrap(), hits[1 - on_doe].as_ref().unwrap());
+            let doe = hits[on_doe].as_ref().unwrap();
+            let ground = hits[1 - on_doe].as_ref().unwrap();
             assert!(doe.copy == "doe" && (1.0..1.3).contains(&doe.point[1]) && hits[2].is_none(), "{hits:?}");
             assert!(ground.copy == "ground" && (ground.distance - 10.0).abs() < 1e-4);
         }
-        assert_eq!(
-            scene.pose(1)?.trace(&[Ray { direction: [0.0; 3], ..rays[0] }]).unwrap_err().exit_code(),
-            2
-        );
+        let without_direction = Ray { direction: [0.0; 3], ..rays[0] };
+        assert_eq!(scene.pose(1)?.trace(&[without_direction]).unwrap_err().exit_code(), 2);
         let frame = scene.render(3)?;
         frame.save(path("library.#.exr"))?;
         Ok((frame.size(), frame.pixels().len()))
     });
     assert_eq!(pixels.unwrap(), ([16, 12], 192));
+
+    // The command renders the same frame.
     crate::cli::run_with(&[
         "render",
         &path("shot.toml"),

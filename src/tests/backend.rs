@@ -1,7 +1,7 @@
 //! A back end refuses any call that would make its kernels read or write out of bounds.
 
+use super::fixtures::{Loaded, compile, ray_query};
 use super::motion::grove;
-use super::stage::{Loaded, compile, probe};
 use crate::compile::IsolatedShape;
 use crate::device::{Device, Rows, Samples, SeamTest};
 use crate::error::{Error, Result};
@@ -41,7 +41,7 @@ fn calls_out_of_order_are_refused(device: &Device) {
 fn arguments_that_do_not_suit_the_scene_are_refused(device: &Device) {
     let mut loaded = Loaded::new(device, &grove(0.0), Mode::Fast);
     let pose = loaded.pose_at(0.0);
-    let down = probe(Vec3::ZERO, Vec3::NEG_Y, 0);
+    let down = ray_query(Vec3::ZERO, Vec3::NEG_Y, 0);
     let hit = loaded.trace(&[down])[0];
     assert!(hit.copy != NONE);
 

@@ -1,10 +1,10 @@
 //! Other builds of the kernels on the CPU: the variants that GPUs get, and one under the sanitizers.
 
+use super::fixtures::{ALL_MODES, CAGED_MODES, ball, matte, render, shot};
 use super::limbs::{baked, legs, pimple};
 use super::motion::grove;
 use super::seams::{assert_sound, validate};
 use super::splats::cloud;
-use super::stage::{ALL_MODES, MODES, ball, matte, render, shot};
 use crate::asset::{Alpha, Image, Map, Material, Texture};
 use crate::device::{Device, builds};
 use crate::layout::{FEATURE_ALL_SURFACES, FEATURE_IRREGULAR, FEATURE_PASSES, FEATURE_RICH};
@@ -66,7 +66,7 @@ fn crowded_shot() -> Scene {
         ]";
     let mut veil = ball(200, Material { alpha: Alpha::Blend, ..matte(0.8) });
     let texels: Vec<[u8; 4]> = (0..15).map(|texel| [200, 17 * texel, 50, 17 * texel]).collect();
-    veil.images = vec![Image { name: "veil".into(), bytes: super::stage::png(5, &texels).into() }];
+    veil.images = vec![Image { name: "veil".into(), bytes: super::fixtures::png(5, &texels).into() }];
     veil.materials[0].textures = vec![(Map::BaseColor, Texture::default())];
     veil.meshes[0].uvs = veil.meshes[0].positions.iter().map(|position| 3.0 * position.truncate()).collect();
     let mut shot = shot(text, &[("veil", veil), ("morphing", pimple()), ("keyed", baked(&legs()))]);
@@ -102,7 +102,7 @@ fn the_sanitizers_find_no_fault_in_the_kernels() {
             assert!(render(&device, &shot, mode) == render(&Device::cpu(), &shot, mode), "{mode:?}");
         }
     }
-    for mode in MODES {
+    for mode in CAGED_MODES {
         assert_sound(&validate(&device, &grove(0.0), mode.into(), 5_000));
     }
     let options = TrainingOptions {

@@ -1,6 +1,6 @@
 //! Clipping loses nothing, gains nothing, and gives the same bytes every time.
 
-use super::stage::{assert_near, mesh, point, seeded};
+use super::fixtures::{assert_near, mesh, random_point, seeded};
 use crate::asset::{Mesh, builtin::Builtin};
 use crate::cook::{self, Cage, Recipe, Resolution, corner_weights};
 use crate::random::Random;
@@ -17,10 +17,12 @@ fn soup(random: &mut Random, count: u32, corner: impl Fn(&mut Random) -> Vec3) -
 /// The areas are unsigned, so that a doubled or folded fragment cannot cancel.
 fn assert_each_triangle_keeps_its_area(source: &Mesh, cage: &Cage) {
     let mut areas = vec![0.0; source.triangles.len()];
-    for (tet, micro) in cage.meshes.iter().enumerate() {
-        assert!(micro.vertices.iter().flat_map(|&local| corner_weights(local)).all(|weight| weight >= 0.0));
-        for fragment in &micro.fragments {
-            let [a, b, c] = micro.corners(fragment, &cage.rest_map(tet));
+    for (tet, micro_mesh) in cage.meshes.iter().enumerate() {
+        assert!(
+            micro_mesh.vertices.iter().flat_map(|&local| corner_weights(local)).all(|weight| weight >= 0.0)
+        );
+        for fragment in &micro_mesh.fragments {
+            let [a, b, c] = micro_mesh.corners(fragment, &cage.rest_map(tet));
             areas[fragment.source as usize] += (b - a).cross(c - a).length() / 2.0;
         }
     }
@@ -35,14 +37,15 @@ proptest! {
 
     #[test]
     fn clipping_conserves_area(seed: u64, cells in [1..9_u32, 1..9_u32, 1..9_u32], scale in -3..4) {
-        let source = soup(&mut Random::new(seed, 0), 20, |random| point(random) * 10_f32.powi(scale));
-        assert_each_triangle_keeps_its_area(&source, &cook::cut(&source, Resolution::Cells(cells)).unwrap());
+        let source = soup(&mut Random::new(seed, 0), 20, |random| random_point(random) * 10_f32.powi(scale));
+        let cage = cook::cut(&source, Resolution::Cells(cells)).unwrap();
+        assert_each_triangle_keeps_its_area(&source, &cage);
     }
 
     /// The grid's middle planes and its diagonals pass through these points.
     #[test]
     fn faces_edges_and_vertices_on_cage_planes_are_kept_once(seed: u64, cells in 1..5_u32) {
-        let mut source = soup(&mut Random::new(seed, 0), 40, |random| (point(random) * 1.5).round());
+        let mut source = soup(&mut Random::new(seed, 0), 40, |random| (random_point(random) * 1.5).round());
         source.append(&mesh(vec![Vec3::ONE, -Vec3::ONE, Vec3::X], vec![[0, 1, 2]]), Default::default());
         let cage = cook::cut(&source, Resolution::Cells([2 * cells; 3])).unwrap();
         assert_each_triangle_keeps_its_area(&source, &cage);
@@ -50,17 +53,19 @@ proptest! {
 
     #[test]
     fn a_mesh_with_no_thickness_keeps_its_area(seed: u64, cells in 1..7_u32, axis in 0..3_usize) {
-        let source = soup(&mut Random::new(seed, 0), 10, |random| point(random) * (1.0 - Vec3::AXES[axis]));
-        assert_each_triangle_keeps_its_area(&source, &cook::cut(&source, Resolution::Cells([cells; 3])).unwrap());
+        let source = soup(&mut Random::new(seed, 0), 10, |random| random_point(random) * (1.0 - Vec3::AXES[axis]));
+        let cage = cook::cut(&source, Resolution::Cells([cells; 3])).unwrap();
+        assert_each_triangle_keeps_its_area(&source, &cage);
     }
 }
 
 #[test]
 fn the_overlap_reaches_epsilon_past_each_tet_and_no_further() {
-    let source = soup(&mut Random::new(3, 0), 30, point);
+    let source = soup(&mut Random::new(3, 0), 30, random_point);
     let cage = cook::cut(&source, Resolution::Cells([4; 3])).unwrap();
     let grown = cook::with_overlap(&cage, &source, 1.0 / 64.0);
-    let weights = grown.iter().flat_map(|micro| &micro.vertices).flat_map(|&local| corner_weights(local));
+    let weights =
+        grown.iter().flat_map(|micro_mesh| &micro_mesh.vertices).flat_map(|&local| corner_weights(local));
     assert_near(weights.fold(0.0, f32::min), -1.0 / 64.0, 2.0 / cook::LATTICE_STEPS as f32);
     assert!(Cage { meshes: grown, ..cage.clone() }.area() > 1.05 * cage.area());
 }

@@ -1,6 +1,6 @@
 //! An edited scene gives the pixels of one that was loaded that way, and uploads only what the edit touched.
 
-use super::stage::{ALL_MODES, difference};
+use super::fixtures::{ALL_MODES, difference};
 use crate::compile::CompiledScene;
 use crate::context::Context;
 use crate::device::Device;

@@ -1,8 +1,8 @@
 //! Exact mode, and shots that mix modes.
 
-use super::hits::cross;
+use super::fixtures::{ALL_MODES, Loaded, assert_near, difference, mean, ray_query, render, uncooked};
+use super::hits::nearest_hit;
 use super::motion::grove;
-use super::stage::{ALL_MODES, Loaded, assert_near, difference, mean, probe, render, uncooked};
 use crate::device::Device;
 use crate::layout::NONE;
 use crate::random::Random;
@@ -27,25 +27,20 @@ fn exact_hits_lie_on_the_truly_skinned_mesh(device: &Device) {
         let mut triangles = Vec::new();
         for copy in &shot.copies {
             let rig_pose = asset.rig.rig_pose(copy.clip, copy.clip_time(pose.moment.time));
-            let posed: Vec<DVec3> =
-                mesh.posed(&rig_pose).map(|p| copy.transform.transform_point3(p) - pose.origin).collect();
+            let to_pose = |position| copy.transform.transform_point3(position) - pose.origin;
+            let posed: Vec<DVec3> = mesh.posed(&rig_pose).map(to_pose).collect();
             triangles
                 .extend(mesh.triangles.iter().map(|corners| corners.map(|corner| posed[corner as usize])));
         }
         let aim = |_| {
-            let (centre, direction) =
-                (triangles[random.below(triangles.len())].iter().sum::<DVec3>() / 3.0, random.direction());
-            probe(centre.as_vec3() - direction * 3.0, direction, 0)
+            let target = triangles[random.below(triangles.len())];
+            let centre = target.iter().sum::<DVec3>() / 3.0;
+            let direction = random.direction();
+            ray_query(centre.as_vec3() - direction * 3.0, direction, 0)
         };
-        let probes: Vec<_> = (0..200).map(aim).collect();
-        for (probe, hit) in probes.iter().zip(loaded.trace(&probes)) {
-            let crossings = triangles
-                .iter()
-                .map(|&corners| cross(corners, probe.ray.origin.as_dvec3(), probe.ray.direction.as_dvec3()));
-            let expected = crossings
-                .filter(|&(t, weight)| t > 0.0 && weight >= 0.0)
-                .map(|crossing| crossing.0)
-                .fold(1e9, f64::min);
+        let queries: Vec<_> = (0..200).map(aim).collect();
+        for (query, hit) in queries.iter().zip(loaded.trace(&queries)) {
+            let expected = nearest_hit(&triangles, &query.ray);
             assert!(hit.copy < 2 && hit.tet == NONE);
             assert_near(hit.t, expected as f32, 1e-3);
         }
@@ -56,12 +51,16 @@ fn every_mix_of_modes_gives_nearly_the_same_picture(device: &Device) {
     let mut shot = grove(0.0);
     shot.settings.samples = 64;
     let truth = render(device, &shot, Mode::Exact);
-    for (deer, tree) in ALL_MODES.into_iter().flat_map(|deer| ALL_MODES.map(|tree| (deer, tree))) {
-        (shot.models[0].mode, shot.models[2].mode) = (Some(deer), Some(tree));
-        let film = render(device, &shot, Mode::Strict);
-        assert_eq!(film == truth, (deer, tree) == (Mode::Exact, Mode::Exact));
-        assert!(difference(&film, &truth) < 0.02, "{deer:?}, {tree:?}: {}", difference(&film, &truth));
-        assert_near(mean(&film).y, mean(&truth).y, 0.002);
+    for deer in ALL_MODES {
+        for tree in ALL_MODES {
+            shot.models[0].mode = Some(deer);
+            shot.models[2].mode = Some(tree);
+            let image = render(device, &shot, Mode::Strict);
+            assert_eq!(image == truth, (deer, tree) == (Mode::Exact, Mode::Exact));
+            let error = difference(&image, &truth);
+            assert!(error < 0.02, "{deer:?}, {tree:?}: {error}");
+            assert_near(mean(&image).y, mean(&truth).y, 0.002);
+        }
     }
 }
 

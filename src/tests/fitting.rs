@@ -1,10 +1,11 @@
 //! Fitted cages meet their tolerance, report it truly, and stay closed.
 
-use super::limbs::{baked, legs, pimple, strays, tubes};
-use super::seams::{assert_sound, validate};
-use super::stage::{
-    Loaded, MODES, ball, cook, difference, matte, point, render_frames, seeded, shot, uncooked,
+use super::fixtures::{
+    CAGED_MODES, Loaded, ball, cook, difference, matte, random_point, render_frame, render_frames, seeded,
+    shot, uncooked,
 };
+use super::limbs::{baked, legs, max_deviation, pimple, tubes};
+use super::seams::{assert_sound, validate};
 use crate::asset::{Asset, Material};
 use crate::cook::{self, BindMethod, Cage, Recipe, Resolution, tet_map};
 use crate::device::Device;
@@ -24,21 +25,23 @@ fn cooked(asset: &Asset, recipe: Recipe) -> Cage {
     cook::cook(&asset.deformable(), &asset.rig, &recipe).unwrap()
 }
 
-/// As a fraction of the diagonal, at times of the test's own.
-fn worst(asset: &Asset, cage: &Cage) -> f64 {
+/// A cage's greatest error as a fraction of the mesh's diagonal, at times that the test chooses.
+fn relative_error(asset: &Asset, cage: &Cage) -> f64 {
     let mesh = asset.deformable();
-    let at = |time| {
-        strays(asset, cage, 0, time, &mesh.posed(&asset.rig.rig_pose(Some(0), time)).collect::<Vec<_>>())
+    let error_at = |time| {
+        let truth: Vec<DVec3> = mesh.posed(&asset.rig.rig_pose(Some(0), time)).collect();
+        max_deviation(asset, cage, 0, time, &truth)
     };
-    [0.0, 0.137, 0.41, 0.777, 0.93, 1.5].map(at).into_iter().fold(0.0, f64::max)
-        / mesh.extent().size().length()
+    let errors = [0.0, 0.137, 0.41, 0.777, 0.93, 1.5].map(error_at);
+    errors.into_iter().fold(0.0, f64::max) / mesh.extent().size().length()
 }
 
-fn twins(cage: &Cage) -> usize {
+/// Counts the vertices that lie where the one before them does, as they do where a cage is split.
+fn split_vertices(cage: &Cage) -> usize {
     cage.vertices.windows(2).filter(|pair| pair[0] == pair[1]).count()
 }
 
-fn staged(asset: Asset, recipe: Recipe) -> Scene {
+fn sunlit_shot(asset: Asset, recipe: Recipe) -> Scene {
     let text = "
         fps = 4
         render = { size = [96, 96], spp = 8, bounces = 1, frames = '1-6' }
@@ -56,7 +59,8 @@ fn skins_morphs_and_keys_meet_each_tolerance_and_report_their_true_error() {
     for asset in [legs(), pimple(), baked(&legs())] {
         let counts = [0.01, 0.003].map(|tolerance| {
             let cage = cooked(&asset, within(tolerance));
-            let (found, reported) = (worst(&asset, &cage), cage.error.unwrap());
+            let found = relative_error(&asset, &cage);
+            let reported = cage.error.unwrap();
             assert!(reported.max <= tolerance && reported.rms < reported.max / 2.0, "{reported:?}");
             assert!((0.9..1.01).contains(&(found / reported.max)), "{found} {reported:?}");
             cage.tets.len()
@@ -67,7 +71,8 @@ fn skins_morphs_and_keys_meet_each_tolerance_and_report_their_true_error() {
 
 #[test]
 fn a_morph_smaller_than_a_tet_is_refined_around_and_a_fixed_grid_reports_missing_it() {
-    let (asset, peak) = (pimple(), DVec3::new(-0.35, 0.35, 0.0));
+    let asset = pimple();
+    let peak = DVec3::new(-0.35, 0.35, 0.0);
     let cage = cooked(&asset, within(0.003));
     let near = cage.vertices.iter().filter(|vertex| vertex.distance(peak) < 0.3).count();
     assert!(2 * near > cage.vertices.len(), "{near} of {}", cage.vertices.len());
@@ -77,11 +82,15 @@ fn a_morph_smaller_than_a_tet_is_refined_around_and_a_fixed_grid_reports_missing
 #[test]
 fn legs_in_one_voxel_get_their_own_tets_only_if_they_part() {
     let grid = Recipe::from(Resolution::Cells([1, 12, 1]));
-    let (split, nearest) =
-        (cooked(&legs(), grid), cooked(&legs(), Recipe { binding: BindMethod::Nearest, ..grid }));
-    assert!(twins(&split) > 0 && worst(&legs(), &split) < 0.01 && worst(&legs(), &nearest) > 0.1);
+    let split = cooked(&legs(), grid);
+    let nearest = cooked(&legs(), Recipe { binding: BindMethod::Nearest, ..grid });
+    assert!(
+        split_vertices(&split) > 0
+            && relative_error(&legs(), &split) < 0.01
+            && relative_error(&legs(), &nearest) > 0.1
+    );
     let together = cooked(&tubes(0.1, &[(-0.12, 0.9), (0.12, 0.9)]), grid);
-    assert_eq!((twins(&together), together.tets.len()), (0, nearest.tets.len()));
+    assert_eq!((split_vertices(&together), together.tets.len()), (0, nearest.tets.len()));
 }
 
 #[test]
@@ -94,24 +103,27 @@ fn a_count_of_tets_is_spent_and_beats_the_nearest_vertex() {
 
 #[test]
 fn a_tolerance_out_of_reach_suggests_exact_mode() {
-    let (asset, recipe) = (legs(), Recipe { tets: Some(100), ..within(0.0005) });
+    let asset = legs();
+    let recipe = Recipe { tets: Some(100), ..within(0.0005) };
     let refusal = cook::cook(&asset.deformable(), &asset.rig, &recipe).unwrap_err();
     assert!(refusal.contains("no sensible cage") && refusal.contains("`exact`"), "{refusal}");
 }
 
 #[test]
 fn a_strain_limit_bounds_every_edge_and_leaves_no_tet_inverted() {
-    let (asset, grid) = (tubes(0.3, &[(0.0, 1.5)]), Recipe::from(Resolution::Cells([3, 8, 3])));
+    let asset = tubes(0.3, &[(0.0, 1.5)]);
+    let grid = Recipe::from(Resolution::Cells([3, 8, 3]));
     let [free, limited] = [None, Some(0.3)].map(|strain_limit| {
         let cage = cooked(&asset, Recipe { strain_limit, ..grid });
         let posed = cage.posed(&asset.rig.rig_pose(Some(0), 1.0));
-        let of_tet = |&tet: &[u32; 4]| {
+        // The greatest factor by which an edge grows or shrinks. An inverted tet counts as infinite.
+        let stretch_of = |&tet: &[u32; 4]| {
             let [now, rest] = [&posed, &cage.vertices].map(|points| tet_map(points, tet).matrix3);
-            let stretch =
-                (0..3).map(|k| (now.col(k).length() / rest.col(k).length()).ln().abs()).fold(0.0, f64::max);
-            if now.determinant() * rest.determinant() > 0.0 { stretch.exp() } else { f64::INFINITY }
+            let edge_strain = |edge| (now.col(edge).length() / rest.col(edge).length()).ln().abs();
+            let strain = (0..3).map(edge_strain).fold(0.0, f64::max);
+            if now.determinant() * rest.determinant() > 0.0 { strain.exp() } else { f64::INFINITY }
         };
-        cage.tets.iter().map(of_tet).fold(0.0, f64::max)
+        cage.tets.iter().map(stretch_of).fold(0.0, f64::max)
     });
     assert!(free > 2.0 && limited < 1.301, "{free} {limited}");
     let limited = cooked(&asset, Recipe { strain_limit: Some(0.3), ..grid });
@@ -124,21 +136,24 @@ proptest! {
     /// Vertices a few lattice steps from the cells' planes leave slivers, which round away until a cell is halved.
     #[test]
     fn refinement_leaves_no_seam_open_beside_slivers(seed: u64) {
-        let (mut asset, mut random) = (tubes(0.25, &[(0.0, 1.5)]), Random::new(seed, 0));
+        let mut asset = tubes(0.25, &[(0.0, 1.5)]);
+        let mut random = Random::new(seed, 0);
         for position in &mut asset.deforming.as_mut().unwrap().positions {
-            *position = position.map(|x| if x.abs() < 1e-4 { 0.0 } else { x }) + point(&mut random) * 6e-8;
+            let snapped = position.map(|x| if x.abs() < 1e-4 { 0.0 } else { x });
+            *position = snapped + random_point(&mut random) * 6e-8;
         }
-        let shot = staged(asset, within(0.002));
-        assert_sound(&validate(&Device::cpu(), &shot, TraceOptions { mode: Mode::Strict, epsilon: None }, 2_000));
+        let shot = sunlit_shot(asset, within(0.002));
+        let options = TraceOptions { mode: Mode::Strict, epsilon: None };
+        assert_sound(&validate(&Device::cpu(), &shot, options, 2_000));
     }
 }
 
 fn refined_and_split_cages_do_not_leak(device: &Device) {
     for asset in [legs(), baked(&legs()), pimple()] {
         let is_closed = asset.rig.morphs.is_empty();
-        let shot = staged(asset, within(0.002));
-        assert!(twins(shot.models[0].cage.as_ref().unwrap()) > 0 || !is_closed);
-        for mode in MODES {
+        let shot = sunlit_shot(asset, within(0.002));
+        assert!(split_vertices(shot.models[0].cage.as_ref().unwrap()) > 0 || !is_closed);
+        for mode in CAGED_MODES {
             let found = validate(device, &shot, TraceOptions { mode, epsilon: None }, 200_000);
             assert_sound(&found);
             assert_eq!(found.inside_rays > 0, is_closed);
@@ -148,19 +163,15 @@ fn refined_and_split_cages_do_not_leak(device: &Device) {
 
 fn kernels_move_cages_by_morphs_and_keys_as_the_host_does(device: &Device) {
     for asset in [pimple(), baked(&legs())] {
-        let shot = staged(asset, within(0.01));
+        let shot = sunlit_shot(asset, within(0.01));
         let model = &shot.models[0];
-        let mut loaded = Loaded::new(device, &shot, MODES[0]);
+        let mut loaded = Loaded::new(device, &shot, Mode::Fast);
         for time in [0.3, 1.9, 2.6, -0.1] {
             let pose = loaded.pose_at(time);
             let expected = model.cage.as_ref().unwrap().posed(&model.asset.rig.rig_pose(Some(0), time));
-            let found = loaded.posed_vertices();
-            assert!(
-                found
-                    .iter()
-                    .zip(expected)
-                    .all(|(found, expected)| (found.as_dvec3() + pose.origin).distance(expected) < 1e-5)
-            );
+            for (found, expected) in loaded.posed_vertices().iter().zip(expected) {
+                assert!((found.as_dvec3() + pose.origin).distance(expected) < 1e-5);
+            }
         }
     }
 }
@@ -169,22 +180,26 @@ fn kernels_move_cages_by_morphs_and_keys_as_the_host_does(device: &Device) {
 fn a_bent_glossy_tube_is_shaded_as_the_truly_skinned_one_with_no_facets(device: &Device) {
     const SIDE: usize = 320;
     let glossy = vec![Material { metallic: 1.0, ..Material::dielectric("metal", Vec3::splat(0.8), 0.6) }];
-    let mut shot =
-        staged(Asset { materials: glossy, ..tubes(0.3, &[(0.0, 1.2)]) }, Resolution::Cells([2, 8, 2]).into());
+    let tube = Asset { materials: glossy, ..tubes(0.3, &[(0.0, 1.2)]) };
+    let mut shot = sunlit_shot(tube, Resolution::Cells([2, 8, 2]).into());
     shot.settings.size = format!("{SIDE}x{SIDE}").parse().unwrap();
     // The greatest step between neighbouring pixels, away from the outline.
-    let roughest = |film: &FrameImage| {
-        let at = |pixel: usize| film.pixels[pixel].x;
-        let inner =
-            (0..SIDE * (SIDE - 5)).filter(|&pixel| (0..25).all(|k| at(pixel + k / 5 * SIDE + k % 5) > 0.05));
-        let steps = inner
-            .map(|pixel| pixel + 2 * SIDE + 2)
-            .flat_map(|pixel| [1, SIDE].map(|step| (at(pixel + step) - at(pixel)).abs()));
-        steps.fold(0.0, f32::max)
+    let roughest = |image: &FrameImage| {
+        let at = |pixel: usize| image.pixels[pixel].x;
+        let is_block_lit = |corner: usize| (0..25).all(|k| at(corner + k / 5 * SIDE + k % 5) > 0.05);
+        let mut greatest = 0.0_f32;
+        // Only the centres of lit blocks of 5 by 5 pixels count.
+        for corner in (0..SIDE * (SIDE - 5)).filter(|&corner| is_block_lit(corner)) {
+            let centre = corner + 2 * SIDE + 2;
+            for neighbour in [centre + 1, centre + SIDE] {
+                greatest = greatest.max((at(neighbour) - at(centre)).abs());
+            }
+        }
+        greatest
     };
     let exact = render_frames(device, &shot, Mode::Exact, &[1, 5]);
-    for mode in MODES {
-        let caged = render_frames(device, &shot, mode, &[5]).remove(0);
+    for mode in CAGED_MODES {
+        let caged = render_frame(device, &shot, mode, 5);
         assert!(difference(&caged, &exact[1]) < 0.2 * difference(&exact[0], &exact[1]));
         let ratio = roughest(&caged) / roughest(&exact[1]);
         assert!((0.7..1.4).contains(&ratio), "{ratio}");
@@ -201,8 +216,9 @@ fn a_calm_frame_is_the_same_after_one_that_sheared_tets(device: &Device) {
         place = [{ asset = 'it', wind = { strength = 1.2, frequency = 0.1 } }]";
     let shot = shot(text, &[("it", ball(500, matte(0.7)))]);
     let frames: Vec<i32> = (1..=12).collect();
-    for (film, &frame) in render_frames(device, &shot, MODES[0], &frames).iter().zip(&frames).skip(1) {
-        assert!(*film == render_frames(device, &shot, MODES[0], &[frame])[0], "frame {frame}");
+    let sequence = render_frames(device, &shot, Mode::Fast, &frames);
+    for (image, &frame) in sequence.iter().zip(&frames).skip(1) {
+        assert!(*image == render_frame(device, &shot, Mode::Fast, frame), "frame {frame}");
     }
 }
 

@@ -1,12 +1,19 @@
 //! glTF's corners, on a strip whose top edge follows a second joint.
 
-use super::stage::{MODES, cook, difference, mean, render_frames};
+use super::fixtures::{cook, difference, mean, render_frame, render_frames};
 use crate::asset::Asset;
 use crate::device::Device;
-use crate::scene::{Model, Scene};
+use crate::scene::{Mode, Model, Scene};
 use glam::DVec3;
 use serde_json::{Value, json};
 
+// glTF's codes for the type of an accessor's components.
+const UNSIGNED_BYTE: u32 = 5121;
+const SHORT: u32 = 5122;
+const UNSIGNED_SHORT: u32 = 5123;
+const FLOAT: u32 = 5126;
+
+/// A glTF file that a test builds up: its JSON and its one buffer.
 struct Strip {
     root: Value,
     bytes: Vec<u8>,
@@ -25,12 +32,13 @@ impl Strip {
         });
         let mut strip = Self { root, bytes: Vec::new() };
         let positions = strip.floats("VEC3", &[0., 0., 0., 1., 0., 0., 0., 2., 0., 1., 2., 0.]);
-        let joints = strip.add("VEC4", 5123, false, &[[0_u16; 4], [0; 4], [1, 0, 0, 0], [1, 0, 0, 0]]);
+        let joints =
+            strip.add("VEC4", UNSIGNED_SHORT, false, &[[0_u16; 4], [0; 4], [1, 0, 0, 0], [1, 0, 0, 0]]);
         let weights = strip.floats("VEC4", [[1., 0., 0., 0.]; 4].as_flattened());
         let attributes = json!({ "POSITION": positions, "JOINTS_0": joints, "WEIGHTS_0": weights });
         strip.root["meshes"] = json!([{ "primitives": [{ "mode": 5, "attributes": attributes }] }]);
-        let (input, output) =
-            (strip.floats("SCALAR", &[0., 2.]), strip.floats("VEC3", &[0., 0., 0., 2., 0., 0.]));
+        let input = strip.floats("SCALAR", &[0., 2.]);
+        let output = strip.floats("VEC3", &[0., 0., 0., 2., 0., 0.]);
         strip.root["animations"][0]["samplers"] = json!([{ "input": input, "output": output }]);
         strip
     }
@@ -52,13 +60,21 @@ impl Strip {
             json!({ "buffer": 0, "byteOffset": self.bytes.len(), "byteLength": size_of_val(elements) });
         self.bytes.extend(bytemuck::cast_slice(elements));
         let view = self.push("bufferViews", view);
-        let accessor = json!({ "bufferView": view, "type": kind, "componentType": component, "normalized": normalized, "count": elements.len() });
+        let accessor = json!({
+            "bufferView": view,
+            "type": kind,
+            "componentType": component,
+            "normalized": normalized,
+            "count": elements.len(),
+        });
         self.push("accessors", accessor)
     }
 
     fn floats(&mut self, kind: &str, values: &[f32]) -> usize {
-        let index = self.add(kind, 5126, false, values);
-        self.root["accessors"][index]["count"] = json!(values.len() / kind[3..].parse().unwrap_or(1));
+        let index = self.add(kind, FLOAT, false, values);
+        // `VEC3` has three components, and `SCALAR` has one.
+        let components: usize = kind[3..].parse().unwrap_or(1);
+        self.root["accessors"][index]["count"] = json!(values.len() / components);
         index
     }
 
@@ -107,9 +123,13 @@ fn integer_weights_that_do_not_sum_to_one_over_two_sets_and_1500_joints_pose_ali
     joints.extend([1, 2]);
     strip.root["skins"][0]["joints"] = json!(joints);
     for (set, top_joint, weight) in [(0, 1498_u16, 30_u8), (1, 1499, 90)] {
-        let joints =
-            strip.add("VEC4", 5123, false, &[[1498_u16; 4], [1498; 4], [top_joint; 4], [top_joint; 4]]);
-        let weights = strip.add("VEC4", 5121, true, &[[weight, 0, 0, 0]; 4]);
+        let joints = strip.add(
+            "VEC4",
+            UNSIGNED_SHORT,
+            false,
+            &[[1498_u16; 4], [1498; 4], [top_joint; 4], [top_joint; 4]],
+        );
+        let weights = strip.add("VEC4", UNSIGNED_BYTE, true, &[[weight, 0, 0, 0]; 4]);
         strip.set_attribute(&format!("JOINTS_{set}"), joints);
         strip.set_attribute(&format!("WEIGHTS_{set}"), weights);
     }
@@ -120,7 +140,7 @@ fn integer_weights_that_do_not_sum_to_one_over_two_sets_and_1500_joints_pose_ali
 fn integer_rotation_keys_turn_by_the_short_arc() {
     let mut strip = Strip::new();
     // From nothing to 120 degrees about X, with the second key's sign flipped.
-    let keys = strip.add("VEC4", 5122, true, &[[0_i16, 0, 0, 32767], [-28377, 0, 0, -16384]]);
+    let keys = strip.add("VEC4", SHORT, true, &[[0_i16, 0, 0, 32767], [-28377, 0, 0, -16384]]);
     strip.animate(1, "rotation", "LINEAR", keys);
     strip.assert_reaches([2.0, 1.0, 3_f64.sqrt()]);
 }
@@ -128,7 +148,7 @@ fn integer_rotation_keys_turn_by_the_short_arc() {
 #[test]
 fn three_morph_targets_follow_their_own_cubic_splines_before_the_skin() {
     let mut strip = Strip::new();
-    let zeros = strip.push("accessors", json!({ "type": "VEC3", "componentType": 5126, "count": 4 }));
+    let zeros = strip.push("accessors", json!({ "type": "VEC3", "componentType": FLOAT, "count": 4 }));
     let [up, out] = [[0., 1., 0.], [0., 0., 1.]].map(|shift| strip.floats("VEC3", [shift; 4].as_flattened()));
     strip.root["meshes"][0]["primitives"][0]["targets"] =
         json!([zeros, up, out].map(|shifts| json!({ "POSITION": shifts })));
@@ -177,21 +197,22 @@ fn a_models_own_camera_and_light_move_with_its_clip() {
     let mut shot = Scene::from_model(model, None, Some("32x32".parse().unwrap())).unwrap();
     cook(&mut shot);
     assert_eq!(shot.locate(&shot.camera.mount, 1.0).translation, DVec3::new(1.0, 1.0, 6.0));
-    let films = render_frames(&Device::cpu(), &shot, MODES[0], &[1, 13, 40]);
-    assert!(mean(&films[0]).x > 0.01 && difference(&films[0], &films[1]) > 0.01);
-    assert_eq!(mean(&films[2]).x, 0.0, "the light has passed behind the strip");
-    assert!(films[1] == render_frames(&Device::cpu(), &shot, MODES[0], &[13])[0]);
+    let images = render_frames(&Device::cpu(), &shot, Mode::Fast, &[1, 13, 40]);
+    assert!(mean(&images[0]).x > 0.01 && difference(&images[0], &images[1]) > 0.01);
+    assert_eq!(mean(&images[2]).x, 0.0, "the light has passed behind the strip");
+    assert!(images[1] == render_frame(&Device::cpu(), &shot, Mode::Fast, 13));
 }
 
 #[test]
 fn a_webp_texture_takes_the_place_of_its_fallback() {
-    let (mut strip, mut webp) = (Strip::new(), std::io::Cursor::new(Vec::new()));
+    let mut strip = Strip::new();
+    let mut webp = std::io::Cursor::new(Vec::new());
     image::RgbImage::from_pixel(2, 2, [10, 200, 30].into())
         .write_to(&mut webp, image::ImageFormat::WebP)
         .unwrap();
     let uvs = strip.floats("VEC2", &[0.5; 8]);
     strip.set_attribute("TEXCOORD_0", uvs);
-    strip.add("SCALAR", 5121, false, webp.get_ref());
+    strip.add("SCALAR", UNSIGNED_BYTE, false, webp.get_ref());
     let view = strip.root["bufferViews"].as_array().unwrap().len() - 1;
     strip.root["images"] = json!([{ "uri": "absent.png" }, { "bufferView": view, "mimeType": "image/webp" }]);
     strip.root["textures"] = json!([{ "source": 0, "extensions": { "EXT_texture_webp": { "source": 1 } } }]);

@@ -1,17 +1,37 @@
 //! Each back end's hits, against every fragment tested in f64.
 
-use super::stage::{Loaded, MODES, ball, matte, point, probe, shot};
+use super::fixtures::{CAGED_MODES, Loaded, ball, matte, random_point, ray_query, shot};
 use crate::cook::tet_map;
 use crate::device::Device;
-use crate::layout::NONE;
+use crate::layout::{NONE, Ray};
 use crate::random::Random;
-use glam::DVec3;
+use crate::scene::Mode;
+use glam::{DVec3, Vec3};
+
+/// The distance that stands for a miss.
+const MISS: f64 = 1e9;
 
 /// Möller and Trumbore's test. Gives t, and the least barycentric weight, which is negative for a miss.
-pub fn cross([a, b, c]: [DVec3; 3], origin: DVec3, direction: DVec3) -> (f64, f64) {
-    let (p, q) = (direction.cross(c - a), (origin - a).cross(b - a));
-    let [u, v, t] = [(origin - a).dot(p), direction.dot(q), (c - a).dot(q)].map(|x| x / (b - a).dot(p));
+fn intersect_triangle([a, b, c]: [DVec3; 3], origin: DVec3, direction: DVec3) -> (f64, f64) {
+    let p = direction.cross(c - a);
+    let q = (origin - a).cross(b - a);
+    let determinant = (b - a).dot(p);
+    let u = (origin - a).dot(p) / determinant;
+    let v = direction.dot(q) / determinant;
+    let t = (c - a).dot(q) / determinant;
     (t, u.min(v).min(1.0 - u - v))
+}
+
+/// The distance along a ray to the nearest of the triangles, or [`MISS`].
+pub fn nearest_hit(triangles: &[[DVec3; 3]], ray: &Ray) -> f64 {
+    let mut nearest = MISS;
+    for &corners in triangles {
+        let (t, least_weight) = intersect_triangle(corners, ray.origin.as_dvec3(), ray.direction.as_dvec3());
+        if t > 0.0 && least_weight >= 0.0 {
+            nearest = nearest.min(t);
+        }
+    }
+    nearest
 }
 
 fn hits_agree_with_brute_force(device: &Device) {
@@ -25,43 +45,48 @@ fn hits_agree_with_brute_force(device: &Device) {
             { asset = 'ball', position = [1, 1.5, 0], scale = [0.5, 0.2, 0.4], rotation = [10, 20, 30] },
         ]";
     let shot = shot(text, &[("ball", ball(300, matte(0.5)))]);
-    for mode in MODES {
+    for mode in CAGED_MODES {
         let mut loaded = Loaded::new(device, &shot, mode);
         let pose = loaded.pose_at(0.37);
+
+        // Gather every posed fragment, and the rigid copy's triangles.
         let posed: Vec<DVec3> = loaded.posed_vertices().iter().map(|p| p.as_dvec3()).collect();
         let mut triangles = Vec::new();
         for copy in loaded.worker.tables().copies.deforming.iter() {
             let cage = loaded.compiled.arrangement().shapes[copy.shape as usize].cage.as_ref().unwrap();
-            for (micro, &tet) in cage.meshes.iter().zip(&cage.tets) {
+            for (micro_mesh, &tet) in cage.meshes.iter().zip(&cage.tets) {
                 let map = tet_map(&posed[copy.first_vertex as usize..], tet);
-                triangles.extend(micro.fragments.iter().map(|fragment| micro.corners(fragment, &map)));
+                triangles
+                    .extend(micro_mesh.fragments.iter().map(|fragment| micro_mesh.corners(fragment, &map)));
             }
         }
-        let (rigid, mesh) = (&shot.copies[3], &shot.models[shot.copies[3].model].asset.meshes[0]);
+        let rigid = &shot.copies[3];
+        let mesh = &shot.models[rigid.model].asset.meshes[0];
         let place = |corner| rigid.transform.transform_point3(corner) - pose.origin;
         triangles.extend((0..mesh.triangles.len()).map(|triangle| mesh.corners(triangle).map(place)));
 
+        // Aim each ray near a corner of some triangle.
         let mut random = Random::new(5, 0);
         let aim = |seed| {
-            let target = triangles[random.below(triangles.len())][0].as_vec3() + point(&mut random) * 0.2;
+            let corner = triangles[random.below(triangles.len())][0];
+            let target = corner.as_vec3() + random_point(&mut random) * 0.2;
             let direction = random.direction();
-            probe(target - direction * random.range(0.0, 3.0), direction, seed)
+            ray_query(target - direction * random.range(0.0, 3.0), direction, seed)
         };
-        let probes: Vec<_> = (0..1500).map(aim).collect();
-        let (mut hits, mut in_overlap) = (0, 0);
-        for (probe, hit) in probes.iter().zip(loaded.trace(&probes)) {
-            let (origin, direction) = (probe.ray.origin.as_dvec3(), probe.ray.direction.as_dvec3());
-            let crossings = triangles.iter().map(|&corners| cross(corners, origin, direction));
-            let ahead = crossings.filter(|&(t, weight)| t > 0.0 && weight >= 0.0);
-            let expected = ahead.map(|crossing| crossing.0).fold(1e9, f64::min);
-            let found = if hit.copy == NONE { 1e9 } else { f64::from(hit.t) };
-            hits += usize::from(expected < 1e9);
+        let queries: Vec<_> = (0..1500).map(aim).collect();
+
+        let mut hits = 0;
+        let mut in_overlap = 0;
+        for (query, hit) in queries.iter().zip(loaded.trace(&queries)) {
+            let expected = nearest_hit(&triangles, &query.ray);
+            let found = if hit.copy == NONE { MISS } else { f64::from(hit.t) };
+            hits += usize::from(expected < MISS);
             // The overlap adds a little surface at creases, and never takes any away.
             assert!(found < expected + 1e-4, "{mode:?}: {found} for {expected}");
             in_overlap += usize::from(found < expected - 1e-4);
         }
         assert!((500..1400).contains(&hits), "{hits}");
-        assert!(in_overlap <= if mode == MODES[0] { 3 } else { 0 }, "{mode:?}: {in_overlap}");
+        assert!(in_overlap <= if mode == Mode::Fast { 3 } else { 0 }, "{mode:?}: {in_overlap}");
     }
 }
 
@@ -71,15 +96,20 @@ fn an_empty_shot_and_rays_that_are_not_numbers_miss(device: &Device) {
     {
         let text = format!("camera = {{ position = [0, 0, 5], look_at = [0, 0, 0] }}\n{place}");
         let shot = shot(&text, &[("ball", ball(80, matte(0.5)))]);
-        let mut loaded = Loaded::new(device, &shot, MODES[0]);
+        let mut loaded = Loaded::new(device, &shot, Mode::Fast);
         loaded.pose_at(0.0);
-        let (away, nan) = (glam::Vec3::Z, glam::Vec3::NAN);
-        let mut probes = vec![probe(away, away, 0)];
+        let away = Vec3::Z;
+        let nan = Vec3::NAN;
+        let mut queries = vec![ray_query(away, away, 0)];
         // OptiX defines no result for these.
         if device.kind() != crate::compile::DeviceKind::Optix {
-            probes.extend([probe(nan, -away, 0), probe(away, nan, 0), probe(away, 0.0 * away, 0)]);
+            queries.extend([
+                ray_query(nan, -away, 0),
+                ray_query(away, nan, 0),
+                ray_query(away, 0.0 * away, 0),
+            ]);
         }
-        assert!(loaded.trace(&probes).iter().all(|hit| hit.copy == NONE));
+        assert!(loaded.trace(&queries).iter().all(|hit| hit.copy == NONE));
     }
 }
 

@@ -1,11 +1,11 @@
 //! Files from other programs, held against what those programs make of them.
 
+use super::fixtures::{cook, difference, mean, render, render_frame, uncooked, world_points};
 use super::real_assets::{matched, path};
-use super::stage::{MODES, cook, difference, mean, render, render_frames, uncooked, world_points};
 use crate::asset::{Asset, Extent};
 use crate::device::Device;
 use crate::import::read_model;
-use crate::scene::{Model, Scene};
+use crate::scene::{Mode, Model, Scene};
 use glam::{DVec3, Vec3};
 use std::path::PathBuf;
 
@@ -13,7 +13,7 @@ fn model(name: &str) -> Asset {
     read_model(&path(name), 24.0, &Default::default()).unwrap()
 }
 
-/// Each point of either is within this share of their size from one of the other.
+/// Checks that each point of either set is near one of the other, within this share of their size.
 #[track_caller]
 fn assert_same(ours: &[Vec3], theirs: &[Vec3], share: f32, name: &str) {
     let size = theirs.iter().map(|point| point.as_dvec3()).collect::<Extent>().size().length() as f32;
@@ -48,11 +48,10 @@ fn usd_poses_and_instances_match_openusds_as_a_shot_and_as_one_asset() {
     assert!(stages.len() >= 7);
     let shared = stages.into_iter().map(|stage| (stage, 1));
     for (file, codes_per_frame) in shared.chain([(PathBuf::from("tests/data/orchard.usda"), 2)]) {
-        let (shot, flat) = (
-            Scene::read(&file, None, &[], &Default::default()).unwrap(),
-            read_model(&file, 24.0, &Default::default()).unwrap(),
-        );
-        let (frames, folder) = (Vec::from_iter(shot.frames.spread(31)), tempfile::tempdir().unwrap());
+        let shot = Scene::read(&file, None, &[], &Default::default()).unwrap();
+        let asset = read_model(&file, 24.0, &Default::default()).unwrap();
+        let frames = Vec::from_iter(shot.frames.spread(31));
+        let folder = tempfile::tempdir().unwrap();
         let python =
             std::process::Command::new(std::env::var_os("TETRACE_PYTHON").unwrap_or("python3".into()))
                 .args(["tests/oracles/usd_poses.py".as_ref(), &*file, folder.path()])
@@ -61,21 +60,17 @@ fn usd_poses_and_instances_match_openusds_as_a_shot_and_as_one_asset() {
                 .unwrap();
         assert!(python.status.success() && frames.len() > 2, "{}", String::from_utf8_lossy(&python.stderr));
         for (number, &frame) in frames.iter().enumerate() {
-            let theirs =
-                bytemuck::pod_collect_to_vec(&std::fs::read(folder.path().join(number.to_string())).unwrap());
+            let bytes = std::fs::read(folder.path().join(number.to_string())).unwrap();
+            let theirs = bytemuck::pod_collect_to_vec(&bytes);
             let name = format!("{}, frame {frame}", file.display());
             assert_same(&world_points(&shot, frame), &theirs, 1e-4, &name);
             // What is hidden shrinks to a point.
-            let mesh = flat.baked((!flat.rig.clips.is_empty()).then_some(0), shot.time_of(frame));
-            let shown = (0..mesh.triangles.len())
-                .filter(|&own| mesh.triangle_area(own) > 1e-12)
-                .flat_map(|own| mesh.corners(own));
-            assert_same(
-                &Vec::from_iter(shown.map(|point| point.as_vec3())),
-                &theirs,
-                1e-4,
-                &(name + ", as an asset"),
-            );
+            let clip = (!asset.rig.clips.is_empty()).then_some(0);
+            let mesh = asset.baked(clip, shot.time_of(frame));
+            let shown = (0..mesh.triangles.len()).filter(|&triangle| mesh.triangle_area(triangle) > 1e-12);
+            let corners = shown.flat_map(|triangle| mesh.corners(triangle));
+            let ours: Vec<Vec3> = corners.map(|corner| corner.as_vec3()).collect();
+            assert_same(&ours, &theirs, 1e-4, &(name + ", as an asset"));
         }
     }
 }
@@ -83,10 +78,10 @@ fn usd_poses_and_instances_match_openusds_as_a_shot_and_as_one_asset() {
 #[test]
 #[ignore = "needs the shared assets"]
 fn cesium_man_is_the_same_from_usdz_as_from_glb() {
-    let (usd, gltf) = (model("usd/CesiumMan.usdz"), model("characters/CesiumMan.glb"));
-    let start = f64::from(
-        Scene::read(&path("usd/CesiumMan.usdz"), None, &[], &Default::default()).unwrap().first_frame,
-    ) / 24.0;
+    let usd = model("usd/CesiumMan.usdz");
+    let gltf = model("characters/CesiumMan.glb");
+    let stage = Scene::read(&path("usd/CesiumMan.usdz"), None, &[], &Default::default()).unwrap();
+    let start = f64::from(stage.first_frame) / 24.0;
     for time in [0.25, 0.75, 1.5] {
         assert_same(
             &usd.baked(Some(0), time).positions,
@@ -103,7 +98,7 @@ fn cesium_man_is_the_same_from_usdz_as_from_glb() {
             place = [{{ asset = 'man', time_offset = {} }}]",
             offset + 0.5
         );
-        render(&Device::cpu(), &uncooked(&text, &[("man", asset)]), crate::scene::Mode::Exact)
+        render(&Device::cpu(), &uncooked(&text, &[("man", asset)]), Mode::Exact)
     });
     assert!(mean(&gltf).w > 0.1 && difference(&usd, &gltf) < 0.01, "{}", difference(&usd, &gltf));
 }
@@ -154,11 +149,12 @@ fn every_shared_model_renders() {
         } else {
             Scene::from_model(Model::read(&file, 24.0, &Default::default()).unwrap(), None, size).unwrap()
         };
-        (shot.settings.samples, shot.settings.transparent) = (2, true);
+        shot.settings.samples = 2;
+        shot.settings.transparent = true;
         shot.models.iter_mut().for_each(|model| model.recipe.grid = Some("4x4x4".parse().unwrap()));
         cook(&mut shot);
-        let film =
-            render_frames(&Device::cpu(), &shot, MODES[0], &[shot.frames[shot.frames.len() / 3]]).remove(0);
-        assert!(mean(&film).truncate().max_element() > 0.0, "{}", file.display());
+        let frame = shot.frames[shot.frames.len() / 3];
+        let image = render_frame(&Device::cpu(), &shot, Mode::Fast, frame);
+        assert!(mean(&image).truncate().max_element() > 0.0, "{}", file.display());
     }
 }

@@ -1,7 +1,7 @@
 //! Holdouts, visibility and shadow catchers.
 
-use super::stage::{
-    ALL_MODES, assert_near, ball, floor, glowing, matte, mean, picture, render, shot, square,
+use super::fixtures::{
+    ALL_MODES, assert_near, ball, emissive, floor, matte, mean, picture, render, shot, square,
 };
 use crate::asset::Material;
 use crate::device::Device;
@@ -14,9 +14,9 @@ fn a_holdout_cuts_a_hole_and_still_casts_its_shadow(device: &Device) {
         camera = { position = [0, 9, 0], look_at = [0, 0, 0], orthographic = 2 }
         light = [{ type = 'sun', direction = [2, -1, 0], angle = 0, intensity = 5 }]
         place = [{ asset = 'floor', scale = 9 }, { asset = 'floor', position = [-2, 1, 0], holdout = true }]";
-    let film = picture(device, text, &[("floor", floor(matte(1.0)))]);
-    assert_eq!(film.pixels[..2], [Vec4::ZERO, Vec4::W]);
-    assert_near(film.pixels[2].x, 5_f32.sqrt() / PI, 1e-4);
+    let image = picture(device, text, &[("floor", floor(matte(1.0)))]);
+    assert_eq!(image.pixels[..2], [Vec4::ZERO, Vec4::W]);
+    assert_near(image.pixels[2].x, 5_f32.sqrt() / PI, 1e-4);
 }
 
 fn a_copy_hides_from_just_the_rays_that_it_is_told_to(device: &Device) {
@@ -25,7 +25,7 @@ fn a_copy_hides_from_just_the_rays_that_it_is_told_to(device: &Device) {
     let sky = "environment.color = [1, 1, 1]";
     // A black wall stands between the light and what the camera sees, for one kind of ray at a time.
     let cases = [
-        ("camera", glowing(), "", 2.0),
+        ("camera", emissive(), "", 2.0),
         (
             "shadow",
             matte(1.0),
@@ -43,16 +43,10 @@ fn a_copy_hides_from_just_the_rays_that_it_is_told_to(device: &Device) {
                 camera = {{ position = [0, 0, 3], look_at = [0, 0, 0], fov = 1 }}
                 assets.wall = {{ builtin = 'ground', triangles = 2, grid = [1, 1, 1], materials.'*' = {{ base_color = [0, 0, 0], specular = 0 }} }}
                 place = [{{ asset = 'card' }}, {{ asset = 'wall', rotation = [90, 0, 0], position = [0, 0, {depth}], visible.{other} = false{wind} }}]");
-            let found = mean(&render(
-                device,
-                &shot(&text, &[("card", square(material.clone()))]),
-                ALL_MODES[number % 3],
-            ))
-            .x;
-            assert!(
-                (found - f32::from(kind == other)).abs() < 0.03,
-                "hidden from {other}, and seen by {kind}: {found}"
-            );
+            let shot = shot(&text, &[("card", square(material.clone()))]);
+            let found = mean(&render(device, &shot, ALL_MODES[number % 3])).x;
+            let expected = f32::from(kind == other);
+            assert!((found - expected).abs() < 0.03, "hidden from {other}, and seen by {kind}: {found}");
         }
     }
 }
@@ -63,15 +57,13 @@ fn an_emissive_mesh_neither_fills_nor_adds_a_caught_shadow(device: &Device) {
             camera = {{ position = [0, 0.5, 0], look_at = [0, 0, 0], fov = 0.1 }}
             light = [{{ type = 'sun', direction = [0, -1, 0] }}]
             place = [{{ asset = 'floor', shadow_catcher = true }}, {{ asset = 'ball', position = [{x}, 2, 0] }}]");
-        assert_eq!(
-            mean(&picture(device, &text, &[("floor", floor(matte(0.3))), ("ball", ball(500, glowing()))])),
-            Vec4::W * alpha
-        );
+        let image = picture(device, &text, &[("floor", floor(matte(0.3))), ("ball", ball(500, emissive()))]);
+        assert_eq!(mean(&image), Vec4::W * alpha);
     }
 }
 
 fn a_catcher_is_as_opaque_as_the_share_of_its_light_that_is_blocked(device: &Device) {
-    let film = |transparent: bool, roof: &str| {
+    let catcher_under = |transparent: bool, roof: &str| {
         let text = format!("render = {{ size = [2, 2], spp = 1024, transparent = {transparent} }}
             camera = {{ position = [0, 0.5, 0], look_at = [0, 0, 0], fov = 0.1 }}
             environment.color = [1, 1, 1]
@@ -81,12 +73,12 @@ fn a_catcher_is_as_opaque_as_the_share_of_its_light_that_is_blocked(device: &Dev
     };
     // The roof hides the sun, and 1.74 of the sky's π.
     let blocked = (2.0 + 1.740_84) / (2.0 + PI);
-    assert!(film(true, "scale = 1").abs_diff_eq(Vec4::W * blocked, 0.005), "{}", film(true, "scale = 1"));
-    assert!(
-        film(false, "wind = { strength = 0 }").abs_diff_eq(Vec3::splat(1.0 - blocked).extend(1.0), 0.005)
-    );
+    let transparent = catcher_under(true, "scale = 1");
+    assert!(transparent.abs_diff_eq(Vec4::W * blocked, 0.005), "{transparent}");
+    let opaque = catcher_under(false, "wind = { strength = 0 }");
+    assert!(opaque.abs_diff_eq(Vec3::splat(1.0 - blocked).extend(1.0), 0.005));
     for in_the_plate in ["shadow_catcher = true", "holdout = true"] {
-        assert_eq!(film(true, in_the_plate), Vec4::ZERO);
+        assert_eq!(catcher_under(true, in_the_plate), Vec4::ZERO);
     }
 }
 

@@ -1,7 +1,8 @@
 //! Levels of detail and tolerances in wind, checked by what rays from the camera meet.
 
+use super::fixtures::{compile, difference, render_frame, render_frames, uncooked};
 use super::limbs::legs;
-use super::stage::{MODES, compile, difference, render_frames, uncooked};
+use crate::asset::{Binding, JointTerm};
 use crate::compile::CompiledScene;
 use crate::device::Device;
 use crate::scene::{Mode, Scene};
@@ -9,7 +10,7 @@ use crate::validate::{PixelError, PixelErrors};
 use std::collections::BTreeSet;
 
 fn prepared(text: &str) -> Scene {
-    super::stage::prepared(uncooked(text, &[("legs", legs())]))
+    super::fixtures::prepared(uncooked(text, &[("legs", legs())]))
 }
 
 /// Trees from the camera to the horizon, in three stands, and one behind it.
@@ -32,12 +33,13 @@ fn avenue(lod: f64) -> Scene {
 }
 
 fn errors(device: &Device, shot: &Scene) -> Vec<PixelError> {
-    PixelErrors::measure(&mut compile(shot, MODES[0]), device, &shot.frames).unwrap().errors
+    PixelErrors::measure(&mut compile(shot, Mode::Fast), device, &shot.frames).unwrap().errors
 }
 
 fn distant_copies_get_coarser_down_to_rigid_and_stray_less_than_allowed(device: &Device) {
-    let (full, shot) = (avenue(0.0), avenue(0.5));
-    let [counts, all] = [&shot, &full].map(|shot| compile(shot, MODES[0]).arrangement().counts);
+    let full = avenue(0.0);
+    let shot = avenue(0.5);
+    let [counts, all] = [&shot, &full].map(|shot| compile(shot, Mode::Fast).arrangement().counts);
     assert!(
         counts.rigid_instances > 1000 && all.rigid_instances == 0 && counts.tets < all.tets / 10,
         "{counts:?}"
@@ -46,10 +48,10 @@ fn distant_copies_get_coarser_down_to_rigid_and_stray_less_than_allowed(device: 
         errors(device, &shot).into_iter().filter(|error| error.level > 0).collect();
     assert!(coarser.len() >= 2, "{coarser:?}");
     assert!(coarser.iter().all(|error| (0.05..0.5).contains(&error.max_pixels)), "{coarser:?}");
-    let films = render_frames(device, &shot, MODES[0], &[1, 3]);
-    assert!(films[1] == render_frames(device, &shot, MODES[0], &[3])[0]);
-    let truth = render_frames(device, &full, MODES[0], &[3]).remove(0);
-    assert!(difference(&films[1], &truth) < difference(&films[0], &truth));
+    let images = render_frames(device, &shot, Mode::Fast, &[1, 3]);
+    assert!(images[1] == render_frame(device, &shot, Mode::Fast, 3));
+    let truth = render_frame(device, &full, Mode::Fast, 3);
+    assert!(difference(&images[1], &truth) < difference(&images[0], &truth));
 }
 
 fn a_cage_that_is_shifted_strays_by_the_pixels_that_the_shift_spans(device: &Device) {
@@ -60,16 +62,15 @@ fn a_cage_that_is_shifted_strays_by_the_pixels_that_the_shift_spans(device: &Dev
     let mut shot = prepared(text);
     assert!(errors(device, &shot)[0].max_pixels < 0.02);
     let cage = std::sync::Arc::make_mut(shot.models[0].cage.as_mut().unwrap());
-    let terms = |_| {
-        [crate::asset::JointTerm { offset: glam::Vec3::X * 0.1, ..crate::asset::JointTerm::plain(0, 1.0) }]
-    };
-    cage.binding = crate::asset::Binding::of_terms(cage.vertices.iter().map(terms));
-    let (found, expected) =
-        (errors(device, &shot).remove(0), 0.1 * 100.0 / (200.0 * 1_f64.to_radians().tan()));
-    assert!(
-        [found.rms_pixels, found.max_pixels].iter().all(|pixels| (pixels - expected).abs() < 0.01),
-        "{found:?}"
-    );
+    let shifted = JointTerm { offset: glam::Vec3::X * 0.1, ..JointTerm::plain(0, 1.0) };
+    cage.binding = Binding::of_terms(cage.vertices.iter().map(|_| [shifted]));
+    let found = errors(device, &shot).remove(0);
+    // The picture is 100 pixels high.
+    let view_height = 200.0 * 1_f64.to_radians().tan();
+    let expected = 0.1 * 100.0 / view_height;
+    for pixels in [found.rms_pixels, found.max_pixels] {
+        assert!((pixels - expected).abs() < 0.01, "{found:?}");
+    }
 }
 
 on_each_device!(
@@ -87,7 +88,7 @@ fn a_distant_crowd_gets_coarser_fitted_cages_and_exact_mode_none() {
     shot.models[0].recipe.tolerance = Some(0.001);
     let exact = CompiledScene::new(shot.clone(), Mode::Exact.into(), &Default::default()).unwrap();
     assert!(exact.scene().copies.iter().all(|copy| copy.level == 0));
-    let shot = super::stage::prepared(shot);
+    let shot = super::fixtures::prepared(shot);
     assert!(shot.copies.iter().map(|copy| copy.level).collect::<BTreeSet<_>>().len() >= 2);
     let found = errors(&Device::cpu(), &shot);
     assert!(found.iter().all(|error| error.max_pixels < 0.5), "{found:?}");
@@ -95,12 +96,12 @@ fn a_distant_crowd_gets_coarser_fitted_cages_and_exact_mode_none() {
 
 #[test]
 fn a_tolerance_in_wind_is_met_with_no_more_tets_than_it_needs() {
-    for (asset, own) in [("tree", "triangles = 3000,"), ("creature", "triangles = 1000,")] {
+    for (asset, keys) in [("tree", "triangles = 3000,"), ("creature", "triangles = 1000,")] {
         let tets = [0.01, 0.004].map(|tolerance| {
             let shot = prepared(&format!(
                 "fps = 2
                 render = {{ size = [200, 200], frames = '1-16' }}
-                assets.it = {{ builtin = '{asset}', {own} tolerance = {tolerance} }}
+                assets.it = {{ builtin = '{asset}', {keys} tolerance = {tolerance} }}
                 place = [{{ asset = 'it', wind.strength = 0.6 }}]"
             ));
             let (centre, radius) = shot.bounding_sphere(&shot.copies[0]);

@@ -1,8 +1,8 @@
 //! Lights with an area, many lights, daylight, and the limits on a path.
 
-use super::stage::{
-    ALL_MODES, animated, assert_near, ball, channel, difference, finishes, floor, glowing, matte, mean,
-    picture, render, render_frames, shot, square,
+use super::fixtures::{
+    ALL_MODES, animated, assert_near, ball, channel, difference, emissive, floor, materials_of_each_lobe,
+    matte, mean, picture, render, render_frames, shot, square,
 };
 use crate::asset::{Asset, Material, Mesh, Property};
 use crate::device::Device;
@@ -18,34 +18,57 @@ const ON_FLOOR: &str = "
     render = { size = [8, 8], spp = 256, bounces = 1 }
     camera = { position = [0, 0.5, 0], look_at = [0, 0, 0], fov = 0.1 }\n";
 
-/// Under the middle of a square of radiance one, at half its width.
+/// The irradiance under the middle of a square of radiance one, at half its width.
 const UNDER_SQUARE: f32 = 1.740_84;
 
 /// The mean red of each of the picture's quarters.
-fn quarters(film: &FrameImage) -> [f32; 4] {
-    let (side, mut sums) = (film.size.width as usize, [0.0; 4]);
-    for (i, pixel) in film.pixels.iter().enumerate() {
-        sums[2 * (i / side * 2 / side) + i % side * 2 / side] += pixel.x;
+fn quarters(image: &FrameImage) -> [f32; 4] {
+    let side = image.size.width as usize;
+    let mut sums = [0.0; 4];
+    for (i, pixel) in image.pixels.iter().enumerate() {
+        let (column, row) = (i % side, i / side);
+        let quarter = 2 * (row * 2 / side) + column * 2 / side;
+        sums[quarter] += pixel.x;
     }
-    sums.map(|sum| 4.0 * sum / film.pixels.len() as f32)
+    sums.map(|sum| 4.0 * sum / image.pixels.len() as f32)
+}
+
+/// The mean red of each quarter of a picture of 16 by 16 pixels, and the variance of that mean.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Estimate {
+    means: [f32; 4],
+    variances: [f32; 4],
+}
+
+impl Estimate {
+    fn of(image: FrameImage) -> Self {
+        let means = quarters(&image);
+        // A quarter's mean is over 64 pixels.
+        let pixels =
+            channel(&image, "variance.R").iter().map(|&variance| Vec4::X * variance / 64.0).collect();
+        Self { means, variances: quarters(&FrameImage { pixels, ..image }) }
+    }
+}
+
+/// A grey environment map of 8 by 4 texels, whose radiance counts up from zero and starts again at `period`.
+fn striped_sky(period: u32) -> EnvironmentMap {
+    EnvironmentMap { width: 8, texels: (0..32).map(|i| Vec3::splat((i % period) as f32)).collect() }
 }
 
 /// Lights a unit apart, in rows over a floor: as lamps, or as the triangles of one mesh.
 fn under_lights(columns: usize, rows: usize, as_mesh: bool) -> Scene {
-    let places = (0..columns * rows).map(|i| {
-        DVec3::new((i % columns) as f64 - (columns / 2) as f64, 0.5, (i / columns) as f64 - (rows / 2) as f64)
-    });
-    let (mut text, mut bulbs) = (
-        String::from(
-            "render = { size = [32, 32], spp = 8, bounces = 1, filter_width = 0.01 }
+    let mut text = String::from(
+        "render = { size = [32, 32], spp = 8, bounces = 1, filter_width = 0.01 }
         camera = { position = [0, 0.3, 0], look_at = [0, 0, 0], orthographic = 2 }
         [[place]]\nasset = 'floor'\n",
-        ),
-        Mesh::default(),
     );
-    for place in places {
+    let mut bulbs = Mesh::default();
+    for i in 0..columns * rows {
+        let x = (i % columns) as f64 - (columns / 2) as f64;
+        let z = (i / columns) as f64 - (rows / 2) as f64;
+        let place = DVec3::new(x, 0.5, z);
         bulbs.append(
-            &floor(glowing()).meshes[0],
+            &floor(emissive()).meshes[0],
             DAffine3::from_translation(place) * DAffine3::from_scale(DVec3::splat(0.02)),
         );
         if !as_mesh {
@@ -55,7 +78,7 @@ fn under_lights(columns: usize, rows: usize, as_mesh: bool) -> Scene {
     if as_mesh {
         text += "[[place]]\nasset = 'bulbs'";
     }
-    shot(&text, &[("floor", floor(matte(0.5))), ("bulbs", Asset::of_mesh(bulbs, vec![glowing()]))])
+    shot(&text, &[("floor", floor(matte(0.5))), ("bulbs", Asset::of_mesh(bulbs, vec![emissive()]))])
 }
 
 fn area_lights_light_a_floor_as_the_formulas_say(device: &Device) {
@@ -70,32 +93,23 @@ fn area_lights_light_a_floor_as_the_formulas_say(device: &Device) {
             0.0,
         ),
     ] {
-        let film = picture(
-            device,
-            &format!("{ON_FLOOR}place = [{{ asset = 'floor' }}]\nlight = [{{ {light} }}]"),
-            &[("floor", floor(matte(1.0)))],
-        );
-        assert_near(mean(&film).x * PI, irradiance, 0.005);
+        let text = format!("{ON_FLOOR}place = [{{ asset = 'floor' }}]\nlight = [{{ {light} }}]");
+        let image = picture(device, &text, &[("floor", floor(matte(1.0)))]);
+        assert_near(mean(&image).x * PI, irradiance, 0.005);
     }
 }
 
 fn an_emissive_mesh_lights_from_where_its_cage_has_taken_it(device: &Device) {
-    let mut lamp = animated(
-        floor(glowing()),
-        Property::Translation,
-        &[Vec4::new(30.0, 9.0, 0.0, 0.0), Vec4::Y, Vec4::Y],
-        2.0,
-    );
+    let positions = [Vec4::new(30.0, 9.0, 0.0, 0.0), Vec4::Y, Vec4::Y];
+    let mut lamp = animated(floor(emissive()), Property::Translation, &positions, 2.0);
     lamp.bind_parts();
-    let shot = shot(
-        &format!("fps = 1{ON_FLOOR}place = [{{ asset = 'floor' }}, {{ asset = 'lamp' }}]"),
-        &[("floor", floor(matte(1.0))), ("lamp", lamp)],
-    );
+    let text = format!("fps = 1{ON_FLOOR}place = [{{ asset = 'floor' }}, {{ asset = 'lamp' }}]");
+    let shot = shot(&text, &[("floor", floor(matte(1.0))), ("lamp", lamp)]);
     for mode in ALL_MODES {
-        let films = render_frames(device, &shot, mode, &[1, 2]);
+        let images = render_frames(device, &shot, mode, &[1, 2]);
         // From afar it gives its area, times both cosines, over the distance squared.
-        assert_near(mean(&films[0]).x * PI, 4.0 * 81.0 / 981.0 / 981.0, 1e-5);
-        assert_near(mean(&films[1]).x * PI, UNDER_SQUARE, 0.008);
+        assert_near(mean(&images[0]).x * PI, 4.0 * 81.0 / 981.0 / 981.0, 1e-5);
+        assert_near(mean(&images[1]).x * PI, UNDER_SQUARE, 0.008);
     }
 }
 
@@ -104,12 +118,9 @@ fn a_leaf_seen_at_a_slant_passes_on_the_light_of_an_emissive_mesh(device: &Devic
         render = { size = [8, 8], spp = 256, bounces = 1 }
         camera = { position = [0, 0.3, 3], look_at = [0, 0, 0], fov = 0.01 }
         place = [{ asset = 'leaf' }, { asset = 'lamp', position = [0, -1, 0] }]";
-    let film = picture(
-        device,
-        text,
-        &[("leaf", floor(Material { translucency: 1.0, ..matte(1.0) })), ("lamp", floor(glowing()))],
-    );
-    assert_near(mean(&film).x * PI, UNDER_SQUARE, 0.008);
+    let leaf = floor(Material { translucency: 1.0, ..matte(1.0) });
+    let image = picture(device, text, &[("leaf", leaf), ("lamp", floor(emissive()))]);
+    assert_near(mean(&image).x * PI, UNDER_SQUARE, 0.008);
 }
 
 fn lights_alone_bsdfs_alone_and_both_converge_to_one_picture(device: &Device) {
@@ -125,26 +136,30 @@ fn lights_alone_bsdfs_alone_and_both_converge_to_one_picture(device: &Device) {
             { asset = 'lamp', position = [-1.8, 0.4, -1], rotation = 60, wind = { strength = 0.3 } }]";
     let mut shot = shot(
         text,
-        &[("ball", ball(2_000, matte(0.5))), ("floor", floor(matte(0.5))), ("lamp", square(glowing()))],
+        &[("ball", ball(2_000, matte(0.5))), ("floor", floor(matte(0.5))), ("lamp", square(emissive()))],
     );
-    shot.environment.image =
-        Some(EnvironmentMap { width: 8, texels: (0..32).map(|i| Vec3::splat((i % 5) as f32)).collect() });
-    for (name, material) in finishes(Vec3::new(0.9, 0.6, 0.3), 0.6)
-        .into_iter()
-        .filter(|finish| !finish.0.starts_with(['p', 'h', 'd']))
-    {
+    shot.environment.image = Some(striped_sky(5));
+    for (name, material) in materials_of_each_lobe(Vec3::new(0.9, 0.6, 0.3), 0.6) {
+        if ["plastic", "half metal", "dense glass"].contains(&name) {
+            continue;
+        }
         shot.models[0].asset.materials = vec![material];
         let [both, lights, bsdfs] = [STRATEGY_MIS, STRATEGY_LIGHTS, STRATEGY_BSDF].map(|strategy| {
             shot.settings.strategy = strategy;
-            let film = render(device, &shot, Mode::Fast);
-            let variances =
-                channel(&film, "variance.R").iter().map(|&variance| Vec4::X * variance / 64.0).collect();
-            (quarters(&film), quarters(&FrameImage { pixels: variances, ..film }))
+            Estimate::of(render(device, &shot, Mode::Fast))
         });
-        for (other, i) in [lights, bsdfs].into_iter().flat_map(|other| (0..4).map(move |i| (other, i))) {
-            let error = (both.1[i] + other.1[i]).sqrt();
-            assert!(other != both && error < 0.025 * both.0[i], "{name} is too noisy to tell anything");
-            assert!((other.0[i] - both.0[i]).abs() < 3.5 * error, "{name}: {other:?} against {both:?}");
+        for other in [lights, bsdfs] {
+            for i in 0..4 {
+                let error = (both.variances[i] + other.variances[i]).sqrt();
+                assert!(
+                    other != both && error < 0.025 * both.means[i],
+                    "{name} is too noisy to tell anything"
+                );
+                assert!(
+                    (other.means[i] - both.means[i]).abs() < 3.5 * error,
+                    "{name}: {other:?} against {both:?}"
+                );
+            }
         }
     }
 }
@@ -152,8 +167,8 @@ fn lights_alone_bsdfs_alone_and_both_converge_to_one_picture(device: &Device) {
 fn a_thousand_lights_are_about_as_quiet_as_ten(device: &Device) {
     for as_mesh in [false, true] {
         let [few, many] = [(3, 3), (32, 32)].map(|(columns, rows)| {
-            let films = render_frames(device, &under_lights(columns, rows, as_mesh), Mode::Fast, &[1, 2]);
-            difference(&films[0], &films[1]) / mean(&films[0]).x
+            let images = render_frames(device, &under_lights(columns, rows, as_mesh), Mode::Fast, &[1, 2]);
+            difference(&images[0], &images[1]) / mean(&images[0]).x
         });
         // Picked evenly, they would be ten times as noisy.
         assert!(many < 2.0 * few, "{many} against {few}");
@@ -165,13 +180,13 @@ fn turning_the_sky_is_turning_the_shot_the_other_way(device: &Device) {
         let text = format!("render = {{ size = [12, 12], spp = 256, bounces = 1 }}\nplace = [{{ asset = 'ball' }}]\nenvironment.intensity = 1
             camera = {{ position = {position}, look_at = [0, 0, 0] }}");
         let mut shot = shot(&text, &[("ball", ball(5_000, matte(0.8)))]);
-        (shot.environment.rotation, shot.environment.image) = (
-            rotation,
-            Some(EnvironmentMap { width: 8, texels: (0..32).map(|i| Vec3::splat((i % 8) as f32)).collect() }),
-        );
+        shot.environment.rotation = rotation;
+        shot.environment.image = Some(striped_sky(8));
         quarters(&render(device, &shot, Mode::Fast))
     };
-    let (still, turned, other) = (view(0.0, "[0, 0, 4]"), view(90.0, "[4, 0, 0]"), view(-90.0, "[4, 0, 0]"));
+    let still = view(0.0, "[0, 0, 4]");
+    let turned = view(90.0, "[4, 0, 0]");
+    let other = view(-90.0, "[4, 0, 0]");
     assert!(
         (0..4).all(|i| (turned[i] / still[i] - 1.0).abs() < 0.01) && (other[0] / still[0] - 1.0).abs() > 0.1,
         "{still:?} {turned:?} {other:?}"
@@ -195,11 +210,8 @@ fn clamps_and_limits_on_each_kind_of_bounce_cut_a_glowing_room_short(device: &De
         let text = format!(
             "render = {{ size = [8, 8], spp = 128, {keys} }}\ncamera = {{ position = [0, 0, 0.01], look_at = [0, 0, 0] }}\nplace = [{{ asset = 'room' }}]"
         );
-        assert_near(
-            mean(&picture(device, &text, &[("room", ball(5_000, material.clone()))])).x,
-            expected,
-            0.015,
-        );
+        let image = picture(device, &text, &[("room", ball(5_000, material.clone()))]);
+        assert_near(mean(&image).x, expected, 0.015);
     }
 }
 
@@ -210,12 +222,15 @@ fn daylight_has_the_measured_brightness_and_reddens_at_dusk(device: &Device) {
         );
         let mut shot = shot(&text, &[("floor", floor(matte(1.0)))]);
         let lux = |shot: &Scene| mean(&render(device, shot, Mode::Fast)).truncate() * PI * 25_000.0;
-        let (both, sun) = (lux(&shot), shot.lights.pop().unwrap());
+        let both = lux(&shot);
+        let sun = shot.lights.pop().unwrap();
         assert!(shot.locate(&sun.mount, 0.0).matrix3.z_axis.x > 0.4, "the sun is in the east");
-        (both, lux(&shot), sun.emitter.power)
+        let sky_alone = lux(&shot);
+        (both, sky_alone, sun.emitter.power)
     };
     // Under a clear sky with a high sun, the ground gets about 100,000 lux, and a sixth of it is the sky's.
-    let ((noon, sky, _), (dusk, _, low_sun)) = (lit(60.0), lit(4.0));
+    let (noon, sky, _) = lit(60.0);
+    let (dusk, _, low_sun) = lit(4.0);
     assert!(
         (85e3..120e3).contains(&noon.y) && (8e3..25e3).contains(&sky.y) && sky.z > 1.3 * sky.x,
         "{noon} {sky}"

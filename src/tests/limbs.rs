@@ -1,6 +1,6 @@
 //! Small assets that move by joints, morph targets and keys, and an independent measure of their cages.
 
-use super::stage::{card, matte, mesh};
+use super::fixtures::{card, matte, mesh};
 use crate::asset::{
     Asset, Binding, Channel, Clip, Interpolation, Joint, JointTerm, KeySpan, Node, Property, Rig,
 };
@@ -8,7 +8,7 @@ use crate::cook::{Cage, tet_map};
 use glam::{DAffine3, DMat3, DVec3, Quat, Vec3, Vec4};
 use std::f32::consts::TAU;
 
-/// From `from` to `to` over one second, and held for another.
+/// A channel that goes from `from` to `to` over one second, and holds for another.
 fn ramp(node: u32, property: Property, from: Vec4, to: Vec4) -> Channel {
     Channel {
         node,
@@ -20,8 +20,8 @@ fn ramp(node: u32, property: Property, from: Vec4, to: Vec4) -> Channel {
 }
 
 fn rig(joints: Vec<Joint>, channels: Vec<Channel>) -> Rig {
-    let (nodes, clip) =
-        (vec![Node::default(); joints.len()], Clip { name: "move".into(), duration: 2.0, channels });
+    let nodes = vec![Node::default(); joints.len()];
+    let clip = Clip { name: "move".into(), duration: 2.0, channels };
     Rig { nodes, joints, morphs: vec![], clips: vec![clip] }
 }
 
@@ -29,12 +29,13 @@ fn rig(joints: Vec<Joint>, channels: Vec<Channel>) -> Rig {
 pub fn tubes(radius: f32, tubes: &[(f32, f32)]) -> Asset {
     const SIDES: u32 = 24;
     const RINGS: u32 = 25;
-    let (mut whole, mut channels) = (mesh(vec![], vec![]), vec![]);
+    let mut whole = mesh(vec![], vec![]);
+    let mut channels = vec![];
     for (&(x, angle), joint) in tubes.iter().zip(1..) {
         let first = whole.positions.len() as u32;
         for (ring, side) in (0..RINGS).flat_map(|ring| (0..SIDES).map(move |side| (ring, side))) {
-            let (y, normal) =
-                (ring as f32 / 12.0 - 1.0, Quat::from_rotation_y(TAU * side as f32 / SIDES as f32) * Vec3::Z);
+            let y = ring as f32 / 12.0 - 1.0;
+            let normal = Quat::from_rotation_y(TAU * side as f32 / SIDES as f32) * Vec3::Z;
             let weight = (0.5 + y).clamp(0.0, 1.0);
             whole.positions.push(Vec3::new(x, y, 0.0) + radius * normal);
             whole.normals.push(normal);
@@ -45,6 +46,7 @@ pub fn tubes(radius: f32, tubes: &[(f32, f32)]) -> Asset {
                     [at(ring, side), at(ring, side + 1), at(ring + 1, side + 1), at(ring + 1, side)];
                 whole.triangles.extend([[a, b, c], [a, c, d]]);
             } else if side > 1 {
+                // The last ring closes both ends with fans.
                 whole.triangles.extend([
                     [0, side, side - 1].map(|side| at(0, side)),
                     [0, side - 1, side].map(|side| at(ring, side)),
@@ -76,17 +78,26 @@ pub fn legs() -> Asset {
 
 /// A square sheet with a morph target that raises one vertex, a fortieth of its side from the next.
 pub fn pimple() -> Asset {
+    const CELLS: u32 = 40;
+    const ROW: u32 = CELLS + 1;
+    const RAISED_VERTEX: u32 = ROW * 27 + 13;
     let mut sheet = card(Vec3::ZERO, Vec3::X, Vec3::Y, matte(0.5));
-    let points =
-        (0..41 * 41).map(|i| Vec3::new((i % 41) as f32 / 20.0 - 1.0, (i / 41) as f32 / 20.0 - 1.0, 0.0));
-    let cells =
-        (0..40 * 40).map(|i| i / 40 * 41 + i % 40).flat_map(|i| [[i, i + 1, i + 42], [i, i + 42, i + 41]]);
-    let mut whole = mesh(points.collect(), cells.collect());
+
+    let position =
+        |vertex: u32| Vec3::new((vertex % ROW) as f32 / 20.0 - 1.0, (vertex / ROW) as f32 / 20.0 - 1.0, 0.0);
+    let mut triangles = Vec::new();
+    for cell in 0..CELLS * CELLS {
+        let corner = cell / CELLS * ROW + cell % CELLS;
+        let above = corner + ROW;
+        triangles.extend([[corner, corner + 1, above + 1], [corner, above + 1, above]]);
+    }
+    let mut whole = mesh((0..ROW * ROW).map(position).collect(), triangles);
+
     let raised = JointTerm { joint: 1, offset: Vec3::Z * 0.1, ..JointTerm::default() };
-    whole.binding = Binding::of_terms(
-        (0..41 * 41)
-            .map(|i| [JointTerm::plain(0, 1.0)].into_iter().chain((i == 41 * 27 + 13).then_some(raised))),
-    );
+    let terms = |vertex: u32| {
+        [JointTerm::plain(0, 1.0)].into_iter().chain((vertex == RAISED_VERTEX).then_some(raised))
+    };
+    whole.binding = Binding::of_terms((0..ROW * ROW).map(terms));
     let joints = [None, Some(0)].map(|morph| Joint { node: 0, inverse_bind: DAffine3::IDENTITY, morph });
     sheet.rig = Rig {
         morphs: vec![0.0],
@@ -98,30 +109,33 @@ pub fn pimple() -> Asset {
 /// The same motion as eight keys.
 pub fn baked(asset: &Asset) -> Asset {
     let mut mesh = asset.deforming.clone().unwrap();
-    let key = |key: u32| {
-        mesh.posed(&asset.rig.rig_pose(Some(0), f64::from(key) / 4.0))
-            .map(|p| p.as_vec3())
-            .collect::<Vec<_>>()
-    };
-    let (keys, spans) = ((0..8).flat_map(key).collect(), vec![KeySpan { first: 0, count: 8, steps: 8 }]);
-    (mesh.binding, mesh.normals) = (Binding { keys, spans, ..Binding::default() }, vec![]);
+    let mut keys = Vec::new();
+    for key in 0..8 {
+        let rig_pose = asset.rig.rig_pose(Some(0), f64::from(key) / 4.0);
+        keys.extend(mesh.posed(&rig_pose).map(|position| position.as_vec3()));
+    }
+    let spans = vec![KeySpan { first: 0, count: 8, steps: 8 }];
+    mesh.binding = Binding { keys, spans, ..Binding::default() };
+    mesh.normals = vec![];
     Asset { deforming: Some(mesh), rig: rig(vec![], vec![]), ..asset.clone() }
 }
 
 /// The farthest that a fragment's corner is from its place between these positions of the mesh's vertices.
 /// It shares no code with the cooker's own measure.
-pub fn strays(asset: &Asset, cage: &Cage, clip: usize, time: f64, truth: &[DVec3]) -> f64 {
-    let (mesh, posed) = (asset.deformable(), cage.posed(&asset.rig.rig_pose(Some(clip), time)));
+pub fn max_deviation(asset: &Asset, cage: &Cage, clip: usize, time: f64, truth: &[DVec3]) -> f64 {
+    let mesh = asset.deformable();
+    let posed = cage.posed(&asset.rig.rig_pose(Some(clip), time));
     let mut worst = 0.0_f64;
-    for (tet, micro) in cage.meshes.iter().enumerate() {
-        for fragment in &micro.fragments {
+    for (tet, micro_mesh) in cage.meshes.iter().enumerate() {
+        for fragment in &micro_mesh.fragments {
             let [a, b, c] = mesh.corners(fragment.source as usize);
             let [p, q, r] = mesh.triangles[fragment.source as usize].map(|vertex| truth[vertex as usize]);
             let to_shares = DMat3::from_cols(b - a, c - a, (b - a).cross(c - a).normalize()).inverse();
-            let shown = micro.corners(fragment, &tet_map(&posed, cage.tets[tet]));
-            for (rest, shown) in micro.corners(fragment, &cage.rest_map(tet)).into_iter().zip(shown) {
+            let shown = micro_mesh.corners(fragment, &tet_map(&posed, cage.tets[tet]));
+            for (rest, shown) in micro_mesh.corners(fragment, &cage.rest_map(tet)).into_iter().zip(shown) {
                 let shares = (to_shares * (rest - a)).clamp(DVec3::ZERO, DVec3::ONE);
-                worst = worst.max(shown.distance(p + (q - p) * shares.x + (r - p) * shares.y));
+                let expected = p + (q - p) * shares.x + (r - p) * shares.y;
+                worst = worst.max(shown.distance(expected));
             }
         }
     }

@@ -23,13 +23,13 @@ macro_rules! on_each_device {
             #[test]
             #[ignore = "needs a GPU"]
             fn gpu_cuda() {
-                super::$name(&crate::tests::stage::open(Choice::Cuda));
+                super::$name(&crate::tests::fixtures::open(Choice::Cuda));
             }
 
             #[test]
             #[ignore = "needs a GPU"]
             fn gpu_optix() {
-                super::$name(&crate::tests::stage::open(Choice::Optix));
+                super::$name(&crate::tests::fixtures::open(Choice::Optix));
             }
         }
     )+};
@@ -46,6 +46,7 @@ mod edits;
 mod exact;
 mod features;
 mod fitting;
+pub mod fixtures;
 mod glass;
 mod gltf;
 mod hits;
@@ -65,7 +66,6 @@ mod scale;
 mod scatter;
 mod seams;
 mod splats;
-pub mod stage;
 mod textures;
 mod training;
 mod travel;

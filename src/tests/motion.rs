@@ -1,10 +1,12 @@
 //! Cages move as their clips and the wind say, and a frame depends on nothing but its own time.
 
-use super::stage::{
-    ALL_MODES, Loaded, MODES, assert_near, ball, card, difference, matte, mean, render, render_frames, shot,
+use super::fixtures::{
+    ALL_MODES, Loaded, assert_near, ball, card, difference, matte, mean, open, render, render_frame,
+    render_frames, shot,
 };
 use crate::asset::{Asset, Channel, Clip, Interpolation, Property};
 use crate::device::{Choice, Device};
+use crate::output::FrameImage;
 use crate::scene::{Mode, Scene};
 use glam::{Vec3, Vec4};
 
@@ -27,11 +29,16 @@ pub fn grove(offset: f64) -> Scene {
     shot(&text, &[])
 }
 
-/// Its one node's X scale is 1, 0 and -1 at frames 1, 2 and 3.
+/// Gives an asset a clip in which its one node's X scale is 1, 0 and -1 at frames 1, 2 and 3.
 fn mirroring(mut asset: Asset, skinned: bool) -> Asset {
     let values = [1.0, 0.0, -1.0, -1.0].map(|x| Vec4::new(x, 1.0, 1.0, 0.0)).into();
-    let (property, interpolation) = (Property::Scale, Interpolation::Linear);
-    let channel = Channel { node: 0, property, interpolation, times: vec![0.0, 1.0, 2.0, 3.0], values };
+    let channel = Channel {
+        node: 0,
+        property: Property::Scale,
+        interpolation: Interpolation::Linear,
+        times: vec![0.0, 1.0, 2.0, 3.0],
+        values,
+    };
     asset.rig.clips.push(Clip { name: "mirror".into(), duration: 3.0, channels: vec![channel] });
     if skinned {
         asset.bind_parts();
@@ -44,7 +51,7 @@ fn sways(device: &Device, places: &str, times: &[f64]) -> Vec<Vec<f32>> {
     let text = format!("camera = {{ position = [0, 0, 0], look_at = [0, 0, -1] }}\n{places}");
     let shot = shot(&text, &[("stem", card(Vec3::Y, Vec3::X * 0.01, Vec3::Y, matte(0.5)))]);
     let rest = &shot.models[0].cage.as_ref().unwrap().vertices;
-    let mut loaded = Loaded::new(device, &shot, MODES[0]);
+    let mut loaded = Loaded::new(device, &shot, Mode::Fast);
     let at = |&time: &f64| {
         loaded.pose_at(time);
         let posed = loaded.posed_vertices();
@@ -59,25 +66,28 @@ fn sways(device: &Device, places: &str, times: &[f64]) -> Vec<Vec<f32>> {
 }
 
 fn a_frame_is_the_same_alone_and_in_a_sequence(device: &Device) {
-    let (herd, mut trees) = (grove(0.0), grove(0.0));
+    let herd = grove(0.0);
+    let mut trees = grove(0.0);
     // Without joints, OptiX refits its instances from a key.
     trees.copies.retain(|copy| copy.clip.is_none());
     for (shot, mode) in ALL_MODES.map(|mode| (&herd, mode)).into_iter().chain([(&trees, Mode::Fast)]) {
-        let films = render_frames(device, shot, mode, &[1, 2, 40, 7, 3]);
-        assert!(films[4] == render_frames(device, shot, mode, &[3])[0]);
-        assert!(films.windows(2).all(|pair| pair[0] != pair[1]));
+        let images = render_frames(device, shot, mode, &[1, 2, 40, 7, 3]);
+        assert!(images[4] == render_frame(device, shot, mode, 3));
+        assert!(images.windows(2).all(|pair| pair[0] != pair[1]));
     }
 }
 
 fn a_shot_far_from_the_origin_looks_the_same(device: &Device) {
-    assert!(
-        difference(&render(device, &grove(0.0), MODES[0]), &render(device, &grove(1e6), MODES[0])) < 0.005
-    );
+    let near = render(device, &grove(0.0), Mode::Fast);
+    let far = render(device, &grove(1e6), Mode::Fast);
+    assert!(difference(&near, &far) < 0.005);
 }
 
 fn strict_and_fast_mode_look_the_same(device: &Device) {
     let shot = grove(0.0);
-    assert!(difference(&render(device, &shot, MODES[0]), &render(device, &shot, MODES[1])) < 0.015);
+    let fast = render(device, &shot, Mode::Fast);
+    let strict = render(device, &shot, Mode::Strict);
+    assert!(difference(&fast, &strict) < 0.015);
 }
 
 fn kernels_skin_each_cage_at_its_own_clip_time(device: &Device) {
@@ -88,30 +98,26 @@ fn kernels_skin_each_cage_at_its_own_clip_time(device: &Device) {
     let shot = shot(text, &[]);
     let model = &shot.models[0];
     let rig = &model.asset.rig;
-    let mut loaded = Loaded::new(device, &shot, MODES[0]);
+    let mut loaded = Loaded::new(device, &shot, Mode::Fast);
     loaded.pose_at(0.2);
-    let expected = [("Walk", 0.2, -3.0), ("Trot", 0.7, 1.0)].into_iter().flat_map(|(clip, time, x)| {
+    let cage = model.cage.as_ref().unwrap();
+    let mut expected = Vec::new();
+    for (clip, time, x) in [("Walk", 0.2, -3.0), ("Trot", 0.7, 1.0)] {
         let rig_pose = rig.rig_pose(model.find_clip(Some(clip)).unwrap(), time);
-        model
-            .cage
-            .as_ref()
-            .unwrap()
-            .posed(&rig_pose)
-            .into_iter()
-            .map(move |p| p.as_vec3() + Vec3::new(x, -2.0, -9.0))
-    });
+        let from_camera = Vec3::new(x, -2.0, -9.0);
+        expected.extend(cage.posed(&rig_pose).into_iter().map(|vertex| vertex.as_vec3() + from_camera));
+    }
     let posed = loaded.posed_vertices();
     assert_eq!(posed.len() as u64, loaded.compiled.arrangement().counts.cage_vertices);
-    posed.iter().zip(expected).for_each(|(found, expected)| assert_near(found.distance(expected), 0.0, 1e-5));
+    for (found, expected) in posed.iter().zip(expected) {
+        assert_near(found.distance(expected), 0.0, 1e-5);
+    }
 }
 
 fn wind_sways_each_top_in_its_own_way_and_up_to_its_strength(device: &Device) {
     let times: Vec<f64> = (0..400).map(|i| 0.23 * f64::from(i)).collect();
-    let sways = sways(
-        device,
-        "scatter = [{ asset = 'stem', count = 2, area = [0, 0], wind = { strength = 0.2 } }]",
-        &times,
-    );
+    let places = "scatter = [{ asset = 'stem', count = 2, area = [0, 0], wind = { strength = 0.2 } }]";
+    let sways = sways(device, places, &times);
     let farthest = sways.iter().flatten().fold(0.0_f32, |most, sway| most.max(sway.abs()));
     assert!((0.3..0.401).contains(&farthest), "{farthest}");
     assert!(sways.iter().any(|pair| (pair[0] - pair[1]).abs() > 0.05));
@@ -134,12 +140,14 @@ fn a_scale_through_zero_ends_in_a_mirror_image_that_is_lit_rightly(device: &Devi
         camera = { position = [1, 0, 5], look_at = [0, 0, 0], fov = 30 }
         light = [{ type = 'sun', direction = [-1, -1, -1], angle = 0, intensity = 3 }]
         place = [{ asset = 'ball' }]";
-    for (skinned, mode) in [(false, MODES[0]), (true, MODES[0]), (true, MODES[1]), (true, Mode::Exact)] {
+    for (skinned, mode) in
+        [(false, Mode::Fast), (true, Mode::Fast), (true, Mode::Strict), (true, Mode::Exact)]
+    {
         let shot = shot(text, &[("ball", mirroring(ball(3000, matte(0.8)), skinned))]);
-        let films = render_frames(device, &shot, mode, &[1, 2, 3]);
-        assert!(difference(&films[0], &films[2]) < 0.012 && mean(&films[0]).x > 0.1);
+        let images = render_frames(device, &shot, mode, &[1, 2, 3]);
+        assert!(difference(&images[0], &images[2]) < 0.012 && mean(&images[0]).x > 0.1);
         // A disc of radiance 0.8 × 3 cos / π, which covers about a twelfth of the picture.
-        assert!((0.025..0.05).contains(&mean(&films[1]).x), "{}", mean(&films[1]));
+        assert!((0.025..0.05).contains(&mean(&images[1]).x), "{}", mean(&images[1]));
     }
 }
 
@@ -159,22 +167,26 @@ fn agrees_with_the_cpu(choice: Choice) {
     shot.settings.samples = 32;
     for mode in ALL_MODES {
         let [cpu, gpu] = [(Choice::Cpu, 0..16), (choice, 16..32)].map(|(choice, seeds)| {
-            let device = crate::tests::stage::open(choice);
+            let device = open(choice);
             let with_seed = |seed| {
                 shot.settings.seed = seed;
                 render(&device, &shot, mode)
             };
             seeds.map(with_seed).collect::<Vec<_>>()
         });
-        let moments = |films: &[crate::output::FrameImage], pixel: usize| {
-            let mean = films.iter().map(|film| film.pixels[pixel].y).sum::<f32>() / 16.0;
-            (
-                mean,
-                films.iter().map(|film| (film.pixels[pixel].y - mean).powi(2)).sum::<f32>() / (15.0 * 16.0),
-            )
+        // The mean of a pixel's green over the 16 renders, and the variance of that mean.
+        let moments = |images: &[FrameImage], pixel: usize| {
+            let greens = || images.iter().map(|image| image.pixels[pixel].y);
+            let mean = greens().sum::<f32>() / 16.0;
+            let variance = greens().map(|green| (green - mean).powi(2)).sum::<f32>() / (15.0 * 16.0);
+            (mean, variance)
         };
-        let scores = (0..48 * 32).map(|pixel| (moments(&cpu, pixel), moments(&gpu, pixel)));
-        let scores: Vec<f32> = scores.map(|(a, b)| (a.0 - b.0) / (a.1 + b.1 + 1e-9).sqrt()).collect();
+        let score = |pixel: usize| {
+            let (cpu_mean, cpu_variance) = moments(&cpu, pixel);
+            let (gpu_mean, gpu_variance) = moments(&gpu, pixel);
+            (cpu_mean - gpu_mean) / (cpu_variance + gpu_variance + 1e-9).sqrt()
+        };
+        let scores: Vec<f32> = (0..48 * 32).map(score).collect();
         assert!(scores.iter().all(|score| score.abs() < 6.0), "{mode:?}");
         assert_near(scores.iter().sum::<f32>() / (scores.len() as f32).sqrt(), 0.0, 4.0);
     }

@@ -1,9 +1,10 @@
 //! Variance, adaptive sampling, the time limit and denoising.
 
-use super::stage::{
-    assert_near, ball, channel, difference, floor, glowing, matte, mean, picture, render, shot, square,
+use super::fixtures::{
+    assert_near, ball, channel, difference, emissive, floor, matte, mean, open, picture, render, shot, square,
 };
 use crate::device::{Choice, Device};
+use crate::output::FrameImage;
 use crate::scene::{Denoise, Mode, Scene};
 
 fn still_life(keys: &str) -> Scene {
@@ -20,20 +21,23 @@ fn still_life(keys: &str) -> Scene {
 fn assert_denoises(device: &Device, denoise: Denoise) {
     let sized = |keys: &str, denoise| {
         let mut shot = still_life(keys);
-        (shot.settings.size, shot.settings.denoise) = ([160, 128].try_into().unwrap(), denoise);
+        shot.settings.size = [160, 128].try_into().unwrap();
+        shot.settings.denoise = denoise;
         render(device, &shot, Mode::Fast)
     };
     let truth = sized("spp = 256, seed = 1, transparent = true", Denoise::Off);
     let [raw, clean] = [Denoise::Off, denoise].map(|denoise| sized("spp = 4, transparent = true", denoise));
-    let colors = |film: &crate::output::FrameImage| {
-        let mut film = film.clone();
-        film.pixels
-            .iter_mut()
-            .zip(&truth.pixels)
-            .for_each(|(pixel, true_pixel)| *pixel = if true_pixel.w < 1.0 { *true_pixel } else { *pixel });
-        difference(&film, &truth)
+    // Only the pixels that are fully covered count.
+    let error = |image: &FrameImage| {
+        let mut image = image.clone();
+        for (pixel, true_pixel) in image.pixels.iter_mut().zip(&truth.pixels) {
+            if true_pixel.w < 1.0 {
+                *pixel = *true_pixel;
+            }
+        }
+        difference(&image, &truth)
     };
-    assert!(colors(&clean) < 0.5 * colors(&raw), "{} against {}", colors(&clean), colors(&raw));
+    assert!(error(&clean) < 0.5 * error(&raw), "{} against {}", error(&clean), error(&raw));
     assert_near(mean(&clean).y / mean(&truth).y, 1.0, 0.02);
     for ((clean, raw), kept) in clean.pixels.iter().zip(&raw.pixels).zip(channel(&clean, "raw.G")) {
         assert!(clean.w == raw.w && (kept - raw.y).abs() < 1e-3 && (clean.w > 0.0 || clean.x == 0.0));
@@ -49,9 +53,9 @@ fn open_image_denoise_halves_the_error_and_keeps_the_raw_beauty() {
 #[test]
 #[ignore = "needs a GPU"]
 fn gpu_optixs_denoiser_halves_the_error_and_keeps_the_raw_beauty() {
-    [Choice::Cuda, Choice::Optix]
-        .into_iter()
-        .for_each(|choice| assert_denoises(&crate::tests::stage::open(choice), Denoise::Auto));
+    for choice in [Choice::Cuda, Choice::Optix] {
+        assert_denoises(&open(choice), Denoise::Auto);
+    }
 }
 
 fn the_variance_of_a_half_covered_pixel_is_a_coins(device: &Device) {
@@ -59,20 +63,14 @@ fn the_variance_of_a_half_covered_pixel_is_a_coins(device: &Device) {
         render = { size = [1, 1], spp = 64, aov = ['variance'] }
         camera = { position = [0, 0, 9], look_at = [0, 0, 0], orthographic = 0.1 }
         place = [{ asset = 'card', position = [1, 0, 0] }]";
-    assert_near(
-        channel(&picture(device, text, &[("card", square(glowing()))]), "variance.G")[0],
-        0.25 / 63.0,
-        1e-6,
-    );
+    let image = picture(device, text, &[("card", square(emissive()))]);
+    assert_near(channel(&image, "variance.G")[0], 0.25 / 63.0, 1e-6);
 }
 
 fn adaptive_sampling_spends_samples_where_the_noise_is(device: &Device) {
     let [even, adaptive] = ["0", "0.02"].map(|noise| {
-        render(
-            device,
-            &still_life(&format!("spp = 256, noise = {noise}, aov = ['samples', 'variance']")),
-            Mode::Fast,
-        )
+        let shot = still_life(&format!("spp = 256, noise = {noise}, aov = ['samples', 'variance']"));
+        render(device, &shot, Mode::Fast)
     });
     let samples = channel(&adaptive, "samples");
     assert!(channel(&even, "samples").iter().all(|&count| count == 256.0));
@@ -81,7 +79,7 @@ fn adaptive_sampling_spends_samples_where_the_noise_is(device: &Device) {
             && samples.contains(&256.0)
             && samples.iter().sum::<f32>() < 0.6 * 256.0 * 48.0 * 48.0
     );
-    for (i, pixel) in adaptive.pixels.iter().enumerate().filter(|pixel| samples[pixel.0] < 256.0) {
+    for (i, pixel) in adaptive.pixels.iter().enumerate().filter(|&(i, _)| samples[i] < 256.0) {
         assert!(channel(&adaptive, "variance.G")[i] <= 1.1 * 0.02 * 0.02 * pixel.truncate().max_element());
     }
     assert_near(mean(&adaptive).y / mean(&even).y, 1.0, 0.005);

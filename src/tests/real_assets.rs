@@ -1,13 +1,13 @@
 //! Public models from `../shared/assets`, or from the folder that TETRACE_ASSETS names.
 
-use super::limbs::strays;
+use super::fixtures::{CAGED_MODES, cook, mean, render_frame};
+use super::limbs::max_deviation;
 use super::seams::{assert_sound, validate};
-use super::stage::{MODES, cook, mean, render_frames};
 use crate::asset::{Alpha, Asset};
 use crate::cook::{self, BindMethod, Recipe};
 use crate::device::Device;
 use crate::prepare::TraceOptions;
-use crate::scene::{Model, Scene};
+use crate::scene::{Mode, Model, Scene};
 use glam::{DVec3, Vec3};
 use rayon::prelude::*;
 use std::collections::BTreeMap;
@@ -31,13 +31,11 @@ pub fn matched(points: &[Vec3], others: &[Vec3], limit: f32, name: &str) -> Vec<
     let mut others = others.to_vec();
     others.sort_by(|a, b| a.x.total_cmp(&b.x));
     let nearest = |point: &Vec3| {
-        let near = others[others.partition_point(|other| other.x < point.x - limit)..].iter();
-        let near = near
-            .take_while(|other| other.x <= point.x + limit)
-            .filter(|other| other.distance(*point) < limit);
-        near.min_by(|a, b| a.distance(*point).total_cmp(&b.distance(*point)))
-            .unwrap_or_else(|| panic!("{name}: {point}"))
-            .as_dvec3()
+        let first = others.partition_point(|other| other.x < point.x - limit);
+        let near_in_x = others[first..].iter().take_while(|other| other.x <= point.x + limit);
+        let near = near_in_x.filter(|other| other.distance(*point) < limit);
+        let nearest = near.min_by(|a, b| a.distance(*point).total_cmp(&b.distance(*point)));
+        nearest.unwrap_or_else(|| panic!("{name}: {point}")).as_dvec3()
     };
     points.par_iter().map(nearest).collect()
 }
@@ -50,7 +48,8 @@ fn blenders_poses(file: &Path, asset: &Asset) -> Vec<(usize, f64, Vec<Vec3>)> {
         let times = &clip.channels.iter().max_by_key(|channel| channel.times.len()).unwrap().times;
         [1, 2, 3, 4, 5].map(|sixths| (index, f64::from(times[(times.len() - 1) * sixths / 6])))
     });
-    let (poses, folder): (Vec<(usize, f64)>, _) = (poses.collect(), tempfile::tempdir().unwrap());
+    let poses: Vec<(usize, f64)> = poses.collect();
+    let folder = tempfile::tempdir().unwrap();
     let blender = std::process::Command::new(std::env::var_os("TETRACE_PYTHON").unwrap_or("python3".into()))
         .args(["tests/oracles/blender_poses.py".as_ref(), file, folder.path()])
         .args(poses.iter().map(|(clip, time)| format!("{clip}:{time}")))
@@ -77,16 +76,18 @@ fn characters_and_morphs() -> Vec<PathBuf> {
 fn true_poses_match_blenders_and_cages_stay_within_their_tolerance_of_them() {
     for file in characters_and_morphs() {
         let asset = Model::read(&file, 24.0, &Default::default()).unwrap().asset;
-        let (mesh, recipe) = (asset.deformable(), Recipe { tolerance: Some(0.005), ..Recipe::default() });
+        let mesh = asset.deformable();
+        let recipe = Recipe { tolerance: Some(0.005), ..Recipe::default() };
         let cage = cook::cook(&mesh, &asset.rig, &recipe).unwrap();
         assert!(cage.tets.len() <= 30_000, "{}", file.display());
         for (clip, time, theirs) in blenders_poses(&file, &asset) {
-            let (ours, name) =
-                (asset.baked(Some(clip), time), format!("{}, clip {clip} at {time}", file.display()));
+            let ours = asset.baked(Some(clip), time);
+            let name = format!("{}, clip {clip} at {time}", file.display());
             let limit = 1e-4 * ours.extent().size().length() as f32;
             matched(&theirs, &ours.positions, limit, &name);
             let truth = matched(&ours.positions, &theirs, limit, &name);
-            let worst = strays(&asset, &cage, clip, time, &truth[truth.len() - mesh.positions.len()..]);
+            let worst =
+                max_deviation(&asset, &cage, clip, time, &truth[truth.len() - mesh.positions.len()..]);
             assert!(worst <= 0.005 * mesh.extent().size().length(), "{name}: {worst}");
         }
     }
@@ -108,23 +109,23 @@ fn at_8000_tets_the_fit_has_under_a_quarter_of_the_nearest_bindings_error() {
     }
 }
 
-/// With its default cage if a clip deforms it. Those are slow to fit, so tests share them.
+/// Reads a model, with its default cage if a clip deforms it. Cages are slow to fit, so tests share them.
 fn read_cooked(file: &Path) -> Model {
     static CAGES: Mutex<BTreeMap<PathBuf, Option<std::sync::Arc<cook::Cage>>>> = Mutex::new(BTreeMap::new());
     let mut model = Model::read(file, 24.0, &Default::default()).unwrap();
     if model.asset.deforming.is_some() && !model.asset.rig.clips.is_empty() {
         let mut cages = CAGES.lock().unwrap();
-        model.cage = cages
-            .entry(file.into())
-            .or_insert_with(|| Some(model.cut_cage(&model.recipe, None).unwrap().into()))
-            .clone();
+        let cut_cage = || Some(model.cut_cage(&model.recipe, None).unwrap().into());
+        model.cage = cages.entry(file.into()).or_insert_with(cut_cage).clone();
     }
     model
 }
 
 fn outline_shot(model: Model) -> Scene {
     let mut shot = Scene::from_model(model, None, Some("160x160".parse().unwrap())).unwrap();
-    (shot.settings.samples, shot.settings.bounces, shot.settings.transparent) = (4, 0, true);
+    shot.settings.samples = 4;
+    shot.settings.bounces = 0;
+    shot.settings.transparent = true;
     shot
 }
 
@@ -135,13 +136,16 @@ fn caged_characters_cover_the_pixels_that_truly_skinned_ones_do() {
         let mut shot = outline_shot(read_cooked(&file));
         cook(&mut shot);
         let frame = shot.frames[shot.frames.len() / 3];
-        let caged = render_frames(&Device::cpu(), &shot, MODES[0], &[frame]).remove(0);
+        let caged = render_frame(&Device::cpu(), &shot, Mode::Fast, frame);
+
+        // Replace the model with a still mesh in the frame's true pose.
         let asset = shot.models[0].asset.clone();
         let still = Asset::of_mesh(asset.baked(shot.copies[0].clip, shot.time_of(frame)), asset.materials);
         shot.camera.mount = crate::scene::Mount::Fixed(shot.locate(&shot.camera.mount, shot.time_of(frame)));
-        (shot.models[0], shot.copies[0].clip, shot.lights) =
-            (Model::new("still", Asset { images: asset.images, ..still }, None), None, vec![]);
-        let truth = render_frames(&Device::cpu(), &shot, MODES[0], &[frame]).remove(0);
+        shot.models[0] = Model::new("still", Asset { images: asset.images, ..still }, None);
+        shot.copies[0].clip = None;
+        shot.lights = vec![];
+        let truth = render_frame(&Device::cpu(), &shot, Mode::Fast, frame);
         let wrong = caged.pixels.iter().zip(&truth.pixels).map(|(a, b)| (a.w - b.w).abs()).sum::<f32>();
         let share = wrong / (mean(&truth).w * truth.pixels.len() as f32);
         assert!(share < 0.01, "{}: {share}", file.display());
@@ -153,12 +157,11 @@ fn caged_characters_cover_the_pixels_that_truly_skinned_ones_do() {
 fn the_oaks_leaves_are_cut_out_in_wind() {
     let mut shot =
         outline_shot(Model::read(&path("foliage/oak_large.glb"), 24.0, &Default::default()).unwrap());
-    let coverage = |shot: &Scene| mean(&render_frames(&Device::cpu(), shot, MODES[0], &[1])[0]).w;
+    let coverage = |shot: &Scene| mean(&render_frame(&Device::cpu(), shot, Mode::Fast, 1)).w;
     let rigid = coverage(&shot);
-    let (direction, strength) = (DVec3::X, 0.02);
     shot.copies[0].wind = Some(crate::scene::Wind {
-        strength,
-        direction,
+        strength: 0.02,
+        direction: DVec3::X,
         frequency: 1.0,
         gust_speed: 8.0,
         gust_period: 4.0,
@@ -178,7 +181,7 @@ fn meshes_characters_and_foliage_pass_validation_in_both_modes() {
         let mut shot = Scene::from_model(read_cooked(&file), None, None).unwrap();
         crate::validate::give_motion(&mut shot, true, &crate::context::Context::default().cache).unwrap();
         cook(&mut shot);
-        for mode in MODES {
+        for mode in CAGED_MODES {
             let found = validate(&Device::cpu(), &shot, TraceOptions { mode, epsilon: None }, 300_000);
             assert_sound(&found);
             assert_eq!(found.source_holes, 0, "{}", file.display());

@@ -1,6 +1,6 @@
 //! A frame that goes on from an earlier film, or is shared among devices.
 
-use super::stage::{ball, compile, floor, matte, open, shot};
+use super::fixtures::{ball, compile, floor, matte, open, shot};
 use crate::compile::DeviceKind;
 use crate::device::{Choice, Device};
 use crate::error::Result;
@@ -50,10 +50,12 @@ fn devices_that_share_a_frame_give_the_pixels_and_checkpoints_of_one(device: &De
     // Three devices have 3, 2 and 2 of seven rows, and one of them has none of two.
     for bottom in [10, 5] {
         shot.settings.crop = Some([1, 3, 19, bottom]);
-        let (whole, films) = resume(&mut Renderer::new(compile(&shot, Mode::Fast), device.clone()), None);
-        let mut shared =
-            Renderer::on_devices(compile(&shot, Mode::Fast), (0..3).map(|_| another(device)).collect());
-        assert!(resume(&mut shared, Some(&films[1])).0 == whole);
+        let mut alone = Renderer::new(compile(&shot, Mode::Fast), device.clone());
+        let (whole, films) = resume(&mut alone, None);
+        let devices = (0..3).map(|_| another(device)).collect();
+        let mut shared = Renderer::on_devices(compile(&shot, Mode::Fast), devices);
+        let (resumed, _) = resume(&mut shared, Some(&films[1]));
+        assert!(resumed == whole);
         let (shared_image, shared_films) = resume(&mut shared, None);
         assert!(shared_image == whole);
         assert!(shared_films.last().unwrap().sums == films.last().unwrap().sums);

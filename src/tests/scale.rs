@@ -1,9 +1,10 @@
 //! Many copies, many frames, and the memory that they take.
 
+use super::fixtures::{ALL_MODES, Loaded, ball, compile, matte, ray_query, render_frames, shot};
 use super::motion::grove;
-use super::stage::{ALL_MODES, Loaded, MODES, ball, compile, matte, probe, render_frames, shot};
 use crate::device::{Device, builds};
 use crate::renderer::Renderer;
+use crate::scene::Mode;
 
 fn field(count: u64) -> crate::scene::Scene {
     let text = format!(
@@ -21,10 +22,10 @@ fn field(count: u64) -> crate::scene::Scene {
 fn tets_past_two_to_the_24_keep_their_ids(device: &Device) {
     let mut shot = field(8_500);
     shot.copies.rotate_left(1);
-    let mut loaded = Loaded::new(device, &shot, MODES[0]);
+    let mut loaded = Loaded::new(device, &shot, Mode::Fast);
     assert!(loaded.worker.tables().copies.deforming[8_500].first_tet > 1 << 24);
     loaded.pose_at(0.0);
-    let hit = loaded.trace(&[probe(glam::Vec3::X * 0.1, glam::Vec3::Y, 0)])[0];
+    let hit = loaded.trace(&[ray_query(glam::Vec3::X * 0.1, glam::Vec3::Y, 0)])[0];
     assert!(hit.copy == 8_500 && (hit.t - 29.0).abs() < 0.02, "{hit:?}");
     let cage = shot.models[0].cage.as_ref().unwrap();
     assert!(cage.tets[hit.tet as usize].iter().all(|&corner| cage.vertices[corner as usize].y < -0.6));
@@ -35,12 +36,12 @@ fn memory_is_as_estimated_and_stays_flat(device: &Device) {
     for mode in ALL_MODES {
         let mut renderer = Renderer::new(compile(&shot, mode), device.clone());
         let estimate = renderer.compiled().estimate(device.kind()).total();
-        let mut after = |frames: std::ops::Range<i32>| {
+        let mut peak_after = |frames: std::ops::Range<i32>| {
             frames.for_each(|frame| drop(renderer.render(frame).unwrap()));
             renderer.memory().unwrap().peak
         };
-        let first = after(0..1);
-        assert_eq!(after(15..18), first);
+        let first = peak_after(0..1);
+        assert_eq!(peak_after(15..18), first);
         assert!((0.75..1.25).contains(&(estimate as f64 / first as f64)), "{mode:?}: {estimate} for {first}");
     }
 }

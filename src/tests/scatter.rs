@@ -1,6 +1,6 @@
 //! Tables, scatters over ground, and walkers.
 
-use super::stage::{png, shot_of_files, world_points};
+use super::fixtures::{png, shot_of_files, world_points};
 use crate::scene::Scene;
 use glam::{DVec3, Vec3, Vec3Swizzles};
 
@@ -25,8 +25,8 @@ fn on_hill(keys: &str) -> Result<Vec<DVec3>, String> {
     let entries = format!(
         "place = [{{ asset = 'hill', position = [0, 3, 0] }}]\nscatter = [{{ asset = 'deer', on = 'hill', {keys} }}]"
     );
-    let shot =
-        read(&entries, ("map.png", &png(2, &[[255; 4], [85, 85, 85, 255], [0, 0, 0, 255], [255; 4]])))?;
+    let density_map = png(2, &[[255; 4], [85, 85, 85, 255], [0, 0, 0, 255], [255; 4]]);
+    let shot = read(&entries, ("map.png", &density_map))?;
     Ok(shot.copies[1..].iter().map(|copy| copy.transform.translation).collect())
 }
 
@@ -117,13 +117,16 @@ fn a_scatter_lies_on_its_ground_as_densely_as_its_map_says() {
             && spot.z < 10.0)
     );
     // The map's top right has a third of the density, over half as much ground.
-    assert!((spots.iter().filter(|spot| spot.x > 10.0).count() as f64 - 1000.0).abs() < 100.0);
+    let on_the_right = spots.iter().filter(|spot| spot.x > 10.0).count();
+    assert!((on_the_right as f64 - 1000.0).abs() < 100.0);
 }
 
 #[test]
 fn spaced_copies_keep_apart_and_stay_put_as_the_count_rises() {
     let spots = on_hill("count = 110, spacing = 1").unwrap();
-    assert!(spots.iter().enumerate().all(|(i, a)| spots[..i].iter().all(|b| a.xz().distance(b.xz()) >= 1.0)));
+    for (i, spot) in spots.iter().enumerate() {
+        assert!(spots[..i].iter().all(|earlier| spot.xz().distance(earlier.xz()) >= 1.0));
+    }
     assert_eq!(on_hill("count = 40, spacing = 1").unwrap(), spots[..40]);
     assert_ne!(on_hill("count = 40, spacing = 1, seed = 5").unwrap(), spots[..40]);
     assert!(on_hill("count = 400, spacing = 1").unwrap_err().contains("of its 400 copies find room"));
@@ -133,16 +136,15 @@ fn spaced_copies_keep_apart_and_stay_put_as_the_count_rises() {
 fn a_walkers_planted_hoof_stays_where_it_is() {
     // A hoof moves by its stride during its stance.
     for (clip, pace) in [("Walk", 0.46 / (0.65 * 1.25)), ("Trot", 0.56 / (0.45 * 0.75))] {
-        let shot = read(
-            &format!("place = [{{ asset = 'deer', clip = '{clip}', heading = 90, scale = 2, speed = 0.5 }}]"),
-            ("b", b""),
-        )
-        .unwrap();
+        let entries =
+            format!("place = [{{ asset = 'deer', clip = '{clip}', heading = 90, scale = 2, speed = 0.5 }}]");
+        let shot = read(&entries, ("b", b"")).unwrap();
         let gone = shot.copies[0].transform_at(3.0.into()).translation;
         assert!(gone.abs_diff_eq(DVec3::X * 3.0 * pace, 0.15 * pace), "{clip}: {gone}");
         let [before, after] = [5, 6].map(|frame| world_points(&shot, frame));
-        let (from, to) =
-            before.iter().zip(&after).min_by(|a, b| a.0.y.max(a.1.y).total_cmp(&b.0.y.max(b.1.y))).unwrap();
+        // The planted hoof is the vertex that stays lowest over both frames.
+        let height = |&(from, to): &(&Vec3, &Vec3)| from.y.max(to.y);
+        let (from, to) = before.iter().zip(&after).min_by(|a, b| height(a).total_cmp(&height(b))).unwrap();
         assert!(from.xz().distance(to.xz()) < 0.15 * pace as f32 / 24.0, "{clip}: {from} {to}");
     }
 }

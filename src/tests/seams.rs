@@ -1,26 +1,28 @@
 //! Seams stay closed, and validation notices when they do not.
 
-use super::stage::{MODES, ball, card, compile, matte, mean, point, render_frames, seeded, shot, uncooked};
+use super::fixtures::{
+    CAGED_MODES, ball, card, compile, matte, mean, random_point, render_frames, seeded, shot, uncooked,
+};
 use crate::asset::{
-    Alpha, Asset, Binding, Channel, Clip, Interpolation, Joint, JointTerm, Material, Node, Property,
+    Alpha, Asset, Binding, Channel, Clip, Interpolation, Joint, JointTerm, Material, Node, Property, Rig,
 };
 use crate::context::Context;
 use crate::cook::{Resolution, corner_weights};
 use crate::device::Device;
 use crate::prepare::TraceOptions;
 use crate::random::Random;
-use crate::scene::Mode;
-use crate::scene::Scene;
+use crate::scene::{Mode, Scene};
 use crate::validate::{CagedShape, FaultKind, Findings, RayPlan, give_motion};
 use glam::{DAffine3, Vec3};
 use proptest::prelude::*;
 
-pub fn validate(device: &Device, shot: &Scene, tracing: TraceOptions, rays: u64) -> Findings {
-    let compiled = compile(shot, tracing);
+pub fn validate(device: &Device, shot: &Scene, options: TraceOptions, rays: u64) -> Findings {
+    let compiled = compile(shot, options);
     let mut total = Findings::default();
     let plan = RayPlan { frames: shot.frames.spread(16).collect(), rays, aimed: 0.75, seed: 0 };
-    CagedShape::all(&compiled)
-        .for_each(|subject| total.add(&subject.validate(device, &plan, &|_| ()).unwrap().findings));
+    for shape in CagedShape::all(&compiled) {
+        total.add(&shape.validate(device, &plan, &|_| ()).unwrap().findings);
+    }
     assert!(total.rays >= rays && 2 * total.aimed_rays >= total.rays);
     total
 }
@@ -49,17 +51,16 @@ fn tortured(asset: Asset, offset: f64, distance: f64) -> Scene {
 
 /// Every cage vertex gets a joint of its own, which moves it as `shift` says.
 fn pose_freely(shot: &mut Scene, mut shift: impl FnMut(Vec3) -> Vec3) {
-    let (cage, rig) =
-        (std::sync::Arc::make_mut(shot.models[0].cage.as_mut().unwrap()), &mut crate::asset::Rig::default());
+    let cage = std::sync::Arc::make_mut(shot.models[0].cage.as_mut().unwrap());
+    let mut rig = Rig::default();
     let mut channels = Vec::new();
     for (node, rest) in (0..).zip(&cage.vertices) {
         rig.nodes.push(Node::default());
         rig.joints.push(Joint { node, inverse_bind: DAffine3::IDENTITY, morph: None });
-        let (property, interpolation) = (Property::Translation, Interpolation::Step);
         channels.push(Channel {
             node,
-            property,
-            interpolation,
+            property: Property::Translation,
+            interpolation: Interpolation::Step,
             times: vec![0.0],
             values: vec![shift(rest.as_vec3()).extend(0.0)],
         });
@@ -67,7 +68,7 @@ fn pose_freely(shot: &mut Scene, mut shift: impl FnMut(Vec3) -> Vec3) {
     rig.clips.push(Clip { name: "free".into(), duration: 1.0, channels });
     cage.binding =
         Binding::of_terms((0..cage.vertices.len() as u32).map(|joint| [JointTerm::plain(joint, 1.0)]));
-    shot.models[0].asset.rig = rig.clone();
+    shot.models[0].asset.rig = rig;
     shot.copies.truncate(1);
     shot.frames = crate::scene::Frames::span(1, 1);
 }
@@ -77,17 +78,26 @@ proptest! {
 
     /// Snapping the vertices to a coarse lattice makes flat and collapsed tets as well as inverted ones.
     #[test]
-    fn random_cages_in_random_poses_do_not_leak(seed: u64, cells in [1..7_u32, 1..7_u32, 1..7_u32], violence in 0.0..1.5_f32, snapped: bool) {
-        let (mut random, mut lumpy) = (Random::new(seed, 0), ball(400, matte(0.5)));
-        lumpy.meshes[0].positions.iter_mut().for_each(|position| *position *= random.range(0.7, 1.3));
-        let mut shot = uncooked("camera = { position = [1, 2, 4], look_at = [0, 0, 0] }\nplace = [{ asset = 'it' }]", &[("it", lumpy)]);
+    fn random_cages_in_random_poses_do_not_leak(
+        seed: u64,
+        cells in [1..7_u32, 1..7_u32, 1..7_u32],
+        violence in 0.0..1.5_f32,
+        snapped: bool,
+    ) {
+        let mut random = Random::new(seed, 0);
+        let mut lumpy = ball(400, matte(0.5));
+        for position in &mut lumpy.meshes[0].positions {
+            *position *= random.range(0.7, 1.3);
+        }
+        let text = "camera = { position = [1, 2, 4], look_at = [0, 0, 0] }\nplace = [{ asset = 'it' }]";
+        let mut shot = uncooked(text, &[("it", lumpy)]);
         shot.models[0].recipe.grid = Some(Resolution::Cells(cells));
         give_motion(&mut shot, false, &Context::default().cache).unwrap();
         pose_freely(&mut shot, |rest| {
-            let moved = rest + point(&mut random) * violence;
+            let moved = rest + random_point(&mut random) * violence;
             (if snapped { moved.round() } else { moved }) - rest
         });
-        for mode in MODES {
+        for mode in CAGED_MODES {
             assert_sound(&validate(&Device::cpu(), &shot, TraceOptions { mode, epsilon: None }, 20_000));
         }
     }
@@ -105,18 +115,15 @@ fn a_tortured_ball_does_not_leak_near_or_far(device: &Device) {
 }
 
 fn an_open_half_transparent_card_raises_no_false_alarm(device: &Device) {
-    let veil = Material { base_color: glam::Vec4::splat(0.5), alpha: Alpha::Blend, ..matte(0.5) };
-    let shot = tortured(card(Vec3::ZERO, Vec3::new(1.0, 0.2, 0.5), Vec3::Y, veil), 0.0, 4.0);
-    for mode in MODES {
+    let blended = Material { base_color: glam::Vec4::splat(0.5), alpha: Alpha::Blend, ..matte(0.5) };
+    let shot = tortured(card(Vec3::ZERO, Vec3::new(1.0, 0.2, 0.5), Vec3::Y, blended), 0.0, 4.0);
+    for mode in CAGED_MODES {
         assert_sound(&validate(device, &shot, TraceOptions { mode, epsilon: None }, 100_000));
     }
-    assert!(
-        validate(device, &shot, TraceOptions { mode: Mode::Fast, epsilon: Some(0.0) }, 100_000).leaks > 100
-    );
-    assert!(
-        validate(device, &shot, TraceOptions { mode: Mode::Fast, epsilon: Some(0.125) }, 100_000).double_hits
-            > 0
-    );
+    let with_overlap =
+        |epsilon| validate(device, &shot, TraceOptions { mode: Mode::Fast, epsilon: Some(epsilon) }, 100_000);
+    assert!(with_overlap(0.0).leaks > 100);
+    assert!(with_overlap(0.125).double_hits > 0);
 }
 
 fn leaks_without_overlap_can_be_replayed_and_are_gone_with_it(device: &Device) {
@@ -126,10 +133,10 @@ fn leaks_without_overlap_can_be_replayed_and_are_gone_with_it(device: &Device) {
     assert!(
         found.leaks > 100 && found.faults.iter().all(|fault| fault.frame.is_some() && fault.tet.is_some())
     );
-    for (tracing, again) in [(bare, true), (TraceOptions::default(), false)] {
-        let compiled = compile(&shot, tracing);
+    for (options, again) in [(bare, true), (TraceOptions::default(), false)] {
+        let compiled = compile(&shot, options);
         let outcomes = CagedShape::all(&compiled).next().unwrap().replay(device, &found.faults).unwrap();
-        assert!(outcomes.len() == found.faults.len() && outcomes.iter().all(|outcome| outcome.1 == again));
+        assert!(outcomes.len() == found.faults.len() && outcomes.iter().all(|&(_, recurs)| recurs == again));
     }
 }
 
@@ -142,8 +149,10 @@ fn a_camera_inside_a_twisted_ball_sees_black(device: &Device) {
     let mut shot = uncooked(text, &[("it", ball(5_000, matte(0.9)))]);
     give_motion(&mut shot, false, &Context::default().cache).unwrap();
     shot.copies.retain(|copy| copy.entry.contains("twist"));
-    for mode in MODES {
-        render_frames(device, &shot, mode, &[1, 2]).iter().for_each(|film| assert_eq!(mean(film).x, 0.0));
+    for mode in CAGED_MODES {
+        for image in render_frames(device, &shot, mode, &[1, 2]) {
+            assert_eq!(mean(&image).x, 0.0);
+        }
     }
 }
 
@@ -156,19 +165,21 @@ on_each_device!(
 
 #[test]
 fn the_smallest_epsilon_holds_and_is_below_the_derived_one() {
-    let (shot, device) = (tortured(ball(500, matte(0.5)), 0.0, 40.0), Device::cpu());
+    let shot = tortured(ball(500, matte(0.5)), 0.0, 40.0);
+    let device = Device::cpu();
     let compiled = compile(&shot, Mode::Fast);
     let plan = RayPlan { frames: vec![3], rays: 20_000, aimed: 0.75, seed: 0 };
-    let smallest =
-        CagedShape::all(&compiled).next().unwrap().smallest_epsilon(&device, &plan).unwrap().unwrap();
+    let shape = CagedShape::all(&compiled).next().unwrap();
+    let smallest = shape.smallest_epsilon(&device, &plan).unwrap().unwrap();
     assert!(smallest > 1e-7 && smallest < compiled.arrangement().shapes[0].epsilon, "{smallest}");
 }
 
 /// Runs the command on a cage file that was damaged before it was written.
 fn kinds_of_fault(damage: impl Fn(&mut crate::cook::MicroMesh)) -> Vec<FaultKind> {
-    let (folder, asset) = (tempfile::tempdir().unwrap(), ball(500, matte(0.5)));
+    let folder = tempfile::tempdir().unwrap();
+    let asset = ball(500, matte(0.5));
     let mut cage = crate::cook::cut(&asset.meshes[0], Resolution::Cells([3; 3])).unwrap();
-    damage(cage.meshes.iter_mut().max_by_key(|micro| micro.fragments.len()).unwrap());
+    damage(cage.meshes.iter_mut().max_by_key(|micro_mesh| micro_mesh.fragments.len()).unwrap());
     let [file, report, picture] =
         ["a.cage", "a.json", "a.png"].map(|name| folder.path().join(name).display().to_string());
     crate::cook::file::write(file.as_ref(), &asset, &cage).unwrap();
@@ -176,12 +187,9 @@ fn kinds_of_fault(damage: impl Fn(&mut crate::cook::MicroMesh)) -> Vec<FaultKind
         "validate", &file, "--device", "cpu", "--rays", "2e4", "--report", &report, "-o", &picture,
     ]);
     let report: serde_json::Value = serde_json::from_slice(&std::fs::read(report).unwrap()).unwrap();
-    let kinds: Vec<FaultKind> = report["faults"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|fault| serde_json::from_value(fault["kind"].clone()).unwrap())
-        .collect();
+    let faults = report["faults"].as_array().unwrap();
+    let kinds: Vec<FaultKind> =
+        faults.iter().map(|fault| serde_json::from_value(fault["kind"].clone()).unwrap()).collect();
     assert_eq!(outcome.err().map(|error| error.exit_code()), (!kinds.is_empty()).then_some(4));
     kinds
 }
@@ -189,17 +197,19 @@ fn kinds_of_fault(damage: impl Fn(&mut crate::cook::MicroMesh)) -> Vec<FaultKind
 #[test]
 fn a_removed_fragment_and_a_nudged_seam_vertex_each_exit_4() {
     assert_eq!(kinds_of_fault(|_| ()), []);
-    let removed = kinds_of_fault(|micro| _ = micro.fragments.remove(2));
+    let removed = kinds_of_fault(|micro_mesh| _ = micro_mesh.fragments.remove(2));
     assert!(removed.contains(&FaultKind::Area) && removed.contains(&FaultKind::UnpairedEdge), "{removed:?}");
-    let nudged = kinds_of_fault(|micro| {
+    let nudged = kinds_of_fault(|micro_mesh| {
         let on_one_face =
             |local: Vec3| local.z == 0.0 && corner_weights(local)[..3].iter().all(|&weight| weight > 0.01);
         let on_another = |local: Vec3| local.y == local.z && local.x < 0.99 && local.x > local.y + 0.01;
-        micro.vertices.iter_mut().find(|local| on_one_face(**local) || on_another(**local)).unwrap().x +=
-            1.0 / 16_777_216.0;
+        let on_seam =
+            micro_mesh.vertices.iter_mut().find(|local| on_one_face(**local) || on_another(**local));
+        // This is the least step that a μMesh's vertex can take.
+        on_seam.unwrap().x += 1.0 / 16_777_216.0;
     });
     assert!(nudged.contains(&FaultKind::UnpairedEdge), "{nudged:?}");
-    assert!(kinds_of_fault(|micro| micro.vertices[0].z = -0.01).contains(&FaultKind::StrayVertex));
+    assert!(kinds_of_fault(|micro_mesh| micro_mesh.vertices[0].z = -0.01).contains(&FaultKind::StrayVertex));
 }
 
 #[test]

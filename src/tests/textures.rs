@@ -1,6 +1,6 @@
 //! Filtering, colour spaces, transforms and normal maps.
 
-use super::stage::{ALL_MODES, assert_near, glowing, matte, mean, picture, render, shot, square};
+use super::fixtures::{ALL_MODES, assert_near, emissive, matte, mean, picture, render, shot, square};
 use crate::asset::{Asset, Image, Map, Material, Texture};
 use crate::device::Device;
 use glam::{Affine2, Vec2, Vec3};
@@ -42,13 +42,10 @@ fn colours_are_decoded_from_srgb_and_rendered_in_the_films_space(device: &Device
         let text = format!(
             "{HEAD_ON}render = {{ size = [2, 2], spp = 4, color_space = '{space}' }}\nenvironment.color = [1, 1, 1]\nplace = [{{ asset = 'card' }}]"
         );
-        for (material, map) in [(matte(1.0), Map::BaseColor), (glowing(), Map::Emission)] {
-            let film = picture(
-                device,
-                &text,
-                &[("card", painted(material, map, Texture::default(), flat([128, 0, 0])))],
-            );
-            assert!(mean(&film).truncate().abs_diff_eq(expected, 1e-3), "{space}: {}", mean(&film));
+        for (material, map) in [(matte(1.0), Map::BaseColor), (emissive(), Map::Emission)] {
+            let card = painted(material, map, Texture::default(), flat([128, 0, 0]));
+            let image = picture(device, &text, &[("card", card)]);
+            assert!(mean(&image).truncate().abs_diff_eq(expected, 1e-3), "{space}: {}", mean(&image));
         }
     }
 }
@@ -60,13 +57,14 @@ fn a_transform_moves_a_texture(device: &Device) {
     let corner = image::RgbImage::from_fn(2, 2, |x, y| [if x + y == 0 { 255 } else { 0 }; 3].into());
     let texture =
         Texture { nearest: true, transform: Affine2::from_translation(Vec2::X * 0.5), ..Texture::default() };
-    let film = picture(device, &text, &[("card", painted(glowing(), Map::Emission, texture, corner))]);
-    assert_eq!(film.pixels.iter().map(|pixel| pixel.x).collect::<Vec<_>>(), [0.0, 1.0, 0.0, 0.0]);
+    let image = picture(device, &text, &[("card", painted(emissive(), Map::Emission, texture, corner))]);
+    assert_eq!(image.pixels.iter().map(|pixel| pixel.x).collect::<Vec<_>>(), [0.0, 1.0, 0.0, 0.0]);
 }
 
 fn a_normal_map_tilts_the_surface_with_or_without_tangents(device: &Device) {
     // The texel is the normal (0.6, 0.2, 0.77), with green up.
-    let (texel, tilted) = ([204, 153, 226], Vec3::new(0.6, 0.2, 0.7725).normalize());
+    let texel = [204, 153, 226];
+    let tilted = Vec3::new(0.6, 0.2, 0.7725).normalize();
     for (place, normal) in [
         ("scale = 1", tilted),
         ("scale = [-1, 1, 1], wind = { strength = 0 }", tilted * Vec3::new(-1.0, 1.0, 1.0)),
@@ -78,11 +76,9 @@ fn a_normal_map_tilts_the_surface_with_or_without_tangents(device: &Device) {
             asset.meshes[0].tangents = tangents;
             let text = format!("{HEAD_ON}render = {{ size = [4, 4], spp = 1, bounces = 1 }}\nplace = [{{ asset = 'card', {place} }}]
                 light = [{{ type = 'sun', direction = [-2, -1, -2], angle = 0 }}]");
-            assert_near(
-                mean(&picture(device, &text, &[("card", asset)])).x * PI,
-                normal.dot(Vec3::new(2.0, 1.0, 2.0) / 3.0),
-                1e-3,
-            );
+            let image = picture(device, &text, &[("card", asset)]);
+            let to_sun = Vec3::new(2.0, 1.0, 2.0) / 3.0;
+            assert_near(mean(&image).x * PI, normal.dot(to_sun), 1e-3);
         }
     }
 }

@@ -1,12 +1,14 @@
 //! Copies that move, turn, mirror and vanish as a shot goes on.
 
-use super::stage::{ALL_MODES, ball, channel, difference, floor, glowing, matte, mean, render_frames, shot};
+use super::fixtures::{
+    ALL_MODES, ball, channel, difference, emissive, floor, matte, mean, render_frame, render_frames, shot,
+};
 use crate::asset::{AnimatedTransform, Moment};
 use crate::device::Device;
-use crate::scene::{Pass, PassSet, Scene};
+use crate::scene::{Mode, Pass, PassSet, Scene};
 use glam::{DAffine3, DQuat, DVec3};
 
-/// At one frame a second, it is hidden in frame 3 and mirrored from frame 4.
+/// The travelling copy's transform. At one frame a second, it is hidden in frame 3 and mirrored from frame 4.
 fn place(moment: Moment) -> Option<DAffine3> {
     let scale = DVec3::new(if moment.frame_time > 2.5 { -1.0 } else { 1.0 }, 1.0, 0.7);
     let position = DVec3::new(moment.time - 1.5, 1.0, 0.0);
@@ -26,7 +28,7 @@ fn yard(asset: &str) -> Scene {
     );
     shot(
         &text,
-        &[("ball", ball(200, matte(0.8))), ("lamp", ball(80, glowing())), ("floor", floor(matte(0.5)))],
+        &[("ball", ball(200, matte(0.8))), ("lamp", ball(80, emissive())), ("floor", floor(matte(0.5)))],
     )
 }
 
@@ -42,18 +44,20 @@ fn a_travelling_copy_looks_as_one_that_stands_there_and_a_hidden_one_as_none(dev
         ["asset = 'ball'", "asset = 'deer', tint = [4, 8, 16]", "asset = 'lamp', wind.strength = 0.1"]
     {
         let moving = travelling(asset);
-        for &mode in &ALL_MODES[..if asset.contains("ball") { 1 } else { 3 }] {
-            let (films, mut still) = (render_frames(device, &moving, mode, &[1, 3, 4]), yard(asset));
+        let modes = if asset.contains("ball") { &ALL_MODES[..1] } else { &ALL_MODES[..] };
+        for &mode in modes {
+            let images = render_frames(device, &moving, mode, &[1, 3, 4]);
+            let mut still = yard(asset);
             let copy = still.copies.pop().unwrap();
-            for (film, frame) in films.iter().zip([1, 3, 4]) {
+            for (image, frame) in images.iter().zip([1, 3, 4]) {
                 let transform = place(f64::from(frame - 1).into()).map(AnimatedTransform::Fixed);
                 still.copies.truncate(2);
                 still.copies.extend(transform.and_then(|transform| copy.clone().following(transform, &[])));
-                let truth = render_frames(device, &still, mode, &[frame]).remove(0);
-                assert!(difference(film, &truth) < 0.004, "{asset}, {mode:?}, frame {frame}");
-                assert!((mean(film) - mean(&truth)).length() < 0.001);
+                let truth = render_frame(device, &still, mode, frame);
+                assert!(difference(image, &truth) < 0.004, "{asset}, {mode:?}, frame {frame}");
+                assert!((mean(image) - mean(&truth)).length() < 0.001);
             }
-            assert!(difference(&films[0], &films[1]) > 0.02, "{asset}");
+            assert!(difference(&images[0], &images[1]) > 0.02, "{asset}");
         }
     }
 }
@@ -61,9 +65,9 @@ fn a_travelling_copy_looks_as_one_that_stands_there_and_a_hidden_one_as_none(dev
 fn a_copy_that_is_about_to_vanish_has_its_own_motion(device: &Device) {
     let mut shot = travelling("asset = 'ball', wind.strength = 0");
     shot.settings.aovs = PassSet::of(&[Pass::Motion]);
-    let film = render_frames(device, &shot, ALL_MODES[0], &[2]).remove(0);
+    let image = render_frame(device, &shot, Mode::Fast, 2);
     // The ball's near side is at its middle pixel, and both travels and turns to the right.
-    let shift = channel(&film, "forward.u")[12 * 40 + 17];
+    let shift = channel(&image, "forward.u")[12 * 40 + 17];
     assert!((5.0..12.0).contains(&shift), "{shift}");
 }
 

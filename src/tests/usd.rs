@@ -1,7 +1,8 @@
 //! What USD's schemas mean, on small stages.
 
-use super::stage::{
-    MODES, assert_near, difference, mean, png, prepared, render_frames, shot_of_files, world_points,
+use super::fixtures::{
+    CAGED_MODES, assert_near, difference, mean, png, prepared, render_frame, render_frames, shot_of_files,
+    world_points,
 };
 use crate::asset::{Alpha, Map};
 use crate::device::Device;
@@ -14,7 +15,7 @@ const ORCHARD: [(&str, &[u8]); 2] = [
     ("plants.usda", include_bytes!("../../tests/data/plants.usda")),
 ];
 
-/// Two units a side, facing +Z. The prim is left open.
+/// A card of two units a side, facing +Z. The prim is left open.
 const CARD: &str = r#"def Mesh "Card" {
     int[] faceVertexCounts = [3, 3]
     int[] faceVertexIndices = [0, 1, 2, 0, 2, 3]
@@ -22,13 +23,14 @@ const CARD: &str = r#"def Mesh "Card" {
     texCoord2f[] primvars:map = [(0, 0), (1, 0), (1, 1), (0, 1)] (interpolation = "vertex")
 "#;
 
-fn staged(usd: &str, keys: &str, more: &[(&str, &[u8])]) -> Result<Scene, String> {
-    let (shot, usd) = (format!("stage.file = 'a.usda'\n{keys}"), format!("#usda 1.0\n{usd}"));
+fn shot_of_stage(usd: &str, keys: &str, more: &[(&str, &[u8])]) -> Result<Scene, String> {
+    let shot = format!("stage.file = 'a.usda'\n{keys}");
+    let usd = format!("#usda 1.0\n{usd}");
     shot_of_files(&[&[("shot.toml", shot.as_bytes()), ("a.usda", usd.as_bytes())], more].concat())
 }
 
 fn orchard(keys: &str) -> Result<Scene, String> {
-    staged(
+    shot_of_stage(
         "(subLayers = [@orchard.usda@]\nstartTimeCode = 200\nendTimeCode = 206\ntimeCodesPerSecond = 48\nframesPerSecond = 24\nmetersPerUnit = 0.01\nupAxis = \"Z\")",
         keys,
         &ORCHARD,
@@ -47,7 +49,7 @@ fn copies_of_a_prototype_share_one_upright_model_in_metres() {
     assert_eq!(model_of(&shot, "/World/Left"), model_of(&shot, "/World/Right"));
     let tall = &shot.models[model_of(&shot, "/World/Left")];
     assert_eq!((tall.asset.triangles(), tall.range_of_motion(None).size().y), (16, 200.0));
-    assert!(tall.asset.materials.iter().any(|own| own.base_color == Vec4::new(0.3, 0.2, 0.1, 1.0)));
+    assert!(tall.asset.materials.iter().any(|material| material.base_color == Vec4::new(0.3, 0.2, 0.1, 1.0)));
     assert!(world_points(&shot, 100).iter().any(|point| point.abs_diff_eq(Vec3::new(-0.9, 2.0, -2.2), 1e-5)));
 }
 
@@ -56,12 +58,8 @@ fn an_instance_is_followed_by_its_id_when_the_lists_are_reordered() {
     let shot = shot_of_files(&ORCHARD).unwrap();
     let seven = shot.copies.iter().find(|copy| copy.matte_name() == "/World/Rows/7").unwrap();
     for (frame, offset) in [(101, 0.25), (102, -0.75)] {
-        assert!(
-            seven
-                .transform_at(shot.moment(frame, offset))
-                .translation
-                .abs_diff_eq(DVec3::new(0.1, 0.0, -0.325), 1e-6)
-        );
+        let position = seven.transform_at(shot.moment(frame, offset)).translation;
+        assert!(position.abs_diff_eq(DVec3::new(0.1, 0.0, -0.325), 1e-6));
     }
 }
 
@@ -73,21 +71,19 @@ fn edits_reach_copies_by_their_paths_or_their_prototypes() {
     assert!(windy.len() == 2 && windy[0].time_offset != windy[1].time_offset && windy[0].time_offset > 1.0);
     assert_eq!(shot.models[windy[0].model].recipe.tets, Some(50));
     assert!(shot.copies.iter().all(|copy| (copy.tint == Vec3::X) == (copy.name() == "/World/Left")));
-    assert!(
-        orchard("stage.edit = [{ path = '/World/Row' }]")
-            .err()
-            .unwrap()
-            .contains("did you mean `/World/Rows`")
-    );
+    let message = orchard("stage.edit = [{ path = '/World/Row' }]").err().unwrap();
+    assert!(message.contains("did you mean `/World/Rows`"));
 }
 
 fn a_stage_in_wind_looks_the_same_through_cages_as_it_does_exactly(device: &Device) {
-    let mut shot = orchard("render = { size = [64, 48], spp = 8, shutter = 0.5, lod = 0 }\nstage.edit = [{ path = '/', wind.strength = 0.1, tolerance = 0.004 }]").unwrap();
+    let keys = "render = { size = [64, 48], spp = 8, shutter = 0.5, lod = 0 }
+        stage.edit = [{ path = '/', wind.strength = 0.1, tolerance = 0.004 }]";
+    let mut shot = orchard(keys).unwrap();
     let truth = render_frames(device, &shot, Mode::Exact, &[100, 101, 103]);
     shot = prepared(shot);
-    for mode in MODES {
-        for (film, truth) in render_frames(device, &shot, mode, &[100, 101, 103]).iter().zip(&truth) {
-            assert!(difference(film, truth) < 0.005, "{mode:?}: {}", difference(film, truth));
+    for mode in CAGED_MODES {
+        for (image, truth) in render_frames(device, &shot, mode, &[100, 101, 103]).iter().zip(&truth) {
+            assert!(difference(image, truth) < 0.005, "{mode:?}: {}", difference(image, truth));
         }
     }
     assert!(difference(&truth[0], &truth[1]) > 0.01);
@@ -119,26 +115,23 @@ fn agents_that_play_different_animations_share_one_model() {
             "#
         )
     };
-    let shot = staged(
-        &(0..4).map(member).collect::<String>(),
-        "",
-        &[("agent.usda", format!("#usda 1.0\n{agent}").as_bytes())],
-    )
-    .unwrap();
+    let members: String = (0..4).map(member).collect();
+    let agent_file = format!("#usda 1.0\n{agent}");
+    let shot = shot_of_stage(&members, "", &[("agent.usda", agent_file.as_bytes())]).unwrap();
     assert_eq!((shot.copies.len(), shot.models.len(), shot.models[0].asset.rig.clips.len()), (4, 1, 2));
     let tops: Vec<f32> = world_points(&shot, 5).chunks(4).map(|card| card[2].y).collect();
     assert_eq!(tops, [2.0, 3.0, 2.0, 3.0]);
 }
 
-/// At the middle of a white, matte card at the origin.
+/// The irradiance at the middle of a white, matte card at the origin.
 fn irradiance(light: &str, frame: i32) -> f32 {
     let keys = "render = { size = [2, 2], spp = 256, bounces = 1 }
         camera = { position = [0, 0, 1], look_at = [0, 0, 0], orthographic = 0.01 }
         stage.edit = [{ path = '/Card', materials.'*' = { base_color = [1, 1, 1], specular = 0 } }]";
     let place =
         "double3 xformOp:translate = (0, 0, 10)\nuniform token[] xformOpOrder = [\"xformOp:translate\"]";
-    let shot = staged(&format!("{CARD} }}\ndef {light}\n{place} }}"), keys, &[]).unwrap();
-    PI * mean(&render_frames(&Device::cpu(), &shot, MODES[0], &[frame])[0]).y
+    let shot = shot_of_stage(&format!("{CARD} }}\ndef {light}\n{place} }}"), keys, &[]).unwrap();
+    PI * mean(&render_frame(&Device::cpu(), &shot, Mode::Fast, frame)).y
 }
 
 #[test]
@@ -186,16 +179,18 @@ fn the_settings_choose_a_camera_whose_lens_zooms() {
             float focusDistance = 7
         }}"#
     );
-    let shot = staged(&usd, "", &[]).unwrap();
+    let shot = shot_of_stage(&usd, "", &[]).unwrap();
     let view = shot.view(shot.time_of(2));
     assert!(
         view.half_extent.abs_diff_eq(DVec2::new(0.5, 0.25), 1e-6)
             && view.focus_distance == 7.0
             && (view.lens_radius - 0.0045).abs() < 1e-6
     );
-    let top = staged(&usd, "stage.camera = 'Top'", &[]).unwrap().view(0.0);
+    let top = shot_of_stage(&usd, "stage.camera = 'Top'", &[]).unwrap().view(0.0);
     assert!(top.lens == crate::scene::Lens::Orthographic && top.half_extent == DVec2::new(4.0, 2.0));
-    assert!(staged(&usd, "stage.camera = '/Mian'", &[]).err().unwrap().contains("did you mean `/Main`"));
+    assert!(
+        shot_of_stage(&usd, "stage.camera = '/Mian'", &[]).err().unwrap().contains("did you mean `/Main`")
+    );
 }
 
 fn leaf(file: &str) -> String {
@@ -230,13 +225,13 @@ fn a_subset_has_its_own_material_whose_texture_starts_at_the_bottom() {
     let image = png(2, &[[255, 0, 0, 255], [0, 255, 0, 255], [0, 0, 255, 255], [0; 4]]);
     let keys = "render = { size = [4, 4], spp = 4, bounces = 0, filter = 'box', filter_width = 0.01, transparent = true }
         camera = { position = [0, 0, 1], look_at = [0, 0, 0], orthographic = 4 }";
-    let shot = staged(&leaf("leaf.png"), keys, &[("leaf.png", &image)]).unwrap();
+    let shot = shot_of_stage(&leaf("leaf.png"), keys, &[("leaf.png", &image)]).unwrap();
     let material = &shot.models[0].asset.materials[1];
     assert!(
         material.alpha == Alpha::Mask { cutoff: 0.5 }
-            && material.textures.iter().any(|own| own.0 == Map::BaseColor)
+            && material.textures.iter().any(|&(map, _)| map == Map::BaseColor)
     );
-    let pixels = render_frames(&Device::cpu(), &shot, MODES[0], &[1]).remove(0).pixels;
+    let pixels = render_frame(&Device::cpu(), &shot, Mode::Fast, 1).pixels;
     // The top left of the card shows the top right of the image, and its bottom right has no material.
     assert!(
         pixels[5].abs_diff_eq(Vec4::new(0.0, 1.0, 0.0, 1.0), 0.05) && pixels[10] == Vec4::W,
@@ -254,7 +249,7 @@ fn solids_have_their_areas() {
         ("Capsule", 2.0 * PI),
         ("Plane", 4.0),
     ] {
-        let shot = staged(&format!("def {kind} \"A\" {{}}"), "", &[]).unwrap();
+        let shot = shot_of_stage(&format!("def {kind} \"A\" {{}}"), "", &[]).unwrap();
         assert_near(shot.models[0].asset.meshes[0].area() as f32, area, 0.005 * area);
     }
 }
@@ -281,7 +276,8 @@ fn what_is_missing_or_circular_is_refused_by_name() {
         ("def \"A\" {".repeat(100_000), "256 levels"),
         ("(startTimeCode = 0\nendTimeCode = 1e7)".into(), "1000000 frames"),
     ] {
-        let message = staged(&usd, "", &[("b.usda", other)]).err().unwrap_or_else(|| panic!("{cause}"));
+        let message =
+            shot_of_stage(&usd, "", &[("b.usda", other)]).err().unwrap_or_else(|| panic!("{cause}"));
         assert!(message.contains(cause), "{cause}: {message}");
     }
 }
@@ -289,11 +285,13 @@ fn what_is_missing_or_circular_is_refused_by_name() {
 #[test]
 fn nested_instancers_past_the_limit_are_refused_before_they_are_made() {
     let level = |name: &str, prototype: &str| {
-        let (indices, points) = (["0"; 5000].join(","), ["(0, 0, 0)"; 5000].join(","));
+        let indices = ["0"; 5000].join(",");
+        let points = ["(0, 0, 0)"; 5000].join(",");
         format!(
             "def PointInstancer \"{name}\" {{ rel prototypes = </{prototype}>\nint[] protoIndices = [{indices}]\npoint3f[] positions = [{points}] }}\n"
         )
     };
-    let message = staged(&(level("A", "B") + &level("B", "C") + "def Cube \"C\" {}"), "", &[]).err().unwrap();
+    let message =
+        shot_of_stage(&(level("A", "B") + &level("B", "C") + "def Cube \"C\" {}"), "", &[]).err().unwrap();
     assert!(message.contains("25000000 copies"), "{message}");
 }

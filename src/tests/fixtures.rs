@@ -9,16 +9,16 @@ use crate::output::FrameImage;
 use crate::prepare::{self, TraceOptions};
 use crate::random::Random;
 use crate::renderer::{Renderer, Worker};
-use crate::scene::Mode;
-use crate::scene::{Model, Scene};
-use glam::{Vec3, Vec4};
+use crate::scene::{Mode, Model, Scene};
+use glam::{DVec4, Vec3, Vec4};
 use proptest::test_runner::{Config, RngSeed};
 
-/// Those that use a cage.
-pub const MODES: [Mode; 2] = [Mode::Fast, Mode::Strict];
+/// The modes that use a cage.
+pub const CAGED_MODES: [Mode; 2] = [Mode::Fast, Mode::Strict];
 
 pub const ALL_MODES: [Mode; 3] = [Mode::Fast, Mode::Strict, Mode::Exact];
 
+/// Settings for `proptest` that draw the same cases on every run.
 pub fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }
@@ -27,12 +27,13 @@ pub fn mesh(positions: Vec<Vec3>, triangles: Vec<[u32; 3]>) -> Mesh {
     Mesh { materials: vec![0; triangles.len()], positions, triangles, ..Mesh::default() }
 }
 
+/// A purely diffuse grey.
 pub fn matte(albedo: f32) -> Material {
     Material { specular: 0.0, ..Material::dielectric("matte", Vec3::splat(albedo), 1.0) }
 }
 
 /// A material for each kind of lobe.
-pub fn finishes(color: Vec3, roughness: f32) -> Vec<(&'static str, Material)> {
+pub fn materials_of_each_lobe(color: Vec3, roughness: f32) -> Vec<(&'static str, Material)> {
     let base = || Material::dielectric("finish", color, roughness);
     vec![
         ("plastic", base()),
@@ -59,29 +60,34 @@ pub fn card(centre: Vec3, across: Vec3, along: Vec3, material: Material) -> Asse
     )
 }
 
-/// Closed, with radius 1 around the origin.
+/// A closed sphere of radius 1 around the origin.
 pub fn ball(triangles: u64, material: Material) -> Asset {
     let mut asset = Builtin::named("sphere").unwrap().generate(Some(triangles)).unwrap();
     asset.materials = vec![material];
     asset
 }
 
-pub fn point(random: &mut Random) -> Vec3 {
+/// A point in the cube that reaches from -1 to 1 on each axis.
+pub fn random_point(random: &mut Random) -> Vec3 {
     Vec3::from_array(std::array::from_fn(|_| random.range(-1.0, 1.0)))
 }
 
-/// The text may place these assets by name, beside any that it declares. Nothing is cooked yet.
+/// Parses a shot, and cooks nothing. The text may place these assets by name, beside any that it declares.
 pub fn uncooked(text: &str, assets: &[(&str, Asset)]) -> Scene {
-    let stand_ins =
-        assets.iter().map(|(name, _)| format!("\n[assets.{name}]\nbuiltin = 'ground'\ntriangles = 2"));
-    let mut shot = Scene::parse(&(text.to_owned() + &stand_ins.collect::<String>()), &Default::default())
-        .unwrap_or_else(|fault| panic!("{fault}"));
+    // The parser needs every asset declared, so each is a placeholder at first.
+    let mut text = text.to_owned();
+    for (name, _) in assets {
+        text += &format!("\n[assets.{name}]\nbuiltin = 'ground'\ntriangles = 2");
+    }
+    let mut shot = Scene::parse(&text, &Default::default()).unwrap_or_else(|error| panic!("{error}"));
     for (name, asset) in assets {
         let index = shot.models.iter().position(|model| model.name == *name).unwrap();
         asset.check().unwrap();
         shot.models[index] = Model::new(name, asset.clone(), None);
         let clip = shot.models[index].find_clip(None).unwrap();
-        shot.copies.iter_mut().filter(|copy| copy.model == index).for_each(|copy| copy.clip = clip);
+        for copy in shot.copies.iter_mut().filter(|copy| copy.model == index) {
+            copy.clip = clip;
+        }
     }
     shot
 }
@@ -96,6 +102,7 @@ pub fn prepared(shot: Scene) -> Scene {
     CompiledScene::new(shot, TraceOptions::default(), &Context::default()).unwrap().into_scene()
 }
 
+/// Parses a shot as [`uncooked`] does, and cooks its cages.
 pub fn shot(text: &str, assets: &[(&str, Asset)]) -> Scene {
     let mut shot = uncooked(text, assets);
     cook(&mut shot);
@@ -145,6 +152,7 @@ impl Loaded {
     }
 }
 
+/// Renders these frames in order with one renderer, and checks that every pixel is finite.
 pub fn render_frames(
     device: &Device,
     shot: &Scene,
@@ -157,30 +165,41 @@ pub fn render_frames(
     images
 }
 
-pub fn render(device: &Device, shot: &Scene, options: impl Into<TraceOptions>) -> FrameImage {
-    render_frames(device, shot, options, &[1]).remove(0)
+pub fn render_frame(
+    device: &Device,
+    shot: &Scene,
+    options: impl Into<TraceOptions>,
+    frame: i32,
+) -> FrameImage {
+    render_frames(device, shot, options, &[frame]).remove(0)
 }
 
-/// In fast mode.
+/// Renders frame 1.
+pub fn render(device: &Device, shot: &Scene, options: impl Into<TraceOptions>) -> FrameImage {
+    render_frame(device, shot, options, 1)
+}
+
+/// Renders frame 1 of a shot's text in fast mode.
 pub fn picture(device: &Device, text: &str, assets: &[(&str, Asset)]) -> FrameImage {
     render(device, &shot(text, assets), Mode::Fast)
 }
 
-pub fn channel<'a>(film: &'a FrameImage, name: &str) -> &'a [f32] {
-    &film.channels.iter().find(|channel| channel.name == name).unwrap_or_else(|| panic!("no {name}")).values
+pub fn channel<'a>(image: &'a FrameImage, name: &str) -> &'a [f32] {
+    let channel = image.channels.iter().find(|channel| channel.name == name);
+    &channel.unwrap_or_else(|| panic!("no {name}")).values
 }
 
-/// It sends out a radiance of one, and reflects nothing.
-pub fn glowing() -> Material {
+/// A material that emits a radiance of one, and reflects nothing.
+pub fn emissive() -> Material {
     Material { emission: Vec3::ONE, ..matte(0.0) }
 }
 
-/// Two units a side, facing +Z.
+/// A square of two units a side that faces +Z.
 pub fn square(material: Material) -> Asset {
     card(Vec3::ZERO, Vec3::X, Vec3::Y, material)
 }
 
-/// Two units a side, facing up.
+/// A square of two units a side that faces up.
 pub fn floor(material: Material) -> Asset {
     card(Vec3::ZERO, Vec3::X, -Vec3::Z, material)
 }
@@ -194,18 +213,18 @@ pub fn animated(mut asset: Asset, property: Property, values: &[Vec4], seconds: 
     asset
 }
 
-pub fn mean(film: &FrameImage) -> Vec4 {
-    (film.pixels.iter().map(|pixel| pixel.as_dvec4()).sum::<glam::DVec4>() / film.pixels.len() as f64)
-        .as_vec4()
+pub fn mean(image: &FrameImage) -> Vec4 {
+    let sum: DVec4 = image.pixels.iter().map(|pixel| pixel.as_dvec4()).sum();
+    (sum / image.pixels.len() as f64).as_vec4()
 }
 
-/// The root mean square over every channel.
+/// The root mean square of the difference between two images, over red, green, blue and alpha.
 pub fn difference(a: &FrameImage, b: &FrameImage) -> f32 {
     let squares = a.pixels.iter().zip(&b.pixels).map(|(a, b)| a.distance_squared(*b));
     (squares.sum::<f32>() / (4 * a.pixels.len()) as f32).sqrt()
 }
 
-pub fn probe(origin: Vec3, direction: Vec3, seed: u32) -> RayQuery {
+pub fn ray_query(origin: Vec3, direction: Vec3, seed: u32) -> RayQuery {
     RayQuery { ray: Ray { origin, t_min: 0.0, direction, t_max: 1e30 }, options: 0, seed }
 }
 
@@ -214,34 +233,39 @@ pub fn assert_near(found: f32, expected: f32, tolerance: f32) {
     assert!((found - expected).abs() <= tolerance, "{found} is not within {tolerance} of {expected}");
 }
 
-/// A folder that has these files.
+/// A temporary folder that has these files.
 pub fn folder(files: &[(&str, &[u8])]) -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
-    files.iter().for_each(|(name, bytes)| std::fs::write(folder.path().join(name), bytes).unwrap());
+    for (name, bytes) in files {
+        std::fs::write(folder.path().join(name), bytes).unwrap();
+    }
     folder
 }
 
-/// The first of the files is the shot.
+/// Reads a shot from a folder of these files. The first of them is the shot's own file.
 pub fn shot_of_files(files: &[(&str, &[u8])]) -> Result<Scene, String> {
-    Scene::read(&folder(files).path().join(files[0].0), None, &[], &Default::default())
-        .map_err(|fault| fault.to_string())
+    let folder = folder(files);
+    let (shot_name, _) = files[0];
+    Scene::read(&folder.path().join(shot_name), None, &[], &Default::default())
+        .map_err(|error| error.to_string())
 }
 
 pub fn png(width: u32, texels: &[[u8; 4]]) -> Vec<u8> {
-    let (image, mut bytes) = (
-        image::RgbaImage::from_raw(width, texels.len() as u32 / width, texels.concat()),
-        std::io::Cursor::new(vec![]),
-    );
-    image.unwrap().write_to(&mut bytes, image::ImageFormat::Png).unwrap();
+    let height = texels.len() as u32 / width;
+    let image = image::RgbaImage::from_raw(width, height, texels.concat()).unwrap();
+    let mut bytes = std::io::Cursor::new(vec![]);
+    image.write_to(&mut bytes, image::ImageFormat::Png).unwrap();
     bytes.into_inner()
 }
 
 /// Every vertex of the copies that are shown, truly posed.
 pub fn world_points(shot: &Scene, frame: i32) -> Vec<Vec3> {
-    let (moment, mut whole) = (shot.moment(frame, 0.0), Mesh::default());
-    for (copy, place) in shot.copies.iter().filter_map(|copy| Some((copy, copy.transform_if_shown(moment)?)))
-    {
-        whole.append(&shot.models[copy.model].asset.baked(copy.clip, shot.clip_time(copy, moment)), place);
+    let moment = shot.moment(frame, 0.0);
+    let mut world = Mesh::default();
+    for copy in &shot.copies {
+        let Some(transform) = copy.transform_if_shown(moment) else { continue };
+        let posed = shot.models[copy.model].asset.baked(copy.clip, shot.clip_time(copy, moment));
+        world.append(&posed, transform);
     }
-    whole.positions
+    world.positions
 }
