@@ -1,3 +1,5 @@
+//! Shots and models that are wrong or damaged. Each is refused with exit code 3 and its cause.
+
 use crate::{CUBE, SHOT, Studio, formats::binary_ply};
 
 #[test]
@@ -90,9 +92,10 @@ fn a_file_cut_off_anywhere_exits_3() {
 fn a_damaged_or_newer_cage_says_so() {
     let studio = Studio::new();
     studio.run("cook cube.obj", 0);
-    for (place, cause) in [(8, "newer Tetrace"), (100, "checksum")] {
+    // Byte 8 is in the format's version, and byte 100 is in the first chunk's data.
+    for (offset, cause) in [(8, "newer Tetrace"), (100, "checksum")] {
         let mut bytes = studio.read("cube.cage");
-        bytes[place] ^= 64;
+        bytes[offset] ^= 64;
         studio.write("bad.cage", bytes);
         studio.says("render bad.cage", 3, cause);
     }

@@ -25,10 +25,12 @@ fn a_cooked_cage_renders_as_its_model_does() {
 #[test]
 fn a_finer_cage_follows_a_skin_more_closely() {
     let studio = Studio::new();
-    let [[coarse_rms, _], [fine_rms, fine_max]] = ["2x5x4", "8x24x20"].map(|grid| {
+    let rms_and_max_error = |grid: &str| {
         studio.run(&format!("cook builtin:creature:5000 -o deer.cage --grid {grid} --report report.json"), 0);
         ["rms_error", "max_error"].map(|key| studio.report()[key].as_f64().unwrap())
-    });
+    };
+    let [coarse_rms, _] = rms_and_max_error("2x5x4");
+    let [fine_rms, fine_max] = rms_and_max_error("8x24x20");
     assert!(0.0 < fine_rms && fine_rms < fine_max, "{fine_rms} {fine_max}");
     assert!(fine_rms < coarse_rms / 2.0, "{coarse_rms} {fine_rms}");
     studio.says("info deer.cage", 0, "clip Trot");
@@ -51,6 +53,7 @@ fn the_meadow_is_as_large_as_the_papers_scene() {
     assert!(counts[0] >= 584_000_000 && counts[1] >= 2_800_000, "{line}");
 }
 
+/// One asset, stored in each version of the format.
 const VERSION_1: &[u8] = include_bytes!("../data/cages/still.v1.cage");
 const VERSION_2: &[u8] = include_bytes!("../data/cages/still.v2.cage");
 
@@ -67,6 +70,8 @@ impl Chunk {
     }
 }
 
+/// The chunks of a version 2 file. Each is stored as an 8-byte tag, an 8-byte length, the data and an
+/// 8-byte checksum.
 pub fn split_chunks(file: &[u8]) -> Vec<Chunk> {
     let mut rest = file.strip_prefix(b"TETRCAGE\x02\0\0\0").unwrap();
     let mut chunks = Vec::new();
@@ -92,18 +97,21 @@ pub fn join_chunks(chunks: &[Chunk]) -> Vec<u8> {
     file
 }
 
+/// The stored version 2 file after a change to its chunks, with the lengths and checksums mended.
 fn with_chunks_changed(change: impl FnOnce(&mut Vec<Chunk>)) -> Vec<u8> {
     let mut chunks = split_chunks(VERSION_2);
     change(&mut chunks);
     join_chunks(&chunks)
 }
 
+/// A copy of `file` that is overwritten at `offset`, with nothing mended.
 fn with_bytes_at(file: &[u8], offset: usize, bytes: &[u8]) -> Vec<u8> {
     let mut changed = file.to_vec();
     changed[offset..][..bytes.len()].copy_from_slice(bytes);
     changed
 }
 
+/// Checks that `tetrace info` refuses a `.cage` of these bytes, and names the file and the cause.
 #[track_caller]
 fn assert_refused(file: &[u8], cause: &str) {
     let studio = Studio::new();
@@ -134,10 +142,11 @@ fn an_unknown_optional_chunk_costs_a_warning_and_changes_no_pixel() {
     assert!(!log.contains("chunk"), "{log}");
 
     // The chunks may also come in any order.
-    let (log, pixels) = render(&with_chunks_changed(|chunks| {
+    let extended = with_chunks_changed(|chunks| {
         chunks.insert(2, Chunk::new("notes", b"anything"));
         chunks.swap(0, 4);
-    }));
+    });
+    let (log, pixels) = render(&extended);
     assert!(log.contains("warning: a.cage: its optional chunk `notes` is unknown"), "{log}");
     assert!(pixels == expected);
 }
@@ -168,10 +177,8 @@ fn a_missing_or_repeated_chunk_is_named() {
     let chunks = split_chunks(VERSION_2);
     for (index, chunk) in chunks.iter().enumerate().filter(|(_, chunk)| chunk.tag != "END") {
         let damaged = format!("the file is damaged: its chunk `{}`", chunk.tag);
-        assert_refused(
-            &with_chunks_changed(|chunks| _ = chunks.remove(index)),
-            &format!("{damaged} is missing"),
-        );
+        let missing = with_chunks_changed(|chunks| _ = chunks.remove(index));
+        assert_refused(&missing, &format!("{damaged} is missing"));
         let repeated = with_chunks_changed(|chunks| chunks.insert(0, chunk.clone()));
         assert_refused(&repeated, &format!("{damaged} is repeated"));
     }

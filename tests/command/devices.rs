@@ -1,45 +1,44 @@
 //! Faults of drivers and cards, made with a stand-in driver, and `doctor`.
 
-use crate::Studio;
+use crate::{Studio, printed};
 use std::process::Command;
 
-pub struct Node(pub Studio);
+/// A farm's node that is made of stand-in libraries. It has CUDA, an NVRTC that is too new, and no OptiX.
+pub struct Node {
+    pub studio: Studio,
+}
 
 impl Node {
-    /// It has CUDA, an NVRTC that is too new, and no OptiX.
     pub fn new() -> Self {
         let studio = Studio::new();
         let mut compiler = Command::new(std::env::var_os("CXX").unwrap_or("c++".into()));
-        assert!(
-            compiler
-                .args(["-shared", "-fPIC", "tests/data/driver.cpp", "-o"])
-                .arg(studio.path("libcuda.so"))
-                .status()
-                .unwrap()
-                .success()
-        );
+        compiler.args(["-shared", "-fPIC", "tests/data/driver.cpp", "-o"]).arg(studio.path("libcuda.so"));
+        assert!(compiler.status().unwrap().success());
         for name in ["libcuda.so.1", "libnvrtc.so.13"] {
             std::fs::copy(studio.path("libcuda.so"), studio.path(name)).unwrap();
         }
         studio.write("libnvoptix.so.1", "");
-        Self(studio)
+        Self { studio }
     }
 
-    pub fn prepare<'a>(&self, command: &'a mut Command, version: &str) -> &'a mut Command {
-        command.env("LD_LIBRARY_PATH", self.0.path("")).env("TETRACE_CACHE", self.0.path("cache"));
-        command.env("CUDA_VISIBLE_DEVICES", "2,3").env("STAND_IN_VERSION", version)
+    /// Makes a command load the stand-in driver, which shows two cards and reports this version of CUDA.
+    pub fn prepare<'a>(&self, command: &'a mut Command, cuda_version: &str) -> &'a mut Command {
+        command
+            .env("LD_LIBRARY_PATH", self.studio.path(""))
+            .env("TETRACE_CACHE", self.studio.path("cache"))
+            .env("CUDA_VISIBLE_DEVICES", "2,3")
+            .env("STAND_IN_VERSION", cuda_version)
     }
 
+    /// Runs `tetrace` on the stand-in driver. Checks its exit code, its words, and that it wrote no frame.
     #[track_caller]
-    fn says(&self, line: &str, version: &str, code: i32, words: &[&str]) {
-        let output = self.prepare(&mut self.0.command(line), version).output().unwrap();
-        let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
-        assert!(
-            output.status.code() == Some(code) && words.iter().all(|word| text.contains(word)),
-            "{line}: {}\n{text}",
-            output.status
-        );
-        assert!(!self.0.path("output/shot.0001.exr").exists());
+    fn says(&self, line: &str, cuda_version: &str, code: i32, words: &[&str]) {
+        let mut command = self.studio.command(line);
+        let output = self.prepare(&mut command, cuda_version).output().unwrap();
+        let text = printed(&output);
+        let has_every_word = words.iter().all(|word| text.contains(word));
+        assert!(output.status.code() == Some(code) && has_every_word, "{line}: {}\n{text}", output.status);
+        assert!(!self.studio.path("output/shot.0001.exr").exists());
     }
 }
 
@@ -59,8 +58,8 @@ fn gpus_are_numbered_among_the_visible_ones_and_never_replaced() {
         5,
         &["no GPU 2", "CUDA_VISIBLE_DEVICES=2,3"],
     );
-    node.0.says("render shot.toml --gpu 0", 5, "--gpu needs an NVIDIA GPU");
-    node.0.says("render shot.toml --gpu 0 --device cpu", 2, "do not go together");
+    node.studio.says("render shot.toml --gpu 0", 5, "--gpu needs an NVIDIA GPU");
+    node.studio.says("render shot.toml --gpu 0 --device cpu", 2, "do not go together");
 }
 
 #[test]

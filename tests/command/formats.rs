@@ -1,24 +1,25 @@
+//! Models and stages in each format, as other programs save them.
+
 use crate::{CUBE, SHOT, Studio};
 
 /// An L of area 3, which a fan from its first corner would cover wrongly.
 const CONCAVE: [[f32; 3]; 6] =
     [[2., 1., 0.], [1., 1., 0.], [1., 2., 0.], [0., 2., 0.], [0., 0., 0.], [2., 0., 0.]];
 
+/// The header of a PLY that holds `CONCAVE` as one face.
 fn ply_header(format: &str) -> String {
-    let properties = "property float x\nproperty float y\nproperty float z";
-    format!(
-        "ply\nformat {format} 1.0\nelement vertex 6\n{properties}\nelement face 1\nproperty list uchar int vertex_indices\nend_header\n"
-    )
+    let vertices = "element vertex 6\nproperty float x\nproperty float y\nproperty float z";
+    let faces = "element face 1\nproperty list uchar int vertex_indices";
+    format!("ply\nformat {format} 1.0\n{vertices}\n{faces}\nend_header\n")
 }
 
+/// `CONCAVE` as a big-endian PLY.
 pub fn binary_ply() -> Vec<u8> {
-    let vertices = CONCAVE.as_flattened().iter().flat_map(|x| x.to_be_bytes());
-    ply_header("binary_big_endian")
-        .bytes()
-        .chain(vertices)
-        .chain([6])
-        .chain((0..6).flat_map(i32::to_be_bytes))
-        .collect()
+    let mut file = ply_header("binary_big_endian").into_bytes();
+    file.extend(CONCAVE.as_flattened().iter().flat_map(|coordinate| coordinate.to_be_bytes()));
+    file.push(6);
+    file.extend((0..6).flat_map(i32::to_be_bytes));
+    file
 }
 
 #[test]
@@ -40,7 +41,8 @@ fn files_as_windows_saves_them_give_the_same_frame() {
     studio.run("render shot.toml --frames 2 -o clean.exr", 0);
     let windows = |text: &str| format!("\u{feff}# Forêt\n\n{text}\n").replace('\n', "\r\n");
     studio.write("cube.obj", windows(&CUBE.replace(' ', "\t")));
-    studio.write("shot.toml", windows(SHOT).encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    let utf16_shot: Vec<u8> = windows(SHOT).encode_utf16().flat_map(u16::to_le_bytes).collect();
+    studio.write("shot.toml", utf16_shot);
     studio.run("render shot.toml --frames 2 -o saved.exr", 0);
     assert!(studio.pixels("clean.exr") == studio.pixels("saved.exr"));
     studio.write("cube.obj", CUBE.replace('\n', "\r"));
@@ -51,20 +53,29 @@ fn files_as_windows_saves_them_give_the_same_frame() {
 #[test]
 fn an_objs_materials_find_their_maps_wherever_the_exporter_said_they_were() {
     let studio = Studio::new();
-    image::RgbaImage::from_fn(2, 1, |x, _| [0, 255, 0, 255 * x as u8].into())
-        .save(studio.path("old leaf.tga"))
-        .unwrap();
-    studio.write("my leaf.mtl", "newmtl green leaf\r\n\tKd 0 0 0\r\n\tmap_Ke -clamp on C:\\maps\\old leaf.tga\r\n\tmap_d old leaf.tga\r\n");
+    // The map is green, with a clear texel on the left and an opaque one on the right.
+    let map = image::RgbaImage::from_fn(2, 1, |x, _| [0, 255, 0, 255 * x as u8].into());
+    map.save(studio.path("old leaf.tga")).unwrap();
+    let material = concat!(
+        "newmtl green leaf\r\n",
+        "\tKd 0 0 0\r\n",
+        "\tmap_Ke -clamp on C:\\maps\\old leaf.tga\r\n",
+        "\tmap_d old leaf.tga\r\n",
+    );
+    studio.write("my leaf.mtl", material);
     let corners = "v -1 -1 0\nv 1 -1 0\nv 1 1 0\nv -1 1 0\nvt 0 0\nvt 1 0\nvt 1 1\nvt 0 1";
     studio.write(
         "leaf.obj",
         format!("mtllib my leaf.mtl\n{corners}\nusemtl green leaf\nf 1/1 2/2 \\\n 3/3 4/4 # a quad\n"),
     );
-    studio.write(
-        "leaf.toml",
-        "render = { size = [2, 1], filter = 'box', filter_width = 0.01, transparent = true }\nassets.leaf.file = 'leaf.obj'
-        camera = { position = [0, 0, 1], look_at = [0, 0, 0], orthographic = 1 }\nplace = [{ asset = 'leaf' }]",
+    let shot = concat!(
+        "render = { size = [2, 1], filter = 'box', filter_width = 0.01, transparent = true }\n",
+        "assets.leaf.file = 'leaf.obj'\n",
+        "        camera = { position = [0, 0, 1], look_at = [0, 0, 0], orthographic = 1 }\n",
+        "place = [{ asset = 'leaf' }]",
     );
+    studio.write("leaf.toml", shot);
+
     studio.run("render leaf.toml -o a.exr", 0);
     let pixels = studio.pixels("a.exr");
     assert!(pixels["A"][0] < 0.05 && pixels["G"][1] > 0.95 && pixels["R"] == [0.0; 2], "{pixels:?}");
@@ -74,11 +85,10 @@ fn an_objs_materials_find_their_maps_wherever_the_exporter_said_they_were() {
 
 #[test]
 fn a_stage_renders_its_own_frames_and_again_when_a_layer_changes() {
-    let (studio, plants) = (Studio::new(), include_str!("../data/plants.usda"));
-    studio.write(
-        "orchard.usda",
-        format!("\u{feff}{}", include_str!("../data/orchard.usda").replace('\n', "\r\n")),
-    );
+    let studio = Studio::new();
+    let orchard = include_str!("../data/orchard.usda");
+    let plants = include_str!("../data/plants.usda");
+    studio.write("orchard.usda", format!("\u{feff}{}", orchard.replace('\n', "\r\n")));
     studio.write("plants.usda", plants);
     let line = "render orchard.usda --size 16x16 --spp 1 --tets 40 --skip-existing";
     assert_eq!(studio.run(line, 0).matches("output/orchard.010").count(), 4);
@@ -107,8 +117,6 @@ fn an_optional_extension_that_tetrace_lacks_gives_one_warning() {
     });
     studio.write("a.gltf", gltf.to_string());
     let text = studio.run("info a.gltf", 0);
-    assert!(
-        text.matches("warning").count() == 1 && text.contains("iridescence; KHR_materials_variants"),
-        "{text}"
-    );
+    assert_eq!(text.matches("warning").count(), 1, "{text}");
+    assert!(text.contains("iridescence; KHR_materials_variants"), "{text}");
 }

@@ -1,34 +1,38 @@
 //! What is written: EXR files as the C++ OpenEXR library reads them, previews and reviews.
 
 use crate::{SHOT, Studio};
+use glam::{Mat4, Vec4, vec2, vec3, vec4};
 use image::AnimationDecoder;
+use image::codecs::png::PngDecoder;
 use serde_json::{Value, json};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
+use std::io::Cursor;
+use std::time::Duration;
 
 const EVERY_AOV: &str = "depth,normal,position,albedo,motion,variance,samples,tet,splits,cryptomatte";
 
-/// The unlit cube fills the top right quarter.
-fn corner() -> Studio {
+/// A studio with `corner.toml`, in which the unlit cube fills the top right quarter.
+fn studio_with_corner_shot() -> Studio {
     let studio = Studio::new();
     let camera = "[camera]\nposition = [0, 0, 9]\nlook_at = [0, 0, 0]\nfov = 5\n[[place]]\nasset = 'cube'";
-    studio.write(
-        "corner.toml",
-        format!("fps = 23.976\n{}{camera}", &SHOT[..SHOT.find("[[scatter]]").unwrap()]),
-    );
+    let before_scatter = &SHOT[..SHOT.find("[[scatter]]").unwrap()];
+    studio.write("corner.toml", format!("fps = 23.976\n{before_scatter}{camera}"));
     studio
 }
 
+/// Every number in a JSON value, however deeply its arrays nest.
 fn numbers(value: &Value) -> Vec<f32> {
-    value
-        .as_array()
-        .map_or_else(|| vec![value.as_f64().unwrap() as f32], |list| list.iter().flat_map(numbers).collect())
+    match value.as_array() {
+        Some(items) => items.iter().flat_map(numbers).collect(),
+        None => vec![value.as_f64().unwrap() as f32],
+    }
 }
 
 #[test]
 #[ignore = "needs Python's OpenEXR"]
 fn every_kind_of_exr_is_one_part_with_every_channel() {
-    let studio = corner();
-    for (flags, compression, beauty, channels) in [
+    let studio = studio_with_corner_shot();
+    for (flags, compression, color_type, channel_count) in [
         (String::from("--compression none"), "NO_", "float32", 4),
         (format!("--aov {EVERY_AOV}"), "ZIP_", "float32", 83),
         (format!("--aov {EVERY_AOV} --half --compression piz"), "PIZ_", "float16", 83),
@@ -36,65 +40,66 @@ fn every_kind_of_exr_is_one_part_with_every_channel() {
         ("--compression dwab".into(), "DWAB_", "float32", 4),
     ] {
         studio.run(&format!("render corner.toml --frames 1 --size 40x36 --bounces 0 -o a.exr {flags}"), 0);
-        let read = studio.oracle("read_exr.py", &["a.exr"]);
-        let (header, types) = (&read["header"], read["types"].as_object().unwrap());
-        assert_eq!(
-            (&read["parts"], &header["dataWindow"], types.len()),
-            (&json!(1), &json!([[0, 0], [39, 35]]), channels)
-        );
+        let exr = studio.oracle("read_exr.py", &["a.exr"]);
+        let header = &exr["header"];
+        assert_eq!(exr["parts"], json!(1));
+        assert_eq!(header["dataWindow"], json!([[0, 0], [39, 35]]));
         assert!(header["compression"].as_str().unwrap().contains(compression));
-        for (name, kind) in types {
+
+        // Only colours are ever stored as halves.
+        let channel_types = exr["types"].as_object().unwrap();
+        assert_eq!(channel_types.len(), channel_count);
+        for (name, channel_type) in channel_types {
             let is_color = name.ends_with(['R', 'G', 'B', 'A']) && !name.starts_with("variance");
-            assert!(
-                kind == if is_color { beauty } else { "float32" } && name.matches('.').count() <= 1,
-                "{name}"
-            );
+            let expected_type = if is_color { color_type } else { "float32" };
+            assert!(channel_type == expected_type, "{name}");
+            assert!(name.matches('.').count() <= 1, "{name}");
         }
+
+        // The cube is black, and the sky has its colour.
         let pixel = |x: usize, y: usize| {
-            glam::Vec4::from_array(["R", "G", "B", "A"].map(|name| numbers(&read["channels"][name][y][x])[0]))
+            Vec4::from_array(["R", "G", "B", "A"].map(|name| numbers(&exr["channels"][name][y][x])[0]))
         };
         let loss = if compression.starts_with("DWA") { 0.03 } else { 0.0 };
-        assert!(pixel(35, 5).abs_diff_eq(glam::Vec4::W, loss), "{flags}");
-        assert!(
-            [pixel(5, 5), pixel(30, 35)]
-                .iter()
-                .all(|sky| sky.abs_diff_eq(glam::vec4(0.25, 0.5, 2.0, 1.0), loss)),
-            "{flags}"
-        );
+        assert!(pixel(35, 5).abs_diff_eq(Vec4::W, loss), "{flags}");
+        for sky in [pixel(5, 5), pixel(30, 35)] {
+            assert!(sky.abs_diff_eq(vec4(0.25, 0.5, 2.0, 1.0), loss), "{flags}");
+        }
     }
 }
 
 #[test]
 #[ignore = "needs Python's OpenEXR"]
 fn the_header_has_the_windows_the_camera_and_the_settings() {
-    let studio = corner();
-    studio.run("render corner.toml --frames 2 --size 40x36 --crop 18,0,30,9 --overscan 4 --color-space acescg --aov position,depth -o a.exr", 0);
-    let read = studio.oracle("read_exr.py", &["a.exr"]);
-    let header = &read["header"];
-    assert_eq!(
-        (&header["dataWindow"], &header["displayWindow"]),
-        (&json!([[14, -4], [33, 12]]), &json!([[0, 0], [39, 35]]))
+    let studio = studio_with_corner_shot();
+    let line = concat!(
+        "render corner.toml --frames 2 --size 40x36 --crop 18,0,30,9 --overscan 4 ",
+        "--color-space acescg --aov position,depth -o a.exr",
     );
+    studio.run(line, 0);
+    let exr = studio.oracle("read_exr.py", &["a.exr"]);
+    let header = &exr["header"];
+    assert_eq!(header["dataWindow"], json!([[14, -4], [33, 12]]));
+    assert_eq!(header["displayWindow"], json!([[0, 0], [39, 35]]));
     assert_eq!(
         numbers(&header["chromaticities"]),
         [0.713, 0.293, 0.165, 0.83, 0.128, 0.044, 0.32168, 0.33767]
     );
-    assert_eq!((&header["framesPerSecond"], &header["tetrace/samples"]), (&json!("24000/1001"), &json!(2)));
+    assert_eq!(header["framesPerSecond"], json!("24000/1001"));
+    assert_eq!(header["tetrace/samples"], json!(2));
     assert_eq!(header["tetrace/version"], env!("CARGO_PKG_VERSION"));
     assert!(header["tetrace/renderSeconds"].as_f64() > header["tetrace/traceSeconds"].as_f64());
-    // The point that pixel (29, 6) shows goes back to that pixel.
-    let at = |name: &str| numbers(&read["channels"][name][10][15])[0];
-    let (point, matrix) = (glam::vec3(at("P.X"), at("P.Y"), at("P.Z")), |name: &str| {
-        glam::Mat4::from_cols_slice(&numbers(&header[name]))
-    });
-    assert!(
-        (matrix("worldToNDC").project_point3(point).truncate() * glam::vec2(40.0, 36.0))
-            .abs_diff_eq(glam::vec2(29.5, 6.5), 1e-3)
-    );
-    assert!(
-        matrix("worldToCamera").transform_point3(point).abs_diff_eq(point.with_z(at("Z")), 1e-4)
-            && at("Z") == 8.0
-    );
+
+    // The point that pixel (29, 6) shows goes back to that pixel. It is at (15, 10) in the data window.
+    let channel = |name: &str| numbers(&exr["channels"][name][10][15])[0];
+    let matrix = |name: &str| Mat4::from_cols_slice(&numbers(&header[name]));
+    let point = vec3(channel("P.X"), channel("P.Y"), channel("P.Z"));
+    let depth = channel("Z");
+    let in_pixels = matrix("worldToNDC").project_point3(point).truncate() * vec2(40.0, 36.0);
+    assert!(in_pixels.abs_diff_eq(vec2(29.5, 6.5), 1e-3));
+    let in_camera = matrix("worldToCamera").transform_point3(point);
+    assert!(in_camera.abs_diff_eq(point.with_z(depth), 1e-4));
+    assert_eq!(depth, 8.0);
 }
 
 #[test]
@@ -108,9 +113,10 @@ fn a_hundred_thousand_names_keep_exact_ids_and_a_whole_manifest() {
         0,
         "warning: DWA",
     );
-    let read = studio.oracle("read_exr.py", &["a.exr"]);
-    let header = &read["header"];
+    let exr = studio.oracle("read_exr.py", &["a.exr"]);
+    let header = &exr["header"];
     assert!(header["compression"].as_str().unwrap().contains("ZIP_"));
+
     // The key is the one that Blender writes for a layer of this name.
     let field = |name: &str| header[format!("cryptomatte/3ae39a5/{name}")].as_str().unwrap();
     assert_eq!(
@@ -119,15 +125,18 @@ fn a_hundred_thousand_names_keep_exact_ids_and_a_whole_manifest() {
     );
     let manifest: BTreeMap<String, String> = serde_json::from_str(field("manifest")).unwrap();
     assert!(manifest.len() == 100_000 && manifest.contains_key("chêne \"noir\" \\ 森/100000"));
-    let known: std::collections::HashSet<_> = manifest.values().collect();
-    let ids: Vec<f32> =
-        numbers(&read["channels"]["CryptoObject00.r"]).into_iter().filter(|&id| id != 0.0).collect();
-    assert!(ids.len() > 20 && ids.iter().all(|id| known.contains(&format!("{:08x}", id.to_bits()))));
+
+    // Every id in the picture is in the manifest, to the bit.
+    let listed_ids: HashSet<_> = manifest.values().collect();
+    let mut ids = numbers(&exr["channels"]["CryptoObject00.r"]);
+    ids.retain(|&id| id != 0.0);
+    assert!(ids.len() > 20);
+    assert!(ids.iter().all(|id| listed_ids.contains(&format!("{:08x}", id.to_bits()))));
 }
 
 #[test]
 fn dwa_gives_way_to_zip_when_there_are_data_passes() {
-    let studio = corner();
+    let studio = studio_with_corner_shot();
     studio.says(
         "render corner.toml --frames 1 --aov normal --compression dwaa -o dwa.exr",
         0,
@@ -152,7 +161,8 @@ fn previews_go_through_their_view_transform() {
         ("--exposure 1", 162),
     ] {
         studio.run(&format!("render grey.toml --size 2x2 --spp 1 -o grey.png {flags}"), 0);
-        assert_eq!(image::open(studio.path("grey.png")).unwrap().into_rgb8()[(1, 1)].0, [byte; 3], "{flags}");
+        let picture = image::open(studio.path("grey.png")).unwrap().into_rgb8();
+        assert_eq!(picture[(1, 1)], image::Rgb([byte; 3]), "{flags}");
     }
 }
 
@@ -161,15 +171,13 @@ fn a_review_plays_the_previews_at_the_shots_rate() {
     let studio = Studio::new();
     studio.says("render --review shot.toml --frames 1-5x2", 0, "review: output/shot.review.png");
     studio.run("render shot.toml --frames 5 -o last.png", 0);
-    let decoder =
-        image::codecs::png::PngDecoder::new(std::io::Cursor::new(studio.read("output/shot.review.png")))
-            .unwrap();
+    let decoder = PngDecoder::new(Cursor::new(studio.read("output/shot.review.png"))).unwrap();
     let frames = decoder.apng().unwrap().into_frames().collect_frames().unwrap();
-    assert_eq!((frames.len(), std::time::Duration::from(frames[0].delay()).as_millis()), (3, 83));
-    assert!(
-        *frames[2].buffer() == image::open(studio.path("last.png")).unwrap().into_rgba8()
-            && frames[0].buffer() != frames[2].buffer()
-    );
+    assert_eq!(frames.len(), 3);
+    assert_eq!(Duration::from(frames[0].delay()).as_millis(), 83);
+    let last_preview = image::open(studio.path("last.png")).unwrap().into_rgba8();
+    assert!(*frames[2].buffer() == last_preview);
+    assert!(frames[0].buffer() != frames[2].buffer());
     studio.says("render shot.toml --review=a.gif", 2, "must be a .png");
 }
 

@@ -25,11 +25,13 @@ mod validate;
 use assert_cmd::cargo::cargo_bin;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Command, Output};
 
+/// The unit cube as an OBJ. The hashes in `stored` depend on every byte of it.
 const CUBE: &str = "v 0 0 0\nv 1 0 0\nv 0 1 0\nv 1 1 0\nv 0 0 1\nv 1 0 1\nv 0 1 1\nv 1 1 1
 f 1 3 4 2\nf 5 6 8 7\nf 1 2 6 5\nf 3 7 8 4\nf 1 5 7 3\nf 2 4 8 6\n";
 
+/// Three frames of five cubes in wind. The hashes in `stored` depend on every byte of it.
 const SHOT: &str = r#"[render]
 size = [24, 16]
 spp = 2
@@ -50,18 +52,20 @@ wind = { strength = 0.3 }
 "#;
 
 /// A working folder with its own cache, which starts with `cube.obj` and `shot.toml`.
-struct Studio(tempfile::TempDir);
+struct Studio {
+    folder: tempfile::TempDir,
+}
 
 impl Studio {
     fn new() -> Self {
-        let studio = Self(tempfile::tempdir().unwrap());
+        let studio = Self { folder: tempfile::tempdir().unwrap() };
         studio.write("cube.obj", CUBE);
         studio.write("shot.toml", SHOT);
         studio
     }
 
     fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.folder.path().join(name)
     }
 
     fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
@@ -72,7 +76,11 @@ impl Studio {
         std::fs::read(self.path(name)).unwrap()
     }
 
-    /// Every channel of an EXR. Its header has timings, which never repeat.
+    fn read_text(&self, name: &str) -> String {
+        String::from_utf8(self.read(name)).unwrap()
+    }
+
+    /// Every channel of an EXR, by name. Tests compare these, since the header has timings that never repeat.
     fn pixels(&self, name: &str) -> BTreeMap<String, Vec<f32>> {
         let image = exr::prelude::read_first_flat_layer_from_file(self.path(name)).unwrap();
         let channels = image.layer_data.channel_data.list.into_iter();
@@ -81,43 +89,69 @@ impl Studio {
             .collect()
     }
 
-    /// Runs a script from `tests/oracles` here, and reads the JSON on its last line.
-    fn oracle(&self, script: &str, arguments: &[&str]) -> serde_json::Value {
-        let mut python = Command::new(std::env::var_os("TETRACE_PYTHON").unwrap_or("python3".into()));
-        python
-            .arg(std::path::absolute("tests/oracles").unwrap().join(script))
-            .args(arguments)
-            .current_dir(&self.0);
-        let output = python.env("TETRACE_CACHE", self.path("cache")).output().unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        let text = String::from_utf8(output.stdout).unwrap();
-        serde_json::from_str(text.lines().rfind(|line| line.starts_with('{')).unwrap()).unwrap()
+    /// Every value of an EXR, channel after channel in the order of their names.
+    fn all_values(&self, name: &str) -> Vec<f32> {
+        self.pixels(name).into_values().flatten().collect()
     }
 
+    /// Runs a script from `tests/oracles` here, and reads the JSON on its last line.
+    fn oracle(&self, script: &str, arguments: &[&str]) -> serde_json::Value {
+        let output = python()
+            .arg(std::path::absolute("tests/oracles").unwrap().join(script))
+            .args(arguments)
+            .current_dir(&self.folder)
+            .env("TETRACE_CACHE", self.path("cache"))
+            .output()
+            .unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        let text = String::from_utf8(output.stdout).unwrap();
+        let json = text.lines().rfind(|line| line.starts_with('{')).unwrap();
+        serde_json::from_str(json).unwrap()
+    }
+
+    /// What the last command with `--report report.json` wrote.
     fn report(&self) -> serde_json::Value {
         serde_json::from_slice(&self.read("report.json")).unwrap()
     }
 
-    /// No GPU is visible, so every machine gives the same results.
+    /// The `tetrace` command with the arguments in `line`, which is split at each space. No GPU is visible
+    /// to it, so every machine gives the same results.
     fn command(&self, line: &str) -> Command {
         let mut command = Command::new(cargo_bin!("tetrace"));
-        command.args(line.split(' ')).current_dir(&self.0);
+        command.args(line.split(' ')).current_dir(&self.folder);
         command.env("TETRACE_CACHE", self.path("cache")).env("CUDA_VISIBLE_DEVICES", "");
         command
     }
 
-    /// Returns all that it printed.
+    /// Runs `tetrace`, checks its exit code, and returns all that it printed.
     #[track_caller]
     fn run(&self, line: &str, code: i32) -> String {
         let output = self.command(line).output().unwrap();
-        let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        let text = printed(&output);
         assert_eq!(output.status.code(), Some(code), "{line}\n{text}");
         text
     }
 
+    /// Runs `tetrace`, and checks its exit code and that it printed `words`.
     #[track_caller]
     fn says(&self, line: &str, code: i32, words: &str) {
         let text = self.run(line, code);
         assert!(text.contains(words), "`{line}` did not say `{words}`:\n{text}");
     }
+}
+
+/// The standard output of a process, followed by its standard error.
+fn printed(output: &Output) -> String {
+    String::from_utf8([output.stdout.as_slice(), &output.stderr].concat()).unwrap()
+}
+
+/// The Python that has the oracles' packages.
+fn python() -> Command {
+    Command::new(std::env::var_os("TETRACE_PYTHON").unwrap_or("python3".into()))
+}
+
+/// The sum of the absolute differences between two pictures, as a fraction of the reference's sum.
+fn relative_error(found: &[f32], reference: &[f32]) -> f32 {
+    let difference: f32 = found.iter().zip(reference).map(|(a, b)| (a - b).abs()).sum();
+    difference / reference.iter().sum::<f32>()
 }

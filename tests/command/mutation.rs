@@ -22,6 +22,7 @@ fn replace_number(text: &mut Vec<u8>, from: usize, random: &mut TestRng) {
     text.splice(start..start + length, WORDS[random.random_range(0..WORDS.len())].bytes());
 }
 
+/// A copy of a sound file with a few random changes: to a number, a bit, a byte or a span of bytes.
 fn mutant(sound: &[u8], random: &mut TestRng) -> Vec<u8> {
     let is_text = str::from_utf8(sound).is_ok();
     let mut bytes = sound.to_vec();
@@ -47,6 +48,7 @@ fn mutant(sound: &[u8], random: &mut TestRng) -> Vec<u8> {
 
 /// A mutant of a version 1 `.cage`, with its length and checksum mended so that its body is read.
 fn mutant_of_version_1(sound: &[u8], random: &mut TestRng) -> Vec<u8> {
+    // The magic and the version take 12 bytes, and the body's length and checksum 8 each.
     let body = mutant(&sound[28..], random);
     let length = (body.len() as u64).to_le_bytes();
     let checksum = xxhash_rust::xxh3::xxh3_64(&body).to_le_bytes();
@@ -56,6 +58,7 @@ fn mutant_of_version_1(sound: &[u8], random: &mut TestRng) -> Vec<u8> {
 /// A mutant of one chunk of a version 2 `.cage`, with that chunk's length and checksum mended.
 fn mutant_of_version_2(sound: &[u8], random: &mut TestRng) -> Vec<u8> {
     let mut chunks = split_chunks(sound);
+    // A shorter chunk could be empty before its last change.
     let mut long_enough: Vec<_> =
         chunks.iter_mut().filter(|chunk| chunk.data.len() > (MAX_CHANGES - 1) * MAX_SPAN).collect();
     let chunk = long_enough.swap_remove(random.random_range(0..long_enough.len()));
@@ -70,7 +73,7 @@ fn run_within_limits(studio: &Studio, line: &str) -> Output {
         .args(["-c", "ulimit -d 1000000 && ulimit -t 60 && exec \"$@\"", "sh"])
         .arg(tetrace.get_program())
         .args(tetrace.get_args())
-        .current_dir(&studio.0)
+        .current_dir(&studio.folder)
         .env("TETRACE_CACHE", studio.path("cache"))
         .env("RAYON_NUM_THREADS", "2")
         .output()
@@ -92,9 +95,9 @@ fn survives(studio: &Studio, name: &str, line: &str, mutate: fn(&[u8], &mut Test
         // That is how a parser's panic reads, once it is caught.
         let has_panicked = text.contains("the file is malformed (");
         if has_panicked || !matches!(output.status.code(), Some(0 | 3)) {
-            let kept = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join(name.replace('/', "-"));
-            std::fs::write(&kept, bytes).unwrap();
-            panic!("case {case}, kept as {}: {}\n{text}", kept.display(), output.status);
+            let saved = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join(name.replace('/', "-"));
+            std::fs::write(&saved, bytes).unwrap();
+            panic!("case {case}, kept as {}: {}\n{text}", saved.display(), output.status);
         }
         assert!(!text.contains("the file is damaged"), "case {case} did not get past the checksums:\n{text}");
         taken += usize::from(output.status.success());
@@ -103,13 +106,14 @@ fn survives(studio: &Studio, name: &str, line: &str, mutate: fn(&[u8], &mut Test
     studio.write(name, sound);
 }
 
+/// The flags of a render that takes almost no time.
 const RENDER: &str = "--device cpu --size 8x8 --spp 1 -o a.png";
 
 #[test]
 fn obj_mtl_ply_and_medit() {
     let studio = Studio::new();
-    studio
-        .write("a.obj", format!("mtllib a.mtl\nvt 0 1\nvn 0 0 1\ns 1\nusemtl a\n{CUBE}f -1/1/1 2//1 3/1\n"));
+    let obj = format!("mtllib a.mtl\nvt 0 1\nvn 0 0 1\ns 1\nusemtl a\n{CUBE}f -1/1/1 2//1 3/1\n");
+    studio.write("a.obj", obj);
     studio.run("render cube.obj --size 4x4 --spp 1 -o map.png", 0);
     studio.write(
         "a.mtl",
@@ -130,8 +134,12 @@ fn shots_and_tables() {
         "a.csv",
         "Trees\nx,y,z,qx,qy,qz,qw,scale,name,r\n0.5,2,0.5,0,1,0,0,2,\"a\",1\n0.2,5,0.7,,,,,0.5,b,0\n",
     );
-    let more = "[[place]]\nasset = 'cube'\n[[scatter]]\nasset = 'cube'\ntable = 'a.csv'\non = 'cube'\nalign = 0.5\nheading = [0, 90]\npace = 2\n";
-    studio.write("shot.toml", SHOT.replace("count = 5", "count = 5\nspacing = 1") + more);
+    let placements = concat!(
+        "[[place]]\nasset = 'cube'\n",
+        "[[scatter]]\nasset = 'cube'\ntable = 'a.csv'\n",
+        "on = 'cube'\nalign = 0.5\nheading = [0, 90]\npace = 2\n",
+    );
+    studio.write("shot.toml", SHOT.replace("count = 5", "count = 5\nspacing = 1") + placements);
     for name in ["a.csv", "shot.toml"] {
         survives(&studio, name, &format!("render shot.toml --frames 2 {RENDER}"), mutant);
     }
@@ -140,6 +148,7 @@ fn shots_and_tables() {
 /// Stored `.cage` files, which between them use every stored type.
 const CAGES: [&str; 4] = ["skinned", "still", "keyed", "splats"];
 
+/// Renders each mutant of a `.cage` file in `tests/data`.
 fn cage_survives(path: &str, mutate: fn(&[u8], &mut TestRng) -> Vec<u8>) {
     let studio = Studio::new();
     let name = path.rsplit('/').next().unwrap();
@@ -164,7 +173,7 @@ fn cages_of_version_2() {
 
 #[test]
 fn splats_and_posed_photos() {
-    let studio = fit::photographed();
+    let studio = fit::studio_with_photos();
     for (name, bytes) in
         [("a.pt", splats::CHECKPOINT), ("a.off", splats::OFF.as_bytes()), ("a.ply", splats::ply().as_bytes())]
     {
@@ -174,7 +183,7 @@ fn splats_and_posed_photos() {
     let line = |input: &str| format!("fit {input} --device cpu --steps 1 --splats 20 --hold-out 0 -o b.ply");
     survives(&studio, "nerf.json", &line("nerf.json"), mutant);
     survives(&studio, "set/sparse/cameras.txt", &line("set"), mutant);
-    fit::write_binary_model(&studio);
+    fit::write_colmap_binary(&studio);
     survives(&studio, "set/sparse/0/images.bin", &line("set"), mutant);
 }
 

@@ -1,7 +1,9 @@
 //! Renders that are held against other programs'.
 
-use crate::Studio;
+use crate::{Studio, relative_error};
 use assert_cmd::cargo::cargo_bin;
+use glam::{Vec2, vec2};
+use std::path::Path;
 
 #[test]
 #[ignore = "needs Python's Mitsuba"]
@@ -11,9 +13,20 @@ fn scenes_agree_with_mitsuba_pixel_by_pixel() {
     assert!(scenes.as_object().unwrap().len() >= 6);
     for (name, found) in scenes.as_object().unwrap() {
         let figure = |key: &str| found[key].as_f64().unwrap();
-        assert!((figure("ratio") - 1.0).abs() < 0.01 && figure("rejected") < 0.0025, "{name}: {found}");
+        assert!((figure("ratio") - 1.0).abs() < 0.01, "{name}: {found}");
+        assert!(figure("rejected") < 0.0025, "{name}: {found}");
         assert!(figure("rejected_if_brighter") > 0.05, "{name} is too noisy to tell anything: {found}");
     }
+}
+
+/// The centre of brightness of a picture that is `width` pixels wide, in pixels from its top left corner.
+fn centroid(pixels: &[f32], width: usize) -> Vec2 {
+    let mut moment = Vec2::ZERO;
+    for (index, &value) in pixels.iter().enumerate() {
+        let pixel_centre = vec2((index % width) as f32, (index / width) as f32) + 0.5;
+        moment += pixel_centre * value;
+    }
+    moment / pixels.iter().sum::<f32>()
 }
 
 #[test]
@@ -24,7 +37,9 @@ fn a_marker_lands_where_blender_puts_it() {
     let cases = found["cases"].as_array().unwrap();
     assert_eq!(cases.len(), 8);
     for case in cases {
-        let (camera, marker) = (case["camera"].as_str().unwrap(), &found["marker"]);
+        let camera = case["camera"].as_str().unwrap();
+        let frame = &case["frame"];
+        let marker = &found["marker"];
         studio.write(
             "marker.toml",
             format!(
@@ -33,20 +48,12 @@ fn a_marker_lands_where_blender_puts_it() {
             place = [{{ asset = 'marker', position = {marker}, scale = 0.08 }}]"
             ),
         );
-        studio.run(
-            &format!(
-                "render marker.toml --size 320x180 --spp 64 --bounces 0 --frames {} -o a.exr",
-                case["frame"]
-            ),
-            0,
-        );
-        let pixels = &studio.pixels("a.exr")["G"];
-        let moment = pixels
-            .iter()
-            .enumerate()
-            .map(|(i, &value)| (glam::vec2((i % 320) as f32, (i / 320) as f32) + 0.5) * value);
-        let centre = moment.sum::<glam::Vec2>() / pixels.iter().sum::<f32>();
-        let miss = centre.distance(serde_json::from_value(case["pixel"].clone()).unwrap());
+        let line =
+            format!("render marker.toml --size 320x180 --spp 64 --bounces 0 --frames {frame} -o a.exr");
+        studio.run(&line, 0);
+        let centre = centroid(&studio.pixels("a.exr")["G"], 320);
+        let expected: Vec2 = serde_json::from_value(case["pixel"].clone()).unwrap();
+        let miss = centre.distance(expected);
         println!("{miss} pixels");
         assert!(miss < 0.1, "{case}: {centre}");
     }
@@ -56,22 +63,24 @@ fn a_marker_lands_where_blender_puts_it() {
 #[ignore = "needs Blender's bpy"]
 fn a_scene_from_blender_has_cycless_coverage_in_all_four_formats() {
     let studio = Studio::new();
-    let renders = studio.oracle("blender_formats.py", &[]);
+    let cycles_renders = studio.oracle("blender_formats.py", &[]);
+    let alpha = |name: &str| studio.pixels(name).remove("A").unwrap();
     for file in ["scene.glb", "scene.usdc", "scene.fbx", "scene.abc"] {
         // A stage is a shot by itself. A model's shot needs only its camera.
-        let input = if file.ends_with('c') { file } else { "model.toml" };
+        let is_stage = matches!(file, "scene.usdc" | "scene.abc");
+        let input = if is_stage { file } else { "model.toml" };
         studio.write(
             "model.toml",
             format!("camera.file = '{file}'\nassets.all.file = '{file}'\nplace = [{{ asset = 'all' }}]"),
         );
-        studio.run(&format!("render {input} --set render.transparent=true --size 128x72 --frames 1,7,12 --bounces 0 -o #.exr"), 0);
-        for (frame, theirs) in renders.as_object().unwrap() {
-            let [ours, theirs] = [&format!("{frame}.exr"), theirs.as_str().unwrap()]
-                .map(|name| studio.pixels(name).remove("A").unwrap());
-            let wrong = ours.iter().zip(&theirs).map(|(a, b)| (a - b).abs()).sum::<f32>()
-                / theirs.iter().sum::<f32>();
-            println!("{file}, frame {frame}: {wrong}");
-            assert!(wrong < 0.02, "{file}, frame {frame}: {wrong}");
+        let flags = "--set render.transparent=true --size 128x72 --frames 1,7,12 --bounces 0 -o #.exr";
+        studio.run(&format!("render {input} {flags}"), 0);
+        for (frame, cycles_file) in cycles_renders.as_object().unwrap() {
+            let ours = alpha(&format!("{frame}.exr"));
+            let theirs = alpha(cycles_file.as_str().unwrap());
+            let error = relative_error(&ours, &theirs);
+            println!("{file}, frame {frame}: {error}");
+            assert!(error < 0.02, "{file}, frame {frame}: {error}");
         }
     }
     for file in ["scene.glb", "scene.usdc", "scene.fbx"] {
@@ -82,21 +91,21 @@ fn a_scene_from_blender_has_cycless_coverage_in_all_four_formats() {
 #[test]
 #[ignore = "needs Python's jsonschema"]
 fn the_schema_takes_every_example_and_no_misspelt_or_impossible_key() {
-    let (studio, whole) =
-        (Studio::new(), |path: std::path::PathBuf| std::path::absolute(path).unwrap().display().to_string());
+    let studio = Studio::new();
+    let absolute = |path: &Path| std::path::absolute(path).unwrap().display().to_string();
     studio.write("misspelt.toml", "render.sps = 1");
     studio.write("negative.toml", "environment.intensity = -1");
     studio.write("kind.toml", "light = [{ type = 'torch' }]");
-    let mut files = vec![
-        whole("docs/shot.schema.json".into()),
-        "misspelt.toml".into(),
-        "negative.toml".into(),
-        "kind.toml".into(),
-    ];
-    files.extend(std::fs::read_dir("scenes").unwrap().map(|entry| whole(entry.unwrap().path())));
-    let fits = studio.oracle("check_schema.py", &Vec::from_iter(files.iter().map(String::as_str)));
-    assert!(
-        files.len() > 7 && files[1..].iter().all(|name| fits[name] == name.contains("scenes/")),
-        "{fits:#}"
-    );
+    let schema = absolute(Path::new("docs/shot.schema.json"));
+    let mut shots: Vec<String> = vec!["misspelt.toml".into(), "negative.toml".into(), "kind.toml".into()];
+    shots.extend(std::fs::read_dir("scenes").unwrap().map(|entry| absolute(&entry.unwrap().path())));
+
+    let mut arguments = vec![schema.as_str()];
+    arguments.extend(shots.iter().map(String::as_str));
+    let is_valid = studio.oracle("check_schema.py", &arguments);
+    assert!(arguments.len() > 7, "{is_valid:#}");
+    for shot in &shots {
+        let is_example = shot.contains("scenes/");
+        assert!(is_valid[shot] == is_example, "{is_valid:#}");
+    }
 }

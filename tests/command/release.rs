@@ -15,19 +15,18 @@ fn completions_know_the_flags() {
 #[ignore = "needs NVRTC 12.2"]
 fn a_release_has_every_kernel_for_the_oldest_driver_and_needs_no_nvrtc() {
     let node = Node::new();
-    let (studio, program) = (&node.0, node.0.path("release/bin/tetrace"));
+    let studio = &node.studio;
+    let program = studio.path("release/bin/tetrace");
     studio.run("bundle release", 0);
     std::fs::create_dir(studio.path("release/bin")).unwrap();
-    // Another test's child could inherit a file that this process had open, and so keep it from running.
-    assert!(
-        Command::new("cp").arg(studio.command("").get_program()).arg(&program).status().unwrap().success()
-    );
-    assert!(
-        String::from_utf8(studio.read("release/share/man/man1/tetrace-submit.1")).unwrap().contains("chunk")
-    );
+    // `cp` makes the copy, since another test's child could inherit a file that this process had open, and
+    // so keep it from running.
+    let tetrace = studio.command("");
+    assert!(Command::new("cp").arg(tetrace.get_program()).arg(&program).status().unwrap().success());
+    assert!(studio.read_text("release/share/man/man1/tetrace-submit.1").contains("chunk"));
 
-    let kernels = std::fs::read_dir(studio.path("release/lib/tetrace")).unwrap();
-    let kernels: Vec<_> = kernels.map(|entry| entry.unwrap().path()).collect();
+    let entries = std::fs::read_dir(studio.path("release/lib/tetrace")).unwrap();
+    let kernels: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
     for kernel in &kernels {
         // Driver 535 takes PTX up to 8.2.
         let text = String::from_utf8_lossy(&std::fs::read(kernel).unwrap()).into_owned();
@@ -35,6 +34,7 @@ fn a_release_has_every_kernel_for_the_oldest_driver_and_needs_no_nvrtc() {
         // This compiler can take a struct's copy apart, which slows a render by a quarter.
         assert!(text.matches("st.global.u8").count() < 16, "{} stores byte by byte", kernel.display());
     }
+
     let doctor = || {
         let mut command = Command::new(&program);
         let output = node.prepare(command.arg("doctor"), "12020").output().unwrap();

@@ -1,3 +1,5 @@
+//! `tetrace render`: its frames, its report, its exit codes, and how it stops.
+
 use crate::{SHOT, Studio};
 use serde_json::json;
 use std::io::{BufRead, BufReader};
@@ -8,11 +10,14 @@ fn a_shot_renders_its_frames_and_reports_them() {
     let studio = Studio::new();
     studio.says("render shot.toml --report report.json", 0, "device: cpu");
     let report = studio.report();
-    assert_eq!((&report["device"], &report["animated_triangles"]), (&json!("cpu"), &json!(60)));
-    assert!(report["tets"].as_u64().unwrap() > 5 && report["memory_bytes"].as_u64().unwrap() > 24 * 16 * 16);
+    assert_eq!(report["device"], json!("cpu"));
+    assert_eq!(report["animated_triangles"], json!(60));
+    assert!(report["tets"].as_u64().unwrap() > 5);
+    assert!(report["memory_bytes"].as_u64().unwrap() > 24 * 16 * 16);
     assert_eq!(report["frames"].as_array().unwrap().len(), 3);
     let last = &report["frames"][2];
-    assert_eq!((&last["frame"], &last["path"]), (&json!(3), &json!("output/shot.0003.exr")));
+    assert_eq!(last["frame"], json!(3));
+    assert_eq!(last["path"], json!("output/shot.0003.exr"));
     assert!(["animate_ms", "build_ms", "trace_ms"].iter().all(|key| last[key].is_f64()));
     assert_eq!(std::fs::read_dir(studio.path("output")).unwrap().count(), 3);
 }
@@ -28,9 +33,10 @@ fn pixels_depend_on_the_seed_and_not_on_threads_caches_or_other_frames() {
     assert!(alone.env("RAYON_NUM_THREADS", "1").output().unwrap().status.success());
     studio.run("render shot.toml --frames 3 -o cached.exr", 0);
     studio.run("render shot.toml --frames 3 --seed 9 -o other.exr", 0);
-    let same = ["alone.exr", "cached.exr", "other.exr"]
-        .map(|name| studio.pixels(name) == studio.pixels("all.3.exr"));
-    assert_eq!(same, [true, true, false]);
+    let expected = studio.pixels("all.3.exr");
+    assert!(studio.pixels("alone.exr") == expected);
+    assert!(studio.pixels("cached.exr") == expected);
+    assert!(studio.pixels("other.exr") != expected);
 }
 
 #[test]
@@ -42,7 +48,8 @@ fn a_png_is_the_srgb_picture() {
     );
     studio.run("render sky.toml --size 5x3 --spp 1 -o sky.PNG", 0);
     let picture = image::load_from_memory(&studio.read("sky.PNG")).unwrap().into_rgba8();
-    assert_eq!((picture.dimensions(), picture[(4, 2)].0), ((5, 3), [0, 128, 188, 255]));
+    assert_eq!(picture.dimensions(), (5, 3));
+    assert_eq!(picture[(4, 2)], image::Rgba([0, 128, 188, 255]));
 }
 
 #[test]
@@ -65,8 +72,8 @@ fn each_kind_of_failure_has_its_exit_code() {
     studio.says("render shot.toml --mode strict --epsilon 0.01", 2, "no overlap");
     studio.says("render absent.toml", 3, "absent.toml");
     studio.says("render shot.toml --device optix", 5, "NVIDIA");
-    studio
-        .write("vast.toml", SHOT.replace("[2, 3, 2]", "[60, 60, 60]").replace("count = 5", "count = 100000"));
+    let vast = SHOT.replace("[2, 3, 2]", "[60, 60, 60]").replace("count = 5", "count = 100000");
+    studio.write("vast.toml", vast);
     studio.says("render vast.toml --lod 0", 6, "the limit is 4294967294");
     studio.says("render shot.toml -o cube.obj/a.####.exr", 7, "cube.obj/a.0001.exr");
 }
@@ -82,15 +89,16 @@ fn a_signal_stops_the_render_and_leaves_only_whole_frames() {
         drop(lines);
         Command::new("sh").args(["-c", &format!("kill {signal} {}", child.id())]).status().unwrap();
         assert_eq!(child.wait().unwrap().code(), Some(code));
+
         let paths = std::fs::read_dir(studio.path("output")).unwrap().map(|entry| entry.unwrap().path());
-        let (frames, kept): (Vec<_>, Vec<_>) = paths.partition(|path| path.extension().unwrap() == "exr");
+        let (frames, others): (Vec<_>, Vec<_>) = paths.partition(|path| path.extension().unwrap() == "exr");
         assert!(frames.len() >= 3);
-        frames.iter().for_each(|path| _ = exr::prelude::read_all_data_from_file(path).unwrap());
+        for frame in &frames {
+            exr::prelude::read_all_data_from_file(frame).unwrap();
+        }
         // The frame that was being sampled may be kept, and so may the one that was being written.
-        assert!(
-            kept.len() <= 2 && kept.iter().all(|path| path.extension().unwrap() == "checkpoint"),
-            "{kept:?}"
-        );
+        assert!(others.len() <= 2, "{others:?}");
+        assert!(others.iter().all(|path| path.extension().unwrap() == "checkpoint"), "{others:?}");
     }
 }
 

@@ -1,6 +1,6 @@
 //! The memory estimate, exact mode's flags and the benchmark.
 
-use super::{CUBE, SHOT, Studio};
+use crate::{CUBE, SHOT, Studio};
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
@@ -39,7 +39,8 @@ fn bench_measures_a_shot_with_its_own_settings() {
     studio.run("render shot.toml --frames 1 -o a.exr --report report.json", 0);
     let rendered = studio.report();
     let pixels = studio.pixels("a.exr");
-    let mean = ["R", "G", "B"].iter().flat_map(|&name| &pixels[name]).sum::<f32>() / (3.0 * 24.0 * 16.0);
+    let sum: f32 = ["R", "G", "B"].iter().flat_map(|&name| &pixels[name]).sum();
+    let mean = sum / (3.0 * 24.0 * 16.0);
 
     studio.says("bench --shot shot.toml --report report.json", 0, "shot  ");
     let case = &studio.report()["cases"][0];
@@ -55,22 +56,44 @@ fn bench_measures_every_mode_on_the_same_picture() {
     studio.says(&format!("{small} --copies 4,16 --report report.json"), 0, "geometry MB");
     let report = studio.report();
     let cases = report["cases"].as_array().unwrap();
+    // There are three assets, two numbers of copies and four modes.
     assert_eq!(cases.len(), 3 * 2 * 4);
     for modes in cases.chunks(4) {
         let figures = |key: &str| modes.iter().map(|case| case[key].as_f64().unwrap()).collect::<Vec<_>>();
-        assert!(figures("triangles").iter().all(|&count| count == figures("triangles")[0]));
-        assert!(figures("brightness").iter().all(|mean| (mean / figures("brightness")[1] - 1.0).abs() < 0.1));
-        assert_eq!(
-            figures("tets").iter().map(|&tets| tets > 0.0).collect::<Vec<_>>(),
-            [false, false, true, true]
-        );
+        let triangles = figures("triangles");
+        assert!(triangles.iter().all(|&count| count == triangles[0]));
+        let brightness = figures("brightness");
+        assert!(brightness.iter().all(|mean| (mean / brightness[1] - 1.0).abs() < 0.1));
+        let has_tets: Vec<bool> = figures("tets").iter().map(|&tets| tets > 0.0).collect();
+        assert_eq!(has_tets, [false, false, true, true]);
     }
+
     studio.says(&format!("{small} --export out"), 2, "one --asset");
     studio.run(&format!("{small} --asset tree --copies 4 --mode fast --export out"), 0);
     let view: serde_json::Value = serde_json::from_slice(&studio.read("out/view.json")).unwrap();
-    assert!(
-        view["rays"] == studio.read("out/rays.bin").len() / 40 && view["hits"].as_u64().unwrap() > 48 * 27
-    );
+    let bytes_per_ray = 40;
+    assert!(view["rays"] == studio.read("out/rays.bin").len() / bytes_per_ray);
+    assert!(view["hits"].as_u64().unwrap() > 48 * 27);
+}
+
+/// What a process holds at one moment, as `/proc` reports it.
+#[derive(Debug)]
+struct Resources {
+    memory_kb: u64,
+    threads: u64,
+    /// The size of its table of open files.
+    file_slots: u64,
+}
+
+impl Resources {
+    fn of_process(id: u32) -> Self {
+        let status = std::fs::read_to_string(format!("/proc/{id}/status")).unwrap();
+        let field = |name: &str| -> u64 {
+            let line = status.lines().find(|line| line.starts_with(name)).unwrap();
+            line.split_whitespace().nth(1).unwrap().parse().unwrap()
+        };
+        Self { memory_kb: field("RssAnon:"), threads: field("Threads:"), file_slots: field("FDSize:") }
+    }
 }
 
 #[test]
@@ -81,17 +104,15 @@ fn five_hundred_frames_leave_memory_threads_and_files_flat() {
     let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
     let [early, late] = [50, 550].map(|frame| {
         assert!(lines.any(|line| line.unwrap().starts_with(&format!("frame {frame}:"))));
-        let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
-        ["RssAnon:", "Threads:", "FDSize:"].map(|name| {
-            let line = status.lines().find(|line| line.starts_with(name)).unwrap();
-            line.split_whitespace().nth(1).unwrap().parse::<u64>().unwrap()
-        })
+        Resources::of_process(child.id())
     });
-    child.kill().and_then(|()| child.wait()).unwrap();
-    // To keep each film would take 24,000 kB more. A frame that is being written has threads of its own.
+    child.kill().unwrap();
+    child.wait().unwrap();
+
+    // To keep each film would take 24,000 kB more.
+    assert!(late.memory_kb < early.memory_kb + 3000, "{early:?} {late:?}");
+    // A frame that is being written has threads of its own.
     let writers = std::thread::available_parallelism().unwrap().get() as u64 + 1;
-    assert!(
-        late[0] < early[0] + 3000 && late[1] <= early[1] + writers && late[2] == early[2],
-        "{early:?} {late:?}"
-    );
+    assert!(late.threads <= early.threads + writers, "{early:?} {late:?}");
+    assert!(late.file_slots == early.file_slots, "{early:?} {late:?}");
 }

@@ -6,11 +6,17 @@ use crate::Studio;
 const INPUT_HASHES: &[(&str, &str)] = &[
     ("shot.toml", "feac822fb3fe43701a8fadc95bd2867d"),
     (
-        "shot.toml --size 1280x720 --crop 1,2,3,4 --overscan 1 --spp 64 --bounces 3 --seed 9 --shutter 0.3 --lod 1",
+        concat!(
+            "shot.toml --size 1280x720 --crop 1,2,3,4 --overscan 1 --spp 64 --bounces 3 --seed 9 ",
+            "--shutter 0.3 --lod 1",
+        ),
         "68822b3a183724c9bedca180eed95a65",
     ),
     (
-        "shot.toml --noise 0.1 --time-limit 50 --half --color-space acescg --view srgb --exposure 0.1 --mode strict",
+        concat!(
+            "shot.toml --noise 0.1 --time-limit 50 --half --color-space acescg --view srgb ",
+            "--exposure 0.1 --mode strict",
+        ),
         "9ab3f2cc5dbd4e9a397a49a6877a1fd7",
     ),
     (
@@ -22,11 +28,17 @@ const INPUT_HASHES: &[(&str, &str)] = &[
         "95b1d8c8b1bfe1f6671b52d1fb9231ab",
     ),
     (
-        "shot.toml --set render.filter=gaussian --set render.filter_width=2.1 --set render.min_spp=2 --set render.transparent=true",
+        concat!(
+            "shot.toml --set render.filter=gaussian --set render.filter_width=2.1 ",
+            "--set render.min_spp=2 --set render.transparent=true",
+        ),
         "2385b75b0cb25ce8e2c7ddfb1b478c20",
     ),
     (
-        "shot.toml --set render.diffuse_bounces=2 --set render.clamp_indirect=1.1 --set scatter.1.wind={strength=0.1,phase=0.5}",
+        concat!(
+            "shot.toml --set render.diffuse_bounces=2 --set render.clamp_indirect=1.1 ",
+            "--set scatter.1.wind={strength=0.1,phase=0.5}",
+        ),
         "fd2aa2e08b66d2377ab020fafee77ff1",
     ),
     ("cube.obj --size 4x4 --spp 1 --grid 2x3x2 --binding nearest", "4e20868432a89664c586dcb3c53d6583"),
@@ -63,4 +75,25 @@ fn a_version_1_checkpoint_with_every_plane_gives_the_first_releases_frame() {
     studio.write("a.2.exr.checkpoint", include_bytes!("../data/version1.planes.checkpoint"));
     studio.says("render planes.toml --frames 2 -o a.#.exr", 0, "resumes from 5 spp");
     assert_eq!(studio.pixels("a.2.exr"), studio.pixels("released.exr"));
+}
+
+#[test]
+fn a_stored_version_1_checkpoint_is_resumed() {
+    let studio = Studio::new();
+    studio.write("sky.toml", include_str!("../data/version1.toml"));
+    studio.write("a.exr.checkpoint", include_bytes!("../data/version1.checkpoint"));
+    studio.says("render sky.toml --spp 1000000 -o a.exr", 0, "resumes from");
+    let pixels = studio.pixels("a.exr");
+    assert_eq!(["R", "G", "B", "A", "samples"].map(|name| pixels[name][0]), [0.25, 0.5, 2.0, 1.0, 1e6]);
+}
+
+#[test]
+fn a_stored_version_1_checkpoint_of_splats_goes_on() {
+    let studio = Studio::new();
+    studio.write("a.ply.checkpoint", include_bytes!("../data/version1.fit"));
+    studio.says(
+        "fit cube.obj --size 32 --views 2 --spp 1 --splats 4 --steps 1 -o a.ply",
+        0,
+        "splats, from step 46",
+    );
 }

@@ -1,3 +1,5 @@
+//! `tetrace trace`, which traces a table of rays and writes a table of hits.
+
 use crate::Studio;
 
 #[test]
@@ -11,7 +13,7 @@ fn each_ray_gets_a_row_for_each_frame_whether_it_hits_or_not() {
     studio.write("rays.csv", "Scan 1\r\nX;Y;Z;DX;DY;DZ\r\n5000,5;0,5;-3;0;0;4\r\n0;0;0;0;1;0\r\n");
     studio.says("trace a.toml --rays rays.csv --report report.json", 0, "1 of 2 rays hit");
     for (frame, row) in [(1, "1,3.0,5000.5,0.5,0.0"), (2, "1,5.0,5000.5,0.5,2.0")] {
-        let text = String::from_utf8(studio.read(&format!("output/a.000{frame}.csv"))).unwrap();
+        let text = studio.read_text(&format!("output/a.000{frame}.csv"));
         assert_eq!(text, format!("ray,distance,x,y,z,copy\n{row},\"'=1, \"\"é\"\"\"\n2,,,,,\n"));
     }
     assert_eq!(studio.report()["frames"][1]["hits"], 1);

@@ -1,3 +1,5 @@
+//! `tetrace validate`, which checks the seams for leaks and double hits.
+
 use crate::{CUBE, Studio};
 
 #[test]
@@ -10,11 +12,8 @@ fn a_model_a_cage_and_a_shot_pass_in_both_modes() {
         studio.says(&format!("validate {input} --mode {mode} --rays 3e4 --report report.json"), 0, "PASSED");
         let report = studio.report();
         assert!(report["passed"] == true && report["leaks"] == 0 && report["double_hits"] == 0);
-        assert!(
-            report["rays"].as_u64() >= Some(30_000)
-                && report["inverted_tets"].is_u64()
-                && report["flat_tets"].is_u64()
-        );
+        assert!(report["rays"].as_u64() >= Some(30_000));
+        assert!(report["inverted_tets"].is_u64() && report["flat_tets"].is_u64());
     }
 }
 
@@ -26,11 +25,12 @@ fn no_overlap_fails_with_a_picture_and_rays_that_replay() {
         4,
         "smallest epsilon",
     );
-    let (report, picture) = (studio.report(), image::open(studio.path("output/shot.faults.png")).unwrap());
+    let report = studio.report();
     let fault = &report["faults"][0];
     assert!(report["passed"] == false && fault["kind"] == "leak");
     assert!(fault["frame"].is_i64() && fault["tet"].is_u64() && fault["position"][2].is_f64());
-    assert!(picture.into_rgb8().pixels().any(|pixel| pixel[0] > 200 && pixel[1] < 80));
+    let picture = image::open(studio.path("output/shot.faults.png")).unwrap().into_rgb8();
+    assert!(picture.pixels().any(|pixel| pixel[0] > 200 && pixel[1] < 80));
     studio.says("validate shot.toml --epsilon 0 --replay report.json", 4, "happens again");
     studio.says("validate shot.toml --replay report.json", 0, "gone");
 }
