@@ -91,8 +91,14 @@ pub fn overrun_a_buffer() {
     let ledger = Default::default();
     let misses = super::HostBuffer::holding(&ledger, &[Hit { copy: NONE, ..Hit::zeroed() }; 3]).unwrap();
     let points = super::HostBuffer::array::<glam::Vec3>(&ledger, 2).unwrap();
-    let (hits, points) = (misses.pointer(), points.pointer());
-    let job = UpdateJob { hits, points, stage: STAGE_LOCATE, count: 3, width: 1, ..UpdateJob::zeroed() };
+    let job = UpdateJob {
+        hits: misses.pointer(),
+        points: points.pointer(),
+        stage: STAGE_LOCATE,
+        count: 3,
+        width: 1,
+        ..UpdateJob::zeroed()
+    };
     // SAFETY: the sanitizer ends the process before the third point is written.
     unsafe { (kernels.whole().update)(&KernelScene::zeroed(), &job, 0, 3) }
 }
