@@ -68,10 +68,14 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("candidate", type=Path)
     parser.add_argument("--devices", default="cuda,optix")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--fields", metavar="FLAGS", help="measure fields, with these flags of `tetrace bench`")
+    parser.add_argument(
+        "--fields", metavar="FLAGS", help="measure fields, with these flags of `tetrace bench`"
+    )
     parser.add_argument("--shots", type=Path, nargs="*", default=[])
     parser.add_argument("--frames", default="1-4", help="the frames of each shot")
-    parser.add_argument("--limit", type=float, default=1.05, help="the greatest ratio of frame times that passes")
+    parser.add_argument(
+        "--limit", type=float, default=1.05, help="the greatest ratio of frame times that passes"
+    )
     return parser.parse_args()
 
 
