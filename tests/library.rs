@@ -88,6 +88,9 @@ fn a_cancelled_frame_goes_on_where_it_stopped() {
     program.cancel_at(2, 3);
     assert_eq!(program.renderer.render(2).err().unwrap().exit_code(), 130);
     assert_eq!(program.heard().samples, samples_of(2, 1..=3));
+    // An edit that is refused costs none of the samples.
+    let (copy, _) = program.renderer.copies().next().unwrap();
+    assert!(program.renderer.tint_copy(copy, [f32::NAN; 3]).is_err());
     assert!(program.pixels(2) == Program::new(SHOT).pixels(2));
     assert_eq!(program.heard().samples, samples_of(2, 4..=8));
 }

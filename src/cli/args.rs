@@ -18,6 +18,7 @@ use std::path::PathBuf;
 const EXIT_CODES: &str = "Exit codes: 0 done, 1 our bug, 2 usage, 3 bad input, 4 validation failed, 5 device or scheduler unfit, \
 6 out of memory, 7 write failed, 130 and 143 stopped by a signal.";
 
+/// The whole command line.
 #[derive(Parser)]
 #[command(version, about, after_help = EXIT_CODES)]
 pub struct Arguments {
@@ -31,6 +32,7 @@ pub struct Arguments {
     pub directory: Option<PathBuf>,
 }
 
+/// The commands.
 #[derive(Subcommand)]
 pub enum Command {
     /// Render frames of a shot, a model or a .cage
@@ -62,6 +64,7 @@ pub enum Command {
     Bundle { prefix: PathBuf },
 }
 
+/// The flags of `tetrace cook`.
 #[derive(Args)]
 pub struct Cook {
     /// A model (glTF, USD, FBX, Alembic, OBJ or PLY), a vertex cache (NAME.####.obj), a .cage to cook again, or builtin:NAME
@@ -85,6 +88,7 @@ pub struct Cook {
     pub cage: CageFlags,
 }
 
+/// The flags of `tetrace validate`.
 #[derive(Args)]
 pub struct Validate {
     #[command(flatten)]
@@ -114,6 +118,7 @@ pub struct Validate {
     pub replay: Option<PathBuf>,
 }
 
+/// The flags of `tetrace info`.
 #[derive(Args)]
 pub struct Info {
     /// A shot, a stage, a model, a .cage, or builtin:NAME
@@ -123,6 +128,7 @@ pub struct Info {
     pub mode: Mode,
 }
 
+/// The flags of `tetrace doctor`.
 #[derive(Args)]
 pub struct Doctor {
     /// The back end that must work

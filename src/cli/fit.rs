@@ -25,6 +25,7 @@ const TRAINING_WORK: u64 = 900_000;
 /// How long a signal waits for the step under way, and for its checkpoint.
 const STOP_PATIENCE: Duration = Duration::from_millis(1800);
 
+/// The flags of `tetrace fit`.
 #[derive(clap::Args)]
 pub struct Fit {
     /// A COLMAP folder, a transforms.json or its folder, or a model, a shot or builtin:NAME to render views of

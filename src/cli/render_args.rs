@@ -13,6 +13,7 @@ use crate::scene::{
 use clap::{Args, value_parser};
 use std::path::PathBuf;
 
+/// The flags of `tetrace render`.
 #[derive(Args)]
 pub struct Render {
     #[command(flatten)]

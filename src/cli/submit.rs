@@ -20,6 +20,7 @@ const USUAL_CHUNK: usize = 10;
 /// The file in a job's folder that holds its `Record`.
 const RECORD: &str = "job.json";
 
+/// The flags of `tetrace submit`.
 #[derive(Args)]
 pub struct Submit {
     #[command(flatten)]
@@ -40,6 +41,7 @@ pub struct Submit {
     sending: Sending,
 }
 
+/// The flags that say how a job is sent.
 #[derive(Args)]
 #[command(next_help_heading = "Farm")]
 struct Sending {
@@ -51,6 +53,7 @@ struct Sending {
     dry_run: bool,
 }
 
+/// The flags of `tetrace resubmit`.
 #[derive(Args)]
 pub struct Resubmit {
     /// The folder that `submit` wrote

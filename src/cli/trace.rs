@@ -14,6 +14,7 @@ use serde::Serialize;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+/// The flags of `tetrace trace`.
 #[derive(clap::Args)]
 pub struct Trace {
     #[command(flatten)]

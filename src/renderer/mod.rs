@@ -114,11 +114,9 @@ impl Renderer {
         &self.canceller
     }
 
-    /// Opens the scene to edits, and drops the samples so far. The edits reach the devices when they are next used.
+    /// Opens the scene to edits, which reach the devices when those are next used.
     pub fn edit(&mut self) -> SceneEditor<'_> {
         self.is_loaded = false;
-        self.hit_copies = None;
-        self.cancelled = None;
         self.compiled.edit()
     }
 
@@ -127,7 +125,10 @@ impl Renderer {
         if self.is_loaded {
             return Ok(());
         }
-        self.compiled.update()?;
+        if self.compiled.update()? {
+            self.hit_copies = None;
+            self.cancelled = None;
+        }
         for (index, device) in self.devices.iter().enumerate() {
             let memory = self.workers.get(index).map(|worker| worker.backend.memory()).transpose()?;
             worker::check_memory(&self.compiled, device, memory.map_or(0, |memory| memory.held))?;
@@ -193,6 +194,7 @@ impl Renderer {
         if self.canceller.take_request() {
             return Err(Error::Cancelled("the render was cancelled before it began".into()));
         }
+        self.load()?;
         let earlier =
             self.cancelled.take().filter(|&(cancelled, _)| cancelled == frame).map(|(_, film)| film);
         let mut observer = LoneFrame { progress, canceller: self.canceller.clone(), kept: None };

@@ -19,6 +19,7 @@ mod pod {
     pub const FLOAT64: usize = 11;
 }
 
+/// The kinds of property.
 #[derive(Clone, Copy, PartialEq)]
 enum PropertyType {
     Compound,

@@ -13,6 +13,7 @@ pub struct Body {
     pub cage: Cage,
 }
 
+/// The whole asset: its meshes, its rig, its looks, and its own cameras and lights.
 #[derive(Deserialize)]
 pub struct Asset {
     pub meshes: Vec<Mesh>,
@@ -25,6 +26,7 @@ pub struct Asset {
     pub lights: Vec<Light>,
 }
 
+/// A triangle mesh, with its vertices' attributes and its binding.
 #[derive(Deserialize)]
 pub struct Mesh {
     pub positions: Vec<[f32; 3]>,
@@ -37,6 +39,7 @@ pub struct Mesh {
     pub materials: Vec<u32>,
 }
 
+/// What ties each vertex to joints and to keys.
 #[derive(Deserialize)]
 pub struct Binding {
     pub starts: Vec<u32>,
@@ -48,12 +51,14 @@ pub struct Binding {
     pub key_normals: Vec<[f32; 3]>,
 }
 
+/// One joint's weight on a vertex.
 #[derive(Deserialize)]
 pub struct Influence {
     pub joint: u32,
     pub weight: f32,
 }
 
+/// Where one clip's keys lie among a binding's.
 #[derive(Deserialize)]
 pub struct KeySpan {
     pub first: u32,
@@ -61,12 +66,14 @@ pub struct KeySpan {
     pub steps: u32,
 }
 
+/// A rigid mesh, and the node that it moves with.
 #[derive(Deserialize)]
 pub struct Part {
     pub mesh: u32,
     pub node: u32,
 }
 
+/// The nodes, joints, morphs and clips that move an asset.
 #[derive(Deserialize)]
 pub struct Rig {
     pub nodes: Vec<Node>,
@@ -75,6 +82,7 @@ pub struct Rig {
     pub clips: Vec<Clip>,
 }
 
+/// A node's parent, and its transform at rest.
 #[derive(Deserialize)]
 pub struct Node {
     pub parent: Option<u32>,
@@ -84,6 +92,7 @@ pub struct Node {
     pub matrix: Option<[f64; 12]>,
 }
 
+/// A node or a morph that vertices can be bound to.
 #[derive(Deserialize)]
 pub struct Joint {
     pub node: u32,
@@ -91,6 +100,7 @@ pub struct Joint {
     pub morph: Option<u32>,
 }
 
+/// A named animation.
 #[derive(Deserialize)]
 pub struct Clip {
     pub name: String,
@@ -98,6 +108,7 @@ pub struct Clip {
     pub channels: Vec<Channel>,
 }
 
+/// The keys of one property of one node.
 #[derive(Deserialize)]
 pub struct Channel {
     pub node: u32,
@@ -107,6 +118,7 @@ pub struct Channel {
     pub values: Vec<[f32; 4]>,
 }
 
+/// What a channel animates.
 #[derive(Deserialize)]
 pub enum Property {
     Translation,
@@ -115,6 +127,7 @@ pub enum Property {
     Morph(u32),
 }
 
+/// How a channel goes from one key to the next.
 #[derive(Deserialize)]
 pub enum Interpolation {
     Step,
@@ -122,6 +135,7 @@ pub enum Interpolation {
     CubicSpline,
 }
 
+/// A material's inputs and its textures.
 #[derive(Deserialize)]
 pub struct Material {
     pub name: String,
@@ -148,6 +162,7 @@ pub struct Material {
     pub textures: Vec<(Map, Texture)>,
 }
 
+/// The windows and the harmonics of triangle splats.
 #[derive(Deserialize)]
 pub struct Splats {
     pub windows: Vec<[f32; 2]>,
@@ -155,6 +170,7 @@ pub struct Splats {
     pub frame: [f32; 9],
 }
 
+/// How a material's alpha is used.
 #[derive(Deserialize)]
 pub enum Alpha {
     Opaque,
@@ -162,6 +178,7 @@ pub enum Alpha {
     Blend,
 }
 
+/// The input of a material that a texture drives.
 #[derive(Deserialize)]
 pub enum Map {
     BaseColor,
@@ -180,6 +197,7 @@ pub enum Map {
     ClearcoatNormal,
 }
 
+/// An image, and how it is looked up.
 #[derive(Deserialize)]
 pub struct Texture {
     pub image: u32,
@@ -189,6 +207,7 @@ pub struct Texture {
     pub strength: f32,
 }
 
+/// What a texture shows beyond its edges.
 #[derive(Deserialize)]
 pub enum Wrap {
     Repeat,
@@ -196,24 +215,28 @@ pub enum Wrap {
     Mirror,
 }
 
+/// An image's name, and the bytes of its file.
 #[derive(Deserialize)]
 pub struct Image {
     pub name: String,
     pub bytes: Vec<u8>,
 }
 
+/// A camera on a node.
 #[derive(Deserialize)]
 pub struct Camera {
     pub node: u32,
     pub projection: Projection,
 }
 
+/// A camera's kind of lens, with its size.
 #[derive(Deserialize)]
 pub enum Projection {
     Perspective { fov: f32, aspect: Option<f32> },
     Orthographic { half_width: f32, half_height: f32 },
 }
 
+/// A light on a node.
 #[derive(Deserialize)]
 pub struct Light {
     pub node: u32,
@@ -222,6 +245,7 @@ pub struct Light {
     pub range: Option<f32>,
 }
 
+/// A light's shape, with its size.
 #[derive(Deserialize)]
 pub enum LightKind {
     Sun { radius: f32 },
@@ -231,6 +255,7 @@ pub enum LightKind {
     Rectangle { width: f32, height: f32 },
 }
 
+/// The cage's vertices and tets, with their binding and their μMeshes.
 #[derive(Deserialize)]
 pub struct Cage {
     pub grid: [u32; 3],
@@ -242,18 +267,21 @@ pub struct Cage {
     pub error: Option<CageError>,
 }
 
+/// The fragments of one tet.
 #[derive(Deserialize)]
 pub struct MicroMesh {
     pub vertices: Vec<[f32; 3]>,
     pub fragments: Vec<Fragment>,
 }
 
+/// A clipped triangle, and the source triangle that it is a part of.
 #[derive(Deserialize)]
 pub struct Fragment {
     pub corners: [u32; 3],
     pub source: u32,
 }
 
+/// How far the cage strays from the true motion.
 #[derive(Deserialize)]
 pub struct CageError {
     pub rms: f64,

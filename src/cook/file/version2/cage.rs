@@ -21,6 +21,7 @@ struct Cage<'a> {
     error: Option<CageError>,
 }
 
+/// How far the cage strays from the true motion.
 #[derive(Serialize, Deserialize)]
 struct CageError {
     rms: f64,
@@ -28,6 +29,7 @@ struct CageError {
     inverted: f64,
 }
 
+/// The fragments of one tet.
 #[derive(Serialize, Deserialize)]
 struct MicroMesh<'a> {
     #[serde(borrow)]
@@ -35,6 +37,7 @@ struct MicroMesh<'a> {
     fragments: Vec<Fragment>,
 }
 
+/// A clipped triangle, and the source triangle that it is a part of.
 #[derive(Serialize, Deserialize)]
 struct Fragment {
     corners: [u32; 3],

@@ -14,6 +14,7 @@ pub struct Looks<'a> {
     images: Vec<Image<'a>>,
 }
 
+/// A material's inputs and its textures.
 #[derive(Serialize, Deserialize)]
 struct Material<'a> {
     name: &'a str,
@@ -39,6 +40,7 @@ struct Material<'a> {
     textures: Vec<Texture>,
 }
 
+/// How a material's alpha is used.
 #[derive(Serialize, Deserialize)]
 enum Alpha {
     Opaque,
@@ -46,6 +48,7 @@ enum Alpha {
     Blend,
 }
 
+/// An image, and how it is looked up.
 #[derive(Serialize, Deserialize)]
 struct Texture {
     map: Map,
@@ -56,6 +59,7 @@ struct Texture {
     strength: f32,
 }
 
+/// The input of a material that a texture drives.
 #[derive(Serialize, Deserialize)]
 enum Map {
     BaseColor,
@@ -74,6 +78,7 @@ enum Map {
     ClearcoatNormal,
 }
 
+/// What a texture shows beyond its edges.
 #[derive(Serialize, Deserialize)]
 enum Wrap {
     Repeat,
@@ -81,6 +86,7 @@ enum Wrap {
     Mirror,
 }
 
+/// An image's name, and the bytes of its file.
 #[derive(Serialize, Deserialize)]
 struct Image<'a> {
     name: &'a str,

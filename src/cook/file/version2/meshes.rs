@@ -15,12 +15,14 @@ pub struct Meshes<'a> {
     deforming: Option<Mesh<'a>>,
 }
 
+/// A rigid mesh, and the node that it moves with.
 #[derive(Serialize, Deserialize)]
 struct Part {
     mesh: u32,
     node: u32,
 }
 
+/// A triangle mesh, with its vertices' attributes and its binding.
 #[derive(Serialize, Deserialize)]
 struct Mesh<'a> {
     #[serde(borrow)]
@@ -47,12 +49,14 @@ pub struct Binding<'a> {
     key_normals: Packed<'a, f32, 3>,
 }
 
+/// One joint's weight on a vertex.
 #[derive(Serialize, Deserialize)]
 struct Influence {
     joint: u32,
     weight: f32,
 }
 
+/// Where one clip's keys lie among a binding's.
 #[derive(Serialize, Deserialize)]
 struct KeySpan {
     first: u32,

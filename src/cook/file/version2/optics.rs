@@ -11,6 +11,7 @@ pub struct Camera {
     projection: Projection,
 }
 
+/// A camera's kind of lens, with its size.
 #[derive(Serialize, Deserialize)]
 enum Projection {
     Perspective { fov: f32, aspect: Option<f32> },
@@ -26,6 +27,7 @@ pub struct Light {
     range: Option<f32>,
 }
 
+/// A light's shape, with its size.
 #[derive(Serialize, Deserialize)]
 enum LightKind {
     Sun { radius: f32 },

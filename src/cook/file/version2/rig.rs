@@ -14,6 +14,7 @@ pub struct Rig {
     morphs: Vec<f32>,
 }
 
+/// A node's parent, and its transform at rest.
 #[derive(Serialize, Deserialize)]
 struct Node {
     parent: Option<u32>,
@@ -23,6 +24,7 @@ struct Node {
     matrix: Option<[f64; 12]>,
 }
 
+/// A node or a morph that vertices can be bound to.
 #[derive(Serialize, Deserialize)]
 struct Joint {
     node: u32,
@@ -38,6 +40,7 @@ pub struct Clip<'a> {
     channels: Vec<Channel<'a>>,
 }
 
+/// The keys of one property of one node.
 #[derive(Serialize, Deserialize)]
 struct Channel<'a> {
     node: u32,
@@ -48,6 +51,7 @@ struct Channel<'a> {
     values: Packed<'a, f32, 4>,
 }
 
+/// What a channel animates.
 #[derive(Serialize, Deserialize)]
 enum Property {
     Translation,
@@ -56,6 +60,7 @@ enum Property {
     Morph(u32),
 }
 
+/// How a channel goes from one key to the next.
 #[derive(Serialize, Deserialize)]
 enum Interpolation {
     Step,
