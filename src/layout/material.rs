@@ -53,7 +53,7 @@ kernel_layout! {
         starts: [u32; MIP_LEVELS as usize],
     }
 
-    /// The numbers that a BSDF is made from. docs/look.md gives their meanings.
+    /// The numbers that a BSDF is made from. docs/materials.md gives their meanings.
     struct BsdfParameters {
         base_color: Vec3,
         metallic: f32,

@@ -1,7 +1,7 @@
 //! Builds a stage from what a traversal collects, so that equal geometry shares one model, and so one cook.
 
 use super::merge::{PlacedModel, merge, transform_keys};
-use super::{Camera, DomeLight, Drawable, Stage, StageCopy, Subtree, Timeline, up_axis};
+use super::{Camera, Domes, Drawable, Product, Stage, StageCopy, Subtree, Timeline, up_axis};
 use crate::asset::{AnimatedTransform, Asset, Clip};
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -64,7 +64,7 @@ impl StageBuilder {
     }
 
     /// Makes the stage whose contents are `root`.
-    pub fn finish(mut self, mut root: Subtree, dome: Option<DomeLight>) -> Result<Stage, String> {
+    pub fn finish(mut self, mut root: Subtree, domes: Domes) -> Result<Stage, String> {
         root.check_room_for(root.drawables.len())?;
         self.copy_drawables(&mut root);
         let Subtree { mut copies, lights, mut cameras, .. } = root;
@@ -74,7 +74,7 @@ impl StageBuilder {
         up_axis::turn_models_upright(&mut models, &mut copies, timeline);
         cameras.sort_by_key(viewport_rank);
         let lights = lights.into_iter().filter_map(|light| light.into_lamp(timeline)).collect();
-        Ok(Stage { timeline, size: None, models, copies, cameras, lights, dome })
+        Ok(Stage { timeline, product: Product::default(), models, copies, cameras, lights, domes })
     }
 
     fn copy_of(&mut self, Drawable { path, mut asset, transform }: Drawable) -> StageCopy {

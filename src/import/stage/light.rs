@@ -16,6 +16,9 @@ pub struct DomeLight {
     pub rotation: f64,
 }
 
+/// A stage's dome lights. Only the first is kept.
+pub type Domes = Option<DomeLight>;
+
 /// A light whose size and power are in the world's units.
 pub struct StageLight {
     pub transform: AnimatedTransform,

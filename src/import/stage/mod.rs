@@ -6,6 +6,8 @@
 
 mod bake;
 mod builder;
+mod camera;
+mod copy;
 mod light;
 mod merge;
 mod mesh;
@@ -15,18 +17,17 @@ mod up_axis;
 mod xform_op;
 
 pub(super) use builder::StageBuilder;
-pub(super) use light::LuxLight;
-pub use light::{DomeLight, StageLight};
+pub use camera::*;
+pub use copy::*;
+pub use light::*;
 pub(super) use mesh::MeshSampler;
 pub(super) use subtree::{Drawable, InstanceName, Subtree};
 pub(super) use time::TimeSamples;
 pub use time::Timeline;
 pub(super) use xform_op::XformOp;
 
-use crate::asset::{AnimatedTransform, Asset};
-use glam::DVec2;
+use crate::asset::Asset;
 use merge::PlacedModel;
-use std::sync::Arc;
 
 /// How deeply objects, and prototypes within them, may nest.
 pub(super) const MAX_DEPTH: usize = 256;
@@ -37,53 +38,14 @@ pub(super) const MAX_MAGNITUDE: f64 = 1e15;
 /// Everything that is read from a USD or Alembic file.
 pub struct Stage {
     pub timeline: Timeline,
-    /// The picture's width and height in pixels, if the file chooses them.
-    pub size: Option<[u32; 2]>,
+    pub product: Product,
     /// The shared assets, each with a name that no other has.
     pub models: Vec<(String, Asset)>,
     pub copies: Vec<StageCopy>,
     /// The camera to render from comes first.
     pub cameras: Vec<Camera>,
     pub lights: Vec<StageLight>,
-    pub dome: Option<DomeLight>,
-}
-
-/// A copy of one of a stage's models.
-#[derive(Clone)]
-pub struct StageCopy {
-    /// Its model's index in `Stage::models`.
-    pub model: usize,
-    /// The model's clip that it plays.
-    pub clip: Option<usize>,
-    /// The path of the object that placed it.
-    pub path: Arc<str>,
-    /// Its id in the PointInstancer that placed it, if one did.
-    pub number: Option<u32>,
-    /// The path of the prototype or the object that it is a copy of.
-    pub source: Arc<str>,
-    /// A hash of its ids in nested PointInstancers, which tells it from other copies with its path and number.
-    pub nested_id_hash: u64,
-    pub transform: AnimatedTransform,
-}
-
-/// One of a stage's cameras.
-#[derive(Clone)]
-pub struct Camera {
-    pub path: String,
-    pub transform: AnimatedTransform,
-    pub orthographic: bool,
-    /// There is one entry for each frame, or one for all frames.
-    pub optics: Vec<Optics>,
-}
-
-/// A camera's lens and film back at one frame.
-#[derive(Clone, Copy)]
-pub struct Optics {
-    /// The width and height that the camera sees, one unit ahead.
-    pub window: DVec2,
-    /// The distance that is in focus.
-    pub focus_distance: f64,
-    pub lens_radius: f64,
+    pub domes: Domes,
 }
 
 impl Stage {

@@ -1,19 +1,15 @@
 //! A geometric prim, which is a Mesh or an implicit solid, with the materials of its GeomSubsets.
 
-use super::implicit;
 use super::inherited::Inherited;
 use super::prim::Prim;
 use super::shade::{MaterialBinding, MaterialCache, SurfaceMaterial};
 use super::value::{self, to_index, to_vector};
+use super::{implicit, mesh};
 use crate::asset::{Asset, Material};
 use crate::import::Ignored;
 use crate::import::surface::{HOLE, PrimvarInterpolation, Surface};
 use glam::{Vec3, Vec4};
 use openusd::sdf::Path;
-
-/// A Mesh is read anew at each frame if any of these attributes varies.
-const MESH_SHAPE_ATTRIBUTES: [&str; 5] =
-    ["points", "faceVertexCounts", "faceVertexIndices", "normals", "primvars:normals"];
 
 const DISPLAY_COLOR: &str = "displayColor";
 
@@ -102,7 +98,7 @@ impl<'a> Gprim<'a> {
 
     pub fn is_time_varying(&self) -> Result<bool, String> {
         self.prim.any_time_varying(if self.is_mesh() {
-            &MESH_SHAPE_ATTRIBUTES
+            &mesh::SHAPE_ATTRIBUTES
         } else {
             &implicit::SIZE_ATTRIBUTES
         })
@@ -110,7 +106,7 @@ impl<'a> Gprim<'a> {
 
     pub fn surface_at(&self, time: f64) -> Result<Surface, String> {
         let mut surface = if self.is_mesh() {
-            self.mesh_at(time)?
+            mesh::surface_at(&self.prim, time)?
         } else {
             implicit::tessellate(&self.prim, &self.type_name, time)?
         };
@@ -122,46 +118,12 @@ impl<'a> Gprim<'a> {
         assign_material(&mut surface, &self.prim, "holeIndices", time, HOLE)?;
 
         if let Some(name) = &self.uv_attribute {
-            surface.uvs = self.primvar_on_corners(&surface, name, time)?;
+            surface.uvs = mesh::primvar_on_corners(&self.prim, &surface, name, time)?;
         }
         if let Some(colors) = &self.colors {
             surface.colors = self.corner_colors(&surface, colors, time)?;
         }
         Ok(surface)
-    }
-
-    /// A Mesh's polygons and normals. A subdivision surface is its control mesh, with smooth normals.
-    fn mesh_at(&self, time: f64) -> Result<Surface, String> {
-        let prim = &self.prim;
-        let mut surface = Surface { points: prim.array("points", time, to_vector)?, ..Surface::default() };
-        if !surface.points.is_empty() {
-            surface.sizes = prim.array("faceVertexCounts", time, to_index)?;
-            surface.corners = prim.array("faceVertexIndices", time, to_index)?;
-        }
-        surface.clockwise = prim.token("orientation")? == "leftHanded";
-        surface.check()?;
-
-        if matches!(prim.token("subdivisionScheme")?.as_str(), "none" | "bilinear") {
-            surface.normals = self.primvar_on_corners(&surface, "primvars:normals", time)?;
-            if surface.normals.is_empty() {
-                surface.normals = self.primvar_on_corners(&surface, "normals", time)?;
-            }
-        } else {
-            // All faces are in one smoothing group.
-            surface.smooth(|_| 1);
-        }
-        Ok(surface)
-    }
-
-    /// A primvar's value at each corner. One that does not match its mesh is left out, as Hydra leaves it.
-    fn primvar_on_corners<const N: usize, T: Copy + From<[f32; N]>>(
-        &self,
-        surface: &Surface,
-        name: &str,
-        time: f64,
-    ) -> Result<Vec<T>, String> {
-        let Some(primvar) = self.prim.primvar(name, time, to_vector::<N, T>)? else { return Ok(Vec::new()) };
-        Ok(surface.on_corners(&primvar.values, primvar.interpolation).unwrap_or_default())
     }
 
     /// Each corner's colour, which is white where the face's material does not show the primvar.
@@ -171,7 +133,7 @@ impl<'a> Gprim<'a> {
         colors: &VertexColors,
         time: f64,
     ) -> Result<Vec<Vec4>, String> {
-        let values: Vec<Vec3> = self.primvar_on_corners(surface, &colors.attribute, time)?;
+        let values: Vec<Vec3> = mesh::primvar_on_corners(&self.prim, surface, &colors.attribute, time)?;
         let corner_materials = surface.on_corners(&surface.materials, PrimvarInterpolation::Face)?;
         let shown_color = |(color, material): (&Vec3, &u32)| {
             if colors.materials.contains(material) { color.extend(1.0) } else { Vec4::ONE }

@@ -1,11 +1,12 @@
 //! UsdLux's lights. The fallbacks are those of the schemas.
 
 use super::prim::Prim;
+use super::prim_state::PrimState;
 use super::resolver::ReferencedFile;
 use crate::asset::{AnimatedTransform, LightKind};
 use crate::error::ensure;
 use crate::files;
-use crate::import::stage::{DomeLight, LuxLight, MAX_MAGNITUDE};
+use crate::import::stage::{DomeLight, Domes, LuxLight, MAX_MAGNITUDE};
 use crate::import::{Ignored, environment_map};
 use glam::{DMat3, DVec3};
 use std::f64::consts::PI;
@@ -14,7 +15,7 @@ use std::path::Path;
 /// The types that `read_light` reads.
 pub const LIGHT_TYPES: [&str; 5] = ["CylinderLight", "DiskLight", "DistantLight", "RectLight", "SphereLight"];
 
-/// The types that `read_dome` reads.
+/// The types that `add_dome` reads.
 pub const DOME_TYPES: [&str; 2] = ["DomeLight", "DomeLight_1"];
 
 /// A distant light's angular diameter is limited to this many degrees, just short of a hemisphere.
@@ -103,7 +104,23 @@ fn shaping_cone(prim: &Prim) -> Result<Option<[f32; 2]>, String> {
 }
 
 /// Reads a prim whose type is one of `DOME_TYPES`.
-pub fn read_dome(prim: &Prim, dome_to_world: DMat3, ignored: &mut Ignored) -> Result<DomeLight, String> {
+pub fn add_dome(
+    prim: &Prim,
+    state: &PrimState,
+    stage_to_world: DMat3,
+    domes: &mut Domes,
+    ignored: &mut Ignored,
+) -> Result<(), String> {
+    if domes.is_some() {
+        ignored.insert("a second dome light".into());
+        return Ok(());
+    }
+    let dome_to_stage = state.transform_in_stage().at(0.0).unwrap_or_default().matrix3;
+    *domes = Some(read_dome(prim, stage_to_world * dome_to_stage, ignored)?);
+    Ok(())
+}
+
+fn read_dome(prim: &Prim, dome_to_world: DMat3, ignored: &mut Ignored) -> Result<DomeLight, String> {
     let mut image = None;
     if let Some(file) = file_input(prim, "texture:file")? {
         // A file within a package is named as `shot.usdz[sky.exr]`.

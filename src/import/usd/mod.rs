@@ -9,9 +9,11 @@ mod gprim;
 mod implicit;
 mod inherited;
 mod lux;
+mod mesh;
 mod point_instancer;
 mod prim;
 mod prim_state;
+mod render;
 mod resolver;
 mod shade;
 mod skel;
@@ -99,7 +101,7 @@ fn convert(
     // They are reported before the traversal's own.
     check_composition(stage, traversal.ignored)?;
     let mut converted = traversal.finish(collected?)?;
-    apply_render_settings(&pseudo_root, &mut converted)?;
+    render::apply_settings(&pseudo_root, &mut converted, ignored)?;
     Ok(converted)
 }
 
@@ -143,21 +145,5 @@ fn check_composition(stage: &usd::Stage, ignored: &mut Ignored) -> Result<(), St
             _ => return Err(error.to_string()),
         }
     }
-    Ok(())
-}
-
-/// Lets the stage's RenderSettings prim, if it names one, choose the picture's size and the camera.
-fn apply_render_settings(pseudo_root: &Prim, converted: &mut Stage) -> Result<(), String> {
-    let path =
-        metadata_tokens(pseudo_root.handle.stage(), "renderSettingsPrimPath")?.pop().unwrap_or_default();
-    if path.is_empty() {
-        return Ok(());
-    }
-    let settings = pseudo_root.prim_at(&sdf::Path::new(&path).map_err(error_text)?);
-    converted.size = settings.array("resolution", 0.0, |[x, y]| [x as u32, y as u32])?.pop();
-
-    // The sort is stable, so it only brings the chosen camera to the front.
-    let chosen_camera = settings.targets("camera")?.pop().unwrap_or_default();
-    converted.cameras.sort_by_key(|camera| camera.path != chosen_camera.as_str());
     Ok(())
 }

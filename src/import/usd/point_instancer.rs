@@ -183,7 +183,7 @@ impl PointInstancer {
     }
 
     /// An instance's slot, if its id is listed at `time`, is visible, and uses this instance's prototype.
-    fn visible_slot(&self, instance: PointInstance, time: f64) -> Option<usize> {
+    pub fn visible_slot(&self, instance: PointInstance, time: f64) -> Option<usize> {
         let slot = self.slot(instance.id, time)?;
         let is_visible = !self.invisible_ids.held(time).contains(&instance.id)
             && self.proto_indices.held(time).get(slot) == Some(&instance.prototype)

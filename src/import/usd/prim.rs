@@ -4,13 +4,13 @@ use super::error_text;
 use super::time_code::TimeCodeMap;
 use crate::import::stage::Timeline;
 use crate::loader::Loader;
-use openusd::sdf::Path;
+use openusd::sdf::{Path, Specifier, Value};
 use openusd::usd;
 
 /// A prim, with what is needed to read its attributes over time and the files that they name.
 #[derive(Clone)]
 pub struct Prim<'a> {
-    pub handle: usd::Prim,
+    pub(super) handle: usd::Prim,
     pub time_codes: &'a TimeCodeMap,
     pub loader: &'a Loader,
 }
@@ -60,6 +60,41 @@ impl Prim<'_> {
         Ok(kind.is_some_and(|kind| kind.as_str() == "component"))
     }
 
+    /// Whether the stage has a prim at this path.
+    pub fn exists(&self) -> Result<bool, String> {
+        self.handle.is_valid().map_err(error_text)
+    }
+
+    /// Whether it is a `def`, rather than a class or a bare over.
+    pub fn is_defined(&self) -> Result<bool, String> {
+        Ok(self.handle.specifier().map_err(error_text)? == Some(Specifier::Def))
+    }
+
+    pub fn is_active(&self) -> Result<bool, String> {
+        self.handle.is_active().map_err(error_text)
+    }
+
+    /// If it is an instance: a path that stands for its prototype, and is the same for all that share that.
+    pub fn prototype(&self) -> Result<Option<Path>, String> {
+        self.handle.prototype().map_err(error_text)
+    }
+
+    /// The names of its applied API schemas, such as `MeshLightAPI` or `CollectionAPI:shadowLink`.
+    pub fn api_schemas(&self) -> Result<Vec<String>, String> {
+        Ok(self.handle.api_schemas().map_err(error_text)?.iter().map(ToString::to_string).collect())
+    }
+
+    /// Metadata of its stage, such as `upAxis`.
+    pub fn stage_metadata(&self, key: &str) -> Result<Option<Value>, String> {
+        self.handle.stage().stage_metadata(key).map_err(error_text)
+    }
+
+    /// The paths that an attribute is connected to.
+    pub fn connections(&self, attribute: &str) -> Result<Vec<Path>, String> {
+        self.handle.attribute(attribute).connections().map_err(error_text)
+    }
+
+    /// The names of the properties that some layer has an opinion on.
     pub fn property_names(&self) -> Result<Vec<String>, String> {
         let names = self.handle.property_names().map_err(error_text)?;
         Ok(names.iter().map(ToString::to_string).collect())

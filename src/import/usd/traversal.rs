@@ -7,15 +7,14 @@ use super::prim::Prim;
 use super::prim_state::PrimState;
 use super::shade::MaterialCache;
 use super::skel::{SkelBindings, SkinningTarget};
-use super::{camera, error_text, implicit, lux};
+use super::{camera, implicit, lux};
 use crate::asset::{AnimatedTransform, Asset};
-use crate::error::ensure;
 use crate::import::Ignored;
 use crate::import::stage::{
-    DomeLight, InstanceName, MeshSampler, Stage, StageBuilder, Subtree, Timeline, error_at,
+    Domes, InstanceName, MeshSampler, Stage, StageBuilder, Subtree, Timeline, error_at,
 };
 use glam::DMat3;
-use openusd::sdf::{Path, Specifier};
+use openusd::sdf::Path;
 use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -66,7 +65,7 @@ pub struct Traversal<'a> {
     materials: MaterialCache,
     /// An entry is `None` while its prototype is being traversed.
     prototypes: HashMap<PrototypeKey, Option<Rc<Subtree>>>,
-    dome: Option<DomeLight>,
+    domes: Domes,
 }
 
 impl<'a> Traversal<'a> {
@@ -78,7 +77,7 @@ impl<'a> Traversal<'a> {
             meters_per_unit: stage_to_world.x_axis.length(),
             materials: MaterialCache::default(),
             prototypes: HashMap::new(),
-            dome: None,
+            domes: Domes::default(),
         }
     }
 
@@ -90,13 +89,13 @@ impl<'a> Traversal<'a> {
 
     /// Makes the stage from what `collect_stage` returned.
     pub fn finish(self, collected: Collected) -> Result<Stage, String> {
-        self.builder.finish(collected.finish()?, self.dome)
+        self.builder.finish(collected.finish()?, self.domes)
     }
 
     /// Visits the children that are defined, which leaves out classes and bare overs.
     fn visit_children(&mut self, prim: &Prim, state: &PrimState, into: &mut Collected) -> Result<(), String> {
         for child in prim.children()? {
-            if child.handle.specifier().map_err(error_text)? == Some(Specifier::Def) {
+            if child.is_defined()? {
                 self.visit(&child, state, into)?;
             }
         }
@@ -105,7 +104,7 @@ impl<'a> Traversal<'a> {
 
     fn visit(&mut self, prim: &Prim, parent: &PrimState, into: &mut Collected) -> Result<(), String> {
         let type_name = prim.type_name()?;
-        if !prim.handle.is_active().map_err(error_text)? || SKIPPED_TYPES.contains(&type_name.as_str()) {
+        if !prim.is_active()? || SKIPPED_TYPES.contains(&type_name.as_str()) {
             return Ok(());
         }
         let with_path = |cause| error_at(prim.path().as_str(), cause);
@@ -113,7 +112,7 @@ impl<'a> Traversal<'a> {
         self.read_prim(prim, &type_name, &state, into).map_err(with_path)?;
 
         // What is under a PointInstancer appears only as its prototypes.
-        let prototype_path = prim.handle.prototype().map_err(error_text)?;
+        let prototype_path = prim.prototype()?;
         if type_name == "PointInstancer" {
             return Ok(());
         }
@@ -162,7 +161,7 @@ impl<'a> Traversal<'a> {
         } else if type_name == "PointInstancer" {
             self.add_point_instancer(prim, state, &transform, &mut into.subtree)?;
         } else if lux::DOME_TYPES.contains(&type_name) {
-            self.add_dome(prim, state)?;
+            lux::add_dome(prim, state, self.stage_to_world, &mut self.domes, self.ignored)?;
         } else if lux::LIGHT_TYPES.contains(&type_name) {
             let light = lux::read_light(prim, type_name, transform, self.meters_per_unit, self.ignored)?;
             into.subtree.lights.push(light);
@@ -189,16 +188,6 @@ impl<'a> Traversal<'a> {
             surface_at: &|time| gprim.surface_at(time),
         };
         into.add_drawables(sampler.drawables(self.ignored)?, transform);
-        Ok(())
-    }
-
-    fn add_dome(&mut self, prim: &Prim, state: &PrimState) -> Result<(), String> {
-        if self.dome.is_some() {
-            self.ignored.insert("a second dome light".into());
-            return Ok(());
-        }
-        let dome_to_stage = state.transform_in_stage().at(0.0).unwrap_or_default().matrix3;
-        self.dome = Some(lux::read_dome(prim, self.stage_to_world * dome_to_stage, self.ignored)?);
         Ok(())
     }
 
@@ -285,8 +274,11 @@ impl<'a> Traversal<'a> {
         path: &Path,
     ) -> Result<Rc<Subtree>, String> {
         let prototype = instancer.prim_at(path);
-        let exists = prototype.handle.is_valid().map_err(error_text)? && !path.is_abs_root();
-        ensure!(exists, "its prototype {path} is missing");
+        if !prototype.exists()? || path.is_abs_root() {
+            self.ignored
+                .insert(format!("the instances of {path} in {}, since it is missing", instancer.path()));
+            return Ok(Rc::default());
+        }
 
         let parent_state = state.for_prototype(instancer, path, self.ignored)?;
         let key = PrototypeKey { path: path.clone(), inherited: parent_state.inherited.clone() };

@@ -1,36 +1,32 @@
 //! Reads a shot file, and the files that it names, into a scene.
 //!
-//! `keys` parses the text. `build_scene` then starts from the shot's stage, if it has one, and adds the other tables
-//! in turn.
+//! `keys` parses the text, and `build` makes the scene.
 
 mod assets;
+mod build;
 mod keyframes;
 pub(super) mod keys;
+mod lighting;
 mod materials;
 mod overrides;
 mod path_pattern;
 mod render;
 mod single_table;
 mod stage;
-mod stage_edit;
 
 pub(super) use keyframes::{Clock, Keyframes};
 pub use keys::schema;
 pub use overrides::KeyOverride;
 pub(super) use path_pattern::PathPattern;
 
-use super::placement::{self, Placer};
-use super::{Camera, DEFAULT_FPS, Environment, Frames, Light, Model, Mount, Scene, Settings, Size};
-use crate::error::{Error, Result, ensure};
+use super::{DEFAULT_FPS, Model, Scene, Size};
+use crate::error::{Error, Result};
 use crate::files;
-use crate::import::{self, stage::Stage};
-use crate::loader::{Folder, Loader};
-use glam::{DAffine3, Vec3};
+use crate::import;
+use crate::loader::Loader;
+use build::build_scene;
 use keys::ShotFile;
 use std::path::Path;
-
-/// Keeps rounding from dropping the last frame when a span of frames is converted to another rate.
-const FRAME_ROUNDING_SLACK: f64 = 1e-6;
 
 /// Whether the file is a shot rather than a bare model. A stage by itself is a shot that has only `stage.file`.
 pub fn is_shot_file(path: &Path) -> bool {
@@ -86,109 +82,4 @@ fn scene_from_text(
         None => None,
     };
     build_scene(&shot, stage, &folder, size).map_err(|cause| Error::input(path, cause))
-}
-
-/// `stage` is the file that the shot's `[stage]` names, already read.
-fn build_scene(
-    shot: &ShotFile,
-    stage: Option<Stage>,
-    folder: &Folder,
-    size: Option<Size>,
-) -> Result<Scene, String> {
-    let size = size.or(shot.render.size);
-    let mut scene = empty_scene();
-    let mut has_camera = false;
-
-    // The stage comes first, since it gives the defaults of the keys that follow.
-    if let Some((stage, keys)) = stage.zip(shot.stage.as_ref()) {
-        has_camera = !stage.cameras.is_empty();
-        stage::add_stage(&mut scene, stage, keys, size).map_err(|cause| format!("the stage: {cause}"))?;
-    }
-    scene.settings = Settings::from_keys(&shot.render, size.unwrap_or(scene.settings.size))?;
-    set_timeline(&mut scene, shot);
-
-    if let Some(keys) = &shot.camera {
-        scene.camera = Camera::from_keys(keys, folder, scene.settings.size, scene.clock())
-            .map_err(|cause| format!("the camera: {cause}"))?;
-        has_camera = true;
-    }
-
-    // Too many copies are refused before any time goes into reading images and assets.
-    placement::check_copy_count(shot, 0)?;
-    add_lighting(&mut scene, shot, folder)?;
-    for (name, keys) in &shot.assets {
-        let model = Model::from_keys(name, keys, folder, scene.fps);
-        scene.models.push(model.map_err(|cause| format!("asset `{name}`: {cause}"))?);
-    }
-
-    let frame_times: Vec<f64> = scene.frames.iter().map(|&frame| scene.time_of(frame)).collect();
-    Placer::new(shot, folder, &scene.models, &frame_times).add_copies(&mut scene.copies)?;
-
-    if !has_camera {
-        scene.camera = default_camera(&scene, shot)?;
-    }
-    Ok(scene)
-}
-
-/// A scene with nothing in it. Its camera is a placeholder, which `build_scene` always replaces.
-fn empty_scene() -> Scene {
-    Scene {
-        fps: DEFAULT_FPS,
-        first_frame: 1,
-        frames: Frames::span(1, 1),
-        settings: Settings::default(),
-        camera: Camera::pinhole(Mount::Fixed(DAffine3::IDENTITY), 1.0),
-        environment: Environment::default(),
-        lights: vec![],
-        models: vec![],
-        copies: vec![],
-    }
-}
-
-/// Sets the frame rate and the frames. Unless the shot lists its frames, they last as many seconds as the stage's.
-fn set_timeline(scene: &mut Scene, shot: &ShotFile) {
-    let fps = shot.fps.map_or(scene.fps, |fps| fps.0);
-    let first_frame = shot.first_frame.unwrap_or(scene.first_frame);
-    scene.frames = shot.render.frames.clone().unwrap_or_else(|| {
-        let frames_after_first = (scene.frames.len() - 1) as f64 * fps / scene.fps;
-        Frames::span(first_frame, (frames_after_first + FRAME_ROUNDING_SLACK) as usize + 1)
-    });
-    scene.fps = fps;
-    scene.first_frame = first_frame;
-}
-
-/// Adds the shot's lights to the stage's, and replaces the stage's environment if the shot has one.
-fn add_lighting(scene: &mut Scene, shot: &ShotFile, folder: &Folder) -> Result<(), String> {
-    for (keys, number) in shot.light.iter().zip(1..) {
-        let light =
-            Light::from_keys(keys, scene.clock()).map_err(|cause| format!("light {number}: {cause}"))?;
-        scene.lights.push(light);
-    }
-
-    if let Some(keys) = &shot.environment {
-        let (environment, sun) =
-            Environment::from_keys(keys, folder).map_err(|cause| format!("the environment: {cause}"))?;
-        scene.environment = environment;
-        scene.lights.extend(sun);
-        return Ok(());
-    }
-
-    // A stage with no light at all gets some, unless its `lights` key says what is wanted.
-    let stage_takes_default = shot.stage.as_ref().is_some_and(|keys| keys.lights.is_none());
-    let is_unlit = scene.lights.is_empty() && scene.environment.color == Vec3::ZERO;
-    if stage_takes_default && is_unlit {
-        scene.use_default_lighting();
-    }
-    Ok(())
-}
-
-/// A camera that frames all the copies, for a shot that has none of its own.
-fn default_camera(scene: &Scene, shot: &ShotFile) -> Result<Camera, String> {
-    let what_is_missing = if shot.stage.is_some() {
-        "it has no camera, and nothing to point one at"
-    } else {
-        "it has no [camera], and no [[place]] or [[scatter]] to point one at"
-    };
-    ensure!(!scene.copies.is_empty(), "{what_is_missing}");
-    Ok(Camera::framing(scene.seen_extent(), scene.settings.size))
 }

@@ -1,6 +1,5 @@
 //! Follows a shader input's connections, through the interfaces of Materials and NodeGraphs, to what gives its value.
 
-use crate::import::usd::error_text;
 use crate::import::usd::prim::Prim;
 use crate::import::usd::resolver::ReferencedFile;
 use crate::import::usd::value::to_vector;
@@ -18,7 +17,7 @@ pub struct Port<'a> {
 impl Port<'_> {
     /// The port that this one's first connection leads to. Its name is empty if the connection names only a prim.
     fn connected_source(&self) -> Result<Option<Self>, String> {
-        let connections = self.prim.handle.attribute(self.name.as_str()).connections().map_err(error_text)?;
+        let connections = self.prim.connections(&self.name)?;
         Ok(connections.first().map(|path| {
             let name = path.split_property().map_or("", |(_, name)| name);
             Self { prim: self.prim.prim_at(path), name: name.into() }

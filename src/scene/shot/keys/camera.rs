@@ -74,3 +74,8 @@ pub enum FilmBack {
     /// `[width, height]`, of which the picture fills as much as it can.
     Both([Positive; 2]),
 }
+
+/// Changes to a stage's camera.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CameraEdit {}

@@ -1,13 +1,11 @@
-//! The keys that make and change copies: `[[place]]`, `[[scatter]]`, `[stage]` and `[[stage.edit]]`.
+//! The keys that make copies: `[[place]]` and `[[scatter]]`.
 //!
 //! `Entry` and `StageEdit` each declare the keys that they share, since serde cannot both flatten a struct into
 //! another and refuse unknown keys with a list of the known ones.
 
-use super::{Amount, Color, Material, Number, Positive, Share, Triple};
-use crate::scene::Mode;
+use super::{Amount, Color, Number, Positive, Share, Triple};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 /// A `place`, which makes one copy of an asset, or a `scatter`, which makes many.
@@ -65,57 +63,6 @@ pub struct Entry {
     pub pace: Option<Number>,
 }
 
-/// A USD or Alembic file, with its copies, cameras and lights.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Stage {
-    /// The USD or Alembic file.
-    pub file: PathBuf,
-    /// The path or the name of the camera. The default is that of the stage's RenderSettings, or else its first.
-    pub camera: Option<String>,
-    /// With `false`, the stage's lights are left out. By default they are used, and an unlit stage gets daylight.
-    pub lights: Option<bool>,
-    /// Changes to the stage's copies, which are applied in order.
-    #[serde(default)]
-    pub edit: Vec<StageEdit>,
-}
-
-/// Changes the stage's copies that are at or under a path, or whose prototype is.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct StageEdit {
-    /// A path in the stage. It may have `*` and `?`, and must match something.
-    pub path: String,
-    /// The wind that bends the copies.
-    pub wind: Option<Wind>,
-    /// The seconds into its own motion at which a copy starts. It does not change where the stage moves the copy.
-    pub time_offset: Option<Varying>,
-    /// How fast a copy's own motion plays. It does not change where the stage moves the copy.
-    pub speed: Option<Varying>,
-    /// Multiplies the base colour.
-    pub tint: Option<Tint>,
-    /// Chooses the random values, along with each copy's path and id. The default is 0.
-    pub seed: Option<u64>,
-    /// Hides the copies from some kinds of ray, as in `{ camera = false }`.
-    #[serde(default)]
-    pub visible: Visibility,
-    /// With `true`, the camera sees a hole with RGBA at 0. The copies still cast shadows and show in reflections.
-    #[serde(default)]
-    pub holdout: bool,
-    /// With `true`, the camera sees black, as opaque as the share of direct light that is blocked there.
-    #[serde(default)]
-    pub shadow_catcher: bool,
-    /// How the copies' models are traced when they deform. It holds for every copy of those models.
-    pub mode: Option<Mode>,
-    /// A cage's worst error may be this fraction of its mesh's diagonal. It holds for every copy of those models.
-    pub tolerance: Option<f64>,
-    /// The most tets that a cage may have. It holds for every copy of those models.
-    pub tets: Option<u32>,
-    /// Changes to materials, by name, or to all of them by `"*"`. They hold for every copy of those models.
-    #[serde(default)]
-    pub materials: BTreeMap<String, Material>,
-}
-
 /// A value that may differ from copy to copy, or from axis to axis.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "expected a number, a range [low, high] in a scatter, or [x, y, z]")]
@@ -152,7 +99,7 @@ pub enum Clips {
 }
 
 /// The kinds of ray that see a copy. Each does by default.
-#[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Visibility {
     /// With `false`, the camera does not see the copy.

@@ -91,3 +91,8 @@ pub struct LightKey {
     /// The way that the light travels.
     pub direction: Option<Triple>,
 }
+
+/// Changes to a stage's lights and domes.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct LightEdit {}

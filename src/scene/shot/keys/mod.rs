@@ -11,13 +11,15 @@ mod camera;
 mod copies;
 mod lights;
 mod render;
+mod stage;
 mod values;
 
-pub use assets::{Asset, Material};
-pub use camera::{Camera, CameraKey, FilmBack};
-pub use copies::{Clips, Entry, Stage, StageEdit, Tint, Varying, Visibility, Wind};
-pub use lights::{Daylight, Environment, Light, LightType};
+pub use assets::*;
+pub use camera::*;
+pub use copies::{Clips, Entry, Tint, Varying, Visibility, Wind};
+pub use lights::*;
 pub use render::{FramesText, Render};
+pub use stage::{Stage, StageEdit};
 pub use values::{Amount, Angle, Color, Number, Positive, Share, Sweep, Triple};
 
 use crate::error;

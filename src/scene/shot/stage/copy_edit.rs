@@ -1,12 +1,12 @@
 //! Applies a shot's `[[stage.edit]]` to the copies and the models that came from its stage.
 
-use super::keys::StageEdit;
-use super::{PathPattern, materials};
 use crate::cook::Recipe;
 use crate::error;
 use crate::import::stage::StageCopy;
 use crate::random::Random;
 use crate::scene::placement::variation;
+use crate::scene::shot::keys::StageEdit;
+use crate::scene::shot::{PathPattern, materials};
 use crate::scene::{Model, ModelCopy};
 use glam::DVec3;
 use std::collections::{BTreeSet, HashMap};

@@ -1,0 +1,95 @@
+//! Builds a scene from a shot's keys. It starts from the shot's stage, if it has one, and adds the other tables in turn.
+
+use super::keys::ShotFile;
+use super::lighting::add_lighting;
+use super::stage;
+use crate::error::ensure;
+use crate::import::stage::Stage;
+use crate::loader::Folder;
+use crate::scene::placement::{self, Placer};
+use crate::scene::{Camera, DEFAULT_FPS, Environment, Frames, Model, Mount, Scene, Settings, Size};
+use glam::DAffine3;
+
+/// Keeps rounding from dropping the last frame when a span of frames is converted to another rate.
+const FRAME_ROUNDING_SLACK: f64 = 1e-6;
+
+/// `stage` is the file that the shot's `[stage]` names, already read.
+pub fn build_scene(
+    shot: &ShotFile,
+    stage: Option<Stage>,
+    folder: &Folder,
+    size: Option<Size>,
+) -> Result<Scene, String> {
+    let size = size.or(shot.render.size);
+    let mut scene = empty_scene();
+    let mut has_camera = false;
+
+    // The stage comes first, since it gives the defaults of the keys that follow.
+    if let Some((stage, keys)) = stage.zip(shot.stage.as_ref()) {
+        has_camera = !stage.cameras.is_empty();
+        stage::add_stage(&mut scene, stage, keys, folder, size)
+            .map_err(|cause| format!("the stage: {cause}"))?;
+    }
+    scene.settings = Settings::from_keys(&shot.render, size.unwrap_or(scene.settings.size))?;
+    set_timeline(&mut scene, shot);
+
+    if let Some(keys) = &shot.camera {
+        scene.camera = Camera::from_keys(keys, folder, scene.settings.size, scene.clock())
+            .map_err(|cause| format!("the camera: {cause}"))?;
+        has_camera = true;
+    }
+
+    // Too many copies are refused before any time goes into reading images and assets.
+    placement::check_copy_count(shot, 0)?;
+    add_lighting(&mut scene, shot, folder)?;
+    for (name, keys) in &shot.assets {
+        let model = Model::from_keys(name, keys, folder, scene.fps);
+        scene.models.push(model.map_err(|cause| format!("asset `{name}`: {cause}"))?);
+    }
+
+    let frame_times: Vec<f64> = scene.frames.iter().map(|&frame| scene.time_of(frame)).collect();
+    Placer::new(shot, folder, &scene.models, &frame_times).add_copies(&mut scene.copies)?;
+
+    if !has_camera {
+        scene.camera = default_camera(&scene, shot)?;
+    }
+    Ok(scene)
+}
+
+/// A scene with nothing in it. Its camera is a placeholder, which `build_scene` always replaces.
+fn empty_scene() -> Scene {
+    Scene {
+        fps: DEFAULT_FPS,
+        first_frame: 1,
+        frames: Frames::span(1, 1),
+        settings: Settings::default(),
+        camera: Camera::pinhole(Mount::Fixed(DAffine3::IDENTITY), 1.0),
+        environment: Environment::default(),
+        lights: vec![],
+        models: vec![],
+        copies: vec![],
+    }
+}
+
+/// Sets the frame rate and the frames. Unless the shot lists its frames, they last as many seconds as the stage's.
+fn set_timeline(scene: &mut Scene, shot: &ShotFile) {
+    let fps = shot.fps.map_or(scene.fps, |fps| fps.0);
+    let first_frame = shot.first_frame.unwrap_or(scene.first_frame);
+    scene.frames = shot.render.frames.clone().unwrap_or_else(|| {
+        let frames_after_first = (scene.frames.len() - 1) as f64 * fps / scene.fps;
+        Frames::span(first_frame, (frames_after_first + FRAME_ROUNDING_SLACK) as usize + 1)
+    });
+    scene.fps = fps;
+    scene.first_frame = first_frame;
+}
+
+/// A camera that frames all the copies, for a shot that has none of its own.
+fn default_camera(scene: &Scene, shot: &ShotFile) -> Result<Camera, String> {
+    let what_is_missing = if shot.stage.is_some() {
+        "it has no camera, and nothing to point one at"
+    } else {
+        "it has no [camera], and no [[place]] or [[scatter]] to point one at"
+    };
+    ensure!(!scene.copies.is_empty(), "{what_is_missing}");
+    Ok(Camera::framing(scene.seen_extent(), scene.settings.size))
+}

@@ -1,0 +1,83 @@
+//! The keys of `[stage]` and `[[stage.edit]]`.
+
+use super::camera::CameraEdit;
+use super::lights::LightEdit;
+use super::{Material, Tint, Varying, Visibility, Wind};
+use crate::scene::Mode;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+/// A USD or Alembic file, with its copies, cameras and lights.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Stage {
+    /// The USD or Alembic file.
+    pub file: PathBuf,
+    /// The path or the name of the camera. The default is that of the stage's RenderSettings, or else its first.
+    pub camera: Option<String>,
+    /// With `false`, the stage's lights are left out. By default they are used, and an unlit stage gets daylight.
+    pub lights: Option<bool>,
+    /// Changes to the stage, which are applied in order.
+    #[serde(default)]
+    pub edit: Vec<StageEdit>,
+}
+
+/// Changes what the stage has at or under a path. A copy also counts if its prototype is there.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct StageEdit {
+    /// A path in the stage. It may have `*` and `?`, and must match something.
+    pub path: String,
+    /// The variant to choose from each of the prim's variant sets, as in `{ season = "autumn" }`.
+    #[serde(default)]
+    pub variants: BTreeMap<String, String>,
+    /// Changes to lights and domes.
+    pub light: Option<LightEdit>,
+    /// Changes to the camera.
+    pub camera: Option<CameraEdit>,
+    /// The wind that bends the copies.
+    pub wind: Option<Wind>,
+    /// The seconds into its own motion at which a copy starts. It does not change where the stage moves the copy.
+    pub time_offset: Option<Varying>,
+    /// How fast a copy's own motion plays. It does not change where the stage moves the copy.
+    pub speed: Option<Varying>,
+    /// Multiplies the base colour.
+    pub tint: Option<Tint>,
+    /// Chooses the random values, along with each copy's path and id. The default is 0.
+    pub seed: Option<u64>,
+    /// Hides the copies from some kinds of ray, as in `{ camera = false }`.
+    #[serde(default)]
+    pub visible: Visibility,
+    /// With `true`, the camera sees a hole with RGBA at 0. The copies still cast shadows and show in reflections.
+    #[serde(default)]
+    pub holdout: bool,
+    /// With `true`, the camera sees black, as opaque as the share of direct light that is blocked there.
+    #[serde(default)]
+    pub shadow_catcher: bool,
+    /// How the copies' models are traced when they deform. It holds for every copy of those models.
+    pub mode: Option<Mode>,
+    /// A cage's worst error may be this fraction of its mesh's diagonal. It holds for every copy of those models.
+    pub tolerance: Option<f64>,
+    /// The most tets that a cage may have. It holds for every copy of those models.
+    pub tets: Option<u32>,
+    /// Changes to materials, by name, or to all of them by `"*"`. They hold for every copy of those models.
+    #[serde(default)]
+    pub materials: BTreeMap<String, Material>,
+}
+
+impl StageEdit {
+    /// Whether its path must select copies. That holds unless it only changes lights, the camera or variants.
+    pub fn is_for_copies(&self) -> bool {
+        let is_for_others = self.light.is_some() || self.camera.is_some() || !self.variants.is_empty();
+        let varies_copies =
+            self.wind.is_some() || self.time_offset.is_some() || self.speed.is_some() || self.tint.is_some();
+        let sets_flags = self.visible != Visibility::default() || self.holdout || self.shadow_catcher;
+        let changes_models = self.mode.is_some()
+            || self.tolerance.is_some()
+            || self.tets.is_some()
+            || !self.materials.is_empty();
+        !is_for_others || varies_copies || sets_flags || changes_models
+    }
+}

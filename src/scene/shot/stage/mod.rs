@@ -1,0 +1,38 @@
+//! Brings a USD or Alembic stage into a scene: its timeline, camera, lights, models and copies.
+
+mod camera;
+mod copies;
+mod copy_edit;
+mod lights;
+
+use super::keys;
+use crate::import::stage::{Stage, Timeline};
+use crate::loader::Folder;
+use crate::scene::{Curve, Frames, Model, Scene, Size};
+use glam::DVec3;
+
+/// Fills an empty scene from a stage. `size` is the picture's size, if the shot or the command has chosen one.
+pub fn add_stage(
+    scene: &mut Scene,
+    stage: Stage,
+    keys: &keys::Stage,
+    folder: &Folder,
+    size: Option<Size>,
+) -> Result<(), String> {
+    let timeline = stage.timeline;
+    scene.fps = timeline.fps;
+    scene.first_frame = timeline.first_frame;
+    scene.frames = Frames::span(timeline.first_frame, timeline.frames);
+
+    camera::add_camera(scene, &stage, keys, size)?;
+    lights::add_lights(scene, stage.lights, stage.domes, keys, timeline, folder)?;
+
+    scene.models.extend(stage.models.into_iter().map(|(name, asset)| Model::new(&name, asset, None)));
+    scene.copies = copies::from_instances(stage.copies, &keys.edit, &mut scene.models, timeline, folder)?;
+    Ok(())
+}
+
+/// A curve through one value for each frame, or through a single value for all of them.
+fn curve_over_frames(timeline: Timeline, values: impl Iterator<Item = DVec3>) -> Curve {
+    Curve::through(timeline.times().zip(values)).expect("there is a first frame")
+}

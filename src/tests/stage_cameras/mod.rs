@@ -1,0 +1,1 @@
+//! A stage's cameras, and its render settings.

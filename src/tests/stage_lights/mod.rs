@@ -1,0 +1,1 @@
+//! A stage's lights and domes.

@@ -1,0 +1,1 @@
+//! A stage's primvars, shaders and bindings.
