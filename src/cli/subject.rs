@@ -70,7 +70,7 @@ pub struct Subject {
     /// How far a coarser level of detail may stray; 0 uses none [default: the shot's, or 0.5]
     #[arg(long, value_name = "PIXELS", value_parser = amount, allow_negative_numbers = true)]
     pub lod: Option<f64>,
-    /// Change any key of a shot, such as render.bounces=4 or light.1.intensity=2
+    /// Change any key of a shot, such as render.bounces=4, or edit a stage, as in /World/key.light.exposure=1
     #[arg(long, value_name = "KEY=VALUE")]
     pub set: Vec<KeyOverride>,
     /// Write a JSON report
