@@ -1,17 +1,21 @@
 // Next-event estimation: aims a surface's shadow rays, and adds the light of those that get through.
 #pragma once
+#include "integrator/light_controls.h"
 #include "integrator/medium.h"
 #include "integrator/mis.h"
-#include "integrator/radiance.h"
-#include "light/environment.h"
+#include "light/domes.h"
 #include "light/lights.h"
 
-// Draws a constant environment by the cosine, for a catcher, which scatters no ray that would find it.
-KERNEL_FN LightSample sample_constant_environment(const Environment& environment, const Basis& basis,
-                                                  Vec2 u) {
-    const Vec3 direction = basis.to_world(sample_cosine_hemisphere(u));
-    const f32 cosine = safe_sqrt(1.0f - u.x);
-    return {direction, FAR, environment.color * (PI / cosine), 0.0f};
+// Adds light that has reached the path's last surface from this direction, and of which this share is
+// diffuse.
+KERNEL_FN void add_direct_light(const SampleJob& job, Path& path, Vec3 light, Vec3 direction, Vec3 diffuse) {
+    if (path.is_on_catcher()) {
+        catcher_shadowed_light(path.film_pixel(job)) += average(light);
+    } else if (PASSES && path.bounce == 1) {
+        add_scattered_light(job, path, light, {diffuse, path.passes_through(direction)});
+    } else {
+        add_scattered_light(job, path, light, first_scattering(path));
+    }
 }
 
 // Makes a light sample into the path's shadow ray `index`, unless it would add nothing.
@@ -19,25 +23,48 @@ KERNEL_FN void aim_shadow_ray(const KernelScene& scene, const SampleJob& job, Pa
                               const SurfaceInteraction& surface, const Basis& basis, const Bsdf& bsdf,
                               u32 index, LightSample light, u32 alpha_seed) {
     const bool transmitted = !(dot(light.direction, surface.geometric_normal) > 0.0f);
-    const BsdfEval eval = bsdf.evaluate(basis.to_local(light.direction), transmitted);
+    const Vec3 wi = basis.to_local(light.direction);
+    const BsdfEval eval = bsdf.evaluate(wi, transmitted);
     const Vec3 arriving =
         RICH ? light.weight * medium_transmittance(scene, path.last.medium(transmitted), light.distance)
              : light.weight;
-    const Vec3 contribution =
+    Vec3 contribution =
         path.throughput * eval.value * arriving * mis_weight_of_light_sample(job, path, light.pdf, eval.pdf);
+    Vec3 diffuse = diffuse_share(eval);
+    const u32 controls = RICH && light.controls ? light.controls->flags : 0u;
+    if (controls & CONTROL_MULTIPLIERS) {
+        const Multiplier multiplier =
+            mix_multipliers(*light.controls, diffuse_lobes_share(bsdf, eval, wi, transmitted));
+        contribution = contribution * multiplier.factor;
+        diffuse = multiplier.diffuse_share;
+    }
     if (!(max_component(contribution) > 0.0f && is_finite(contribution))) {
         return;
     }
     if (path.is_on_catcher()) {
         catcher_unshadowed_light(path.film_pixel(job)) += average(contribution);
     }
-    const Vec3 diffuse = diffuse_share(eval);
+
+    // A shadow's colour arrives whatever is in the way, and the shadow ray carries the rest.
+    if (controls & CONTROL_SHADOWS) {
+        const Vec3 color = light.controls->shadow_color;
+        add_direct_light(job, path, contribution * color, light.direction, diffuse);
+        contribution = contribution * (make_vec3(1.0f) - color);
+        if (!(max_component(contribution) > 0.0f)) {
+            return;
+        }
+    }
 
     // From the far side, the ray must end where it would have from the near side: just short of an emitter.
     if (RICH && transmitted && light.distance < FAR) {
         const Vec3 to_end = light.direction * light.distance - (surface.far_origin - path.origin);
         light.direction = normalize(to_end);
         light.distance = length(to_end);
+    }
+
+    if (controls & CONTROL_SHADOWS) {
+        const f32 reach = sample_shadow_reach(*light.controls, to_unit_float(hash(alpha_seed)));
+        light.distance = min(light.distance, max(reach, LEAST_DIVISOR));
     }
 
     // Constant indices keep the path in registers.
@@ -64,6 +91,8 @@ KERNEL_FN void sample_direct_light(const KernelScene& scene, const SampleJob& jo
             // Emissive meshes do not light a catcher: the plate lacks their light, and they would shadow
             // themselves.
             light = sample_lights(scene, path.receiver(), {u_light, seed}, u, !path.is_on_catcher());
+        } else if (!to_light && RICH && scene.dome_count) {
+            light = sample_domes(scene.domes, scene.dome_count, u, path.is_on_catcher(), basis.z);
         } else if (!to_light && scene.environment.texels) {
             light = sample_environment(scene.environment, u);
         } else if (!to_light && path.is_on_catcher()) {
@@ -79,12 +108,6 @@ KERNEL_FN void sample_direct_light(const KernelScene& scene, const SampleJob& jo
 KERNEL_FN void add_unoccluded_light(const SampleJob& job, Path& path, u32 index) {
     // A GPU reads a copy of the whole ray in wide loads, and the fields of a reference one by one.
     const ShadowRay shadow = path.shadows[index];
-    if (path.is_on_catcher()) {
-        catcher_shadowed_light(path.film_pixel(job)) += average(shadow.contribution);
-    } else if (PASSES && path.bounce == 1) {
-        const bool transmitted = path.passes_through(shadow.direction);
-        add_scattered_light(job, path, shadow.contribution, {path.splits.shadow_diffuse[index], transmitted});
-    } else {
-        add_scattered_light(job, path, shadow.contribution, first_scattering(path));
-    }
+    const Vec3 diffuse = PASSES ? path.splits.shadow_diffuse[index] : make_vec3(0.0f);
+    add_direct_light(job, path, shadow.contribution, shadow.direction, diffuse);
 }

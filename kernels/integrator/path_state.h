@@ -51,6 +51,10 @@ struct PathCore {
 // The part of a path that `RICH` shots add: its last surface, which rays may pass through, and how it left
 // that.
 struct alignas(16) LastBounce {
+    // The bits of each channel of `packed_diffuse_share`, and the number that stands for a share of one.
+    static constexpr u32 SHARE_BITS = 10;
+    static constexpr u32 WHOLE_SHARE = (1u << SHARE_BITS) - 1;
+
     // These are as in `SurfaceInteraction` and `Hit`.
     Vec3 geometric_normal;
     f32 seam_gap;
@@ -62,8 +66,10 @@ struct alignas(16) LastBounce {
     // The materials that fill space on the surface's near side and on its far one, or `NONE`.
     u32 near_medium;
     u32 far_medium;
+    // If any light has multipliers: the share of each channel of the last scattering that is diffuse.
+    u32 packed_diffuse_share;
     // The `RAY_` kind of the next ray.
-    u32 ray_kind;
+    u16 ray_kind;
     // The path's bounces of each kind so far, and whether any has reached its limit.
     u16 diffuse_bounces;
     u16 specular_bounces;
@@ -75,6 +81,19 @@ struct alignas(16) LastBounce {
 
     KERNEL_FN u32 medium(bool far_side) const {
         return far_side ? far_medium : near_medium;
+    }
+
+    KERNEL_FN void set_diffuse_share(Vec3 share) {
+        const auto pack = [](f32 channel) { return u32(clamp01(channel) * f32(WHOLE_SHARE) + 0.5f); };
+        packed_diffuse_share =
+            pack(share.x) | pack(share.y) << SHARE_BITS | pack(share.z) << (2 * SHARE_BITS);
+    }
+
+    KERNEL_FN Vec3 diffuse_share() const {
+        const auto unpack = [&](u32 channel) {
+            return f32(packed_diffuse_share >> (channel * SHARE_BITS) & WHOLE_SHARE) / f32(WHOLE_SHARE);
+        };
+        return {unpack(0), unpack(1), unpack(2)};
     }
 };
 
@@ -144,7 +163,7 @@ struct Path : PathCore {
     // The ray that finds the path's next hit.
     KERNEL_FN RayQuery next_query() const {
         const Ray ray = {origin_towards(direction), RICH ? last.t_min : 0.0f, direction, FAR};
-        return {ray, RICH ? last.ray_kind << TRACE_KIND_SHIFT : 0u, alpha_seed};
+        return {ray, RICH ? u32(last.ray_kind) << TRACE_KIND_SHIFT : 0u, alpha_seed};
     }
 
     KERNEL_FN RayQuery shadow_query(u32 index) const {

@@ -1,13 +1,13 @@
 // Draws the direction in which a path leaves a surface, and ends it by Russian roulette.
 #pragma once
-#include "integrator/radiance.h"
+#include "integrator/light_controls.h"
 
 // Russian roulette spares a path until it has made more bounces than this.
 constexpr u32 ROULETTE_AFTER_BOUNCE = 2;
 
 // Counts a bounce that makes a ray of this `RAY_` kind, against the job's limit on each kind.
 KERNEL_FN void count_bounce(const SampleJob& job, LastBounce& last, u32 kind) {
-    last.ray_kind = kind;
+    last.ray_kind = u16(kind);
     last.diffuse_bounces += kind == RAY_DIFFUSE;
     last.specular_bounces += kind == RAY_SPECULAR;
     last.transmission_bounces += kind == RAY_TRANSMISSION;
@@ -52,6 +52,9 @@ KERNEL_FN void scatter(const KernelScene& scene, const SampleJob& job, Path& pat
     if (PASSES && path.bounce == 1) {
         path.splits.diffuse = diffuse_share(eval);
         path.splits.transmitted = transmitted;
+    }
+    if (RICH && (scene.light_controls & CONTROL_MULTIPLIERS)) {
+        path.last.set_diffuse_share(diffuse_lobes_share(bsdf, eval, wi, transmitted));
     }
     if (RICH) {
         count_bounce(job, path.last, kind);

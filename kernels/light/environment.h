@@ -2,6 +2,7 @@
 // -Z at its centre.
 #pragma once
 #include "light/sample.h"
+#include "util/sampling.h"
 #include "util/texture.h"
 
 // The sine of a direction's angle from +Y.
@@ -58,16 +59,7 @@ KERNEL_FN EnvironmentEval evaluate_environment(const Environment& environment, V
 
 // Returns the cell that `u` falls in, and leaves in `u` the position along all the cells, in [0, 1].
 KERNEL_FN u32 invert_cdf(const f32* cdf, u32 cells, f32& u) {
-    u32 low = 0;
-    u32 high = cells;
-    while (high - low > 1) {
-        const u32 middle = (low + high) / 2;
-        if (cdf[middle] <= u) {
-            low = middle;
-        } else {
-            high = middle;
-        }
-    }
+    const u32 low = find_interval(cdf, cells, u);
     u = (f32(low) + clamp01((u - cdf[low]) / (cdf[low + 1] - cdf[low]))) / f32(cells);
     return low;
 }
@@ -85,4 +77,12 @@ KERNEL_FN LightSample sample_environment(const Environment& environment, Vec2 u)
     const f32 azimuth = uv.x - 0.5f - environment.rotation;
     const Vec3 direction = {sine * sin_turns(azimuth), cos_turns(polar), -sine * cos_turns(azimuth)};
     return {direction, FAR, environment_radiance(environment, uv) / pdf, pdf};
+}
+
+// Draws a constant environment by the cosine, for a catcher, which scatters no ray that would find it.
+KERNEL_FN LightSample sample_constant_environment(const Environment& environment, const Basis& basis,
+                                                  Vec2 u) {
+    const Vec3 direction = basis.to_world(sample_cosine_hemisphere(u));
+    const f32 cosine = safe_sqrt(1.0f - u.x);
+    return {direction, FAR, environment.color * (PI / cosine), 0.0f};
 }

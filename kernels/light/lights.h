@@ -26,8 +26,10 @@ KERNEL_FN LightSample sample_lights(const KernelScene& scene, const Receiver& re
         return with_meshes ? sample_mesh_light(scene, copy, receiver, probability, choices, u)
                            : LightSample{};
     }
-    const LightSample sample = sample_local_light(scene.lights[item], receiver.position, u);
-    return {sample.direction, sample.distance, sample.weight / probability, sample.pdf * probability};
+    const LightSample sample =
+        sample_local_light(scene.lights[item], scene.light_tables, receiver.position, u);
+    return {sample.direction, sample.distance, sample.weight / probability, sample.pdf * probability,
+            sample.controls};
 }
 
 // The probability that `sample_lights` chooses this leaf of the scene's light tree.
@@ -45,7 +47,7 @@ KERNEL_FN f32 emission_pdf(const KernelScene& scene, const Receiver& receiver, c
     return probability > 0.0f ? mesh_light_pdf(scene, hit, surface, receiver, probability, direction) : 0.0f;
 }
 
-// Calls `visit(light, t, pdf)` for each sphere or rectangle that a ray from the receiver crosses.
+// Calls `visit(light, t, pdf)` for each light with an area that a ray from the receiver crosses.
 template <class Visit>
 KERNEL_FN void for_each_light_along(const KernelScene& scene, const Receiver& receiver, Vec3 direction,
                                     f32 t_max, Visit visit) {

@@ -1,62 +1,69 @@
-// The analytic lights that have a position: points and spots as KHR_lights_punctual defines them, spheres,
-// and one-sided rectangles. None of them casts a shadow.
+// The analytic lights that have a position: points and spots as KHR_lights_punctual defines them, one-sided
+// rectangles and discs, spheres, and the shapes of round.h. None of them casts a shadow.
 //
 // `to_light` is the vector from a point to the light's centre.
 #pragma once
-#include "layout.h"
-#include "light/sample.h"
-#include "util/sampling.h"
+#include "light/round.h"
+#include "light/shaping.h"
 
-// One minus the cosine of a sphere's angular radius, or zero from inside it.
-KERNEL_FN f32 sphere_spread(const Light& light, Vec3 to_light) {
-    const f32 sine2 = square(light.radius) / length_squared(to_light);
-    return sine2 < 1.0f ? sine2 / (1.0f + safe_sqrt(1.0f - sine2)) : 0.0f;
+KERNEL_FN bool is_flat(const Light& light) {
+    return light.kind == LIGHT_RECTANGLE || light.kind == LIGHT_DISC;
 }
 
-// The distance along a direction that is known to meet the sphere.
-KERNEL_FN f32 distance_to_sphere(const Light& light, Vec3 to_light, Vec3 direction) {
-    const Vec3 off_axis = cross(to_light, direction);
-    return dot(to_light, direction) - safe_sqrt(square(light.radius) - length_squared(off_axis));
+KERNEL_FN bool is_round(const Light& light) {
+    return light.kind == LIGHT_CYLINDER || light.kind == LIGHT_ELLIPSOID;
 }
 
-KERNEL_FN f32 rectangle_area(const Light& light) {
-    return 4.0f * length(light.sides[0]) * length(light.sides[1]);
-}
-
-// The radiance of a sphere or a rectangle.
+// The radiance of a light that has an area, before any shaping or texture.
 KERNEL_FN Vec3 area_light_radiance(const Light& light) {
-    return light.power / (light.kind == LIGHT_SPHERE ? PI * square(light.radius) : rectangle_area(light));
+    return light.power / light.area;
 }
 
 KERNEL_FN LightSample sample_sphere_light(const Light& light, Vec3 to_light, Vec2 u) {
-    const f32 spread = sphere_spread(light, to_light);
+    const f32 spread = sphere_spread(light.radius, to_light);
     if (!(spread > 0.0f)) {
         return {};
     }
     const Vec3 direction = Basis(normalize(to_light)).to_world(sample_cone(spread, u));
-    const f32 distance = distance_to_sphere(light, to_light, direction);
+    const f32 distance = distance_to_sphere(light.radius, to_light, direction);
     return {direction, distance, area_light_radiance(light) * cone_solid_angle(spread), cone_pdf(spread)};
 }
 
-KERNEL_FN LightSample sample_local_light(const Light& light, Vec3 position, Vec2 u) {
-    Vec3 to_light = light.position - position;
+// A uniform point of a flat light, counted from its centre.
+KERNEL_FN Vec3 sample_flat_light(const Light& light, Vec2 u) {
+    Vec2 point = {2.0f * u.x - 1.0f, 2.0f * u.y - 1.0f};
+    if (light.kind == LIGHT_DISC) {
+        point = Vec2{cos_turns(u.y), sin_turns(u.y)} * safe_sqrt(u.x);
+    }
+    return light.axes[0] * point.x + light.axes[1] * point.y;
+}
+
+// Draws a direction to a light, and leaves out any shaping or texture.
+KERNEL_FN LightSample sample_light_shape(const Light& light, Vec3 to_light, Vec2 u) {
     if (light.kind == LIGHT_SPHERE) {
         return sample_sphere_light(light, to_light, u);
     }
+    if (is_round(light)) {
+        const SeenPoint point = sample_round_light(light, to_light, u);
+        if (!(point.pdf > 0.0f)) {
+            return {};
+        }
+        return {point.direction, point.distance, area_light_radiance(light) / point.pdf, point.pdf};
+    }
 
-    // A rectangle is sampled by area, and from then on is much like a point.
-    if (light.kind == LIGHT_RECTANGLE) {
-        to_light += light.sides[0] * (2.0f * u.x - 1.0f) + light.sides[1] * (2.0f * u.y - 1.0f);
+    // A flat light is sampled by area, and from then on is much like a point.
+    if (is_flat(light)) {
+        to_light += sample_flat_light(light, u);
     }
     const Vec3 direction = normalize_or(to_light, light.direction);
     const f32 distance2 = max(length_squared(to_light), LEAST_DIVISOR);
     const f32 cosine = -dot(direction, light.direction);
-    if (light.kind == LIGHT_RECTANGLE) {
+    if (is_flat(light)) {
         if (!(cosine > 0.0f)) {
             return {};
         }
         return {direction, safe_sqrt(distance2), light.power * (cosine / distance2),
-                distance2 / (cosine * rectangle_area(light))};
+                distance2 / (cosine * light.area)};
     }
 
     // A point fades to the edge of its cone, and to the end of its range.
@@ -66,7 +73,15 @@ KERNEL_FN LightSample sample_local_light(const Light& light, Vec3 position, Vec2
     return {direction, safe_sqrt(distance2), light.power * (cone_falloff * range_falloff / distance2), 0.0f};
 }
 
-// Where a ray crosses a sphere or a rectangle.
+KERNEL_FN LightSample sample_local_light(const Light& light, const f32* tables, Vec3 position, Vec2 u) {
+    LightSample sample = sample_light_shape(light, light.position - position, u);
+    sample.weight =
+        shaped_and_textured(light, tables, position, sample.direction, sample.distance, sample.weight);
+    sample.controls = active_controls(light.controls);
+    return sample;
+}
+
+// Where a ray crosses a light that has an area.
 struct LightHit {
     f32 t;
     // The density with which `sample_local_light` draws this direction, or zero if the ray misses.
@@ -74,27 +89,23 @@ struct LightHit {
 };
 
 KERNEL_FN LightHit intersect_sphere_light(const Light& light, Vec3 to_light, Vec3 direction) {
-    const Vec3 off_axis = cross(to_light, direction);
-    const f32 spread = sphere_spread(light, to_light);
-    if (!(spread > 0.0f && dot(to_light, direction) > 0.0f &&
-          length_squared(off_axis) < square(light.radius))) {
+    const f32 spread = sphere_spread(light.radius, to_light);
+    if (!(spread > 0.0f && meets_sphere(light.radius, to_light, direction))) {
         return {};
     }
-    return {distance_to_sphere(light, to_light, direction), cone_pdf(spread)};
+    return {distance_to_sphere(light.radius, to_light, direction), cone_pdf(spread)};
 }
 
-KERNEL_FN LightHit intersect_rectangle_light(const Light& light, Vec3 to_light, Vec3 direction) {
+KERNEL_FN LightHit intersect_flat_light(const Light& light, Vec3 to_light, Vec3 direction) {
     const f32 cosine = -dot(direction, light.direction);
     const f32 t = -dot(to_light, light.direction) / cosine;
     if (!(cosine > 0.0f && t > 0.0f)) {
         return {};
     }
-    for (const Vec3& side : light.sides) {
-        if (!(abs(dot(direction * t - to_light, side)) < length_squared(side))) {
-            return {};
-        }
-    }
-    return {t, square(t) / (cosine * rectangle_area(light))};
+    const Vec2 point = flat_coordinates(light, direction * t - to_light);
+    const bool is_inside = light.kind == LIGHT_DISC ? square(point.x) + square(point.y) < 1.0f
+                                                    : abs(point.x) < 1.0f && abs(point.y) < 1.0f;
+    return is_inside ? LightHit{t, square(t) / (cosine * light.area)} : LightHit{};
 }
 
 KERNEL_FN LightHit intersect_area_light(const Light& light, Vec3 origin, Vec3 direction) {
@@ -102,5 +113,9 @@ KERNEL_FN LightHit intersect_area_light(const Light& light, Vec3 origin, Vec3 di
     if (light.kind == LIGHT_SPHERE) {
         return intersect_sphere_light(light, to_light, direction);
     }
-    return intersect_rectangle_light(light, to_light, direction);
+    if (is_round(light)) {
+        const SeenPoint point = intersect_round_light(light, to_light, direction);
+        return {point.distance, point.pdf};
+    }
+    return intersect_flat_light(light, to_light, direction);
 }

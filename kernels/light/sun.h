@@ -1,7 +1,6 @@
 // Suns: lights that are infinitely far away, with or without a disc.
 #pragma once
-#include "light/sample.h"
-#include "util/features.h"
+#include "light/shaping.h"
 #include "util/sampling.h"
 
 // The probability that a light sample goes to the suns. They share one shadow ray with the nearer lights, and
@@ -32,8 +31,8 @@ KERNEL_FN LightSample sample_suns(const KernelScene& scene, f32 u_sun, Vec2 u) {
     const Light& sun = scene.lights[chosen];
     const f32 probability = probability_of_sun(scene, sun);
     const Vec3 direction = Basis(-sun.direction).to_world(sample_cone(sun.spread, u));
-    return {direction, FAR, sun.power / probability,
-            sun.spread > 0.0f ? probability * cone_pdf(sun.spread) : 0.0f};
+    return {direction, FAR, shaped(sun, scene.light_tables, direction, sun.power) / probability,
+            sun.spread > 0.0f ? probability * cone_pdf(sun.spread) : 0.0f, active_controls(sun.controls)};
 }
 
 // Calls `visit(sun, radiance, pdf)` for each sun whose disc is in this direction.
@@ -45,7 +44,8 @@ KERNEL_FN void for_each_sun_towards(const KernelScene& scene, Vec3 direction, Vi
         const Vec3 chord = direction + sun.direction;
         if (0.5f * length_squared(chord) < sun.spread && average(sun.power) > 0.0f) {
             const f32 disc_pdf = cone_pdf(sun.spread);
-            visit(sun, sun.power * disc_pdf, probability_of_sun(scene, sun) * disc_pdf);
+            const Vec3 radiance = shaped(sun, scene.light_tables, direction, sun.power * disc_pdf);
+            visit(sun, radiance, probability_of_sun(scene, sun) * disc_pdf);
         }
     }
 }

@@ -83,7 +83,10 @@ fn print_shot(compiled: &CompiledScene) {
     say!("render: {width}x{height}, {} spp, {} bounces", scene.settings.samples, scene.settings.bounces);
     print_camera(&scene.view(0.0));
     let image = if scene.environment.image.is_some() { " times an image" } else { "" };
-    say!("lights: {}, sky: {}{image}", scene.lights.len(), scene.environment.color);
+    let domes: Vec<&str> = scene.environment.domes.iter().map(|dome| &*dome.path).collect();
+    let sky =
+        if domes.is_empty() { format!("{}{image}", scene.environment.color) } else { domes.join(" + ") };
+    say!("lights: {}, sky: {sky}", scene.lights.len());
 
     let counts = compiled.arrangement().counts;
     say!("animated triangles: {} in {} tets", count(counts.animated_triangles), count(counts.tets));

@@ -189,6 +189,8 @@ pub struct EnvironmentTables {
 #[derive(Clone)]
 pub struct FixedTables {
     pub environment: EnvironmentTables,
+    /// Each dome's image.
+    pub domes: Vec<EnvironmentTables>,
     pub filter: Table<f32>,
     pub srgb_to_linear: Table<f32>,
     /// The matrix from linear Rec.709 to the film's colour space.
@@ -212,6 +214,7 @@ pub struct SceneTables {
     pub light_count: usize,
     pub light_node_count: usize,
     pub light_leaves: Table<u32>,
+    pub light_tables: Table<f32>,
     pub fixed: FixedTables,
     /// The job for the whole film, with no samples, no seed and no addresses.
     pub sample_job: SampleJob,
@@ -256,6 +259,7 @@ impl CompiledScene {
         let settings = &self.scene.settings;
         Ok(FixedTables {
             environment: environment::compile(&self.scene.environment, settings.space)?,
+            domes: environment::compile_domes(&self.scene.environment.domes, settings.space)?,
             filter: film::filter_table(settings).into(),
             srgb_to_linear: (0..=u8::MAX)
                 .map(|byte| Image::srgb_to_linear(f32::from(byte) / 255.0))
@@ -295,6 +299,7 @@ impl CompiledScene {
             light_count: self.scene.lights.len(),
             light_node_count: self.light_tree.nodes.len(),
             light_leaves: self.light_tree.leaves.clone(),
+            light_tables: self.light_tables.values.clone(),
             fixed,
             sample_job: film::sample_job(&self.scene.settings, self.film_layout()),
         })))
@@ -321,6 +326,7 @@ impl CompiledScene {
         let settings = &scene.settings;
         let is_rich = self.materials.is_rich
             || !self.light_tree.nodes.is_empty()
+            || self.has_lux_lights()
             || self.copy_flags != 0
             || has_morphs_or_keys
             || !scene.camera.is_pinhole()

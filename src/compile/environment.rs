@@ -1,13 +1,17 @@
 //! Compiles the environment: its map in the film's colour space, and the tables that sample that.
 
+use super::light_tables::address;
 use super::{EnvironmentTables, Table};
-use crate::color::ColorSpace;
+use crate::color::{ColorSpace, Primaries};
 use crate::error::Result;
+use crate::import::EnvironmentMap;
+use crate::import::stage::LuxLight;
 use crate::layout;
 use crate::scene::Environment;
 use bytemuck::Zeroable;
 use glam::{Mat3, Vec3};
 use rayon::prelude::*;
+use std::collections::hash_map::{Entry, HashMap};
 use std::f64::consts::PI;
 
 /// The shares of three neighbouring texels in the mean of the interpolated map over the middle one's cell.
@@ -52,20 +56,44 @@ fn sampling_tables(texels: &[Vec3], width: usize) -> (Vec<f32>, Vec<f32>) {
     (row_cdf, column_cdfs.concat())
 }
 
-pub fn compile(environment: &Environment, space: ColorSpace) -> Result<EnvironmentTables> {
-    let constants =
-        layout::Environment { color: space.matrix_from_rec709() * environment.color, ..Zeroable::zeroed() };
-    let Some(map) = &environment.image else {
+impl Default for EnvironmentTables {
+    /// A black environment.
+    fn default() -> Self {
         let none = Table::default;
-        return Ok(EnvironmentTables {
-            constants,
-            texels: Table::default(),
-            row_cdf: none(),
-            column_cdf: none(),
-        });
-    };
+        Self { constants: Zeroable::zeroed(), texels: Table::default(), row_cdf: none(), column_cdf: none() }
+    }
+}
 
-    let to_film = environment.primaries.unwrap_or(ColorSpace::Rec709.primaries()).to(space.primaries());
+pub fn compile(environment: &Environment, space: ColorSpace) -> Result<EnvironmentTables> {
+    let mut tables = match &environment.image {
+        Some(map) => compile_map(map, environment.primaries, space)?,
+        None => EnvironmentTables::default(),
+    };
+    tables.constants.color = space.matrix_from_rec709() * environment.color;
+    tables.constants.rotation = (environment.rotation / 360.0).rem_euclid(1.0) as f32;
+    Ok(tables)
+}
+
+/// The tables of each dome's image. Domes that share an image share those.
+pub fn compile_domes(domes: &[LuxLight], space: ColorSpace) -> Result<Vec<EnvironmentTables>> {
+    let mut by_image = HashMap::new();
+    let mut tables_of = |dome: &LuxLight| {
+        let Some(image) = dome.emitter.image() else { return Ok(EnvironmentTables::default()) };
+        Ok(match by_image.entry(address(image)) {
+            Entry::Occupied(known) => EnvironmentTables::clone(known.get()),
+            Entry::Vacant(new) => new.insert(compile_map(&image.map, image.primaries, space)?).clone(),
+        })
+    };
+    domes.iter().map(&mut tables_of).collect()
+}
+
+/// A map's tables, with no colour and no rotation.
+fn compile_map(
+    map: &EnvironmentMap,
+    primaries: Option<Primaries>,
+    space: ColorSpace,
+) -> Result<EnvironmentTables> {
+    let to_film = primaries.unwrap_or(ColorSpace::Rec709.primaries()).to(space.primaries());
     let texels = if to_film == Mat3::IDENTITY {
         Table::copy_of(&map.texels)?
     } else {
@@ -77,8 +105,7 @@ pub fn compile(environment: &Environment, space: ColorSpace) -> Result<Environme
     let constants = layout::Environment {
         width: map.width as u32,
         height: (texels.len() / map.width) as u32,
-        rotation: (environment.rotation / 360.0).rem_euclid(1.0) as f32,
-        ..constants
+        ..Zeroable::zeroed()
     };
     Ok(EnvironmentTables {
         constants,

@@ -174,10 +174,11 @@ impl CompiledScene {
         // Validation takes no samples.
         let film = if self.with_reference { 0 } else { self.film_layout().bytes() };
         let paths = if device == DeviceKind::Cuda && film > 0 { PATHS_BYTES } else { 0 };
-        let map = self.scene.environment.image.as_ref();
-        let environment = map.map_or(0, |map| map.texels.len() * size_of::<(Vec3, f32)>());
-        let light_tree = size_of_val(&*self.light_tree.nodes);
-        let images_and_paths = paths + film + environment + self.materials.texel_bytes() + light_tree;
+        let domes = self.scene.environment.domes.iter().filter_map(|dome| Some(&dome.emitter.image()?.map));
+        let maps = domes.chain(&self.scene.environment.image);
+        let environment: usize = maps.map(|map| map.texels.len() * size_of::<(Vec3, f32)>()).sum();
+        let lights = size_of_val(&*self.light_tree.nodes) + size_of_val(&*self.light_tables.values);
+        let images_and_paths = paths + film + environment + self.materials.texel_bytes() + lights;
         Estimate { device, assets, images_and_paths: images_and_paths as u64 }
     }
 }

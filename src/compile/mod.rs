@@ -8,6 +8,9 @@ mod environment;
 mod estimate;
 mod film;
 mod isolated;
+mod light_lux;
+mod light_shape;
+mod light_tables;
 mod light_tree;
 mod lights;
 pub mod materials;
@@ -36,6 +39,7 @@ use crate::prepare::{self, Arrangement, CageChooser, TraceOptions};
 use crate::scene::{Changes, EditLog, Scene, SceneEditor};
 use copies::DeformingCopies;
 use device_scene::{Revision, TableCache};
+use light_tables::LightTables;
 use light_tree::LightTree;
 use materials::Materials;
 use std::sync::Arc;
@@ -60,6 +64,7 @@ pub struct CompiledScene {
     materials: Materials,
     /// One for each shape.
     mesh_lights: Vec<MeshLightTables>,
+    light_tables: LightTables,
     light_tree: LightTree,
     /// The larger tables, which are made only once a device asks for them.
     tables: TableCache,
@@ -95,6 +100,7 @@ impl CompiledScene {
             copy_flags: 0,
             materials: Materials::default(),
             mesh_lights: vec![],
+            light_tables: LightTables::default(),
             light_tree: LightTree::default(),
             tables: TableCache::default(),
         }
@@ -167,6 +173,9 @@ impl CompiledScene {
         }
         let keeps_shapes = !rearranges || self.rearrange(changes)?;
         self.update_mesh_lights(changes, keeps_shapes);
+        if self.light_tables.values.is_empty() {
+            self.light_tables = LightTables::new(&self.scene)?;
+        }
         self.light_tree = self.build_light_tree();
         Ok(())
     }

@@ -29,6 +29,8 @@ pub struct PoseTables {
     /// The analytic lights, with the suns first.
     pub lights: Vec<layout::Light>,
     pub light_nodes: Vec<LightNode>,
+    /// The domes, without their images.
+    pub domes: Vec<layout::Dome>,
     pub joints: Vec<Affine>,
     pub rigid: Vec<RigidCopy>,
     /// The records that replace the first of the deforming copies'.
@@ -135,6 +137,7 @@ impl CompiledScene {
             camera,
             lights: self.analytic_lights(moment, origin),
             light_nodes: vec![],
+            domes: self.domes(moment),
             joints: vec![],
             rigid: vec![],
             deforming: vec![],

@@ -59,6 +59,9 @@ pub struct SceneBuffers<B: Buffer> {
     textures: B,
     lights: B,
     light_nodes: B,
+    domes: B,
+    /// Each dome's image, which a pose gives a colour.
+    dome_images: Vec<Environment>,
 }
 
 fn upload_environment<B: Buffer>(
@@ -103,6 +106,12 @@ impl<B: Buffer> SceneBuffers<B> {
         for (texture, texels) in &tables.textures {
             textures.push(Texture { texels: uploads.table(texels)?, ..*texture });
         }
+        let dome_images: Vec<Environment> = tables
+            .fixed
+            .domes
+            .iter()
+            .map(|dome| upload_environment(&mut uploads, dome))
+            .collect::<Result<_>>()?;
         let shape_count = tables.shapes.len() as u64;
         let mut buffers = Self {
             tables: tables.clone(),
@@ -118,6 +127,8 @@ impl<B: Buffer> SceneBuffers<B> {
             textures: B::holding(memory, &textures)?,
             lights: B::array::<layout::Light>(memory, tables.light_count as u64)?,
             light_nodes: B::array::<LightNode>(memory, tables.light_node_count as u64)?,
+            domes: B::array::<layout::Dome>(memory, dome_images.len() as u64)?,
+            dome_images,
         };
         buffers.kernel_scene = buffers.upload_shared_tables()?;
 
@@ -158,6 +169,8 @@ impl<B: Buffer> SceneBuffers<B> {
             textures: self.textures.pointer(),
             lights: self.lights.pointer(),
             light_leaves: uploads.table(&tables.light_leaves)?,
+            light_tables: uploads.table(&tables.light_tables)?,
+            domes: self.domes.pointer(),
             copy_ids: uploads.table(&tables.copies.copy_ids)?,
             material_ids: uploads.table(&tables.copies.material_ids)?,
             deforming: copies.deforming.pointer(),
@@ -172,6 +185,7 @@ impl<B: Buffer> SceneBuffers<B> {
             environment: upload_environment(uploads, &tables.fixed.environment)?,
             to_film: bytemuck::cast(tables.fixed.to_film),
             light_count: tables.light_count as u32,
+            dome_count: tables.fixed.domes.len() as u32,
             tet_count: tables.copies.counts.tets as u32,
             deforming_count: tables.copies.deforming.len() as u32,
             has_splats: (tables.features & layout::FEATURE_SPLATS != 0).into(),
@@ -194,7 +208,15 @@ impl<B: Buffer> SceneBuffers<B> {
         // While all of the tree's lights are off, the suns get every sample.
         let tree_is_lit = pose.light_nodes.first().is_some_and(|root| root.power > 0.0);
         scene.light_nodes = if tree_is_lit { self.light_nodes.pointer() } else { Ptr::NULL };
+        let light_controls = pose.lights.iter().map(|light| light.controls.flags);
+        let dome_controls = pose.domes.iter().map(|dome| dome.controls.flags);
+        scene.light_controls = light_controls.chain(dome_controls).fold(0, |all, flags| all | flags);
 
+        let mut domes = pose.domes.clone();
+        for (dome, image) in domes.iter_mut().zip(&self.dome_images) {
+            dome.environment = Environment { color: dome.environment.color, ..*image };
+        }
+        self.domes.write(0, &domes)?;
         self.lights.write(0, &pose.lights)?;
         self.light_nodes.write(0, &pose.light_nodes)?;
         self.copies.deforming.write(0, &pose.deforming)?;

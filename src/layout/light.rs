@@ -5,17 +5,65 @@ kernel_layout! {
     const LIGHT_POINT: u32 = 1;
     const LIGHT_SPHERE: u32 = 2;
     const LIGHT_RECTANGLE: u32 = 3;
+    const LIGHT_DISC: u32 = 4;
+    const LIGHT_CYLINDER: u32 = 5;
+    const LIGHT_ELLIPSOID: u32 = 6;
+    /// The flags of `LightControls`: which of them change anything.
+    const CONTROL_MULTIPLIERS: u32 = 1;
+    const CONTROL_SHADOWS: u32 = 2;
     ---
-    /// A sun, a point with an optional cone, a sphere or a rectangle.
+    /// A texture or an IES profile in `KernelScene::light_tables`. With no columns, it is neither.
+    ///
+    /// A texture is its RGB texels. A profile is each column's vertical angle, each row's horizontal angle, and
+    /// then its rows, of which there are at least two of at least two values.
+    struct LightGrid {
+        start: u32,
+        columns: u32,
+        rows: u32,
+    }
+
+    /// How a light varies with direction. Angles are in radians.
+    struct LightShaping {
+        /// The light's unit axes in the world.
+        axes: [Vec3; 3],
+        /// The angles from its -Z at which the cone starts to fade, and at which it is dark.
+        cone_start: f32,
+        cone_end: f32,
+        /// The power of the cosine that blends from `focus_tint` to white.
+        focus: f32,
+        focus_tint: Vec3,
+        profile: LightGrid,
+        /// The map from an angle off the axis to the profile's vertical angle.
+        angle_scale: f32,
+        angle_offset: f32,
+    }
+
+    /// A light's non-physical controls. They hold their neutral values where their `CONTROL_` flag is clear.
+    struct LightControls {
+        flags: u32,
+        /// What multiplies the light's diffuse scattering, and all its other scattering.
+        diffuse: f32,
+        specular: f32,
+        /// The share of the light that passes an occluder.
+        shadow_color: Vec3,
+        /// How far from a surface an occluder casts a shadow, and over how much of that the shadow fades.
+        shadow_distance: f32,
+        shadow_falloff: f32,
+        shadow_gamma: f32,
+    }
+
+    /// An analytic light, of a `LIGHT_` kind.
     struct Light {
         kind: u32,
         position: Vec3,
-        /// The way that the light travels.
+        /// The way that the light travels. For a flat light this is its normal.
         direction: Vec3,
         /// A sun's irradiance, or any other's greatest intensity.
         power: Vec3,
-        /// The vectors from a rectangle's centre to its sides.
-        sides: [Vec3; 2],
+        /// The vectors from the centre to the sides: two of a flat light, and three of a cylinder or an ellipsoid.
+        axes: [Vec3; 3],
+        /// The greatest projected area, by which the power exceeds the radiance.
+        area: f32,
         /// One minus the cosine of a sun's angular radius.
         spread: f32,
         radius: f32,
@@ -26,6 +74,11 @@ kernel_layout! {
         range: f32,
         /// Whether the camera sees it.
         visible: u32,
+        /// Whether `shaping` changes anything.
+        is_shaped: u32,
+        texture: LightGrid,
+        controls: LightControls,
+        shaping: LightShaping,
     }
 
     /// A cluster of lights in a light tree. Its first child follows it, and its second follows all below the first.
@@ -81,5 +134,17 @@ kernel_layout! {
         color: Vec3,
         /// The map's rotation about +Y, in whole turns.
         rotation: f32,
+    }
+
+    /// One of the domes that take the environment's place.
+    struct Dome {
+        environment: Environment,
+        /// The unit axes of that environment in the world.
+        axes: [Vec3; 3],
+        /// The probability that a sample of the domes goes to this one.
+        probability: f32,
+        /// Whether the camera sees it.
+        visible: u32,
+        controls: LightControls,
     }
 }

@@ -46,6 +46,10 @@ kernel_layout! {
         light_nodes: Ptr<LightNode>,
         /// Each of those items' node, or `NONE`.
         light_leaves: Ptr<u32>,
+        /// The lights' textures and IES profiles, end to end.
+        light_tables: Ptr<f32>,
+        /// If there are any, the environment is black.
+        domes: Ptr<Dome>,
         /// Cryptomatte's ids: each copy's own followed by its asset's, and each material's.
         copy_ids: Ptr<u32>,
         material_ids: Ptr<u32>,
@@ -74,6 +78,9 @@ kernel_layout! {
         sun_total: f32,
         sun_count: u32,
         light_count: u32,
+        dome_count: u32,
+        /// The `CONTROL_` flags that any light or dome has.
+        light_controls: u32,
         tet_count: u32,
         deforming_count: u32,
         has_splats: u32,

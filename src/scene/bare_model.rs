@@ -5,7 +5,7 @@
 use super::{
     Camera, DEFAULT_FPS, Environment, Frames, Light, Model, ModelCopy, Mount, Scene, Settings, Size,
 };
-use crate::asset::{LightKind, Projection};
+use crate::asset::Projection;
 use std::f32::consts::PI;
 
 impl Scene {
@@ -66,8 +66,8 @@ fn viewable_exposure(scene: &Scene) -> f32 {
 
     let mut irradiance = 0.0;
     for light in &scene.lights {
-        let power = light.emitter.power.max_element();
-        if matches!(light.emitter.kind, LightKind::Sun { .. }) {
+        let power = light.emitter().map_or(0.0, |emitter| emitter.power.max_element());
+        if light.is_sun() {
             irradiance += power;
         } else {
             let distance = locate(&light.mount).translation.distance(extent.centre()).max(min_distance);

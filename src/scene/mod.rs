@@ -18,7 +18,7 @@ mod shot;
 pub use camera::{Camera, Lens, View};
 pub use edit::{Changes, CopyId, EditLog, LightId, MaterialId, SceneEditor};
 pub use frames::{Frames, format_frames};
-pub use lights::{Environment, Light};
+pub use lights::{Emission, Environment, Light, unit_axes};
 pub use model::{Level, Model};
 pub use motion::{Curve, Mount};
 pub use passes::{Pass, PassFilter, PassInfo, PassSet, Precision};
@@ -74,7 +74,7 @@ impl Scene {
     pub fn is_unlit(&self) -> bool {
         let mut materials = self.models.iter().flat_map(|model| &model.asset.materials);
         self.lights.is_empty()
-            && self.environment.color.max_element() == 0.0
+            && self.environment.is_black()
             && materials.all(|material| material.emission.max_element() == 0.0 && material.splats.is_none())
     }
 

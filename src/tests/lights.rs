@@ -226,7 +226,7 @@ fn daylight_has_the_measured_brightness_and_reddens_at_dusk(device: &Device) {
         let sun = shot.lights.pop().unwrap();
         assert!(shot.locate(&sun.mount, 0.0).matrix3.z_axis.x > 0.4, "the sun is in the east");
         let sky_alone = lux(&shot);
-        (both, sky_alone, sun.emitter.power)
+        (both, sky_alone, sun.emitter().unwrap().power)
     };
     // Under a clear sky with a high sun, the ground gets about 100,000 lux, and a sixth of it is the sky's.
     let (noon, sky, _) = lit(60.0);

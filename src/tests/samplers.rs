@@ -186,7 +186,7 @@ fn the_sky_draws_from_its_density() {
         color: Vec3::ONE,
         image: Some(EnvironmentMap { width: 16, texels }),
         rotation: 45.0,
-        primaries: None,
+        ..Default::default()
     };
     let samplers = Samplers::new(&mut compile(&shot, Mode::Fast));
     // The test's poles are turned onto the sky's, where its density is unbounded.

@@ -35,6 +35,8 @@ pub struct LightSample {
     pub distance: f32,
     pub weight: Vec3,
     pub pdf: f32,
+    /// The address of the light's controls.
+    controls: u64,
 }
 
 // Every scene that this module passes is on its own device, every hit is its own, and these only read them.

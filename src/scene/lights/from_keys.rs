@@ -115,6 +115,7 @@ impl Environment {
                     image: Some(image),
                     primaries: keys.color_space.map(|space| space.primaries()).or(file_primaries),
                     rotation: keys.rotation.map_or(0.0, |degrees| degrees.0),
+                    domes: Vec::new(),
                 };
                 Ok((environment, None))
             }

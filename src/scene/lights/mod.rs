@@ -1,13 +1,18 @@
 //! A scene's lights, and the environment around it.
 
 mod daylight;
+mod dome;
 mod from_keys;
 
-use super::{Curve, Mount, Scene};
-use crate::asset::{Emitter, LightKind, Moment};
+pub use dome::unit_axes;
+
+use super::{Mount, Scene};
+use crate::asset::{Emitter, LightKind};
 use crate::color::Primaries;
 use crate::import::EnvironmentMap;
+use crate::import::stage::{LuxEmitter, LuxKind, LuxLight};
 use glam::{DVec3, Vec3};
+use std::sync::Arc;
 
 /// The default lighting is a warm, soft sun from high in front, in a plain blue environment.
 const DEFAULT_SUN: Emitter =
@@ -15,33 +20,54 @@ const DEFAULT_SUN: Emitter =
 const DEFAULT_SUN_DIRECTION: DVec3 = DVec3::new(0.25, -0.8, -0.6);
 const DEFAULT_ENVIRONMENT_COLOR: Vec3 = Vec3::new(0.45, 0.53, 0.65);
 
-/// A light in a scene: an emitter, and where it is over time.
+/// A light in a scene: what it emits, and where it is over time.
 #[derive(Clone, Debug)]
 pub struct Light {
     pub mount: Mount,
-    pub emitter: Emitter,
+    pub emission: Emission,
     /// Whether the camera sees it.
     pub visible: bool,
-    /// Multiplies the emitter's power over time, in red, green and blue.
-    pub gain: Option<Curve>,
+}
+
+/// The two ways in which a light is described.
+#[derive(Clone, Debug)]
+pub enum Emission {
+    /// A shot's or a model's light, whose size and power are in the world's units and never change.
+    Steady(Emitter),
+    /// A stage's light, which the transform of its animated mount also scales and hides.
+    Lux(Arc<LuxEmitter>),
 }
 
 impl Light {
     /// A steady light that the camera does not see.
     pub fn new(mount: Mount, emitter: Emitter) -> Self {
-        Self { mount, emitter, visible: false, gain: None }
+        Self { mount, emission: Emission::Steady(emitter), visible: false }
     }
 
-    /// Its power at a moment. That is zero while its animated transform hides it.
-    pub fn power(&self, moment: Moment) -> Vec3 {
-        if let Mount::Animated(transform) = &self.mount
-            && transform.at(moment).is_none()
-        {
-            return Vec3::ZERO;
+    pub(super) fn from_stage(LuxLight { transform, emitter, .. }: LuxLight) -> Self {
+        Self { mount: Mount::Animated(transform), visible: emitter.visible, emission: Emission::Lux(emitter) }
+    }
+
+    /// Its emitter, unless it is a stage's light.
+    pub fn emitter(&self) -> Option<Emitter> {
+        match self.emission {
+            Emission::Steady(emitter) => Some(emitter),
+            Emission::Lux(_) => None,
         }
-        match &self.gain {
-            Some(gain) => self.emitter.power * gain.at(moment.time).as_vec3().max(Vec3::ZERO),
-            None => self.emitter.power,
+    }
+
+    /// Its emitter, if it is a stage's light.
+    pub fn lux(&self) -> Option<&LuxEmitter> {
+        match &self.emission {
+            Emission::Steady(_) => None,
+            Emission::Lux(emitter) => Some(emitter),
+        }
+    }
+
+    pub fn is_sun(&self) -> bool {
+        match &self.emission {
+            Emission::Steady(emitter) => matches!(emitter.kind, LightKind::Sun { .. }),
+            Emission::Lux(emitter) => emitter.kind == LuxKind::Distant,
         }
     }
 }
@@ -56,6 +82,14 @@ pub struct Environment {
     pub primaries: Option<Primaries>,
     /// How far the image is turned about +Y, in degrees.
     pub rotation: f64,
+    /// A stage's domes, if the values above cannot stand for them. The colour is then black.
+    pub domes: Vec<LuxLight>,
+}
+
+impl Environment {
+    pub fn is_black(&self) -> bool {
+        self.color == Vec3::ZERO && self.domes.is_empty()
+    }
 }
 
 impl Scene {

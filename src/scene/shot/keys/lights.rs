@@ -92,7 +92,68 @@ pub struct LightKey {
     pub direction: Option<Triple>,
 }
 
-/// Changes to a stage's lights and domes.
+/// Changes to a stage's lights and domes. A key replaces that one value, in every frame, and leaves all the others.
+///
+/// Values mean what they do in UsdLux, and lengths are in the light's own space.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct LightEdit {}
+pub struct LightEdit {
+    /// With `false`, the light is left out.
+    pub enabled: Option<bool>,
+    /// The light's radiance.
+    pub intensity: Option<Amount>,
+    /// Multiplies the intensity, and so keeps its animation.
+    pub gain: Option<Amount>,
+    /// The stops by which the light is brighter than its intensity.
+    pub exposure: Option<Number>,
+    /// The light's colour, which multiplies any image.
+    pub color: Option<Color>,
+    /// A colour temperature in kelvins, which multiplies the colour. 6500 is white.
+    pub temperature: Option<Positive>,
+    /// With `true`, the radiance is divided by the light's size.
+    pub normalize: Option<bool>,
+    /// Multiplies what the light adds to diffuse and translucent surfaces.
+    pub diffuse: Option<Amount>,
+    /// Multiplies what the light adds to reflections and refractions.
+    pub specular: Option<Amount>,
+    /// With `false`, nothing casts a shadow in this light.
+    pub shadows: Option<bool>,
+    /// The share of the light that reaches into its shadows.
+    pub shadow_color: Option<Color>,
+    /// Whether the camera sees the light. By default it sees only domes.
+    pub visible: Option<bool>,
+    /// The radius of a sphere, a disc or a cylinder.
+    pub radius: Option<Amount>,
+    /// A rectangle's width.
+    pub width: Option<Amount>,
+    /// A rectangle's height.
+    pub height: Option<Amount>,
+    /// A cylinder's length.
+    pub length: Option<Amount>,
+    /// The full width of a distant light's disc, in degrees.
+    pub angle: Option<Amount>,
+    /// The degrees from the light's axis to the edge of its cone. 180 is no cone.
+    pub cone_angle: Option<Amount>,
+    /// The share of that angle over which the cone fades.
+    pub cone_softness: Option<Share>,
+    /// The power of the cosine by which the light fades away from its axis.
+    pub focus: Option<Amount>,
+    /// The colour that it fades to.
+    pub focus_tint: Option<Color>,
+    /// An IES profile, or `""` for none.
+    pub profile: Option<PathBuf>,
+    /// The image of a dome or a rectangle, or `""` for none.
+    pub file: Option<PathBuf>,
+    /// Turns a dome or a distant light about Y from where the stage has it, in degrees.
+    pub rotation: Option<Number>,
+    /// The dome's own axis that the top of its image is on.
+    pub pole: Option<PoleAxis>,
+}
+
+/// An axis of a dome.
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum PoleAxis {
+    Y,
+    Z,
+}

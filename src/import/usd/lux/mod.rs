@@ -1,0 +1,153 @@
+//! UsdLux's lights and domes. The fallbacks are those of the schemas.
+
+mod files;
+mod inputs;
+
+pub use files::LightFiles;
+
+use super::prim::Prim;
+use super::prim_state::PrimState;
+use super::value;
+use crate::asset::AnimatedTransform;
+use crate::import::Ignored;
+use crate::import::stage::{Domes, LuxEmitter, LuxInputs, LuxKind, LuxLight};
+use glam::{DMat3, DVec3};
+use inputs::{input_attribute, read_inputs};
+
+const DISTANT_INTENSITY: f64 = 50_000.0;
+
+/// The half-angle of the cone of a light that has ShapingAPI, and no angle of its own.
+const SHAPING_CONE_DEGREES: f64 = 90.0;
+
+pub const LIGHT_TYPES: [&str; 7] =
+    ["CylinderLight", "DiskLight", "DistantLight", "RectLight", "SphereLight", "DomeLight", "DomeLight_1"];
+pub const DOME_TYPES: [&str; 0] = [];
+
+pub fn add_dome(_: &Prim, state: &PrimState, _: DMat3, _: &mut Domes, _: &mut Ignored) -> Result<(), String> {
+    state.transform_in_stage();
+    Ok(())
+}
+
+pub fn read_light(
+    prim: &Prim,
+    type_name: &str,
+    transform: AnimatedTransform,
+    meters_per_unit: f64,
+    ignored: &mut Ignored,
+) -> Result<LuxLight, String> {
+    let kind = kind_of(type_name).ok_or("it is not a light")?;
+    read(prim, kind, transform, meters_per_unit, &mut LightFiles::default(), ignored)
+}
+
+/// The kind of light that a prim of this type is, if it is one that `read` reads.
+pub fn kind_of(type_name: &str) -> Option<LuxKind> {
+    Some(match type_name {
+        "CylinderLight" => LuxKind::Cylinder,
+        "DiskLight" => LuxKind::Disk,
+        "DistantLight" => LuxKind::Distant,
+        "DomeLight" | "DomeLight_1" => LuxKind::Dome,
+        "RectLight" => LuxKind::Rect,
+        "SphereLight" => LuxKind::Sphere,
+        _ => return None,
+    })
+}
+
+pub fn read(
+    prim: &Prim,
+    kind: LuxKind,
+    transform: AnimatedTransform,
+    meters_per_unit: f64,
+    files: &mut LightFiles,
+    ignored: &mut Ignored,
+) -> Result<LuxLight, String> {
+    let is_dome = kind == LuxKind::Dome;
+    let mut fallbacks = LuxInputs::default();
+    if kind == LuxKind::Distant {
+        fallbacks.intensity = DISTANT_INTENSITY;
+    }
+    if !is_dome && prim.api_schemas()?.iter().any(|schema| schema == "ShapingAPI") {
+        fallbacks.cone_angle = SHAPING_CONE_DEGREES;
+    }
+    let frames = read_inputs(prim, fallbacks)?;
+
+    note_unsupported(prim, ignored)?;
+    if frames.iter().any(|inputs| inputs.signed_radiance().min_element() < 0.0) {
+        ignored.insert("negative light".into());
+    }
+    if is_dome {
+        note_unsupported_in_dome(prim, &frames, ignored)?;
+    }
+
+    let emitter = LuxEmitter {
+        kind,
+        frames,
+        fps: prim.timeline().fps,
+        meters_per_unit,
+        visible: is_dome,
+        has_pole_on_z: has_pole_on_z(prim)?,
+        image: if is_dome || kind == LuxKind::Rect { files.image(prim, kind, ignored)? } else { None },
+        profile: if is_dome { None } else { files.profile(prim, ignored)? },
+    };
+    Ok(LuxLight { path: prim.path().as_str().into(), transform, emitter: emitter.into() })
+}
+
+/// The radiance of a prim that has LightAPI, at each frame or once for all frames.
+pub fn radiances(prim: &Prim, fallback_intensity: f64) -> Result<Vec<DVec3>, String> {
+    let frames = read_inputs(prim, LuxInputs { intensity: fallback_intensity, ..LuxInputs::default() })?;
+    frames.iter().map(|inputs| inputs.check().map(|()| inputs.radiance())).collect()
+}
+
+/// Whether a prim that has LightAPI divides its radiance by its area, at the first frame.
+pub fn is_normalized(prim: &Prim) -> Result<bool, String> {
+    Ok(prim.number(&input_attribute(prim, "normalize")?, 0.0, 0.0)? != 0.0)
+}
+
+/// Only the second version of the dome's schema may have its pole on Z.
+fn has_pole_on_z(prim: &Prim) -> Result<bool, String> {
+    if prim.type_name()? != "DomeLight_1" {
+        return Ok(false);
+    }
+    Ok(match prim.token("poleAxis")?.as_str() {
+        "Y" => false,
+        "Z" => true,
+        _ => value::tokens(prim.stage_metadata("upAxis")?) == ["Z"],
+    })
+}
+
+/// Names the links, filters and connections of a prim that has LightAPI.
+pub fn note_unsupported(prim: &Prim, ignored: &mut Ignored) -> Result<(), String> {
+    let properties = prim.property_names()?;
+    for (collection, phrase) in [("lightLink", "light links"), ("shadowLink", "shadow links")] {
+        let property = |name: &str| format!("collection:{collection}:{name}");
+        let leaves_some_out = properties.contains(&property("membershipExpression"))
+            || prim.number(&property("includeRoot"), 0.0, 1.0)? == 0.0
+            || !prim.targets(&property("excludes"))?.is_empty();
+        if leaves_some_out {
+            ignored.insert(format!("{phrase} (`collection:{collection}`)"));
+        }
+    }
+    if !prim.targets("light:filters")?.is_empty() || !prim.targets("filters")?.is_empty() {
+        ignored.insert("light filters".into());
+    }
+    for name in properties.iter().filter(|name| name.starts_with("inputs:")) {
+        if !prim.connections(name)?.is_empty() {
+            ignored.insert(format!("the connection of a light's `{name}`"));
+        }
+    }
+    Ok(())
+}
+
+fn note_unsupported_in_dome(prim: &Prim, frames: &[LuxInputs], ignored: &mut Ignored) -> Result<(), String> {
+    let has_profile = files::file_input(prim, "shaping:ies:file", ignored)?.is_some();
+    if has_profile || frames.iter().any(LuxInputs::has_cone_or_focus) {
+        ignored.insert("a dome's shaping".into());
+    }
+    if !prim.targets("portals")?.is_empty() {
+        ignored.insert("a dome's portals".into());
+    }
+    let format = prim.token(&input_attribute(prim, "texture:format")?)?;
+    if !matches!(format.as_str(), "" | "automatic" | "latlong") {
+        ignored.insert(format!("a dome's `{format}` layout, whose image is read as latitude and longitude"));
+    }
+    Ok(())
+}
