@@ -42,6 +42,20 @@ impl LuxLight {
         Some(self)
     }
 
+    /// Drops the path of the instance that its prototype was first met in. A light from elsewhere keeps its path.
+    pub fn make_path_relative_to(&mut self, instance: &str) {
+        if let Some(relative) = self.path.strip_prefix(instance).and_then(|rest| rest.strip_prefix('/')) {
+            self.path = relative.into();
+        }
+    }
+
+    /// Undoes `make_path_relative_to`, for any instance of the same prototype.
+    pub fn put_path_under(&mut self, instance: &str) {
+        if !self.path.starts_with('/') {
+            self.path = format!("{instance}/{}", self.path).into();
+        }
+    }
+
     /// Fails if it names a file that could not be read, or is too bright to render.
     pub fn check(&self) -> Result<(), String> {
         let LuxEmitter { image, profile, frames, .. } = &*self.emitter;
