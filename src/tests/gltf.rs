@@ -1,6 +1,6 @@
 //! glTF's corners, on a strip whose top edge follows a second joint.
 
-use super::fixtures::{cook, difference, mean, render_frame, render_frames};
+use super::fixtures::{cook, difference, folder, mean, render_frame, render_frames};
 use crate::asset::Asset;
 use crate::device::Device;
 use crate::scene::{Mode, Model, Scene};
@@ -220,4 +220,40 @@ fn a_webp_texture_takes_the_place_of_its_fallback() {
     strip.root["meshes"][0]["primitives"][0]["material"] = json!(0);
     strip.root["extensionsRequired"] = json!(["EXT_texture_webp"]);
     assert_eq!(strip.read().unwrap().images[0].decode().unwrap()[(1, 1)].0, [10, 200, 30, 255]);
+}
+
+#[test]
+fn what_the_specification_allows_and_leaves_unused_does_not_stop_a_file() {
+    let mut strip = Strip::new();
+    let stiffness = strip.floats("SCALAR", &[0.5; 4]);
+    strip.set_attribute("_STIFFNESS", stiffness);
+    strip.root["accessors"][0]["count"] = json!(4.0);
+    strip.root["accessors"][0]["componentType"] = json!(5.126e3);
+    strip.root["scenes"] = json!([{ "nodes": [0.0, 1, 3] }, { "name": "empty" }]);
+    let without_positions = json!({ "attributes": { "NORMAL": 0 } });
+    strip.root["meshes"][0]["primitives"].as_array_mut().unwrap().insert(0, without_positions.clone());
+    let mesh = strip.push("meshes", json!({ "primitives": [without_positions] }));
+    strip.push("nodes", json!({ "mesh": mesh }));
+    strip.assert_reaches([2.0, 2.0, 0.0]);
+
+    let mut strip = Strip::new();
+    strip.root["accessors"][0]["count"] = json!(4.5);
+    assert!(strip.read().err().unwrap().contains("4.5"));
+}
+
+#[test]
+fn a_glbs_unknown_chunks_are_skipped_and_one_that_is_cut_off_is_refused() {
+    let mut strip = Strip::new();
+    strip.root["buffers"] = json!([{ "byteLength": strip.bytes.len() }]);
+    let chunk = |kind: &[u8], body: &[u8]| [&(body.len() as u32).to_le_bytes(), kind, body].concat();
+    let read = |chunks: &[u8]| {
+        let length = (12 + chunks.len() as u32).to_le_bytes();
+        let folder = folder(&[("a.glb", &[b"glTF\x02\0\0\0", &length[..], chunks].concat())]);
+        crate::import::read_model(&folder.path().join("a.glb"), 24.0, &Default::default())
+    };
+    let json = chunk(b"JSON", strip.root.to_string().as_bytes());
+    let chunks =
+        [json, chunk(b"NOTE", b"mine"), chunk(b"BIN\0", &strip.bytes), chunk(b"MORE", b"ours")].concat();
+    assert_eq!(read(&chunks).unwrap().triangles(), 2);
+    assert!(read(&chunks[..chunks.len() - 1]).err().unwrap().to_string().contains("ends within a chunk"));
 }

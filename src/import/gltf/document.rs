@@ -1,6 +1,7 @@
 //! Turns the bytes of a glTF or a GLB into a checked document and its buffers.
 
 use super::buffers::Buffers;
+use super::glb::{self, Glb};
 use crate::error::ensure;
 use crate::files;
 use crate::import::Ignored;
@@ -9,8 +10,6 @@ use gltf::json::Root;
 use gltf::json::validation::{Error as Invalid, Validate};
 use serde_json::Value;
 use std::fmt::Display;
-
-const GLB_MAGIC: &[u8] = b"glTF";
 
 const SUPPORTED_EXTENSIONS: [&str; 16] = [
     "EXT_mesh_gpu_instancing",
@@ -31,9 +30,9 @@ const SUPPORTED_EXTENSIONS: [&str; 16] = [
     "KHR_texture_transform",
 ];
 
-/// The ends of the paths that the `gltf` crate requires and we do not: bounds that we never read, and buffer views,
-/// which an accessor may do without.
-const OPTIONAL_PROPERTIES: [&str; 3] = [".min", ".max", ".bufferView"];
+/// The ends of the paths that the `gltf` crate requires and we do not: bounds that we never read, buffer views,
+/// which an accessor may do without, and images, which a texture may.
+const OPTIONAL_PROPERTIES: [&str; 4] = [".min", ".max", ".bufferView", ".source"];
 
 fn malformed(cause: impl Display) -> String {
     format!("the glTF is cut off or malformed: {cause}")
@@ -44,14 +43,18 @@ pub fn parse<'a>(
     folder: &'a Folder,
     ignored: &mut Ignored,
 ) -> Result<(gltf::Document, Buffers<'a>), String> {
-    let is_glb = bytes.starts_with(GLB_MAGIC);
-    let glb = if is_glb { Some(gltf::Glb::from_slice(bytes).map_err(malformed)?) } else { None };
-    let json_text = glb.as_ref().map_or(bytes, |glb| &glb.json);
-    let binary_chunk = glb.as_ref().and_then(|glb| glb.bin.as_deref());
+    let Glb { json: json_text, binary: binary_chunk } = match bytes.starts_with(glb::MAGIC) {
+        true => Glb::split(bytes).map_err(malformed)?,
+        false => Glb { json: bytes, binary: None },
+    };
 
     // The document stays plain JSON until it has been rewritten into what the `gltf` crate knows.
     let mut json: Value = serde_json::from_str(&files::text(json_text)).map_err(malformed)?;
     check_version_and_extensions(&json, ignored)?;
+    make_whole_numbers_integers(&mut json);
+    drop_custom_attributes(&mut json);
+    drop_primitives_without_positions(&mut json, ignored);
+    give_empty_scenes_nodes(&mut json);
     let buffers = Buffers::load(&mut json, binary_chunk, folder)?;
     use_webp_sources(&mut json);
     drop_channels_without_nodes(&mut json, ignored);
@@ -79,6 +82,50 @@ fn check_version_and_extensions(json: &Value, ignored: &mut Ignored) -> Result<(
     ensure!(required.is_empty(), "it needs the extension {}, which is not supported", required.join(" and "));
     ignored.extend(unsupported_extensions(&json["extensionsUsed"]));
     Ok(())
+}
+
+/// glTF lets an integer be written as `6.0` or `6e0`.
+fn make_whole_numbers_integers(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(make_whole_numbers_integers),
+        Value::Object(fields) => fields.values_mut().for_each(make_whole_numbers_integers),
+        Value::Number(number) if number.is_f64() => {
+            let real = number.as_f64().unwrap_or(f64::NAN);
+            if real.fract() == 0.0 && real.is_sign_positive() && real <= u32::MAX.into() {
+                *value = (real as u32).into();
+            }
+        }
+        _ => {}
+    }
+}
+
+/// Removes the attributes whose names start with an underscore. They are an application's own, and no material can
+/// read them.
+fn drop_custom_attributes(json: &mut Value) {
+    for primitive in objects_mut(json, "meshes").flat_map(|mesh| objects_mut(mesh, "primitives")) {
+        if let Some(attributes) = primitive.get_mut("attributes").and_then(Value::as_object_mut) {
+            attributes.retain(|name, _| !name.starts_with('_'));
+        }
+    }
+}
+
+/// Removes the primitives that have no positions, which the specification says to skip.
+fn drop_primitives_without_positions(json: &mut Value, ignored: &mut Ignored) {
+    for mesh in objects_mut(json, "meshes") {
+        let Some(primitives) = mesh.get_mut("primitives").and_then(Value::as_array_mut) else { continue };
+        let count_before = primitives.len();
+        primitives.retain(|primitive| primitive["attributes"].get("POSITION").is_some());
+        if primitives.len() < count_before {
+            ignored.insert("primitives with no positions".into());
+        }
+    }
+}
+
+/// A scene with nothing in it has no `nodes`, which the `gltf` crate requires.
+fn give_empty_scenes_nodes(json: &mut Value) {
+    for scene in objects_mut(json, "scenes").filter(|scene| scene.get("nodes").is_none()) {
+        scene["nodes"] = Value::Array(vec![]);
+    }
 }
 
 /// Points each texture that has an EXT_texture_webp image at that image, since its fallback is optional.

@@ -4,6 +4,7 @@ mod animation;
 mod buffers;
 mod compression;
 mod document;
+mod glb;
 mod instancing;
 mod material;
 mod mesh;
