@@ -29,7 +29,7 @@ pub fn read(bytes: &[u8], folder: &Folder, ignored: &mut Ignored) -> Result<Asse
         deforming: DeformingMeshBuilder::new(asset.rig.node_transforms(None, 0.0)),
         rigid_meshes: HashMap::new(),
     };
-    let is_visible = visibility(&scene);
+    let is_visible = visibility(&scene, ignored);
     for (node, rig_node) in scene.nodes.iter().zip(0..) {
         // A hidden camera can still be looked through.
         if let Some(camera) = &node.camera {
@@ -72,11 +72,27 @@ fn rig_node(node: &ufbx::Node) -> Node {
 }
 
 /// For each node, whether it and all the nodes above it are visible.
-fn visibility(scene: &ufbx::Scene) -> Vec<bool> {
+///
+/// Of the children of a level-of-detail group, just the first is, which is the finest. Maya hides all but the level
+/// that its viewport happened to show, so that child's own flag has no say.
+fn visibility(scene: &ufbx::Scene, ignored: &mut Ignored) -> Vec<bool> {
+    let mut own_flags: Vec<bool> = scene.nodes.iter().map(|node| node.visible).collect();
+    for group in scene.lod_groups.iter().flat_map(|group| &group.element.instances) {
+        // With a scale helper, ufbx has moved the group's children under that. Their order is their connections'.
+        let parent = group.scale_helper.as_deref().unwrap_or(group);
+        let children = parent.element.connections_dst.iter().filter_map(|link| ufbx::as_node(&link.src));
+        for (level, child) in children.filter(|child| !child.is_geometry_transform_helper).enumerate() {
+            own_flags[child.element.typed_id as usize] = level == 0;
+            if level > 0 {
+                ignored.insert("all but the finest level of each level-of-detail group".into());
+            }
+        }
+    }
+
     let mut is_visible: Vec<bool> = Vec::new();
-    for node in &scene.nodes {
+    for (node, own_flag) in scene.nodes.iter().zip(own_flags) {
         let parent = node.parent.as_ref().map(|parent| parent.element.typed_id as usize);
-        is_visible.push(node.visible && parent.is_none_or(|parent| is_visible[parent]));
+        is_visible.push(own_flag && parent.is_none_or(|parent| is_visible[parent]));
     }
     is_visible
 }
@@ -170,5 +186,52 @@ impl MeshPlacer<'_> {
             self.rigid_meshes.insert(key, index);
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::loader::Loader;
+    use std::path::Path;
+
+    /// A group whose fine level is a hidden null over a square, and whose coarse level is a triangle.
+    const LOD_GROUP: &str = r#"; FBX 7.4.0 project file
+        FBXHeaderExtension: { FBXVersion: 7400 }
+        Objects: {
+            NodeAttribute: 1, "NodeAttribute::", "LodGroup" { }
+            Model: 2, "Model::rock", "LodGroup" { }
+            Model: 3, "Model::coarse", "Mesh" { }
+            Model: 9, "Model::fine", "Null" {
+                Properties70: { P: "Visibility", "Visibility", "", "A", 0 }
+            }
+            Model: 4, "Model::square", "Mesh" { }
+            Geometry: 5, "Geometry::", "Mesh" {
+                Vertices: *12 { a: 0,0,0,1,0,0,1,1,0,0,1,0 }
+                PolygonVertexIndex: *4 { a: 0,1,2,-4 }
+            }
+            Geometry: 6, "Geometry::", "Mesh" {
+                Vertices: *9 { a: 0,0,0,1,0,0,1,1,0 }
+                PolygonVertexIndex: *3 { a: 0,1,-3 }
+            }
+        }
+        Connections: {
+            C: "OO",2,0
+            C: "OO",1,2
+            C: "OO",9,2
+            C: "OO",3,2
+            C: "OO",4,9
+            C: "OO",5,4
+            C: "OO",6,3
+        }
+    "#;
+
+    #[test]
+    fn a_level_of_detail_group_draws_its_first_level_alone() {
+        let folder = Loader::default().folder(Path::new("."));
+        let triangles = |text: &str| read(text.as_bytes(), &folder, &mut Ignored::new()).unwrap().triangles();
+        assert_eq!(triangles(LOD_GROUP), 2);
+        // Under a plain null, the hidden square stays hidden and the triangle shows.
+        assert_eq!(triangles(&LOD_GROUP.replace("LodGroup", "Null")), 1);
     }
 }
