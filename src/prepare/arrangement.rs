@@ -193,6 +193,8 @@ pub struct Arrangement {
     pub counts: Counts,
     /// The warning that some copies are too far away to be traced, if any are.
     pub warning: Option<String>,
+    /// For each model that is caged, the shape with the finest of its cages that is in use.
+    finest_caged_shapes: FxHashMap<usize, usize>,
 }
 
 /// The shapes that copies have asked for so far.
@@ -289,6 +291,14 @@ impl Arrangement {
             shape.derived_epsilon = epsilon::derive(scene, shape, copies, &cameras);
             shape.epsilon = options.epsilon.unwrap_or(shape.derived_epsilon);
         }
+
+        let shapes = &arrangement.shapes;
+        for (index, shape) in shapes.iter().enumerate().filter(|(_, shape)| shape.cage.is_some()) {
+            let finest = arrangement.finest_caged_shapes.entry(shape.model).or_insert(index);
+            if shape.level < shapes[*finest].level {
+                *finest = index;
+            }
+        }
         Ok(arrangement)
     }
 
@@ -367,7 +377,6 @@ impl Arrangement {
 
     /// The overlap of the finest of the model's cages that is in use.
     pub fn epsilon_of(&self, model: usize) -> Option<f64> {
-        let caged = self.shapes.iter().filter(|shape| shape.model == model && shape.cage.is_some());
-        caged.min_by_key(|shape| shape.level).map(|shape| shape.epsilon)
+        self.finest_caged_shapes.get(&model).map(|&shape| self.shapes[shape].epsilon)
     }
 }

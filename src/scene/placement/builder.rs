@@ -1,9 +1,9 @@
 //! Makes each copy of one `place` or `scatter` entry, once its position is known.
 
 use super::ground::{Footing, Ground};
+use super::names::ModelNames;
 use super::{ModelCopy, variation};
 use crate::asset::AnimatedTransform;
-use crate::error;
 use crate::import::table::Row;
 use crate::random::Random;
 use crate::scene::Model;
@@ -12,14 +12,6 @@ use crate::scene::shot::keys::{Clips, Entry, Varying};
 use glam::{DAffine3, DQuat, DVec2, DVec3, EulerRot, Vec3Swizzles};
 use std::collections::HashMap;
 use std::sync::Arc;
-
-/// The index of the model that the shot's `assets` give this name.
-pub fn find_model(models: &[Model], name: &str) -> Result<usize, String> {
-    models.iter().position(|model| model.name == name).ok_or_else(|| {
-        let known_names = models.iter().map(|model| model.name.as_str());
-        format!("there is no [assets.{name}]; {}", error::suggest(name, known_names))
-    })
-}
 
 /// The random numbers in [0, 1) that choose one copy's values.
 #[derive(Clone, Copy)]
@@ -55,6 +47,7 @@ impl RandomNumbers {
 pub struct CopyBuilder<'a> {
     pub entry: &'a Entry,
     pub models: &'a [Model],
+    pub model_names: &'a ModelNames<'a>,
     /// The values that the entry's copies share: its model, its names and its flags.
     pub template: ModelCopy,
     /// The ground that the entry stands `on`.
@@ -79,7 +72,7 @@ impl CopyBuilder<'_> {
 
         // Choose the model and its clip. Only a walker has a stride.
         let model = match &row.asset {
-            Some(name) => find_model(self.models, name)?,
+            Some(name) => self.model_names.find(name)?,
             None => self.template.model,
         };
         let clip_name = row.clip.as_deref().or_else(|| self.clip_name(random.clip));

@@ -10,6 +10,7 @@ mod builder;
 mod check;
 mod copy;
 mod ground;
+mod names;
 mod scatter;
 pub(super) mod variation;
 
@@ -17,16 +18,16 @@ pub use check::check_copy_count;
 pub use copy::{ModelCopy, Wind};
 
 use super::Model;
-use super::shot::PathPattern;
 use super::shot::keys::{Entry, ShotFile};
 use crate::asset::MAX_COPIES;
 use crate::error::{self, ensure};
 use crate::import::{self, table::Row};
 use crate::loader::Folder;
 use crate::random::Random;
-use builder::{CopyBuilder, RandomNumbers, find_model};
+use builder::{CopyBuilder, RandomNumbers};
 use glam::{DVec2, DVec3, Vec3Swizzles};
 use ground::Ground;
+use names::{CopyNames, ModelNames};
 use scatter::{Area, DensityMap, PointSampler};
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
@@ -89,6 +90,9 @@ pub struct Placer<'a> {
     shot: &'a ShotFile,
     folder: &'a Folder,
     models: &'a [Model],
+    model_names: ModelNames<'a>,
+    /// The copies up to the last entry that has looked for a new ground.
+    copy_names: CopyNames<'a>,
     frame_times: &'a [f64],
     /// The position of the first entry that has wind. Gusts are timed from here, so that a shot looks the same
     /// wherever it stands in the world.
@@ -106,6 +110,8 @@ impl<'a> Placer<'a> {
             shot,
             folder,
             models,
+            model_names: ModelNames::new(models),
+            copy_names: CopyNames::default(),
             frame_times,
             gust_origin: first_with_wind.map_or(DVec3::ZERO, Entry::position_or_origin),
             matte_names: MatteNames::default(),
@@ -140,12 +146,13 @@ impl<'a> Placer<'a> {
         let ground = entry.on.as_deref().map(|name| self.ground(name, copies)).transpose()?;
         let flags = variation::copy_flags(entry.visible, entry.holdout, entry.shadow_catcher)?;
         let matte = self.matte_names.make_unique(entry.name_or_asset());
-        let model = find_model(self.models, &entry.asset)?;
+        let model = self.model_names.find(&entry.asset)?;
         check::check_clip_names(entry, &self.models[model])?;
 
         let mut builder = CopyBuilder {
             entry,
             models: self.models,
+            model_names: &self.model_names,
             template: ModelCopy { flags, matte: matte.into(), ..ModelCopy::at_origin(model, label, None) },
             ground,
             gust_origin: self.gust_origin,
@@ -171,11 +178,9 @@ impl<'a> Placer<'a> {
             return Ok(Arc::clone(ground));
         }
 
-        let pattern = PathPattern::new(name);
-        let is_named = |copy: &ModelCopy| {
-            &*copy.matte == name || self.models[copy.model].name == name || pattern.covers(&copy.matte)
-        };
-        let named_copies: Vec<&ModelCopy> = earlier_copies.iter().filter(|copy| is_named(copy)).collect();
+        self.copy_names.catch_up(earlier_copies, self.models);
+        let indices = self.copy_names.find(name);
+        let named_copies: Vec<&ModelCopy> = indices.into_iter().map(|index| &earlier_copies[index]).collect();
         ensure!(
             !named_copies.is_empty(),
             "nothing before it is named `{name}`, to stand `on`; {}",
