@@ -47,7 +47,8 @@ KERNEL_FN Ray sample_camera_ray(const KernelScene& scene, const SampleJob& job, 
         return wide_angle_ray(camera, screen);
     }
 
-    const Vec3 across = camera.right * screen.x + camera.up * screen.y;
+    const Vec2 from_axis = screen + camera.shift;
+    const Vec3 across = camera.right * from_axis.x + camera.up * from_axis.y;
     Vec3 origin = make_vec3(0.0f);
     Vec3 direction = camera.forward + across;
     if (RICH && camera.lens == LENS_ORTHOGRAPHIC) {

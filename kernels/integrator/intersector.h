@@ -7,6 +7,7 @@
 //     static Hit first_hit(scene, tracer, query)       What a ray from a list finds.
 #pragma once
 #include "film/data_passes.h"
+#include "integrator/clipping.h"
 #include "integrator/radiance.h"
 #include "splat/blend.h"
 
@@ -47,7 +48,9 @@ struct SplatIntersector {
                                     Path& path) {
         SplatBlend splats;
         const f32 threshold = to_unit_float(hash(path.alpha_seed));
-        Hit hit = splats.blend_to_surface(scene, tracer, path.next_query(), threshold, 0.0f);
+        RayQuery query = path.next_query();
+        query.ray.t_max = visible_distance(scene.camera, path);
+        Hit hit = splats.blend_to_surface(scene, tracer, query, threshold, 0.0f);
         const bool is_stopped = is_hit(splats.stopper);
 
         // A catcher counts whole samples, so chance decides between it and the splats.

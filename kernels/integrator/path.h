@@ -10,6 +10,7 @@
 #pragma once
 #include "film/adaptive.h"
 #include "integrator/camera.h"
+#include "integrator/clipping.h"
 #include "integrator/shade_background.h"
 #include "integrator/shade_light.h"
 #include "integrator/shade_surface.h"
@@ -37,6 +38,7 @@ KERNEL_FN void start_path(const KernelScene& scene, const SampleJob& job, Path& 
     path.distance_travelled = 0.0f;
     path.bsdf_pdf = 0.0f;
     path.bounce = 0;
+    skip_clipped_start(scene.camera, path);
     if (RICH) {
         path.last = {};
         path.last.ray_kind = RAY_CAMERA;
@@ -67,8 +69,9 @@ KERNEL_FN void shade(const KernelScene& scene, const SampleJob& job, Path& path,
     path.alive = false;
     path.clear_shadow_rays();
 
-    if (is_miss(hit)) {
-        shade_lights(scene, job, path, splats.t_stopped);
+    const f32 t_visible = visible_distance(scene.camera, path);
+    if (is_miss(hit) || hit.t > t_visible) {
+        shade_lights(scene, job, path, min(t_visible, splats.t_stopped));
         pass_splats(path, splats);
         shade_background(scene, job, path);
         return;

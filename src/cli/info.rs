@@ -4,7 +4,7 @@ use super::{args, count, say};
 use crate::compile::{CompiledScene, DeviceKind};
 use crate::error::Result;
 use crate::loader::Loader;
-use crate::scene::{self, Lens, Model, Scene, Size, View};
+use crate::scene::{self, Lens, Model, Scene, Size, View, Window};
 
 fn print_model(model: &Model) {
     let asset = &model.asset;
@@ -57,6 +57,33 @@ fn print_camera(view: &View) {
         view.camera_to_world.translation,
         -view.camera_to_world.matrix3.z_axis
     );
+    if let Some(clipping) = &view.clipping {
+        let planes = clipping.planes().len();
+        say!(
+            "clipping: depths from {:?} to {:?}, and {planes} more planes",
+            clipping.near as f32,
+            clipping.far as f32
+        );
+    }
+}
+
+/// Prints what is unusual of the picture and of its exposure.
+fn print_picture(scene: &Scene) {
+    let settings = &scene.settings;
+    if settings.pixel_aspect != 1.0 {
+        say!("pixel aspect: {:.4}", settings.pixel_aspect);
+    }
+    if let Some(Window { left, top, size }) = settings.data_window {
+        say!("data window: {}x{} from ({left}, {top})", size.width, size.height);
+    }
+    if settings.shutter > 0.0 {
+        let [open, close] = [-0.5, 0.5].map(|side| settings.shutter_centre + side * settings.shutter);
+        say!("shutter: {open:.4} to {close:.4} frames");
+    }
+    let exposure_scale = scene.exposure_scale(scene.frames[0]);
+    if exposure_scale != 1.0 {
+        say!("exposure: {:.2} stops", exposure_scale.log2());
+    }
 }
 
 /// Prints a model's copies, given the level of detail of each.
@@ -82,6 +109,7 @@ fn print_shot(compiled: &CompiledScene) {
     say!("frames: {} ({} to {}) at {} fps", frames.len(), frames[0], frames[frames.len() - 1], scene.fps);
     say!("render: {width}x{height}, {} spp, {} bounces", scene.settings.samples, scene.settings.bounces);
     print_camera(&scene.view(0.0));
+    print_picture(scene);
     let image = if scene.environment.image.is_some() { " times an image" } else { "" };
     let domes: Vec<&str> = scene.environment.domes.iter().map(|dome| &*dome.path).collect();
     let sky =

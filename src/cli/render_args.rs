@@ -9,9 +9,15 @@ use crate::numbered::Numbered;
 use crate::renderer::sequence::SequencePlan;
 use crate::scene::{
     Compression, Denoise, MAX_BOUNCES, MAX_SAMPLES, Pass, PassSet, Scene, Settings, Size, ViewTransform,
+    is_shot_file,
 };
 use clap::{Args, value_parser};
 use std::path::PathBuf;
+
+/// A model whose previews need more darkening than this has EXRs that look plain white.
+const BRIGHT_LIGHTS_STOPS: f32 = -3.0;
+/// By default, Blender multiplies its lights by this to export them in glTF's lux and candelas.
+const BLENDER_LUMENS_PER_WATT: f32 = 683.0;
 
 /// The flags of `tetrace render`.
 #[derive(Args)]
@@ -54,7 +60,7 @@ pub struct Render {
     /// How often a path may scatter [default: the shot's, or 8]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(..=i64::from(MAX_BOUNCES)))]
     pub bounces: Option<u32>,
-    /// Motion blur: how long the shutter is open, centred on the frame
+    /// Motion blur: how long the shutter is open, centred on the frame [default: the shot's or its camera's, or 0]
     #[arg(long, value_name = "FRAMES", value_parser = amount, allow_negative_numbers = true)]
     pub shutter: Option<f64>,
     /// [default: the shot's, or 1280x720]
@@ -87,30 +93,50 @@ pub struct Render {
     /// For previews
     #[arg(long, value_name = "STOPS", value_parser = stops, allow_negative_numbers = true)]
     pub exposure: Option<f32>,
+    /// Brighten or darken the frames themselves, on top of the camera's exposure [default: the shot's, or 0]
+    #[arg(long, value_name = "STOPS", value_parser = stops, allow_negative_numbers = true)]
+    pub film_exposure: Option<f32>,
 }
 
 impl Render {
     /// The shot's own settings, with the flags on top.
     fn settings(&self, shot: Settings) -> Result<Settings> {
-        let settings = Settings {
+        // A bare model's previews are darkened to suit its lights, unless the frames themselves are.
+        let is_exposed_model = self.film_exposure.is_some() && !is_shot_file(&self.subject.input);
+        let default_exposure = if is_exposed_model { 0.0 } else { shot.exposure };
+        let mut settings = Settings {
             samples: self.spp.unwrap_or(shot.samples),
             noise: self.noise.map_or(shot.noise, |noise| noise as f32),
             time_limit: self.time_limit.or(shot.time_limit).filter(|&seconds| seconds > 0.0),
             denoise: self.denoise.unwrap_or(shot.denoise),
             bounces: self.bounces.unwrap_or(shot.bounces),
-            shutter: self.shutter.unwrap_or(shot.shutter),
-            crop: self.crop.or(shot.crop),
-            overscan: self.overscan.unwrap_or(shot.overscan),
             seed: self.seed.unwrap_or(shot.seed),
             aovs: if self.aov.is_empty() { shot.aovs } else { PassSet::of(&self.aov) },
             half: self.half.unwrap_or(shot.half),
             compression: self.compression.unwrap_or(shot.compression),
             space: self.color_space.unwrap_or(shot.space),
             view: self.view.or(shot.view),
-            exposure: self.exposure.unwrap_or(shot.exposure),
+            exposure: self.exposure.unwrap_or(default_exposure),
+            film_exposure: self.film_exposure.map_or(shot.film_exposure, f64::from),
             ..shot
         };
+        settings.override_window(self.crop, self.overscan);
+        settings.override_shutter(self.shutter);
         settings.check().map(|()| settings).map_err(Error::Usage)
+    }
+
+    /// Tells how to get a usable EXR of a bare model whose own lights are far too bright for one.
+    fn warn_of_bright_lights(&self, model: &Scene, loader: &Loader) {
+        let stops = model.settings.exposure;
+        if stops < BRIGHT_LIGHTS_STOPS && self.film_exposure.is_none() {
+            loader.context.warn(format!(
+                "{}: its lights take white to about {:.0} in the EXR; add --film-exposure {stops:.2} for a usable \
+                 picture, or {:.3} to match Cycles if it is from Blender",
+                self.subject.input.display(),
+                (-stops).exp2(),
+                -BLENDER_LUMENS_PER_WATT.log2()
+            ));
+        }
     }
 
     /// Reads the shot, and works out its frames and their files. Nothing is cooked or written yet.
@@ -131,6 +157,9 @@ impl Render {
             SequencePlan::new(subject.frames_of(&scene, is_still), &pattern, settings, &origin, loader)?;
         if plan.names.are_previews() && !self.aov.is_empty() {
             loader.context.warn("a PNG holds only the beauty, so --aov is left out");
+        }
+        if !plan.names.are_previews() && !is_shot_file(&subject.input) {
+            self.warn_of_bright_lights(&scene, loader);
         }
         if let Some(name) = &self.review {
             plan.add_review(name.as_deref())?;

@@ -301,7 +301,7 @@ impl CompiledScene {
             light_leaves: self.light_tree.leaves.clone(),
             light_tables: self.light_tables.values.clone(),
             fixed,
-            sample_job: film::sample_job(&self.scene.settings, self.film_layout()),
+            sample_job: film::sample_job(&self.scene, self.film_layout()),
         })))
     }
 

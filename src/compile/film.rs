@@ -2,7 +2,7 @@
 
 use crate::layout::{self, FILTER_STEPS, SUM_COUNT, SampleJob};
 use crate::random::Random;
-use crate::scene::{Denoise, Filter, PassFilter, Settings};
+use crate::scene::{Denoise, Filter, PassFilter, Scene, Settings};
 use bytemuck::Zeroable;
 use glam::{Vec2, Vec4};
 use std::f64::consts::PI;
@@ -101,8 +101,13 @@ pub fn sample_seed(settings: &Settings, frame: i32) -> u32 {
 }
 
 /// The job for the whole film, with no samples, no seed and no addresses.
-pub(super) fn sample_job(settings: &Settings, film: FilmLayout) -> SampleJob {
+pub(super) fn sample_job(scene: &Scene, film: FilmLayout) -> SampleJob {
+    let settings = &scene.settings;
     let window = settings.window();
+
+    // The film is exposed only when it is developed, but the clamps and the noise are meant for the exposed light.
+    let exposure_scales = scene.frames.iter().map(|&frame| scene.exposure_scale(frame) as f32);
+    let exposure_scale = exposure_scales.fold(f32::MIN_POSITIVE, f32::max);
     SampleJob {
         width: window.size.width,
         height: window.size.height,
@@ -112,8 +117,8 @@ pub(super) fn sample_job(settings: &Settings, film: FilmLayout) -> SampleJob {
         picture: Vec2::new(settings.size.width as f32, settings.size.height as f32),
         bounces: settings.bounces,
         bounce_limits: settings.bounce_limits.map(|limit| limit.unwrap_or(u32::MAX)),
-        clamps: settings.clamps.map(|clamp| clamp.unwrap_or(f32::MAX)),
-        noise: settings.noise,
+        clamps: settings.clamps.map(|clamp| clamp.map_or(f32::MAX, |clamp| clamp / exposure_scale)),
+        noise: settings.noise / exposure_scale.sqrt(),
         least_samples: settings.least_samples(),
         transparent: settings.transparent.into(),
         strategy: settings.strategy,

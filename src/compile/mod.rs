@@ -2,6 +2,7 @@
 //!
 //! After an edit, only the tables that depend on what has changed are made again.
 
+mod camera;
 mod copies;
 mod device_scene;
 mod environment;
@@ -22,6 +23,7 @@ mod pose;
 mod shapes;
 mod table;
 
+pub use camera::camera_query;
 pub use device_scene::{
     BindingTables, CageTables, CopyTables, DeviceKind, DeviceScene, EnvironmentTables, MeshLightTables,
     ShapeKind, ShapeTables, Traversal,
@@ -30,7 +32,7 @@ pub use film::{FilmLayout, sample_seed};
 pub use isolated::IsolatedShape;
 pub use mattes::{MATTE_LAYERS, matte_id, matte_names};
 pub use micro_meshes::MicroMeshTables;
-pub use pose::{Pose, camera_query};
+pub use pose::Pose;
 pub use table::{HUGE_PAGE_BYTES, Table, TableBytes, huge_pages};
 
 use crate::context::Context;

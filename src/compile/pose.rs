@@ -3,12 +3,12 @@
 //! All of it is relative to the camera, and is rounded to f32 only after that subtraction.
 
 use super::CompiledScene;
+use super::camera::kernel_camera;
 use super::device_scene::Revision;
 use crate::asset::Moment;
-use crate::layout::{self, Affine, DeformingCopy, LightNode, NONE, Ray, RayQuery, RigidCopy};
+use crate::layout::{self, Affine, DeformingCopy, LightNode, NONE, RigidCopy};
 use crate::prepare::{RigidEntry, copy_flags};
-use crate::scene::View;
-use glam::{DAffine3, DMat3, DVec2, DVec3, Vec3};
+use glam::{DAffine3, DMat3, DVec3};
 use rayon::prelude::*;
 
 /// How many frames in a row share a key time.
@@ -46,15 +46,6 @@ impl std::ops::Deref for Pose {
     fn deref(&self) -> &PoseTables {
         &self.0
     }
-}
-
-/// The camera's ray through a place in the picture. Where it has none, the query hits nothing.
-pub fn camera_query(view: &View, pixel: DVec2, options: u32, seed: u32) -> RayQuery {
-    let ray = match view.ray(pixel) {
-        Some((origin, direction)) => Ray::endless(origin.as_vec3(), direction.as_vec3()),
-        None => Ray { origin: Vec3::ZERO, t_min: 0.0, direction: Vec3::X, t_max: 0.0 },
-    };
-    RayQuery { ray, options: options | layout::RAY_CAMERA << layout::TRACE_KIND_SHIFT, seed }
 }
 
 /// Instances are traced through their inverse. So a flat transform is given a trace of thickness, and one
@@ -118,23 +109,13 @@ impl CompiledScene {
     /// The camera and the lights, with no copies.
     pub(super) fn camera_and_lights(&self, moment: Moment) -> PoseTables {
         let view = self.scene.view(moment);
-        let axes = view.camera_to_world.matrix3;
         let origin = view.camera_to_world.translation;
-        let camera = layout::Camera {
-            right: (axes.x_axis * view.half_extent.x).as_vec3(),
-            up: (axes.y_axis * view.half_extent.y).as_vec3(),
-            forward: -axes.z_axis.as_vec3(),
-            lens: view.lens as u32,
-            lens_radius: view.lens_radius as f32,
-            focus: view.focus_distance as f32,
-            pixel_size: view.pixel_size(1.0) as f32,
-        };
         PoseTables {
             revision: self.revision.clone(),
             moment,
             key_time: None,
             origin,
-            camera,
+            camera: kernel_camera(&view),
             lights: self.analytic_lights(moment, origin),
             light_nodes: vec![],
             domes: self.domes(moment),

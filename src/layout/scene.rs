@@ -5,6 +5,8 @@ kernel_layout! {
     const LENS_ORTHOGRAPHIC: u32 = 1;
     const LENS_FISHEYE: u32 = 2;
     const LENS_PANORAMA: u32 = 3;
+    /// The most clipping planes that a camera may have beside its near and far ones.
+    const MAX_CLIPPING_PLANES: u32 = 8;
     /// The stages of a pose's update, in order. Wind phases, with a thread to each deforming copy:
     const STAGE_WIND: u32 = 0;
     /// Deformers, with a thread to each vertex of each copy in the batch:
@@ -29,6 +31,16 @@ kernel_layout! {
         focus: f32,
         /// A pixel's height one unit ahead or, if the camera is orthographic, anywhere.
         pixel_size: f32,
+        /// The picture's centre, from the lens's axis, in units of `right` and `up`.
+        shift: Vec2,
+        /// Whether the camera's own rays are clipped. They then see only the depths from `near` to `far`.
+        is_clipped: u32,
+        near: f32,
+        far: f32,
+        /// Further clipping planes. Each cuts off the points p where dot(normal, p) + constant < 0.
+        plane_count: u32,
+        plane_normals: [Vec3; MAX_CLIPPING_PLANES as usize],
+        plane_constants: [f32; MAX_CLIPPING_PLANES as usize],
     }
 
     /// Everything that a kernel reads. World positions are relative to `origin`, the camera.

@@ -23,6 +23,9 @@ use crate::files;
 use std::io::Write;
 use std::path::Path;
 
+/// A PNG gives its pixels' shape as the columns and the rows in some unit of length.
+const PNG_COLUMNS_PER_UNIT: u32 = 100_000;
+
 /// Writes a frame as an EXR or, if its name ends in `.png`, as a preview.
 pub fn write_frame(
     path: &Path,
@@ -32,20 +35,32 @@ pub fn write_frame(
 ) -> Result<()> {
     if names::is_preview(path) {
         let picture = PreviewTransform::new(&metadata.settings).picture(&image);
-        return write_stamped_png(path, &picture, metadata.stamp);
+        return write_stamped_png(path, &picture, metadata.settings.pixel_aspect, metadata.stamp);
     }
     openexr::write_exr(path, image, metadata, warnings)
 }
 
 pub fn write_png(path: &Path, picture: &image::RgbaImage) -> Result<()> {
-    write_stamped_png(path, picture, None)
+    write_stamped_png(path, picture, 1.0, None)
 }
 
-fn write_stamped_png(path: &Path, picture: &image::RgbaImage, stamp: Option<Stamp>) -> Result<()> {
+fn write_stamped_png(
+    path: &Path,
+    picture: &image::RgbaImage,
+    pixel_aspect: f64,
+    stamp: Option<Stamp>,
+) -> Result<()> {
     files::write_atomically(path, |file| {
         let mut encoder = png::Encoder::new(file, picture.width(), picture.height());
         encoder.set_color(png::ColorType::Rgba);
         encoder.set_compression(png::Compression::Fast);
+        if pixel_aspect != 1.0 {
+            encoder.set_pixel_dims(Some(png::PixelDimensions {
+                xppu: PNG_COLUMNS_PER_UNIT,
+                yppu: (f64::from(PNG_COLUMNS_PER_UNIT) * pixel_aspect).round() as u32,
+                unit: png::Unit::Unspecified,
+            }));
+        }
         if let Some(stamp) = stamp {
             encoder.add_text_chunk(Stamp::NAME.into(), stamp.to_string())?;
         }

@@ -111,6 +111,7 @@ fn layer_attributes(image: &FrameImage, metadata: &FrameMetadata) -> openexr::La
 fn image_attributes(settings: &Settings) -> openexr::ImageAttributes {
     let [red, green, blue, white] = settings.space.primaries().0.map(|[x, y]| (x, y).into());
     openexr::ImageAttributes {
+        pixel_aspect: settings.pixel_aspect as f32,
         chromaticities: Some(Chromaticities { red, green, blue, white }),
         ..openexr::ImageAttributes::with_size((settings.size.width as usize, settings.size.height as usize))
     }

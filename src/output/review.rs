@@ -3,7 +3,7 @@
 use crate::error::Result;
 use crate::files;
 use crate::scene::Size;
-use image::RgbaImage;
+use image::{RgbaImage, imageops};
 use std::fs::File;
 use std::io::{self, BufWriter, Seek};
 use std::path::{Path, PathBuf};
@@ -42,7 +42,12 @@ impl Review {
     }
 
     pub fn add(&mut self, picture: &RgbaImage) -> Result<()> {
-        let shrunk = image::imageops::thumbnail(picture, self.size.width, self.size.height);
+        // Pixels that are wider than they are high are stretched to square ones.
+        let Size { width, height } = self.size;
+        let shrunk = match width > picture.width() {
+            true => imageops::resize(picture, width, height, imageops::FilterType::Triangle),
+            false => imageops::thumbnail(picture, width, height),
+        };
         self.encoder.write_image_data(&shrunk).map_err(|cause| files::cannot_write(&self.path, &cause.into()))
     }
 

@@ -31,7 +31,8 @@ fn effective_depth(view: &View, centre: DVec3, radius: f64) -> f64 {
     if view.lens.is_wide() {
         return nearest;
     }
-    let slopes = view.half_extent;
+    // This frustum is centred on the lens's axis, and holds the one that a film offset has moved.
+    let slopes = view.half_extent + view.centre.abs();
     let outside_frustum = (seen.truncate().abs() + slopes * seen.z) / slopes.map(|slope| slope.hypot(1.0));
     if outside_frustum.max_element() > UNSEEN_RADII * radius {
         return nearest * UNSEEN_ALLOWANCE;

@@ -71,6 +71,25 @@ impl Sums {
         self.layout.range_of(SUM_CATCHER).is_some()
     }
 
+    /// Multiplies all the light in the film. Alphas, counts and the other passes stay as they are.
+    fn expose(&mut self, scale: f32) {
+        if scale == 1.0 {
+            return;
+        }
+        let behind_catchers = self.start_of(SUM_CATCHER, CATCHER_BACKGROUND);
+        let ranges_and_factors = [
+            (Some(self.pixels()), scale),
+            (self.layout.range_of(SUM_SPLITS), scale),
+            (behind_catchers.map(|start| start..start + self.layout.pixels), scale),
+            (self.layout.range_of(SUM_MOMENTS), scale * scale),
+        ];
+        for (range, factor) in ranges_and_factors {
+            for sum in &mut self.film.sums[range.unwrap_or_default()] {
+                *sum *= Vec3::splat(factor).extend(1.0);
+            }
+        }
+    }
+
     /// Counts the environment behind the catchers as background, so that the splits add up to the beauty.
     fn add_catchers_to_splits(&mut self) {
         if let Some(start) = self.start_of(SUM_SPLITS, SPLIT_BACKGROUND).filter(|_| self.has_catchers()) {
@@ -127,11 +146,13 @@ impl Sums {
 /// The frame that a film gives. It has no manifests yet, and none of the passes that need rays of their own.
 pub fn develop(
     compiled: &CompiledScene,
+    frame: i32,
     film: Film,
     denoiser: Option<&mut (dyn Denoiser + 'static)>,
 ) -> Result<FrameImage> {
     let settings = &compiled.scene().settings;
     let mut sums = Sums { film, layout: compiled.film_layout() };
+    sums.expose(compiled.scene().exposure_scale(frame) as f32);
     sums.add_catchers_to_splits();
     let mut channels = Vec::new();
     for info in settings.aovs.iter() {

@@ -124,7 +124,7 @@ impl DeviceGroup<'_> {
     fn finish(&mut self, frame: i32, progress: &Progress) -> Result<FrameImage> {
         let compiled = self.compiled;
         let film = Film { sums: self.read_film()?, samples: progress.samples, seconds: progress.seconds() };
-        let mut image = develop(compiled, film, self.lead().denoiser.as_deref_mut())?;
+        let mut image = develop(compiled, frame, film, self.lead().denoiser.as_deref_mut())?;
         image.channels.extend(centre_passes::channels(self.lead(), compiled, frame)?);
         image.manifests = self.manifests.of_frame(compiled.scene(), &image);
         Ok(image)

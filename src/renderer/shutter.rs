@@ -18,7 +18,7 @@ pub struct Slice {
 ///
 /// They come in van der Corput's order, so that a pixel which stops early has seen the whole shutter.
 pub fn slices(settings: &Settings) -> impl Iterator<Item = Slice> + use<> {
-    let Settings { samples, shutter, .. } = *settings;
+    let Settings { samples, shutter, shutter_centre, .. } = *settings;
     let samples_per_slice = if shutter == 0.0 { samples } else { samples.div_ceil(LONE_SAMPLES).min(2) };
     let count = samples.div_ceil(samples_per_slice);
     let places = count.next_power_of_two();
@@ -26,7 +26,7 @@ pub fn slices(settings: &Settings) -> impl Iterator<Item = Slice> + use<> {
         move |index: u32| ((u64::from(index.reverse_bits()) * u64::from(places)) >> u32::BITS) as u32;
     let order = (0..places).map(radical_inverse).filter(move |&place| place < count);
     order.zip(1..).map(move |(place, slices_done)| Slice {
-        offset: shutter * ((f64::from(place) + 0.5) / f64::from(count) - 0.5),
+        offset: shutter_centre + shutter * ((f64::from(place) + 0.5) / f64::from(count) - 0.5),
         end: samples.min(slices_done * samples_per_slice),
     })
 }

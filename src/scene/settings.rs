@@ -14,6 +14,9 @@ pub const MAX_SAMPLES: u32 = 1 << 20;
 pub const MAX_BOUNCES: u32 = 1024;
 const MAX_SHUTTER_FRAMES: f64 = 1024.0;
 const MAX_FILTER_WIDTH: f32 = 16.0;
+/// A pixel may be this many times as wide as it is high, or as high as it is wide.
+const MAX_PIXEL_ASPECT: f64 = 100.0;
+const MAX_FILM_EXPOSURE_STOPS: f64 = 50.0;
 
 /// By default, adaptive sampling gives every pixel the samples divided by this before it may stop any.
 const MIN_SAMPLES_DIVISOR: u32 = 16;
@@ -32,6 +35,11 @@ impl Size {
     /// The width over the height.
     pub fn aspect(self) -> f64 {
         f64::from(self.width) / f64::from(self.height)
+    }
+
+    /// The size in square pixels of a picture whose own are `pixel_aspect` times as wide as they are high.
+    pub fn unsqueezed(self, pixel_aspect: f64) -> Self {
+        Self { width: (f64::from(self.width) * pixel_aspect).round().max(1.0) as u32, ..self }
     }
 
     /// The same width, with the height that comes nearest to an aspect.
@@ -75,6 +83,33 @@ pub struct Window {
 }
 
 impl Window {
+    /// The pixels of a picture whose centres are in UsdRender's `dataWindowNDC`, and at least one.
+    pub fn from_ndc([left, bottom, right, top]: [f64; 4], picture: Size) -> Result<Self, String> {
+        let pixels = |from: f64, to: f64, side: u32| {
+            let side = f64::from(side);
+            let first = (from * side - 0.5).ceil();
+            let end = (to * side - 0.5).ceil().max(first + 1.0);
+            ensure!(
+                -first <= MAX_OVERSCAN.into() && end - side <= MAX_OVERSCAN.into(),
+                "its `dataWindowNDC` reaches over {MAX_OVERSCAN} pixels past the picture"
+            );
+            Ok((first as i32, (end - first) as u32))
+        };
+        let (left, width) = pixels(left, right, picture.width)?;
+        let (top, height) = pixels(1.0 - top, 1.0 - bottom, picture.height)?;
+        Ok(Self { left, top, size: Size { width, height } })
+    }
+
+    /// Its part within a picture, as a crop. It is `None` if it has no such part.
+    fn as_crop(self, picture: Size) -> Option<[u32; 4]> {
+        let within = |edge: i32, side: u32| edge.clamp(0, side as i32) as u32;
+        let left = within(self.left, picture.width);
+        let top = within(self.top, picture.height);
+        let right = within(self.left + self.size.width as i32, picture.width);
+        let bottom = within(self.top + self.size.height as i32, picture.height);
+        (left < right && top < bottom).then_some([left, top, right, bottom])
+    }
+
     /// How many pixels it has.
     pub fn pixels(self) -> usize {
         self.size.width as usize * self.size.height as usize
@@ -146,6 +181,10 @@ pub enum Denoise {
 #[derive(Clone, Copy, Debug)]
 pub struct Settings {
     pub size: Size,
+    /// A pixel's width over its height.
+    pub pixel_aspect: f64,
+    /// The pixels that a stage asks for. A crop or an overscan takes its place.
+    pub data_window: Option<Window>,
     /// The left, top, right and bottom of the pixels to render. The last two are just outside.
     pub crop: Option<[u32; 4]>,
     /// The pixels that are added on each side of the picture, or of the crop.
@@ -153,8 +192,10 @@ pub struct Settings {
     pub filter: Filter,
     /// The filter's whole width in pixels. `None` leaves that to the filter.
     pub filter_width: Option<f32>,
-    /// How long the shutter is open, in frames, centred on the frame's time.
+    /// How long the shutter is open, in frames.
     pub shutter: f64,
+    /// The middle of that time, in frames after the frame's own.
+    pub shutter_centre: f64,
     /// The samples that each pixel gets, unless adaptive sampling or the time limit stops it.
     pub samples: u32,
     /// The noise below which adaptive sampling stops a pixel. Zero turns adaptive sampling off.
@@ -188,17 +229,22 @@ pub struct Settings {
     pub view: Option<ViewTransform>,
     /// The exposure of previews, in stops.
     pub exposure: f32,
+    /// The stops by which the frames themselves are brightened, on top of the camera's exposure.
+    pub film_exposure: f64,
 }
 
 impl Default for Settings {
     fn default() -> Self {
         Self {
             size: Size { width: 1280, height: 720 },
+            pixel_aspect: 1.0,
+            data_window: None,
             crop: None,
             overscan: 0,
             filter: Filter::default(),
             filter_width: None,
             shutter: 0.0,
+            shutter_centre: 0.0,
             samples: 64,
             noise: 0.0,
             least_samples: None,
@@ -217,6 +263,7 @@ impl Default for Settings {
             compression: Compression::default(),
             view: None,
             exposure: 0.0,
+            film_exposure: 0.0,
         }
     }
 }
@@ -236,6 +283,19 @@ impl Settings {
             self.filter_width.is_none_or(|width| width <= MAX_FILTER_WIDTH),
             "`filter_width` must be at most {MAX_FILTER_WIDTH} pixels"
         );
+        ensure!(
+            self.shutter_centre.abs() <= MAX_SHUTTER_FRAMES,
+            "the camera's shutter must be within {MAX_SHUTTER_FRAMES} frames of its frame"
+        );
+        ensure!(
+            (MAX_PIXEL_ASPECT.recip()..=MAX_PIXEL_ASPECT).contains(&self.pixel_aspect),
+            "`pixel_aspect` is {}, and must be 1/{MAX_PIXEL_ASPECT} to {MAX_PIXEL_ASPECT}",
+            self.pixel_aspect
+        );
+        ensure!(
+            self.film_exposure.abs() <= MAX_FILM_EXPOSURE_STOPS,
+            "`film_exposure` must be within ±{MAX_FILM_EXPOSURE_STOPS} stops"
+        );
         ensure!(self.overscan <= MAX_OVERSCAN, "`overscan` must be at most {MAX_OVERSCAN} pixels");
         if let Some([left, top, right, bottom]) = self.crop {
             let Size { width, height } = self.size;
@@ -247,8 +307,33 @@ impl Settings {
         Ok(())
     }
 
-    /// The crop, or else the whole picture, with the overscan around it.
+    /// The picture's width over its height, as it is displayed.
+    pub fn aspect(&self) -> f64 {
+        self.size.aspect() * self.pixel_aspect
+    }
+
+    /// Replaces the crop and the overscan, where they are given. An overscan alone keeps what a data window crops.
+    pub fn override_window(&mut self, crop: Option<[u32; 4]>, overscan: Option<u32>) {
+        if crop.is_some() || overscan.is_some() {
+            let stages_crop = self.data_window.take().and_then(|window| window.as_crop(self.size));
+            self.crop = crop.or(self.crop).or(stages_crop);
+            self.overscan = overscan.unwrap_or(self.overscan);
+        }
+    }
+
+    /// Replaces the shutter with one that is open for this many frames, centred on the frame, if that is given.
+    pub fn override_shutter(&mut self, frames: Option<f64>) {
+        if let Some(frames) = frames {
+            self.shutter = frames;
+            self.shutter_centre = 0.0;
+        }
+    }
+
+    /// The stage's data window. Without one it is the crop, or else the whole picture, with the overscan around it.
     pub fn window(&self) -> Window {
+        if let Some(window) = self.data_window {
+            return window;
+        }
         let [left, top, right, bottom] = self.crop.unwrap_or([0, 0, self.size.width, self.size.height]);
         let size = Size { width: right - left + 2 * self.overscan, height: bottom - top + 2 * self.overscan };
         Window { left: left as i32 - self.overscan as i32, top: top as i32 - self.overscan as i32, size }

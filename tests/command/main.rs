@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod caches;
+mod cameras;
 mod cook;
 mod devices;
 mod farm;

@@ -20,7 +20,7 @@ fn scenes_agree_with_mitsuba_pixel_by_pixel() {
 }
 
 /// The centre of brightness of a picture that is `width` pixels wide, in pixels from its top left corner.
-fn centroid(pixels: &[f32], width: usize) -> Vec2 {
+pub fn centroid(pixels: &[f32], width: usize) -> Vec2 {
     let mut moment = Vec2::ZERO;
     for (index, &value) in pixels.iter().enumerate() {
         let pixel_centre = vec2((index % width) as f32, (index / width) as f32) + 0.5;

@@ -7,7 +7,7 @@
 use crate::cook::{BindMethod, Recipe};
 use crate::loader::Loader;
 use crate::prepare::TraceOptions;
-use crate::scene::{KeyOverride, Pass, PassSet, Settings};
+use crate::scene::{KeyOverride, Pass, PassSet, Settings, Window};
 use serde_json::{Map, Value, json};
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -59,11 +59,14 @@ fn setting_entries(settings: &Settings) -> Vec<(&'static str, Value, Value)> {
     // Every field is named, so that a new one cannot be forgotten.
     let Settings {
         size,
+        pixel_aspect,
+        data_window,
         crop,
         overscan,
         filter,
         filter_width,
         shutter,
+        shutter_centre,
         samples,
         noise,
         least_samples,
@@ -82,15 +85,21 @@ fn setting_entries(settings: &Settings) -> Vec<(&'static str, Value, Value)> {
         compression,
         view,
         exposure,
+        film_exposure,
     } = *settings;
     let size_entry = |width: u32, height: u32| json!({ "width": width, "height": height });
+    let window_entry =
+        data_window.map(|Window { left, top, size }| json!([left, top, size.width, size.height]));
     vec![
         ("size", size_entry(size.width, size.height), size_entry(1280, 720)),
+        ("pixel_aspect", json!(pixel_aspect), json!(1.0)),
+        ("data_window", json!(window_entry), Value::Null),
         ("crop", json!(crop), Value::Null),
         ("overscan", json!(overscan), json!(0)),
         ("filter", json!(filter), json!("blackman-harris")),
         ("filter_width", json!(filter_width), Value::Null),
         ("shutter", json!(shutter), json!(0.0)),
+        ("shutter_centre", json!(shutter_centre), json!(0.0)),
         ("samples", json!(samples), json!(64)),
         ("noise", json!(noise), json!(0.0)),
         ("least_samples", json!(least_samples), Value::Null),
@@ -109,6 +118,7 @@ fn setting_entries(settings: &Settings) -> Vec<(&'static str, Value, Value)> {
         ("compression", json!(compression), json!("zip")),
         ("view", json!(view), Value::Null),
         ("exposure", json!(exposure), json!(0.0)),
+        ("film_exposure", json!(film_exposure), json!(0.0)),
     ]
 }
 

@@ -101,7 +101,7 @@ impl Sequence {
 
         // Every second frame plays for twice as long.
         let seconds = f64::from(numbered::least_step(&plan.frames)) / fps;
-        let size = plan.settings.window().size;
+        let size = plan.settings.window().size.unsqueezed(plan.settings.pixel_aspect);
         let review = plan
             .review
             .as_ref()

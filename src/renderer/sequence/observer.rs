@@ -66,7 +66,7 @@ impl<'a> SequenceObserver<'a> {
         let Self { run, compiled, frame, .. } = *self;
         let path = &run.sequence.plan.names.snapshot(frame);
         let samples = film.samples;
-        let image = develop(compiled, film, None)?;
+        let image = develop(compiled, self.frame, film, None)?;
         let metadata = run.metadata(compiled, frame, FrameTimes::default());
         output::write_frame(path, image, &metadata, &compiled.context().warnings)?;
         (run.on_event)(SequenceEvent::Snapshot { frame, samples, path });

@@ -5,16 +5,25 @@ use crate::asset::{Projection, Rig};
 use crate::error::ensure;
 use crate::import;
 use crate::loader::Loader;
-use crate::scene::{Curve, Mount, Size};
+use crate::scene::{Curve, Mount};
 use std::f32::consts::PI;
 use std::path::Path;
 
 impl Camera {
     /// The camera with this number in a file, counted from 1.
-    pub(super) fn from_file(path: &Path, number: usize, size: Size, loader: &Loader) -> Result<Self, String> {
+    pub(super) fn from_file(
+        path: &Path,
+        number: usize,
+        aspect: f64,
+        loader: &Loader,
+    ) -> Result<Self, String> {
         if import::is_stage(path) {
-            let stage = import::read_stage(path, loader).map_err(|cause| cause.to_string())?;
-            return Self::from_stage(numbered(&stage.cameras, number, path)?, stage.timeline, size);
+            let mut stage = import::read_stage(path, loader).map_err(|cause| cause.to_string())?;
+            // The sort is stable, so it only brings the camera that the stage chooses to the front.
+            stage.cameras.sort_by_key(|camera| stage.product.camera.as_ref() != Some(&camera.path));
+            let camera = numbered(&stage.cameras, number, path)?.for_product(&stage.product);
+            let warn = |text: String| loader.context.warn(format!("{}: {text}", path.display()));
+            return Self::from_stage(&camera, stage.timeline, aspect, &warn);
         }
 
         let asset = import::read_cameras(path, loader).map_err(|cause| cause.to_string())?;

@@ -4,9 +4,9 @@ use super::{Aperture, Camera, DEFAULT_FOV_DEGREES, Lens, zoom_for_fov};
 use crate::error::ensure;
 use crate::loader::Folder;
 use crate::scene::motion::{Aim, Track};
-use crate::scene::shot::keys::{self, Angle, CameraKey, FilmBack, Positive, Sweep};
+use crate::scene::shot::keys::{self, Amount, Angle, CameraKey, FilmBack, Positive, Sweep};
 use crate::scene::shot::{Clock, Keyframes};
-use crate::scene::{Curve, Mount, Size};
+use crate::scene::{Curve, Mount};
 use glam::DVec3;
 
 /// The width of full-frame film, in millimetres.
@@ -16,16 +16,17 @@ const MILLIMETRES_PER_METRE: f64 = 1000.0;
 const PANORAMA_DEGREES: f64 = 180.0;
 
 impl Camera {
+    /// `aspect` is the picture's width over its height, as it is displayed.
     pub(in crate::scene) fn from_keys(
         keys: &keys::Camera,
         folder: &Folder,
-        size: Size,
+        aspect: f64,
         clock: Clock,
     ) -> Result<Self, String> {
         let keyframes = Keyframes::new(&keys.key, |key| key.frame, clock)?;
-        let film_height = film_height(keys.film_back, size);
+        let film_height = film_height(keys.film_back, aspect);
 
-        let mut camera = mounted_camera(keys, &keyframes, folder, size)?;
+        let mut camera = mounted_camera(keys, &keyframes, folder, aspect)?;
         set_lens(&mut camera, keys, &keyframes, film_height)?;
         set_depth_of_field(&mut camera, keys, &keyframes, film_height)?;
         Ok(camera)
@@ -33,11 +34,11 @@ impl Camera {
 }
 
 /// The millimetres of film that the picture's height covers. The picture fills as much of the film as it can.
-fn film_height(film_back: Option<FilmBack>, size: Size) -> f64 {
+fn film_height(film_back: Option<FilmBack>, aspect: f64) -> f64 {
     match film_back {
-        None => DEFAULT_FILM_WIDTH / size.aspect(),
-        Some(FilmBack::Width(Positive(width))) => width / size.aspect(),
-        Some(FilmBack::Both([Positive(width), Positive(height)])) => (width / size.aspect()).min(height),
+        None => DEFAULT_FILM_WIDTH / aspect,
+        Some(FilmBack::Width(Positive(width))) => width / aspect,
+        Some(FilmBack::Both([Positive(width), Positive(height)])) => (width / aspect).min(height),
     }
 }
 
@@ -46,14 +47,14 @@ fn mounted_camera(
     keys: &keys::Camera,
     keyframes: &Keyframes<CameraKey>,
     folder: &Folder,
-    size: Size,
+    aspect: f64,
 ) -> Result<Camera, String> {
     let position = keyframes.curve(|key| key.position, keys.position);
     let look_at = keyframes.curve(|key| key.look_at, keys.look_at);
     let up = keyframes.curve(|key| key.up, keys.up);
     match (&keys.file, position, look_at) {
         (Some(file), None, None) if up.is_none() => {
-            Camera::from_file(&folder.locate(file), keys.number.unwrap_or(1), size, &folder.loader)
+            Camera::from_file(&folder.locate(file), keys.number.unwrap_or(1), aspect, &folder.loader)
         }
         (None, Some(position), Some(look_at)) if keys.number.is_none() => {
             let up = up.unwrap_or(Curve::constant(DVec3::Y));
@@ -147,7 +148,9 @@ fn set_lens(
         ensure!(keys.aperture.is_none(), "a `fisheye` or a `panorama` has no `aperture`");
         camera.lens = lens;
         camera.zoom = Curve::constant_scalar(2.0 / degrees.to_radians());
-        camera.aperture = Aperture::PINHOLE;
+        camera.shift = Curve::constant(DVec3::ZERO);
+        camera.aperture = Aperture::Pinhole;
+        camera.clipping = None;
     } else if let Some(zoom) = zoom {
         camera.lens = Lens::orthographic_or_perspective(is_orthographic);
         camera.zoom = zoom;
@@ -177,13 +180,14 @@ fn set_depth_of_field(
         // The focal length is half the film's height times the zoom, and the radius is half that over the f-stop.
         // A shot with an f-stop is in metres.
         let radius_per_zoom = film_height / (4.0 * MILLIMETRES_PER_METRE) / f_stop;
-        camera.aperture = Aperture { radius: 0.0, radius_per_zoom };
-    } else if let Some(diameter) = keys.aperture {
-        camera.aperture = Aperture { radius: diameter.0 / 2.0, radius_per_zoom: 0.0 };
+        camera.aperture = Aperture::RadiusPerZoom(radius_per_zoom);
+    } else if let Some(Amount(diameter)) = keys.aperture {
+        let radius = Curve::constant_scalar(diameter / 2.0);
+        camera.aperture = if diameter > 0.0 { Aperture::Radius(radius) } else { Aperture::Pinhole };
     }
 
     // A camera that is not from a file can always focus on its `look_at`.
     let has_focus = camera.focus_distance.is_some() || keys.file.is_none();
-    ensure!(has_focus || camera.aperture == Aperture::PINHOLE, "depth of field needs a `focus_distance`");
+    ensure!(has_focus || camera.aperture.is_pinhole(), "depth of field needs a `focus_distance`");
     Ok(())
 }

@@ -1,13 +1,16 @@
 //! The camera over time. `View` is the camera at one moment.
 
+mod clipping;
 mod from_file;
 mod from_keys;
+mod from_stage;
 mod view;
 
 pub use view::View;
 
 use super::{Curve, Mount, Size};
 use crate::asset::Extent;
+use clipping::Clipping;
 use glam::DVec3;
 
 /// The vertical field of view of a camera that names none.
@@ -39,33 +42,48 @@ impl Lens {
     }
 }
 
-/// The size of a thin lens, in the shot's units. Its radius is the sum of two parts.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Aperture {
-    /// The part that is fixed.
-    pub radius: f64,
-    /// The part that grows with the zoom, as a lens at a fixed f-stop does.
-    pub radius_per_zoom: f64,
+/// The size of a thin lens, in the shot's units.
+#[derive(Clone, Debug)]
+pub enum Aperture {
+    Pinhole,
+    /// Its radius over time.
+    Radius(Curve),
+    /// Its radius is this times the zoom, as that of a lens at a fixed f-stop is.
+    RadiusPerZoom(f64),
 }
 
 impl Aperture {
-    const PINHOLE: Self = Self { radius: 0.0, radius_per_zoom: 0.0 };
+    fn is_pinhole(&self) -> bool {
+        matches!(self, Self::Pinhole)
+    }
 
-    fn radius_at(self, zoom: f64) -> f64 {
-        self.radius + self.radius_per_zoom * zoom
+    fn radius_at(&self, time: f64, zoom: f64) -> f64 {
+        match self {
+            Self::Pinhole => 0.0,
+            Self::Radius(radius) => radius.scalar_at(time),
+            Self::RadiusPerZoom(radius_per_zoom) => radius_per_zoom * zoom,
+        }
     }
 }
 
-/// A scene's camera. Each of its curves holds a single number.
+/// A scene's camera. Each of its curves but `shift` holds a single number.
 #[derive(Clone, Debug)]
 pub struct Camera {
     pub mount: Mount,
     pub lens: Lens,
-    /// One over half the picture's height, as `View::half` measures that. It grows as the focal length does.
+    /// One over half the picture's height, as `View::half_extent` measures that. It grows as the focal length does.
     pub zoom: Curve,
+    /// The film offset: from the lens's axis to the picture's centre, in halves of the picture's height.
+    pub shift: Curve,
     /// The distance that is in focus. Without it, that is the distance to the point that a keyframed mount looks at.
     pub focus_distance: Option<Curve>,
     pub aperture: Aperture,
+    /// Without it, the camera sees all that is ahead. A wide lens never has any.
+    pub clipping: Option<Clipping>,
+    /// What multiplies the light in its frames.
+    pub exposure_scale: Curve,
+    /// When its shutter opens and closes, in frames from each frame's time. It is the default of a shot's settings.
+    pub shutter: [f64; 2],
 }
 
 /// The zoom of a perspective camera with this vertical field of view, in radians.
@@ -76,8 +94,17 @@ fn zoom_for_fov(fov: f64) -> f64 {
 impl Camera {
     /// A perspective camera with no depth of field. `fov` is vertical, in radians.
     pub fn pinhole(mount: Mount, fov: f64) -> Self {
-        let zoom = Curve::constant_scalar(zoom_for_fov(fov));
-        Self { mount, lens: Lens::Perspective, zoom, focus_distance: None, aperture: Aperture::PINHOLE }
+        Self {
+            mount,
+            lens: Lens::Perspective,
+            zoom: Curve::constant_scalar(zoom_for_fov(fov)),
+            shift: Curve::constant(DVec3::ZERO),
+            focus_distance: None,
+            aperture: Aperture::Pinhole,
+            clipping: None,
+            exposure_scale: Curve::constant_scalar(1.0),
+            shutter: [0.0; 2],
+        }
     }
 
     /// A pinhole camera that has the whole of a box in view.
@@ -98,7 +125,9 @@ impl Camera {
         Self::pinhole(Mount::Fixed(camera_at(subject.centre() + back * distance)), fov)
     }
 
+    /// Whether it is a perspective camera with no depth of field, and no clipping planes but the near and far ones.
     pub fn is_pinhole(&self) -> bool {
-        self.lens == Lens::Perspective && self.aperture == Aperture::PINHOLE
+        let has_planes = self.clipping.as_ref().is_some_and(|clipping| !clipping.planes.is_empty());
+        self.lens == Lens::Perspective && self.aperture.is_pinhole() && !has_planes
     }
 }

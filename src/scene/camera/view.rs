@@ -1,6 +1,7 @@
 //! The camera at one moment, and the maps between its picture and the world.
 
-use super::Lens;
+use super::clipping::ClippingVolume;
+use super::{Camera, Lens};
 use crate::asset::Moment;
 use crate::scene::{Mount, Scene, Size};
 use glam::{DAffine3, DMat4, DVec2, DVec3, DVec4};
@@ -13,8 +14,8 @@ const FLIP_Y: DVec2 = DVec2::new(1.0, -1.0);
 
 /// The camera at one moment.
 ///
-/// Pixels are measured from the picture's top left corner. A point on the screen is measured from the picture's
-/// centre, with Y up, in the units of `half_extent`. An offset is from the camera's position, along the world's axes.
+/// Pixels are measured from the picture's top left corner. A point on the screen is measured from the lens's
+/// axis, with Y up, in the units of `half_extent`. An offset is from the camera's position, along the world's axes.
 #[derive(Clone, Copy, Debug)]
 pub struct View {
     /// From the camera's space to the world: a rotation and a position. The camera looks along its -Z.
@@ -23,9 +24,12 @@ pub struct View {
     pub lens: Lens,
     /// Half the picture's width and height: on a plane one unit ahead or, for a wide lens, in radians.
     pub half_extent: DVec2,
+    /// The picture's centre on the screen, which a film offset takes off the axis.
+    pub centre: DVec2,
     /// The distance that is in focus.
     pub focus_distance: f64,
     pub lens_radius: f64,
+    pub clipping: Option<ClippingVolume>,
 }
 
 impl View {
@@ -34,11 +38,11 @@ impl View {
     }
 
     fn pixel_to_screen(&self, pixel: DVec2) -> DVec2 {
-        (2.0 * pixel / self.resolution() - 1.0) * self.half_extent * FLIP_Y
+        (2.0 * pixel / self.resolution() - 1.0) * self.half_extent * FLIP_Y + self.centre
     }
 
     fn screen_to_pixel(&self, screen: DVec2) -> DVec2 {
-        (screen * FLIP_Y / self.half_extent + 1.0) * self.resolution() / 2.0
+        ((screen - self.centre) * FLIP_Y / self.half_extent + 1.0) * self.resolution() / 2.0
     }
 
     /// A perspective camera's vertical field of view.
@@ -119,10 +123,10 @@ impl View {
     pub fn world_to_ndc(&self) -> Option<DMat4> {
         let x_axis = DVec4::X * 0.5 / self.half_extent.x;
         let y_axis = DVec4::Y * -0.5 / self.half_extent.y;
-        let centre = DVec4::new(0.5, 0.5, 0.0, 1.0);
+        let on_axis = (self.screen_to_pixel(DVec2::ZERO) / self.resolution()).extend(0.0).extend(1.0);
         let camera_to_ndc = match self.lens {
-            Lens::Perspective => DMat4::from_cols(x_axis, y_axis, centre + DVec4::Z, -DVec4::Z),
-            Lens::Orthographic => DMat4::from_cols(x_axis, y_axis, DVec4::Z, centre),
+            Lens::Perspective => DMat4::from_cols(x_axis, y_axis, on_axis + DVec4::Z, -DVec4::Z),
+            Lens::Orthographic => DMat4::from_cols(x_axis, y_axis, DVec4::Z, on_axis),
             Lens::Fisheye | Lens::Panorama => return None,
         };
         Some(camera_to_ndc * self.world_to_camera())
@@ -133,12 +137,12 @@ impl Scene {
     pub fn view(&self, moment: impl Into<Moment>) -> View {
         let moment = moment.into();
         let camera = &self.camera;
-        let size = self.settings.size;
+        let camera_to_world = self.locate(&camera.mount, moment);
 
         let zoom = camera.zoom.scalar_at(moment.time);
         let half_extent = match camera.lens {
             Lens::Panorama => DVec2::new(PI, FRAC_PI_2),
-            _ => DVec2::new(size.aspect(), 1.0) / zoom,
+            _ => DVec2::new(self.settings.aspect(), 1.0) / zoom,
         };
         let focus_distance = match (&camera.focus_distance, &camera.mount) {
             (Some(focus_distance), _) => focus_distance.scalar_at(moment.time),
@@ -147,18 +151,29 @@ impl Scene {
             (None, _) => 1.0,
         };
         View {
-            camera_to_world: self.locate(&camera.mount, moment),
-            size,
+            camera_to_world,
+            size: self.settings.size,
             lens: camera.lens,
             half_extent,
+            centre: camera.shift.at(moment.time).truncate() / zoom,
             focus_distance,
-            lens_radius: camera.aperture.radius_at(zoom),
+            lens_radius: camera.aperture.radius_at(moment.time, zoom),
+            clipping: camera
+                .clipping
+                .as_ref()
+                .map(|clipping| clipping.at(moment.time, camera_to_world.matrix3)),
         }
     }
 
-    /// Views spread over the shot's own frames, or a single one if the camera neither moves nor zooms.
+    /// What multiplies the light in a frame: the camera's exposure, and the film's.
+    pub fn exposure_scale(&self, frame: i32) -> f64 {
+        self.camera.exposure_scale.scalar_at(self.time_of(frame)) * self.settings.film_exposure.exp2()
+    }
+
+    /// Views spread over the shot's own frames, or a single one if the camera does not move, zoom or shift.
     pub fn views(&self) -> Vec<View> {
-        let is_still = matches!(self.camera.mount, Mount::Fixed(_)) && self.camera.zoom.is_constant();
+        let Camera { mount, zoom, shift, .. } = &self.camera;
+        let is_still = matches!(mount, Mount::Fixed(_)) && zoom.is_constant() && shift.is_constant();
         let count = if is_still { 1 } else { MAX_PATH_VIEWS };
         self.frames.spread(count).map(|frame| self.view(self.time_of(frame))).collect()
     }

@@ -22,22 +22,29 @@ pub fn build_scene(
 ) -> Result<Scene, String> {
     let size = size.or(shot.render.size);
     let mut scene = empty_scene();
+    scene.settings.size = size.unwrap_or(scene.settings.size);
+    scene.settings.pixel_aspect = shot.render.pixel_aspect.map_or(1.0, |ratio| ratio.0);
     let mut has_camera = false;
+    ensure!(
+        shot.render.product.is_none() || stage.is_some(),
+        "`render.product` is for a shot with a [stage]"
+    );
 
     // The stage comes first, since it gives the defaults of the keys that follow.
     if let Some((stage, keys)) = stage.zip(shot.stage.as_ref()) {
         has_camera = !stage.cameras.is_empty();
-        stage::add_stage(&mut scene, stage, keys, folder, size)
+        stage::add_camera(&mut scene, &stage, keys, shot, size, &folder.loader.context)
+            .and_then(|()| stage::add_stage(&mut scene, stage, keys, folder))
             .map_err(|cause| format!("the stage: {cause}"))?;
     }
-    scene.settings = Settings::from_keys(&shot.render, size.unwrap_or(scene.settings.size))?;
     set_timeline(&mut scene, shot);
 
     if let Some(keys) = &shot.camera {
-        scene.camera = Camera::from_keys(keys, folder, scene.settings.size, scene.clock())
+        scene.camera = Camera::from_keys(keys, folder, scene.settings.aspect(), scene.clock())
             .map_err(|cause| format!("the camera: {cause}"))?;
         has_camera = true;
     }
+    scene.settings = Settings::from_keys(&shot.render, scene.settings, scene.camera.shutter)?;
 
     // Too many copies are refused before any time goes into reading images and assets.
     placement::check_copy_count(shot, 0)?;
@@ -91,5 +98,5 @@ fn default_camera(scene: &Scene, shot: &ShotFile) -> Result<Camera, String> {
         "it has no [camera], and no [[place]] or [[scatter]] to point one at"
     };
     ensure!(!scene.copies.is_empty(), "{what_is_missing}");
-    Ok(Camera::framing(scene.seen_extent(), scene.settings.size))
+    Ok(Camera::framing(scene.seen_extent(), scene.settings.size.unsqueezed(scene.settings.pixel_aspect)))
 }

@@ -1,19 +1,18 @@
 //! Turns a shot file's `[render]` into settings.
 
 use super::keys;
-use crate::scene::{PassSet, Settings, Size};
+use crate::scene::{PassSet, Settings};
 
 impl Settings {
-    /// The picture's size is given apart, since a flag or a stage may have chosen it.
-    pub(super) fn from_keys(keys: &keys::Render, size: Size) -> Result<Self, String> {
+    /// `picture` has the size, the pixel aspect and the data window, and `shutter` is the camera's.
+    pub(super) fn from_keys(keys: &keys::Render, picture: Self, shutter: [f64; 2]) -> Result<Self, String> {
         let default = Self::default();
-        let settings = Self {
-            size,
-            crop: keys.crop,
-            overscan: keys.overscan.unwrap_or_default(),
+        let [open, close] = shutter;
+        let mut settings = Self {
             filter: keys.filter.unwrap_or_default(),
             filter_width: keys.filter_width.map(|pixels| pixels.0 as f32),
-            shutter: keys.shutter.map_or(default.shutter, |frames| frames.0),
+            shutter: close - open,
+            shutter_centre: open.midpoint(close),
             samples: keys.spp.unwrap_or(default.samples),
             noise: keys.noise.map_or(default.noise, |noise| noise.0 as f32),
             least_samples: keys.min_spp,
@@ -35,7 +34,11 @@ impl Settings {
             compression: keys.compression.unwrap_or_default(),
             view: keys.view,
             exposure: keys.exposure.map_or(default.exposure, |stops| stops.0 as f32),
+            film_exposure: keys.film_exposure.map_or(default.film_exposure, |stops| stops.0),
+            ..picture
         };
+        settings.override_window(keys.crop, keys.overscan);
+        settings.override_shutter(keys.shutter.map(|frames| frames.0));
         settings.check()?;
         Ok(settings)
     }

@@ -12,7 +12,7 @@ impl Scene {
     pub fn parse_camera(&self, text: &str, loader: &Loader) -> Result<Camera> {
         let folder = loader.folder(Path::new("."));
         keys::parse(text)
-            .and_then(|keys| Camera::from_keys(&keys, &folder, self.settings.size, self.clock()))
+            .and_then(|keys| Camera::from_keys(&keys, &folder, self.settings.aspect(), self.clock()))
             .map_err(|cause| Error::Input(format!("the camera: {cause}")))
     }
 

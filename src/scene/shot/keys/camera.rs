@@ -75,7 +75,45 @@ pub enum FilmBack {
     Both([Positive; 2]),
 }
 
-/// Changes to a stage's camera.
+/// Changes to a stage's camera. Each key replaces one value in every frame, and the rest keep their animation.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct CameraEdit {}
+pub struct CameraEdit {
+    /// The focal length in millimetres.
+    pub focal_length: Option<Positive>,
+    /// The size of the film in millimetres or, for an orthographic camera, in the shot's units. A width alone keeps
+    /// the film's shape.
+    pub film_back: Option<FilmBack>,
+    /// `[right, up]`, from the lens's axis to the film's centre, in the units of `film_back`.
+    pub film_offset: Option<[Number; 2]>,
+    /// How the film is fitted to a picture of another shape.
+    pub fit: Option<FilmFit>,
+    /// The f-number. With 0 there is no depth of field.
+    pub f_stop: Option<Amount>,
+    /// The distance that is in focus, in the shot's units.
+    pub focus_distance: Option<Positive>,
+    /// The camera's `exposure`, in stops.
+    pub exposure: Option<Number>,
+    /// `[open, close]`, in frames from each frame's own time.
+    pub shutter: Option<[Number; 2]>,
+    /// With `false`, the stage's clipping range and clipping planes are left out.
+    pub clipping: Option<bool>,
+    /// The least depth that is seen, in the shot's units.
+    pub near: Option<Number>,
+    /// The greatest depth that is seen, in the shot's units.
+    pub far: Option<Positive>,
+}
+
+/// How a film is fitted to a picture of another shape.
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum FilmFit {
+    /// The picture shows all of the film, and more on two sides.
+    Expand,
+    /// The picture fills as much of the film as it can.
+    Crop,
+    /// The picture is as wide as the film.
+    Width,
+    /// The picture is as high as the film.
+    Height,
+}

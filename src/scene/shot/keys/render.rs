@@ -13,6 +13,11 @@ pub struct Render {
     /// The picture's `[width, height]` in pixels. The default is the stage's, or else `[1280, 720]`.
     #[schemars(with = "Option<[u32; 2]>")]
     pub size: Option<Size>,
+    /// A pixel's width over its height, such as 2 for an anamorphic plate. The default is the stage's, or else 1.
+    pub pixel_aspect: Option<Positive>,
+    /// The path or the name of the stage's RenderProduct or RenderSettings to render. The default is the first
+    /// product of the settings that the stage names, or of its only ones.
+    pub product: Option<String>,
     /// Samples a pixel. The default is 64.
     pub spp: Option<u32>,
     /// How often a path may scatter, where 1 is direct light alone. The default is 8.
@@ -22,12 +27,15 @@ pub struct Render {
     pub frames: Option<Frames>,
     /// Chooses the noise, and never moves a copy. The default is 0.
     pub seed: Option<u64>,
-    /// How long the shutter is open, in frames, centred on the frame. The default is 0, for no motion blur.
+    /// How long the shutter is open, in frames, centred on the frame. The default is the shutter of a USD camera, or
+    /// else 0, for no motion blur.
     pub shutter: Option<Amount>,
     /// With `true`, the environment lights the shot but leaves RGBA at 0 where the camera sees it.
     pub transparent: Option<bool>,
     /// The exposure of previews, in stops. The default is 0.
     pub exposure: Option<Number>,
+    /// The stops by which the frames themselves are brightened, on top of a USD camera's exposure. The default is 0.
+    pub film_exposure: Option<Number>,
     /// The pixels by which a coarser level of detail may stray. The default is 0.5, and 0 uses none.
     pub lod: Option<Amount>,
     /// The pixels to render: `[left, top, right, bottom]` from the top left. The last two are just outside.

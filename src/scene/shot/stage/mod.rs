@@ -1,30 +1,26 @@
 //! Brings a USD or Alembic stage into a scene: its timeline, camera, lights, models and copies.
 
 mod camera;
+mod camera_edit;
 mod copies;
 mod copy_edit;
 mod lights;
 
+pub use camera::add_camera;
+
 use super::keys;
 use crate::import::stage::{Stage, Timeline};
 use crate::loader::Folder;
-use crate::scene::{Curve, Frames, Model, Scene, Size};
+use crate::scene::{Curve, Frames, Model, Scene};
 use glam::DVec3;
 
-/// Fills an empty scene from a stage. `size` is the picture's size, if the shot or the command has chosen one.
-pub fn add_stage(
-    scene: &mut Scene,
-    stage: Stage,
-    keys: &keys::Stage,
-    folder: &Folder,
-    size: Option<Size>,
-) -> Result<(), String> {
+/// Fills an empty scene with all of a stage but its camera.
+pub fn add_stage(scene: &mut Scene, stage: Stage, keys: &keys::Stage, folder: &Folder) -> Result<(), String> {
     let timeline = stage.timeline;
     scene.fps = timeline.fps;
     scene.first_frame = timeline.first_frame;
     scene.frames = Frames::span(timeline.first_frame, timeline.frames);
 
-    camera::add_camera(scene, &stage, keys, size)?;
     lights::add_lights(scene, stage.lights, stage.domes, keys, timeline, folder)?;
 
     scene.models.extend(stage.models.into_iter().map(|(name, asset)| Model::new(&name, asset, None)));
