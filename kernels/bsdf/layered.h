@@ -34,8 +34,8 @@ constexpr u32 RAY_LOST = 0;
 // The BSDF at one point, as seen from one direction. Each lobe is weighted in the constructor, and has a case
 // in `evaluate` and in `sample`.
 struct Bsdf {
-    // What the coat reflects at normal incidence: an index of 1.5.
-    static constexpr f32 COAT_F0 = 0.04f;
+    // What a coat with an index of 1.5 reflects at normal incidence.
+    static constexpr f32 USUAL_COAT_F0 = 0.04f;
 
     Vec3 wo;
     Vec3 coat_normal;
@@ -43,6 +43,7 @@ struct Bsdf {
     Ggx coat_ggx;
     f32 eta;
     f32 sheen_roughness;
+    f32 coat_f0;
 
     // What multiplies each lobe. The specular one has a colour at normal and at grazing incidence.
     Vec3 specular_f0;
@@ -65,7 +66,8 @@ struct Bsdf {
                    Vec3 local_coat_normal)
         : wo(local_wo), coat_normal(local_coat_normal), ggx(parameters.roughness),
           coat_ggx(parameters.coat_roughness), eta(parameters.eta),
-          sheen_roughness(parameters.sheen_roughness) {
+          sheen_roughness(parameters.sheen_roughness),
+          coat_f0(PATTERNS ? parameters.coat_reflectance : USUAL_COAT_F0) {
         // Go down through the layers. `remaining` is the share of the light that those above have let
         // through.
         f32 remaining = 1.0f;
@@ -144,7 +146,7 @@ struct Bsdf {
         const f32 grazing = schlick_weight(dot(wo, h));
         if (RICH && coat_weight > 0.0f && dot(wi, coat_normal) > 0.0f) {
             const Basis basis(coat_normal);
-            const Vec3 weight = make_vec3(coat_weight * lerp(COAT_F0, 1.0f, grazing));
+            const Vec3 weight = make_vec3(coat_weight * lerp(coat_f0, 1.0f, grazing));
             add(LOBE_COAT, weight,
                 coat_ggx.evaluate_reflection(basis.to_local(wo), basis.to_local(wi), basis.to_local(h)));
         }
@@ -225,8 +227,8 @@ private:
         const Vec2 ggx_albedo =
             read_albedo(albedo_tables, TABLE_GGX, dot(wo, coat_normal), parameters.coat_roughness);
         const f32 compensation = 1.0f / (ggx_albedo.x + ggx_albedo.y) - 1.0f;
-        coat_weight = parameters.coat * (1.0f + COAT_F0 * compensation);
-        count_lobe(LOBE_COAT, make_vec3(coat_weight * (COAT_F0 * ggx_albedo.x + ggx_albedo.y)));
+        coat_weight = parameters.coat * (1.0f + coat_f0 * compensation);
+        count_lobe(LOBE_COAT, make_vec3(coat_weight * (coat_f0 * ggx_albedo.x + ggx_albedo.y)));
         return max(1.0f - probabilities[LOBE_COAT], 0.0f);
     }
 

@@ -34,7 +34,7 @@ KERNEL_FN bool passes_alpha_test(const KernelScene& scene, const Hit& hit, Vec3 
     const SurfacePoint point(scene, hit, fragment);
     const u32 source = fragment.fragment.source;
     const f32 alpha = SPLATS && point.shape.splats.windows ? splat_alpha_at(point, source)
-                                                           : opacity_at(scene, point, material);
+                                                           : coverage_at(scene, point, material, direction);
     if (seed == SEED_BY_HALF) {
         return alpha >= 0.5f;
     }

@@ -20,6 +20,8 @@ struct SurfaceInteraction {
     u32 source;
     f32 area;
     u32 material;
+    // For a transparent material: its opacity, and the share of rays that it stops. Both are one for others.
+    f32 opacity, coverage;
 };
 
 // Bends a normal until it faces the ray. A smooth or mapped normal can face away near an outline.
@@ -50,21 +52,27 @@ KERNEL_FN Vec3 rest_normal_at(const SurfacePoint& point, Vec3 fallback) {
 }
 
 // Replaces the shading and coat normals by those of the material's normal maps.
-KERNEL_FN void apply_normal_maps(const KernelScene& scene, const Material& material,
-                                 const Footprint& footprint, const TangentFrame& frame, Vec3 direction,
-                                 SurfaceInteraction& surface) {
-    const auto mapped = [&](u32 map) {
+KERNEL_FN void apply_normal_maps(const KernelScene& scene, const SurfacePoint& point,
+                                 const Material& material, const Footprint& footprint, f32 ray_width,
+                                 const TangentFrame& frame, Vec3 direction, SurfaceInteraction& surface) {
+    const auto mapped = [&](u32 map, u32 input) {
+        if (has_patterns(material)) {
+            const PatternReader patterns(scene, point, material, ray_width, footprint.dither);
+            if (patterns.feeds(input)) {
+                return ensure_facing_ray(frame.pattern_normal(patterns, input), direction);
+            }
+        }
         return ensure_facing_ray(frame.mapped_normal(scene, material, map, footprint), direction);
     };
 
     // Only metal and glass are bent for their reflection. A diffuse base loses little, and keeps its whole
     // relief.
-    const Vec3 base = mapped(MAP_NORMAL);
+    const Vec3 base = mapped(MAP_NORMAL, INPUT_NORMAL);
     const Vec3 bent = ensure_valid_reflection(base, surface.geometric_normal, direction);
     const f32 specular_share = max(surface.parameters.metallic, surface.parameters.transmission);
     surface.shading_normal = normalize(lerp(base, bent, specular_share));
-    surface.coat_normal =
-        ensure_valid_reflection(mapped(MAP_COAT_NORMAL), surface.geometric_normal, direction);
+    surface.coat_normal = ensure_valid_reflection(mapped(MAP_COAT_NORMAL, INPUT_COAT_NORMAL),
+                                                  surface.geometric_normal, direction);
 }
 
 // The interaction of a ray that is `ray_width` across. `dither` is as in `Footprint`.
@@ -97,11 +105,19 @@ KERNEL_FN SurfaceInteraction surface_interaction(const KernelScene& scene, const
     surface.shading_normal = surface.coat_normal;
 
     // Evaluate the material.
-    surface.parameters = bsdf_parameters_at(scene, point, material, footprint, copy_tint(scene, hit.copy),
-                                            surface.front_facing);
-    if (RICH && has_normal_map(material) && point.shape.uvs) {
-        const TangentFrame frame(point, rest_normal, normal, surface.front_facing);
-        apply_normal_maps(scene, material, footprint, frame, direction, surface);
+    surface.parameters = bsdf_parameters_at(scene, point, material, footprint, ray_width,
+                                            copy_tint(scene, hit.copy), surface.front_facing);
+    if (RICH && has_normal_map(scene, material) && point.shape.uvs) {
+        const TangentFrame frame(point, rest_normal, normal, surface.front_facing,
+                                 tangent_primvar(scene, material));
+        apply_normal_maps(scene, point, material, footprint, ray_width, frame, direction, surface);
+    }
+    surface.opacity = 1.0f;
+    surface.coverage = 1.0f;
+    if (is_transparent_at(scene, point, material)) {
+        surface.opacity = opacity_at(scene, point, material);
+        surface.coverage = transparent_coverage(scene, point, material, surface.opacity, direction);
+        fade_base(surface.parameters, surface.opacity);
     }
 
     // Find where new rays start. Backing off along the ray stays in space that it has crossed, even between a
@@ -115,7 +131,10 @@ KERNEL_FN SurfaceInteraction surface_interaction(const KernelScene& scene, const
 
     // Only the camera's rays filter emission. Others must see what sampling it as a light does.
     const Footprint emission_footprint = {footprint.uv, from_camera ? footprint.width : 0.0f, dither};
-    surface.emission = RICH ? emission_at(scene, material, emission_footprint) : make_vec3(0.0f);
+    const f32 emission_width = from_camera ? ray_width : 0.0f;
+    surface.emission =
+        RICH ? emission_at(scene, point, material, emission_footprint, from_camera, emission_width)
+             : make_vec3(0.0f);
     surface.source = fragment.fragment.source;
     surface.area = 0.5f * length(point.area_normal);
     surface.material = point.triangle.material;

@@ -1,10 +1,20 @@
 // Normal maps, and the tangent frame that their texels are in.
 #pragma once
-#include "geom/surface_point.h"
+#include "geom/pattern.h"
 
-// Whether the base or the coat has a normal map. `NONE` has every bit set.
-KERNEL_FN bool has_normal_map(const Material& material) {
+// Whether a map or a pattern gives the base or the coat its normals. `NONE` has every bit set.
+KERNEL_FN bool has_normal_map(const KernelScene& scene, const Material& material) {
+    if (has_patterns(material)) {
+        const u32* first_nodes = scene.patterns.sets[material.patterns].first_nodes;
+        if ((first_nodes[INPUT_NORMAL] & first_nodes[INPUT_COAT_NORMAL]) != NONE) {
+            return true;
+        }
+    }
     return (material.maps[MAP_NORMAL] & material.maps[MAP_COAT_NORMAL]) != NONE;
+}
+
+KERNEL_FN u32 tangent_primvar(const KernelScene& scene, const Material& material) {
+    return has_patterns(material) ? scene.patterns.sets[material.patterns].tangent_primvar : NONE;
 }
 
 // An orthonormal frame in the world, around the shading normal.
@@ -12,15 +22,15 @@ struct TangentFrame {
     Vec3 tangent, bitangent, normal;
 
     // `rest_normal` is the mesh's own, and `shading_normal` its image in the world, turned to the viewer's
-    // side.
+    // side. Without tangents, the frame follows `uv_primvar` or, if that is `NONE`, the first coordinates.
     KERNEL_FN TangentFrame(const SurfacePoint& point, Vec3 rest_normal, Vec3 shading_normal,
-                           bool front_facing)
+                           bool front_facing, u32 uv_primvar)
         : normal(shading_normal) {
         const Tangent* tangents = point.shape.tangents;
         if (tangents && tangents[point.triangle.corners[0]].sign != 0.0f) {
             use_mesh_tangents(point, rest_normal);
         } else {
-            use_texture_coordinates(point);
+            use_texture_coordinates(point, uv_primvar);
         }
 
         // Make the frame orthonormal. From behind, a bump is a dent.
@@ -42,6 +52,13 @@ struct TangentFrame {
         return normalize_or(slope + normal * texel.z, normal);
     }
 
+    // The normal that a pattern gives one of the inputs for normals.
+    KERNEL_FN Vec3 pattern_normal(const PatternReader& patterns, u32 input) const {
+        const Vec3 local = patterns.vector(input, {0.0f, 0.0f, 1.0f});
+        const Vec3 world = tangent * local.x + bitangent * local.y + normal * local.z;
+        return is_finite(world) ? normalize_or(world, normal) : normal;
+    }
+
 private:
     // Carries the mesh's tangents to the world, by the map that takes the triangle's edges there.
     KERNEL_FN void use_mesh_tangents(const SurfacePoint& point, Vec3 rest_normal) {
@@ -61,9 +78,17 @@ private:
     }
 
     // A mesh without tangents takes them from its texture coordinates, whose second runs down the image.
-    KERNEL_FN void use_texture_coordinates(const SurfacePoint& point) {
-        const Vec2 a = point.uv_edge(1);
-        const Vec2 b = point.uv_edge(2);
+    KERNEL_FN void use_texture_coordinates(const SurfacePoint& point, u32 uv_primvar) {
+        const auto edge = [&](int to) {
+            if (!PATTERNS || uv_primvar == NONE) {
+                return point.uv_edge(to);
+            }
+            const Vec3 start = primvar_at_vertex(point.shape, uv_primvar, point.triangle.corners[0]).rgb;
+            const Vec3 end = primvar_at_vertex(point.shape, uv_primvar, point.triangle.corners[to]).rgb;
+            return Vec2{end.x - start.x, start.y - end.y};
+        };
+        const Vec2 a = edge(1);
+        const Vec2 b = edge(2);
         const f32 sign = a.x * b.y < a.y * b.x ? -1.0f : 1.0f;
         tangent = (point.edges[0] * b.y - point.edges[1] * a.y) * sign;
         bitangent = (point.edges[0] * b.x - point.edges[1] * a.x) * sign;

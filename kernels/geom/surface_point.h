@@ -24,6 +24,7 @@ KERNEL_FN Vec2 barycentrics_in_triangle(Vec3 a, Vec3 b, Vec3 c, Vec3 p) {
 struct SurfacePoint {
     const Shape& shape;
     Triangle triangle;
+    u32 copy;
     // The map from the μMesh's space, in which the point is at `local`.
     Affine to_world;
     Vec3 local;
@@ -36,7 +37,8 @@ struct SurfacePoint {
     Vec3 area_normal;
 
     KERNEL_FN SurfacePoint(const KernelScene& scene, const Hit& hit, const HitFragment& fragment)
-        : shape(*fragment.shape), triangle(fragment.source_triangle()), barycentrics{hit.u, hit.v} {
+        : shape(*fragment.shape), triangle(fragment.source_triangle()), copy(hit.copy),
+          barycentrics{hit.u, hit.v} {
         local = interpolate(fragment.corner(0), fragment.corner(1), fragment.corner(2), barycentrics);
         Vec3 first_edge = fragment.corner(1) - fragment.corner(0);
         Vec3 second_edge = fragment.corner(2) - fragment.corner(0);

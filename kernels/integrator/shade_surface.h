@@ -37,6 +37,14 @@ KERNEL_FN void become_shadow_catcher(const KernelScene& scene, const SampleJob& 
     path.last.ray_kind = RAY_CATCHER;
 }
 
+// A transparent surface stops only a share of rays, which stand for all of them. Its alpha is its opacity.
+KERNEL_FN void weigh_transparent_hit(Path& path, const SurfaceInteraction& surface) {
+    path.throughput = path.throughput / surface.coverage;
+    if (path.is_camera_ray()) {
+        path.alpha = surface.opacity / surface.coverage;
+    }
+}
+
 KERNEL_FN void add_surface_emission(const KernelScene& scene, const SampleJob& job, Path& path,
                                     const Hit& hit, const SurfaceInteraction& surface) {
     if (!(max_component(surface.emission) > 0.0f)) {
@@ -93,6 +101,8 @@ KERNEL_FN void shade_surface(const KernelScene& scene, const SampleJob& job, Pat
         path.throughput = path.throughput * medium_transmittance(scene, medium, hit.t);
         if (PASSES && (flags & COPY_CATCHER)) {
             become_shadow_catcher(scene, job, path, surface);
+        } else if (PATTERNS && surface.coverage < 1.0f) {
+            weigh_transparent_hit(path, surface);
         }
         add_surface_emission(scene, job, path, hit, surface);
         path.last.near_medium = medium;

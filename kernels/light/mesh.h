@@ -76,8 +76,8 @@ KERNEL_FN LightSample sample_mesh_light(const KernelScene& scene, u32 copy, cons
     const Material& material = scene.materials[point.triangle.material];
     const f32 shadow_distance = max(distance - clearance, 0.5f * distance);
 
-    const Vec3 emission = emission_at(scene, material, point.footprint());
-    return {direction, shadow_distance, emission * (opacity_at(scene, point, material) / pdf), pdf};
+    const Vec3 emission = light_radiance_at(scene, point, material);
+    return {direction, shadow_distance, emission * (1.0f / pdf), pdf};
 }
 
 // The density with which `sample_mesh_light` draws the point that a ray has hit, on a copy that is chosen

@@ -15,5 +15,9 @@ constexpr bool ALPHA_TESTS = FEATURES & FEATURE_IRREGULAR;
 constexpr bool RICH = FEATURES & FEATURE_RICH;
 // The film may have more planes than the beauty.
 constexpr bool PASSES = FEATURES & FEATURE_PASSES;
-// Some meshes may be splats. This comes only with all the other features.
+// Some meshes may be splats. This comes only with the features of all surfaces.
 constexpr bool SPLATS = FEATURES & FEATURE_SPLATS;
+// Some materials may have patterns. This comes only with the features of all surfaces.
+constexpr bool PATTERNS = FEATURES & FEATURE_PATTERNS;
+// Some lights may be those of UsdLux. This comes only with `RICH`.
+constexpr bool LUX = FEATURES & FEATURE_LUX;

@@ -80,12 +80,14 @@ impl Mesh {
             vertex_count.max(self.triangles.len()) <= MAX_TRIANGLES,
             "a mesh has over {MAX_TRIANGLES} triangles or vertices"
         );
-        for (name, count) in [
+        let primvar_counts = self.primvars.iter().map(|values| ("values of a primvar", values.len()));
+        let counts = [
             ("normals", self.normals.len()),
             ("tangents", self.tangents.len()),
             ("UVs", self.uvs.len()),
             ("colours", self.colors.len()),
-        ] {
+        ];
+        for (name, count) in counts.into_iter().chain(primvar_counts) {
             ensure!(
                 count == 0 || count == vertex_count,
                 "a mesh has {vertex_count} positions but {count} {name}"
@@ -98,6 +100,7 @@ impl Mesh {
             ));
         }
         ensure!(self.uvs.iter().all(|uv| uv.is_finite()), "a texture coordinate is not a number");
+        ensure!(self.primvars.iter().flatten().all(|value| value.is_finite()), "a primvar is not a number");
         for &vertex in self.triangles.as_flattened() {
             ensure!(
                 (vertex as usize) < vertex_count,
@@ -218,8 +221,8 @@ impl Asset {
                 splats.check(self)?;
             }
             ensure!(material.is_valid(), "material `{name}` has a factor that is negative or not a number");
-            for (_, texture) in &material.textures {
-                ensure!((texture.image as usize) < self.images.len(), "material `{name}` lacks an image");
+            for image in material.images() {
+                ensure!((image as usize) < self.images.len(), "material `{name}` lacks an image");
             }
         }
         Ok(())

@@ -1,11 +1,14 @@
 //! Materials, with the meanings that glTF gives them.
 
-use super::{Splats, Texture};
+use super::{Input, Pattern, Splats, Texture};
 use glam::{Vec3, Vec4};
 use serde::Serialize;
 use std::sync::Arc;
 
-/// How a surface scatters and emits light: a factor for each parameter, and the textures that vary them.
+/// The index of refraction that glTF and USD give a material that names none.
+pub const USUAL_IOR: f32 = 1.5;
+
+/// How a surface scatters and emits light: a factor for each parameter, and the maps and patterns that vary them.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Material {
     pub name: String,
@@ -34,9 +37,12 @@ pub struct Material {
     pub sheen_roughness: f32,
     pub clearcoat: f32,
     pub clearcoat_roughness: f32,
+    pub clearcoat_ior: f32,
     pub emission: Vec3,
     pub alpha: Alpha,
     pub textures: Vec<(Map, Texture)>,
+    /// An input has at most one.
+    pub patterns: Vec<(Input, Pattern)>,
 }
 
 /// The parameter that a texture multiplies. The layout's `MAP_` constants are in the same order.
@@ -70,8 +76,12 @@ impl Map {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub enum Alpha {
     Opaque,
-    Mask { cutoff: f32 },
+    Mask {
+        cutoff: f32,
+    },
     Blend,
+    /// Like `Blend`, but gloss, the coat and emission keep their full strength, as on a sheet of glass.
+    Transparent,
 }
 
 impl Material {
@@ -85,7 +95,7 @@ impl Material {
             roughness,
             specular: 1.0,
             specular_color: Vec3::ONE,
-            ior: 1.5,
+            ior: USUAL_IOR,
             transmission: 0.0,
             solid: false,
             attenuation_color: Vec3::ONE,
@@ -97,9 +107,11 @@ impl Material {
             sheen_roughness: 0.0,
             clearcoat: 0.0,
             clearcoat_roughness: 0.0,
+            clearcoat_ior: USUAL_IOR,
             emission: Vec3::ZERO,
             alpha: Alpha::Opaque,
             textures: vec![],
+            patterns: vec![],
         }
     }
 
@@ -131,10 +143,21 @@ impl Material {
             self.sheen_roughness,
             self.clearcoat,
             self.clearcoat_roughness,
+            self.clearcoat_ior,
         ];
         let mut factors = colors.iter().flat_map(Vec3::to_array).chain(scalars);
         let is_finite = |texture: &Texture| texture.transform.is_finite() && texture.strength.is_finite();
         factors.all(|factor| factor >= 0.0 && factor.is_finite())
             && self.textures.iter().all(|(_, texture)| is_finite(texture))
+            && self.patterns.iter().all(|(_, pattern)| pattern.is_valid())
+    }
+
+    /// The indices of the images that its maps and its patterns read.
+    pub fn images(&self) -> impl Iterator<Item = u32> {
+        let lookups = self.patterns.iter().flat_map(|(_, pattern)| pattern.lookups());
+        self.textures
+            .iter()
+            .map(|(_, texture)| texture.image)
+            .chain(lookups.flat_map(|lookup| lookup.images()))
     }
 }

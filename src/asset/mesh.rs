@@ -21,6 +21,8 @@ pub struct Mesh {
     pub uvs: Vec<Vec2>,
     /// Linear RGBA, as [`Mesh::encode_color`] gives it.
     pub colors: Vec<[u16; 4]>,
+    /// Further attributes, which only patterns read. A second set of texture coordinates is one of them.
+    pub primvars: Vec<Vec<Vec4>>,
     pub binding: Binding,
     pub triangles: Vec<[u32; 3]>,
     /// Each triangle's material.
@@ -73,6 +75,7 @@ impl Mesh {
             normals: (0..self.normals.len()).map(posed_normal).collect(),
             uvs: self.uvs.clone(),
             colors: self.colors.clone(),
+            primvars: self.primvars.clone(),
             triangles: self.triangles.clone(),
             materials: self.materials.clone(),
             ..Self::default()
@@ -117,6 +120,11 @@ impl Mesh {
         append_attribute(&mut self.tangents, &added, tangents, [0.0; 4]);
         append_attribute(&mut self.uvs, &added, other.uvs.iter().copied(), Vec2::ZERO);
         append_attribute(&mut self.colors, &added, other.colors.iter().copied(), [u16::MAX; 4]);
+        self.primvars.resize(self.primvars.len().max(other.primvars.len()), Vec::new());
+        for (index, primvar) in self.primvars.iter_mut().enumerate() {
+            let values = other.primvars.get(index).map_or(&[][..], Vec::as_slice);
+            append_attribute(primvar, &added, values.iter().copied(), Vec4::ZERO);
+        }
 
         let transform_point = |point: &Vec3| transform.transform_point3(point.as_dvec3()).as_vec3();
         self.positions.extend(other.positions.iter().map(transform_point));

@@ -12,9 +12,12 @@ mod camera;
 mod check;
 mod clip;
 mod extent;
+mod input;
 mod light;
 mod material;
 mod mesh;
+mod pattern;
+mod primvars;
 mod rig;
 mod splats;
 mod texture;
@@ -24,9 +27,12 @@ pub use binding::{Binding, Influence, JointTerm, KeySpan, MAX_KEYED_VERTICES};
 pub use camera::{Camera, Projection};
 pub use clip::{Channel, Clip, Interpolation, Property};
 pub use extent::Extent;
+pub use input::{Input, normal_map_decoding};
 pub use light::{Emitter, Light, LightKind};
-pub use material::{Alpha, Map, Material};
+pub use material::{Alpha, Map, Material, USUAL_IOR};
 pub use mesh::{MAX_TRIANGLES, Mesh, normal_matrix};
+pub use pattern::{Keys, Lookup, MAX_PATTERN_DEPTH, Operation, Pattern, flip_v, transform_2d};
+pub use primvars::{ConstantPrimvars, CopyPrimvars, PrimvarTable};
 pub use rig::{Joint, Node, Rig, RigPose};
 pub use splats::Splats;
 pub use texture::{Image, Texture, Wrap};
@@ -129,12 +135,26 @@ impl Asset {
     /// Adds another asset's material, whose textures index `images`, and returns its index here.
     /// A material or an image that is here already is not added again.
     pub fn add_material(&mut self, material: &Material, images: &[Image]) -> u32 {
+        let material = self.adopt_images(material, images);
+        find_or_push(&mut self.materials, material, Material::eq)
+    }
+
+    /// Adds the images of another asset's material, and returns that material as it would be here.
+    pub fn adopt_images(&mut self, material: &Material, images: &[Image]) -> Material {
+        let mut new_index = |index: u32| self.add_image(images[index as usize].clone());
         let mut material = material.clone();
         for (_, texture) in &mut material.textures {
-            let image = images[texture.image as usize].clone();
-            texture.image = find_or_push(&mut self.images, image, |a, b| Arc::ptr_eq(&a.bytes, &b.bytes));
+            texture.image = new_index(texture.image);
         }
-        find_or_push(&mut self.materials, material, Material::eq)
+        for (_, pattern) in &mut material.patterns {
+            pattern.renumber_images(&mut new_index);
+        }
+        material
+    }
+
+    /// The index of an image, which is added unless it is here already.
+    pub fn add_image(&mut self, image: Image) -> u32 {
+        find_or_push(&mut self.images, image, |a, b| Arc::ptr_eq(&a.bytes, &b.bytes))
     }
 
     /// Whether only its cage knows how it moves.

@@ -1,6 +1,6 @@
 //! The [`DeviceScene`]: all that a device knows of a scene, as tables with no addresses in them.
 
-use super::{CompiledScene, FilmLayout, MicroMeshTables, Table, environment, film, shapes};
+use super::{CompiledScene, FilmLayout, MicroMeshTables, PatternTables, Table, environment, film, shapes};
 use crate::asset::Image;
 use crate::bvh::Bvh;
 use crate::error::Result;
@@ -91,6 +91,7 @@ pub struct MeshTables {
     pub tangents: Table<layout::Tangent>,
     pub uvs: Table<Vec2>,
     pub colors: Table<layout::Color16>,
+    pub primvars: Table<layout::Float4>,
     pub triangles: Table<layout::Triangle>,
     pub binding: BindingTables,
     pub splat_windows: Table<Vec2>,
@@ -210,6 +211,7 @@ pub struct SceneTables {
     pub materials: Table<layout::Material>,
     /// Each texture, with null for its address, and its texels.
     pub textures: Vec<(layout::Texture, Table<u32>)>,
+    pub patterns: PatternTables,
     pub albedos: Table<Vec2>,
     pub light_count: usize,
     pub light_node_count: usize,
@@ -295,6 +297,7 @@ impl CompiledScene {
             copies,
             materials: self.materials.table.clone(),
             textures: self.materials.textures_with_texels(),
+            patterns: self.pattern_tables(),
             albedos: self.tables.albedos.clone(),
             light_count: self.scene.lights.len(),
             light_node_count: self.light_tree.nodes.len(),
@@ -313,8 +316,10 @@ impl CompiledScene {
     fn features(&self) -> u32 {
         let scene = &*self.scene;
         let shapes = &self.arrangement.shapes;
+        let lux = if self.has_lux_lights() { layout::FEATURE_LUX } else { 0 };
+        let rare = lux | self.materials.pattern_features();
         if shapes.iter().any(|shape| scene.models[shape.model].asset.splats().is_some()) {
-            return layout::FEATURE_ALL;
+            return layout::FEATURE_ALL_SURFACES | layout::FEATURE_SPLATS | rare;
         }
         let has_morphs_or_keys = shapes.iter().any(|shape| {
             let binding = &shape.mesh(scene).binding;
@@ -336,6 +341,6 @@ impl CompiledScene {
             || settings.strategy != layout::STRATEGY_MIS;
         let rich = if is_rich { layout::FEATURE_RICH } else { 0 };
         let passes = if self.film_layout().planes > 1 { layout::FEATURE_PASSES } else { 0 };
-        rich | passes
+        rich | passes | rare
     }
 }

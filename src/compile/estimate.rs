@@ -91,6 +91,7 @@ impl CompiledScene {
             + size_of_val(&mesh.normals[..])
             + size_of_val(&mesh.tangents[..])
             + size_of_val(&mesh.uvs[..])
+            + mesh.primvars.len() * mesh.positions.len() * size_of::<glam::Vec4>()
             + size_of_val(&mesh.colors[..]);
         let splats = self.scene.models[shape.model].asset.splats();
         let splats =

@@ -2,7 +2,8 @@
 
 use super::Table;
 use super::mip_map::{Content, MipMap};
-use crate::asset::{self, Alpha, Image, Map, Wrap};
+use super::patterns::Patterns;
+use crate::asset::{self, Alpha, Image, Input, Lookup, Map, Wrap};
 use crate::error::Result;
 use crate::layout::{self, BsdfParameters, NONE};
 use crate::scene::{Model, Scene};
@@ -16,6 +17,8 @@ use std::sync::Arc;
 const LEAST_IOR: f32 = 1.001;
 /// The index that glTF's zero, which means infinity, becomes.
 const GREATEST_IOR: f32 = 1000.0;
+/// What a coat of the usual index reflects at normal incidence, to the bit as kernels with no patterns have it.
+const COAT_REFLECTANCE: f32 = 0.04;
 /// The least share of light that a solid lets through, so that its logarithm is finite.
 const LEAST_TRANSMITTANCE: f32 = 1e-9;
 
@@ -36,6 +39,17 @@ impl ImageKey {
         };
         Self { bytes: image.bytes.as_ptr().addr(), content }
     }
+
+    /// The key of one of the images that a material's `lookup` reads.
+    fn of_lookup(image: &Image, material: &asset::Material, lookup: &Lookup) -> Self {
+        let mut alpha_lookups = material.pattern(Input::Alpha).into_iter().flat_map(|alpha| alpha.lookups());
+        let content = match lookup.is_srgb {
+            true if alpha_lookups.any(|other| other.texture.image == lookup.texture.image) => Content::Cutout,
+            true => Content::Color,
+            false => Content::Data,
+        };
+        Self { bytes: image.bytes.as_ptr().addr(), content }
+    }
 }
 
 /// All of a scene's materials, model after model, with their textures.
@@ -48,8 +62,14 @@ pub struct Materials {
     have_alpha: Vec<Arc<[bool]>>,
     textures: Vec<(layout::Texture, ImageKey)>,
     mip_maps: FxHashMap<ImageKey, MipMap>,
+    pub patterns: Patterns,
     /// Whether any material needs `FEATURE_RICH`.
     pub is_rich: bool,
+}
+
+/// A dielectric's Fresnel reflectance at normal incidence.
+fn normal_reflectance(ior: f32) -> f32 {
+    ((ior - 1.0) / (ior + 1.0)).powi(2)
 }
 
 pub fn bsdf_parameters(material: &asset::Material) -> BsdfParameters {
@@ -59,7 +79,7 @@ pub fn bsdf_parameters(material: &asset::Material) -> BsdfParameters {
         metallic: material.metallic.min(1.0),
         roughness: material.roughness.min(1.0),
         specular: material.specular.min(1.0),
-        reflectance: material.specular_color * ((ior - 1.0) / (ior + 1.0)).powi(2),
+        reflectance: material.specular_color * normal_reflectance(ior),
         eta: ior,
         transmission: material.transmission.min(1.0),
         solid: (material.solid && material.transmission + material.translucency > 0.0).into(),
@@ -69,6 +89,8 @@ pub fn bsdf_parameters(material: &asset::Material) -> BsdfParameters {
         sheen_roughness: material.sheen_roughness.min(1.0),
         coat: material.clearcoat.min(1.0),
         coat_roughness: material.clearcoat_roughness.min(1.0),
+        coat_reflectance: COAT_REFLECTANCE
+            * (normal_reflectance(material.clearcoat_ior) / normal_reflectance(asset::USUAL_IOR)),
     }
 }
 
@@ -113,6 +135,16 @@ fn compile_texture(texture: asset::Texture, image: &MipMap, is_srgb: bool) -> la
     }
 }
 
+fn compile_lookup(lookup: &Lookup, image: &MipMap) -> layout::Texture {
+    let mut texture = compile_texture(lookup.texture, image, lookup.is_srgb);
+    for (wrap, is_black_outside) in texture.wrap.iter_mut().zip(lookup.is_black_outside) {
+        if is_black_outside {
+            *wrap = layout::WRAP_BLACK;
+        }
+    }
+    texture
+}
+
 /// Every MIP map that the scene's materials use. Those that `earlier` has are not decoded again.
 fn decode_images(scene: &Scene, earlier: &Materials) -> Result<FxHashMap<ImageKey, MipMap>> {
     let mut seen = FxHashSet::default();
@@ -125,6 +157,11 @@ fn decode_images(scene: &Scene, earlier: &Materials) -> Result<FxHashMap<ImageKe
                 if seen.insert(key) {
                     uses.push((model, image, key));
                 }
+            }
+            for lookup in material.patterns.iter().flat_map(|(_, pattern)| pattern.lookups()) {
+                let images = lookup.images().map(|index| &model.asset.images[index as usize]);
+                let all = images.map(|image| (model, image, ImageKey::of_lookup(image, material, lookup)));
+                uses.extend(all.filter(|&(_, _, key)| seen.insert(key)));
             }
         }
     }
@@ -149,6 +186,7 @@ impl Materials {
         for (model, Model { asset, .. }) in scene.models.iter().enumerate() {
             let start = table.len();
             materials.model_starts.push(start as u32);
+            materials.patterns.start_model(&asset.materials);
             for material in &asset.materials {
                 table.push(materials.compile(material, &asset.images, to_film));
             }
@@ -174,10 +212,22 @@ impl Materials {
             Alpha::Opaque => (layout::ALPHA_OPAQUE, 0.0),
             Alpha::Mask { cutoff } => (layout::ALPHA_MASK, cutoff),
             Alpha::Blend => (layout::ALPHA_BLEND, 0.0),
+            Alpha::Transparent => (layout::ALPHA_TRANSPARENT, 0.0),
         };
         self.is_rich |= is_rich(material);
+
+        let parameters = bsdf_parameters(material);
+        let mut add_textures = |lookup: &Lookup| {
+            let first = self.textures.len() as u32;
+            for image in lookup.images() {
+                let key = ImageKey::of_lookup(&images[image as usize], material, lookup);
+                self.textures.push((compile_lookup(lookup, &self.mip_maps[&key]), key));
+            }
+            first
+        };
         layout::Material {
-            parameters: bsdf_parameters(material),
+            patterns: self.patterns.add(material, &parameters, &mut add_textures),
+            parameters,
             alpha: material.base_color.w,
             emission: material.emission,
             absorption: absorption(material, to_film),
@@ -209,6 +259,22 @@ impl Materials {
     pub(super) fn texture(&self, index: u32) -> (&layout::Texture, &MipMap) {
         let (texture, key) = &self.textures[index as usize];
         (texture, &self.mip_maps[key])
+    }
+
+    /// The first texture that one of a material's patterns reads, as it is compiled.
+    pub(super) fn lookup(
+        &self,
+        lookup: &Lookup,
+        material: &asset::Material,
+        images: &[Image],
+    ) -> (layout::Texture, &MipMap) {
+        let key = ImageKey::of_lookup(&images[lookup.texture.image as usize], material, lookup);
+        (compile_lookup(lookup, &self.mip_maps[&key]), &self.mip_maps[&key])
+    }
+
+    /// The `FEATURE_` flags that the patterns need.
+    pub fn pattern_features(&self) -> u32 {
+        if self.patterns.is_empty() { 0 } else { layout::FEATURE_ALL_SURFACES | layout::FEATURE_PATTERNS }
     }
 
     pub fn textures_with_texels(&self) -> Vec<(layout::Texture, Table<u32>)> {

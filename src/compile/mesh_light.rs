@@ -3,13 +3,15 @@
 use super::MeshLightTables;
 use super::light_tree::{self, LightTree};
 use super::materials::Materials;
-use crate::asset::{Image, Mesh};
+use super::mip_map::MipMap;
+use crate::asset::{Asset, Image, Input, Material, Mesh, Operation, Pattern, flip_v};
 use crate::cook::Cage;
 use crate::layout::{self, Bounds, EmissiveFragment, LightNode, NONE};
 use crate::prepare::Shape;
 use crate::scene::Scene;
-use glam::{Vec2, Vec3};
+use glam::{Vec2, Vec3, Vec4, Vec4Swizzles};
 use rayon::prelude::*;
+use std::ops::{Add, Mul, Sub};
 
 /// An emissive texture is read on a grid with this many points along each side of a triangle.
 const TEXTURE_STEPS: u32 = 6;
@@ -22,25 +24,96 @@ fn wrapped(coordinate: f32, wrap: u32) -> f32 {
     }
 }
 
-/// A texture's mean colour over a triangle.
-fn mean_texel(materials: &Materials, texture: u32, mesh: &Mesh, triangle: usize) -> Vec3 {
-    let (texture, image) = materials.texture(texture);
-    let uv_of = |vertex: u32| mesh.uvs.get(vertex as usize).copied().unwrap_or_default();
-    let [a, b, c] = mesh.triangles[triangle].map(uv_of);
+/// The nearest texel to coordinates of a mesh.
+fn texel_at(texture: &layout::Texture, image: &MipMap, mesh_uv: Vec2) -> Vec4 {
     let [u_axis, v_axis, origin] = texture.transform;
+    let uv = u_axis * mesh_uv.x + v_axis * mesh_uv.y + origin;
+    let bytes = image.at(Vec2::new(wrapped(uv.x, texture.wrap[0]), wrapped(uv.y, texture.wrap[1])));
+    let texel = Vec4::from_array(bytes.map(|byte| f32::from(byte) / 255.0));
+    if texture.srgb == 0 { texel } else { texel.xyz().map(Image::srgb_to_linear).extend(texel.w) }
+}
 
+/// A point of a mesh's triangle.
+#[derive(Clone, Copy)]
+struct TrianglePoint {
+    corners: [u32; 3],
+    /// The weights of the second corner and the third.
+    weights: Vec2,
+}
+
+impl TrianglePoint {
+    fn interpolate<T>(self, values: &[T]) -> T
+    where
+        T: Copy + Default + Add<Output = T> + Sub<Output = T> + Mul<f32, Output = T>,
+    {
+        let [a, b, c] = self.corners.map(|vertex| values.get(vertex as usize).copied().unwrap_or_default());
+        a + (b - a) * self.weights.x + (c - a) * self.weights.y
+    }
+}
+
+/// The mean of a colour over a triangle.
+fn mean_over(corners: [u32; 3], color_at: impl Fn(TrianglePoint) -> Vec4) -> Vec3 {
     let mut sum = Vec3::ZERO;
     for i in 0..TEXTURE_STEPS {
         for j in 0..TEXTURE_STEPS - i {
             let weights = (Vec2::new(i as f32, j as f32) + 1.0 / 3.0) / TEXTURE_STEPS as f32;
-            let mesh_uv = a + (b - a) * weights.x + (c - a) * weights.y;
-            let uv = u_axis * mesh_uv.x + v_axis * mesh_uv.y + origin;
-            let [rgb @ .., _] =
-                image.at(Vec2::new(wrapped(uv.x, texture.wrap[0]), wrapped(uv.y, texture.wrap[1])));
-            sum += Vec3::from_array(rgb.map(|byte| Image::srgb_to_linear(f32::from(byte) / 255.0)));
+            sum += color_at(TrianglePoint { corners, weights }).xyz().max(Vec3::ZERO);
         }
     }
     sum / (TEXTURE_STEPS * (TEXTURE_STEPS + 1) / 2) as f32
+}
+
+/// Estimates what the triangles of one mesh emit.
+struct Estimator<'a> {
+    asset: &'a Asset,
+    mesh: &'a Mesh,
+    materials: &'a Materials,
+    model: usize,
+}
+
+impl Estimator<'_> {
+    fn mean_radiance(&self, triangle: usize) -> Vec3 {
+        let index = self.mesh.materials[triangle] as usize;
+        let material = &self.asset.materials[index];
+        let corners = self.mesh.triangles[triangle];
+        if let Some(light) = material.pattern(Input::Light) {
+            return self.mean_of_pattern(light, material, corners);
+        }
+
+        let mut radiance = material.emission;
+        let map = self.materials.of_model(self.model)[index].maps[layout::MAP_EMISSION as usize];
+        if map != NONE && radiance != Vec3::ZERO {
+            let (texture, image) = self.materials.texture(map);
+            radiance *=
+                mean_over(corners, |point| texel_at(texture, image, point.interpolate(&self.mesh.uvs)));
+        }
+        if let Some(pattern) = material.pattern(Input::Emission) {
+            radiance *= self.mean_of_pattern(pattern, material, corners);
+        }
+        radiance
+    }
+
+    /// All copies and all frames share the estimate, so a copy's primvar counts as white, and keys as their greatest.
+    fn mean_of_pattern(&self, pattern: &Pattern, material: &Material, corners: [u32; 3]) -> Vec3 {
+        let value_at = |point: TrianglePoint| {
+            pattern.evaluate(&|operation, operands| match operation {
+                Operation::Keys(keys) => keys.values.iter().copied().fold(Vec4::MIN, Vec4::max),
+                Operation::Uvs => flip_v(point.interpolate(&self.mesh.uvs)).extend(0.0).extend(1.0),
+                Operation::VertexPrimvar(index) => {
+                    point.interpolate(self.mesh.primvars.get(*index as usize).map_or(&[], Vec::as_slice))
+                }
+                Operation::Texture(lookup) => {
+                    let (texture, image) = self.materials.lookup(lookup, material, &self.asset.images);
+                    texel_at(&texture, image, flip_v(operands[0].xy()))
+                }
+                _ => Vec4::ONE,
+            })
+        };
+        if pattern.varies_over_surface() {
+            return mean_over(corners, value_at);
+        }
+        value_at(TrianglePoint { corners, weights: Vec2::ZERO }).xyz().max(Vec3::ZERO)
+    }
 }
 
 /// A fragment of an emissive triangle, as it is found in a cage.
@@ -103,18 +176,14 @@ fn triangle_leaf(mesh: &Mesh, triangle: u32, power: f32) -> LightNode {
 
 pub fn compile(scene: &Scene, shape: &Shape, materials: &Materials) -> MeshLightTables {
     let model = &scene.models[shape.model];
-    if model.asset.materials.iter().all(|material| material.emission == Vec3::ZERO) {
+    if model.asset.materials.iter().all(|material| material.emission == Vec3::ZERO && !material.is_light()) {
         return MeshLightTables::default();
     }
     let mesh = shape.mesh(scene);
-    let own_materials = materials.of_model(shape.model);
+    let estimator = Estimator { asset: &model.asset, mesh, materials, model: shape.model };
     let power = |triangle: usize| {
-        let material = &own_materials[mesh.materials[triangle] as usize];
-        let texture = material.maps[layout::MAP_EMISSION as usize];
-        let is_textured = texture != NONE && material.emission != Vec3::ZERO;
-        let texel = if is_textured { mean_texel(materials, texture, mesh, triangle) } else { Vec3::ONE };
         // This is the mean of three channels, and on average a triangle shows half of its area.
-        (material.emission * texel).element_sum() / 6.0 * mesh.triangle_area(triangle) as f32
+        estimator.mean_radiance(triangle).element_sum() / 6.0 * mesh.triangle_area(triangle) as f32
     };
     let mut powers: Vec<f32> = (0..mesh.triangles.len()).into_par_iter().map(power).collect();
     let (starts, fragments) =

@@ -19,6 +19,7 @@ mod mattes;
 mod mesh_light;
 mod micro_meshes;
 mod mip_map;
+mod patterns;
 mod pose;
 mod shapes;
 mod table;
@@ -32,6 +33,7 @@ pub use film::{FilmLayout, sample_seed};
 pub use isolated::IsolatedShape;
 pub use mattes::{MATTE_LAYERS, matte_id, matte_names};
 pub use micro_meshes::MicroMeshTables;
+pub use patterns::PatternTables;
 pub use pose::Pose;
 pub use table::{HUGE_PAGE_BYTES, Table, TableBytes, huge_pages};
 

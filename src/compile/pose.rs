@@ -31,6 +31,8 @@ pub struct PoseTables {
     pub light_nodes: Vec<LightNode>,
     /// The domes, without their images.
     pub domes: Vec<layout::Dome>,
+    /// The values that replace the first of `PatternTables::values`.
+    pub pattern_values: Vec<layout::Float4>,
     pub joints: Vec<Affine>,
     pub rigid: Vec<RigidCopy>,
     /// The records that replace the first of the deforming copies'.
@@ -119,6 +121,7 @@ impl CompiledScene {
             lights: self.analytic_lights(moment, origin),
             light_nodes: vec![],
             domes: self.domes(moment),
+            pattern_values: vec![],
             joints: vec![],
             rigid: vec![],
             deforming: vec![],
@@ -152,6 +155,7 @@ impl CompiledScene {
 
     pub fn pose(&self, moment: impl Into<Moment>) -> Pose {
         let mut pose = self.place_everything(moment.into());
+        pose.pattern_values = self.pattern_values(pose.moment);
         pose.light_nodes = self.refitted_light_nodes(&pose);
         Pose(pose)
     }

@@ -14,7 +14,7 @@ use crate::layout::{self, Affine, Bounds, CageLeaf, KeySpan, Triangle};
 use crate::prepare::{Shape, SourceMesh};
 use crate::scene::Mode;
 use bytemuck::{Zeroable, cast_slice};
-use glam::{DAffine3, DMat3, DVec3};
+use glam::{DAffine3, DMat3, DVec3, Vec4};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use std::sync::{Arc, OnceLock};
@@ -38,6 +38,13 @@ fn binding_tables(binding: &Binding, rig: &Rig) -> Result<BindingTables> {
     })
 }
 
+/// All the primvars of the first vertex, then all those of the second, and so on.
+fn primvars_by_vertex(mesh: &Mesh) -> Vec<Vec4> {
+    let of_vertex =
+        |vertex| mesh.primvars.iter().map(move |values| values.get(vertex).copied().unwrap_or(Vec4::ZERO));
+    (0..mesh.positions.len()).flat_map(of_vertex).collect()
+}
+
 fn mesh_tables(mesh: &Mesh, asset: &Asset, first_material: u32) -> Result<MeshTables> {
     let triangle = |(&corners, material)| Triangle { corners, material: first_material + material };
     let triangles: Vec<Triangle> = mesh.triangles.iter().zip(&mesh.materials).map(triangle).collect();
@@ -48,6 +55,7 @@ fn mesh_tables(mesh: &Mesh, asset: &Asset, first_material: u32) -> Result<MeshTa
         tangents: Table::copy_of(cast_slice(&mesh.tangents))?,
         uvs: Table::copy_of(&mesh.uvs)?,
         colors: Table::copy_of(cast_slice(&mesh.colors))?,
+        primvars: Table::copy_of(cast_slice(&primvars_by_vertex(mesh)))?,
         triangles: Table::copy_of(&triangles)?,
         binding: binding_tables(&mesh.binding, &asset.rig)?,
         splat_windows: Table::copy_of(splats.map_or(&[], |splats| &splats.windows))?,
@@ -151,6 +159,7 @@ impl CompiledScene {
             base: shape.extent.low.y as f32,
             height: shape.extent.size().y as f32,
             strict: (shape.mode == Some(Mode::Strict)).into(),
+            primvar_count: shape.mesh(&self.scene).primvars.len() as u64,
             ..Zeroable::zeroed()
         };
         if let Some(splats) = model.asset.splats() {

@@ -57,6 +57,7 @@ pub struct SceneBuffers<B: Buffer> {
     shape_buffer: B,
     wants_world_buffer: B,
     textures: B,
+    pattern_values: B,
     lights: B,
     light_nodes: B,
     domes: B,
@@ -125,6 +126,7 @@ impl<B: Buffer> SceneBuffers<B> {
             shape_buffer: B::array::<Shape>(memory, shape_count)?,
             wants_world_buffer: B::array::<u32>(memory, shape_count)?,
             textures: B::holding(memory, &textures)?,
+            pattern_values: B::holding(memory, &tables.patterns.values)?,
             lights: B::array::<layout::Light>(memory, tables.light_count as u64)?,
             light_nodes: B::array::<LightNode>(memory, tables.light_node_count as u64)?,
             domes: B::array::<layout::Dome>(memory, dome_images.len() as u64)?,
@@ -167,6 +169,7 @@ impl<B: Buffer> SceneBuffers<B> {
             shapes: self.shape_buffer.pointer(),
             materials: uploads.table(&tables.materials)?,
             textures: self.textures.pointer(),
+            patterns: uploads.patterns(&tables.patterns, self.pattern_values.pointer())?,
             lights: self.lights.pointer(),
             light_leaves: uploads.table(&tables.light_leaves)?,
             light_tables: uploads.table(&tables.light_tables)?,
@@ -219,6 +222,7 @@ impl<B: Buffer> SceneBuffers<B> {
         self.domes.write(0, &domes)?;
         self.lights.write(0, &pose.lights)?;
         self.light_nodes.write(0, &pose.light_nodes)?;
+        self.pattern_values.write(0, &pose.pattern_values)?;
         self.copies.deforming.write(0, &pose.deforming)?;
         self.copies.joints.write(0, &pose.joints)?;
         self.copies.rigid.write(0, &pose.rigid)?;

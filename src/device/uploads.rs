@@ -1,9 +1,11 @@
 //! The tables that a device holds, each uploaded once for as long as its scenes go on using it.
 
 use super::buffer::Buffer;
-use crate::compile::{BindingTables, MeshLightTables, MicroMeshTables, ShapeTables, Table, TableBytes};
+use crate::compile::{
+    BindingTables, MeshLightTables, MicroMeshTables, PatternTables, ShapeTables, Table, TableBytes,
+};
 use crate::error::Result;
-use crate::layout::{self, MicroMeshSet, Ptr, Shape};
+use crate::layout::{self, Float4, MicroMeshSet, Ptr, Shape};
 use bytemuck::Pod;
 use rustc_hash::FxHashMap;
 
@@ -78,6 +80,16 @@ impl<B: Buffer> Uploads<B> {
         })
     }
 
+    /// `values` is the address of a copy of `PatternTables::values`, which poses write to.
+    pub fn patterns(&mut self, tables: &PatternTables, values: Ptr<Float4>) -> Result<layout::Patterns> {
+        Ok(layout::Patterns {
+            sets: self.table(&tables.sets)?,
+            nodes: self.table(&tables.nodes)?,
+            rows: self.table(&tables.rows)?,
+            values,
+        })
+    }
+
     fn mesh_light(&mut self, tables: &MeshLightTables) -> Result<layout::MeshLight> {
         Ok(layout::MeshLight {
             nodes: self.table(&tables.nodes)?,
@@ -98,6 +110,7 @@ impl<B: Buffer> Uploads<B> {
             tangents: self.table(&mesh.tangents)?,
             uvs: self.table(&mesh.uvs)?,
             colors: self.table(&mesh.colors)?,
+            primvars: self.table(&mesh.primvars)?,
             triangles: self.table(&mesh.triangles)?,
             mesh_binding: self.binding(&mesh.binding, mesh.positions.len())?,
             mesh_light: self.mesh_light(&tables.mesh_light)?,

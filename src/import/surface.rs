@@ -5,7 +5,7 @@
 
 use super::Ignored;
 use super::polygon::{Face, Polygons};
-use crate::asset::{MAX_TRIANGLES, Mesh};
+use crate::asset::{MAX_TRIANGLES, Mesh, flip_v};
 use crate::error::ensure;
 use glam::{DVec3, Vec2, Vec3, Vec4};
 use rustc_hash::FxHashMap;
@@ -26,8 +26,8 @@ pub enum PrimvarInterpolation {
     Corner,
 }
 
-/// A polygon mesh before it is welded. `normals`, `uvs` and `colors` are each empty, or have a value for each
-/// corner.
+/// A polygon mesh before it is welded. `normals`, `uvs`, `colors` and each of `primvars` are empty, or have a value
+/// for each corner.
 #[derive(Clone, Default)]
 pub struct Surface {
     pub points: Vec<Vec3>,
@@ -43,6 +43,8 @@ pub struct Surface {
     pub uvs: Vec<Vec2>,
     /// Linear RGBA colours.
     pub colors: Vec<Vec4>,
+    /// Further attributes, as in `Mesh::primvars`.
+    pub primvars: Vec<Vec<Vec4>>,
     /// Whether a face's corners run clockwise when it is seen from the front.
     pub clockwise: bool,
 }
@@ -168,12 +170,12 @@ impl Surface {
 
         let source_corners = &welder.source_corners;
         let points: Vec<u32> = source_corners.iter().map(|&corner| self.corners[corner]).collect();
-        let from_top_left = |uv: Vec2| Vec2::new(uv.x, 1.0 - uv.y);
         polygons.vertices = Mesh {
             positions: gather(&self.points, &points)?,
             normals: welder.on_vertices(&self.normals).map(Vec3::normalize_or_zero).collect(),
-            uvs: welder.on_vertices(&self.uvs).map(from_top_left).collect(),
+            uvs: welder.on_vertices(&self.uvs).map(flip_v).collect(),
             colors: welder.on_vertices(&self.colors).map(Mesh::encode_color).collect(),
+            primvars: self.primvars.iter().map(|values| welder.on_vertices(values).collect()).collect(),
             ..Mesh::default()
         };
         polygons.vertices.check_geometry()?;
@@ -181,8 +183,8 @@ impl Surface {
     }
 }
 
-/// A corner's normal, UV and colour, as bits that can be compared and hashed.
-type AttributeBits = [u32; 9];
+/// A corner's normal, UV and colour, and then its primvars, as bits that can be compared and hashed.
+type AttributeBits = ([u32; 9], Vec<[u32; 4]>);
 
 /// Numbers the vertices of a surface in the order in which its corners ask for them.
 struct Welder<'a> {
@@ -209,7 +211,9 @@ impl<'a> Welder<'a> {
         let normal = self.surface.normals.get(corner).copied().unwrap_or_default();
         let uv = self.surface.uvs.get(corner).copied().unwrap_or_default();
         let color = self.surface.colors.get(corner).copied().unwrap_or_default();
-        [normal.x, normal.y, normal.z, uv.x, uv.y, color.x, color.y, color.z, color.w].map(f32::to_bits)
+        let usual = [normal.x, normal.y, normal.z, uv.x, uv.y, color.x, color.y, color.z, color.w];
+        let primvars = self.surface.primvars.iter().filter_map(|values| values.get(corner));
+        (usual.map(f32::to_bits), primvars.map(|value| value.to_array().map(f32::to_bits)).collect())
     }
 
     /// The corner's vertex, which is a new one unless an earlier corner has the same point and attributes.

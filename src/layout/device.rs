@@ -11,7 +11,12 @@ kernel_layout! {
     const FEATURE_ALL_SURFACES: u32 = 7;
     /// Splats, which come only with all the others:
     const FEATURE_SPLATS: u32 = 8;
-    const FEATURE_ALL: u32 = 15;
+    /// Materials with patterns, which also come only with the first three:
+    const FEATURE_PATTERNS: u32 = 16;
+    /// Lights with UsdLux's shapes, shaping, textures or controls, and domes beside the environment. It comes only
+    /// with `FEATURE_RICH`:
+    const FEATURE_LUX: u32 = 32;
+    const FEATURE_ALL: u32 = 63;
     /// The threads in a block of any CUDA kernel.
     const BLOCK_THREADS: u32 = 128;
     /// The pixels that the threads of a warp take together.

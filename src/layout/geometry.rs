@@ -107,6 +107,9 @@ kernel_layout! {
         /// Whether every tet is traced in world space.
         strict: u32,
         splats: SplatSet,
+        /// The primvars of each vertex in turn.
+        primvars: Ptr<Float4>,
+        primvar_count: u64,
     }
 
     /// A copy whose vertices move: those of its cage or, in exact mode, those of its mesh.

@@ -52,6 +52,7 @@ kernel_layout! {
         shapes: Ptr<Shape>,
         materials: Ptr<Material>,
         textures: Ptr<Texture>,
+        patterns: Patterns,
         /// The analytic lights, with the suns first.
         lights: Ptr<Light>,
         /// A light tree, or null. Its items are the other lights and, counting on from all lights, the emissive copies.

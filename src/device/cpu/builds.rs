@@ -3,7 +3,7 @@
 use super::CpuKernels;
 use crate::device::Device;
 use crate::host_kernels::{Kernels, SampleTile, TETRACE_PORTABLE};
-use crate::layout::{FEATURE_ALL_SURFACES, FEATURE_SPLATS};
+use crate::layout::{FEATURE_ALL, FEATURE_SPLATS};
 use libloading::Library;
 use std::path::PathBuf;
 use std::process::Command;
@@ -39,7 +39,7 @@ pub fn portable() -> Device {
 }
 
 /// The path tracer for each set of features, once a pose has needed it.
-static VARIANTS: [OnceLock<SampleTile>; FEATURE_ALL_SURFACES as usize + 1] = [const { OnceLock::new() }; _];
+static VARIANTS: [OnceLock<SampleTile>; FEATURE_ALL as usize + 1] = [const { OnceLock::new() }; _];
 
 pub fn has_used_variant(features: u32) -> bool {
     VARIANTS[features as usize].get().is_some()

@@ -4,7 +4,10 @@ use super::LEAST_CUDA;
 use super::nvrtc::{Nvrtc, SOURCES};
 use crate::cache::{self, Cache, Key};
 use crate::error::{Error, Result};
-use crate::layout::{FEATURE_ALL, FEATURE_ALL_SURFACES, FEATURE_IRREGULAR, FEATURE_SPLATS};
+use crate::layout::{
+    FEATURE_ALL, FEATURE_ALL_SURFACES, FEATURE_IRREGULAR, FEATURE_LUX, FEATURE_PATTERNS, FEATURE_RICH,
+    FEATURE_SPLATS,
+};
 use rayon::prelude::*;
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -67,13 +70,28 @@ impl Entry {
 
     /// The variant that serves a scene with these features. Only the kernels that render are specialised.
     pub fn variant(self, features: u32) -> Variant {
-        let has_splats = features & FEATURE_SPLATS != 0;
+        // The rarer features share variants, so that there are few to compile.
+        let has = |feature: u32| features & feature != 0;
+        let whole = if has(FEATURE_PATTERNS | FEATURE_LUX) {
+            FEATURE_ALL & !FEATURE_SPLATS
+        } else {
+            FEATURE_ALL_SURFACES
+        };
+        let common =
+            features & FEATURE_ALL_SURFACES | if has(FEATURE_LUX) { FEATURE_LUX | FEATURE_RICH } else { 0 };
         let features = match self {
-            Self::CudaRenderSplats => FEATURE_ALL,
-            Self::CudaRays | Self::OptixRays | Self::OptixRender if has_splats => FEATURE_ALL,
-            Self::CudaRender => features & FEATURE_ALL_SURFACES,
+            Self::CudaRenderSplats => whole | FEATURE_SPLATS,
+            Self::CudaRays | Self::OptixRays | Self::OptixRender if has(FEATURE_SPLATS) => {
+                whole | FEATURE_SPLATS
+            }
+            Self::CudaRays | Self::OptixRays | Self::OptixRender | Self::CudaRender
+                if has(FEATURE_PATTERNS) =>
+            {
+                whole
+            }
+            Self::CudaRender => common,
             // Its programs for alpha and world-space tets cost nothing unless they run.
-            Self::OptixRender => features | FEATURE_IRREGULAR,
+            Self::OptixRender => common | FEATURE_IRREGULAR,
             _ => FEATURE_ALL_SURFACES,
         };
         Variant { entry: self, features }

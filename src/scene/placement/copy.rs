@@ -1,6 +1,6 @@
 //! One copy of a model: where it stands or travels, what it plays, and the wind on it.
 
-use crate::asset::{AnimatedTransform, Extent, Moment};
+use crate::asset::{AnimatedTransform, CopyPrimvars, Extent, Moment};
 use glam::{DAffine3, DMat3, DVec3, Vec3};
 use std::sync::Arc;
 
@@ -34,6 +34,7 @@ pub struct ModelCopy {
     pub speed: f64,
     /// Multiplies its materials' base colours.
     pub tint: Vec3,
+    pub primvars: CopyPrimvars,
     pub wind: Option<Wind>,
     /// Its level of detail: zero for the model's own cage, and then the model's coarser levels in turn.
     pub level: u8,
@@ -82,6 +83,7 @@ impl ModelCopy {
             time_offset: 0.0,
             speed: 1.0,
             tint: Vec3::ONE,
+            primvars: CopyPrimvars::default(),
             wind: None,
             level: 0,
         }

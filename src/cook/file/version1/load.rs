@@ -4,7 +4,8 @@
 use super::stored;
 use crate::asset::{
     Alpha, Asset, Binding, Camera, Channel, Clip, Emitter, Image, Influence, Interpolation, Joint, KeySpan,
-    Light, LightKind, Map, Material, Mesh, Node, Part, Projection, Property, Rig, Splats, Texture, Wrap,
+    Light, LightKind, Map, Material, Mesh, Node, Part, Projection, Property, Rig, Splats, Texture, USUAL_IOR,
+    Wrap,
 };
 use crate::cook::file::convert_all;
 use crate::cook::{Cage, CageError, Fragment, MicroMesh};
@@ -37,6 +38,7 @@ impl stored::Mesh {
             tangents: self.tangents,
             uvs: convert_all(self.uvs, Vec2::from_array),
             colors: self.colors,
+            primvars: Vec::new(),
             binding: self.binding.load(),
             triangles: self.triangles,
             materials: self.materials,
@@ -131,6 +133,7 @@ impl stored::Material {
             sheen_roughness: self.sheen_roughness,
             clearcoat: self.clearcoat,
             clearcoat_roughness: self.clearcoat_roughness,
+            clearcoat_ior: USUAL_IOR,
             emission: Vec3::from_array(self.emission),
             alpha: match self.alpha {
                 stored::Alpha::Opaque => Alpha::Opaque,
@@ -138,6 +141,7 @@ impl stored::Material {
                 stored::Alpha::Blend => Alpha::Blend,
             },
             textures: convert_all(self.textures, |(map, texture)| (map.load(), texture.load())),
+            patterns: Vec::new(),
         }
     }
 }

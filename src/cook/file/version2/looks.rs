@@ -46,11 +46,12 @@ enum Alpha {
     Opaque,
     Mask { cutoff: f32 },
     Blend,
+    Transparent,
 }
 
 /// An image, and how it is looked up.
 #[derive(Serialize, Deserialize)]
-struct Texture {
+pub struct Texture {
     map: Map,
     image: u32,
     wrap: [Wrap; 2],
@@ -144,6 +145,7 @@ impl<'a> Material<'a> {
                 asset::Alpha::Opaque => Alpha::Opaque,
                 asset::Alpha::Mask { cutoff } => Alpha::Mask { cutoff },
                 asset::Alpha::Blend => Alpha::Blend,
+                asset::Alpha::Transparent => Alpha::Transparent,
             },
             textures: material.textures.iter().map(|(map, texture)| Texture::store(*map, texture)).collect(),
         }
@@ -170,19 +172,22 @@ impl<'a> Material<'a> {
             sheen_roughness: self.sheen_roughness,
             clearcoat: self.clearcoat,
             clearcoat_roughness: self.clearcoat_roughness,
+            clearcoat_ior: asset::USUAL_IOR,
             emission: Vec3::from_array(self.emission),
             alpha: match self.alpha {
                 Alpha::Opaque => asset::Alpha::Opaque,
                 Alpha::Mask { cutoff } => asset::Alpha::Mask { cutoff },
                 Alpha::Blend => asset::Alpha::Blend,
+                Alpha::Transparent => asset::Alpha::Transparent,
             },
             textures: convert_all(self.textures, Texture::load),
+            patterns: Vec::new(),
         }
     }
 }
 
 impl Texture {
-    fn store(map: asset::Map, texture: &asset::Texture) -> Self {
+    pub fn store(map: asset::Map, texture: &asset::Texture) -> Self {
         Self {
             map: Map::store(map),
             image: texture.image,
@@ -197,7 +202,7 @@ impl Texture {
         }
     }
 
-    fn load(self) -> (asset::Map, asset::Texture) {
+    pub fn load(self) -> (asset::Map, asset::Texture) {
         let texture = asset::Texture {
             image: self.image,
             wrap: self.wrap.map(|wrap| match wrap {

@@ -101,6 +101,7 @@ impl<'a> Mesh<'a> {
             tangents: self.tangents.load(),
             uvs: self.uvs.load(),
             colors: self.colors.load(),
+            primvars: Vec::new(),
             binding: self.binding.load(),
             triangles: self.triangles.into_owned(),
             materials: self.materials.into_owned(),
