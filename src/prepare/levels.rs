@@ -7,7 +7,7 @@ use super::wind_trials::WindTrials;
 use crate::cache::Cache;
 use crate::cook::{self, Cage, Recipe, Resolution};
 use crate::error::Result;
-use crate::scene::{Level, Model, ModelCopy, Scene, View};
+use crate::scene::{Level, Model, ModelCopy, Scene, View, Window};
 use glam::DVec3;
 use rayon::prelude::*;
 use std::sync::Arc;
@@ -23,8 +23,8 @@ const UNSEEN_RADII: f64 = 4.0;
 /// Such a copy may stray this many times as far.
 const UNSEEN_ALLOWANCE: f64 = 4.0;
 
-/// The least depth at which a sphere's pixels are to be measured in this view.
-fn effective_depth(view: &View, centre: DVec3, radius: f64) -> f64 {
+/// The least depth at which a sphere's pixels are to be measured in this view, with a stage's data window.
+fn effective_depth(view: &View, data_window: Option<Window>, centre: DVec3, radius: f64) -> f64 {
     let seen = view.camera_to_world.matrix3.transpose() * (centre - view.camera_to_world.translation);
     let distance = seen.length().max(radius);
     let nearest = distance - radius;
@@ -32,7 +32,7 @@ fn effective_depth(view: &View, centre: DVec3, radius: f64) -> f64 {
         return nearest;
     }
     // This frustum is centred on the lens's axis, and holds the one that a film offset has moved.
-    let slopes = view.half_extent + view.centre.abs();
+    let slopes = view.reach(data_window);
     let outside_frustum = (seen.truncate().abs() + slopes * seen.z) / slopes.map(|slope| slope.hypot(1.0));
     if outside_frustum.max_element() > UNSEEN_RADII * radius {
         return nearest * UNSEEN_ALLOWANCE;
@@ -46,7 +46,9 @@ fn effective_depth(view: &View, centre: DVec3, radius: f64) -> f64 {
 fn pixel_length(scene: &Scene, views: &[View], copy: &ModelCopy) -> f64 {
     let (centre, still_radius) = scene.bounding_sphere(copy);
     let radius = still_radius * (1.0 + 2.0 * copy.wind.map_or(0.0, |wind| wind.strength));
-    let lengths = views.iter().map(|view| view.pixel_size(effective_depth(view, centre, radius)));
+    let data_window = scene.settings.data_window;
+    let lengths =
+        views.iter().map(|view| view.pixel_size(effective_depth(view, data_window, centre, radius)));
     lengths.fold(f64::INFINITY, f64::min) / copy.scale()
 }
 
@@ -184,5 +186,24 @@ impl Ladder {
             }
         }
         Ok((rungs.into_iter().skip(1).map(|rung| rung.level).collect(), chosen))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::tests::fixtures::uncooked;
+    use glam::DVec2;
+
+    #[test]
+    fn what_a_film_offset_or_a_data_window_brings_into_view_counts_as_seen() {
+        let shot =
+            "render.size = [10, 10]\ncamera = { position = [0, 0, 0], look_at = [0, 0, -1], fov = 20 }";
+        let view = uncooked(shot, &[]).view(0.0);
+        let is_seen =
+            |view: &View, window| effective_depth(view, window, DVec3::new(5.0, 0.0, -10.0), 0.1) < 10.0;
+        assert!(!is_seen(&view, None));
+        assert!(is_seen(&View { centre: DVec2::new(0.5, 0.0), ..view }, None));
+        assert!(is_seen(&view, Window::from_ndc([0.0, 0.0, 2.0, 1.0], view.size).ok()));
     }
 }

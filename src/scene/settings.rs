@@ -100,14 +100,18 @@ impl Window {
         Ok(Self { left, top, size: Size { width, height } })
     }
 
-    /// Its part within a picture, as a crop. It is `None` if it has no such part.
-    fn as_crop(self, picture: Size) -> Option<[u32; 4]> {
+    /// Its part within a picture, as a crop. If it has no such part, that is the whole picture.
+    fn as_crop(self, picture: Size) -> [u32; 4] {
         let within = |edge: i32, side: u32| edge.clamp(0, side as i32) as u32;
         let left = within(self.left, picture.width);
         let top = within(self.top, picture.height);
         let right = within(self.left + self.size.width as i32, picture.width);
         let bottom = within(self.top + self.size.height as i32, picture.height);
-        (left < right && top < bottom).then_some([left, top, right, bottom])
+        if left < right && top < bottom {
+            [left, top, right, bottom]
+        } else {
+            [0, 0, picture.width, picture.height]
+        }
     }
 
     /// How many pixels it has.
@@ -183,7 +187,7 @@ pub struct Settings {
     pub size: Size,
     /// A pixel's width over its height.
     pub pixel_aspect: f64,
-    /// The pixels that a stage asks for. A crop or an overscan takes its place.
+    /// The pixels that a stage asks for. A crop takes its place.
     pub data_window: Option<Window>,
     /// The left, top, right and bottom of the pixels to render. The last two are just outside.
     pub crop: Option<[u32; 4]>,
@@ -315,7 +319,7 @@ impl Settings {
     /// Replaces the crop and the overscan, where they are given. An overscan alone keeps what a data window crops.
     pub fn override_window(&mut self, crop: Option<[u32; 4]>, overscan: Option<u32>) {
         if crop.is_some() || overscan.is_some() {
-            let stages_crop = self.data_window.take().and_then(|window| window.as_crop(self.size));
+            let stages_crop = self.data_window.map(|window| window.as_crop(self.size));
             self.crop = crop.or(self.crop).or(stages_crop);
             self.overscan = overscan.unwrap_or(self.overscan);
         }
@@ -329,9 +333,9 @@ impl Settings {
         }
     }
 
-    /// The stage's data window. Without one it is the crop, or else the whole picture, with the overscan around it.
+    /// The crop, or else the whole picture, with the overscan around it. With no crop, a stage's data window wins.
     pub fn window(&self) -> Window {
-        if let Some(window) = self.data_window {
+        if let Some(window) = self.data_window.filter(|_| self.crop.is_none()) {
             return window;
         }
         let [left, top, right, bottom] = self.crop.unwrap_or([0, 0, self.size.width, self.size.height]);

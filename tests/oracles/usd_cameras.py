@@ -59,7 +59,7 @@ def conform(camera, policy, size, pixel_aspect):
 
 def point_on_wall(camera, size, column, row):
     frustum = camera.frustum
-    ray = frustum.ComputeRay(Gf.Vec2d(2 * (column + 0.5) / size[0] - 1, 1 - 2 * (row + 0.5) / size[1]))
+    ray = frustum.ComputePickRay(Gf.Vec2d(2 * (column + 0.5) / size[0] - 1, 1 - 2 * (row + 0.5) / size[1]))
     point = ray.GetPoint(-ray.startPoint[2] / ray.direction[2])
     seen = frustum.ComputeViewMatrix().Transform(point)
     in_front = all(Gf.Dot(Gf.Vec4d(*seen, 1), Gf.Vec4d(plane)) >= 0 for plane in camera.clippingPlanes)

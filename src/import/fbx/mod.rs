@@ -34,6 +34,9 @@ pub fn read(bytes: &[u8], folder: &Folder, ignored: &mut Ignored) -> Result<Asse
         // A hidden camera can still be looked through.
         if let Some(camera) = &node.camera {
             asset.cameras.push(Camera { node: rig_node, projection: projection(camera) });
+            if has_film_offset(camera) {
+                ignored.insert("a camera's film offset (USD and Alembic keep it)".into());
+            }
         }
         if !is_visible[rig_node as usize] {
             continue;
@@ -95,6 +98,11 @@ fn visibility(scene: &ufbx::Scene, ignored: &mut Ignored) -> Vec<bool> {
         is_visible.push(own_flag && parent.is_none_or(|parent| is_visible[parent]));
     }
     is_visible
+}
+
+fn has_film_offset(camera: &ufbx::Camera) -> bool {
+    let offsets = ["FilmOffsetX", "FilmOffsetY"].map(|name| camera.element.props.find_prop(name));
+    offsets.into_iter().flatten().any(|offset| offset.value_vec4.x != 0.0)
 }
 
 fn projection(camera: &ufbx::Camera) -> Projection {

@@ -25,6 +25,22 @@ pub struct Camera {
     pub left_out: Vec<String>,
 }
 
+impl Camera {
+    /// Drops the path of the instance that its prototype was first met in.
+    pub fn make_path_relative_to(&mut self, instance: &str) {
+        if let Some(relative) = self.path.strip_prefix(instance).and_then(|rest| rest.strip_prefix('/')) {
+            self.path = relative.into();
+        }
+    }
+
+    /// Undoes `make_path_relative_to`, for any instance of the same prototype.
+    pub fn put_path_under(&mut self, instance: &str) {
+        if !self.path.starts_with('/') {
+            self.path = format!("{instance}/{}", self.path);
+        }
+    }
+}
+
 /// A camera's lens and film back at one frame.
 #[derive(Clone)]
 pub struct Optics {

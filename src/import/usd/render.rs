@@ -5,6 +5,8 @@ use super::{error_text, value};
 use crate::import::Ignored;
 use crate::import::stage::{Conform, Product, Stage, error_at};
 use openusd::sdf::Path;
+use std::cell::LazyCell;
+use std::collections::HashSet;
 
 /// By convention, all of a stage's RenderSettings are under this prim.
 const RENDER_SCOPE: &str = "/Render";
@@ -12,6 +14,8 @@ const DEFAULT_RESOLUTION: [u32; 2] = [2048, 1080];
 const WHOLE_PICTURE: [f64; 4] = [0.0, 0.0, 1.0, 1.0];
 /// The `sourceName`s by which renderers know the beauty and its alpha, in lower case.
 const BEAUTY_SOURCES: [&str; 9] = ["color", "rgba", "rgb", "ci", "c", "c.*", "c.*[lo]", "a", "alpha"];
+/// Each purpose, and whether Tetrace draws the prims that have it.
+const PURPOSES: [(&str, bool); 4] = [("default", true), ("render", true), ("proxy", false), ("guide", false)];
 const LINEAR_REC709_NAMES: [&str; 3] = ["lin_rec709", "lin_rec709_scene", "lin_srgb"];
 
 /// Gives a stage its products. The default is the first of the settings that it names, or of its only settings.
@@ -32,9 +36,14 @@ pub fn apply_settings(pseudo_root: &Prim, stage: &mut Stage, ignored: &mut Ignor
         }
     }
 
+    // Houdini lists `default` alone in all its settings, which seldom matters. Only a search of the stage can tell.
+    let used_purposes = LazyCell::new(|| purposes_in_use(pseudo_root));
+    let is_used =
+        |purpose: &str| used_purposes.as_ref().map(|used| used.contains(purpose)).map_err(Clone::clone);
     let mut choices = Vec::new();
     for settings in &all_settings {
-        choices.extend(products_of(settings).map_err(|cause| error_at(settings.path().as_str(), cause))?);
+        let products = products_of(settings, &is_used);
+        choices.extend(products.map_err(|cause| error_at(settings.path().as_str(), cause))?);
     }
     let default = if has_default { choices[0].clone() } else { Product::default() };
     stage.product = Product { choices, ..default };
@@ -62,13 +71,32 @@ fn settings_under(root: Prim) -> Result<Vec<Prim>, String> {
     Ok(found)
 }
 
+/// The purposes that a stage's prims have.
+fn purposes_in_use(pseudo_root: &Prim) -> Result<HashSet<String>, String> {
+    let mut purposes = HashSet::from(["default".to_owned()]);
+    let mut prototypes = HashSet::new();
+    let mut unvisited = pseudo_root.children()?;
+    while let Some(prim) = unvisited.pop() {
+        if prim.is_active()? {
+            purposes.insert(prim.token("purpose")?);
+            if prim.prototype()?.is_none_or(|prototype| prototypes.insert(prototype)) {
+                unvisited.extend(prim.children()?);
+            }
+        }
+    }
+    Ok(purposes)
+}
+
+/// Tells whether any of a stage's prims has a purpose.
+type PurposeIsUsed<'a> = &'a dyn Fn(&str) -> Result<bool, String>;
+
 /// The products of some RenderSettings. Settings that have none stand for one themselves.
-fn products_of(settings: &Prim) -> Result<Vec<Product>, String> {
+fn products_of(settings: &Prim, is_used: PurposeIsUsed) -> Result<Vec<Product>, String> {
     let mut base = Product {
         settings_path: settings.path().to_string(),
         size: Some(DEFAULT_RESOLUTION),
         conform: Some(Conform::Expand),
-        left_out: unsupported_settings(settings)?,
+        left_out: unsupported_settings(settings, is_used)?,
         ..Product::default()
     };
     read_authored(settings, &mut base)?;
@@ -131,12 +159,14 @@ fn read_authored(prim: &Prim, product: &mut Product) -> Result<(), String> {
 }
 
 /// What some RenderSettings ask for that differs from what Tetrace always does.
-fn unsupported_settings(settings: &Prim) -> Result<Vec<String>, String> {
+fn unsupported_settings(settings: &Prim, is_used: PurposeIsUsed) -> Result<Vec<String>, String> {
     let mut left_out = Vec::new();
-    let mut purposes = settings.tokens("includedPurposes")?;
-    purposes.sort();
-    if !purposes.is_empty() && purposes != ["default", "render"] {
-        left_out.push("its `includedPurposes` (`default` and `render` are drawn)".into());
+    let included = settings.tokens("includedPurposes")?;
+    for (purpose, is_drawn) in PURPOSES.into_iter().filter(|_| !included.is_empty()) {
+        if included.iter().any(|included| included == purpose) != is_drawn && is_used(purpose)? {
+            let always = if is_drawn { "always" } else { "never" };
+            left_out.push(format!("its `includedPurposes`, since `{purpose}` prims are {always} drawn"));
+        }
     }
     if settings.tokens("materialBindingPurposes")?.first().is_some_and(|purpose| purpose != "full") {
         left_out.push("its `materialBindingPurposes` (`full` comes first)".into());

@@ -3,7 +3,7 @@
 use super::clipping::ClippingVolume;
 use super::{Camera, Lens};
 use crate::asset::Moment;
-use crate::scene::{Mount, Scene, Size};
+use crate::scene::{Mount, Scene, Size, Window};
 use glam::{DAffine3, DMat4, DVec2, DVec3, DVec4};
 use std::f64::consts::{FRAC_PI_2, PI};
 
@@ -43,6 +43,15 @@ impl View {
 
     fn screen_to_pixel(&self, screen: DVec2) -> DVec2 {
         ((screen - self.centre) * FLIP_Y / self.half_extent + 1.0) * self.resolution() / 2.0
+    }
+
+    /// How far the screen is seen from the lens's axis, across and up, in the picture or in a window beside it.
+    pub fn reach(&self, window: Option<Window>) -> DVec2 {
+        let of_picture = self.half_extent + self.centre.abs();
+        let Some(Window { left, top, size }) = window else { return of_picture };
+        let top_left = DVec2::new(left.into(), top.into());
+        let corners = [top_left, top_left + DVec2::new(size.width.into(), size.height.into())];
+        corners.into_iter().fold(of_picture, |reach, corner| reach.max(self.pixel_to_screen(corner).abs()))
     }
 
     /// A perspective camera's vertical field of view.

@@ -67,3 +67,26 @@ impl<'a> CopyNames<'a> {
         indices
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::tests::fixtures::{matte, square};
+
+    #[test]
+    fn copies_are_found_by_name_asset_path_or_pattern_as_the_list_grows() {
+        let models = ["rock", "hill"].map(|name| Model::new(name, square(matte(1.0)), None));
+        let named =
+            [(0, "/Set/a"), (0, "/Set/a"), (0, "/Settle"), (1, "rock"), (1, "rocky"), (1, "/Set/b/c")];
+        let copies = named
+            .map(|(model, name)| ModelCopy { matte: name.into(), ..ModelCopy::at_origin(model, name, None) });
+        let mut names = CopyNames::default();
+        names.catch_up(&copies[..1], &models);
+        assert_eq!(names.find("/Set"), [0]);
+        names.catch_up(&copies, &models);
+        assert_eq!(names.find("/Set/"), [0, 1, 5]);
+        assert_eq!(names.find("*/b"), [5]);
+        assert_eq!(names.find("/Set*e"), [2]);
+        assert_eq!(names.find("rock"), [0, 1, 2, 3]);
+    }
+}

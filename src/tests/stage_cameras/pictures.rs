@@ -137,7 +137,7 @@ fn the_exposure_scales_the_light_and_no_other_pass() {
 fn adaptive_sampling_and_clamps_judge_the_exposed_light() {
     let render_with = |stops: i32| {
         let usd = with_settings(&format!("{FULL_FRAME}\nfloat exposure = {}", -stops), ROW_OF_8)
-            + &card("Wall", [-9.0, 9.0], TALL, -5.0);
+            + &card("Wall", [-99.0, 99.0], TALL, -5.0);
         let keys = format!(
             "render = {{ spp = 256, noise = 0.02, clamp_direct = 0.1, aov = ['samples'] }}
             stage.lights = false

@@ -190,3 +190,17 @@ fn every_value_of_a_lens_is_animated_and_in_metres() {
     }
     assert_eq!(scene.exposure_scale(2), 4.0);
 }
+
+#[test]
+fn included_purposes_cost_a_warning_only_if_they_would_change_what_is_drawn() {
+    let usd = with_settings(FULL_FRAME, r#"uniform token[] includedPurposes = ["default", "guide"]"#);
+    let warnings_with = |purpose: &str| {
+        let prim = format!(
+            "def Xform \"Set\" {{\ndef Cube \"Box\" {{\nuniform token purpose = \"{purpose}\"\n}}\n}}"
+        );
+        read_with_warnings(&format!("{usd}{prim}"), "").unwrap().1
+    };
+    assert_eq!(warnings_with("proxy"), "");
+    assert!(warnings_with("render").contains("`render` prims are always drawn"));
+    assert!(warnings_with("guide").contains("`guide` prims are never drawn"));
+}

@@ -9,10 +9,9 @@ mod lights;
 pub use camera::add_camera;
 
 use super::keys;
-use crate::import::stage::{Stage, Timeline};
+use crate::import::stage::Stage;
 use crate::loader::Folder;
-use crate::scene::{Curve, Frames, Model, Scene};
-use glam::DVec3;
+use crate::scene::{Frames, Model, Scene};
 
 /// Fills an empty scene with all of a stage but its camera.
 pub fn add_stage(scene: &mut Scene, stage: Stage, keys: &keys::Stage, folder: &Folder) -> Result<(), String> {
@@ -26,9 +25,4 @@ pub fn add_stage(scene: &mut Scene, stage: Stage, keys: &keys::Stage, folder: &F
     scene.models.extend(stage.models.into_iter().map(|(name, asset)| Model::new(&name, asset, None)));
     scene.copies = copies::from_instances(stage.copies, &keys.edit, &mut scene.models, timeline, folder)?;
     Ok(())
-}
-
-/// A curve through one value for each frame, or through a single value for all of them.
-fn curve_over_frames(timeline: Timeline, values: impl Iterator<Item = DVec3>) -> Curve {
-    Curve::through(timeline.times().zip(values)).expect("there is a first frame")
 }
