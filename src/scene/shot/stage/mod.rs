@@ -9,6 +9,7 @@ mod lights;
 pub use camera::add_camera;
 
 use super::keys;
+use crate::asset::Material;
 use crate::import::stage::Stage;
 use crate::loader::Folder;
 use crate::scene::{Frames, Model, Scene};
@@ -23,6 +24,9 @@ pub fn add_stage(scene: &mut Scene, stage: Stage, keys: &keys::Stage, folder: &F
     lights::add_lights(scene, stage.lights, stage.domes, keys, timeline, folder)?;
 
     scene.models.extend(stage.models.into_iter().map(|(name, asset)| Model::new(&name, asset, None)));
+    if keys.lights == Some(false) {
+        scene.models.iter_mut().flat_map(|model| &mut model.asset.materials).for_each(Material::remove_light);
+    }
     scene.copies = copies::from_instances(stage.copies, &keys.edit, &mut scene.models, timeline, folder)?;
     Ok(())
 }
