@@ -1,6 +1,7 @@
 //! What all work on a shot needs from whoever asked for it: a place for warnings, and a cache.
 
 use crate::cache::Cache;
+use crate::numbered::Listings;
 use std::fmt::Display;
 use std::io::Write;
 use std::sync::Arc;
@@ -24,16 +25,17 @@ impl Warnings {
     }
 }
 
-/// The warnings and the cache of one job. Its clones share both.
+/// The warnings and the caches of one job. Its clones share them.
 #[derive(Clone)]
 pub struct Context {
     pub warnings: Warnings,
     pub cache: Cache,
+    pub listings: Listings,
 }
 
 impl Context {
     pub fn new(warnings: Warnings) -> Self {
-        Self { cache: Cache::from_environment(warnings.clone()), warnings }
+        Self { cache: Cache::from_environment(warnings.clone()), listings: Listings::default(), warnings }
     }
 
     pub fn warn(&self, message: impl Display) {

@@ -2,14 +2,34 @@
 
 use crate::error::ensure;
 use crate::files;
-use std::ffi::OsStr;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
 /// What opens and what closes each kind of token that gives its padding in digits.
 const TOKEN_DELIMITERS: [(&str, &str); 3] = [("%", "d"), ("$F", ""), ("<F", ">")];
 
 /// The most digits in which a token may give its padding.
 const MAX_PADDING_DIGITS: usize = 2;
+
+/// The sorted names in each folder that one job has looked in, so that many sequences there cost one listing.
+#[derive(Clone, Default)]
+pub struct Listings(Arc<Mutex<HashMap<PathBuf, Arc<[String]>>>>);
+
+impl Listings {
+    fn of(&self, folder: &Path) -> std::io::Result<Arc<[String]>> {
+        let mut listings = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(names) = listings.get(folder) {
+            return Ok(names.clone());
+        }
+        let mut names = Vec::new();
+        for entry in std::fs::read_dir(folder)? {
+            names.extend(entry?.file_name().into_string());
+        }
+        names.sort_unstable();
+        Ok(listings.entry(folder.into()).or_insert(names.into()).clone())
+    }
+}
 
 /// The name of a sequence of files, one for each frame.
 #[derive(Clone)]
@@ -92,21 +112,20 @@ impl Numbered {
     }
 
     /// The frame whose file has exactly this name, padding and all.
-    fn frame_named(&self, file_name: &OsStr) -> Option<i32> {
-        let number = file_name.to_str()?.strip_prefix(&self.prefix)?.strip_suffix(&self.suffix)?;
+    fn frame_named(&self, file_name: &str) -> Option<i32> {
+        let number = file_name.strip_prefix(&self.prefix)?.strip_suffix(&self.suffix)?;
         let frame = number.parse().ok()?;
-        (self.of(frame).file_name() == Some(file_name)).then_some(frame)
+        (self.of(frame).file_name() == Some(file_name.as_ref())).then_some(frame)
     }
 
     /// The frames that are on disk, in order. There must be some, and they must be evenly spaced.
-    pub fn frames(&self) -> Result<Vec<i32>, String> {
+    pub fn frames(&self, listings: &Listings) -> Result<Vec<i32>, String> {
         let example = self.of(1);
         let unreadable = |cause: std::io::Error| format!("its folder cannot be read: {cause}");
-        let mut frames = Vec::new();
-        for entry in std::fs::read_dir(files::folder_of(&example)).map_err(unreadable)? {
-            let file_name = entry.map_err(unreadable)?.file_name();
-            frames.extend(self.frame_named(&file_name));
-        }
+        let names = listings.of(files::folder_of(&example)).map_err(unreadable)?;
+        let from_prefix = &names[names.partition_point(|name| *name < self.prefix)..];
+        let with_prefix = from_prefix.iter().take_while(|name| name.starts_with(&self.prefix));
+        let mut frames: Vec<i32> = with_prefix.filter_map(|name| self.frame_named(name)).collect();
         ensure!(!frames.is_empty(), "no file matches it, as {} would", example.display());
         frames.sort_unstable();
 
