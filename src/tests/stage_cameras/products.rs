@@ -204,3 +204,25 @@ fn included_purposes_cost_a_warning_only_if_they_would_change_what_is_drawn() {
     assert!(warnings_with("render").contains("`render` prims are always drawn"));
     assert!(warnings_with("guide").contains("`guide` prims are never drawn"));
 }
+
+#[test]
+fn a_camera_in_an_instance_has_that_instances_path_and_place() {
+    let rig = |name: &str, x: i32| {
+        format!(
+            r#"def Xform "{name}" (
+                instanceable = true
+                references = </Rig>
+            ) {{
+                double3 xformOp:translate = ({x}, 0, 0)
+                uniform token[] xformOpOrder = ["xformOp:translate"]
+            }}
+            "#
+        )
+    };
+    let usd = format!(
+        "class Xform \"Rig\" {{\ndef Camera \"Eye\" {{}}\n}}\n{}{}",
+        rig("Left", -1),
+        rig("Right", 1)
+    );
+    assert_eq!(read(&usd, "stage.camera = '/Right/Eye'").view(0.0).camera_to_world.translation.x, 1.0);
+}
