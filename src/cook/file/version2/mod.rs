@@ -10,6 +10,7 @@ mod looks;
 mod meshes;
 mod optics;
 mod packed;
+mod patterns;
 mod rig;
 
 pub(super) use chunk::Tag;
@@ -21,6 +22,7 @@ use chunk::{Chunks, write_chunk, write_end};
 use looks::{Looks, Splats};
 use meshes::Meshes;
 use optics::{Camera, Light};
+use patterns::Patterns;
 use rig::{Clip, Rig};
 use std::io::{self, Write};
 use std::sync::Arc;
@@ -29,13 +31,14 @@ const MESHES: Tag = Tag::new("MESHES");
 const RIG: Tag = Tag::new("RIG");
 const CLIPS: Tag = Tag::new("CLIPS");
 const LOOKS: Tag = Tag::new("LOOKS");
+const PATTERNS: Tag = Tag::new("PATTERNS");
 const SPLATS: Tag = Tag::new("SPLATS");
 const CAMERAS: Tag = Tag::new("CAMERAS");
 const LIGHTS: Tag = Tag::new("LIGHTS");
 const CAGE: Tag = Tag::new("CAGE");
 
 /// The chunks that this release reads.
-const KNOWN_TAGS: [Tag; 8] = [MESHES, RIG, CLIPS, LOOKS, SPLATS, CAMERAS, LIGHTS, CAGE];
+const KNOWN_TAGS: [Tag; 9] = [MESHES, RIG, CLIPS, LOOKS, PATTERNS, SPLATS, CAMERAS, LIGHTS, CAGE];
 
 /// Writes all that follows the file's version. Only one chunk is in memory at a time.
 pub(super) fn write(file: &mut impl Write, asset: &Asset, cage: &Cage) -> io::Result<()> {
@@ -46,6 +49,9 @@ pub(super) fn write(file: &mut impl Write, asset: &Asset, cage: &Cage) -> io::Re
     write_chunk(file, RIG, |data| data.push(&Rig::store(&asset.rig)))?;
     write_chunk(file, CLIPS, |data| data.push(&clips))?;
     write_chunk(file, LOOKS, |data| data.push(&Looks::store(asset)))?;
+    if let Some(patterns) = Patterns::store(asset) {
+        write_chunk(file, PATTERNS, |data| data.push(&patterns))?;
+    }
     write_chunk(file, SPLATS, |data| data.push(&asset.splats().map(Splats::store)))?;
     write_chunk(file, CAMERAS, |data| data.push(&cameras))?;
     write_chunk(file, LIGHTS, |data| data.push(&lights))?;
@@ -73,6 +79,9 @@ fn read_asset(chunks: &Chunks) -> Result<Asset, String> {
     chunks.read::<Rig>(RIG)?.load_into(&mut asset.rig);
     asset.rig.clips = convert_all(chunks.read(CLIPS)?, Clip::load);
     chunks.read::<Looks>(LOOKS)?.load_into(&mut asset);
+    if chunks.tags().any(|tag| tag == PATTERNS) {
+        chunks.read::<Patterns>(PATTERNS)?.load_into(&mut asset)?;
+    }
     if let Some(splats) = chunks.read::<Option<Splats>>(SPLATS)? {
         let material = asset.materials.first_mut().ok_or("its splats have no material")?;
         material.splats = Some(Arc::new(splats.load()));

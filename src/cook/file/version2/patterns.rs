@@ -1,0 +1,187 @@
+//! The stored types of the chunk `PATTERNS`, which only an asset that has something to put in it has.
+
+use super::looks::Texture;
+use super::packed::Packed;
+use crate::asset::{self, MAX_PATTERN_DEPTH, Map, USUAL_IOR};
+use crate::cook::file::convert_all;
+use crate::error::ensure;
+use glam::Vec4;
+use serde::{Deserialize, Serialize};
+
+/// The most operations in one pattern, which keeps its tree shallow enough to recurse through.
+const MAX_OPERATIONS: usize = 1024;
+
+/// The whole chunk.
+#[derive(Serialize, Deserialize)]
+pub struct Patterns<'a> {
+    /// One for each material of the chunk `LOOKS`.
+    #[serde(borrow)]
+    materials: Vec<Material<'a>>,
+    /// The primvars of each rigid mesh, and then those of the deforming one.
+    primvars: Vec<Vec<Packed<'a, f32, 4>>>,
+}
+
+/// What a material has beyond the chunk `LOOKS`.
+#[derive(Serialize, Deserialize)]
+struct Material<'a> {
+    clearcoat_ior: f32,
+    /// Each input by its place in `INPUTS`, with its pattern's operations, each after those of its operands.
+    #[serde(borrow)]
+    patterns: Vec<(u32, Vec<Operation<'a>>)>,
+}
+
+/// The inputs by their stored numbers.
+const INPUTS: [asset::Input; 21] = {
+    use asset::Input::*;
+    [
+        BaseColor,
+        Alpha,
+        Metallic,
+        Roughness,
+        Emission,
+        Normal,
+        Specular,
+        SpecularColor,
+        Transmission,
+        Translucency,
+        TranslucencyColor,
+        SheenColor,
+        SheenRoughness,
+        Clearcoat,
+        ClearcoatRoughness,
+        ClearcoatNormal,
+        Ior,
+        ClearcoatIor,
+        AlphaCutoff,
+        Light,
+        SeenLight,
+    ]
+};
+
+/// One step of a pattern.
+#[derive(Serialize, Deserialize)]
+enum Operation<'a> {
+    Constant([f32; 4]),
+    Keys {
+        fps: f64,
+        #[serde(borrow)]
+        values: Packed<'a, f32, 4>,
+    },
+    Uvs,
+    VertexPrimvar(u32),
+    CopyPrimvar(&'a str),
+    Transform2d,
+    /// The texture's `map` means nothing here.
+    Texture {
+        texture: Texture,
+        is_srgb: bool,
+        is_black_outside: [bool; 2],
+        later_images: Vec<(f64, u32)>,
+    },
+    MultiplyAdd,
+    Channel(u32),
+}
+
+impl<'a> Patterns<'a> {
+    /// `None` if the other chunks hold all of the asset.
+    pub fn store(asset: &'a asset::Asset) -> Option<Self> {
+        let meshes = || asset.meshes.iter().chain(&asset.deforming);
+        let has_more =
+            |material: &asset::Material| !material.patterns.is_empty() || material.clearcoat_ior != USUAL_IOR;
+        let is_needed =
+            asset.materials.iter().any(has_more) || meshes().any(|mesh| !mesh.primvars.is_empty());
+        is_needed.then(|| Self {
+            materials: asset.materials.iter().map(Material::store).collect(),
+            primvars: meshes()
+                .map(|mesh| mesh.primvars.iter().map(|values| Packed::store(values)).collect())
+                .collect(),
+        })
+    }
+
+    pub fn load_into(self, asset: &mut asset::Asset) -> Result<(), String> {
+        let meshes: Vec<&mut asset::Mesh> = asset.meshes.iter_mut().chain(&mut asset.deforming).collect();
+        ensure!(
+            self.materials.len() == asset.materials.len() && self.primvars.len() == meshes.len(),
+            "its patterns do not match its materials and its meshes"
+        );
+        for (mesh, primvars) in meshes.into_iter().zip(self.primvars) {
+            mesh.primvars = convert_all(primvars, Packed::load);
+        }
+        for (material, stored) in asset.materials.iter_mut().zip(self.materials) {
+            material.clearcoat_ior = stored.clearcoat_ior;
+            for (input, operations) in stored.patterns {
+                let input =
+                    INPUTS.get(input as usize).copied().filter(|&input| material.pattern(input).is_none());
+                let pattern = input.zip(load_pattern(operations));
+                material.patterns.push(
+                    pattern.ok_or_else(|| format!("material `{}` has a malformed pattern", material.name))?,
+                );
+            }
+        }
+        Ok(())
+    }
+}
+
+impl<'a> Material<'a> {
+    fn store(material: &'a asset::Material) -> Self {
+        let store = |(input, pattern): &'a (asset::Input, asset::Pattern)| {
+            let number = INPUTS.iter().position(|listed| listed == input).expect("every input is listed");
+            (number as u32, convert_all(pattern.operations(), Operation::store))
+        };
+        Self {
+            clearcoat_ior: material.clearcoat_ior,
+            patterns: material.patterns.iter().map(store).collect(),
+        }
+    }
+}
+
+/// `None` unless the operations leave just one value.
+fn load_pattern(operations: Vec<Operation>) -> Option<asset::Pattern> {
+    if operations.len() > MAX_OPERATIONS {
+        return None;
+    }
+    let mut stack = Vec::with_capacity(MAX_PATTERN_DEPTH);
+    for operation in operations.into_iter().map(Operation::load) {
+        let operands = stack.split_off(stack.len().checked_sub(operation.operand_count())?);
+        stack.push(asset::Pattern { operation, operands });
+    }
+    stack.pop().filter(|_| stack.is_empty())
+}
+
+impl<'a> Operation<'a> {
+    fn store(operation: &'a asset::Operation) -> Self {
+        match operation {
+            asset::Operation::Constant(value) => Self::Constant(value.to_array()),
+            asset::Operation::Keys(keys) => Self::Keys { fps: keys.fps, values: Packed::store(&keys.values) },
+            asset::Operation::Uvs => Self::Uvs,
+            asset::Operation::VertexPrimvar(index) => Self::VertexPrimvar(*index),
+            asset::Operation::CopyPrimvar(name) => Self::CopyPrimvar(name),
+            asset::Operation::Transform2d => Self::Transform2d,
+            asset::Operation::Texture(lookup) => Self::Texture {
+                texture: Texture::store(Map::BaseColor, &lookup.texture),
+                is_srgb: lookup.is_srgb,
+                is_black_outside: lookup.is_black_outside,
+                later_images: lookup.later_images.clone(),
+            },
+            asset::Operation::MultiplyAdd => Self::MultiplyAdd,
+            asset::Operation::Channel(index) => Self::Channel(*index),
+        }
+    }
+
+    fn load(self) -> asset::Operation {
+        match self {
+            Self::Constant(value) => asset::Operation::Constant(Vec4::from_array(value)),
+            Self::Keys { fps, values } => asset::Operation::Keys(asset::Keys { fps, values: values.load() }),
+            Self::Uvs => asset::Operation::Uvs,
+            Self::VertexPrimvar(index) => asset::Operation::VertexPrimvar(index),
+            Self::CopyPrimvar(name) => asset::Operation::CopyPrimvar(name.into()),
+            Self::Transform2d => asset::Operation::Transform2d,
+            Self::Texture { texture, is_srgb, is_black_outside, later_images } => {
+                let (_, texture) = texture.load();
+                asset::Operation::Texture(asset::Lookup { texture, is_srgb, is_black_outside, later_images })
+            }
+            Self::MultiplyAdd => asset::Operation::MultiplyAdd,
+            Self::Channel(index) => asset::Operation::Channel(index),
+        }
+    }
+}
