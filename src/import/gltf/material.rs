@@ -4,7 +4,7 @@
 
 use super::buffers::Buffers;
 use super::name_or_index;
-use crate::asset::{Alpha, Image, Map, Material, Texture, Wrap};
+use crate::asset::{Alpha, Image, Map, Material, Operation, Pattern, Texture, Wrap, flip_v};
 use crate::import::Ignored;
 use glam::{Affine2, Vec2, Vec3, Vec4};
 use gltf::material::AlphaMode;
@@ -65,9 +65,36 @@ fn get<T: DeserializeOwned>(json: &Value, pointer: &str) -> Result<Option<T>, St
 /// The vertex attributes that a material needs of the primitives that use it.
 #[derive(Clone, Copy, Default)]
 pub struct VertexNeeds {
-    /// A mesh keeps one set of texture coordinates: the one that its material's first texture reads.
+    /// The set of texture coordinates that the material's first texture reads, which become the mesh's own.
     pub uv_set: Option<u32>,
+    /// The other sets that it reads, which become the mesh's primvars.
+    other_uv_sets: [Option<u32>; TEXTURE_KEYS.len()],
     pub tangents: bool,
+}
+
+impl VertexNeeds {
+    /// The index of the primvar that holds one of the other sets, which is noted if it is new.
+    fn primvar_of(&mut self, set: u32) -> u32 {
+        let place = self.other_uv_sets.iter().position(|listed| listed.is_none_or(|listed| listed == set));
+        let place = place.expect("there is room for a set for each texture");
+        self.other_uv_sets[place] = Some(set);
+        place as u32
+    }
+
+    /// A primitive's values for `Mesh::primvars`. A set that it lacks is empty.
+    pub fn read_primvars(
+        &self,
+        primitive: &gltf::Primitive,
+        buffers: &Buffers,
+    ) -> Result<Vec<Vec<Vec4>>, String> {
+        let read = |&set: &u32| {
+            let uvs =
+                primitive.get(&gltf::Semantic::TexCoords(set)).map(|uvs| buffers.floats::<2, Vec2>(&uvs));
+            let uvs = uvs.transpose()?.unwrap_or_default();
+            Ok(uvs.into_iter().map(|uv| flip_v(uv).extend(0.0).extend(1.0)).collect())
+        };
+        self.other_uv_sets.iter().flatten().map(read).collect()
+    }
 }
 
 /// A document's materials and their images.
@@ -190,37 +217,44 @@ impl Materials {
         let mut needs = VertexNeeds::default();
         for (map, key) in TEXTURE_KEYS {
             let Some(info) = key.get::<Value>(&json)? else { continue };
-            let set = uv_set(&info)?;
-            let first_set = *needs.uv_set.get_or_insert(set);
-            if set != first_set {
-                ignored.insert("textures on a material's second UV set".into());
+            let Some(texture) = self.read_texture(&info, document, buffers)? else {
+                ignored.insert("textures that have no source".into());
                 continue;
-            }
+            };
             needs.tangents |= matches!(map, Map::Normal | Map::ClearcoatNormal);
-            material.textures.push((map, self.read_texture(&info, document, buffers)?));
+            let set = uv_set(&info)?;
+            if set == *needs.uv_set.get_or_insert(set) {
+                material.textures.push((map, texture));
+            } else {
+                let coordinates = Pattern::new(Operation::VertexPrimvar(needs.primvar_of(set)), []);
+                material.patterns.extend(map.patterns(texture, coordinates));
+            }
         }
         self.materials.push(material);
         self.vertex_needs.push(needs);
         Ok(())
     }
 
-    /// The texture that a `textureInfo` describes.
+    /// The texture that a `textureInfo` describes, unless it has no image.
     fn read_texture(
         &mut self,
         info: &Value,
         document: &gltf::Document,
         buffers: &Buffers,
-    ) -> Result<Texture, String> {
+    ) -> Result<Option<Texture>, String> {
         let texture = get(info, "/index")?.and_then(|index| document.textures().nth(index));
         let texture = texture.ok_or("it names a texture that does not exist")?;
+        if document.as_json().textures[texture.index()].source.value() >= document.images().len() {
+            return Ok(None);
+        }
         let sampler = texture.sampler();
-        Ok(Texture {
+        Ok(Some(Texture {
             image: self.image_index(&texture.source(), buffers)?,
             wrap: [sampler.wrap_s(), sampler.wrap_t()].map(wrap),
             nearest: sampler.mag_filter() == Some(MagFilter::Nearest),
             transform: uv_transform(info)?,
             strength: get(info, "/scale")?.unwrap_or(1.0),
-        })
+        }))
     }
 
     /// An image's index in `images`, to which its first user adds it.

@@ -139,6 +139,7 @@ impl MeshReader<'_> {
         if let Some(uvs) = primitive.get(&Semantic::TexCoords(needs.uv_set.unwrap_or(0))) {
             mesh.uvs = buffers.floats(&uvs)?;
         }
+        mesh.primvars = needs.read_primvars(primitive, buffers)?;
         if let Some(colors) = primitive.get(&Semantic::Colors(0)) {
             mesh.colors = buffers.vec3s_or_vec4s(&colors)?.into_iter().map(Mesh::encode_color).collect();
         }
