@@ -39,6 +39,17 @@ pub enum Input {
     SeenLight,
 }
 
+impl Input {
+    /// Whether its pattern multiplies its factor, rather than replacing that.
+    pub fn multiplies_factor(self) -> bool {
+        !matches!(self, Self::Ior | Self::ClearcoatIor | Self::AlphaCutoff)
+    }
+
+    pub fn is_light(self) -> bool {
+        matches!(self, Self::Light | Self::SeenLight)
+    }
+}
+
 impl Map {
     /// The inputs that it varies, each with the channel that glTF reads, or with `None` for RGB.
     pub fn inputs(self) -> &'static [(Input, Option<u32>)] {
@@ -121,7 +132,7 @@ impl Material {
         if pattern.constant().is_some_and(|value| self.set_factor(input, value)) {
             return;
         }
-        if !matches!(input, Input::Ior | Input::ClearcoatIor | Input::AlphaCutoff) {
+        if input.multiplies_factor() {
             self.set_factor(input, Vec4::ONE);
         }
         self.patterns.push((input, pattern));
@@ -177,6 +188,6 @@ impl Material {
 
     /// Switches a mesh light off. The material's own emission stays.
     pub fn remove_light(&mut self) {
-        self.patterns.retain(|(input, _)| !matches!(input, Input::Light | Input::SeenLight));
+        self.patterns.retain(|(input, _)| !input.is_light());
     }
 }

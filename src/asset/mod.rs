@@ -35,7 +35,7 @@ pub use pattern::{Keys, Lookup, MAX_PATTERN_DEPTH, Operation, Pattern, flip_v, t
 pub use primvars::{ConstantPrimvars, CopyPrimvars, PrimvarTable};
 pub use rig::{Joint, Node, Rig, RigPose};
 pub use splats::Splats;
-pub use texture::{Image, Texture, Wrap};
+pub use texture::{Image, Texture, Wrap, from_bottom_left_uvs};
 
 use glam::DAffine3;
 use serde::Serialize;

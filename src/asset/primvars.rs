@@ -5,9 +5,9 @@ use super::{Keys, Moment};
 use glam::Vec4;
 use std::sync::Arc;
 
-/// Primvars by name, with a row for each instance.
+/// Primvars by name, with a row for each instance's id.
 pub trait PrimvarTable: Send + Sync {
-    fn value(&self, name: &str, row: usize, moment: Moment) -> Option<Vec4>;
+    fn value(&self, name: &str, row: i64, moment: Moment) -> Option<Vec4>;
     /// Whether any row's value may change over time.
     fn is_animated(&self, name: &str) -> bool;
 }
@@ -22,7 +22,7 @@ impl ConstantPrimvars {
 }
 
 impl PrimvarTable for ConstantPrimvars {
-    fn value(&self, name: &str, _: usize, moment: Moment) -> Option<Vec4> {
+    fn value(&self, name: &str, _: i64, moment: Moment) -> Option<Vec4> {
         Some(self.keys(name)?.at(moment.time))
     }
 
@@ -38,7 +38,7 @@ pub struct CopyPrimvars(Option<Arc<Level>>);
 /// The outermost level of some `CopyPrimvars`.
 struct Level {
     table: Arc<dyn PrimvarTable>,
-    row: usize,
+    row: i64,
     inner: CopyPrimvars,
 }
 
@@ -50,7 +50,7 @@ impl std::fmt::Debug for CopyPrimvars {
 
 impl CopyPrimvars {
     /// Adds a level, which is weaker than all those so far.
-    pub fn add_outer(&mut self, table: &Arc<dyn PrimvarTable>, row: usize) {
+    pub fn add_outer(&mut self, table: &Arc<dyn PrimvarTable>, row: i64) {
         let inner = std::mem::take(self);
         self.0 = Some(Arc::new(Level { table: table.clone(), row, inner }));
     }

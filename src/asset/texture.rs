@@ -1,11 +1,15 @@
 //! Textures, and the image files that they sample.
 
-use glam::Affine2;
+use glam::{Affine2, Vec2};
+use image::{ColorType, ImageDecoder};
 use serde::Serialize;
 use std::io::Cursor;
 use std::sync::Arc;
 
 const MAX_IMAGE_SIDE: u32 = 16_384;
+/// The gamma that a PNG states for sRGB, and how far from that, or from one, a file's may be.
+const SRGB_GAMMA: f32 = 0.45455;
+const GAMMA_TOLERANCE: f32 = 0.1;
 
 /// One of an asset's images, with the way to sample it.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -31,6 +35,12 @@ impl Default for Texture {
             strength: 1.0,
         }
     }
+}
+
+/// Converts a transform of UVs whose origin is the image's bottom left to one of ours, whose origin is its top left.
+pub fn from_bottom_left_uvs(uv_transform: Affine2) -> Affine2 {
+    let flip = Affine2::from_scale_angle_translation(Vec2::new(1.0, -1.0), 0.0, Vec2::Y);
+    flip * uv_transform * flip
 }
 
 /// What a texture shows beyond the edge of its image.
@@ -59,6 +69,21 @@ impl Image {
         })
     }
 
+    /// Whether it is encoded as sRGB, by UsdUVTexture's rule for `auto`: as its metadata says, or else if it has three
+    /// or four channels of 8 bits.
+    pub fn seems_srgb(&self) -> bool {
+        if let Ok(reader) = png::Decoder::new(Cursor::new(&self.bytes[..])).read_info()
+            && let Some(gamma) = reader.info().gamma()
+        {
+            let is_near = |other: f32| (gamma.into_value() - other).abs() < GAMMA_TOLERANCE;
+            if is_near(SRGB_GAMMA) || is_near(1.0) {
+                return is_near(SRGB_GAMMA);
+            }
+        }
+        let decoder = reader_of(&self.bytes).and_then(image::ImageReader::into_decoder);
+        decoder.is_ok_and(|decoder| matches!(decoder.color_type(), ColorType::Rgb8 | ColorType::Rgba8))
+    }
+
     /// The inverse of the sRGB transfer function (IEC 61966-2-1).
     pub fn srgb_to_linear(value: f32) -> f32 {
         if value <= 0.04045 { value / 12.92 } else { ((value + 0.055) / 1.055).powf(2.4) }
@@ -72,10 +97,14 @@ impl Image {
     }
 }
 
-fn decode_within_limits(bytes: &[u8]) -> image::ImageResult<image::RgbaImage> {
+fn reader_of(bytes: &[u8]) -> image::ImageResult<image::ImageReader<Cursor<&[u8]>>> {
     // Only TGA has no signature, so it is the format of any file that shows none.
     let reader = image::ImageReader::with_format(Cursor::new(bytes), image::ImageFormat::Tga);
-    let mut reader = reader.with_guessed_format()?;
+    Ok(reader.with_guessed_format()?)
+}
+
+fn decode_within_limits(bytes: &[u8]) -> image::ImageResult<image::RgbaImage> {
+    let mut reader = reader_of(bytes)?;
     let mut limits = image::Limits::no_limits();
     limits.max_image_width = Some(MAX_IMAGE_SIDE);
     limits.max_image_height = Some(MAX_IMAGE_SIDE);

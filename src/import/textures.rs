@@ -3,7 +3,6 @@
 use super::Ignored;
 use crate::asset::{Alpha, Image, Map, Material, Texture};
 use crate::files;
-use glam::{Affine2, Vec2};
 use image::codecs::png::{CompressionType, FilterType, PngEncoder};
 use image::{RgbaImage, imageops};
 use std::collections::HashMap;
@@ -86,12 +85,6 @@ pub struct Maps {
     pub opacity: Option<ScalarMap>,
     pub roughness: Option<ScalarMap>,
     pub metallic: Option<ScalarMap>,
-}
-
-/// Converts a transform of UVs whose origin is the image's bottom left to one of ours, whose origin is its top left.
-pub fn from_bottom_left_uvs(uv_transform: Affine2) -> Affine2 {
-    let flip = Affine2::from_scale_angle_translation(Vec2::new(1.0, -1.0), 0.0, Vec2::Y);
-    flip * uv_transform * flip
 }
 
 /// The images of one file's materials. Each is read or packed once, however many materials use it.
@@ -202,7 +195,7 @@ impl Images {
         let color_map =
             |channel| maps.color.map(|texture| ScalarMap::unscaled(texture, Channel::Number(channel)));
         let mut channels = Vec::from([RED, GREEN, BLUE].map(|channel| (channel, color_map(channel))));
-        if is_transparent {
+        if material.alpha != Alpha::Opaque {
             channels.push((ALPHA, maps.opacity));
         }
         let base_color = self.pack(&channels, ignored)?;

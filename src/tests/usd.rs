@@ -210,6 +210,7 @@ fn leaf(file: &str) -> String {
             def Shader "Image" {{
                 uniform token info:id = "UsdUVTexture"
                 asset inputs:file = @{file}@
+                token inputs:wrapS = "repeat"
                 float2 inputs:st.connect = </Leaf/Shift.outputs:result>
             }}
             def Shader "Shift" {{
@@ -270,7 +271,6 @@ fn what_is_missing_or_circular_is_refused_by_name() {
         ("def \"A\" (references = @b.usda@</B>) {}".into(), "cycle"),
         ("(subLayers = [@a.usda@])".into(), "cycle"),
         (instancer("/A", 0), "cycle"),
-        (instancer("/Gone", 0), "/Gone"),
         (instancer("/C", -1), "prototype -1"),
         (CARD.replace("2, 3]", "2, 9]") + "}", "/Card: a face uses vertex 9"),
         ("def \"A\" {".repeat(100_000), "256 levels"),

@@ -28,7 +28,7 @@ pub fn read(bytes: &[u8], ignored: &mut Ignored) -> Result<Stage, String> {
     let builder = StageBuilder::new(archive.timeline);
     let mut traversal = Traversal { archive: &archive, builder, ignored, instance_sources: HashMap::new() };
     let root = traversal.collect(archive.top, "", 0)?;
-    traversal.builder.finish(root, Default::default())
+    traversal.builder.finish(root)
 }
 
 /// What an object inherits from its parent.

@@ -1,10 +1,10 @@
 //! Materials. Each program writes its own kind, and ufbx maps them all to one physical material, which is read here.
 
 use super::math::daffine3;
-use crate::asset::{Material, Texture, Wrap};
+use crate::asset::{Material, Texture, Wrap, from_bottom_left_uvs};
 use crate::import::Ignored;
 use crate::import::file::{locate_referenced, read_referenced};
-use crate::import::textures::{Images, Maps, ScalarMap, from_bottom_left_uvs};
+use crate::import::textures::{Images, Maps, ScalarMap};
 use crate::loader::Folder;
 use glam::{Affine2, DVec3, Vec3, Vec3Swizzles};
 use std::collections::HashMap;

@@ -1,11 +1,11 @@
 //! An OBJ's material libraries, with the keys for physical materials that Blender and others add.
 
-use crate::asset::{Material, Texture, Wrap};
+use crate::asset::{Material, Texture, Wrap, from_bottom_left_uvs};
 use crate::files;
 use crate::import::Ignored;
 use crate::import::file::{locate_referenced, read_referenced};
 use crate::import::statements::{for_each_statement, numbers_up_to, words};
-use crate::import::textures::{Images, Maps, ScalarMap, from_bottom_left_uvs};
+use crate::import::textures::{Images, Maps, ScalarMap};
 use crate::loader::Folder;
 use glam::{Affine2, Vec2, Vec3};
 use std::collections::HashMap;

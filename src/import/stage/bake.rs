@@ -1,7 +1,7 @@
 //! Merges copies of models into one keyed mesh, for motion that a rig cannot express.
 
 use super::Timeline;
-use super::merge::{PlacedModel, adopt_materials, remap_materials};
+use super::merge::{MaterialIndices, PlacedModel, remap_materials};
 use crate::asset::{Asset, Mesh};
 use crate::import::keyed_mesh::{check_size, keyed};
 use glam::{DAffine3, DMat3};
@@ -9,8 +9,9 @@ use glam::{DAffine3, DMat3};
 /// Makes one asset that has a key of every copy's vertices at each frame.
 pub fn bake(models: &[&Asset], copies: &[PlacedModel], timeline: Timeline) -> Result<Asset, String> {
     let mut asset = Asset::default();
+    let mut adopted = MaterialIndices::default();
     let material_indices: Vec<Vec<u32>> =
-        models.iter().map(|model| adopt_materials(&mut asset, model)).collect();
+        models.iter().map(|model| adopted.adopt(&mut asset, model)).collect();
 
     let vertex_counts: Vec<usize> =
         models.iter().map(|model| model.baked(None, 0.0).positions.len()).collect();

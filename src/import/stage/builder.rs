@@ -1,7 +1,8 @@
 //! Builds a stage from what a traversal collects, so that equal geometry shares one model, and so one cook.
 
+use super::copy::{fold_shared_primvars, primvar_pattern};
 use super::merge::{PlacedModel, merge, transform_keys};
-use super::{Camera, Domes, Drawable, Product, Stage, StageCopy, Subtree, Timeline, up_axis};
+use super::{Camera, Drawable, Product, Stage, StageCopy, Subtree, Timeline, up_axis};
 use crate::asset::{AnimatedTransform, Asset, Clip};
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -64,24 +65,33 @@ impl StageBuilder {
     }
 
     /// Makes the stage whose contents are `root`.
-    pub fn finish(mut self, mut root: Subtree, domes: Domes) -> Result<Stage, String> {
+    pub fn finish(mut self, mut root: Subtree) -> Result<Stage, String> {
         root.check_room_for(root.drawables.len())?;
         self.copy_drawables(&mut root);
         let Subtree { mut copies, lights, mut cameras, .. } = root;
         let timeline = self.timeline;
 
         let mut models = remove_unused_models(self.models, &mut copies);
+        fold_shared_primvars(&mut models, &mut copies);
         up_axis::turn_models_upright(&mut models, &mut copies, timeline);
         cameras.sort_by_key(viewport_rank);
-        let lights = lights.into_iter().filter_map(|light| light.into_lamp(timeline)).collect();
-        Ok(Stage { timeline, product: Product::default(), models, copies, cameras, lights, domes })
+        Ok(Stage { timeline, product: Product::default(), models, copies, cameras, lights })
     }
 
-    fn copy_of(&mut self, Drawable { path, mut asset, transform }: Drawable) -> StageCopy {
+    fn copy_of(&mut self, Drawable { path, mut asset, transform, primvars }: Drawable) -> StageCopy {
         let clip = asset.rig.clips.pop();
         let model = self.find_or_add_model(&path, asset);
         let clip = clip.map(|clip| self.find_or_add_clip(model, clip));
-        StageCopy { model, clip, source: path.clone(), path, number: None, nested_id_hash: 0, transform }
+        StageCopy {
+            model,
+            clip,
+            source: path.clone(),
+            path,
+            number: None,
+            nested_id_hash: 0,
+            transform,
+            primvars,
+        }
     }
 
     /// The index of the model that equals an asset with no clips. Images are compared by their names alone.
@@ -115,7 +125,7 @@ impl StageBuilder {
     }
 }
 
-fn digest(value: &impl serde::Serialize) -> u128 {
+pub(super) fn digest(value: &impl serde::Serialize) -> u128 {
     xxhash_rust::xxh3::xxh3_128(&postcard::to_allocvec(value).expect("memory can be written"))
 }
 
@@ -125,6 +135,13 @@ fn merge_group(path: &str, mut group: Vec<Drawable>, timeline: Timeline) -> Resu
         && (only.is_static() || only.asset.deforming.is_some())
     {
         return Ok(Drawable { path: path.into(), ..group.remove(0) });
+    }
+
+    // One copy cannot carry what each of them inherits, so that goes into their materials.
+    for Drawable { asset, primvars, .. } in &mut group {
+        for material in &mut asset.materials {
+            material.replace_primvars(&mut |name, _| primvar_pattern(primvars, name, timeline));
+        }
     }
 
     // The static drawables become one mesh, which each copy traces as one instance.

@@ -2,6 +2,7 @@
 
 use super::Timeline;
 use super::bake::bake;
+use super::builder::digest;
 use crate::asset::{
     AnimatedTransform, Asset, Channel, Clip, Interpolation, Joint, JointTerm, MAX_COPIES, MAX_TRIANGLES,
     Mesh, Node, Part, Property, bind_transform,
@@ -85,12 +86,25 @@ fn decompose(matrix: DAffine3) -> Node {
     }
 }
 
-/// Adds a model's materials to `merged`, and returns the index that each of them has there.
-pub fn adopt_materials(merged: &mut Asset, model: &Asset) -> Vec<u32> {
-    model.materials.iter().map(|material| merged.add_material(material, &model.images)).collect()
+/// The index of each material of a merged asset, by its digest.
+#[derive(Default)]
+pub struct MaterialIndices(HashMap<u128, u32>);
+
+impl MaterialIndices {
+    /// Adds those of a model's materials that `merged` lacks, and returns the index that each of them has there.
+    pub fn adopt(&mut self, merged: &mut Asset, model: &Asset) -> Vec<u32> {
+        let mut adopt = |material| {
+            let material = merged.adopt_images(material, &model.images);
+            *self.0.entry(digest(&material)).or_insert_with(|| {
+                merged.materials.push(material);
+                merged.materials.len() as u32 - 1
+            })
+        };
+        model.materials.iter().map(&mut adopt).collect()
+    }
 }
 
-/// A clone of a mesh, with its materials renumbered as `adopt_materials` said.
+/// A clone of a mesh, with its materials renumbered as `MaterialIndices::adopt` said.
 pub fn remap_materials(mesh: &Mesh, material_indices: &[u32]) -> Mesh {
     let materials = mesh.materials.iter().map(|&material| material_indices[material as usize]).collect();
     Mesh { materials, ..mesh.clone() }
@@ -103,8 +117,8 @@ struct SharedIndices {
 }
 
 impl SharedIndices {
-    fn add(merged: &mut Asset, model: &Asset) -> Self {
-        let materials = adopt_materials(merged, model);
+    fn add(merged: &mut Asset, model: &Asset, material_indices: &mut MaterialIndices) -> Self {
+        let materials = material_indices.adopt(merged, model);
         let first_mesh = merged.meshes.len() as u32;
         merged.meshes.extend(model.meshes.iter().map(|mesh| remap_materials(mesh, &materials)));
         Self { materials, first_mesh }
@@ -137,13 +151,20 @@ struct Merger {
     timeline: Timeline,
     /// The models that have been added, by their indices.
     shared: HashMap<usize, SharedIndices>,
+    material_indices: MaterialIndices,
 }
 
 impl Merger {
     fn new(timeline: Timeline) -> Self {
         let mut asset = Asset::default();
         asset.rig.nodes.push(Node::default());
-        Self { asset, channels: Vec::new(), timeline, shared: HashMap::new() }
+        Self {
+            asset,
+            channels: Vec::new(),
+            timeline,
+            shared: HashMap::new(),
+            material_indices: MaterialIndices::default(),
+        }
     }
 
     /// Adds a copy, unless it is never visible. `keys` are those of its transform.
@@ -152,7 +173,10 @@ impl Merger {
         let offsets = self.add_rig(model, copy.clip, parent)?;
 
         let asset = &mut self.asset;
-        let shared = self.shared.entry(copy.model).or_insert_with(|| SharedIndices::add(asset, model));
+        let shared = self
+            .shared
+            .entry(copy.model)
+            .or_insert_with(|| SharedIndices::add(asset, model, &mut self.material_indices));
         for part in &model.parts {
             asset.parts.push(Part { mesh: part.mesh + shared.first_mesh, node: part.node + offsets.node });
         }

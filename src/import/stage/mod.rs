@@ -44,13 +44,13 @@ pub struct Stage {
     pub copies: Vec<StageCopy>,
     /// The camera to render from comes first.
     pub cameras: Vec<Camera>,
-    pub lights: Vec<StageLight>,
-    pub domes: Domes,
+    pub lights: Vec<LuxLight>,
 }
 
 impl Stage {
     /// Merges every copy into one asset with one clip.
-    pub fn flatten(self) -> Result<Asset, String> {
+    pub fn flatten(mut self) -> Result<Asset, String> {
+        copy::fold_all_primvars(&mut self.models, &mut self.copies, self.timeline)?;
         let models: Vec<&Asset> = self.models.iter().map(|(_, asset)| asset).collect();
         let copies: Vec<PlacedModel> = self
             .copies

@@ -1,85 +1,71 @@
 //! The bindings and attributes that a prim passes down to its descendants, apart from its transform and visibility.
+//! Materials are not among them, since a collection can bind any prim: `shade` finds those.
 
-use super::attribute::Primvar;
 use super::prim::Prim;
-use super::shade::MaterialBinding;
-use super::value;
-use crate::import::Ignored;
-use crate::import::surface::PrimvarInterpolation;
-use glam::Vec3;
+use super::shade::primvar::InheritedPrimvars;
 use openusd::sdf::Path;
 
-/// What a prim inherits, with its own opinions applied. Instances share their prototype only if this is equal.
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
+/// What a prim inherits, with its own opinions applied.
+#[derive(Clone, Default)]
 pub struct Inherited {
-    pub material: Option<Path>,
-    /// Whether that material wins over any that is bound lower down.
-    pub material_is_stronger: bool,
     pub skeleton: Option<Path>,
     pub animation_source: Option<Path>,
     /// Whether its purpose is one of the two that are not rendered.
     pub is_proxy_or_guide: bool,
     pub is_in_skel_root: bool,
-    /// A constant `displayColor`, as bits so that it can be hashed.
-    display_color_bits: Option<[u32; 3]>,
+    /// Only those within the prototype or the model that is being collected. Its copies carry the others.
+    pub primvars: InheritedPrimvars,
+}
+
+/// All of an `Inherited` that decides what a prototype holds. Instances share their prototype only if this is equal.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct InheritedKey {
+    skeleton: Option<Path>,
+    animation_source: Option<Path>,
+    is_proxy_or_guide: bool,
+    is_in_skel_root: bool,
+    primvar_owners: Vec<Path>,
 }
 
 impl Inherited {
     /// What any prim gets from its ancestors and itself, wherever the traversal is.
-    pub fn compute(prim: &Prim, ignored: &mut Ignored) -> Result<Self, String> {
+    pub fn compute(prim: &Prim) -> Result<Self, String> {
         let mut inherited = Self::default();
         for ancestor in prim.ancestors_and_self() {
-            inherited = inherited.for_child(&ancestor, ignored)?;
+            inherited = inherited.for_child(&ancestor)?;
         }
         Ok(inherited)
     }
 
     /// Applies a child's own opinions to what its parent passes down.
-    pub fn for_child(&self, prim: &Prim, ignored: &mut Ignored) -> Result<Self, String> {
+    pub fn for_child(&self, prim: &Prim) -> Result<Self, String> {
+        let names = prim.property_names()?;
         let mut child = self.clone();
         child.is_in_skel_root = self.is_in_skel_root || prim.type_name()? == "SkelRoot";
-        for name in prim.property_names()? {
+        child.primvars = self.primvars.with_prim(prim.path(), &names);
+        for name in &names {
             match name.as_str() {
-                "skel:skeleton" => child.skeleton = prim.targets(&name)?.pop(),
-                "skel:animationSource" => child.animation_source = prim.targets(&name)?.pop(),
-                "purpose" => match prim.token(&name)?.as_str() {
+                "skel:skeleton" => child.skeleton = prim.targets(name)?.pop(),
+                "skel:animationSource" => child.animation_source = prim.targets(name)?.pop(),
+                "purpose" => match prim.token(name)?.as_str() {
                     "" => {}
                     purpose => child.is_proxy_or_guide = matches!(purpose, "proxy" | "guide"),
                 },
-                "primvars:displayColor" => {
-                    let primvar = prim.primvar(&name, 0.0, value::to_vector::<3, [f32; 3]>)?;
-                    if let Some(Primvar { values, interpolation: PrimvarInterpolation::Whole }) = primvar {
-                        child.display_color_bits = Some(values[0].map(f32::to_bits));
-                    }
-                }
-                _ if name.starts_with("material:binding:collection") => {
-                    ignored.insert("materials bound to collections".into());
-                }
-                _ if name.starts_with("material:binding") && !self.material_is_stronger => {
-                    if let Some(binding) = MaterialBinding::read(prim)? {
-                        child.material = Some(binding.material);
-                        child.material_is_stronger = binding.is_stronger_than_descendants;
-                    }
-                }
                 _ => {}
             }
         }
         Ok(child)
     }
 
-    pub fn display_color(&self) -> Option<Vec3> {
-        let color = Vec3::from_array(self.display_color_bits?.map(f32::from_bits));
-        Some(color.max(Vec3::ZERO))
-    }
-
-    /// Redirects the paths that point into an instance to its prototype, so that instances compare equal.
-    pub fn relative_to_prototype(&self, instance: &Path, prototype: &Path) -> Self {
+    /// Its key, in which the paths that point into an instance are redirected to its prototype.
+    pub fn key(&self, instance: &Path, prototype: &Path) -> InheritedKey {
         let redirect = |path: &Path| path.replace_prefix(instance, prototype).unwrap_or_else(|| path.clone());
-        Self {
-            material: self.material.as_ref().map(redirect),
+        InheritedKey {
             skeleton: self.skeleton.as_ref().map(redirect),
             animation_source: self.animation_source.as_ref().map(redirect),
-            ..self.clone()
+            is_proxy_or_guide: self.is_proxy_or_guide,
+            is_in_skel_root: self.is_in_skel_root,
+            primvar_owners: self.primvars.paths(),
         }
     }
 }

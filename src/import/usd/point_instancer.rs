@@ -183,7 +183,7 @@ impl PointInstancer {
     }
 
     /// An instance's slot, if its id is listed at `time`, is visible, and uses this instance's prototype.
-    pub fn visible_slot(&self, instance: PointInstance, time: f64) -> Option<usize> {
+    fn visible_slot(&self, instance: PointInstance, time: f64) -> Option<usize> {
         let slot = self.slot(instance.id, time)?;
         let is_visible = !self.invisible_ids.held(time).contains(&instance.id)
             && self.proto_indices.held(time).get(slot) == Some(&instance.prototype)
@@ -195,7 +195,8 @@ impl PointInstancer {
         &self.slots_by_id[self.ids.floor_index(time)]
     }
 
-    fn slot(&self, id: i64, time: f64) -> Option<usize> {
+    /// Where an id is in the arrays at `time`.
+    pub fn slot(&self, id: i64, time: f64) -> Option<usize> {
         let slots = self.slots_at(time);
         if slots.is_empty() { Some(id as usize) } else { slots.get(&id).copied() }
     }

@@ -5,7 +5,6 @@ use super::prim::Prim;
 use super::xformable;
 use crate::asset::AnimatedTransform;
 use crate::error::ensure;
-use crate::import::Ignored;
 use crate::import::stage::MAX_DEPTH;
 use glam::{DAffine3, DMat3};
 use openusd::sdf::Path;
@@ -39,7 +38,7 @@ impl PrimState {
     }
 
     /// The state of a child of the prim that has this one.
-    pub fn for_child(&self, child: &Prim, ignored: &mut Ignored) -> Result<Self, String> {
+    pub fn for_child(&self, child: &Prim) -> Result<Self, String> {
         ensure!(self.depth < MAX_DEPTH, "it nests over {MAX_DEPTH} levels deep");
         let transform = xformable::transform(child, &self.transform, &self.stage_transform)?;
         let visibility = match (&self.visibility, xformable::visibility(child)?) {
@@ -49,7 +48,7 @@ impl PrimState {
         Ok(Self {
             transform,
             visibility,
-            inherited: self.inherited.for_child(child, ignored)?,
+            inherited: self.inherited.for_child(child)?,
             space_root: self.space_root.clone(),
             stage_transform: self.stage_transform.clone(),
             depth: self.depth + 1,
@@ -70,14 +69,9 @@ impl PrimState {
 
     /// The parent's state for a prototype of the PointInstancer that has this state. A prototype keeps its own
     /// transform and the bindings of its ancestors, but not their transforms, visibility or purpose.
-    pub fn for_prototype(
-        &self,
-        instancer: &Prim,
-        prototype: &Path,
-        ignored: &mut Ignored,
-    ) -> Result<Self, String> {
+    pub fn for_prototype(&self, instancer: &Prim, prototype: &Path) -> Result<Self, String> {
         let parent = prototype.parent().unwrap_or_else(Path::abs_root);
-        let mut inherited = Inherited::compute(&instancer.prim_at(&parent), ignored)?;
+        let mut inherited = Inherited::compute(&instancer.prim_at(&parent))?;
         inherited.is_proxy_or_guide = false;
         Ok(Self {
             transform: AnimatedTransform::IDENTITY,
@@ -92,11 +86,6 @@ impl PrimState {
     /// The prim's transform, which is absent while the prim is invisible. It is `None` if the prim always is.
     pub fn visible_transform(&self) -> Option<AnimatedTransform> {
         Some(self.visibility.as_ref()?.compose(&self.transform))
-    }
-
-    /// The prim's transform to the stage's space.
-    pub fn transform_in_stage(&self) -> AnimatedTransform {
-        self.stage_transform.inverse().compose(&self.transform)
     }
 
     /// The transform in this space of any prim, such as a skeleton that the traversal has not come to.

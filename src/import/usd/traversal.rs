@@ -1,17 +1,18 @@
 //! Traverses the composed stage. Each prototype is traversed once, however many instances it has.
 
 use super::gprim::Gprim;
-use super::inherited::Inherited;
+use super::inherited::{Inherited, InheritedKey};
 use super::point_instancer::PointInstancer;
 use super::prim::Prim;
 use super::prim_state::PrimState;
-use super::shade::MaterialCache;
+use super::shade::primvar::InheritedPrimvars;
+use super::shade::{MaterialCache, instancer};
 use super::skel::{SkelBindings, SkinningTarget};
 use super::{camera, implicit, lux};
 use crate::asset::{AnimatedTransform, Asset};
 use crate::import::Ignored;
 use crate::import::stage::{
-    Domes, InstanceName, MeshSampler, Stage, StageBuilder, Subtree, Timeline, error_at,
+    InstanceName, MeshSampler, Stage, StageBuilder, StageCopy, Subtree, Timeline, error_at,
 };
 use glam::DMat3;
 use openusd::sdf::Path;
@@ -20,7 +21,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 /// Prims of these types cannot be rendered, and are named in a warning.
-const UNSUPPORTED_TYPES: [&str; 9] = [
+const UNSUPPORTED_TYPES: [&str; 10] = [
     "BasisCurves",
     "HermiteCurves",
     "NurbsCurves",
@@ -29,6 +30,7 @@ const UNSUPPORTED_TYPES: [&str; 9] = [
     "TetMesh",
     "Volume",
     "GeometryLight",
+    "PluginLight",
     "PortalLight",
 ];
 
@@ -53,7 +55,9 @@ impl Collected {
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct PrototypeKey {
     path: Path,
-    inherited: Inherited,
+    inherited: InheritedKey,
+    /// For a native instance, the digest of its bindings. A PointInstancer's prototype is bound where it lies.
+    bindings: Option<u128>,
 }
 
 /// A depth-first traversal of a stage, with what it shares among prims.
@@ -65,7 +69,7 @@ pub struct Traversal<'a> {
     materials: MaterialCache,
     /// An entry is `None` while its prototype is being traversed.
     prototypes: HashMap<PrototypeKey, Option<Rc<Subtree>>>,
-    domes: Domes,
+    light_files: lux::LightFiles,
 }
 
 impl<'a> Traversal<'a> {
@@ -77,7 +81,7 @@ impl<'a> Traversal<'a> {
             meters_per_unit: stage_to_world.x_axis.length(),
             materials: MaterialCache::default(),
             prototypes: HashMap::new(),
-            domes: Domes::default(),
+            light_files: lux::LightFiles::default(),
         }
     }
 
@@ -89,7 +93,7 @@ impl<'a> Traversal<'a> {
 
     /// Makes the stage from what `collect_stage` returned.
     pub fn finish(self, collected: Collected) -> Result<Stage, String> {
-        self.builder.finish(collected.finish()?, self.domes)
+        self.builder.finish(collected.finish()?)
     }
 
     /// Visits the children that are defined, which leaves out classes and bare overs.
@@ -108,7 +112,7 @@ impl<'a> Traversal<'a> {
             return Ok(());
         }
         let with_path = |cause| error_at(prim.path().as_str(), cause);
-        let state = parent.for_child(prim, self.ignored).map_err(with_path)?;
+        let state = parent.for_child(prim).map_err(with_path)?;
         self.read_prim(prim, &type_name, &state, into).map_err(with_path)?;
 
         // What is under a PointInstancer appears only as its prototypes.
@@ -127,7 +131,14 @@ impl<'a> Traversal<'a> {
             }
             if prim.is_component()? {
                 let component = self.collect_descendants(prim, &state)?;
-                return into.subtree.instantiate(&component, &transform, None).map_err(with_path);
+                let first_copy = into.subtree.copies.len();
+                into.subtree.instantiate(&component, &transform, None).map_err(with_path)?;
+                return self
+                    .pass_primvars(prim, &state, &mut into.subtree.copies[first_copy..])
+                    .map_err(with_path);
+            }
+            if type_name == "SkelRoot" && !state.inherited.primvars.is_empty() {
+                return self.add_skel_root(prim, &state, &mut into.subtree);
             }
         }
         self.visit_children(prim, &state, into)
@@ -160,10 +171,9 @@ impl<'a> Traversal<'a> {
             }
         } else if type_name == "PointInstancer" {
             self.add_point_instancer(prim, state, &transform, &mut into.subtree)?;
-        } else if lux::DOME_TYPES.contains(&type_name) {
-            lux::add_dome(prim, state, self.stage_to_world, &mut self.domes, self.ignored)?;
-        } else if lux::LIGHT_TYPES.contains(&type_name) {
-            let light = lux::read_light(prim, type_name, transform, self.meters_per_unit, self.ignored)?;
+        } else if let Some(kind) = lux::kind_of(type_name) {
+            let light =
+                lux::read(prim, kind, transform, self.meters_per_unit, &mut self.light_files, self.ignored)?;
             into.subtree.lights.push(light);
         } else if UNSUPPORTED_TYPES.contains(&type_name) {
             self.ignored.insert(format!("{type_name} prims"));
@@ -178,8 +188,15 @@ impl<'a> Traversal<'a> {
         transform: &AnimatedTransform,
         into: &mut Subtree,
     ) -> Result<(), String> {
+        // Its own primvars are a part of its model, unless it is an instance. Its copy carries the others.
+        let (own, above) = match prim.prototype()? {
+            Some(_) => (InheritedPrimvars::default(), inherited.primvars.clone()),
+            None => inherited.primvars.split_at(prim.path()),
+        };
+        let inherited = Inherited { primvars: own, ..inherited.clone() };
+
         let mut materials = Asset::default();
-        let gprim = Gprim::new(prim, inherited, &mut self.materials, &mut materials, self.ignored)?;
+        let gprim = Gprim::new(prim, &inherited, &mut self.materials, &mut materials, self.ignored)?;
         let sampler = MeshSampler {
             path: prim.path().as_str(),
             materials: &materials,
@@ -187,8 +204,31 @@ impl<'a> Traversal<'a> {
             is_time_varying: gprim.is_time_varying()?,
             surface_at: &|time| gprim.surface_at(time),
         };
-        into.add_drawables(sampler.drawables(self.ignored)?, transform);
+        let mut drawables = sampler.drawables(self.ignored)?;
+        if let Some(table) = above.table(prim, &self.materials.copy_primvars)? {
+            drawables.iter_mut().for_each(|drawable| drawable.primvars.add_outer(&table, 0));
+        }
+        into.add_drawables(drawables, transform);
         Ok(())
+    }
+
+    /// Gives the copies that are under a prim the primvars that it has or inherits.
+    fn pass_primvars(&self, prim: &Prim, state: &PrimState, copies: &mut [StageCopy]) -> Result<(), String> {
+        if let Some(table) = state.inherited.primvars.table(prim, &self.materials.copy_primvars)? {
+            copies.iter_mut().for_each(|copy| copy.primvars.add_outer(&table, 0));
+        }
+        Ok(())
+    }
+
+    /// Adds what is under a SkelRoot with no primvars in its models, so that agents of many colours share those.
+    fn add_skel_root(&mut self, prim: &Prim, state: &PrimState, into: &mut Subtree) -> Result<(), String> {
+        let with_path = |cause| error_at(prim.path().as_str(), cause);
+        let mut collected = Collected::default();
+        self.visit_children(prim, &without_primvars(state.clone()), &mut collected)?;
+        let mut subtree = collected.finish()?;
+        let table = state.inherited.primvars.table(prim, &self.materials.copy_primvars).map_err(with_path)?;
+        table.iter().for_each(|table| subtree.inherit(table));
+        into.append(subtree).map_err(with_path)
     }
 
     /// Adds a native instance, which is an instanceable prim that shares the prototype at `prototype_path`.
@@ -200,19 +240,36 @@ impl<'a> Traversal<'a> {
         transform: &AnimatedTransform,
         into: &mut Subtree,
     ) -> Result<(), String> {
-        let inherited = state.inherited.relative_to_prototype(prim.path(), &prototype_path);
-        let key = PrototypeKey { path: prototype_path, inherited };
-        let prototype =
-            self.cached_prototype(key, prim.path(), |traversal| traversal.collect_descendants(prim, state))?;
+        let path: Arc<str> = prim.path().as_str().into();
+        let with_path = |cause| error_at(&path, cause);
+        let inherited = Inherited { primvars: InheritedPrimvars::default(), ..state.inherited.clone() };
+        let key = PrototypeKey {
+            inherited: inherited.key(prim.path(), &prototype_path),
+            bindings: Some(self.materials.bindings.digest(prim, self.ignored).map_err(with_path)?),
+            path: prototype_path,
+        };
+        let prototype = self.cached_prototype(key, prim.path(), |traversal| {
+            let mut prototype = traversal.collect_descendants(prim, state)?;
+            prototype.lights.iter_mut().for_each(|light| light.make_path_relative_to(&path));
+            prototype.cameras.iter_mut().for_each(|camera| camera.make_path_relative_to(&path));
+            Ok(prototype)
+        })?;
 
-        let path = Arc::from(prim.path().as_str());
         let first_copy = into.copies.len();
+        let first_light = into.lights.len();
+        let first_camera = into.cameras.len();
         into.instantiate(&prototype, transform, Some(InstanceName { path: &path, id: None }))
-            .map_err(|cause| error_at(&path, cause))?;
+            .map_err(with_path)?;
         for copy in &mut into.copies[first_copy..] {
             copy.source = path.clone();
         }
-        Ok(())
+        for light in &mut into.lights[first_light..] {
+            light.put_path_under(&path);
+        }
+        for camera in &mut into.cameras[first_camera..] {
+            camera.put_path_under(&path);
+        }
+        self.pass_primvars(prim, state, &mut into.copies[first_copy..]).map_err(with_path)
     }
 
     fn add_point_instancer(
@@ -243,6 +300,9 @@ impl<'a> Traversal<'a> {
             copy_count += prototype.copy_and_light_count();
         }
         into.check_room_for(copy_count)?;
+        let wanted = &self.materials.copy_primvars;
+        let primvars =
+            instancer::primvars(prim, &instancer, &state.inherited.primvars, wanted, self.ignored)?;
 
         let path = Arc::from(prim.path().as_str());
         for instance in instances {
@@ -260,6 +320,9 @@ impl<'a> Traversal<'a> {
             for copy in &mut into.copies[first_copy..] {
                 if !copy.source.starts_with(&**prototype_path) {
                     copy.source = prototype_path.clone();
+                }
+                if let Some(table) = &primvars {
+                    copy.primvars.add_outer(table, instance.id);
                 }
             }
         }
@@ -280,8 +343,11 @@ impl<'a> Traversal<'a> {
             return Ok(Rc::default());
         }
 
-        let parent_state = state.for_prototype(instancer, path, self.ignored)?;
-        let key = PrototypeKey { path: path.clone(), inherited: parent_state.inherited.clone() };
+        // The primvars of the instancer and of its ancestors reach the prototype through its copies.
+        let mut parent_state = state.for_prototype(instancer, path)?;
+        let inherited = &mut parent_state.inherited;
+        inherited.primvars = inherited.primvars.without_ancestors_of(instancer.path());
+        let key = PrototypeKey { path: path.clone(), inherited: inherited.key(path, path), bindings: None };
         self.cached_prototype(key, path, |traversal| {
             let mut collected = Collected::default();
             traversal.visit(&prototype, &parent_state, &mut collected)?;
@@ -307,10 +373,10 @@ impl<'a> Traversal<'a> {
         Ok(prototype)
     }
 
-    /// Collects and merges all that is under a prim, in the prim's own space.
+    /// Collects and merges all that is under a prim, in the prim's own space and without its primvars.
     fn collect_descendants(&mut self, prim: &Prim, state: &PrimState) -> Result<Subtree, String> {
         let mut collected = Collected::default();
-        self.visit_children(prim, &state.in_local_space(prim.path()), &mut collected)?;
+        self.visit_children(prim, &without_primvars(state.in_local_space(prim.path())), &mut collected)?;
         self.merge(prim.path(), collected)
     }
 
@@ -322,4 +388,9 @@ impl<'a> Traversal<'a> {
             .map_err(|cause| format!("{path}: {cause}"))?;
         Ok(subtree)
     }
+}
+
+fn without_primvars(mut state: PrimState) -> PrimState {
+    state.inherited.primvars = InheritedPrimvars::default();
+    state
 }

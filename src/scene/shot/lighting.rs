@@ -1,6 +1,7 @@
 //! Gives a scene the lights and the environment of its shot file.
 
 use super::keys::{self, ShotFile};
+use crate::asset::Material;
 use crate::import::stage::LuxLight;
 use crate::loader::Folder;
 use crate::scene::{Environment, Light, Scene};
@@ -35,7 +36,8 @@ pub fn add_lighting(scene: &mut Scene, shot: &ShotFile, folder: &Folder) -> Resu
     // A stage with no light at all gets some, unless the shot says what it wants of the stage's lights.
     let stage_takes_default = (shot.stage.as_ref())
         .is_some_and(|keys| keys.lights.is_none() && keys.edit.iter().all(|edit| edit.light.is_none()));
-    let is_unlit = scene.lights.is_empty() && scene.environment.is_black();
+    let has_mesh_light = scene.models.iter().flat_map(|model| &model.asset.materials).any(Material::is_light);
+    let is_unlit = scene.lights.is_empty() && scene.environment.is_black() && !has_mesh_light;
     if stage_takes_default && is_unlit {
         scene.use_default_lighting();
     }

@@ -13,9 +13,6 @@ use crate::asset::AnimatedTransform;
 use glam::DVec3;
 use std::sync::Arc;
 
-pub type Domes = ();
-pub type StageLight = LuxLight;
-
 /// The schema of a light.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum LuxKind {
@@ -38,10 +35,6 @@ pub struct LuxLight {
 }
 
 impl LuxLight {
-    pub fn into_lamp(self, _: Timeline) -> Option<Self> {
-        Some(self)
-    }
-
     /// Drops the path of the instance that its prototype was first met in. A light from elsewhere keeps its path.
     pub fn make_path_relative_to(&mut self, instance: &str) {
         if let Some(relative) = self.path.strip_prefix(instance).and_then(|rest| rest.strip_prefix('/')) {

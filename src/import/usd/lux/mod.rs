@@ -6,38 +6,17 @@ mod inputs;
 pub use files::LightFiles;
 
 use super::prim::Prim;
-use super::prim_state::PrimState;
 use super::value;
 use crate::asset::AnimatedTransform;
 use crate::import::Ignored;
-use crate::import::stage::{Domes, LuxEmitter, LuxInputs, LuxKind, LuxLight};
-use glam::{DMat3, DVec3};
+use crate::import::stage::{LuxEmitter, LuxInputs, LuxKind, LuxLight};
+use glam::DVec3;
 use inputs::{input_attribute, read_inputs};
 
 const DISTANT_INTENSITY: f64 = 50_000.0;
 
 /// The half-angle of the cone of a light that has ShapingAPI, and no angle of its own.
 const SHAPING_CONE_DEGREES: f64 = 90.0;
-
-pub const LIGHT_TYPES: [&str; 7] =
-    ["CylinderLight", "DiskLight", "DistantLight", "RectLight", "SphereLight", "DomeLight", "DomeLight_1"];
-pub const DOME_TYPES: [&str; 0] = [];
-
-pub fn add_dome(_: &Prim, state: &PrimState, _: DMat3, _: &mut Domes, _: &mut Ignored) -> Result<(), String> {
-    state.transform_in_stage();
-    Ok(())
-}
-
-pub fn read_light(
-    prim: &Prim,
-    type_name: &str,
-    transform: AnimatedTransform,
-    meters_per_unit: f64,
-    ignored: &mut Ignored,
-) -> Result<LuxLight, String> {
-    let kind = kind_of(type_name).ok_or("it is not a light")?;
-    read(prim, kind, transform, meters_per_unit, &mut LightFiles::default(), ignored)
-}
 
 /// The kind of light that a prim of this type is, if it is one that `read` reads.
 pub fn kind_of(type_name: &str) -> Option<LuxKind> {

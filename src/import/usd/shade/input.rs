@@ -1,8 +1,11 @@
 //! Follows a shader input's connections, through the interfaces of Materials and NodeGraphs, to what gives its value.
 
+use super::primvar::{keys_over_frames, widen};
+use crate::asset::Keys;
 use crate::import::usd::prim::Prim;
 use crate::import::usd::resolver::ReferencedFile;
-use crate::import::usd::value::to_vector;
+use crate::import::usd::value;
+use glam::Vec4;
 
 /// A chain of connections that is longer than this is taken for a cycle.
 const MAX_CONNECTIONS: usize = 64;
@@ -29,7 +32,7 @@ impl Port<'_> {
     }
 }
 
-/// An input whose connections have been followed. Its values are read at the first frame.
+/// An input whose connections have been followed.
 pub struct Input<'a> {
     /// The farthest attribute along the connections that has a value, or else the input itself.
     value_port: Port<'a>,
@@ -62,36 +65,54 @@ impl<'a> Input<'a> {
         Err(format!("the connections of `{attribute}` form a cycle"))
     }
 
-    pub fn vector<const N: usize, T: From<[f32; N]>>(&self, fallback: T) -> Result<T, String> {
-        let Port { prim, name } = &self.value_port;
-        Ok(prim.array(name, 0.0, to_vector)?.pop().unwrap_or(fallback))
+    pub fn is_authored(&self) -> Result<bool, String> {
+        Ok(self.source.is_some() || self.value_port.prim.has_value(&self.value_port.name)?)
     }
 
-    pub fn number(&self, fallback: f32) -> Result<f32, String> {
-        let [number] = self.vector([fallback])?;
-        Ok(number)
+    pub fn is_time_varying(&self) -> Result<bool, String> {
+        self.value_port.prim.any_time_varying(&[&self.value_port.name])
     }
 
+    fn value_at(&self, time: f64) -> Result<Option<Vec4>, String> {
+        let components = self.value_port.prim.array(&self.value_port.name, time, value::to_f64)?;
+        Ok((!components.is_empty()).then(|| widen(&components)))
+    }
+
+    /// Its number or its vector over the stage's frames, unless it has none.
+    pub fn keys(&self) -> Result<Option<Keys>, String> {
+        keys_over_frames(&self.value_port.prim, self.is_time_varying()?, |time| self.value_at(time))
+    }
+
+    /// Whether it has a number other than zero at the first frame.
+    pub fn is_nonzero(&self) -> Result<bool, String> {
+        Ok(self.value_at(0.0)?.is_some_and(|value| value.x != 0.0))
+    }
+
+    /// Its text at the first frame.
     pub fn token(&self) -> Result<String, String> {
         self.value_port.prim.token(&self.value_port.name)
     }
 
-    pub fn file(&self) -> Result<Option<ReferencedFile<'a>>, String> {
-        self.value_port.prim.file(&self.value_port.name)
+    /// The file that it names at each frame that has one, or just at the first, with that frame's time.
+    pub fn files(&self) -> Result<Vec<(f64, ReferencedFile<'a>)>, String> {
+        let Port { prim, name } = &self.value_port;
+        let mut files = Vec::new();
+        for time in prim.timeline().sample_times(self.is_time_varying()?) {
+            files.extend(prim.file(name)?.map(|file| (time, file)));
+        }
+        Ok(files)
     }
 
-    /// The shader that it is connected to, if that one's `info:id` contains `id`. A part is enough, since ids carry
-    /// types, as `UsdPrimvarReader_float2` does, and MaterialX adds prefixes.
+    /// The `colorSpace` in its attribute's metadata, which is empty if there is none.
+    pub fn color_space(&self) -> Result<String, String> {
+        Ok(value::tokens(self.value_port.prim.property_metadata(&self.value_port.name, "colorSpace")?)
+            .concat())
+    }
+
+    /// The shader that it is connected to, if that one's `info:id` contains `id`. A part is enough, since MaterialX
+    /// adds to ids.
     pub fn source_with_id(&self, id: &str) -> Result<Option<&Prim<'a>>, String> {
         let Some(Port { prim: shader, .. }) = &self.source else { return Ok(None) };
         Ok(shader.token("info:id")?.contains(id).then_some(shader))
-    }
-
-    /// The name of the primvar that it reads, if it is connected to a UsdPrimvarReader.
-    pub fn primvar_name(&self) -> Result<Option<String>, String> {
-        match self.source_with_id("UsdPrimvarReader")? {
-            Some(reader) => Self::of(reader, "varname")?.token().map(Some),
-            None => Ok(None),
-        }
     }
 }

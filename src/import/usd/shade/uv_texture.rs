@@ -1,104 +1,99 @@
-//! UsdUVTexture, with the UsdTransform2d and the UsdPrimvarReader that give its coordinates.
+//! UsdUVTexture, as a pattern. The fallbacks are those of its specification.
 
 use super::input::Input;
-use crate::asset::{Texture, Wrap};
-use crate::import::Ignored;
-use crate::import::textures::{Channel, Images, ScalarMap, from_bottom_left_uvs};
+use super::network::NetworkReader;
+use crate::asset::{Lookup, Operation, Pattern, Texture, Wrap, normal_map_decoding};
 use crate::import::usd::prim::Prim;
-use glam::{Affine2, Vec2, Vec4};
+use glam::Vec4;
 
-/// The outputs of a UsdUVTexture that give one channel each, in the channels' order.
+/// The outputs that give one channel each, in the channels' order.
 const CHANNEL_OUTPUTS: [&str; 4] = ["outputs:r", "outputs:g", "outputs:b", "outputs:a"];
 
-/// A texture whose texels are multiplied by `scale`, and then have `bias` added.
-pub struct UvTexture {
-    pub texture: Texture,
-    pub scale: Vec4,
-    pub bias: Vec4,
+/// What an input named `file` leads to.
+enum File {
+    /// It names no file.
+    Empty,
+    /// Tetrace does not read its kind, and has said so.
+    Unsupported,
+    Images(Lookup),
 }
 
-/// Reads the textures of one material.
-pub struct TextureReader<'a> {
-    pub images: &'a mut Images,
-    pub ignored: &'a mut Ignored,
-    /// The primvar that gives the first texture its coordinates. All the material's textures then use it.
-    pub uv_primvar: Option<String>,
-}
-
-impl TextureReader<'_> {
-    /// The texture that an input is connected to. `None` if there is none, or it has no file that Tetrace reads.
-    pub fn texture(&mut self, input: &Input) -> Result<Option<UvTexture>, String> {
-        let Some(shader) = input.source_with_id("UsdUVTexture")? else {
-            self.warn_of_unknown_shader(input)?;
-            return Ok(None);
+impl NetworkReader<'_> {
+    /// One of a UsdUVTexture's outputs. `None` if its file is of a kind that is not read, and it gives no fallback.
+    pub fn uv_texture(&mut self, shader: &Prim, output: &str) -> Result<Option<Pattern>, String> {
+        let file = self.fixed_input(shader, "file")?;
+        let mut is_image = false;
+        let texel = match self.images_of(&file)? {
+            File::Unsupported if !Input::of(shader, "fallback")?.is_authored()? => return Ok(None),
+            File::Unsupported | File::Empty => self.input(shader, "fallback", Vec4::W.into())?,
+            File::Images(mut lookup) => {
+                is_image = true;
+                lookup.is_srgb = self.is_srgb(shader, &file, lookup.texture)?;
+                for (axis, name) in ["wrapS", "wrapT"].into_iter().enumerate() {
+                    let wrap = self.wrap_mode(shader, name)?;
+                    lookup.texture.wrap[axis] = wrap.unwrap_or(Wrap::Clamp);
+                    lookup.is_black_outside[axis] = wrap.is_none();
+                }
+                Pattern::new(Operation::Texture(lookup), [self.input(shader, "st", Pattern::uvs())?])
+            }
         };
-        let Some(file) = Input::of(shader, "file")?.file()? else { return Ok(None) };
-        let Some(mut texture) = self.images.texture(file.name(), self.ignored, || file.read())? else {
-            return Ok(None);
-        };
-        texture.wrap = [wrap_mode(shader, "wrapS")?, wrap_mode(shader, "wrapT")?];
 
-        // The coordinates come from a primvar, perhaps through a transform.
-        let mut coordinates = Input::of(shader, "st")?;
-        if let Some(transform_2d) = coordinates.source_with_id("UsdTransform2d")? {
-            texture.transform = from_bottom_left_uvs(uv_transform(transform_2d)?);
-            coordinates = Input::of(transform_2d, "in")?;
+        let mut scale = self.input(shader, "scale", Vec4::ONE.into())?;
+        let mut bias = self.input(shader, "bias", Vec4::ZERO.into())?;
+        // Exporters that leave out a normal map's scale and bias still mean an ordinary map.
+        let is_unscaled = scale.constant() == Some(Vec4::ONE) && bias.constant() == Some(Vec4::ZERO);
+        if self.is_for_normal && is_image && is_unscaled {
+            [scale, bias] = normal_map_decoding(1.0).map(|value| value.extend(0.0).into());
         }
-        if let Some(name) = coordinates.primvar_name()? {
-            self.use_uv_primvar(name);
-        }
-
-        let scale = Input::of(shader, "scale")?.vector(Vec4::ONE)?;
-        let bias = Input::of(shader, "bias")?.vector(Vec4::ZERO)?;
-        Ok(Some(UvTexture { texture, scale, bias }))
-    }
-
-    /// The channel of a texture that a scalar input is connected to. An output of several channels gives the first.
-    pub fn channel(&mut self, input: &Input) -> Result<Option<ScalarMap>, String> {
-        let Some(UvTexture { texture, scale, bias }) = self.texture(input)? else { return Ok(None) };
-        let output = input.source.as_ref().map_or("", |source| &source.name);
-        let index = CHANNEL_OUTPUTS.iter().position(|&name| name == output).unwrap_or(0);
-        Ok(Some(ScalarMap {
-            texture,
-            channel: Channel::Number(index),
-            scale: scale[index],
-            bias: bias[index],
+        let value = texel.multiply_add(scale, bias);
+        Ok(Some(match CHANNEL_OUTPUTS.iter().position(|&name| name == output) {
+            Some(channel) => value.channel(channel as u32),
+            None => value,
         }))
     }
 
-    /// Names the shader that an input with no texture is connected to, unless it only reads a primvar.
-    fn warn_of_unknown_shader(&mut self, input: &Input) -> Result<(), String> {
-        if let Some(source) = &input.source
-            && input.source_with_id("UsdPrimvarReader")?.is_none()
-        {
-            self.ignored.insert(format!("the shader `{}`", source.prim.token("info:id")?));
-        }
-        Ok(())
-    }
-
-    fn use_uv_primvar(&mut self, name: String) {
-        match &self.uv_primvar {
-            None => self.uv_primvar = Some(name),
-            Some(first) if *first == name => {}
-            Some(_) => {
-                self.ignored.insert("a second set of UVs".into());
+    /// The images that a file input shows over the stage's frames. A frame that names none keeps the image before it.
+    fn images_of(&mut self, input: &Input) -> Result<File, String> {
+        let mut shown: Option<Lookup> = None;
+        for (time, file) in input.files()? {
+            let Some(texture) = self.images.texture(file.name(), self.ignored, || file.read())? else {
+                return Ok(File::Unsupported);
+            };
+            let lookup = shown.get_or_insert_with(|| Lookup::new(texture, false));
+            if lookup.later_images.last().map_or(lookup.texture.image, |&(_, image)| image) != texture.image {
+                lookup.later_images.push((time, texture.image));
             }
         }
+        Ok(shown.map_or(File::Empty, File::Images))
     }
-}
 
-fn wrap_mode(shader: &Prim, input: &str) -> Result<Wrap, String> {
-    Ok(match Input::of(shader, input)?.token()?.as_str() {
-        "clamp" | "black" => Wrap::Clamp,
-        "mirror" => Wrap::Mirror,
-        _ => Wrap::Repeat,
-    })
-}
+    /// With `auto`, the file attribute's colour space decides, or else the image. A normal map is then never sRGB.
+    fn is_srgb(&mut self, shader: &Prim, file: &Input, texture: Texture) -> Result<bool, String> {
+        let mut space = self.token(shader, "sourceColorSpace")?.to_lowercase();
+        if matches!(space.as_str(), "" | "auto") {
+            space = file.color_space()?.to_lowercase();
+        }
+        Ok(match space.as_str() {
+            "srgb" | "srgb_texture" | "srgb_rec709_scene" => true,
+            "raw" | "data" | "identity" | "linear" | "lin_rec709" | "lin_rec709_scene" | "lin_srgb" => false,
+            other => {
+                if !matches!(other, "" | "auto") {
+                    self.ignored.insert(format!("the colour space `{other}` of a texture"));
+                }
+                !self.is_for_normal && self.images.list[texture.image as usize].seems_srgb()
+            }
+        })
+    }
 
-/// The map of a UsdTransform2d, between coordinates that start at the bottom left.
-fn uv_transform(shader: &Prim) -> Result<Affine2, String> {
-    let scale = Input::of(shader, "scale")?.vector(Vec2::ONE)?;
-    let degrees = Input::of(shader, "rotation")?.number(0.0)?;
-    let translation = Input::of(shader, "translation")?.vector(Vec2::ZERO)?;
-    Ok(Affine2::from_scale_angle_translation(scale, degrees.to_radians(), translation))
+    /// `None` is black. The formats that are read have no wrap metadata, so that is also what `useMetadata` gives.
+    fn wrap_mode(&mut self, shader: &Prim, name: &str) -> Result<Option<Wrap>, String> {
+        Ok(match self.token(shader, name)?.as_str() {
+            "clamp" => Some(Wrap::Clamp),
+            "mirror" => Some(Wrap::Mirror),
+            "repeat" | "periodic" => Some(Wrap::Repeat),
+            // MaterialX's version of the shader repeats by default.
+            "" if shader.token("info:id")?.starts_with("ND_") => Some(Wrap::Repeat),
+            _ => None,
+        })
+    }
 }

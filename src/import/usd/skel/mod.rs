@@ -71,7 +71,7 @@ impl SkelBindings {
             if target.has_joint_influences && is_always_visible { &target.skeleton } else { &target.prim };
         let binding = match self.by_path.entry(owner.path().clone()) {
             Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(entry) => entry.insert(SkelBinding::new(target, state, visibility, ignored)?),
+            Entry::Vacant(entry) => entry.insert(SkelBinding::new(target, state, visibility)?),
         };
         let gprim = Gprim::new(&target.prim, &state.inherited, materials, &mut binding.asset, ignored)?;
         binding.add_mesh(&target.prim, &gprim, ignored)
@@ -107,9 +107,8 @@ impl SkelBinding {
         target: &SkinningTarget,
         state: &PrimState,
         visibility: &AnimatedTransform,
-        ignored: &mut Ignored,
     ) -> Result<Self, String> {
-        let animation_source = Inherited::compute(&target.skeleton, ignored)?.animation_source;
+        let animation_source = Inherited::compute(&target.skeleton)?.animation_source;
         let mut transform = state.transform.clone();
         let mut skeleton = Skeleton::default();
         if target.has_joint_influences {

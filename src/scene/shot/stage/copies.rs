@@ -26,6 +26,7 @@ pub fn from_instances(
             number: instance.number,
             entry: instance.path.clone(),
             matte: instance.path.clone(),
+            primvars: instance.primvars.clone(),
             ..template.clone()
         };
         let copy = unplaced.following(instance.transform.clone(), &frame_times)?;

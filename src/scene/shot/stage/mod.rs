@@ -21,7 +21,7 @@ pub fn add_stage(scene: &mut Scene, stage: Stage, keys: &keys::Stage, folder: &F
     scene.first_frame = timeline.first_frame;
     scene.frames = Frames::span(timeline.first_frame, timeline.frames);
 
-    lights::add_lights(scene, stage.lights, stage.domes, keys, timeline, folder)?;
+    lights::add_lights(scene, stage.lights, keys, timeline, folder)?;
 
     scene.models.extend(stage.models.into_iter().map(|(name, asset)| Model::new(&name, asset, None)));
     if keys.lights == Some(false) {

@@ -3,7 +3,7 @@
 mod edit;
 
 use crate::error::ensure;
-use crate::import::stage::{Domes, LuxKind, LuxLight, Timeline};
+use crate::import::stage::{LuxKind, LuxLight, Timeline};
 use crate::loader::Folder;
 use crate::scene::shot::keys;
 use crate::scene::{Light, Scene};
@@ -12,7 +12,6 @@ use crate::scene::{Light, Scene};
 pub fn add_lights(
     scene: &mut Scene,
     mut lights: Vec<LuxLight>,
-    _: Domes,
     keys: &keys::Stage,
     timeline: Timeline,
     folder: &Folder,

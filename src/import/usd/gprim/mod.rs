@@ -1,0 +1,143 @@
+//! A geometric prim, which is a Mesh or an implicit solid, with the materials of its GeomSubsets.
+
+mod primvars;
+
+use super::inherited::Inherited;
+use super::prim::Prim;
+use super::shade::mesh_light::MeshLight;
+use super::shade::{Look, MaterialCache};
+use super::value::to_index;
+use super::{implicit, mesh};
+use crate::asset::Asset;
+use crate::import::Ignored;
+use crate::import::surface::{HOLE, Surface};
+use openusd::sdf::Path;
+use primvars::{PrimvarBinder, VertexPrimvars};
+
+/// A geometric prim whose materials have been resolved, and whose surface can be read at any time.
+pub struct Gprim<'a> {
+    prim: Prim<'a>,
+    type_name: String,
+    /// The index of the material of the faces that are in no subset.
+    material: u32,
+    subsets: Vec<Subset<'a>>,
+    primvars: VertexPrimvars<'a>,
+}
+
+/// A GeomSubset of faces, with the index of its material.
+struct Subset<'a> {
+    prim: Prim<'a>,
+    material: u32,
+}
+
+impl<'a> Gprim<'a> {
+    /// Resolves the prim's materials, and adds them to `asset`. A primvar that neither the prim nor `inherited` has is
+    /// left for its copies to give.
+    pub fn new(
+        prim: &Prim<'a>,
+        inherited: &Inherited,
+        cache: &mut MaterialCache,
+        asset: &mut Asset,
+        ignored: &mut Ignored,
+    ) -> Result<Self, String> {
+        let type_name = prim.type_name()?;
+        let light = MeshLight::read(prim, || shape_at(prim, &type_name, 0.0), ignored)?;
+        let own_binding = cache.bindings.bound_material(prim, ignored)?;
+        let subsets = subset_bindings(prim, own_binding.as_ref(), cache, ignored)?;
+
+        let mut looks = Vec::new();
+        for binding in std::iter::once(&own_binding).chain(subsets.iter().map(|(_, binding)| binding)) {
+            let bound =
+                binding.as_ref().map(|path| cache.get(&prim.prim_at(path), ignored)).transpose()?.flatten();
+            looks.push(match &light {
+                Some(light) => light.apply_to(bound, ignored),
+                None => bound.unwrap_or_else(Look::of_display_primvars),
+            });
+        }
+
+        let mut binder = PrimvarBinder::new(prim, &type_name, &inherited.primvars, &looks, ignored)?;
+        let mut materials = Vec::new();
+        for mut look in looks {
+            let shows_colors = binder.bind(&mut look, ignored);
+            let material = look.into_material(binder.uv_bounds, &mut cache.images, ignored)?;
+            cache.copy_primvars.extend(material.copy_primvars().cloned());
+            let index = asset.add_material(&material, &cache.images.list);
+            binder.note_material(index, shows_colors);
+            materials.push(index);
+        }
+
+        let subsets = subsets.into_iter().zip(&materials[1..]);
+        let subsets = subsets.map(|((prim, _), &material)| Subset { prim, material }).collect();
+        Ok(Self { prim: prim.clone(), type_name, material: materials[0], subsets, primvars: binder.finish() })
+    }
+
+    fn is_mesh(&self) -> bool {
+        self.type_name == "Mesh"
+    }
+
+    pub fn is_time_varying(&self) -> Result<bool, String> {
+        self.prim.any_time_varying(if self.is_mesh() {
+            &mesh::SHAPE_ATTRIBUTES
+        } else {
+            &implicit::SIZE_ATTRIBUTES
+        })
+    }
+
+    pub fn surface_at(&self, time: f64) -> Result<Surface, String> {
+        let mut surface = shape_at(&self.prim, &self.type_name, time)?;
+        surface.materials = vec![self.material; surface.sizes.len()];
+        for subset in &self.subsets {
+            assign_material(&mut surface, &subset.prim, "indices", time, subset.material)?;
+        }
+        assign_material(&mut surface, &self.prim, "holeIndices", time, HOLE)?;
+        self.primvars.add_to(&mut surface, time)?;
+        Ok(surface)
+    }
+}
+
+/// A gprim's polygons and normals.
+fn shape_at(prim: &Prim, type_name: &str, time: f64) -> Result<Surface, String> {
+    if type_name == "Mesh" {
+        mesh::surface_at(prim, time)
+    } else {
+        implicit::tessellate(prim, type_name, time)
+    }
+}
+
+/// The GeomSubsets of faces that are bound otherwise than their gprim, each with the path of its material.
+fn subset_bindings<'a>(
+    prim: &Prim<'a>,
+    own_binding: Option<&Path>,
+    cache: &mut MaterialCache,
+    ignored: &mut Ignored,
+) -> Result<Vec<(Prim<'a>, Option<Path>)>, String> {
+    let mut bindings = Vec::new();
+    for child in prim.children()? {
+        let is_face_subset =
+            child.type_name()? == "GeomSubset" && matches!(child.token("elementType")?.as_str(), "" | "face");
+        if is_face_subset && child.is_defined()? && child.is_active()? {
+            let binding = cache.bindings.bound_material(&child, ignored)?;
+            if binding.as_ref() != own_binding {
+                bindings.push((child, binding));
+            }
+        }
+    }
+    Ok(bindings)
+}
+
+/// Gives a material to the faces that the attribute `name` of `prim` lists.
+fn assign_material(
+    surface: &mut Surface,
+    prim: &Prim,
+    name: &str,
+    time: f64,
+    material: u32,
+) -> Result<(), String> {
+    for face in prim.array(name, time, to_index)? {
+        let Some(face_material) = surface.materials.get_mut(face as usize) else {
+            return Err(format!("`{name}` of {} has face {}, which is not there", prim.path(), face as i32));
+        };
+        *face_material = material;
+    }
+    Ok(())
+}

@@ -1,0 +1,237 @@
+//! Connects the primvars that a gprim's looks read to what the gprim has: constants, its first texture coordinates,
+//! its vertex colours, or further attributes of its vertices.
+
+use crate::asset::{Input, Keys, Operation, Pattern};
+use crate::import::Ignored;
+use crate::import::surface::{PrimvarInterpolation, Surface};
+use crate::import::usd::prim::Prim;
+use crate::import::usd::shade::primvar::{InheritedPrimvars, NAMESPACE, Primvar};
+use crate::import::usd::shade::{Look, UvBounds};
+use crate::import::usd::value;
+use glam::{Vec2, Vec4, Vec4Swizzles};
+use std::collections::HashMap;
+use std::sync::Arc;
+
+/// The primvars that a gprim's surface carries.
+#[derive(Default)]
+pub struct VertexPrimvars<'a> {
+    uvs: Option<Primvar<'a>>,
+    colors: Option<Primvar<'a>>,
+    /// The indices of the materials that show `colors`.
+    colored_materials: Vec<u32>,
+    others: Vec<Primvar<'a>>,
+}
+
+/// A primvar's value at each corner. There are none if it does not match the surface at this time.
+fn on_corners(primvar: &Primvar, surface: &Surface, time: f64) -> Result<Vec<Vec4>, String> {
+    let Some(read) = primvar.at(time)? else { return Ok(Vec::new()) };
+    Ok(surface.on_corners(&read.values, read.interpolation).unwrap_or_default())
+}
+
+impl VertexPrimvars<'_> {
+    /// Gives them to a surface that has its materials.
+    pub fn add_to(&self, surface: &mut Surface, time: f64) -> Result<(), String> {
+        if let Some(uvs) = &self.uvs {
+            surface.uvs = on_corners(uvs, surface, time)?.into_iter().map(Vec4::xy).collect();
+        }
+        if let Some(colors) = &self.colors {
+            // Vertex colours multiply every material, so they are white where one does not show them.
+            let materials = surface.on_corners(&surface.materials, PrimvarInterpolation::Face)?;
+            let shown = |(color, material): (Vec4, u32)| {
+                if self.colored_materials.contains(&material) { color.with_w(1.0) } else { Vec4::ONE }
+            };
+            surface.colors =
+                on_corners(colors, surface, time)?.into_iter().zip(materials).map(shown).collect();
+        }
+        for primvar in &self.others {
+            let values = on_corners(primvar, surface, time)?;
+            surface.primvars.push(values);
+        }
+        Ok(())
+    }
+}
+
+/// What a gprim has of one primvar.
+enum Found<'a> {
+    /// It is the same all over, and may be inherited.
+    Constant(Keys),
+    Varying {
+        primvar: Primvar<'a>,
+        bounds: UvBounds,
+    },
+}
+
+impl Found<'_> {
+    fn bounds(&self) -> UvBounds {
+        if let Self::Varying { bounds, .. } = self { *bounds } else { None }
+    }
+}
+
+/// Binds the looks of one gprim.
+pub struct PrimvarBinder<'a> {
+    /// The primvars that the looks read and the gprim has.
+    found: HashMap<Arc<str>, Found<'a>>,
+    /// The name of the one that is the first texture coordinates, if a texture reads those by name.
+    uv_name: Option<Arc<str>>,
+    has_uvs: bool,
+    /// They are looked for only if a texture needs them.
+    pub uv_bounds: UvBounds,
+    color_name: Option<Arc<str>>,
+    other_names: Vec<Arc<str>>,
+    result: VertexPrimvars<'a>,
+}
+
+impl<'a> PrimvarBinder<'a> {
+    pub fn new(
+        prim: &Prim<'a>,
+        type_name: &str,
+        inherited: &InheritedPrimvars,
+        looks: &[Look],
+        ignored: &mut Ignored,
+    ) -> Result<Self, String> {
+        let property_names = prim.property_names()?;
+        let own_names: Vec<&str> =
+            property_names.iter().filter_map(|name| name.strip_prefix(NAMESPACE)).collect();
+        let patterns = || looks.iter().flat_map(|look| &look.inputs).map(|(_, pattern)| pattern);
+
+        let mut found = HashMap::new();
+        for name in patterns().flat_map(Pattern::copy_primvars) {
+            if found.contains_key(name) {
+                continue;
+            }
+            let own = if own_names.contains(&&**name) { Primvar::of(prim, name)? } else { None };
+            let value = match own {
+                Some(own) if !own.is_constant()? => read_varying(own, type_name, ignored)?,
+                _ => inherited.find(prim, name)?.map(Found::Constant),
+            };
+            found.extend(value.map(|value| (name.clone(), value)));
+        }
+
+        // The first texture that reads a pair of the gprim's decides its first coordinates.
+        let is_pair = |name: &&Arc<str>| matches!(found.get(*name), Some(Found::Varying { primvar, .. }) if primvar.is_pair());
+        let textured = patterns().filter(|pattern| pattern.lookups().next().is_some());
+        let uv_name = textured.flat_map(Pattern::copy_primvars).find(is_pair).cloned();
+        let uvs = match &uv_name {
+            Some(name) => Primvar::of(prim, name)?,
+            None => first_uv_set(prim, &own_names)?,
+        };
+        let uv_bounds = match (&uv_name, &uvs) {
+            (Some(name), _) => found[name].bounds(),
+            (None, Some(uvs)) if patterns().any(|pattern| pattern.lookups().next().is_some()) => {
+                read_varying(uvs.clone(), type_name, ignored)?.and_then(|uvs| uvs.bounds())
+            }
+            _ => None,
+        };
+        Ok(Self {
+            found,
+            uv_bounds,
+            uv_name,
+            has_uvs: uvs.is_some() || type_name == "Plane",
+            color_name: None,
+            other_names: Vec::new(),
+            result: VertexPrimvars { uvs, ..VertexPrimvars::default() },
+        })
+    }
+
+    /// Replaces the primvars that the gprim has. Returns whether the look's base colour has become the vertex colours.
+    pub fn bind(&mut self, look: &mut Look, ignored: &mut Ignored) -> bool {
+        let mut shows_colors = false;
+        for (input, pattern) in &mut look.inputs {
+            if *input == Input::BaseColor && self.becomes_colors(pattern) {
+                shows_colors = true;
+                *pattern = Vec4::ONE.into();
+            }
+            *pattern = pattern.with_primvars(&mut |name, fallback| self.replacement(name, fallback, ignored));
+        }
+        shows_colors
+    }
+
+    /// Whether a base colour is just the one varying primvar that is stored as vertex colours.
+    fn becomes_colors(&mut self, pattern: &Pattern) -> bool {
+        let Operation::CopyPrimvar(name) = &pattern.operation else { return false };
+        matches!(self.found.get(name), Some(Found::Varying { .. }))
+            && self.color_name.get_or_insert_with(|| name.clone()) == name
+    }
+
+    fn replacement(&mut self, name: &Arc<str>, fallback: &Pattern, ignored: &mut Ignored) -> Option<Pattern> {
+        match self.found.get(name) {
+            Some(Found::Constant(keys)) => Some(keys.clone().into()),
+            Some(Found::Varying { .. }) if self.uv_name.as_ref() == Some(name) => Some(Pattern::uvs()),
+            Some(Found::Varying { .. }) => {
+                if !self.other_names.contains(name) {
+                    self.other_names.push(name.clone());
+                }
+                let index = self.other_names.iter().position(|other| other == name)?;
+                Some(Pattern::new(Operation::VertexPrimvar(index as u32), []))
+            }
+            None if *fallback != Pattern::uvs() => None,
+            None if self.has_uvs => {
+                ignored.insert(format!(
+                    "the lack of the primvar `{name}`, for which a mesh's first UVs stand in"
+                ));
+                None
+            }
+            None => Some(Pattern::new(Operation::CopyPrimvar(name.clone()), [Vec4::ZERO.into()])),
+        }
+    }
+
+    /// Notes the index that the look which was last bound has as a material.
+    pub fn note_material(&mut self, index: u32, shows_colors: bool) {
+        if shows_colors {
+            self.result.colored_materials.push(index);
+        }
+    }
+
+    pub fn finish(self) -> VertexPrimvars<'a> {
+        let varying = |name: &Arc<str>| match self.found.get(name) {
+            Some(Found::Varying { primvar, .. }) => Some(primvar.clone()),
+            _ => None,
+        };
+        VertexPrimvars {
+            colors: self.color_name.as_ref().and_then(varying),
+            others: self.other_names.iter().filter_map(varying).collect(),
+            ..self.result
+        }
+    }
+}
+
+/// A gprim's primvar that is not constant. One that does not match its mesh is left out, as Hydra leaves it.
+fn read_varying<'a>(
+    primvar: Primvar<'a>,
+    type_name: &str,
+    ignored: &mut Ignored,
+) -> Result<Option<Found<'a>>, String> {
+    let prim = &primvar.prim;
+    if prim.any_time_varying(&["faceVertexCounts", "faceVertexIndices"])? {
+        return Ok(Some(Found::Varying { primvar, bounds: None }));
+    }
+    if primvar.is_time_varying()? {
+        ignored.insert(format!("the animation of `{}` where it varies over a mesh", primvar.attribute));
+    }
+    let Some(read) = primvar.at(0.0)? else { return Ok(None) };
+    let needed = match read.interpolation {
+        _ if type_name != "Mesh" => usize::MAX,
+        PrimvarInterpolation::Whole => 1,
+        PrimvarInterpolation::Face => prim.array("faceVertexCounts", 0.0, value::to_index)?.len(),
+        PrimvarInterpolation::Point => prim.array("points", 0.0, |_: [f64; 3]| ())?.len(),
+        PrimvarInterpolation::Corner => prim.array("faceVertexIndices", 0.0, value::to_index)?.len(),
+    };
+    if read.values.len() < needed {
+        ignored.insert(format!("`{}` where it does not match its {type_name}", primvar.attribute));
+        return Ok(None);
+    }
+    let widen = |[low, high]: [Vec2; 2], value: &Vec4| [low.min(value.xy()), high.max(value.xy())];
+    let bounds = read.values.iter().fold([Vec2::MAX, Vec2::MIN], widen);
+    Ok(Some(Found::Varying { primvar, bounds: Some(bounds) }))
+}
+
+/// The first primvar that is named `st`, or whose type is that of texture coordinates.
+fn first_uv_set<'a>(prim: &Prim<'a>, names: &[&str]) -> Result<Option<Primvar<'a>>, String> {
+    for &name in names {
+        let type_name = value::tokens(prim.property_metadata(&format!("{NAMESPACE}{name}"), "typeName")?);
+        if name == "st" || type_name.concat().starts_with("texCoord2") {
+            return Primvar::of(prim, name);
+        }
+    }
+    Ok(None)
+}

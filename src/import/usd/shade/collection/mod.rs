@@ -1,0 +1,99 @@
+//! UsdCollectionAPI: a set of prims, given by paths to include and exclude, or else by an expression.
+
+mod expression;
+mod glob;
+
+pub use expression::{Expression, Progress};
+
+use crate::import::Ignored;
+use crate::import::usd::prim::Prim;
+use openusd::sdf::Path;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+/// What a collection says of one path.
+#[derive(Clone, Copy, PartialEq, Hash)]
+pub enum Rule {
+    /// The prim is in, and so are its descendants.
+    Expand,
+    /// The prim is in. Its descendants are as they would be without this rule.
+    ExplicitOnly,
+    /// The prim is out, and so are its descendants.
+    Exclude,
+}
+
+/// The rule of each path that a collection names, itself or through the collections that it includes.
+pub type Rules = HashMap<Path, Rule>;
+
+/// The members of a collection.
+pub enum Members {
+    Rules(Rc<Rules>),
+    Expression(Expression),
+}
+
+/// The collections of a stage that have been read.
+#[derive(Default)]
+pub struct Collections {
+    rules: HashMap<Path, Rc<Rules>>,
+}
+
+/// The name in a path such as `/World.collection:trees`.
+fn collection_name(path: &Path) -> Option<&str> {
+    path.split_property()?.1.strip_prefix("collection:")
+}
+
+impl Collections {
+    /// The members of the collection at a path of the stage that `anchor` is in. `None` if there is no such collection.
+    pub fn members(
+        &mut self,
+        anchor: &Prim,
+        path: &Path,
+        ignored: &mut Ignored,
+    ) -> Result<Option<Members>, String> {
+        let owner = anchor.prim_at(path);
+        let Some(name) = collection_name(path) else { return Ok(None) };
+        if !owner.exists()? || !owner.api_schemas()?.contains(&format!("CollectionAPI:{name}")) {
+            ignored.insert(format!("the binding to {path}, since no CollectionAPI of that name is applied"));
+            return Ok(None);
+        }
+        let rules = self.rules(&owner, path, name)?;
+        if !rules.is_empty() {
+            return Ok(Some(Members::Rules(rules)));
+        }
+        match Expression::of_collection(&owner, name) {
+            Ok(expression) => Ok(Some(Members::Expression(expression))),
+            Err(cause) => {
+                ignored.insert(format!("the binding to {path}, whose expression {cause}"));
+                Ok(None)
+            }
+        }
+    }
+
+    fn rules(&mut self, owner: &Prim, path: &Path, name: &str) -> Result<Rc<Rules>, String> {
+        if let Some(rules) = self.rules.get(path) {
+            return Ok(rules.clone());
+        }
+        // A collection that includes itself adds nothing by that.
+        self.rules.insert(path.clone(), Rc::default());
+
+        let property = |property: &str| format!("collection:{name}:{property}");
+        let is_explicit = owner.token(&property("expansionRule"))? == "explicitOnly";
+        let mut rules = Rules::new();
+        for included in owner.targets(&property("includes"))? {
+            if let Some(included_name) = collection_name(&included) {
+                let included_rules = self.rules(&owner.prim_at(&included), &included, included_name)?;
+                rules.extend(included_rules.iter().map(|(path, &rule)| (path.clone(), rule)));
+            } else {
+                rules.insert(included, if is_explicit { Rule::ExplicitOnly } else { Rule::Expand });
+            }
+        }
+        if !is_explicit && owner.number(&property("includeRoot"), 0.0, 0.0)? != 0.0 {
+            rules.insert(Path::abs_root(), Rule::Expand);
+        }
+        rules.extend(owner.targets(&property("excludes"))?.into_iter().map(|path| (path, Rule::Exclude)));
+
+        let rules = Rc::new(rules);
+        self.rules.insert(path.clone(), rules.clone());
+        Ok(rules)
+    }
+}

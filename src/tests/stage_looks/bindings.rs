@@ -1,0 +1,56 @@
+//! Which material a prim gets. `oracles` holds many more stages against OpenUSD.
+
+use super::*;
+
+const RED: [f32; 3] = [1.0, 0.0, 0.0];
+const GREEN: [f32; 3] = [0.0, 1.0, 0.0];
+const BLUE: [f32; 3] = [0.0, 0.0, 1.0];
+
+fn glowing_materials() -> String {
+    let glowing = |(name, [r, g, b]): (&str, [f32; 3])| {
+        material(name, &format!("color3f inputs:emissiveColor = ({r}, {g}, {b})"), "")
+    };
+    [("Red", RED), ("Green", GREEN), ("Blue", BLUE)].map(glowing).concat()
+}
+
+#[test]
+fn a_full_binding_anywhere_beats_one_for_all_purposes_and_previews_are_not_rendered() {
+    let usd = format!(
+        "{}def Xform \"Group\" {{\nrel material:binding:full = </Red>\n{}}}\n{}{}",
+        glowing_materials(),
+        card("A", 0, "rel material:binding = </Green>"),
+        card("B", 1, "rel material:binding = </Green>\nrel material:binding:preview = </Blue>"),
+        card("C", 2, "rel material:binding:preview = </Blue>"),
+    );
+    let (shot, warnings) = open_stage(&usd, &row_view(3, 1), &[]).unwrap();
+    assert_colors(&colors(&first_frame(&shot)), &[RED, GREEN, [0.0; 3]], 0.0);
+    assert!(warnings.contains("bound only for previews"), "{warnings}");
+}
+
+/// Three instances of a card whose own material is blue, under a prim that binds red to a collection.
+fn instances_under(collection: &str, strength: &str) -> String {
+    let instance = |x: usize| {
+        format!("def Xform \"I{x}\" (references = </Asset>\ninstanceable = true) {{\n{}\n}}\n", placed_at(x))
+    };
+    format!(
+        "{}class \"Asset\" {{ {} }}
+        def Xform \"World\" (apiSchemas = [\"CollectionAPI:c\"]) {{
+            {collection}
+            rel material:binding:collection:c = [</World.collection:c>, </Red>] (bindMaterialAs = \"{strength}\")
+            {}
+        }}",
+        glowing_materials(),
+        card("Card", 0, "rel material:binding = </Blue>"),
+        (0..3).map(instance).collect::<String>()
+    )
+}
+
+#[test]
+fn a_strong_collection_binds_inside_only_the_instances_that_it_names() {
+    let rules = "rel collection:c:includes = </World>\nrel collection:c:excludes = </World/I1/Card>";
+    let shot = row(&instances_under(rules, "strongerThanDescendants"), 3, &[]);
+    assert_colors(&colors(&first_frame(&shot)), &[RED, BLUE, RED], 0.0);
+    assert_eq!(shot.models.len(), 2);
+    let weak = row(&instances_under(rules, "weakerThanDescendants"), 3, &[]);
+    assert_colors(&colors(&first_frame(&weak)), &[BLUE; 3], 0.0);
+}
