@@ -37,7 +37,7 @@ impl Model {
         model.name = name.into();
         model.mode = keys.mode;
         model.set_recipe(recipe.checked()?);
-        materials::change_by_name(model.asset.materials.iter_mut().collect(), &keys.materials)?;
+        materials::change_by_name(vec![&mut model.asset], &keys.materials, folder)?;
         if let Some(pattern) = &keys.drive {
             model.drive(&folder.locate(pattern), fps, &folder.loader).map_err(|cause| cause.to_string())?;
         }

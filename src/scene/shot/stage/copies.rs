@@ -15,7 +15,7 @@ pub fn from_instances(
     edits: &[StageEdit],
     models: &mut [Model],
     timeline: Timeline,
-    _: &Folder,
+    folder: &Folder,
 ) -> Result<Vec<ModelCopy>, String> {
     let frame_times: Vec<f64> = timeline.times().collect();
     let template = ModelCopy::at_origin(0, "", None);
@@ -36,7 +36,7 @@ pub fn from_instances(
         instances.into_par_iter().filter_map(copy_if_shown).unzip();
 
     for (edit, number) in edits.iter().zip(1..).filter(|(edit, _)| edit.is_for_copies()) {
-        copy_edit::apply(edit, &shown_instances, &mut copies, models)
+        copy_edit::apply(edit, &shown_instances, &mut copies, models, folder)
             .map_err(|cause| format!("edit {number} (`{}`): {cause}", edit.path))?;
     }
     Ok(copies)

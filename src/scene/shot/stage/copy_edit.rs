@@ -3,6 +3,7 @@
 use crate::cook::Recipe;
 use crate::error;
 use crate::import::stage::StageCopy;
+use crate::loader::Folder;
 use crate::random::Random;
 use crate::scene::placement::variation;
 use crate::scene::shot::keys::StageEdit;
@@ -41,6 +42,7 @@ pub fn apply(
     instances: &[StageCopy],
     copies: &mut [ModelCopy],
     models: &mut [Model],
+    folder: &Folder,
 ) -> Result<(), String> {
     variation::check_scalar("time_offset", edit.time_offset)?;
     variation::check_scalar("speed", edit.speed)?;
@@ -65,7 +67,7 @@ pub fn apply(
             instances.iter().flat_map(|instance| [&*instance.path, &*instance.source]).collect();
         return Err(format!("no copy is at or under it; {}", error::suggest(&edit.path, paths)));
     }
-    change_models(models, &is_model_selected, edit)
+    change_models(models, &is_model_selected, edit, folder)
 }
 
 /// A copy's random numbers depend on its path and its id, so it keeps them when other copies come and go.
@@ -91,9 +93,14 @@ fn vary_copy(copy: &mut ModelCopy, edit: &StageEdit, mut random: Random, gust_or
 }
 
 /// Sets the values that belong to a model, and so to every copy of it.
-fn change_models(models: &mut [Model], is_selected: &[bool], edit: &StageEdit) -> Result<(), String> {
+fn change_models(
+    models: &mut [Model],
+    is_selected: &[bool],
+    edit: &StageEdit,
+    folder: &Folder,
+) -> Result<(), String> {
     let recipe = Recipe { tolerance: edit.tolerance, tets: edit.tets, ..Recipe::default() }.checked()?;
-    let mut selected_materials = Vec::new();
+    let mut selected_assets = Vec::new();
     for (model, &is_selected) in models.iter_mut().zip(is_selected) {
         if !is_selected {
             continue;
@@ -102,7 +109,7 @@ fn change_models(models: &mut [Model], is_selected: &[bool], edit: &StageEdit) -
             model.recipe = recipe;
         }
         model.mode = edit.mode.or(model.mode);
-        selected_materials.extend(&mut model.asset.materials);
+        selected_assets.push(&mut model.asset);
     }
-    materials::change_by_name(selected_materials, &edit.materials)
+    materials::change_by_name(selected_assets, &edit.materials, folder)
 }

@@ -1,0 +1,203 @@
+//! Applies a shot file's changes to an asset's materials.
+
+mod textures;
+
+use super::keys::{self, Color, Share};
+use crate::asset::{Alpha, Asset, Input, Material, Pattern};
+use crate::error::{self, ensure};
+use crate::loader::Folder;
+use glam::{Vec3, Vec4};
+use std::collections::{BTreeMap, BTreeSet};
+use textures::TextureLoader;
+
+/// The name that stands for every material.
+const EVERY_MATERIAL: &str = "*";
+/// The attenuation distance of a material that is given an attenuation colour, and has no distance.
+const DEFAULT_ATTENUATION_DISTANCE: f32 = 1.0;
+
+/// Applies a `materials` table: to each material the changes for every material, and then those under its name.
+pub fn change_by_name(
+    assets: Vec<&mut Asset>,
+    changes: &BTreeMap<String, keys::Material>,
+    folder: &Folder,
+) -> Result<(), String> {
+    let known_names =
+        || assets.iter().flat_map(|asset| &asset.materials).map(|material| material.name.as_str());
+    for name in changes.keys() {
+        let is_known = name == EVERY_MATERIAL || known_names().any(|known| known == name);
+        ensure!(is_known, "it has no material `{name}`; {}", error::suggest(name, known_names()));
+    }
+
+    let for_every_material = changes.get(EVERY_MATERIAL);
+    let mut loader = TextureLoader::new(folder);
+    let mut lacking_uvs = BTreeSet::new();
+    for asset in assets {
+        for index in 0..asset.materials.len() {
+            // A material that is itself named `*` must not get those changes twice.
+            let name = asset.materials[index].name.clone();
+            let for_this_material = changes.get(&name).filter(|_| name != EVERY_MATERIAL);
+            for keys in for_every_material.into_iter().chain(for_this_material) {
+                let with_name = |cause| format!("material `{name}`: {cause}");
+                let patterns = loader.patterns(keys, asset).map_err(with_name)?;
+                if !patterns.is_empty() && lacks_uvs(asset, index) {
+                    lacking_uvs.insert(name.clone());
+                }
+                change_with_textures(&mut asset.materials[index], keys, patterns).map_err(with_name)?;
+            }
+        }
+    }
+    for name in lacking_uvs {
+        folder.loader.context.warn(format!(
+            "material `{name}` is given a texture, but a mesh that has it has no UVs, and shows just one texel"
+        ));
+    }
+    Ok(())
+}
+
+/// Whether a mesh with no texture coordinates has the material with this index.
+fn lacks_uvs(asset: &Asset, material: usize) -> bool {
+    let mut meshes = asset.meshes.iter().chain(&asset.deforming);
+    meshes.any(|mesh| mesh.uvs.is_empty() && mesh.materials.contains(&(material as u32)))
+}
+
+/// Sets the values that the keys give, and leaves the rest. With no folder to find them in, it takes no textures.
+pub fn change(material: &mut Material, keys: &keys::Material) -> Result<(), String> {
+    ensure!(textures::assigned(keys).next().is_none(), "textures can be assigned only in the shot");
+    change_with_textures(material, keys, Vec::new())
+}
+
+/// `assigned` are the patterns of the textures that the keys give.
+fn change_with_textures(
+    material: &mut Material,
+    keys: &keys::Material,
+    assigned: Vec<(Input, Pattern)>,
+) -> Result<(), String> {
+    ensure!(
+        material.splats.is_none(),
+        "splats have their light in them, so only a `tint` can change their look"
+    );
+    if keys.textures == Some(false) {
+        material.textures.clear();
+        material.patterns.retain(|(input, pattern)| input.is_light() || pattern.lookups().next().is_none());
+    }
+    // A value takes the place of an animation or of an instance's primvar, as it does of a constant.
+    material.patterns.retain(|(input, pattern)| {
+        !gives_value(keys, *input) || (pattern.varies_over_surface() && input.multiplies_factor())
+    });
+
+    // Translucency that is new takes the surface's colour, as a leaf's does.
+    if material.translucency == 0.0 && (keys.translucency.is_some() || keys.translucency_texture.is_some()) {
+        material.tints_translucency = true;
+    }
+    // Glass that is new is solid, unless `thin` says otherwise.
+    if let Some(thin) = keys.thin {
+        material.solid = !thin;
+    } else if material.transmission == 0.0
+        && (keys.transmission.is_some() || keys.transmission_texture.is_some())
+    {
+        material.solid = true;
+    }
+
+    let has_textures = !assigned.is_empty();
+    for (input, pattern) in assigned {
+        material.connect(input, pattern);
+    }
+    change_values(material, keys)?;
+    if has_textures {
+        textures::use_maps_where_possible(material);
+    }
+    ensure!(material.is_valid(), "its emission is too great for f32");
+    Ok(())
+}
+
+/// Whether the keys give a value for an input that a stage can feed.
+fn gives_value(keys: &keys::Material, input: Input) -> bool {
+    match input {
+        Input::BaseColor => keys.base_color.is_some(),
+        Input::Alpha => keys.alpha.is_some(),
+        Input::AlphaCutoff => keys.alpha_cutoff.is_some(),
+        Input::Metallic => keys.metallic.is_some(),
+        Input::Roughness => keys.roughness.is_some(),
+        Input::Emission => keys.emission.is_some(),
+        Input::SpecularColor => keys.specular_color.is_some(),
+        Input::Ior => keys.ior.is_some(),
+        Input::Clearcoat => keys.clearcoat.is_some(),
+        Input::ClearcoatRoughness => keys.clearcoat_roughness.is_some(),
+        _ => false,
+    }
+}
+
+fn change_values(material: &mut Material, keys: &keys::Material) -> Result<(), String> {
+    // The base colour, whose fourth component is the alpha.
+    if let Some(color) = keys.base_color {
+        material.base_color = Vec3::from(color).extend(material.base_color.w);
+    }
+    if let Some(Share(alpha)) = keys.alpha {
+        material.base_color.w = alpha as f32;
+        if alpha < 1.0 {
+            material.alpha = Alpha::Blend;
+        }
+    }
+    if let Some(Share(cutoff)) = keys.alpha_cutoff {
+        material.alpha = Alpha::Mask { cutoff: cutoff as f32 };
+    } else if keys.alpha_texture.is_some() && !matches!(material.alpha, Alpha::Mask { .. }) {
+        material.alpha = Alpha::Blend;
+    }
+
+    // Reflection.
+    set_share(&mut material.metallic, keys.metallic);
+    set_share(&mut material.roughness, keys.roughness);
+    set_share(&mut material.specular, keys.specular);
+    set_color(&mut material.specular_color, keys.specular_color);
+    if let Some(ior) = keys.ior {
+        ensure!(ior.0 >= 1.0, "`ior` must be at least 1");
+        material.ior = ior.0 as f32;
+    }
+
+    change_glass(material, keys);
+
+    set_share(&mut material.translucency, keys.translucency);
+    set_color(&mut material.translucency_color, keys.translucency_color);
+
+    // The layers on top.
+    set_color(&mut material.sheen_color, keys.sheen_color);
+    set_share(&mut material.sheen_roughness, keys.sheen_roughness);
+    set_share(&mut material.clearcoat, keys.clearcoat);
+    set_share(&mut material.clearcoat_roughness, keys.clearcoat_roughness);
+
+    set_color(&mut material.emission, keys.emission);
+    if let Some(strength) = keys.emission_strength {
+        material.emission *= strength.0 as f32;
+        for (_, light) in material.patterns.iter_mut().filter(|(input, _)| input.is_light()) {
+            *light = light.clone().multiply_add(Vec4::splat(strength.0 as f32).into(), Vec4::ZERO.into());
+        }
+    }
+    Ok(())
+}
+
+fn change_glass(material: &mut Material, keys: &keys::Material) {
+    set_share(&mut material.transmission, keys.transmission);
+    // Only a plain base can be faded under its gloss.
+    if material.transmission > 0.0 && material.alpha == Alpha::Transparent {
+        material.alpha = Alpha::Blend;
+    }
+
+    set_color(&mut material.attenuation_color, keys.attenuation_color);
+    if let Some(distance) = keys.attenuation_distance {
+        material.attenuation_distance = Some(distance.0 as f32);
+    } else if keys.attenuation_color.is_some() {
+        material.attenuation_distance.get_or_insert(DEFAULT_ATTENUATION_DISTANCE);
+    }
+}
+
+fn set_share(value: &mut f32, given: Option<Share>) {
+    if let Some(Share(share)) = given {
+        *value = share as f32;
+    }
+}
+
+fn set_color(value: &mut Vec3, given: Option<Color>) {
+    if let Some(color) = given {
+        *value = color.into();
+    }
+}

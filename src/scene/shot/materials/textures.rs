@@ -1,0 +1,157 @@
+//! The textures that a shot file assigns to a material.
+
+use crate::asset::{
+    Alpha, Asset, Image, Input, Lookup, Map, Material, Operation, Pattern, Texture, Wrap,
+    from_bottom_left_uvs, normal_map_decoding,
+};
+use crate::error::ensure;
+use crate::loader::Folder;
+use crate::scene::shot::keys::{self, TextureChannel, TextureColorSpace, TextureTable, TextureWrap};
+use glam::{Affine2, Vec2};
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+/// The maps that a pattern of a shot's may turn out to be.
+const LIKELY_MAPS: [Map; 3] = [Map::BaseColor, Map::Emission, Map::Normal];
+
+/// What an input takes of a texture.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Color,
+    Scalar,
+    Normal,
+}
+
+/// Each texture that the keys assign, with its input.
+pub fn assigned(keys: &keys::Material) -> impl Iterator<Item = (Input, Kind, TextureTable)> {
+    let all = [
+        (Input::BaseColor, Kind::Color, &keys.base_color_texture),
+        (Input::Alpha, Kind::Scalar, &keys.alpha_texture),
+        (Input::Metallic, Kind::Scalar, &keys.metallic_texture),
+        (Input::Roughness, Kind::Scalar, &keys.roughness_texture),
+        (Input::Normal, Kind::Normal, &keys.normal_texture),
+        (Input::Emission, Kind::Color, &keys.emission_texture),
+        (Input::Specular, Kind::Scalar, &keys.specular_texture),
+        (Input::SpecularColor, Kind::Color, &keys.specular_color_texture),
+        (Input::Transmission, Kind::Scalar, &keys.transmission_texture),
+        (Input::Translucency, Kind::Scalar, &keys.translucency_texture),
+        (Input::TranslucencyColor, Kind::Color, &keys.translucency_color_texture),
+        (Input::SheenColor, Kind::Color, &keys.sheen_color_texture),
+        (Input::SheenRoughness, Kind::Scalar, &keys.sheen_roughness_texture),
+        (Input::Clearcoat, Kind::Scalar, &keys.clearcoat_texture),
+        (Input::ClearcoatRoughness, Kind::Scalar, &keys.clearcoat_roughness_texture),
+        (Input::ClearcoatNormal, Kind::Normal, &keys.clearcoat_normal_texture),
+    ];
+    all.into_iter().filter_map(|(input, kind, given)| Some((input, kind, given.as_ref()?.table())))
+}
+
+/// An image file that has been read, and found whole.
+struct ImageFile {
+    image: Image,
+    has_alpha: bool,
+}
+
+/// Reads each image once, however many materials and models are given it.
+pub struct TextureLoader<'a> {
+    folder: &'a Folder,
+    files: HashMap<PathBuf, ImageFile>,
+}
+
+impl<'a> TextureLoader<'a> {
+    pub fn new(folder: &'a Folder) -> Self {
+        Self { folder, files: HashMap::new() }
+    }
+
+    fn file(&mut self, written: &Path) -> Result<&ImageFile, String> {
+        if !self.files.contains_key(written) {
+            let path = self.folder.locate(written);
+            let bytes =
+                self.folder.loader.read(&path).map_err(|cause| format!("{}: {cause}", path.display()))?;
+            let image = Image { name: written.to_string_lossy().into(), bytes: bytes.into() };
+            let has_alpha = image.decode()?.pixels().any(|texel| texel[3] < u8::MAX);
+            self.files.insert(written.into(), ImageFile { image, has_alpha });
+        }
+        Ok(&self.files[written])
+    }
+
+    /// The pattern of each texture that the keys assign. Their images are added to `asset`.
+    pub fn patterns(
+        &mut self,
+        keys: &keys::Material,
+        asset: &mut Asset,
+    ) -> Result<Vec<(Input, Pattern)>, String> {
+        assigned(keys)
+            .map(|(input, kind, table)| Ok((input, self.pattern(input, kind, &table, asset)?)))
+            .collect()
+    }
+
+    fn pattern(
+        &mut self,
+        input: Input,
+        kind: Kind,
+        table: &TextureTable,
+        asset: &mut Asset,
+    ) -> Result<Pattern, String> {
+        ensure!(
+            table.channel.is_none() || kind == Kind::Scalar,
+            "`channel` is for the texture of a single number"
+        );
+        ensure!(table.strength.is_none() || kind == Kind::Normal, "`strength` is for a texture of normals");
+        let file = self.file(&table.file)?;
+        let usual_channel =
+            if input == Input::Alpha && file.has_alpha { TextureChannel::A } else { TextureChannel::R };
+        let channel = table.channel.unwrap_or(usual_channel);
+
+        // Alpha is linear either way. As sRGB, it shares its levels with the colours of the same image.
+        let is_usually_srgb = kind == Kind::Color || channel == TextureChannel::A;
+        let is_srgb = table.color_space.map_or(is_usually_srgb, |space| space == TextureColorSpace::Srgb);
+        let texture = placed_texture(asset.add_image(file.image.clone()), table);
+        let texel = Pattern::new(Operation::Texture(Lookup::new(texture, is_srgb)), [Pattern::uvs()]);
+        Ok(match kind {
+            Kind::Color => texel,
+            Kind::Scalar => texel.channel(channel as u32),
+            Kind::Normal => {
+                let [scale, bias] = normal_map_decoding(texture.strength);
+                texel.multiply_add(scale.extend(1.0).into(), bias.extend(0.0).into())
+            }
+        })
+    }
+}
+
+fn placed_texture(image: u32, table: &TextureTable) -> Texture {
+    let pair = |numbers: [keys::Number; 2]| Vec2::from_array(numbers.map(|number| number.0 as f32));
+    let scale = table.scale.map_or(Vec2::ONE, pair);
+    let degrees = table.rotation.map_or(0.0, |degrees| degrees.0 as f32);
+    let offset = table.offset.map_or(Vec2::ZERO, pair);
+    let wrap = match table.wrap.unwrap_or(TextureWrap::Repeat) {
+        TextureWrap::Repeat => Wrap::Repeat,
+        TextureWrap::Clamp => Wrap::Clamp,
+        TextureWrap::Mirror => Wrap::Mirror,
+    };
+    Texture {
+        image,
+        wrap: [wrap; 2],
+        nearest: false,
+        transform: from_bottom_left_uvs(Affine2::from_scale_angle_translation(
+            scale,
+            degrees.to_radians(),
+            offset,
+        )),
+        strength: table.strength.map_or(1.0, |strength| strength.0 as f32),
+    }
+}
+
+/// Makes maps of the patterns that do just what a map does, since maps are faster to render.
+pub fn use_maps_where_possible(material: &mut Material) {
+    for map in LIKELY_MAPS {
+        let lookup = material.pattern(map.inputs()[0].0).and_then(|pattern| pattern.lookups().next());
+        let Some(texture) = lookup.map(|lookup| lookup.texture) else { continue };
+        let mut patterns = map.patterns(texture, Pattern::uvs());
+        patterns.retain(|(input, _)| *input != Input::Alpha || material.alpha != Alpha::Opaque);
+        let is_free = material.textures.iter().all(|(other, _)| *other != map);
+        if is_free && patterns.iter().all(|pattern| material.patterns.contains(pattern)) {
+            material.patterns.retain(|pattern| !patterns.contains(pattern));
+            material.textures.push((map, texture));
+        }
+    }
+}
