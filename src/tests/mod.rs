@@ -69,6 +69,7 @@ mod splats;
 mod stage_cameras;
 mod stage_lights;
 mod stage_looks;
+mod stage_motion;
 mod textures;
 mod training;
 mod travel;

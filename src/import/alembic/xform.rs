@@ -29,7 +29,7 @@ pub fn transform(schema: &CompoundProperty, parent: &AnimatedTransform) -> Resul
         };
         let values = channel_samples.iter().map(channels_of_op).collect();
         let samples = TimeSamples::new(channels.samples.times.clone(), values);
-        local = local.compose(&op.transform(samples)?);
+        local = local.compose(&op.transform(samples.map(Some))?);
         first_channel += op.component_count();
     }
     Ok(if inherits { parent.compose(&local) } else { local })

@@ -21,7 +21,7 @@ pub struct StageCopy {
     /// The path of the object that placed it.
     pub path: Arc<str>,
     /// Its id in the PointInstancer that placed it, if one did.
-    pub number: Option<u32>,
+    pub number: Option<i64>,
     /// The path of the prototype or the object that it is a copy of.
     pub source: Arc<str>,
     /// A hash of its ids in nested PointInstancers, which tells it from other copies with its path and number.

@@ -22,8 +22,8 @@ pub use copy::*;
 pub use light::*;
 pub(super) use mesh::MeshSampler;
 pub(super) use subtree::{Drawable, InstanceName, Subtree};
-pub(super) use time::TimeSamples;
 pub use time::Timeline;
+pub(super) use time::{TimeSamples, aligned_sample, indices_around};
 pub(super) use xform_op::XformOp;
 
 use crate::asset::Asset;

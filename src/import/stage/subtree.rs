@@ -44,7 +44,7 @@ pub struct InstanceName<'a> {
     /// The path of the instance, or of its PointInstancer.
     pub path: &'a Arc<str>,
     /// Its id, if it belongs to a PointInstancer.
-    pub id: Option<u32>,
+    pub id: Option<i64>,
 }
 
 impl InstanceName<'_> {
@@ -52,7 +52,7 @@ impl InstanceName<'_> {
         // An id from a PointInstancer within the prototype lives on in the stream.
         if let Some(inner_id) = copy.number {
             copy.nested_id_hash =
-                copy.nested_id_hash.rotate_left(STREAM_BITS_PER_LEVEL) ^ (u64::from(inner_id) + 1);
+                copy.nested_id_hash.rotate_left(STREAM_BITS_PER_LEVEL) ^ (inner_id as u64).wrapping_add(1);
         }
         copy.path = self.path.clone();
         copy.number = self.id.or(copy.number);

@@ -1,7 +1,7 @@
 //! A stage's frames, and values that are sampled over them.
 
 use crate::error::ensure;
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 const MAX_FRAMES: usize = 1_000_000;
 
@@ -121,4 +121,21 @@ impl<T> TimeSamples<T> {
             _ => Bracket { lower, upper: lower, weight: 0.0 },
         }
     }
+}
+
+/// The indices of those of some rising times that are within a range, and of the next on each side.
+pub fn indices_around(times: &[f64], [start, end]: [f64; 2]) -> Range<usize> {
+    let first = times.partition_point(|&time| time <= start + TIME_TOLERANCE).saturating_sub(1);
+    let within = times.partition_point(|&time| time <= end + TIME_TOLERANCE);
+    first..times.len().min(within + 1)
+}
+
+/// The time of the sample that a rate of change starts from at `time`, given the times of the samples of a value and
+/// of its rate. As in OpenUSD, there is none unless both have the same samples on either side of `time`.
+pub fn aligned_sample(value_times: &[f64], rate_times: &[f64], time: f64) -> Option<f64> {
+    let of_values = &value_times[indices_around(value_times, [time; 2])];
+    let of_rates = &rate_times[indices_around(rate_times, [time; 2])];
+    let is_same = |(value_time, rate_time): (&f64, &f64)| (value_time - rate_time).abs() < TIME_TOLERANCE;
+    let are_aligned = of_values.len() == of_rates.len() && of_values.iter().zip(of_rates).all(is_same);
+    of_values.first().copied().filter(|_| are_aligned)
 }

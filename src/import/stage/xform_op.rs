@@ -34,9 +34,9 @@ impl XformOp {
         }
     }
 
-    /// The operation's transform over time, given the samples of its value.
-    pub fn transform(self, samples: TimeSamples<Vec<f64>>) -> Result<AnimatedTransform, String> {
-        for value in &samples.values {
+    /// The operation's transform over time, given the samples of its value. It is the identity where it has none.
+    pub fn transform(self, samples: TimeSamples<Option<Vec<f64>>>) -> Result<AnimatedTransform, String> {
+        for value in samples.values.iter().flatten() {
             self.check(value)?;
         }
         Ok(if samples.is_time_varying() {
@@ -57,10 +57,10 @@ impl XformOp {
     }
 
     /// Interpolates a quaternion spherically, and any other value component by component.
-    fn evaluate(self, samples: &TimeSamples<Vec<f64>>, time: f64) -> DAffine3 {
+    fn evaluate(self, samples: &TimeSamples<Option<Vec<f64>>>, time: f64) -> DAffine3 {
         let bracket = samples.bracket(time);
-        let lower = &samples.values[bracket.lower];
-        let upper = &samples.values[bracket.upper];
+        let Some(lower) = &samples.values[bracket.lower] else { return DAffine3::IDENTITY };
+        let upper = samples.values[bracket.upper].as_ref().unwrap_or(lower);
         let component = |index: usize| lower[index].lerp(upper[index], bracket.weight);
         let vector = || DVec3::new(component(0), component(1), component(2));
 

@@ -127,7 +127,7 @@ impl<'a> Prim<'a> {
             self.time_codes.record_samples(first, last);
         }
 
-        let start = self.time_codes.code_at(0.0);
+        let start = self.time_codes.code_at(-self.timeline().fps.recip());
         let end = self.time_codes.code_at(self.timeline().duration());
         let before_end = codes.partition_point(|&code| code < end);
         codes.truncate(before_end + 1);
@@ -172,5 +172,38 @@ impl<'a> Prim<'a> {
         to_element: impl Fn([f64; N]) -> T,
     ) -> Result<TimeSamples<Vec<T>>, String> {
         self.time_samples(name, |sample| value::elements(name, sample, &to_element))
+    }
+}
+
+/// Exact integers, and the times of samples.
+impl Prim<'_> {
+    /// An array of integers, with all of their 64 bits.
+    pub fn integers(&self, name: &str, time: f64) -> Result<Vec<i64>, String> {
+        match self.value(name, time)? {
+            Some(Value::Int64Vec(integers)) => Ok(integers),
+            other => value::elements(name, other, |[integer]| integer as i64),
+        }
+    }
+
+    /// The prim's metadata `key`, which is a list of integers.
+    pub fn integer_list(&self, key: &str) -> Result<Vec<i64>, String> {
+        let handle = self.handle.stage().attribute(self.path().clone());
+        Ok(match handle.get_metadata(key).map_err(error_text)? {
+            Some(Value::Int64ListOp(list)) => list.iter().copied().collect(),
+            Some(Value::Int64Vec(list)) => list,
+            _ => Vec::new(),
+        })
+    }
+
+    /// The times of all of an attribute's samples, in seconds.
+    pub fn sample_times(&self, name: &str) -> Result<Vec<f64>, String> {
+        let mut codes = self.handle.attribute(name).time_sample_times().map_err(error_text)?;
+        codes.retain(|code| code.is_finite());
+        codes.sort_by(f64::total_cmp);
+        codes.dedup();
+        if let [first, .., last] = codes[..] {
+            self.time_codes.record_samples(first, last);
+        }
+        Ok(codes.into_iter().map(|code| self.time_codes.time_at(code)).collect())
     }
 }

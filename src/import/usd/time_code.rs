@@ -1,7 +1,8 @@
 //! Converts between a USD stage's time codes and seconds from its first frame.
 
 use crate::import::stage::Timeline;
-use std::cell::Cell;
+use rustc_hash::FxHashMap;
+use std::cell::{Cell, RefCell};
 
 /// A time code this near to a whole number becomes that number, so that rounding never moves a frame off its sample.
 const WHOLE_CODE_TOLERANCE: f64 = 1e-6;
@@ -11,6 +12,8 @@ pub struct TimeCodeMap {
     pub timeline: Timeline,
     codes_per_second: f64,
     sampled_range: Cell<Option<[f64; 2]>>,
+    /// The fractional codes that have become times, by the bits of those times. Each must lead back to its very sample.
+    fractional_codes: RefCell<FxHashMap<u64, f64>>,
 }
 
 impl TimeCodeMap {
@@ -18,16 +21,28 @@ impl TimeCodeMap {
     pub fn new(code_range: [f64; 2], codes_per_second: f64, fps: f64) -> Result<Self, String> {
         let frame_range = code_range.map(|code| code * fps / codes_per_second);
         let timeline = Timeline::new(frame_range, fps)?;
-        Ok(Self { timeline, codes_per_second, sampled_range: Cell::new(None) })
+        Ok(Self {
+            timeline,
+            codes_per_second,
+            sampled_range: Cell::new(None),
+            fractional_codes: RefCell::default(),
+        })
     }
 
     pub fn code_at(&self, time: f64) -> f64 {
         let code = (time + self.timeline.start_in_file()) * self.codes_per_second;
-        if (code - code.round()).abs() < WHOLE_CODE_TOLERANCE { code.round() } else { code }
+        if (code - code.round()).abs() < WHOLE_CODE_TOLERANCE {
+            return code.round();
+        }
+        self.fractional_codes.borrow().get(&time.to_bits()).copied().unwrap_or(code)
     }
 
     pub fn time_at(&self, code: f64) -> f64 {
-        (code - self.code_at(0.0)) / self.codes_per_second
+        let time = (code - self.code_at(0.0)) / self.codes_per_second;
+        if code.fract() != 0.0 {
+            self.fractional_codes.borrow_mut().insert(time.to_bits(), code);
+        }
+        time
     }
 
     /// The least and the greatest time code of all the animated attributes that have been read.

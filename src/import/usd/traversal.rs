@@ -8,7 +8,7 @@ use super::prim_state::PrimState;
 use super::shade::primvar::InheritedPrimvars;
 use super::shade::{MaterialCache, instancer};
 use super::skel::{SkelBindings, SkinningTarget};
-use super::{camera, implicit, lux};
+use super::{camera, implicit, lux, xformable};
 use crate::asset::{AnimatedTransform, Asset};
 use crate::import::Ignored;
 use crate::import::stage::{
@@ -112,6 +112,7 @@ impl<'a> Traversal<'a> {
             return Ok(());
         }
         let with_path = |cause| error_at(prim.path().as_str(), cause);
+        xformable::warn_of_void_ops(prim, self.ignored).map_err(with_path)?;
         let state = parent.for_child(prim).map_err(with_path)?;
         self.read_prim(prim, &type_name, &state, into).map_err(with_path)?;
 
@@ -307,7 +308,7 @@ impl<'a> Traversal<'a> {
         let path = Arc::from(prim.path().as_str());
         for instance in instances {
             let Some(local) = instancer.transform(instance) else { continue };
-            let name = InstanceName { path: &path, id: Some(instance.id as u32) };
+            let name = InstanceName { path: &path, id: Some(instance.id) };
             let first_copy = into.copies.len();
             into.instantiate(
                 &prototypes[instance.prototype as usize],

@@ -3,6 +3,7 @@
 use super::prim::Prim;
 use super::value;
 use crate::asset::AnimatedTransform;
+use crate::import::Ignored;
 use crate::import::stage::XformOp;
 
 /// This entry of `xformOpOrder` discards the parent's transform, and the operations before it.
@@ -11,12 +12,65 @@ const RESET_XFORM_STACK: &str = "!resetXformStack!";
 /// This prefix of an entry inverts its operation.
 const INVERT_PREFIX: &str = "!invert!";
 
+/// OpenUSD's schemas that are Xformable, apart from its lights.
+const XFORMABLE_TYPES: [&str; 30] = [
+    "Xform",
+    "Mesh",
+    "PointInstancer",
+    "Camera",
+    "SkelRoot",
+    "Skeleton",
+    "Cube",
+    "Sphere",
+    "Cylinder",
+    "Cylinder_1",
+    "Cone",
+    "Capsule",
+    "Capsule_1",
+    "Plane",
+    "Points",
+    "BasisCurves",
+    "HermiteCurves",
+    "NurbsCurves",
+    "NurbsPatch",
+    "TetMesh",
+    "Volume",
+    "OpenVDBAsset",
+    "Field3DAsset",
+    "LightFilter",
+    "PluginLightFilter",
+    "DomeLight_1",
+    "SpatialAudio",
+    "GenerativeProcedural",
+    "ParticleField",
+    "ParticleField3DGaussianSplat",
+];
+
+/// Whether a prim of this type can have a transform. On any other, such as a Scope or a prim with no type, the
+/// operations mean nothing.
+fn is_xformable(type_name: &str) -> bool {
+    XFORMABLE_TYPES.contains(&type_name) || type_name.ends_with("Light")
+}
+
+/// Names the type of a prim that lists operations, but cannot have a transform.
+pub fn warn_of_void_ops(prim: &Prim, ignored: &mut Ignored) -> Result<(), String> {
+    let type_name = prim.type_name()?;
+    if !is_xformable(&type_name) && !prim.tokens("xformOpOrder")?.is_empty() {
+        let kind = if type_name.is_empty() { "typeless" } else { &type_name };
+        ignored.insert(format!("the transforms of {kind} prims, which are not Xformable"));
+    }
+    Ok(())
+}
+
 /// A prim's transform, given its parent's and the stage's own, which a prim that resets the stack starts from.
 pub fn transform(
     prim: &Prim,
     parent: &AnimatedTransform,
     stage: &AnimatedTransform,
 ) -> Result<AnimatedTransform, String> {
+    if !is_xformable(&prim.type_name()?) {
+        return Ok(parent.clone());
+    }
     let mut base = parent;
     let mut local = AnimatedTransform::IDENTITY;
     for entry in prim.tokens("xformOpOrder")? {
@@ -38,6 +92,7 @@ fn op_transform(prim: &Prim, entry: &str) -> Result<Option<AnimatedTransform>, S
     if samples.values.iter().all(Vec::is_empty) {
         return Ok(None);
     }
+    let samples = samples.map(|numbers| (!numbers.is_empty()).then_some(numbers));
     let transform = op.transform(samples).map_err(|cause| format!("`{name}`: {cause}"))?;
     Ok(Some(if entry.starts_with(INVERT_PREFIX) { transform.inverse() } else { transform }))
 }
@@ -62,6 +117,11 @@ fn parse_op(name: &str) -> Option<XformOp> {
 
 /// An identity transform that is absent while the prim itself is `invisible`. `None` if it always is.
 pub fn visibility(prim: &Prim) -> Result<Option<AnimatedTransform>, String> {
+    let type_name = prim.type_name()?;
+    let is_imageable = type_name == "Scope" || is_xformable(&type_name);
+    if !is_imageable {
+        return Ok(Some(AnimatedTransform::IDENTITY));
+    }
     let is_visible = prim.time_samples("visibility", |sample| Ok(value::tokens(sample) != ["invisible"]))?;
     Ok(if is_visible.is_time_varying() {
         Some(AnimatedTransform::visible_when(move |time| *is_visible.held(time)))

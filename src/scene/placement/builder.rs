@@ -89,7 +89,7 @@ impl CopyBuilder<'_> {
         let from_gust_origin = row.position - self.gust_origin;
         let mut copy = ModelCopy {
             model,
-            number,
+            number: number.map(i64::from),
             transform: footing.settle(on_level_ground),
             clip,
             time_offset: self.time_offset(model, clip, random.time_offset) + row.time_offset,

@@ -17,7 +17,7 @@ pub struct ModelCopy {
     /// What messages call the `place` or `scatter` entry that made it. A stage's copy has its path here.
     pub entry: Arc<str>,
     /// Its number within a scatter, or its id within a stage's instancer.
-    pub number: Option<u32>,
+    pub number: Option<i64>,
     /// The entry's name in mattes, which no other entry has.
     pub matte: Arc<str>,
     /// The `layout::RAY_` flags of the rays that it hides from, and `COPY_HOLDOUT` or `COPY_CATCHER`.

@@ -9,17 +9,19 @@ use crate::import::usd::value::{last_number, to_f32, to_index};
 
 pub const JOINT_INDICES: &str = "primvars:skel:jointIndices";
 const JOINT_WEIGHTS: &str = "primvars:skel:jointWeights";
+const JOINT_ORDER: &str = "skel:joints";
 
 /// The influences on each vertex, given the point that each vertex was made from. The list is empty if the mesh has
 /// no influences, or the skeleton no joints.
 pub fn read(mesh: &Prim, skeleton: &Skeleton, vertex_points: &[u32]) -> Result<Weights, String> {
-    let joint_order = joint_order(mesh)?;
-    let Some(indices) = mesh.primvar(JOINT_INDICES, 0.0, to_index)? else { return Ok(Vec::new()) };
+    let joint_order = owner_of(mesh, JOINT_ORDER)?.tokens(JOINT_ORDER)?;
+    let indices_owner = owner_of(mesh, JOINT_INDICES)?;
+    let Some(indices) = indices_owner.primvar(JOINT_INDICES, 0.0, to_index)? else { return Ok(Vec::new()) };
     if skeleton.joint_count() == 0 {
         return Ok(Vec::new());
     }
-    let weights = mesh.primvar(JOINT_WEIGHTS, 0.0, to_f32)?;
-    let element_size = last_number(mesh.property_metadata(JOINT_INDICES, "elementSize")?);
+    let weights = owner_of(mesh, JOINT_WEIGHTS)?.primvar(JOINT_WEIGHTS, 0.0, to_f32)?;
+    let element_size = last_number(indices_owner.property_metadata(JOINT_INDICES, "elementSize")?);
     let influences = Influences {
         skeleton,
         joint_order,
@@ -31,16 +33,21 @@ pub fn read(mesh: &Prim, skeleton: &Skeleton, vertex_points: &[u32]) -> Result<W
     vertex_points.iter().map(|&point| influences.on_point(point)).collect()
 }
 
-/// The `skel:joints` of the mesh, or of its nearest ancestor that has any.
-fn joint_order(mesh: &Prim) -> Result<Vec<String>, String> {
-    let mut nearest = Vec::new();
+/// The prim that gives a mesh one of SkelBindingAPI's attributes: the mesh, or else its nearest ancestor that has a
+/// value, up to its outermost SkelRoot. If none has one, it is the mesh.
+pub fn owner_of<'a>(mesh: &Prim<'a>, attribute: &str) -> Result<Prim<'a>, String> {
+    if mesh.has_value(attribute)? {
+        return Ok(mesh.clone());
+    }
+    let mut owner = mesh.clone();
+    let mut is_in_skel_root = false;
     for prim in mesh.ancestors_and_self() {
-        let order = prim.tokens("skel:joints")?;
-        if !order.is_empty() {
-            nearest = order;
+        is_in_skel_root |= prim.type_name()? == "SkelRoot";
+        if is_in_skel_root && prim.has_value(attribute)? {
+            owner = prim;
         }
     }
-    Ok(nearest)
+    Ok(owner)
 }
 
 /// A mesh's joint indices and weights, as its primvars have them.

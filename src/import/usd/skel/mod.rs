@@ -17,11 +17,14 @@ use crate::import::deforming::{DeformingMeshBuilder, PlacedSkin, Source};
 use crate::import::stage::Drawable;
 use animation::BlendShapeWeights;
 use glam::DAffine3;
-use influences::JOINT_INDICES;
+use influences::{JOINT_INDICES, owner_of};
 use openusd::sdf::Path;
 use skeleton::{SKELETON_NODE, Skeleton};
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+
+const SKINNING_METHOD: &str = "primvars:skel:skinningMethod";
+const GEOM_BIND_TRANSFORM: &str = "primvars:skel:geomBindTransform";
 
 /// A gprim that a skeleton deforms, by its joints or by blend shapes.
 pub struct SkinningTarget<'a> {
@@ -33,11 +36,11 @@ pub struct SkinningTarget<'a> {
 impl<'a> SkinningTarget<'a> {
     /// Returns `None` unless the gprim is under a SkelRoot, is bound to a Skeleton, and has something to deform it by.
     pub fn of(prim: &Prim<'a>, inherited: &Inherited) -> Result<Option<Self>, String> {
-        let property_names = prim.property_names()?;
-        let has_joint_influences = property_names.iter().any(|name| name == JOINT_INDICES);
-        let has_blend_shapes = property_names.iter().any(|name| name == "skel:blendShapes");
-        let Some(skeleton_path) = &inherited.skeleton else { return Ok(None) };
-        if !inherited.is_in_skel_root || !(has_joint_influences || has_blend_shapes) {
+        let Some(skeleton_path) = inherited.skeleton.as_ref().filter(|_| inherited.is_in_skel_root) else {
+            return Ok(None);
+        };
+        let has_joint_influences = owner_of(prim, JOINT_INDICES)?.has_value(JOINT_INDICES)?;
+        if !has_joint_influences && !prim.has_value("skel:blendShapes")? {
             return Ok(None);
         }
         let skeleton = prim.prim_at(skeleton_path);
@@ -142,10 +145,11 @@ impl SkelBinding {
         if gprim.is_time_varying()? {
             ignored.insert("animated points under a skin or blend shapes".into());
         }
-        if prim.token("primvars:skel:skinningMethod")? == "dualQuaternion" {
+        if owner_of(prim, SKINNING_METHOD)?.token(SKINNING_METHOD)? == "dualQuaternion" {
             ignored.insert("dual quaternions, so skins blend linearly".into());
         }
-        let geom_bind_transform = match prim.array("primvars:skel:geomBindTransform", 0.0, to_affine)?.pop() {
+        let bind_owner = owner_of(prim, GEOM_BIND_TRANSFORM)?;
+        let geom_bind_transform = match bind_owner.array(GEOM_BIND_TRANSFORM, 0.0, to_affine)?.pop() {
             Some(transform) if self.skeleton.joint_count() > 0 => transform,
             _ => DAffine3::IDENTITY,
         };

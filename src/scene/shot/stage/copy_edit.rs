@@ -73,7 +73,7 @@ pub fn apply(
 /// A copy's random numbers depend on its path and its id, so it keeps them when other copies come and go.
 fn random_stream(edit: &StageEdit, instance: &StageCopy) -> Random {
     let path_seed = xxh3_64_with_seed(instance.path.as_bytes(), edit.seed.unwrap_or_default());
-    Random::new(path_seed ^ instance.nested_id_hash, instance.number.unwrap_or_default().into())
+    Random::new(path_seed ^ instance.nested_id_hash, instance.number.unwrap_or_default() as u64)
 }
 
 /// Sets the values that may differ from copy to copy.

@@ -1,7 +1,8 @@
 //! UsdGeom's PointInstancer. Each instance is followed through time by its id, since its *slot*, which is its index
 //! in the instancer's arrays, may change from one sample to the next.
 
-use super::error_text;
+mod track;
+
 use super::prim::Prim;
 use super::value::{to_index, to_vector};
 use crate::asset::{AnimatedTransform, Moment};
@@ -9,16 +10,13 @@ use crate::error::ensure;
 use crate::import::Ignored;
 use crate::import::stage::{MAX_MAGNITUDE, TimeSamples};
 use glam::{DAffine3, DQuat, Quat, Vec3};
-use openusd::sdf::Value;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
+use track::{Rates, Track};
 
 /// Half precision leaves an orientation up to this far from unit length, and such a one is normalised.
 /// One that is farther off distorts its instance, as it does in OpenUSD.
 const UNIT_LENGTH_TOLERANCE: f64 = 2e-3;
-
-/// The samples of an attribute that has an element for each instance.
-type ArraySamples<T> = TimeSamples<Vec<T>>;
 
 /// An id, with one prototype that it uses. An id that changes its prototype is several instances, visible in turn.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -29,40 +27,45 @@ pub struct PointInstance {
 
 /// A PointInstancer's attributes over the stage's frames.
 pub struct PointInstancer {
-    proto_indices: ArraySamples<u32>,
+    proto_indices: Track<u32>,
     /// Where a sample of this is empty, each instance's id is its slot.
-    ids: ArraySamples<i64>,
+    ids: Track<i64>,
     /// For each sample of `ids`, the slot of each id.
     slots_by_id: Vec<FxHashMap<i64, usize>>,
     invisible_ids: TimeSamples<FxHashSet<i64>>,
     inactive_ids: FxHashSet<i64>,
-    positions: ArraySamples<Vec3>,
-    orientations: ArraySamples<Quat>,
-    scales: ArraySamples<Vec3>,
-    velocities: ArraySamples<Vec3>,
-    accelerations: ArraySamples<Vec3>,
+    positions: Track<Vec3>,
+    orientations: Track<Quat>,
+    scales: Track<Vec3>,
+    velocities: Track<Vec3>,
+    accelerations: Track<Vec3>,
     /// These are in degrees a second.
-    angular_velocities: ArraySamples<Vec3>,
+    angular_velocities: Track<Vec3>,
 }
 
 impl PointInstancer {
     pub fn read(prim: &Prim, ignored: &mut Ignored) -> Result<Self, String> {
-        let read_ids = |name| prim.array_samples(name, |[id]| id as i64);
-        let read_vectors = |name| prim.array_samples(name, to_vector::<3, Vec3>);
-        let read_quats =
-            |name| prim.array_samples(name, |[w, x, y, z]| DQuat::from_xyzw(x, y, z, w).as_quat());
+        let read_ids = |name| Track::read(prim, name, |time| prim.integers(name, time));
+        let read_vectors =
+            |name| Track::read(prim, name, |time| prim.array(name, time, to_vector::<3, Vec3>));
+        let to_quat = |[w, x, y, z]: [f64; 4]| DQuat::from_xyzw(x, y, z, w).as_quat();
+        let read_quats = |name| Track::read(prim, name, |time| prim.array(name, time, to_quat));
 
         let ids = read_ids("ids")?;
-        let slots_by_id = ids.values.iter().map(|ids| ids.iter().copied().zip(0..).collect()).collect();
-        let invisible_ids = read_ids("invisibleIds")?.map(FxHashSet::from_iter);
+        let slots_by_id =
+            ids.samples.values.iter().map(|ids| ids.iter().copied().zip(0..).collect()).collect();
+        let invisible_ids = read_ids("invisibleIds")?.samples.map(FxHashSet::from_iter);
         let float_orientations = read_quats("orientationsf")?;
-        let has_float_orientations = float_orientations.values.iter().any(|sample| !sample.is_empty());
+        let has_float_orientations =
+            float_orientations.samples.values.iter().any(|sample| !sample.is_empty());
         let instancer = Self {
             ids,
             slots_by_id,
             invisible_ids,
-            inactive_ids: read_inactive_ids(prim)?,
-            proto_indices: prim.array_samples("protoIndices", to_index)?,
+            inactive_ids: prim.integer_list("inactiveIds")?.into_iter().collect(),
+            proto_indices: Track::read(prim, "protoIndices", |time| {
+                prim.array("protoIndices", time, to_index)
+            })?,
             positions: read_vectors("positions")?,
             orientations: if has_float_orientations {
                 float_orientations
@@ -76,6 +79,7 @@ impl PointInstancer {
         };
         instancer.check_magnitudes()?;
         instancer.warn_of_mismatched_arrays(prim, ignored);
+        instancer.warn_of_unaligned_rates(prim, ignored);
         Ok(instancer)
     }
 
@@ -83,9 +87,9 @@ impl PointInstancer {
         let limit = Vec3::splat(MAX_MAGNITUDE as f32);
         let attributes =
             [&self.positions, &self.scales, &self.velocities, &self.accelerations, &self.angular_velocities];
-        for samples in attributes {
+        for track in attributes {
             ensure!(
-                samples.values.iter().flatten().all(|vector| vector.abs().cmple(limit).all()),
+                track.samples.values.iter().flatten().all(|vector| vector.abs().cmple(limit).all()),
                 "a position, a scale or a velocity is not a number within ±{MAX_MAGNITUDE:e}"
             );
         }
@@ -104,6 +108,39 @@ impl PointInstancer {
                 return;
             }
         }
+    }
+
+    /// Names each array of rates that some frame discards.
+    fn warn_of_unaligned_rates(&self, prim: &Prim, ignored: &mut Ignored) {
+        let mut warn_unless = |name: &str,
+                               rates: &Track<Vec3>,
+                               base: &str,
+                               counts_at: &dyn Fn(f64) -> bool| {
+            if prim.timeline().times().any(|time| rates.is_sampled_at(time) && !counts_at(time)) {
+                let path = prim.path();
+                ignored.insert(format!("the `{name}` of {path} where they do not line up with its `{base}`"));
+            }
+        };
+        warn_unless("velocities", &self.velocities, "positions", &|time| self.velocities_at(time).is_some());
+        warn_unless("accelerations", &self.accelerations, "velocities", &|time| {
+            self.accelerations_at(time).is_some()
+        });
+        warn_unless("angularVelocities", &self.angular_velocities, "orientations", &|time| {
+            self.angular_velocities_at(time).is_some()
+        });
+    }
+
+    fn velocities_at(&self, frame_time: f64) -> Option<Rates<'_>> {
+        self.positions.rates_from(&self.velocities, frame_time)
+    }
+
+    /// They count only where the velocities do too.
+    fn accelerations_at(&self, frame_time: f64) -> Option<Rates<'_>> {
+        self.velocities.rates_from(&self.accelerations, frame_time)
+    }
+
+    fn angular_velocities_at(&self, frame_time: f64) -> Option<Rates<'_>> {
+        self.orientations.rates_from(&self.angular_velocities, frame_time)
     }
 
     /// The name of an array that is not as long as `protoIndices` at `time`. There are then no instances, as in
@@ -130,11 +167,11 @@ impl PointInstancer {
         let mut instances = Vec::new();
         if self.proto_indices.is_time_varying() || self.ids.is_time_varying() {
             let mut seen = FxHashSet::default();
-            for &time in self.proto_indices.times.iter().chain(&self.ids.times) {
+            for &time in self.proto_indices.samples.times.iter().chain(&self.ids.samples.times) {
                 instances.extend(self.active_instances(time).filter(|instance| seen.insert(*instance)));
             }
         } else {
-            instances.extend(self.active_instances(self.proto_indices.times[0]));
+            instances.extend(self.active_instances(self.proto_indices.samples.times[0]));
         }
         instances
     }
@@ -160,10 +197,12 @@ impl PointInstancer {
     /// Whether an attribute varies over time, or this instance has a velocity.
     fn may_change(&self, id: i64) -> bool {
         let slot = self.slot(id, 0.0).unwrap_or(0);
-        let is_ever_nonzero = |rates: &ArraySamples<Vec3>| {
-            rates.is_time_varying() || rates.values[0].get(slot).is_some_and(|rate| *rate != Vec3::ZERO)
+        let is_ever_nonzero = |rates: &Track<Vec3>| {
+            let is_nonzero = rates.held(0.0).get(slot).is_some_and(|rate| *rate != Vec3::ZERO);
+            rates.is_time_varying() || is_nonzero && rates.is_sampled_at(0.0)
         };
         is_ever_nonzero(&self.velocities)
+            || is_ever_nonzero(&self.accelerations)
             || is_ever_nonzero(&self.angular_velocities)
             || self.proto_indices.is_time_varying()
             || self.ids.is_time_varying()
@@ -176,9 +215,29 @@ impl PointInstancer {
     /// `None` while the instance is invisible, which the moment's frame alone decides.
     fn transform_at(&self, instance: PointInstance, moment: Moment) -> Option<DAffine3> {
         let slot = self.visible_slot(instance, moment.frame_time)?;
-        let position = self.position(instance.id, slot, moment)?;
-        let orientation = self.orientation(instance.id, slot, moment);
-        let scale = self.interpolate(&self.scales, instance.id, moment, Vec3::lerp).unwrap_or(Vec3::ONE);
+        let velocities = self.velocities_at(moment.frame_time);
+        let angular_velocities = self.angular_velocities_at(moment.frame_time);
+
+        // With either kind of velocity, OpenUSD interpolates nothing.
+        let is_held = velocities.is_some() || angular_velocities.is_some();
+        let time = (!is_held).then_some(moment.time);
+        let query = Query { id: instance.id, slot, frame_time: moment.frame_time, time };
+        let mut position = self.element(&self.positions, query, Vec3::lerp)?;
+        let mut orientation =
+            normalized(self.element(&self.orientations, query, Quat::slerp).unwrap_or_default());
+        let scale = self.element(&self.scales, query, Vec3::lerp).unwrap_or(Vec3::ONE);
+
+        if let Some(Rates { values, start }) = velocities {
+            let seconds = (moment.time - start) as f32;
+            let accelerations = self.accelerations_at(moment.frame_time);
+            let acceleration = accelerations.map_or(Vec3::ZERO, |rates| rates.values[slot]);
+            position += (values[slot] + acceleration * seconds / 2.0) * seconds;
+        }
+        if let Some(Rates { values, start }) = angular_velocities {
+            // The change from degrees to radians is a factor, so it can be applied to the scalar.
+            let turn = values[slot].as_dvec3() * (moment.time - start).to_radians();
+            orientation = DQuat::from_scaled_axis(turn) * orientation;
+        }
         Some(DAffine3::from_scale_rotation_translation(scale.as_dvec3(), orientation, position.as_dvec3()))
     }
 
@@ -192,7 +251,7 @@ impl PointInstancer {
     }
 
     fn slots_at(&self, time: f64) -> &FxHashMap<i64, usize> {
-        &self.slots_by_id[self.ids.floor_index(time)]
+        &self.slots_by_id[self.ids.samples.floor_index(time)]
     }
 
     /// Where an id is in the arrays at `time`.
@@ -201,52 +260,17 @@ impl PointInstancer {
         if slots.is_empty() { Some(id as usize) } else { slots.get(&id).copied() }
     }
 
-    fn position(&self, id: i64, slot: usize, moment: Moment) -> Option<Vec3> {
-        match Extrapolation::new(&self.positions, &self.velocities, slot, moment) {
-            Some(Extrapolation { start, rate: velocity, seconds }) => {
-                let accelerations = self.accelerations.held(moment.frame_time);
-                let acceleration = accelerations.get(slot).copied().unwrap_or_default();
-                Some(start + (velocity + acceleration * seconds / 2.0) * seconds)
-            }
-            None => self.interpolate(&self.positions, id, moment, Vec3::lerp),
-        }
-    }
-
-    fn orientation(&self, id: i64, slot: usize, moment: Moment) -> DQuat {
-        let orientation = match Extrapolation::new(&self.orientations, &self.angular_velocities, slot, moment)
-        {
-            Some(Extrapolation { start, rate: degrees_per_second, seconds }) => {
-                // The change from degrees to radians is a factor, so it can be applied to the scalar.
-                Quat::from_scaled_axis(degrees_per_second * seconds.to_radians()) * start
-            }
-            None => self.interpolate(&self.orientations, id, moment, Quat::slerp).unwrap_or_default(),
-        };
-        let orientation = orientation.as_dquat();
-        if !orientation.is_finite() {
-            DQuat::IDENTITY
-        } else if (orientation.length() - 1.0).abs() < UNIT_LENGTH_TOLERANCE {
-            orientation.normalize()
-        } else {
-            orientation
-        }
-    }
-
-    /// An instance's element, mixed from the samples around the moment if the instance can be found in both, and
-    /// otherwise held from the moment's frame. `None` if it has no element at that frame.
-    fn interpolate<T: Copy>(
-        &self,
-        samples: &ArraySamples<T>,
-        id: i64,
-        moment: Moment,
-        mix: fn(T, T, f32) -> T,
-    ) -> Option<T> {
-        let frame_sample = samples.floor_index(moment.frame_time);
+    /// An instance's element, mixed from the samples around the query's time if the instance can be found in both, and
+    /// otherwise held. `None` if it has no element at the query's frame.
+    fn element<T: Copy>(&self, track: &Track<T>, query: Query, mix: fn(T, T, f32) -> T) -> Option<T> {
+        let samples = &track.samples;
+        let frame_sample = samples.floor_index(query.frame_time);
         let frame_elements = &samples.values[frame_sample];
-        let held = *frame_elements.get(self.slot(id, moment.frame_time)?)?;
+        let held = *frame_elements.get(query.slot)?;
+        let Some(time) = query.time else { return Some(held) };
 
-        let bracket = samples.bracket(moment.time);
-        let is_off_frame_sample = bracket.weight > 0.0 || bracket.lower != frame_sample;
-        if !samples.is_time_varying() || !is_off_frame_sample {
+        let bracket = samples.bracket(time);
+        if bracket.weight == 0.0 && bracket.lower == frame_sample {
             return Some(held);
         }
 
@@ -256,52 +280,34 @@ impl PointInstancer {
             if !self.ids.is_time_varying() && elements.len() != frame_elements.len() {
                 return None;
             }
-            elements.get(self.slot(id, samples.times[sample])?).copied()
+            elements.get(self.slot(query.id, samples.times[sample])?).copied()
         };
         match (element_in(bracket.lower), element_in(bracket.upper)) {
             (Some(lower), Some(upper)) => Some(mix(lower, upper, bracket.weight as f32)),
-            _ => Some(held),
+            (lower, _) => Some(lower.unwrap_or(held)),
         }
     }
 }
 
-/// An instance's element in the sample that its frame holds, with what is needed to carry that on to a moment.
-struct Extrapolation<T> {
-    start: T,
-    rate: Vec3,
-    /// The time from the sample to the moment.
-    seconds: f32,
+/// Which instance's element is wanted, and when.
+#[derive(Clone, Copy)]
+struct Query {
+    id: i64,
+    /// Its slot at the frame's time.
+    slot: usize,
+    frame_time: f64,
+    /// The time to interpolate at. With `None`, the frame's sample is held.
+    time: Option<f64>,
 }
 
-impl<T: Copy> Extrapolation<T> {
-    /// Returns `None` unless the frame has a rate for each element.
-    fn new(
-        samples: &ArraySamples<T>,
-        rates: &ArraySamples<Vec3>,
-        slot: usize,
-        moment: Moment,
-    ) -> Option<Self> {
-        let sample = samples.floor_index(moment.frame_time);
-        let rate_sample = rates.floor_index(moment.frame_time);
-        if samples.values[sample].len() != rates.values[rate_sample].len() {
-            return None;
-        }
-        let start_time =
-            if samples.is_time_varying() { samples.times[sample] } else { rates.times[rate_sample] };
-        Some(Self {
-            start: *samples.values[sample].get(slot)?,
-            rate: rates.values[rate_sample][slot],
-            seconds: (moment.time - start_time) as f32,
-        })
+/// An orientation with the rounding of half precision taken out. One that is not finite becomes the identity.
+fn normalized(orientation: Quat) -> DQuat {
+    let orientation = orientation.as_dquat();
+    if !orientation.is_finite() {
+        DQuat::IDENTITY
+    } else if (orientation.length() - 1.0).abs() < UNIT_LENGTH_TOLERANCE {
+        orientation.normalize()
+    } else {
+        orientation
     }
-}
-
-/// `inactiveIds` is metadata of the prim. `openusd` reads it through an attribute's handle at the prim's own path.
-fn read_inactive_ids(prim: &Prim) -> Result<FxHashSet<i64>, String> {
-    let handle = prim.handle.stage().attribute(prim.path().clone());
-    Ok(match handle.get_metadata("inactiveIds").map_err(error_text)? {
-        Some(Value::Int64ListOp(list)) => list.iter().copied().collect(),
-        Some(Value::Int64Vec(list)) => list.into_iter().collect(),
-        _ => FxHashSet::default(),
-    })
 }

@@ -1,0 +1,47 @@
+//! Seeded stages that OpenUSD wrote, held against its own points at moments across the shutter.
+
+use super::{points_at, read_file};
+use glam::Vec3;
+
+/// Checks the stages that `usd_motion.py` makes of one kind. Each point may be off by `tolerance`.
+fn check_generated(kind: &str, count: usize, tolerance: f32) {
+    let folder = tempfile::tempdir().unwrap();
+    let python = std::process::Command::new(std::env::var_os("TETRACE_PYTHON").unwrap_or("python3".into()))
+        .args(["tests/oracles/usd_motion.py", kind, &count.to_string()])
+        .arg(folder.path())
+        .output()
+        .unwrap();
+    assert!(python.status.success(), "{}", String::from_utf8_lossy(&python.stderr));
+
+    for seed in 0..count {
+        let (scene, _) = read_file(&folder.path().join(format!("{seed}.usdc")), "render.shutter = 1");
+        let json = std::fs::read(folder.path().join(format!("{seed}.json"))).unwrap();
+        let moments: Vec<(i32, f64, Vec<Vec3>)> = serde_json::from_slice(&json).unwrap();
+        for (frame, offset, theirs) in moments {
+            let ours = points_at(&scene, frame, offset);
+            let is_near = |(ours, theirs): (&Vec3, &Vec3)| ours.distance(*theirs) < tolerance;
+            assert!(
+                ours.len() == theirs.len() && ours.iter().zip(&theirs).all(is_near),
+                "stage {seed} at frame {frame} and {offset}: {ours:?} against {theirs:?}"
+            );
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs usd-core"]
+fn instances_move_as_in_openusd() {
+    check_generated("instancer", 200, 1e-4);
+}
+
+#[test]
+#[ignore = "needs usd-core"]
+fn blocked_operations_and_prims_with_no_transform_move_as_in_openusd() {
+    check_generated("transforms", 100, 1e-4);
+}
+
+#[test]
+#[ignore = "needs usd-core"]
+fn inherited_skins_move_as_in_openusd() {
+    check_generated("skin", 40, 1e-4);
+}
