@@ -142,7 +142,8 @@ impl KeyedMeshBuilder {
 
         // With the first frame's materials it has the same holes, and so the same corners once it is welded.
         let materials = self.face_materials.clone();
-        let (welded, _) = Surface { materials, uvs: vec![], colors: vec![], ..surface }.welded()?;
+        let shape = Surface { materials, uvs: vec![], colors: vec![], primvars: vec![], ..surface };
+        let (welded, _) = shape.welded()?;
         let Mesh { positions, normals, .. } = &welded.vertices;
 
         // The first corner of a vertex gives it its value. A corner that disagrees moves to a new vertex.
@@ -175,6 +176,9 @@ impl KeyedMeshBuilder {
         extend_to_splits(&mut vertices.positions, &self.split_from);
         extend_to_splits(&mut vertices.uvs, &self.split_from);
         extend_to_splits(&mut vertices.colors, &self.split_from);
+        for primvar in &mut vertices.primvars {
+            extend_to_splits(primvar, &self.split_from);
+        }
 
         let key_vertices = self.keys.into_iter().flatten();
         let (positions, normals) = key_vertices.map(|vertex| (vertex.position, vertex.normal)).unzip();

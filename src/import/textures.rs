@@ -15,7 +15,8 @@ const BLUE: usize = 2;
 const ALPHA: usize = 3;
 
 /// The extensions of textures that artists use and that `Image` cannot decode.
-const UNSUPPORTED_EXTENSIONS: [&str; 9] = ["exr", "hdr", "tif", "tiff", "tx", "rat", "dds", "psd", "avif"];
+const UNSUPPORTED_EXTENSIONS: [&str; 12] =
+    ["exr", "hdr", "tif", "tiff", "tx", "tex", "ptx", "ptex", "rat", "dds", "psd", "avif"];
 
 /// A scalar map: one channel of a texture, times `scale`, plus `bias`.
 #[derive(Clone, Copy, Debug)]

@@ -187,6 +187,11 @@ mod tests {
         for variant in whole {
             let ptx = variant.compile_cleanly(&nvrtc).unwrap_or_else(|fault| panic!("{fault}"));
             assert!(ptx.contains(".entry"), "{variant:?} has no entry point");
+            if variant.features & FEATURE_PATTERNS == 0 {
+                assert!(!ptx.contains("evaluate_pattern"), "{variant:?} pays for patterns");
+            } else if variant.entry == Entry::CudaRender {
+                assert!(ptx.contains("evaluate_pattern"), "{variant:?} has no patterns");
+            }
         }
     }
 }

@@ -3,7 +3,8 @@
 use super::*;
 use crate::asset::Alpha;
 use crate::import::read_model;
-use crate::tests::fixtures::{ALL_MODES, png, prepared};
+use crate::renderer::Renderer;
+use crate::tests::fixtures::{ALL_MODES, compile, png, prepared};
 
 /// A material that emits the primvar `glow`, or else grey.
 fn glowing() -> String {
@@ -135,6 +136,22 @@ fn the_instances_of_a_missing_prototype_are_named_and_the_rest_keep_their_primva
     let (shot, warnings) = open_stage(&(glowing() + &usd), &row_view(2, 1), &[]).unwrap();
     assert_colors(&colors(&first_frame(&shot)), &[[0.0; 3], [0.0, 1.0, 0.0]], 1e-6);
     assert!(warnings.contains("the instances of /Gone in /P"), "{warnings}");
+}
+
+#[test]
+fn copies_keep_their_primvars_when_an_edit_removes_another() {
+    let glows = by_instance("glow", "[(1, 0, 0), (0, 1, 0), (0, 0, 1)]");
+    let shot = row(
+        &(glowing() + &instancer("P", "/P/Card", &[0, 1, 2], &(glows + &card("Card", 0, BOUND)))),
+        3,
+        &[],
+    );
+    let mut renderer = Renderer::new(compile(&shot, Mode::Fast), Device::cpu());
+    renderer.render(1).unwrap();
+    let (first, _) = renderer.compiled().ids().copies(renderer.scene()).next().unwrap();
+    renderer.edit().remove_copies(&[first]).unwrap();
+    let expected = [[0.0; 3], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]];
+    assert_colors(&colors(&renderer.render(1).unwrap().image), &expected, 1e-6);
 }
 
 #[test]

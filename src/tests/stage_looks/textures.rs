@@ -1,8 +1,10 @@
 //! UsdUVTexture, UsdTransform2d, and meshes with several sets of texture coordinates.
 
 use super::*;
+use crate::compile::Traversal;
 use crate::cook;
-use crate::tests::fixtures::png;
+use crate::layout::FEATURE_PATTERNS;
+use crate::tests::fixtures::{ALL_MODES, compile, png, prepared};
 
 /// Red and green above blue and a clear grey.
 fn quarters() -> Vec<u8> {
@@ -76,8 +78,18 @@ fn an_ordinary_texture_becomes_a_map_and_needs_no_pattern() {
         1,
         &[("a.png", &quarters())],
     );
-    assert!(shot.models[0].asset.materials[0].patterns.is_empty());
+    let tables = compile(&shot, Mode::Fast).device_scene(Traversal::Software).unwrap();
+    assert_eq!(tables.features & FEATURE_PATTERNS, 0);
     assert_colors(&colors(&first_frame(&shot)), &[[3.0, 0.0, 0.0]], 1e-5);
+}
+
+#[test]
+fn a_texture_with_no_reader_takes_st_before_any_other_set() {
+    let inputs = "color3f inputs:emissiveColor.connect = <~Image.outputs:rgb>";
+    let uv_sets = uvs_at("lightmap", 0.25, 0.25) + &uvs_at("st", 0.25, 0.75);
+    let usd = material("M", inputs, &shader("Image", "UsdUVTexture", "asset inputs:file = @a.png@"))
+        + &card("Card", 0, &(uv_sets + "rel material:binding = </M>"));
+    assert_colors(&colors(&first_frame(&row(&usd, 1, &[("a.png", &quarters())]))), &[[1.0, 0.0, 0.0]], 1e-5);
 }
 
 #[test]
@@ -100,8 +112,9 @@ fn a_transform_scales_turns_and_moves_in_that_order_whether_it_is_animated_or_no
     }
 }
 
-/// A card that is red by one set of coordinates, and glows blue by another.
-fn two_uv_sets() -> Scene {
+/// A card that is red by one set of coordinates and glows blue by another, in frames 1 to 3. By the last, it has
+/// risen towards the camera, and its two triangles no longer share their normals.
+fn two_uv_sets() -> String {
     let inputs = "color3f inputs:diffuseColor.connect = <~Color.outputs:rgb>
         color3f inputs:emissiveColor.connect = <~Glow.outputs:rgb>
         float inputs:ior = 1";
@@ -112,28 +125,57 @@ fn two_uv_sets() -> Scene {
         reader("st1", ""),
     ];
     let uv_sets = uvs_at("st", 0.25, 0.75) + &uvs_at("st1", 0.25, 0.25);
-    let usd = material("M", inputs, &shaders.concat())
-        + &card("Card", 0, &(uv_sets + "rel material:binding = </M>"));
-    row(&usd, 1, &[("a.png", &quarters())])
+    let points = |z: f32| format!("[(-1, -1, 0), (3, -1, 0), (3, 3, {z}), (-1, 3, {z})]");
+    let normals =
+        |x: f32| format!("[(0, 0, 1), (0, 0, 1), (0, 0, 1), ({x}, 0, 1), ({x}, 0, 1), ({x}, 0, 1)]");
+    let mesh = format!(
+        r#"def Mesh "Card" {{
+            uniform token subdivisionScheme = "none"
+            int[] faceVertexCounts = [3, 3]
+            int[] faceVertexIndices = [1, 2, 3, 0, 1, 3]
+            point3f[] points.timeSamples = {{ 1: {}, 3: {} }}
+            normal3f[] normals (interpolation = "faceVarying")
+            normal3f[] normals.timeSamples = {{ 1: {}, 3: {} }}
+            {uv_sets}
+            rel material:binding = </M>
+        }}"#,
+        points(0.0),
+        points(1.0),
+        normals(0.0),
+        normals(0.1)
+    );
+    material("M", inputs, &shaders.concat()) + &mesh
 }
 
-#[test]
-fn the_textures_of_one_material_read_different_uv_sets() {
-    let image = first_frame(&two_uv_sets());
-    assert_colors(&pass(&image, "albedo"), &[[1.0, 0.0, 0.0]], 2e-3);
-    assert_colors(&colors(&image), &[[0.0, 0.0, 1.0]], 1e-5);
+#[track_caller]
+fn assert_shows_both_uv_sets(device: &Device, shot: Scene) {
+    let shot = prepared(shot);
+    for mode in ALL_MODES {
+        let image = render_frame(device, &shot, mode, 2);
+        assert_colors(&pass(&image, "albedo"), &[[1.0, 0.0, 0.0]], 2e-3);
+        assert_colors(&colors(&image), &[[0.0, 0.0, 1.0]], 1e-4);
+    }
 }
+
+fn a_deforming_meshs_textures_read_different_uv_sets_in_every_mode(device: &Device) {
+    assert_shows_both_uv_sets(device, row(&two_uv_sets(), 1, &[("a.png", &quarters())]));
+}
+
+on_each_device!(a_deforming_meshs_textures_read_different_uv_sets_in_every_mode);
 
 #[test]
 fn a_cage_file_keeps_patterns_and_primvars() {
-    let model = &two_uv_sets().models[0];
+    let model = &row(&two_uv_sets(), 1, &[("a.png", &quarters())]).models[0];
+    assert_eq!(model.asset.materials[0].patterns.len(), 1);
     let folder = folder(&[]);
     let path = folder.path().join("card.cage");
     cook::file::write(&path, &model.asset, &model.cut_cage(&model.recipe, None).unwrap()).unwrap();
-    let (asset, _) = cook::file::read(&path, &Default::default()).unwrap();
-    assert_eq!((asset.materials[0].patterns.len(), asset.meshes[0].primvars.len()), (1, 1));
-    assert_eq!(asset.materials, model.asset.materials);
-    assert_eq!(asset.meshes[0].primvars, model.asset.meshes[0].primvars);
+
+    let keys = row_view(1, 1) + "assets.a.file = 'card.cage'\nplace = [{ asset = 'a' }]";
+    let files = [("shot.toml", keys.as_bytes()), ("card.cage", &std::fs::read(path).unwrap())];
+    let (shot, _) = open_files(&files).unwrap();
+    assert_eq!(shot.models[0].asset.materials, model.asset.materials);
+    assert_shows_both_uv_sets(&Device::cpu(), shot);
 }
 
 #[test]
@@ -179,6 +221,7 @@ fn what_is_left_out_of_a_material_is_named() {
         + "}\n";
     for (usd, phrase) in [
         (swatch(0, "a.<UDIM>.png", [0.5; 2], "rgb", ""), "UDIM textures"),
+        (swatch(0, "a.tex", [0.5; 2], "rgb", ""), ".tex textures"),
         (bound(material("M", "float inputs:displacement = 0.1", "")), "displacement"),
         (bound(materialx), "MaterialX materials"),
         (

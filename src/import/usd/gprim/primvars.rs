@@ -225,11 +225,14 @@ fn read_varying<'a>(
     Ok(Some(Found::Varying { primvar, bounds: Some(bounds) }))
 }
 
-/// The first primvar that is named `st`, or whose type is that of texture coordinates.
+/// The primvar `st`, or else the first whose type is that of texture coordinates.
 fn first_uv_set<'a>(prim: &Prim<'a>, names: &[&str]) -> Result<Option<Primvar<'a>>, String> {
+    if names.contains(&"st") {
+        return Primvar::of(prim, "st");
+    }
     for &name in names {
         let type_name = value::tokens(prim.property_metadata(&format!("{NAMESPACE}{name}"), "typeName")?);
-        if name == "st" || type_name.concat().starts_with("texCoord2") {
+        if type_name.concat().starts_with("texCoord2") {
             return Primvar::of(prim, name);
         }
     }
