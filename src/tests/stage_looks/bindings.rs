@@ -27,6 +27,21 @@ fn a_full_binding_anywhere_beats_one_for_all_purposes_and_previews_are_not_rende
     assert!(warnings.contains("bound only for previews"), "{warnings}");
 }
 
+#[test]
+fn a_subset_binds_the_faces_that_its_mesh_has_and_the_rest_are_named() {
+    for (indices, phrase) in [
+        (" = [0, 7]", "the faces in `indices` of /Card/Part that its mesh lacks"),
+        (".timeSamples = { 1: [0], 2: [] }", "the animation of `indices` of /Card/Part"),
+    ] {
+        let subset =
+            format!("def GeomSubset \"Part\" {{\nint[] indices{indices}\nrel material:binding = </Red>\n}}");
+        let usd = glowing_materials() + &card("Card", 0, &subset);
+        let (shot, warnings) = open_stage(&usd, &row_view(1, 1), &[]).unwrap();
+        assert_colors(&colors(&first_frame(&shot)), &[RED], 0.0);
+        assert!(warnings.contains(phrase), "{warnings}");
+    }
+}
+
 /// Three instances of a card whose own material is blue, under a prim that binds red to a collection.
 fn instances_under(collection: &str, strength: &str) -> String {
     let instance = |x: usize| {

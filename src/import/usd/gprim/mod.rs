@@ -44,6 +44,9 @@ impl<'a> Gprim<'a> {
         let light = MeshLight::read(prim, || shape_at(prim, &type_name, 0.0), ignored)?;
         let own_binding = cache.bindings.bound_material(prim, ignored)?;
         let subsets = subset_bindings(prim, own_binding.as_ref(), cache, ignored)?;
+        if type_name == "Mesh" {
+            note_face_lists(prim, &subsets, ignored)?;
+        }
 
         let mut looks = Vec::new();
         for binding in std::iter::once(&own_binding).chain(subsets.iter().map(|(_, binding)| binding)) {
@@ -125,7 +128,29 @@ fn subset_bindings<'a>(
     Ok(bindings)
 }
 
-/// Gives a material to the faces that the attribute `name` of `prim` lists.
+/// Names what is left out of a mesh's holes and subsets. They are read at each frame only if its faces are.
+fn note_face_lists(
+    mesh: &Prim,
+    subsets: &[(Prim, Option<Path>)],
+    ignored: &mut Ignored,
+) -> Result<(), String> {
+    if subsets.is_empty() && !mesh.has_value("holeIndices")? {
+        return Ok(());
+    }
+    let faces_vary = mesh.any_time_varying(&["faceVertexCounts", "faceVertexIndices"])?;
+    let face_count = mesh.array("faceVertexCounts", 0.0, to_index)?.len();
+    for (prim, name) in subsets.iter().map(|(subset, _)| (subset, "indices")).chain([(mesh, "holeIndices")]) {
+        if !faces_vary && prim.any_time_varying(&[name])? {
+            ignored.insert(format!("the animation of `{name}` of {}", prim.path()));
+        }
+        if prim.array(name, 0.0, to_index)?.into_iter().any(|face| face as usize >= face_count) {
+            ignored.insert(format!("the faces in `{name}` of {} that its mesh lacks", prim.path()));
+        }
+    }
+    Ok(())
+}
+
+/// Gives a material to the faces that the attribute `name` of `prim` lists. As in Hydra, one that is not there is skipped.
 fn assign_material(
     surface: &mut Surface,
     prim: &Prim,
@@ -134,10 +159,9 @@ fn assign_material(
     material: u32,
 ) -> Result<(), String> {
     for face in prim.array(name, time, to_index)? {
-        let Some(face_material) = surface.materials.get_mut(face as usize) else {
-            return Err(format!("`{name}` of {} has face {}, which is not there", prim.path(), face as i32));
-        };
-        *face_material = material;
+        if let Some(face_material) = surface.materials.get_mut(face as usize) {
+            *face_material = material;
+        }
     }
     Ok(())
 }
