@@ -3,6 +3,7 @@
 //! Most tests put a row of cards side by side, and give each card one pixel.
 
 mod bindings;
+mod oracles;
 mod overrides;
 mod primvars;
 mod surfaces;
