@@ -14,16 +14,8 @@ struct VisibleSpan {
     }
 };
 
-// The part of one of a clipped camera's rays that is inside all of its planes.
-KERNEL_FN VisibleSpan visible_span(const Camera& camera, Vec3 origin, Vec3 direction) {
-    const f32 depth = dot(origin, camera.forward);
-    const f32 distance_per_depth = 1.0f / dot(direction, camera.forward);
-    VisibleSpan span = {(camera.near - depth) * distance_per_depth,
-                        min((camera.far - depth) * distance_per_depth, FAR)};
-    if (!RICH || camera.plane_count == 0) {
-        return span;
-    }
-
+// The part of a span that is inside the camera's further clipping planes.
+KERNEL_FN VisibleSpan within_planes(const Camera& camera, Vec3 origin, Vec3 direction, VisibleSpan span) {
     // The planes past the count are all zero, and cut nothing off. A fixed count lets the loop be unrolled.
     for (u32 i = 0; i < MAX_CLIPPING_PLANES; ++i) {
         const f32 height = dot(camera.plane_normals[i], origin) + camera.plane_constants[i];
@@ -37,6 +29,15 @@ KERNEL_FN VisibleSpan visible_span(const Camera& camera, Vec3 origin, Vec3 direc
         }
     }
     return span;
+}
+
+// The part of one of a clipped camera's rays that is inside all of its planes.
+KERNEL_FN VisibleSpan visible_span(const Camera& camera, Vec3 origin, Vec3 direction) {
+    const f32 depth = dot(origin, camera.forward);
+    const f32 distance_per_depth = 1.0f / dot(direction, camera.forward);
+    const VisibleSpan span = {(camera.near - depth) * distance_per_depth,
+                              min((camera.far - depth) * distance_per_depth, FAR)};
+    return RICH && camera.plane_count ? within_planes(camera, origin, direction, span) : span;
 }
 
 // Moves a new path along its ray, past what the camera cuts off in front.

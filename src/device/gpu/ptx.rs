@@ -184,7 +184,9 @@ mod tests {
         let whole: Vec<_> =
             Variant::all().into_iter().filter(|variant| variant.features >= FEATURE_ALL_SURFACES).collect();
         assert!(whole.len() >= Entry::ALL.len());
-        for variant in whole {
+        // Code that a feature leaves out can draw a warning too.
+        let plainest = Entry::CudaRender.variant(0);
+        for variant in whole.into_iter().chain([plainest]) {
             let ptx = variant.compile_cleanly(&nvrtc).unwrap_or_else(|fault| panic!("{fault}"));
             assert!(ptx.contains(".entry"), "{variant:?} has no entry point");
             if variant.features & FEATURE_PATTERNS == 0 {
