@@ -31,7 +31,7 @@ KERNEL_FN void aim_shadow_ray(const KernelScene& scene, const SampleJob& job, Pa
     Vec3 contribution =
         path.throughput * eval.value * arriving * mis_weight_of_light_sample(job, path, light.pdf, eval.pdf);
     Vec3 diffuse = diffuse_share(eval);
-    const u32 controls = RICH && light.controls ? light.controls->flags : 0u;
+    const u32 controls = LUX && light.controls ? light.controls->flags : 0u;
     if (controls & CONTROL_MULTIPLIERS) {
         const Multiplier multiplier =
             mix_multipliers(*light.controls, diffuse_lobes_share(bsdf, eval, wi, transmitted));
@@ -91,7 +91,7 @@ KERNEL_FN void sample_direct_light(const KernelScene& scene, const SampleJob& jo
             // Emissive meshes do not light a catcher: the plate lacks their light, and they would shadow
             // themselves.
             light = sample_lights(scene, path.receiver(), {u_light, seed}, u, !path.is_on_catcher());
-        } else if (!to_light && RICH && scene.dome_count) {
+        } else if (!to_light && LUX && scene.dome_count) {
             light = sample_domes(scene.domes, scene.dome_count, u, path.is_on_catcher(), basis.z);
         } else if (!to_light && scene.environment.texels) {
             light = sample_environment(scene.environment, u);

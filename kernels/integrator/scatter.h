@@ -53,7 +53,7 @@ KERNEL_FN void scatter(const KernelScene& scene, const SampleJob& job, Path& pat
         path.splits.diffuse = diffuse_share(eval);
         path.splits.transmitted = transmitted;
     }
-    if (RICH && (scene.light_controls & CONTROL_MULTIPLIERS)) {
+    if (LUX && (scene.light_controls & CONTROL_MULTIPLIERS)) {
         path.last.set_diffuse_share(diffuse_lobes_share(bsdf, eval, wi, transmitted));
     }
     if (RICH) {

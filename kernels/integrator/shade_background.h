@@ -13,7 +13,7 @@ KERNEL_FN Vec3 background_radiance(const KernelScene& scene, const SampleJob& jo
     const auto is_seen = [&](u32 visible, const LightControls& controls) {
         return path.is_camera_ray() ? visible != 0 : !active_controls(controls);
     };
-    for (u32 i = 0; RICH && i < scene.dome_count; ++i) {
+    for (u32 i = 0; LUX && i < scene.dome_count; ++i) {
         const Dome& dome = scene.domes[i];
         if (is_seen(dome.visible, dome.controls)) {
             const EnvironmentEval eval = evaluate_dome(dome, path.direction);

@@ -36,7 +36,7 @@ KERNEL_FN void shade_lights(const KernelScene& scene, const SampleJob& job, Path
     if (!RICH) {
         return;
     }
-    const u32 controls = path.is_camera_ray() ? 0u : scene.light_controls;
+    const u32 controls = LUX && !path.is_camera_ray() ? scene.light_controls : 0u;
     const f32 reach = controls & CONTROL_SHADOWS ? FAR : t_max;
     for_each_light_along(
         scene, path.receiver(), path.direction, reach, [&](const Light& light, f32 t, f32 pdf) {

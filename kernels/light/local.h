@@ -6,12 +6,16 @@
 #include "light/round.h"
 #include "light/shaping.h"
 
+KERNEL_FN bool is_disc(const Light& light) {
+    return LUX && light.kind == LIGHT_DISC;
+}
+
 KERNEL_FN bool is_flat(const Light& light) {
-    return light.kind == LIGHT_RECTANGLE || light.kind == LIGHT_DISC;
+    return light.kind == LIGHT_RECTANGLE || is_disc(light);
 }
 
 KERNEL_FN bool is_round(const Light& light) {
-    return light.kind == LIGHT_CYLINDER || light.kind == LIGHT_ELLIPSOID;
+    return LUX && (light.kind == LIGHT_CYLINDER || light.kind == LIGHT_ELLIPSOID);
 }
 
 // The radiance of a light that has an area, before any shaping or texture.
@@ -32,7 +36,7 @@ KERNEL_FN LightSample sample_sphere_light(const Light& light, Vec3 to_light, Vec
 // A uniform point of a flat light, counted from its centre.
 KERNEL_FN Vec3 sample_flat_light(const Light& light, Vec2 u) {
     Vec2 point = {2.0f * u.x - 1.0f, 2.0f * u.y - 1.0f};
-    if (light.kind == LIGHT_DISC) {
+    if (is_disc(light)) {
         point = Vec2{cos_turns(u.y), sin_turns(u.y)} * safe_sqrt(u.x);
     }
     return light.axes[0] * point.x + light.axes[1] * point.y;
@@ -103,8 +107,8 @@ KERNEL_FN LightHit intersect_flat_light(const Light& light, Vec3 to_light, Vec3 
         return {};
     }
     const Vec2 point = flat_coordinates(light, direction * t - to_light);
-    const bool is_inside = light.kind == LIGHT_DISC ? square(point.x) + square(point.y) < 1.0f
-                                                    : abs(point.x) < 1.0f && abs(point.y) < 1.0f;
+    const bool is_inside = is_disc(light) ? square(point.x) + square(point.y) < 1.0f
+                                          : abs(point.x) < 1.0f && abs(point.y) < 1.0f;
     return is_inside ? LightHit{t, square(t) / (cosine * light.area)} : LightHit{};
 }
 

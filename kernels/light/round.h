@@ -146,7 +146,7 @@ KERNEL_FN SeenPoint intersect_cylinder(const Affine& to_world, Vec3 to_light, Ve
     return {direction, t, line.pdf(to_world, t)};
 }
 
-// These two are out of line, so that a shot without such lights pays no registers for them.
+// These two are out of line, so that a stage with only other shapes pays no registers for them.
 NOINLINE_FN SeenPoint sample_round_light(const Light& light, Vec3 to_light, Vec2 u) {
     const Affine to_world = unit_to_world(light);
     return light.kind == LIGHT_CYLINDER ? sample_cylinder(to_world, to_light, u)

@@ -25,7 +25,7 @@ struct LightSample {
 };
 
 KERNEL_FN const LightControls* active_controls(const LightControls& controls) {
-    return RICH && controls.flags ? &controls : nullptr;
+    return LUX && controls.flags ? &controls : nullptr;
 }
 
 // The last of these intervals that starts at or before `x`, or else the first. Their starts must rise.

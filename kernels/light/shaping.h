@@ -86,13 +86,13 @@ NOINLINE_FN Vec3 texture_factor(const Light& light, const f32* tables, Vec3 from
 
 // Applies a light's shaping, if it has any, to what is found by looking in this direction.
 KERNEL_FN Vec3 shaped(const Light& light, const f32* tables, Vec3 direction, Vec3 unshaped) {
-    return RICH && light.is_shaped ? unshaped * shaping_factor(light.shaping, tables, direction) : unshaped;
+    return LUX && light.is_shaped ? unshaped * shaping_factor(light.shaping, tables, direction) : unshaped;
 }
 
 // Applies a local light's shaping and its texture to what a ray from `origin` finds at the distance `t`.
 KERNEL_FN Vec3 shaped_and_textured(const Light& light, const f32* tables, Vec3 origin, Vec3 direction, f32 t,
                                    Vec3 plain) {
-    if (light.texture.columns) {
+    if (LUX && light.texture.columns) {
         plain = plain * texture_factor(light, tables, direction * t - (light.position - origin));
     }
     return shaped(light, tables, direction, plain);
