@@ -9,6 +9,7 @@ mod farm;
 mod fit;
 mod formats;
 mod frames;
+mod lights;
 mod limits;
 mod look;
 mod mutation;

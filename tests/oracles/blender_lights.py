@@ -9,6 +9,7 @@ from pathlib import Path
 
 import bpy
 import numpy as np
+import OpenEXR
 
 SIDE, SAMPLES = 24, 1024
 
@@ -49,12 +50,9 @@ def lamp(kind, scale=(1, 1, 1), **values):
 
 def world(scene):
     v, u = (np.mgrid[0:128, 0:256] + 0.5) / 128 * math.pi
-    glow = 12 * np.exp(-8 * ((u - 1.2) ** 2 + (v - 2.3) ** 2))
-    texels = np.stack([0.1 + glow, 0.1 + 0.6 * glow, 0.4 + 0.3 * np.sin(u) * np.sin(v), np.ones_like(u)], -1)
-    image = bpy.data.images.new("sky", 256, 128, float_buffer=True, is_data=True)
-    image.pixels = texels.ravel()
-    image.file_format = "OPEN_EXR"
-    image.save(filepath=str(Path("sky.exr").resolve()))
+    glow = 12 * np.exp(-8 * ((u - 1.2) ** 2 + (v - 0.9) ** 2))
+    texels = np.stack([0.1 + glow, 0.1 + 0.6 * glow, 0.4 + 0.3 * np.sin(u) * np.sin(v)], -1)
+    OpenEXR.File({}, {"RGB": texels.astype(np.float32)}).write("sky.exr")
 
     scene.world = bpy.data.worlds.new("World")
     tree = scene.world.node_tree

@@ -112,13 +112,20 @@ def textured_rectangle(scene):
 
 
 def tilted_dome(scene):
-    v, u = (np.mgrid[0:256, 0:512] + 0.5) / 256 * math.pi
+    # Mitsuba puts the first and the last row on the poles, which matters less in a large image.
+    v, u = (np.mgrid[0:1024, 0:2048] + 0.5) / 1024 * math.pi
     glow = 12 * np.exp(-8 * ((u - 1.2) ** 2 + (v - 0.9) ** 2))
     texels = np.stack([0.1 + glow, 0.1 + 0.6 * glow, 0.4 + 0.3 * np.sin(u) * np.sin(v)], -1)
     mi.Bitmap(texels.astype(np.float32)).write("sky.exr")
     transform = Transform().rotate([1, 0, 0], 35).rotate([0, 1, 0], 40)
     scene.light(UsdLux.DomeLight, transform, 2).CreateTextureFileAttr("./sky.exr")
     scene.theirs["sky"] = {"type": "envmap", "filename": "sky.exr", "scale": 2, "to_world": transform}
+
+    # Mitsuba 3.9.1 ends a shadow ray to the sky at twice its start's distance from the origin, so it misses
+    # the card from the floor below. Far from the origin, the same scene has all of its shadow.
+    for name in ["sensor", "card0", "card1"]:
+        part = scene.theirs[name]
+        part["to_world"] = Transform().translate([0, 20, 0]) @ part["to_world"]
 
 
 def write(build):
