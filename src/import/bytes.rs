@@ -34,6 +34,12 @@ impl<'a> Cursor<'a> {
         self.bytes(length)
     }
 
+    /// Items that follow their own count, which has 64 bits. Each must take some bytes.
+    pub fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Result<T, String>) -> Result<Vec<T>, String> {
+        let count = self.integer(size_of::<u64>())?;
+        (0..count).map(|_| item(self)).collect()
+    }
+
     /// UTF-8 that follows its own length, which is an integer of `length_size` bytes.
     pub fn text(&mut self, length_size: usize) -> Result<&'a str, String> {
         str::from_utf8(self.length_prefixed(length_size)?).map_err(|_| cut_off())

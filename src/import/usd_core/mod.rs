@@ -1,13 +1,15 @@
 //! USD's scene description, composition and value resolution, with no knowledge of any schema.
 //!
 //! This stands in for the parts of the `openusd` crate that read files wrongly or in quadratic time, and can go once
-//! they are right. Only `usd::prim` and `usd::attribute` call it. Paths and variable expressions are still the crate's.
+//! they are right. Schemas reach it only through `usd::prim` and `usd::attribute`. Paths and variable expressions are
+//! still the crate's.
 //!
-//! `usda` and `usdc` parse files into the layers of `sdf`. `pcp` finds the sites that make up each prim. `stage` and
-//! `prim` compose prims as they are asked for, and `attribute` and `clips` give their values.
+//! `usda` and `usdc` parse files into the layers of `sdf`, which `layers` stacks. `pcp` finds the sites that make up
+//! each prim. `stage` and `prim` compose prims as they are asked for, and `attribute` and `clips` give their values.
 
 mod attribute;
 mod clips;
+mod faults;
 mod layers;
 mod path_expression;
 mod pcp;
@@ -23,3 +25,12 @@ pub use pcp::VariantChoice;
 pub use prim::Prim;
 pub use resolver::{AssetPath, Resolver};
 pub use stage::Stage;
+
+use openusd::sdf::Path;
+
+/// The path of a child of a prim or of a variant.
+fn child_path(parent: &Path, name: &str) -> Path {
+    let parent = parent.as_str();
+    let separator = if parent.ends_with(['/', '}']) { "" } else { "/" };
+    [parent, separator, name].concat().into()
+}

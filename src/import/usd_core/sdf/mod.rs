@@ -12,7 +12,7 @@ pub use layer::{Fields, Layer, Lazy, PrimSpec, PropertySpec, Reference, Samples,
 pub use layer_offset::LayerOffset;
 pub use list_op::{ListEdit, ListOp, apply_order};
 pub use spline::{Extrapolation, InnerLoop, Interpolation, Knot, Spline, Tangent};
-pub use value::{Array, Components, Dictionary, Value};
+pub use value::{Array, Components, Dictionary, Role, Value};
 
 /// A name or other text, which is cheap to copy.
 pub type Token = std::rc::Rc<str>;

@@ -35,8 +35,18 @@ pub struct Array {
     pub components: Rc<Components>,
     /// How many components an element has. A matrix lists its rows.
     pub width: usize,
-    /// Whether the elements are quaternions, which have their real part first.
-    pub is_quaternion: bool,
+    pub role: Role,
+    /// Whether its type is that of one element, rather than of an array of them.
+    pub is_scalar: bool,
+}
+
+/// What an array's components stand for, where that makes a difference.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Role {
+    Plain,
+    Boolean,
+    /// The real part comes first.
+    Quaternion,
 }
 
 /// The components of all of an array's elements.
@@ -74,7 +84,7 @@ impl Components {
 
 impl Array {
     pub fn new(components: Components, width: usize) -> Self {
-        Self { components: Rc::new(components), width, is_quaternion: false }
+        Self { components: Rc::new(components), width, role: Role::Plain, is_scalar: false }
     }
 
     /// The array that is `weight` of the way to `upper`. `None` unless both hold equally many real numbers.
@@ -85,7 +95,7 @@ impl Array {
         }
         let mut numbers = self.components.to_doubles()?;
         let upper_numbers = upper.components.to_doubles()?;
-        if self.is_quaternion {
+        if self.role == Role::Quaternion {
             let quaternion = |&[w, x, y, z]: &[f64; 4]| DQuat::from_xyzw(x, y, z, w);
             for (from, to) in numbers.as_chunks_mut().0.iter_mut().zip(upper_numbers.as_chunks().0) {
                 let mixed = quaternion(from).slerp(quaternion(to), weight);
@@ -106,7 +116,7 @@ impl Value {
     }
 
     pub fn from_text(text: impl Into<Token>) -> Self {
-        Self::from_texts(vec![text.into()])
+        Self::Array(Array { is_scalar: true, ..Array::new(Components::Texts(vec![text.into()]), 1) })
     }
 
     pub fn from_texts(texts: Vec<Token>) -> Self {

@@ -1,5 +1,7 @@
 //! The names of the types that a text layer declares its values with.
 
+use crate::import::usd_core::sdf::Role;
+
 /// What a type's components are.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Scalar {
@@ -17,7 +19,7 @@ pub struct ValueType {
     pub scalar: Scalar,
     /// How many components it has.
     pub width: usize,
-    pub is_quaternion: bool,
+    pub role: Role,
 }
 
 impl ValueType {
@@ -35,7 +37,12 @@ impl ValueType {
             "Frame" | "Transform" => (Scalar::Double, 16),
             _ => compound_type(name)?,
         };
-        Some(Self { scalar, width, is_quaternion: name.starts_with("quat") || name.starts_with("Quat") })
+        let role = match scalar {
+            Scalar::Bool => Role::Boolean,
+            _ if name.starts_with("quat") || name.starts_with("Quat") => Role::Quaternion,
+            _ => Role::Plain,
+        };
+        Some(Self { scalar, width, role })
     }
 }
 

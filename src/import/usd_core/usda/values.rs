@@ -39,14 +39,15 @@ impl Declared {
         };
 
         let mut array = ArrayBuilder::new(element_type);
-        if !self.name.ends_with("[]") {
+        let is_scalar = !self.name.ends_with("[]");
+        if is_scalar {
             array.add_element(scanner)?;
         } else if scanner.eat_word("edit") {
             return array_edit(scanner, array);
         } else {
             scanner.list(b"[,]", |scanner| array.add_element(scanner))?;
         }
-        Ok(Value::Array(array.finish()))
+        Ok(Value::Array(Array { is_scalar, ..array.finish() }))
     }
 
     /// Samples between braces, or `None` if there are none. Of two at one time, the later counts.
@@ -115,8 +116,7 @@ impl ArrayBuilder {
     }
 
     fn finish(self) -> Array {
-        let ValueType { width, is_quaternion, .. } = self.element_type;
-        Array { components: Rc::new(self.components), width, is_quaternion }
+        Array { role: self.element_type.role, ..Array::new(self.components, self.element_type.width) }
     }
 }
 
