@@ -1,6 +1,6 @@
 //! A layer, which is a tree of specs: one file's opinions on prims and their properties.
 
-use super::{LayerOffset, Spline, Token, TokenMap, Value};
+use super::{LayerOffset, Samples, Spline, Token, TokenMap, Value};
 use openusd::sdf::Path;
 use std::rc::Rc;
 
@@ -98,15 +98,6 @@ impl Lazy {
     pub fn is_whole(&self) -> bool {
         !matches!(self, Self::Ready(Value::Block | Value::AnimationBlock | Value::ArrayEdit(_)))
     }
-}
-
-/// An attribute's time samples. Each is decoded only when it is asked for.
-pub struct Samples {
-    /// The time codes, which rise. There is at least one.
-    pub codes: Rc<Vec<f64>>,
-    pub read: Box<dyn Fn(usize) -> Result<Value, String>>,
-    /// Whether any of them is an array edit, which needs the weaker opinions too.
-    pub has_edits: bool,
 }
 
 /// A reference, a payload or a sublayer, as it is written.

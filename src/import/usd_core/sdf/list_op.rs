@@ -41,6 +41,10 @@ impl<T> ListOp<T> {
         self.edits.insert(place, (edit, items));
     }
 
+    pub fn is_explicit(&self) -> bool {
+        matches!(self.edits[..], [(ListEdit::Explicit, _)])
+    }
+
     /// The items of an explicit list, with any repeats.
     pub fn explicit_items(&self) -> &[T] {
         match &self.edits[..] {

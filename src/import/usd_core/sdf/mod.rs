@@ -4,11 +4,13 @@ mod array_edit;
 mod layer;
 mod layer_offset;
 mod list_op;
+mod samples;
 mod spline;
 mod value;
 
 pub use array_edit::{ArrayEdit, EditOp, Element};
-pub use layer::{Fields, Layer, Lazy, PrimSpec, PropertySpec, Reference, Samples, Specifier};
+pub use layer::{Fields, Layer, Lazy, PrimSpec, PropertySpec, Reference, Specifier};
+pub use samples::{Samples, around};
 pub use layer_offset::LayerOffset;
 pub use list_op::{ListEdit, ListOp, apply_order};
 pub use spline::{Extrapolation, InnerLoop, Interpolation, Knot, Spline, Tangent};

@@ -1,0 +1,139 @@
+//! A prim index: a prim's finished graph, with its nodes in order of strength.
+
+use super::graph::{Arc, Graph, Node, NodeId, ROOT};
+use super::indexer::Composer;
+use crate::import::usd_core::child_path;
+use crate::import::usd_core::faults::Faults;
+use crate::import::usd_core::layers::LayerStack;
+use crate::import::usd_core::sdf::{PrimSpec, Token, TokenMap, apply_order};
+use openusd::sdf::Path;
+use rustc_hash::FxHashSet;
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+pub struct PrimIndex {
+    graph: Graph,
+    /// The nodes that have a say, from the strongest to the weakest. One with no specs may still have value clips.
+    order: Vec<NodeId>,
+    pub is_instance: bool,
+    /// The nodes that each child's graph needs, whether or not they have that child.
+    needed_by_children: OnceCell<Vec<NodeId>>,
+}
+
+impl PrimIndex {
+    pub fn of_pseudo_root(stack: &Rc<LayerStack>) -> Self {
+        Self::new(Graph::new(Node::root(stack, Path::abs_root())))
+    }
+
+    fn new(graph: Graph) -> Self {
+        let mut leads_to_specs = Vec::from_iter(graph.ids().map(|id| id == ROOT || !graph[id].specs().is_empty()));
+        for id in graph.ids().rev() {
+            leads_to_specs[graph[id].parent] |= leads_to_specs[id];
+        }
+        let mut order = graph.strength_order();
+        order.retain(|&id| leads_to_specs[id] && !graph[id].is_inert());
+        Self { is_instance: graph.is_instance(&order), graph, order, needed_by_children: OnceCell::new() }
+    }
+
+    /// Composes a child. `sources` are the nodes that have it, as `children` lists them.
+    pub fn of_child(&self, name: &str, sources: &[NodeId], composer: &Composer) -> (Self, Faults) {
+        let needed = self.needed_by_children.get_or_init(|| self.nodes_that_children_need());
+        let mut pending = [needed, sources].concat();
+        let mut kept = BTreeSet::new();
+        while let Some(id) = pending.pop() {
+            if kept.insert(id) {
+                pending.extend([self.graph[id].parent, self.graph[id].origin]);
+            }
+        }
+        let (graph, faults) = composer.compose(self.graph.for_child(name, &Vec::from_iter(kept), self.is_instance));
+        (Self::new(graph), faults)
+    }
+
+    /// A node without a child's spec can still imply classes, select variants for them, or relocate prims.
+    fn nodes_that_children_need(&self) -> Vec<NodeId> {
+        let has_relocates = self.graph.nodes.iter().any(|node| !node.stack.relocates.is_empty());
+        let selects = |node: &Node| {
+            node.specs().iter().any(|(_, spec)| node.arc == Arc::Variant || spec.fields.get("variantSelection").is_some())
+        };
+        let is_needed = |&id: &NodeId| id == ROOT || has_relocates || self.graph[id].arc.is_class() || selects(&self.graph[id]);
+        self.graph.ids().filter(is_needed).collect()
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.graph[ROOT].path
+    }
+
+    pub fn node(&self, id: NodeId) -> &Node {
+        &self.graph[id]
+    }
+
+    /// The nodes that have a say, from the strongest to the weakest.
+    pub fn nodes(&self) -> impl DoubleEndedIterator<Item = (NodeId, &Node)> {
+        self.order.iter().map(|&id| (id, &self.graph[id]))
+    }
+
+    /// The prim's specs, from the strongest to the weakest.
+    pub fn specs(&self) -> impl DoubleEndedIterator<Item = &PrimSpec> {
+        self.nodes().flat_map(|(_, node)| node.specs()).map(|(_, spec)| &**spec)
+    }
+
+    /// The nodes that have a say in its descendants. An instance's own opinions have none.
+    pub fn nodes_for_descendants(&self) -> impl DoubleEndedIterator<Item = (NodeId, &Node)> {
+        self.nodes().filter(|&(id, _)| !self.is_instance || self.graph.is_shared_by_instances(id))
+    }
+
+    /// Whether a node is there because the prim itself inherits a class.
+    pub fn is_inherited(&self, id: NodeId) -> bool {
+        self.graph.chain(id).any(|id| self.graph[id].arc == Arc::Inherit && self.graph[id].levels_below_arc == 0)
+    }
+
+    pub fn to_root(&self, id: NodeId, path: &Path) -> Option<Path> {
+        self.graph.to_root(id, path)
+    }
+
+    /// The names of its children in order, each with the nodes that have it.
+    pub fn children(&self) -> TokenMap<Vec<NodeId>> {
+        let mut children: TokenMap<Vec<NodeId>> = TokenMap::default();
+        let mut moved_away = FxHashSet::default();
+        for (id, node) in self.nodes_for_descendants().rev() {
+            relocate_children(node, &mut children, &mut moved_away);
+            for (_, spec) in node.specs().iter().rev() {
+                for name in spec.children.keys() {
+                    children.entry(name.clone()).or_default().push(id);
+                }
+                if let Some(order) = spec.fields.get("primOrder") {
+                    let mut names = Vec::from_iter(children.keys().cloned());
+                    apply_order(&mut names, order.texts());
+                    children = names.into_iter().filter_map(|name| children.swap_remove_entry(&name)).collect();
+                }
+            }
+        }
+        children.retain(|name, _| !moved_away.contains(name));
+        children
+    }
+}
+
+/// Applies the relocates of a node's stack to the children that weaker nodes have given.
+fn relocate_children(node: &Node, children: &mut TokenMap<Vec<NodeId>>, moved_away: &mut FxHashSet<Token>) {
+    let relocates = &node.stack.relocates;
+    if relocates.is_empty() {
+        return;
+    }
+    let child_name = |path: &Path| path.name().filter(|name| child_path(&node.path, name) == *path).map(Token::from);
+    for (source, target) in &relocates.targets {
+        let Some(name) = child_name(source) else { continue };
+        // A child that is only renamed keeps its place.
+        if let Some((place, ..)) = children.shift_remove_full(&name)
+            && let Some(new_name) = child_name(target).filter(|new_name| !children.contains_key(new_name))
+        {
+            children.shift_insert(place, new_name, Vec::new());
+        }
+        moved_away.insert(name);
+    }
+    for (target, source) in &relocates.sources {
+        if let (Some(name), None) = (child_name(target), child_name(source)) {
+            children.entry(name).or_default();
+        }
+    }
+}

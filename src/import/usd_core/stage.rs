@@ -1,0 +1,124 @@
+//! A stage, whose prims are composed as they are asked for.
+
+use super::clips::ClipSet;
+use super::faults::Faults;
+use super::layers::{ForeignFormats, LayerStack, Layers, Variables};
+use super::pcp::{Composer, PrimIndex, Reach, VariantChoice, VariantChoices};
+use super::prim::{Child, Prim};
+use super::resolver::{AssetPath, Resolver};
+use super::sdf::{Layer, Token};
+use openusd::sdf::Path;
+use rustc_hash::FxHashMap;
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+/// All that decides what is under an instance. Instances share a prototype if this is equal.
+#[derive(PartialEq, Eq, Hash)]
+struct InstanceKey {
+    /// The stack, the path and the time offset of each site.
+    sites: Vec<(*const LayerStack, Path, [u64; 2])>,
+    /// The text of its own clips' metadata.
+    clips: Vec<String>,
+    choices: Vec<Reach>,
+}
+
+pub struct Stage {
+    composer: Composer,
+    root_stack: Rc<LayerStack>,
+    pub pseudo_root: Prim,
+    prototypes: RefCell<FxHashMap<InstanceKey, usize>>,
+    pub(super) faults: RefCell<Faults>,
+}
+
+impl Stage {
+    /// An error does not name the root layer.
+    pub fn open(
+        root: &AssetPath,
+        resolver: Resolver,
+        foreign_formats: ForeignFormats,
+        choices: &[VariantChoice],
+    ) -> Result<Self, String> {
+        let layers = Layers::new(resolver, foreign_formats);
+        let root_stack = layers.stack(&layers.open(root)?, &Variables::default())?;
+        Ok(Self {
+            composer: Composer { layers, choices: VariantChoices::new(choices) },
+            pseudo_root: Prim::new(PrimIndex::of_pseudo_root(&root_stack), None),
+            root_stack,
+            prototypes: RefCell::default(),
+            faults: RefCell::default(),
+        })
+    }
+
+    /// The layer whose metadata is the stage's.
+    pub fn root_layer(&self) -> &Layer {
+        &self.root_stack.root().layer
+    }
+
+    pub(super) fn layers(&self) -> &Layers {
+        &self.composer.layers
+    }
+
+    pub fn resolver(&self) -> &Resolver {
+        &self.layers().resolver
+    }
+
+    /// The prim at a path, which may be within an instance.
+    pub fn prim_at(&self, path: &Path) -> Option<&Prim> {
+        let mut names = path.as_str().strip_prefix('/')?.split('/').filter(|name| !name.is_empty());
+        names.try_fold(&self.pseudo_root, |parent, name| {
+            let (name, child) = parent.children().get_key_value(name)?;
+            Some(self.compose(parent, name, child))
+        })
+    }
+
+    /// All of a prim's children, with those that are inactive, abstract or not defined.
+    pub fn children<'a>(&'a self, parent: &'a Prim) -> impl Iterator<Item = &'a Prim> {
+        parent.children().iter().map(move |(name, child)| self.compose(parent, name, child))
+    }
+
+    fn compose<'a>(&self, parent: &Prim, name: &Token, child: &'a Child) -> &'a Prim {
+        child.prim.get_or_init(|| {
+            let (index, mut faults) = parent.index.of_child(name, &child.sources, &self.composer);
+            let mut prim = Box::new(Prim::new(index, Some(parent)));
+            let own_clips = ClipSet::all_of(&prim.index, self.layers(), &mut faults);
+            if prim.index.is_instance && prim.is_active {
+                prim.prototype = Some(self.prototype_of(&prim.index, &own_clips));
+            }
+            prim.clips = [own_clips, parent.clips.clone()].concat();
+
+            // What a prim that is never drawn lacks is no loss.
+            if prim.is_active && !prim.is_abstract {
+                faults.error = faults.error.map(|cause| format!("{}: {cause}", prim.path()));
+                self.faults.borrow_mut().append(faults);
+            }
+            prim
+        })
+    }
+
+    fn prototype_of(&self, instance: &PrimIndex, clips: &[Rc<ClipSet>]) -> usize {
+        let nodes = instance.nodes_for_descendants();
+        let key = InstanceKey {
+            sites: nodes.map(|(_, node)| (Rc::as_ptr(&node.stack), node.path.clone(), node.offset.bits())).collect(),
+            clips: clips.iter().map(|clips| clips.description()).collect(),
+            choices: self.composer.choices.reaches(instance.path()),
+        };
+        let mut prototypes = self.prototypes.borrow_mut();
+        let next = prototypes.len();
+        *prototypes.entry(key).or_insert(next)
+    }
+
+    /// Fails on the first grave fault of the prims that have been composed. Lesser ones are added to `left_out`.
+    pub fn check(&self, left_out: &mut BTreeSet<String>) -> Result<(), String> {
+        let faults = self.faults.take();
+        left_out.extend(faults.left_out);
+        left_out.extend(self.layers().left_out.take());
+        faults.error.map_or(Ok(()), Err)
+    }
+
+    /// The same for the user's choices of variants, once every prim that matters has been composed.
+    pub fn check_choices(&self, left_out: &mut BTreeSet<String>) -> Result<(), String> {
+        self.composer.choices.report(&mut self.faults.borrow_mut());
+        self.check(left_out)
+    }
+}
