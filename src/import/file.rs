@@ -8,15 +8,20 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
 /// Reads a file and hands its bytes to `parse`. Any error starts with the file's path.
-///
-/// Some of the libraries that we parse with panic on malformed files, so a panic counts as the file's fault.
 pub fn parse_file<T>(
     path: &Path,
     loader: &Loader,
     parse: impl FnOnce(&[u8]) -> Result<T, String>,
 ) -> Result<T> {
     let bytes = loader.read(path).map_err(|cause| Error::input(path, cause))?;
-    let parsed = match catch_unwind(AssertUnwindSafe(|| parse(&bytes))) {
+    blame_file(path, || parse(&bytes))
+}
+
+/// Runs a file's reader, and starts any error with the file's path.
+///
+/// Some of the libraries that we parse with panic on malformed files, so a panic counts as the file's fault.
+pub fn blame_file<T>(path: &Path, read: impl FnOnce() -> Result<T, String>) -> Result<T> {
+    let parsed = match catch_unwind(AssertUnwindSafe(read)) {
         Ok(parsed) => parsed,
         Err(panic) => Err(format!("the file is malformed ({})", panic_message(&*panic))),
     };

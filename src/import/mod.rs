@@ -16,6 +16,7 @@ mod simulation;
 pub mod splats;
 pub mod table;
 mod usd;
+mod usd_core;
 mod vertex_cache;
 
 // What several formats share.
@@ -33,13 +34,14 @@ mod textures;
 
 pub use environment_map::{EnvironmentMap, read_environment_map};
 pub use simulation::read_simulation;
+pub use usd_core::VariantChoice;
 
 use crate::asset::{Asset, Image};
 use crate::error::{Error, Result, ensure};
 use crate::files;
 use crate::loader::Loader;
 use crate::numbered::Numbered;
-use file::{parse_file, warn_of_ignored};
+use file::{blame_file, parse_file, warn_of_ignored};
 use stage::Stage;
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -95,14 +97,17 @@ pub fn is_stage(path: &Path) -> bool {
 }
 
 pub fn read_stage(path: &Path, loader: &Loader) -> Result<Stage> {
-    warn_of_ignored(path, loader, |ignored| {
-        parse_file(path, loader, |bytes| {
-            ensure!(is_stage(path), "a stage is a .usd, .usda, .usdc, .usdz or .abc file");
-            match files::extension(path).as_str() {
-                "abc" => alembic::read(bytes, ignored),
-                _ => usd::read(path, loader, ignored),
-            }
-        })
+    read_stage_with_variants(path, &[], loader)
+}
+
+pub fn read_stage_with_variants(path: &Path, choices: &[VariantChoice], loader: &Loader) -> Result<Stage> {
+    warn_of_ignored(path, loader, |ignored| match files::extension(path).as_str() {
+        "abc" => parse_file(path, loader, |bytes| {
+            ensure!(choices.is_empty(), "an edit chooses a variant, and Alembic has none");
+            alembic::read(bytes, ignored)
+        }),
+        _ if is_stage(path) => blame_file(path, || usd::read(path, choices, loader, ignored)),
+        _ => parse_file(path, loader, |_| Err("a stage is a .usd, .usda, .usdc, .usdz or .abc file".into())),
     })
 }
 

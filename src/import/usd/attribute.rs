@@ -3,13 +3,19 @@
 //! An attribute that is not authored has no value here, so callers give the schemas' fallbacks.
 
 use super::prim::Prim;
-use super::resolver::ReferencedFile;
-use super::{error_text, value};
+use super::referenced_file::ReferencedFile;
+use super::value;
 use crate::error::ensure;
 use crate::import::stage::{MAX_MAGNITUDE, TimeSamples};
 use crate::import::surface::{PrimvarInterpolation, gather};
-use openusd::sdf::Value;
-use openusd::usd::TimeCode;
+use crate::import::usd_core::Attribute;
+use crate::import::usd_core::sdf::{Components, Value};
+
+/// A spline is sampled this often in each frame, and at its knots.
+const SPLINE_SAMPLES_PER_FRAME: f64 = 8.0;
+
+/// A spline is also sampled this many time codes before each knot, since it may jump there.
+const JUMP_WIDTH: f64 = 1e-4;
 
 /// A primvar's values, with its indices applied. There is at least one.
 pub struct Primvar<T> {
@@ -18,17 +24,15 @@ pub struct Primvar<T> {
 }
 
 impl<'a> Prim<'a> {
-    /// The metadata `key` of the property `name`.
-    pub fn property_metadata(&self, name: &str, key: &str) -> Result<Option<Value>, String> {
-        let path = self.path().append_property(name).map_err(error_text)?;
-        self.handle.stage().attribute(path).get_metadata(key).map_err(error_text)
+    /// What `read` makes of an attribute. If there is no such prim, it is the default of its type.
+    fn with_attribute<T: Default>(&self, name: &str, read: impl FnOnce(&Attribute) -> Result<T, String>) -> Result<T, String> {
+        let Some(prim) = self.composed else { return Ok(T::default()) };
+        let result = Attribute::new(self.stage, prim, name).and_then(|attribute| read(&attribute));
+        result.map_err(|cause| format!("`{name}`: {cause}"))
     }
 
     fn value_at_code(&self, name: &str, code: f64) -> Result<Option<Value>, String> {
-        self.handle
-            .attribute(name)
-            .get_at(TimeCode::new(code))
-            .map_err(|error| format!("`{name}`: {error:#}"))
+        self.with_attribute(name, |attribute| attribute.value(code))
     }
 
     fn value(&self, name: &str, time: f64) -> Result<Option<Value>, String> {
@@ -50,12 +54,28 @@ impl<'a> Prim<'a> {
         Ok(self.tokens(name)?.pop().unwrap_or_default())
     }
 
+    /// A path expression, with the paths that it has on the stage.
+    pub fn path_expression(&self, name: &str) -> Result<String, String> {
+        self.with_attribute(name, |attribute| attribute.path_expression())
+    }
+
     /// The file that an attribute names at the first frame, unless its asset path is absent or empty.
     pub fn file(&self, name: &str) -> Result<Option<ReferencedFile<'a>>, String> {
-        Ok(match self.value(name, 0.0)? {
-            Some(Value::AssetPath(path)) if !path.is_empty() => Some(ReferencedFile::new(path, self.loader)),
-            _ => None,
-        })
+        self.file_at(name, 0.0)
+    }
+
+    pub fn file_at(&self, name: &str, time: f64) -> Result<Option<ReferencedFile<'a>>, String> {
+        let path = self.with_attribute(name, |attribute| attribute.asset(self.time_codes.code_at(time)))?;
+        Ok(path.map(|path| ReferencedFile::new(path, self.stage.resolver())))
+    }
+
+    /// An array of integers, with all of their 64 bits.
+    pub fn integers(&self, name: &str, time: f64) -> Result<Vec<i64>, String> {
+        let value = self.value(name, time)?;
+        match value.as_ref().and_then(Value::components) {
+            Some(Components::Integers(integers)) => Ok(integers.clone()),
+            _ => value::elements(name, value, |[integer]| integer as i64),
+        }
     }
 
     /// An attribute's elements, each made from `N` numbers. There are none if it has no value.
@@ -68,26 +88,11 @@ impl<'a> Prim<'a> {
         value::elements(name, self.value(name, time)?, to_element)
     }
 
-    /// A scalar attribute. It is interpolated here, since `openusd` reads a sample such as `50` as an integer, and
-    /// would hold that.
+    /// A scalar attribute.
     pub fn number(&self, name: &str, time: f64, fallback: f64) -> Result<f64, String> {
-        let code = self.time_codes.code_at(time);
-        let bracket = self.handle.attribute(name).bracketing_time_samples(code).map_err(error_text)?;
-        let (lower_code, upper_code) = bracket.unwrap_or((code, code));
-        let lower = self.number_at_code(name, lower_code)?;
-        let upper = self.number_at_code(name, upper_code)?;
-        let number = match (lower, upper) {
-            (Some(lower), Some(upper)) if lower_code < upper_code => {
-                lower + (upper - lower) * (code - lower_code) / (upper_code - lower_code)
-            }
-            _ => lower.unwrap_or(fallback),
-        };
+        let number = self.array(name, time, value::to_f64)?.pop().unwrap_or(fallback);
         ensure!(number.abs() <= MAX_MAGNITUDE, "`{name}` is not a number within ±{MAX_MAGNITUDE:e}");
         Ok(number)
-    }
-
-    fn number_at_code(&self, name: &str, code: f64) -> Result<Option<f64>, String> {
-        Ok(value::elements(name, self.value_at_code(name, code)?, value::to_f64)?.pop())
     }
 
     /// A primvar, or `None` if it has no values.
@@ -117,22 +122,45 @@ impl<'a> Prim<'a> {
         Ok(Some(Primvar { values, interpolation }))
     }
 
-    /// The time codes of the samples that bear on the stage's frames: those within them, and the next on each side.
+    /// The time codes of the samples that bear on the stage's frames and their shutters.
     fn sample_codes(&self, name: &str) -> Result<Vec<f64>, String> {
-        let mut codes = self.handle.attribute(name).time_sample_times().map_err(error_text)?;
-        codes.retain(|code| code.is_finite());
+        let timeline = self.timeline();
+        let span = [-timeline.fps.recip(), timeline.duration()].map(|time| self.time_codes.code_at(time));
+        self.with_attribute(name, |attribute| {
+            let knots = attribute.knot_codes();
+            let first = attribute.sample_codes([f64::NEG_INFINITY; 2])?;
+            let last = attribute.sample_codes([f64::INFINITY; 2])?;
+            if let [first, .., last] = knots.clone().unwrap_or([first, last].concat())[..]
+                && first < last
+            {
+                self.time_codes.record_samples(first, last);
+            }
+            match knots {
+                Some(knots) => Ok(self.spline_codes(&knots, span)),
+                None => attribute.sample_codes(span),
+            }
+        })
+    }
+
+    /// Time codes within a span that are close enough together to stand for a spline.
+    fn spline_codes(&self, knots: &[f64], [start, end]: [f64; 2]) -> Vec<f64> {
+        let timeline = self.timeline();
+        let steps_per_second = timeline.fps * SPLINE_SAMPLES_PER_FRAME;
+        let steps = -SPLINE_SAMPLES_PER_FRAME as i64..=(timeline.duration() * steps_per_second).round() as i64;
+        let mut codes = Vec::from_iter(steps.map(|step| self.time_codes.code_at(step as f64 / steps_per_second)));
+        codes.extend(knots.iter().flat_map(|&knot| [knot - JUMP_WIDTH, knot]).filter(|code| (start..end).contains(code)));
         codes.sort_by(f64::total_cmp);
-        codes.dedup();
+        codes.dedup_by(|later, earlier| *later - *earlier < JUMP_WIDTH / 2.0);
+        codes
+    }
+
+    /// The times of all of an attribute's samples, in seconds. It opens all of its value clips.
+    pub fn sample_times(&self, name: &str) -> Result<Vec<f64>, String> {
+        let codes = self.with_attribute(name, |attribute| attribute.sample_codes([f64::NEG_INFINITY, f64::INFINITY]))?;
         if let [first, .., last] = codes[..] {
             self.time_codes.record_samples(first, last);
         }
-
-        let start = self.time_codes.code_at(-self.timeline().fps.recip());
-        let end = self.time_codes.code_at(self.timeline().duration());
-        let before_end = codes.partition_point(|&code| code < end);
-        codes.truncate(before_end + 1);
-        let before_start = codes.partition_point(|&code| code < start);
-        Ok(codes.split_off(before_start.saturating_sub(1)))
+        Ok(codes.into_iter().map(|code| self.time_codes.time_at(code)).collect())
     }
 
     /// Whether any of these attributes has several samples that bear on the stage's frames.
@@ -172,38 +200,5 @@ impl<'a> Prim<'a> {
         to_element: impl Fn([f64; N]) -> T,
     ) -> Result<TimeSamples<Vec<T>>, String> {
         self.time_samples(name, |sample| value::elements(name, sample, &to_element))
-    }
-}
-
-/// Exact integers, and the times of samples.
-impl Prim<'_> {
-    /// An array of integers, with all of their 64 bits.
-    pub fn integers(&self, name: &str, time: f64) -> Result<Vec<i64>, String> {
-        match self.value(name, time)? {
-            Some(Value::Int64Vec(integers)) => Ok(integers),
-            other => value::elements(name, other, |[integer]| integer as i64),
-        }
-    }
-
-    /// The prim's metadata `key`, which is a list of integers.
-    pub fn integer_list(&self, key: &str) -> Result<Vec<i64>, String> {
-        let handle = self.handle.stage().attribute(self.path().clone());
-        Ok(match handle.get_metadata(key).map_err(error_text)? {
-            Some(Value::Int64ListOp(list)) => list.iter().copied().collect(),
-            Some(Value::Int64Vec(list)) => list,
-            _ => Vec::new(),
-        })
-    }
-
-    /// The times of all of an attribute's samples, in seconds.
-    pub fn sample_times(&self, name: &str) -> Result<Vec<f64>, String> {
-        let mut codes = self.handle.attribute(name).time_sample_times().map_err(error_text)?;
-        codes.retain(|code| code.is_finite());
-        codes.sort_by(f64::total_cmp);
-        codes.dedup();
-        if let [first, .., last] = codes[..] {
-            self.time_codes.record_samples(first, last);
-        }
-        Ok(codes.into_iter().map(|code| self.time_codes.time_at(code)).collect())
     }
 }

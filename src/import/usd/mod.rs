@@ -1,4 +1,4 @@
-//! Reads USD. The `openusd` crate parses and composes the layers, and these modules give the schemas their meanings.
+//! Reads USD. `usd_core` parses and composes the layers, and these modules give the schemas their meanings.
 //!
 //! This file opens the stage and reads its metadata. `traversal` then visits the prims, and hands each one to the
 //! module for its schema, which reads it through `prim` and `attribute`.
@@ -13,8 +13,8 @@ mod mesh;
 mod point_instancer;
 mod prim;
 mod prim_state;
+mod referenced_file;
 mod render;
-mod resolver;
 mod shade;
 mod skel;
 mod time_code;
@@ -24,12 +24,12 @@ mod xformable;
 
 use super::Ignored;
 use super::stage::Stage;
+use super::usd_core::sdf::{Layer, Value};
+use super::usd_core::{self, AssetPath, Resolver, VariantChoice};
 use crate::error::ensure;
 use crate::loader::Loader;
 use glam::{DMat3, DVec3};
-use openusd::{pcp, sdf, usd};
 use prim::Prim;
-use resolver::Resolver;
 use std::ops::RangeInclusive;
 use std::path::Path;
 use time_code::TimeCodeMap;
@@ -45,105 +45,88 @@ const TIME_CODES_PER_SECOND_RANGE: RangeInclusive<f64> = 1e-3..=1e12;
 const MAX_IMPLIED_FPS: f64 = 240.0;
 const DEFAULT_FPS: f64 = 24.0;
 
-pub fn read(path: &Path, loader: &Loader, ignored: &mut Ignored) -> Result<Stage, String> {
+pub fn read(path: &Path, choices: &[VariantChoice], loader: &Loader, ignored: &mut Ignored) -> Result<Stage, String> {
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new()
             .stack_size(STACK_BYTES)
-            .spawn_scoped(scope, || open_and_convert(path, loader, ignored))
-            .map_err(error_text)?;
+            .spawn_scoped(scope, || convert_whole(&open(path, choices, loader)?, ignored))
+            .map_err(|cause| cause.to_string())?;
         thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
 }
 
-/// An error's message, with the chain of causes that `openusd`'s errors carry.
-fn error_text(error: impl std::fmt::Display) -> String {
-    format!("{error:#}")
+pub fn open(path: &Path, choices: &[VariantChoice], loader: &Loader) -> Result<usd_core::Stage, String> {
+    usd_core::Stage::open(&AssetPath::of_file(path), Resolver::new(loader), foreign_format, choices)
 }
 
-fn open_and_convert(path: &Path, loader: &Loader, ignored: &mut Ignored) -> Result<Stage, String> {
-    let name = path.to_str().ok_or("a USD file's path must be Unicode")?;
-    let stage = usd::Stage::builder().resolver(Resolver::new(loader)).open(name).map_err(error_text)?;
+/// What makes a layer of a file that is not USD.
+fn foreign_format(extension: &str) -> Option<usd_core::ParseLayer> {
+    match extension {
+        "abc" => Some(super::alembic::read_layer),
+        "mtlx" => Some(|_| Ok(Layer::placeholder("MaterialX layers"))),
+        _ => None,
+    }
+}
 
-    let codes_per_second = stage.time_codes_per_second();
+/// Converts a stage over all of its frames.
+fn convert_whole(stage: &usd_core::Stage, ignored: &mut Ignored) -> Result<Stage, String> {
+    let codes_per_second = stage.root_layer().time_codes_per_second();
     ensure!(
         TIME_CODES_PER_SECOND_RANGE.contains(&codes_per_second),
         "it has {codes_per_second} time codes a second"
     );
     let implied_fps = if codes_per_second <= MAX_IMPLIED_FPS { codes_per_second } else { DEFAULT_FPS };
-    let fps = metadata_number(&stage, "framesPerSecond")?.unwrap_or(implied_fps);
+    let fps = metadata_number(stage, "framesPerSecond").unwrap_or(implied_fps);
 
-    let authored_range = authored_time_code_range(&stage)?;
+    let authored_range = authored_time_code_range(stage);
     let frame_one = codes_per_second / fps;
     let time_codes = TimeCodeMap::new(authored_range.unwrap_or([frame_one; 2]), codes_per_second, fps)?;
-    let converted = convert(&stage, &time_codes, loader, ignored)?;
+    let converted = convert(stage, &time_codes, ignored)?;
 
     // A stage with no range of its own lasts as long as its samples do, which only a first traversal can tell.
     if authored_range.is_none()
         && let Some(sampled_range) = time_codes.sampled_range()
     {
-        return convert(&stage, &TimeCodeMap::new(sampled_range, codes_per_second, fps)?, loader, ignored);
+        return convert(stage, &TimeCodeMap::new(sampled_range, codes_per_second, fps)?, ignored);
     }
     Ok(converted)
 }
 
 /// Traverses the composed stage, and makes one of ours from it.
-fn convert(
-    stage: &usd::Stage,
-    time_codes: &TimeCodeMap,
-    loader: &Loader,
-    ignored: &mut Ignored,
-) -> Result<Stage, String> {
-    let pseudo_root = Prim { handle: stage.prim(sdf::Path::abs_root()), time_codes, loader };
+fn convert(stage: &usd_core::Stage, time_codes: &TimeCodeMap, ignored: &mut Ignored) -> Result<Stage, String> {
+    let pseudo_root = Prim::pseudo_root(stage, time_codes);
     let mut traversal = Traversal::new(time_codes.timeline, stage_to_world(stage)?, ignored);
     let collected = traversal.collect_stage(&pseudo_root);
 
-    // `openusd` composes prims as they are asked for, so its errors are known only after the traversal.
-    // They are reported before the traversal's own.
-    check_composition(stage, traversal.ignored)?;
+    // Prims are composed as they are asked for, so those faults are known only after the traversal.
+    // They are reported before the traversal's own, which they may have caused.
+    stage.check(traversal.ignored)?;
     let mut converted = traversal.finish(collected?)?;
     render::apply_settings(&pseudo_root, &mut converted, ignored)?;
+    stage.check_choices(ignored)?;
     Ok(converted)
 }
 
-fn metadata_number(stage: &usd::Stage, key: &str) -> Result<Option<f64>, String> {
-    Ok(value::last_number(stage.stage_metadata(key).map_err(error_text)?))
-}
-
-fn metadata_tokens(stage: &usd::Stage, key: &str) -> Result<Vec<String>, String> {
-    Ok(value::tokens(stage.stage_metadata(key).map_err(error_text)?))
+fn metadata_number(stage: &usd_core::Stage, key: &str) -> Option<f64> {
+    stage.metadata(key).and_then(Value::number)
 }
 
 /// The stage's first and last time codes, if it has both. Old files call them frames.
-fn authored_time_code_range(stage: &usd::Stage) -> Result<Option<[f64; 2]>, String> {
-    let start = metadata_number(stage, "startTimeCode")?.or(metadata_number(stage, "startFrame")?);
-    let end = metadata_number(stage, "endTimeCode")?.or(metadata_number(stage, "endFrame")?);
-    Ok(start.zip(end).map(Into::into))
+fn authored_time_code_range(stage: &usd_core::Stage) -> Option<[f64; 2]> {
+    let start = metadata_number(stage, "startTimeCode").or(metadata_number(stage, "startFrame"));
+    let end = metadata_number(stage, "endTimeCode").or(metadata_number(stage, "endFrame"));
+    start.zip(end).map(Into::into)
 }
 
 /// The map from the stage's units and up axis to metres with Y up. A stage that names no unit keeps its numbers,
 /// since its author did not choose USD's centimetres.
-fn stage_to_world(stage: &usd::Stage) -> Result<DMat3, String> {
-    let meters_per_unit = metadata_number(stage, "metersPerUnit")?.unwrap_or(1.0);
+fn stage_to_world(stage: &usd_core::Stage) -> Result<DMat3, String> {
+    let meters_per_unit = metadata_number(stage, "metersPerUnit").unwrap_or(1.0);
     ensure!(METERS_PER_UNIT_RANGE.contains(&meters_per_unit), "its `metersPerUnit` is {meters_per_unit}");
-    let rotation = if metadata_tokens(stage, "upAxis")? == ["Z"] {
+    let rotation = if value::tokens(stage.metadata("upAxis").cloned()) == ["Z"] {
         DMat3::from_cols(DVec3::X, DVec3::NEG_Z, DVec3::Y)
     } else {
         DMat3::IDENTITY
     };
     Ok(rotation * meters_per_unit)
-}
-
-/// Fails on the first composition error, apart from those that spoil only one property, which become warnings.
-fn check_composition(stage: &usd::Stage, ignored: &mut Ignored) -> Result<(), String> {
-    for error in stage.composition_errors() {
-        match error {
-            pcp::Error::InvalidExternalTargetPath { .. }
-            | pcp::Error::InvalidInstanceTargetPath { .. }
-            | pcp::Error::InconsistentPropertyType { .. } => {
-                ignored.insert(error.to_string());
-            }
-            _ => return Err(error.to_string()),
-        }
-    }
-    Ok(())
 }

@@ -1,23 +1,29 @@
 //! A composed prim, and its place in the stage's namespace. `attribute` adds the methods that read its values.
 
-use super::error_text;
 use super::time_code::TimeCodeMap;
 use crate::import::stage::Timeline;
-use crate::loader::Loader;
-use openusd::sdf::{Path, Specifier, Value};
-use openusd::usd;
+use crate::import::usd_core::sdf::{Specifier, Value};
+use crate::import::usd_core::{self, Stage};
+use openusd::sdf::Path;
+use std::borrow::Cow;
 
-/// A prim, with what is needed to read its attributes over time and the files that they name.
+/// A path in a stage, with what is needed to read the attributes there over time. There may be no prim at it.
 #[derive(Clone)]
 pub struct Prim<'a> {
-    pub(super) handle: usd::Prim,
+    pub(super) stage: &'a Stage,
+    pub(super) composed: Option<&'a usd_core::Prim>,
+    path: Cow<'a, Path>,
     pub time_codes: &'a TimeCodeMap,
-    pub loader: &'a Loader,
 }
 
-impl Prim<'_> {
+impl<'a> Prim<'a> {
+    pub fn pseudo_root(stage: &'a Stage, time_codes: &'a TimeCodeMap) -> Self {
+        let root = &stage.pseudo_root;
+        Self { stage, composed: Some(root), path: Cow::Borrowed(root.path()), time_codes }
+    }
+
     pub fn path(&self) -> &Path {
-        self.handle.path()
+        &self.path
     }
 
     /// The last element of its path.
@@ -32,7 +38,8 @@ impl Prim<'_> {
 
     /// The prim of the same stage that is at a path, or that has the property there.
     pub fn prim_at(&self, path: &Path) -> Self {
-        Self { handle: self.handle.stage().prim(path.prim_path()), ..*self }
+        let path = path.prim_path();
+        Self { composed: self.stage.prim_at(&path), path: Cow::Owned(path), ..*self }
     }
 
     /// Its ancestors from the top down, without the pseudo-root, and then itself.
@@ -44,64 +51,76 @@ impl Prim<'_> {
     }
 
     pub fn children(&self) -> Result<Vec<Self>, String> {
-        let handles = self.handle.children().map_err(error_text)?;
-        Ok(handles.into_iter().map(|handle| Self { handle, ..*self }).collect())
+        let children = self.composed.into_iter().flat_map(|prim| self.stage.children(prim));
+        Ok(children.map(|child| Self { composed: Some(child), path: Cow::Borrowed(child.path()), ..*self }).collect())
     }
 
     /// The name of its schema, which is empty for a typeless prim.
     pub fn type_name(&self) -> Result<String, String> {
-        let name = self.handle.type_name().map_err(error_text)?;
-        Ok(name.map(|name| name.to_string()).unwrap_or_default())
+        Ok(self.composed.map(|prim| prim.type_name.to_string()).unwrap_or_default())
+    }
+
+    /// Its place in the model hierarchy, such as `assembly`. It is empty if it has none.
+    pub fn kind(&self) -> &'a str {
+        self.composed.and_then(|prim| prim.metadata("kind")?.text()).map_or("", |kind| kind)
     }
 
     /// Whether its kind is `component`, which marks a leaf of the model hierarchy.
     pub fn is_component(&self) -> Result<bool, String> {
-        let kind = self.handle.kind().map_err(error_text)?;
-        Ok(kind.is_some_and(|kind| kind.as_str() == "component"))
+        Ok(self.kind() == "component")
     }
 
     /// Whether the stage has a prim at this path.
     pub fn exists(&self) -> Result<bool, String> {
-        self.handle.is_valid().map_err(error_text)
+        Ok(self.composed.is_some())
     }
 
     /// Whether it is a `def`, rather than a class or a bare over.
     pub fn is_defined(&self) -> Result<bool, String> {
-        Ok(self.handle.specifier().map_err(error_text)? == Some(Specifier::Def))
+        Ok(self.composed.is_some_and(|prim| prim.specifier == Specifier::Def))
     }
 
     pub fn is_active(&self) -> Result<bool, String> {
-        self.handle.is_active().map_err(error_text)
+        Ok(self.composed.is_some_and(|prim| prim.is_active))
     }
 
     /// If it is an instance: a path that stands for its prototype, and is the same for all that share that.
     pub fn prototype(&self) -> Result<Option<Path>, String> {
-        self.handle.prototype().map_err(error_text)
+        Ok(self.composed.and_then(|prim| prim.prototype).map(|number| format!("/__Prototype_{number}").into()))
     }
 
     /// The names of its applied API schemas, such as `MeshLightAPI` or `CollectionAPI:shadowLink`.
     pub fn api_schemas(&self) -> Result<Vec<String>, String> {
-        Ok(self.handle.api_schemas().map_err(error_text)?.iter().map(ToString::to_string).collect())
+        Ok(self.composed.iter().flat_map(|prim| prim.token_list("apiSchemas")).map(|name| name.to_string()).collect())
+    }
+
+    /// Its metadata `key`, which is a list of integers that layers edit.
+    pub fn integer_list(&self, key: &str) -> Result<Vec<i64>, String> {
+        Ok(self.composed.map(|prim| prim.integer_list(key)).unwrap_or_default())
     }
 
     /// Metadata of its stage, such as `upAxis`.
     pub fn stage_metadata(&self, key: &str) -> Result<Option<Value>, String> {
-        self.handle.stage().stage_metadata(key).map_err(error_text)
+        Ok(self.stage.metadata(key).cloned())
+    }
+
+    /// The metadata `key` of the property `name`.
+    pub fn property_metadata(&self, name: &str, key: &str) -> Result<Option<Value>, String> {
+        Ok(self.composed.and_then(|prim| prim.property_metadata(name, key)).cloned())
     }
 
     /// The paths that an attribute is connected to.
     pub fn connections(&self, attribute: &str) -> Result<Vec<Path>, String> {
-        self.handle.attribute(attribute).connections().map_err(error_text)
+        Ok(self.composed.map(|prim| prim.connections(attribute, self.stage)).unwrap_or_default())
     }
 
-    /// The names of the properties that some layer has an opinion on.
+    /// The names of the properties that some layer has an opinion on, in OpenUSD's order.
     pub fn property_names(&self) -> Result<Vec<String>, String> {
-        let names = self.handle.property_names().map_err(error_text)?;
-        Ok(names.iter().map(ToString::to_string).collect())
+        Ok(self.composed.iter().flat_map(|prim| prim.property_names()).map(|name| name.to_string()).collect())
     }
 
     /// The paths that a relationship finally leads to.
     pub fn targets(&self, relationship: &str) -> Result<Vec<Path>, String> {
-        self.handle.relationship(relationship).forwarded_targets().map_err(error_text)
+        Ok(self.composed.map(|prim| prim.forwarded_targets(relationship, self.stage)).unwrap_or_default())
     }
 }

@@ -21,6 +21,7 @@ mod usda;
 mod usdc;
 
 pub use attribute::Attribute;
+pub use layers::ParseLayer;
 pub use pcp::VariantChoice;
 pub use prim::Prim;
 pub use resolver::{AssetPath, Resolver};

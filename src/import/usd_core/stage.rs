@@ -6,7 +6,7 @@ use super::layers::{ForeignFormats, LayerStack, Layers, Variables};
 use super::pcp::{Composer, PrimIndex, Reach, VariantChoice, VariantChoices};
 use super::prim::{Child, Prim};
 use super::resolver::{AssetPath, Resolver};
-use super::sdf::{Layer, Token};
+use super::sdf::{Layer, Token, Value};
 use openusd::sdf::Path;
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
@@ -53,6 +53,10 @@ impl Stage {
     /// The layer whose metadata is the stage's.
     pub fn root_layer(&self) -> &Layer {
         &self.root_stack.root().layer
+    }
+
+    pub fn metadata(&self, key: &str) -> Option<&Value> {
+        self.root_layer().root.fields.get(key)
     }
 
     pub(super) fn layers(&self) -> &Layers {

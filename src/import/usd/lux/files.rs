@@ -5,7 +5,7 @@ use crate::files;
 use crate::import::Ignored;
 use crate::import::stage::{IesProfile, LightFile, LightImage, LuxKind, is_light_image};
 use crate::import::usd::prim::Prim;
-use crate::import::usd::resolver::ReferencedFile;
+use crate::import::usd::referenced_file::ReferencedFile;
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;

@@ -3,7 +3,7 @@
 use super::primvar::{keys_over_frames, widen};
 use crate::asset::Keys;
 use crate::import::usd::prim::Prim;
-use crate::import::usd::resolver::ReferencedFile;
+use crate::import::usd::referenced_file::ReferencedFile;
 use crate::import::usd::value;
 use glam::Vec4;
 

@@ -21,8 +21,14 @@ use std::rc::Rc;
 /// A .usdz package is a zip archive.
 const PACKAGE_MAGIC: &[u8] = b"PK";
 
-/// Makes a layer of a file that is not USD, if its extension is known.
-pub type ForeignFormats = fn(extension: &str) -> Option<fn(Vec<u8>) -> Result<Layer, String>>;
+/// Makes a layer from a file's bytes.
+pub type ParseLayer = fn(Vec<u8>) -> Result<Layer, String>;
+
+/// Gives the parser for an extension that is not one of USD's, if there is one.
+pub type ForeignFormats = fn(extension: &str) -> Option<ParseLayer>;
+
+/// What has been opened under each key, or why that failed.
+type Cache<Key, T> = RefCell<FxHashMap<Key, Result<Rc<T>, String>>>;
 
 /// A layer with its place, which the paths in it are relative to.
 pub struct LayerFile {
@@ -34,9 +40,9 @@ pub struct LayerFile {
 pub struct Layers {
     pub resolver: Resolver,
     foreign_formats: ForeignFormats,
-    files: RefCell<FxHashMap<AssetPath, Result<Rc<LayerFile>, String>>>,
+    files: Cache<AssetPath, LayerFile>,
     /// By their root layers, and the text of the variables that they have.
-    stacks: RefCell<FxHashMap<(AssetPath, String), Result<Rc<LayerStack>, String>>>,
+    stacks: Cache<(AssetPath, String), LayerStack>,
     /// What the layers and stacks that were opened leave out, as phrases for a warning.
     pub left_out: RefCell<BTreeSet<String>>,
 }

@@ -18,6 +18,11 @@ pub struct Layer {
 }
 
 impl Layer {
+    /// Stands for a file that is not read. `left_out` names its kind.
+    pub fn placeholder(left_out: &str) -> Self {
+        Self { root: Rc::default(), left_out: vec![left_out.into()], is_placeholder: true }
+    }
+
     pub fn time_codes_per_second(&self) -> f64 {
         let number = |key| self.root.fields.get(key)?.number();
         number("timeCodesPerSecond").or(number("framesPerSecond")).unwrap_or(DEFAULT_TIME_CODES_PER_SECOND)

@@ -3,6 +3,7 @@
 use super::camera::CameraEdit;
 use super::lights::LightEdit;
 use super::{Material, Tint, Varying, Visibility, Wind};
+use crate::import::VariantChoice;
 use crate::scene::Mode;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -30,7 +31,7 @@ pub struct Stage {
 pub struct StageEdit {
     /// A path in the stage. It may have `*` and `?`, and must match something.
     pub path: String,
-    /// The variant to choose from each of the prim's variant sets, as in `{ season = "autumn" }`.
+    /// The variant to choose from each named variant set of the prims there, as in `{ season = "autumn" }`.
     #[serde(default)]
     pub variants: BTreeMap<String, String>,
     /// Changes to lights and domes.
@@ -65,6 +66,19 @@ pub struct StageEdit {
     /// Changes to materials, by name, or to all of them by `"*"`. They hold for every copy of those models.
     #[serde(default)]
     pub materials: BTreeMap<String, Material>,
+}
+
+impl Stage {
+    /// The variants that its edits choose, in order.
+    pub fn variant_choices(&self) -> Vec<VariantChoice> {
+        let mut choices = Vec::new();
+        for edit in &self.edit {
+            for (set, variant) in edit.variants.clone() {
+                choices.push(VariantChoice { path: edit.path.clone(), set, variant });
+            }
+        }
+        choices
+    }
 }
 
 impl StageEdit {
