@@ -35,7 +35,10 @@ impl<'a> Cursor<'a> {
     }
 
     /// Items that follow their own count, which has 64 bits. Each must take some bytes.
-    pub fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Result<T, String>) -> Result<Vec<T>, String> {
+    pub fn list<T>(
+        &mut self,
+        mut item: impl FnMut(&mut Self) -> Result<T, String>,
+    ) -> Result<Vec<T>, String> {
         let count = self.integer(size_of::<u64>())?;
         (0..count).map(|_| item(self)).collect()
     }

@@ -22,7 +22,7 @@ const MAYA_FILM_FITS: [(&str, Conform); 4] = [
 ];
 
 /// A sample of `.core`. The film is in millimetres, and distances are in the scene's unit.
-struct Core {
+pub struct Core {
     focal_length: f64,
     film: DVec2,
     film_offset: DVec2,
@@ -33,7 +33,7 @@ struct Core {
 }
 
 impl Core {
-    fn decode(numbers: &[f64]) -> Result<Self, String> {
+    pub fn decode(numbers: &[f64]) -> Result<Self, String> {
         let &[focal_length, width, offset_x, height, offset_y, squeeze, ref rest @ ..] = numbers else {
             return Err(cut_off());
         };
@@ -52,7 +52,7 @@ impl Core {
     }
 
     /// `film_back` moves the film's window, in units of half the film's width.
-    fn optics(&self, film_back: DAffine2) -> Optics {
+    pub fn optics(&self, film_back: DAffine2) -> Optics {
         let unsqueeze = DVec2::new(self.squeeze, 1.0);
         let scale = DVec2::new(film_back.matrix2.x_axis.x, film_back.matrix2.y_axis.y);
         Optics {

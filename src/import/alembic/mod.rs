@@ -2,15 +2,19 @@
 //! and Y is up.
 //!
 //! `ogawa` reads the container, `archive` and `property` the objects and properties in it, and `xform`, `mesh` and
-//! `camera` give AbcGeom's schemas their meanings. This file traverses the objects.
+//! `camera` give AbcGeom's schemas their meanings. This file traverses the objects. `layer` reads them instead
+//! as a USD layer, for a stage that refers to the archive.
 
 mod archive;
 mod camera;
+mod layer;
 mod mesh;
 mod ogawa;
 mod property;
 mod time_sampling;
 mod xform;
+
+pub use layer::read_layer;
 
 use super::Ignored;
 use super::bytes::cut_off;

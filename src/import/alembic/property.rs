@@ -33,6 +33,7 @@ struct HeaderInfo {
     /// The size of each integer in the rest of the header.
     integer_bytes: usize,
     pod: usize,
+    extent: usize,
     has_time_sampling_index: bool,
     has_changed_indices: bool,
     is_constant: bool,
@@ -53,6 +54,7 @@ impl HeaderInfo {
             has_time_sampling_index: field(8, 1) == 1,
             has_changed_indices: field(9, 1) == 1,
             is_constant: field(11, 1) == 1,
+            extent: field(12, 8),
             metadata_index: field(20, 8),
         }
     }
@@ -103,6 +105,7 @@ pub struct PropertyHeader<'a> {
     group: Group<'a>,
     property_type: PropertyType,
     pod: usize,
+    extent: usize,
     samples: SampleLayout,
 }
 
@@ -119,7 +122,15 @@ impl<'a> PropertyHeader<'a> {
         }
         let name = cursor.text(info.integer_bytes)?;
         let metadata = archive.read_metadata(info.metadata_index, cursor, info.integer_bytes)?;
-        Ok(Self { name, metadata, group, property_type: info.property_type, pod: info.pod, samples })
+        Ok(Self {
+            name,
+            metadata,
+            group,
+            property_type: info.property_type,
+            pod: info.pod,
+            extent: info.extent,
+            samples,
+        })
     }
 
     /// The bytes of a stored sample, without its digest. Each sample of an array is followed by its dimensions.
@@ -172,7 +183,7 @@ impl<'a> CompoundProperty<'a> {
     pub fn simple(&self, name: &str) -> Result<SimpleProperty<'a>, String> {
         let is_match = |header: &&PropertyHeader| header.name == name && header.samples.count > 0;
         let Some(header) = self.headers.iter().find(is_match) else {
-            return Ok(SimpleProperty { samples: TimeSamples::constant(&[]), pod: pod::BOOL });
+            return Ok(SimpleProperty { samples: TimeSamples::constant(&[]), pod: pod::BOOL, extent: 1 });
         };
 
         let sampling = &self.archive.time_samplings[header.samples.time_sampling];
@@ -185,7 +196,7 @@ impl<'a> CompoundProperty<'a> {
         );
 
         let values = (0..times.len()).map(|index| header.sample_bytes(index)).collect::<Result<_, _>>()?;
-        Ok(SimpleProperty { samples: TimeSamples { times, values }, pod: header.pod })
+        Ok(SimpleProperty { samples: TimeSamples { times, values }, pod: header.pod, extent: header.extent })
     }
 }
 
@@ -194,6 +205,8 @@ pub struct SimpleProperty<'a> {
     /// The stored samples' bytes, at their times in the stage.
     pub samples: TimeSamples<&'a [u8]>,
     pod: usize,
+    /// How many numbers each element has.
+    pub extent: usize,
 }
 
 impl SimpleProperty<'_> {
@@ -230,16 +243,24 @@ impl SimpleProperty<'_> {
         numbers
     }
 
-    /// A sample's numbers. There are none if its type is one that no schema here uses.
+    pub fn is_real(&self) -> bool {
+        matches!(self.pod, pod::FLOAT32 | pod::FLOAT64)
+    }
+
     fn decode(&self, bytes: &[u8]) -> Vec<f64> {
+        self.decoder()(bytes)
+    }
+
+    /// What gives a sample's numbers. There are none if its type is one that no schema here uses.
+    pub fn decoder(&self) -> fn(&[u8]) -> Vec<f64> {
         match self.pod {
-            pod::BOOL | pod::UINT8 => decode_as(bytes, u8::from_le_bytes),
-            pod::INT8 => decode_as(bytes, i8::from_le_bytes),
-            pod::UINT32 => decode_as(bytes, u32::from_le_bytes),
-            pod::INT32 => decode_as(bytes, i32::from_le_bytes),
-            pod::FLOAT32 => decode_as(bytes, f32::from_le_bytes),
-            pod::FLOAT64 => decode_as(bytes, f64::from_le_bytes),
-            _ => Vec::new(),
+            pod::BOOL | pod::UINT8 => |bytes| decode_as(bytes, u8::from_le_bytes),
+            pod::INT8 => |bytes| decode_as(bytes, i8::from_le_bytes),
+            pod::UINT32 => |bytes| decode_as(bytes, u32::from_le_bytes),
+            pod::INT32 => |bytes| decode_as(bytes, i32::from_le_bytes),
+            pod::FLOAT32 => |bytes| decode_as(bytes, f32::from_le_bytes),
+            pod::FLOAT64 => |bytes| decode_as(bytes, f64::from_le_bytes),
+            _ => |_| Vec::new(),
         }
     }
 }

@@ -25,7 +25,11 @@ pub struct Primvar<T> {
 
 impl<'a> Prim<'a> {
     /// What `read` makes of an attribute. If there is no such prim, it is the default of its type.
-    fn with_attribute<T: Default>(&self, name: &str, read: impl FnOnce(&Attribute) -> Result<T, String>) -> Result<T, String> {
+    fn with_attribute<T: Default>(
+        &self,
+        name: &str,
+        read: impl FnOnce(&Attribute) -> Result<T, String>,
+    ) -> Result<T, String> {
         let Some(prim) = self.composed else { return Ok(T::default()) };
         let result = Attribute::new(self.stage, prim, name).and_then(|attribute| read(&attribute));
         result.map_err(|cause| format!("`{name}`: {cause}"))
@@ -146,9 +150,16 @@ impl<'a> Prim<'a> {
     fn spline_codes(&self, knots: &[f64], [start, end]: [f64; 2]) -> Vec<f64> {
         let timeline = self.timeline();
         let steps_per_second = timeline.fps * SPLINE_SAMPLES_PER_FRAME;
-        let steps = -SPLINE_SAMPLES_PER_FRAME as i64..=(timeline.duration() * steps_per_second).round() as i64;
-        let mut codes = Vec::from_iter(steps.map(|step| self.time_codes.code_at(step as f64 / steps_per_second)));
-        codes.extend(knots.iter().flat_map(|&knot| [knot - JUMP_WIDTH, knot]).filter(|code| (start..end).contains(code)));
+        let steps =
+            -SPLINE_SAMPLES_PER_FRAME as i64..=(timeline.duration() * steps_per_second).round() as i64;
+        let mut codes =
+            Vec::from_iter(steps.map(|step| self.time_codes.code_at(step as f64 / steps_per_second)));
+        codes.extend(
+            knots
+                .iter()
+                .flat_map(|&knot| [knot - JUMP_WIDTH, knot])
+                .filter(|code| (start..end).contains(code)),
+        );
         codes.sort_by(f64::total_cmp);
         codes.dedup_by(|later, earlier| *later - *earlier < JUMP_WIDTH / 2.0);
         codes
@@ -156,7 +167,8 @@ impl<'a> Prim<'a> {
 
     /// The times of all of an attribute's samples, in seconds. It opens all of its value clips.
     pub fn sample_times(&self, name: &str) -> Result<Vec<f64>, String> {
-        let codes = self.with_attribute(name, |attribute| attribute.sample_codes([f64::NEG_INFINITY, f64::INFINITY]))?;
+        let codes = self
+            .with_attribute(name, |attribute| attribute.sample_codes([f64::NEG_INFINITY, f64::INFINITY]))?;
         if let [first, .., last] = codes[..] {
             self.time_codes.record_samples(first, last);
         }

@@ -45,7 +45,12 @@ const TIME_CODES_PER_SECOND_RANGE: RangeInclusive<f64> = 1e-3..=1e12;
 const MAX_IMPLIED_FPS: f64 = 240.0;
 const DEFAULT_FPS: f64 = 24.0;
 
-pub fn read(path: &Path, choices: &[VariantChoice], loader: &Loader, ignored: &mut Ignored) -> Result<Stage, String> {
+pub fn read(
+    path: &Path,
+    choices: &[VariantChoice],
+    loader: &Loader,
+    ignored: &mut Ignored,
+) -> Result<Stage, String> {
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new()
             .stack_size(STACK_BYTES)
@@ -93,7 +98,11 @@ fn convert_whole(stage: &usd_core::Stage, ignored: &mut Ignored) -> Result<Stage
 }
 
 /// Traverses the composed stage, and makes one of ours from it.
-fn convert(stage: &usd_core::Stage, time_codes: &TimeCodeMap, ignored: &mut Ignored) -> Result<Stage, String> {
+fn convert(
+    stage: &usd_core::Stage,
+    time_codes: &TimeCodeMap,
+    ignored: &mut Ignored,
+) -> Result<Stage, String> {
     let pseudo_root = Prim::pseudo_root(stage, time_codes);
     let mut traversal = Traversal::new(time_codes.timeline, stage_to_world(stage)?, ignored);
     let collected = traversal.collect_stage(&pseudo_root);

@@ -52,7 +52,9 @@ impl<'a> Prim<'a> {
 
     pub fn children(&self) -> Result<Vec<Self>, String> {
         let children = self.composed.into_iter().flat_map(|prim| self.stage.children(prim));
-        Ok(children.map(|child| Self { composed: Some(child), path: Cow::Borrowed(child.path()), ..*self }).collect())
+        Ok(children
+            .map(|child| Self { composed: Some(child), path: Cow::Borrowed(child.path()), ..*self })
+            .collect())
     }
 
     /// The name of its schema, which is empty for a typeless prim.
@@ -86,12 +88,20 @@ impl<'a> Prim<'a> {
 
     /// If it is an instance: a path that stands for its prototype, and is the same for all that share that.
     pub fn prototype(&self) -> Result<Option<Path>, String> {
-        Ok(self.composed.and_then(|prim| prim.prototype).map(|number| format!("/__Prototype_{number}").into()))
+        Ok(self
+            .composed
+            .and_then(|prim| prim.prototype)
+            .map(|number| format!("/__Prototype_{number}").into()))
     }
 
     /// The names of its applied API schemas, such as `MeshLightAPI` or `CollectionAPI:shadowLink`.
     pub fn api_schemas(&self) -> Result<Vec<String>, String> {
-        Ok(self.composed.iter().flat_map(|prim| prim.token_list("apiSchemas")).map(|name| name.to_string()).collect())
+        Ok(self
+            .composed
+            .iter()
+            .flat_map(|prim| prim.token_list("apiSchemas"))
+            .map(|name| name.to_string())
+            .collect())
     }
 
     /// Its metadata `key`, which is a list of integers that layers edit.

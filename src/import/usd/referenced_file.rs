@@ -20,7 +20,11 @@ impl<'a> ReferencedFile<'a> {
     }
 
     pub fn read(&self) -> Result<Vec<u8>, String> {
-        let bytes = if self.resolver.exists(&self.path) { self.resolver.read(&self.path) } else { Err("cannot be found".into()) };
+        let bytes = if self.resolver.exists(&self.path) {
+            self.resolver.read(&self.path)
+        } else {
+            Err("cannot be found".into())
+        };
         bytes.map_err(|cause| format!("it refers to {}, which {cause}", self.name))
     }
 }

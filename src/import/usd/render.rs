@@ -1,7 +1,7 @@
 //! UsdRender's settings and products. A product has the values of its settings, but for those that it authors.
 
 use super::prim::Prim;
-use super::{error_text, value};
+use super::value;
 use crate::import::Ignored;
 use crate::import::stage::{Conform, Product, Stage, error_at};
 use openusd::sdf::Path;
@@ -20,13 +20,13 @@ const LINEAR_REC709_NAMES: [&str; 3] = ["lin_rec709", "lin_rec709_scene", "lin_s
 
 /// Gives a stage its products. The default is the first of the settings that it names, or of its only settings.
 pub fn apply_settings(pseudo_root: &Prim, stage: &mut Stage, ignored: &mut Ignored) -> Result<(), String> {
-    let prim_at = |path: &str| Path::new(path).map(|path| pseudo_root.prim_at(&path)).map_err(error_text);
-    let mut all_settings = settings_under(prim_at(RENDER_SCOPE)?)?;
+    let prim_at = |path: &str| pseudo_root.prim_at(&Path::from(path));
+    let mut all_settings = settings_under(prim_at(RENDER_SCOPE))?;
     let mut has_default = all_settings.len() == 1;
 
     let named_path = value::tokens(pseudo_root.stage_metadata("renderSettingsPrimPath")?).concat();
     if !named_path.is_empty() {
-        let named = prim_at(&named_path)?;
+        let named = prim_at(&named_path);
         if is_of_type(&named, "RenderSettings")? {
             all_settings.retain(|settings| settings.path() != named.path());
             all_settings.insert(0, named);

@@ -44,7 +44,9 @@ impl<'a> Attribute<'a> {
             let mut clip_sets = Vec::from_iter(prim.clips.iter().filter(|clips| clips.applies_to(node)));
             clip_sets.sort_by_key(|clips| clips.layer);
             for clips in clip_sets.into_iter().map(Some).chain([None]) {
-                let is_stronger = |opinion: &&Opinion| opinion.node == id && clips.is_none_or(|clips| opinion.layer <= clips.layer);
+                let is_stronger = |opinion: &&Opinion| {
+                    opinion.node == id && clips.is_none_or(|clips| opinion.layer <= clips.layer)
+                };
                 let (stronger, weaker) = opinions.split_at(opinions.iter().take_while(is_stronger).count());
                 opinions = weaker;
                 if attribute.add_opinions(stronger, &mut is_animation_blocked) {
@@ -53,7 +55,11 @@ impl<'a> Attribute<'a> {
                 if let Some(clips) = clips.filter(|_| !is_animation_blocked)
                     && let Some(clipped) = clips.attribute(&node.path, name, stage.layers())?
                 {
-                    attribute.sources.push(Layered { source: Source::Clips(clipped), node, layer: clips.layer });
+                    attribute.sources.push(Layered {
+                        source: Source::Clips(clipped),
+                        node,
+                        layer: clips.layer,
+                    });
                     return Ok(attribute);
                 }
             }
@@ -66,7 +72,9 @@ impl<'a> Attribute<'a> {
     fn add_opinions(&mut self, opinions: &'a [Opinion], is_animation_blocked: &mut bool) -> bool {
         for &Opinion { node, layer, ref spec } in opinions {
             let (source, is_last) = match (&spec.samples, &spec.spline, &spec.default) {
-                (Some(samples), ..) if !*is_animation_blocked => (Source::Samples(samples), !samples.has_edits),
+                (Some(samples), ..) if !*is_animation_blocked => {
+                    (Source::Samples(samples), !samples.has_edits)
+                }
                 (_, Some(spline), _) if !*is_animation_blocked => (Source::Spline(spline), true),
                 (.., Some(Lazy::Ready(Value::Block))) => return true,
                 (.., Some(Lazy::Ready(Value::AnimationBlock))) => {
@@ -86,7 +94,11 @@ impl<'a> Attribute<'a> {
 
     /// `None` if it has no value at this time code, or that is blocked.
     pub fn value(&self, code: f64) -> Result<Option<Value>, String> {
-        if !self.sources.iter().any(|layered| matches!(layered.source, Source::Samples(Samples { has_edits: true, .. }))) {
+        if !self
+            .sources
+            .iter()
+            .any(|layered| matches!(layered.source, Source::Samples(Samples { has_edits: true, .. })))
+        {
             return self.compose(code);
         }
         // Edits are applied at the samples, and their results are interpolated.
@@ -118,7 +130,11 @@ impl<'a> Attribute<'a> {
                 Source::Samples(samples) => {
                     let offset = layered.offset();
                     let [a, b] = span.map(|code| offset.apply_inverse(code));
-                    codes.extend(samples.codes[around(&samples.codes, [a.min(b), a.max(b)])].iter().map(|&code| offset.apply(code)));
+                    codes.extend(
+                        samples.codes[around(&samples.codes, [a.min(b), a.max(b)])]
+                            .iter()
+                            .map(|&code| offset.apply(code)),
+                    );
                 }
                 Source::Clips(clipped) => codes.extend(clipped.sample_codes(span)?),
                 Source::Default(_) | Source::Spline(_) => {}
@@ -156,7 +172,8 @@ impl<'a> Attribute<'a> {
             let index = &self.prim.index;
             let anchor = index.node(opinion.node).path.strip_all_variant_selections();
             let text = value.text().map_or("", |text| text);
-            composed = path_expression::compose(text, &composed, &anchor, |path| index.to_root(opinion.node, path))?;
+            composed =
+                path_expression::compose(text, &composed, &anchor, |path| index.to_root(opinion.node, path))?;
         }
         Ok(composed)
     }

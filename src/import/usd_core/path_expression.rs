@@ -10,7 +10,12 @@ pub const WEAKER: &str = "%_";
 const MAX_LENGTH: usize = 1 << 26;
 
 /// Puts `weaker` where `text` asks for it, and maps the paths in `text`, which may be relative to `anchor`.
-pub fn compose(text: &str, weaker: &str, anchor: &Path, map: impl Fn(&Path) -> Option<Path>) -> Result<String, String> {
+pub fn compose(
+    text: &str,
+    weaker: &str,
+    anchor: &Path,
+    map: impl Fn(&Path) -> Option<Path>,
+) -> Result<String, String> {
     let mut composed = String::new();
     let mut rest = text;
     while let Some(first) = rest.chars().next() {

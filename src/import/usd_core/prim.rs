@@ -69,7 +69,10 @@ impl Prim {
     pub(super) fn children(&self) -> &TokenMap<Child> {
         self.children.get_or_init(|| {
             let children = self.is_active.then(|| self.index.children()).unwrap_or_default();
-            children.into_iter().map(|(name, sources)| (name, Child { sources, prim: OnceCell::new() })).collect()
+            children
+                .into_iter()
+                .map(|(name, sources)| (name, Child { sources, prim: OnceCell::new() }))
+                .collect()
         })
     }
 
@@ -107,7 +110,8 @@ impl Prim {
             for (node, site) in self.index.nodes() {
                 for &(layer, ref prim) in site.specs() {
                     for (name, spec) in &prim.properties {
-                        let opinions = properties.entry(name.clone()).or_insert_with(|| Vec::with_capacity(1));
+                        let opinions =
+                            properties.entry(name.clone()).or_insert_with(|| Vec::with_capacity(1));
                         opinions.push(Opinion { node, layer, spec: spec.clone() });
                     }
                 }
@@ -144,14 +148,18 @@ impl Prim {
     pub fn forwarded_targets(&self, relationship: &str, stage: &Stage) -> Vec<Path> {
         let mut targets = Vec::new();
         let mut seen = FxHashSet::default();
-        let mut pending = Vec::from_iter(self.path_list(relationship, "targetPaths", stage).into_iter().rev());
+        let mut pending =
+            Vec::from_iter(self.path_list(relationship, "targetPaths", stage).into_iter().rev());
         while let Some(target) = pending.pop() {
             if !seen.insert(target.clone()) {
                 continue;
             }
-            let property = target.split_property().and_then(|(prim, name)| Some((stage.prim_at(&prim)?, name)));
+            let property =
+                target.split_property().and_then(|(prim, name)| Some((stage.prim_at(&prim)?, name)));
             match property {
-                Some((prim, name)) if prim.opinions(name).first().is_some_and(|opinion| opinion.spec.is_relationship) => {
+                Some((prim, name))
+                    if prim.opinions(name).first().is_some_and(|opinion| opinion.spec.is_relationship) =>
+                {
                     pending.extend(prim.path_list(name, "targetPaths", stage).into_iter().rev());
                 }
                 _ => targets.push(target),
@@ -175,7 +183,8 @@ impl Prim {
             });
         }
         for path in stray {
-            let phrase = format!("the target {path} of `{property}`, which is outside the prim that was referenced");
+            let phrase =
+                format!("the target {path} of `{property}`, which is outside the prim that was referenced");
             stage.faults.borrow_mut().leave_out(phrase);
         }
         list

@@ -107,21 +107,26 @@ impl Resolver {
     /// Looks beside the file that the anchor is a link to. A path that starts with no dot is also sought at the top of
     /// the anchor's package, in the working folder and on the search path.
     fn search(&self, path: &Path, anchor: &AssetPath) -> Option<AssetPath> {
-        let mut places = Vec::from_iter(anchor.file.canonicalize().map(|file| AssetPath::of_file(&file.with_file_name(path))));
+        let mut places = Vec::from_iter(
+            anchor.file.canonicalize().map(|file| AssetPath::of_file(&file.with_file_name(path))),
+        );
         if matches!(path.components().next(), Some(Component::Normal(_))) {
             if let Some((package, _)) = anchor.split_entry() {
                 places.insert(0, package.with_entries([&*path.to_string_lossy()]));
             }
             places.push(AssetPath::of_file(path));
             let folders = std::env::var_os(SEARCH_PATH_VARIABLE).unwrap_or_default();
-            places.extend(std::env::split_paths(&folders).map(|folder| AssetPath::of_file(&folder.join(path))));
+            places
+                .extend(std::env::split_paths(&folders).map(|folder| AssetPath::of_file(&folder.join(path))));
         }
         places.into_iter().find(|place| self.exists(place))
     }
 
     pub fn exists(&self, path: &AssetPath) -> bool {
         match path.split_entry() {
-            Some((package, entry)) => self.package(&package).is_ok_and(|package| package.borrow().index_for_name(entry).is_some()),
+            Some((package, entry)) => {
+                self.package(&package).is_ok_and(|package| package.borrow().index_for_name(entry).is_some())
+            }
             None => path.file.exists(),
         }
     }

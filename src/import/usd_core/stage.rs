@@ -103,7 +103,9 @@ impl Stage {
     fn prototype_of(&self, instance: &PrimIndex, clips: &[Rc<ClipSet>]) -> usize {
         let nodes = instance.nodes_for_descendants();
         let key = InstanceKey {
-            sites: nodes.map(|(_, node)| (Rc::as_ptr(&node.stack), node.path.clone(), node.offset.bits())).collect(),
+            sites: nodes
+                .map(|(_, node)| (Rc::as_ptr(&node.stack), node.path.clone(), node.offset.bits()))
+                .collect(),
             clips: clips.iter().map(|clips| clips.description()).collect(),
             choices: self.composer.choices.reaches(instance.path()),
         };

@@ -78,7 +78,11 @@ fn scene_from_text(
 
     let folder = loader.folder_of(path);
     let stage = match &shot.stage {
-        Some(keys) => Some(import::read_stage_with_variants(&folder.locate(&keys.file), &keys.variant_choices(), loader)?),
+        Some(keys) => Some(import::read_stage_with_variants(
+            &folder.locate(&keys.file),
+            &keys.variant_choices(),
+            loader,
+        )?),
         None => None,
     };
     build_scene(&shot, stage, &folder, size).map_err(|cause| Error::input(path, cause))

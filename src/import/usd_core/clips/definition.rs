@@ -34,7 +34,8 @@ impl ClipSet {
         for (_, node) in index.nodes() {
             for (place, name) in set_names(node).into_iter().enumerate() {
                 for &(layer, ref spec) in node.specs() {
-                    let entries = spec.fields.get("clips").and_then(|sets| sets.dictionary()?.get(&name)?.dictionary());
+                    let entries =
+                        spec.fields.get("clips").and_then(|sets| sets.dictionary()?.get(&name)?.dictionary());
                     for (key, value) in entries.into_iter().flatten() {
                         let definition = definitions.entry(name.clone()).or_default();
                         definition.entries.entry(key).or_insert((value, node.layer_offset(layer)));
@@ -51,7 +52,9 @@ impl ClipSet {
         for (name, definition) in &definitions {
             match definition.clip_set(layers, faults) {
                 Ok(set) => sets.extend(set.map(Rc::new)),
-                Err(cause) => faults.leave_out(format!("the clip set `{name}` of {}, since {cause}", index.path())),
+                Err(cause) => {
+                    faults.leave_out(format!("the clip set `{name}` of {}, since {cause}", index.path()))
+                }
             }
         }
         sets
@@ -62,7 +65,8 @@ impl ClipSet {
 fn set_names(node: &Node) -> Vec<Token> {
     let mut names = Vec::new();
     for (_, spec) in node.specs().iter().rev() {
-        let added = spec.fields.get("clips").and_then(Value::dictionary).into_iter().flat_map(|sets| sets.keys());
+        let added =
+            spec.fields.get("clips").and_then(Value::dictionary).into_iter().flat_map(|sets| sets.keys());
         let added = Vec::from_iter(added.filter(|name| !names.contains(*name)).cloned());
         names.extend(added);
         if let Some(Value::TokenList(edits)) = spec.fields.get("clipSets") {
@@ -125,12 +129,19 @@ impl Definition<'_> {
         }))
     }
 
-    fn listed_clips(&self, paths: &[Token], resolve: impl Fn(&str) -> AssetPath) -> Result<Vec<Clip>, String> {
+    fn listed_clips(
+        &self,
+        paths: &[Token],
+        resolve: impl Fn(&str) -> AssetPath,
+    ) -> Result<Vec<Clip>, String> {
         ensure!(paths.is_empty() || self.get("active").is_some(), "it has no `active`");
         let mut clips = Vec::new();
         for [start, index] in self.timed_pairs("active")? {
             let written = paths.get(index as usize).filter(|_| index >= 0.0);
-            clips.push(Clip { start, path: resolve(written.ok_or_else(|| format!("it has no clip {index}"))?) });
+            clips.push(Clip {
+                start,
+                path: resolve(written.ok_or_else(|| format!("it has no clip {index}"))?),
+            });
         }
         Ok(clips)
     }
@@ -167,7 +178,9 @@ impl Definition<'_> {
         match &missing[..] {
             [] => {}
             [only] => faults.leave_out(format!("the clip {only}, which is missing")),
-            [first, rest @ ..] => faults.leave_out(format!("the clip {first} and {} more, which are missing", rest.len())),
+            [first, rest @ ..] => {
+                faults.leave_out(format!("the clip {first} and {} more, which are missing", rest.len()))
+            }
         }
         Ok((clips, codes.into_iter().map(|code| [offset.apply(code), code]).collect()))
     }

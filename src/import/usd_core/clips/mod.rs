@@ -57,12 +57,18 @@ impl ClipSet {
     }
 
     /// An attribute of the prim at `path` in the set's stack, if the clips have it.
-    pub fn attribute<'a>(&'a self, path: &Path, name: &'a str, layers: &'a Layers) -> Result<Option<ClippedAttribute<'a>>, String> {
+    pub fn attribute<'a>(
+        &'a self,
+        path: &Path,
+        name: &'a str,
+        layers: &'a Layers,
+    ) -> Result<Option<ClippedAttribute<'a>>, String> {
         let Some(prim) = path.replace_prefix(&self.site_path, &self.prim_in_clips) else { return Ok(None) };
         let prim = prim.strip_all_variant_selections();
         let declaration = match &self.manifest {
             Some(manifest) => {
-                let manifest = layers.open_named(manifest).map_err(|cause| format!("the clips' manifest {cause}"))?;
+                let manifest =
+                    layers.open_named(manifest).map_err(|cause| format!("the clips' manifest {cause}"))?;
                 manifest.layer.prim(&prim).and_then(|spec| spec.properties.get(name)).cloned()
             }
             None => self.is_sampled(&prim, name, layers)?.then(Rc::default),

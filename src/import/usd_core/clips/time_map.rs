@@ -18,7 +18,11 @@ impl TimeMap {
     pub fn clip_code(&self, code: f64) -> f64 {
         let next = self.0.partition_point(|pair| pair[0] <= code);
         match (self.0[..next].last(), self.0.get(next)) {
-            (Some(from), Some(to)) if to[0] - code <= 2.0 * JUMP_WIDTH && self.is_jump(next) && code > from[0] => to[1],
+            (Some(from), Some(to))
+                if to[0] - code <= 2.0 * JUMP_WIDTH && self.is_jump(next) && code > from[0] =>
+            {
+                to[1]
+            }
             (Some(from), Some(to)) => from[1] + (to[1] - from[1]) * (code - from[0]) / (to[0] - from[0]),
             (Some(only), None) | (None, Some(only)) => only[1],
             (None, None) => code,
@@ -32,7 +36,8 @@ impl TimeMap {
     /// The stage's time codes, from `start` up to `end`, at which a clip has a sample or the map bends. They are in no order.
     pub fn stage_codes(&self, samples: &[f64], [start, end]: [f64; 2]) -> Vec<f64> {
         let between = |low: f64, high: f64| {
-            &samples[samples.partition_point(|&code| code < low)..samples.partition_point(|&code| code <= high)]
+            &samples
+                [samples.partition_point(|&code| code < low)..samples.partition_point(|&code| code <= high)]
         };
         let mut codes = if self.0.is_empty() { between(start, end).to_vec() } else { Vec::new() };
 
@@ -42,7 +47,8 @@ impl TimeMap {
             match self.0.get(index + 1) {
                 Some(to) if to[0] == from[0] => codes.push(from[0] - JUMP_WIDTH),
                 Some(to) if to[1] != from[1] => {
-                    let stage_code = |code: &f64| from[0] + (to[0] - from[0]) * (code - from[1]) / (to[1] - from[1]);
+                    let stage_code =
+                        |code: &f64| from[0] + (to[0] - from[0]) * (code - from[1]) / (to[1] - from[1]);
                     codes.extend(between(from[1].min(to[1]), from[1].max(to[1])).iter().map(stage_code));
                 }
                 _ => {}

@@ -20,7 +20,9 @@ impl ClippedAttribute<'_> {
     /// Values are interpolated between samples, also from the last of one clip to the start of the next.
     pub fn value(&self, code: f64) -> Result<Value, String> {
         match self.sample_codes([code; 2])?[..] {
-            [lower, upper] => Ok(self.sample(lower)?.interpolate(&self.sample(upper)?, (code - lower) / (upper - lower))),
+            [lower, upper] => {
+                Ok(self.sample(lower)?.interpolate(&self.sample(upper)?, (code - lower) / (upper - lower)))
+            }
             [only] => self.sample(only),
             _ => Ok(Value::Block),
         }

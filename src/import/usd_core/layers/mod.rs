@@ -49,7 +49,13 @@ pub struct Layers {
 
 impl Layers {
     pub fn new(resolver: Resolver, foreign_formats: ForeignFormats) -> Self {
-        Self { resolver, foreign_formats, files: RefCell::default(), stacks: RefCell::default(), left_out: RefCell::default() }
+        Self {
+            resolver,
+            foreign_formats,
+            files: RefCell::default(),
+            stacks: RefCell::default(),
+            left_out: RefCell::default(),
+        }
     }
 
     /// An error does not name the file.

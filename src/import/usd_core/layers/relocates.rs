@@ -19,7 +19,9 @@ impl Relocates {
     pub fn of_layers(layers: &[Sublayer], left_out: &mut BTreeSet<String>) -> Self {
         let mut targets = BTreeMap::new();
         for layer in layers {
-            let Some(Value::Relocates(pairs)) = layer.file.layer.root.fields.get("layerRelocates") else { continue };
+            let Some(Value::Relocates(pairs)) = layer.file.layer.root.fields.get("layerRelocates") else {
+                continue;
+            };
             for (source, target) in pairs.iter() {
                 if source.prim_element_count() < 2 || !target.is_empty() && source.is_nested_with(target) {
                     left_out.insert(format!("the invalid relocate of {source}"));
@@ -30,12 +32,18 @@ impl Relocates {
         }
 
         let mut uses: FxHashMap<&Path, usize> = FxHashMap::default();
-        targets.values().filter(|target| !target.is_empty()).for_each(|target| *uses.entry(target).or_default() += 1);
+        targets
+            .values()
+            .filter(|target| !target.is_empty())
+            .for_each(|target| *uses.entry(target).or_default() += 1);
         let is_vacated = |path: &Path| path.ancestors().any(|ancestor| targets.contains_key(&ancestor));
         let mut relocates = Self::default();
         for (source, target) in &targets {
             let shares_a_path = uses.contains_key(source) || uses.get(target).is_some_and(|&uses| uses > 1);
-            if shares_a_path || is_vacated(target) || source.parent().is_some_and(|parent| is_vacated(&parent)) {
+            if shares_a_path
+                || is_vacated(target)
+                || source.parent().is_some_and(|parent| is_vacated(&parent))
+            {
                 left_out.insert(format!("the relocate of {source}, which conflicts with another"));
                 continue;
             }

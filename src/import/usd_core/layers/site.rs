@@ -47,7 +47,12 @@ pub struct Arcs {
 
 impl Site {
     pub fn new(specs: Specs) -> Rc<Self> {
-        Rc::new(Self { specs, children: OnceCell::new(), variant_sets: OnceCell::new(), arcs: OnceCell::new() })
+        Rc::new(Self {
+            specs,
+            children: OnceCell::new(),
+            variant_sets: OnceCell::new(),
+            arcs: OnceCell::new(),
+        })
     }
 
     pub fn child(&self, name: &str) -> Option<&Rc<Self>> {
@@ -71,7 +76,10 @@ impl Site {
         let mut merged: TokenMap<Specs> = TokenMap::default();
         for (layer, spec) in &self.specs {
             for (name, member) in members(spec).into_iter().flatten() {
-                merged.entry(name.clone()).or_insert_with(|| Vec::with_capacity(1)).push((*layer, member.clone()));
+                merged
+                    .entry(name.clone())
+                    .or_insert_with(|| Vec::with_capacity(1))
+                    .push((*layer, member.clone()));
             }
         }
         merged.into_iter().map(|(name, specs)| (name, Self::new(specs))).collect()
@@ -89,7 +97,9 @@ impl Site {
             ..Arcs::default()
         };
         for (_, spec) in self.specs.iter().rev() {
-            for (key, classes) in [("inheritPaths", &mut arcs.inherits), ("specializes", &mut arcs.specializes)] {
+            for (key, classes) in
+                [("inheritPaths", &mut arcs.inherits), ("specializes", &mut arcs.specializes)]
+            {
                 if let Some(Value::PathList(edits)) = spec.fields.get(key) {
                     edits.apply(classes, |path| Some(path.clone()));
                 }
@@ -97,7 +107,9 @@ impl Site {
             if let Some(Value::TokenList(edits)) = spec.fields.get("variantSetNames") {
                 edits.apply(&mut arcs.variant_sets, |name| Some(name.clone()));
             }
-            for (set, selection) in spec.fields.get("variantSelection").and_then(Value::dictionary).into_iter().flatten() {
+            for (set, selection) in
+                spec.fields.get("variantSelection").and_then(Value::dictionary).into_iter().flatten()
+            {
                 let Some(selection) = selection.text() else { continue };
                 arcs.selections.insert(set.clone(), stack.variables.evaluate(selection)?.unwrap_or_default());
             }
@@ -106,7 +118,12 @@ impl Site {
     }
 
     /// Two items of a list edit are the same if they lead to the same file, however their paths are written.
-    fn compose_targets(&self, key: &str, stack: &LayerStack, layers: &Layers) -> Result<Vec<ArcTarget>, String> {
+    fn compose_targets(
+        &self,
+        key: &str,
+        stack: &LayerStack,
+        layers: &Layers,
+    ) -> Result<Vec<ArcTarget>, String> {
         let mut list = Vec::new();
         let mut targets = FxHashMap::default();
         let mut error = None;
@@ -117,7 +134,8 @@ impl Site {
                 let anchor = &stack.layers[layer].file.path;
                 let file = (!written.is_empty()).then(|| layers.resolver.resolve(&written, anchor));
                 let identity = (file.clone(), prim.clone(), offset.bits());
-                targets.insert(identity.clone(), ArcTarget { file, prim: prim.clone(), offset: *offset, layer });
+                targets
+                    .insert(identity.clone(), ArcTarget { file, prim: prim.clone(), offset: *offset, layer });
                 Some(identity)
             });
         }

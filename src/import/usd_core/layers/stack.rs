@@ -29,11 +29,13 @@ pub struct LayerStack {
 
 impl LayerStack {
     pub fn new(root: &Rc<LayerFile>, variables: Variables, files: &Layers) -> Result<Self, String> {
-        let mut collector = Collector { files, variables: &variables, layers: Vec::new(), ancestors: Vec::new() };
+        let mut collector =
+            Collector { files, variables: &variables, layers: Vec::new(), ancestors: Vec::new() };
         collector.add(Sublayer { file: root.clone(), offset: LayerOffset::IDENTITY })?;
         let layers = collector.layers;
         let relocates = Relocates::of_layers(&layers, &mut files.left_out.borrow_mut());
-        let pseudo_root = Site::new(layers.iter().map(|layer| layer.file.layer.root.clone()).enumerate().collect());
+        let pseudo_root =
+            Site::new(layers.iter().map(|layer| layer.file.layer.root.clone()).enumerate().collect());
         Ok(Self { layers, variables, relocates, pseudo_root })
     }
 
@@ -76,7 +78,9 @@ impl Collector<'_> {
         );
         self.layers.push(layer);
 
-        let Some(Value::ReferenceList(sublayers)) = file.layer.root.fields.get("subLayers") else { return Ok(()) };
+        let Some(Value::ReferenceList(sublayers)) = file.layer.root.fields.get("subLayers") else {
+            return Ok(());
+        };
         self.ancestors.push(file.clone());
         for named in sublayers.explicit_items().iter().filter(|named| !named.asset.is_empty()) {
             let Some(written) = self.variables.evaluate(&named.asset)? else { continue };

@@ -11,7 +11,8 @@ pub struct Variables(HashMap<String, sdf::Value>);
 impl Variables {
     /// These variables, and those of a layer that they do not override.
     pub fn over(&self, layer: &Layer) -> Self {
-        let own = layer.root.fields.get("expressionVariables").and_then(Value::dictionary).into_iter().flatten();
+        let own =
+            layer.root.fields.get("expressionVariables").and_then(Value::dictionary).into_iter().flatten();
         let mut variables: HashMap<_, _> =
             own.filter_map(|(name, value)| Some((name.to_string(), for_expressions(value)?))).collect();
         variables.extend(self.0.clone());
@@ -43,9 +44,13 @@ fn for_expressions(value: &Value) -> Option<sdf::Value> {
     let Value::Array(Array { components, role, is_scalar, .. }) = value else { return None };
     Some(match (&**components, role, is_scalar) {
         (Components::Texts(texts), _, true) => sdf::Value::String(texts.first()?.to_string()),
-        (Components::Texts(texts), _, false) => sdf::Value::StringVec(texts.iter().map(ToString::to_string).collect()),
+        (Components::Texts(texts), _, false) => {
+            sdf::Value::StringVec(texts.iter().map(ToString::to_string).collect())
+        }
         (Components::Integers(flags), Role::Boolean, true) => sdf::Value::Bool(*flags.first()? != 0),
-        (Components::Integers(flags), Role::Boolean, false) => sdf::Value::BoolVec(flags.iter().map(|&flag| flag != 0).collect()),
+        (Components::Integers(flags), Role::Boolean, false) => {
+            sdf::Value::BoolVec(flags.iter().map(|&flag| flag != 0).collect())
+        }
         (Components::Integers(integers), _, true) => sdf::Value::Int64(*integers.first()?),
         (Components::Integers(integers), _, false) => sdf::Value::Int64Vec(integers.clone()),
         _ => return None,

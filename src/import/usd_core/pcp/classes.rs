@@ -43,7 +43,9 @@ impl Indexer<'_> {
         let is_at_source = self.arc_to(parent) == Arc::Relocate;
         let is_same = |other: &Node| {
             if is_at_source {
-                other.arc == arc && *other.to_parent == to_parent && graph[other.origin].levels_below_arc == graph[origin].levels_below_arc
+                other.arc == arc
+                    && *other.to_parent == to_parent
+                    && graph[other.origin].levels_below_arc == graph[origin].levels_below_arc
             } else {
                 other.is_in(stack) && other.path == path
             }
@@ -54,7 +56,8 @@ impl Indexer<'_> {
 
         // A site that is there already gives nothing more, but its node is needed to imply the class further up.
         let is_repeat = [parent, origin].iter().any(|&id| graph[id].is_in(stack) && graph[id].path == path);
-        let following = Following { has_ancestors: !is_repeat && !path.is_root_prim(), skips_duplicates: !is_repeat };
+        let following =
+            Following { has_ancestors: !is_repeat && !path.is_root_prim(), skips_duplicates: !is_repeat };
         let node = Node {
             origin,
             to_parent: to_parent.into(),
@@ -101,7 +104,8 @@ impl Indexer<'_> {
         for origin in self.graph[from].children.clone() {
             let class = &self.graph[origin];
             // The classes of a class are implied along with it, and not by themselves.
-            let is_in_same_chain = self.graph[from].arc.is_class() && self.graph[from].levels_below_arc == class.levels_below_arc;
+            let is_in_same_chain = self.graph[from].arc.is_class()
+                && self.graph[from].levels_below_arc == class.levels_below_arc;
             if !class.arc.is_class() || is_top && is_in_same_chain {
                 continue;
             }
@@ -110,8 +114,15 @@ impl Indexer<'_> {
             let to_parent = across.compose(&transfer.inverse()).with_root_identity();
             let inner_transfer = to_parent.inverse().compose(&across);
             let mut siblings = self.graph[to].children.iter().copied();
-            let existing = siblings.find(|&id| self.graph[id].origin == origin && *self.graph[id].to_parent == to_parent);
-            let implied = ClassArc { arc: class.arc, parent: to, origin, to_parent, place_in_list: class.place_in_list };
+            let existing = siblings
+                .find(|&id| self.graph[id].origin == origin && *self.graph[id].to_parent == to_parent);
+            let implied = ClassArc {
+                arc: class.arc,
+                parent: to,
+                origin,
+                to_parent,
+                place_in_list: class.place_in_list,
+            };
             if let Some(implied) = existing.or_else(|| self.add_class(implied)) {
                 self.imply_tree(origin, implied, &inner_transfer, false);
             }
@@ -123,6 +134,7 @@ impl Indexer<'_> {
 fn class_path(prim: &Path, to_prim: &MapFunction) -> Option<Path> {
     let class = to_prim.to_source(&prim.strip_all_variant_selections())?;
     let variant = prim.ancestors().find(Path::is_prim_variant_selection_path);
-    let within = variant.and_then(|variant| class.replace_prefix(&variant.strip_all_variant_selections(), &variant));
+    let within =
+        variant.and_then(|variant| class.replace_prefix(&variant.strip_all_variant_selections(), &variant));
     Some(within.unwrap_or(class))
 }

@@ -167,7 +167,8 @@ impl Graph {
         let parent = node.parent;
         self.nodes.push(node);
         if id != ROOT {
-            let place = self[parent].children.partition_point(|&sibling| self.compare_siblings(sibling, id).is_lt());
+            let place =
+                self[parent].children.partition_point(|&sibling| self.compare_siblings(sibling, id).is_lt());
             self[parent].children.insert(place, id);
         }
         id

@@ -72,7 +72,14 @@ impl Composer {
 
 impl<'a> Indexer<'a> {
     fn new(composer: &'a Composer, graph: Graph, outer: Option<&'a OuterArc<'a>>) -> Self {
-        Self { composer, graph, faults: Faults::default(), tasks: BTreeSet::new(), open_variant_sets: Vec::new(), outer }
+        Self {
+            composer,
+            graph,
+            faults: Faults::default(),
+            tasks: BTreeSet::new(),
+            open_variant_sets: Vec::new(),
+            outer,
+        }
     }
 
     fn run(&mut self) {
@@ -153,13 +160,16 @@ impl<'a> Indexer<'a> {
             return None;
         }
         following.skips_duplicates |= self.outer.is_some_and(|outer| outer.following.skips_duplicates);
-        if self.graph.nodes.len() > MAX_NODES || following.skips_duplicates && self.has_site(&node.stack, &node.path) {
+        if self.graph.nodes.len() > MAX_NODES
+            || following.skips_duplicates && self.has_site(&node.stack, &node.path)
+        {
             return None;
         }
 
         let id = if following.has_ancestors {
             let nesting = self.outer.map_or(0, |outer| outer.nesting + 1);
-            let (graph, faults) = OuterArc { indexer: self, node: &node, following, nesting }.compose(&node.path);
+            let (graph, faults) =
+                OuterArc { indexer: self, node: &node, following, nesting }.compose(&node.path);
             self.faults.append(faults);
             self.graph.graft(node, graph)
         } else {
@@ -181,7 +191,9 @@ impl<'a> Indexer<'a> {
     /// Whether this graph or one outside it already takes opinions from a site.
     fn has_site(&self, stack: &Rc<LayerStack>, path: &Path) -> bool {
         self.graph.nodes.iter().any(|node| node.is_in(stack) && !node.is_inert() && node.path == *path)
-            || self.outer.is_some_and(|outer| outer.indexer.has_site(stack, &outer.descend(&self.graph, path)))
+            || self
+                .outer
+                .is_some_and(|outer| outer.indexer.has_site(stack, &outer.descend(&self.graph, path)))
     }
 
     fn check_for_cycle(&self, node: &Node) -> Result<(), String> {
@@ -193,7 +205,10 @@ impl<'a> Indexer<'a> {
         let is_implied_at_source = node.arc.is_class()
             && node.origin != node.parent
             && self.arcs_above(node.parent).into_iter().find(|arc| !arc.is_class()) == Some(Arc::Relocate);
-        if node.arc != Arc::Variant && !is_implied_at_source && self.leads_back(node.parent, &node.stack, &node.path) {
+        if node.arc != Arc::Variant
+            && !is_implied_at_source
+            && self.leads_back(node.parent, &node.stack, &node.path)
+        {
             return Err(format!("its arc to {} in {} is a cycle", node.path, node.stack.root().path));
         }
         Ok(())
@@ -208,8 +223,12 @@ impl<'a> Indexer<'a> {
 
     /// Whether a site is an ancestor or a descendant of one on the way to `from`.
     fn leads_back(&self, from: NodeId, stack: &Rc<LayerStack>, path: &Path) -> bool {
-        self.graph.chain(from).any(|id| self.graph[id].is_in(stack) && self.graph[id].path.is_nested_with(path))
-            || self.outer.is_some_and(|outer| outer.indexer.leads_back(outer.node.parent, stack, &outer.descend(&self.graph, path)))
+        self.graph
+            .chain(from)
+            .any(|id| self.graph[id].is_in(stack) && self.graph[id].path.is_nested_with(path))
+            || self.outer.is_some_and(|outer| {
+                outer.indexer.leads_back(outer.node.parent, stack, &outer.descend(&self.graph, path))
+            })
     }
 }
 
@@ -221,7 +240,11 @@ impl OuterArc<'_> {
             (Some(parent), Some(name)) if !path.is_prim_variant_selection_path() => {
                 let (graph, ancestors_faults) = self.compose(&parent);
                 faults = ancestors_faults;
-                graph.for_child(name, &Vec::from_iter(graph.ids()), graph.is_instance(&graph.strength_order()))
+                graph.for_child(
+                    name,
+                    &Vec::from_iter(graph.ids()),
+                    graph.is_instance(&graph.strength_order()),
+                )
             }
             _ => Graph::new(Node::root(&self.node.stack, path.clone())),
         };

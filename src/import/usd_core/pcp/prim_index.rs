@@ -27,7 +27,8 @@ impl PrimIndex {
     }
 
     fn new(graph: Graph) -> Self {
-        let mut leads_to_specs = Vec::from_iter(graph.ids().map(|id| id == ROOT || !graph[id].specs().is_empty()));
+        let mut leads_to_specs =
+            Vec::from_iter(graph.ids().map(|id| id == ROOT || !graph[id].specs().is_empty()));
         for id in graph.ids().rev() {
             leads_to_specs[graph[id].parent] |= leads_to_specs[id];
         }
@@ -46,7 +47,8 @@ impl PrimIndex {
                 pending.extend([self.graph[id].parent, self.graph[id].origin]);
             }
         }
-        let (graph, faults) = composer.compose(self.graph.for_child(name, &Vec::from_iter(kept), self.is_instance));
+        let (graph, faults) =
+            composer.compose(self.graph.for_child(name, &Vec::from_iter(kept), self.is_instance));
         (Self::new(graph), faults)
     }
 
@@ -54,9 +56,13 @@ impl PrimIndex {
     fn nodes_that_children_need(&self) -> Vec<NodeId> {
         let has_relocates = self.graph.nodes.iter().any(|node| !node.stack.relocates.is_empty());
         let selects = |node: &Node| {
-            node.specs().iter().any(|(_, spec)| node.arc == Arc::Variant || spec.fields.get("variantSelection").is_some())
+            node.specs()
+                .iter()
+                .any(|(_, spec)| node.arc == Arc::Variant || spec.fields.get("variantSelection").is_some())
         };
-        let is_needed = |&id: &NodeId| id == ROOT || has_relocates || self.graph[id].arc.is_class() || selects(&self.graph[id]);
+        let is_needed = |&id: &NodeId| {
+            id == ROOT || has_relocates || self.graph[id].arc.is_class() || selects(&self.graph[id])
+        };
         self.graph.ids().filter(is_needed).collect()
     }
 
@@ -85,7 +91,9 @@ impl PrimIndex {
 
     /// Whether a node is there because the prim itself inherits a class.
     pub fn is_inherited(&self, id: NodeId) -> bool {
-        self.graph.chain(id).any(|id| self.graph[id].arc == Arc::Inherit && self.graph[id].levels_below_arc == 0)
+        self.graph
+            .chain(id)
+            .any(|id| self.graph[id].arc == Arc::Inherit && self.graph[id].levels_below_arc == 0)
     }
 
     pub fn to_root(&self, id: NodeId, path: &Path) -> Option<Path> {
@@ -105,7 +113,8 @@ impl PrimIndex {
                 if let Some(order) = spec.fields.get("primOrder") {
                     let mut names = Vec::from_iter(children.keys().cloned());
                     apply_order(&mut names, order.texts());
-                    children = names.into_iter().filter_map(|name| children.swap_remove_entry(&name)).collect();
+                    children =
+                        names.into_iter().filter_map(|name| children.swap_remove_entry(&name)).collect();
                 }
             }
         }
@@ -120,7 +129,8 @@ fn relocate_children(node: &Node, children: &mut TokenMap<Vec<NodeId>>, moved_aw
     if relocates.is_empty() {
         return;
     }
-    let child_name = |path: &Path| path.name().filter(|name| child_path(&node.path, name) == *path).map(Token::from);
+    let child_name =
+        |path: &Path| path.name().filter(|name| child_path(&node.path, name) == *path).map(Token::from);
     for (source, target) in &relocates.targets {
         let Some(name) = child_name(source) else { continue };
         // A child that is only renamed keeps its place.

@@ -14,7 +14,8 @@ impl Indexer<'_> {
         for (place_in_list, target) in targets.iter().enumerate() {
             match self.referenced_node(parent, arc, target) {
                 Ok(Some(node)) => {
-                    let following = Following { has_ancestors: !node.path.is_root_prim(), skips_duplicates: false };
+                    let following =
+                        Following { has_ancestors: !node.path.is_root_prim(), skips_duplicates: false };
                     self.add_arc(Node { place_in_list, ..node }, following);
                 }
                 Ok(None) => {}
@@ -36,7 +37,8 @@ impl Indexer<'_> {
             }
             let outer_rate = from.stack.layers[target.layer].file.layer.time_codes_per_second();
             offset = offset.between_rates(file.layer.time_codes_per_second(), outer_rate);
-            stack = layers.stack(&file, &from.stack.variables).map_err(|cause| format!("to {path}: {cause}"))?;
+            stack =
+                layers.stack(&file, &from.stack.variables).map_err(|cause| format!("to {path}: {cause}"))?;
         }
 
         let file = &stack.root().path;
@@ -45,7 +47,10 @@ impl Indexer<'_> {
         let Some(path) = named.or_else(|| stack.root().layer.default_prim()) else {
             return Err(format!("to {file} names no prim, and that layer has no `defaultPrim`"));
         };
-        ensure!(!path.is_abs_root() && !path.as_str().contains(['{', '.']), "to {path} in {file} does not name a prim");
+        ensure!(
+            !path.is_abs_root() && !path.as_str().contains(['{', '.']),
+            "to {path} in {file} does not name a prim"
+        );
 
         let mut to_parent = self.map_of_arc(parent, &path);
         if target.file.is_none() {
@@ -66,7 +71,11 @@ impl Indexer<'_> {
                 && graph.subtree(id).into_iter().all(|id| graph[id].site.is_none())
             {
                 let file = &node.stack.root().path;
-                self.faults.leave_out(format!("the {} to {}, which is not in {file}", noun(node.arc), node.path));
+                self.faults.leave_out(format!(
+                    "the {} to {}, which is not in {file}",
+                    noun(node.arc),
+                    node.path
+                ));
             }
         }
     }

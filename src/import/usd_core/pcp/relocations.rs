@@ -27,7 +27,8 @@ impl Indexer<'_> {
                 self.graph.silence(child);
             }
         }
-        let node = Node { inert_from: Some(0), ..self.new_node(target, Arc::Relocate, &stack, source.clone()) };
+        let node =
+            Node { inert_from: Some(0), ..self.new_node(target, Arc::Relocate, &stack, source.clone()) };
         if let Some(id) = self.add_arc(node, Following { has_ancestors: true, skips_duplicates: false }) {
             self.silence_other_sources(id);
         }
@@ -57,7 +58,11 @@ impl Indexer<'_> {
         let Some(path) = graph[parent].to_parent.to_target(&graph[origin].path) else { return };
         let above = graph[parent].parent;
         if !graph[above].children.iter().any(|&id| graph[id].arc == Arc::Relocate && graph[id].path == path) {
-            let node = Node { origin, inert_from: Some(0), ..self.new_node(above, Arc::Relocate, &graph[above].stack, path) };
+            let node = Node {
+                origin,
+                inert_from: Some(0),
+                ..self.new_node(above, Arc::Relocate, &graph[above].stack, path)
+            };
             self.add_arc(node, Following::default());
         }
     }

@@ -8,7 +8,10 @@ impl Graph {
     pub fn compare_siblings(&self, a: NodeId, b: NodeId) -> Ordering {
         let kind = |id: NodeId| (self[id].arc, self[id].levels_below_arc);
         let place = |id: NodeId| (self[id].place_in_list, id);
-        kind(a).cmp(&kind(b)).then_with(|| self.compare_in_tree(self[a].origin, self[b].origin)).then(place(a).cmp(&place(b)))
+        kind(a)
+            .cmp(&kind(b))
+            .then_with(|| self.compare_in_tree(self[a].origin, self[b].origin))
+            .then(place(a).cmp(&place(b)))
     }
 
     /// `Less` if a depth-first walk comes to `a` first.
@@ -37,7 +40,8 @@ impl Graph {
         branches.reverse();
         while let Some(id) = branches.pop() {
             order.push(id);
-            branches.extend(self[id].children.iter().rev().filter(|&&child| self[child].arc != Arc::Specialize));
+            branches
+                .extend(self[id].children.iter().rev().filter(|&&child| self[child].arc != Arc::Specialize));
         }
         order
     }
@@ -74,13 +78,17 @@ impl Graph {
         let (user, _) = self.class_hierarchy_of(class);
         match self.chain(user).find(|&id| self[id].arc != Arc::Relocate) {
             None | Some(ROOT) => 0,
-            Some(id) => self[self[id].parent].path.prim_element_count().saturating_sub(self[id].levels_below_arc),
+            Some(id) => {
+                self[self[id].parent].path.prim_element_count().saturating_sub(self[id].levels_below_arc)
+            }
         }
     }
 
     /// The node that uses the chain of classes that `class` is in, and the first class of that chain.
     pub fn class_hierarchy_of(&self, class: NodeId) -> (NodeId, NodeId) {
-        let is_in_chain = |&id: &NodeId| self[id].arc.is_class() && self[id].levels_below_arc == self[class].levels_below_arc;
+        let is_in_chain = |&id: &NodeId| {
+            self[id].arc.is_class() && self[id].levels_below_arc == self[class].levels_below_arc
+        };
         let first = self.chain(class).take_while(is_in_chain).last().unwrap_or(class);
         (self[first].parent, first)
     }

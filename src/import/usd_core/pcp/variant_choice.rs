@@ -70,11 +70,14 @@ impl VariantChoices {
             let outcome = outcome.borrow();
             match &outcome.refusal {
                 Some((prim, _)) if outcome.is_taken => {
-                    faults.leave_out(format!("the choice of `{variant}` where `{set}` lacks it, as on {prim}"));
+                    faults
+                        .leave_out(format!("the choice of `{variant}` where `{set}` lacks it, as on {prim}"));
                 }
                 Some((prim, offered)) => {
                     let offered = Vec::from_iter(offered.iter().map(|name| format!("`{name}`"))).join(", ");
-                    faults.fail(format!("the variant set `{set}` of {prim} has no `{variant}`; it has {offered}"));
+                    faults.fail(format!(
+                        "the variant set `{set}` of {prim} has no `{variant}`; it has {offered}"
+                    ));
                 }
                 None if outcome.is_taken => {}
                 None => faults.fail(format!("no prim at or under {path} has a variant set named `{set}`")),
@@ -86,7 +89,8 @@ impl VariantChoices {
 /// Follows a path through a pattern, keeping every place in the pattern that it can have come to.
 fn reach(pattern: &str, path: &Path) -> Reach {
     let pattern = Vec::from_iter(pattern.trim_end_matches('/').chars());
-    let past_stars = |place: usize| place..=place + pattern[place..].iter().take_while(|&&letter| letter == '*').count();
+    let past_stars =
+        |place: usize| place..=place + pattern[place..].iter().take_while(|&&letter| letter == '*').count();
     let mut places = Vec::from_iter(past_stars(0));
     for letter in path.as_str().chars().chain(['/']) {
         if letter == '/' && places.contains(&pattern.len()) {

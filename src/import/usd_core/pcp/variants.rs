@@ -35,7 +35,12 @@ impl Indexer<'_> {
             let Ok(arcs) = site.arcs(&node.stack, &self.composer.layers) else { continue };
             for (place_in_list, name) in arcs.variant_sets.iter().enumerate() {
                 let owner = ancestor.as_ref().unwrap_or(&node.path).clone();
-                self.open_variant_sets.push(OpenVariantSet { node: id, owner, name: name.clone(), place_in_list });
+                self.open_variant_sets.push(OpenVariantSet {
+                    node: id,
+                    owner,
+                    name: name.clone(),
+                    place_in_list,
+                });
             }
         }
     }
@@ -57,7 +62,9 @@ impl Indexer<'_> {
         });
 
         let mut sets = self.open_variant_sets.iter().enumerate();
-        let Some((index, variant)) = sets.find_map(|(index, set)| Some((index, self.selection(set, &order)?))) else {
+        let Some((index, variant)) =
+            sets.find_map(|(index, set)| Some((index, self.selection(set, &order)?)))
+        else {
             return false;
         };
         let set = self.open_variant_sets.remove(index);
@@ -68,15 +75,23 @@ impl Indexer<'_> {
     fn selection(&self, set: &OpenVariantSet, strength_order: &[NodeId]) -> Option<Token> {
         let paths = self.paths_in_nodes(set);
         let nodes = || strength_order.iter().filter_map(|&id| Some((&self.graph[id], paths[id].as_ref()?)));
-        let sites = || nodes().filter(|(node, path)| node.has_say_at(path)).filter_map(|(node, path)| {
-            Some((node, node.stack.site(&within_variant(node, path))?))
-        });
+        let sites = || {
+            nodes()
+                .filter(|(node, path)| node.has_say_at(path))
+                .filter_map(|(node, path)| Some((node, node.stack.site(&within_variant(node, path))?)))
+        };
 
         // A prim gets the same variant wherever it has a set of this name.
         if let Some(earlier) = nodes().find_map(|(node, path)| selected_variant(node, path, &set.name)) {
             return Some(earlier);
         }
-        let offered = || sites().flat_map(|(_, site)| Vec::from_iter(site.variants(&set.name).into_iter().flat_map(|set| set.keys().cloned()))).collect();
+        let offered = || {
+            sites()
+                .flat_map(|(_, site)| {
+                    Vec::from_iter(site.variants(&set.name).into_iter().flat_map(|set| set.keys().cloned()))
+                })
+                .collect()
+        };
         if let Some(chosen) = self.composer.choices.choose(&self.graph[ROOT].path, &set.name, offered) {
             return Some(chosen);
         }
@@ -113,7 +128,8 @@ impl Indexer<'_> {
         let levels_below_arc = parent.path.prim_element_count() - set.owner.prim_element_count();
 
         let has_ancestors = levels_below_arc > 0;
-        let is_own_class = |node: &Node| node.arc.is_class() && node.levels_below_arc == 0 && !node.is_inert();
+        let is_own_class =
+            |node: &Node| node.arc.is_class() && node.levels_below_arc == 0 && !node.is_inert();
         let skips_duplicates = has_ancestors && graph.chain(set.node).any(|id| is_own_class(&graph[id]));
         let node = self.new_node(set.node, Arc::Variant, &parent.stack, path);
         let node = Node { levels_below_arc, place_in_list: set.place_in_list, ..node };
@@ -125,7 +141,9 @@ impl Indexer<'_> {
 fn selected_variant(node: &Node, owner: &Path, name: &str) -> Option<Token> {
     let path = (node.arc == Arc::Variant).then(|| node.path_of_arc())?;
     match path.last_element()? {
-        PathElement::Variant { set, selection } if set == name && path.strip_all_variant_selections() == *owner => {
+        PathElement::Variant { set, selection }
+            if set == name && path.strip_all_variant_selections() == *owner =>
+        {
             Some(selection.into())
         }
         _ => None,
@@ -135,6 +153,7 @@ fn selected_variant(node: &Node, owner: &Path, name: &str) -> Option<Token> {
 /// Where a node has the specs of a prim, whose path has no variant selections.
 fn within_variant(node: &Node, prim: &Path) -> Path {
     let variant = (node.arc == Arc::Variant).then(|| node.path_of_arc());
-    let within = variant.and_then(|variant| prim.replace_prefix(&variant.strip_all_variant_selections(), &variant));
+    let within =
+        variant.and_then(|variant| prim.replace_prefix(&variant.strip_all_variant_selections(), &variant));
     within.unwrap_or_else(|| prim.clone())
 }

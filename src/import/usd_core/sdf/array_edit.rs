@@ -25,7 +25,11 @@ pub enum EditOp {
     Insert(Element, Option<i64>),
     Erase(i64),
     /// Brings the length within these bounds. New elements are a literal, or else zero.
-    Resize { min: i64, max: i64, fill: Option<i64> },
+    Resize {
+        min: i64,
+        max: i64,
+        fill: Option<i64>,
+    },
 }
 
 #[derive(Debug)]

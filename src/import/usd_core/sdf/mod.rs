@@ -10,9 +10,9 @@ mod value;
 
 pub use array_edit::{ArrayEdit, EditOp, Element};
 pub use layer::{Fields, Layer, Lazy, PrimSpec, PropertySpec, Reference, Specifier};
-pub use samples::{Samples, around};
 pub use layer_offset::LayerOffset;
 pub use list_op::{ListEdit, ListOp, apply_order};
+pub use samples::{Samples, around};
 pub use spline::{Extrapolation, InnerLoop, Interpolation, Knot, Spline, Tangent};
 pub use value::{Array, Components, Dictionary, Role, Value};
 

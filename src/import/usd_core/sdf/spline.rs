@@ -95,14 +95,18 @@ impl Spline {
         Ok(Box::new(self))
     }
 
-    fn unroll(&mut self, InnerLoop { start, end, loops_before, loops_after, value_offset }: InnerLoop) -> Result<(), String> {
+    fn unroll(
+        &mut self,
+        InnerLoop { start, end, loops_before, loops_after, value_offset }: InnerLoop,
+    ) -> Result<(), String> {
         let period = end - start;
         let Some(&first) = self.knots.iter().find(|knot| knot.time == start) else { return Ok(()) };
         let [before, after] = [loops_before, loops_after].map(|count| i64::from(count.max(0)));
         if !period.is_normal() || period < 0.0 || before + after == 0 {
             return Ok(());
         }
-        let pattern: Vec<Knot> = self.knots.iter().filter(|knot| (start..end).contains(&knot.time)).copied().collect();
+        let pattern: Vec<Knot> =
+            self.knots.iter().filter(|knot| (start..end).contains(&knot.time)).copied().collect();
         let count = pattern.len().saturating_mul((before + after + 1) as usize);
         ensure!(count <= MAX_LOOPED_KNOTS, "a spline's loops have over {MAX_LOOPED_KNOTS} knots");
 
@@ -155,7 +159,9 @@ impl Spline {
         let loops = ((time - first.time) / period).floor();
         let phase = (time - first.time - loops * period).clamp(0.0, period);
         match mode {
-            Extrapolation::Repeat => Some(self.interpolate(first.time + phase)? + loops * (last.value - first.value)),
+            Extrapolation::Repeat => {
+                Some(self.interpolate(first.time + phase)? + loops * (last.value - first.value))
+            }
             Extrapolation::Oscillate if loops % 2.0 != 0.0 => self.interpolate(last.time - phase),
             _ => self.interpolate(first.time + phase),
         }

@@ -165,7 +165,9 @@ impl Value {
     /// The value between this sample and the next. It is held if the two cannot be mixed.
     pub fn interpolate(self, upper: &Self, weight: f64) -> Self {
         match (&self, upper) {
-            (Self::Array(lower), Self::Array(upper)) => lower.interpolate(upper, weight).map_or(self, Self::Array),
+            (Self::Array(lower), Self::Array(upper)) => {
+                lower.interpolate(upper, weight).map_or(self, Self::Array)
+            }
             _ => self,
         }
     }

@@ -58,7 +58,12 @@ fn field(scanner: &mut Scanner, prim: &Path, fields: &mut Fields) -> Result<(), 
     let value = match key {
         "inheritPaths" | "specializes" => return path_list(scanner, prim, key, edit, fields),
         "references" | "payload" | "subLayers" => {
-            with_edit!(ReferenceList, fields.get(key), edit, scanner.items(|scanner| reference(scanner, prim))?)
+            with_edit!(
+                ReferenceList,
+                fields.get(key),
+                edit,
+                scanner.items(|scanner| reference(scanner, prim))?
+            )
         }
         "variantSetNames" | "apiSchemas" | "clipSets" => {
             with_edit!(TokenList, fields.get(key), edit, scanner.items(Scanner::string)?)
@@ -74,7 +79,13 @@ fn field(scanner: &mut Scanner, prim: &Path, fields: &mut Fields) -> Result<(), 
 }
 
 /// Parses a list of paths, and sets it as one edit of the field `key`.
-pub fn path_list(scanner: &mut Scanner, prim: &Path, key: &str, edit: ListEdit, fields: &mut Fields) -> Result<(), String> {
+pub fn path_list(
+    scanner: &mut Scanner,
+    prim: &Path,
+    key: &str,
+    edit: ListEdit,
+    fields: &mut Fields,
+) -> Result<(), String> {
     let paths = scanner.items(|scanner| absolute_path(scanner, prim))?;
     let value = with_edit!(PathList, fields.get(key), edit, paths);
     fields.set(scanner.token(key), value);
@@ -95,7 +106,8 @@ fn reference(scanner: &mut Scanner, prim: &Path) -> Result<Reference, String> {
     let mut parameters = Fields::default();
     parse(scanner, prim, &mut parameters)?;
     let number = |key| parameters.get(key).and_then(Value::number);
-    let offset = LayerOffset { offset: number("offset").unwrap_or(0.0), scale: number("scale").unwrap_or(1.0) };
+    let offset =
+        LayerOffset { offset: number("offset").unwrap_or(0.0), scale: number("scale").unwrap_or(1.0) };
     Ok(Reference { asset, prim: target, offset })
 }
 

@@ -20,6 +20,7 @@ pub fn parse(text: &str) -> Result<Layer, String> {
         return Err("it is not USD: it starts with neither `#usda` nor `PXR-USDC`".into());
     }
     let mut scanner = Scanner::new(text);
-    let root = specs::pseudo_root(&mut scanner).map_err(|cause| format!("line {}: {cause}", scanner.line()))?;
+    let root =
+        specs::pseudo_root(&mut scanner).map_err(|cause| format!("line {}: {cause}", scanner.line()))?;
     Ok(Layer { root: Rc::new(root), ..Layer::default() })
 }

@@ -55,7 +55,9 @@ impl<'a> Scanner<'a> {
             match self.rest.as_bytes() {
                 [b' ' | b'\t' | b'\r' | b'\n', ..] => self.take_while(|byte| byte.is_ascii_whitespace()),
                 [b'#', ..] | [b'/', b'/', ..] => self.take_while(|byte| byte != b'\n' && byte != b'\r'),
-                [b'/', b'*', ..] => self.take(self.rest[2..].find("*/").map_or(self.rest.len(), |end| end + 4)),
+                [b'/', b'*', ..] => {
+                    self.take(self.rest[2..].find("*/").map_or(self.rest.len(), |end| end + 4))
+                }
                 other => return other.first().copied(),
             };
         }
@@ -71,7 +73,8 @@ impl<'a> Scanner<'a> {
         if self.peek().is_none() {
             return format!("expected {wanted}, but the file ends");
         }
-        let found: String = self.rest.chars().take_while(|letter| !letter.is_control()).take(QUOTED_LENGTH).collect();
+        let found: String =
+            self.rest.chars().take_while(|letter| !letter.is_control()).take(QUOTED_LENGTH).collect();
         format!("expected {wanted}, but found `{found}`")
     }
 
@@ -93,7 +96,8 @@ impl<'a> Scanner<'a> {
         if self.peek().is_none_or(|first| first.is_ascii_digit() || first == b':') {
             return "";
         }
-        let is_part = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b':') || !byte.is_ascii();
+        let is_part =
+            |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b':') || !byte.is_ascii();
         let length = self.rest.bytes().position(|byte| !is_part(byte)).unwrap_or(self.rest.len());
         self.rest[..length].trim_end_matches(':')
     }
@@ -129,7 +133,8 @@ impl<'a> Scanner<'a> {
     pub fn try_number<T: std::str::FromStr>(&mut self) -> Option<T> {
         self.peek();
         let start = self.rest;
-        let digits = self.take_while(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'-' | b'+'));
+        let digits =
+            self.take_while(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'-' | b'+'));
         let number = digits.parse().ok();
         if number.is_none() {
             self.rest = start;
@@ -216,7 +221,11 @@ impl<'a> Scanner<'a> {
         while !self.eat(*close) {
             item(self)?;
             if !self.eat(*separator) && *separator != b';' && self.peek() != Some(*close) {
-                return Err(self.unexpected(&format!("`{}` or `{}`", char::from(*separator), char::from(*close))));
+                return Err(self.unexpected(&format!(
+                    "`{}` or `{}`",
+                    char::from(*separator),
+                    char::from(*close)
+                )));
             }
         }
         self.nesting -= 1;
@@ -224,7 +233,10 @@ impl<'a> Scanner<'a> {
     }
 
     /// A list in square brackets, a single item, or `None` for an empty list.
-    pub fn items<T>(&mut self, mut item: impl FnMut(&mut Self) -> Result<T, String>) -> Result<Vec<T>, String> {
+    pub fn items<T>(
+        &mut self,
+        mut item: impl FnMut(&mut Self) -> Result<T, String>,
+    ) -> Result<Vec<T>, String> {
         let mut items = Vec::new();
         if self.peek() == Some(b'[') {
             self.list(b"[,]", |scanner| item(scanner).map(|item| items.push(item)))?;

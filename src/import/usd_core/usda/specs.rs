@@ -32,7 +32,8 @@ fn body(scanner: &mut Scanner, path: &Path, mut prim: PrimSpec) -> Result<Rc<Pri
 }
 
 fn statement(scanner: &mut Scanner, path: &Path, prim: &mut PrimSpec) -> Result<(), String> {
-    for (word, specifier) in [("def", Specifier::Def), ("over", Specifier::Over), ("class", Specifier::Class)] {
+    for (word, specifier) in [("def", Specifier::Def), ("over", Specifier::Over), ("class", Specifier::Class)]
+    {
         if scanner.eat_word(word) {
             return child(scanner, specifier, path, prim);
         }
@@ -43,7 +44,9 @@ fn statement(scanner: &mut Scanner, path: &Path, prim: &mut PrimSpec) -> Result<
 
     let edit = metadata::list_edit(scanner);
     if edit == ListEdit::Reorder {
-        for (word, key) in [("nameChildren", "primOrder"), ("rootPrims", "primOrder"), ("properties", "propertyOrder")] {
+        for (word, key) in
+            [("nameChildren", "primOrder"), ("rootPrims", "primOrder"), ("properties", "propertyOrder")]
+        {
             if scanner.eat_word(word) {
                 scanner.expect(b'=')?;
                 prim.fields.set(key, Value::from_texts(scanner.items(Scanner::string)?));
@@ -57,7 +60,12 @@ fn statement(scanner: &mut Scanner, path: &Path, prim: &mut PrimSpec) -> Result<
     property(scanner, edit, path, prim)
 }
 
-fn child(scanner: &mut Scanner, specifier: Specifier, path: &Path, parent: &mut PrimSpec) -> Result<(), String> {
+fn child(
+    scanner: &mut Scanner,
+    specifier: Specifier,
+    path: &Path,
+    parent: &mut PrimSpec,
+) -> Result<(), String> {
     let mut prim = PrimSpec { specifier, ..PrimSpec::default() };
     if !scanner.is_at_string() {
         let mut type_name = scanner.word("a prim's type or name")?.to_string();
@@ -102,7 +110,13 @@ fn property(scanner: &mut Scanner, edit: ListEdit, path: &Path, prim: &mut PrimS
     metadata::parse(scanner, path, &mut spec.fields)
 }
 
-fn attribute(scanner: &mut Scanner, declared: &Declared, edit: ListEdit, path: &Path, spec: &mut PropertySpec) -> Result<(), String> {
+fn attribute(
+    scanner: &mut Scanner,
+    declared: &Declared,
+    edit: ListEdit,
+    path: &Path,
+    spec: &mut PropertySpec,
+) -> Result<(), String> {
     if spec.fields.get("typeName").is_none() {
         spec.fields.set(scanner.token("typeName"), Value::from_text(declared.name.clone()));
     }
@@ -121,7 +135,12 @@ fn attribute(scanner: &mut Scanner, declared: &Declared, edit: ListEdit, path: &
     Ok(())
 }
 
-fn relationship(scanner: &mut Scanner, edit: ListEdit, path: &Path, spec: &mut PropertySpec) -> Result<(), String> {
+fn relationship(
+    scanner: &mut Scanner,
+    edit: ListEdit,
+    path: &Path,
+    spec: &mut PropertySpec,
+) -> Result<(), String> {
     spec.is_relationship = true;
     if scanner.eat(b'=') {
         metadata::path_list(scanner, path, "targetPaths", edit, &mut spec.fields)?;

@@ -22,7 +22,13 @@ pub fn parse(scanner: &mut Scanner) -> Result<Box<Spline>, String> {
                 let [start, end, before, after, value_offset] = numbers(scanner)?[..] else {
                     return Err("a spline's loop needs five numbers".into());
                 };
-                inner_loop = Some(InnerLoop { start, end, loops_before: before as i32, loops_after: after as i32, value_offset });
+                inner_loop = Some(InnerLoop {
+                    start,
+                    end,
+                    loops_before: before as i32,
+                    loops_after: after as i32,
+                    value_offset,
+                });
             }
             other => return Err(format!("`{other}` is not a part of a spline")),
         }

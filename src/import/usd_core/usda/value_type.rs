@@ -27,7 +27,9 @@ impl ValueType {
     pub fn named(name: &str) -> Option<Self> {
         let (scalar, width) = match name {
             "bool" => (Scalar::Bool, 1),
-            "uchar" | "int" | "uint" | "int64" | "uint64" | "PointIndex" | "EdgeIndex" | "FaceIndex" => (Scalar::Integer, 1),
+            "uchar" | "int" | "uint" | "int64" | "uint64" | "PointIndex" | "EdgeIndex" | "FaceIndex" => {
+                (Scalar::Integer, 1)
+            }
             "half" => (Scalar::Half, 1),
             "float" => (Scalar::Float, 1),
             "double" | "timecode" | "duration" => (Scalar::Double, 1),

@@ -3,7 +3,9 @@
 use super::scanner::Scanner;
 use super::value_type::{Scalar, ValueType};
 use crate::error::ensure;
-use crate::import::usd_core::sdf::{Array, ArrayEdit, Components, Dictionary, EditOp, Element, Samples, Token, Value};
+use crate::import::usd_core::sdf::{
+    Array, ArrayEdit, Components, Dictionary, EditOp, Element, Samples, Token, Value,
+};
 use openusd::gf::f16;
 use std::rc::Rc;
 
@@ -107,7 +109,9 @@ impl ArrayBuilder {
         match (&mut self.components, self.element_type.scalar) {
             (Components::Integers(list), Scalar::Bool) => list.push(boolean(scanner)?.into()),
             (Components::Integers(list), _) => list.push(integer(scanner)?),
-            (Components::Floats(list), Scalar::Half) => list.push(f16::from_f32(real(scanner)? as f32).to_f32()),
+            (Components::Floats(list), Scalar::Half) => {
+                list.push(f16::from_f32(real(scanner)? as f32).to_f32())
+            }
             (Components::Floats(list), _) => list.push(real(scanner)? as f32),
             (Components::Doubles(list), _) => list.push(real(scanner)?),
             (Components::Texts(list), _) => list.push(text(scanner)?),
@@ -222,7 +226,8 @@ pub fn dictionary(scanner: &mut Scanner) -> Result<Value, String> {
         let declared = Declared::parse(scanner)?;
         let key = text(scanner)?;
         scanner.expect(b'=')?;
-        let value = if &*declared.name == "dictionary" { dictionary(scanner)? } else { declared.value(scanner)? };
+        let value =
+            if &*declared.name == "dictionary" { dictionary(scanner)? } else { declared.value(scanner)? };
         entries.insert(key, value);
         Ok(())
     })?;
@@ -240,10 +245,18 @@ pub fn untyped(scanner: &mut Scanner) -> Result<Value, String> {
     let mut numbers = Vec::new();
     let mut texts = Vec::new();
     untyped_components(scanner, &mut numbers, &mut texts)?;
-    Ok(if numbers.is_empty() { Value::from_texts(texts) } else { Value::Array(Array::new(Components::Doubles(numbers), 1)) })
+    Ok(if numbers.is_empty() {
+        Value::from_texts(texts)
+    } else {
+        Value::Array(Array::new(Components::Doubles(numbers), 1))
+    })
 }
 
-fn untyped_components(scanner: &mut Scanner, numbers: &mut Vec<f64>, texts: &mut Vec<Token>) -> Result<(), String> {
+fn untyped_components(
+    scanner: &mut Scanner,
+    numbers: &mut Vec<f64>,
+    texts: &mut Vec<Token>,
+) -> Result<(), String> {
     match scanner.peek() {
         Some(b'[') => scanner.list(b"[,]", |scanner| untyped_components(scanner, numbers, texts))?,
         Some(b'(') => scanner.list(b"(,)", |scanner| untyped_components(scanner, numbers, texts))?,

@@ -44,12 +44,22 @@ impl Scalar {
         let words = bytes.chunks_exact(self.size()).flat_map(|word| Cursor(word).integer(word.len()));
         Ok(match self {
             Self::Unsigned(_) => Components::Integers(words.map(|word| word as i64).collect()),
-            Self::Signed(size) => Components::Integers(words.map(|word| sign_extend(word as i64, size)).collect()),
-            Self::Half => Components::Floats(words.map(|word| f16::from_bits(word as u16).to_f32()).collect()),
-            Self::Float => Components::Floats(bytes.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect()),
-            Self::Double => Components::Doubles(bytes.as_chunks().0.iter().copied().map(f64::from_le_bytes).collect()),
+            Self::Signed(size) => {
+                Components::Integers(words.map(|word| sign_extend(word as i64, size)).collect())
+            }
+            Self::Half => {
+                Components::Floats(words.map(|word| f16::from_bits(word as u16).to_f32()).collect())
+            }
+            Self::Float => {
+                Components::Floats(bytes.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect())
+            }
+            Self::Double => {
+                Components::Doubles(bytes.as_chunks().0.iter().copied().map(f64::from_le_bytes).collect())
+            }
             Self::Token => Components::Texts(words.map(|index| file.token(index)).collect::<Result<_, _>>()?),
-            Self::String => Components::Texts(words.map(|index| file.string(index)).collect::<Result<_, _>>()?),
+            Self::String => {
+                Components::Texts(words.map(|index| file.string(index)).collect::<Result<_, _>>()?)
+            }
         })
     }
 
@@ -59,7 +69,9 @@ impl Scalar {
             Self::Half | Self::Float | Self::Double => {
                 Components::Doubles(integers.into_iter().map(|integer| integer as f64).collect())
             }
-            Self::Unsigned(4) => Components::Integers(integers.iter().map(|&bits| (bits as u32).into()).collect()),
+            Self::Unsigned(4) => {
+                Components::Integers(integers.iter().map(|&bits| (bits as u32).into()).collect())
+            }
             _ => Components::Integers(integers),
         }
     }
@@ -114,7 +126,9 @@ impl ElementType {
             12 if value.is_inlined() => plain(Scalar::Token),
             10 | 12 | 57 => plain(Scalar::String),
             matrix @ 13..=15 => Self { rows: matrix - 11, columns: matrix - 11, ..plain(Scalar::Double) },
-            quaternion @ 16..=18 => Self { columns: 4, role: Role::Quaternion, ..plain(FAMILY[quaternion - 16]) },
+            quaternion @ 16..=18 => {
+                Self { columns: 4, role: Role::Quaternion, ..plain(FAMILY[quaternion - 16]) }
+            }
             vector @ 19..=30 => Self { columns: 2 + (vector - 19) / 4, ..plain(FAMILY[(vector - 19) % 4]) },
             _ => return None,
         })
@@ -135,8 +149,12 @@ impl ElementType {
 
         // A quaternion is stored with its real part last.
         match (&mut components, self.role) {
-            (Components::Floats(list), Role::Quaternion) => list.chunks_mut(4).for_each(|each| each.rotate_right(1)),
-            (Components::Doubles(list), Role::Quaternion) => list.chunks_mut(4).for_each(|each| each.rotate_right(1)),
+            (Components::Floats(list), Role::Quaternion) => {
+                list.chunks_mut(4).for_each(|each| each.rotate_right(1))
+            }
+            (Components::Doubles(list), Role::Quaternion) => {
+                list.chunks_mut(4).for_each(|each| each.rotate_right(1))
+            }
             _ => {}
         }
         Ok(Array { role: self.role, is_scalar: !value.is_array(), ..Array::new(components, self.width()) })
@@ -169,7 +187,8 @@ impl ElementType {
         if file.version < FLAT_ARRAYS_VERSION {
             cursor.skip(size_of::<u32>())?;
         }
-        let length_size = if file.version < LONG_ARRAYS_VERSION { size_of::<u32>() } else { size_of::<u64>() };
+        let length_size =
+            if file.version < LONG_ARRAYS_VERSION { size_of::<u32>() } else { size_of::<u64>() };
         let length = cursor.integer(length_size)?;
         if value.is_compressed() && self.width() == 1 && length >= MIN_COMPRESSED_LENGTH {
             self.scalar.read_compressed(file, &mut cursor, length)

@@ -23,7 +23,8 @@ const VARIANT: i64 = 10;
 const END_OF_SET: i64 = -1;
 
 /// Fields that can be large, and that nothing reads.
-const SKIPPED_FIELDS: [&str; 6] = ["assetInfo", "comment", "customData", "customLayerData", "documentation", "properties"];
+const SKIPPED_FIELDS: [&str; 6] =
+    ["assetInfo", "comment", "customData", "customLayerData", "documentation", "properties"];
 
 #[derive(Clone, Copy)]
 struct Spec {
@@ -45,8 +46,13 @@ struct Builder<'a> {
 
 pub fn pseudo_root(file: &Rc<File>) -> Result<Rc<PrimSpec>, String> {
     let [field_sets] = columns(&mut file.section("FIELDSETS")?)?;
-    let mut builder =
-        Builder { file, fields: read_fields(file)?, field_sets, specs: read_specs(file)?, codes: FxHashMap::default() };
+    let mut builder = Builder {
+        file,
+        fields: read_fields(file)?,
+        field_sets,
+        specs: read_specs(file)?,
+        codes: FxHashMap::default(),
+    };
     let root = entry(&builder.specs, file.root_path)?.ok_or_else(cut_off)?;
     builder.prim(file.root_path, root)
 }
@@ -56,7 +62,10 @@ fn read_fields(file: &File) -> Result<Vec<(Token, Representation)>, String> {
     let [names] = columns(&mut section)?;
     let values = compression::bytes(&mut section, names.len() * size_of::<u64>())?;
     let mut values = Cursor(&values);
-    names.into_iter().map(|name| Ok((file.token(name as usize)?, Representation::read(&mut values)?))).collect()
+    names
+        .into_iter()
+        .map(|name| Ok((file.token(name as usize)?, Representation::read(&mut values)?)))
+        .collect()
 }
 
 fn read_specs(file: &File) -> Result<Vec<Option<Spec>>, String> {
@@ -87,7 +96,10 @@ impl Builder<'_> {
         let mut child_order = Value::Opaque;
         for (name, value) in self.fields_of(spec)? {
             match &*name {
-                "specifier" => prim.specifier = *entry(&[Specifier::Def, Specifier::Over, Specifier::Class], value.payload())?,
+                "specifier" => {
+                    prim.specifier =
+                        *entry(&[Specifier::Def, Specifier::Over, Specifier::Class], value.payload())?
+                }
                 "primChildren" => child_order = file.metadata(value)?,
                 _ => prim.fields.set(name, file.metadata(value)?),
             }
@@ -105,7 +117,10 @@ impl Builder<'_> {
                 ATTRIBUTE | RELATIONSHIP => drop(prim.properties.insert(name, self.property(spec)?)),
                 VARIANT => {
                     let (set, variant) = name.trim_matches(['{', '}']).split_once('=').ok_or_else(cut_off)?;
-                    prim.variant_sets.entry(set.into()).or_default().insert(variant.into(), self.prim(child, spec)?);
+                    prim.variant_sets
+                        .entry(set.into())
+                        .or_default()
+                        .insert(variant.into(), self.prim(child, spec)?);
                 }
                 _ => {}
             }
@@ -115,12 +130,15 @@ impl Builder<'_> {
     }
 
     fn property(&mut self, spec: Spec) -> Result<Rc<PropertySpec>, String> {
-        let mut property = PropertySpec { is_relationship: spec.spec_type == RELATIONSHIP, ..PropertySpec::default() };
+        let mut property =
+            PropertySpec { is_relationship: spec.spec_type == RELATIONSHIP, ..PropertySpec::default() };
         for (name, value) in self.fields_of(spec)? {
             match (&*name, value.type_number()) {
                 ("default", _) => property.default = Some(self.default_value(value)?),
                 ("timeSamples", type_number::TIME_SAMPLES) => property.samples = self.samples(value)?,
-                ("spline", type_number::SPLINE) => property.spline = Some(spline::read(self.file.at(value.payload())?)?),
+                ("spline", type_number::SPLINE) => {
+                    property.spline = Some(spline::read(self.file.at(value.payload())?)?)
+                }
                 ("timeSamples" | "spline", _) => return Err(cut_off()),
                 _ => property.fields.set(name, self.file.metadata(value)?),
             }
@@ -148,7 +166,8 @@ impl Builder<'_> {
         let values = cursor.bytes(codes.len() * size_of::<u64>())?.as_chunks().0;
         let has_edits = values.iter().any(|&value| Representation(u64::from_le_bytes(value)).is_array_edit());
         let file = self.file.clone();
-        let read = move |index| file.value(Representation::read(&mut file.at(start + index * size_of::<u64>())?)?);
+        let read =
+            move |index| file.value(Representation::read(&mut file.at(start + index * size_of::<u64>())?)?);
         Ok((!codes.is_empty()).then(|| Samples { codes, read: Box::new(read), has_edits }))
     }
 
@@ -170,8 +189,11 @@ fn join_sublayers(fields: &mut Fields) {
     let numbers = fields.get("subLayerOffsets").and_then(Value::numbers).unwrap_or_default();
     let offsets = numbers.as_chunks().0.iter().map(|&[offset, scale]| LayerOffset { offset, scale });
     let offsets = offsets.chain(std::iter::repeat(LayerOffset::IDENTITY));
-    let sublayers =
-        paths.texts().iter().zip(offsets).map(|(asset, offset)| Reference { asset: asset.clone(), prim: Path::default(), offset });
+    let sublayers = paths.texts().iter().zip(offsets).map(|(asset, offset)| Reference {
+        asset: asset.clone(),
+        prim: Path::default(),
+        offset,
+    });
     let sublayers = ListOp::explicit(sublayers.collect());
     fields.set("subLayers", Value::ReferenceList(sublayers.into()));
 }

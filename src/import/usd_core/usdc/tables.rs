@@ -65,7 +65,8 @@ impl File {
         file.sections = file.read_contents(header.integer(size_of::<u64>())?)?;
         file.version = minor;
         file.tokens = file.read_tokens()?;
-        file.strings = file.section("STRINGS")?.list(|cursor| file.token(cursor.integer(size_of::<u32>())?))?;
+        file.strings =
+            file.section("STRINGS")?.list(|cursor| file.token(cursor.integer(size_of::<u32>())?))?;
         (file.paths, file.root_path) = file.read_paths()?;
         Ok(file)
     }

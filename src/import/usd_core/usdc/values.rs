@@ -4,7 +4,9 @@ use super::arrays::ElementType;
 use super::tables::File;
 use crate::error::ensure;
 use crate::import::bytes::{Cursor, cut_off};
-use crate::import::usd_core::sdf::{Array, Components, Dictionary, LayerOffset, ListEdit, ListOp, Reference, Token, Value};
+use crate::import::usd_core::sdf::{
+    Array, Components, Dictionary, LayerOffset, ListEdit, ListOp, Reference, Token, Value,
+};
 use openusd::sdf::Path;
 use std::rc::Rc;
 
@@ -134,7 +136,9 @@ impl Decoder<'_> {
             PATH_LIST_OP => Value::PathList(list_op(cursor, |cursor| self.path(cursor))?),
             REFERENCE_LIST_OP => Value::ReferenceList(list_op(cursor, |cursor| self.reference(cursor))?),
             PAYLOAD_LIST_OP => Value::ReferenceList(list_op(cursor, |cursor| self.payload(cursor))?),
-            INT64_LIST_OP => Value::IntegerList(list_op(cursor, |cursor| Ok(cursor.integer(size_of::<i64>())? as i64))?),
+            INT64_LIST_OP => {
+                Value::IntegerList(list_op(cursor, |cursor| Ok(cursor.integer(size_of::<i64>())? as i64))?)
+            }
             PAYLOAD => {
                 let mut payloads = vec![self.payload(cursor)?];
                 payloads.retain(|payload| !payload.asset.is_empty());
@@ -143,12 +147,17 @@ impl Decoder<'_> {
             TOKEN_VECTOR => Value::from_texts(cursor.list(|cursor| self.token(cursor))?),
             STRING_VECTOR => Value::from_texts(cursor.list(|cursor| self.string(cursor))?),
             DOUBLE_VECTOR => doubles(cursor.list(Cursor::float)?, 1),
-            LAYER_OFFSET_VECTOR => doubles(cursor.list(|cursor| Ok([cursor.float()?, cursor.float()?]))?.concat(), 2),
+            LAYER_OFFSET_VECTOR => {
+                doubles(cursor.list(|cursor| Ok([cursor.float()?, cursor.float()?]))?.concat(), 2)
+            }
             VARIANT_SELECTIONS => {
-                let pairs = cursor.list(|cursor| Ok((self.string(cursor)?, Value::from_text(self.string(cursor)?))))?;
+                let pairs = cursor
+                    .list(|cursor| Ok((self.string(cursor)?, Value::from_text(self.string(cursor)?))))?;
                 Value::Dictionary(Dictionary::from_iter(pairs).into())
             }
-            RELOCATES => Value::Relocates(cursor.list(|cursor| Ok((self.path(cursor)?, self.path(cursor)?)))?.into()),
+            RELOCATES => {
+                Value::Relocates(cursor.list(|cursor| Ok((self.path(cursor)?, self.path(cursor)?)))?.into())
+            }
             VALUE | UNREGISTERED_VALUE => self.nested(cursor)?,
             _ => Value::Opaque,
         })
@@ -177,7 +186,11 @@ impl Decoder<'_> {
     }
 
     fn reference(self, cursor: &mut Cursor) -> Result<Reference, String> {
-        let reference = Reference { asset: self.string(cursor)?, prim: self.path(cursor)?, offset: layer_offset(cursor)? };
+        let reference = Reference {
+            asset: self.string(cursor)?,
+            prim: self.path(cursor)?,
+            offset: layer_offset(cursor)?,
+        };
         let _custom_data = self.dictionary(cursor)?;
         Ok(reference)
     }
@@ -185,7 +198,11 @@ impl Decoder<'_> {
     fn payload(self, cursor: &mut Cursor) -> Result<Reference, String> {
         let asset = self.string(cursor)?;
         let prim = self.path(cursor)?;
-        let offset = if self.file.version < PAYLOAD_OFFSETS_VERSION { LayerOffset::IDENTITY } else { layer_offset(cursor)? };
+        let offset = if self.file.version < PAYLOAD_OFFSETS_VERSION {
+            LayerOffset::IDENTITY
+        } else {
+            layer_offset(cursor)?
+        };
         Ok(Reference { asset, prim, offset })
     }
 }
@@ -195,7 +212,10 @@ fn layer_offset(cursor: &mut Cursor) -> Result<LayerOffset, String> {
 }
 
 /// A byte of flags, and then each list whose flag is set.
-fn list_op<T>(cursor: &mut Cursor, item: impl Fn(&mut Cursor) -> Result<T, String>) -> Result<Rc<ListOp<T>>, String> {
+fn list_op<T>(
+    cursor: &mut Cursor,
+    item: impl Fn(&mut Cursor) -> Result<T, String>,
+) -> Result<Rc<ListOp<T>>, String> {
     const IS_EXPLICIT: usize = 1;
     const LIST_BITS: [(ListEdit, u32); 6] = [
         (ListEdit::Explicit, 1),

@@ -173,7 +173,7 @@ const NOTHING: Term = Term::Union(Vec::new());
 
 impl Parser {
     fn collection(&mut self, owner: &Prim, name: &str, nesting: usize) -> Result<Term, String> {
-        let text = owner.token(&format!("collection:{name}:membershipExpression"))?;
+        let text = owner.path_expression(&format!("collection:{name}:membershipExpression"))?;
         ensure!(!text.contains('{'), "has a predicate");
         let mut source = Source { owner, rest: &text };
         if source.peek().is_none() {
