@@ -16,7 +16,7 @@ mod simulation;
 pub mod splats;
 pub mod table;
 mod usd;
-mod usd_core;
+pub mod usd_core;
 mod vertex_cache;
 
 // What several formats share.
@@ -34,6 +34,8 @@ mod textures;
 
 pub use environment_map::{EnvironmentMap, read_environment_map};
 pub use simulation::read_simulation;
+#[cfg(test)]
+pub use usd::open as open_usd;
 pub use usd_core::VariantChoice;
 
 use crate::asset::{Asset, Image};

@@ -58,6 +58,7 @@ mod lights;
 mod limbs;
 mod motion;
 mod noise;
+mod openusd;
 mod passes;
 mod real_assets;
 mod resume;
