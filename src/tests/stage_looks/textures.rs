@@ -112,6 +112,24 @@ fn a_transform_scales_turns_and_moves_in_that_order_whether_it_is_animated_or_no
     }
 }
 
+#[test]
+fn a_sequence_of_files_shows_each_from_its_own_frame() {
+    let files = "asset inputs:file.timeSamples = { 1: @red.png@, 3: @blue.png@ }";
+    let usd = material(
+        "M",
+        "color3f inputs:emissiveColor.connect = <~Image.outputs:rgb>",
+        &shader("Image", "UsdUVTexture", files),
+    ) + &card("Card", 0, &(uvs_at("st", 0.5, 0.5) + "rel material:binding = </M>"));
+    let shot = row(
+        &usd,
+        1,
+        &[("red.png", &png(1, &[[255, 0, 0, 255]])), ("blue.png", &png(1, &[[0, 0, 255, 255]]))],
+    );
+    for (frame, expected) in [(2, [1.0, 0.0, 0.0]), (3, [0.0, 0.0, 1.0])] {
+        assert_colors(&colors(&render_frame(&Device::cpu(), &shot, Mode::Fast, frame)), &[expected], 1e-5);
+    }
+}
+
 /// A card that is red by one set of coordinates and glows blue by another, in frames 1 to 3. By the last, it has
 /// risen towards the camera, and its two triangles no longer share their normals.
 fn two_uv_sets() -> String {

@@ -98,7 +98,7 @@ impl<'a> Input<'a> {
         let Port { prim, name } = &self.value_port;
         let mut files = Vec::new();
         for time in prim.timeline().sample_times(self.is_time_varying()?) {
-            files.extend(prim.file(name)?.map(|file| (time, file)));
+            files.extend(prim.file_at(name, time)?.map(|file| (time, file)));
         }
         Ok(files)
     }

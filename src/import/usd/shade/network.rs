@@ -94,12 +94,18 @@ impl<'a> NetworkReader<'a> {
         Ok(Pattern::new(Operation::Transform2d, operands))
     }
 
-    /// An input that no pattern can feed, such as a name or a mode.
-    pub fn fixed_input<'b>(&mut self, shader: &Prim<'b>, name: &str) -> Result<Input<'b>, String> {
+    /// An input that no pattern can feed, such as a file.
+    pub fn valued_input<'b>(&mut self, shader: &Prim<'b>, name: &str) -> Result<Input<'b>, String> {
         let input = Input::of(shader, name)?;
         if input.source.is_some() {
             self.ignored.insert(format!("a shader that feeds `{name}`"));
         }
+        Ok(input)
+    }
+
+    /// One that cannot be animated either, such as a name or a mode.
+    pub fn fixed_input<'b>(&mut self, shader: &Prim<'b>, name: &str) -> Result<Input<'b>, String> {
+        let input = self.valued_input(shader, name)?;
         if input.is_time_varying()? {
             self.ignored.insert(format!("the animation of `{name}`"));
         }

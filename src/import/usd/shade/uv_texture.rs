@@ -21,7 +21,7 @@ enum File {
 impl NetworkReader<'_> {
     /// One of a UsdUVTexture's outputs. `None` if its file is of a kind that is not read, and it gives no fallback.
     pub fn uv_texture(&mut self, shader: &Prim, output: &str) -> Result<Option<Pattern>, String> {
-        let file = self.fixed_input(shader, "file")?;
+        let file = self.valued_input(shader, "file")?;
         let mut is_image = false;
         let texel = match self.images_of(&file)? {
             File::Unsupported if !Input::of(shader, "fallback")?.is_authored()? => return Ok(None),
