@@ -8,7 +8,7 @@ pub use expression::{Expression, Progress};
 use crate::import::Ignored;
 use crate::import::usd::prim::Prim;
 use openusd::sdf::Path;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 /// What a collection says of one path.
@@ -35,6 +35,8 @@ pub enum Members {
 #[derive(Default)]
 pub struct Collections {
     rules: HashMap<Path, Rc<Rules>>,
+    /// The API schemas of each prim that has been asked for a collection. One prim may hold thousands.
+    schemas: HashMap<Path, HashSet<String>>,
 }
 
 /// The name in a path such as `/World.collection:trees`.
@@ -52,7 +54,7 @@ impl Collections {
     ) -> Result<Option<Members>, String> {
         let owner = anchor.prim_at(path);
         let Some(name) = collection_name(path) else { return Ok(None) };
-        if !owner.exists()? || !owner.api_schemas()?.contains(&format!("CollectionAPI:{name}")) {
+        if !owner.exists()? || !self.is_applied(&owner, name)? {
             ignored.insert(format!("the binding to {path}, since no CollectionAPI of that name is applied"));
             return Ok(None);
         }
@@ -67,6 +69,13 @@ impl Collections {
                 Ok(None)
             }
         }
+    }
+
+    fn is_applied(&mut self, owner: &Prim, name: &str) -> Result<bool, String> {
+        if !self.schemas.contains_key(owner.path()) {
+            self.schemas.insert(owner.path().clone(), owner.api_schemas()?.into_iter().collect());
+        }
+        Ok(self.schemas[owner.path()].contains(&format!("CollectionAPI:{name}")))
     }
 
     fn rules(&mut self, owner: &Prim, path: &Path, name: &str) -> Result<Rc<Rules>, String> {
