@@ -249,12 +249,20 @@ impl<'a> Traversal<'a> {
             bindings: Some(self.materials.bindings.digest(prim, self.ignored).map_err(with_path)?),
             path: prototype_path,
         };
-        let prototype = self.cached_prototype(key, prim.path(), |traversal| {
+        let is_new = !self.prototypes.contains_key(&key);
+        let prototype = self.cached_prototype(key.clone(), prim.path(), |traversal| {
             let mut prototype = traversal.collect_descendants(prim, state)?;
             prototype.lights.iter_mut().for_each(|light| light.make_path_relative_to(&path));
             prototype.cameras.iter_mut().for_each(|camera| camera.make_path_relative_to(&path));
             Ok(prototype)
         })?;
+
+        // The collections within the prototype are known only now, and may tell its instances apart.
+        if is_new {
+            self.prototypes.remove(&key);
+            let bindings = Some(self.materials.bindings.digest(prim, self.ignored).map_err(with_path)?);
+            self.prototypes.insert(PrototypeKey { bindings, ..key }, Some(prototype.clone()));
+        }
 
         let first_copy = into.copies.len();
         let first_light = into.lights.len();

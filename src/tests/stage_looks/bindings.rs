@@ -63,9 +63,45 @@ fn instances_under(collection: &str, strength: &str) -> String {
 #[test]
 fn a_strong_collection_binds_inside_only_the_instances_that_it_names() {
     let rules = "rel collection:c:includes = </World>\nrel collection:c:excludes = </World/I1/Card>";
-    let shot = row(&instances_under(rules, "strongerThanDescendants"), 3, &[]);
-    assert_colors(&colors(&first_frame(&shot)), &[RED, BLUE, RED], 0.0);
-    assert_eq!(shot.models.len(), 2);
+    let expression = "uniform pathExpression collection:c:membershipExpression = \"//Card - I[1-1]//\"";
+    for collection in [rules, expression] {
+        let shot = row(&instances_under(collection, "strongerThanDescendants"), 3, &[]);
+        assert_colors(&colors(&first_frame(&shot)), &[RED, BLUE, RED], 0.0);
+        assert_eq!(shot.models.len(), 2);
+    }
     let weak = row(&instances_under(rules, "weakerThanDescendants"), 3, &[]);
     assert_colors(&colors(&first_frame(&weak)), &[BLUE; 3], 0.0);
+}
+
+#[test]
+fn an_expression_within_a_prototype_can_match_an_instances_own_name() {
+    let inner = format!(
+        "def Xform \"Inner\" (apiSchemas = [\"CollectionAPI:c\"]) {{
+            uniform pathExpression collection:c:membershipExpression = \"//Autumn*//\"
+            rel material:binding:collection:c = [</Asset/Inner.collection:c>, </Red>]
+            rel material:binding = </Green>
+            {}
+        }}",
+        card("Card", 0, "")
+    );
+    let instance = |(x, name): (usize, &str)| {
+        format!(
+            "def Xform \"{name}{x}\" (references = </Asset>\ninstanceable = true) {{\n{}\n}}\n",
+            placed_at(x)
+        )
+    };
+    let instances: String = ["Autumn", "Spring", "Autumn"].into_iter().enumerate().map(instance).collect();
+    let usd = format!("{}class \"Asset\" {{ {inner} }}\n{instances}", glowing_materials());
+    assert_colors(&colors(&first_frame(&row(&usd, 3, &[]))), &[RED, GREEN, RED], 0.0);
+}
+
+#[test]
+fn an_expression_that_cannot_be_followed_is_named() {
+    for (expression, cause) in [("//{isa:Mesh}", "has a predicate"), ("%:c", "refers to itself")] {
+        let collection =
+            format!("uniform pathExpression collection:c:membershipExpression = \"{expression}\"");
+        let (_, warnings) =
+            open_stage(&instances_under(&collection, "strongerThanDescendants"), "", &[]).unwrap();
+        assert!(warnings.contains(&format!("/World.collection:c, whose expression {cause}")), "{warnings}");
+    }
 }

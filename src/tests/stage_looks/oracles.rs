@@ -1,6 +1,7 @@
 //! Files that OpenUSD and Blender wrote, held against what those programs make of them.
 
 use super::*;
+use crate::import::read_stage;
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -17,6 +18,42 @@ fn run_oracle(script: &str, folder: &Path) {
 
 fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> T {
     serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap()
+}
+
+/// Each triangle's material and base colour, by the whole number that its X starts at.
+type Triangles = BTreeMap<i64, (String, [f32; 3])>;
+
+#[test]
+#[ignore = "needs usd-core"]
+fn bindings_and_inherited_primvars_match_openusds_on_generated_stages() {
+    let folder = folder(&[]);
+    run_oracle("usd_bindings.py", folder.path());
+    let stages: BTreeMap<String, Triangles> = read_json(&folder.path().join("expected.json"));
+    assert!(stages.len() >= 100);
+
+    let loader = crate::loader::Loader::new(Context::new(Warnings::new(|_| {})), Vec::new());
+    let mut differences = Vec::new();
+    for (file, expected) in stages {
+        let stage = read_stage(&folder.path().join(&file), &loader).unwrap();
+        let mut found = Triangles::new();
+        for copy in &stage.copies {
+            let (_, asset) = &stage.models[copy.model];
+            let mesh = asset.baked(None, 0.0);
+            for triangle in 0..mesh.triangles.len() {
+                let x = copy.transform.at(0.0).unwrap().transform_point3(mesh.corners(triangle)[0]).x;
+                let name = asset.materials[mesh.materials[triangle] as usize].name.clone();
+                found.insert(
+                    x.round() as i64,
+                    (name, copy.base_color(asset, &mesh, triangle, 0, 0.0).unwrap().into()),
+                );
+            }
+        }
+        assert_eq!(found.len(), expected.len(), "{file}");
+        if let Some((x, triangle)) = expected.iter().find(|(x, triangle)| found[x] != **triangle) {
+            differences.push(format!("{file} has {:?} at {x}, not {triangle:?}", found[x]));
+        }
+    }
+    assert!(differences.is_empty(), "{differences:#?}");
 }
 
 /// The middle pixel of each 3×3 block, in a picture that is 15 pixels wide.

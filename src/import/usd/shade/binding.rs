@@ -216,6 +216,9 @@ type State = [Vec<Cursor>; PURPOSES.len()];
 pub struct Bindings {
     states: HashMap<Path, Rc<State>>,
     collections: Collections,
+    /// The patterns so far that start with `//`, by their digests. One that is written within a prototype can match
+    /// the names of an instance and of its ancestors.
+    unanchored: BTreeMap<u128, Expression>,
 }
 
 impl Bindings {
@@ -232,7 +235,8 @@ impl Bindings {
         Ok(None)
     }
 
-    /// A number that two instances of one prototype share only if their descendants are bound alike.
+    /// A number that two instances of one prototype share only if their descendants are bound alike. It is
+    /// final once the prototype's own bindings have been asked for.
     pub fn digest(&mut self, instance: &Prim, ignored: &mut Ignored) -> Result<u128, String> {
         // A path into the instance stands for the same prim in every other.
         let hash_path = |path: &Path, hasher: &mut Xxh3| {
@@ -263,7 +267,23 @@ impl Bindings {
                 }
             }
         }
+        for (digest, pattern) in &self.unanchored {
+            let start = pattern.at_root();
+            let progress = names_in(instance.path())
+                .fold(start.clone(), |progress, name| pattern.for_child(&progress, name));
+            if progress != start {
+                (digest, progress).hash(hasher);
+            }
+        }
         Ok(hasher.digest128())
+    }
+
+    fn note_unanchored(&mut self, level: &Level) {
+        for pattern in level.expressions.values().flat_map(Expression::unanchored_patterns) {
+            let mut hasher = Xxh3::new();
+            pattern.hash(&mut hasher);
+            self.unanchored.insert(hasher.digest128(), pattern);
+        }
     }
 
     fn state(&mut self, prim: &Prim, ignored: &mut Ignored) -> Result<Rc<State>, String> {
@@ -286,6 +306,7 @@ impl Bindings {
         names.retain(|name| name.starts_with(BINDING));
         for (index, purpose) in PURPOSES.into_iter().enumerate() {
             if let Some(cursor) = Cursor::of_owner(prim, &names, purpose, &mut self.collections, ignored)? {
+                self.note_unanchored(&cursor.level);
                 Rc::make_mut(&mut state)[index].push(cursor);
             }
         }

@@ -16,7 +16,7 @@ const MAX_TERMS: usize = 1 << 20;
 const OPERATORS: [char; 3] = ['-', '&', '+'];
 
 /// One step of a path pattern.
-#[derive(Hash)]
+#[derive(Clone, Hash)]
 enum Step {
     Name(Glob),
     /// `//`, which stands for any number of levels, or none.
@@ -36,6 +36,7 @@ enum Term {
 }
 
 /// A collection's `membershipExpression`.
+#[derive(Hash)]
 pub struct Expression {
     patterns: Vec<Vec<Step>>,
     whole: Term,
@@ -43,7 +44,7 @@ pub struct Expression {
 
 /// How far a path has come through an expression: pairs of a pattern, and a number of its steps that the path fulfils.
 /// They are in rising order.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Hash)]
 pub struct Progress(Vec<(usize, usize)>);
 
 impl Progress {
@@ -58,6 +59,12 @@ impl Expression {
         let mut parser = Parser { patterns: Vec::new(), terms: 0 };
         let whole = parser.collection(owner, name, 0)?;
         Ok(Self { patterns: parser.patterns, whole })
+    }
+
+    /// Each of its patterns that starts with `//`, and so may start to match at any prim, as an expression by itself.
+    pub fn unanchored_patterns(&self) -> impl Iterator<Item = Self> {
+        let unanchored = self.patterns.iter().filter(|steps| matches!(steps.first(), Some(Step::AnyLevels)));
+        unanchored.map(|steps| Self { patterns: vec![steps.clone()], whole: Term::Pattern(0) })
     }
 
     pub fn at_root(&self) -> Progress {

@@ -3,11 +3,11 @@
 use std::ops::RangeInclusive;
 
 /// A pattern for a prim's name.
-#[derive(Hash)]
+#[derive(Clone, Hash)]
 pub struct Glob(Vec<Piece>);
 
 /// What a part of a glob matches.
-#[derive(Hash)]
+#[derive(Clone, Hash)]
 enum Piece {
     AnyRun,
     /// One character that is in the ranges or, if the class is negated, in none of them.
