@@ -2,9 +2,10 @@
 
 use crate::cache::Cache;
 use crate::numbered::Listings;
+use std::collections::HashSet;
 use std::fmt::Display;
 use std::io::Write;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 /// A callback that hears of whatever changes a result without stopping the work. Any thread may call it.
 #[derive(Clone)]
@@ -18,6 +19,17 @@ impl Warnings {
     pub fn to_standard_error() -> Self {
         // A closed log must not fail a render.
         Self::new(|message| _ = writeln!(std::io::stderr(), "warning: {message}"))
+    }
+
+    /// Passes each message on to these warnings only the first time.
+    pub fn without_repeats(&self) -> Self {
+        let inner = self.clone();
+        let heard = Mutex::new(HashSet::new());
+        Self::new(move |message| {
+            if heard.lock().unwrap_or_else(PoisonError::into_inner).insert(message.to_owned()) {
+                inner.warn(message);
+            }
+        })
     }
 
     pub fn warn(&self, message: impl Display) {

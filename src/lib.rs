@@ -39,6 +39,7 @@ mod cook;
 mod device;
 mod error;
 mod farm;
+mod file_bytes;
 mod files;
 #[allow(unsafe_code)]
 mod host_kernels;

@@ -1,11 +1,24 @@
 //! Finds and reads the files that a shot and its models name, and keeps a digest of all that it has read.
 
 use crate::context::Context;
+use crate::file_bytes::FileBytes;
 use crate::files;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
-use xxhash_rust::xxh3::{xxh3_64, xxh3_128, xxh3_128_with_seed};
+use std::time::SystemTime;
+use xxhash_rust::xxh3::{Xxh3, xxh3_64, xxh3_128, xxh3_128_with_seed};
+
+/// `Loader::map` simply reads a file that is smaller than this.
+const LEAST_MAPPED_BYTES: u64 = 16 << 20;
+
+/// A mapped file is hashed in pieces of this size.
+const HASHED_BYTES: usize = 1 << 18;
+
+/// A file's path, its length and when it was last changed.
+type FileVersion = (PathBuf, u64, SystemTime);
 
 /// A folder as it was written, and where it is on this machine.
 #[derive(Clone, Debug)]
@@ -32,11 +45,29 @@ pub struct Loader {
     pub context: Context,
     path_maps: Arc<[PathMap]>,
     file_digests: Arc<Mutex<BTreeSet<u128>>>,
+    /// The digests of the files that have been mapped, so that each segment of a cache need not hash it again.
+    mapped_digests: Arc<Mutex<BTreeMap<FileVersion, u128>>>,
 }
 
 impl Loader {
     pub fn new(context: Context, path_maps: Vec<PathMap>) -> Self {
-        Self { context, path_maps: path_maps.into(), file_digests: Arc::default() }
+        Self {
+            context,
+            path_maps: path_maps.into(),
+            file_digests: Arc::default(),
+            mapped_digests: Arc::default(),
+        }
+    }
+
+    /// A loader for the same job, which has no record of what this one has read.
+    pub fn anew(&self) -> Self {
+        Self { file_digests: Arc::default(), ..self.clone() }
+    }
+
+    /// The same loader, for files that will be read more than once. It gives each warning only the first time.
+    pub fn warning_once(&self) -> Self {
+        let context = Context { warnings: self.context.warnings.without_repeats(), ..self.context.clone() };
+        Self { context, ..self.clone() }
     }
 
     /// The folder that the paths in `file` are relative to.
@@ -53,10 +84,32 @@ impl Loader {
         files::read(path).inspect(|bytes| self.record(path, bytes))
     }
 
+    /// Opens a file of which only a part may be needed, and counts all of it among the inputs.
+    pub fn map(&self, path: &Path) -> Result<FileBytes, String> {
+        let is_large = path.metadata().is_ok_and(|file| file.is_file() && file.len() >= LEAST_MAPPED_BYTES);
+        // Some file systems cannot map.
+        if is_large && let Ok(bytes) = self.map_and_record(path) {
+            return Ok(bytes);
+        }
+        self.read(path).map(FileBytes::Read)
+    }
+
+    fn map_and_record(&self, path: &Path) -> io::Result<FileBytes> {
+        let file = File::open(path)?;
+        let bytes = FileBytes::map(&file)?;
+        let version = (path.into(), bytes.len() as u64, file.metadata()?.modified()?);
+        let mut known = self.mapped_digests.lock().unwrap_or_else(PoisonError::into_inner);
+        let digest = match known.get(&version) {
+            Some(&digest) => digest,
+            None => *known.entry(version).or_insert(streamed_digest(file, name_seed(path))?),
+        };
+        self.file_digests.lock().unwrap_or_else(PoisonError::into_inner).insert(digest);
+        Ok(bytes)
+    }
+
     /// Counts a file among the inputs. Its folder has no say, since nodes may mount it anywhere.
     pub fn record(&self, path: &Path, bytes: &[u8]) {
-        let name = path.file_name().unwrap_or_default();
-        let digest = xxh3_128_with_seed(bytes, xxh3_64(name.as_encoded_bytes()));
+        let digest = xxh3_128_with_seed(bytes, name_seed(path));
         self.file_digests.lock().unwrap_or_else(PoisonError::into_inner).insert(digest);
     }
 
@@ -67,6 +120,23 @@ impl Loader {
         bytes.extend(more);
         xxh3_128(&bytes)
     }
+}
+
+/// The seed of a file's digest, which is the hash of its name.
+fn name_seed(path: &Path) -> u64 {
+    xxh3_64(path.file_name().unwrap_or_default().as_encoded_bytes())
+}
+
+/// The digest that `Loader::record` gives a file. Hashing its map instead would bring all of it into memory.
+fn streamed_digest(file: File, seed: u64) -> io::Result<u128> {
+    let mut hasher = Xxh3::with_seed(seed);
+    let mut reader = BufReader::with_capacity(HASHED_BYTES, file);
+    while let piece @ [_, ..] = reader.fill_buf()? {
+        hasher.update(piece);
+        let length = piece.len();
+        reader.consume(length);
+    }
+    Ok(hasher.digest128())
 }
 
 /// The folder of a file that names other files, with the loader that reads those.
@@ -85,6 +155,27 @@ impl Folder {
         match mapped.max_by_key(|(map, _)| map.from.components().count()) {
             Some((map, rest)) => map.to.components().chain(rest.components()).collect(),
             None => self.path.join(written),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mapped_file_has_the_digest_of_one_that_is_read() {
+        let bytes: Vec<u8> = (0..LEAST_MAPPED_BYTES + 77).map(|index| (index % 251) as u8).collect();
+        let folder = crate::tests::fixtures::folder(&[("cache.abc", &bytes)]);
+        let path = folder.path().join("cache.abc");
+        let reader = Loader::default();
+        reader.read(&path).unwrap();
+
+        // The second of these has the digest from the first.
+        let first = Loader::default();
+        for mapper in [first.anew(), first] {
+            assert!(matches!(mapper.map(&path).unwrap(), FileBytes::Mapped(map) if *map == *bytes));
+            assert_eq!(mapper.digest(&[]), reader.digest(&[]));
         }
     }
 }

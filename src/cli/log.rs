@@ -83,6 +83,11 @@ impl Log {
         self.percent((100 * self.bar.position() / self.bar.length().unwrap_or(0).max(1)).min(99));
     }
 
+    /// Takes away work that turns out to be done already.
+    pub fn discount(&self, work: u64) {
+        self.bar.dec_length(work);
+    }
+
     /// Says that every file is whole.
     pub fn finish(&self) {
         self.bar.finish_and_clear();

@@ -7,62 +7,68 @@ use crate::compile::CompiledScene;
 use crate::device::Device;
 use crate::error::Result;
 use crate::loader::Loader;
-use crate::renderer::sequence::{FrameReport, Sequence, SequenceEvent, SequenceOptions, SequenceReport};
+use crate::renderer::sequence::{
+    FrameReport, Sequence, SequenceEvent, SequenceOptions, SequencePlan, SequenceReport,
+};
 use crate::renderer::{Renderer, milliseconds};
 use crate::scene::Scene;
 use crate::{files, output};
 use serde::Serialize;
 use serde_json::json;
 use std::collections::BTreeMap;
-use std::path::Path;
 use std::time::Instant;
 
 /// What `--report` writes. docs/commands.md describes each key.
 #[derive(Serialize)]
-struct Report<'a> {
-    device: &'a str,
+struct Report {
+    device: &'static str,
     device_name: String,
     animated_triangles: u64,
     rigid_triangles: u64,
     tets: u64,
-    epsilon: BTreeMap<&'a str, f64>,
+    epsilon: BTreeMap<String, f64>,
     estimated_bytes: u64,
     memory_bytes: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     card_memory_bytes: Option<u64>,
     load_ms: f64,
     frames: Vec<FrameReport>,
-    skipped: &'a [i32],
+    skipped: Vec<i32>,
 }
 
-fn write_report(
-    path: &Path,
-    renderer: &mut Renderer,
-    sequence: &Sequence,
-    done: SequenceReport,
-    start: Instant,
-) -> Result<()> {
-    let memory = renderer.memory()?;
-    let device = renderer.lead_device();
-    let arrangement = renderer.compiled().arrangement();
-    let models = renderer.scene().models.iter().enumerate();
-    let report = Report {
-        device: device.kind().name(),
-        device_name: device.description(),
-        animated_triangles: arrangement.counts.animated_triangles,
-        rigid_triangles: arrangement.counts.rigid_triangles,
-        tets: arrangement.counts.tets,
-        epsilon: models
-            .filter_map(|(index, model)| Some((model.name.as_str(), arrangement.epsilon_of(index)?)))
-            .collect(),
-        estimated_bytes: renderer.compiled().estimate(device.kind()).total(),
-        memory_bytes: memory.peak,
-        card_memory_bytes: memory.card,
-        load_ms: milliseconds(done.ready - start),
-        frames: done.frames,
-        skipped: &sequence.skipped,
-    };
-    output::write_report(path, &report)
+impl Report {
+    /// The report of one part of a shot, whose loading began at `start`. It lists no skipped frames.
+    fn new(renderer: &mut Renderer, done: SequenceReport, start: Instant) -> Result<Self> {
+        let memory = renderer.memory()?;
+        let device = renderer.lead_device();
+        let arrangement = renderer.compiled().arrangement();
+        let models = renderer.scene().models.iter().enumerate();
+        Ok(Self {
+            device: device.kind().name(),
+            device_name: device.description(),
+            animated_triangles: arrangement.counts.animated_triangles,
+            rigid_triangles: arrangement.counts.rigid_triangles,
+            tets: arrangement.counts.tets,
+            epsilon: models
+                .filter_map(|(index, model)| Some((model.name.clone(), arrangement.epsilon_of(index)?)))
+                .collect(),
+            estimated_bytes: renderer.compiled().estimate(device.kind()).total(),
+            memory_bytes: memory.peak,
+            card_memory_bytes: memory.card,
+            load_ms: milliseconds(done.ready - start),
+            frames: done.frames,
+            skipped: Vec::new(),
+        })
+    }
+
+    /// Adds a later part. The counts stay those of the first, and the memory is the most that any took.
+    fn extend(&mut self, later: Self) {
+        self.estimated_bytes = self.estimated_bytes.max(later.estimated_bytes);
+        self.memory_bytes = self.memory_bytes.max(later.memory_bytes);
+        self.card_memory_bytes = self.card_memory_bytes.max(later.card_memory_bytes);
+        self.load_ms += later.load_ms;
+        self.frames.extend(later.frames);
+    }
 }
 
 /// Prints an event of a sequence whose frames are to have `all_samples`.
@@ -98,66 +104,122 @@ fn tell(event: SequenceEvent, all_samples: u32, log: &Log) {
     }
 }
 
-/// Opens the devices, checks that the outputs can be written, and only then cooks the scene.
-fn start_renderer(
-    arguments: &args::Render,
-    scene: Scene,
-    sequence: &Sequence,
-    loader: &Loader,
-    log: &Log,
-) -> Result<Renderer> {
-    let subject = &arguments.subject;
-    let cache = &loader.context.cache;
-    let devices = match &arguments.gpu {
-        Some(gpus) => Device::open_gpus(subject.device, gpus, cache)?,
-        None => vec![Device::open(subject.device, cache)?],
-    };
-    files::check_all_writable(&subject.report)?;
-    sequence.check_writable()?;
-    for device in &devices {
-        log.say(&device_line(device));
+/// A render, which goes through the parts of its shot in turn. Only a shot with a long cache has more than one.
+struct Job<'a> {
+    arguments: &'a args::Render,
+    loader: &'a Loader,
+    log: Log,
+    /// There are none until a part needs them.
+    devices: Vec<Device>,
+    report: Option<Report>,
+    skipped: Vec<i32>,
+}
+
+impl Job<'_> {
+    /// Opens the devices, and checks that the outputs can be written.
+    fn start(&mut self, sequence: &Sequence) -> Result<()> {
+        let subject = &self.arguments.subject;
+        let cache = &self.loader.context.cache;
+        self.devices = match &self.arguments.gpu {
+            Some(gpus) => Device::open_gpus(subject.device, gpus, cache)?,
+            None => vec![Device::open(subject.device, cache)?],
+        };
+        files::check_all_writable(&subject.report)?;
+        sequence.check_writable()?;
+        for device in &self.devices {
+            self.log.say(&device_line(device));
+        }
+        Ok(())
     }
 
-    let compiled = CompiledScene::new(scene, subject.trace_options()?, &loader.context)?;
-    let counts = compiled.arrangement().counts;
-    let [animated, tets, rigid] = [counts.animated_triangles, counts.tets, counts.rigid_triangles].map(count);
-    log.say(&format!("{animated} animated triangles in {tets} tets, and {rigid} rigid ones"));
-    Ok(Renderer::on_devices(compiled, devices))
+    fn compile(&self, scene: Scene) -> Result<Renderer> {
+        let compiled =
+            CompiledScene::new(scene, self.arguments.subject.trace_options()?, &self.loader.context)?;
+        let counts = compiled.arrangement().counts;
+        let [animated, tets, rigid] =
+            [counts.animated_triangles, counts.tets, counts.rigid_triangles].map(count);
+        self.log.say(&format!("{animated} animated triangles in {tets} tets, and {rigid} rigid ones"));
+        Ok(Renderer::on_devices(compiled, self.devices.clone()))
+    }
+
+    /// Renders those frames of a part that are wanted. Its loading began at `start`.
+    fn render_part(&mut self, scene: Scene, plan: SequencePlan, start: Instant) -> Result<Sequence> {
+        let options = SequenceOptions {
+            skip_existing: self.arguments.skip_existing,
+            checkpoint_every: interval(self.arguments.checkpoint),
+            snapshot_requests: signals::snapshot_requests,
+        };
+        let samples = plan.settings.samples;
+        let sequence = Sequence::new(plan, options, scene.fps)?;
+        for &frame in &sequence.skipped {
+            let text = format!("frame {frame}: {} is whole already", sequence.plan.names.of(frame).display());
+            self.log.event("skip", &text, json!({ "frame": frame }));
+            self.log.discount(samples.into());
+            self.skipped.push(frame);
+        }
+
+        let wants_report = self.arguments.subject.report.is_some();
+        if sequence.wanted.is_empty() && (!wants_report || self.report.is_some()) {
+            return Ok(sequence);
+        }
+        if self.devices.is_empty() {
+            self.start(&sequence)?;
+        }
+        let mut renderer = self.compile(scene)?;
+        let log = &self.log;
+        let done = sequence.render(&mut renderer, &|event| tell(event, samples, log))?;
+        if wants_report {
+            let of_part = Report::new(&mut renderer, done, start)?;
+            match &mut self.report {
+                Some(report) => report.extend(of_part),
+                None => self.report = Some(of_part),
+            }
+        }
+        Ok(sequence)
+    }
+}
+
+/// Fills the cache with all that the frames need.
+fn cook(arguments: &args::Render, loader: &Loader) -> Result<()> {
+    let mut first_frame = None;
+    loop {
+        let (scene, plan) = arguments.plan(first_frame, loader)?;
+        CompiledScene::new(scene, arguments.subject.trace_options()?, &loader.context)?.cache_overlaps();
+        first_frame = plan.later_frames().first().copied();
+        if first_frame.is_none() {
+            return Ok(());
+        }
+    }
 }
 
 pub fn run(arguments: &args::Render, loader: &Loader) -> Result<()> {
     let start = Instant::now();
-    let subject = &arguments.subject;
-    let (scene, plan) = arguments.plan(loader)?;
+    let loader = &loader.warning_once();
     if arguments.cook_only {
-        CompiledScene::new(scene, subject.trace_options()?, &loader.context)?.cache_overlaps();
-        return Ok(());
+        return cook(arguments, loader);
     }
 
-    let options = SequenceOptions {
-        skip_existing: arguments.skip_existing,
-        checkpoint_every: interval(arguments.checkpoint),
-        snapshot_requests: signals::snapshot_requests,
-    };
-    let samples = plan.settings.samples;
-    let mut sequence = Sequence::new(plan, options, scene.fps)?;
-    let log = Log::new(arguments.progress, sequence.wanted.len() as u64 * u64::from(samples));
-    for &frame in &sequence.skipped {
-        let text = format!("frame {frame}: {} is whole already", sequence.plan.names.of(frame).display());
-        log.event("skip", &text, json!({ "frame": frame }));
+    let (scene, plan) = arguments.plan(None, loader)?;
+    let log = Log::new(arguments.progress, plan.frames.len() as u64 * u64::from(plan.settings.samples));
+    let mut job = Job { arguments, loader, log, devices: Vec::new(), report: None, skipped: Vec::new() };
+    let mut next_frame = plan.later_frames().first().copied();
+    let mut first_sequence = job.render_part(scene, plan, start)?;
+    while next_frame.is_some() {
+        let start = Instant::now();
+        let (scene, mut plan) = arguments.plan(next_frame, loader)?;
+        next_frame = plan.later_frames().first().copied();
+        // The first part's review has every frame.
+        plan.review = None;
+        job.render_part(scene, plan, start)?;
     }
 
-    if !sequence.wanted.is_empty() || subject.report.is_some() {
-        let mut renderer = start_renderer(arguments, scene, &sequence, loader, &log)?;
-        let done = sequence.render(&mut renderer, &|event| tell(event, samples, &log))?;
-        if let Some(path) = &subject.report {
-            write_report(path, &mut renderer, &sequence, done, start)?;
-        }
+    if let Some((path, report)) = arguments.subject.report.as_ref().zip(job.report) {
+        output::write_report(path, &Report { skipped: job.skipped, ..report })?;
     }
-    sequence.write_review()?;
-    if let Some(path) = &sequence.plan.review {
-        log.say(&format!("review: {}", path.display()));
+    first_sequence.write_review()?;
+    if let Some(path) = &first_sequence.plan.review {
+        job.log.say(&format!("review: {}", path.display()));
     }
-    log.finish();
+    job.log.finish();
     Ok(())
 }

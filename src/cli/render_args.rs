@@ -8,8 +8,8 @@ use crate::loader::Loader;
 use crate::numbered::Numbered;
 use crate::renderer::sequence::SequencePlan;
 use crate::scene::{
-    Compression, Denoise, MAX_BOUNCES, MAX_SAMPLES, Pass, PassSet, Scene, Settings, Size, ViewTransform,
-    is_shot_file,
+    Compression, Denoise, MAX_BOUNCES, MAX_SAMPLES, Pass, PassSet, Scene, Settings, ShotRequest, Size,
+    ViewTransform, is_shot_file,
 };
 use clap::{Args, value_parser};
 use std::path::PathBuf;
@@ -140,10 +140,21 @@ impl Render {
     }
 
     /// Reads the shot, and works out its frames and their files. Nothing is cooked or written yet.
-    pub fn plan(&self, loader: &Loader) -> Result<(Scene, SequencePlan)> {
+    ///
+    /// A shot with a long cache comes in parts. This is the one that goes on from `frame`, or else the first.
+    pub fn plan(&self, frame: Option<i32>, loader: &Loader) -> Result<(Scene, SequencePlan)> {
+        // A frame's hash must not count the files that only other parts need.
+        let loader = &loader.anew();
         let subject = &self.subject;
         let origin = subject.origin()?;
-        let mut scene = subject.open(self.size, loader)?;
+        let has_motion_pass = (!self.aov.is_empty()).then(|| self.aov.contains(&Pass::Motion));
+        let request = ShotRequest {
+            size: self.size,
+            shutter: self.shutter,
+            has_motion_pass,
+            ..subject.request_for(frame)
+        };
+        let mut scene = subject.open(request, loader)?;
         let settings = self.settings(scene.settings)?;
         if scene.is_unlit() {
             loader.context.warn("the shot has no [environment], [[light]] or emission, so it will be black");
@@ -155,6 +166,8 @@ impl Render {
         let is_still = crate::import::is_stage(&subject.input) && Numbered::parse(&pattern).is_none();
         let mut plan =
             SequencePlan::new(subject.frames_of(&scene, is_still), &pattern, settings, &origin, loader)?;
+        plan.part.retain(|&other| frame.is_none_or(|first| other >= first));
+        plan.part.truncate(plan.part.iter().take_while(|&&frame| scene.holds(frame)).count().max(1));
         if plan.names.are_previews() && !self.aov.is_empty() {
             loader.context.warn("a PNG holds only the beauty, so --aov is left out");
         }

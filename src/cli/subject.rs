@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::loader::Loader;
 use crate::prepare::TraceOptions;
 use crate::renderer::sequence::SceneOrigin;
-use crate::scene::{self, DEFAULT_FPS, Frames, KeyOverride, Mode, Model, Scene, Size};
+use crate::scene::{self, DEFAULT_FPS, Frames, KeyOverride, Mode, Model, Scene, ShotRequest, Size};
 use crate::{files, numbered};
 use clap::Args;
 use std::path::{Path, PathBuf};
@@ -125,10 +125,10 @@ impl Subject {
         Scene::from_model(model, self.clip.as_deref(), size).map_err(|cause| Error::input(&self.input, cause))
     }
 
-    fn open_shot(&self, recipe: Recipe, size: Option<Size>, loader: &Loader) -> Result<Scene> {
+    fn open_shot(&self, recipe: Recipe, request: ShotRequest, loader: &Loader) -> Result<Scene> {
         let camera = self.camera.iter().map(|path| KeyOverride::text(["stage", "camera"], path));
         let overrides: Vec<KeyOverride> = self.set.iter().cloned().chain(camera).collect();
-        let mut scene = Scene::read(&self.input, size, &overrides, loader)?;
+        let mut scene = Scene::read_for(&self.input, request, &overrides, loader)?;
         if recipe != Recipe::default() {
             for model in &mut scene.models {
                 model.set_recipe(recipe);
@@ -137,17 +137,23 @@ impl Subject {
         Ok(scene)
     }
 
-    /// Reads the input. `size` replaces the picture's size, if it is given.
-    pub fn open(&self, size: Option<Size>, loader: &Loader) -> Result<Scene> {
+    /// Reads the input.
+    pub fn open(&self, request: ShotRequest, loader: &Loader) -> Result<Scene> {
         let recipe = self.cage.recipe()?;
         self.check(recipe)?;
         let mut scene = if scene::is_shot_file(&self.input) {
-            self.open_shot(recipe, size, loader)?
+            self.open_shot(recipe, request, loader)?
         } else {
-            self.open_model(recipe, size, loader)?
+            self.open_model(recipe, request.size, loader)?
         };
         scene.settings.lod = self.lod.unwrap_or(scene.settings.lod);
         Ok(scene)
+    }
+
+    /// Asks for the part of a shot that holds a frame, which by default is the first that was asked for.
+    pub fn request_for(&self, frame: Option<i32>) -> ShotRequest {
+        let frame = frame.or(self.frames.as_ref().map(|frames| frames[0]));
+        ShotRequest { is_for_one_frame: true, frame, ..ShotRequest::default() }
     }
 
     /// The frames that were asked for. Else a shot has all its own, and a bare model or a still has its first.

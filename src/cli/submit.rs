@@ -120,9 +120,23 @@ fn given(matches: &ArgMatches, command: &str, without: &[&str]) -> Result<Vec<St
     Ok(words)
 }
 
+/// The plan of a render's first part, and the condition of every frame. A later part is read only if it has any files.
+fn survey(render: &Render, loader: &Loader) -> Result<(SequencePlan, Vec<(i32, Condition)>)> {
+    let loader = &loader.warning_once();
+    let (_, plan) = render.plan(None, loader)?;
+    let mut survey = plan.survey();
+    while let Some(&frame) = plan.frames.get(survey.len()) {
+        if plan.names.of(frame).exists() {
+            survey.extend(render.plan(Some(frame), loader)?.1.survey());
+        } else {
+            survey.push((frame, Condition::Missing));
+        }
+    }
+    Ok((plan, survey))
+}
+
 /// The frames that are not whole, which it also prints by their fault.
-fn wanted_frames(plan: &SequencePlan) -> Vec<i32> {
-    let survey = plan.survey();
+fn wanted_frames(survey: &[(i32, Condition)]) -> Vec<i32> {
     let frames_where = |test: &dyn Fn(Condition) -> bool| -> Vec<i32> {
         survey.iter().filter(|&&(_, condition)| test(condition)).map(|&(frame, _)| frame).collect()
     };
@@ -190,10 +204,11 @@ impl Submit {
         &self,
         matches: &ArgMatches,
         plan: &SequencePlan,
+        survey: &[(i32, Condition)],
         folder: &Path,
         mut record: Record,
     ) -> Result<()> {
-        let wanted = wanted_frames(plan);
+        let wanted = wanted_frames(survey);
         if wanted.is_empty() && plan.review.as_ref().is_none_or(|path| path.exists()) {
             return Ok(());
         }
@@ -223,7 +238,7 @@ impl Submit {
 
 pub fn submit(arguments: &Submit, matches: &ArgMatches, loader: &Loader) -> Result<()> {
     arguments.check()?;
-    let (_, plan) = arguments.render.plan(loader)?;
+    let (plan, survey) = survey(&arguments.render, loader)?;
     let folder = absolute(&arguments.job.clone().unwrap_or_else(|| plan.beside("job")))?;
     // Every node sees the frames' disk, but perhaps not the user's home.
     let own_cache = std::env::var_os("TETRACE_CACHE").filter(|folder| !folder.is_empty());
@@ -233,7 +248,7 @@ pub fn submit(arguments: &Submit, matches: &ArgMatches, loader: &Loader) -> Resu
         arguments: given(matches, "submit", &["directory", "dry_run"])?,
         slurm_ids: Record::read(&folder).map(|earlier| earlier.slurm_ids).unwrap_or_default(),
     };
-    arguments.send(matches, &plan, &folder, record)
+    arguments.send(matches, &plan, &survey, &folder, record)
 }
 
 /// `path_maps` are those of this command, which count beside the ones that `submit` was given.
@@ -245,14 +260,14 @@ pub fn resubmit(arguments: &Resubmit, path_maps: Vec<PathMap>) -> Result<()> {
     let Command::Submit(mut submit) = recorded.command else {
         return Err(Error::input(&folder.join(RECORD), "its arguments are not those of `submit`"));
     };
-    let (_, plan) = submit.render.plan(&new_loader([path_maps, recorded.path_maps].concat()))?;
+    let (plan, survey) = survey(&submit.render, &new_loader([path_maps, recorded.path_maps].concat()))?;
     if arguments.list {
-        let wanted = wanted_frames(&plan);
+        let wanted = wanted_frames(&survey);
         let fault =
             || Error::Invalid(format!("these frames are not whole: {}", scene::format_frames(&wanted)));
         return if wanted.is_empty() { Ok(()) } else { Err(fault()) };
     }
     submit.sending.sbatch.extend_from_slice(&arguments.sending.sbatch);
     submit.sending.dry_run = arguments.sending.dry_run;
-    submit.send(&recorded.matches, &plan, &folder, record)
+    submit.send(&recorded.matches, &plan, &survey, &folder, record)
 }

@@ -10,6 +10,7 @@ use crate::import::table::{self, RayRow};
 use crate::loader::Loader;
 use crate::output::{self, FrameNames, HitRow};
 use crate::renderer::{Renderer, WorldHit, WorldRay, milliseconds};
+use crate::scene::{Scene, ShotRequest};
 use serde::Serialize;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
@@ -54,9 +55,15 @@ pub fn run(arguments: &Trace, loader: &Loader) -> Result<()> {
     let rays: Vec<WorldRay> =
         rows.map(|RayRow { origin, direction }| WorldRay { origin, direction }).collect();
     let options = subject.trace_options()?;
-    let mut scene = subject.open(None, loader)?;
-    // The rays need not come from the camera, which levels of detail are chosen for.
-    scene.settings.lod = subject.lod.unwrap_or_default();
+    let loader = &loader.warning_once();
+    let open = |frame: Option<i32>| -> Result<Scene> {
+        let mut scene =
+            subject.open(ShotRequest { shutter: Some(0.0), ..subject.request_for(frame) }, loader)?;
+        // The rays need not come from the camera, which levels of detail are chosen for.
+        scene.settings.lod = subject.lod.unwrap_or_default();
+        Ok(scene)
+    };
+    let scene = open(None)?;
 
     let frames = subject.frames_of(&scene, false);
     let pattern =
@@ -68,9 +75,17 @@ pub fn run(arguments: &Trace, loader: &Loader) -> Result<()> {
     let device = Device::open(subject.device, &loader.context.cache)?;
     files::check_all_writable(subject.report.iter().chain([&names.of(frames[0])]))?;
 
-    let mut renderer = Renderer::new(CompiledScene::new(scene, options, &loader.context)?, device);
+    let start = |scene| {
+        CompiledScene::new(scene, options, &loader.context)
+            .map(|compiled| Renderer::new(compiled, device.clone()))
+    };
+    let mut renderer = start(scene)?;
     let mut reports = Vec::new();
     for &frame in frames.iter() {
+        if !renderer.scene().holds(frame) {
+            drop(renderer);
+            renderer = start(open(Some(frame))?)?;
+        }
         reports.push(trace_frame(&mut renderer, frame, &rays, &names.of(frame))?);
     }
     let device = renderer.lead_device().kind().name();

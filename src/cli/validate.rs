@@ -190,7 +190,7 @@ pub fn run(arguments: &args::Validate, loader: &Loader) -> Result<()> {
     let subject = &arguments.subject;
     let options = subject.trace_options()?;
     arguments.check()?;
-    let scene = subject.open(None, loader)?;
+    let scene = subject.open(Default::default(), loader)?;
     let device = Device::open(subject.device, &loader.context.cache)?;
     files::check_all_writable(subject.report.iter().chain(arguments.pictures()))?;
     say!("{}", device_line(&device));

@@ -2,7 +2,7 @@
 
 use super::device_scene::RigidInstance;
 use super::{CompiledScene, CopyTables, Table, Traversal};
-use crate::asset::{Binding, Extent};
+use crate::asset::{Binding, Extent, Moment};
 use crate::bvh::{self, Bvh, Costs};
 use crate::layout::{self, Bounds, DeformingCopy, NONE};
 use crate::prepare::{Arrangement, deforming_copy};
@@ -30,7 +30,7 @@ pub(super) struct DeformingCopies {
     pub records: Table<DeformingCopy>,
     /// The indices of those that have joints.
     pub skinned: Vec<u32>,
-    /// One more than the index of the last that travels.
+    /// One more than the index of the last that travels or has a playback.
     pub travellers_end: usize,
 }
 
@@ -69,7 +69,7 @@ impl DeformingCopies {
             if mesh_binding.has_joints() {
                 copies.skinned.push(index);
             }
-            if copy.travel.is_some() {
+            if copy.travel.is_some() || copy.playback.is_some() {
                 copies.travellers_end = records.len();
             }
         }
@@ -89,9 +89,13 @@ impl CompiledScene {
         &self.scene.copies[self.arrangement.deforming[index].copy as usize]
     }
 
-    /// A deforming copy's record, under another transform.
-    pub(super) fn moved_record(&self, index: usize, transform: DAffine3) -> DeformingCopy {
-        let record = self.deforming.records[index];
+    /// A deforming copy's record at a moment, under the transform that it has then.
+    pub(super) fn moved_record(&self, index: usize, moment: Moment, transform: DAffine3) -> DeformingCopy {
+        let mut record = self.deforming.records[index];
+        if let Some(playback) = &self.deforming_source(index).playback {
+            record.speed = 0.0;
+            record.time_offset = playback.clip_time(moment);
+        }
         let extent = self.arrangement.shapes[record.shape as usize].extent;
         let DeformingCopy { position, wind, linear, rotation, flags, .. } =
             deforming_copy(self.deforming_source(index), transform, extent);

@@ -37,7 +37,7 @@ impl<'a> IsolatedShape<'a> {
         let copy = self.whole.deforming_source(index);
         let moment = time.into();
         let record =
-            self.whole.moved_record(index, copy.transform_if_shown(moment).unwrap_or(copy.transform));
+            self.whole.moved_record(index, moment, copy.transform_if_shown(moment).unwrap_or(copy.transform));
         assert!(record.shape as usize == self.shape, "the copy is of another shape");
         let first_joint = if record.first_joint == NONE { NONE } else { 0 };
         Pose(PoseTables {

@@ -135,7 +135,7 @@ impl CompiledScene {
         pose.deforming = (0..self.deforming.travellers_end)
             .into_par_iter()
             .with_min_len(PLACED_PER_TASK)
-            .map(|index| self.moved_record(index, self.deforming_source(index).transform_at(moment)))
+            .map(|index| self.moved_record(index, moment, self.deforming_source(index).transform_at(moment)))
             .collect();
         pose.joints = (self.deforming.skinned.par_iter())
             .with_min_len(SKINNED_PER_TASK)

@@ -44,7 +44,7 @@ use crate::files;
 use crate::loader::Loader;
 use crate::numbered::Numbered;
 use file::{blame_file, parse_file, warn_of_ignored};
-use stage::Stage;
+use stage::{Excerpt, Stage};
 use std::collections::BTreeSet;
 use std::path::Path;
 
@@ -85,7 +85,7 @@ fn read_model_file(path: &Path, loader: &Loader, ignored: &mut Ignored) -> Resul
         }
         "pt" => parse_file(path, loader, splats::torch::read),
         "off" => parse_file(path, loader, splats::off::read),
-        _ if is_stage(path) => read_stage(path, loader)?.flatten().map_err(in_file),
+        _ if is_stage(path) => read_stage(path, Excerpt::default(), loader)?.flatten().map_err(in_file),
         // The file is opened first, so that a missing one is reported as missing.
         other => parse_file(path, loader, |_| {
             Err(format!("`.{other}` files are not supported; models are {MODEL_EXTENSIONS}"))
@@ -98,17 +98,23 @@ pub fn is_stage(path: &Path) -> bool {
     matches!(files::extension(path).as_str(), "usd" | "usda" | "usdc" | "usdz" | "abc")
 }
 
-pub fn read_stage(path: &Path, loader: &Loader) -> Result<Stage> {
-    read_stage_with_variants(path, &[], loader)
+pub fn read_stage(path: &Path, excerpt: Excerpt, loader: &Loader) -> Result<Stage> {
+    read_stage_with_variants(path, &[], excerpt, loader)
 }
 
-pub fn read_stage_with_variants(path: &Path, choices: &[VariantChoice], loader: &Loader) -> Result<Stage> {
+pub fn read_stage_with_variants(
+    path: &Path,
+    choices: &[VariantChoice],
+    excerpt: Excerpt,
+    loader: &Loader,
+) -> Result<Stage> {
     warn_of_ignored(path, loader, |ignored| match files::extension(path).as_str() {
-        "abc" => parse_file(path, loader, |bytes| {
+        "abc" => blame_file(path, || {
+            let bytes = loader.map(path)?;
             ensure!(choices.is_empty(), "an edit chooses a variant, and Alembic has none");
-            alembic::read(bytes, ignored)
+            alembic::read(&bytes, excerpt, ignored)
         }),
-        _ if is_stage(path) => blame_file(path, || usd::read(path, choices, loader, ignored)),
+        _ if is_stage(path) => blame_file(path, || usd::read(path, choices, excerpt, loader, ignored)),
         _ => parse_file(path, loader, |_| Err("a stage is a .usd, .usda, .usdc, .usdz or .abc file".into())),
     })
 }

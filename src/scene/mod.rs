@@ -26,9 +26,10 @@ pub use placement::{ModelCopy, Wind};
 pub use settings::{
     Compression, Denoise, Filter, MAX_BOUNCES, MAX_SAMPLES, Mode, Settings, Size, ViewTransform, Window,
 };
-pub use shot::{KeyOverride, is_shot_file, schema};
+pub use shot::{KeyOverride, ShotRequest, is_shot_file, schema};
 
 use crate::asset::{Extent, Moment};
+use crate::import::stage::{Portion, Timeline};
 use glam::{DAffine3, DVec3};
 
 /// The frame rate of a shot or a model that names none.
@@ -50,9 +51,18 @@ pub struct Scene {
     pub lights: Vec<Light>,
     pub models: Vec<Model>,
     pub copies: Vec<ModelCopy>,
+    /// Its stage's timeline and how much of that was read, if that was only a part.
+    pub excerpt: Option<(Timeline, Portion)>,
 }
 
 impl Scene {
+    /// Whether a frame can be rendered from it. Any other needs the shot to be read again.
+    pub fn holds(&self, frame: i32) -> bool {
+        self.excerpt.is_none_or(|(timeline, portion)| {
+            timeline.frames_around(self.time_of(frame), portion) == timeline.selected_frames(portion)
+        })
+    }
+
     /// Whether each model has copies that a cage deforms. `mode` is for the models that have none of their own.
     pub fn caged_models(&self, mode: Mode) -> Vec<bool> {
         let mut is_caged = vec![false; self.models.len()];
@@ -93,6 +103,9 @@ impl Scene {
     ///
     /// A clip that jumps back to its start holds its end, or its start, for the rest of the shutter.
     pub fn clip_time(&self, copy: &ModelCopy, moment: Moment) -> f64 {
+        if let Some(playback) = &copy.playback {
+            return playback.clip_time(moment);
+        }
         let model = &self.models[copy.model];
         let time = copy.clip_time(moment.time);
         match copy.clip {

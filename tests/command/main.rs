@@ -11,6 +11,7 @@ mod formats;
 mod frames;
 mod lights;
 mod limits;
+mod long_caches;
 mod look;
 mod mutation;
 mod oracles;

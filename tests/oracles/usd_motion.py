@@ -101,6 +101,27 @@ def instancer(stage):
     return lambda time, base: placed(prim.ComputeInstanceTransformsAtTime(time, base))
 
 
+def cache(stage):
+    mesh = triangle(stage, "/Triangle")
+    frames = random_frames()
+    fill(mesh.GetPointsAttr(), frames, vectors(5), lambda _: 3)
+    fill_rates(mesh.CreateVelocitiesAttr(), frames, vectors(20), lambda _: 3)
+    fill_rates(mesh.CreateAccelerationsAttr(), frames, vectors(40), lambda _: 3)
+    return mesh.ComputePointsAtTime
+
+
+def fluid(stage):
+    """A mesh that gains a triangle at each frame."""
+    mesh = UsdGeom.Mesh.Define(stage, "/Fluid")
+    for frame in FRAMES:
+        time = frame * stage.GetStartTimeCode()
+        mesh.CreateFaceVertexCountsAttr().Set([3] * frame, time)
+        mesh.CreateFaceVertexIndicesAttr().Set(list(range(3 * frame)), time)
+    fill(mesh.CreatePointsAttr(), FRAMES, vectors(5), lambda frame: 3 * frame)
+    fill(mesh.CreateVelocitiesAttr(), FRAMES, vectors(20), lambda frame: random.choice([3 * frame] * 4 + [2]))
+    return mesh.ComputePointsAtTime
+
+
 def transforms(stage):
     path = ""
     for _ in range(3):
@@ -166,7 +187,7 @@ def skin(stage):
     return points
 
 
-KINDS = {"instancer": instancer, "transforms": transforms, "skin": skin}
+KINDS = {"instancer": instancer, "cache": cache, "fluid": fluid, "transforms": transforms, "skin": skin}
 
 
 def main():

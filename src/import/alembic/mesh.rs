@@ -4,16 +4,19 @@ use super::archive::{Archive, Object};
 use super::property::{CompoundProperty, SimpleProperty};
 use crate::asset::{Asset, Material};
 use crate::import::Ignored;
-use crate::import::stage::{Drawable, MeshSampler};
+use crate::import::stage::{
+    Caches, Drawable, MeshSampler, PointMotion, PointRates, aligned_sample, indices_around,
+};
 use crate::import::surface::{PrimvarInterpolation, Surface, gather};
 use glam::{Vec3, Vec4};
 
-/// Reads a mesh over all frames, in its own space. `properties` are the object's.
+/// Reads a mesh over the frames of the archive's excerpt, in its own space. `properties` are the object's.
 pub fn read<'a>(
     archive: &'a Archive<'a>,
     object: Object<'a>,
     properties: &CompoundProperty<'a>,
     path: &str,
+    caches: &mut Caches,
     ignored: &mut Ignored,
 ) -> Result<Vec<Drawable>, String> {
     let mesh = PolyMesh::read(archive, object, &properties.compound(".geom")?)?;
@@ -23,13 +26,17 @@ pub fn read<'a>(
         timeline: archive.timeline,
         is_time_varying: mesh.positions.is_time_varying(),
         surface_at: &|time| mesh.surface_at(time),
+        motion: &mesh,
     };
-    sampler.drawables(ignored)
+    sampler.drawables(caches, ignored)
 }
 
 /// The properties of a PolyMesh, or of a SubD's control mesh.
 struct PolyMesh<'a> {
     positions: SimpleProperty<'a>,
+    position_times: Vec<f64>,
+    velocities: SimpleProperty<'a>,
+    velocity_times: Vec<f64>,
     face_counts: SimpleProperty<'a>,
     face_indices: SimpleProperty<'a>,
     normals: GeomParam<'a>,
@@ -45,9 +52,12 @@ impl<'a> PolyMesh<'a> {
         schema: &CompoundProperty<'a>,
     ) -> Result<Self, String> {
         Ok(Self {
-            positions: schema.simple("P")?,
-            face_counts: schema.simple(".faceCounts")?,
-            face_indices: schema.simple(".faceIndices")?,
+            positions: schema.excerpted("P")?,
+            position_times: schema.sample_times("P"),
+            velocities: schema.excerpted(".velocities")?,
+            velocity_times: schema.sample_times(".velocities"),
+            face_counts: schema.excerpted(".faceCounts")?,
+            face_indices: schema.excerpted(".faceIndices")?,
             normals: GeomParam::read(schema, "N")?,
             uvs: GeomParam::read(schema, "uv")?,
             colors: Colors::find(&schema.compound(".arbGeomParams")?)?,
@@ -109,6 +119,29 @@ impl<'a> PolyMesh<'a> {
     }
 }
 
+impl PointMotion for PolyMesh<'_> {
+    fn point_times(&self, range: [f64; 2]) -> Result<Vec<f64>, String> {
+        Ok(self.position_times[indices_around(&self.position_times, range)].to_vec())
+    }
+
+    /// Some exporters write an empty array for a mesh that has none.
+    fn has_velocities(&self) -> Result<bool, String> {
+        Ok(self.velocities.is_time_varying() || !self.velocities.samples.values[0].is_empty())
+    }
+
+    fn rates_at(&self, time: f64) -> Result<Option<PointRates>, String> {
+        let Some(start) = aligned_sample(&self.position_times, &self.velocity_times, time) else {
+            return Ok(None);
+        };
+        // Every sample of an archive has a time, so a mesh would drift for ever before its first and after its last.
+        let is_outside = time < start || self.position_times.last() == Some(&start);
+        let start = if is_outside { time } else { start };
+        let velocities: Vec<Vec3> = vectors(&self.velocities.held(time));
+        let is_one_for_each_point = 3 * velocities.len() == self.positions.held(time).len();
+        Ok(is_one_for_each_point.then_some(PointRates { start, velocities, accelerations: Vec::new() }))
+    }
+}
+
 /// A named subset of a mesh's faces, which is stored as a child of the mesh.
 struct FaceSet<'a> {
     name: &'a str,
@@ -121,7 +154,7 @@ impl<'a> FaceSet<'a> {
         for child in archive.children(mesh)? {
             if child.metadata.get("schema").contains("FaceSet") {
                 let schema = CompoundProperty::of_object(archive, child)?.compound(".faceset")?;
-                face_sets.push(Self { name: child.name, faces: schema.simple(".faces")? });
+                face_sets.push(Self { name: child.name, faces: schema.excerpted(".faces")? });
             }
         }
         Ok(face_sets)
@@ -141,8 +174,8 @@ impl<'a> GeomParam<'a> {
     fn read(parent: &CompoundProperty<'a>, name: &str) -> Result<Self, String> {
         let indexed = parent.compound(name)?;
         let values =
-            if indexed.headers.is_empty() { parent.simple(name)? } else { indexed.simple(".vals")? };
-        let indices = indexed.simple(".indices")?;
+            if indexed.headers.is_empty() { parent.excerpted(name)? } else { indexed.excerpted(".vals")? };
+        let indices = indexed.excerpted(".indices")?;
         let header = parent.headers.iter().find(|header| header.name == name);
         let geo_scope = header.map_or("", |header| header.metadata.get("geoScope"));
         Ok(Self { values, indices, geo_scope })

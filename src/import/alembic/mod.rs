@@ -18,7 +18,7 @@ pub use layer::read_layer;
 
 use super::Ignored;
 use super::bytes::cut_off;
-use super::stage::{InstanceName, MAX_DEPTH, Stage, StageBuilder, Subtree, error_at};
+use super::stage::{Excerpt, InstanceName, MAX_DEPTH, Stage, StageBuilder, Subtree, error_at};
 use crate::asset::AnimatedTransform;
 use crate::error::ensure;
 use archive::{Archive, Object};
@@ -27,8 +27,9 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
-pub fn read(bytes: &[u8], ignored: &mut Ignored) -> Result<Stage, String> {
-    let archive = Archive::open(bytes)?;
+pub fn read(bytes: &[u8], excerpt: Excerpt, ignored: &mut Ignored) -> Result<Stage, String> {
+    let mut archive = Archive::open(bytes)?;
+    archive.timeline.excerpt = excerpt;
     let builder = StageBuilder::new(archive.timeline);
     let mut traversal = Traversal { archive: &archive, builder, ignored, instance_sources: HashMap::new() };
     let root = traversal.collect(archive.top, "", 0)?;
@@ -107,7 +108,8 @@ impl<'a> Traversal<'a> {
             }
             "Xform" => transform = xform::transform(&properties.compound(".xform")?, &inherited.transform)?,
             "PolyMesh" | "SubD" => {
-                let drawables = mesh::read(self.archive, object, &properties, path, self.ignored)?;
+                let caches = &mut self.builder.caches;
+                let drawables = mesh::read(self.archive, object, &properties, path, caches, self.ignored)?;
                 subtree.add_drawables(drawables, &visible_transform);
             }
             "Camera" => {

@@ -5,8 +5,12 @@ use super::archive::{Archive, DIGEST_BYTES, Metadata, Object};
 use super::ogawa::Group;
 use crate::error::ensure;
 use crate::import::bytes::{Cursor, cut_off};
-use crate::import::stage::TimeSamples;
+use crate::import::stage::{TimeSamples, indices_around};
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
+
+/// The most samples whose times are listed, which is several for each frame of the longest stage.
+const MAX_SAMPLES: usize = 1 << 23;
 
 /// The codes of those of Alembic's plain old data types that the schemas here use.
 mod pod {
@@ -181,21 +185,52 @@ impl<'a> CompoundProperty<'a> {
 
     /// The scalar or array property that has this name. If there is none, the result has one empty sample.
     pub fn simple(&self, name: &str) -> Result<SimpleProperty<'a>, String> {
-        let is_match = |header: &&PropertyHeader| header.name == name && header.samples.count > 0;
-        let Some(header) = self.headers.iter().find(is_match) else {
+        self.simple_within(name, &[[f64::MIN, f64::MAX]])
+    }
+
+    /// The same for a mesh's property, with only the samples that the archive's excerpt may ask for.
+    pub fn excerpted(&self, name: &str) -> Result<SimpleProperty<'a>, String> {
+        let timeline = self.archive.timeline;
+        let frames = timeline.selected_frames(timeline.portion_of_cache());
+        let mut ranges = frames.time_ranges(timeline.excerpt.reach + 1.0);
+        ranges.extend(timeline.probe_times().map(|time| [time; 2]));
+        self.simple_within(name, &ranges)
+    }
+
+    /// The times of all of a property's samples, with those that repeat the one before and so are not stored.
+    pub fn sample_times(&self, name: &str) -> Vec<f64> {
+        let Some(header) = self.sampled_header(name) else { return Vec::new() };
+        // A malformed count must not exhaust the memory.
+        let count = header.samples.count.min(MAX_SAMPLES);
+        (0..count).map(|sample| self.sample_time(header, sample)).collect()
+    }
+
+    fn sampled_header(&self, name: &str) -> Option<&PropertyHeader<'a>> {
+        self.headers.iter().find(|header| header.name == name && header.samples.count > 0)
+    }
+
+    fn sample_time(&self, header: &PropertyHeader, sample: usize) -> f64 {
+        let sampling = &self.archive.time_samplings[header.samples.time_sampling];
+        sampling.sample_time(sample) - self.archive.timeline.start_in_file()
+    }
+
+    /// A property with the samples that are within some ranges of time, and the next on each side of each range.
+    fn simple_within(&self, name: &str, ranges: &[[f64; 2]]) -> Result<SimpleProperty<'a>, String> {
+        let Some(header) = self.sampled_header(name) else {
             return Ok(SimpleProperty { samples: TimeSamples::constant(&[]), pod: pod::BOOL, extent: 1 });
         };
-
-        let sampling = &self.archive.time_samplings[header.samples.time_sampling];
-        let start = self.archive.timeline.start_in_file();
         let times: Vec<f64> =
-            header.samples.stored_samples().map(|sample| sampling.sample_time(sample) - start).collect();
+            header.samples.stored_samples().map(|sample| self.sample_time(header, sample)).collect();
         ensure!(
             times.is_sorted_by(|a, b| a < b) && times.iter().all(|time| time.is_finite()),
             "the times of `{name}` do not rise"
         );
 
-        let values = (0..times.len()).map(|index| header.sample_bytes(index)).collect::<Result<_, _>>()?;
+        // The first and the last are always there, so that whether it varies does not depend on the ranges.
+        let within = ranges.iter().flat_map(|&range| indices_around(&times, range));
+        let indices: BTreeSet<usize> = within.chain([0, times.len() - 1]).collect();
+        let values = indices.iter().map(|&index| header.sample_bytes(index)).collect::<Result<_, _>>()?;
+        let times = indices.iter().map(|&index| times[index]).collect();
         Ok(SimpleProperty { samples: TimeSamples { times, values }, pod: header.pod, extent: header.extent })
     }
 }

@@ -6,8 +6,11 @@ use crate::asset::{Asset, Mesh};
 use crate::import::keyed_mesh::{check_size, keyed};
 use glam::{DAffine3, DMat3};
 
-/// Makes one asset that has a key of every copy's vertices at each frame.
+/// Makes one asset that has a key of every copy's vertices at each frame, or as often as any model has one.
 pub fn bake(models: &[&Asset], copies: &[PlacedModel], timeline: Timeline) -> Result<Asset, String> {
+    let spans = models.iter().flat_map(|model| &model.deforming).flat_map(|mesh| &mesh.binding.spans);
+    let substeps = spans.map(|span| span.steps as usize / timeline.frames).fold(1, usize::max);
+    let key_timeline = timeline.subdivided(substeps);
     let mut asset = Asset::default();
     let mut adopted = MaterialIndices::default();
     let material_indices: Vec<Vec<u32>> =
@@ -15,7 +18,7 @@ pub fn bake(models: &[&Asset], copies: &[PlacedModel], timeline: Timeline) -> Re
 
     let vertex_counts: Vec<usize> =
         models.iter().map(|model| model.baked(None, 0.0).positions.len()).collect();
-    check_size(timeline.frames, copies.iter().map(|copy| vertex_counts[copy.model]).sum())?;
+    check_size(key_timeline.frames, copies.iter().map(|copy| vertex_counts[copy.model]).sum())?;
 
     // Every key needs every vertex, so a hidden copy shrinks to the point where it is first seen.
     let hidden_transforms: Vec<DAffine3> = copies
@@ -34,7 +37,7 @@ pub fn bake(models: &[&Asset], copies: &[PlacedModel], timeline: Timeline) -> Re
 
     let mut keys = Vec::new();
     let mut key_normals = Vec::new();
-    for time in timeline.times() {
+    for time in key_timeline.times() {
         let mesh = mesh_at(time);
         keys.extend(mesh.positions);
         key_normals.extend(mesh.normals);

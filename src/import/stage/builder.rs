@@ -2,7 +2,7 @@
 
 use super::copy::{fold_shared_primvars, primvar_pattern};
 use super::merge::{PlacedModel, merge, transform_keys};
-use super::{Camera, Drawable, Product, Stage, StageCopy, Subtree, Timeline, up_axis};
+use super::{Caches, Camera, Drawable, Product, Stage, StageCopy, Subtree, Timeline, up_axis};
 use crate::asset::{AnimatedTransform, Asset, Clip};
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -13,6 +13,7 @@ const MAYA_VIEWPORT_CAMERAS: [&str; 4] = ["/persp/", "/front/", "/side/", "/top/
 /// The models of a stage that is being read.
 pub struct StageBuilder {
     pub timeline: Timeline,
+    pub caches: Caches,
     models: Vec<(String, Asset)>,
     /// Each model's index, by its digest. That leaves its clips out, so a crowd's agents are one model with many clips.
     model_indices: HashMap<u128, usize>,
@@ -26,6 +27,7 @@ impl StageBuilder {
     pub fn new(timeline: Timeline) -> Self {
         Self {
             timeline,
+            caches: Caches::default(),
             models: Vec::new(),
             model_indices: HashMap::new(),
             clip_indices: HashMap::new(),
@@ -40,11 +42,16 @@ impl StageBuilder {
     }
 
     /// Turns a prototype's drawables into one copy of one model, so that wind and time offsets move them together.
-    /// The keyed ones make a second model, and any that is ever hidden, or shears as it moves, stays by itself.
+    /// The keyed ones make a second model, and any that is ever hidden, shears as it moves or has a playback stays
+    /// by itself.
     pub fn merge_drawables(&mut self, path: &str, subtree: &mut Subtree) -> Result<(), String> {
         let mut unkeyed = Vec::new();
         let mut keyed = Vec::new();
         for drawable in std::mem::take(&mut subtree.drawables) {
+            if drawable.playback.is_some() {
+                subtree.copies.push(self.copy_of(Drawable { path: path.into(), ..drawable }));
+                continue;
+            }
             let keys = transform_keys(&drawable.transform, self.timeline);
             let can_merge = keys.is_some_and(|keys| keys.iter().all(Option::is_some));
             if !can_merge {
@@ -75,10 +82,21 @@ impl StageBuilder {
         fold_shared_primvars(&mut models, &mut copies);
         up_axis::turn_models_upright(&mut models, &mut copies, timeline);
         cameras.sort_by_key(viewport_rank);
-        Ok(Stage { timeline, product: Product::default(), models, copies, cameras, lights })
+        Ok(Stage {
+            timeline,
+            caches: self.caches,
+            product: Product::default(),
+            models,
+            copies,
+            cameras,
+            lights,
+        })
     }
 
-    fn copy_of(&mut self, Drawable { path, mut asset, transform, primvars }: Drawable) -> StageCopy {
+    fn copy_of(
+        &mut self,
+        Drawable { path, mut asset, transform, primvars, playback }: Drawable,
+    ) -> StageCopy {
         let clip = asset.rig.clips.pop();
         let model = self.find_or_add_model(&path, asset);
         let clip = clip.map(|clip| self.find_or_add_clip(model, clip));
@@ -91,6 +109,7 @@ impl StageBuilder {
             nested_id_hash: 0,
             transform,
             primvars,
+            playback,
         }
     }
 

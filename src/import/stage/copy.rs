@@ -2,7 +2,7 @@
 
 use super::Timeline;
 use super::builder::digest;
-use crate::asset::{AnimatedTransform, Asset, CopyPrimvars, Keys, Material, Pattern};
+use crate::asset::{AnimatedTransform, Asset, CopyPrimvars, Keys, Material, Pattern, Playback};
 use crate::error::ensure;
 use glam::Vec4;
 use std::collections::{BTreeMap, HashMap};
@@ -28,6 +28,7 @@ pub struct StageCopy {
     pub nested_id_hash: u64,
     pub transform: AnimatedTransform,
     pub primvars: CopyPrimvars,
+    pub playback: Option<Arc<Playback>>,
 }
 
 #[cfg(test)]

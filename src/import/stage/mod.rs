@@ -8,6 +8,8 @@ mod bake;
 mod builder;
 mod camera;
 mod copy;
+mod excerpt;
+mod key_times;
 mod light;
 mod merge;
 mod mesh;
@@ -19,8 +21,9 @@ mod xform_op;
 pub(super) use builder::StageBuilder;
 pub use camera::*;
 pub use copy::*;
+pub use excerpt::*;
 pub use light::*;
-pub(super) use mesh::MeshSampler;
+pub(super) use mesh::{MeshSampler, PointMotion, PointRates};
 pub(super) use subtree::{Drawable, InstanceName, Subtree};
 pub use time::Timeline;
 pub(super) use time::{TimeSamples, aligned_sample, indices_around};
@@ -38,6 +41,7 @@ pub(super) const MAX_MAGNITUDE: f64 = 1e15;
 /// Everything that is read from a USD or Alembic file.
 pub struct Stage {
     pub timeline: Timeline,
+    pub caches: Caches,
     pub product: Product,
     /// The shared assets, each with a name that no other has.
     pub models: Vec<(String, Asset)>,

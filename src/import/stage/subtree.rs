@@ -1,7 +1,7 @@
 //! What a traversal collects under a stage's root, or under a prototype's.
 
 use super::{Camera, LuxLight, StageCopy};
-use crate::asset::{AnimatedTransform, Asset, CopyPrimvars, MAX_COPIES, PrimvarTable};
+use crate::asset::{AnimatedTransform, Asset, CopyPrimvars, MAX_COPIES, Playback, PrimvarTable};
 use crate::error::ensure;
 use std::sync::Arc;
 
@@ -18,13 +18,15 @@ pub struct Drawable {
     pub transform: AnimatedTransform,
     /// What it inherits, which its materials leave to its copies.
     pub primvars: CopyPrimvars,
+    /// How the stage plays its keys, unless its clip does so by itself.
+    pub playback: Option<Arc<Playback>>,
 }
 
 impl Drawable {
     /// Checks the asset.
     pub fn new(path: &str, asset: Asset, transform: AnimatedTransform) -> Result<Self, String> {
         asset.check()?;
-        Ok(Self { path: path.into(), asset, transform, primvars: CopyPrimvars::default() })
+        Ok(Self { path: path.into(), asset, transform, primvars: CopyPrimvars::default(), playback: None })
     }
 
     /// Whether neither its vertices nor its transform move.

@@ -1,5 +1,6 @@
 //! A stage's frames, and values that are sampled over them.
 
+use super::Excerpt;
 use crate::error::ensure;
 use std::ops::{Range, RangeInclusive};
 
@@ -14,15 +15,16 @@ const FPS_RANGE: RangeInclusive<f64> = 1e-3..=1e6;
 const FRAME_TOLERANCE: f64 = 1e-3;
 
 /// A time within this many seconds of a sample is on it. Rounding must not leave a frame just before its own sample.
-const TIME_TOLERANCE: f64 = 1e-6;
+pub(super) const TIME_TOLERANCE: f64 = 1e-6;
 
-/// A stage's range of frames, and their rate.
+/// A stage's range of frames, their rate, and which of them are wanted.
 #[derive(Clone, Copy)]
 pub struct Timeline {
     pub first_frame: i32,
     /// How many frames there are, which is at least one.
     pub frames: usize,
     pub fps: f64,
+    pub excerpt: Excerpt,
 }
 
 impl Timeline {
@@ -35,7 +37,12 @@ impl Timeline {
             first.abs() < MAX_FIRST_FRAME && last - first < MAX_FRAMES as f64,
             "it runs from frame {first} to {last}, and the limit is {MAX_FRAMES} frames"
         );
-        Ok(Self { first_frame: first as i32, frames: (last - first) as usize + 1, fps })
+        Ok(Self {
+            first_frame: first as i32,
+            frames: (last - first) as usize + 1,
+            fps,
+            excerpt: Excerpt::default(),
+        })
     }
 
     /// Each frame's time, in seconds from the first frame.
@@ -48,6 +55,11 @@ impl Timeline {
         self.times().take(if is_time_varying { self.frames } else { 1 })
     }
 
+    /// The same seconds, with each frame divided into this many. Their numbers mean nothing.
+    pub fn subdivided(self, substeps: usize) -> Self {
+        Self { frames: self.frames * substeps, fps: self.fps * substeps as f64, ..self }
+    }
+
     /// The first frame's time on the file's own clock, in seconds.
     pub fn start_in_file(self) -> f64 {
         f64::from(self.first_frame) / self.fps
@@ -57,6 +69,11 @@ impl Timeline {
     pub fn duration(self) -> f64 {
         self.frames as f64 / self.fps
     }
+}
+
+/// How many whole frames have passed by a time. It is negative before the first frame.
+pub(super) fn whole_frames(time: f64, fps: f64) -> f64 {
+    (time * fps + FRAME_TOLERANCE).floor()
 }
 
 /// A value's samples, at rising times. There is at least one. The first is held before its time, and the last after.

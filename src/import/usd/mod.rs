@@ -15,6 +15,7 @@ mod prim;
 mod prim_state;
 mod referenced_file;
 mod render;
+mod samples;
 mod shade;
 mod skel;
 mod time_code;
@@ -23,7 +24,7 @@ mod value;
 mod xformable;
 
 use super::Ignored;
-use super::stage::Stage;
+use super::stage::{Excerpt, Stage};
 use super::usd_core::sdf::{Layer, Value};
 use super::usd_core::{self, AssetPath, Resolver, VariantChoice};
 use crate::error::ensure;
@@ -48,13 +49,14 @@ const DEFAULT_FPS: f64 = 24.0;
 pub fn read(
     path: &Path,
     choices: &[VariantChoice],
+    excerpt: Excerpt,
     loader: &Loader,
     ignored: &mut Ignored,
 ) -> Result<Stage, String> {
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new()
             .stack_size(STACK_BYTES)
-            .spawn_scoped(scope, || convert_whole(&open(path, choices, loader)?, ignored))
+            .spawn_scoped(scope, || convert_whole(&open(path, choices, loader)?, excerpt, ignored))
             .map_err(|cause| cause.to_string())?;
         thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
@@ -74,7 +76,7 @@ fn foreign_format(extension: &str) -> Option<usd_core::ParseLayer> {
 }
 
 /// Converts a stage over all of its frames.
-fn convert_whole(stage: &usd_core::Stage, ignored: &mut Ignored) -> Result<Stage, String> {
+fn convert_whole(stage: &usd_core::Stage, excerpt: Excerpt, ignored: &mut Ignored) -> Result<Stage, String> {
     let codes_per_second = stage.root_layer().time_codes_per_second();
     ensure!(
         TIME_CODES_PER_SECOND_RANGE.contains(&codes_per_second),
@@ -85,14 +87,15 @@ fn convert_whole(stage: &usd_core::Stage, ignored: &mut Ignored) -> Result<Stage
 
     let authored_range = authored_time_code_range(stage);
     let frame_one = codes_per_second / fps;
-    let time_codes = TimeCodeMap::new(authored_range.unwrap_or([frame_one; 2]), codes_per_second, fps)?;
+    let time_codes =
+        TimeCodeMap::new(authored_range.unwrap_or([frame_one; 2]), codes_per_second, fps, excerpt)?;
     let converted = convert(stage, &time_codes, ignored)?;
 
     // A stage with no range of its own lasts as long as its samples do, which only a first traversal can tell.
     if authored_range.is_none()
         && let Some(sampled_range) = time_codes.sampled_range()
     {
-        return convert(stage, &TimeCodeMap::new(sampled_range, codes_per_second, fps)?, ignored);
+        return convert(stage, &TimeCodeMap::new(sampled_range, codes_per_second, fps, excerpt)?, ignored);
     }
     Ok(converted)
 }
@@ -111,6 +114,9 @@ fn convert(
     // They are reported before the traversal's own, which they may have caused.
     stage.check(traversal.ignored)?;
     let mut converted = traversal.finish(collected?)?;
+    if time_codes.has_cut_transforms.get() {
+        converted.caches.add_transforms();
+    }
     render::apply_settings(&pseudo_root, &mut converted, ignored)?;
     stage.check_choices(ignored)?;
     Ok(converted)

@@ -1,6 +1,6 @@
 //! Converts between a USD stage's time codes and seconds from its first frame.
 
-use crate::import::stage::Timeline;
+use crate::import::stage::{Excerpt, Timeline};
 use rustc_hash::FxHashMap;
 use std::cell::{Cell, RefCell};
 
@@ -18,9 +18,14 @@ pub struct TimeCodeMap {
 
 impl TimeCodeMap {
     /// The map for a stage that runs over a range of time codes.
-    pub fn new(code_range: [f64; 2], codes_per_second: f64, fps: f64) -> Result<Self, String> {
+    pub fn new(
+        code_range: [f64; 2],
+        codes_per_second: f64,
+        fps: f64,
+        excerpt: Excerpt,
+    ) -> Result<Self, String> {
         let frame_range = code_range.map(|code| code * fps / codes_per_second);
-        let timeline = Timeline::new(frame_range, fps)?;
+        let timeline = Timeline { excerpt, ..Timeline::new(frame_range, fps)? };
         Ok(Self {
             timeline,
             codes_per_second,

@@ -12,7 +12,7 @@ use super::{camera, implicit, lux, xformable};
 use crate::asset::{AnimatedTransform, Asset};
 use crate::import::Ignored;
 use crate::import::stage::{
-    InstanceName, MeshSampler, Stage, StageBuilder, StageCopy, Subtree, Timeline, error_at,
+    InstanceName, MeshSampler, Portion, Stage, StageBuilder, StageCopy, Subtree, Timeline, error_at,
 };
 use glam::DMat3;
 use openusd::sdf::Path;
@@ -204,8 +204,9 @@ impl<'a> Traversal<'a> {
             timeline: self.builder.timeline,
             is_time_varying: gprim.is_time_varying()?,
             surface_at: &|time| gprim.surface_at(time),
+            motion: prim,
         };
-        let mut drawables = sampler.drawables(self.ignored)?;
+        let mut drawables = sampler.drawables(&mut self.builder.caches, self.ignored)?;
         if let Some(table) = above.table(prim, &self.materials.copy_primvars)? {
             drawables.iter_mut().for_each(|drawable| drawable.primvars.add_outer(&table, 0));
         }
@@ -296,6 +297,11 @@ impl<'a> Traversal<'a> {
         }
 
         let instancer = Arc::new(PointInstancer::read(prim, self.ignored)?);
+        if instancer.portion != Portion::Whole {
+            for path in prototype_paths.iter().map(|path| &**path).chain([prim.path().as_str()]) {
+                self.builder.caches.add(path, instancer.portion);
+            }
+        }
         let instances = instancer.instances();
         let mut copy_count = 0;
         for instance in &instances {

@@ -97,7 +97,7 @@ impl Sequence {
         let whole = survey.into_iter().filter(|&(_, condition)| condition == Condition::Whole);
         let skipped: Vec<i32> = whole.map(|(frame, _)| frame).collect();
         let wanted =
-            plan.frames.iter().copied().filter(|frame| skipped.binary_search(frame).is_err()).collect();
+            plan.part.iter().copied().filter(|frame| skipped.binary_search(frame).is_err()).collect();
 
         // Every second frame plays for twice as long.
         let seconds = f64::from(numbered::least_step(&plan.frames)) / fps;

@@ -13,6 +13,8 @@ use std::path::{Path, PathBuf};
 #[derive(Clone)]
 pub struct SequencePlan {
     pub frames: Frames,
+    /// Those of the frames that are rendered from one scene, which is all that the hash holds for.
+    pub part: Vec<i32>,
     pub names: FrameNames,
     /// The scene's settings, less whatever these files could not hold.
     pub settings: Settings,
@@ -39,7 +41,15 @@ impl SequencePlan {
         settings.compression =
             output::safe_compression(settings.compression, settings.aovs.has_data(), warnings);
         let inputs = inputs_hash(loader, origin, &settings);
-        Ok(Self { frames, names, settings, review: None, inputs, pattern: pattern.into() })
+        Ok(Self {
+            part: frames.to_vec(),
+            frames,
+            names,
+            settings,
+            review: None,
+            inputs,
+            pattern: pattern.into(),
+        })
     }
 
     /// Asks for a review under this name, or else under one beside the frames.
@@ -52,6 +62,11 @@ impl SequencePlan {
         }
         self.review = Some(path);
         Ok(())
+    }
+
+    /// The frames that come after its part.
+    pub fn later_frames(&self) -> &[i32] {
+        &self.frames[self.frames.partition_point(|frame| Some(frame) <= self.part.last())..]
     }
 
     /// A path in the frames' folder that is named after them.
@@ -69,9 +84,9 @@ impl SequencePlan {
         let _ = std::fs::remove_file(self.names.checkpoint(frame));
     }
 
-    /// Reads every frame's file through, and gives its condition.
+    /// Reads the file of every frame of the part through, and gives its condition.
     pub fn survey(&self) -> Vec<(i32, Condition)> {
         let condition = |frame: i32| output::condition(&self.names.of(frame), self.stamp(frame));
-        self.frames.par_iter().map(|&frame| (frame, condition(frame))).collect()
+        self.part.par_iter().map(|&frame| (frame, condition(frame))).collect()
     }
 }

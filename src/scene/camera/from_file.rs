@@ -4,6 +4,7 @@ use super::{Camera, Lens};
 use crate::asset::{Projection, Rig};
 use crate::error::ensure;
 use crate::import;
+use crate::import::stage::Excerpt;
 use crate::loader::Loader;
 use crate::scene::{Curve, Mount};
 use std::f32::consts::PI;
@@ -18,7 +19,8 @@ impl Camera {
         loader: &Loader,
     ) -> Result<Self, String> {
         if import::is_stage(path) {
-            let mut stage = import::read_stage(path, loader).map_err(|cause| cause.to_string())?;
+            let mut stage =
+                import::read_stage(path, Excerpt::OVERVIEW, loader).map_err(|cause| cause.to_string())?;
             // The sort is stable, so it only brings the camera that the stage chooses to the front.
             stage.cameras.sort_by_key(|camera| stage.product.camera.as_ref() != Some(&camera.path));
             let camera = numbered(&stage.cameras, number, path)?.for_product(&stage.product);

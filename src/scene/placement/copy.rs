@@ -1,6 +1,6 @@
 //! One copy of a model: where it stands or travels, what it plays, and the wind on it.
 
-use crate::asset::{AnimatedTransform, CopyPrimvars, Extent, Moment};
+use crate::asset::{AnimatedTransform, CopyPrimvars, Extent, Moment, Playback};
 use glam::{DAffine3, DMat3, DVec3, Vec3};
 use std::sync::Arc;
 
@@ -32,6 +32,8 @@ pub struct ModelCopy {
     pub time_offset: f64,
     /// How fast its clip plays.
     pub speed: f64,
+    /// How its stage plays its clip, in place of the two above. It then has no wind.
+    pub playback: Option<Arc<Playback>>,
     /// Multiplies its materials' base colours.
     pub tint: Vec3,
     pub primvars: CopyPrimvars,
@@ -82,6 +84,7 @@ impl ModelCopy {
             clip,
             time_offset: 0.0,
             speed: 1.0,
+            playback: None,
             tint: Vec3::ONE,
             primvars: CopyPrimvars::default(),
             wind: None,
@@ -174,7 +177,10 @@ impl ModelCopy {
 
     /// The time in its clip at a time in the shot, before the clip is looped.
     pub fn clip_time(&self, time: f64) -> f64 {
-        time * self.speed + self.time_offset
+        match &self.playback {
+            Some(playback) => playback.clip_time(time.into()),
+            None => time * self.speed + self.time_offset,
+        }
     }
 }
 

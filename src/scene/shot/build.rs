@@ -13,12 +13,14 @@ use glam::DAffine3;
 /// Keeps rounding from dropping the last frame when a span of frames is converted to another rate.
 const FRAME_ROUNDING_SLACK: f64 = 1e-6;
 
-/// `stage` is the file that the shot's `[stage]` names, already read.
+/// `stage` is the file that the shot's `[stage]` names, already read. If that has no camera, and neither has the shot, the
+/// camera is `framing` or else one that frames this scene.
 pub fn build_scene(
     shot: &ShotFile,
     stage: Option<Stage>,
     folder: &Folder,
     size: Option<Size>,
+    framing: Option<Camera>,
 ) -> Result<Scene, String> {
     let size = size.or(shot.render.size);
     let mut scene = empty_scene();
@@ -58,9 +60,20 @@ pub fn build_scene(
     Placer::new(shot, folder, &scene.models, &frame_times).add_copies(&mut scene.copies)?;
 
     if !has_camera {
-        scene.camera = default_camera(&scene, shot)?;
+        scene.camera = framing.map_or_else(|| default_camera(&scene, shot), Ok)?;
     }
     Ok(scene)
+}
+
+/// When the camera that the shot renders from opens and closes its shutter.
+pub fn camera_shutter(shot: &ShotFile, stage: &Stage, folder: &Folder) -> Result<[f64; 2], String> {
+    let mut scene = empty_scene();
+    if let Some(keys) = &shot.camera {
+        scene.camera = Camera::from_keys(keys, folder, scene.settings.aspect(), scene.clock())?;
+    } else if let Some(keys) = &shot.stage {
+        stage::add_camera(&mut scene, stage, keys, shot, shot.render.size, &folder.loader.context)?;
+    }
+    Ok(scene.camera.shutter)
 }
 
 /// A scene with nothing in it. Its camera is a placeholder, which `build_scene` always replaces.
@@ -75,6 +88,7 @@ fn empty_scene() -> Scene {
         lights: vec![],
         models: vec![],
         copies: vec![],
+        excerpt: None,
     }
 }
 

@@ -11,6 +11,7 @@ mod materials;
 mod overrides;
 mod path_pattern;
 mod render;
+mod request;
 mod single_table;
 mod stage;
 
@@ -18,14 +19,15 @@ pub(super) use keyframes::{Clock, Keyframes};
 pub use keys::schema;
 pub use overrides::KeyOverride;
 pub(super) use path_pattern::PathPattern;
+pub use request::ShotRequest;
 
 use super::{DEFAULT_FPS, Model, Scene, Size};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::import;
 use crate::loader::Loader;
-use build::build_scene;
 use keys::ShotFile;
+use request::ShotReader;
 use std::path::Path;
 
 /// Whether the file is a shot rather than a bare model. A stage by itself is a shot that has only `stage.file`.
@@ -47,18 +49,28 @@ impl Scene {
     ///
     /// Nothing is cooked yet, but for cages that a simulation drives.
     pub fn read(path: &Path, size: Option<Size>, overrides: &[KeyOverride], loader: &Loader) -> Result<Self> {
+        Self::read_for(path, ShotRequest { size, ..ShotRequest::default() }, overrides, loader)
+    }
+
+    /// The same, for a job that may need more or less of a stage's motion than the shot itself does.
+    pub fn read_for(
+        path: &Path,
+        request: ShotRequest,
+        overrides: &[KeyOverride],
+        loader: &Loader,
+    ) -> Result<Self> {
         if import::is_stage(path) {
             let file_name = path.file_name().unwrap_or_default().to_string_lossy();
             let text = format!("stage.file = {}", toml::Value::from(&*file_name));
-            return scene_from_text(&text, path, size, overrides, loader);
+            return scene_from_text(&text, path, request, overrides, loader);
         }
         let bytes = loader.read(path).map_err(|cause| Error::input(path, cause))?;
-        scene_from_text(&files::text(&bytes), path, size, overrides, loader)
+        scene_from_text(&files::text(&bytes), path, request, overrides, loader)
     }
 
     /// Reads the text of a shot file. Paths in it are relative to the working folder.
     pub fn parse(text: &str, loader: &Loader) -> Result<Self> {
-        scene_from_text(text, Path::new("shot.toml"), None, &[], loader)
+        scene_from_text(text, Path::new("shot.toml"), ShotRequest::default(), &[], loader)
     }
 }
 
@@ -66,7 +78,7 @@ impl Scene {
 fn scene_from_text(
     text: &str,
     path: &Path,
-    size: Option<Size>,
+    request: ShotRequest,
     overrides: &[KeyOverride],
     loader: &Loader,
 ) -> Result<Scene> {
@@ -76,14 +88,5 @@ fn scene_from_text(
         shot = overrides::parse_with_overrides(text, overrides).map_err(Error::Usage)?;
     }
 
-    let folder = loader.folder_of(path);
-    let stage = match &shot.stage {
-        Some(keys) => Some(import::read_stage_with_variants(
-            &folder.locate(&keys.file),
-            &keys.variant_choices(),
-            loader,
-        )?),
-        None => None,
-    };
-    build_scene(&shot, stage, &folder, size).map_err(|cause| Error::input(path, cause))
+    ShotReader { shot: &shot, path, request, loader: &loader.warning_once() }.scene()
 }

@@ -1,7 +1,10 @@
 //! How a stage moves: its instancers, transforms, skins and caches.
 
+mod alembic;
 mod instancers;
+mod meshes;
 mod openusd;
+mod segments;
 mod transforms;
 
 use super::fixtures::folder;
@@ -25,6 +28,15 @@ fn card_points(x: f32, z: f32) -> String {
 /// That card at the origin, as a prim with these further properties.
 fn card(properties: &str) -> String {
     format!("def Mesh \"Card\" {{\n{FACES}\npoint3f[] points = {}\n{properties}\n}}", card_points(0.0, 0.0))
+}
+
+/// Runs a script with its arguments, and then a new folder for it to fill.
+fn run_oracle(arguments: &[&str]) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    let python = std::env::var_os("TETRACE_PYTHON").unwrap_or("python3".into());
+    let output = std::process::Command::new(python).args(arguments).arg(folder.path()).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    folder
 }
 
 /// Reads a stage with a `--set` for each line of `keys`, and gives its warnings too.

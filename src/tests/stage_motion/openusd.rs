@@ -1,18 +1,11 @@
 //! Seeded stages that OpenUSD wrote, held against its own points at moments across the shutter.
 
-use super::{points_at, read_file};
+use super::{points_at, read_file, run_oracle};
 use glam::Vec3;
 
 /// Checks the stages that `usd_motion.py` makes of one kind. Each point may be off by `tolerance`.
 fn check_generated(kind: &str, count: usize, tolerance: f32) {
-    let folder = tempfile::tempdir().unwrap();
-    let python = std::process::Command::new(std::env::var_os("TETRACE_PYTHON").unwrap_or("python3".into()))
-        .args(["tests/oracles/usd_motion.py", kind, &count.to_string()])
-        .arg(folder.path())
-        .output()
-        .unwrap();
-    assert!(python.status.success(), "{}", String::from_utf8_lossy(&python.stderr));
-
+    let folder = run_oracle(&["tests/oracles/usd_motion.py", kind, &count.to_string()]);
     for seed in 0..count {
         let (scene, _) = read_file(&folder.path().join(format!("{seed}.usdc")), "render.shutter = 1");
         let json = std::fs::read(folder.path().join(format!("{seed}.json"))).unwrap();
@@ -44,4 +37,17 @@ fn blocked_operations_and_prims_with_no_transform_move_as_in_openusd() {
 #[ignore = "needs usd-core"]
 fn inherited_skins_move_as_in_openusd() {
     check_generated("skin", 40, 1e-4);
+}
+
+#[test]
+#[ignore = "needs usd-core"]
+fn cached_points_move_as_in_openusd() {
+    // Between keys h = 1/96 s apart, an acceleration of up to a = 70 bends a path by a h² / 8.
+    check_generated("cache", 200, 1e-3);
+}
+
+#[test]
+#[ignore = "needs usd-core"]
+fn points_whose_number_changes_move_as_in_openusd() {
+    check_generated("fluid", 20, 1e-4);
 }

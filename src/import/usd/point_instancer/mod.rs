@@ -8,7 +8,7 @@ use super::value::{to_index, to_vector};
 use crate::asset::{AnimatedTransform, Moment};
 use crate::error::ensure;
 use crate::import::Ignored;
-use crate::import::stage::{MAX_MAGNITUDE, TimeSamples};
+use crate::import::stage::{FrameSet, MAX_MAGNITUDE, Portion, TimeSamples};
 use glam::{DAffine3, DQuat, Quat, Vec3};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
@@ -18,6 +18,9 @@ use track::{Rates, Track};
 /// One that is farther off distorts its instance, as it does in OpenUSD.
 const UNIT_LENGTH_TOLERANCE: f64 = 2e-3;
 
+/// An instancer is a long cache if any of these attributes is one.
+const CACHED_ATTRIBUTES: [&str; 5] = ["positions", "orientations", "orientationsf", "scales", "protoIndices"];
+
 /// An id, with one prototype that it uses. An id that changes its prototype is several instances, visible in turn.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct PointInstance {
@@ -25,8 +28,10 @@ pub struct PointInstance {
     pub prototype: u32,
 }
 
-/// A PointInstancer's attributes over the stage's frames.
+/// A PointInstancer's attributes over some of the stage's frames.
 pub struct PointInstancer {
+    pub portion: Portion,
+    pub frames: FrameSet,
     proto_indices: Track<u32>,
     /// Where a sample of this is empty, each instance's id is its slot.
     ids: Track<i64>,
@@ -45,11 +50,19 @@ pub struct PointInstancer {
 
 impl PointInstancer {
     pub fn read(prim: &Prim, ignored: &mut Ignored) -> Result<Self, String> {
-        let read_ids = |name| Track::read(prim, name, |time| prim.integers(name, time));
+        let mut portion = Portion::Whole;
+        for name in CACHED_ATTRIBUTES {
+            if prim.is_long_cache(name)? {
+                portion = prim.timeline().portion_of_cache();
+            }
+        }
+        let frames = prim.timeline().selected_frames(portion);
+
+        let read_ids = |name| Track::read(prim, name, frames, |time| prim.integers(name, time));
         let read_vectors =
-            |name| Track::read(prim, name, |time| prim.array(name, time, to_vector::<3, Vec3>));
+            |name| Track::read(prim, name, frames, |time| prim.array(name, time, to_vector::<3, Vec3>));
         let to_quat = |[w, x, y, z]: [f64; 4]| DQuat::from_xyzw(x, y, z, w).as_quat();
-        let read_quats = |name| Track::read(prim, name, |time| prim.array(name, time, to_quat));
+        let read_quats = |name| Track::read(prim, name, frames, |time| prim.array(name, time, to_quat));
 
         let ids = read_ids("ids")?;
         let slots_by_id =
@@ -59,11 +72,13 @@ impl PointInstancer {
         let has_float_orientations =
             float_orientations.samples.values.iter().any(|sample| !sample.is_empty());
         let instancer = Self {
+            portion,
+            frames,
             ids,
             slots_by_id,
             invisible_ids,
             inactive_ids: prim.integer_list("inactiveIds")?.into_iter().collect(),
-            proto_indices: Track::read(prim, "protoIndices", |time| {
+            proto_indices: Track::read(prim, "protoIndices", frames, |time| {
                 prim.array("protoIndices", time, to_index)
             })?,
             positions: read_vectors("positions")?,
@@ -98,10 +113,10 @@ impl PointInstancer {
 
     /// Names the first frame at which the arrays do not match, if there is one.
     fn warn_of_mismatched_arrays(&self, prim: &Prim, ignored: &mut Ignored) {
-        let timeline = prim.timeline();
-        for (time, frame) in timeline.times().zip(timeline.first_frame..) {
+        for (time, index) in self.frames.times().zip(self.frames.iter()) {
             if let Some(name) = self.mismatched_array(time) {
                 let path = prim.path();
+                let frame = prim.timeline().first_frame + index as i32;
                 ignored.insert(format!(
                     "{path} while its `{name}` do not match its `protoIndices`, as at frame {frame}"
                 ));
@@ -116,7 +131,7 @@ impl PointInstancer {
                                rates: &Track<Vec3>,
                                base: &str,
                                counts_at: &dyn Fn(f64) -> bool| {
-            if prim.timeline().times().any(|time| rates.is_sampled_at(time) && !counts_at(time)) {
+            if self.frames.times().any(|time| rates.is_sampled_at(time) && !counts_at(time)) {
                 let path = prim.path();
                 ignored.insert(format!("the `{name}` of {path} where they do not line up with its `{base}`"));
             }
@@ -214,6 +229,7 @@ impl PointInstancer {
 
     /// `None` while the instance is invisible, which the moment's frame alone decides.
     fn transform_at(&self, instance: PointInstance, moment: Moment) -> Option<DAffine3> {
+        let moment = if self.portion == Portion::Whole { moment } else { self.frames.confine(moment) };
         let slot = self.visible_slot(instance, moment.frame_time)?;
         let velocities = self.velocities_at(moment.frame_time);
         let angular_velocities = self.angular_velocities_at(moment.frame_time);

@@ -1,7 +1,8 @@
 //! One of a PointInstancer's arrays over time, and OpenUSD's rule for when another array is its rate of change.
 
-use crate::import::stage::{TimeSamples, aligned_sample, indices_around};
+use crate::import::stage::{FrameSet, TimeSamples, aligned_sample};
 use crate::import::usd::prim::Prim;
+use crate::import::usd::samples::read_samples;
 use glam::Vec3;
 
 /// The samples of an attribute that has an element for each instance.
@@ -21,18 +22,15 @@ pub struct Rates<'a> {
 }
 
 impl<T: PartialEq> Track<T> {
-    /// Reads the samples that bear on the stage's frames. `read_at` gives the attribute's elements at a time.
+    /// Reads the samples that bear on some frames. `read_at` gives the attribute's elements at a time.
     pub fn read(
         prim: &Prim,
         name: &str,
+        frames: FrameSet,
         read_at: impl Fn(f64) -> Result<Vec<T>, String>,
     ) -> Result<Self, String> {
-        let all_times = prim.sample_times(name)?;
-        let range = [-prim.timeline().fps.recip(), prim.timeline().duration()];
-        let authored_times = all_times[indices_around(&all_times, range)].to_vec();
-        let times = if authored_times.is_empty() { vec![0.0] } else { authored_times.clone() };
-        let values = times.iter().map(|&time| read_at(time)).collect::<Result<_, _>>()?;
-        Ok(Self { samples: TimeSamples::new(times, values), authored_times })
+        let authored_times = prim.sample_times_for(name, frames)?;
+        Ok(Self { samples: read_samples(&authored_times, read_at)?, authored_times })
     }
 }
 

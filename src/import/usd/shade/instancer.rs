@@ -3,9 +3,10 @@
 use super::primvar::{InheritedPrimvars, NAMESPACE, Primvar};
 use crate::asset::{ConstantPrimvars, Moment, PrimvarTable};
 use crate::import::Ignored;
-use crate::import::stage::TimeSamples;
+use crate::import::stage::{FrameSet, TimeSamples};
 use crate::import::usd::point_instancer::PointInstancer;
 use crate::import::usd::prim::Prim;
+use crate::import::usd::samples::read_samples;
 use crate::import::usd::value;
 use glam::Vec4;
 use std::collections::HashSet;
@@ -48,7 +49,7 @@ pub fn primvars(
             "" | "constant" => {}
             // An instancer has one "face".
             "uniform" => constants.0.extend(primvar.keys()?.map(|keys| (name.clone(), keys))),
-            _ => columns.extend(Column::read(name, &primvar, ignored)?),
+            _ => columns.extend(Column::read(name, &primvar, instancer.frames, ignored)?),
         }
     }
     if columns.is_empty() && constants.0.is_empty() {
@@ -60,21 +61,29 @@ pub fn primvars(
 
 impl Column {
     /// `None` if it never has a value.
-    fn read(name: &Arc<str>, primvar: &Primvar, ignored: &mut Ignored) -> Result<Option<Self>, String> {
+    fn read(
+        name: &Arc<str>,
+        primvar: &Primvar,
+        frames: FrameSet,
+        ignored: &mut Ignored,
+    ) -> Result<Option<Self>, String> {
         let prim = &primvar.prim;
         let element_size = value::last_number(prim.property_metadata(&primvar.attribute, "elementSize")?);
+        let indices = primvar.indices_attribute();
+        let indices_at = |time| prim.array(&indices, time, value::to_index);
         let column = Self {
             name: name.clone(),
-            values: primvar.samples()?,
-            indices: prim.array_samples(&primvar.indices_attribute(), value::to_index)?,
+            values: primvar.samples(frames)?,
+            indices: read_samples(&prim.sample_times_for(&indices, frames)?, indices_at)?,
             element_size: element_size.unwrap_or(1.0).max(1.0) as usize,
         };
         if column.values.values.iter().all(Vec::is_empty) {
             return Ok(None);
         }
-        let instance_count = prim.array("protoIndices", 0.0, value::to_index)?.len();
-        let first_sample = column.values.floor_index(0.0);
-        if (0..instance_count).any(|slot| column.element(first_sample, slot, 0.0).is_none()) {
+        let start = frames.first as f64 / prim.timeline().fps;
+        let instance_count = prim.array("protoIndices", start, value::to_index)?.len();
+        let first_sample = column.values.floor_index(start);
+        if (0..instance_count).any(|slot| column.element(first_sample, slot, start).is_none()) {
             ignored.insert(format!(
                 "the primvar `{name}` of {}, where it lacks an instance's value",
                 prim.path()

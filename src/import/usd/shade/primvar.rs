@@ -1,9 +1,10 @@
 //! Primvars of any numeric type, as the four components that patterns work on, and how prims inherit them.
 
 use crate::asset::{ConstantPrimvars, Keys, PrimvarTable};
-use crate::import::stage::{MAX_MAGNITUDE, TimeSamples};
+use crate::import::stage::{FrameSet, MAX_MAGNITUDE, TimeSamples};
 use crate::import::usd::attribute;
 use crate::import::usd::prim::Prim;
+use crate::import::usd::samples::read_samples;
 use crate::import::usd::value;
 use glam::Vec4;
 use openusd::sdf::Path;
@@ -91,9 +92,10 @@ impl<'a> Primvar<'a> {
         }
     }
 
-    /// Its samples, without its indices.
-    pub fn samples(&self) -> Result<TimeSamples<Vec<Vec4>>, String> {
-        let numbers = self.prim.array_samples(&self.attribute, value::to_f64)?;
+    /// Its samples that bear on some frames, without its indices.
+    pub fn samples(&self, frames: FrameSet) -> Result<TimeSamples<Vec<Vec4>>, String> {
+        let times = self.prim.sample_times_for(&self.attribute, frames)?;
+        let numbers = read_samples(&times, |time| self.prim.array(&self.attribute, time, value::to_f64))?;
         Ok(numbers.map(|numbers| numbers.chunks_exact(self.components).map(widen).collect()))
     }
 

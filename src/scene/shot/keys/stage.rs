@@ -82,6 +82,11 @@ impl Stage {
 }
 
 impl StageEdit {
+    /// Whether its copies play their own motion by a clock of their own, as wind needs too.
+    pub fn retimes(&self) -> bool {
+        self.wind.is_some() || self.time_offset.is_some() || self.speed.is_some()
+    }
+
     /// Whether its path must select copies. That holds unless it only changes lights, the camera or variants.
     pub fn is_for_copies(&self) -> bool {
         let is_for_others = self.light.is_some() || self.camera.is_some() || !self.variants.is_empty();

@@ -1,23 +1,31 @@
 //! Gives a scene the copies of its stage.
 
 use super::copy_edit;
-use crate::import::stage::{StageCopy, Timeline};
+use crate::import::stage::{Caches, Portion, StageCopy, Timeline};
 use crate::loader::Folder;
+use crate::scene::shot::PathPattern;
 use crate::scene::shot::keys::StageEdit;
-use crate::scene::{Model, ModelCopy};
+use crate::scene::{Mode, Model, ModelCopy};
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
 /// Makes a copy of each instance that some frame shows, and applies the shot's edits to those.
 ///
 /// `models` must be the stage's, in its order.
 pub fn from_instances(
     instances: Vec<StageCopy>,
+    caches: &Caches,
     edits: &[StageEdit],
     models: &mut [Model],
     timeline: Timeline,
     folder: &Folder,
 ) -> Result<Vec<ModelCopy>, String> {
     let frame_times: Vec<f64> = timeline.times().collect();
+    // A cache that is read in part is only looked for in that part.
+    let is_in_part = caches.portion != Portion::Whole;
+    let partial_paths: FxHashSet<&str> =
+        caches.paths.iter().filter(|_| is_in_part).map(|path| &**path).collect();
+    let part_times: Vec<f64> = timeline.selected_frames(caches.portion).times().collect();
     let template = ModelCopy::at_origin(0, "", None);
     let copy_if_shown = |instance: StageCopy| {
         let unplaced = ModelCopy {
@@ -27,16 +35,27 @@ pub fn from_instances(
             entry: instance.path.clone(),
             matte: instance.path.clone(),
             primvars: instance.primvars.clone(),
+            playback: instance.playback.clone(),
             ..template.clone()
         };
-        let copy = unplaced.following(instance.transform.clone(), &frame_times)?;
+        let times = if partial_paths.contains(&*instance.path) { &part_times } else { &frame_times };
+        let copy = unplaced.following(instance.transform.clone(), times)?;
         Some((copy, instance))
     };
     let (mut copies, shown_instances): (Vec<ModelCopy>, Vec<StageCopy>) =
         instances.into_par_iter().filter_map(copy_if_shown).unzip();
 
+    // A cage would take longer to cook than a mesh that lasts one frame takes to render.
+    for copy in
+        copies.iter().filter(|copy| copy.playback.as_ref().is_some_and(|playback| playback.is_fleeting))
+    {
+        models[copy.model].mode = Some(Mode::Exact);
+    }
+
     for (edit, number) in edits.iter().zip(1..).filter(|(edit, _)| edit.is_for_copies()) {
-        copy_edit::apply(edit, &shown_instances, &mut copies, models, folder)
+        let pattern = PathPattern::new(&edit.path);
+        let may_select_nothing = partial_paths.iter().any(|path| pattern.covers(path));
+        copy_edit::apply(edit, may_select_nothing, &shown_instances, &mut copies, models, folder)
             .map_err(|cause| format!("edit {number} (`{}`): {cause}", edit.path))?;
     }
     Ok(copies)

@@ -37,8 +37,11 @@ impl Selector {
 }
 
 /// Applies one edit. Each of `copies` was made from the instance with the same index.
+///
+/// An edit `may_select_nothing` if it names a cache whose copies could be in frames that were not read.
 pub fn apply(
     edit: &StageEdit,
+    may_select_nothing: bool,
     instances: &[StageCopy],
     copies: &mut [ModelCopy],
     models: &mut [Model],
@@ -63,6 +66,9 @@ pub fn apply(
     }
 
     if !is_model_selected.contains(&true) {
+        if may_select_nothing {
+            return Ok(());
+        }
         let paths: BTreeSet<&str> =
             instances.iter().flat_map(|instance| [&*instance.path, &*instance.source]).collect();
         return Err(format!("no copy is at or under it; {}", error::suggest(&edit.path, paths)));

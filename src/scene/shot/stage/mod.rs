@@ -10,7 +10,7 @@ pub use camera::add_camera;
 
 use super::keys;
 use crate::asset::Material;
-use crate::import::stage::Stage;
+use crate::import::stage::{Portion, Stage};
 use crate::loader::Folder;
 use crate::scene::{Frames, Model, Scene};
 
@@ -20,6 +20,7 @@ pub fn add_stage(scene: &mut Scene, stage: Stage, keys: &keys::Stage, folder: &F
     scene.fps = timeline.fps;
     scene.first_frame = timeline.first_frame;
     scene.frames = Frames::span(timeline.first_frame, timeline.frames);
+    scene.excerpt = (stage.caches.portion != Portion::Whole).then_some((timeline, stage.caches.portion));
 
     lights::add_lights(scene, stage.lights, keys, timeline, folder)?;
 
@@ -27,6 +28,7 @@ pub fn add_stage(scene: &mut Scene, stage: Stage, keys: &keys::Stage, folder: &F
     if keys.lights == Some(false) {
         scene.models.iter_mut().flat_map(|model| &mut model.asset.materials).for_each(Material::remove_light);
     }
-    scene.copies = copies::from_instances(stage.copies, &keys.edit, &mut scene.models, timeline, folder)?;
+    scene.copies =
+        copies::from_instances(stage.copies, &stage.caches, &keys.edit, &mut scene.models, timeline, folder)?;
     Ok(())
 }
