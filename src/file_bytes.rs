@@ -19,6 +19,18 @@ impl FileBytes {
     }
 }
 
+impl Default for FileBytes {
+    fn default() -> Self {
+        Self::Read(Vec::new())
+    }
+}
+
+impl AsRef<[u8]> for FileBytes {
+    fn as_ref(&self) -> &[u8] {
+        self
+    }
+}
+
 impl std::ops::Deref for FileBytes {
     type Target = [u8];
 

@@ -65,11 +65,22 @@ pub enum Portion {
 #[derive(Default)]
 pub struct Caches {
     pub paths: Vec<Arc<str>>,
+    /// Whether any transform is among them. It may be a part of any model's own motion.
+    pub has_transforms: bool,
     /// The least that is read of any of them.
     pub portion: Portion,
 }
 
 impl Caches {
+    pub fn is_empty(&self) -> bool {
+        self.paths.is_empty() && !self.has_transforms
+    }
+
+    pub fn add_transforms(&mut self) {
+        self.has_transforms = true;
+        self.portion = self.portion.max(Portion::Segment);
+    }
+
     pub fn add(&mut self, path: &str, portion: Portion) {
         self.paths.push(path.into());
         self.portion = self.portion.max(portion);

@@ -6,7 +6,7 @@ use super::prim::Prim;
 use super::referenced_file::ReferencedFile;
 use super::value;
 use crate::error::ensure;
-use crate::import::stage::{MAX_MAGNITUDE, TimeSamples};
+use crate::import::stage::{MAX_MAGNITUDE, TimeSamples, indices_around};
 use crate::import::surface::{PrimvarInterpolation, gather};
 use crate::import::usd_core::Attribute;
 use crate::import::usd_core::sdf::{Components, Value};
@@ -126,10 +126,14 @@ impl<'a> Prim<'a> {
         Ok(Some(Primvar { values, interpolation }))
     }
 
-    /// The time codes of the samples that bear on the stage's frames and their shutters.
-    fn sample_codes(&self, name: &str) -> Result<Vec<f64>, String> {
+    /// The span of time codes that the stage's frames and their shutters see.
+    fn span_of_frames(&self) -> [f64; 2] {
         let timeline = self.timeline();
-        let span = [-timeline.fps.recip(), timeline.duration()].map(|time| self.time_codes.code_at(time));
+        [-timeline.fps.recip(), timeline.duration()].map(|time| self.time_codes.code_at(time))
+    }
+
+    /// The time codes of the samples that bear on a span.
+    fn sample_codes(&self, name: &str, span: [f64; 2]) -> Result<Vec<f64>, String> {
         self.with_attribute(name, |attribute| {
             let knots = attribute.knot_codes();
             let first = attribute.sample_codes([f64::NEG_INFINITY; 2])?;
@@ -165,14 +169,18 @@ impl<'a> Prim<'a> {
         codes
     }
 
-    /// The times of all of an attribute's samples, in seconds. It opens all of its value clips.
-    pub fn sample_times(&self, name: &str) -> Result<Vec<f64>, String> {
-        let codes = self
-            .with_attribute(name, |attribute| attribute.sample_codes([f64::NEG_INFINITY, f64::INFINITY]))?;
-        if let [first, .., last] = codes[..] {
-            self.time_codes.record_samples(first, last);
-        }
-        Ok(codes.into_iter().map(|code| self.time_codes.time_at(code)).collect())
+    /// The times of an attribute's samples within a range, and of the next on each side. It opens only those value clips.
+    pub fn sample_times_around(&self, name: &str, range: [f64; 2]) -> Result<Vec<f64>, String> {
+        let [start, end] = range.map(|time| self.time_codes.code_at(time));
+        // A range that ends on a sample needs the next one too.
+        let codes = self.sample_codes(name, [start, end + JUMP_WIDTH])?;
+        let times = Vec::from_iter(codes.into_iter().map(|code| self.time_codes.time_at(code)));
+        Ok(times[indices_around(&times, range)].to_vec())
+    }
+
+    /// Whether value clips give an attribute its samples.
+    pub fn has_clips(&self, name: &str) -> Result<bool, String> {
+        self.with_attribute(name, |attribute| Ok(attribute.has_clips()))
     }
 
     /// Whether any of these attributes has several samples that bear on the stage's frames.
@@ -180,7 +188,10 @@ impl<'a> Prim<'a> {
         // Every attribute is looked at, so that the samples of all of them are recorded.
         let mut varies = false;
         for name in names {
-            varies |= self.sample_codes(name)?.len() > 1;
+            // Only the ends of the span are looked at, so that the value clips between them stay shut.
+            let [start, end] = self.span_of_frames();
+            let at_start = self.sample_codes(name, [start; 2])?;
+            varies |= !at_start.is_empty() && at_start.first() != self.sample_codes(name, [end; 2])?.last();
         }
         Ok(varies)
     }
@@ -192,7 +203,7 @@ impl<'a> Prim<'a> {
         name: &str,
         convert: impl Fn(Option<Value>) -> Result<T, String>,
     ) -> Result<TimeSamples<T>, String> {
-        let codes = self.sample_codes(name)?;
+        let codes = self.sample_codes(name, self.span_of_frames())?;
         if codes.is_empty() {
             return Ok(TimeSamples::constant(convert(self.value(name, 0.0)?)?));
         }

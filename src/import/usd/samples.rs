@@ -1,18 +1,25 @@
 //! Asks when an attribute is sampled, and reads only those of its samples that some frames need.
 
 use super::prim::Prim;
-use crate::import::stage::{FrameSet, LONG_CACHE_FRAMES, TimeSamples, indices_around};
+use super::value::to_f64;
+use crate::import::stage::{FrameSet, LONG_CACHE_FRAMES, Portion, TimeSamples};
 
 impl Prim<'_> {
-    /// The times of an attribute's samples within a range, and of the next on each side.
-    pub fn sample_times_around(&self, name: &str, range: [f64; 2]) -> Result<Vec<f64>, String> {
-        let times = self.sample_times(name)?;
-        Ok(times[indices_around(&times, range)].to_vec())
+    /// Whether an attribute has so many samples, or such costly ones, that they should be read a segment at a time.
+    pub fn is_long_cache(&self, name: &str) -> Result<bool, String> {
+        let range = [0.0, self.timeline().duration()];
+        Ok(self.has_clips(name)? || self.sample_times_around(name, range)?.len() > LONG_CACHE_FRAMES)
     }
 
-    /// Whether an attribute has so many samples that they should be read a segment at a time.
-    pub fn is_long_cache(&self, name: &str) -> Result<bool, String> {
-        Ok(self.sample_times(name)?.len() > LONG_CACHE_FRAMES)
+    /// The samples of a transform's operation. In a long stage, only the selected frames' value clips are opened.
+    pub fn op_samples(&self, name: &str) -> Result<TimeSamples<Vec<f64>>, String> {
+        let portion = self.timeline().portion_of_cache();
+        if portion == Portion::Whole || !self.has_clips(name)? {
+            return self.array_samples(name, to_f64);
+        }
+        self.time_codes.has_cut_transforms.set(true);
+        let times = self.sample_times_for(name, self.timeline().selected_frames(portion))?;
+        read_samples(&times, |time| self.array(name, time, to_f64))
     }
 
     /// The times of the samples that bear on some frames, or on any moment within the timeline's reach of those.

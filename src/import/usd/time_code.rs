@@ -10,6 +10,8 @@ const WHOLE_CODE_TOLERANCE: f64 = 1e-6;
 /// A stage's timeline, with the rate of its time codes.
 pub struct TimeCodeMap {
     pub timeline: Timeline,
+    /// Whether any transform has been read for only the selected frames.
+    pub has_cut_transforms: Cell<bool>,
     codes_per_second: f64,
     sampled_range: Cell<Option<[f64; 2]>>,
     /// The fractional codes that have become times, by the bits of those times. Each must lead back to its very sample.
@@ -29,6 +31,7 @@ impl TimeCodeMap {
         Ok(Self {
             timeline,
             codes_per_second,
+            has_cut_transforms: Cell::new(false),
             sampled_range: Cell::new(None),
             fractional_codes: RefCell::default(),
         })

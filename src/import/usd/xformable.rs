@@ -88,7 +88,7 @@ pub fn transform(
 fn op_transform(prim: &Prim, entry: &str) -> Result<Option<AnimatedTransform>, String> {
     let name = entry.trim_start_matches(INVERT_PREFIX);
     let op = parse_op(name).ok_or_else(|| format!("`{name}` is not a transform operation"))?;
-    let samples = prim.array_samples(name, value::to_f64)?;
+    let samples = prim.op_samples(name)?;
     if samples.values.iter().all(Vec::is_empty) {
         return Ok(None);
     }

@@ -145,6 +145,10 @@ impl<'a> Attribute<'a> {
         Ok(codes[around(&codes, span)].to_vec())
     }
 
+    pub fn has_clips(&self) -> bool {
+        self.sources.iter().any(|layered| matches!(layered.source, Source::Clips(_)))
+    }
+
     /// The rising time codes of the knots of its spline, if it has one.
     pub fn knot_codes(&self) -> Option<Vec<f64>> {
         let layered = self.sources.first()?;

@@ -1,6 +1,7 @@
 //! Finds a stage's layers and textures as OpenUSD's default resolver does, but through the loader's path maps, and
 //! counts them among a frame's inputs.
 
+use crate::file_bytes::FileBytes;
 use crate::files;
 use crate::loader::Loader;
 use rustc_hash::FxHashMap;
@@ -71,7 +72,7 @@ fn normalize(path: &Path) -> PathBuf {
     normal
 }
 
-type Package = Rc<RefCell<ZipArchive<Cursor<Vec<u8>>>>>;
+type Package = Rc<RefCell<ZipArchive<Cursor<FileBytes>>>>;
 
 pub struct Resolver {
     loader: Loader,
@@ -138,8 +139,21 @@ impl Resolver {
         Ok(bytes)
     }
 
+    /// The same for a layer, of which only a part may be needed.
+    pub fn map(&self, path: &AssetPath) -> Result<FileBytes, String> {
+        if path.entries.is_empty() {
+            self.loader.map(&path.file)
+        } else {
+            self.read(path).map(FileBytes::Read)
+        }
+    }
+
     /// The path and the bytes of the first file in a package, which is its root layer. `bytes` are the package's.
-    pub fn read_first_entry(&self, path: &AssetPath, bytes: Vec<u8>) -> Result<(AssetPath, Vec<u8>), String> {
+    pub fn read_first_entry(
+        &self,
+        path: &AssetPath,
+        bytes: FileBytes,
+    ) -> Result<(AssetPath, Vec<u8>), String> {
         let package = self.add_package(path, bytes)?;
         let first = path.with_entries([package.borrow().name_for_index(0).ok_or("is an empty package")?]);
         let bytes = self.read_uncounted(&first)?;
@@ -160,10 +174,10 @@ impl Resolver {
         if let Some(package) = self.packages.borrow().get(path) {
             return Ok(package.clone());
         }
-        self.add_package(path, self.read_uncounted(path)?)
+        self.add_package(path, FileBytes::Read(self.read_uncounted(path)?))
     }
 
-    fn add_package(&self, path: &AssetPath, bytes: Vec<u8>) -> Result<Package, String> {
+    fn add_package(&self, path: &AssetPath, bytes: FileBytes) -> Result<Package, String> {
         let package = Rc::new(RefCell::new(ZipArchive::new(Cursor::new(bytes)).map_err(unreadable)?));
         self.packages.borrow_mut().insert(path.clone(), package.clone());
         Ok(package)

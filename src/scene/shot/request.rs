@@ -82,7 +82,7 @@ impl ShotReader<'_> {
 
     /// The excerpt that should have been read, unless the guess that gave `stage` was as good.
     fn correction(&self, keys: &keys::Stage, stage: &Stage) -> Option<Excerpt> {
-        if stage.caches.paths.is_empty() {
+        if stage.caches.is_empty() {
             return None;
         }
         if retimes_a_cache(keys, stage) {
@@ -126,6 +126,6 @@ fn retimes_a_cache(keys: &keys::Stage, stage: &Stage) -> bool {
         let pattern = PathPattern::new(&edit.path);
         let played = stage.copies.iter().filter(|copy| copy.playback.is_some());
         let mut paths = stage.caches.paths.iter().chain(played.flat_map(|copy| [&copy.path, &copy.source]));
-        paths.any(|path| pattern.covers(path))
+        stage.caches.has_transforms || paths.any(|path| pattern.covers(path))
     })
 }

@@ -126,3 +126,44 @@ fn a_mesh_with_new_faces_and_velocities_at_each_frame_is_read_a_frame_at_a_time(
     assert_height(&scene, 150, 0.5, 149.0);
     assert!(read_for(&prims, 5, &["/Fluid.holdout=true"]).copies.is_empty());
 }
+
+#[test]
+fn value_clips_of_other_segments_stay_shut() {
+    // Each frame has a clip, which raises the card's points by its number and its transform by twice that.
+    let clip = |frame: i32| {
+        let points = card_points(0.0, frame as f32);
+        format!(
+            "#usda 1.0
+            def \"Card\" {{
+                point3f[] points.timeSamples = {{ {frame}: {points} }}
+                double xformOp:translateZ.timeSamples = {{ {frame}: {} }}
+            }}",
+            2 * frame
+        )
+    };
+    let list = |item: fn(i32) -> String| Vec::from_iter((1..=FRAMES).map(item)).join(", ");
+    let stage = format!(
+        "#usda 1.0
+        def Mesh \"Card\" (clips = {{ dictionary default = {{
+            string primPath = \"/Card\"
+            asset manifestAssetPath = @1.usda@
+            asset[] assetPaths = [{}]
+            double2[] active = [{}]
+        }} }}) {{
+            {FACES}
+            point3f[] points
+            double xformOp:translateZ
+            uniform token[] xformOpOrder = [\"xformOp:translateZ\"]
+        }}
+        def Camera \"Camera\" {{}}",
+        list(|frame| format!("@{frame}.usda@")),
+        list(|frame| format!("({frame}, {})", frame - 1)),
+    );
+    let folder = folder(&[("a.usda", stage.as_bytes())]);
+    for frame in (1..5).chain(125..197).chain(FRAMES - 4..=FRAMES) {
+        std::fs::write(folder.path().join(format!("{frame}.usda")), clip(frame)).unwrap();
+    }
+    let scene = read_file_for(&folder.path().join("a.usda"), 150, &[]);
+    assert_height(&scene, 129, -0.5, 3.0 * 128.5);
+    assert_height(&scene, 192, 0.5, 3.0 * 192.5);
+}

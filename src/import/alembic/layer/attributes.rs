@@ -2,6 +2,7 @@
 
 use super::identifier;
 use crate::asset::AnimatedTransform;
+use crate::file_bytes::FileBytes;
 use crate::import::alembic::camera::Core;
 use crate::import::alembic::property::{CompoundProperty, SimpleProperty};
 use crate::import::alembic::xform;
@@ -15,7 +16,7 @@ const PARTS_OF_A_CODE: f64 = 1e6;
 
 pub struct Attributes<'a> {
     pub prim: &'a mut PrimSpec,
-    pub file: &'a Rc<Vec<u8>>,
+    pub file: &'a Rc<FileBytes>,
     pub timeline: Timeline,
 }
 

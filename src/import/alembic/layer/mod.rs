@@ -6,6 +6,7 @@ use super::archive::{Archive, Object};
 use super::instance_source_path;
 use super::property::CompoundProperty;
 use crate::error::ensure;
+use crate::file_bytes::FileBytes;
 use crate::import::bytes::cut_off;
 use crate::import::stage::{MAX_DEPTH, error_at};
 use crate::import::usd_core::sdf::{
@@ -28,7 +29,7 @@ const TYPE_NAMES: [(&str, &str); 8] = [
 ];
 
 /// Its time codes are the archive's frames, and its default prim is the first object.
-pub fn read_layer(bytes: Vec<u8>) -> Result<Layer, String> {
+pub fn read_layer(bytes: FileBytes) -> Result<Layer, String> {
     let file = Rc::new(bytes);
     let archive = Archive::open(&file)?;
     let mut builder =
@@ -61,7 +62,7 @@ fn prototype_name(index: usize) -> String {
 
 struct Builder<'a> {
     archive: &'a Archive<'a>,
-    file: &'a Rc<Vec<u8>>,
+    file: &'a Rc<FileBytes>,
     /// The paths of the objects that instances show.
     sources: TokenMap<()>,
     /// The file offsets of the objects so far. Only a malformed file leads to one of them twice.

@@ -12,6 +12,7 @@ pub use variables::Variables;
 use super::resolver::{AssetPath, Resolver};
 use super::sdf::Layer;
 use super::{usda, usdc};
+use crate::file_bytes::FileBytes;
 use crate::files;
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
@@ -22,7 +23,7 @@ use std::rc::Rc;
 const PACKAGE_MAGIC: &[u8] = b"PK";
 
 /// Makes a layer from a file's bytes.
-pub type ParseLayer = fn(Vec<u8>) -> Result<Layer, String>;
+pub type ParseLayer = fn(FileBytes) -> Result<Layer, String>;
 
 /// Gives the parser for an extension that is not one of USD's, if there is one.
 pub type ForeignFormats = fn(extension: &str) -> Option<ParseLayer>;
@@ -63,7 +64,7 @@ impl Layers {
         if let Some(file) = self.files.borrow().get(path) {
             return file.clone();
         }
-        let file = self.resolver.read(path).and_then(|bytes| self.parse(path.clone(), bytes));
+        let file = self.resolver.map(path).and_then(|bytes| self.parse(path.clone(), bytes));
         self.files.borrow_mut().insert(path.clone(), file.clone());
         file
     }
@@ -73,12 +74,12 @@ impl Layers {
         self.open(path).map_err(|cause| format!("{path}: {cause}"))
     }
 
-    fn parse(&self, path: AssetPath, bytes: Vec<u8>) -> Result<Rc<LayerFile>, String> {
+    fn parse(&self, path: AssetPath, bytes: FileBytes) -> Result<Rc<LayerFile>, String> {
         let layer = if let Some(parse) = (self.foreign_formats)(&path.extension()) {
             parse(bytes)?
         } else if bytes.starts_with(PACKAGE_MAGIC) {
             let (first, bytes) = self.resolver.read_first_entry(&path, bytes)?;
-            return self.parse(first, bytes);
+            return self.parse(first, FileBytes::Read(bytes));
         } else if bytes.starts_with(usdc::MAGIC) {
             usdc::parse(bytes)?
         } else {

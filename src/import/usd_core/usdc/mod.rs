@@ -10,12 +10,13 @@ mod tables;
 mod values;
 
 use super::sdf::Layer;
+use crate::file_bytes::FileBytes;
 use std::rc::Rc;
 use tables::File;
 
 pub const MAGIC: &[u8] = b"PXR-USDC";
 
-pub fn parse(bytes: Vec<u8>) -> Result<Layer, String> {
+pub fn parse(bytes: FileBytes) -> Result<Layer, String> {
     let file = Rc::new(File::open(bytes)?);
     Ok(Layer { root: specs::pseudo_root(&file)?, ..Layer::default() })
 }

@@ -2,6 +2,7 @@
 
 use super::compression;
 use crate::error::ensure;
+use crate::file_bytes::FileBytes;
 use crate::import::bytes::{Cursor, cut_off};
 use crate::import::stage::MAX_DEPTH;
 use crate::import::usd_core::child_path;
@@ -33,7 +34,7 @@ pub struct PathEntry {
 
 #[derive(Default)]
 pub struct File {
-    bytes: Vec<u8>,
+    bytes: FileBytes,
     /// The minor version.
     pub version: u8,
     /// Where each section starts, by its name.
@@ -52,7 +53,7 @@ pub fn entry<T>(table: &[T], index: impl TryInto<usize>) -> Result<&T, String> {
 }
 
 impl File {
-    pub fn open(bytes: Vec<u8>) -> Result<Self, String> {
+    pub fn open(bytes: FileBytes) -> Result<Self, String> {
         let mut file = Self { bytes, ..Self::default() };
         let mut header = file.at(VERSION_OFFSET)?;
         let [major, minor, ..] = *header.bytes(size_of::<u64>())? else { return Err(cut_off()) };
