@@ -34,7 +34,7 @@ fn bindings_and_inherited_primvars_match_openusds_on_generated_stages() {
     let loader = crate::loader::Loader::new(Context::new(Warnings::new(|_| {})), Vec::new());
     let mut differences = Vec::new();
     for (file, expected) in stages {
-        let stage = read_stage(&folder.path().join(&file), &loader).unwrap();
+        let stage = read_stage(&folder.path().join(&file), Default::default(), &loader).unwrap();
         let mut found = Triangles::new();
         for copy in &stage.copies {
             let (_, asset) = &stage.models[copy.model];
