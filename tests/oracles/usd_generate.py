@@ -8,13 +8,18 @@ import random
 import sys
 from pathlib import Path
 
-from pxr import Sdf, Usd
+from pxr import Sdf, Tf, Usd
 
-ROOTS = ["A", "B", "C"]
+# Every stack has opinions on the same classes.
+CLASSES = ["K", "L"]
 CHILDREN = ["a", "b"]
 STACKS = 3
 LAST_CODE = 12
 LIST_EDITS = ["", "prepend ", "prepend ", "append ", "append ", "delete "]
+
+
+def models(stack):
+    return [f"A{stack}", f"B{stack}"]
 
 
 class Generator:
@@ -27,7 +32,7 @@ class Generator:
         self.clip_sets = 0
         # Each stage favours some arcs, so that others do not always hide them.
         kinds = ["references", "payload", "internal", "inherits", "specializes", "variants", "clips"]
-        self.odds = {kind: self.rng.choice([0, 0.1, 0.3]) for kind in kinds}
+        self.odds = {kind: self.rng.choice([0, 0.05, 0.2]) for kind in kinds}
         self.odds["references"] += 0.1
 
     def chance(self, odds):
@@ -163,13 +168,15 @@ class Generator:
         return ["clips = {", f"dictionary {self.rng.choice(['default', 'other'])} = {{", *keys, "}", "}"]
 
     def arcs(self, stack, path):
-        later_roots = ROOTS[ROOTS.index(path[0]) + 1 :]
+        roots = models(stack) + CLASSES
+        later_roots = roots[roots.index(path[0]) + 1 :]
         lines = []
         for key in ("references", "payload"):
             targets = []
-            while stack + 1 < STACKS and self.chance(self.odds[key]):
-                prim = f"<{self.prim_path(ROOTS)}>" if self.chance(0.6) else ""
-                targets.append(f"@{self.rng.choice(self.stack_files[stack + 1 :])}@{prim}{self.offset()}")
+            while stack + 1 < STACKS and path[0] not in CLASSES and self.chance(self.odds[key]):
+                other = self.rng.randrange(stack + 1, STACKS)
+                prim = f"<{self.prim_path(models(other))}>" if self.chance(0.6) else ""
+                targets.append(f"@{self.stack_files[other]}@{prim}{self.offset()}")
             if later_roots and self.chance(self.odds["internal"]):
                 targets.append(f"<{self.prim_path(later_roots)}>{self.offset()}")
             if targets:
@@ -201,7 +208,7 @@ class Generator:
         if self.chance(0.5):
             contents += self.mesh(path[0])
         for name in CHILDREN:
-            if len(path) < 3 and self.chance(0.7 if may_have_variants else 0.3):
+            if len(path) < 3 and self.chance(0.6 if may_have_variants else 0.3):
                 contents += self.prim(stack, [*path, name])
         if self.chance(0.05):
             contents.append('reorder nameChildren = ["b", "mesh"]')
@@ -220,18 +227,19 @@ class Generator:
         return [f'{specifier} "{path[-1]}"', *self.body(stack, path)]
 
     def layer(self, stack, name, depth):
-        metadata = ['defaultPrim = "A"', "startTimeCode = 0", f"endTimeCode = {LAST_CODE}"]
+        metadata = [f'defaultPrim = "A{stack}"', "startTimeCode = 0", f"endTimeCode = {LAST_CODE}"]
         if self.chance(0.2):
             metadata.append(f"timeCodesPerSecond = {self.rng.choice([12, 48])}")
         if stack + 1 < STACKS and self.chance(0.1):
-            target = self.rng.choice(["/A/moved", "/A/b/moved", "/B/moved"])
-            metadata.append(f"relocates = {{ </A/a/{self.rng.choice([*CHILDREN, 'mesh'])}>: <{target}> }}")
+            target = self.rng.choice([f"/A{stack}/moved", f"/A{stack}/b/moved", f"/B{stack}/moved"])
+            metadata.append(f"relocates = {{ </A{stack}/a/{self.rng.choice([*CHILDREN, 'mesh'])}>: <{target}> }}")
         sublayers = [f"{Path(name).stem}_{index}.{self.extension()}" for index in range(2)]
         sublayers = [sublayer for sublayer in sublayers if self.chance(0.4 - 0.15 * depth)]
         for sublayer in sublayers:
             self.layer(stack, sublayer, depth + 1)
         metadata.append("subLayers = [" + ", ".join(f"@{name}@{self.offset()}" for name in sublayers) + "]")
-        prims = [line for root in ROOTS if depth == 0 or self.chance(0.6) for line in self.prim(stack, [root])]
+        roots = [root for root in models(stack) + CLASSES if depth == 0 or self.chance(0.4)]
+        prims = [line for root in roots for line in self.prim(stack, [root])]
         self.save(name, "\n".join(["(", *metadata, ")", *prims, ""]))
 
     def write(self):
@@ -240,15 +248,23 @@ class Generator:
         return self.folder / self.stack_files[0]
 
 
+def is_valid(path):
+    """A reference to a prim that is not there, or an opinion that a relocate hides, changes nothing else."""
+    try:
+        errors = Usd.Stage.Open(str(path)).GetCompositionErrors()
+    except Tf.ErrorException:
+        return False
+    harmless = ("ErrorUnresolvedPrimPath", "ErrorOpinionAtRelocationSource")
+    return all(type(error).__name__ in harmless for error in errors)
+
+
 def main():
     folder, first_seed, count = Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3])
     listed = []
     for seed in range(first_seed, first_seed + count):
         (folder / str(seed)).mkdir()
         path = Generator(folder / str(seed), seed).write()
-        errors = Usd.Stage.Open(str(path)).GetCompositionErrors()
-        # A reference to a prim that is not there, or an opinion that a relocate hides, changes nothing else.
-        if all(type(error).__name__ in ("ErrorUnresolvedPrimPath", "ErrorOpinionAtRelocationSource") for error in errors):
+        if is_valid(path):
             listed.append(f"{path.relative_to(folder)}\n")
     (folder / "stages.txt").write_text("".join(listed))
 

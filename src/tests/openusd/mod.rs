@@ -3,6 +3,7 @@
 //! `composed` compares prims and values, and `drawn` the triangles that come of them.
 
 mod composed;
+mod drawn;
 
 use super::real_assets;
 use std::ffi::OsStr;
