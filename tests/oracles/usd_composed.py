@@ -18,7 +18,7 @@ def summary(attribute, code):
     """A list of texts, or for numbers their count, their size and a sum that depends on their order."""
     source = attribute.GetResolveInfo(code).GetSource()
     value = attribute.Get(code)
-    if value is None or source in (Usd.ResolveInfoSourceFallback, Usd.ResolveInfoSourceNone):
+    if value is None or isinstance(value, Sdf.UnregisteredValue) or source in (Usd.ResolveInfoSourceFallback, Usd.ResolveInfoSourceNone):
         return None
     type_name = attribute.GetTypeName()
     elements = value if type_name.isArray else [value]
@@ -26,6 +26,7 @@ def summary(attribute, code):
         return [text.authoredPath if isinstance(text, Sdf.AssetPath) else text for text in elements]
     if isinstance(value, (*QUATERNIONS, Vt.QuatdArray, Vt.QuatfArray, Vt.QuathArray)):
         elements = [[turn.real, *turn.imaginary] for turn in elements]
+        elements = [np.divide(turn, np.linalg.norm(turn) or 1) for turn in elements]
     if str(type_name.scalarType) == "timecode":
         elements = [float(code) for code in elements]
     numbers = np.array(elements, dtype=float).ravel()

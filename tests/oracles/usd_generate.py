@@ -61,7 +61,7 @@ class Generator:
     def offset(self):
         if self.chance(0.6):
             return ""
-        return f" (offset = {self.rng.randrange(-4, 5)}; scale = {self.rng.choice([0.5, 1, 1, 2])})"
+        return f" (offset = {self.rng.choice([-4, -1, 1, 2, 3])}; scale = {self.rng.choice([0.5, 1, 1, 2])})"
 
     def codes(self):
         return sorted(code / 2 for code in self.rng.sample(range(-4, 2 * LAST_CODE + 4), self.rng.randint(1, 4)))

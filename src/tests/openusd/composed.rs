@@ -3,8 +3,9 @@
 use super::{Stages, assert_only_known, run_oracle};
 use crate::error::ensure;
 use crate::import::open_usd;
-use crate::import::usd_core::sdf::{Components, Value};
+use crate::import::usd_core::sdf::{Components, Role, Value};
 use crate::import::usd_core::{Attribute, Prim, Stage};
+use glam::DVec4;
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -33,7 +34,13 @@ impl Summary {
         if let Some(Components::Texts(texts)) = value.components() {
             return Self::Texts(texts.iter().map(ToString::to_string).collect());
         }
-        let numbers = value.numbers().unwrap();
+        let mut numbers = value.numbers().unwrap();
+        // OpenUSD interpolates in halves, which changes a quaternion's length but hardly its rotation.
+        if matches!(value, Value::Array(array) if array.role == Role::Quaternion) {
+            for quaternion in numbers.as_chunks_mut().0 {
+                *quaternion = DVec4::from(*quaternion).normalize_or_zero().into();
+            }
+        }
         let finite = || numbers.iter().map(|&number| if number.is_finite() { number } else { 0.0 });
         let weighted = finite().zip((1..=7).cycle()).map(|(number, weight)| number * f64::from(weight));
         Self::Numbers([numbers.len() as f64, finite().map(f64::abs).sum(), weighted.sum()])

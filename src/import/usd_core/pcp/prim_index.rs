@@ -27,11 +27,7 @@ impl PrimIndex {
     }
 
     fn new(graph: Graph) -> Self {
-        let mut leads_to_specs =
-            Vec::from_iter(graph.ids().map(|id| id == ROOT || !graph[id].specs().is_empty()));
-        for id in graph.ids().rev() {
-            leads_to_specs[graph[id].parent] |= leads_to_specs[id];
-        }
+        let leads_to_specs = leads_to_specs(&graph);
         let mut order = graph.strength_order();
         order.retain(|&id| leads_to_specs[id] && !graph[id].is_inert());
         Self { is_instance: graph.is_instance(&order), graph, order, needed_by_children: OnceCell::new() }
@@ -60,10 +56,9 @@ impl PrimIndex {
                 .iter()
                 .any(|(_, spec)| node.arc == Arc::Variant || spec.fields.get("variantSelection").is_some())
         };
-        let is_needed = |&id: &NodeId| {
-            id == ROOT || has_relocates || self.graph[id].arc.is_class() || selects(&self.graph[id])
-        };
-        self.graph.ids().filter(is_needed).collect()
+        let leads_to_specs = leads_to_specs(&self.graph);
+        let is_live_class = |id: NodeId| self.graph[id].arc.is_class() && (leads_to_specs[id] || self.graph[id].levels_below_arc == 0);
+        self.graph.ids().filter(|&id| id == ROOT || has_relocates || is_live_class(id) || selects(&self.graph[id])).collect()
     }
 
     pub fn path(&self) -> &Path {
@@ -121,6 +116,15 @@ impl PrimIndex {
         children.retain(|name, _| !moved_away.contains(name));
         children
     }
+}
+
+/// For each node, whether it or a descendant gives any specs.
+fn leads_to_specs(graph: &Graph) -> Vec<bool> {
+    let mut leads = Vec::from_iter(graph.ids().map(|id| id == ROOT || !graph[id].specs().is_empty()));
+    for id in graph.ids().rev() {
+        leads[graph[id].parent] |= leads[id];
+    }
+    leads
 }
 
 /// Applies the relocates of a node's stack to the children that weaker nodes have given.

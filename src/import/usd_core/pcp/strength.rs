@@ -30,12 +30,21 @@ impl Graph {
     /// Every node, from the strongest to the weakest. The order is depth first, but for what is specialized, which is
     /// weaker than all else however deep it lies.
     pub fn strength_order(&self) -> Vec<NodeId> {
-        let mut branches = vec![ROOT];
-        for id in self.ids().filter(|&id| self[id].arc == Arc::Specialize) {
-            let weaker = branches[1..].iter().position(|&other| self.compare_specializes(id, other).is_lt());
-            branches.insert(weaker.map_or(branches.len(), |place| place + 1), id);
+        let tree_order = self.subtree(ROOT);
+        let mut specializes = Vec::from_iter(self.ids().filter(|&id| self[id].arc == Arc::Specialize));
+        if specializes.is_empty() {
+            return tree_order;
         }
 
+        // The comparison is not transitive, which a library's sort would not allow.
+        let tree_ranks = ranks(&tree_order);
+        for sorted in 1..specializes.len() {
+            let id = specializes[sorted];
+            let place = specializes[..sorted].partition_point(|&other| self.compare_specializes(other, id, &tree_ranks).is_lt());
+            specializes[place..=sorted].rotate_right(1);
+        }
+
+        let mut branches = [vec![ROOT], specializes].concat();
         let mut order = Vec::with_capacity(self.nodes.len());
         branches.reverse();
         while let Some(id) = branches.pop() {
@@ -47,7 +56,7 @@ impl Graph {
     }
 
     /// Specializes rank by the written arcs that they come from. Of those from one arc, the furthest implied is strongest.
-    fn compare_specializes(&self, a: NodeId, b: NodeId) -> Ordering {
+    fn compare_specializes(&self, a: NodeId, b: NodeId, tree_ranks: &[usize]) -> Ordering {
         let (written_a, steps_a) = self.written_arc(a);
         let (written_b, steps_b) = self.written_arc(b);
         let is_within = |inner, outer| self.chain(inner).any(|id| id == outer);
@@ -57,10 +66,10 @@ impl Graph {
             self[a].levels_below_arc.cmp(&self[b].levels_below_arc)
         };
         by_level
-            .then_with(|| self.compare_in_tree(written_a, written_b))
+            .then(tree_ranks[written_a].cmp(&tree_ranks[written_b]))
             .then_with(|| self.depth_of_class_user(a).cmp(&self.depth_of_class_user(b)))
             .then(steps_b.cmp(&steps_a))
-            .then_with(|| self.compare_in_tree(a, b))
+            .then(tree_ranks[a].cmp(&tree_ranks[b]))
     }
 
     /// The node of the arc that a layer has written, and how many implications lead from there to `id`.
@@ -92,4 +101,11 @@ impl Graph {
         let first = self.chain(class).take_while(is_in_chain).last().unwrap_or(class);
         (self[first].parent, first)
     }
+}
+
+/// The place of each node in an order of all of them.
+pub fn ranks(order: &[NodeId]) -> Vec<usize> {
+    let mut ranks = vec![0; order.len()];
+    order.iter().enumerate().for_each(|(rank, &id)| ranks[id] = rank);
+    ranks
 }

@@ -2,6 +2,7 @@
 
 use super::graph::{Arc, Node, NodeId, ROOT};
 use super::indexer::{Following, Indexer};
+use super::strength::ranks;
 use crate::import::usd_core::sdf::Token;
 use openusd::sdf::{Path, PathElement};
 
@@ -52,8 +53,7 @@ impl Indexer<'_> {
             return false;
         }
         let order = self.graph.strength_order();
-        let mut ranks = vec![0; order.len()];
-        order.iter().enumerate().for_each(|(rank, &id)| ranks[id] = rank);
+        let ranks = ranks(&order);
         let graph = &self.graph;
         self.open_variant_sets.retain(|set| graph[set.node].has_say_at(&set.owner));
         self.open_variant_sets.sort_by_key(|set| {

@@ -36,9 +36,8 @@ impl Declared {
         if scanner.eat_word("AnimationBlock") {
             return Ok(Value::AnimationBlock);
         }
-        let Some(element_type) = self.element else {
-            return Err(format!("`{}` is not a type that can have a value", self.name));
-        };
+        // OpenUSD keeps the text of a value whose type it does not know, and gives it to no schema.
+        let Some(element_type) = self.element else { return untyped(scanner).map(|_| Value::Opaque) };
 
         let mut array = ArrayBuilder::new(element_type);
         let is_scalar = !self.name.ends_with("[]");
