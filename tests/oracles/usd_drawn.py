@@ -117,10 +117,10 @@ class Shape:
         for subset in UsdGeom.Subset.GetGeomSubsets(UsdGeom.Imageable(prim), "face") if mesh else []:
             look = look_of(subset.GetPrim(), time)
             if repr(look) != repr(self.looks[0]):
-                self.face_looks[np.array(subset.GetIndicesAttr().Get(time) or [], dtype=int)] = len(self.looks)
+                self.face_looks[self.faces_in(subset.GetIndicesAttr())] = len(self.looks)
                 self.looks.append(look)
-        if mesh and len(self.counts):
-            self.face_looks[np.array(mesh.GetHoleIndicesAttr().Get(time) or [], dtype=int)] = -1
+        if mesh:
+            self.face_looks[self.faces_in(mesh.GetHoleIndicesAttr())] = -1
 
         self.uvs = self.on_corners(UsdGeom.PrimvarsAPI(prim).GetPrimvar("st"), 2, constant=False)
         self.normals = None
@@ -129,6 +129,9 @@ class Shape:
             self.normals = self.on_corners(UsdGeom.PrimvarsAPI(prim).GetPrimvar("normals"), 3)
             if self.normals is None:
                 self.normals = self.spread(mesh.GetNormalsAttr().Get(time), mesh.GetNormalsInterpolation(), 3)
+
+    def faces_in(self, attribute):
+        return np.isin(np.arange(len(self.counts)), list(attribute.Get(self.time) or []))
 
     def spread(self, values, interpolation, width):
         values = np.array(values or [], dtype=float)

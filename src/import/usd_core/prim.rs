@@ -68,7 +68,7 @@ impl Prim {
     /// An inactive prim has none.
     pub(super) fn children(&self) -> &TokenMap<Child> {
         self.children.get_or_init(|| {
-            let children = self.is_active.then(|| self.index.children()).unwrap_or_default();
+            let children = if self.is_active { self.index.children() } else { TokenMap::default() };
             children
                 .into_iter()
                 .map(|(name, sources)| (name, Child { sources, prim: OnceCell::new() }))

@@ -123,7 +123,7 @@ fn open(stages: &Stages, name: &str) -> Result<(Stage, String), String> {
     let heard = warnings.clone();
     let context = Context::new(Warnings::new(move |message| heard.lock().unwrap().push_str(message)));
     let loader = Loader::new(context, Vec::new());
-    let stage = read_stage(&stages.path(name), &loader).map_err(|error| error.to_string())?;
+    let stage = read_stage(&stages.path(name), Default::default(), &loader).map_err(|error| error.to_string())?;
     let warnings = warnings.lock().unwrap().clone();
     if !stage.copies.is_empty() {
         Scene::read(&stages.path(name), None, &[], &loader).map_err(|error| error.to_string())?;

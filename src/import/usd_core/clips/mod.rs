@@ -24,6 +24,9 @@ struct Clip {
     path: AssetPath,
 }
 
+/// A clip's index, the path of a prim in it, and the name of an attribute.
+type AttributeInClip = (usize, Path, String);
+
 pub struct ClipSet {
     /// The site that names the clips.
     stack: Rc<LayerStack>,
@@ -40,8 +43,8 @@ pub struct ClipSet {
     bridges_gaps: bool,
     /// With no manifest: the attributes that any clip has samples of, for each prim that has been asked about.
     sampled_names: RefCell<FxHashMap<Path, FxHashSet<Token>>>,
-    /// The stage's time codes of the samples that a clip gives an attribute, by the clip's index, the prim and the name.
-    sample_codes: RefCell<FxHashMap<(usize, Path, String), Rc<[f64]>>>,
+    /// The stage's time codes of the samples that a clip gives an attribute.
+    sample_codes: RefCell<FxHashMap<AttributeInClip, Rc<[f64]>>>,
 }
 
 impl ClipSet {
