@@ -46,7 +46,7 @@ pub fn read_entry<T: DeserializeOwned>(folder: &Path, kind: &str, key: &Key) -> 
 
 pub fn write_entry(folder: &Path, kind: &str, key: &Key, value: &impl Serialize) -> error::Result<()> {
     let body = postcard::to_allocvec(value).expect("plain data serialises");
-    files::write_atomically(&key.path(folder, kind), |file| {
+    files::write_disposable(&key.path(folder, kind), |file| {
         file.write_all(&xxh3_128(&body).to_le_bytes())?;
         file.write_all(&body)
     })

@@ -120,13 +120,29 @@ pub fn write_atomically(
     path: &Path,
     fill: impl FnOnce(&mut BufWriter<Output>) -> io::Result<()>,
 ) -> Result<()> {
+    write_and_rename(path, true, fill)
+}
+
+/// The same without waiting for the disk, for a file whose reader can tell that a crash has damaged it.
+pub fn write_disposable(
+    path: &Path,
+    fill: impl FnOnce(&mut BufWriter<Output>) -> io::Result<()>,
+) -> Result<()> {
+    write_and_rename(path, false, fill)
+}
+
+fn write_and_rename(
+    path: &Path,
+    waits_for_disk: bool,
+    fill: impl FnOnce(&mut BufWriter<Output>) -> io::Result<()>,
+) -> Result<()> {
     let _writing = WRITING.read().unwrap_or_else(PoisonError::into_inner);
     let attempt = || -> io::Result<()> {
         let temporary = temporary_beside(path)?;
         let mut writer = BufWriter::new(Output(temporary.as_file()));
         fill(&mut writer)
             .and_then(|()| writer.flush())
-            .and_then(|()| temporary.as_file().sync_all())
+            .and_then(|()| if waits_for_disk { temporary.as_file().sync_all() } else { Ok(()) })
             .map_err(|cause| {
                 let written = temporary.as_file().metadata().map_or(0, |file| file.len());
                 io::Error::new(cause.kind(), format!("{cause}, after {written} bytes"))

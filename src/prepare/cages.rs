@@ -6,10 +6,14 @@ use crate::cache::Cache;
 use crate::cook::{self, Cage, Recipe};
 use crate::error::Result;
 use crate::scene::{Mode, Model, ModelCopy, Scene};
+use rayon::prelude::*;
 use std::collections::BTreeSet;
 
 /// The voxels on the longest side, in the first try at a tolerance in wind.
 const FIRST_CELLS: u32 = 4;
+
+/// Models of up to this many triangles are cooked side by side, since each alone keeps few threads busy.
+const SMALL_MODEL_TRIANGLES: usize = 20_000;
 
 /// Finds a cage that stays within a tolerance in wind. Also returns the voxels on its longest side.
 ///
@@ -75,6 +79,18 @@ struct ModelState {
 }
 
 impl ModelState {
+    /// Cooks the model for the wind on these copies, and returns that wind.
+    fn measure_and_cook(
+        &mut self,
+        model: &mut Model,
+        copies: &[&ModelCopy],
+        cache: &Cache,
+    ) -> Result<WindTrials> {
+        let wind = WindTrials::new(&model.asset, copies);
+        self.cook(model, &wind, cache)?;
+        Ok(wind)
+    }
+
     /// Gives the model the cage that this wind calls for. One that it has already stays, if it is the same.
     fn cook(&mut self, model: &mut Model, wind: &WindTrials, cache: &Cache) -> Result<()> {
         if self.origin == CageOrigin::Given && model.cage.is_some() {
@@ -114,6 +130,31 @@ impl CageChooser {
         }
     }
 
+    /// Cooks the small models that need it, one to a thread. `deforming_copies` has the indices of each model's.
+    fn cook_small_models(
+        &mut self,
+        scene: &mut Scene,
+        caged: &[bool],
+        deforming_copies: &[Vec<usize>],
+        cache: &Cache,
+    ) -> Result<()> {
+        let all = scene.models.iter_mut().zip(&mut self.models).enumerate();
+        let mut small = Vec::from_iter(all.filter(|(index, (model, state))| {
+            caged[*index] && state.wind.is_none() && model.asset.triangles() <= SMALL_MODEL_TRIANGLES
+        }));
+
+        // A thread that waits within one cook takes up another, so batches bound the memory and the stack.
+        for batch in small.chunks_mut(rayon::current_num_threads()) {
+            let outcomes = batch.par_iter_mut().map(|(index, (model, state))| {
+                let copies = Vec::from_iter(deforming_copies[*index].iter().map(|&copy| &scene.copies[copy]));
+                state.measure_and_cook(model, &copies, cache).map(|wind| state.wind = Some(wind))
+            });
+            // The error is the first model's, whichever thread fails first.
+            outcomes.collect::<Vec<Result<()>>>().into_iter().collect::<Result<()>>()?;
+        }
+        Ok(())
+    }
+
     /// Cooks every cage that the scene needs, and gives each copy its level. `mode` is for models that name none.
     pub fn choose(&mut self, scene: &mut Scene, mode: Mode, cache: &Cache) -> Result<()> {
         prepare_for_wind(scene);
@@ -124,16 +165,13 @@ impl CageChooser {
         }
 
         let caged = scene.caged_models(mode);
+        self.cook_small_models(scene, &caged, &deforming_copies, cache)?;
         for (model, state) in self.models.iter_mut().enumerate().filter(|&(model, _)| caged[model]) {
             let indices = &deforming_copies[model];
             let copies: Vec<&ModelCopy> = indices.iter().map(|&index| &scene.copies[index]).collect();
             let wind = match state.wind.take() {
                 Some(wind) => wind,
-                None => {
-                    let wind = WindTrials::new(&scene.models[model].asset, &copies);
-                    state.cook(&mut scene.models[model], &wind, cache)?;
-                    wind
-                }
+                None => state.measure_and_cook(&mut scene.models[model], &copies, cache)?,
             };
             let (levels, chosen) = state.ladder.choose(scene, &scene.models[model], &copies, &wind, cache)?;
             state.wind = Some(wind);
