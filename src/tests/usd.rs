@@ -181,13 +181,13 @@ fn the_settings_choose_a_camera_whose_lens_zooms() {
     );
     let shot = shot_of_stage(&usd, "", &[]).unwrap();
     let view = shot.view(shot.time_of(2));
-    assert!(
-        view.half_extent.abs_diff_eq(DVec2::new(0.5, 0.25), 1e-6)
-            && view.focus_distance == 7.0
-            && (view.lens_radius - 0.0045).abs() < 1e-6
-    );
+    // By default, RenderSettings widen the film to the picture's shape and keep its height.
+    assert!(view.half_extent.abs_diff_eq(DVec2::new(2.0, 1.0) / 3.0, 1e-6), "{}", view.half_extent);
+    assert_eq!(view.focus_distance, 7.0);
+    // The lens has zoomed to 36 mm, so f/2 is 18 mm across.
+    assert!((view.lens_radius - 0.009).abs() < 1e-6, "{}", view.lens_radius);
     let top = shot_of_stage(&usd, "stage.camera = 'Top'", &[]).unwrap().view(0.0);
-    assert!(top.lens == crate::scene::Lens::Orthographic && top.half_extent == DVec2::new(4.0, 2.0));
+    assert!(top.lens == crate::scene::Lens::Orthographic && top.half_extent == DVec2::new(8.0, 4.0));
     assert!(
         shot_of_stage(&usd, "stage.camera = '/Mian'", &[]).err().unwrap().contains("did you mean `/Main`")
     );
