@@ -30,6 +30,8 @@ class Generator:
         self.rng = random.Random(seed)
         self.stack_files = [f"stack{index}.{self.extension()}" for index in range(STACKS)]
         self.clip_sets = 0
+        # Edits and samples of points are kept apart, since OpenUSD makes NaN of an edit over a single sample.
+        self.edits_points = self.chance(0.2)
         # Each stage favours some arcs, so that others do not always hide them.
         kinds = ["references", "payload", "internal", "inherits", "specializes", "variants", "clips"]
         self.odds = {kind: self.rng.choice([0, 0.05, 0.2]) for kind in kinds}
@@ -81,8 +83,8 @@ class Generator:
             return f"({width}{self.number()})"
 
         codes = self.codes()
-        if len(codes) > 1 and self.chance(0.2):
-            parts.append(f"loop: ({codes[0]}, {codes[1]}, 1, 2, {self.number()})")
+        if self.chance(0.2):
+            parts.append(f"loop: ({codes[0]}, {codes[-1] + 2}, 1, 2, {self.number()})")
         for code in codes:
             value = f"{self.number()} & {self.number()}" if self.chance(0.2) else self.number()
             after = self.rng.choice(["held", "linear", "none", f"curve {tangent()}", f"curve {tangent()}"])
@@ -129,7 +131,7 @@ class Generator:
             lines += ["int[] faceVertexCounts = [3]", "int[] faceVertexIndices = [0, 1, 2]"]
         if self.chance(0.5):
             lines.append(f"point3f[] points = {self.triangle()}")
-        elif self.chance(0.3):
+        elif self.edits_points:
             lines.append(f"point3f[] points = {self.points_edit()}")
         else:
             lines += self.opinions("point3f[] points", self.triangle)

@@ -39,7 +39,7 @@ impl<'a> Attribute<'a> {
         let mut opinions = prim.opinions(name);
         let mut is_animation_blocked = false;
 
-        // Clips are just weaker than the layer that names them.
+        // Clips are just weaker than the layer that names them. As in OpenUSD, array edits pass them by.
         for (id, node) in prim.index.nodes().take_while(|_| !prim.clips.is_empty()) {
             let mut clip_sets = Vec::from_iter(prim.clips.iter().filter(|clips| clips.applies_to(node)));
             clip_sets.sort_by_key(|clips| clips.layer);
@@ -52,7 +52,7 @@ impl<'a> Attribute<'a> {
                 if attribute.add_opinions(stronger, &mut is_animation_blocked) {
                     return Ok(attribute);
                 }
-                if let Some(clips) = clips.filter(|_| !is_animation_blocked)
+                if let Some(clips) = clips.filter(|_| !is_animation_blocked && attribute.sources.is_empty())
                     && let Some(clipped) = clips.attribute(&node.path, name, stage.layers())?
                 {
                     attribute.sources.push(Layered {

@@ -71,7 +71,10 @@ impl Drawing {
                         normal: mesh.normals.get(vertex).copied().unwrap_or_default(),
                         color: copy.base_color(asset, &mesh, triangle, corner, time).unwrap_or(Vec3::NAN),
                         uv: mesh.uvs.get(vertex).copied().map_or(Vec2::ZERO, flip_v),
-                        material: materials.iter().position(|other| other == name).map_or(-1.0, |index| index as f32),
+                        material: materials
+                            .iter()
+                            .position(|other| other == name)
+                            .map_or(-1.0, |index| index as f32),
                     });
                 }
             }
@@ -81,13 +84,19 @@ impl Drawing {
 
     /// Faces are compared by their corners and their areas, since a polygon can be cut into triangles in many ways.
     fn compare(&self, expected: &Self) -> Result<(), String> {
-        let extent: Extent = expected.corners.iter().chain(&self.corners).map(|corner| corner.position.as_dvec3()).collect();
+        let extent: Extent =
+            expected.corners.iter().chain(&self.corners).map(|corner| corner.position.as_dvec3()).collect();
         let distance = (POSITION_TOLERANCE * extent.low.abs().max(extent.high.abs()).max_element()) as f32;
-        check_matched(&expected.corners, &self.corners, distance).map_err(|cause| format!("OpenUSD has {cause}"))?;
-        check_matched(&self.corners, &expected.corners, distance).map_err(|cause| format!("we have {cause}"))?;
+        check_matched(&expected.corners, &self.corners, distance)
+            .map_err(|cause| format!("OpenUSD has {cause}"))?;
+        check_matched(&self.corners, &expected.corners, distance)
+            .map_err(|cause| format!("we have {cause}"))?;
         for (name, area) in &expected.areas {
             let found = self.areas.get(name).copied().unwrap_or_default();
-            ensure!(found.abs_diff_eq(*area, AREA_TOLERANCE * area.w), "`{name}` covers {found} and not {area}");
+            ensure!(
+                found.abs_diff_eq(*area, AREA_TOLERANCE * area.w),
+                "`{name}` covers {found} and not {area}"
+            );
         }
         Ok(())
     }
@@ -103,7 +112,10 @@ fn check_matched(corners: &[Corner], others: &[Corner], distance: f32) -> Result
         let around = (0..8).map(|bits| low + I64Vec3::new(bits & 1, bits >> 1 & 1, bits >> 2));
         let mut near = around.filter_map(|cell| cells.get(&cell)).flatten();
         let first = near.clone().next();
-        ensure!(near.any(|other| other.matches(corner, distance)), "{corner:?}, where the other has {first:?}");
+        ensure!(
+            near.any(|other| other.matches(corner, distance)),
+            "{corner:?}, where the other has {first:?}"
+        );
     }
     Ok(())
 }
@@ -123,7 +135,8 @@ fn open(stages: &Stages, name: &str) -> Result<(Stage, String), String> {
     let heard = warnings.clone();
     let context = Context::new(Warnings::new(move |message| heard.lock().unwrap().push_str(message)));
     let loader = Loader::new(context, Vec::new());
-    let stage = read_stage(&stages.path(name), Default::default(), &loader).map_err(|error| error.to_string())?;
+    let stage =
+        read_stage(&stages.path(name), Default::default(), &loader).map_err(|error| error.to_string())?;
     let warnings = warnings.lock().unwrap().clone();
     if !stage.copies.is_empty() {
         Scene::read(&stages.path(name), None, &[], &loader).map_err(|error| error.to_string())?;
@@ -160,9 +173,11 @@ fn compare_all(stages: &Stages) -> Outcomes {
     for (number, ((name, stage, warnings), line)) in opened.iter().zip(output.lines()).enumerate() {
         let frames: Vec<Vec<(String, DVec4)>> = serde_json::from_str(line).unwrap();
         for (index, (time, areas)) in times_of(stage).into_iter().zip(frames).enumerate() {
-            let found = Drawing::of_stage(stage, time, &Vec::from_iter(areas.iter().map(|(name, _)| &**name)));
+            let found =
+                Drawing::of_stage(stage, time, &Vec::from_iter(areas.iter().map(|(name, _)| &**name)));
             let bytes = std::fs::read(folder.path().join(format!("{number}.{index}"))).unwrap();
-            let expected = Drawing { corners: bytemuck::pod_collect_to_vec(&bytes), areas: areas.into_iter().collect() };
+            let expected =
+                Drawing { corners: bytemuck::pod_collect_to_vec(&bytes), areas: areas.into_iter().collect() };
             outcomes.corners += expected.corners.len();
             if let Err(difference) = found.compare(&expected) {
                 outcomes.different.push(((*name).clone(), format!("at {time} s, {difference}. {warnings}")));

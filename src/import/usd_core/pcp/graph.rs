@@ -207,7 +207,7 @@ impl Graph {
     pub fn is_instance(&self, strength_order: &[NodeId]) -> bool {
         let mut specs = strength_order.iter().flat_map(|&id| self[id].specs());
         specs.find_map(|(_, spec)| spec.fields.get("instanceable")).and_then(Value::flag) == Some(true)
-            && self.ids().any(|id| self[id].site.is_some() && self.is_shared_by_instances(id))
+            && self.ids().any(|id| self[id].active_site().is_some() && self.is_shared_by_instances(id))
     }
 
     /// The graph that a child starts from. It has the nodes in `kept`, which rise and include their parents and origins.

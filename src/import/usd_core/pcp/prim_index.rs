@@ -57,8 +57,13 @@ impl PrimIndex {
                 .any(|(_, spec)| node.arc == Arc::Variant || spec.fields.get("variantSelection").is_some())
         };
         let leads_to_specs = leads_to_specs(&self.graph);
-        let is_live_class = |id: NodeId| self.graph[id].arc.is_class() && (leads_to_specs[id] || self.graph[id].levels_below_arc == 0);
-        self.graph.ids().filter(|&id| id == ROOT || has_relocates || is_live_class(id) || selects(&self.graph[id])).collect()
+        let is_live_class = |id: NodeId| {
+            self.graph[id].arc.is_class() && (leads_to_specs[id] || self.graph[id].levels_below_arc == 0)
+        };
+        self.graph
+            .ids()
+            .filter(|&id| id == ROOT || has_relocates || is_live_class(id) || selects(&self.graph[id]))
+            .collect()
     }
 
     pub fn path(&self) -> &Path {

@@ -29,14 +29,17 @@ impl Indexer<'_> {
         let layers = &self.composer.layers;
         let from = &self.graph[parent];
         let mut stack = from.stack.clone();
-        let mut offset = from.stack.layers[target.layer].offset.compose(target.offset);
+        // An internal reference leads to layers that already have their offsets in this stack.
+        let mut offset = target.offset;
         if let Some(path) = &target.file {
             let file = layers.open_named(path).map_err(|cause| format!("to {cause}"))?;
             if file.layer.is_placeholder {
                 return Ok(None);
             }
-            let outer_rate = from.stack.layers[target.layer].file.layer.time_codes_per_second();
-            offset = offset.between_rates(file.layer.time_codes_per_second(), outer_rate);
+            let outer = &from.stack.layers[target.layer];
+            let outer_rate = outer.file.layer.time_codes_per_second();
+            offset =
+                outer.offset.compose(offset).between_rates(file.layer.time_codes_per_second(), outer_rate);
             stack =
                 layers.stack(&file, &from.stack.variables).map_err(|cause| format!("to {path}: {cause}"))?;
         }

@@ -40,7 +40,8 @@ impl Graph {
         let tree_ranks = ranks(&tree_order);
         for sorted in 1..specializes.len() {
             let id = specializes[sorted];
-            let place = specializes[..sorted].partition_point(|&other| self.compare_specializes(other, id, &tree_ranks).is_lt());
+            let place = specializes[..sorted]
+                .partition_point(|&other| self.compare_specializes(other, id, &tree_ranks).is_lt());
             specializes[place..=sorted].rotate_right(1);
         }
 

@@ -160,9 +160,14 @@ impl Spline {
         let phase = (time - first.time - loops * period).clamp(0.0, period);
         match mode {
             Extrapolation::Repeat => {
-                Some(self.interpolate(first.time + phase)? + loops * (last.value - first.value))
+                let rise = if is_before {
+                    last.value_before() - first.value_before()
+                } else {
+                    last.value - first.value
+                };
+                Some(self.interpolate(first.time + phase)? + loops * rise)
             }
-            Extrapolation::Oscillate if loops % 2.0 != 0.0 => self.interpolate(last.time - phase),
+            Extrapolation::Oscillate if loops % 2.0 != 0.0 => self.approach(last.time - phase),
             _ => self.interpolate(first.time + phase),
         }
     }
@@ -183,7 +188,16 @@ impl Spline {
 
     /// The value at a time from the first knot to the last.
     fn interpolate(&self, time: f64) -> Option<f64> {
-        let next = self.knots.partition_point(|knot| knot.time <= time);
+        self.value_in_segment(self.knots.partition_point(|knot| knot.time <= time), time)
+    }
+
+    /// The same, but that a knot's time has the value of the segment which ends there.
+    fn approach(&self, time: f64) -> Option<f64> {
+        self.value_in_segment(self.knots.partition_point(|knot| knot.time < time).max(1), time)
+    }
+
+    /// `next` is the index of the knot that the segment ends at.
+    fn value_in_segment(&self, next: usize, time: f64) -> Option<f64> {
         let from = &self.knots[next.saturating_sub(1)];
         let Some(to) = self.knots.get(next) else { return Some(from.value) };
         let fraction = (time - from.time) / (to.time - from.time);
