@@ -2,19 +2,9 @@
 //! its own opinions on it, so the arc is implied in all of them.
 
 use super::graph::{Arc, Node, NodeId, ROOT};
-use super::indexer::{Following, Indexer, Task};
+use super::indexer::{Following, Indexer};
 use super::map_function::MapFunction;
 use openusd::sdf::Path;
-use std::cmp::Reverse;
-
-/// An inherit or a specialize that is about to be added.
-struct ClassArc {
-    arc: Arc,
-    parent: NodeId,
-    origin: NodeId,
-    to_parent: MapFunction,
-    place_in_list: usize,
-}
 
 impl Indexer<'_> {
     pub fn add_classes(&mut self, parent: NodeId, arc: Arc) {
@@ -27,45 +17,54 @@ impl Indexer<'_> {
                 self.faults.leave_out(format!("the class <{class}>, which is not a prim's path"));
                 continue;
             }
-            let to_parent = self.map_of_arc(parent, class).with_root_identity();
-            self.add_class(ClassArc { arc, parent, origin: parent, to_parent, place_in_list });
+            let to_parent = self.map_of_arc(parent, class).with_root_identity().into();
+            self.add_class(Node { to_parent, place_in_list, ..self.new_node(parent, arc, &stack, class.clone()) });
         }
     }
 
     /// Gives the class's node, which may have been there already.
-    fn add_class(&mut self, class: ClassArc) -> Option<NodeId> {
-        let ClassArc { arc, parent, origin, to_parent, place_in_list } = class;
-        let graph = &self.graph;
-        let stack = &graph[parent].stack;
-        let path = class_path(&graph[parent].path, &to_parent)?;
-
-        // The children of a relocated prim's source do not have their final paths, so they are told apart by their maps.
-        let is_at_source = self.arc_to(parent) == Arc::Relocate;
-        let is_same = |other: &Node| {
-            if is_at_source {
-                other.arc == arc
-                    && *other.to_parent == to_parent
-                    && graph[other.origin].levels_below_arc == graph[origin].levels_below_arc
-            } else {
-                other.is_in(stack) && other.path == path
+    fn add_class(&mut self, mut class: Node) -> Option<NodeId> {
+        if let Some(existing) = self.same_class(&class) {
+            // Of two specializes that are implied at the root, the one with the stronger origin counts.
+            let is_rival = class.arc == Arc::Specialize && class.parent == ROOT && class.origin != ROOT;
+            if !is_rival || self.graph.compare(class.origin, self.graph[existing].origin).is_ge() {
+                return Some(existing);
             }
-        };
-        if let Some(&existing) = graph[parent].children.iter().find(|&&child| is_same(&graph[child])) {
-            return Some(existing);
+            self.graph.silence(existing);
+        }
+        if class.arc == Arc::Specialize && (class.parent != ROOT || self.is_nested()) {
+            return self.add_placeholder(class);
         }
 
         // A site that is there already gives nothing more, but its node is needed to imply the class further up.
-        let is_repeat = [parent, origin].iter().any(|&id| graph[id].is_in(stack) && graph[id].path == path);
-        let following =
-            Following { has_ancestors: !is_repeat && !path.is_root_prim(), skips_duplicates: !is_repeat };
-        let node = Node {
-            origin,
-            to_parent: to_parent.into(),
-            place_in_list,
-            inert_from: is_repeat.then_some(0),
-            ..self.new_node(parent, arc, stack, path)
+        let is_repeat = [class.parent, class.origin].iter().any(|&id| self.graph[id].has_site_of(&class));
+        class.inert_from = is_repeat.then_some(0);
+        let following = Following { has_ancestors: !is_repeat && !class.path.is_root_prim(), skips_duplicates: !is_repeat };
+        self.add_arc(class, following)
+    }
+
+    /// The children of a relocated prim's source do not have their final paths, so they are told apart by their maps.
+    fn same_class(&self, class: &Node) -> Option<NodeId> {
+        let graph = &self.graph;
+        let level = |node: &Node| graph[node.origin].levels_below_arc;
+        let is_same = |other: &Node| match self.arc_to(class.parent) {
+            Arc::Relocate => other.arc == class.arc && other.to_parent == class.to_parent && level(other) == level(class),
+            _ => other.has_site_of(class),
         };
-        self.add_arc(node, following)
+        graph[class.parent].children.iter().copied().find(|&child| is_same(&graph[child]))
+    }
+
+    /// A nested indexer leaves its placeholders for the outermost to propagate.
+    fn add_placeholder(&mut self, specialize: Node) -> Option<NodeId> {
+        let placeholder = self.add_arc(Node { inert_from: Some(0), ..specialize }, Following::default())?;
+        if self.is_nested() {
+            return Some(placeholder);
+        }
+        let propagated = self.propagate(placeholder)?;
+        if self.graph[propagated].origin != placeholder {
+            self.queue_implied_classes(placeholder);
+        }
+        Some(propagated)
     }
 
     /// Has the classes that a new node brings implied, from the node that uses their whole hierarchy.
@@ -80,61 +79,61 @@ impl Indexer<'_> {
                 break;
             }
         }
-        if start != id || !graph[id].children.is_empty() {
-            self.tasks.insert(Task::ImplyClasses(Reverse(start)));
+        if start != ROOT && (start != id || !graph[id].children.is_empty()) {
+            self.class_users.insert(start);
         }
     }
 
-    /// Gives a node's parent the classes that the node has.
-    pub fn imply_classes(&mut self, id: NodeId) {
-        if id != ROOT {
-            let transfer = self.graph[id].to_parent.with_root_identity();
-            self.imply_tree(id, self.graph[id].parent, &transfer, true);
-        }
+    /// Gives the parent of one waiting node the classes that it has. Descendants go first, and then stronger nodes.
+    pub fn imply_next_classes(&mut self) -> bool {
+        let graph = &self.graph;
+        let is_under = |inner, outer| graph.chain(inner).any(|id| id == outer);
+        let goes_first = |a, b| is_under(a, b) || !is_under(b, a) && graph.compare(a, b).is_lt();
+        let Some(user) = self.class_users.iter().copied().reduce(|a, b| if goes_first(a, b) { a } else { b }) else {
+            return false;
+        };
+        self.class_users.remove(&user);
+        let transfer = graph[user].to_parent.with_root_identity();
+        self.imply_tree(user, graph[user].parent, &transfer, true);
+        true
     }
 
     /// Copies the classes under `from` to `to`. `transfer` maps the namespace of the one to that of the other.
     fn imply_tree(&mut self, from: NodeId, to: NodeId, transfer: &MapFunction, is_top: bool) {
         if self.graph[to].arc == Arc::Relocate {
-            let transfer = self.graph[to].to_parent.with_root_identity().compose(transfer);
-            self.imply_tree(from, self.graph[to].parent, &transfer, is_top);
-            self.tasks.insert(Task::ImplyClasses(Reverse(to)));
+            self.imply_tree(from, self.graph[to].parent, transfer, is_top);
+            self.class_users.insert(to);
             return;
         }
-        for origin in self.graph[from].children.clone() {
-            let class = &self.graph[origin];
+        for origin in self.graph[self.graph.propagated_of(from)].children.clone() {
+            let graph = &self.graph;
+            let class = &graph[origin];
             // The classes of a class are implied along with it, and not by themselves.
-            let is_in_same_chain = self.graph[from].arc.is_class()
-                && self.graph[from].levels_below_arc == class.levels_below_arc;
+            let is_in_same_chain = graph[from].arc.is_class() && graph[from].levels_below_arc == class.levels_below_arc;
             if !class.arc.is_class() || is_top && is_in_same_chain {
                 continue;
             }
-
-            let across = transfer.compose(&class.to_parent);
-            let to_parent = across.compose(&transfer.inverse()).with_root_identity();
-            let inner_transfer = to_parent.inverse().compose(&across);
-            let mut siblings = self.graph[to].children.iter().copied();
-            let existing = siblings
-                .find(|&id| self.graph[id].origin == origin && *self.graph[id].to_parent == to_parent);
-            let implied = ClassArc {
-                arc: class.arc,
-                parent: to,
-                origin,
-                to_parent,
-                place_in_list: class.place_in_list,
-            };
-            if let Some(implied) = existing.or_else(|| self.add_class(implied)) {
-                self.imply_tree(origin, implied, &inner_transfer, false);
+            let is_implied = |&id: &NodeId| graph[id].origin == origin && !graph.is_propagated(id);
+            let existing = graph[to].children.iter().copied().find(is_implied);
+            if let Some(implied) = existing.or_else(|| self.imply_class(origin, to, transfer)) {
+                self.imply_tree(origin, self.graph.propagated_of(implied), transfer, false);
             }
         }
     }
+
+    fn imply_class(&mut self, origin: NodeId, parent: NodeId, transfer: &MapFunction) -> Option<NodeId> {
+        let class = &self.graph[origin];
+        let path = transfer.to_target(&class.path.strip_all_variant_selections())?;
+        let path = within_same_variant(path, &self.graph[parent].path);
+        let to_parent = transfer.compose(&class.to_parent.compose(&transfer.inverse())).with_root_identity().into();
+        let node = self.new_node(parent, class.arc, &self.graph[parent].stack, path);
+        self.add_class(Node { origin, to_parent, place_in_list: class.place_in_list, ..node })
+    }
 }
 
-/// The path of the class that a prim gets through a map. One that is within the same variant stays within it.
-fn class_path(prim: &Path, to_prim: &MapFunction) -> Option<Path> {
-    let class = to_prim.to_source(&prim.strip_all_variant_selections())?;
+/// Puts a class into the variant that a prim is in, if it lies under the prim that has that variant.
+fn within_same_variant(class: Path, prim: &Path) -> Path {
     let variant = prim.ancestors().find(Path::is_prim_variant_selection_path);
-    let within =
-        variant.and_then(|variant| class.replace_prefix(&variant.strip_all_variant_selections(), &variant));
-    Some(within.unwrap_or(class))
+    let within = variant.and_then(|variant| class.replace_prefix(&variant.strip_all_variant_selections(), &variant));
+    within.unwrap_or(class)
 }

@@ -5,10 +5,11 @@ use crate::import::usd_core::child_path;
 use crate::import::usd_core::layers::{LayerStack, Site};
 use crate::import::usd_core::sdf::{LayerOffset, PrimSpec, Value};
 use openusd::sdf::Path;
+use rustc_hash::FxHashMap;
 use std::ops::{Index, IndexMut};
 use std::rc::Rc;
 
-/// An index into a graph. A node comes after its parent and its origin.
+/// An index into a graph. A node comes after its parent.
 pub type NodeId = usize;
 
 pub const ROOT: NodeId = 0;
@@ -33,7 +34,6 @@ impl Arc {
 }
 
 /// A path in a layer stack, and the arc that leads there.
-#[derive(Clone)]
 pub struct Node {
     pub stack: Rc<LayerStack>,
     pub path: Path,
@@ -107,6 +107,10 @@ impl Node {
         Rc::ptr_eq(&self.stack, stack)
     }
 
+    pub(super) fn has_site_of(&self, other: &Self) -> bool {
+        self.is_in(&other.stack) && self.path == other.path
+    }
+
     /// The path that its arc named, before the names of descendants were added.
     pub(super) fn path_of_arc(&self) -> Path {
         let mut path = self.path.clone();
@@ -150,7 +154,7 @@ impl Graph {
         std::iter::successors(Some(id), |&id| (id != ROOT).then(|| self[id].parent))
     }
 
-    /// A node and its descendants, each before its children.
+    /// A node and its descendants, from the strongest to the weakest.
     pub fn subtree(&self, id: NodeId) -> Vec<NodeId> {
         let mut subtree = Vec::new();
         let mut pending = vec![id];
@@ -161,33 +165,32 @@ impl Graph {
         subtree
     }
 
-    /// Adds a node that has no children yet, in its place among its siblings.
+    /// Adds a node in its place among its siblings.
     pub fn add(&mut self, node: Node) -> NodeId {
         let id = self.nodes.len();
         let parent = node.parent;
         self.nodes.push(node);
-        if id != ROOT {
-            let place =
-                self[parent].children.partition_point(|&sibling| self.compare_siblings(sibling, id).is_lt());
-            self[parent].children.insert(place, id);
-        }
+        let siblings = &self[parent].children;
+        let is_weaker = |&sibling: &NodeId| self.compare_siblings(id, sibling).is_lt();
+        let place = if siblings.last().is_some_and(is_weaker) { siblings.iter().position(is_weaker) } else { None };
+        let place = place.unwrap_or(siblings.len());
+        self[parent].children.insert(place, id);
         id
     }
 
     /// Adds all of another graph. `arc` says how its root is joined on.
     pub fn graft(&mut self, arc: Node, other: Self) -> NodeId {
-        let first = self.nodes.len();
         let offset = arc.offset;
-        self.add(Node { inert_from: other[ROOT].inert_from, ..arc });
-        for node in other.nodes.into_iter().skip(1) {
-            self.add(Node {
-                offset: offset.compose(node.offset),
-                parent: first + node.parent,
-                origin: first + node.origin,
-                children: Vec::new(),
-                ..node
-            });
-        }
+        let first = self.add(Node { inert_from: other[ROOT].inert_from, ..arc });
+        let shifted = |ids: &[NodeId]| ids.iter().map(|id| first + id).collect();
+        self[first].children = shifted(&other[ROOT].children);
+        self.nodes.extend(other.nodes.into_iter().skip(1).map(|node| Node {
+            offset: offset.compose(node.offset),
+            parent: first + node.parent,
+            origin: first + node.origin,
+            children: shifted(&node.children),
+            ..node
+        }));
         first
     }
 
@@ -204,35 +207,47 @@ impl Graph {
     }
 
     /// A prim is an instance if it is marked as instanceable, and has something to share.
-    pub fn is_instance(&self, strength_order: &[NodeId]) -> bool {
-        let mut specs = strength_order.iter().flat_map(|&id| self[id].specs());
+    pub fn is_instance(&self) -> bool {
+        let mut specs = self.subtree(ROOT).into_iter().flat_map(|id| self[id].specs());
         specs.find_map(|(_, spec)| spec.fields.get("instanceable")).and_then(Value::flag) == Some(true)
             && self.ids().any(|id| self[id].active_site().is_some() && self.is_shared_by_instances(id))
     }
 
-    /// The graph that a child starts from. It has the nodes in `kept`, which rise and include their parents and origins.
-    pub fn for_child(&self, name: &str, kept: &[NodeId], is_instance: bool) -> Self {
-        let new_id = |old: NodeId| kept.partition_point(|&other| other < old);
+    /// The graph of some nodes, which are in order of strength and include their parents and origins.
+    pub fn subgraph(&self, kept: &[NodeId]) -> Self {
+        let new_ids: FxHashMap<NodeId, NodeId> = kept.iter().copied().zip(0..).collect();
         let mut graph = Self { nodes: Vec::with_capacity(kept.len()) };
         for &id in kept {
             let node = &self[id];
-            let mut child = Node {
+            graph.nodes.push(Node {
                 stack: node.stack.clone(),
-                path: child_path(&node.path, name),
-                site: node.site.as_ref().and_then(|site| site.child(name)).cloned(),
-                parent: new_id(node.parent),
-                origin: new_id(node.origin),
+                path: node.path.clone(),
+                site: node.site.clone(),
+                parent: new_ids[&node.parent],
+                origin: new_ids[&node.origin],
                 children: Vec::new(),
                 to_parent: node.to_parent.clone(),
-                levels_below_arc: node.levels_below_arc + 1,
                 ..*node
-            };
-            if is_instance && !self.is_shared_by_instances(id) {
-                child.make_inert();
+            });
+            if id != ROOT {
+                graph[new_ids[&node.parent]].children.push(new_ids[&id]);
             }
-            graph.add(child);
         }
         graph
+    }
+
+    /// Makes it the graph that a child starts from.
+    pub fn descend(&mut self, name: &str, is_instance: bool) {
+        for id in self.ids().rev() {
+            let loses_its_say = is_instance && !self.is_shared_by_instances(id);
+            let node = &mut self[id];
+            if loses_its_say {
+                node.make_inert();
+            }
+            node.path = child_path(&node.path, name);
+            node.site = node.site.as_ref().and_then(|site| site.child(name)).cloned();
+            node.levels_below_arc += 1;
+        }
     }
 
     /// Where a path in a node's namespace is on the stage. `None` if it is outside what an arc on the way brings in.

@@ -20,7 +20,7 @@ pub struct Composer {
     pub choices: VariantChoices,
 }
 
-/// Work that waits to be done at a node, in the order in which it is done. Variants wait for all of it.
+/// Work that waits to be done at a node, in the order in which it is done. Implied classes and then variants wait for all of it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Task {
     Relocate(NodeId),
@@ -28,9 +28,8 @@ pub enum Task {
     References(NodeId),
     Payloads(NodeId),
     Inherits(NodeId),
-    /// Classes are implied from the leaves up, so later nodes go first.
-    ImplyClasses(std::cmp::Reverse<NodeId>),
     Specializes(NodeId),
+    Propagate(NodeId),
 }
 
 /// How a new arc is followed.
@@ -52,18 +51,22 @@ pub struct OuterArc<'a> {
 
 pub struct Indexer<'a> {
     pub composer: &'a Composer,
+    /// The paths of the instances that the prim being composed is within.
+    instances: &'a [Path],
     pub graph: Graph,
     pub faults: Faults,
     pub tasks: BTreeSet<Task>,
+    /// The nodes whose classes have yet to be implied in their parents.
+    pub class_users: BTreeSet<NodeId>,
     pub open_variant_sets: Vec<OpenVariantSet>,
     outer: Option<&'a OuterArc<'a>>,
 }
 
 impl Composer {
     /// Completes the graph that a prim has from its parent.
-    pub(super) fn compose(&self, graph: Graph) -> (Graph, Faults) {
+    pub(super) fn compose(&self, graph: Graph, instances: &[Path]) -> (Graph, Faults) {
         let first_new_node = graph.nodes.len();
-        let mut indexer = Indexer::new(self, graph, None);
+        let mut indexer = Indexer::new(self, instances, graph, None);
         indexer.run();
         indexer.report_missing_prims(first_new_node);
         (indexer.graph, indexer.faults)
@@ -71,9 +74,11 @@ impl Composer {
 }
 
 impl<'a> Indexer<'a> {
-    fn new(composer: &'a Composer, graph: Graph, outer: Option<&'a OuterArc<'a>>) -> Self {
+    fn new(composer: &'a Composer, instances: &'a [Path], graph: Graph, outer: Option<&'a OuterArc<'a>>) -> Self {
         Self {
             composer,
+            instances,
+            class_users: BTreeSet::new(),
             graph,
             faults: Faults::default(),
             tasks: BTreeSet::new(),
@@ -97,9 +102,9 @@ impl<'a> Indexer<'a> {
                 Some(Task::References(id)) => self.add_references(id, Arc::Reference),
                 Some(Task::Payloads(id)) => self.add_references(id, Arc::Payload),
                 Some(Task::Inherits(id)) => self.add_classes(id, Arc::Inherit),
-                Some(Task::ImplyClasses(id)) => self.imply_classes(id.0),
                 Some(Task::Specializes(id)) => self.add_classes(id, Arc::Specialize),
-                None if self.select_next_variant() => {}
+                Some(Task::Propagate(id)) => self.propagate_all(id),
+                None if self.imply_next_classes() || self.select_next_variant() => {}
                 None => return,
             }
         }
@@ -171,14 +176,21 @@ impl<'a> Indexer<'a> {
             let (graph, faults) =
                 OuterArc { indexer: self, node: &node, following, nesting }.compose(&node.path);
             self.faults.append(faults);
-            self.graph.graft(node, graph)
+            let id = self.graph.graft(node, graph);
+            if !self.is_nested() {
+                self.tasks.insert(Task::Propagate(id));
+            }
+            id
         } else {
             let id = self.graph.add(node);
             self.queue_arcs(id);
             id
         };
 
-        self.queue_implied_classes(id);
+        // A placeholder's classes are implied once it has been propagated.
+        if self.graph[id].arc != Arc::Specialize || !self.graph[id].is_inert() || self.graph[id].parent == ROOT && !self.is_nested() {
+            self.queue_implied_classes(id);
+        }
         for added in id..self.graph.nodes.len() {
             self.open_variant_sets_of(added, following.has_ancestors);
             if self.graph[added].arc == Arc::Relocate {
@@ -238,23 +250,35 @@ impl OuterArc<'_> {
         let mut faults = Faults::default();
         let mut graph = match (path.parent(), path.name()) {
             (Some(parent), Some(name)) if !path.is_prim_variant_selection_path() => {
-                let (graph, ancestors_faults) = self.compose(&parent);
+                let (mut graph, ancestors_faults) = self.compose(&parent);
                 faults = ancestors_faults;
-                graph.for_child(
-                    name,
-                    &Vec::from_iter(graph.ids()),
-                    graph.is_instance(&graph.strength_order()),
-                )
+                graph.descend(name, self.is_instance(&graph));
+                graph
             }
             _ => Graph::new(Node::root(&self.node.stack, path.clone())),
         };
         if self.node.is_inert() && *path == self.node.path {
             graph[ROOT].make_inert();
         }
-        let mut indexer = Indexer::new(self.indexer.composer, graph, Some(self));
+        let mut indexer = Indexer::new(self.indexer.composer, self.indexer.instances, graph, Some(self));
         indexer.run();
         faults.append(indexer.faults);
         (indexer.graph, faults)
+    }
+
+    /// An ancestor of the prim being composed is known to be an instance or not. Its graph here may lack the arcs that
+    /// make it one, since they are duplicates.
+    fn is_instance(&self, ancestor: &Graph) -> bool {
+        let mut outermost = self.indexer;
+        while let Some(outer) = outermost.outer {
+            outermost = outer.indexer;
+        }
+        let [prim, root] = [&outermost.graph[ROOT], &ancestor[ROOT]];
+        if root.is_in(&prim.stack) && prim.path.has_prefix(&root.path) {
+            outermost.instances.contains(&root.path)
+        } else {
+            ancestor.is_instance()
+        }
     }
 
     /// What a path in the graph of an ancestor of the arc's target will be once the target is reached.

@@ -1,7 +1,7 @@
 //! Prim composition: finds the sites that have opinions on a prim, and puts them in order of strength.
 //!
 //! The rules are those of OpenUSD's Pcp library. A prim starts from its parent's `graph`, and the `indexer` adds the arcs
-//! that it finds there: `references` and payloads, `classes`, `variants` and `relocations`.
+//! that it finds there: `references` and payloads, `classes` and `specializes`, `variants` and `relocations`.
 
 mod classes;
 mod graph;
@@ -10,6 +10,7 @@ mod map_function;
 mod prim_index;
 mod references;
 mod relocations;
+mod specializes;
 mod strength;
 mod variant_choice;
 mod variants;

@@ -2,6 +2,7 @@
 
 use super::graph::{Arc, Graph, Node, NodeId, ROOT};
 use super::indexer::Composer;
+use super::strength::ranks;
 use crate::import::usd_core::child_path;
 use crate::import::usd_core::faults::Faults;
 use crate::import::usd_core::layers::LayerStack;
@@ -9,7 +10,7 @@ use crate::import::usd_core::sdf::{PrimSpec, Token, TokenMap, apply_order};
 use openusd::sdf::Path;
 use rustc_hash::FxHashSet;
 use std::cell::OnceCell;
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 pub struct PrimIndex {
@@ -17,35 +18,51 @@ pub struct PrimIndex {
     /// The nodes that have a say, from the strongest to the weakest. One with no specs may still have value clips.
     order: Vec<NodeId>,
     pub is_instance: bool,
-    /// The nodes that each child's graph needs, whether or not they have that child.
-    needed_by_children: OnceCell<Vec<NodeId>>,
+    /// The paths of the instances among its ancestors and itself.
+    instances: Vec<Path>,
+    for_children: OnceCell<ForChildren>,
+}
+
+/// What composing each of a prim's children needs.
+struct ForChildren {
+    /// The nodes that every child's graph starts with, whether or not they have that child.
+    needed: Vec<NodeId>,
+    /// The place of each node in the order of strength.
+    ranks: Vec<usize>,
 }
 
 impl PrimIndex {
     pub fn of_pseudo_root(stack: &Rc<LayerStack>) -> Self {
-        Self::new(Graph::new(Node::root(stack, Path::abs_root())))
+        Self::new(Graph::new(Node::root(stack, Path::abs_root())), &[])
     }
 
-    fn new(graph: Graph) -> Self {
+    fn new(graph: Graph, instances_above: &[Path]) -> Self {
         let leads_to_specs = leads_to_specs(&graph);
-        let mut order = graph.strength_order();
+        let mut order = graph.subtree(ROOT);
         order.retain(|&id| leads_to_specs[id] && !graph[id].is_inert());
-        Self { is_instance: graph.is_instance(&order), graph, order, needed_by_children: OnceCell::new() }
+        let is_instance = graph.is_instance();
+        let own = is_instance.then(|| graph[ROOT].path.clone());
+        let instances = instances_above.iter().cloned().chain(own).collect();
+        Self { graph, order, is_instance, instances, for_children: OnceCell::new() }
     }
 
     /// Composes a child. `sources` are the nodes that have it, as `children` lists them.
     pub fn of_child(&self, name: &str, sources: &[NodeId], composer: &Composer) -> (Self, Faults) {
-        let needed = self.needed_by_children.get_or_init(|| self.nodes_that_children_need());
+        let ForChildren { needed, ranks } = self.for_children.get_or_init(|| ForChildren {
+            needed: self.nodes_that_children_need(),
+            ranks: ranks(&self.graph.subtree(ROOT)),
+        });
         let mut pending = [needed, sources].concat();
-        let mut kept = BTreeSet::new();
+        let mut kept = BTreeMap::new();
         while let Some(id) = pending.pop() {
-            if kept.insert(id) {
+            if kept.insert(ranks[id], id).is_none() {
                 pending.extend([self.graph[id].parent, self.graph[id].origin]);
             }
         }
-        let (graph, faults) =
-            composer.compose(self.graph.for_child(name, &Vec::from_iter(kept), self.is_instance));
-        (Self::new(graph), faults)
+        let mut graph = self.graph.subgraph(&Vec::from_iter(kept.into_values()));
+        graph.descend(name, self.is_instance);
+        let (graph, faults) = composer.compose(graph, &self.instances);
+        (Self::new(graph, &self.instances), faults)
     }
 
     /// A node without a child's spec can still imply classes, select variants for them, or relocate prims.

@@ -52,7 +52,7 @@ impl Indexer<'_> {
         if self.open_variant_sets.is_empty() {
             return false;
         }
-        let order = self.graph.strength_order();
+        let order = self.graph.subtree(ROOT);
         let ranks = ranks(&order);
         let graph = &self.graph;
         self.open_variant_sets.retain(|set| graph[set.node].has_say_at(&set.owner));
@@ -140,12 +140,9 @@ impl Indexer<'_> {
 /// The variant that a node stands for, if that is of the set `name` of the prim at `owner`.
 fn selected_variant(node: &Node, owner: &Path, name: &str) -> Option<Token> {
     let path = (node.arc == Arc::Variant).then(|| node.path_of_arc())?;
+    let prim = path.ancestors().find(|ancestor| !ancestor.is_prim_variant_selection_path())?;
     match path.last_element()? {
-        PathElement::Variant { set, selection }
-            if set == name && path.strip_all_variant_selections() == *owner =>
-        {
-            Some(selection.into())
-        }
+        PathElement::Variant { set, selection } if set == name && prim == *owner => Some(selection.into()),
         _ => None,
     }
 }
