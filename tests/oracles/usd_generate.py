@@ -83,11 +83,14 @@ class Generator:
             return f"({width}{self.number()})"
 
         codes = self.codes()
-        if self.chance(0.2):
+        blocks = ["none"]
+        # OpenUSD's inner loops have no steady rules for blocks, or for the slope beyond a lone knot.
+        if len(codes) > 1 and "none" not in "".join(parts) and self.chance(0.3):
             parts.append(f"loop: ({codes[0]}, {codes[-1] + 2}, 1, 2, {self.number()})")
+            blocks = []
         for code in codes:
             value = f"{self.number()} & {self.number()}" if self.chance(0.2) else self.number()
-            after = self.rng.choice(["held", "linear", "none", f"curve {tangent()}", f"curve {tangent()}"])
+            after = self.rng.choice(["held", "linear", f"curve {tangent()}", f"curve {tangent()}", *blocks])
             parts.append(f"{code}: {value}; pre {tangent()}; post {after}")
         return "{" + ", ".join(parts) + "}"
 
@@ -147,11 +150,12 @@ class Generator:
         for name in names:
             moves = f"double3 xformOp:translate.timeSamples = {self.samples(self.vector)}"
             deforms = f"point3f[] points.timeSamples = {self.samples(self.triangle)}"
-            moves, deforms = (line if self.chance(0.8) else "" for line in (moves, deforms))
+            moves = moves if self.chance(0.8) else ""
+            deforms = deforms if self.chance(0.8) and not self.edits_points else ""
             self.save(name, f'over "Clip" {{\n{moves}\nover "mesh" {{\n{deforms}\n}}\n}}')
 
         keys = ['string primPath = "/Clip"', f"bool interpolateMissingClipValues = {int(self.chance(0.3))}"]
-        if self.chance(0.3):
+        if self.chance(0.3) and not self.edits_points:
             default = f" = {self.vector()}" if self.chance(0.5) else ""
             declared = f'double3 xformOp:translate{default}\nover "mesh" {{\npoint3f[] points\n}}'
             self.save(f"manifest{self.clip_sets}.usda", f'over "Clip" {{\n{declared}\n}}')
@@ -164,7 +168,7 @@ class Generator:
             keys.append("asset[] assetPaths = [" + ", ".join(f"@{name}@" for name in names) + "]")
             keys.append(f"double2[] active = {[(code, self.rng.randrange(3)) for code in self.codes()]}")
             codes = self.codes()
-            codes += self.rng.sample(codes, self.chance(0.3))
+            codes += self.rng.sample(codes[1:], len(codes) > 1 and self.chance(0.4))
             times = [(code, self.rng.randrange(LAST_CODE)) for code in sorted(codes)]
             keys += [f"double2[] times = {times}"] * self.chance(0.7)
         return ["clips = {", f"dictionary {self.rng.choice(['default', 'other'])} = {{", *keys, "}", "}"]

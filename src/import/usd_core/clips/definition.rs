@@ -121,7 +121,7 @@ impl Definition<'_> {
             layer,
             prim_in_clips: (**prim.ok_or("it has no absolute `primPath`")?).into(),
             clips,
-            times: TimeMap::new(times),
+            times: TimeMap::new(times, node.layer_offset(layer)),
             manifest: manifest.map(|written| resolve(written)),
             bridges_gaps: self.get("interpolateMissingClipValues").and_then(Value::flag) == Some(true),
             sampled_names: RefCell::default(),

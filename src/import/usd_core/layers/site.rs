@@ -16,6 +16,7 @@ type Specs = Vec<(usize, Rc<PrimSpec>)>;
 
 pub struct Site {
     pub specs: Specs,
+    pub has_clips: bool,
     children: OnceCell<TokenMap<Rc<Site>>>,
     variant_sets: OnceCell<TokenMap<TokenMap<Rc<Site>>>>,
     arcs: OnceCell<Result<Box<Arcs>, String>>,
@@ -48,6 +49,7 @@ pub struct Arcs {
 impl Site {
     pub fn new(specs: Specs) -> Rc<Self> {
         Rc::new(Self {
+            has_clips: specs.iter().any(|(_, spec)| spec.fields.get("clips").is_some()),
             specs,
             children: OnceCell::new(),
             variant_sets: OnceCell::new(),

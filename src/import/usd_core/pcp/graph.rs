@@ -53,6 +53,8 @@ pub struct Node {
     pub(super) levels_below_arc: usize,
     /// Its place in the list of arcs that it was written in.
     pub(super) place_in_list: usize,
+    /// Whether its site had value clips on an ancestor, which can give values where it has no specs.
+    pub(super) has_clips_above: bool,
     /// If it is inert, and so gives no opinions: how many names its path had when it became so.
     pub(super) inert_from: Option<usize>,
 }
@@ -71,6 +73,7 @@ impl Node {
             to_parent: MapFunction::identity().into(),
             levels_below_arc: 0,
             place_in_list: 0,
+            has_clips_above: false,
             inert_from: None,
         }
     }
@@ -96,6 +99,11 @@ impl Node {
     /// The specs that it gives, each with the index of its layer, from the strongest to the weakest.
     pub fn specs(&self) -> &[(usize, Rc<PrimSpec>)] {
         self.active_site().map_or(&[], |site| &site.specs)
+    }
+
+    /// Whether it has value clips, here or on an ancestor.
+    pub(super) fn has_clips(&self) -> bool {
+        self.has_clips_above || self.active_site().is_some_and(|site| site.has_clips)
     }
 
     /// From the time codes of one of its layers to the stage's.
@@ -181,7 +189,8 @@ impl Graph {
     /// Adds all of another graph. `arc` says how its root is joined on.
     pub fn graft(&mut self, arc: Node, other: Self) -> NodeId {
         let offset = arc.offset;
-        let first = self.add(Node { inert_from: other[ROOT].inert_from, ..arc });
+        let Node { inert_from, has_clips_above, .. } = other[ROOT];
+        let first = self.add(Node { inert_from, has_clips_above, ..arc });
         let shifted = |ids: &[NodeId]| ids.iter().map(|id| first + id).collect();
         self[first].children = shifted(&other[ROOT].children);
         self.nodes.extend(other.nodes.into_iter().skip(1).map(|node| Node {
@@ -241,6 +250,7 @@ impl Graph {
         for id in self.ids().rev() {
             let loses_its_say = is_instance && !self.is_shared_by_instances(id);
             let node = &mut self[id];
+            node.has_clips_above = node.has_clips();
             if loses_its_say {
                 node.make_inert();
             }

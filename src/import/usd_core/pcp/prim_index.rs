@@ -37,9 +37,8 @@ impl PrimIndex {
     }
 
     fn new(graph: Graph, instances_above: &[Path]) -> Self {
-        let leads_to_specs = leads_to_specs(&graph);
         let mut order = graph.subtree(ROOT);
-        order.retain(|&id| leads_to_specs[id] && !graph[id].is_inert());
+        order.retain(|&id| !graph[id].is_inert() && (graph[id].site.is_some() || graph[id].has_clips()));
         let is_instance = graph.is_instance();
         let own = is_instance.then(|| graph[ROOT].path.clone());
         let instances = instances_above.iter().cloned().chain(own).collect();
@@ -65,22 +64,18 @@ impl PrimIndex {
         (Self::new(graph, &self.instances), faults)
     }
 
-    /// A node without a child's spec can still imply classes, select variants for them, or relocate prims.
+    /// A node without a child's spec can still imply classes, select variants for them, have clips or relocate prims.
     fn nodes_that_children_need(&self) -> Vec<NodeId> {
-        let has_relocates = self.graph.nodes.iter().any(|node| !node.stack.relocates.is_empty());
+        let graph = &self.graph;
+        if graph.nodes.iter().any(|node| !node.stack.relocates.is_empty()) {
+            return graph.ids().collect();
+        }
         let selects = |node: &Node| {
-            node.specs()
-                .iter()
-                .any(|(_, spec)| node.arc == Arc::Variant || spec.fields.get("variantSelection").is_some())
+            node.specs().iter().any(|(_, spec)| node.arc == Arc::Variant || spec.fields.get("variantSelection").is_some())
         };
-        let leads_to_specs = leads_to_specs(&self.graph);
-        let is_live_class = |id: NodeId| {
-            self.graph[id].arc.is_class() && (leads_to_specs[id] || self.graph[id].levels_below_arc == 0)
-        };
-        self.graph
-            .ids()
-            .filter(|&id| id == ROOT || has_relocates || is_live_class(id) || selects(&self.graph[id]))
-            .collect()
+        let is_live = live_nodes(graph);
+        let is_needed = |id: NodeId| is_live[id] && graph[id].arc.is_class() || graph[id].has_clips() || selects(&graph[id]);
+        graph.ids().filter(|&id| id == ROOT || is_needed(id)).collect()
     }
 
     pub fn path(&self) -> &Path {
@@ -140,13 +135,21 @@ impl PrimIndex {
     }
 }
 
-/// For each node, whether it or a descendant gives any specs.
-fn leads_to_specs(graph: &Graph) -> Vec<bool> {
-    let mut leads = Vec::from_iter(graph.ids().map(|id| id == ROOT || !graph[id].specs().is_empty()));
+/// For each node, whether OpenUSD passes it on to the prim's children. That decides which classes they imply anew.
+fn live_nodes(graph: &Graph) -> Vec<bool> {
+    let is_local_class = |id: NodeId| {
+        graph[id].arc == Arc::Inherit
+            && graph[id].is_in(&graph[ROOT].stack)
+            && !graph[graph.written_arc(id).0].path_of_arc().is_root_prim()
+    };
+    let matters = |id: NodeId| {
+        graph[id].active_site().is_some() || graph[id].levels_below_arc == 0 || graph[id].has_clips() || is_local_class(id)
+    };
+    let mut is_live = Vec::from_iter(graph.ids().map(matters));
     for id in graph.ids().rev() {
-        leads[graph[id].parent] |= leads[id];
+        is_live[graph[id].parent] |= is_live[id];
     }
-    leads
+    is_live
 }
 
 /// Applies the relocates of a node's stack to the children that weaker nodes have given.

@@ -53,7 +53,7 @@ impl Graph {
     }
 
     /// The node of the arc that a layer has written, and how many implications lead from there to `id`.
-    fn written_arc(&self, mut id: NodeId) -> (NodeId, usize) {
+    pub fn written_arc(&self, mut id: NodeId) -> (NodeId, usize) {
         let mut steps = 0;
         while self[id].origin != self[id].parent {
             id = self[id].origin;
