@@ -46,7 +46,12 @@ def describe(prim, codes):
             values[attribute.GetName()] = [summary(attribute, code) for code in codes]
     for relationship in prim.GetAuthoredRelationships():
         targets[relationship.GetName()] = [str(path) for path in relationship.GetForwardedTargets()]
+    # Where a target outside an instance leads depends on which instance OpenUSD made the prototype from.
+    instance = prim.GetParent()
+    while prim.IsInstanceProxy() and not instance.IsInstance():
+        instance = instance.GetParent()
     return {
+        "scope": f"{instance.GetPath()}/" if prim.IsInstanceProxy() else "/",
         "path": str(prim.GetPath()),
         "head": f"{prim.GetSpecifier().displayName} {prim.GetTypeName()} {prim.IsActive()} {prim.IsInstance()}".lower(),
         "values": values,

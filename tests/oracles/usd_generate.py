@@ -32,6 +32,8 @@ class Generator:
         self.clip_sets = 0
         # Edits and samples of points are kept apart, since OpenUSD makes NaN of an edit over a single sample.
         self.edits_points = self.chance(0.2)
+        # So are instances and classes below a root, since OpenUSD's prototype then depends on which instance it picks.
+        self.has_instances = self.chance(0.6)
         # Each stage favours some arcs, so that others do not always hide them.
         kinds = ["references", "payload", "internal", "inherits", "specializes", "variants", "clips"]
         self.odds = {kind: self.rng.choice([0, 0.05, 0.2]) for kind in kinds}
@@ -124,7 +126,8 @@ class Generator:
             lines += self.opinions("color3f[] primvars:displayColor", self.color, blocks=0)
         if self.chance(0.03):
             lines.append(f'uniform token purpose = "{self.rng.choice(["render", "proxy", "default"])}"')
-        if self.chance(0.15):
+        # OpenUSD's parser takes the `prepend` of an array edit for that of the next relationship.
+        if self.chance(0.15) and not self.edits_points:
             lines.append(f"{self.rng.choice(LIST_EDITS)}rel related = <{self.prim_path([root])}>")
         return lines
 
@@ -189,7 +192,9 @@ class Generator:
                 lines.append(f"{self.rng.choice(LIST_EDITS)}{key} = [{', '.join(dict.fromkeys(targets))}]")
         for key in ("inherits", "specializes"):
             classes = [self.prim_path(later_roots)] if later_roots else []
-            if path[-1] == CHILDREN[0]:
+            if self.has_instances:
+                classes = [root for root in later_roots if root in CLASSES]
+            elif path[-1] == CHILDREN[0]:
                 classes.append("/" + "/".join([*path[:-1], CHILDREN[1]]))
             if classes and self.chance(self.odds[key]):
                 lines.append(f"{self.rng.choice(LIST_EDITS)}{key} = <{self.rng.choice(classes)}>")
@@ -198,7 +203,7 @@ class Generator:
     def body(self, stack, path, may_have_variants=True):
         """The metadata and the contents of a prim or a variant."""
         metadata = self.arcs(stack, path)
-        if self.chance(0.3 if metadata else 0.05):
+        if self.has_instances and self.chance(0.4 if metadata else 0.05):
             metadata.append(f"instanceable = {str(self.chance(0.9)).lower()}")
         if self.chance(0.03):
             metadata.append(f"active = {str(self.chance(0.4)).lower()}")

@@ -176,8 +176,7 @@ impl<'a> Attribute<'a> {
             let index = &self.prim.index;
             let anchor = index.node(opinion.node).path.strip_all_variant_selections();
             let text = value.text().map_or("", |text| text);
-            composed =
-                path_expression::compose(text, &composed, &anchor, |path| index.to_root(opinion.node, path))?;
+            composed = path_expression::compose(text, &composed, &anchor, index.to_root(opinion.node))?;
         }
         Ok(composed)
     }

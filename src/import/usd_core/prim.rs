@@ -176,8 +176,9 @@ impl Prim {
             if edits.is_explicit() {
                 stray.clear();
             }
+            let to_root = self.index.to_root(opinion.node);
             edits.apply(&mut list, |path| {
-                let mapped = self.index.to_root(opinion.node, path);
+                let mapped = to_root(path);
                 stray.extend(mapped.is_none().then(|| path.clone()));
                 mapped
             });

@@ -13,13 +13,14 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+const CLIPS_OF_INSTANCES: &str =
+    "value clips on or above an instance, which OpenUSD does not apply to the prims within it";
+
 /// All that decides what is under an instance. Instances share a prototype if this is equal.
 #[derive(PartialEq, Eq, Hash)]
 struct InstanceKey {
     /// The stack, the path and the time offset of each site.
     sites: Vec<(*const LayerStack, Path, [u64; 2])>,
-    /// The text of its own clips' metadata.
-    clips: Vec<String>,
     choices: Vec<Reach>,
 }
 
@@ -85,11 +86,16 @@ impl Stage {
         child.prim.get_or_init(|| {
             let (index, mut faults) = parent.index.of_child(name, &child.sources, &self.composer);
             let mut prim = Box::new(Prim::new(index, Some(parent)));
-            let own_clips = ClipSet::all_of(&prim.index, self.layers(), &mut faults);
+            prim.clips = ClipSet::all_of(&prim.index, self.layers(), &mut faults);
             if prim.index.is_instance && prim.is_active {
-                prim.prototype = Some(self.prototype_of(&prim.index, &own_clips));
+                prim.prototype = Some(self.prototype_of(&prim.index));
+                if prim.index.nodes_for_descendants().any(|(_, node)| node.has_clips()) {
+                    faults.leave_out(CLIPS_OF_INSTANCES.into());
+                }
             }
-            prim.clips = [own_clips, parent.clips.clone()].concat();
+            if !parent.index.is_instance {
+                prim.clips.extend(parent.clips.iter().cloned());
+            }
 
             // What a prim that is never drawn lacks is no loss.
             if prim.is_active && !prim.is_abstract {
@@ -100,13 +106,12 @@ impl Stage {
         })
     }
 
-    fn prototype_of(&self, instance: &PrimIndex, clips: &[Rc<ClipSet>]) -> usize {
+    fn prototype_of(&self, instance: &PrimIndex) -> usize {
         let nodes = instance.nodes_for_descendants();
         let key = InstanceKey {
             sites: nodes
                 .map(|(_, node)| (Rc::as_ptr(&node.stack), node.path.clone(), node.offset.bits()))
                 .collect(),
-            clips: clips.iter().map(|clips| clips.description()).collect(),
             choices: self.composer.choices.reaches(instance.path()),
         };
         let mut prototypes = self.prototypes.borrow_mut();

@@ -19,6 +19,8 @@ struct ExpectedPrim {
     head: String,
     values: BTreeMap<String, Vec<Option<Summary>>>,
     targets: BTreeMap<String, Vec<String>>,
+    /// Only the targets that start with this are compared.
+    scope: String,
 }
 
 #[derive(Debug, Deserialize)]
@@ -72,10 +74,12 @@ fn compare_prim(stage: &Stage, prim: &Prim, expected: &ExpectedPrim) -> Result<(
     let head =
         format!("{:?} {} {} {}", prim.specifier, prim.type_name, prim.is_active, prim.prototype.is_some());
     ensure!(head.to_lowercase() == expected.head, "it is `{head}` and not `{}`", expected.head);
-    for (name, expected) in &expected.targets {
+    for (name, targets) in &expected.targets {
         let paths = [prim.forwarded_targets(name, stage), prim.connections(name, stage)].concat();
-        let found = Vec::from_iter(paths.iter().map(ToString::to_string));
-        ensure!(found == *expected, "`{name}` leads to {found:?} and not to {expected:?}");
+        let is_in_scope = |path: &&str| path.starts_with(&expected.scope);
+        let found = Vec::from_iter(paths.iter().map(|path| path.as_str()).filter(is_in_scope));
+        let targets = Vec::from_iter(targets.iter().map(String::as_str).filter(is_in_scope));
+        ensure!(found == targets, "`{name}` leads to {found:?} and not to {targets:?}");
     }
     for (name, expected) in &expected.values {
         let attribute = Attribute::new(stage, prim, name)?;

@@ -52,13 +52,6 @@ impl ClipSet {
         node.is_in(&self.stack) && node.path.has_prefix(&self.site_path)
     }
 
-    /// A text that is equal for clip sets which give the same values.
-    pub fn description(&self) -> String {
-        let clips = Vec::from_iter(self.clips.iter().map(|clip| (clip.start, clip.path.to_string())));
-        let manifest = self.manifest.as_ref().map(ToString::to_string);
-        format!("{:?}", (&self.prim_in_clips, clips, &self.times, manifest, self.bridges_gaps))
-    }
-
     /// An attribute of the prim at `path` in the set's stack, if the clips have it.
     pub fn attribute<'a>(
         &'a self,

@@ -5,7 +5,6 @@ use crate::import::usd_core::sdf::LayerOffset;
 /// A jump in time becomes a ramp of this many time codes, which ends at the jump.
 const JUMP_WIDTH: f64 = 1e-4;
 
-#[derive(Debug)]
 pub struct TimeMap {
     /// Pairs of a stage's and a clip's time code, in the order of the first. Two at one stage time make a jump.
     pairs: Vec<[f64; 2]>,
@@ -44,10 +43,15 @@ impl TimeMap {
             &samples
                 [samples.partition_point(|&code| code < low)..samples.partition_point(|&code| code <= high)]
         };
-        let mut codes = if self.pairs.is_empty() { samples.iter().map(|&code| self.offset.apply(code)).collect() } else { Vec::new() };
+        let mut codes = if self.pairs.is_empty() {
+            samples.iter().map(|&code| self.offset.apply(code)).collect()
+        } else {
+            Vec::new()
+        };
 
         let first = self.pairs.partition_point(|pair| pair[0] < start).saturating_sub(1);
-        for (index, from) in self.pairs.iter().enumerate().skip(first).take_while(|(_, from)| from[0] <= end) {
+        for (index, from) in self.pairs.iter().enumerate().skip(first).take_while(|(_, from)| from[0] <= end)
+        {
             codes.push(from[0]);
             match self.pairs.get(index + 1) {
                 Some(to) if to[0] == from[0] => codes.push(from[0] - JUMP_WIDTH),

@@ -18,7 +18,11 @@ impl Indexer<'_> {
                 continue;
             }
             let to_parent = self.map_of_arc(parent, class).with_root_identity().into();
-            self.add_class(Node { to_parent, place_in_list, ..self.new_node(parent, arc, &stack, class.clone()) });
+            self.add_class(Node {
+                to_parent,
+                place_in_list,
+                ..self.new_node(parent, arc, &stack, class.clone())
+            });
         }
     }
 
@@ -39,7 +43,10 @@ impl Indexer<'_> {
         // A site that is there already gives nothing more, but its node is needed to imply the class further up.
         let is_repeat = [class.parent, class.origin].iter().any(|&id| self.graph[id].has_site_of(&class));
         class.inert_from = is_repeat.then_some(0);
-        let following = Following { has_ancestors: !is_repeat && !class.path.is_root_prim(), skips_duplicates: !is_repeat };
+        let following = Following {
+            has_ancestors: !is_repeat && !class.path.is_root_prim(),
+            skips_duplicates: !is_repeat,
+        };
         self.add_arc(class, following)
     }
 
@@ -48,7 +55,9 @@ impl Indexer<'_> {
         let graph = &self.graph;
         let level = |node: &Node| graph[node.origin].levels_below_arc;
         let is_same = |other: &Node| match self.arc_to(class.parent) {
-            Arc::Relocate => other.arc == class.arc && other.to_parent == class.to_parent && level(other) == level(class),
+            Arc::Relocate => {
+                other.arc == class.arc && other.to_parent == class.to_parent && level(other) == level(class)
+            }
             _ => other.has_site_of(class),
         };
         graph[class.parent].children.iter().copied().find(|&child| is_same(&graph[child]))
@@ -89,7 +98,8 @@ impl Indexer<'_> {
         let graph = &self.graph;
         let is_under = |inner, outer| graph.chain(inner).any(|id| id == outer);
         let goes_first = |a, b| is_under(a, b) || !is_under(b, a) && graph.compare(a, b).is_lt();
-        let Some(user) = self.class_users.iter().copied().reduce(|a, b| if goes_first(a, b) { a } else { b }) else {
+        let Some(user) = self.class_users.iter().copied().reduce(|a, b| if goes_first(a, b) { a } else { b })
+        else {
             return false;
         };
         self.class_users.remove(&user);
@@ -109,7 +119,8 @@ impl Indexer<'_> {
             let graph = &self.graph;
             let class = &graph[origin];
             // The classes of a class are implied along with it, and not by themselves.
-            let is_in_same_chain = graph[from].arc.is_class() && graph[from].levels_below_arc == class.levels_below_arc;
+            let is_in_same_chain =
+                graph[from].arc.is_class() && graph[from].levels_below_arc == class.levels_below_arc;
             if !class.arc.is_class() || is_top && is_in_same_chain {
                 continue;
             }
@@ -125,7 +136,8 @@ impl Indexer<'_> {
         let class = &self.graph[origin];
         let path = transfer.to_target(&class.path.strip_all_variant_selections())?;
         let path = within_same_variant(path, &self.graph[parent].path);
-        let to_parent = transfer.compose(&class.to_parent.compose(&transfer.inverse())).with_root_identity().into();
+        let to_parent =
+            transfer.compose(&class.to_parent.compose(&transfer.inverse())).with_root_identity().into();
         let node = self.new_node(parent, class.arc, &self.graph[parent].stack, path);
         self.add_class(Node { origin, to_parent, place_in_list: class.place_in_list, ..node })
     }
@@ -134,6 +146,7 @@ impl Indexer<'_> {
 /// Puts a class into the variant that a prim is in, if it lies under the prim that has that variant.
 fn within_same_variant(class: Path, prim: &Path) -> Path {
     let variant = prim.ancestors().find(Path::is_prim_variant_selection_path);
-    let within = variant.and_then(|variant| class.replace_prefix(&variant.strip_all_variant_selections(), &variant));
+    let within =
+        variant.and_then(|variant| class.replace_prefix(&variant.strip_all_variant_selections(), &variant));
     within.unwrap_or(class)
 }

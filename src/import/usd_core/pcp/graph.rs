@@ -102,7 +102,7 @@ impl Node {
     }
 
     /// Whether it has value clips, here or on an ancestor.
-    pub(super) fn has_clips(&self) -> bool {
+    pub fn has_clips(&self) -> bool {
         self.has_clips_above || self.active_site().is_some_and(|site| site.has_clips)
     }
 
@@ -180,7 +180,8 @@ impl Graph {
         self.nodes.push(node);
         let siblings = &self[parent].children;
         let is_weaker = |&sibling: &NodeId| self.compare_siblings(id, sibling).is_lt();
-        let place = if siblings.last().is_some_and(is_weaker) { siblings.iter().position(is_weaker) } else { None };
+        let place =
+            if siblings.last().is_some_and(is_weaker) { siblings.iter().position(is_weaker) } else { None };
         let place = place.unwrap_or(siblings.len());
         self[parent].children.insert(place, id);
         id
@@ -210,16 +211,30 @@ impl Graph {
         }
     }
 
-    /// Whether a node comes from one of the prim's own arcs, and so is the same for all instances of a prototype.
-    pub fn is_shared_by_instances(&self, id: NodeId) -> bool {
-        self.chain(id).any(|id| id != ROOT && self[id].levels_below_arc == 0)
+    /// The nodes that give specs through the prim's own arcs, and so are the same for all instances of a prototype.
+    /// In a nested graph, OpenUSD leaves out what the ancestors of those arcs' targets bring.
+    pub fn shareable_nodes(&self, is_nested: bool) -> Vec<bool> {
+        let mut is_own = vec![false; self.nodes.len()];
+        for id in self.ids().skip(1) {
+            is_own[id] = self[id].levels_below_arc == 0 || is_own[self[id].parent] && !is_nested;
+        }
+        self.ids().map(|id| is_own[id] && self[id].active_site().is_some()).collect()
     }
 
     /// A prim is an instance if it is marked as instanceable, and has something to share.
-    pub fn is_instance(&self) -> bool {
+    pub fn is_instance(&self, is_nested: bool) -> bool {
         let mut specs = self.subtree(ROOT).into_iter().flat_map(|id| self[id].specs());
         specs.find_map(|(_, spec)| spec.fields.get("instanceable")).and_then(Value::flag) == Some(true)
-            && self.ids().any(|id| self[id].active_site().is_some() && self.is_shared_by_instances(id))
+            && self.shareable_nodes(is_nested).contains(&true)
+    }
+
+    /// Takes the say on its descendants from all of an instance's nodes that are not shareable.
+    pub fn keep_only_shareable(&mut self, is_nested: bool) {
+        for (id, is_shareable) in self.shareable_nodes(is_nested).into_iter().enumerate() {
+            if !is_shareable {
+                self[id].make_inert();
+            }
+        }
     }
 
     /// The graph of some nodes, which are in order of strength and include their parents and origins.
@@ -246,23 +261,18 @@ impl Graph {
     }
 
     /// Makes it the graph that a child starts from.
-    pub fn descend(&mut self, name: &str, is_instance: bool) {
-        for id in self.ids().rev() {
-            let loses_its_say = is_instance && !self.is_shared_by_instances(id);
-            let node = &mut self[id];
+    pub fn descend(&mut self, name: &str) {
+        for node in &mut self.nodes {
             node.has_clips_above = node.has_clips();
-            if loses_its_say {
-                node.make_inert();
-            }
             node.path = child_path(&node.path, name);
             node.site = node.site.as_ref().and_then(|site| site.child(name)).cloned();
             node.levels_below_arc += 1;
         }
     }
 
-    /// Where a path in a node's namespace is on the stage. `None` if it is outside what an arc on the way brings in.
-    pub fn to_root(&self, id: NodeId, path: &Path) -> Option<Path> {
-        let mut arcs = self.chain(id).filter(|&id| id != ROOT);
-        arcs.try_fold(path.strip_all_variant_selections(), |path, id| self[id].to_parent.to_target(&path))
+    /// The map from a node's namespace to the stage's.
+    pub fn to_root(&self, id: NodeId) -> MapFunction {
+        let arcs = self.chain(id).filter(|&id| id != ROOT).map(|id| &*self[id].to_parent);
+        arcs.cloned().reduce(|inner, outer| outer.compose(&inner)).unwrap_or_else(MapFunction::identity)
     }
 }

@@ -74,7 +74,12 @@ impl Composer {
 }
 
 impl<'a> Indexer<'a> {
-    fn new(composer: &'a Composer, instances: &'a [Path], graph: Graph, outer: Option<&'a OuterArc<'a>>) -> Self {
+    fn new(
+        composer: &'a Composer,
+        instances: &'a [Path],
+        graph: Graph,
+        outer: Option<&'a OuterArc<'a>>,
+    ) -> Self {
         Self {
             composer,
             instances,
@@ -188,7 +193,10 @@ impl<'a> Indexer<'a> {
         };
 
         // A placeholder's classes are implied once it has been propagated.
-        if self.graph[id].arc != Arc::Specialize || !self.graph[id].is_inert() || self.graph[id].parent == ROOT && !self.is_nested() {
+        if self.graph[id].arc != Arc::Specialize
+            || !self.graph[id].is_inert()
+            || self.graph[id].parent == ROOT && !self.is_nested()
+        {
             self.queue_implied_classes(id);
         }
         for added in id..self.graph.nodes.len() {
@@ -252,7 +260,10 @@ impl OuterArc<'_> {
             (Some(parent), Some(name)) if !path.is_prim_variant_selection_path() => {
                 let (mut graph, ancestors_faults) = self.compose(&parent);
                 faults = ancestors_faults;
-                graph.descend(name, self.is_instance(&graph));
+                if self.is_instance(&graph) {
+                    graph.keep_only_shareable(true);
+                }
+                graph.descend(name);
                 graph
             }
             _ => Graph::new(Node::root(&self.node.stack, path.clone())),
@@ -277,7 +288,7 @@ impl OuterArc<'_> {
         if root.is_in(&prim.stack) && prim.path.has_prefix(&root.path) {
             outermost.instances.contains(&root.path)
         } else {
-            ancestor.is_instance()
+            ancestor.is_instance(true)
         }
     }
 

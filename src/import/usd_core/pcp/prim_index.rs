@@ -38,8 +38,9 @@ impl PrimIndex {
 
     fn new(graph: Graph, instances_above: &[Path]) -> Self {
         let mut order = graph.subtree(ROOT);
-        order.retain(|&id| !graph[id].is_inert() && (graph[id].site.is_some() || graph[id].has_clips()));
-        let is_instance = graph.is_instance();
+        let is_live = live_nodes(&graph);
+        order.retain(|&id| is_live[id] && !graph[id].is_inert());
+        let is_instance = graph.is_instance(false);
         let own = is_instance.then(|| graph[ROOT].path.clone());
         let instances = instances_above.iter().cloned().chain(own).collect();
         Self { graph, order, is_instance, instances, for_children: OnceCell::new() }
@@ -59,7 +60,10 @@ impl PrimIndex {
             }
         }
         let mut graph = self.graph.subgraph(&Vec::from_iter(kept.into_values()));
-        graph.descend(name, self.is_instance);
+        if self.is_instance {
+            graph.keep_only_shareable(false);
+        }
+        graph.descend(name);
         let (graph, faults) = composer.compose(graph, &self.instances);
         (Self::new(graph, &self.instances), faults)
     }
@@ -67,14 +71,18 @@ impl PrimIndex {
     /// A node without a child's spec can still imply classes, select variants for them, have clips or relocate prims.
     fn nodes_that_children_need(&self) -> Vec<NodeId> {
         let graph = &self.graph;
-        if graph.nodes.iter().any(|node| !node.stack.relocates.is_empty()) {
-            return graph.ids().collect();
-        }
+        let has_relocates = graph.nodes.iter().any(|node| !node.stack.relocates.is_empty());
         let selects = |node: &Node| {
-            node.specs().iter().any(|(_, spec)| node.arc == Arc::Variant || spec.fields.get("variantSelection").is_some())
+            node.specs()
+                .iter()
+                .any(|(_, spec)| node.arc == Arc::Variant || spec.fields.get("variantSelection").is_some())
         };
         let is_live = live_nodes(graph);
-        let is_needed = |id: NodeId| is_live[id] && graph[id].arc.is_class() || graph[id].has_clips() || selects(&graph[id]);
+        let is_needed = |id: NodeId| {
+            is_live[id] && (has_relocates || graph[id].arc.is_class())
+                || graph[id].has_clips()
+                || selects(&graph[id])
+        };
         graph.ids().filter(|&id| id == ROOT || is_needed(id)).collect()
     }
 
@@ -98,7 +106,8 @@ impl PrimIndex {
 
     /// The nodes that have a say in its descendants. An instance's own opinions have none.
     pub fn nodes_for_descendants(&self) -> impl DoubleEndedIterator<Item = (NodeId, &Node)> {
-        self.nodes().filter(|&(id, _)| !self.is_instance || self.graph.is_shared_by_instances(id))
+        let is_shareable = self.is_instance.then(|| self.graph.shareable_nodes(false));
+        self.nodes().filter(move |&(id, _)| is_shareable.as_ref().is_none_or(|is_shareable| is_shareable[id]))
     }
 
     /// Whether a node is there because the prim itself inherits a class.
@@ -108,8 +117,10 @@ impl PrimIndex {
             .any(|id| self.graph[id].arc == Arc::Inherit && self.graph[id].levels_below_arc == 0)
     }
 
-    pub fn to_root(&self, id: NodeId, path: &Path) -> Option<Path> {
-        self.graph.to_root(id, path)
+    /// What takes paths from a node's namespace to the stage's. It gives `None` for those that no arc brings in.
+    pub fn to_root(&self, id: NodeId) -> impl Fn(&Path) -> Option<Path> + use<> {
+        let map = self.graph.to_root(id);
+        move |path| map.to_target(&path.strip_all_variant_selections())
     }
 
     /// The names of its children in order, each with the nodes that have it.
@@ -143,7 +154,10 @@ fn live_nodes(graph: &Graph) -> Vec<bool> {
             && !graph[graph.written_arc(id).0].path_of_arc().is_root_prim()
     };
     let matters = |id: NodeId| {
-        graph[id].active_site().is_some() || graph[id].levels_below_arc == 0 || graph[id].has_clips() || is_local_class(id)
+        graph[id].active_site().is_some()
+            || graph[id].levels_below_arc == 0
+            || graph[id].has_clips()
+            || is_local_class(id)
     };
     let mut is_live = Vec::from_iter(graph.ids().map(matters));
     for id in graph.ids().rev() {

@@ -5,7 +5,6 @@
 
 use super::graph::{Arc, Graph, Node, NodeId, ROOT};
 use super::indexer::{Following, Indexer};
-use super::map_function::MapFunction;
 
 impl Graph {
     pub fn is_propagated(&self, id: NodeId) -> bool {
@@ -20,8 +19,12 @@ impl Graph {
 
     /// The copy of a placeholder. Any other node stands for itself.
     pub fn propagated_of(&self, id: NodeId) -> NodeId {
-        let specializes = self[ROOT].children.iter().rev().take_while(|&&child| self[child].arc == Arc::Specialize);
-        specializes.copied().find(|&child| self[child].origin == id && self.is_propagated(child)).unwrap_or(id)
+        let specializes =
+            self[ROOT].children.iter().rev().take_while(|&&child| self[child].arc == Arc::Specialize);
+        specializes
+            .copied()
+            .find(|&child| self[child].origin == id && self.is_propagated(child))
+            .unwrap_or(id)
     }
 }
 
@@ -30,14 +33,13 @@ impl Indexer<'_> {
     pub fn propagate(&mut self, placeholder: NodeId) -> Option<NodeId> {
         let graph = &self.graph;
         let written = &graph[placeholder];
-        if let Some(&existing) = graph[ROOT].children.iter().find(|&&child| graph[child].has_site_of(written)) {
+        if let Some(&existing) = graph[ROOT].children.iter().find(|&&child| graph[child].has_site_of(written))
+        {
             return Some(existing);
         }
-        let arcs = graph.chain(placeholder).filter(|&id| id != ROOT);
-        let to_root = arcs.fold(MapFunction::identity(), |inner, id| graph[id].to_parent.compose(&inner));
         let node = Node {
             origin: placeholder,
-            to_parent: to_root.into(),
+            to_parent: graph.to_root(placeholder).into(),
             offset: written.offset,
             place_in_list: written.place_in_list,
             ..self.new_node(ROOT, Arc::Specialize, &written.stack, written.path.clone())

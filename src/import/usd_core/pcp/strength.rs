@@ -8,7 +8,9 @@ impl Graph {
     pub fn compare_siblings(&self, a: NodeId, b: NodeId) -> Ordering {
         let by_origin = match self[a].arc.cmp(&self[b].arc) {
             Ordering::Equal if self[a].arc == Arc::Specialize => self.compare_specializes(a, b),
-            Ordering::Equal => self.compare_levels(a, b).then_with(|| self.compare(self[a].origin, self[b].origin)),
+            Ordering::Equal => {
+                self.compare_levels(a, b).then_with(|| self.compare(self[a].origin, self[b].origin))
+            }
             by_arc => by_arc,
         };
         by_origin.then(self[a].place_in_list.cmp(&self[b].place_in_list))
@@ -37,13 +39,15 @@ impl Graph {
     fn compare_specializes(&self, a: NodeId, b: NodeId) -> Ordering {
         let (written_a, steps_a) = self.written_arc(a);
         let (written_b, steps_b) = self.written_arc(b);
-        let are_nested = self.is_written_within(written_a, written_b) || self.is_written_within(written_b, written_a);
+        let are_nested =
+            self.is_written_within(written_a, written_b) || self.is_written_within(written_b, written_a);
         let by_level = if are_nested { Ordering::Equal } else { self.compare_levels(a, b) };
         let implied_first = || self.is_propagated(a).cmp(&self.is_propagated(b));
         if self[a].origin == self[b].origin {
             return by_level.then_with(implied_first);
         }
-        let are_in_root_stack = [a, b].iter().all(|&id| self[id].is_in(&self[ROOT].stack) && self[id].origin != self[id].parent);
+        let are_in_root_stack =
+            [a, b].iter().all(|&id| self[id].is_in(&self[ROOT].stack) && self[id].origin != self[id].parent);
         by_level
             .then_with(|| self.compare(written_a, written_b))
             .then_with(|| self.depth_of_class_user(a).cmp(&self.depth_of_class_user(b)))
@@ -75,7 +79,9 @@ impl Graph {
         let (user, _) = self.class_hierarchy_of(self[class].origin);
         match self.chain(user).find(|&id| self[id].arc != Arc::Relocate) {
             None | Some(ROOT) => 0,
-            Some(id) => self[self[id].parent].path.prim_element_count().saturating_sub(self[id].levels_below_arc),
+            Some(id) => {
+                self[self[id].parent].path.prim_element_count().saturating_sub(self[id].levels_below_arc)
+            }
         }
     }
 
