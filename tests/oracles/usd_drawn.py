@@ -3,7 +3,7 @@
 FOLDER/jobs.json lists stages, each with times in seconds. For each time, this writes the corners of all the faces that
 OpenUSD would draw to FOLDER/STAGE.TIME as float32, in metres with Y up, and prints what each material covers as JSON.
 
-A corner is a position, a normal, a base colour, texture coordinates and the index of a material. NaN stands for a value
+A corner is a position, a normal, a base colour, texture coordinates, the index of a material, and whether it is needless. NaN stands for a value
 that the stage does not fix.
 """
 
@@ -65,10 +65,7 @@ def solid(prim, time):
 
 def look_of(prim, time):
     """The name of a prim's material, and its base colour: three numbers, or a primvar's name and a fallback."""
-    for purpose in (UsdShade.Tokens.full, UsdShade.Tokens.preview):
-        material = UsdShade.MaterialBindingAPI(prim).ComputeBoundMaterial(purpose)[0]
-        if material:
-            break
+    material = UsdShade.MaterialBindingAPI(prim).ComputeBoundMaterial(UsdShade.Tokens.full)[0]
     shaders = [material.ComputeSurfaceSource(context)[0] for context in ("", "mtlx")] if material else []
     shader = next((shader for shader in shaders if shader and shader.GetShaderId() == "UsdPreviewSurface"), None)
     if not shader:
@@ -153,6 +150,14 @@ class Shape:
             return fallback if found is None else found
         return inherited.get(name, fallback)
 
+    def needless_corners(self):
+        """Whether each corner lies on the line between its neighbours, so that no triangle need have it."""
+        starts, counts = (np.cumsum(self.counts) - self.counts)[self.faces], self.counts[self.faces]
+        places, points = np.arange(len(self.faces)) - starts, self.points[self.indices]
+        before, after = (points[starts + (places + step) % counts] - points for step in (-1, 1))
+        sizes = np.linalg.norm(before, axis=1) * np.linalg.norm(after, axis=1)
+        return np.linalg.norm(np.cross(before, after), axis=1) <= 1e-4 * sizes
+
     def triangles(self):
         """The corners of each face's fan."""
         starts = (np.cumsum(self.counts) - self.counts)[self.faces]
@@ -179,8 +184,9 @@ class Drawing:
         face_areas = np.zeros((len(shape.counts), 3))
         np.add.at(face_areas, shape.faces[first], areas)
 
-        records = np.full((len(positions), 12), np.nan)
+        records = np.full((len(positions), 13), np.nan)
         records[:, :3] = positions
+        records[:, 12] = shape.needless_corners()
         if shape.normals is not None and abs(np.linalg.det(matrix[:3, :3])) > 0:
             normals = shape.normals @ np.linalg.inv(matrix[:3, :3]).T
             with np.errstate(invalid="ignore"):

@@ -4,11 +4,13 @@ Writes seeded stages that mix every composition arc and every kind of value, and
 OpenUSD saves each layer, as text or as a crate. A stage that OpenUSD finds fault with is not listed.
 """
 
+import multiprocessing
 import random
+import resource
 import sys
 from pathlib import Path
 
-from pxr import Sdf, Tf, Usd
+from pxr import Sdf, Usd, Work
 
 # Every stack has opinions on the same classes.
 CLASSES = ["K", "L"]
@@ -193,7 +195,7 @@ class Generator:
         for key in ("inherits", "specializes"):
             classes = [self.prim_path(later_roots)] if later_roots else []
             if self.has_instances:
-                classes = [root for root in later_roots if root in CLASSES]
+                classes = [f"/{root}" for root in later_roots if root in CLASSES]
             elif path[-1] == CHILDREN[0]:
                 classes.append("/" + "/".join([*path[:-1], CHILDREN[1]]))
             if classes and self.chance(self.odds[key]):
@@ -259,18 +261,25 @@ class Generator:
         return self.folder / self.stack_files[0]
 
 
-def is_valid(path):
-    """A reference to a prim that is not there, or an opinion that a relocate hides, changes nothing else."""
-    try:
-        errors = Usd.Stage.Open(str(path)).GetCompositionErrors()
-    except Tf.ErrorException:
-        return False
+def check(path):
+    """Exits with 0 if OpenUSD finds no fault that matters. It never ends on a few stages, so its time is limited."""
+    resource.setrlimit(resource.RLIMIT_CPU, (1, 1))
+    errors = Usd.Stage.Open(str(path)).GetCompositionErrors()
     harmless = ("ErrorUnresolvedPrimPath", "ErrorOpinionAtRelocationSource")
-    return all(type(error).__name__ in harmless for error in errors)
+    sys.exit(any(type(error).__name__ not in harmless for error in errors))
+
+
+def is_valid(path):
+    process = multiprocessing.get_context("fork").Process(target=check, args=[path])
+    process.start()
+    process.join()
+    return process.exitcode == 0
 
 
 def main():
     folder, first_seed, count = Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3])
+    # A process with threads cannot be forked.
+    Work.SetConcurrencyLimit(1)
     listed = []
     for seed in range(first_seed, first_seed + count):
         (folder / str(seed)).mkdir()

@@ -3,6 +3,7 @@
 
 use super::prim::Prim;
 use super::shade::primvar::InheritedPrimvars;
+use super::xformable::is_imageable;
 use openusd::sdf::Path;
 
 /// What a prim inherits, with its own opinions applied.
@@ -47,7 +48,7 @@ impl Inherited {
             match name.as_str() {
                 "skel:skeleton" => child.skeleton = prim.targets(name)?.pop(),
                 "skel:animationSource" => child.animation_source = prim.targets(name)?.pop(),
-                "purpose" => match prim.token(name)?.as_str() {
+                "purpose" if is_imageable(&prim.type_name()?) => match prim.token(name)?.as_str() {
                     "" => {}
                     purpose => child.is_proxy_or_guide = matches!(purpose, "proxy" | "guide"),
                 },

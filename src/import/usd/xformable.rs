@@ -52,6 +52,11 @@ fn is_xformable(type_name: &str) -> bool {
     XFORMABLE_TYPES.contains(&type_name) || type_name.ends_with("Light")
 }
 
+/// Whether a prim of this type can have a visibility and a purpose.
+pub fn is_imageable(type_name: &str) -> bool {
+    type_name == "Scope" || is_xformable(type_name)
+}
+
 /// Names the type of a prim that lists operations, but cannot have a transform.
 pub fn warn_of_void_ops(prim: &Prim, ignored: &mut Ignored) -> Result<(), String> {
     let type_name = prim.type_name()?;
@@ -117,9 +122,7 @@ fn parse_op(name: &str) -> Option<XformOp> {
 
 /// An identity transform that is absent while the prim itself is `invisible`. `None` if it always is.
 pub fn visibility(prim: &Prim) -> Result<Option<AnimatedTransform>, String> {
-    let type_name = prim.type_name()?;
-    let is_imageable = type_name == "Scope" || is_xformable(&type_name);
-    if !is_imageable {
+    if !is_imageable(&prim.type_name()?) {
         return Ok(Some(AnimatedTransform::IDENTITY));
     }
     let is_visible = prim.time_samples("visibility", |sample| Ok(value::tokens(sample) != ["invisible"]))?;

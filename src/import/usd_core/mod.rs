@@ -26,6 +26,7 @@ pub use pcp::VariantChoice;
 pub use prim::Prim;
 pub use resolver::{AssetPath, Resolver};
 pub use stage::Stage;
+pub use usda::{Scalar, ValueType};
 
 use openusd::sdf::Path;
 

@@ -72,13 +72,21 @@ fn run_oracle(script: &str, arguments: impl IntoIterator<Item = impl AsRef<OsStr
     String::from_utf8(output.stdout).unwrap()
 }
 
-/// Fails on any stage that differs and is not among `known`, and on any of those that no longer does.
+/// Fails on any difference that is not among `known`, and on any of those that is gone. Each known one is the end of a
+/// stage's name, and a text that its difference has.
 #[track_caller]
-fn assert_only_known(differences: &[(String, String)], known: &[&str]) {
-    let unknown = differences.iter().filter(|(name, _)| !known.iter().any(|known| name.ends_with(known)));
+fn assert_only_known(differences: &[(String, String)], known: &[(&str, &str)]) {
+    let is_known = |(name, difference): &(String, String), (ending, text): &(&str, &str)| {
+        name.ends_with(ending) && difference.contains(text)
+    };
+    let unknown =
+        differences.iter().filter(|difference| !known.iter().any(|known| is_known(difference, known)));
     let unknown = Vec::from_iter(unknown.map(|(name, difference)| format!("{name}: {difference}")));
     assert!(unknown.is_empty(), "{} stages differ:\n{}", unknown.len(), unknown.join("\n"));
     for known in known {
-        assert!(differences.iter().any(|(name, _)| name.ends_with(known)), "{known} no longer differs");
+        assert!(
+            differences.iter().any(|difference| is_known(difference, known)),
+            "{known:?} no longer differs"
+        );
     }
 }

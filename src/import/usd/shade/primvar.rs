@@ -6,6 +6,7 @@ use crate::import::usd::attribute;
 use crate::import::usd::prim::Prim;
 use crate::import::usd::samples::read_samples;
 use crate::import::usd::value;
+use crate::import::usd_core::{Scalar, ValueType};
 use glam::Vec4;
 use openusd::sdf::Path;
 use std::collections::HashSet;
@@ -34,15 +35,9 @@ fn widen_array<const N: usize>(components: [f64; N]) -> Vec4 {
 
 /// The number of components in a type such as `color3f[]`, unless it is not a number or a vector.
 fn component_count(type_name: &str) -> Option<usize> {
-    let element = type_name.trim_end_matches("[]").to_lowercase();
-    match element.as_str() {
-        "bool" | "uchar" | "int" | "uint" | "int64" | "uint64" | "half" | "float" | "double" => Some(1),
-        _ if element.starts_with("matrix") || element.starts_with("frame") => None,
-        _ => element
-            .chars()
-            .find_map(|character| ('2'..='4').position(|digit| digit == character))
-            .map(|index| index + 2),
-    }
+    let element = ValueType::named(type_name.trim_end_matches("[]"))?;
+    let is_matrix = type_name.to_lowercase().starts_with("matrix");
+    (element.scalar != Scalar::Text && element.width <= 4 && !is_matrix).then_some(element.width)
 }
 
 /// A numeric primvar that a prim declares.

@@ -12,8 +12,12 @@ use glam::{DAffine3, Vec3};
 pub fn read(prim: &Prim, geom_bind_transform: DAffine3, weight_curve: Curve) -> Result<BlendShape, String> {
     let point_indices = prim.array("pointIndices", 0.0, to_index)?;
     let read_target = |offsets_name: &str, normal_offsets_name: &str| {
-        let offsets = prim.array(offsets_name, 0.0, to_vector)?;
+        let mut offsets = prim.array(offsets_name, 0.0, to_vector)?;
         let normal_offsets = prim.array(normal_offsets_name, 0.0, to_vector)?;
+        // A shape may change normals alone, or nothing at all.
+        if offsets.is_empty() {
+            offsets = vec![Vec3::ZERO; point_indices.len().max(normal_offsets.len())];
+        }
         target(&point_indices, &offsets, &normal_offsets, geom_bind_transform)
     };
 

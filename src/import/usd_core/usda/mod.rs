@@ -7,6 +7,8 @@ mod spline;
 mod value_type;
 mod values;
 
+pub use value_type::{Scalar, ValueType};
+
 use super::sdf::Layer;
 use scanner::Scanner;
 use std::rc::Rc;
