@@ -68,6 +68,7 @@ mod scatter;
 mod seams;
 mod splats;
 mod stage_cameras;
+mod stage_composition;
 mod stage_lights;
 mod stage_looks;
 mod stage_motion;

@@ -98,7 +98,9 @@ class Shape:
         self.prim, self.time = prim, time
         mesh = UsdGeom.Mesh(prim)
         if mesh:
-            self.points = np.array(mesh.ComputePointsAtTime(time, time) or [], dtype=float).reshape(-1, 3)
+            moves = mesh.GetVelocitiesAttr().HasAuthoredValue()
+            points = mesh.ComputePointsAtTime(time, time) if moves else mesh.GetPointsAttr().Get(time)
+            self.points = np.array(points or [], dtype=float).reshape(-1, 3)
             self.counts = np.array(mesh.GetFaceVertexCountsAttr().Get(time) or [], dtype=int)
             self.indices = np.array(mesh.GetFaceVertexIndicesAttr().Get(time) or [], dtype=int)
         else:

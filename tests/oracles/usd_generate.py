@@ -34,7 +34,7 @@ class Generator:
         self.clip_sets = 0
         # Edits and samples of points are kept apart, since OpenUSD makes NaN of an edit over a single sample.
         self.edits_points = self.chance(0.2)
-        # So are instances and classes below a root, since OpenUSD's prototype then depends on which instance it picks.
+        # So are instances, and relocates or classes below a root, since OpenUSD's prototype then depends on which instance it picks.
         self.has_instances = self.chance(0.6)
         # Each stage favours some arcs, so that others do not always hide them.
         kinds = ["references", "payload", "internal", "inherits", "specializes", "variants", "clips"]
@@ -152,14 +152,17 @@ class Generator:
     def clips(self):
         self.clip_sets += 1
         names = [f"clip{self.clip_sets}.{index}.usd" for index in range(3)]
+        # OpenUSD's values jump back where it has to bridge clips that no other follows.
+        bridges = self.chance(0.3)
         for name in names:
             moves = f"double3 xformOp:translate.timeSamples = {self.samples(self.vector)}"
             deforms = f"point3f[] points.timeSamples = {self.samples(self.triangle)}"
-            moves = moves if self.chance(0.8) else ""
-            deforms = deforms if self.chance(0.8) and not self.edits_points else ""
+            odds = 1 if bridges and name == names[-1] else 0.8
+            moves = moves if self.chance(odds) else ""
+            deforms = deforms if self.chance(odds) and not self.edits_points else ""
             self.save(name, f'over "Clip" {{\n{moves}\nover "mesh" {{\n{deforms}\n}}\n}}')
 
-        keys = ['string primPath = "/Clip"', f"bool interpolateMissingClipValues = {int(self.chance(0.3))}"]
+        keys = ['string primPath = "/Clip"', f"bool interpolateMissingClipValues = {int(bridges)}"]
         if self.chance(0.3) and not self.edits_points:
             default = f" = {self.vector()}" if self.chance(0.5) else ""
             declared = f'double3 xformOp:translate{default}\nover "mesh" {{\npoint3f[] points\n}}'
@@ -171,7 +174,8 @@ class Generator:
             keys += ["double templateActiveOffset = 0.5"] * self.chance(0.3)
         else:
             keys.append("asset[] assetPaths = [" + ", ".join(f"@{name}@" for name in names) + "]")
-            keys.append(f"double2[] active = {[(code, self.rng.randrange(3)) for code in self.codes()]}")
+            active = [(code, self.rng.randrange(3)) for code in self.codes()] + [(20, 2)] * bridges
+            keys.append(f"double2[] active = {active}")
             codes = self.codes()
             codes += self.rng.sample(codes[1:], len(codes) > 1 and self.chance(0.4))
             times = [(code, self.rng.randrange(LAST_CODE)) for code in sorted(codes)]
@@ -243,7 +247,7 @@ class Generator:
         metadata = [f'defaultPrim = "A{stack}"', "startTimeCode = 0", f"endTimeCode = {LAST_CODE}"]
         if self.chance(0.2):
             metadata.append(f"timeCodesPerSecond = {self.rng.choice([12, 48])}")
-        if stack + 1 < STACKS and self.chance(0.1):
+        if stack + 1 < STACKS and not self.has_instances and self.chance(0.25):
             target = self.rng.choice([f"/A{stack}/moved", f"/A{stack}/b/moved", f"/B{stack}/moved"])
             metadata.append(f"relocates = {{ </A{stack}/a/{self.rng.choice([*CHILDREN, 'mesh'])}>: <{target}> }}")
         sublayers = [f"{Path(name).stem}_{index}.{self.extension()}" for index in range(2)]

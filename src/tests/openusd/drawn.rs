@@ -134,7 +134,7 @@ struct Outcomes {
     corners: usize,
 }
 
-/// A stage, once it has opened as a shot too, and its warnings.
+/// A stage, and its warnings. If it shows anything at first, it must open as a shot too.
 fn open(stages: &Stages, name: &str) -> Result<(Stage, String), String> {
     let warnings = Arc::new(Mutex::new(String::new()));
     let heard = warnings.clone();
@@ -143,7 +143,7 @@ fn open(stages: &Stages, name: &str) -> Result<(Stage, String), String> {
     let stage =
         read_stage(&stages.path(name), Default::default(), &loader).map_err(|error| error.to_string())?;
     let warnings = warnings.lock().unwrap().clone();
-    if !stage.copies.is_empty() {
+    if stage.copies.iter().any(|copy| copy.transform.at(0.0).is_some()) {
         Scene::read(&stages.path(name), None, &[], &loader).map_err(|error| error.to_string())?;
     }
     Ok((stage, warnings))

@@ -21,8 +21,7 @@ const PARTS_OF_A_CODE: f64 = 1e4;
 /// The strongest opinion on each key of one clip set.
 #[derive(Default)]
 struct Definition<'a> {
-    /// Each value, with the offset of the layer that has it.
-    entries: FxHashMap<&'a str, (&'a Value, LayerOffset)>,
+    entries: FxHashMap<&'a str, &'a Value>,
     /// The strongest node and layer that name the clips' files, and the set's place among those of that node.
     anchor: Option<(&'a Node, usize, usize)>,
 }
@@ -38,7 +37,7 @@ impl ClipSet {
                         spec.fields.get("clips").and_then(|sets| sets.dictionary()?.get(&name)?.dictionary());
                     for (key, value) in entries.into_iter().flatten() {
                         let definition = definitions.entry(name.clone()).or_default();
-                        definition.entries.entry(key).or_insert((value, node.layer_offset(layer)));
+                        definition.entries.entry(key).or_insert(value);
                         if matches!(&**key, "assetPaths" | "templateAssetPath") {
                             definition.anchor.get_or_insert((node, layer, place));
                         }
@@ -78,17 +77,17 @@ fn set_names(node: &Node) -> Vec<Token> {
 
 impl Definition<'_> {
     fn get(&self, key: &str) -> Option<&Value> {
-        self.entries.get(key).map(|&(value, _)| value)
+        self.entries.get(key).copied()
     }
 
     fn number(&self, key: &str) -> Result<f64, String> {
         self.get(key).and_then(Value::number).ok_or_else(|| format!("it has no `{key}`"))
     }
 
-    /// Pairs whose first number is a time code, which is made the stage's.
-    fn timed_pairs(&self, key: &str) -> Result<Vec<[f64; 2]>, String> {
-        let Some((value, offset)) = self.entries.get(key) else { return Ok(Vec::new()) };
-        let numbers = value.numbers().unwrap_or_default();
+    /// Pairs whose first number is a time code, which is made the stage's. Whichever layer has them, their times
+    /// are those of the layer that names the clips, which has `offset`.
+    fn timed_pairs(&self, key: &str, offset: LayerOffset) -> Result<Vec<[f64; 2]>, String> {
+        let numbers = self.get(key).and_then(Value::numbers).unwrap_or_default();
         ensure!(numbers.iter().all(|number| number.is_finite()), "its `{key}` are not all numbers");
         Ok(numbers.as_chunks().0.iter().map(|&[code, other]| [offset.apply(code), other]).collect())
     }
@@ -97,14 +96,17 @@ impl Definition<'_> {
     fn clip_set(&self, layers: &Layers, faults: &mut Faults) -> Result<Option<ClipSet>, String> {
         let Some((node, layer, _)) = self.anchor else { return Ok(None) };
         let resolve = |written: &str| layers.resolver.resolve(written, &node.stack.layers[layer].file.path);
+        let offset = node.layer_offset(layer);
         let (mut clips, times) = match self.get("assetPaths") {
-            Some(paths) => (self.listed_clips(paths.texts(), resolve)?, self.timed_pairs("times")?),
+            Some(paths) => {
+                (self.listed_clips(paths.texts(), offset, resolve)?, self.timed_pairs("times", offset)?)
+            }
             None => {
                 let find = |written: &str| match resolve(written) {
                     path if layers.resolver.exists(&path) => Ok(path),
                     path => Err(path),
                 };
-                self.template_clips(node.layer_offset(layer), find, faults)?
+                self.template_clips(offset, find, faults)?
             }
         };
         clips.sort_by(|a, b| a.start.total_cmp(&b.start));
@@ -121,7 +123,7 @@ impl Definition<'_> {
             layer,
             prim_in_clips: (**prim.ok_or("it has no absolute `primPath`")?).into(),
             clips,
-            times: TimeMap::new(times, node.layer_offset(layer)),
+            times: TimeMap::new(times, offset),
             manifest: manifest.map(|written| resolve(written)),
             bridges_gaps: self.get("interpolateMissingClipValues").and_then(Value::flag) == Some(true),
             sampled_names: RefCell::default(),
@@ -132,11 +134,12 @@ impl Definition<'_> {
     fn listed_clips(
         &self,
         paths: &[Token],
+        offset: LayerOffset,
         resolve: impl Fn(&str) -> AssetPath,
     ) -> Result<Vec<Clip>, String> {
         ensure!(paths.is_empty() || self.get("active").is_some(), "it has no `active`");
         let mut clips = Vec::new();
-        for [start, index] in self.timed_pairs("active")? {
+        for [start, index] in self.timed_pairs("active", offset)? {
             let written = paths.get(index as usize).filter(|_| index >= 0.0);
             clips.push(Clip {
                 start,

@@ -13,6 +13,9 @@ use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+/// A graph with more nodes than this passes on to each child only those that matter to it.
+const LARGE_GRAPH: usize = 256;
+
 pub struct PrimIndex {
     graph: Graph,
     /// The nodes that have a say, from the strongest to the weakest. One with no specs may still have value clips.
@@ -68,22 +71,22 @@ impl PrimIndex {
         (Self::new(graph, &self.instances), faults)
     }
 
-    /// A node without a child's spec can still imply classes, select variants for them, have clips or relocate prims.
+    /// A node without a child's spec can still have clips, relocate prims, select variants, imply classes, or make a
+    /// class a duplicate. The last is rare, and is given up in a large graph, where it would take quadratic time.
     fn nodes_that_children_need(&self) -> Vec<NodeId> {
         let graph = &self.graph;
-        let has_relocates = graph.nodes.iter().any(|node| !node.stack.relocates.is_empty());
-        let selects = |node: &Node| {
-            node.specs()
-                .iter()
-                .any(|(_, spec)| node.arc == Arc::Variant || spec.fields.get("variantSelection").is_some())
-        };
         let is_live = live_nodes(graph);
-        let is_needed = |id: NodeId| {
-            is_live[id] && (has_relocates || graph[id].arc.is_class())
-                || graph[id].has_clips()
-                || selects(&graph[id])
-        };
-        graph.ids().filter(|&id| id == ROOT || is_needed(id)).collect()
+        let mut needed = Vec::from_iter(graph.ids().filter(|&id| id == ROOT || is_live[id]));
+        if needed.len() > LARGE_GRAPH && graph.nodes.iter().all(|node| node.stack.relocates.is_empty()) {
+            let selects = |node: &Node| {
+                node.specs().iter().any(|(_, spec)| spec.fields.get("variantSelection").is_some())
+            };
+            let is_plain = |node: &Node| {
+                matches!(node.arc, Arc::Reference | Arc::Payload) && !node.has_clips() && !selects(node)
+            };
+            needed.retain(|&id| !is_plain(&graph[id]));
+        }
+        needed
     }
 
     pub fn path(&self) -> &Path {
