@@ -7,16 +7,16 @@ KIND is `usdc`, `clips` (a file to each frame), `instancer` (a triangle on each 
 the others usd-core.
 """
 
-import multiprocessing
-import os
-import subprocess
 import sys
 from pathlib import Path
+from typing import Any
+
+from measure import cost_of_frame, write_apart
 
 SIDE = 50
 
 
-def points_at(frame):
+def points_at(frame: int) -> Any:
     import numpy as np
 
     x, z = np.meshgrid(np.linspace(-1, 1, SIDE), np.linspace(-1, 1, SIDE))
@@ -24,7 +24,7 @@ def points_at(frame):
     return np.stack([x, y, z], axis=-1).reshape(-1, 3).astype(np.float32)
 
 
-def write_usd(path, kind, frames):
+def write_usd(path: Path, kind: str, frames: range) -> None:
     from pxr import Usd, UsdGeom
 
     stage = Usd.Stage.CreateNew(str(path))
@@ -54,7 +54,7 @@ def write_usd(path, kind, frames):
     stage.Save()
 
 
-def write_clips(prim, folder, frames):
+def write_clips(prim: Any, folder: Path, frames: range) -> None:
     from pxr import Usd, UsdGeom
 
     for frame in [None, *frames]:
@@ -71,7 +71,7 @@ def write_clips(prim, folder, frames):
     clips.SetClipTimes([(frame, frame) for frame in frames])
 
 
-def write_alembic(path, _, frames):
+def write_alembic(path: Path, _: str, frames: range) -> None:
     import bpy
 
     bpy.ops.wm.read_factory_settings(use_empty=True)
@@ -82,23 +82,12 @@ def write_alembic(path, _, frames):
     bpy.ops.wm.alembic_export(filepath=str(path), start=frames[0], end=frames[-1], normals=False, uvs=False)
 
 
-def main():
+def main() -> None:
     tetrace, folder, kind, count, *flags = sys.argv[1:]
     path = Path(folder) / f"{kind}_{count}.{'abc' if kind == 'abc' else 'usdc'}"
     if not path.exists():
-        # The writer's memory must not count as the renderer's.
-        write = write_alembic if kind == "abc" else write_usd
-        writer = multiprocessing.Process(target=write, args=(path, kind, range(1, int(count) + 1)))
-        writer.start()
-        writer.join()
-
-    command = [tetrace, "render", path, "--frames", str(int(count) // 2), "--size", "64x36", "--spp", "1"]
-    command += ["--device", "cpu", "-o", path.with_suffix(".png"), *flags]
-    render = subprocess.Popen(command, env={**os.environ, "TETRACE_CACHE": ""}, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(render.pid, 0)
-    if status != 0:
-        sys.exit("the render failed")
-    print(f"{kind}, {count} frames: {usage.ru_utime + usage.ru_stime:.2f} s, {usage.ru_maxrss / 1024:.0f} MB")
+        write_apart(write_alembic if kind == "abc" else write_usd, path, kind, range(1, int(count) + 1))
+    print(f"{kind}, {count} frames: {cost_of_frame(tetrace, path, int(count) // 2, flags)}")
 
 
 if __name__ == "__main__":

@@ -18,7 +18,11 @@ def summary(attribute, code):
     """A list of texts, or for numbers their count, their size and a sum that depends on their order."""
     source = attribute.GetResolveInfo(code).GetSource()
     value = attribute.Get(code)
-    if value is None or isinstance(value, Sdf.UnregisteredValue) or source in (Usd.ResolveInfoSourceFallback, Usd.ResolveInfoSourceNone):
+    if (
+        value is None
+        or isinstance(value, Sdf.UnregisteredValue)
+        or source in (Usd.ResolveInfoSourceFallback, Usd.ResolveInfoSourceNone)
+    ):
         return None
     type_name = attribute.GetTypeName()
     elements = value if type_name.isArray else [value]

@@ -67,7 +67,9 @@ def look_of(prim, time):
     """The name of a prim's material, and its base colour: three numbers, or a primvar's name and a fallback."""
     material = UsdShade.MaterialBindingAPI(prim).ComputeBoundMaterial(UsdShade.Tokens.full)[0]
     shaders = [material.ComputeSurfaceSource(context)[0] for context in ("", "mtlx")] if material else []
-    shader = next((shader for shader in shaders if shader and shader.GetShaderId() == "UsdPreviewSurface"), None)
+    shader = next(
+        (shader for shader in shaders if shader and shader.GetShaderId() == "UsdPreviewSurface"), None
+    )
     if not shader:
         return "default", "displayColor", UNBOUND_GREY
 
@@ -135,7 +137,9 @@ class Shape:
     def spread(self, values, interpolation, width):
         values = np.array(values or [], dtype=float)
         corners = np.arange(len(self.indices))
-        picks = {"constant": 0 * corners, "uniform": self.faces, "faceVarying": corners}.get(interpolation, self.indices)
+        picks = {"constant": 0 * corners, "uniform": self.faces, "faceVarying": corners}.get(
+            interpolation, self.indices
+        )
         fits = values.size and values.shape[-1] == width and values.size // width > picks.max(initial=0)
         return values.reshape(-1, width)[picks] if fits else None
 
@@ -200,7 +204,9 @@ class Drawing:
             if not faces.any():
                 continue
             totals = self.materials.setdefault(look[0], [0, 0, 0, 0])
-            totals[:] = totals + np.append(face_areas[faces].sum(axis=0), np.linalg.norm(face_areas[faces], axis=1).sum())
+            totals[:] = totals + np.append(
+                face_areas[faces].sum(axis=0), np.linalg.norm(face_areas[faces], axis=1).sum()
+            )
             records[:, 6:9] = np.maximum(shape.colors(look, inherited), 0)
             records[:, 11] = list(self.materials).index(look[0])
             self.corners.append(records[faces[shape.faces]].astype("<f4"))
@@ -217,7 +223,9 @@ class Drawing:
 
     def add_instances(self, prim, place, inherited):
         instancer = UsdGeom.PointInstancer(prim)
-        prototypes = [prim.GetStage().GetPrimAtPath(path) for path in instancer.GetPrototypesRel().GetForwardedTargets()]
+        prototypes = [
+            prim.GetStage().GetPrimAtPath(path) for path in instancer.GetPrototypesRel().GetForwardedTargets()
+        ]
         indices = instancer.GetProtoIndicesAttr().Get(self.time) or []
         transforms = instancer.ComputeInstanceTransformsAtTime(
             self.time, self.time, instancer.ExcludeProtoXform, instancer.IgnoreMask
@@ -238,7 +246,9 @@ class Drawing:
         if xformable:
             local = xformable.GetLocalTransformation(self.time)
             place = local if xformable.GetResetXformStack() else local * place
-        inherited = inherited | {name: values[0] for name, values in self.colors_of(prim, ("constant",)).items()}
+        inherited = inherited | {
+            name: values[0] for name, values in self.colors_of(prim, ("constant",)).items()
+        }
 
         is_drawn = purpose not in ("proxy", "guide")
         if prim.IsA(UsdGeom.PointInstancer):
@@ -275,8 +285,12 @@ def main():
         for index, second in enumerate(seconds):
             drawing = Drawing(round(second * stage.GetTimeCodesPerSecond(), 6), to_world)
             drawing.add_prim(stage.GetPseudoRoot(), Gf.Matrix4d(1), "default", {})
-            (folder / f"{number}.{index}").write_bytes(b"".join(records.tobytes() for records in drawing.corners))
-            frames.append([[name, [float(total) for total in totals]] for name, totals in drawing.materials.items()])
+            (folder / f"{number}.{index}").write_bytes(
+                b"".join(records.tobytes() for records in drawing.corners)
+            )
+            frames.append(
+                [[name, [float(total) for total in totals]] for name, totals in drawing.materials.items()]
+            )
         print(json.dumps(frames))
 
 

@@ -70,7 +70,9 @@ class Generator:
         return f" (offset = {self.rng.choice([-4, -1, 1, 2, 3])}; scale = {self.rng.choice([0.5, 1, 1, 2])})"
 
     def codes(self):
-        return sorted(code / 2 for code in self.rng.sample(range(-4, 2 * LAST_CODE + 4), self.rng.randint(1, 4)))
+        return sorted(
+            code / 2 for code in self.rng.sample(range(-4, 2 * LAST_CODE + 4), self.rng.randint(1, 4))
+        )
 
     def samples(self, value, blocks=0.1):
         pairs = [f"{code}: {'None' if self.chance(blocks) else value()}" for code in self.codes()]
@@ -78,7 +80,15 @@ class Generator:
 
     def spline(self):
         is_hermite = self.chance(0.3)
-        modes = ["held", "linear", "none", f"sloped({self.number()})", "loop repeat", "loop reset", "loop oscillate"]
+        modes = [
+            "held",
+            "linear",
+            "none",
+            f"sloped({self.number()})",
+            "loop repeat",
+            "loop reset",
+            "loop oscillate",
+        ]
         parts = ["hermite" if is_hermite else "bezier"]
         parts += [f"{end}: {self.rng.choice(modes)}" for end in ("pre", "post") if self.chance(0.5)]
 
@@ -123,7 +133,9 @@ class Generator:
             lines += ["double3 xformOp:translate", "double xformOp:rotateZ"]
             lines.append('uniform token[] xformOpOrder = ["xformOp:translate", "xformOp:rotateZ"]')
         if self.chance(0.2):
-            lines += self.opinions("token visibility", lambda: self.rng.choice(['"inherited"', '"invisible"']))
+            lines += self.opinions(
+                "token visibility", lambda: self.rng.choice(['"inherited"', '"invisible"'])
+            )
         if self.chance(0.5):
             lines += self.opinions("color3f[] primvars:displayColor", self.color, blocks=0)
         if self.chance(0.03):
@@ -170,7 +182,11 @@ class Generator:
             keys.append(f"asset manifestAssetPath = @manifest{self.clip_sets}.usda@")
         if self.chance(0.25):
             keys.append(f'string templateAssetPath = "clip{self.clip_sets}.#.usd"')
-            keys += ["double templateStartTime = 0", "double templateEndTime = 2", "double templateStride = 1"]
+            keys += [
+                "double templateStartTime = 0",
+                "double templateEndTime = 2",
+                "double templateStride = 1",
+            ]
             keys += ["double templateActiveOffset = 0.5"] * self.chance(0.3)
         else:
             keys.append("asset[] assetPaths = [" + ", ".join(f"@{name}@" for name in names) + "]")
@@ -249,7 +265,9 @@ class Generator:
             metadata.append(f"timeCodesPerSecond = {self.rng.choice([12, 48])}")
         if stack + 1 < STACKS and not self.has_instances and self.chance(0.25):
             target = self.rng.choice([f"/A{stack}/moved", f"/A{stack}/b/moved", f"/B{stack}/moved"])
-            metadata.append(f"relocates = {{ </A{stack}/a/{self.rng.choice([*CHILDREN, 'mesh'])}>: <{target}> }}")
+            metadata.append(
+                f"relocates = {{ </A{stack}/a/{self.rng.choice([*CHILDREN, 'mesh'])}>: <{target}> }}"
+            )
         sublayers = [f"{Path(name).stem}_{index}.{self.extension()}" for index in range(2)]
         sublayers = [sublayer for sublayer in sublayers if self.chance(0.4 - 0.15 * depth)]
         for sublayer in sublayers:

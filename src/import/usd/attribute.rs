@@ -111,7 +111,7 @@ impl<'a> Prim<'a> {
             return Ok(None);
         }
         let interpolation =
-            match value::tokens(self.property_metadata(name, "interpolation")?).concat().as_str() {
+            match value::tokens(self.property_metadata(name, "interpolation")).concat().as_str() {
                 "uniform" => PrimvarInterpolation::Face,
                 "vertex" | "varying" => PrimvarInterpolation::Point,
                 "faceVarying" => PrimvarInterpolation::Corner,

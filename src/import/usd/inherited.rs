@@ -40,15 +40,15 @@ impl Inherited {
 
     /// Applies a child's own opinions to what its parent passes down.
     pub fn for_child(&self, prim: &Prim) -> Result<Self, String> {
-        let names = prim.property_names()?;
+        let names = prim.property_names();
         let mut child = self.clone();
-        child.is_in_skel_root = self.is_in_skel_root || prim.type_name()? == "SkelRoot";
+        child.is_in_skel_root = self.is_in_skel_root || prim.type_name() == "SkelRoot";
         child.primvars = self.primvars.with_prim(prim.path(), &names);
         for name in &names {
             match name.as_str() {
-                "skel:skeleton" => child.skeleton = prim.targets(name)?.pop(),
-                "skel:animationSource" => child.animation_source = prim.targets(name)?.pop(),
-                "purpose" if is_imageable(&prim.type_name()?) => match prim.token(name)?.as_str() {
+                "skel:skeleton" => child.skeleton = prim.targets(name).pop(),
+                "skel:animationSource" => child.animation_source = prim.targets(name).pop(),
+                "purpose" if is_imageable(prim.type_name()) => match prim.token(name)?.as_str() {
                     "" => {}
                     purpose => child.is_proxy_or_guide = matches!(purpose, "proxy" | "guide"),
                 },

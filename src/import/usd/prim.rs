@@ -50,16 +50,16 @@ impl<'a> Prim<'a> {
         prims
     }
 
-    pub fn children(&self) -> Result<Vec<Self>, String> {
+    pub fn children(&self) -> Vec<Self> {
         let children = self.composed.into_iter().flat_map(|prim| self.stage.children(prim));
-        Ok(children
+        children
             .map(|child| Self { composed: Some(child), path: Cow::Borrowed(child.path()), ..*self })
-            .collect())
+            .collect()
     }
 
     /// The name of its schema, which is empty for a typeless prim.
-    pub fn type_name(&self) -> Result<String, String> {
-        Ok(self.composed.map(|prim| prim.type_name.to_string()).unwrap_or_default())
+    pub fn type_name(&self) -> &'a str {
+        self.composed.map_or("", |prim| &prim.type_name)
     }
 
     /// Its place in the model hierarchy, such as `assembly`. It is empty if it has none.
@@ -68,69 +68,65 @@ impl<'a> Prim<'a> {
     }
 
     /// Whether its kind is `component`, which marks a leaf of the model hierarchy.
-    pub fn is_component(&self) -> Result<bool, String> {
-        Ok(self.kind() == "component")
+    pub fn is_component(&self) -> bool {
+        self.kind() == "component"
     }
 
     /// Whether the stage has a prim at this path.
-    pub fn exists(&self) -> Result<bool, String> {
-        Ok(self.composed.is_some())
+    pub fn exists(&self) -> bool {
+        self.composed.is_some()
     }
 
     /// Whether it is a `def`, rather than a class or a bare over.
-    pub fn is_defined(&self) -> Result<bool, String> {
-        Ok(self.composed.is_some_and(|prim| prim.specifier == Specifier::Def))
+    pub fn is_defined(&self) -> bool {
+        self.composed.is_some_and(|prim| prim.specifier == Specifier::Def)
     }
 
-    pub fn is_active(&self) -> Result<bool, String> {
-        Ok(self.composed.is_some_and(|prim| prim.is_active))
+    pub fn is_active(&self) -> bool {
+        self.composed.is_some_and(|prim| prim.is_active)
     }
 
     /// If it is an instance: a path that stands for its prototype, and is the same for all that share that.
-    pub fn prototype(&self) -> Result<Option<Path>, String> {
-        Ok(self
-            .composed
-            .and_then(|prim| prim.prototype)
-            .map(|number| format!("/__Prototype_{number}").into()))
+    pub fn prototype(&self) -> Option<Path> {
+        self.composed.and_then(|prim| prim.prototype).map(|number| format!("/__Prototype_{number}").into())
     }
 
     /// The names of its applied API schemas, such as `MeshLightAPI` or `CollectionAPI:shadowLink`.
-    pub fn api_schemas(&self) -> Result<Vec<String>, String> {
-        Ok(self
-            .composed
+    pub fn api_schemas(&self) -> Vec<String> {
+        self.composed
             .iter()
             .flat_map(|prim| prim.token_list("apiSchemas"))
             .map(|name| name.to_string())
-            .collect())
+            .collect()
     }
 
     /// Its metadata `key`, which is a list of integers that layers edit.
-    pub fn integer_list(&self, key: &str) -> Result<Vec<i64>, String> {
-        Ok(self.composed.map(|prim| prim.integer_list(key)).unwrap_or_default())
+    pub fn integer_list(&self, key: &str) -> Vec<i64> {
+        self.composed.map(|prim| prim.integer_list(key)).unwrap_or_default()
     }
 
     /// Metadata of its stage, such as `upAxis`.
-    pub fn stage_metadata(&self, key: &str) -> Result<Option<Value>, String> {
-        Ok(self.stage.metadata(key).cloned())
+    pub fn stage_metadata(&self, key: &str) -> Option<Value> {
+        self.stage.metadata(key).cloned()
     }
 
     /// The metadata `key` of the property `name`.
-    pub fn property_metadata(&self, name: &str, key: &str) -> Result<Option<Value>, String> {
-        Ok(self.composed.and_then(|prim| prim.property_metadata(name, key)).cloned())
+    pub fn property_metadata(&self, name: &str, key: &str) -> Option<Value> {
+        self.composed.and_then(|prim| prim.property_metadata(name, key)).cloned()
     }
 
     /// The paths that an attribute is connected to.
-    pub fn connections(&self, attribute: &str) -> Result<Vec<Path>, String> {
-        Ok(self.composed.map(|prim| prim.connections(attribute, self.stage)).unwrap_or_default())
+    pub fn connections(&self, attribute: &str) -> Vec<Path> {
+        self.composed.map(|prim| prim.connections(attribute, self.stage)).unwrap_or_default()
     }
 
     /// The names of the properties that some layer has an opinion on, in OpenUSD's order.
-    pub fn property_names(&self) -> Result<Vec<String>, String> {
-        Ok(self.composed.iter().flat_map(|prim| prim.property_names()).map(|name| name.to_string()).collect())
+    pub fn property_names(&self) -> Vec<String> {
+        self.composed.iter().flat_map(|prim| prim.property_names()).map(|name| name.to_string()).collect()
     }
 
     /// The paths that a relationship finally leads to.
-    pub fn targets(&self, relationship: &str) -> Result<Vec<Path>, String> {
-        Ok(self.composed.map(|prim| prim.forwarded_targets(relationship, self.stage)).unwrap_or_default())
+    pub fn targets(&self, relationship: &str) -> Vec<Path> {
+        self.composed.map(|prim| prim.forwarded_targets(relationship, self.stage)).unwrap_or_default()
     }
 }

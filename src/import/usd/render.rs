@@ -24,7 +24,7 @@ pub fn apply_settings(pseudo_root: &Prim, stage: &mut Stage, ignored: &mut Ignor
     let mut all_settings = settings_under(prim_at(RENDER_SCOPE))?;
     let mut has_default = all_settings.len() == 1;
 
-    let named_path = value::tokens(pseudo_root.stage_metadata("renderSettingsPrimPath")?).concat();
+    let named_path = value::tokens(pseudo_root.stage_metadata("renderSettingsPrimPath")).concat();
     if !named_path.is_empty() {
         let named = prim_at(&named_path);
         if is_of_type(&named, "RenderSettings")? {
@@ -51,7 +51,7 @@ pub fn apply_settings(pseudo_root: &Prim, stage: &mut Stage, ignored: &mut Ignor
 }
 
 fn is_of_type(prim: &Prim, type_name: &str) -> Result<bool, String> {
-    Ok(prim.exists()? && prim.is_active()? && prim.type_name()? == type_name)
+    Ok(prim.exists() && prim.is_active() && prim.type_name() == type_name)
 }
 
 /// The RenderSettings at and under a prim, in the stage's order.
@@ -59,12 +59,12 @@ fn settings_under(root: Prim) -> Result<Vec<Prim>, String> {
     let mut found = Vec::new();
     let mut unvisited = vec![root];
     while let Some(prim) = unvisited.pop() {
-        if !prim.exists()? || !prim.is_active()? {
+        if !prim.exists() || !prim.is_active() {
             continue;
         }
-        match prim.type_name()?.as_str() {
+        match prim.type_name() {
             "RenderSettings" => found.push(prim),
-            "" | "Scope" | "Xform" => unvisited.extend(prim.children()?.into_iter().rev()),
+            "" | "Scope" | "Xform" => unvisited.extend(prim.children().into_iter().rev()),
             _ => {}
         }
     }
@@ -75,12 +75,12 @@ fn settings_under(root: Prim) -> Result<Vec<Prim>, String> {
 fn purposes_in_use(pseudo_root: &Prim) -> Result<HashSet<String>, String> {
     let mut purposes = HashSet::from(["default".to_owned()]);
     let mut prototypes = HashSet::new();
-    let mut unvisited = pseudo_root.children()?;
+    let mut unvisited = pseudo_root.children();
     while let Some(prim) = unvisited.pop() {
-        if prim.is_active()? {
+        if prim.is_active() {
             purposes.insert(prim.token("purpose")?);
-            if prim.prototype()?.is_none_or(|prototype| prototypes.insert(prototype)) {
-                unvisited.extend(prim.children()?);
+            if prim.prototype().is_none_or(|prototype| prototypes.insert(prototype)) {
+                unvisited.extend(prim.children());
             }
         }
     }
@@ -102,7 +102,7 @@ fn products_of(settings: &Prim, is_used: PurposeIsUsed) -> Result<Vec<Product>, 
     read_authored(settings, &mut base)?;
 
     let mut product_prims = Vec::new();
-    for path in settings.targets("products")? {
+    for path in settings.targets("products") {
         let prim = settings.prim_at(&path);
         if is_of_type(&prim, "RenderProduct")? {
             product_prims.push(prim);
@@ -124,7 +124,7 @@ fn products_of(settings: &Prim, is_used: PurposeIsUsed) -> Result<Vec<Product>, 
 /// Changes a product by what a prim authors of RenderSettingsBase.
 fn read_authored(prim: &Prim, product: &mut Product) -> Result<(), String> {
     product.path = prim.path().to_string();
-    if let Some(camera) = prim.targets("camera")?.first() {
+    if let Some(camera) = prim.targets("camera").first() {
         product.camera = Some(camera.to_string());
     }
     let resolution = prim.array("resolution", 0.0, |sides: [f64; 2]| sides.map(|side| side as u32))?.pop();
@@ -185,7 +185,7 @@ fn unsupported_outputs(product: &Prim) -> Result<Vec<String>, String> {
         left_out.push("deep pixels".into());
     }
     let mut names = Vec::new();
-    for path in product.targets("orderedVars")? {
+    for path in product.targets("orderedVars") {
         let variable = product.prim_at(&path);
         if is_of_type(&variable, "RenderVar")?
             && !BEAUTY_SOURCES.contains(&variable.token("sourceName")?.to_lowercase().as_str())

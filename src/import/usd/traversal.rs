@@ -98,8 +98,8 @@ impl<'a> Traversal<'a> {
 
     /// Visits the children that are defined, which leaves out classes and bare overs.
     fn visit_children(&mut self, prim: &Prim, state: &PrimState, into: &mut Collected) -> Result<(), String> {
-        for child in prim.children()? {
-            if child.is_defined()? {
+        for child in prim.children() {
+            if child.is_defined() {
                 self.visit(&child, state, into)?;
             }
         }
@@ -107,17 +107,17 @@ impl<'a> Traversal<'a> {
     }
 
     fn visit(&mut self, prim: &Prim, parent: &PrimState, into: &mut Collected) -> Result<(), String> {
-        let type_name = prim.type_name()?;
-        if !prim.is_active()? || SKIPPED_TYPES.contains(&type_name.as_str()) {
+        let type_name = prim.type_name();
+        if !prim.is_active() || SKIPPED_TYPES.contains(&type_name) {
             return Ok(());
         }
         let with_path = |cause| error_at(prim.path().as_str(), cause);
         xformable::warn_of_void_ops(prim, self.ignored).map_err(with_path)?;
         let state = parent.for_child(prim).map_err(with_path)?;
-        self.read_prim(prim, &type_name, &state, into).map_err(with_path)?;
+        self.read_prim(prim, type_name, &state, into).map_err(with_path)?;
 
         // What is under a PointInstancer appears only as its prototypes.
-        let prototype_path = prim.prototype()?;
+        let prototype_path = prim.prototype();
         if type_name == "PointInstancer" {
             return Ok(());
         }
@@ -130,7 +130,7 @@ impl<'a> Traversal<'a> {
             if let Some(prototype_path) = prototype_path {
                 return self.add_instance(prim, prototype_path, &state, &transform, &mut into.subtree);
             }
-            if prim.is_component()? {
+            if prim.is_component() {
                 let component = self.collect_descendants(prim, &state)?;
                 let first_copy = into.subtree.copies.len();
                 into.subtree.instantiate(&component, &transform, None).map_err(with_path)?;
@@ -190,7 +190,7 @@ impl<'a> Traversal<'a> {
         into: &mut Subtree,
     ) -> Result<(), String> {
         // Its own primvars are a part of its model, unless it is an instance. Its copy carries the others.
-        let (own, above) = match prim.prototype()? {
+        let (own, above) = match prim.prototype() {
             Some(_) => (InheritedPrimvars::default(), inherited.primvars.clone()),
             None => inherited.primvars.split_at(prim.path()),
         };
@@ -291,7 +291,7 @@ impl<'a> Traversal<'a> {
     ) -> Result<(), String> {
         let mut prototypes = Vec::new();
         let mut prototype_paths: Vec<Arc<str>> = Vec::new();
-        for path in prim.targets("prototypes")? {
+        for path in prim.targets("prototypes") {
             prototypes.push(self.point_instancer_prototype(prim, state, &path)?);
             prototype_paths.push(path.as_str().into());
         }
@@ -352,7 +352,7 @@ impl<'a> Traversal<'a> {
         path: &Path,
     ) -> Result<Rc<Subtree>, String> {
         let prototype = instancer.prim_at(path);
-        if !prototype.exists()? || path.is_abs_root() {
+        if !prototype.exists() || path.is_abs_root() {
             self.ignored
                 .insert(format!("the instances of {path} in {}, since it is missing", instancer.path()));
             return Ok(Rc::default());

@@ -59,9 +59,9 @@ pub fn is_imageable(type_name: &str) -> bool {
 
 /// Names the type of a prim that lists operations, but cannot have a transform.
 pub fn warn_of_void_ops(prim: &Prim, ignored: &mut Ignored) -> Result<(), String> {
-    let type_name = prim.type_name()?;
-    if !is_xformable(&type_name) && !prim.tokens("xformOpOrder")?.is_empty() {
-        let kind = if type_name.is_empty() { "typeless" } else { &type_name };
+    let type_name = prim.type_name();
+    if !is_xformable(type_name) && !prim.tokens("xformOpOrder")?.is_empty() {
+        let kind = if type_name.is_empty() { "typeless" } else { type_name };
         ignored.insert(format!("the transforms of {kind} prims, which are not Xformable"));
     }
     Ok(())
@@ -73,7 +73,7 @@ pub fn transform(
     parent: &AnimatedTransform,
     stage: &AnimatedTransform,
 ) -> Result<AnimatedTransform, String> {
-    if !is_xformable(&prim.type_name()?) {
+    if !is_xformable(prim.type_name()) {
         return Ok(parent.clone());
     }
     let mut base = parent;
@@ -122,7 +122,7 @@ fn parse_op(name: &str) -> Option<XformOp> {
 
 /// An identity transform that is absent while the prim itself is `invisible`. `None` if it always is.
 pub fn visibility(prim: &Prim) -> Result<Option<AnimatedTransform>, String> {
-    if !is_imageable(&prim.type_name()?) {
+    if !is_imageable(prim.type_name()) {
         return Ok(Some(AnimatedTransform::IDENTITY));
     }
     let is_visible = prim.time_samples("visibility", |sample| Ok(value::tokens(sample) != ["invisible"]))?;

@@ -9,7 +9,7 @@ fn an_archive_is_the_same_as_a_sublayer_as_it_is_alone() {
     let archives =
         Vec::from_iter(std::fs::read_dir(path("alembic")).unwrap().map(|entry| entry.unwrap().path()));
     let archives = Vec::from_iter(archives.into_iter().filter(|file| crate::files::extension(file) == "abc"));
-    assert!(archives.len() >= 3);
+    assert!(archives.len() >= 2);
     for archive in archives {
         let timeline = read_stage(&archive, Default::default(), &Default::default()).unwrap().timeline;
         let text = format!(

@@ -17,7 +17,7 @@ use primvars::{PrimvarBinder, VertexPrimvars};
 /// A geometric prim whose materials have been resolved, and whose surface can be read at any time.
 pub struct Gprim<'a> {
     prim: Prim<'a>,
-    type_name: String,
+    type_name: &'a str,
     /// The index of the material of the faces that are in no subset.
     material: u32,
     subsets: Vec<Subset<'a>>,
@@ -40,8 +40,8 @@ impl<'a> Gprim<'a> {
         asset: &mut Asset,
         ignored: &mut Ignored,
     ) -> Result<Self, String> {
-        let type_name = prim.type_name()?;
-        let light = MeshLight::read(prim, || shape_at(prim, &type_name, 0.0), ignored)?;
+        let type_name = prim.type_name();
+        let light = MeshLight::read(prim, || shape_at(prim, type_name, 0.0), ignored)?;
         let own_binding = cache.bindings.bound_material(prim, ignored)?;
         let subsets = subset_bindings(prim, own_binding.as_ref(), cache, ignored)?;
         if type_name == "Mesh" {
@@ -58,7 +58,7 @@ impl<'a> Gprim<'a> {
             });
         }
 
-        let mut binder = PrimvarBinder::new(prim, &type_name, &inherited.primvars, &looks, ignored)?;
+        let mut binder = PrimvarBinder::new(prim, type_name, &inherited.primvars, &looks, ignored)?;
         let mut materials = Vec::new();
         for mut look in looks {
             let shows_colors = binder.bind(&mut look, ignored);
@@ -87,7 +87,7 @@ impl<'a> Gprim<'a> {
     }
 
     pub fn surface_at(&self, time: f64) -> Result<Surface, String> {
-        let mut surface = shape_at(&self.prim, &self.type_name, time)?;
+        let mut surface = shape_at(&self.prim, self.type_name, time)?;
         surface.materials = vec![self.material; surface.sizes.len()];
         for subset in &self.subsets {
             assign_material(&mut surface, &subset.prim, "indices", time, subset.material)?;
@@ -115,10 +115,10 @@ fn subset_bindings<'a>(
     ignored: &mut Ignored,
 ) -> Result<Vec<(Prim<'a>, Option<Path>)>, String> {
     let mut bindings = Vec::new();
-    for child in prim.children()? {
+    for child in prim.children() {
         let is_face_subset =
-            child.type_name()? == "GeomSubset" && matches!(child.token("elementType")?.as_str(), "" | "face");
-        if is_face_subset && child.is_defined()? && child.is_active()? {
+            child.type_name() == "GeomSubset" && matches!(child.token("elementType")?.as_str(), "" | "face");
+        if is_face_subset && child.is_defined() && child.is_active() {
             let binding = cache.bindings.bound_material(&child, ignored)?;
             if binding.as_ref() != own_binding {
                 bindings.push((child, binding));

@@ -89,7 +89,7 @@ impl<'a> PrimvarBinder<'a> {
         looks: &[Look],
         ignored: &mut Ignored,
     ) -> Result<Self, String> {
-        let property_names = prim.property_names()?;
+        let property_names = prim.property_names();
         let own_names: Vec<&str> =
             property_names.iter().filter_map(|name| name.strip_prefix(NAMESPACE)).collect();
         let patterns = || looks.iter().flat_map(|look| &look.inputs).map(|(_, pattern)| pattern);
@@ -231,7 +231,7 @@ fn first_uv_set<'a>(prim: &Prim<'a>, names: &[&str]) -> Result<Option<Primvar<'a
         return Primvar::of(prim, "st");
     }
     for &name in names {
-        let type_name = value::tokens(prim.property_metadata(&format!("{NAMESPACE}{name}"), "typeName")?);
+        let type_name = value::tokens(prim.property_metadata(&format!("{NAMESPACE}{name}"), "typeName"));
         if type_name.concat().starts_with("texCoord2") {
             return Primvar::of(prim, name);
         }

@@ -44,7 +44,7 @@ pub fn read(
     if kind == LuxKind::Distant {
         fallbacks.intensity = DISTANT_INTENSITY;
     }
-    if !is_dome && prim.api_schemas()?.iter().any(|schema| schema == "ShapingAPI") {
+    if !is_dome && prim.api_schemas().iter().any(|schema| schema == "ShapingAPI") {
         fallbacks.cone_angle = SHAPING_CONE_DEGREES;
     }
     let frames = read_inputs(prim, fallbacks)?;
@@ -83,33 +83,33 @@ pub fn is_normalized(prim: &Prim) -> Result<bool, String> {
 
 /// Only the second version of the dome's schema may have its pole on Z.
 fn has_pole_on_z(prim: &Prim) -> Result<bool, String> {
-    if prim.type_name()? != "DomeLight_1" {
+    if prim.type_name() != "DomeLight_1" {
         return Ok(false);
     }
     Ok(match prim.token("poleAxis")?.as_str() {
         "Y" => false,
         "Z" => true,
-        _ => value::tokens(prim.stage_metadata("upAxis")?) == ["Z"],
+        _ => value::tokens(prim.stage_metadata("upAxis")) == ["Z"],
     })
 }
 
 /// Names the links, filters and connections of a prim that has LightAPI.
 pub fn note_unsupported(prim: &Prim, ignored: &mut Ignored) -> Result<(), String> {
-    let properties = prim.property_names()?;
+    let properties = prim.property_names();
     for (collection, phrase) in [("lightLink", "light links"), ("shadowLink", "shadow links")] {
         let property = |name: &str| format!("collection:{collection}:{name}");
         let leaves_some_out = properties.contains(&property("membershipExpression"))
             || prim.number(&property("includeRoot"), 0.0, 1.0)? == 0.0
-            || !prim.targets(&property("excludes"))?.is_empty();
+            || !prim.targets(&property("excludes")).is_empty();
         if leaves_some_out {
             ignored.insert(format!("{phrase} (`collection:{collection}`)"));
         }
     }
-    if !prim.targets("light:filters")?.is_empty() || !prim.targets("filters")?.is_empty() {
+    if !prim.targets("light:filters").is_empty() || !prim.targets("filters").is_empty() {
         ignored.insert("light filters".into());
     }
     for name in properties.iter().filter(|name| name.starts_with("inputs:")) {
-        if !prim.connections(name)?.is_empty() {
+        if !prim.connections(name).is_empty() {
             ignored.insert(format!("the connection of a light's `{name}`"));
         }
     }
@@ -121,7 +121,7 @@ fn note_unsupported_in_dome(prim: &Prim, frames: &[LuxInputs], ignored: &mut Ign
     if has_profile || frames.iter().any(LuxInputs::has_cone_or_focus) {
         ignored.insert("a dome's shaping".into());
     }
-    if !prim.targets("portals")?.is_empty() {
+    if !prim.targets("portals").is_empty() {
         ignored.insert("a dome's portals".into());
     }
     let format = prim.token(&input_attribute(prim, "texture:format")?)?;

@@ -77,7 +77,7 @@ impl PointInstancer {
             ids,
             slots_by_id,
             invisible_ids,
-            inactive_ids: prim.integer_list("inactiveIds")?.into_iter().collect(),
+            inactive_ids: prim.integer_list("inactiveIds").into_iter().collect(),
             proto_indices: Track::read(prim, "protoIndices", frames, |time| {
                 prim.array("protoIndices", time, to_index)
             })?,

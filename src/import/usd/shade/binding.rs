@@ -30,7 +30,7 @@ struct Binding {
 
 impl Binding {
     fn new(prim: &Prim, relationship: &str, material: &Path) -> Result<Self, String> {
-        let strength = value::tokens(prim.property_metadata(relationship, "bindMaterialAs")?);
+        let strength = value::tokens(prim.property_metadata(relationship, "bindMaterialAs"));
         let is_stronger_than_descendants = strength == ["strongerThanDescendants"];
         Ok(Self { material: material.clone(), is_stronger_than_descendants })
     }
@@ -107,7 +107,7 @@ impl Cursor {
         let mut rules = RuleTree::default();
         for name in names.iter().filter(|name| purpose_of(name) == Some(purpose)) {
             let (properties, prims): (Vec<Path>, Vec<Path>) =
-                prim.targets(name)?.into_iter().partition(|path| path.split_property().is_some());
+                prim.targets(name).into_iter().partition(|path| path.split_property().is_some());
             match (name.starts_with(COLLECTION_BINDING), &properties[..], &prims[..]) {
                 (false, [], [material]) => level.direct = Some(Binding::new(prim, name, material)?),
                 (true, [collection], [material]) => {
@@ -302,7 +302,7 @@ impl Bindings {
             state = Rc::new(state.each_ref().map(for_child));
         }
 
-        let mut names = prim.property_names()?;
+        let mut names = prim.property_names();
         names.retain(|name| name.starts_with(BINDING));
         for (index, purpose) in PURPOSES.into_iter().enumerate() {
             if let Some(cursor) = Cursor::of_owner(prim, &names, purpose, &mut self.collections, ignored)? {

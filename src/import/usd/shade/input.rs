@@ -20,7 +20,7 @@ pub struct Port<'a> {
 impl Port<'_> {
     /// The port that this one's first connection leads to. Its name is empty if the connection names only a prim.
     fn connected_source(&self) -> Result<Option<Self>, String> {
-        let connections = self.prim.connections(&self.name)?;
+        let connections = self.prim.connections(&self.name);
         Ok(connections.first().map(|path| {
             let name = path.split_property().map_or("", |(_, name)| name);
             Self { prim: self.prim.prim_at(path), name: name.into() }
@@ -28,7 +28,7 @@ impl Port<'_> {
     }
 
     fn is_shader_output(&self) -> Result<bool, String> {
-        Ok(self.name.starts_with("outputs:") && self.prim.type_name()? == "Shader")
+        Ok(self.name.starts_with("outputs:") && self.prim.type_name() == "Shader")
     }
 }
 
@@ -105,7 +105,7 @@ impl<'a> Input<'a> {
 
     /// The `colorSpace` in its attribute's metadata, which is empty if there is none.
     pub fn color_space(&self) -> Result<String, String> {
-        Ok(value::tokens(self.value_port.prim.property_metadata(&self.value_port.name, "colorSpace")?)
+        Ok(value::tokens(self.value_port.prim.property_metadata(&self.value_port.name, "colorSpace"))
             .concat())
     }
 

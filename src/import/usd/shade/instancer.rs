@@ -42,7 +42,7 @@ pub fn primvars(
 ) -> Result<Option<Arc<dyn PrimvarTable>>, String> {
     let mut constants = inherited.constants(prim, wanted)?;
     let mut columns = Vec::new();
-    for property in prim.property_names()? {
+    for property in prim.property_names() {
         let Some(name) = property.strip_prefix(NAMESPACE).and_then(|name| wanted.get(name)) else { continue };
         let Some(primvar) = Primvar::of(prim, name)? else { continue };
         match primvar.interpolation()?.as_str() {
@@ -68,7 +68,7 @@ impl Column {
         ignored: &mut Ignored,
     ) -> Result<Option<Self>, String> {
         let prim = &primvar.prim;
-        let element_size = value::last_number(prim.property_metadata(&primvar.attribute, "elementSize")?);
+        let element_size = value::last_number(prim.property_metadata(&primvar.attribute, "elementSize"));
         let indices = primvar.indices_attribute();
         let indices_at = |time| prim.array(&indices, time, value::to_index);
         let column = Self {

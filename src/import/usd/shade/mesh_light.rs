@@ -34,7 +34,7 @@ impl MeshLight {
         surface: impl FnOnce() -> Result<Surface, String>,
         ignored: &mut Ignored,
     ) -> Result<Option<Self>, String> {
-        let schemas = prim.api_schemas()?;
+        let schemas = prim.api_schemas();
         let has_schema = |name: &str| schemas.iter().any(|schema| schema == name);
         if !has_schema("MeshLightAPI") && !has_schema("LightAPI") {
             return Ok(None);
@@ -91,7 +91,7 @@ impl MeshLight {
 /// A gprim's area at the first frame, in the stage's units.
 fn area_in_stage(prim: &Prim, surface: &Surface, ignored: &mut Ignored) -> Result<f64, String> {
     for ancestor in prim.ancestors_and_self() {
-        if ancestor.prototype()?.is_some() || ancestor.type_name()? == "PointInstancer" {
+        if ancestor.prototype().is_some() || ancestor.type_name() == "PointInstancer" {
             ignored.insert("the scale of each instance in a mesh light's `normalize`".into());
         }
     }

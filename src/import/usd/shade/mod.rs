@@ -81,7 +81,7 @@ impl MaterialCache {
     }
 
     fn read(&mut self, material: &Prim, ignored: &mut Ignored) -> Result<Option<Look>, String> {
-        if !material.exists()? || material.type_name()? != "Material" {
+        if !material.exists() || material.type_name() != "Material" {
             ignored.insert("bindings to materials that are missing".into());
             return Ok(None);
         }

@@ -52,12 +52,12 @@ impl<'a> Primvar<'a> {
     /// `name` has no namespace.
     pub fn of(prim: &Prim<'a>, name: &str) -> Result<Option<Self>, String> {
         let attribute = format!("{NAMESPACE}{name}");
-        let type_name = value::tokens(prim.property_metadata(&attribute, "typeName")?).concat();
+        let type_name = value::tokens(prim.property_metadata(&attribute, "typeName")).concat();
         Ok(component_count(&type_name).map(|components| Self { prim: prim.clone(), attribute, components }))
     }
 
     pub fn interpolation(&self) -> Result<String, String> {
-        Ok(value::tokens(self.prim.property_metadata(&self.attribute, "interpolation")?).concat())
+        Ok(value::tokens(self.prim.property_metadata(&self.attribute, "interpolation")).concat())
     }
 
     pub fn is_constant(&self) -> Result<bool, String> {

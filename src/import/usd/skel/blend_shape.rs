@@ -23,9 +23,9 @@ pub fn read(prim: &Prim, geom_bind_transform: DAffine3, weight_curve: Curve) -> 
 
     // The primary shape is at weight one. An in-between is an attribute with its weight in its metadata.
     let mut stops = vec![(1.0, read_target("offsets", "normalOffsets")?)];
-    for name in prim.property_names()? {
+    for name in prim.property_names() {
         let is_inbetween = name.starts_with("inbetweens:") && !name.ends_with(":normalOffsets");
-        if is_inbetween && let Some(weight) = last_number(prim.property_metadata(&name, "weight")?) {
+        if is_inbetween && let Some(weight) = last_number(prim.property_metadata(&name, "weight")) {
             stops.push((weight as f32, read_target(&name, &format!("{name}:normalOffsets"))?));
         }
     }

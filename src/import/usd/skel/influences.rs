@@ -21,7 +21,7 @@ pub fn read(mesh: &Prim, skeleton: &Skeleton, vertex_points: &[u32]) -> Result<W
         return Ok(Vec::new());
     }
     let weights = owner_of(mesh, JOINT_WEIGHTS)?.primvar(JOINT_WEIGHTS, 0.0, to_f32)?;
-    let element_size = last_number(indices_owner.property_metadata(JOINT_INDICES, "elementSize")?);
+    let element_size = last_number(indices_owner.property_metadata(JOINT_INDICES, "elementSize"));
     let influences = Influences {
         skeleton,
         joint_order,
@@ -42,7 +42,7 @@ pub fn owner_of<'a>(mesh: &Prim<'a>, attribute: &str) -> Result<Prim<'a>, String
     let mut owner = mesh.clone();
     let mut is_in_skel_root = false;
     for prim in mesh.ancestors_and_self() {
-        is_in_skel_root |= prim.type_name()? == "SkelRoot";
+        is_in_skel_root |= prim.type_name() == "SkelRoot";
         if is_in_skel_root && prim.has_value(attribute)? {
             owner = prim;
         }

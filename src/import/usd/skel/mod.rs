@@ -44,7 +44,7 @@ impl<'a> SkinningTarget<'a> {
             return Ok(None);
         }
         let skeleton = prim.prim_at(skeleton_path);
-        if skeleton.type_name()? != "Skeleton" {
+        if skeleton.type_name() != "Skeleton" {
             return Ok(None);
         }
         Ok(Some(Self { prim: prim.clone(), skeleton, has_joint_influences }))
@@ -162,7 +162,7 @@ impl SkelBinding {
 
         let first_morph = self.asset.rig.morphs.len() as u32;
         let shape_names = prim.tokens("skel:blendShapes")?;
-        let shape_paths = prim.targets("skel:blendShapeTargets")?;
+        let shape_paths = prim.targets("skel:blendShapeTargets");
         for (name, path) in shape_names.iter().zip(shape_paths) {
             let with_path = |cause| format!("blend shape {path}: {cause}");
             let weight_curve = self.blend_shape_weights.curve(name);

@@ -54,7 +54,7 @@ impl Collections {
     ) -> Result<Option<Members>, String> {
         let owner = anchor.prim_at(path);
         let Some(name) = collection_name(path) else { return Ok(None) };
-        if !owner.exists()? || !self.is_applied(&owner, name)? {
+        if !owner.exists() || !self.is_applied(&owner, name)? {
             ignored.insert(format!("the binding to {path}, since no CollectionAPI of that name is applied"));
             return Ok(None);
         }
@@ -73,7 +73,7 @@ impl Collections {
 
     fn is_applied(&mut self, owner: &Prim, name: &str) -> Result<bool, String> {
         if !self.schemas.contains_key(owner.path()) {
-            self.schemas.insert(owner.path().clone(), owner.api_schemas()?.into_iter().collect());
+            self.schemas.insert(owner.path().clone(), owner.api_schemas().into_iter().collect());
         }
         Ok(self.schemas[owner.path()].contains(&format!("CollectionAPI:{name}")))
     }
@@ -88,7 +88,7 @@ impl Collections {
         let property = |property: &str| format!("collection:{name}:{property}");
         let is_explicit = owner.token(&property("expansionRule"))? == "explicitOnly";
         let mut rules = Rules::new();
-        for included in owner.targets(&property("includes"))? {
+        for included in owner.targets(&property("includes")) {
             if let Some(included_name) = collection_name(&included) {
                 let included_rules = self.rules(&owner.prim_at(&included), &included, included_name)?;
                 rules.extend(included_rules.iter().map(|(path, &rule)| (path.clone(), rule)));
@@ -99,7 +99,7 @@ impl Collections {
         if !is_explicit && owner.number(&property("includeRoot"), 0.0, 0.0)? != 0.0 {
             rules.insert(Path::abs_root(), Rule::Expand);
         }
-        rules.extend(owner.targets(&property("excludes"))?.into_iter().map(|path| (path, Rule::Exclude)));
+        rules.extend(owner.targets(&property("excludes")).into_iter().map(|path| (path, Rule::Exclude)));
 
         let rules = Rc::new(rules);
         self.rules.insert(path.clone(), rules.clone());
