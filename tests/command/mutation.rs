@@ -208,6 +208,7 @@ fn alembic_fbx_gltf_and_skinned_usd() {
         "characters/SimpleSkin.gltf",
         "features/BoxMeshopt.glb",
         "usd/arm.usda",
+        "usd/RiggedFigure.usdc",
     ] {
         let name = file.rsplit('/').next().unwrap();
         studio.write(name, std::fs::read(format!("{assets}/{file}")).unwrap());

@@ -77,11 +77,13 @@ type Package = Rc<RefCell<ZipArchive<Cursor<FileBytes>>>>;
 pub struct Resolver {
     loader: Loader,
     packages: RefCell<FxHashMap<AssetPath, Package>>,
+    /// Whether each file that has been sought is there. A stage may name one a million times, over a network.
+    sought: RefCell<FxHashMap<PathBuf, bool>>,
 }
 
 impl Resolver {
     pub fn new(loader: &Loader) -> Self {
-        Self { loader: loader.clone(), packages: RefCell::default() }
+        Self { loader: loader.clone(), packages: RefCell::default(), sought: RefCell::default() }
     }
 
     /// Where a path that is written in the layer `anchor` leads. If no file is there, it is where one was first sought.
@@ -128,7 +130,7 @@ impl Resolver {
             Some((package, entry)) => {
                 self.package(&package).is_ok_and(|package| package.borrow().index_for_name(entry).is_some())
             }
-            None => path.file.exists(),
+            None => *self.sought.borrow_mut().entry(path.file.clone()).or_insert_with(|| path.file.exists()),
         }
     }
 

@@ -141,6 +141,6 @@ impl Site {
                 Some(identity)
             });
         }
-        error.map_or_else(|| Ok(list.iter().filter_map(|identity| targets.remove(identity)).collect()), Err)
+        error.map_or_else(|| Ok(list.iter().map(|identity| targets[identity].clone()).collect()), Err)
     }
 }

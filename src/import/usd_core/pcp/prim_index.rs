@@ -39,7 +39,8 @@ impl PrimIndex {
         Self::new(Graph::new(Node::root(stack, Path::abs_root())), &[])
     }
 
-    fn new(graph: Graph, instances_above: &[Path]) -> Self {
+    fn new(mut graph: Graph, instances_above: &[Path]) -> Self {
+        graph.nodes.shrink_to_fit();
         let mut order = graph.subtree(ROOT);
         let is_live = live_nodes(&graph);
         order.retain(|&id| is_live[id] && !graph[id].is_inert());

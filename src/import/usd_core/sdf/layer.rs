@@ -52,6 +52,10 @@ impl Fields {
 
     /// Adds a field, which hides any earlier one with its key.
     pub fn set(&mut self, key: impl Into<Token>, value: Value) {
+        // Most specs have a field or two, and a stage has millions of specs.
+        if self.0.len() < 2 {
+            self.0.reserve_exact(1);
+        }
         self.0.push((key.into(), value));
     }
 }

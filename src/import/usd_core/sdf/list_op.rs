@@ -34,7 +34,9 @@ impl<T> ListOp<T> {
     }
 
     /// Sets the items of one kind of edit. An explicit list and the other kinds replace each other.
-    pub fn set(&mut self, edit: ListEdit, items: Vec<T>) {
+    pub fn set(&mut self, edit: ListEdit, mut items: Vec<T>) {
+        items.shrink_to_fit();
+        self.edits.reserve_exact(1);
         let is_explicit = edit == ListEdit::Explicit;
         self.edits.retain(|&(other, _)| other != edit && (other == ListEdit::Explicit) == is_explicit);
         let place = self.edits.partition_point(|&(other, _)| other < edit);

@@ -28,6 +28,7 @@ pub fn pseudo_root(scanner: &mut Scanner) -> Result<PrimSpec, String> {
 fn body(scanner: &mut Scanner, path: &Path, mut prim: PrimSpec) -> Result<Rc<PrimSpec>, String> {
     metadata::parse(scanner, path, &mut prim.fields)?;
     scanner.list(b"{;}", |scanner| statement(scanner, path, &mut prim))?;
+    prim.properties.shrink_to_fit();
     Ok(Rc::new(prim))
 }
 
