@@ -164,7 +164,7 @@ class Generator:
     def clips(self):
         self.clip_sets += 1
         names = [f"clip{self.clip_sets}.{index}.usd" for index in range(3)]
-        # OpenUSD's values jump back where it has to bridge clips that no other follows.
+        # OpenUSD's values jump back where it bridges clips that no other follows, or that have an active offset.
         bridges = self.chance(0.3)
         for name in names:
             moves = f"double3 xformOp:translate.timeSamples = {self.samples(self.vector)}"
@@ -187,7 +187,7 @@ class Generator:
                 "double templateEndTime = 2",
                 "double templateStride = 1",
             ]
-            keys += ["double templateActiveOffset = 0.5"] * self.chance(0.3)
+            keys += ["double templateActiveOffset = 0.5"] * (self.chance(0.3) and not bridges)
         else:
             keys.append("asset[] assetPaths = [" + ", ".join(f"@{name}@" for name in names) + "]")
             active = [(code, self.rng.randrange(3)) for code in self.codes()] + [(20, 2)] * bridges
