@@ -44,3 +44,18 @@ fn an_archive_is_the_same_as_a_sublayer_as_it_is_alone() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs the shared assets"]
+fn a_reference_that_names_no_object_gets_the_first_with_a_warning() {
+    let archive = path("alembic/animatedCube.abc").canonicalize().unwrap();
+    let text = format!(
+        "def \"Cube\" (references = @{0}@</pCube1>) {{}}\ndef \"First\" (references = @{0}@) {{}}",
+        archive.display()
+    );
+    let opened = super::Opened::layers(&[("a.usda", &text)]);
+    assert_eq!(opened.numbers("/Cube.points", 1.0).len(), 8 * 3);
+    assert_eq!(opened.left_out(), "");
+    assert_eq!(&*opened.stage.prim_at(&"/First".into()).unwrap().type_name, "Camera");
+    assert!(opened.left_out().starts_with("all but /front of"));
+}

@@ -41,6 +41,8 @@ pub fn read_layer(bytes: FileBytes) -> Result<Layer, String> {
         root.fields.set("defaultPrim", Value::from_text(first.clone()));
     }
 
+    let guesses_default_prim = root.children.len() > 1;
+
     // Reading the source of some instances may bring up further ones.
     let mut next = 0;
     while let Some((path, ())) = builder.sources.get_index(next) {
@@ -53,7 +55,7 @@ pub fn read_layer(bytes: FileBytes) -> Result<Layer, String> {
         root.children.insert(prototype_name(next).into(), prototype.into());
         next += 1;
     }
-    Ok(Layer { root: root.into(), ..Layer::default() })
+    Ok(Layer { root: root.into(), guesses_default_prim, ..Layer::default() })
 }
 
 fn prototype_name(index: usize) -> String {

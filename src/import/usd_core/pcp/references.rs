@@ -55,6 +55,12 @@ impl Indexer<'_> {
             "to {path} in {file} does not name a prim"
         );
 
+        if target.prim.is_empty() && stack.root().layer.guesses_default_prim {
+            let phrase =
+                format!("all but {path} of {file}, since a {} that names no prim gets the first", noun(arc));
+            layers.left_out.borrow_mut().insert(phrase);
+        }
+
         let mut to_parent = self.map_of_arc(parent, &path);
         if target.file.is_none() {
             to_parent = to_parent.with_root_identity();

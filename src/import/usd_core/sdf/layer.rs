@@ -15,12 +15,14 @@ pub struct Layer {
     pub left_out: Vec<String>,
     /// Whether all of its prims are left out, so that it is no fault to refer to one that is not there.
     pub is_placeholder: bool,
+    /// Whether its default prim is merely the first of several, which its author did not choose.
+    pub guesses_default_prim: bool,
 }
 
 impl Layer {
     /// Stands for a file that is not read. `left_out` names its kind.
     pub fn placeholder(left_out: &str) -> Self {
-        Self { root: Rc::default(), left_out: vec![left_out.into()], is_placeholder: true }
+        Self { left_out: vec![left_out.into()], is_placeholder: true, ..Self::default() }
     }
 
     pub fn time_codes_per_second(&self) -> f64 {
