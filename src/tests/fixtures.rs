@@ -258,6 +258,18 @@ pub fn png(width: u32, texels: &[[u8; 4]]) -> Vec<u8> {
     bytes.into_inner()
 }
 
+/// Runs a script of tests/oracles, which must succeed, and gives what it prints.
+pub fn run_oracle(script: &str, arguments: impl IntoIterator<Item = impl AsRef<std::ffi::OsStr>>) -> String {
+    let python = std::env::var_os("TETRACE_PYTHON").unwrap_or("python3".into());
+    let output = std::process::Command::new(python)
+        .arg(format!("tests/oracles/{script}"))
+        .args(arguments)
+        .output()
+        .unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8_lossy(&output.stdout).into()
+}
+
 /// Every vertex of the copies that are shown, truly posed.
 pub fn world_points(shot: &Scene, frame: i32) -> Vec<Vec3> {
     let moment = shot.moment(frame, 0.0);

@@ -1,6 +1,6 @@
 //! Files from other programs, held against what those programs make of them.
 
-use super::fixtures::{cook, difference, mean, render, render_frame, uncooked, world_points};
+use super::fixtures::{cook, difference, mean, render, render_frame, run_oracle, uncooked, world_points};
 use super::real_assets::{matched, path};
 use crate::asset::{Asset, Extent};
 use crate::device::Device;
@@ -52,13 +52,9 @@ fn usd_poses_and_instances_match_openusds_as_a_shot_and_as_one_asset() {
         let asset = read_model(&file, 24.0, &Default::default()).unwrap();
         let frames = Vec::from_iter(shot.frames.spread(31));
         let folder = tempfile::tempdir().unwrap();
-        let python =
-            std::process::Command::new(std::env::var_os("TETRACE_PYTHON").unwrap_or("python3".into()))
-                .args(["tests/oracles/usd_poses.py".as_ref(), &*file, folder.path()])
-                .args(frames.iter().map(|frame| (frame * codes_per_frame).to_string()))
-                .output()
-                .unwrap();
-        assert!(python.status.success() && frames.len() > 2, "{}", String::from_utf8_lossy(&python.stderr));
+        let codes = frames.iter().map(|frame| (frame * codes_per_frame).to_string().into());
+        run_oracle("usd_poses.py", [file.clone(), folder.path().into()].into_iter().chain(codes));
+        assert!(frames.len() > 2);
         for (number, &frame) in frames.iter().enumerate() {
             let bytes = std::fs::read(folder.path().join(number.to_string())).unwrap();
             let theirs = bytemuck::pod_collect_to_vec(&bytes);

@@ -50,12 +50,12 @@ fn blenders_poses(file: &Path, asset: &Asset) -> Vec<(usize, f64, Vec<Vec3>)> {
     });
     let poses: Vec<(usize, f64)> = poses.collect();
     let folder = tempfile::tempdir().unwrap();
-    let blender = std::process::Command::new(std::env::var_os("TETRACE_PYTHON").unwrap_or("python3".into()))
-        .args(["tests/oracles/blender_poses.py".as_ref(), file, folder.path()])
-        .args(poses.iter().map(|(clip, time)| format!("{clip}:{time}")))
-        .output()
-        .unwrap();
-    assert!(blender.status.success() && !poses.is_empty(), "{}", String::from_utf8_lossy(&blender.stderr));
+    let moments = poses.iter().map(|(clip, time)| format!("{clip}:{time}").into());
+    super::fixtures::run_oracle(
+        "blender_poses.py",
+        [file.to_owned(), folder.path().into()].into_iter().chain(moments),
+    );
+    assert!(!poses.is_empty());
     let read = |number: usize| {
         bytemuck::pod_collect_to_vec(&std::fs::read(folder.path().join(number.to_string())).unwrap())
     };

@@ -62,14 +62,11 @@ impl<'a> Prim<'a> {
         self.composed.map_or("", |prim| &prim.type_name)
     }
 
-    /// Its place in the model hierarchy, such as `assembly`. It is empty if it has none.
-    pub fn kind(&self) -> &'a str {
-        self.composed.and_then(|prim| prim.metadata("kind")?.text()).map_or("", |kind| kind)
-    }
-
     /// Whether its kind is `component`, which marks a leaf of the model hierarchy.
     pub fn is_component(&self) -> bool {
-        self.kind() == "component"
+        self.composed
+            .and_then(|prim| prim.metadata("kind")?.text())
+            .is_some_and(|kind| &**kind == "component")
     }
 
     /// Whether the stage has a prim at this path.

@@ -5,8 +5,8 @@
 mod composed;
 mod drawn;
 
+use super::fixtures::run_oracle;
 use super::real_assets;
-use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::process::Command;
 use tempfile::TempDir;
@@ -60,16 +60,6 @@ impl Stages {
     fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }
-}
-
-/// What a script of tests/oracles prints.
-fn run_oracle(script: &str, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> String {
-    let python = std::env::var_os("TETRACE_PYTHON").unwrap_or("python3".into());
-    let output =
-        Command::new(python).arg(format!("tests/oracles/{script}")).args(arguments).output().unwrap();
-    let log = String::from_utf8_lossy(&output.stderr);
-    assert!(output.status.success(), "{}", Vec::from_iter(log.lines().rev().take(20)).join("\n"));
-    String::from_utf8(output.stdout).unwrap()
 }
 
 /// Fails on any difference that is not among `known`, and on any of those that is gone. Each known one is the end of a

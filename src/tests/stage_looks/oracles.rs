@@ -2,19 +2,9 @@
 
 use super::*;
 use crate::import::read_stage;
+use crate::tests::fixtures::run_oracle;
 use std::collections::BTreeMap;
 use std::path::Path;
-
-/// Runs a script of tests/oracles, which writes into a folder.
-fn run_oracle(script: &str, folder: &Path) {
-    let python = std::env::var_os("TETRACE_PYTHON").unwrap_or("python3".into());
-    let output = std::process::Command::new(python)
-        .arg(format!("tests/oracles/{script}"))
-        .arg(folder)
-        .output()
-        .unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-}
 
 fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> T {
     serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap()
@@ -27,7 +17,7 @@ type Triangles = BTreeMap<i64, (String, [f32; 3])>;
 #[ignore = "needs usd-core"]
 fn bindings_and_inherited_primvars_match_openusds_on_generated_stages() {
     let folder = folder(&[]);
-    run_oracle("usd_bindings.py", folder.path());
+    run_oracle("usd_bindings.py", [folder.path()]);
     let stages: BTreeMap<String, Triangles> = read_json(&folder.path().join("expected.json"));
     assert!(stages.len() >= 100);
 
@@ -66,7 +56,7 @@ fn texel_centres(pixels: &[Vec3]) -> Vec<Vec3> {
 #[ignore = "needs Blender's bpy"]
 fn blenders_card_with_two_uv_sets_looks_as_it_does_in_cycles_from_each_format() {
     let folder = folder(&[]);
-    run_oracle("blender_looks.py", folder.path());
+    run_oracle("blender_looks.py", [folder.path()]);
     let expected: BTreeMap<String, Vec<[f32; 3]>> = read_json(&folder.path().join("expected.json"));
 
     // Alembic has no materials, so the shot gives it the texture of the first set.

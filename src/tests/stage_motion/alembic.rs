@@ -1,13 +1,13 @@
 //! Long caches that Blender wrote as Alembic.
 
 use super::segments::{key_count, read_file_for};
-use super::{points_at, run_oracle};
+use super::{points_at, written_by_oracle};
 use crate::tests::fixtures::assert_near;
 
 #[test]
 #[ignore = "needs Blender's bpy"]
 fn blenders_subframes_and_velocities_are_read_a_segment_at_a_time() {
-    let folder = run_oracle(&["tests/oracles/blender_caches.py"]);
+    let folder = written_by_oracle("blender_caches.py", &[]);
     for (name, keys, [before, after]) in
         [("subframes.abc", 129, [0.5, 1.5]), ("velocities.abc", 192, [1.0, -1.0])]
     {

@@ -31,11 +31,9 @@ fn card(properties: &str) -> String {
 }
 
 /// Runs a script with its arguments, and then a new folder for it to fill.
-fn run_oracle(arguments: &[&str]) -> tempfile::TempDir {
+fn written_by_oracle(script: &str, arguments: &[&str]) -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
-    let python = std::env::var_os("TETRACE_PYTHON").unwrap_or("python3".into());
-    let output = std::process::Command::new(python).args(arguments).arg(folder.path()).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    super::fixtures::run_oracle(script, arguments.iter().map(Path::new).chain([folder.path()]));
     folder
 }
 

@@ -1,11 +1,11 @@
 //! Seeded stages that OpenUSD wrote, held against its own points at moments across the shutter.
 
-use super::{points_at, read_file, run_oracle};
+use super::{points_at, read_file, written_by_oracle};
 use glam::Vec3;
 
 /// Checks the stages that `usd_motion.py` makes of one kind. Each point may be off by `tolerance`.
 fn check_generated(kind: &str, count: usize, tolerance: f32) {
-    let folder = run_oracle(&["tests/oracles/usd_motion.py", kind, &count.to_string()]);
+    let folder = written_by_oracle("usd_motion.py", &[kind, &count.to_string()]);
     for seed in 0..count {
         let (scene, _) = read_file(&folder.path().join(format!("{seed}.usdc")), "render.shutter = 1");
         let json = std::fs::read(folder.path().join(format!("{seed}.json"))).unwrap();

@@ -4,6 +4,7 @@
 use super::graph::{Arc, Node, NodeId, ROOT};
 use super::indexer::{Following, Indexer};
 use super::map_function::MapFunction;
+use super::variants::within_variant;
 use openusd::sdf::Path;
 
 impl Indexer<'_> {
@@ -135,18 +136,13 @@ impl Indexer<'_> {
     fn imply_class(&mut self, origin: NodeId, parent: NodeId, transfer: &MapFunction) -> Option<NodeId> {
         let class = &self.graph[origin];
         let path = transfer.to_target(&class.path.strip_all_variant_selections())?;
-        let path = within_same_variant(path, &self.graph[parent].path);
+        let path = within_variant(
+            &path,
+            self.graph[parent].path.ancestors().find(Path::is_prim_variant_selection_path),
+        );
         let to_parent =
             transfer.compose(&class.to_parent.compose(&transfer.inverse())).with_root_identity().into();
         let node = self.new_node(parent, class.arc, &self.graph[parent].stack, path);
         self.add_class(Node { origin, to_parent, place_in_list: class.place_in_list, ..node })
     }
-}
-
-/// Puts a class into the variant that a prim is in, if it lies under the prim that has that variant.
-fn within_same_variant(class: Path, prim: &Path) -> Path {
-    let variant = prim.ancestors().find(Path::is_prim_variant_selection_path);
-    let within =
-        variant.and_then(|variant| class.replace_prefix(&variant.strip_all_variant_selections(), &variant));
-    within.unwrap_or(class)
 }

@@ -15,6 +15,13 @@ pub struct OpenVariantSet {
     place_in_list: usize,
 }
 
+impl Node {
+    /// The path of the variant that its arc selects, if it is such an arc.
+    fn variant(&self) -> Option<Path> {
+        (self.arc == Arc::Variant).then(|| self.path_of_arc())
+    }
+}
+
 impl Indexer<'_> {
     pub fn open_variant_sets_of(&mut self, id: NodeId, with_ancestors: bool) {
         if self.is_nested() {
@@ -76,9 +83,9 @@ impl Indexer<'_> {
         let paths = self.paths_in_nodes(set);
         let nodes = || strength_order.iter().filter_map(|&id| Some((&self.graph[id], paths[id].as_ref()?)));
         let sites = || {
-            nodes()
-                .filter(|(node, path)| node.has_say_at(path))
-                .filter_map(|(node, path)| Some((node, node.stack.site(&within_variant(node, path))?)))
+            nodes().filter(|(node, path)| node.has_say_at(path)).filter_map(|(node, path)| {
+                Some((node, node.stack.site(&within_variant(path, node.variant()))?))
+            })
         };
 
         // A prim gets the same variant wherever it has a set of this name.
@@ -139,7 +146,7 @@ impl Indexer<'_> {
 
 /// The variant that a node stands for, if that is of the set `name` of the prim at `owner`.
 fn selected_variant(node: &Node, owner: &Path, name: &str) -> Option<Token> {
-    let path = (node.arc == Arc::Variant).then(|| node.path_of_arc())?;
+    let path = node.variant()?;
     let prim = path.ancestors().find(|ancestor| !ancestor.is_prim_variant_selection_path())?;
     match path.last_element()? {
         PathElement::Variant { set, selection } if set == name && prim == *owner => Some(selection.into()),
@@ -147,10 +154,9 @@ fn selected_variant(node: &Node, owner: &Path, name: &str) -> Option<Token> {
     }
 }
 
-/// Where a node has the specs of a prim, whose path has no variant selections.
-fn within_variant(node: &Node, prim: &Path) -> Path {
-    let variant = (node.arc == Arc::Variant).then(|| node.path_of_arc());
+/// Puts a path that has no variant selections into a variant, if it is at or under the prim that has that variant.
+pub fn within_variant(path: &Path, variant: Option<Path>) -> Path {
     let within =
-        variant.and_then(|variant| prim.replace_prefix(&variant.strip_all_variant_selections(), &variant));
-    within.unwrap_or_else(|| prim.clone())
+        variant.and_then(|variant| path.replace_prefix(&variant.strip_all_variant_selections(), &variant));
+    within.unwrap_or_else(|| path.clone())
 }
