@@ -278,10 +278,12 @@ impl Settings {
         ensure!((1..=MAX_SAMPLES).contains(&self.samples), "`spp` must be 1 to {MAX_SAMPLES}");
         ensure!(self.least_samples != Some(0), "`min_spp` must be at least 1");
         ensure!(self.bounces <= MAX_BOUNCES, "`bounces` must be at most {MAX_BOUNCES}");
-        ensure!(
-            !self.bounce_limits.contains(&Some(0)),
-            "a limit on one kind of bounce must be at least 1, which is direct light alone"
-        );
+        for (kind, limit) in ["diffuse", "specular", "transmission"].into_iter().zip(self.bounce_limits) {
+            ensure!(
+                limit.is_none_or(|limit| (1..=MAX_BOUNCES).contains(&limit)),
+                "`{kind}_bounces` must be at least 1, which is direct light alone, and at most {MAX_BOUNCES}"
+            );
+        }
         ensure!(self.shutter <= MAX_SHUTTER_FRAMES, "`shutter` must be at most {MAX_SHUTTER_FRAMES} frames");
         ensure!(
             self.filter_width.is_none_or(|width| width <= MAX_FILTER_WIDTH),

@@ -19,6 +19,21 @@ fn a_flag_past_its_limit_is_refused_with_the_limit() {
 }
 
 #[test]
+fn each_kind_of_bounce_has_the_limit_of_all_bounces() {
+    let studio = Studio::new();
+    studio.write("a.usda", "#usda 1.0\ndef Cube \"A\" {}\n");
+    for key in ["diffuse_bounces", "specular_bounces", "transmission_bounces"] {
+        let words = format!("`{key}` must be at least 1, which is direct light alone, and at most 1024");
+        studio.write("a.toml", SHOT.replace("spp = 2", &format!("{key} = 1025")));
+        studio.says("render a.toml", 3, &words);
+        for input in ["shot.toml", "a.usda"] {
+            studio.says(&format!("render {input} --set render.{key}=1025"), 3, &words);
+        }
+        studio.run(&format!("render shot.toml --frames 1 --set render.{key}=1024"), 0);
+    }
+}
+
+#[test]
 fn a_file_past_its_limit_is_refused_with_the_limit() {
     let studio = Studio::new();
     let nested = |depth: usize| format!("{}{}", "[".repeat(depth), "]".repeat(depth));

@@ -53,11 +53,11 @@ pub struct Render {
     pub min_spp: Option<u32>,
     /// Seconds of sampling for each frame. Such a frame depends on the machine that renders it.
     pub time_limit: Option<Positive>,
-    /// A limit like `bounces`, on diffuse bounces alone. It must be at least 1.
+    /// A limit like `bounces`, on diffuse bounces alone. It must be 1 to 1024.
     pub diffuse_bounces: Option<u32>,
-    /// A limit like `bounces`, on specular bounces alone. It must be at least 1.
+    /// A limit like `bounces`, on specular bounces alone. It must be 1 to 1024.
     pub specular_bounces: Option<u32>,
-    /// A limit like `bounces`, on transmission alone. It must be at least 1.
+    /// A limit like `bounces`, on transmission alone. It must be 1 to 1024.
     pub transmission_bounces: Option<u32>,
     /// The most that light which has scattered once may add to a sample.
     pub clamp_direct: Option<Positive>,
