@@ -43,12 +43,22 @@ impl Error {
         }
     }
 
-    /// The same failure with its frame's number, on one line that a farm's log can end with.
-    pub fn in_frame(mut self, frame: i32) -> Self {
+    fn message_mut(&mut self) -> &mut String {
         use Error::*;
         let (Bug(cause) | Usage(cause) | Input(cause) | Invalid(cause) | Device(cause) | Memory(cause)
-        | Write(cause) | Cancelled(cause)) = &mut self;
-        *cause = format!("frame {frame}: {}", cause.replace('\n', " "));
+        | Write(cause) | Cancelled(cause)) = self;
+        cause
+    }
+
+    /// The same failure with its frame's number, on one line that a farm's log can end with.
+    pub fn in_frame(mut self, frame: i32) -> Self {
+        let message = self.message_mut();
+        *message = format!("frame {frame}: {}", message.replace('\n', " "));
+        self
+    }
+
+    pub fn with_remedy(mut self, remedy: &str) -> Self {
+        self.message_mut().extend(["; ", remedy]);
         self
     }
 

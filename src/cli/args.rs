@@ -10,7 +10,7 @@ use super::values::{amount, epsilon, rate, ray_count, share};
 use crate::bench::{FieldAsset, FieldMode};
 use crate::cook::Resolution;
 use crate::device::Choice;
-use crate::scene::{MAX_BOUNCES, MAX_SAMPLES, Mode, Size};
+use crate::scene::{Denoise, MAX_BOUNCES, MAX_SAMPLES, Mode, Size};
 use crate::validate::ValidationOptions;
 use clap::{Args, Parser, Subcommand, value_parser};
 use std::path::PathBuf;
@@ -134,6 +134,9 @@ pub struct Doctor {
     /// The back end that must work
     #[arg(long, value_enum, default_value_t)]
     pub device: Choice,
+    /// The denoiser that must work
+    #[arg(long, value_enum, value_name = "WITH", num_args = 0..=1, require_equals = true, default_missing_value = "auto")]
+    pub denoise: Option<Denoise>,
 }
 
 /// The flags of `bench` that only a field has a use for.

@@ -7,6 +7,7 @@ use crate::device::{Choice, Device};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::loader::Loader;
+use crate::scene::Denoise;
 use crate::validate::SelfTest;
 
 fn check_cache(cache: &Cache) -> Result<String> {
@@ -20,6 +21,8 @@ fn check_cache(cache: &Cache) -> Result<String> {
 struct Checks<'a> {
     /// The back end that must work.
     choice: Choice,
+    /// The denoiser that must work.
+    denoise: Denoise,
     cache: &'a Cache,
     self_test: SelfTest,
     /// The names of those that have failed.
@@ -45,6 +48,10 @@ impl Checks<'_> {
         self.tell(name, is_needed, outcome.map(|()| "the test image is right".into()));
     }
 
+    fn tell_of_denoiser(&mut self, name: &str, is_needed: bool, outcome: Result<()>) {
+        self.tell(name, is_needed, outcome.map(|()| "it denoises the test image".into()));
+    }
+
     fn check_card(&mut self, number: u32) {
         let name = format!("GPU {number}");
         let card = match Card::open(number, self.cache) {
@@ -55,17 +62,25 @@ impl Checks<'_> {
         self.tell(&name, true, card.check_memory());
         self.check_device(&format!("cuda on {name}"), !uses_optix, Ok(card.cuda()));
         self.check_device(&format!("optix on {name}"), uses_optix, card.optix());
+        let is_needed = matches!(self.denoise, Denoise::Optix | Denoise::Auto);
+        let outcome = health::check_optix_denoiser(&card.cuda());
+        self.tell_of_denoiser(&format!("optix denoiser on {name}"), is_needed, outcome);
     }
 
-    fn check_gpus(&mut self) {
+    /// Returns whether a render would take a GPU.
+    fn check_gpus(&mut self) -> bool {
         let driver = match Driver::start() {
             Ok(Ok(driver)) => driver,
             Ok(Err(absence)) => {
                 let remedy = "to render on a GPU, install driver 535 or later, and check CUDA_VISIBLE_DEVICES and the container's GPUs";
                 let cause = Error::Device(format!("{absence}; {remedy}"));
-                return self.tell("driver", self.choice != Choice::Auto, Err(cause));
+                self.tell("driver", self.choice != Choice::Auto, Err(cause));
+                return self.choice != Choice::Auto;
             }
-            Err(cause) => return self.tell("driver", true, Err(cause)),
+            Err(cause) => {
+                self.tell("driver", true, Err(cause));
+                return true;
+            }
         };
         self.tell("driver", true, Ok(driver.describe()));
         // The cache may hold the test's kernels, and still lack those of a shot.
@@ -73,19 +88,33 @@ impl Checks<'_> {
         for number in 0..driver.gpus {
             self.check_card(number);
         }
+        true
+    }
+
+    /// Checks Open Image Denoise, and that a render on the CPU does not ask for OptiX's denoiser.
+    fn check_cpu_denoiser(&mut self, renders_on_cpu: bool) {
+        let is_needed = self.denoise == Denoise::Oidn || self.denoise == Denoise::Auto && renders_on_cpu;
+        self.tell_of_denoiser("oidn denoiser", is_needed, health::check_oidn());
+        if self.denoise == Denoise::Optix && renders_on_cpu {
+            self.tell_of_denoiser("optix denoiser", true, health::check_optix_denoiser(&Device::cpu()));
+        }
     }
 }
 
 pub fn run(arguments: &args::Doctor, loader: &Loader) -> Result<()> {
     let cache = &loader.context.cache;
-    let mut checks =
-        Checks { choice: arguments.device, cache, self_test: SelfTest::new(loader)?, failed: vec![] };
+    let mut checks = Checks {
+        choice: arguments.device,
+        denoise: arguments.denoise.unwrap_or_default(),
+        cache,
+        self_test: SelfTest::new(loader)?,
+        failed: vec![],
+    };
     checks.tell("cache", true, check_cache(cache));
     checks.tell("memory", true, Ok(health::describe_host_memory()));
     checks.check_device("cpu", true, Ok(Device::cpu()));
-    if arguments.device != Choice::Cpu {
-        checks.check_gpus();
-    }
+    let renders_on_gpu = arguments.device != Choice::Cpu && checks.check_gpus();
+    checks.check_cpu_denoiser(!renders_on_gpu);
     if checks.failed.is_empty() {
         return Ok(());
     }

@@ -3,15 +3,17 @@
 pub use super::gpu::Driver;
 
 use super::gpu::{CardMemory, Gpu, nvrtc::Nvrtc, ptx, version_text};
-use super::optix::OptixContext;
-use super::{Choice, Device, cpu};
+use super::{Choice, Denoiser, Device, NoisyImage, cpu};
 use crate::cache::Cache;
 use crate::error::{Error, Result};
+use glam::Vec3;
 use indicatif::DecimalBytes;
 use std::sync::Arc;
 
 /// The driver's context and the paths take about this many bytes before any scene.
 const LEAST_FREE: u64 = 1 << 30;
+/// The pixels on a side of the picture that denoisers are tried on.
+const DENOISED_SIDE: u32 = 64;
 
 impl Driver {
     pub fn describe(&self) -> String {
@@ -36,7 +38,8 @@ impl Card {
     }
 
     pub fn uses_optix(&self, choice: Choice) -> bool {
-        choice.takes_optix(&self.0)
+        // Only starting OptiX can fail here, and then only if it is needed.
+        !matches!(Device::on_gpu(choice, self.0.clone()), Ok(Device::Cuda(_)))
     }
 
     /// Describes the card and its memory, unless too little of that is free.
@@ -56,8 +59,30 @@ impl Card {
     }
 
     pub fn optix(&self) -> Result<Device> {
-        OptixContext::new(self.0.clone()).map(Device::Optix)
+        Device::on_gpu(Choice::Optix, self.0.clone())
     }
+}
+
+/// Fails unless a denoiser leaves a plain grey picture about as it is.
+fn check_denoiser(mut denoiser: Box<dyn Denoiser>) -> Result<()> {
+    const GREY: f32 = 0.5;
+    let pixels = DENOISED_SIDE.pow(2) as usize;
+    let grey = vec![Vec3::splat(GREY); pixels];
+    let clean =
+        denoiser.denoise(NoisyImage { color: &grey, albedo: &grey, normal: &vec![Vec3::Z; pixels] })?;
+    let mean = clean.iter().map(|pixel| pixel.y).sum::<f32>() / pixels as f32;
+    if (mean - GREY).abs() < GREY / 2.0 {
+        return Ok(());
+    }
+    Err(Error::Device(format!("it turns a grey of {GREY} into {mean}; install it again")))
+}
+
+pub fn check_oidn() -> Result<()> {
+    check_denoiser(Device::oidn_denoiser(DENOISED_SIDE, DENOISED_SIDE)?)
+}
+
+pub fn check_optix_denoiser(device: &Device) -> Result<()> {
+    check_denoiser(device.optix_denoiser(DENOISED_SIDE, DENOISED_SIDE)?)
 }
 
 pub fn describe_host_memory() -> String {

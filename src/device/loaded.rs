@@ -52,7 +52,7 @@ pub trait Accelerator<P: Processor>: Default + Send {
     const TRAVERSAL: Traversal;
 
     /// Refuses a scene that has more than it can number.
-    fn check_limits(_scene: &DeviceScene) -> Result<()> {
+    fn check_limits(_processor: &P, _scene: &DeviceScene) -> Result<()> {
         Ok(())
     }
 
@@ -200,7 +200,7 @@ impl<P: Processor, A: Accelerator<P>> Backend for Loaded<P, A> {
         self.is_posed = false;
         self.seams = None;
         let earlier = self.buffers.take();
-        A::check_limits(scene)?;
+        A::check_limits(&self.processor, scene)?;
         let Self { processor, accelerator, .. } = self;
         accelerator.start_upload(earlier.as_ref().is_some_and(|earlier| earlier.has_geometry_of(scene)));
         // SAFETY: `SceneBuffers` passes each shape with the tables that it has uploaded it from.

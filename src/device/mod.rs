@@ -26,6 +26,7 @@ pub use gpu::ptx::ship as ship_kernels;
 use crate::cache::Cache;
 use crate::compile::DeviceKind;
 use crate::error::{Error, Result};
+use crate::prepare::Arrangement;
 use cpu::{Cpu, CpuKernels};
 use cuda::Cuda;
 use gpu::Gpu;
@@ -43,12 +44,6 @@ pub enum Choice {
     Optix,
     Cuda,
     Cpu,
-}
-
-impl Choice {
-    fn takes_optix(self, gpu: &Gpu) -> bool {
-        self == Self::Optix || self == Self::Auto && gpu.has_rt_cores
-    }
 }
 
 /// Some of the visible cards by their numbers, or else all of them.
@@ -111,8 +106,7 @@ impl Device {
             return Ok(Self::cpu());
         }
         match Gpu::open(number, cache)? {
-            Ok(gpu) if choice.takes_optix(&gpu) => Ok(Self::Optix(OptixContext::new(gpu)?)),
-            Ok(gpu) => Ok(Self::Cuda(gpu)),
+            Ok(gpu) => Self::on_gpu(choice, gpu),
             Err(absence) if choice == Choice::Auto => {
                 Ok(Self::Cpu { kernels: CpuKernels::best(), reason: Some(absence) })
             }
@@ -122,6 +116,19 @@ impl Device {
                     "{name} needs an NVIDIA GPU, but {absence}; --device cpu needs none"
                 )))
             }
+        }
+    }
+
+    /// The back end that a choice takes on a card. OptiX is asked whether the card has RT cores.
+    fn on_gpu(choice: Choice, gpu: Arc<Gpu>) -> Result<Self> {
+        if choice == Choice::Cuda {
+            return Ok(Self::Cuda(gpu));
+        }
+        match OptixContext::new(gpu.clone()) {
+            Ok(context) if choice == Choice::Optix || context.has_rt_cores()? => Ok(Self::Optix(context)),
+            Ok(_) => Ok(Self::Cuda(gpu)),
+            Err(_) if choice == Choice::Auto && gpu.surely_lacks_rt_cores() => Ok(Self::Cuda(gpu)),
+            Err(cause) => Err(cause.with_remedy("--device cuda renders on this GPU without OptiX")),
         }
     }
 
@@ -156,6 +163,13 @@ impl Device {
     /// The bytes that could still be allocated on it.
     pub fn free_memory(&self) -> Result<u64> {
         self.gpu().map_or_else(|| Ok(cpu::free_memory()), |gpu| Ok(gpu.memory()?.free))
+    }
+
+    /// Refuses a scene that has more tets and copies than the device can number.
+    pub fn check_instances(&self, arrangement: &Arrangement) -> Result<()> {
+        let Self::Optix(context) = self else { return Ok(()) };
+        let counts = arrangement.counts;
+        context.check_instances(counts.tets + counts.rigid_instances + arrangement.deforming.len() as u64)
     }
 
     /// A back end that has no scene yet.

@@ -18,6 +18,7 @@ pub struct Worker {
 
 /// Refuses a scene that would not fit on a device, where it would take the place of `held` bytes.
 pub(super) fn check_memory(compiled: &CompiledScene, device: &Device, held: u64) -> Result<()> {
+    device.check_instances(compiled.arrangement())?;
     compiled.estimate(device.kind()).check(device.free_memory()? + held)
 }
 

@@ -1,11 +1,13 @@
 //! Faults of drivers and cards, made with a stand-in driver, and `doctor`.
 
-use crate::{Studio, printed};
+use crate::{SHOT, Studio, printed};
 use std::process::Command;
 
 /// A farm's node that is made of stand-in libraries. It has CUDA, an NVRTC that is too new, and no OptiX.
 pub struct Node {
     pub studio: Studio,
+    /// The variables that the stand-in reads.
+    settings: Vec<(&'static str, &'static str)>,
 }
 
 impl Node {
@@ -18,7 +20,12 @@ impl Node {
             std::fs::copy(studio.path("libcuda.so"), studio.path(name)).unwrap();
         }
         studio.write("libnvoptix.so.1", "");
-        Self { studio }
+        Self { studio, settings: vec![] }
+    }
+
+    fn with_optix(self) -> Self {
+        std::fs::copy(self.studio.path("libcuda.so"), self.studio.path("libnvoptix.so.1")).unwrap();
+        self
     }
 
     /// Makes a command load the stand-in driver, which shows two cards and reports this version of CUDA.
@@ -28,6 +35,7 @@ impl Node {
             .env("TETRACE_CACHE", self.studio.path("cache"))
             .env("CUDA_VISIBLE_DEVICES", "2,3")
             .env("STAND_IN_VERSION", cuda_version)
+            .envs(self.settings.iter().copied())
     }
 
     /// Runs `tetrace` on the stand-in driver. Checks its exit code, its words, and that it wrote no frame.
@@ -66,17 +74,84 @@ fn gpus_are_numbered_among_the_visible_ones_and_never_replaced() {
 fn a_missing_library_or_an_old_driver_is_named_with_its_remedy() {
     let node = Node::new();
     for command in ["render shot.toml", "doctor"] {
-        node.says(command, "13000", 5, &["libnvoptix.so.1", "`graphics`"]);
+        node.says(command, "13000", 5, &["libnvoptix.so.1", "`graphics`", "--device cuda renders"]);
         node.says(command, "11080", 5, &["CUDA 11.8", "needs 12.2", "driver 535"]);
     }
     let words = [
         "FAIL NVRTC",
         "NVRTC 12.0 to 12.4",
         "version 13.9",
+        "pip install nvidia-cuda-nvrtc-cu12==12.2.140",
         "FAIL GPU 1: only 1.00 kB of 8.00 GB",
         "ok   cpu",
     ];
     node.says("doctor", "12040", 5, &words);
+    node.says("doctor", "13000", 5, &["pip install nvidia-cuda-nvrtc==13.0.88", "nvidia/cu13/lib"]);
+}
+
+#[test]
+fn a_toolkits_stub_never_sends_a_render_to_the_cpu() {
+    let mut node = Node::new();
+    // This is CUDA_ERROR_STUB_LIBRARY.
+    node.settings = vec![("STAND_IN_START_ERROR", "34")];
+    let stub = node.studio.path("libcuda.so").canonicalize().unwrap();
+    for command in ["render shot.toml", "render shot.toml --gpu all", "doctor"] {
+        node.says(command, "13000", 5, &[stub.to_str().unwrap(), "stub", "LD_LIBRARY_PATH"]);
+    }
+    node.says("render shot.toml --device cpu -o a.#.exr", "13000", 0, &["device: cpu"]);
+    node.settings.push(("CUDA_VISIBLE_DEVICES", ""));
+    node.says("render shot.toml -o a.#.exr", "13000", 0, &["device: cpu"]);
+}
+
+#[test]
+fn optix_is_asked_whether_a_card_has_rt_cores() {
+    // A T1000 and an RTX 2080 both have capability 7.5. Each render then stops at the card's little memory.
+    let mut node = Node::new().with_optix();
+    for (rt_cores, device) in [("0", "device: cuda"), ("10", "device: optix")] {
+        node.settings = vec![("STAND_IN_CAPABILITY", "75"), ("STAND_IN_RT_CORES", rt_cores)];
+        node.says("render shot.toml", "13000", 6, &[device]);
+        node.says("render shot.toml --device optix", "13000", 6, &["device: optix"]);
+    }
+
+    let mut h100_without_optix = Node::new();
+    h100_without_optix.settings = vec![("STAND_IN_CAPABILITY", "90")];
+    h100_without_optix.says("render shot.toml", "13000", 6, &["device: cuda"]);
+    h100_without_optix.says("render shot.toml --device optix", "13000", 5, &["--device cuda renders"]);
+}
+
+#[test]
+fn optix_is_asked_how_many_instances_it_takes() {
+    let mut node = Node::new().with_optix();
+    node.studio.write("still.toml", SHOT.replace("wind = { strength = 0.3 }", ""));
+    for setting in [("STAND_IN_INSTANCES", "5"), ("STAND_IN_INSTANCE_ID", "4")] {
+        node.settings = vec![setting];
+        node.says("render still.toml", "13000", 6, &["5 tets and copies", "OptiX takes 4", "--device cuda"]);
+    }
+    node.settings = vec![("STAND_IN_INSTANCES", "6")];
+    node.says("render still.toml", "13000", 6, &["does not fit on optix"]);
+}
+
+#[test]
+fn doctor_starts_the_denoisers_and_fails_only_for_one_that_is_asked_for() {
+    let node = Node::new().with_optix();
+    node.studio.write("libOpenImageDenoise.so.2", "");
+    for (flags, optix, oidn) in [
+        ("", "note optix denoiser on GPU 1", "note oidn"),
+        ("--denoise", "FAIL optix denoiser on GPU 1", "note oidn"),
+        ("--denoise=oidn", "note optix denoiser on GPU 1", "FAIL oidn"),
+    ] {
+        let words = [optix, oidn, "nvoptix.bin", "libOpenImageDenoise.so.2"];
+        node.says(format!("doctor {flags}").trim(), "13000", 5, &words);
+    }
+    node.says("doctor --device cpu", "13000", 0, &["note oidn"]);
+    node.says("doctor --device cpu --denoise", "13000", 5, &["FAIL oidn"]);
+    node.says("doctor --device cpu --denoise=optix", "13000", 5, &["FAIL optix denoiser"]);
+}
+
+#[test]
+#[ignore = "needs Open Image Denoise"]
+fn doctor_passes_open_image_denoise() {
+    Studio::new().says("doctor --denoise", 0, "ok   oidn denoiser");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-// A stand-in for the CUDA driver. It describes four cards with RT cores, and can run nothing.
+// A stand-in for the CUDA driver, NVRTC and OptiX. It describes some cards, and can run nothing.
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -12,9 +12,58 @@ static const char* visible() {
     return getenv("CUDA_VISIBLE_DEVICES");
 }
 
-extern "C" {
-int cuInit(unsigned) {
+static const char* optix_error_name(int) {
+    return "OPTIX_ERROR_INTERNAL_ERROR";
+}
+
+static int optix_create_context(void*, const void*, void** context) {
+    *context = context;
     return 0;
+}
+
+static int optix_destroy_context(void*) {
+    return 0;
+}
+
+static int optix_property(void*, int property, unsigned* value, size_t size) {
+    const int invalid_value = 7001;
+    switch (size == sizeof *value ? property : 0) {
+        case 0x2004:
+            *value = setting("STAND_IN_INSTANCES", 1 << 28);
+            return 0;
+        case 0x2005:
+            *value = setting("STAND_IN_RT_CORES", 30);
+            return 0;
+        case 0x2006:
+            *value = setting("STAND_IN_INSTANCE_ID", (1 << 28) - 1);
+            return 0;
+        default:
+            return invalid_value;
+    }
+}
+
+// This is how the denoiser fails when its weights are missing.
+static int optix_create_denoiser(void*, int, const void*, void**) {
+    const int internal_error = 7990;
+    return internal_error;
+}
+
+extern "C" {
+int optixQueryFunctionTable(int, unsigned, const void*, const void*, void** table, size_t size) {
+    // An entry that no test should reach stops the program.
+    for (size_t entry = 0; entry < size / sizeof *table; entry++) {
+        table[entry] = (void*)abort;
+    }
+    table[0] = (void*)optix_error_name;
+    table[2] = (void*)optix_create_context;
+    table[3] = (void*)optix_destroy_context;
+    table[4] = (void*)optix_property;
+    table[40] = (void*)optix_create_denoiser;
+    return 0;
+}
+
+int cuInit(unsigned) {
+    return setting("STAND_IN_START_ERROR", 0);
 }
 
 int cuDriverGetVersion(int* version) {
@@ -37,9 +86,11 @@ int cuDeviceGetName(char* name, int size, int device) {
     return 0;
 }
 
-// The compute capability is 8.9.
+// It knows only the two digits of the compute capability.
 int cuDeviceGetAttribute(int* value, int which, int) {
-    *value = which == 75 ? 8 : 9;
+    const int major = 75;
+    long capability = setting("STAND_IN_CAPABILITY", 89);
+    *value = which == major ? capability / 10 : capability % 10;
     return 0;
 }
 

@@ -8,6 +8,11 @@ use crate::error::{Error, Result};
 use glam::Vec3;
 use oidn::Oidn;
 
+/// The remedies for a fault of OptiX's denoiser.
+const MOUNT_WEIGHTS: &str =
+    "it needs the driver's /usr/share/nvidia/nvoptix.bin, which a container may have to mount";
+const USE_OIDN: &str = "--denoise=oidn needs no OptiX";
+
 /// A picture with its guides, each from the top row down.
 #[derive(Clone, Copy)]
 pub struct NoisyImage<'a> {
@@ -34,9 +39,13 @@ impl Device {
                 let cause = "OptiX's denoiser needs a render on an NVIDIA GPU; --denoise=oidn needs none";
                 return Err(Error::Device(cause.into()));
             }
-            Self::Cuda(gpu) => OptixContext::new(gpu.clone())?,
+            Self::Cuda(gpu) => OptixContext::new(gpu.clone()).map_err(|cause| cause.with_remedy(USE_OIDN))?,
             Self::Optix(context) => context.clone(),
         };
-        Ok(Box::new(OptixDenoiser::new(context, width, height)?))
+        match OptixDenoiser::new(context, width, height) {
+            Ok(denoiser) => Ok(Box::new(denoiser)),
+            Err(cause @ Error::Device(_)) => Err(cause.with_remedy(MOUNT_WEIGHTS).with_remedy(USE_OIDN)),
+            Err(cause) => Err(cause),
+        }
     }
 }

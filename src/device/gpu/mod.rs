@@ -41,9 +41,14 @@ pub fn version_text(version: i32) -> String {
     format!("{}.{}", version / 1000, version % 1000 / 10)
 }
 
-/// The compute chips have no RT cores (A100, H100, B200 and their kin), nor has the GTX 16 series.
-fn has_rt_cores(name: &str, capability: (i32, i32)) -> bool {
-    !matches!(capability, (8, 0) | (9 | 10, _)) && !name.contains("GTX")
+/// The error for a toolkit's stub, which stands in front of any real driver and so hides whether there is a GPU.
+fn stub_error() -> Error {
+    let mappings = std::fs::read_to_string("/proc/self/maps").unwrap_or_default();
+    let mut files = mappings.lines().filter_map(|line| Some(&line[line.find('/')?..]));
+    let stub = files.find(|file| file.contains("/libcuda.so")).unwrap_or("libcuda.so");
+    Error::Device(format!(
+        "{stub} is the CUDA toolkit's stub, which hides the driver and any GPU. Take its folder out of LD_LIBRARY_PATH; --device cpu needs no driver"
+    ))
 }
 
 /// A driver that has started, and that sees some cards.
@@ -62,8 +67,15 @@ impl Driver {
             return Ok(Err("no NVIDIA driver (libcuda.so.1) was found".into()));
         }
         match cuda::init() {
-            Err(DriverError(CUresult::CUDA_ERROR_NO_DEVICE | CUresult::CUDA_ERROR_STUB_LIBRARY)) => {
-                return no_card();
+            Err(DriverError(CUresult::CUDA_ERROR_NO_DEVICE)) => return no_card(),
+            Err(DriverError(CUresult::CUDA_ERROR_STUB_LIBRARY)) => {
+                let hides_all =
+                    std::env::var_os("CUDA_VISIBLE_DEVICES").is_some_and(|cards| cards.is_empty());
+                return if hides_all { no_card() } else { Err(stub_error()) };
+            }
+            Err(DriverError(CUresult::CUDA_ERROR_OUT_OF_MEMORY)) => {
+                let remedy = "it reserves far more addresses than it uses, so lift any `ulimit -v`";
+                return Err(Error::Memory(format!("CUDA is out of memory as it starts; {remedy}")));
             }
             other => check("start", other)?,
         }
@@ -95,7 +107,7 @@ pub struct Gpu {
     /// The newest CUDA that its driver takes.
     pub cuda_version: i32,
     pub ledger: Ledger,
-    pub has_rt_cores: bool,
+    capability: (i32, i32),
     multiprocessors: u64,
     /// Where its compiled kernels are kept.
     cache: Cache,
@@ -136,7 +148,7 @@ impl Gpu {
             )));
         }
         let gpu = Self {
-            has_rt_cores: has_rt_cores(&name, (major, minor)),
+            capability: (major, minor),
             name,
             cuda_version,
             ledger: Ledger::default(),
@@ -149,6 +161,12 @@ impl Gpu {
         };
         gpu.bind()?;
         Ok(Ok(Arc::new(gpu)))
+    }
+
+    /// Whether it is known to have no RT cores without asking OptiX. That is so for the compute chips (A100, H100,
+    /// B200 and their kin) and for the GTX 16 series.
+    pub fn surely_lacks_rt_cores(&self) -> bool {
+        matches!(self.capability, (8, 0) | (9 | 10, _)) || self.name.contains("GTX")
     }
 
     pub fn context(&self) -> sys::CUcontext {

@@ -11,6 +11,20 @@ use std::ptr::null_mut;
 /// The name and the text of each file under `kernels/` that a GPU can use, and of the layout's header.
 pub const SOURCES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/gpu_sources.rs"));
 
+/// One of NVIDIA's Python packages of NVRTC.
+struct Wheel {
+    requirement: &'static str,
+    /// Where its library is, under `site-packages`.
+    folder: &'static str,
+}
+
+/// The CUDA of driver 580.
+const CUDA_13: c_int = 13_000;
+/// The wheels that suit every driver from 580 on, and from 535 on. The newest wheel suits only the newest driver.
+const WHEEL_13: Wheel = Wheel { requirement: "nvidia-cuda-nvrtc==13.0.88", folder: "nvidia/cu13/lib" };
+const WHEEL_12: Wheel =
+    Wheel { requirement: "nvidia-cuda-nvrtc-cu12==12.2.140", folder: "nvidia/cuda_nvrtc/lib" };
+
 type Program = *mut c_void;
 type Strings = *const *const c_char;
 
@@ -81,8 +95,9 @@ impl Nvrtc {
                 });
             }
         }
+        let Wheel { requirement: wheel, folder } = if driver >= CUDA_13 { WHEEL_13 } else { WHEEL_12 };
         Err(Error::Device(format!(
-            "Tetrace needs NVRTC 12.0 to {} to compile its kernels for this driver ({}). Install it, or add its folder to LD_LIBRARY_PATH; --device cpu needs none",
+            "Tetrace needs NVRTC 12.0 to {} to compile its kernels for this driver ({}). Run `pip install {wheel}`, and add its {folder} to LD_LIBRARY_PATH; --device cpu needs none",
             version_text(driver),
             faults.join("; ")
         )))

@@ -24,7 +24,8 @@ pub struct Functions {
     pub context_create:
         unsafe extern "C" fn(cudarc::driver::sys::CUcontext, &ContextOptions, &mut Object) -> Status,
     pub context_destroy: unsafe extern "C" fn(Object) -> Status,
-    _4: [usize; 8],
+    pub context_property: unsafe extern "C" fn(Object, u32, &mut u32, usize) -> Status,
+    _5: [usize; 7],
     pub module_create: unsafe extern "C" fn(
         Object,
         &ModuleOptions,
@@ -95,6 +96,11 @@ pub struct Functions {
     ) -> Status,
     _45: [usize; 3],
 }
+
+/// Properties of a context. Each is a `u32`.
+pub const PROPERTY_MAX_INSTANCES: u32 = 0x2004;
+pub const PROPERTY_RT_CORE_VERSION: u32 = 0x2005;
+pub const PROPERTY_MAX_INSTANCE_ID: u32 = 0x2006;
 
 /// The model whose normals are in world space.
 pub const DENOISER_AOV: i32 = 0x2324;
@@ -322,7 +328,7 @@ pub struct BuildInput {
 }
 
 const _: () = {
-    assert!(size_of::<Functions>() == 48 * 8);
+    assert!(size_of::<Functions>() == 48 * 8 && offset_of!(Functions, context_property) == 4 * 8);
     assert!(offset_of!(Functions, module_create) == 12 * 8 && offset_of!(Functions, group_create) == 18 * 8);
     assert!(offset_of!(Functions, accel_build) == 25 * 8 && offset_of!(Functions, launch) == 39 * 8);
     assert!(

@@ -33,7 +33,7 @@ fn load_functions(gpu: &Gpu) -> Result<Functions> {
     // SAFETY: loading the driver's library runs only its own initialisers.
     let library = unsafe { Library::new(LIBRARY) }.map_err(|_| {
         Error::Device(format!(
-            "the driver's OptiX library, {LIBRARY}, cannot be loaded. In a container, add `graphics` to NVIDIA_DRIVER_CAPABILITIES; --device cpu needs no GPU"
+            "the driver's OptiX library, {LIBRARY}, cannot be loaded. In a container, add `graphics` to NVIDIA_DRIVER_CAPABILITIES"
         ))
     })?;
     let mut functions = MaybeUninit::<Functions>::uninit();
@@ -80,6 +80,37 @@ impl OptixContext {
         Ok(Arc::new(context))
     }
 
+    fn property(&self, property: u32) -> Result<u32> {
+        let mut value = 0;
+        // SAFETY: the context is live, and it writes no more than the size that we tell it.
+        self.call("describe the GPU", |api| unsafe {
+            (api.context_property)(self.object, property, &mut value, size_of::<u32>())
+        })?;
+        Ok(value)
+    }
+
+    pub fn has_rt_cores(&self) -> Result<bool> {
+        Ok(self.property(api::PROPERTY_RT_CORE_VERSION)? != 0)
+    }
+
+    /// The most instances that one instance AS can hold and number.
+    pub fn max_instances(&self) -> Result<u64> {
+        let ids = u64::from(self.property(api::PROPERTY_MAX_INSTANCE_ID)?) + 1;
+        Ok(ids.min(self.property(api::PROPERTY_MAX_INSTANCES)?.into()))
+    }
+
+    /// Refuses a scene with more tets and copies than that. One instance is kept for the GAS over strict tets.
+    pub fn check_instances(&self, tets_and_copies: u64) -> Result<()> {
+        let most = self.max_instances()?.saturating_sub(1);
+        if tets_and_copies <= most {
+            return Ok(());
+        }
+        Err(Error::Memory(format!(
+            "the shot has {tets_and_copies} tets and copies, and OptiX takes {most} on the {}; use --device cuda, or coarser grids",
+            self.gpu.name
+        )))
+    }
+
     /// Makes one call with this card as the current one. An error says that OptiX could not do `action`.
     pub fn call(&self, action: &str, call: impl FnOnce(&Functions) -> Status) -> Result<()> {
         self.gpu.bind()?;
@@ -108,5 +139,33 @@ impl Drop for OptixContext {
             // SAFETY: everything made in the context holds an `Arc` of it, so all of that is gone.
             unsafe { (self.api.context_destroy)(self.object) };
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::context::Context;
+    use crate::device::{Choice, Device, health};
+
+    fn open(choice: Choice) -> Device {
+        Device::open(choice, &Context::default().cache).unwrap()
+    }
+
+    #[test]
+    #[ignore = "needs an NVIDIA GPU"]
+    fn gpu_optix_tells_of_rt_cores_and_of_its_instance_limit() {
+        let Device::Optix(context) = open(Choice::Optix) else { panic!("it is not OptiX") };
+        // docs/limits.md gives about 2^28.
+        let max_instances = context.max_instances().unwrap();
+        assert!(max_instances >= (1 << 28) - 1, "{max_instances}");
+        let has_rt_cores = context.has_rt_cores().unwrap();
+        assert!(!(has_rt_cores && context.gpu.surely_lacks_rt_cores()));
+        assert_eq!(matches!(open(Choice::Auto), Device::Optix(_)), has_rt_cores);
+    }
+
+    #[test]
+    #[ignore = "needs an NVIDIA GPU"]
+    fn gpu_optix_denoiser_passes_the_doctors_check() {
+        health::check_optix_denoiser(&open(Choice::Optix)).unwrap();
     }
 }

@@ -12,14 +12,12 @@ use crate::device::buffer::Buffer;
 use crate::device::gpu::GpuBuffer;
 use crate::device::loaded::{Accelerator, PoseRole};
 use crate::device::scene_buffers::SceneBuffers;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::layout::{self, Bounds, GpuInstance, InstanceJob, KernelScene, Ptr, Shape};
 use bytemuck::Zeroable;
 use glam::Vec3;
 use rustc_hash::FxHashMap;
 
-/// OptiX's limit on instances, and on their ids.
-const MAX_INSTANCES: u64 = 1 << 28;
 const IDENTITY_ROWS: [f32; 12] = [1.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0];
 
 /// What is built or refitted for every pose.
@@ -179,15 +177,11 @@ pub struct OptixStructures {
 impl Accelerator<OptixProcessor> for OptixStructures {
     const TRAVERSAL: Traversal = Traversal::Optix;
 
-    fn check_limits(scene: &DeviceScene) -> Result<()> {
+    fn check_limits(processor: &OptixProcessor, scene: &DeviceScene) -> Result<()> {
         let copies = &scene.copies;
-        let ids = copies.counts.tets + (copies.deforming.len() + copies.rigid.len()) as u64;
-        if ids < MAX_INSTANCES {
-            return Ok(());
-        }
-        Err(Error::Memory(format!(
-            "the shot has {ids} tets and copies, and OptiX takes {MAX_INSTANCES}; use --device cuda, or coarser grids"
-        )))
+        processor
+            .context
+            .check_instances(copies.counts.tets + (copies.deforming.len() + copies.rigid.len()) as u64)
     }
 
     fn start_upload(&mut self, keeps_geometry: bool) {
