@@ -2,40 +2,9 @@
 
 use crate::cache::Cache;
 use crate::numbered::Listings;
-use std::collections::HashSet;
+use crate::warnings::Warning;
+pub use crate::warnings::Warnings;
 use std::fmt::Display;
-use std::io::Write;
-use std::sync::{Arc, Mutex, PoisonError};
-
-/// A callback that hears of whatever changes a result without stopping the work. Any thread may call it.
-#[derive(Clone)]
-pub struct Warnings(Arc<dyn Fn(&str) + Send + Sync>);
-
-impl Warnings {
-    pub fn new(callback: impl Fn(&str) + Send + Sync + 'static) -> Self {
-        Self(Arc::new(callback))
-    }
-
-    pub fn to_standard_error() -> Self {
-        // A closed log must not fail a render.
-        Self::new(|message| _ = writeln!(std::io::stderr(), "warning: {message}"))
-    }
-
-    /// Passes each message on to these warnings only the first time.
-    pub fn without_repeats(&self) -> Self {
-        let inner = self.clone();
-        let heard = Mutex::new(HashSet::new());
-        Self::new(move |message| {
-            if heard.lock().unwrap_or_else(PoisonError::into_inner).insert(message.to_owned()) {
-                inner.warn(message);
-            }
-        })
-    }
-
-    pub fn warn(&self, message: impl Display) {
-        (self.0)(&message.to_string());
-    }
-}
 
 /// The warnings and the caches of one job. Its clones share them.
 #[derive(Clone)]
@@ -50,8 +19,13 @@ impl Context {
         Self { cache: Cache::from_environment(warnings.clone()), listings: Listings::default(), warnings }
     }
 
+    /// Gives a notice. Whatever is left out or approximated goes to `give` instead, or into an `Ignored`.
     pub fn warn(&self, message: impl Display) {
         self.warnings.warn(message);
+    }
+
+    pub fn give(&self, warning: Warning) {
+        self.warnings.give(&warning);
     }
 }
 

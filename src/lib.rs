@@ -56,6 +56,7 @@ mod scene;
 mod tests;
 mod train;
 mod validate;
+mod warnings;
 
 pub use api::{
     Cooked, Device, Error, Event, Fitted, Frame, Hit, Posed, Ray, Renderer, Scene, Shot, Validated, cook, fit,

@@ -107,6 +107,9 @@ pub struct Validate {
     /// Pass a source mesh that is closed but for a few missing triangles
     #[arg(long)]
     pub allow_holes: bool,
+    /// Exit 3 before the first ray if anything is left out or approximated
+    #[arg(long)]
+    pub deny_warnings: bool,
     /// A .png of the assets with their faults marked [default, on failure: output/INPUT.faults.png]
     #[arg(short = 'o', long, value_name = "FILE")]
     pub picture: Option<PathBuf>,

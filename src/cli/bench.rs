@@ -6,9 +6,9 @@ use crate::cache::Cache;
 use crate::compile::DeviceKind;
 use crate::device::{Choice, Device};
 use crate::error::{Error, Result};
+use crate::files;
 use crate::loader::Loader;
 use crate::scene::Settings;
-use crate::{files, output};
 use serde_json::json;
 
 const FIGURE_HEADINGS: [&str; 7] =
@@ -97,5 +97,5 @@ pub fn run(arguments: &args::Bench, loader: &Loader) -> Result<()> {
     report["devices"] = devices.iter().map(|device| (device.kind().name(), device.description())).collect();
     report["frames"] = frames.into();
     report["cases"] = json!(cases);
-    arguments.report.iter().try_for_each(|path| output::write_report(path, &report))
+    super::write_report(arguments.report.as_deref(), &report, loader)
 }

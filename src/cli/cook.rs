@@ -2,11 +2,11 @@
 
 use super::{args, count, say};
 use crate::error::{Error, Result};
+use crate::files;
 use crate::loader::Loader;
 use crate::numbered::Numbered;
 use crate::prepare::{CookOptions, CookReport, cook_to_file};
 use crate::scene::{DEFAULT_FPS, Model};
-use crate::{files, output};
 use std::path::Path;
 
 fn check_flags(arguments: &args::Cook) -> Result<()> {
@@ -58,5 +58,5 @@ pub fn run(arguments: &args::Cook, loader: &Loader) -> Result<()> {
 
     let report = cook_to_file(model, &path, &options, loader)?;
     print(&path, &report);
-    arguments.report.iter().try_for_each(|path| output::write_report(path, &report))
+    super::write_report(arguments.report.as_deref(), &report, loader)
 }

@@ -172,7 +172,7 @@ pub fn run(arguments: &Fit, loader: &Loader) -> Result<()> {
     } else if arguments.compare.is_some() {
         loader.context.warn("no picture is held out, so there is none to --compare");
     }
-    arguments.report.iter().try_for_each(|path| output::write_report(path, &report))?;
+    super::write_report(arguments.report.as_deref(), &report, loader)?;
     log.finish();
     Ok(())
 }

@@ -21,10 +21,13 @@ use crate::context::{Context, Warnings};
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::loader::{Loader, PathMap};
+use crate::warnings::Warning;
 use args::{Arguments, Command};
 use clap::{ArgMatches, CommandFactory, FromArgMatches};
+use serde::Serialize;
 use std::ffi::OsString;
 use std::io::Write;
+use std::path::Path;
 use std::process::ExitCode;
 use std::sync::{Mutex, PoisonError};
 
@@ -45,6 +48,18 @@ fn count(number: impl TryInto<u64>) -> indicatif::HumanCount {
 /// The line that names a device.
 fn device_line(device: &Device) -> String {
     format!("device: {} ({})", device.kind().name(), device.description())
+}
+
+/// Writes the `--report` if one is asked for, with all of the job's warnings.
+fn write_report(path: Option<&Path>, report: &impl Serialize, loader: &Loader) -> Result<()> {
+    #[derive(Serialize)]
+    struct WithWarnings<T> {
+        #[serde(flatten)]
+        report: T,
+        warnings: Vec<Warning>,
+    }
+    let warnings = loader.context.warnings.all();
+    path.map_or(Ok(()), |path| crate::output::write_report(path, &WithWarnings { report, warnings }))
 }
 
 /// A command line that has been parsed.

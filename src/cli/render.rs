@@ -2,17 +2,17 @@
 
 use super::log::Log;
 use super::values::interval;
-use super::{args, count, device_line, signals};
+use super::{args, count, device_line, signals, write_report};
 use crate::compile::CompiledScene;
 use crate::device::Device;
 use crate::error::Result;
+use crate::files;
 use crate::loader::Loader;
 use crate::renderer::sequence::{
     FrameReport, Sequence, SequenceEvent, SequenceOptions, SequencePlan, SequenceReport,
 };
 use crate::renderer::{Renderer, milliseconds};
 use crate::scene::Scene;
-use crate::{files, output};
 use serde::Serialize;
 use serde_json::json;
 use std::collections::BTreeMap;
@@ -104,6 +104,39 @@ fn tell(event: SequenceEvent, all_samples: u32, log: &Log) {
     }
 }
 
+/// One part of a shot, which has been read.
+struct Part {
+    scene: Scene,
+    plan: SequencePlan,
+    /// It has only this part's warnings, so a frame's header does not depend on what its task rendered before.
+    loader: Loader,
+    /// When its loading began.
+    start: Instant,
+}
+
+impl Part {
+    /// Reads the part that goes on from `frame`, or else the first.
+    fn read(frame: Option<i32>, arguments: &args::Render, loader: &Loader) -> Result<Self> {
+        let start = Instant::now();
+        let loader = loader.warning_once();
+        let (scene, plan) = arguments.plan(frame, &loader)?;
+        arguments.check_warnings(&loader)?;
+        Ok(Self { scene, plan, loader, start })
+    }
+
+    fn next_frame(&self) -> Option<i32> {
+        self.plan.later_frames().first().copied()
+    }
+}
+
+/// Cooks and compiles a part, which can add to its warnings.
+fn compile(scene: Scene, arguments: &args::Render, loader: &Loader) -> Result<CompiledScene> {
+    arguments.check_warnings(loader)?;
+    let compiled = CompiledScene::new(scene, arguments.subject.trace_options()?, &loader.context)?;
+    arguments.check_warnings(loader)?;
+    Ok(compiled)
+}
+
 /// A render, which goes through the parts of its shot in turn. Only a shot with a long cache has more than one.
 struct Job<'a> {
     arguments: &'a args::Render,
@@ -132,9 +165,8 @@ impl Job<'_> {
         Ok(())
     }
 
-    fn compile(&self, scene: Scene) -> Result<Renderer> {
-        let compiled =
-            CompiledScene::new(scene, self.arguments.subject.trace_options()?, &self.loader.context)?;
+    fn compile(&self, scene: Scene, loader: &Loader) -> Result<Renderer> {
+        let compiled = compile(scene, self.arguments, loader)?;
         let counts = compiled.arrangement().counts;
         let [animated, tets, rigid] =
             [counts.animated_triangles, counts.tets, counts.rigid_triangles].map(count);
@@ -142,8 +174,8 @@ impl Job<'_> {
         Ok(Renderer::on_devices(compiled, self.devices.clone()))
     }
 
-    /// Renders those frames of a part that are wanted. Its loading began at `start`.
-    fn render_part(&mut self, scene: Scene, plan: SequencePlan, start: Instant) -> Result<Sequence> {
+    /// Renders those frames of a part that are wanted.
+    fn render_part(&mut self, Part { scene, plan, loader, start }: Part) -> Result<Sequence> {
         let options = SequenceOptions {
             skip_existing: self.arguments.skip_existing,
             checkpoint_every: interval(self.arguments.checkpoint),
@@ -160,12 +192,16 @@ impl Job<'_> {
 
         let wants_report = self.arguments.subject.report.is_some();
         if sequence.wanted.is_empty() && (!wants_report || self.report.is_some()) {
+            // Whole frames do not excuse what only compiling finds.
+            if self.arguments.deny_warnings {
+                compile(scene, self.arguments, &loader)?;
+            }
             return Ok(sequence);
         }
         if self.devices.is_empty() {
             self.start(&sequence)?;
         }
-        let mut renderer = self.compile(scene)?;
+        let mut renderer = self.compile(scene, &loader)?;
         let log = &self.log;
         let done = sequence.render(&mut renderer, &|event| tell(event, samples, log))?;
         if wants_report {
@@ -179,42 +215,38 @@ impl Job<'_> {
     }
 }
 
-/// Fills the cache with all that the frames need.
-fn cook(arguments: &args::Render, loader: &Loader) -> Result<()> {
-    let mut first_frame = None;
-    loop {
-        let (scene, plan) = arguments.plan(first_frame, loader)?;
-        CompiledScene::new(scene, arguments.subject.trace_options()?, &loader.context)?.cache_overlaps();
-        first_frame = plan.later_frames().first().copied();
-        if first_frame.is_none() {
-            return Ok(());
-        }
-    }
-}
-
 pub fn run(arguments: &args::Render, loader: &Loader) -> Result<()> {
-    let start = Instant::now();
     let loader = &loader.warning_once();
     if arguments.cook_only {
-        return cook(arguments, loader);
+        return arguments.for_each_part(loader, |scene| {
+            compile(scene, arguments, loader).map(|compiled| compiled.cache_overlaps())
+        });
     }
 
-    let (scene, plan) = arguments.plan(None, loader)?;
-    let log = Log::new(arguments.progress, plan.frames.len() as u64 * u64::from(plan.settings.samples));
+    let mut first = Part::read(None, arguments, loader)?;
+    let mut next_frame = first.next_frame();
+    if arguments.deny_warnings && next_frame.is_some() {
+        // A later part may have warnings of its own, and there is room for only one part at a time.
+        drop(first);
+        arguments.for_each_part(loader, |scene| compile(scene, arguments, loader).map(drop))?;
+        first = Part::read(None, arguments, loader)?;
+    }
+
+    let work = first.plan.frames.len() as u64 * u64::from(first.plan.settings.samples);
+    let log = Log::new(arguments.progress, work);
     let mut job = Job { arguments, loader, log, devices: Vec::new(), report: None, skipped: Vec::new() };
-    let mut next_frame = plan.later_frames().first().copied();
-    let mut first_sequence = job.render_part(scene, plan, start)?;
+    let mut first_sequence = job.render_part(first)?;
     while next_frame.is_some() {
-        let start = Instant::now();
-        let (scene, mut plan) = arguments.plan(next_frame, loader)?;
-        next_frame = plan.later_frames().first().copied();
+        let mut part = Part::read(next_frame, arguments, loader)?;
+        next_frame = part.next_frame();
         // The first part's review has every frame.
-        plan.review = None;
-        job.render_part(scene, plan, start)?;
+        part.plan.review = None;
+        job.render_part(part)?;
     }
 
-    if let Some((path, report)) = arguments.subject.report.as_ref().zip(job.report) {
-        output::write_report(path, &Report { skipped: job.skipped, ..report })?;
+    if let Some(report) = job.report {
+        let report = Report { skipped: job.skipped, ..report };
+        write_report(arguments.subject.report.as_deref(), &report, loader)?;
     }
     first_sequence.write_review()?;
     if let Some(path) = &first_sequence.plan.review {

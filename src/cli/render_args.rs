@@ -6,11 +6,13 @@ use crate::color::ColorSpace;
 use crate::error::{Error, Result};
 use crate::loader::Loader;
 use crate::numbered::Numbered;
+use crate::prepare;
 use crate::renderer::sequence::SequencePlan;
 use crate::scene::{
     Compression, Denoise, MAX_BOUNCES, MAX_SAMPLES, Pass, PassSet, Scene, Settings, ShotRequest, Size,
     ViewTransform, is_shot_file,
 };
+use crate::warnings::Warning;
 use clap::{Args, value_parser};
 use std::path::PathBuf;
 
@@ -36,6 +38,9 @@ pub struct Render {
     /// Leave alone each frame that is whole, and was made from the same inputs and settings
     #[arg(long)]
     pub skip_existing: bool,
+    /// Exit 3 before the first frame if anything is left out or approximated
+    #[arg(long)]
+    pub deny_warnings: bool,
     /// Fill the cache with the shot's cages, and render nothing
     #[arg(long, conflicts_with = "report")]
     pub cook_only: bool,
@@ -139,6 +144,33 @@ impl Render {
         }
     }
 
+    /// Reads each part of the shot in turn, and hands it to `visit`.
+    pub fn for_each_part(&self, loader: &Loader, mut visit: impl FnMut(Scene) -> Result<()>) -> Result<()> {
+        let mut frame = None;
+        loop {
+            let (scene, plan) = self.plan(frame, loader)?;
+            visit(scene)?;
+            frame = plan.later_frames().first().copied();
+            if frame.is_none() {
+                return Ok(());
+            }
+        }
+    }
+
+    /// With `--deny-warnings`, fails if anything has been left out or approximated so far.
+    pub fn check_warnings(&self, loader: &Loader) -> Result<()> {
+        if self.deny_warnings { loader.context.warnings.deny() } else { Ok(()) }
+    }
+
+    /// The same for all that can be found in any part of the shot without cooking it.
+    pub fn check_all_parts(&self, loader: &Loader) -> Result<()> {
+        self.for_each_part(loader, |scene| {
+            let (_, far_copies) = prepare::far_copies(&scene);
+            far_copies.into_iter().for_each(|warning| loader.context.give(warning));
+            self.check_warnings(loader)
+        })
+    }
+
     /// Reads the shot, and works out its frames and their files. Nothing is cooked or written yet.
     ///
     /// A shot with a long cache comes in parts. This is the one that goes on from `frame`, or else the first.
@@ -169,7 +201,7 @@ impl Render {
         plan.part.retain(|&other| frame.is_none_or(|first| other >= first));
         plan.part.truncate(plan.part.iter().take_while(|&&frame| scene.holds(frame)).count().max(1));
         if plan.names.are_previews() && !self.aov.is_empty() {
-            loader.context.warn("a PNG holds only the beauty, so --aov is left out");
+            loader.context.give(Warning::left_out("--aov, since a PNG holds only the beauty"));
         }
         if !plan.names.are_previews() && !is_shot_file(&subject.input) {
             self.warn_of_bright_lights(&scene, loader);

@@ -123,6 +123,9 @@ fn given(matches: &ArgMatches, command: &str, without: &[&str]) -> Result<Vec<St
 /// The plan of a render's first part, and the condition of every frame. A later part is read only if it has any files.
 fn survey(render: &Render, loader: &Loader) -> Result<(SequencePlan, Vec<(i32, Condition)>)> {
     let loader = &loader.warning_once();
+    if render.deny_warnings {
+        render.check_all_parts(loader)?;
+    }
     let (_, plan) = render.plan(None, loader)?;
     let mut survey = plan.survey();
     while let Some(&frame) = plan.frames.get(survey.len()) {
@@ -260,6 +263,7 @@ pub fn resubmit(arguments: &Resubmit, path_maps: Vec<PathMap>) -> Result<()> {
     let Command::Submit(mut submit) = recorded.command else {
         return Err(Error::input(&folder.join(RECORD), "its arguments are not those of `submit`"));
     };
+    submit.render.deny_warnings &= !arguments.list;
     let (plan, survey) = survey(&submit.render, &new_loader([path_maps, recorded.path_maps].concat()))?;
     if arguments.list {
         let wanted = wanted_frames(&survey);

@@ -90,5 +90,5 @@ pub fn run(arguments: &Trace, loader: &Loader) -> Result<()> {
     }
     let device = renderer.lead_device().kind().name();
     let report = serde_json::json!({ "device": device, "rays": rays.len(), "frames": reports });
-    subject.report.iter().try_for_each(|path| output::write_report(path, &report))
+    super::write_report(subject.report.as_deref(), &report, loader)
 }

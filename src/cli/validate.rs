@@ -196,6 +196,9 @@ pub fn run(arguments: &args::Validate, loader: &Loader) -> Result<()> {
     say!("{}", device_line(&device));
 
     let mut compiled = CompiledScene::new(scene, options, &loader.context)?;
+    if arguments.deny_warnings {
+        loader.context.warnings.deny()?;
+    }
     let every_clip = !scene::is_shot_file(&subject.input) && subject.clip.is_none();
     if let Some(report) = &arguments.replay {
         return replay(report, &Validator::new(compiled, every_clip)?, &device);
@@ -217,7 +220,7 @@ pub fn run(arguments: &args::Validate, loader: &Loader) -> Result<()> {
             assets: &verdict.shapes,
             faults: &verdict.total.faults,
         };
-        output::write_report(path, &report)?;
+        super::write_report(Some(path), &report, loader)?;
     }
     arguments.write_picture(&validator, &verdict, loader)?;
     if verdict.passed {

@@ -201,7 +201,7 @@ impl CompiledScene {
         if let Some(warning) = &arrangement.warning
             && arrangement.warning != self.arrangement.warning
         {
-            self.context.warn(warning);
+            self.context.warnings.give(warning);
         }
         let keeps_shapes = arrangement.has_same_copies(&self.arrangement);
         self.arrangement = arrangement;

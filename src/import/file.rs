@@ -35,18 +35,15 @@ fn panic_message(panic: &(dyn Any + Send)) -> &str {
     }
 }
 
-/// Runs `read`, and gives one warning for all that it leaves out of the file.
+/// Runs `read`, and warns of all that it leaves out of the file or approximates.
 pub fn warn_of_ignored<T>(
     path: &Path,
     loader: &Loader,
     read: impl FnOnce(&mut Ignored) -> Result<T>,
 ) -> Result<T> {
-    let mut ignored = Ignored::new();
+    let mut ignored = Ignored::default();
     let contents = read(&mut ignored)?;
-    if !ignored.is_empty() {
-        let list = Vec::from_iter(ignored).join("; ");
-        loader.context.warn(format!("{}: not supported, and left out: {list}", path.display()));
-    }
+    ignored.report(Some(path), &loader.context.warnings);
     Ok(contents)
 }
 

@@ -43,13 +43,10 @@ use crate::error::{Error, Result, ensure};
 use crate::files;
 use crate::loader::Loader;
 use crate::numbered::Numbered;
+use crate::warnings::Ignored;
 use file::{blame_file, parse_file, warn_of_ignored};
 use stage::{Excerpt, Stage};
-use std::collections::BTreeSet;
 use std::path::Path;
-
-/// The features of a file that a reader has left out, each as a phrase for the file's one warning.
-type Ignored = BTreeSet<String>;
 
 /// The extensions of models, as a message lists them.
 const MODEL_EXTENSIONS: &str =
@@ -124,7 +121,7 @@ pub fn read_cameras(path: &Path, loader: &Loader) -> Result<Asset> {
     if !matches!(files::extension(path).as_str(), "gltf" | "glb" | "fbx") {
         return Err(Error::input(path, "a camera's file must be glTF, FBX, USD or Alembic"));
     }
-    let asset = read_model_file(path, loader, &mut Ignored::new())?;
+    let asset = read_model_file(path, loader, &mut Ignored::default())?;
     asset.check_contents().map_err(|cause| Error::input(path, cause))?;
     Ok(asset)
 }

@@ -28,7 +28,7 @@ impl Polygons {
         for face in self.faces {
             let polygon = remaining_corners.split_off(..face.size as usize).ok_or("a face is cut off")?;
             if face.size < 3 {
-                ignored.insert("points and lines".into());
+                ignored.leave_out("points and lines");
             }
             triangulate(polygon, &mesh.positions, &mut mesh.triangles)?;
             mesh.materials.resize(mesh.triangles.len(), face.material);

@@ -121,13 +121,13 @@ impl Images {
         read: impl FnOnce() -> Result<Vec<u8>, String>,
     ) -> Result<Option<Texture>, String> {
         if name.contains("<UDIM>") {
-            ignored.insert("UDIM textures".into());
+            ignored.leave_out("UDIM textures");
             return Ok(None);
         }
         // A file within a USD package is named as in `tree.usdz[bark.png]`.
         let extension = files::extension(Path::new(name.trim_end_matches(']')));
         if UNSUPPORTED_EXTENSIONS.contains(&extension.as_str()) {
-            ignored.insert(format!(".{extension} textures"));
+            ignored.leave_out(format!(".{extension} textures"));
             return Ok(None);
         }
         let image = self.find_or_add(name, |_| read())?;
@@ -156,7 +156,7 @@ impl Images {
         // The packed texture is placed and wrapped as the first map is.
         let Some(&(_, ScalarMap { texture: first, .. })) = maps.first() else { return Ok(None) };
         if maps.iter().any(|(_, map)| map.texture.transform != first.transform) {
-            ignored.insert("separate placings of opacity and colour, or of roughness and metal".into());
+            ignored.leave_out("separate placings of opacity and colour, or of roughness and metal");
         }
 
         let is_packed_already = maps.len() == channels.len()

@@ -1,10 +1,10 @@
 //! Writes a frame as an EXR with one part of scan lines. docs/compositing.md lists its channels and its header.
 
 use super::{Channel, FrameImage, Stamp};
-use crate::context::Warnings;
 use crate::error::Result;
 use crate::files;
 use crate::scene::{Compression, Precision, Scene, Settings, View};
+use crate::warnings::{Warning, Warnings};
 use exr::meta::attribute::Chromaticities;
 use exr::prelude::{
     self as openexr, AnyChannel, AnyChannels, AttributeValue, FlatSamples, Text, WritableImage, f16,
@@ -24,13 +24,24 @@ pub struct FrameMetadata {
     pub device: &'static str,
     /// The names of further attributes, with their seconds.
     pub timings: Vec<(&'static str, f64)>,
+    /// What has been left out of it or approximated.
+    pub omissions: Vec<Warning>,
 }
 
 impl FrameMetadata {
     /// That of one of a scene's frames, with no stamp and no timings.
-    pub fn new(scene: &Scene, frame: i32, device: &'static str) -> Self {
+    pub fn new(scene: &Scene, frame: i32, device: &'static str, warnings: &Warnings) -> Self {
         let view = scene.view(scene.time_of(frame));
-        Self { settings: scene.settings, fps: scene.fps, frame, stamp: None, view, device, timings: vec![] }
+        Self {
+            settings: scene.settings,
+            fps: scene.fps,
+            frame,
+            stamp: None,
+            view,
+            device,
+            timings: vec![],
+            omissions: warnings.omissions(),
+        }
     }
 }
 
@@ -75,6 +86,10 @@ fn custom_attributes(image: &FrameImage, metadata: &FrameMetadata) -> Vec<(Strin
     }
     if let Some(stamp) = metadata.stamp {
         attributes.push((Stamp::NAME.into(), string(&stamp.to_string())));
+    }
+    if !metadata.omissions.is_empty() {
+        let lines = Vec::from_iter(metadata.omissions.iter().map(Warning::to_string));
+        attributes.push(("tetrace/warnings".into(), string(&lines.join("\n"))));
     }
     for manifest in &image.manifests {
         let entries = [

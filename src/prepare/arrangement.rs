@@ -6,6 +6,7 @@ use crate::cache::Cache;
 use crate::cook::{self, Cage, MicroMesh};
 use crate::error::{Error, Result};
 use crate::scene::{Mode, ModelCopy, Scene};
+use crate::warnings::{Subject, Warning};
 use glam::DVec3;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -192,7 +193,7 @@ pub struct Arrangement {
     pub rigid: Vec<RigidEntry>,
     pub counts: Counts,
     /// The warning that some copies are too far away to be traced, if any are.
-    pub warning: Option<String>,
+    pub warning: Option<Warning>,
     /// For each model that is caged, the shape with the finest of its cages that is in use.
     finest_caged_shapes: FxHashMap<usize, usize>,
 }
@@ -246,28 +247,29 @@ impl ShapeIndex<'_> {
     }
 }
 
-fn too_far_warning(scene: &Scene, is_too_far: &[bool], camera: DVec3) -> Option<String> {
-    let first = &scene.copies[is_too_far.iter().position(|&is_too_far| is_too_far)?];
-    let (centre, _) = scene.bounding_sphere(first);
-    let others = match is_too_far.iter().filter(|&&is_too_far| is_too_far).count() - 1 {
-        0 => String::new(),
-        more => format!(", as are {more} more"),
-    };
-    Some(format!(
-        "{} is {:.1e} units from the camera, too far to have a shape, and is left out{others}",
-        first.name(),
-        centre.distance(camera)
-    ))
+/// Where the camera is in each of the shot's views.
+fn camera_positions(scene: &Scene) -> Vec<DVec3> {
+    scene.views().iter().map(|view| view.camera_to_world.translation).collect()
+}
+
+/// Whether each copy is too far away to be traced, and the warning for those that are.
+pub fn far_copies(scene: &Scene) -> (Vec<bool>, Option<Warning>) {
+    let cameras = camera_positions(scene);
+    let is_too_far: Vec<bool> =
+        scene.copies.par_iter().map(|copy| epsilon::is_too_far(scene, copy, &cameras)).collect();
+    let mut warning = Warning::left_out("copies that are too far from the camera to have a shape");
+    for (copy, _) in scene.copies.iter().zip(&is_too_far).filter(|&(_, &is_too_far)| is_too_far) {
+        warning.add_subject(|| Subject::Prim(copy.name().to_string()));
+    }
+    (is_too_far, (warning.count > 0).then_some(warning))
 }
 
 impl Arrangement {
     /// Arranges a scene whose cages are cooked. `earlier` is its arrangement before an edit, or an empty one.
     pub fn new(scene: &Scene, options: TraceOptions, earlier: &Self) -> Result<Self> {
-        let cameras: Vec<DVec3> = scene.views().iter().map(|view| view.camera_to_world.translation).collect();
-        let is_too_far: Vec<bool> =
-            scene.copies.par_iter().map(|copy| epsilon::is_too_far(scene, copy, &cameras)).collect();
-        let mut arrangement =
-            Self { warning: too_far_warning(scene, &is_too_far, cameras[0]), ..Self::default() };
+        let cameras = camera_positions(scene);
+        let (is_too_far, warning) = far_copies(scene);
+        let mut arrangement = Self { warning, ..Self::default() };
 
         let mut index = ShapeIndex {
             scene,

@@ -208,7 +208,8 @@ impl Renderer {
 
     /// What the file of one of its frames would say, with no stamp and no timings.
     pub fn metadata(&self, frame: i32) -> FrameMetadata {
-        FrameMetadata::new(self.scene(), frame, self.lead_device().kind().name())
+        let warnings = &self.compiled().context().warnings;
+        FrameMetadata::new(self.scene(), frame, self.lead_device().kind().name(), warnings)
     }
 
     /// Loads the scene, and gives the memory of the device that has held the most.

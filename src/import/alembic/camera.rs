@@ -84,7 +84,7 @@ pub fn read(
     let operations: Vec<&str> = operations.split_terminator('\0').collect();
 
     let mut optics = Vec::new();
-    let mut left_out = Ignored::new();
+    let mut left_out = std::collections::BTreeSet::new();
     for time in timeline.sample_times(cores.is_time_varying() || channels.is_time_varying()) {
         let core = Core::decode(&cores.interpolated(time))?;
         let film_back = film_back_transform(&operations, &channels.interpolated(time))?;

@@ -120,7 +120,7 @@ impl<'a> Traversal<'a> {
             // An object with no schema only groups others, and a face set is read with its mesh.
             "" | "FaceSet" => {}
             other => {
-                self.ignored.insert(format!("{other} objects"));
+                self.ignored.leave_out(format!("{other} objects"));
             }
         }
         Ok(Inherited { transform, visibility, depth: inherited.depth + 1 })

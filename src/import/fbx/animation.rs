@@ -42,7 +42,7 @@ pub fn bake_takes(
                 if property.name == "DeformPercent" {
                     blend_curves.insert((clips.len(), element.element_id), blend_curve(property));
                 } else if is_left_out(property, scene) {
-                    ignored.insert(format!("animation of `{}`", property.name));
+                    ignored.leave_out(format!("animation of `{}`", property.name));
                 }
             }
         }

@@ -152,7 +152,7 @@ impl<'a> Materials<'a> {
     fn read_texture(&mut self, map: &MaterialMap, ignored: &mut Ignored) -> Result<Option<Texture>, String> {
         let Some(source) = map.texture.as_ref().filter(|_| map.texture_enabled) else { return Ok(None) };
         if source.file_textures.len() != 1 {
-            ignored.insert("layered and procedural textures".into());
+            ignored.leave_out("layered and procedural textures");
         }
         let Some(file) = source.file_textures.first() else { return Ok(None) };
         let Some(path) = self.locate_image(file) else { return Ok(None) };

@@ -35,7 +35,7 @@ pub fn read(bytes: &[u8], folder: &Folder, ignored: &mut Ignored) -> Result<Asse
         if let Some(camera) = &node.camera {
             asset.cameras.push(Camera { node: rig_node, projection: projection(camera) });
             if has_film_offset(camera) {
-                ignored.insert("a camera's film offset (USD and Alembic keep it)".into());
+                ignored.leave_out("a camera's film offset (USD and Alembic keep it)");
             }
         }
         if !is_visible[rig_node as usize] {
@@ -55,7 +55,7 @@ pub fn read(bytes: &[u8], folder: &Folder, ignored: &mut Ignored) -> Result<Asse
         }
     }
     if !scene.nurbs_surfaces.is_empty() || !scene.nurbs_curves.is_empty() || !scene.line_curves.is_empty() {
-        ignored.insert("NURBS and curves".into());
+        ignored.leave_out("NURBS and curves");
     }
 
     (asset.deforming, asset.rig.joints) = meshes.deforming.finish();
@@ -87,7 +87,7 @@ fn visibility(scene: &ufbx::Scene, ignored: &mut Ignored) -> Vec<bool> {
         for (level, child) in children.filter(|child| !child.is_geometry_transform_helper).enumerate() {
             own_flags[child.element.typed_id as usize] = level == 0;
             if level > 0 {
-                ignored.insert("all but the finest level of each level-of-detail group".into());
+                ignored.leave_out("all but the finest level of each level-of-detail group");
             }
         }
     }
@@ -133,7 +133,7 @@ fn emitter(light: &ufbx::Light, ignored: &mut Ignored) -> Emitter {
             LightKind::Spot { inner: from_axis(light.inner_angle).min(outer), outer }
         }
         ufbx::LightType::Area | ufbx::LightType::Volume => {
-            ignored.insert("the shapes of area and volume lights".into());
+            ignored.leave_out("the shapes of area and volume lights");
             LightKind::Point
         }
     };
@@ -237,7 +237,8 @@ mod tests {
     #[test]
     fn a_level_of_detail_group_draws_its_first_level_alone() {
         let folder = Loader::default().folder(Path::new("."));
-        let triangles = |text: &str| read(text.as_bytes(), &folder, &mut Ignored::new()).unwrap().triangles();
+        let triangles =
+            |text: &str| read(text.as_bytes(), &folder, &mut Ignored::default()).unwrap().triangles();
         assert_eq!(triangles(LOD_GROUP), 2);
         // Under a plain null, the hidden square stays hidden and the triangle shows.
         assert_eq!(triangles(&LOD_GROUP.replace("LodGroup", "Null")), 1);

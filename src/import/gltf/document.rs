@@ -80,7 +80,10 @@ fn check_version_and_extensions(json: &Value, ignored: &mut Ignored) -> Result<(
     ensure!(version.starts_with("2."), "glTF version {version} is not supported; export version 2");
     let required = unsupported_extensions(&json["extensionsRequired"]);
     ensure!(required.is_empty(), "it needs the extension {}, which is not supported", required.join(" and "));
-    ignored.extend(unsupported_extensions(&json["extensionsUsed"]));
+    let unsupported = Vec::from_iter(unsupported_extensions(&json["extensionsUsed"]));
+    if !unsupported.is_empty() {
+        ignored.leave_out(unsupported.join("; "));
+    }
     Ok(())
 }
 
@@ -116,7 +119,7 @@ fn drop_primitives_without_positions(json: &mut Value, ignored: &mut Ignored) {
         let count_before = primitives.len();
         primitives.retain(|primitive| primitive["attributes"].get("POSITION").is_some());
         if primitives.len() < count_before {
-            ignored.insert("primitives with no positions".into());
+            ignored.leave_out("primitives with no positions");
         }
     }
 }
@@ -144,7 +147,7 @@ fn drop_channels_without_nodes(json: &mut Value, ignored: &mut Ignored) {
         let count_before = channels.len();
         channels.retain(|channel| channel["target"].get("node").is_some());
         if channels.len() < count_before {
-            ignored.insert("animation of anything but nodes".into());
+            ignored.leave_out("animation of anything but nodes");
         }
     }
 }

@@ -218,7 +218,7 @@ impl Materials {
         for (map, key) in TEXTURE_KEYS {
             let Some(info) = key.get::<Value>(&json)? else { continue };
             let Some(texture) = self.read_texture(&info, document, buffers)? else {
-                ignored.insert("textures that have no source".into());
+                ignored.leave_out("textures that have no source");
                 continue;
             };
             needs.tangents |= matches!(map, Map::Normal | Map::ClearcoatNormal);

@@ -94,7 +94,7 @@ impl MeshReader<'_> {
             if matches!(primitive.mode(), Mode::Triangles | Mode::TriangleStrip | Mode::TriangleFan) {
                 self.append_primitive(&primitive, &mut whole)?;
             } else {
-                ignored.insert("points and lines".into());
+                ignored.leave_out("points and lines");
             }
         }
         Ok(whole)

@@ -87,10 +87,10 @@ impl Parser {
             }
             "mtllib" => self.libraries.push(arguments.into()),
             "p" | "l" => {
-                ignored.insert("points and lines".into());
+                ignored.leave_out("points and lines");
             }
             "curv" | "surf" => {
-                ignored.insert("curves and free-form surfaces".into());
+                ignored.leave_out("curves and free-form surfaces");
             }
             _ => {}
         }
@@ -186,7 +186,7 @@ pub fn read(bytes: &[u8], folder: &Folder, ignored: &mut Ignored) -> Result<Mesh
     for (name, _) in named {
         let defined = library.take_material(&name, &mut images, ignored)?;
         if defined.is_none() && !libraries.is_empty() {
-            ignored.insert(format!("material `{name}`, which its MTL lacks"));
+            ignored.leave_out(format!("material `{name}`, which its MTL lacks"));
         }
         materials.push(defined.unwrap_or_else(|| Material { name, ..default_material.clone() }));
     }
@@ -195,5 +195,5 @@ pub fn read(bytes: &[u8], folder: &Folder, ignored: &mut Ignored) -> Result<Mesh
 
 /// Reads only the faces of an OBJ, and opens none of its libraries.
 pub fn read_surface(bytes: &[u8]) -> Result<Surface, String> {
-    Ok(Parser::parse(bytes, &mut Ignored::new())?.surface)
+    Ok(Parser::parse(bytes, &mut Ignored::default())?.surface)
 }

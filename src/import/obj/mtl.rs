@@ -133,7 +133,7 @@ impl Definition {
             let image = images.list[bump.image as usize].decode()?;
             let is_grey = image.pixels().all(|&image::Rgba([red, _, blue, _])| red == blue);
             if is_grey {
-                ignored.insert("bump maps of heights".into());
+                ignored.leave_out("bump maps of heights");
             } else {
                 maps.normal = Some(bump);
             }
@@ -171,7 +171,7 @@ impl Definition {
         material.clearcoat_roughness = self.take_number("pcr")?.unwrap_or_default();
 
         let unsupported = self.statements.keys().filter(|key| !NEEDLESS_KEYS.contains(&key.as_str()));
-        ignored.extend(unsupported.map(|key| format!("MTL's `{key}`")));
+        unsupported.map(|key| format!("MTL's `{key}`")).for_each(|what| ignored.leave_out(what));
         images.attach_maps(&mut material, maps, ignored)?;
         Ok(material)
     }

@@ -91,9 +91,8 @@ impl MeshSampler<'_> {
             caches.add(self.path, portion);
         }
         if has_velocities && timeline.excerpt.selection == Selection::Clips {
-            ignored.insert(
-                "velocities between the frames of a mesh that is retimed, in wind or in an asset".into(),
-            );
+            ignored
+                .leave_out("velocities between the frames of a mesh that is retimed, in wind or in an asset");
         }
         if portion != Portion::Frame
             && let Some(drawable) = self.keyed(frames, false, ignored)?
@@ -190,7 +189,7 @@ impl MeshSampler<'_> {
         let sample_times = self.motion.point_times([0.0, timeline.duration()])?;
         let substeps = key_times::substeps(&sample_times, timeline).unwrap_or_else(|| {
             let count = key_times::APPROXIMATE_SUBSTEPS;
-            ignored.insert(format!(
+            ignored.leave_out(format!(
                 "the uneven samples of {}, which has {count} keys a frame instead",
                 self.path
             ));
@@ -237,7 +236,7 @@ impl MeshSampler<'_> {
     ) -> Result<bool, String> {
         for (frame, frame_time) in frames.iter().zip(frames.times()) {
             let Some(rates) = self.motion.rates_at(frame_time)? else {
-                ignored.insert(format!(
+                ignored.leave_out(format!(
                     "the velocities of {} where they do not line up with its points",
                     self.path
                 ));

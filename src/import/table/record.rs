@@ -109,7 +109,7 @@ pub fn match_headings<R: Record>(
         let column = column_of::<R>(heading);
         if column.is_none() {
             if !heading.is_empty() {
-                ignored.insert(format!("the column `{heading}`"));
+                ignored.leave_out(format!("the column `{heading}`"));
             }
         } else if let Some(earlier) = columns.iter().position(|&other| other == column) {
             return Err(format!("the columns `{}` and `{heading}` mean the same", headings[earlier]));

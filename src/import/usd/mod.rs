@@ -89,14 +89,17 @@ fn convert_whole(stage: &usd_core::Stage, excerpt: Excerpt, ignored: &mut Ignore
     let frame_one = codes_per_second / fps;
     let time_codes =
         TimeCodeMap::new(authored_range.unwrap_or([frame_one; 2]), codes_per_second, fps, excerpt)?;
-    let converted = convert(stage, &time_codes, ignored)?;
+    let mut converted = convert(stage, &time_codes, ignored)?;
 
     // A stage with no range of its own lasts as long as its samples do, which only a first traversal can tell.
     if authored_range.is_none()
         && let Some(sampled_range) = time_codes.sampled_range()
     {
-        return convert(stage, &TimeCodeMap::new(sampled_range, codes_per_second, fps, excerpt)?, ignored);
+        *ignored = Ignored::default();
+        converted =
+            convert(stage, &TimeCodeMap::new(sampled_range, codes_per_second, fps, excerpt)?, ignored)?;
     }
+    ignored.append(stage.take_ignored());
     Ok(converted)
 }
 
@@ -112,13 +115,13 @@ fn convert(
 
     // Prims are composed as they are asked for, so those faults are known only after the traversal.
     // They are reported before the traversal's own, which they may have caused.
-    stage.check(traversal.ignored)?;
+    stage.check()?;
     let mut converted = traversal.finish(collected?)?;
     if time_codes.has_cut_transforms.get() {
         converted.caches.add_transforms();
     }
     render::apply_settings(&pseudo_root, &mut converted, ignored)?;
-    stage.check_choices(ignored)?;
+    stage.check_choices()?;
     Ok(converted)
 }
 

@@ -32,7 +32,8 @@ pub fn apply_settings(pseudo_root: &Prim, stage: &mut Stage, ignored: &mut Ignor
             all_settings.insert(0, named);
             has_default = true;
         } else {
-            ignored.insert(format!("its `renderSettingsPrimPath`, since {named_path} is no RenderSettings"));
+            ignored
+                .leave_out(format!("its `renderSettingsPrimPath`, since {named_path} is no RenderSettings"));
         }
     }
 

@@ -177,7 +177,7 @@ impl<'a> Traversal<'a> {
                 lux::read(prim, kind, transform, self.meters_per_unit, &mut self.light_files, self.ignored)?;
             into.subtree.lights.push(light);
         } else if UNSUPPORTED_TYPES.contains(&type_name) {
-            self.ignored.insert(format!("{type_name} prims"));
+            self.ignored.leave_out(format!("{type_name} prims"));
         }
         Ok(())
     }
@@ -354,7 +354,7 @@ impl<'a> Traversal<'a> {
         let prototype = instancer.prim_at(path);
         if !prototype.exists() || path.is_abs_root() {
             self.ignored
-                .insert(format!("the instances of {path} in {}, since it is missing", instancer.path()));
+                .leave_out(format!("the instances of {path} in {}, since it is missing", instancer.path()));
             return Ok(Rc::default());
         }
 

@@ -62,7 +62,7 @@ pub fn warn_of_void_ops(prim: &Prim, ignored: &mut Ignored) -> Result<(), String
     let type_name = prim.type_name();
     if !is_xformable(type_name) && !prim.tokens("xformOpOrder")?.is_empty() {
         let kind = if type_name.is_empty() { "typeless" } else { type_name };
-        ignored.insert(format!("the transforms of {kind} prims, which are not Xformable"));
+        ignored.leave_out(format!("the transforms of {kind} prims, which are not Xformable"));
     }
     Ok(())
 }

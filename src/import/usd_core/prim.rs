@@ -186,7 +186,7 @@ impl Prim {
         for path in stray {
             let phrase =
                 format!("the target {path} of `{property}`, which is outside the prim that was referenced");
-            stage.faults.borrow_mut().leave_out(phrase);
+            stage.ignored.borrow_mut().at_prim(self.path()).leave_out(phrase);
         }
         list
     }

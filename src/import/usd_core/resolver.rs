@@ -37,6 +37,11 @@ impl AssetPath {
         files::extension(self.entries.last().map_or(&self.file, Path::new))
     }
 
+    /// The same without its folder, which differs from node to node.
+    pub fn without_folder(&self) -> Self {
+        Self { file: Path::new(self.file.file_name().unwrap_or_default()).into(), ..self.clone() }
+    }
+
     fn with_entries<'a>(&self, entries: impl IntoIterator<Item = &'a str>) -> Self {
         let mut path = self.clone();
         let normalized = |entry| normalize(Path::new(entry)).to_string_lossy().replace('\\', "/");

@@ -7,10 +7,10 @@ use super::pcp::{Composer, PrimIndex, Reach, VariantChoice, VariantChoices};
 use super::prim::{Child, Prim};
 use super::resolver::{AssetPath, Resolver};
 use super::sdf::{Layer, Token, Value};
+use crate::warnings::Ignored;
 use openusd::sdf::Path;
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
-use std::collections::BTreeSet;
 use std::rc::Rc;
 
 const CLIPS_OF_INSTANCES: &str =
@@ -30,6 +30,7 @@ pub struct Stage {
     pub pseudo_root: Prim,
     prototypes: RefCell<FxHashMap<InstanceKey, usize>>,
     pub(super) faults: RefCell<Faults>,
+    pub(super) ignored: RefCell<Ignored>,
 }
 
 impl Stage {
@@ -48,6 +49,7 @@ impl Stage {
             root_stack,
             prototypes: RefCell::default(),
             faults: RefCell::default(),
+            ignored: RefCell::default(),
         })
     }
 
@@ -100,6 +102,9 @@ impl Stage {
             // What a prim that is never drawn lacks is no loss.
             if prim.is_active && !prim.is_abstract {
                 faults.error = faults.error.map(|cause| format!("{}: {cause}", prim.path()));
+                for what in std::mem::take(&mut faults.left_out) {
+                    self.ignored.borrow_mut().at_prim(prim.path()).leave_out(what);
+                }
                 self.faults.borrow_mut().append(faults);
             }
             prim
@@ -119,17 +124,21 @@ impl Stage {
         *prototypes.entry(key).or_insert(next)
     }
 
-    /// Fails on the first grave fault of the prims that have been composed. Lesser ones are added to `left_out`.
-    pub fn check(&self, left_out: &mut BTreeSet<String>) -> Result<(), String> {
-        let faults = self.faults.take();
-        left_out.extend(faults.left_out);
-        left_out.extend(self.layers().left_out.take());
-        faults.error.map_or(Ok(()), Err)
+    /// Fails on the first grave fault of the prims that have been composed.
+    pub fn check(&self) -> Result<(), String> {
+        self.faults.take().error.map_or(Ok(()), Err)
     }
 
     /// The same for the user's choices of variants, once every prim that matters has been composed.
-    pub fn check_choices(&self, left_out: &mut BTreeSet<String>) -> Result<(), String> {
+    pub fn check_choices(&self) -> Result<(), String> {
         self.composer.choices.report(&mut self.faults.borrow_mut());
-        self.check(left_out)
+        self.check()
+    }
+
+    /// What the lesser faults of its layers, and of the prims that have been composed, have left out.
+    pub fn take_ignored(&self) -> Ignored {
+        let mut ignored = self.ignored.take();
+        self.layers().left_out.take().into_iter().for_each(|what| ignored.leave_out(what));
+        ignored
     }
 }

@@ -34,7 +34,7 @@ impl SequenceRun<'_> {
                 ("poseSeconds", (times.animate + times.build).as_secs_f64()),
                 ("traceSeconds", times.trace.as_secs_f64()),
             ],
-            ..FrameMetadata::new(compiled.scene(), frame, self.device.name())
+            ..FrameMetadata::new(compiled.scene(), frame, self.device.name(), &compiled.context().warnings)
         }
     }
 

@@ -11,7 +11,6 @@ use crate::import::open_usd;
 use crate::import::usd_core::{Attribute, Stage};
 use crate::scene::Scene;
 use glam::Vec3;
-use std::collections::BTreeSet;
 use tempfile::TempDir;
 
 /// A mesh of one triangle, which has a corner at its origin.
@@ -62,9 +61,10 @@ impl Opened {
 
     /// What it has left out so far.
     fn left_out(&self) -> String {
-        let mut phrases = BTreeSet::new();
-        self.stage.check(&mut phrases).unwrap();
-        Vec::from_iter(phrases).join("; ")
+        self.stage.check().unwrap();
+        let warnings = crate::warnings::Warnings::new(|_| ());
+        self.stage.take_ignored().report(None, &warnings);
+        Vec::from_iter(warnings.all().into_iter().map(|warning| warning.message)).join("; ")
     }
 }
 

@@ -141,10 +141,10 @@ fn note_face_lists(
     let face_count = mesh.array("faceVertexCounts", 0.0, to_index)?.len();
     for (prim, name) in subsets.iter().map(|(subset, _)| (subset, "indices")).chain([(mesh, "holeIndices")]) {
         if !faces_vary && prim.any_time_varying(&[name])? {
-            ignored.insert(format!("the animation of `{name}` of {}", prim.path()));
+            ignored.leave_out(format!("the animation of `{name}` of {}", prim.path()));
         }
         if prim.array(name, 0.0, to_index)?.into_iter().any(|face| face as usize >= face_count) {
-            ignored.insert(format!("the faces in `{name}` of {} that its mesh lacks", prim.path()));
+            ignored.leave_out(format!("the faces in `{name}` of {} that its mesh lacks", prim.path()));
         }
     }
     Ok(())

@@ -166,7 +166,7 @@ impl<'a> PrimvarBinder<'a> {
             }
             None if *fallback != Pattern::uvs() => None,
             None if self.has_uvs => {
-                ignored.insert(format!(
+                ignored.leave_out(format!(
                     "the lack of the primvar `{name}`, for which a mesh's first UVs stand in"
                 ));
                 None
@@ -206,7 +206,7 @@ fn read_varying<'a>(
         return Ok(Some(Found::Varying { primvar, bounds: None }));
     }
     if primvar.is_time_varying()? {
-        ignored.insert(format!("the animation of `{}` where it varies over a mesh", primvar.attribute));
+        ignored.leave_out(format!("the animation of `{}` where it varies over a mesh", primvar.attribute));
     }
     let Some(read) = primvar.at(0.0)? else { return Ok(None) };
     let needed = match read.interpolation {
@@ -217,7 +217,7 @@ fn read_varying<'a>(
         PrimvarInterpolation::Corner => prim.array("faceVertexIndices", 0.0, value::to_index)?.len(),
     };
     if read.values.len() < needed {
-        ignored.insert(format!("`{}` where it does not match its {type_name}", primvar.attribute));
+        ignored.leave_out(format!("`{}` where it does not match its {type_name}", primvar.attribute));
         return Ok(None);
     }
     let widen = |[low, high]: [Vec2; 2], value: &Vec4| [low.min(value.xy()), high.max(value.xy())];

@@ -30,7 +30,7 @@ impl LightFiles {
         let path = Path::new(file.name().trim_end_matches(']'));
         let extension = files::extension(path);
         if !is_light_image(&extension) {
-            ignored.insert(format!("a light's .{extension} image"));
+            ignored.leave_out(format!("a light's .{extension} image"));
             return Ok(None);
         }
         let is_essential = kind == LuxKind::Dome && matches!(extension.as_str(), "exr" | "hdr");
@@ -55,7 +55,7 @@ pub(super) fn file_input<'a>(
 ) -> Result<Option<ReferencedFile<'a>>, String> {
     let attribute = input_attribute(prim, name)?;
     if prim.any_time_varying(&[&attribute])? {
-        ignored.insert(format!("all but the first frame's `{name}` of a light"));
+        ignored.leave_out(format!("all but the first frame's `{name}` of a light"));
     }
     prim.file(&attribute)
 }
@@ -75,7 +75,7 @@ fn read_once<T>(
         Ok(bytes) => decode(&bytes).map(Arc::new).map_err(|cause| format!("{}: {cause}", file.name())),
         Err(cause) if is_essential => return Some(Err(cause)),
         Err(cause) => {
-            ignored.insert(format!("a light's file, since {cause}"));
+            ignored.leave_out(format!("a light's file, since {cause}"));
             return None;
         }
     };

@@ -51,7 +51,7 @@ pub fn read(
 
     note_unsupported(prim, ignored)?;
     if frames.iter().any(|inputs| inputs.signed_radiance().min_element() < 0.0) {
-        ignored.insert("negative light".into());
+        ignored.leave_out("negative light");
     }
     if is_dome {
         note_unsupported_in_dome(prim, &frames, ignored)?;
@@ -102,15 +102,15 @@ pub fn note_unsupported(prim: &Prim, ignored: &mut Ignored) -> Result<(), String
             || prim.number(&property("includeRoot"), 0.0, 1.0)? == 0.0
             || !prim.targets(&property("excludes")).is_empty();
         if leaves_some_out {
-            ignored.insert(format!("{phrase} (`collection:{collection}`)"));
+            ignored.leave_out(format!("{phrase} (`collection:{collection}`)"));
         }
     }
     if !prim.targets("light:filters").is_empty() || !prim.targets("filters").is_empty() {
-        ignored.insert("light filters".into());
+        ignored.leave_out("light filters");
     }
     for name in properties.iter().filter(|name| name.starts_with("inputs:")) {
         if !prim.connections(name).is_empty() {
-            ignored.insert(format!("the connection of a light's `{name}`"));
+            ignored.leave_out(format!("the connection of a light's `{name}`"));
         }
     }
     Ok(())
@@ -119,14 +119,15 @@ pub fn note_unsupported(prim: &Prim, ignored: &mut Ignored) -> Result<(), String
 fn note_unsupported_in_dome(prim: &Prim, frames: &[LuxInputs], ignored: &mut Ignored) -> Result<(), String> {
     let has_profile = files::file_input(prim, "shaping:ies:file", ignored)?.is_some();
     if has_profile || frames.iter().any(LuxInputs::has_cone_or_focus) {
-        ignored.insert("a dome's shaping".into());
+        ignored.leave_out("a dome's shaping");
     }
     if !prim.targets("portals").is_empty() {
-        ignored.insert("a dome's portals".into());
+        ignored.leave_out("a dome's portals");
     }
     let format = prim.token(&input_attribute(prim, "texture:format")?)?;
     if !matches!(format.as_str(), "" | "automatic" | "latlong") {
-        ignored.insert(format!("a dome's `{format}` layout, whose image is read as latitude and longitude"));
+        ignored
+            .leave_out(format!("a dome's `{format}` layout, whose image is read as latitude and longitude"));
     }
     Ok(())
 }

@@ -117,7 +117,7 @@ impl PointInstancer {
             if let Some(name) = self.mismatched_array(time) {
                 let path = prim.path();
                 let frame = prim.timeline().first_frame + index as i32;
-                ignored.insert(format!(
+                ignored.leave_out(format!(
                     "{path} while its `{name}` do not match its `protoIndices`, as at frame {frame}"
                 ));
                 return;
@@ -127,15 +127,15 @@ impl PointInstancer {
 
     /// Names each array of rates that some frame discards.
     fn warn_of_unaligned_rates(&self, prim: &Prim, ignored: &mut Ignored) {
-        let mut warn_unless = |name: &str,
-                               rates: &Track<Vec3>,
-                               base: &str,
-                               counts_at: &dyn Fn(f64) -> bool| {
-            if self.frames.times().any(|time| rates.is_sampled_at(time) && !counts_at(time)) {
-                let path = prim.path();
-                ignored.insert(format!("the `{name}` of {path} where they do not line up with its `{base}`"));
-            }
-        };
+        let mut warn_unless =
+            |name: &str, rates: &Track<Vec3>, base: &str, counts_at: &dyn Fn(f64) -> bool| {
+                if self.frames.times().any(|time| rates.is_sampled_at(time) && !counts_at(time)) {
+                    let path = prim.path();
+                    ignored.leave_out(format!(
+                        "the `{name}` of {path} where they do not line up with its `{base}`"
+                    ));
+                }
+            };
         warn_unless("velocities", &self.velocities, "positions", &|time| self.velocities_at(time).is_some());
         warn_unless("accelerations", &self.accelerations, "velocities", &|time| {
             self.accelerations_at(time).is_some()

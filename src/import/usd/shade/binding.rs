@@ -125,7 +125,7 @@ impl Cursor {
                 }
                 (_, [], []) => {}
                 _ => drop(
-                    ignored.insert(format!("`{name}` of {}, whose targets make no binding", prim.path())),
+                    ignored.leave_out(format!("`{name}` of {}, whose targets make no binding", prim.path())),
                 ),
             }
         }
@@ -229,7 +229,7 @@ impl Bindings {
                 if purpose != PREVIEW {
                     return Ok(Some(binding.material.clone()));
                 }
-                ignored.insert("materials that are bound only for previews".into());
+                ignored.leave_out("materials that are bound only for previews");
             }
         }
         Ok(None)

@@ -49,7 +49,7 @@ impl MeshLight {
         lux::note_unsupported(prim, ignored)?;
         for (name, neutral) in UNSUPPORTED_INPUTS {
             if prim.number(&format!("inputs:{name}"), 0.0, neutral)? != neutral {
-                ignored.insert(format!("a mesh light's `{name}`"));
+                ignored.leave_out(format!("a mesh light's `{name}`"));
             }
         }
 
@@ -76,7 +76,7 @@ impl MeshLight {
             && let Some(glow) = look.input(Input::Emission)
         {
             if glow.constant().is_some_and(|glow| glow.truncate() == Vec3::ZERO) {
-                ignored.insert("the light of a mesh whose material must tint it, and does not glow".into());
+                ignored.leave_out("the light of a mesh whose material must tint it, and does not glow");
             }
             radiance = glow.clone().multiply_add(radiance, Vec4::ZERO.into());
         }
@@ -92,7 +92,7 @@ impl MeshLight {
 fn area_in_stage(prim: &Prim, surface: &Surface, ignored: &mut Ignored) -> Result<f64, String> {
     for ancestor in prim.ancestors_and_self() {
         if ancestor.prototype().is_some() || ancestor.type_name() == "PointInstancer" {
-            ignored.insert("the scale of each instance in a mesh light's `normalize`".into());
+            ignored.leave_out("the scale of each instance in a mesh light's `normalize`");
         }
     }
     let transform = PrimState::of_pseudo_root(DMat3::IDENTITY).transform_of(prim)?;

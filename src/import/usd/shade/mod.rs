@@ -82,7 +82,7 @@ impl MaterialCache {
 
     fn read(&mut self, material: &Prim, ignored: &mut Ignored) -> Result<Option<Look>, String> {
         if !material.exists() || material.type_name() != "Material" {
-            ignored.insert("bindings to materials that are missing".into());
+            ignored.leave_out("bindings to materials that are missing");
             return Ok(None);
         }
         for output in SURFACE_OUTPUTS {
@@ -93,13 +93,13 @@ impl MaterialCache {
             };
             let displacement = Input::resolve(material, "outputs:displacement")?.source;
             if displacement.is_some_and(|source| source.prim.path() != shader.path()) {
-                ignored.insert("displacement".into());
+                ignored.leave_out("displacement");
             }
             return preview_surface::read(material.name(), &shader, &mut self.images, ignored).map(Some);
         }
         let is_materialx = Input::resolve(material, MATERIALX_OUTPUT)?.source.is_some();
         let kind = if is_materialx { "MaterialX materials" } else { "materials" };
-        ignored.insert(format!("{kind} that have no UsdPreviewSurface"));
+        ignored.leave_out(format!("{kind} that have no UsdPreviewSurface"));
         Ok(None)
     }
 }

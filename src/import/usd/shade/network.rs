@@ -64,7 +64,7 @@ impl<'a> NetworkReader<'a> {
         } else if id.contains("UsdTransform2d") {
             self.transform_2d(shader).map(Some)
         } else {
-            self.ignored.insert(format!("the shader `{id}`"));
+            self.ignored.leave_out(format!("the shader `{id}`"));
             Ok(None)
         }
     }
@@ -75,7 +75,7 @@ impl<'a> NetworkReader<'a> {
         let fallback = self.input(reader, "fallback", unauthored)?;
         let name = self.token(reader, "varname")?;
         if BUILT_IN_PRIMVARS.contains(&name.as_str()) {
-            self.ignored.insert(format!("a mesh's `{name}` as a shader's input"));
+            self.ignored.leave_out(format!("a mesh's `{name}` as a shader's input"));
         }
         Ok(if name.is_empty() {
             fallback
@@ -98,7 +98,7 @@ impl<'a> NetworkReader<'a> {
     pub fn valued_input<'b>(&mut self, shader: &Prim<'b>, name: &str) -> Result<Input<'b>, String> {
         let input = Input::of(shader, name)?;
         if input.source.is_some() {
-            self.ignored.insert(format!("a shader that feeds `{name}`"));
+            self.ignored.leave_out(format!("a shader that feeds `{name}`"));
         }
         Ok(input)
     }
@@ -107,7 +107,7 @@ impl<'a> NetworkReader<'a> {
     pub fn fixed_input<'b>(&mut self, shader: &Prim<'b>, name: &str) -> Result<Input<'b>, String> {
         let input = self.valued_input(shader, name)?;
         if input.is_time_varying()? {
-            self.ignored.insert(format!("the animation of `{name}`"));
+            self.ignored.leave_out(format!("the animation of `{name}`"));
         }
         Ok(input)
     }

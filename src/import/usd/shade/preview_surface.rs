@@ -59,7 +59,7 @@ pub fn read(name: &str, shader: &Prim, images: &mut Images, ignored: &mut Ignore
 
     let displacement = super::Input::of(shader, "displacement")?;
     if displacement.source.is_some() || displacement.is_nonzero()? {
-        ignored.insert("displacement".into());
+        ignored.leave_out("displacement");
     }
     Ok(Look { material, inputs })
 }

@@ -78,7 +78,7 @@ impl NetworkReader<'_> {
             "raw" | "data" | "identity" | "linear" | "lin_rec709" | "lin_rec709_scene" | "lin_srgb" => false,
             other => {
                 if !matches!(other, "" | "auto") {
-                    self.ignored.insert(format!("the colour space `{other}` of a texture"));
+                    self.ignored.leave_out(format!("the colour space `{other}` of a texture"));
                 }
                 !self.is_for_normal && self.images.list[texture.image as usize].seems_srgb()
             }

@@ -143,10 +143,10 @@ impl SkelBinding {
     /// Adds a target's mesh as it is at the first frame, with its joint influences and its blend shapes.
     fn add_mesh(&mut self, prim: &Prim, gprim: &Gprim, ignored: &mut Ignored) -> Result<(), String> {
         if gprim.is_time_varying()? {
-            ignored.insert("animated points under a skin or blend shapes".into());
+            ignored.leave_out("animated points under a skin or blend shapes");
         }
         if owner_of(prim, SKINNING_METHOD)?.token(SKINNING_METHOD)? == "dualQuaternion" {
-            ignored.insert("dual quaternions, so skins blend linearly".into());
+            ignored.leave_out("dual quaternions, so skins blend linearly");
         }
         let bind_owner = owner_of(prim, GEOM_BIND_TRANSFORM)?;
         let geom_bind_transform = match bind_owner.array(GEOM_BIND_TRANSFORM, 0.0, to_affine)?.pop() {

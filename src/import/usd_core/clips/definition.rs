@@ -51,9 +51,7 @@ impl ClipSet {
         for (name, definition) in &definitions {
             match definition.clip_set(layers, faults) {
                 Ok(set) => sets.extend(set.map(Rc::new)),
-                Err(cause) => {
-                    faults.leave_out(format!("the clip set `{name}` of {}, since {cause}", index.path()))
-                }
+                Err(cause) => faults.leave_out(format!("the clip set `{name}`, since {cause}")),
             }
         }
         sets
@@ -175,7 +173,7 @@ impl Definition<'_> {
                     clips.push(Clip { start: offset.apply(code + lead), path });
                     codes.push(code);
                 }
-                Err(path) => missing.push(path),
+                Err(path) => missing.push(path.without_folder()),
             }
         }
         match &missing[..] {

@@ -56,6 +56,7 @@ impl Indexer<'_> {
         );
 
         if target.prim.is_empty() && stack.root().layer.guesses_default_prim {
+            let file = file.without_folder();
             let phrase =
                 format!("all but {path} of {file}, since a {} that names no prim gets the first", noun(arc));
             layers.left_out.borrow_mut().insert(phrase);
@@ -79,7 +80,7 @@ impl Indexer<'_> {
                 && node.site.is_none()
                 && graph.subtree(id).into_iter().all(|id| graph[id].site.is_none())
             {
-                let file = &node.stack.root().path;
+                let file = node.stack.root().path.without_folder();
                 self.faults.leave_out(format!(
                     "the {} to {}, which is not in {file}",
                     noun(node.arc),

@@ -55,7 +55,8 @@ impl Collections {
         let owner = anchor.prim_at(path);
         let Some(name) = collection_name(path) else { return Ok(None) };
         if !owner.exists() || !self.is_applied(&owner, name)? {
-            ignored.insert(format!("the binding to {path}, since no CollectionAPI of that name is applied"));
+            ignored
+                .leave_out(format!("the binding to {path}, since no CollectionAPI of that name is applied"));
             return Ok(None);
         }
         let rules = self.rules(&owner, path, name)?;
@@ -65,7 +66,7 @@ impl Collections {
         match Expression::of_collection(&owner, name) {
             Ok(expression) => Ok(Some(Members::Expression(expression))),
             Err(cause) => {
-                ignored.insert(format!("the binding to {path}, whose expression {cause}"));
+                ignored.leave_out(format!("the binding to {path}, whose expression {cause}"));
                 Ok(None)
             }
         }
