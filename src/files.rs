@@ -2,10 +2,11 @@
 
 use crate::context::Warnings;
 use crate::error::{Error, Result};
+use std::collections::HashMap;
 use std::fs::{self, File, Permissions};
-use std::io::{self, BufWriter, Seek, Write};
+use std::io::{self, BufWriter, Read, Seek, Write};
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{PoisonError, RwLock};
 
@@ -28,6 +29,12 @@ impl Write for Output<'_> {
 
     fn flush(&mut self) -> io::Result<()> {
         self.0.flush()
+    }
+}
+
+impl Read for Output<'_> {
+    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
+        self.0.read(bytes)
     }
 }
 
@@ -64,9 +71,35 @@ pub fn read_checkpoint<T>(
         .ok()
 }
 
-/// Whether both exist, and lead to one place.
-pub fn are_same(first: &Path, second: &Path) -> bool {
-    first.canonicalize().is_ok_and(|first| second.canonicalize().is_ok_and(|second| first == second))
+/// Finds where paths lead, and looks at each folder only once.
+#[derive(Default)]
+pub struct Places {
+    real_folders: HashMap<PathBuf, PathBuf>,
+}
+
+impl Places {
+    /// A file's absolute path, with no dots and no links among its folders. Neither it nor they need exist yet.
+    pub fn of(&mut self, path: &Path) -> PathBuf {
+        let Some(name) = path.file_name() else { return real_folder(path) };
+        let folder = folder_of(path);
+        self.real_folders.entry(folder.into()).or_insert_with(|| real_folder(folder)).join(name)
+    }
+}
+
+/// Where a folder is, or will be once it has been made.
+fn real_folder(folder: &Path) -> PathBuf {
+    if let Ok(real) = folder.canonicalize() {
+        return real;
+    }
+    let mut real = PathBuf::new();
+    for component in std::path::absolute(folder).unwrap_or_else(|_| folder.into()).components() {
+        match component {
+            Component::ParentDir => _ = real.pop(),
+            other => real.push(other),
+        }
+        real = real.canonicalize().unwrap_or(real);
+    }
+    real
 }
 
 /// A path's extension, in lower case.

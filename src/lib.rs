@@ -44,6 +44,7 @@ mod files;
 #[allow(unsafe_code)]
 mod host_kernels;
 mod import;
+mod input_graph;
 mod layout;
 mod loader;
 mod numbered;

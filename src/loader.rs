@@ -1,15 +1,18 @@
-//! Finds and reads the files that a shot and its models name, and keeps a digest of all that it has read.
+//! Finds and reads the files that a shot and its models name, and keeps a graph of all that it has read.
 
 use crate::context::Context;
 use crate::file_bytes::FileBytes;
 use crate::files;
-use std::collections::{BTreeMap, BTreeSet};
+use crate::input_graph::{InputGraph, InputHash, name_seed};
+use crate::numbered::Numbered;
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
-use xxhash_rust::xxh3::{Xxh3, xxh3_64, xxh3_128, xxh3_128_with_seed};
+use xxhash_rust::xxh3::{Xxh3, xxh3_128_with_seed};
 
 /// `Loader::map` simply reads a file that is smaller than this.
 const LEAST_MAPPED_BYTES: u64 = 16 << 20;
@@ -17,8 +20,8 @@ const LEAST_MAPPED_BYTES: u64 = 16 << 20;
 /// A mapped file is hashed in pieces of this size.
 const HASHED_BYTES: usize = 1 << 18;
 
-/// A file's path, its length and when it was last changed.
-type FileVersion = (PathBuf, u64, SystemTime);
+/// A file's path, its inode, its length and when it was last changed.
+type FileVersion = (PathBuf, u64, u64, SystemTime);
 
 /// A folder as it was written, and where it is on this machine.
 #[derive(Clone, Debug)]
@@ -44,24 +47,19 @@ impl std::str::FromStr for PathMap {
 pub struct Loader {
     pub context: Context,
     path_maps: Arc<[PathMap]>,
-    file_digests: Arc<Mutex<BTreeSet<u128>>>,
+    graph: Arc<Mutex<InputGraph>>,
     /// The digests of the files that have been mapped, so that each segment of a cache need not hash it again.
     mapped_digests: Arc<Mutex<BTreeMap<FileVersion, u128>>>,
 }
 
 impl Loader {
     pub fn new(context: Context, path_maps: Vec<PathMap>) -> Self {
-        Self {
-            context,
-            path_maps: path_maps.into(),
-            file_digests: Arc::default(),
-            mapped_digests: Arc::default(),
-        }
+        Self { context, path_maps: path_maps.into(), graph: Arc::default(), mapped_digests: Arc::default() }
     }
 
     /// A loader for the same job, which has no record of what this one has read.
     pub fn anew(&self) -> Self {
-        Self { file_digests: Arc::default(), ..self.clone() }
+        Self { graph: Arc::default(), ..self.clone() }
     }
 
     /// The same loader, for files that will be read more than once. It gives each warning only the first time.
@@ -72,11 +70,12 @@ impl Loader {
 
     /// The folder that the paths in `file` are relative to.
     pub fn folder_of(&self, file: &Path) -> Folder {
-        self.folder(files::folder_of(file))
+        Folder { loader: self.clone(), path: files::folder_of(file).into(), referrer: file.into() }
     }
 
+    /// A folder for paths that are written in no file.
     pub fn folder(&self, path: &Path) -> Folder {
-        Folder { loader: self.clone(), path: path.into() }
+        Folder { loader: self.clone(), path: path.into(), referrer: path.into() }
     }
 
     /// Reads a whole file, and counts it among the inputs.
@@ -97,34 +96,50 @@ impl Loader {
     fn map_and_record(&self, path: &Path) -> io::Result<FileBytes> {
         let file = File::open(path)?;
         let bytes = FileBytes::map(&file)?;
-        let version = (path.into(), bytes.len() as u64, file.metadata()?.modified()?);
+        let metadata = file.metadata()?;
+        let version = (path.into(), metadata.ino(), bytes.len() as u64, metadata.modified()?);
         let mut known = self.mapped_digests.lock().unwrap_or_else(PoisonError::into_inner);
         let digest = match known.get(&version) {
             Some(&digest) => digest,
             None => *known.entry(version).or_insert(streamed_digest(file, name_seed(path))?),
         };
-        self.file_digests.lock().unwrap_or_else(PoisonError::into_inner).insert(digest);
+        self.graph().add_file(path, digest);
         Ok(bytes)
     }
 
     /// Counts a file among the inputs. Its folder has no say, since nodes may mount it anywhere.
     pub fn record(&self, path: &Path, bytes: &[u8]) {
         let digest = xxh3_128_with_seed(bytes, name_seed(path));
-        self.file_digests.lock().unwrap_or_else(PoisonError::into_inner).insert(digest);
+        self.graph().add_file(path, digest);
     }
 
-    /// The hash of every file read so far, in any order, and of `more`. Stored frames and checkpoints hold it.
-    pub fn digest(&self, more: &[u8]) -> u128 {
-        let digests = self.file_digests.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut bytes: Vec<u8> = digests.iter().flat_map(|digest| digest.to_le_bytes()).collect();
-        bytes.extend(more);
-        xxh3_128(&bytes)
+    /// Notes that the text `written`, in the file `referrer`, leads to `target`. `Folder::locate` does so itself.
+    pub fn record_reference(&self, referrer: &Path, written: impl AsRef<Path>, target: &Path) {
+        self.graph().add_reference(referrer, written.as_ref().as_os_str().as_encoded_bytes(), target);
     }
-}
 
-/// The seed of a file's digest, which is the hash of its name.
-fn name_seed(path: &Path) -> u64 {
-    xxh3_64(path.file_name().unwrap_or_default().as_encoded_bytes())
+    /// The frames that a sequence has on disk. `pattern` is its name, which counts as referring to their files.
+    pub fn list_frames(&self, pattern: &Path, numbered: &Numbered) -> Result<Vec<i32>, String> {
+        let frames = numbered.frames(&self.context.listings)?;
+        for &frame in &frames {
+            self.record_reference(pattern, frame.to_string(), &numbered.of(frame));
+        }
+        Ok(frames)
+    }
+
+    /// The hash of every file read so far, of the references to those, and of the text of some settings.
+    pub fn hash(&self, settings: &[u8]) -> InputHash {
+        self.graph().hash(settings)
+    }
+
+    /// Every file that has been read or named so far.
+    pub fn files(&self) -> Vec<PathBuf> {
+        self.graph().files().cloned().collect()
+    }
+
+    fn graph(&self) -> MutexGuard<'_, InputGraph> {
+        self.graph.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 /// The digest that `Loader::record` gives a file. Hashing its map instead would bring all of it into memory.
@@ -144,11 +159,24 @@ fn streamed_digest(file: File, seed: u64) -> io::Result<u128> {
 pub struct Folder {
     pub loader: Loader,
     pub path: PathBuf,
+    /// The file that the paths are written in.
+    referrer: PathBuf,
 }
 
 impl Folder {
-    /// Where a path that was written in this folder leads. The longest prefix that is mapped wins.
+    /// Where a path that was written in this folder leads. Whatever is read from there is tied to this reference.
     pub fn locate(&self, written: &Path) -> PathBuf {
+        self.refer(written, self.resolve(written))
+    }
+
+    /// Ties a reference to the file that a search has found for it, and returns that.
+    pub fn refer(&self, written: impl AsRef<Path>, found: PathBuf) -> PathBuf {
+        self.loader.record_reference(&self.referrer, written, &found);
+        found
+    }
+
+    /// Where a path leads, for a search that may yet look elsewhere. The longest prefix that is mapped wins.
+    pub fn resolve(&self, written: &Path) -> PathBuf {
         let with_slashes = PathBuf::from(written.to_string_lossy().replace('\\', "/"));
         let maps = self.loader.path_maps.iter();
         let mapped = maps.filter_map(|map| Some((map, with_slashes.strip_prefix(&map.from).ok()?)));
@@ -175,7 +203,7 @@ mod tests {
         let first = Loader::default();
         for mapper in [first.anew(), first] {
             assert!(matches!(mapper.map(&path).unwrap(), FileBytes::Mapped(map) if *map == *bytes));
-            assert_eq!(mapper.digest(&[]), reader.digest(&[]));
+            assert_eq!(mapper.hash(&[]), reader.hash(&[]));
         }
     }
 }

@@ -1,8 +1,8 @@
 //! A rendered frame in memory.
 
 use super::Error;
-use crate::context::Warnings;
-use crate::output::{self, FrameImage, FrameMetadata, FrameNames};
+use crate::loader::Loader;
+use crate::output::{self, Destination, FrameImage, FrameMetadata, FrameNames};
 use std::marker::PhantomData;
 use std::path::Path;
 
@@ -10,14 +10,15 @@ use std::path::Path;
 pub struct Frame<'a> {
     image: FrameImage,
     metadata: FrameMetadata,
-    warnings: Warnings,
+    /// The loader that has read its shot.
+    loader: Loader,
     /// It borrows nothing, but programs name its lifetime.
     scene: PhantomData<&'a ()>,
 }
 
 impl Frame<'_> {
-    pub(super) fn new(image: FrameImage, metadata: FrameMetadata, warnings: Warnings) -> Self {
-        Self { image, metadata, warnings, scene: PhantomData }
+    pub(super) fn new(image: FrameImage, metadata: FrameMetadata, loader: Loader) -> Self {
+        Self { image, metadata, loader, scene: PhantomData }
     }
 
     /// The width and the height, with any crop and overscan.
@@ -33,6 +34,8 @@ impl Frame<'_> {
     /// Writes an `.exr` or a `.png`, whole or not at all. A `####` in its name becomes the frame's number.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
         let path = FrameNames::new(path.as_ref(), 1).map_err(Error)?.of(self.metadata.frame);
-        output::write_frame(&path, self.image.clone(), &self.metadata, &self.warnings).map_err(Error)
+        output::refuse_clashes([Destination::new("frame", &path)], &self.loader.files()).map_err(Error)?;
+        output::write_frame(&path, self.image.clone(), &self.metadata, &self.loader.context.warnings)
+            .map_err(Error)
     }
 }

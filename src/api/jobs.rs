@@ -4,6 +4,7 @@ use super::{Device, Error, Shot};
 use crate::cancel::Canceller;
 use crate::cook::Recipe;
 use crate::loader::Loader;
+use crate::output::{self, Destination};
 use crate::prepare::{CookOptions, cook_to_file};
 use crate::scene::{self, DEFAULT_FPS, Model};
 use crate::train::{self, Training, TrainingOptions, TrainingSet};
@@ -33,6 +34,7 @@ pub fn cook(
     if model.asset.is_simulated() {
         return Err(Error(model.error("a simulation drives its cage, so no other can be cut")));
     }
+    output::refuse_clashes([Destination::new("cage", cage.as_ref())], &loader.files()).map_err(Error)?;
     let recipe = Recipe { tolerance, ..Recipe::default() }.checked().map_err(Error::usage)?;
     let options = CookOptions { recipe, ..CookOptions::default() };
     let report = cook_to_file(model, cage.as_ref(), &options, &loader).map_err(Error)?;
@@ -92,9 +94,9 @@ pub fn fit(
     let options = TrainingOptions { steps, ..TrainingOptions::default() };
     let loader = Loader::default();
     let attempt = || {
-        train::check_output(splats.as_ref(), input.as_ref())?;
+        let destinations = train::destinations(splats.as_ref())?;
         let device = device.open(&loader.context.cache)?;
-        let set = TrainingSet::gather(input.as_ref(), &options, &device, &loader, &|_| ())?;
+        let set = TrainingSet::gather(input.as_ref(), &destinations, &options, &device, &loader, &|_| ())?;
         let mut training = Training::new(&device, &set, splats.as_ref(), &loader.context.warnings)?;
         training.run(&options, &Canceller::default(), &mut |_| ())?;
         let score = training.optimiser.score()?;

@@ -44,11 +44,7 @@ impl Renderer {
         let of = self.inner.scene().settings.samples;
         let mut progress = |samples: u32| (self.source.callback)(Event::Sampled { frame, samples, of });
         let rendered = self.inner.render_with_progress(frame, &mut progress).map_err(Error)?;
-        Ok(Frame::new(
-            rendered.image,
-            self.inner.metadata(frame),
-            self.source.loader.context.warnings.clone(),
-        ))
+        Ok(Frame::new(rendered.image, self.inner.metadata(frame), self.source.loader.clone()))
     }
 
     /// Renders frames to files, as `tetrace render --skip-existing` does. `names` has `####` for the frame's number.
@@ -62,6 +58,7 @@ impl Renderer {
         let of = scene.settings.samples;
         let plan =
             SequencePlan::new(frames, names.as_ref(), scene.settings, origin, loader).map_err(Error)?;
+        plan.refuse_clashes(&plan.frames, None).map_err(Error)?;
         let options = SequenceOptions {
             skip_existing: true,
             checkpoint_every: Some(CHECKPOINT_EVERY),

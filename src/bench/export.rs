@@ -115,8 +115,12 @@ fn path_rays(backend: &mut dyn Backend, settings: &Settings, pose: &Pose) -> Res
     Ok(all)
 }
 
+/// The names of the files that `export` writes.
+pub const EXPORTED_FILES: [&str; 3] = ["geometry.bin", "rays.bin", "view.json"];
+
 /// Writes a field at time zero.
 pub fn export(folder: &Path, renderer: &mut Renderer) -> Result<()> {
+    let [geometry_path, rays_path, view_path] = EXPORTED_FILES.map(|name| folder.join(name));
     let (worker, compiled) = renderer.lead()?;
     let scene = compiled.scene();
     let pose = compiled.pose(0.0);
@@ -128,12 +132,12 @@ pub fn export(folder: &Path, renderer: &mut Renderer) -> Result<()> {
     let shapes = 0..compiled.arrangement().shapes.len();
     let meshes: Vec<MicroMeshTables> =
         shapes.map(|shape| compiled.plain_micro_meshes(shape)).collect::<Result<_>>()?;
-    files::write_atomically(&folder.join("geometry.bin"), |file| {
+    files::write_atomically(&geometry_path, |file| {
         meshes.iter().enumerate().try_for_each(|(shape, meshes)| geometry.write_shape(file, shape, meshes))
     })?;
 
     let queries = path_rays(&mut *worker.backend, &scene.settings, &pose)?;
-    files::write_atomically(&folder.join("rays.bin"), |file| file.write_all(cast_slice(&queries)))?;
+    files::write_atomically(&rays_path, |file| file.write_all(cast_slice(&queries)))?;
     let mut trace_ms = f64::INFINITY;
     let mut hits = 0;
     for _ in 0..REPEATS {
@@ -155,5 +159,5 @@ pub fn export(folder: &Path, renderer: &mut Renderer) -> Result<()> {
         "hits": hits,
         "trace_ms": trace_ms,
     });
-    output::write_report(&folder.join("view.json"), &view)
+    output::write_report(&view_path, &view)
 }

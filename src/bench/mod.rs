@@ -5,6 +5,7 @@ mod export;
 mod field;
 mod measure;
 
+pub use export::EXPORTED_FILES;
 pub use field::{FieldAsset, FieldMode};
 pub use measure::Measures;
 

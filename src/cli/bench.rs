@@ -1,14 +1,15 @@
 //! `tetrace bench`.
 
 use super::{args, count, device_line, say};
-use crate::bench::{Benchmark, Case, Fields, Workload};
+use crate::bench::{Benchmark, Case, EXPORTED_FILES, Fields, Workload};
 use crate::cache::Cache;
 use crate::compile::DeviceKind;
 use crate::device::{Choice, Device};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::loader::Loader;
-use crate::scene::Settings;
+use crate::output::{self, Destination};
+use crate::scene::{Scene, Settings};
 use serde_json::json;
 
 const FIGURE_HEADINGS: [&str; 7] =
@@ -52,6 +53,18 @@ fn open_devices(choices: &[Choice], cache: &Cache) -> Result<Vec<Device>> {
     choices.iter().map(|&choice| Device::open(choice, cache)).collect()
 }
 
+/// Refuses a report that would replace an exported file, or any file of the shots.
+fn refuse_clashes(arguments: &args::Bench, loader: &Loader) -> Result<()> {
+    // Only a file that is there can be an input, so a new report does not cost a second reading of the shots.
+    if arguments.report.as_ref().is_some_and(|report| report.exists()) {
+        arguments.shot.iter().try_for_each(|shot| Scene::open(shot, loader).map(drop))?;
+    }
+    let exported = arguments.export.iter().flat_map(|folder| EXPORTED_FILES.map(|name| folder.join(name)));
+    let destinations = exported.map(|path| Destination::new("export", path));
+    let report = Destination::of_flag("report", &arguments.report);
+    output::refuse_clashes(destinations.chain(report), &loader.files())
+}
+
 pub fn run(arguments: &args::Bench, loader: &Loader) -> Result<()> {
     let args::Bench { size, spp, bounces, frames, lod, shutter, triangles, grid, .. } = *arguments;
     let devices = open_devices(&arguments.device, &loader.context.cache)?;
@@ -61,6 +74,8 @@ pub fn run(arguments: &args::Bench, loader: &Loader) -> Result<()> {
             "--export needs one --asset, one count of --copies, one --mode and one --device".into(),
         ));
     }
+    let loader = &loader.warning_once();
+    refuse_clashes(arguments, loader)?;
     files::check_all_writable(&arguments.report)?;
     for device in &devices {
         say!("{}", device_line(device));

@@ -5,6 +5,7 @@ use crate::error::{Error, Result};
 use crate::files;
 use crate::loader::Loader;
 use crate::numbered::Numbered;
+use crate::output::{self, Destination};
 use crate::prepare::{CookOptions, CookReport, cook_to_file};
 use crate::scene::{DEFAULT_FPS, Model};
 use std::path::Path;
@@ -21,6 +22,21 @@ fn check_flags(arguments: &args::Cook) -> Result<()> {
         return Err(Error::Usage("--fps is for a vertex cache, or for --drive".into()));
     }
     Ok(())
+}
+
+/// Refuses outputs that would replace the model's files, the simulation's, or each other.
+fn refuse_clashes(arguments: &args::Cook, cage: &Path, loader: &Loader) -> Result<()> {
+    if let Some(pattern) = &arguments.cage.drive
+        && let Some(numbered) = Numbered::parse(pattern)
+    {
+        loader.list_frames(pattern, &numbered).map_err(|cause| Error::input(pattern, cause))?;
+    }
+    let destinations = [
+        Some(Destination::new("cage", cage)),
+        Destination::of_flag("tet mesh", &arguments.export_tets),
+        Destination::of_flag("report", &arguments.report),
+    ];
+    output::refuse_clashes(destinations.into_iter().flatten(), &loader.files())
 }
 
 fn print(path: &Path, report: &CookReport) {
@@ -50,6 +66,7 @@ pub fn run(arguments: &args::Cook, loader: &Loader) -> Result<()> {
     };
     let model = Model::open(&arguments.model, fps, loader)?;
     let path = arguments.output.clone().unwrap_or_else(|| format!("{}.cage", model.name).into());
+    refuse_clashes(arguments, &path, loader)?;
     files::check_all_writable(arguments.report.iter().chain(&arguments.export_tets).chain([&path]))?;
     // A damaged image would otherwise show only when the file is rendered.
     for image in &model.asset.images {

@@ -9,6 +9,7 @@ use crate::error::Result;
 use crate::import::capture::{self, MAX_PHOTOS};
 use crate::layout::TILE_SIDE;
 use crate::loader::Loader;
+use crate::output::Destination;
 use crate::scene::MAX_SAMPLES;
 use crate::train::score::Score;
 use crate::train::{self, MAX_SPLATS, Optimiser, Training, TrainingEvent, TrainingOptions, TrainingSet};
@@ -90,8 +91,8 @@ impl Fit {
         }
     }
 
-    /// The name of the splats' file, once it is known that all outputs can be written.
-    fn checked_output(&self) -> Result<PathBuf> {
+    /// The name of the splats' file and all that the job writes, once it is known that those can be written.
+    fn checked_output(&self) -> Result<(PathBuf, Vec<Destination>)> {
         // A folder of photos may be given as `.`.
         let whole_path = self.input.canonicalize().ok().filter(|_| capture::is_capture(&self.input));
         let stem = subject::stem(whole_path.as_ref().unwrap_or(&self.input));
@@ -99,9 +100,11 @@ impl Fit {
         if let Some(compare) = &self.compare {
             files::check_extension(compare, "png")?;
         }
-        train::check_output(&path, &self.input)?;
+        let mut destinations = train::destinations(&path)?;
+        destinations.extend(Destination::of_flag("comparison", &self.compare));
+        destinations.extend(Destination::of_flag("report", &self.report));
         files::check_all_writable(self.compare.iter().chain(&self.report))?;
-        Ok(path)
+        Ok((path, destinations))
     }
 }
 
@@ -130,14 +133,14 @@ fn run_training(training: &mut Training, options: &TrainingOptions, log: &Log) -
 
 pub fn run(arguments: &Fit, loader: &Loader) -> Result<()> {
     let start = Instant::now();
-    let path = arguments.checked_output()?;
+    let (path, destinations) = arguments.checked_output()?;
     let options = arguments.options();
     let log = Log::new(arguments.progress, VIEWS_WORK + TRAINING_WORK);
     let device = Device::open(arguments.device, &loader.context.cache)?;
     log.say(&device_line(&device));
 
     let on_view = |all_views: usize| log.advance("views", VIEWS_WORK / all_views as u64);
-    let set = TrainingSet::gather(&arguments.input, &options, &device, loader, &on_view)?;
+    let set = TrainingSet::gather(&arguments.input, &destinations, &options, &device, loader, &on_view)?;
     let pictures_seconds = start.elapsed().as_secs_f64();
     let views = set.training_photos().count();
 

@@ -235,7 +235,7 @@ pub fn run(arguments: &args::Render, loader: &Loader) -> Result<()> {
     let work = first.plan.frames.len() as u64 * u64::from(first.plan.settings.samples);
     let log = Log::new(arguments.progress, work);
     let mut job = Job { arguments, loader, log, devices: Vec::new(), report: None, skipped: Vec::new() };
-    let mut first_sequence = job.render_part(first)?;
+    let first_sequence = job.render_part(first)?;
     while next_frame.is_some() {
         let mut part = Part::read(next_frame, arguments, loader)?;
         next_frame = part.next_frame();

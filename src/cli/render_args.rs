@@ -6,6 +6,7 @@ use crate::color::ColorSpace;
 use crate::error::{Error, Result};
 use crate::loader::Loader;
 use crate::numbered::Numbered;
+use crate::output::Destination;
 use crate::prepare;
 use crate::renderer::sequence::SequencePlan;
 use crate::scene::{
@@ -209,6 +210,9 @@ impl Render {
         if let Some(name) = &self.review {
             plan.add_review(name.as_deref())?;
         }
+        // The first part looks at the names of all frames, and so a later one need not.
+        let frames = if frame.is_none() { &plan.frames[..] } else { &plan.part };
+        plan.refuse_clashes(frames, Destination::of_flag("report", &subject.report))?;
         scene.settings = plan.settings;
         Ok((scene, plan))
     }

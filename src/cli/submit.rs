@@ -6,7 +6,7 @@ use crate::device::Choice;
 use crate::error::{Error, Result};
 use crate::farm::{Job, MAX_TASKS, openjd, slurm};
 use crate::loader::{Loader, PathMap};
-use crate::output::{self, Condition};
+use crate::output::{self, Condition, Destination};
 use crate::renderer::sequence::SequencePlan;
 use crate::{files, scene};
 use clap::parser::ValueSource;
@@ -19,6 +19,11 @@ use std::path::{Path, PathBuf};
 const USUAL_CHUNK: usize = 10;
 /// The file in a job's folder that holds its `Record`.
 const RECORD: &str = "job.json";
+/// The file there that holds its Open Job Description.
+const TEMPLATE: &str = "openjd.json";
+/// What a listing calls each fault.
+const FAULTS: [(Condition, &str); 3] =
+    [(Condition::Missing, "missing"), (Condition::Damaged, "damaged"), (Condition::Stale, "stale")];
 
 /// The flags of `tetrace submit`.
 #[derive(Args)]
@@ -58,7 +63,7 @@ struct Sending {
 pub struct Resubmit {
     /// The folder that `submit` wrote
     job: PathBuf,
-    /// Only list the frames, and exit 4 unless all are whole
+    /// Only list the frames, and exit 4 unless all are whole, and any review too
     #[arg(long, conflicts_with_all = ["sbatch", "dry_run"])]
     list: bool,
     #[command(flatten)]
@@ -143,9 +148,7 @@ fn wanted_frames(survey: &[(i32, Condition)]) -> Vec<i32> {
     let frames_where = |test: &dyn Fn(Condition) -> bool| -> Vec<i32> {
         survey.iter().filter(|&&(_, condition)| test(condition)).map(|&(frame, _)| frame).collect()
     };
-    let faults =
-        [(Condition::Missing, "missing"), (Condition::Damaged, "damaged"), (Condition::Stale, "stale")];
-    for (fault, name) in faults {
+    for (fault, name) in FAULTS {
         let frames = frames_where(&|condition| condition == fault);
         if !frames.is_empty() {
             say!("{name}: {}", scene::format_frames(&frames));
@@ -154,6 +157,16 @@ fn wanted_frames(survey: &[(i32, Condition)]) -> Vec<i32> {
     let wanted = frames_where(&|condition| condition != Condition::Whole);
     say!("{} of {} frames are whole", survey.len() - wanted.len(), survey.len());
     wanted
+}
+
+/// Whether the job has a review that must be made, which it also prints. Any frame that is `wanted` outdates it.
+fn wants_review(plan: &SequencePlan, wanted: &[i32]) -> bool {
+    let condition = match plan.review_condition() {
+        Some(Condition::Whole) if !wanted.is_empty() => Some(Condition::Stale),
+        other => other,
+    };
+    let fault = FAULTS.into_iter().find(|&(fault, _)| Some(fault) == condition);
+    fault.inspect(|(_, name)| say!("the review is {name}")).is_some()
 }
 
 impl Submit {
@@ -212,7 +225,7 @@ impl Submit {
         mut record: Record,
     ) -> Result<()> {
         let wanted = wanted_frames(survey);
-        if wanted.is_empty() && plan.review.as_ref().is_none_or(|path| path.exists()) {
+        if !wants_review(plan, &wanted) && wanted.is_empty() {
             return Ok(());
         }
         let job = self.job(matches, plan, &wanted, &record)?;
@@ -222,10 +235,15 @@ impl Submit {
                 "Slurm is still at this job, as {id}; wait for it, or scancel it"
             )));
         }
-        files::check_writable(&plan.names.of(plan.frames[0]))?;
         let scripts = slurm::scripts(&job, self.retries);
+        let names = scripts.iter().map(slurm::Script::file_name).chain([RECORD, TEMPLATE].map(String::from));
+        plan.refuse_clashes(
+            &plan.frames,
+            names.map(|name| Destination::new("job's file", folder.join(name))),
+        )?;
+        files::check_writable(&plan.names.of(plan.frames[0]))?;
         scripts.iter().try_for_each(|script| script.write(folder))?;
-        output::write_report(&folder.join("openjd.json"), &openjd::template(&job))?;
+        output::write_report(&folder.join(TEMPLATE), &openjd::template(&job))?;
         output::write_report(&folder.join(RECORD), &record)?;
         say!("{}: {} frames in {} tasks", folder.display(), wanted.len(), job.chunks.len());
         if *dry_run {
@@ -267,9 +285,12 @@ pub fn resubmit(arguments: &Resubmit, path_maps: Vec<PathMap>) -> Result<()> {
     let (plan, survey) = survey(&submit.render, &new_loader([path_maps, recorded.path_maps].concat()))?;
     if arguments.list {
         let wanted = wanted_frames(&survey);
-        let fault =
-            || Error::Invalid(format!("these frames are not whole: {}", scene::format_frames(&wanted)));
-        return if wanted.is_empty() { Ok(()) } else { Err(fault()) };
+        let fault = match (wants_review(&plan, &wanted), &wanted[..]) {
+            (false, []) => return Ok(()),
+            (true, []) => "the review must be made again".into(),
+            (_, frames) => format!("these frames are not whole: {}", scene::format_frames(frames)),
+        };
+        return Err(Error::Invalid(fault));
     }
     submit.sending.sbatch.extend_from_slice(&arguments.sending.sbatch);
     submit.sending.dry_run = arguments.sending.dry_run;

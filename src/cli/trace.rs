@@ -4,11 +4,11 @@ use super::subject::Subject;
 use super::{count, say};
 use crate::compile::CompiledScene;
 use crate::device::Device;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::files;
 use crate::import::table::{self, RayRow};
 use crate::loader::Loader;
-use crate::output::{self, FrameNames, HitRow};
+use crate::output::{self, Destination, FrameNames, HitRow};
 use crate::renderer::{Renderer, WorldHit, WorldRay, milliseconds};
 use crate::scene::{Scene, ShotRequest};
 use serde::Serialize;
@@ -69,9 +69,8 @@ pub fn run(arguments: &Trace, loader: &Loader) -> Result<()> {
     let pattern =
         arguments.output.clone().unwrap_or_else(|| format!("output/{}.####.csv", subject.stem()).into());
     let names = FrameNames::of_kinds(&pattern, frames.len(), &["csv"])?;
-    if frames.iter().any(|&frame| files::are_same(&names.of(frame), &arguments.rays)) {
-        return Err(Error::Usage(format!("the hits would replace the rays in {}", arguments.rays.display())));
-    }
+    let hits = frames.iter().map(|&frame| Destination::new("hits", names.of(frame)));
+    output::refuse_clashes(hits.chain(Destination::of_flag("report", &subject.report)), &loader.files())?;
     let device = Device::open(subject.device, &loader.context.cache)?;
     files::check_all_writable(subject.report.iter().chain([&names.of(frames[0])]))?;
 

@@ -110,6 +110,24 @@ impl args::Validate {
         self.picture.iter().chain(&self.heat_map)
     }
 
+    /// Where a failure's picture goes if none is asked for.
+    fn default_picture(&self) -> std::path::PathBuf {
+        format!("output/{}.faults.png", self.subject.stem()).into()
+    }
+
+    /// Refuses outputs that would replace an input, the report that is replayed, or each other.
+    fn refuse_clashes(&self, loader: &Loader) -> Result<()> {
+        let picture = self.picture.clone().unwrap_or_else(|| self.default_picture());
+        let destinations = [
+            Some(output::Destination::new("picture", picture)),
+            output::Destination::of_flag("heat map", &self.heat_map),
+            output::Destination::of_flag("report", &self.subject.report),
+        ];
+        let mut inputs = loader.files();
+        inputs.extend(self.replay.clone());
+        output::refuse_clashes(destinations.into_iter().flatten(), &inputs)
+    }
+
     fn check(&self) -> Result<()> {
         let mode = self.subject.mode;
         if mode == Mode::Exact {
@@ -172,8 +190,7 @@ impl args::Validate {
 
     /// Writes the picture of the faults, if one is asked for or if there are any.
     fn write_picture(&self, validator: &Validator, verdict: &Verdict, loader: &Loader) -> Result<()> {
-        let on_failure =
-            || (!verdict.passed).then(|| format!("output/{}.faults.png", self.subject.stem()).into());
+        let on_failure = || (!verdict.passed).then(|| self.default_picture());
         let Some(path) = self.picture.clone().or_else(on_failure) else { return Ok(()) };
         match validator.picture(&verdict.total.faults).and_then(|picture| output::write_png(&path, &picture))
         {
@@ -191,6 +208,7 @@ pub fn run(arguments: &args::Validate, loader: &Loader) -> Result<()> {
     let options = subject.trace_options()?;
     arguments.check()?;
     let scene = subject.open(Default::default(), loader)?;
+    arguments.refuse_clashes(loader)?;
     let device = Device::open(subject.device, &loader.context.cache)?;
     files::check_all_writable(subject.report.iter().chain(arguments.pictures()))?;
     say!("{}", device_line(&device));

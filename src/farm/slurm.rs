@@ -78,7 +78,7 @@ impl Script {
         Self { step, text, options: vec![format!("--job-name={} {step}", job.name)] }
     }
 
-    fn file_name(&self) -> String {
+    pub fn file_name(&self) -> String {
         format!("{}.sh", self.step)
     }
 

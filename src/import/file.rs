@@ -55,8 +55,13 @@ pub fn read_referenced(path: &Path, loader: &Loader) -> Result<Vec<u8>, String> 
 /// Where an image or another file that a model names is. Exporters write the paths of their own machines, so a
 /// file that is not where its path says is looked for beside the model.
 pub fn locate_referenced(folder: &Folder, name: &str) -> PathBuf {
+    folder.refer(name, seek_referenced(folder, name))
+}
+
+/// The same for one of several names, of which the caller must `Folder::refer` to the one that it takes.
+pub fn seek_referenced(folder: &Folder, name: &str) -> PathBuf {
     let name = PathBuf::from(name.trim_matches('"').replace('\\', "/"));
-    let as_written = folder.locate(&name);
+    let as_written = folder.resolve(&name);
     let beside_model = folder.path.join(name.file_name().unwrap_or_default());
     if !as_written.exists() && beside_model.is_file() { beside_model } else { as_written }
 }

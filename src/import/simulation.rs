@@ -69,7 +69,7 @@ pub fn read_simulation(
     let Some(numbered) = Numbered::parse(pattern) else {
         return Err(Error::input(pattern, "it needs #### for the frame number"));
     };
-    let frames = numbered.frames(&loader.context.listings).map_err(in_pattern)?;
+    let frames = loader.list_frames(pattern, &numbered).map_err(in_pattern)?;
     keyed_mesh::check_size(frames.len(), vertices).map_err(in_pattern)?;
 
     let extension = files::extension(pattern);

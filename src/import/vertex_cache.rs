@@ -38,7 +38,7 @@ pub fn read(
         "ply" => Format { read: ply::read, read_surface: ply::read_surface },
         _ => return Err(Error::input(pattern, "a vertex cache is a sequence of .obj or .ply files")),
     };
-    let frames = numbered.frames(&loader.context.listings).map_err(in_pattern)?;
+    let frames = loader.list_frames(pattern, numbered).map_err(in_pattern)?;
 
     // The first frame gives the faces, the UVs, the colours and the materials.
     let first_path = numbered.of(frames[0]);

@@ -69,7 +69,7 @@ pub fn write(path: &Path, stamp: Stamp, layout: FilmLayout, film: &Film) -> Resu
         magic: MAGIC,
         version: 1,
         frame: stamp.frame,
-        inputs: stamp.inputs.to_le_bytes(),
+        inputs: stamp.inputs.references.to_le_bytes(),
         samples: film.samples.into(),
         seconds: film.seconds,
         checksum: 0,
@@ -81,14 +81,14 @@ pub fn write(path: &Path, stamp: Stamp, layout: FilmLayout, film: &Film) -> Resu
     })
 }
 
-fn decode(bytes: &[u8], stamp: Stamp, layout: FilmLayout, most_samples: u32) -> Result<Film, String> {
+/// The hash of the inputs that the file has, and its film.
+fn decode(bytes: &[u8], frame: i32, layout: FilmLayout, most_samples: u32) -> Result<(u128, Film), String> {
     let (header, mut body) = bytes.split_at_checked(size_of::<HeaderV1>()).ok_or("it is cut off")?;
     let header: HeaderV1 = bytemuck::pod_read_unaligned(header);
     ensure!(header.magic == MAGIC, "it is not a checkpoint");
     ensure!(header.version == 1, "its version is {}, and this Tetrace reads 1", header.version);
     ensure!(header.checksum == header.checksum(&[body]), "it is damaged");
-    let is_of_this_frame = header.inputs == stamp.inputs.to_le_bytes()
-        && header.frame == stamp.frame
+    let is_of_this_frame = header.frame == frame
         && body.len() == layout.bytes()
         && (1..=most_samples.into()).contains(&header.samples);
     ensure!(is_of_this_frame, "the inputs or the settings have changed");
@@ -100,7 +100,8 @@ fn decode(bytes: &[u8], stamp: Stamp, layout: FilmLayout, most_samples: u32) -> 
         target.copy_from_slice(stored);
         body = rest;
     }
-    Ok(Film { sums, samples: header.samples as u32, seconds: header.seconds })
+    let film = Film { sums, samples: header.samples as u32, seconds: header.seconds };
+    Ok((u128::from_le_bytes(header.inputs), film))
 }
 
 /// The film that the file holds, if it is of this frame. A file that is there but cannot be used costs a warning.
@@ -112,5 +113,8 @@ pub fn read(
     warnings: &Warnings,
 ) -> Option<Film> {
     let work = format!("frame {}", stamp.frame);
-    files::read_checkpoint(path, &work, warnings, |bytes| decode(bytes, stamp, layout, most_samples))
+    files::read_checkpoint(path, &work, warnings, |bytes| {
+        let (inputs, film) = decode(bytes, stamp.frame, layout, most_samples)?;
+        stamp.inputs.admit_checkpoint(inputs, path, warnings).map(|()| film)
+    })
 }

@@ -1,6 +1,8 @@
 //! Writes frames and reports. Every file appears whole under its final name, or not at all.
 
 pub mod checkpoint;
+mod checksum;
+mod clashes;
 mod existing;
 mod film;
 mod hits;
@@ -8,14 +10,17 @@ mod names;
 mod openexr;
 mod preview;
 mod review;
+mod stamp;
 
-pub use existing::{Condition, Stamp, condition, read_picture};
+pub use clashes::{Destination, refuse_clashes};
+pub use existing::{Condition, condition};
 pub use film::{Channel, Film, FrameImage, Manifest};
 pub use hits::{HitRow, write_hits};
 pub use names::FrameNames;
 pub use openexr::{FrameMetadata, safe_compression};
 pub use preview::PreviewTransform;
-pub use review::Review;
+pub use review::{review_condition, write_review};
+pub use stamp::Stamp;
 
 use crate::context::Warnings;
 use crate::error::Result;
@@ -61,8 +66,8 @@ fn write_stamped_png(
                 unit: png::Unit::Unspecified,
             }));
         }
-        if let Some(stamp) = stamp {
-            encoder.add_text_chunk(Stamp::NAME.into(), stamp.to_string())?;
+        for (name, text) in stamp.into_iter().flat_map(Stamp::texts) {
+            encoder.add_text_chunk(name.into(), text)?;
         }
         let mut writer = encoder.write_header()?;
         writer.write_image_data(picture)?;

@@ -1,6 +1,6 @@
 //! Writes a frame as an EXR with one part of scan lines. docs/compositing.md lists its channels and its header.
 
-use super::{Channel, FrameImage, Stamp};
+use super::{Channel, FrameImage, Stamp, checksum};
 use crate::error::Result;
 use crate::files;
 use crate::scene::{Compression, Precision, Scene, Settings, View};
@@ -9,7 +9,7 @@ use exr::meta::attribute::Chromaticities;
 use exr::prelude::{
     self as openexr, AnyChannel, AnyChannels, AttributeValue, FlatSamples, Text, WritableImage, f16,
 };
-use std::io;
+use std::io::{self, Write};
 use std::path::Path;
 
 /// What a frame's file says beside its pixels, and how it stores them.
@@ -85,7 +85,8 @@ fn custom_attributes(image: &FrameImage, metadata: &FrameMetadata) -> Vec<(Strin
         attributes.push((format!("tetrace/{name}"), AttributeValue::F32(seconds as f32)));
     }
     if let Some(stamp) = metadata.stamp {
-        attributes.push((Stamp::NAME.into(), string(&stamp.to_string())));
+        attributes.extend(stamp.texts().map(|(name, value)| (name.into(), string(&value))));
+        attributes.push((checksum::NAME.into(), string(checksum::BLANK)));
     }
     if !metadata.omissions.is_empty() {
         let lines = Vec::from_iter(metadata.omissions.iter().map(Warning::to_string));
@@ -178,5 +179,9 @@ pub fn write_exr(
     let size = (image.size.width as usize, image.size.height as usize);
     let layer = openexr::Layer::new(size, attributes, encoding, AnyChannels::sort(channels.collect()));
     let exr = openexr::Image::new(image_attributes(settings), layer);
-    files::write_atomically(path, |file| exr.write().to_buffered(file).map_err(io::Error::other))
+    files::write_atomically(path, |file| {
+        exr.write().to_buffered(&mut *file).map_err(io::Error::other)?;
+        file.flush()?;
+        if metadata.stamp.is_some() { checksum::seal(file.get_mut()) } else { Ok(()) }
+    })
 }

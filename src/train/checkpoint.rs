@@ -7,6 +7,7 @@ use crate::context::Warnings;
 use crate::device::trainer::TrainingState;
 use crate::error::{Result, ensure};
 use crate::files;
+use crate::input_graph::InputHash;
 use crate::layout::SplatParameters;
 use bytemuck::{Pod, Zeroable};
 use glam::Vec3;
@@ -95,7 +96,8 @@ pub fn write(path: &Path, inputs: u128, progress: Progress, state: &TrainingStat
     })
 }
 
-fn decode(bytes: &[u8], inputs: u128) -> Result<(Progress, TrainingState), String> {
+/// The hash of the inputs that the file has, and its work.
+fn decode(bytes: &[u8]) -> Result<(u128, Progress, TrainingState), String> {
     let (header, body) = bytes.split_at_checked(size_of::<HeaderV1>()).ok_or("it is cut off")?;
     let header: HeaderV1 = bytemuck::pod_read_unaligned(header);
     let HeaderV1 { magic, version, steps, rounds, share, seconds, .. } = header;
@@ -105,19 +107,22 @@ fn decode(bytes: &[u8], inputs: u128) -> Result<(Progress, TrainingState), Strin
     hasher.update(body);
     let is_whole = !body.is_empty() && body.len().is_multiple_of(3 * size_of::<SplatV1>());
     ensure!(is_whole && header.checksum == hasher.digest(), "it is damaged");
-    ensure!(header.inputs == inputs.to_le_bytes(), "the inputs or the settings have changed");
 
     let list_bytes = body.len() / 3;
     let [splats, means, squares] = std::array::from_fn(|list| {
         let stored = body[list * list_bytes..][..list_bytes].chunks(size_of::<SplatV1>());
         stored.map(|bytes| bytemuck::pod_read_unaligned::<SplatV1>(bytes).into()).collect()
     });
-    Ok((Progress { steps, rounds, share, seconds }, TrainingState { splats, means, squares }))
+    let inputs = u128::from_le_bytes(header.inputs);
+    Ok((inputs, Progress { steps, rounds, share, seconds }, TrainingState { splats, means, squares }))
 }
 
 /// The work that the file holds, if it was made from these inputs. A file that cannot be used costs a warning.
-pub fn read(path: &Path, inputs: u128, warnings: &Warnings) -> Option<(Progress, TrainingState)> {
-    files::read_checkpoint(path, "the fit", warnings, |bytes| decode(bytes, inputs))
+pub fn read(path: &Path, inputs: InputHash, warnings: &Warnings) -> Option<(Progress, TrainingState)> {
+    files::read_checkpoint(path, "the fit", warnings, |bytes| {
+        let (stored, progress, state) = decode(bytes)?;
+        inputs.admit_checkpoint(stored, path, warnings).map(|()| (progress, state))
+    })
 }
 
 #[cfg(test)]
@@ -127,8 +132,8 @@ mod tests {
     #[test]
     fn the_first_releases_file_is_read_and_written_back_to_the_byte() {
         let released = include_bytes!("../../tests/data/version1.fit");
-        let inputs = u128::from_le_bytes(released[16..32].try_into().unwrap());
-        let (progress, state) = decode(released, inputs).unwrap();
+        let (inputs, progress, state) = decode(released).unwrap();
+        assert_eq!(inputs.to_le_bytes(), released[16..32]);
         assert_eq!((progress.steps, state.splats.len()), (46, 4));
         let folder = tempfile::tempdir().unwrap();
         write(&folder.path().join("again"), inputs, progress, &state).unwrap();

@@ -19,7 +19,9 @@ use crate::cancel::Canceller;
 use crate::context::Warnings;
 use crate::device::Device;
 use crate::error::{Error, Result};
+use crate::input_graph::InputHash;
 use crate::layout::TILE_SIDE;
+use crate::output::Destination;
 use crate::{files, import};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -84,20 +86,22 @@ pub enum TrainingEvent<'a> {
     },
 }
 
-/// Refuses a name that the splats cannot be written under. `input` is what they are to be trained on.
-pub fn check_output(output: &Path, input: &Path) -> Result<()> {
+fn checkpoint_beside(output: &Path) -> PathBuf {
+    output.with_extension("ply.checkpoint")
+}
+
+/// The files that a training writes, unless `output` is a name that the splats cannot be written under.
+pub fn destinations(output: &Path) -> Result<Vec<Destination>> {
     files::check_extension(output, "ply")?;
-    if files::are_same(output, input) {
-        return Err(Error::Usage(format!("the splats would replace {}", output.display())));
-    }
-    files::check_writable(output)
+    files::check_writable(output)?;
+    Ok(vec![Destination::new("splats", output), Destination::new("checkpoint", checkpoint_beside(output))])
 }
 
 /// Splats on their way to a file, with a checkpoint beside it.
 pub struct Training<'a> {
     pub optimiser: Optimiser<'a>,
     /// The hash of all that the splats are trained on.
-    inputs: u128,
+    inputs: InputHash,
     output: &'a Path,
     checkpoint: PathBuf,
 }
@@ -105,13 +109,14 @@ pub struct Training<'a> {
 impl<'a> Training<'a> {
     /// Starts afresh, or from the checkpoint beside `output` if that was made from the same inputs.
     pub fn new(device: &Device, set: &'a TrainingSet, output: &'a Path, warnings: &Warnings) -> Result<Self> {
-        let checkpoint = output.with_extension("ply.checkpoint");
+        let checkpoint = checkpoint_beside(output);
         let earlier = checkpoint::read(&checkpoint, set.inputs, warnings);
         Ok(Self { optimiser: Optimiser::new(device, set, earlier)?, inputs: set.inputs, output, checkpoint })
     }
 
     fn save_checkpoint(&self) -> Result<()> {
-        checkpoint::write(&self.checkpoint, self.inputs, self.optimiser.progress, &self.optimiser.state()?)
+        let inputs = self.inputs.references;
+        checkpoint::write(&self.checkpoint, inputs, self.optimiser.progress, &self.optimiser.state()?)
     }
 
     /// Takes every step that is left, and writes the splats.

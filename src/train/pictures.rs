@@ -5,8 +5,10 @@ use super::{MAX_SPLATS, TILE_PIXELS, TrainingOptions};
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::import::capture::{self, Capture, Photo};
+use crate::input_graph::InputHash;
 use crate::layout::TILE_SIDE;
 use crate::loader::Loader;
+use crate::output::{self, Destination};
 use crate::scene::Scene;
 use serde_json::json;
 use std::path::Path;
@@ -50,7 +52,7 @@ pub struct TrainingSet {
     pub capture: Capture,
     pub plan: TrainingPlan,
     /// The hash of the files and the options that it was made from.
-    pub(super) inputs: u128,
+    pub(super) inputs: InputHash,
 }
 
 pub(super) fn pixel_count(photo: &Photo) -> usize {
@@ -59,20 +61,28 @@ pub(super) fn pixel_count(photo: &Photo) -> usize {
 
 impl TrainingSet {
     /// Reads photos, or renders views of a model or a shot. `on_view` hears of each view with their count.
+    ///
+    /// It fails before any view if one of the job's `destinations` is among what it has read.
     pub fn gather(
         input: &Path,
+        destinations: &[Destination],
         options: &TrainingOptions,
         device: &Device,
         loader: &Loader,
         on_view: &dyn Fn(usize),
     ) -> Result<Self> {
+        let refuse_clashes = || output::refuse_clashes(destinations.to_vec(), &loader.files());
         let mut set = if capture::is_capture(input) {
-            Self::of_photos(input, options, loader)?
+            let set = Self::of_photos(input, options, loader)?;
+            refuse_clashes()?;
+            set
         } else if options.hold_out.is_some() {
             let cause = "--hold-out is for photos; more views of a model are rendered to score it";
             return Err(Error::Usage(cause.into()));
         } else {
-            Self::of_scene(Scene::open(input, loader)?, options, device, loader, on_view)?
+            let scene = Scene::open(input, loader)?;
+            refuse_clashes()?;
+            Self::of_scene(scene, options, device, loader, on_view)?
         };
 
         // Checkpoints hold this hash, so the list is released, and may only grow by what is not at its default.
@@ -81,7 +91,7 @@ impl TrainingSet {
         let builtin = input.to_str().filter(|input| input.starts_with("builtin:"));
         let views = set.training_photos().count();
         let settings = json!([builtin, most_splats, degree, seed, views, size, samples, hold_out]);
-        set.inputs = loader.digest(settings.to_string().as_bytes());
+        set.inputs = loader.hash(settings.to_string().as_bytes());
         Ok(set)
     }
 
@@ -107,7 +117,7 @@ impl TrainingSet {
             return Err(Error::input(input, format!("a picture must be at least {TILE_SIDE} pixels a side")));
         }
         let plan = TrainingPlan::new(options, pixel_count(&photos[0]));
-        Ok(Self { capture, plan, inputs: 0 })
+        Ok(Self { capture, plan, inputs: InputHash::default() })
     }
 
     /// Renders views of a scene from all around.
@@ -125,7 +135,7 @@ impl TrainingSet {
         };
         let plan = TrainingPlan::new(options, (orbit.side as usize).pow(2));
         let capture = orbit::photograph(scene, orbit, plan, device, &loader.context, on_view)?;
-        Ok(Self { capture, plan, inputs: 0 })
+        Ok(Self { capture, plan, inputs: InputHash::default() })
     }
 
     /// The photos that are not held out, each with its number among all.

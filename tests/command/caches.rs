@@ -158,7 +158,7 @@ fn a_simulation_of_the_exported_tets_drives_the_cage() {
     studio.says("validate cube.cage --drive sim.#.mesh --rays 2e4", 0, "PASSED");
 
     // A simulation suits only the cage that it was made from.
-    studio.says("cook soft.cage --grid 3x3x3", 3, "a simulation drives its cage");
+    studio.says("cook soft.cage --grid 3x3x3 -o b.cage", 3, "a simulation drives its cage");
     studio.says(
         "cook cube.obj --grid 3x3x3 --drive sim.#.obj",
         3,

@@ -20,6 +20,7 @@ mod render;
 mod resume;
 mod scale;
 mod splats;
+mod stale;
 mod stored;
 mod submit;
 mod trace;

@@ -3,7 +3,7 @@
 use super::math::daffine3;
 use crate::asset::{Material, Texture, Wrap, from_bottom_left_uvs};
 use crate::import::Ignored;
-use crate::import::file::{locate_referenced, read_referenced};
+use crate::import::file::{read_referenced, seek_referenced};
 use crate::import::textures::{Images, Maps, ScalarMap};
 use crate::loader::Folder;
 use glam::{Affine2, DVec3, Vec3, Vec3Swizzles};
@@ -144,8 +144,9 @@ impl<'a> Materials<'a> {
     fn locate_image(&self, file: &ufbx::Texture) -> Option<PathBuf> {
         let names = [&file.relative_filename, &file.absolute_filename, &file.filename];
         let given_names = names.into_iter().filter(|name| !name.is_empty());
-        let paths: Vec<PathBuf> = given_names.map(|name| locate_referenced(self.folder, name)).collect();
-        paths.iter().find(|path| path.exists()).or(paths.first()).cloned()
+        let paths: Vec<PathBuf> = given_names.map(|name| seek_referenced(self.folder, name)).collect();
+        let found = paths.iter().find(|path| path.exists()).or(paths.first())?;
+        Some(self.folder.refer(names.map(|name| &**name).join("\n"), found.clone()))
     }
 
     /// A property's texture, if it has one that Tetrace can read. Of a layered one, only the first file is read.

@@ -100,7 +100,7 @@ impl Resolver {
             }
             _ => (&*written, Vec::new()),
         };
-        let path = self.loader.folder(Path::new("")).locate(outermost.as_ref());
+        let path = self.loader.folder(Path::new("")).resolve(outermost.as_ref());
 
         let beside_anchor = match anchor.split_entry() {
             Some((package, entry)) if path.is_relative() => {
@@ -109,7 +109,10 @@ impl Resolver {
             _ => AssetPath::of_file(&normalize(&anchor.file.with_file_name(&path))),
         };
         let found = if self.exists(&beside_anchor) { None } else { self.search(&path, anchor) };
-        found.unwrap_or(beside_anchor).with_entries(entries)
+        let found = found.unwrap_or(beside_anchor).with_entries(entries);
+        let reference = format!("{}]{written}", anchor.entries.join("["));
+        self.loader.record_reference(&anchor.file, reference, &found.file);
+        found
     }
 
     /// Looks beside the file that the anchor is a link to. A path that starts with no dot is also sought at the top of
@@ -142,7 +145,11 @@ impl Resolver {
     /// Reads a file, and counts it among the inputs. An error is a phrase that follows the file's name.
     pub fn read(&self, path: &AssetPath) -> Result<Vec<u8>, String> {
         let bytes = self.read_uncounted(path)?;
-        self.loader.record(path.to_string().as_ref(), &bytes);
+        let whole_path = PathBuf::from(path.to_string());
+        self.loader.record(&whole_path, &bytes);
+        if !path.entries.is_empty() {
+            self.loader.record_reference(&path.file, path.entries.join("["), &whole_path);
+        }
         Ok(bytes)
     }
 

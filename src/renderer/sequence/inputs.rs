@@ -5,6 +5,7 @@
 //! no hash as long as its default keeps the old pixels.
 
 use crate::cook::{BindMethod, Recipe};
+use crate::input_graph::InputHash;
 use crate::loader::Loader;
 use crate::prepare::TraceOptions;
 use crate::scene::{KeyOverride, Pass, PassSet, Settings, Window};
@@ -148,11 +149,11 @@ fn origin_entries(origin: &SceneOrigin) -> Vec<(&'static str, Value)> {
 }
 
 /// The hash of a scene's inputs. `loader` must have read all of its files.
-pub fn inputs_hash(loader: &Loader, origin: &SceneOrigin, settings: &Settings) -> u128 {
+pub fn inputs_hash(loader: &Loader, origin: &SceneOrigin, settings: &Settings) -> InputHash {
     let origin = origin_entries(origin).into_iter().map(|(key, value)| (key, value, Value::Null));
     let entries = setting_entries(settings).into_iter().chain(origin);
     let sorted: BTreeMap<&str, Value> =
         entries.filter(|(_, value, default)| value != default).map(|(key, value, _)| (key, value)).collect();
     let object: Map<String, Value> = sorted.into_iter().map(|(key, value)| (key.into(), value)).collect();
-    loader.digest(Value::Object(object).to_string().as_bytes())
+    loader.hash(Value::Object(object).to_string().as_bytes())
 }

@@ -12,7 +12,7 @@ pub use unfinished::Unfinished;
 
 use super::{Renderer, threads};
 use crate::error::{Error, Result};
-use crate::output::{self, Condition, PreviewTransform, Review};
+use crate::output::{self, Condition};
 use crate::{files, numbered};
 use run::SequenceRun;
 use serde::Serialize;
@@ -87,7 +87,7 @@ pub struct Sequence {
     /// The frames that are whole already.
     pub skipped: Vec<i32>,
     options: SequenceOptions,
-    review: Option<Review>,
+    fps: f64,
 }
 
 impl Sequence {
@@ -99,18 +99,11 @@ impl Sequence {
         let wanted =
             plan.part.iter().copied().filter(|frame| skipped.binary_search(frame).is_err()).collect();
 
-        // Every second frame plays for twice as long.
-        let seconds = f64::from(numbered::least_step(&plan.frames)) / fps;
-        let size = plan.settings.window().size.unsqueezed(plan.settings.pixel_aspect);
-        let review = plan
-            .review
-            .as_ref()
-            .map(|path| Review::new(path, size, plan.frames.len(), seconds))
-            .transpose()?;
+        files::check_all_writable(&plan.review)?;
         for &frame in &skipped {
             plan.remove_checkpoint(frame);
         }
-        Ok(Self { plan, wanted, skipped, options, review })
+        Ok(Self { plan, wanted, skipped, options, fps })
     }
 
     /// Fails now if writing the first frame is bound to.
@@ -159,12 +152,10 @@ impl Sequence {
     }
 
     /// Puts all the frames, which must be whole, into the review if the plan has one.
-    pub fn write_review(&mut self) -> Result<()> {
-        let Some(mut review) = self.review.take() else { return Ok(()) };
-        let preview = PreviewTransform::new(&self.plan.settings);
-        for &frame in self.plan.frames.iter() {
-            review.add(&output::read_picture(&self.plan.names.of(frame), &preview)?)?;
-        }
-        review.finish()
+    pub fn write_review(&self) -> Result<()> {
+        let Some(path) = &self.plan.review else { return Ok(()) };
+        // Every second frame plays for twice as long.
+        let seconds = f64::from(numbered::least_step(&self.plan.frames)) / self.fps;
+        output::write_review(path, &self.plan.paths(), &self.plan.settings, seconds)
     }
 }

@@ -2,8 +2,9 @@
 
 use super::inputs::{SceneOrigin, inputs_hash};
 use crate::error::{Error, Result};
+use crate::input_graph::InputHash;
 use crate::loader::Loader;
-use crate::output::{self, Condition, FrameNames, Stamp};
+use crate::output::{self, Condition, Destination, FrameNames, Stamp};
 use crate::scene::{Frames, PassSet, Settings};
 use crate::{files, numbered};
 use rayon::prelude::*;
@@ -20,7 +21,9 @@ pub struct SequencePlan {
     pub settings: Settings,
     /// The animated PNG of all the frames, if one is wanted.
     pub review: Option<PathBuf>,
-    inputs: u128,
+    inputs: InputHash,
+    /// The loader that has read the scene.
+    loader: Loader,
     pattern: PathBuf,
 }
 
@@ -48,6 +51,7 @@ impl SequencePlan {
             settings,
             review: None,
             inputs,
+            loader: loader.clone(),
             pattern: pattern.into(),
         })
     }
@@ -62,6 +66,33 @@ impl SequencePlan {
         }
         self.review = Some(path);
         Ok(())
+    }
+
+    /// Refuses to go on if the files of these frames, the review or `others` would replace an input or each other.
+    pub fn refuse_clashes(
+        &self,
+        frames: &[i32],
+        others: impl IntoIterator<Item = Destination>,
+    ) -> Result<()> {
+        let of_frames = frames.iter().flat_map(|&frame| {
+            [
+                Destination::new("frame", self.names.of(frame)),
+                Destination::new("checkpoint", self.names.checkpoint(frame)),
+                Destination::new("snapshot", self.names.snapshot(frame)),
+            ]
+        });
+        let review = Destination::of_flag("review", &self.review);
+        output::refuse_clashes(of_frames.chain(review).chain(others), &self.loader.files())
+    }
+
+    /// The files of all its frames.
+    pub(super) fn paths(&self) -> Vec<PathBuf> {
+        self.frames.iter().map(|&frame| self.names.of(frame)).collect()
+    }
+
+    /// The condition of its review, if it has one. A whole one shows the frames that are on disk.
+    pub fn review_condition(&self) -> Option<Condition> {
+        self.review.as_ref().map(|review| output::review_condition(review, &self.paths()))
     }
 
     /// The frames that come after its part.
