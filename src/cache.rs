@@ -73,6 +73,11 @@ impl Cache {
         Self { folder, warnings, has_warned: Arc::default() }
     }
 
+    /// The same cache, in this folder if one is given.
+    pub fn moved_to(self, folder: Option<PathBuf>) -> Self {
+        Self { folder: folder.or(self.folder), ..self }
+    }
+
     pub fn folder(&self) -> Option<&Path> {
         self.folder.as_deref()
     }

@@ -30,6 +30,9 @@ pub struct Arguments {
     /// Run as if started in this folder
     #[arg(short = 'C', long, global = true, value_name = "FOLDER")]
     pub directory: Option<PathBuf>,
+    /// Keep cooked cages and compiled kernels here [default: TETRACE_CACHE, or the user's own cache]
+    #[arg(long, global = true, value_name = "FOLDER")]
+    pub cache: Option<PathBuf>,
 }
 
 /// The commands.

@@ -20,6 +20,7 @@ mod values;
 use crate::context::{Context, Warnings};
 use crate::device::Device;
 use crate::error::{Error, Result};
+use crate::farm::encoded;
 use crate::loader::{Loader, PathMap};
 use crate::warnings::Warning;
 use args::{Arguments, Command};
@@ -27,7 +28,7 @@ use clap::{ArgMatches, CommandFactory, FromArgMatches};
 use serde::Serialize;
 use std::ffi::OsString;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::{Mutex, PoisonError};
 
@@ -68,28 +69,31 @@ struct Invocation {
     /// The words as they were given.
     matches: ArgMatches,
     path_maps: Vec<PathMap>,
+    cache: Option<PathBuf>,
 }
 
 impl Invocation {
     /// Parses the words, or exits, and changes to the folder that they name.
-    fn enter(words: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> Result<Self> {
-        let matches = Arguments::command().get_matches_from(words);
-        let Arguments { command, map_path, directory } =
+    fn enter(words: impl IntoIterator<Item = impl Into<OsString>>) -> Result<Self> {
+        let matches =
+            Arguments::command().get_matches_from(words.into_iter().map(|word| encoded::decode(word.into())));
+        let Arguments { command, map_path, directory, cache } =
             Arguments::from_arg_matches(&matches).unwrap_or_else(|fault| fault.exit());
         if let Some(folder) = directory {
             std::env::set_current_dir(&folder).map_err(|cause| Error::input(&folder, cause))?;
         }
-        Ok(Self { command, matches, path_maps: map_path })
+        Ok(Self { command, matches, path_maps: map_path, cache })
     }
 }
 
 /// The loader of a command, whose warnings go to standard error.
-fn new_loader(path_maps: Vec<PathMap>) -> Loader {
-    Loader::new(Context::new(Warnings::to_standard_error()), path_maps)
+fn new_loader(path_maps: Vec<PathMap>, cache: Option<PathBuf>) -> Loader {
+    let context = Context::new(Warnings::to_standard_error());
+    Loader::new(Context { cache: context.cache.moved_to(cache), ..context }, path_maps)
 }
 
-fn dispatch(Invocation { command, matches, path_maps }: Invocation) -> Result<()> {
-    let loader = &new_loader(path_maps.clone());
+fn dispatch(Invocation { command, matches, path_maps, cache }: Invocation) -> Result<()> {
+    let loader = &new_loader(path_maps.clone(), cache.clone());
     match command {
         Command::Render(arguments) => render::run(&arguments, loader),
         Command::Cook(arguments) => cook::run(&arguments, loader),
@@ -97,7 +101,7 @@ fn dispatch(Invocation { command, matches, path_maps }: Invocation) -> Result<()
         Command::Trace(arguments) => trace::run(&arguments, loader),
         Command::Fit(arguments) => fit::run(&arguments, loader),
         Command::Info(arguments) => info::run(&arguments, loader),
-        Command::Submit(arguments) => submit::submit(&arguments, &matches, loader),
+        Command::Submit(arguments) => submit::submit(&arguments, &matches, cache, loader),
         Command::Resubmit(arguments) => submit::resubmit(&arguments, path_maps),
         Command::Doctor(arguments) => doctor::run(&arguments, loader),
         Command::Bench(arguments) => bench::run(&arguments, loader),

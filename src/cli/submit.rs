@@ -2,6 +2,7 @@
 
 use super::args::{Arguments, Command, Render};
 use super::{Invocation, new_loader, say};
+use crate::context::Warnings;
 use crate::device::Choice;
 use crate::error::{Error, Result};
 use crate::farm::{Job, MAX_TASKS, openjd, slurm};
@@ -207,7 +208,7 @@ impl Submit {
             program: unicode(program)?,
             directory: record.directory.clone(),
             cache: record.cache.clone(),
-            common: given(matches, "render", &["frames", "review", "skip_existing", "directory"])?,
+            common: given(matches, "render", &["frames", "review", "skip_existing", "directory", "cache"])?,
             cook: vec!["--cook-only".into(), frames.clone()],
             render: [skip.clone()].into_iter().chain(cards).collect(),
             review: review.map(|path| vec![skip, frames, format!("--review={path}")]),
@@ -243,7 +244,10 @@ impl Submit {
         )?;
         files::check_writable(&plan.names.of(plan.frames[0]))?;
         scripts.iter().try_for_each(|script| script.write(folder))?;
-        output::write_report(&folder.join(TEMPLATE), &openjd::template(&job))?;
+        output::write_report(
+            &folder.join(TEMPLATE),
+            &openjd::template(&job, &Warnings::to_standard_error()),
+        )?;
         output::write_report(&folder.join(RECORD), &record)?;
         say!("{}: {} frames in {} tasks", folder.display(), wanted.len(), job.chunks.len());
         if *dry_run {
@@ -257,15 +261,22 @@ impl Submit {
     }
 }
 
-pub fn submit(arguments: &Submit, matches: &ArgMatches, loader: &Loader) -> Result<()> {
+/// `cache` is the folder that `--cache` names.
+pub fn submit(
+    arguments: &Submit,
+    matches: &ArgMatches,
+    cache: Option<PathBuf>,
+    loader: &Loader,
+) -> Result<()> {
     arguments.check()?;
     let (plan, survey) = survey(&arguments.render, loader)?;
     let folder = absolute(&arguments.job.clone().unwrap_or_else(|| plan.beside("job")))?;
     // Every node sees the frames' disk, but perhaps not the user's home.
-    let own_cache = std::env::var_os("TETRACE_CACHE").filter(|folder| !folder.is_empty());
+    let of_environment = std::env::var_os("TETRACE_CACHE").filter(|folder| !folder.is_empty());
+    let own_cache = cache.or(of_environment.map(PathBuf::from));
     let record = Record {
         directory: unicode(absolute(Path::new("."))?)?,
-        cache: unicode(absolute(&own_cache.map_or(folder.join("cache"), PathBuf::from))?)?,
+        cache: unicode(absolute(&own_cache.unwrap_or(folder.join("cache")))?)?,
         arguments: given(matches, "submit", &["directory", "dry_run"])?,
         slurm_ids: Record::read(&folder).map(|earlier| earlier.slurm_ids).unwrap_or_default(),
     };
@@ -282,7 +293,7 @@ pub fn resubmit(arguments: &Resubmit, path_maps: Vec<PathMap>) -> Result<()> {
         return Err(Error::input(&folder.join(RECORD), "its arguments are not those of `submit`"));
     };
     submit.render.deny_warnings &= !arguments.list;
-    let (plan, survey) = survey(&submit.render, &new_loader([path_maps, recorded.path_maps].concat()))?;
+    let (plan, survey) = survey(&submit.render, &new_loader([path_maps, recorded.path_maps].concat(), None))?;
     if arguments.list {
         let wanted = wanted_frames(&survey);
         let fault = match (wants_review(&plan, &wanted), &wanted[..]) {

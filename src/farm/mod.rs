@@ -2,6 +2,7 @@
 //!
 //! Each word of a command is quoted or escaped in what is written here, so no shell or scheduler expands it.
 
+pub mod encoded;
 pub mod openjd;
 pub mod slurm;
 

@@ -1,10 +1,15 @@
-//! Writes a job as an Open Job Description template, of the 2023-09 specification.
+//! Writes a job as an Open Job Description template, of the 2023-09 specification. Numbers in brackets are its sections.
 
-use super::{Job, STOP_NOTICE_SECONDS};
+use super::{Job, STOP_NOTICE_SECONDS, encoded};
+use crate::context::Warnings;
 use serde_json::{Value, json};
 
-/// The specification's limit on the characters in a job's name.
+/// The most characters in a job's name (1.1.1).
 const MAX_NAME_LENGTH: usize = 128;
+/// The most characters in the value of a job's parameter (2.5), or of a task's (3.4.2).
+const MAX_VALUE_LENGTH: usize = 1024;
+/// The most values in the range of a task's parameter (3.4.1.3).
+const MAX_RANGE_LENGTH: usize = 1024;
 
 /// The job parameters that a template defines.
 #[derive(Default)]
@@ -20,20 +25,33 @@ impl Parameters {
         format!("{{{{Param.{name}}}}}")
     }
 
-    /// A string that the scheduler expands to exactly this text.
-    ///
-    /// Double braces cannot be escaped. Text that has them becomes a parameter, whose value is never expanded.
-    fn literal(&mut self, text: &str) -> String {
-        if text.contains("{{") || text.contains("}}") {
-            self.define(&format!("Text{}", self.definitions.len()), text)
+    /// The argument `--FLAG=PATH`. Its path is a parameter, which can be changed on submission, if it fits in one.
+    fn path_argument(&mut self, flag: &str, name: &str, path: &str) -> String {
+        if fits_in_parameter(path) {
+            format!("--{flag}={}", self.define(name, path))
         } else {
-            text.into()
+            literal(&format!("--{flag}={path}"))
         }
     }
+}
 
-    fn literals(&mut self, texts: &[String]) -> Vec<String> {
-        texts.iter().map(|text| self.literal(text)).collect()
-    }
+/// A parameter ends up in a command, which may hold no control characters (5.1 and 5.2).
+fn fits_in_parameter(text: &str) -> bool {
+    text.chars().count() <= MAX_VALUE_LENGTH && !text.contains(char::is_control)
+}
+
+/// Whether a scheduler would expand a part of this text. Double braces cannot be escaped (7.3).
+fn has_expression(text: &str) -> bool {
+    text.contains("{{") || text.contains("}}")
+}
+
+/// An argument that reaches Tetrace as exactly this word.
+fn literal(word: &str) -> String {
+    if has_expression(word) || word.contains(char::is_control) { encoded::encode(word) } else { word.into() }
+}
+
+fn literals(words: &[String]) -> Vec<String> {
+    words.iter().map(|word| literal(word)).collect()
 }
 
 /// The start of the command that every step runs.
@@ -43,57 +61,78 @@ struct BaseCommand {
 }
 
 impl BaseCommand {
-    /// A step that runs this command with more arguments.
-    fn step(&self, name: &str, step_arguments: &[String]) -> Value {
+    /// A step that runs this command with more arguments, once the steps `after` are done.
+    fn step(&self, name: &str, step_arguments: &[String], after: &[Value]) -> Value {
         let arguments: Vec<&String> = self.arguments.iter().chain(step_arguments).collect();
         let cancelation =
             json!({ "mode": "NOTIFY_THEN_TERMINATE", "notifyPeriodInSeconds": STOP_NOTICE_SECONDS });
         let action = json!({ "command": self.program, "args": arguments, "cancelation": cancelation });
-        json!({ "name": name, "script": { "actions": { "onRun": action } } })
+        let mut step = json!({ "name": name, "script": { "actions": { "onRun": action } } });
+        if !after.is_empty() {
+            step["dependencies"] =
+                after.iter().map(|earlier| json!({ "dependsOn": earlier["name"] })).collect();
+        }
+        step
     }
 }
 
-pub fn template(job: &Job) -> Value {
-    // The paths are parameters, so that they can be changed when the job is submitted.
+pub fn template(job: &Job, warnings: &Warnings) -> Value {
     let mut parameters = Parameters::default();
-    let program = parameters.define("Tetrace", &job.program);
-    let directory = parameters.define("Directory", &job.directory);
-    let cache = parameters.define("Cache", &job.cache);
-
-    let mut arguments = parameters.literals(&job.common);
-    arguments.push(format!("--directory={directory}"));
+    let program = if fits_in_parameter(&job.program) {
+        &job.program
+    } else {
+        warnings.warn(
+            "an Open Job Description cannot hold this program's path, so it runs the `tetrace` on PATH",
+        );
+        "tetrace"
+    };
+    let program = parameters.define("Tetrace", program);
+    let mut arguments = literals(&job.common);
+    arguments.push(parameters.path_argument("directory", "Directory", &job.directory));
+    arguments.push(parameters.path_argument("cache", "Cache", &job.cache));
     let command = BaseCommand { program, arguments };
 
-    let mut steps = vec![command.step("Cook", &parameters.literals(&job.cook))];
-    if !job.chunks.is_empty() {
-        steps.push(render_step(job, &command, &mut parameters));
+    let mut steps = vec![command.step("Cook", &literals(&job.cook), &[])];
+    let tasks: Vec<&str> = job.chunks.iter().flat_map(|chunk| split_list(chunk)).collect();
+    for (tasks, number) in tasks.chunks(MAX_RANGE_LENGTH).zip(1..) {
+        let name = if number == 1 { "Render".into() } else { format!("Render {number}") };
+        steps.push(render_step(job, &command, &name, tasks, &steps[..1]));
     }
     if let Some(review) = &job.review {
-        steps.push(command.step("Review", &parameters.literals(review)));
-    }
-    for index in 1..steps.len() {
-        steps[index]["dependencies"] = json!([{ "dependsOn": steps[index - 1]["name"] }]);
+        steps.push(command.step("Review", &literals(review), &steps));
     }
 
     let name: String = job.name.chars().filter(|letter| !letter.is_control()).take(MAX_NAME_LENGTH).collect();
-    let name = parameters.literal(&name);
+    // A parameter's value is never expanded.
+    let name = if has_expression(&name) { parameters.define("Name", &name) } else { name };
     json!({
         "specificationVersion": "jobtemplate-2023-09",
         "name": name,
         "parameterDefinitions": parameters.definitions,
-        "jobEnvironments": [{ "name": "Cache", "variables": { "TETRACE_CACHE": cache } }],
         "steps": steps,
     })
 }
 
-/// The step that has a task for each chunk.
-fn render_step(job: &Job, command: &BaseCommand, parameters: &mut Parameters) -> Value {
-    let mut arguments = parameters.literals(&job.render);
+/// Splits a list of frames at commas, into lists that each fit in a task's parameter.
+fn split_list(mut frames: &str) -> Vec<&str> {
+    let mut lists = Vec::new();
+    while frames.len() > MAX_VALUE_LENGTH {
+        let comma = frames[..=MAX_VALUE_LENGTH].rfind(',').expect("no one range is that long");
+        lists.push(&frames[..comma]);
+        frames = &frames[comma + 1..];
+    }
+    lists.push(frames);
+    lists
+}
+
+/// A step that has a task for each list of frames.
+fn render_step(job: &Job, command: &BaseCommand, name: &str, tasks: &[&str], after: &[Value]) -> Value {
+    let mut arguments = literals(&job.render);
     arguments.push("--progress=openjd".into());
     arguments.push("--frames={{Task.Param.Frames}}".into());
 
-    let mut step = command.step("Render", &arguments);
-    let frames = json!({ "name": "Frames", "type": "STRING", "range": job.chunks });
+    let mut step = command.step(name, &arguments, after);
+    let frames = json!({ "name": "Frames", "type": "STRING", "range": tasks });
     step["parameterSpace"] = json!({ "taskParameterDefinitions": [frames] });
     if job.gpus > 0 {
         step["hostRequirements"] = json!({ "amounts": [{ "name": "amount.worker.gpu", "min": job.gpus }] });

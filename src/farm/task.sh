@@ -1,15 +1,19 @@
 # Slurm sends USR2 shortly before the time limit. The task then saves its frame and is requeued, as it
 # is after a crash or on an unfit device. TERM means that Slurm itself is ending it, or requeueing it.
+# USR1 is passed on, for a snapshot. The task starts with it ignored, so that an early one cannot kill it.
+trap '' USR1
 "$@" &
 task=$!
-trap 'ending=late; kill "$task"' USR2
-trap 'ending=asked; kill "$task"' TERM
-wait "$task"
-code=$?
-if [ -n "${ending:-}" ]; then
+trap 'signalled=yes; kill -USR1 "$task"' USR1
+trap 'signalled=yes; ending=late; kill "$task"' USR2
+trap 'signalled=yes; ending=asked; kill "$task"' TERM
+# A signal ends `wait` with a code above 128, though the task has not ended.
+while
+    signalled=
     wait "$task"
     code=$?
-fi
+    [ "$code" -gt 128 ] && [ -n "$signalled" ]
+do :; done
 case ${ending:-own}:$code in
     *:0 | asked:* | own:130 | own:143) ;;
     late:* | own:5 | own:1[3-9][0-9])

@@ -2,6 +2,7 @@
 
 use crate::{CUBE, SHOT, Studio, printed, python};
 use assert_cmd::cargo::cargo_bin;
+use serde_json::Value;
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
@@ -124,6 +125,69 @@ fn the_open_job_description_is_valid_and_renders_the_frames() {
     assert!(studio.path(&format!("{ODD}/a.review.png")).exists());
 }
 
+/// Every text in a JSON value.
+fn texts(value: &Value) -> Vec<&str> {
+    match value {
+        Value::Array(items) => items.iter().flat_map(texts).collect(),
+        Value::Object(entries) => entries.values().flat_map(texts).collect(),
+        other => other.as_str().into_iter().collect(),
+    }
+}
+
+#[test]
+#[ignore = "needs openjd-cli"]
+fn long_texts_and_control_characters_pass_through_an_open_job_description_unchanged() {
+    let studio = Studio::new();
+    let name = format!("{ODD}\t\u{7f}\u{85}%41{}", "é".repeat(1100));
+    let mut flags = vec!["--device=cpu".into(), "--frames=1".into(), "--aov=cryptomatte".into()];
+    flags
+        .push(format!("--set=scatter.1.name={}", Value::from(name).to_string().replace('\u{7f}', "\\u007f")));
+    // These are more than a job may have parameters.
+    flags.extend((0..60).map(|number| format!("--map-path={{{{{number}}}}}\n=b")));
+    let long_folder = vec!["a".repeat(200); 6].join("/");
+
+    for folder in [long_folder, "two\nlines\u{1b}".into()] {
+        let folder = studio.path(&folder);
+        std::fs::create_dir_all(&folder).unwrap();
+        let run = |command: &str, last_flag: &str| {
+            let mut tetrace = tetrace(&studio);
+            tetrace.current_dir(&folder).arg(command).arg(studio.path("shot.toml"));
+            finish(tetrace.args(&flags).arg(last_flag), 0)
+        };
+        run("submit", "--dry-run");
+        let job = folder.join("output/shot.job");
+        let template: Value =
+            serde_json::from_slice(&std::fs::read(job.join("openjd.json")).unwrap()).unwrap();
+        assert!(!texts(&template).concat().contains(char::is_control));
+        finish(python().args(["-m", "openjd", "run"]).arg(job.join("openjd.json")), 0);
+
+        // The frame's hash holds every character of `--set`.
+        assert!(run("render", "--skip-existing").contains("is whole already"));
+        assert!(job.join("cache").is_dir());
+    }
+}
+
+#[test]
+#[ignore = "needs openjd-cli"]
+fn long_lists_of_frames_are_split_to_fit_an_open_job_description() {
+    // No three of these frames are evenly spaced, so each chunk is a list of 1,650 characters.
+    let frames = Vec::from_iter((0..90_000).map(|index| 1_000_000_000 + index * 3 + index % 2));
+    let list = Vec::from_iter(frames.iter().map(i32::to_string)).join(",");
+    let studio = Studio::new();
+    studio.write("shot.toml", SHOT.replace("1-3", &list));
+    studio.run("submit shot.toml --chunk 150 --review --dry-run", 0);
+    let path = "output/shot.job/openjd.json";
+    assert!(finish(python().args(["-m", "openjd", "check"]).arg(studio.path(path)), 0).contains("passes"));
+
+    let template: Value = serde_json::from_slice(&studio.read(path)).unwrap();
+    let steps = template["steps"].as_array().unwrap();
+    let ranges = steps.iter().map(|step| &step["parameterSpace"]["taskParameterDefinitions"][0]["range"]);
+    let tasks = Vec::from_iter(ranges.flat_map(texts));
+    assert!(tasks.iter().all(|task| task.len() <= 1024));
+    assert!(tasks.join(",") == list);
+    assert_eq!(texts(&steps[3]["dependencies"]), ["Cook", "Render", "Render 2"]);
+}
+
 /// A Slurm cluster of one node, in namespaces that end with it.
 struct Slurm {
     /// The process that holds the namespaces. To kill it stops every daemon.
@@ -227,4 +291,28 @@ fn slurm_requeues_a_task_that_is_killed_midway_and_ends_with_the_local_frames() 
     finish(tetrace().args(held).arg("2"), 0);
     let queue = shell("squeue -h -n 'tetrace shot render' -o '%b %E'");
     assert!(queue.contains("gpu:2 afterok:"), "{queue}");
+}
+
+#[test]
+#[ignore = "needs Slurm, and root"]
+fn slurm_passes_on_a_request_for_a_snapshot_and_the_task_goes_on() {
+    let studio = Studio::new();
+    let slurm = Slurm::start();
+    let shell = |line: &str| finish(slurm.command(&studio, "sh").args(["-c", line]), 0);
+    let log = || std::fs::read_to_string(studio.path("a.job/render.2_0.log")).unwrap_or_default();
+    let submit = "submit shot.toml --device=cpu --frames=1 --spp=1000000 --progress=alfred -o=a.#.exr";
+    finish(slurm.command(&studio, cargo_bin!("tetrace")).args(submit.split(' ')), 0);
+    wait_until(|| log().contains("ALF_PROGRESS 0%"));
+
+    for snapshots in 1..=2 {
+        shell("scancel --batch --signal=USR1 2_0");
+        wait_until(|| log().matches("a.1.snapshot.exr").count() == snapshots);
+    }
+    assert_eq!(studio.pixels("a.1.snapshot.exr")["B"][0], 2.0);
+
+    // The script still waits for the same process, and so can have it save its frame.
+    shell("scancel --batch --signal=TERM 2_0");
+    wait_until(|| shell("squeue -h").is_empty());
+    assert!(log().contains("are kept in a.1.exr.checkpoint") && !log().contains("requeued"), "{}", log());
+    assert!(shell("scontrol show job 2_0").contains("ExitCode=143:0"));
 }
