@@ -56,8 +56,8 @@ impl Renderer {
         let scene = self.inner.scene();
         let Source { loader, origin, callback, .. } = &self.source;
         let of = scene.settings.samples;
-        let plan =
-            SequencePlan::new(frames, names.as_ref(), scene.settings, origin, loader).map_err(Error)?;
+        let plan = SequencePlan::new(frames, names.as_ref(), scene.settings, scene.blocks(), origin, loader)
+            .map_err(Error)?;
         plan.refuse_clashes(&plan.frames, None).map_err(Error)?;
         let options = SequenceOptions {
             skip_existing: true,

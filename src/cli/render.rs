@@ -218,9 +218,8 @@ impl Job<'_> {
 pub fn run(arguments: &args::Render, loader: &Loader) -> Result<()> {
     let loader = &loader.warning_once();
     if arguments.cook_only {
-        return arguments.for_each_part(loader, |scene| {
-            compile(scene, arguments, loader).map(|compiled| compiled.cache_overlaps())
-        });
+        return arguments
+            .for_each_part(loader, |scene, frames| compile(scene, arguments, loader)?.fill_cache(frames));
     }
 
     let mut first = Part::read(None, arguments, loader)?;
@@ -228,7 +227,7 @@ pub fn run(arguments: &args::Render, loader: &Loader) -> Result<()> {
     if arguments.deny_warnings && next_frame.is_some() {
         // A later part may have warnings of its own, and there is room for only one part at a time.
         drop(first);
-        arguments.for_each_part(loader, |scene| compile(scene, arguments, loader).map(drop))?;
+        arguments.for_each_part(loader, |scene, _| compile(scene, arguments, loader).map(drop))?;
         first = Part::read(None, arguments, loader)?;
     }
 

@@ -146,11 +146,15 @@ impl Render {
     }
 
     /// Reads each part of the shot in turn, and hands it to `visit`.
-    pub fn for_each_part(&self, loader: &Loader, mut visit: impl FnMut(Scene) -> Result<()>) -> Result<()> {
+    pub fn for_each_part(
+        &self,
+        loader: &Loader,
+        mut visit: impl FnMut(Scene, &[i32]) -> Result<()>,
+    ) -> Result<()> {
         let mut frame = None;
         loop {
             let (scene, plan) = self.plan(frame, loader)?;
-            visit(scene)?;
+            visit(scene, &plan.part)?;
             frame = plan.later_frames().first().copied();
             if frame.is_none() {
                 return Ok(());
@@ -165,11 +169,7 @@ impl Render {
 
     /// The same for all that can be found in any part of the shot without cooking it.
     pub fn check_all_parts(&self, loader: &Loader) -> Result<()> {
-        self.for_each_part(loader, |scene| {
-            let (_, far_copies) = prepare::far_copies(&scene);
-            far_copies.into_iter().for_each(|warning| loader.context.give(warning));
-            self.check_warnings(loader)
-        })
+        self.for_each_part(loader, |_, _| self.check_warnings(loader))
     }
 
     /// Reads the shot, and works out its frames and their files. Nothing is cooked or written yet.
@@ -197,8 +197,8 @@ impl Render {
             self.output.clone().unwrap_or_else(|| format!("output/{}.####.exr", subject.stem()).into());
         // A stage has a range whether or not its user thought of one.
         let is_still = crate::import::is_stage(&subject.input) && Numbered::parse(&pattern).is_none();
-        let mut plan =
-            SequencePlan::new(subject.frames_of(&scene, is_still), &pattern, settings, &origin, loader)?;
+        let frames = subject.frames_of(&scene, is_still);
+        let mut plan = SequencePlan::new(frames, &pattern, settings, scene.blocks(), &origin, loader)?;
         plan.part.retain(|&other| frame.is_none_or(|first| other >= first));
         plan.part.truncate(plan.part.iter().take_while(|&&frame| scene.holds(frame)).count().max(1));
         if plan.names.are_previews() && !self.aov.is_empty() {
@@ -214,6 +214,9 @@ impl Render {
         let frames = if frame.is_none() { &plan.frames[..] } else { &plan.part };
         plan.refuse_clashes(frames, Destination::of_flag("report", &subject.report))?;
         scene.settings = plan.settings;
+        if self.deny_warnings {
+            prepare::warn_of_far_copies(&mut scene, &plan.part, &loader.context);
+        }
         Ok((scene, plan))
     }
 }

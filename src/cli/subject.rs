@@ -147,6 +147,9 @@ impl Subject {
             self.open_model(recipe, request.size, loader)?
         };
         scene.settings.lod = self.lod.unwrap_or(scene.settings.lod);
+        if let Some(frame) = self.request_for(request.frame).frame {
+            scene.enter_block(scene.blocks().of(frame));
+        }
         Ok(scene)
     }
 

@@ -106,7 +106,8 @@ pub(super) fn sample_job(scene: &Scene, film: FilmLayout) -> SampleJob {
     let window = settings.window();
 
     // The film is exposed only when it is developed, but the clamps and the noise are meant for the exposed light.
-    let exposure_scales = scene.frames.iter().map(|&frame| scene.exposure_scale(frame) as f32);
+    let frames = scene.frames_chosen_for();
+    let exposure_scales = frames.iter().map(|&frame| scene.exposure_scale(frame) as f32);
     let exposure_scale = exposure_scales.fold(f32::MIN_POSITIVE, f32::max);
     SampleJob {
         width: window.size.width,

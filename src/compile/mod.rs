@@ -135,11 +135,15 @@ impl CompiledScene {
         &self.edits
     }
 
-    /// Clips every cage with its overlap, so that later renders find the result in the cache.
-    pub fn cache_overlaps(&self) {
-        for shape in &self.arrangement.shapes {
-            shape.overlapping_micro_meshes(&self.scene, Some(&self.context.cache));
+    /// Cooks every cage that these frames need, and clips it with its overlap, for later renders to find in the cache.
+    pub fn fill_cache(mut self, frames: &[i32]) -> Result<()> {
+        for frames in self.scene.blocks().split(frames) {
+            self.choose_for(frames[0])?;
+            for shape in &self.arrangement.shapes {
+                shape.overlapping_micro_meshes(&self.scene, Some(&self.context.cache));
+            }
         }
+        Ok(())
     }
 
     /// Frees the tables that were kept for the next `DeviceScene` to share.
@@ -152,6 +156,15 @@ impl CompiledScene {
         // No device may take a pose of the edited scene for one of the scene that it holds.
         self.revision = Revision::default();
         SceneEditor::new(Arc::make_mut(&mut self.scene), &mut self.edits)
+    }
+
+    /// Makes its levels of detail and its overlaps those that this frame is rendered with.
+    pub fn choose_for(&mut self, frame: i32) -> Result<()> {
+        let block = self.scene.blocks().of(frame);
+        if block != self.scene.block {
+            self.edit().enter_block(block);
+        }
+        self.update().map(drop)
     }
 
     /// Compiles the edits so far, and returns whether there were any. If it fails, they wait for the next call.

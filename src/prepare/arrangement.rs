@@ -3,6 +3,7 @@
 use super::{TraceOptions, epsilon};
 use crate::asset::{Binding, Extent, Mesh};
 use crate::cache::Cache;
+use crate::context::Context;
 use crate::cook::{self, Cage, MicroMesh};
 use crate::error::{Error, Result};
 use crate::scene::{Mode, ModelCopy, Scene};
@@ -253,7 +254,7 @@ fn camera_positions(scene: &Scene) -> Vec<DVec3> {
 }
 
 /// Whether each copy is too far away to be traced, and the warning for those that are.
-pub fn far_copies(scene: &Scene) -> (Vec<bool>, Option<Warning>) {
+fn far_copies(scene: &Scene) -> (Vec<bool>, Option<Warning>) {
     let cameras = camera_positions(scene);
     let is_too_far: Vec<bool> =
         scene.copies.par_iter().map(|copy| epsilon::is_too_far(scene, copy, &cameras)).collect();
@@ -262,6 +263,19 @@ pub fn far_copies(scene: &Scene) -> (Vec<bool>, Option<Warning>) {
         warning.add_subject(|| Subject::Prim(copy.name().to_string()));
     }
     (is_too_far, (warning.count > 0).then_some(warning))
+}
+
+/// Gives now, without cooking, the warnings of far copies that rendering these frames would come to.
+pub fn warn_of_far_copies(scene: &mut Scene, frames: &[i32], context: &Context) {
+    let blocks = scene.blocks();
+    let earlier_block = scene.block;
+    for frames in blocks.split(frames) {
+        scene.enter_block(blocks.of(frames[0]));
+        if let (_, Some(warning)) = far_copies(scene) {
+            context.give(warning);
+        }
+    }
+    scene.enter_block(earlier_block);
 }
 
 impl Arrangement {

@@ -1,7 +1,7 @@
 //! Derives each cage's overlap at seams, ε, from its copies' distances to the camera.
 //!
 //! Positions are f32 relative to the camera, so rounding grows with distance, and the overlap must
-//! be wider than it. The result depends on the scene alone, never on which frames are being rendered.
+//! be wider than it. The result depends on the scene and a frame's block, never on which others are rendered.
 
 use super::Shape;
 use crate::cook::Cage;

@@ -1,7 +1,7 @@
 //! Gives each copy the coarsest level of detail that strays by less than the scene allows, in pixels.
 //!
-//! A copy keeps one level for the whole shot, chosen where the camera is closest. So none can pop,
-//! and no frame depends on which others are rendered.
+//! A copy keeps one level for all the shot's own frames, chosen where the camera is closest. So none can pop,
+//! and no frame depends on which others are rendered. Each block of frames beyond those has its own levels.
 
 use super::wind_trials::WindTrials;
 use crate::cache::Cache;

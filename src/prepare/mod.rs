@@ -10,7 +10,7 @@ mod epsilon;
 mod levels;
 mod wind_trials;
 
-pub use arrangement::{Arrangement, Counts, RigidEntry, Shape, SourceMesh, far_copies};
+pub use arrangement::{Arrangement, Counts, RigidEntry, Shape, SourceMesh, warn_of_far_copies};
 pub use cage_file::{CookOptions, CookReport, cook_to_file};
 pub use cages::{CageChooser, cook_as_given};
 pub use deforming_copy::{copy_flags, deforming_copy};

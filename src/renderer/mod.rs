@@ -150,6 +150,15 @@ impl Renderer {
         Ok(())
     }
 
+    /// Loads the scene with the levels of detail and the overlaps that this frame is rendered with.
+    fn load_for(&mut self, frame: i32) -> Result<()> {
+        let block = self.scene().blocks().of(frame);
+        if block != self.scene().block {
+            self.edit().enter_block(block);
+        }
+        self.load()
+    }
+
     /// Loads the scene, and makes groups of this many devices, each ready to render frames.
     fn groups(&mut self, devices_in_each: usize) -> Result<Vec<DeviceGroup<'_>>> {
         self.load()?;
@@ -171,7 +180,7 @@ impl Renderer {
 
     /// Moves every copy to a frame, for rays to be traced.
     pub fn pose(&mut self, frame: i32) -> Result<PosedScene<'_>> {
-        self.load()?;
+        self.load_for(frame)?;
         let compiled = &self.compiled;
         let hit_copies = self.hit_copies.get_or_insert_with(|| {
             compiled.arrangement().hit_targets(compiled.scene()).map(|(copy, _)| copy).collect()
@@ -194,7 +203,7 @@ impl Renderer {
         if self.canceller.take_request() {
             return Err(Error::Cancelled("the render was cancelled before it began".into()));
         }
-        self.load()?;
+        self.load_for(frame)?;
         let earlier =
             self.cancelled.take().filter(|&(cancelled, _)| cancelled == frame).map(|(_, film)| film);
         let mut observer = LoneFrame { progress, canceller: self.canceller.clone(), kept: None };

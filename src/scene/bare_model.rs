@@ -38,6 +38,7 @@ impl Scene {
             copies: vec![ModelCopy::at_origin(0, &model.name, clip)],
             models: vec![model],
             excerpt: None,
+            block: None,
         };
         if scene.lights.is_empty() {
             scene.use_default_lighting();

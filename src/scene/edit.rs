@@ -1,6 +1,6 @@
 //! Edits to a scene that is loaded. Each names what it changes by an id, and is noted for the next compile.
 
-use super::{Camera, Light, ModelCopy, Mount, Scene};
+use super::{Block, Camera, Light, ModelCopy, Mount, Scene};
 use crate::asset::{MAX_COPIES, Material};
 use crate::error::{Error, Result};
 use glam::{DAffine3, Vec3};
@@ -140,6 +140,12 @@ impl<'a> SceneEditor<'a> {
 
     pub fn set_camera(&mut self, camera: Camera) {
         self.scene.camera = camera;
+        self.log.changes.camera = true;
+    }
+
+    /// Has all that the camera decides chosen again, for another block of frames.
+    pub fn enter_block(&mut self, block: Option<Block>) {
+        self.scene.enter_block(block);
         self.log.changes.camera = true;
     }
 

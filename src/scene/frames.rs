@@ -2,6 +2,7 @@
 
 use crate::error::ensure;
 use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
 use std::str::FromStr;
 
 const MAX_FRAMES: usize = 1_000_000;
@@ -21,6 +22,18 @@ impl Frames {
     pub fn of(frames: &[i32]) -> Option<Self> {
         let sorted: BTreeSet<i32> = frames.iter().copied().collect();
         (!sorted.is_empty()).then(|| Self(sorted.into_iter().collect()))
+    }
+
+    /// Every frame from its first to its last.
+    pub fn range(&self) -> RangeInclusive<i32> {
+        self[0]..=self[self.len() - 1]
+    }
+
+    /// About `count` frames that stand for its whole range: some of its own, some in its gaps, and its last.
+    pub fn samples_of_range(&self, count: usize) -> BTreeSet<i32> {
+        let (first, last) = self.range().into_inner();
+        let step = (last.abs_diff(first) as usize + 1).div_ceil(count);
+        self.spread(count).chain((first..=last).step_by(step)).chain([last]).collect()
     }
 
     /// At most `count` of the frames, evenly spread from the first on.

@@ -4,6 +4,7 @@
 //! `bare_model` makes one of a model alone, and `edit` changes one that is loaded.
 
 mod bare_model;
+mod blocks;
 mod camera;
 mod edit;
 mod frames;
@@ -15,6 +16,7 @@ mod placement;
 mod settings;
 mod shot;
 
+pub use blocks::{Block, Blocks};
 pub use camera::{Camera, Lens, View};
 pub use edit::{Changes, CopyId, EditLog, LightId, MaterialId, SceneEditor};
 pub use frames::{Frames, format_frames};
@@ -45,6 +47,8 @@ pub struct Scene {
     pub first_frame: i32,
     /// The shot's own frames, whichever of them are being rendered.
     pub frames: Frames,
+    /// The block that its levels of detail are chosen for, in place of those frames. `enter_block` sets it.
+    pub block: Option<Block>,
     pub settings: Settings,
     pub camera: Camera,
     pub environment: Environment,
@@ -121,9 +125,10 @@ impl Scene {
         self.models[copy.model].asset.rig.node_transforms(copy.clip, self.clip_time(copy, moment))
     }
 
-    /// The centre and the radius of a sphere in the world that holds a copy, over its whole clip.
+    /// The centre and radius of a sphere around a copy, over its clip and its travel in the scene's block or own frames.
     pub fn bounding_sphere(&self, copy: &ModelCopy) -> (DVec3, f64) {
-        let extent: Extent = self.world_corners(copy).into_iter().collect();
+        let model_box = self.models[copy.model].range_of_motion(copy.clip);
+        let extent: Extent = copy.corners_in_block(model_box).into_iter().collect();
         (extent.centre(), extent.size().length() / 2.0)
     }
 

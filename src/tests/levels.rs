@@ -5,6 +5,7 @@ use super::limbs::legs;
 use crate::asset::{Binding, JointTerm};
 use crate::compile::CompiledScene;
 use crate::device::Device;
+use crate::renderer::Renderer;
 use crate::scene::{Mode, Scene};
 use crate::validate::{PixelError, PixelErrors};
 use std::collections::BTreeSet;
@@ -73,7 +74,37 @@ fn a_cage_that_is_shifted_strays_by_the_pixels_that_the_shift_spans(device: &Dev
     }
 }
 
+/// Trees that the camera comes down to, in a shot whose only frame of its own is the first.
+const FLY_IN: &str = "
+    render = { size = [48, 48], spp = 1, bounces = 0 }
+    camera.look_at = [0, 4, 0]
+    camera.key = [{ frame = 1, position = [0, 900, 9000] }, { frame = 64, position = [0, 900, 8000] }, { frame = 100, position = [0, 5, 25] }]
+    environment.color = [1, 1, 1]
+    assets.tree = { builtin = 'tree', triangles = 1000, grid = [6, 8, 6] }
+    scatter = [{ asset = 'tree', count = 120, area = [30, 30], wind.strength = 0.3 }]";
+
+fn renderer_of(text: &str, device: &Device) -> Renderer {
+    let compiled = CompiledScene::new(uncooked(text, &[]), Mode::Fast.into(), &Default::default()).unwrap();
+    Renderer::new(compiled, device.clone())
+}
+
+fn a_frame_beyond_the_shots_own_gets_its_levels_whatever_was_rendered_before(device: &Device) {
+    let mut in_turn = renderer_of(FLY_IN, device);
+    let first = in_turn.render(1).unwrap().image;
+    assert!(in_turn.scene().copies.iter().all(|copy| copy.level > 0));
+    let last = in_turn.render(100).unwrap().image;
+    assert!(in_turn.scene().copies.iter().all(|copy| copy.level == 0));
+    assert!(in_turn.render(1).unwrap().image == first);
+
+    // A task that starts at that frame never has the first frame's levels.
+    let mut scene = uncooked(FLY_IN, &[]);
+    scene.enter_block(scene.blocks().of(100));
+    let compiled = CompiledScene::new(scene, Mode::Fast.into(), &Default::default()).unwrap();
+    assert!(Renderer::new(compiled, device.clone()).render(100).unwrap().image == last);
+}
+
 on_each_device!(
+    a_frame_beyond_the_shots_own_gets_its_levels_whatever_was_rendered_before,
     distant_copies_get_coarser_down_to_rigid_and_stray_less_than_allowed,
     a_cage_that_is_shifted_strays_by_the_pixels_that_the_shift_spans,
 );
@@ -113,5 +144,45 @@ fn a_tolerance_in_wind_is_met_with_no_more_tets_than_it_needs() {
             shot.models[0].cage.as_ref().unwrap().tets.len()
         });
         assert!(tets[0] < tets[1], "{tets:?}");
+    }
+}
+
+/// Checks that some copies have coarser levels at first, and that none strays too far in a later frame.
+#[track_caller]
+fn assert_levels_hold(text: &str, frame: i32) {
+    let mut compiled = renderer_of(text, &Device::cpu()).into_compiled();
+    assert!(compiled.scene().copies.iter().any(|copy| copy.level > 0));
+    let found = PixelErrors::measure(&mut compiled, &Device::cpu(), &[frame]).unwrap().errors;
+    assert!(found.iter().any(|error| error.samples > 100), "{found:?}");
+    assert!(found.iter().all(|error| error.level == 0 || error.max_pixels < 0.5), "{found:?}");
+}
+
+#[test]
+fn levels_hold_where_the_camera_comes_close_after_the_shots_own_frames() {
+    assert_levels_hold(FLY_IN, 100);
+}
+
+#[test]
+fn levels_hold_where_walkers_come_close_after_the_shots_own_frames() {
+    let text = "
+        render.size = [48, 48]
+        camera = { position = [0, 2, 12], look_at = [0, 1, 0] }
+        assets.deer = { builtin = 'creature', triangles = 500, tets = 300 }
+        scatter = [{ asset = 'deer', count = 150, area = [8, 8], position = [0, 0, -2400], heading = 0, pace = 24 }]";
+    assert_levels_hold(text, 2401);
+}
+
+#[test]
+fn levels_hold_in_a_cut_of_one_frame_in_a_long_shot_and_in_a_gap_among_its_frames() {
+    let far = "position = [0, 900, 9000]";
+    let cut = FLY_IN
+        .replace("frame = 64", "frame = 99")
+        .replace("25] }", &format!("25] }}, {{ frame = 101, {far} }}"));
+    for frames in ["1-1000", "1,1000"] {
+        let scene = prepared(&cut.replace("spp = 1", &format!("frames = '{frames}'")));
+        let at_the_cut = prepared(&cut.replace("spp = 1", "frames = '100'"));
+        let levels = |scene: &Scene| Vec::from_iter(scene.copies.iter().map(|copy| copy.level));
+        assert!(levels(&at_the_cut).contains(&0));
+        assert_eq!(levels(&scene), levels(&at_the_cut), "{frames}");
     }
 }

@@ -197,19 +197,21 @@ impl<'a> FrameHits<'a> {
 impl PixelErrors {
     /// Looks at some of these frames.
     pub fn measure(compiled: &mut CompiledScene, device: &Device, frames: &[i32]) -> Result<Self> {
-        let mut worker = Worker::load(device, compiled)?;
-        let scene = compiled.scene();
-        let size = ray_grid(scene.settings.size);
-        let targets = approximated_targets(compiled);
+        let size = ray_grid(compiled.scene().settings.size);
         let mut errors = BTreeMap::new();
         let mut worst_frame = vec![];
         let mut worst_pixels = -1.0;
-        for frame in cook::spread(frames, FRAMES) {
-            let traced = FrameHits::trace(&mut worker, compiled, size, frame)?;
-            let (seen, most_pixels) = traced.compare(&targets, &mut errors);
-            if most_pixels > worst_pixels {
-                worst_pixels = most_pixels;
-                worst_frame = seen;
+        for frames in compiled.scene().blocks().split(&cook::spread(frames, FRAMES)) {
+            compiled.choose_for(frames[0])?;
+            let mut worker = Worker::load(device, compiled)?;
+            let targets = approximated_targets(compiled);
+            for &frame in frames {
+                let traced = FrameHits::trace(&mut worker, compiled, size, frame)?;
+                let (seen, most_pixels) = traced.compare(&targets, &mut errors);
+                if most_pixels > worst_pixels {
+                    worst_pixels = most_pixels;
+                    worst_frame = seen;
+                }
             }
         }
         Ok(Self { errors: errors.into_values().collect(), worst_frame, size })

@@ -377,3 +377,58 @@ fn no_command_writes_over_an_input_or_over_another_output() {
         assert!(!studio.path(name).exists(), "{name}");
     }
 }
+
+#[test]
+fn frames_that_come_only_from_the_flag_agree_however_they_are_split_among_tasks() {
+    let studio = Studio::new();
+    let fly_in = "
+        render = { size = [24, 24], spp = 1, bounces = 0 }
+        camera.look_at = [0, 4, 0]
+        camera.key = [{ frame = 1, position = [0, 900, 9000] }, { frame = 100, position = [0, 5, 25] }]
+        environment.color = [1, 1, 1]
+        assets.tree = { builtin = 'tree', triangles = 1000, grid = [6, 8, 6] }
+        scatter = [{ asset = 'tree', count = 120, area = [30, 30], wind.strength = 0.3 }]";
+    studio.write("shot.toml", fly_in);
+    let cached = || std::fs::read_dir(studio.path("cache")).unwrap().count();
+    let all = "render shot.toml --frames 0,1,64,65,100,129 -o all.#.exr";
+    studio.run(&format!("{all} --cook-only"), 0);
+    let cooked = cached();
+    studio.run(all, 0);
+    assert_eq!(cached(), cooked);
+
+    for frames in ["0", "1,100", "64-65", "129"] {
+        studio.run(&format!("render shot.toml --frames {frames} -o task.#.exr"), 0);
+    }
+    for frame in [0, 1, 64, 65, 100, 129] {
+        assert!(studio.pixels(&format!("task.{frame}.exr")) == studio.pixels(&format!("all.{frame}.exr")));
+    }
+    studio.says(&format!("{all} --skip-existing --report report.json"), 0, SKIPPED);
+    assert_eq!(studio.report()["frames"], serde_json::json!([]));
+
+    // The trees have coarser cages in the shot's own frame, and their finest where they are close.
+    let tets = |flags: &str| {
+        studio.run(&format!("render shot.toml {flags} -o a.exr --report report.json"), 0);
+        studio.report()["tets"].as_u64().unwrap()
+    };
+    let finest = tets("--lod 0");
+    assert!(tets("--frames 1") < finest);
+    assert_eq!(tets("--frames 100"), finest);
+}
+
+#[test]
+fn a_copy_that_comes_too_late_to_be_a_part_of_a_ground_is_named() {
+    let studio = Studio::new();
+    let tile = "{ asset = 'tile' }";
+    let second_tile = "{ asset = 'tile', name = 'east', position = [200, 0, 0] }";
+    let house = "{ asset = 'cube', on = 'tile' }";
+    let scatter = "scatter = [{ asset = 'cube', count = 3, on = 'tile' }]";
+    let check = |places: [&str; 3], scatter: &str, code: i32| {
+        let assets = "assets.tile.builtin = 'ground'\nassets.cube.file = 'cube.obj'";
+        studio.write("shot.toml", format!("{assets}\nplace = [{}]\n{scatter}", places.join(", ")));
+        studio.run("render shot.toml --cook-only --deny-warnings", code)
+    };
+    let text = check([tile, house, second_tile], scatter, 3);
+    assert!(text.contains("east: left out: its part in the ground `tile`"), "{text}");
+    check([tile, second_tile, house], scatter, 0);
+    check([tile, house, second_tile], "", 0);
+}

@@ -120,33 +120,41 @@ impl Sequence {
         renderer: &mut Renderer,
         on_event: &(dyn Fn(SequenceEvent) + Sync),
     ) -> Result<SequenceReport> {
-        renderer.load()?;
+        match self.wanted.first() {
+            Some(&frame) => renderer.load_for(frame)?,
+            None => renderer.load()?,
+        }
         let canceller = renderer.canceller().clone();
         let layout = renderer.compiled().film_layout();
         let unfinished = Arc::new(Unfinished::new(self.plan.clone(), layout, canceller.clone()));
         on_event(SequenceEvent::Starting(&unfinished));
         let device = renderer.lead_device().kind();
-        let run = SequenceRun {
-            sequence: self,
-            unfinished: &unfinished,
-            canceller,
-            on_event,
-            device,
-            taken: 0.into(),
-        };
-
         let devices = renderer.devices.len();
-        let groups = renderer.groups(if self.wanted.len() < devices { devices } else { 1 })?;
+        let group_size = if self.wanted.len() < devices { devices } else { 1 };
+        renderer.groups(group_size)?;
         let ready = Instant::now();
-        let reports = match threads::on_each(groups, |group| run.work(group)) {
-            Err(Error::Cancelled(_)) => {
-                let cause = format!("the sequence was stopped{}", unfinished.rescue());
-                run.canceller.take_request();
-                return Err(Error::Cancelled(cause));
+
+        let mut frames: Vec<FrameReport> = Vec::new();
+        for wanted in self.plan.blocks.split(&self.wanted) {
+            let run = SequenceRun {
+                sequence: self,
+                wanted,
+                unfinished: &unfinished,
+                canceller: canceller.clone(),
+                on_event,
+                device,
+                taken: 0.into(),
+            };
+            renderer.load_for(wanted[0]).map_err(|cause| cause.in_frame(wanted[0]))?;
+            match threads::on_each(renderer.groups(group_size)?, |group| run.work(group)) {
+                Err(Error::Cancelled(_)) => {
+                    let cause = format!("the sequence was stopped{}", unfinished.rescue());
+                    canceller.take_request();
+                    return Err(Error::Cancelled(cause));
+                }
+                outcome => frames.extend(outcome?.into_iter().flatten()),
             }
-            outcome => outcome?,
-        };
-        let mut frames: Vec<FrameReport> = reports.into_iter().flatten().collect();
+        }
         frames.sort_by_key(|report| report.frame);
         Ok(SequenceReport { ready, frames })
     }

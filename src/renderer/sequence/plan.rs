@@ -5,7 +5,7 @@ use crate::error::{Error, Result};
 use crate::input_graph::InputHash;
 use crate::loader::Loader;
 use crate::output::{self, Condition, Destination, FrameNames, Stamp};
-use crate::scene::{Frames, PassSet, Settings};
+use crate::scene::{Blocks, Frames, PassSet, Settings};
 use crate::{files, numbered};
 use rayon::prelude::*;
 use std::path::{Path, PathBuf};
@@ -21,6 +21,7 @@ pub struct SequencePlan {
     pub settings: Settings,
     /// The animated PNG of all the frames, if one is wanted.
     pub review: Option<PathBuf>,
+    pub(super) blocks: Blocks,
     inputs: InputHash,
     /// The loader that has read the scene.
     loader: Loader,
@@ -33,6 +34,7 @@ impl SequencePlan {
         frames: Frames,
         pattern: &Path,
         mut settings: Settings,
+        blocks: Blocks,
         origin: &SceneOrigin,
         loader: &Loader,
     ) -> Result<Self> {
@@ -50,6 +52,7 @@ impl SequencePlan {
             names,
             settings,
             review: None,
+            blocks,
             inputs,
             loader: loader.clone(),
             pattern: pattern.into(),
@@ -107,7 +110,8 @@ impl SequencePlan {
     }
 
     pub fn stamp(&self, frame: i32) -> Stamp {
-        Stamp { inputs: self.inputs, frame }
+        let of_levels = self.blocks.of(frame).map(|_| "did not choose levels of detail for this frame");
+        Stamp { inputs: InputHash { doubt: self.inputs.doubt.or(of_levels), ..self.inputs }, frame }
     }
 
     pub(super) fn remove_checkpoint(&self, frame: i32) {

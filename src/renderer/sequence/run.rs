@@ -13,9 +13,10 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{self, SyncSender};
 use std::time::Instant;
 
-/// What all threads share while a sequence is rendered.
+/// What all threads share while a sequence's frames of one block are rendered.
 pub struct SequenceRun<'a> {
     pub sequence: &'a Sequence,
+    pub wanted: &'a [i32],
     pub unfinished: &'a Unfinished,
     pub canceller: Canceller,
     pub on_event: &'a (dyn Fn(SequenceEvent) + Sync),
@@ -85,7 +86,7 @@ impl SequenceRun<'_> {
 
     /// Takes frames until there are no more, and hands each to the writer.
     fn render_all(&self, group: &mut DeviceGroup, writer: SyncSender<(i32, RenderedFrame)>) -> Result<()> {
-        while let Some(&frame) = self.sequence.wanted.get(self.taken.fetch_add(1, Relaxed)) {
+        while let Some(&frame) = self.wanted.get(self.taken.fetch_add(1, Relaxed)) {
             let rendered = self.render(group, frame).map_err(|cause| cause.in_frame(frame))?;
             // The writer hangs up when it fails, and has the error.
             if writer.send((frame, rendered)).is_err() {
@@ -109,7 +110,7 @@ impl SequenceRun<'_> {
             rendered.and(threads::join(writer))
         });
         if outcome.is_err() {
-            self.taken.store(self.sequence.wanted.len(), Relaxed);
+            self.taken.store(self.wanted.len(), Relaxed);
         }
         outcome
     }

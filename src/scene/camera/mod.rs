@@ -125,6 +125,11 @@ impl Camera {
         Self::pinhole(Mount::Fixed(camera_at(subject.centre() + back * distance)), fov)
     }
 
+    /// Whether it neither moves, zooms nor shifts.
+    pub fn is_still(&self) -> bool {
+        matches!(self.mount, Mount::Fixed(_)) && self.zoom.is_constant() && self.shift.is_constant()
+    }
+
     /// Whether it is a perspective camera with no depth of field, and no clipping planes but the near and far ones.
     pub fn is_pinhole(&self) -> bool {
         let has_planes = self.clipping.as_ref().is_some_and(|clipping| !clipping.planes.is_empty());

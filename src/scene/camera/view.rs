@@ -1,14 +1,17 @@
 //! The camera at one moment, and the maps between its picture and the world.
 
+use super::Lens;
 use super::clipping::ClippingVolume;
-use super::{Camera, Lens};
 use crate::asset::Moment;
 use crate::scene::{Mount, Scene, Size, Window};
 use glam::{DAffine3, DMat4, DVec2, DVec3, DVec4};
 use std::f64::consts::{FRAC_PI_2, PI};
 
-/// At most this many views stand for a moving camera's whole path.
-const MAX_PATH_VIEWS: usize = 256;
+/// Each copy is measured in each view of a moving camera's path, and this many such pairs take a few seconds.
+const MAX_VIEWS_TIMES_COPIES: usize = 1 << 24;
+/// The bounds on the views that may stand for that path, however many or few the copies are.
+const FEWEST_PATH_VIEWS: usize = 256;
+const MOST_PATH_VIEWS: usize = 1 << 14;
 /// Y runs down among pixels, and up on the screen.
 const FLIP_Y: DVec2 = DVec2::new(1.0, -1.0);
 
@@ -179,11 +182,15 @@ impl Scene {
         self.camera.exposure_scale.scalar_at(self.time_of(frame)) * self.settings.film_exposure.exp2()
     }
 
-    /// Views spread over the shot's own frames, or a single one if the camera does not move, zoom or shift.
+    /// The views that the scene's choices are made for: one for each frame, unless those are too many.
     pub fn views(&self) -> Vec<View> {
-        let Camera { mount, zoom, shift, .. } = &self.camera;
-        let is_still = matches!(mount, Mount::Fixed(_)) && zoom.is_constant() && shift.is_constant();
-        let count = if is_still { 1 } else { MAX_PATH_VIEWS };
-        self.frames.spread(count).map(|frame| self.view(self.time_of(frame))).collect()
+        let frames = self.frames_chosen_for();
+        let view = |frame: i32| self.view(self.time_of(frame));
+        if self.camera.is_still() {
+            return vec![view(frames[0])];
+        }
+        let affordable = MAX_VIEWS_TIMES_COPIES / self.copies.len().max(1);
+        let count = affordable.clamp(FEWEST_PATH_VIEWS, MOST_PATH_VIEWS);
+        frames.samples_of_range(count).into_iter().map(view).collect()
     }
 }

@@ -43,11 +43,13 @@ pub struct ModelCopy {
 }
 
 /// The motion of a copy that does not stand still.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Travel {
     transform: AnimatedTransform,
     /// A box around the sampled positions of the copy's origin over the shot.
     origin_bounds: Extent,
+    /// The same over the scene's block, if it has entered one that shows the copy.
+    block_bounds: Option<Box<Extent>>,
 }
 
 /// The wind as one copy feels it.
@@ -119,14 +121,7 @@ impl ModelCopy {
             return Some(Self { transform, ..self });
         }
 
-        // Sample a few evenly spread frames. If it is hidden in all of those, take the first frame that shows it.
-        let last_frame = frame_times.len() - 1;
-        let intervals = last_frame.min(TRAVEL_INTERVALS);
-        let sample_times = (0..=intervals).map(|sample| frame_times[sample * last_frame / intervals.max(1)]);
-        let mut samples: Vec<DAffine3> = sample_times.filter_map(|time| animation.at(time)).collect();
-        if samples.is_empty() {
-            samples.push(frame_times.iter().find_map(|&time| animation.at(time))?);
-        }
+        let samples = sample_travel(&animation, frame_times)?;
 
         // Of samples that are about as large, the middle one best suits a BVH that is only refitted.
         let mut largest = samples[samples.len() / 2];
@@ -137,8 +132,16 @@ impl ModelCopy {
         }
 
         let origin_bounds = samples.iter().map(|sample| sample.translation).collect();
-        let travel = Travel { transform: animation, origin_bounds };
+        let travel = Travel { transform: animation, origin_bounds, block_bounds: None };
         Some(Self { transform: largest, travel: Some(Arc::new(travel)), ..self })
+    }
+
+    /// Finds where it travels at the times of a block's frames. With `None`, it forgets the last block.
+    pub fn bound_travel_in_block(&mut self, frame_times: Option<&[f64]>) {
+        let Some(travel) = &mut self.travel else { return };
+        let samples = frame_times.and_then(|times| sample_travel(&travel.transform, times));
+        let bounds = samples.map(|samples| samples.iter().map(|sample| sample.translation).collect());
+        Arc::make_mut(travel).block_bounds = bounds.map(Box::new);
     }
 
     /// Stands it still at a new place, where gusts arrive at their own time.
@@ -166,13 +169,25 @@ impl ModelCopy {
 
     /// The corners of a box in the world that holds a box in the model's space, wherever the copy goes.
     pub fn world_corners(&self, model_box: Extent) -> [DVec3; 8] {
-        let Some(travel) = &self.travel else {
-            return model_box.corners().map(|corner| self.transform.transform_point3(corner));
-        };
-        // A copy that travels may turn, so it counts as a sphere about its origin.
+        match &self.travel {
+            Some(travel) => self.corners_around(travel.origin_bounds, model_box),
+            None => model_box.corners().map(|corner| self.transform.transform_point3(corner)),
+        }
+    }
+
+    /// The same, wherever it goes in the scene's block if there is one.
+    pub fn corners_in_block(&self, model_box: Extent) -> [DVec3; 8] {
+        match self.travel.as_ref().and_then(|travel| travel.block_bounds.as_deref()) {
+            Some(&origin_bounds) => self.corners_around(origin_bounds, model_box),
+            None => self.world_corners(model_box),
+        }
+    }
+
+    /// A copy that travels may turn, so it counts as a sphere about its origin.
+    fn corners_around(&self, origin_bounds: Extent, model_box: Extent) -> [DVec3; 8] {
         let farthest_corner = model_box.low.abs().max(model_box.high.abs());
         let radius = farthest_corner.length() * self.scale();
-        Extent { low: travel.origin_bounds.low - radius, high: travel.origin_bounds.high + radius }.corners()
+        Extent { low: origin_bounds.low - radius, high: origin_bounds.high + radius }.corners()
     }
 
     /// The time in its clip at a time in the shot, before the clip is looped.
@@ -182,6 +197,18 @@ impl ModelCopy {
             None => time * self.speed + self.time_offset,
         }
     }
+}
+
+/// A transform in a few evenly spread frames or, if it is hidden in all of those, in the first frame that shows it.
+fn sample_travel(animation: &AnimatedTransform, frame_times: &[f64]) -> Option<Vec<DAffine3>> {
+    let last_frame = frame_times.len() - 1;
+    let intervals = last_frame.min(TRAVEL_INTERVALS);
+    let sample_times = (0..=intervals).map(|sample| frame_times[sample * last_frame / intervals.max(1)]);
+    let mut samples: Vec<DAffine3> = sample_times.filter_map(|time| animation.at(time)).collect();
+    if samples.is_empty() {
+        samples.push(frame_times.iter().find_map(|&time| animation.at(time))?);
+    }
+    Some(samples)
 }
 
 /// The length of a transform's longest axis.

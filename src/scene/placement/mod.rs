@@ -24,12 +24,14 @@ use crate::error::{self, ensure};
 use crate::import::{self, table::Row};
 use crate::loader::Folder;
 use crate::random::Random;
+use crate::warnings::{Subject, Warning};
 use builder::{CopyBuilder, RandomNumbers};
 use glam::{DVec2, DVec3, Vec3Swizzles};
 use ground::Ground;
 use names::{CopyNames, ModelNames};
 use scatter::{Area, DensityMap, PointSampler};
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -85,13 +87,20 @@ impl<'a> MatteNames<'a> {
     }
 }
 
+/// A ground, which the first entry to name it settles for all others.
+struct NamedGround {
+    ground: Arc<Ground>,
+    /// The copies that were placed after it was built, and before the last entry that stands on it.
+    later_copies: Range<usize>,
+}
+
 /// Turns all of one shot's entries into copies.
 pub struct Placer<'a> {
     shot: &'a ShotFile,
     folder: &'a Folder,
     models: &'a [Model],
     model_names: ModelNames<'a>,
-    /// The copies up to the last entry that has looked for a new ground.
+    /// The copies up to the last entry that has looked for a ground.
     copy_names: CopyNames<'a>,
     frame_times: &'a [f64],
     /// The position of the first entry that has wind. Gusts are timed from here, so that a shot looks the same
@@ -99,7 +108,7 @@ pub struct Placer<'a> {
     gust_origin: DVec3,
     matte_names: MatteNames<'a>,
     /// The grounds that have been built, by the text of `on`.
-    grounds: HashMap<&'a str, Arc<Ground>>,
+    grounds: BTreeMap<&'a str, NamedGround>,
 }
 
 impl<'a> Placer<'a> {
@@ -115,7 +124,7 @@ impl<'a> Placer<'a> {
             frame_times,
             gust_origin: first_with_wind.map_or(DVec3::ZERO, Entry::position_or_origin),
             matte_names: MatteNames::default(),
-            grounds: HashMap::new(),
+            grounds: BTreeMap::new(),
         }
     }
 
@@ -132,7 +141,24 @@ impl<'a> Placer<'a> {
             }
         }
         ensure!(copies.len() <= MAX_COPIES, "it has {} copies, and the limit is {MAX_COPIES}", copies.len());
+        self.warn_of_late_ground(copies);
         Ok(())
+    }
+
+    /// Names the copies that an entry asks to stand on, but that came too late to be a part of its ground.
+    fn warn_of_late_ground(&self, copies: &[ModelCopy]) {
+        for (name, NamedGround { later_copies, .. }) in &self.grounds {
+            let mut warning = Warning::left_out(format!(
+                "its part in the ground `{name}`, which an earlier entry already stands `on`; \
+                 place it before that entry"
+            ));
+            for index in self.copy_names.find(name).into_iter().filter(|index| later_copies.contains(index)) {
+                warning.add_subject(|| Subject::Prim(copies[index].matte.to_string()));
+            }
+            if warning.count > 0 {
+                self.folder.loader.context.give(warning);
+            }
+        }
     }
 
     /// `number` counts from 1 within the entry's list, and `label` is what messages call the entry.
@@ -174,11 +200,12 @@ impl<'a> Placer<'a> {
 
     /// The ground that `on` names: the earlier copies with this name or asset, or under this path in the stage.
     fn ground(&mut self, name: &'a str, earlier_copies: &[ModelCopy]) -> Result<Arc<Ground>, String> {
-        if let Some(ground) = self.grounds.get(name) {
-            return Ok(Arc::clone(ground));
+        self.copy_names.catch_up(earlier_copies, self.models);
+        if let Some(named) = self.grounds.get_mut(name) {
+            named.later_copies.end = earlier_copies.len();
+            return Ok(Arc::clone(&named.ground));
         }
 
-        self.copy_names.catch_up(earlier_copies, self.models);
         let indices = self.copy_names.find(name);
         let named_copies: Vec<&ModelCopy> = indices.into_iter().map(|index| &earlier_copies[index]).collect();
         ensure!(
@@ -188,7 +215,8 @@ impl<'a> Placer<'a> {
         );
 
         let ground = Arc::new(Ground::new(&named_copies, self.models)?);
-        self.grounds.insert(name, Arc::clone(&ground));
+        let later_copies = earlier_copies.len()..earlier_copies.len();
+        self.grounds.insert(name, NamedGround { ground: Arc::clone(&ground), later_copies });
         Ok(ground)
     }
 

@@ -89,6 +89,7 @@ fn empty_scene() -> Scene {
         models: vec![],
         copies: vec![],
         excerpt: None,
+        block: None,
     }
 }
 
