@@ -63,7 +63,24 @@ impl Error {
     }
 
     pub fn input(path: &Path, cause: impl Display) -> Self {
-        Self::Input(format!("{}: {cause}", path.display()))
+        Self::from_reader(format!("{}: {cause}", path.display()))
+    }
+
+    /// A failure that a reader gave as text. The input is at fault, unless the text says that memory ran out, in the
+    /// words of `memory::check`, of a library or of the system.
+    pub fn from_reader(message: String) -> Self {
+        let lower_case = message.to_lowercase();
+        let is_memory =
+            ["out of memory", "cannot allocate memory"].iter().any(|words| lower_case.contains(words));
+        if is_memory { Self::Memory(message) } else { Self::Input(message) }
+    }
+
+    /// The system would not start a thread.
+    pub fn no_thread(cause: impl Display) -> Self {
+        Self::Memory(format!(
+            "out of memory or of processes: a thread cannot start ({cause}), and {}; raise that or `ulimit -u`, or lower RAYON_NUM_THREADS",
+            crate::memory::Room::now()
+        ))
     }
 }
 

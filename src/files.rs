@@ -10,6 +10,10 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{PoisonError, RwLock};
 
+/// How the name of a file that is not whole yet starts and ends.
+const PART_PREFIX: &str = ".tetrace-";
+const PART_SUFFIX: &str = ".part";
+
 /// Held for reading while a temporary file exists.
 static WRITING: RwLock<()> = RwLock::new(());
 /// Set once the process is about to stop.
@@ -120,6 +124,10 @@ pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
+pub fn is_part_file(name: &[u8]) -> bool {
+    name.starts_with(PART_PREFIX.as_bytes()) && name.ends_with(PART_SUFFIX.as_bytes())
+}
+
 fn temporary_beside(path: &Path) -> io::Result<tempfile::NamedTempFile> {
     if path.is_dir() {
         return Err(io::ErrorKind::IsADirectory.into());
@@ -127,8 +135,8 @@ fn temporary_beside(path: &Path) -> io::Result<tempfile::NamedTempFile> {
     fs::create_dir_all(folder_of(path))?;
     let ordinary = Permissions::from_mode(0o666);
     tempfile::Builder::new()
-        .prefix(".tetrace-")
-        .suffix(".part")
+        .prefix(PART_PREFIX)
+        .suffix(PART_SUFFIX)
         .permissions(ordinary)
         .tempfile_in(folder_of(path))
 }

@@ -8,6 +8,7 @@ use crate::layout::{
 use bytemuck::Zeroable;
 use glam::{Vec2, Vec3};
 use std::sync::LazyLock;
+use std::thread::JoinHandle;
 
 /// Adds samples to a square of the film, given by its left, its top and its side.
 pub type SampleTile = unsafe extern "C" fn(&KernelScene, &SampleJob, u32, u32, u32);
@@ -62,9 +63,13 @@ fn integrate_albedo_table(table: u32) -> Vec<Vec2> {
 pub fn albedo_tables(with_glass: bool) -> &'static [Vec2] {
     // These are plain threads, since a rayon worker that waits here may take on a task that waits for these tables.
     fn first_tables(count: u32) -> Vec<Vec2> {
-        let spawn = |table| std::thread::spawn(move || integrate_albedo_table(table));
+        let spawn = |table| std::thread::Builder::new().spawn(move || integrate_albedo_table(table));
         let threads: Vec<_> = (0..count).map(spawn).collect();
-        threads.into_iter().flat_map(|thread| thread.join().expect("it cannot panic")).collect()
+        let finish = |(thread, table): (std::io::Result<JoinHandle<_>>, u32)| match thread {
+            Ok(thread) => thread.join().expect("it cannot panic"),
+            Err(_) => integrate_albedo_table(table),
+        };
+        threads.into_iter().zip(0..).flat_map(finish).collect()
     }
     static WITHOUT_GLASS: LazyLock<Vec<Vec2>> = LazyLock::new(|| first_tables(TABLE_GLASS));
     static WITH_GLASS: LazyLock<Vec<Vec2>> = LazyLock::new(|| first_tables(TABLE_GLASS + GLASS_TABLES));

@@ -47,6 +47,7 @@ mod import;
 mod input_graph;
 mod layout;
 mod loader;
+mod memory;
 mod numbered;
 mod output;
 mod prepare;
@@ -63,5 +64,5 @@ pub use api::{
     Cooked, Device, Error, Event, Fitted, Frame, Hit, Posed, Ray, Renderer, Scene, Shot, Validated, cook, fit,
 };
 pub use cancel::Canceller;
-pub use cli::run;
+pub use cli::{CommandAllocator, run};
 pub use scene::{CopyId, LightId, MaterialId};

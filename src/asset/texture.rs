@@ -1,7 +1,7 @@
 //! Textures, and the image files that they sample.
 
 use glam::{Affine2, Vec2};
-use image::{ColorType, ImageDecoder};
+use image::{ColorType, ImageDecoder, ImageFormat};
 use serde::Serialize;
 use std::io::Cursor;
 use std::sync::Arc;
@@ -61,11 +61,49 @@ pub struct Image {
 
 impl Image {
     pub fn decode(&self) -> Result<image::RgbaImage, String> {
+        self.check_room()?;
         decode_within_limits(&self.bytes).map_err(|cause| {
             format!(
                 "image `{}` is not a whole PNG, JPEG, WebP, TGA or BMP of at most {MAX_IMAGE_SIDE} pixels a side: {cause}",
                 self.name
             )
+        })
+    }
+
+    /// The texels that its header gives it, or zero if that cannot be read.
+    fn stated_texels(&self) -> usize {
+        let (width, height) =
+            reader_of(&self.bytes).and_then(image::ImageReader::into_dimensions).unwrap_or_default();
+        if width.max(height) > MAX_IMAGE_SIDE { 0 } else { width as usize * height as usize }
+    }
+
+    /// Whether the file plainly cannot hold so many texels.
+    fn is_too_short_for(&self, texels: usize) -> bool {
+        /// A JPEG spends at least a bit on each block of 8×8. The runs of TGA and BMP pack less than that.
+        const MOST_TEXELS_PER_BYTE: usize = 512;
+        match image::guess_format(&self.bytes) {
+            Ok(ImageFormat::Png) => !self.bytes.windows(4).rev().any(|name| name == b"IEND"),
+            Ok(ImageFormat::WebP) => false,
+            _ => texels / MOST_TEXELS_PER_BYTE > self.bytes.len(),
+        }
+    }
+
+    /// The texels that decoding it will give. It is zero for a file that is bound to fail.
+    pub fn texels(&self) -> usize {
+        Some(self.stated_texels()).filter(|&texels| !self.is_too_short_for(texels)).unwrap_or_default()
+    }
+
+    /// Fails if there is no room for the texels that its header gives it. A file that is too short has the blame.
+    fn check_room(&self) -> Result<(), String> {
+        let texels = self.stated_texels();
+        crate::memory::check(texels, "texels", size_of::<image::Rgba<u8>>()).map_err(|cause| {
+            let is_cut_off = self.is_too_short_for(texels);
+            let cause = if is_cut_off {
+                format!("it is cut off, or too short for its {texels} texels")
+            } else {
+                cause
+            };
+            format!("image `{}`: {cause}", self.name)
         })
     }
 

@@ -11,6 +11,8 @@ use glam::Vec3A;
 use std::ops::Range;
 
 const WIDTH: usize = BVH_WIDTH as usize;
+/// What `build` and its caller hold for each box while it runs.
+pub const BUILDER_BYTES_PER_BOX: usize = size_of::<Bounds>() + size_of::<Item>() + 2 * size_of::<Subtree>();
 
 /// The terms of the surface-area heuristic for one kind of item.
 #[derive(Clone, Copy)]

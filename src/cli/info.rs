@@ -1,7 +1,7 @@
 //! `tetrace info`.
 
 use super::{args, count, say};
-use crate::compile::{CompiledScene, DeviceKind};
+use crate::compile::{CompiledScene, DeviceKind, Purpose};
 use crate::error::Result;
 use crate::loader::Loader;
 use crate::scene::{self, Lens, Model, Scene, Size, View, Window};
@@ -121,6 +121,9 @@ fn print_shot(compiled: &CompiledScene) {
     say!("rigid triangles: {} in {} instances", count(counts.rigid_triangles), count(counts.rigid_instances));
     for device in DeviceKind::ALL {
         say!("memory on {}: {}", device.name(), compiled.estimate(device));
+    }
+    for device in DeviceKind::ALL {
+        say!("host memory with {}: {}", device.name(), compiled.host_estimate(device, Purpose::Frames));
     }
 
     let mut copy_levels = vec![vec![]; scene.models.len()];

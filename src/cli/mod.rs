@@ -8,6 +8,8 @@ mod doctor;
 mod fit;
 mod info;
 mod log;
+#[allow(unsafe_code)]
+mod out_of_memory;
 mod render;
 mod render_args;
 mod signals;
@@ -16,6 +18,8 @@ mod submit;
 mod trace;
 mod validate;
 mod values;
+
+pub use out_of_memory::CommandAllocator;
 
 use crate::context::{Context, Warnings};
 use crate::device::Device;
@@ -30,14 +34,32 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
-/// Prints a line of a command's result. A closed pipe is the reader's choice, not a failure.
+/// The first failure to print.
+static PRINT_FAILURE: OnceLock<std::io::Error> = OnceLock::new();
+
+/// A closed pipe is the reader's choice, not a failure.
+fn print_line(line: std::fmt::Arguments) {
+    if let Err(cause) = writeln!(std::io::stdout(), "{line}")
+        && cause.kind() != std::io::ErrorKind::BrokenPipe
+    {
+        let _ = PRINT_FAILURE.set(cause);
+    }
+}
+
+/// Fails if a line was lost. That is for a command whose result is what it prints; a full log must not fail a render.
+fn check_printed() -> Result<()> {
+    PRINT_FAILURE
+        .get()
+        .map_or(Ok(()), |cause| Err(crate::files::cannot_write("the standard output".as_ref(), cause)))
+}
+
+/// Prints a line of a command's result.
 macro_rules! say {
-    ($($text:tt)*) => {{
-        use std::io::Write;
-        let _ = writeln!(std::io::stdout(), $($text)*);
-    }};
+    ($($text:tt)*) => {
+        crate::cli::print_line(format_args!($($text)*))
+    };
 }
 use say;
 
@@ -100,18 +122,18 @@ fn dispatch(Invocation { command, matches, path_maps, cache }: Invocation) -> Re
         Command::Validate(arguments) => validate::run(&arguments, loader),
         Command::Trace(arguments) => trace::run(&arguments, loader),
         Command::Fit(arguments) => fit::run(&arguments, loader),
-        Command::Info(arguments) => info::run(&arguments, loader),
+        Command::Info(arguments) => info::run(&arguments, loader).and_then(|()| check_printed()),
         Command::Submit(arguments) => submit::submit(&arguments, &matches, cache, loader),
         Command::Resubmit(arguments) => submit::resubmit(&arguments, path_maps),
         Command::Doctor(arguments) => doctor::run(&arguments, loader),
         Command::Bench(arguments) => bench::run(&arguments, loader),
         Command::Schema => {
             say!("{}", crate::scene::schema());
-            Ok(())
+            check_printed()
         }
         Command::Completions { shell } => {
             say!("{}", bundle::completions(shell));
-            Ok(())
+            check_printed()
         }
         Command::Bundle { prefix } => bundle::run(&prefix),
     }
@@ -123,13 +145,14 @@ pub fn run_with(arguments: &[&str]) -> Result<()> {
 }
 
 /// Runs the `tetrace` command with this process's arguments. It takes over the panic hook, and the
-/// handling of SIGINT, SIGTERM and SIGUSR1.
+/// handling of SIGINT, SIGTERM, SIGUSR1, SIGXFSZ and SIGABRT.
 pub fn run() -> ExitCode {
     // A panic is reported as any other error is, on the last line.
     static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
     let last_panic = || LAST_PANIC.lock().unwrap_or_else(PoisonError::into_inner);
     std::panic::set_hook(Box::new(move |panic| *last_panic() = panic.to_string()));
     let outcome = std::panic::catch_unwind(|| {
+        out_of_memory::prepare()?;
         signals::listen()?;
         dispatch(Invocation::enter(std::env::args_os())?)
     });

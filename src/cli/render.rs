@@ -3,11 +3,12 @@
 use super::log::Log;
 use super::values::interval;
 use super::{args, count, device_line, signals, write_report};
-use crate::compile::CompiledScene;
+use crate::compile::{CompiledScene, Purpose};
 use crate::device::Device;
 use crate::error::Result;
 use crate::files;
 use crate::loader::Loader;
+use crate::memory::Resident;
 use crate::renderer::sequence::{
     FrameReport, Sequence, SequenceEvent, SequenceOptions, SequencePlan, SequenceReport,
 };
@@ -29,6 +30,8 @@ struct Report {
     epsilon: BTreeMap<String, f64>,
     estimated_bytes: u64,
     memory_bytes: u64,
+    estimated_host_bytes: u64,
+    host_memory_bytes: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     card_memory_bytes: Option<u64>,
     load_ms: f64,
@@ -54,6 +57,8 @@ impl Report {
                 .collect(),
             estimated_bytes: renderer.compiled().estimate(device.kind()).total(),
             memory_bytes: memory.peak,
+            estimated_host_bytes: renderer.compiled().host_estimate(device.kind(), Purpose::Frames).total(),
+            host_memory_bytes: Resident::measure().peak,
             card_memory_bytes: memory.card,
             load_ms: milliseconds(done.ready - start),
             frames: done.frames,
@@ -65,6 +70,8 @@ impl Report {
     fn extend(&mut self, later: Self) {
         self.estimated_bytes = self.estimated_bytes.max(later.estimated_bytes);
         self.memory_bytes = self.memory_bytes.max(later.memory_bytes);
+        self.estimated_host_bytes = self.estimated_host_bytes.max(later.estimated_host_bytes);
+        self.host_memory_bytes = later.host_memory_bytes;
         self.card_memory_bytes = self.card_memory_bytes.max(later.card_memory_bytes);
         self.load_ms += later.load_ms;
         self.frames.extend(later.frames);

@@ -1,8 +1,10 @@
 //! What signals do. SIGINT and SIGTERM stop the process within two seconds, and SIGUSR1 asks for a snapshot.
+//!
+//! SIGXFSZ does nothing, so a write past `ulimit -f` fails as any other write does.
 
 use crate::error::{Error, Result};
 use crate::files;
-use signal_hook::consts::{SIGINT, SIGTERM, SIGUSR1};
+use signal_hook::consts::{SIGINT, SIGTERM, SIGUSR1, SIGXFSZ};
 use std::io::Write;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
@@ -43,15 +45,16 @@ fn stop(signal: i32) {
 }
 
 pub fn listen() -> Result<()> {
-    let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGUSR1])
+    let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGUSR1, SIGXFSZ])
         .map_err(|cause| Error::Bug(cause.to_string()))?;
-    std::thread::spawn(move || {
+    let handle_all = move || {
         for signal in signals.forever() {
             match signal {
                 SIGUSR1 => _ = SNAPSHOTS.fetch_add(1, Relaxed),
+                SIGXFSZ => {}
                 _ => stop(signal),
             }
         }
-    });
-    Ok(())
+    };
+    std::thread::Builder::new().spawn(handle_all).map(drop).map_err(Error::no_thread)
 }

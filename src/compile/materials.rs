@@ -1,7 +1,7 @@
 //! Compiles materials, and decodes their textures.
 
 use super::Table;
-use super::mip_map::{Content, MipMap};
+use super::mip_map::{self, Content, MipMap};
 use super::patterns::Patterns;
 use crate::asset::{self, Alpha, Image, Input, Lookup, Map, Wrap};
 use crate::error::Result;
@@ -165,6 +165,8 @@ fn decode_images(scene: &Scene, earlier: &Materials) -> Result<FxHashMap<ImageKe
             }
         }
     }
+    let new_images = uses.iter().filter(|(_, _, key)| !earlier.mip_maps.contains_key(key));
+    mip_map::check_room(new_images.map(|(_, image, _)| image.texels()).collect())?;
     let decode = |&(model, image, key): &(&Model, &Image, ImageKey)| {
         let mip_map = match earlier.mip_maps.get(&key) {
             Some(mip_map) => mip_map.clone(),

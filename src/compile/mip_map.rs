@@ -2,7 +2,8 @@
 
 use super::Table;
 use crate::asset::Image;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::memory;
 use glam::{Vec2, Vec3};
 use image::RgbaImage;
 use rayon::prelude::*;
@@ -81,6 +82,19 @@ fn downsample(finer: &Level, [width, height]: [usize; 2], content: Content) -> V
         [red, green, blue, to_byte(alpha)]
     };
     (0..width * height).into_par_iter().with_min_len(TEXELS_PER_TASK).map(average).collect()
+}
+
+/// Refuses to make MIP maps of images with these numbers of texels, unless they fit. One is made on each thread.
+pub fn check_room(mut texels: Vec<usize>) -> Result<()> {
+    // All the levels together have a third more texels than the first.
+    let with_levels = |texels: usize| texels + texels / 3;
+    texels.sort_unstable();
+    let all: usize = texels.iter().sum();
+    // While one is made, its image and its levels are held beside its table. They may be the smallest.
+    let at_once: usize = texels.iter().take(rayon::current_num_threads()).sum();
+    let held = with_levels(all) + at_once + with_levels(at_once);
+    memory::check_bytes((held * size_of::<u32>()) as u64, format_args!("textures of {all} texels"))
+        .map_err(Error::Memory)
 }
 
 impl MipMap {

@@ -29,6 +29,7 @@ pub use device_scene::{
     BindingTables, CageTables, CopyTables, DeviceKind, DeviceScene, EnvironmentTables, MeshLightTables,
     ShapeKind, ShapeTables, Traversal,
 };
+pub use estimate::Purpose;
 pub use film::{FilmLayout, sample_seed};
 pub use isolated::IsolatedShape;
 pub use mattes::{MATTE_LAYERS, matte_id, matte_names};
@@ -39,6 +40,7 @@ pub use table::{HUGE_PAGE_BYTES, Table, TableBytes, huge_pages};
 
 use crate::context::Context;
 use crate::error::Result;
+use crate::memory::Resident;
 use crate::prepare::{self, Arrangement, CageChooser, TraceOptions};
 use crate::scene::{Changes, EditLog, Scene, SceneEditor};
 use copies::DeformingCopies;
@@ -60,6 +62,8 @@ pub struct CompiledScene {
     /// Whether strict mode is compiled beside the scene's own, for validation to compare with.
     with_reference: bool,
     revision: Revision,
+    /// What the process held when the scene was first compiled.
+    resident: Resident,
 
     arrangement: Arrangement,
     deforming: DeformingCopies,
@@ -80,14 +84,14 @@ impl CompiledScene {
         let mut compiled = Self::empty(scene.into(), options, context);
         compiled.cage_chooser = Some(CageChooser::default());
         compiled.recompile(&Changes::everything(&compiled.scene))?;
-        Ok(compiled)
+        Ok(Self { resident: Resident::measure(), ..compiled })
     }
 
     /// Compiles a scene with the cages and the levels that it has. A model that lacks a cage gets that of its recipe.
     pub fn with_given_cages(scene: Scene, options: TraceOptions, context: &Context) -> Result<Self> {
         let mut compiled = Self::empty(scene.into(), options, context);
         compiled.recompile(&Changes::everything(&compiled.scene))?;
-        Ok(compiled)
+        Ok(Self { resident: Resident::measure(), ..compiled })
     }
 
     fn empty(scene: Arc<Scene>, options: TraceOptions, context: &Context) -> Self {
@@ -99,6 +103,7 @@ impl CompiledScene {
             cage_chooser: None,
             with_reference: false,
             revision: Revision::default(),
+            resident: Resident::default(),
             arrangement: Arrangement::default(),
             deforming: DeformingCopies::default(),
             copy_flags: 0,

@@ -1,6 +1,7 @@
 //! The arrays that a `DeviceScene` is made of.
 
 use crate::error::{Error, Result};
+use crate::memory::Room;
 use bytemuck::Pod;
 use memmap2::MmapMut;
 use std::marker::PhantomData;
@@ -75,8 +76,9 @@ impl<T: Pod + Send + Sync> Table<T> {
 
 /// Zeroed memory. Rays read all over a large table, and with small pages would miss the TLB at most steps.
 pub fn huge_pages(bytes: usize) -> Result<MmapMut> {
-    let pages = MmapMut::map_anon(bytes)
-        .map_err(|_| Error::Memory(format!("out of memory: {bytes} more bytes are needed")))?;
+    let pages = MmapMut::map_anon(bytes).map_err(|_| {
+        Error::Memory(format!("out of memory: the process needs {bytes} more bytes, and {}", Room::now()))
+    })?;
     // It is only a hint, so a refusal does not matter.
     #[cfg(target_os = "linux")]
     let _ = pages.advise(memmap2::Advice::HugePage);

@@ -114,6 +114,8 @@ impl Grid {
             expected <= MAX_TRIANGLES as f64,
             "this grid would cut the mesh into about {expected:.0} fragments, and the limit is {MAX_TRIANGLES}; use a coarser one"
         );
+        // Each brings about one vertex with it.
+        crate::memory::check(expected as usize, "fragments", size_of::<(super::cage::Fragment, Vec3)>())?;
         Ok(grid)
     }
 

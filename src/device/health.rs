@@ -3,9 +3,10 @@
 pub use super::gpu::Driver;
 
 use super::gpu::{CardMemory, Gpu, nvrtc::Nvrtc, ptx, version_text};
-use super::{Choice, Denoiser, Device, NoisyImage, cpu};
+use super::{Choice, Denoiser, Device, NoisyImage};
 use crate::cache::Cache;
 use crate::error::{Error, Result};
+use crate::memory::Room;
 use glam::Vec3;
 use indicatif::DecimalBytes;
 use std::sync::Arc;
@@ -86,5 +87,6 @@ pub fn check_optix_denoiser(device: &Device) -> Result<()> {
 }
 
 pub fn describe_host_memory() -> String {
-    format!("{} are free", DecimalBytes(cpu::free_memory()))
+    let Room { limit, free, .. } = Room::now();
+    format!("{} are free within {limit}", DecimalBytes(free))
 }

@@ -1,7 +1,7 @@
 //! The devices that trace a `DeviceScene`: the CPU, plain CUDA and OptiX. All three run the same kernels.
 //!
 //! Every safe function here is sound for any arguments. The crate's only other `unsafe` is in `host_kernels`,
-//! and in one call to meshopt's decoder.
+//! in `cli::out_of_memory`, and in one call each to meshopt's decoder and to map a file.
 
 mod backend;
 mod buffer;
@@ -26,6 +26,7 @@ pub use gpu::ptx::ship as ship_kernels;
 use crate::cache::Cache;
 use crate::compile::DeviceKind;
 use crate::error::{Error, Result};
+use crate::memory::Room;
 use crate::prepare::Arrangement;
 use cpu::{Cpu, CpuKernels};
 use cuda::Cuda;
@@ -162,7 +163,7 @@ impl Device {
 
     /// The bytes that could still be allocated on it.
     pub fn free_memory(&self) -> Result<u64> {
-        self.gpu().map_or_else(|| Ok(cpu::free_memory()), |gpu| Ok(gpu.memory()?.free))
+        self.gpu().map_or_else(|| Ok(Room::now().free), |gpu| Ok(gpu.memory()?.free))
     }
 
     /// Refuses a scene that has more tets and copies than the device can number.

@@ -1,18 +1,26 @@
 //! Latitude-longitude environment maps, from Radiance HDR or OpenEXR files.
 
+use super::bytes::Cursor;
 use super::file::parse_file;
 use crate::color::{ColorSpace, Primaries};
 use crate::error::{Result, ensure};
-use crate::files;
 use crate::loader::Loader;
+use crate::{files, memory};
+use exr::block::UncompressedBlock;
+use exr::block::reader::ChunksReader;
 use exr::meta::attribute::Chromaticities;
 use exr::prelude::{ReadChannels, ReadLayers};
 use glam::Vec3;
-use std::io::Cursor;
+use image::ImageDecoder;
+use image::codecs::hdr::HdrDecoder;
+use std::fmt::Display;
+use std::io;
 use std::path::Path;
 
 /// The texels of a 32K map. A file's header is checked against this before any memory is set aside.
 const MAX_TEXELS: usize = 32_768 * 16_384;
+/// A pixel of a Radiance file has three mantissas and an exponent.
+const RGBE_BYTES: usize = 4;
 
 /// An image of the radiance that arrives from every direction. It is linear, and never negative.
 #[derive(Clone, Debug)]
@@ -30,13 +38,62 @@ fn check_size(width: usize, height: usize) -> Result<(), String> {
     Ok(())
 }
 
+/// Comes only once the file is known to be whole, so that one that is cut off is refused as that, and takes no memory.
+fn check_room(texels: usize) -> Result<(), String> {
+    memory::check(texels, "pixels", size_of::<Vec3>())
+}
+
+/// Steps over one scan line of a Radiance file, in any of the codings of Ward's "Real Pixels" (Graphics Gems II).
+fn skip_scan_line(cursor: &mut Cursor, width: usize) -> Result<(), String> {
+    /// A count above this starts a run of one value. Any other is followed by that many values.
+    const MOST_LITERALS: usize = 128;
+
+    // Such a line has each of the four components by itself.
+    if let [2, 2, ..128, _] = cursor.bytes(RGBE_BYTES)? {
+        for _ in 0..RGBE_BYTES {
+            let mut column = 0;
+            while column < width {
+                let count = cursor.integer(1)?;
+                let is_run = count > MOST_LITERALS;
+                cursor.skip(if is_run { 1 } else { count })?;
+                column += if is_run { count - MOST_LITERALS } else { count };
+            }
+        }
+        return Ok(());
+    }
+
+    // Any other has whole pixels. A marker repeats the last of those, and markers in a row are digits in base 256.
+    let mut column = 1_usize;
+    let mut place_value = 1_usize;
+    while column < width {
+        if let &[1, 1, 1, digit] = cursor.bytes(RGBE_BYTES)? {
+            column = column.saturating_add(place_value.saturating_mul(digit.into()));
+            place_value = place_value.saturating_mul(256);
+        } else {
+            column += 1;
+            place_value = 1;
+        }
+    }
+    Ok(())
+}
+
 fn read_hdr(bytes: &[u8]) -> Result<EnvironmentMap, String> {
-    let malformed = |cause: image::ImageError| format!("not a whole Radiance HDR image: {cause}");
-    let decoder = image::codecs::hdr::HdrDecoder::new(bytes).map_err(malformed)?;
-    let (width, height) = (decoder.metadata().width as usize, decoder.metadata().height as usize);
+    let malformed = |cause: &dyn Display| format!("not a whole Radiance HDR image: {cause}");
+    let mut after_header = bytes;
+    let header = HdrDecoder::new(&mut after_header).map_err(|cause| malformed(&cause))?.metadata();
+    let (width, height) = (header.width as usize, header.height as usize);
     check_size(width, height)?;
-    let image = image::DynamicImage::from_decoder(decoder).map_err(malformed)?.into_rgb32f();
-    let texels = image.pixels().map(|&image::Rgb(rgb)| Vec3::from_array(rgb)).collect();
+    let mut cursor = Cursor(after_header);
+    for row in 1..=height {
+        skip_scan_line(&mut cursor, width)
+            .map_err(|_| malformed(&format!("it ends in row {row} of {height}")))?;
+    }
+
+    check_room(width * height)?;
+    let mut texels = vec![Vec3::ZERO; width * height];
+    HdrDecoder::new(bytes)
+        .and_then(|decoder| decoder.read_image(bytemuck::cast_slice_mut(&mut texels)))
+        .map_err(|cause| malformed(&cause))?;
     Ok(EnvironmentMap { width, texels })
 }
 
@@ -44,11 +101,24 @@ fn primaries_of(Chromaticities { red, green, blue, white }: Chromaticities) -> P
     Primaries([red, green, blue, white].map(|point| [point.x(), point.y()]))
 }
 
+/// Fails unless every chunk is there, and the first is as wide as the header says.
+fn check_chunks(file: exr::block::reader::Reader<io::Cursor<&[u8]>>) -> exr::error::UnitResult {
+    let mut chunks = file.all_chunks(false)?;
+    if let Some(first) = chunks.next().transpose()?
+        && !chunks.headers()[first.layer_index].deep
+    {
+        UncompressedBlock::decompress_chunk(first, chunks.meta_data(), false)?;
+    }
+    chunks.try_for_each(|chunk| chunk.map(drop))
+}
+
 fn read_exr(bytes: &[u8]) -> Result<(EnvironmentMap, Option<Primaries>), String> {
     let malformed = |cause: exr::error::Error| format!("not a whole OpenEXR image with R, G and B: {cause}");
-    for header in exr::meta::MetaData::read_from_buffered(bytes, false).map_err(malformed)?.headers {
-        check_size(header.layer_size.width(), header.layer_size.height())?;
-    }
+    let file = exr::block::read(io::Cursor::new(bytes), false).map_err(malformed)?;
+    let sizes: Vec<_> = file.headers().iter().map(|header| header.layer_size).collect();
+    sizes.iter().try_for_each(|size| check_size(size.width(), size.height()))?;
+    check_chunks(file).map_err(malformed)?;
+    check_room(sizes.iter().map(|size| size.area()).min().unwrap_or_default())?;
 
     let reader = exr::prelude::read().no_deep_data().largest_resolution_level().rgba_channels(
         |size, _| EnvironmentMap { width: size.width(), texels: vec![Vec3::ZERO; size.area()] },
@@ -57,7 +127,7 @@ fn read_exr(bytes: &[u8]) -> Result<(EnvironmentMap, Option<Primaries>), String>
         },
     );
     let reader = reader.first_valid_layer().all_attributes();
-    let image = reader.from_buffered(Cursor::new(bytes)).map_err(malformed)?;
+    let image = reader.from_buffered(io::Cursor::new(bytes)).map_err(malformed)?;
 
     let primaries = image.attributes.chromaticities.map(primaries_of);
     ensure!(

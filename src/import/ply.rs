@@ -10,7 +10,9 @@ use crate::error::ensure;
 use crate::loader::Folder;
 use glam::{Vec2, Vec3, Vec4};
 use ply_rs_bw::parser::{Parser, Reader};
-use ply_rs_bw::ply::{Header, Property, PropertyAccess, PropertyAccessResult, PropertyType, ScalarType};
+use ply_rs_bw::ply::{
+    Encoding, Header, Property, PropertyAccess, PropertyAccessResult, PropertyType, ScalarType,
+};
 
 /// The names that exporters give to colours and to UVs, of which the first that a file has is used.
 const COLOR_NAMES: [[&str; 3]; 3] =
@@ -147,21 +149,49 @@ fn header_error(cause: impl ToString) -> String {
     format!("bad PLY header: {}", brief.replace("\n\t", " "))
 }
 
-impl Ply {
-    pub fn parse(bytes: &[u8]) -> Result<Self, String> {
-        // Only the header is sure to be text, so only UTF-8's byte order mark can stand before it.
-        let mut reader = Reader::new(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes));
-        let parser = Parser::<Row>::new();
-        let header = parser.read_header(&mut reader).map_err(header_error)?;
+/// The fewest bytes that a property takes in a row. A list may be only its length.
+fn least_bytes(property: &PropertyType, encoding: Encoding) -> usize {
+    let (PropertyType::Scalar(first) | PropertyType::List(first, _)) = property;
+    match first {
+        // Text has a digit and a space.
+        _ if encoding == Encoding::Ascii => 2,
+        ScalarType::Char | ScalarType::UChar => 1,
+        ScalarType::Short | ScalarType::UShort => 2,
+        ScalarType::Int | ScalarType::UInt | ScalarType::Float => 4,
+        ScalarType::Double => 8,
+    }
+}
 
-        // Each property takes at least a byte, which bounds the rows that a header can ask memory for.
-        for (name, element) in &header.elements {
-            ensure!(
-                element.count <= bytes.len() / element.properties.len().max(1),
-                "the file is cut off: it is too short for the {} `{name}` rows in its header",
-                element.count
-            );
-        }
+/// Reads a header, and refuses one that promises more rows than the file can hold. The reader is left at the first row.
+fn read_header(bytes: &[u8]) -> Result<(Header, Reader<&[u8]>), String> {
+    // Only the header is sure to be text, so only UTF-8's byte order mark can stand before it.
+    let mut reader = Reader::new(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes));
+    let header = Parser::<Row>::new().read_header(&mut reader).map_err(header_error)?;
+    for (name, element) in &header.elements {
+        let properties = element.properties.values();
+        let row_bytes: usize =
+            properties.map(|property| least_bytes(&property.data_type, header.encoding)).sum();
+        ensure!(
+            element.count <= bytes.len() / row_bytes.max(1),
+            "the file is cut off: it is too short for the {} `{name}` rows in its header",
+            element.count
+        );
+    }
+    Ok((header, reader))
+}
+
+impl Ply {
+    /// The number of vertices, from the header alone.
+    pub fn vertex_count(bytes: &[u8]) -> Result<usize, String> {
+        Ok(read_header(bytes)?.0.elements.get("vertex").map_or(0, |vertices| vertices.count))
+    }
+
+    pub fn parse(bytes: &[u8]) -> Result<Self, String> {
+        let (header, mut reader) = read_header(bytes)?;
+        let rows = header.elements.values().map(|element| element.count).sum();
+        // Each row also has at least a position or a list on the heap.
+        crate::memory::check(rows, "rows", size_of::<(Row, [f64; 4])>())?;
+        let parser = Parser::<Row>::new();
         let mut payload = parser
             .read_payload(&mut reader, &header)
             .map_err(|cause| format!("the data is cut off or malformed: {cause}"))?;

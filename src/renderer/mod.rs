@@ -20,7 +20,7 @@ pub use rays::{PosedScene, WorldHit, WorldRay};
 pub use worker::Worker;
 
 use crate::cancel::Canceller;
-use crate::compile::CompiledScene;
+use crate::compile::{CompiledScene, Purpose};
 use crate::device::{Device, MemoryUse};
 use crate::error::{Error, Result};
 use crate::output::{Film, FrameMetadata};
@@ -43,6 +43,8 @@ pub struct Renderer {
     workers: Vec<Worker>,
     /// Whether the workers have every edit.
     is_loaded: bool,
+    /// The estimated bytes on the host of the tables that the workers have.
+    host_tables: u64,
     manifests: Manifests,
     /// For each number that a hit can name, the copy's index in the scene. It is listed when rays first need it.
     hit_copies: Option<Vec<u32>>,
@@ -85,6 +87,7 @@ impl Renderer {
             devices,
             workers: vec![],
             is_loaded: false,
+            host_tables: 0,
             manifests: Manifests::default(),
             hit_copies: None,
             canceller: Canceller::default(),
@@ -122,6 +125,10 @@ impl Renderer {
 
     /// Compiles any edits, and uploads the tables that the devices lack. A scene that does not fit is refused first.
     pub fn load(&mut self) -> Result<()> {
+        self.load_for(Purpose::Frames)
+    }
+
+    fn load_for(&mut self, purpose: Purpose) -> Result<()> {
         if self.is_loaded {
             return Ok(());
         }
@@ -131,8 +138,11 @@ impl Renderer {
         }
         for (index, device) in self.devices.iter().enumerate() {
             let memory = self.workers.get(index).map(|worker| worker.backend.memory()).transpose()?;
-            worker::check_memory(&self.compiled, device, memory.map_or(0, |memory| memory.held))?;
+            worker::check_device(&self.compiled, device, memory.map_or(0, |memory| memory.held))?;
         }
+        let on_host = self.compiled.host_estimate(self.lead_device().kind(), purpose);
+        on_host.check((!self.workers.is_empty()).then_some(self.host_tables))?;
+        self.host_tables = on_host.tables();
 
         // If anything fails from here on, no worker is left, and the next call starts afresh.
         let mut earlier_workers = std::mem::take(&mut self.workers).into_iter();
@@ -151,12 +161,12 @@ impl Renderer {
     }
 
     /// Loads the scene with the levels of detail and the overlaps that this frame is rendered with.
-    fn load_for(&mut self, frame: i32) -> Result<()> {
+    fn load_at(&mut self, frame: i32, purpose: Purpose) -> Result<()> {
         let block = self.scene().blocks().of(frame);
         if block != self.scene().block {
             self.edit().enter_block(block);
         }
-        self.load()
+        self.load_for(purpose)
     }
 
     /// Loads the scene, and makes groups of this many devices, each ready to render frames.
@@ -174,13 +184,13 @@ impl Renderer {
 
     /// Loads the scene, and lends the lead device to a job that traces rays of its own.
     pub fn lead(&mut self) -> Result<(&mut Worker, &CompiledScene)> {
-        self.load()?;
+        self.load_for(Purpose::Rays)?;
         Ok((&mut self.workers[0], &self.compiled))
     }
 
     /// Moves every copy to a frame, for rays to be traced.
     pub fn pose(&mut self, frame: i32) -> Result<PosedScene<'_>> {
-        self.load_for(frame)?;
+        self.load_at(frame, Purpose::Rays)?;
         let compiled = &self.compiled;
         let hit_copies = self.hit_copies.get_or_insert_with(|| {
             compiled.arrangement().hit_targets(compiled.scene()).map(|(copy, _)| copy).collect()
@@ -203,7 +213,7 @@ impl Renderer {
         if self.canceller.take_request() {
             return Err(Error::Cancelled("the render was cancelled before it began".into()));
         }
-        self.load_for(frame)?;
+        self.load_at(frame, Purpose::Frames)?;
         let earlier =
             self.cancelled.take().filter(|&(cancelled, _)| cancelled == frame).map(|(_, film)| film);
         let mut observer = LoneFrame { progress, canceller: self.canceller.clone(), kept: None };

@@ -1,6 +1,6 @@
 //! One device with a compiled scene on it.
 
-use crate::compile::{CompiledScene, DeviceScene, Pose};
+use crate::compile::{CompiledScene, DeviceKind, DeviceScene, Pose, Purpose};
 use crate::device::{Backend, Denoiser, Device, PoseTimes};
 use crate::error::Result;
 use std::time::Instant;
@@ -16,8 +16,11 @@ pub struct Worker {
     pub(super) batch_samples: u32,
 }
 
-/// Refuses a scene that would not fit on a device, where it would take the place of `held` bytes.
-pub(super) fn check_memory(compiled: &CompiledScene, device: &Device, held: u64) -> Result<()> {
+/// Refuses a scene that a GPU cannot number or hold, where it would take the place of `held` bytes.
+pub(super) fn check_device(compiled: &CompiledScene, device: &Device, held: u64) -> Result<()> {
+    if device.kind() == DeviceKind::Cpu {
+        return Ok(());
+    }
     device.check_instances(compiled.arrangement())?;
     compiled.estimate(device.kind()).check(device.free_memory()? + held)
 }
@@ -25,7 +28,8 @@ pub(super) fn check_memory(compiled: &CompiledScene, device: &Device, held: u64)
 impl Worker {
     /// Puts a scene on a device, for a job that only borrows the scene and never edits it.
     pub fn load(device: &Device, compiled: &mut CompiledScene) -> Result<Self> {
-        check_memory(compiled, device, 0)?;
+        check_device(compiled, device, 0)?;
+        compiled.host_estimate(device.kind(), Purpose::Rays).check(None)?;
         Self::new(device, compiled.device_scene(device.kind().traversal())?)
     }
 

@@ -110,7 +110,7 @@ impl Model {
 
     /// An error in the input that names this model.
     pub fn error(&self, cause: impl std::fmt::Display) -> Error {
-        Error::Input(format!("asset `{}`: {cause}", self.name))
+        Error::from_reader(format!("asset `{}`: {cause}", self.name))
     }
 }
 

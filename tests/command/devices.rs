@@ -1,7 +1,12 @@
 //! Faults of drivers and cards, made with a stand-in driver, and `doctor`.
 
-use crate::{SHOT, Studio, printed};
+use crate::{SHOT, Studio, compile_cpp, printed};
+use std::path::Path;
 use std::process::Command;
+
+fn compile_library(source: &Path, library: &Path) {
+    compile_cpp(source, &["-shared", "-fPIC"], library);
+}
 
 /// A farm's node that is made of stand-in libraries. It has CUDA, an NVRTC that is too new, and no OptiX.
 pub struct Node {
@@ -13,9 +18,7 @@ pub struct Node {
 impl Node {
     pub fn new() -> Self {
         let studio = Studio::new();
-        let mut compiler = Command::new(std::env::var_os("CXX").unwrap_or("c++".into()));
-        compiler.args(["-shared", "-fPIC", "tests/data/driver.cpp", "-o"]).arg(studio.path("libcuda.so"));
-        assert!(compiler.status().unwrap().success());
+        compile_library(Path::new("tests/data/driver.cpp"), &studio.path("libcuda.so"));
         for name in ["libcuda.so.1", "libnvrtc.so.13"] {
             std::fs::copy(studio.path("libcuda.so"), studio.path(name)).unwrap();
         }
@@ -101,6 +104,27 @@ fn a_toolkits_stub_never_sends_a_render_to_the_cpu() {
     node.says("render shot.toml --device cpu -o a.#.exr", "13000", 0, &["device: cpu"]);
     node.settings.push(("CUDA_VISIBLE_DEVICES", ""));
     node.says("render shot.toml -o a.#.exr", "13000", 0, &["device: cpu"]);
+}
+
+#[test]
+fn a_driver_that_has_too_few_addresses_exits_6_and_names_the_ulimit() {
+    let mut node = Node::new();
+    // This is CUDA_ERROR_OUT_OF_MEMORY.
+    node.settings = vec![("STAND_IN_START_ERROR", "2")];
+    let is_refused = |words: &str| {
+        let mut command = node.studio.limited_command(&["-v 900000"], "render shot.toml");
+        let output = node.prepare(&mut command, "13000").output().unwrap();
+        let text = printed(&output);
+        let has_every_word = text.contains(words) && text.contains("`ulimit -v` allows it 921600000 bytes");
+        assert!(output.status.code() == Some(6) && has_every_word, "{}\n{text}", output.status);
+    };
+    is_refused("reserves far more addresses");
+
+    node.studio.write("large.cpp", "char gibibyte[1 << 30];");
+    for name in ["libcuda.so", "libcuda.so.1"] {
+        compile_library(&node.studio.path("large.cpp"), &node.studio.path(name));
+    }
+    is_refused("cannot load the NVIDIA driver");
 }
 
 #[test]

@@ -13,6 +13,7 @@ mod lights;
 mod limits;
 mod long_caches;
 mod look;
+mod memory;
 mod mutation;
 mod oracles;
 mod release;
@@ -28,7 +29,7 @@ mod validate;
 
 use assert_cmd::cargo::cargo_bin;
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
 /// The unit cube as an OBJ. The hashes in `stored` depend on every byte of it.
@@ -127,6 +128,43 @@ impl Studio {
         command
     }
 
+    /// The same command, started by another that takes it as its last arguments. It computes on two threads.
+    fn command_through(&self, mut starter: Command, line: &str) -> Command {
+        let tetrace = self.command(line);
+        starter.arg(tetrace.get_program()).args(tetrace.get_args());
+        starter.envs(tetrace.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        starter.env("RAYON_NUM_THREADS", "2").current_dir(&self.folder);
+        starter
+    }
+
+    /// The same command under limits, each as `ulimit` takes it, such as `-v 300000`.
+    fn limited_command(&self, limits: &[&str], line: &str) -> Command {
+        let script: String = limits.iter().map(|limit| format!("ulimit {limit} && ")).collect();
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &format!("{script}exec \"$@\""), "sh"]);
+        self.command_through(shell, line)
+    }
+
+    /// Runs `tetrace` under one limit. Checks its exit code and its words, and returns all that it printed.
+    #[track_caller]
+    fn says_under(&self, limit: &str, line: &str, code: i32, words: &str) -> String {
+        let output = self.limited_command(&[limit], line).output().unwrap();
+        let text = printed(&output);
+        assert!(
+            output.status.code() == Some(code) && text.contains(words),
+            "{line}: {}\n{text}",
+            output.status
+        );
+        text
+    }
+
+    /// Whether a file that is not whole is anywhere in the folder.
+    fn has_part_files(&self) -> bool {
+        let found = Command::new("find").arg(self.path("")).args(["-name", "*.part"]).output().unwrap();
+        assert!(found.status.success());
+        !found.stdout.is_empty()
+    }
+
     /// Runs `tetrace`, checks its exit code, and returns all that it printed.
     #[track_caller]
     fn run(&self, line: &str, code: i32) -> String {
@@ -158,4 +196,10 @@ fn python() -> Command {
 fn relative_error(found: &[f32], reference: &[f32]) -> f32 {
     let difference: f32 = found.iter().zip(reference).map(|(a, b)| (a - b).abs()).sum();
     difference / reference.iter().sum::<f32>()
+}
+
+fn compile_cpp(source: &Path, flags: &[&str], output: &Path) {
+    let mut compiler = Command::new(std::env::var_os("CXX").unwrap_or("c++".into()));
+    compiler.args(flags).arg(source).arg("-o").arg(output);
+    assert!(compiler.status().unwrap().success());
 }

@@ -4,7 +4,8 @@ use crate::cook::{join_chunks, split_chunks};
 use crate::{CUBE, SHOT, Studio, fit, formats, splats};
 use proptest::prelude::RngExt;
 use proptest::test_runner::{RngAlgorithm, TestRng};
-use std::process::{Command, Output};
+use std::io::{Cursor, Read, Write};
+use std::process::Output;
 
 /// The mutants of each file, unless `TETRACE_MUTANTS` gives another number.
 const CASES: usize = 120;
@@ -66,18 +67,44 @@ fn mutant_of_version_2(sound: &[u8], random: &mut TestRng) -> Vec<u8> {
     join_chunks(&chunks)
 }
 
+/// A package of these files, stored as they are.
+fn package(files: &[(String, Vec<u8>)]) -> Vec<u8> {
+    let mut writer = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    for (name, bytes) in files {
+        writer.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+        writer.write_all(bytes).unwrap();
+    }
+    writer.finish().unwrap().into_inner()
+}
+
+/// A mutant of a `.usdz`. Half have damage in the archive's own records. The others have it in one of its files, with
+/// the checksum mended so that the file is read.
+fn mutant_of_package(sound: &[u8], random: &mut TestRng) -> Vec<u8> {
+    let mut archive = zip::ZipArchive::new(Cursor::new(sound)).unwrap();
+    let count = archive.len();
+    let index = random.random_range(0..count);
+    if random.random() {
+        let directory = archive.central_directory_start() as usize..sound.len();
+        let file = archive.by_index(index).unwrap();
+        let header = file.header_start() as usize..file.data_start().unwrap() as usize;
+        let records = if random.random() { directory } else { header };
+        return [&sound[..records.start], &mutant(&sound[records.clone()], random), &sound[records.end..]]
+            .concat();
+    }
+    let unpack = |index| {
+        let mut file = archive.by_index(index).unwrap();
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes).unwrap();
+        (file.name().to_owned(), bytes)
+    };
+    let mut files: Vec<_> = (0..count).map(unpack).collect();
+    files[index].1 = mutant(&files[index].1, random);
+    package(&files)
+}
+
 /// Runs a command with a gigabyte of memory, and a minute of the processor.
 fn run_within_limits(studio: &Studio, line: &str) -> Output {
-    let tetrace = studio.command(line);
-    Command::new("sh")
-        .args(["-c", "ulimit -d 1000000 && ulimit -t 60 && exec \"$@\"", "sh"])
-        .arg(tetrace.get_program())
-        .args(tetrace.get_args())
-        .current_dir(&studio.folder)
-        .env("TETRACE_CACHE", studio.path("cache"))
-        .env("RAYON_NUM_THREADS", "2")
-        .output()
-        .unwrap()
+    studio.limited_command(&["-d 1000000", "-t 60"], line).output().unwrap()
 }
 
 /// Runs a command on each mutant of the file `name`. It must take some of them, and refuse the others.
@@ -198,10 +225,85 @@ fn usd_stages() {
 }
 
 #[test]
+fn usd_packages() {
+    let studio = Studio::new();
+    let files = ["orchard.usda", "plants.usda"]
+        .map(|name| (name.into(), std::fs::read(format!("tests/data/{name}")).unwrap()));
+    studio.write("a.usdz", package(&files));
+    survives(&studio, "a.usdz", &format!("render a.usdz --mode exact {RENDER}"), mutant_of_package);
+}
+
+#[test]
+fn skies_and_textures() {
+    let studio = Studio::new();
+    studio.run("render shot.toml --frames 1 -o sky.exr", 0);
+    let gradient = image::RgbImage::from_fn(16, 8, |x, y| [x as u8 / 4 * 60, y as u8 * 30, 9].into());
+    image::DynamicImage::from(gradient.clone()).into_rgb32f().save(studio.path("sky.hdr")).unwrap();
+    for name in ["sky.exr", "sky.hdr"] {
+        studio.write("a.toml", SHOT.replace("color = [0.25, 0.5, 2]", &format!("file = '{name}'")));
+        survives(&studio, name, &format!("render a.toml --frames 1 {RENDER}"), mutant);
+    }
+    studio.write("a.obj", format!("mtllib a.mtl\nusemtl a\n{CUBE}vt 0 0\nf 1/1 2/1 3/1\n"));
+    for name in ["map.bmp", "map.jpg", "map.tga", "map.webp"] {
+        gradient.save(studio.path(name)).unwrap();
+        studio.write("a.mtl", format!("newmtl a\nmap_Kd {name}\n"));
+        survives(&studio, name, &format!("render a.obj {RENDER}"), mutant);
+    }
+}
+
+/// Copies one of the shared assets into a studio, and returns its name there.
+fn copy_asset<'a>(studio: &Studio, file: &'a str) -> &'a str {
+    let assets = std::env::var("TETRACE_ASSETS").unwrap_or("../shared/assets".into());
+    let name = file.rsplit('/').next().unwrap();
+    studio.write(name, std::fs::read(format!("{assets}/{file}")).unwrap());
+    name
+}
+
+#[test]
+#[ignore = "needs the shared assets"]
+fn a_package_with_a_crate_and_a_texture() {
+    let studio = Studio::new();
+    let name = copy_asset(&studio, "usd/CesiumMan.usdz");
+    survives(&studio, name, &format!("render {name} --frames 1 --mode exact {RENDER}"), mutant_of_package);
+}
+
+#[test]
+#[ignore = "needs the shared assets"]
+fn a_crate_whose_flipped_bit_makes_a_huge_count_exits_3() {
+    let studio = Studio::new();
+    let name = copy_asset(&studio, "usd/RiggedFigure.usdc");
+    let mut bytes = studio.read(name);
+    bytes[15_060] ^= 0x10;
+    studio.write(name, bytes);
+    studio.says_under("-d 1000000", &format!("render {name} {RENDER}"), 3, name);
+}
+
+/// A mutant of a buffer, from its Draco stream on. It keeps its length, so that the buffer still fits its glTF.
+fn mutant_of_draco(sound: &[u8], random: &mut TestRng) -> Vec<u8> {
+    // The counts are in the first bytes, and half of the damage goes there.
+    const HEAD_BYTES: usize = 64;
+    let start = sound.windows(5).position(|bytes| bytes == b"DRACO").unwrap();
+    let end = if random.random() { start + HEAD_BYTES } else { sound.len() };
+    let mut bytes = [&sound[..start], &mutant(&sound[start..end], random)].concat();
+    bytes.resize(end, 0);
+    [&bytes, &sound[end..]].concat()
+}
+
+#[test]
+#[ignore = "needs the shared assets"]
+fn draco() {
+    let studio = Studio::new();
+    let [model, buffer] = ["features/Draco/RiggedFigure.gltf", "features/Draco/RiggedFigure0.bin"]
+        .map(|file| copy_asset(&studio, file));
+    let line = format!("render {model} --mode exact {RENDER}");
+    survives(&studio, buffer, &line, mutant_of_draco);
+    survives(&studio, model, &line, mutant);
+}
+
+#[test]
 #[ignore = "needs the shared assets"]
 fn alembic_fbx_gltf_and_skinned_usd() {
     let studio = Studio::new();
-    let assets = std::env::var("TETRACE_ASSETS").unwrap_or("../shared/assets".into());
     for file in [
         "alembic/animatedCube.abc",
         "fbx/maya_game_sausage_7500_binary_wiggle.fbx",
@@ -210,8 +312,7 @@ fn alembic_fbx_gltf_and_skinned_usd() {
         "usd/arm.usda",
         "usd/RiggedFigure.usdc",
     ] {
-        let name = file.rsplit('/').next().unwrap();
-        studio.write(name, std::fs::read(format!("{assets}/{file}")).unwrap());
+        let name = copy_asset(&studio, file);
         survives(&studio, name, &format!("render {name} --mode exact {RENDER}"), mutant);
     }
 }

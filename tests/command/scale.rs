@@ -16,7 +16,7 @@ fn a_shot_that_cannot_fit_exits_6_with_the_figure_that_info_gives() {
     let estimate = info.lines().find_map(|line| line.strip_prefix("memory on cpu: ")).unwrap();
     assert!(estimate.find("`oak`").unwrap() < estimate.find("`cube`").unwrap());
     let text = studio.run("render big.toml", 6);
-    assert!(text.contains(estimate) && text.contains("are free"), "{text}");
+    assert!(text.contains(estimate) && text.contains("allows it"), "{text}");
 }
 
 #[test]

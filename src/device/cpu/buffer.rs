@@ -68,7 +68,7 @@ impl Buffer for HostBuffer {
                 (start, Allocation::Heap(layout))
             }
             _ => {
-                let pages = MmapRaw::from(huge_pages(bytes).map_err(|_| exhausted())?);
+                let pages = MmapRaw::from(huge_pages(bytes)?);
                 (pages.as_mut_ptr(), Allocation::Mapped(pages))
             }
         };

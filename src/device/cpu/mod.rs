@@ -55,15 +55,6 @@ impl Cpu {
     }
 }
 
-/// What this process could still allocate, within its container's limit.
-pub fn free_memory() -> u64 {
-    let mut system = sysinfo::System::new();
-    system.refresh_memory();
-    // A container's own count of free memory would take its file cache for used.
-    let allowed = system.cgroup_limits().map(|limits| limits.total_memory.saturating_sub(limits.rss));
-    allowed.unwrap_or(u64::MAX).min(system.available_memory())
-}
-
 impl Processor for Cpu {
     type Buffer = HostBuffer;
 

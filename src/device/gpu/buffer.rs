@@ -1,6 +1,6 @@
 //! A card's memory, and its streams.
 
-use super::{Gpu, check};
+use super::{Gpu, check, note_address_limit};
 use crate::compile::TableBytes;
 use crate::device::buffer::Buffer;
 use crate::error::{Error, Result};
@@ -31,9 +31,9 @@ impl Buffer for GpuBuffer {
                 let free = gpu.memory()?.free;
                 let held = gpu.ledger.held();
                 let remedy = "use fewer copies, coarser grids or a larger card";
-                return Err(Error::Memory(format!(
+                return Err(note_address_limit(Error::Memory(format!(
                     "out of GPU memory: {bytes} more bytes are needed, with {held} held and {free} free; {remedy}"
-                )));
+                ))));
             }
             other => check("allocate memory", other)?,
         };

@@ -13,6 +13,7 @@ pub use kernel::Kernel;
 use super::buffer::Ledger;
 use crate::cache::Cache;
 use crate::error::{Error, Result};
+use crate::memory::Room;
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
 use cudarc::driver::{DriverError, result as cuda};
 use ptx::Variant;
@@ -23,15 +24,23 @@ use std::sync::{Arc, Mutex, PoisonError};
 const LEAST_CUDA: i32 = 12_020;
 const LEAST_CAPABILITY: (i32, i32) = (7, 5);
 
+/// Adds a `ulimit -v` to a failure of the driver, which gives no sign of its own that it ran out of addresses.
+pub fn note_address_limit(failure: Error) -> Error {
+    let Some(room) = Room::in_address_space() else { return failure };
+    failure.with_remedy(&format!(
+        "CUDA reserves far more addresses than it uses memory, and {room}. Lift that limit, or use a cgroup in its place"
+    ))
+}
+
 fn check<T>(action: &str, result: Result<T, DriverError>) -> Result<T> {
     result.map_err(|DriverError(code)| {
         let message = format!("CUDA could not {action}: {code:?}");
         match code {
-            CUresult::CUDA_ERROR_OUT_OF_MEMORY => Error::Memory(message),
+            CUresult::CUDA_ERROR_OUT_OF_MEMORY => note_address_limit(Error::Memory(message)),
             CUresult::CUDA_ERROR_ILLEGAL_ADDRESS | CUresult::CUDA_ERROR_MISALIGNED_ADDRESS => {
                 Error::Bug(message)
             }
-            _ => Error::Device(message),
+            _ => note_address_limit(Error::Device(message)),
         }
     })
 }
@@ -51,6 +60,21 @@ fn stub_error() -> Error {
     ))
 }
 
+/// Fails if the driver is there, and a `ulimit` leaves no room to load it. That must not pass for a node with no GPU.
+fn check_room_for_driver() -> Result<()> {
+    /// How glibc's loader says that it could not map a library.
+    const MAPPING_FAILURES: [&str; 2] = ["failed to map segment", "cannot map zero-fill pages"];
+    let Some(room) = Room::under_ulimits() else { return Ok(()) };
+    // SAFETY: loading the driver runs only its own initialisers.
+    let failure = format!("{:?}", unsafe { libloading::Library::new("libcuda.so.1") }.err());
+    if !MAPPING_FAILURES.iter().any(|words| failure.contains(words)) {
+        return Ok(());
+    }
+    Err(Error::Memory(format!(
+        "out of memory: the process cannot load the NVIDIA driver, and {room}. Lift that limit; --device cpu needs no driver"
+    )))
+}
+
 /// A driver that has started, and that sees some cards.
 pub struct Driver {
     /// The newest CUDA that it takes.
@@ -62,20 +86,18 @@ impl Driver {
     /// The inner error says why there is no driver, or no card. The outer one is for a driver that is unfit.
     pub fn start() -> Result<Result<Self, String>> {
         let no_card = || Ok(Err("no NVIDIA GPU is visible".into()));
+        let hides_all = std::env::var_os("CUDA_VISIBLE_DEVICES").is_some_and(|cards| cards.is_empty());
         // SAFETY: loading the driver runs only its own initialisers.
         if !unsafe { sys::is_culib_present() } {
+            if !hides_all {
+                check_room_for_driver()?;
+            }
             return Ok(Err("no NVIDIA driver (libcuda.so.1) was found".into()));
         }
         match cuda::init() {
             Err(DriverError(CUresult::CUDA_ERROR_NO_DEVICE)) => return no_card(),
             Err(DriverError(CUresult::CUDA_ERROR_STUB_LIBRARY)) => {
-                let hides_all =
-                    std::env::var_os("CUDA_VISIBLE_DEVICES").is_some_and(|cards| cards.is_empty());
                 return if hides_all { no_card() } else { Err(stub_error()) };
-            }
-            Err(DriverError(CUresult::CUDA_ERROR_OUT_OF_MEMORY)) => {
-                let remedy = "it reserves far more addresses than it uses, so lift any `ulimit -v`";
-                return Err(Error::Memory(format!("CUDA is out of memory as it starts; {remedy}")));
             }
             other => check("start", other)?,
         }

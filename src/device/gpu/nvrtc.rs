@@ -2,7 +2,7 @@
 //!
 //! `cudarc` is not used for this, because one build of it cannot find both NVRTC 12 and 13.
 
-use super::version_text;
+use super::{note_address_limit, version_text};
 use crate::error::{Error, Result};
 use libloading::Library;
 use std::ffi::{CString, c_char, c_int, c_void};
@@ -96,11 +96,11 @@ impl Nvrtc {
             }
         }
         let Wheel { requirement: wheel, folder } = if driver >= CUDA_13 { WHEEL_13 } else { WHEEL_12 };
-        Err(Error::Device(format!(
+        Err(note_address_limit(Error::Device(format!(
             "Tetrace needs NVRTC 12.0 to {} to compile its kernels for this driver ({}). Run `pip install {wheel}`, and add its {folder} to LD_LIBRARY_PATH; --device cpu needs none",
             version_text(driver),
             faults.join("; ")
-        )))
+        ))))
     }
 
     /// # Safety

@@ -1,7 +1,7 @@
 //! Loads OptiX from the driver, and turns its failures into errors that carry its log.
 
 use super::api::{self, Functions, Object, Status};
-use crate::device::gpu::{Gpu, version_text};
+use crate::device::gpu::{Gpu, note_address_limit, version_text};
 use crate::error::{Error, Result};
 use libloading::Library;
 use std::ffi::{CStr, c_char};
@@ -61,7 +61,8 @@ fn load_functions(gpu: &Gpu) -> Result<Functions> {
 
 impl OptixContext {
     pub fn new(gpu: Arc<Gpu>) -> Result<Arc<Self>> {
-        let mut context = Self { api: load_functions(&gpu)?, object: 0, gpu, log: Arc::default() };
+        let api = load_functions(&gpu).map_err(note_address_limit)?;
+        let mut context = Self { api, object: 0, gpu, log: Arc::default() };
         // OptiX's own checks are slow, so only tests pay for them.
         let validation =
             if cfg!(test) && std::env::var_os("TETRACE_CHECK_OPTIX").is_some() { u32::MAX } else { 0 };
@@ -124,11 +125,8 @@ impl OptixContext {
             "OptiX could not {action}: {name}{}",
             std::mem::take(&mut *self.log.lock().unwrap_or_else(PoisonError::into_inner))
         );
-        Err(if matches!(status, api::HOST_OUT_OF_MEMORY | api::DEVICE_OUT_OF_MEMORY) {
-            Error::Memory(message)
-        } else {
-            Error::Device(message)
-        })
+        let is_memory = matches!(status, api::HOST_OUT_OF_MEMORY | api::DEVICE_OUT_OF_MEMORY);
+        Err(note_address_limit(if is_memory { Error::Memory(message) } else { Error::Device(message) }))
     }
 }
 

@@ -7,7 +7,7 @@ use crate::files;
 use crate::import::Ignored;
 use crate::loader::Folder;
 use gltf::json::Root;
-use gltf::json::validation::{Error as Invalid, Validate};
+use gltf::json::validation::{Checked, Error as Invalid, Validate};
 use serde_json::Value;
 use std::fmt::Display;
 
@@ -160,6 +160,22 @@ fn validate(root: &Root) -> Result<(), String> {
         for index in primitive.attributes.values().map(|accessor| accessor.value()) {
             ensure!(index < accessor_count, "a mesh uses accessor {index}, but there are {accessor_count}");
         }
+    }
+
+    // It never checks what a channel targets.
+    for target in
+        root.animations.iter().flat_map(|animation| &animation.channels).map(|channel| &channel.target)
+    {
+        ensure!(
+            root.get(target.node).is_some(),
+            "an animation moves node {}, which does not exist",
+            target.node
+        );
+        ensure!(
+            matches!(target.path, Checked::Valid(_)),
+            "an animation moves an unknown property of node {}",
+            target.node
+        );
     }
 
     let mut first_fault = None;

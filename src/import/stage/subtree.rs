@@ -79,7 +79,7 @@ impl Subtree {
     pub fn check_room_for(&self, more_copies: usize) -> Result<(), String> {
         let count = self.copy_and_light_count().saturating_add(more_copies);
         ensure!(count <= MAX_COPIES, "it makes {count} copies, and the limit is {MAX_COPIES}");
-        Ok(())
+        crate::memory::check(more_copies, "instances", size_of::<StageCopy>())
     }
 
     /// Adds drawables whose transforms are relative to `parent`.

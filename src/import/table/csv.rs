@@ -4,6 +4,7 @@ use super::check_row_count;
 use super::record::{
     Cells, Column, Record, has_required_columns, match_headings, number_column_name, required_names,
 };
+use crate::asset::MAX_COPIES;
 use crate::import::Ignored;
 use csv::{ReaderBuilder, StringRecord};
 
@@ -127,6 +128,21 @@ impl RowParser {
     }
 }
 
+fn is_blank(row: &StringRecord) -> bool {
+    row.iter().all(|cell| cell.trim().is_empty())
+}
+
+/// The rows under a header that are not blank. It stops counting once they pass the limit.
+fn count_rows(from_header: &str, separator: u8) -> usize {
+    let mut reader = csv_reader(from_header, separator);
+    let mut row = StringRecord::new();
+    let mut with_header = 0;
+    while with_header <= MAX_COPIES + 1 && reader.read_record(&mut row).unwrap_or(false) {
+        with_header += usize::from(!is_blank(&row));
+    }
+    with_header.saturating_sub(1)
+}
+
 pub fn read<R: Record>(text: &str, ignored: &mut Ignored) -> Result<Vec<R>, String> {
     let Some((header_start, separator)) = find_header::<R>(text) else {
         return Err(format!(
@@ -143,16 +159,17 @@ pub fn read<R: Record>(text: &str, ignored: &mut Ignored) -> Result<Vec<R>, Stri
     let columns = match_headings::<R>(&headings, ignored)?;
 
     let mut parser = RowParser { columns, separator, numbers: NumberParser::default() };
-    let mut records = Vec::new();
+    let row_count = count_rows(&text[header_start..], separator);
+    check_row_count::<R>(row_count)?;
+    let mut records = Vec::with_capacity(row_count);
     while read_next(&mut row)? {
-        if row.iter().all(|cell| cell.trim().is_empty()) {
+        if is_blank(&row) {
             continue;
         }
         let position = header_start + row.position().map_or(0, |position| position.byte() as usize);
         let record =
             parser.parse(&row).map_err(|cause| format!("line {}: {cause}", line_number(text, position)))?;
         records.push(record);
-        check_row_count(records.len())?;
     }
     parser.numbers.check_marks()?;
     Ok(records)

@@ -15,13 +15,14 @@ pub use record::Record;
 use super::file::{parse_file, warn_of_ignored};
 use crate::asset::MAX_COPIES;
 use crate::error::{Result, ensure};
-use crate::files;
 use crate::loader::Loader;
+use crate::{files, memory};
 use std::path::Path;
 
-fn check_row_count(rows: usize) -> Result<(), String> {
+/// Refuses more rows than the limit, or than there is room for. It comes before any row is kept.
+fn check_row_count<R>(rows: usize) -> Result<(), String> {
     ensure!(rows <= MAX_COPIES, "it has over {MAX_COPIES} rows, which is the limit");
-    Ok(())
+    memory::check(rows, "rows", size_of::<R>())
 }
 
 /// Reads a table that has at least one row. Any file but a PLY is taken for CSV.

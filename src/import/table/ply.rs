@@ -25,6 +25,7 @@ fn read_cells<R: Record>(values: &[f64], properties: &[ScalarProperty], columns:
 }
 
 pub fn read<R: Record>(bytes: &[u8], ignored: &mut Ignored) -> Result<Vec<R>, String> {
+    check_row_count::<R>(Ply::vertex_count(bytes)?)?;
     let vertices = Ply::parse(bytes)?.vertices;
     let headings: Vec<&str> =
         vertices.scalar_properties.iter().map(|property| property.name.as_str()).collect();
@@ -34,9 +35,8 @@ pub fn read<R: Record>(bytes: &[u8], ignored: &mut Ignored) -> Result<Vec<R>, St
         required_names::<R>()
     );
     let columns = match_headings::<R>(&headings, ignored)?;
-    check_row_count(vertices.rows().len())?;
 
-    let mut records = Vec::new();
+    let mut records = Vec::with_capacity(vertices.rows().len());
     for (vertex, values) in vertices.rows().enumerate() {
         let cells = read_cells::<R>(values, &vertices.scalar_properties, &columns);
         records.push(cells.into_record().map_err(|cause| format!("vertex {vertex}: {cause}"))?);

@@ -57,7 +57,7 @@ pub fn read(
         let thread = std::thread::Builder::new()
             .stack_size(STACK_BYTES)
             .spawn_scoped(scope, || convert_whole(&open(path, choices, loader)?, excerpt, ignored))
-            .map_err(|cause| cause.to_string())?;
+            .map_err(|cause| crate::error::Error::no_thread(cause).to_string())?;
         thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
 }

@@ -11,6 +11,7 @@ pub use plan::SequencePlan;
 pub use unfinished::Unfinished;
 
 use super::{Renderer, threads};
+use crate::compile::Purpose;
 use crate::error::{Error, Result};
 use crate::output::{self, Condition};
 use crate::{files, numbered};
@@ -121,7 +122,7 @@ impl Sequence {
         on_event: &(dyn Fn(SequenceEvent) + Sync),
     ) -> Result<SequenceReport> {
         match self.wanted.first() {
-            Some(&frame) => renderer.load_for(frame)?,
+            Some(&frame) => renderer.load_at(frame, Purpose::Frames)?,
             None => renderer.load()?,
         }
         let canceller = renderer.canceller().clone();
@@ -145,7 +146,7 @@ impl Sequence {
                 device,
                 taken: 0.into(),
             };
-            renderer.load_for(wanted[0]).map_err(|cause| cause.in_frame(wanted[0]))?;
+            renderer.load_at(wanted[0], Purpose::Frames).map_err(|cause| cause.in_frame(wanted[0]))?;
             match threads::on_each(renderer.groups(group_size)?, |group| run.work(group)) {
                 Err(Error::Cancelled(_)) => {
                     let cause = format!("the sequence was stopped{}", unfinished.rescue());

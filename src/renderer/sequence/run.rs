@@ -105,7 +105,7 @@ impl SequenceRun<'_> {
         let write =
             |(frame, rendered)| self.write(compiled, frame, rendered).map_err(|cause| cause.in_frame(frame));
         let outcome = std::thread::scope(|scope| {
-            let writer = scope.spawn(move || receiver.into_iter().map(write).collect());
+            let writer = threads::spawn(scope, move || receiver.into_iter().map(write).collect())?;
             let rendered = self.render_all(&mut group, sender);
             rendered.and(threads::join(writer))
         });

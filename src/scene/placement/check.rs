@@ -3,15 +3,19 @@
 use super::{EntryKind, variation};
 use crate::asset::MAX_COPIES;
 use crate::error::ensure;
-use crate::scene::Model;
+use crate::memory;
 use crate::scene::shot::keys::{Clips, Entry, ShotFile, Tint, Varying};
+use crate::scene::{Model, ModelCopy};
 
-/// Refuses a shot whose places and counts, with `stage_copies` more, pass the limit. Tables are not read for this.
-pub fn check_copy_count(shot: &ShotFile, stage_copies: usize) -> Result<(), String> {
+/// Counts the copies of a shot's places and counts, with `stage_copies` more. Tables are not read for this.
+///
+/// It refuses a count that passes the limit, or that the host has no room for.
+pub fn check_copy_count(shot: &ShotFile, stage_copies: usize) -> Result<usize, String> {
     let scatter_counts = shot.scatter.iter().filter_map(|entry| entry.count);
     let count = scatter_counts.fold((shot.place.len() + stage_copies) as u64, u64::saturating_add);
     ensure!(count <= MAX_COPIES as u64, "it has {count} copies, and the limit is {MAX_COPIES}");
-    Ok(())
+    memory::check(count as usize - stage_copies, "copies", size_of::<ModelCopy>())?;
+    Ok(count as usize)
 }
 
 pub(super) fn check_entry(entry: &Entry, kind: EntryKind) -> Result<(), String> {

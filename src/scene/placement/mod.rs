@@ -23,6 +23,7 @@ use crate::asset::MAX_COPIES;
 use crate::error::{self, ensure};
 use crate::import::{self, table::Row};
 use crate::loader::Folder;
+use crate::memory;
 use crate::random::Random;
 use crate::warnings::{Subject, Warning};
 use builder::{CopyBuilder, RandomNumbers};
@@ -131,7 +132,7 @@ impl<'a> Placer<'a> {
     /// Adds the copies of every place, and then of every scatter. `copies` already holds the stage's, if there are any.
     pub fn add_copies(mut self, copies: &mut Vec<ModelCopy>) -> Result<(), String> {
         let shot = self.shot;
-        check_copy_count(shot, copies.len())?;
+        copies.reserve_exact(check_copy_count(shot, copies.len())? - copies.len());
         for (kind, entries) in [(EntryKind::Place, &shot.place), (EntryKind::Scatter, &shot.scatter)] {
             for (entry, number) in entries.iter().zip(1..) {
                 let label = format!("{} {number} (`{}`)", kind.key(), entry.name_or_asset());
@@ -277,6 +278,7 @@ impl<'a> Placer<'a> {
             copies.len() + rows.len() <= MAX_COPIES,
             "with it the shot has over {MAX_COPIES} copies, which is the limit"
         );
+        memory::check(rows.len(), "copies", size_of::<ModelCopy>())?;
         copies.reserve(rows.len());
 
         let origin = builder.entry.position_or_origin();

@@ -13,14 +13,14 @@ impl Scene {
         let folder = loader.folder(Path::new("."));
         keys::parse(text)
             .and_then(|keys| Camera::from_keys(&keys, &folder, self.settings.aspect(), self.clock()))
-            .map_err(|cause| Error::Input(format!("the camera: {cause}")))
+            .map_err(|cause| Error::from_reader(format!("the camera: {cause}")))
     }
 
     /// The light that the keys of a `[[light]]` give.
     pub fn parse_light(&self, text: &str) -> Result<Light> {
         keys::parse(text)
             .and_then(|keys| Light::from_keys(&keys, self.clock()))
-            .map_err(|cause| Error::Input(format!("the light: {cause}")))
+            .map_err(|cause| Error::from_reader(format!("the light: {cause}")))
     }
 }
 
@@ -30,7 +30,7 @@ impl Material {
         let mut changed = self.clone();
         keys::parse(text)
             .and_then(|keys| materials::change(&mut changed, &keys))
-            .map_err(|cause| Error::Input(format!("material `{}`: {cause}", self.name)))?;
+            .map_err(|cause| Error::from_reader(format!("material `{}`: {cause}", self.name)))?;
         Ok(changed)
     }
 }

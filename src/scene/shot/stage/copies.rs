@@ -3,6 +3,7 @@
 use super::copy_edit;
 use crate::import::stage::{Caches, Portion, StageCopy, Timeline};
 use crate::loader::Folder;
+use crate::memory;
 use crate::scene::shot::PathPattern;
 use crate::scene::shot::keys::StageEdit;
 use crate::scene::{Mode, Model, ModelCopy};
@@ -13,7 +14,7 @@ use rustc_hash::FxHashSet;
 ///
 /// `models` must be the stage's, in its order.
 pub fn from_instances(
-    instances: Vec<StageCopy>,
+    mut instances: Vec<StageCopy>,
     caches: &Caches,
     edits: &[StageEdit],
     models: &mut [Model],
@@ -27,7 +28,7 @@ pub fn from_instances(
         caches.paths.iter().filter(|_| is_in_part).map(|path| &**path).collect();
     let part_times: Vec<f64> = timeline.selected_frames(caches.portion).times().collect();
     let template = ModelCopy::at_origin(0, "", None);
-    let copy_if_shown = |instance: StageCopy| {
+    let copy_if_shown = |instance: &StageCopy| {
         let unplaced = ModelCopy {
             model: instance.model,
             clip: instance.clip,
@@ -39,11 +40,16 @@ pub fn from_instances(
             ..template.clone()
         };
         let times = if partial_paths.contains(&*instance.path) { &part_times } else { &frame_times };
-        let copy = unplaced.following(instance.transform.clone(), times)?;
-        Some((copy, instance))
+        unplaced.following(instance.transform.clone(), times)
     };
-    let (mut copies, shown_instances): (Vec<ModelCopy>, Vec<StageCopy>) =
-        instances.into_par_iter().filter_map(copy_if_shown).unzip();
+    memory::check(instances.len(), "copies", size_of::<ModelCopy>())?;
+    let mut if_shown: Vec<Option<ModelCopy>> = instances.par_iter().map(copy_if_shown).collect();
+
+    // Both lists lose what is never shown where they lie, since millions of copies must not be held twice.
+    let mut are_shown = if_shown.iter().map(Option::is_some);
+    instances.retain(|_| are_shown.next() == Some(true));
+    if_shown.retain(Option::is_some);
+    let mut copies: Vec<ModelCopy> = if_shown.into_iter().map(|copy| copy.expect("it is shown")).collect();
 
     // A cage would take longer to cook than a mesh that lasts one frame takes to render.
     for copy in
@@ -55,7 +61,7 @@ pub fn from_instances(
     for (edit, number) in edits.iter().zip(1..).filter(|(edit, _)| edit.is_for_copies()) {
         let pattern = PathPattern::new(&edit.path);
         let may_select_nothing = partial_paths.iter().any(|path| pattern.covers(path));
-        copy_edit::apply(edit, may_select_nothing, &shown_instances, &mut copies, models, folder)
+        copy_edit::apply(edit, may_select_nothing, &instances, &mut copies, models, folder)
             .map_err(|cause| format!("edit {number} (`{}`): {cause}", edit.path))?;
     }
     Ok(copies)

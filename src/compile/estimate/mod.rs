@@ -2,6 +2,10 @@
 //!
 //! The sizes of OptiX's structures were measured with driver 580 on an H100.
 
+mod host;
+
+pub use host::Purpose;
+
 use super::{CompiledScene, DeviceKind, MeshLightTables, Traversal};
 use crate::cook::Cage;
 use crate::error::{Error, Result};
@@ -166,6 +170,11 @@ impl CompiledScene {
         sums
     }
 
+    fn sky_texels(&self) -> usize {
+        let domes = self.scene.environment.domes.iter().filter_map(|dome| Some(&dome.emitter.image()?.map));
+        domes.chain(&self.scene.environment.image).map(|map| map.texels.len()).sum()
+    }
+
     pub fn estimate(&self, device: DeviceKind) -> Estimate {
         let sums = self.bytes_by_model(device.traversal());
         let named = self.scene.models.iter().zip(sums).map(|(model, sum)| (model.name.clone(), sum as u64));
@@ -175,9 +184,7 @@ impl CompiledScene {
         // Validation takes no samples.
         let film = if self.with_reference { 0 } else { self.film_layout().bytes() };
         let paths = if device == DeviceKind::Cuda && film > 0 { PATHS_BYTES } else { 0 };
-        let domes = self.scene.environment.domes.iter().filter_map(|dome| Some(&dome.emitter.image()?.map));
-        let maps = domes.chain(&self.scene.environment.image);
-        let environment: usize = maps.map(|map| map.texels.len() * size_of::<(Vec3, f32)>()).sum();
+        let environment = self.sky_texels() * size_of::<(Vec3, f32)>();
         let lights = size_of_val(&*self.light_tree.nodes) + size_of_val(&*self.light_tables.values);
         let images_and_paths = paths + film + environment + self.materials.texel_bytes() + lights;
         Estimate { device, assets, images_and_paths: images_and_paths as u64 }

@@ -1,0 +1,202 @@
+//! The most that the whole process will hold in the host's memory.
+//!
+//! Reading and cooking are over by the time that a scene is compiled, so what they took is measured. The rest follows
+//! from counts: the tables that stay, and the largest of the steps that take memory only for a while.
+
+use super::{Estimate, TETS_PER_NODE, bvh_per_triangle, bytes, micro_meshes};
+use crate::bvh::BUILDER_BYTES_PER_BOX;
+use crate::compile::{CompiledScene, DeviceKind, Traversal};
+use crate::error::{Error, Result};
+use crate::layout::{Affine, BvhNode, DeformingCopy, Hit, RigidCopy, TopLeaf};
+use crate::memory::{Bytes, Resident, Room};
+use crate::prepare::Shape;
+use crate::scene::{Denoise, Pass, PassFilter, PassInfo};
+use glam::{Vec3, Vec4};
+use indicatif::DecimalBytes;
+use std::fmt;
+
+/// Open Image Denoise 2.5, as measured: its library, and its scratch up to the size at which it works in tiles.
+const OIDN_BYTES: f64 = 40e6;
+const OIDN_PER_PIXEL: f64 = 540.0;
+const OIDN_MOST_SCRATCH: f64 = 2.1e9;
+/// The colour, the albedo, the normal and the result.
+const DENOISER_PICTURES: f64 = 4.0;
+/// What Cryptomatte's manifest takes for each name while it is made, as measured, and the most names that it has.
+const MANIFEST_PER_NAME: f64 = 170.0;
+const MOST_MANIFEST_NAMES: usize = 1 << 20;
+
+/// What a scene is loaded for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Frames,
+    /// Only to trace lists of rays, which needs no film.
+    Rays,
+}
+
+/// The bytes that a process is expected to take on the host.
+pub struct HostEstimate {
+    /// What it held once the scene was compiled.
+    compiled: Resident,
+    /// The tables and the CPU's buffers, which stay.
+    tables: u64,
+    /// The most beside those at any time: while the tables are built, or for a frame.
+    passing: u64,
+    /// The part of a frame that depends on its pixels.
+    film: u64,
+    /// Its part that is on one device.
+    on_device: Estimate,
+}
+
+impl CompiledScene {
+    /// What the host needs for a while to make one shape's tables, beside those tables.
+    fn building_bytes(&self, shape: &Shape, traversal: Traversal) -> f64 {
+        let triangles = shape.mesh(&self.scene).triangles.len() as f64;
+        match (&shape.cage, traversal) {
+            // The μMeshes are clipped, and then each is given its μBVH, before they are laid end to end.
+            (Some(cage), _) => 2.0 * micro_meshes(cage, Traversal::Software),
+            (None, Traversal::Software) => {
+                triangles * (BUILDER_BYTES_PER_BOX as f64 + bvh_per_triangle(traversal))
+            }
+            (None, Traversal::Optix) => {
+                triangles * bytes::<(crate::layout::Fragment, crate::layout::Bounds)>()
+            }
+        }
+    }
+
+    fn instance_count(&self) -> f64 {
+        self.arrangement.deforming.len() as f64 + self.arrangement.counts.rigid_instances as f64
+    }
+
+    /// The tables of the shapes and of the sky, as the host keeps them.
+    fn shared_tables_bytes(&self) -> f64 {
+        let shapes = &self.arrangement.shapes;
+        let mut counted_sources = rustc_hash::FxHashSet::default();
+        let sources = shapes.iter().filter(|shape| counted_sources.insert((shape.model, shape.source)));
+        sources.map(|shape| self.source_bytes(shape)).sum::<f64>()
+            + shapes.iter().map(|shape| self.shared_bytes(shape, Traversal::Software)).sum::<f64>()
+            + self.sky_texels() as f64 * bytes::<(Vec3, f32)>()
+    }
+
+    /// The most that one pose takes. Its rigid instances and its joints are made in pieces, and then joined.
+    fn pose_bytes(&self) -> f64 {
+        let counts = self.arrangement.counts;
+        2.0 * (counts.rigid_instances as f64 * bytes::<RigidCopy>()
+            + counts.joints as f64 * bytes::<Affine>())
+            + self.deforming.travellers_end as f64 * bytes::<DeformingCopy>()
+    }
+
+    /// The most that a frame's pixels take on the host, without the film that the device sums into.
+    fn film_bytes(&self, device: DeviceKind) -> f64 {
+        let settings = &self.scene.settings;
+        let layout = self.film_layout();
+        let pixels = layout.pixels as f64;
+        let film = layout.bytes() as f64;
+        let channels = |filter: fn(&&PassInfo) -> bool| {
+            let count: usize =
+                settings.aovs.iter().filter(filter).map(|pass| pass.channel_names().count()).sum();
+            count as f64 * pixels * bytes::<f32>()
+        };
+        let sampled = channels(|pass| pass.filter != PassFilter::Centre);
+        let centred = channels(|pass| pass.filter == PassFilter::Centre);
+        let beauty = pixels * bytes::<Vec4>();
+
+        let pictures = DENOISER_PICTURES * pixels * bytes::<Vec3>();
+        let oidn = OIDN_BYTES + (pixels * OIDN_PER_PIXEL).min(OIDN_MOST_SCRATCH);
+        let (denoiser, denoised) = match (settings.denoise, device) {
+            (Denoise::Off, _) => (0.0, 0.0),
+            (Denoise::Oidn, _) | (Denoise::Auto, DeviceKind::Cpu) => (oidn, pictures),
+            _ => (0.0, pictures),
+        };
+
+        // The film is read and developed, then rays go through the pixels' centres, and then the channels are written.
+        let developing = film + sampled + denoised;
+        let hits = if centred > 0.0 { pixels * bytes::<(Hit, Vec3, Vec3)>() } else { 0.0 };
+        let finishing = beauty + sampled + centred + hits.max(beauty);
+        // A long frame keeps another film for a checkpoint. A short one is finished while the last is written.
+        film + denoiser + developing.max(finishing)
+    }
+
+    fn manifest_bytes(&self) -> f64 {
+        let has_mattes = self.scene.settings.aovs.has(Pass::Cryptomatte);
+        if has_mattes {
+            self.scene.copies.len().min(MOST_MANIFEST_NAMES) as f64 * MANIFEST_PER_NAME
+        } else {
+            0.0
+        }
+    }
+
+    pub fn host_estimate(&self, device: DeviceKind, purpose: Purpose) -> HostEstimate {
+        let traversal = device.traversal();
+        let instances = self.instance_count();
+        let on_device = self.estimate(device);
+        let has_frames = purpose == Purpose::Frames;
+
+        // Each instance has a number and a shape, and a share of the top BVH's topology.
+        let top_bvh = if traversal == Traversal::Software { bytes::<BvhNode>() / TETS_PER_NODE } else { 0.0 };
+        let host_tables = self.shared_tables_bytes() + instances * (bytes::<[u32; 3]>() + top_bvh);
+        // The CPU reads the host's tables where they lie, so it adds only what each copy has of its own.
+        let is_cpu = device == DeviceKind::Cpu;
+        let own_of_copies =
+            |shape: &Shape| shape.copies.len() as f64 * self.copy_bytes(shape, traversal, true);
+        let rigid = self.arrangement.counts.rigid_instances as f64
+            * (bytes::<RigidCopy>() + super::per_instance(traversal));
+        let buffers =
+            if is_cpu { rigid + self.arrangement.shapes.iter().map(own_of_copies).sum::<f64>() } else { 0.0 };
+
+        let shapes = self.arrangement.shapes.iter().map(|shape| self.building_bytes(shape, traversal));
+        let (top_builder, top_leaves) = match traversal {
+            Traversal::Software => (BUILDER_BYTES_PER_BOX as f64, bytes::<(TopLeaf, u64)>()),
+            Traversal::Optix => (0.0, 0.0),
+        };
+        let sky_builder = self.sky_texels() as f64 * bytes::<f32>();
+        // The CPU's buffers come only once the tables are built.
+        let building = shapes.fold(instances * top_builder, f64::max).max(sky_builder) - buffers;
+
+        let device_film = if is_cpu { self.film_layout().bytes() as f64 } else { 0.0 };
+        let film = if has_frames { device_film + self.film_bytes(device) } else { 0.0 };
+        let rendering = self.manifest_bytes() + film + self.pose_bytes();
+        HostEstimate {
+            compiled: self.resident,
+            tables: (host_tables + buffers) as u64,
+            passing: building.max(instances * top_leaves).max(rendering) as u64,
+            film: film as u64,
+            on_device,
+        }
+    }
+}
+
+impl HostEstimate {
+    /// The peak of the whole process.
+    pub fn total(&self) -> u64 {
+        self.compiled.peak.max(self.compiled.now + self.tables + self.passing)
+    }
+
+    /// The bytes that stay for as long as the scene is loaded.
+    pub fn tables(&self) -> u64 {
+        self.tables
+    }
+
+    /// Refuses a scene that the host has no room for. After an edit, it takes the place of `earlier_tables`, and
+    /// what it builds or renders is taken to fit as it did before.
+    pub fn check(&self, earlier_tables: Option<u64>) -> Result<()> {
+        let more =
+            earlier_tables.map_or(self.tables + self.passing, |earlier| self.tables.saturating_sub(earlier));
+        if more == 0 {
+            return Ok(());
+        }
+        let device = self.on_device.device.name();
+        Room::now().check(more, "this shot", "about").map_err(|cause| {
+            Error::Memory(format!(
+                "{cause}. Its frames take {}, and its buffers on {device} {}. Use fewer copies, coarser grids, a smaller picture or fewer passes",
+                DecimalBytes(self.film),
+                self.on_device
+            ))
+        })
+    }
+}
+
+impl fmt::Display for HostEstimate {
+    fn fmt(&self, text: &mut fmt::Formatter) -> fmt::Result {
+        write!(text, "about {}, {} for frames", Bytes(self.total()), DecimalBytes(self.film))
+    }
+}
