@@ -13,6 +13,7 @@ mod check;
 mod clip;
 mod extent;
 mod input;
+mod jpeg;
 mod light;
 mod material;
 mod mesh;

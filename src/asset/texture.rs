@@ -1,5 +1,7 @@
 //! Textures, and the image files that they sample.
 
+use super::jpeg;
+use crate::error::ensure;
 use glam::{Affine2, Vec2};
 use image::{ColorType, ImageDecoder, ImageFormat};
 use serde::Serialize;
@@ -61,6 +63,7 @@ pub struct Image {
 
 impl Image {
     pub fn decode(&self) -> Result<image::RgbaImage, String> {
+        ensure!(!jpeg::is_cut_off(&self.bytes), "image `{}` is not a whole JPEG: it is cut off", self.name);
         self.check_room()?;
         decode_within_limits(&self.bytes).map_err(|cause| {
             format!(
