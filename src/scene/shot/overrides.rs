@@ -21,13 +21,12 @@ impl std::str::FromStr for KeyOverride {
 
     /// Parses `KEY=VALUE`. A value that is not TOML is taken as text, so a shell need not keep its quotes.
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        const EXPECTED: &str = "expected KEY=VALUE, such as render.bounces=4";
-        let (dotted_key, value) = text.split_once('=').ok_or(EXPECTED)?;
+        let (dotted_key, value) =
+            text.split_once('=').ok_or("expected KEY=VALUE, such as render.bounces=4")?;
         let keys = if is_stage_path(dotted_key) {
-            split_edit_key(dotted_key)
-                .ok_or("expected PATH.KEY=VALUE, such as /World/key.light.intensity=2")?
+            split_edit_key(dotted_key)?
         } else {
-            split_dotted_key(dotted_key).ok_or(EXPECTED)?
+            split_dotted_key(dotted_key)?
         };
 
         // A variant's name is text, even if it reads as a number.
@@ -44,23 +43,29 @@ fn is_stage_path(key: &str) -> bool {
 }
 
 /// The parts of a key such as `/World/key.light.exposure`. A prim's path has no dot in it.
-fn split_edit_key(edit_key: &str) -> Option<Vec<String>> {
-    let (path, dotted_key) = edit_key.split_once('.')?;
+fn split_edit_key(edit_key: &str) -> Result<Vec<String>, &'static str> {
+    let (path, dotted_key) =
+        edit_key.split_once('.').ok_or("expected PATH.KEY=VALUE, such as /World/key.light.intensity=2")?;
     let mut parts = split_dotted_key(dotted_key)?;
     parts.insert(0, path.into());
-    Some(parts)
+    Ok(parts)
 }
 
 /// The parts of a key such as `assets."old oak".tets`. The TOML parser splits it, since a part may be quoted.
-fn split_dotted_key(dotted_key: &str) -> Option<Vec<String>> {
-    let mut nested = Value::Table(format!("{dotted_key} = 0").parse().ok()?);
+/// The `*` that stands for every material need not be.
+fn split_dotted_key(dotted_key: &str) -> Result<Vec<String>, &'static str> {
+    const EXPECTED: &str = "expected KEY=VALUE; a part of KEY with anything but letters, digits, _ and - needs \
+                            quotes that the shell keeps, as in 'assets.\"old oak\".tets=500'";
+    let parse = |key: &str| format!("{key} = 0").parse::<Table>();
+    let table = parse(dotted_key).or_else(|_| parse(&dotted_key.replace(".*", ".'*'")));
+    let mut nested = Value::Table(table.map_err(|_| EXPECTED)?);
     let mut parts = Vec::new();
     while let Value::Table(table) = nested {
-        let (part, inner) = table.into_iter().next()?;
+        let (part, inner) = table.into_iter().next().ok_or(EXPECTED)?;
         parts.push(part);
         nested = inner;
     }
-    Some(parts)
+    Ok(parts)
 }
 
 impl KeyOverride {
@@ -162,6 +167,17 @@ mod tests {
         assert_eq!(paths_and_seeds, [("/Set", Some(1)), ("/Set", None), ("*/oak?", Some(7))]);
         assert_eq!(edits[1].variants["lod"], "0");
         assert_eq!(edits[1].variants["season"], "autumn");
+    }
+
+    #[test]
+    fn a_star_needs_no_quotes_and_the_error_for_any_other_name_asks_for_them() {
+        let keys = |key: &str| format!("{key}=1").parse::<KeyOverride>().map(|parsed| parsed.keys);
+        assert_eq!(keys("assets.a.materials.*.ior").unwrap(), ["assets", "a", "materials", "*", "ior"]);
+        assert_eq!(keys("/Set.materials.*.ior").unwrap(), ["/Set", "materials", "*", "ior"]);
+        assert_eq!(keys("assets.'a.*'.tets").unwrap(), ["assets", "a.*", "tets"]);
+        for key in ["assets.old oak.tets", "/Set.materials./Looks/Bark.ior"] {
+            assert!(keys(key).unwrap_err().contains("needs quotes"));
+        }
     }
 
     #[test]
