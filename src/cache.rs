@@ -78,6 +78,11 @@ impl Cache {
         Self { folder: folder.or(self.folder), ..self }
     }
 
+    /// The same cache, which tells these warnings if it cannot be written.
+    pub fn with_warnings(&self, warnings: Warnings) -> Self {
+        Self { warnings, ..self.clone() }
+    }
+
     pub fn folder(&self) -> Option<&Path> {
         self.folder.as_deref()
     }

@@ -2,9 +2,10 @@
 
 use crate::cache::Cache;
 use crate::numbered::Listings;
-use crate::warnings::Warning;
 pub use crate::warnings::Warnings;
+use crate::warnings::{Ignored, Warning};
 use std::fmt::Display;
+use std::path::Path;
 
 /// The warnings and the caches of one job. Its clones share them.
 #[derive(Clone)]
@@ -19,6 +20,12 @@ impl Context {
         Self { cache: Cache::from_environment(warnings.clone()), listings: Listings::default(), warnings }
     }
 
+    /// The context of a part of the work, which keeps its own warnings and passes each on only the first time.
+    pub fn without_repeats(&self) -> Self {
+        let warnings = self.warnings.without_repeats();
+        Self { cache: self.cache.with_warnings(warnings.clone()), listings: self.listings.clone(), warnings }
+    }
+
     /// Gives a notice. Whatever is left out or approximated goes to `give` instead, or into an `Ignored`.
     pub fn warn(&self, message: impl Display) {
         self.warnings.warn(message);
@@ -26,6 +33,13 @@ impl Context {
 
     pub fn give(&self, warning: Warning) {
         self.warnings.give(&warning);
+    }
+
+    /// Gives the warnings of whatever `note` finds in a file.
+    pub fn warn_of(&self, file: &Path, note: impl FnOnce(&mut Ignored)) {
+        let mut ignored = Ignored::default();
+        note(&mut ignored);
+        ignored.report(Some(file), &self.warnings);
     }
 }
 

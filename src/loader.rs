@@ -64,8 +64,7 @@ impl Loader {
 
     /// The same loader, for files that will be read more than once. It gives each warning only the first time.
     pub fn warning_once(&self) -> Self {
-        let context = Context { warnings: self.context.warnings.without_repeats(), ..self.context.clone() };
-        Self { context, ..self.clone() }
+        Self { context: self.context.without_repeats(), ..self.clone() }
     }
 
     /// The folder that the paths in `file` are relative to.

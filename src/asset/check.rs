@@ -157,6 +157,7 @@ impl Asset {
     fn check_meshes(&self) -> Result<(), String> {
         for mesh in self.meshes.iter().chain(&self.deforming) {
             mesh.check_geometry()?;
+            ensure!(mesh.normals.iter().all(|normal| normal.is_finite()), "a normal is not a number");
             mesh.binding.check(mesh.positions.len(), &self.rig)?;
             ensure!(
                 mesh.binding.spans.iter().all(|span| span.count == span.steps),

@@ -157,5 +157,8 @@ pub(super) fn decode(path: &Path, bytes: &[u8]) -> Result<(EnvironmentMap, Optio
 
 /// Reads a map, with its primaries if the file names them.
 pub fn read_environment_map(path: &Path, loader: &Loader) -> Result<(EnvironmentMap, Option<Primaries>)> {
-    parse_file(path, loader, |bytes| decode(path, bytes))
+    parse_file(path, loader, |bytes| {
+        loader.context.warn_of(path, |ignored| super::note_image(bytes, ignored));
+        decode(path, bytes)
+    })
 }

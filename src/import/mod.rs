@@ -24,16 +24,20 @@ mod blend_shape;
 mod bytes;
 mod deforming;
 mod file;
+mod image_header;
 mod keyed_mesh;
 mod mesh_file;
 mod polygon;
 pub mod stage;
 mod statements;
+mod subdivision;
 mod surface;
 mod textures;
 
 pub use environment_map::{EnvironmentMap, read_environment_map};
+pub use image_header::note_image;
 pub use simulation::read_simulation;
+pub use textures::TEXTURE_WITHOUT_UVS;
 #[cfg(test)]
 pub use usd::open as open_usd;
 pub use usd_core::VariantChoice;
@@ -47,6 +51,9 @@ use crate::warnings::Ignored;
 use file::{blame_file, parse_file, warn_of_ignored};
 use stage::{Excerpt, Stage};
 use std::path::Path;
+
+/// The start of each phrase for something that is left out of a model's camera.
+const OF_A_CAMERA: &str = "a camera's";
 
 /// The extensions of models, as a message lists them.
 const MODEL_EXTENSIONS: &str =
@@ -80,9 +87,11 @@ fn read_model_file(path: &Path, loader: &Loader, ignored: &mut Ignored) -> Resul
             let file = parse_file(path, loader, |bytes| ply::read(bytes, &folder, ignored))?;
             file.into_asset(ignored).map_err(in_file)
         }
-        "pt" => parse_file(path, loader, splats::torch::read),
-        "off" => parse_file(path, loader, splats::off::read),
-        _ if is_stage(path) => read_stage(path, Excerpt::default(), loader)?.flatten().map_err(in_file),
+        "pt" => parse_file(path, loader, |bytes| splats::torch::read(bytes, ignored)),
+        "off" => parse_file(path, loader, |bytes| splats::off::read(bytes, ignored)),
+        _ if is_stage(path) => {
+            read_stage(path, Excerpt::default(), loader)?.flatten(ignored).map_err(in_file)
+        }
         // The file is opened first, so that a missing one is reported as missing.
         other => parse_file(path, loader, |_| {
             Err(format!("`.{other}` files are not supported; models are {MODEL_EXTENSIONS}"))
@@ -105,7 +114,18 @@ pub fn read_stage_with_variants(
     excerpt: Excerpt,
     loader: &Loader,
 ) -> Result<Stage> {
-    warn_of_ignored(path, loader, |ignored| match files::extension(path).as_str() {
+    warn_of_ignored(path, loader, |ignored| read_stage_file(path, choices, excerpt, loader, ignored))
+}
+
+/// Chooses a stage's reader by the file's extension.
+fn read_stage_file(
+    path: &Path,
+    choices: &[VariantChoice],
+    excerpt: Excerpt,
+    loader: &Loader,
+    ignored: &mut Ignored,
+) -> Result<Stage> {
+    match files::extension(path).as_str() {
         "abc" => blame_file(path, || {
             let bytes = loader.map(path)?;
             ensure!(choices.is_empty(), "an edit chooses a variant, and Alembic has none");
@@ -113,20 +133,32 @@ pub fn read_stage_with_variants(
         }),
         _ if is_stage(path) => blame_file(path, || usd::read(path, choices, excerpt, loader, ignored)),
         _ => parse_file(path, loader, |_| Err("a stage is a .usd, .usda, .usdc, .usdz or .abc file".into())),
-    })
+    }
 }
 
-/// Reads a glTF or an FBX for its cameras, so it need have no triangles, and what is left out costs no warning.
+/// Reads a stage for its cameras, which keep what is left out of them. The rest is not drawn, and costs no warning.
+pub fn read_stage_for_cameras(path: &Path, loader: &Loader) -> Result<Stage> {
+    read_stage_file(path, &[], Excerpt::OVERVIEW, loader, &mut Ignored::default())
+}
+
+/// Reads a glTF or an FBX for its cameras, so it need have no triangles, and only they can cost a warning.
 pub fn read_cameras(path: &Path, loader: &Loader) -> Result<Asset> {
     if !matches!(files::extension(path).as_str(), "gltf" | "glb" | "fbx") {
         return Err(Error::input(path, "a camera's file must be glTF, FBX, USD or Alembic"));
     }
-    let asset = read_model_file(path, loader, &mut Ignored::default())?;
+    let asset = warn_of_ignored(path, loader, |ignored| {
+        let asset = read_model_file(path, loader, ignored);
+        ignored.retain(|what| what.starts_with(OF_A_CAMERA));
+        asset
+    })?;
     asset.check_contents().map_err(|cause| Error::input(path, cause))?;
     Ok(asset)
 }
 
 pub fn read_image(path: &Path, loader: &Loader) -> Result<image::RgbaImage> {
     let name = path.file_name().unwrap_or_default().to_string_lossy().into();
-    parse_file(path, loader, |bytes| Image { name, bytes: bytes.into() }.decode())
+    parse_file(path, loader, |bytes| {
+        loader.context.warn_of(path, |ignored| note_image(bytes, ignored));
+        Image { name, bytes: bytes.into() }.decode()
+    })
 }

@@ -8,7 +8,7 @@ use super::{Ignored, splats};
 use crate::asset::{Asset, Image, Material};
 use crate::error::ensure;
 use crate::loader::Folder;
-use glam::{Vec2, Vec3, Vec4};
+use glam::{DVec2, Vec2, Vec3, Vec4};
 use ply_rs_bw::parser::{Parser, Reader};
 use ply_rs_bw::ply::{
     Encoding, Header, Property, PropertyAccess, PropertyAccessResult, PropertyType, ScalarType,
@@ -17,8 +17,12 @@ use ply_rs_bw::ply::{
 /// The names that exporters give to colours and to UVs, of which the first that a file has is used.
 const COLOR_NAMES: [[&str; 3]; 3] =
     [["red", "green", "blue"], ["r", "g", "b"], ["diffuse_red", "diffuse_green", "diffuse_blue"]];
+const ALPHA_NAMES: [&str; 2] = ["alpha", "diffuse_alpha"];
 const UV_NAMES: [[&str; 2]; 4] =
     [["s", "t"], ["u", "v"], ["texture_u", "texture_v"], ["texture_s", "texture_t"]];
+
+/// The elements that cost no warning. Scanners add a `camera`, which only tells where they stood.
+const READ_ELEMENTS: [&str; 3] = ["vertex", "face", "camera"];
 
 /// One row of an element: its scalar properties and its list properties, each in the header's order.
 #[derive(Default)]
@@ -33,12 +37,15 @@ impl PropertyAccess for Row {
     }
 
     fn set_property(&mut self, _: &str, property: Property) -> PropertyAccessResult {
-        if let Property::Double(scalar) = property {
-            self.scalars.push(scalar);
-        } else if let Some(scalar) = property.to_f32_lossy() {
-            self.scalars.push(scalar.into());
-        } else {
-            self.lists.push(property);
+        // An f32 would round an integer of over 24 bits.
+        match property {
+            Property::Double(scalar) => self.scalars.push(scalar),
+            Property::Int(scalar) => self.scalars.push(scalar.into()),
+            Property::UInt(scalar) => self.scalars.push(scalar.into()),
+            _ => match property.to_f32_lossy() {
+                Some(scalar) => self.scalars.push(scalar.into()),
+                None => self.lists.push(property),
+            },
         }
         PropertyAccessResult::Set
     }
@@ -57,7 +64,7 @@ pub struct ScalarProperty {
 pub struct Element {
     pub scalar_properties: Vec<ScalarProperty>,
     /// The names of its list properties, in lower case.
-    list_properties: Vec<String>,
+    pub list_properties: Vec<String>,
     rows: Vec<Row>,
 }
 
@@ -120,6 +127,12 @@ impl Element {
         let mut candidates = COLOR_NAMES.into_iter().map(|names| self.srgb_colors(names));
         let colors = candidates.find(|colors| !colors.is_empty()).unwrap_or_default();
         colors.into_iter().map(|color| color.map(Image::srgb_to_linear).extend(1.0)).collect()
+    }
+
+    /// Whether any row's colour is less than opaque.
+    fn has_alpha(&self) -> bool {
+        let shares = |name| self.gather([name], |value, property| value / property.white);
+        ALPHA_NAMES.into_iter().flat_map(shares).any(|[alpha]: [f32; 1]| alpha < 1.0)
     }
 
     /// Each row's UV, if it has one under any of `UV_NAMES`.
@@ -234,6 +247,15 @@ impl Ply {
         Ok(surface)
     }
 
+    /// Notes the elements beside its vertices and faces, such as edges, strips and materials.
+    fn note_other_elements(&self, ignored: &mut Ignored) {
+        for (name, element) in &self.header.elements {
+            if element.count > 0 && !READ_ELEMENTS.contains(&name.as_str()) {
+                ignored.leave_out(format!("its `{name}` elements"));
+            }
+        }
+    }
+
     /// A material for each texture that the header names as MeshLab does, in a `comment TextureFile NAME`.
     fn textured_materials(
         &self,
@@ -244,6 +266,7 @@ impl Ply {
         let mut materials = Vec::new();
         for comment in &self.header.comments {
             let Some(name) = comment.strip_prefix("TextureFile").map(str::trim) else { continue };
+            let ignored = &mut ignored.in_material(name);
             let path = locate_referenced(folder, name);
             let read = || read_referenced(&path, &folder.loader);
             let color = images.texture(&path.to_string_lossy(), ignored, read)?;
@@ -257,10 +280,16 @@ impl Ply {
 
 /// The UVs in a face's `texcoord` list, cut or padded with zeros to its count of corners.
 fn face_uvs(list: &Property, corners: u32) -> impl Iterator<Item = Vec2> {
-    let numbers: &[f32] = if let Property::ListFloat(numbers) = list { numbers } else { &[] };
-    let (pairs, _) = numbers.as_chunks();
-    let uvs = pairs.iter().copied().map(Vec2::from_array);
-    uvs.chain(std::iter::repeat(Vec2::ZERO)).take(corners as usize)
+    let uvs: Vec<Vec2> = match list {
+        Property::ListFloat(numbers) => {
+            numbers.as_chunks().0.iter().map(|&uv| Vec2::from_array(uv)).collect()
+        }
+        Property::ListDouble(numbers) => {
+            numbers.as_chunks().0.iter().map(|&uv| DVec2::from_array(uv).as_vec2()).collect()
+        }
+        _ => Vec::new(),
+    };
+    uvs.into_iter().chain(std::iter::repeat(Vec2::ZERO)).take(corners as usize)
 }
 
 /// Reads a PLY of faces, which are either splats or a mesh with its materials.
@@ -268,14 +297,20 @@ pub fn read(bytes: &[u8], folder: &Folder, ignored: &mut Ignored) -> Result<Mesh
     let ply = Ply::parse(bytes)?;
     let mut surface = ply.surface()?;
     ensure!(!surface.sizes.is_empty(), "it holds no triangles: it needs `vertex` and `face` elements");
-    if let Some(asset) = splats::from_ply(&surface, &ply.faces)? {
+    ply.note_other_elements(ignored);
+    if let Some(asset) = splats::from_ply(&surface, &ply.faces, ignored)? {
         return Ok(MeshFile { surface, asset });
     }
 
+    if ply.vertices.has_alpha() || ply.faces.has_alpha() {
+        ignored.leave_out("the alpha of its colours");
+    }
     let mut images = Images::default();
     let mut materials = Vec::new();
     if !surface.uvs.is_empty() {
         materials = ply.textured_materials(folder, &mut images, ignored)?;
+    } else if ply.header.comments.iter().any(|comment| comment.starts_with("TextureFile")) {
+        ignored.leave_out("its textures, since it has no UVs");
     }
     if materials.is_empty() {
         materials.push(Material::plain(!surface.colors.is_empty()));

@@ -19,10 +19,13 @@ pub struct Polygons {
     /// The vertex at each corner, face after face.
     pub corners: Vec<u32>,
     pub faces: Vec<Face>,
+    /// As in `Surface::left_out`.
+    pub left_out: Vec<&'static str>,
 }
 
 impl Polygons {
     pub fn triangulated(self, ignored: &mut Ignored) -> Result<Mesh, String> {
+        self.left_out.iter().for_each(|what| ignored.leave_out(what));
         let mut mesh = self.vertices;
         let mut remaining_corners = &self.corners[..];
         for face in self.faces {

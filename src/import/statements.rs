@@ -13,7 +13,8 @@ pub fn for_each_statement(
     // A carriage return alone also ends a line.
     let lines = text.lines().flat_map(|line| line.split('\r'));
     let mut statement = String::new();
-    for (line, number) in lines.zip(1_u64..) {
+    // The blank line ends a last statement that asks to be continued.
+    for (line, number) in lines.chain([""]).zip(1_u64..) {
         let line = line.trim();
         if let Some(continued) = line.strip_suffix('\\')
             && !line.starts_with('#')

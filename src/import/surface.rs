@@ -26,6 +26,9 @@ pub enum PrimvarInterpolation {
     Corner,
 }
 
+/// The warning for normals that are not finite. Their vertices are shaded as if they had none.
+pub const NORMALS_THAT_ARE_NOT_NUMBERS: &str = "normals that are not numbers";
+
 /// A polygon mesh before it is welded. `normals`, `uvs`, `colors` and each of `primvars` are empty, or have a value
 /// for each corner.
 #[derive(Clone, Default)]
@@ -47,6 +50,8 @@ pub struct Surface {
     pub primvars: Vec<Vec<Vec4>>,
     /// Whether a face's corners run clockwise when it is seen from the front.
     pub clockwise: bool,
+    /// What its file gives it that does not fit its faces. It is warned of once the faces become a mesh.
+    pub left_out: Vec<&'static str>,
 }
 
 /// The values at `indices`, or an error if one is out of range.
@@ -75,7 +80,7 @@ impl Surface {
     }
 
     /// Each face's range of corners.
-    fn faces(&self) -> impl Iterator<Item = Range<usize>> {
+    pub fn faces(&self) -> impl Iterator<Item = Range<usize>> {
         let mut end = 0;
         self.sizes.iter().map(move |&size| {
             let start = end;
@@ -105,7 +110,7 @@ impl Surface {
     }
 
     /// A face's normal if its corners run anticlockwise, with a length of twice its area.
-    fn area_normal(&self, face: Range<usize>) -> DVec3 {
+    pub fn area_normal(&self, face: Range<usize>) -> DVec3 {
         let points = &self.corners[face];
         let position = |corner: usize| self.points[points[corner] as usize].as_dvec3();
         let of_fan_triangle = |last| (position(last - 1) - position(0)).cross(position(last) - position(0));
@@ -153,7 +158,10 @@ impl Surface {
     /// It also returns each vertex's point.
     pub fn welded(&self) -> Result<(Polygons, Vec<u32>), String> {
         let mut welder = Welder::new(self);
-        let mut polygons = Polygons::default();
+        let mut polygons = Polygons { left_out: self.left_out.clone(), ..Polygons::default() };
+        if !self.normals.iter().all(|normal| normal.is_finite()) {
+            polygons.left_out.push(NORMALS_THAT_ARE_NOT_NUMBERS);
+        }
         for (index, face) in self.faces().enumerate() {
             let material = self.materials.get(index).copied().unwrap_or_default();
             if material == HOLE {

@@ -1,6 +1,6 @@
 //! The images of a file's materials, and how a separate map for each property becomes glTF's packed maps.
 
-use super::Ignored;
+use super::{Ignored, note_image};
 use crate::asset::{Alpha, Image, Map, Material, Texture};
 use crate::files;
 use image::codecs::png::{CompressionType, FilterType, PngEncoder};
@@ -17,6 +17,9 @@ const ALPHA: usize = 3;
 /// The extensions of textures that artists use and that `Image` cannot decode.
 const UNSUPPORTED_EXTENSIONS: [&str; 12] =
     ["exr", "hdr", "tif", "tiff", "tx", "tex", "ptx", "ptex", "rat", "dds", "psd", "avif"];
+
+/// The warning for a texture that has no coordinates to be read at.
+pub const TEXTURE_WITHOUT_UVS: &str = "a texture on a mesh that has no UVs, and shows just one texel";
 
 /// A scalar map: one channel of a texture, times `scale`, plus `bias`.
 #[derive(Clone, Copy, Debug)]
@@ -131,6 +134,7 @@ impl Images {
             return Ok(None);
         }
         let image = self.find_or_add(name, |_| read())?;
+        note_image(&self.list[image as usize].bytes, ignored);
         Ok(Some(Texture { image, ..Texture::default() }))
     }
 
@@ -156,7 +160,9 @@ impl Images {
         // The packed texture is placed and wrapped as the first map is.
         let Some(&(_, ScalarMap { texture: first, .. })) = maps.first() else { return Ok(None) };
         if maps.iter().any(|(_, map)| map.texture.transform != first.transform) {
-            ignored.leave_out("separate placings of opacity and colour, or of roughness and metal");
+            ignored.approximate(
+                "separate placings of opacity and colour, or of roughness and metal, which share one",
+            );
         }
 
         let is_packed_already = maps.len() == channels.len()

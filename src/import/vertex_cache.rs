@@ -47,6 +47,8 @@ pub fn read(
     if first.has_splats() {
         return Err(Error::input(pattern, "splats cannot be a vertex cache; move them with `drive`"));
     }
+    let first_uvs = first.surface.uvs.clone();
+    let first_colors = first.surface.colors.clone();
     let mut cache = KeyedMeshBuilder::new(first.surface, frames[0], frames.len()).map_err(in_pattern)?;
 
     // Every frame gives a key. A batch is parsed in parallel, and added in order.
@@ -54,10 +56,19 @@ pub fn read(
     for batch in frames.chunks(BATCH_FRAMES_PER_THREAD * rayon::current_num_threads()) {
         let surfaces: Vec<Result<Surface>> = batch.par_iter().map(read_frame).collect();
         for (surface, &frame) in surfaces.into_iter().zip(batch) {
-            cache.add(surface?, frame).map_err(|cause| Error::input(&numbered.of(frame), cause))?;
+            let surface = surface?;
+            if differs(&surface.uvs, &first_uvs) || differs(&surface.colors, &first_colors) {
+                ignored.leave_out("changes to its UVs and colours after its first frame");
+            }
+            cache.add(surface, frame).map_err(|cause| Error::input(&numbered.of(frame), cause))?;
         }
     }
 
     let (mesh, rig) = cache.finish(loop_duration(&frames, fps), ignored).map_err(in_pattern)?;
     Ok(Asset { deforming: Some(mesh), rig, ..first.asset })
+}
+
+/// Whether a frame has other values of an attribute than the first. One that leaves the attribute out does not.
+fn differs<T: PartialEq>(values: &[T], first_values: &[T]) -> bool {
+    !values.is_empty() && !first_values.is_empty() && values != first_values
 }

@@ -86,9 +86,15 @@ pub fn cook_to_file(
     };
     let cook_ms = start.elapsed().as_secs_f64() * 1e3;
 
+    let strained_share = options.recipe.strain_limit.map(|limit| cook::strained_share(&cage, limit));
+    model.warn_of_strain(strained_share, &loader.context);
+    let omissions = loader.context.warnings.omissions();
+
     let mesh = model.asset.deformable();
-    let (written, [source_area, clipped_area]) =
-        rayon::join(|| cook::file::write(path, &model.asset, &cage), || [mesh.area(), cage.area()]);
+    let (written, [source_area, clipped_area]) = rayon::join(
+        || cook::file::write(path, &model.asset, &cage, &omissions),
+        || [mesh.area(), cage.area()],
+    );
     written?;
     if let Some(path) = options.export_tets {
         files::write_atomically(path, |file| medit::write(file, &cage.vertices, &cage.tets))?;
@@ -98,13 +104,6 @@ pub fn cook_to_file(
         let micro_meshes = cook::with_overlap_cached(&cage, &mesh, epsilon, &loader.context.cache);
         micro_meshes.iter().map(|micro_mesh| micro_mesh.fragments.len()).sum()
     });
-    let strained_share = options.recipe.strain_limit.map(|limit| cook::strained_share(&cage, limit));
-    if let Some(share) = strained_share.filter(|&share| share > 0.0) {
-        let percent = 100.0 * share;
-        loader.context.warn(format!(
-            "{percent:.3}% of tets stay past the strain limit, where the motion folds too hard"
-        ));
-    }
     Ok(CookReport {
         source_triangles: mesh.triangles.len(),
         clipped_triangles: cage.fragments(),

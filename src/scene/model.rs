@@ -4,9 +4,11 @@ use super::Mode;
 use crate::asset::builtin::Builtin;
 use crate::asset::{Asset, Binding, Extent, MAX_TRIANGLES, Mesh};
 use crate::cache::Cache;
+use crate::context::Context;
 use crate::cook::{self, Cage, Recipe, Resolution};
 use crate::error::{self, Error, Result};
 use crate::loader::Loader;
+use crate::warnings::Warning;
 use crate::{files, import, numbered};
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
@@ -148,6 +150,16 @@ impl Model {
         Ok(self.cage.insert(cage))
     }
 
+    /// Warns if any share of its cage's tets stays past a strain limit.
+    pub fn warn_of_strain(&self, strained_share: Option<f64>, context: &Context) {
+        if let Some(share) = strained_share.filter(|&share| share > 0.0) {
+            let percent = 100.0 * share;
+            let what =
+                format!("{percent:.3}% of tets stay past the strain limit, where the motion folds too hard");
+            context.give(Warning::approximated(what).at_prim(&self.name));
+        }
+    }
+
     /// The level of detail that a `ModelCopy::level` stands for. Zero is the model's own cage, and gives `None`.
     pub fn level(&self, level: u8) -> Option<&Level> {
         let index = usize::from(level).checked_sub(1)?;
@@ -195,6 +207,7 @@ impl Model {
         cage.error = None;
         if let Some(limit) = strain_limit {
             cage.binding = cook::limit_strain(&cage, &rig, limit).map_err(|cause| self.error(cause))?;
+            self.warn_of_strain(Some(cook::strained_share(&cage, limit)), &loader.context);
         }
 
         // The mesh keeps its shape and its materials, and loses its own motion.

@@ -77,7 +77,7 @@ fn cooked_bytes(name: &str) -> Vec<u8> {
     let cage = cook::cook(&asset.deformable(), &asset.rig, &recipe).unwrap();
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("cooked.cage");
-    cook::file::write(&path, &asset, &cage).unwrap();
+    cook::file::write(&path, &asset, &cage, &[]).unwrap();
     std::fs::read(path).unwrap()
 }
 

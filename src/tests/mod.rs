@@ -76,4 +76,5 @@ mod textures;
 mod training;
 mod travel;
 mod usd;
+mod warnings;
 mod wide;

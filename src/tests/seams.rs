@@ -182,7 +182,7 @@ fn kinds_of_fault(damage: impl Fn(&mut crate::cook::MicroMesh)) -> Vec<FaultKind
     damage(cage.meshes.iter_mut().max_by_key(|micro_mesh| micro_mesh.fragments.len()).unwrap());
     let [file, report, picture] =
         ["a.cage", "a.json", "a.png"].map(|name| folder.path().join(name).display().to_string());
-    crate::cook::file::write(file.as_ref(), &asset, &cage).unwrap();
+    crate::cook::file::write(file.as_ref(), &asset, &cage, &[]).unwrap();
     let outcome = crate::cli::run_with(&[
         "validate", &file, "--device", "cpu", "--rays", "2e4", "--report", &report, "-o", &picture,
     ]);

@@ -93,13 +93,14 @@ on_each_device!(a_stage_in_wind_looks_the_same_through_cages_as_it_does_exactly)
 
 #[test]
 fn agents_that_play_different_animations_share_one_model() {
+    let card = CARD.replacen('{', r#"(apiSchemas = ["SkelBindingAPI"]) {"#, 1);
     let agent = format!(
         r#"def SkelRoot "Agent" {{
             def Skeleton "Bones" {{
                 uniform token[] joints = ["hip"]
                 uniform matrix4d[] bindTransforms = [((1, 0, 0, 0), (0, 1, 0, 0), (0, 0, 1, 0), (0, 0, 0, 1))]
             }}
-            {CARD} rel skel:skeleton = </Agent/Bones>
+            {card} rel skel:skeleton = </Agent/Bones>
                 int[] primvars:skel:jointIndices = [0]
                 float[] primvars:skel:jointWeights = [1]
         }} }}"#
@@ -107,7 +108,7 @@ fn agents_that_play_different_animations_share_one_model() {
     let member = |number: usize| {
         let height = number % 2 + 1;
         format!(
-            r#"def "A{number}" (references = @agent.usda@</Agent>; instanceable = true) {{ rel skel:animationSource = </Jump{number}> }}
+            r#"def "A{number}" (references = @agent.usda@</Agent>; instanceable = true; apiSchemas = ["SkelBindingAPI"]) {{ rel skel:animationSource = </Jump{number}> }}
             def SkelAnimation "Jump{number}" {{
                 uniform token[] joints = ["hip"]
                 float3[] translations.timeSamples = {{ 1: [(0, 0, 0)], 5: [(0, {height}, 0)] }}

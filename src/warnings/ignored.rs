@@ -69,6 +69,11 @@ impl Ignored {
         }
     }
 
+    /// Forgets all but the messages that pass a test. Nothing more may be noted after that.
+    pub fn retain(&mut self, test: impl Fn(&str) -> bool) {
+        self.warnings.retain(|(_, message), _| test(message));
+    }
+
     /// Adds what another has noted, which must have other messages.
     pub fn append(&mut self, other: Self) {
         self.warnings.extend(other.warnings);

@@ -46,7 +46,7 @@ impl Warnings {
 
     /// Gives a notice, which is a warning that nothing is left out or approximated for.
     pub fn warn(&self, message: impl Display) {
-        self.give(&Warning::new(WarningKind::Notice, message));
+        self.give(&Warning::notice(message));
     }
 
     pub fn give(&self, warning: &Warning) {
@@ -105,9 +105,7 @@ mod tests {
     use std::path::Path;
 
     fn fur_of(prim: &str, file: &str) -> Warning {
-        let mut warning = Warning::left_out("fur").in_file(Path::new(file));
-        warning.add_subject(|| Subject::Prim(prim.into()));
-        warning
+        Warning::left_out("fur").in_file(Path::new(file)).at_prim(prim)
     }
 
     #[test]

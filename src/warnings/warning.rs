@@ -73,8 +73,17 @@ impl Warning {
         Self::new(WarningKind::Approximated, what)
     }
 
+    pub fn notice(message: impl Display) -> Self {
+        Self::new(WarningKind::Notice, message)
+    }
+
     pub fn in_file(self, path: &Path) -> Self {
         Self { file: Some(path.into()), ..self }
+    }
+
+    pub fn at_prim(mut self, name: impl Display) -> Self {
+        self.add_subject(|| Subject::Prim(name.to_string()));
+        self
     }
 
     /// Counts one more subject, and names it if there is room.
@@ -98,7 +107,10 @@ impl Warning {
 
     /// Whether the two differ only in their subjects.
     pub(super) fn says_the_same(&self, other: &Self) -> bool {
-        self.kind == other.kind && self.message == other.message && self.file == other.file
+        self.kind == other.kind
+            && self.message == other.message
+            && self.file == other.file
+            && self.cooked_from == other.cooked_from
     }
 
     /// Takes in the same warning from another reading of its file. Returns whether that told anything new.

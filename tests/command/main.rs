@@ -26,6 +26,7 @@ mod stored;
 mod submit;
 mod trace;
 mod validate;
+mod warnings;
 
 use assert_cmd::cargo::cargo_bin;
 use std::collections::BTreeMap;

@@ -14,6 +14,7 @@ use crate::asset::Asset;
 use crate::error::{Error, Result, ensure};
 use crate::files;
 use crate::loader::Loader;
+use crate::warnings::Warning;
 use std::io::Write;
 use std::path::Path;
 
@@ -24,23 +25,27 @@ const LATEST_VERSION: u32 = 2;
 
 const CUT_OFF: &str = "the file is cut off; cook it again";
 
-pub fn write(path: &Path, asset: &Asset, cage: &Cage) -> Result<()> {
+/// `omissions` are the warnings of what was left out of the asset or approximated, which each reader is given again.
+pub fn write(path: &Path, asset: &Asset, cage: &Cage, omissions: &[Warning]) -> Result<()> {
     files::write_atomically(path, |file| {
         file.write_all(MAGIC)?;
         file.write_all(&LATEST_VERSION.to_le_bytes())?;
-        version2::write(file, asset, cage)
+        version2::write(file, asset, cage, omissions)
     })
 }
 
 /// Reads a file of any version, and checks what it holds.
 pub fn read(path: &Path, loader: &Loader) -> Result<(Asset, Cage)> {
     let contents = loader.read(path).and_then(|bytes| decode(&bytes));
-    let Contents { asset, cage, skipped_chunks } = contents.map_err(|cause| Error::input(path, cause))?;
-    for tag in skipped_chunks {
-        loader.context.warn(format!(
-            "{}: its optional chunk `{tag}` is unknown to this Tetrace, and is left out; a newer Tetrace may use it",
-            path.display()
-        ));
+    let Contents { asset, cage, skipped_chunks, omissions } =
+        contents.map_err(|cause| Error::input(path, cause))?;
+    let unknown = |tag| {
+        Warning::notice(format!(
+            "its optional chunk `{tag}` is unknown to this Tetrace, and is left out; a newer Tetrace may use it"
+        ))
+    };
+    for warning in skipped_chunks.into_iter().map(unknown).chain(omissions) {
+        loader.context.give(warning.in_file(path));
     }
     Ok((asset, cage))
 }
@@ -52,6 +57,8 @@ struct Contents {
     cage: Cage,
     /// The optional chunks that this release does not know.
     skipped_chunks: Vec<version2::Tag>,
+    /// What was left out of the asset or approximated when it was cooked.
+    omissions: Vec<Warning>,
 }
 
 fn decode(bytes: &[u8]) -> Result<Contents, String> {

@@ -4,10 +4,10 @@
 
 use super::property::CompoundProperty;
 use crate::asset::AnimatedTransform;
-use crate::import::Ignored;
 use crate::import::bytes::cut_off;
 use crate::import::stage::{Camera, Conform, Optics, Timeline};
 use glam::{DAffine2, DVec2};
+use std::collections::BTreeSet;
 
 /// The focal length is in millimetres, and the apertures are in centimetres.
 const MILLIMETRES_PER_CENTIMETRE: f64 = 10.0;
@@ -75,7 +75,6 @@ pub fn read(
     path: &str,
     transform: AnimatedTransform,
     timeline: Timeline,
-    _: &mut Ignored,
 ) -> Result<Camera, String> {
     let cores = schema.simple(".core")?;
     let channels = schema.simple(".filmBackChannels")?;
@@ -84,7 +83,7 @@ pub fn read(
     let operations: Vec<&str> = operations.split_terminator('\0').collect();
 
     let mut optics = Vec::new();
-    let mut left_out = std::collections::BTreeSet::new();
+    let mut left_out = BTreeSet::new();
     for time in timeline.sample_times(cores.is_time_varying() || channels.is_time_varying()) {
         let core = Core::decode(&cores.interpolated(time))?;
         let film_back = film_back_transform(&operations, &channels.interpolated(time))?;

@@ -3,12 +3,19 @@
 use super::archive::{Archive, Object};
 use super::property::{CompoundProperty, SimpleProperty};
 use crate::asset::{Asset, Material};
-use crate::import::Ignored;
 use crate::import::stage::{
     Caches, Drawable, MeshSampler, PointMotion, PointRates, aligned_sample, indices_around,
 };
 use crate::import::surface::{PrimvarInterpolation, Surface, gather};
+use crate::import::{Ignored, subdivision};
 use glam::{Vec3, Vec4};
+
+pub const HOLES: &str = "the holes among a SubD's faces";
+
+/// Whether a SubD marks any of its faces as holes, which are drawn all the same. `schema` is its `.geom` property.
+pub fn has_holes(schema: &CompoundProperty) -> Result<bool, String> {
+    Ok(schema.simple(".holes")?.samples.values.iter().any(|bytes| !bytes.is_empty()))
+}
 
 /// Reads a mesh over the frames of the archive's excerpt, in its own space. `properties` are the object's.
 pub fn read<'a>(
@@ -19,7 +26,17 @@ pub fn read<'a>(
     caches: &mut Caches,
     ignored: &mut Ignored,
 ) -> Result<Vec<Drawable>, String> {
-    let mesh = PolyMesh::read(archive, object, &properties.compound(".geom")?)?;
+    let schema = properties.compound(".geom")?;
+    let mesh = PolyMesh::read(archive, object, &schema)?;
+    if object.schema_name() == "SubD" && !mesh.is_own_limit()? {
+        subdivision::note_control_mesh(ignored);
+    }
+    if mesh.has_animated_looks() {
+        ignored.leave_out("the animation of UVs, colours and face sets");
+    }
+    if has_holes(&schema)? {
+        ignored.leave_out(HOLES);
+    }
     let sampler = MeshSampler {
         path,
         materials: &Asset { materials: mesh.materials(), ..Asset::default() },
@@ -65,6 +82,25 @@ impl<'a> PolyMesh<'a> {
         })
     }
 
+    /// Whether subdividing it would leave its shape as it is.
+    fn is_own_limit(&self) -> Result<bool, String> {
+        let deforms = self.position_times.len() > 1;
+        Ok(!self.topology_varies() && subdivision::is_own_limit(&self.polygons_at(0.0)?, deforms))
+    }
+
+    /// Whether its UVs, colours or face sets change while its faces do not. They are read anew only with those.
+    fn has_animated_looks(&self) -> bool {
+        let colors = self.colors.iter().map(Colors::parameter);
+        let parameters =
+            colors.chain([&self.uvs]).flat_map(|parameter| [&parameter.values, &parameter.indices]);
+        let mut properties = parameters.chain(self.face_sets.iter().map(|face_set| &face_set.faces));
+        !self.topology_varies() && properties.any(SimpleProperty::is_time_varying)
+    }
+
+    fn topology_varies(&self) -> bool {
+        self.face_counts.is_time_varying() || self.face_indices.is_time_varying()
+    }
+
     /// The material of the faces that are in no face set, and then one for each face set.
     fn materials(&self) -> Vec<Material> {
         let plain = Material::plain(self.colors.is_some());
@@ -75,15 +111,14 @@ impl<'a> PolyMesh<'a> {
         materials
     }
 
-    fn surface_at(&self, time: f64) -> Result<Surface, String> {
+    fn polygons_at(&self, time: f64) -> Result<Surface, String> {
         // Positions are interpolated only if they always belong to the same faces.
-        let topology_varies = self.face_counts.is_time_varying() || self.face_indices.is_time_varying();
-        let points = if topology_varies {
+        let points = if self.topology_varies() {
             vectors(&self.positions.held(time))
         } else {
             vectors(&self.positions.interpolated(time))
         };
-        let mut surface = Surface {
+        let surface = Surface {
             points,
             sizes: self.face_counts.held_indices(time),
             corners: self.face_indices.held_indices(time),
@@ -91,12 +126,22 @@ impl<'a> PolyMesh<'a> {
             ..Surface::default()
         };
         surface.check()?;
+        Ok(surface)
+    }
 
+    fn surface_at(&self, time: f64) -> Result<Surface, String> {
+        let mut surface = self.polygons_at(time)?;
         surface.materials = self.face_materials(surface.sizes.len(), time);
         surface.normals = self.normals.on_corners(&surface, time);
         surface.uvs = self.uvs.on_corners(&surface, time);
+        if surface.normals.is_empty() && self.normals.has_values(time) {
+            surface.left_out.push("normals that do not match their mesh");
+        }
+        if surface.uvs.is_empty() && self.uvs.has_values(time) {
+            surface.left_out.push("UVs that do not match their mesh");
+        }
         if let Some(colors) = &self.colors {
-            surface.colors = colors.on_corners(&surface, time);
+            colors.add_to(&mut surface, time);
         }
         if surface.normals.is_empty() {
             // All faces are in one smoothing group.
@@ -181,6 +226,10 @@ impl<'a> GeomParam<'a> {
         Ok(Self { values, indices, geo_scope })
     }
 
+    fn has_values(&self, time: f64) -> bool {
+        !self.values.samples.held(time).is_empty()
+    }
+
     /// A value for each corner, or none at all if the parameter does not match the mesh.
     fn on_corners<const N: usize, T: Copy + From<[f32; N]>>(&self, surface: &Surface, time: f64) -> Vec<T> {
         let indices = self.indices.held_indices(time);
@@ -220,18 +269,27 @@ impl<'a> Colors<'a> {
         Ok(None)
     }
 
-    /// An opaque colour for each corner.
-    fn on_corners(&self, surface: &Surface, time: f64) -> Vec<Vec4> {
-        match self {
+    fn parameter(&self) -> &GeomParam<'a> {
+        let (Self::Rgb(parameter) | Self::Rgba(parameter)) = self;
+        parameter
+    }
+
+    /// Gives each corner an opaque colour.
+    fn add_to(&self, surface: &mut Surface, time: f64) {
+        let colors: Vec<Vec4> = match self {
             Self::Rgb(parameter) => {
                 let colors: Vec<Vec3> = parameter.on_corners(surface, time);
                 colors.iter().map(|color| color.extend(1.0)).collect()
             }
-            Self::Rgba(parameter) => {
-                let colors: Vec<Vec4> = parameter.on_corners(surface, time);
-                colors.iter().map(|color| color.with_w(1.0)).collect()
-            }
+            Self::Rgba(parameter) => parameter.on_corners(surface, time),
+        };
+        if colors.is_empty() && self.parameter().has_values(time) {
+            surface.left_out.push("colours that do not match their mesh");
         }
+        if colors.iter().any(|color| color.w < 1.0) {
+            surface.left_out.push("the alpha of its colours");
+        }
+        surface.colors = colors.iter().map(|color| color.with_w(1.0)).collect();
     }
 }
 

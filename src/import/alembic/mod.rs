@@ -109,18 +109,25 @@ impl<'a> Traversal<'a> {
             "Xform" => transform = xform::transform(&properties.compound(".xform")?, &inherited.transform)?,
             "PolyMesh" | "SubD" => {
                 let caches = &mut self.builder.caches;
-                let drawables = mesh::read(self.archive, object, &properties, path, caches, self.ignored)?;
+                let drawables = mesh::read(
+                    self.archive,
+                    object,
+                    &properties,
+                    path,
+                    caches,
+                    &mut self.ignored.at_prim(path),
+                )?;
                 subtree.add_drawables(drawables, &visible_transform);
             }
             "Camera" => {
                 let schema = properties.compound(".geom")?;
                 let timeline = self.archive.timeline;
-                subtree.cameras.push(camera::read(&schema, path, transform.clone(), timeline, self.ignored)?);
+                subtree.cameras.push(camera::read(&schema, path, transform.clone(), timeline)?);
             }
             // An object with no schema only groups others, and a face set is read with its mesh.
             "" | "FaceSet" => {}
             other => {
-                self.ignored.leave_out(format!("{other} objects"));
+                self.ignored.at_prim(path).leave_out(format!("{other} objects"));
             }
         }
         Ok(Inherited { transform, visibility, depth: inherited.depth + 1 })

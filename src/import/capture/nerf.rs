@@ -3,6 +3,7 @@
 use super::{Calibration, Manifest, PhotoEntry, Point};
 use crate::error::{Error, Result, ensure};
 use crate::files;
+use crate::import::Ignored;
 use crate::import::file::{locate_referenced, parse_file};
 use crate::import::ply::Ply;
 use crate::loader::{Folder, Loader};
@@ -21,6 +22,22 @@ const Z_UP_TO_Y_UP: DMat3 = DMat3::from_cols(DVec3::X, DVec3::NEG_Z, DVec3::Y);
 /// The colour of the points of a cloud that has none.
 const MID_GREY: Vec3 = Vec3::splat(0.5);
 
+/// The keys of Nerfstudio and Instant NGP that would change a fit, and are not read.
+const UNSUPPORTED_KEYS: [&str; 12] = [
+    "mask_path",
+    "depth_path",
+    "depth_file_path",
+    "train_filenames",
+    "test_filenames",
+    "rolling_shutter",
+    "transform_matrix_end",
+    "latlong",
+    "equirectangular",
+    "ftheta_p0",
+    "k5",
+    "k6",
+];
+
 /// One of a file's `frames`. A camera's keys may be the frame's own, or else the whole file's.
 struct Frame<'a> {
     keys: &'a Value,
@@ -34,6 +51,16 @@ impl Frame<'_> {
 
     fn text(&self, key: &str) -> Option<&str> {
         self.keys[key].as_str().or(self.file_keys[key].as_str())
+    }
+
+    fn note_unsupported(&self, ignored: &mut Ignored) {
+        let is_set = |value: &Value| !value.is_null() && *value != false && value.as_f64() != Some(0.0);
+        let ignored = &mut ignored.at_prim(self.text("file_path").unwrap_or_default());
+        for key in UNSUPPORTED_KEYS {
+            if is_set(&self.keys[key]) || is_set(&self.file_keys[key]) {
+                ignored.leave_out(format!("the key `{key}`"));
+            }
+        }
     }
 
     /// Where its image is. NeRF's synthetic scenes leave out the `.png`.
@@ -110,6 +137,9 @@ fn photo_entries(json: &Value, path: &Path, is_held_out: bool, loader: &Loader) 
         let entry = Frame { keys, file_keys: json }.photo_entry(&folder, is_held_out);
         entries.push(entry.map_err(|cause| Error::input(path, format!("frame {number}: {cause}")))?);
     }
+    loader.context.warn_of(path, |ignored| {
+        frames.iter().for_each(|keys| Frame { keys, file_keys: json }.note_unsupported(ignored));
+    });
     Ok(entries)
 }
 

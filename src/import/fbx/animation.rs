@@ -3,8 +3,8 @@
 use super::load::{error_message, limited_allocator};
 use super::math::{dquat, vec3};
 use crate::asset::{Channel, Clip, Interpolation, Property};
-use crate::import::Ignored;
 use crate::import::blend_shape::Curve;
+use crate::import::{Ignored, OF_A_CAMERA};
 use glam::Vec4;
 use std::collections::HashMap;
 
@@ -42,7 +42,7 @@ pub fn bake_takes(
                 if property.name == "DeformPercent" {
                     blend_curves.insert((clips.len(), element.element_id), blend_curve(property));
                 } else if is_left_out(property, scene) {
-                    ignored.leave_out(format!("animation of `{}`", property.name));
+                    note_animation(&scene.elements[element.element_id as usize], &property.name, ignored);
                 }
             }
         }
@@ -56,6 +56,17 @@ pub fn bake_takes(
         clips.push(Clip { name: take.element.name.to_string(), duration, channels });
     }
     Ok((clips, blend_curves))
+}
+
+/// Notes that one of an element's properties keeps its first value.
+fn note_animation(element: &ufbx::Element, property: &str, ignored: &mut Ignored) {
+    let name = element.instances.first().map_or(&element.name, |node| &node.element.name);
+    let what = format!("animation of `{property}`");
+    match element.type_ {
+        ufbx::ElementType::Material => ignored.in_material(name).leave_out(what),
+        ufbx::ElementType::Camera => ignored.at_prim(name).leave_out(format!("{OF_A_CAMERA} {what}")),
+        _ => ignored.at_prim(name).leave_out(what),
+    }
 }
 
 /// A blend channel's weight over time, from its percentage.

@@ -1,6 +1,7 @@
 //! Materials. Each program writes its own kind, and ufbx maps them all to one physical material, which is read here.
 
 use super::math::daffine3;
+use super::unread;
 use crate::asset::{Material, Texture, Wrap, from_bottom_left_uvs};
 use crate::import::Ignored;
 use crate::import::file::{read_referenced, seek_referenced};
@@ -120,6 +121,8 @@ impl<'a> Materials<'a> {
     }
 
     fn read_material(&mut self, source: &ufbx::Material, ignored: &mut Ignored) -> Result<Material, String> {
+        let ignored = &mut ignored.in_material(&source.element.name);
+        unread::note_material(source, ignored);
         let ufbx::Material { pbr, fbx, .. } = source;
         let mut texture = |map: &MaterialMap| self.read_texture(map, ignored);
         // Programs put an opacity map in any of three places.
@@ -156,7 +159,10 @@ impl<'a> Materials<'a> {
             ignored.leave_out("layered and procedural textures");
         }
         let Some(file) = source.file_textures.first() else { return Ok(None) };
-        let Some(path) = self.locate_image(file) else { return Ok(None) };
+        let Some(path) = self.locate_image(file) else {
+            ignored.leave_out("textures that name no file");
+            return Ok(None);
+        };
 
         let is_embedded = !file.content.is_empty();
         let read = || {

@@ -104,7 +104,7 @@ pub fn read_skin(
     ignored: &mut Ignored,
 ) -> Skin {
     if matches!(skin.skinning_method, ufbx::SkinningMethod::DualQuaternion) || skin.num_dq_weights > 0 {
-        ignored.leave_out("dual quaternions, so skins blend linearly");
+        ignored.approximate("dual quaternions, so skins blend linearly");
     }
     let mut joint_nodes = Vec::new();
     let mut inverse_binds = Vec::new();

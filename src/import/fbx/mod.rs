@@ -5,6 +5,7 @@ mod load;
 mod material;
 mod math;
 mod mesh;
+mod unread;
 
 use super::Ignored;
 use super::deforming::DeformingMeshBuilder;
@@ -31,16 +32,16 @@ pub fn read(bytes: &[u8], folder: &Folder, ignored: &mut Ignored) -> Result<Asse
     };
     let is_visible = visibility(&scene, ignored);
     for (node, rig_node) in scene.nodes.iter().zip(0..) {
+        let ignored = &mut ignored.at_prim(&node.element.name);
         // A hidden camera can still be looked through.
         if let Some(camera) = &node.camera {
             asset.cameras.push(Camera { node: rig_node, projection: projection(camera) });
-            if has_film_offset(camera) {
-                ignored.leave_out("a camera's film offset (USD and Alembic keep it)");
-            }
+            unread::note_camera(camera, ignored);
         }
         if !is_visible[rig_node as usize] {
             continue;
         }
+        unread::note_node(node, ignored);
         if let Some(light) = &node.light
             && light.cast_light
         {
@@ -54,9 +55,7 @@ pub fn read(bytes: &[u8], folder: &Folder, ignored: &mut Ignored) -> Result<Asse
                 .map_err(|cause| format!("mesh `{}`: {cause}", node.element.name))?;
         }
     }
-    if !scene.nurbs_surfaces.is_empty() || !scene.nurbs_curves.is_empty() || !scene.line_curves.is_empty() {
-        ignored.leave_out("NURBS and curves");
-    }
+    unread::note_scene(&scene, ignored);
 
     (asset.deforming, asset.rig.joints) = meshes.deforming.finish();
     asset.materials = meshes.materials.list;
@@ -87,7 +86,9 @@ fn visibility(scene: &ufbx::Scene, ignored: &mut Ignored) -> Vec<bool> {
         for (level, child) in children.filter(|child| !child.is_geometry_transform_helper).enumerate() {
             own_flags[child.element.typed_id as usize] = level == 0;
             if level > 0 {
-                ignored.leave_out("all but the finest level of each level-of-detail group");
+                ignored
+                    .at_prim(&group.element.name)
+                    .leave_out("all but the finest level of each level-of-detail group");
             }
         }
     }
@@ -98,11 +99,6 @@ fn visibility(scene: &ufbx::Scene, ignored: &mut Ignored) -> Vec<bool> {
         is_visible.push(own_flag && parent.is_none_or(|parent| is_visible[parent]));
     }
     is_visible
-}
-
-fn has_film_offset(camera: &ufbx::Camera) -> bool {
-    let offsets = ["FilmOffsetX", "FilmOffsetY"].map(|name| camera.element.props.find_prop(name));
-    offsets.into_iter().flatten().any(|offset| offset.value_vec4.x != 0.0)
 }
 
 fn projection(camera: &ufbx::Camera) -> Projection {
@@ -133,7 +129,7 @@ fn emitter(light: &ufbx::Light, ignored: &mut Ignored) -> Emitter {
             LightKind::Spot { inner: from_axis(light.inner_angle).min(outer), outer }
         }
         ufbx::LightType::Area | ufbx::LightType::Volume => {
-            ignored.leave_out("the shapes of area and volume lights");
+            ignored.approximate("area and volume lights, which become points");
             LightKind::Point
         }
     };

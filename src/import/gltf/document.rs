@@ -2,6 +2,7 @@
 
 use super::buffers::Buffers;
 use super::glb::{self, Glb};
+use super::unread::{self, label};
 use crate::error::ensure;
 use crate::files;
 use crate::import::Ignored;
@@ -10,25 +11,6 @@ use gltf::json::Root;
 use gltf::json::validation::{Checked, Error as Invalid, Validate};
 use serde_json::Value;
 use std::fmt::Display;
-
-const SUPPORTED_EXTENSIONS: [&str; 16] = [
-    "EXT_mesh_gpu_instancing",
-    "EXT_meshopt_compression",
-    "EXT_texture_webp",
-    "KHR_draco_mesh_compression",
-    "KHR_lights_punctual",
-    "KHR_materials_clearcoat",
-    "KHR_materials_diffuse_transmission",
-    "KHR_materials_emissive_strength",
-    "KHR_materials_ior",
-    "KHR_materials_sheen",
-    "KHR_materials_specular",
-    "KHR_materials_transmission",
-    "KHR_materials_volume",
-    "KHR_mesh_quantization",
-    "KHR_meshopt_compression",
-    "KHR_texture_transform",
-];
 
 /// The ends of the paths that the `gltf` crate requires and we do not: bounds that we never read, buffer views,
 /// which an accessor may do without, and images, which a texture may.
@@ -50,7 +32,9 @@ pub fn parse<'a>(
 
     // The document stays plain JSON until it has been rewritten into what the `gltf` crate knows.
     let mut json: Value = serde_json::from_str(&files::text(json_text)).map_err(malformed)?;
-    check_version_and_extensions(&json, ignored)?;
+    check_version(&json)?;
+    unread::check_extensions(&json, ignored)?;
+    unread::note_geometry(&json, ignored);
     make_whole_numbers_integers(&mut json);
     drop_custom_attributes(&mut json);
     drop_primitives_without_positions(&mut json, ignored);
@@ -70,20 +54,9 @@ pub fn objects_mut<'a>(parent: &'a mut Value, name: &str) -> impl Iterator<Item 
     array.into_iter().flatten().filter(|item| item.is_object())
 }
 
-fn unsupported_extensions(list: &Value) -> Vec<String> {
-    let names = list.as_array().into_iter().flatten().filter_map(Value::as_str);
-    names.filter(|name| !SUPPORTED_EXTENSIONS.contains(name)).map(str::to_owned).collect()
-}
-
-fn check_version_and_extensions(json: &Value, ignored: &mut Ignored) -> Result<(), String> {
+fn check_version(json: &Value) -> Result<(), String> {
     let version = json["asset"]["version"].as_str().ok_or_else(|| malformed("it names no version"))?;
     ensure!(version.starts_with("2."), "glTF version {version} is not supported; export version 2");
-    let required = unsupported_extensions(&json["extensionsRequired"]);
-    ensure!(required.is_empty(), "it needs the extension {}, which is not supported", required.join(" and "));
-    let unsupported = Vec::from_iter(unsupported_extensions(&json["extensionsUsed"]));
-    if !unsupported.is_empty() {
-        ignored.leave_out(unsupported.join("; "));
-    }
     Ok(())
 }
 
@@ -114,12 +87,14 @@ fn drop_custom_attributes(json: &mut Value) {
 
 /// Removes the primitives that have no positions, which the specification says to skip.
 fn drop_primitives_without_positions(json: &mut Value, ignored: &mut Ignored) {
-    for mesh in objects_mut(json, "meshes") {
+    for (index, mesh) in objects_mut(json, "meshes").enumerate() {
         let Some(primitives) = mesh.get_mut("primitives").and_then(Value::as_array_mut) else { continue };
         let count_before = primitives.len();
         primitives.retain(|primitive| primitive["attributes"].get("POSITION").is_some());
         if primitives.len() < count_before {
-            ignored.leave_out("primitives with no positions");
+            ignored
+                .at_prim(label(mesh["name"].as_str(), "mesh", index))
+                .leave_out("primitives with no positions");
         }
     }
 }
@@ -142,12 +117,13 @@ fn use_webp_sources(json: &mut Value) {
 
 /// Removes the animation channels that target no node, as those of KHR_animation_pointer do.
 fn drop_channels_without_nodes(json: &mut Value, ignored: &mut Ignored) {
-    for animation in objects_mut(json, "animations") {
+    for (index, animation) in objects_mut(json, "animations").enumerate() {
         let Some(channels) = animation.get_mut("channels").and_then(Value::as_array_mut) else { continue };
         let count_before = channels.len();
         channels.retain(|channel| channel["target"].get("node").is_some());
         if channels.len() < count_before {
-            ignored.leave_out("animation of anything but nodes");
+            let name = label(animation["name"].as_str(), "animation", index);
+            ignored.at_prim(name).leave_out("animation of anything but nodes");
         }
     }
 }

@@ -5,7 +5,7 @@
 use super::buffers::Buffers;
 use super::name_or_index;
 use crate::asset::{Alpha, Image, Map, Material, Operation, Pattern, Texture, Wrap, flip_v};
-use crate::import::Ignored;
+use crate::import::{Ignored, note_image};
 use glam::{Affine2, Vec2, Vec3, Vec4};
 use gltf::material::AlphaMode;
 use gltf::texture::{MagFilter, WrappingMode};
@@ -73,6 +73,11 @@ pub struct VertexNeeds {
 }
 
 impl VertexNeeds {
+    /// Every set of texture coordinates that the material reads.
+    pub fn uv_sets(&self) -> impl Iterator<Item = u32> {
+        self.uv_set.into_iter().chain(self.other_uv_sets.into_iter().flatten())
+    }
+
     /// The index of the primvar that holds one of the other sets, which is noted if it is new.
     fn primvar_of(&mut self, set: u32) -> u32 {
         let place = self.other_uv_sets.iter().position(|listed| listed.is_none_or(|listed| listed == set));
@@ -193,7 +198,7 @@ impl Materials {
         let mut all = Self::default();
         for (index, source) in document.materials().enumerate() {
             let name = name_or_index(source.name(), index);
-            all.add_next(&source, &name, document, buffers, ignored)
+            all.add_next(&source, &name, document, buffers, &mut ignored.in_material(&name))
                 .map_err(|cause| format!("material `{name}`: {cause}"))?;
         }
         all.materials.push(Material { metallic: 1.0, ..Material::dielectric("default", Vec3::ONE, 1.0) });
@@ -221,6 +226,7 @@ impl Materials {
                 ignored.leave_out("textures that have no source");
                 continue;
             };
+            note_image(&self.images[texture.image as usize].bytes, ignored);
             needs.tangents |= matches!(map, Map::Normal | Map::ClearcoatNormal);
             let set = uv_set(&info)?;
             if set == *needs.uv_set.get_or_insert(set) {

@@ -4,8 +4,9 @@ use super::buffers::Buffers;
 use super::material::VertexNeeds;
 use crate::asset::{JointTerm, MAX_TRIANGLES, Mesh};
 use crate::error::ensure;
-use crate::import::Ignored;
 use crate::import::deforming::{Source, Target, Weights};
+use crate::import::surface::NORMALS_THAT_ARE_NOT_NUMBERS;
+use crate::import::{Ignored, TEXTURE_WITHOUT_UVS};
 use glam::{DAffine3, Vec3};
 use gltf::mesh::Mode;
 use gltf::{Accessor, Primitive, Semantic};
@@ -92,7 +93,7 @@ impl MeshReader<'_> {
         let mut whole = Source { targets, ..Source::default() };
         for primitive in mesh.primitives() {
             if matches!(primitive.mode(), Mode::Triangles | Mode::TriangleStrip | Mode::TriangleFan) {
-                self.append_primitive(&primitive, &mut whole)?;
+                self.append_primitive(&primitive, &mut whole, ignored)?;
             } else {
                 ignored.leave_out("points and lines");
             }
@@ -100,10 +101,22 @@ impl MeshReader<'_> {
         Ok(whole)
     }
 
-    fn append_primitive(&self, primitive: &Primitive, whole: &mut Source) -> Result<(), String> {
+    fn append_primitive(
+        &self,
+        primitive: &Primitive,
+        whole: &mut Source,
+        ignored: &mut Ignored,
+    ) -> Result<(), String> {
         let default_material = self.vertex_needs.len() - 1;
         let material = primitive.material().index().unwrap_or(default_material);
-        let mut mesh = self.read_vertices(primitive, self.vertex_needs[material])?;
+        let needs = self.vertex_needs[material];
+        if needs.uv_sets().any(|set| primitive.get(&Semantic::TexCoords(set)).is_none()) {
+            ignored.approximate(TEXTURE_WITHOUT_UVS);
+        }
+        let mut mesh = self.read_vertices(primitive, needs)?;
+        if !mesh.normals.iter().all(|normal| normal.is_finite()) {
+            ignored.leave_out(NORMALS_THAT_ARE_NOT_NUMBERS);
+        }
         self.read_morph_targets(primitive, &mut mesh, whole)?;
 
         let indices = match primitive.indices() {

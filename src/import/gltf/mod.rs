@@ -10,6 +10,7 @@ mod material;
 mod mesh;
 mod morph;
 mod nodes;
+mod unread;
 
 use super::Ignored;
 use super::deforming::{DeformingMeshBuilder, PlacedSkin, Source};
@@ -156,7 +157,10 @@ impl MeshPlacer<'_> {
             vertex_needs: self.vertex_needs,
             buffers: self.buffers,
         };
-        reader.read(mesh, self.ignored)
+        reader.read(
+            mesh,
+            &mut self.ignored.at_prim(unread::label(node.name().or(mesh.name()), "node", node.index())),
+        )
     }
 
     /// The index of a node's mesh in `Asset::meshes`, to which its first user adds it. A mesh with no triangles has

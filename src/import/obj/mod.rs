@@ -6,7 +6,7 @@ use super::Ignored;
 use super::mesh_file::MeshFile;
 use super::statements::{for_each_statement, numbers, numbers_up_to, words};
 use super::surface::{FLAT_GROUP, Surface};
-use super::textures::Images;
+use super::textures::{Images, TEXTURE_WITHOUT_UVS};
 use crate::asset::{Asset, Image, Material};
 use crate::error::ensure;
 use crate::loader::Folder;
@@ -18,6 +18,12 @@ const NO_MATERIAL: u32 = 0;
 
 /// If any vertex colour is greater than this, the file's colours run to 255 and not to one.
 const MAX_UNIT_COLOR: f32 = 1.5;
+
+/// The statements that describe curves and free-form surfaces.
+const FREE_FORM_KEYWORDS: [&str; 18] = [
+    "vp", "cstype", "deg", "bmat", "step", "curv", "curv2", "surf", "parm", "trim", "hole", "scrv", "sp",
+    "end", "con", "mg", "ctech", "stech",
+];
 
 /// Turns an index of a face into one from zero, in a list that has `count` items of this `kind` so far. OBJ's
 /// indices count from one, or back from the latest item if they are negative.
@@ -60,6 +66,8 @@ struct Parser {
     material_numbers: HashMap<String, u32>,
     current_material: u32,
     current_group: u32,
+    /// The name of the latest object or group.
+    current_object: String,
 }
 
 impl Parser {
@@ -86,15 +94,21 @@ impl Parser {
                 self.current_material = *self.material_numbers.entry(arguments.into()).or_insert(next_number);
             }
             "mtllib" => self.libraries.push(arguments.into()),
-            "p" | "l" => {
-                ignored.leave_out("points and lines");
+            "o" | "g" => self.current_object = arguments.into(),
+            "p" | "l" => self.leave_out("points and lines", ignored),
+            _ if FREE_FORM_KEYWORDS.contains(&keyword) => {
+                self.leave_out("curves and free-form surfaces", ignored)
             }
-            "curv" | "surf" => {
-                ignored.leave_out("curves and free-form surfaces");
-            }
-            _ => {}
+            _ => self.leave_out(&format!("the statement `{keyword}`"), ignored),
         }
         Ok(())
+    }
+
+    fn leave_out(&self, what: &str, ignored: &mut Ignored) {
+        match self.current_object.as_str() {
+            "" => ignored.leave_out(what),
+            name => ignored.at_prim(name).leave_out(what),
+        }
     }
 
     /// Adds a `v` statement, in which a colour may follow the position.
@@ -184,9 +198,13 @@ pub fn read(bytes: &[u8], folder: &Folder, ignored: &mut Ignored) -> Result<Mesh
     named.sort_by_key(|&(_, number)| number);
     let mut images = Images::default();
     for (name, _) in named {
+        let ignored = &mut ignored.in_material(&name);
         let defined = library.take_material(&name, &mut images, ignored)?;
         if defined.is_none() && !libraries.is_empty() {
-            ignored.leave_out(format!("material `{name}`, which its MTL lacks"));
+            ignored.leave_out("materials that its MTL lacks");
+        }
+        if defined.as_ref().is_some_and(|material| !material.textures.is_empty()) && surface.uvs.is_empty() {
+            ignored.approximate(TEXTURE_WITHOUT_UVS);
         }
         materials.push(defined.unwrap_or_else(|| Material { name, ..default_material.clone() }));
     }

@@ -8,11 +8,14 @@ use crate::import::statements::{for_each_statement, numbers_up_to, words};
 use crate::import::textures::{Images, Maps, ScalarMap};
 use crate::loader::Folder;
 use glam::{Affine2, Vec2, Vec3};
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
 /// The keys that cost no warning, since they change nothing in a path tracer or follow from the others.
-const NEEDLESS_KEYS: [&str; 7] = ["ka", "map_ka", "tf", "sharpness", "illum", "aniso", "anisor"];
+const NEEDLESS_KEYS: [&str; 4] = ["ka", "map_ka", "sharpness", "anisor"];
+
+/// The options of a texture that are read, or that only choose how it is filtered.
+const KNOWN_OPTIONS: [&str; 8] = ["-s", "-o", "-clamp", "-bm", "-blendu", "-blendv", "-boost", "-texres"];
 
 /// What a material that leaves them out has, as `Material::plain` does.
 const DEFAULT_GREY: f32 = 0.6;
@@ -33,7 +36,7 @@ fn color_factor(written: Option<Vec3>, map: Option<Texture>, default: Vec3) -> V
 
 /// The arguments of a texture's statement, such as `-s 2 2 -clamp on old bark.png`.
 struct TextureArguments<'a> {
-    options: HashMap<&'a str, Vec<&'a str>>,
+    options: BTreeMap<&'a str, Vec<&'a str>>,
     file_name: &'a str,
 }
 
@@ -48,7 +51,7 @@ impl<'a> TextureArguments<'a> {
     /// Options come first, each with one value of any kind and then any further numbers. The rest of the text is the
     /// file's name, spaces and all.
     fn parse(mut text: &'a str) -> Self {
-        let mut options = HashMap::new();
+        let mut options = BTreeMap::new();
         while let Some(option) = take_word(&mut text, |word| word.starts_with('-')) {
             let mut values = Vec::from_iter(take_word(&mut text, |_| true));
             while let Some(number) = take_word(&mut text, |word| word.parse::<f32>().is_ok()) {
@@ -65,6 +68,17 @@ impl<'a> TextureArguments<'a> {
 
     fn vector(&self, option: &str, default: f32) -> Vec2 {
         Vec2::new(self.number(option, 0).unwrap_or(default), self.number(option, 1).unwrap_or(default))
+    }
+
+    /// The options that are not read, unless they have the values at which they do nothing.
+    fn unsupported_options(&self) -> impl Iterator<Item = &str> {
+        let does_nothing = |option: &str| match option {
+            "-mm" => self.number(option, 0) == Some(0.0) && self.number(option, 1).unwrap_or(1.0) == 1.0,
+            "-t" => self.vector(option, 0.0) == Vec2::ZERO,
+            "-cc" => self.options[option] == ["off"],
+            _ => KNOWN_OPTIONS.contains(&option),
+        };
+        self.options.keys().copied().filter(move |option| !does_nothing(option))
     }
 
     /// Gives a texture the scale, offset, wrapping and bump multiplier that the options ask for.
@@ -86,7 +100,7 @@ struct Definition {
     /// The library's folder, which textures' paths are relative to.
     folder: Folder,
     /// Each statement's arguments, by its keyword in lower case.
-    statements: HashMap<String, String>,
+    statements: BTreeMap<String, String>,
 }
 
 impl Definition {
@@ -109,6 +123,9 @@ impl Definition {
     ) -> Result<Option<Texture>, String> {
         let Some(arguments) = self.statements.remove(key) else { return Ok(None) };
         let arguments = TextureArguments::parse(&arguments);
+        for option in arguments.unsupported_options() {
+            ignored.leave_out(format!("the option `{option}` of MTL's `{key}`"));
+        }
         let path = locate_referenced(&self.folder, arguments.file_name);
         let read = || read_referenced(&path, &self.folder.loader);
         let texture = images.texture(&path.to_string_lossy(), ignored, read)?;
@@ -137,8 +154,34 @@ impl Definition {
             } else {
                 maps.normal = Some(bump);
             }
+        } else if bump.is_some_and(|bump| normal.is_some_and(|normal| normal.image != bump.image)) {
+            ignored.leave_out("a bump map beside a normal map");
         }
         Ok(maps)
+    }
+
+    /// Takes the statements that are not read, but that exporters write with values at which they do nothing.
+    fn note_lighting_model(&mut self, ignored: &mut Ignored) {
+        // Maya writes 4 for every material, and Blender writes 9 for any with alpha.
+        let is_physical = self.statements.contains_key("pm");
+        match self.statements.remove("illum").as_deref() {
+            Some("0") => ignored.leave_out("the unlit shading of MTL's `illum 0`"),
+            Some(model @ ("3" | "5" | "8")) if !is_physical => {
+                ignored.leave_out(format!("the mirror reflections of MTL's `illum {model}`"))
+            }
+            Some(model @ ("6" | "7")) => {
+                ignored.leave_out(format!("the refraction of MTL's `illum {model}`"))
+            }
+            _ => {}
+        }
+        for (key, neutral_values) in [("tf", &[Vec3::ZERO, Vec3::ONE][..]), ("aniso", &[Vec3::ZERO])] {
+            if !self
+                .take_color(key)
+                .is_ok_and(|value| value.is_none_or(|value| neutral_values.contains(&value)))
+            {
+                ignored.leave_out(format!("MTL's `{key}`"));
+            }
+        }
     }
 
     fn into_material(
@@ -147,6 +190,7 @@ impl Definition {
         images: &mut Images,
         ignored: &mut Ignored,
     ) -> Result<Material, String> {
+        self.note_lighting_model(ignored);
         let maps = self.take_maps(images, ignored)?;
 
         let roughness = self.take_number("pr")?;
@@ -162,7 +206,11 @@ impl Definition {
         material.base_color.w =
             opacity.or(transparency.map(|transparency| 1.0 - transparency)).unwrap_or(1.0);
 
-        let is_matte = self.take_color("ks")? == Some(Vec3::ZERO);
+        let specular = self.take_color("ks")?;
+        if specular.is_some_and(|color| color.min_element() < color.max_element()) {
+            ignored.leave_out("the tint of MTL's `ks`");
+        }
+        let is_matte = specular == Some(Vec3::ZERO);
         material.specular = if is_matte { 0.0 } else { 1.0 };
         material.ior = self.take_number("ni")?.filter(|&ior| ior > 1.0).unwrap_or(material.ior);
         material.metallic = self.take_number("pm")?.unwrap_or_default();
@@ -208,7 +256,7 @@ impl Library {
         for_each_statement(bytes, |keyword, arguments| {
             if keyword.eq_ignore_ascii_case("newmtl") {
                 current_name = arguments.into();
-                let definition = Definition { folder: folder.clone(), statements: HashMap::new() };
+                let definition = Definition { folder: folder.clone(), statements: BTreeMap::new() };
                 self.definitions.insert(arguments.into(), definition);
             } else if let Some(definition) = self.definitions.get_mut(&current_name) {
                 definition.statements.insert(keyword.to_lowercase(), arguments.into());

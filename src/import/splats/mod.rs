@@ -4,6 +4,7 @@ pub(super) mod off;
 mod pickle;
 pub(super) mod torch;
 
+use super::Ignored;
 use super::ply::Element;
 use super::surface::{Surface, gather};
 use crate::asset::{Asset, Splats};
@@ -19,13 +20,21 @@ fn term_count(degree: usize) -> usize {
     (degree + 1) * (degree + 1)
 }
 
+fn note_higher_degrees(ignored: &mut Ignored) {
+    ignored.leave_out(format!("spherical harmonics above degree {MAX_DEGREE}"));
+}
+
 /// The properties that hold one harmonic's red, green and blue.
 fn harmonic_names(term: usize) -> [String; 3] {
     ["r", "g", "b"].map(|channel| format!("sh{term}_{channel}"))
 }
 
 /// The splats that a PLY's faces are, or `None` if they are an ordinary mesh.
-pub(super) fn from_ply(surface: &Surface, faces: &Element) -> Result<Option<Asset>, String> {
+pub(super) fn from_ply(
+    surface: &Surface,
+    faces: &Element,
+    ignored: &mut Ignored,
+) -> Result<Option<Asset>, String> {
     let windows: Vec<Vec2> = faces.values(["opacity", "sigma"]);
     if windows.is_empty() {
         return Ok(None);
@@ -41,6 +50,10 @@ pub(super) fn from_ply(surface: &Surface, faces: &Element) -> Result<Option<Asse
             break;
         }
         columns.push(column);
+    }
+    let [next_red, ..] = harmonic_names(term_count(MAX_DEGREE));
+    if faces.scalar_properties.iter().any(|property| property.name == next_red) {
+        note_higher_degrees(ignored);
     }
     let terms_of = |splat: usize| columns.iter().map(move |column| column[splat]);
     let harmonics = (0..windows.len()).flat_map(terms_of).collect();

@@ -4,12 +4,16 @@
 
 use crate::asset::{Asset, Splats};
 use crate::error::ensure;
+use crate::import::Ignored;
 use crate::import::statements::{for_each_statement, numbers, words};
 use crate::import::surface::gather;
 use glam::{Vec2, Vec3};
 
 /// The window of a solid triangle: an opacity of one, and a σ of zero.
 const SOLID_WINDOW: Vec2 = Vec2::new(1.0, 0.0);
+
+/// A face's alpha follows its count of corners, their three vertices and its colour.
+const ALPHA_WORD: usize = 7;
 
 /// What the header says that the file has.
 #[derive(Clone, Copy)]
@@ -28,6 +32,7 @@ struct Parser {
     corners: Vec<Vec3>,
     /// One constant term for each splat.
     harmonics: Vec<Vec3>,
+    has_clear_faces: bool,
 }
 
 /// The first `count` words as integers, or as many as there are.
@@ -75,16 +80,21 @@ impl Parser {
 
         // A colour is either integers up to 255, or fractions.
         let white = if line.contains('.') { 1.0 } else { 255.0 };
+        let alpha = words(line).nth(ALPHA_WORD).and_then(|word| word.parse::<f32>().ok());
+        self.has_clear_faces |= alpha.is_some_and(|alpha| alpha < white);
         self.harmonics.push(Splats::constant_harmonic(Vec3::new(red, green, blue) / white));
         Ok(())
     }
 }
 
-pub fn read(bytes: &[u8]) -> Result<Asset, String> {
+pub fn read(bytes: &[u8], ignored: &mut Ignored) -> Result<Asset, String> {
     let mut parser = Parser::default();
     for_each_statement(bytes, |first_word, rest| parser.add_line(first_word, rest))?;
     let found = parser.harmonics.len();
     let declared = parser.counts.map_or(0, |counts| counts.faces);
     ensure!(found == declared, "it has {found} faces, and its header says {declared}");
+    if parser.has_clear_faces {
+        ignored.leave_out("the alpha of its faces");
+    }
     Ok(Splats::asset(parser.corners, vec![SOLID_WINDOW; found], parser.harmonics))
 }

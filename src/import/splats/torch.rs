@@ -3,9 +3,10 @@
 //! The archive's `data.pkl` describes each tensor as a view of a storage, whose numbers are in `data/KEY`.
 
 use super::pickle::{Id, Pickle};
-use super::{MAX_DEGREE, term_count};
+use super::{MAX_DEGREE, note_higher_degrees, term_count};
 use crate::asset::{Asset, Splats};
 use crate::error::ensure;
+use crate::import::Ignored;
 use glam::Vec3;
 use std::io::Cursor;
 
@@ -131,7 +132,7 @@ fn join_harmonics(constant_terms: &[Vec3], higher_terms: &[Vec3], active_degree:
     harmonics
 }
 
-pub fn read(file: &[u8]) -> Result<Asset, String> {
+pub fn read(file: &[u8], ignored: &mut Ignored) -> Result<Asset, String> {
     let mut archive = Archive::open(file)?;
     let pickle = Pickle::parse(archive.entry("data.pkl")?)?;
     let corners = read_tensor(&pickle, &mut archive, "triangles_points")?;
@@ -153,6 +154,9 @@ pub fn read(file: &[u8]) -> Result<Asset, String> {
 
     let as_vectors = bytemuck::cast_slice::<f32, Vec3>;
     let active_degree = pickle.lookup(pickle.root, "active_sh_degree").and_then(|id| pickle.unsigned(id));
+    if active_degree.is_some_and(|degree| degree > MAX_DEGREE) {
+        note_higher_degrees(ignored);
+    }
     let harmonics = join_harmonics(as_vectors(&constant_terms), as_vectors(&higher_terms), active_degree);
     let windows = opacities.into_iter().zip(sigmas).map(|(opacity, sigma)| Splats::window(opacity, sigma));
     Ok(Splats::asset(as_vectors(&corners).to_vec(), windows.collect(), harmonics))

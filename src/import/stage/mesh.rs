@@ -189,10 +189,7 @@ impl MeshSampler<'_> {
         let sample_times = self.motion.point_times([0.0, timeline.duration()])?;
         let substeps = key_times::substeps(&sample_times, timeline).unwrap_or_else(|| {
             let count = key_times::APPROXIMATE_SUBSTEPS;
-            ignored.leave_out(format!(
-                "the uneven samples of {}, which has {count} keys a frame instead",
-                self.path
-            ));
+            ignored.approximate(format!("uneven samples of points, which get {count} keys a frame instead"));
             count
         });
         Ok(timeline.subdivided(substeps).times().collect())
@@ -236,10 +233,7 @@ impl MeshSampler<'_> {
     ) -> Result<bool, String> {
         for (frame, frame_time) in frames.iter().zip(frames.times()) {
             let Some(rates) = self.motion.rates_at(frame_time)? else {
-                ignored.leave_out(format!(
-                    "the velocities of {} where they do not line up with its points",
-                    self.path
-                ));
+                ignored.leave_out("velocities where they do not line up with the points");
                 if self.add_interpolated_keys(keys, frames.only(frame))? {
                     continue;
                 }

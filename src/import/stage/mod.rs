@@ -29,6 +29,7 @@ pub use time::Timeline;
 pub(super) use time::{TimeSamples, aligned_sample, indices_around};
 pub(super) use xform_op::XformOp;
 
+use super::Ignored;
 use crate::asset::Asset;
 use merge::PlacedModel;
 
@@ -53,7 +54,13 @@ pub struct Stage {
 
 impl Stage {
     /// Merges every copy into one asset with one clip.
-    pub fn flatten(mut self) -> Result<Asset, String> {
+    pub fn flatten(mut self, ignored: &mut Ignored) -> Result<Asset, String> {
+        // Exporters add a dome to every file, and it is no part of a model.
+        for light in self.lights.iter().filter(|light| light.emitter.kind != LuxKind::Dome) {
+            ignored
+                .at_prim(&light.path)
+                .leave_out("the lights of a stage that is cooked, or used as an asset");
+        }
         copy::fold_all_primvars(&mut self.models, &mut self.copies, self.timeline)?;
         let models: Vec<&Asset> = self.models.iter().map(|(_, asset)| asset).collect();
         let copies: Vec<PlacedModel> = self

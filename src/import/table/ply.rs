@@ -35,6 +35,7 @@ pub fn read<R: Record>(bytes: &[u8], ignored: &mut Ignored) -> Result<Vec<R>, St
         required_names::<R>()
     );
     let columns = match_headings::<R>(&headings, ignored)?;
+    vertices.list_properties.iter().for_each(|name| ignored.leave_out(format!("the column `{name}`")));
 
     let mut records = Vec::with_capacity(vertices.rows().len());
     for (vertex, values) in vertices.rows().enumerate() {

@@ -99,6 +99,12 @@ impl<'a> Prim<'a> {
         Ok(number)
     }
 
+    /// Whether an attribute is animated, or has any number but this one.
+    pub fn ever_differs(&self, name: &str, neutral: f64) -> Result<bool, String> {
+        let numbers = self.value(name, 0.0)?.and_then(|value| value.numbers()).unwrap_or_default();
+        Ok(numbers.iter().any(|&number| number != neutral) || self.any_time_varying(&[name])?)
+    }
+
     /// A primvar, or `None` if it has no values.
     pub fn primvar<const N: usize, T: Copy>(
         &self,

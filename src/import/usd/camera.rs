@@ -1,8 +1,8 @@
 //! UsdGeom's Camera schema. The fallbacks are those of the schema.
 
 use super::prim::Prim;
+use super::unread;
 use crate::asset::AnimatedTransform;
-use crate::import::Ignored;
 use crate::import::stage::{Camera, Conform, Optics};
 use glam::{DVec2, DVec4};
 
@@ -30,12 +30,7 @@ const OPTICS_ATTRIBUTES: [&str; 14] = [
     "exposure:time",
 ];
 
-pub fn read(
-    prim: &Prim,
-    transform: AnimatedTransform,
-    meters_per_unit: f64,
-    _: &mut Ignored,
-) -> Result<Camera, String> {
+pub fn read(prim: &Prim, transform: AnimatedTransform, meters_per_unit: f64) -> Result<Camera, String> {
     let times = prim.timeline().sample_times(prim.any_time_varying(&OPTICS_ATTRIBUTES)?);
     let optics = times.map(|time| optics_at(prim, time, meters_per_unit)).collect::<Result<_, _>>()?;
 
@@ -47,6 +42,10 @@ pub fn read(
             break;
         }
     }
+    if prim.any_time_varying(&["projection"])? {
+        left_out.push("changes to its projection after the first frame".into());
+    }
+    left_out.extend(unread::properties(prim, &prim.property_names())?);
     Ok(Camera {
         path: prim.path().to_string(),
         transform,

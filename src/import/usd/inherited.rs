@@ -3,6 +3,7 @@
 
 use super::prim::Prim;
 use super::shade::primvar::InheritedPrimvars;
+use super::skel::has_binding_api;
 use super::xformable::is_imageable;
 use openusd::sdf::Path;
 
@@ -33,21 +34,22 @@ impl Inherited {
     pub fn compute(prim: &Prim) -> Result<Self, String> {
         let mut inherited = Self::default();
         for ancestor in prim.ancestors_and_self() {
-            inherited = inherited.for_child(&ancestor)?;
+            inherited = inherited.for_child(&ancestor, &ancestor.property_names())?;
         }
         Ok(inherited)
     }
 
-    /// Applies a child's own opinions to what its parent passes down.
-    pub fn for_child(&self, prim: &Prim) -> Result<Self, String> {
-        let names = prim.property_names();
+    /// Applies a child's own opinions to what its parent passes down. `names` are those of its properties.
+    pub fn for_child(&self, prim: &Prim, names: &[String]) -> Result<Self, String> {
         let mut child = self.clone();
         child.is_in_skel_root = self.is_in_skel_root || prim.type_name() == "SkelRoot";
-        child.primvars = self.primvars.with_prim(prim.path(), &names);
-        for name in &names {
+        child.primvars = self.primvars.with_prim(prim.path(), names);
+        for name in names {
             match name.as_str() {
-                "skel:skeleton" => child.skeleton = prim.targets(name).pop(),
-                "skel:animationSource" => child.animation_source = prim.targets(name).pop(),
+                "skel:skeleton" if has_binding_api(prim) => child.skeleton = prim.targets(name).pop(),
+                "skel:animationSource" if has_binding_api(prim) => {
+                    child.animation_source = prim.targets(name).pop()
+                }
                 "purpose" if is_imageable(prim.type_name()) => match prim.token(name)?.as_str() {
                     "" => {}
                     purpose => child.is_proxy_or_guide = matches!(purpose, "proxy" | "guide"),

@@ -4,6 +4,7 @@ use super::prim::Prim;
 use super::value::{to_index, to_vector};
 use crate::import::stage::{PointMotion, PointRates, aligned_sample};
 use crate::import::surface::Surface;
+use crate::import::{Ignored, subdivision};
 use glam::Vec3;
 
 /// A Mesh is read anew at each frame if any of these attributes varies.
@@ -12,18 +13,11 @@ pub const SHAPE_ATTRIBUTES: [&str; 5] =
 
 /// A Mesh's polygons and normals. A subdivision surface is its control mesh, with smooth normals.
 pub fn surface_at(prim: &Prim, time: f64) -> Result<Surface, String> {
-    let mut surface = Surface { points: prim.array("points", time, to_vector)?, ..Surface::default() };
-    if !surface.points.is_empty() {
-        surface.sizes = prim.array("faceVertexCounts", time, to_index)?;
-        surface.corners = prim.array("faceVertexIndices", time, to_index)?;
-    }
-    surface.clockwise = prim.token("orientation")? == "leftHanded";
-    surface.check()?;
-
-    if matches!(prim.token("subdivisionScheme")?.as_str(), "none" | "bilinear") {
-        surface.normals = primvar_on_corners(prim, &surface, "primvars:normals", time)?;
+    let mut surface = polygons_at(prim, time)?;
+    if !is_subdivided(prim)? {
+        add_normals(prim, "primvars:normals", time, &mut surface)?;
         if surface.normals.is_empty() {
-            surface.normals = primvar_on_corners(prim, &surface, "normals", time)?;
+            add_normals(prim, "normals", time, &mut surface)?;
         }
     } else {
         // All faces are in one smoothing group.
@@ -32,15 +26,59 @@ pub fn surface_at(prim: &Prim, time: f64) -> Result<Surface, String> {
     Ok(surface)
 }
 
-/// A primvar's value at each corner. One that does not match its mesh is left out, as Hydra leaves it.
-pub fn primvar_on_corners<const N: usize, T: Copy + From<[f32; N]>>(
-    prim: &Prim,
-    surface: &Surface,
-    name: &str,
-    time: f64,
-) -> Result<Vec<T>, String> {
-    let Some(primvar) = prim.primvar(name, time, to_vector::<N, T>)? else { return Ok(Vec::new()) };
-    Ok(surface.on_corners(&primvar.values, primvar.interpolation).unwrap_or_default())
+fn polygons_at(prim: &Prim, time: f64) -> Result<Surface, String> {
+    let mut surface = Surface { points: prim.array("points", time, to_vector)?, ..Surface::default() };
+    if !surface.points.is_empty() {
+        surface.sizes = prim.array("faceVertexCounts", time, to_index)?;
+        surface.corners = prim.array("faceVertexIndices", time, to_index)?;
+    }
+    surface.clockwise = prim.token("orientation")? == "leftHanded";
+    surface.check()?;
+
+    Ok(surface)
+}
+
+fn is_subdivided(prim: &Prim) -> Result<bool, String> {
+    Ok(!matches!(prim.token("subdivisionScheme")?.as_str(), "none" | "bilinear"))
+}
+
+/// Whether subdividing a Mesh would leave its shape as it is.
+fn is_own_limit(prim: &Prim) -> Result<bool, String> {
+    let has_sharp_corners = matches!(prim.token("interpolateBoundary")?.as_str(), "" | "edgeAndCorner");
+    if !has_sharp_corners || prim.any_time_varying(&["faceVertexCounts", "faceVertexIndices"])? {
+        return Ok(false);
+    }
+    Ok(subdivision::is_own_limit(&polygons_at(prim, 0.0)?, prim.any_time_varying(&["points"])?))
+}
+
+/// Notes what is left out of a Mesh's shape or approximated, as far as its first frame shows.
+pub fn note_unsupported(prim: &Prim, ignored: &mut Ignored) -> Result<(), String> {
+    if is_subdivided(prim)? && !is_own_limit(prim)? {
+        subdivision::note_control_mesh(ignored);
+    }
+    let lacks_points =
+        prim.sample_times_around("points", [0.0; 2])?.is_empty() && !prim.has_value("points")?;
+    if lacks_points && !prim.array("faceVertexCounts", 0.0, to_index)?.is_empty() {
+        ignored.leave_out("the faces of a mesh that has no `points`");
+    }
+
+    let has_rates = |name, base| aligned_rates(prim, name, base, 0.0).map(|rates| rates.is_some());
+    if !prim.sample_times_around("accelerations", [0.0; 2])?.is_empty()
+        && !has_rates("accelerations", "velocities")?
+    {
+        ignored.leave_out("`accelerations` where they do not line up with `velocities`");
+    }
+    Ok(())
+}
+
+/// Gives a surface the normals in a primvar. One that does not match its mesh is left out, as Hydra leaves it.
+fn add_normals(prim: &Prim, name: &str, time: f64, surface: &mut Surface) -> Result<(), String> {
+    let Some(primvar) = prim.primvar(name, time, to_vector::<3, Vec3>)? else { return Ok(()) };
+    match surface.on_corners(&primvar.values, primvar.interpolation) {
+        Ok(normals) => surface.normals = normals,
+        Err(_) => surface.left_out.push("normals that do not match their mesh"),
+    }
+    Ok(())
 }
 
 /// The time and the elements of the sample of `name` that gives the rate at which `base` changes at `time`. `None` unless

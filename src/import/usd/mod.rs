@@ -20,6 +20,7 @@ mod shade;
 mod skel;
 mod time_code;
 mod traversal;
+mod unread;
 mod value;
 mod xformable;
 

@@ -38,7 +38,7 @@ impl PrimState {
     }
 
     /// The state of a child of the prim that has this one.
-    pub fn for_child(&self, child: &Prim) -> Result<Self, String> {
+    pub fn for_child(&self, child: &Prim, property_names: &[String]) -> Result<Self, String> {
         ensure!(self.depth < MAX_DEPTH, "it nests over {MAX_DEPTH} levels deep");
         let transform = xformable::transform(child, &self.transform, &self.stage_transform)?;
         let visibility = match (&self.visibility, xformable::visibility(child)?) {
@@ -48,7 +48,7 @@ impl PrimState {
         Ok(Self {
             transform,
             visibility,
-            inherited: self.inherited.for_child(child)?,
+            inherited: self.inherited.for_child(child, property_names)?,
             space_root: self.space_root.clone(),
             stage_transform: self.stage_transform.clone(),
             depth: self.depth + 1,

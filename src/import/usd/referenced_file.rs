@@ -19,6 +19,11 @@ impl<'a> ReferencedFile<'a> {
         &self.name
     }
 
+    /// Its name without its folder.
+    pub fn short_name(&self) -> String {
+        self.path.without_folder().to_string()
+    }
+
     pub fn read(&self) -> Result<Vec<u8>, String> {
         let bytes = if self.resolver.exists(&self.path) {
             self.resolver.read(&self.path)

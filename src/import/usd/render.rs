@@ -1,7 +1,7 @@
 //! UsdRender's settings and products. A product has the values of its settings, but for those that it authors.
 
 use super::prim::Prim;
-use super::value;
+use super::{unread, value};
 use crate::import::Ignored;
 use crate::import::stage::{Conform, Product, Stage, error_at};
 use openusd::sdf::Path;
@@ -16,7 +16,7 @@ const WHOLE_PICTURE: [f64; 4] = [0.0, 0.0, 1.0, 1.0];
 const BEAUTY_SOURCES: [&str; 9] = ["color", "rgba", "rgb", "ci", "c", "c.*", "c.*[lo]", "a", "alpha"];
 /// Each purpose, and whether Tetrace draws the prims that have it.
 const PURPOSES: [(&str, bool); 4] = [("default", true), ("render", true), ("proxy", false), ("guide", false)];
-const LINEAR_REC709_NAMES: [&str; 3] = ["lin_rec709", "lin_rec709_scene", "lin_srgb"];
+pub const LINEAR_REC709_NAMES: [&str; 3] = ["lin_rec709", "lin_rec709_scene", "lin_srgb"];
 
 /// Gives a stage its products. The default is the first of the settings that it names, or of its only settings.
 pub fn apply_settings(pseudo_root: &Prim, stage: &mut Stage, ignored: &mut Ignored) -> Result<(), String> {
@@ -125,6 +125,7 @@ fn products_of(settings: &Prim, is_used: PurposeIsUsed) -> Result<Vec<Product>, 
 /// Changes a product by what a prim authors of RenderSettingsBase.
 fn read_authored(prim: &Prim, product: &mut Product) -> Result<(), String> {
     product.path = prim.path().to_string();
+    product.left_out.extend(unread::properties(prim, &prim.property_names())?);
     if let Some(camera) = prim.targets("camera").first() {
         product.camera = Some(camera.to_string());
     }

@@ -8,7 +8,7 @@ use super::prim_state::PrimState;
 use super::shade::primvar::InheritedPrimvars;
 use super::shade::{MaterialCache, instancer};
 use super::skel::{SkelBindings, SkinningTarget};
-use super::{camera, implicit, lux, xformable};
+use super::{camera, implicit, lux, unread, xformable};
 use crate::asset::{AnimatedTransform, Asset};
 use crate::import::Ignored;
 use crate::import::stage::{
@@ -19,20 +19,6 @@ use openusd::sdf::Path;
 use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
-
-/// Prims of these types cannot be rendered, and are named in a warning.
-const UNSUPPORTED_TYPES: [&str; 10] = [
-    "BasisCurves",
-    "HermiteCurves",
-    "NurbsCurves",
-    "NurbsPatch",
-    "Points",
-    "TetMesh",
-    "Volume",
-    "GeometryLight",
-    "PluginLight",
-    "PortalLight",
-];
 
 /// Prims of these types are read by the prims that use them, and are not traversed.
 const SKIPPED_TYPES: [&str; 4] = ["Material", "GeomSubset", "BlendShape", "SkelAnimation"];
@@ -112,8 +98,9 @@ impl<'a> Traversal<'a> {
             return Ok(());
         }
         let with_path = |cause| error_at(prim.path().as_str(), cause);
-        xformable::warn_of_void_ops(prim, self.ignored).map_err(with_path)?;
-        let state = parent.for_child(prim).map_err(with_path)?;
+        let names = prim.property_names();
+        let state = parent.for_child(prim, &names).map_err(with_path)?;
+        self.note_unread(prim, &names, &state).map_err(with_path)?;
         self.read_prim(prim, type_name, &state, into).map_err(with_path)?;
 
         // What is under a PointInstancer appears only as its prototypes.
@@ -145,6 +132,19 @@ impl<'a> Traversal<'a> {
         self.visit_children(prim, &state, into)
     }
 
+    /// Notes what is left out of any kind of prim. A camera keeps its own, which matter only if it is rendered from.
+    fn note_unread(&mut self, prim: &Prim, names: &[String], state: &PrimState) -> Result<(), String> {
+        let ignored = &mut self.ignored.at_prim(prim.path());
+        xformable::warn_of_void_ops(prim, ignored)?;
+        let is_drawn = state.visibility.is_some() && !state.inherited.is_proxy_or_guide;
+        if is_drawn
+            && !matches!(prim.type_name(), "Camera" | "RenderSettings" | "RenderProduct" | "RenderVar")
+        {
+            unread::properties(prim, names)?.into_iter().for_each(|what| ignored.leave_out(what));
+        }
+        Ok(())
+    }
+
     /// Reads what the prim itself holds. A camera counts even if it is invisible.
     fn read_prim(
         &mut self,
@@ -154,7 +154,7 @@ impl<'a> Traversal<'a> {
         into: &mut Collected,
     ) -> Result<(), String> {
         if type_name == "Camera" {
-            let camera = camera::read(prim, state.transform.clone(), self.meters_per_unit, self.ignored)?;
+            let camera = camera::read(prim, state.transform.clone(), self.meters_per_unit)?;
             into.subtree.cameras.push(camera);
         }
         let Some(visibility) = &state.visibility else { return Ok(()) };
@@ -164,20 +164,23 @@ impl<'a> Traversal<'a> {
 
         let transform = visibility.compose(&state.transform);
         if type_name == "Mesh" || implicit::TYPES.contains(&type_name) {
-            match SkinningTarget::of(prim, &state.inherited)? {
+            let target = SkinningTarget::of(prim, &state.inherited, &mut self.ignored.at_prim(prim.path()))?;
+            match target {
                 Some(target) => {
-                    into.skel_bindings.add(&target, state, visibility, &mut self.materials, self.ignored)?;
+                    let ignored = &mut self.ignored.at_prim(prim.path());
+                    into.skel_bindings.add(&target, state, visibility, &mut self.materials, ignored)?;
                 }
                 None => self.add_gprim(prim, &state.inherited, &transform, &mut into.subtree)?,
             }
         } else if type_name == "PointInstancer" {
             self.add_point_instancer(prim, state, &transform, &mut into.subtree)?;
         } else if let Some(kind) = lux::kind_of(type_name) {
+            let ignored = &mut self.ignored.at_prim(prim.path());
             let light =
-                lux::read(prim, kind, transform, self.meters_per_unit, &mut self.light_files, self.ignored)?;
+                lux::read(prim, kind, transform, self.meters_per_unit, &mut self.light_files, ignored)?;
             into.subtree.lights.push(light);
-        } else if UNSUPPORTED_TYPES.contains(&type_name) {
-            self.ignored.leave_out(format!("{type_name} prims"));
+        } else {
+            unread::note_type(type_name, &mut self.ignored.at_prim(prim.path()));
         }
         Ok(())
     }
@@ -197,7 +200,8 @@ impl<'a> Traversal<'a> {
         let inherited = Inherited { primvars: own, ..inherited.clone() };
 
         let mut materials = Asset::default();
-        let gprim = Gprim::new(prim, &inherited, &mut self.materials, &mut materials, self.ignored)?;
+        let ignored = &mut self.ignored.at_prim(prim.path());
+        let gprim = Gprim::new(prim, &inherited, &mut self.materials, &mut materials, ignored)?;
         let sampler = MeshSampler {
             path: prim.path().as_str(),
             materials: &materials,
@@ -206,7 +210,7 @@ impl<'a> Traversal<'a> {
             surface_at: &|time| gprim.surface_at(time),
             motion: prim,
         };
-        let mut drawables = sampler.drawables(&mut self.builder.caches, self.ignored)?;
+        let mut drawables = sampler.drawables(&mut self.builder.caches, ignored)?;
         if let Some(table) = above.table(prim, &self.materials.copy_primvars)? {
             drawables.iter_mut().for_each(|drawable| drawable.primvars.add_outer(&table, 0));
         }
@@ -296,7 +300,8 @@ impl<'a> Traversal<'a> {
             prototype_paths.push(path.as_str().into());
         }
 
-        let instancer = Arc::new(PointInstancer::read(prim, self.ignored)?);
+        let ignored = &mut self.ignored.at_prim(prim.path());
+        let instancer = Arc::new(PointInstancer::read(prim, ignored)?);
         if instancer.portion != Portion::Whole {
             for path in prototype_paths.iter().map(|path| &**path).chain([prim.path().as_str()]) {
                 self.builder.caches.add(path, instancer.portion);
@@ -316,8 +321,7 @@ impl<'a> Traversal<'a> {
         }
         into.check_room_for(copy_count)?;
         let wanted = &self.materials.copy_primvars;
-        let primvars =
-            instancer::primvars(prim, &instancer, &state.inherited.primvars, wanted, self.ignored)?;
+        let primvars = instancer::primvars(prim, &instancer, &state.inherited.primvars, wanted, ignored)?;
 
         let path = Arc::from(prim.path().as_str());
         for instance in instances {
@@ -353,8 +357,7 @@ impl<'a> Traversal<'a> {
     ) -> Result<Rc<Subtree>, String> {
         let prototype = instancer.prim_at(path);
         if !prototype.exists() || path.is_abs_root() {
-            self.ignored
-                .leave_out(format!("the instances of {path} in {}, since it is missing", instancer.path()));
+            self.ignored.at_prim(path).leave_out("the instances of a prototype that is missing");
             return Ok(Rc::default());
         }
 

@@ -4,9 +4,9 @@ use super::{Camera, Lens};
 use crate::asset::{Projection, Rig};
 use crate::error::ensure;
 use crate::import;
-use crate::import::stage::Excerpt;
 use crate::loader::Loader;
 use crate::scene::{Curve, Mount};
+use crate::warnings::Warning;
 use std::f32::consts::PI;
 use std::path::Path;
 
@@ -20,11 +20,11 @@ impl Camera {
     ) -> Result<Self, String> {
         if import::is_stage(path) {
             let mut stage =
-                import::read_stage(path, Excerpt::OVERVIEW, loader).map_err(|cause| cause.to_string())?;
+                import::read_stage_for_cameras(path, loader).map_err(|cause| cause.to_string())?;
             // The sort is stable, so it only brings the camera that the stage chooses to the front.
             stage.cameras.sort_by_key(|camera| stage.product.camera.as_ref() != Some(&camera.path));
             let camera = numbered(&stage.cameras, number, path)?.for_product(&stage.product);
-            let warn = |text: String| loader.context.warn(format!("{}: {text}", path.display()));
+            let warn = |warning: Warning| loader.context.give(warning.in_file(path));
             return Self::from_stage(&camera, stage.timeline, aspect, &warn);
         }
 

@@ -5,6 +5,7 @@ use crate::error::ensure;
 use crate::import::stage::{self, Optics, Product, Timeline};
 use crate::layout::{FAR, MAX_CLIPPING_PLANES};
 use crate::scene::{Curve, Mount};
+use crate::warnings::Warning;
 use glam::{DVec3, DVec4};
 
 /// The most that a camera may multiply light by. Its square, in the variance pass, is still a finite f32.
@@ -105,7 +106,7 @@ impl Camera {
         camera: &stage::Camera,
         timeline: Timeline,
         aspect: f64,
-        warn: &dyn Fn(String),
+        warn: &dyn Fn(Warning),
     ) -> Result<Self, String> {
         let mut source = Source { camera, timeline, left_out: camera.left_out.clone() };
         let path = &camera.path;
@@ -128,8 +129,13 @@ impl Camera {
 
         let clipping = source.clipping();
         let shutter = source.shutter();
-        if !source.left_out.is_empty() {
-            warn(format!("camera {path}: not supported, and left out: {}", source.left_out.join("; ")));
+        if !source.always(|optics| optics.f_stop <= 0.0 || optics.focus_distance <= 0.0)
+            && camera.orthographic
+        {
+            source.left_out.push("the depth of field of an orthographic camera".into());
+        }
+        for what in &source.left_out {
+            warn(Warning::left_out(what).at_prim(path));
         }
 
         let half_height = |optics: &Optics| camera.conform.picture_height(optics.film, aspect) / 2.0;

@@ -6,6 +6,7 @@ use crate::error::ensure;
 use crate::loader::Folder;
 use crate::numbered::Numbered;
 use crate::scene::Model;
+use crate::warnings::Warning;
 use glam::DVec3;
 
 impl Model {
@@ -32,6 +33,11 @@ impl Model {
         if let Some(up) = keys.up {
             ensure!(!is_cooked, "a .cage is already cooked, so it takes no `up`");
             model.asset.rotate_splats_up(DVec3::from(up).as_vec3())?;
+        }
+
+        if let Some(file) = keys.file.as_ref().filter(|_| !model.asset.lights.is_empty()) {
+            let warning = Warning::left_out("the lights of a model that is used as an asset");
+            folder.loader.context.give(warning.in_file(&folder.locate(file)).at_prim(name));
         }
 
         model.name = name.into();

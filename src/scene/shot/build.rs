@@ -35,7 +35,7 @@ pub fn build_scene(
     // The stage comes first, since it gives the defaults of the keys that follow.
     if let Some((stage, keys)) = stage.zip(shot.stage.as_ref()) {
         has_camera = !stage.cameras.is_empty();
-        stage::add_camera(&mut scene, &stage, keys, shot, size, &folder.loader.context)
+        stage::add_camera(&mut scene, &stage, keys, shot, size, folder)
             .and_then(|()| stage::add_stage(&mut scene, stage, keys, folder))
             .map_err(|cause| format!("the stage: {cause}"))?;
     }
@@ -71,7 +71,7 @@ pub fn camera_shutter(shot: &ShotFile, stage: &Stage, folder: &Folder) -> Result
     if let Some(keys) = &shot.camera {
         scene.camera = Camera::from_keys(keys, folder, scene.settings.aspect(), scene.clock())?;
     } else if let Some(keys) = &shot.stage {
-        stage::add_camera(&mut scene, stage, keys, shot, shot.render.size, &folder.loader.context)?;
+        stage::add_camera(&mut scene, stage, keys, shot, shot.render.size, folder)?;
     }
     Ok(scene.camera.shutter)
 }

@@ -90,7 +90,9 @@ fn a_product_has_its_settings_values_but_for_those_that_it_authors() {
     let (beauty, warnings) = read_with_warnings(TWO_PRODUCTS, "").unwrap();
     assert_eq!(beauty.settings.size, Size { width: 200, height: 100 });
     assert_eq!((beauty.settings.shutter, beauty.view(0.0).lens_radius), (0.0, 0.0));
-    assert!(warnings.contains("chooses one: /Render/Plan") && warnings.contains("RenderVars Wetness ("));
+    assert!(
+        warnings.contains("/Render/Plan: left out: products") && warnings.contains("RenderVars Wetness (")
+    );
 
     let (plan, warnings) = read_with_warnings(TWO_PRODUCTS, "render.product = 'Plan'").unwrap();
     let view = plan.view(0.0);

@@ -142,7 +142,11 @@ fn a_profile_is_read_however_it_is_laid_out() {
         plain.replace("3 1", "3,\t1.0E0\nEND"),
         plain.replace("TILT=NONE", "TILT = INCLUDE\n1\n2\n0 90\n1 0.9"),
     ] {
-        assert_eq!(IesProfile::parse(text.as_bytes()).unwrap().rows[0], [6.0, 2.0], "{text}");
+        assert_eq!(
+            IesProfile::parse(text.as_bytes(), &mut Default::default()).unwrap().rows[0],
+            [6.0, 2.0],
+            "{text}"
+        );
     }
 }
 

@@ -30,8 +30,8 @@ fn a_full_binding_anywhere_beats_one_for_all_purposes_and_previews_are_not_rende
 #[test]
 fn a_subset_binds_the_faces_that_its_mesh_has_and_the_rest_are_named() {
     for (indices, phrase) in [
-        (" = [0, 7]", "the faces in `indices` of /Card/Part that its mesh lacks"),
-        (".timeSamples = { 1: [0], 2: [] }", "the animation of `indices` of /Card/Part"),
+        (" = [0, 7]", "/Card/Part: left out: the faces in `indices` that the mesh lacks"),
+        (".timeSamples = { 1: [0], 2: [] }", "/Card/Part: left out: the animation of `indices`"),
     ] {
         let subset =
             format!("def GeomSubset \"Part\" {{\nint[] indices{indices}\nrel material:binding = </Red>\n}}");

@@ -135,7 +135,7 @@ fn the_instances_of_a_missing_prototype_are_named_and_the_rest_keep_their_primva
         .replace("protoIndices = [0, 0]", "protoIndices = [0, 1]");
     let (shot, warnings) = open_stage(&(glowing() + &usd), &row_view(2, 1), &[]).unwrap();
     assert_colors(&colors(&first_frame(&shot)), &[[0.0; 3], [0.0, 1.0, 0.0]], 1e-6);
-    assert!(warnings.contains("the instances of /Gone in /P"), "{warnings}");
+    assert!(warnings.contains("/Gone: left out: the instances of a prototype"), "{warnings}");
 }
 
 #[test]
@@ -164,7 +164,16 @@ fn meshes_and_agents_that_inherit_different_colours_share_a_model() {
     for (kind, metadata, contents) in [
         ("Xform", "", card("Card", 0, BOUND)),
         ("Xform", "(kind = \"component\")", card("A", 0, BOUND) + &card("B", 9, BOUND)),
-        ("SkelRoot", "", bones.to_owned() + &card("Card", 0, &format!("{BOUND}\n{skin}"))),
+        (
+            "SkelRoot",
+            "",
+            bones.to_owned()
+                + &card("Card", 0, &format!("{BOUND}\n{skin}")).replacen(
+                    '{',
+                    "(apiSchemas = [\"SkelBindingAPI\"]) {",
+                    1,
+                ),
+        ),
     ] {
         let parent = |x: usize| {
             format!(

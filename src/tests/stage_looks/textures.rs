@@ -187,7 +187,7 @@ fn a_cage_file_keeps_patterns_and_primvars() {
     assert_eq!(model.asset.materials[0].patterns.len(), 1);
     let folder = folder(&[]);
     let path = folder.path().join("card.cage");
-    cook::file::write(&path, &model.asset, &model.cut_cage(&model.recipe, None).unwrap()).unwrap();
+    cook::file::write(&path, &model.asset, &model.cut_cage(&model.recipe, None).unwrap(), &[]).unwrap();
 
     let keys = row_view(1, 1) + "assets.a.file = 'card.cage'\nplace = [{ asset = 'a' }]";
     let files = [("shot.toml", keys.as_bytes()), ("card.cage", &std::fs::read(path).unwrap())];

@@ -44,7 +44,7 @@ fn velocities_between_other_samples_are_left_out_with_a_warning() {
         vector3f[] velocities.timeSamples = { 1: [(0, 0, 1)], 13: [(0, 0, 1)] }",
     );
     assert_heights(&scene, [0.0, 2.0, 4.0, 6.0]);
-    assert!(warnings.contains("the `velocities` of /P where they do not line up"), "{warnings}");
+    assert!(warnings.contains("/P: left out: `velocities` where they do not line up"), "{warnings}");
 }
 
 #[test]

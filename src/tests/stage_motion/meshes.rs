@@ -98,7 +98,10 @@ fn a_retimed_mesh_keeps_its_subframe_samples() {
     let uneven =
         moving_card(&[(1.0, 0.0), (2.31, 3.0), (3.0, 0.0)], &rates("velocities", &[(1, "(1, 0, 0)")]));
     let (_, warnings) = read(&uneven, "/Card.speed = 0.5");
-    assert!(warnings.contains("uneven samples of /Card") && warnings.contains("velocities"), "{warnings}");
+    assert!(
+        warnings.contains("/Card: approximated: uneven samples") && warnings.contains("velocities"),
+        "{warnings}"
+    );
 }
 
 #[test]

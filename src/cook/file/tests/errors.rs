@@ -34,13 +34,18 @@ fn error_after(change: impl Fn(&mut Asset, &mut Cage)) -> String {
     let (mut asset, mut cage) = file::read(&sample_path("skinned", 2), &Loader::default()).unwrap();
     change(&mut asset, &mut cage);
     let written = tempfile::NamedTempFile::new().unwrap();
-    file::write(written.path(), &asset, &cage).unwrap();
+    file::write(written.path(), &asset, &cage, &[]).unwrap();
     file::read(written.path(), &Loader::default()).unwrap_err().to_string()
 }
 
 #[test]
 fn what_a_whole_file_holds_is_still_checked() {
     assert!(error_after(|asset, _| asset.materials.clear()).contains("a material is missing"));
+    let spoil_normals = |asset: &mut Asset, _: &mut Cage| {
+        let mesh = asset.deforming.as_mut().unwrap();
+        mesh.normals = vec![glam::Vec3::NAN; mesh.positions.len()];
+    };
+    assert!(error_after(spoil_normals).contains("a normal is not a number"));
     assert!(error_after(|_, cage| cage.tets[1][3] = 99).contains("tet 1 has bad corners"));
     assert!(
         error_after(|_, cage| cage.meshes[0].fragments[0].source = 1).contains("tet 0 has bad fragments")

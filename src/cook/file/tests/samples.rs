@@ -38,7 +38,7 @@ fn version_1_survives_being_written_as_version_2() {
     let paths = SAMPLES.map(|name| sample_path(name, 1));
     for path in paths.into_iter().chain(["tests/data/version1.cage".into()]) {
         let (asset, cage) = file::read(&path, &Loader::default()).unwrap();
-        file::write(&rewritten, &asset, &cage).unwrap();
+        file::write(&rewritten, &asset, &cage, &[]).unwrap();
         assert_eq!(describe(&file::read(&rewritten, &Loader::default()).unwrap()), describe(&(asset, cage)));
     }
 }
@@ -51,7 +51,7 @@ fn version_2_is_read_and_written_as_it_was_stored() {
     for name in SAMPLES {
         assert_eq!(describe(&open(name, 2)), describe(&open(name, 1)));
         let (asset, cage) = open(name, 2);
-        file::write(&rewritten, &asset, &cage).unwrap();
+        file::write(&rewritten, &asset, &cage, &[]).unwrap();
         assert!(std::fs::read(&rewritten).unwrap() == sample_bytes(name, 2), "{name}");
     }
 }

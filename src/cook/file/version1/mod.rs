@@ -26,5 +26,5 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Contents, String> {
 
     let stored::Body { asset, cage } =
         postcard::from_bytes(body).map_err(|cause| format!("the file is malformed: {cause}"))?;
-    Ok(Contents { asset: asset.load(), cage: cage.load(), skipped_chunks: vec![] })
+    Ok(Contents { asset: asset.load(), cage: cage.load(), skipped_chunks: vec![], omissions: Vec::new() })
 }

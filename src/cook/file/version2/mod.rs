@@ -8,6 +8,7 @@ mod cage;
 mod chunk;
 mod looks;
 mod meshes;
+mod omissions;
 mod optics;
 mod packed;
 mod patterns;
@@ -18,9 +19,11 @@ pub(super) use chunk::Tag;
 use super::{Contents, convert_all};
 use crate::asset::Asset;
 use crate::cook::Cage;
+use crate::warnings::Warning;
 use chunk::{Chunks, write_chunk, write_end};
 use looks::{Looks, Splats};
 use meshes::Meshes;
+use omissions::Omission;
 use optics::{Camera, Light};
 use patterns::Patterns;
 use rig::{Clip, Rig};
@@ -36,12 +39,18 @@ const SPLATS: Tag = Tag::new("SPLATS");
 const CAMERAS: Tag = Tag::new("CAMERAS");
 const LIGHTS: Tag = Tag::new("LIGHTS");
 const CAGE: Tag = Tag::new("CAGE");
+const OMITTED: Tag = Tag::new("omitted");
 
 /// The chunks that this release reads.
-const KNOWN_TAGS: [Tag; 9] = [MESHES, RIG, CLIPS, LOOKS, PATTERNS, SPLATS, CAMERAS, LIGHTS, CAGE];
+const KNOWN_TAGS: [Tag; 10] = [MESHES, RIG, CLIPS, LOOKS, PATTERNS, SPLATS, CAMERAS, LIGHTS, CAGE, OMITTED];
 
 /// Writes all that follows the file's version. Only one chunk is in memory at a time.
-pub(super) fn write(file: &mut impl Write, asset: &Asset, cage: &Cage) -> io::Result<()> {
+pub(super) fn write(
+    file: &mut impl Write,
+    asset: &Asset,
+    cage: &Cage,
+    omissions: &[Warning],
+) -> io::Result<()> {
     let clips: Vec<Clip> = asset.rig.clips.iter().map(Clip::store).collect();
     let cameras: Vec<Camera> = asset.cameras.iter().map(Camera::store).collect();
     let lights: Vec<Light> = asset.lights.iter().map(Light::store).collect();
@@ -56,6 +65,9 @@ pub(super) fn write(file: &mut impl Write, asset: &Asset, cage: &Cage) -> io::Re
     write_chunk(file, CAMERAS, |data| data.push(&cameras))?;
     write_chunk(file, LIGHTS, |data| data.push(&lights))?;
     write_chunk(file, CAGE, |data| cage::write(data, cage))?;
+    if !omissions.is_empty() {
+        write_chunk(file, OMITTED, |data| data.push(&Vec::from_iter(omissions.iter().map(Omission::store))))?;
+    }
     write_end(file)
 }
 
@@ -70,7 +82,8 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Contents, String> {
     }
     let asset = read_asset(&chunks)?;
     let cage = chunks.read_with(CAGE, cage::read)?;
-    Ok(Contents { asset, cage, skipped_chunks })
+    let omissions = if chunks.tags().any(|tag| tag == OMITTED) { chunks.read(OMITTED)? } else { Vec::new() };
+    Ok(Contents { asset, cage, skipped_chunks, omissions: convert_all(omissions, Omission::load) })
 }
 
 fn read_asset(chunks: &Chunks) -> Result<Asset, String> {

@@ -3,8 +3,8 @@
 mod attributes;
 
 use super::archive::{Archive, Object};
-use super::instance_source_path;
 use super::property::CompoundProperty;
+use super::{instance_source_path, mesh};
 use crate::error::ensure;
 use crate::file_bytes::FileBytes;
 use crate::import::bytes::cut_off;
@@ -13,7 +13,7 @@ use crate::import::usd_core::sdf::{
     Layer, LayerOffset, ListOp, PrimSpec, Reference, Specifier, Token, TokenMap, Value,
 };
 use attributes::Attributes;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::rc::Rc;
 
 /// The USD type of each of AbcGeom's schemas.
@@ -32,8 +32,13 @@ const TYPE_NAMES: [(&str, &str); 8] = [
 pub fn read_layer(bytes: FileBytes) -> Result<Layer, String> {
     let file = Rc::new(bytes);
     let archive = Archive::open(&file)?;
-    let mut builder =
-        Builder { archive: &archive, file: &file, sources: TokenMap::default(), visited: HashSet::new() };
+    let mut builder = Builder {
+        archive: &archive,
+        file: &file,
+        sources: TokenMap::default(),
+        visited: HashSet::new(),
+        left_out: BTreeMap::new(),
+    };
     let mut root = PrimSpec::default();
     builder.add_children(archive.top, "", 0, &mut root)?;
     root.fields.set("timeCodesPerSecond", Value::from_number(archive.timeline.fps));
@@ -55,7 +60,12 @@ pub fn read_layer(bytes: FileBytes) -> Result<Layer, String> {
         root.children.insert(prototype_name(next).into(), prototype.into());
         next += 1;
     }
-    Ok(Layer { root: root.into(), guesses_default_prim, ..Layer::default() })
+    let left_out = builder
+        .left_out
+        .iter()
+        .map(|(what, path)| format!("{what} in an Alembic layer, as at {path}"))
+        .collect();
+    Ok(Layer { root: root.into(), guesses_default_prim, left_out, ..Layer::default() })
 }
 
 fn prototype_name(index: usize) -> String {
@@ -69,6 +79,8 @@ struct Builder<'a> {
     sources: TokenMap<()>,
     /// The file offsets of the objects so far. Only a malformed file leads to one of them twice.
     visited: HashSet<usize>,
+    /// The path of the first object that has each thing that its prim lacks.
+    left_out: BTreeMap<String, String>,
 }
 
 impl<'a> Builder<'a> {
@@ -135,10 +147,27 @@ impl<'a> Builder<'a> {
         if let Some(&(_, type_name)) = TYPE_NAMES.iter().find(|(name, _)| *name == schema) {
             prim.fields.set("typeName", Value::from_text(type_name));
         }
+        if let Some(what) = left_out(schema, &properties).map_err(|cause| error_at(path, cause))? {
+            self.left_out.entry(what).or_insert_with(|| path.into());
+        }
         let mut attributes = Attributes { prim, file: self.file, timeline: self.archive.timeline };
         attributes.add_all(schema, &properties).map_err(|cause| error_at(path, cause))?;
         self.add_children(object, path, depth, prim)
     }
+}
+
+/// What an object has that its prim does not.
+fn left_out(schema: &str, properties: &CompoundProperty) -> Result<Option<String>, String> {
+    Ok(match schema {
+        "SubD" => mesh::has_holes(&properties.compound(".geom")?)?.then(|| mesh::HOLES.into()),
+        "Camera" => {
+            let operations = properties.compound(".geom")?.simple(".filmBackOps")?;
+            (!operations.samples.values[0].is_empty())
+                .then(|| "the operations on a camera's film back".into())
+        }
+        _ if schema.is_empty() || TYPE_NAMES.iter().any(|(name, _)| *name == schema) => None,
+        _ => Some(format!("{schema} objects")),
+    })
 }
 
 /// A name with `_` for whatever USD does not allow in one, such as the colon of a Maya namespace.

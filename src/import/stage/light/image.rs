@@ -3,7 +3,7 @@
 use crate::asset::Image;
 use crate::color::Primaries;
 use crate::files;
-use crate::import::{EnvironmentMap, environment_map};
+use crate::import::{EnvironmentMap, Ignored, environment_map, note_image};
 use glam::Vec3;
 use std::path::Path;
 
@@ -27,7 +27,8 @@ pub fn is_light_image(extension: &str) -> bool {
 
 impl LightImage {
     /// The path only tells the format.
-    pub fn decode(path: &Path, bytes: &[u8]) -> Result<Self, String> {
+    pub fn decode(path: &Path, bytes: &[u8], ignored: &mut Ignored) -> Result<Self, String> {
+        note_image(bytes, ignored);
         if LINEAR_EXTENSIONS.contains(&files::extension(path).as_str()) {
             let (map, primaries) = environment_map::decode(path, bytes)?;
             return Ok(Self::new(map, primaries));

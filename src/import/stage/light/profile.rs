@@ -2,6 +2,7 @@
 
 use crate::error::ensure;
 use crate::files;
+use crate::import::Ignored;
 use glam::{DVec3, FloatExt};
 use std::f64::consts::PI;
 
@@ -38,7 +39,7 @@ struct Numbers<'a> {
 
 impl<'a> Numbers<'a> {
     /// The numbers after the header, which ends with a `TILT=` line and any table of tilts.
-    fn after_header(text: &'a str) -> Result<Self, String> {
+    fn after_header(text: &'a str, ignored: &mut Ignored) -> Result<Self, String> {
         let mut lines = (1..).zip(text.lines().flat_map(|line| line.split('\r')));
         let tilt = lines.find_map(|(_, line)| {
             let (keyword, value) = line.split_once('=')?;
@@ -46,6 +47,9 @@ impl<'a> Numbers<'a> {
         });
         let tilt = tilt.ok_or("it has no `TILT=` line, so it is not an IES profile")?;
 
+        if !tilt.eq_ignore_ascii_case("NONE") {
+            ignored.leave_out("an IES profile's `TILT`");
+        }
         let is_separator = |letter: char| letter.is_whitespace() || letter == ',';
         let words =
             lines.flat_map(move |(number, line)| line.split(is_separator).map(move |word| (number, word)));
@@ -95,9 +99,9 @@ impl<'a> Numbers<'a> {
 }
 
 impl IesProfile {
-    pub fn parse(bytes: &[u8]) -> Result<Self, String> {
+    pub fn parse(bytes: &[u8], ignored: &mut Ignored) -> Result<Self, String> {
         let text = files::text(bytes);
-        let mut numbers = Numbers::after_header(&text)?;
+        let mut numbers = Numbers::after_header(&text, ignored)?;
         numbers.list(2, "the lamps and their lumens")?;
         let multiplier = numbers.next("the multiplier")?;
         let vertical_count = numbers.count("the count of vertical angles")?;

@@ -45,6 +45,7 @@ impl<'a> Gprim<'a> {
         let own_binding = cache.bindings.bound_material(prim, ignored)?;
         let subsets = subset_bindings(prim, own_binding.as_ref(), cache, ignored)?;
         if type_name == "Mesh" {
+            mesh::note_unsupported(prim, ignored)?;
             note_face_lists(prim, &subsets, ignored)?;
         }
 
@@ -141,10 +142,10 @@ fn note_face_lists(
     let face_count = mesh.array("faceVertexCounts", 0.0, to_index)?.len();
     for (prim, name) in subsets.iter().map(|(subset, _)| (subset, "indices")).chain([(mesh, "holeIndices")]) {
         if !faces_vary && prim.any_time_varying(&[name])? {
-            ignored.leave_out(format!("the animation of `{name}` of {}", prim.path()));
+            ignored.at_prim(prim.path()).leave_out(format!("the animation of `{name}`"));
         }
         if prim.array(name, 0.0, to_index)?.into_iter().any(|face| face as usize >= face_count) {
-            ignored.leave_out(format!("the faces in `{name}` of {} that its mesh lacks", prim.path()));
+            ignored.at_prim(prim.path()).leave_out(format!("the faces in `{name}` that the mesh lacks"));
         }
     }
     Ok(())

@@ -166,8 +166,8 @@ impl<'a> PrimvarBinder<'a> {
             }
             None if *fallback != Pattern::uvs() => None,
             None if self.has_uvs => {
-                ignored.leave_out(format!(
-                    "the lack of the primvar `{name}`, for which a mesh's first UVs stand in"
+                ignored.approximate(format!(
+                    "the missing primvar `{name}`, for which the mesh's first UVs stand in"
                 ));
                 None
             }
@@ -207,6 +207,11 @@ fn read_varying<'a>(
     }
     if primvar.is_time_varying()? {
         ignored.leave_out(format!("the animation of `{}` where it varies over a mesh", primvar.attribute));
+    }
+    if value::last_number(prim.property_metadata(&primvar.attribute, "elementSize"))
+        .is_some_and(|size| size > 1.0)
+    {
+        ignored.leave_out(format!("the `elementSize` of `{}`", primvar.attribute));
     }
     let Some(read) = primvar.at(0.0)? else { return Ok(None) };
     let needed = match read.interpolation {

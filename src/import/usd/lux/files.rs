@@ -34,7 +34,9 @@ impl LightFiles {
             return Ok(None);
         }
         let is_essential = kind == LuxKind::Dome && matches!(extension.as_str(), "exr" | "hdr");
-        Ok(read_once(&mut self.images, &file, is_essential, ignored, |bytes| LightImage::decode(path, bytes)))
+        Ok(read_once(&mut self.images, &file, is_essential, ignored, |bytes, ignored| {
+            LightImage::decode(path, bytes, ignored)
+        }))
     }
 
     pub(super) fn profile(
@@ -66,16 +68,18 @@ fn read_once<T>(
     file: &ReferencedFile,
     is_essential: bool,
     ignored: &mut Ignored,
-    decode: impl FnOnce(&[u8]) -> Result<T, String>,
+    decode: impl FnOnce(&[u8], &mut Ignored) -> Result<T, String>,
 ) -> LightFile<T> {
     if let Some(contents) = known.get(file.name()) {
         return Some(contents.clone());
     }
     let contents = match file.read() {
-        Ok(bytes) => decode(&bytes).map(Arc::new).map_err(|cause| format!("{}: {cause}", file.name())),
+        Ok(bytes) => {
+            decode(&bytes, ignored).map(Arc::new).map_err(|cause| format!("{}: {cause}", file.name()))
+        }
         Err(cause) if is_essential => return Some(Err(cause)),
-        Err(cause) => {
-            ignored.leave_out(format!("a light's file, since {cause}"));
+        Err(_) => {
+            ignored.leave_out(format!("a light's file {}, which cannot be read", file.short_name()));
             return None;
         }
     };

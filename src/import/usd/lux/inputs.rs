@@ -41,6 +41,16 @@ const FLAGS: [Input<bool>; 4] = [
     ("shadow:enable", |inputs| &mut inputs.shadow_enable),
 ];
 
+/// Whether `read_inputs` reads the input that has this name.
+pub fn is_read(name: &str) -> bool {
+    let mut names = NUMBERS
+        .iter()
+        .map(|input| input.0)
+        .chain(COLORS.map(|input| input.0))
+        .chain(FLAGS.map(|input| input.0));
+    names.any(|known| known == name)
+}
+
 /// The name of the attribute that holds an input. Lights from before 2021 have no `inputs:` in their names.
 pub fn input_attribute(prim: &Prim, name: &str) -> Result<String, String> {
     let modern_name = format!("inputs:{name}");

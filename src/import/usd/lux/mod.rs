@@ -6,7 +6,7 @@ mod inputs;
 pub use files::LightFiles;
 
 use super::prim::Prim;
-use super::value;
+use super::{unread, value};
 use crate::asset::AnimatedTransform;
 use crate::import::Ignored;
 use crate::import::stage::{LuxEmitter, LuxInputs, LuxKind, LuxLight};
@@ -50,6 +50,12 @@ pub fn read(
     let frames = read_inputs(prim, fallbacks)?;
 
     note_unsupported(prim, ignored)?;
+    let is_read = |name: &str| match name {
+        "texture:file" => is_dome || kind == LuxKind::Rect,
+        "texture:format" | "shaping:ies:file" => true,
+        _ => inputs::is_read(name),
+    };
+    unread::note_inputs(prim, is_read, ignored)?;
     if frames.iter().any(|inputs| inputs.signed_radiance().min_element() < 0.0) {
         ignored.leave_out("negative light");
     }
@@ -126,8 +132,9 @@ fn note_unsupported_in_dome(prim: &Prim, frames: &[LuxInputs], ignored: &mut Ign
     }
     let format = prim.token(&input_attribute(prim, "texture:format")?)?;
     if !matches!(format.as_str(), "" | "automatic" | "latlong") {
-        ignored
-            .leave_out(format!("a dome's `{format}` layout, whose image is read as latitude and longitude"));
+        ignored.approximate(format!(
+            "a dome's `{format}` layout, whose image is read as latitude and longitude"
+        ));
     }
     Ok(())
 }

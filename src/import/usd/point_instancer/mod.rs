@@ -94,7 +94,7 @@ impl PointInstancer {
         };
         instancer.check_magnitudes()?;
         instancer.warn_of_mismatched_arrays(prim, ignored);
-        instancer.warn_of_unaligned_rates(prim, ignored);
+        instancer.warn_of_unaligned_rates(ignored);
         Ok(instancer)
     }
 
@@ -115,10 +115,9 @@ impl PointInstancer {
     fn warn_of_mismatched_arrays(&self, prim: &Prim, ignored: &mut Ignored) {
         for (time, index) in self.frames.times().zip(self.frames.iter()) {
             if let Some(name) = self.mismatched_array(time) {
-                let path = prim.path();
                 let frame = prim.timeline().first_frame + index as i32;
                 ignored.leave_out(format!(
-                    "{path} while its `{name}` do not match its `protoIndices`, as at frame {frame}"
+                    "all instances while `{name}` do not match `protoIndices`, as at frame {frame}"
                 ));
                 return;
             }
@@ -126,14 +125,11 @@ impl PointInstancer {
     }
 
     /// Names each array of rates that some frame discards.
-    fn warn_of_unaligned_rates(&self, prim: &Prim, ignored: &mut Ignored) {
+    fn warn_of_unaligned_rates(&self, ignored: &mut Ignored) {
         let mut warn_unless =
             |name: &str, rates: &Track<Vec3>, base: &str, counts_at: &dyn Fn(f64) -> bool| {
                 if self.frames.times().any(|time| rates.is_sampled_at(time) && !counts_at(time)) {
-                    let path = prim.path();
-                    ignored.leave_out(format!(
-                        "the `{name}` of {path} where they do not line up with its `{base}`"
-                    ));
+                    ignored.leave_out(format!("`{name}` where they do not line up with `{base}`"));
                 }
             };
         warn_unless("velocities", &self.velocities, "positions", &|time| self.velocities_at(time).is_some());

@@ -112,7 +112,7 @@ impl Cursor {
                 (false, [], [material]) => level.direct = Some(Binding::new(prim, name, material)?),
                 (true, [collection], [material]) => {
                     let rank = level.to_collections.len();
-                    match collections.members(prim, collection, ignored)? {
+                    match collections.members(prim, collection, &mut ignored.at_prim(prim.path()))? {
                         Some(Members::Rules(own)) => {
                             own.iter().for_each(|(path, &rule)| rules.insert(path, rank, rule))
                         }
@@ -124,9 +124,9 @@ impl Cursor {
                     level.to_collections.push(Binding::new(prim, name, material)?);
                 }
                 (_, [], []) => {}
-                _ => drop(
-                    ignored.leave_out(format!("`{name}` of {}, whose targets make no binding", prim.path())),
-                ),
+                _ => {
+                    ignored.at_prim(prim.path()).leave_out(format!("`{name}`, whose targets make no binding"))
+                }
             }
         }
         if level.direct.is_none() && level.to_collections.is_empty() {

@@ -38,6 +38,8 @@ pub struct Input<'a> {
     value_port: Port<'a>,
     /// The shader's output at which the connections end, if they do. It overrides the value.
     pub source: Option<Port<'a>>,
+    /// Whether the connections end at a prim that is not there.
+    pub is_dangling: bool,
 }
 
 impl<'a> Input<'a> {
@@ -52,10 +54,10 @@ impl<'a> Input<'a> {
         let mut value_port = port.clone();
         for _ in 0..MAX_CONNECTIONS {
             let Some(next) = port.connected_source()? else {
-                return Ok(Self { value_port, source: None });
+                return Ok(Self { value_port, source: None, is_dangling: !port.prim.exists() });
             };
             if next.is_shader_output()? {
-                return Ok(Self { value_port, source: Some(next) });
+                return Ok(Self { value_port, source: Some(next), is_dangling: false });
             }
             if !next.name.is_empty() && next.prim.has_value(&next.name)? {
                 value_port = next.clone();

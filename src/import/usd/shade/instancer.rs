@@ -84,10 +84,7 @@ impl Column {
         let instance_count = prim.array("protoIndices", start, value::to_index)?.len();
         let first_sample = column.values.floor_index(start);
         if (0..instance_count).any(|slot| column.element(first_sample, slot, start).is_none()) {
-            ignored.leave_out(format!(
-                "the primvar `{name}` of {}, where it lacks an instance's value",
-                prim.path()
-            ));
+            ignored.leave_out(format!("the primvar `{name}`, where it lacks an instance's value"));
         }
         Ok(Some(column))
     }

@@ -24,8 +24,16 @@ pub struct MeshLight {
 }
 
 /// The inputs that change a light of any other kind, with the values at which they do nothing.
-const UNSUPPORTED_INPUTS: [(&str, f64); 4] =
-    [("diffuse", 1.0), ("specular", 1.0), ("shaping:focus", 0.0), ("shaping:cone:angle", 180.0)];
+const UNSUPPORTED_INPUTS: [(&str, f64); 8] = [
+    ("diffuse", 1.0),
+    ("specular", 1.0),
+    ("shaping:focus", 0.0),
+    ("shaping:cone:angle", 180.0),
+    ("shaping:cone:softness", 0.0),
+    ("shadow:enable", 1.0),
+    ("shadow:color", 0.0),
+    ("shadow:distance", -1.0),
+];
 
 impl MeshLight {
     /// `None` for a gprim that is no light. `surface` reads its shape, which only a normalised light needs.
@@ -48,7 +56,12 @@ impl MeshLight {
 
         lux::note_unsupported(prim, ignored)?;
         for (name, neutral) in UNSUPPORTED_INPUTS {
-            if prim.number(&format!("inputs:{name}"), 0.0, neutral)? != neutral {
+            if prim.ever_differs(&format!("inputs:{name}"), neutral)? {
+                ignored.leave_out(format!("a mesh light's `{name}`"));
+            }
+        }
+        for name in ["shaping:ies:file", "texture:file"] {
+            if prim.file(&format!("inputs:{name}"))?.is_some() {
                 ignored.leave_out(format!("a mesh light's `{name}`"));
             }
         }

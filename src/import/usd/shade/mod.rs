@@ -74,6 +74,7 @@ impl MaterialCache {
     pub fn get(&mut self, material: &Prim, ignored: &mut Ignored) -> Result<Option<Look>, String> {
         let path = material.path();
         if !self.by_path.contains_key(path) {
+            let ignored = &mut ignored.in_material(path);
             let look = self.read(material, ignored).map_err(|cause| format!("material {path}: {cause}"))?;
             self.by_path.insert(path.clone(), look);
         }
@@ -91,10 +92,7 @@ impl MaterialCache {
             else {
                 continue;
             };
-            let displacement = Input::resolve(material, "outputs:displacement")?.source;
-            if displacement.is_some_and(|source| source.prim.path() != shader.path()) {
-                ignored.leave_out("displacement");
-            }
+            note_other_outputs(material, &shader, ignored)?;
             return preview_surface::read(material.name(), &shader, &mut self.images, ignored).map(Some);
         }
         let is_materialx = Input::resolve(material, MATERIALX_OUTPUT)?.source.is_some();
@@ -102,4 +100,22 @@ impl MaterialCache {
         ignored.leave_out(format!("{kind} that have no UsdPreviewSurface"));
         Ok(None)
     }
+}
+
+/// Notes each output of a Material that leads to another shader than the `surface` that is read.
+fn note_other_outputs(material: &Prim, surface: &Prim, ignored: &mut Ignored) -> Result<(), String> {
+    for name in material.property_names().iter().filter(|name| name.starts_with("outputs:")) {
+        let Some(source) = Input::resolve(material, name)?.source else { continue };
+        if source.prim.path() == surface.path() {
+            continue;
+        }
+        if name.ends_with(":surface") {
+            ignored.approximate(format!("the shader of `{name}`, for which a UsdPreviewSurface stands in"));
+        } else if name.ends_with(":displacement") {
+            ignored.leave_out("displacement");
+        } else {
+            ignored.leave_out(format!("the shader of `{name}`"));
+        }
+    }
+    Ok(())
 }

@@ -6,6 +6,8 @@ use crate::error::ensure;
 use crate::import::Ignored;
 use crate::import::textures::Images;
 use crate::import::usd::prim::Prim;
+use crate::import::usd::render::LINEAR_REC709_NAMES;
+use crate::import::usd::unread;
 use glam::Vec4;
 
 /// The most shaders that may feed one input, where each counts as often as it is reached.
@@ -13,6 +15,10 @@ const MAX_SHADERS: usize = 64;
 
 /// What Hydra offers as primvars, though they are not in that namespace.
 const BUILT_IN_PRIMVARS: [&str; 2] = ["points", "normals"];
+
+/// The inputs of a UsdUVTexture.
+const TEXTURE_INPUTS: [&str; 8] =
+    ["file", "st", "wrapS", "wrapT", "fallback", "scale", "bias", "sourceColorSpace"];
 
 /// Reads the networks of one material.
 pub struct NetworkReader<'a> {
@@ -46,6 +52,13 @@ impl<'a> NetworkReader<'a> {
         {
             return Ok(pattern);
         }
+        if input.is_dangling {
+            self.ignored.leave_out(format!("the connection of `{name}` to a shader that is missing"));
+        }
+        let space = input.color_space()?;
+        if !matches!(space.as_str(), "" | "raw" | "data") && !LINEAR_REC709_NAMES.contains(&space.as_str()) {
+            self.ignored.leave_out(format!("the colour space `{space}` of `{name}`"));
+        }
         Ok(input.keys()?.map_or(fallback, Pattern::from))
     }
 
@@ -58,13 +71,15 @@ impl<'a> NetworkReader<'a> {
         );
         let id = shader.token("info:id")?;
         if id.contains("UsdUVTexture") {
+            unread::note_inputs(shader, |name| TEXTURE_INPUTS.contains(&name), self.ignored)?;
             self.uv_texture(shader, output)
         } else if id.contains("UsdPrimvarReader") {
             self.primvar_reader(shader, of_input).map(Some)
         } else if id.contains("UsdTransform2d") {
             self.transform_2d(shader).map(Some)
         } else {
-            self.ignored.leave_out(format!("the shader `{id}`"));
+            let name = if id.is_empty() { shader.name() } else { &id };
+            self.ignored.leave_out(format!("the shader `{name}`"));
             Ok(None)
         }
     }

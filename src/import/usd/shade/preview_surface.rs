@@ -8,10 +8,33 @@ use crate::asset::{Alpha, Input, Material, USUAL_IOR};
 use crate::import::Ignored;
 use crate::import::textures::Images;
 use crate::import::usd::prim::Prim;
+use crate::import::usd::unread;
 use glam::{Vec3, Vec4};
 
 /// What a dielectric of the usual index reflects at normal incidence.
 const USUAL_REFLECTANCE: f32 = 0.04;
+
+/// The inputs in the specification.
+const INPUTS: [&str; 15] = [
+    "diffuseColor",
+    "emissiveColor",
+    "useSpecularWorkflow",
+    "specularColor",
+    "metallic",
+    "roughness",
+    "clearcoat",
+    "clearcoatRoughness",
+    "opacity",
+    "opacityMode",
+    "opacityThreshold",
+    "ior",
+    "normal",
+    "displacement",
+    "occlusion",
+];
+
+/// Blender adds an input `specular`, which changes nothing at this value.
+const NEUTRAL_SPECULAR: f64 = 0.5;
 
 /// Converts a UsdPreviewSurface shader to a look called `name`. Its textures' files are added to `images`.
 pub fn read(name: &str, shader: &Prim, images: &mut Images, ignored: &mut Ignored) -> Result<Look, String> {
@@ -61,6 +84,13 @@ pub fn read(name: &str, shader: &Prim, images: &mut Images, ignored: &mut Ignore
     if displacement.source.is_some() || displacement.is_nonzero()? {
         ignored.leave_out("displacement");
     }
+    let has_specular = shader.ever_differs("inputs:specular", NEUTRAL_SPECULAR)?
+        || !shader.connections("inputs:specular").is_empty();
+    unread::note_inputs(
+        shader,
+        |name| INPUTS.contains(&name) || name == "specular" && !has_specular,
+        ignored,
+    )?;
     Ok(Look { material, inputs })
 }
 

@@ -1,7 +1,9 @@
 //! A mesh's joint influences: which joints move each of its points, and by how much.
 
+use super::has_binding_api;
 use super::skeleton::Skeleton;
 use crate::asset::JointTerm;
+use crate::import::Ignored;
 use crate::import::deforming::Weights;
 use crate::import::surface::PrimvarInterpolation;
 use crate::import::usd::prim::Prim;
@@ -13,14 +15,27 @@ const JOINT_ORDER: &str = "skel:joints";
 
 /// The influences on each vertex, given the point that each vertex was made from. The list is empty if the mesh has
 /// no influences, or the skeleton no joints.
-pub fn read(mesh: &Prim, skeleton: &Skeleton, vertex_points: &[u32]) -> Result<Weights, String> {
-    let joint_order = owner_of(mesh, JOINT_ORDER)?.tokens(JOINT_ORDER)?;
-    let indices_owner = owner_of(mesh, JOINT_INDICES)?;
+pub fn read(
+    mesh: &Prim,
+    skeleton: &Skeleton,
+    vertex_points: &[u32],
+    ignored: &mut Ignored,
+) -> Result<Weights, String> {
+    let joint_order = inherited(mesh, JOINT_ORDER, |owner, name| owner.tokens(name))?;
+    let Some(indices_owner) = owner_of(mesh, JOINT_INDICES)? else { return Ok(Vec::new()) };
     let Some(indices) = indices_owner.primvar(JOINT_INDICES, 0.0, to_index)? else { return Ok(Vec::new()) };
     if skeleton.joint_count() == 0 {
         return Ok(Vec::new());
     }
-    let weights = owner_of(mesh, JOINT_WEIGHTS)?.primvar(JOINT_WEIGHTS, 0.0, to_f32)?;
+    if joint_order.iter().any(|path| skeleton.joint_index(path).is_none()) {
+        ignored.leave_out("the joints in `skel:joints` that its skeleton lacks");
+    }
+    for name in [JOINT_INDICES, JOINT_WEIGHTS] {
+        if inherited(mesh, name, |owner, name| owner.any_time_varying(&[name]))? {
+            ignored.leave_out(format!("the animation of `{name}`"));
+        }
+    }
+    let weights = inherited(mesh, JOINT_WEIGHTS, |owner, name| owner.primvar(name, 0.0, to_f32))?;
     let element_size = last_number(indices_owner.property_metadata(JOINT_INDICES, "elementSize"));
     let influences = Influences {
         skeleton,
@@ -33,21 +48,30 @@ pub fn read(mesh: &Prim, skeleton: &Skeleton, vertex_points: &[u32]) -> Result<W
     vertex_points.iter().map(|&point| influences.on_point(point)).collect()
 }
 
-/// The prim that gives a mesh one of SkelBindingAPI's attributes: the mesh, or else its nearest ancestor that has a
-/// value, up to its outermost SkelRoot. If none has one, it is the mesh.
-pub fn owner_of<'a>(mesh: &Prim<'a>, attribute: &str) -> Result<Prim<'a>, String> {
-    if mesh.has_value(attribute)? {
-        return Ok(mesh.clone());
+/// The prim that gives a mesh one of SkelBindingAPI's attributes, if any does: the mesh, or else its nearest ancestor
+/// that has a value, up to its outermost SkelRoot. As in OpenUSD, a prim counts only if that schema is applied to it.
+pub fn owner_of<'a>(mesh: &Prim<'a>, attribute: &str) -> Result<Option<Prim<'a>>, String> {
+    if mesh.has_value(attribute)? && has_binding_api(mesh) {
+        return Ok(Some(mesh.clone()));
     }
-    let mut owner = mesh.clone();
+    let mut owner = None;
     let mut is_in_skel_root = false;
     for prim in mesh.ancestors_and_self() {
         is_in_skel_root |= prim.type_name() == "SkelRoot";
-        if is_in_skel_root && prim.has_value(attribute)? {
-            owner = prim;
+        if is_in_skel_root && prim.has_value(attribute)? && has_binding_api(&prim) {
+            owner = Some(prim);
         }
     }
     Ok(owner)
+}
+
+/// What `read` makes of an attribute on the prim that gives it to a mesh. If none does, it is the default of its type.
+pub fn inherited<T: Default>(
+    mesh: &Prim,
+    attribute: &str,
+    read: impl FnOnce(&Prim, &str) -> Result<T, String>,
+) -> Result<T, String> {
+    owner_of(mesh, attribute)?.map_or_else(|| Ok(T::default()), |owner| read(&owner, attribute))
 }
 
 /// A mesh's joint indices and weights, as its primvars have them.

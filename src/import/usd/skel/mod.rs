@@ -17,7 +17,7 @@ use crate::import::deforming::{DeformingMeshBuilder, PlacedSkin, Source};
 use crate::import::stage::Drawable;
 use animation::BlendShapeWeights;
 use glam::DAffine3;
-use influences::{JOINT_INDICES, owner_of};
+use influences::{JOINT_INDICES, inherited, owner_of};
 use openusd::sdf::Path;
 use skeleton::{SKELETON_NODE, Skeleton};
 use std::collections::BTreeMap;
@@ -25,6 +25,17 @@ use std::collections::btree_map::Entry;
 
 const SKINNING_METHOD: &str = "primvars:skel:skinningMethod";
 const GEOM_BIND_TRANSFORM: &str = "primvars:skel:geomBindTransform";
+
+/// Whether SkelBindingAPI is applied to a prim. Without it, OpenUSD ignores the prim's `skel:` properties.
+pub fn has_binding_api(prim: &Prim) -> bool {
+    prim.api_schemas().iter().any(|schema| schema == "SkelBindingAPI")
+}
+
+/// The names of a mesh's blend shapes, which it cannot inherit.
+fn blend_shape_names(mesh: &Prim) -> Result<Vec<String>, String> {
+    let names = mesh.tokens("skel:blendShapes")?;
+    Ok(if names.is_empty() || has_binding_api(mesh) { names } else { Vec::new() })
+}
 
 /// A gprim that a skeleton deforms, by its joints or by blend shapes.
 pub struct SkinningTarget<'a> {
@@ -35,18 +46,22 @@ pub struct SkinningTarget<'a> {
 
 impl<'a> SkinningTarget<'a> {
     /// Returns `None` unless the gprim is under a SkelRoot, is bound to a Skeleton, and has something to deform it by.
-    pub fn of(prim: &Prim<'a>, inherited: &Inherited) -> Result<Option<Self>, String> {
-        let Some(skeleton_path) = inherited.skeleton.as_ref().filter(|_| inherited.is_in_skel_root) else {
+    pub fn of(prim: &Prim<'a>, inherited: &Inherited, ignored: &mut Ignored) -> Result<Option<Self>, String> {
+        if !inherited.is_in_skel_root {
+            if inherited.skeleton.is_some() {
+                ignored.leave_out("the skeleton of a mesh that is not under a SkelRoot");
+            }
+            return Ok(None);
+        }
+        let has_joint_influences = owner_of(prim, JOINT_INDICES)?.is_some();
+        if !has_joint_influences && blend_shape_names(prim)?.is_empty() {
+            return Ok(None);
+        }
+        let skeleton = inherited.skeleton.as_ref().map(|path| prim.prim_at(path));
+        let Some(skeleton) = skeleton.filter(|skeleton| skeleton.type_name() == "Skeleton") else {
+            ignored.leave_out("the skin and the blend shapes of a mesh that is bound to no Skeleton");
             return Ok(None);
         };
-        let has_joint_influences = owner_of(prim, JOINT_INDICES)?.has_value(JOINT_INDICES)?;
-        if !has_joint_influences && !prim.has_value("skel:blendShapes")? {
-            return Ok(None);
-        }
-        let skeleton = prim.prim_at(skeleton_path);
-        if skeleton.type_name() != "Skeleton" {
-            return Ok(None);
-        }
         Ok(Some(Self { prim: prim.clone(), skeleton, has_joint_influences }))
     }
 }
@@ -74,7 +89,7 @@ impl SkelBindings {
             if target.has_joint_influences && is_always_visible { &target.skeleton } else { &target.prim };
         let binding = match self.by_path.entry(owner.path().clone()) {
             Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(entry) => entry.insert(SkelBinding::new(target, state, visibility)?),
+            Entry::Vacant(entry) => entry.insert(SkelBinding::new(target, state, visibility, ignored)?),
         };
         let gprim = Gprim::new(&target.prim, &state.inherited, materials, &mut binding.asset, ignored)?;
         binding.add_mesh(&target.prim, &gprim, ignored)
@@ -110,6 +125,7 @@ impl SkelBinding {
         target: &SkinningTarget,
         state: &PrimState,
         visibility: &AnimatedTransform,
+        ignored: &mut Ignored,
     ) -> Result<Self, String> {
         let animation_source = Inherited::compute(&target.skeleton)?.animation_source;
         let mut transform = state.transform.clone();
@@ -123,6 +139,11 @@ impl SkelBinding {
         let mut blend_shape_weights = BlendShapeWeights::none();
         if let Some(path) = animation_source {
             let animation = target.prim.prim_at(&path);
+            if animation.type_name() != "SkelAnimation" {
+                ignored
+                    .at_prim(target.skeleton.path())
+                    .leave_out("a `skel:animationSource` that is no SkelAnimation");
+            }
             animation::add_clip(&mut rig, &animation, &skeleton)
                 .map_err(|cause| format!("animation {}: {cause}", animation.path()))?;
             blend_shape_weights = BlendShapeWeights::read(&animation)?;
@@ -145,11 +166,12 @@ impl SkelBinding {
         if gprim.is_time_varying()? {
             ignored.leave_out("animated points under a skin or blend shapes");
         }
-        if owner_of(prim, SKINNING_METHOD)?.token(SKINNING_METHOD)? == "dualQuaternion" {
-            ignored.leave_out("dual quaternions, so skins blend linearly");
+        if inherited(prim, SKINNING_METHOD, |owner, name| owner.token(name))? == "dualQuaternion" {
+            ignored.approximate("dual quaternions, so skins blend linearly");
         }
-        let bind_owner = owner_of(prim, GEOM_BIND_TRANSFORM)?;
-        let geom_bind_transform = match bind_owner.array(GEOM_BIND_TRANSFORM, 0.0, to_affine)?.pop() {
+        let mut authored =
+            inherited(prim, GEOM_BIND_TRANSFORM, |owner, name| owner.array(name, 0.0, to_affine))?;
+        let geom_bind_transform = match authored.pop() {
             Some(transform) if self.skeleton.joint_count() > 0 => transform,
             _ => DAffine3::IDENTITY,
         };
@@ -158,11 +180,15 @@ impl SkelBinding {
         let (polygons, vertex_points) = gprim.surface_at(0.0)?.welded()?;
         let mut source = Source::default();
         source.mesh.append(&polygons.triangulated(ignored)?, geom_bind_transform);
-        source.weights = influences::read(prim, &self.skeleton, &vertex_points)?;
+        source.weights = influences::read(prim, &self.skeleton, &vertex_points, ignored)?;
 
         let first_morph = self.asset.rig.morphs.len() as u32;
-        let shape_names = prim.tokens("skel:blendShapes")?;
+        let shape_names = blend_shape_names(prim)?;
         let shape_paths = prim.targets("skel:blendShapeTargets");
+        let is_missing = |path: &Path| prim.prim_at(path).type_name() != "BlendShape";
+        if shape_names.len() > shape_paths.len() || shape_paths.iter().any(is_missing) {
+            ignored.leave_out("blend shapes whose targets are missing");
+        }
         for (name, path) in shape_names.iter().zip(shape_paths) {
             let with_path = |cause| format!("blend shape {path}: {cause}");
             let weight_curve = self.blend_shape_weights.curve(name);

@@ -5,9 +5,11 @@ mod textures;
 use super::keys::{self, Color, Share};
 use crate::asset::{Alpha, Asset, Input, Material, Pattern};
 use crate::error::{self, ensure};
+use crate::import::TEXTURE_WITHOUT_UVS;
 use crate::loader::Folder;
+use crate::warnings::Ignored;
 use glam::{Vec3, Vec4};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use textures::TextureLoader;
 
 /// The name that stands for every material.
@@ -30,7 +32,7 @@ pub fn change_by_name(
 
     let for_every_material = changes.get(EVERY_MATERIAL);
     let mut loader = TextureLoader::new(folder);
-    let mut lacking_uvs = BTreeSet::new();
+    let mut ignored = Ignored::default();
     for asset in assets {
         for index in 0..asset.materials.len() {
             // A material that is itself named `*` must not get those changes twice.
@@ -40,17 +42,13 @@ pub fn change_by_name(
                 let with_name = |cause| format!("material `{name}`: {cause}");
                 let patterns = loader.patterns(keys, asset).map_err(with_name)?;
                 if !patterns.is_empty() && lacks_uvs(asset, index) {
-                    lacking_uvs.insert(name.clone());
+                    ignored.in_material(&name).approximate(TEXTURE_WITHOUT_UVS);
                 }
                 change_with_textures(&mut asset.materials[index], keys, patterns).map_err(with_name)?;
             }
         }
     }
-    for name in lacking_uvs {
-        folder.loader.context.warn(format!(
-            "material `{name}` is given a texture, but a mesh that has it has no UVs, and shows just one texel"
-        ));
-    }
+    ignored.report(None, &folder.loader.context.warnings);
     Ok(())
 }
 

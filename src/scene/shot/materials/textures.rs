@@ -5,6 +5,7 @@ use crate::asset::{
     from_bottom_left_uvs, normal_map_decoding,
 };
 use crate::error::ensure;
+use crate::import;
 use crate::loader::Folder;
 use crate::scene::shot::keys::{self, TextureChannel, TextureColorSpace, TextureTable, TextureWrap};
 use glam::{Affine2, Vec2};
@@ -68,6 +69,7 @@ impl<'a> TextureLoader<'a> {
             let bytes =
                 self.folder.loader.read(&path).map_err(|cause| format!("{}: {cause}", path.display()))?;
             let image = Image { name: written.to_string_lossy().into(), bytes: bytes.into() };
+            self.folder.loader.context.warn_of(&path, |ignored| import::note_image(&image.bytes, ignored));
             let has_alpha = image.decode()?.pixels().any(|texel| texel[3] < u8::MAX);
             self.files.insert(written.into(), ImageFile { image, has_alpha });
         }

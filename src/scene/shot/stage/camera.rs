@@ -1,12 +1,13 @@
 //! Gives a scene the camera and the picture that its stage asks for.
 
 use super::camera_edit;
-use crate::context::Context;
 use crate::error::{self, ensure};
 use crate::import::stage::{self, Conform, Product, Stage};
+use crate::loader::Folder;
 use crate::scene::shot::PathPattern;
 use crate::scene::shot::keys::{self, ShotFile};
 use crate::scene::{Camera, Scene, Settings, Size, Window};
+use crate::warnings::{Subject, Warning};
 
 /// A picture whose shape is within this share of a squeezed film's is taken for a scan of that film.
 const SQUEEZED_SHAPE_TOLERANCE: f64 = 0.02;
@@ -20,9 +21,10 @@ pub fn add_camera(
     keys: &keys::Stage,
     shot: &ShotFile,
     size: Option<Size>,
-    context: &Context,
+    folder: &Folder,
 ) -> Result<(), String> {
-    let warn = |text: String| context.warn(format!("{}: {text}", keys.file.display()));
+    let file = folder.locate(&keys.file);
+    let warn = |warning: Warning| folder.loader.context.give(warning.in_file(&file));
     let product = choose_product(&stage.product, shot.render.product.as_deref(), &warn)?;
     let chosen = match &keys.camera {
         Some(wanted) => Some(find_camera(&stage.cameras, wanted)?),
@@ -50,7 +52,7 @@ fn is_wanted(path: &str, wanted: &str) -> bool {
 fn choose_product<'a>(
     default: &'a Product,
     wanted: Option<&str>,
-    warn: &dyn Fn(String),
+    warn: &dyn Fn(Warning),
 ) -> Result<&'a Product, String> {
     let choices = &default.choices;
     let product = match wanted {
@@ -68,12 +70,16 @@ fn choose_product<'a>(
         product.path.is_empty()
             || (choice.settings_path == product.settings_path && choice.path != product.path)
     };
-    let unmade: Vec<&str> = choices.iter().filter(is_unmade).map(|choice| choice.path.as_str()).collect();
-    if wanted.is_none() && !unmade.is_empty() {
-        warn(format!("not rendered, unless `render.product` chooses one: {}", unmade.join(", ")));
+    let mut unmade =
+        Warning::left_out("products, which are not rendered unless `render.product` chooses one");
+    for choice in choices.iter().filter(is_unmade) {
+        unmade.add_subject(|| Subject::Prim(choice.path.clone()));
     }
-    if !product.left_out.is_empty() {
-        warn(format!("{}: not supported, and left out: {}", product.path, product.left_out.join("; ")));
+    if wanted.is_none() && unmade.count > 0 {
+        warn(unmade);
+    }
+    for what in &product.left_out {
+        warn(Warning::left_out(what).at_prim(&product.path));
     }
     Ok(product)
 }
@@ -89,12 +95,13 @@ fn find_camera<'a>(cameras: &'a [stage::Camera], wanted: &str) -> Result<&'a sta
 fn camera_of_product<'a>(
     cameras: &'a [stage::Camera],
     product: &Product,
-    warn: &dyn Fn(String),
+    warn: &dyn Fn(Warning),
 ) -> Option<&'a stage::Camera> {
     let Some(path) = &product.camera else { return cameras.first() };
     cameras.iter().find(|camera| camera.path == *path).or_else(|| {
         let instead = cameras.first().map_or("one that frames the stage", |camera| &camera.path);
-        warn(format!("{} names the camera {path}, which is missing, so {instead} is used", product.path));
+        let what = format!("the camera {path}, which is missing, so {instead} is used");
+        warn(Warning::approximated(what).at_prim(&product.path));
         cameras.first()
     })
 }

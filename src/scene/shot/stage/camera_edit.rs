@@ -4,6 +4,7 @@ use crate::error::{self, ensure};
 use crate::import::stage::{Camera, Conform, Optics};
 use crate::scene::shot::PathPattern;
 use crate::scene::shot::keys::{Amount, CameraEdit, FilmBack, FilmFit, Number, Positive, StageEdit};
+use crate::warnings::Warning;
 use glam::DVec2;
 use std::ops::Range;
 
@@ -18,7 +19,7 @@ pub fn apply_all(
     edits: &[StageEdit],
     cameras: &[Camera],
     mut rendered: Option<&mut Camera>,
-    warn: &dyn Fn(String),
+    warn: &dyn Fn(Warning),
 ) -> Result<(), String> {
     for (edit, number) in edits.iter().zip(1..) {
         let Some(keys) = &edit.camera else { continue };
@@ -32,7 +33,7 @@ pub fn apply_all(
         );
         match rendered.as_deref_mut().filter(|camera| pattern.covers(&camera.path)) {
             Some(camera) => apply(keys, camera).map_err(|cause| format!("{name}: {cause}"))?,
-            None => warn(format!("{name} changes a camera that is not rendered from")),
+            None => warn(Warning::notice(format!("{name} changes a camera that is not rendered from"))),
         }
     }
     Ok(())

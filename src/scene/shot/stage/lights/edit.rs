@@ -10,6 +10,7 @@ use crate::import::stage::{
 use crate::loader::Folder;
 use crate::scene::shot::PathPattern;
 use crate::scene::shot::keys::{Color, LightEdit, PoleAxis};
+use crate::warnings::Ignored;
 use glam::{DAffine3, DVec3, Vec3};
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
@@ -40,7 +41,7 @@ pub fn apply(
     let files = Files {
         image: edit.file.as_deref().map(|path| read_file(path, folder, decode_image)).transpose()?,
         profile: (edit.profile.as_deref())
-            .map(|path| read_file(path, folder, |_, bytes| IesProfile::parse(bytes)))
+            .map(|path| read_file(path, folder, |_, bytes, ignored| IesProfile::parse(bytes, ignored)))
             .transpose()?,
     };
 
@@ -92,22 +93,24 @@ struct Files {
 fn read_file<T>(
     written: &Path,
     folder: &Folder,
-    decode: impl FnOnce(&Path, &[u8]) -> Result<T, String>,
+    decode: impl FnOnce(&Path, &[u8], &mut Ignored) -> Result<T, String>,
 ) -> Result<Option<Arc<T>>, String> {
     if written.as_os_str().is_empty() {
         return Ok(None);
     }
     let path = folder.locate(written);
-    let contents = folder.loader.read(&path).and_then(|bytes| decode(&path, &bytes));
+    let mut ignored = Ignored::default();
+    let contents = folder.loader.read(&path).and_then(|bytes| decode(&path, &bytes, &mut ignored));
+    ignored.report(Some(&path), &folder.loader.context.warnings);
     Ok(Some(contents.map_err(|cause| format!("{}: {cause}", path.display()))?.into()))
 }
 
-fn decode_image(path: &Path, bytes: &[u8]) -> Result<LightImage, String> {
+fn decode_image(path: &Path, bytes: &[u8], ignored: &mut Ignored) -> Result<LightImage, String> {
     ensure!(
         is_light_image(&files::extension(path)),
         "a light's image must be EXR, HDR, PNG, JPEG, WebP, TGA or BMP"
     );
-    LightImage::decode(path, bytes)
+    LightImage::decode(path, bytes, ignored)
 }
 
 fn edited_emitter(original: &LuxEmitter, edit: &LightEdit, files: &Files) -> LuxEmitter {
