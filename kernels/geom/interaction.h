@@ -24,6 +24,11 @@ struct SurfaceInteraction {
     f32 opacity, coverage;
 };
 
+// Whether a ray comes from outside, given whether it meets the back of the triangle as that is posed.
+KERNEL_FN bool is_front_facing(const KernelScene& scene, u32 copy, bool from_behind) {
+    return from_behind == bool(copy_flags(scene, copy) & COPY_MIRRORED);
+}
+
 // Bends a normal until it faces the ray. A smooth or mapped normal can face away near an outline.
 KERNEL_FN Vec3 ensure_facing_ray(Vec3 normal, Vec3 direction) {
     constexpr f32 LEAST_COSINE = 0.01f;
@@ -90,7 +95,7 @@ KERNEL_FN SurfaceInteraction surface_interaction(const KernelScene& scene, const
     if (from_behind) {
         geometric_normal = -geometric_normal;
     }
-    surface.front_facing = !RICH || from_behind == bool(copy_flags(scene, hit.copy) & COPY_MIRRORED);
+    surface.front_facing = !RICH || is_front_facing(scene, hit.copy, from_behind);
 
     // Take the mesh's normal to the world, and to the same side.
     const Vec3 rest_normal = rest_normal_at(point, geometric_normal);

@@ -3,6 +3,7 @@
 #include "integrator/light_controls.h"
 #include "integrator/medium.h"
 #include "integrator/mis.h"
+#include "integrator/overlap.h"
 #include "light/domes.h"
 #include "light/lights.h"
 
@@ -110,4 +111,21 @@ KERNEL_FN void add_unoccluded_light(const SampleJob& job, Path& path, u32 index)
     const ShadowRay shadow = path.shadows[index];
     const Vec3 diffuse = PASSES ? path.splits.shadow_diffuse[index] : make_vec3(0.0f);
     add_direct_light(job, path, shadow.contribution, shadow.direction, diffuse);
+}
+
+// Takes what the path's shadow ray `index` has found. Returns false if it must be traced again.
+KERNEL_FN bool finish_shadow_ray(const KernelScene& scene, const SampleJob& job, Path& path, u32 index,
+                                 const Hit& hit) {
+    const ShadowRay& shadow = path.shadows[index];
+    const bool is_repeat = RICH && is_hit(hit) && skip_repeated_surface(scene, path, hit, shadow.direction);
+    if (is_repeat && path.last.t_min < shadow.distance) {
+        return false;
+    }
+    if (is_miss(hit) || is_repeat) {
+        add_unoccluded_light(job, path, index);
+    }
+    if (RICH) {
+        path.last.t_min = 0.0f;
+    }
+    return true;
 }

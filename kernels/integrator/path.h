@@ -5,7 +5,7 @@
 //     start_path
 //     while the path is alive:
 //         trace Path::next_query, and give what it finds to shade
-//         trace each Path::shadow_query that is wanted, and call add_unoccluded_light if it hits nothing
+//         trace each Path::shadow_query that is wanted, until finish_shadow_ray accepts what it finds
 //     finish_path
 #pragma once
 #include "film/adaptive.h"
@@ -77,15 +77,16 @@ KERNEL_FN void shade(const KernelScene& scene, const SampleJob& job, Path& path,
         return;
     }
 
+    if (RICH && skip_repeated_surface(scene, path, hit, path.direction)) {
+        path.alive = true;
+        pass_splats(path, splats);
+        return;
+    }
+
     const f32 width = ray_width(scene.camera, path.distance_travelled + hit.t);
     const f32 dither = to_unit_float(path.alpha_seed);
     SurfaceInteraction surface =
         surface_interaction(scene, hit, path.direction, width, dither, path.is_camera_ray());
-    if (RICH && repeats_last_surface(path, hit, surface)) {
-        skip_surface(path, hit, surface);
-        pass_splats(path, splats);
-        return;
-    }
 
     path.distance_travelled += hit.t;
     shade_lights(scene, job, path, SPLATS ? min(hit.t, splats.t_stopped) : hit.t);

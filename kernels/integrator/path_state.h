@@ -59,10 +59,10 @@ struct alignas(16) LastBounce {
     Vec3 geometric_normal;
     f32 seam_gap;
     Vec3 far_origin;
-    // Where the next ray starts along its direction.
+    // Where the ray that is traced next starts along its direction, be it a shadow ray or the path's own.
     f32 t_min;
     u32 copy;
-    u32 tet;
+    u32 source;
     // The materials that fill space on the surface's near side and on its far one, or `NONE`.
     u32 near_medium;
     u32 far_medium;
@@ -169,9 +169,10 @@ struct Path : PathCore {
     KERNEL_FN RayQuery shadow_query(u32 index) const {
         const ShadowRay& shadow = shadows[index];
         const u32 kind = !RICH ? 0u : is_on_catcher() ? RAY_CATCHER : RAY_SHADOW;
-        const f32 t_min = min(overlap_distance(shadow.direction), 0.5f * shadow.distance);
-        const Ray ray = {origin_towards(shadow.direction), t_min, shadow.direction, shadow.distance};
-        return {ray, TRACE_ANY | (kind << TRACE_KIND_SHIFT), shadow.alpha_seed};
+        const u32 naming = overlap_distance(shadow.direction) > 0.0f ? TRACE_NAMED : 0u;
+        const Ray ray = {origin_towards(shadow.direction), RICH ? last.t_min : 0.0f, shadow.direction,
+                         shadow.distance};
+        return {ray, TRACE_ANY | naming | (kind << TRACE_KIND_SHIFT), shadow.alpha_seed};
     }
 
 private:

@@ -5,9 +5,11 @@
 #include "integrator/path.h"
 
 template <class Tracer>
-KERNEL_FN void trace_shadow_ray(const SampleJob& job, const Tracer& tracer, Path& path, u32 index) {
-    if (path.shadows[index].is_wanted() && is_miss(tracer.trace(path.shadow_query(index)))) {
-        add_unoccluded_light(job, path, index);
+KERNEL_FN void trace_shadow_ray(const KernelScene& scene, const SampleJob& job, const Tracer& tracer,
+                                Path& path, u32 index) {
+    bool finished = !path.shadows[index].is_wanted();
+    while (!finished) {
+        finished = finish_shadow_ray(scene, job, path, index, tracer.trace(path.shadow_query(index)));
     }
 }
 
@@ -24,8 +26,8 @@ KERNEL_FN void sample_pixel(const KernelScene& scene, const SampleJob& job, cons
         while (path.alive) {
             const Intersection intersection = intersector.next_hit(scene, job, tracer, path);
             shade(scene, job, path, intersection.hit, intersection.splats);
-            trace_shadow_ray(job, tracer, path, SHADOW_TO_LIGHT);
-            trace_shadow_ray(job, tracer, path, SHADOW_TO_ENVIRONMENT);
+            trace_shadow_ray(scene, job, tracer, path, SHADOW_TO_LIGHT);
+            trace_shadow_ray(scene, job, tracer, path, SHADOW_TO_ENVIRONMENT);
         }
         intersector.finish(path);
         finish_path(job, path);

@@ -5,20 +5,6 @@
 #include "integrator/scatter.h"
 #include "integrator/shade_background.h"
 
-// Whether a hit is on the surface that the path has just passed through, where the next tet's overlap repeats
-// it. An overlap faces the same way as the surface that it repeats, whereas the back of thin glass faces the
-// other.
-KERNEL_FN bool repeats_last_surface(const Path& path, const Hit& hit, const SurfaceInteraction& surface) {
-    return hit.t < path.overlap_distance(path.direction) && hit.copy == path.last.copy &&
-           hit.tet != path.last.tet && surface.front_facing == path.last.front_facing;
-}
-
-// Has the same ray traced again, from just beyond this hit.
-KERNEL_FN void skip_surface(Path& path, const Hit& hit, const SurfaceInteraction& surface) {
-    path.last.t_min = hit.t * (1.0f + 4.0f * F32_STEP) + surface.ray_offset;
-    path.alive = true;
-}
-
 // Turns a surface into a shadow catcher, which is measured as a white matte surface by its two shadow rays
 // alone. The host gives it its alpha.
 KERNEL_FN void become_shadow_catcher(const KernelScene& scene, const SampleJob& job, Path& path,
@@ -82,7 +68,7 @@ KERNEL_FN void bounce_at(Path& path, const Hit& hit, const SurfaceInteraction& s
     last.far_origin = surface.far_origin;
     last.t_min = 0.0f;
     last.copy = hit.copy;
-    last.tet = hit.tet;
+    last.source = surface.source;
     last.front_facing = surface.front_facing;
     last.transmits = bsdf.transmits();
 }

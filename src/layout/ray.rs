@@ -20,6 +20,8 @@ kernel_layout! {
     const TRACE_WINDING: u32 = 8;
     /// For a list of rays: a hit names its source triangle, and the weights within that.
     const TRACE_SOURCE: u32 = 16;
+    /// With `TRACE_ANY`: the hit, whichever it is, tells all that the nearest would.
+    const TRACE_NAMED: u32 = 32;
     /// The ray's kind, if it has one, lies this many bits up in its options.
     const TRACE_KIND_SHIFT: u32 = 8;
     /// With this seed, a blended surface stops the ray if it is at least half opaque.

@@ -47,6 +47,7 @@ mod exact;
 mod features;
 mod fitting;
 pub mod fixtures;
+mod foliage;
 mod glass;
 mod gltf;
 mod hits;

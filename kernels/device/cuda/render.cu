@@ -55,14 +55,14 @@ struct PathSlot {
     }
 
     // Takes what that ray has found. Returns true if another ray is ready without shading.
-    KERNEL_FN bool take_result(const SampleJob& job, const Hit& result) {
+    KERNEL_FN bool take_result(const KernelScene& scene, const SampleJob& job, const Hit& result) {
         if (next_ray == PATH_RAY) {
             hit = result;
             return false;
         }
         const u32 following = first_wanted_ray(path, next_ray + 1);
-        if (is_miss(result)) {
-            add_unoccluded_light(job, path, next_ray);
+        if (!finish_shadow_ray(scene, job, path, next_ray, result)) {
+            return true;
         }
         next_ray = following;
         return following < NO_RAY;
@@ -191,7 +191,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK_THREADS, RESIDENT_BLOCKS)
     for (;;) {
         // Hand a ray that has ended back to its slot.
         if (tracing != NONE && traversal.is_done()) {
-            if (slot(tracing).take_result(job, memory.trace.hit)) {
+            if (slot(tracing).take_result(scene, job, memory.trace.hit)) {
                 ready |= 1u << tracing;
             } else {
                 waiting |= 1u << tracing;

@@ -85,7 +85,7 @@ private:
         }
         // For `TRACE_ANY` it is enough to name any copy.
         hit.copy = 0;
-        if (options & TRACE_ANY) {
+        if ((options & (TRACE_ANY | TRACE_NAMED)) == TRACE_ANY) {
             return hit;
         }
 
