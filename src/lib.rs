@@ -37,6 +37,7 @@ mod context;
 mod cook;
 #[allow(unsafe_code)]
 mod device;
+mod disjoint_sets;
 mod error;
 mod farm;
 mod file_bytes;

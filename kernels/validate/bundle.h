@@ -1,32 +1,19 @@
 // Validation's rays. Random rays almost never find a crack, so most of these aim at one.
 //
 // Inside a closed mesh, rays start where the winding number is not zero, and must hit something.
-// On any mesh, short segments of ray pass through points of a seam, and must hit there, unless the
-// reference shows an outline or an open border within the rounding margin.
+// On any mesh, short segments of ray pass through points of a seam, and must hit there. judge.h rules on
+// those that miss.
 #pragma once
 #include "geom/material.h"
 #include "util/warp.h"
-#include "validate/random.h"
-#include "validate/test_point.h"
+#include "validate/judge.h"
 
-// A segment of ray reaches this many margins either side of its target. A surface that the ray meets
-// at less than one part in this many, 3.6 degrees, counts as an outline.
-constexpr f32 SEGMENT_MARGINS = 16.0f;
-// The reference is probed by two rings of this many rays around one that missed.
-constexpr int RING_RAYS = 12;
 // A bundle tries this many points for one that is inside the mesh.
 constexpr int INSIDE_ATTEMPTS = 12;
 // This share of the bundles first tries the camera.
 constexpr f32 CAMERA_SHARE = 0.125f;
 // Seams are listed tet by tet, so this many in a row are near each other on the surface.
 constexpr u32 NEARBY_SEAMS = 32;
-
-// The part of a ray that is within `half_length` of t.
-KERNEL_FN Ray segment_around(Ray ray, f32 t, f32 half_length) {
-    ray.t_min = max(t - half_length, 0.0f);
-    ray.t_max = t + half_length;
-    return ray;
-}
 
 // Whether two hits are on one layer of the surface: the same source triangle, from the same side, with the
 // same alpha.
@@ -53,8 +40,9 @@ struct RayBundle {
     const SeamJob& job;
     const Tracer& tracer;
     BundleRandom random;
-    // The count of the rays so far that were aimed at a seam.
+    // The rays so far that were aimed at a seam, and those of them whose tet relies on its overlap.
     u32 aimed_rays = 0;
+    u32 rays_at_overlap = 0;
 
     // Traces the rays from one point inside the mesh. Returns false if it finds no inside to start from, as
     // when the copy is pressed flat.
@@ -67,15 +55,21 @@ struct RayBundle {
 
         for (u32 i = 0; i < BUNDLE_RAYS; ++i) {
             // Every other ray takes a seam that is near the origin.
-            const TestPoint target =
-                point_on_seam(i % 2 ? home_seam + random.below(NEARBY_SEAMS) : random.below(job.seam_count));
+            const TestPoint target = point_on(
+                seam_at(i % 2 ? home_seam + random.below(NEARBY_SEAMS) : random.below(job.seam_count)));
             const bool is_aimed = f32(i) < job.aimed * f32(BUNDLE_RAYS);
             const Vec3 anywhere = random.direction();
             const Ray ray = {origin, 0.0f,
                              is_aimed ? normalize_or(target.position - origin, anywhere) : anywhere, FAR};
-            aimed_rays += is_aimed;
-            if (!hits_anything(ray)) {
-                judge_escape(ray, target);
+            if (is_aimed) {
+                count_aim(target);
+            }
+            if (!judge().hits_anything(ray)) {
+                const Ruling ruling = judge().rule_on_escape(ray);
+                record(ruling, target);
+                if (ruling.kind == Ruling::EXCUSED) {
+                    atomic_add(job.counts->grazing_escapes, 1);
+                }
             }
         }
         atomic_add(job.counts->inside, BUNDLE_RAYS);
@@ -85,27 +79,22 @@ struct RayBundle {
     // Traces a short segment of each ray through a point of a seam.
     KERNEL_FN void trace_through_seams() {
         for (u32 i = 0; i < BUNDLE_RAYS; ++i) {
-            const TestPoint target = point_on_seam(random.below(job.seam_count));
-
-            // Rays take turns: one from the camera, one from anywhere, and two at a grazing angle.
-            const bool from_camera = i % 4 == 0;
-            const bool grazes = i % 4 >= 2;
-            Vec3 heading = random.direction();
-            if (grazes) {
-                const Vec3 normal = target.normal(scene);
-                const f32 kept_slope = random.log_uniform(0.01f, 0.5f);
-                heading =
-                    normalize_or(heading - normal * (dot(heading, normal) * (1.0f - kept_slope)), normal);
-            }
-            const f32 distance = random.log_uniform(4.0f * SEGMENT_MARGINS * target.margin,
-                                                    max_abs_component(target.position) + target.size);
-            const Vec3 origin = from_camera ? make_vec3(0.0f) : target.position - heading * distance;
+            const Seam& seam = seam_at(random.below(job.seam_count));
+            const TestPoint target = point_on(seam);
+            const Vec3 origin = draw_origin(target, random.bundle + i);
             const f32 t = length(target.position - origin);
-            const Ray whole = {origin, 0.0f, normalize_or(target.position - origin, heading), FAR};
-            const Ray ray = segment_around(whole, t, 2.0f * SEGMENT_MARGINS * target.margin);
+            const Vec3 direction = normalize_or(target.position - origin, {0.0f, 0.0f, 1.0f});
+            const Ray ray =
+                segment_around({origin, 0.0f, direction, FAR}, t, 2.0f * SHORTEST_TUBE * target.margin);
+            count_aim(target);
+            if (!judge().hits_anything(ray)) {
+                record(judge().rule_on_seam(ray, t, target, seam), target);
+            }
 
-            if (!hits_anything(ray) && reference_lies_across(ray, t, target)) {
-                record_fault(FAULT_LEAK, {ray, TRACE_SOLID, 0}, target);
+            // The first ray stands for its bundle in the measure of how many could have shown a leak.
+            if (i == 0) {
+                atomic_add(job.counts->sampled, 1);
+                atomic_add(job.counts->decisive, judge().is_decisive(ray, t, target, seam));
             }
             const Shape& shape = tested_shape(scene);
             const Material& material = scene.materials[shape.triangles[target.source].material];
@@ -113,15 +102,58 @@ struct RayBundle {
                 test_overlap(ray, t, target);
             }
         }
-        aimed_rays += BUNDLE_RAYS;
     }
 
 private:
+    KERNEL_FN MissJudge<Tracer> judge() {
+        return {scene, job, tracer, random};
+    }
+
+    KERNEL_FN const Seam& seam_at(u32 index) const {
+        return job.seams[index % job.seam_count];
+    }
+
     // Draws a point along a seam or, one time in four, its first vertex.
-    KERNEL_FN TestPoint point_on_seam(u32 index) {
-        const Seam& seam = job.seams[index % job.seam_count];
+    KERNEL_FN TestPoint point_on(const Seam& seam) {
         const f32 along = random.uniform() * (4.0f / 3.0f);
         return {scene, seam.tet, seam.source, along > 1.0f ? seam.from : lerp(seam.from, seam.to, along)};
+    }
+
+    // Draws where a ray through the target starts. Rays take turns: one from the camera, one from anywhere,
+    // and two at a grazing angle.
+    KERNEL_FN Vec3 draw_origin(const TestPoint& target, u32 turn) {
+        if (turn % 4 == 0) {
+            return make_vec3(0.0f);
+        }
+        const Vec3 normal = target.normal(scene);
+        Vec3 heading = random.direction();
+        if (turn % 4 >= 2) {
+            const f32 kept_slope = random.log_uniform(0.01f, 0.5f);
+            heading = normalize_or(heading - normal * (dot(heading, normal) * (1.0f - kept_slope)), normal);
+        }
+
+        // It starts well clear of the surface, and at most as far away as the camera is.
+        const f32 farthest = max_abs_component(target.position) + target.size;
+        const f32 clear =
+            4.0f * target.margin * max(SHORTEST_TUBE, 1.0f / safe_divisor(abs(dot(heading, normal))));
+        return target.position - heading * random.log_uniform(min(clear, farthest), farthest);
+    }
+
+    KERNEL_FN void count_aim(const TestPoint& target) {
+        ++aimed_rays;
+        rays_at_overlap += target.is_instanced(scene);
+    }
+
+    // Counts a ray that has missed its target.
+    KERNEL_FN void record(const Ruling& ruling, const TestPoint& target) const {
+        if (ruling.kind == Ruling::LEAKS) {
+            const TestPoint place = is_hit(ruling.wall) ? TestPoint::at_hit(scene, ruling.wall) : target;
+            record_fault(FAULT_LEAK, {ruling.ray, TRACE_SOLID, 0}, place);
+        } else if (ruling.kind == Ruling::EXCUSED) {
+            atomic_add(job.counts->excused[ruling.excuse], 1);
+        } else if (ruling.kind == Ruling::PASSES_BY) {
+            atomic_add(job.counts->passed_by, 1);
+        }
     }
 
     KERNEL_FN void record_fault(u32 kind, const RayQuery& query, const TestPoint& point) const {
@@ -130,42 +162,6 @@ private:
         if (slot < KEPT_FAULTS) {
             job.counts->kept[slot] = {query, kind, point.tet, point.local, 0};
         }
-    }
-
-    KERNEL_FN bool hits_anything(const Ray& ray) const {
-        return is_hit(tracer.trace({ray, TRACE_ANY | TRACE_SOLID, 0}));
-    }
-
-    // Whether the reference surface lies across the ray at t, so that rounding cannot excuse a miss.
-    KERNEL_FN bool reference_lies_across(const Ray& ray, f32 t, const TestPoint& point) {
-        if (point.is_near_border(scene, job.borders[point.source], ray.direction, 2.0f * point.margin)) {
-            return false;
-        }
-        // A ray that runs along this facet can pass between its overlapping halves, whatever it meets next.
-        if (!tested_shape(scene).strict &&
-            abs(dot(point.normal(scene), ray.direction)) * SEGMENT_MARGINS < 1.0f) {
-            return false;
-        }
-
-        // All the rays around this one must agree. At an outline, two layers cancel, or one runs out of the
-        // segment.
-        const Basis basis(ray.direction);
-        int agreed_winding = 0;
-        for (int i = 0; i < 2 * RING_RAYS; ++i) {
-            const bool is_outer_ring = i < RING_RAYS;
-            const f32 turns = (f32(i) + random.uniform()) / f32(RING_RAYS);
-            const f32 radius = is_outer_ring ? 1.0f : 0.5f;
-            Ray beside =
-                segment_around(ray, t, point.margin * SEGMENT_MARGINS * (is_outer_ring ? 1.0f : 2.0f));
-            beside.origin +=
-                (basis.x * cos_turns(turns) + basis.y * sin_turns(turns)) * (radius * point.margin);
-            const int winding = tracer.winding(beside);
-            if (winding == 0 || (i > 0 && winding != agreed_winding)) {
-                return false;
-            }
-            agreed_winding = winding;
-        }
-        return true;
     }
 
     // Whether the winding number is other than zero at the point, and a little way from it on every side.
@@ -188,7 +184,7 @@ private:
         bool found = false;
         for (int attempt = 0; attempt < INSIDE_ATTEMPTS && !found; ++attempt) {
             seam = random.below(job.seam_count);
-            const TestPoint point = point_on_seam(seam);
+            const TestPoint point = point_on(seam_at(seam));
             if (attempt == 0 && (job.aimed == 0.0f || random.uniform() < CAMERA_SHARE)) {
                 origin = make_vec3(0.0f);
             } else {
@@ -198,20 +194,6 @@ private:
             found = is_inside(origin, point.margin);
         }
         return found;
-    }
-
-    // Counts a ray that got out from inside as a leak, unless it only grazed the wall where it should have
-    // hit.
-    KERNEL_FN void judge_escape(const Ray& ray, TestPoint point) {
-        const Hit wall = tracer.trace({ray, TRACE_REFERENCE | TRACE_SOLID, 0});
-        if (is_hit(wall)) {
-            point = TestPoint::at_hit(scene, wall);
-        }
-        if (is_hit(wall) && !reference_lies_across(ray, wall.t, point)) {
-            atomic_add(job.counts->grazing_escapes, 1);
-        } else {
-            record_fault(FAULT_LEAK, {ray, TRACE_SOLID, 0}, point);
-        }
     }
 
     // Tests whether the overlap stops a ray that the reference surface, being partly clear, lets through.
@@ -224,7 +206,7 @@ private:
 
         // Move the ray to somewhere within the overlap.
         const f32 overlap = shape.epsilon * target.size;
-        ray = segment_around(ray, t, 4.0f * overlap + target.margin * SEGMENT_MARGINS);
+        ray = segment_around(ray, t, 4.0f * overlap + target.margin * SHORTEST_TUBE);
         const f32 shift = overlap * random.uniform();
         ray.origin += random.direction() * shift;
 
@@ -254,10 +236,11 @@ KERNEL_FN void test_bundle(const KernelScene& scene, const SeamJob& job, const T
     RayBundle<Tracer> bundle = {scene, job, tracer, {job, index}};
     // Fast mode's rounding grows along a ray, so half of its bundles come from as far as the camera. A warp's
     // bundles are all of one kind.
-    const bool from_inside =
-        job.closed && (tested_shape(scene).strict || job.aimed == 0.0f || index / WARP_THREADS % 2 == 0);
+    const bool from_inside = job.closed && (tested_shape(scene).strict || job.aimed == 0.0f ||
+                                            (job.seed + index / WARP_THREADS) % 2 == 0);
     if (!from_inside || !bundle.trace_from_inside()) {
         bundle.trace_through_seams();
     }
     atomic_add(job.counts->aimed, bundle.aimed_rays);
+    atomic_add(job.counts->at_overlap, bundle.rays_at_overlap);
 }

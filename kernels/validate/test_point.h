@@ -1,10 +1,10 @@
 // A point on the surface that validation tests, and the rounding there.
 #pragma once
 #include "geom/hit.h"
-#include "geom/tet.h"
+#include "geom/micro_mesh.h"
 
 // The rounding margin, in f32 steps of the distance from the camera.
-constexpr f32 MARGIN_STEPS = 12.0f;
+constexpr f32 MARGIN_STEPS = 6.0f;
 
 // A scene for validation holds one caged copy, of one shape.
 constexpr u32 TESTED_COPY = 0;
@@ -44,11 +44,16 @@ struct TestPoint {
         return {scene, hit.tet, fragment.fragment.source, at_local};
     }
 
+    // The vector from here to another point of the tet's own space.
+    KERNEL_FN Vec3 to_local_point(Vec3 other) const {
+        return transform_vector(to_world, other - local);
+    }
+
     // The vector from here to a corner of the source triangle, as this tet moves it.
     KERNEL_FN Vec3 to_corner(const KernelScene& scene, int corner) const {
         const Shape& shape = tested_shape(scene);
         const Vec3 rest = shape.positions[shape.triangles[source].corners[corner]];
-        return transform_vector(to_world, inverse_transform_vector(to_rest, rest - to_rest.origin) - local);
+        return to_local_point(inverse_transform_vector(to_rest, rest - to_rest.origin));
     }
 
     KERNEL_FN Vec3 normal(const KernelScene& scene) const {
@@ -60,6 +65,23 @@ struct TestPoint {
     // How far outside its tet this lies, as ε measures it.
     KERNEL_FN f32 overhang() const {
         return -least_corner_weight(local);
+    }
+
+    // Whether rays are taken into this tet's space, so that only the overlap closes its seams.
+    KERNEL_FN bool is_instanced(const KernelScene& scene) const {
+        const Shape& shape = tested_shape(scene);
+        return !shape.strict && can_instance(to_world, shape.derived_epsilon);
+    }
+
+    // How far a ray from here goes, forwards or back, before the overlap of this instanced tet ends. An
+    // overlap that is narrower than the derived one counts as that, so that its leaks are not excused.
+    KERNEL_FN f32 overlap_along(const KernelScene& scene, Vec3 direction) const {
+        const Shape& shape = tested_shape(scene);
+        f32 back = -FAR;
+        f32 forwards = FAR;
+        clip_to_tet(local, inverse_transform_vector(to_world, direction),
+                    max(shape.epsilon, shape.derived_epsilon), back, forwards);
+        return max(min(-back, forwards), 0.0f);
     }
 
     // Whether a ray through here passes within `distance` of an open edge of the source triangle. `borders`

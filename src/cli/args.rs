@@ -107,7 +107,7 @@ pub struct Validate {
     /// Also search for the smallest overlap that leaks no ray
     #[arg(long)]
     pub find_epsilon: bool,
-    /// Pass a source mesh that is closed but for a few missing triangles
+    /// Pass a source mesh that is closed but for holes and cracks
     #[arg(long)]
     pub allow_holes: bool,
     /// Exit 3 before the first ray if anything is left out or approximated

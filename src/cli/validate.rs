@@ -46,6 +46,33 @@ fn label(asset: &str, level: u8) -> String {
     if level == 0 { asset.into() } else { format!("{asset}, level {level}") }
 }
 
+/// The misses that are no leaks, by their excuse.
+fn excuses(found: &Findings) -> String {
+    let [all, grazing, outline, border] =
+        [found.excused(), found.excused_grazing, found.excused_outline, found.excused_border].map(count);
+    match found.excused() {
+        0 => "no miss excused".into(),
+        _ => format!(
+            "{all} misses excused by rounding: {grazing} along the surface, {outline} at an outline, {border} at a border"
+        ),
+    }
+}
+
+fn print_what_rays_could_see(verdict: &ShapeVerdict) {
+    let found = &verdict.findings;
+    say!("  {}", excuses(found));
+    if found.sampled_rays > 0 {
+        let percent = 100.0 * found.decisive_rays as f64 / found.sampled_rays as f64;
+        let passed_by = count(found.passed_by);
+        say!(
+            "  {percent:.0}% of the rays through seams could have shown a leak, and {passed_by} passed the surface by"
+        );
+    }
+    if verdict.mode == Mode::Fast && found.aimed_rays > 0 && found.overlap_rays == 0 {
+        say!("  its tets are all traced in world space, as in strict mode, so epsilon has no say");
+    }
+}
+
 fn print(verdict: &ShapeVerdict) {
     let found = &verdict.findings;
     let source = match verdict.source_open_edges {
@@ -72,14 +99,16 @@ fn print(verdict: &ShapeVerdict) {
         count(found.inverted_tets),
         count(found.flat_tets)
     );
-    if found.grazing_escapes > 0 {
-        say!("  {} rays escaped along the surface, within rounding of it", count(found.grazing_escapes));
-    }
+    print_what_rays_could_see(verdict);
     if found.source_holes > 0 {
+        let holes = count(found.source_holes);
         say!(
-            "  {} triangles are missing from the source mesh itself, not from a seam; mend it, or pass --allow-holes",
-            count(found.source_holes)
+            "  {holes} holes, where faces are missing from the source mesh itself; mend it, or pass --allow-holes"
         );
+    }
+    if found.source_cracks > 0 {
+        let cracks = count(found.source_cracks);
+        say!("  {cracks} cracks, where the source mesh itself is not welded; mend it, or pass --allow-holes");
     }
     for fault in found.faults.iter().take(PRINTED_FAULTS) {
         say!("  {}", describe(fault));
@@ -241,6 +270,9 @@ pub fn run(arguments: &args::Validate, loader: &Loader) -> Result<()> {
         super::write_report(Some(path), &report, loader)?;
     }
     arguments.write_picture(&validator, &verdict, loader)?;
+    if verdict.shapes.len() > 1 {
+        say!("in all: {} rays, {}", count(verdict.total.rays), excuses(&verdict.total));
+    }
     if verdict.passed {
         say!("PASSED");
         return Ok(());

@@ -32,18 +32,25 @@ impl<'a> IsolatedShape<'a> {
         &mut self.alone
     }
 
+    /// The pose of the whole scene's deforming copy with this index at a frame's key time, and then at the frame itself, as a render would set them.
+    pub fn poses_of_frame(&self, index: usize, frame: i32) -> [Pose; 2] {
+        let key_time = self.whole.key_time_of(frame);
+        let traced = self.pose(index, self.whole.scene.time_of(frame));
+        [Pose(self.pose(index, key_time)), Pose(PoseTables { key_time: Some(key_time), ..traced })]
+    }
+
     /// The pose in which it is the whole scene's deforming copy with this index, at a time. It is never hidden.
-    pub fn pose(&self, index: usize, time: f64) -> Pose {
+    fn pose(&self, index: usize, time: f64) -> PoseTables {
         let copy = self.whole.deforming_source(index);
         let moment = time.into();
         let record =
             self.whole.moved_record(index, moment, copy.transform_if_shown(moment).unwrap_or(copy.transform));
         assert!(record.shape as usize == self.shape, "the copy is of another shape");
         let first_joint = if record.first_joint == NONE { NONE } else { 0 };
-        Pose(PoseTables {
+        PoseTables {
             deforming: vec![DeformingCopy { shape: 0, first_vertex: 0, first_tet: 0, first_joint, ..record }],
             joints: self.whole.joints(index, moment).collect(),
             ..self.alone.camera_and_lights(moment)
-        })
+        }
     }
 }

@@ -160,12 +160,16 @@ impl CompiledScene {
         Pose(pose)
     }
 
-    /// The pose this many frames after a frame's own time, with the key time that it shares with its neighbours.
-    pub fn pose_of_frame(&self, frame: i32, offset: f64) -> Pose {
+    /// The key time that a frame shares with its neighbours.
+    pub fn key_time_of(&self, frame: i32) -> f64 {
         let since_first = i64::from(frame) - i64::from(self.scene.first_frame);
         let into_run = since_first.rem_euclid(KEY_FRAMES.into()) as i32;
-        let middle_of_run = frame.saturating_add(KEY_FRAMES / 2 - into_run);
+        self.scene.time_of(frame.saturating_add(KEY_FRAMES / 2 - into_run))
+    }
+
+    /// The pose this many frames after a frame's own time, with that frame's key time.
+    pub fn pose_of_frame(&self, frame: i32, offset: f64) -> Pose {
         let Pose(pose) = self.pose(self.scene.moment(frame, offset));
-        Pose(PoseTables { key_time: Some(self.scene.time_of(middle_of_run)), ..pose })
+        Pose(PoseTables { key_time: Some(self.key_time_of(frame)), ..pose })
     }
 }

@@ -67,6 +67,8 @@ pub trait Backend: Send {
     fn set_key_pose(&mut self, pose: &Pose) -> Result<()>;
     /// Moves every copy. Nothing can be traced while `missing_world_fragments` then names a shape.
     fn set_pose(&mut self, pose: &Pose) -> Result<PoseTimes>;
+    /// Whether this pose only refitted the BVH over the tets, which was built in another.
+    fn is_refitted(&self) -> bool;
     /// The shapes that this pose traces in world space, and whose fragments for that the device lacks.
     fn missing_world_fragments(&self) -> Vec<usize>;
     /// Uploads those fragments, once the scene has them.

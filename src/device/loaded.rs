@@ -80,6 +80,11 @@ pub trait Accelerator<P: Processor>: Default + Send {
         None
     }
 
+    /// Whether the last `refit` kept the shape of the BVH over the tets.
+    fn is_refitted(&self) -> bool {
+        true
+    }
+
     /// Brings every BVH to the vertices as they are now, and gives the scene its top level.
     ///
     /// # Safety
@@ -226,6 +231,10 @@ impl<P: Processor, A: Accelerator<P>> Backend for Loaded<P, A> {
         Ok(times)
     }
 
+    fn is_refitted(&self) -> bool {
+        self.accelerator.is_refitted()
+    }
+
     fn missing_world_fragments(&self) -> Vec<usize> {
         self.buffers.iter().flat_map(SceneBuffers::missing_world_fragments).collect()
     }
@@ -311,8 +320,11 @@ impl<P: Processor, A: Accelerator<P>> Backend for Loaded<P, A> {
         let shape = tables.shapes.first().filter(|_| tables.with_reference);
         let shape = shape.ok_or_else(|| misuse("given seams for a scene that is not an isolated shape"))?;
         let triangles = shape.mesh.triangles.len();
-        let is_of_shape =
-            |seam: &Seam| seam.tet < shape.constants.tet_count && (seam.source as usize) < triangles;
+        let is_tet = |tet: u32| tet < shape.constants.tet_count;
+        let is_of_shape = |seam: &Seam| {
+            let partner_fits = seam.partner_tet == layout::NONE || is_tet(seam.partner_tet);
+            is_tet(seam.tet) && partner_fits && (seam.source as usize) < triangles
+        };
         let count = u32::try_from(seams.len()).unwrap_or_default();
         if count == 0 || borders.len() != triangles || !seams.iter().all(is_of_shape) {
             return Err(misuse("given the seams of another cage"));

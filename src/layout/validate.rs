@@ -5,6 +5,12 @@ kernel_layout! {
     /// The kinds of `RayFault`.
     const FAULT_LEAK: u32 = 0;
     const FAULT_DOUBLE_HIT: u32 = 1;
+    /// Why a ray that the reference surface stops may get through fast mode: it crosses at so small an angle
+    /// that it is still within rounding of the surface where the overlap ends; it only touches an outline; or it
+    /// passes within rounding of the source's open border.
+    const EXCUSE_GRAZING: u32 = 0;
+    const EXCUSE_OUTLINE: u32 = 1;
+    const EXCUSE_BORDER: u32 = 2;
     /// How many of one job's faults are kept.
     const KEPT_FAULTS: u32 = 32;
     /// In `SeamJob::borders`, the bits for corners start here.
@@ -16,6 +22,12 @@ kernel_layout! {
         tet: u32,
         to: Vec3,
         source: u32,
+        /// The fragment's third corner.
+        apex: Vec3,
+        /// The tet of the one fragment that shares the edge, or `NONE`; and that fragment's third corner there.
+        partner_tet: u32,
+        partner_apex: Vec3,
+        unused: u32,
     }
 
     /// A ray that leaked through a seam, or that met its surface twice.
@@ -36,8 +48,16 @@ kernel_layout! {
         inside: u64,
         /// The faults of each kind.
         faults: [u64; 2],
-        /// Escapes from inside that ran along the surface, within rounding of it.
+        /// The rays that were excused, by `EXCUSE_`; and those of them that started inside.
+        excused: [u64; 3],
         grazing_escapes: u64,
+        /// Rays through seams that pass the reference surface by, too.
+        passed_by: u64,
+        /// Rays that were aimed at a tet which relies on its overlap.
+        at_overlap: u64,
+        /// A sample of the rays through seams, and those of them whose miss would have been a leak.
+        sampled: u64,
+        decisive: u64,
         /// The faults that asked to be kept, of which `kept` has the first.
         kept_count: u64,
         kept: [RayFault; KEPT_FAULTS as usize],

@@ -65,9 +65,13 @@ fn the_seams_of_another_cage_are_refused(device: &Device) {
     let caged = shapes.iter().position(|shape| shape.cage.is_some()).unwrap();
     let borders = vec![0; shapes[caged].mesh(whole.scene()).triangles.len()];
     let mut worker = Worker::load(device, IsolatedShape::new(&whole, caged, 0.0).compiled()).unwrap();
-    let seam = Seam { from: Vec3::ZERO, to: Vec3::X, tet: 0, source: 0 };
+    let seam = Seam { to: Vec3::X, ..bytemuck::Zeroable::zeroed() };
     worker.backend.load_seams(&[seam], &borders).unwrap();
-    for stray in [Seam { tet: 1 << 30, ..seam }, Seam { source: 1 << 30, ..seam }] {
+    for stray in [
+        Seam { tet: 1 << 30, ..seam },
+        Seam { partner_tet: 1 << 30, ..seam },
+        Seam { source: 1 << 30, ..seam },
+    ] {
         assert_refused(worker.backend.load_seams(&[stray], &borders), "another cage");
     }
     assert_refused(worker.backend.load_seams(&[seam], &borders[1..]), "another cage");

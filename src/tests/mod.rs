@@ -42,6 +42,7 @@ mod blur;
 mod builds;
 mod camera;
 mod cooking;
+mod cracks;
 mod edits;
 mod exact;
 mod features;

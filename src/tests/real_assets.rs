@@ -184,7 +184,7 @@ fn meshes_characters_and_foliage_pass_validation_in_both_modes() {
         for mode in CAGED_MODES {
             let found = validate(&Device::cpu(), &shot, TraceOptions { mode, epsilon: None }, 300_000);
             assert_sound(&found);
-            assert_eq!(found.source_holes, 0, "{}", file.display());
+            assert_eq!([found.source_holes, found.source_cracks], [0, 0], "{}", file.display());
         }
     }
 }

@@ -38,7 +38,7 @@ pub fn assert_sound(found: &Findings) {
 }
 
 /// The asset in the built-in bends, twists and crushes, seen from this far along Z.
-fn tortured(asset: Asset, offset: f64, distance: f64) -> Scene {
+pub fn tortured(asset: Asset, offset: f64, distance: f64) -> Scene {
     let text = format!(
         "camera = {{ position = [{offset}, 0.3, {distance}], look_at = [{offset}, 0, 0] }}
         place = [{{ asset = 'it', position = [{offset}, 0, 0] }}]"
@@ -114,6 +114,40 @@ fn a_tortured_ball_does_not_leak_near_or_far(device: &Device) {
     }
 }
 
+fn nearly_all_rays_through_seams_could_show_a_leak_and_strict_mode_is_excused_none(device: &Device) {
+    let leaf = card(Vec3::ZERO, Vec3::new(1.0, 0.2, 0.5), Vec3::Y, matte(0.5));
+    let [leaf, ball] = [leaf, ball(2_000, matte(0.5))].map(|asset| tortured(asset, 0.0, 4.0));
+    let [fast, strict] = CAGED_MODES.map(|mode| validate(device, &leaf, mode.into(), 400_000));
+    for found in [&fast, &strict] {
+        assert_sound(found);
+        assert!(found.sampled_rays > 5_000 && 10 * found.decisive_rays > 8 * found.sampled_rays, "{found:?}");
+    }
+    assert!(fast.excused() > 0 && 100 * fast.excused() < fast.rays, "{fast:?}");
+    assert_eq!(strict.excused() + validate(device, &ball, Mode::Strict.into(), 200_000).excused(), 0);
+}
+
+fn a_far_copy_needs_no_overlap_because_it_is_traced_in_world_space(device: &Device) {
+    let bare = TraceOptions { mode: Mode::Fast, epsilon: Some(0.0) };
+    let [near, far] = [100.0, 10_000.0]
+        .map(|distance| validate(device, &tortured(ball(2_000, matte(0.5)), 0.0, distance), bare, 100_000));
+    assert!(near.overlap_rays > 10_000 && near.leaks > 100, "{near:?}");
+    assert_sound(&far);
+    assert_eq!((far.overlap_rays, far.excused()), (0, 0));
+}
+
+fn refitted_poses_are_tested(device: &Device) {
+    let text = "
+        render = { frames = '1-16' }
+        camera = { position = [0, 1, 9], look_at = [0, 0, 0] }
+        place = [{ asset = 'it', wind = { strength = 0.1 } }]";
+    let shot = shot(text, &[("it", ball(2_000, matte(0.5)))]);
+    let found = validate(device, &shot, TraceOptions::default(), 200_000);
+    assert_sound(&found);
+    assert!(2 * found.refitted_poses > found.poses && found.overlap_rays > 100_000, "{found:?}");
+    let bare = validate(device, &shot, TraceOptions { mode: Mode::Fast, epsilon: Some(0.0) }, 200_000);
+    assert!(bare.refitted_poses == found.refitted_poses && bare.leaks > 1_000, "{bare:?}");
+}
+
 fn an_open_half_transparent_card_raises_no_false_alarm(device: &Device) {
     let blended = Material { base_color: glam::Vec4::splat(0.5), alpha: Alpha::Blend, ..matte(0.5) };
     let shot = tortured(card(Vec3::ZERO, Vec3::new(1.0, 0.2, 0.5), Vec3::Y, blended), 0.0, 4.0);
@@ -158,6 +192,9 @@ fn a_camera_inside_a_twisted_ball_sees_black(device: &Device) {
 
 on_each_device!(
     a_tortured_ball_does_not_leak_near_or_far,
+    nearly_all_rays_through_seams_could_show_a_leak_and_strict_mode_is_excused_none,
+    a_far_copy_needs_no_overlap_because_it_is_traced_in_world_space,
+    refitted_poses_are_tested,
     an_open_half_transparent_card_raises_no_false_alarm,
     leaks_without_overlap_can_be_replayed_and_are_gone_with_it,
     a_camera_inside_a_twisted_ball_sees_black,

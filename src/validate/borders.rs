@@ -1,16 +1,13 @@
 //! Finds where the source mesh is open, once vertices that rest and move together are welded. Light that
 //! passes there is not the cage's fault.
 
-use crate::asset::Mesh;
+use super::openings::{OpenSide, SourceFaults};
 use crate::cook::Motion;
+use crate::disjoint_sets::DisjointSets;
 use glam::{DVec3, Vec3};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-/// In a smaller mesh, an open loop of three edges is a part of its shape and no pinhole.
-const LEAST_TRIANGLES_FOR_PINHOLES: usize = 7;
-/// A mesh with more than one hole for this many triangles is open by design.
-const TRIANGLES_PER_PINHOLE: usize = 100;
 /// A triangle's flags have a bit for each side, and then one for each corner.
 const FIRST_CORNER_BIT: usize = 3;
 
@@ -22,8 +19,7 @@ pub struct Borders {
     pub open_edges: usize,
     /// No edge is open and all faces are wound alike, so the winding number tells inside from out.
     pub closed: bool,
-    /// The centres of the missing triangles of a mesh that lacks only a few to be closed.
-    pub pinholes: Vec<DVec3>,
+    pub faults: SourceFaults,
 }
 
 /// One face's use of an edge. Sorting brings all the uses of an edge together.
@@ -72,31 +68,6 @@ fn weld(motion: &Motion) -> Vec<u32> {
     motion.mesh.positions.iter().zip(0..).map(weld_vertex).collect()
 }
 
-/// The centres of the holes, if the open edges are all separate loops of three, and few beside the mesh's size.
-fn pinholes(mesh: &Mesh, open_edges: &[[u32; 2]]) -> Option<Vec<DVec3>> {
-    let triangles = mesh.triangles.len();
-    if triangles < LEAST_TRIANGLES_FOR_PINHOLES
-        || open_edges.len() / 3 > (triangles / TRIANGLES_PER_PINHOLE).max(1)
-    {
-        return None;
-    }
-    let mut neighbours: FxHashMap<u32, Vec<u32>> = FxHashMap::default();
-    for &[a, b] in open_edges {
-        neighbours.entry(a).or_default().push(b);
-        neighbours.entry(b).or_default().push(a);
-    }
-    let mut holes = Vec::new();
-    for &[a, b] in open_edges {
-        let &c = neighbours[&a].iter().find(|c| neighbours[&b].contains(c))?;
-        // Each loop is met three times, and counted at the edge between its two lowest vertices.
-        if c > b {
-            let corners = [a, b, c].map(|vertex| mesh.positions[vertex as usize].as_dvec3());
-            holes.push(corners.iter().sum::<DVec3>() / 3.0);
-        }
-    }
-    Some(holes)
-}
-
 impl Borders {
     pub fn of(motion: &Motion) -> Self {
         let mesh = motion.mesh;
@@ -116,20 +87,22 @@ impl Borders {
 
         let mut flags = vec![0; mesh.triangles.len()];
         let mut is_on_border = vec![false; welded.len()];
-        let mut unshared_sides = vec![0_u8; mesh.triangles.len()];
-        let mut open_edges = Vec::new();
+        let mut open_sides = Vec::new();
+        let mut open_edges = 0;
         let mut closed = true;
         for uses in HalfEdge::by_edge(&half_edges).filter(|uses| !HalfEdge::are_balanced(uses)) {
             closed = false;
-            if uses.len() % 2 == 1 {
-                open_edges.push(uses[0].ends);
+            open_edges += uses.len() % 2;
+            if let &[HalfEdge { owner: (triangle, side), .. }] = uses {
+                let corners = corners_of(triangle as usize);
+                let vertices = [1, 2, 0].map(|step| corners[(usize::from(side) + step) % 3]);
+                open_sides.push(OpenSide { vertices, triangle });
             }
             for end in uses[0].ends {
                 is_on_border[end as usize] = true;
             }
             for &HalfEdge { owner: (triangle, side), .. } in uses {
                 flags[triangle as usize] |= 1 << side;
-                unshared_sides[triangle as usize] += u8::from(uses.len() == 1);
             }
         }
         for (triangle, flags) in flags.iter_mut().enumerate() {
@@ -138,9 +111,10 @@ impl Borders {
             }
         }
 
-        // A triangle on its own has the outline of a missing one.
-        let has_lone_triangle = unshared_sides.contains(&3);
-        let pinholes = if has_lone_triangle { None } else { pinholes(mesh, &open_edges) };
-        Self { flags, open_edges: open_edges.len(), closed, pinholes: pinholes.unwrap_or_default() }
+        let mut pieces = DisjointSets::new(mesh.triangles.len());
+        for pair in half_edges.windows(2).filter(|pair| pair[0].ends == pair[1].ends) {
+            pieces.union(pair[0].owner.0, pair[1].owner.0);
+        }
+        Self { flags, open_edges, closed, faults: SourceFaults::find(mesh, &open_sides, pieces) }
     }
 }

@@ -2,6 +2,7 @@
 
 use super::borders::Borders;
 use super::findings::LISTED_FAULTS;
+use super::openings::SourceFaults;
 use super::rays::Until;
 use super::structure::Structure;
 use super::{Fault, FaultKind, Findings, RayPlan};
@@ -63,10 +64,15 @@ impl<'a> CagedShape<'a> {
     }
 
     /// The first of the faults that need no rays to be found.
-    fn faults_at_rest(&self) -> impl Iterator<Item = Fault> {
-        let hole = |&position| Fault::at_rest(FaultKind::SourceHole, None, position);
-        let of_structure = self.structure.faults.iter().take(LISTED_FAULTS).cloned();
-        of_structure.chain(self.borders.pinholes.iter().take(LISTED_FAULTS).map(hole))
+    fn faults_at_rest(&self) -> Vec<Fault> {
+        let mut faults: Vec<Fault> = self.structure.faults.iter().take(LISTED_FAULTS).cloned().collect();
+        let SourceFaults { holes, cracks } = &self.borders.faults;
+        for (kind, positions) in [(FaultKind::SourceHole, holes), (FaultKind::SourceCrack, cracks)] {
+            faults.extend(
+                positions.iter().take(LISTED_FAULTS).map(|&position| Fault::at_rest(kind, None, position)),
+            );
+        }
+        faults
     }
 
     /// Tests it with its own overlap. `progress` is told of each batch of rays.
@@ -74,7 +80,8 @@ impl<'a> CagedShape<'a> {
         let Shape { level, mode, epsilon, .. } = *self.shape;
         let mut findings = self.trace(device, plan, epsilon, Until::AllRays, progress)?;
         findings.structure_faults = self.structure.faults.len() as u64;
-        findings.source_holes = self.borders.pinholes.len() as u64;
+        findings.source_holes = self.borders.faults.holes.len() as u64;
+        findings.source_cracks = self.borders.faults.cracks.len() as u64;
         findings.faults.splice(..0, self.faults_at_rest());
         for fault in &mut findings.faults {
             fault.asset = self.name().into();
@@ -108,5 +115,27 @@ impl<'a> CagedShape<'a> {
             }
         }
         Ok(candidates.get(undecided.start).copied())
+    }
+}
+
+/// Lets a test keep the rays from what the structure knows.
+#[cfg(test)]
+impl CagedShape<'_> {
+    pub fn seams(&self) -> &[crate::layout::Seam] {
+        &self.structure.seams
+    }
+
+    /// The shape with these seams to aim at, in place of its own.
+    pub fn with_seams(mut self, seams: Vec<crate::layout::Seam>) -> Self {
+        self.structure.seams = seams;
+        self
+    }
+
+    pub fn has_structure_faults(&self) -> bool {
+        !self.structure.faults.is_empty()
+    }
+
+    pub fn leaks(&self, device: &Device, plan: &RayPlan) -> Result<bool> {
+        Ok(self.trace(device, plan, self.shape.epsilon, Until::FirstLeak, &|_| ())?.leaks > 0)
     }
 }

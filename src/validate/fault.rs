@@ -21,8 +21,10 @@ pub enum FaultKind {
     UnpairedEdge,
     /// A vertex lies outside its tet, or off the lattice that makes seams exact.
     StrayVertex,
-    /// The source mesh itself lacks a triangle.
+    /// A nearly closed piece of the source mesh itself has a hole.
     SourceHole,
+    /// Such a piece has open edges that lie along each other.
+    SourceCrack,
 }
 
 impl std::fmt::Display for FaultKind {
@@ -34,6 +36,7 @@ impl std::fmt::Display for FaultKind {
             Self::UnpairedEdge => "unpaired seam edge",
             Self::StrayVertex => "stray vertex",
             Self::SourceHole => "hole in the source mesh",
+            Self::SourceCrack => "crack in the source mesh",
         })
     }
 }

@@ -7,6 +7,7 @@ mod caged_shape;
 mod fault;
 mod findings;
 mod heat_map;
+mod openings;
 mod picture;
 mod pixel_errors;
 mod rays;
@@ -29,10 +30,6 @@ use crate::error::{Error, Result};
 use crate::scene::{Frames, Mode};
 use std::path::Path;
 
-/// How many rays are traced in all, unless the caller says.
-const CPU_RAYS: u64 = 2_000_000;
-const GPU_RAYS: u64 = 200_000_000;
-
 /// How thoroughly a scene is validated, and what passes.
 #[derive(Clone)]
 pub struct ValidationOptions {
@@ -45,15 +42,18 @@ pub struct ValidationOptions {
     pub seed: u64,
     /// Whether to search for the smallest overlap that leaks no ray.
     pub find_epsilon: bool,
-    /// Whether a source mesh passes that is closed but for a few missing triangles.
+    /// Whether a source mesh passes that is closed but for holes and cracks.
     pub allow_holes: bool,
 }
 
 impl ValidationOptions {
     pub const DEFAULT_AIMED: f32 = 0.75;
+    /// How many rays are traced in all, unless the caller says.
+    pub const CPU_RAYS: u64 = 2_000_000;
+    const GPU_RAYS: u64 = 200_000_000;
 
     pub fn rays_on(&self, device: &Device) -> u64 {
-        self.rays.unwrap_or(if device.kind() == DeviceKind::Cpu { CPU_RAYS } else { GPU_RAYS })
+        self.rays.unwrap_or(if device.kind() == DeviceKind::Cpu { Self::CPU_RAYS } else { Self::GPU_RAYS })
     }
 }
 
@@ -143,7 +143,7 @@ impl Validator {
         }
 
         let seams_hold = total.leaks + total.double_hits + total.structure_faults == 0;
-        let passed = seams_hold && (total.source_holes == 0 || options.allow_holes);
+        let passed = seams_hold && (total.source_holes + total.source_cracks == 0 || options.allow_holes);
         Ok(Verdict { passed, total, shapes })
     }
 

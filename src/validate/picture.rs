@@ -25,7 +25,7 @@ fn color(kind: FaultKind) -> Rgba<u8> {
     match kind {
         FaultKind::Leak => Rgba([255, 0, 0, 255]),
         FaultKind::DoubleHit => Rgba([255, 200, 0, 255]),
-        FaultKind::SourceHole => Rgba([0, 60, 255, 255]),
+        FaultKind::SourceHole | FaultKind::SourceCrack => Rgba([0, 60, 255, 255]),
         FaultKind::Area | FaultKind::UnpairedEdge | FaultKind::StrayVertex => Rgba([255, 0, 255, 255]),
     }
 }

@@ -54,8 +54,8 @@ struct TestBench<'a> {
 impl TestBench<'_> {
     /// Returns the camera's position, which the posed shape is relative to.
     fn set_pose(&mut self, TestPose { copy, frame }: TestPose) -> Result<DVec3> {
-        let time = self.isolated.compiled().scene().time_of(frame);
-        let pose = self.isolated.pose(copy, time);
+        let [key_pose, pose] = self.isolated.poses_of_frame(copy, frame);
+        self.worker.backend.set_key_pose(&key_pose)?;
         self.worker.set_pose(self.isolated.compiled(), &pose)?;
         Ok(pose.origin)
     }
@@ -140,6 +140,7 @@ impl<'a> CagedShape<'a> {
                 backend.posed_vertices()?.iter().map(|vertex| vertex.as_dvec3()).collect();
             let handedness = self.compiled.deforming_source(pose.copy).transform.matrix3.determinant();
             findings.add_pose(self.cage, &posed, handedness);
+            findings.refitted_poses += u64::from(backend.is_refitted());
 
             for done in (0..bundles_per_pose).step_by(BUNDLES_PER_BATCH as usize) {
                 let bundles = (bundles_per_pose - done).min(BUNDLES_PER_BATCH);

@@ -4,7 +4,7 @@ use super::borders::{Borders, HalfEdge};
 use super::fault::{Fault, FaultKind};
 use crate::asset::Mesh;
 use crate::cook::{Cage, LATTICE_STEPS, corner_weights};
-use crate::layout::Seam;
+use crate::layout::{NONE, Seam};
 use glam::{DVec3, Vec3};
 use rayon::prelude::*;
 
@@ -26,6 +26,23 @@ fn vertex_key(corners: [u32; 4], local: Vec3) -> VertexKey {
     });
     key.sort_unstable();
     key
+}
+
+/// The side of a fragment that runs between its first two corners, with no partner yet.
+fn lone_seam([from, to, apex]: [Vec3; 3], tet: u32, source: u32) -> Seam {
+    Seam { from, tet, to, source, apex, partner_tet: NONE, partner_apex: Vec3::ZERO, unused: 0 }
+}
+
+/// The seam of each use of an edge. Two that run against each other are partners.
+fn paired_seams(uses: &[HalfEdge<VertexKey, Seam>]) -> Vec<Seam> {
+    let with_partner =
+        |own: Seam, other: Seam| Seam { partner_tet: other.tet, partner_apex: other.apex, ..own };
+    match uses {
+        [a, b] if a.is_rising != b.is_rising => {
+            vec![with_partner(a.owner, b.owner), with_partner(b.owner, a.owner)]
+        }
+        _ => uses.iter().map(|half_edge| half_edge.owner).collect(),
+    }
 }
 
 /// A cage, beside the mesh that it was cut from.
@@ -102,8 +119,10 @@ impl Examiner<'_> {
         let micro_mesh = &self.cage.meshes[tet];
         let key = |local: Vec3| vertex_key(self.cage.tets[tet], local);
         let sides = micro_mesh.fragments.iter().flat_map(|fragment| {
-            let corners = fragment.corners;
-            (0..3).map(move |side| HalfEdge::new(corners[side], corners[(side + 1) % 3], fragment.source))
+            (0..3).map(move |side| {
+                let [from, to, apex] = [0, 1, 2].map(|step| fragment.corners[(side + step) % 3]);
+                HalfEdge::new(from, to, (fragment.source, apex))
+            })
         });
         let mut half_edges: Vec<_> = sides.collect();
         half_edges.sort_unstable();
@@ -113,7 +132,8 @@ impl Examiner<'_> {
             let [lesser, greater] = uses[0].ends.map(|end| micro_mesh.vertices[end as usize]);
             let seams = uses.iter().map(|half_edge| {
                 let [from, to] = if half_edge.is_rising { [lesser, greater] } else { [greater, lesser] };
-                Seam { from, to, tet: tet as u32, source: half_edge.owner }
+                let (source, apex) = half_edge.owner;
+                lone_seam([from, to, micro_mesh.vertices[apex as usize]], tet as u32, source)
             });
             // A border within the tet cannot be a seam, and most loose edges of foliage are borders.
             let [first, second] = [lesser, greater].map(corner_weights);
@@ -130,8 +150,8 @@ impl Examiner<'_> {
         let mut edges = Vec::new();
         for (micro_mesh, tet) in self.cage.meshes.iter().zip(0..) {
             for fragment in &micro_mesh.fragments {
-                let [from, to, _] = fragment.corners.map(|corner| micro_mesh.vertices[corner as usize]);
-                edges.push(Seam { from, to, tet, source: fragment.source });
+                let corners = fragment.corners.map(|corner| micro_mesh.vertices[corner as usize]);
+                edges.push(lone_seam(corners, tet, fragment.source));
             }
         }
         edges
@@ -158,7 +178,7 @@ impl Structure {
                 let middle = examiner.rest_position(tet, from.midpoint(to));
                 faults.push(Fault::at_rest(FaultKind::UnpairedEdge, Some(tet), middle));
             }
-            seams.extend(uses.iter().map(|half_edge| half_edge.owner));
+            seams.extend(paired_seams(uses));
         }
 
         if seams.is_empty() {

@@ -43,3 +43,34 @@ fn a_source_that_lacks_one_triangle_fails_as_the_sources_fault() {
     assert_eq!(studio.report()["leaks"], 0);
     studio.run("validate holed.obj --rays 2e4 --allow-holes", 0);
 }
+
+#[test]
+fn a_box_that_lacks_a_whole_face_fails() {
+    let studio = Studio::new();
+    studio.write("open.obj", CUBE.replace("f 1 3 4 2", ""));
+    studio.says("validate open.obj --rays 2e4 --report report.json", 4, "missing from the source");
+    assert_eq!(studio.report()["faults"][0]["kind"], "source_hole");
+}
+
+#[test]
+fn the_verdict_counts_every_excuse() {
+    let studio = Studio::new();
+    studio.write("card.obj", "v 0 0 0\nv 1 0 0.3\nv 1 1 0.3\nv 0 1 0\nf 1 2 3 4\n");
+    studio.says("validate card.obj --rays 1e5 --report report.json", 0, "misses excused by rounding");
+    let report = studio.report();
+    assert!(report["excused_border"].as_u64() > Some(0), "{report}");
+    assert!(report["excused_grazing"].is_u64() && report["excused_outline"].is_u64());
+    studio.says("validate card.obj --rays 1e5 --mode strict", 0, "no miss excused");
+}
+
+#[test]
+#[ignore = "needs the shared assets"]
+fn a_hairline_crack_and_a_missing_quad_fail_unless_they_are_allowed() {
+    let studio = Studio::new();
+    for (file, key) in [("hairline.obj", "source_cracks"), ("missing_quad.obj", "source_holes")] {
+        studio.write(file, std::fs::read(format!("../shared/cases/trust/{file}")).unwrap());
+        studio.says(&format!("validate {file} --rays 5e4 --report report.json"), 4, "--allow-holes");
+        assert_eq!(studio.report()[key], 1);
+        studio.says(&format!("validate {file} --rays 5e4 --allow-holes"), 0, "PASSED");
+    }
+}

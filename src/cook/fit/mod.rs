@@ -3,7 +3,6 @@
 //! These rounds work on a few poses. Once those are met, the cage is measured in all of them, and the
 //! ones in which it fails join the working poses.
 
-mod disjoint_sets;
 mod joints;
 mod least_squares;
 mod piece;

@@ -1,6 +1,5 @@
 //! Sorts a cell's fragments into connected pieces, each with the integrals that a fit needs.
 
-use super::disjoint_sets::DisjointSets;
 use crate::asset::{Mesh, RigPose};
 use crate::cook::cell::{Cell, LatticeMesh, LatticePoint};
 use crate::cook::grid::Grid;
@@ -8,6 +7,7 @@ use crate::cook::lanes::{LANE_COUNT, Lanes};
 use crate::cook::motion::{Motion, PoseBatch};
 use crate::cook::tracked::{TrackedFragment, TrackedMesh, TrackedPoint};
 use crate::cook::{MicroMesh, corner_weights, tet_map};
+use crate::disjoint_sets::DisjointSets;
 use glam::{DAffine3, DMat3, DMat4, DVec3, DVec4, Vec4};
 
 /// The most triangles that stand for a piece when keys move it.

@@ -3,12 +3,12 @@
 //! Pieces that touch share the corners of the face, edge or vertex where they do, which keeps seams
 //! closed. Others at the same vertex share it only if they would take it along the same path.
 
-use super::disjoint_sets::DisjointSets;
 use super::topology::{CagedPiece, Topology};
 use crate::cook::corner_weights;
 use crate::cook::lanes::{self, BATCH_SIZE};
 use crate::cook::motion::{Motion, PathSignature, PoseBatch};
 use crate::cook::tracked::{SHARED_POINT_LEEWAY, TrackedPoint};
+use crate::disjoint_sets::DisjointSets;
 use glam::{DVec3, DVec4};
 use rayon::prelude::*;
 

@@ -33,6 +33,10 @@ struct MovingStructures {
     _unit_box: DynamicAccel,
     /// Whether the instance AS is refitted between keys.
     refits_instances: bool,
+    /// Whether it was refitted for the last pose.
+    is_refitted: bool,
+    /// The handle that `tet_boxes` had in the last pose.
+    tet_boxes_handle: u64,
     /// The time of the pose that the structures which are refitted were built in.
     key_time: Option<f64>,
 }
@@ -52,7 +56,7 @@ impl MovingStructures {
         let boxed_tets = if !has_fast_tets || tables.with_reference { tet_count } else { 0 };
         // A refit cannot turn an instance into a world-space tet, which clips call for in nearly every pose.
         let has_clips = fast_shapes().any(|shape| !shape.cage_binding().is_empty());
-        let refits_instances = has_fast_tets && !has_clips && !tables.with_reference;
+        let refits_instances = has_fast_tets && !has_clips;
 
         let instance_count = instanced_tets + exact.count() + rigid_count + u32::from(boxed_tets > 0);
         let instances = DynamicAccel::over_instances(context, instance_count, refits_instances)?;
@@ -83,6 +87,8 @@ impl MovingStructures {
             tet_boxes,
             _unit_box: unit_box,
             refits_instances,
+            is_refitted: false,
+            tet_boxes_handle: 0,
             key_time: None,
         })
     }
@@ -96,6 +102,7 @@ impl MovingStructures {
     fn build_tet_boxes(&mut self, context: &OptixContext) -> Result<()> {
         // SAFETY: it has no instances, and this is a build.
         let handle = unsafe { self.tet_boxes.build(context, Operation::Build) }?;
+        self.tet_boxes_handle = handle;
         if handle == 0 {
             return Ok(());
         }
@@ -149,8 +156,11 @@ impl MovingStructures {
             self.exact.update(context, operation)?;
             self.describe(processor, *scene)?;
         }
+        let earlier_handle = self.tet_boxes_handle;
         self.build_tet_boxes(context)?;
-        let can_refit = self.refits_instances && is_near_key && self.changed.read::<u32>()? == [0];
+        let may_refit = self.refits_instances && is_near_key && self.tet_boxes_handle == earlier_handle;
+        let can_refit = may_refit && self.changed.read::<u32>()? == [0];
+        self.is_refitted = can_refit;
         let operation = if can_refit { Operation::Refit } else { Operation::Build };
         // SAFETY: every instance was just written, and a refit follows the build at the key.
         scene.top = unsafe { self.instances.build(context, operation) }?;
@@ -220,6 +230,10 @@ impl Accelerator<OptixProcessor> for OptixStructures {
     fn wanted_key_time(&self, key_time: Option<f64>) -> Option<f64> {
         let moving = self.moving.as_ref()?;
         key_time.filter(|_| moving.uses_keys() && key_time != moving.key_time)
+    }
+
+    fn is_refitted(&self) -> bool {
+        self.moving.as_ref().is_some_and(|moving| moving.is_refitted)
     }
 
     unsafe fn refit(
