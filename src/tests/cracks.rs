@@ -114,19 +114,8 @@ fn rays_alone_find_every_crack_of_the_published_widths() {
     }
 }
 
-#[test]
-#[ignore = "explore"]
-fn explore() {
-    for (distance, exponent) in [(100.0, -23), (10_000.0, -17), (10_000.0, -18)] {
-        println!(
-            "{distance} {exponent} {}",
-            Specimen::at(distance).found_by_rays(&Device::cpu(), exponent, TRIALS)
-        );
-    }
-}
-
 /// Fast mode clips its overlap from the source, so its finest crack is a seam that has none.
-fn one_seam_without_overlap_leaks_in_nearly_every_case(device: &Device) {
+fn one_seam_without_overlap_is_always_found(device: &Device) {
     let specimen = Specimen::at(4.0);
     let compiled = compile(&specimen.shot, TraceOptions { mode: Mode::Fast, epsilon: Some(0.0) });
     let is_found = |&(trial, &seam): &(usize, &Seam)| {
@@ -135,11 +124,10 @@ fn one_seam_without_overlap_leaks_in_nearly_every_case(device: &Device) {
         shape.leaks(device, &specimen.plan(1, trial)).unwrap()
     };
     let found = specimen.random_seams().take(TRIALS).enumerate().filter(is_found).count();
-    println!("FOUND {found}");
     assert_eq!(found, TRIALS);
 }
 
 on_each_device!(
     rays_alone_find_cracks_that_are_narrower_than_rounding,
-    one_seam_without_overlap_leaks_in_nearly_every_case,
+    one_seam_without_overlap_is_always_found,
 );

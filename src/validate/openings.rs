@@ -129,11 +129,27 @@ impl Opening {
         }
     }
 
-    /// Whether it is a hole, in a nearly closed piece that has this area.
-    fn is_hole(&self, piece_area: f64) -> bool {
-        // The end of a twig has few sides too, but a twig is long beside its girth.
-        let is_face_of_box = self.sides <= 4 && self.lean > BOX_LEAN && piece_area < self.perimeter.powi(2);
-        self.area <= LARGEST_HOLE * piece_area && (self.lean > HOLE_LEAN || is_face_of_box)
+    fn is_hole_in(&self, piece: &Piece) -> bool {
+        // The foot of a twig may have four sides too, but a twig is long beside its girth, or open at its tip.
+        let is_boxlike = piece.openings == 1 && piece.area < self.perimeter.powi(2);
+        let is_face_of_box = is_boxlike && self.sides == 4 && self.lean > BOX_LEAN;
+        let is_small = self.area <= LARGEST_HOLE * piece.area;
+        piece.is_nearly_closed() && is_small && (self.lean > HOLE_LEAN || is_face_of_box)
+    }
+}
+
+/// A part of the mesh whose triangles are joined by edges or by cracks.
+#[derive(Clone, Default)]
+struct Piece {
+    area: f64,
+    openings: usize,
+    /// The area that would close its openings.
+    open_area: f64,
+}
+
+impl Piece {
+    fn is_nearly_closed(&self) -> bool {
+        self.open_area < NEARLY_CLOSED * self.area
     }
 }
 
@@ -164,22 +180,22 @@ fn chains(
 }
 
 impl SourceFaults {
-    /// `pieces` joins the triangles that share an edge.
-    pub fn find(mesh: &Mesh, sides: &[OpenSide], mut pieces: DisjointSets) -> Self {
+    /// `joined` joins the triangles that share an edge.
+    pub fn find(mesh: &Mesh, sides: &[OpenSide], mut joined: DisjointSets) -> Self {
         // A crack does not divide a piece.
         let rims: Vec<Rim> = sides.iter().map(|side| Rim::new(mesh, side)).collect();
         let other_lips = other_lips(&rims);
         for (side, other_lip) in sides.iter().zip(&other_lips) {
             if let &Some(other) = other_lip {
-                pieces.union(side.triangle, sides[other].triangle);
+                joined.union(side.triangle, sides[other].triangle);
             }
         }
-        let (pieces, piece_count) = pieces.into_labels();
-        let piece_of = |side: usize| pieces[sides[side].triangle as usize];
-        let mut areas = vec![0.0; piece_count];
-        for (triangle, &piece) in pieces.iter().enumerate() {
+        let (labels, piece_count) = joined.into_labels();
+        let piece_of = |side: usize| labels[sides[side].triangle as usize];
+        let mut pieces = vec![Piece::default(); piece_count];
+        for (triangle, &label) in labels.iter().enumerate() {
             let [a, b, c] = mesh.corners(triangle);
-            areas[piece as usize] += (b - a).cross(c - a).length() / 2.0;
+            pieces[label as usize].area += (b - a).cross(c - a).length() / 2.0;
         }
 
         let (cracks, loops): (Vec<_>, Vec<_>) = chains(sides, &other_lips, piece_of)
@@ -190,19 +206,16 @@ impl SourceFaults {
         };
         let openings: Vec<Opening> =
             loops.iter().map(opening).filter(|opening| opening.perimeter > 0.0).collect();
-        let mut open_areas = vec![0.0; piece_count];
         for opening in &openings {
-            open_areas[opening.piece as usize] += opening.area;
+            let piece = &mut pieces[opening.piece as usize];
+            piece.openings += 1;
+            piece.open_area += opening.area;
         }
 
-        let is_nearly_closed =
-            |piece: u32| open_areas[piece as usize] < NEARLY_CLOSED * areas[piece as usize];
-        let is_hole = |opening: &&Opening| {
-            is_nearly_closed(opening.piece) && opening.is_hole(areas[opening.piece as usize])
-        };
-        let cracks = cracks.iter().filter(|chain| is_nearly_closed(piece_of(chain[0])));
+        let holes = openings.iter().filter(|opening| opening.is_hole_in(&pieces[opening.piece as usize]));
+        let cracks = cracks.iter().filter(|chain| pieces[piece_of(chain[0]) as usize].is_nearly_closed());
         Self {
-            holes: openings.iter().filter(is_hole).map(|opening| opening.centre).collect(),
+            holes: holes.map(|opening| opening.centre).collect(),
             cracks: cracks.map(|chain| rims[chain[0]].middle()).collect(),
         }
     }
@@ -306,6 +319,7 @@ mod tests {
             ("blade", surface([1, 12], |u, v| Vec3::new(0.004 * u, v, 0.3 * v * v), all)),
             ("bowl", globe(|_, row| row < 6)),
             ("trunk", surface([12, 6], |u, v| around(u, 1.0 - 0.4 * v, 9.0 * v), all)),
+            ("stump", surface([4, 2], |u, v| around(u, 1.0 - 0.999 * v * v * v, 4.0 * v), all)),
             ("stalk", surface([3, 6], |u, v| around(u, 0.02 - 0.01 * v, v), all)),
             ("leaf on the tip of a twig", joined(twig(), &leaf, DVec3::Z * 3.0)),
         ];
