@@ -58,7 +58,7 @@ impl Shot {
     pub fn validate(self, device: Device, rays: Option<u64>) -> Result<Validated, Error> {
         let attempt = || {
             let (compiled, device, source) = self.compile_for(device)?;
-            let validator = Validator::new(compiled, !scene::is_shot_file(&source.input))?;
+            let mut validator = Validator::new(compiled, !scene::is_shot_file(&source.input), &[])?;
             validator.check_has_cages(&source.input)?;
             let options =
                 ValidationOptions { rays: rays.map(|rays| rays.max(1)), ..ValidationOptions::default() };

@@ -120,8 +120,9 @@ fn print(verdict: &ShapeVerdict) {
     }
 }
 
-fn replay(report: &Path, validator: &Validator, device: &Device) -> Result<()> {
+fn replay(report: &Path, compiled: CompiledScene, every_clip: bool, device: &Device) -> Result<()> {
     let faults = validate::read_faults(report)?;
+    let mut validator = Validator::new(compiled, every_clip, &validate::frames_of(&faults))?;
     let unfit = || Error::input(report, "it lists no rays, or rays of an asset that this input lacks");
     let outcomes = validator.replay(device, &faults)?.ok_or_else(unfit)?;
     for &(fault, happens) in &outcomes {
@@ -195,7 +196,7 @@ impl args::Validate {
     }
 
     /// Tests the seams, and prints each shape's verdict as it comes.
-    fn test_seams(&self, validator: &Validator, device: &Device) -> Result<Verdict> {
+    fn test_seams(&self, validator: &mut Validator, device: &Device) -> Result<Verdict> {
         let Self { rays, aimed, seed, find_epsilon, allow_holes, .. } = *self;
         let options = ValidationOptions {
             frames: self.subject.frames.clone(),
@@ -248,12 +249,12 @@ pub fn run(arguments: &args::Validate, loader: &Loader) -> Result<()> {
     }
     let every_clip = !scene::is_shot_file(&subject.input) && subject.clip.is_none();
     if let Some(report) = &arguments.replay {
-        return replay(report, &Validator::new(compiled, every_clip)?, &device);
+        return replay(report, compiled, every_clip, &device);
     }
     let pixel_errors = arguments.pixel_errors(&mut compiled, &device)?;
-    let validator = Validator::new(compiled, every_clip)?;
+    let mut validator = Validator::new(compiled, every_clip, subject.frames.as_deref().unwrap_or_default())?;
     validator.check_has_cages(&subject.input)?;
-    let verdict = arguments.test_seams(&validator, &device)?;
+    let verdict = arguments.test_seams(&mut validator, &device)?;
 
     if let Some(path) = &subject.report {
         let report = Report {

@@ -119,3 +119,9 @@ impl FaultRay {
         })
     }
 }
+
+/// The frames that these faults happened in, in order, each once.
+pub fn frames_of(faults: &[Fault]) -> Vec<i32> {
+    let frames: std::collections::BTreeSet<i32> = faults.iter().filter_map(|fault| fault.frame).collect();
+    frames.into_iter().collect()
+}

@@ -16,7 +16,7 @@ mod structure;
 mod test_motion;
 
 pub use caged_shape::{CagedShape, ShapeVerdict};
-pub use fault::{Fault, FaultKind, read_faults};
+pub use fault::{Fault, FaultKind, frames_of, read_faults};
 pub use findings::Findings;
 pub use heat_map::heat_map;
 pub use pixel_errors::{PixelError, PixelErrors};
@@ -25,9 +25,11 @@ pub use self_test::SelfTest;
 pub use test_motion::give_motion;
 
 use crate::compile::{CompiledScene, DeviceKind};
+use crate::context::Context;
 use crate::device::Device;
 use crate::error::{Error, Result};
-use crate::scene::{Frames, Mode};
+use crate::prepare::TraceOptions;
+use crate::scene::{Frames, Mode, Scene};
 use std::path::Path;
 
 /// How thoroughly a scene is validated, and what passes.
@@ -90,16 +92,55 @@ pub struct Verdict {
 /// A scene in which every cage has some motion to be tested in.
 pub struct Validator {
     compiled: CompiledScene,
+    /// The scene as it came, if frames of several blocks will need levels of detail and overlaps of their own.
+    source: Option<CompiledScene>,
+    every_clip: bool,
+}
+
+/// Compiles a scene once each of its cages has some motion.
+fn in_motion(
+    mut scene: Scene,
+    every_clip: bool,
+    options: TraceOptions,
+    context: &Context,
+) -> Result<CompiledScene> {
+    give_motion(&mut scene, every_clip, &context.cache)?;
+    CompiledScene::with_given_cages(scene, options, context)
 }
 
 impl Validator {
-    /// With `every_clip`, each copy is tested in all of its model's clips, and not just its own.
-    pub fn new(compiled: CompiledScene, every_clip: bool) -> Result<Self> {
-        let options = compiled.options();
-        let context = compiled.context().clone();
-        let mut scene = compiled.into_scene();
-        give_motion(&mut scene, every_clip, &context.cache)?;
-        Ok(Self { compiled: CompiledScene::with_given_cages(scene, options, &context)? })
+    /// With `every_clip`, each copy is tested in all of its model's clips, and not just its own. `frames` are those
+    /// that will be tested, or none for the scene's own.
+    pub fn new(mut source: CompiledScene, every_clip: bool, frames: &[i32]) -> Result<Self> {
+        if let Some(&first) = frames.first() {
+            source.choose_for(first)?;
+        }
+        let options = source.options();
+        let context = source.context().clone();
+        let (scene, source) = match source.scene().blocks().split(frames).count() {
+            0 | 1 => (source.into_scene(), None),
+            _ => (source.scene().clone(), Some(source)),
+        };
+        Ok(Self { compiled: in_motion(scene, every_clip, options, &context)?, source, every_clip })
+    }
+
+    /// Splits frames into runs that each share their levels of detail and their overlaps.
+    fn runs<'a>(&self, frames: &'a [i32]) -> Vec<&'a [i32]> {
+        match &self.source {
+            Some(source) => source.scene().blocks().split(frames).collect(),
+            None => vec![frames],
+        }
+    }
+
+    /// Takes on the levels of detail and the overlaps that this frame is rendered with.
+    fn choose_for(&mut self, frame: i32) -> Result<()> {
+        let Some(source) = &mut self.source else { return Ok(()) };
+        source.choose_for(frame)?;
+        if source.scene().block != self.compiled.scene().block {
+            self.compiled =
+                in_motion(source.scene().clone(), self.every_clip, source.options(), source.context())?;
+        }
+        Ok(())
     }
 
     fn caged_shapes(&self) -> usize {
@@ -114,32 +155,37 @@ impl Validator {
         Ok(())
     }
 
-    /// Tests every caged shape. The rays are shared evenly among them.
+    /// Tests every caged shape. The rays are shared evenly among the frames and among the shapes.
     pub fn validate(
-        &self,
+        &mut self,
         device: &Device,
         options: &ValidationOptions,
         on_event: &dyn Fn(ValidationEvent),
     ) -> Result<Verdict> {
         let spread_frames = || self.compiled.scene().frames.spread(RayPlan::POSES).collect();
-        let plan = RayPlan {
-            frames: options.frames.as_ref().map_or_else(spread_frames, |frames| frames.to_vec()),
-            rays: options.rays_on(device).div_ceil(self.caged_shapes().max(1) as u64),
-            aimed: options.aimed,
-            seed: options.seed,
-        };
+        let frames: Vec<i32> = options.frames.as_ref().map_or_else(spread_frames, |frames| frames.to_vec());
         let mut total = Findings::default();
         let mut shapes = Vec::new();
-        for shape in CagedShape::all(&self.compiled) {
-            let asset = shape.name();
-            let mut verdict =
-                shape.validate(device, &plan, &|rays| on_event(ValidationEvent::Traced { asset, rays }))?;
-            if options.find_epsilon && verdict.mode == Mode::Fast {
-                verdict.smallest_epsilon = Some(shape.smallest_epsilon(device, &plan)?);
+        for run in self.runs(&frames) {
+            self.choose_for(run[0])?;
+            let rays_of_run = options.rays_on(device) as f64 * (run.len() as f64 / frames.len() as f64);
+            let plan = RayPlan {
+                frames: run.to_vec(),
+                rays: (rays_of_run / self.caged_shapes().max(1) as f64).ceil() as u64,
+                aimed: options.aimed,
+                seed: options.seed,
+            };
+            for shape in CagedShape::all(&self.compiled) {
+                let asset = shape.name();
+                let mut verdict = shape
+                    .validate(device, &plan, &|rays| on_event(ValidationEvent::Traced { asset, rays }))?;
+                if options.find_epsilon && verdict.mode == Mode::Fast {
+                    verdict.smallest_epsilon = Some(shape.smallest_epsilon(device, &plan)?);
+                }
+                on_event(ValidationEvent::Finished(&verdict));
+                total.add(&verdict.findings);
+                shapes.push(verdict);
             }
-            on_event(ValidationEvent::Finished(&verdict));
-            total.add(&verdict.findings);
-            shapes.push(verdict);
         }
 
         let seams_hold = total.leaks + total.double_hits + total.structure_faults == 0;
@@ -150,10 +196,19 @@ impl Validator {
     /// Traces the rays of earlier faults again, and gives each fault with whether it still happens.
     ///
     /// Returns `None` if no fault has a ray, or if some are of an asset that the scene lacks.
-    pub fn replay<'a>(&self, device: &Device, faults: &'a [Fault]) -> Result<Option<Vec<(&'a Fault, bool)>>> {
+    pub fn replay<'a>(
+        &mut self,
+        device: &Device,
+        faults: &'a [Fault],
+    ) -> Result<Option<Vec<(&'a Fault, bool)>>> {
         let mut outcomes = Vec::new();
-        for shape in CagedShape::all(&self.compiled) {
-            outcomes.extend(shape.replay(device, faults)?);
+        for run in self.runs(&frames_of(faults)).into_iter().filter(|run| !run.is_empty()) {
+            self.choose_for(run[0])?;
+            let of_run =
+                || faults.iter().filter(|fault| fault.frame.is_some_and(|frame| run.contains(&frame)));
+            for shape in CagedShape::all(&self.compiled) {
+                outcomes.extend(shape.replay(device, of_run())?);
+            }
         }
         let with_rays = faults.iter().filter(|fault| fault.ray.is_some()).count();
         Ok((!outcomes.is_empty() && outcomes.len() >= with_rays).then_some(outcomes))

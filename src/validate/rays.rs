@@ -169,11 +169,15 @@ impl<'a> CagedShape<'a> {
     }
 
     /// Traces the rays of its own faults again. Gives each fault, and whether it still happens.
-    pub fn replay<'f>(&self, device: &Device, faults: &'f [Fault]) -> Result<Vec<(&'f Fault, bool)>> {
+    pub fn replay<'f>(
+        &self,
+        device: &Device,
+        faults: impl IntoIterator<Item = &'f Fault>,
+    ) -> Result<Vec<(&'f Fault, bool)>> {
         let mut bench = self.load(device, self.shape.epsilon)?;
         let mut outcomes = Vec::new();
         for fault in
-            faults.iter().filter(|fault| fault.asset == self.name() && fault.level == self.shape.level)
+            faults.into_iter().filter(|fault| fault.asset == self.name() && fault.level == self.shape.level)
         {
             let (Some(name), Some(frame), Some(ray)) = (&fault.copy, fault.frame, fault.ray) else {
                 continue;

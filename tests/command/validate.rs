@@ -74,3 +74,27 @@ fn a_hairline_crack_and_a_missing_quad_fail_unless_they_are_allowed() {
         studio.says(&format!("validate {file} --rays 5e4 --allow-holes"), 0, "PASSED");
     }
 }
+
+#[test]
+fn frames_beyond_the_shots_own_are_tested_with_their_own_overlap() {
+    let studio = Studio::new();
+    studio.write(
+        "away.toml",
+        "camera = { look_at = [0, 0, 0], key = [{ frame = 1, position = [0, 0, 4] }, { frame = 200, position = [0, 0, 400] }] }
+        render.lod = 0
+        assets.cube.file = 'cube.obj'
+        place = [{ asset = 'cube', wind = { strength = 0.1 } }]",
+    );
+    let overlaps = |frames: &str| {
+        studio.run(&format!("validate away.toml --frames {frames} --rays 2e4 --report report.json"), 0);
+        let assets = studio.report()["assets"].as_array().unwrap().clone();
+        assets.iter().map(|asset| asset["epsilon"].as_f64().unwrap()).collect::<Vec<_>>()
+    };
+    let [near, far] = ["1", "100"].map(overlaps);
+    assert!(near[0] < far[0], "{near:?} {far:?}");
+    assert_eq!(overlaps("1,100"), [near[0], far[0]]);
+
+    studio.run("validate away.toml --frames 1,100 --epsilon 0 --rays 2e4 --report report.json", 4);
+    studio.says("validate away.toml --epsilon 0 --replay report.json", 4, "happens again");
+    studio.says("validate away.toml --replay report.json", 0, "gone");
+}
