@@ -14,7 +14,7 @@ mod property;
 mod time_sampling;
 mod xform;
 
-pub use layer::read_layer;
+pub use layer::{LEFT_OUT, read_layer};
 
 use super::Ignored;
 use super::bytes::cut_off;

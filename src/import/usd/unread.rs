@@ -6,7 +6,7 @@
 use super::prim::Prim;
 use super::render::LINEAR_REC709_NAMES;
 use super::skel;
-use crate::import::Ignored;
+use crate::import::{Ignored, alembic};
 
 /// Prims of these types draw nothing themselves, or are read by the prims that use them.
 const UNDRAWN_TYPES: [&str; 19] = [
@@ -63,6 +63,8 @@ pub fn properties(prim: &Prim, names: &[String]) -> Result<Vec<String>, String> 
     if names.iter().any(is_of_skinning) && !skel::has_binding_api(prim) {
         phrases.push("the `skel:` properties of a prim that lacks SkelBindingAPI, as in OpenUSD".into());
     }
+    let lost_from_alembic = prim.composed.and_then(|prim| prim.metadata(alembic::LEFT_OUT)?.text());
+    phrases.extend(lost_from_alembic.map(|what| format!("{what}, in an Alembic layer")));
     phrases.dedup();
     Ok(phrases)
 }

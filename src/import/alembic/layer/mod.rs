@@ -13,8 +13,11 @@ use crate::import::usd_core::sdf::{
     Layer, LayerOffset, ListOp, PrimSpec, Reference, Specifier, Token, TokenMap, Value,
 };
 use attributes::Attributes;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::rc::Rc;
+
+/// The metadata that says what an object has and its prim does not. It counts only if that prim is used.
+pub const LEFT_OUT: &str = "tetrace:leftOut";
 
 /// The USD type of each of AbcGeom's schemas.
 const TYPE_NAMES: [(&str, &str); 8] = [
@@ -32,13 +35,8 @@ const TYPE_NAMES: [(&str, &str); 8] = [
 pub fn read_layer(bytes: FileBytes) -> Result<Layer, String> {
     let file = Rc::new(bytes);
     let archive = Archive::open(&file)?;
-    let mut builder = Builder {
-        archive: &archive,
-        file: &file,
-        sources: TokenMap::default(),
-        visited: HashSet::new(),
-        left_out: BTreeMap::new(),
-    };
+    let mut builder =
+        Builder { archive: &archive, file: &file, sources: TokenMap::default(), visited: HashSet::new() };
     let mut root = PrimSpec::default();
     builder.add_children(archive.top, "", 0, &mut root)?;
     root.fields.set("timeCodesPerSecond", Value::from_number(archive.timeline.fps));
@@ -60,12 +58,7 @@ pub fn read_layer(bytes: FileBytes) -> Result<Layer, String> {
         root.children.insert(prototype_name(next).into(), prototype.into());
         next += 1;
     }
-    let left_out = builder
-        .left_out
-        .iter()
-        .map(|(what, path)| format!("{what} in an Alembic layer, as at {path}"))
-        .collect();
-    Ok(Layer { root: root.into(), guesses_default_prim, left_out, ..Layer::default() })
+    Ok(Layer { root: root.into(), guesses_default_prim, ..Layer::default() })
 }
 
 fn prototype_name(index: usize) -> String {
@@ -79,8 +72,6 @@ struct Builder<'a> {
     sources: TokenMap<()>,
     /// The file offsets of the objects so far. Only a malformed file leads to one of them twice.
     visited: HashSet<usize>,
-    /// The path of the first object that has each thing that its prim lacks.
-    left_out: BTreeMap<String, String>,
 }
 
 impl<'a> Builder<'a> {
@@ -148,7 +139,7 @@ impl<'a> Builder<'a> {
             prim.fields.set("typeName", Value::from_text(type_name));
         }
         if let Some(what) = left_out(schema, &properties).map_err(|cause| error_at(path, cause))? {
-            self.left_out.entry(what).or_insert_with(|| path.into());
+            prim.fields.set(LEFT_OUT, Value::from_text(what));
         }
         let mut attributes = Attributes { prim, file: self.file, timeline: self.archive.timeline };
         attributes.add_all(schema, &properties).map_err(|cause| error_at(path, cause))?;
