@@ -30,6 +30,13 @@ KERNEL_FN f32& catcher_shadowed_light(const FilmPixel& pixel) {
     return pixel.sum(SUM_CATCHER, CATCHER_LIGHT).rgb.y;
 }
 
+// Adds light to one of the first two. Both must round alike, so that a catcher with no shadow is wholly
+// clear.
+KERNEL_FN void add_catcher_light(f32& sum, Vec3 light) {
+    const f32 of_channels = exact_sub(exact_sub(light.x, -light.y), -light.z);
+    sum = exact_sub(sum, exact_mul(of_channels, -1.0f / 3.0f));
+}
+
 KERNEL_FN f32& catcher_coverage(const FilmPixel& pixel) {
     return pixel.sum(SUM_CATCHER, CATCHER_LIGHT).rgb.z;
 }

@@ -11,7 +11,7 @@
 // diffuse.
 KERNEL_FN void add_direct_light(const SampleJob& job, Path& path, Vec3 light, Vec3 direction, Vec3 diffuse) {
     if (path.is_on_catcher()) {
-        catcher_shadowed_light(path.film_pixel(job)) += average(light);
+        add_catcher_light(catcher_shadowed_light(path.film_pixel(job)), light);
     } else if (PASSES && path.bounce == 1) {
         add_scattered_light(job, path, light, {diffuse, path.passes_through(direction)});
     } else {
@@ -43,7 +43,7 @@ KERNEL_FN void aim_shadow_ray(const KernelScene& scene, const SampleJob& job, Pa
         return;
     }
     if (path.is_on_catcher()) {
-        catcher_unshadowed_light(path.film_pixel(job)) += average(contribution);
+        add_catcher_light(catcher_unshadowed_light(path.film_pixel(job)), contribution);
     }
 
     // A shadow's colour arrives whatever is in the way, and the shadow ray carries the rest.
