@@ -69,8 +69,8 @@ struct MissJudge {
             }
 
             // The reference surface lets it through too, but that is made of the same cage, and could be at
-            // fault.
-            if (crosses_seam(ray.direction, target, seam, reach) ||
+            // fault. A crossing behind the ray's origin does not count.
+            if (crosses_seam(ray.direction, target, seam, min(reach, t)) ||
                 (tube_is_cut(ray, t, reach, target.margin) && !tube_meets_border(ray, t, reach, target))) {
                 return {Ruling::LEAKS, ray};
             }
@@ -94,7 +94,7 @@ struct MissJudge {
         const f32 longest = target.is_instanced(scene) ? target.overlap_along(scene, ray.direction) : FAR;
         for (f32 reach = SHORTEST_TUBE * target.margin;; reach *= TUBE_GROWTH) {
             const f32 allowed = min(reach, longest);
-            if (crosses_seam(ray.direction, target, seam, allowed) ||
+            if (crosses_seam(ray.direction, target, seam, min(allowed, t)) ||
                 (!is_near_border(target, ray) && tube_is_cut(ray, t, allowed, target.margin))) {
                 return true;
             }

@@ -3,13 +3,14 @@
 //! Each connected piece of the mesh is judged alone, and each of its openings by its own shape. So one more hole
 //! hides no other, until the piece is more of a sheet than a solid.
 
-use crate::asset::Mesh;
+use crate::asset::{Extent, Mesh};
 use crate::disjoint_sets::DisjointSets;
 use glam::DVec3;
 use rayon::prelude::*;
-use rstar::primitives::{GeomWithData, Line};
+use rstar::primitives::{GeomWithData, Line, Rectangle};
 use rstar::{PointDistance, RTree};
 use rustc_hash::FxHashMap;
+use std::cell::LazyCell;
 
 /// Two sides are the lips of a crack if they lie within these shares of each one's length and its triangle's height.
 const CRACK_PER_LENGTH: f64 = 0.02;
@@ -29,6 +30,8 @@ const SLIT_AREA: f64 = 0.002;
 /// The least `Opening::lean` of any hole, and of one that is the missing face of a box.
 const HOLE_LEAN: f64 = 0.3;
 const BOX_LEAN: f64 = -0.05;
+/// An opening with more sides than two missing quads leave may be a socket, where another solid fits on.
+const MOST_SIDES_OF_A_GAP: usize = 6;
 
 /// A triangle's side that no other triangle shares.
 pub struct OpenSide {
@@ -129,6 +132,13 @@ impl Opening {
         }
     }
 
+    /// Whether another solid lies against it, as where a figure is made of parts that are open inside each other.
+    fn is_socket(&self, solids: &Solids) -> bool {
+        let radius_squared = self.area / std::f64::consts::PI;
+        let mut nearby = solids.locate_within_distance(self.centre.to_array(), radius_squared);
+        self.sides > MOST_SIDES_OF_A_GAP && nearby.any(|solid| solid.data != self.piece)
+    }
+
     fn is_hole_in(&self, piece: &Piece) -> bool {
         // The foot of a twig may have four sides too, but a twig is long beside its girth, or open at its tip.
         let is_boxlike = piece.openings == 1 && piece.area < self.perimeter.powi(2);
@@ -151,6 +161,24 @@ impl Piece {
     fn is_nearly_closed(&self) -> bool {
         self.open_area < NEARLY_CLOSED * self.area
     }
+}
+
+/// The boxes of the nearly closed pieces, each with its label.
+type Solids = RTree<GeomWithData<Rectangle<[f64; 3]>, u32>>;
+
+fn solids(mesh: &Mesh, labels: &[u32], pieces: &[Piece]) -> Solids {
+    let mut extents: FxHashMap<u32, Extent> = FxHashMap::default();
+    for (triangle, &label) in
+        labels.iter().enumerate().filter(|&(_, &label)| pieces[label as usize].is_nearly_closed())
+    {
+        let corners = mesh.corners(triangle);
+        let extent = extents.entry(label).or_insert_with(|| corners.into_iter().collect());
+        *extent = corners.into_iter().chain([extent.low, extent.high]).collect();
+    }
+    let with_label = |(label, extent): (u32, Extent)| {
+        GeomWithData::new(Rectangle::from_corners(extent.low.to_array(), extent.high.to_array()), label)
+    };
+    RTree::bulk_load(extents.into_iter().map(with_label).collect())
 }
 
 /// Sorts the sides into chains: those of one piece that meet at a vertex, and are alike in being lips or not.
@@ -213,6 +241,8 @@ impl SourceFaults {
         }
 
         let holes = openings.iter().filter(|opening| opening.is_hole_in(&pieces[opening.piece as usize]));
+        let solids = LazyCell::new(|| solids(mesh, &labels, &pieces));
+        let holes = holes.filter(|opening| !opening.is_socket(&solids));
         let cracks = cracks.iter().filter(|chain| pieces[piece_of(chain[0]) as usize].is_nearly_closed());
         Self {
             holes: holes.map(|opening| opening.centre).collect(),
@@ -301,6 +331,15 @@ mod tests {
         let card = surface([1, 1], |u, v| Vec3::new(9.0 * u, 9.0 * v, 0.0), |_, _| true);
         let holed = globe(|column, row| (column, row) != (3, 8));
         assert_eq!(holes_and_cracks(&joined(holed, &card, DVec3::ZERO)), [1, 0]);
+    }
+
+    #[test]
+    fn a_wide_opening_that_another_solid_fits_on_is_no_hole() {
+        let whole = globe(|_, _| true);
+        let with_whole_at = |keeps: fn(u32, u32) -> bool, z| joined(globe(keeps), &whole, DVec3::Z * z);
+        assert_eq!(holes_and_cracks(&with_whole_at(|_, row| row < 10, 1.7)), [0, 0]);
+        assert_eq!(holes_and_cracks(&with_whole_at(|_, row| row < 10, -1.7)), [1, 0]);
+        assert_eq!(holes_and_cracks(&with_whole_at(|column, row| (column, row) != (3, 10), 1.7)), [1, 0]);
     }
 
     #[test]
