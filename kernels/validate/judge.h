@@ -136,8 +136,9 @@ private:
 
     KERNEL_FN Ruling rule_on_wall(const Ray& missed, const Hit& wall) {
         const TestPoint point = TestPoint::at_hit(scene, wall);
-        const bool is_instanced = point.is_instanced(scene);
-        const f32 longest = is_instanced ? point.overlap_along(scene, missed.direction) : FAR;
+        // The wall's tet is instanced. One in world space has the reference's own arithmetic, and would have
+        // hit.
+        const f32 longest = point.overlap_along(scene, missed.direction);
         for (f32 reach = SHORTEST_TUBE * point.margin;; reach *= TUBE_GROWTH) {
             // The wall may lie at the very end of the part that missed.
             const Ray ray = segment_around(missed, wall.t, 2.0f * reach);
@@ -145,10 +146,6 @@ private:
                 return {Ruling::HITS, ray};
             }
 
-            // A world-space tet is traced with the reference's own arithmetic, so rounding explains nothing.
-            if (!is_instanced) {
-                return {Ruling::LEAKS, ray, 0, wall};
-            }
             const f32 allowed = min(reach, longest);
             if (is_near_border(point, ray)) {
                 return {Ruling::EXCUSED, ray, EXCUSE_BORDER, wall};

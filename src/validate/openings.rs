@@ -9,7 +9,7 @@ use glam::DVec3;
 use rayon::prelude::*;
 use rstar::primitives::{GeomWithData, Line, Rectangle};
 use rstar::{PointDistance, RTree};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::LazyCell;
 
 /// Two sides are the lips of a crack if they lie within these shares of each one's length and its triangle's height.
@@ -32,6 +32,8 @@ const HOLE_LEAN: f64 = 0.3;
 const BOX_LEAN: f64 = -0.05;
 /// An opening with more sides than two missing quads leave may be a socket, where another solid fits on.
 const MOST_SIDES_OF_A_GAP: usize = 6;
+/// No more holes than this are tested for lying inside another solid, since each test reads the whole mesh.
+const MOST_BURIED: usize = 64;
 
 /// A triangle's side that no other triangle shares.
 pub struct OpenSide {
@@ -181,6 +183,19 @@ fn solids(mesh: &Mesh, labels: &[u32], pieces: &[Piece]) -> Solids {
     RTree::bulk_load(extents.into_iter().map(with_label).collect())
 }
 
+/// Whether a point of one piece is inside the other solids, by their generalised winding number (Jacobson et al. 2013).
+fn is_buried(point: DVec3, piece: u32, mesh: &Mesh, labels: &[u32], solids: &Solids) -> bool {
+    let around = solids.locate_within_distance(point.to_array(), 0.0).map(|solid| solid.data);
+    let others: FxHashSet<u32> = around.filter(|&other| other != piece).collect();
+    // This is van Oosterom and Strackee's formula.
+    let solid_angle = |triangle: usize| {
+        let [a, b, c] = mesh.corners(triangle).map(|corner| (corner - point).normalize_or_zero());
+        2.0 * a.dot(b.cross(c)).atan2(1.0 + a.dot(b) + b.dot(c) + c.dot(a))
+    };
+    let triangles = (0..labels.len()).filter(|&triangle| others.contains(&labels[triangle]));
+    !others.is_empty() && triangles.map(solid_angle).sum::<f64>().abs() > std::f64::consts::TAU
+}
+
 /// Sorts the sides into chains: those of one piece that meet at a vertex, and are alike in being lips or not.
 /// The two lips of a crack are one chain.
 fn chains(
@@ -243,9 +258,12 @@ impl SourceFaults {
         let holes = openings.iter().filter(|opening| opening.is_hole_in(&pieces[opening.piece as usize]));
         let solids = LazyCell::new(|| solids(mesh, &labels, &pieces));
         let holes = holes.filter(|opening| !opening.is_socket(&solids));
+        let holes = holes.enumerate().filter(|&(number, opening)| {
+            number >= MOST_BURIED || !is_buried(opening.centre, opening.piece, mesh, &labels, &solids)
+        });
         let cracks = cracks.iter().filter(|chain| pieces[piece_of(chain[0]) as usize].is_nearly_closed());
         Self {
-            holes: holes.map(|opening| opening.centre).collect(),
+            holes: holes.map(|(_, opening)| opening.centre).collect(),
             cracks: cracks.map(|chain| rims[chain[0]].middle()).collect(),
         }
     }
@@ -334,12 +352,13 @@ mod tests {
     }
 
     #[test]
-    fn a_wide_opening_that_another_solid_fits_on_is_no_hole() {
+    fn an_opening_that_another_solid_covers_is_no_hole() {
         let whole = globe(|_, _| true);
         let with_whole_at = |keeps: fn(u32, u32) -> bool, z| joined(globe(keeps), &whole, DVec3::Z * z);
         assert_eq!(holes_and_cracks(&with_whole_at(|_, row| row < 10, 1.7)), [0, 0]);
         assert_eq!(holes_and_cracks(&with_whole_at(|_, row| row < 10, -1.7)), [1, 0]);
-        assert_eq!(holes_and_cracks(&with_whole_at(|column, row| (column, row) != (3, 10), 1.7)), [1, 0]);
+        assert_eq!(holes_and_cracks(&with_whole_at(|column, row| (column, row) != (3, 10), 1.85)), [1, 0]);
+        assert_eq!(holes_and_cracks(&with_whole_at(|column, row| (column, row) != (3, 10), 1.7)), [0, 0]);
     }
 
     #[test]
