@@ -41,7 +41,7 @@ KERNEL_FN void refit_copy_node(const KernelScene& scene, const UpdateJob& job, u
 // Gives a copy's leaf the map into the copy's frame, and returns its box in the world.
 KERNEL_FN Bounds refit_top_leaf(const KernelScene& scene, TopLeaf& leaf) {
     const bool is_rigid = !is_deforming(scene, leaf.copy);
-    if (is_rigid && rigid_copy(scene, leaf.copy).hidden) {
+    if (is_rigid && (rigid_copy(scene, leaf.copy).flags & COPY_COLLAPSED)) {
         leaf.contents &= ~TOP_LEAF_TRIANGLES;
         return empty_bounds();
     }
@@ -51,7 +51,7 @@ KERNEL_FN Bounds refit_top_leaf(const KernelScene& scene, TopLeaf& leaf) {
 
     // Invert the map. A deforming copy's is a rotation, whose inverse is its transpose.
     const Affine map =
-        is_rigid ? rigid_copy(scene, leaf.copy).to_world : copy_frame(scene, scene.deforming[leaf.copy]);
+        is_rigid ? rigid_to_world(scene, rigid_copy(scene, leaf.copy)) : copy_frame(scene, scene.deforming[leaf.copy]);
     const f32 volume = determinant(map);
     leaf.rows[0] = is_rigid ? cross(map.y, map.z) / volume : map.x;
     leaf.rows[1] = is_rigid ? cross(map.z, map.x) / volume : map.y;

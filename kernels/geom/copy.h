@@ -23,10 +23,18 @@ KERNEL_FN Vec3 copy_tint(const KernelScene& scene, u32 copy) {
     return is_deforming(scene, copy) ? scene.deforming[copy].tint : rigid_copy(scene, copy).tint;
 }
 
-// The copy's position relative to the camera. The difference is taken in f64.
+// A position in the world, relative to the camera. The difference is taken in f64.
+KERNEL_FN Vec3 from_camera(const KernelScene& scene, const f64 (&position)[3]) {
+    return {f32(position[0] - scene.origin[0]), f32(position[1] - scene.origin[1]),
+            f32(position[2] - scene.origin[2])};
+}
+
 KERNEL_FN Vec3 copy_origin(const KernelScene& scene, const DeformingCopy& copy) {
-    return {f32(copy.position[0] - scene.origin[0]), f32(copy.position[1] - scene.origin[1]),
-            f32(copy.position[2] - scene.origin[2])};
+    return from_camera(scene, copy.position);
+}
+
+KERNEL_FN Affine rigid_to_world(const KernelScene& scene, const RigidCopy& copy) {
+    return {copy.linear[0], copy.linear[1], copy.linear[2], from_camera(scene, copy.position)};
 }
 
 // The map from the copy's frame to the world.

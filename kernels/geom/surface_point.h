@@ -54,7 +54,7 @@ struct SurfacePoint {
         } else if (is_deforming(scene, hit.copy)) {
             to_world = copy_frame(scene, scene.deforming[hit.copy]);
         } else {
-            to_world = rigid_copy(scene, hit.copy).to_world;
+            to_world = rigid_to_world(scene, rigid_copy(scene, hit.copy));
         }
         edges[0] = transform_vector(to_world, first_edge);
         edges[1] = transform_vector(to_world, second_edge);

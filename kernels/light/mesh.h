@@ -13,7 +13,7 @@ KERNEL_FN Receiver receiver_in_asset_space(const KernelScene& scene, u32 copy, c
         to_world.origin = copy_origin(scene, record);
         slack += length(inverse_transform_vector(to_world, record.wind.reach));
     } else {
-        to_world = rigid_copy(scene, copy).to_world;
+        to_world = rigid_to_world(scene, rigid_copy(scene, copy));
     }
     const Vec3 position = inverse_transform_vector(to_world, receiver.position - to_world.origin);
     const Vec3 normal = normalize_or(transpose_transform_vector(to_world, receiver.normal), make_vec3(0.0f));

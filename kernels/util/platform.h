@@ -127,6 +127,18 @@ KERNEL_FN f32 sin(f32 x) {
     return __builtin_sinf(x);
 }
 
+KERNEL_FN f64 sqrt(f64 x) {
+    return __builtin_sqrt(x);
+}
+
+KERNEL_FN f64 sin(f64 x) {
+    return __builtin_sin(x);
+}
+
+KERNEL_FN f64 acos(f64 x) {
+    return __builtin_acos(x);
+}
+
 KERNEL_FN f32 cos(f32 x) {
     return __builtin_cosf(x);
 }

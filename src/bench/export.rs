@@ -68,8 +68,8 @@ impl PosedGeometry<'_> {
                 write_mesh(file, vertices, &meshes.fragments, &[Affine { origin, ..copy.rotation }])?;
             }
         } else {
-            let of_shape = self.pose.rigid.iter().filter(|copy| copy.shape as usize == index);
-            let instances: Vec<Affine> = of_shape.map(|copy| copy.to_world).collect();
+            let of_shape = self.compiled.rigid_records().iter().filter(|copy| copy.shape as usize == index);
+            let instances: Vec<Affine> = of_shape.map(|copy| copy.relative_to(self.pose.origin)).collect();
             write_mesh(file, &meshes.vertices, &meshes.fragments, &instances)?;
         }
         Ok(())

@@ -1,6 +1,6 @@
 //! Compiles a scene's copies: the records of those that deform, and the top-level BVH over all.
 
-use super::device_scene::RigidInstance;
+use super::moved::Runs;
 use super::{CompiledScene, CopyTables, Table, Traversal};
 use crate::asset::{Binding, Extent, Moment};
 use crate::bvh::{self, Bvh, Costs};
@@ -28,10 +28,8 @@ fn deformers(binding: &Binding, copy: &ModelCopy) -> u16 {
 pub(super) struct DeformingCopies {
     /// One for each of `Arrangement::deforming`.
     pub records: Table<DeformingCopy>,
-    /// The indices of those that have joints.
-    pub skinned: Vec<u32>,
-    /// One more than the index of the last that travels or has a playback.
-    pub travellers_end: usize,
+    /// Those that travel or have a playback.
+    pub travellers: Runs,
 }
 
 impl DeformingCopies {
@@ -41,15 +39,15 @@ impl DeformingCopies {
         let mut first_vertex = 0;
         let mut first_tet = 0;
         let mut first_joint = 0;
-        for (entry, index) in arrangement.deforming.iter().zip(0..) {
+        for (index, entry) in arrangement.deforming.iter().enumerate() {
             let copy = &scene.copies[entry.copy as usize];
             let shape = &arrangement.shapes[entry.shape as usize];
             let cage_binding = shape.binding(scene);
             let mesh_binding = &shape.mesh(scene).binding;
 
             let has_keys = cage_binding.has_keys() || mesh_binding.has_keys();
-            let is_seamless =
-                has_keys && copy.clip.is_some_and(|clip| scene.models[copy.model].is_seamless(clip));
+            let clip = copy.clip.filter(|_| has_keys || mesh_binding.has_joints());
+            let is_seamless = clip.is_some_and(|clip| scene.models[copy.model].is_seamless(clip));
             let placed = deforming_copy(copy, copy.transform, shape.extent);
             records.push(DeformingCopy {
                 flags: placed.flags | if is_seamless { layout::COPY_SEAMLESS } else { 0 },
@@ -57,7 +55,7 @@ impl DeformingCopies {
                 first_vertex,
                 first_tet,
                 first_joint: if mesh_binding.has_joints() { first_joint } else { NONE },
-                clip: if has_keys { copy.clip.unwrap_or(0) as u32 } else { NONE },
+                clip: clip.map_or(if has_keys { 0 } else { NONE }, |clip| clip as u32),
                 cage_deformers: deformers(cage_binding, copy),
                 mesh_deformers: deformers(mesh_binding, copy),
                 ..placed
@@ -66,11 +64,8 @@ impl DeformingCopies {
             first_vertex += shape.moving_vertices(scene) as u32;
             first_tet += shape.tets() as u32;
             first_joint += shape.joints(scene) as u32;
-            if mesh_binding.has_joints() {
-                copies.skinned.push(index);
-            }
             if copy.travel.is_some() || copy.playback.is_some() {
-                copies.travellers_end = records.len();
+                copies.travellers.push(index);
             }
         }
         Self { records: records.into(), ..copies }
@@ -106,35 +101,31 @@ impl CompiledScene {
     /// The topology over all copies. It is that of the scene's first frame, so no frame depends on those before it.
     fn top_bvh(&self) -> Bvh {
         let scene = &*self.scene;
-        let pose = self.first_pose();
+        let camera = scene.view(self.first_moment()).camera_to_world.translation;
         let deforming = (0..self.arrangement.deforming.len()).map(|index| {
             let copy = self.deforming_source(index);
             let range = scene.models[copy.model].range_of_motion(copy.clip);
-            transformed_bounds(range, |point| copy.transform.transform_point3(point) - pose.origin)
+            transformed_bounds(range, |point| copy.transform.transform_point3(point) - camera)
         });
-        let rigid = pose.rigid.iter().map(|instance| {
-            let layout::Affine { x, y, z, origin } = instance.to_world;
+        // With millions of copies, the kept records would add much to the builder's own memory.
+        let records = self.place_rigid(&self.arrangement.rigid, self.first_moment());
+        let rigid = records.into_iter().map(|instance| {
+            let layout::Affine { x, y, z, origin } = instance.relative_to(camera);
             let to_world = DAffine3::from_cols(x.into(), y.into(), z.into(), origin.into());
             let extent = self.arrangement.shapes[instance.shape as usize].extent;
             transformed_bounds(extent, |point| to_world.transform_point3(point))
         });
         let boxes: Vec<Bounds> = deforming.chain(rigid).collect();
-        // With millions of copies, the pose would add much to the builder's own memory.
-        drop(pose);
         bvh::build(&boxes, Costs::SUBTREES)
     }
 
     pub(super) fn copy_tables(&self, traversal: Traversal, with_mattes: bool) -> CopyTables {
         let arrangement = &self.arrangement;
         let top_bvh = if traversal == Traversal::Software { self.top_bvh() } else { Bvh::default() };
-        let rigid = arrangement.hit_targets(&self.scene).skip(arrangement.deforming.len());
-        let instance = |(copy, shape): (u32, u32)| RigidInstance {
-            shape,
-            hidden_from: self.scene.copies[copy as usize].flags & layout::RAY_KINDS,
-        };
         CopyTables {
             deforming: self.deforming.records.clone(),
-            rigid: rigid.map(instance).collect(),
+            rigid: self.rigid_records().clone(),
+            moves_rigid: self.rigid.moving_instances > 0,
             batches: arrangement.shapes.iter().map(|shape| shape.copies.clone().into()).collect(),
             counts: arrangement.counts,
             top_bvh,

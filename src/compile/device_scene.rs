@@ -1,11 +1,15 @@
 //! The [`DeviceScene`]: all that a device knows of a scene, as tables with no addresses in them.
 
-use super::{CompiledScene, FilmLayout, MicroMeshTables, PatternTables, Table, environment, film, shapes};
+use super::{
+    CompiledScene, FilmLayout, MicroMeshTables, PatternTables, RigTables, Table, environment, film, shapes,
+};
 use crate::asset::Image;
 use crate::bvh::Bvh;
 use crate::error::Result;
 use crate::host_kernels;
-use crate::layout::{self, Affine, CageLeaf, DeformingCopy, Influence, KeySpan, LightNode, SampleJob};
+use crate::layout::{
+    self, Affine, CageLeaf, DeformingCopy, Influence, KeySpan, LightNode, RigidCopy, SampleJob,
+};
 use crate::prepare::Counts;
 use crate::scene::Pass;
 use glam::{Mat3, Vec2, Vec3};
@@ -94,6 +98,8 @@ pub struct MeshTables {
     pub primvars: Table<layout::Float4>,
     pub triangles: Table<layout::Triangle>,
     pub binding: BindingTables,
+    /// It is empty unless the binding has joints.
+    pub rig: RigTables,
     pub splat_windows: Table<Vec2>,
     pub splat_harmonics: Table<Vec3>,
 }
@@ -154,19 +160,12 @@ impl ShapeTables {
     }
 }
 
-/// What never changes of a rigid instance.
-#[repr(C)]
-#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
-pub struct RigidInstance {
-    pub shape: u32,
-    /// The kinds of ray that it hides from.
-    pub hidden_from: u32,
-}
-
 /// The copies, in the order that hits number them.
 pub struct CopyTables {
     pub deforming: Table<DeformingCopy>,
-    pub rigid: Table<RigidInstance>,
+    pub rigid: Table<RigidCopy>,
+    /// Whether poses replace any of those.
+    pub moves_rigid: bool,
     /// For each shape, the indices of its deforming copies.
     pub batches: Vec<Table<u32>>,
     pub counts: Counts,

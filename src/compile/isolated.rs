@@ -1,6 +1,7 @@
 //! One copy of one caged shape, compiled by itself for validation.
 
 use super::copies::DeformingCopies;
+use super::moved::Moved;
 use super::pose::PoseTables;
 use super::{CompiledScene, MeshLightTables, Pose};
 use crate::layout::{DeformingCopy, NONE};
@@ -48,8 +49,13 @@ impl<'a> IsolatedShape<'a> {
         assert!(record.shape as usize == self.shape, "the copy is of another shape");
         let first_joint = if record.first_joint == NONE { NONE } else { 0 };
         PoseTables {
-            deforming: vec![DeformingCopy { shape: 0, first_vertex: 0, first_tet: 0, first_joint, ..record }],
-            joints: self.whole.joints(index, moment).collect(),
+            deforming: Moved::first(DeformingCopy {
+                shape: 0,
+                first_vertex: 0,
+                first_tet: 0,
+                first_joint,
+                ..record
+            }),
             ..self.alone.camera_and_lights(moment)
         }
     }

@@ -141,14 +141,15 @@ impl CompiledScene {
     /// The leaf of the copy with this number, or `None` if no pose samples it as a light.
     fn copy_leaf(&self, pose: &PoseTables, copy: usize, item: u32) -> Option<LightNode> {
         let records = &*self.deforming.records;
-        let (shape, flags, to_world, sway) = match pose.deforming.get(copy).or(records.get(copy)) {
-            Some(record) => {
+        let (shape, flags, to_world, sway) = match copy.checked_sub(records.len()) {
+            None => {
+                let record = pose.deforming.get(records, copy);
                 let origin = (DVec3::from(record.position) - pose.origin).as_vec3();
                 (record.shape, record.flags, Affine { origin, ..record.linear }, record.wind.reach.length())
             }
-            None => {
-                let instance = &pose.rigid[copy - records.len()];
-                (instance.shape, instance.flags, instance.to_world, 0.0)
+            Some(index) => {
+                let instance = pose.rigid.get(self.rigid_records(), index);
+                (instance.shape, instance.flags, instance.relative_to(pose.origin), 0.0)
             }
         };
         let mesh_light = &self.mesh_lights[shape as usize];
@@ -178,7 +179,9 @@ impl CompiledScene {
             return LightTree::default();
         }
         let pose = self.first_pose();
-        let items = pose.lights.len() + self.deforming.records.len() + pose.rigid.len();
+        let items = pose.lights.len()
+            + self.deforming.records.len()
+            + self.arrangement.counts.rigid_instances as usize;
         let leaves = (0..items as u32).filter_map(|item| self.light_leaf(&pose, item));
         LightTree::new(leaves.collect(), items)
     }

@@ -19,8 +19,11 @@ mod mattes;
 mod mesh_light;
 mod micro_meshes;
 mod mip_map;
+mod moved;
 mod patterns;
 mod pose;
+mod rig;
+mod rigid;
 mod shapes;
 mod table;
 
@@ -34,8 +37,10 @@ pub use film::{FilmLayout, sample_seed};
 pub use isolated::IsolatedShape;
 pub use mattes::{MATTE_LAYERS, matte_id, matte_names};
 pub use micro_meshes::MicroMeshTables;
+pub use moved::Moved;
 pub use patterns::PatternTables;
 pub use pose::Pose;
+pub use rig::RigTables;
 pub use table::{HUGE_PAGE_BYTES, Table, TableBytes, huge_pages};
 
 use crate::context::Context;
@@ -48,6 +53,7 @@ use device_scene::{Revision, TableCache};
 use light_tables::LightTables;
 use light_tree::LightTree;
 use materials::Materials;
+use rigid::RigidCopies;
 use std::sync::Arc;
 
 /// A scene, with everything that the host derives from it.
@@ -67,6 +73,7 @@ pub struct CompiledScene {
 
     arrangement: Arrangement,
     deforming: DeformingCopies,
+    rigid: RigidCopies,
     /// The flags that any copy has.
     copy_flags: u32,
     materials: Materials,
@@ -106,6 +113,7 @@ impl CompiledScene {
             resident: Resident::default(),
             arrangement: Arrangement::default(),
             deforming: DeformingCopies::default(),
+            rigid: RigidCopies::default(),
             copy_flags: 0,
             materials: Materials::default(),
             mesh_lights: vec![],
@@ -235,6 +243,7 @@ impl CompiledScene {
         self.arrangement = arrangement;
         if !keeps_shapes || !changes.copies.is_empty() {
             self.deforming = DeformingCopies::new(&self.scene, &self.arrangement);
+            self.rigid = RigidCopies::new(&self.scene, &self.arrangement);
             self.copy_flags = self.scene.copies.iter().fold(0, |all, copy| all | copy.flags);
             self.tables.forget_copies();
         }

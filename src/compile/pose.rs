@@ -1,21 +1,20 @@
-//! What the host works out for one instant: the camera, the lights, joints, travellers and rigid instances.
+//! What the host works out for one instant: the camera, the lights, and the copies that travel.
 //!
-//! All of it is relative to the camera, and is rounded to f32 only after that subtraction.
+//! The camera and the lights are relative to the camera's position, and are rounded to f32 only after that subtraction.
 
 use super::CompiledScene;
 use super::camera::kernel_camera;
 use super::device_scene::Revision;
+use super::moved::Moved;
 use crate::asset::Moment;
-use crate::layout::{self, Affine, DeformingCopy, LightNode, NONE, RigidCopy};
-use crate::prepare::{RigidEntry, copy_flags};
-use glam::{DAffine3, DMat3, DVec3};
+use crate::layout::{self, DeformingCopy, LightNode, RigidCopy};
+use glam::DVec3;
 use rayon::prelude::*;
 
 /// How many frames in a row share a key time.
 const KEY_FRAMES: i32 = 16;
-/// The fewest copies that are worth a task: to place, and to pose the joints of.
-const PLACED_PER_TASK: usize = 64;
-const SKINNED_PER_TASK: usize = 16;
+/// The fewest copies that are worth a task to place.
+pub(super) const PLACED_PER_TASK: usize = 64;
 
 /// What a [`Pose`] holds.
 pub struct PoseTables {
@@ -33,10 +32,9 @@ pub struct PoseTables {
     pub domes: Vec<layout::Dome>,
     /// The values that replace the first of `PatternTables::values`.
     pub pattern_values: Vec<layout::Float4>,
-    pub joints: Vec<Affine>,
-    pub rigid: Vec<RigidCopy>,
-    /// The records that replace the first of the deforming copies'.
-    pub deforming: Vec<DeformingCopy>,
+    /// The records that replace those of the copies that move through the world.
+    pub rigid: Moved<RigidCopy>,
+    pub deforming: Moved<DeformingCopy>,
 }
 
 /// A scene at one instant. As with a `DeviceScene`, only `compile` can make one, and nobody can change one.
@@ -50,64 +48,7 @@ impl std::ops::Deref for Pose {
     }
 }
 
-/// Instances are traced through their inverse. So a flat transform is given a trace of thickness, and one
-/// that has collapsed further has nothing to show.
-fn invertible(transform: DAffine3) -> Option<DAffine3> {
-    /// The least thickness, as a share of the width.
-    const THINNEST: f64 = 1e-5;
-    let norm = |matrix: DMat3| matrix.to_cols_array().iter().map(|x| x * x).sum::<f64>().sqrt();
-    let linear = transform.matrix3;
-    let DMat3 { x_axis, y_axis, z_axis } = linear;
-    let cofactors = DMat3::from_cols(y_axis.cross(z_axis), z_axis.cross(x_axis), x_axis.cross(y_axis));
-    let length = norm(linear);
-    let area = norm(cofactors);
-    let fits_f32 = (1e-10..1e10).contains(&length) && transform.translation.length() < 1e20;
-    let has_area = area > 1e-9 * length * length;
-    if !(fits_f32 && has_area) {
-        return None;
-    }
-
-    // Near flat, the cofactors are the map from the lost direction to the plane's normal.
-    let thickness = linear.determinant() / area;
-    let least = THINNEST * area / length;
-    let matrix3 =
-        if thickness.abs() < least { linear + cofactors * ((least - thickness) / area) } else { linear };
-    Some(DAffine3 { matrix3, ..transform })
-}
-
 impl CompiledScene {
-    fn rigid_instances(
-        &self,
-        entry: RigidEntry,
-        moment: Moment,
-        origin: DVec3,
-    ) -> impl Iterator<Item = RigidCopy> {
-        let copy = &self.scene.copies[entry.copy as usize];
-        let nodes = if entry.is_coarsest_level { vec![] } else { self.scene.node_transforms(copy, moment) };
-        let mut placement = copy.transform_at(moment);
-        placement.translation -= origin;
-        entry.instances(&self.scene).map(move |(shape, node)| {
-            let transform = placement * node.map_or(DAffine3::IDENTITY, |node| nodes[node as usize]);
-            let shown = invertible(transform);
-            RigidCopy {
-                to_world: shown.unwrap_or(DAffine3 { matrix3: DMat3::ZERO, ..placement }).into(),
-                tint: copy.tint,
-                shape,
-                hidden: shown.is_none().into(),
-                flags: copy_flags(copy, transform),
-            }
-        })
-    }
-
-    /// The skinning matrices of a deforming copy, if it has any.
-    pub(super) fn joints(&self, index: usize, moment: Moment) -> impl Iterator<Item = Affine> + use<> {
-        let copy = self.deforming_source(index);
-        let rig = &self.scene.models[copy.model].asset.rig;
-        let is_skinned = self.deforming.records[index].first_joint != NONE;
-        let rig_pose = is_skinned.then(|| rig.rig_pose(copy.clip, self.scene.clip_time(copy, moment)));
-        rig_pose.into_iter().flat_map(|rig_pose| rig_pose.joints).map(Affine::from)
-    }
-
     /// The camera and the lights, with no copies.
     pub(super) fn camera_and_lights(&self, moment: Moment) -> PoseTables {
         let view = self.scene.view(moment);
@@ -122,35 +63,28 @@ impl CompiledScene {
             light_nodes: vec![],
             domes: self.domes(moment),
             pattern_values: vec![],
-            joints: vec![],
-            rigid: vec![],
-            deforming: vec![],
+            rigid: Moved::default(),
+            deforming: Moved::default(),
         }
     }
 
     /// All of a pose but its light tree.
     fn place_everything(&self, moment: Moment) -> PoseTables {
-        let mut pose = self.camera_and_lights(moment);
-        let origin = pose.origin;
-        pose.deforming = (0..self.deforming.travellers_end)
-            .into_par_iter()
-            .with_min_len(PLACED_PER_TASK)
-            .map(|index| self.moved_record(index, moment, self.deforming_source(index).transform_at(moment)))
-            .collect();
-        pose.joints = (self.deforming.skinned.par_iter())
-            .with_min_len(SKINNED_PER_TASK)
-            .flat_map_iter(|&index| self.joints(index as usize, moment))
-            .collect();
-        pose.rigid = (self.arrangement.rigid.par_iter())
-            .with_min_len(PLACED_PER_TASK)
-            .flat_map_iter(|&entry| self.rigid_instances(entry, moment, origin))
-            .collect();
-        pose
+        let moved_record =
+            |index| self.moved_record(index, moment, self.deforming_source(index).transform_at(moment));
+        let deforming = Moved::new(&self.deforming.travellers, |run| {
+            (run.start, run.into_par_iter().with_min_len(PLACED_PER_TASK).map(moved_record).collect())
+        });
+        PoseTables { deforming, rigid: self.moved_rigid(moment), ..self.camera_and_lights(moment) }
     }
 
-    /// The scene at its own first frame, which trees are built for.
+    /// The time of the scene's own first frame, which trees are built for.
+    pub(super) fn first_moment(&self) -> Moment {
+        self.scene.time_of(self.scene.frames[0]).into()
+    }
+
     pub(super) fn first_pose(&self) -> PoseTables {
-        self.place_everything(self.scene.time_of(self.scene.frames[0]).into())
+        self.place_everything(self.first_moment())
     }
 
     pub fn pose(&self, moment: impl Into<Moment>) -> Pose {

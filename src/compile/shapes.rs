@@ -3,8 +3,8 @@
 use super::device_scene::MeshTables;
 use super::micro_meshes::MicroBvh;
 use super::{
-    BindingTables, CageTables, CompiledScene, DeviceScene, MicroMeshTables, ShapeKind, ShapeTables, Table,
-    Traversal,
+    BindingTables, CageTables, CompiledScene, DeviceScene, MicroMeshTables, RigTables, ShapeKind,
+    ShapeTables, Table, Traversal,
 };
 use crate::asset::{Asset, Binding, Mesh, Rig};
 use crate::bvh::{self, Bvh, Costs};
@@ -58,6 +58,7 @@ fn mesh_tables(mesh: &Mesh, asset: &Asset, first_material: u32) -> Result<MeshTa
         primvars: Table::copy_of(cast_slice(&primvars_by_vertex(mesh)))?,
         triangles: Table::copy_of(&triangles)?,
         binding: binding_tables(&mesh.binding, &asset.rig)?,
+        rig: if mesh.binding.has_joints() { RigTables::new(&asset.rig)? } else { RigTables::default() },
         splat_windows: Table::copy_of(splats.map_or(&[], |splats| &splats.windows))?,
         splat_harmonics: Table::copy_of(splats.map_or(&[], |splats| &splats.harmonics))?,
     })

@@ -7,7 +7,8 @@ use super::loaded::Processor;
 use crate::error::Result;
 use crate::layout::{
     FEATURE_ALL_SURFACES, FEATURE_IRREGULAR, FEATURE_SPLATS, KernelScene, PATH_BYTES, RICH_PATH_BYTES,
-    RayJob, SampleJob, SeamJob, THREAD_PATHS, UpdateJob, WARP_TILE_HEIGHT, WARP_TILE_WIDTH,
+    RayJob, STAGE_JOINTS, SampleJob, SeamJob, THREAD_PATHS, USUAL_RIG_SLOTS, UpdateJob, WARP_TILE_HEIGHT,
+    WARP_TILE_WIDTH,
 };
 use std::sync::Arc;
 
@@ -15,6 +16,8 @@ use std::sync::Arc;
 pub struct Cuda {
     gpu: Arc<Gpu>,
     update: Kernel,
+    pose_usual_rigs: Kernel,
+    pose_any_rigs: Kernel,
     next_pixel: GpuBuffer,
     /// Room for the paths of every resident thread. It is empty until it is needed.
     paths: GpuBuffer,
@@ -22,9 +25,12 @@ pub struct Cuda {
 
 impl Cuda {
     pub fn new(gpu: &Arc<Gpu>) -> Result<Self> {
+        let update_kernel = |name| Kernel::load(gpu, Entry::Update, FEATURE_ALL_SURFACES, name);
         Ok(Self {
             gpu: gpu.clone(),
-            update: Kernel::load(gpu, Entry::Update, FEATURE_ALL_SURFACES, c"run")?,
+            update: update_kernel(c"run")?,
+            pose_usual_rigs: update_kernel(c"pose_usual_rigs")?,
+            pose_any_rigs: update_kernel(c"pose_any_rigs")?,
             next_pixel: GpuBuffer::array::<u32>(gpu, 1)?,
             paths: GpuBuffer::zeroed(gpu, 0)?,
         })
@@ -63,8 +69,13 @@ impl Processor for Cuda {
 
     unsafe fn update(&self, scene: &KernelScene, job: UpdateJob) -> Result<()> {
         let threads = u64::from(job.count) * u64::from(job.width);
+        let kernel = match job.stage {
+            STAGE_JOINTS if job.rig_slots <= USUAL_RIG_SLOTS => &self.pose_usual_rigs,
+            STAGE_JOINTS => &self.pose_any_rigs,
+            _ => &self.update,
+        };
         // SAFETY: these are the kernel's arguments, and the caller vouches for their addresses.
-        unsafe { self.update.launch(threads, *scene, job) }
+        unsafe { kernel.launch(threads, *scene, job) }
     }
 
     fn wait(&self) -> Result<()> {

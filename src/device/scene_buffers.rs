@@ -2,18 +2,19 @@
 
 use super::buffer::Buffer;
 use super::uploads::Uploads;
-use crate::compile::{DeviceScene, EnvironmentTables, MicroMeshTables, Pose, ShapeTables};
+use crate::compile::{DeviceScene, EnvironmentTables, MicroMeshTables, Moved, Pose, ShapeTables};
 use crate::error::Result;
 use crate::layout::{
-    self, Affine, CageLeaf, Environment, FRAGMENT_WORLD, Hit, KernelScene, LightNode, NONE, Ptr, RigidCopy,
-    Shape, Texture, UpdateJob, WindPhases,
+    self, Affine, CageLeaf, Environment, FRAGMENT_WORLD, Hit, KernelScene, LightNode, NONE, Ptr, Shape,
+    Texture, UpdateJob, WindPhases,
 };
-use bytemuck::Zeroable;
+use bytemuck::{Pod, Zeroable};
 use std::sync::Arc;
 
 /// What poses write for each copy. An edit that leaves the copies alone leaves these alone.
 struct CopyBuffers<B> {
     deforming: B,
+    /// It is empty if no pose replaces any. Kernels then read the table.
     rigid: B,
     joints: B,
     wind_phases: B,
@@ -25,7 +26,7 @@ impl<B: Buffer> CopyBuffers<B> {
         let copies = &scene.copies;
         Ok(Self {
             deforming: B::holding(memory, &copies.deforming)?,
-            rigid: B::array::<RigidCopy>(memory, copies.counts.rigid_instances)?,
+            rigid: B::holding(memory, if copies.moves_rigid { &copies.rigid } else { &[] })?,
             joints: B::array::<Affine>(memory, copies.counts.joints)?,
             wind_phases: B::array::<WindPhases>(memory, copies.deforming.len() as u64)?,
             posed_vertices: B::array::<glam::Vec3>(memory, copies.counts.cage_vertices)?,
@@ -75,6 +76,10 @@ fn upload_environment<B: Buffer>(
         column_cdf: uploads.table(&tables.column_cdf)?,
         ..tables.constants
     })
+}
+
+fn write_moved<T: Pod + Send>(buffer: &mut impl Buffer, moved: &Moved<T>) -> Result<()> {
+    moved.runs().iter().try_for_each(|(first, records)| buffer.write(first * size_of::<T>(), records))
 }
 
 /// Whether both have the very same triangles and tets, which acceleration structures refer to.
@@ -177,7 +182,10 @@ impl<B: Buffer> SceneBuffers<B> {
             copy_ids: uploads.table(&tables.copies.copy_ids)?,
             material_ids: uploads.table(&tables.copies.material_ids)?,
             deforming: copies.deforming.pointer(),
-            rigid: copies.rigid.pointer(),
+            rigid: match tables.copies.moves_rigid {
+                true => copies.rigid.pointer(),
+                false => uploads.table(&tables.copies.rigid)?,
+            },
             joints: copies.joints.pointer(),
             wind_phases: copies.wind_phases.pointer(),
             posed_vertices: copies.posed_vertices.pointer(),
@@ -223,9 +231,8 @@ impl<B: Buffer> SceneBuffers<B> {
         self.lights.write(0, &pose.lights)?;
         self.light_nodes.write(0, &pose.light_nodes)?;
         self.pattern_values.write(0, &pose.pattern_values)?;
-        self.copies.deforming.write(0, &pose.deforming)?;
-        self.copies.joints.write(0, &pose.joints)?;
-        self.copies.rigid.write(0, &pose.rigid)?;
+        write_moved(&mut self.copies.deforming, &pose.deforming)?;
+        write_moved(&mut self.copies.rigid, &pose.rigid)?;
         self.wants_world_buffer.write(0, &vec![0_u32; self.shapes.len()])
     }
 
@@ -239,12 +246,15 @@ impl<B: Buffer> SceneBuffers<B> {
     pub fn animation_jobs(&self) -> impl Iterator<Item = UpdateJob> {
         let count = self.kernel_scene.deforming_count;
         let wind = UpdateJob { stage: layout::STAGE_WIND, count, width: 1, ..UpdateJob::zeroed() };
+        let rig_slots = self.tables.shapes.iter().map(|shape| shape.mesh.rig.slots).max().unwrap_or(0);
+        let joints = UpdateJob { stage: layout::STAGE_JOINTS, rig_slots, ..wind };
+        let has_joints = self.tables.copies.counts.joints > 0;
         let vertices = self.shapes.iter().enumerate().map(|(index, shape)| UpdateJob {
             stage: layout::STAGE_VERTICES,
             width: shape.cage_vertex_count,
             ..self.batch_job(index)
         });
-        std::iter::once(wind).chain(vertices)
+        std::iter::once(wind).chain(has_joints.then_some(joints)).chain(vertices)
     }
 
     pub fn posed_vertices(&self) -> Result<Vec<glam::Vec3>> {

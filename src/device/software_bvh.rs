@@ -76,7 +76,7 @@ fn top_leaves<B: Buffer>(buffers: &SceneBuffers<B>, copy_roots: &[Ptr<BvhNode>])
         None => {
             let instance = rigid[copy as usize - deforming.len()];
             let shared = of_shape[instance.shape as usize];
-            TopLeaf { copy, contents: shared.contents | instance.hidden_from, ..shared }
+            TopLeaf { copy, contents: shared.contents | instance.flags & layout::RAY_KINDS, ..shared }
         }
     };
     copies.top_bvh.order.iter().map(leaf).collect()

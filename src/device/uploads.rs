@@ -2,7 +2,7 @@
 
 use super::buffer::Buffer;
 use crate::compile::{
-    BindingTables, MeshLightTables, MicroMeshTables, PatternTables, ShapeTables, Table, TableBytes,
+    BindingTables, MeshLightTables, MicroMeshTables, PatternTables, RigTables, ShapeTables, Table, TableBytes,
 };
 use crate::error::Result;
 use crate::layout::{self, Float4, MicroMeshSet, Ptr, Shape};
@@ -80,6 +80,20 @@ impl<B: Buffer> Uploads<B> {
         })
     }
 
+    fn rig(&mut self, tables: &RigTables) -> Result<layout::Rig> {
+        Ok(layout::Rig {
+            nodes: self.table(&tables.nodes)?,
+            joints: self.table(&tables.joints)?,
+            clips: self.table(&tables.clips)?,
+            channels: self.table(&tables.channels)?,
+            times: self.table(&tables.times)?,
+            values: self.table(&tables.values)?,
+            morphs: self.table(&tables.morphs)?,
+            node_count: tables.nodes.len() as u32,
+            clip_count: tables.clips.len() as u32,
+        })
+    }
+
     /// `values` is the address of a copy of `PatternTables::values`, which poses write to.
     pub fn patterns(&mut self, tables: &PatternTables, values: Ptr<Float4>) -> Result<layout::Patterns> {
         Ok(layout::Patterns {
@@ -113,6 +127,7 @@ impl<B: Buffer> Uploads<B> {
             primvars: self.table(&mesh.primvars)?,
             triangles: self.table(&mesh.triangles)?,
             mesh_binding: self.binding(&mesh.binding, mesh.positions.len())?,
+            rig: self.rig(&mesh.rig)?,
             mesh_light: self.mesh_light(&tables.mesh_light)?,
             ..tables.constants
         };

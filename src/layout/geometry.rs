@@ -10,6 +10,8 @@ kernel_layout! {
     const COPY_MIRRORED: u32 = 1024;
     /// Its clip ends as it starts, so a shutter may stay open across the loop:
     const COPY_SEAMLESS: u32 = 2048;
+    /// It is rigid, and has collapsed to a line or a point in this pose:
+    const COPY_COLLAPSED: u32 = 4096;
     ---
     /// A triangle of a source mesh.
     struct Triangle {
@@ -110,6 +112,7 @@ kernel_layout! {
         /// The primvars of each vertex in turn.
         primvars: Ptr<Float4>,
         primvar_count: u64,
+        rig: Rig,
     }
 
     /// A copy whose vertices move: those of its cage or, in exact mode, those of its mesh.
@@ -128,7 +131,7 @@ kernel_layout! {
         first_tet: u32,
         /// `NONE` unless the mesh has joints.
         first_joint: u32,
-        /// `NONE` unless the mesh or the cage has keys.
+        /// `NONE` unless it plays a clip that moves its joints, or the mesh or the cage has keys.
         clip: u32,
         flags: u32,
         /// The list of `DEFORMER_` kinds that move the cage through `Shape::cage_binding`, in order.
@@ -139,11 +142,11 @@ kernel_layout! {
 
     /// A copy of a mesh that moves only as a whole.
     struct RigidCopy {
-        to_world: Affine,
+        position: [f64; 3],
+        /// Its rotation and scale, by their columns.
+        linear: [Vec3; 3],
         tint: Vec3,
         shape: u32,
-        /// Whether it has collapsed to a line or a point in this pose.
-        hidden: u32,
         flags: u32,
     }
 }

@@ -55,6 +55,7 @@ include!("bvh.rs");
 include!("material.rs");
 include!("light.rs");
 include!("deform.rs");
+include!("rig.rs");
 include!("geometry.rs");
 include!("ray.rs");
 include!("scene.rs");

@@ -9,16 +9,18 @@ kernel_layout! {
     const MAX_CLIPPING_PLANES: u32 = 8;
     /// The stages of a pose's update, in order. Wind phases, with a thread to each deforming copy:
     const STAGE_WIND: u32 = 0;
+    /// Joints, likewise:
+    const STAGE_JOINTS: u32 = 1;
     /// Deformers, with a thread to each vertex of each copy in the batch:
-    const STAGE_VERTICES: u32 = 1;
+    const STAGE_VERTICES: u32 = 2;
     /// One level of those copies' BVHs, with a thread to each node:
-    const STAGE_COPY_NODES: u32 = 2;
+    const STAGE_COPY_NODES: u32 = 3;
     /// The copies' frames and boxes, with a thread to each leaf of the top level:
-    const STAGE_TOP_LEAVES: u32 = 3;
+    const STAGE_TOP_LEAVES: u32 = 4;
     /// One level of the top BVH, with a thread to each node:
-    const STAGE_TOP_NODES: u32 = 4;
+    const STAGE_TOP_NODES: u32 = 5;
     /// Apart from those: where points that were hit are in this pose, with a thread to each hit.
-    const STAGE_LOCATE: u32 = 5;
+    const STAGE_LOCATE: u32 = 6;
     ---
     /// A camera at the origin. `right` and `up` reach the picture's edges from `forward` or, for a wide lens, have
     /// the lengths of those angles.
@@ -117,6 +119,7 @@ kernel_layout! {
         first_node: u32,
         /// The nodes in each copy's BVH.
         tree_size: u32,
-        unused: u32,
+        /// The most slots that any rig needs.
+        rig_slots: u32,
     }
 }

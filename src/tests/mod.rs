@@ -64,6 +64,7 @@ mod openusd;
 mod passes;
 mod real_assets;
 mod resume;
+mod rigs;
 mod samplers;
 mod scale;
 mod scatter;

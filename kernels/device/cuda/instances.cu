@@ -87,10 +87,10 @@ extern "C" __global__ void describe_whole_copies(const KernelScene scene, const 
     }
     const u32 rigid_index = index - job.exact_count;
     const RigidCopy& copy = scene.rigid[rigid_index];
-    if (copy.hidden) {
+    if (copy.flags & COPY_COLLAPSED) {
         hide_instance(job, job.whole_instances[index]);
     } else {
-        describe(copy.to_world, scene.deforming_count + rigid_index, copy.shape,
+        describe(rigid_to_world(scene, copy), scene.deforming_count + rigid_index, copy.shape,
                  scene.shapes[copy.shape].handles[0]);
     }
 }

@@ -1,4 +1,5 @@
 // Runs one stage of a pose's update.
+#include "deform/rig.h"
 #include "deform/update.h"
 
 extern "C" __global__ void run(const KernelScene scene, const UpdateJob job) {
@@ -6,4 +7,20 @@ extern "C" __global__ void run(const KernelScene scene, const UpdateJob job) {
     if (index < u64(job.count) * job.width) {
         run_update_stage(scene, job, index);
     }
+}
+
+template <u32 SLOTS>
+KERNEL_FN void pose_joints_of_thread(const KernelScene& scene, const UpdateJob& job) {
+    const u32 copy = blockIdx.x * blockDim.x + threadIdx.x;
+    if (copy < job.count) {
+        pose_joints<SLOTS>(scene, scene.deforming[copy]);
+    }
+}
+
+extern "C" __global__ void pose_usual_rigs(const KernelScene scene, const UpdateJob job) {
+    pose_joints_of_thread<USUAL_RIG_SLOTS>(scene, job);
+}
+
+extern "C" __global__ void pose_any_rigs(const KernelScene scene, const UpdateJob job) {
+    pose_joints_of_thread<RIG_SLOTS>(scene, job);
 }

@@ -7,7 +7,7 @@ use super::{Estimate, TETS_PER_NODE, bvh_per_triangle, bytes, micro_meshes};
 use crate::bvh::BUILDER_BYTES_PER_BOX;
 use crate::compile::{CompiledScene, DeviceKind, Traversal};
 use crate::error::{Error, Result};
-use crate::layout::{Affine, BvhNode, DeformingCopy, Hit, RigidCopy, TopLeaf};
+use crate::layout::{BvhNode, DeformingCopy, Hit, RigidCopy, TopLeaf};
 use crate::memory::{Bytes, Resident, Room};
 use crate::prepare::Shape;
 use crate::scene::{Denoise, Pass, PassFilter, PassInfo};
@@ -77,12 +77,10 @@ impl CompiledScene {
             + self.sky_texels() as f64 * bytes::<(Vec3, f32)>()
     }
 
-    /// The most that one pose takes. Its rigid instances and its joints are made in pieces, and then joined.
+    /// What one pose takes.
     fn pose_bytes(&self) -> f64 {
-        let counts = self.arrangement.counts;
-        2.0 * (counts.rigid_instances as f64 * bytes::<RigidCopy>()
-            + counts.joints as f64 * bytes::<Affine>())
-            + self.deforming.travellers_end as f64 * bytes::<DeformingCopy>()
+        self.rigid.moving_instances as f64 * bytes::<RigidCopy>()
+            + self.deforming.travellers.records() as f64 * bytes::<DeformingCopy>()
     }
 
     /// The most that a frame's pixels take on the host, without the film that the device sums into.
@@ -131,15 +129,17 @@ impl CompiledScene {
         let on_device = self.estimate(device);
         let has_frames = purpose == Purpose::Frames;
 
-        // Each instance has a number and a shape, and a share of the top BVH's topology.
+        // Each instance has a number, and a share of the top BVH's topology.
         let top_bvh = if traversal == Traversal::Software { bytes::<BvhNode>() / TETS_PER_NODE } else { 0.0 };
-        let host_tables = self.shared_tables_bytes() + instances * (bytes::<[u32; 3]>() + top_bvh);
+        let rigid_instances = self.arrangement.counts.rigid_instances as f64;
+        let rigid_records = rigid_instances * bytes::<RigidCopy>();
+        let host_tables = self.shared_tables_bytes() + rigid_records + instances * (bytes::<u32>() + top_bvh);
         // The CPU reads the host's tables where they lie, so it adds only what each copy has of its own.
         let is_cpu = device == DeviceKind::Cpu;
         let own_of_copies =
             |shape: &Shape| shape.copies.len() as f64 * self.copy_bytes(shape, traversal, true);
-        let rigid = self.arrangement.counts.rigid_instances as f64
-            * (bytes::<RigidCopy>() + super::per_instance(traversal));
+        let posed_records = if self.rigid.moving_instances > 0 { rigid_records } else { 0.0 };
+        let rigid = posed_records + rigid_instances * super::per_instance(traversal);
         let buffers =
             if is_cpu { rigid + self.arrangement.shapes.iter().map(own_of_copies).sum::<f64>() } else { 0.0 };
 
@@ -149,8 +149,9 @@ impl CompiledScene {
             Traversal::Optix => (0.0, 0.0),
         };
         let sky_builder = self.sky_texels() as f64 * bytes::<f32>();
-        // The CPU's buffers come only once the tables are built.
-        let building = shapes.fold(instances * top_builder, f64::max).max(sky_builder) - buffers;
+        // The rigid records and the CPU's buffers come only once the BVHs are built.
+        let building =
+            shapes.fold(instances * top_builder, f64::max).max(sky_builder) - rigid_records - buffers;
 
         let device_film = if is_cpu { self.film_layout().bytes() as f64 } else { 0.0 };
         let film = if has_frames { device_film + self.film_bytes(device) } else { 0.0 };

@@ -6,7 +6,7 @@ mod host;
 
 pub use host::Purpose;
 
-use super::{CompiledScene, DeviceKind, MeshLightTables, Traversal};
+use super::{CompiledScene, DeviceKind, MeshLightTables, RigTables, Traversal};
 use crate::cook::Cage;
 use crate::error::{Error, Result};
 use crate::layout::{
@@ -100,7 +100,10 @@ impl CompiledScene {
         let splats = self.scene.models[shape.model].asset.splats();
         let splats =
             splats.map_or(0, |splats| size_of_val(&splats.windows[..]) + size_of_val(&splats.harmonics[..]));
-        (attributes + splats + mesh.binding.bytes() + mesh.triangles.len() * size_of::<Triangle>()) as f64
+        let rig = &self.scene.models[shape.model].asset.rig;
+        let rig = if mesh.binding.has_joints() { RigTables::bytes_for(rig) } else { 0 };
+        (attributes + splats + rig + mesh.binding.bytes() + mesh.triangles.len() * size_of::<Triangle>())
+            as f64
     }
 
     /// The rest of what all copies of a shape share.

@@ -20,6 +20,8 @@ use std::sync::Arc;
 const TILE_SIDE: u32 = 16;
 /// How many of an update's threads, and how many rays of a list, one task takes.
 const UPDATES_PER_TASK: u64 = 512;
+/// The same where each thread poses a whole skeleton.
+const SKELETONS_PER_TASK: u64 = 16;
 const RAYS_PER_TASK: usize = 1024;
 
 /// A build of the CPU's kernels.
@@ -73,9 +75,11 @@ impl Processor for Cpu {
     unsafe fn update(&self, scene: &KernelScene, job: UpdateJob) -> Result<()> {
         let update = self.kernels.whole().update;
         let threads = u64::from(job.count) * u64::from(job.width);
-        (0..threads.div_ceil(UPDATES_PER_TASK)).into_par_iter().for_each(|task| {
-            let first = task * UPDATES_PER_TASK;
-            let end = threads.min(first + UPDATES_PER_TASK);
+        let per_task =
+            if job.stage == crate::layout::STAGE_JOINTS { SKELETONS_PER_TASK } else { UPDATES_PER_TASK };
+        (0..threads.div_ceil(per_task)).into_par_iter().for_each(|task| {
+            let first = task * per_task;
+            let end = threads.min(first + per_task);
             // SAFETY: the caller vouches for the job, and each thread writes only its own element.
             unsafe { update(scene, &job, first, end) }
         });

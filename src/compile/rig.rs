@@ -1,0 +1,185 @@
+//! Compiles a rig for a device, which poses each copy's joints in one walk over its nodes.
+//!
+//! The walk keeps a node's transform in a slot until its children are done. The largest child comes last and takes
+//! its parent's slot, so each further slot in use halves the nodes that are left below.
+
+use super::Table;
+use crate::asset::{Channel, Interpolation, Property, Rig};
+use crate::error::{Error, Result};
+use crate::layout::{self, Float4, NONE, PreciseAffine, RIG_SLOTS, RigChannel, RigClip, RigJoint, RigNode};
+use glam::DAffine3;
+
+/// The arrays of a `layout::Rig`.
+#[derive(Clone, Default)]
+pub struct RigTables {
+    pub nodes: Table<RigNode>,
+    pub joints: Table<RigJoint>,
+    pub clips: Table<RigClip>,
+    pub channels: Table<RigChannel>,
+    pub times: Table<f32>,
+    pub values: Table<Float4>,
+    pub morphs: Table<f32>,
+    /// How many slots its walk needs.
+    pub slots: u32,
+}
+
+/// One node's turn in the walk.
+#[derive(Clone, Copy)]
+struct Visit {
+    node: usize,
+    parent_slot: u32,
+    slot: u32,
+}
+
+fn precise(transform: DAffine3) -> PreciseAffine {
+    PreciseAffine { values: transform.to_cols_array() }
+}
+
+/// The nodes that have a joint on them or below them, depth first.
+fn walk(rig: &Rig) -> Vec<Visit> {
+    // Children come after their parents, so one pass from the end sums the subtrees.
+    let mut sizes = vec![0_usize; rig.nodes.len()];
+    for joint in &rig.joints {
+        sizes[joint.node as usize] = 1;
+    }
+    let mut children = vec![Vec::new(); rig.nodes.len()];
+    let mut pending = Vec::new();
+    for node in (0..rig.nodes.len()).rev() {
+        match rig.nodes[node].parent {
+            _ if sizes[node] == 0 => {}
+            Some(parent) => {
+                sizes[parent as usize] += sizes[node];
+                children[parent as usize].push(node);
+            }
+            None => pending.push(Visit { node, parent_slot: NONE, slot: 0 }),
+        }
+    }
+
+    let mut visits = Vec::new();
+    while let Some(visit) = pending.pop() {
+        visits.push(visit);
+        let children = &mut children[visit.node];
+        children.sort_by_key(|&child| std::cmp::Reverse(sizes[child]));
+        for (rank, &node) in children.iter().enumerate() {
+            pending.push(Visit { node, parent_slot: visit.slot, slot: visit.slot + u32::from(rank > 0) });
+        }
+    }
+    visits
+}
+
+/// The channels of a rig's clips, end to end, with their keys.
+#[derive(Default)]
+struct Channels {
+    channels: Vec<RigChannel>,
+    times: Vec<f32>,
+    values: Vec<Float4>,
+}
+
+impl Channels {
+    /// Adds channels, each with its target, in the order of those. Returns how many it now has.
+    fn add<'a>(&mut self, channels: impl Iterator<Item = (u32, &'a Channel)>) -> u32 {
+        let mut sorted: Vec<_> = channels.collect();
+        sorted.sort_by_key(|&(target, _)| target);
+        for (target, channel) in sorted {
+            self.channels.push(RigChannel {
+                target,
+                property: match channel.property {
+                    Property::Translation | Property::Morph(_) => layout::PROPERTY_TRANSLATION,
+                    Property::Rotation => layout::PROPERTY_ROTATION,
+                    Property::Scale => layout::PROPERTY_SCALE,
+                },
+                interpolation: match channel.interpolation {
+                    Interpolation::Step => layout::INTERPOLATION_STEP,
+                    Interpolation::Linear => layout::INTERPOLATION_LINEAR,
+                    Interpolation::CubicSpline => layout::INTERPOLATION_CUBIC,
+                },
+                key_count: channel.times.len() as u32,
+                first_time: self.times.len() as u64,
+                first_value: self.values.len() as u64,
+            });
+            self.times.extend(&channel.times);
+            self.values.extend(bytemuck::cast_slice::<_, Float4>(&channel.values));
+        }
+        self.channels.len() as u32
+    }
+}
+
+/// The morph target that a channel animates, if it is of one.
+fn morph_of(channel: &Channel) -> Option<u32> {
+    if let Property::Morph(morph) = channel.property { Some(morph) } else { None }
+}
+
+impl RigTables {
+    pub fn new(rig: &Rig) -> Result<Self> {
+        let visits = walk(rig);
+        let slots = visits.iter().map(|visit| visit.slot + 1).max().unwrap_or(0);
+        if slots > RIG_SLOTS {
+            return Err(Error::Input(format!("a skeleton has more than 2^{} joints", RIG_SLOTS - 1)));
+        }
+        let mut places = vec![None; rig.nodes.len()];
+        for (visit, place) in visits.iter().zip(0_u32..) {
+            places[visit.node] = Some(place);
+        }
+
+        let mut joint_counts = vec![0; rig.nodes.len()];
+        let mut joints = Vec::new();
+        for (joint, index) in rig.joints.iter().zip(0..) {
+            joint_counts[joint.node as usize] += 1;
+            let morph = joint.morph.unwrap_or(NONE);
+            joints.push(RigJoint { inverse_bind: precise(joint.inverse_bind), index, morph });
+        }
+        joints.sort_by_key(|joint| places[rig.joints[joint.index as usize].node as usize]);
+
+        let nodes = visits.iter().map(|&Visit { node: index, parent_slot, slot }| {
+            let node = &rig.nodes[index];
+            RigNode {
+                translation: node.translation.to_array(),
+                rotation: node.rotation.to_array(),
+                scale: node.scale.to_array(),
+                matrix: precise(node.matrix.unwrap_or_default()),
+                has_matrix: node.matrix.is_some().into(),
+                parent_slot,
+                slot,
+                joint_count: joint_counts[index],
+            }
+        });
+
+        let mut all = Channels::default();
+        let mut clips = Vec::new();
+        for clip in &rig.clips {
+            let of_nodes = clip.channels.iter().filter(|channel| morph_of(channel).is_none());
+            let of_nodes = of_nodes.filter_map(|channel| Some((places[channel.node as usize]?, channel)));
+            let of_morphs = clip.channels.iter().filter_map(|channel| Some((morph_of(channel)?, channel)));
+            let first_channel = all.channels.len() as u32;
+            let first_morph_channel = all.add(of_nodes);
+            let end_channel = all.add(of_morphs);
+            clips.push(RigClip {
+                duration: clip.duration,
+                first_channel,
+                first_morph_channel,
+                end_channel,
+                unused: 0,
+            });
+        }
+
+        Ok(Self {
+            nodes: nodes.collect(),
+            joints: joints.into(),
+            clips: clips.into(),
+            channels: all.channels.into(),
+            times: all.times.into(),
+            values: all.values.into(),
+            morphs: rig.morphs.clone().into(),
+            slots,
+        })
+    }
+
+    /// About the bytes of a rig's tables.
+    pub fn bytes_for(rig: &Rig) -> usize {
+        let channels = rig.clips.iter().flat_map(|clip| &clip.channels);
+        let keys = channels.map(|channel| size_of_val(&channel.times[..]) + size_of_val(&channel.values[..]));
+        rig.nodes.len() * size_of::<RigNode>()
+            + rig.joints.len() * size_of::<RigJoint>()
+            + keys.sum::<usize>()
+    }
+}
