@@ -2,8 +2,8 @@
 
 use crate::asset::Extent;
 use crate::layout::{
-    ALBEDO_SIZE, Bounds, BvhNode, DeformingCopy, Fragment, GLASS_TABLES, KernelScene, NODE_BITS, RayJob,
-    SampleJob, SeamJob, Shape, TABLE_GLASS, TrainingJob, UpdateJob, WindPhases,
+    ALBEDO_SIZE, Bounds, BvhNode, DeformingCopy, GLASS_TABLES, KernelScene, NODE_BITS, RayJob, SampleJob,
+    SeamJob, Shape, TABLE_GLASS, TrainingJob, UpdateJob, WindPhases,
 };
 use bytemuck::Zeroable;
 use glam::{Vec2, Vec3};
@@ -19,7 +19,7 @@ pub type SampleTile = unsafe extern "C" fn(&KernelScene, &SampleJob, u32, u32, u
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct Kernels {
-    refit: unsafe extern "C" fn(*mut BvhNode, *mut Bounds, u32, *const Vec3, *const Fragment),
+    refit: unsafe extern "C" fn(*mut BvhNode, *mut Bounds, u32, *const Bounds),
     pub update: unsafe extern "C" fn(&KernelScene, &UpdateJob, u64, u64),
     pub sample_tile: SampleTile,
     pub trace: unsafe extern "C" fn(&KernelScene, &RayJob, u64),
@@ -91,24 +91,18 @@ pub fn sway(copy: &DeformingCopy, extent: Extent, phases: &WindPhases, ripple: f
     unsafe { (TETRACE_PORTABLE.sway)(copy, &shape, phases, points.as_mut_ptr(), points.len() as u64) }
 }
 
-/// Fits the boxes of a BVH over fragments that never move. Panics if anything refers past the end of its list.
-pub fn refit_static_bvh(nodes: &mut [BvhNode], vertices: &[Vec3], fragments: &[Fragment]) {
+/// Fits the boxes of a BVH over items that never move. Panics if anything refers past the end of its list.
+pub fn refit_static_bvh(nodes: &mut [BvhNode], items: &[Bounds]) {
     let ends_within =
         |first: u32, bits: u32, length: usize| first as usize + bits.count_ones() as usize <= length;
     assert!(nodes.iter().all(|node| {
         ends_within(node.first_child, node.valid & NODE_BITS, nodes.len())
-            && ends_within(node.first_item, node.valid & !NODE_BITS, fragments.len())
+            && ends_within(node.first_item, node.valid & !NODE_BITS, items.len())
     }));
-    assert!(
-        fragments
-            .iter()
-            .flat_map(|fragment| fragment.corners)
-            .all(|corner| (corner as usize) < vertices.len())
-    );
 
     let refit = Kernels::best().0.refit;
     let mut boxes = vec![Bounds::EMPTY; nodes.len()];
     let count = nodes.len() as u32;
     // SAFETY: every index that it follows was checked above, and there is a box for each node.
-    unsafe { refit(nodes.as_mut_ptr(), boxes.as_mut_ptr(), count, vertices.as_ptr(), fragments.as_ptr()) }
+    unsafe { refit(nodes.as_mut_ptr(), boxes.as_mut_ptr(), count, items.as_ptr()) }
 }

@@ -50,8 +50,8 @@ KERNEL_FN Bounds refit_top_leaf(const KernelScene& scene, TopLeaf& leaf) {
     }
 
     // Invert the map. A deforming copy's is a rotation, whose inverse is its transpose.
-    const Affine map =
-        is_rigid ? rigid_to_world(scene, rigid_copy(scene, leaf.copy)) : copy_frame(scene, scene.deforming[leaf.copy]);
+    const Affine map = is_rigid ? rigid_to_world(scene, rigid_copy(scene, leaf.copy))
+                                : copy_frame(scene, scene.deforming[leaf.copy]);
     const f32 volume = determinant(map);
     leaf.rows[0] = is_rigid ? cross(map.y, map.z) / volume : map.x;
     leaf.rows[1] = is_rigid ? cross(map.z, map.x) / volume : map.y;

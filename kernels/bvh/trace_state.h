@@ -6,6 +6,7 @@
 //     Hit gather_splats(RayQuery, SplatBuffer&)  The nearest ordinary hit that the splats leave in reach.
 //     int winding(Ray)                           The sum of the reference surface's signed crossings.
 #pragma once
+#include "geom/cutout.h"
 #include "geom/material.h"
 #include "splat/window.h"
 #include "util/hash.h"
@@ -42,6 +43,11 @@ KERNEL_FN bool passes_alpha_test(const KernelScene& scene, const Hit& hit, Vec3 
     return to_unit_float(hash(hash(seed, hit.copy), source * 2u + side)) < alpha;
 }
 
+// The same, for a hit in a cell of this kind.
+KERNEL_FN bool cell_stops_ray(const KernelScene& scene, u32 cell, const Hit& hit, Vec3 direction, u32 seed) {
+    return cell == CELL_MIXED ? passes_alpha_test(scene, hit, direction, seed) : cell == CELL_OPAQUE;
+}
+
 // The `RAY_` kind in a query's options, or zero.
 KERNEL_FN u32 ray_kind(u32 options) {
     return options >> TRACE_KIND_SHIFT;
@@ -75,14 +81,17 @@ struct TraceState {
         ray.t_max = candidate.t;
     }
 
-    // Considers a triangle that the ray crosses. Returns true if it is now the hit.
-    KERNEL_FN bool report(const KernelScene& scene, const Hit& candidate, bool clockwise, bool has_alpha) {
+    // Considers a triangle that the ray crosses. Returns true if it is now the hit. If its μMesh has alpha,
+    // `find_cell()` gives its cell.
+    template <class FindCell>
+    KERNEL_FN bool report(const KernelScene& scene, const Hit& candidate, bool clockwise, bool has_alpha,
+                          FindCell find_cell) {
         if (options & TRACE_WINDING) {
             winding += clockwise ? 1 : -1;
             return false;
         }
         if (ALPHA_TESTS && has_alpha && !(options & TRACE_SOLID) &&
-            !passes_alpha_test(scene, candidate, ray.direction, seed)) {
+            !cell_stops_ray(scene, find_cell(), candidate, ray.direction, seed)) {
             return false;
         }
         accept(candidate);

@@ -40,9 +40,10 @@ struct TraversalMemory {
     u32 copy = 0;
     u32 tet = 0;
     u32 has_alpha = 0;
+    u32 first_cutout = 0;
     BoxRayUnits units = {};
 
-    // The cage that the ray is in.
+    // The cage that the ray is in. `shape` is also that of any other copy.
     const BvhNode* cage_nodes = nullptr;
     const Vec3* cage_vertices = nullptr;
     const CageLeaf* cage_leaves = nullptr;
@@ -170,7 +171,6 @@ struct Traversal {
             memory.cage_nodes = nodes;
             memory.cage_vertices = leaf.vertices;
             memory.cage_leaves = reinterpret_cast<const CageLeaf*>(leaf.items);
-            memory.shape = scene.shapes + (leaf.contents >> TOP_LEAF_SHAPE_SHIFT);
         } else if (leaf.contents & TOP_LEAF_TRIANGLES) {
             vertices = leaf.vertices;
             fragments = reinterpret_cast<const Fragment*>(leaf.items);
@@ -178,8 +178,10 @@ struct Traversal {
             enter_bvh(leaf.nodes, STEP_TRIANGLE);
             memory.units = BoxRayUnits::identity();
             memory.has_alpha = leaf.contents & TOP_LEAF_ALPHA;
+            memory.first_cutout = 0;
             memory.tet = NONE;
         }
+        memory.shape = scene.shapes + (leaf.contents >> TOP_LEAF_SHAPE_SHIFT);
         memory.copy = leaf.copy;
         memory.copy_stack_base = stack_base;
     }
@@ -232,7 +234,10 @@ struct Traversal {
         enter_bvh(fetch(&set.nodes) + tet.mesh.first_node, STEP_TRIANGLE);
         memory.units = units;
         memory.tet = tet.index;
-        memory.has_alpha = tet.mesh.has_alpha;
+        if (ALPHA_TESTS) {
+            memory.has_alpha = tet.mesh.has_alpha;
+            memory.first_cutout = tet.mesh.first_cutout;
+        }
     }
 
     // Takes a `STEP_TRIANGLE`. Calls `on_hit(traversal, hit, clockwise)` if the ray crosses the triangle.
@@ -254,7 +259,8 @@ struct Traversal {
 
     // Makes a crossing the nearest hit, if it stops the ray.
     KERNEL_FN void report(const KernelScene& scene, const Hit& hit, bool clockwise) {
-        if (!memory.trace.report(scene, hit, clockwise, memory.has_alpha)) {
+        const auto find_cell = [&] { return cutout_cell(scene, *memory.shape, memory.first_cutout, hit); };
+        if (!memory.trace.report(scene, hit, clockwise, memory.has_alpha, find_cell)) {
             return;
         }
         memory.units.shorten(box_ray, hit.t);

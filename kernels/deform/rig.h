@@ -84,7 +84,8 @@ struct ClipReader {
 
 private:
     KERNEL_FN bool has_channel_of(u32 node) const {
-        return clip.first_channel < clip.first_morph_channel && rig.channels[clip.first_channel].target == node;
+        return clip.first_channel < clip.first_morph_channel &&
+               rig.channels[clip.first_channel].target == node;
     }
 };
 

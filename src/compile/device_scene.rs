@@ -210,6 +210,8 @@ pub struct SceneTables {
     pub materials: Table<layout::Material>,
     /// Each texture, with null for its address, and its texels.
     pub textures: Vec<(layout::Texture, Table<u32>)>,
+    /// Each material's cutout, likewise.
+    pub cutouts: Vec<(layout::Cutout, Table<u32>)>,
     pub patterns: PatternTables,
     pub albedos: Table<Vec2>,
     pub light_count: usize,
@@ -296,6 +298,7 @@ impl CompiledScene {
             copies,
             materials: self.materials.table.clone(),
             textures: self.materials.textures_with_texels(),
+            cutouts: self.materials.cutouts_with_cells(),
             patterns: self.pattern_tables(),
             albedos: self.tables.albedos.clone(),
             light_count: self.scene.lights.len(),

@@ -1,6 +1,7 @@
 //! Compiles materials, and decodes their textures.
 
 use super::Table;
+use super::cutout::{CellMap, CellRule, Cutout, Opacity};
 use super::mip_map::{self, Content, MipMap};
 use super::patterns::Patterns;
 use crate::asset::{self, Alpha, Image, Input, Lookup, Map, Wrap};
@@ -58,8 +59,9 @@ pub struct Materials {
     pub table: Table<layout::Material>,
     /// Where each model's materials start, and then their count.
     model_starts: Vec<u32>,
-    /// For each model, which of its materials may be partly clear. A list that an edit leaves alone stays the same `Arc`.
-    have_alpha: Vec<Arc<[bool]>>,
+    /// For each model, what is known of its materials' alpha. A list that an edit leaves alone stays the same `Arc`.
+    opacities: Vec<Arc<[Opacity]>>,
+    cell_maps: FxHashMap<(ImageKey, CellRule), Arc<CellMap>>,
     textures: Vec<(layout::Texture, ImageKey)>,
     mip_maps: FxHashMap<ImageKey, MipMap>,
     pub patterns: Patterns,
@@ -192,13 +194,41 @@ impl Materials {
             for material in &asset.materials {
                 table.push(materials.compile(material, &asset.images, to_film));
             }
-            let have_alpha: Arc<[bool]> =
-                table[start..].iter().map(|material| material.alpha_mode != layout::ALPHA_OPAQUE).collect();
-            let unchanged = earlier.have_alpha.get(model).filter(|&earlier| *earlier == have_alpha);
-            materials.have_alpha.push(unchanged.cloned().unwrap_or(have_alpha));
+            let compiled = asset.materials.iter().zip(&table[start..]);
+            let opacities: Arc<[Opacity]> =
+                compiled.map(|(material, compiled)| materials.opacity(material, compiled, earlier)).collect();
+            let unchanged = earlier.opacities.get(model).filter(|&earlier| *earlier == opacities);
+            materials.opacities.push(unchanged.cloned().unwrap_or(opacities));
         }
         materials.model_starts.push(table.len() as u32);
         Ok(Self { table: table.into(), ..materials })
+    }
+
+    /// What is known of a compiled material's alpha. It adds any map of cells that this needs.
+    fn opacity(
+        &mut self,
+        material: &asset::Material,
+        compiled: &layout::Material,
+        earlier: &Self,
+    ) -> Opacity {
+        if compiled.alpha_mode == layout::ALPHA_OPAQUE {
+            return Opacity::Opaque;
+        }
+        let has_more_than_a_map = compiled.alpha_mode == layout::ALPHA_TRANSPARENT
+            || material.splats.is_some()
+            || [Input::Alpha, Input::AlphaCutoff].into_iter().any(|input| material.pattern(input).is_some());
+        let map = self.textures.get(compiled.maps[layout::MAP_BASE_COLOR as usize] as usize);
+        let Some((texture, image)) = map.filter(|_| !has_more_than_a_map) else { return Opacity::Unknown };
+
+        let key = (*image, CellRule::new(compiled, texture));
+        let make = || CellMap::new(&self.mip_maps[image], key.1).into();
+        let cells = self
+            .cell_maps
+            .entry(key)
+            .or_insert_with(|| earlier.cell_maps.get(&key).cloned().unwrap_or_else(make));
+        let [x_axis, y_axis, translation] = texture.transform;
+        let transform = Affine2::from_cols(x_axis, y_axis, translation);
+        Opacity::Cutout(Cutout { cells: cells.clone(), transform, wrap: texture.wrap })
     }
 
     /// Compiles a material, and adds its textures.
@@ -248,9 +278,9 @@ impl Materials {
         &self.table[self.model_starts[model] as usize..self.model_starts[model + 1] as usize]
     }
 
-    /// For each of a model's materials, whether it may be partly clear.
-    pub fn which_have_alpha(&self, model: usize) -> &Arc<[bool]> {
-        &self.have_alpha[model]
+    /// What is known of the alpha of each of a model's materials.
+    pub fn opacities(&self, model: usize) -> &Arc<[Opacity]> {
+        &self.opacities[model]
     }
 
     /// Whether any material refracts.
@@ -283,7 +313,22 @@ impl Materials {
         self.textures.iter().map(|(texture, key)| (*texture, self.mip_maps[key].texels.clone())).collect()
     }
 
+    /// One for each material, unless none has a cutout.
+    pub fn cutouts_with_cells(&self) -> Vec<(layout::Cutout, Table<u32>)> {
+        let no_cells = Table::default();
+        let with_cells = |opacity: &Opacity| match opacity {
+            Opacity::Cutout(Cutout { cells, .. }) => (
+                layout::Cutout { columns: cells.size.x, rows: cells.size.y, ..Zeroable::zeroed() },
+                cells.words.clone(),
+            ),
+            _ => (Zeroable::zeroed(), no_cells.clone()),
+        };
+        let lists = if self.cell_maps.is_empty() { &[] } else { &self.opacities[..] };
+        lists.iter().flat_map(|opacities| opacities.iter()).map(with_cells).collect()
+    }
+
     pub fn texel_bytes(&self) -> usize {
-        self.mip_maps.values().map(|mip_map| size_of_val(&*mip_map.texels)).sum()
+        let tables = self.mip_maps.values().map(|mip_map| &mip_map.texels);
+        tables.chain(self.cell_maps.values().map(|map| &map.words)).map(|table| size_of_val(&**table)).sum()
     }
 }

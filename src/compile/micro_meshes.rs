@@ -1,12 +1,13 @@
 //! Lays μMeshes end to end, each with its μBVH if software traversal will walk it.
 
 use super::Table;
+use super::trim::MeshAlpha;
 use crate::bvh::{self, Bvh, Costs};
 use crate::cook;
 use crate::error::Result;
 use crate::host_kernels::refit_static_bvh;
-use crate::layout::{Bounds, BvhNode, Fragment, MicroMesh};
-use glam::Vec3;
+use crate::layout::{Bounds, BvhNode, Fragment, FragmentCutout, MicroMesh};
+use glam::{DAffine3, Vec3};
 use rayon::prelude::*;
 use std::borrow::Cow;
 use std::ops::Range;
@@ -18,41 +19,106 @@ pub struct MicroMeshTables {
     pub vertices: Table<Vec3>,
     pub fragments: Table<Fragment>,
     pub nodes: Table<BvhNode>,
+    pub cutouts: Table<FragmentCutout>,
     /// Whether any of the μMeshes has alpha.
     pub has_alpha: bool,
 }
 
-/// The BVH that a whole mesh gets.
-pub enum MicroBvh<'a> {
+/// The BVH that each μMesh gets.
+#[derive(Clone, Copy, PartialEq)]
+pub enum MicroBvh {
     None,
-    Static,
-    /// Each copy refits its own, so only the topology is built, and is left here.
-    ForEachCopy(&'a mut Bvh),
+    /// It holds each fragment whole.
+    Whole,
+    /// It holds only what is not clear, so rays that ignore alpha cannot use it.
+    Trimmed,
 }
 
 /// One μMesh, ready to be laid beside the others.
 struct Part<'a> {
     vertices: Cow<'a, [Vec3]>,
     fragments: Cow<'a, [Fragment]>,
+    /// One for each fragment, or none.
+    cutouts: Vec<FragmentCutout>,
+    /// What a BVH is to hold of each fragment.
+    boxes: Vec<Bounds>,
     bvh: Bvh,
     bounds: Bounds,
 }
 
+fn reordered<T: Copy>(values: &[T], order: &[u32]) -> Vec<T> {
+    order.iter().filter_map(|&index| values.get(index as usize).copied()).collect()
+}
+
 impl<'a> Part<'a> {
-    /// With a BVH, the fragments come in the order of its items.
-    fn new(vertices: &'a [Vec3], fragments: Cow<'a, [Fragment]>, with_bvh: bool) -> Self {
-        let bounds_of = |fragment: &Fragment| {
-            fragment.corners.iter().map(|&corner| Bounds::of(vertices[corner as usize])).collect()
+    /// `to_rest` is the map from a tet's own space. A whole mesh has none.
+    fn new(
+        vertices: &'a [Vec3],
+        fragments: Cow<'a, [Fragment]>,
+        to_rest: Option<DAffine3>,
+        alpha: &MeshAlpha,
+    ) -> Self {
+        let corners = |fragment: &Fragment| fragment.corners.map(|corner| vertices[corner as usize]);
+        let boxes: Vec<Bounds> = fragments
+            .iter()
+            .map(|fragment| corners(fragment).into_iter().map(Bounds::of).collect())
+            .collect();
+        let cutout = |fragment: &Fragment| {
+            let at_rest =
+                to_rest.map(|map| corners(fragment).map(|corner| map.transform_point3(corner.as_dvec3())));
+            alpha.fragment_cutout(fragment.source, at_rest)
         };
-        let boxes: Vec<Bounds> = fragments.iter().map(bounds_of).collect();
+        let has_cutouts =
+            alpha.has_cutouts && fragments.iter().any(|fragment| alpha.has_alpha(fragment.source));
+        let cutouts = if has_cutouts { fragments.par_iter().map(cutout).collect() } else { Vec::new() };
         let bounds = boxes.iter().copied().collect();
-        if !with_bvh {
-            return Self { vertices: vertices.into(), fragments, bvh: Bvh::default(), bounds };
+        Self { vertices: vertices.into(), fragments, cutouts, boxes, bvh: Bvh::default(), bounds }
+    }
+
+    fn reorder(&mut self, order: &[u32]) {
+        self.fragments = reordered(&self.fragments, order).into();
+        self.cutouts = reordered(&self.cutouts, order);
+    }
+
+    /// Drops the fragments that are wholly clear, and shrinks the boxes of the others to what is not.
+    fn trim(&mut self, alpha: &MeshAlpha) {
+        if self.cutouts.is_empty() {
+            return;
         }
-        let mut bvh = bvh::build(&boxes, Costs::TRIANGLES);
-        let order = std::mem::take(&mut bvh.order);
-        let fragments = order.into_iter().map(|index| fragments[index as usize]).collect();
-        Self { vertices: vertices.into(), fragments, bvh, bounds }
+        let item_of = |index: usize| {
+            let Fragment { corners, source } = self.fragments[index];
+            let positions = corners.map(|corner| self.vertices[corner as usize]);
+            Some((index as u32, alpha.trimmed_box(source, &self.cutouts[index], positions)?))
+        };
+        let (mut order, mut boxes): (Vec<u32>, Vec<Bounds>) =
+            (0..self.fragments.len()).into_par_iter().filter_map(item_of).unzip();
+        // A μMesh that is wholly clear keeps one point, so that it has bounds.
+        if order.is_empty() {
+            order.push(0);
+            boxes.push(Bounds::of(self.vertices[self.fragments[0].corners[0] as usize]));
+        }
+        self.reorder(&order);
+        self.bounds = boxes.iter().copied().collect();
+        self.boxes = boxes;
+    }
+
+    /// Builds its BVH, and puts the fragments in the order of that one's items.
+    fn build_bvh(&mut self) {
+        self.bvh = bvh::build(&self.boxes, Costs::TRIANGLES);
+        let order = std::mem::take(&mut self.bvh.order);
+        refit_static_bvh(&mut self.bvh.nodes, &reordered(&self.boxes, &order));
+        self.reorder(&order);
+    }
+
+    /// Gives it the BVH that is asked for, and frees its boxes.
+    fn finish(&mut self, bvh: MicroBvh, alpha: &MeshAlpha) {
+        if bvh == MicroBvh::Trimmed {
+            self.trim(alpha);
+        }
+        if bvh != MicroBvh::None {
+            self.build_bvh();
+        }
+        self.boxes = Vec::new();
     }
 
     /// Lays the vertices out as the fragments first use them, so that neighbours share cache lines.
@@ -68,44 +134,48 @@ impl<'a> Part<'a> {
         }
         self.vertices = renumbered.into();
     }
-
-    fn refit(&mut self) {
-        refit_static_bvh(&mut self.bvh.nodes, &self.vertices, &self.fragments);
-    }
 }
 
 impl MicroMeshTables {
-    /// A cage's μMeshes. None is flagged as having alpha yet.
-    pub(super) fn of_cage(micro_meshes: &[cook::MicroMesh], with_bvh: bool) -> Result<Self> {
-        fn prepare(micro_mesh: &cook::MicroMesh, with_bvh: bool) -> Part<'_> {
-            let fragments = Cow::Borrowed(bytemuck::cast_slice(&micro_mesh.fragments));
-            let mut part = Part::new(&micro_mesh.vertices, fragments, with_bvh);
-            if with_bvh {
+    /// The μMeshes of a cage's tets, which may overlap.
+    pub(super) fn of_cage(
+        cage: &cook::Cage,
+        micro_meshes: &[cook::MicroMesh],
+        bvh: MicroBvh,
+        alpha: &MeshAlpha,
+    ) -> Result<Self> {
+        let prepare = |tet: usize| {
+            let cook::MicroMesh { vertices, fragments } = &micro_meshes[tet];
+            let fragments = Cow::Borrowed(bytemuck::cast_slice(fragments));
+            let mut part = Part::new(vertices, fragments, Some(cage.rest_map(tet)), alpha);
+            part.finish(bvh, alpha);
+            if bvh != MicroBvh::None {
                 part.renumber_vertices();
-                part.refit();
             }
             part
-        }
-        let parts: Vec<Part> =
-            micro_meshes.par_iter().map(|micro_mesh| prepare(micro_mesh, with_bvh)).collect();
+        };
+        let parts: Vec<Part> = (0..micro_meshes.len()).into_par_iter().map(prepare).collect();
         let vertices: Vec<&[Vec3]> = parts.iter().map(|part| &*part.vertices).collect();
-        Self::of_parts(&parts, Table::concatenating(&vertices)?)
+        Ok(Self::of_parts(&parts, Table::concatenating(&vertices)?)?.with_alpha(alpha))
     }
 
     /// A mesh as one μMesh in its own space, over the very table that has its positions.
+    ///
+    /// If each copy is to refit a BVH of its own, the BVH is left in `topology`.
     pub(super) fn of_whole_mesh(
         positions: &Table<Vec3>,
         triangles: &[[u32; 3]],
         bvh: MicroBvh,
+        alpha: &MeshAlpha,
+        topology: Option<&mut Bvh>,
     ) -> Result<Self> {
         let fragments = triangles.iter().zip(0..).map(|(&corners, source)| Fragment { corners, source });
-        let mut part = Part::new(positions, fragments.collect(), !matches!(bvh, MicroBvh::None));
-        match bvh {
-            MicroBvh::None => {}
-            MicroBvh::Static => part.refit(),
-            MicroBvh::ForEachCopy(topology) => *topology = std::mem::take(&mut part.bvh),
+        let mut part = Part::new(positions, fragments.collect(), None, alpha);
+        part.finish(bvh, alpha);
+        if let Some(topology) = topology {
+            *topology = std::mem::take(&mut part.bvh);
         }
-        Self::of_parts(&[part], positions.clone())
+        Ok(Self::of_parts(&[part], positions.clone())?.with_alpha(alpha))
     }
 
     fn of_parts(parts: &[Part], vertices: Table<Vec3>) -> Result<Self> {
@@ -115,11 +185,14 @@ impl MicroMeshTables {
             meshes.push(MicroMesh { bounds: part.bounds, ..next });
             next.first_vertex += part.vertices.len() as u32;
             next.first_fragment += part.fragments.len() as u32;
+            next.first_cutout += part.cutouts.len() as u32;
             next.first_node += part.bvh.nodes.len() as u32;
         }
         let fragments: Vec<&[Fragment]> = parts.iter().map(|part| &*part.fragments).collect();
         let nodes: Vec<&[BvhNode]> = parts.iter().map(|part| &*part.bvh.nodes).collect();
+        let cutouts: Vec<&[FragmentCutout]> = parts.iter().map(|part| &*part.cutouts).collect();
         Ok(Self {
+            cutouts: Table::concatenating(&cutouts)?,
             meshes: meshes.into(),
             vertices,
             fragments: Table::concatenating(&fragments)?,
@@ -128,12 +201,12 @@ impl MicroMeshTables {
         })
     }
 
-    /// The same geometry, with each μMesh flagged if `has_alpha` holds for any of its source triangles.
-    pub(super) fn with_alpha(&self, has_alpha: impl Fn(u32) -> bool + Sync) -> Self {
+    /// The same geometry, with each μMesh flagged if any of its source triangles may be partly clear.
+    pub(super) fn with_alpha(&self, alpha: &MeshAlpha) -> Self {
         let flagged = |(index, &mesh): (usize, &MicroMesh)| {
             let fragments = &self.fragments[self.fragment_range(index)];
             MicroMesh {
-                has_alpha: fragments.iter().any(|fragment| has_alpha(fragment.source)).into(),
+                has_alpha: fragments.iter().any(|fragment| alpha.has_alpha(fragment.source)).into(),
                 ..mesh
             }
         };

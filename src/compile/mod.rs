@@ -4,6 +4,7 @@
 
 mod camera;
 mod copies;
+mod cutout;
 mod device_scene;
 mod environment;
 mod estimate;
@@ -26,6 +27,7 @@ mod rig;
 mod rigid;
 mod shapes;
 mod table;
+mod trim;
 
 pub use camera::camera_query;
 pub use device_scene::{

@@ -1,7 +1,9 @@
 //! Compiles what all copies of a shape share: its mesh, its cage and its μMeshes.
 
+use super::cutout::Opacity;
 use super::device_scene::MeshTables;
 use super::micro_meshes::MicroBvh;
+use super::trim::MeshAlpha;
 use super::{
     BindingTables, CageTables, CompiledScene, DeviceScene, MicroMeshTables, RigTables, ShapeKind,
     ShapeTables, Table, Traversal,
@@ -111,8 +113,8 @@ fn cage_tables(cage: &Cage, asset: &Asset, bvh: &Bvh) -> Result<CageTables> {
 /// A shape's tables, with what they were made from.
 struct CachedShape {
     shape: Shape,
-    /// Which of its model's materials had alpha.
-    alpha_materials: Arc<[bool]>,
+    /// What was known of the alpha of its model's materials.
+    opacities: Arc<[Opacity]>,
     tables: ShapeTables,
 }
 
@@ -129,9 +131,15 @@ impl ShapeCache {
             let key = (shape.model, shape.source);
             let siblings = self.0.entry(key).or_default();
             let earlier = earlier.get(&key).map_or(&[][..], Vec::as_slice);
-            let alpha_materials = compiled.materials.which_have_alpha(shape.model).clone();
+            let opacities = compiled.materials.opacities(shape.model).clone();
 
-            let mut tables = match earlier.iter().find(|cached| cached.shape.has_same_geometry(shape)) {
+            // Cutouts shape the BVHs, whereas any other alpha only flags them.
+            let can_serve = |cached: &&CachedShape| {
+                let has_cutouts = || cached.opacities.iter().chain(&*opacities).any(Opacity::is_cutout);
+                cached.shape.has_same_geometry(shape)
+                    && (Arc::ptr_eq(&cached.opacities, &opacities) || !has_cutouts())
+            };
+            let mut tables = match earlier.iter().find(can_serve) {
                 Some(cached) => compiled.refresh_shape(shape, cached, traversal)?,
                 None => {
                     let mesh =
@@ -142,7 +150,7 @@ impl ShapeCache {
             tables.constants = compiled.shape_constants(shape);
             tables.mesh_light = mesh_light.clone();
             all.push(tables.clone());
-            siblings.push(CachedShape { shape: shape.without_copies(), alpha_materials, tables });
+            siblings.push(CachedShape { shape: shape.without_copies(), opacities, tables });
         }
         Ok(all)
     }
@@ -177,26 +185,39 @@ impl CompiledScene {
         shape.cage.is_some() && (self.with_reference || shape.mode == Some(Mode::Strict) || has_clips)
     }
 
-    /// Flags the μMeshes that have any triangle whose material has alpha.
-    fn with_alpha(&self, micro_meshes: &MicroMeshTables, shape: &Shape) -> MicroMeshTables {
-        let has_alpha = self.materials.which_have_alpha(shape.model);
-        let triangle_materials = &shape.mesh(&self.scene).materials;
-        micro_meshes.with_alpha(|triangle| has_alpha[triangle_materials[triangle as usize] as usize])
+    pub(super) fn mesh_alpha<'a>(&'a self, shape: &'a Shape) -> MeshAlpha<'a> {
+        let first_material = self.materials.first_of_model(shape.model);
+        MeshAlpha::new(shape.mesh(&self.scene), self.materials.opacities(shape.model), first_material)
+    }
+
+    /// The BVH for fragments that never move. Validation's rays ignore alpha, so they need all of each.
+    fn static_bvh(&self, traversal: Traversal) -> MicroBvh {
+        match traversal {
+            Traversal::Optix => MicroBvh::None,
+            Traversal::Software if self.with_reference => MicroBvh::Whole,
+            Traversal::Software => MicroBvh::Trimmed,
+        }
     }
 
     /// A cage's fragments with their overlap.
     fn overlapping_fragments(&self, shape: &Shape, traversal: Traversal) -> Result<Option<MicroMeshTables>> {
         // Validation tries many overlaps, and should test the code rather than a cache.
         let cache = Some(&self.context.cache).filter(|_| !self.with_reference);
-        let Some(micro_meshes) = shape.overlapping_micro_meshes(&self.scene, cache) else { return Ok(None) };
-        let tables = MicroMeshTables::of_cage(&micro_meshes, traversal == Traversal::Software)?;
-        Ok(Some(self.with_alpha(&tables, shape)))
+        let with_overlap = shape.cage.as_deref().zip(shape.overlapping_micro_meshes(&self.scene, cache));
+        let Some((cage, micro_meshes)) = with_overlap else { return Ok(None) };
+        MicroMeshTables::of_cage(cage, &micro_meshes, self.static_bvh(traversal), &self.mesh_alpha(shape))
+            .map(Some)
     }
 
     /// A cage's fragments as they were cooked. Every device walks their μBVHs in software.
     fn world_fragments(&self, shape: &Shape) -> Result<MicroMeshTables> {
-        let micro_meshes = shape.cage.as_ref().map_or(&[][..], |cage| &cage.meshes);
-        Ok(self.with_alpha(&MicroMeshTables::of_cage(micro_meshes, true)?, shape))
+        let cage = shape.cage.as_deref().expect("only a cage has tets to trace in world space");
+        MicroMeshTables::of_cage(
+            cage,
+            &cage.meshes,
+            self.static_bvh(Traversal::Software),
+            &self.mesh_alpha(shape),
+        )
     }
 
     /// A shape's fragments with no BVH, as another renderer would take them. A cage's have their overlap.
@@ -205,11 +226,16 @@ impl CompiledScene {
         let mesh = shape.mesh(&self.scene);
         match self.overlapping_fragments(shape, Traversal::Optix)? {
             Some(fragments) => Ok(fragments),
-            None => MicroMeshTables::of_whole_mesh(
-                &Table::copy_of(&mesh.positions)?,
-                &mesh.triangles,
-                MicroBvh::None,
-            ),
+            None => {
+                let positions = Table::copy_of(&mesh.positions)?;
+                MicroMeshTables::of_whole_mesh(
+                    &positions,
+                    &mesh.triangles,
+                    MicroBvh::None,
+                    &self.mesh_alpha(shape),
+                    None,
+                )
+            }
         }
     }
 
@@ -250,13 +276,16 @@ impl CompiledScene {
             ShapeKind::Strict => None,
             ShapeKind::Fast => self.overlapping_fragments(shape, traversal)?,
             ShapeKind::Rigid | ShapeKind::Exact => {
-                let micro_bvh = match kind {
-                    _ if !is_software => MicroBvh::None,
-                    ShapeKind::Exact => MicroBvh::ForEachCopy(&mut copy_bvh),
-                    _ => MicroBvh::Static,
-                };
-                let whole = MicroMeshTables::of_whole_mesh(&mesh.positions, &source.triangles, micro_bvh)?;
-                Some(self.with_alpha(&whole, shape))
+                let topology = (is_software && kind == ShapeKind::Exact).then_some(&mut copy_bvh);
+                let bvh = if topology.is_some() { MicroBvh::Whole } else { self.static_bvh(traversal) };
+                let alpha = self.mesh_alpha(shape);
+                Some(MicroMeshTables::of_whole_mesh(
+                    &mesh.positions,
+                    &source.triangles,
+                    bvh,
+                    &alpha,
+                    topology,
+                )?)
             }
         };
 
@@ -283,9 +312,10 @@ impl CompiledScene {
         traversal: Traversal,
     ) -> Result<ShapeTables> {
         let mut tables = cached.tables.clone();
-        if !Arc::ptr_eq(self.materials.which_have_alpha(shape.model), &cached.alpha_materials) {
-            tables.instanced = tables.instanced.map(|instanced| self.with_alpha(&instanced, shape));
-            let world = tables.world().map(|world| self.with_alpha(world, shape));
+        if !Arc::ptr_eq(self.materials.opacities(shape.model), &cached.opacities) {
+            let alpha = self.mesh_alpha(shape);
+            tables.instanced = tables.instanced.map(|instanced| instanced.with_alpha(&alpha));
+            let world = tables.world().map(|world| world.with_alpha(&alpha));
             tables.world = Arc::new(world.map(OnceLock::from).unwrap_or_default());
         }
         if shape.epsilon != cached.shape.epsilon {

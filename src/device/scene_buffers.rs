@@ -58,6 +58,7 @@ pub struct SceneBuffers<B: Buffer> {
     shape_buffer: B,
     wants_world_buffer: B,
     textures: B,
+    cutouts: B,
     pattern_values: B,
     lights: B,
     light_nodes: B,
@@ -112,6 +113,10 @@ impl<B: Buffer> SceneBuffers<B> {
         for (texture, texels) in &tables.textures {
             textures.push(Texture { texels: uploads.table(texels)?, ..*texture });
         }
+        let mut cutouts = Vec::new();
+        for (cutout, cells) in &tables.cutouts {
+            cutouts.push(layout::Cutout { cells: uploads.table(cells)?, ..*cutout });
+        }
         let dome_images: Vec<Environment> = tables
             .fixed
             .domes
@@ -131,6 +136,7 @@ impl<B: Buffer> SceneBuffers<B> {
             shape_buffer: B::array::<Shape>(memory, shape_count)?,
             wants_world_buffer: B::array::<u32>(memory, shape_count)?,
             textures: B::holding(memory, &textures)?,
+            cutouts: B::holding(memory, &cutouts)?,
             pattern_values: B::holding(memory, &tables.patterns.values)?,
             lights: B::array::<layout::Light>(memory, tables.light_count as u64)?,
             light_nodes: B::array::<LightNode>(memory, tables.light_node_count as u64)?,
@@ -174,6 +180,7 @@ impl<B: Buffer> SceneBuffers<B> {
             shapes: self.shape_buffer.pointer(),
             materials: uploads.table(&tables.materials)?,
             textures: self.textures.pointer(),
+            cutouts: self.cutouts.pointer(),
             patterns: uploads.patterns(&tables.patterns, self.pattern_values.pointer())?,
             lights: self.lights.pointer(),
             light_leaves: uploads.table(&tables.light_leaves)?,

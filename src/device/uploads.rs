@@ -64,6 +64,7 @@ impl<B: Buffer> Uploads<B> {
             vertices: self.table(&tables.vertices)?,
             fragments: self.table(&tables.fragments)?,
             nodes: self.table(&tables.nodes)?,
+            cutouts: self.table(&tables.cutouts)?,
         })
     }
 

@@ -32,7 +32,8 @@ kernel_layout! {
         first_node: u32,
         has_alpha: u32,
         bounds: Bounds,
-        unused: u64,
+        first_cutout: u32,
+        unused: u32,
     }
 
     /// All the μMeshes of a shape, end to end, each with its μBVH.
@@ -41,6 +42,8 @@ kernel_layout! {
         vertices: Ptr<Vec3>,
         fragments: Ptr<Fragment>,
         nodes: Ptr<BvhNode>,
+        /// One for each fragment of the μMeshes that have alpha, or null if no map decides any.
+        cutouts: Ptr<FragmentCutout>,
     }
 
     /// A tetrahedron of a cage, by rising vertex number.

@@ -65,6 +65,12 @@ kernel_layout! {
     const NODE_CHANNEL: u32 = 10;
     /// The most values that a pattern holds at once.
     const PATTERN_STACK: u32 = 8;
+    /// The kinds of cell in a `Cutout`. In a mixed one, a hit needs the whole alpha test.
+    const CELL_CLEAR: u32 = 0;
+    const CELL_OPAQUE: u32 = 1;
+    const CELL_MIXED: u32 = 2;
+    const CELL_BITS: u32 = 2;
+    const CELLS_PER_WORD: u32 = 16;
     /// The most levels of a MIP map.
     const MIP_LEVELS: u32 = 15;
     /// The rows, and the columns, of each table in `KernelScene::albedos`.
@@ -92,6 +98,23 @@ kernel_layout! {
         strength: f32,
         levels: u32,
         starts: [u32; MIP_LEVELS as usize],
+    }
+
+    /// A material's alpha map, sorted into cells. Its address is null if no one map decides the alpha.
+    struct Cutout {
+        cells: Ptr<u32>,
+        columns: u32,
+        rows: u32,
+    }
+
+    /// Where a fragment lies in its material's `Cutout`.
+    struct FragmentCutout {
+        /// Its first corner, and its edges from there, in cells.
+        corner: Vec2,
+        edges: [Vec2; 2],
+        /// If this is `NONE`, all of the fragment is of one kind of `cell`.
+        material: u32,
+        cell: u32,
     }
 
     /// The numbers that a BSDF is made from. docs/materials.md gives their meanings.

@@ -54,6 +54,8 @@ kernel_layout! {
         shapes: Ptr<Shape>,
         materials: Ptr<Material>,
         textures: Ptr<Texture>,
+        /// One for each material.
+        cutouts: Ptr<Cutout>,
         patterns: Patterns,
         /// The analytic lights, with the suns first.
         lights: Ptr<Light>,

@@ -43,6 +43,7 @@ mod builds;
 mod camera;
 mod cooking;
 mod cracks;
+mod cutouts;
 mod edits;
 mod exact;
 mod features;

@@ -1,7 +1,10 @@
 //! A device poses joints and places rigid copies as the host does, whose own figures are checked against other programs.
 
 use super::fixtures::{Loaded, ball, matte, mesh, random_point, ray_query, shot, uncooked, world_points};
-use crate::asset::{Asset, Binding, Channel, Clip, Interpolation, Joint, JointTerm, Node, Property, Rig};
+use crate::asset::{
+    AnimatedTransform, Asset, Binding, Channel, Clip, Interpolation, Joint, JointTerm, Moment, Node,
+    Property, Rig,
+};
 use crate::device::Device;
 use crate::layout::{NONE, USUAL_RIG_SLOTS};
 use crate::random::Random;
@@ -90,10 +93,14 @@ fn only_copies_that_travel_are_placed_again_and_all_follow_the_camera(device: &D
         camera = { look_at = [1e7, 0, 0], key = [{ frame = 1, position = [1e7, 9, 1] }, { frame = 9, position = [1.000005e7, 9, 1] }] }
         place = [
             { asset = 'it', position = [1e7, 0, 0] },
-            { asset = 'it', key = [{ frame = 1, position = [1e7, 0, 5] }, { frame = 9, position = [1e7, 0, 25] }] },
+            { asset = 'it' },
         ]
         scatter = [{ asset = 'it', count = 1000, position = [1e7, -99, 0], area = [50, 50] }]";
-    let mut loaded = Loaded::new(device, &shot(text, &[("it", ball(500, matte(0.5)))]), Mode::Fast);
+    let mut shot = shot(text, &[("it", ball(500, matte(0.5)))]);
+    let place =
+        |moment: Moment| Some(DAffine3::from_translation(DVec3::new(1e7, 0.0, 5.0 + 60.0 * moment.time)));
+    shot.copies[1] = shot.copies[1].clone().following(AnimatedTransform::moving(place), &[0.0]).unwrap();
+    let mut loaded = Loaded::new(device, &shot, Mode::Fast);
     for (frame, traveller) in [(9, 25.0), (1, 5.0)] {
         let pose = loaded.pose_frame(frame);
         assert_eq!(pose.rigid.runs().iter().map(|(_, records)| records.len()).sum::<usize>(), 1);

@@ -8,13 +8,12 @@
 #include "validate/bundle.h"
 
 // Gives its boxes to the BVH of a mesh that never moves. `boxes` is room for a box for each node.
-static void refit_static_mesh(BvhNode* nodes, Bounds* boxes, u32 count, const Vec3* vertices,
-                              const Fragment* fragments) {
+static void refit_static_mesh(BvhNode* nodes, Bounds* boxes, u32 count, const Bounds* items) {
     const auto node_box = [&](u32 child) { return boxes[child]; };
-    const auto fragment_box = [&](u32 item, u32) { return fragment_bounds(vertices, fragments + item); };
+    const auto item_box = [&](u32 item, u32) { return items[item]; };
     // Children come after their parents.
     for (u32 i = count; i-- > 0;) {
-        boxes[i] = refit_node(nodes[i], node_box, fragment_box);
+        boxes[i] = refit_node(nodes[i], node_box, item_box);
     }
 }
 

@@ -115,7 +115,8 @@ extern "C" __global__ void __anyhit__alpha() {
         // buffer.
         accepted = hit.t > splats->t_max();
     } else {
-        accepted = passes_alpha_test(launch.scene, hit, ray.direction, optix::payload(PAYLOAD_SEED));
+        accepted = cell_stops_ray(launch.scene, cutout_cell(launch.scene, hit), hit, ray.direction,
+                                  optix::payload(PAYLOAD_SEED));
     }
     if (!accepted) {
         optix::ignore_intersection();
@@ -161,12 +162,13 @@ extern "C" __global__ void __intersection__tet() {
 
         const Hit hit = {crossing.t, crossing.barycentrics.x, crossing.barycentrics.y, on_tet.copy,
                          on_tet.tet, index | FRAGMENT_WORLD};
+        const auto find_cell = [&] { return cutout_cell(scene, posed.shape, mesh.first_cutout, hit); };
         if (splats && splats->add_if_splat(scene, hit)) {
             if (!(hit.t > splats->t_max())) {
                 return false;
             }
             trace.accept(hit);
-        } else if (!trace.report(scene, hit, crossing.clockwise, mesh.has_alpha)) {
+        } else if (!trace.report(scene, hit, crossing.clockwise, mesh.has_alpha, find_cell)) {
             return false;
         }
         units.shorten(box_ray, crossing.t);

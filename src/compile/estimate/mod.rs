@@ -10,8 +10,8 @@ use super::{CompiledScene, DeviceKind, MeshLightTables, RigTables, Traversal};
 use crate::cook::Cage;
 use crate::error::{Error, Result};
 use crate::layout::{
-    Affine, Bounds, BvhNode, CageLeaf, DeformingCopy, Fragment, GpuInstance, MicroMesh, RigidCopy, Tet,
-    TopLeaf, Triangle, WindPhases,
+    Affine, Bounds, BvhNode, CageLeaf, DeformingCopy, Fragment, FragmentCutout, GpuInstance, MicroMesh,
+    RigidCopy, Tet, TopLeaf, Triangle, WindPhases,
 };
 use crate::prepare::Shape;
 use crate::scene::Mode;
@@ -106,20 +106,29 @@ impl CompiledScene {
             as f64
     }
 
+    /// What alpha maps add to one set of a shape's fragments, of which there are this many.
+    fn cutout_bytes(&self, shape: &Shape, fragments: usize) -> f64 {
+        if self.mesh_alpha(shape).has_cutouts { fragments as f64 * bytes::<FragmentCutout>() } else { 0.0 }
+    }
+
     /// The rest of what all copies of a shape share.
     fn shared_bytes(&self, shape: &Shape, traversal: Traversal) -> f64 {
         let Some(cage) = &shape.cage else {
             let static_bvh = if shape.mode.is_none() { bvh_per_triangle(traversal) } else { 0.0 };
-            return shape.mesh(&self.scene).triangles.len() as f64 * (bytes::<Fragment>() + static_bvh);
+            let triangles = shape.mesh(&self.scene).triangles.len();
+            return triangles as f64 * (bytes::<Fragment>() + static_bvh)
+                + self.cutout_bytes(shape, triangles);
         };
         let mut sum = cage.tets.len() as f64 * bytes::<(Tet, CageLeaf)>()
             + cage.vertices.len() as f64 * bytes::<Vec3>()
             + cage.binding.bytes() as f64;
         if shape.mode == Some(Mode::Fast) {
             sum += micro_meshes(cage, traversal) * (1.0 + OVERLAP_GROWTH * shape.epsilon);
+            sum += self.cutout_bytes(shape, cage.fragments());
         }
         if self.expects_world_tets(shape) {
             sum += micro_meshes(cage, Traversal::Software);
+            sum += self.cutout_bytes(shape, cage.fragments());
         }
         if self.scene.models[shape.model].asset.is_simulated() {
             sum += cage.binding.keys.len() as f64 * bytes::<Affine>();
