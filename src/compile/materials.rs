@@ -33,8 +33,13 @@ struct ImageKey {
 
 impl ImageKey {
     fn new(image: &Image, material: &asset::Material, map: Map) -> Self {
+        let hides_what_is_clear = match material.alpha {
+            Alpha::Opaque => false,
+            Alpha::Mask { cutoff } => cutoff > 0.0,
+            Alpha::Blend | Alpha::Transparent => true,
+        };
         let content = match map {
-            Map::BaseColor if material.alpha != Alpha::Opaque => Content::Cutout,
+            Map::BaseColor if hides_what_is_clear => Content::Cutout,
             _ if map.is_color() => Content::Color,
             _ => Content::Data,
         };
@@ -45,7 +50,9 @@ impl ImageKey {
     fn of_lookup(image: &Image, material: &asset::Material, lookup: &Lookup) -> Self {
         let mut alpha_lookups = material.pattern(Input::Alpha).into_iter().flat_map(|alpha| alpha.lookups());
         let content = match lookup.is_srgb {
-            true if alpha_lookups.any(|other| other.texture.image == lookup.texture.image) => Content::Cutout,
+            true if alpha_lookups.any(|other| other.texture.image == lookup.texture.image) => {
+                Content::Weighted
+            }
             true => Content::Color,
             false => Content::Data,
         };

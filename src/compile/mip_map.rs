@@ -20,6 +20,8 @@ pub enum Content {
     /// sRGB colours.
     Color,
     /// sRGB colours with alpha, where what is clear lends its colour to nothing.
+    Weighted,
+    /// The same, where what is wholly clear is never seen, and so takes on the colour around it.
     Cutout,
 }
 
@@ -71,8 +73,8 @@ fn downsample(finer: &Level, [width, height]: [usize; 2], content: Content) -> V
                 let [rgb @ .., alpha_byte] = finer.texels[y * finer.width + x];
                 let share = share_down * share_across;
                 let opacity = f32::from(alpha_byte) / 255.0;
-                let weight =
-                    if content == Content::Cutout { share * (opacity + CLEAR_WEIGHT) } else { share };
+                let is_weighted = matches!(content, Content::Weighted | Content::Cutout);
+                let weight = if is_weighted { share * (opacity + CLEAR_WEIGHT) } else { share };
                 color += Vec3::from_array(rgb.map(|byte| decoded[usize::from(byte)])) * weight;
                 total_weight += weight;
                 alpha += share * opacity;
@@ -82,6 +84,18 @@ fn downsample(finer: &Level, [width, height]: [usize; 2], content: Content) -> V
         [red, green, blue, to_byte(alpha)]
     };
     (0..width * height).into_par_iter().with_min_len(TEXELS_PER_TASK).map(average).collect()
+}
+
+/// Gives each wholly clear texel of a level the colour above it, so that interpolation brings no other into a leaf.
+fn fill_clear_texels(texels: &mut [[u8; 4]], [width, height]: [usize; 2], coarser: &Level) {
+    let fill = |(index, texel): (usize, &mut [u8; 4])| {
+        if texel[3] == 0 {
+            let x = index % width * coarser.width / width;
+            let y = index / width * coarser.height / height;
+            texel[..3].copy_from_slice(&coarser.texels[y * coarser.width + x][..3]);
+        }
+    };
+    texels.par_iter_mut().enumerate().with_min_len(TEXELS_PER_TASK).for_each(fill);
 }
 
 /// Refuses to make MIP maps of images with these numbers of texels, unless they fit. One is made on each thread.
@@ -109,6 +123,17 @@ impl MipMap {
             let coarser = downsample(&finer, [width, height], content);
             starts.push(texels.len() as u32);
             texels.extend(coarser.into_iter().map(u32::from_ne_bytes));
+        }
+
+        let filled_levels = if content == Content::Cutout { starts.len() - 1 } else { 0 };
+        let size_of_level =
+            |level: usize| [image.width(), image.height()].map(|side| (side >> level).max(1) as usize);
+        for level in (0..filled_levels).rev() {
+            let (finer, coarser) =
+                bytemuck::cast_slice_mut(&mut texels).split_at_mut(starts[level + 1] as usize);
+            let [width, height] = size_of_level(level + 1);
+            let coarser = Level { texels: coarser, width, height };
+            fill_clear_texels(&mut finer[starts[level] as usize..], size_of_level(level), &coarser);
         }
         Ok(Self { width: image.width(), height: image.height(), texels: Table::copy_of(&texels)?, starts })
     }

@@ -1,13 +1,13 @@
 //! Sorting an alpha map into cells, and trimming BVHs to it, changes no hit.
 
-use super::fixtures::{ALL_MODES, Loaded, card, compile, matte, png, ray_query, shot};
+use super::fixtures::{ALL_MODES, Loaded, card, compile, matte, mean, png, ray_query, render, shot};
 use crate::asset::{Alpha, Asset, Image, Map, Material, Texture, Wrap};
 use crate::compile::Traversal;
 use crate::device::Device;
 use crate::layout::{NONE, SEED_BY_HALF};
 use crate::random::Random;
 use crate::renderer::Renderer;
-use crate::scene::{EditLog, Mode, Scene};
+use crate::scene::{EditLog, Mode, Scene, Size};
 use glam::{Affine2, IVec2, Vec2, Vec3, Vec4};
 
 const SIZE: IVec2 = IVec2::new(300, 77);
@@ -25,13 +25,16 @@ fn noise(texel: IVec2) -> u8 {
     if Random::new(texel.x as u64, texel.y as u64).below(9) == 0 { 255 } else { 0 }
 }
 
-/// A square in the XY plane from zero to one, whose texture coordinates are its X and Y. It may stand in a still wind.
+/// A black leaf on white: a square in the XY plane from zero to one, whose texture coordinates are its X and Y. It may stand in a still wind.
 fn leaf_shot(alphas: Alphas, texture: Texture, alpha: Alpha, is_caged: bool) -> Scene {
     let textures = vec![(Map::BaseColor, texture)];
     let material = Material { alpha, textures, base_color: Vec4::ONE, ..matte(0.5) };
     let mut leaf: Asset = card(Vec3::new(0.5, 0.5, 0.0), Vec3::X / 2.0, Vec3::Y / 2.0, material);
     leaf.meshes[0].uvs = vec![Vec2::ZERO, Vec2::X, Vec2::ONE, Vec2::Y];
-    let texel = |index: i32| [0, 0, 0, alphas(IVec2::new(index % SIZE.x, index / SIZE.x))];
+    let texel = |index: i32| match alphas(IVec2::new(index % SIZE.x, index / SIZE.x)) {
+        0 => [255, 255, 255, 0],
+        alpha => [0, 0, 0, alpha],
+    };
     let texels: Vec<[u8; 4]> = (0..SIZE.element_product()).map(texel).collect();
     leaf.images.push(Image { name: "leaf".into(), bytes: png(SIZE.x as u32, &texels).into() });
     let wind = if is_caged { ", wind.strength = 0" } else { "" };
@@ -109,7 +112,23 @@ fn a_new_cutoff_trims_the_leaves_afresh(device: &Device) {
     assert_eq!([0.99, 0.01, 0.99].map(stops_a_ray), [false, true, false]);
 }
 
-on_each_device!(rays_stop_just_where_the_filtered_alpha_says, a_new_cutoff_trims_the_leaves_afresh);
+fn white_in_clear_texels_does_not_bleed_into_a_black_leaf(device: &Device) {
+    for side in [8, 40, 600] {
+        let mut shot = leaf_shot(blobs, Texture::default(), Alpha::Mask { cutoff: 0.5 }, false);
+        shot.settings.size = Size { width: side, height: side.min(64) };
+        shot.settings.samples = 16;
+        shot.settings.transparent = true;
+        shot.environment.color = Vec3::ONE;
+        let seen = mean(&render(device, &shot, Mode::Fast));
+        assert!(seen.w > 0.001 && seen.x < 0.01 * seen.w, "{seen} at {side} pixels");
+    }
+}
+
+on_each_device!(
+    white_in_clear_texels_does_not_bleed_into_a_black_leaf,
+    rays_stop_just_where_the_filtered_alpha_says,
+    a_new_cutoff_trims_the_leaves_afresh
+);
 
 #[test]
 fn what_is_clear_is_dropped_and_noise_adds_nothing() {
