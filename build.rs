@@ -46,6 +46,7 @@ fn layout_header() -> String {
         include!("src/layout/light.rs"),
         include!("src/layout/deform.rs"),
         include!("src/layout/rig.rs"),
+        include!("src/layout/travel.rs"),
         include!("src/layout/geometry.rs"),
         include!("src/layout/ray.rs"),
         include!("src/layout/scene.rs"),

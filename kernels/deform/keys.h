@@ -1,7 +1,7 @@
 // The keys deformer, which replaces a vertex by a blend of two stored positions.
 // `Binding` in src/asset is its twin on the host.
 #pragma once
-#include "layout.h"
+#include "deform/clip.h"
 
 // The two keys around a copy's time.
 struct KeyPair {
@@ -19,7 +19,7 @@ struct KeyPair {
         // A clip that jumps back to its start holds its end, or its start, for the rest of the shutter.
         const f64 loops = loops_at(scene.time);
         const f64 loop_time = copy.flags & COPY_SEAMLESS ? scene.time : scene.frame_time;
-        const f64 phase = loops - floor(loops_at(loop_time) + 1e-9);
+        const f64 phase = loops - whole_loops(loops_at(loop_time));
         const f64 steps = (phase < 0.0 ? 0.0 : phase > 1.0 ? 1.0 : phase) * f64(span.steps);
 
         const auto first_vertex = [&](u32 step) {

@@ -4,37 +4,6 @@
 #pragma once
 #include "deform/clip.h"
 
-KERNEL_FN PreciseAffine operator*(const PreciseAffine& a, const PreciseAffine& b) {
-    PreciseAffine product;
-    for (int column = 0; column < 4; ++column) {
-        const f64* along = b.values + 3 * column;
-        for (int row = 0; row < 3; ++row) {
-            const f64 turned =
-                a.values[row] * along[0] + a.values[3 + row] * along[1] + a.values[6 + row] * along[2];
-            product.values[3 * column + row] = column == 3 ? turned + a.values[9 + row] : turned;
-        }
-    }
-    return product;
-}
-
-// The map that scales, then turns by a unit quaternion, and then translates.
-KERNEL_FN PreciseAffine compose(KeyValue scale, KeyValue q, KeyValue translation) {
-    return {{
-        scale.x * (1.0 - 2.0 * (q.y * q.y + q.z * q.z)),
-        scale.x * 2.0 * (q.x * q.y + q.w * q.z),
-        scale.x * 2.0 * (q.x * q.z - q.w * q.y),
-        scale.y * 2.0 * (q.x * q.y - q.w * q.z),
-        scale.y * (1.0 - 2.0 * (q.x * q.x + q.z * q.z)),
-        scale.y * 2.0 * (q.y * q.z + q.w * q.x),
-        scale.z * 2.0 * (q.x * q.z + q.w * q.y),
-        scale.z * 2.0 * (q.y * q.z - q.w * q.x),
-        scale.z * (1.0 - 2.0 * (q.x * q.x + q.y * q.y)),
-        translation.x,
-        translation.y,
-        translation.z,
-    }};
-}
-
 // One copy's clip at one time, read in the order of the rig's nodes.
 struct ClipReader {
     const Rig& rig;
@@ -42,25 +11,26 @@ struct ClipReader {
     RigClip clip;
     f64 time;
 
-    KERNEL_FN ClipReader(const KernelScene& scene, const DeformingCopy& copy, const Rig& of_rig)
+    template <class Copy>
+    KERNEL_FN ClipReader(const KernelScene& scene, const Copy& copy, const Rig& of_rig)
         : rig(of_rig), clip(copy.clip < of_rig.clip_count ? of_rig.clips[copy.clip] : RigClip{}),
           time(time_in_clip(scene, copy, clip.duration)) {}
 
     // The transform to its parent's space of the node with this index, which must be the next.
     KERNEL_FN PreciseAffine local_transform(u32 index) {
         const RigNode& node = rig.nodes[index];
-        KeyValue translation = {node.translation[0], node.translation[1], node.translation[2], 0.0};
-        KeyValue rotation = {node.rotation[0], node.rotation[1], node.rotation[2], node.rotation[3]};
-        KeyValue scale = {node.scale[0], node.scale[1], node.scale[2], 0.0};
+        PreciseVec3 translation = vector_at(node.translation);
+        PreciseVec4 rotation = {node.rotation[0], node.rotation[1], node.rotation[2], node.rotation[3]};
+        PreciseVec3 scale = vector_at(node.scale);
         for (; has_channel_of(index); ++clip.first_channel) {
             const RigChannel& channel = rig.channels[clip.first_channel];
-            const KeyValue value = sample_channel(rig, channel, time);
+            const PreciseVec4 value = sample_channel(rig, channel, time);
             if (channel.property == PROPERTY_TRANSLATION) {
-                translation = value;
+                translation = value.xyz();
             } else if (channel.property == PROPERTY_ROTATION) {
                 rotation = value.as_rotation();
             } else {
-                scale = value;
+                scale = value.xyz();
             }
         }
         const PreciseAffine animated = compose(scale, rotation, translation);
@@ -69,15 +39,8 @@ struct ClipReader {
 
     KERNEL_FN f64 morph_weight(u32 morph) const {
         // Of several channels for one target, the last counts.
-        u32 after = clip.first_morph_channel;
-        for (u32 end = clip.end_channel; after < end;) {
-            const u32 middle = after + (end - after) / 2;
-            if (rig.channels[middle].target <= morph) {
-                after = middle + 1;
-            } else {
-                end = middle;
-            }
-        }
+        const auto is_not_later = [&](u32 channel) { return rig.channels[channel].target <= morph; };
+        const u32 after = partition_point(clip.first_morph_channel, clip.end_channel, is_not_later);
         const bool is_animated = after > clip.first_morph_channel && rig.channels[after - 1].target == morph;
         return is_animated ? sample_channel(rig, rig.channels[after - 1], time).x : f64(rig.morphs[morph]);
     }
@@ -91,8 +54,7 @@ private:
 
 // One column of a map, times a factor. NVRTC 13.0 crashes if this is a lambda in `skinning_matrix`.
 KERNEL_FN Vec3 column(const PreciseAffine& map, int index, f64 factor) {
-    const f64* values = map.values + 3 * index;
-    return {f32(values[0] * factor), f32(values[1] * factor), f32(values[2] * factor)};
+    return (column(map, index) * factor).rounded();
 }
 
 // The skinning matrix of a joint whose node has this transform. A morph target's joint moves no points, so
@@ -108,14 +70,11 @@ KERNEL_FN Affine skinning_matrix(const ClipReader& reader, const RigJoint& joint
     return {column(matrix, 0, weight), column(matrix, 1, weight), column(matrix, 2, weight), translation};
 }
 
-// Writes all of one copy's `KernelScene::joints`, if it has any. Its rig must need no more slots than these.
-template <u32 SLOTS>
-KERNEL_FN void pose_joints(const KernelScene& scene, const DeformingCopy& copy) {
-    if (copy.first_joint == NONE) {
-        return;
-    }
-    const Rig& rig = scene.shapes[copy.shape].rig;
-    ClipReader reader(scene, copy, rig);
+// Gives `visit` each joint of the reader's rig, with its node's transform. The rig must need no more slots
+// than these.
+template <u32 SLOTS, class Visitor>
+KERNEL_FN void walk_rig(ClipReader& reader, Visitor visit) {
+    const Rig& rig = reader.rig;
     PreciseAffine slots[SLOTS];
     const RigJoint* joint = rig.joints;
     for (u32 index = 0; index < rig.node_count; ++index) {
@@ -124,7 +83,19 @@ KERNEL_FN void pose_joints(const KernelScene& scene, const DeformingCopy& copy) 
         const PreciseAffine transform = node.parent_slot == NONE ? local : slots[node.parent_slot] * local;
         slots[node.slot] = transform;
         for (const RigJoint* end = joint + node.joint_count; joint != end; ++joint) {
-            scene.joints[copy.first_joint + joint->index] = skinning_matrix(reader, *joint, transform);
+            visit(*joint, transform);
         }
     }
+}
+
+// Writes all of one copy's `KernelScene::joints`, if it has any.
+template <u32 SLOTS>
+KERNEL_FN void pose_joints(const KernelScene& scene, const DeformingCopy& copy) {
+    if (copy.first_joint == NONE) {
+        return;
+    }
+    ClipReader reader(scene, copy, scene.shapes[copy.shape].rig);
+    walk_rig<SLOTS>(reader, [&](const RigJoint& joint, const PreciseAffine& node) {
+        scene.joints[copy.first_joint + joint.index] = skinning_matrix(reader, joint, node);
+    });
 }

@@ -10,8 +10,8 @@ KERNEL_FN Vec3 locate_hit(const KernelScene& scene, const Hit& hit) {
     return is_miss(hit) ? make_vec3(0.0f) : SurfacePoint(scene, hit, HitFragment(scene, hit)).position();
 }
 
-// Does the work of thread `index` in the job's stage. Joints are posed apart, since they need so many
-// registers.
+// Does the work of thread `index` in the job's stage. Travellers and joints are posed apart, since they need
+// so many registers.
 KERNEL_FN void run_update_stage(const KernelScene& scene, const UpdateJob& job, u64 index) {
     // A member is a copy, a leaf or a hit. A part is one of its vertices or nodes.
     const u32 member = u32(index / job.width);

@@ -27,6 +27,10 @@ KERNEL_FN f32 exact_mul(f32 a, f32 b) {
     return __fmul_rn(a, b);
 }
 
+KERNEL_FN f64 exact_mul(f64 a, f64 b) {
+    return __dmul_rn(a, b);
+}
+
 KERNEL_FN f32 exact_sub(f32 a, f32 b) {
     return __fsub_rn(a, b);
 }
@@ -135,6 +139,10 @@ KERNEL_FN f64 sin(f64 x) {
     return __builtin_sin(x);
 }
 
+KERNEL_FN f64 cos(f64 x) {
+    return __builtin_cos(x);
+}
+
 KERNEL_FN f64 acos(f64 x) {
     return __builtin_acos(x);
 }
@@ -165,6 +173,10 @@ KERNEL_FN f32 pow(f32 x, f32 y) {
 
 // The build turns contraction off, so plain arithmetic is rounded as written.
 KERNEL_FN f32 exact_mul(f32 a, f32 b) {
+    return a * b;
+}
+
+KERNEL_FN f64 exact_mul(f64 a, f64 b) {
     return a * b;
 }
 

@@ -1,6 +1,7 @@
 //! Transforms that vary with time, and that also say whether their object is visible.
 
 use glam::DAffine3;
+use std::any::Any;
 use std::sync::Arc;
 
 /// A time in seconds, with the time of the frame whose shutter it belongs to.
@@ -16,12 +17,57 @@ impl From<f64> for Moment {
     }
 }
 
+/// A transform that varies with time. `compile` tells the kinds apart by their types, and devices evaluate those it knows.
+pub trait Motion: Any + Send + Sync {
+    /// `None` while the object is hidden, which the frame's time alone decides.
+    fn at(&self, moment: Moment) -> Option<DAffine3>;
+}
+
+impl<F: Fn(Moment) -> Option<DAffine3> + Send + Sync + 'static> Motion for F {
+    fn at(&self, moment: Moment) -> Option<DAffine3> {
+        self(moment)
+    }
+}
+
+/// A child's transform under its parent's.
+pub struct Product {
+    pub parent: AnimatedTransform,
+    pub child: AnimatedTransform,
+}
+
+impl Motion for Product {
+    fn at(&self, moment: Moment) -> Option<DAffine3> {
+        Some(self.parent.at(moment)? * self.child.at(moment)?)
+    }
+}
+
+/// The inverse of a transform.
+pub struct Inverse(pub AnimatedTransform);
+
+impl Motion for Inverse {
+    fn at(&self, moment: Moment) -> Option<DAffine3> {
+        Some(self.0.at(moment)?.inverse())
+    }
+}
+
+/// The identity in the frames that show an object.
+pub struct Visibility {
+    /// The rising times from which it is hidden, shown again, hidden again, and so on.
+    pub toggles: Vec<f64>,
+}
+
+impl Motion for Visibility {
+    fn at(&self, moment: Moment) -> Option<DAffine3> {
+        let passed = self.toggles.partition_point(|&time| time <= moment.frame_time);
+        (passed % 2 == 0).then_some(DAffine3::IDENTITY)
+    }
+}
+
 /// An object's transform as a function of time.
 #[derive(Clone)]
 pub enum AnimatedTransform {
     Fixed(DAffine3),
-    /// The function gives `None` while the object is hidden, which the frame's time alone decides.
-    Moving(Arc<dyn Fn(Moment) -> Option<DAffine3> + Send + Sync>),
+    Moving(Arc<dyn Motion>),
 }
 
 impl std::fmt::Debug for AnimatedTransform {
@@ -37,27 +83,27 @@ impl AnimatedTransform {
     /// The identity, at all times.
     pub const IDENTITY: Self = Self::Fixed(DAffine3::IDENTITY);
 
-    pub fn moving(transform_at: impl Fn(Moment) -> Option<DAffine3> + Send + Sync + 'static) -> Self {
-        Self::Moving(Arc::new(transform_at))
+    pub fn of(motion: impl Motion) -> Self {
+        Self::Moving(Arc::new(motion))
     }
 
-    /// The identity in the frames at whose time `is_visible` holds. The object is hidden in the others.
-    pub fn visible_when(is_visible: impl Fn(f64) -> bool + Send + Sync + 'static) -> Self {
-        Self::moving(move |moment| is_visible(moment.frame_time).then_some(DAffine3::IDENTITY))
+    /// Any function of time, which only the host can evaluate.
+    pub fn moving(transform_at: impl Fn(Moment) -> Option<DAffine3> + Send + Sync + 'static) -> Self {
+        Self::of(transform_at)
     }
 
     /// The transform at a moment, or `None` if the object is hidden then.
     pub fn at(&self, moment: impl Into<Moment>) -> Option<DAffine3> {
         match self {
             Self::Fixed(transform) => Some(*transform),
-            Self::Moving(transform_at) => transform_at(moment.into()),
+            Self::Moving(motion) => motion.at(moment.into()),
         }
     }
 
     pub fn inverse(&self) -> Self {
         match self.clone() {
             Self::Fixed(transform) => Self::Fixed(transform.inverse()),
-            Self::Moving(transform_at) => Self::moving(move |moment| Some(transform_at(moment)?.inverse())),
+            moving => Self::of(Inverse(moving)),
         }
     }
 
@@ -68,11 +114,7 @@ impl AnimatedTransform {
             (Self::Fixed(fixed), moving) | (moving, Self::Fixed(fixed)) if *fixed == DAffine3::IDENTITY => {
                 moving.clone()
             }
-            _ => {
-                let parent = self.clone();
-                let child = child.clone();
-                Self::moving(move |moment| Some(parent.at(moment)? * child.at(moment)?))
-            }
+            _ => Self::of(Product { parent: self.clone(), child: child.clone() }),
         }
     }
 }

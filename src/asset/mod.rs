@@ -24,7 +24,7 @@ mod rig;
 mod splats;
 mod texture;
 
-pub use animated_transform::{AnimatedTransform, Moment};
+pub use animated_transform::{AnimatedTransform, Inverse, Moment, Motion, Product, Visibility};
 pub use binding::{Binding, Influence, JointTerm, KeySpan, MAX_KEYED_VERTICES};
 pub use camera::{Camera, Projection};
 pub use clip::{Channel, Clip, Interpolation, Property};

@@ -1,6 +1,6 @@
 //! How a stage's frames play a keyed mesh whose keys are not simply one for each frame.
 //!
-//! A clip's keys are evenly spaced, and kernels know no other kind. A playback says what time of the stage each key
+//! A clip's keys are evenly spaced, and deformers know no other kind. A playback says what time of the stage each key
 //! stands for, and so turns a moment of the stage into a time in the clip.
 
 use super::Moment;
@@ -33,6 +33,11 @@ pub struct Playback {
 }
 
 impl Playback {
+    /// The first frame that plays a group, counted from zero.
+    pub fn first_frame_of(&self, group: &KeyGroup) -> f64 {
+        (group.frame_time * self.fps).round()
+    }
+
     /// The time in the clip that shows a moment.
     pub fn clip_time(&self, moment: Moment) -> f64 {
         let frame = moment.frame_time * self.fps + FRAME_ROUNDING;
@@ -44,8 +49,7 @@ impl Playback {
         };
         let time = moment.time + (frame_in_stage - frame.floor()) / self.fps;
 
-        let started =
-            self.groups.partition_point(|group| (group.frame_time * self.fps).round() <= frame_in_stage);
+        let started = self.groups.partition_point(|group| self.first_frame_of(group) <= frame_in_stage);
         let group = &self.groups[started.saturating_sub(1)];
         (group.first_key as f64 + group.position(time)) / self.fps
     }

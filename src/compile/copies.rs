@@ -1,6 +1,5 @@
 //! Compiles a scene's copies: the records of those that deform, and the top-level BVH over all.
 
-use super::moved::Runs;
 use super::{CompiledScene, CopyTables, Table, Traversal};
 use crate::asset::{Binding, Extent, Moment};
 use crate::bvh::{self, Bvh, Costs};
@@ -23,23 +22,20 @@ fn deformers(binding: &Binding, copy: &ModelCopy) -> u16 {
     kinds.rev().fold(0, |later, kind| later << layout::DEFORMER_BITS | kind)
 }
 
-/// The copies that deform, and which of them the host must pose.
+/// The copies that deform.
 #[derive(Default)]
 pub(super) struct DeformingCopies {
     /// One for each of `Arrangement::deforming`.
     pub records: Table<DeformingCopy>,
-    /// Those that travel or have a playback.
-    pub travellers: Runs,
 }
 
 impl DeformingCopies {
     pub fn new(scene: &Scene, arrangement: &Arrangement) -> Self {
-        let mut copies = Self::default();
         let mut records = Vec::with_capacity(arrangement.deforming.len());
         let mut first_vertex = 0;
         let mut first_tet = 0;
         let mut first_joint = 0;
-        for (index, entry) in arrangement.deforming.iter().enumerate() {
+        for entry in &arrangement.deforming {
             let copy = &scene.copies[entry.copy as usize];
             let shape = &arrangement.shapes[entry.shape as usize];
             let cage_binding = shape.binding(scene);
@@ -64,11 +60,8 @@ impl DeformingCopies {
             first_vertex += shape.moving_vertices(scene) as u32;
             first_tet += shape.tets() as u32;
             first_joint += shape.joints(scene) as u32;
-            if copy.travel.is_some() || copy.playback.is_some() {
-                copies.travellers.push(index);
-            }
         }
-        Self { records: records.into(), ..copies }
+        Self { records: records.into() }
     }
 }
 
@@ -125,7 +118,8 @@ impl CompiledScene {
         CopyTables {
             deforming: self.deforming.records.clone(),
             rigid: self.rigid_records().clone(),
-            moves_rigid: self.rigid.moving_instances > 0,
+            moves_rigid: self.moving.has_rigid(),
+            travel: self.moving.travellers.tables.clone(),
             batches: arrangement.shapes.iter().map(|shape| shape.copies.clone().into()).collect(),
             counts: arrangement.counts,
             top_bvh,

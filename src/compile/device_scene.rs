@@ -1,7 +1,8 @@
 //! The [`DeviceScene`]: all that a device knows of a scene, as tables with no addresses in them.
 
 use super::{
-    CompiledScene, FilmLayout, MicroMeshTables, PatternTables, RigTables, Table, environment, film, shapes,
+    CompiledScene, FilmLayout, MicroMeshTables, PatternTables, RigTables, Table, TravelTables, environment,
+    film, shapes,
 };
 use crate::asset::Image;
 use crate::bvh::Bvh;
@@ -166,6 +167,8 @@ pub struct CopyTables {
     pub rigid: Table<RigidCopy>,
     /// Whether poses replace any of those.
     pub moves_rigid: bool,
+    /// The copies of either kind that the device places in each pose.
+    pub travel: TravelTables,
     /// For each shape, the indices of its deforming copies.
     pub batches: Vec<Table<u32>>,
     pub counts: Counts,

@@ -21,12 +21,14 @@ mod mesh_light;
 mod micro_meshes;
 mod mip_map;
 mod moved;
+mod moving;
 mod patterns;
 mod pose;
 mod rig;
 mod rigid;
 mod shapes;
 mod table;
+mod travel;
 mod trim;
 
 pub use camera::camera_query;
@@ -44,6 +46,7 @@ pub use patterns::PatternTables;
 pub use pose::Pose;
 pub use rig::RigTables;
 pub use table::{HUGE_PAGE_BYTES, Table, TableBytes, huge_pages};
+pub use travel::TravelTables;
 
 use crate::context::Context;
 use crate::error::Result;
@@ -55,6 +58,7 @@ use device_scene::{Revision, TableCache};
 use light_tables::LightTables;
 use light_tree::LightTree;
 use materials::Materials;
+use moving::MovingCopies;
 use rigid::RigidCopies;
 use std::sync::Arc;
 
@@ -76,6 +80,7 @@ pub struct CompiledScene {
     arrangement: Arrangement,
     deforming: DeformingCopies,
     rigid: RigidCopies,
+    moving: MovingCopies,
     /// The flags that any copy has.
     copy_flags: u32,
     materials: Materials,
@@ -116,6 +121,7 @@ impl CompiledScene {
             arrangement: Arrangement::default(),
             deforming: DeformingCopies::default(),
             rigid: RigidCopies::default(),
+            moving: MovingCopies::default(),
             copy_flags: 0,
             materials: Materials::default(),
             mesh_lights: vec![],
@@ -206,6 +212,7 @@ impl CompiledScene {
         }
         let keeps_shapes = !rearranges || self.rearrange(changes)?;
         self.update_mesh_lights(changes, keeps_shapes);
+        self.moving.choose_for_host(&self.scene, &self.arrangement, &self.mesh_lights);
         if self.light_tables.values.is_empty() {
             self.light_tables = LightTables::new(&self.scene)?;
         }
@@ -245,7 +252,8 @@ impl CompiledScene {
         self.arrangement = arrangement;
         if !keeps_shapes || !changes.copies.is_empty() {
             self.deforming = DeformingCopies::new(&self.scene, &self.arrangement);
-            self.rigid = RigidCopies::new(&self.scene, &self.arrangement);
+            self.rigid = RigidCopies::default();
+            self.moving = MovingCopies::new(&self.scene, &self.arrangement);
             self.copy_flags = self.scene.copies.iter().fold(0, |all, copy| all | copy.flags);
             self.tables.forget_copies();
         }

@@ -1,4 +1,4 @@
-//! The few records of a table that the host works out again for each pose: those of copies that travel.
+//! The few records of a table that the host works out again for each pose.
 
 use rayon::prelude::*;
 use std::ops::Range;

@@ -1,4 +1,4 @@
-//! What the host works out for one instant: the camera, the lights, and the copies that travel.
+//! What the host works out for one instant: the camera, the lights, and the few copies that it must place itself.
 //!
 //! The camera and the lights are relative to the camera's position, and are rounded to f32 only after that subtraction.
 
@@ -9,7 +9,6 @@ use super::moved::Moved;
 use crate::asset::Moment;
 use crate::layout::{self, DeformingCopy, LightNode, RigidCopy};
 use glam::DVec3;
-use rayon::prelude::*;
 
 /// How many frames in a row share a key time.
 const KEY_FRAMES: i32 = 16;
@@ -32,7 +31,9 @@ pub struct PoseTables {
     pub domes: Vec<layout::Dome>,
     /// The values that replace the first of `PatternTables::values`.
     pub pattern_values: Vec<layout::Float4>,
-    /// The records that replace those of the copies that move through the world.
+    /// The arrays of each instancer that the device places instances from.
+    pub instancers: Vec<layout::InstancerPose>,
+    /// The records that replace those of the copies that the host places.
     pub rigid: Moved<RigidCopy>,
     pub deforming: Moved<DeformingCopy>,
 }
@@ -63,6 +64,7 @@ impl CompiledScene {
             light_nodes: vec![],
             domes: self.domes(moment),
             pattern_values: vec![],
+            instancers: vec![],
             rigid: Moved::default(),
             deforming: Moved::default(),
         }
@@ -70,12 +72,12 @@ impl CompiledScene {
 
     /// All of a pose but its light tree.
     fn place_everything(&self, moment: Moment) -> PoseTables {
-        let moved_record =
-            |index| self.moved_record(index, moment, self.deforming_source(index).transform_at(moment));
-        let deforming = Moved::new(&self.deforming.travellers, |run| {
-            (run.start, run.into_par_iter().with_min_len(PLACED_PER_TASK).map(moved_record).collect())
-        });
-        PoseTables { deforming, rigid: self.moved_rigid(moment), ..self.camera_and_lights(moment) }
+        PoseTables {
+            deforming: self.moved_deforming(moment),
+            rigid: self.moved_rigid(moment),
+            instancers: self.moving.travellers.instancer_poses(moment),
+            ..self.camera_and_lights(moment)
+        }
     }
 
     /// The time of the scene's own first frame, which trees are built for.

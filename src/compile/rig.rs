@@ -4,10 +4,9 @@
 //! its parent's slot, so each further slot in use halves the nodes that are left below.
 
 use super::Table;
-use crate::asset::{Channel, Interpolation, Property, Rig};
+use crate::asset::{Channel, Interpolation, Joint, Property, Rig};
 use crate::error::{Error, Result};
-use crate::layout::{self, Float4, NONE, PreciseAffine, RIG_SLOTS, RigChannel, RigClip, RigJoint, RigNode};
-use glam::DAffine3;
+use crate::layout::{self, Float4, NONE, RIG_SLOTS, RigChannel, RigClip, RigJoint, RigNode};
 
 /// The arrays of a `layout::Rig`.
 #[derive(Clone, Default)]
@@ -31,15 +30,11 @@ struct Visit {
     slot: u32,
 }
 
-fn precise(transform: DAffine3) -> PreciseAffine {
-    PreciseAffine { values: transform.to_cols_array() }
-}
-
 /// The nodes that have a joint on them or below them, depth first.
-fn walk(rig: &Rig) -> Vec<Visit> {
+fn walk(rig: &Rig, joints: &[Joint]) -> Vec<Visit> {
     // Children come after their parents, so one pass from the end sums the subtrees.
     let mut sizes = vec![0_usize; rig.nodes.len()];
-    for joint in &rig.joints {
+    for joint in joints {
         sizes[joint.node as usize] = 1;
     }
     let mut children = vec![Vec::new(); rig.nodes.len()];
@@ -111,7 +106,12 @@ fn morph_of(channel: &Channel) -> Option<u32> {
 
 impl RigTables {
     pub fn new(rig: &Rig) -> Result<Self> {
-        let visits = walk(rig);
+        Self::with_joints(rig, &rig.joints)
+    }
+
+    /// The tables of a rig's nodes and clips, with these joints in place of its own.
+    pub fn with_joints(rig: &Rig, source_joints: &[Joint]) -> Result<Self> {
+        let visits = walk(rig, source_joints);
         let slots = visits.iter().map(|visit| visit.slot + 1).max().unwrap_or(0);
         if slots > RIG_SLOTS {
             return Err(Error::Input(format!("a skeleton has more than 2^{} joints", RIG_SLOTS - 1)));
@@ -123,12 +123,12 @@ impl RigTables {
 
         let mut joint_counts = vec![0; rig.nodes.len()];
         let mut joints = Vec::new();
-        for (joint, index) in rig.joints.iter().zip(0..) {
+        for (joint, index) in source_joints.iter().zip(0..) {
             joint_counts[joint.node as usize] += 1;
             let morph = joint.morph.unwrap_or(NONE);
-            joints.push(RigJoint { inverse_bind: precise(joint.inverse_bind), index, morph });
+            joints.push(RigJoint { inverse_bind: joint.inverse_bind.into(), index, morph });
         }
-        joints.sort_by_key(|joint| places[rig.joints[joint.index as usize].node as usize]);
+        joints.sort_by_key(|joint| places[source_joints[joint.index as usize].node as usize]);
 
         let nodes = visits.iter().map(|&Visit { node: index, parent_slot, slot }| {
             let node = &rig.nodes[index];
@@ -136,7 +136,7 @@ impl RigTables {
                 translation: node.translation.to_array(),
                 rotation: node.rotation.to_array(),
                 scale: node.scale.to_array(),
-                matrix: precise(node.matrix.unwrap_or_default()),
+                matrix: node.matrix.unwrap_or_default().into(),
                 has_matrix: node.matrix.is_some().into(),
                 parent_slot,
                 slot,
@@ -172,6 +172,16 @@ impl RigTables {
             morphs: rig.morphs.clone().into(),
             slots,
         })
+    }
+
+    pub fn bytes(&self) -> usize {
+        size_of_val(&*self.nodes)
+            + size_of_val(&*self.joints)
+            + size_of_val(&*self.clips)
+            + size_of_val(&*self.channels)
+            + size_of_val(&*self.times)
+            + size_of_val(&*self.values)
+            + size_of_val(&*self.morphs)
     }
 
     /// About the bytes of a rig's tables.

@@ -1,66 +1,27 @@
 //! Compiles the instances of meshes that move only as a whole.
 //!
-//! Their places are in the world, in f64, and a device takes them relative to the camera. So the host places again
-//! only those that travel, or that a clip moves.
+//! Their places are in the world, in f64, and a device takes them relative to the camera.
 
 use super::CompiledScene;
-use super::moved::{Moved, Runs};
 use super::pose::PLACED_PER_TASK;
 use super::table::Table;
 use crate::asset::Moment;
 use crate::layout::{self, Affine, RigidCopy};
-use crate::prepare::{Arrangement, RigidEntry, copy_flags};
+use crate::prepare::{RigidEntry, copy_flags};
 use crate::scene::Scene;
 use bytemuck::Zeroable;
 use glam::{DAffine3, DMat3, DVec3};
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
-use std::ops::Range;
 use std::sync::OnceLock;
 
-/// A scene's rigid instances, and which of them the host must pose.
+/// A scene's rigid instances.
 #[derive(Default)]
 pub(super) struct RigidCopies {
     /// They are made only when asked for, by which time the scene is known to fit.
     records: OnceLock<Table<RigidCopy>>,
-    /// The entries of `Arrangement::rigid` that move.
-    pub moving: Runs,
-    /// The index of the first instance of each entry that starts one of those runs.
-    first_instances: FxHashMap<usize, usize>,
-    /// How many instances those runs have.
-    pub moving_instances: usize,
 }
 
-impl RigidCopies {
-    pub fn new(scene: &Scene, arrangement: &Arrangement) -> Self {
-        let mut copies = Self::default();
-        let mut clips_that_move_parts = FxHashMap::default();
-        for (index, entry) in arrangement.rigid.iter().enumerate() {
-            let copy = &scene.copies[entry.copy as usize];
-            let asset = &scene.models[copy.model].asset;
-            let moves_parts = |clip: usize| {
-                let moves_any = || asset.parts.iter().any(|part| asset.rig.moves(clip, part.node));
-                *clips_that_move_parts.entry((copy.model, clip)).or_insert_with(moves_any)
-            };
-            if copy.travel.is_some() || (!entry.is_coarsest_level && copy.clip.is_some_and(moves_parts)) {
-                copies.moving.push(index);
-            }
-        }
-
-        let instances_of = |entries: Range<usize>| instance_count(scene, &arrangement.rigid[entries]);
-        let mut counted_entries = 0;
-        let mut first_instance = 0;
-        for run in copies.moving.iter() {
-            first_instance += instances_of(counted_entries..run.start);
-            counted_entries = run.start;
-            copies.first_instances.insert(run.start, first_instance);
-            copies.moving_instances += instances_of(run);
-        }
-        copies
-    }
-}
-
-fn instance_count(scene: &Scene, entries: &[RigidEntry]) -> usize {
+pub(super) fn instance_count(scene: &Scene, entries: &[RigidEntry]) -> usize {
     entries.iter().map(|entry| entry.instances(scene).len()).sum()
 }
 
@@ -143,12 +104,5 @@ impl CompiledScene {
         // They are made outside the lock, since a thread that waits for its tasks may take up another that comes here.
         let records = self.place_rigid(&self.arrangement.rigid, self.first_moment());
         self.rigid.records.get_or_init(|| records.into())
-    }
-
-    /// The rigid instances that move, at a moment.
-    pub(super) fn moved_rigid(&self, moment: Moment) -> Moved<RigidCopy> {
-        Moved::new(&self.rigid.moving, |run| {
-            (self.rigid.first_instances[&run.start], self.place_rigid(&self.arrangement.rigid[run], moment))
-        })
     }
 }

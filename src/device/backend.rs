@@ -87,6 +87,9 @@ pub trait Backend: Send {
     /// Where points that `trace` has hit are in another pose. A pose must be set again afterwards.
     fn locate(&mut self, pose: &Pose, hits: &[Hit]) -> Result<Vec<Vec3>>;
     fn posed_vertices(&self) -> Result<Vec<Vec3>>;
+    /// The records of the deforming copies and, if poses replace any, of the rigid ones.
+    #[cfg(test)]
+    fn copy_records(&self) -> Result<(Vec<crate::layout::DeformingCopy>, Vec<crate::layout::RigidCopy>)>;
 
     /// Takes the seams of an isolated shape's cage, and the border flags of each of its source triangles.
     fn load_seams(&mut self, seams: &[Seam], borders: &[u32]) -> Result<()>;

@@ -7,8 +7,8 @@ use super::loaded::Processor;
 use crate::error::Result;
 use crate::layout::{
     FEATURE_ALL_SURFACES, FEATURE_IRREGULAR, FEATURE_SPLATS, KernelScene, PATH_BYTES, RICH_PATH_BYTES,
-    RayJob, STAGE_JOINTS, SampleJob, SeamJob, THREAD_PATHS, USUAL_RIG_SLOTS, UpdateJob, WARP_TILE_HEIGHT,
-    WARP_TILE_WIDTH,
+    RayJob, STAGE_JOINTS, STAGE_TRAVEL, SampleJob, SeamJob, THREAD_PATHS, USUAL_RIG_SLOTS, UpdateJob,
+    WARP_TILE_HEIGHT, WARP_TILE_WIDTH,
 };
 use std::sync::Arc;
 
@@ -16,6 +16,7 @@ use std::sync::Arc;
 pub struct Cuda {
     gpu: Arc<Gpu>,
     update: Kernel,
+    place_travellers: Kernel,
     pose_usual_rigs: Kernel,
     pose_any_rigs: Kernel,
     next_pixel: GpuBuffer,
@@ -29,6 +30,7 @@ impl Cuda {
         Ok(Self {
             gpu: gpu.clone(),
             update: update_kernel(c"run")?,
+            place_travellers: update_kernel(c"place_travellers")?,
             pose_usual_rigs: update_kernel(c"pose_usual_rigs")?,
             pose_any_rigs: update_kernel(c"pose_any_rigs")?,
             next_pixel: GpuBuffer::array::<u32>(gpu, 1)?,
@@ -70,6 +72,7 @@ impl Processor for Cuda {
     unsafe fn update(&self, scene: &KernelScene, job: UpdateJob) -> Result<()> {
         let threads = u64::from(job.count) * u64::from(job.width);
         let kernel = match job.stage {
+            STAGE_TRAVEL => &self.place_travellers,
             STAGE_JOINTS if job.rig_slots <= USUAL_RIG_SLOTS => &self.pose_usual_rigs,
             STAGE_JOINTS => &self.pose_any_rigs,
             _ => &self.update,

@@ -315,6 +315,11 @@ impl<P: Processor, A: Accelerator<P>> Backend for Loaded<P, A> {
         self.buffers()?.posed_vertices()
     }
 
+    #[cfg(test)]
+    fn copy_records(&self) -> Result<(Vec<layout::DeformingCopy>, Vec<layout::RigidCopy>)> {
+        self.buffers()?.copy_records()
+    }
+
     fn load_seams(&mut self, seams: &[Seam], borders: &[u32]) -> Result<()> {
         let tables = &self.buffers()?.tables;
         let shape = tables.shapes.first().filter(|_| tables.with_reference);

@@ -2,7 +2,9 @@
 
 use super::buffer::Buffer;
 use super::uploads::Uploads;
-use crate::compile::{DeviceScene, EnvironmentTables, MicroMeshTables, Moved, Pose, ShapeTables};
+use crate::compile::{
+    DeviceScene, EnvironmentTables, MicroMeshTables, Moved, Pose, ShapeTables, TravelTables,
+};
 use crate::error::Result;
 use crate::layout::{
     self, Affine, CageLeaf, Environment, FRAGMENT_WORLD, Hit, KernelScene, LightNode, NONE, Ptr, Shape,
@@ -34,6 +36,28 @@ impl<B: Buffer> CopyBuffers<B> {
     }
 }
 
+/// A `layout::Travel`, with those of its arrays that are not tables. All are empty if there are no travellers.
+struct TravelBuffers<B> {
+    travel: B,
+    _rigs: B,
+    instancers: B,
+}
+
+impl<B: Buffer> TravelBuffers<B> {
+    fn new(memory: &B::Memory, tables: &TravelTables, uploads: &mut Uploads<B>) -> Result<Self> {
+        let rigs: Vec<layout::Rig> = tables.rigs.iter().map(|rig| uploads.rig(rig)).collect::<Result<_>>()?;
+        let rigs = B::holding(memory, &rigs)?;
+        let instancers = B::array::<layout::InstancerPose>(memory, tables.instancer_count as u64)?;
+        let travel = layout::Travel {
+            rigs: rigs.pointer(),
+            instancers: instancers.pointer(),
+            ..uploads.travel(tables)?
+        };
+        let travel = (!tables.travellers.is_empty()).then_some(travel);
+        Ok(Self { travel: B::holding(memory, travel.as_slice())?, _rigs: rigs, instancers })
+    }
+}
+
 /// A shape's addresses that kernels find in jobs rather than in its record.
 #[derive(Clone, Copy)]
 pub struct ShapeLists {
@@ -55,6 +79,7 @@ pub struct SceneBuffers<B: Buffer> {
 
     uploads: Uploads<B>,
     copies: CopyBuffers<B>,
+    travel: TravelBuffers<B>,
     shape_buffer: B,
     wants_world_buffer: B,
     textures: B,
@@ -108,6 +133,7 @@ impl<B: Buffer> SceneBuffers<B> {
             earlier.map_or_else(|| (Uploads::new(memory), None), |earlier| earlier.salvage(tables));
         uploads.start_scene();
         let copies = copies.map_or_else(|| CopyBuffers::new(memory, tables), Ok)?;
+        let travel = TravelBuffers::new(memory, &tables.copies.travel, &mut uploads)?;
 
         let mut textures = Vec::new();
         for (texture, texels) in &tables.textures {
@@ -133,6 +159,7 @@ impl<B: Buffer> SceneBuffers<B> {
             wants_world: tables.shapes.iter().map(|shape| shape.expects_world_tets).collect(),
             uploads,
             copies,
+            travel,
             shape_buffer: B::array::<Shape>(memory, shape_count)?,
             wants_world_buffer: B::array::<u32>(memory, shape_count)?,
             textures: B::holding(memory, &textures)?,
@@ -238,6 +265,7 @@ impl<B: Buffer> SceneBuffers<B> {
         self.lights.write(0, &pose.lights)?;
         self.light_nodes.write(0, &pose.light_nodes)?;
         self.pattern_values.write(0, &pose.pattern_values)?;
+        self.travel.instancers.write(0, &pose.instancers)?;
         write_moved(&mut self.copies.deforming, &pose.deforming)?;
         write_moved(&mut self.copies.rigid, &pose.rigid)?;
         self.wants_world_buffer.write(0, &vec![0_u32; self.shapes.len()])
@@ -249,8 +277,15 @@ impl<B: Buffer> SceneBuffers<B> {
         UpdateJob { batch: self.shape_lists[shape].batch, count, ..UpdateJob::zeroed() }
     }
 
-    /// The jobs that move every vertex, in order.
+    /// The jobs that move every copy and every vertex, in order.
     pub fn animation_jobs(&self) -> impl Iterator<Item = UpdateJob> {
+        let travel = UpdateJob {
+            travel: self.travel.travel.pointer(),
+            stage: layout::STAGE_TRAVEL,
+            count: self.tables.copies.travel.travellers.len() as u32,
+            width: 1,
+            ..UpdateJob::zeroed()
+        };
         let count = self.kernel_scene.deforming_count;
         let wind = UpdateJob { stage: layout::STAGE_WIND, count, width: 1, ..UpdateJob::zeroed() };
         let rig_slots = self.tables.shapes.iter().map(|shape| shape.mesh.rig.slots).max().unwrap_or(0);
@@ -261,11 +296,18 @@ impl<B: Buffer> SceneBuffers<B> {
             width: shape.cage_vertex_count,
             ..self.batch_job(index)
         });
-        std::iter::once(wind).chain(has_joints.then_some(joints)).chain(vertices)
+        let travel = (travel.count > 0).then_some(travel);
+        travel.into_iter().chain([wind]).chain(has_joints.then_some(joints)).chain(vertices)
     }
 
     pub fn posed_vertices(&self) -> Result<Vec<glam::Vec3>> {
         self.copies.posed_vertices.read()
+    }
+
+    /// The records of the deforming copies and, if poses replace any, of the rigid ones.
+    #[cfg(test)]
+    pub fn copy_records(&self) -> Result<(Vec<layout::DeformingCopy>, Vec<layout::RigidCopy>)> {
+        Ok((self.copies.deforming.read()?, self.copies.rigid.read()?))
     }
 
     /// Learns which shapes have tets in world space, once the BVHs have been brought to a pose.

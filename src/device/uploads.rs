@@ -2,7 +2,8 @@
 
 use super::buffer::Buffer;
 use crate::compile::{
-    BindingTables, MeshLightTables, MicroMeshTables, PatternTables, RigTables, ShapeTables, Table, TableBytes,
+    BindingTables, MeshLightTables, MicroMeshTables, PatternTables, RigTables, ShapeTables, Table,
+    TableBytes, TravelTables,
 };
 use crate::error::Result;
 use crate::layout::{self, Float4, MicroMeshSet, Ptr, Shape};
@@ -81,7 +82,7 @@ impl<B: Buffer> Uploads<B> {
         })
     }
 
-    fn rig(&mut self, tables: &RigTables) -> Result<layout::Rig> {
+    pub fn rig(&mut self, tables: &RigTables) -> Result<layout::Rig> {
         Ok(layout::Rig {
             nodes: self.table(&tables.nodes)?,
             joints: self.table(&tables.joints)?,
@@ -102,6 +103,31 @@ impl<B: Buffer> Uploads<B> {
             nodes: self.table(&tables.nodes)?,
             rows: self.table(&tables.rows)?,
             values,
+        })
+    }
+
+    /// All but the addresses of its rigs and of its instancers' poses.
+    pub fn travel(&mut self, tables: &TravelTables) -> Result<layout::Travel> {
+        Ok(layout::Travel {
+            travellers: self.table(&tables.travellers)?,
+            factors: self.table(&tables.factors)?,
+            matrices: self.table(&tables.matrices)?,
+            rigs: Ptr::NULL,
+            winds: self.table(&tables.winds)?,
+            walkers: self.table(&tables.walkers)?,
+            grounds: self.table(&tables.grounds)?,
+            ground_triangles: self.table(&tables.ground_triangles)?,
+            ground_nodes: self.table(&tables.ground_nodes)?,
+            ops: self.table(&tables.ops)?,
+            playbacks: self.table(&tables.playbacks)?,
+            key_groups: self.table(&tables.key_groups)?,
+            numbers: self.table(&tables.numbers)?,
+            instances: self.table(&tables.instances)?,
+            instancers: Ptr::NULL,
+            slots: self.table(&tables.slots)?,
+            prototypes: self.table(&tables.prototypes)?,
+            vectors: self.table(&tables.vectors)?,
+            quaternions: self.table(&tables.quaternions)?,
         })
     }
 

@@ -40,6 +40,7 @@ pub use simulation::read_simulation;
 pub use textures::TEXTURE_WITHOUT_UVS;
 #[cfg(test)]
 pub use usd::open as open_usd;
+pub use usd::{ArrayChoice, InstanceMotion, PointInstancer, RateChoice};
 pub use usd_core::VariantChoice;
 
 use crate::asset::{Asset, Image};

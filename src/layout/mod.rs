@@ -56,6 +56,7 @@ include!("material.rs");
 include!("light.rs");
 include!("deform.rs");
 include!("rig.rs");
+include!("travel.rs");
 include!("geometry.rs");
 include!("ray.rs");
 include!("scene.rs");
@@ -86,6 +87,12 @@ impl From<DAffine3> for Affine {
     fn from(map: DAffine3) -> Self {
         let linear = map.matrix3.as_mat3();
         Self { x: linear.x_axis, y: linear.y_axis, z: linear.z_axis, origin: map.translation.as_vec3() }
+    }
+}
+
+impl From<DAffine3> for PreciseAffine {
+    fn from(map: DAffine3) -> Self {
+        Self { values: map.to_cols_array() }
     }
 }
 

@@ -7,20 +7,22 @@ kernel_layout! {
     const LENS_PANORAMA: u32 = 3;
     /// The most clipping planes that a camera may have beside its near and far ones.
     const MAX_CLIPPING_PLANES: u32 = 8;
-    /// The stages of a pose's update, in order. Wind phases, with a thread to each deforming copy:
-    const STAGE_WIND: u32 = 0;
+    /// The stages of a pose's update, in order. The records of travellers, with a thread to each:
+    const STAGE_TRAVEL: u32 = 0;
+    /// Wind phases, with a thread to each deforming copy:
+    const STAGE_WIND: u32 = 1;
     /// Joints, likewise:
-    const STAGE_JOINTS: u32 = 1;
+    const STAGE_JOINTS: u32 = 2;
     /// Deformers, with a thread to each vertex of each copy in the batch:
-    const STAGE_VERTICES: u32 = 2;
+    const STAGE_VERTICES: u32 = 3;
     /// One level of those copies' BVHs, with a thread to each node:
-    const STAGE_COPY_NODES: u32 = 3;
+    const STAGE_COPY_NODES: u32 = 4;
     /// The copies' frames and boxes, with a thread to each leaf of the top level:
-    const STAGE_TOP_LEAVES: u32 = 4;
+    const STAGE_TOP_LEAVES: u32 = 5;
     /// One level of the top BVH, with a thread to each node:
-    const STAGE_TOP_NODES: u32 = 5;
+    const STAGE_TOP_NODES: u32 = 6;
     /// Apart from those: where points that were hit are in this pose, with a thread to each hit.
-    const STAGE_LOCATE: u32 = 6;
+    const STAGE_LOCATE: u32 = 7;
     ---
     /// A camera at the origin. `right` and `up` reach the picture's edges from `forward` or, for a wide lens, have
     /// the lengths of those angles.
@@ -114,6 +116,7 @@ kernel_layout! {
         boxes: Ptr<Bounds>,
         hits: Ptr<Hit>,
         points: Ptr<Vec3>,
+        travel: Ptr<Travel>,
         stage: u32,
         count: u32,
         width: u32,

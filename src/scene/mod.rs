@@ -24,7 +24,7 @@ pub use lights::{Emission, Environment, Light, unit_axes};
 pub use model::{Level, Model};
 pub use motion::{Curve, Mount};
 pub use passes::{Pass, PassFilter, PassInfo, PassSet, Precision};
-pub use placement::{ModelCopy, Wind};
+pub use placement::{Ground, ModelCopy, Walk, Wind};
 pub use settings::{
     Compression, Denoise, Filter, MAX_BOUNCES, MAX_SAMPLES, Mode, Settings, Size, ViewTransform, Window,
 };

@@ -79,6 +79,7 @@ mod stage_motion;
 mod textures;
 mod training;
 mod travel;
+mod travellers;
 mod usd;
 mod warnings;
 mod wide;

@@ -39,7 +39,7 @@ fn random_channel(nodes: usize, random: &mut Random) -> Channel {
 }
 
 /// A triangle on each joint of a random rig with two clips. Every fifth node has no joint.
-fn random_creature(nodes: u32, parent_of: impl Fn(u32) -> Option<u32>) -> Asset {
+pub fn random_creature(nodes: u32, parent_of: impl Fn(u32) -> Option<u32>) -> Asset {
     let mut random = Random::new(nodes.into(), 0);
     let mut rig = Rig::default();
     for node in 0..nodes {

@@ -1,6 +1,6 @@
 // The CPU's entry points. The host calls them from many threads, on disjoint ranges.
 // Each instruction set includes this in a namespace of its own, so the linker cannot mix their code.
-#include "deform/rig.h"
+#include "deform/travel.h"
 #include "deform/update.h"
 #include "device/cpu/sample_tile.h"
 #include "integrator/ray_list.h"
@@ -19,7 +19,9 @@ static void refit_static_mesh(BvhNode* nodes, Bounds* boxes, u32 count, const Bo
 
 static void update_range(const KernelScene* scene, const UpdateJob* job, u64 first, u64 end) {
     for (u64 index = first; index < end; ++index) {
-        if (job->stage == STAGE_JOINTS) {
+        if (job->stage == STAGE_TRAVEL) {
+            place_traveller(*scene, *job->travel, u32(index));
+        } else if (job->stage == STAGE_JOINTS) {
             pose_joints<RIG_SLOTS>(*scene, scene->deforming[index]);
         } else {
             run_update_stage(*scene, *job, index);

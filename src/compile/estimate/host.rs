@@ -7,7 +7,7 @@ use super::{Estimate, TETS_PER_NODE, bvh_per_triangle, bytes, micro_meshes};
 use crate::bvh::BUILDER_BYTES_PER_BOX;
 use crate::compile::{CompiledScene, DeviceKind, Traversal};
 use crate::error::{Error, Result};
-use crate::layout::{BvhNode, DeformingCopy, Hit, RigidCopy, TopLeaf};
+use crate::layout::{BvhNode, DeformingCopy, Hit, InstancerPose, RigidCopy, TopLeaf};
 use crate::memory::{Bytes, Resident, Room};
 use crate::prepare::Shape;
 use crate::scene::{Denoise, Pass, PassFilter, PassInfo};
@@ -79,8 +79,10 @@ impl CompiledScene {
 
     /// What one pose takes.
     fn pose_bytes(&self) -> f64 {
-        self.rigid.moving_instances as f64 * bytes::<RigidCopy>()
-            + self.deforming.travellers.records() as f64 * bytes::<DeformingCopy>()
+        let on_host = &self.moving.on_host;
+        on_host.rigid_instances as f64 * bytes::<RigidCopy>()
+            + on_host.deforming.records() as f64 * bytes::<DeformingCopy>()
+            + self.moving.travellers.tables.instancer_count as f64 * bytes::<InstancerPose>()
     }
 
     /// The most that a frame's pixels take on the host, without the film that the device sums into.
@@ -138,7 +140,7 @@ impl CompiledScene {
         let is_cpu = device == DeviceKind::Cpu;
         let own_of_copies =
             |shape: &Shape| shape.copies.len() as f64 * self.copy_bytes(shape, traversal, true);
-        let posed_records = if self.rigid.moving_instances > 0 { rigid_records } else { 0.0 };
+        let posed_records = if self.moving.has_rigid() { rigid_records } else { 0.0 };
         let rigid = posed_records + rigid_instances * super::per_instance(traversal);
         let buffers =
             if is_cpu { rigid + self.arrangement.shapes.iter().map(own_of_copies).sum::<f64>() } else { 0.0 };

@@ -47,6 +47,8 @@ pub struct Estimate {
     assets: Vec<(String, u64)>,
     /// The bytes of the film, the environment, the textures, the light tree and the paths.
     images_and_paths: u64,
+    /// The bytes of what moves copies through the world.
+    travel: u64,
 }
 
 fn bytes<T>() -> f64 {
@@ -199,13 +201,14 @@ impl CompiledScene {
         let environment = self.sky_texels() * size_of::<(Vec3, f32)>();
         let lights = size_of_val(&*self.light_tree.nodes) + size_of_val(&*self.light_tables.values);
         let images_and_paths = paths + film + environment + self.materials.texel_bytes() + lights;
-        Estimate { device, assets, images_and_paths: images_and_paths as u64 }
+        let travel = self.moving.travellers.tables.bytes() as u64;
+        Estimate { device, assets, images_and_paths: images_and_paths as u64, travel }
     }
 }
 
 impl Estimate {
     pub fn total(&self) -> u64 {
-        self.images_and_paths + self.assets.iter().map(|(_, bytes)| bytes).sum::<u64>()
+        self.images_and_paths + self.travel + self.assets.iter().map(|(_, bytes)| bytes).sum::<u64>()
     }
 
     /// Refuses a scene that needs more than is free.
@@ -226,6 +229,9 @@ impl fmt::Display for Estimate {
         write!(text, "about {} bytes ({})", self.total(), DecimalBytes(self.total()))?;
         for (name, bytes) in self.assets.iter().take(NAMED_ASSETS) {
             write!(text, ", {} for `{name}`", DecimalBytes(*bytes))?;
+        }
+        if self.travel > 0 {
+            write!(text, ", {} for the copies' motion", DecimalBytes(self.travel))?;
         }
         write!(text, ", {} for images and paths", DecimalBytes(self.images_and_paths))
     }

@@ -12,7 +12,9 @@ use super::buffer::Ledger;
 use super::loaded::Processor;
 use crate::error::Result;
 use crate::host_kernels::Kernels;
-use crate::layout::{FEATURE_ALL, KernelScene, RayJob, SampleJob, SeamJob, UpdateJob};
+use crate::layout::{
+    FEATURE_ALL, KernelScene, RayJob, STAGE_JOINTS, STAGE_TRAVEL, SampleJob, SeamJob, UpdateJob,
+};
 use rayon::prelude::*;
 use std::sync::Arc;
 
@@ -20,7 +22,7 @@ use std::sync::Arc;
 const TILE_SIDE: u32 = 16;
 /// How many of an update's threads, and how many rays of a list, one task takes.
 const UPDATES_PER_TASK: u64 = 512;
-/// The same where each thread poses a whole skeleton.
+/// The same where each thread may pose a whole skeleton.
 const SKELETONS_PER_TASK: u64 = 16;
 const RAYS_PER_TASK: usize = 1024;
 
@@ -75,8 +77,8 @@ impl Processor for Cpu {
     unsafe fn update(&self, scene: &KernelScene, job: UpdateJob) -> Result<()> {
         let update = self.kernels.whole().update;
         let threads = u64::from(job.count) * u64::from(job.width);
-        let per_task =
-            if job.stage == crate::layout::STAGE_JOINTS { SKELETONS_PER_TASK } else { UPDATES_PER_TASK };
+        let walks_rigs = matches!(job.stage, STAGE_TRAVEL | STAGE_JOINTS);
+        let per_task = if walks_rigs { SKELETONS_PER_TASK } else { UPDATES_PER_TASK };
         (0..threads.div_ceil(per_task)).into_par_iter().for_each(|task| {
             let first = task * per_task;
             let end = threads.min(first + per_task);

@@ -60,5 +60,5 @@ pub fn visibility(
     if is_visible.values == [true] {
         return Ok(parent_visibility.clone());
     }
-    Ok(parent_visibility.compose(&AnimatedTransform::visible_when(move |time| *is_visible.held(time))))
+    Ok(parent_visibility.compose(&is_visible.visibility()))
 }

@@ -2,7 +2,7 @@
 //! meshes that are visible in turn.
 
 use super::{Caches, Drawable, Excerpt, FrameSet, Portion, Selection, Timeline, key_times};
-use crate::asset::{AnimatedTransform, Asset, Binding, KeyGroup, Mesh, Playback};
+use crate::asset::{AnimatedTransform, Asset, Binding, KeyGroup, Mesh, Playback, Visibility};
 use crate::import::Ignored;
 use crate::import::keyed_mesh::{KeyedMeshBuilder, check_size};
 use crate::import::surface::{HOLE, Surface};
@@ -311,5 +311,5 @@ fn visibility_in_turn(starts: &[f64], index: usize) -> AnimatedTransform {
     }
     let start = if index == 0 { f64::MIN } else { starts[index] };
     let end = starts.get(index + 1).copied().unwrap_or(f64::MAX);
-    AnimatedTransform::visible_when(move |time| (start..end).contains(&time))
+    AnimatedTransform::of(Visibility { toggles: vec![f64::NEG_INFINITY, start, end] })
 }

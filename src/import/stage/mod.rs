@@ -25,9 +25,9 @@ pub use excerpt::*;
 pub use light::*;
 pub(super) use mesh::{MeshSampler, PointMotion, PointRates};
 pub(super) use subtree::{Drawable, InstanceName, Subtree};
-pub use time::Timeline;
-pub(super) use time::{TimeSamples, aligned_sample, indices_around};
-pub(super) use xform_op::XformOp;
+pub use time::{TimeSamples, Timeline};
+pub(super) use time::{aligned_sample, indices_around};
+pub use xform_op::{SampledOp, XformOp, unit_quat};
 
 use super::Ignored;
 use crate::asset::Asset;

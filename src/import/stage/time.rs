@@ -1,6 +1,7 @@
 //! A stage's frames, and values that are sampled over them.
 
 use super::Excerpt;
+use crate::asset::{AnimatedTransform, Visibility};
 use crate::error::ensure;
 use std::ops::{Range, RangeInclusive};
 
@@ -137,6 +138,19 @@ impl<T> TimeSamples<T> {
             }
             _ => Bracket { lower, upper: lower, weight: 0.0 },
         }
+    }
+}
+
+impl TimeSamples<bool> {
+    /// An identity transform that is hidden in the frames whose held value is false.
+    pub fn visibility(&self) -> AnimatedTransform {
+        let mut toggles = if self.values.first() == Some(&false) { vec![f64::NEG_INFINITY] } else { vec![] };
+        for (pair, time) in self.values.windows(2).zip(self.times.iter().skip(1)) {
+            if pair[0] != pair[1] {
+                toggles.push(time - TIME_TOLERANCE);
+            }
+        }
+        AnimatedTransform::of(Visibility { toggles })
     }
 }
 

@@ -1,7 +1,7 @@
 //! The operations that USD and Alembic stack to make a transform. Each is interpolated by itself.
 
 use super::{MAX_MAGNITUDE, TimeSamples};
-use crate::asset::AnimatedTransform;
+use crate::asset::{AnimatedTransform, Moment, Motion};
 use crate::error::ensure;
 use glam::{DAffine3, DMat4, DQuat, DVec3, DVec4, FloatExt};
 
@@ -23,6 +23,29 @@ pub enum XformOp {
     Matrix,
 }
 
+/// An operation whose value varies with time. Each value has as many numbers as its kind needs.
+pub struct SampledOp {
+    kind: XformOp,
+    samples: TimeSamples<Option<Vec<f64>>>,
+}
+
+impl SampledOp {
+    pub fn kind(&self) -> XformOp {
+        self.kind
+    }
+
+    /// A blocked sample is `None`.
+    pub fn samples(&self) -> &TimeSamples<Option<Vec<f64>>> {
+        &self.samples
+    }
+}
+
+impl Motion for SampledOp {
+    fn at(&self, moment: Moment) -> Option<DAffine3> {
+        Some(self.kind.evaluate(&self.samples, moment.time))
+    }
+}
+
 impl XformOp {
     /// How many numbers its value has.
     pub fn component_count(self) -> usize {
@@ -40,7 +63,7 @@ impl XformOp {
             self.check(value)?;
         }
         Ok(if samples.is_time_varying() {
-            AnimatedTransform::moving(move |moment| Some(self.evaluate(&samples, moment.time)))
+            AnimatedTransform::of(SampledOp { kind: self, samples })
         } else {
             AnimatedTransform::Fixed(self.evaluate(&samples, 0.0))
         })
@@ -93,6 +116,7 @@ fn rotation(axis: DVec3, degrees: f64) -> DAffine3 {
     DAffine3::from_axis_angle(axis, degrees.to_radians())
 }
 
-fn unit_quat(wxyz: &[f64]) -> DQuat {
+/// The rotation that the value of an `Orient` stands for.
+pub fn unit_quat(wxyz: &[f64]) -> DQuat {
     DQuat::from_vec4(DVec4::new(wxyz[1], wxyz[2], wxyz[3], wxyz[0]).normalize_or(DVec4::W))
 }

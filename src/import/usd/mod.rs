@@ -24,6 +24,8 @@ mod unread;
 mod value;
 mod xformable;
 
+pub use point_instancer::{ArrayChoice, InstanceMotion, PointInstancer, RateChoice};
+
 use super::Ignored;
 use super::stage::{Excerpt, Stage};
 use super::usd_core::sdf::{Layer, Value};

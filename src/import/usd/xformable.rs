@@ -127,7 +127,7 @@ pub fn visibility(prim: &Prim) -> Result<Option<AnimatedTransform>, String> {
     }
     let is_visible = prim.time_samples("visibility", |sample| Ok(value::tokens(sample) != ["invisible"]))?;
     Ok(if is_visible.is_time_varying() {
-        Some(AnimatedTransform::visible_when(move |time| *is_visible.held(time)))
+        Some(is_visible.visibility())
     } else {
         is_visible.values[0].then_some(AnimatedTransform::IDENTITY)
     })

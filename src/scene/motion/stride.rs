@@ -22,9 +22,9 @@ const CYCLE_SLACK: f64 = 1e-9;
 #[derive(Clone, Copy, Default)]
 pub struct Stride {
     /// The horizontal distance covered in each second of the clip.
-    velocity: DVec3,
+    pub velocity: DVec3,
     /// The clip's length in seconds, if it has root motion.
-    root_motion_cycle: Option<f64>,
+    pub root_motion_cycle: Option<f64>,
 }
 
 /// How far a walker has come, in its model's space.

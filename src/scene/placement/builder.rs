@@ -2,7 +2,7 @@
 
 use super::ground::{Footing, Ground};
 use super::names::ModelNames;
-use super::{ModelCopy, variation};
+use super::{ModelCopy, Walk, variation};
 use crate::asset::AnimatedTransform;
 use crate::import::table::Row;
 use crate::random::Random;
@@ -105,7 +105,9 @@ impl CopyBuilder<'_> {
         }
 
         let Some(stride) = stride else { return Ok(copy) };
-        let walk = walk(&copy, stride, on_level_ground, footing);
+        let ModelCopy { speed, time_offset, .. } = copy;
+        let walk =
+            AnimatedTransform::of(Walk { start: on_level_ground, stride, speed, time_offset, footing });
         Ok(copy.following(walk, self.frame_times).expect("a walker is never hidden"))
     }
 
@@ -165,15 +167,4 @@ impl CopyBuilder<'_> {
         };
         variation::scalar(self.entry.time_offset, random).unwrap_or(default)
     }
-}
-
-/// The transform of a copy that walks in a straight line from `start`, which is on level ground.
-fn walk(copy: &ModelCopy, stride: Stride, start: DAffine3, footing: Footing) -> AnimatedTransform {
-    let &ModelCopy { speed, time_offset, .. } = copy;
-    AnimatedTransform::moving(move |moment| {
-        let displacement = stride.displacement(moment, speed, time_offset);
-        let on_ground = footing.settle(start * DAffine3::from_translation(displacement.total));
-        // The part that the clip shows by itself is taken out again, so that it does not count twice.
-        Some(on_ground * DAffine3::from_translation(displacement.shown_by_clip).inverse())
-    })
 }

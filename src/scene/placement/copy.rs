@@ -52,6 +52,12 @@ pub struct Travel {
     block_bounds: Option<Box<Extent>>,
 }
 
+impl Travel {
+    pub fn transform(&self) -> &AnimatedTransform {
+        &self.transform
+    }
+}
+
 /// The wind as one copy feels it.
 #[derive(Clone, Copy, Debug)]
 pub struct Wind {

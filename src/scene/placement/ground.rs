@@ -4,11 +4,12 @@
 
 use crate::asset::MAX_TRIANGLES;
 use crate::error::ensure;
+use crate::layout::GROUND_LEAF_TRIANGLES;
 use crate::scene::{Model, ModelCopy};
 use glam::{DAffine3, DMat3, DQuat, DVec2, DVec3, Vec3Swizzles};
 use std::sync::Arc;
 
-const MAX_LEAF_TRIANGLES: usize = 4;
+const MAX_LEAF_TRIANGLES: usize = GROUND_LEAF_TRIANGLES as usize;
 /// Grows each triangle in barycentric coordinates, so that a point on an edge is in both, however it rounds.
 const EDGE_SLACK: f64 = 1e-9;
 
@@ -74,6 +75,15 @@ impl Ground {
         let mut node_bounds = Vec::new();
         build_subtree(0, &mut triangles, &mut node_bounds);
         Ok(Self { triangles, node_bounds })
+    }
+
+    pub fn triangles(&self) -> &[Triangle] {
+        &self.triangles
+    }
+
+    /// There is always a root.
+    pub fn node_bounds(&self) -> &[Bounds] {
+        &self.node_bounds
     }
 
     pub fn bounds(&self) -> Bounds {
@@ -153,11 +163,11 @@ fn intersect(&[a, b, c]: &Triangle, point: DVec2) -> Option<SurfacePoint> {
 
 /// How one copy stands on its ground, if it has any, wherever it walks.
 pub struct Footing {
-    ground: Option<Arc<Ground>>,
+    pub ground: Option<Arc<Ground>>,
     /// The ground's height where the copy starts. A walker keeps this height beyond the ground's edge.
-    start_height: f64,
+    pub start_height: f64,
     /// How far the copy leans with the ground, from 0 for upright to 1.
-    align: f64,
+    pub align: f64,
 }
 
 impl Footing {

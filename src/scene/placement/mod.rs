@@ -13,9 +13,12 @@ mod ground;
 mod names;
 mod scatter;
 pub(super) mod variation;
+mod walk;
 
 pub use check::check_copy_count;
 pub use copy::{ModelCopy, Wind};
+pub use ground::Ground;
+pub use walk::Walk;
 
 use super::Model;
 use super::shot::keys::{Entry, ShotFile};
@@ -28,7 +31,6 @@ use crate::random::Random;
 use crate::warnings::{Subject, Warning};
 use builder::{CopyBuilder, RandomNumbers};
 use glam::{DVec2, DVec3, Vec3Swizzles};
-use ground::Ground;
 use names::{CopyNames, ModelNames};
 use scatter::{Area, DensityMap, PointSampler};
 use std::collections::{BTreeMap, HashMap, HashSet};

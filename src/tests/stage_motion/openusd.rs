@@ -1,15 +1,21 @@
 //! Seeded stages that OpenUSD wrote, held against its own points at moments across the shutter.
 
 use super::{points_at, read_file, written_by_oracle};
+use crate::device::Device;
+use crate::scene::Mode;
+use crate::tests::travellers::check_placements;
 use glam::Vec3;
 
 /// Checks the stages that `usd_motion.py` makes of one kind. Each point may be off by `tolerance`.
+/// The kernels must then place their copies as the host does.
 fn check_generated(kind: &str, count: usize, tolerance: f32) {
     let folder = written_by_oracle("usd_motion.py", &[kind, &count.to_string()]);
     for seed in 0..count {
         let (scene, _) = read_file(&folder.path().join(format!("{seed}.usdc")), "render.shutter = 1");
         let json = std::fs::read(folder.path().join(format!("{seed}.json"))).unwrap();
         let moments: Vec<(i32, f64, Vec<Vec3>)> = serde_json::from_slice(&json).unwrap();
+        let times: Vec<_> = moments.iter().map(|&(frame, offset, _)| scene.moment(frame, offset)).collect();
+        check_placements(&Device::cpu(), &scene, Mode::Exact, &times, 1e-5);
         for (frame, offset, theirs) in moments {
             let ours = points_at(&scene, frame, offset);
             let is_near = |(ours, theirs): (&Vec3, &Vec3)| ours.distance(*theirs) < tolerance;

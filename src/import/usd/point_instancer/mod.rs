@@ -1,11 +1,14 @@
 //! UsdGeom's PointInstancer. Each instance is followed through time by its id, since its *slot*, which is its index
 //! in the instancer's arrays, may change from one sample to the next.
 
+mod choice;
 mod track;
+
+pub use choice::{ArrayChoice, RateChoice};
 
 use super::prim::Prim;
 use super::value::{to_index, to_vector};
-use crate::asset::{AnimatedTransform, Moment};
+use crate::asset::{AnimatedTransform, Moment, Motion};
 use crate::error::ensure;
 use crate::import::Ignored;
 use crate::import::stage::{FrameSet, MAX_MAGNITUDE, Portion, TimeSamples};
@@ -26,6 +29,18 @@ const CACHED_ATTRIBUTES: [&str; 5] = ["positions", "orientations", "orientations
 pub struct PointInstance {
     pub id: i64,
     pub prototype: u32,
+}
+
+/// An instance's transform to its instancer's space, where that varies with time.
+pub struct InstanceMotion {
+    pub instancer: Arc<PointInstancer>,
+    pub instance: PointInstance,
+}
+
+impl Motion for InstanceMotion {
+    fn at(&self, moment: Moment) -> Option<DAffine3> {
+        self.instancer.transform_at(self.instance, moment)
+    }
 }
 
 /// A PointInstancer's attributes over some of the stage's frames.
@@ -98,11 +113,13 @@ impl PointInstancer {
         Ok(instancer)
     }
 
+    fn vector_tracks(&self) -> [&Track<Vec3>; 5] {
+        [&self.positions, &self.scales, &self.velocities, &self.accelerations, &self.angular_velocities]
+    }
+
     fn check_magnitudes(&self) -> Result<(), String> {
         let limit = Vec3::splat(MAX_MAGNITUDE as f32);
-        let attributes =
-            [&self.positions, &self.scales, &self.velocities, &self.accelerations, &self.angular_velocities];
-        for track in attributes {
+        for track in self.vector_tracks() {
             ensure!(
                 track.samples.values.iter().flatten().all(|vector| vector.abs().cmple(limit).all()),
                 "a position, a scale or a velocity is not a number within ±{MAX_MAGNITUDE:e}"
@@ -201,8 +218,7 @@ impl PointInstancer {
         if !self.may_change(instance.id) {
             return self.transform_at(instance, 0.0.into()).map(AnimatedTransform::Fixed);
         }
-        let instancer = Arc::clone(self);
-        Some(AnimatedTransform::moving(move |moment| instancer.transform_at(instance, moment)))
+        Some(AnimatedTransform::of(InstanceMotion { instancer: Arc::clone(self), instance }))
     }
 
     /// Whether an attribute varies over time, or this instance has a velocity.
@@ -223,9 +239,14 @@ impl PointInstancer {
             || self.scales.is_time_varying()
     }
 
+    /// The moment that stands for this one among the frames that were read.
+    fn confine(&self, moment: Moment) -> Moment {
+        if self.portion == Portion::Whole { moment } else { self.frames.confine(moment) }
+    }
+
     /// `None` while the instance is invisible, which the moment's frame alone decides.
     fn transform_at(&self, instance: PointInstance, moment: Moment) -> Option<DAffine3> {
-        let moment = if self.portion == Portion::Whole { moment } else { self.frames.confine(moment) };
+        let moment = self.confine(moment);
         let slot = self.visible_slot(instance, moment.frame_time)?;
         let velocities = self.velocities_at(moment.frame_time);
         let angular_velocities = self.angular_velocities_at(moment.frame_time);
