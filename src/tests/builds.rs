@@ -102,6 +102,7 @@ fn the_sanitizers_find_no_fault_in_the_kernels() {
             assert!(render(&device, &shot, mode) == render(&Device::cpu(), &shot, mode), "{mode:?}");
         }
     }
+    super::travellers::check_every_kind(&device);
     for mode in CAGED_MODES {
         assert_sound(&validate(&device, &grove(0.0), mode.into(), 5_000));
     }

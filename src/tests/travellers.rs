@@ -8,6 +8,7 @@ use super::rigs::random_creature;
 use crate::asset::{AnimatedTransform, Asset, Moment, Part};
 use crate::compile::{DeviceKind, Pose};
 use crate::device::Device;
+use crate::import::stage::{TimeSamples, XformOp};
 use crate::layout::{COPY_COLLAPSED, COPY_MIRRORED, DeformingCopy, RigidCopy};
 use crate::scene::{Mode, ModelCopy, Scene};
 use bytemuck::cast_slice;
@@ -237,6 +238,34 @@ fn a_stages_operations_and_visibility_are_sampled(device: &Device) {
     check_placements(device, &windy, Mode::Exact, &moments_around(&windy), 1e-11);
 }
 
+/// A ball at the end of a chain of this many turns about an axis that moves, as only Alembic has them.
+fn ball_on_chain(links: usize) -> Scene {
+    let text = "camera = { position = [0, 0, 30], look_at = [0, 0, 0] }\nplace = [{ asset = 'it' }]";
+    let mut scene = uncooked(text, &[("it", ball(20, matte(0.5)))]);
+    let values = vec![
+        Some(vec![0.0, 0.0, 0.0, 9.0]),
+        Some(vec![1.0, 2.0, 0.0, 30.0]),
+        Some(vec![0.0, 1.0, 3.0, -50.0]),
+    ];
+    let turn = XformOp::RotateAxisAngle.transform(TimeSamples::new(vec![0.0, 0.25, 1.0], values)).unwrap();
+    let link = turn.compose(&AnimatedTransform::Fixed(DAffine3::from_translation(DVec3::X)));
+    let chain = (1..links).fold(link.clone(), |chain, _| chain.compose(&link));
+    scene.copies[0] = scene.copies[0].clone().following(chain.inverse(), &[0.0]).unwrap();
+    scene
+}
+
+fn a_chain_of_transforms_is_left_to_the_host_only_if_it_is_very_long(device: &Device) {
+    let short = ball_on_chain(32);
+    check_placements(device, &short, Mode::Fast, &moments_around(&short), 1e-11);
+
+    let long = ball_on_chain(33);
+    let mut loaded = Loaded::new(device, &long, Mode::Fast);
+    let pose = loaded.pose_frame(9);
+    assert_eq!(host_records(&pose), 1);
+    let (_, rigid) = loaded.worker.backend.copy_records().unwrap();
+    assert_eq!(DVec3::from(rigid[0].position), long.copies[0].transform_at(pose.moment).translation);
+}
+
 const INSTANCERS: &str = r#"
 def PointInstancer "Reordered" {
     double3 xformOp:translate.timeSamples = { 1: (0, 0, 0), 25: (3, 2, 1) }
@@ -251,6 +280,13 @@ def PointInstancer "Reordered" {
     def Cube "A" {}
     def Sphere "B" {}
 }
+def PointInstancer "Distorted" {
+    rel prototypes = </Distorted/A>
+    int[] protoIndices = [0, 0]
+    point3f[] positions = [(0, 0, 0), (1, 0, 0)]
+    quatf[] orientationsf.timeSamples = { 1: [(0.5, 0.5, 0, 0), (2, 0, 0, 0)], 25: [(0, 0.3, 0.6, 0), (1, 1, 0, 0)] }
+    def Cube "A" {}
+}
 def PointInstancer "Thrown" {
     rel prototypes = </Thrown/A>
     int[] protoIndices = [0, 0]
@@ -264,7 +300,7 @@ def PointInstancer "Thrown" {
 
 fn instances_follow_their_ids_and_their_velocities(device: &Device) {
     let scene = stage(INSTANCERS, "");
-    assert_eq!(scene.copies.len(), 8);
+    assert_eq!(scene.copies.len(), 10);
     // The host works out an instance's position in f32.
     let flags = check_placements(device, &scene, Mode::Exact, &moments_around(&scene), 1e-5);
     assert_eq!(flags, COPY_COLLAPSED);
@@ -336,12 +372,22 @@ fn a_walker_that_an_edit_has_moved_stands_still_and_takes_no_tables() {
     assert!(estimate - compiled.estimate(DeviceKind::Cpu).total() > 200 * 72);
 }
 
+/// Runs every kind of factor, for the sanitizers.
+pub fn check_every_kind(device: &Device) {
+    walkers_follow_their_ground_far_from_the_origin(device);
+    parts_follow_their_clip_and_their_walker(device);
+    a_stages_operations_and_visibility_are_sampled(device);
+    instances_follow_their_ids_and_their_velocities(device);
+    playbacks_choose_their_keys(device);
+}
+
 on_each_device!(
     walkers_follow_their_ground_far_from_the_origin,
     walkers_are_placed_at_every_level_of_detail,
     parts_follow_their_clip_and_their_walker,
     a_model_of_very_many_parts_is_left_to_the_host,
     a_stages_operations_and_visibility_are_sampled,
+    a_chain_of_transforms_is_left_to_the_host_only_if_it_is_very_long,
     instances_follow_their_ids_and_their_velocities,
     playbacks_choose_their_keys,
     walkers_blur_and_give_light_as_those_that_the_host_places,
