@@ -7,6 +7,7 @@ use crate::layout::{self, Bounds, DeformingCopy, NONE};
 use crate::prepare::{Arrangement, deforming_copy};
 use crate::scene::{ModelCopy, Scene};
 use glam::{DAffine3, DVec3, Vec3};
+use rayon::prelude::*;
 
 /// The BVH builder sees nothing farther than this, so that areas stay finite.
 const BUILDER_REACH: Vec3 = Vec3::splat(1e16);
@@ -95,14 +96,14 @@ impl CompiledScene {
     fn top_bvh(&self) -> Bvh {
         let scene = &*self.scene;
         let camera = scene.view(self.first_moment()).camera_to_world.translation;
-        let deforming = (0..self.arrangement.deforming.len()).map(|index| {
+        let deforming = (0..self.arrangement.deforming.len()).into_par_iter().map(|index| {
             let copy = self.deforming_source(index);
             let range = scene.models[copy.model].range_of_motion(copy.clip);
             transformed_bounds(range, |point| copy.transform.transform_point3(point) - camera)
         });
         // With millions of copies, the kept records would add much to the builder's own memory.
         let records = self.place_rigid(&self.arrangement.rigid, self.first_moment());
-        let rigid = records.into_iter().map(|instance| {
+        let rigid = records.into_par_iter().map(|instance| {
             let layout::Affine { x, y, z, origin } = instance.relative_to(camera);
             let to_world = DAffine3::from_cols(x.into(), y.into(), z.into(), origin.into());
             let extent = self.arrangement.shapes[instance.shape as usize].extent;

@@ -302,7 +302,7 @@ impl Arrangement {
         arrangement.check_counts()?;
 
         for shape in arrangement.shapes.iter_mut().filter(|shape| shape.mode == Some(Mode::Fast)) {
-            let entries = shape.copies.iter().map(|&entry| arrangement.deforming[entry as usize]);
+            let entries = shape.copies.par_iter().map(|&entry| arrangement.deforming[entry as usize]);
             let copies = entries.map(|entry| &scene.copies[entry.copy as usize]);
             shape.derived_epsilon = epsilon::derive(scene, shape, copies, &cameras);
             shape.epsilon = options.epsilon.unwrap_or(shape.derived_epsilon);

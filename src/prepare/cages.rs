@@ -8,6 +8,7 @@ use crate::error::Result;
 use crate::scene::{Mode, Model, ModelCopy, Scene};
 use rayon::prelude::*;
 use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// The voxels on the longest side, in the first try at a tolerance in wind.
 const FIRST_CELLS: u32 = 4;
@@ -41,8 +42,13 @@ fn meet_tolerance(model: &Model, wind: &WindTrials, tolerance: f64, cache: &Cach
 }
 
 fn prepare_for_wind(scene: &mut Scene) {
-    for copy in scene.copies.iter().filter(|copy| copy.wind.is_some()) {
-        scene.models[copy.model].prepare_for_wind();
+    let is_windy = Vec::from_iter(scene.models.iter().map(|_| AtomicBool::new(false)));
+    let is_news = |copy: &&ModelCopy| copy.wind.is_some() && !is_windy[copy.model].load(Relaxed);
+    scene.copies.par_iter().filter(is_news).for_each(|copy| is_windy[copy.model].store(true, Relaxed));
+    for (model, is_windy) in scene.models.iter_mut().zip(is_windy) {
+        if is_windy.into_inner() {
+            model.prepare_for_wind();
+        }
     }
 }
 
@@ -86,7 +92,7 @@ impl ModelState {
         copies: &[&ModelCopy],
         cache: &Cache,
     ) -> Result<WindTrials> {
-        let wind = WindTrials::new(&model.asset, copies);
+        let wind = WindTrials::new(&model.asset, copies, cache);
         self.cook(model, &wind, cache)?;
         Ok(wind)
     }
@@ -168,7 +174,7 @@ impl CageChooser {
         self.cook_small_models(scene, &caged, &deforming_copies, cache)?;
         for (model, state) in self.models.iter_mut().enumerate().filter(|&(model, _)| caged[model]) {
             let indices = &deforming_copies[model];
-            let copies: Vec<&ModelCopy> = indices.iter().map(|&index| &scene.copies[index]).collect();
+            let copies: Vec<&ModelCopy> = indices.par_iter().map(|&index| &scene.copies[index]).collect();
             let wind = match state.wind.take() {
                 Some(wind) => wind,
                 None => state.measure_and_cook(&mut scene.models[model], &copies, cache)?,

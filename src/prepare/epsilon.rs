@@ -8,6 +8,7 @@ use crate::cook::Cage;
 use crate::layout::SEAM_STEPS;
 use crate::scene::{ModelCopy, Scene};
 use glam::DVec3;
+use rayon::prelude::*;
 
 /// The relative rounding error of an f32.
 const F32_STEP: f64 = f32::EPSILON as f64 / 2.0;
@@ -44,21 +45,18 @@ fn least_height(cage: &Cage) -> f64 {
 pub fn derive<'a>(
     scene: &Scene,
     shape: &Shape,
-    copies: impl Iterator<Item = &'a ModelCopy>,
+    copies: impl ParallelIterator<Item = &'a ModelCopy>,
     cameras: &[DVec3],
 ) -> f64 {
     let rest_height = shape.cage.as_deref().map_or(0.0, least_height);
-    let mut epsilon = MIN_DERIVED;
-    for copy in copies.filter(|_| rest_height > 0.0) {
+    let of_copy = |copy: &ModelCopy| {
         let (centre, radius) = scene.bounding_sphere(copy);
         let offsets = cameras.iter().map(|&camera| (centre - camera).abs().max_element());
         let reach = offsets.fold(0.0, f64::max) + radius;
         let linear = copy.transform.matrix3;
         let least_scale = linear.x_axis.length().min(linear.y_axis.length()).min(linear.z_axis.length());
         let needed = f64::from(SEAM_STEPS) * F32_STEP * reach / (rest_height * least_scale);
-        if needed <= MAX_DERIVED {
-            epsilon = (HEADROOM * needed).log2().ceil().exp2().clamp(epsilon, MAX_DERIVED);
-        }
-    }
-    epsilon
+        (needed <= MAX_DERIVED).then(|| (HEADROOM * needed).log2().ceil().exp2().min(MAX_DERIVED))
+    };
+    copies.filter(|_| rest_height > 0.0).filter_map(of_copy).reduce(|| MIN_DERIVED, f64::max)
 }

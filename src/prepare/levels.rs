@@ -68,6 +68,14 @@ fn cook_coarser(model: &Model, finer: &Cage, cache: &Cache) -> Result<Option<Cag
     Ok((cage.tets.len() < finer.tets.len()).then_some(cage))
 }
 
+/// What one copy asks of a level.
+struct Demand {
+    /// How far it may stray, in the mesh's units.
+    allowed_error: f64,
+    /// How much it has of an error in the strongest wind.
+    wind_share: f64,
+}
+
 /// One level of detail, with how far it strays, in the mesh's units.
 #[derive(Clone)]
 struct Rung {
@@ -94,6 +102,10 @@ impl Rung {
             clip_error: if has_clips { model.range_of_all_motion().size().length() } else { 0.0 },
             wind_error: wind.greatest_sway(finest),
         }
+    }
+
+    fn suits(&self, demand: &Demand) -> bool {
+        self.clip_error + self.wind_error * demand.wind_share < demand.allowed_error
     }
 
     fn tets(&self) -> usize {
@@ -155,11 +167,11 @@ impl Ladder {
             return Ok((vec![], chosen));
         }
         let views = scene.views();
-        let allowed_errors: Vec<f64> =
-            copies.par_iter().map(|copy| scene.settings.lod * pixel_length(scene, &views, copy)).collect();
-        let suits = |rung: &Rung, copy: usize| {
-            rung.clip_error + rung.wind_error * wind.share(copies[copy]) < allowed_errors[copy]
+        let demand = |copy: &&ModelCopy| Demand {
+            allowed_error: scene.settings.lod * pixel_length(scene, &views, copy),
+            wind_share: wind.share(copy),
         };
+        let demands: Vec<Demand> = copies.par_iter().map(demand).collect();
 
         // Only the copies that one level suits can use the next, so that is cooked only if they are enough.
         if self.caged_rungs.is_empty() {
@@ -167,7 +179,7 @@ impl Ladder {
         }
         let mut rungs = vec![self.caged_rungs[0].clone()];
         while let Some(last @ Rung { level: Level { cage: Some(finer), .. }, .. }) = rungs.last() {
-            let suited = (0..copies.len()).filter(|&copy| suits(last, copy)).count();
+            let suited = demands.par_iter().filter(|demand| last.suits(demand)).count();
             let next = match suited * last.tets() >= least_saving {
                 true => self.next_rung((rungs.len() - 1, finer), model, wind, cache)?,
                 false => None,
@@ -178,11 +190,15 @@ impl Ladder {
 
         // From the coarsest up, a level takes the copies that it suits, if together they save enough.
         for number in (1..rungs.len()).rev() {
-            let is_taken = |&copy: &usize| chosen[copy] == 0 && suits(&rungs[number], copy);
-            let taken: Vec<usize> = (0..copies.len()).filter(is_taken).collect();
+            let is_taken = |level: u8, demand: &Demand| level == 0 && rungs[number].suits(demand);
+            let taken =
+                chosen.par_iter().zip(&demands).filter(|&(&level, demand)| is_taken(level, demand)).count();
             let saving_each = rungs[number - 1].tets() - rungs[number].tets();
-            if taken.len() * saving_each >= least_saving {
-                taken.into_iter().for_each(|copy| chosen[copy] = number as u8);
+            if taken * saving_each >= least_saving {
+                let levels = chosen.par_iter_mut().zip(&demands);
+                levels
+                    .filter(|(level, demand)| is_taken(**level, demand))
+                    .for_each(|(level, _)| *level = number as u8);
             }
         }
         Ok((rungs.into_iter().skip(1).map(|rung| rung.level).collect(), chosen))

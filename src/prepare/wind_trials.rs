@@ -2,14 +2,16 @@
 
 use super::deforming_copy;
 use crate::asset::{Asset, Extent};
+use crate::cache::{Cache, Key};
 use crate::cook::{Cage, corner_weights, spread};
 use crate::host_kernels::sway;
 use crate::layout::{self, DeformingCopy, WindPhases};
 use crate::random::Random;
 use crate::scene::{ModelCopy, Wind};
-use bytemuck::Zeroable;
+use bytemuck::{Pod, Zeroable};
 use glam::Vec3;
 use rayon::prelude::*;
+use std::convert::Infallible;
 
 const TRIALS: usize = 256;
 /// The fragments whose corners and centres are compared, unless that leaves a tet fewer than `FRAGMENTS_PER_TET`.
@@ -19,6 +21,9 @@ const FRAGMENTS_PER_TET: usize = 3;
 const GUST_PEAK: f32 = 0.25;
 /// One trial in this many has random gusts, and the others have both at their peak.
 const RANDOM_GUST_PERIOD: usize = 4;
+
+/// The wind's field, which every error that is kept in the cache depends on.
+const WIND_SOURCE: &[u8] = include_bytes!("../../kernels/deform/wind.h");
 
 /// A copy at a random moment of its sway.
 struct Trial {
@@ -33,9 +38,14 @@ pub struct WindTrials {
     extent: Extent,
     strongest: f64,
     trials: Vec<Trial>,
+    /// The hash of all that the trials move points by.
+    key: Key,
+    cache: Cache,
 }
 
 /// A point as a cage moves it: by the corners of its tet, with these weights.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
 struct CagedPoint {
     corners: [u32; 4],
     weights: [f32; 4],
@@ -60,31 +70,38 @@ fn surface_points(cage: &Cage) -> (Vec<Vec3>, Vec<CagedPoint>) {
 }
 
 impl WindTrials {
-    pub fn new(asset: &Asset, copies: &[&ModelCopy]) -> Self {
-        let windy: Vec<(&ModelCopy, Wind)> =
-            copies.iter().filter_map(|&copy| Some((copy, copy.wind?))).collect();
-        let strongest = windy.iter().map(|(_, wind)| wind.strength).fold(0.0, f64::max);
+    pub fn new(asset: &Asset, copies: &[&ModelCopy], cache: &Cache) -> Self {
+        let windy: Vec<&ModelCopy> = copies.par_iter().copied().filter(|copy| copy.wind.is_some()).collect();
+        let winds = windy.par_iter().filter_map(|copy| copy.wind);
+        let strongest = winds.map(|wind| wind.strength).reduce(|| 0.0, f64::max);
         let extent = asset.deformable().extent();
 
         // A squat copy spans the most waves, and must not be missed among the others.
         let squatness = |copy: &ModelCopy| copy.scale() / copy.transform.matrix3.y_axis.length();
         let mut tried = spread(&windy, TRIALS / 2);
-        tried.extend(windy.iter().max_by(|(a, _), (b, _)| squatness(a).total_cmp(&squatness(b))));
+        let by_squatness = windy.par_iter().map(|copy| (squatness(copy), copy));
+        tried.extend(by_squatness.max_by(|(a, _), (b, _)| a.total_cmp(b)).map(|(_, copy)| copy));
 
         let mut random = Random::new(0, 0);
         let mut phase = || random.uniform() as f32;
         let mut trials = Vec::new();
-        for (&(copy, wind), number) in tried.iter().cycle().zip(0..TRIALS) {
+        for (&copy, number) in tried.iter().cycle().zip(0..TRIALS) {
             let sway = [phase(), phase(), phase()];
             let gust = if number % RANDOM_GUST_PERIOD == 0 { [phase(), phase()] } else { [GUST_PEAK; 2] };
-            let in_strongest = ModelCopy { wind: Some(Wind { strength: strongest, ..wind }), ..copy.clone() };
+            let wind = copy.wind.map(|wind| Wind { strength: strongest, ..wind });
+            let in_strongest = ModelCopy { wind, ..ModelCopy::clone(copy) };
             trials.push(Trial {
                 copy: deforming_copy(&in_strongest, copy.transform, extent),
                 phases: WindPhases { gust, sway },
                 to_mesh_units: copy.scale().recip() as f32,
             });
         }
-        Self { extent, strongest, trials }
+        let key = trials
+            .iter()
+            .fold(Key::new().with(WIND_SOURCE).with(&[extent.low, extent.high]), |key, trial| {
+                key.with(&[trial.copy]).with(&[trial.phases]).with(&[trial.to_mesh_units])
+            });
+        Self { extent, strongest, trials, key, cache: cache.clone() }
     }
 
     pub fn blows(&self) -> bool {
@@ -108,20 +125,28 @@ impl WindTrials {
     }
 
     /// The greatest distance, in the mesh's units, between the truly swayed points and those that `shown` gives.
-    fn greatest_error(&self, points: &[Vec3], shown: impl Fn(&Trial) -> Vec<Vec3> + Sync) -> f64 {
+    ///
+    /// `key` must add to the trials' own all that `shown` depends on.
+    fn greatest_error(&self, points: &[Vec3], key: Key, shown: impl Fn(&Trial) -> Vec<Vec3> + Sync) -> f64 {
+        if self.trials.is_empty() {
+            return 0.0;
+        }
         let of_trial = |trial: &Trial| {
             let truth = self.swayed(&trial.copy, &trial.phases, 1.0, points);
             let errors = truth.into_iter().zip(shown(trial)).map(|(truth, shown)| truth.distance(shown));
             errors.fold(0.0, f32::max) * trial.to_mesh_units
         };
-        self.trials.par_iter().map(of_trial).reduce(|| 0.0, f32::max).into()
+        let measure = || Ok::<f32, Infallible>(self.trials.par_iter().map(of_trial).reduce(|| 0.0, f32::max));
+        let Ok(error) = self.cache.get_or_make("wind", &key.with(points), measure);
+        error.into()
     }
 
     /// How far the surface strays in a cage that follows this much of the wind's ripple.
     pub fn cage_error(&self, cage: &Cage, ripple: f32) -> f64 {
         let (at_rest, caged) = surface_points(cage);
         let vertices: Vec<Vec3> = cage.vertices.iter().map(|vertex| vertex.as_vec3()).collect();
-        self.greatest_error(&at_rest, |trial| {
+        let key = self.key.clone().with(b"caged").with(&vertices).with(&caged).with(&[ripple]);
+        self.greatest_error(&at_rest, key, |trial| {
             let posed = self.swayed(&trial.copy, &trial.phases, ripple, &vertices);
             let position = |CagedPoint { corners, weights }: &CagedPoint| {
                 (0..4).map(|corner| posed[corners[corner] as usize] * weights[corner]).sum()
@@ -133,9 +158,52 @@ impl WindTrials {
     /// How far the wind moves the surface that this cage holds.
     pub fn greatest_sway(&self, cage: &Cage) -> f64 {
         let (at_rest, _) = surface_points(cage);
-        self.greatest_error(&at_rest, |trial| {
+        self.greatest_error(&at_rest, self.key.clone().with(b"becalmed"), |trial| {
             let becalmed = DeformingCopy { wind: layout::Wind::zeroed(), ..trial.copy };
             self.swayed(&becalmed, &trial.phases, 1.0, &at_rest)
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::context::Context;
+    use crate::tests::fixtures::{ball, matte, shot};
+
+    /// Three errors of a ball that is placed with these keys, and has a cage of this many cells a side.
+    fn errors(keys: &str, cells: u32, cache: &Cache) -> [f64; 3] {
+        let scene =
+            shot(&format!("place = [{{ asset = 'ball', {keys} }}]"), &[("ball", ball(200, matte(0.5)))]);
+        let model = &scene.models[0];
+        let cage = model.cut_cage(&crate::cook::Resolution::Longest(cells).into(), None).unwrap();
+        let wind = WindTrials::new(&model.asset, &[&scene.copies[0]], cache);
+        [wind.cage_error(&cage, 1.0), wind.cage_error(&cage, 0.0), wind.greatest_sway(&cage)]
+    }
+
+    #[test]
+    fn errors_from_the_cache_are_those_of_this_wind_and_this_cage() {
+        let folder = tempfile::tempdir().unwrap();
+        let no_cache = Context::default().cache;
+        let cache = no_cache.clone().moved_to(Some(folder.path().into()));
+        let cases = [
+            ("wind = { strength = 0.1 }", 2),
+            ("wind = { strength = 0.1 }", 3),
+            ("wind = { strength = 0.2 }", 2),
+            ("wind = { strength = 0.1, gust_speed = 90 }", 2),
+            ("wind = { strength = 0.1 }, scale = [1, 0.2, 1]", 2),
+            ("wind = { strength = 0.1 }, rotation = 40", 2),
+        ];
+        for (keys, cells) in cases.into_iter().chain(cases) {
+            assert_eq!(errors(keys, cells, &cache), errors(keys, cells, &no_cache), "{keys}");
+        }
+        let entries = Vec::from_iter(folder.path().read_dir().unwrap().map(|entry| entry.unwrap().path()));
+        assert_eq!(entries.len(), 3 * cases.len());
+
+        // With one entry in the place of every other, all errors are that one's. So none was measured again.
+        let one = std::fs::read(&entries[0]).unwrap();
+        entries.iter().for_each(|entry| std::fs::write(entry, &one).unwrap());
+        let [rippling, calm, sway] = errors(cases[0].0, cases[0].1, &cache);
+        assert!(rippling == calm && calm == sway);
     }
 }

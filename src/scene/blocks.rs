@@ -52,7 +52,7 @@ impl Scene {
         // While the camera and the copies stay where they are, one frame is as good as any to choose for.
         let is_still = self.camera.is_still()
             && self.camera.exposure_scale.is_constant()
-            && self.copies.iter().all(|copy| copy.travel.is_none());
+            && self.copies.par_iter().all(|copy| copy.travel.is_none());
         let covered = if is_still { i32::MIN..=i32::MAX } else { self.frames.range() };
         Blocks { covered, origin: self.first_frame }
     }
