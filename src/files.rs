@@ -7,8 +7,9 @@ use std::fs::{self, File, Permissions};
 use std::io::{self, BufWriter, Read, Seek, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed, Ordering::SeqCst};
 use std::sync::{PoisonError, RwLock};
+use std::time::{Duration, Instant};
 
 /// How the name of a file that is not whole yet starts and ends.
 const PART_PREFIX: &str = ".tetrace-";
@@ -18,6 +19,11 @@ const PART_SUFFIX: &str = ".part";
 static WRITING: RwLock<()> = RwLock::new(());
 /// Set once the process is about to stop.
 static GIVING_UP: AtomicBool = AtomicBool::new(false);
+
+/// Set once the process is ending with no time to take a lock.
+static IS_ENDING: AtomicBool = AtomicBool::new(false);
+/// How many threads are making a temporary file, which may have no descriptor yet.
+static CREATING: AtomicUsize = AtomicUsize::new(0);
 
 /// A file that fails once the process is about to stop, so that a long write does not hold it up.
 pub struct Output<'a>(&'a File);
@@ -134,11 +140,31 @@ fn temporary_beside(path: &Path) -> io::Result<tempfile::NamedTempFile> {
     }
     fs::create_dir_all(folder_of(path))?;
     let ordinary = Permissions::from_mode(0o666);
-    tempfile::Builder::new()
+    CREATING.fetch_add(1, SeqCst);
+    if IS_ENDING.load(SeqCst) {
+        CREATING.fetch_sub(1, SeqCst);
+        loop {
+            std::thread::park();
+        }
+    }
+    let temporary = tempfile::Builder::new()
         .prefix(PART_PREFIX)
         .suffix(PART_SUFFIX)
         .permissions(ordinary)
-        .tempfile_in(folder_of(path))
+        .tempfile_in(folder_of(path));
+    CREATING.fetch_sub(1, SeqCst);
+    temporary
+}
+
+/// Stops any thread that would make another temporary file, for good. It allocates nothing and takes no lock.
+pub fn forbid_part_files() {
+    /// The wait is bounded, since this very thread may be one that is making a file.
+    const PATIENCE: Duration = Duration::from_millis(500);
+    IS_ENDING.store(true, SeqCst);
+    let start = Instant::now();
+    while CREATING.load(SeqCst) > 0 && start.elapsed() < PATIENCE {
+        std::thread::yield_now();
+    }
 }
 
 pub fn cannot_write(path: &Path, cause: &io::Error) -> Error {

@@ -8,6 +8,7 @@ mod doctor;
 mod fit;
 mod info;
 mod log;
+mod opening;
 #[allow(unsafe_code)]
 mod out_of_memory;
 mod render;

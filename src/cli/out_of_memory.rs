@@ -26,6 +26,7 @@ static LIMIT: OnceLock<String> = OnceLock::new();
 
 /// Deletes the files that are still being written. It finds them by their descriptors, which takes no lock.
 fn remove_part_files() {
+    crate::files::forbid_part_files();
     for descriptor in 0..DESCRIPTORS {
         let mut link = [0_u8; 32];
         let mut path = [0_u8; BUFFER_BYTES];

@@ -1,10 +1,11 @@
 //! `tetrace render`.
 
 use super::log::Log;
+use super::opening::Opening;
 use super::values::interval;
 use super::{args, count, device_line, signals, write_report};
-use crate::compile::{CompiledScene, Purpose};
-use crate::device::Device;
+use crate::compile::{CompiledScene, DeviceKind, Purpose};
+use crate::device::{Denoiser, Device};
 use crate::error::Result;
 use crate::files;
 use crate::loader::Loader;
@@ -12,7 +13,7 @@ use crate::memory::Resident;
 use crate::renderer::sequence::{
     FrameReport, Sequence, SequenceEvent, SequenceOptions, SequencePlan, SequenceReport,
 };
-use crate::renderer::{Renderer, milliseconds};
+use crate::renderer::{Renderer, milliseconds, threads};
 use crate::scene::Scene;
 use serde::Serialize;
 use serde_json::json;
@@ -55,7 +56,7 @@ impl Report {
             epsilon: models
                 .filter_map(|(index, model)| Some((model.name.clone(), arrangement.epsilon_of(index)?)))
                 .collect(),
-            estimated_bytes: renderer.compiled().estimate(device.kind()).total(),
+            estimated_bytes: renderer.compiled().estimate(device.kind()).total() + done.second_film_bytes,
             memory_bytes: memory.peak,
             estimated_host_bytes: renderer.compiled().host_estimate(device.kind(), Purpose::Frames).total(),
             host_memory_bytes: Resident::measure().peak,
@@ -149,6 +150,8 @@ struct Job<'a> {
     arguments: &'a args::Render,
     loader: &'a Loader,
     log: Log,
+    /// The devices, until a part needs them.
+    opening: Option<Opening>,
     /// There are none until a part needs them.
     devices: Vec<Device>,
     report: Option<Report>,
@@ -156,15 +159,10 @@ struct Job<'a> {
 }
 
 impl Job<'_> {
-    /// Opens the devices, and checks that the outputs can be written.
-    fn start(&mut self, sequence: &Sequence) -> Result<()> {
-        let subject = &self.arguments.subject;
-        let cache = &self.loader.context.cache;
-        self.devices = match &self.arguments.gpu {
-            Some(gpus) => Device::open_gpus(subject.device, gpus, cache)?,
-            None => vec![Device::open(subject.device, cache)?],
-        };
-        files::check_all_writable(&subject.report)?;
+    /// Waits for the devices, and checks that the outputs can be written.
+    fn start(&mut self, opening: Opening, sequence: &Sequence) -> Result<()> {
+        self.devices = opening.finish(self.arguments, self.loader)?;
+        files::check_all_writable(&self.arguments.subject.report)?;
         sequence.check_writable()?;
         for device in &self.devices {
             self.log.say(&device_line(device));
@@ -172,13 +170,56 @@ impl Job<'_> {
         Ok(())
     }
 
-    fn compile(&self, scene: Scene, loader: &Loader) -> Result<Renderer> {
-        let compiled = compile(scene, self.arguments, loader)?;
+    /// Does `start`, and compiles the first part that is rendered. If a card is still opening, both go on at once,
+    /// and the denoiser is started too.
+    fn start_and_compile(
+        &mut self,
+        mut opening: Opening,
+        sequence: &Sequence,
+        scene: Scene,
+        loader: &Loader,
+    ) -> Result<(CompiledScene, Option<Box<dyn Denoiser>>)> {
+        let arguments = self.arguments;
+        opening.begin(arguments, self.loader);
+        // Nothing is cooked for a render that is known to fail.
+        if !opening.is_under_way() || sequence.check_writable().is_err() {
+            self.start(opening, sequence)?;
+            return Ok((compile(scene, arguments, loader)?, None));
+        }
+        let compile_with_tables = || {
+            let mut compiled = compile(scene, arguments, loader)?;
+            let kind = arguments.subject.device.likely_kind();
+            // A frame beyond the shot's own has other tables.
+            let has_own_levels =
+                sequence.wanted.first().is_some_and(|&frame| sequence.plan.needs_no_block(frame));
+            if kind != DeviceKind::Cpu && has_own_levels {
+                compiled.make_tables_early(kind);
+            }
+            Ok(compiled)
+        };
+        let start_with_denoiser = || {
+            self.start(opening, sequence)?;
+            // If this fails, the renderer tries again and reports it in its place.
+            let settings = &sequence.plan.settings;
+            Ok(self.devices[0].denoiser(settings.denoise, settings.window().size).unwrap_or_default())
+        };
+        let (denoiser, compiled) = threads::beside(start_with_denoiser, compile_with_tables);
+        let denoiser = denoiser?;
+        let mut compiled = compiled?;
+        compiled.measure_resident();
+        Ok((compiled, denoiser))
+    }
+
+    fn renderer(&mut self, sequence: &Sequence, scene: Scene, loader: &Loader) -> Result<Renderer> {
+        let (compiled, denoiser) = match self.opening.take() {
+            Some(opening) => self.start_and_compile(opening, sequence, scene, loader)?,
+            None => (compile(scene, self.arguments, loader)?, None),
+        };
         let counts = compiled.arrangement().counts;
         let [animated, tets, rigid] =
             [counts.animated_triangles, counts.tets, counts.rigid_triangles].map(count);
         self.log.say(&format!("{animated} animated triangles in {tets} tets, and {rigid} rigid ones"));
-        Ok(Renderer::on_devices(compiled, self.devices.clone()))
+        Ok(Renderer::on_devices(compiled, self.devices.clone()).with_denoiser(denoiser))
     }
 
     /// Renders those frames of a part that are wanted.
@@ -205,10 +246,7 @@ impl Job<'_> {
             }
             return Ok(sequence);
         }
-        if self.devices.is_empty() {
-            self.start(&sequence)?;
-        }
-        let mut renderer = self.compile(scene, &loader)?;
+        let mut renderer = self.renderer(&sequence, scene, &loader)?;
         let log = &self.log;
         let done = sequence.render(&mut renderer, &|event| tell(event, samples, log))?;
         if wants_report {
@@ -229,6 +267,11 @@ pub fn run(arguments: &args::Render, loader: &Loader) -> Result<()> {
             .for_each_part(loader, |scene, frames| compile(scene, arguments, loader)?.fill_cache(frames));
     }
 
+    // A render that may skip all its frames must not need a card.
+    let mut opening = Opening::default();
+    if !arguments.skip_existing {
+        opening.begin(arguments, loader);
+    }
     let mut first = Part::read(None, arguments, loader)?;
     let mut next_frame = first.next_frame();
     if arguments.deny_warnings && next_frame.is_some() {
@@ -240,7 +283,15 @@ pub fn run(arguments: &args::Render, loader: &Loader) -> Result<()> {
 
     let work = first.plan.frames.len() as u64 * u64::from(first.plan.settings.samples);
     let log = Log::new(arguments.progress, work);
-    let mut job = Job { arguments, loader, log, devices: Vec::new(), report: None, skipped: Vec::new() };
+    let mut job = Job {
+        arguments,
+        loader,
+        log,
+        opening: Some(opening),
+        devices: Vec::new(),
+        report: None,
+        skipped: Vec::new(),
+    };
     let first_sequence = job.render_part(first)?;
     while next_frame.is_some() {
         let mut part = Part::read(next_frame, arguments, loader)?;

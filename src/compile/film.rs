@@ -8,6 +8,8 @@ use glam::{Vec2, Vec4};
 use std::f64::consts::PI;
 use std::ops::Range;
 
+/// A film is developed in bands of about this many pixels, so the host never needs all of it at once.
+pub const BAND_PIXELS: usize = 1 << 14;
 /// The intervals in which a filter's weight is integrated.
 const FILTER_INTERVALS: usize = 8192;
 
@@ -81,6 +83,11 @@ impl FilmLayout {
             film.planes += planes_of_sum(sum);
         }
         film
+    }
+
+    /// The layout of a part of the film.
+    pub fn with_pixels(self, pixels: usize) -> Self {
+        Self { pixels, ..self }
     }
 
     /// Where all the planes of a sum lie in the film, if it has them.

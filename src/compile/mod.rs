@@ -37,7 +37,7 @@ pub use device_scene::{
     ShapeKind, ShapeTables, Traversal,
 };
 pub use estimate::Purpose;
-pub use film::{FilmLayout, sample_seed};
+pub use film::{BAND_PIXELS, FilmLayout, sample_seed};
 pub use isolated::IsolatedShape;
 pub use mattes::{MATTE_LAYERS, matte_id, matte_names};
 pub use micro_meshes::MicroMeshTables;
@@ -59,6 +59,7 @@ use light_tables::LightTables;
 use light_tree::LightTree;
 use materials::Materials;
 use moving::MovingCopies;
+use rayon::prelude::*;
 use rigid::RigidCopies;
 use std::sync::Arc;
 
@@ -76,6 +77,8 @@ pub struct CompiledScene {
     revision: Revision,
     /// What the process held when the scene was first compiled.
     resident: Resident,
+    /// The estimated bytes of the tables that were made before that was measured.
+    early_table_bytes: u64,
 
     arrangement: Arrangement,
     deforming: DeformingCopies,
@@ -118,6 +121,7 @@ impl CompiledScene {
             with_reference: false,
             revision: Revision::default(),
             resident: Resident::default(),
+            early_table_bytes: 0,
             arrangement: Arrangement::default(),
             deforming: DeformingCopies::default(),
             rigid: RigidCopies::default(),
@@ -179,12 +183,19 @@ impl CompiledScene {
         SceneEditor::new(Arc::make_mut(&mut self.scene), &mut self.edits)
     }
 
-    /// Makes its levels of detail and its overlaps those that this frame is rendered with.
-    pub fn choose_for(&mut self, frame: i32) -> Result<()> {
+    /// Edits the scene into this frame's block, unless it is there. Returns whether there is that edit to compile.
+    pub fn enter_block_of(&mut self, frame: i32) -> bool {
         let block = self.scene.blocks().of(frame);
-        if block != self.scene.block {
+        let is_another = block != self.scene.block;
+        if is_another {
             self.edit().enter_block(block);
         }
+        is_another
+    }
+
+    /// Makes its levels of detail and its overlaps those that this frame is rendered with.
+    pub fn choose_for(&mut self, frame: i32) -> Result<()> {
+        self.enter_block_of(frame);
         self.update().map(drop)
     }
 
@@ -254,7 +265,7 @@ impl CompiledScene {
             self.deforming = DeformingCopies::new(&self.scene, &self.arrangement);
             self.rigid = RigidCopies::default();
             self.moving = MovingCopies::new(&self.scene, &self.arrangement);
-            self.copy_flags = self.scene.copies.iter().fold(0, |all, copy| all | copy.flags);
+            self.copy_flags = self.scene.copies.par_iter().map(|copy| copy.flags).reduce(|| 0, |a, b| a | b);
             self.tables.forget_copies();
         }
         Ok(keeps_shapes)

@@ -1,5 +1,6 @@
 //! What a renderer asks of any device.
 
+use super::array::{DeviceArray, RayList};
 use crate::compile::{DeviceScene, Pose};
 use crate::error::Result;
 use crate::layout::{Hit, RayQuery, Seam, SeamCounts};
@@ -54,6 +55,13 @@ pub struct SeamTest {
     pub aimed: f32,
 }
 
+/// What a list of rays has hit.
+pub struct LocatedHits {
+    pub hits: DeviceArray<Hit>,
+    /// For each of some poses, where each hit is in it.
+    pub points: Vec<DeviceArray<Vec3>>,
+}
+
 /// A device with a scene on it. A call that is out of order, or whose arguments do not suit that scene, is an error.
 ///
 /// Rays and points are relative to the camera.
@@ -79,13 +87,21 @@ pub trait Backend: Send {
     /// Returns once the samples are in the film.
     fn add_samples(&mut self, samples: Samples) -> Result<()>;
     /// The sums of the samples so far, plane after plane.
-    fn film(&self) -> Result<Vec<Vec4>>;
-    /// Puts back what `film` gave for these rows.
+    fn film(&self) -> Result<&DeviceArray<Vec4>>;
+    /// Gives that film away. If it is still held when the next is begun, the device has both.
+    fn take_film(&mut self) -> Result<DeviceArray<Vec4>>;
+    /// Puts back the sums of a film of these rows.
     fn restore_film(&mut self, rows: Rows, sums: &[Vec4]) -> Result<()>;
 
     fn trace(&mut self, queries: &[RayQuery]) -> Result<Vec<Hit>>;
-    /// Where points that `trace` has hit are in another pose. A pose must be set again afterwards.
-    fn locate(&mut self, pose: &Pose, hits: &[Hit]) -> Result<Vec<Vec3>>;
+    /// Room for this many rays, which `trace_and_locate` takes.
+    fn ray_list(&mut self, count: usize) -> Result<RayList>;
+    /// Traces rays, and finds where their hits are in each of these poses. A pose must be set again afterwards.
+    fn trace_and_locate(
+        &mut self,
+        rays: RayList,
+        poses: &mut dyn Iterator<Item = Pose>,
+    ) -> Result<LocatedHits>;
     fn posed_vertices(&self) -> Result<Vec<Vec3>>;
     /// The records of the deforming copies and, if poses replace any, of the rigid ones.
     #[cfg(test)]

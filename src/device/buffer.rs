@@ -43,7 +43,7 @@ impl Ledger {
 }
 
 /// Memory that kernels can address, freed when it is dropped. An empty buffer's address is null.
-pub trait Buffer: Sized + Send {
+pub trait Buffer: Sized + Send + Sync + 'static {
     /// What it is allocated from.
     type Memory: Clone + Send;
     /// A table where kernels can read it.
@@ -55,6 +55,10 @@ pub trait Buffer: Sized + Send {
     /// Panics if the values do not fit.
     fn write<T: Pod>(&mut self, offset: usize, values: &[T]) -> Result<()>;
     fn read<T: Pod>(&self) -> Result<Vec<T>>;
+    /// Reads a part of a buffer that no queued work uses, and so waits for no such work. Panics if it has too few bytes.
+    fn read_idle(&self, offset: usize, bytes: &mut [u8]) -> Result<()>;
+    /// Writes a part of such a buffer. Panics if the bytes do not fit.
+    fn write_idle(&mut self, offset: usize, bytes: &[u8]) -> Result<()>;
     /// Puts a table where kernels can read it. Also returns its address, which is null if it is empty.
     fn read_only(memory: &Self::Memory, table: &TableBytes) -> Result<(Self::ReadOnly, u64)>;
 

@@ -2,7 +2,8 @@
 //!
 //! Devices differ in two things: the `Processor` that runs the kernels, and the `Accelerator` that holds the BVHs.
 
-use super::backend::{Backend, MemoryUse, PoseTimes, RAYS_AT_ONCE, Rows, Samples, SeamTest};
+use super::array::{DeviceArray, RayList, Spares};
+use super::backend::{Backend, LocatedHits, MemoryUse, PoseTimes, RAYS_AT_ONCE, Rows, Samples, SeamTest};
 use super::buffer::{Buffer, Ledger};
 use super::scene_buffers::SceneBuffers;
 use crate::compile::{DeviceScene, Pose, ShapeTables, Traversal};
@@ -10,9 +11,8 @@ use crate::error::{Error, Result};
 use crate::layout::{
     self, Hit, KernelScene, Ptr, RayJob, RayQuery, SampleJob, Seam, SeamCounts, SeamJob, Shape, UpdateJob,
 };
-use bytemuck::Zeroable;
+use bytemuck::{Pod, Zeroable};
 use glam::{Vec3, Vec4};
-use rayon::prelude::*;
 use std::time::Instant;
 
 /// What runs kernels.
@@ -111,7 +111,8 @@ pub struct Loaded<P: Processor, A> {
     buffers: Option<SceneBuffers<P::Buffer>>,
     /// Whether the BVHs fit the vertices of the last pose.
     is_posed: bool,
-    film: Option<P::Buffer>,
+    film: Option<DeviceArray<Vec4>>,
+    spares: Spares,
     seams: Option<Seams<P::Buffer>>,
 }
 
@@ -121,6 +122,15 @@ fn misuse(cause: &str) -> Error {
 
 fn no_scene() -> Error {
     misuse("used before it had a scene")
+}
+
+fn no_film() -> Error {
+    misuse("asked for its film before it had one")
+}
+
+/// The first index and the length of each part that a long list is taken in.
+fn parts(count: usize) -> impl Iterator<Item = (u64, u64)> {
+    (0..count).step_by(RAYS_AT_ONCE).map(move |first| (first as u64, RAYS_AT_ONCE.min(count - first) as u64))
 }
 
 /// Whether kernels can trace a query with these options.
@@ -135,7 +145,15 @@ fn are_traceable(options: u32, has_reference: bool) -> bool {
 
 impl<P: Processor, A: Accelerator<P>> Loaded<P, A> {
     pub fn new(processor: P) -> Self {
-        Self { processor, accelerator: A::default(), buffers: None, is_posed: false, film: None, seams: None }
+        Self {
+            processor,
+            accelerator: A::default(),
+            buffers: None,
+            is_posed: false,
+            film: None,
+            spares: Spares::default(),
+            seams: None,
+        }
     }
 
     fn buffers(&self) -> Result<&SceneBuffers<P::Buffer>> {
@@ -180,6 +198,34 @@ impl<P: Processor, A: Accelerator<P>> Loaded<P, A> {
         Ok(PoseTimes { animate, build: start.elapsed() - animate })
     }
 
+    /// An array that no queued work uses.
+    fn array<T: Pod>(&self, count: usize) -> Result<DeviceArray<T>> {
+        self.spares.array(count, |bytes| {
+            let buffer = P::Buffer::zeroed(self.processor.memory(), bytes)?;
+            self.processor.wait().map(|()| buffer)
+        })
+    }
+
+    /// Queues the work that finds where hits are in a pose. They must be the nearest hits of rays in this scene.
+    unsafe fn locate(&mut self, pose: &Pose, hits: &DeviceArray<Hit>) -> Result<DeviceArray<Vec3>> {
+        self.animate(pose)?;
+        let scene = self.buffers()?.kernel_scene;
+        let points = self.array(hits.count())?;
+        for (first, count) in parts(hits.count()) {
+            let job = UpdateJob {
+                hits: hits.pointer().at(first),
+                points: points.pointer().at(first),
+                stage: layout::STAGE_LOCATE,
+                count: count as u32,
+                width: 1,
+                ..UpdateJob::zeroed()
+            };
+            // SAFETY: both lists are as long as the job, and the caller vouches for the hits.
+            unsafe { self.processor.update(&scene, job) }?;
+        }
+        Ok(points)
+    }
+
     /// The job for these rows, with a film of their size. It has no samples yet.
     fn film_job(&mut self, rows: Rows) -> Result<SampleJob> {
         let whole = self.buffers()?.tables.sample_job;
@@ -187,10 +233,10 @@ impl<P: Processor, A: Accelerator<P>> Loaded<P, A> {
             return Err(misuse("given rows that the frame does not have"));
         }
         let height = (whole.height - rows.first).div_ceil(rows.step);
-        let bytes = whole.width as usize * height as usize * whole.planes as usize * size_of::<Vec4>();
-        let film = match self.film.take().filter(|film| film.bytes() == bytes) {
+        let count = whole.width as usize * height as usize * whole.planes as usize;
+        let film = match self.film.take().filter(|film| film.count() == count) {
             Some(film) => film,
-            None => P::Buffer::zeroed(self.processor.memory(), bytes)?,
+            None => self.array(count)?,
         };
         let film = self.film.insert(film).pointer();
         Ok(SampleJob { film, first_row: rows.first, row_step: rows.step, height, ..whole })
@@ -259,13 +305,17 @@ impl<P: Processor, A: Accelerator<P>> Backend for Loaded<P, A> {
         unsafe { self.processor.sample(&scene, job, features) }
     }
 
-    fn film(&self) -> Result<Vec<Vec4>> {
-        self.film.as_ref().ok_or_else(|| misuse("asked for its film before it had one"))?.read()
+    fn film(&self) -> Result<&DeviceArray<Vec4>> {
+        self.film.as_ref().ok_or_else(no_film)
+    }
+
+    fn take_film(&mut self) -> Result<DeviceArray<Vec4>> {
+        self.film.take().ok_or_else(no_film)
     }
 
     fn restore_film(&mut self, rows: Rows, sums: &[Vec4]) -> Result<()> {
         self.film_job(rows)?;
-        let film = self.film.as_mut().filter(|film| film.bytes() == size_of_val(sums));
+        let film = self.film.as_mut().filter(|film| film.count() == sums.len());
         film.ok_or_else(|| misuse("given the sums of another film"))?.write(0, sums)
     }
 
@@ -284,31 +334,30 @@ impl<P: Processor, A: Accelerator<P>> Backend for Loaded<P, A> {
         hits.read()
     }
 
-    fn locate(&mut self, pose: &Pose, hits: &[Hit]) -> Result<Vec<Vec3>> {
-        let is_known = self.buffers()?.hit_check();
-        if !hits.par_iter().all(&is_known) {
-            return Err(misuse("asked to locate a hit on a fragment that it does not hold"));
+    fn ray_list(&mut self, count: usize) -> Result<RayList> {
+        self.array(count).map(RayList)
+    }
+
+    fn trace_and_locate(
+        &mut self,
+        RayList(queries): RayList,
+        poses: &mut dyn Iterator<Item = Pose>,
+    ) -> Result<LocatedHits> {
+        let (scene, features) = self.posed_scene()?;
+        if !self.spares.has_lent(&queries) {
+            return Err(misuse("given the rays of another device"));
         }
-        drop(is_known);
-        self.animate(pose)?;
-        let scene = self.buffers()?.kernel_scene;
-        let mut located = Vec::with_capacity(hits.len());
-        for hits in hits.chunks(RAYS_AT_ONCE) {
-            let uploaded = P::Buffer::holding(self.processor.memory(), hits)?;
-            let points = P::Buffer::array::<Vec3>(self.processor.memory(), hits.len() as u64)?;
-            let job = UpdateJob {
-                hits: uploaded.pointer(),
-                points: points.pointer(),
-                stage: layout::STAGE_LOCATE,
-                count: hits.len() as u32,
-                width: 1,
-                ..UpdateJob::zeroed()
-            };
-            // SAFETY: both lists are as long as the job, and every hit was checked above.
-            unsafe { self.processor.update(&scene, job) }?;
-            located.extend(points.read::<Vec3>()?);
-        }
-        Ok(located)
+        let hits = self.array(queries.count())?;
+        let traced = parts(queries.count()).try_for_each(|(first, count)| {
+            let job = RayJob { queries: queries.pointer().at(first), hits: hits.pointer().at(first), count };
+            // SAFETY: the scene is posed, a `RayList` asks nothing else of it, and both lists are as long as the job.
+            unsafe { self.processor.trace(&scene, job, features) }
+        });
+        // SAFETY: these are the hits of a `RayList`, and the scene is as it was.
+        let points = traced.and_then(|()| poses.map(|pose| unsafe { self.locate(&pose, &hits) }).collect());
+        // Even after a failure, no kernel may be left with an array.
+        self.processor.wait()?;
+        Ok(LocatedHits { hits, points: points? })
     }
 
     fn posed_vertices(&self) -> Result<Vec<Vec3>> {

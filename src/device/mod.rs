@@ -3,6 +3,7 @@
 //! Every safe function here is sound for any arguments. The crate's only other `unsafe` is in `host_kernels`,
 //! in `cli::out_of_memory`, and in one call each to meshopt's decoder and to map a file.
 
+mod array;
 mod backend;
 mod buffer;
 mod cpu;
@@ -17,20 +18,23 @@ mod software_bvh;
 pub mod trainer;
 mod uploads;
 
-pub use backend::{Backend, MemoryUse, PoseTimes, RAYS_AT_ONCE, Rows, Samples, SeamTest};
+pub use array::{DeviceArray, RayList};
+pub use backend::{Backend, LocatedHits, MemoryUse, PoseTimes, RAYS_AT_ONCE, Rows, Samples, SeamTest};
 #[cfg(test)]
 pub use cpu::{builds, samplers};
 pub use denoise::{Denoiser, NoisyImage};
 pub use gpu::ptx::ship as ship_kernels;
 
 use crate::cache::Cache;
-use crate::compile::DeviceKind;
+use crate::compile::{DeviceKind, DeviceScene, ShapeTables};
 use crate::error::{Error, Result};
+use crate::layout::{FEATURE_ALL_SURFACES, FEATURE_IRREGULAR, FEATURE_SPLATS};
 use crate::memory::Room;
 use crate::prepare::Arrangement;
 use cpu::{Cpu, CpuKernels};
 use cuda::Cuda;
 use gpu::Gpu;
+use gpu::ptx::Entry;
 use loaded::Loaded;
 use optix::{OptixContext, OptixProcessor, OptixStructures};
 use software_bvh::SoftwareBvh;
@@ -45,6 +49,22 @@ pub enum Choice {
     Optix,
     Cuda,
     Cpu,
+}
+
+impl Choice {
+    /// The kind of device that it will most likely open, which is known long before that one is open.
+    pub fn likely_kind(self) -> DeviceKind {
+        match self {
+            Self::Cpu => DeviceKind::Cpu,
+            Self::Cuda => DeviceKind::Cuda,
+            Self::Optix => DeviceKind::Optix,
+            Self::Auto => match Gpu::first_surely_lacks_rt_cores() {
+                Some(true) => DeviceKind::Cuda,
+                Some(false) => DeviceKind::Optix,
+                None => DeviceKind::Cpu,
+            },
+        }
+    }
 }
 
 /// Some of the visible cards by their numbers, or else all of them.
@@ -122,13 +142,12 @@ impl Device {
 
     /// The back end that a choice takes on a card. OptiX is asked whether the card has RT cores.
     fn on_gpu(choice: Choice, gpu: Arc<Gpu>) -> Result<Self> {
-        if choice == Choice::Cuda {
+        if choice == Choice::Cuda || (choice == Choice::Auto && gpu.surely_lacks_rt_cores()) {
             return Ok(Self::Cuda(gpu));
         }
         match OptixContext::new(gpu.clone()) {
             Ok(context) if choice == Choice::Optix || context.has_rt_cores()? => Ok(Self::Optix(context)),
             Ok(_) => Ok(Self::Cuda(gpu)),
-            Err(_) if choice == Choice::Auto && gpu.surely_lacks_rt_cores() => Ok(Self::Cuda(gpu)),
             Err(cause) => Err(cause.with_remedy("--device cuda renders on this GPU without OptiX")),
         }
     }
@@ -171,6 +190,26 @@ impl Device {
         let Self::Optix(context) = self else { return Ok(()) };
         let counts = arrangement.counts;
         context.check_instances(counts.tets + counts.rigid_instances + arrangement.deforming.len() as u64)
+    }
+
+    /// On a card, waits for its denoiser, and keeps that off it until the turn is dropped.
+    pub fn take_turn(&self) -> Option<gpu::Turn> {
+        self.gpu().map(|gpu| gpu.take_turn())
+    }
+
+    /// Loads the kernels that pose every scene, for a back end to find ready. A failure is left for that one to report.
+    pub fn preload_posing(&self) {
+        self.gpu().inspect(|gpu| gpu.preload(Entry::Update, FEATURE_ALL_SURFACES));
+    }
+
+    /// The same for the CUDA kernels that sample this scene, in a pose that has no tets in world space.
+    pub fn preload_sampling(&self, scene: &DeviceScene) {
+        let Self::Cuda(gpu) = self else { return };
+        let is_irregular = |shape: &ShapeTables| shape.expects_world_tets || shape.has_alpha();
+        let irregular = if scene.shapes.iter().any(is_irregular) { FEATURE_IRREGULAR } else { 0 };
+        let entry =
+            if scene.features & FEATURE_SPLATS == 0 { Entry::CudaRender } else { Entry::CudaRenderSplats };
+        gpu.preload(entry, scene.features | irregular);
     }
 
     /// A back end that has no scene yet.

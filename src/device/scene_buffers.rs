@@ -2,13 +2,10 @@
 
 use super::buffer::Buffer;
 use super::uploads::Uploads;
-use crate::compile::{
-    DeviceScene, EnvironmentTables, MicroMeshTables, Moved, Pose, ShapeTables, TravelTables,
-};
+use crate::compile::{DeviceScene, EnvironmentTables, Moved, Pose, ShapeTables, TravelTables};
 use crate::error::Result;
 use crate::layout::{
-    self, Affine, CageLeaf, Environment, FRAGMENT_WORLD, Hit, KernelScene, LightNode, NONE, Ptr, Shape,
-    Texture, UpdateJob, WindPhases,
+    self, Affine, CageLeaf, Environment, KernelScene, LightNode, Ptr, Shape, Texture, UpdateJob, WindPhases,
 };
 use bytemuck::{Pod, Zeroable};
 use std::sync::Arc;
@@ -343,33 +340,5 @@ impl<B: Buffer> SceneBuffers<B> {
         let is_irregular =
             self.wants_world.contains(&true) || self.tables.shapes.iter().any(ShapeTables::has_alpha);
         self.tables.features | if is_irregular { layout::FEATURE_IRREGULAR } else { 0 }
-    }
-
-    /// A test of whether a hit is a miss, or names a fragment that the device holds.
-    pub fn hit_check(&self) -> impl Fn(&Hit) -> bool + Sync + use<'_, B> {
-        let tables = &self.tables;
-        let world_sets: Vec<Option<&MicroMeshTables>> = (0..self.shapes.len())
-            .map(|shape| tables.shapes[shape].world().filter(|_| self.has_world_fragments(shape)))
-            .collect();
-        let deforming = &*tables.copies.deforming;
-        let rigid = &*tables.copies.rigid;
-        move |hit| {
-            let copy = hit.copy as usize;
-            let shape = match deforming.get(copy) {
-                Some(copy) => Some(copy.shape),
-                None => rigid.get(copy - deforming.len()).map(|instance| instance.shape),
-            };
-            let Some(shape) = shape.map(|shape| shape as usize) else { return hit.copy == NONE };
-            let shape_tables = &tables.shapes[shape];
-            let is_in_world = hit.fragment & FRAGMENT_WORLD != 0;
-            let set = if is_in_world { world_sets[shape] } else { shape_tables.instanced.as_ref() };
-            let micro_mesh = match shape_tables.cage {
-                Some(_) => Some(hit.tet).filter(|&tet| tet < shape_tables.constants.tet_count),
-                None => (hit.tet == NONE).then_some(0),
-            };
-            let fragment = (hit.fragment & !FRAGMENT_WORLD) as usize;
-            set.zip(micro_mesh)
-                .is_some_and(|(set, index)| fragment < set.fragment_range(index as usize).len())
-        }
     }
 }

@@ -1,7 +1,8 @@
 //! A frame's pixels: as sums while it is being sampled, and as channels once it is finished.
 
-use crate::scene::{Pass, Precision, Size};
-use glam::{Vec3, Vec4};
+use crate::scene::{PassInfo, Precision, Size};
+use glam::Vec4;
+use rayon::prelude::*;
 use std::sync::Arc;
 
 /// The samples of an unfinished frame, which are all that it needs in order to go on.
@@ -46,23 +47,14 @@ pub struct Manifest {
 }
 
 impl Channel {
-    /// Names the values of each of a pass's channels, which must come in the order of its row in the table.
-    pub fn of_pass(pass: Pass, values: Vec<Vec<f32>>) -> impl Iterator<Item = Self> {
-        let info = pass.info();
-        assert_eq!(values.len(), info.channel_names().count(), "{} has other channels", info.name);
-        info.channel_names().zip(values).map(|(name, values)| Self {
-            name,
-            precision: info.precision,
-            values,
-        })
+    /// The channels of these passes, with a zero for each pixel.
+    pub fn blank(passes: impl Iterator<Item = &'static PassInfo>, pixels: usize) -> Vec<Self> {
+        let names = passes.flat_map(|info| info.channel_names().map(|name| (name, info.precision)));
+        let blank = |(name, precision)| Self { name, precision, values: vec![0.0; pixels] };
+        Vec::from_iter(names).into_par_iter().map(blank).collect()
     }
 
     pub fn color(name: String, values: Vec<f32>) -> Self {
         Self { name, precision: Precision::Color, values }
-    }
-
-    /// Takes vectors apart into the values of three channels.
-    pub fn components(vectors: &[Vec3]) -> Vec<Vec<f32>> {
-        (0..3).map(|axis| vectors.iter().map(|vector| vector[axis]).collect()).collect()
     }
 }

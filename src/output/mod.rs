@@ -10,6 +10,7 @@ mod names;
 mod openexr;
 mod preview;
 mod review;
+mod scan_lines;
 mod stamp;
 
 pub use clashes::{Destination, refuse_clashes};

@@ -1,14 +1,15 @@
 //! Writes a frame as an EXR with one part of scan lines. docs/compositing.md lists its channels and its header.
 
-use super::{Channel, FrameImage, Stamp, checksum};
+use super::scan_lines::{self, StoredChannel};
+use super::{FrameImage, Stamp, checksum};
 use crate::error::Result;
 use crate::files;
 use crate::scene::{Compression, Precision, Scene, Settings, View};
 use crate::warnings::{Warning, Warnings};
+use exr::meta::BlockDescription;
 use exr::meta::attribute::Chromaticities;
-use exr::prelude::{
-    self as openexr, AnyChannel, AnyChannels, AttributeValue, FlatSamples, Text, WritableImage, f16,
-};
+use exr::meta::header::Header;
+use exr::prelude::{self as openexr, AttributeValue, ChannelDescription, SampleType, Text};
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -133,30 +134,33 @@ fn image_attributes(settings: &Settings) -> openexr::ImageAttributes {
     }
 }
 
-/// A channel as the file holds it. Only a colour is ever rounded to halves.
-fn stored_channel(channel: Channel, half: bool) -> AnyChannel<FlatSamples> {
-    // A sun's disc is past the greatest half, and infinity would spread through a composite.
-    let narrow = |&value: &f32| f16::from_f32(value.min(f16::MAX.to_f32()));
-    let samples = if half && channel.precision == Precision::Color {
-        FlatSamples::F16(channel.values.iter().map(narrow).collect())
-    } else {
-        FlatSamples::F32(channel.values)
-    };
-    AnyChannel { quantize_linearly: false, ..AnyChannel::new(text(&channel.name), samples) }
+/// A frame's channels with their names, in the file's order. Only a colour is ever rounded to halves.
+fn stored_channels(image: &FrameImage, half: bool) -> Vec<(&str, StoredChannel<'_>)> {
+    let beauty = ["R", "G", "B", "A"].into_iter().enumerate().map(|(component, name)| {
+        let values = &bytemuck::cast_slice(&image.pixels)[component..];
+        (name, StoredChannel { values, stride: 4, is_half: half })
+    });
+    let others = image.channels.iter().map(|channel| {
+        let is_half = half && channel.precision == Precision::Color;
+        (&*channel.name, StoredChannel { values: &channel.values, stride: 1, is_half })
+    });
+    let mut channels = Vec::from_iter(beauty.chain(others));
+    channels.sort_by_key(|&(name, _)| name);
+    channels
 }
 
-fn encoding(compression: Compression) -> openexr::Encoding {
-    let compression = match compression {
+fn describe((name, channel): &(&str, StoredChannel)) -> ChannelDescription {
+    let sample_type = if channel.is_half { SampleType::F16 } else { SampleType::F32 };
+    ChannelDescription::new(text(name), sample_type, false)
+}
+
+fn exr_compression(compression: Compression) -> openexr::Compression {
+    match compression {
         Compression::Zip => openexr::Compression::ZIP16,
         Compression::Piz => openexr::Compression::PIZ,
         Compression::Dwaa => openexr::Compression::DWAA(None),
         Compression::Dwab => openexr::Compression::DWAB(None),
         Compression::None => openexr::Compression::Uncompressed,
-    };
-    openexr::Encoding {
-        compression,
-        blocks: openexr::Blocks::ScanLines,
-        line_order: openexr::LineOrder::Increasing,
     }
 }
 
@@ -168,19 +172,18 @@ pub fn write_exr(
     warnings: &Warnings,
 ) -> Result<()> {
     let settings = &metadata.settings;
-    let attributes = layer_attributes(&image, metadata);
     let has_data = image.channels.iter().any(|channel| channel.precision == Precision::Data);
-    let encoding = encoding(safe_compression(settings.compression, has_data, warnings));
-
-    let beauty = ["R", "G", "B", "A"].into_iter().enumerate().map(|(component, name)| {
-        Channel::color(name.into(), image.pixels.iter().map(|pixel| pixel[component]).collect())
-    });
-    let channels = beauty.chain(image.channels).map(|channel| stored_channel(channel, settings.half));
+    let compression = exr_compression(safe_compression(settings.compression, has_data, warnings));
+    let named_channels = stored_channels(&image, settings.half);
     let size = (image.size.width as usize, image.size.height as usize);
-    let layer = openexr::Layer::new(size, attributes, encoding, AnyChannels::sort(channels.collect()));
-    let exr = openexr::Image::new(image_attributes(settings), layer);
+    // The layer's own attributes take its name away again.
+    let header = Header::new(text("frame"), size, named_channels.iter().map(describe).collect())
+        .with_encoding(compression, BlockDescription::ScanLines, openexr::LineOrder::Increasing)
+        .with_attributes(layer_attributes(&image, metadata))
+        .with_shared_attributes(image_attributes(settings));
+    let channels = Vec::from_iter(named_channels.into_iter().map(|(_, channel)| channel));
     files::write_atomically(path, |file| {
-        exr.write().to_buffered(&mut *file).map_err(io::Error::other)?;
+        scan_lines::write(&mut *file, header, &channels).map_err(io::Error::other)?;
         file.flush()?;
         if metadata.stamp.is_some() { checksum::seal(file.get_mut()) } else { Ok(()) }
     })

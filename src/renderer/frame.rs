@@ -1,14 +1,22 @@
-//! Renders one frame: it poses each slice of the shutter, samples it in batches, and develops the film.
+//! Renders one frame: it poses each slice of the shutter and samples it in batches. The host then finishes it.
 
+use super::centre_passes::{self, CentreHits};
+use super::develop::{self, develop};
+use super::film_parts::FilmParts;
 use super::group::DeviceGroup;
-use super::{centre_passes, develop, shutter};
-use crate::compile::sample_seed;
+use super::mattes::Manifests;
+use super::worker::SharedDenoiser;
+use super::{shutter, threads};
+use crate::compile::{CompiledScene, sample_seed};
+use crate::device::RayList;
 use crate::error::Result;
 use crate::output::{Film, FrameImage};
 use std::time::{Duration, Instant};
 
 /// Batches grow to about this long, to keep the device busy and the progress bar moving.
 const BATCH_SECONDS: f64 = 0.5;
+/// A batch is cut to this share of that while the last frame may need the card, to be denoised.
+const SHORT_BATCH_SHARE: f64 = 0.4;
 const MAX_BATCH_SAMPLES: u32 = 4096;
 
 /// Where a frame's time went.
@@ -51,6 +59,54 @@ struct Progress {
     start: Instant,
     time_limit: Option<f64>,
     times: FrameTimes,
+    /// Whether the devices are posed at the frame's own time.
+    is_posed_at_frame: bool,
+}
+
+/// A frame that has all its samples. Its devices must do nothing else until `DeviceGroup::release` has taken it.
+pub(super) struct SampledFrame {
+    frame: i32,
+    progress: Progress,
+    /// The rays through its pixels' centres, if a pass needs them.
+    centre_rays: Option<RayList>,
+}
+
+/// A frame that needs no more tracing. Any thread may finish it, while its devices sample the next.
+pub(super) struct TracedFrame<'a> {
+    compiled: &'a CompiledScene,
+    manifests: &'a Manifests,
+    denoiser: Option<SharedDenoiser>,
+    pub frame: i32,
+    samples: u32,
+    film: FilmParts,
+    centre_hits: Option<CentreHits>,
+    times: FrameTimes,
+}
+
+impl TracedFrame<'_> {
+    /// Develops and denoises it. `on_return` is called once the devices have their memory back.
+    pub fn finish(self, on_return: impl FnOnce() + Send) -> Result<RenderedFrame> {
+        let Self { compiled, manifests, denoiser, frame, samples, film, centre_hits, mut times } = self;
+        let start = Instant::now();
+        let (mut image, inputs) = develop(compiled, frame, &film, samples, denoiser.is_some())?;
+        drop(film);
+        let centre_channels = || {
+            let channels = centre_hits.map_or(Ok(vec![]), |hits| hits.channels(compiled, frame))?;
+            on_return();
+            Ok(channels)
+        };
+        let (denoised, centre_channels) = match denoiser.zip(inputs) {
+            Some((denoiser, inputs)) => {
+                threads::beside(|| develop::denoise(&mut image, &inputs, &denoiser), centre_channels)
+            }
+            None => (Ok(()), centre_channels()),
+        };
+        denoised?;
+        image.channels.extend(centre_channels?);
+        image.manifests = manifests.of_frame(compiled.scene(), &image);
+        times.finish += start.elapsed();
+        Ok(RenderedFrame { image, times })
+    }
 }
 
 impl Progress {
@@ -63,11 +119,12 @@ impl Progress {
     }
 }
 
-impl DeviceGroup<'_> {
+impl<'a> DeviceGroup<'a> {
     fn pose_slice(&mut self, frame: i32, offset: f64, times: &mut FrameTimes) -> Result<()> {
         let start = Instant::now();
         let pose = self.compiled.pose_of_frame(frame, offset);
         times.animate += start.elapsed();
+        let _turn = self.lead().device.take_turn();
         let on_device = self.set_pose(&pose)?;
         times.animate += on_device.animate;
         times.build += on_device.build;
@@ -76,7 +133,10 @@ impl DeviceGroup<'_> {
 
     /// Takes one batch, up to the sample `end` at most, and sizes the next by how long it took.
     fn sample_batch(&mut self, seed: u32, end: u32, progress: &mut Progress) -> Result<()> {
-        let count = self.lead().batch_samples.min(end - progress.samples);
+        let lead = self.lead();
+        let _turn = lead.device.take_turn();
+        let share = if lead.has_lent_denoiser() { SHORT_BATCH_SHARE } else { 1.0 };
+        let count = ((f64::from(lead.batch_samples) * share).ceil() as u32).min(end - progress.samples);
         let start = Instant::now();
         self.add_samples(progress.samples..progress.samples + count, seed)?;
         let taken = start.elapsed();
@@ -90,7 +150,7 @@ impl DeviceGroup<'_> {
     }
 
     /// Samples until every pixel has its samples, or the time is up.
-    fn sample(
+    fn sample_slices(
         &mut self,
         frame: i32,
         progress: &mut Progress,
@@ -106,6 +166,7 @@ impl DeviceGroup<'_> {
         for slice in shutter::slices(&settings).filter(|slice| slice.end > resumed_at) {
             let mut batch_start = Instant::now();
             self.pose_slice(frame, slice.offset, &mut progress.times)?;
+            progress.is_posed_at_frame = slice.offset == 0.0;
             while progress.samples < slice.end {
                 self.sample_batch(seed, slice.end, progress)?;
                 if observer.after_batch(progress.samples, batch_start.elapsed()) {
@@ -121,22 +182,13 @@ impl DeviceGroup<'_> {
         Ok(())
     }
 
-    fn finish(&mut self, frame: i32, progress: &Progress) -> Result<FrameImage> {
-        let compiled = self.compiled;
-        let film = Film { sums: self.read_film()?, samples: progress.samples, seconds: progress.seconds() };
-        let mut image = develop(compiled, frame, film, self.lead().denoiser.as_deref_mut())?;
-        image.channels.extend(centre_passes::channels(self.lead(), compiled, frame)?);
-        image.manifests = self.manifests.of_frame(compiled.scene(), &image);
-        Ok(image)
-    }
-
-    /// Renders a frame, after `prepare_to_sample`. It goes on from `earlier`, which must be a film of this very frame.
-    pub fn render(
+    /// Samples a frame, after `prepare_to_sample`. It goes on from `earlier`, which must be a film of this very frame.
+    pub(super) fn sample(
         &mut self,
         frame: i32,
         earlier: Option<Film>,
         observer: &mut dyn FrameObserver,
-    ) -> Result<RenderedFrame> {
+    ) -> Result<SampledFrame> {
         if let Some(film) = &earlier {
             self.restore_film(&film.sums)?;
         }
@@ -146,11 +198,49 @@ impl DeviceGroup<'_> {
             start: Instant::now(),
             time_limit: self.compiled.scene().settings.time_limit,
             times: FrameTimes::default(),
+            is_posed_at_frame: false,
         };
-        self.sample(frame, &mut progress, observer)?;
+        let compiled = self.compiled;
+        let mut centre_rays = centre_passes::room_for_rays(self.lead(), compiled)?;
+        let mut sample = || self.sample_slices(frame, &mut progress, observer);
+        let (sampled, filled) = match &mut centre_rays {
+            Some(rays) => threads::beside(sample, || centre_passes::make_rays(rays, compiled, frame)),
+            None => (sample(), Ok(())),
+        };
+        sampled.and(filled).map(|()| SampledFrame { frame, progress, centre_rays })
+    }
 
+    /// Traces the rays through a frame's pixels' centres, and takes the frame off the devices.
+    pub(super) fn release(&mut self, sampled: SampledFrame) -> Result<TracedFrame<'a>> {
+        let SampledFrame { frame, progress, centre_rays } = sampled;
+        let Self { compiled, manifests, .. } = *self;
+        let _turn = self.lead().device.take_turn();
         let start = Instant::now();
-        let image = self.finish(frame, &progress)?;
-        Ok(RenderedFrame { image, times: FrameTimes { finish: start.elapsed(), ..progress.times } })
+        if centre_rays.is_some() && !progress.is_posed_at_frame {
+            self.lead().set_pose(compiled, &compiled.pose_of_frame(frame, 0.0))?;
+        }
+        let centre_hits =
+            centre_rays.map(|rays| CentreHits::trace(self.lead(), rays, compiled, frame)).transpose()?;
+        Ok(TracedFrame {
+            compiled,
+            manifests,
+            denoiser: self.lead().denoiser.clone(),
+            frame,
+            samples: progress.samples,
+            film: self.take_film()?,
+            centre_hits,
+            times: FrameTimes { finish: start.elapsed(), ..progress.times },
+        })
+    }
+
+    /// Samples a frame as `sample` does, and finishes it.
+    pub fn render(
+        &mut self,
+        frame: i32,
+        earlier: Option<Film>,
+        observer: &mut dyn FrameObserver,
+    ) -> Result<RenderedFrame> {
+        let sampled = self.sample(frame, earlier, observer)?;
+        self.release(sampled)?.finish(|| ())
     }
 }

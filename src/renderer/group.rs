@@ -3,15 +3,17 @@
 //! They take its rows in turn, so each gets as much sky as the others. A pixel is still summed by one thread,
 //! and so comes out as it would on one device.
 
+use super::film_parts::FilmParts;
 use super::mattes::Manifests;
 use super::threads::on_each;
 use super::worker::Worker;
 use crate::compile::{CompiledScene, Pose};
-use crate::device::{Device, PoseTimes, Rows, Samples};
+use crate::device::{PoseTimes, Rows, Samples};
 use crate::error::Result;
-use crate::scene::{Denoise, Size};
+use crate::scene::Size;
 use glam::Vec4;
 use std::ops::Range;
+use std::sync::{Arc, Mutex};
 
 /// Workers that share a frame. The first is the lead, which also traces every ray that is not a sample.
 pub struct DeviceGroup<'a> {
@@ -50,17 +52,12 @@ impl<'a> DeviceGroup<'a> {
 
     /// Starts the denoiser and compiles the kernels, so that a frame's time is its own.
     pub(super) fn prepare_to_sample(&mut self) -> Result<()> {
-        let Size { width, height } = self.size;
+        let size = self.size;
         let choice = self.compiled.scene().settings.denoise;
         let lead = self.lead();
         if lead.denoiser.is_none() {
-            lead.denoiser = match (choice, &lead.device) {
-                (Denoise::Off, _) => None,
-                (Denoise::Oidn, _) | (Denoise::Auto, Device::Cpu { .. }) => {
-                    Some(Device::oidn_denoiser(width, height)?)
-                }
-                (Denoise::Optix | Denoise::Auto, device) => Some(device.optix_denoiser(width, height)?),
-            };
+            let denoiser = lead.device.denoiser(choice, size)?;
+            lead.denoiser = denoiser.map(|denoiser| Arc::new(Mutex::new(denoiser)));
         }
         self.on_each(|worker, _| worker.backend.prepare_to_sample()).map(drop)
     }
@@ -78,16 +75,17 @@ impl<'a> DeviceGroup<'a> {
         .map(drop)
     }
 
-    /// The sums of the whole film.
-    pub(super) fn read_film(&mut self) -> Result<Vec<Vec4>> {
-        let mut parts = self.on_each(|worker, _| worker.backend.film())?;
-        if parts.len() == 1 {
-            return Ok(parts.remove(0));
-        }
-        let mut rows_of_part: Vec<_> =
-            parts.iter().map(|part| part.chunks(self.size.width as usize)).collect();
-        let rows: Vec<&[Vec4]> = self.row_owners().map_while(|owner| rows_of_part[owner].next()).collect();
-        Ok(rows.concat())
+    /// A copy of the sums of the whole film.
+    pub(super) fn read_film(&self) -> Result<Vec<Vec4>> {
+        let parts: Vec<_> = self.workers.iter().map(|worker| worker.backend.film()).collect::<Result<_>>()?;
+        FilmParts(parts).read_all(self.size)
+    }
+
+    /// Takes the film from the devices, which start the next frame on another.
+    pub(super) fn take_film(&mut self) -> Result<FilmParts> {
+        let parts =
+            self.workers.iter_mut().map(|worker| worker.backend.take_film()).collect::<Result<_>>()?;
+        Ok(FilmParts(parts))
     }
 
     pub(super) fn restore_film(&mut self, sums: &[Vec4]) -> Result<()> {

@@ -6,7 +6,6 @@ use crate::layout::{MATTE_KINDS, MATTE_SLOTS, SUM_MATTES};
 use crate::output::{FrameImage, Manifest};
 use crate::scene::{Pass, Scene};
 use glam::Vec4;
-use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -73,16 +72,22 @@ fn ranks(sums: &Sums, layer: usize, pixel: usize) -> [[f32; 2]; RANKS] {
     })
 }
 
-/// The values of each channel of the pass, layer after layer.
-pub fn ranked_values(sums: &Sums) -> Vec<Vec<f32>> {
-    let mut channels = Vec::new();
-    for layer in 0..MATTE_KINDS as usize {
-        let pixels: Vec<_> = sums.pixels().into_par_iter().map(|pixel| ranks(sums, layer, pixel)).collect();
-        let values =
-            |channel: usize| pixels.iter().map(|ranks| ranks.as_flattened()[channel]).collect::<Vec<f32>>();
-        channels.par_extend((0..2 * RANKS).into_par_iter().map(values));
+/// Whether a plane of the sum is sure to be empty, given the one before it. A pixel fills a layer's slots in order.
+pub fn follows_the_last_id(plane: usize, plane_before: &[Vec4]) -> bool {
+    let is_empty = |slots: &Vec4| slots.w.to_bits() == 0;
+    !plane.is_multiple_of(PLANES_PER_LAYER) && plane_before.iter().all(is_empty)
+}
+
+/// Fills each channel of the pass, layer after layer.
+pub fn fill_ranks(sums: &Sums, channels: &mut [&mut [f32]]) {
+    assert_eq!(channels.len(), MATTE_KINDS as usize * 2 * RANKS);
+    for (layer, channels) in channels.chunks_mut(2 * RANKS).enumerate() {
+        for pixel in sums.pixels() {
+            for (channel, &value) in channels.iter_mut().zip(ranks(sums, layer, pixel).as_flattened()) {
+                channel[pixel] = value;
+            }
+        }
     }
-    channels
 }
 
 #[cfg(test)]

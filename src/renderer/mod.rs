@@ -3,15 +3,17 @@
 //! A frame's pixels depend only on the scene, the frame's number and the seed: never on other frames, on earlier
 //! edits, on threads, or on how its samples were batched. A time limit alone breaks that.
 
+mod bands;
 mod centre_passes;
 mod develop;
+mod film_parts;
 mod frame;
 mod group;
 mod mattes;
 mod rays;
 pub mod sequence;
 mod shutter;
-mod threads;
+pub mod threads;
 mod worker;
 
 pub use centre_passes::BACKGROUND_DEPTH;
@@ -20,14 +22,14 @@ pub use rays::{PosedScene, WorldHit, WorldRay};
 pub use worker::Worker;
 
 use crate::cancel::Canceller;
-use crate::compile::{CompiledScene, Purpose};
-use crate::device::{Device, MemoryUse};
+use crate::compile::{CompiledScene, DeviceKind, Purpose};
+use crate::device::{Denoiser, Device, MemoryUse};
 use crate::error::{Error, Result};
 use crate::output::{Film, FrameMetadata};
 use crate::scene::{Scene, SceneEditor};
-use develop::develop;
 use group::DeviceGroup;
 use mattes::Manifests;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 pub fn milliseconds(time: Duration) -> f64 {
@@ -45,6 +47,8 @@ pub struct Renderer {
     is_loaded: bool,
     /// The estimated bytes on the host of the tables that the workers have.
     host_tables: u64,
+    /// A denoiser for the lead, until that has a worker.
+    early_denoiser: Option<Box<dyn Denoiser>>,
     manifests: Manifests,
     /// For each number that a hit can name, the copy's index in the scene. It is listed when rays first need it.
     hit_copies: Option<Vec<u32>>,
@@ -88,11 +92,17 @@ impl Renderer {
             workers: vec![],
             is_loaded: false,
             host_tables: 0,
+            early_denoiser: None,
             manifests: Manifests::default(),
             hit_copies: None,
             canceller: Canceller::default(),
             cancelled: None,
         }
+    }
+
+    /// Takes the denoiser that its lead device would otherwise start before the first frame.
+    pub fn with_denoiser(self, early_denoiser: Option<Box<dyn Denoiser>>) -> Self {
+        Self { early_denoiser, ..self }
     }
 
     pub fn compiled(&self) -> &CompiledScene {
@@ -153,8 +163,12 @@ impl Renderer {
         }
         self.workers = threads::on_each(uploads, |(device, earlier, tables)| match earlier {
             Some(worker) => worker.update(tables),
+            None if purpose == Purpose::Frames => Worker::for_frames(device, tables),
             None => Worker::new(device, tables),
         })?;
+        if let Some(denoiser) = self.early_denoiser.take() {
+            self.workers[0].denoiser = Some(Arc::new(Mutex::new(denoiser)));
+        }
         self.manifests = Manifests::new(self.scene());
         self.is_loaded = true;
         Ok(())
@@ -162,9 +176,8 @@ impl Renderer {
 
     /// Loads the scene with the levels of detail and the overlaps that this frame is rendered with.
     fn load_at(&mut self, frame: i32, purpose: Purpose) -> Result<()> {
-        let block = self.scene().blocks().of(frame);
-        if block != self.scene().block {
-            self.edit().enter_block(block);
+        if self.compiled.enter_block_of(frame) {
+            self.is_loaded = false;
         }
         self.load_for(purpose)
     }
@@ -175,6 +188,23 @@ impl Renderer {
         let chunks = self.workers.chunks_mut(devices_in_each);
         let groups = chunks.map(|workers| DeviceGroup::new(&self.compiled, &self.manifests, workers));
         threads::on_each(groups, |mut group| group.prepare_to_sample().map(|()| group))
+    }
+
+    /// Whether the devices should sample each frame of a sequence while the last one's film is developed.
+    ///
+    /// That pays where there are passes to develop, and the devices are cards with ample room for another film.
+    fn gains_by_second_film(&self) -> Result<bool> {
+        /// The free memory that counts as ample, over that of a frame. The first film may not be allocated yet.
+        const AMPLE_FRAMES: u64 = 3;
+        let layout = self.compiled.film_layout();
+        let centre_bytes = self.compiled.centre_pass_bytes();
+        // The CPU would only take turns at both jobs, but tests have no other device.
+        let host_is_idle = self.lead_device().kind() != DeviceKind::Cpu || cfg!(test);
+        if !host_is_idle || (layout.planes == 1 && centre_bytes == 0) {
+            return Ok(false);
+        }
+        let free: Vec<u64> = self.devices.iter().map(Device::free_memory).collect::<Result<_>>()?;
+        Ok(free.into_iter().all(|free| free >= AMPLE_FRAMES * (layout.bytes() + centre_bytes) as u64))
     }
 
     /// Loads the scene, and makes all the devices ready to share a frame.

@@ -16,6 +16,37 @@ pub fn join<T>(thread: ScopedJoinHandle<T>) -> T {
     thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
+/// Whether this thread is one of a pool's. It must then never wait for another that needs the pool, as all might.
+fn is_in_pool() -> bool {
+    rayon::current_thread_index().is_some()
+}
+
+/// Starts a thread for a task that computes in parallel, and that this one will wait for.
+pub fn spawn_computing<'scope, T: Send + 'scope>(
+    scope: &'scope Scope<'scope, '_>,
+    task: impl FnOnce() -> T + Send + 'scope,
+) -> Result<ScopedJoinHandle<'scope, T>> {
+    if !is_in_pool() {
+        return spawn(scope, task);
+    }
+    let pool = rayon::ThreadPoolBuilder::new().build().map_err(Error::no_thread)?;
+    spawn(scope, move || pool.install(task))
+}
+
+/// Runs one task on this thread, and meanwhile another on a thread of its own. In a pool, one follows the other.
+pub fn beside<A, B: Send>(
+    here: impl FnOnce() -> A,
+    there: impl FnOnce() -> Result<B> + Send,
+) -> (A, Result<B>) {
+    if is_in_pool() {
+        return (here(), there());
+    }
+    thread::scope(|scope| {
+        let other = spawn(scope, there);
+        (here(), other.and_then(join))
+    })
+}
+
 /// Runs a task on all items at once. The first item stays on this thread, so a lone one starts no other.
 pub fn on_each<I: Send, T: Send>(
     items: impl IntoIterator<Item = I>,

@@ -1,9 +1,14 @@
 //! One device with a compiled scene on it.
 
+use super::threads;
 use crate::compile::{CompiledScene, DeviceKind, DeviceScene, Pose, Purpose};
 use crate::device::{Backend, Denoiser, Device, PoseTimes};
 use crate::error::Result;
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
+
+/// A denoiser, which whatever thread finishes a frame may use.
+pub(super) type SharedDenoiser = Arc<Mutex<Box<dyn Denoiser>>>;
 
 /// A device that holds the tables of a compiled scene. Whoever poses it must bring that same scene.
 pub struct Worker {
@@ -11,7 +16,7 @@ pub struct Worker {
     pub backend: Box<dyn Backend>,
     tables: DeviceScene,
     /// Only a worker that has finished frames has one.
-    pub(super) denoiser: Option<Box<dyn Denoiser>>,
+    pub(super) denoiser: Option<SharedDenoiser>,
     /// How many samples its group takes in its next batch.
     pub(super) batch_samples: u32,
 }
@@ -39,6 +44,18 @@ impl Worker {
         Ok(Self { device: device.clone(), backend, tables, denoiser: None, batch_samples: 1 })
     }
 
+    /// The same, while another thread loads the kernels that will sample the scene.
+    pub(super) fn for_frames(device: &Device, tables: DeviceScene) -> Result<Self> {
+        if device.kind() != DeviceKind::Cuda {
+            return Self::new(device, tables);
+        }
+        let preload = || {
+            device.preload_sampling(&tables);
+            Ok(())
+        };
+        threads::beside(|| Self::new(device, tables.clone()), preload).0
+    }
+
     /// Replaces its tables with those of the edited scene.
     pub(super) fn update(mut self, tables: DeviceScene) -> Result<Self> {
         self.backend.upload(&tables)?;
@@ -47,6 +64,12 @@ impl Worker {
 
     pub fn tables(&self) -> &DeviceScene {
         &self.tables
+    }
+
+    /// Whether an earlier frame is still to be denoised, perhaps in a turn at this worker's card.
+    pub(super) fn has_lent_denoiser(&self) -> bool {
+        let is_lent = self.denoiser.as_ref().is_some_and(|denoiser| Arc::strong_count(denoiser) > 1);
+        is_lent && self.device.kind() != DeviceKind::Cpu
     }
 
     /// Moves every copy, so that rays can be traced. Whatever else the device needs for that counts as building.

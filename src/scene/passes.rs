@@ -174,6 +174,10 @@ impl Pass {
 }
 
 impl PassInfo {
+    pub fn channel_count(&self) -> usize {
+        self.layers.len() * self.components.len()
+    }
+
     /// The names of its channels in an EXR, layer after layer.
     pub fn channel_names(&self) -> impl Iterator<Item = String> {
         self.layers.iter().flat_map(|layer| {

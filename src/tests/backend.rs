@@ -5,7 +5,7 @@ use super::motion::grove;
 use crate::compile::IsolatedShape;
 use crate::device::{Device, Rows, Samples, SeamTest};
 use crate::error::{Error, Result};
-use crate::layout::{Hit, NONE, RayQuery, Seam, TRACE_REFERENCE};
+use crate::layout::{NONE, RayQuery, Seam, TRACE_ANY, TRACE_REFERENCE, TRACE_SOURCE};
 use crate::renderer::Worker;
 use crate::scene::Mode;
 use glam::{Vec3, Vec4};
@@ -28,19 +28,21 @@ fn calls_out_of_order_are_refused(device: &Device) {
     let backend = &mut loaded.worker.backend;
     assert_refused(backend.add_samples(one_sample(ALL_ROWS)), "before its pose was whole");
     assert_refused(backend.film(), "before it had one");
+    assert_refused(backend.take_film(), "before it had one");
     assert_refused(backend.set_pose(&compile(&grove(0.0), Mode::Fast).pose(0.0)), "a pose of another scene");
 
     // Locating moves the vertices away from the BVHs.
     let pose = loaded.pose_at(0.0);
     let backend = &mut loaded.worker.backend;
     assert_refused(backend.test_seams(SEAM_TEST), "before it had any");
-    backend.locate(&pose, &[]).unwrap();
+    let rays = backend.ray_list(0).unwrap();
+    backend.trace_and_locate(rays, &mut std::iter::once(pose)).unwrap();
     assert_refused(backend.trace(&[]), "before its pose was whole");
 }
 
 fn arguments_that_do_not_suit_the_scene_are_refused(device: &Device) {
     let mut loaded = Loaded::new(device, &grove(0.0), Mode::Fast);
-    let pose = loaded.pose_at(0.0);
+    loaded.pose_at(0.0);
     let down = ray_query(Vec3::ZERO, Vec3::NEG_Y, 0);
     let hit = loaded.trace(&[down])[0];
     assert!(hit.copy != NONE);
@@ -51,11 +53,12 @@ fn arguments_that_do_not_suit_the_scene_are_refused(device: &Device) {
     }
     assert_refused(backend.restore_film(ALL_ROWS, &[Vec4::ZERO; 7]), "the sums of another film");
     assert_refused(backend.trace(&[RayQuery { options: TRACE_REFERENCE, ..down }]), "cannot be traced with");
-    for stray in
-        [Hit { copy: 1000, ..hit }, Hit { fragment: 1 << 30, ..hit }, Hit { copy: 0, tet: 1 << 30, ..hit }]
-    {
-        assert_refused(backend.locate(&pose, &[stray]), "a fragment that it does not hold");
+    for options in [TRACE_ANY, TRACE_SOURCE, TRACE_REFERENCE] {
+        let written = backend.ray_list(1).unwrap().write(0, &[RayQuery { options, ..down }]);
+        assert_refused(written, "could not be located");
     }
+    let strays = device.backend().unwrap().ray_list(1).unwrap();
+    assert_refused(backend.trace_and_locate(strays, &mut std::iter::empty()), "the rays of another device");
     assert_refused(backend.load_seams(&[], &[]), "not an isolated shape");
 }
 

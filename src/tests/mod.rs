@@ -70,6 +70,7 @@ mod samplers;
 mod scale;
 mod scatter;
 mod seams;
+mod sequences;
 mod splats;
 mod stage_cameras;
 mod stage_composition;

@@ -6,7 +6,7 @@ use crate::device::{Choice, Device};
 use crate::error::Result;
 use crate::output::{Film, FrameImage};
 use crate::renderer::{FrameObserver, Renderer};
-use crate::scene::{Mode, Scene};
+use crate::scene::{Mode, Scene, Size};
 use std::time::Duration;
 
 impl FrameObserver for Vec<Film> {
@@ -75,7 +75,28 @@ fn a_frame_resumed_at_any_point_has_the_same_pixels(device: &Device) {
     }
 }
 
+fn a_frame_of_many_bands_is_the_same_on_several_devices_and_in_a_crop(device: &Device) {
+    let mut shot = busy_shot();
+    // A band has 55 rows, so each starts on another of the three devices.
+    shot.settings.size = Size { width: 300, height: 130 };
+    shot.settings.samples = 2;
+    let (whole, films) = resume(&mut Renderer::new(compile(&shot, Mode::Fast), device.clone()), None);
+    let devices = (0..3).map(|_| another(device)).collect();
+    let (shared, shared_films) = resume(&mut Renderer::on_devices(compile(&shot, Mode::Fast), devices), None);
+    assert!(shared == whole && shared_films[1].sums == films[1].sums);
+
+    // These rows are one band, and lie across two of the whole frame's.
+    shot.settings.crop = Some([0, 40, 300, 80]);
+    let (cropped, _) = resume(&mut Renderer::new(compile(&shot, Mode::Fast), device.clone()), None);
+    let pixels = 40 * 300..80 * 300;
+    assert!(cropped.pixels == whole.pixels[pixels.clone()]);
+    for (part, channel) in cropped.channels.iter().zip(&whole.channels) {
+        assert!(part.values == channel.values[pixels.clone()], "{}", part.name);
+    }
+}
+
 on_each_device!(
+    a_frame_of_many_bands_is_the_same_on_several_devices_and_in_a_crop,
     devices_that_share_a_frame_give_the_pixels_and_checkpoints_of_one,
     a_frame_resumed_at_any_point_has_the_same_pixels,
 );

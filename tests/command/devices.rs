@@ -93,6 +93,22 @@ fn a_missing_library_or_an_old_driver_is_named_with_its_remedy() {
 }
 
 #[test]
+fn faults_are_told_in_order_however_long_the_driver_takes_to_start() {
+    let mut node = Node::new();
+    node.studio.write("no_cage.toml", SHOT.replace("grid = [2, 3, 2]", "tolerance = 1e-5\ntets = 6"));
+    node.studio.write("folder", "a file");
+    for delay in ["0", "500"] {
+        node.settings = vec![("STAND_IN_START_MILLISECONDS", delay)];
+        node.says("render absent.toml --device cuda", "11080", 3, &["absent.toml"]);
+        node.says("render no_cage.toml --device cuda -o folder/#.exr", "11080", 5, &["CUDA 11.8"]);
+        node.says("render no_cage.toml --device cuda", "11080", 5, &["CUDA 11.8"]);
+        node.says("render no_cage.toml --device cuda -o folder/#.exr", "13000", 7, &["cannot write"]);
+        node.says("render no_cage.toml --device cuda", "13000", 3, &["device: cuda", "cube"]);
+        node.says("render shot.toml --device cuda", "13000", 6, &["does not fit on cuda"]);
+    }
+}
+
+#[test]
 fn a_toolkits_stub_never_sends_a_render_to_the_cpu() {
     let mut node = Node::new();
     // This is CUDA_ERROR_STUB_LIBRARY.

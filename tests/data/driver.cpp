@@ -1,4 +1,6 @@
 // A stand-in for the CUDA driver, NVRTC and OptiX. It describes some cards, and can run nothing.
+#include <unistd.h>
+
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -63,6 +65,7 @@ int optixQueryFunctionTable(int, unsigned, const void*, const void*, void** tabl
 }
 
 int cuInit(unsigned) {
+    usleep(1000 * setting("STAND_IN_START_MILLISECONDS", 0));
     return setting("STAND_IN_START_ERROR", 0);
 }
 

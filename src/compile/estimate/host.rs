@@ -5,12 +5,12 @@
 
 use super::{Estimate, TETS_PER_NODE, bvh_per_triangle, bytes, micro_meshes};
 use crate::bvh::BUILDER_BYTES_PER_BOX;
-use crate::compile::{CompiledScene, DeviceKind, Traversal};
+use crate::compile::{BAND_PIXELS, CompiledScene, DeviceKind, Traversal};
 use crate::error::{Error, Result};
-use crate::layout::{BvhNode, DeformingCopy, Hit, InstancerPose, RigidCopy, TopLeaf};
+use crate::layout::{BvhNode, DeformingCopy, InstancerPose, RigidCopy, TopLeaf};
 use crate::memory::{Bytes, Resident, Room};
 use crate::prepare::Shape;
-use crate::scene::{Denoise, Pass, PassFilter, PassInfo};
+use crate::scene::{Denoise, Pass, PassInfo};
 use glam::{Vec3, Vec4};
 use indicatif::DecimalBytes;
 use std::fmt;
@@ -21,9 +21,15 @@ const OIDN_PER_PIXEL: f64 = 540.0;
 const OIDN_MOST_SCRATCH: f64 = 2.1e9;
 /// The colour, the albedo, the normal and the result.
 const DENOISER_PICTURES: f64 = 4.0;
+/// The lines in a block of an EXR under ZIP, and how many times over a thread holds the one that it compresses.
+const BLOCK_LINES: f64 = 16.0;
+const COPIES_OF_BLOCK: f64 = 3.5;
 /// What Cryptomatte's manifest takes for each name while it is made, as measured, and the most names that it has.
 const MANIFEST_PER_NAME: f64 = 170.0;
 const MOST_MANIFEST_NAMES: usize = 1 << 20;
+
+/// Larger tables take far longer to make than a card takes to open, and so wait until it is known to have room.
+const MOST_EARLY_BYTES: u64 = 500_000_000;
 
 /// What a scene is loaded for.
 #[derive(Clone, Copy, PartialEq)]
@@ -85,20 +91,19 @@ impl CompiledScene {
             + self.moving.travellers.tables.instancer_count as f64 * bytes::<InstancerPose>()
     }
 
-    /// The most that a frame's pixels take on the host, without the film that the device sums into.
+    /// The most that a frame's pixels take on the host, without what the device holds of them.
     fn film_bytes(&self, device: DeviceKind) -> f64 {
         let settings = &self.scene.settings;
         let layout = self.film_layout();
         let pixels = layout.pixels as f64;
         let film = layout.bytes() as f64;
-        let channels = |filter: fn(&&PassInfo) -> bool| {
-            let count: usize =
-                settings.aovs.iter().filter(filter).map(|pass| pass.channel_names().count()).sum();
-            count as f64 * pixels * bytes::<f32>()
-        };
-        let sampled = channels(|pass| pass.filter != PassFilter::Centre);
-        let centred = channels(|pass| pass.filter == PassFilter::Centre);
-        let beauty = pixels * bytes::<Vec4>();
+        let channels: usize = settings.aovs.iter().map(PassInfo::channel_count).sum();
+        let raw = if settings.denoise == Denoise::Off { 0.0 } else { bytes::<Vec3>() };
+        let image = pixels * (bytes::<Vec4>() + raw + channels as f64 * bytes::<f32>());
+        let threads = rayon::current_num_threads() as f64;
+        let bands = film * (threads * BAND_PIXELS as f64 / pixels).min(1.0);
+        let height = f64::from(settings.window().size.height);
+        let blocks = COPIES_OF_BLOCK * image * (threads * BLOCK_LINES / height).min(1.0);
 
         let pictures = DENOISER_PICTURES * pixels * bytes::<Vec3>();
         let oidn = OIDN_BYTES + (pixels * OIDN_PER_PIXEL).min(OIDN_MOST_SCRATCH);
@@ -108,12 +113,8 @@ impl CompiledScene {
             _ => (0.0, pictures),
         };
 
-        // The film is read and developed, then rays go through the pixels' centres, and then the channels are written.
-        let developing = film + sampled + denoised;
-        let hits = if centred > 0.0 { pixels * bytes::<(Hit, Vec3, Vec3)>() } else { 0.0 };
-        let finishing = beauty + sampled + centred + hits.max(beauty);
-        // A long frame keeps another film for a checkpoint. A short one is finished while the last is written.
-        film + denoiser + developing.max(finishing)
+        // A long frame keeps a copy of its film for a checkpoint. A short one is developed while the last is written.
+        film.max(image) + image + bands + blocks + denoiser + denoised
     }
 
     fn manifest_bytes(&self) -> f64 {
@@ -123,6 +124,24 @@ impl CompiledScene {
         } else {
             0.0
         }
+    }
+
+    /// Makes the tables for a kind of device that is not open yet, if they are small and surely fit.
+    ///
+    /// Nothing is reported, since whoever loads the scene makes any that are missing.
+    pub fn make_tables_early(&mut self, device: DeviceKind) {
+        let estimate = self.host_estimate(device, Purpose::Rays);
+        if estimate.tables + estimate.passing <= MOST_EARLY_BYTES
+            && estimate.check(None).is_ok()
+            && self.device_scene(device.traversal()).is_ok()
+        {
+            self.early_table_bytes = estimate.tables;
+        }
+    }
+
+    /// Measures again what the process holds, now that a device's driver is a part of that.
+    pub fn measure_resident(&mut self) {
+        self.resident = Resident::measure();
     }
 
     pub fn host_estimate(&self, device: DeviceKind, purpose: Purpose) -> HostEstimate {
@@ -155,12 +174,13 @@ impl CompiledScene {
         let building =
             shapes.fold(instances * top_builder, f64::max).max(sky_builder) - rigid_records - buffers;
 
-        let device_film = if is_cpu { self.film_layout().bytes() as f64 } else { 0.0 };
+        let device_film =
+            if is_cpu { (self.film_layout().bytes() + self.centre_pass_bytes()) as f64 } else { 0.0 };
         let film = if has_frames { device_film + self.film_bytes(device) } else { 0.0 };
         let rendering = self.manifest_bytes() + film + self.pose_bytes();
         HostEstimate {
             compiled: self.resident,
-            tables: (host_tables + buffers) as u64,
+            tables: ((host_tables + buffers) as u64).saturating_sub(self.early_table_bytes),
             passing: building.max(instances * top_leaves).max(rendering) as u64,
             film: film as u64,
             on_device,

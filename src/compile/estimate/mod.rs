@@ -10,11 +10,11 @@ use super::{CompiledScene, DeviceKind, MeshLightTables, RigTables, Traversal};
 use crate::cook::Cage;
 use crate::error::{Error, Result};
 use crate::layout::{
-    Affine, Bounds, BvhNode, CageLeaf, DeformingCopy, Fragment, FragmentCutout, GpuInstance, MicroMesh,
-    RigidCopy, Tet, TopLeaf, Triangle, WindPhases,
+    Affine, Bounds, BvhNode, CageLeaf, DeformingCopy, Fragment, FragmentCutout, GpuInstance, Hit, MicroMesh,
+    RayQuery, RigidCopy, Tet, TopLeaf, Triangle, WindPhases,
 };
 use crate::prepare::Shape;
-use crate::scene::Mode;
+use crate::scene::{Mode, Pass, PassFilter};
 use glam::Vec3;
 use indicatif::DecimalBytes;
 use rustc_hash::FxHashSet;
@@ -169,9 +169,10 @@ impl CompiledScene {
                 + shape.copies.len() as f64 * self.copy_bytes(shape, traversal, has_fast_tets);
         }
         for entry in &self.arrangement.rigid {
-            let instances = entry.instances(scene).len() as f64;
-            sums[scene.copies[entry.copy as usize].model] +=
-                instances * (bytes::<RigidCopy>() + per_instance(traversal));
+            // Its shape names its model too, and is far likelier than its copy to be in the processor's cache.
+            let model = shapes[entry.first_shape as usize].model;
+            let instances = if entry.is_coarsest_level { 1 } else { scene.models[model].asset.parts.len() };
+            sums[model] += instances as f64 * (bytes::<RigidCopy>() + per_instance(traversal));
         }
 
         // OptiX builds one whole mesh at a time, so the largest sets the peak.
@@ -189,6 +190,17 @@ impl CompiledScene {
         domes.chain(&self.scene.environment.image).map(|map| map.texels.len()).sum()
     }
 
+    /// The bytes on a device of the rays through a frame's pixels' centres, with their hits and those hits' places.
+    pub fn centre_pass_bytes(&self) -> usize {
+        let settings = &self.scene.settings;
+        if settings.aovs.iter().all(|pass| pass.filter != PassFilter::Centre) {
+            return 0;
+        }
+        // Motion needs the places in the next frame and in the last as well.
+        let places = if settings.aovs.has(Pass::Motion) { 3 } else { 1 };
+        settings.window().pixels() * (size_of::<(RayQuery, Hit)>() + places * size_of::<Vec3>())
+    }
+
     pub fn estimate(&self, device: DeviceKind) -> Estimate {
         let sums = self.bytes_by_model(device.traversal());
         let named = self.scene.models.iter().zip(sums).map(|(model, sum)| (model.name.clone(), sum as u64));
@@ -196,7 +208,8 @@ impl CompiledScene {
         assets.sort_by_key(|&(_, bytes)| std::cmp::Reverse(bytes));
 
         // Validation takes no samples.
-        let film = if self.with_reference { 0 } else { self.film_layout().bytes() };
+        let film =
+            if self.with_reference { 0 } else { self.film_layout().bytes() + self.centre_pass_bytes() };
         let paths = if device == DeviceKind::Cuda && film > 0 { PATHS_BYTES } else { 0 };
         let environment = self.sky_texels() * size_of::<(Vec3, f32)>();
         let lights = size_of_val(&*self.light_tree.nodes) + size_of_val(&*self.light_tables.values);

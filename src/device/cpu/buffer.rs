@@ -95,10 +95,21 @@ impl Buffer for HostBuffer {
 
     fn read<T: Pod>(&self) -> Result<Vec<T>> {
         let mut values = vec![T::zeroed(); self.bytes() / size_of::<T>()];
-        let bytes = size_of_val(&values[..]);
-        // SAFETY: the allocation is initialised and at least this long, and any bytes are a valid `T`.
-        unsafe { (self.address as *const u8).copy_to_nonoverlapping(values.as_mut_ptr().cast(), bytes) };
+        self.read_idle(0, bytemuck::cast_slice_mut(&mut values))?;
         Ok(values)
+    }
+
+    fn read_idle(&self, offset: usize, bytes: &mut [u8]) -> Result<()> {
+        assert!(offset <= self.bytes() && bytes.len() <= self.bytes() - offset);
+        // SAFETY: the allocation is initialised, and the range is within it.
+        unsafe {
+            ((self.address + offset) as *const u8).copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len())
+        };
+        Ok(())
+    }
+
+    fn write_idle(&mut self, offset: usize, bytes: &[u8]) -> Result<()> {
+        self.write(offset, bytes)
     }
 
     /// The CPU reads a table where it lies, so the scene is not held twice.

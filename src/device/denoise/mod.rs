@@ -5,6 +5,7 @@ mod oidn;
 use super::Device;
 use super::optix::{OptixContext, OptixDenoiser};
 use crate::error::{Error, Result};
+use crate::scene::{Denoise, Size};
 use glam::Vec3;
 use oidn::Oidn;
 
@@ -28,6 +29,21 @@ pub trait Denoiser: Send {
 }
 
 impl Device {
+    /// The denoiser that a shot's setting takes on this device, if any.
+    pub fn denoiser(
+        &self,
+        choice: Denoise,
+        Size { width, height }: Size,
+    ) -> Result<Option<Box<dyn Denoiser>>> {
+        match (choice, self) {
+            (Denoise::Off, _) => Ok(None),
+            (Denoise::Oidn, _) | (Denoise::Auto, Self::Cpu { .. }) => {
+                Self::oidn_denoiser(width, height).map(Some)
+            }
+            (Denoise::Optix | Denoise::Auto, _) => self.optix_denoiser(width, height).map(Some),
+        }
+    }
+
     /// Open Image Denoise, which runs on the CPU whatever the device.
     pub fn oidn_denoiser(width: u32, height: u32) -> Result<Box<dyn Denoiser>> {
         Ok(Box::new(Oidn::new(width as usize, height as usize)?))

@@ -72,6 +72,18 @@ impl Buffer for GpuBuffer {
         Ok(values)
     }
 
+    fn read_idle(&self, offset: usize, bytes: &mut [u8]) -> Result<()> {
+        assert!(offset <= self.bytes && bytes.len() <= self.bytes - offset);
+        // SAFETY: the range is within the allocation.
+        unsafe { self.gpu.download(self.address + offset as u64, bytes) }
+    }
+
+    fn write_idle(&mut self, offset: usize, bytes: &[u8]) -> Result<()> {
+        assert!(offset <= self.bytes && bytes.len() <= self.bytes - offset);
+        // SAFETY: the range is within the allocation.
+        unsafe { self.gpu.upload(self.address + offset as u64, bytes) }
+    }
+
     fn read_only(gpu: &Arc<Gpu>, table: &TableBytes) -> Result<(Self, u64)> {
         let buffer = Self::holding(gpu, table.bytes())?;
         let address = buffer.address;

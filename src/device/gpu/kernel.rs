@@ -17,7 +17,7 @@ pub struct Kernel {
     gpu: Arc<Gpu>,
 }
 
-fn load_module(gpu: &Gpu, entry: Entry, features: u32) -> Result<sys::CUmodule> {
+pub(super) fn load_module(gpu: &Gpu, entry: Entry, features: u32) -> Result<sys::CUmodule> {
     let variant = entry.variant(features);
     let mut loaded = gpu.modules.lock().unwrap_or_else(PoisonError::into_inner);
     let module = match loaded.entry(variant) {

@@ -6,9 +6,12 @@ mod buffer;
 mod kernel;
 pub mod nvrtc;
 pub mod ptx;
+mod transfer;
+mod turns;
 
 pub use buffer::{GpuBuffer, Stream};
 pub use kernel::Kernel;
+pub use turns::Turn;
 
 use super::buffer::Ledger;
 use crate::cache::Cache;
@@ -16,9 +19,11 @@ use crate::error::{Error, Result};
 use crate::memory::Room;
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
 use cudarc::driver::{DriverError, result as cuda};
-use ptx::Variant;
+use ptx::{Entry, Variant};
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
+use transfer::Transfers;
+use turns::Turns;
 
 /// CUDA 12.2, which driver 535 brought along with OptiX 8.0.
 const LEAST_CUDA: i32 = 12_020;
@@ -117,6 +122,25 @@ impl Driver {
     }
 }
 
+fn attribute(device: sys::CUdevice, which: Attribute) -> Result<i32> {
+    // SAFETY: it writes one integer, and refuses a device that the driver has not given out.
+    check("describe the GPU", unsafe { cuda::device::get_attribute(device, which) })
+}
+
+/// A card's name and its compute capability.
+fn describe(device: sys::CUdevice) -> Result<(String, (i32, i32))> {
+    let name = check("name the GPU", cuda::device::get_name(device))?;
+    let major = attribute(device, Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
+    let minor = attribute(device, Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+    Ok((name, (major, minor)))
+}
+
+/// Whether a card is known to have no RT cores without asking OptiX. That is so for the compute chips (A100, H100,
+/// B200 and their kin) and for the GTX 16 series.
+fn surely_lacks_rt_cores(name: &str, capability: (i32, i32)) -> bool {
+    matches!(capability, (8, 0) | (9 | 10, _)) || name.contains("GTX")
+}
+
 /// The bytes on a card.
 pub struct CardMemory {
     pub free: u64,
@@ -135,6 +159,8 @@ pub struct Gpu {
     cache: Cache,
     /// The `CUmodule` of each variant that has been loaded.
     modules: Mutex<HashMap<Variant, usize>>,
+    transfers: Transfers,
+    turns: Arc<Turns>,
     device: sys::CUdevice,
     /// A `CUcontext`.
     context: usize,
@@ -158,12 +184,7 @@ impl Gpu {
         }
 
         let device = check("find a GPU", cuda::device::get(number as i32))?;
-        let name = check("name the GPU", cuda::device::get_name(device))?;
-        // SAFETY: the driver has just given us the device.
-        let attribute =
-            |which| check("describe the GPU", unsafe { cuda::device::get_attribute(device, which) });
-        let major = attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
-        let minor = attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+        let (name, (major, minor)) = describe(device)?;
         if (major, minor) < LEAST_CAPABILITY {
             return Err(Error::Device(format!(
                 "the {name} has compute capability {major}.{minor}, and Tetrace needs 7.5; use --device cpu"
@@ -174,9 +195,11 @@ impl Gpu {
             name,
             cuda_version,
             ledger: Ledger::default(),
-            multiprocessors: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as u64,
+            multiprocessors: attribute(device, Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as u64,
             cache: cache.clone(),
             modules: Mutex::default(),
+            transfers: Transfers::default(),
+            turns: Arc::default(),
             device,
             // SAFETY: the driver has just given us the device, and `drop` releases its context.
             context: check("open the GPU", unsafe { cuda::primary_ctx::retain(device) })? as usize,
@@ -185,10 +208,20 @@ impl Gpu {
         Ok(Ok(Arc::new(gpu)))
     }
 
-    /// Whether it is known to have no RT cores without asking OptiX. That is so for the compute chips (A100, H100,
-    /// B200 and their kin) and for the GTX 16 series.
     pub fn surely_lacks_rt_cores(&self) -> bool {
-        matches!(self.capability, (8, 0) | (9 | 10, _)) || self.name.contains("GTX")
+        surely_lacks_rt_cores(&self.name, self.capability)
+    }
+
+    /// The same of the first visible card, which need not be open. Returns `None` if there is none that can be used.
+    pub fn first_surely_lacks_rt_cores() -> Option<bool> {
+        Driver::start().ok()?.ok()?;
+        let (name, capability) = describe(cuda::device::get(0).ok()?).ok()?;
+        Some(surely_lacks_rt_cores(&name, capability))
+    }
+
+    /// Loads the module that serves these features before it is needed. If that fails, so will its first use.
+    pub fn preload(&self, entry: Entry, features: u32) {
+        let _ = self.bind().and_then(|()| kernel::load_module(self, entry, features));
     }
 
     pub fn context(&self) -> sys::CUcontext {
@@ -221,6 +254,7 @@ impl Gpu {
 impl Drop for Gpu {
     fn drop(&mut self) {
         let _ = self.bind();
+        self.transfers.release();
         for &module in self.modules.get_mut().unwrap_or_else(PoisonError::into_inner).values() {
             // SAFETY: its kernels hold an `Arc` of the card, so they are gone.
             let _ = unsafe { cuda::module::unload(module as sys::CUmodule) };

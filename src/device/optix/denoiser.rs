@@ -69,7 +69,7 @@ impl OptixDenoiser {
         })?;
 
         let picture = || GpuBuffer::array::<Vec3>(&context.gpu, u64::from(width) * u64::from(height));
-        Ok(Self {
+        let denoiser = Self {
             handle,
             width,
             height,
@@ -79,7 +79,9 @@ impl OptixDenoiser {
             albedo: picture()?,
             normal: picture()?,
             output: picture()?,
-        })
+        };
+        // Uploads would not wait for the pictures to be cleared.
+        context.gpu.wait().map(|()| denoiser)
     }
 
     fn picture(&self, pixels: &GpuBuffer) -> Picture {
@@ -104,7 +106,7 @@ impl Denoiser for OptixDenoiser {
         ];
         for (buffer, pixels) in inputs {
             assert!(size_of_val(pixels) == buffer.bytes());
-            buffer.write(0, pixels)?;
+            buffer.write_idle(0, bytemuck::cast_slice(pixels))?;
         }
         let mut guides = [Picture::default(); 6];
         guides[0] = self.picture(&self.albedo);
@@ -116,6 +118,9 @@ impl Denoiser for OptixDenoiser {
         };
         let layer_count = 1;
         let [left, top] = [0, 0];
+        let mut clean = vec![Vec3::ZERO; noisy.color.len()];
+        let gpu = &self.handle.context.gpu;
+        let turn = gpu.take_turn();
         // SAFETY: the pictures have the size that it was set up for, with this state and scratch.
         self.handle.context.call("denoise", |api| unsafe {
             (api.denoise)(
@@ -133,6 +138,9 @@ impl Denoiser for OptixDenoiser {
                 self.scratch.bytes(),
             )
         })?;
-        self.output.read()
+        gpu.wait()?;
+        drop(turn);
+        self.output.read_idle(0, bytemuck::cast_slice_mut(&mut clean))?;
+        Ok(clean)
     }
 }

@@ -78,6 +78,8 @@ pub struct SequenceReport {
     /// When the devices were ready for the first frame.
     pub ready: Instant,
     pub frames: Vec<FrameReport>,
+    /// What each device has taken for a second film, beyond the scene's estimate.
+    pub second_film_bytes: u64,
 }
 
 /// A sequence whose files have been looked at, so that it knows which frames to render.
@@ -136,7 +138,11 @@ impl Sequence {
         let ready = Instant::now();
 
         let mut frames: Vec<FrameReport> = Vec::new();
+        let mut has_second_film = false;
         for wanted in self.plan.blocks.split(&self.wanted) {
+            renderer.load_at(wanted[0], Purpose::Frames).map_err(|cause| cause.in_frame(wanted[0]))?;
+            let has_later_frames = wanted.len() > devices / group_size;
+            has_second_film = has_second_film || (has_later_frames && renderer.gains_by_second_film()?);
             let run = SequenceRun {
                 sequence: self,
                 wanted,
@@ -144,9 +150,9 @@ impl Sequence {
                 canceller: canceller.clone(),
                 on_event,
                 device,
+                has_second_film,
                 taken: 0.into(),
             };
-            renderer.load_at(wanted[0], Purpose::Frames).map_err(|cause| cause.in_frame(wanted[0]))?;
             match threads::on_each(renderer.groups(group_size)?, |group| run.work(group)) {
                 Err(Error::Cancelled(_)) => {
                     let cause = format!("the sequence was stopped{}", unfinished.rescue());
@@ -157,7 +163,8 @@ impl Sequence {
             }
         }
         frames.sort_by_key(|report| report.frame);
-        Ok(SequenceReport { ready, frames })
+        let second_film_bytes = if has_second_film { (layout.bytes() / group_size) as u64 } else { 0 };
+        Ok(SequenceReport { ready, frames, second_film_bytes })
     }
 
     /// Puts all the frames, which must be whole, into the review if the plan has one.

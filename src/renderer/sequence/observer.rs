@@ -6,7 +6,8 @@ use super::unfinished::RESCUE_PATIENCE;
 use crate::compile::CompiledScene;
 use crate::error::{Error, Result};
 use crate::output::{self, Film};
-use crate::renderer::{FrameObserver, FrameTimes, develop};
+use crate::renderer::develop::develop;
+use crate::renderer::{FrameObserver, FrameTimes};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -62,11 +63,11 @@ impl<'a> SequenceObserver<'a> {
     }
 
     /// Writes the frame so far, with no denoising and none of the passes that need rays of their own.
-    fn write_snapshot(&self, film: Film) -> Result<()> {
+    fn write_snapshot(&self, film: &Film) -> Result<()> {
         let Self { run, compiled, frame, .. } = *self;
         let path = &run.sequence.plan.names.snapshot(frame);
         let samples = film.samples;
-        let image = develop(compiled, self.frame, film, None)?;
+        let (image, _) = develop(compiled, frame, film, samples, false)?;
         let metadata = run.metadata(compiled, frame, FrameTimes::default());
         output::write_frame(path, image, &metadata, &compiled.context().warnings)?;
         (run.on_event)(SequenceEvent::Snapshot { frame, samples, path });
@@ -103,7 +104,7 @@ impl FrameObserver for SequenceObserver<'_> {
             self.last_checkpoint = Instant::now();
         }
         if self.wants_snapshot {
-            self.write_snapshot(Arc::unwrap_or_clone(film)).unwrap_or_else(warn);
+            self.write_snapshot(&film).unwrap_or_else(warn);
         }
         Ok(())
     }

@@ -109,6 +109,11 @@ impl SequencePlan {
         self.pattern.with_file_name(name.trim_start_matches('.'))
     }
 
+    /// Whether a frame has the levels of detail of the shot's own frames.
+    pub fn needs_no_block(&self, frame: i32) -> bool {
+        self.blocks.of(frame).is_none()
+    }
+
     pub fn stamp(&self, frame: i32) -> Stamp {
         let of_levels = self.blocks.of(frame).map(|_| "did not choose levels of detail for this frame");
         Stamp { inputs: InputHash { doubt: self.inputs.doubt.or(of_levels), ..self.inputs }, frame }

@@ -1,4 +1,5 @@
-//! The loop over a sequence's frames. Each group of devices renders one while it writes the last.
+//! The loop over a sequence's frames. Each group of devices has three threads, which pass each frame along:
+//! one drives the devices, one develops and denoises, and one writes. None takes a frame until it is rid of the last.
 
 use super::observer::SequenceObserver;
 use super::unfinished::Unfinished;
@@ -7,10 +8,11 @@ use crate::cancel::Canceller;
 use crate::compile::{CompiledScene, DeviceKind};
 use crate::error::{Error, Result};
 use crate::output::{self, FrameMetadata};
+use crate::renderer::frame::{SampledFrame, TracedFrame};
 use crate::renderer::group::DeviceGroup;
 use crate::renderer::{FrameTimes, RenderedFrame, milliseconds, threads};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::mpsc::{self, SyncSender};
+use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
 use std::time::Instant;
 
 /// What all threads share while a sequence's frames of one block are rendered.
@@ -21,8 +23,27 @@ pub struct SequenceRun<'a> {
     pub canceller: Canceller,
     pub on_event: &'a (dyn Fn(SequenceEvent) + Sync),
     pub device: DeviceKind,
+    /// Whether devices begin a frame, on a second film, before the last is developed.
+    pub has_second_film: bool,
     /// How many of the wanted frames have been handed out.
     pub taken: AtomicUsize,
+}
+
+/// Finishes each frame that comes and hands it to the writer. It tells when it is `done` with one's film.
+fn finish_all(
+    frames: Receiver<TracedFrame>,
+    writer: SyncSender<(i32, RenderedFrame)>,
+    done: Sender<()>,
+) -> Result<()> {
+    for traced in frames {
+        let frame = traced.frame;
+        // After its last frame, the tracer no longer listens.
+        let rendered = traced.finish(|| _ = done.send(())).map_err(|cause| cause.in_frame(frame))?;
+        if writer.send((frame, rendered)).is_err() {
+            break;
+        }
+    }
+    Ok(())
 }
 
 impl SequenceRun<'_> {
@@ -64,8 +85,8 @@ impl SequenceRun<'_> {
         Ok(report)
     }
 
-    /// Renders a frame, from its checkpoint if it has one.
-    fn render(&self, group: &mut DeviceGroup, frame: i32) -> Result<RenderedFrame> {
+    /// Samples a frame, from its checkpoint if it has one.
+    fn sample(&self, group: &mut DeviceGroup, frame: i32) -> Result<SampledFrame> {
         let compiled = group.compiled;
         let earlier = self.unfinished.read_checkpoint(frame, &compiled.context().warnings);
         if let Some(film) = &earlier {
@@ -75,21 +96,34 @@ impl SequenceRun<'_> {
         if !self.unfinished.begin_sampling(frame) {
             return Err(Error::Cancelled("the sequence was cancelled".into()));
         }
-        let outcome = group.render(frame, earlier, &mut observer);
+        let outcome = group.sample(frame, earlier, &mut observer);
         self.unfinished.end_sampling(frame);
-        let rendered = outcome?;
+        let sampled = outcome?;
 
         // A frame that the time limit has cut short still counts in full.
         observer.report(self.sequence.plan.settings.samples);
-        Ok(rendered)
+        Ok(sampled)
     }
 
-    /// Takes frames until there are no more, and hands each to the writer.
-    fn render_all(&self, group: &mut DeviceGroup, writer: SyncSender<(i32, RenderedFrame)>) -> Result<()> {
+    /// Takes frames until there are no more, and hands each to the finisher. That one tells when it is `done` with a film.
+    ///
+    /// The finisher hangs up when it or the writer fails, and whichever did has the error.
+    fn trace_all<'a>(
+        &self,
+        group: &mut DeviceGroup<'a>,
+        finisher: SyncSender<TracedFrame<'a>>,
+        done: Receiver<()>,
+    ) -> Result<()> {
+        let mut is_finishing = false;
         while let Some(&frame) = self.wanted.get(self.taken.fetch_add(1, Relaxed)) {
-            let rendered = self.render(group, frame).map_err(|cause| cause.in_frame(frame))?;
-            // The writer hangs up when it fails, and has the error.
-            if writer.send((frame, rendered)).is_err() {
+            let sampled = self.sample(group, frame).map_err(|cause| cause.in_frame(frame))?;
+            // This frame's hits take the memory of the last one's, and the next frame takes its film.
+            if is_finishing && done.recv().is_err() {
+                break;
+            }
+            let traced = group.release(sampled).map_err(|cause| cause.in_frame(frame))?;
+            is_finishing = self.has_second_film;
+            if finisher.send(traced).is_err() || (!is_finishing && done.recv().is_err()) {
                 break;
             }
         }
@@ -101,13 +135,16 @@ impl SequenceRun<'_> {
     /// If it fails, the other groups stop after their frames.
     pub fn work(&self, mut group: DeviceGroup) -> Result<Vec<FrameReport>> {
         let compiled = group.compiled;
-        let (sender, receiver) = mpsc::sync_channel(0);
+        let (to_finisher, traced) = mpsc::sync_channel(0);
+        let (to_writer, rendered) = mpsc::sync_channel(0);
+        let (to_tracer, done) = mpsc::channel();
         let write =
             |(frame, rendered)| self.write(compiled, frame, rendered).map_err(|cause| cause.in_frame(frame));
         let outcome = std::thread::scope(|scope| {
-            let writer = threads::spawn(scope, move || receiver.into_iter().map(write).collect())?;
-            let rendered = self.render_all(&mut group, sender);
-            rendered.and(threads::join(writer))
+            let writer = threads::spawn(scope, move || rendered.into_iter().map(write).collect())?;
+            let finisher = threads::spawn_computing(scope, move || finish_all(traced, to_writer, to_tracer))?;
+            let traced = self.trace_all(&mut group, to_finisher, done);
+            traced.and(threads::join(finisher)).and(threads::join(writer))
         });
         if outcome.is_err() {
             self.taken.store(self.wanted.len(), Relaxed);
