@@ -42,6 +42,18 @@ fn remove_part_files() {
     }
 }
 
+/// Moves standard error to a descriptor of this thread's own, so that no other that fails can have the last line.
+fn take_standard_error() -> c_int {
+    // SAFETY: it only copies a descriptor.
+    let own = unsafe { libc::dup(libc::STDERR_FILENO) };
+    if own < 0 {
+        return libc::STDERR_FILENO;
+    }
+    // SAFETY: the process is ending, and a write to a closed descriptor only fails.
+    unsafe { libc::close(libc::STDERR_FILENO) };
+    own
+}
+
 /// Ends the process at once. It allocates nothing and takes no lock, so any thread may call it at any time.
 #[cold]
 fn exit(cause: Arguments) -> ! {
@@ -52,8 +64,9 @@ fn exit(cause: Arguments) -> ! {
     }
     let mut line = io::Cursor::new([0_u8; BUFFER_BYTES]);
     let _ = writeln!(line, "error: out of memory: {cause}");
+    let descriptor = take_standard_error();
     // SAFETY: that many bytes of the buffer have been written.
-    unsafe { libc::write(libc::STDERR_FILENO, line.get_ref().as_ptr().cast(), line.position() as usize) };
+    unsafe { libc::write(descriptor, line.get_ref().as_ptr().cast(), line.position() as usize) };
     remove_part_files();
     signal_hook::low_level::exit(Error::Memory(String::new()).exit_code().into())
 }

@@ -1,6 +1,7 @@
 //! Threads for work that waits on a device, and so must not take a place in the pool that computes.
 
 use crate::error::{Error, Result};
+use std::sync::mpsc;
 use std::thread::{self, Scope, ScopedJoinHandle};
 
 /// Starts a thread, or says why the system would not.
@@ -8,7 +9,14 @@ pub fn spawn<'scope, T: Send + 'scope>(
     scope: &'scope Scope<'scope, '_>,
     task: impl FnOnce() -> T + Send + 'scope,
 ) -> Result<ScopedJoinHandle<'scope, T>> {
-    thread::Builder::new().spawn_scoped(scope, task).map_err(Error::no_thread)
+    let (started, start) = mpsc::sync_channel(1);
+    let thread = thread::Builder::new().spawn_scoped(scope, move || {
+        let _ = started.send(());
+        task()
+    });
+    // A thread that finds no memory as it starts aborts. The command can report one such abort, but not two at once.
+    let _ = start.recv();
+    thread.map_err(Error::no_thread)
 }
 
 /// Waits for a thread's result, and passes on its panic.
