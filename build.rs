@@ -51,6 +51,7 @@ fn layout_header() -> String {
         include!("src/layout/ray.rs"),
         include!("src/layout/scene.rs"),
         include!("src/layout/film.rs"),
+        include!("src/layout/wavefront.rs"),
         include!("src/layout/validate.rs"),
         include!("src/layout/device.rs"),
         include!("src/layout/training.rs"),

@@ -5,7 +5,7 @@
 #include "bvh/node.h"
 
 // A line, thickened by `pad`.
-struct alignas(16) ThickLine {
+struct ThickLine {
     Vec3 origin;
     f32 pad;
     Vec3 inverse_direction;
@@ -88,13 +88,24 @@ KERNEL_FN int min3(int a, int b, int c) {
     return result;
 }
 
-// Converting a byte to f32 is slow, so most are instead spliced into the bits of 2^15, which adds them to it.
+// Converting a byte to f32 is slow, so each is instead put into the bits of a power of two, which adds it to
+// that. The two ways to do so keep different units of the card busy.
 constexpr f32 SPLICE_BIAS = 32768.0f;
+constexpr f32 DOT_BIAS = 65536.0f;
 
 KERNEL_FN f32 splice_byte(u32 word, u32 index) {
-    constexpr u32 BIAS_BITS = 0x47000000u;
     // The selector takes the word's byte as the second lowest, and the other three from the bias.
-    return uint_as_float(__byte_perm(word, BIAS_BITS, 0x7404u + 16u * index));
+    return uint_as_float(__byte_perm(word, float_as_uint(SPLICE_BIAS), 0x7404u + 16u * index));
+}
+
+KERNEL_FN f32 dot_byte(u32 word, u32 index) {
+    // The bias has this many steps to a unit.
+    constexpr u32 STEPS = 128;
+    u32 bits;
+    asm("dp4a.u32.u32 %0, %1, %2, %3;"
+        : "=r"(bits)
+        : "r"(word), "r"(STEPS << 8 * index), "r"(float_as_uint(DOT_BIAS)));
+    return uint_as_float(bits);
 }
 
 KERNEL_FN ChildHits intersect_children(const BvhNode& node, const BoxRay& ray) {
@@ -106,9 +117,9 @@ KERNEL_FN ChildHits intersect_children(const BvhNode& node, const BoxRay& ray) {
         const Slab slab(node, ray, axis);
         const bool forwards = component(ray.inverse_direction, axis) > 0.0f;
         const bool splice = axis < 2;
-        const f32 bias = splice ? SPLICE_BIAS * slab.slope : 0.0f;
+        const f32 bias = (splice ? SPLICE_BIAS : DOT_BIAS) * slab.slope;
         const auto plane = [&](u32 word, u32 index) {
-            return splice ? splice_byte(word, index) : f32(byte_of(word, index));
+            return splice ? splice_byte(word, index) : dot_byte(word, index);
         };
 #pragma unroll
         for (u32 slot = 0; slot < BVH_WIDTH; ++slot) {

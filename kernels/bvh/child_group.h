@@ -69,8 +69,7 @@ struct alignas(16) ChildGroup {
 
     // Tests a node's boxes. Returns the nearest child that the ray touches, and becomes the group of the
     // others.
-    KERNEL_FN Child open(const BvhNode* address, const BoxRay& ray) {
-        const BvhNode& node = fetch(address);
+    KERNEL_FN Child open(const BvhNode& node, const BoxRay& ray) {
         const ChildHits hits = intersect_children(node, ray);
         const u32 others = hits.mask & ~(1u << (hits.nearest & KEY_SLOT));
         first_child = node.first_child;
@@ -102,7 +101,7 @@ KERNEL_FN void traverse_bvh(const BvhNode* nodes, BoxRay& ray, Visit visit) {
         }
         if (child.is_node()) {
             ChildGroup others;
-            child = others.open(nodes + child.index, ray);
+            child = others.open(fetch(nodes + child.index), ray);
             if (!others.is_empty()) {
                 stack[stack_size++] = others;
             }

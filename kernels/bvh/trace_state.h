@@ -1,4 +1,4 @@
-// What every tracer shares: visibility, the alpha test, and the search for the nearest hit.
+// What every tracer shares: visibility and the alpha test.
 //
 // A *tracer* is a back end's way to trace one ray. `BvhTracer` and `OptixTracer` both offer:
 //
@@ -43,9 +43,14 @@ KERNEL_FN bool passes_alpha_test(const KernelScene& scene, const Hit& hit, Vec3 
     return to_unit_float(hash(hash(seed, hit.copy), source * 2u + side)) < alpha;
 }
 
+// The one copy of that test. It is seldom needed, and would take registers from every step of a traversal.
+NOINLINE_FN bool passes_rare_alpha_test(const KernelScene& scene, Hit hit, Vec3 direction, u32 seed) {
+    return passes_alpha_test(scene, hit, direction, seed);
+}
+
 // The same, for a hit in a cell of this kind.
 KERNEL_FN bool cell_stops_ray(const KernelScene& scene, u32 cell, const Hit& hit, Vec3 direction, u32 seed) {
-    return cell == CELL_MIXED ? passes_alpha_test(scene, hit, direction, seed) : cell == CELL_OPAQUE;
+    return cell == CELL_MIXED ? passes_rare_alpha_test(scene, hit, direction, seed) : cell == CELL_OPAQUE;
 }
 
 // The `RAY_` kind in a query's options, or zero.
@@ -63,38 +68,13 @@ KERNEL_FN bool wants_reference(u32 options) {
     return WORLD_TETS && (options & TRACE_REFERENCE);
 }
 
-// A query while it is traced. Its ray ends at the nearest hit so far.
-struct TraceState {
-    Ray ray;
-    u32 options;
-    u32 seed;
-    Hit hit;
-    // The sum of the signed crossings so far, for `TRACE_WINDING`.
-    int winding;
-
-    KERNEL_FN static TraceState start(const RayQuery& query) {
-        return {query.ray, query.options, query.seed, no_hit(), 0};
-    }
-
-    KERNEL_FN void accept(const Hit& candidate) {
-        hit = candidate;
-        ray.t_max = candidate.t;
-    }
-
-    // Considers a triangle that the ray crosses. Returns true if it is now the hit. If its μMesh has alpha,
-    // `find_cell()` gives its cell.
-    template <class FindCell>
-    KERNEL_FN bool report(const KernelScene& scene, const Hit& candidate, bool clockwise, bool has_alpha,
-                          FindCell find_cell) {
-        if (options & TRACE_WINDING) {
-            winding += clockwise ? 1 : -1;
-            return false;
-        }
-        if (ALPHA_TESTS && has_alpha && !(options & TRACE_SOLID) &&
-            !cell_stops_ray(scene, find_cell(), candidate, ray.direction, seed)) {
-            return false;
-        }
-        accept(candidate);
+// Whether a fragment that a query's ray crosses stops it. `first_cutout` is that of its μMesh, or `NONE` if
+// that has no alpha.
+KERNEL_FN bool stops_ray(const KernelScene& scene, const RayQuery& query, const Shape& shape,
+                         u32 first_cutout, const Hit& hit) {
+    if (!ALPHA_TESTS || first_cutout == NONE || (query.options & TRACE_SOLID)) {
         return true;
     }
-};
+    const u32 cell = cutout_cell(scene, shape, first_cutout, hit);
+    return cell_stops_ray(scene, cell, hit, query.ray.direction, query.seed);
+}

@@ -1,8 +1,8 @@
 // Tetrace's own traversal of three levels: the top BVH over copies, each copy's BVH over its tets, and the
 // μBVHs.
 //
-// A traversal advances in small steps of four kinds, so that a GPU can let the threads that need the same
-// kind take it together. The order of a ray's own steps is fixed, and so is its result.
+// A traversal advances in small steps of four kinds, each of which starts from one record, so that a GPU's
+// threads can read theirs together. The order of a ray's own steps is fixed, and so is its result.
 #pragma once
 #include "bvh/child_group.h"
 #include "bvh/trace_state.h"
@@ -27,27 +27,33 @@ constexpr u32 FAST_STACK_DEPTH = STACK_DEPTH;
 // It has one entry to spare, since an array cannot be empty.
 using SpillStack = ChildGroup[STACK_DEPTH + 1 - FAST_STACK_DEPTH];
 
+// A BVH of any level. Its items are `TopLeaf`s, `CageLeaf`s or `Fragment`s, and the last two index its
+// vertices.
+struct TraversedBvh {
+    const BvhNode* nodes = nullptr;
+    const Vec3* vertices = nullptr;
+    const void* items = nullptr;
+};
+
 // The state that a traversal seldom touches. It stays in memory, so that the rest fits in registers.
 struct TraversalMemory {
     ChildGroup stack[FAST_STACK_DEPTH];
-    // The ray at the levels `STEP_COPY` and `STEP_TET`, for coming back to them.
-    ThickLine outer_rays[2];
-    TraceState trace;
+    // Its ray ends at the nearest hit so far.
+    RayQuery query;
+    BoxRayUnits units = {};
+    // The ray in the current cage's frame, for coming back to that.
+    ThickLine cage_ray = {};
     // The first of the stack's entries that belongs to the current copy.
     u32 copy_stack_base = 0;
 
-    // The μMesh that the ray is in.
+    // The μMesh that the ray is in. `first_cutout` is `NONE` if that has no alpha.
     u32 copy = 0;
     u32 tet = 0;
-    u32 has_alpha = 0;
     u32 first_cutout = 0;
-    BoxRayUnits units = {};
+    u32 shape = 0;
 
-    // The cage that the ray is in. `shape` is also that of any other copy.
-    const BvhNode* cage_nodes = nullptr;
-    const Vec3* cage_vertices = nullptr;
-    const CageLeaf* cage_leaves = nullptr;
-    const Shape* shape = nullptr;
+    // The cage that the ray is in.
+    TraversedBvh cage;
 };
 
 // A tet or a fragment that has been read from memory. A fragment has only its index and three corners.
@@ -68,10 +74,7 @@ struct Traversal {
     // What the next step is taken on.
     Child child = {};
     MicroMeshRay mesh_ray = {};
-    // The current BVH, and its vertices and fragments if it is a μBVH.
-    const BvhNode* nodes = nullptr;
-    const Vec3* vertices = nullptr;
-    const Fragment* fragments = nullptr;
+    TraversedBvh bvh = {};
     u32 stack_size = 0;
     // The first of the stack's entries that belongs to the current BVH.
     u32 stack_base = 0;
@@ -80,11 +83,10 @@ struct Traversal {
 
     KERNEL_FN void start(const KernelScene& scene, const RayQuery& query) {
         const Ray& ray = query.ray;
-        memory.trace = TraceState::start(query);
+        memory.query = query;
         box_ray = BoxRay::along(ray.origin, ray.direction, 0.0f, ray.t_min, ray.t_max);
-        memory.outer_rays[STEP_COPY] = box_ray;
         stack_size = 0;
-        enter_bvh(top_nodes(scene), STEP_COPY);
+        enter_bvh(top_bvh(scene), STEP_COPY);
         if (!is_finite(abs(ray.origin) + abs(ray.direction))) {
             stop();
         }
@@ -138,10 +140,21 @@ struct Traversal {
         ++stack_size;
     }
 
+    // What the next step starts from: a `BvhNode`, a `TopLeaf`, a `CageLeaf` or a `Fragment`.
+    template <class Record>
+    KERNEL_FN const Record* record(Step step) const {
+        // A byte for each kind of step. A GPU's compiler would make branches of comparisons.
+        constexpr u32 SIZES = sizeof(TopLeaf) << 8 * STEP_COPY | sizeof(CageLeaf) << 8 * STEP_TET |
+                              sizeof(Fragment) << 8 * STEP_TRIANGLE | sizeof(BvhNode) << 8 * STEP_NODE;
+        const void* list = step == STEP_NODE ? bvh.nodes : bvh.items;
+        const u32 size = byte_of(SIZES, step % STEP_NONE);
+        return reinterpret_cast<const Record*>(static_cast<const char*>(list) + u64(child.index) * size);
+    }
+
     // Takes a `STEP_NODE`.
-    KERNEL_FN void open_node() {
+    KERNEL_FN void open_node(const BvhNode& node) {
         ChildGroup others;
-        child = others.open(nodes + child.index, box_ray);
+        child = others.open(node, box_ray);
         if (others.is_empty()) {
             return;
         }
@@ -155,72 +168,63 @@ struct Traversal {
     }
 
     // Takes a `STEP_COPY`.
-    KERNEL_FN void enter_copy(const KernelScene& scene) {
-        const TopLeaf& leaf = fetch(scene.top_leaves + child.take_item());
-        if (is_hidden_from(leaf.contents, memory.trace.options)) {
+    KERNEL_FN void enter_copy(const TopLeaf& leaf) {
+        child.take_item();
+        if (is_hidden_from(leaf.contents, memory.query.options)) {
             return;
         }
-        const Ray& ray = memory.trace.ray;
+        const Ray& ray = memory.query.ray;
         const Vec3 origin = transform_by_rows(leaf.rows, ray.origin - leaf.origin);
         const Vec3 direction = transform_by_rows(leaf.rows, ray.direction);
 
+        const TraversedBvh of_copy = {leaf.nodes, leaf.vertices, reinterpret_cast<const void*>(leaf.items)};
         if (leaf.contents & TOP_LEAF_TETS) {
             box_ray = BoxRay::along(origin, direction, 2.0f * box_ray.pad, box_ray.near, box_ray.far);
-            memory.outer_rays[STEP_TET] = box_ray;
-            enter_bvh(leaf.nodes, STEP_TET);
-            memory.cage_nodes = nodes;
-            memory.cage_vertices = leaf.vertices;
-            memory.cage_leaves = reinterpret_cast<const CageLeaf*>(leaf.items);
+            memory.cage_ray = box_ray;
+            memory.cage = of_copy;
+            enter_bvh(of_copy, STEP_TET);
         } else if (leaf.contents & TOP_LEAF_TRIANGLES) {
-            vertices = leaf.vertices;
-            fragments = reinterpret_cast<const Fragment*>(leaf.items);
             mesh_ray.enter_instance(origin, direction, box_ray.near, box_ray.far, box_ray);
-            enter_bvh(leaf.nodes, STEP_TRIANGLE);
-            memory.units = BoxRayUnits::identity();
-            memory.has_alpha = leaf.contents & TOP_LEAF_ALPHA;
-            memory.first_cutout = 0;
+            enter_bvh(of_copy, STEP_TRIANGLE);
+            if (WORLD_TETS) {
+                memory.units = BoxRayUnits::identity();
+            }
+            memory.first_cutout = leaf.contents & TOP_LEAF_ALPHA ? 0 : NONE;
             memory.tet = NONE;
         }
-        memory.shape = scene.shapes + (leaf.contents >> TOP_LEAF_SHAPE_SHIFT);
+        memory.shape = leaf.contents >> TOP_LEAF_SHAPE_SHIFT;
         memory.copy = leaf.copy;
         memory.copy_stack_base = stack_base;
     }
 
-    // Reads the item for a `STEP_TET` or a `STEP_TRIANGLE`. Both records start with their corners' ids, so
-    // the threads of a GPU wait for their reads together.
-    KERNEL_FN LeafItem take_item() {
+    // Reads the rest of the item for a `STEP_TET` or a `STEP_TRIANGLE`. A `Fragment` starts as a `CageLeaf`
+    // does, with its corners' ids, so the threads of a GPU read the corners of both together.
+    KERNEL_FN LeafItem take_item(const KernelScene& scene, const CageLeaf& record) {
         const bool is_tet = level == STEP_TET;
-        LeafItem item;
+        LeafItem item = {};
         item.in_world =
-            WORLD_TETS && (child.bits == CHILD_WORLD_TET || wants_reference(memory.trace.options));
+            WORLD_TETS && (child.bits == CHILD_WORLD_TET || wants_reference(memory.query.options));
         item.index = child.take_item();
-        const void* record =
-            is_tet ? static_cast<const void*>(memory.cage_leaves + item.index) : fragments + item.index;
-        const MicroMesh* meshes = nullptr;
-        if (is_tet) {
-            item.index = fetch(&memory.cage_leaves[item.index].tet);
-            meshes = fetch(&mesh_set(item).meshes);
-        }
 
-        const Tet ids = fetch(static_cast<const Tet*>(record));
-        const Vec3* positions = is_tet ? memory.cage_vertices : vertices;
         for (int i = 0; i < 3; ++i) {
-            item.corners.at[i] = fetch(positions + ids.corners[i]);
+            item.corners.at[i] = fetch(bvh.vertices + record.corners[i]);
         }
         if (is_tet) {
-            item.corners.at[3] = fetch(positions + ids.corners[3]);
-            item.mesh = fetch(meshes + item.index);
+            item.index = record.tet;
+            item.corners.at[3] = fetch(bvh.vertices + record.corners[3]);
+            item.mesh = fetch(fetch(&mesh_set(scene, item).meshes) + item.index);
         }
         return item;
     }
 
     // Takes a `STEP_TET`.
-    KERNEL_FN void enter_tet(const LeafItem& tet) {
-        const Ray& ray = memory.trace.ray;
-        const f32 epsilon = wants_reference(memory.trace.options) ? 0.0f : fetch(&memory.shape->epsilon);
+    KERNEL_FN void enter_tet(const KernelScene& scene, const LeafItem& tet) {
+        const Ray& ray = memory.query.ray;
+        const f32 epsilon =
+            wants_reference(memory.query.options) ? 0.0f : fetch(&scene.shapes[memory.shape].epsilon);
         BoxRayUnits units = BoxRayUnits::identity();
-        prefetch(mesh_set(tet).nodes + tet.mesh.first_node);
-        prefetch(mesh_set(tet).nodes + tet.mesh.first_node + 1);
+        prefetch(mesh_set(scene, tet).nodes + tet.mesh.first_node);
+        prefetch(mesh_set(scene, tet).nodes + tet.mesh.first_node + 1);
         const bool entered = tet.in_world
                                  ? mesh_ray.enter_world_tet(tet.corners, epsilon, ray, box_ray, units)
                                  : mesh_ray.enter_instanced_tet(tet.corners, epsilon, ray, box_ray);
@@ -228,24 +232,31 @@ struct Traversal {
             return;
         }
 
-        const MicroMeshSet& set = mesh_set(tet);
-        vertices = fetch(&set.vertices) + tet.mesh.first_vertex;
-        fragments = fetch(&set.fragments) + tet.mesh.first_fragment;
-        enter_bvh(fetch(&set.nodes) + tet.mesh.first_node, STEP_TRIANGLE);
-        memory.units = units;
+        const MicroMeshSet& set = mesh_set(scene, tet);
+        enter_bvh({fetch(&set.nodes) + tet.mesh.first_node, fetch(&set.vertices) + tet.mesh.first_vertex,
+                   fetch(&set.fragments) + tet.mesh.first_fragment},
+                  STEP_TRIANGLE);
+        if (WORLD_TETS) {
+            memory.units = units;
+        }
         memory.tet = tet.index;
         if (ALPHA_TESTS) {
-            memory.has_alpha = tet.mesh.has_alpha;
-            memory.first_cutout = tet.mesh.first_cutout;
+            memory.first_cutout = tet.mesh.has_alpha ? tet.mesh.first_cutout : NONE;
         }
     }
 
-    // Takes a `STEP_TRIANGLE`. Calls `on_hit(traversal, hit, clockwise)` if the ray crosses the triangle.
+    // Takes a `STEP_TRIANGLE`. Calls `on_hit(hit, clockwise)` if the ray crosses the triangle.
     template <class OnHit>
     KERNEL_FN void test_triangle(const LeafItem& triangle, OnHit on_hit) {
         const Vec3* corners = triangle.corners.at;
+        // An instanced tet's triangles may be unclipped, and count only along the ray's part in that tet.
+        Ray ray = memory.query.ray;
+        if (!mesh_ray.in_world()) {
+            ray.t_min = box_ray.near;
+            ray.t_max = box_ray.far;
+        }
         TriangleHit crossing;
-        if (!mesh_ray.intersect({corners[0], corners[1], corners[2]}, memory.trace.ray, crossing)) {
+        if (!mesh_ray.intersect({corners[0], corners[1], corners[2]}, ray, crossing)) {
             return;
         }
         const Hit hit = {crossing.t,
@@ -254,36 +265,35 @@ struct Traversal {
                          memory.copy,
                          memory.tet,
                          triangle.index | (mesh_ray.in_world() ? FRAGMENT_WORLD : 0u)};
-        on_hit(*this, hit, crossing.clockwise);
+        on_hit(hit, crossing.clockwise);
     }
 
-    // Makes a crossing the nearest hit, if it stops the ray.
-    KERNEL_FN void report(const KernelScene& scene, const Hit& hit, bool clockwise) {
-        const auto find_cell = [&] { return cutout_cell(scene, *memory.shape, memory.first_cutout, hit); };
-        if (!memory.trace.report(scene, hit, clockwise, memory.has_alpha, find_cell)) {
-            return;
+    // Ends the ray at a crossing, if that stops it. Returns whether it does.
+    KERNEL_FN bool report(const KernelScene& scene, const Hit& hit) {
+        if (!stops_ray(scene, memory.query, scene.shapes[memory.shape], memory.first_cutout, hit)) {
+            return false;
         }
-        memory.units.shorten(box_ray, hit.t);
-        if (memory.trace.options & TRACE_ANY) {
+        shorten(hit.t);
+        if (memory.query.options & TRACE_ANY) {
             stop();
         }
+        return true;
     }
 
-    // Ends the ray at t, with no hit there.
+    // Ends the ray at t, if it goes farther.
     KERNEL_FN void shorten(f32 t) {
-        if (t < memory.trace.ray.t_max) {
-            memory.trace.ray.t_max = t;
-            memory.units.shorten(box_ray, t);
-        }
+        memory.query.ray.t_max = min(memory.query.ray.t_max, t);
+        (WORLD_TETS ? memory.units : BoxRayUnits::identity()).shorten(box_ray, t);
     }
 
 private:
-    KERNEL_FN static const BvhNode* top_nodes(const KernelScene& scene) {
-        return reinterpret_cast<const BvhNode*>(scene.top);
+    KERNEL_FN static TraversedBvh top_bvh(const KernelScene& scene) {
+        return {reinterpret_cast<const BvhNode*>(scene.top), nullptr, scene.top_leaves};
     }
 
-    KERNEL_FN const MicroMeshSet& mesh_set(const LeafItem& tet) const {
-        return tet.in_world ? memory.shape->world : memory.shape->instanced;
+    KERNEL_FN const MicroMeshSet& mesh_set(const KernelScene& scene, const LeafItem& tet) const {
+        const Shape& shape = scene.shapes[memory.shape];
+        return tet.in_world ? shape.world : shape.instanced;
     }
 
     KERNEL_FN void stop() {
@@ -291,8 +301,8 @@ private:
         child.bits = 0;
     }
 
-    KERNEL_FN void enter_bvh(const BvhNode* bvh, Step bvh_level) {
-        nodes = bvh;
+    KERNEL_FN void enter_bvh(const TraversedBvh& entered, Step bvh_level) {
+        bvh = entered;
         level = bvh_level;
         stack_base = stack_size;
         child = Child::root();
@@ -303,25 +313,19 @@ private:
         const bool to_cage = stack_size > memory.copy_stack_base;
         level = to_cage ? STEP_TET : STEP_COPY;
         stack_base = to_cage ? memory.copy_stack_base : 0;
-        nodes = to_cage ? memory.cage_nodes : top_nodes(scene);
-        box_ray = {memory.outer_rays[level], memory.trace.ray.t_min, memory.trace.ray.t_max};
+        bvh = to_cage ? memory.cage : top_bvh(scene);
+        const Ray& ray = memory.query.ray;
+        box_ray = to_cage ? BoxRay{memory.cage_ray, ray.t_min, ray.t_max}
+                          : BoxRay::along(ray.origin, ray.direction, 0.0f, ray.t_min, ray.t_max);
     }
 
     // A CPU spends much of a traversal waiting for memory, and has no other ray to turn to.
     KERNEL_FN void prefetch_child(Child later) const {
         const bool is_fragment = !later.is_node() && level == STEP_TRIANGLE;
         const void* address =
-            is_fragment ? static_cast<const void*>(fragments + later.index) : nodes + later.index;
+            is_fragment ? static_cast<const void*>(static_cast<const Fragment*>(bvh.items) + later.index)
+                        : bvh.nodes + later.index;
         prefetch(address);
         prefetch(static_cast<const char*>(address) + sizeof(BvhNode) - 1);
-    }
-};
-
-// The usual `on_hit` of `Traversal::test_triangle`, which treats every triangle as an ordinary surface.
-struct ReportHit {
-    const KernelScene& scene;
-
-    KERNEL_FN void operator()(Traversal& traversal, const Hit& hit, bool clockwise) const {
-        traversal.report(scene, hit, clockwise);
     }
 };

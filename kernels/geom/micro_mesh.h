@@ -69,8 +69,8 @@ struct MicroMeshRay {
         const Vec3 direction = inverse_transform_vector(map, ray.direction);
         f32 near = ray.t_min;
         f32 far = ray.t_max;
-        const f32 margin = epsilon + 32.0f * F32_STEP * (max_abs_component(origin) + 2.0f);
-        if (!clip_to_tet(origin, direction, margin, near, far)) {
+        // This cut is the overlap's edge, since the triangles may be unclipped.
+        if (!clip_to_tet(origin, direction, epsilon, near, far)) {
             return false;
         }
         enter_instance(origin, direction, near, far, box_ray);

@@ -105,9 +105,9 @@ struct SurfacePoint {
 
     // A height above the surface that clears its rounding, and a ray's.
     KERNEL_FN f32 ray_offset(const Hit& hit, const HitFragment& fragment) const {
-        const Vec3 extent = hit.tet != NONE ? make_vec3(2.0f)
-                                            : max(abs(fragment.corner(0)),
-                                                  max(abs(fragment.corner(1)), abs(fragment.corner(2))));
+        const Vec3 reach =
+            max(abs(fragment.corner(0)), max(abs(fragment.corner(1)), abs(fragment.corner(2))));
+        const Vec3 extent = hit.tet != NONE ? max(reach, make_vec3(2.0f)) : reach;
         const Affine& map = to_world;
         const Vec3 farthest =
             abs(map.origin) + abs(map.x) * extent.x + abs(map.y) * extent.y + abs(map.z) * extent.z;

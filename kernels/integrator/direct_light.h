@@ -19,6 +19,16 @@ KERNEL_FN void add_direct_light(const SampleJob& job, Path& path, Vec3 light, Ve
     }
 }
 
+// A shadow ray for indirect light plays Russian roulette if it could add less than this share of what its
+// path has gathered already.
+constexpr f32 FAINT_SHARE = 0.25f;
+
+// The probability that a shadow ray with this contribution is traced.
+KERNEL_FN f32 shadow_ray_probability(const Path& path, Vec3 contribution) {
+    const f32 faint = path.bounce > 1 ? FAINT_SHARE * max_component(path.radiance) : 0.0f;
+    return max_component(contribution) < faint ? max_component(contribution) / faint : 1.0f;
+}
+
 // Makes a light sample into the path's shadow ray `index`, unless it would add nothing.
 KERNEL_FN void aim_shadow_ray(const KernelScene& scene, const SampleJob& job, Path& path,
                               const SurfaceInteraction& surface, const Basis& basis, const Bsdf& bsdf,
@@ -41,6 +51,13 @@ KERNEL_FN void aim_shadow_ray(const KernelScene& scene, const SampleJob& job, Pa
     }
     if (!(max_component(contribution) > 0.0f && is_finite(contribution))) {
         return;
+    }
+    const f32 probability = shadow_ray_probability(path, contribution);
+    if (probability < 1.0f) {
+        if (!(to_unit_float(hash(~alpha_seed)) < probability)) {
+            return;
+        }
+        contribution = contribution / probability;
     }
     if (path.is_on_catcher()) {
         add_catcher_light(catcher_unshadowed_light(path.film_pixel(job)), contribution);

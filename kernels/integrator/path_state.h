@@ -106,21 +106,10 @@ struct alignas(16) SplitShares {
     u32 transmitted;
 };
 
-// One sample's path. src/layout/device.rs has its sizes, for the host that makes room for it.
+// One sample's path. src/layout/wavefront.rs has its sizes, for the host that makes room for it.
 struct Path : PathCore {
     LastBounce last;
     SplitShares splits;
-
-    // Whole reads and writes are much quicker than piecemeal ones, and unused parts are never touched.
-    KERNEL_FN void copy_from(const Path& other) {
-        static_cast<PathCore&>(*this) = other;
-        if (RICH) {
-            last = other.last;
-        }
-        if (PASSES) {
-            splits = other.splits;
-        }
-    }
 
     KERNEL_FN FilmPixel film_pixel(const SampleJob& job) const {
         return {job, pixel};

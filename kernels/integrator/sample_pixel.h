@@ -1,5 +1,5 @@
-// The path loop of a thread that traces its own rays, one after another. Every back end and every kind of
-// geometry goes through it, except for device/cuda/render.cu, which schedules the same steps across a warp.
+// The path loop of a thread that traces its own rays, one after another. The CPU goes through it, and so
+// does a GPU for splats. For other shots, wavefront/stages.h takes the same steps.
 #pragma once
 #include "integrator/intersector.h"
 #include "integrator/path.h"

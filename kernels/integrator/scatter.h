@@ -2,8 +2,9 @@
 #pragma once
 #include "integrator/light_controls.h"
 
-// Russian roulette spares a path until it has made more bounces than this.
-constexpr u32 ROULETTE_AFTER_BOUNCE = 2;
+// Russian roulette spares a path's first scattered ray, which also finds direct light. It spares the second
+// if that still carries this share of the light.
+constexpr f32 SPARED_WEIGHT = 0.25f;
 
 // Counts a bounce that makes a ray of this `RAY_` kind, against the job's limit on each kind.
 KERNEL_FN void count_bounce(const SampleJob& job, LastBounce& last, u32 kind) {
@@ -27,7 +28,11 @@ KERNEL_FN f32 survival_probability(const KernelScene& scene, const Path& path, b
             weight *= square(scene.materials[medium].parameters.eta);
         }
     }
-    return path.bounce > ROULETTE_AFTER_BOUNCE ? min(weight, 1.0f) : f32(weight > 0.0f);
+    if (path.bounce == 1) {
+        return f32(weight > 0.0f);
+    }
+    // The square root is gentler on dark surfaces, where a rare path that is bright would show.
+    return min(path.bounce == 2 ? safe_sqrt(weight / SPARED_WEIGHT) : weight, 1.0f);
 }
 
 // Gives the path its next ray, and makes it alive again if it is to go on. `u_lobe` chooses the BSDF's lobe.

@@ -19,6 +19,23 @@ KERNEL_FN void atomic_add(f32& sum, f32 value) {
     atomicAdd(&sum, value);
 }
 
+// A bit for each of the warp's threads that come before this one.
+KERNEL_FN u32 lanes_below() {
+    u32 lanes;
+    asm("mov.u32 %0, %%lanemask_lt;" : "=r"(lanes));
+    return lanes;
+}
+
+// Adds one to a count, and returns it as it was before. The threads of a warp that share the count update it
+// once, and get numbers in a row.
+template <class Count>
+KERNEL_FN Count take_ticket(Count& count) {
+    const u32 peers = __match_any_sync(__activemask(), reinterpret_cast<u64>(&count));
+    const u32 rank = popcount(peers & lanes_below());
+    const Count first = rank == 0 ? atomicAdd(&count, Count(popcount(peers))) : 0;
+    return __shfl_sync(peers, first, __ffs(peers) - 1) + rank;
+}
+
 KERNEL_FN void atomic_max(u32& greatest, u32 value) {
     if (value > greatest) {
         atomicMax(&greatest, value);
@@ -40,6 +57,11 @@ KERNEL_FN void raise_flag(u32& flag) {
 
 KERNEL_FN u64 atomic_add(u64& sum, u64 value) {
     return __atomic_fetch_add(&sum, value, __ATOMIC_RELAXED);
+}
+
+template <class Count>
+KERNEL_FN Count take_ticket(Count& count) {
+    return __atomic_fetch_add(&count, 1, __ATOMIC_RELAXED);
 }
 
 KERNEL_FN void atomic_add(f32& sum, f32 value) {

@@ -8,9 +8,9 @@
 #endif
 
 // Some tets may be traced in world space.
-constexpr bool WORLD_TETS = FEATURES & FEATURE_IRREGULAR;
+constexpr bool WORLD_TETS = FEATURES & FEATURE_WORLD_TETS;
 // Some surfaces may be partly clear.
-constexpr bool ALPHA_TESTS = FEATURES & FEATURE_IRREGULAR;
+constexpr bool ALPHA_TESTS = FEATURES & FEATURE_ALPHA;
 // The shot may go beyond opaque metals and plastics under suns and an environment, seen through a pinhole.
 constexpr bool RICH = FEATURES & FEATURE_RICH;
 // The film may have more planes than the beauty.

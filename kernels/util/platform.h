@@ -85,6 +85,11 @@ KERNEL_FN T fetch(const T* from) {
 // A GPU hides the wait for memory by running other threads, so it prefetches nothing.
 KERNEL_FN void prefetch(const void*) {}
 
+// Waits for all the threads of the warp. After some branches, a compiler would leave them apart.
+KERNEL_FN void reconverge() {
+    __syncwarp();
+}
+
 #else
 
 #define KERNEL_FN inline
@@ -219,5 +224,7 @@ KERNEL_FN const T& fetch(const T* from) {
 KERNEL_FN void prefetch(const void* address) {
     __builtin_prefetch(address);
 }
+
+KERNEL_FN void reconverge() {}
 
 #endif

@@ -15,13 +15,11 @@ KERNEL_FN f32 wrap_coordinate(f32 x, u32 wrap) {
 
 // Brings an index into the image. It may be at most one texel outside.
 KERNEL_FN u32 wrap_index(int i, u32 size, u32 wrap) {
-    if (i < 0) {
-        return wrap == WRAP_REPEAT ? size - 1 : 0;
-    }
-    if (u32(i) >= size) {
-        return wrap == WRAP_REPEAT ? 0 : size - 1;
-    }
-    return u32(i);
+    // With no branches, a GPU reads neighbouring texels at once.
+    const u32 before_start = wrap == WRAP_REPEAT ? size - 1 : 0;
+    const u32 past_end = size - 1 - before_start;
+    const u32 beyond = i < 0 ? before_start : past_end;
+    return u32(i) < size ? u32(i) : beyond;
 }
 
 // Interpolates `texel(x, y)` bilinearly, at a position measured in texels from the image's corner.

@@ -14,6 +14,8 @@ constexpr int INSIDE_ATTEMPTS = 12;
 constexpr f32 CAMERA_SHARE = 0.125f;
 // Seams are listed tet by tet, so this many in a row are near each other on the surface.
 constexpr u32 NEARBY_SEAMS = 32;
+// Rounding moves the cut of a ray to a tet by at most this many of a point's margins.
+constexpr f32 CUT_MARGINS = 4.0f;
 
 // Whether two hits are on one layer of the surface: the same source triangle, from the same side, with the
 // same alpha.
@@ -222,9 +224,11 @@ private:
         }
 
         // Within the derived overlap, a neighbouring triangle or texel may rightly answer for the ray.
+        // The overlap ends where the ray was cut to the tet, so its edge has that ray's rounding.
         const TestPoint point = TestPoint::at_hit(scene, stopped);
+        const f32 rounding = CUT_MARGINS * point.margin / point.size;
         if (are_same_layer(scene, stopped, crossed, ray.direction) ||
-            point.overhang() > 1.001f * shape.derived_epsilon) {
+            point.overhang() > 1.001f * shape.derived_epsilon + rounding) {
             record_fault(FAULT_DOUBLE_HIT, {ray, 0, seed}, point);
         }
     }

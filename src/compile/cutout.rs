@@ -73,8 +73,40 @@ pub struct CellMap {
     pub block_side: u32,
     /// The columns and the rows of blocks.
     pub blocks: UVec2,
-    /// A summed-area table of the blocks that are not wholly clear. Its first row and column are zero.
+    /// The blocks that are not wholly clear, and those that are not wholly opaque.
+    covered: BlockCounts,
+    holed: BlockCounts,
+}
+
+/// A summed-area table of some of a map's blocks. Its first row and column are zero.
+struct BlockCounts {
     sums: Vec<u32>,
+    stride: u32,
+}
+
+impl BlockCounts {
+    /// Counts the blocks for which `counts` holds, given a block's column and row.
+    fn new(blocks: UVec2, counts: impl Fn(UVec2) -> bool + Sync) -> Self {
+        let of_index = |block: u32| counts(UVec2::new(block % blocks.x, block / blocks.x));
+        let counted: Vec<bool> = (0..blocks.element_product()).into_par_iter().map(of_index).collect();
+        let stride = blocks.x + 1;
+        let mut sums = vec![0; stride as usize];
+        for row in counted.chunks(blocks.x as usize) {
+            sums.push(0);
+            let mut in_row = 0;
+            for &is_counted in row {
+                in_row += u32::from(is_counted);
+                sums.push(in_row + sums[sums.len() - stride as usize]);
+            }
+        }
+        Self { sums, stride }
+    }
+
+    /// The count from `low` up to `high`, but not including that.
+    fn within(&self, low: UVec2, high: UVec2) -> u32 {
+        let sum = |x: u32, y: u32| self.sums[(y * self.stride + x) as usize];
+        sum(high.x, high.y) + sum(low.x, low.y) - sum(low.x, high.y) - sum(high.x, low.y)
+    }
 }
 
 impl CellMap {
@@ -91,34 +123,37 @@ impl CellMap {
 
         let block_side = size.max_element().div_ceil(MOST_BLOCKS);
         let blocks = size.map(|side| side.div_ceil(block_side));
-        let is_clear = |cell: u32| {
+        let kind_of = |cell: u32| {
             let bits = words[(cell / CELLS_PER_WORD) as usize] >> (cell % CELLS_PER_WORD * CELL_BITS);
-            bits % (1 << CELL_BITS) == CELL_CLEAR
+            bits % (1 << CELL_BITS)
         };
-        let is_covered = |block: u32| {
-            let low = UVec2::new(block % blocks.x, block / blocks.x) * block_side;
+        let is_wholly = |kind: u32, block: UVec2| {
+            let low = block * block_side;
             let high = (low + block_side).min(size);
-            !(low.y..high.y).all(|row| (low.x..high.x).all(|column| is_clear(row * size.x + column)))
+            (low.y..high.y).all(|row| (low.x..high.x).all(|column| kind_of(row * size.x + column) == kind))
         };
-        let covered: Vec<bool> = (0..blocks.element_product()).into_par_iter().map(is_covered).collect();
-
-        let stride = blocks.x as usize + 1;
-        let mut sums = vec![0; stride];
-        for row in covered.chunks(blocks.x as usize) {
-            sums.push(0);
-            let mut in_row = 0;
-            for &is_covered in row {
-                in_row += u32::from(is_covered);
-                sums.push(in_row + sums[sums.len() - stride]);
-            }
-        }
-        Self { words: words.into(), size, block_side, blocks, sums }
+        let covered = BlockCounts::new(blocks, |block| !is_wholly(CELL_CLEAR, block));
+        let holed = BlockCounts::new(blocks, |block| !is_wholly(CELL_OPAQUE, block));
+        Self { words: words.into(), size, block_side, blocks, covered, holed }
     }
 
     /// How many blocks from `low` up to `high`, but not including that, are not wholly clear.
     pub fn covered_blocks(&self, low: UVec2, high: UVec2) -> u32 {
-        let sum = |x: u32, y: u32| self.sums[(y * (self.blocks.x + 1) + x) as usize];
-        sum(high.x, high.y) + sum(low.x, low.y) - sum(low.x, high.y) - sum(high.x, low.y)
+        self.covered.within(low, high)
+    }
+
+    /// The kind that all the blocks around a triangle share, or else `CELL_MIXED`. Its corners are in cells.
+    pub fn kind_around(&self, [a, b, c]: [Vec2; 3]) -> u32 {
+        let block_of = |cell: Vec2| (cell / self.block_side as f32).as_uvec2().min(self.blocks - 1);
+        let low = block_of(a.min(b).min(c));
+        let high = block_of(a.max(b).max(c)) + 1;
+        if self.covered.within(low, high) == 0 {
+            CELL_CLEAR
+        } else if self.holed.within(low, high) == 0 {
+            CELL_OPAQUE
+        } else {
+            CELL_MIXED
+        }
     }
 }
 

@@ -231,6 +231,18 @@ pub struct SceneTables {
 #[derive(Clone)]
 pub struct DeviceScene(Arc<SceneTables>);
 
+impl DeviceScene {
+    /// The `FEATURE_` flags that kernels need in a pose, which may trace some tets in world space.
+    pub fn features_in_pose(&self, has_world_tets: bool) -> u32 {
+        let traces_alpha = |shape: &ShapeTables| {
+            shape.has_alpha() || has_world_tets && shape.world().is_some_and(|world| world.has_alpha)
+        };
+        let world_tets = if has_world_tets { layout::FEATURE_WORLD_TETS } else { 0 };
+        let alpha = if self.shapes.iter().any(traces_alpha) { layout::FEATURE_ALPHA } else { 0 };
+        self.features | world_tets | alpha
+    }
+}
+
 impl std::ops::Deref for DeviceScene {
     type Target = SceneTables;
 

@@ -1,7 +1,10 @@
 //! Lays μMeshes end to end, each with its μBVH if software traversal will walk it.
 
 use super::Table;
+use super::micromap::Micromaps;
 use super::trim::MeshAlpha;
+use super::unclip::Unclipped;
+use crate::asset::Mesh;
 use crate::bvh::{self, Bvh, Costs};
 use crate::cook;
 use crate::error::Result;
@@ -20,6 +23,8 @@ pub struct MicroMeshTables {
     pub fragments: Table<Fragment>,
     pub nodes: Table<BvhNode>,
     pub cutouts: Table<FragmentCutout>,
+    /// They are empty unless OptiX builds the μMeshes' BVHs.
+    pub micromaps: Micromaps,
     /// Whether any of the μMeshes has alpha.
     pub has_alpha: bool,
 }
@@ -32,12 +37,22 @@ pub enum MicroBvh {
     Whole,
     /// It holds only what is not clear, so rays that ignore alpha cannot use it.
     Trimmed,
+    /// OptiX builds it, over the fragments that are not wholly clear and their micromaps.
+    WithMicromaps,
+}
+
+impl MicroBvh {
+    pub fn is_software(self) -> bool {
+        matches!(self, Self::Whole | Self::Trimmed)
+    }
 }
 
 /// One μMesh, ready to be laid beside the others.
 struct Part<'a> {
     vertices: Cow<'a, [Vec3]>,
     fragments: Cow<'a, [Fragment]>,
+    /// The map from a tet's own space. A whole mesh has none.
+    to_rest: Option<DAffine3>,
     /// One for each fragment, or none.
     cutouts: Vec<FragmentCutout>,
     /// What a BVH is to hold of each fragment.
@@ -51,28 +66,51 @@ fn reordered<T: Copy>(values: &[T], order: &[u32]) -> Vec<T> {
 }
 
 impl<'a> Part<'a> {
-    /// `to_rest` is the map from a tet's own space. A whole mesh has none.
     fn new(
         vertices: &'a [Vec3],
         fragments: Cow<'a, [Fragment]>,
         to_rest: Option<DAffine3>,
         alpha: &MeshAlpha,
     ) -> Self {
-        let corners = |fragment: &Fragment| fragment.corners.map(|corner| vertices[corner as usize]);
-        let boxes: Vec<Bounds> = fragments
-            .iter()
-            .map(|fragment| corners(fragment).into_iter().map(Bounds::of).collect())
-            .collect();
+        let corners =
+            |fragment: &Fragment| fragment.corners.map(|corner| Bounds::of(vertices[corner as usize]));
+        let boxes: Vec<Bounds> =
+            fragments.iter().map(|fragment| corners(fragment).into_iter().collect()).collect();
+        let bounds = boxes.iter().copied().collect();
+        let mut part = Self {
+            vertices: vertices.into(),
+            fragments,
+            to_rest,
+            cutouts: Vec::new(),
+            boxes,
+            bvh: Bvh::default(),
+            bounds,
+        };
+        part.find_cutouts(alpha);
+        part
+    }
+
+    fn find_cutouts(&mut self, alpha: &MeshAlpha) {
         let cutout = |fragment: &Fragment| {
-            let at_rest =
-                to_rest.map(|map| corners(fragment).map(|corner| map.transform_point3(corner.as_dvec3())));
+            let corners = fragment.corners.map(|corner| self.vertices[corner as usize].as_dvec3());
+            let at_rest = self.to_rest.map(|map| corners.map(|corner| map.transform_point3(corner)));
             alpha.fragment_cutout(fragment.source, at_rest)
         };
         let has_cutouts =
-            alpha.has_cutouts && fragments.iter().any(|fragment| alpha.has_alpha(fragment.source));
-        let cutouts = if has_cutouts { fragments.par_iter().map(cutout).collect() } else { Vec::new() };
-        let bounds = boxes.iter().copied().collect();
-        Self { vertices: vertices.into(), fragments, cutouts, boxes, bvh: Bvh::default(), bounds }
+            alpha.has_cutouts && self.fragments.iter().any(|fragment| alpha.has_alpha(fragment.source));
+        self.cutouts = if has_cutouts { self.fragments.par_iter().map(cutout).collect() } else { Vec::new() };
+    }
+
+    /// Replaces a tet's fragments by their whole triangles of this mesh, if it can.
+    fn unclip(&mut self, mesh: &Mesh, alpha: &MeshAlpha) {
+        let whole =
+            self.to_rest.and_then(|to_rest| Unclipped::new(mesh, to_rest, &self.fragments, &self.boxes));
+        if let Some(Unclipped { vertices, triangles, boxes }) = whole {
+            self.vertices = vertices.into();
+            self.fragments = triangles.into();
+            self.boxes = boxes;
+            self.find_cutouts(alpha);
+        }
     }
 
     fn reorder(&mut self, order: &[u32]) {
@@ -111,11 +149,14 @@ impl<'a> Part<'a> {
     }
 
     /// Gives it the BVH that is asked for, and frees its boxes.
-    fn finish(&mut self, bvh: MicroBvh, alpha: &MeshAlpha) {
-        if bvh == MicroBvh::Trimmed {
+    fn finish(&mut self, bvh: MicroBvh, unclipped: Option<&Mesh>, alpha: &MeshAlpha) {
+        if matches!(bvh, MicroBvh::Trimmed | MicroBvh::WithMicromaps) {
             self.trim(alpha);
         }
-        if bvh != MicroBvh::None {
+        if let Some(mesh) = unclipped {
+            self.unclip(mesh, alpha);
+        }
+        if bvh.is_software() {
             self.build_bvh();
         }
         self.boxes = Vec::new();
@@ -137,26 +178,27 @@ impl<'a> Part<'a> {
 }
 
 impl MicroMeshTables {
-    /// The μMeshes of a cage's tets, which may overlap.
+    /// The μMeshes of a cage's tets, which may overlap. With `unclipped`, they refer to whole triangles of that mesh.
     pub(super) fn of_cage(
         cage: &cook::Cage,
         micro_meshes: &[cook::MicroMesh],
         bvh: MicroBvh,
+        unclipped: Option<&Mesh>,
         alpha: &MeshAlpha,
     ) -> Result<Self> {
         let prepare = |tet: usize| {
             let cook::MicroMesh { vertices, fragments } = &micro_meshes[tet];
             let fragments = Cow::Borrowed(bytemuck::cast_slice(fragments));
             let mut part = Part::new(vertices, fragments, Some(cage.rest_map(tet)), alpha);
-            part.finish(bvh, alpha);
-            if bvh != MicroBvh::None {
+            part.finish(bvh, unclipped, alpha);
+            if bvh.is_software() {
                 part.renumber_vertices();
             }
             part
         };
         let parts: Vec<Part> = (0..micro_meshes.len()).into_par_iter().map(prepare).collect();
         let vertices: Vec<&[Vec3]> = parts.iter().map(|part| &*part.vertices).collect();
-        Ok(Self::of_parts(&parts, Table::concatenating(&vertices)?)?.with_alpha(alpha))
+        Self::of_parts(&parts, Table::concatenating(&vertices)?, bvh, alpha)
     }
 
     /// A mesh as one μMesh in its own space, over the very table that has its positions.
@@ -171,14 +213,14 @@ impl MicroMeshTables {
     ) -> Result<Self> {
         let fragments = triangles.iter().zip(0..).map(|(&corners, source)| Fragment { corners, source });
         let mut part = Part::new(positions, fragments.collect(), None, alpha);
-        part.finish(bvh, alpha);
+        part.finish(bvh, None, alpha);
         if let Some(topology) = topology {
             *topology = std::mem::take(&mut part.bvh);
         }
-        Ok(Self::of_parts(&[part], positions.clone())?.with_alpha(alpha))
+        Self::of_parts(&[part], positions.clone(), bvh, alpha)
     }
 
-    fn of_parts(parts: &[Part], vertices: Table<Vec3>) -> Result<Self> {
+    fn of_parts(parts: &[Part], vertices: Table<Vec3>, bvh: MicroBvh, alpha: &MeshAlpha) -> Result<Self> {
         let mut meshes = Vec::with_capacity(parts.len());
         let mut next: MicroMesh = bytemuck::Zeroable::zeroed();
         for part in parts {
@@ -191,14 +233,19 @@ impl MicroMeshTables {
         let fragments: Vec<&[Fragment]> = parts.iter().map(|part| &*part.fragments).collect();
         let nodes: Vec<&[BvhNode]> = parts.iter().map(|part| &*part.bvh.nodes).collect();
         let cutouts: Vec<&[FragmentCutout]> = parts.iter().map(|part| &*part.cutouts).collect();
-        Ok(Self {
+        let mapped_parts = if bvh == MicroBvh::WithMicromaps { parts } else { &[] };
+        let mapped = mapped_parts.iter().flat_map(|part| part.fragments.iter().zip(&part.cutouts));
+        let mapped: Vec<_> = mapped.map(|(fragment, &record)| (fragment.source, record)).collect();
+        let tables = Self {
+            micromaps: Micromaps::new(&mapped, alpha),
             cutouts: Table::concatenating(&cutouts)?,
             meshes: meshes.into(),
             vertices,
             fragments: Table::concatenating(&fragments)?,
             nodes: Table::concatenating(&nodes)?,
             has_alpha: false,
-        })
+        };
+        Ok(tables.with_alpha(alpha))
     }
 
     /// The same geometry, with each μMesh flagged if any of its source triangles may be partly clear.
@@ -222,6 +269,12 @@ impl MicroMeshTables {
     pub fn vertex_range(&self, index: usize) -> Range<usize> {
         let end = self.meshes.get(index + 1).map_or(self.vertices.len(), |next| next.first_vertex as usize);
         self.meshes[index].first_vertex as usize..end
+    }
+
+    /// Where one μMesh's cutouts lie.
+    pub fn cutout_range(&self, index: usize) -> Range<usize> {
+        let end = self.meshes.get(index + 1).map_or(self.cutouts.len(), |next| next.first_cutout as usize);
+        self.meshes[index].first_cutout as usize..end
     }
 
     /// Where one μMesh's fragments lie.

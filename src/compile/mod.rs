@@ -19,6 +19,7 @@ pub mod materials;
 mod mattes;
 mod mesh_light;
 mod micro_meshes;
+mod micromap;
 mod mip_map;
 mod moved;
 mod moving;
@@ -30,6 +31,7 @@ mod shapes;
 mod table;
 mod travel;
 mod trim;
+mod unclip;
 
 pub use camera::camera_query;
 pub use device_scene::{
@@ -41,6 +43,7 @@ pub use film::{BAND_PIXELS, FilmLayout, sample_seed};
 pub use isolated::IsolatedShape;
 pub use mattes::{MATTE_LAYERS, matte_id, matte_names};
 pub use micro_meshes::MicroMeshTables;
+pub use micromap::{FOUR_STATES, Micromaps};
 pub use moved::Moved;
 pub use patterns::PatternTables;
 pub use pose::Pose;

@@ -193,20 +193,22 @@ impl CompiledScene {
     /// The BVH for fragments that never move. Validation's rays ignore alpha, so they need all of each.
     fn static_bvh(&self, traversal: Traversal) -> MicroBvh {
         match traversal {
-            Traversal::Optix => MicroBvh::None,
+            Traversal::Optix if self.with_reference => MicroBvh::None,
+            Traversal::Optix => MicroBvh::WithMicromaps,
             Traversal::Software if self.with_reference => MicroBvh::Whole,
             Traversal::Software => MicroBvh::Trimmed,
         }
     }
 
     /// A cage's fragments with their overlap.
-    fn overlapping_fragments(&self, shape: &Shape, traversal: Traversal) -> Result<Option<MicroMeshTables>> {
+    fn overlapping_fragments(&self, shape: &Shape, bvh: MicroBvh) -> Result<Option<MicroMeshTables>> {
         // Validation tries many overlaps, and should test the code rather than a cache.
         let cache = Some(&self.context.cache).filter(|_| !self.with_reference);
         let with_overlap = shape.cage.as_deref().zip(shape.overlapping_micro_meshes(&self.scene, cache));
         let Some((cage, micro_meshes)) = with_overlap else { return Ok(None) };
-        MicroMeshTables::of_cage(cage, &micro_meshes, self.static_bvh(traversal), &self.mesh_alpha(shape))
-            .map(Some)
+        // With no overlap, only fragments meet exactly at a seam.
+        let unclipped = (bvh.is_software() && shape.epsilon > 0.0).then(|| shape.mesh(&self.scene));
+        MicroMeshTables::of_cage(cage, &micro_meshes, bvh, unclipped, &self.mesh_alpha(shape)).map(Some)
     }
 
     /// A cage's fragments as they were cooked. Every device walks their μBVHs in software.
@@ -216,6 +218,7 @@ impl CompiledScene {
             cage,
             &cage.meshes,
             self.static_bvh(Traversal::Software),
+            None,
             &self.mesh_alpha(shape),
         )
     }
@@ -224,7 +227,7 @@ impl CompiledScene {
     pub fn plain_micro_meshes(&self, shape: usize) -> Result<MicroMeshTables> {
         let shape = &self.arrangement.shapes[shape];
         let mesh = shape.mesh(&self.scene);
-        match self.overlapping_fragments(shape, Traversal::Optix)? {
+        match self.overlapping_fragments(shape, MicroBvh::None)? {
             Some(fragments) => Ok(fragments),
             None => {
                 let positions = Table::copy_of(&mesh.positions)?;
@@ -274,10 +277,14 @@ impl CompiledScene {
         let cage = shape.cage.as_ref().map(|cage| cage_tables(cage, asset, &copy_bvh)).transpose()?;
         let instanced = match kind {
             ShapeKind::Strict => None,
-            ShapeKind::Fast => self.overlapping_fragments(shape, traversal)?,
+            ShapeKind::Fast => self.overlapping_fragments(shape, self.static_bvh(traversal))?,
             ShapeKind::Rigid | ShapeKind::Exact => {
                 let topology = (is_software && kind == ShapeKind::Exact).then_some(&mut copy_bvh);
-                let bvh = if topology.is_some() { MicroBvh::Whole } else { self.static_bvh(traversal) };
+                let bvh = match kind {
+                    ShapeKind::Exact if is_software => MicroBvh::Whole,
+                    ShapeKind::Exact => MicroBvh::None,
+                    _ => self.static_bvh(traversal),
+                };
                 let alpha = self.mesh_alpha(shape);
                 Some(MicroMeshTables::of_whole_mesh(
                     &mesh.positions,
@@ -319,7 +326,7 @@ impl CompiledScene {
             tables.world = Arc::new(world.map(OnceLock::from).unwrap_or_default());
         }
         if shape.epsilon != cached.shape.epsilon {
-            tables.instanced = self.overlapping_fragments(shape, traversal)?;
+            tables.instanced = self.overlapping_fragments(shape, self.static_bvh(traversal))?;
         }
         Ok(tables)
     }

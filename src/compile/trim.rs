@@ -73,6 +73,13 @@ impl Rectangle {
     }
 }
 
+impl FragmentCutout {
+    /// The fragment's corners, in cells.
+    pub(super) fn corners(&self) -> [Vec2; 3] {
+        [self.corner, self.corner + self.edges[0], self.corner + self.edges[1]]
+    }
+}
+
 /// A mesh, with what is known of its materials' alpha.
 pub struct MeshAlpha<'a> {
     mesh: &'a Mesh,
@@ -130,17 +137,20 @@ impl<'a> MeshAlpha<'a> {
         (first + (second - first) * weights[0] + (third - first) * weights[1]).as_vec2()
     }
 
+    /// The cells that a fragment with this record lies in, unless it is all of one kind.
+    pub fn cells(&self, source: u32, record: &FragmentCutout) -> Option<&CellMap> {
+        match self.opacity(source) {
+            Opacity::Cutout(cutout) if record.material != NONE => Some(&cutout.cells),
+            _ => None,
+        }
+    }
+
     /// The box around what is not clear of a fragment, which has this record and these corners in its μMesh.
     pub fn trimmed_box(&self, source: u32, record: &FragmentCutout, positions: [Vec3; 3]) -> Option<Bounds> {
         let whole: Bounds = positions.into_iter().map(Bounds::of).collect();
-        let cutout = match self.opacity(source) {
-            Opacity::Cutout(cutout) if record.material != NONE => cutout,
-            _ => return Some(whole),
-        };
-        let map = &*cutout.cells;
-        let offsets = [Vec2::ZERO, record.edges[0], record.edges[1]];
+        let Some(map) = self.cells(source, record) else { return Some(whole) };
         let polygon: [Corner; 3] = std::array::from_fn(|corner| Corner {
-            block: (record.corner + offsets[corner]) / map.block_side as f32,
+            block: record.corners()[corner] / map.block_side as f32,
             position: positions[corner],
         });
 

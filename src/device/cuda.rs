@@ -1,16 +1,21 @@
 //! Plain CUDA, which runs the kernels with software traversal.
 
-use super::buffer::{Buffer, Ledger};
+use super::buffer::Ledger;
 use super::gpu::ptx::Entry;
 use super::gpu::{Gpu, GpuBuffer, Kernel};
 use super::loaded::Processor;
+use super::wavefront::{Stages, Wavefront};
 use crate::error::Result;
 use crate::layout::{
-    FEATURE_ALL_SURFACES, FEATURE_IRREGULAR, FEATURE_SPLATS, KernelScene, PATH_BYTES, RICH_PATH_BYTES,
-    RayJob, STAGE_JOINTS, STAGE_TRAVEL, SampleJob, SeamJob, THREAD_PATHS, USUAL_RIG_SLOTS, UpdateJob,
-    WARP_TILE_HEIGHT, WARP_TILE_WIDTH,
+    CUDA_WAVEFRONT_BYTES, FEATURE_ALL_SURFACES, FEATURE_SPLATS, KernelScene, RayJob, STAGE_JOINTS,
+    STAGE_TRAVEL, SampleJob, SeamJob, USUAL_RIG_SLOTS, UpdateJob, WARP_TILE_HEIGHT, WARP_TILE_WIDTH,
 };
 use std::sync::Arc;
+
+/// The lanes of the wavefront, and the share of the card's threads that one lane's walk takes. The shares add up to
+/// more than the card, since some lane is always shading or ending.
+const LANES: u32 = 3;
+const WALK_PERCENT: u64 = 40;
 
 /// A card, as a processor of CUDA kernels.
 pub struct Cuda {
@@ -19,9 +24,7 @@ pub struct Cuda {
     place_travellers: Kernel,
     pose_usual_rigs: Kernel,
     pose_any_rigs: Kernel,
-    next_pixel: GpuBuffer,
-    /// Room for the paths of every resident thread. It is empty until it is needed.
-    paths: GpuBuffer,
+    wavefront: Wavefront,
 }
 
 impl Cuda {
@@ -33,8 +36,7 @@ impl Cuda {
             place_travellers: update_kernel(c"place_travellers")?,
             pose_usual_rigs: update_kernel(c"pose_usual_rigs")?,
             pose_any_rigs: update_kernel(c"pose_any_rigs")?,
-            next_pixel: GpuBuffer::array::<u32>(gpu, 1)?,
-            paths: GpuBuffer::zeroed(gpu, 0)?,
+            wavefront: Wavefront::new(gpu, LANES, CUDA_WAVEFRONT_BYTES)?,
         })
     }
 
@@ -42,15 +44,9 @@ impl Cuda {
         Kernel::load(&self.gpu, entry, features, c"run")
     }
 
-    /// The kernel of persistent threads for these features. Also makes room for its paths.
-    fn persistent_kernel(&mut self, features: u32) -> Result<Kernel> {
-        let kernel = self.kernel(Entry::CudaRender, features)?;
-        let path_bytes = if features & !FEATURE_IRREGULAR == 0 { PATH_BYTES } else { RICH_PATH_BYTES };
-        let bytes = kernel.resident_threads()? as usize * (THREAD_PATHS * path_bytes) as usize;
-        if self.paths.bytes() < bytes {
-            self.paths = GpuBuffer::zeroed(&self.gpu, bytes)?;
-        }
-        Ok(kernel)
+    /// The stages of the wavefront for these features, and the kernel that traces its rays.
+    fn wavefront_kernels(&self, features: u32) -> Result<(Stages, Kernel)> {
+        Ok((Stages::load(&self.gpu, features)?, Kernel::load(&self.gpu, Entry::CudaWalk, features, c"walk")?))
     }
 }
 
@@ -89,7 +85,7 @@ impl Processor for Cuda {
         if features & FEATURE_SPLATS != 0 {
             return self.kernel(Entry::CudaRenderSplats, features).map(drop);
         }
-        self.persistent_kernel(features).map(drop)
+        self.wavefront_kernels(features).map(drop)
     }
 
     unsafe fn sample(&mut self, scene: &KernelScene, job: SampleJob, features: u32) -> Result<()> {
@@ -99,14 +95,16 @@ impl Processor for Cuda {
             let kernel = self.kernel(Entry::CudaRenderSplats, features)?;
             // SAFETY: as in `update`. A thread beyond the film does nothing.
             unsafe { kernel.launch(u64::from(width) * u64::from(height), *scene, job) }?;
-        } else {
-            let kernel = self.persistent_kernel(features)?;
-            self.next_pixel.write(0, &[0_u32])?;
-            let job = SampleJob { next_pixel: self.next_pixel.pointer(), paths: self.paths.address(), ..job };
-            // SAFETY: as in `update`. Its threads take pixels until there are no more.
-            unsafe { kernel.launch(kernel.resident_threads()?, *scene, job) }?;
+            return self.wait();
         }
-        self.wait()
+        let (stages, walk) = self.wavefront_kernels(features)?;
+        let threads = walk.resident_threads()? * WALK_PERCENT / 100;
+        let jobs = self.wavefront.begin(job, &stages)?;
+        // SAFETY: as in `update`. The walk's threads take rays until there are no more.
+        unsafe {
+            self.wavefront
+                .run(scene, &jobs, &stages, |stream, job| walk.launch_on(Some(stream), threads, *scene, job))
+        }
     }
 
     unsafe fn trace(&mut self, scene: &KernelScene, job: RayJob, features: u32) -> Result<()> {

@@ -17,6 +17,7 @@ mod scene_buffers;
 mod software_bvh;
 pub mod trainer;
 mod uploads;
+mod wavefront;
 
 pub use array::{DeviceArray, RayList};
 pub use backend::{Backend, LocatedHits, MemoryUse, PoseTimes, RAYS_AT_ONCE, Rows, Samples, SeamTest};
@@ -26,9 +27,9 @@ pub use denoise::{Denoiser, NoisyImage};
 pub use gpu::ptx::ship as ship_kernels;
 
 use crate::cache::Cache;
-use crate::compile::{DeviceKind, DeviceScene, ShapeTables};
+use crate::compile::{DeviceKind, DeviceScene};
 use crate::error::{Error, Result};
-use crate::layout::{FEATURE_ALL_SURFACES, FEATURE_IRREGULAR, FEATURE_SPLATS};
+use crate::layout::{FEATURE_ALL_SURFACES, FEATURE_SPLATS};
 use crate::memory::Room;
 use crate::prepare::Arrangement;
 use cpu::{Cpu, CpuKernels};
@@ -202,14 +203,17 @@ impl Device {
         self.gpu().inspect(|gpu| gpu.preload(Entry::Update, FEATURE_ALL_SURFACES));
     }
 
-    /// The same for the CUDA kernels that sample this scene, in a pose that has no tets in world space.
+    /// The same for the CUDA kernels that sample this scene, in a pose that has just the world-space tets it expects.
     pub fn preload_sampling(&self, scene: &DeviceScene) {
-        let Self::Cuda(gpu) = self else { return };
-        let is_irregular = |shape: &ShapeTables| shape.expects_world_tets || shape.has_alpha();
-        let irregular = if scene.shapes.iter().any(is_irregular) { FEATURE_IRREGULAR } else { 0 };
-        let entry =
-            if scene.features & FEATURE_SPLATS == 0 { Entry::CudaRender } else { Entry::CudaRenderSplats };
-        gpu.preload(entry, scene.features | irregular);
+        let Some(gpu) = self.gpu() else { return };
+        let features = scene.features_in_pose(scene.shapes.iter().any(|shape| shape.expects_world_tets));
+        let entries: &[Entry] = match (self, features & FEATURE_SPLATS != 0) {
+            (Self::Cuda(_), true) => &[Entry::CudaRenderSplats],
+            (Self::Cuda(_), false) => &[Entry::Shade, Entry::CudaWalk],
+            (_, true) => &[],
+            (_, false) => &[Entry::Shade],
+        };
+        entries.iter().for_each(|&entry| gpu.preload(entry, features));
     }
 
     /// A back end that has no scene yet.

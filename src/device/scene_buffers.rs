@@ -337,8 +337,6 @@ impl<B: Buffer> SceneBuffers<B> {
 
     /// The `FEATURE_` flags that kernels need in this pose. Earlier poses have no say in them.
     pub fn features(&self) -> u32 {
-        let is_irregular =
-            self.wants_world.contains(&true) || self.tables.shapes.iter().any(ShapeTables::has_alpha);
-        self.tables.features | if is_irregular { layout::FEATURE_IRREGULAR } else { 0 }
+        self.tables.features_in_pose(self.wants_world.contains(&true))
     }
 }

@@ -1,32 +1,29 @@
 // What the host must know of the GPU kernels: their variants, their launches, and OptiX's instances.
 kernel_layout! {
     /// What a kernel is compiled for. A GPU is given only what its scene needs, which saves registers.
-    /// World-space tets and alpha:
-    const FEATURE_IRREGULAR: u32 = 1;
+    /// Tets that are traced in world space:
+    const FEATURE_WORLD_TETS: u32 = 1;
     /// Anything beyond opaque metals and plastics under suns and a sky, seen through a pinhole:
     const FEATURE_RICH: u32 = 2;
     /// More planes of film than the beauty:
     const FEATURE_PASSES: u32 = 4;
-    /// All three of those.
-    const FEATURE_ALL_SURFACES: u32 = 7;
+    /// Surfaces that are partly clear:
+    const FEATURE_ALPHA: u32 = 8;
+    /// All four of those.
+    const FEATURE_ALL_SURFACES: u32 = 15;
     /// Splats, which come only with all the others:
-    const FEATURE_SPLATS: u32 = 8;
-    /// Materials with patterns, which also come only with the first three:
-    const FEATURE_PATTERNS: u32 = 16;
+    const FEATURE_SPLATS: u32 = 16;
+    /// Materials with patterns, which also come only with the first four:
+    const FEATURE_PATTERNS: u32 = 32;
     /// Lights with UsdLux's shapes, shaping, textures or controls, and domes beside the environment. It comes only
     /// with `FEATURE_RICH`:
-    const FEATURE_LUX: u32 = 32;
-    const FEATURE_ALL: u32 = 63;
+    const FEATURE_LUX: u32 = 64;
+    const FEATURE_ALL: u32 = 127;
     /// The threads in a block of any CUDA kernel.
     const BLOCK_THREADS: u32 = 128;
     /// The pixels that the threads of a warp take together.
     const WARP_TILE_WIDTH: u32 = 8;
     const WARP_TILE_HEIGHT: u32 = 4;
-    /// The paths that each thread of the `cuda` back end owns.
-    const THREAD_PATHS: u32 = 2;
-    /// The size of one of those, and its size with `FEATURE_RICH` or `FEATURE_PASSES`.
-    const PATH_BYTES: u32 = 192;
-    const RICH_PATH_BYTES: u32 = 320;
     /// The words in an OptiX ray's payload, and those with `FEATURE_SPLATS`.
     const PAYLOAD_WORDS: u32 = 2;
     const SPLAT_PAYLOAD_WORDS: u32 = 4;

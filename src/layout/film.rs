@@ -40,10 +40,6 @@ kernel_layout! {
     /// Samples to add to the film's running sums.
     struct SampleJob {
         film: Ptr<f32>,
-        /// For the `cuda` back end: the count of the pixels that have been handed out.
-        next_pixel: Ptr<u32>,
-        /// For the `cuda` back end: the address of room for every thread's paths.
-        paths: u64,
         /// The film's size, and its corner in the picture, as two's complement.
         width: u32,
         height: u32,

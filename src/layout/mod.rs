@@ -61,6 +61,7 @@ include!("geometry.rs");
 include!("ray.rs");
 include!("scene.rs");
 include!("film.rs");
+include!("wavefront.rs");
 include!("validate.rs");
 include!("device.rs");
 include!("training.rs");

@@ -46,7 +46,7 @@ impl Worker {
 
     /// The same, while another thread loads the kernels that will sample the scene.
     pub(super) fn for_frames(device: &Device, tables: DeviceScene) -> Result<Self> {
-        if device.kind() != DeviceKind::Cuda {
+        if device.kind() == DeviceKind::Cpu {
             return Self::new(device, tables);
         }
         let preload = || {

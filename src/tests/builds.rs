@@ -7,7 +7,7 @@ use super::seams::{assert_sound, validate};
 use super::splats::cloud;
 use crate::asset::{Alpha, Image, Map, Material, Texture};
 use crate::device::{Device, builds};
-use crate::layout::{FEATURE_ALL_SURFACES, FEATURE_IRREGULAR, FEATURE_PASSES, FEATURE_RICH};
+use crate::layout::{FEATURE_PASSES, FEATURE_RICH, FEATURE_WORLD_TETS};
 use crate::scene::{Mode, Pass, PassSet, Scene};
 use crate::train::{Optimiser, TrainingOptions, TrainingSet};
 use std::process::{Command, Output};
@@ -18,7 +18,8 @@ const UNDER_SANITIZERS: &str = "TETRACE_TEST_UNDER_SANITIZERS";
 #[test]
 #[ignore = "compiles the kernels again for each set of features"]
 fn every_variant_gives_the_pixels_of_the_whole_kernels() {
-    for features in 0..=FEATURE_ALL_SURFACES {
+    // The tests of cutouts and of alpha run on the variants that have alpha.
+    for features in 0..=FEATURE_WORLD_TETS | FEATURE_RICH | FEATURE_PASSES {
         let has = |feature: u32| features & feature != 0;
         let lamp = "{ type = 'sphere', position = [0, 3, 3], radius = 0.5, intensity = 30 }";
         let text = format!(
@@ -31,7 +32,7 @@ fn every_variant_gives_the_pixels_of_the_whole_kernels() {
             if has(FEATURE_RICH) { lamp } else { "" },
         );
         let shot = shot(&text, &[("ball", ball(500, matte(0.7)))]);
-        let mode = if has(FEATURE_IRREGULAR) { Mode::Strict } else { Mode::Fast };
+        let mode = if has(FEATURE_WORLD_TETS) { Mode::Strict } else { Mode::Fast };
         assert!(
             render(&builds::specialised(), &shot, mode) == render(&Device::cpu(), &shot, mode),
             "{features}"
@@ -72,6 +73,23 @@ fn crowded_shot() -> Scene {
     let mut shot = shot(text, &[("veil", veil), ("morphing", pimple()), ("keyed", baked(&legs()))]);
     shot.settings.aovs = PassSet::of(&Pass::ALL);
     shot
+}
+
+#[test]
+#[ignore = "compiles the kernels again"]
+fn a_wavefront_gives_the_pixels_of_the_path_loop() {
+    // Its slots are more than the pixels of the first size, and fewer than those of the second.
+    for (size, samples) in [([13, 7], 40), ([41, 22], 8)] {
+        for mut shot in [grove(0.0), crowded_shot()] {
+            shot.settings.size = size.try_into().unwrap();
+            shot.settings.samples = samples;
+            for mode in ALL_MODES {
+                let is_same =
+                    render(&builds::wavefront(), &shot, mode) == render(&Device::cpu(), &shot, mode);
+                assert!(is_same, "{size:?} in {mode:?}");
+            }
+        }
+    }
 }
 
 /// Runs one test of this file again, in a process that has AddressSanitizer's library.

@@ -4,7 +4,7 @@ use super::fixtures::{ALL_MODES, Loaded, card, compile, matte, mean, png, ray_qu
 use crate::asset::{Alpha, Asset, Image, Map, Material, Texture, Wrap};
 use crate::compile::Traversal;
 use crate::device::Device;
-use crate::layout::{NONE, SEED_BY_HALF};
+use crate::layout::{CELL_CLEAR, CELL_MIXED, CELL_OPAQUE, NONE, SEED_BY_HALF};
 use crate::random::Random;
 use crate::renderer::Renderer;
 use crate::scene::{EditLog, Mode, Scene, Size};
@@ -143,4 +143,26 @@ fn what_is_clear_is_dropped_and_noise_adds_nothing() {
     assert!(items == 1 && bounds.low.x > 0.78 && bounds.high.y < 0.22, "{items} in {bounds:?}");
     assert_eq!(trimmed(|_| 255).0, 2);
     assert_eq!(trimmed(noise).0, 2);
+}
+
+#[test]
+fn micromaps_leave_only_the_outline_unknown_and_are_bounded_for_noise() {
+    let micromaps = |alphas: Alphas| {
+        let clamped = Texture { wrap: [Wrap::Clamp; 2], ..Texture::default() };
+        let shot = leaf_shot(alphas, clamped, Alpha::Mask { cutoff: 0.5 }, false);
+        let tables = compile(&shot, Mode::Fast).device_scene(Traversal::Optix).unwrap();
+        tables.shapes[0].instanced.as_ref().unwrap().micromaps.clone()
+    };
+
+    // The left third of the card is opaque, and its outline crosses one or two of 32 columns.
+    let third = micromaps(|texel| if texel.x < 100 { 255 } else { 0 });
+    let kinds =
+        Vec::from_iter(third.bytes.iter().flat_map(|byte| [0, 2, 4, 6].map(|shift| byte >> shift & 3)));
+    let share = |kind: u32| kinds.iter().filter(|&&found| u32::from(found) == kind).count() as f32 / 2048.0;
+    assert!(share(CELL_MIXED) > 0.0 && share(CELL_MIXED) <= 2.0 / 32.0);
+    assert!((1.0 / 3.0 - share(CELL_MIXED)..1.0 / 3.0).contains(&share(CELL_OPAQUE)));
+    assert!((2.0 / 3.0 - share(CELL_MIXED)..2.0 / 3.0).contains(&share(CELL_CLEAR)));
+
+    assert_eq!(*micromaps(|_| 255).indices, [-2, -2]);
+    assert!(micromaps(noise).bytes.len() <= 2 * 256);
 }

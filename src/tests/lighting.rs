@@ -49,6 +49,16 @@ fn a_glowing_room_sums_its_bounces(device: &Device) {
     assert_near(mean(&render(device, &shot, Mode::Fast)).x, 1.75, 0.01);
 }
 
+/// The second bounce and its shadow rays are faint enough here to play Russian roulette. They add a tenth of the light.
+fn roulette_loses_no_light_in_a_dark_room(device: &Device) {
+    let text = "
+        render = { size = [16, 16], spp = 256, bounces = 2 }
+        camera = { position = [0, 0, 0.2], look_at = [0, 0, 0] }
+        place = [{ asset = 'room' }]";
+    let shot = shot(text, &[("room", ball(5_000, Material { emission: Vec3::ONE, ..matte(0.35) }))]);
+    assert_near(mean(&render(device, &shot, Mode::Fast)).x, 1.0 + 0.35 + 0.35 * 0.35, 0.003);
+}
+
 fn lamps_light_a_floor_as_the_formulas_say(device: &Device) {
     let inner = 10_f32.to_radians().cos();
     let outer = 60_f32.to_radians().cos();
@@ -124,6 +134,7 @@ fn a_transparent_sky_leaves_zeros_and_still_lights(device: &Device) {
 
 on_each_device!(
     a_white_furnace_stays_white,
+    roulette_loses_no_light_in_a_dark_room,
     a_glowing_room_sums_its_bounces,
     lamps_light_a_floor_as_the_formulas_say,
     a_sky_image_lights_a_floor_by_its_cosine_weighted_sum,

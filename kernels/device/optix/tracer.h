@@ -126,13 +126,12 @@ extern "C" __global__ void __anyhit__alpha() {
 // Intersects a world-space tet, by traversing its μBVH as the other back ends do.
 extern "C" __global__ void __intersection__tet() {
     const KernelScene& scene = launch.scene;
-    TraceState trace = TraceState::start(
-        {optix::world_ray(), optix::payload(PAYLOAD_OPTIONS), optix::payload(PAYLOAD_SEED)});
+    RayQuery query = {optix::world_ray(), optix::payload(PAYLOAD_OPTIONS), optix::payload(PAYLOAD_SEED)};
 
     // The tet is either an instance of one box, or a primitive of the instance numbered zero.
     const Hit on_tet = hit_on_instance(optix::instance_id() + optix::primitive(), 0.0f, {}, 0);
     const PosedTet posed = posed_tet(scene, on_tet.copy, on_tet.tet);
-    if (is_hidden_from(posed.copy.flags, trace.options)) {
+    if (is_hidden_from(posed.copy.flags, query.options)) {
         return;
     }
 
@@ -141,8 +140,8 @@ extern "C" __global__ void __intersection__tet() {
     BoxRay box_ray;
     BoxRayUnits units;
     const TetCorners corners = posed.corners(scene);
-    const f32 epsilon = trace.options & TRACE_REFERENCE ? 0.0f : posed.shape.epsilon;
-    if (!mesh_ray.enter_world_tet(corners, epsilon, trace.ray, box_ray, units)) {
+    const f32 epsilon = query.options & TRACE_REFERENCE ? 0.0f : posed.shape.epsilon;
+    if (!mesh_ray.enter_world_tet(corners, epsilon, query.ray, box_ray, units)) {
         return;
     }
 
@@ -151,36 +150,40 @@ extern "C" __global__ void __intersection__tet() {
     const MicroMesh mesh = fetch(set.meshes + on_tet.tet);
     const Vec3* vertices = set.vertices + mesh.first_vertex;
     SplatBuffer* splats = payload_splats();
+    Hit nearest = no_hit();
+    int winding = 0;
     traverse_bvh(set.nodes + mesh.first_node, box_ray, [&](u32 index) {
         const Fragment fragment = fetch(set.fragments + mesh.first_fragment + index);
         const Vec3 local[3] = {fetch(vertices + fragment.corners[0]), fetch(vertices + fragment.corners[1]),
                                fetch(vertices + fragment.corners[2])};
         TriangleHit crossing;
-        if (!mesh_ray.intersect(local, trace.ray, crossing)) {
+        if (!mesh_ray.intersect(local, query.ray, crossing)) {
             return false;
         }
 
         const Hit hit = {crossing.t, crossing.barycentrics.x, crossing.barycentrics.y, on_tet.copy,
                          on_tet.tet, index | FRAGMENT_WORLD};
-        const auto find_cell = [&] { return cutout_cell(scene, posed.shape, mesh.first_cutout, hit); };
-        if (splats && splats->add_if_splat(scene, hit)) {
-            if (!(hit.t > splats->t_max())) {
-                return false;
-            }
-            trace.accept(hit);
-        } else if (!trace.report(scene, hit, crossing.clockwise, mesh.has_alpha, find_cell)) {
+        if (query.options & TRACE_WINDING) {
+            winding += crossing.clockwise ? 1 : -1;
             return false;
         }
+        const bool is_splat = splats && splats->add_if_splat(scene, hit);
+        const u32 first_cutout = mesh.has_alpha ? mesh.first_cutout : NONE;
+        if (!(is_splat ? hit.t > splats->t_max() : stops_ray(scene, query, posed.shape, first_cutout, hit))) {
+            return false;
+        }
+        nearest = hit;
+        query.ray.t_max = hit.t;
         units.shorten(box_ray, crossing.t);
-        return bool(trace.options & TRACE_ANY);
+        return bool(query.options & TRACE_ANY);
     });
 
-    // Tell OptiX. For a ray that counts crossings, `trace.seed` holds the count from before this tet.
-    if (trace.winding != 0) {
-        optix::set_payload(PAYLOAD_WINDING, trace.seed + u32(trace.winding));
+    // Tell OptiX. For a ray that counts crossings, `query.seed` holds the count from before this tet.
+    if (winding != 0) {
+        optix::set_payload(PAYLOAD_WINDING, query.seed + u32(winding));
     }
-    const Hit& hit = trace.hit;
-    if (is_hit(hit)) {
-        optix::report_intersection(hit.t, float_as_uint(hit.u), float_as_uint(hit.v), hit.fragment);
+    if (is_hit(nearest)) {
+        optix::report_intersection(nearest.t, float_as_uint(nearest.u), float_as_uint(nearest.v),
+                                   nearest.fragment);
     }
 }

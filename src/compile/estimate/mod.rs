@@ -7,16 +7,18 @@ mod host;
 pub use host::Purpose;
 
 use super::{CompiledScene, DeviceKind, MeshLightTables, RigTables, Traversal};
-use crate::cook::Cage;
+use crate::cook::{self, Cage};
 use crate::error::{Error, Result};
 use crate::layout::{
-    Affine, Bounds, BvhNode, CageLeaf, DeformingCopy, Fragment, FragmentCutout, GpuInstance, Hit, MicroMesh,
-    RayQuery, RigidCopy, Tet, TopLeaf, Triangle, WindPhases,
+    Affine, Bounds, BvhNode, CUDA_WAVEFRONT_BYTES, CageLeaf, DeformingCopy, Fragment, FragmentCutout,
+    GpuInstance, Hit, MicroMesh, OPTIX_WAVEFRONT_BYTES, RayQuery, RigidCopy, Tet, TopLeaf, Triangle,
+    WindPhases,
 };
 use crate::prepare::Shape;
 use crate::scene::{Mode, Pass, PassFilter};
 use glam::Vec3;
 use indicatif::DecimalBytes;
+use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use std::fmt;
 
@@ -35,8 +37,12 @@ const EXACT_GAS_PER_TRIANGLE: f64 = 105.0;
 /// The bytes of the structures that are rebuilt, with their scratch.
 const IAS_PER_INSTANCE: f64 = 256.0;
 const GAS_PER_BOX: f64 = 130.0;
-/// The paths that the `cuda` back end has under way on an H100. Smaller cards have fewer.
-const PATHS_BYTES: usize = 30_000_000;
+/// The bytes of a fragment's opacity micromap and its index, in foliage.
+const MICROMAP_PER_FRAGMENT: f64 = 64.0;
+/// The multiprocessors of an H100. A card with fewer has fewer paths under way.
+const MULTIPROCESSORS: usize = 132;
+/// About the bytes of one path, with its rays and its places in the queues.
+const BYTES_PER_PATH: usize = 400;
 /// How many of the heaviest assets a message names.
 const NAMED_ASSETS: usize = 3;
 
@@ -83,6 +89,22 @@ fn micro_meshes(cage: &Cage, traversal: Traversal) -> f64 {
         + cage.fragments() as f64 * (bytes::<Fragment>() + bvh_per_triangle(traversal))
 }
 
+/// The share of a cage's fragments that is left once its tets refer to unclipped triangles.
+fn unclipped_share(cage: &Cage) -> f64 {
+    let triangles = |tet: &cook::MicroMesh| tet.fragments.chunk_by(|a, b| a.source == b.source).count();
+    cage.meshes.par_iter().map(triangles).sum::<usize>() as f64 / cage.fragments().max(1) as f64
+}
+
+/// The paths that a device has under way in a film of this many pixels.
+fn paths(device: DeviceKind, pixels: usize) -> usize {
+    let per_multiprocessor = match device {
+        DeviceKind::Cpu => return 0,
+        DeviceKind::Cuda => CUDA_WAVEFRONT_BYTES,
+        DeviceKind::Optix => OPTIX_WAVEFRONT_BYTES,
+    };
+    (MULTIPROCESSORS * per_multiprocessor as usize).min(pixels * BYTES_PER_PATH) + pixels * size_of::<u32>()
+}
+
 fn mesh_light(tables: &MeshLightTables) -> f64 {
     let MeshLightTables { nodes, leaves, starts, fragments, .. } = tables;
     (size_of_val(&**nodes) + size_of_val(&**leaves) + size_of_val(&**starts) + size_of_val(&**fragments))
@@ -109,8 +131,13 @@ impl CompiledScene {
     }
 
     /// What alpha maps add to one set of a shape's fragments, of which there are this many.
-    fn cutout_bytes(&self, shape: &Shape, fragments: usize) -> f64 {
-        if self.mesh_alpha(shape).has_cutouts { fragments as f64 * bytes::<FragmentCutout>() } else { 0.0 }
+    fn cutout_bytes(&self, shape: &Shape, fragments: usize, traversal: Traversal) -> f64 {
+        let micromap = if traversal == Traversal::Optix { MICROMAP_PER_FRAGMENT } else { 0.0 };
+        if self.mesh_alpha(shape).has_cutouts {
+            fragments as f64 * (bytes::<FragmentCutout>() + micromap)
+        } else {
+            0.0
+        }
     }
 
     /// The rest of what all copies of a shape share.
@@ -119,18 +146,19 @@ impl CompiledScene {
             let static_bvh = if shape.mode.is_none() { bvh_per_triangle(traversal) } else { 0.0 };
             let triangles = shape.mesh(&self.scene).triangles.len();
             return triangles as f64 * (bytes::<Fragment>() + static_bvh)
-                + self.cutout_bytes(shape, triangles);
+                + self.cutout_bytes(shape, triangles, traversal);
         };
         let mut sum = cage.tets.len() as f64 * bytes::<(Tet, CageLeaf)>()
             + cage.vertices.len() as f64 * bytes::<Vec3>()
             + cage.binding.bytes() as f64;
         if shape.mode == Some(Mode::Fast) {
-            sum += micro_meshes(cage, traversal) * (1.0 + OVERLAP_GROWTH * shape.epsilon);
-            sum += self.cutout_bytes(shape, cage.fragments());
+            let clipped = micro_meshes(cage, traversal) * (1.0 + OVERLAP_GROWTH * shape.epsilon)
+                + self.cutout_bytes(shape, cage.fragments(), traversal);
+            sum += clipped * if traversal == Traversal::Software { unclipped_share(cage) } else { 1.0 };
         }
         if self.expects_world_tets(shape) {
             sum += micro_meshes(cage, Traversal::Software);
-            sum += self.cutout_bytes(shape, cage.fragments());
+            sum += self.cutout_bytes(shape, cage.fragments(), Traversal::Software);
         }
         if self.scene.models[shape.model].asset.is_simulated() {
             sum += cage.binding.keys.len() as f64 * bytes::<Affine>();
@@ -210,7 +238,7 @@ impl CompiledScene {
         // Validation takes no samples.
         let film =
             if self.with_reference { 0 } else { self.film_layout().bytes() + self.centre_pass_bytes() };
-        let paths = if device == DeviceKind::Cuda && film > 0 { PATHS_BYTES } else { 0 };
+        let paths = if film > 0 { paths(device, self.film_layout().pixels) } else { 0 };
         let environment = self.sky_texels() * size_of::<(Vec3, f32)>();
         let lights = size_of_val(&*self.light_tree.nodes) + size_of_val(&*self.light_tables.values);
         let images_and_paths = paths + film + environment + self.materials.texel_bytes() + lights;

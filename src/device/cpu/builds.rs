@@ -64,6 +64,19 @@ pub fn specialised() -> Device {
     })
 }
 
+/// The CPU with the wavefront of a GPU in place of its own path loop.
+pub fn wavefront() -> Device {
+    static SAMPLE: LazyLock<SampleTile> = LazyLock::new(|| {
+        // SAFETY: this is the function's type.
+        *unsafe { load("wavefront.cpp", &["-O1"]).get("tetrace_sample_tile") }.unwrap()
+    });
+    device("wavefront", |_| {
+        let mut kernels = *Kernels::best().0;
+        kernels.sample_tile = *SAMPLE;
+        kernels
+    })
+}
+
 /// AddressSanitizer's run-time library, which a process must have in `LD_PRELOAD` to use `sanitized`.
 pub fn sanitizer_runtime() -> PathBuf {
     let found = compiler().arg("-print-file-name=libasan.so").output().unwrap();

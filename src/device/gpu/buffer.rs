@@ -38,9 +38,8 @@ impl Buffer for GpuBuffer {
             other => check("allocate memory", other)?,
         };
         gpu.ledger.add(bytes);
-        let buffer = Self { address, bytes, gpu: gpu.clone() };
-        // SAFETY: the range is the new allocation.
-        check("clear memory", unsafe { cuda::memset_d8_sync(address, 0, bytes) })?;
+        let mut buffer = Self { address, bytes, gpu: gpu.clone() };
+        buffer.clear()?;
         Ok(buffer)
     }
 
@@ -88,6 +87,37 @@ impl Buffer for GpuBuffer {
         let buffer = Self::holding(gpu, table.bytes())?;
         let address = buffer.address;
         Ok((buffer, address))
+    }
+}
+
+impl GpuBuffer {
+    /// Makes it at least this long. If it has to grow, it is zeroed.
+    pub fn reserve(&mut self, bytes: usize) -> Result<()> {
+        if self.bytes < bytes {
+            // The old memory is freed first.
+            *self = Self::zeroed(&self.gpu, 0)?;
+            *self = Self::zeroed(&self.gpu, bytes)?;
+        }
+        Ok(())
+    }
+
+    /// Its first value, once all that is queued on a stream is done. Other streams go on meanwhile.
+    pub fn read_first<T: Pod>(&self, stream: &Stream) -> Result<T> {
+        assert!(size_of::<T>() <= self.bytes);
+        let mut value = [T::zeroed()];
+        self.gpu.bind()?;
+        // SAFETY: the allocation is this long, any bytes are a valid `T`, and the copy ends before `value` is used.
+        check("download", unsafe {
+            cuda::memcpy_dtoh_async(&mut value, self.address, stream.handle())
+                .and(cuda::stream::synchronize(stream.handle()))
+        })?;
+        Ok(value[0])
+    }
+
+    pub fn clear(&mut self) -> Result<()> {
+        self.gpu.bind()?;
+        // SAFETY: the range is the allocation.
+        check("clear memory", unsafe { cuda::memset_d8_sync(self.address, 0, self.bytes) })
     }
 }
 

@@ -1,7 +1,7 @@
 //! Compiled CUDA kernels. A card loads each variant's module once, when it is first asked for.
 
 use super::ptx::Entry;
-use super::{Gpu, check};
+use super::{Gpu, Stream, check};
 use crate::error::{Error, Result};
 use crate::layout::BLOCK_THREADS;
 use bytemuck::Pod;
@@ -57,7 +57,22 @@ impl Kernel {
     ///
     /// # Safety
     /// The kernel must take exactly these two values, and their addresses must be valid for it.
-    pub unsafe fn launch<A: Pod, B: Pod>(&self, threads: u64, mut first: A, mut second: B) -> Result<()> {
+    pub unsafe fn launch<A: Pod, B: Pod>(&self, threads: u64, first: A, second: B) -> Result<()> {
+        // SAFETY: the caller vouches for the arguments.
+        unsafe { self.launch_on(None, threads, first, second) }
+    }
+
+    /// The same on a stream, or else on the default one.
+    ///
+    /// # Safety
+    /// As for `launch`.
+    pub unsafe fn launch_on<A: Pod, B: Pod>(
+        &self,
+        stream: Option<&Stream>,
+        threads: u64,
+        mut first: A,
+        mut second: B,
+    ) -> Result<()> {
         if threads == 0 {
             return Ok(());
         }
@@ -67,8 +82,16 @@ impl Kernel {
         let block = (BLOCK_THREADS, 1, 1);
         let mut arguments = [(&raw mut first).cast(), (&raw mut second).cast()];
         // SAFETY: the function is live, and the caller vouches for the arguments.
-        let launched =
-            unsafe { cuda::launch_kernel(function, grid, block, 0, cuda::stream::null(), &mut arguments) };
+        let launched = unsafe {
+            cuda::launch_kernel(
+                function,
+                grid,
+                block,
+                0,
+                stream.map_or(cuda::stream::null(), Stream::handle),
+                &mut arguments,
+            )
+        };
         check("launch a kernel", launched)
     }
 }

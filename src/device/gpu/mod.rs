@@ -154,7 +154,7 @@ pub struct Gpu {
     pub cuda_version: i32,
     pub ledger: Ledger,
     capability: (i32, i32),
-    multiprocessors: u64,
+    pub multiprocessors: u64,
     /// Where its compiled kernels are kept.
     cache: Cache,
     /// The `CUmodule` of each variant that has been loaded.

@@ -5,8 +5,8 @@ use super::nvrtc::{Nvrtc, SOURCES};
 use crate::cache::{self, Cache, Key};
 use crate::error::{Error, Result};
 use crate::layout::{
-    FEATURE_ALL, FEATURE_ALL_SURFACES, FEATURE_IRREGULAR, FEATURE_LUX, FEATURE_PATTERNS, FEATURE_RICH,
-    FEATURE_SPLATS,
+    FEATURE_ALL, FEATURE_ALL_SURFACES, FEATURE_ALPHA, FEATURE_LUX, FEATURE_PASSES, FEATURE_PATTERNS,
+    FEATURE_RICH, FEATURE_SPLATS, FEATURE_WORLD_TETS,
 };
 use rayon::prelude::*;
 use std::collections::BTreeSet;
@@ -23,11 +23,13 @@ pub enum Entry {
     Update,
     Instances,
     Train,
-    CudaRender,
+    Shade,
+    CudaWalk,
+    OptixWalk,
     CudaRenderSplats,
     CudaRays,
     CudaSeams,
-    OptixRender,
+    OptixRenderSplats,
     OptixRays,
     OptixSeams,
 }
@@ -40,15 +42,17 @@ pub struct Variant {
 }
 
 impl Entry {
-    const ALL: [Self; 10] = [
+    const ALL: [Self; 12] = [
         Self::Update,
         Self::Instances,
         Self::Train,
-        Self::CudaRender,
+        Self::Shade,
+        Self::CudaWalk,
+        Self::OptixWalk,
         Self::CudaRenderSplats,
         Self::CudaRays,
         Self::CudaSeams,
-        Self::OptixRender,
+        Self::OptixRenderSplats,
         Self::OptixRays,
         Self::OptixSeams,
     ];
@@ -58,40 +62,37 @@ impl Entry {
             Self::Update => "device/cuda/update.cu",
             Self::Instances => "device/cuda/instances.cu",
             Self::Train => "device/cuda/train.cu",
-            Self::CudaRender => "device/cuda/render.cu",
+            Self::Shade => "device/cuda/shade.cu",
+            Self::CudaWalk => "device/cuda/walk.cu",
+            Self::OptixWalk => "device/optix/walk.cu",
             Self::CudaRenderSplats => "device/cuda/render_splats.cu",
             Self::CudaRays => "device/cuda/rays.cu",
             Self::CudaSeams => "device/cuda/seams.cu",
-            Self::OptixRender => "device/optix/render.cu",
+            Self::OptixRenderSplats => "device/optix/render_splats.cu",
             Self::OptixRays => "device/optix/rays.cu",
             Self::OptixSeams => "device/optix/seams.cu",
         }
     }
 
     /// The variant that serves a scene with these features. Only the kernels that render are specialised.
+    ///
+    /// Shading has a ladder of variants, each with the features of the one before, so a new feature adds one at most.
     pub fn variant(self, features: u32) -> Variant {
-        // The rarer features share variants, so that there are few to compile.
         let has = |feature: u32| features & feature != 0;
-        let whole = if has(FEATURE_PATTERNS | FEATURE_LUX) {
-            FEATURE_ALL & !FEATURE_SPLATS
-        } else {
-            FEATURE_ALL_SURFACES
-        };
-        let common =
-            features & FEATURE_ALL_SURFACES | if has(FEATURE_LUX) { FEATURE_LUX | FEATURE_RICH } else { 0 };
+        let all_but_splats = FEATURE_ALL & !FEATURE_SPLATS;
+        let whole = if has(FEATURE_PATTERNS | FEATURE_LUX) { all_but_splats } else { FEATURE_ALL_SURFACES };
         let features = match self {
-            Self::CudaRenderSplats => whole | FEATURE_SPLATS,
-            Self::CudaRays | Self::OptixRays | Self::OptixRender if has(FEATURE_SPLATS) => {
-                whole | FEATURE_SPLATS
+            Self::CudaRenderSplats | Self::OptixRenderSplats => whole | FEATURE_SPLATS,
+            Self::CudaRays | Self::OptixRays if has(FEATURE_SPLATS) => whole | FEATURE_SPLATS,
+            // A pattern may decide an alpha.
+            Self::CudaRays | Self::OptixRays | Self::CudaWalk | Self::OptixWalk if has(FEATURE_PATTERNS) => {
+                all_but_splats
             }
-            Self::CudaRays | Self::OptixRays | Self::OptixRender | Self::CudaRender
-                if has(FEATURE_PATTERNS) =>
-            {
-                whole
-            }
-            Self::CudaRender => common,
-            // Its programs for alpha and world-space tets cost nothing unless they run.
-            Self::OptixRender => common | FEATURE_IRREGULAR,
+            Self::CudaWalk => features & (FEATURE_WORLD_TETS | FEATURE_ALPHA) | FEATURE_RICH,
+            // Its program for world-space tets costs nothing unless it runs.
+            Self::OptixWalk => features & FEATURE_ALPHA | FEATURE_WORLD_TETS | FEATURE_RICH,
+            Self::Shade if has(FEATURE_PASSES | FEATURE_PATTERNS | FEATURE_LUX) => whole,
+            Self::Shade => features & FEATURE_RICH,
             _ => FEATURE_ALL_SURFACES,
         };
         Variant { entry: self, features }
@@ -105,6 +106,10 @@ impl Variant {
             .into_iter()
             .flat_map(|entry| (0..=FEATURE_ALL).map(move |features| entry.variant(features)))
             .collect()
+    }
+
+    pub fn features(self) -> u32 {
+        self.features
     }
 
     pub fn has_splats(self) -> bool {
@@ -176,6 +181,23 @@ mod tests {
         assert_eq!(BTreeSet::from_iter(files), BTreeSet::from(Entry::ALL.map(Entry::file)));
     }
 
+    #[test]
+    fn every_variant_has_the_features_that_its_kernels_read() {
+        let walking = FEATURE_WORLD_TETS | FEATURE_ALPHA | FEATURE_PATTERNS;
+        let shading = FEATURE_RICH | FEATURE_PASSES | FEATURE_PATTERNS | FEATURE_LUX;
+        for features in 0..=FEATURE_ALL {
+            for (entry, read) in
+                [(Entry::CudaWalk, walking), (Entry::OptixWalk, walking), (Entry::Shade, shading)]
+            {
+                assert_eq!(
+                    features & read & !entry.variant(features).features,
+                    0,
+                    "{entry:?} for {features}"
+                );
+            }
+        }
+    }
+
     /// A release's own NVRTC compiles every variant, in the command's tests.
     #[test]
     #[ignore = "needs NVRTC"]
@@ -183,15 +205,15 @@ mod tests {
         let nvrtc = Nvrtc::find(i32::MAX).unwrap();
         let whole: Vec<_> =
             Variant::all().into_iter().filter(|variant| variant.features >= FEATURE_ALL_SURFACES).collect();
-        assert!(whole.len() >= Entry::ALL.len());
+        assert!(Entry::ALL.iter().all(|&entry| whole.iter().any(|variant| variant.entry == entry)));
         // Code that a feature leaves out can draw a warning too.
-        let plainest = Entry::CudaRender.variant(0);
-        for variant in whole.into_iter().chain([plainest]) {
+        let plainest = [Entry::Shade, Entry::CudaWalk, Entry::OptixWalk].map(|entry| entry.variant(0));
+        for variant in whole.into_iter().chain(plainest) {
             let ptx = variant.compile_cleanly(&nvrtc).unwrap_or_else(|fault| panic!("{fault}"));
             assert!(ptx.contains(".entry"), "{variant:?} has no entry point");
             if variant.features & FEATURE_PATTERNS == 0 {
                 assert!(!ptx.contains("evaluate_pattern"), "{variant:?} pays for patterns");
-            } else if variant.entry == Entry::CudaRender {
+            } else if variant.entry == Entry::Shade {
                 assert!(ptx.contains("evaluate_pattern"), "{variant:?} has no patterns");
             }
         }

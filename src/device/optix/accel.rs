@@ -2,6 +2,7 @@
 
 use super::OptixContext;
 use super::api::{self, BuildInput, BuildOptions, BuildSizes, Geometry};
+use super::micromaps::MicromapUse;
 use crate::device::buffer::Buffer;
 use crate::device::gpu::{GpuBuffer, Stream};
 use crate::error::Result;
@@ -18,11 +19,25 @@ pub enum Operation {
 }
 
 /// What to build from, by device addresses.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub enum Source {
-    Triangles { vertices: u64, vertex_count: u32, fragments: u64, count: u32, refits: bool },
-    Boxes { boxes: u64, count: u32 },
-    Instances { instances: u64, count: u32, refits: bool },
+    Triangles {
+        vertices: u64,
+        vertex_count: u32,
+        fragments: u64,
+        count: u32,
+        refits: bool,
+        micromaps: Option<MicromapUse>,
+    },
+    Boxes {
+        boxes: u64,
+        count: u32,
+    },
+    Instances {
+        instances: u64,
+        count: u32,
+        refits: bool,
+    },
 }
 
 impl Source {
@@ -30,7 +45,7 @@ impl Source {
     fn input(&self) -> BuildInput {
         let mut geometry = Geometry { zeros: [0; 1024] };
         let kind = match *self {
-            Self::Triangles { ref vertices, vertex_count, fragments, count, .. } => {
+            Self::Triangles { ref vertices, vertex_count, fragments, count, ref micromaps, .. } => {
                 geometry.triangles = api::Triangles {
                     vertices,
                     vertex_count,
@@ -44,6 +59,9 @@ impl Source {
                     flags: &0,
                     record_count: 1,
                 };
+                if let Some(micromaps) = micromaps {
+                    geometry.mapped.micromaps = micromaps.input();
+                }
                 api::INPUT_TRIANGLES
             }
             Self::Boxes { ref boxes, count } => {

@@ -72,7 +72,10 @@ pub struct Functions {
     ) -> Status,
     _26: [usize; 3],
     pub accel_compact: unsafe extern "C" fn(Object, Stream, u64, u64, usize, &mut u64) -> Status,
-    _30: [usize; 8],
+    _30: [usize; 2],
+    pub micromap_sizes: unsafe extern "C" fn(Object, &MicromapInput, &mut MicromapSizes) -> Status,
+    pub micromap_build: unsafe extern "C" fn(Object, Stream, &MicromapInput, &MicromapBuffers) -> Status,
+    _34: [usize; 4],
     pub pack_record: unsafe extern "C" fn(Object, &mut Record) -> Status,
     pub launch: unsafe extern "C" fn(Object, Stream, u64, usize, &BindingTable, u32, u32, u32) -> Status,
     pub denoiser_create: unsafe extern "C" fn(Object, i32, &DenoiserOptions, &mut Object) -> Status,
@@ -272,6 +275,69 @@ pub const VERTEX_FLOAT3: u32 = 0x2121;
 pub const INDEX_U32X3: u32 = 0x2103;
 pub const GEOMETRY_NO_DUPLICATES: u32 = 2;
 
+pub const MICROMAPS_PREFER_FAST_TRACE: u32 = 1;
+pub const MICROMAPS_INDEXED: u32 = 2;
+
+/// How many opacity micromaps have one level and format.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct MicromapCount {
+    pub count: u32,
+    pub level: u32,
+    pub format: u32,
+}
+
+/// The input of an array of micromaps.
+#[repr(C)]
+pub struct MicromapInput {
+    pub flags: u32,
+    pub bytes: u64,
+    pub places: u64,
+    pub place_stride: u32,
+    pub count_entries: u32,
+    pub counts: *const MicromapCount,
+}
+
+/// The bytes that building such an array needs.
+#[repr(C)]
+#[derive(Default)]
+pub struct MicromapSizes {
+    pub output: usize,
+    pub scratch: usize,
+}
+
+/// The memory that it is built in.
+#[repr(C)]
+pub struct MicromapBuffers {
+    pub output: u64,
+    pub output_bytes: usize,
+    pub scratch: u64,
+    pub scratch_bytes: usize,
+}
+
+/// Which micromaps of an array a GAS's triangles have.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct TriangleMicromaps {
+    pub indexing: u32,
+    pub array: u64,
+    pub indices: u64,
+    pub index_bytes: u32,
+    pub index_stride: u32,
+    pub index_offset: u32,
+    pub count_entries: u32,
+    pub counts: *const MicromapCount,
+}
+
+/// The input of a GAS over triangles that have micromaps.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct MappedTriangles {
+    pub triangles: Triangles,
+    pub zeros: [u64; 3],
+    pub micromaps: TriangleMicromaps,
+}
+
 /// The input of a GAS over triangles.
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -315,6 +381,7 @@ pub struct Instances {
 #[repr(C)]
 pub union Geometry {
     pub triangles: Triangles,
+    pub mapped: MappedTriangles,
     pub boxes: Boxes,
     pub instances: Instances,
     pub zeros: [u8; 1024],
@@ -340,5 +407,7 @@ const _: () = {
     assert!(size_of::<BuildInput>() == 1032 && offset_of!(BuildInput, geometry) == 8);
     assert!(offset_of!(Triangles, indices) == 24 && offset_of!(Triangles, flags) == 56);
     assert!(offset_of!(Triangles, record_count) == 64 && offset_of!(Boxes, flags) == 16);
+    assert!(offset_of!(Functions, micromap_sizes) == 32 * 8 && size_of::<MicromapInput>() == 40);
+    assert!(offset_of!(MappedTriangles, micromaps) == 96 && size_of::<TriangleMicromaps>() == 48);
     assert!(size_of::<crate::layout::GpuInstance>() == 80);
 };

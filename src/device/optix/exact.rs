@@ -77,6 +77,7 @@ impl ExactCopies {
                 fragments: shape.instanced.fragments.0,
                 count: tables.shapes[index].mesh.triangles.len() as u32,
                 refits: true,
+                micromaps: None,
             };
             let at_rest = over(shape.positions);
             let sizes = at_rest.sizes(context)?;

@@ -1,6 +1,7 @@
 //! Builds a static, compacted GAS for each μMesh of a shape.
 
 use super::accel::{self, Operation, Region, Source, Target};
+use super::micromaps::MicromapArray;
 use super::{OptixContext, api};
 use crate::compile::{MicroMeshTables, Table};
 use crate::device::buffer::Buffer;
@@ -16,11 +17,17 @@ pub struct MicroGases {
     /// Each one's handle.
     pub handles: GpuBuffer,
     _memory: Vec<GpuBuffer>,
+    _micromaps: Option<MicromapArray>,
     /// Holding the table that they were built from keeps its identity from passing to another.
     _fragments: Table<Fragment>,
 }
 
-fn source(tables: &MicroMeshTables, set: &MicroMeshSet, index: usize) -> Source {
+fn source(
+    tables: &MicroMeshTables,
+    set: &MicroMeshSet,
+    micromaps: Option<&MicromapArray>,
+    index: usize,
+) -> Source {
     let vertices = tables.vertex_range(index);
     let fragments = tables.fragment_range(index);
     Source::Triangles {
@@ -29,6 +36,7 @@ fn source(tables: &MicroMeshTables, set: &MicroMeshSet, index: usize) -> Source 
         fragments: set.fragments.at(fragments.start as u64).0,
         count: fragments.len() as u32,
         refits: false,
+        micromaps: micromaps.and_then(|array| array.use_of(tables.cutout_range(index))),
     }
 }
 
@@ -60,7 +68,9 @@ impl MicroGases {
         set: &MicroMeshSet,
     ) -> Result<Self> {
         let gpu = &context.gpu;
-        let sources: Vec<Source> = (0..tables.meshes.len()).map(|index| source(tables, set, index)).collect();
+        let micromaps = MicromapArray::build(context, &tables.micromaps)?;
+        let sources: Vec<Source> =
+            (0..tables.meshes.len()).map(|index| source(tables, set, micromaps.as_ref(), index)).collect();
         let sizes = sources.iter().map(|source| source.sizes(context)).collect::<Result<Vec<_>>>()?;
         let outputs = || sizes.iter().map(|size| size.output);
         let staging_bytes = outputs().sum::<usize>().min(BATCH_BYTES).max(outputs().max().unwrap_or(0));
@@ -97,6 +107,7 @@ impl MicroGases {
         Ok(Self {
             handles: GpuBuffer::holding(gpu, &handles)?,
             _memory: memory,
+            _micromaps: micromaps,
             _fragments: tables.fragments.clone(),
         })
     }

@@ -6,6 +6,7 @@ mod context;
 mod denoiser;
 mod exact;
 mod micro_gas;
+mod micromaps;
 mod pipeline;
 mod structures;
 
@@ -16,14 +17,21 @@ pub use structures::OptixStructures;
 use super::buffer::Ledger;
 use super::cuda::Cuda;
 use super::gpu::ptx::{Entry, Variant};
-use super::gpu::{Gpu, GpuBuffer, Kernel};
+use super::gpu::{Gpu, GpuBuffer, Kernel, Stream};
 use super::loaded::Processor;
+use super::wavefront::{Stages, Wavefront};
 use crate::error::Result;
-use crate::layout::{FEATURE_ALL_SURFACES, KernelScene, RayJob, SampleJob, SeamJob, UpdateJob};
+use crate::layout::{
+    FEATURE_ALL_SURFACES, FEATURE_SPLATS, KernelScene, OPTIX_WAVEFRONT_BYTES, RayJob, SLOT_RAYS, SampleJob,
+    SeamJob, UpdateJob, WavefrontJob,
+};
 use bytemuck::Pod;
 use pipeline::Pipeline;
 use std::collections::{HashMap, hash_map};
 use std::sync::Arc;
+
+/// The lanes of the wavefront.
+const LANES: u32 = 2;
 
 /// A card that traces through OptiX's pipelines, and moves vertices with plain CUDA.
 pub struct OptixProcessor {
@@ -32,8 +40,9 @@ pub struct OptixProcessor {
     /// The kernels that write the instances of tets, and those of whole copies.
     describe_tets: Kernel,
     describe_whole_copies: Kernel,
-    /// Each is compiled when it is first used.
-    pipelines: HashMap<Variant, Pipeline>,
+    /// Each is compiled when it is first used. Launches of one pipeline take turns, so each lane has its own.
+    pipelines: HashMap<(Variant, u32), Pipeline>,
+    wavefront: Wavefront,
 }
 
 impl OptixProcessor {
@@ -45,12 +54,16 @@ impl OptixProcessor {
             describe_tets: describing(c"describe_tets")?,
             describe_whole_copies: describing(c"describe_whole_copies")?,
             pipelines: HashMap::new(),
+            wavefront: Wavefront::new(&context.gpu, LANES, OPTIX_WAVEFRONT_BYTES)?,
         })
     }
 
     fn pipeline<Job: Pod>(&mut self, entry: Entry, features: u32) -> Result<&mut Pipeline> {
-        let variant = entry.variant(features);
-        Ok(match self.pipelines.entry(variant) {
+        self.pipeline_of_lane::<Job>(entry.variant(features), 0)
+    }
+
+    fn pipeline_of_lane<Job: Pod>(&mut self, variant: Variant, lane: u32) -> Result<&mut Pipeline> {
+        Ok(match self.pipelines.entry((variant, lane)) {
             hash_map::Entry::Occupied(found) => found.into_mut(),
             hash_map::Entry::Vacant(place) => place.insert(Pipeline::new::<Job>(&self.context, variant)?),
         })
@@ -82,13 +95,32 @@ impl Processor for OptixProcessor {
     }
 
     fn prepare_to_sample(&mut self, features: u32) -> Result<()> {
-        self.pipeline::<SampleJob>(Entry::OptixRender, features).map(drop)
+        if features & FEATURE_SPLATS != 0 {
+            return self.pipeline::<SampleJob>(Entry::OptixRenderSplats, features).map(drop);
+        }
+        Stages::load(&self.context.gpu, features)?;
+        let walk = Entry::OptixWalk.variant(features);
+        (0..LANES).try_for_each(|lane| self.pipeline_of_lane::<WavefrontJob>(walk, lane).map(drop))
     }
 
     unsafe fn sample(&mut self, scene: &KernelScene, job: SampleJob, features: u32) -> Result<()> {
-        let pipeline = self.pipeline::<SampleJob>(Entry::OptixRender, features)?;
-        // SAFETY: this is the entry's job, the caller vouches for it, and the grid is its film.
-        unsafe { pipeline.launch(scene, job, job.width, job.height) }
+        if features & FEATURE_SPLATS != 0 {
+            let pipeline = self.pipeline::<SampleJob>(Entry::OptixRenderSplats, features)?;
+            // SAFETY: this is the entry's job, the caller vouches for it, and the grid is its film.
+            return unsafe { pipeline.launch(scene, job, job.width, job.height) };
+        }
+        let stages = Stages::load(&self.context.gpu, features)?;
+        let jobs = self.wavefront.begin(job, &stages)?;
+        let variant = Entry::OptixWalk.variant(features);
+        for &job in &jobs {
+            self.pipeline_of_lane::<WavefrontJob>(variant, job.first_tile)?.set_parameters(scene, job)?;
+        }
+        // SAFETY: each lane's pipeline has just been given its job, and a thread with no ray does nothing.
+        let walk = |stream: &Stream, job: WavefrontJob| unsafe {
+            self.pipelines[&(variant, job.first_tile)].queue(Some(stream), SLOT_RAYS * job.slot_count, 1)
+        };
+        // SAFETY: the caller vouches for the scene and the samples.
+        unsafe { self.wavefront.run(scene, &jobs, &stages, walk) }
     }
 
     unsafe fn trace(&mut self, scene: &KernelScene, job: RayJob, features: u32) -> Result<()> {

@@ -3,10 +3,12 @@
 use super::OptixContext;
 use super::api::{self, BindingTable, Functions, Object, Program, Record, Records, Status};
 use crate::device::buffer::Buffer;
-use crate::device::gpu::GpuBuffer;
 use crate::device::gpu::ptx::Variant;
+use crate::device::gpu::{GpuBuffer, Stream};
 use crate::error::Result;
-use crate::layout::{HIT_GROUP_TETS, HIT_GROUP_TRIANGLES, KernelScene, PAYLOAD_WORDS, SPLAT_PAYLOAD_WORDS};
+use crate::layout::{
+    FEATURE_ALPHA, HIT_GROUP_TETS, HIT_GROUP_TRIANGLES, KernelScene, PAYLOAD_WORDS, SPLAT_PAYLOAD_WORDS,
+};
 use bytemuck::Pod;
 use std::ffi::CStr;
 use std::ptr::{null, null_mut};
@@ -60,7 +62,7 @@ impl Pipeline {
             exception_flags: 0,
             parameters_name: c"launch".as_ptr(),
             primitive_flags: 0,
-            opacity_micromaps: 0,
+            opacity_micromaps: (variant.features() & FEATURE_ALPHA != 0).into(),
         };
 
         let module_options = api::ModuleOptions::default();
@@ -148,8 +150,22 @@ impl Pipeline {
         width: u32,
         height: u32,
     ) -> Result<()> {
+        self.set_parameters(scene, job)?;
+        // SAFETY: the caller vouches for the parameters.
+        unsafe { self.queue(None, width, height) }?;
+        self.context.gpu.wait()
+    }
+
+    pub fn set_parameters<Job: Pod>(&mut self, scene: &KernelScene, job: Job) -> Result<()> {
         self.parameters.write(0, &[*scene])?;
-        self.parameters.write(size_of::<KernelScene>(), &[job])?;
+        self.parameters.write(size_of::<KernelScene>(), &[job])
+    }
+
+    /// Queues the ray-generation program over a grid, on a stream or else on the default one.
+    ///
+    /// # Safety
+    /// The parameters that were last set must be as `launch` needs them.
+    pub unsafe fn queue(&self, stream: Option<&Stream>, width: u32, height: u32) -> Result<()> {
         let record = |place: u64| self.records.pointer::<Record>().at(place).0;
         let stride = size_of::<Record>() as u32;
         let table = BindingTable {
@@ -164,7 +180,7 @@ impl Pipeline {
         self.context.call("launch", |api| unsafe {
             (api.launch)(
                 pipeline,
-                null_mut(),
+                stream.map_or(null_mut(), Stream::handle),
                 parameters.address(),
                 parameters.bytes(),
                 &table,
@@ -172,8 +188,7 @@ impl Pipeline {
                 height,
                 1,
             )
-        })?;
-        self.context.gpu.wait()
+        })
     }
 }
 

@@ -1,0 +1,164 @@
+//! Drives a GPU's wavefront of paths, which kernels/wavefront/queues.h describes. A back end brings the stage that traces.
+
+use super::buffer::Buffer;
+use super::gpu::ptx::Entry;
+use super::gpu::{Gpu, GpuBuffer, Kernel, Stream};
+use crate::error::Result;
+use crate::layout::{
+    FEATURE_PASSES, FEATURE_RICH, KernelScene, PASSES_SLOT_BYTES, QUEUE_COUNT, QUEUE_FREE, QUEUE_SCATTERED,
+    RICH_SLOT_BYTES, SLOT_BYTES, SampleJob, WARP_TILE_HEIGHT, WARP_TILE_WIDTH, WavefrontJob, WavefrontState,
+};
+use bytemuck::Zeroable;
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+/// The turns that a lane is given before the host looks at whether it needs more.
+const TURNS_AT_ONCE: usize = 4;
+
+/// Both sides of every queue have room for each slot.
+const QUEUE_BYTES_PER_SLOT: u32 = 2 * QUEUE_COUNT * size_of::<u32>() as u32;
+
+/// The stages that work on paths, as they are compiled for one scene.
+pub struct Stages {
+    clear_slots: Kernel,
+    shade_paths: Kernel,
+    refill_slots: Kernel,
+    turn: Kernel,
+    slot_bytes: u32,
+}
+
+impl Stages {
+    pub fn load(gpu: &Arc<Gpu>, features: u32) -> Result<Self> {
+        let kernel = |name| Kernel::load(gpu, Entry::Shade, features, name);
+        let compiled = Entry::Shade.variant(features).features();
+        let bytes_with = |feature: u32, bytes: u32| if compiled & feature != 0 { bytes } else { 0 };
+        Ok(Self {
+            clear_slots: kernel(c"clear_slots")?,
+            shade_paths: kernel(c"shade_paths")?,
+            refill_slots: kernel(c"refill_slots")?,
+            turn: kernel(c"turn")?,
+            slot_bytes: SLOT_BYTES
+                + bytes_with(FEATURE_RICH, RICH_SLOT_BYTES)
+                + bytes_with(FEATURE_PASSES, PASSES_SLOT_BYTES),
+        })
+    }
+}
+
+/// The paths of some of the film's tiles, with a stream of their own. Each buffer only grows.
+struct Lane {
+    stream: Stream,
+    state: GpuBuffer,
+    slots: GpuBuffer,
+    queues: GpuBuffer,
+    next_samples: GpuBuffer,
+}
+
+impl Lane {
+    fn new(gpu: &Arc<Gpu>) -> Result<Self> {
+        let empty = || GpuBuffer::zeroed(gpu, 0);
+        Ok(Self {
+            stream: Stream::new(gpu)?,
+            state: empty()?,
+            slots: empty()?,
+            queues: empty()?,
+            next_samples: empty()?,
+        })
+    }
+
+    /// Makes room for a job, and gives that its addresses. No sample has then been started.
+    fn begin(&mut self, job: WavefrontJob) -> Result<WavefrontJob> {
+        let slot_count = job.slot_count as usize;
+        self.state.reserve(size_of::<WavefrontState>())?;
+        self.slots.reserve(slot_count * job.slot_bytes as usize)?;
+        self.queues.reserve(slot_count * QUEUE_BYTES_PER_SLOT as usize)?;
+        self.next_samples.reserve(job.tiled_pixels as usize * size_of::<u32>())?;
+
+        self.next_samples.clear()?;
+        let mut state = WavefrontState::zeroed();
+        state.filled[QUEUE_FREE as usize] = job.slot_count;
+        self.state.write(0, &[state])?;
+        Ok(WavefrontJob {
+            state: self.state.pointer(),
+            slots: self.slots.address(),
+            queues: self.queues.pointer(),
+            next_samples: self.next_samples.pointer(),
+            ..job
+        })
+    }
+}
+
+/// The paths that a card has under way. They are shared among lanes, so that one lane's kernels fill the card while
+/// the last rays of another's end.
+pub struct Wavefront {
+    lanes: Vec<Lane>,
+    /// The bytes of slots and queues that a lane may have.
+    lane_bytes: u64,
+}
+
+impl Wavefront {
+    /// It takes no memory until it is used.
+    pub fn new(gpu: &Arc<Gpu>, lanes: u32, bytes_per_multiprocessor: u32) -> Result<Self> {
+        Ok(Self {
+            lanes: (0..lanes).map(|_| Lane::new(gpu)).collect::<Result<_>>()?,
+            lane_bytes: gpu.multiprocessors * u64::from(bytes_per_multiprocessor / lanes),
+        })
+    }
+
+    /// Makes each lane's job, in which `first_tile` is that lane's number.
+    pub fn begin(&mut self, samples: SampleJob, stages: &Stages) -> Result<Vec<WavefrontJob>> {
+        let tiles = samples.width.div_ceil(WARP_TILE_WIDTH) * samples.height.div_ceil(WARP_TILE_HEIGHT);
+        let tile_step = self.lanes.len() as u32;
+        let tiled_pixels = u64::from(tiles.div_ceil(tile_step) * WARP_TILE_WIDTH * WARP_TILE_HEIGHT);
+        let most_slots = self.lane_bytes / u64::from(stages.slot_bytes + QUEUE_BYTES_PER_SLOT);
+        let job = WavefrontJob {
+            samples,
+            slot_count: tiled_pixels.min(most_slots) as u32,
+            slot_bytes: stages.slot_bytes,
+            tiled_pixels,
+            tile_step,
+            ..Zeroable::zeroed()
+        };
+        let lanes = self.lanes.iter_mut().zip(0..);
+        lanes.map(|(lane, first_tile)| lane.begin(WavefrontJob { first_tile, ..job })).collect()
+    }
+
+    /// Runs the jobs until their samples are in the film. `walk` queues the stage that traces, on a stream.
+    ///
+    /// # Safety
+    /// The jobs must be the last that `begin` gave, for these stages, and the scene and their samples must be as
+    /// `Processor::sample` needs them.
+    pub unsafe fn run(
+        &self,
+        scene: &KernelScene,
+        jobs: &[WavefrontJob],
+        stages: &Stages,
+        walk: impl Fn(&Stream, WavefrontJob) -> Result<()>,
+    ) -> Result<()> {
+        // SAFETY: each stage takes a scene and a job, which the caller vouches for.
+        let launch = |stage: &Kernel, lane: &Lane, job: WavefrontJob, threads: u32| unsafe {
+            stage.launch_on(Some(&lane.stream), threads.into(), *scene, job)
+        };
+        let queue_turns = |lane: &Lane, job: WavefrontJob| {
+            (0..TURNS_AT_ONCE).try_for_each(|_| {
+                launch(&stages.shade_paths, lane, job, job.slot_count)?;
+                launch(&stages.refill_slots, lane, job, job.slot_count)?;
+                launch(&stages.turn, lane, job, 1)?;
+                walk(&lane.stream, job)
+            })
+        };
+
+        let mut busy: VecDeque<(&Lane, WavefrontJob)> = self.lanes.iter().zip(jobs.iter().copied()).collect();
+        for &(lane, job) in &busy {
+            launch(&stages.clear_slots, lane, job, job.slot_count)?;
+            queue_turns(lane, job)?;
+        }
+        while let Some((lane, job)) = busy.pop_front() {
+            let state: WavefrontState = lane.state.read_first(&lane.stream)?;
+            if state.ends[QUEUE_SCATTERED as usize] > 0 {
+                queue_turns(lane, job)?;
+                busy.push_back((lane, job));
+            }
+        }
+        Ok(())
+    }
+}
