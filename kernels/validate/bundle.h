@@ -16,9 +16,11 @@ constexpr f32 CAMERA_SHARE = 0.125f;
 constexpr u32 NEARBY_SEAMS = 32;
 // Rounding moves the cut of a ray to a tet by at most this many of a point's margins.
 constexpr f32 CUT_MARGINS = 4.0f;
+// A mask's alpha that is this near its cutoff is on the outline, where rounding decides each hit.
+constexpr f32 OUTLINE_ALPHA = 1.0f / 1024.0f;
 
 // Whether two hits are on one layer of the surface: the same source triangle, from the same side, with the
-// same alpha.
+// same alpha, and not on a mask's outline.
 KERNEL_FN bool are_same_layer(const KernelScene& scene, const Hit& a, const Hit& b, Vec3 direction) {
     const HitFragment fragment_a(scene, a);
     const SurfacePoint point_a(scene, a, fragment_a);
@@ -31,8 +33,10 @@ KERNEL_FN bool are_same_layer(const KernelScene& scene, const Hit& a, const Hit&
     const auto alpha = [&](const SurfacePoint& point) {
         return base_color_at(scene, point, material, point.footprint()).alpha;
     };
+    const bool is_on_outline =
+        material.alpha_mode == ALPHA_MASK && abs(alpha(point_a) - material.alpha_cutoff) < OUTLINE_ALPHA;
     return fragment_a.fragment.source == fragment_b.fragment.source &&
-           cosine(point_a) * cosine(point_b) > 1e-4f && alpha(point_a) == alpha(point_b);
+           cosine(point_a) * cosine(point_b) > 1e-4f && alpha(point_a) == alpha(point_b) && !is_on_outline;
 }
 
 // The `BUNDLE_RAYS` rays that one thread traces.

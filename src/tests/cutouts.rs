@@ -1,10 +1,12 @@
 //! Sorting an alpha map into cells, and trimming BVHs to it, changes no hit.
 
 use super::fixtures::{ALL_MODES, Loaded, card, compile, matte, mean, png, ray_query, render, shot};
+use super::seams::{assert_sound, validate};
 use crate::asset::{Alpha, Asset, Image, Map, Material, Texture, Wrap};
 use crate::compile::Traversal;
 use crate::device::Device;
 use crate::layout::{CELL_CLEAR, CELL_MIXED, CELL_OPAQUE, NONE, SEED_BY_HALF};
+use crate::prepare::TraceOptions;
 use crate::random::Random;
 use crate::renderer::Renderer;
 use crate::scene::{EditLog, Mode, Scene, Size};
@@ -124,7 +126,15 @@ fn white_in_clear_texels_does_not_bleed_into_a_black_leaf(device: &Device) {
     }
 }
 
+fn rounding_on_an_outline_is_no_double_hit(device: &Device) {
+    // The alpha crosses the cutoff in every cell, and so gently that two hits often read the very same value.
+    let faint_checks = |texel: IVec2| 127 + (texel.element_sum() % 2) as u8;
+    let shot = leaf_shot(faint_checks, Texture::default(), Alpha::Mask { cutoff: 0.5 }, true);
+    assert_sound(&validate(device, &shot, TraceOptions::default(), 400_000));
+}
+
 on_each_device!(
+    rounding_on_an_outline_is_no_double_hit,
     white_in_clear_texels_does_not_bleed_into_a_black_leaf,
     rays_stop_just_where_the_filtered_alpha_says,
     a_new_cutoff_trims_the_leaves_afresh
