@@ -38,7 +38,7 @@ pub use settings::{
 pub use shot::{KeyOverride, ShotRequest, is_shot_file, schema};
 pub use wind::{AirTables, PushedGround, Pusher, SimpleWind, Wind, WindField, Winds};
 
-use crate::asset::{Extent, Moment};
+use crate::asset::{Extent, Moment, RigPose};
 use crate::import::stage::{Portion, Timeline};
 use glam::{DAffine3, DVec3};
 use rayon::prelude::*;
@@ -141,6 +141,11 @@ impl Scene {
     /// The transform of each node of a copy's rig at a moment, in the model's space.
     pub fn node_transforms(&self, copy: &ModelCopy, moment: Moment) -> Vec<DAffine3> {
         self.models[copy.model].asset.rig.node_transforms(copy.clip, self.clip_time(copy, moment))
+    }
+
+    /// The pose of a copy's rig at a moment, as its mesh and its cages take it.
+    pub fn rig_pose(&self, copy: &ModelCopy, moment: Moment) -> RigPose {
+        self.models[copy.model].asset.rig.rig_pose(copy.clip, self.clip_time(copy, moment))
     }
 
     /// The centre and radius of a sphere around a copy, over its clip and its travel in the scene's block or own frames.

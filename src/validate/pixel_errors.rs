@@ -92,7 +92,7 @@ fn true_points(
     let record = deforming_copy(copy, transform, shape.extent);
 
     // Take the triangles' corners through the mesh's own motion, and then through its branches.
-    let rig_pose = model.asset.rig.rig_pose(copy.clip, copy.clip_time(time));
+    let rig_pose = scene.rig_pose(copy, time.into());
     let deform = mesh.binding.deformer(&rig_pose);
     let vertices = Vec::from_iter(hits.iter().flat_map(|hit| mesh.triangles[hit.fragment as usize]));
     let deformed =
