@@ -19,6 +19,12 @@ pub struct Rig {
     /// The weight at which each morph target rests. The mesh is stored with all of them at zero.
     pub morphs: Vec<f32>,
     pub clips: Vec<Clip>,
+    /// No names, or one for each node, which is empty if its file gives it none. Names are never hashed.
+    #[serde(skip)]
+    pub node_names: Vec<String>,
+    /// The same for the morph targets. Those of different meshes may share a name.
+    #[serde(skip)]
+    pub morph_names: Vec<String>,
 }
 
 /// A node of the transform tree, with its rest transform to its parent's space.

@@ -21,6 +21,7 @@ pub type Curve = Vec<(f32, f32)>;
 
 /// A blend shape as FBX and USD have it.
 pub struct BlendShape {
+    pub name: String,
     /// Each stop's weight, with the offsets of the points that its shape moves.
     pub stops: Vec<(f32, Target)>,
     /// The weight when no clip animates it.
@@ -67,6 +68,7 @@ pub struct RigMorph {
 /// `rest_weight`, and is left with it at the stored weight.
 pub fn add_morph(
     rig: &mut Rig,
+    name: String,
     mesh: &mut Mesh,
     target: &Target,
     rest_weight: f32,
@@ -77,6 +79,7 @@ pub fn add_morph(
     apply_target(mesh, target, stored_weight - rest_weight);
     let index = rig.morphs.len() as u32;
     rig.morphs.push(rest_weight - stored_weight);
+    rig.morph_names.push(name);
     RigMorph { index, stored_weight }
 }
 
@@ -145,7 +148,9 @@ impl BlendShape {
                 continue;
             }
 
-            let morph = add_morph(rig, &mut source.mesh, &target, rest_share, [low, high]);
+            // An in-between is named after its weight too.
+            let name = if stop == 1.0 { self.name.clone() } else { format!("{}@{stop}", self.name) };
+            let morph = add_morph(rig, name, &mut source.mesh, &target, rest_share, [low, high]);
             source.targets.push(target);
             let key_value = |weight| Vec4::X * (share_at(weight) - morph.stored_weight);
             for (clip, curve) in rig.clips.iter_mut().zip(curves) {

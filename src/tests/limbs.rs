@@ -22,7 +22,7 @@ fn ramp(node: u32, property: Property, from: Vec4, to: Vec4) -> Channel {
 fn rig(joints: Vec<Joint>, channels: Vec<Channel>) -> Rig {
     let nodes = vec![Node::default(); joints.len()];
     let clip = Clip { name: "move".into(), duration: 2.0, channels };
-    Rig { nodes, joints, morphs: vec![], clips: vec![clip] }
+    Rig { nodes, joints, clips: vec![clip], ..Rig::default() }
 }
 
 /// Closed, smooth tubes from y = -1 to 1, each at its own X. A tube's upper half turns about X by its angle.

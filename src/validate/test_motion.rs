@@ -135,12 +135,12 @@ impl Spine {
         Rig {
             nodes: (0..JOINTS).map(|node| Node { translation: rest(node), ..Node::default() }).collect(),
             joints: (0..JOINTS).map(joint).collect(),
-            morphs: vec![],
             clips: vec![
                 self.clip("bend", fps, Self::bend),
                 self.clip("twist", fps, Self::twist),
                 self.clip("crush", fps, Self::crush),
             ],
+            ..Rig::default()
         }
     }
 }

@@ -12,6 +12,21 @@ pub const TAIL: u32 = 3;
 pub const FIRST_LEG: u32 = 4;
 pub const JOINT_COUNT: u32 = FIRST_LEG + 2 * LEGS.len() as u32;
 
+const JOINT_NAMES: [&str; JOINT_COUNT as usize] = [
+    "body",
+    "neck",
+    "head",
+    "tail",
+    "front_thigh.l",
+    "front_shin.l",
+    "front_thigh.r",
+    "front_shin.r",
+    "hind_thigh.l",
+    "hind_shin.l",
+    "hind_thigh.r",
+    "hind_shin.r",
+];
+
 /// The intervals between keys in one cycle of a gait.
 const STEPS_PER_CYCLE: u32 = 32;
 
@@ -180,6 +195,7 @@ pub fn rig() -> Rig {
         let inverse_bind = DAffine3::from_translation(-position.as_dvec3());
         rig.joints.push(Joint { node, inverse_bind, morph: None });
     }
+    rig.node_names = JOINT_NAMES.map(String::from).into();
     rig.clips = GAITS.iter().map(|gait| gait.clip(bones[BODY as usize].position)).collect();
     rig
 }

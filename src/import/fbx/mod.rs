@@ -23,6 +23,7 @@ pub fn read(bytes: &[u8], folder: &Folder, ignored: &mut Ignored) -> Result<Asse
     asset.rig.clips = clips;
     // ufbx lists parents before their children, as a rig does, so a node's `typed_id` is its index in the rig.
     asset.rig.nodes = scene.nodes.iter().map(|node| rig_node(node)).collect();
+    asset.rig.node_names = scene.nodes.iter().map(|node| node.element.name.to_string()).collect();
 
     let mut meshes = MeshPlacer {
         blend_curves,

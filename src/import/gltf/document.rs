@@ -20,11 +20,15 @@ fn malformed(cause: impl Display) -> String {
     format!("the glTF is cut off or malformed: {cause}")
 }
 
-pub fn parse<'a>(
-    bytes: &[u8],
-    folder: &'a Folder,
-    ignored: &mut Ignored,
-) -> Result<(gltf::Document, Buffers<'a>), String> {
+/// What a file holds.
+pub struct Parsed<'a> {
+    pub document: gltf::Document,
+    pub buffers: Buffers<'a>,
+    /// The names of each mesh's morph targets, as far as it gives them.
+    pub target_names: Vec<Vec<String>>,
+}
+
+pub fn parse<'a>(bytes: &[u8], folder: &'a Folder, ignored: &mut Ignored) -> Result<Parsed<'a>, String> {
     let Glb { json: json_text, binary: binary_chunk } = match bytes.starts_with(glb::MAGIC) {
         true => Glb::split(bytes).map_err(malformed)?,
         false => Glb { json: bytes, binary: None },
@@ -42,10 +46,17 @@ pub fn parse<'a>(
     let buffers = Buffers::load(&mut json, binary_chunk, folder)?;
     use_webp_sources(&mut json);
     drop_channels_without_nodes(&mut json, ignored);
+    let target_names = objects_mut(&mut json, "meshes").map(|mesh| target_names(mesh)).collect();
 
     let root: Root = serde_json::from_value(json).map_err(malformed)?;
     validate(&root)?;
-    Ok((gltf::Document::from_json_without_validation(root), buffers))
+    Ok(Parsed { document: gltf::Document::from_json_without_validation(root), buffers, target_names })
+}
+
+/// glTF has no property for the names of a mesh's morph targets, but exporters agree on this extra.
+fn target_names(mesh: &Value) -> Vec<String> {
+    let names = mesh["extras"]["targetNames"].as_array().into_iter().flatten();
+    names.map(|name| name.as_str().unwrap_or_default().into()).collect()
 }
 
 /// The objects in the array that `parent` has under this name. There are none if it has no such array.

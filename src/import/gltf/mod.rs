@@ -17,6 +17,7 @@ use super::deforming::{DeformingMeshBuilder, PlacedSkin, Source};
 use crate::asset::{Asset, Camera, Emitter, Light, LightKind, Part, Projection};
 use crate::loader::Folder;
 use buffers::Buffers;
+use document::Parsed;
 use glam::Vec3;
 use gltf::khr_lights_punctual::Kind;
 use material::{Materials, VertexNeeds};
@@ -26,14 +27,16 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 pub fn read(bytes: &[u8], folder: &Folder, ignored: &mut Ignored) -> Result<Asset, String> {
-    let (document, buffers) = document::parse(bytes, folder, ignored)?;
+    let Parsed { document, buffers, target_names } = document::parse(bytes, folder, ignored)?;
     let tree = NodeTree::new(&document)?;
     let Materials { materials, vertex_needs, images, .. } = Materials::read(&document, &buffers, ignored)?;
     let mut asset = Asset { materials, images, ..Asset::default() };
     asset.rig.nodes = tree.rig_nodes();
     let instances = instancing::add_instances(&mut asset.rig, &tree, &document, &buffers)?;
+    asset.rig.node_names = tree.rig_node_names();
+    asset.rig.node_names.resize(asset.rig.nodes.len(), String::new());
 
-    let mut morphs = Morphs::find(&document, &buffers)?;
+    let mut morphs = Morphs::find(&document, &buffers, target_names)?;
     let mut meshes = MeshPlacer {
         tree: &tree,
         buffers: &buffers,

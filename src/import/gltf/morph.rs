@@ -28,6 +28,14 @@ struct AnimatedTarget {
 pub struct Morphs {
     /// The targets by their node's index in the file, and then by their own.
     by_node: BTreeMap<usize, BTreeMap<usize, AnimatedTarget>>,
+    /// The names of each mesh's targets, as far as the file gives them.
+    names: Vec<Vec<String>>,
+}
+
+/// The name of one of a node's targets among `names`, or else its index.
+fn target_name(names: &[Vec<String>], node: &gltf::Node, target: usize) -> String {
+    let name = node.mesh().and_then(|mesh| names.get(mesh.index())?.get(target));
+    super::name_or_index(name.map(String::as_str).filter(|name| !name.is_empty()), target)
 }
 
 /// The weights of a node's morph targets when no animation plays: its own, or else its mesh's.
@@ -72,8 +80,12 @@ fn is_tangent(interpolation: Interpolation, index: usize) -> bool {
 
 impl Morphs {
     /// Finds the targets that any animation moves from their rest.
-    pub fn find(document: &gltf::Document, buffers: &Buffers) -> Result<Self, String> {
-        let mut morphs = Self::default();
+    pub fn find(
+        document: &gltf::Document,
+        buffers: &Buffers,
+        names: Vec<Vec<String>>,
+    ) -> Result<Self, String> {
+        let mut morphs = Self { names, ..Self::default() };
         for channel in document.animations().flat_map(|animation| animation.channels()) {
             if channel.target().property() != gltf::animation::Property::MorphTargetWeights {
                 continue;
@@ -117,7 +129,8 @@ impl Morphs {
         for ((&index, animated), target) in targets.iter_mut().zip(&source.targets) {
             let rest = rest_weight(node, index);
             let range = [animated.low, animated.high];
-            animated.in_rig = Some(blend_shape::add_morph(rig, &mut source.mesh, target, rest, range));
+            let name = target_name(&self.names, node, index);
+            animated.in_rig = Some(blend_shape::add_morph(rig, name, &mut source.mesh, target, rest, range));
         }
     }
 

@@ -82,6 +82,11 @@ impl<'a> NodeTree<'a> {
         self.rig_order.iter().map(|node| self.rig_node(node)).collect()
     }
 
+    /// The names of those nodes.
+    pub fn rig_node_names(&self) -> Vec<String> {
+        self.rig_order.iter().map(|node| node.name().unwrap_or_default().into()).collect()
+    }
+
     fn rig_node(&self, node: &gltf::Node) -> Node {
         let parent = self.parents[node.index()].map(|parent| self.rig_indices[parent]);
         match node.transform() {

@@ -250,6 +250,8 @@ impl Merger {
             rig.nodes.push(Node { parent: Some(new_parent), ..*node });
         }
         rig.morphs.extend(&model.rig.morphs);
+        append_names(&mut rig.node_names, offsets.node, &model.rig.node_names);
+        append_names(&mut rig.morph_names, offsets.morph, &model.rig.morph_names);
         if let Some(clip) = clip {
             let channels = &model.rig.clips[clip].channels;
             self.channels.extend(channels.iter().map(|channel| offsets.shift_channel(channel)));
@@ -259,10 +261,26 @@ impl Merger {
 
     fn finish(self) -> Asset {
         let Self { mut asset, channels, timeline, .. } = self;
+        let rig = &mut asset.rig;
+        for (names, count) in
+            [(&mut rig.node_names, rig.nodes.len()), (&mut rig.morph_names, rig.morphs.len())]
+        {
+            if !names.is_empty() {
+                names.resize(count, String::new());
+            }
+        }
         if !channels.is_empty() {
             asset.rig.clips.push(Clip { name: "stage".into(), duration: timeline.duration(), channels });
         }
         asset
+    }
+}
+
+/// Adds the names of a model's nodes or morph targets, if it has any. They start at `first` in the merged rig.
+fn append_names(merged: &mut Vec<String>, first: u32, names: &[String]) {
+    if !names.is_empty() {
+        merged.resize(first as usize, String::new());
+        merged.extend_from_slice(names);
     }
 }
 

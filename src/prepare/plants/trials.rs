@@ -118,8 +118,8 @@ impl<'a> Trials<'a> {
         Rig {
             nodes: (0..count).map(node).collect(),
             joints: (0..count).map(joint).collect(),
-            morphs: vec![],
             clips: vec![Clip { name: "wind".into(), duration, channels: (1..count).map(channel).collect() }],
+            ..Rig::default()
         }
     }
 

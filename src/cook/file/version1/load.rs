@@ -86,6 +86,7 @@ impl stored::Rig {
             joints: convert_all(self.joints, joint),
             morphs: self.morphs,
             clips: convert_all(self.clips, clip),
+            ..Rig::default()
         }
     }
 }

@@ -26,7 +26,7 @@ use meshes::Meshes;
 use omissions::Omission;
 use optics::{Camera, Light};
 use patterns::Patterns;
-use rig::{Clip, Rig};
+use rig::{Clip, Names, Rig};
 use std::io::{self, Write};
 use std::sync::Arc;
 
@@ -39,10 +39,12 @@ const SPLATS: Tag = Tag::new("SPLATS");
 const CAMERAS: Tag = Tag::new("CAMERAS");
 const LIGHTS: Tag = Tag::new("LIGHTS");
 const CAGE: Tag = Tag::new("CAGE");
+const NAMES: Tag = Tag::new("names");
 const OMITTED: Tag = Tag::new("omitted");
 
 /// The chunks that this release reads.
-const KNOWN_TAGS: [Tag; 10] = [MESHES, RIG, CLIPS, LOOKS, PATTERNS, SPLATS, CAMERAS, LIGHTS, CAGE, OMITTED];
+const KNOWN_TAGS: [Tag; 11] =
+    [MESHES, RIG, CLIPS, LOOKS, PATTERNS, SPLATS, CAMERAS, LIGHTS, CAGE, NAMES, OMITTED];
 
 /// Writes all that follows the file's version. Only one chunk is in memory at a time.
 pub(super) fn write(
@@ -65,6 +67,9 @@ pub(super) fn write(
     write_chunk(file, CAMERAS, |data| data.push(&cameras))?;
     write_chunk(file, LIGHTS, |data| data.push(&lights))?;
     write_chunk(file, CAGE, |data| cage::write(data, cage))?;
+    if let Some(names) = Names::store(&asset.rig) {
+        write_chunk(file, NAMES, |data| data.push(&names))?;
+    }
     if !omissions.is_empty() {
         write_chunk(file, OMITTED, |data| data.push(&Vec::from_iter(omissions.iter().map(Omission::store))))?;
     }
@@ -91,6 +96,9 @@ fn read_asset(chunks: &Chunks) -> Result<Asset, String> {
     chunks.read::<Meshes>(MESHES)?.load_into(&mut asset);
     chunks.read::<Rig>(RIG)?.load_into(&mut asset.rig);
     asset.rig.clips = convert_all(chunks.read(CLIPS)?, Clip::load);
+    if chunks.tags().any(|tag| tag == NAMES) {
+        chunks.read::<Names>(NAMES)?.load_into(&mut asset.rig)?;
+    }
     chunks.read::<Looks>(LOOKS)?.load_into(&mut asset);
     if chunks.tags().any(|tag| tag == PATTERNS) {
         chunks.read::<Patterns>(PATTERNS)?.load_into(&mut asset)?;

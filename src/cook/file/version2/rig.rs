@@ -1,8 +1,9 @@
-//! The stored types of the chunks `RIG` and `CLIPS`.
+//! The stored types of the chunks `RIG`, `CLIPS` and `names`.
 
 use super::packed::Packed;
 use crate::asset;
 use crate::cook::file::convert_all;
+use crate::error::ensure;
 use glam::{DAffine3, DQuat, DVec3};
 use serde::{Deserialize, Serialize};
 
@@ -30,6 +31,13 @@ struct Joint {
     node: u32,
     inverse_bind: [f64; 12],
     morph: Option<u32>,
+}
+
+/// The whole chunk `names`. Each list is empty, or has a name for each node or morph target.
+#[derive(Serialize, Deserialize)]
+pub struct Names {
+    nodes: Vec<String>,
+    morphs: Vec<String>,
 }
 
 /// The chunk `CLIPS` is a list of these.
@@ -103,6 +111,25 @@ impl Rig {
             morph: joint.morph,
         });
         rig.morphs = self.morphs;
+    }
+}
+
+impl Names {
+    /// Returns `None` if nothing in the rig has a name.
+    pub fn store(rig: &asset::Rig) -> Option<Self> {
+        let has_names = rig.node_names.iter().chain(&rig.morph_names).any(|name| !name.is_empty());
+        has_names.then(|| Self { nodes: rig.node_names.clone(), morphs: rig.morph_names.clone() })
+    }
+
+    pub fn load_into(self, rig: &mut asset::Rig) -> Result<(), String> {
+        let lists = [(&self.nodes, rig.nodes.len()), (&self.morphs, rig.morphs.len())];
+        ensure!(
+            lists.iter().all(|(names, count)| names.is_empty() || names.len() == *count),
+            "its names do not match its nodes and morph targets; cook it again"
+        );
+        rig.node_names = self.nodes;
+        rig.morph_names = self.morphs;
+        Ok(())
     }
 }
 

@@ -9,7 +9,12 @@ use crate::import::usd::value::{last_number, to_index, to_vector};
 use glam::{DAffine3, Vec3};
 
 /// Reads a BlendShape prim for a mesh that is bound at `geom_bind_transform`. `weight_curve` animates it.
-pub fn read(prim: &Prim, geom_bind_transform: DAffine3, weight_curve: Curve) -> Result<BlendShape, String> {
+pub fn read(
+    prim: &Prim,
+    name: &str,
+    geom_bind_transform: DAffine3,
+    weight_curve: Curve,
+) -> Result<BlendShape, String> {
     let point_indices = prim.array("pointIndices", 0.0, to_index)?;
     let read_target = |offsets_name: &str, normal_offsets_name: &str| {
         let mut offsets = prim.array(offsets_name, 0.0, to_vector)?;
@@ -29,7 +34,7 @@ pub fn read(prim: &Prim, geom_bind_transform: DAffine3, weight_curve: Curve) -> 
             stops.push((weight as f32, read_target(&name, &format!("{name}:normalOffsets"))?));
         }
     }
-    Ok(BlendShape { stops, rest: 0.0, curves: vec![weight_curve] })
+    Ok(BlendShape { name: name.into(), stops, rest: 0.0, curves: vec![weight_curve] })
 }
 
 /// Pairs each point with its offsets, taken to the bind pose. With no `point_indices`, every point has an offset.

@@ -192,7 +192,7 @@ impl SkelBinding {
         for (name, path) in shape_names.iter().zip(shape_paths) {
             let with_path = |cause| format!("blend shape {path}: {cause}");
             let weight_curve = self.blend_shape_weights.curve(name);
-            let shape = blend_shape::read(&prim.prim_at(&path), geom_bind_transform, weight_curve)
+            let shape = blend_shape::read(&prim.prim_at(&path), name, geom_bind_transform, weight_curve)
                 .map_err(with_path)?;
             shape
                 .add_to(&mut source, &vertex_points, &mut self.asset.rig, SKELETON_NODE)

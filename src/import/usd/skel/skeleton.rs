@@ -90,7 +90,11 @@ impl Skeleton {
             let parent = joint.parent.map_or(SKELETON_NODE, node_of_joint);
             nodes.push(Node::of(Some(parent), joint.rest_transform));
         }
-        Rig { nodes, ..Rig::default() }
+        let mut node_names = vec![String::new(); nodes.len()];
+        for (path, &joint) in &self.joint_indices {
+            node_names[node_of_joint(joint) as usize] = path.rsplit('/').next().unwrap_or(path).into();
+        }
+        Rig { nodes, node_names, ..Rig::default() }
     }
 
     /// Adds the joints to `deforming` as one skin, followed by the fallback joint.
