@@ -25,6 +25,8 @@ pub struct Rig {
     /// The same for the morph targets. Those of different meshes may share a name.
     #[serde(skip)]
     pub morph_names: Vec<String>,
+    /// If it has too many clips for a cook to see: the clips and times that stand for all, in order.
+    pub cooked_times: Vec<(usize, f64)>,
 }
 
 /// A node of the transform tree, with its rest transform to its parent's space.

@@ -3,9 +3,10 @@
 use super::plant_info::{PlantCounts, print_plant_memory};
 use super::{args, count, say};
 use crate::compile::{CompiledScene, DeviceKind, Purpose};
+use crate::cook::DEFAULT_TOLERANCE;
 use crate::error::Result;
 use crate::loader::Loader;
-use crate::scene::{self, Lens, Model, Scene, Size, View, Window};
+use crate::scene::{self, Lens, Model, Scene, Size, UnseenError, View, Window};
 
 fn print_model(model: &Model) {
     let asset = &model.asset;
@@ -32,8 +33,12 @@ fn print_model(model: &Model) {
         asset.cameras.len(),
         asset.lights.len()
     );
-    for clip in &rig.clips {
-        say!("  clip {}: {:.3} s", clip.name, clip.duration);
+    if rig.cooked_times.is_empty() {
+        for clip in &rig.clips {
+            say!("  clip {}: {:.3} s", clip.name, clip.duration);
+        }
+    } else {
+        say!("  clips: {}, of which the cook sees {} poses", count(rig.clips.len()), rig.cooked_times.len());
     }
     if let Some(cage) = &model.cage {
         let [x, y, z] = cage.grid;
@@ -42,6 +47,13 @@ fn print_model(model: &Model) {
             count(cage.tets.len()),
             count(cage.vertices.len()),
             count(cage.fragments())
+        );
+    }
+    if let Some(UnseenError { max, poses }) = model.unseen_error {
+        let tolerance = model.recipe.tolerance.unwrap_or(DEFAULT_TOLERANCE);
+        let ratio = max / tolerance;
+        say!(
+            "  error in {poses} of the shot's poses: {max:.3e} of the diagonal, {ratio:.2} times {tolerance}"
         );
     }
 }

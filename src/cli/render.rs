@@ -14,7 +14,7 @@ use crate::renderer::sequence::{
     FrameReport, Sequence, SequenceEvent, SequenceOptions, SequencePlan, SequenceReport,
 };
 use crate::renderer::{Renderer, milliseconds};
-use crate::scene::Scene;
+use crate::scene::{Scene, UnseenError};
 use crate::threads;
 use serde::Serialize;
 use serde_json::json;
@@ -30,6 +30,7 @@ struct Report {
     rigid_triangles: u64,
     tets: u64,
     epsilon: BTreeMap<String, f64>,
+    unseen_error: BTreeMap<String, UnseenError>,
     estimated_bytes: u64,
     memory_bytes: u64,
     estimated_host_bytes: u64,
@@ -54,6 +55,10 @@ impl Report {
             animated_triangles: arrangement.counts.animated_triangles,
             rigid_triangles: arrangement.counts.rigid_triangles,
             tets: arrangement.counts.tets,
+            unseen_error: models
+                .clone()
+                .filter_map(|(_, model)| Some((model.name.clone(), model.unseen_error?)))
+                .collect(),
             epsilon: models
                 .filter_map(|(index, model)| Some((model.name.clone(), arrangement.epsilon_of(index)?)))
                 .collect(),
@@ -68,13 +73,17 @@ impl Report {
         })
     }
 
-    /// Adds a later part. The counts stay those of the first, and the memory is the most that any took.
+    /// Adds a later part. The counts stay those of the first, and the memory and the errors are the most of any.
     fn extend(&mut self, later: Self) {
         self.estimated_bytes = self.estimated_bytes.max(later.estimated_bytes);
         self.memory_bytes = self.memory_bytes.max(later.memory_bytes);
         self.estimated_host_bytes = self.estimated_host_bytes.max(later.estimated_host_bytes);
         self.host_memory_bytes = later.host_memory_bytes;
         self.card_memory_bytes = self.card_memory_bytes.max(later.card_memory_bytes);
+        for (name, error) in later.unseen_error {
+            let worst = self.unseen_error.entry(name).or_insert(error);
+            *worst = UnseenError { max: worst.max.max(error.max), poses: worst.poses.max(error.poses) };
+        }
         self.load_ms += later.load_ms;
         self.frames.extend(later.frames);
     }

@@ -234,7 +234,7 @@ impl CompiledScene {
         let rearranges = changes.camera || !changes.copies.is_empty();
         if rearranges {
             self.cook(changes)?;
-            self.warn_of_strain(changes);
+            self.warn_of_cages(changes);
         }
         if !changes.materials.is_empty() {
             self.materials = Materials::new(&self.scene, &self.materials)?;
@@ -265,11 +265,12 @@ impl CompiledScene {
     }
 
     /// Measures the cages themselves, so that one from the cache gets the warning that it got when it was cooked.
-    fn warn_of_strain(&self, changes: &Changes) {
+    fn warn_of_cages(&self, changes: &Changes) {
         for model in changes.copies.iter().map(|&model| &self.scene.models[model]) {
             let limited = model.cage.as_ref().zip(model.recipe.strain_limit);
             let share = limited.map(|(cage, limit)| crate::cook::strained_share(cage, limit));
             model.warn_of_strain(share, &self.context);
+            model.warn_of_unseen_error(&self.context);
         }
     }
 

@@ -69,6 +69,7 @@ fn part_of_rig(rig: &Rig, joints: &[u32]) -> Rig {
         joints: joints.iter().map(joint).collect(),
         morphs: rig.morphs.clone(),
         clips: rig.clips.iter().map(clip).collect(),
+        cooked_times: rig.cooked_times.clone(),
         ..Rig::default()
     }
 }

@@ -19,6 +19,7 @@ mod measure;
 mod motion;
 mod nearest;
 mod overlap;
+mod poses;
 mod recipe;
 mod strain;
 mod stretch;
@@ -32,6 +33,7 @@ pub use measure::{measure, measure_cached};
 pub use motion::{Motion, spread};
 pub use nearest::bind as bind_to_nearest;
 pub use overlap::{with_overlap, with_overlap_cached};
+pub use poses::{error_in_poses, representative_times};
 pub use recipe::{
     BindMethod, DEFAULT_TOLERANCE, Recipe, SENSIBLE_TETS, STILL_CELLS, cook, cook_cached, no_sensible_cage,
 };
@@ -48,6 +50,12 @@ fn geometry_key(mesh: &Mesh) -> Key {
 
 /// The same for anything that follows the mesh's motion too.
 pub fn motion_key(mesh: &Mesh, rig: &Rig) -> Key {
+    if !rig.cooked_times.is_empty() {
+        // Only the poses that are seen count, so the size of a crowd costs nothing.
+        let bytes = postcard::to_allocvec(&(&mesh.binding, &rig.nodes, &rig.joints, &rig.morphs));
+        let key = geometry_key(mesh).with(&bytes.expect("plain data serialises"));
+        return poses::key_with_poses(key, &motion::seen_poses(rig));
+    }
     let motion_bytes = if mesh.binding.is_empty() {
         vec![]
     } else {

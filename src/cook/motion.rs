@@ -17,7 +17,7 @@ pub const LAST_PHASE: f64 = 1.0 - 1e-6;
 /// Points whose paths stay this close, as a fraction of the diagonal, are one point.
 const WELD_DISTANCE: f64 = 1e-4;
 /// Multiples of this, the golden ratio less one, spread evenly over the unit interval.
-const GOLDEN_STEP: f64 = 0.618_034;
+pub const GOLDEN_STEP: f64 = 0.618_034;
 
 /// A time in a clip, in seconds. With no clip, it is the rest pose.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -35,8 +35,10 @@ pub struct Motion<'a> {
     pub rig: &'a Rig,
     /// The length that errors are fractions of.
     pub diagonal: f64,
-    /// The time of every key, and times between keys that are far apart.
+    /// The time of every key, and times between keys that are far apart. A rig may name fewer.
     pub times: Vec<ClipTime>,
+    /// Poses that stand in place of the rig's clips, if there are any. A time is then an index into them.
+    given_poses: &'a [RigPose],
     /// Each vertex's signature. There are none if the mesh has no binding.
     signatures: Vec<PathSignature>,
 }
@@ -94,18 +96,52 @@ fn diagonal(mesh: &Mesh, rig: &Rig) -> f64 {
     if at_rest > stored / 4.0 { at_rest.min(stored) } else { stored }
 }
 
+/// The times that stand for all of a rig's clips, if it names any.
+fn cooked_times(rig: &Rig) -> Vec<ClipTime> {
+    rig.cooked_times.iter().map(|&(clip, time)| ClipTime { clip: Some(clip), time }).collect()
+}
+
+/// A time between each two neighbouring times of a clip.
+fn times_between(times: &[ClipTime]) -> Vec<ClipTime> {
+    let pairs = times.windows(2).filter(|pair| pair[0].clip.is_some() && pair[0].clip == pair[1].clip);
+    let between = |(pair, index): (&[ClipTime], u32)| {
+        // Each keeps a tenth of the interval away from both ends.
+        let fraction = 0.1 + 0.8 * (0.5 + GOLDEN_STEP * f64::from(index)).fract();
+        ClipTime { clip: pair[0].clip, time: pair[0].time + (pair[1].time - pair[0].time) * fraction }
+    };
+    pairs.zip(0..).map(between).collect()
+}
+
+/// Every pose that a cook fits or measures in, for a rig that names its times.
+pub fn seen_poses(rig: &Rig) -> Vec<RigPose> {
+    let times = cooked_times(rig);
+    times.iter().chain(&times_between(&times)).map(|at| rig.rig_pose(at.clip, at.time)).collect()
+}
+
 impl<'a> Motion<'a> {
     pub fn new(mesh: &'a Mesh, rig: &'a Rig) -> Self {
-        let mut times = Vec::new();
-        for clip in 0..rig.clips.len() {
-            let clip_time = |time| ClipTime { clip: Some(clip), time };
-            times.extend(sample_times(mesh, rig, clip).into_iter().map(clip_time));
+        let mut times = cooked_times(rig);
+        if times.is_empty() {
+            for clip in 0..rig.clips.len() {
+                let clip_time = |time| ClipTime { clip: Some(clip), time };
+                times.extend(sample_times(mesh, rig, clip).into_iter().map(clip_time));
+            }
         }
         if times.is_empty() {
             times.push(ClipTime { clip: None, time: 0.0 });
         }
+        Self::at_times(mesh, rig, times, &[])
+    }
 
-        let mut motion = Self { mesh, rig, diagonal: diagonal(mesh, rig), times, signatures: vec![] };
+    /// The motion that takes just these poses, of which there is at least one.
+    pub fn of_poses(mesh: &'a Mesh, rig: &'a Rig, poses: &'a [RigPose]) -> Self {
+        let times = (0..poses.len()).map(|index| ClipTime { clip: None, time: index as f64 });
+        Self::at_times(mesh, rig, times.collect(), poses)
+    }
+
+    fn at_times(mesh: &'a Mesh, rig: &'a Rig, times: Vec<ClipTime>, given_poses: &'a [RigPose]) -> Self {
+        let diagonal = diagonal(mesh, rig);
+        let mut motion = Self { mesh, rig, diagonal, times, given_poses, signatures: vec![] };
         if !mesh.binding.is_empty() {
             let (first, second) = rayon::join(|| motion.project_paths(0), || motion.project_paths(1));
             motion.signatures = first.into_iter().zip(second).map(PathSignature::from).collect();
@@ -143,18 +179,15 @@ impl<'a> Motion<'a> {
     }
 
     pub fn rig_pose(&self, at: ClipTime) -> RigPose {
-        self.rig.rig_pose(at.clip, at.time)
+        match self.given_poses {
+            [] => self.rig.rig_pose(at.clip, at.time),
+            poses => poses[at.time as usize].clone(),
+        }
     }
 
     /// A time between each two neighbouring times of a clip. No fit ever sees these.
     pub fn held_out_times(&self) -> Vec<ClipTime> {
-        let pairs = self.times.windows(2).filter(|pair| pair[0].clip == pair[1].clip);
-        let between = |(pair, index): (&[ClipTime], u32)| {
-            // Each keeps a tenth of the interval away from both ends.
-            let fraction = 0.1 + 0.8 * (0.5 + GOLDEN_STEP * f64::from(index)).fract();
-            ClipTime { clip: pair[0].clip, time: pair[0].time + (pair[1].time - pair[0].time) * fraction }
-        };
-        pairs.zip(0..).map(between).collect()
+        times_between(&self.times)
     }
 
     /// The signature of the point with these barycentric weights in a triangle.

@@ -180,6 +180,8 @@ impl CageChooser {
                 Some(wind) => wind,
                 None => state.measure_and_cook(&mut scene.models[model], copies, cache)?,
             };
+            state.ladder.measure_unseen(scene, model, indices, cache);
+            let copies = scene.copies.select(indices);
             let (levels, chosen) = state.ladder.choose(scene, &scene.models[model], copies, &wind, cache)?;
             state.wind = Some(wind);
             scene.models[model].levels = levels;

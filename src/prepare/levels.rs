@@ -3,12 +3,13 @@
 //! A copy keeps one level for all the shot's own frames, chosen where the camera is closest. So none can pop,
 //! and no frame depends on which others are rendered. Each block of frames beyond those has its own levels.
 
+use super::unseen::UnseenPoses;
 use super::wind_trials::WindTrials;
 use crate::cache::Cache;
 use crate::cook::{self, Cage, Recipe, Resolution};
 use crate::error::{Error, Result};
 use crate::memory;
-use crate::scene::{Level, Model, ModelCopy, Scene, Selection, View, Window};
+use crate::scene::{Level, Model, ModelCopy, Scene, Selection, UnseenError, View, Window};
 use glam::DVec3;
 use rayon::prelude::*;
 use std::sync::Arc;
@@ -95,6 +96,12 @@ impl Rung {
         }
     }
 
+    /// The same cage, with its error in poses that its cook never saw where that is greater.
+    fn with_unseen(self, unseen: Option<UnseenError>, wind: &WindTrials) -> Self {
+        let unseen_error = unseen.map_or(0.0, |error| error.max * wind.diagonal());
+        Self { clip_error: self.clip_error.max(unseen_error), ..self }
+    }
+
     /// A rigid instance shows the mesh as it is stored, which may be anywhere in its range of motion.
     fn rigid(model: &Model, finest: &Cage, wind: &WindTrials) -> Self {
         let has_clips = model.asset.deforming.is_some();
@@ -122,6 +129,8 @@ pub struct Ladder {
     /// Its own cage and some of those.
     caged_rungs: Vec<Rung>,
     rigid_rung: Option<Rung>,
+    /// The poses that its rungs are measured in too. It is `None` until they have been sampled.
+    unseen: Option<UnseenPoses>,
 }
 
 impl Ladder {
@@ -129,6 +138,16 @@ impl Ladder {
     pub fn forget_errors(&mut self) {
         self.caged_rungs.clear();
         self.rigid_rung = None;
+        self.unseen = None;
+    }
+
+    /// Measures a cooked model's own cage in its copies' unseen poses, unless that has been done. It comes before `choose`.
+    pub fn measure_unseen(&mut self, scene: &mut Scene, model: usize, copies: &[u32], cache: &Cache) {
+        if self.unseen.is_none() {
+            let unseen = self.unseen.insert(UnseenPoses::of(scene, scene.copies.select(copies)));
+            let model = &mut scene.models[model];
+            model.unseen_error = model.cage.as_ref().and_then(|cage| unseen.error(model, cage, cache));
+        }
     }
 
     /// The level after `finer`, which has this number. Returns `None` if there is no coarser cage.
@@ -146,7 +165,9 @@ impl Ladder {
         if number + 1 == self.caged_rungs.len() {
             let calm = Rung::caged(cage, 0.0, wind);
             let rippling = Rung::caged(cage, 1.0, wind);
-            self.caged_rungs.push(if calm.wind_error < rippling.wind_error { calm } else { rippling });
+            let rung = if calm.wind_error < rippling.wind_error { calm } else { rippling };
+            let unseen = self.unseen.as_ref().and_then(|poses| poses.error(model, cage, cache));
+            self.caged_rungs.push(rung.with_unseen(unseen, wind));
         }
         Ok(Some(self.caged_rungs[number + 1].clone()))
     }
@@ -177,7 +198,7 @@ impl Ladder {
 
         // Only the copies that one level suits can use the next, so that is cooked only if they are enough.
         if self.caged_rungs.is_empty() {
-            self.caged_rungs.push(Rung::caged(finest, 1.0, wind));
+            self.caged_rungs.push(Rung::caged(finest, 1.0, wind).with_unseen(model.unseen_error, wind));
         }
         let mut rungs = vec![self.caged_rungs[0].clone()];
         while let Some(last @ Rung { level: Level { cage: Some(finer), .. }, .. }) = rungs.last() {

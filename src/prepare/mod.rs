@@ -9,6 +9,7 @@ mod deforming_copy;
 mod epsilon;
 mod levels;
 pub mod plants;
+mod unseen;
 mod wind_trials;
 
 pub use arrangement::{

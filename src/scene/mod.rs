@@ -26,7 +26,7 @@ pub use copies::{Copies, MAX_SCENE_COPIES, Selection};
 pub use edit::{Changes, CopyId, EditLog, LightId, MaterialId, SceneEditor};
 pub use frames::{Frames, format_frames};
 pub use lights::{Emission, Environment, Light, unit_axes};
-pub use model::{Level, Model};
+pub use model::{Level, Model, UnseenError};
 pub use motion::{Curve, Mount};
 pub use passes::{Pass, PassFilter, PassInfo, PassSet, Precision};
 pub use placement::{Ground, ModelCopy, Walk};

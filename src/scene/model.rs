@@ -2,7 +2,7 @@
 
 use super::{Mode, PlantModel};
 use crate::asset::builtin::Builtin;
-use crate::asset::{Asset, Binding, Extent, MAX_TRIANGLES, Mesh};
+use crate::asset::{Asset, Binding, Extent, JointTerm, MAX_TRIANGLES, Mesh};
 use crate::cache::Cache;
 use crate::context::Context;
 use crate::cook::{self, Cage, Recipe, Resolution};
@@ -10,6 +10,9 @@ use crate::error::{self, Error, Result};
 use crate::loader::Loader;
 use crate::warnings::Warning;
 use crate::{files, import, numbered};
+use glam::Vec3;
+use rayon::prelude::*;
+use serde::Serialize;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
@@ -25,6 +28,15 @@ pub struct Level {
     pub ripple: f32,
 }
 
+/// How far a cage strays in a sample of a shot's poses, where its cook has not seen them all.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct UnseenError {
+    /// The worst error, as a fraction of the diagonal.
+    pub max: f64,
+    /// The size of the sample.
+    pub poses: usize,
+}
+
 /// An asset under the name that a shot gives it, with how it is to be cooked and the cages that have been.
 #[derive(Clone)]
 pub struct Model {
@@ -37,6 +49,8 @@ pub struct Model {
     pub cage: Option<Arc<Cage>>,
     /// Its levels of detail, each coarser than the one before.
     pub levels: Vec<Level>,
+    /// That of its finest cage, once levels have been chosen.
+    pub unseen_error: Option<UnseenError>,
     /// Whether it came with its cage, which a physical wind then keeps.
     pub has_given_cage: bool,
     /// Whether its recipe's grid is that of a built-in asset, which nobody has asked for.
@@ -49,6 +63,8 @@ pub struct Model {
     cached_ranges: Vec<OnceLock<Extent>>,
     /// The answers of `is_seamless`, for each clip.
     cached_seamless: Vec<OnceLock<bool>>,
+    /// The vertices that stand for its mesh in the ranges of a crowd's clips.
+    cached_outer_vertices: OnceLock<Vec<usize>>,
 }
 
 /// Making a model, and finding things in it by name.
@@ -65,7 +81,9 @@ impl Model {
             plant: None,
             cage,
             levels: vec![],
+            unseen_error: None,
             joined_from: vec![],
+            cached_outer_vertices: OnceLock::new(),
             cached_ranges: vec![OnceLock::new(); clip_count + 1],
             cached_seamless: vec![OnceLock::new(); clip_count],
         }
@@ -179,6 +197,20 @@ impl Model {
         }
     }
 
+    /// Warns if its cage misses the tolerance that was asked for, in poses that its cook never saw.
+    pub fn warn_of_unseen_error(&self, context: &Context) {
+        if let Some((UnseenError { max, .. }, tolerance)) = self.unseen_error.zip(self.recipe.tolerance)
+            && max > tolerance
+        {
+            let what = format!(
+                "poses that the cook never saw, where the cage strays by {max:.3e} of the diagonal, \
+                 {:.2} times its tolerance of {tolerance}; lower that, or use `exact` mode",
+                max / tolerance
+            );
+            context.give(Warning::approximated(what).at_prim(&self.name));
+        }
+    }
+
     /// The level of detail that a `ModelCopy::level` stands for. Zero is the model's own cage, and gives `None`.
     pub fn level(&self, level: u8) -> Option<&Level> {
         let index = usize::from(level).checked_sub(1)?;
@@ -266,7 +298,8 @@ impl Model {
     /// A box around the model in all of its clips, at rest, and as its deforming mesh is stored.
     pub fn range_of_all_motion(&self) -> Extent {
         let clip_count = self.asset.rig.clips.len();
-        let mut ranges: Vec<Extent> = (0..clip_count).map(|clip| self.range_of_motion(Some(clip))).collect();
+        let clips = (0..clip_count).into_par_iter();
+        let mut ranges: Vec<Extent> = clips.map(|clip| self.range_of_motion(Some(clip))).collect();
         ranges.push(self.range_of_motion(None));
         ranges.extend(self.asset.deforming.as_ref().map(Mesh::extent));
         ranges.into_iter().flat_map(|range| range.corners()).collect()
@@ -289,6 +322,40 @@ impl Model {
         let pose_count = if clip.is_some() { MOTION_SAMPLES } else { 1 };
         let duration = clip.map_or(0.0, |clip| self.asset.rig.clips[clip].duration);
         let times = (0..pose_count).map(|pose| duration * f64::from(pose) / f64::from(pose_count));
-        times.flat_map(|time| self.asset.extent(clip, time).corners()).collect()
+        let Asset { rig, deforming, parts, .. } = &self.asset;
+        let is_crowd = clip.is_some() && !rig.cooked_times.is_empty() && parts.is_empty();
+        let Some(mesh) = deforming.as_ref().filter(|_| is_crowd) else {
+            return times.flat_map(|time| self.asset.extent(clip, time).corners()).collect();
+        };
+
+        // Each agent has a clip, so posing the whole mesh in each would take far too long.
+        let vertices = self.cached_outer_vertices.get_or_init(|| outer_vertices(mesh, rig.joints.len()));
+        let corners_at = |time| {
+            let rig_pose = rig.rig_pose(clip, time);
+            let pose_vertex = mesh.binding.deformer(&rig_pose);
+            let posed = vertices.iter().map(|&vertex| pose_vertex(vertex, mesh.positions[vertex].as_dvec3()));
+            posed.collect::<Extent>().corners()
+        };
+        times.flat_map(corners_at).collect()
     }
+}
+
+/// Of the vertices that follow each joint most, those that lie farthest along each axis, each way.
+fn outer_vertices(mesh: &Mesh, joint_count: usize) -> Vec<usize> {
+    let mut of_joints: Vec<Option<[usize; 6]>> = vec![None; joint_count];
+    for (vertex, position) in mesh.positions.iter().enumerate() {
+        let heaviest = mesh.binding.terms(vertex).max_by(|a, b| a.weight.total_cmp(&b.weight));
+        let Some(JointTerm { joint, .. }) = heaviest else { continue };
+        let farthest = of_joints[joint as usize].get_or_insert([vertex; 6]);
+        for (so_far, direction) in farthest.iter_mut().zip(Vec3::AXES.iter().flat_map(|&axis| [axis, -axis]))
+        {
+            if position.dot(direction) > mesh.positions[*so_far].dot(direction) {
+                *so_far = vertex;
+            }
+        }
+    }
+    let mut vertices: Vec<usize> = of_joints.into_iter().flatten().flatten().collect();
+    vertices.sort_unstable();
+    vertices.dedup();
+    vertices
 }

@@ -11,10 +11,14 @@ pub use camera::add_camera;
 
 use super::keys;
 use crate::asset::Material;
+use crate::cook;
 use crate::import::stage::{Portion, Stage};
 use crate::loader::Folder;
 use crate::scene::wind::WindList;
 use crate::scene::{Frames, Model, Scene};
+
+/// A body whose agents have more different animations than this is cooked in some of their poses.
+const MOST_CLIPS_COOKED_WHOLE: usize = 8;
 
 /// Fills an empty scene with all of a stage but its camera.
 pub fn add_stage(
@@ -46,5 +50,11 @@ pub fn add_stage(
         folder,
     )?
     .into();
+
+    for rig in scene.models.iter_mut().map(|model| &mut model.asset.rig) {
+        if rig.clips.len() > MOST_CLIPS_COOKED_WHOLE {
+            rig.cooked_times = cook::representative_times(rig);
+        }
+    }
     Ok(())
 }
