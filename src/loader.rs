@@ -1,5 +1,6 @@
 //! Finds and reads the files that a shot and its models name, and keeps a graph of all that it has read.
 
+use crate::asset::BodyShape;
 use crate::context::Context;
 use crate::file_bytes::FileBytes;
 use crate::files;
@@ -46,6 +47,8 @@ impl std::str::FromStr for PathMap {
 #[derive(Clone, Default)]
 pub struct Loader {
     pub context: Context,
+    /// The blend shapes that the models which it reads must keep.
+    pub body_shapes: Arc<[BodyShape]>,
     path_maps: Arc<[PathMap]>,
     graph: Arc<Mutex<InputGraph>>,
     /// The digests of the files that have been mapped, so that each segment of a cache need not hash it again.
@@ -54,7 +57,7 @@ pub struct Loader {
 
 impl Loader {
     pub fn new(context: Context, path_maps: Vec<PathMap>) -> Self {
-        Self { context, path_maps: path_maps.into(), graph: Arc::default(), mapped_digests: Arc::default() }
+        Self { context, path_maps: path_maps.into(), ..Self::default() }
     }
 
     /// A loader for the same job, which has no record of what this one has read.
@@ -65,6 +68,11 @@ impl Loader {
     /// The same loader, for files that will be read more than once. It gives each warning only the first time.
     pub fn warning_once(&self) -> Self {
         Self { context: self.context.without_repeats(), ..self.clone() }
+    }
+
+    /// The same loader, for a model whose copies vary in these shapes.
+    pub fn keeping(&self, body_shapes: Vec<BodyShape>) -> Self {
+        Self { body_shapes: body_shapes.into(), ..self.clone() }
     }
 
     /// The folder that the paths in `file` are relative to.

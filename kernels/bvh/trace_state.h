@@ -27,7 +27,8 @@ KERNEL_FN f32 splat_alpha_at(const SurfacePoint& point, u32 splat) {
 // number and act as one layer, in whatever order they are found.
 KERNEL_FN bool passes_alpha_test(const KernelScene& scene, const Hit& hit, Vec3 direction, u32 seed) {
     const HitFragment fragment(scene, hit);
-    const Material& material = scene.materials[fragment.source_triangle().material];
+    const Material& material =
+        scene.materials[varied_material(scene, hit.copy, fragment.source_triangle().material)];
     if (material.alpha_mode == ALPHA_OPAQUE) {
         return true;
     }

@@ -3,6 +3,7 @@
 // Transforms are chained in f64, since a node's and its inverse bind's large translations must cancel.
 #pragma once
 #include "deform/clip.h"
+#include "geom/variety.h"
 
 // One copy's clip at one time, read in the order of the rig's nodes.
 struct ClipReader {
@@ -58,14 +59,15 @@ KERNEL_FN Vec3 column(const PreciseAffine& map, int index, f64 factor) {
 }
 
 // The skinning matrix of a joint whose node has this transform. A morph target's joint moves no points, so
-// its translation holds its weight in X.
-KERNEL_FN Affine skinning_matrix(const ClipReader& reader, const RigJoint& joint, const PreciseAffine& node) {
+// its translation holds its weight in X: the clip's, and what the copy's body adds.
+KERNEL_FN Affine skinning_matrix(const ClipReader& reader, const RigJoint& joint, const PreciseAffine& node,
+                                 f32 added_weight) {
     const PreciseAffine matrix = node * joint.inverse_bind;
     if (joint.morph == NONE) {
         return {column(matrix, 0, 1.0), column(matrix, 1, 1.0), column(matrix, 2, 1.0),
                 column(matrix, 3, 1.0)};
     }
-    const f64 weight = reader.morph_weight(joint.morph);
+    const f64 weight = reader.morph_weight(joint.morph) + added_weight;
     const Vec3 translation = {f32(weight), 0.0f, 0.0f};
     return {column(matrix, 0, weight), column(matrix, 1, weight), column(matrix, 2, weight), translation};
 }
@@ -96,6 +98,7 @@ KERNEL_FN void pose_joints(const KernelScene& scene, const DeformingCopy& copy) 
     }
     ClipReader reader(scene, copy, scene.shapes[copy.shape].rig);
     walk_rig<SLOTS>(reader, [&](const RigJoint& joint, const PreciseAffine& node) {
-        scene.joints[copy.first_joint + joint.index] = skinning_matrix(reader, joint, node);
+        const f32 added_weight = body_weight(scene, u32(&copy - scene.deforming), joint);
+        scene.joints[copy.first_joint + joint.index] = skinning_matrix(reader, joint, node, added_weight);
     });
 }

@@ -141,6 +141,9 @@ KERNEL_FN BsdfParameters bsdf_parameters_at(const KernelScene& scene, const Surf
     BsdfParameters parameters = material.parameters;
 
     Vec3 base_color = base_color_at(scene, point, material, footprint).rgb * tint;
+    if (RICH) {
+        base_color = base_color * varied_color(scene, point.copy, point.triangle.material);
+    }
     if (has_patterns(material)) {
         const PatternReader patterns(scene, point, material, ray_width, footprint.dither);
         apply_patterns(patterns, parameters, base_color);

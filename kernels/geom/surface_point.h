@@ -2,6 +2,7 @@
 #pragma once
 #include "geom/hit.h"
 #include "geom/tet.h"
+#include "geom/variety.h"
 #include "util/texture.h"
 
 // New rays start this many f32 steps of their distance from the camera above a surface.
@@ -23,6 +24,7 @@ KERNEL_FN Vec2 barycentrics_in_triangle(Vec3 a, Vec3 b, Vec3 c, Vec3 p) {
 // The geometry at a point of a copy's surface: where it is on its source triangle, and in the world.
 struct SurfacePoint {
     const Shape& shape;
+    // The source triangle, with the material that this copy gives it.
     Triangle triangle;
     u32 copy;
     // The map from the μMesh's space, in which the point is at `local`.
@@ -39,6 +41,7 @@ struct SurfacePoint {
     KERNEL_FN SurfacePoint(const KernelScene& scene, const Hit& hit, const HitFragment& fragment)
         : shape(*fragment.shape), triangle(fragment.source_triangle()), copy(hit.copy),
           barycentrics{hit.u, hit.v} {
+        triangle.material = varied_material(scene, copy, triangle.material);
         local = interpolate(fragment.corner(0), fragment.corner(1), fragment.corner(2), barycentrics);
         Vec3 first_edge = fragment.corner(1) - fragment.corner(0);
         Vec3 second_edge = fragment.corner(2) - fragment.corner(0);

@@ -28,6 +28,9 @@ pub struct Mesh {
     pub triangles: Vec<[u32; 3]>,
     /// Each triangle's material.
     pub materials: Vec<u32>,
+    /// The names of the meshes that it was merged from, each with its triangles. They are never hashed.
+    #[serde(skip)]
+    pub named_triangles: Vec<(String, Range<usize>)>,
 }
 
 /// The matrix that transforms normals as `linear` transforms points. It does not leave them at unit length.
@@ -159,6 +162,11 @@ impl Mesh {
             append_attribute(primvar, &added, values.iter().copied(), Vec4::ZERO);
         }
 
+        let first_triangle = self.triangles.len();
+        for (name, Range { start, end }) in &other.named_triangles {
+            self.named_triangles.push((name.clone(), first_triangle + start..first_triangle + end));
+        }
+
         let transform_point = |point: &Vec3| transform.transform_point3(point.as_dvec3()).as_vec3();
         self.positions.extend(other.positions.iter().map(transform_point));
         self.triangles.extend(other.triangles.iter().map(|&[a, b, c]| {
@@ -166,6 +174,13 @@ impl Mesh {
             corners.map(|vertex| vertex + first_vertex as u32)
         }));
         self.materials.extend(&other.materials);
+    }
+
+    /// Gives this name, unless it is empty, to the triangles from `first` to the last.
+    pub fn name_triangles_from(&mut self, first: usize, name: &str) {
+        if !name.is_empty() {
+            self.named_triangles.push((name.into(), first..self.triangles.len()));
+        }
     }
 
     /// A linear colour as a vertex stores it, with 65,535 for one.

@@ -7,6 +7,7 @@
 
 mod animated_transform;
 mod binding;
+mod body;
 pub mod builtin;
 mod camera;
 mod check;
@@ -26,6 +27,7 @@ mod texture;
 
 pub use animated_transform::{AnimatedTransform, Inverse, Moment, Motion, Product, Visibility};
 pub use binding::{Binding, Influence, JointTerm, KeySpan, MAX_KEYED_VERTICES};
+pub use body::{BodyMorph, BodyShape};
 pub use camera::{Camera, Projection};
 pub use clip::{Channel, Clip, Interpolation, Property};
 pub use extent::Extent;
@@ -54,6 +56,9 @@ pub struct Asset {
     /// The rigid meshes, which `parts` place.
     pub meshes: Vec<Mesh>,
     pub parts: Vec<Part>,
+    /// So many of the last parts are props that a shot has given it to hold.
+    #[serde(skip)]
+    pub prop_count: usize,
     /// All that joints, morph targets or keys move, as one mesh in its bind pose. If it has no binding,
     /// it goes wherever a simulated cage takes it.
     pub deforming: Option<Mesh>,
@@ -86,6 +91,11 @@ impl Asset {
     /// An asset of one static mesh, with this asset's materials.
     pub fn with_mesh(self, mesh: Mesh) -> Self {
         Self { images: self.images, ..Self::of_mesh(mesh, self.materials) }
+    }
+
+    /// Its parts, without the props that it holds.
+    pub fn own_parts(&self) -> &[Part] {
+        &self.parts[..self.parts.len() - self.prop_count]
     }
 
     /// The number of triangles in the rigid parts. A mesh counts once for each part that places it.
@@ -173,6 +183,7 @@ impl Asset {
     pub fn bind_parts(&mut self) {
         let node_transforms = self.rig.node_transforms(None, 0.0);
         let meshes = std::mem::take(&mut self.meshes);
+        self.prop_count = 0;
         for part in std::mem::take(&mut self.parts) {
             let bind_transform = bind_transform(node_transforms[part.node as usize]);
             let inverse_bind = bind_transform.inverse();
@@ -181,14 +192,18 @@ impl Asset {
 
             let mesh = &meshes[part.mesh as usize];
             let deforming = self.deforming.get_or_insert_default();
+            let first_triangle = deforming.triangles.len();
             deforming.append(mesh, bind_transform);
+            if let Some(name) = self.rig.node_names.get(part.node as usize) {
+                deforming.name_triangles_from(first_triangle, name);
+            }
             for _ in &mesh.positions {
                 deforming.binding.push([JointTerm::plain(joint, 1.0)]);
             }
         }
     }
 
-    /// A box around everything, truly deformed, at a time in a clip.
+    /// A box around everything, truly deformed, at a time in a clip, with its body shapes at both ends of their ranges.
     pub fn extent(&self, clip: Option<usize>, time: f64) -> Extent {
         let node_transforms = self.rig.node_transforms(clip, time);
         let mesh_extents: Vec<Extent> = self.meshes.iter().map(Mesh::extent).collect();
@@ -196,8 +211,11 @@ impl Asset {
             let transform = node_transforms[part.node as usize];
             mesh_extents[part.mesh as usize].corners().map(|corner| transform.transform_point3(corner))
         });
-        let rig_pose = self.rig.rig_pose(clip, time);
-        let deformed_vertices = self.deforming.iter().flat_map(|mesh| mesh.posed(&rig_pose));
+        let shares_of_shapes: &[f32] = if self.rig.body_morphs.is_empty() { &[0.0] } else { &[0.0, 1.0] };
+        let poses =
+            Vec::from_iter(shares_of_shapes.iter().map(|&share| self.rig.body_pose(clip, time, |_| share)));
+        let deformed_vertices =
+            self.deforming.iter().flat_map(|mesh| poses.iter().flat_map(|pose| mesh.posed(pose)));
         part_corners.chain(deformed_vertices).collect()
     }
 }

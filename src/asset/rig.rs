@@ -1,7 +1,7 @@
 //! Rigs: a tree of nodes, with the joints and clips that use it. A pose depends only on the clip and the time.
 
 use super::clip::to_rotation;
-use super::{Clip, Property};
+use super::{BodyMorph, Clip, Property};
 use glam::{DAffine3, DQuat, DVec3};
 use serde::Serialize;
 
@@ -19,6 +19,9 @@ pub struct Rig {
     /// The weight at which each morph target rests. The mesh is stored with all of them at zero.
     pub morphs: Vec<f32>,
     pub clips: Vec<Clip>,
+    /// The morph targets to whose weights each copy adds its own.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub body_morphs: Vec<BodyMorph>,
     /// No names, or one for each node, which is empty if its file gives it none. Names are never hashed.
     #[serde(skip)]
     pub node_names: Vec<String>,

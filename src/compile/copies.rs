@@ -142,6 +142,7 @@ impl CompiledScene {
             top_bvh,
             copy_ids: if with_mattes { self.copy_ids() } else { Table::default() },
             material_ids: if with_mattes { self.material_ids() } else { Table::default() },
+            variety: self.variety_tables(),
         }
     }
 }

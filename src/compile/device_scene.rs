@@ -2,7 +2,7 @@
 
 use super::{
     CompiledScene, FilmLayout, MicroMeshTables, PatternTables, PlantTables, RigTables, Table, TravelTables,
-    environment, film, shapes,
+    VarietyTables, environment, film, shapes,
 };
 use crate::asset::Image;
 use crate::bvh::{Bvh, Topology};
@@ -181,6 +181,7 @@ pub struct CopyTables {
     /// With Cryptomatte: each copy's id followed by its asset's, and each material's.
     pub copy_ids: Table<u32>,
     pub material_ids: Table<u32>,
+    pub variety: VarietyTables,
 }
 
 /// The arrays of a `layout::Environment`, and its numbers.
@@ -355,6 +356,7 @@ impl CompiledScene {
             || self.has_lux_lights()
             || self.copy_flags != 0
             || has_morphs_or_keys
+            || self.has_variety()
             || !scene.camera.is_pinhole()
             || settings.space != Default::default()
             || settings.bounce_limits != [None; 3]

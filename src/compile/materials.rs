@@ -194,7 +194,7 @@ impl Materials {
         let mut materials = Self { mip_maps: decode_images(scene, earlier)?, ..Self::default() };
         let to_film = scene.settings.space.matrix_from_rec709();
         let mut table = Vec::new();
-        for (model, Model { asset, .. }) in scene.models.iter().enumerate() {
+        for (model, source @ Model { asset, .. }) in scene.models.iter().enumerate() {
             let start = table.len();
             materials.model_starts.push(start as u32);
             materials.patterns.start_model(&asset.materials);
@@ -202,8 +202,11 @@ impl Materials {
                 table.push(materials.compile(material, &asset.images, to_film));
             }
             let compiled = asset.materials.iter().zip(&table[start..]);
-            let opacities: Arc<[Opacity]> =
-                compiled.map(|(material, compiled)| materials.opacity(material, compiled, earlier)).collect();
+            let opacity = |(index, (material, compiled))| match source.has_varied_alpha(index) {
+                true => Opacity::Unknown,
+                false => materials.opacity(material, compiled, earlier),
+            };
+            let opacities: Arc<[Opacity]> = compiled.enumerate().map(opacity).collect();
             let unchanged = earlier.opacities.get(model).filter(|&earlier| *earlier == opacities);
             materials.opacities.push(unchanged.cloned().unwrap_or(opacities));
         }

@@ -33,6 +33,7 @@ mod table;
 mod travel;
 mod trim;
 mod unclip;
+mod variety;
 
 pub use crate::scene::AirTables;
 pub use camera::camera_query;
@@ -53,6 +54,7 @@ pub use pose::Pose;
 pub use rig::RigTables;
 pub use table::{HUGE_PAGE_BYTES, Table, TableBytes, huge_pages};
 pub use travel::TravelTables;
+pub use variety::VarietyTables;
 
 use crate::context::Context;
 use crate::error::{Error, Result};

@@ -126,7 +126,14 @@ impl RigTables {
         for (joint, index) in source_joints.iter().zip(0..) {
             joint_counts[joint.node as usize] += 1;
             let morph = joint.morph.unwrap_or(NONE);
-            joints.push(RigJoint { inverse_bind: joint.inverse_bind.into(), index, morph });
+            let body_morph = rig.body_morph_of(morph).map_or(NONE, |place| place as u32);
+            joints.push(RigJoint {
+                inverse_bind: joint.inverse_bind.into(),
+                index,
+                morph,
+                body_morph,
+                unused: 0,
+            });
         }
         joints.sort_by_key(|joint| places[source_joints[joint.index as usize].node as usize]);
 

@@ -68,6 +68,7 @@ fn part_of_rig(rig: &Rig, joints: &[u32]) -> Rig {
         nodes: nodes.iter().map(node).collect(),
         joints: joints.iter().map(joint).collect(),
         morphs: rig.morphs.clone(),
+        body_morphs: rig.body_morphs.clone(),
         clips: rig.clips.iter().map(clip).collect(),
         cooked_times: rig.cooked_times.clone(),
         ..Rig::default()

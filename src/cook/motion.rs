@@ -88,6 +88,17 @@ fn sample_times(mesh: &Mesh, rig: &Rig, clip: usize) -> Vec<f64> {
     times
 }
 
+/// The times in as many loops of their clips as it takes to see enough bodies, of which each time has its own.
+fn repeated_for_bodies(times: &[ClipTime], rig: &Rig) -> Vec<ClipTime> {
+    const LEAST_BODIES: usize = 128;
+    let in_loop = |&ClipTime { clip, time }: &ClipTime, index: usize| {
+        let duration = clip.map(|clip| rig.clips[clip].duration).filter(|&duration| duration > 0.0);
+        ClipTime { clip, time: time + index as f64 * duration.unwrap_or(1.0) }
+    };
+    let loops = 0..LEAST_BODIES.div_ceil(times.len());
+    loops.flat_map(|index| times.iter().map(move |time| in_loop(time, index))).collect()
+}
+
 /// The diagonal of the mesh as it is stored or as its rig poses it at rest, whichever is shorter.
 /// A rest pose that shrinks it to a quarter or less does not count.
 fn diagonal(mesh: &Mesh, rig: &Rig) -> f64 {
@@ -129,6 +140,9 @@ impl<'a> Motion<'a> {
         }
         if times.is_empty() {
             times.push(ClipTime { clip: None, time: 0.0 });
+        }
+        if !rig.body_morphs.is_empty() {
+            times = repeated_for_bodies(&times, rig);
         }
         Self::at_times(mesh, rig, times, &[])
     }
@@ -180,7 +194,7 @@ impl<'a> Motion<'a> {
 
     pub fn rig_pose(&self, at: ClipTime) -> RigPose {
         match self.given_poses {
-            [] => self.rig.rig_pose(at.clip, at.time),
+            [] => self.rig.trial_pose(at.clip, at.time),
             poses => poses[at.time as usize].clone(),
         }
     }

@@ -209,6 +209,7 @@ impl<B: Buffer> SceneBuffers<B> {
             textures: self.textures.pointer(),
             cutouts: self.cutouts.pointer(),
             patterns: uploads.patterns(&tables.patterns, self.pattern_values.pointer())?,
+            variety: uploads.variety(&tables.copies.variety)?,
             lights: self.lights.pointer(),
             light_leaves: uploads.table(&tables.light_leaves)?,
             light_tables: uploads.table(&tables.light_tables)?,

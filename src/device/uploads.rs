@@ -3,7 +3,7 @@
 use super::buffer::Buffer;
 use crate::compile::{
     BindingTables, MeshLightTables, MicroMeshTables, PatternTables, RigTables, ShapeTables, Table,
-    TableBytes, TravelTables,
+    TableBytes, TravelTables, VarietyTables,
 };
 use crate::error::Result;
 use crate::layout::{self, Float4, MicroMeshSet, Ptr, Shape};
@@ -103,6 +103,14 @@ impl<B: Buffer> Uploads<B> {
             nodes: self.table(&tables.nodes)?,
             rows: self.table(&tables.rows)?,
             values,
+        })
+    }
+
+    pub fn variety(&mut self, tables: &VarietyTables) -> Result<layout::Variety> {
+        Ok(layout::Variety {
+            materials: self.table(&tables.materials)?,
+            rows: self.table(&tables.rows)?,
+            values: self.table(&tables.values)?,
         })
     }
 

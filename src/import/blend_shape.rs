@@ -4,7 +4,7 @@
 //! Each stop becomes a morph target of its own, whose weight is that stop's *share* of the blend.
 
 use super::deforming::{Source, Target};
-use crate::asset::{Channel, Interpolation, Mesh, Property, Rig};
+use crate::asset::{BodyMorph, BodyShape, Channel, Interpolation, Mesh, Property, Rig};
 use crate::error::ensure;
 use glam::{FloatExt, Vec3, Vec4};
 use rustc_hash::FxHashMap;
@@ -121,13 +121,26 @@ fn target_on_vertices(point_offsets: Target, vertex_points: &[u32]) -> Target {
 
 impl BlendShape {
     /// Applies the stops to the source's mesh as they rest, and gives the rig a morph target for each one that a
-    /// clip moves. `points` has each vertex's point.
-    pub fn add_to(self, source: &mut Source, points: &[u32], rig: &mut Rig, node: u32) -> Result<(), String> {
+    /// clip or one of `body_shapes` moves. `points` has each vertex's point.
+    pub fn add_to(
+        self,
+        source: &mut Source,
+        points: &[u32],
+        rig: &mut Rig,
+        node: u32,
+        body_shapes: &[BodyShape],
+    ) -> Result<(), String> {
         // The mesh itself is the shape at weight zero.
         let mut stops: Vec<f32> = self.stops.iter().map(|&(weight, _)| weight).collect();
         stops.push(0.0);
         stops.sort_by(f32::total_cmp);
         ensure!(stops.is_sorted_by(|a, b| a < b), "a blend shape has two shapes for one weight");
+
+        // The weight that a body adds is a curve too, over itself in place of time.
+        let body_shape = BodyShape::find(body_shapes, &self.name);
+        let body_ends =
+            body_shape.iter().flat_map(|(_, range)| range).map(|&added| (added, self.rest + added));
+        let body_curve = with_keys_at_stops(&body_ends.collect(), &stops);
 
         for (stop, point_offsets) in self.stops {
             let target = target_on_vertices(point_offsets, points);
@@ -139,7 +152,7 @@ impl BlendShape {
             let curves: Vec<Curve> =
                 self.curves.iter().map(|curve| with_keys_at_stops(curve, &stops)).collect();
             let [mut low, mut high] = [rest_share; 2];
-            for &(_, weight) in curves.iter().flatten() {
+            for &(_, weight) in curves.iter().flatten().chain(&body_curve) {
                 let share = share_at(weight);
                 low = low.min(share);
                 high = high.max(share);
@@ -152,6 +165,10 @@ impl BlendShape {
             let name = if stop == 1.0 { self.name.clone() } else { format!("{}@{stop}", self.name) };
             let morph = add_morph(rig, name, &mut source.mesh, &target, rest_share, [low, high]);
             source.targets.push(target);
+            if let Some((shape, _)) = body_shape {
+                let keys = body_curve.iter().map(|&(added, weight)| (added, share_at(weight) - rest_share));
+                rig.body_morphs.push(BodyMorph { morph: morph.index, shape, keys: keys.collect() });
+            }
             let key_value = |weight| Vec4::X * (share_at(weight) - morph.stored_weight);
             for (clip, curve) in rig.clips.iter_mut().zip(curves) {
                 if curve.is_empty() {

@@ -157,6 +157,29 @@ kernel_layout! {
         patterns: u32,
     }
 
+    /// How a material differs from copy to copy. Each column is a place in a copy's row, or `NONE`.
+    struct MaterialVariety {
+        /// Where a colour starts that multiplies the base colour.
+        color_column: u32,
+        /// The number of the look that replaces it, where zero is itself, and the material that is the first look.
+        look_column: u32,
+        first_look: u32,
+        /// A copy that has any number here but `part` lacks its triangles, which then have the `clear` material.
+        part_column: u32,
+        part: u32,
+        clear: u32,
+    }
+
+    /// What sets copies of one model apart. Its addresses are null if nothing does. It needs `FEATURE_RICH`.
+    struct Variety {
+        /// One for each material.
+        materials: Ptr<MaterialVariety>,
+        /// Where each copy's row starts in `values`, as far as the last copy that has one.
+        rows: Ptr<u32>,
+        /// A row has the weight that its body adds to each of its morph targets, and then its columns.
+        values: Ptr<f32>,
+    }
+
     /// A value of a pattern or of a primvar.
     struct Float4 {
         xyz: Vec3,

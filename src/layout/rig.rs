@@ -40,6 +40,9 @@ kernel_layout! {
         index: u32,
         /// The morph target whose offsets it carries, or `NONE`.
         morph: u32,
+        /// The place in a copy's row of `Variety::values` of what it adds to that target's weight, or `NONE`.
+        body_morph: u32,
+        unused: u32,
     }
 
     /// The keys of one property of a node, or of a morph target's weight.

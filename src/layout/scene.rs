@@ -61,6 +61,7 @@ kernel_layout! {
         /// One for each material.
         cutouts: Ptr<Cutout>,
         patterns: Patterns,
+        variety: Variety,
         /// The analytic lights, with the suns first.
         lights: Ptr<Light>,
         /// A light tree, or null. Its items are the other lights and, counting on from all lights, the emissive copies.

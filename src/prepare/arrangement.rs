@@ -193,20 +193,26 @@ pub struct DeformingEntry {
     pub shape: u32,
 }
 
-/// The rigid instances of one copy: one for each of its asset's parts, or one for its coarsest level of detail.
+/// Rigid instances of one copy: one for each part in a group of its asset's, or one for its coarsest level of detail.
 #[derive(Clone, Copy, PartialEq)]
 pub struct RigidEntry {
     /// Its index in the scene.
     pub copy: u32,
-    /// The shape of the asset's first mesh, which the others follow. `COARSEST_LEVEL` may be added to it.
+    /// The shape of the asset's first mesh, which the others follow. Its top bits hold `COARSEST_LEVEL` and the group.
     first_shape: u32,
 }
 
 impl RigidEntry {
     const COARSEST_LEVEL: u32 = 1 << 31;
+    const SHAPE_BITS: u32 = 31 - u8::BITS;
 
     pub fn first_shape(self) -> u32 {
-        self.first_shape & !Self::COARSEST_LEVEL
+        self.first_shape % (1 << Self::SHAPE_BITS)
+    }
+
+    /// The group of parts that it shows, as `Model::parts_of_group` takes it.
+    pub fn group(self) -> u8 {
+        (self.first_shape >> Self::SHAPE_BITS) as u8
     }
 
     /// Whether it shows the deformable mesh as that is stored, in place of the parts.
@@ -216,11 +222,12 @@ impl RigidEntry {
 
     /// The shape of each of its instances, and the node that it moves with, if any.
     pub fn instances(self, scene: &Scene) -> impl ExactSizeIterator<Item = (u32, Option<u32>)> {
-        let own_parts = || &scene.models[scene.copies.template(self.copy as usize).model].asset.parts;
+        let own_parts =
+            || scene.models[scene.copies.template(self.copy as usize).model].parts_of_group(self.group());
         let parts = (!self.is_coarsest_level()).then(own_parts);
-        (0..parts.map_or(1, Vec::len)).map(move |index| match parts {
+        (0..parts.map_or(1, <[_]>::len)).map(move |index| match parts {
             None => (self.first_shape(), None),
-            Some(parts) => (self.first_shape + parts[index].mesh, Some(parts[index].node)),
+            Some(parts) => (self.first_shape() + parts[index].mesh, Some(parts[index].node)),
         })
     }
 }
@@ -417,9 +424,13 @@ impl Arrangement {
         let cage_holds_parts = deforms && asset.deforming.is_none();
         if !asset.parts.is_empty() && !cage_holds_parts {
             let first_shape = index.first_rigid(template.model, &mut self.shapes);
-            self.rigid.push(RigidEntry { copy, first_shape });
-            for part in &asset.parts {
-                self.shapes[(first_shape + part.mesh) as usize].instances += 1;
+            for group in scene.part_groups(template.model, copy as usize) {
+                let first_shape = first_shape | u32::from(group) << RigidEntry::SHAPE_BITS;
+                let entry = RigidEntry { copy, first_shape };
+                self.rigid.push(entry);
+                for part in scene.models[template.model].parts_of_group(group) {
+                    self.shapes[(entry.first_shape() + part.mesh) as usize].instances += 1;
+                }
             }
         }
     }
@@ -446,6 +457,12 @@ impl Arrangement {
 
     /// Kernels number all of these with 32 bits.
     fn check_counts(&self) -> Result<()> {
+        let most_shapes = 1 << RigidEntry::SHAPE_BITS;
+        if self.shapes.len() > most_shapes {
+            return Err(Error::Memory(format!(
+                "the shot has over {most_shapes} different meshes, which is the limit"
+            )));
+        }
         let Counts { tets, cage_vertices, joints, branches, rigid_instances, .. } = self.counts;
         let most = tets
             .max(cage_vertices)

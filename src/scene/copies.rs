@@ -135,7 +135,7 @@ impl Copies {
 
     /// A copy that is like this one, and takes no work to get.
     ///
-    /// It may differ in its number, transform, clip, time offset, speed, tint and level, and in its wind's
+    /// It may differ in its number, transform, clip, time offset, speed, tint, variety and level, and in its wind's
     /// phase, delay or seed. A copy that travels is its own template.
     pub fn template(&self, index: usize) -> &ModelCopy {
         let (run, place) = self.locate(index);

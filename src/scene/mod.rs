@@ -18,6 +18,7 @@ mod plant_model;
 mod plants;
 mod settings;
 mod shot;
+mod variety;
 mod wind;
 
 pub use blocks::{Block, Blocks};
@@ -36,6 +37,7 @@ pub use settings::{
     Compression, Denoise, Filter, MAX_BOUNCES, MAX_SAMPLES, Mode, Settings, Size, ViewTransform, Window,
 };
 pub use shot::{KeyOverride, ShotRequest, is_shot_file, schema};
+pub use variety::MaterialVariety;
 pub use wind::{AirTables, PushedGround, Pusher, SimpleWind, Wind, WindField, Winds};
 
 use crate::asset::{Extent, Moment, RigPose};
@@ -145,7 +147,8 @@ impl Scene {
 
     /// The pose of a copy's rig at a moment, as its mesh and its cages take it.
     pub fn rig_pose(&self, copy: &ModelCopy, moment: Moment) -> RigPose {
-        self.models[copy.model].asset.rig.rig_pose(copy.clip, self.clip_time(copy, moment))
+        let pose = self.models[copy.model].asset.rig.rig_pose(copy.clip, self.clip_time(copy, moment));
+        self.with_body(pose, copy, moment)
     }
 
     /// The centre and radius of a sphere around a copy, over its clip and its travel in the scene's block or own frames.

@@ -1,5 +1,6 @@
 //! An asset as a scene uses it: with a name, and with a cage once one is needed.
 
+use super::variety::Variety;
 use super::{Mode, PlantModel};
 use crate::asset::builtin::Builtin;
 use crate::asset::{Asset, Binding, Extent, JointTerm, MAX_TRIANGLES, Mesh};
@@ -59,6 +60,8 @@ pub struct Model {
     pub plant: Option<PlantModel>,
     /// If it is a plant that was joined from parts: the name of each model that it holds, and how many times.
     pub joined_from: Vec<(String, usize)>,
+    /// What sets its copies apart.
+    pub variety: Variety,
     /// The answers of `range_of_motion`: first at rest, and then for each clip.
     cached_ranges: Vec<OnceLock<Extent>>,
     /// The answers of `is_seamless`, for each clip.
@@ -83,6 +86,7 @@ impl Model {
             levels: vec![],
             unseen_error: None,
             joined_from: vec![],
+            variety: Variety::default(),
             cached_outer_vertices: OnceLock::new(),
             cached_ranges: vec![OnceLock::new(); clip_count + 1],
             cached_seamless: vec![OnceLock::new(); clip_count],
@@ -248,13 +252,20 @@ impl Model {
     /// Makes a model that has a skin or morph targets, but no clip to move them, a static mesh in its rest pose.
     pub fn freeze_if_still(&mut self) {
         let rig = &self.asset.rig;
-        let is_still = |mesh: &&Mesh| mesh.binding.has_joints() && rig.clips.is_empty();
+        let is_still =
+            |mesh: &&Mesh| mesh.binding.has_joints() && rig.clips.is_empty() && rig.body_morphs.is_empty();
         let Some(mesh) = self.asset.deforming.as_ref().filter(is_still) else { return };
         let frozen = mesh.frozen(&rig.rig_pose(None, 0.0));
         let asset = std::mem::take(&mut self.asset).with_mesh(frozen);
         let joined_from = std::mem::take(&mut self.joined_from);
-        *self =
-            Self { recipe: self.recipe, mode: self.mode, joined_from, ..Self::new(&self.name, asset, None) };
+        let variety = std::mem::take(&mut self.variety);
+        *self = Self {
+            recipe: self.recipe,
+            mode: self.mode,
+            joined_from,
+            variety,
+            ..Self::new(&self.name, asset, None)
+        };
     }
 
     /// Replaces all its motion with positions of its cage's vertices that were simulated elsewhere.

@@ -14,14 +14,14 @@ const UNSIGNED_SHORT: u32 = 5123;
 const FLOAT: u32 = 5126;
 
 /// A glTF file that a test builds up: its JSON and its one buffer.
-struct Strip {
-    root: Value,
+pub struct Strip {
+    pub root: Value,
     bytes: Vec<u8>,
 }
 
 impl Strip {
     /// The top joint moves one unit along X each second.
-    fn new() -> Self {
+    pub fn new() -> Self {
         let root = json!({
             "asset": { "version": "2.0" },
             "accessors": [],
@@ -43,7 +43,7 @@ impl Strip {
         strip
     }
 
-    fn push(&mut self, list: &str, item: Value) -> usize {
+    pub fn push(&mut self, list: &str, item: Value) -> usize {
         let list = self.root[list].as_array_mut().unwrap();
         list.push(item);
         list.len() - 1
@@ -70,7 +70,7 @@ impl Strip {
         self.push("accessors", accessor)
     }
 
-    fn floats(&mut self, kind: &str, values: &[f32]) -> usize {
+    pub fn floats(&mut self, kind: &str, values: &[f32]) -> usize {
         let index = self.add(kind, FLOAT, false, values);
         // `VEC3` has three components, and `SCALAR` has one.
         let components: usize = kind[3..].parse().unwrap_or(1);
@@ -91,11 +91,14 @@ impl Strip {
         animation["channels"].as_array_mut().unwrap().push(channel);
     }
 
-    fn read(mut self) -> Result<Asset, String> {
-        let folder = tempfile::tempdir().unwrap();
+    /// A temporary folder in which it is `a.gltf`.
+    pub fn write(mut self) -> tempfile::TempDir {
         self.root["buffers"] = json!([{ "uri": "a%20b.bin", "byteLength": self.bytes.len() }]);
-        std::fs::write(folder.path().join("a b.bin"), self.bytes).unwrap();
-        std::fs::write(folder.path().join("a.gltf"), self.root.to_string()).unwrap();
+        folder(&[("a b.bin", &self.bytes), ("a.gltf", self.root.to_string().as_bytes())])
+    }
+
+    fn read(self) -> Result<Asset, String> {
+        let folder = self.write();
         crate::import::read_model(&folder.path().join("a.gltf"), 24.0, &Default::default())
             .map_err(|error| error.to_string())
     }

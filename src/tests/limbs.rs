@@ -2,7 +2,8 @@
 
 use super::fixtures::{card, matte, mesh};
 use crate::asset::{
-    Asset, Binding, Channel, Clip, Interpolation, Joint, JointTerm, KeySpan, Node, Property, Rig,
+    Asset, Binding, Channel, Clip, Interpolation, Joint, JointTerm, KeySpan, Mesh, Node, Property, Rig,
+    RigPose,
 };
 use crate::cook::{Cage, tet_map};
 use glam::{DAffine3, DMat3, DVec3, Quat, Vec3, Vec4};
@@ -120,11 +121,15 @@ pub fn baked(asset: &Asset) -> Asset {
     Asset { deforming: Some(mesh), rig: rig(vec![], vec![]), ..asset.clone() }
 }
 
+/// The same as `max_deviation_in`, at a time in one of an asset's clips.
+pub fn max_deviation(asset: &Asset, cage: &Cage, clip: usize, time: f64, truth: &[DVec3]) -> f64 {
+    max_deviation_in(&asset.deformable(), cage, &asset.rig.rig_pose(Some(clip), time), truth)
+}
+
 /// The farthest that a fragment's corner is from its place between these positions of the mesh's vertices.
 /// It shares no code with the cooker's own measure.
-pub fn max_deviation(asset: &Asset, cage: &Cage, clip: usize, time: f64, truth: &[DVec3]) -> f64 {
-    let mesh = asset.deformable();
-    let posed = cage.posed(&asset.rig.rig_pose(Some(clip), time));
+pub fn max_deviation_in(mesh: &Mesh, cage: &Cage, pose: &RigPose, truth: &[DVec3]) -> f64 {
+    let posed = cage.posed(pose);
     let mut worst = 0.0_f64;
     for (tet, micro_mesh) in cage.meshes.iter().enumerate() {
         for fragment in &micro_mesh.fragments {

@@ -83,6 +83,7 @@ mod training;
 mod travel;
 mod travellers;
 mod usd;
+mod variety;
 mod warnings;
 mod whole_plants;
 mod wide;

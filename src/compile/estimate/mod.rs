@@ -203,6 +203,13 @@ impl CompiledScene {
                 + self.shared_bytes(shape, traversal)
                 + shape.copies.len() as f64 * self.copy_bytes(shape, traversal, has_fast_tets);
             sums[shape.model] += shape.instances as f64 * (bytes::<RigidCopy>() + per_instance(traversal));
+
+            // A copy has one row, but each of its instances refers to it.
+            let row_width = scene.models[shape.model].variety.row_width();
+            if row_width > 0 {
+                let words = shape.copies.len() as u64 * u64::from(row_width + 1) + shape.instances;
+                sums[shape.model] += words as f64 * bytes::<u32>();
+            }
         }
 
         // OptiX builds one whole mesh at a time, so the largest sets the peak.

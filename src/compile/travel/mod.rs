@@ -111,8 +111,8 @@ pub(super) struct TravelBuilder<'a> {
     instancers: Vec<(Arc<PointInstancer>, InstancerSlices)>,
     /// The bytes of the grounds and the instancers so far.
     copied_bytes: usize,
-    /// Each model's place in `rigs`, or `None` if its parts are left to the host.
-    rig_of_model: FxHashMap<usize, Option<u32>>,
+    /// The place in `rigs` of each group of a model's parts, or `None` if it is left to the host.
+    rig_of_model: FxHashMap<(usize, u8), Option<u32>>,
     /// Each matrix's place in its table, by its bits.
     matrix_places: FxHashMap<[u64; 12], u32>,
     /// The place in its table of each ground, instancer and playback, by its identity.
@@ -157,7 +157,8 @@ impl<'a> TravelBuilder<'a> {
     /// `clip` is the one that moves its parts.
     pub fn add_rigid(&mut self, entry: RigidEntry, number: usize, clip: Option<usize>) -> bool {
         let copy = &self.scene.copies.get(entry.copy as usize);
-        let rig = if entry.is_coarsest_level() { Some(NONE) } else { self.rig_of_parts(copy.model) };
+        let rig =
+            if entry.is_coarsest_level() { Some(NONE) } else { self.rig_of_parts(copy.model, entry.group()) };
         let Some(rig) = rig else { return false };
         let Some(traveller) = self.traveller(copy, number) else { return false };
         let is_seamless = clip.is_some_and(|clip| self.scene.models[copy.model].is_seamless(clip));
@@ -188,12 +189,13 @@ impl<'a> TravelBuilder<'a> {
         })
     }
 
-    /// The place of a rig that has a joint for each of a model's parts.
-    fn rig_of_parts(&mut self, model: usize) -> Option<u32> {
-        *self.rig_of_model.entry(model).or_insert_with(|| {
+    /// The place of a rig that has a joint for each part in one of a model's groups.
+    fn rig_of_parts(&mut self, model: usize, group: u8) -> Option<u32> {
+        *self.rig_of_model.entry((model, group)).or_insert_with(|| {
             let asset = &self.scene.models[model].asset;
             let joint_on = |node| Joint { node, inverse_bind: DAffine3::IDENTITY, morph: None };
-            let joints: Vec<Joint> = asset.parts.iter().map(|part| joint_on(part.node)).collect();
+            let parts = self.scene.models[model].parts_of_group(group);
+            let joints: Vec<Joint> = parts.iter().map(|part| joint_on(part.node)).collect();
             let rig = RigTables::with_joints(&asset.rig, &joints).ok()?;
             let is_small =
                 rig.slots <= USUAL_RIG_SLOTS && rig.nodes.len() + joints.len() <= MOST_NODES_AND_PARTS;

@@ -9,7 +9,7 @@ mod unread;
 
 use super::Ignored;
 use super::deforming::DeformingMeshBuilder;
-use crate::asset::{Asset, Camera, Emitter, Light, LightKind, Node, Part, Projection};
+use crate::asset::{Asset, BodyShape, Camera, Emitter, Light, LightKind, Node, Part, Projection};
 use crate::loader::Folder;
 use animation::BlendCurves;
 use material::Materials;
@@ -27,6 +27,7 @@ pub fn read(bytes: &[u8], folder: &Folder, ignored: &mut Ignored) -> Result<Asse
 
     let mut meshes = MeshPlacer {
         blend_curves,
+        body_shapes: &folder.loader.body_shapes,
         materials: Materials::new(folder),
         deforming: DeformingMeshBuilder::new(asset.rig.node_transforms(None, 0.0)),
         rigid_meshes: HashMap::new(),
@@ -147,6 +148,7 @@ struct RigidMeshKey {
 /// Puts the nodes' meshes into an asset: rigid ones as parts, and the others into its one deforming mesh.
 struct MeshPlacer<'a> {
     blend_curves: BlendCurves,
+    body_shapes: &'a [BodyShape],
     materials: Materials<'a>,
     deforming: DeformingMeshBuilder,
     /// Each rigid mesh's index in `Asset::meshes`.
@@ -173,15 +175,17 @@ impl MeshPlacer<'_> {
         let (mut source, vertex_points) = mesh::read_geometry(mesh, &key.materials, ignored)?;
         for channel in mesh.blend_deformers.iter().flat_map(|deformer| &deformer.channels) {
             let shape = mesh::blend_shape(channel, &self.blend_curves, asset.rig.clips.len());
-            shape.add_to(&mut source, &vertex_points, &mut asset.rig, rig_node)?;
+            shape.add_to(&mut source, &vertex_points, &mut asset.rig, rig_node, self.body_shapes)?;
         }
 
         if let Some(skin) = mesh.skin_deformers.first().filter(|skin| !skin.clusters.is_empty()) {
             let skin = mesh::read_skin(skin, rig_node, &vertex_points, ignored);
             source.weights = skin.weights;
+            source.mesh.name_triangles_from(0, &node.element.name);
             let placed = self.deforming.place(&skin.joint_nodes, &skin.inverse_binds);
             self.deforming.add(source, placed, first_morph)?;
         } else if !source.targets.is_empty() {
+            source.mesh.name_triangles_from(0, &node.element.name);
             let placed = self.deforming.place_unskinned(rig_node);
             self.deforming.add(source, placed, first_morph)?;
         } else {

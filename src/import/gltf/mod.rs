@@ -37,6 +37,7 @@ pub fn read(bytes: &[u8], folder: &Folder, ignored: &mut Ignored) -> Result<Asse
     asset.rig.node_names.resize(asset.rig.nodes.len(), String::new());
 
     let mut morphs = Morphs::find(&document, &buffers, target_names)?;
+    morphs.keep_body_shapes(&document, &folder.loader.body_shapes);
     let mut meshes = MeshPlacer {
         tree: &tree,
         buffers: &buffers,
@@ -136,6 +137,7 @@ impl MeshPlacer<'_> {
         }
 
         let mut source = self.read_mesh(node, mesh)?;
+        source.mesh.name_triangles_from(0, node.name().or(mesh.name()).unwrap_or_default());
         let first_morph = asset.rig.morphs.len() as u32;
         self.morphs.add_to_rig(&mut asset.rig, node, &mut source);
         if let Some(skin) = node.skin() {

@@ -4,7 +4,7 @@
 
 use super::animation::interpolation;
 use super::buffers::Buffers;
-use crate::asset::{Channel, Interpolation, Property, Rig};
+use crate::asset::{BodyMorph, BodyShape, Channel, Interpolation, Property, Rig};
 use crate::error::ensure;
 use crate::import::blend_shape::{self, RigMorph};
 use crate::import::deforming::Source;
@@ -14,13 +14,15 @@ use std::collections::BTreeMap;
 /// A cubic spline has three outputs for each key: an in-tangent, the value and an out-tangent.
 const SPLINE_OUTPUTS_PER_KEY: usize = 3;
 
-/// A morph target whose weight some animation changes.
+/// A morph target whose weight some animation changes, or that is a body shape.
 struct AnimatedTarget {
     /// The least and the greatest weight that it rests or is keyed at.
     low: f32,
     high: f32,
     /// It is `None` until its node's mesh is read, which never happens outside the default scene.
     in_rig: Option<RigMorph>,
+    /// The index and the range of the body shape that it is.
+    body_shape: Option<(u32, [f32; 2])>,
 }
 
 /// A document's animated morph targets.
@@ -110,11 +112,35 @@ impl Morphs {
                 continue;
             }
             let weight = if is_tangent { rest } else { output };
-            let targets = self.by_node.entry(node.index()).or_default();
-            let animated =
-                targets.entry(target).or_insert(AnimatedTarget { low: rest, high: rest, in_rig: None });
+            let animated = self.animated_target(node, target);
             animated.low = animated.low.min(weight);
             animated.high = animated.high.max(weight);
+        }
+    }
+
+    /// A node's target, which counts as animated from now on.
+    fn animated_target(&mut self, node: &gltf::Node, target: usize) -> &mut AnimatedTarget {
+        let rest = rest_weight(node, target);
+        let targets = self.by_node.entry(node.index()).or_default();
+        targets.entry(target).or_insert(AnimatedTarget {
+            low: rest,
+            high: rest,
+            in_rig: None,
+            body_shape: None,
+        })
+    }
+
+    /// Notes the targets of these shapes as animated, and widens their ranges by what a copy may add.
+    pub fn keep_body_shapes(&mut self, document: &gltf::Document, shapes: &[BodyShape]) {
+        for node in document.nodes().filter(|_| !shapes.is_empty()) {
+            for target in 0..target_count(&node) {
+                let body_shape = BodyShape::find(shapes, &target_name(&self.names, &node, target));
+                let Some((_, [least, most])) = body_shape else { continue };
+                let animated = self.animated_target(&node, target);
+                animated.low += least;
+                animated.high += most;
+                animated.body_shape = body_shape;
+            }
         }
     }
 
@@ -129,6 +155,10 @@ impl Morphs {
         for ((&index, animated), target) in targets.iter_mut().zip(&source.targets) {
             let rest = rest_weight(node, index);
             let range = [animated.low, animated.high];
+            if let Some((shape, added_range)) = animated.body_shape {
+                let keys = added_range.map(|added| (added, added)).into();
+                rig.body_morphs.push(BodyMorph { morph: rig.morphs.len() as u32, shape, keys });
+            }
             let name = target_name(&self.names, node, index);
             animated.in_rig = Some(blend_shape::add_morph(rig, name, &mut source.mesh, target, rest, range));
         }

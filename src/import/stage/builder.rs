@@ -180,7 +180,7 @@ fn merged_asset(drawables: &[Drawable], timeline: Timeline) -> Result<Asset, Str
     for (model, Drawable { asset, transform, .. }) in drawables.iter().enumerate() {
         let clip = if asset.rig.clips.is_empty() { None } else { Some(0) };
         models.push(asset);
-        copies.push(PlacedModel { model, clip, transform: transform.clone() });
+        copies.push(PlacedModel { model, clip, path: None, transform: transform.clone() });
     }
     merge(&models, &copies, timeline)
 }

@@ -4,13 +4,14 @@ use super::Timeline;
 use super::bake::bake;
 use super::builder::digest;
 use crate::asset::{
-    AnimatedTransform, Asset, Channel, Clip, Interpolation, Joint, JointTerm, MAX_COPIES, MAX_TRIANGLES,
-    Mesh, Node, Part, Property, bind_transform,
+    AnimatedTransform, Asset, BodyMorph, Channel, Clip, Interpolation, Joint, JointTerm, MAX_COPIES,
+    MAX_TRIANGLES, Mesh, Node, Part, Property, bind_transform,
 };
 use crate::error::ensure;
 use crate::import::deforming::placed_offsets;
 use glam::{DAffine3, DMat3, DVec3, Vec4};
 use std::collections::HashMap;
+use std::sync::Arc;
 
 /// The most nodes that a merged asset may have. A copy of a plain mesh takes two or three.
 const MAX_NODES: usize = 4 * MAX_COPIES;
@@ -22,6 +23,8 @@ pub struct PlacedModel {
     /// Its model's index among those that are merged.
     pub model: usize,
     pub clip: Option<usize>,
+    /// The path that its node is named after, if any.
+    pub path: Option<Arc<str>>,
     pub transform: AnimatedTransform,
 }
 
@@ -170,6 +173,9 @@ impl Merger {
     /// Adds a copy, unless it is never visible. `keys` are those of its transform.
     fn add_copy(&mut self, model: &Asset, copy: &PlacedModel, keys: &[Option<Node>]) -> Result<(), String> {
         let Some(parent) = self.add_transform(keys) else { return Ok(()) };
+        if let Some(path) = &copy.path {
+            append_names(&mut self.asset.rig.node_names, parent, &[path.to_string()]);
+        }
         let offsets = self.add_rig(model, copy.clip, parent)?;
 
         let asset = &mut self.asset;
@@ -250,6 +256,8 @@ impl Merger {
             rig.nodes.push(Node { parent: Some(new_parent), ..*node });
         }
         rig.morphs.extend(&model.rig.morphs);
+        let shifted = |body: &BodyMorph| BodyMorph { morph: body.morph + offsets.morph, ..body.clone() };
+        rig.body_morphs.extend(model.rig.body_morphs.iter().map(shifted));
         append_names(&mut rig.node_names, offsets.node, &model.rig.node_names);
         append_names(&mut rig.morph_names, offsets.morph, &model.rig.morph_names);
         if let Some(clip) = clip {

@@ -69,7 +69,12 @@ impl Stage {
         let copies: Vec<PlacedModel> = self
             .copies
             .into_iter()
-            .map(|copy| PlacedModel { model: copy.model, clip: copy.clip, transform: copy.transform })
+            .map(|copy| PlacedModel {
+                model: copy.model,
+                clip: copy.clip,
+                path: Some(copy.path),
+                transform: copy.transform,
+            })
             .collect();
         let mut asset = merge::merge(&models, &copies, self.timeline)?;
 

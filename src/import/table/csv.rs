@@ -4,6 +4,7 @@ use super::check_row_count;
 use super::record::{
     Cells, Column, Record, has_required_columns, match_headings, number_column_name, required_names,
 };
+use super::variety::TraitCellValue;
 use crate::asset::MAX_COPIES;
 use crate::import::Ignored;
 use csv::{ReaderBuilder, StringRecord};
@@ -39,6 +40,13 @@ impl NumberParser {
         self.comma_is_decimal |= !could_be_thousands;
         self.first_with_comma.get_or_insert_with(|| cell.into());
         cell.replace(',', ".").replace(MINUS_SIGN, "-").parse().ok()
+    }
+
+    /// Parses a cell that may be a name, whose points are then no decimal marks.
+    fn number_or_text(&mut self, cell: &str) -> TraitCellValue {
+        let is_number = Self::default().parse(cell).is_some_and(f64::is_finite);
+        let number = if is_number { self.parse(cell) } else { None };
+        number.map_or_else(|| TraitCellValue::Text(cell.into()), TraitCellValue::Number)
     }
 
     /// Checks that the commas in all the numbers so far can only have been decimal marks.
@@ -121,6 +129,9 @@ impl RowParser {
                 }
                 _ if self.has_swallowed_rows(cell) => return Err("a quotation mark is not closed".into()),
                 Some(Column::Text(index)) => cells.texts[index] = Some(cell.into()),
+                Some(Column::Trait(ref column)) => {
+                    cells.traits.push(column, self.numbers.number_or_text(cell))
+                }
                 None => {}
             }
         }

@@ -7,10 +7,12 @@ mod placement;
 mod ply;
 mod ray;
 mod record;
+mod variety;
 
 pub use placement::Row;
 pub use ray::RayRow;
 pub use record::Record;
+pub use variety::{TraitCell, TraitCellValue};
 
 use super::file::{parse_file, warn_of_ignored};
 use crate::asset::MAX_COPIES;

@@ -1,6 +1,7 @@
 //! A row of a placement table, which places one copy.
 
 use super::record::{Cells, Record};
+use super::variety::TraitCell;
 use crate::error::ensure;
 use glam::{DQuat, DVec3, DVec4, EulerRot, Vec3};
 use std::ops::Range;
@@ -27,6 +28,7 @@ pub struct Row {
     pub name: Option<Arc<str>>,
     pub clip: Option<Arc<str>>,
     pub asset: Option<Arc<str>>,
+    pub variety: Option<Arc<[TraitCell]>>,
 }
 
 impl Default for Row {
@@ -41,6 +43,7 @@ impl Default for Row {
             name: None,
             clip: None,
             asset: None,
+            variety: None,
         }
     }
 }
@@ -93,7 +96,8 @@ impl Record for Row {
         ensure!(tint.min_element() >= 0.0, "its tint is negative");
         let time_offset = cells.numbers[TIME_OFFSET].unwrap_or(0.0);
         let speed = cells.numbers[SPEED].unwrap_or(1.0);
+        let variety = cells.traits.finish()?;
         let [name, clip, asset] = cells.texts;
-        Ok(Self { position, rotation, scale, tint, time_offset, speed, name, clip, asset })
+        Ok(Self { position, rotation, scale, tint, time_offset, speed, name, clip, asset, variety })
     }
 }

@@ -2,6 +2,7 @@
 
 use super::check_row_count;
 use super::record::{Cells, Column, Record, has_required_columns, match_headings, required_names};
+use super::variety::TraitCellValue;
 use crate::asset::Image;
 use crate::error::ensure;
 use crate::import::Ignored;
@@ -10,14 +11,18 @@ use crate::import::ply::{Ply, ScalarProperty};
 /// One vertex's cells. Colours that are stored as integers are sRGB. A PLY has no text, so a number stands for it.
 fn read_cells<R: Record>(values: &[f64], properties: &[ScalarProperty], columns: &[Option<Column>]) -> Cells {
     let mut cells = Cells::default();
-    for ((&value, property), &column) in values.iter().zip(properties).zip(columns) {
-        match column {
+    for ((&value, property), column) in values.iter().zip(properties).zip(columns) {
+        let from_srgb = || f64::from(Image::srgb_to_linear((value / property.white) as f32));
+        match *column {
             Some(Column::Number(index)) if R::COLOR_COLUMNS.contains(&index) && property.white > 1.0 => {
-                let srgb = (value / property.white) as f32;
-                cells.numbers[index] = Some(Image::srgb_to_linear(srgb).into());
+                cells.numbers[index] = Some(from_srgb());
             }
             Some(Column::Number(index)) => cells.numbers[index] = Some(value),
             Some(Column::Text(index)) => cells.texts[index] = Some(value.to_string().into()),
+            Some(Column::Trait(ref column)) => {
+                let is_srgb = column.channel.is_some() && property.white > 1.0;
+                cells.traits.push(column, TraitCellValue::Number(if is_srgb { from_srgb() } else { value }));
+            }
             None => {}
         }
     }

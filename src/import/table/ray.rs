@@ -23,6 +23,7 @@ impl Record for RayRow {
         "dz nz directionz",
     ];
     const REQUIRED_COLUMNS: usize = Self::NUMBER_COLUMNS.len();
+    const HAS_TRAITS: bool = false;
 
     fn from_cells(cells: Cells) -> Result<Self, String> {
         let direction = cells.vector(DIRECTION, 0.0).try_normalize().ok_or("its direction is zero")?;

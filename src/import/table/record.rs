@@ -1,5 +1,6 @@
 //! What a table's rows are read into, and how a file's headings are matched to its columns.
 
+use super::variety::{TraitCells, TraitColumn};
 use crate::error::ensure;
 use crate::import::Ignored;
 use glam::DVec3;
@@ -22,15 +23,18 @@ pub trait Record: Sized {
     const REQUIRED_COLUMNS: usize;
     /// The columns of numbers that are a colour's channels.
     const COLOR_COLUMNS: Range<usize> = 0..0;
+    /// Whether it reads the columns of traits.
+    const HAS_TRAITS: bool = true;
 
     fn from_cells(cells: Cells) -> Result<Self, String>;
 }
 
 /// One of a record's columns, by its index among those of its kind.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub enum Column {
     Number(usize),
     Text(usize),
+    Trait(TraitColumn),
 }
 
 /// One row's cells, in the order of its record's columns. A cell that is blank or absent is `None`.
@@ -38,6 +42,7 @@ pub enum Column {
 pub struct Cells {
     pub numbers: [Option<f64>; MAX_NUMBER_COLUMNS],
     pub texts: [Option<Arc<str>>; MAX_TEXT_COLUMNS],
+    pub traits: TraitCells,
 }
 
 impl Cells {
@@ -106,12 +111,13 @@ pub fn match_headings<R: Record>(
 ) -> Result<Vec<Option<Column>>, String> {
     let mut columns = Vec::new();
     for heading in headings {
-        let column = column_of::<R>(heading);
+        let of_trait = TraitColumn::of(heading, headings).filter(|_| R::HAS_TRAITS);
+        let column = of_trait.map(Column::Trait).or_else(|| column_of::<R>(heading));
         if column.is_none() {
             if !heading.is_empty() {
                 ignored.leave_out(format!("the column `{heading}`"));
             }
-        } else if let Some(earlier) = columns.iter().position(|&other| other == column) {
+        } else if let Some(earlier) = columns.iter().position(|other| *other == column) {
             return Err(format!("the columns `{}` and `{heading}` mean the same", headings[earlier]));
         }
         columns.push(column);

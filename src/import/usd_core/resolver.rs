@@ -80,7 +80,7 @@ fn normalize(path: &Path) -> PathBuf {
 type Package = Rc<RefCell<ZipArchive<Cursor<FileBytes>>>>;
 
 pub struct Resolver {
-    loader: Loader,
+    pub(super) loader: Loader,
     packages: RefCell<FxHashMap<AssetPath, Package>>,
     /// Whether each file that has been sought is there. A stage may name one a million times, over a network.
     sought: RefCell<FxHashMap<PathBuf, bool>>,

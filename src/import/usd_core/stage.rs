@@ -7,6 +7,7 @@ use super::pcp::{Composer, PrimIndex, Reach, VariantChoice, VariantChoices};
 use super::prim::{Child, Prim};
 use super::resolver::{AssetPath, Resolver};
 use super::sdf::{Layer, Token, Value};
+use crate::loader::Loader;
 use crate::warnings::Ignored;
 use openusd::sdf::Path;
 use rustc_hash::FxHashMap;
@@ -28,6 +29,8 @@ pub struct Stage {
     composer: Composer,
     root_stack: Rc<LayerStack>,
     pub pseudo_root: Prim,
+    /// What its files are read with.
+    pub loader: Loader,
     prototypes: RefCell<FxHashMap<InstanceKey, usize>>,
     pub(super) faults: RefCell<Faults>,
     pub(super) ignored: RefCell<Ignored>,
@@ -41,12 +44,14 @@ impl Stage {
         foreign_formats: ForeignFormats,
         choices: &[VariantChoice],
     ) -> Result<Self, String> {
+        let loader = resolver.loader.clone();
         let layers = Layers::new(resolver, foreign_formats);
         let root_stack = layers.stack(&layers.open(root)?, &Variables::default())?;
         Ok(Self {
             composer: Composer { layers, choices: VariantChoices::new(choices) },
             pseudo_root: Prim::new(PrimIndex::of_pseudo_root(&root_stack), None),
             root_stack,
+            loader,
             prototypes: RefCell::default(),
             faults: RefCell::default(),
             ignored: RefCell::default(),

@@ -91,7 +91,7 @@ fn posed_vertices(asset: &Asset, clip: usize, time: f64) -> Vec<DVec3> {
     let mut vertices = Vec::new();
 
     let nodes = asset.rig.node_transforms(Some(clip), time);
-    for part in &asset.parts {
+    for part in asset.own_parts() {
         let to_model = nodes[part.node as usize];
         let positions = asset.meshes[part.mesh as usize].positions.iter().step_by(vertex_step);
         vertices.extend(positions.map(|position| to_model.transform_point3(position.as_dvec3())));

@@ -51,6 +51,10 @@ impl CopyBuilder<'_> {
 
         // Place the copy as if on level ground at height zero, and then stand it on the real ground.
         let mut copy = ModelCopy { model, number: number.map(i64::from), ..self.template.clone() };
+        if row.variety.is_some() || model != self.template.model {
+            let cells = row.variety.as_deref().unwrap_or_default();
+            copy.variety = self.models[model].given_variety(&entry.variety, cells)?;
+        }
         self.rules.apply(&mut copy, &row, clip, stride, random);
         let on_level_ground = copy.transform;
         let footing = Footing::new(self.ground.clone(), row.position.xz(), self.rules.align)?;

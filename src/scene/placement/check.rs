@@ -54,6 +54,9 @@ fn check_place(entry: &Entry) -> Result<(), String> {
         !(has_number_range || has_tint_range || has_clip_list),
         "ranges and lists of clips belong in a [[scatter]]"
     );
+    if let Some((name, _)) = entry.variety.iter().find(|(_, value)| value.is_random()) {
+        return Err(format!("`variety.{name}` has a range or a list, which belongs in a [[scatter]]"));
+    }
     Ok(())
 }
 

@@ -1,6 +1,7 @@
 //! One copy of a model: where it stands or travels, what it plays, and the wind on it.
 
 use crate::asset::{AnimatedTransform, CopyPrimvars, Extent, Moment, Playback};
+use crate::scene::variety::CopyVariety;
 use crate::scene::{Pusher, SimpleWind, Wind};
 use glam::{DAffine3, DMat3, DVec3, Vec3};
 use std::sync::Arc;
@@ -38,6 +39,7 @@ pub struct ModelCopy {
     /// Multiplies its materials' base colours.
     pub tint: Vec3,
     pub primvars: CopyPrimvars,
+    pub variety: CopyVariety,
     pub wind: Option<Wind>,
     /// How it pushes stems aside, if it does.
     pub pusher: Option<Pusher>,
@@ -79,6 +81,7 @@ impl ModelCopy {
             playback: None,
             tint: Vec3::ONE,
             primvars: CopyPrimvars::default(),
+            variety: CopyVariety::default(),
             wind: None,
             pusher: None,
             level: 0,

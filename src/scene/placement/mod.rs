@@ -203,6 +203,7 @@ impl<'a> Placer<'a> {
                 flags,
                 pusher,
                 matte: matte.into(),
+                variety: self.models[model].given_variety(&entry.variety, &[])?,
                 ..ModelCopy::at_origin(model, label, None)
             },
             ground,

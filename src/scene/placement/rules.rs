@@ -7,7 +7,7 @@ use crate::scene::Model;
 use crate::scene::motion::Stride;
 use crate::scene::shot::keys::{Entry, Tint, Varying};
 use crate::scene::wind::EntryWind;
-use glam::{DAffine3, DQuat, DVec2, DVec3, EulerRot};
+use glam::{DAffine3, DQuat, DVec2, DVec3};
 
 /// The random numbers in [0, 1) that choose one copy's values.
 #[derive(Clone, Copy)]
@@ -105,22 +105,17 @@ impl CopyRules {
         stride: Option<Stride>,
         random: RandomNumbers,
     ) {
-        let scale = self.scale(random.scale) * row.scale;
+        let scale = variation::scale(self.scale, random.scale) * row.scale;
         let rotation = row.rotation * self.rotation(stride, random.rotation);
         copy.transform = DAffine3::from_scale_rotation_translation(scale, rotation, row.position);
         copy.clip = clip.map(|clip| clip.index);
         copy.time_offset = self.time_offset(clip, random.time_offset) + row.time_offset;
         copy.speed = variation::scalar(self.speed, random.speed).unwrap_or(1.0) * row.speed;
         copy.tint = variation::tint(self.tint, random.tint) * row.tint;
+        // The seed is hashed for each trait, so that takes no number from the copy's own stream.
+        copy.variety.seed = random.wind_phase.to_bits();
         let from_gust_origin = row.position - self.gust_origin;
         copy.wind = self.wind.as_ref().map(|wind| wind.on_copy(from_gust_origin, random.wind_phase));
-    }
-
-    fn scale(&self, random: f64) -> DVec3 {
-        match self.scale {
-            Some(Varying::Axes(factors)) => factors.into(),
-            uniform => DVec3::splat(variation::scalar(uniform, random).unwrap_or(1.0)),
-        }
     }
 
     fn rotation(&self, stride: Option<Stride>, random: f64) -> DQuat {
@@ -129,14 +124,11 @@ impl CopyRules {
             let heading = variation::scalar(self.heading, random).unwrap_or_default();
             let forward = stride.forward();
             DVec3::Y * (heading - forward.x.atan2(forward.z).to_degrees())
-        } else if let Some(Varying::Axes(degrees)) = self.rotation {
-            degrees.into()
         } else {
             let default = if self.has_random_defaults { 360.0 * random } else { 0.0 };
-            DVec3::Y * variation::scalar(self.rotation, random).unwrap_or(default)
+            variation::degrees(self.rotation, random).unwrap_or(DVec3::Y * default)
         };
-        let radians = degrees.map(f64::to_radians);
-        DQuat::from_euler(EulerRot::ZYX, radians.z, radians.y, radians.x)
+        variation::rotation(degrees)
     }
 
     fn time_offset(&self, clip: Option<PlayedClip>, random: f64) -> f64 {

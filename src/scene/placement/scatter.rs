@@ -43,8 +43,9 @@ impl Scatter {
 
     pub fn copy(&self, index: u32) -> ModelCopy {
         let with_own_names = || {
-            let ModelCopy { entry, matte, .. } = &self.template;
-            ModelCopy { entry: (**entry).into(), matte: (**matte).into(), ..self.template.clone() }
+            let ModelCopy { entry, matte, variety, .. } = &self.template;
+            let variety = variety.unshared();
+            ModelCopy { entry: (**entry).into(), matte: (**matte).into(), variety, ..self.template.clone() }
         };
         let mut copy = self.thread_templates.get_or(with_own_names).clone();
         copy.number = Some(i64::from(index) + 1);

@@ -5,7 +5,7 @@
 use crate::error::ensure;
 use crate::layout;
 use crate::scene::shot::keys::{Number, Tint, Varying, Visibility};
-use glam::Vec3;
+use glam::{DQuat, DVec3, EulerRot, Vec3};
 
 /// Refuses `[x, y, z]` for a key that takes a number or a range.
 pub fn check_scalar(key: &str, value: Option<Varying>) -> Result<(), String> {
@@ -20,6 +20,28 @@ pub fn scalar(value: Option<Varying>, random: f64) -> Option<f64> {
         Varying::Range([Number(low), Number(high)]) => Some(low + (high - low) * random),
         Varying::Axes(_) => None,
     }
+}
+
+/// The factors along X, Y and Z that a `scale` gives.
+pub fn scale(scale: Option<Varying>, random: f64) -> DVec3 {
+    match scale {
+        Some(Varying::Axes(factors)) => factors.into(),
+        uniform => DVec3::splat(scalar(uniform, random).unwrap_or(1.0)),
+    }
+}
+
+/// The degrees about X, Y and Z that a `rotation` gives, unless it is left out.
+pub fn degrees(rotation: Option<Varying>, random: f64) -> Option<DVec3> {
+    match rotation {
+        Some(Varying::Axes(degrees)) => Some(degrees.into()),
+        about_y => scalar(about_y, random).map(|degrees| DVec3::Y * degrees),
+    }
+}
+
+/// The rotation about X, then Y, then Z.
+pub fn rotation(degrees: DVec3) -> DQuat {
+    let radians = degrees.map(f64::to_radians);
+    DQuat::from_euler(EulerRot::ZYX, radians.z, radians.y, radians.x)
 }
 
 pub fn tint(tint: Option<Tint>, random: f64) -> Vec3 {

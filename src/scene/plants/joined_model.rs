@@ -50,6 +50,7 @@ pub fn joined_model(
         let relative = relative_transform(copy, root, timeline).expect("only such parts are joined");
         let entry = assets.entry((copy.model, digest(look)));
         placed.push(PlacedModel {
+            path: None,
             model: entry.index(),
             clip: copy.clip,
             transform: from_root.compose(&relative),

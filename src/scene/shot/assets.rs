@@ -5,7 +5,7 @@ use crate::cook::Recipe;
 use crate::error::ensure;
 use crate::loader::Folder;
 use crate::numbered::Numbered;
-use crate::scene::Model;
+use crate::scene::{Model, variety};
 use crate::warnings::Warning;
 use glam::DVec3;
 
@@ -55,7 +55,7 @@ fn read_or_generate(keys: &keys::Asset, folder: &Folder, fps: f64) -> Result<Mod
     match (&keys.file, &keys.builtin) {
         (Some(file), None) => {
             ensure!(keys.triangles.is_none(), "`triangles` is for built-in assets");
-            Model::read(&folder.locate(file), fps, &folder.loader).map_err(|cause| cause.to_string())
+            variety::read_model(&folder.locate(file), fps, keys, &folder.loader)
         }
         (None, Some(builtin)) => Model::builtin(builtin, keys.triangles),
         _ => Err("it needs either `file` or `builtin`".into()),

@@ -7,9 +7,9 @@ use crate::error::ensure;
 use crate::import::stage::Stage;
 use crate::loader::Folder;
 use crate::scene::placement::{self, Placer};
-use crate::scene::plants;
 use crate::scene::wind::WindList;
 use crate::scene::{Camera, DEFAULT_FPS, Environment, Frames, Model, Mount, Scene, Settings, Size};
+use crate::scene::{plants, variety};
 use crate::warnings::Warning;
 use glam::DAffine3;
 
@@ -59,6 +59,7 @@ pub fn build_scene(
         let model = Model::from_keys(name, keys, folder, scene.fps);
         scene.models.push(model.map_err(|cause| format!("asset `{name}`: {cause}"))?);
     }
+    variety::add_to_models(&mut scene.models, &shot.assets, folder)?;
 
     let frame_times: Vec<f64> = scene.frames.iter().map(|&frame| scene.time_of(frame)).collect();
     Placer::new(shot, folder, &scene.models, &frame_times).add_copies(&mut scene.copies, &mut winds)?;

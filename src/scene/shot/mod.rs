@@ -7,7 +7,7 @@ mod build;
 mod keyframes;
 pub(super) mod keys;
 mod lighting;
-mod materials;
+pub(super) mod materials;
 mod overrides;
 mod path_pattern;
 mod render;

@@ -26,6 +26,7 @@ impl stored::Asset {
             }),
             cameras: convert_all(self.cameras, stored::Camera::load),
             lights: convert_all(self.lights, stored::Light::load),
+            ..Asset::default()
         }
     }
 }
@@ -42,6 +43,7 @@ impl stored::Mesh {
             binding: self.binding.load(),
             triangles: self.triangles,
             materials: self.materials,
+            ..Mesh::default()
         }
     }
 }

@@ -105,6 +105,7 @@ impl<'a> Mesh<'a> {
             binding: self.binding.load(),
             triangles: self.triangles.into_owned(),
             materials: self.materials.into_owned(),
+            ..asset::Mesh::default()
         }
     }
 }

@@ -67,7 +67,7 @@ pub(super) fn write(
     write_chunk(file, CAMERAS, |data| data.push(&cameras))?;
     write_chunk(file, LIGHTS, |data| data.push(&lights))?;
     write_chunk(file, CAGE, |data| cage::write(data, cage))?;
-    if let Some(names) = Names::store(&asset.rig) {
+    if let Some(names) = Names::store(asset) {
         write_chunk(file, NAMES, |data| data.push(&names))?;
     }
     if !omissions.is_empty() {
@@ -97,7 +97,7 @@ fn read_asset(chunks: &Chunks) -> Result<Asset, String> {
     chunks.read::<Rig>(RIG)?.load_into(&mut asset.rig);
     asset.rig.clips = convert_all(chunks.read(CLIPS)?, Clip::load);
     if chunks.tags().any(|tag| tag == NAMES) {
-        chunks.read::<Names>(NAMES)?.load_into(&mut asset.rig)?;
+        chunks.read::<Names>(NAMES)?.load_into(&mut asset)?;
     }
     chunks.read::<Looks>(LOOKS)?.load_into(&mut asset);
     if chunks.tags().any(|tag| tag == PATTERNS) {

@@ -6,6 +6,7 @@ use crate::cook::file::convert_all;
 use crate::error::ensure;
 use glam::{DAffine3, DQuat, DVec3};
 use serde::{Deserialize, Serialize};
+use std::ops::Range;
 
 /// The whole chunk `RIG`: a rig without its clips.
 #[derive(Serialize, Deserialize)]
@@ -33,11 +34,13 @@ struct Joint {
     morph: Option<u32>,
 }
 
-/// The whole chunk `names`. Each list is empty, or has a name for each node or morph target.
+/// The whole chunk `names`. Each of the first two lists is empty, or has a name for each node or morph target.
 #[derive(Serialize, Deserialize)]
 pub struct Names {
     nodes: Vec<String>,
     morphs: Vec<String>,
+    /// Those of the deforming mesh.
+    named_triangles: Vec<(String, Range<usize>)>,
 }
 
 /// The chunk `CLIPS` is a list of these.
@@ -115,13 +118,27 @@ impl Rig {
 }
 
 impl Names {
-    /// Returns `None` if nothing in the rig has a name.
-    pub fn store(rig: &asset::Rig) -> Option<Self> {
+    /// Returns `None` if nothing in the asset has a name.
+    pub fn store(asset: &asset::Asset) -> Option<Self> {
+        let rig = &asset.rig;
+        let named_triangles = asset.deforming.as_ref().map_or(vec![], |mesh| mesh.named_triangles.clone());
         let has_names = rig.node_names.iter().chain(&rig.morph_names).any(|name| !name.is_empty());
-        has_names.then(|| Self { nodes: rig.node_names.clone(), morphs: rig.morph_names.clone() })
+        (has_names || !named_triangles.is_empty()).then(|| Self {
+            nodes: rig.node_names.clone(),
+            morphs: rig.morph_names.clone(),
+            named_triangles,
+        })
     }
 
-    pub fn load_into(self, rig: &mut asset::Rig) -> Result<(), String> {
+    pub fn load_into(self, asset: &mut asset::Asset) -> Result<(), String> {
+        if let Some(mesh) = &mut asset.deforming {
+            ensure!(
+                self.named_triangles.iter().all(|(_, range)| mesh.triangles.get(range.clone()).is_some()),
+                "it names triangles that it does not have; cook it again"
+            );
+            mesh.named_triangles = self.named_triangles;
+        }
+        let rig = &mut asset.rig;
         let lists = [(&self.nodes, rig.nodes.len()), (&self.morphs, rig.morphs.len())];
         ensure!(
             lists.iter().all(|(names, count)| names.is_empty() || names.len() == *count),

@@ -180,6 +180,7 @@ impl SkelBinding {
         let (polygons, vertex_points) = gprim.surface_at(0.0)?.welded()?;
         let mut source = Source::default();
         source.mesh.append(&polygons.triangulated(ignored)?, geom_bind_transform);
+        source.mesh.name_triangles_from(0, prim.path().as_str());
         source.weights = influences::read(prim, &self.skeleton, &vertex_points, ignored)?;
 
         let first_morph = self.asset.rig.morphs.len() as u32;
@@ -195,7 +196,13 @@ impl SkelBinding {
             let shape = blend_shape::read(&prim.prim_at(&path), name, geom_bind_transform, weight_curve)
                 .map_err(with_path)?;
             shape
-                .add_to(&mut source, &vertex_points, &mut self.asset.rig, SKELETON_NODE)
+                .add_to(
+                    &mut source,
+                    &vertex_points,
+                    &mut self.asset.rig,
+                    SKELETON_NODE,
+                    &prim.stage.loader.body_shapes,
+                )
                 .map_err(with_path)?;
         }
         self.deforming.add(source, self.skin, first_morph)

@@ -1,6 +1,6 @@
 //! The keys of `[assets.NAME]`, and of its `materials`.
 
-use super::{Amount, Color, Number, Positive, Share, Triple};
+use super::{Amount, Color, Number, Positive, Share, Trait, Triple};
 use crate::cook::{BindMethod, Resolution};
 use crate::scene::Mode;
 use schemars::JsonSchema;
@@ -40,6 +40,9 @@ pub struct Asset {
     /// Changes to the asset's materials, by name. The name `"*"` changes all of them first.
     #[serde(default)]
     pub materials: BTreeMap<String, Material>,
+    /// The traits in which its copies differ, under names of your own: colours, textures, parts, props and shapes.
+    #[serde(default)]
+    pub variety: BTreeMap<String, Trait>,
     /// The rate at which a vertex cache or `drive` is numbered. The default is the shot's `fps`.
     pub fps: Option<Positive>,
 }
@@ -58,7 +61,7 @@ impl TryFrom<[u32; 3]> for Grid {
 }
 
 /// Changes to a material, whose values mean what they do in glTF. What is left out stays as the asset has it.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Material {
     /// The surface's colour. Textures and vertex colours still multiply it.

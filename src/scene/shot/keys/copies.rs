@@ -3,9 +3,10 @@
 //! `Entry` and `StageEdit` each declare the keys that they share, since serde cannot both flatten a struct into
 //! another and refuse unknown keys with a list of the known ones.
 
-use super::{Amount, Color, Number, Push, Share, Triple, WindChoice};
+use super::{Amount, Color, Number, Push, Share, TraitValue, Triple, WindChoice};
 use schemars::JsonSchema;
 use serde::Deserialize;
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 /// A `place`, which makes one copy of an asset, or a `scatter`, which makes many.
@@ -24,6 +25,9 @@ pub struct Entry {
     pub scale: Option<Varying>,
     /// Multiplies the base colour.
     pub tint: Option<Tint>,
+    /// Values for traits in the asset's `variety`, by their names. Those that are left out are drawn at random.
+    #[serde(default)]
+    pub variety: BTreeMap<String, TraitValue>,
     /// Hides the copies from some kinds of ray, as in `{ camera = false }`.
     #[serde(default)]
     pub visible: Visibility,

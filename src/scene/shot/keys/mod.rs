@@ -13,6 +13,7 @@ mod lights;
 mod render;
 mod stage;
 mod values;
+mod variety;
 mod wind;
 
 pub use assets::*;
@@ -22,6 +23,7 @@ pub use lights::*;
 pub use render::{FramesText, Render};
 pub use stage::{Stage, StageEdit};
 pub use values::{Amount, Angle, Color, Number, Positive, Share, Sweep, Triple};
+pub use variety::{Grip, Names, Prop, Trait, TraitValue};
 pub use wind::{LocalWind, LocalWindType, Push, ShotWind, Wind, WindChoice};
 
 use crate::error;

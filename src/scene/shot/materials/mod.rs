@@ -31,25 +31,55 @@ pub fn change_by_name(
     }
 
     let for_every_material = changes.get(EVERY_MATERIAL);
-    let mut loader = TextureLoader::new(folder);
-    let mut ignored = Ignored::default();
+    let mut changer = MaterialChanger::new(folder);
     for asset in assets {
         for index in 0..asset.materials.len() {
             // A material that is itself named `*` must not get those changes twice.
             let name = asset.materials[index].name.clone();
             let for_this_material = changes.get(&name).filter(|_| name != EVERY_MATERIAL);
             for keys in for_every_material.into_iter().chain(for_this_material) {
-                let with_name = |cause| format!("material `{name}`: {cause}");
-                let patterns = loader.patterns(keys, asset).map_err(with_name)?;
-                if !patterns.is_empty() && lacks_uvs(asset, index) {
-                    ignored.in_material(&name).approximate(TEXTURE_WITHOUT_UVS);
-                }
-                change_with_textures(&mut asset.materials[index], keys, patterns).map_err(with_name)?;
+                asset.materials[index] = changer.changed(asset, index, keys)?;
             }
         }
     }
-    ignored.report(None, &folder.loader.context.warnings);
+    changer.finish();
     Ok(())
+}
+
+/// Applies changes that may assign textures, and collects what it has to warn of.
+pub struct MaterialChanger<'a> {
+    folder: &'a Folder,
+    loader: TextureLoader<'a>,
+    ignored: Ignored,
+}
+
+impl<'a> MaterialChanger<'a> {
+    pub fn new(folder: &'a Folder) -> Self {
+        Self { folder, loader: TextureLoader::new(folder), ignored: Ignored::default() }
+    }
+
+    /// What the keys make of one of an asset's materials. Their images are added to the asset.
+    pub fn changed(
+        &mut self,
+        asset: &mut Asset,
+        index: usize,
+        keys: &keys::Material,
+    ) -> Result<Material, String> {
+        let mut material = asset.materials[index].clone();
+        let name = material.name.clone();
+        let with_name = |cause| format!("material `{name}`: {cause}");
+        let patterns = self.loader.patterns(keys, asset).map_err(with_name)?;
+        if !patterns.is_empty() && lacks_uvs(asset, index) {
+            self.ignored.in_material(&name).approximate(TEXTURE_WITHOUT_UVS);
+        }
+        change_with_textures(&mut material, keys, patterns).map_err(with_name)?;
+        Ok(material)
+    }
+
+    /// Gives the warnings.
+    pub fn finish(self) {
+        self.ignored.report(None, &self.folder.loader.context.warnings);
+    }
 }
 
 /// Whether a mesh with no texture coordinates has the material with this index.
