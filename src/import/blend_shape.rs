@@ -20,6 +20,7 @@ const OPENING_SHARE: f32 = 0.6;
 pub type Curve = Vec<(f32, f32)>;
 
 /// A blend shape as FBX and USD have it.
+#[derive(Clone)]
 pub struct BlendShape {
     pub name: String,
     /// Each stop's weight, with the offsets of the points that its shape moves.

@@ -50,7 +50,7 @@ use crate::loader::Loader;
 use crate::numbered::Numbered;
 use crate::warnings::Ignored;
 use file::{blame_file, parse_file, warn_of_ignored};
-use stage::{Excerpt, Stage};
+use stage::{Clock, ClockOf, Excerpt, Stage};
 use std::path::Path;
 
 /// The start of each phrase for something that is left out of a model's camera.
@@ -106,16 +106,19 @@ pub fn is_stage(path: &Path) -> bool {
 }
 
 pub fn read_stage(path: &Path, excerpt: Excerpt, loader: &Loader) -> Result<Stage> {
-    read_stage_with_variants(path, &[], excerpt, loader)
+    read_stage_with_variants(path, &[], excerpt, &|_| Clock::Looped, loader)
 }
 
 pub fn read_stage_with_variants(
     path: &Path,
     choices: &[VariantChoice],
     excerpt: Excerpt,
+    clock_of: ClockOf,
     loader: &Loader,
 ) -> Result<Stage> {
-    warn_of_ignored(path, loader, |ignored| read_stage_file(path, choices, excerpt, loader, ignored))
+    warn_of_ignored(path, loader, |ignored| {
+        read_stage_file(path, choices, excerpt, clock_of, loader, ignored)
+    })
 }
 
 /// Chooses a stage's reader by the file's extension.
@@ -123,6 +126,7 @@ fn read_stage_file(
     path: &Path,
     choices: &[VariantChoice],
     excerpt: Excerpt,
+    clock_of: ClockOf,
     loader: &Loader,
     ignored: &mut Ignored,
 ) -> Result<Stage> {
@@ -132,14 +136,16 @@ fn read_stage_file(
             ensure!(choices.is_empty(), "an edit chooses a variant, and Alembic has none");
             alembic::read(&bytes, excerpt, ignored)
         }),
-        _ if is_stage(path) => blame_file(path, || usd::read(path, choices, excerpt, loader, ignored)),
+        _ if is_stage(path) => {
+            blame_file(path, || usd::read(path, choices, excerpt, clock_of, loader, ignored))
+        }
         _ => parse_file(path, loader, |_| Err("a stage is a .usd, .usda, .usdc, .usdz or .abc file".into())),
     }
 }
 
 /// Reads a stage for its cameras, which keep what is left out of them. The rest is not drawn, and costs no warning.
 pub fn read_stage_for_cameras(path: &Path, loader: &Loader) -> Result<Stage> {
-    read_stage_file(path, &[], Excerpt::OVERVIEW, loader, &mut Ignored::default())
+    read_stage_file(path, &[], Excerpt::OVERVIEW, &|_| Clock::Stage, loader, &mut Ignored::default())
 }
 
 /// Reads a glTF or an FBX for its cameras, so it need have no triangles, and only they can cost a warning.

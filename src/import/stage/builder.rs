@@ -2,7 +2,7 @@
 
 use super::copy::{fold_shared_primvars, primvar_pattern};
 use super::merge::{PlacedModel, merge, transform_keys};
-use super::{Caches, Camera, Drawable, Nesting, Product, Stage, StageCopy, Subtree, Timeline, up_axis};
+use super::{Caches, Camera, Drawable, Product, Stage, StageCopy, Subtree, Timeline, up_axis};
 use crate::asset::{AnimatedTransform, Asset, Clip};
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -15,7 +15,7 @@ pub struct StageBuilder {
     pub timeline: Timeline,
     pub caches: Caches,
     models: Vec<(String, Asset)>,
-    /// Each model's index, by its digest. That leaves its clips out, so a crowd's agents are one model with many clips.
+    /// Each model's index, by its digest. That leaves its clips out, so objects that only move differently share a model.
     model_indices: HashMap<u128, usize>,
     /// Each clip's index in its model, by the model's index and the digest of the clip's channels.
     clip_indices: HashMap<(usize, u128), usize>,
@@ -100,18 +100,17 @@ impl StageBuilder {
         let clip = asset.rig.clips.pop();
         let model = self.find_or_add_model(&path, asset);
         let clip = clip.map(|clip| self.find_or_add_clip(model, clip));
-        StageCopy {
-            model,
-            clip,
-            source: path.clone(),
-            path,
-            number: None,
-            nested_id_hash: 0,
-            nesting: Nesting::default(),
-            transform,
-            primvars,
-            playback,
-        }
+        StageCopy { model, clip, primvars, playback, ..StageCopy::new(path, transform) }
+    }
+
+    pub fn model_count(&self) -> usize {
+        self.models.len()
+    }
+
+    /// Adds a model that is named after a path, whether or not another equals it.
+    pub fn add_model(&mut self, path: &Arc<str>, asset: Asset) {
+        let name = self.unique_name(path);
+        self.models.push((name, asset));
     }
 
     /// The index of the model that equals an asset with no clips. Images are compared by their names alone.
@@ -123,8 +122,7 @@ impl StageBuilder {
             return index;
         }
         let index = self.models.len();
-        let name = self.unique_name(path);
-        self.models.push((name, Asset { images, ..asset }));
+        self.add_model(path, Asset { images, ..asset });
         self.model_indices.insert(key, index);
         index
     }

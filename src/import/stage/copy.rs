@@ -30,6 +30,42 @@ pub struct StageCopy {
     pub transform: AnimatedTransform,
     pub primvars: CopyPrimvars,
     pub playback: Option<Arc<Playback>>,
+    /// If a skeleton deforms it. It then has no model and no clip until the traversal is over.
+    pub agent: Option<Agent>,
+}
+
+/// One use of a skeleton and its meshes. The indices are into lists that the stage's reader keeps.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Agent {
+    pub body: u32,
+    pub animation: AgentAnimation,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum AgentAnimation {
+    None,
+    Listed(u32),
+    /// It is in a prototype, and each instance of that will give it one.
+    OfInstance,
+}
+
+impl StageCopy {
+    /// A copy of the first model that plays nothing, for the object at `path`.
+    pub fn new(path: Arc<str>, transform: AnimatedTransform) -> Self {
+        Self {
+            model: 0,
+            clip: None,
+            source: path.clone(),
+            path,
+            number: None,
+            nested_id_hash: 0,
+            nesting: Nesting::default(),
+            transform,
+            primvars: CopyPrimvars::default(),
+            playback: None,
+            agent: None,
+        }
+    }
 }
 
 #[cfg(test)]

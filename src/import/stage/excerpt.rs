@@ -3,7 +3,7 @@
 //! A long cache is read a *segment* at a time. Segments are counted from the stage's first frame, so a frame is always
 //! rendered from the same one, whichever other frames are asked for.
 
-use super::Timeline;
+use super::{StageCopy, Timeline};
 use crate::asset::Moment;
 use std::sync::Arc;
 
@@ -12,6 +12,9 @@ const SEGMENT_FRAMES: usize = 64;
 
 /// A cache is long if it has more frames than this.
 pub const LONG_CACHE_FRAMES: usize = 2 * SEGMENT_FRAMES;
+
+/// What moves an agent is read this many frames beyond an excerpt's reach, which is enough for most shutters.
+pub const AGENT_MARGIN_FRAMES: f64 = 1.0;
 
 /// The most frames of an overview.
 const OVERVIEW_FRAMES: usize = 8;
@@ -44,6 +47,19 @@ pub enum Selection {
     Frame(ShotFrame),
 }
 
+/// How a job will play an agent's animation.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Clock {
+    /// At the stage's own times, so it may be read in segments, and its travel may go into its transform.
+    Stage,
+    /// As a clip of the stage's frames, which can be merged or put in wind.
+    Looped,
+    /// The same, with all of its samples, since a cycle may be longer than the stage.
+    Retimed,
+}
+
+pub type ClockOf<'a> = &'a (dyn Fn(&StageCopy) -> Clock + Sync);
+
 /// A frame as a shot numbers it. Whatever is `None` is the stage's own, and for `number` that is its first.
 #[derive(Clone, Copy, PartialEq)]
 pub struct ShotFrame {
@@ -53,7 +69,7 @@ pub struct ShotFrame {
 }
 
 /// How much of a cache is read for one frame, from the most to the least.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Portion {
     #[default]
     Whole,
@@ -67,6 +83,10 @@ pub struct Caches {
     pub paths: Vec<Arc<str>>,
     /// Whether any transform is among them. It may be a part of any model's own motion.
     pub has_transforms: bool,
+    /// Whether any agent is animated. Agents are not listed as caches, since each has a [`Clock`] of its own.
+    pub has_agents: bool,
+    /// Whether any agent's motion is read only in part.
+    pub has_cut_agents: bool,
     /// The least that is read of any of them.
     pub portion: Portion,
 }
@@ -78,6 +98,12 @@ impl Caches {
 
     pub fn add_transforms(&mut self) {
         self.has_transforms = true;
+        self.portion = self.portion.max(Portion::Segment);
+    }
+
+    pub fn add_cut_agents(&mut self) {
+        self.has_agents = true;
+        self.has_cut_agents = true;
         self.portion = self.portion.max(Portion::Segment);
     }
 

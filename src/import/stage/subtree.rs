@@ -1,7 +1,7 @@
 //! What a traversal collects under a stage's root, or under a prototype's.
 
 use super::{Camera, LuxLight, StageCopy};
-use crate::asset::{AnimatedTransform, Asset, CopyPrimvars, MAX_COPIES, Playback, PrimvarTable};
+use crate::asset::{AnimatedTransform, Asset, CopyPrimvars, MAX_COPIES, Playback};
 use crate::error::ensure;
 use std::sync::Arc;
 
@@ -88,24 +88,6 @@ impl Subtree {
             drawable.transform = parent.compose(&drawable.transform);
             self.drawables.push(drawable);
         }
-    }
-
-    /// Gives all its drawables and copies the primvars of a prim above them.
-    pub fn inherit(&mut self, table: &Arc<dyn PrimvarTable>) {
-        let of_drawables = self.drawables.iter_mut().map(|drawable| &mut drawable.primvars);
-        for primvars in of_drawables.chain(self.copies.iter_mut().map(|copy| &mut copy.primvars)) {
-            primvars.add_outer(table, 0);
-        }
-    }
-
-    /// Adds all of another subtree that is in the same space.
-    pub fn append(&mut self, other: Self) -> Result<(), String> {
-        self.check_room_for(other.copy_and_light_count())?;
-        self.drawables.extend(other.drawables);
-        self.copies.extend(other.copies);
-        self.lights.extend(other.lights);
-        self.cameras.extend(other.cameras);
-        Ok(())
     }
 
     /// Adds an instance of a prototype, whose drawables must already have become copies. With no `name`, the

@@ -1,7 +1,7 @@
 //! Makes +Y each model's up axis, which wind bends it about. Its copies are turned back, so nothing moves.
 
 use super::{StageCopy, Timeline};
-use crate::asset::{AnimatedTransform, Asset};
+use crate::asset::{AnimatedTransform, Asset, Property};
 use glam::{DAffine3, DMat3, DQuat, DVec3};
 
 /// Turns each model whose copies mostly point some other axis of it at the sky.
@@ -50,6 +50,15 @@ fn turn_upright(asset: &mut Asset, up: DVec3) -> DAffine3 {
 
     if let Some(root) = asset.rig.nodes.first_mut() {
         root.matrix = Some(DAffine3::from_mat3(turn));
+    }
+    // A node's matrix applies before its translation, which an agent's clip may give.
+    for channel in asset.rig.clips.iter_mut().flat_map(|clip| &mut clip.channels) {
+        if channel.node == 0 && channel.property == Property::Translation {
+            channel
+                .values
+                .iter_mut()
+                .for_each(|value| *value = (turn.as_mat3() * value.truncate()).extend(0.0));
+        }
     }
 
     // The deforming mesh is in no node's space, so its vectors are turned, and its inverse binds make up for that.

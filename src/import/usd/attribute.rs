@@ -10,6 +10,7 @@ use crate::import::stage::{MAX_MAGNITUDE, TimeSamples, indices_around};
 use crate::import::surface::{PrimvarInterpolation, gather};
 use crate::import::usd_core::Attribute;
 use crate::import::usd_core::sdf::{Components, Value};
+use std::hash::Hasher;
 
 /// A spline is sampled this often in each frame, and at its knots.
 const SPLINE_SAMPLES_PER_FRAME: f64 = 8.0;
@@ -45,12 +46,37 @@ impl<'a> Prim<'a> {
 
     /// Whether an attribute has a value at the first frame.
     pub fn has_value(&self, name: &str) -> Result<bool, String> {
-        Ok(self.value(name, 0.0)?.is_some())
+        self.with_attribute(name, |attribute| attribute.has_value(self.time_codes.code_at(0.0)))
+    }
+
+    /// Hashes which opinions these attributes have, without reading them. Prims that hash alike have equal values.
+    pub fn hash_opinions(&self, names: &[&str], hasher: &mut impl Hasher) -> Result<(), String> {
+        let Some(prim) = self.composed else { return Ok(()) };
+        for name in names {
+            prim.hash_opinions(name, self.stage, hasher).map_err(|cause| format!("`{name}`: {cause}"))?;
+        }
+        Ok(())
+    }
+
+    /// The same for those of its properties whose names pass a test.
+    pub fn hash_opinions_where(
+        &self,
+        test: impl Fn(&str) -> bool,
+        hasher: &mut impl Hasher,
+    ) -> Result<(), String> {
+        let all = self.composed.map(|prim| prim.property_names()).unwrap_or_default();
+        let names = Vec::from_iter(all.iter().map(|name| &**name).filter(|name| test(name)));
+        hasher.write_usize(names.len());
+        self.hash_opinions(&names, hasher)
     }
 
     /// An array of tokens or strings, at the first frame.
     pub fn tokens(&self, name: &str) -> Result<Vec<String>, String> {
-        self.value(name, 0.0).map(value::tokens)
+        self.tokens_at(name, 0.0)
+    }
+
+    pub fn tokens_at(&self, name: &str, time: f64) -> Result<Vec<String>, String> {
+        self.value(name, time).map(value::tokens)
     }
 
     /// A token or a string, at the first frame. It is empty if the attribute has no value.

@@ -11,7 +11,7 @@ use openusd::sdf::Path;
 #[derive(Clone, Default)]
 pub struct Inherited {
     pub skeleton: Option<Path>,
-    pub animation_source: Option<Path>,
+    pub animation_source: Option<AnimationSource>,
     /// Whether its purpose is one of the two that are not rendered.
     pub is_proxy_or_guide: bool,
     pub is_in_skel_root: bool,
@@ -19,10 +19,27 @@ pub struct Inherited {
     pub primvars: InheritedPrimvars,
 }
 
+/// The `skel:animationSource` that a prim inherits.
+#[derive(Clone)]
+pub struct AnimationSource {
+    /// The prim that has the relationship.
+    owner: Path,
+    pub target: Option<Path>,
+}
+
+impl AnimationSource {
+    /// Whether it is a part of an instance's prototype, rather than given from outside.
+    pub fn is_within(&self, instance: &Path) -> bool {
+        (self.owner != *instance && self.owner.has_prefix(instance))
+            || self.target.as_ref().is_some_and(|target| target.has_prefix(instance))
+    }
+}
+
 /// All of an `Inherited` that decides what a prototype holds. Instances share their prototype only if this is equal.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct InheritedKey {
     skeleton: Option<Path>,
+    /// An animation from outside is not a part of the prototype. Each instance gives its own to its agents.
     animation_source: Option<Path>,
     is_proxy_or_guide: bool,
     is_in_skel_root: bool,
@@ -48,7 +65,8 @@ impl Inherited {
             match name.as_str() {
                 "skel:skeleton" if has_binding_api(prim) => child.skeleton = prim.targets(name).pop(),
                 "skel:animationSource" if has_binding_api(prim) => {
-                    child.animation_source = prim.targets(name).pop()
+                    let target = prim.targets(name).pop();
+                    child.animation_source = Some(AnimationSource { owner: prim.path().clone(), target });
                 }
                 "purpose" if is_imageable(prim.type_name()) => match prim.token(name)?.as_str() {
                     "" => {}
@@ -63,9 +81,10 @@ impl Inherited {
     /// Its key, in which the paths that point into an instance are redirected to its prototype.
     pub fn key(&self, instance: &Path, prototype: &Path) -> InheritedKey {
         let redirect = |path: &Path| path.replace_prefix(instance, prototype).unwrap_or_else(|| path.clone());
+        let own_source = self.animation_source.as_ref().filter(|source| source.is_within(instance));
         InheritedKey {
             skeleton: self.skeleton.as_ref().map(redirect),
-            animation_source: self.animation_source.as_ref().map(redirect),
+            animation_source: own_source.and_then(|source| source.target.as_ref()).map(redirect),
             is_proxy_or_guide: self.is_proxy_or_guide,
             is_in_skel_root: self.is_in_skel_root,
             primvar_owners: self.primvars.paths(),

@@ -27,7 +27,7 @@ mod xformable;
 pub use point_instancer::{ArrayChoice, InstanceMotion, PointInstancer, RateChoice};
 
 use super::Ignored;
-use super::stage::{Excerpt, Stage};
+use super::stage::{ClockOf, Excerpt, Stage};
 use super::usd_core::sdf::{Layer, Value};
 use super::usd_core::{self, AssetPath, Resolver, VariantChoice};
 use crate::error::ensure;
@@ -53,13 +53,14 @@ pub fn read(
     path: &Path,
     choices: &[VariantChoice],
     excerpt: Excerpt,
+    clock_of: ClockOf,
     loader: &Loader,
     ignored: &mut Ignored,
 ) -> Result<Stage, String> {
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new()
             .stack_size(STACK_BYTES)
-            .spawn_scoped(scope, || convert_whole(&open(path, choices, loader)?, excerpt, ignored))
+            .spawn_scoped(scope, || convert_whole(&open(path, choices, loader)?, excerpt, clock_of, ignored))
             .map_err(|cause| crate::error::Error::no_thread(cause).to_string())?;
         thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
@@ -79,7 +80,12 @@ fn foreign_format(extension: &str) -> Option<usd_core::ParseLayer> {
 }
 
 /// Converts a stage over all of its frames.
-fn convert_whole(stage: &usd_core::Stage, excerpt: Excerpt, ignored: &mut Ignored) -> Result<Stage, String> {
+fn convert_whole(
+    stage: &usd_core::Stage,
+    excerpt: Excerpt,
+    clock_of: ClockOf,
+    ignored: &mut Ignored,
+) -> Result<Stage, String> {
     let codes_per_second = stage.root_layer().time_codes_per_second();
     ensure!(
         TIME_CODES_PER_SECOND_RANGE.contains(&codes_per_second),
@@ -92,15 +98,19 @@ fn convert_whole(stage: &usd_core::Stage, excerpt: Excerpt, ignored: &mut Ignore
     let frame_one = codes_per_second / fps;
     let time_codes =
         TimeCodeMap::new(authored_range.unwrap_or([frame_one; 2]), codes_per_second, fps, excerpt)?;
-    let mut converted = convert(stage, &time_codes, ignored)?;
+    let mut converted = convert(stage, &time_codes, clock_of, ignored)?;
 
     // A stage with no range of its own lasts as long as its samples do, which only a first traversal can tell.
     if authored_range.is_none()
         && let Some(sampled_range) = time_codes.sampled_range()
     {
         *ignored = Ignored::default();
-        converted =
-            convert(stage, &TimeCodeMap::new(sampled_range, codes_per_second, fps, excerpt)?, ignored)?;
+        converted = convert(
+            stage,
+            &TimeCodeMap::new(sampled_range, codes_per_second, fps, excerpt)?,
+            clock_of,
+            ignored,
+        )?;
     }
     ignored.append(stage.take_ignored());
     Ok(converted)
@@ -110,6 +120,7 @@ fn convert_whole(stage: &usd_core::Stage, excerpt: Excerpt, ignored: &mut Ignore
 fn convert(
     stage: &usd_core::Stage,
     time_codes: &TimeCodeMap,
+    clock_of: ClockOf,
     ignored: &mut Ignored,
 ) -> Result<Stage, String> {
     let pseudo_root = Prim::pseudo_root(stage, time_codes);
@@ -119,7 +130,12 @@ fn convert(
     // Prims are composed as they are asked for, so those faults are known only after the traversal.
     // They are reported before the traversal's own, which they may have caused.
     stage.check()?;
-    let mut converted = traversal.finish(collected?)?;
+    let finished = traversal.finish(&pseudo_root, collected?, clock_of);
+    stage.check()?;
+    let mut converted = finished?;
+    if time_codes.has_cut_agents.get() {
+        converted.caches.add_cut_agents();
+    }
     if time_codes.has_cut_transforms.get() {
         converted.caches.add_transforms();
     }

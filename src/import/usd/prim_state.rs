@@ -8,6 +8,7 @@ use crate::error::ensure;
 use crate::import::stage::MAX_DEPTH;
 use glam::{DAffine3, DMat3};
 use openusd::sdf::Path;
+use std::rc::Rc;
 
 /// A prim's transform, visibility and bindings. They are relative to the space in which the prim is being collected:
 /// the world's, or that of a prototype or a component.
@@ -21,6 +22,8 @@ pub struct PrimState {
     space_root: Path,
     /// The transform of the stage itself, in this space.
     stage_transform: AnimatedTransform,
+    /// The nearest SkelRoot in this space, with its transform.
+    skel_root: Option<Rc<(Path, AnimatedTransform)>>,
     depth: usize,
 }
 
@@ -33,15 +36,25 @@ impl PrimState {
             visibility: Some(AnimatedTransform::IDENTITY),
             inherited: Inherited::default(),
             space_root: Path::abs_root(),
+            skel_root: None,
             depth: 0,
         }
+    }
+
+    fn is_in_world(&self) -> bool {
+        self.space_root.is_abs_root()
     }
 
     /// The state of a child of the prim that has this one.
     pub fn for_child(&self, child: &Prim, property_names: &[String]) -> Result<Self, String> {
         ensure!(self.depth < MAX_DEPTH, "it nests over {MAX_DEPTH} levels deep");
-        let transform = xformable::transform(child, &self.transform, &self.stage_transform)?;
-        let visibility = match (&self.visibility, xformable::visibility(child)?) {
+        let transform =
+            xformable::transform(child, &self.transform, &self.stage_transform, self.is_in_world())?;
+        let skel_root = match child.type_name() {
+            "SkelRoot" => Some(Rc::new((child.path().clone(), transform.clone()))),
+            _ => self.skel_root.clone(),
+        };
+        let visibility = match (&self.visibility, xformable::visibility(child, self.is_in_world())?) {
             (Some(of_parent), Some(of_child)) => Some(of_parent.compose(&of_child)),
             _ => None,
         };
@@ -51,6 +64,7 @@ impl PrimState {
             inherited: self.inherited.for_child(child, property_names)?,
             space_root: self.space_root.clone(),
             stage_transform: self.stage_transform.clone(),
+            skel_root,
             depth: self.depth + 1,
         })
     }
@@ -63,6 +77,7 @@ impl PrimState {
             inherited: self.inherited.clone(),
             space_root: path.clone(),
             stage_transform: self.transform.inverse().compose(&self.stage_transform),
+            skel_root: None,
             depth: self.depth,
         }
     }
@@ -79,6 +94,7 @@ impl PrimState {
             inherited,
             space_root: parent,
             stage_transform: AnimatedTransform::IDENTITY,
+            skel_root: None,
             depth: self.depth,
         })
     }
@@ -90,12 +106,18 @@ impl PrimState {
 
     /// The transform in this space of any prim, such as a skeleton that the traversal has not come to.
     pub fn transform_of(&self, prim: &Prim) -> Result<AnimatedTransform, String> {
-        let is_in_this_space = prim.path().has_prefix(&self.space_root) && !self.space_root.is_abs_root();
-        let mut transform =
-            if is_in_this_space { AnimatedTransform::IDENTITY } else { self.stage_transform.clone() };
-        let levels_to_skip = if is_in_this_space { self.space_root.prim_element_count() } else { 0 };
+        let (mut transform, levels_to_skip) = match self.skel_root.as_deref() {
+            Some((root, transform)) if prim.path().has_prefix(root) => {
+                (transform.clone(), root.prim_element_count())
+            }
+            _ if prim.path().has_prefix(&self.space_root) && !self.is_in_world() => {
+                (AnimatedTransform::IDENTITY, self.space_root.prim_element_count())
+            }
+            _ => (self.stage_transform.clone(), 0),
+        };
         for ancestor in prim.ancestors_and_self().iter().skip(levels_to_skip) {
-            transform = xformable::transform(ancestor, &transform, &self.stage_transform)?;
+            transform =
+                xformable::transform(ancestor, &transform, &self.stage_transform, self.is_in_world())?;
         }
         Ok(transform)
     }

@@ -12,6 +12,10 @@ pub struct TimeCodeMap {
     pub timeline: Timeline,
     /// Whether any transform has been read for only the selected frames.
     pub has_cut_transforms: Cell<bool>,
+    /// Whether the animation, the transform or the visibility of any agent has.
+    pub has_cut_agents: Cell<bool>,
+    /// How many keys the long animations of the agents so far have.
+    pub long_agent_keys: Cell<usize>,
     codes_per_second: f64,
     sampled_range: Cell<Option<[f64; 2]>>,
     /// The fractional codes that have become times, by the bits of those times. Each must lead back to its very sample.
@@ -32,6 +36,8 @@ impl TimeCodeMap {
             timeline,
             codes_per_second,
             has_cut_transforms: Cell::new(false),
+            has_cut_agents: Cell::new(false),
+            long_agent_keys: Cell::new(0),
             sampled_range: Cell::new(None),
             fractional_codes: RefCell::default(),
         })

@@ -7,12 +7,12 @@ use super::prim::Prim;
 use super::prim_state::PrimState;
 use super::shade::primvar::InheritedPrimvars;
 use super::shade::{MaterialCache, instancer};
-use super::skel::{SkelBindings, SkinningTarget};
+use super::skel::{self, Crowd, SkelBindings, SkinningTarget};
 use super::{camera, implicit, lux, unread, xformable};
 use crate::asset::{AnimatedTransform, Asset};
 use crate::import::Ignored;
 use crate::import::stage::{
-    InstanceName, MeshSampler, Portion, Stage, StageBuilder, StageCopy, Subtree, Timeline, error_at,
+    ClockOf, InstanceName, MeshSampler, Portion, Stage, StageBuilder, StageCopy, Subtree, Timeline, error_at,
 };
 use glam::DMat3;
 use openusd::sdf::Path;
@@ -23,18 +23,11 @@ use std::sync::Arc;
 /// Prims of these types are read by the prims that use them, and are not traversed.
 const SKIPPED_TYPES: [&str; 4] = ["Material", "GeomSubset", "BlendShape", "SkelAnimation"];
 
-/// A subtree that is still being traversed. Its skinned meshes become drawables only once all of them are known.
+/// A subtree that is still being traversed. Its skinned meshes become agents only once all of them are known.
 #[derive(Default)]
 pub struct Collected {
     subtree: Subtree,
     skel_bindings: SkelBindings,
-}
-
-impl Collected {
-    fn finish(mut self) -> Result<Subtree, String> {
-        self.subtree.drawables.extend(self.skel_bindings.into_drawables()?);
-        Ok(self.subtree)
-    }
 }
 
 /// Instances share a prototype's contents if they have the same key.
@@ -44,6 +37,8 @@ struct PrototypeKey {
     inherited: InheritedKey,
     /// For a native instance, the digest of its bindings. A PointInstancer's prototype is bound where it lies.
     bindings: Option<u128>,
+    /// For a PointInstancer's prototype, the native instance that the instancer is in. Its agents may wait for that.
+    instance: Option<Path>,
 }
 
 /// A depth-first traversal of a stage, with what it shares among prims.
@@ -53,6 +48,7 @@ pub struct Traversal<'a> {
     stage_to_world: DMat3,
     meters_per_unit: f64,
     materials: MaterialCache,
+    crowd: Crowd,
     /// An entry is `None` while its prototype is being traversed.
     prototypes: HashMap<PrototypeKey, Option<Rc<Subtree>>>,
     light_files: lux::LightFiles,
@@ -66,6 +62,7 @@ impl<'a> Traversal<'a> {
             stage_to_world,
             meters_per_unit: stage_to_world.x_axis.length(),
             materials: MaterialCache::default(),
+            crowd: Crowd::default(),
             prototypes: HashMap::new(),
             light_files: lux::LightFiles::default(),
         }
@@ -78,8 +75,44 @@ impl<'a> Traversal<'a> {
     }
 
     /// Makes the stage from what `collect_stage` returned.
-    pub fn finish(self, collected: Collected) -> Result<Stage, String> {
-        self.builder.finish(collected.finish()?)
+    pub fn finish(
+        mut self,
+        pseudo_root: &Prim,
+        collected: Collected,
+        clock_of: ClockOf,
+    ) -> Result<Stage, String> {
+        let Collected { mut subtree, skel_bindings } = collected;
+        subtree.check_room_for(subtree.drawables.len())?;
+        self.builder.copy_drawables(&mut subtree);
+        self.add_agents(pseudo_root, skel_bindings, &mut subtree)?;
+        skel::animate(
+            &self.crowd,
+            pseudo_root,
+            &mut subtree.copies,
+            clock_of,
+            &mut self.builder,
+            self.ignored,
+        )?;
+        self.builder.finish(subtree)
+    }
+
+    /// Adds the agents of all that is under `root`. In a prototype or a component, those that are always shown take its path.
+    fn add_agents(&mut self, root: &Prim, bindings: SkelBindings, into: &mut Subtree) -> Result<(), String> {
+        let bindings = bindings.into_sorted();
+        if !bindings.is_empty() {
+            into.check_room_for(bindings.len())?;
+        }
+        for binding in bindings {
+            let Some(mut copy) = self.crowd.add(&binding, root, &mut self.materials, self.ignored)? else {
+                continue;
+            };
+            if !root.path().is_abs_root() && binding.is_always_visible() {
+                copy.path = root.path().as_str().into();
+                copy.source = copy.path.clone();
+            }
+            into.copies.push(copy);
+        }
+        Ok(())
     }
 
     /// Visits the children that are defined, which leaves out classes and bare overs.
@@ -125,9 +158,6 @@ impl<'a> Traversal<'a> {
                     .pass_primvars(prim, &state, &mut into.subtree.copies[first_copy..])
                     .map_err(with_path);
             }
-            if type_name == "SkelRoot" && !state.inherited.primvars.is_empty() {
-                return self.add_skel_root(prim, &state, &mut into.subtree);
-            }
         }
         self.visit_children(prim, &state, into)
     }
@@ -166,10 +196,7 @@ impl<'a> Traversal<'a> {
         if type_name == "Mesh" || implicit::TYPES.contains(&type_name) {
             let target = SkinningTarget::of(prim, &state.inherited, &mut self.ignored.at_prim(prim.path()))?;
             match target {
-                Some(target) => {
-                    let ignored = &mut self.ignored.at_prim(prim.path());
-                    into.skel_bindings.add(&target, state, visibility, &mut self.materials, ignored)?;
-                }
+                Some(target) => into.skel_bindings.add(&target, state, visibility)?,
                 None => self.add_gprim(prim, &state.inherited, &transform, &mut into.subtree)?,
             }
         } else if type_name == "PointInstancer" {
@@ -226,17 +253,6 @@ impl<'a> Traversal<'a> {
         Ok(())
     }
 
-    /// Adds what is under a SkelRoot with no primvars in its models, so that agents of many colours share those.
-    fn add_skel_root(&mut self, prim: &Prim, state: &PrimState, into: &mut Subtree) -> Result<(), String> {
-        let with_path = |cause| error_at(prim.path().as_str(), cause);
-        let mut collected = Collected::default();
-        self.visit_children(prim, &without_primvars(state.clone()), &mut collected)?;
-        let mut subtree = collected.finish()?;
-        let table = state.inherited.primvars.table(prim, &self.materials.copy_primvars).map_err(with_path)?;
-        table.iter().for_each(|table| subtree.inherit(table));
-        into.append(subtree).map_err(with_path)
-    }
-
     /// Adds a native instance, which is an instanceable prim that shares the prototype at `prototype_path`.
     fn add_instance(
         &mut self,
@@ -253,10 +269,13 @@ impl<'a> Traversal<'a> {
             inherited: inherited.key(prim.path(), &prototype_path),
             bindings: Some(self.materials.bindings.digest(prim, self.ignored).map_err(with_path)?),
             path: prototype_path,
+            instance: None,
         };
         let is_new = !self.prototypes.contains_key(&key);
         let prototype = self.cached_prototype(key.clone(), prim.path(), |traversal| {
+            let outer_instance = traversal.crowd.instance.replace(prim.path().clone());
             let mut prototype = traversal.collect_descendants(prim, state)?;
+            traversal.crowd.instance = outer_instance;
             prototype.lights.iter_mut().for_each(|light| light.make_path_relative_to(&path));
             prototype.cameras.iter_mut().for_each(|camera| camera.make_path_relative_to(&path));
             Ok(prototype)
@@ -277,6 +296,7 @@ impl<'a> Traversal<'a> {
         for copy in &mut into.copies[first_copy..] {
             copy.source = path.clone();
         }
+        self.crowd.pass_animation(prim, &state.inherited, &mut into.copies[first_copy..], self.ignored);
         for light in &mut into.lights[first_light..] {
             light.put_path_under(&path);
         }
@@ -365,11 +385,16 @@ impl<'a> Traversal<'a> {
         let mut parent_state = state.for_prototype(instancer, path)?;
         let inherited = &mut parent_state.inherited;
         inherited.primvars = inherited.primvars.without_ancestors_of(instancer.path());
-        let key = PrototypeKey { path: path.clone(), inherited: inherited.key(path, path), bindings: None };
+        let key = PrototypeKey {
+            path: path.clone(),
+            inherited: inherited.key(path, path),
+            bindings: None,
+            instance: self.crowd.instance.clone(),
+        };
         self.cached_prototype(key, path, |traversal| {
             let mut collected = Collected::default();
             traversal.visit(&prototype, &parent_state, &mut collected)?;
-            traversal.merge(path, collected)
+            traversal.merge(&prototype, collected)
         })
     }
 
@@ -395,15 +420,17 @@ impl<'a> Traversal<'a> {
     fn collect_descendants(&mut self, prim: &Prim, state: &PrimState) -> Result<Subtree, String> {
         let mut collected = Collected::default();
         self.visit_children(prim, &without_primvars(state.in_local_space(prim.path())), &mut collected)?;
-        self.merge(prim.path(), collected)
+        self.merge(prim, collected)
     }
 
     /// Merges the drawables of a prototype or a component into models that are named after its path.
-    fn merge(&mut self, path: &Path, collected: Collected) -> Result<Subtree, String> {
-        let mut subtree = collected.finish()?;
+    fn merge(&mut self, root: &Prim, collected: Collected) -> Result<Subtree, String> {
+        let Collected { mut subtree, skel_bindings } = collected;
+        let path = root.path();
         self.builder
             .merge_drawables(path.as_str(), &mut subtree)
             .map_err(|cause| format!("{path}: {cause}"))?;
+        self.add_agents(root, skel_bindings, &mut subtree)?;
         Ok(subtree)
     }
 }

@@ -3,7 +3,7 @@
 //! The `to_*` functions each make one element of an array from its components, and are given to `elements`.
 
 use crate::import::usd_core::sdf::Value;
-use glam::{DAffine3, DMat4, DQuat, DVec4};
+use glam::{DAffine3, DMat4};
 
 /// Makes an element from each `N` components of the value of the attribute `name`. An absent value has no elements.
 pub fn elements<const N: usize, T>(
@@ -44,10 +44,6 @@ pub fn to_vector<const N: usize, T: From<[f32; N]>>(components: [f64; N]) -> T {
 /// A negative number wraps around, and so is out of any range.
 pub fn to_index([number]: [f64; 1]) -> u32 {
     number as i64 as u32
-}
-
-pub fn to_unit_quat([w, x, y, z]: [f64; 4]) -> DQuat {
-    DQuat::from_vec4(DVec4::new(x, y, z, w).normalize_or(DVec4::W))
 }
 
 /// USD's matrices multiply row vectors, so their rows are our columns.

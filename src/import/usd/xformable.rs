@@ -1,10 +1,12 @@
 //! UsdGeom's Xformable and Imageable schemas: where a prim is, and when it is visible.
 
 use super::prim::Prim;
+use super::samples::read_samples;
+use super::skel::is_agent;
 use super::value;
 use crate::asset::AnimatedTransform;
 use crate::import::Ignored;
-use crate::import::stage::XformOp;
+use crate::import::stage::{Portion, XformOp};
 
 /// This entry of `xformOpOrder` discards the parent's transform, and the operations before it.
 const RESET_XFORM_STACK: &str = "!resetXformStack!";
@@ -68,10 +70,12 @@ pub fn warn_of_void_ops(prim: &Prim, ignored: &mut Ignored) -> Result<(), String
 }
 
 /// A prim's transform, given its parent's and the stage's own, which a prim that resets the stack starts from.
+/// `is_in_world` says that it is in no prototype or component, whose motion may become a clip of all frames.
 pub fn transform(
     prim: &Prim,
     parent: &AnimatedTransform,
     stage: &AnimatedTransform,
+    is_in_world: bool,
 ) -> Result<AnimatedTransform, String> {
     if !is_xformable(prim.type_name()) {
         return Ok(parent.clone());
@@ -82,7 +86,7 @@ pub fn transform(
         if entry == RESET_XFORM_STACK {
             base = stage;
             local = AnimatedTransform::IDENTITY;
-        } else if let Some(op_transform) = op_transform(prim, &entry)? {
+        } else if let Some(op_transform) = op_transform(prim, &entry, is_in_world)? {
             local = local.compose(&op_transform);
         }
     }
@@ -90,10 +94,10 @@ pub fn transform(
 }
 
 /// The transform for an entry of `xformOpOrder`, or `None` if its attribute has no value.
-fn op_transform(prim: &Prim, entry: &str) -> Result<Option<AnimatedTransform>, String> {
+fn op_transform(prim: &Prim, entry: &str, is_in_world: bool) -> Result<Option<AnimatedTransform>, String> {
     let name = entry.trim_start_matches(INVERT_PREFIX);
     let op = parse_op(name).ok_or_else(|| format!("`{name}` is not a transform operation"))?;
-    let samples = prim.op_samples(name)?;
+    let samples = prim.op_samples(name, is_in_world)?;
     if samples.values.iter().all(Vec::is_empty) {
         return Ok(None);
     }
@@ -121,9 +125,17 @@ fn parse_op(name: &str) -> Option<XformOp> {
 }
 
 /// An identity transform that is absent while the prim itself is `invisible`. `None` if it always is.
-pub fn visibility(prim: &Prim) -> Result<Option<AnimatedTransform>, String> {
+pub fn visibility(prim: &Prim, is_in_world: bool) -> Result<Option<AnimatedTransform>, String> {
     if !is_imageable(prim.type_name()) {
         return Ok(Some(AnimatedTransform::IDENTITY));
+    }
+    let portion = prim.portion_of_agent(&["visibility"], 1, || is_in_world && is_agent(prim))?;
+    if portion != Portion::Whole {
+        // It is traversed even if these frames hide it, so that an edit finds it in every segment.
+        let times = prim.sample_times_for("visibility", prim.timeline().selected_frames(portion))?;
+        let is_visible =
+            read_samples(&times, |time| Ok(prim.tokens_at("visibility", time)? != ["invisible"]))?;
+        return Ok(Some(is_visible.visibility()));
     }
     let is_visible = prim.time_samples("visibility", |sample| Ok(value::tokens(sample) != ["invisible"]))?;
     Ok(if is_visible.is_time_varying() {

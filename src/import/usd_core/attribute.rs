@@ -109,6 +109,13 @@ impl<'a> Attribute<'a> {
         })
     }
 
+    /// Whether `value` gives one. A default that is still in its file's bytes is left there.
+    pub fn has_value(&self, code: f64) -> Result<bool, String> {
+        let is_stored =
+            matches!(self.sources[..], [Layered { source: Source::Default(Lazy::Stored(_)), .. }]);
+        Ok(is_stored || self.value(code)?.is_some())
+    }
+
     /// Applies each source's edit to what the weaker ones give.
     fn compose(&self, code: f64) -> Result<Option<Value>, String> {
         let mut composed = None;

@@ -1,5 +1,6 @@
 //! A composed prim, with its metadata and the opinions on its properties.
 
+use super::attribute::Attribute;
 use super::clips::ClipSet;
 use super::pcp::{NodeId, PrimIndex};
 use super::sdf::{PropertySpec, Specifier, Token, TokenMap, Value};
@@ -8,6 +9,7 @@ use openusd::sdf::Path;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::OnceCell;
 use std::cmp::Ordering;
+use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
 pub struct Prim {
@@ -133,6 +135,28 @@ impl Prim {
 
     pub(super) fn opinions(&self, property: &str) -> &[Opinion] {
         self.properties().get(property).map_or(&[], Vec::as_slice)
+    }
+
+    /// Hashes which opinions an attribute has, without reading them. Prims that hash alike have equal values for it.
+    pub fn hash_opinions(
+        &self,
+        attribute: &str,
+        stage: &Stage,
+        hasher: &mut impl Hasher,
+    ) -> Result<(), String> {
+        attribute.hash(hasher);
+        for Opinion { node, layer, spec } in self.opinions(attribute) {
+            if !spec.is_relationship {
+                Rc::as_ptr(spec).hash(hasher);
+            }
+            if spec.samples.is_some() || spec.spline.is_some() {
+                self.index.node(*node).layer_offset(*layer).bits().hash(hasher);
+            }
+        }
+        if !self.clips.is_empty() && Attribute::new(stage, self, attribute)?.has_clips() {
+            self.path().hash(hasher);
+        }
+        Ok(())
     }
 
     pub fn property_metadata(&self, property: &str, key: &str) -> Option<&Value> {

@@ -8,7 +8,9 @@ use super::build::{build_scene, camera_shutter};
 use super::keys::{self, ShotFile};
 use crate::error::{Error, Result};
 use crate::import;
-use crate::import::stage::{Excerpt, Portion, Selection, ShotFrame, Stage};
+use crate::import::stage::{
+    AGENT_MARGIN_FRAMES, Clock, Excerpt, Portion, Selection, ShotFrame, Stage, StageCopy,
+};
 use crate::loader::Loader;
 use crate::scene::{Camera, Pass, Scene, Size};
 use std::path::Path;
@@ -61,7 +63,18 @@ impl ShotReader<'_> {
 
     fn read_stage(&self, keys: &keys::Stage, excerpt: Excerpt) -> Result<Stage> {
         let file = self.loader.folder_of(self.path).locate(&keys.file);
-        import::read_stage_with_variants(&file, &keys.variant_choices(), excerpt, self.loader)
+        let retiming = keys.edit.iter().filter(|edit| edit.retimes());
+        let edits = Vec::from_iter(retiming.map(|edit| (PathPattern::new(&edit.path), edit)));
+        let clock_of = |copy: &StageCopy| {
+            let selects = |pattern: &PathPattern| pattern.covers(&copy.path) || pattern.covers(&copy.source);
+            let own_edits = edits.iter().filter(|(pattern, _)| selects(pattern));
+            own_edits.fold(Clock::Stage, |clock, (_, edit)| {
+                let is_retimed =
+                    clock == Clock::Retimed || edit.time_offset.is_some() || edit.speed.is_some();
+                if is_retimed { Clock::Retimed } else { Clock::Looped }
+            })
+        };
+        import::read_stage_with_variants(&file, &keys.variant_choices(), excerpt, &clock_of, self.loader)
     }
 
     fn build(&self, stage: Option<Stage>, framing: Option<Camera>) -> Result<Scene> {
@@ -82,7 +95,7 @@ impl ShotReader<'_> {
 
     /// The excerpt that should have been read, unless the guess that gave `stage` was as good.
     fn correction(&self, keys: &keys::Stage, stage: &Stage) -> Option<Excerpt> {
-        if stage.caches.is_empty() {
+        if stage.caches.is_empty() && !stage.caches.has_agents {
             return None;
         }
         if retimes_a_cache(keys, stage) {
@@ -90,6 +103,9 @@ impl ShotReader<'_> {
         }
         let guess = stage.timeline.excerpt;
         let reach = self.reach_in_stage(stage);
+        if stage.caches.is_empty() && reach <= guess.reach + AGENT_MARGIN_FRAMES {
+            return None;
+        }
         let is_needlessly_fleeting = reach == 0.0 && stage.caches.portion == Portion::Frame;
         (reach != guess.reach || is_needlessly_fleeting).then_some(Excerpt {
             reach,

@@ -10,9 +10,11 @@ use super::value::to_index;
 use super::{implicit, mesh};
 use crate::asset::Asset;
 use crate::import::Ignored;
+use crate::import::stage::digest;
 use crate::import::surface::{HOLE, Surface};
 use openusd::sdf::Path;
 use primvars::{PrimvarBinder, VertexPrimvars};
+use std::hash::{Hash, Hasher};
 
 /// A geometric prim whose materials have been resolved, and whose surface can be read at any time.
 pub struct Gprim<'a> {
@@ -97,6 +99,32 @@ impl<'a> Gprim<'a> {
         self.primvars.add_to(&mut surface, time)?;
         Ok(surface)
     }
+}
+
+/// Hashes a gprim's materials, and the opinions on all else that is read of it but for its place and its visibility.
+pub fn hash_opinions(
+    prim: &Prim,
+    cache: &mut MaterialCache,
+    hasher: &mut impl Hasher,
+    ignored: &mut Ignored,
+) -> Result<(), String> {
+    (prim.type_name(), prim.api_schemas()).hash(hasher);
+    let is_read = |name: &str| !(name.starts_with("xformOp") || matches!(name, "visibility" | "extent"));
+    prim.hash_opinions_where(is_read, hasher)?;
+    // Value clips can give these values though no layer declares them.
+    prim.hash_opinions(&mesh::SHAPE_ATTRIBUTES, hasher)?;
+
+    let own_binding = cache.bindings.bound_material(prim, ignored)?;
+    let subsets = subset_bindings(prim, own_binding.as_ref(), cache, ignored)?;
+    for (subset, _) in &subsets {
+        subset.hash_opinions(&["indices"], hasher)?;
+    }
+    for binding in std::iter::once(&own_binding).chain(subsets.iter().map(|(_, binding)| binding)) {
+        let look =
+            binding.as_ref().map(|path| cache.get(&prim.prim_at(path), ignored)).transpose()?.flatten();
+        look.map(|look| digest(&(look.material, look.inputs))).hash(hasher);
+    }
+    Ok(())
 }
 
 /// A gprim's polygons and normals.

@@ -150,10 +150,6 @@ impl InheritedPrimvars {
         self.ancestors().map(|ancestor| ancestor.path.clone()).collect()
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.0.is_none()
-    }
-
     /// Parts what the prim at `path`, which must be the nearest or not among them, declares from what is above it.
     pub fn split_at(&self, path: &Path) -> (Self, Self) {
         match self.0.as_deref() {
@@ -173,6 +169,14 @@ impl InheritedPrimvars {
                 Self(Some(Arc::new(Ancestor { path: own.clone(), names: names.clone(), above })))
             }
             _ => Self::default(),
+        }
+    }
+
+    /// Leaves out all but the prim at `path` and its ancestors.
+    pub fn at_and_above(&self, path: &Path) -> Self {
+        match self.0.as_deref() {
+            Some(Ancestor { path: own, above, .. }) if !path.has_prefix(own) => above.at_and_above(path),
+            _ => self.clone(),
         }
     }
 

@@ -2,19 +2,14 @@
 
 use crate::asset::normal_matrix;
 use crate::error::ensure;
-use crate::import::blend_shape::{BlendShape, Curve};
+use crate::import::blend_shape::BlendShape;
 use crate::import::deforming::Target;
 use crate::import::usd::prim::Prim;
 use crate::import::usd::value::{last_number, to_index, to_vector};
 use glam::{DAffine3, Vec3};
 
-/// Reads a BlendShape prim for a mesh that is bound at `geom_bind_transform`. `weight_curve` animates it.
-pub fn read(
-    prim: &Prim,
-    name: &str,
-    geom_bind_transform: DAffine3,
-    weight_curve: Curve,
-) -> Result<BlendShape, String> {
+/// Reads a BlendShape prim for a mesh that is bound at `geom_bind_transform`. It has no curves yet.
+pub fn read(prim: &Prim, name: &str, geom_bind_transform: DAffine3) -> Result<BlendShape, String> {
     let point_indices = prim.array("pointIndices", 0.0, to_index)?;
     let read_target = |offsets_name: &str, normal_offsets_name: &str| {
         let mut offsets = prim.array(offsets_name, 0.0, to_vector)?;
@@ -34,7 +29,7 @@ pub fn read(
             stops.push((weight as f32, read_target(&name, &format!("{name}:normalOffsets"))?));
         }
     }
-    Ok(BlendShape { name: name.into(), stops, rest: 0.0, curves: vec![weight_curve] })
+    Ok(BlendShape { name: name.into(), stops, rest: 0.0, curves: Vec::new() })
 }
 
 /// Pairs each point with its offsets, taken to the bind pose. With no `point_indices`, every point has an offset.

@@ -11,7 +11,7 @@ use crate::import::usd::value::{last_number, to_f32, to_index};
 
 pub const JOINT_INDICES: &str = "primvars:skel:jointIndices";
 const JOINT_WEIGHTS: &str = "primvars:skel:jointWeights";
-const JOINT_ORDER: &str = "skel:joints";
+pub const JOINT_ORDER: &str = "skel:joints";
 
 /// The influences on each vertex, given the point that each vertex was made from. The list is empty if the mesh has
 /// no influences, or the skeleton no joints.

@@ -1,34 +1,40 @@
-//! UsdSkel. A skeleton, its animation, and the meshes that it skins and blends become one asset.
+//! UsdSkel. A skeleton and the meshes that it skins and blends are a *body*, and each use of one is an *agent*.
+//!
+//! This file groups a subtree's meshes by their skeletons. `crowd` finds each group's `body`, and `clips` finally reads
+//! each `animation`. A body becomes one model, however many agents it has.
 
 mod animation;
 mod blend_shape;
+mod body;
+mod clips;
+mod crowd;
 mod influences;
 mod skeleton;
+mod travel;
 
-use super::gprim::Gprim;
+pub use clips::animate;
+pub use crowd::Crowd;
+
 use super::inherited::Inherited;
 use super::prim::Prim;
 use super::prim_state::PrimState;
-use super::shade::MaterialCache;
-use super::value::to_affine;
-use crate::asset::{AnimatedTransform, Asset};
+use crate::asset::AnimatedTransform;
 use crate::import::Ignored;
-use crate::import::deforming::{DeformingMeshBuilder, PlacedSkin, Source};
-use crate::import::stage::Drawable;
-use animation::BlendShapeWeights;
-use glam::DAffine3;
-use influences::{JOINT_INDICES, inherited, owner_of};
+use indexmap::IndexMap;
+use indexmap::map::Entry;
+use influences::{JOINT_INDICES, owner_of};
 use openusd::sdf::Path;
-use skeleton::{SKELETON_NODE, Skeleton};
-use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
-
-const SKINNING_METHOD: &str = "primvars:skel:skinningMethod";
-const GEOM_BIND_TRANSFORM: &str = "primvars:skel:geomBindTransform";
+use std::sync::Arc;
 
 /// Whether SkelBindingAPI is applied to a prim. Without it, OpenUSD ignores the prim's `skel:` properties.
 pub fn has_binding_api(prim: &Prim) -> bool {
     prim.api_schemas().iter().any(|schema| schema == "SkelBindingAPI")
+}
+
+/// Whether a prim places a skeleton: it is a SkelRoot or a Skeleton, or the parent of one.
+pub fn is_agent(prim: &Prim) -> bool {
+    let is_of_skel = |prim: &Prim| matches!(prim.type_name(), "SkelRoot" | "Skeleton");
+    is_of_skel(prim) || prim.children().iter().any(is_of_skel)
 }
 
 /// The names of a mesh's blend shapes, which it cannot inherit.
@@ -66,12 +72,26 @@ impl<'a> SkinningTarget<'a> {
     }
 }
 
-/// The skinning targets of a subtree, grouped into the assets that they will become.
+/// The skinning targets of a subtree, grouped into the agents that they will become.
 #[derive(Default)]
 pub struct SkelBindings {
-    /// The key is the skeleton's path. A target that cannot move with the others of its skeleton, since it has no
-    /// joint influences or its visibility varies, is under its own path.
-    by_path: BTreeMap<Path, SkelBinding>,
+    /// The targets of one skeleton that are shown together share its path, and the address of their visibility if that
+    /// varies. One that has no joint influences is under its own path.
+    groups: IndexMap<(Path, Option<usize>), SkelBinding>,
+}
+
+/// Targets that move as one.
+pub struct SkelBinding {
+    /// What an edit names it by.
+    pub path: Path,
+    /// The skeleton whose animation it plays.
+    skeleton: Path,
+    has_joint_influences: bool,
+    /// Targets with joint influences are in their skeleton's space. One with only blend shapes stays in its own.
+    transform: AnimatedTransform,
+    visibility: AnimatedTransform,
+    /// Each target's path, with what it inherits.
+    targets: Vec<(Path, Inherited)>,
 }
 
 impl SkelBindings {
@@ -81,139 +101,53 @@ impl SkelBindings {
         target: &SkinningTarget,
         state: &PrimState,
         visibility: &AnimatedTransform,
-        materials: &mut MaterialCache,
-        ignored: &mut Ignored,
     ) -> Result<(), String> {
-        let is_always_visible = matches!(visibility, AnimatedTransform::Fixed(_));
-        let owner =
-            if target.has_joint_influences && is_always_visible { &target.skeleton } else { &target.prim };
-        let binding = match self.by_path.entry(owner.path().clone()) {
-            Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(entry) => entry.insert(SkelBinding::new(target, state, visibility, ignored)?),
+        let &SkinningTarget { ref prim, ref skeleton, has_joint_influences } = target;
+        let owner = if has_joint_influences { skeleton.path() } else { prim.path() };
+        let visibility_address = match visibility {
+            AnimatedTransform::Fixed(_) => None,
+            AnimatedTransform::Moving(motion) => Some(Arc::as_ptr(motion).addr()),
         };
-        let gprim = Gprim::new(&target.prim, &state.inherited, materials, &mut binding.asset, ignored)?;
-        binding.add_mesh(&target.prim, &gprim, ignored)
+        let binding = match self.groups.entry((owner.clone(), visibility_address)) {
+            Entry::Occupied(entry) => {
+                let binding = entry.into_mut();
+                binding.path = owner.clone();
+                binding
+            }
+            Entry::Vacant(entry) => entry.insert(SkelBinding {
+                path: if visibility_address.is_some() { prim.path().clone() } else { owner.clone() },
+                skeleton: skeleton.path().clone(),
+                has_joint_influences,
+                transform: match has_joint_influences {
+                    true => state.transform_of(skeleton)?,
+                    false => state.transform.clone(),
+                },
+                visibility: visibility.clone(),
+                targets: Vec::new(),
+            }),
+        };
+        binding.targets.push((prim.path().clone(), state.inherited.clone()));
+        Ok(())
     }
 
-    /// One drawable for each group that has triangles.
-    pub fn into_drawables(self) -> Result<Vec<Drawable>, String> {
-        let mut drawables = Vec::new();
-        for (path, binding) in self.by_path {
-            let drawable =
-                binding.into_drawable(path.as_str()).map_err(|cause| format!("{path}: {cause}"))?;
-            drawables.extend(drawable);
-        }
-        Ok(drawables)
+    /// The groups, in the order of their paths.
+    pub fn into_sorted(self) -> Vec<SkelBinding> {
+        let mut bindings = Vec::from_iter(self.groups.into_values());
+        bindings.sort_by(|a, b| a.path.cmp(&b.path));
+        bindings
     }
-}
-
-/// A skeleton and its animation, with the targets that have been added to it.
-struct SkelBinding {
-    /// It has the rig and the materials. Its mesh is in `deforming` until the end.
-    asset: Asset,
-    transform: AnimatedTransform,
-    skeleton: Skeleton,
-    blend_shape_weights: BlendShapeWeights,
-    deforming: DeformingMeshBuilder,
-    skin: PlacedSkin,
 }
 
 impl SkelBinding {
-    /// Starts the binding for a target. One with joint influences is in its skeleton's space. One with only blend
-    /// shapes stays in its own, and takes nothing from the skeleton but its animation.
-    fn new(
-        target: &SkinningTarget,
-        state: &PrimState,
-        visibility: &AnimatedTransform,
-        ignored: &mut Ignored,
-    ) -> Result<Self, String> {
-        let animation_source = Inherited::compute(&target.skeleton)?.animation_source;
-        let mut transform = state.transform.clone();
-        let mut skeleton = Skeleton::default();
-        if target.has_joint_influences {
-            transform = state.transform_of(&target.skeleton)?;
-            skeleton = Skeleton::read(&target.skeleton)?;
-        }
-
-        let mut rig = skeleton.rig();
-        let mut blend_shape_weights = BlendShapeWeights::none();
-        if let Some(path) = animation_source {
-            let animation = target.prim.prim_at(&path);
-            if animation.type_name() != "SkelAnimation" {
-                ignored
-                    .at_prim(target.skeleton.path())
-                    .leave_out("a `skel:animationSource` that is no SkelAnimation");
-            }
-            animation::add_clip(&mut rig, &animation, &skeleton)
-                .map_err(|cause| format!("animation {}: {cause}", animation.path()))?;
-            blend_shape_weights = BlendShapeWeights::read(&animation)?;
-        }
-
-        let mut deforming = DeformingMeshBuilder::new(rig.node_transforms(None, 0.0));
-        let skin = skeleton.add_skin(&mut deforming);
-        Ok(Self {
-            asset: Asset { rig, ..Asset::default() },
-            transform: visibility.compose(&transform),
-            skeleton,
-            blend_shape_weights,
-            deforming,
-            skin,
-        })
+    pub fn is_always_visible(&self) -> bool {
+        matches!(self.visibility, AnimatedTransform::Fixed(_))
     }
 
-    /// Adds a target's mesh as it is at the first frame, with its joint influences and its blend shapes.
-    fn add_mesh(&mut self, prim: &Prim, gprim: &Gprim, ignored: &mut Ignored) -> Result<(), String> {
-        if gprim.is_time_varying()? {
-            ignored.leave_out("animated points under a skin or blend shapes");
-        }
-        if inherited(prim, SKINNING_METHOD, |owner, name| owner.token(name))? == "dualQuaternion" {
-            ignored.approximate("dual quaternions, so skins blend linearly");
-        }
-        let mut authored =
-            inherited(prim, GEOM_BIND_TRANSFORM, |owner, name| owner.array(name, 0.0, to_affine))?;
-        let geom_bind_transform = match authored.pop() {
-            Some(transform) if self.skeleton.joint_count() > 0 => transform,
-            _ => DAffine3::IDENTITY,
-        };
-
-        // Welding splits points into vertices, while influences and offsets are given for points.
-        let (polygons, vertex_points) = gprim.surface_at(0.0)?.welded()?;
-        let mut source = Source::default();
-        source.mesh.append(&polygons.triangulated(ignored)?, geom_bind_transform);
-        source.mesh.name_triangles_from(0, prim.path().as_str());
-        source.weights = influences::read(prim, &self.skeleton, &vertex_points, ignored)?;
-
-        let first_morph = self.asset.rig.morphs.len() as u32;
-        let shape_names = blend_shape_names(prim)?;
-        let shape_paths = prim.targets("skel:blendShapeTargets");
-        let is_missing = |path: &Path| prim.prim_at(path).type_name() != "BlendShape";
-        if shape_names.len() > shape_paths.len() || shape_paths.iter().any(is_missing) {
-            ignored.leave_out("blend shapes whose targets are missing");
-        }
-        for (name, path) in shape_names.iter().zip(shape_paths) {
-            let with_path = |cause| format!("blend shape {path}: {cause}");
-            let weight_curve = self.blend_shape_weights.curve(name);
-            let shape = blend_shape::read(&prim.prim_at(&path), name, geom_bind_transform, weight_curve)
-                .map_err(with_path)?;
-            shape
-                .add_to(
-                    &mut source,
-                    &vertex_points,
-                    &mut self.asset.rig,
-                    SKELETON_NODE,
-                    &prim.stage.loader.body_shapes,
-                )
-                .map_err(with_path)?;
-        }
-        self.deforming.add(source, self.skin, first_morph)
-    }
-
-    /// Returns `None` if it has no triangles.
-    fn into_drawable(self, path: &str) -> Result<Option<Drawable>, String> {
-        let (Some(mesh), joints) = self.deforming.finish() else { return Ok(None) };
-        let mut asset = self.asset;
-        asset.deforming = Some(mesh);
-        asset.rig.joints = joints;
-        Drawable::new(path, asset, self.transform).map(Some)
+    /// The lowest prim that is above all its targets. The primvars there and above are its copy's, not its body's.
+    fn common_ancestor(&self) -> Path {
+        let is_above_all =
+            |prim: &Path| self.targets.iter().all(|(target, _)| target != prim && target.has_prefix(prim));
+        let (first, _) = &self.targets[0];
+        first.ancestors_below_root().find(is_above_all).unwrap_or_else(Path::abs_root)
     }
 }

@@ -6,6 +6,7 @@ use crate::import::deforming::{DeformingMeshBuilder, PlacedSkin};
 use crate::import::usd::prim::Prim;
 use crate::import::usd::value::to_affine;
 use glam::DAffine3;
+use serde::Serialize;
 use std::collections::HashMap;
 
 /// The rig's first node is the skeleton's own space. The joints' nodes follow it, in order.
@@ -16,15 +17,18 @@ pub fn node_of_joint(joint: u32) -> u32 {
 }
 
 /// A skeleton's joints, with parents before their children. The default has none.
-#[derive(Default)]
+#[derive(Default, Serialize)]
 pub struct Skeleton {
     joints: Vec<Joint>,
     /// Each joint's index, by its path, such as `Hips/Spine`.
+    #[serde(skip)]
     joint_indices: HashMap<String, u32>,
 }
 
 /// One of a skeleton's joints.
+#[derive(Serialize)]
 struct Joint {
+    path: String,
     parent: Option<u32>,
     /// Its transform in the bind pose, to the world.
     bind_transform: DAffine3,
@@ -33,6 +37,9 @@ struct Joint {
 }
 
 impl Skeleton {
+    /// The attributes that it is read from.
+    pub const ATTRIBUTES: [&str; 3] = ["joints", "bindTransforms", "restTransforms"];
+
     pub fn read(prim: &Prim) -> Result<Self, String> {
         let paths = prim.tokens("joints")?;
         let bind_transforms = prim.array("bindTransforms", 0.0, to_affine)?;
@@ -58,7 +65,7 @@ impl Skeleton {
                     parent.map_or(DAffine3::IDENTITY, |parent| bind_transforms[parent as usize].inverse());
                 to_parent * bind_transform
             });
-            skeleton.joints.push(Joint { parent, bind_transform, rest_transform });
+            skeleton.joints.push(Joint { path: path.clone(), parent, bind_transform, rest_transform });
             skeleton.joint_indices.insert(path, index as u32);
         }
         Ok(skeleton)
@@ -81,6 +88,13 @@ impl Skeleton {
     /// stays with the skeleton.
     pub fn fallback_joint(&self) -> u32 {
         self.joint_count()
+    }
+
+    /// The transform that takes its first joint from the bind pose to where it rests.
+    pub fn bind_to_rest(&self) -> DAffine3 {
+        self.joints
+            .first()
+            .map_or(DAffine3::IDENTITY, |root| root.rest_transform * root.bind_transform.inverse())
     }
 
     /// A rig with the skeleton's nodes at rest, and no clips.

@@ -42,6 +42,8 @@ struct Builder<'a> {
     specs: Vec<Option<Spec>>,
     /// The time codes of samples, by their representation. Most attributes of a file share theirs.
     codes: FxHashMap<u64, Rc<Vec<f64>>>,
+    /// The attributes so far, by where their field sets start. Equal ones share a set, as a flattened crowd's meshes do.
+    attributes: FxHashMap<usize, Rc<PropertySpec>>,
 }
 
 pub fn pseudo_root(file: &Rc<File>) -> Result<Rc<PrimSpec>, String> {
@@ -52,6 +54,7 @@ pub fn pseudo_root(file: &Rc<File>) -> Result<Rc<PrimSpec>, String> {
         field_sets,
         specs: read_specs(file)?,
         codes: FxHashMap::default(),
+        attributes: FxHashMap::default(),
     };
     let root = entry(&builder.specs, file.root_path)?.ok_or_else(cut_off)?;
     builder.prim(file.root_path, root)
@@ -114,7 +117,8 @@ impl Builder<'_> {
             let name = file.paths[child].element.clone();
             match spec.spec_type {
                 PRIM => drop(children.insert(name, self.prim(child, spec)?)),
-                ATTRIBUTE | RELATIONSHIP => drop(prim.properties.insert(name, self.property(spec)?)),
+                ATTRIBUTE => drop(prim.properties.insert(name, self.attribute(spec)?)),
+                RELATIONSHIP => drop(prim.properties.insert(name, self.property(spec)?)),
                 VARIANT => {
                     let (set, variant) = name.trim_matches(['{', '}']).split_once('=').ok_or_else(cut_off)?;
                     prim.variant_sets
@@ -127,6 +131,15 @@ impl Builder<'_> {
         }
         prim.children = child_order.texts().iter().filter_map(|name| children.remove_entry(name)).collect();
         Ok(Rc::new(prim))
+    }
+
+    fn attribute(&mut self, spec: Spec) -> Result<Rc<PropertySpec>, String> {
+        if let Some(attribute) = self.attributes.get(&spec.first_field) {
+            return Ok(attribute.clone());
+        }
+        let attribute = self.property(spec)?;
+        self.attributes.insert(spec.first_field, attribute.clone());
+        Ok(attribute)
     }
 
     fn property(&mut self, spec: Spec) -> Result<Rc<PropertySpec>, String> {

@@ -1,6 +1,6 @@
 //! Gives a scene the copies of its stage.
 
-use super::copy_edit;
+use super::copy_edit::{self, Selector};
 use super::plant_edit::Memberships;
 use crate::import::stage::{Caches, Nesting, Portion, StageCopy, Timeline};
 use crate::loader::Folder;
@@ -44,11 +44,20 @@ pub fn from_instances(
             playback: instance.playback.clone(),
             ..template.clone()
         };
-        let times = if partial_paths.contains(&*instance.path) { &part_times } else { &frame_times };
+        let is_partial =
+            partial_paths.contains(&*instance.path) || caches.has_cut_agents && instance.agent.is_some();
+        let times = if is_partial { &part_times } else { &frame_times };
         unplaced.following(instance.transform.clone(), times)
     };
     memory::check(instances.len(), "copies", size_of::<ModelCopy>())?;
     let mut if_shown: Vec<Option<ModelCopy>> = instances.par_iter().map(copy_if_shown).collect();
+
+    // An edit may name agents that only other segments show.
+    let is_of_agents = |edit: &StageEdit| {
+        let mut selector = Selector::new(&edit.path);
+        caches.has_cut_agents && instances.iter().any(|instance| selector.selects(instance))
+    };
+    let may_name_hidden_agents = Vec::from_iter(edits.iter().map(is_of_agents));
 
     // Both lists lose what is never shown where they lie, since millions of copies must not be held twice.
     let mut are_shown = if_shown.iter().map(Option::is_some);
@@ -73,7 +82,8 @@ pub fn from_instances(
     let mut memberships = None;
     for (edit, number) in edits.iter().zip(1..).filter(|(edit, _)| edit.is_for_copies()) {
         let pattern = PathPattern::new(&edit.path);
-        let may_select_nothing = partial_paths.iter().any(|path| pattern.covers(path));
+        let may_select_nothing =
+            may_name_hidden_agents[number - 1] || partial_paths.iter().any(|path| pattern.covers(path));
         let in_edit = |cause| format!("edit {number} (`{}`): {cause}", edit.path);
         copy_edit::apply(edit, may_select_nothing, &instances, &mut copies, models, winds, folder)
             .map_err(in_edit)?;
