@@ -12,6 +12,7 @@ pub mod builtin;
 mod camera;
 mod check;
 mod clip;
+mod cycle;
 mod extent;
 mod input;
 mod jpeg;

@@ -295,6 +295,13 @@ impl Model {
 
 /// What is measured of its motion.
 impl Model {
+    /// Forgets what has been measured, once its clips have changed.
+    pub fn forget_motion(&mut self) {
+        let clip_count = self.asset.rig.clips.len();
+        self.cached_ranges = vec![OnceLock::new(); clip_count + 1];
+        self.cached_seamless = vec![OnceLock::new(); clip_count];
+    }
+
     /// Whether a clip ends as it starts. A vertex cache never does, since its last frame comes before its first.
     pub fn is_seamless(&self, clip: usize) -> bool {
         *self.cached_seamless[clip].get_or_init(|| {

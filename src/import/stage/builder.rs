@@ -2,6 +2,7 @@
 
 use super::copy::{fold_shared_primvars, primvar_pattern};
 use super::merge::{PlacedModel, merge, transform_keys};
+use super::sampled_span::{self, SampledSpans};
 use super::{Caches, Camera, Drawable, Product, Stage, StageCopy, Subtree, Timeline, up_axis};
 use crate::asset::{AnimatedTransform, Asset, Clip};
 use std::collections::HashMap;
@@ -14,6 +15,7 @@ const MAYA_VIEWPORT_CAMERAS: [&str; 4] = ["/persp/", "/front/", "/side/", "/top/
 pub struct StageBuilder {
     pub timeline: Timeline,
     pub caches: Caches,
+    sampled_spans: SampledSpans,
     models: Vec<(String, Asset)>,
     /// Each model's index, by its digest. That leaves its clips out, so objects that only move differently share a model.
     model_indices: HashMap<u128, usize>,
@@ -28,6 +30,7 @@ impl StageBuilder {
         Self {
             timeline,
             caches: Caches::default(),
+            sampled_spans: SampledSpans::default(),
             models: Vec::new(),
             model_indices: HashMap::new(),
             clip_indices: HashMap::new(),
@@ -84,7 +87,9 @@ impl StageBuilder {
         cameras.sort_by_key(viewport_rank);
         Ok(Stage {
             timeline,
+            own_frames: timeline.frames,
             caches: self.caches,
+            sampled_spans: self.sampled_spans,
             product: Product::default(),
             models,
             copies,
@@ -95,11 +100,15 @@ impl StageBuilder {
 
     fn copy_of(
         &mut self,
-        Drawable { path, mut asset, transform, primvars, playback }: Drawable,
+        Drawable { path, mut asset, transform, primvars, playback, sampled_span }: Drawable,
     ) -> StageCopy {
         let clip = asset.rig.clips.pop();
         let model = self.find_or_add_model(&path, asset);
         let clip = clip.map(|clip| self.find_or_add_clip(model, clip));
+        if let Some(clip) = clip {
+            let (name, _) = &self.models[model];
+            self.sampled_spans.add(name, clip, sampled_span);
+        }
         StageCopy { model, clip, primvars, playback, ..StageCopy::new(path, transform) }
     }
 
@@ -169,7 +178,13 @@ fn merge_group(path: &str, mut group: Vec<Drawable>, timeline: Timeline) -> Resu
         let one_mesh = merged_asset(&statics, timeline)?.at_rest();
         parts.push(Drawable::new(path, one_mesh, AnimatedTransform::IDENTITY)?);
     }
-    Drawable::new(path, merged_asset(&parts, timeline)?, AnimatedTransform::IDENTITY)
+    let spans =
+        parts.iter().flat_map(|part| [part.sampled_span, sampled_span::of_transform(&part.transform)]);
+    let sampled_span = spans.fold(None, sampled_span::union);
+    Ok(Drawable {
+        sampled_span,
+        ..Drawable::new(path, merged_asset(&parts, timeline)?, AnimatedTransform::IDENTITY)?
+    })
 }
 
 fn merged_asset(drawables: &[Drawable], timeline: Timeline) -> Result<Asset, String> {

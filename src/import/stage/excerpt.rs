@@ -27,10 +27,13 @@ pub struct Excerpt {
     pub reach: f64,
     /// Whether the reach may yet turn out to be greater. A mesh that blur would make fleeting is then read as one.
     pub is_trial: bool,
+    /// How many frames to read after the stage's last, for the sake of cycles that are longer than the stage.
+    pub further_frames: usize,
 }
 
 impl Excerpt {
-    pub const OVERVIEW: Self = Self { selection: Selection::Overview, reach: 0.0, is_trial: false };
+    pub const OVERVIEW: Self =
+        Self { selection: Selection::Overview, reach: 0.0, is_trial: false, further_frames: 0 };
 }
 
 /// The frames that are wanted.

@@ -1,7 +1,7 @@
 //! Samples a mesh over a stage's frames. It comes out static, keyed, or, if its topology changes, as a series of
 //! meshes that are visible in turn.
 
-use super::{Caches, Drawable, Excerpt, FrameSet, Portion, Selection, Timeline, key_times};
+use super::{Caches, Drawable, Excerpt, FrameSet, Portion, Selection, Timeline, key_times, sampled_span};
 use crate::asset::{AnimatedTransform, Asset, Binding, KeyGroup, Mesh, Playback, Visibility};
 use crate::import::Ignored;
 use crate::import::keyed_mesh::{KeyedMeshBuilder, check_size};
@@ -120,7 +120,7 @@ impl MeshSampler<'_> {
 
     /// Whether each frame is a mesh of its own that moves, as a fluid's is, and so is worth reading by itself.
     fn is_fleeting(&self) -> Result<bool, String> {
-        let Excerpt { selection, reach, is_trial } = self.timeline.excerpt;
+        let Excerpt { selection, reach, is_trial, .. } = self.timeline.excerpt;
         let may_blur = reach > 0.0 || is_trial;
         if !(matches!(selection, Selection::Frame(_)) && may_blur && self.motion.has_velocities()?) {
             return Ok(false);
@@ -176,7 +176,16 @@ impl MeshSampler<'_> {
         let playback =
             Playback { groups: keys.groups, fps: timeline.fps, frames: timeline.frames, is_fleeting };
         let playback = (moves && !plays_itself).then(|| Arc::new(playback));
-        Ok(Some(Drawable { playback, ..Drawable::new(self.path, asset, AnimatedTransform::IDENTITY)? }))
+        let sample_times = match plays_itself {
+            true => self.motion.point_times([0.0, timeline.duration()])?,
+            false => Vec::new(),
+        };
+        let sampled_span = sampled_span::of_times(&sample_times).filter(|_| moves);
+        Ok(Some(Drawable {
+            playback,
+            sampled_span,
+            ..Drawable::new(self.path, asset, AnimatedTransform::IDENTITY)?
+        }))
     }
 
     fn frame_number(&self, time: f64) -> i32 {

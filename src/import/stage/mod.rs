@@ -14,6 +14,7 @@ mod light;
 mod merge;
 mod mesh;
 mod nesting;
+mod sampled_span;
 mod subtree;
 mod time;
 mod up_axis;
@@ -28,6 +29,7 @@ pub use light::*;
 pub use merge::{PlacedModel, merge};
 pub(super) use mesh::{MeshSampler, PointMotion, PointRates};
 pub use nesting::Nesting;
+pub use sampled_span::SampledSpans;
 pub(super) use subtree::{Drawable, InstanceName, Subtree};
 pub use time::{TimeSamples, Timeline};
 pub(super) use time::{aligned_sample, indices_around};
@@ -45,7 +47,10 @@ pub(super) const MAX_MAGNITUDE: f64 = 1e15;
 /// Everything that is read from a USD or Alembic file.
 pub struct Stage {
     pub timeline: Timeline,
+    /// How many frames the file says that it has. An excerpt may have made the timeline longer.
+    pub own_frames: usize,
     pub caches: Caches,
+    pub sampled_spans: SampledSpans,
     pub product: Product,
     /// The shared assets, each with a name that no other has.
     pub models: Vec<(String, Asset)>,

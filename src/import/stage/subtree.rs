@@ -1,5 +1,6 @@
 //! What a traversal collects under a stage's root, or under a prototype's.
 
+use super::sampled_span::SampledSpan;
 use super::{Camera, LuxLight, StageCopy};
 use crate::asset::{AnimatedTransform, Asset, CopyPrimvars, MAX_COPIES, Playback};
 use crate::error::ensure;
@@ -20,13 +21,22 @@ pub struct Drawable {
     pub primvars: CopyPrimvars,
     /// How the stage plays its keys, unless its clip does so by itself.
     pub playback: Option<Arc<Playback>>,
+    /// That of the motion in its clip.
+    pub sampled_span: SampledSpan,
 }
 
 impl Drawable {
     /// Checks the asset.
     pub fn new(path: &str, asset: Asset, transform: AnimatedTransform) -> Result<Self, String> {
         asset.check()?;
-        Ok(Self { path: path.into(), asset, transform, primvars: CopyPrimvars::default(), playback: None })
+        Ok(Self {
+            path: path.into(),
+            asset,
+            transform,
+            primvars: CopyPrimvars::default(),
+            playback: None,
+            sampled_span: None,
+        })
     }
 
     /// Whether neither its vertices nor its transform move.

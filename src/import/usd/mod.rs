@@ -133,6 +133,9 @@ fn convert(
     let finished = traversal.finish(&pseudo_root, collected?, clock_of);
     stage.check()?;
     let mut converted = finished?;
+    converted.own_frames -= time_codes.timeline.excerpt.further_frames;
+    converted.sampled_spans.last_sample =
+        time_codes.sampled_range().map_or(0.0, |[_, last]| time_codes.time_at(last));
     if time_codes.has_cut_agents.get() {
         converted.caches.add_cut_agents();
     }

@@ -31,7 +31,8 @@ impl TimeCodeMap {
         excerpt: Excerpt,
     ) -> Result<Self, String> {
         let frame_range = code_range.map(|code| code * fps / codes_per_second);
-        let timeline = Timeline { excerpt, ..Timeline::new(frame_range, fps)? };
+        let own = Timeline::new(frame_range, fps)?;
+        let timeline = Timeline { excerpt, frames: own.frames + excerpt.further_frames, ..own };
         Ok(Self {
             timeline,
             codes_per_second,

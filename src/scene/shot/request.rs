@@ -6,6 +6,7 @@
 use super::PathPattern;
 use super::build::{build_scene, camera_shutter};
 use super::keys::{self, ShotFile};
+use super::stage::Selector;
 use crate::error::{Error, Result};
 use crate::import;
 use crate::import::stage::{
@@ -17,6 +18,9 @@ use std::path::Path;
 
 /// No shutter that is allowed reaches this many frames. One that is not is refused only once the stage has been read.
 const MAX_REACH: f64 = 2048.0;
+
+/// A retimed cache or rigid part is read for at most this many frames after its stage's last.
+const MOST_FURTHER_FRAMES: f64 = 256.0;
 
 /// What a job will do with a shot, where that differs from what the shot says.
 #[derive(Clone, Copy, Default)]
@@ -45,9 +49,19 @@ pub(super) struct ShotReader<'a> {
 impl ShotReader<'_> {
     pub fn scene(&self) -> Result<Scene> {
         let Some(keys) = &self.shot.stage else { return self.build(None, None) };
-        let guess = Excerpt { selection: self.selection(), reach: self.reach_in_shot(0.0), is_trial: true };
+        let guess = Excerpt {
+            selection: self.selection(),
+            reach: self.reach_in_shot(0.0),
+            is_trial: true,
+            further_frames: 0,
+        };
         let mut stage = self.read_stage(keys, guess)?;
         if let Some(excerpt) = self.correction(keys, &stage) {
+            drop(stage);
+            stage = self.read_stage(keys, excerpt)?;
+        }
+        if let further_frames @ 1.. = frames_of_longer_cycles(keys, &stage) {
+            let excerpt = Excerpt { further_frames, ..stage.timeline.excerpt };
             drop(stage);
             stage = self.read_stage(keys, excerpt)?;
         }
@@ -69,8 +83,7 @@ impl ShotReader<'_> {
             let selects = |pattern: &PathPattern| pattern.covers(&copy.path) || pattern.covers(&copy.source);
             let own_edits = edits.iter().filter(|(pattern, _)| selects(pattern));
             own_edits.fold(Clock::Stage, |clock, (_, edit)| {
-                let is_retimed =
-                    clock == Clock::Retimed || edit.time_offset.is_some() || edit.speed.is_some();
+                let is_retimed = clock == Clock::Retimed || edit.sets_clock();
                 if is_retimed { Clock::Retimed } else { Clock::Looped }
             })
         };
@@ -144,4 +157,22 @@ fn retimes_a_cache(keys: &keys::Stage, stage: &Stage) -> bool {
         let mut paths = stage.caches.paths.iter().chain(played.flat_map(|copy| [&copy.path, &copy.source]));
         stage.caches.has_transforms || paths.any(|path| pattern.covers(path))
     })
+}
+
+/// How many more frames to read, if an edit retimes a cache or a rigid part whose samples go on after the stage's frames.
+fn frames_of_longer_cycles(keys: &keys::Stage, stage: &Stage) -> usize {
+    let Stage { timeline, sampled_spans, .. } = stage;
+    // One frame more is only there for the shutter.
+    let further_frames = (sampled_spans.last_sample * timeline.fps).round() + 1.0 - timeline.frames as f64;
+    let goes_on = |copy: &StageCopy| {
+        let (name, _) = &stage.models[copy.model];
+        let span = copy.clip.and_then(|clip| sampled_spans.of(name, clip));
+        span.is_some_and(|[_, last]| last * timeline.fps > timeline.frames as f64 - 0.5)
+    };
+    let retimes_one = |edit: &keys::StageEdit| {
+        let mut selector = Selector::new(&edit.path);
+        edit.sets_clock() && stage.copies.iter().any(|copy| selector.selects(copy) && goes_on(copy))
+    };
+    let is_needed = further_frames > 1.0 && keys.edit.iter().any(retimes_one);
+    if is_needed { further_frames.min(MOST_FURTHER_FRAMES) as usize } else { 0 }
 }

@@ -1,6 +1,8 @@
 //! How a stage moves: its instancers, transforms, skins and caches.
 
 mod alembic;
+mod crowds;
+mod cycles;
 mod instancers;
 mod meshes;
 mod openusd;

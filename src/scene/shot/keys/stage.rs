@@ -89,7 +89,11 @@ impl Stage {
 impl StageEdit {
     /// Whether its copies play their own motion by a clock of their own, as wind needs too.
     pub fn retimes(&self) -> bool {
-        self.wind.is_some_and(WindChoice::blows) || self.time_offset.is_some() || self.speed.is_some()
+        self.wind.is_some_and(WindChoice::blows) || self.sets_clock()
+    }
+
+    pub fn sets_clock(&self) -> bool {
+        self.time_offset.is_some() || self.speed.is_some()
     }
 
     /// Whether its path must select copies. That holds unless it only changes lights, the camera or variants.

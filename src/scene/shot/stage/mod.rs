@@ -4,10 +4,12 @@ mod camera;
 mod camera_edit;
 mod copies;
 mod copy_edit;
+mod cycles;
 mod lights;
 mod plant_edit;
 
 pub use camera::add_camera;
+pub use copy_edit::Selector;
 
 use super::keys;
 use crate::asset::Material;
@@ -31,7 +33,7 @@ pub fn add_stage(
     let timeline = stage.timeline;
     scene.fps = timeline.fps;
     scene.first_frame = timeline.first_frame;
-    scene.frames = Frames::span(timeline.first_frame, timeline.frames);
+    scene.frames = Frames::span(timeline.first_frame, stage.own_frames);
     scene.excerpt = (stage.caches.portion != Portion::Whole).then_some((timeline, stage.caches.portion));
 
     lights::add_lights(scene, stage.lights, keys, timeline, folder)?;
@@ -40,7 +42,7 @@ pub fn add_stage(
     if keys.lights == Some(false) {
         scene.models.iter_mut().flat_map(|model| &mut model.asset.materials).for_each(Material::remove_light);
     }
-    scene.copies = copies::from_instances(
+    let mut copies = copies::from_instances(
         stage.copies,
         &stage.caches,
         &keys.edit,
@@ -48,8 +50,9 @@ pub fn add_stage(
         timeline,
         winds,
         folder,
-    )?
-    .into();
+    )?;
+    cycles::loop_at_own_lengths(&mut copies, &mut scene.models, &stage.sampled_spans);
+    scene.copies = copies.into();
 
     for rig in scene.models.iter_mut().map(|model| &mut model.asset.rig) {
         if rig.clips.len() > MOST_CLIPS_COOKED_WHOLE {
