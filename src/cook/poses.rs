@@ -10,11 +10,11 @@ use rustc_hash::FxHashMap;
 use std::convert::Infallible;
 
 /// A crowd's cook sees evenly spread times of at most this many clips.
-const MOST_CLIPS: usize = 128;
+const MOST_CLIPS: usize = 64;
 /// It sees this many such times in all.
-const EVEN_TIMES: usize = 256;
+const EVEN_TIMES: usize = 128;
 /// It also sees up to this many poses in which a joint or a morph target goes farthest.
-const MOST_EXTREME_TIMES: usize = 256;
+const MOST_EXTREME_TIMES: usize = 128;
 
 /// The key at which one number of a pose is greatest, of all that have been looked at.
 #[derive(Clone, Copy)]
@@ -35,12 +35,13 @@ fn target_of(channel: &Channel) -> (u32, u32) {
 }
 
 /// The keys at which each joint turns, moves or grows farthest each way, and at which each morph target does.
-fn extreme_times(rig: &Rig) -> Vec<(usize, f64)> {
-    let mut extremes: FxHashMap<(u32, u32), [Extreme; 6]> = FxHashMap::default();
+/// Those of the widest motions come first.
+fn extreme_times(rig: &Rig) -> impl Iterator<Item = (usize, f64)> {
+    let mut extremes: FxHashMap<(u32, u32), [[Extreme; 2]; 3]> = FxHashMap::default();
     for (index, clip) in rig.clips.iter().enumerate() {
         for channel in clip.channels.iter().filter(|channel| channel.times.len() == channel.values.len()) {
             let none = Extreme { value: f32::NEG_INFINITY, clip: index, time: 0.0 };
-            let of_target = extremes.entry(target_of(channel)).or_insert([none; 6]);
+            let of_target = extremes.entry(target_of(channel)).or_insert([[none; 2]; 3]);
             let from_rest = rig.nodes[channel.node as usize].rotation.as_quat().inverse();
             for (&time, &value) in channel.times.iter().zip(&channel.values) {
                 let Vec3 { x, y, z } = if channel.property == Property::Rotation {
@@ -49,7 +50,7 @@ fn extreme_times(rig: &Rig) -> Vec<(usize, f64)> {
                 } else {
                     value.truncate()
                 };
-                for (extreme, value) in of_target.iter_mut().zip([x, y, z, -x, -y, -z]) {
+                for (extreme, value) in of_target.as_flattened_mut().iter_mut().zip([x, -x, y, -y, z, -z]) {
                     if value > extreme.value {
                         *extreme = Extreme { value, clip: index, time };
                     }
@@ -57,10 +58,13 @@ fn extreme_times(rig: &Rig) -> Vec<(usize, f64)> {
             }
         }
     }
-    let in_clip = |Extreme { clip, time, .. }| {
+
+    let mut axes = Vec::from_iter(extremes.into_values().flatten());
+    let width = |[one_way, other_way]: &[Extreme; 2]| one_way.value + other_way.value;
+    axes.sort_by(|a, b| width(b).total_cmp(&width(a)));
+    axes.into_iter().flatten().map(|Extreme { clip, time, .. }| {
         (clip, f64::from(time).min(rig.clips[clip].duration * LAST_PHASE).max(0.0))
-    };
-    in_order(extremes.into_values().flatten().map(in_clip).collect())
+    })
 }
 
 /// Times that are evenly spread over evenly spread clips. Each clip starts at another phase.
@@ -76,15 +80,16 @@ fn even_times(rig: &Rig) -> Vec<(usize, f64)> {
     times
 }
 
-fn in_order(mut times: Vec<(usize, f64)>) -> Vec<(usize, f64)> {
-    times.sort_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
-    times.dedup();
-    times
-}
-
 /// The [`Rig::cooked_times`] of a rig that has too many clips for a cook to see them all.
 pub fn representative_times(rig: &Rig) -> Vec<(usize, f64)> {
-    in_order([even_times(rig), spread(&extreme_times(rig), MOST_EXTREME_TIMES)].concat())
+    let mut times = even_times(rig);
+    for extreme in extreme_times(rig) {
+        if times.len() < EVEN_TIMES + MOST_EXTREME_TIMES && !times.contains(&extreme) {
+            times.push(extreme);
+        }
+    }
+    times.sort_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
+    times
 }
 
 /// Adds poses to a cache key.

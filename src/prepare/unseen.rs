@@ -11,7 +11,7 @@ use crate::scene::{Model, ModelCopy, Scene, Selection, UnseenError};
 use rayon::prelude::*;
 
 /// A cage is measured in at most this many poses.
-const MOST_POSES: usize = 512;
+const MOST_POSES: usize = 256;
 /// Hidden copies give no pose, so there are up to this many tries for each.
 const TRIES_PER_POSE: usize = 4;
 /// The steps of Roberts's R3 sequence, whose points spread evenly over copies, frames and the shutter together.

@@ -204,12 +204,12 @@ fn a_crowds_cook_sees_few_poses_but_finds_the_one_that_goes_farthest() {
     let scene = prepared(read_crowd(300, "/Crowd.tolerance = 0.01", &one_stumbles));
     let model = &scene.models[0];
     let mut rig = model.asset.rig.clone();
-    assert!(rig.clips.len() == 300 && rig.cooked_times.len() <= 512);
+    assert!(rig.clips.len() == 300 && rig.cooked_times.len() <= 256);
 
     rig.cooked_times.clear();
     let all_poses = Motion::new(model.asset.deforming.as_ref().unwrap(), &rig);
     assert!(cook::measure(model.cage.as_ref().unwrap(), &all_poses).max <= 0.01);
-    assert!(model.unseen_error.is_some_and(|error| error.max <= 0.01 && error.poses == 512));
+    assert!(model.unseen_error.is_some_and(|error| error.max <= 0.01 && error.poses == 256));
 }
 
 /// A crowd that stands straight in its first frame and is bent in all others, and whose cook is to see just the first.

@@ -48,7 +48,8 @@ impl Scalar {
                 Components::Integers(words.map(|word| sign_extend(word as i64, size)).collect())
             }
             Self::Half => {
-                Components::Floats(words.map(|word| f16::from_bits(word as u16).to_f32()).collect())
+                let halves = bytes.as_chunks().0.iter().copied().map(f16::from_le_bytes);
+                Components::Floats(halves.map(f16::to_f32).collect())
             }
             Self::Float => {
                 Components::Floats(bytes.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect())
