@@ -28,7 +28,9 @@ def add_column(stage, path, skeleton, radius):
     mesh = UsdGeom.Mesh.Define(stage, path)
     around = [(1, 0), (0, 1), (-1, 0), (0, -1)]
     shares = [ring / (RINGS - 1) for ring in range(RINGS) for _ in around]
-    points = [(radius * x, radius * y, 2 * share) for (x, y), share in zip(around * RINGS, shares, strict=True)]
+    points = [
+        (radius * x, radius * y, 2 * share) for (x, y), share in zip(around * RINGS, shares, strict=True)
+    ]
     mesh.CreatePointsAttr(points)
     sides = [(4 * ring + side, 4 * ring + (side + 1) % 4) for ring in range(RINGS - 1) for side in range(4)]
     mesh.CreateFaceVertexCountsAttr([4] * len(sides))
@@ -38,7 +40,9 @@ def add_column(stage, path, skeleton, radius):
     binding = UsdSkel.BindingAPI.Apply(mesh.GetPrim())
     binding.CreateSkeletonRel().AddTarget(skeleton.GetPath())
     binding.CreateJointIndicesPrimvar(False, 2).Set([1, 2] * len(points))
-    binding.CreateJointWeightsPrimvar(False, 2).Set([weight for share in shares for weight in (1 - share, share)])
+    binding.CreateJointWeightsPrimvar(False, 2).Set(
+        [weight for share in shares for weight in (1 - share, share)]
+    )
     shape = UsdSkel.BlendShape.Define(stage, f"{path}/swell")
     shape.CreateOffsetsAttr([(x / 2, y / 2, 0) for x, y, _ in points])
     binding.CreateBlendShapesAttr(["swell"])
@@ -64,7 +68,9 @@ def animate(stage, number, frames):
     translations, rotations = animation.CreateTranslationsAttr(), animation.CreateRotationsAttr()
     weights = animation.CreateBlendShapeWeightsAttr()
     agent = stage.OverridePrim(f"/Crowd/agent{number}")
-    place = agent.CreateAttribute("xformOp:translate", Sdf.ValueTypeNames.Double3) if number % 3 == 0 else None
+    place = (
+        agent.CreateAttribute("xformOp:translate", Sdf.ValueTypeNames.Double3) if number % 3 == 0 else None
+    )
     visibility = agent.CreateAttribute("visibility", Sdf.ValueTypeNames.Token) if number % 4 == 1 else None
     for frame in frames:
         swing = math.sin(pace * frame + phase)
@@ -72,7 +78,9 @@ def animate(stage, number, frames):
         lifts[number // 2 % 2] += start + Gf.Vec3f(swing / 4, pace * frame, 0)
         translations.Set(lifts, frame)
         turns = [((0, 0, 1), 0), ((0, 0, 1), 40 * number + frame), ((1, number % 3, 0), 50 * swing)]
-        rotations.Set([Gf.Quatf(Gf.Rotation(Gf.Vec3d(*axis), angle).GetQuat()) for axis, angle in turns], frame)
+        rotations.Set(
+            [Gf.Quatf(Gf.Rotation(Gf.Vec3d(*axis), angle).GetQuat()) for axis, angle in turns], frame
+        )
         weights.Set([0 if number % 5 == 0 else swing**2], frame)
         if place:
             place.Set((0, 0, frame / 50), frame)
@@ -95,7 +103,9 @@ def add_agent(stage, form, number):
     if form == "referenced":
         Usd.ModelAPI(agent).SetKind("component")
     UsdSkel.BindingAPI.Apply(agent).CreateAnimationSourceRel().AddTarget(animation.GetPath())
-    UsdGeom.PrimvarsAPI(agent).CreatePrimvar("displayColor", Sdf.ValueTypeNames.Color3fArray).Set([(number / 64, 0, 0)])
+    UsdGeom.PrimvarsAPI(agent).CreatePrimvar("displayColor", Sdf.ValueTypeNames.Color3fArray).Set(
+        [(number / 64, 0, 0)]
+    )
     if number % 3 == 0:
         UsdGeom.Xformable(agent).CreateXformOpOrderAttr(["xformOp:translate"])
 
@@ -131,7 +141,9 @@ def skinned_points(stage, cache, number, frame, offset):
             weights = shapes.ComputeSubShapeWeights(query.GetAnimQuery().ComputeBlendShapeWeights(time))
             indices, offsets = shapes.ComputeBlendShapePointIndices(), shapes.ComputeSubShapePointOffsets()
             assert shapes.ComputeDeformedPoints(*weights, indices, offsets, points)
-            assert cache.GetSkinningQuery(mesh).ComputeSkinnedPoints(query.ComputeSkinningTransforms(time), points, time)
+            assert cache.GetSkinningQuery(mesh).ComputeSkinnedPoints(
+                query.ComputeSkinningTransforms(time), points, time
+            )
             found += [(x, z, -y) for x, y, z in (to_world.Transform(Gf.Vec3d(point)) for point in points)]
     return found
 

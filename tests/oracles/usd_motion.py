@@ -178,8 +178,7 @@ def skin(stage):
     cache.Populate(root, Usd.PrimDefaultPredicate)
 
     def points(time, base):
-        # A clip holds its start before the first frame.
-        joints = cache.GetSkelQuery(skeleton).ComputeSkinningTransforms(max(time, stage.GetStartTimeCode()))
+        joints = cache.GetSkelQuery(skeleton).ComputeSkinningTransforms(time)
         skinned = mesh.GetPointsAttr().Get(base)
         assert cache.GetSkinningQuery(mesh.GetPrim()).ComputeSkinnedPoints(joints, skinned, time)
         return skinned
