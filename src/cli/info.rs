@@ -2,11 +2,32 @@
 
 use super::plant_info::{PlantCounts, print_plant_memory};
 use super::{args, count, say};
+use crate::asset::Asset;
 use crate::compile::{CompiledScene, DeviceKind, Purpose};
 use crate::cook::DEFAULT_TOLERANCE;
 use crate::error::Result;
 use crate::loader::Loader;
 use crate::scene::{self, Lens, Model, Scene, Size, UnseenError, View, Window};
+use indexmap::IndexSet;
+
+/// Prints each name that is not empty once, if there are any.
+fn print_names<'a>(label: &str, names: impl Iterator<Item = &'a str>) {
+    let distinct: IndexSet<&str> = names.filter(|name| !name.is_empty()).collect();
+    if !distinct.is_empty() {
+        say!("  {label}: {}", Vec::from_iter(distinct).join(", "));
+    }
+}
+
+/// Prints the names that a shot's `variety` can use, if the asset has joints.
+fn print_rig_names(Asset { rig, parts, deforming, .. }: &Asset) {
+    if rig.joints.is_empty() {
+        return;
+    }
+    let node_name = |node: u32| rig.node_names.get(node as usize).map(String::as_str);
+    let skinned = deforming.iter().flat_map(|mesh| &mesh.named_triangles).map(|(name, _)| name.as_str());
+    print_names("joint names", rig.joints.iter().filter_map(|joint| node_name(joint.node)));
+    print_names("mesh names", skinned.chain(parts.iter().filter_map(|part| node_name(part.node))));
+}
 
 fn print_model(model: &Model) {
     let asset = &model.asset;
@@ -23,8 +44,10 @@ fn print_model(model: &Model) {
         say!("  splats: harmonics to degree {}", splats.terms().isqrt() - 1);
     }
     say!("  bounds: {:.4} to {:.4}", extent.low, extent.high);
-    let names: Vec<&str> = asset.materials.iter().map(|material| material.name.as_str()).collect();
-    say!("  materials: {}", names.join(", "));
+    // Variety repeats materials under their names, and adds a clear one at the end.
+    let own_count = model.variety.clear_material.map_or(asset.materials.len(), |clear| clear as usize);
+    print_names("materials", asset.materials[..own_count].iter().map(|material| material.name.as_str()));
+    print_names("variety", model.variety.trait_names());
     say!(
         "  images: {}, joints: {}, morph targets: {}, cameras: {}, lights: {}",
         asset.images.len(),
@@ -188,7 +211,9 @@ pub fn run(arguments: &args::Info, loader: &Loader) -> Result<()> {
         let scene = Scene::open(&arguments.input, loader)?;
         print_shot(&CompiledScene::new(scene, arguments.mode.into(), &loader.context)?);
     } else {
-        print_model(&Model::open(&arguments.input, scene::DEFAULT_FPS, loader)?);
+        let model = Model::open(&arguments.input, scene::DEFAULT_FPS, loader)?;
+        print_model(&model);
+        print_rig_names(&model.asset);
     }
     Ok(())
 }

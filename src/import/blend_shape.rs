@@ -23,6 +23,8 @@ pub type Curve = Vec<(f32, f32)>;
 #[derive(Clone)]
 pub struct BlendShape {
     pub name: String,
+    /// The same without what exporters add: Maya its deformer's name, and Blender a number that makes it unique.
+    pub modelled_name: String,
     /// Each stop's weight, with the offsets of the points that its shape moves.
     pub stops: Vec<(f32, Target)>,
     /// The weight when no clip animates it.
@@ -138,7 +140,8 @@ impl BlendShape {
         ensure!(stops.is_sorted_by(|a, b| a < b), "a blend shape has two shapes for one weight");
 
         // The weight that a body adds is a curve too, over itself in place of time.
-        let body_shape = BodyShape::find(body_shapes, &self.name);
+        let body_shape =
+            [&self.name, &self.modelled_name].into_iter().find_map(|name| BodyShape::find(body_shapes, name));
         let body_ends =
             body_shape.iter().flat_map(|(_, range)| range).map(|&added| (added, self.rest + added));
         let body_curve = with_keys_at_stops(&body_ends.collect(), &stops);

@@ -76,6 +76,7 @@ pub fn blend_shape(channel: &ufbx::BlendChannel, curves: &BlendCurves, clip_coun
     let curve_in = |clip| curves.get(&(clip, channel.element.element_id)).cloned().unwrap_or_default();
     BlendShape {
         name: channel.element.name.to_string(),
+        modelled_name: channel.element.name.rsplit('.').next().unwrap_or_default().into(),
         stops: channel.keyframes.iter().map(stop).collect(),
         rest: channel.weight as f32,
         curves: (0..clip_count).map(curve_in).collect(),

@@ -117,7 +117,7 @@ impl Model {
     ) -> Result<(usize, Given), String> {
         let traits = &self.variety.traits;
         let Some(index) = traits.iter().position(|own| own.name == name) else {
-            let suggestion = error::suggest(name, traits.iter().map(|own| own.name.as_str()));
+            let suggestion = error::suggest(name, self.variety.trait_names());
             return Err(format!("`{}` has no trait `{name}` in its `variety`; {suggestion}", self.name));
         };
         Ok((index, read(&traits[index].kind).map_err(|cause| format!("`variety.{name}`: {cause}"))?))

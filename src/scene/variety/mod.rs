@@ -148,6 +148,10 @@ impl Variety {
         self.row_width
     }
 
+    pub fn trait_names(&self) -> impl Iterator<Item = &str> {
+        self.traits.iter().map(|own| own.name.as_str())
+    }
+
     pub fn of_material(&self, material: usize) -> MaterialVariety {
         self.materials.get(material).copied().unwrap_or_default()
     }

@@ -5,7 +5,7 @@ use super::{Item, MaterialVariety};
 use crate::asset::{Alpha, Material, Part};
 use crate::error::{self, ensure};
 use crate::scene::shot::keys;
-use glam::Vec4;
+use glam::{Vec3, Vec4};
 use std::collections::{BTreeSet, HashMap};
 
 /// A rigid entry has a byte for its group of parts, of which zero is those that are not optional.
@@ -13,7 +13,11 @@ const MOST_GROUPS: usize = u8::MAX as usize;
 
 /// A material that no ray meets, and that gives no light.
 fn clear_material() -> Material {
-    Material { base_color: Vec4::ZERO, alpha: Alpha::Mask { cutoff: 1.0 }, ..Material::plain(false) }
+    Material {
+        base_color: Vec4::ZERO,
+        alpha: Alpha::Mask { cutoff: 1.0 },
+        ..Material::dielectric("absent", Vec3::ZERO, 1.0)
+    }
 }
 
 /// The names that a node or a mesh goes by. One from a stage has its path, and the name of each prim along that.

@@ -5,7 +5,7 @@ use crate::context::Context;
 use crate::cook;
 use crate::import::stage::digest;
 use crate::scene::{Mode, Model, Scene};
-use crate::tests::fixtures::{assert_near, compile};
+use crate::tests::fixtures::{assert_near, compile, shot_of_files};
 use glam::Vec3;
 
 /// The values of `TRAITS` on one copy.
@@ -174,4 +174,38 @@ fn a_cage_file_keeps_the_names_of_joints_and_parts() {
         |&material: &u32| model.variety.of_material(material as usize).part.map(|part| part.number);
     assert_eq!(Vec::from_iter(materials.iter().step_by(2).map(number_of)), [None, Some(1), Some(1), Some(2)]);
     assert_eq!(model.asset.rig.node_names[model.asset.parts[0].node as usize], "hand");
+}
+
+#[test]
+fn a_body_shape_passes_through_its_in_between() {
+    // The third point goes up by 1 at half weight, and at full weight it has gone right by 4 instead.
+    let stage = r#"#usda 1.0
+        (metersPerUnit = 1)
+        def SkelRoot "Root" {
+            def Skeleton "Skeleton" {}
+            def Mesh "Face" (prepend apiSchemas = ["SkelBindingAPI"]) {
+                uniform token subdivisionScheme = "none"
+                int[] faceVertexCounts = [3]
+                int[] faceVertexIndices = [0, 1, 2]
+                point3f[] points = [(0, 0, 0), (9, 0, 0), (0, 9, 0)]
+                rel skel:skeleton = </Root/Skeleton>
+                uniform token[] skel:blendShapes = ["smile"]
+                rel skel:blendShapeTargets = </Root/Face/Smile>
+                def BlendShape "Smile" {
+                    uniform int[] pointIndices = [2]
+                    uniform vector3f[] offsets = [(4, 0, 0)]
+                    uniform vector3f[] inbetweens:half = [(0, 1, 0)] (weight = 0.5)
+                }
+            }
+        }"#;
+    for (weight, expected) in [(0.25, Vec3::new(0.0, 9.5, 0.0)), (0.75, Vec3::new(2.0, 9.5, 0.0))] {
+        let text = format!(
+            "place = [{{ asset = 'face', variety.mood = {weight} }}]
+            assets.face = {{ file = 'a.usda', variety.mood.morph = 'smile' }}"
+        );
+        let scene = shot_of_files(&[("shot.toml", text.as_bytes()), ("a.usda", stage.as_bytes())]).unwrap();
+        let pose = scene.rig_pose(&scene.copies.get(0), 0.0.into());
+        let found = scene.models[0].asset.deformable().baked(&pose).positions[2];
+        assert!(found.abs_diff_eq(expected, 1e-5), "{found}");
+    }
 }

@@ -29,7 +29,13 @@ pub fn read(prim: &Prim, name: &str, geom_bind_transform: DAffine3) -> Result<Bl
             stops.push((weight as f32, read_target(&name, &format!("{name}:normalOffsets"))?));
         }
     }
-    Ok(BlendShape { name: name.into(), stops, rest: 0.0, curves: Vec::new() })
+    Ok(BlendShape {
+        name: name.into(),
+        modelled_name: prim.name().into(),
+        stops,
+        rest: 0.0,
+        curves: Vec::new(),
+    })
 }
 
 /// Pairs each point with its offsets, taken to the bind pose. With no `point_indices`, every point has an offset.
