@@ -63,6 +63,7 @@ pub fn build_scene(
 
     let frame_times: Vec<f64> = scene.frames.iter().map(|&frame| scene.time_of(frame)).collect();
     Placer::new(shot, folder, &scene.models, &frame_times).add_copies(&mut scene.copies, &mut winds)?;
+    variety::check_rows(&scene)?;
     scene.winds =
         winds.finish(shot.wind.as_ref(), scene.clock()).map_err(|cause| format!("the [wind]: {cause}"))?;
     plants::warn_of_split_entries(shot, &scene.models, &folder.loader.context);

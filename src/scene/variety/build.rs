@@ -5,15 +5,12 @@ use super::{Item, Kind, MaterialVariety, Odds, Trait, Variety, shapes};
 use crate::asset::Asset;
 use crate::error::ensure;
 use crate::loader::Folder;
-use crate::scene::Model;
 use crate::scene::shot::keys;
+use crate::scene::{Model, Scene};
 use crate::warnings::Warning;
 use glam::Vec3;
 use std::collections::BTreeMap;
 use xxhash_rust::xxh3::xxh3_64;
-
-/// The most numbers in a copy's row. With this, the rows of a few million copies are still indexed by 32 bits.
-const MOST_COLUMNS: u32 = 1024;
 
 /// Gives each of a shot's assets its variety. They are the last of `models`, in order.
 pub fn add_to_models(
@@ -37,6 +34,19 @@ pub fn add_to_models(
             folder.loader.context.give(Warning::left_out(what).at_prim(&model.name));
         }
     }
+    Ok(())
+}
+
+/// Refuses a scene whose copies' rows kernels could not index, which they do with 32 bits.
+pub fn check_rows(scene: &Scene) -> Result<(), String> {
+    let width_of = |model: usize| u64::from(scene.models[model].variety.row_width);
+    let values: u64 =
+        scene.copies.groups().map(|(group, copy)| group.len() as u64 * width_of(copy.model)).sum();
+    ensure!(
+        values < u32::MAX.into(),
+        "its copies' traits have {values} numbers, and the limit is {}; use fewer copies or traits",
+        u32::MAX - 1
+    );
     Ok(())
 }
 
@@ -124,7 +134,6 @@ impl<'a> VarietyBuilder<'a> {
             columns
                 .push(builder.add_trait(name, keys).map_err(|cause| format!("`variety.{name}`: {cause}"))?);
         }
-        ensure!(builder.variety.row_width <= MOST_COLUMNS, "its `variety` has over {MOST_COLUMNS} values");
 
         // Each step copies materials that the one before it has added or changed.
         let mut for_each_trait = |step: &dyn Fn(&mut Self, &keys::Trait, u32) -> Result<(), String>| {

@@ -16,7 +16,7 @@ mod parts;
 mod props;
 mod shapes;
 
-pub use build::add_to_models;
+pub use build::{add_to_models, check_rows};
 pub use shapes::read_model;
 
 use super::{Model, ModelCopy, Scene};

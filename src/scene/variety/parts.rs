@@ -2,10 +2,11 @@
 
 use super::build::VarietyBuilder;
 use super::{Item, MaterialVariety};
-use crate::asset::{Alpha, Material, Part};
+use crate::asset::{Alpha, Asset, Material, Part};
 use crate::error::{self, ensure};
 use crate::scene::shot::keys;
 use glam::{Vec3, Vec4};
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap};
 
 /// A rigid entry has a byte for its group of parts, of which zero is those that are not optional.
@@ -38,19 +39,30 @@ impl VarietyBuilder<'_> {
         Ok(())
     }
 
-    /// Makes optional the meshes with this name, or else those under the nodes with it, or else the materials.
-    fn make_optional(&mut self, name: &str, item: Item) -> Result<(), String> {
-        let node_names = &self.asset.rig.node_names;
-        let is_named: Vec<bool> =
-            node_names.iter().map(|own| aliases(own).any(|alias| alias == name)).collect();
-        let mut is_under = is_named.clone();
-        for (index, node) in self.asset.rig.nodes.iter().enumerate().take(is_under.len()) {
-            is_under[index] |= node.parent.is_some_and(|parent| is_under[parent as usize]);
-        }
+    /// For each node, whether it has this name or is under one that has.
+    ///
+    /// A mesh often has the name of the joint that it hangs from, and then only the mesh is meant.
+    fn nodes_under(&self, name: &str) -> Vec<bool> {
+        let Asset { rig, deforming, .. } = &*self.asset;
+        let mut has_part = vec![false; rig.nodes.len()];
+        self.asset.own_parts().iter().for_each(|part| has_part[part.node as usize] = true);
+        let names_a_part =
+            rig.node_names.iter().zip(&has_part).any(|(own, &has_part)| has_part && own == name);
+        let names_a_mesh = names_a_part
+            || deforming.iter().flat_map(|mesh| &mesh.named_triangles).any(|(own, _)| own == name);
 
+        let mut is_under: Vec<bool> = Vec::new();
+        for ((node, own), has_part) in rig.nodes.iter().zip(&rig.node_names).zip(has_part) {
+            let is_named = aliases(own).any(|alias| alias == name) && (has_part || !names_a_mesh);
+            is_under.push(is_named || node.parent.is_some_and(|parent| is_under[parent as usize]));
+        }
+        is_under
+    }
+
+    /// Makes optional the meshes with this name or under the nodes with it, or else the materials.
+    fn make_optional(&mut self, name: &str, item: Item) -> Result<(), String> {
         let overlap = |()| format!("`{name}` is, or holds, a part that is optional already");
-        let has_any = self.claim_meshes(name, &is_named, item).map_err(overlap)?
-            || self.claim_meshes(name, &is_under, item).map_err(overlap)?
+        let has_any = self.claim_meshes(name, &self.nodes_under(name), item).map_err(overlap)?
             || self.claim_materials(name, item).map_err(overlap)?;
         ensure!(
             has_any,
@@ -147,7 +159,7 @@ impl VarietyBuilder<'_> {
             let start = self.asset.parts.len();
             let mut own_meshes = HashMap::new();
             for &(Part { mesh: shared, node }, _) in group {
-                if let std::collections::hash_map::Entry::Vacant(entry) = own_meshes.entry(shared) {
+                if let Entry::Vacant(entry) = own_meshes.entry(shared) {
                     let mut mesh = shared_meshes[shared as usize].clone();
                     if let Some(item) = item {
                         let overlap =

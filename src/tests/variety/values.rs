@@ -7,6 +7,7 @@ use crate::import::stage::digest;
 use crate::scene::{Mode, Model, Scene};
 use crate::tests::fixtures::{assert_near, compile, shot_of_files};
 use glam::Vec3;
+use serde_json::json;
 
 /// The values of `TRAITS` on one copy.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -208,4 +209,22 @@ fn a_body_shape_passes_through_its_in_between() {
         let found = scene.models[0].asset.deformable().baked(&pose).positions[2];
         assert!(found.abs_diff_eq(expected, 1e-5), "{found}");
     }
+}
+
+#[test]
+fn a_mesh_brings_what_hangs_from_it_and_not_the_joint_of_its_name() {
+    // The joint `badge` holds the mesh `badge` with its `ribbon`, and the hand with its `ring`.
+    let mut doll = doll();
+    let ribbon = doll.push("nodes", json!({ "name": "ribbon", "mesh": 1 }));
+    let ring = doll.push("nodes", json!({ "name": "ring", "mesh": 1 }));
+    doll.root["nodes"][1]["name"] = json!("badge");
+    doll.root["nodes"][2]["children"] = json!([ring]);
+    doll.root["nodes"][3]["children"] = json!([ribbon]);
+    let text = format!("{SCATTER}\nassets.doll = {{ file = 'a.gltf', variety.pin.parts = ['badge'] }}");
+    let model = &read_shot(doll, &text, &[]).unwrap().models[0];
+    let names = |group| {
+        let parts = model.parts_of_group(group).iter();
+        Vec::from_iter(parts.map(|part| model.asset.rig.node_names[part.node as usize].as_str()))
+    };
+    assert_eq!([names(0), names(1)], [vec!["ring"], vec!["badge", "ribbon"]]);
 }
