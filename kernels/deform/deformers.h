@@ -30,13 +30,14 @@ struct DeformerList {
 };
 
 // Applies one deformer to a vertex that is at `position`, if it is of a kind that works in the asset's space.
+template <bool MAY_BE_DUAL>
 KERNEL_FN Vec3 deform_in_asset_space(const KernelScene& scene, const DeformingCopy& copy, u32 kind,
                                      const Binding& binding, u32 vertex, Vec3 position) {
     switch (kind) {
         case DEFORMER_KEYS:
             return RICH ? keyed_position(scene, copy, binding, vertex) : position;
         case DEFORMER_JOINTS:
-            return skinned_position(scene.joints + copy.first_joint, binding, vertex, position);
+            return skinned_position<MAY_BE_DUAL>(scene.joints + copy.first_joint, binding, vertex, position);
         default:
             return position;
     }
@@ -57,6 +58,7 @@ KERNEL_FN Vec3 deform_in_world(const KernelScene& scene, u32 copy_index, u32 kin
 
 // Writes one of `KernelScene::posed_vertices`: a vertex of the copy's cage or, in exact mode, of its mesh.
 // `bones` are the copy's, if it is a plant.
+template <bool MAY_BE_DUAL>
 KERNEL_FN void pose_vertex(const KernelScene& scene, u32 copy_index, const Affine* bones, u32 vertex) {
     const DeformingCopy& copy = scene.deforming[copy_index];
     const Shape& shape = scene.shapes[copy.shape];
@@ -67,7 +69,8 @@ KERNEL_FN void pose_vertex(const KernelScene& scene, u32 copy_index, const Affin
         position =
             list.first() == DEFORMER_BRANCHES
                 ? follow_branches(posed_plant(scene, copy, shape), bones, !shape.tets, vertex, position)
-                : deform_in_asset_space(scene, copy, list.first(), shape.cage_binding, vertex, position);
+                : deform_in_asset_space<MAY_BE_DUAL>(scene, copy, list.first(), shape.cage_binding, vertex,
+                                                     position);
     }
 
     Vec3 offset = transform_vector(copy.linear, position);

@@ -68,7 +68,8 @@ KERNEL_FN OrientedPoint pose_by_mesh_deformers(const KernelScene& scene, const D
         for (int k = 0; k < 3; ++k) {
             a = b;
             b = c;
-            c = deform_in_asset_space(scene, copy, kind, binding, vertex(k), shape.positions[vertex(k)]);
+            c = deform_in_asset_space<DUAL_QUATERNIONS>(scene, copy, kind, binding, vertex(k),
+                                                        shape.positions[vertex(k)]);
         }
         posed.position = interpolate(a, b, c, point.barycentrics);
         if (is_flat) {

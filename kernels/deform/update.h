@@ -24,8 +24,16 @@ KERNEL_FN void run_plant_stage(const KernelScene& scene, const UpdateJob& job, u
     }
 }
 
-// Does the work of thread `index` in the job's stage. Travellers, joints and plants are posed apart, since
-// they need so many registers.
+// Does the work of thread `index` in `STAGE_VERTICES` or `STAGE_DUAL_VERTICES`.
+template <bool IS_DUAL>
+KERNEL_FN void run_vertex_stage(const KernelScene& scene, const UpdateJob& job, u64 index) {
+    const u32 member = u32(index / job.width);
+    const Affine* bones = job.bones + u64(member) * job.bone_count;
+    pose_vertex<IS_DUAL>(scene, job.batch[member], bones, u32(index % job.width));
+}
+
+// Does the work of thread `index` in the job's stage. Travellers, joints, plants and dual quaternions are
+// posed apart, since they need so many registers.
 KERNEL_FN void run_update_stage(const KernelScene& scene, const UpdateJob& job, u64 index) {
     // A member is a copy or a hit. A part is one of its vertices or nodes.
     const u32 member = u32(index / job.width);
@@ -35,7 +43,7 @@ KERNEL_FN void run_update_stage(const KernelScene& scene, const UpdateJob& job, 
             scene.wind_phases[member] = wind_phases(scene.deforming[member], scene.time);
             break;
         case STAGE_VERTICES:
-            pose_vertex(scene, job.batch[member], job.bones + u64(member) * job.bone_count, part);
+            run_vertex_stage<false>(scene, job, index);
             break;
         case STAGE_COPY_NODES:
             refit_copy_node(scene, job, job.batch[member], job.nodes + u64(member) * job.tree_size,

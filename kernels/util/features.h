@@ -21,3 +21,5 @@ constexpr bool SPLATS = FEATURES & FEATURE_SPLATS;
 constexpr bool PATTERNS = FEATURES & FEATURE_PATTERNS;
 // Some lights may be those of UsdLux. This comes only with `RICH`.
 constexpr bool LUX = FEATURES & FEATURE_LUX;
+// Some skins may have dual quaternions, which their normals must follow. This comes only with `RICH`.
+constexpr bool DUAL_QUATERNIONS = FEATURES & FEATURE_DUAL_QUATERNIONS;

@@ -6,7 +6,7 @@ use crate::cook::Recipe;
 use crate::loader::Loader;
 use crate::output::{self, Destination};
 use crate::prepare::{CookOptions, cook_to_file};
-use crate::scene::{self, DEFAULT_FPS, Model};
+use crate::scene::{self, DEFAULT_FPS, ExactLevelFor, Model};
 use crate::train::{self, Training, TrainingOptions, TrainingSet};
 use crate::validate::{ValidationOptions, Validator};
 use std::path::Path;
@@ -55,7 +55,8 @@ pub struct Validated {
 
 impl Shot {
     /// Checks that its cages leak no light, as `tetrace validate` does. `rays` replaces that command's default.
-    pub fn validate(self, device: Device, rays: Option<u64>) -> Result<Validated, Error> {
+    pub fn validate(mut self, device: Device, rays: Option<u64>) -> Result<Validated, Error> {
+        self.scene.exact_level_for = ExactLevelFor::NoModel;
         let attempt = || {
             let (compiled, device, source) = self.compile_for(device)?;
             let mut validator = Validator::new(compiled, !scene::is_shot_file(&source.input), &[])?;

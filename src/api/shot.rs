@@ -24,7 +24,7 @@ pub(super) struct Source {
 
 /// Models, their copies, a camera, lights and settings.
 pub struct Shot {
-    scene: scene::Scene,
+    pub(super) scene: scene::Scene,
     source: Source,
 }
 

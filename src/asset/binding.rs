@@ -1,7 +1,8 @@
 //! Bindings, which tie the vertices of a mesh or of a cage to what moves them: joints, or a list of keys.
 
-use super::RigPose;
-use glam::{DVec3, Vec3};
+use super::dual_quaternion::DualPose;
+use super::{DualBlend, RigPose};
+use glam::{DAffine3, DMat3, DVec3, Vec3};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
@@ -64,6 +65,8 @@ pub struct Binding {
     pub offsets: Vec<Vec3>,
     /// Each influence's [`JointTerm::normal_offset`]. The list is empty if all are zero.
     pub normal_offsets: Vec<Vec3>,
+    /// How each vertex is skinned by dual quaternions. The list is empty if none is.
+    pub dual_blends: Vec<DualBlend>,
     /// Which keys each clip has.
     pub spans: Vec<KeySpan>,
     /// The position of every vertex, key after key.
@@ -82,10 +85,19 @@ impl Binding {
         binding
     }
 
-    /// Binds one more vertex.
+    /// Binds one more vertex, which is skinned linearly.
     pub fn push(&mut self, terms: impl IntoIterator<Item = JointTerm>) {
+        self.push_blended(terms, DualBlend::default());
+    }
+
+    /// Binds one more vertex, which may have a share of dual quaternions.
+    pub fn push_blended(&mut self, terms: impl IntoIterator<Item = JointTerm>, blend: DualBlend) {
         if self.starts.is_empty() {
             self.starts.push(0);
+        }
+        if blend.share != 0.0 || self.has_dual_quaternions() {
+            self.dual_blends.resize(self.starts.len() - 1, DualBlend::default());
+            self.dual_blends.push(blend);
         }
         for term in terms {
             let index = self.influences.len();
@@ -98,6 +110,14 @@ impl Binding {
 
     pub fn has_joints(&self) -> bool {
         !self.starts.is_empty()
+    }
+
+    pub fn has_dual_quaternions(&self) -> bool {
+        !self.dual_blends.is_empty()
+    }
+
+    pub fn dual_blend(&self, vertex: usize) -> DualBlend {
+        self.dual_blends.get(vertex).copied().unwrap_or_default()
     }
 
     pub fn has_keys(&self) -> bool {
@@ -149,11 +169,37 @@ impl Binding {
     pub fn deformer<'a>(&'a self, rig_pose: &'a RigPose) -> impl Fn(usize, DVec3) -> DVec3 + 'a {
         let blend = self.key_blend(rig_pose);
         let keys = blend.map(|blend| (blend.keys.map(|key| self.key(key)), blend.fraction));
+        let dual_pose = self.has_dual_quaternions().then(|| DualPose::new(rig_pose));
         move |vertex, rest| match keys {
             Some(([from, to], fraction)) => from[vertex].as_dvec3().lerp(to[vertex].as_dvec3(), fraction),
-            None if self.has_joints() => self.skin(vertex, rest, rig_pose),
-            None => rest,
+            None if !self.has_joints() => rest,
+            None => {
+                let linear = self.skin(vertex, rest, rig_pose);
+                let Some(dual_pose) = &dual_pose else { return linear };
+                let correction = dual_pose.correction(self.terms(vertex), self.dual_blends[vertex]);
+                linear + correction.transform_point3(self.morphed(vertex, rest, rig_pose))
+            }
         }
+    }
+
+    /// A function that gives the matrix by which a vertex's joints turn and stretch the space around it.
+    pub(super) fn skinning_matrices<'a>(&'a self, rig_pose: &'a RigPose) -> impl Fn(usize) -> DMat3 + 'a {
+        let dual_pose = self.has_dual_quaternions().then(|| DualPose::new(rig_pose));
+        move |vertex| {
+            let weighted =
+                |term: JointTerm| rig_pose.joints[term.joint as usize].matrix3 * f64::from(term.weight);
+            let correction = dual_pose
+                .as_ref()
+                .map_or(DAffine3::ZERO, |pose| pose.correction(self.terms(vertex), self.dual_blends[vertex]));
+            self.terms(vertex).map(weighted).sum::<DMat3>() + correction.matrix3
+        }
+    }
+
+    /// A vertex under its morph targets alone. Their terms have no weight, and their joints hold the targets' weights.
+    fn morphed(&self, vertex: usize, rest: DVec3, rig_pose: &RigPose) -> DVec3 {
+        let shift =
+            |term: JointTerm| term.offset.as_dvec3() * rig_pose.joints[term.joint as usize].translation.x;
+        rest + self.terms(vertex).filter(|term| term.weight == 0.0).map(shift).sum::<DVec3>()
     }
 
     #[inline]
@@ -170,7 +216,10 @@ impl Binding {
     pub fn bytes(&self) -> usize {
         let vectors =
             self.offsets.len() + self.normal_offsets.len() + self.keys.len() + self.key_normals.len();
-        size_of_val(&self.starts[..]) + size_of_val(&self.influences[..]) + vectors * size_of::<Vec3>()
+        size_of_val(&self.starts[..])
+            + size_of_val(&self.influences[..])
+            + size_of_val(&self.dual_blends[..])
+            + vectors * size_of::<Vec3>()
     }
 }
 

@@ -43,6 +43,13 @@ impl Binding {
         let offsets_match = is_empty_or_of_length(&self.offsets, influence_count)
             && is_empty_or_of_length(&self.normal_offsets, influence_count);
         ensure!(starts_match && offsets_match, "the skin weights do not match the vertices");
+        let blends_match =
+            !self.has_dual_quaternions() || self.has_joints() && self.dual_blends.len() == vertex_count;
+        ensure!(blends_match, "the shares of dual quaternions do not match the vertices");
+        ensure!(
+            self.dual_blends.iter().all(|blend| blend.share.is_finite() && is_in_range(&blend.pivot)),
+            "a share of dual quaternions is not a number"
+        );
 
         let joint_count = rig.joints.len();
         for influence in &self.influences {

@@ -88,9 +88,12 @@ impl Mesh {
     /// The true pose as a mesh with no binding and no tangents. Its normals are not of unit length.
     pub fn baked(&self, rig_pose: &RigPose) -> Self {
         let key_blend = self.binding.key_blend(rig_pose);
+        let skinning_matrix = self.binding.skinning_matrices(rig_pose);
         let posed_normal = |vertex: usize| match key_blend {
             Some(blend) => self.keyed_normal(vertex, blend),
-            None if self.binding.has_joints() => self.skinned_normal(vertex, rig_pose),
+            None if self.binding.has_joints() => {
+                self.skinned_normal(vertex, skinning_matrix(vertex), rig_pose)
+            }
             None => self.normals[vertex],
         };
         Self {
@@ -107,10 +110,9 @@ impl Mesh {
 
     /// A skinned mesh's true pose as a static mesh, with its tangents.
     pub fn frozen(&self, rig_pose: &RigPose) -> Self {
+        let skinning_matrix = self.binding.skinning_matrices(rig_pose);
         let posed_tangent = |(vertex, &[x, y, z, sign]): (usize, &[f32; 4])| {
-            let terms = self.binding.terms(vertex);
-            let skin: DMat3 =
-                terms.map(|term| rig_pose.joints[term.joint as usize].matrix3 * f64::from(term.weight)).sum();
+            let skin = skinning_matrix(vertex);
             (skin * Vec3::new(x, y, z).as_dvec3()).normalize_or_zero().as_vec3().extend(sign).to_array()
         };
         let mut frozen = self.baked(rig_pose);
@@ -126,16 +128,14 @@ impl Mesh {
         from.lerp(to, blend.fraction as f32)
     }
 
-    fn skinned_normal(&self, vertex: usize, rig_pose: &RigPose) -> Vec3 {
-        let mut blended_matrix = DMat3::ZERO;
+    fn skinned_normal(&self, vertex: usize, skin: DMat3, rig_pose: &RigPose) -> Vec3 {
         let mut morphed_normal = self.normals[vertex];
         for term in self.binding.terms(vertex) {
             let joint = rig_pose.joints[term.joint as usize];
-            blended_matrix += joint.matrix3 * f64::from(term.weight);
             // Only a morph target has a normal offset, and its joint's translation holds its weight.
             morphed_normal += term.normal_offset * joint.translation.x as f32;
         }
-        (normal_matrix(blended_matrix) * morphed_normal.as_dvec3()).as_vec3()
+        (normal_matrix(skin) * morphed_normal.as_dvec3()).as_vec3()
     }
 
     /// Adds a transformed copy of `other`, without its binding. Front faces stay in front under a mirror.

@@ -7,6 +7,7 @@ pub use super::submit::{Resubmit, Submit};
 
 use super::subject::{CageFlags, Subject};
 use super::values::{amount, epsilon, rate, ray_count, share};
+use crate::asset::Skinning;
 use crate::bench::{FieldAsset, FieldMode};
 use crate::cook::Resolution;
 use crate::device::Choice;
@@ -75,6 +76,9 @@ pub struct Cook {
     /// The .cage file to write [default: the model's name, here]
     #[arg(short, long)]
     pub output: Option<PathBuf>,
+    /// How the model's joints are blended [default: what its file asks for, or else linear]
+    #[arg(long, value_enum)]
+    pub skinning: Option<Skinning>,
     /// Also write the cage as a Medit .mesh, for a simulator
     #[arg(long, value_name = "FILE")]
     pub export_tets: Option<PathBuf>,

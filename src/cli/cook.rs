@@ -82,7 +82,11 @@ pub fn run(arguments: &args::Cook, loader: &Loader) -> Result<()> {
         epsilon: arguments.epsilon,
         draw_branches: arguments.draw_branches.as_deref(),
     };
-    let model = Model::open(&arguments.model, fps, loader)?;
+    let mut model = Model::open(&arguments.model, fps, loader)?;
+    if let Some(skinning) = arguments.skinning {
+        model.asset.set_skinning(skinning).map_err(|cause| Error::input(&arguments.model, cause))?;
+        model.cage = None;
+    }
     let path = arguments.output.clone().unwrap_or_else(|| format!("{}.cage", model.name).into());
     refuse_clashes(arguments, &path, loader)?;
     let extras = [&arguments.report, &arguments.export_tets, &arguments.draw_branches];

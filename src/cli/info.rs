@@ -1,14 +1,15 @@
 //! `tetrace info`.
 
-use super::plant_info::{PlantCounts, print_plant_memory};
+use super::plant_info::PlantCounts;
 use super::{args, count, say};
 use crate::asset::Asset;
 use crate::compile::{CompiledScene, DeviceKind, Purpose};
 use crate::cook::DEFAULT_TOLERANCE;
 use crate::error::Result;
 use crate::loader::Loader;
-use crate::scene::{self, Lens, Model, Scene, Size, UnseenError, View, Window};
+use crate::scene::{self, EXACT_LEVEL, Lens, LevelMemory, Model, Scene, Size, UnseenError, View, Window};
 use indexmap::IndexSet;
+use indicatif::DecimalBytes;
 
 /// Prints each name that is not empty once, if there are any.
 fn print_names<'a>(label: &str, names: impl Iterator<Item = &'a str>) {
@@ -56,6 +57,9 @@ fn print_model(model: &Model) {
         asset.cameras.len(),
         asset.lights.len()
     );
+    if asset.deforming.as_ref().is_some_and(|mesh| mesh.binding.has_dual_quaternions()) {
+        say!("  skinning: dual quaternions");
+    }
     if rig.cooked_times.is_empty() {
         for clip in &rig.clips {
             say!("  clip {}: {:.3} s", clip.name, clip.duration);
@@ -131,6 +135,10 @@ fn print_copies(model: &Model, copy_levels: &[u8], epsilon: Option<f64>) {
     if let Some(epsilon) = epsilon {
         say!("  epsilon: {epsilon}");
     }
+    let exact = copy_levels.iter().filter(|&&level| level == EXACT_LEVEL).count();
+    if exact > 0 && model.plant.is_none() {
+        say!("  traced exactly: {} copies", count(exact));
+    }
     for (level, number) in model.levels.iter().zip(1..) {
         let copies = copy_levels.iter().filter(|&&copy_level| copy_level == number).count();
         let kind =
@@ -168,6 +176,25 @@ fn print_plants(scene: &Scene) {
     }
 }
 
+/// Prints what exact mode takes as the finest level of detail, and what the caps on memory have cost.
+fn print_level_memory(scene: &Scene) {
+    let LevelMemory { copies, bytes, refused_copies, refused_pixels, pixels_allowed, .. } =
+        scene.level_memory;
+    if pixels_allowed > scene.settings.lod {
+        say!("distant plants: they stray by up to {pixels_allowed:.2} pixels, to fit `cage_memory`");
+    }
+    if copies + refused_copies > 0 {
+        let cap = DecimalBytes(scene.settings.exact_memory);
+        say!("exact copies: {} in {} of {cap}", count(copies), DecimalBytes(bytes));
+    }
+    if refused_copies > 0 {
+        say!(
+            "copies beyond that: {}, which stray by up to {refused_pixels:.2} pixels",
+            count(refused_copies)
+        );
+    }
+}
+
 fn print_shot(compiled: &CompiledScene) {
     let scene = compiled.scene();
     let frames = &scene.frames;
@@ -185,7 +212,7 @@ fn print_shot(compiled: &CompiledScene) {
     let counts = compiled.arrangement().counts;
     say!("animated triangles: {} in {} tets", count(counts.animated_triangles), count(counts.tets));
     say!("rigid triangles: {} in {} instances", count(counts.rigid_triangles), count(counts.rigid_instances));
-    print_plant_memory(scene);
+    print_level_memory(scene);
     print_plants(scene);
     for device in DeviceKind::ALL {
         say!("memory on {}: {}", device.name(), compiled.estimate(device));

@@ -2,8 +2,7 @@
 
 use super::{count, say};
 use crate::plant::Source;
-use crate::scene::{EXACT_LEVEL, PlantMemory, PlantModel, Scene};
-use indicatif::DecimalBytes;
+use crate::scene::{EXACT_LEVEL, PlantModel, Scene};
 use rustc_hash::FxHashMap;
 
 /// How many plants each model has at each level.
@@ -40,24 +39,5 @@ impl PlantCounts {
                 say!("  plants at level {number} ({kind}): {}", count(plants));
             }
         }
-    }
-}
-
-/// Prints what exact mode takes as the plants' finest level, and what the caps on memory have cost.
-pub fn print_plant_memory(scene: &Scene) {
-    let PlantMemory { copies, bytes, refused_copies, refused_pixels, pixels_allowed, .. } =
-        scene.plant_memory;
-    if pixels_allowed > scene.settings.lod {
-        say!("distant plants: they stray by up to {pixels_allowed:.2} pixels, to fit `cage_memory`");
-    }
-    if copies + refused_copies > 0 {
-        let cap = DecimalBytes(scene.settings.exact_memory);
-        say!("exact plants: {} in {} of {cap}", count(copies), DecimalBytes(bytes));
-    }
-    if refused_copies > 0 {
-        say!(
-            "plants beyond that: {}, which stray by up to {refused_pixels:.2} pixels",
-            count(refused_copies)
-        );
     }
 }

@@ -5,7 +5,7 @@ use crate::compile::CompiledScene;
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::loader::Loader;
-use crate::scene::{self, Mode};
+use crate::scene::{self, ExactLevelFor, Mode, Scene};
 use crate::validate::{
     self, Fault, Findings, PixelError, PixelErrors, ShapeVerdict, ValidationEvent, ValidationOptions,
     Validator, Verdict,
@@ -237,7 +237,8 @@ pub fn run(arguments: &args::Validate, loader: &Loader) -> Result<()> {
     let subject = &arguments.subject;
     let options = subject.trace_options()?;
     arguments.check()?;
-    let scene = subject.open(Default::default(), loader)?;
+    let scene =
+        Scene { exact_level_for: ExactLevelFor::NoModel, ..subject.open(Default::default(), loader)? };
     arguments.refuse_clashes(loader)?;
     let device = Device::open(subject.device, &loader.context.cache)?;
     files::check_all_writable(subject.report.iter().chain(arguments.pictures()))?;

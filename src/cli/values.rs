@@ -1,5 +1,6 @@
 //! The values that flags take: the ranges of numbers, and how the library's choices are spelled.
 
+use crate::asset::Skinning;
 use crate::bench::{FieldAsset, FieldMode};
 use crate::color::ColorSpace;
 use crate::cook::BindMethod;
@@ -114,6 +115,10 @@ flag_values! {
         Tree = "tree",
         Grass = "grass",
         Creature = "creature",
+    }
+    Skinning {
+        Linear = "linear",
+        DualQuaternion = "dual-quaternion",
     }
     FieldMode {
         Rigid = "rigid": "Ordinary instances, which do not move",

@@ -76,6 +76,7 @@ pub struct BindingTables {
     pub influences: Table<Influence>,
     pub offsets: Table<Vec3>,
     pub normal_offsets: Table<Vec3>,
+    pub dual_blends: Table<layout::DualBlend>,
     pub spans: Table<KeySpan>,
     pub keys: Table<Vec3>,
     pub key_normals: Table<Vec3>,
@@ -339,7 +340,9 @@ impl CompiledScene {
         let scene = &*self.scene;
         let shapes = &self.arrangement.shapes;
         let lux = if self.has_lux_lights() { layout::FEATURE_LUX } else { 0 };
-        let rare = lux | self.materials.pattern_features();
+        let has_dual_skin = shapes.iter().any(|shape| shape.mesh(scene).binding.has_dual_quaternions());
+        let dual = if has_dual_skin { layout::FEATURE_DUAL_QUATERNIONS } else { 0 };
+        let rare = lux | dual | self.materials.pattern_features();
         if shapes.iter().any(|shape| scene.models[shape.model].asset.splats().is_some()) {
             return layout::FEATURE_ALL_SURFACES | layout::FEATURE_SPLATS | rare;
         }
@@ -357,6 +360,7 @@ impl CompiledScene {
             || self.copy_flags != 0
             || has_morphs_or_keys
             || self.has_variety()
+            || has_dual_skin
             || !scene.camera.is_pinhole()
             || settings.space != Default::default()
             || settings.bounce_limits != [None; 3]

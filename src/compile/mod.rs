@@ -256,8 +256,7 @@ impl CompiledScene {
         match &mut self.cage_chooser {
             Some(chooser) => {
                 chooser.forget_copies(&changes.copies);
-                chooser.choose(scene, self.options.mode, &self.context.cache)?;
-                prepare::plants::choose(scene, self.options.mode, &self.context)
+                chooser.choose(scene, self.options.mode, &self.context)
             }
             None => {
                 prepare::cook_as_given(scene, self.options.mode, &self.context.cache)?;

@@ -34,6 +34,7 @@ fn binding_tables(binding: &Binding, rig: &Rig) -> Result<BindingTables> {
         influences: Table::copy_of(cast_slice(&binding.influences))?,
         offsets: Table::copy_of(&binding.offsets)?,
         normal_offsets: Table::copy_of(&binding.normal_offsets)?,
+        dual_blends: Table::copy_of(cast_slice(&binding.dual_blends))?,
         spans: spans.collect(),
         keys: Table::copy_of(&binding.keys)?,
         key_normals: Table::copy_of(&binding.key_normals)?,

@@ -100,8 +100,12 @@ impl<'a> Group<'a> {
             return Ok(None);
         }
         let grid = Grid::with_one_tet_around(mesh.extent());
-        let goal =
-            Goal { tolerance: tolerance / diagonal, stops_at_tolerance: true, max_tets: Some(max_tets) };
+        let goal = Goal {
+            tolerance: tolerance / diagonal,
+            stops_at_tolerance: true,
+            max_tets: Some(max_tets),
+            may_give_up: false,
+        };
         let mut cage = match mesh.triangles.len() > 2 * SAMPLED_TRIANGLES {
             true => fit_by_sample(&grid, mesh, rig, SAMPLED_TRIANGLES, goal)?,
             false => fit(&grid, &grid.round(mesh), &Motion::new(mesh, rig), goal)?,

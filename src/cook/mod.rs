@@ -35,7 +35,8 @@ pub use nearest::bind as bind_to_nearest;
 pub use overlap::{with_overlap, with_overlap_cached};
 pub use poses::{error_in_poses, representative_times};
 pub use recipe::{
-    BindMethod, DEFAULT_TOLERANCE, Recipe, SENSIBLE_TETS, STILL_CELLS, cook, cook_cached, no_sensible_cage,
+    BindMethod, DEFAULT_TOLERANCE, Recipe, SENSIBLE_TETS, STILL_CELLS, Shortfall, cook, cook_cached,
+    cook_closest_cached,
 };
 pub use strain::{limit_strain, strained_share};
 pub use tracked::nearest_barycentrics;

@@ -171,7 +171,7 @@ impl<'a> Motion<'a> {
         let weighted_poses =
             self.times.iter().map(|&time| (self.rig_pose(time), (random.uniform() - 0.5) * scale));
 
-        if self.mesh.binding.has_keys() {
+        if self.mesh.binding.has_keys() || self.mesh.binding.has_dual_quaternions() {
             let mut sums = vec![DVec3::ZERO; self.mesh.positions.len()];
             for (rig_pose, weight) in weighted_poses {
                 for (sum, position) in sums.iter_mut().zip(self.mesh.posed(&rig_pose)) {
@@ -181,7 +181,7 @@ impl<'a> Motion<'a> {
             return sums;
         }
 
-        // Skinning is linear in the joints, so it is enough to sum those and skin the mesh once.
+        // Other skins are linear in the joints, so it is enough to sum those and skin the mesh once.
         let mut joints = vec![DAffine3::from_mat3(DMat3::ZERO); self.rig.joints.len()];
         for (rig_pose, weight) in weighted_poses {
             for (sum, joint) in joints.iter_mut().zip(rig_pose.joints) {

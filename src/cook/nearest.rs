@@ -62,7 +62,11 @@ pub fn bind(cage: &Cage, mesh: &Mesh) -> Binding {
         // A cage's vertices have no normals.
         let terms_of =
             |&vertex| source.terms(vertex).map(|term| JointTerm { normal_offset: Vec3::ZERO, ..term });
-        return Binding::of_terms(nearest.iter().map(terms_of));
+        let mut binding = Binding::default();
+        for vertex in &nearest {
+            binding.push_blended(terms_of(vertex), source.dual_blend(*vertex));
+        }
+        return binding;
     }
 
     // In each key, a cage vertex is displaced as its nearest vertex is.

@@ -65,6 +65,11 @@ impl Recipe {
         self.grid.is_some() || self.tolerance.is_some() || self.tets.is_some()
     }
 
+    /// Whether it asks for one particular cage, where a tolerance or the default leave the choice to Tetrace.
+    pub fn fixes_cage(&self) -> bool {
+        self.has_size() && self.tolerance.is_none() || self.binding == BindMethod::Nearest
+    }
+
     /// The recipe itself, if its values are in range and go together.
     pub fn checked(self) -> Result<Self, String> {
         ensure!(
@@ -101,6 +106,7 @@ impl Recipe {
             tolerance: self.tolerance.unwrap_or(DEFAULT_TOLERANCE),
             stops_at_tolerance: self.tolerance.is_some() || self.tets.is_none(),
             max_tets,
+            may_give_up: self.tolerance.is_some(),
         }
     }
 
@@ -118,6 +124,36 @@ impl Recipe {
 
 /// Cuts a cage around a mesh and, if the mesh has a motion of its own, binds the cage to follow it.
 pub fn cook(mesh: &Mesh, rig: &Rig, recipe: &Recipe) -> Result<Cage, String> {
+    within_tolerance(attempt(mesh, rig, recipe)?, recipe)
+}
+
+pub fn cook_cached(mesh: &Mesh, rig: &Rig, recipe: &Recipe, cache: &Cache) -> Result<Cage, String> {
+    within_tolerance(attempt_cached(mesh, rig, recipe, cache)?, recipe)
+}
+
+fn within_tolerance(cage: Cage, recipe: &Recipe) -> Result<Cage, String> {
+    match Shortfall::of_own_error(recipe, &cage) {
+        Some(shortfall) => Err(shortfall.refusal()),
+        None => Ok(cage),
+    }
+}
+
+/// The same as `cook_cached`, but if no cage meets the tolerance, it settles for the closest that is sensible.
+pub fn cook_closest_cached(mesh: &Mesh, rig: &Rig, recipe: &Recipe, cache: &Cache) -> Result<Cage, String> {
+    let attempted = attempt_cached(mesh, rig, recipe, cache)?;
+    let tets = recipe.tets.filter(|&tets| (tets as usize) < DEFAULT_TETS);
+    let is_coarse = 2 * attempted.tets.len() < tets.map_or(DEFAULT_TETS, |tets| tets as usize);
+    if Shortfall::of_own_error(recipe, &attempted).is_none() || !is_coarse {
+        return Ok(attempted);
+    }
+    // The attempt was given up early, so the cage that no tolerance would have asked for may be closer.
+    let usual = attempt_cached(mesh, rig, &Recipe { tolerance: None, tets, ..*recipe }, cache)?;
+    let worst = |cage: &Cage| cage.error.map(|error| error.max);
+    Ok(if worst(&usual) < worst(&attempted) { usual } else { attempted })
+}
+
+/// The cage that a recipe ends with, whether or not it meets the tolerance.
+fn attempt(mesh: &Mesh, rig: &Rig, recipe: &Recipe) -> Result<Cage, String> {
     if mesh.binding.is_empty() {
         return cut_uniform(mesh, recipe, recipe.wind_cells.unwrap_or(STILL_CELLS));
     }
@@ -140,17 +176,13 @@ pub fn cook(mesh: &Mesh, rig: &Rig, recipe: &Recipe) -> Result<Cage, String> {
         cage.error = None;
     }
 
-    let error = cage.error.unwrap_or_else(|| measure(&cage, &motion));
-    cage.error = Some(error);
-    if recipe.tolerance.is_some_and(|tolerance| error.max > tolerance) {
-        return Err(no_sensible_cage(recipe, &cage, error.max));
-    }
+    cage.error = Some(cage.error.unwrap_or_else(|| measure(&cage, &motion)));
     Ok(cage)
 }
 
-pub fn cook_cached(mesh: &Mesh, rig: &Rig, recipe: &Recipe, cache: &Cache) -> Result<Cage, String> {
+fn attempt_cached(mesh: &Mesh, rig: &Rig, recipe: &Recipe, cache: &Cache) -> Result<Cage, String> {
     let key = motion_key(mesh, rig).with(format!("{recipe:?}").as_bytes());
-    cache.get_or_make("cook", &key, || cook(mesh, rig, recipe))
+    cache.get_or_make("cook", &key, || attempt(mesh, rig, recipe))
 }
 
 /// A cage of a uniform grid, with no binding. Unless the recipe gives a grid, or only a count of tets,
@@ -181,12 +213,51 @@ fn cut_finest(mesh: &Mesh, max_tets: usize) -> Result<Cage, String> {
     Ok(best)
 }
 
-/// The message for a tolerance that even the `best` cage, with this `error`, does not meet.
-pub fn no_sensible_cage(recipe: &Recipe, best: &Cage, error: f64) -> String {
-    let strain = if recipe.strain_limit.is_some() { " or the strain limit" } else { "" };
-    format!(
-        "no sensible cage meets a tolerance of {}: one of {} tets strays by {error:.3e} of the diagonal. Raise the tolerance{strain}, or render it in `exact` mode",
-        recipe.tolerance.unwrap_or(DEFAULT_TOLERANCE),
-        best.tets.len(),
-    )
+/// A tolerance that the closest cage found does not meet.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Shortfall {
+    recipe: Recipe,
+    tets: usize,
+    /// That cage's error, as a fraction of the diagonal.
+    error: f64,
+}
+
+impl Shortfall {
+    /// Returns `None` if the recipe has no tolerance, or if this error of the cage is within it.
+    pub fn of(recipe: &Recipe, closest: &Cage, error: f64) -> Option<Self> {
+        let is_missed = recipe.tolerance.is_some_and(|tolerance| error > tolerance);
+        is_missed.then(|| Self::new(recipe, closest, error))
+    }
+
+    /// The same for the cage's error in its mesh's own motion.
+    pub fn of_own_error(recipe: &Recipe, closest: &Cage) -> Option<Self> {
+        Self::of(recipe, closest, closest.error?.max)
+    }
+
+    pub fn new(recipe: &Recipe, closest: &Cage, error: f64) -> Self {
+        Self { recipe: *recipe, tets: closest.tets.len(), error }
+    }
+
+    /// The message of an error, with its remedies.
+    pub fn refusal(&self) -> String {
+        let strain = if self.recipe.strain_limit.is_some() { " or the strain limit" } else { "" };
+        format!("{self}. Raise the tolerance{strain}, or render it in `exact` mode")
+    }
+}
+
+impl std::fmt::Display for Shortfall {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let Self { recipe, tets, error } = self;
+        let tolerance = recipe.tolerance.unwrap_or(DEFAULT_TOLERANCE);
+        write!(
+            formatter,
+            "no sensible cage meets a tolerance of {tolerance}: one of {tets} tets strays by {error:.3e} of the diagonal"
+        )?;
+        let max_tets = recipe.tets.map_or(SENSIBLE_TETS, |most| most as usize);
+        let was_given_up = 2 * tets < max_tets && recipe.strain_limit.is_none();
+        if was_given_up {
+            write!(formatter, ", and finer cells show that {max_tets} would not be enough")?;
+        }
+        Ok(())
+    }
 }

@@ -8,8 +8,8 @@ use super::wavefront::{Stages, Wavefront};
 use crate::error::Result;
 use crate::layout::{
     CUDA_WAVEFRONT_BYTES, FEATURE_ALL_SURFACES, FEATURE_SPLATS, KernelScene, RayJob, STAGE_BONES,
-    STAGE_BRANCHES, STAGE_JOINTS, STAGE_TRAVEL, SampleJob, SeamJob, USUAL_RIG_SLOTS, UpdateJob,
-    WARP_TILE_HEIGHT, WARP_TILE_WIDTH,
+    STAGE_BRANCHES, STAGE_DUAL_VERTICES, STAGE_JOINTS, STAGE_TRAVEL, SampleJob, SeamJob, USUAL_RIG_SLOTS,
+    UpdateJob, WARP_TILE_HEIGHT, WARP_TILE_WIDTH,
 };
 use std::sync::Arc;
 
@@ -24,6 +24,7 @@ pub struct Cuda {
     update: Kernel,
     place_travellers: Kernel,
     pose_plants: Kernel,
+    pose_dual_skins: Kernel,
     pose_usual_rigs: Kernel,
     pose_any_rigs: Kernel,
     wavefront: Wavefront,
@@ -36,6 +37,7 @@ impl Cuda {
             gpu: gpu.clone(),
             update: update_kernel(c"run")?,
             pose_plants: update_kernel(c"pose_plants")?,
+            pose_dual_skins: update_kernel(c"pose_dual_skins")?,
             place_travellers: update_kernel(c"place_travellers")?,
             pose_usual_rigs: update_kernel(c"pose_usual_rigs")?,
             pose_any_rigs: update_kernel(c"pose_any_rigs")?,
@@ -72,6 +74,7 @@ impl Processor for Cuda {
         let threads = u64::from(job.count) * u64::from(job.width);
         let kernel = match job.stage {
             STAGE_BRANCHES | STAGE_BONES => &self.pose_plants,
+            STAGE_DUAL_VERTICES => &self.pose_dual_skins,
             STAGE_TRAVEL => &self.place_travellers,
             STAGE_JOINTS if job.rig_slots <= USUAL_RIG_SLOTS => &self.pose_usual_rigs,
             STAGE_JOINTS => &self.pose_any_rigs,

@@ -295,8 +295,9 @@ impl<B: Buffer> SceneBuffers<B> {
         let joints = UpdateJob { stage: layout::STAGE_JOINTS, rig_slots, ..wind };
         let has_joints = self.tables.copies.counts.joints > 0;
         let vertices = self.shapes.iter().enumerate().flat_map(|(index, shape)| {
+            let is_linear = shape.cage_binding.dual_blends.is_null();
             let job = UpdateJob {
-                stage: layout::STAGE_VERTICES,
+                stage: if is_linear { layout::STAGE_VERTICES } else { layout::STAGE_DUAL_VERTICES },
                 width: shape.cage_vertex_count,
                 ..self.batch_job(index)
             };

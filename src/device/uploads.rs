@@ -75,6 +75,7 @@ impl<B: Buffer> Uploads<B> {
             influences: self.table(&tables.influences)?,
             offsets: self.table(&tables.offsets)?,
             normal_offsets: self.table(&tables.normal_offsets)?,
+            dual_blends: self.table(&tables.dual_blends)?,
             spans: self.table(&tables.spans)?,
             keys: self.table(&tables.keys)?,
             key_normals: self.table(&tables.key_normals)?,

@@ -1,6 +1,6 @@
 //! Merges all of a model's meshes that are skinned or morphed into one, which is `Asset::deforming`.
 
-use crate::asset::{Joint, JointTerm, MAX_TRIANGLES, Mesh, bind_transform, normal_matrix};
+use crate::asset::{DualBlend, Joint, JointTerm, MAX_TRIANGLES, Mesh, bind_transform, normal_matrix};
 use crate::error::ensure;
 use glam::{DAffine3, Vec3};
 use std::collections::HashMap;
@@ -18,6 +18,8 @@ pub struct Source {
     /// The mesh, into which each morph target's resting or stored weight is baked.
     pub mesh: Mesh,
     pub weights: Weights,
+    /// Each vertex's share of dual-quaternion skinning. One that has none is skinned linearly.
+    pub dual_shares: Vec<f32>,
     /// The morph targets that some clip moves.
     pub targets: Vec<Target>,
 }
@@ -131,7 +133,7 @@ impl DeformingMeshBuilder {
 
     /// Merges a mesh that `skin` moves. The rig numbers the source's morph targets from `first_morph`.
     pub fn add(&mut self, source: Source, skin: PlacedSkin, first_morph: u32) -> Result<(), String> {
-        let Source { mesh, mut weights, targets } = source;
+        let Source { mesh, mut weights, dual_shares, targets } = source;
         ensure!(
             self.mesh.triangles.len() + mesh.triangles.len() <= MAX_TRIANGLES,
             "the meshes that deform have over {MAX_TRIANGLES} triangles"
@@ -148,8 +150,10 @@ impl DeformingMeshBuilder {
                 self.add_morph_terms(&mut weights[vertex as usize], morph, offsets);
             }
         }
-        for terms in weights {
-            self.mesh.binding.push(terms);
+        let pivot = skin.placement.translation.as_vec3();
+        for (vertex, terms) in weights.into_iter().enumerate() {
+            let share = dual_shares.get(vertex).copied().unwrap_or(0.0);
+            self.mesh.binding.push_blended(terms, DualBlend { pivot, share });
         }
         Ok(())
     }

@@ -17,6 +17,12 @@ kernel_layout! {
         weight: f32,
     }
 
+    /// How one vertex is skinned by dual quaternions. It mirrors `asset::DualBlend`.
+    struct DualBlend {
+        pivot: Vec3,
+        share: f32,
+    }
+
     /// The keys of one clip. They stand a `steps`th of the clip apart, and the last one holds.
     struct KeySpan {
         /// The clip's loops in a second.
@@ -33,6 +39,7 @@ kernel_layout! {
         influences: Ptr<Influence>,
         offsets: Ptr<Vec3>,
         normal_offsets: Ptr<Vec3>,
+        dual_blends: Ptr<DualBlend>,
         spans: Ptr<KeySpan>,
         keys: Ptr<Vec3>,
         key_normals: Ptr<Vec3>,

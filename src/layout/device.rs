@@ -18,7 +18,9 @@ kernel_layout! {
     /// Lights with UsdLux's shapes, shaping, textures or controls, and domes beside the environment. It comes only
     /// with `FEATURE_RICH`:
     const FEATURE_LUX: u32 = 64;
-    const FEATURE_ALL: u32 = 127;
+    /// Normals of skins with dual quaternions. It comes only with `FEATURE_RICH`:
+    const FEATURE_DUAL_QUATERNIONS: u32 = 128;
+    const FEATURE_ALL: u32 = 255;
     /// The threads in a block of any CUDA kernel.
     const BLOCK_THREADS: u32 = 128;
     /// The pixels that the threads of a warp take together.

@@ -25,6 +25,8 @@ kernel_layout! {
     const STAGE_BRANCHES: u32 = 7;
     /// And then their bones, likewise.
     const STAGE_BONES: u32 = 8;
+    /// In place of `STAGE_VERTICES`, for a batch whose skin has dual quaternions.
+    const STAGE_DUAL_VERTICES: u32 = 9;
     ---
     /// A camera at the origin. `right` and `up` reach the picture's edges from `forward` or, for a wide lens, have
     /// the lengths of those angles.

@@ -296,7 +296,7 @@ impl ShapeIndex<'_> {
                 (cage.is_some().then_some(own_mode), cage)
             }
             Some(level) if level.cage.is_none() => (None, None),
-            _ if own_mode == Mode::Exact => (Some(Mode::Exact), None),
+            _ if own_mode == Mode::Exact || level == EXACT_LEVEL => (Some(Mode::Exact), None),
             Some(level) => (Some(own_mode), level.cage.clone()),
             None => (Some(own_mode), model.cage.clone()),
         };

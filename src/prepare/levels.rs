@@ -26,7 +26,7 @@ const UNSEEN_RADII: f64 = 4.0;
 const UNSEEN_ALLOWANCE: f64 = 4.0;
 
 /// The least depth at which a sphere's pixels are to be measured in this view, with a stage's data window.
-fn effective_depth(view: &View, data_window: Option<Window>, centre: DVec3, radius: f64) -> f64 {
+pub(super) fn effective_depth(view: &View, data_window: Option<Window>, centre: DVec3, radius: f64) -> f64 {
     let seen = view.camera_to_world.matrix3.transpose() * (centre - view.camera_to_world.translation);
     let distance = seen.length().max(radius);
     let nearest = distance - radius;

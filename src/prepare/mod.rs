@@ -5,8 +5,10 @@
 mod arrangement;
 mod cage_file;
 mod cages;
+mod close_copies;
 mod deforming_copy;
 mod epsilon;
+mod exact;
 mod levels;
 pub mod plants;
 mod unseen;

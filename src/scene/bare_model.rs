@@ -3,7 +3,8 @@
 //! The model's own camera and lights are used if it has them, and a framing camera and default lighting if not.
 
 use super::{
-    Camera, DEFAULT_FPS, Environment, Frames, Light, Model, ModelCopy, Mount, Scene, Settings, Size,
+    Camera, DEFAULT_FPS, Environment, ExactLevelFor, Frames, Light, Model, ModelCopy, Mount, Scene, Settings,
+    Size,
 };
 use crate::asset::Projection;
 use std::f32::consts::PI;
@@ -38,7 +39,8 @@ impl Scene {
             copies: vec![ModelCopy::at_origin(0, &model.name, clip)].into(),
             models: vec![model],
             winds: Default::default(),
-            plant_memory: Default::default(),
+            exact_level_for: ExactLevelFor::NoModel,
+            level_memory: Default::default(),
             excerpt: None,
             block: None,
         };

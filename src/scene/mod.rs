@@ -8,6 +8,7 @@ mod blocks;
 mod camera;
 mod copies;
 mod edit;
+mod exact_level;
 mod frames;
 mod lights;
 mod model;
@@ -25,13 +26,14 @@ pub use blocks::{Block, Blocks};
 pub use camera::{Camera, Lens, View};
 pub use copies::{Copies, MAX_SCENE_COPIES, Selection};
 pub use edit::{Changes, CopyId, EditLog, LightId, MaterialId, SceneEditor};
+pub use exact_level::{EXACT_LEVEL, ExactLevelFor, LevelMemory};
 pub use frames::{Frames, format_frames};
 pub use lights::{Emission, Environment, Light, unit_axes};
 pub use model::{Level, Model, UnseenError};
 pub use motion::{Curve, Mount};
 pub use passes::{Pass, PassFilter, PassInfo, PassSet, Precision};
 pub use placement::{Ground, ModelCopy, Walk};
-pub use plant_model::{EXACT_LEVEL, PlantLevel, PlantMemory, PlantModel};
+pub use plant_model::{PlantLevel, PlantModel};
 pub use plants::warn_of_joined_mattes;
 pub use settings::{
     Compression, Denoise, Filter, MAX_BOUNCES, MAX_SAMPLES, Mode, Settings, Size, ViewTransform, Window,
@@ -67,8 +69,9 @@ pub struct Scene {
     pub models: Vec<Model>,
     pub copies: Copies,
     pub winds: Winds,
-    /// What its plants take, once their levels are chosen.
-    pub plant_memory: PlantMemory,
+    pub exact_level_for: ExactLevelFor,
+    /// What its copies take, once their levels are chosen.
+    pub level_memory: LevelMemory,
     /// Its stage's timeline and how much of that was read, if that was only a part.
     pub excerpt: Option<(Timeline, Portion)>,
 }

@@ -3,10 +3,10 @@
 use super::variety::Variety;
 use super::{Mode, PlantModel};
 use crate::asset::builtin::Builtin;
-use crate::asset::{Asset, Binding, Extent, JointTerm, MAX_TRIANGLES, Mesh};
+use crate::asset::{Asset, Binding, Extent, JointTerm, MAX_TRIANGLES, Mesh, Rig};
 use crate::cache::Cache;
 use crate::context::Context;
-use crate::cook::{self, Cage, Recipe, Resolution};
+use crate::cook::{self, Cage, Recipe, Resolution, Shortfall};
 use crate::error::{self, Error, Result};
 use crate::loader::Loader;
 use crate::warnings::Warning;
@@ -48,6 +48,8 @@ pub struct Model {
     pub mode: Option<Mode>,
     /// Its finest cage, once that has been cooked or read.
     pub cage: Option<Arc<Cage>>,
+    /// How its finest cage misses the tolerance that was asked for, if it does.
+    pub shortfall: Option<Shortfall>,
     /// Its levels of detail, each coarser than the one before.
     pub levels: Vec<Level>,
     /// That of its finest cage, once levels have been chosen.
@@ -83,6 +85,7 @@ impl Model {
             has_builtin_grid: false,
             plant: None,
             cage,
+            shortfall: None,
             levels: vec![],
             unseen_error: None,
             joined_from: vec![],
@@ -167,19 +170,36 @@ impl Model {
         Recipe { grid: self.recipe.grid.filter(|_| !self.has_builtin_grid), ..self.recipe }
     }
 
-    /// Cuts a new cage by a recipe, or finds it in the cache if one is given.
-    pub fn cut_cage(&self, recipe: &Recipe, cache: Option<&Cache>) -> Result<Cage> {
+    fn cage_from(&self, cook: impl FnOnce(&Mesh, &Rig) -> Result<Cage, String>) -> Result<Cage> {
         if self.asset.deforming.is_none() && self.asset.part_triangles() > MAX_TRIANGLES {
             let cause =
                 format!("its parts have over {MAX_TRIANGLES} triangles in all, too many for one cage");
             return Err(self.error(cause));
         }
-        let mesh = self.asset.deformable();
-        let cage = match cache {
-            Some(cache) => cook::cook_cached(&mesh, &self.asset.rig, recipe, cache),
-            None => cook::cook(&mesh, &self.asset.rig, recipe),
-        };
-        cage.map_err(|cause| self.error(cause))
+        cook(&self.asset.deformable(), &self.asset.rig).map_err(|cause| self.error(cause))
+    }
+
+    /// Cuts a new cage by a recipe, or finds it in the cache if one is given.
+    pub fn cut_cage(&self, recipe: &Recipe, cache: Option<&Cache>) -> Result<Cage> {
+        self.cage_from(|mesh, rig| match cache {
+            Some(cache) => cook::cook_cached(mesh, rig, recipe, cache),
+            None => cook::cook(mesh, rig, recipe),
+        })
+    }
+
+    /// The same, but the cage may miss the recipe's tolerance.
+    pub fn cut_closest_cage(&self, recipe: &Recipe, cache: &Cache) -> Result<Cage> {
+        self.cage_from(|mesh, rig| cook::cook_closest_cached(mesh, rig, recipe, cache))
+    }
+
+    /// The same as `cook`, but a tolerance that is missed is only noted in its `shortfall`.
+    pub fn cook_closest(&mut self, cache: &Cache) -> Result<&Arc<Cage>> {
+        if self.cage.is_none() {
+            let cage = self.cut_closest_cage(&self.recipe, cache)?;
+            self.shortfall = Shortfall::of_own_error(&self.recipe, &cage);
+            self.cage = Some(cage.into());
+        }
+        self.cook(cache)
     }
 
     /// Gives it the cage of its own recipe, unless it has one.

@@ -5,9 +5,6 @@ use crate::cook::Cage;
 use crate::plant::Beams;
 use std::sync::Arc;
 
-/// The `ModelCopy::level` of a plant that is traced in exact mode, which is finer than any cage.
-pub const EXACT_LEVEL: u8 = u8::MAX;
-
 /// What all of a model's copies in a physical wind share.
 #[derive(Clone)]
 pub struct PlantModel {
@@ -32,18 +29,4 @@ impl PlantLevel {
     pub fn tets(&self) -> usize {
         self.cage.as_ref().map_or(0, |(cage, _)| cage.tets.len())
     }
-}
-
-/// How a scene's plants have spent its `exact_memory`, and what its `cage_memory` has cost them.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct PlantMemory {
-    /// The pixels by which caged and rigid ones may stray: its `lod`, or more if their cages would not have fitted.
-    pub pixels_allowed: f64,
-    /// The copies in exact mode, and their bytes.
-    pub copies: usize,
-    pub bytes: u64,
-    /// The copies that no cage suits and that found no room, the bytes that they lack, and their worst error in pixels.
-    pub refused_copies: usize,
-    pub refused_bytes: u64,
-    pub refused_pixels: f64,
 }

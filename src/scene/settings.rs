@@ -221,7 +221,7 @@ pub struct Settings {
     pub transparent: bool,
     /// The pixels by which a coarser level of detail may stray. With zero, none is used.
     pub lod: f64,
-    /// The bytes that plants may take in exact mode, as their finest level of detail.
+    /// The bytes that copies may take in exact mode, as their finest level of detail.
     pub exact_memory: u64,
     /// The bytes that plants may take in cages.
     pub cage_memory: u64,

@@ -15,7 +15,7 @@ fn model(name: &str) -> Asset {
 
 /// Checks that each point of either set is near one of the other, within this share of their size.
 #[track_caller]
-fn assert_same(ours: &[Vec3], theirs: &[Vec3], share: f32, name: &str) {
+pub fn assert_same(ours: &[Vec3], theirs: &[Vec3], share: f32, name: &str) {
     let size = theirs.iter().map(|point| point.as_dvec3()).collect::<Extent>().size().length() as f32;
     matched(ours, theirs, share * size, name);
     matched(theirs, ours, share * size, name);

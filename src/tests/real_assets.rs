@@ -41,7 +41,7 @@ pub fn matched(points: &[Vec3], others: &[Vec3], limit: f32, name: &str) -> Vec<
 }
 
 /// Some moments of each clip, with every vertex as Blender poses it.
-fn blenders_poses(file: &Path, asset: &Asset) -> Vec<(usize, f64, Vec<Vec3>)> {
+pub fn blenders_poses(file: &Path, asset: &Asset) -> Vec<(usize, f64, Vec<Vec3>)> {
     // Between keys, Blender blends quaternions linearly where glTF asks for slerp.
     let playable = asset.rig.clips.iter().enumerate().filter(|(_, clip)| clip.duration > 0.0);
     let poses = playable.flat_map(|(index, clip)| {
@@ -51,9 +51,11 @@ fn blenders_poses(file: &Path, asset: &Asset) -> Vec<(usize, f64, Vec<Vec3>)> {
     let poses: Vec<(usize, f64)> = poses.collect();
     let folder = tempfile::tempdir().unwrap();
     let moments = poses.iter().map(|(clip, time)| format!("{clip}:{time}").into());
+    let skinning =
+        if asset.deformable().binding.has_dual_quaternions() { "dual-quaternion" } else { "linear" };
     super::fixtures::run_oracle(
         "blender_poses.py",
-        [file.to_owned(), folder.path().into()].into_iter().chain(moments),
+        [file.to_owned(), folder.path().into(), skinning.into()].into_iter().chain(moments),
     );
     assert!(!poses.is_empty());
     let read = |number: usize| {

@@ -95,7 +95,8 @@ fn a_missing_library_or_an_old_driver_is_named_with_its_remedy() {
 #[test]
 fn faults_are_told_in_order_however_long_the_driver_takes_to_start() {
     let mut node = Node::new();
-    node.studio.write("no_cage.toml", SHOT.replace("grid = [2, 3, 2]", "tolerance = 1e-5\ntets = 6"));
+    node.studio
+        .write("no_cage.toml", SHOT.replace("grid = [2, 3, 2]", "tolerance = 1e-5\ntets = 6\nmode = 'fast'"));
     node.studio.write("folder", "a file");
     for delay in ["0", "500"] {
         node.settings = vec![("STAND_IN_START_MILLISECONDS", delay)];

@@ -1,4 +1,4 @@
-"""Usage: blender_poses.py MODEL.gl(b|tf) FOLDER CLIP:TIME...
+"""Usage: blender_poses.py MODEL.gl(b|tf) FOLDER linear|dual-quaternion CLIP:TIME...
 
 Writes every vertex of each pose, as Blender deforms it, to FOLDER/N as float32 in glTF's axes.
 """
@@ -44,7 +44,7 @@ def vertices():
 
 def main():
     model, folder, loaded = Path(sys.argv[1]), Path(sys.argv[2]), None
-    for number, pose in enumerate(sys.argv[3:]):
+    for number, pose in enumerate(sys.argv[4:]):
         clip, time = pose.split(":")
         if clip != loaded:
             bpy.ops.wm.read_factory_settings(use_empty=True)
@@ -53,6 +53,9 @@ def main():
             bpy.ops.import_scene.gltf(
                 filepath=str(path), disable_bone_shape=True, bone_heuristic="TEMPERANCE"
             )
+            for source in bpy.context.scene.objects:
+                for modifier in source.modifiers:
+                    modifier.use_deform_preserve_volume = sys.argv[3] == "dual-quaternion"
             loaded = clip
         frame = float(time) * bpy.context.scene.render.fps
         bpy.context.scene.frame_set(int(frame), subframe=frame % 1)

@@ -77,7 +77,7 @@ struct PosedPlant {
 KERNEL_FN Vec3 follow_branches(const PosedPlant& posed, const Affine* bones, bool is_of_mesh, u32 vertex,
                                Vec3 position) {
     const Vec3 fluttered = is_of_mesh ? posed.fluttered(vertex, position) : position;
-    return skinned_position(bones, posed.plant.binding, vertex, fluttered);
+    return skinned_position<false>(bones, posed.plant.binding, vertex, fluttered);
 }
 
 KERNEL_FN PosedPlant posed_plant(const KernelScene& scene, const DeformingCopy& copy, const Shape& shape) {

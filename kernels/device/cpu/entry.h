@@ -25,6 +25,8 @@ static void update_range(const KernelScene* scene, const UpdateJob* job, u64 fir
             pose_joints<RIG_SLOTS>(*scene, scene->deforming[index]);
         } else if (job->stage == STAGE_BRANCHES || job->stage == STAGE_BONES) {
             run_plant_stage(*scene, *job, index);
+        } else if (job->stage == STAGE_DUAL_VERTICES) {
+            run_vertex_stage<true>(*scene, *job, index);
         } else {
             run_update_stage(*scene, *job, index);
         }

@@ -23,6 +23,13 @@ extern "C" __global__ void pose_plants(const KernelScene scene, const UpdateJob 
     }
 }
 
+extern "C" __global__ void pose_dual_skins(const KernelScene scene, const UpdateJob job) {
+    const u64 index = u64(blockIdx.x) * blockDim.x + threadIdx.x;
+    if (index < u64(job.count) * job.width) {
+        run_vertex_stage<true>(scene, job, index);
+    }
+}
+
 template <u32 SLOTS>
 KERNEL_FN void pose_joints_of_thread(const KernelScene& scene, const UpdateJob& job) {
     const u32 copy = blockIdx.x * blockDim.x + threadIdx.x;

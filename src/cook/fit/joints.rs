@@ -3,10 +3,13 @@
 //! Skinning is linear in the joints' matrices, and so is the least-squares solution. Solving once
 //! for each joint's term therefore gives the best cage in every pose, seen or not. Each joint then
 //! has some faint term in every vertex, and those that hardly matter are merged into stronger ones.
+//!
+//! Dual quaternions are not linear. A cage vertex then adds what they change in a blend with its own fitted weights,
+//! which tends to what they change in the surface as tets shrink.
 
 use super::least_squares::LeastSquares;
 use super::topology::CagedPiece;
-use crate::asset::{Binding, JointTerm, RigPose};
+use crate::asset::{Binding, DualBlend, JointTerm, RigPose};
 use crate::cook::lanes::{LANE_COUNT, Lanes};
 use crate::cook::motion::{Motion, spread};
 use glam::{DVec3, DVec4};
@@ -82,7 +85,32 @@ pub fn bind_to_joints(problem: &LeastSquares, slack: f64) -> Binding {
         .zip(vertices)
         .map(|(terms, &rest)| pruner.prune(terms, rest))
         .collect();
-    Binding::of_terms(pruned)
+    Binding { dual_blends: fit_dual_blends(problem), ..Binding::of_terms(pruned) }
+}
+
+/// The pivots and the shares of dual quaternions that best stand for the surface's, if that has any.
+fn fit_dual_blends(problem: &LeastSquares) -> Vec<DualBlend> {
+    let blends = &problem.motion.mesh.binding.dual_blends;
+    if blends.is_empty() {
+        return Vec::new();
+    }
+    let mut vectors: Vec<Lanes<f64>> = vec![[0.0; LANE_COUNT]; problem.topology.vertices.len()];
+    for (CagedPiece { piece, tet, .. }, weights) in problem.topology.pieces.iter().zip(&problem.weights) {
+        for &(source_vertex, load) in &piece.loads {
+            let DualBlend { pivot, share } = blends[source_vertex as usize];
+            for (&vertex, load) in tet.iter().zip(load.to_array()) {
+                for (sum, value) in vectors[vertex as usize].iter_mut().zip(pivot.extend(share).to_array()) {
+                    *sum += weights.surface * load * f64::from(value);
+                }
+            }
+        }
+    }
+    problem.matrix.solve(&mut vectors);
+    let blend = |solution: &Lanes<f64>| {
+        let fitted = DVec4::from_slice(solution).as_vec4();
+        DualBlend { pivot: fitted.truncate(), share: fitted.w }
+    };
+    vectors.iter().map(blend).collect()
 }
 
 /// Solves for the joints from `first_joint` on. Returns the terms that are stronger than `min_strength`,

@@ -90,14 +90,34 @@ impl<'a> LeastSquares<'a> {
         vectors
     }
 
-    /// The farthest that each cell's surface strays in any of these poses.
+    /// The farthest that each cell's surface strays in any of these poses, with the best vertices for each pose.
     pub fn cell_errors(&self, batches: &[PoseBatch]) -> Vec<f64> {
-        let worse = |a: Vec<f64>, b: Vec<f64>| a.into_iter().zip(b).map(|(a, b)| a.max(b)).collect();
-        batches.par_iter().map(|batch| self.cell_errors_in(batch)).reduce_with(worse).unwrap_or_default()
+        self.cell_errors_with(batches, |batch| self.solve(batch))
     }
 
-    fn cell_errors_in(&self, batch: &PoseBatch) -> Vec<f64> {
-        let vertices: Vec<Lanes> = self.solve(batch).iter().map(lanes::to_f32).collect();
+    /// The same, with the vertices where a binding takes them.
+    pub fn bound_cell_errors(&self, binding: &Binding, batches: &[PoseBatch]) -> Vec<f64> {
+        self.cell_errors_with(batches, |batch| {
+            let deformers = batch.rig_poses.each_ref().map(|rig_pose| binding.deformer(rig_pose));
+            let posed = |(vertex, &rest)| {
+                lanes::from_poses(|pose| deformers[pose](vertex, rest) - batch.origins[pose])
+            };
+            self.topology.vertices.iter().enumerate().map(posed).collect()
+        })
+    }
+
+    fn cell_errors_with(
+        &self,
+        batches: &[PoseBatch],
+        vertices_in: impl Fn(&PoseBatch) -> Vec<Lanes<f64>> + Sync,
+    ) -> Vec<f64> {
+        let errors_in = |batch| self.cell_errors_in(batch, &vertices_in(batch));
+        let worse = |a: Vec<f64>, b: Vec<f64>| a.into_iter().zip(b).map(|(a, b)| a.max(b)).collect();
+        batches.par_iter().map(errors_in).reduce_with(worse).unwrap_or_default()
+    }
+
+    fn cell_errors_in(&self, batch: &PoseBatch, vertices: &[Lanes<f64>]) -> Vec<f64> {
+        let vertices: Vec<Lanes> = vertices.iter().map(lanes::to_f32).collect();
         let mut errors = vec![0.0_f64; self.cell_count];
         for &CagedPiece { cell_index, piece, tet, .. } in &self.topology.pieces {
             let corners = tet.map(|vertex| vertices[vertex as usize]);

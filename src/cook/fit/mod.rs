@@ -3,6 +3,7 @@
 //! These rounds work on a few poses. Once those are met, the cage is measured in all of them, and the
 //! ones in which it fails join the working poses.
 
+mod forecast;
 mod joints;
 mod least_squares;
 mod piece;
@@ -20,6 +21,7 @@ use super::measure::{ErrorMeter, Measurement};
 use super::motion::{ClipTime, Motion, PoseBatch, spread};
 use super::{Cage, CageError};
 use crate::error::ensure;
+use forecast::Outlook;
 use least_squares::LeastSquares;
 use refine::{Refiner, Tessellation, WeightedCell};
 use topology::Topology;
@@ -67,6 +69,8 @@ pub struct Goal {
     pub stops_at_tolerance: bool,
     /// The most tets. `None` keeps the grid as it is.
     pub max_tets: Option<usize>,
+    /// Whether to stop as soon as it is plain that those tets will not meet the tolerance.
+    pub may_give_up: bool,
 }
 
 /// The best cage found for a goal, with its binding and its error. It may miss the goal's tolerance.
@@ -77,12 +81,13 @@ pub fn fit(grid: &Grid, lattice_mesh: &LatticeMesh, motion: &Motion, goal: Goal)
 
     let split = Fitter::new(&refiner, goal, Splitting::On, start.clone()).run()?;
     let split_tets = split.cage.tets.len();
-    if (split_tets as f64) < COSTLY_TETS_PER_CELL * split.cell_count as f64 {
+    if split.has_given_up || (split_tets as f64) < COSTLY_TETS_PER_CELL * split.cell_count as f64 {
         return Ok(split.cage);
     }
 
     // Foliage in a smooth field parts too, yet finer tets that its leaves share may cost less.
-    let unsplit_goal = Goal { max_tets: goal.max_tets.map(|max_tets| max_tets.min(split_tets)), ..goal };
+    let unsplit_goal =
+        Goal { max_tets: goal.max_tets.map(|max_tets| max_tets.min(split_tets)), may_give_up: false, ..goal };
     let unsplit = Fitter::new(&refiner, unsplit_goal, Splitting::Off, start).run()?;
     let split_is_too_large = goal.max_tets.is_some_and(|max_tets| split_tets > max_tets);
     let unsplit_meets_goal = goal.stops_at_tolerance && unsplit.max_error <= goal.tolerance;
@@ -103,6 +108,7 @@ struct FittedCage {
     /// Its worst error, as a fraction of the diagonal.
     max_error: f64,
     cell_count: usize,
+    has_given_up: bool,
 }
 
 /// One fit in progress. Its errors are in the mesh's units.
@@ -117,6 +123,7 @@ struct Fitter<'a> {
     working_poses: Vec<PoseBatch>,
     /// The error that the rounds aim for.
     target: f64,
+    outlook: Outlook,
 }
 
 impl<'a> Fitter<'a> {
@@ -126,7 +133,17 @@ impl<'a> Fitter<'a> {
         let working_poses = motion.batches(&working_times);
         let fraction = if goal.stops_at_tolerance { TARGET_SHARE * goal.tolerance } else { NEGLIGIBLE_ERROR };
         let target = fraction * motion.diagonal;
-        Self { refiner, motion, goal, splitting, tessellation, working_times, working_poses, target }
+        Self {
+            refiner,
+            motion,
+            goal,
+            splitting,
+            tessellation,
+            working_times,
+            working_poses,
+            target,
+            outlook: Outlook::Unknown,
+        }
     }
 
     /// The goal's tolerance, in the mesh's units.
@@ -168,6 +185,7 @@ impl<'a> Fitter<'a> {
             cage: Cage { error: Some(error), ..cage },
             max_error: error.max,
             cell_count: self.tessellation.cells.len(),
+            has_given_up: self.outlook == Outlook::OutOfReach,
         }
     }
 
@@ -225,7 +243,7 @@ impl<'a> Fitter<'a> {
             let mut chosen = self.cells_to_bisect(&errors);
             chosen.truncate(max_chosen.min(spare_tets / TETS_PER_BISECTION));
             let is_nearly_spent = spare_tets < cells.len() / 100;
-            if chosen.is_empty() || is_nearly_spent {
+            if chosen.is_empty() || is_nearly_spent || self.gives_up(&errors)? {
                 return Ok(worst(&errors));
             }
 
@@ -249,7 +267,12 @@ impl<'a> Fitter<'a> {
     /// The error of each cell in the working poses, with the cells' present emphasis.
     fn cell_errors(&self, topology: &Topology) -> Result<Vec<f64>, String> {
         let problem = LeastSquares::new(topology, &self.tessellation.cells, self.motion)?;
-        Ok(problem.cell_errors(&self.working_poses))
+        if !self.motion.mesh.binding.has_dual_quaternions() {
+            return Ok(problem.cell_errors(&self.working_poses));
+        }
+        // No binding gives the best vertices in every pose of such a skin, so the one that it would get is measured.
+        let binding = joints::bind_to_joints(&problem, PRUNING_SLACK * self.tolerance());
+        Ok(problem.bound_cell_errors(&binding, &self.working_poses))
     }
 
     /// Solves a few times over, with more emphasis each time on the cells that stray. Returns each cell's error.

@@ -28,6 +28,14 @@ pub struct Tessellation {
 }
 
 impl Tessellation {
+    /// The cells with these indices, and no others.
+    pub fn part(&self, indices: impl Iterator<Item = usize>) -> Self {
+        Self {
+            cells: indices.map(|index| self.cells[index].clone()).collect(),
+            added_corners: FxHashSet::default(),
+        }
+    }
+
     pub fn has_surface(&self) -> bool {
         self.cells.iter().any(|cell| !cell.clipped.pieces.is_empty())
     }
@@ -87,6 +95,12 @@ impl Refiner<'_> {
     pub fn can_bisect(&self, cell: &WeightedCell) -> bool {
         let next_level = cell.clipped.cell.depth / BISECTIONS_PER_LEVEL + 1;
         self.grid.voxel_counts().iter().all(|count| count << next_level <= MAX_RESOLUTION)
+    }
+
+    /// Those of a cell's halves that hold anything.
+    pub fn halves(&self, parent: &WeightedCell) -> impl Iterator<Item = WeightedCell> {
+        let halves = parent.clipped.cell.bisect(self.lattice_mesh);
+        halves.into_iter().filter_map(|half| self.clip(half, parent.emphasis.sqrt()))
     }
 
     /// Bisects the cells with the `chosen` indices, and then any cell that a new corner hangs on.

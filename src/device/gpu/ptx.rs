@@ -5,8 +5,8 @@ use super::nvrtc::{Nvrtc, SOURCES};
 use crate::cache::{self, Cache, Key};
 use crate::error::{Error, Result};
 use crate::layout::{
-    FEATURE_ALL, FEATURE_ALL_SURFACES, FEATURE_ALPHA, FEATURE_LUX, FEATURE_PASSES, FEATURE_PATTERNS,
-    FEATURE_RICH, FEATURE_SPLATS, FEATURE_WORLD_TETS,
+    FEATURE_ALL, FEATURE_ALL_SURFACES, FEATURE_ALPHA, FEATURE_DUAL_QUATERNIONS, FEATURE_LUX, FEATURE_PASSES,
+    FEATURE_PATTERNS, FEATURE_RICH, FEATURE_SPLATS, FEATURE_WORLD_TETS,
 };
 use rayon::prelude::*;
 use std::collections::BTreeSet;
@@ -79,19 +79,24 @@ impl Entry {
     /// Shading has a ladder of variants, each with the features of the one before, so a new feature adds one at most.
     pub fn variant(self, features: u32) -> Variant {
         let has = |feature: u32| features & feature != 0;
-        let all_but_splats = FEATURE_ALL & !FEATURE_SPLATS;
-        let whole = if has(FEATURE_PATTERNS | FEATURE_LUX) { all_but_splats } else { FEATURE_ALL_SURFACES };
+        let patterned = FEATURE_ALL_SURFACES | FEATURE_PATTERNS | FEATURE_LUX;
+        let whole = if has(FEATURE_PATTERNS | FEATURE_LUX) { patterned } else { FEATURE_ALL_SURFACES };
+        let shaded = if has(FEATURE_DUAL_QUATERNIONS) { patterned | FEATURE_DUAL_QUATERNIONS } else { whole };
         let features = match self {
-            Self::CudaRenderSplats | Self::OptixRenderSplats => whole | FEATURE_SPLATS,
+            Self::CudaRenderSplats | Self::OptixRenderSplats => shaded | FEATURE_SPLATS,
             Self::CudaRays | Self::OptixRays if has(FEATURE_SPLATS) => whole | FEATURE_SPLATS,
             // A pattern may decide an alpha.
             Self::CudaRays | Self::OptixRays | Self::CudaWalk | Self::OptixWalk if has(FEATURE_PATTERNS) => {
-                all_but_splats
+                patterned
             }
             Self::CudaWalk => features & (FEATURE_WORLD_TETS | FEATURE_ALPHA) | FEATURE_RICH,
             // Its program for world-space tets costs nothing unless it runs.
             Self::OptixWalk => features & FEATURE_ALPHA | FEATURE_WORLD_TETS | FEATURE_RICH,
-            Self::Shade if has(FEATURE_PASSES | FEATURE_PATTERNS | FEATURE_LUX) => whole,
+            Self::Shade
+                if has(FEATURE_PASSES | FEATURE_PATTERNS | FEATURE_LUX | FEATURE_DUAL_QUATERNIONS) =>
+            {
+                shaded
+            }
             Self::Shade => features & FEATURE_RICH,
             _ => FEATURE_ALL_SURFACES,
         };
@@ -184,7 +189,8 @@ mod tests {
     #[test]
     fn every_variant_has_the_features_that_its_kernels_read() {
         let walking = FEATURE_WORLD_TETS | FEATURE_ALPHA | FEATURE_PATTERNS;
-        let shading = FEATURE_RICH | FEATURE_PASSES | FEATURE_PATTERNS | FEATURE_LUX;
+        let shading =
+            FEATURE_RICH | FEATURE_PASSES | FEATURE_PATTERNS | FEATURE_LUX | FEATURE_DUAL_QUATERNIONS;
         for features in 0..=FEATURE_ALL {
             for (entry, read) in
                 [(Entry::CudaWalk, walking), (Entry::OptixWalk, walking), (Entry::Shade, shading)]

@@ -88,6 +88,7 @@ pub struct Skin {
     pub joint_nodes: Vec<u32>,
     pub inverse_binds: Vec<DAffine3>,
     pub weights: Weights,
+    pub dual_shares: Vec<f32>,
 }
 
 /// A control point's weights that are not zero.
@@ -98,16 +99,19 @@ fn point_weights(skin: &ufbx::SkinDeformer, point: u32) -> Vec<JointTerm> {
     terms.filter(|term| term.weight > 0.0).collect()
 }
 
-/// Reads the skin of the mesh at `mesh_node`, whose vertices were welded from these control points.
-pub fn read_skin(
-    skin: &ufbx::SkinDeformer,
-    mesh_node: u32,
-    vertex_points: &[u32],
-    ignored: &mut Ignored,
-) -> Skin {
-    if matches!(skin.skinning_method, ufbx::SkinningMethod::DualQuaternion) || skin.num_dq_weights > 0 {
-        ignored.approximate("dual quaternions, so skins blend linearly");
+/// A control point's share of dual quaternions. Only a blended skin heeds the weights that were painted for that.
+fn dual_share(skin: &ufbx::SkinDeformer, point: u32) -> f32 {
+    match skin.skinning_method {
+        ufbx::SkinningMethod::Linear | ufbx::SkinningMethod::Rigid => 0.0,
+        ufbx::SkinningMethod::DualQuaternion => 1.0,
+        ufbx::SkinningMethod::BlendedDqLinear => {
+            skin.vertices.get(point as usize).map_or(0.0, |vertex| vertex.dq_weight as f32)
+        }
     }
+}
+
+/// Reads the skin of the mesh at `mesh_node`, whose vertices were welded from these control points.
+pub fn read_skin(skin: &ufbx::SkinDeformer, mesh_node: u32, vertex_points: &[u32]) -> Skin {
     let mut joint_nodes = Vec::new();
     let mut inverse_binds = Vec::new();
     for cluster in &skin.clusters {
@@ -123,5 +127,10 @@ pub fn read_skin(
         let terms = point_weights(skin, point);
         if terms.is_empty() { vec![JointTerm::plain(mesh_joint, 1.0)] } else { terms }
     };
-    Skin { joint_nodes, inverse_binds, weights: vertex_points.iter().map(vertex_weights).collect() }
+    Skin {
+        joint_nodes,
+        inverse_binds,
+        weights: vertex_points.iter().map(vertex_weights).collect(),
+        dual_shares: vertex_points.iter().map(|&point| dual_share(skin, point)).collect(),
+    }
 }

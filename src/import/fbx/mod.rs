@@ -179,9 +179,10 @@ impl MeshPlacer<'_> {
         }
 
         if let Some(skin) = mesh.skin_deformers.first().filter(|skin| !skin.clusters.is_empty()) {
-            let skin = mesh::read_skin(skin, rig_node, &vertex_points, ignored);
+            let skin = mesh::read_skin(skin, rig_node, &vertex_points);
             source.weights = skin.weights;
             source.mesh.name_triangles_from(0, &node.element.name);
+            source.dual_shares = skin.dual_shares;
             let placed = self.deforming.place(&skin.joint_nodes, &skin.inverse_binds);
             self.deforming.add(source, placed, first_morph)?;
         } else if !source.targets.is_empty() {

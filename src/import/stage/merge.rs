@@ -318,6 +318,6 @@ fn add_deforming_mesh(
                 placed_offsets([term.offset, term.normal_offset], normal, placement);
             JointTerm { joint: term.joint + offsets.joint, weight: term.weight, offset, normal_offset }
         });
-        merged_mesh.binding.push(terms);
+        merged_mesh.binding.push_blended(terms, mesh.binding.dual_blend(vertex).placed(placement));
     }
 }

@@ -74,7 +74,8 @@ fn turn_upright(asset: &mut Asset, up: DVec3) -> DAffine3 {
             &mut mesh.binding.keys,
             &mut mesh.binding.key_normals,
         ];
-        for vector in vector_lists.into_iter().flatten() {
+        let pivots = mesh.binding.dual_blends.iter_mut().map(|blend| &mut blend.pivot);
+        for vector in vector_lists.into_iter().flatten().chain(pivots) {
             *vector = turn.as_mat3() * *vector;
         }
     }

@@ -184,14 +184,13 @@ impl<'a> Ladder<'a> {
             let max_tets = tets.map_or(by_default, |tets| tets as usize);
             return self.fitted(closest.max(cook::DEFAULT_TOLERANCE * self.diagonal), max_tets);
         };
-        let level =
-            self.fitted(tolerance * self.diagonal, tets.map_or(cook::SENSIBLE_TETS, |tets| tets as usize))?;
-        match &level.cage {
-            Some((cage, _)) if level.pushed_error > tolerance * self.diagonal => Err(self
-                .model
-                .error(cook::no_sensible_cage(&recipe, cage, level.pushed_error / self.diagonal))),
-            _ => Ok(level),
-        }
+        self.fitted(tolerance * self.diagonal, tets.map_or(cook::SENSIBLE_TETS, |tets| tets as usize))
+    }
+
+    /// How the finest level misses the model's tolerance, if it does.
+    pub fn shortfall(&self, finest: &PlantLevel) -> Option<cook::Shortfall> {
+        let (cage, _) = finest.cage.as_ref()?;
+        cook::Shortfall::of(&self.model.recipe, cage, finest.pushed_error / self.diagonal)
     }
 
     /// A cage with a third of the tets or fewer, or `None` if there is no such cage.

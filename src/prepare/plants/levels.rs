@@ -40,7 +40,7 @@ fn least_saving(model: &Model) -> u64 {
 pub fn cook(model: &mut Model, wind: &WorstWind, demands: Option<Demands>, cache: &Cache) -> Result<()> {
     let has_own_motion = model.asset.deforming.is_some();
     let own_cage =
-        if has_own_motion || model.has_given_cage { Some(model.cook(cache)?.clone()) } else { None };
+        if has_own_motion || model.has_given_cage { Some(model.cook_closest(cache)?.clone()) } else { None };
     let mut plant = model.plant.clone().expect("its branches are found");
     let ladder = Ladder::new(model, &plant.beams, wind, cache);
     let trials = ladder.key();
@@ -58,6 +58,9 @@ pub fn cook(model: &mut Model, wind: &WorstWind, demands: Option<Demands>, cache
             };
             levels.push(next.unwrap_or_else(|| ladder.rigid()));
         }
+    }
+    if own_cage.is_none() {
+        model.shortfall = ladder.shortfall(&levels[0]);
     }
     plant.trials = trials;
     plant.levels = levels;

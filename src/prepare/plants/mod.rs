@@ -3,7 +3,6 @@
 
 mod budget;
 mod demand;
-mod exact;
 mod exposure;
 mod groups;
 mod ladder;
@@ -13,14 +12,14 @@ mod trials;
 pub use ladder::posed_at_rest;
 
 use super::cages::SMALL_MODEL_TRIANGLES;
+use super::exact::{self, Candidate};
 use super::levels::pixel_length;
 use crate::cache::Cache;
 use crate::context::Context;
 use crate::error::Result;
-use crate::scene::{EXACT_LEVEL, Mode, Model, ModelCopy, PlantMemory, Scene};
+use crate::scene::{EXACT_LEVEL, Mode, Model, ModelCopy, Scene};
 use crate::warnings::Warning;
 use demand::{ByDemand, Demand};
-use exact::Candidate;
 use exposure::{Exposure, Weather};
 use levels::Demands;
 use rayon::prelude::*;
@@ -110,7 +109,7 @@ fn start_choices(
         };
         let wind = weather.trial_wind(&scene.winds, worst);
         let diagonal = model.range_of_motion(None).size().length();
-        let own_error = if model.asset.deforming.is_some() { model.cook(cache)?.error } else { None };
+        let own_error = if model.asset.deforming.is_some() { model.cook_closest(cache)?.error } else { None };
         choices.push(Some(Choice {
             worst,
             wind,
@@ -177,9 +176,11 @@ pub fn cook_as_given(scene: &mut Scene, mode: Mode, context: &Context) -> Result
 }
 
 /// Cooks every cage that the scene's plants need, and gives each its level. `mode` is for models that name none.
-pub fn choose(scene: &mut Scene, mode: Mode, context: &Context) -> Result<()> {
+///
+/// Returns the plants that no cage suits, which are left in their finest.
+pub(super) fn choose(scene: &mut Scene, mode: Mode, context: &Context) -> Result<Vec<Candidate>> {
     if scene.winds.fields.is_empty() {
-        return Ok(());
+        return Ok(Vec::new());
     }
     find_all_branches(scene, context);
     let weather = Weather::new(scene);
@@ -200,7 +201,6 @@ pub fn choose(scene: &mut Scene, mode: Mode, context: &Context) -> Result<()> {
     })?;
     let pixels_allowed = lod * factor;
 
-    // Those that no cage suits stay in the finest, unless there is room to trace them exactly.
     let candidate = |(index, demand): (usize, &Option<Demand>)| {
         let choice = choices[scene.copies.template(index).model]
             .as_ref()
@@ -215,21 +215,15 @@ pub fn choose(scene: &mut Scene, mode: Mode, context: &Context) -> Result<()> {
             bytes: choice.exact_bytes,
         })
     };
-    let mut exact: Vec<Candidate> = demands.par_iter().enumerate().filter_map(candidate).collect();
-    let spent = PlantMemory { pixels_allowed, ..exact::admit(&mut exact, scene.settings.exact_memory) };
-    if spent != scene.plant_memory {
-        let eased =
-            (factor > 1.0).then(|| budget::warning(pixels_allowed, lod, needed, scene.settings.cage_memory));
-        eased.into_iter().chain(exact::warning(&spent, lod)).for_each(|warning| context.give(warning));
+    let candidates = demands.par_iter().enumerate().filter_map(candidate).collect();
+    if factor > 1.0 && pixels_allowed != scene.level_memory.pixels_allowed {
+        context.give(budget::warning(pixels_allowed, lod, needed, scene.settings.cage_memory));
     }
-    scene.plant_memory = spent;
+    scene.level_memory.pixels_allowed = pixels_allowed;
 
     scene.copies.set_levels(|index, template| {
         let (choice, demand) = choices[template.model].as_ref().zip(demands[index])?;
         Some(Some(choice.levels[demand.index()]).filter(|&level| level != EXACT_LEVEL).unwrap_or(0))
     });
-    for candidate in exact {
-        scene.copies.set_level(candidate.copy as usize, EXACT_LEVEL);
-    }
-    Ok(())
+    Ok(candidates)
 }

@@ -44,6 +44,7 @@ pub struct ModelCopy {
     /// How it pushes stems aside, if it does.
     pub pusher: Option<Pusher>,
     /// Its level of detail: zero for the model's own cage, and then the model's coarser levels in turn.
+    /// It may also be `EXACT_LEVEL`.
     pub level: u8,
 }
 

@@ -30,6 +30,10 @@ impl Model {
             !is_cooked || recipe == Recipe::default(),
             "a .cage is already cooked, so it takes no `grid`, `tolerance`, `tets`, `binding` or `strain_limit`"
         );
+        if let Some(skinning) = keys.skinning {
+            ensure!(!is_cooked, "a .cage is already cooked, so it takes no `skinning`; give `cook` the flag");
+            model.asset.set_skinning(skinning)?;
+        }
         if let Some(up) = keys.up {
             ensure!(!is_cooked, "a .cage is already cooked, so it takes no `up`");
             model.asset.rotate_splats_up(DVec3::from(up).as_vec3())?;

@@ -8,7 +8,9 @@ use crate::import::stage::Stage;
 use crate::loader::Folder;
 use crate::scene::placement::{self, Placer};
 use crate::scene::wind::WindList;
-use crate::scene::{Camera, DEFAULT_FPS, Environment, Frames, Model, Mount, Scene, Settings, Size};
+use crate::scene::{
+    Camera, DEFAULT_FPS, Environment, ExactLevelFor, Frames, Model, Mount, Scene, Settings, Size,
+};
 use crate::scene::{plants, variety};
 use crate::warnings::Warning;
 use glam::DAffine3;
@@ -51,6 +53,9 @@ pub fn build_scene(
         has_camera = true;
     }
     scene.settings = Settings::from_keys(&shot.render, scene.settings, scene.camera.shutter)?;
+    if shot.render.exact_memory.is_some() {
+        scene.exact_level_for = ExactLevelFor::AnyCage;
+    }
 
     // Too many copies are refused before any time goes into reading images and assets.
     placement::check_copy_count(shot, 0)?;
@@ -116,7 +121,8 @@ fn empty_scene() -> Scene {
         models: vec![],
         copies: Default::default(),
         winds: Default::default(),
-        plant_memory: Default::default(),
+        exact_level_for: ExactLevelFor::ChosenCages,
+        level_memory: Default::default(),
         excerpt: None,
         block: None,
     }

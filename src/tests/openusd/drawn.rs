@@ -200,9 +200,7 @@ const REFUSED: [(&str, &str); 2] = [
 ];
 
 /// The public stages that are drawn otherwise, and the warning that says so.
-const WARNED: [(&str, &str); 4] = [
-    ("testUsdSkelBakeSkinning/dqs.usda", "dual quaternions"),
-    ("testUsdImagingGLSkelSkinning/test_dqs.usda", "dual quaternions"),
+const WARNED: [(&str, &str); 2] = [
     ("color_opacity_primvar.usda", "`primvars:displayColor` where it does not match its Cube"),
     ("wireframe_opacity.usda", "`primvars:displayColor` where it does not match its Cube"),
 ];

@@ -61,7 +61,7 @@ fn a_cap_on_memory_goes_to_the_nearest_plants_and_its_cost_is_told() {
     let shot = CompiledScene::new(avenue("exact_memory = 1.2"), TraceOptions::default(), &context)
         .unwrap()
         .into_scene();
-    let spent = shot.plant_memory;
+    let spent = shot.level_memory;
     assert!(spent.copies == 3 && spent.bytes <= 1_200_000 && spent.refused_copies >= 3, "{spent:?}");
     assert_eq!(shot.copies.iter().take(6).filter(|copy| copy.level == EXACT_LEVEL).count(), 3);
 
@@ -81,7 +81,7 @@ fn a_cap_on_cages_lets_distant_plants_stray_as_far_as_its_warning_says() {
         .into_scene();
     assert!(tets(&capped) < tets(&prepared(avenue(""))) / 2);
 
-    let allowed = capped.plant_memory.pixels_allowed;
+    let allowed = capped.level_memory.pixels_allowed;
     let message = format!("distant plants, by up to {allowed:.2} pixels");
     assert!(context.warnings.omissions().iter().any(|warning| warning.message.contains(&message)));
     let worst = errors(&Device::cpu(), &capped).iter().map(|error| error.max_pixels).fold(0.0, f64::max);

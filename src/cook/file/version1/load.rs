@@ -57,6 +57,7 @@ impl stored::Binding {
             influences: convert_all(self.influences, influence),
             offsets: convert_all(self.offsets, Vec3::from_array),
             normal_offsets: convert_all(self.normal_offsets, Vec3::from_array),
+            dual_blends: Vec::new(),
             spans: convert_all(self.spans, span),
             keys: convert_all(self.keys, Vec3::from_array),
             key_normals: convert_all(self.key_normals, Vec3::from_array),

@@ -133,6 +133,7 @@ impl<'a> Binding<'a> {
             influences: convert_all(self.influences, influence),
             offsets: self.offsets.load(),
             normal_offsets: self.normal_offsets.load(),
+            dual_blends: Vec::new(),
             spans: convert_all(self.spans, span),
             keys: self.keys.load(),
             key_normals: self.key_normals.load(),

@@ -6,6 +6,7 @@
 
 mod cage;
 mod chunk;
+mod dual_skin;
 mod looks;
 mod meshes;
 mod omissions;
@@ -21,6 +22,7 @@ use crate::asset::Asset;
 use crate::cook::Cage;
 use crate::warnings::Warning;
 use chunk::{Chunks, write_chunk, write_end};
+use dual_skin::DualSkin;
 use looks::{Looks, Splats};
 use meshes::Meshes;
 use omissions::Omission;
@@ -40,11 +42,12 @@ const CAMERAS: Tag = Tag::new("CAMERAS");
 const LIGHTS: Tag = Tag::new("LIGHTS");
 const CAGE: Tag = Tag::new("CAGE");
 const NAMES: Tag = Tag::new("names");
+const DUALSKIN: Tag = Tag::new("DUALSKIN");
 const OMITTED: Tag = Tag::new("omitted");
 
 /// The chunks that this release reads.
-const KNOWN_TAGS: [Tag; 11] =
-    [MESHES, RIG, CLIPS, LOOKS, PATTERNS, SPLATS, CAMERAS, LIGHTS, CAGE, NAMES, OMITTED];
+const KNOWN_TAGS: [Tag; 12] =
+    [MESHES, RIG, CLIPS, LOOKS, PATTERNS, SPLATS, CAMERAS, LIGHTS, CAGE, DUALSKIN, NAMES, OMITTED];
 
 /// Writes all that follows the file's version. Only one chunk is in memory at a time.
 pub(super) fn write(
@@ -70,6 +73,9 @@ pub(super) fn write(
     if let Some(names) = Names::store(asset) {
         write_chunk(file, NAMES, |data| data.push(&names))?;
     }
+    if let Some(skin) = DualSkin::store(asset, cage) {
+        write_chunk(file, DUALSKIN, |data| data.push(&skin))?;
+    }
     if !omissions.is_empty() {
         write_chunk(file, OMITTED, |data| data.push(&Vec::from_iter(omissions.iter().map(Omission::store))))?;
     }
@@ -85,8 +91,11 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Contents, String> {
             "it needs the chunk `{tag}`, which is unknown to this Tetrace; use a newer Tetrace"
         ));
     }
-    let asset = read_asset(&chunks)?;
-    let cage = chunks.read_with(CAGE, cage::read)?;
+    let mut asset = read_asset(&chunks)?;
+    let mut cage = chunks.read_with(CAGE, cage::read)?;
+    if chunks.tags().any(|tag| tag == DUALSKIN) {
+        chunks.read::<DualSkin>(DUALSKIN)?.load_into(&mut asset, &mut cage)?;
+    }
     let omissions = if chunks.tags().any(|tag| tag == OMITTED) { chunks.read(OMITTED)? } else { Vec::new() };
     Ok(Contents { asset, cage, skipped_chunks, omissions: convert_all(omissions, Omission::load) })
 }

@@ -1,5 +1,6 @@
 //! Long arrays of numbers, stored as their bytes so that they are copied in bulk.
 
+use crate::asset::DualBlend;
 use bytemuck::Pod;
 use glam::{DVec3, Vec2, Vec3, Vec4};
 use serde::de::Error;
@@ -25,6 +26,7 @@ impl Item<f32, 2> for Vec2 {}
 impl Item<f32, 3> for Vec3 {}
 impl Item<f32, 4> for Vec4 {}
 impl Item<f32, 4> for [f32; 4] {}
+impl Item<f32, 4> for DualBlend {}
 impl Item<f64, 3> for DVec3 {}
 
 impl<'a, T, const N: usize> Packed<'a, T, N> {

@@ -119,7 +119,7 @@ impl Body {
         let of_mesh = |BodyMesh { source, vertex_points, blend_shapes, .. }: &BodyMesh| {
             let weights = Binding::of_terms(source.weights.iter().cloned());
             let shapes = Vec::from_iter(blend_shapes.iter().map(|(_, shape)| (&shape.name, &shape.stops)));
-            digest(&(&source.mesh, weights, vertex_points, shapes))
+            digest(&(&source.mesh, weights, &source.dual_shares, vertex_points, shapes))
         };
         let image_names = Vec::from_iter(self.materials.images.iter().map(|image| &image.name));
         let meshes = Vec::from_iter(self.meshes.iter().map(of_mesh));
@@ -179,9 +179,6 @@ impl BodyMesh {
         if gprim.is_time_varying()? {
             ignored.leave_out("animated points under a skin or blend shapes");
         }
-        if inherited(prim, SKINNING_METHOD, |owner, name| owner.token(name))? == "dualQuaternion" {
-            ignored.approximate("dual quaternions, so skins blend linearly");
-        }
         let mut authored =
             inherited(prim, GEOM_BIND_TRANSFORM, |owner, name| owner.array(name, 0.0, to_affine))?;
         let geom_bind_transform = match authored.pop() {
@@ -195,6 +192,9 @@ impl BodyMesh {
         source.mesh.append(&polygons.triangulated(ignored)?, geom_bind_transform);
         source.mesh.name_triangles_from(0, prim.path().as_str());
         source.weights = influences::read(prim, skeleton, &vertex_points, ignored)?;
+        if inherited(prim, SKINNING_METHOD, |owner, name| owner.token(name))? == "dualQuaternion" {
+            source.dual_shares = vec![1.0; vertex_points.len()];
+        }
 
         let shape_names = blend_shape_names(prim)?;
         let shape_paths = prim.targets("skel:blendShapeTargets");

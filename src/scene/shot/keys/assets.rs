@@ -1,6 +1,7 @@
 //! The keys of `[assets.NAME]`, and of its `materials`.
 
 use super::{Amount, Color, Number, Positive, Share, Trait, Triple};
+use crate::asset::Skinning;
 use crate::cook::{BindMethod, Resolution};
 use crate::scene::Mode;
 use schemars::JsonSchema;
@@ -33,6 +34,8 @@ pub struct Asset {
     pub binding: Option<BindMethod>,
     /// No length in a tet grows or shrinks by more than a factor of 1 plus this.
     pub strain_limit: Option<f64>,
+    /// How its joints are blended. The default is what its file asks for, or else `"linear"`.
+    pub skinning: Option<Skinning>,
     /// Numbered files from a simulator, such as `"sim/jelly.####.mesh"`, that move the cage's vertices.
     pub drive: Option<PathBuf>,
     /// For splats, the direction in their file that is up. The default is `[0, 1, 0]`.

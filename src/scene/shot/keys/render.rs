@@ -38,7 +38,7 @@ pub struct Render {
     pub film_exposure: Option<Number>,
     /// The pixels by which a coarser level of detail may stray. The default is 0.5, and 0 uses none.
     pub lod: Option<Amount>,
-    /// The megabytes that the nearest plants in a physical wind may take in exact mode. The default is 256.
+    /// The megabytes that copies too close for any cage may take in exact mode. The default is 256.
     pub exact_memory: Option<Amount>,
     /// The megabytes that the cages of all plants in a physical wind may take. The default is 6000.
     pub cage_memory: Option<Amount>,

@@ -1,7 +1,8 @@
-//! Spends a scene's `exact_memory` on the plants that stray most in their finest cage.
+//! Spends a scene's `exact_memory` on the copies that stray most in their finest cage.
 
 use crate::asset::Mesh;
-use crate::scene::PlantMemory;
+use crate::context::Context;
+use crate::scene::{EXACT_LEVEL, LevelMemory, Scene};
 use crate::warnings::Warning;
 use indicatif::DecimalBytes;
 use rayon::prelude::*;
@@ -9,7 +10,7 @@ use rayon::prelude::*;
 /// What a copy in exact mode takes for each vertex, and for each triangle in our own BVH.
 const BYTES_PER_VERTEX: u64 = 12;
 const BYTES_PER_TRIANGLE: u64 = 10;
-/// A small plant counts as this much, since OptiX refits each in a launch of its own.
+/// A small copy counts as this much, since OptiX refits each in a launch of its own.
 const LEAST_BYTES: u64 = 64_000;
 
 /// A copy that no cage suits.
@@ -29,9 +30,9 @@ pub fn bytes_of(mesh: &Mesh) -> u64 {
 }
 
 /// Keeps the candidates that fit in these bytes, from the worst down.
-pub fn admit(candidates: &mut Vec<Candidate>, most_bytes: u64) -> PlantMemory {
+fn admit(candidates: &mut Vec<Candidate>, most_bytes: u64) -> LevelMemory {
     candidates.par_sort_unstable_by(|a, b| b.pixels.total_cmp(&a.pixels).then(a.copy.cmp(&b.copy)));
-    let mut spent = PlantMemory::default();
+    let mut spent = LevelMemory::default();
     candidates.retain(|candidate| {
         let fits = spent.bytes + candidate.bytes <= most_bytes;
         if fits {
@@ -47,15 +48,33 @@ pub fn admit(candidates: &mut Vec<Candidate>, most_bytes: u64) -> PlantMemory {
     spent
 }
 
-/// What the cap has cost, if anything.
-pub fn warning(spent: &PlantMemory, lod: f64) -> Option<Warning> {
-    let PlantMemory { copies, bytes, refused_copies, refused_bytes, refused_pixels, .. } = *spent;
+/// What the cap has cost, if anything. `kind` is what the copies are called.
+fn warning(spent: &LevelMemory, kind: &str, lod: f64) -> Option<Warning> {
+    let LevelMemory { copies, bytes, refused_copies, refused_bytes, refused_pixels, .. } = *spent;
     (refused_copies > 0).then(|| {
         Warning::approximated(format!(
-            "the motion of {refused_copies} plants, by up to {refused_pixels:.2} pixels where `lod` is {lod}. \
+            "the motion of {refused_copies} {kind}, by up to {refused_pixels:.2} pixels where `lod` is {lod}. \
              The {copies} that would stray most are traced exactly, in {}; `exact_memory = {}` would hold all",
             DecimalBytes(bytes),
             (bytes + refused_bytes).div_ceil(1_000_000),
         ))
     })
+}
+
+/// Gives `EXACT_LEVEL` to as many candidates as there is room for. The others keep the level that they have.
+pub fn spend(scene: &mut Scene, mut candidates: Vec<Candidate>, context: &Context) {
+    let are_plants =
+        candidates.iter().all(|candidate| scene.copies.template(candidate.copy as usize).is_plant());
+    let pixels_allowed = scene.level_memory.pixels_allowed;
+    let spent = LevelMemory { pixels_allowed, ..admit(&mut candidates, scene.settings.exact_memory) };
+    if spent != scene.level_memory
+        && let Some(warning) =
+            warning(&spent, if are_plants { "plants" } else { "copies" }, scene.settings.lod)
+    {
+        context.give(warning);
+    }
+    scene.level_memory = spent;
+    for candidate in candidates {
+        scene.copies.set_level(candidate.copy as usize, EXACT_LEVEL);
+    }
 }
