@@ -96,9 +96,16 @@ pub struct Maps {
 pub struct Images {
     pub list: Vec<Image>,
     indices_by_name: HashMap<String, u32>,
+    /// The answers of `seems_srgb`. Each agent of a crowd may have a material of its own that asks.
+    srgb_by_index: HashMap<u32, bool>,
 }
 
 impl Images {
+    /// [`Image::seems_srgb`] of the image with this index.
+    pub fn seems_srgb(&mut self, index: u32) -> bool {
+        *self.srgb_by_index.entry(index).or_insert_with(|| self.list[index as usize].seems_srgb())
+    }
+
     /// The index of the image that has this name. If there is none yet, `make` gives its bytes, and may look at the
     /// earlier images to do so.
     fn find_or_add(

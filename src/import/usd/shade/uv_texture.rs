@@ -80,7 +80,7 @@ impl NetworkReader<'_> {
                 if !matches!(other, "" | "auto") {
                     self.ignored.leave_out(format!("the colour space `{other}` of a texture"));
                 }
-                !self.is_for_normal && self.images.list[texture.image as usize].seems_srgb()
+                !self.is_for_normal && self.images.seems_srgb(texture.image)
             }
         })
     }
