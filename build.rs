@@ -48,6 +48,7 @@ fn layout_header() -> String {
         include!("src/layout/wind.rs"),
         include!("src/layout/rig.rs"),
         include!("src/layout/travel.rs"),
+        include!("src/layout/crowd.rs"),
         include!("src/layout/geometry.rs"),
         include!("src/layout/ray.rs"),
         include!("src/layout/scene.rs"),

@@ -1,10 +1,10 @@
 //! The C++ kernels as this CPU runs them, and safe forms of those that the host needs for every device.
 
-use crate::asset::Extent;
+use crate::asset::{Extent, Moment};
 use crate::layout::{
-    ALBEDO_SIZE, Affine, Air, Bounds, BranchPose, BvhNode, DeformingCopy, GLASS_TABLES, KernelScene,
-    NODE_BITS, Plant, Ptr, RayJob, SampleJob, SeamJob, Shape, TABLE_GLASS, TrainingJob, UpdateJob,
-    WindPhases,
+    self, ALBEDO_SIZE, Affine, AgentPose, Air, Bounds, BranchPose, BvhNode, Crowd, DeformingCopy,
+    FOOT_SAMPLES, Float4, GLASS_TABLES, KernelScene, LEG_JOINTS, MAX_LEGS, NODE_BITS, Plant, Ptr, RayJob,
+    SampleJob, SeamJob, Shape, TABLE_GLASS, TrainingJob, UpdateJob, WindPhases,
 };
 use crate::plant::Beams;
 use crate::scene::AirTables;
@@ -41,6 +41,7 @@ pub struct Kernels {
         *mut Vec3,
         u64,
     ),
+    agent: unsafe extern "C" fn(&Crowd, u32, f64, f64, *const Vec3, *mut Float4, &mut AgentPose),
     pub train: unsafe extern "C" fn(&TrainingJob, u64, u64),
 }
 
@@ -181,6 +182,66 @@ impl<'a> BentPlant<'a> {
         }
         points
     }
+}
+
+/// The tables of a crowd on the host, as in `layout::Crowd`.
+pub struct CrowdView<'a> {
+    pub agents: &'a [layout::Agent],
+    pub keys: &'a [layout::TrackKey],
+    pub changes: &'a [layout::GaitChange],
+    pub gaits: &'a [layout::Gait],
+    pub legs: &'a [layout::Leg],
+    pub foot_samples: &'a [layout::FootSample],
+    pub ground: Option<&'a crate::scene::Ground>,
+    pub half_size: f32,
+    pub align: f32,
+}
+
+/// An agent's pose, as kernels work it out, and the turns of its legs' joints. `leg_points` has each leg's `LEG_POINTS` as its
+/// clips pose them. If that is empty, its feet are not planted. Panics if the agent refers past the end of a table.
+pub fn pose_agent(
+    crowd: &CrowdView,
+    agent: u32,
+    moment: Moment,
+    leg_points: &[Vec3],
+) -> (AgentPose, Vec<Float4>) {
+    let record = &crowd.agents[agent as usize];
+    let keys = &crowd.keys[record.first_key as usize..][..record.key_count as usize];
+    let changes = &crowd.changes[record.first_change as usize..][..record.change_count as usize];
+    let legs = crowd.legs.len();
+    assert!(!keys.is_empty() && !changes.is_empty() && legs <= MAX_LEGS as usize);
+    assert!(changes.iter().all(|change| (change.gait as usize) < crowd.gaits.len()));
+    assert!(crowd.foot_samples.len() == crowd.gaits.len() * legs * FOOT_SAMPLES as usize);
+    assert!(leg_points.is_empty() || leg_points.len() == legs * layout::LEG_POINTS as usize);
+
+    let ground = crowd.ground.map_or(Zeroable::zeroed(), |ground| layout::Ground {
+        triangles: address_of(ground.kernel_triangles()),
+        nodes: address_of(ground.kernel_nodes()),
+        triangle_count: ground.kernel_triangles().len() as u64,
+    });
+    let crowd = Crowd {
+        agents: address_of(crowd.agents),
+        keys: address_of(crowd.keys),
+        changes: address_of(crowd.changes),
+        gaits: address_of(crowd.gaits),
+        legs: address_of(crowd.legs),
+        foot_samples: address_of(crowd.foot_samples),
+        ground,
+        half_size: crowd.half_size,
+        align: crowd.align,
+        leg_count: legs as u32,
+        ..Crowd::zeroed()
+    };
+    let mut pose = AgentPose::zeroed();
+    let mut turns =
+        vec![Float4::zeroed(); if leg_points.is_empty() { 0 } else { legs * LEG_JOINTS as usize }];
+    let points = if leg_points.is_empty() { std::ptr::null() } else { leg_points.as_ptr() };
+    let Moment { time, frame_time } = moment;
+    // SAFETY: every index that it follows was checked above, a ground keeps its own in range, and there is a turn for each joint.
+    unsafe {
+        (TETRACE_PORTABLE.agent)(&crowd, agent, time, frame_time, points, turns.as_mut_ptr(), &mut pose)
+    };
+    (pose, turns)
 }
 
 /// Fits the boxes of a BVH over items that never move. Panics if anything refers past the end of its list.

@@ -35,7 +35,7 @@ KERNEL_FN void refit_copy_node(const KernelScene& scene, const UpdateJob& job, u
         return tet_bounds(posed, corners, 2.0f * max_abs_component(origin));
     };
     refit_node(node, node_box, item_box);
-    nodes[index] = node;
+    store(nodes + index, node);
 }
 
 // Gives a copy's leaf the map into the copy's frame, and returns its box in the world.
@@ -47,6 +47,8 @@ KERNEL_FN Bounds refit_top_leaf(const KernelScene& scene, TopLeaf& leaf) {
     }
     if (is_rigid) {
         leaf.contents |= TOP_LEAF_TRIANGLES;
+    } else if (scene.deforming[leaf.copy].flags & COPY_COLLAPSED) {
+        return empty_bounds();
     }
 
     // Invert the map. A deforming copy's is a rotation, whose inverse is its transpose.
@@ -88,7 +90,7 @@ KERNEL_FN void refit_top_node(const KernelScene& scene, const UpdateJob& job, u3
         TopLeaf leaf = fetch(scene.top_leaves + item);
         holds_deforming |= is_deforming(scene, leaf.copy);
         const Bounds box = refit_top_leaf(scene, leaf);
-        scene.top_leaves[item] = leaf;
+        store(scene.top_leaves + item, leaf);
         return box;
     };
     BvhNode node = fetch(job.nodes + index);

@@ -9,35 +9,56 @@ constexpr f64 CLIP_END_MARGIN = 1e-7;
 // A time that rounding leaves this fraction of the duration short of a loop counts as that loop's start.
 constexpr f64 CLIP_LOOP_ROUNDING = 1e-9;
 
-// A channel's value at a time within its clip. A rotation is left to be normalised.
-KERNEL_FN PreciseVec4 sample_channel(const Rig& rig, const RigChannel& channel, f64 time) {
-    const f32* times = rig.times + channel.first_time;
-    const auto stored = [&](u64 index) { return precise(fetch(rig.values + channel.first_value + index)); };
-    // A key of a cubic spline has three values: the in-tangent, its own, and the out-tangent.
-    const bool is_cubic = channel.interpolation == INTERPOLATION_CUBIC;
-    const auto key_value = [&](u64 key) { return stored(is_cubic ? 3 * key + 1 : key); };
+// Where a time falls among a channel's keys.
+struct KeyPlace {
+    // The times that it was found in, which other channels may share.
+    u64 first_time;
+    // The first key that is later.
+    u32 next;
+    // If there is also one before: the seconds between the two, and how far the time is from one to the
+    // other.
+    f64 interval, t;
+};
 
+KERNEL_FN KeyPlace find_key(const Rig& rig, const RigChannel& channel, f64 time) {
+    const f32* times = rig.times + channel.first_time;
     // Key times are f32, and a frame that falls on a key must not land just before it.
     const u32 next = partition_point(0u, channel.key_count, [&](u32 key) { return times[key] <= f32(time); });
-    if (next == 0 || next == channel.key_count || channel.interpolation == INTERPOLATION_STEP) {
-        return key_value(next == 0 ? 0 : next - 1);
+    if (next == 0 || next == channel.key_count) {
+        return {channel.first_time, next, 0.0, 0.0};
+    }
+    const f64 start = times[next - 1];
+    const f64 interval = f64(times[next]) - start;
+    return {channel.first_time, next, interval, (time - start) / interval};
+}
+
+// A channel's value at a place among its keys. A rotation is of unit length, to f32's precision.
+KERNEL_FN PreciseVec4 sample_channel(const Rig& rig, const RigChannel& channel, const KeyPlace& place) {
+    const auto stored = [&](u64 index) { return precise(fetch(rig.values + channel.first_value + index)); };
+    const bool is_rotation = channel.property == PROPERTY_ROTATION;
+    const bool is_held =
+        place.next == 0 || place.next == channel.key_count || channel.interpolation == INTERPOLATION_STEP;
+    const u64 previous = place.next == 0 ? 0 : place.next - 1;
+    const f64 t = place.t;
+
+    // A key of a cubic spline has three values: the in-tangent, its own, and the out-tangent.
+    if (channel.interpolation == INTERPOLATION_CUBIC) {
+        PreciseVec4 value = stored(3 * previous + 1);
+        if (!is_held) {
+            const f64 eased = t * t * (3.0 - 2.0 * t);
+            const PreciseVec4 tangents = stored(3 * previous + 2) * (1.0 - t) + stored(3 * previous + 3) * -t;
+            value = value * (1.0 - eased) + stored(3 * previous + 4) * eased +
+                    tangents * (place.interval * t * (1.0 - t));
+        }
+        return is_rotation ? value.as_rotation() : value;
     }
 
-    const u64 previous = next - 1;
-    const f64 start = times[previous];
-    const f64 interval = f64(times[next]) - start;
-    const f64 t = (time - start) / interval;
-    const PreciseVec4 from = key_value(previous);
-    const PreciseVec4 to = key_value(next);
-    if (is_cubic) {
-        const f64 eased = t * t * (3.0 - 2.0 * t);
-        const PreciseVec4 tangents = stored(3 * previous + 2) * (1.0 - t) + stored(3 * previous + 3) * -t;
-        return from * (1.0 - eased) + to * eased + tangents * (interval * t * (1.0 - t));
+    const PreciseVec4 from = stored(previous);
+    if (is_held) {
+        return from;
     }
-    if (channel.property == PROPERTY_ROTATION) {
-        return slerp(from.as_rotation(), to.as_rotation(), t);
-    }
-    return from * (1.0 - t) + to * t;
+    const PreciseVec4 to = stored(previous + 1);
+    return is_rotation ? slerp(from, to, t) : from * (1.0 - t) + to * t;
 }
 
 // How many of these loops of a clip are over.

@@ -32,7 +32,7 @@ KERNEL_FN PreciseVec3 mix_elements(Vec3 from, Vec3 to, f32 t) {
             exact_mul(from.z, rest) + exact_mul(to.z, t)};
 }
 
-// Unlike `slerp`, this keeps the length of orientations that are not of unit length.
+// This keeps the length of orientations that are not of unit length.
 KERNEL_FN PreciseVec4 mix_elements(Float4 lower, Float4 upper, f64 t) {
     const PreciseVec4 from = precise(lower);
     const PreciseVec4 to = precise(upper);
@@ -41,7 +41,7 @@ KERNEL_FN PreciseVec4 mix_elements(Float4 lower, Float4 upper, f64 t) {
     if (cosine > PARALLEL_ORIENTATIONS) {
         return (from * (1.0 - t) + to * (side * t)).as_rotation();
     }
-    return slerp(from, to, t) * (1.0 / sqrt(1.0 - cosine * cosine));
+    return slerp(from, to, t);
 }
 
 // An orientation with the rounding of half precision taken out. One that is not finite becomes the identity.

@@ -22,7 +22,7 @@ KERNEL_FN Vec3 skinned_position(const Affine* joints, const Binding& binding, u3
     Vec3 sum = make_vec3(0.0f);
     for (u32 slot = binding.starts[vertex]; slot < binding.starts[vertex + 1]; ++slot) {
         const Influence influence = binding.influences[slot];
-        const Affine& joint = joints[influence.joint];
+        const Affine joint = fetch(joints + influence.joint);
         const Vec3 weighted = position * influence.weight;
         const Vec3 offset = RICH && binding.offsets ? binding.offsets[slot] : make_vec3(0.0f);
         sum += transform_vector(joint, weighted + offset) + joint.origin * influence.weight;

@@ -5,8 +5,9 @@
 #pragma once
 #include "layout.h"
 
-// Two rotations whose dot product is above this are too close for the sine of their angle to divide by.
-constexpr f64 PARALLEL_ROTATIONS = 1.0 - 1e-12;
+// Two rotations whose dot product is above this are mixed by a series, which is then good to 1e-10.
+constexpr f64 NEAR_ROTATIONS = 0.95;
+constexpr int SLERP_TERMS = 5;
 
 struct PreciseVec3 {
     f64 x, y, z;
@@ -76,6 +77,12 @@ struct PreciseVec4 {
         return x * other.x + y * other.y + z * other.z + w * other.w;
     }
 
+    // The same as `as_rotation`, for one whose length is within rounding of one. It takes one of Newton's
+    // steps.
+    KERNEL_FN PreciseVec4 renormalized() const {
+        return *this * (1.5 - 0.5 * dot(*this));
+    }
+
     KERNEL_FN PreciseVec3 xyz() const {
         return {x, y, z};
     }
@@ -110,15 +117,26 @@ KERNEL_FN PreciseVec4 quaternion_product(PreciseVec4 a, PreciseVec4 b) {
     return {v.x, v.y, v.z, a.w * b.w - a.xyz().dot(b.xyz())};
 }
 
-// Spherical linear interpolation of unit quaternions, the short way round. The result is not of unit length.
+// sin(t θ) / sin(θ), as a series in cos(θ) - 1. After Eberly, "A Fast and Accurate Algorithm for Computing
+// SLERP".
+KERNEL_FN f64 slerp_weight(f64 cosine, f64 t) {
+    f64 sum = 1.0;
+    for (int i = SLERP_TERMS; i > 0; --i) {
+        sum = 1.0 + sum * (cosine - 1.0) * (t * t - f64(i * i)) * (1.0 / f64(i * (2 * i + 1)));
+    }
+    return t * sum;
+}
+
+// Spherical linear interpolation of unit quaternions, the short way round.
 KERNEL_FN PreciseVec4 slerp(PreciseVec4 from, PreciseVec4 to, f64 t) {
     const f64 side = from.dot(to) < 0.0 ? -1.0 : 1.0;
     const f64 cosine = side * from.dot(to);
-    if (cosine > PARALLEL_ROTATIONS) {
-        return from * (1.0 - t) + to * (side * t);
+    if (cosine > NEAR_ROTATIONS) {
+        return from * slerp_weight(cosine, 1.0 - t) + to * (side * slerp_weight(cosine, t));
     }
     const f64 angle = acos(cosine);
-    return from * sin(angle * (1.0 - t)) + to * (side * sin(angle * t));
+    return (from * sin(angle * (1.0 - t)) + to * (side * sin(angle * t))) *
+           (1.0 / sqrt(1.0 - cosine * cosine));
 }
 
 // One of a map's three axes or, with an index of 3, its origin.

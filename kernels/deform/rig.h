@@ -5,51 +5,77 @@
 #include "deform/clip.h"
 #include "geom/variety.h"
 
-// One copy's clip at one time, read in the order of the rig's nodes.
+// A node's transform to its parent's space, but for its matrix.
+struct NodePose {
+    PreciseVec3 translation;
+    PreciseVec4 rotation;
+    PreciseVec3 scale;
+};
+
+// One clip at one time, read in the order of the rig's nodes. A walk may have any *reader* with these three
+// functions.
 struct ClipReader {
     const Rig& rig;
     // With no clip, this has no channels.
     RigClip clip;
     f64 time;
+    // That of the last channel with more than one key.
+    KeyPlace last_place = {~u64(0), 0, 0.0, 0.0};
+
+    KERNEL_FN ClipReader(const Rig& of_rig, u32 index, f64 at)
+        : rig(of_rig), clip(index < of_rig.clip_count ? of_rig.clips[index] : RigClip{}), time(at) {}
 
     template <class Copy>
     KERNEL_FN ClipReader(const KernelScene& scene, const Copy& copy, const Rig& of_rig)
-        : rig(of_rig), clip(copy.clip < of_rig.clip_count ? of_rig.clips[copy.clip] : RigClip{}),
-          time(time_in_clip(scene, copy, clip.duration)) {}
+        : ClipReader(of_rig, copy.clip, 0.0) {
+        time = time_in_clip(scene, copy, clip.duration);
+    }
 
-    // The transform to its parent's space of the node with this index, which must be the next.
-    KERNEL_FN PreciseAffine local_transform(u32 index) {
+    // The pose of the node with this index, which must be the next.
+    KERNEL_FN NodePose node_pose(u32 index) {
         const RigNode& node = rig.nodes[index];
-        PreciseVec3 translation = vector_at(node.translation);
-        PreciseVec4 rotation = {node.rotation[0], node.rotation[1], node.rotation[2], node.rotation[3]};
-        PreciseVec3 scale = vector_at(node.scale);
-        for (; has_channel_of(index); ++clip.first_channel) {
-            const RigChannel& channel = rig.channels[clip.first_channel];
-            const PreciseVec4 value = sample_channel(rig, channel, time);
+        const PreciseVec4 rest = {node.rotation[0], node.rotation[1], node.rotation[2], node.rotation[3]};
+        NodePose pose = {vector_at(node.translation), rest, vector_at(node.scale)};
+        for (; clip.first_channel < clip.first_morph_channel; ++clip.first_channel) {
+            const RigChannel channel = fetch(rig.channels + clip.first_channel);
+            if (channel.target != index) {
+                break;
+            }
+            const PreciseVec4 value = sample_channel(rig, channel, place_in(channel));
             if (channel.property == PROPERTY_TRANSLATION) {
-                translation = value.xyz();
+                pose.translation = value.xyz();
             } else if (channel.property == PROPERTY_ROTATION) {
-                rotation = value.as_rotation();
+                pose.rotation = value.renormalized();
             } else {
-                scale = value.xyz();
+                pose.scale = value.xyz();
             }
         }
-        const PreciseAffine animated = compose(scale, rotation, translation);
-        return node.has_matrix ? animated * node.matrix : animated;
+        return pose;
     }
 
     KERNEL_FN f64 morph_weight(u32 morph) const {
         // Of several channels for one target, the last counts.
         const auto is_not_later = [&](u32 channel) { return rig.channels[channel].target <= morph; };
         const u32 after = partition_point(clip.first_morph_channel, clip.end_channel, is_not_later);
-        const bool is_animated = after > clip.first_morph_channel && rig.channels[after - 1].target == morph;
-        return is_animated ? sample_channel(rig, rig.channels[after - 1], time).x : f64(rig.morphs[morph]);
+        if (after == clip.first_morph_channel || rig.channels[after - 1].target != morph) {
+            return rig.morphs[morph];
+        }
+        const RigChannel& channel = rig.channels[after - 1];
+        return sample_channel(rig, channel, find_key(rig, channel, time)).x;
     }
 
+    // May change a node's transform to the asset's space, before its children take it up.
+    KERNEL_FN void adjust(const RigNode&, PreciseAffine&) const {}
+
 private:
-    KERNEL_FN bool has_channel_of(u32 node) const {
-        return clip.first_channel < clip.first_morph_channel &&
-               rig.channels[clip.first_channel].target == node;
+    KERNEL_FN KeyPlace place_in(const RigChannel& channel) {
+        if (channel.key_count == 1) {
+            return {};
+        }
+        if (channel.first_time != last_place.first_time) {
+            last_place = find_key(rig, channel, time);
+        }
+        return last_place;
     }
 };
 
@@ -60,7 +86,8 @@ KERNEL_FN Vec3 column(const PreciseAffine& map, int index, f64 factor) {
 
 // The skinning matrix of a joint whose node has this transform. A morph target's joint moves no points, so
 // its translation holds its weight in X: the clip's, and what the copy's body adds.
-KERNEL_FN Affine skinning_matrix(const ClipReader& reader, const RigJoint& joint, const PreciseAffine& node,
+template <class Reader>
+KERNEL_FN Affine skinning_matrix(const Reader& reader, const RigJoint& joint, const PreciseAffine& node,
                                  f32 added_weight) {
     const PreciseAffine matrix = node * joint.inverse_bind;
     if (joint.morph == NONE) {
@@ -74,31 +101,59 @@ KERNEL_FN Affine skinning_matrix(const ClipReader& reader, const RigJoint& joint
 
 // Gives `visit` each joint of the reader's rig, with its node's transform. The rig must need no more slots
 // than these.
-template <u32 SLOTS, class Visitor>
-KERNEL_FN void walk_rig(ClipReader& reader, Visitor visit) {
+template <u32 SLOTS, class Reader, class Visitor>
+KERNEL_FN void walk_rig(Reader& reader, Visitor visit) {
     const Rig& rig = reader.rig;
     PreciseAffine slots[SLOTS];
     const RigJoint* joint = rig.joints;
+
+    // The last node's transform. It stays out of the slots, which are in memory, unless a later node needs
+    // it.
+    PreciseAffine transform = {};
+    u32 own_slot = NONE;
     for (u32 index = 0; index < rig.node_count; ++index) {
         const RigNode& node = rig.nodes[index];
-        const PreciseAffine local = reader.local_transform(index);
-        const PreciseAffine transform = node.parent_slot == NONE ? local : slots[node.parent_slot] * local;
-        slots[node.slot] = transform;
+        const NodePose pose = reader.node_pose(index);
+        PreciseAffine local = compose(pose.scale, pose.rotation, pose.translation);
+        if (node.has_matrix) {
+            local = local * node.matrix;
+        }
+
+        if (node.parent_slot == NONE) {
+            transform = local;
+        } else {
+            if (node.parent_slot != own_slot) {
+                transform = slots[node.parent_slot];
+            } else if (node.slot != own_slot) {
+                slots[own_slot] = transform;
+            }
+            transform = transform * local;
+        }
+        own_slot = node.slot;
+        reader.adjust(node, transform);
+
         for (const RigJoint* end = joint + node.joint_count; joint != end; ++joint) {
             visit(*joint, transform);
         }
     }
 }
 
-// Writes all of one copy's `KernelScene::joints`, if it has any.
+// Writes all of one copy's `KernelScene::joints`.
+template <u32 SLOTS, class Reader>
+KERNEL_FN void write_joints(const KernelScene& scene, const DeformingCopy& copy, Reader& reader) {
+    Affine* joints = scene.joints + copy.first_joint;
+    walk_rig<SLOTS>(reader, [&](const RigJoint& joint, const PreciseAffine& node) {
+        const f32 added_weight = body_weight(scene, u32(&copy - scene.deforming), joint);
+        store(joints + joint.index, skinning_matrix(reader, joint, node, added_weight));
+    });
+}
+
+// Poses the joints of a copy that plays one clip, if it has any.
 template <u32 SLOTS>
 KERNEL_FN void pose_joints(const KernelScene& scene, const DeformingCopy& copy) {
-    if (copy.first_joint == NONE) {
+    if (copy.first_joint == NONE || (copy.flags & COPY_AGENT)) {
         return;
     }
     ClipReader reader(scene, copy, scene.shapes[copy.shape].rig);
-    walk_rig<SLOTS>(reader, [&](const RigJoint& joint, const PreciseAffine& node) {
-        const f32 added_weight = body_weight(scene, u32(&copy - scene.deforming), joint);
-        scene.joints[copy.first_joint + joint.index] = skinning_matrix(reader, joint, node, added_weight);
-    });
+    write_joints<SLOTS>(scene, copy, reader);
 }

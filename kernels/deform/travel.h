@@ -82,14 +82,6 @@ KERNEL_FN Wind wind_under(const TravellerWind& source, const PreciseAffine& tran
     return wind;
 }
 
-KERNEL_FN void place_deforming(DeformingCopy& copy, const PreciseAffine& transform) {
-    set_position(copy, transform);
-    copy.linear = {
-        column(transform, 0).rounded(), column(transform, 1).rounded(), column(transform, 2).rounded(), {}};
-    copy.rotation = rotation_of(transform);
-    copy.flags = flags_under(copy.flags, transform);
-}
-
 // The Frobenius norm of a map's linear part.
 KERNEL_FN f64 linear_norm(const PreciseAffine& map) {
     f64 sum = 0.0;
@@ -97,6 +89,14 @@ KERNEL_FN f64 linear_norm(const PreciseAffine& map) {
         sum += column(map, axis).dot(column(map, axis));
     }
     return sqrt(sum);
+}
+
+KERNEL_FN void place_deforming(DeformingCopy& copy, const PreciseAffine& transform) {
+    set_position(copy, transform);
+    copy.linear = {
+        column(transform, 0).rounded(), column(transform, 1).rounded(), column(transform, 2).rounded(), {}};
+    copy.rotation = rotation_of(transform);
+    copy.flags = flags_under(copy.flags, transform);
 }
 
 // Instances are traced through their inverse. So a flat transform is given a trace of thickness, and one that
@@ -120,6 +120,21 @@ KERNEL_FN void place_rigid(RigidCopy& copy, const PreciseAffine& placement, cons
     }
 }
 
+// Places the one rigid instance of the copy with this number.
+KERNEL_FN void place_whole(const KernelScene& scene, u32 copy, const PreciseAffine& placement) {
+    place_rigid(scene.rigid[copy - scene.deforming_count], placement, placement);
+}
+
+// Places the rigid instances from this number on, which are the joints of the reader's rig.
+template <class Reader>
+KERNEL_FN void place_parts(const KernelScene& scene, u32 first, const PreciseAffine& placement,
+                           Reader& reader) {
+    RigidCopy* parts = scene.rigid + (first - scene.deforming_count);
+    walk_rig<USUAL_RIG_SLOTS>(reader, [&](const RigJoint& part, const PreciseAffine& node) {
+        place_rigid(parts[part.index], placement, placement * node);
+    });
+}
+
 // Writes one traveller's records, none of which any other has.
 KERNEL_FN void place_traveller(const KernelScene& scene, const Travel& travel, u32 index) {
     Traveller traveller = travel.travellers[index];
@@ -140,13 +155,10 @@ KERNEL_FN void place_traveller(const KernelScene& scene, const Travel& travel, u
         return;
     }
 
-    RigidCopy* parts = scene.rigid + (traveller.copy - scene.deforming_count);
     if (traveller.rig == NONE) {
-        place_rigid(parts[0], placement, placement);
+        place_whole(scene, traveller.copy, placement);
         return;
     }
     ClipReader reader(scene, traveller, travel.rigs[traveller.rig]);
-    walk_rig<USUAL_RIG_SLOTS>(reader, [&](const RigJoint& part, const PreciseAffine& node) {
-        place_rigid(parts[part.index], placement, placement * node);
-    });
+    place_parts(scene, traveller.copy, placement, reader);
 }

@@ -45,22 +45,22 @@ struct GroundProbe {
         }
     }
 
-    KERNEL_FN void search(const Travel& travel, const Ground& ground) {
+    KERNEL_FN void search(const Ground& ground) {
         struct Subtree {
             u32 node, first, count;
         };
 
         Subtree pending[GROUND_LEVELS];
         u32 pending_count = 0;
-        pending[pending_count++] = {0, 0, u32(ground.triangles.count)};
+        pending[pending_count++] = {0, 0, u32(ground.triangle_count)};
         while (pending_count > 0) {
             const Subtree tree = pending[--pending_count];
-            if (misses(travel.ground_nodes[ground.first_node + tree.node])) {
+            if (misses(fetch(ground.nodes + tree.node))) {
                 continue;
             }
             if (tree.count <= GROUND_LEAF_TRIANGLES) {
                 for (u32 index = tree.first; index < tree.first + tree.count; ++index) {
-                    intersect(travel.ground_triangles[ground.triangles.first + index]);
+                    intersect(ground.triangles[index]);
                 }
                 continue;
             }
@@ -76,7 +76,7 @@ struct GroundProbe {
 KERNEL_FN PreciseAffine settle(const Travel& travel, const Walker& walker, const PreciseAffine& transform) {
     const PreciseVec3 up = {0.0, 1.0, 0.0};
     GroundProbe probe = {column(transform, 3), false, walker.start_height, up};
-    probe.search(travel, travel.grounds[walker.ground]);
+    probe.search(travel.grounds[walker.ground]);
 
     // The full lean is the shortest arc from upright to the normal.
     const PreciseVec3 normal = probe.normal.normalized_or(up);

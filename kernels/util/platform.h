@@ -82,6 +82,17 @@ KERNEL_FN T fetch(const T* from) {
     return value;
 }
 
+// Writes an element of an array in the widest stores that there are.
+template <class T>
+KERNEL_FN void store(T* to, const T& value) {
+    static_assert(sizeof(T) % 16 == 0);
+    uint4 words[sizeof(T) / 16];
+    memcpy(words, &value, sizeof(T));
+    for (u32 i = 0; i < sizeof(T) / 16; ++i) {
+        reinterpret_cast<uint4*>(to)[i] = words[i];
+    }
+}
+
 // A GPU hides the wait for memory by running other threads, so it prefetches nothing.
 KERNEL_FN void prefetch(const void*) {}
 
@@ -219,6 +230,11 @@ KERNEL_FN u32 reverse_bits(u32 x) {
 template <class T>
 KERNEL_FN const T& fetch(const T* from) {
     return *from;
+}
+
+template <class T>
+KERNEL_FN void store(T* to, const T& value) {
+    *to = value;
 }
 
 KERNEL_FN void prefetch(const void* address) {

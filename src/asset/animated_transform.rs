@@ -2,6 +2,7 @@
 
 use glam::DAffine3;
 use std::any::Any;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 /// A time in seconds, with the time of the frame whose shutter it belongs to.
@@ -21,6 +22,11 @@ impl From<f64> for Moment {
 pub trait Motion: Any + Send + Sync {
     /// `None` while the object is hidden, which the frame's time alone decides.
     fn at(&self, moment: Moment) -> Option<DAffine3>;
+
+    /// The times from its object's birth to its death, if it is shown in just those.
+    fn life(&self) -> Option<RangeInclusive<f64>> {
+        None
+    }
 }
 
 impl<F: Fn(Moment) -> Option<DAffine3> + Send + Sync + 'static> Motion for F {
@@ -98,6 +104,12 @@ impl AnimatedTransform {
             Self::Fixed(transform) => Some(*transform),
             Self::Moving(motion) => motion.at(moment.into()),
         }
+    }
+
+    /// The same, at the nearest time in the object's life.
+    pub fn within_life(&self, time: f64) -> Option<DAffine3> {
+        let life = if let Self::Moving(motion) = self { motion.life() } else { None };
+        self.at(life.map_or(time, |life| time.clamp(*life.start(), *life.end())))
     }
 
     pub fn inverse(&self) -> Self {

@@ -8,6 +8,7 @@
 mod animated_transform;
 mod binding;
 mod body;
+mod borrowed_clips;
 pub mod builtin;
 mod camera;
 mod check;
@@ -30,6 +31,7 @@ mod texture;
 pub use animated_transform::{AnimatedTransform, Inverse, Moment, Motion, Product, Visibility};
 pub use binding::{Binding, Influence, JointTerm, KeySpan, MAX_KEYED_VERTICES};
 pub use body::{BodyMorph, BodyShape};
+pub use borrowed_clips::RigMatch;
 pub use camera::{Camera, Projection};
 pub use clip::{Channel, Clip, Interpolation, Property};
 pub use dual_quaternion::{DualBlend, Skinning};
@@ -41,7 +43,7 @@ pub use mesh::{MAX_TRIANGLES, Mesh, normal_matrix};
 pub use pattern::{Keys, Lookup, MAX_PATTERN_DEPTH, Operation, Pattern, flip_v, transform_2d};
 pub use playback::{KeyGroup, Playback};
 pub use primvars::{ConstantPrimvars, CopyPrimvars, PrimvarTable};
-pub use rig::{Joint, Node, Rig, RigPose};
+pub use rig::{Blend, Joint, Node, Rig, RigPose};
 pub use splats::Splats;
 pub use texture::{Image, Texture, Wrap, from_bottom_left_uvs};
 

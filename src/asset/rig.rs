@@ -95,9 +95,25 @@ pub struct RigPose {
     pub phase: f64,
 }
 
+/// A mix of two clips, each at a time of its own. With no clip, that side is the rest pose.
+#[derive(Clone, Copy, Debug)]
+pub struct Blend {
+    pub clips: [Option<usize>; 2],
+    pub times: [f64; 2],
+    /// The second clip's weight.
+    pub weight: f64,
+}
+
+impl Blend {
+    /// One clip alone.
+    pub fn of(clip: Option<usize>, time: f64) -> Self {
+        Self { clips: [clip; 2], times: [time; 2], weight: 1.0 }
+    }
+}
+
 impl Rig {
-    /// Every node's transform to the asset's space. With no clip, nodes are as the file has them.
-    pub fn node_transforms(&self, clip: Option<usize>, time: f64) -> Vec<DAffine3> {
+    /// The nodes at a time in a clip. With no clip, they are as the file has them.
+    fn sampled_nodes(&self, clip: Option<usize>, time: f64) -> Vec<Node> {
         let mut nodes = self.nodes.clone();
         if let Some(clip) = clip.map(|index| &self.clips[index]) {
             let time = clip.time_in_loop(time);
@@ -111,30 +127,68 @@ impl Rig {
                 }
             }
         }
+        nodes
+    }
 
+    /// The nodes in a blend. Rotations are mixed linearly, the short way round.
+    pub fn blended_nodes(&self, blend: Blend) -> Vec<Node> {
+        let mut nodes = self.sampled_nodes(blend.clips[1], blend.times[1]);
+        if blend.weight < 1.0 {
+            for (node, from) in nodes.iter_mut().zip(self.sampled_nodes(blend.clips[0], blend.times[0])) {
+                node.translation = from.translation.lerp(node.translation, blend.weight);
+                node.rotation = from.rotation.lerp(node.rotation, blend.weight);
+                node.scale = from.scale.lerp(node.scale, blend.weight);
+            }
+        }
+        nodes
+    }
+
+    /// Each of these nodes' transform to the asset's space. `adjust` may change one before its children take it up.
+    pub fn chain(nodes: &[Node], adjust: impl Fn(usize, DAffine3) -> DAffine3) -> Vec<DAffine3> {
         let mut transforms: Vec<DAffine3> = Vec::with_capacity(nodes.len());
-        for node in nodes {
+        for (index, node) in nodes.iter().enumerate() {
             let local = node.local_transform();
-            transforms.push(node.parent.map_or(local, |parent| transforms[parent as usize] * local));
+            transforms
+                .push(adjust(index, node.parent.map_or(local, |parent| transforms[parent as usize] * local)));
         }
         transforms
     }
 
-    pub fn rig_pose(&self, clip: Option<usize>, time: f64) -> RigPose {
-        let node_transforms = self.node_transforms(clip, time);
-        let mut morph_weights: Vec<f64> = self.morphs.iter().copied().map(f64::from).collect();
-        let mut phase = 0.0;
+    /// Every node's transform to the asset's space. With no clip, nodes are as the file has them.
+    pub fn node_transforms(&self, clip: Option<usize>, time: f64) -> Vec<DAffine3> {
+        Self::chain(&self.sampled_nodes(clip, time), |_, transform| transform)
+    }
+
+    fn morph_weights(&self, clip: Option<usize>, time: f64) -> Vec<f64> {
+        let mut weights: Vec<f64> = self.morphs.iter().copied().map(f64::from).collect();
         if let Some(clip) = clip.map(|index| &self.clips[index]) {
-            let time = clip.time_in_loop(time);
-            if time > 0.0 {
-                phase = time / clip.duration;
-            }
             for channel in &clip.channels {
                 if let Property::Morph(morph) = channel.property {
-                    morph_weights[morph as usize] = channel.sample(time).x;
+                    weights[morph as usize] = channel.sample(clip.time_in_loop(time)).x;
                 }
             }
         }
+        weights
+    }
+
+    pub fn rig_pose(&self, clip: Option<usize>, time: f64) -> RigPose {
+        self.pose_of_nodes(&self.node_transforms(clip, time), Blend::of(clip, time))
+    }
+
+    /// The pose in which the nodes have these transforms, and the morph targets follow a blend. Keys follow its second clip.
+    pub fn pose_of_nodes(&self, node_transforms: &[DAffine3], blend: Blend) -> RigPose {
+        let Blend { clips: [earlier_clip, clip], times: [earlier_time, time], weight } = blend;
+        let mut morph_weights = self.morph_weights(clip, time);
+        if weight < 1.0 {
+            for (later, earlier) in
+                morph_weights.iter_mut().zip(self.morph_weights(earlier_clip, earlier_time))
+            {
+                *later = earlier + (*later - earlier) * weight;
+            }
+        }
+        let phase_in =
+            |clip: &Clip| if clip.duration > 0.0 { clip.time_in_loop(time) / clip.duration } else { 0.0 };
+        let phase = clip.map_or(0.0, |clip| phase_in(&self.clips[clip]));
 
         let skinning_matrix = |joint: &Joint| {
             let transform = node_transforms[joint.node as usize] * joint.inverse_bind;
@@ -164,6 +218,11 @@ impl Rig {
             let mut channels = self.clips[clip].channels.iter();
             channels.any(|channel| channel.node == node && !matches!(channel.property, Property::Morph(_)))
         };
-        std::iter::successors(Some(node), |&node| self.nodes[node as usize].parent).any(is_animated)
+        self.lineage(node).any(is_animated)
+    }
+
+    /// A node and its ancestors, from itself up.
+    pub fn lineage(&self, node: u32) -> impl Iterator<Item = u32> {
+        std::iter::successors(Some(node), |&node| self.nodes[node as usize].parent)
     }
 }

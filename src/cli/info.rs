@@ -222,13 +222,18 @@ fn print_shot(compiled: &CompiledScene) {
     }
 
     let mut copy_levels = vec![vec![]; scene.models.len()];
+    let mut has_agents = vec![false; scene.models.len()];
     for (group, template) in scene.copies.groups() {
+        has_agents[template.model] |= template.agent().is_some();
         copy_levels[template.model].extend(group.map(|index| scene.copies.level(index)));
     }
     let plant_counts = PlantCounts::new(scene);
     for (index, model) in scene.models.iter().enumerate() {
         print_model(model);
         print_copies(model, &copy_levels[index], compiled.arrangement().epsilon_of(index));
+        if has_agents[index] {
+            super::crowd_info::print_crowds(scene, index);
+        }
         model.plant.iter().for_each(|plant| plant_counts.print(index, plant));
     }
 }

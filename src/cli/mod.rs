@@ -4,6 +4,7 @@ mod args;
 mod bench;
 mod bundle;
 mod cook;
+mod crowd_info;
 mod doctor;
 mod fit;
 mod info;

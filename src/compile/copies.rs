@@ -1,17 +1,14 @@
-//! Compiles a scene's copies: the records of those that deform, and the top-level BVH over all.
+//! Compiles a scene's copies: the records of those that deform, and the tables of all.
 
 use super::{CompiledScene, CopyTables, Table, Traversal};
-use crate::asset::{Binding, Extent, Moment};
-use crate::bvh::{Costs, Item, Topology};
-use crate::layout::{self, Bounds, DeformingCopy, NONE};
+use crate::asset::{Binding, Moment};
+use crate::layout::{self, DeformingCopy, NONE};
 use crate::prepare::{Arrangement, DeformingEntry, deforming_copy};
 use crate::scene::{ModelCopy, Scene};
-use glam::{DAffine3, DVec3, Vec3};
+use glam::DAffine3;
 use rayon::prelude::*;
 use std::borrow::Cow;
-
-/// The BVH builder sees nothing farther than this, so that areas stay finite.
-const BUILDER_REACH: Vec3 = Vec3::splat(1e16);
+use std::sync::Arc;
 
 /// What moves the vertices that this binding ties, in order, as the layout lists it.
 fn deformers(binding: &Binding, copy: &ModelCopy) -> u16 {
@@ -68,20 +65,15 @@ fn unnumbered_record(scene: &Scene, arrangement: &Arrangement, entry: &Deforming
     let clip = copy.clip.filter(|_| has_keys || mesh_binding.has_joints());
     let is_seamless = clip.is_some_and(|clip| scene.models[copy.model].is_seamless(clip));
     let placed = deforming_copy(copy, copy.transform, shape.extent);
+    let agent_flag = if copy.agent().is_some() { layout::COPY_AGENT } else { 0 };
     DeformingCopy {
-        flags: placed.flags | if is_seamless { layout::COPY_SEAMLESS } else { 0 },
+        flags: placed.flags | agent_flag | if is_seamless { layout::COPY_SEAMLESS } else { 0 },
         shape: entry.shape,
         clip: clip.map_or(if has_keys { 0 } else { NONE }, |clip| clip as u32),
         cage_deformers: deformers(cage_binding, copy),
         mesh_deformers: deformers(mesh_binding, copy),
         ..placed
     }
-}
-
-/// The box around an extent's corners, once `transform` has moved them.
-fn transformed_bounds(extent: Extent, transform: impl Fn(DVec3) -> DVec3) -> Bounds {
-    let corners = extent.corners().map(|corner| transform(corner).as_vec3());
-    corners.into_iter().map(|corner| Bounds::of(corner.clamp(-BUILDER_REACH, BUILDER_REACH))).collect()
 }
 
 impl CompiledScene {
@@ -101,37 +93,13 @@ impl CompiledScene {
         let extent = self.arrangement.shapes[record.shape as usize].extent;
         let DeformingCopy { position, wind, linear, rotation, flags, .. } =
             deforming_copy(&copy, transform, extent);
-        let flags = flags | record.flags & layout::COPY_SEAMLESS;
+        let flags = flags | record.flags & (layout::COPY_SEAMLESS | layout::COPY_AGENT);
         DeformingCopy { position, wind, linear, rotation, flags, ..record }
-    }
-
-    /// The topology over all copies. It is that of the scene's first frame, so no frame depends on those before it.
-    fn top_bvh(&self) -> Topology {
-        let scene = &*self.scene;
-        let Arrangement { shapes, deforming, rigid, counts, .. } = &self.arrangement;
-        let camera = scene.view(self.first_moment()).camera_to_world.translation;
-        let mut items: Vec<Item> = bytemuck::zeroed_vec(deforming.len() + counts.rigid_instances as usize);
-        items.par_iter_mut().enumerate().for_each(|(index, item)| item.index = index as u32);
-
-        let (deforming_items, rigid_items) = items.split_at_mut(deforming.len());
-        deforming_items.par_iter_mut().for_each(|item| {
-            let copy = self.deforming_source(item.index as usize);
-            let range = scene.models[copy.model].range_of_motion(copy.clip);
-            item.bounds = transformed_bounds(range, |point| copy.transform.transform_point3(point) - camera);
-        });
-        // With millions of copies, the kept records would add much to the builder's own memory.
-        self.for_each_rigid(rigid, self.first_moment(), rigid_items, |item, instance| {
-            let layout::Affine { x, y, z, origin } = instance.relative_to(camera);
-            let to_world = DAffine3::from_cols(x.into(), y.into(), z.into(), origin.into());
-            let extent = shapes[instance.shape as usize].extent;
-            item.bounds = transformed_bounds(extent, |point| to_world.transform_point3(point));
-        });
-        Topology::new(items, Costs::SUBTREES)
     }
 
     pub(super) fn copy_tables(&self, traversal: Traversal, with_mattes: bool) -> CopyTables {
         let arrangement = &self.arrangement;
-        let top_bvh = if traversal == Traversal::Software { self.top_bvh() } else { Topology::default() };
+        let top_bvh = if traversal == Traversal::Software { self.first_top_bvh() } else { Arc::default() };
         CopyTables {
             deforming: self.deforming.records.clone(),
             rigid: self.rigid_records().clone(),

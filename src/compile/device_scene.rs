@@ -178,7 +178,7 @@ pub struct CopyTables {
     pub batches: Vec<Table<u32>>,
     pub counts: Counts,
     /// For software traversal: the topology over all copies.
-    pub top_bvh: Topology,
+    pub top_bvh: Arc<Topology>,
     /// With Cryptomatte: each copy's id followed by its asset's, and each material's.
     pub copy_ids: Table<u32>,
     pub material_ids: Table<u32>,

@@ -30,6 +30,7 @@ mod rig;
 mod rigid;
 mod shapes;
 mod table;
+mod top_bvh;
 mod travel;
 mod trim;
 mod unclip;
@@ -53,7 +54,7 @@ pub use plants::{BONE_SCRATCH_BYTES, PlantTables};
 pub use pose::Pose;
 pub use rig::RigTables;
 pub use table::{HUGE_PAGE_BYTES, Table, TableBytes, huge_pages};
-pub use travel::TravelTables;
+pub use travel::{CrowdTables, GroundTables, TravelTables};
 pub use variety::VarietyTables;
 
 use crate::context::Context;
@@ -71,6 +72,7 @@ use moving::MovingCopies;
 use rayon::prelude::*;
 use rigid::RigidCopies;
 use std::sync::Arc;
+use top_bvh::TopBvhs;
 
 /// A scene, with everything that the host derives from it.
 pub struct CompiledScene {
@@ -93,6 +95,7 @@ pub struct CompiledScene {
     deforming: DeformingCopies,
     rigid: RigidCopies,
     moving: MovingCopies,
+    top_bvhs: TopBvhs,
     /// The copies that push stems aside.
     pushers: Vec<ModelCopy>,
     /// The flags that any copy has.
@@ -145,6 +148,7 @@ impl CompiledScene {
             deforming: DeformingCopies::default(),
             rigid: RigidCopies::default(),
             moving: MovingCopies::default(),
+            top_bvhs: TopBvhs::default(),
             pushers: vec![],
             copy_flags: 0,
             materials: Materials::default(),
@@ -294,6 +298,7 @@ impl CompiledScene {
             self.deforming = DeformingCopies::new(&self.scene, &self.arrangement);
             self.rigid = RigidCopies::default();
             self.moving = MovingCopies::new(&self.scene, &self.arrangement);
+            self.top_bvhs = TopBvhs::new(&self.arrangement, self.moving.travelling);
             self.copy_flags = self.scene.copies.templates().map(|copy| copy.flags).reduce(|| 0, |a, b| a | b);
             self.pushers = self.scene.pushers();
             self.tables.forget_copies();

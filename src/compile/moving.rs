@@ -40,6 +40,8 @@ pub(super) struct HostCopies {
 pub(super) struct MovingCopies {
     deforming: Vec<MovingEntry>,
     rigid: Vec<MovingEntry>,
+    /// How many of those entries move through the world.
+    pub travelling: usize,
     pub travellers: Travellers,
     pub on_host: HostCopies,
 }
@@ -95,7 +97,11 @@ impl MovingCopies {
         let mut builder = TravelBuilder::new(scene);
         let deforming = moving_deforming(scene, arrangement, &mut builder);
         let rigid = moving_rigid(scene, arrangement, &mut builder);
-        Self { deforming, rigid, travellers: builder.finish(), on_host: HostCopies::default() }
+        let of_deforming = deforming.iter().map(|moving| arrangement.deforming[moving.index as usize].copy);
+        let of_rigid = rigid.iter().map(|moving| arrangement.rigid[moving.index as usize].copy);
+        let travels = |&copy: &u32| scene.copies.template(copy as usize).travel.is_some();
+        let travelling = of_deforming.chain(of_rigid).filter(travels).count();
+        Self { deforming, rigid, travelling, travellers: builder.finish(), on_host: HostCopies::default() }
     }
 
     /// Whether poses replace any rigid instance.

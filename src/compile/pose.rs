@@ -7,9 +7,11 @@ use super::camera::kernel_camera;
 use super::device_scene::Revision;
 use super::moved::Moved;
 use crate::asset::Moment;
+use crate::bvh::Topology;
 use crate::layout::{self, DeformingCopy, LightNode, RigidCopy};
 use crate::scene::AirTables;
 use glam::DVec3;
+use std::sync::Arc;
 
 /// How many frames in a row share a key time.
 const KEY_FRAMES: i32 = 16;
@@ -22,6 +24,8 @@ pub struct PoseTables {
     pub moment: Moment,
     /// A nearby time that the frame's number fixes. A device may build its BVHs there, and refit them from it.
     pub key_time: Option<f64>,
+    /// The topology of the top BVH, if that is not the same for all frames.
+    pub top_bvh: Option<Arc<Topology>>,
     /// The camera's position in the world.
     pub origin: DVec3,
     pub camera: layout::Camera,
@@ -60,6 +64,7 @@ impl CompiledScene {
             revision: self.revision.clone(),
             moment,
             key_time: None,
+            top_bvh: None,
             origin,
             camera: kernel_camera(&view),
             lights: self.analytic_lights(moment, origin),
@@ -94,6 +99,7 @@ impl CompiledScene {
 
     pub fn pose(&self, moment: impl Into<Moment>) -> Pose {
         let mut pose = self.place_everything(moment.into());
+        pose.top_bvh = self.top_bvh_at(pose.moment.frame_time);
         pose.pattern_values = self.pattern_values(pose.moment);
         pose.air = self.scene.air(&self.pushers, pose.moment, pose.origin);
         pose.light_nodes = self.refitted_light_nodes(&pose);

@@ -7,6 +7,8 @@ use super::Table;
 use crate::asset::{Channel, Interpolation, Joint, Property, Rig};
 use crate::error::{Error, Result};
 use crate::layout::{self, Float4, NONE, RIG_SLOTS, RigChannel, RigClip, RigJoint, RigNode};
+use glam::{DVec4, Vec4};
+use rustc_hash::FxHashMap;
 
 /// The arrays of a `layout::Rig`.
 #[derive(Clone, Default)]
@@ -64,18 +66,29 @@ fn walk(rig: &Rig, joints: &[Joint]) -> Vec<Visit> {
 
 /// The channels of a rig's clips, end to end, with their keys.
 #[derive(Default)]
-struct Channels {
+struct Channels<'a> {
+    /// Where each list of times starts, by its bytes.
+    first_times: FxHashMap<&'a [u8], u64>,
     channels: Vec<RigChannel>,
     times: Vec<f32>,
     values: Vec<Float4>,
 }
 
-impl Channels {
+impl<'a> Channels<'a> {
     /// Adds channels, each with its target, in the order of those. Returns how many it now has.
-    fn add<'a>(&mut self, channels: impl Iterator<Item = (u32, &'a Channel)>) -> u32 {
+    fn add(&mut self, channels: impl Iterator<Item = (u32, &'a Channel)>) -> u32 {
         let mut sorted: Vec<_> = channels.collect();
         sorted.sort_by_key(|&(target, _)| target);
         for (target, channel) in sorted {
+            // A channel that never changes needs one key.
+            let is_cubic = channel.interpolation == Interpolation::CubicSpline;
+            let is_constant = !is_cubic && channel.values.iter().all(|&value| value == channel.values[0]);
+            let times = if is_constant { &channel.times[..1] } else { &channel.times };
+            let values = if is_constant { &channel.values[..1] } else { &channel.values };
+            let first_time = *self.first_times.entry(bytemuck::cast_slice(times)).or_insert_with(|| {
+                self.times.extend(times);
+                (self.times.len() - times.len()) as u64
+            });
             self.channels.push(RigChannel {
                 target,
                 property: match channel.property {
@@ -88,12 +101,16 @@ impl Channels {
                     Interpolation::Linear => layout::INTERPOLATION_LINEAR,
                     Interpolation::CubicSpline => layout::INTERPOLATION_CUBIC,
                 },
-                key_count: channel.times.len() as u32,
-                first_time: self.times.len() as u64,
+                key_count: times.len() as u32,
+                first_time,
                 first_value: self.values.len() as u64,
             });
-            self.times.extend(&channel.times);
-            self.values.extend(bytemuck::cast_slice::<_, Float4>(&channel.values));
+            let is_rotation = channel.property == Property::Rotation && !is_cubic;
+            let stored = |&value: &Vec4| match is_rotation {
+                true => value.as_dvec4().normalize_or(DVec4::W).as_vec4(),
+                false => value,
+            };
+            self.values.extend(values.iter().map(stored).map(bytemuck::cast::<_, Float4>));
         }
         self.channels.len() as u32
     }
@@ -148,6 +165,8 @@ impl RigTables {
                 parent_slot,
                 slot,
                 joint_count: joint_counts[index],
+                source: index as u32,
+                unused: 0,
             }
         });
 

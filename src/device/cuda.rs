@@ -7,9 +7,9 @@ use super::loaded::Processor;
 use super::wavefront::{Stages, Wavefront};
 use crate::error::Result;
 use crate::layout::{
-    CUDA_WAVEFRONT_BYTES, FEATURE_ALL_SURFACES, FEATURE_SPLATS, KernelScene, RayJob, STAGE_BONES,
-    STAGE_BRANCHES, STAGE_DUAL_VERTICES, STAGE_JOINTS, STAGE_TRAVEL, SampleJob, SeamJob, USUAL_RIG_SLOTS,
-    UpdateJob, WARP_TILE_HEIGHT, WARP_TILE_WIDTH,
+    CUDA_WAVEFRONT_BYTES, FEATURE_ALL_SURFACES, FEATURE_SPLATS, KernelScene, RayJob, STAGE_AGENT_COPIES,
+    STAGE_AGENTS, STAGE_BONES, STAGE_BRANCHES, STAGE_DUAL_VERTICES, STAGE_JOINTS, STAGE_TRAVEL, SampleJob,
+    SeamJob, USUAL_RIG_SLOTS, UpdateJob, WARP_TILE_HEIGHT, WARP_TILE_WIDTH,
 };
 use std::sync::Arc;
 
@@ -49,6 +49,15 @@ impl Cuda {
         Kernel::load(&self.gpu, entry, features, c"run")
     }
 
+    fn crowd_kernel(&self, job: &UpdateJob) -> Result<Kernel> {
+        let name = match job.stage {
+            STAGE_AGENTS => c"pose_agents",
+            _ if job.rig_slots <= USUAL_RIG_SLOTS => c"place_usual_rigs",
+            _ => c"place_any_rigs",
+        };
+        Kernel::load(&self.gpu, Entry::Crowd, FEATURE_ALL_SURFACES, name)
+    }
+
     /// The stages of the wavefront for these features, and the kernel that traces its rays.
     fn wavefront_kernels(&self, features: u32) -> Result<(Stages, Kernel)> {
         Ok((Stages::load(&self.gpu, features)?, Kernel::load(&self.gpu, Entry::CudaWalk, features, c"walk")?))
@@ -72,7 +81,13 @@ impl Processor for Cuda {
 
     unsafe fn update(&self, scene: &KernelScene, job: UpdateJob) -> Result<()> {
         let threads = u64::from(job.count) * u64::from(job.width);
+        // Only shots with agents compile their kernels.
+        let crowd_kernel;
         let kernel = match job.stage {
+            STAGE_AGENTS | STAGE_AGENT_COPIES => {
+                crowd_kernel = self.crowd_kernel(&job)?;
+                &crowd_kernel
+            }
             STAGE_BRANCHES | STAGE_BONES => &self.pose_plants,
             STAGE_DUAL_VERTICES => &self.pose_dual_skins,
             STAGE_TRAVEL => &self.place_travellers,

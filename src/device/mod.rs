@@ -17,6 +17,7 @@ mod plant_buffers;
 mod scene_buffers;
 mod software_bvh;
 pub mod trainer;
+mod travel_buffers;
 mod uploads;
 mod wavefront;
 

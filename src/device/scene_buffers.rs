@@ -2,8 +2,10 @@
 
 use super::buffer::Buffer;
 use super::plant_buffers::PlantBuffers;
+use super::travel_buffers::TravelBuffers;
 use super::uploads::Uploads;
-use crate::compile::{DeviceScene, EnvironmentTables, Moved, Pose, ShapeTables, TravelTables};
+use crate::bvh::Topology;
+use crate::compile::{DeviceScene, EnvironmentTables, Moved, Pose, ShapeTables};
 use crate::error::Result;
 use crate::layout::{
     self, Affine, CageLeaf, Environment, KernelScene, LightNode, Ptr, Shape, Texture, UpdateJob, WindPhases,
@@ -36,28 +38,6 @@ impl<B: Buffer> CopyBuffers<B> {
     }
 }
 
-/// A `layout::Travel`, with those of its arrays that are not tables. All are empty if there are no travellers.
-struct TravelBuffers<B> {
-    travel: B,
-    _rigs: B,
-    instancers: B,
-}
-
-impl<B: Buffer> TravelBuffers<B> {
-    fn new(memory: &B::Memory, tables: &TravelTables, uploads: &mut Uploads<B>) -> Result<Self> {
-        let rigs: Vec<layout::Rig> = tables.rigs.iter().map(|rig| uploads.rig(rig)).collect::<Result<_>>()?;
-        let rigs = B::holding(memory, &rigs)?;
-        let instancers = B::array::<layout::InstancerPose>(memory, tables.instancer_count as u64)?;
-        let travel = layout::Travel {
-            rigs: rigs.pointer(),
-            instancers: instancers.pointer(),
-            ..uploads.travel(tables)?
-        };
-        let travel = (!tables.travellers.is_empty()).then_some(travel);
-        Ok(Self { travel: B::holding(memory, travel.as_slice())?, _rigs: rigs, instancers })
-    }
-}
-
 /// A shape's addresses that kernels find in jobs rather than in its record.
 #[derive(Clone, Copy)]
 pub struct ShapeLists {
@@ -72,6 +52,8 @@ pub struct SceneBuffers<B: Buffer> {
     pub memory: B::Memory,
     /// The argument of every kernel. Its addresses are those of the buffers below, or of an `Accelerator`'s.
     pub kernel_scene: KernelScene,
+    /// The topology of the top BVH in the last pose.
+    pub top_bvh: Arc<Topology>,
     pub shapes: Vec<Shape>,
     pub shape_lists: Vec<ShapeLists>,
     /// For each shape, whether the last pose traces any of its tets in world space.
@@ -154,6 +136,7 @@ impl<B: Buffer> SceneBuffers<B> {
             tables: tables.clone(),
             memory: memory.clone(),
             kernel_scene: KernelScene::zeroed(),
+            top_bvh: tables.copies.top_bvh.clone(),
             shapes: Vec::new(),
             shape_lists: Vec::new(),
             wants_world: tables.shapes.iter().map(|shape| shape.expects_world_tets).collect(),
@@ -243,6 +226,7 @@ impl<B: Buffer> SceneBuffers<B> {
     /// Uploads what the host has worked out for a pose, which must have the scene's revision.
     pub fn write_pose(&mut self, pose: &Pose) -> Result<()> {
         assert!(pose.revision == self.tables.revision);
+        self.top_bvh = pose.top_bvh.as_ref().unwrap_or(&self.tables.copies.top_bvh).clone();
         let scene = &mut self.kernel_scene;
         scene.origin = pose.origin.to_array();
         scene.camera = pose.camera;
@@ -268,7 +252,7 @@ impl<B: Buffer> SceneBuffers<B> {
         self.lights.write(0, &pose.lights)?;
         self.light_nodes.write(0, &pose.light_nodes)?;
         self.pattern_values.write(0, &pose.pattern_values)?;
-        self.travel.instancers.write(0, &pose.instancers)?;
+        self.travel.write_instancers(&pose.instancers)?;
         write_moved(&mut self.copies.deforming, &pose.deforming)?;
         write_moved(&mut self.copies.rigid, &pose.rigid)?;
         self.wants_world_buffer.write(0, &vec![0_u32; self.shapes.len()])
@@ -282,13 +266,6 @@ impl<B: Buffer> SceneBuffers<B> {
 
     /// The jobs that move every copy and every vertex, in order.
     pub fn animation_jobs(&self) -> impl Iterator<Item = UpdateJob> {
-        let travel = UpdateJob {
-            travel: self.travel.travel.pointer(),
-            stage: layout::STAGE_TRAVEL,
-            count: self.tables.copies.travel.travellers.len() as u32,
-            width: 1,
-            ..UpdateJob::zeroed()
-        };
         let count = self.kernel_scene.deforming_count;
         let wind = UpdateJob { stage: layout::STAGE_WIND, count, width: 1, ..UpdateJob::zeroed() };
         let rig_slots = self.tables.shapes.iter().map(|shape| shape.mesh.rig.slots).max().unwrap_or(0);
@@ -303,8 +280,8 @@ impl<B: Buffer> SceneBuffers<B> {
             };
             self.copies.plants.with_branches(shape, job)
         });
-        let travel = (travel.count > 0).then_some(travel);
-        travel.into_iter().chain([wind]).chain(has_joints.then_some(joints)).chain(vertices)
+        let travel = self.travel.jobs.iter().map(move |&job| UpdateJob { rig_slots, ..job });
+        travel.chain([wind]).chain(has_joints.then_some(joints)).chain(vertices)
     }
 
     pub fn posed_vertices(&self) -> Result<Vec<glam::Vec3>> {

@@ -1,15 +1,18 @@
 //! Tetrace's own BVHs, which the `cpu` and `cuda` devices both walk: one over the copies, one over each
-//! copy's tets, and a μBVH in each tet. Their topology comes with the scene, and a pose only refits their boxes.
+//! copy's tets, and a μBVH in each tet. Their topology comes with the scene, and a pose refits their boxes.
+//! Only the top one may get another topology from a pose.
 
 use super::buffer::Buffer;
 use super::loaded::{Accelerator, PoseRole, Processor};
 use super::scene_buffers::SceneBuffers;
+use crate::bvh::Topology;
 use crate::compile::{ShapeTables, Traversal};
 use crate::error::{Error, Result};
 use crate::layout::{self, BvhNode, Ptr, ShapeBvhs, TopLeaf, UpdateJob};
 use bytemuck::Zeroable;
 use rayon::prelude::*;
 use std::ops::Range;
+use std::sync::Arc;
 
 /// The top BVH is written in pieces of this many leaves or nodes, so that the host never holds it whole.
 const RECORDS_PER_WRITE: usize = 1 << 16;
@@ -18,11 +21,20 @@ const RECORDS_PER_WRITE: usize = 1 << 16;
 struct MovingNodes<B> {
     /// For each shape that has deforming copies: their BVHs in a row.
     _copy_nodes: Vec<B>,
-    top_nodes: B,
-    top_leaves: B,
+    /// The start of each deforming copy's own BVH among those.
+    first_nodes: Vec<u32>,
     shape_bvhs: B,
-    /// The stages that refit every BVH, in order.
+    /// The stages that refit those BVHs, in order.
     refit_jobs: Vec<UpdateJob>,
+    /// It is `None` only if it could not be replaced.
+    top: Option<TopBvh<B>>,
+}
+
+/// The BVH over the copies.
+struct TopBvh<B> {
+    topology: Arc<Topology>,
+    nodes: B,
+    leaves: B,
     /// The bits of the camera's position in the last pose, if that was refitted to the end.
     fitted_origin: Option<[u64; 3]>,
 }
@@ -87,11 +99,33 @@ fn upload_top_leaves<B: Buffer>(buffers: &SceneBuffers<B>, first_nodes: &[u32]) 
         }
     };
 
-    let order = &tables.copies.top_bvh.order;
+    let order = &buffers.top_bvh.order;
     let mut pieces = order.chunks(RECORDS_PER_WRITE);
     B::from_pieces(memory, order.len(), |leaves| {
         pieces.next().unwrap_or_default().par_iter().map(leaf).collect_into_vec(leaves);
     })
+}
+
+impl<B: Buffer> TopBvh<B> {
+    fn new(buffers: &SceneBuffers<B>, first_nodes: &[u32]) -> Result<Self> {
+        let leaves = upload_top_leaves(buffers, first_nodes)?;
+        let mut unwritten = buffers.top_bvh.nodes();
+        let nodes = B::from_pieces(&buffers.memory, unwritten.len(), |piece| {
+            piece.extend(unwritten.by_ref().take(RECORDS_PER_WRITE))
+        })?;
+        Ok(Self { topology: buffers.top_bvh.clone(), nodes, leaves, fitted_origin: None })
+    }
+
+    fn refit_jobs(&self, skips_rigid: bool) -> impl Iterator<Item = UpdateJob> {
+        let job = UpdateJob {
+            stage: layout::STAGE_TOP_NODES,
+            count: 1,
+            nodes: self.nodes.pointer(),
+            skips_rigid: skips_rigid.into(),
+            ..UpdateJob::zeroed()
+        };
+        jobs_by_level(&self.topology.levels, job)
+    }
 }
 
 impl<B: Buffer> MovingNodes<B> {
@@ -126,28 +160,9 @@ impl<B: Buffer> MovingNodes<B> {
             copy_nodes.push(nodes);
         }
 
-        let top_bvh = &tables.copies.top_bvh;
-        let top_leaves = upload_top_leaves(buffers, &first_nodes)?;
-        let mut nodes = top_bvh.nodes();
-        let top_nodes = B::from_pieces(memory, nodes.len(), |piece| {
-            piece.extend(nodes.by_ref().take(RECORDS_PER_WRITE))
-        })?;
-        let top = UpdateJob {
-            stage: layout::STAGE_TOP_NODES,
-            count: 1,
-            nodes: top_nodes.pointer(),
-            ..UpdateJob::zeroed()
-        };
-        refit_jobs.extend(jobs_by_level(&top_bvh.levels, top));
+        let top = Some(TopBvh::new(buffers, &first_nodes)?);
         let shape_bvhs = B::holding(memory, &of_shapes)?;
-        Ok(Self {
-            _copy_nodes: copy_nodes,
-            top_nodes,
-            top_leaves,
-            shape_bvhs,
-            refit_jobs,
-            fitted_origin: None,
-        })
+        Ok(Self { _copy_nodes: copy_nodes, first_nodes, shape_bvhs, refit_jobs, top })
     }
 }
 
@@ -182,18 +197,20 @@ impl<P: Processor> Accelerator<P> for SoftwareBvh<P::Buffer> {
         _: PoseRole,
     ) -> Result<()> {
         let nodes = self.0.as_mut().expect("its upload is finished");
-        buffers.kernel_scene.top = nodes.top_nodes.address();
-        buffers.kernel_scene.top_leaves = nodes.top_leaves.pointer();
+        let kept = nodes.top.take().filter(|top| Arc::ptr_eq(&top.topology, &buffers.top_bvh));
+        let top = nodes.top.insert(kept.map_or_else(|| TopBvh::new(buffers, &nodes.first_nodes), Ok)?);
+        buffers.kernel_scene.top = top.nodes.address();
+        buffers.kernel_scene.top_leaves = top.leaves.pointer();
         buffers.kernel_scene.shape_bvhs = nodes.shape_bvhs.pointer();
 
         // Boxes are relative to the camera. While that stays where it is, copies that stand still would get the same again.
         let origin = Some(buffers.kernel_scene.origin.map(f64::to_bits));
-        let skips_rigid = (nodes.fitted_origin.take() == origin && !buffers.tables.copies.moves_rigid).into();
-        for &job in &nodes.refit_jobs {
+        let skips_rigid = top.fitted_origin.take() == origin && !buffers.tables.copies.moves_rigid;
+        for job in nodes.refit_jobs.iter().copied().chain(top.refit_jobs(skips_rigid)) {
             // SAFETY: each job was made from the buffers that it names, and the earlier ones fit its children.
-            unsafe { processor.update(&buffers.kernel_scene, UpdateJob { skips_rigid, ..job }) }?;
+            unsafe { processor.update(&buffers.kernel_scene, job) }?;
         }
-        nodes.fitted_origin = origin;
+        top.fitted_origin = origin;
         Ok(())
     }
 }

@@ -115,7 +115,7 @@ impl<B: Buffer> Uploads<B> {
         })
     }
 
-    /// All but the addresses of its rigs and of its instancers' poses.
+    /// All but the addresses of its rigs, of its grounds and of its instancers' poses.
     pub fn travel(&mut self, tables: &TravelTables) -> Result<layout::Travel> {
         Ok(layout::Travel {
             travellers: self.table(&tables.travellers)?,
@@ -124,9 +124,7 @@ impl<B: Buffer> Uploads<B> {
             rigs: Ptr::NULL,
             winds: self.table(&tables.winds)?,
             walkers: self.table(&tables.walkers)?,
-            grounds: self.table(&tables.grounds)?,
-            ground_triangles: self.table(&tables.ground_triangles)?,
-            ground_nodes: self.table(&tables.ground_nodes)?,
+            grounds: Ptr::NULL,
             ops: self.table(&tables.ops)?,
             playbacks: self.table(&tables.playbacks)?,
             key_groups: self.table(&tables.key_groups)?,

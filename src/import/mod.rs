@@ -56,6 +56,9 @@ use std::path::Path;
 /// The start of each phrase for something that is left out of a model's camera.
 const OF_A_CAMERA: &str = "a camera's";
 
+/// Each phrase for something that is left out of a model's clips has one of these.
+const WORDS_OF_MOTION: [&str; 3] = ["anim", "clip", "constraint"];
+
 /// The extensions of models, as a message lists them.
 const MODEL_EXTENSIONS: &str =
     ".gltf, .glb, .usd, .usda, .usdc, .usdz, .fbx, .abc, .obj, .ply, .pt, .off or .cage";
@@ -160,6 +163,17 @@ pub fn read_cameras(path: &Path, loader: &Loader) -> Result<Asset> {
     })?;
     asset.check_contents().map_err(|cause| Error::input(path, cause))?;
     Ok(asset)
+}
+
+/// Reads a model for its clips, so it need have no triangles. Only what bears on motion costs a warning.
+pub fn read_rig(path: &Path, loader: &Loader) -> Result<crate::asset::Rig> {
+    let asset = warn_of_ignored(path, loader, |ignored| {
+        let asset = read_model_file(path, loader, ignored);
+        ignored.retain(|what| WORDS_OF_MOTION.iter().any(|word| what.to_lowercase().contains(word)));
+        asset
+    })?;
+    asset.check_contents().map_err(|cause| Error::input(path, cause))?;
+    Ok(asset.rig)
 }
 
 pub fn read_image(path: &Path, loader: &Loader) -> Result<image::RgbaImage> {

@@ -10,8 +10,10 @@ kernel_layout! {
     const COPY_MIRRORED: u32 = 1024;
     /// Its clip ends as it starts, so a shutter may stay open across the loop:
     const COPY_SEAMLESS: u32 = 2048;
-    /// It is rigid, and has collapsed to a line or a point in this pose:
+    /// It has collapsed in this pose: to a point or, if it is rigid, to a line:
     const COPY_COLLAPSED: u32 = 4096;
+    /// It deforms, and an agent poses its joints:
+    const COPY_AGENT: u32 = 1048576;
     ---
     /// A triangle of a source mesh.
     struct Triangle {

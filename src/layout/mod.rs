@@ -58,6 +58,7 @@ include!("deform.rs");
 include!("wind.rs");
 include!("rig.rs");
 include!("travel.rs");
+include!("crowd.rs");
 include!("geometry.rs");
 include!("ray.rs");
 include!("scene.rs");

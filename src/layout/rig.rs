@@ -31,6 +31,9 @@ kernel_layout! {
         slot: u32,
         /// How many of the next `Rig::joints` are on it.
         joint_count: u32,
+        /// Its place among the asset's nodes.
+        source: u32,
+        unused: u32,
     }
 
     /// A joint, in the order of the nodes.
@@ -45,7 +48,8 @@ kernel_layout! {
         unused: u32,
     }
 
-    /// The keys of one property of a node, or of a morph target's weight.
+    /// The keys of one property of a node, or of a morph target's weight. Rotations are of unit length, except in a
+    /// cubic spline. Channels that have the same times share them.
     struct RigChannel {
         /// The node's place in `Rig::nodes`, or the morph target.
         target: u32,

@@ -27,6 +27,10 @@ kernel_layout! {
     const STAGE_BONES: u32 = 8;
     /// In place of `STAGE_VERTICES`, for a batch whose skin has dual quaternions.
     const STAGE_DUAL_VERTICES: u32 = 9;
+    /// After the travellers, for each crowd: its agents' poses, with a thread to each.
+    const STAGE_AGENTS: u32 = 10;
+    /// And then the records and the joints of the copies that they move, likewise.
+    const STAGE_AGENT_COPIES: u32 = 11;
     ---
     /// A camera at the origin. `right` and `up` reach the picture's edges from `forward` or, for a wide lens, have
     /// the lengths of those angles.
@@ -124,6 +128,8 @@ kernel_layout! {
         hits: Ptr<Hit>,
         points: Ptr<Vec3>,
         travel: Ptr<Travel>,
+        crowd: Ptr<Crowd>,
+        agent_copies: Ptr<AgentCopy>,
         /// Room for the bones of a batch of plants, which last only until its vertices are posed.
         bones: Ptr<Affine>,
         stage: u32,

@@ -78,12 +78,6 @@ kernel_layout! {
         unused: u32,
     }
 
-    /// A ground's triangles and its implicit BVH, as `scene::Ground` has them.
-    struct Ground {
-        triangles: Slice,
-        first_node: u64,
-    }
-
     /// The three corners of a triangle in the world.
     struct GroundTriangle {
         corners: [f64; 9],
@@ -93,6 +87,13 @@ kernel_layout! {
     struct GroundNode {
         low: [f64; 2],
         high: [f64; 2],
+    }
+
+    /// A ground's triangles and its implicit BVH, as `scene::Ground` has them.
+    struct Ground {
+        triangles: Ptr<GroundTriangle>,
+        nodes: Ptr<GroundNode>,
+        triangle_count: u64,
     }
 
     /// The samples of one operation of a stage's transform. A blocked sample's first number is a NaN.
@@ -170,8 +171,6 @@ kernel_layout! {
         winds: Ptr<TravellerWind>,
         walkers: Ptr<Walker>,
         grounds: Ptr<Ground>,
-        ground_triangles: Ptr<GroundTriangle>,
-        ground_nodes: Ptr<GroundNode>,
         ops: Ptr<SampledOp>,
         playbacks: Ptr<Playback>,
         key_groups: Ptr<KeyGroup>,

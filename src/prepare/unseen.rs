@@ -19,7 +19,8 @@ const R3_STEPS: [f64; 3] = [0.819_172_513_396_164, 0.671_043_606_703_789, 0.549_
 
 /// Whether a copy may take poses that the cook of its model has not seen.
 fn has_unseen_poses(scene: &Scene, copy: &ModelCopy) -> bool {
-    !scene.models[copy.model].asset.rig.cooked_times.is_empty()
+    let model = &scene.models[copy.model];
+    copy.agent().is_some() || model.has_clips_after_cook || !model.asset.rig.cooked_times.is_empty()
 }
 
 /// The times of the frames that a scene's poses are sampled in: those of its segment, or else the shot's own.

@@ -236,6 +236,11 @@ impl Copies {
         self.tail().push(copy);
     }
 
+    /// Adds a list as it is, without moving its copies.
+    pub(super) fn append(&mut self, copies: Vec<ModelCopy>) {
+        self.push_run(Run::Listed(copies));
+    }
+
     pub(super) fn push_scatter(&mut self, scatter: Scatter) {
         let levels = vec![0; scatter.count()];
         let scattered = Scattered { scatter: scatter.into(), members: None, levels, edited: BTreeMap::new() };

@@ -7,6 +7,7 @@ mod bare_model;
 mod blocks;
 mod camera;
 mod copies;
+mod crowd;
 mod edit;
 mod exact_level;
 mod frames;
@@ -25,6 +26,7 @@ mod wind;
 pub use blocks::{Block, Blocks};
 pub use camera::{Camera, Lens, View};
 pub use copies::{Copies, MAX_SCENE_COPIES, Selection};
+pub use crowd::{AgentMotion, Crowd};
 pub use edit::{Changes, CopyId, EditLog, LightId, MaterialId, SceneEditor};
 pub use exact_level::{EXACT_LEVEL, ExactLevelFor, LevelMemory};
 pub use frames::{Frames, format_frames};
@@ -42,10 +44,11 @@ pub use shot::{KeyOverride, ShotRequest, is_shot_file, schema};
 pub use variety::MaterialVariety;
 pub use wind::{AirTables, PushedGround, Pusher, SimpleWind, Wind, WindField, Winds};
 
-use crate::asset::{Extent, Moment, RigPose};
+use crate::asset::{Blend, Extent, Moment, RigPose};
 use crate::import::stage::{Portion, Timeline};
 use glam::{DAffine3, DVec3};
 use rayon::prelude::*;
+use shot::Clock;
 
 /// The frame rate of a shot or a model that names none.
 pub const DEFAULT_FPS: f64 = 24.0;
@@ -145,12 +148,19 @@ impl Scene {
 
     /// The transform of each node of a copy's rig at a moment, in the model's space.
     pub fn node_transforms(&self, copy: &ModelCopy, moment: Moment) -> Vec<DAffine3> {
-        self.models[copy.model].asset.rig.node_transforms(copy.clip, self.clip_time(copy, moment))
+        let rig = &self.models[copy.model].asset.rig;
+        match copy.agent() {
+            Some(agent) => agent.node_transforms(rig, moment),
+            None => rig.node_transforms(copy.clip, self.clip_time(copy, moment)),
+        }
     }
 
     /// The pose of a copy's rig at a moment, as its mesh and its cages take it.
     pub fn rig_pose(&self, copy: &ModelCopy, moment: Moment) -> RigPose {
-        let pose = self.models[copy.model].asset.rig.rig_pose(copy.clip, self.clip_time(copy, moment));
+        let of_clip = || Blend::of(copy.clip, self.clip_time(copy, moment));
+        let blend = copy.agent().map_or_else(of_clip, |agent| agent.blend(moment));
+        let pose =
+            self.models[copy.model].asset.rig.pose_of_nodes(&self.node_transforms(copy, moment), blend);
         self.with_body(pose, copy, moment)
     }
 

@@ -56,6 +56,8 @@ pub struct Model {
     pub unseen_error: Option<UnseenError>,
     /// Whether it came with its cage, which a physical wind then keeps.
     pub has_given_cage: bool,
+    /// Whether it has been given clips since that cage was cooked.
+    pub has_clips_after_cook: bool,
     /// Whether its recipe's grid is that of a built-in asset, which nobody has asked for.
     has_builtin_grid: bool,
     /// Its branches and their levels of detail, if any copy stands in a physical wind.
@@ -82,6 +84,7 @@ impl Model {
             recipe: Recipe::default(),
             mode: None,
             has_given_cage: cage.is_some(),
+            has_clips_after_cook: false,
             has_builtin_grid: false,
             plant: None,
             cage,
@@ -125,6 +128,13 @@ impl Model {
             return Err(Error::Usage(format!("`{count}` is not a number of triangles")));
         };
         Self::builtin(name, Some(triangles)).map_err(Error::Usage)
+    }
+
+    pub fn add_clip(&mut self, clip: crate::asset::Clip) {
+        self.has_clips_after_cook = self.cage.is_some();
+        self.asset.rig.clips.push(clip);
+        self.cached_ranges.push(OnceLock::new());
+        self.cached_seamless.push(OnceLock::new());
     }
 
     /// The index of the clip with this name. With no name it is the first clip, if there is any.

@@ -121,6 +121,7 @@ fn the_sanitizers_find_no_fault_in_the_kernels() {
         }
     }
     super::travellers::check_every_kind(&device);
+    super::crowds::devices::skins_and_parts_are_posed_as_on_the_host(&device);
     for mode in CAGED_MODES {
         assert_sound(&validate(&device, &grove(0.0), mode.into(), 5_000));
     }

@@ -45,6 +45,7 @@ mod camera;
 mod close_copies;
 mod cooking;
 mod cracks;
+mod crowds;
 mod cutouts;
 mod dual_quaternions;
 mod edits;

@@ -1,6 +1,6 @@
 // The CPU's entry points. The host calls them from many threads, on disjoint ranges.
 // Each instruction set includes this in a namespace of its own, so the linker cannot mix their code.
-#include "deform/travel.h"
+#include "deform/crowd/pose.h"
 #include "deform/update.h"
 #include "device/cpu/sample_tile.h"
 #include "integrator/ray_list.h"
@@ -21,6 +21,10 @@ static void update_range(const KernelScene* scene, const UpdateJob* job, u64 fir
     for (u64 index = first; index < end; ++index) {
         if (job->stage == STAGE_TRAVEL) {
             place_traveller(*scene, *job->travel, u32(index));
+        } else if (job->stage == STAGE_AGENTS) {
+            pose_agent(*scene, *job->crowd, u32(index));
+        } else if (job->stage == STAGE_AGENT_COPIES) {
+            place_agent_copy<RIG_SLOTS>(*scene, *job->travel, *job->crowd, job->agent_copies[index]);
         } else if (job->stage == STAGE_JOINTS) {
             pose_joints<RIG_SLOTS>(*scene, scene->deforming[index]);
         } else if (job->stage == STAGE_BRANCHES || job->stage == STAGE_BONES) {
@@ -94,6 +98,17 @@ static void follow_bent_branches(const Air* air, const Plant* plant, const Defor
     }
 }
 
+// Poses an agent of a crowd that need not be in a scene. Its feet are planted if `legs` has their points, and
+// `turns` is then room for each of their joints.
+static void pose_lone_agent(const Crowd* crowd, u32 agent, f64 time, f64 frame_time, const Vec3* legs,
+                            Float4* turns, AgentPose* pose) {
+    const AgentMoment moment(*crowd, agent, time, frame_time);
+    *pose = moment.pose();
+    if (legs) {
+        pose->crouch = plant_feet(moment, legs, turns);
+    }
+}
+
 static void train_range(const TrainingJob* job, u64 first, u64 end) {
     for (u64 index = first; index < end; ++index) {
         run_training_stage(*job, job->stage, index);
@@ -113,5 +128,6 @@ struct Kernels {
     decltype(&sway_points) sway = sway_points;
     decltype(&bend_branches) bend = bend_branches;
     decltype(&follow_bent_branches) follow = follow_bent_branches;
+    decltype(&pose_lone_agent) agent = pose_lone_agent;
     decltype(&train_range) train = train_range;
 };

@@ -1,11 +1,11 @@
 //! Takes an animated transform apart into the factors that kernels know.
 
 use super::instancers::InstancerSlices;
-use super::{TravelBuilder, append, identity, ops, push};
+use super::{GroundTables, TravelBuilder, identity, ops, push};
 use crate::asset::{AnimatedTransform, Inverse, Motion, Product, Visibility};
 use crate::import::InstanceMotion;
 use crate::import::stage::SampledOp;
-use crate::layout::{self, Factor, GroundNode, GroundTriangle, NONE, Slice};
+use crate::layout::{self, Factor, NONE, Slice};
 use crate::scene::{Ground, Walk};
 use glam::DAffine3;
 use std::any::Any;
@@ -76,7 +76,7 @@ impl TravelBuilder<'_> {
     }
 
     fn add_walker(&mut self, walk: &Walk) -> Option<()> {
-        let ground = walk.footing.ground.as_ref().map_or(Some(NONE), |ground| self.ground(ground))?;
+        let ground = walk.footing.ground.as_ref().map_or(Some(NONE), |ground| self.ground_if_room(ground))?;
         let walker = layout::Walker {
             start: walk.start.into(),
             velocity: walk.stride.velocity.to_array(),
@@ -99,21 +99,19 @@ impl TravelBuilder<'_> {
         Some(())
     }
 
-    fn ground(&mut self, ground: &Arc<Ground>) -> Option<u32> {
-        if let Some(&place) = self.places.get(&identity(ground)) {
-            return Some(place);
+    fn ground_if_room(&mut self, ground: &Arc<Ground>) -> Option<u32> {
+        if !self.places.contains_key(&identity(ground)) {
+            self.take_room(size_of_val(ground.kernel_triangles()) + size_of_val(ground.kernel_nodes()))?;
         }
-        self.take_room(size_of_val(ground.triangles()) + size_of_val(ground.node_bounds()))?;
-        let triangles = bytemuck::cast_slice::<_, GroundTriangle>(ground.triangles()).iter().copied();
-        let nodes = ground.node_bounds().iter();
-        let nodes = nodes.map(|bounds| GroundNode { low: bounds.low.into(), high: bounds.high.into() });
-        let record = layout::Ground {
-            triangles: append(&mut self.tables.ground_triangles, triangles),
-            first_node: append(&mut self.tables.ground_nodes, nodes).first,
-        };
-        let place = push(&mut self.tables.grounds, record);
-        self.places.insert(identity(ground), place);
-        Some(place)
+        Some(self.ground(ground))
+    }
+
+    /// The place of a ground's tables.
+    pub(super) fn ground(&mut self, ground: &Arc<Ground>) -> u32 {
+        *self.places.entry(identity(ground)).or_insert_with(|| {
+            let triangles = ground.kernel_triangles().to_vec().into();
+            push(&mut self.grounds, GroundTables { triangles, nodes: ground.kernel_nodes().to_vec().into() })
+        })
     }
 
     fn add_instance(&mut self, InstanceMotion { instancer, instance }: &InstanceMotion) -> Option<()> {

@@ -3,16 +3,20 @@
 //! A *traveller* is a copy that travels, has a playback, or has parts that a clip moves. Its transform is a product of
 //! *factors*, each of a kind that kernels know. A copy that cannot be put so is left to the host.
 
+mod crowds;
 mod factors;
 mod instancers;
 mod ops;
 
+pub use crowds::CrowdTables;
+
 use super::{RigTables, Table};
 use crate::asset::{AnimatedTransform, Joint, Moment, Playback};
 use crate::import::PointInstancer;
-use crate::layout::{self, InstancerPose, NONE, Slice, Traveller, TravellerWind, USUAL_RIG_SLOTS};
+use crate::layout::{self, AgentCopy, InstancerPose, NONE, Slice, Traveller, TravellerWind, USUAL_RIG_SLOTS};
 use crate::prepare::{self, RigidEntry};
 use crate::scene::{ModelCopy, Scene};
+use crowds::GrowingCrowd;
 use glam::DAffine3;
 use instancers::InstancerSlices;
 use rustc_hash::FxHashMap;
@@ -34,18 +38,23 @@ macro_rules! travel_tables {
         pub struct TravelTables {
             $(pub $name: Table<$element>,)*
             pub rigs: Vec<RigTables>,
+            pub grounds: Vec<GroundTables>,
+            pub crowds: Vec<CrowdTables>,
             pub instancer_count: usize,
         }
 
         impl TravelTables {
-            fn new(tables: GrowingTables, rigs: Vec<RigTables>, instancer_count: usize) -> Self {
-                Self { $($name: tables.$name.into(),)* rigs, instancer_count }
+            /// It has none of what is not a table of its own.
+            fn new(tables: GrowingTables) -> Self {
+                Self { $($name: tables.$name.into(),)* ..Self::default() }
             }
 
             /// The bytes that it takes on a device.
             pub fn bytes(&self) -> usize {
                 let rigs = self.rigs.iter().map(RigTables::bytes).sum::<usize>();
-                $(size_of_val(&*self.$name) +)* rigs + self.instancer_count * size_of::<InstancerPose>()
+                let grounds = self.grounds.iter().map(GroundTables::bytes).sum::<usize>();
+                let crowds = self.crowds.iter().map(CrowdTables::bytes).sum::<usize>();
+                $(size_of_val(&*self.$name) +)* rigs + grounds + crowds + self.instancer_count * size_of::<InstancerPose>()
             }
         }
     };
@@ -57,9 +66,6 @@ travel_tables! {
     matrices: layout::PreciseAffine,
     winds: TravellerWind,
     walkers: layout::Walker,
-    grounds: layout::Ground,
-    ground_triangles: layout::GroundTriangle,
-    ground_nodes: layout::GroundNode,
     ops: layout::SampledOp,
     playbacks: layout::Playback,
     key_groups: layout::KeyGroup,
@@ -69,6 +75,19 @@ travel_tables! {
     prototypes: u32,
     vectors: glam::Vec3,
     quaternions: layout::Float4,
+}
+
+/// The arrays of a `layout::Ground`.
+#[derive(Clone)]
+pub struct GroundTables {
+    pub triangles: Table<layout::GroundTriangle>,
+    pub nodes: Table<layout::GroundNode>,
+}
+
+impl GroundTables {
+    fn bytes(&self) -> usize {
+        size_of_val(&*self.triangles) + size_of_val(&*self.nodes)
+    }
 }
 
 /// Adds one element to a table, and returns its index.
@@ -108,6 +127,8 @@ pub(super) struct TravelBuilder<'a> {
     scene: &'a Scene,
     tables: GrowingTables,
     rigs: Vec<RigTables>,
+    grounds: Vec<GroundTables>,
+    crowds: Vec<GrowingCrowd>,
     instancers: Vec<(Arc<PointInstancer>, InstancerSlices)>,
     /// The bytes of the grounds and the instancers so far.
     copied_bytes: usize,
@@ -115,7 +136,7 @@ pub(super) struct TravelBuilder<'a> {
     rig_of_model: FxHashMap<(usize, u8), Option<u32>>,
     /// Each matrix's place in its table, by its bits.
     matrix_places: FxHashMap<[u64; 12], u32>,
-    /// The place in its table of each ground, instancer and playback, by its identity.
+    /// The place in its table of each ground, crowd, instancer and playback, by its identity.
     places: FxHashMap<usize, u32>,
     /// The factors of each operation and visibility, by its identity.
     op_factors: FxHashMap<usize, Vec<layout::Factor>>,
@@ -127,6 +148,8 @@ impl<'a> TravelBuilder<'a> {
             scene,
             tables: GrowingTables::default(),
             rigs: vec![],
+            grounds: vec![],
+            crowds: vec![],
             instancers: vec![],
             copied_bytes: 0,
             rig_of_model: FxHashMap::default(),
@@ -137,18 +160,29 @@ impl<'a> TravelBuilder<'a> {
     }
 
     pub fn finish(self) -> Travellers {
-        let tables = TravelTables::new(self.tables, self.rigs, self.instancers.len());
+        let tables = TravelTables {
+            rigs: self.rigs,
+            grounds: self.grounds,
+            crowds: self.crowds.into_iter().map(GrowingCrowd::finish).collect(),
+            instancer_count: self.instancers.len(),
+            ..TravelTables::new(self.tables)
+        };
         Travellers { tables, instancers: self.instancers }
     }
 
     /// Adds the deforming copy with this number, and returns whether a device can place it.
     pub fn add_deforming(&mut self, copy: &ModelCopy, number: usize, mesh_height: f32) -> bool {
-        let Some(traveller) = self.traveller(copy, number) else { return false };
         let wind = copy.simple_wind().map_or(NONE, |wind| {
             let unit = prepare::wind_at_height(wind, 1.0);
             let gust_length = wind.gust_speed * wind.gust_period;
             push(&mut self.tables.winds, TravellerWind { unit, gust_length, mesh_height: mesh_height.into() })
         });
+        if let Some(motion) = copy.agent() {
+            let moved = AgentCopy { agent: motion.index, copy: number as u32, rig: NONE, wind };
+            self.add_agent_copy(copy.model, motion, moved);
+            return true;
+        }
+        let Some(traveller) = self.traveller(copy, number) else { return false };
         self.tables.travellers.push(Traveller { wind, ..traveller });
         true
     }
@@ -160,6 +194,11 @@ impl<'a> TravelBuilder<'a> {
         let rig =
             if entry.is_coarsest_level() { Some(NONE) } else { self.rig_of_parts(copy.model, entry.group()) };
         let Some(rig) = rig else { return false };
+        if let Some(motion) = copy.agent() {
+            let moved = AgentCopy { agent: motion.index, copy: number as u32, rig, wind: NONE };
+            self.add_agent_copy(copy.model, motion, moved);
+            return true;
+        }
         let Some(traveller) = self.traveller(copy, number) else { return false };
         let is_seamless = clip.is_some_and(|clip| self.scene.models[copy.model].is_seamless(clip));
         self.tables.travellers.push(Traveller {

@@ -13,7 +13,8 @@ use super::loaded::Processor;
 use crate::error::Result;
 use crate::host_kernels::Kernels;
 use crate::layout::{
-    FEATURE_ALL, KernelScene, RayJob, STAGE_JOINTS, STAGE_TRAVEL, SampleJob, SeamJob, UpdateJob,
+    FEATURE_ALL, KernelScene, RayJob, STAGE_AGENT_COPIES, STAGE_AGENTS, STAGE_JOINTS, STAGE_TRAVEL,
+    SampleJob, SeamJob, UpdateJob,
 };
 use rayon::prelude::*;
 use std::sync::Arc;
@@ -77,7 +78,7 @@ impl Processor for Cpu {
     unsafe fn update(&self, scene: &KernelScene, job: UpdateJob) -> Result<()> {
         let update = self.kernels.whole().update;
         let threads = u64::from(job.count) * u64::from(job.width);
-        let walks_rigs = matches!(job.stage, STAGE_TRAVEL | STAGE_JOINTS);
+        let walks_rigs = matches!(job.stage, STAGE_TRAVEL | STAGE_JOINTS | STAGE_AGENTS | STAGE_AGENT_COPIES);
         let per_task = if walks_rigs { SKELETONS_PER_TASK } else { UPDATES_PER_TASK };
         (0..threads.div_ceil(per_task)).into_par_iter().for_each(|task| {
             let first = task * per_task;

@@ -21,6 +21,7 @@ const KIND: &str = "ptx";
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Entry {
     Update,
+    Crowd,
     Instances,
     Train,
     Shade,
@@ -42,8 +43,9 @@ pub struct Variant {
 }
 
 impl Entry {
-    const ALL: [Self; 12] = [
+    const ALL: [Self; 13] = [
         Self::Update,
+        Self::Crowd,
         Self::Instances,
         Self::Train,
         Self::Shade,
@@ -60,6 +62,7 @@ impl Entry {
     fn file(self) -> &'static str {
         match self {
             Self::Update => "device/cuda/update.cu",
+            Self::Crowd => "device/cuda/crowd.cu",
             Self::Instances => "device/cuda/instances.cu",
             Self::Train => "device/cuda/train.cu",
             Self::Shade => "device/cuda/shade.cu",
@@ -126,7 +129,7 @@ impl Variant {
         let common = ["--gpu-architecture=compute_75", "--std=c++17", "--device-as-default-execution-space"];
         let mut options = Vec::from(common.map(String::from));
         // Cages move in full precision. Tracing spells out the arithmetic that must be exact.
-        if !matches!(self.entry, Entry::Update | Entry::Instances) {
+        if !matches!(self.entry, Entry::Update | Entry::Crowd | Entry::Instances) {
             options.push("--use_fast_math".into());
         }
         options.push(format!("-DFEATURES={}", self.features));

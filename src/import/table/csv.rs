@@ -1,11 +1,10 @@
 //! Tables as spreadsheets save them: with any separator, a title above the header, or decimal commas.
 
-use super::check_row_count;
 use super::record::{
     Cells, Column, Record, has_required_columns, match_headings, number_column_name, required_names,
 };
 use super::variety::TraitCellValue;
-use crate::asset::MAX_COPIES;
+use super::{Place, RowSink, check_row_count};
 use crate::import::Ignored;
 use csv::{ReaderBuilder, StringRecord};
 
@@ -91,12 +90,27 @@ fn find_header<R: Record>(text: &str) -> Option<(usize, u8)> {
     None
 }
 
-/// The number of the line that a row is on. `position` is the byte that the `csv` crate gives for it, which is before
-/// any blank lines that precede it.
-fn line_number(text: &str, position: usize) -> usize {
-    let from_row = text[position..].trim_start_matches(LINE_ENDS);
-    let before_row = &text[..text.len() - from_row.len()];
-    before_row.replace("\r\n", "\n").matches(LINE_ENDS).count() + 1
+/// Finds the numbers of the lines that rows are on, in their order.
+struct LineCounter<'a> {
+    text: &'a str,
+    /// The first byte of the last row, and the line ends before that.
+    position: usize,
+    line_ends: usize,
+}
+
+impl LineCounter<'_> {
+    /// `position` is the byte that the `csv` crate gives for a row, which is before any blank lines that precede it.
+    fn line_at(&mut self, position: usize) -> Place {
+        let start = self.text.len() - self.text[position..].trim_start_matches(LINE_ENDS).len();
+        let passed = &self.text.as_bytes()[self.position..start];
+        let ends_line = |&index: &usize| match passed[index] {
+            b'\r' => passed.get(index + 1) != Some(&b'\n'),
+            byte => byte == b'\n',
+        };
+        self.line_ends += (0..passed.len()).filter(ends_line).count();
+        self.position = start;
+        Place::Line(self.line_ends.try_into().map_or(u32::MAX, |ends: u32| ends.saturating_add(1)))
+    }
 }
 
 /// Reads the rows under a header.
@@ -144,17 +158,22 @@ fn is_blank(row: &StringRecord) -> bool {
 }
 
 /// The rows under a header that are not blank. It stops counting once they pass the limit.
-fn count_rows(from_header: &str, separator: u8) -> usize {
+fn count_rows<R: Record>(from_header: &str, separator: u8) -> usize {
     let mut reader = csv_reader(from_header, separator);
     let mut row = StringRecord::new();
     let mut with_header = 0;
-    while with_header <= MAX_COPIES + 1 && reader.read_record(&mut row).unwrap_or(false) {
+    while with_header <= R::MAX_ROWS + 1 && reader.read_record(&mut row).unwrap_or(false) {
         with_header += usize::from(!is_blank(&row));
     }
     with_header.saturating_sub(1)
 }
 
-pub fn read<R: Record>(text: &str, ignored: &mut Ignored) -> Result<Vec<R>, String> {
+/// Returns how many rows there were.
+pub fn read<R: Record, Sink: RowSink<R>>(
+    text: &str,
+    ignored: &mut Ignored,
+    sink: &mut Sink,
+) -> Result<usize, String> {
     let Some((header_start, separator)) = find_header::<R>(text) else {
         return Err(format!(
             "it needs a header with the columns {}, between commas, semicolons, tabs or bars",
@@ -170,18 +189,18 @@ pub fn read<R: Record>(text: &str, ignored: &mut Ignored) -> Result<Vec<R>, Stri
     let columns = match_headings::<R>(&headings, ignored)?;
 
     let mut parser = RowParser { columns, separator, numbers: NumberParser::default() };
-    let row_count = count_rows(&text[header_start..], separator);
-    check_row_count::<R>(row_count)?;
-    let mut records = Vec::with_capacity(row_count);
+    let row_count = count_rows::<R>(&text[header_start..], separator);
+    check_row_count::<R, Sink>(row_count)?;
+    sink.expect(row_count);
+    let mut lines = LineCounter { text, position: 0, line_ends: 0 };
     while read_next(&mut row)? {
         if is_blank(&row) {
             continue;
         }
         let position = header_start + row.position().map_or(0, |position| position.byte() as usize);
-        let record =
-            parser.parse(&row).map_err(|cause| format!("line {}: {cause}", line_number(text, position)))?;
-        records.push(record);
+        let place = lines.line_at(position);
+        sink.add(parser.parse(&row).map_err(|cause| format!("{place}: {cause}"))?, place);
     }
     parser.numbers.check_marks()?;
-    Ok(records)
+    Ok(row_count)
 }

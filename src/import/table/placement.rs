@@ -31,6 +31,11 @@ pub struct Row {
     pub variety: Option<Arc<[TraitCell]>>,
 }
 
+impl Row {
+    /// The columns of its angles and of its quaternion.
+    pub(super) const ROTATION_COLUMNS: Range<usize> = EULER_ANGLES..AXIS_SCALES;
+}
+
 impl Default for Row {
     fn default() -> Self {
         Self {

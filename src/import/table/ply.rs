@@ -1,8 +1,8 @@
 //! A PLY's vertices as a table, whose headings are their properties' names.
 
-use super::check_row_count;
 use super::record::{Cells, Column, Record, has_required_columns, match_headings, required_names};
 use super::variety::TraitCellValue;
+use super::{Place, RowSink, check_row_count};
 use crate::asset::Image;
 use crate::error::ensure;
 use crate::import::Ignored;
@@ -29,8 +29,13 @@ fn read_cells<R: Record>(values: &[f64], properties: &[ScalarProperty], columns:
     cells
 }
 
-pub fn read<R: Record>(bytes: &[u8], ignored: &mut Ignored) -> Result<Vec<R>, String> {
-    check_row_count::<R>(Ply::vertex_count(bytes)?)?;
+/// Returns how many rows there were.
+pub fn read<R: Record, Sink: RowSink<R>>(
+    bytes: &[u8],
+    ignored: &mut Ignored,
+    sink: &mut Sink,
+) -> Result<usize, String> {
+    check_row_count::<R, Sink>(Ply::vertex_count(bytes)?)?;
     let vertices = Ply::parse(bytes)?.vertices;
     let headings: Vec<&str> =
         vertices.scalar_properties.iter().map(|property| property.name.as_str()).collect();
@@ -42,10 +47,10 @@ pub fn read<R: Record>(bytes: &[u8], ignored: &mut Ignored) -> Result<Vec<R>, St
     let columns = match_headings::<R>(&headings, ignored)?;
     vertices.list_properties.iter().for_each(|name| ignored.leave_out(format!("the column `{name}`")));
 
-    let mut records = Vec::with_capacity(vertices.rows().len());
-    for (vertex, values) in vertices.rows().enumerate() {
+    sink.expect(vertices.rows().len());
+    for (values, place) in vertices.rows().zip((0..).map(Place::Vertex)) {
         let cells = read_cells::<R>(values, &vertices.scalar_properties, &columns);
-        records.push(cells.into_record().map_err(|cause| format!("vertex {vertex}: {cause}"))?);
+        sink.add(cells.into_record().map_err(|cause| format!("{place}: {cause}"))?, place);
     }
-    Ok(records)
+    Ok(vertices.rows().len())
 }

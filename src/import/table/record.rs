@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 /// The most columns of numbers, and of text, that any kind of record has.
-const MAX_NUMBER_COLUMNS: usize = 19;
+const MAX_NUMBER_COLUMNS: usize = 20;
 const MAX_TEXT_COLUMNS: usize = 3;
 
 /// The same limit as a shot file's numbers have.
@@ -25,6 +25,7 @@ pub trait Record: Sized {
     const COLOR_COLUMNS: Range<usize> = 0..0;
     /// Whether it reads the columns of traits.
     const HAS_TRAITS: bool = true;
+    const MAX_ROWS: usize = crate::asset::MAX_COPIES;
 
     fn from_cells(cells: Cells) -> Result<Self, String>;
 }

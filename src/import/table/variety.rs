@@ -2,6 +2,7 @@
 
 use crate::error::ensure;
 use glam::Vec3;
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 const PREFIX: &str = "variety";
@@ -68,6 +69,10 @@ impl TraitCells {
         self.0.push((column.clone(), value));
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// The colour in the three columns of the trait with this name.
     fn color(&self, name: &str) -> Result<Vec3, String> {
         let mut color = Vec3::NAN;
@@ -94,5 +99,18 @@ impl TraitCells {
             }
         }
         Ok((!cells.is_empty()).then(|| cells.into()))
+    }
+}
+
+impl Hash for TraitCells {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        for (column, value) in &self.0 {
+            (&column.name, column.channel).hash(hasher);
+            match value {
+                TraitCellValue::Number(number) => number.to_bits().hash(hasher),
+                TraitCellValue::Text(text) => text.hash(hasher),
+                TraitCellValue::Color(color) => color.to_array().map(f32::to_bits).hash(hasher),
+            }
+        }
     }
 }

@@ -7,5 +7,5 @@ mod track;
 
 pub use curve::Curve;
 pub use mount::Mount;
-pub use stride::Stride;
+pub use stride::{PLANTED_HEIGHT, Stride, posed_vertices, vertex_nodes};
 pub use track::{Aim, Track};

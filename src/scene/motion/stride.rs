@@ -2,7 +2,7 @@
 //!
 //! A clip either has root motion, which moves the whole model, or walks on the spot.
 
-use crate::asset::{Asset, Extent, Moment};
+use crate::asset::{Asset, Extent, Mesh, Moment};
 use glam::DVec3;
 
 /// The equal steps that a clip is measured in.
@@ -12,7 +12,7 @@ const FULLY_SAMPLED_TRIANGLES: usize = 20_000;
 /// A clip has root motion if one cycle moves the model by over this fraction of its diagonal.
 const MIN_ROOT_MOTION: f64 = 0.1;
 /// A vertex is planted while it is within this fraction of the model's height from the clip's lowest point.
-const PLANTED_HEIGHT: f64 = 0.02;
+pub const PLANTED_HEIGHT: f64 = 0.02;
 /// Feet that cover no more than this fraction of the model's height in a cycle only shuffle, and go nowhere.
 const MAX_SHUFFLE: f64 = 0.02;
 /// A time that rounding leaves this fraction short of a cycle counts as the next cycle's start, as it does in a clip.
@@ -44,7 +44,8 @@ impl Stride {
         }
         let time_step = clip.duration / CLIP_STEPS as f64;
         let times = (0..=CLIP_STEPS).map(|step| clip.clamp_to_loop(time_step * step as f64, 0.0));
-        let poses: Vec<Vec<DVec3>> = times.map(|time| posed_vertices(asset, clip_index, time)).collect();
+        let poses: Vec<Vec<DVec3>> =
+            times.map(|time| posed_vertices(asset, Some(clip_index), time)).collect();
         let model_size = poses[0].iter().copied().collect::<Extent>().size();
 
         let root_motion = mean_offset(&poses[0], &poses[CLIP_STEPS]).with_y(0.0);
@@ -85,12 +86,33 @@ impl Stride {
     }
 }
 
+/// One in this many of each mesh's vertices is followed.
+fn vertex_step(asset: &Asset) -> usize {
+    asset.triangles() / FULLY_SAMPLED_TRIANGLES + 1
+}
+
+/// For each of `posed_vertices`, the node that moves it most. A vertex that keys move has none.
+pub fn vertex_nodes(asset: &Asset) -> Vec<Option<u32>> {
+    let followed = |mesh: &Mesh| (0..mesh.positions.len()).step_by(vertex_step(asset));
+    let mut nodes = Vec::new();
+    for part in asset.own_parts() {
+        nodes.extend(followed(&asset.meshes[part.mesh as usize]).map(|_| Some(part.node)));
+    }
+    if let Some(mesh) = &asset.deforming {
+        let strongest = |vertex| mesh.binding.terms(vertex).max_by(|a, b| a.weight.total_cmp(&b.weight));
+        nodes.extend(
+            followed(mesh).map(|vertex| Some(asset.rig.joints[strongest(vertex)?.joint as usize].node)),
+        );
+    }
+    nodes
+}
+
 /// Some of the asset's vertices at a time in a clip. They are the same vertices at any time.
-fn posed_vertices(asset: &Asset, clip: usize, time: f64) -> Vec<DVec3> {
-    let vertex_step = asset.triangles() / FULLY_SAMPLED_TRIANGLES + 1;
+pub fn posed_vertices(asset: &Asset, clip: Option<usize>, time: f64) -> Vec<DVec3> {
+    let vertex_step = vertex_step(asset);
     let mut vertices = Vec::new();
 
-    let nodes = asset.rig.node_transforms(Some(clip), time);
+    let nodes = asset.rig.node_transforms(clip, time);
     for part in asset.own_parts() {
         let to_model = nodes[part.node as usize];
         let positions = asset.meshes[part.mesh as usize].positions.iter().step_by(vertex_step);
@@ -98,7 +120,7 @@ fn posed_vertices(asset: &Asset, clip: usize, time: f64) -> Vec<DVec3> {
     }
 
     if let Some(mesh) = &asset.deforming {
-        let rig_pose = asset.rig.rig_pose(Some(clip), time);
+        let rig_pose = asset.rig.rig_pose(clip, time);
         let deform = mesh.binding.deformer(&rig_pose);
         let rest_positions = mesh.positions.iter().enumerate().step_by(vertex_step);
         vertices.extend(rest_positions.map(|(vertex, rest)| deform(vertex, rest.as_dvec3())));

@@ -8,7 +8,7 @@ use crate::asset::AnimatedTransform;
 use crate::import::table::Row;
 use crate::scene::Model;
 use crate::scene::motion::Stride;
-use crate::scene::shot::keys::{Clips, Entry};
+use crate::scene::shot::keys::{Clips, Entry, Pace};
 use glam::Vec3Swizzles;
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -88,14 +88,22 @@ impl CopyBuilder<'_> {
         }
     }
 
+    /// The pace that the entry gives a clip.
+    pub fn pace(&self, model: usize, clip: Option<usize>) -> Option<f64> {
+        match self.entry.pace.as_ref()? {
+            Pace::One(pace) => Some(pace.0),
+            Pace::ByClip(paces) => Some(paces.get(&self.models[model].asset.rig.clips[clip?].name)?.0),
+        }
+    }
+
     fn stride(&mut self, model: usize, clip: Option<usize>) -> Result<Stride, String> {
         let asset = &self.models[model].asset;
         let measured = match clip {
             Some(clip) => *self.strides.entry((model, clip)).or_insert_with(|| Stride::measure(asset, clip)),
             None => Stride::default(),
         };
-        match self.entry.pace {
-            Some(pace) => measured.with_pace(pace.0),
+        match self.pace(model, clip) {
+            Some(pace) => measured.with_pace(pace),
             None => Ok(measured),
         }
     }

@@ -3,7 +3,7 @@
 use super::{EntryKind, variation};
 use crate::error::ensure;
 use crate::memory;
-use crate::scene::shot::keys::{Clips, Entry, ShotFile, Tint, Varying};
+use crate::scene::shot::keys::{Clips, Entry, Pace, ShotFile, Tint, Varying};
 use crate::scene::{MAX_SCENE_COPIES, Model, ModelCopy};
 
 /// The least that any job holds for each copy of a `Scatter`: its level, and its entry in the arrangement.
@@ -32,9 +32,17 @@ pub(super) fn check_entry(entry: &Entry, kind: EntryKind) -> Result<(), String> 
         entry.heading.is_none() || entry.rotation.is_none(),
         "its `heading` turns it, so it takes no `rotation`"
     );
-    ensure!(entry.pace.is_none() || entry.heading.is_some(), "`pace` needs a `heading`");
-    ensure!(entry.align.is_none() || entry.on.is_some(), "`align` needs ground to stand `on`");
+    let has_agents = entry.tracks.is_some() || entry.curves.is_some();
+    ensure!(
+        entry.pace.is_none() || entry.heading.is_some() || has_agents,
+        "`pace` needs a `heading`, `tracks` or `curves`"
+    );
+    ensure!(entry.align.is_none() || entry.on.is_some() || has_agents, "`align` needs ground to stand `on`");
+    ensure!(entry.plant_feet.is_none() || has_agents, "`plant_feet` needs `tracks` or `curves`");
+    ensure!(entry.crossfade.is_none() || entry.tracks.is_some(), "`crossfade` needs `tracks`");
+    ensure!(entry.width.is_none() || entry.curves.is_some(), "`width` needs `curves`");
     match kind {
+        EntryKind::Place if has_agents => Err("`tracks` and `curves` belong in a [[scatter]]".into()),
         EntryKind::Place => check_place(entry),
         EntryKind::Scatter => check_scatter(entry),
     }
@@ -61,7 +69,19 @@ fn check_place(entry: &Entry) -> Result<(), String> {
 }
 
 fn check_scatter(entry: &Entry) -> Result<(), String> {
-    if entry.table.is_some() {
+    let has_other_places = entry.table.is_some() || entry.heading.is_some();
+    if entry.tracks.is_some() {
+        ensure!(
+            !(has_random_position_keys(entry) || has_other_places || entry.curves.is_some()),
+            "with `tracks` it takes no `count`, `area`, `density`, `spacing`, `table`, `curves` or `heading`"
+        );
+    } else if entry.curves.is_some() {
+        ensure!(
+            !(has_other_places || entry.area.is_some() || entry.density.is_some() || entry.spacing.is_some()),
+            "with `curves` it takes no `area`, `density`, `spacing`, `table` or `heading`"
+        );
+        ensure!(entry.count.is_some(), "it needs a `count` to flow along its `curves`");
+    } else if entry.table.is_some() {
         ensure!(
             !has_random_position_keys(entry),
             "with a `table` it takes no `count`, `area`, `density` or `spacing`"
@@ -70,7 +90,7 @@ fn check_scatter(entry: &Entry) -> Result<(), String> {
         let has_area = entry.area.is_some() || entry.on.is_some();
         ensure!(
             entry.count.is_some() && has_area,
-            "it needs `count` and `area`, `count` and `on`, or a `table`"
+            "it needs `count` and `area`, `count` and `on`, or a `table`; or for agents, `tracks` or `curves`"
         );
     }
     if let Some(Clips::Any(names)) = &entry.clip {
@@ -88,6 +108,11 @@ fn has_random_position_keys(entry: &Entry) -> bool {
 pub fn check_clip_names(entry: &Entry, model: &Model) -> Result<(), String> {
     if let Some(Clips::Any(names)) = &entry.clip {
         for name in names {
+            model.find_clip(Some(name))?;
+        }
+    }
+    if let Some(Pace::ByClip(paces)) = &entry.pace {
+        for name in paces.keys() {
             model.find_clip(Some(name))?;
         }
     }

@@ -2,7 +2,7 @@
 
 use crate::asset::{AnimatedTransform, CopyPrimvars, Extent, Moment, Playback};
 use crate::scene::variety::CopyVariety;
-use crate::scene::{Pusher, SimpleWind, Wind};
+use crate::scene::{AgentMotion, Pusher, SimpleWind, Wind};
 use glam::{DAffine3, DMat3, DVec3, Vec3};
 use std::sync::Arc;
 
@@ -112,6 +112,12 @@ impl ModelCopy {
         }
     }
 
+    /// Its motion, if it is an agent of a crowd. That then chooses its clips.
+    pub fn agent(&self) -> Option<&AgentMotion> {
+        let AnimatedTransform::Moving(motion) = &self.travel.as_ref()?.transform else { return None };
+        (&**motion as &dyn std::any::Any).downcast_ref()
+    }
+
     /// Whether it stands in a physical wind.
     pub fn is_plant(&self) -> bool {
         matches!(self.wind, Some(Wind::Physical { .. }))
@@ -171,7 +177,13 @@ impl ModelCopy {
 
     /// Its transform at a moment. While it is hidden, that shrinks it to a point.
     pub fn transform_at(&self, moment: Moment) -> DAffine3 {
-        self.transform_if_shown(moment).unwrap_or(DAffine3 { matrix3: DMat3::ZERO, ..self.transform })
+        self.transform_if_shown(moment)
+            .unwrap_or_else(|| DAffine3 { matrix3: DMat3::ZERO, ..self.transform_near(moment.frame_time) })
+    }
+
+    /// Its transform at a time or, if it is hidden then, where it is next or was last seen, as far as that is known.
+    pub fn transform_near(&self, time: f64) -> DAffine3 {
+        self.travel.as_ref().and_then(|travel| travel.transform.within_life(time)).unwrap_or(self.transform)
     }
 
     /// The corners of a box in the world that holds a box in the model's space, wherever the copy goes.
@@ -211,7 +223,7 @@ fn sample_travel(animation: &AnimatedTransform, frame_times: &[f64]) -> Option<V
     let last_frame = frame_times.len() - 1;
     let intervals = last_frame.min(TRAVEL_INTERVALS);
     let sample_times = (0..=intervals).map(|sample| frame_times[sample * last_frame / intervals.max(1)]);
-    let mut samples: Vec<DAffine3> = sample_times.filter_map(|time| animation.at(time)).collect();
+    let mut samples: Vec<DAffine3> = sample_times.filter_map(|time| animation.within_life(time)).collect();
     if samples.is_empty() {
         samples.push(frame_times.iter().find_map(|&time| animation.at(time))?);
     }

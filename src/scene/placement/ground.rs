@@ -4,7 +4,7 @@
 
 use crate::asset::MAX_TRIANGLES;
 use crate::error::ensure;
-use crate::layout::{GROUND_LEAF_TRIANGLES, NONE};
+use crate::layout::{GROUND_LEAF_TRIANGLES, GroundNode, GroundTriangle, NONE};
 use crate::scene::{Model, ModelCopy};
 use glam::{DAffine3, DMat3, DQuat, DVec2, DVec3, Vec3Swizzles};
 use std::borrow::Cow;
@@ -18,7 +18,8 @@ const EDGE_SLACK: f64 = 1e-9;
 type Triangle = [DVec3; 3];
 
 /// A rectangle, by its least and greatest X and Z.
-#[derive(Clone, Copy, Default)]
+#[repr(C)]
+#[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
 pub struct Bounds {
     pub low: DVec2,
     pub high: DVec2,
@@ -93,13 +94,13 @@ impl Ground {
         Ok(Self { triangles, node_bounds })
     }
 
-    pub fn triangles(&self) -> &[Triangle] {
-        &self.triangles
+    pub fn kernel_triangles(&self) -> &[GroundTriangle] {
+        bytemuck::cast_slice(&self.triangles)
     }
 
     /// There is always a root.
-    pub fn node_bounds(&self) -> &[Bounds] {
-        &self.node_bounds
+    pub fn kernel_nodes(&self) -> &[GroundNode] {
+        bytemuck::cast_slice(&self.node_bounds)
     }
 
     pub fn bounds(&self) -> Bounds {
@@ -109,6 +110,11 @@ impl Ground {
     /// The topmost surface at a point, or `None` if the ground does not reach there.
     pub fn surface_at(&self, point: DVec2) -> Option<SurfacePoint> {
         self.search_subtree(0, 0..self.triangles.len() as u32, point)
+    }
+
+    /// The height of that surface, under or over a point.
+    pub fn height_at(&self, point: DVec3) -> Option<f64> {
+        self.surface_at(point.xz()).map(|surface| surface.height)
     }
 
     /// The surface of one triangle at a point, or `None` if that does not reach there.

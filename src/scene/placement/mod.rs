@@ -7,14 +7,17 @@
 //! Each copy has a random stream of its own, and always reads it in the same order. So raising a count, or fixing one
 //! key, leaves everything else where it was.
 
+mod agents;
 mod builder;
 mod check;
 mod copy;
+mod flowing;
 mod ground;
 mod names;
 mod points;
 mod rules;
 mod scatter;
+mod tracked;
 pub(super) mod variation;
 mod walk;
 
@@ -26,7 +29,7 @@ pub use walk::Walk;
 
 use super::shot::keys::{Entry, Push, ShotFile, WindChoice};
 use super::wind::WindList;
-use super::{Copies, MAX_SCENE_COPIES, Model};
+use super::{Clock, Copies, MAX_SCENE_COPIES, Model};
 use crate::error::{self, ensure};
 use crate::import::{self, table::Row};
 use crate::loader::Folder;
@@ -110,6 +113,7 @@ pub struct Placer<'a> {
     model_names: ModelNames<'a>,
     /// The copies up to the last entry that has looked for a ground.
     copy_names: CopyNames<'a>,
+    clock: Clock,
     frame_times: &'a [f64],
     /// The position of the first entry that has a simple wind. Gusts are timed from here, so that a shot looks the same
     /// wherever it stands in the world.
@@ -121,7 +125,13 @@ pub struct Placer<'a> {
 
 impl<'a> Placer<'a> {
     /// `frame_times` are the times of the shot's frames, in seconds.
-    pub fn new(shot: &'a ShotFile, folder: &'a Folder, models: &'a [Model], frame_times: &'a [f64]) -> Self {
+    pub fn new(
+        shot: &'a ShotFile,
+        folder: &'a Folder,
+        models: &'a [Model],
+        clock: Clock,
+        frame_times: &'a [f64],
+    ) -> Self {
         let first_with_wind = shot
             .place
             .iter()
@@ -133,6 +143,7 @@ impl<'a> Placer<'a> {
             models,
             model_names: ModelNames::new(models),
             copy_names: CopyNames::default(),
+            clock,
             frame_times,
             gust_origin: first_with_wind.map_or(DVec3::ZERO, Entry::position_or_origin),
             matte_names: MatteNames::default(),
@@ -212,7 +223,19 @@ impl<'a> Placer<'a> {
             strides: HashMap::new(),
         };
         let seed = entry.seed.unwrap_or(number);
-        if let Some(count) = entry.count {
+        let context = &self.folder.loader.context;
+        if let Some(file) = &entry.tracks {
+            let path = self.folder.locate(file);
+            let tracks =
+                super::crowd::read_tracks(&path, &self.folder.loader).map_err(|cause| cause.to_string())?;
+            agents::check_agent_count(copies.len(), tracks.agents.len())?;
+            copies.append(tracked::tracked_agents(builder, (tracks, &path), self.clock, seed, context)?);
+            Ok(())
+        } else if let Some((curves, count)) = entry.curves.as_ref().zip(entry.count) {
+            agents::check_agent_count(copies.len(), count as usize)?;
+            copies.append(flowing::flowing_agents(builder, curves, count as usize, seed, context)?);
+            Ok(())
+        } else if let Some(count) = entry.count {
             self.add_at_random(builder, count as usize, seed, copies)
         } else if let Some(table) = &entry.table {
             self.add_from_table(&mut builder, &self.folder.locate(table), seed, copies)

@@ -118,6 +118,12 @@ impl CopyRules {
         copy.wind = self.wind.as_ref().map(|wind| wind.on_copy(from_gust_origin, random.wind_phase));
     }
 
+    /// An agent's scale, and the rotation that the entry gives its model before its track turns it.
+    pub fn scale_and_turn(&self, row: &Row, random: RandomNumbers) -> (DVec3, DQuat) {
+        let turn = self.rotation.map_or(DQuat::IDENTITY, |_| self.rotation(None, random.rotation));
+        (variation::scale(self.scale, random.scale) * row.scale, turn)
+    }
+
     fn rotation(&self, stride: Option<Stride>, random: f64) -> DQuat {
         let degrees = if let Some(stride) = stride {
             // A walker is turned from the way that its clip goes to its heading.

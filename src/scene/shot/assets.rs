@@ -24,6 +24,10 @@ impl Model {
         let fps = keys.fps.map_or(shot_fps, |fps| fps.0);
         let mut model = read_or_generate(keys, folder, fps)?;
 
+        if let Some(files) = &keys.clips {
+            super::clips::add_clips(&mut model, files, folder)?;
+        }
+
         let recipe = recipe_from_keys(keys);
         let is_cooked = model.cage.is_some();
         ensure!(

@@ -67,7 +67,8 @@ pub fn build_scene(
     variety::add_to_models(&mut scene.models, &shot.assets, folder)?;
 
     let frame_times: Vec<f64> = scene.frames.iter().map(|&frame| scene.time_of(frame)).collect();
-    Placer::new(shot, folder, &scene.models, &frame_times).add_copies(&mut scene.copies, &mut winds)?;
+    Placer::new(shot, folder, &scene.models, scene.clock(), &frame_times)
+        .add_copies(&mut scene.copies, &mut winds)?;
     variety::check_rows(&scene)?;
     scene.winds =
         winds.finish(shot.wind.as_ref(), scene.clock()).map_err(|cause| format!("the [wind]: {cause}"))?;

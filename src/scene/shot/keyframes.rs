@@ -13,7 +13,7 @@ pub struct Clock {
 }
 
 impl Clock {
-    fn time_of(self, Number(frame): Number) -> f64 {
+    pub fn time_of(self, frame: f64) -> f64 {
         (frame - f64::from(self.first_frame)) / self.fps
     }
 }
@@ -32,7 +32,7 @@ pub struct Keyframes<'a, Key> {
 
 impl<'a, Key> Keyframes<'a, Key> {
     pub fn new(keys: &'a [Key], frame_of: impl Fn(&Key) -> Number, clock: Clock) -> Result<Self, String> {
-        let times: Vec<f64> = keys.iter().map(|key| clock.time_of(frame_of(key))).collect();
+        let times: Vec<f64> = keys.iter().map(|key| clock.time_of(frame_of(key).0)).collect();
         ensure!(times.is_sorted_by(|earlier, later| earlier < later), "its keys' frames must rise");
         Ok(Self { keys, times })
     }

@@ -4,6 +4,7 @@
 
 mod assets;
 mod build;
+mod clips;
 mod keyframes;
 pub(super) mod keys;
 mod lighting;

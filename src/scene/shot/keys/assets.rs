@@ -21,6 +21,8 @@ pub struct Asset {
     pub builtin: Option<String>,
     /// About how many triangles a built-in asset has. The default is its full size.
     pub triangles: Option<u64>,
+    /// Other files with the same skeleton, whose clips it may play too.
+    pub clips: Option<ClipFiles>,
     /// Cuts the cage from this many voxels in X, Y and Z, with no refinement.
     #[schemars(with = "Option<[u32; 3]>")]
     pub grid: Option<Grid>,
@@ -48,6 +50,16 @@ pub struct Asset {
     pub variety: BTreeMap<String, Trait>,
     /// The rate at which a vertex cache or `drive` is numbered. The default is the shot's `fps`.
     pub fps: Option<Positive>,
+}
+
+/// Files that hold clips.
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected a list of files, or a table with a file for each clip's name")]
+pub enum ClipFiles {
+    /// All the clips of these files, under their own names.
+    Whole(Vec<PathBuf>),
+    /// One clip from each file, under a name of your own, as in `{ walk = "walk.fbx" }`.
+    Named(BTreeMap<String, PathBuf>),
 }
 
 /// The voxels of a cage in X, Y and Z.

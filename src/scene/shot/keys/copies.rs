@@ -65,8 +65,18 @@ pub struct Entry {
     pub spacing: Option<Amount>,
     /// Makes a copy walk this way, instead of `rotation`. It is in degrees, where 0 is +Z and 90 is +X.
     pub heading: Option<Varying>,
-    /// A walker's units a second, before `scale` and `speed`. By default it is measured from the clip.
-    pub pace: Option<Number>,
+    /// The units a second that a clip covers, before `scale` and `speed`. By default it is measured from the clip.
+    pub pace: Option<Pace>,
+    /// A CSV or PLY file with the keys of a scatter's agents, instead of `count`.
+    pub tracks: Option<PathBuf>,
+    /// Curves for a scatter's `count` of agents to flow along, each as its points. One that ends where it starts is closed.
+    pub curves: Option<Vec<Vec<Triple>>>,
+    /// How wide the flow along `curves` is. The default is 0.
+    pub width: Option<Amount>,
+    /// The seconds in which an agent on `tracks` changes its clip. The default is 0.3.
+    pub crossfade: Option<Amount>,
+    /// With `false`, an agent's legs stay as its clips have them, even in turns and on slopes.
+    pub plant_feet: Option<bool>,
 }
 
 /// A value that may differ from copy to copy, or from axis to axis.
@@ -102,6 +112,16 @@ pub enum Clips {
     One(String),
     /// Names of clips, of which each copy plays a random one. A `place` takes no list.
     Any(Vec<String>),
+}
+
+/// How fast clips cover the ground.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected a number, or a table with a number for each of some clips")]
+pub enum Pace {
+    /// The same for every clip.
+    One(Number),
+    /// By a clip's name, as in `{ Walk = 1.4, Wave = 0 }`. The other clips are measured.
+    ByClip(std::collections::BTreeMap<String, Number>),
 }
 
 /// The kinds of ray that see a copy. Each does by default.

@@ -18,7 +18,7 @@ mod wind;
 
 pub use assets::*;
 pub use camera::*;
-pub use copies::{Clips, Entry, Tint, Varying, Visibility};
+pub use copies::{Clips, Entry, Pace, Tint, Varying, Visibility};
 pub use lights::*;
 pub use render::{FramesText, Render};
 pub use stage::{Stage, StageEdit};
