@@ -2,38 +2,53 @@
 #pragma once
 #include "bvh/node.h"
 
-// Quantises the children's boxes into the node, and returns the box around them all. Each is grown by the
-// rounding of any test against it.
+// The planes that a node's boxes are rounded to.
+struct NodeGrid {
+    // What each box is grown by, for the rounding of any test against it.
+    Vec3 pad;
+    Vec3 origin;
+    Vec3 planes_per_unit;
+
+    // Gives the node a grid around the box of all its children.
+    KERNEL_FN NodeGrid(BvhNode& node, const Bounds& hull)
+        : pad(max(abs(hull.low), abs(hull.high)) * (8.0f * F32_STEP) + (hull.high - hull.low) / 4096.0f),
+          origin(is_empty(hull) ? make_vec3(FAR) : hull.low - pad) {
+        // Choose a scale at which the last plane is just past the hull. It is rounded up to the top half of
+        // an f32.
+        const Vec3 scale = max((hull.high + pad - origin) * (1.0f / 254.99f), make_vec3(1e-30f));
+        for (int axis = 0; axis < 3; ++axis) {
+            node.scale[axis] = u16((float_as_uint(component(scale, axis)) + 0xffffu) >> 16);
+        }
+        node.origin = origin;
+        planes_per_unit = {1.0f / node_scale(node, 0), 1.0f / node_scale(node, 1),
+                           1.0f / node_scale(node, 2)};
+    }
+
+    // Low planes are rounded down and high planes up. An empty box is turned inside out.
+    KERNEL_FN u32 low_plane(const Bounds& box, int axis) const {
+        const f32 low = component((box.low - pad - origin) * planes_per_unit, axis);
+        return u32(is_empty(box) ? LAST_PLANE : clamp(low, 0.0f, LAST_PLANE));
+    }
+
+    KERNEL_FN u32 high_plane(const Bounds& box, int axis) const {
+        const f32 high = component((box.high + pad - origin) * planes_per_unit, axis);
+        return is_empty(box) ? 0u : u32(LAST_PLANE) - u32(clamp(LAST_PLANE - high, 0.0f, LAST_PLANE));
+    }
+};
+
+// Quantises the children's boxes into the node, and returns the box around them all.
 KERNEL_FN Bounds quantise_boxes(BvhNode& node, const Bounds (&boxes)[BVH_WIDTH]) {
     Bounds hull = empty_bounds();
     for (const Bounds& box : boxes) {
         hull = merge(hull, box);
     }
-    const Vec3 pad =
-        max(abs(hull.low), abs(hull.high)) * (8.0f * F32_STEP) + (hull.high - hull.low) / 4096.0f;
-    node.origin = is_empty(hull) ? make_vec3(FAR) : hull.low - pad;
-
+    const NodeGrid grid(node, hull);
     for (int axis = 0; axis < 3; ++axis) {
-        // Choose a scale at which the last plane is just past the hull. It is rounded up to the top half of
-        // an f32.
-        const f32 origin = component(node.origin, axis);
-        const f32 margin = component(pad, axis);
-        const f32 scale = max((component(hull.high, axis) + margin - origin) * (1.0f / 254.99f), 1e-30f);
-        node.scale[axis] = u16((float_as_uint(scale) + 0xffffu) >> 16);
-        const f32 planes_per_unit = 1.0f / node_scale(node, axis);
-
-        // Round low planes down and high planes up. An empty box is turned inside out.
         u32 words[AXIS_WORDS] = {};
         for (u32 slot = 0; slot < BVH_WIDTH; ++slot) {
-            const f32 low = (component(boxes[slot].low, axis) - margin - origin) * planes_per_unit;
-            const f32 high = (component(boxes[slot].high, axis) + margin - origin) * planes_per_unit;
-            const bool empty = is_empty(boxes[slot]);
             const u32 shift = 8 * (slot % 4);
-            const u32 low_plane = empty ? u32(LAST_PLANE) : u32(clamp(low, 0.0f, LAST_PLANE));
-            words[LOW_PLANES + slot / 4] |= low_plane << shift;
-            const u32 high_plane =
-                empty ? 0u : u32(LAST_PLANE) - u32(clamp(LAST_PLANE - high, 0.0f, LAST_PLANE));
-            words[HIGH_PLANES + slot / 4] |= high_plane << shift;
+            words[LOW_PLANES + slot / 4] |= grid.low_plane(boxes[slot], axis) << shift;
+            words[HIGH_PLANES + slot / 4] |= grid.high_plane(boxes[slot], axis) << shift;
         }
         for (u32 i = 0; i < AXIS_WORDS; ++i) {
             node.planes[AXIS_WORDS * axis + i] = words[i];

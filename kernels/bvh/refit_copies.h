@@ -7,35 +7,44 @@
 #include "geom/copy.h"
 #include "geom/tet.h"
 
-// Refits one node of a deforming copy's BVH, and notes in it how each of its tets is to be traced.
-KERNEL_FN void refit_copy_node(const KernelScene& scene, const UpdateJob& job, u32 copy_index, BvhNode* nodes,
-                               u32 index) {
+// The box of one item of a deforming copy's BVH, in the copy's frame. If it is a tet, `bits` become those
+// that say how it is to be traced.
+KERNEL_FN Bounds copy_item_bounds(const KernelScene& scene, const UpdateJob& job, u32 copy_index, u32 item,
+                                  u32& bits) {
     const DeformingCopy& copy = scene.deforming[copy_index];
     const Shape& shape = scene.shapes[copy.shape];
     const Vec3* vertices = scene.posed_vertices + copy.first_vertex;
+    if (!shape.tets) {
+        return fragment_bounds(vertices, shape.instanced.fragments + item);
+    }
+
+    const CageLeaf leaf = fetch(job.leaves + item);
+    const PosedTet posed = {copy, shape, leaf.tet};
+    TetCorners corners = fetch_corners(vertices, leaf.corners);
+    bits = classify_tet(scene, posed, corners) ? CHILD_WORLD_TET : CHILD_INSTANCED_TET;
+
     const Vec3 origin = copy_origin(scene, copy);
-    BvhNode node = fetch(nodes + index);
+    for (Vec3& corner : corners.at) {
+        corner = transpose_transform_vector(copy.rotation, corner - origin);
+    }
+    return tet_bounds(posed, corners, 2.0f * max_abs_component(origin));
+}
 
-    const auto node_box = [&](u32 child) { return node_bounds(fetch(nodes + child)); };
+// Refits one node of a deforming copy's BVH, and notes in it how each of its tets is to be traced.
+// kernels/device/cuda/refit.h does the same with a thread to each child.
+KERNEL_FN void refit_copy_node(const KernelScene& scene, const UpdateJob& job, u32 copy_index, BvhNode* nodes,
+                               u32 index) {
+    BvhNode node = nodes[index];
+    const auto node_box = [&](u32 child) { return node_bounds(nodes[child]); };
     const auto item_box = [&](u32 item, u32 slot) {
-        if (!shape.tets) {
-            return fragment_bounds(vertices, shape.instanced.fragments + item);
-        }
-        const CageLeaf leaf = fetch(job.leaves + item);
-        const PosedTet posed = {copy, shape, leaf.tet};
-        TetCorners corners = fetch_corners(vertices, leaf.corners);
-
-        const u32 kind = classify_tet(scene, posed, corners) ? CHILD_WORLD_TET : CHILD_INSTANCED_TET;
+        u32 bits = child_bits(node.valid, slot);
+        const Bounds box = copy_item_bounds(scene, job, copy_index, item, bits);
         const u32 shift = CHILD_BITS * slot;
-        node.valid = (node.valid & ~(CHILD_MASK << shift)) | (kind << shift);
-
-        for (Vec3& corner : corners.at) {
-            corner = transpose_transform_vector(copy.rotation, corner - origin);
-        }
-        return tet_bounds(posed, corners, 2.0f * max_abs_component(origin));
+        node.valid = (node.valid & ~(CHILD_MASK << shift)) | (bits << shift);
+        return box;
     };
     refit_node(node, node_box, item_box);
-    store(nodes + index, node);
+    nodes[index] = node;
 }
 
 // Gives a copy's leaf the map into the copy's frame, and returns its box in the world.

@@ -24,30 +24,23 @@ KERNEL_FN void run_plant_stage(const KernelScene& scene, const UpdateJob& job, u
     }
 }
 
-// Does the work of thread `index` in `STAGE_VERTICES` or `STAGE_DUAL_VERTICES`.
+// The same in `STAGE_VERTICES` or `STAGE_DUAL_VERTICES`. A scene's vertices are numbered with 32 bits.
 template <bool IS_DUAL>
-KERNEL_FN void run_vertex_stage(const KernelScene& scene, const UpdateJob& job, u64 index) {
-    const u32 member = u32(index / job.width);
+KERNEL_FN void run_vertex_stage(const KernelScene& scene, const UpdateJob& job, u32 index) {
+    const u32 member = index / job.width;
     const Affine* bones = job.bones + u64(member) * job.bone_count;
-    pose_vertex<IS_DUAL>(scene, job.batch[member], bones, u32(index % job.width));
+    pose_vertex<IS_DUAL>(scene, job.batch[member], bones, index % job.width);
 }
 
-// Does the work of thread `index` in the job's stage. Travellers, joints, plants and dual quaternions are
-// posed apart, since they need so many registers.
+// The same in one of the lesser stages. The others have kernels of their own, each with the registers that it
+// needs.
 KERNEL_FN void run_update_stage(const KernelScene& scene, const UpdateJob& job, u64 index) {
-    // A member is a copy or a hit. A part is one of its vertices or nodes.
+    // A member is a copy or a hit. A part is a node.
     const u32 member = u32(index / job.width);
     const u32 part = u32(index % job.width);
     switch (job.stage) {
         case STAGE_WIND:
             scene.wind_phases[member] = wind_phases(scene.deforming[member], scene.time);
-            break;
-        case STAGE_VERTICES:
-            run_vertex_stage<false>(scene, job, index);
-            break;
-        case STAGE_COPY_NODES:
-            refit_copy_node(scene, job, job.batch[member], job.nodes + u64(member) * job.tree_size,
-                            job.first_node + part);
             break;
         case STAGE_LOCATE:
             job.points[member] = locate_hit(scene, job.hits[member]);

@@ -7,9 +7,10 @@ use super::loaded::Processor;
 use super::wavefront::{Stages, Wavefront};
 use crate::error::Result;
 use crate::layout::{
-    CUDA_WAVEFRONT_BYTES, FEATURE_ALL_SURFACES, FEATURE_SPLATS, KernelScene, RayJob, STAGE_AGENT_COPIES,
-    STAGE_AGENTS, STAGE_BONES, STAGE_BRANCHES, STAGE_DUAL_VERTICES, STAGE_JOINTS, STAGE_TRAVEL, SampleJob,
-    SeamJob, USUAL_RIG_SLOTS, UpdateJob, WARP_TILE_HEIGHT, WARP_TILE_WIDTH,
+    BVH_WIDTH, CUDA_WAVEFRONT_BYTES, FEATURE_ALL_SURFACES, FEATURE_SPLATS, KernelScene, RayJob,
+    STAGE_AGENT_COPIES, STAGE_AGENTS, STAGE_BONES, STAGE_BRANCHES, STAGE_COPY_NODES, STAGE_DUAL_VERTICES,
+    STAGE_JOINTS, STAGE_TRAVEL, STAGE_VERTICES, SampleJob, SeamJob, USUAL_RIG_SLOTS, UpdateJob,
+    WARP_TILE_HEIGHT, WARP_TILE_WIDTH,
 };
 use std::sync::Arc;
 
@@ -25,6 +26,8 @@ pub struct Cuda {
     place_travellers: Kernel,
     pose_plants: Kernel,
     pose_dual_skins: Kernel,
+    pose_vertices: Kernel,
+    refit_copies: Kernel,
     pose_usual_rigs: Kernel,
     pose_any_rigs: Kernel,
     wavefront: Wavefront,
@@ -38,6 +41,8 @@ impl Cuda {
             update: update_kernel(c"run")?,
             pose_plants: update_kernel(c"pose_plants")?,
             pose_dual_skins: update_kernel(c"pose_dual_skins")?,
+            pose_vertices: update_kernel(c"pose_vertices")?,
+            refit_copies: update_kernel(c"refit_copies")?,
             place_travellers: update_kernel(c"place_travellers")?,
             pose_usual_rigs: update_kernel(c"pose_usual_rigs")?,
             pose_any_rigs: update_kernel(c"pose_any_rigs")?,
@@ -80,7 +85,8 @@ impl Processor for Cuda {
     }
 
     unsafe fn update(&self, scene: &KernelScene, job: UpdateJob) -> Result<()> {
-        let threads = u64::from(job.count) * u64::from(job.width);
+        let per_part = if job.stage == STAGE_COPY_NODES { BVH_WIDTH } else { 1 };
+        let threads = u64::from(job.count) * u64::from(job.width) * u64::from(per_part);
         // Only shots with agents compile their kernels.
         let crowd_kernel;
         let kernel = match job.stage {
@@ -90,6 +96,8 @@ impl Processor for Cuda {
             }
             STAGE_BRANCHES | STAGE_BONES => &self.pose_plants,
             STAGE_DUAL_VERTICES => &self.pose_dual_skins,
+            STAGE_VERTICES => &self.pose_vertices,
+            STAGE_COPY_NODES => &self.refit_copies,
             STAGE_TRAVEL => &self.place_travellers,
             STAGE_JOINTS if job.rig_slots <= USUAL_RIG_SLOTS => &self.pose_usual_rigs,
             STAGE_JOINTS => &self.pose_any_rigs,

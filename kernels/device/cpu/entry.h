@@ -25,12 +25,18 @@ static void update_range(const KernelScene* scene, const UpdateJob* job, u64 fir
             pose_agent(*scene, *job->crowd, u32(index));
         } else if (job->stage == STAGE_AGENT_COPIES) {
             place_agent_copy<RIG_SLOTS>(*scene, *job->travel, *job->crowd, job->agent_copies[index]);
+        } else if (job->stage == STAGE_VERTICES) {
+            run_vertex_stage<false>(*scene, *job, u32(index));
+        } else if (job->stage == STAGE_COPY_NODES) {
+            const u64 member = index / job->width;
+            refit_copy_node(*scene, *job, job->batch[member], job->nodes + member * job->tree_size,
+                            job->first_node + u32(index % job->width));
         } else if (job->stage == STAGE_JOINTS) {
             pose_joints<RIG_SLOTS>(*scene, scene->deforming[index]);
         } else if (job->stage == STAGE_BRANCHES || job->stage == STAGE_BONES) {
             run_plant_stage(*scene, *job, index);
         } else if (job->stage == STAGE_DUAL_VERTICES) {
-            run_vertex_stage<true>(*scene, *job, index);
+            run_vertex_stage<true>(*scene, *job, u32(index));
         } else {
             run_update_stage(*scene, *job, index);
         }

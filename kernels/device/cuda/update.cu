@@ -1,11 +1,29 @@
 // Runs one stage of a pose's update.
 #include "deform/travel.h"
 #include "deform/update.h"
+#include "device/cuda/refit.h"
 
 extern "C" __global__ void run(const KernelScene scene, const UpdateJob job) {
     const u64 index = u64(blockIdx.x) * blockDim.x + threadIdx.x;
     if (index < u64(job.count) * job.width) {
         run_update_stage(scene, job, index);
+    }
+}
+
+extern "C" __global__ void pose_vertices(const KernelScene scene, const UpdateJob job) {
+    const u64 index = u64(blockIdx.x) * blockDim.x + threadIdx.x;
+    if (index < u64(job.count) * job.width) {
+        run_vertex_stage<false>(scene, job, u32(index));
+    }
+}
+
+// It has `BVH_WIDTH` threads for each of the stage's.
+extern "C" __global__ void refit_copies(const KernelScene scene, const UpdateJob job) {
+    const u64 index = (u64(blockIdx.x) * blockDim.x + threadIdx.x) / BVH_WIDTH;
+    if (index < u64(job.count) * job.width) {
+        const u32 member = u32(index) / job.width;
+        refit_copy_child(scene, job, job.batch[member], job.nodes + u64(member) * job.tree_size,
+                         job.first_node + u32(index) % job.width, threadIdx.x % BVH_WIDTH);
     }
 }
 
@@ -26,7 +44,7 @@ extern "C" __global__ void pose_plants(const KernelScene scene, const UpdateJob 
 extern "C" __global__ void pose_dual_skins(const KernelScene scene, const UpdateJob job) {
     const u64 index = u64(blockIdx.x) * blockDim.x + threadIdx.x;
     if (index < u64(job.count) * job.width) {
-        run_vertex_stage<true>(scene, job, index);
+        run_vertex_stage<true>(scene, job, u32(index));
     }
 }
 
