@@ -32,7 +32,7 @@ KERNEL_FN KeyPlace find_key(const Rig& rig, const RigChannel& channel, f64 time)
     return {channel.first_time, next, interval, (time - start) / interval};
 }
 
-// A channel's value at a place among its keys. A rotation is of unit length, to f32's precision.
+// A channel's value at a place among its keys. A rotation is of unit length.
 KERNEL_FN PreciseVec4 sample_channel(const Rig& rig, const RigChannel& channel, const KeyPlace& place) {
     const auto stored = [&](u64 index) { return precise(fetch(rig.values + channel.first_value + index)); };
     const bool is_rotation = channel.property == PROPERTY_ROTATION;
@@ -55,10 +55,10 @@ KERNEL_FN PreciseVec4 sample_channel(const Rig& rig, const RigChannel& channel, 
 
     const PreciseVec4 from = stored(previous);
     if (is_held) {
-        return from;
+        return is_rotation ? from.as_rotation() : from;
     }
     const PreciseVec4 to = stored(previous + 1);
-    return is_rotation ? slerp(from, to, t) : from * (1.0 - t) + to * t;
+    return is_rotation ? slerp(from.as_rotation(), to.as_rotation(), t) : from * (1.0 - t) + to * t;
 }
 
 // How many of these loops of a clip are over.

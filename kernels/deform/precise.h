@@ -5,9 +5,11 @@
 #pragma once
 #include "layout.h"
 
-// Two rotations whose dot product is above this are mixed by a series, which is then good to 1e-10.
+// Two rotations whose dot product is above this are mixed by a series, which is then good to 1e-12.
 constexpr f64 NEAR_ROTATIONS = 0.95;
-constexpr int SLERP_TERMS = 5;
+constexpr int SLERP_TERMS = 6;
+// A quaternion's squared length is this near to one if it was normalised in f32.
+constexpr f64 NEARLY_UNIT = 5e-7;
 
 struct PreciseVec3 {
     f64 x, y, z;
@@ -77,20 +79,18 @@ struct PreciseVec4 {
         return x * other.x + y * other.y + z * other.z + w * other.w;
     }
 
-    // The same as `as_rotation`, for one whose length is within rounding of one. It takes one of Newton's
-    // steps.
-    KERNEL_FN PreciseVec4 renormalized() const {
-        return *this * (1.5 - 0.5 * dot(*this));
-    }
-
     KERNEL_FN PreciseVec3 xyz() const {
         return {x, y, z};
     }
 
     // The rotation that it stands for. A value of no length gives the identity.
     KERNEL_FN PreciseVec4 as_rotation() const {
-        const f64 norm = sqrt(dot(*this));
-        return norm > 0.0 ? *this * (1.0 / norm) : PreciseVec4{0.0, 0.0, 0.0, 1.0};
+        // Nearly all are within f32's rounding of unit length, where one of Newton's steps is enough.
+        const f64 squared = dot(*this);
+        if (squared > 1.0 - NEARLY_UNIT && squared < 1.0 + NEARLY_UNIT) {
+            return *this * (1.5 - 0.5 * squared);
+        }
+        return squared > 0.0 ? *this * (1.0 / sqrt(squared)) : PreciseVec4{0.0, 0.0, 0.0, 1.0};
     }
 };
 

@@ -45,7 +45,7 @@ struct ClipReader {
             if (channel.property == PROPERTY_TRANSLATION) {
                 pose.translation = value.xyz();
             } else if (channel.property == PROPERTY_ROTATION) {
-                pose.rotation = value.renormalized();
+                pose.rotation = value;
             } else {
                 pose.scale = value.xyz();
             }

@@ -91,10 +91,9 @@ KERNEL_FN bool can_instance(const Affine& map, f32 epsilon) {
     }
 
     // Measure the tet at unit size.
-    const f32 per_size = 1.0f / size;
-    const Vec3 x = map.x * per_size;
-    const Vec3 y = map.y * per_size;
-    const Vec3 z = map.z * per_size;
+    const Vec3 x = map.x / size;
+    const Vec3 y = map.y / size;
+    const Vec3 z = map.z / size;
     const Vec3 yz = cross(y, z);
     const Vec3 zx = cross(z, x);
     const Vec3 xy = cross(x, y);
@@ -105,8 +104,7 @@ KERNEL_FN bool can_instance(const Affine& map, f32 epsilon) {
                                           max(length_squared(zx - xy), length_squared(xy))));
 
     // The overlap is thinnest over the widest face, where the tet's height is the volume over that face.
-    const f32 rounding =
-        f32(SEAM_STEPS) * F32_STEP * (max_abs_component(map.origin) * per_size + 1.0f) * shear;
+    const f32 rounding = f32(SEAM_STEPS) * F32_STEP * (max_abs_component(map.origin) / size + 1.0f) * shear;
     return shear < MAX_SHEAR && epsilon * volume > rounding * widest_face && volume > 1e-12f;
 }
 

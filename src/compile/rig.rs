@@ -7,7 +7,6 @@ use super::Table;
 use crate::asset::{Channel, Interpolation, Joint, Property, Rig};
 use crate::error::{Error, Result};
 use crate::layout::{self, Float4, NONE, RIG_SLOTS, RigChannel, RigClip, RigJoint, RigNode};
-use glam::{DVec4, Vec4};
 use rustc_hash::FxHashMap;
 
 /// The arrays of a `layout::Rig`.
@@ -105,12 +104,7 @@ impl<'a> Channels<'a> {
                 first_time,
                 first_value: self.values.len() as u64,
             });
-            let is_rotation = channel.property == Property::Rotation && !is_cubic;
-            let stored = |&value: &Vec4| match is_rotation {
-                true => value.as_dvec4().normalize_or(DVec4::W).as_vec4(),
-                false => value,
-            };
-            self.values.extend(values.iter().map(stored).map(bytemuck::cast::<_, Float4>));
+            self.values.extend(bytemuck::cast_slice::<_, Float4>(values));
         }
         self.channels.len() as u32
     }

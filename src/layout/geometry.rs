@@ -13,7 +13,7 @@ kernel_layout! {
     /// It has collapsed in this pose: to a point or, if it is rigid, to a line:
     const COPY_COLLAPSED: u32 = 4096;
     /// It deforms, and an agent poses its joints:
-    const COPY_AGENT: u32 = 1048576;
+    const COPY_AGENT: u32 = 8192;
     ---
     /// A triangle of a source mesh.
     struct Triangle {

@@ -48,8 +48,7 @@ kernel_layout! {
         unused: u32,
     }
 
-    /// The keys of one property of a node, or of a morph target's weight. Rotations are of unit length, except in a
-    /// cubic spline. Channels that have the same times share them.
+    /// The keys of one property of a node, or of a morph target's weight. Channels that have the same times share them.
     struct RigChannel {
         /// The node's place in `Rig::nodes`, or the morph target.
         target: u32,

@@ -97,7 +97,7 @@ fn blur_motion_vectors_and_mattes_follow_an_agent_while_it_lives(device: &Device
             "{shifts:?}"
         );
         let id = crate::compile::matte_id("dasher");
-        assert!(channel(&born, "CryptoObject00.R").iter().any(|found| found.to_bits() == id));
+        assert!(channel(&born, "CryptoObject00.r").iter().any(|found| found.to_bits() == id));
 
         let blurred = render_frame(device, &dash("spp = 32, filter = 'box', shutter = 1"), mode, 5);
         assert!((columns(&blurred) - columns(&born) - pixels_per_frame).abs() <= 3.0);

@@ -54,8 +54,8 @@ fn level(_: DVec3) -> f64 {
 /// The creature's strides, from how far its hooves go back and for what share of a cycle.
 const WALK_STRIDE: f64 = 0.46 / 0.65;
 const TROT_STRIDE: f64 = 0.56 / 0.45;
-/// Its hooves are lowest within this of the ground.
-const HOOF_TOUCH: f64 = 0.012;
+/// Its hooves touch the ground within a two-hundredth of its height.
+const HOOF_TOUCH: f64 = 0.0085;
 /// Its clips alone hold them this far above it.
 const HOOF_HOVER: f64 = 0.02;
 
