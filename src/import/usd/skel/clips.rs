@@ -16,6 +16,7 @@ use crate::import::stage::{
 use crate::import::usd::prim::Prim;
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 use xxhash_rust::xxh3::Xxh3;
 
@@ -72,12 +73,13 @@ pub fn animate(
     for copy in copies {
         let Some(agent) = copy.agent else { continue };
         let key = (agent, clock_of(copy));
-        if !known.contains_key(&key) {
-            let role =
-                casting.role(key, &copy.source, ignored).map_err(|cause| error_at(&copy.path, cause))?;
-            known.insert(key, role);
-        }
-        let role = &known[&key];
+        let role = match known.entry(key) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => {
+                let role = casting.role(key, &copy.source, ignored);
+                entry.insert(role.map_err(|cause| error_at(&copy.path, cause))?)
+            }
+        };
         copy.model = builder.model_count() + role.troupe;
         copy.clip = role.clip;
         copy.playback = role.playback.clone();
