@@ -205,12 +205,19 @@ const WARNED: [(&str, &str); 2] = [
     ("wireframe_opacity.usda", "`primvars:displayColor` where it does not match its Cube"),
 ];
 
+/// A stage whose corners all match, but whose quads twist so far that their triangles cover more than their outlines do.
+/// The figure is the area of those triangles on OpenUSD's points.
+const TWISTED: [(&str, &str); 1] = [("testUsdImagingGLSkelSkinning/test_dqs.usda", ", 31.6109")];
+
 #[test]
 #[ignore = "needs the shared assets and usd-core"]
 fn public_stages_draw_what_openusd_does() {
     let outcomes = compare_all(&Stages::corpus());
     assert!(outcomes.corners > 1_000_000, "{}", outcomes.corners);
-    assert_only_known(&[outcomes.refused, outcomes.different].concat(), &[&REFUSED[..], &WARNED].concat());
+    assert_only_known(
+        &[outcomes.refused, outcomes.different].concat(),
+        &[&REFUSED[..], &WARNED, &TWISTED].concat(),
+    );
 }
 
 #[test]
