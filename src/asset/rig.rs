@@ -30,6 +30,9 @@ pub struct Rig {
     pub morph_names: Vec<String>,
     /// If it has too many clips for a cook to see: the clips and times that stand for all, in order.
     pub cooked_times: Vec<(usize, f64)>,
+    /// The skinning matrices of some poses that agents take, which a cook sees beside the clips.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub agent_poses: Vec<Vec<DAffine3>>,
 }
 
 /// A node of the transform tree, with its rest transform to its parent's space.

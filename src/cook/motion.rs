@@ -19,7 +19,7 @@ const WELD_DISTANCE: f64 = 1e-4;
 /// Multiples of this, the golden ratio less one, spread evenly over the unit interval.
 pub const GOLDEN_STEP: f64 = 0.618_034;
 
-/// A time in a clip, in seconds. With no clip, it is the rest pose.
+/// A time in a clip, in seconds. With no clip, it is the rest pose or, from −1 down, one of `Rig::agent_poses`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct ClipTime {
     pub clip: Option<usize>,
@@ -144,6 +144,9 @@ impl<'a> Motion<'a> {
         if !rig.body_morphs.is_empty() {
             times = repeated_for_bodies(&times, rig);
         }
+        times.extend(
+            (1..=rig.agent_poses.len()).map(|number| ClipTime { clip: None, time: -(number as f64) }),
+        );
         Self::at_times(mesh, rig, times, &[])
     }
 
@@ -194,6 +197,11 @@ impl<'a> Motion<'a> {
 
     pub fn rig_pose(&self, at: ClipTime) -> RigPose {
         match self.given_poses {
+            [] if at.clip.is_none() && at.time < 0.0 => RigPose {
+                joints: self.rig.agent_poses[-at.time as usize - 1].clone(),
+                clip: None,
+                phase: 0.0,
+            },
             [] => self.rig.trial_pose(at.clip, at.time),
             poses => poses[at.time as usize].clone(),
         }

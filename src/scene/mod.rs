@@ -167,8 +167,7 @@ impl Scene {
     /// The centre and radius of a sphere around a copy, over its clip and its travel in the scene's block or own frames.
     pub fn bounding_sphere(&self, copy: &ModelCopy) -> (DVec3, f64) {
         let model_box = self.models[copy.model].range_of_motion(copy.clip);
-        let extent: Extent = copy.corners_in_block(model_box).into_iter().collect();
-        (extent.centre(), extent.size().length() / 2.0)
+        copy.sphere_in_block(model_box)
     }
 
     /// A box around every copy, over all of its clip and its travel.

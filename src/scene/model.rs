@@ -267,6 +267,7 @@ impl Model {
         let asset = &mut self.asset;
         if !asset.parts.is_empty() && (asset.deforming.is_some() || asset.has_moving_parts()) {
             asset.bind_parts();
+            asset.rig.agent_poses.clear();
             self.cage = None;
         }
     }

@@ -4,6 +4,7 @@
 //! whether they come from a file's rows (`tracks`) or from curves (`flow`). The kernels in kernels/deform/crowd read those
 //! tables, for the host as for any device.
 
+mod cooked_poses;
 mod feet;
 mod flow;
 mod gaits;

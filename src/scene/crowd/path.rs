@@ -16,6 +16,8 @@ const FASTEST_TURN: f64 = TAU;
 const SECONDS_TO_SET_OFF: f64 = 0.5;
 /// One that covers less than this share of its height in a second may only be jostled. It turns once it has gone that far.
 const CREEP: f64 = 0.05;
+/// A key at the end of a crossfade is within it, even if it rounds to this share of it later.
+const FADE_ROUNDING: f64 = 1e-9;
 /// The points and the weights of Gauss–Legendre quadrature over the unit interval.
 const QUADRATURE: [(f64, f64); 3] =
     [(0.112_701_665_379_258_3, 5.0 / 18.0), (0.5, 8.0 / 18.0), (0.887_298_334_620_741_7, 5.0 / 18.0)];
@@ -117,7 +119,7 @@ impl PathStyle<'_> {
         let change = self.changes[latest];
         let t = (time - change.time) / f64::from(change.fade);
         let to = of_change(latest);
-        let from = if latest > 0 && t <= 1.0 { of_change(latest - 1) } else { to };
+        let from = if latest > 0 && t <= 1.0 + FADE_ROUNDING { of_change(latest - 1) } else { to };
         let stride = match (from == DVec3::ZERO, to == DVec3::ZERO) {
             (true, _) => to,
             (_, true) => from,
@@ -147,8 +149,14 @@ impl PathStyle<'_> {
             let pieces = (turn.max(told_turn) / TURN_PER_KEY).min(duration / SHORTEST_PIECE).ceil();
             times.extend((1..pieces as u32).map(|piece| from.time + duration * f64::from(piece) / pieces));
         }
-        let change = self.changes[self.change_at(from.time)];
-        times.extend([0.5, 1.0].map(|share| change.time + share * f64::from(change.fade)));
+
+        // The stride changes throughout a crossfade from one gait that travels to another, and ends with one that stops.
+        let latest = self.change_at(from.time);
+        let change = self.changes[latest];
+        if latest > 0 && self.gaits.travels(self.changes[latest - 1].gait) {
+            let shares: &[f64] = if self.gaits.travels(change.gait) { &[0.5, 1.0] } else { &[1.0] };
+            times.extend(shares.iter().map(|share| change.time + share * f64::from(change.fade)));
+        }
 
         let margin = SHORTEST_PIECE / 4.0;
         times.retain(|&time| time > from.time + margin && time < to.time - margin);

@@ -20,6 +20,8 @@ const CLEARANCE: f64 = 0.02;
 const MOST_LIFT: f64 = 0.15;
 /// Feet that come this near to the model's origin walk at its height:
 const MOST_FLOOR_GAP: f64 = 0.05;
+/// A foot that goes back at less than this share of the usual speed is standing.
+const SLOWEST_SHARE: f64 = 0.25;
 /// A way within this many radians of an axis is taken to be that axis.
 const AXIS_SNAP: f64 = 0.2;
 /// A foot that is up for fewer samples than this has not left the ground.
@@ -75,7 +77,15 @@ pub fn travel_of(feet: &[FootPath], height: f64) -> DVec3 {
         left -= speed;
         left <= 0.0
     });
-    way * speed.unwrap_or(0.0) * SAMPLES as f64
+    let speed = speed.unwrap_or(0.0);
+
+    // A foot that mostly stands while it is low only slides home, as after a kick.
+    let keeps_going = |foot: &&FootPath| {
+        let going = foot.low_moves(height).filter(|step| -step.dot(way) > SLOWEST_SHARE * speed).count();
+        2 * going > foot.low_moves(height).count()
+    };
+    let is_a_gait = 2 * feet.iter().filter(keeps_going).count() >= feet.len();
+    if is_a_gait { way * speed * SAMPLES as f64 } else { DVec3::ZERO }
 }
 
 /// Samples in a row, which may go on past the end of the loop.

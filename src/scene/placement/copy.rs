@@ -194,7 +194,25 @@ impl ModelCopy {
         }
     }
 
-    /// The same, wherever it goes in the scene's block if there is one.
+    /// The centre and the radius of a sphere around a box in the model's space, wherever the copy goes in the scene's
+    /// block or, if there is none, in its own frames.
+    pub fn sphere_in_block(&self, model_box: Extent) -> (DVec3, f64) {
+        let (extent, reach) = match self.travel.as_ref().filter(|_| self.agent().is_some()) {
+            Some(travel) => (
+                travel.block_bounds.as_deref().copied().unwrap_or(travel.origin_bounds),
+                self.reach(model_box),
+            ),
+            None => (self.corners_in_block(model_box).into_iter().collect(), 0.0),
+        };
+        (extent.centre(), extent.size().length() / 2.0 + reach)
+    }
+
+    /// How far a box in the model's space reaches from the copy's origin.
+    fn reach(&self, model_box: Extent) -> f64 {
+        model_box.low.abs().max(model_box.high.abs()).length() * self.scale()
+    }
+
+    /// The same as `world_corners`, wherever it goes in the scene's block if there is one.
     pub fn corners_in_block(&self, model_box: Extent) -> [DVec3; 8] {
         match self.travel.as_ref().and_then(|travel| travel.block_bounds.as_deref()) {
             Some(&origin_bounds) => self.corners_around(origin_bounds, model_box),
@@ -204,8 +222,7 @@ impl ModelCopy {
 
     /// A copy that travels may turn, so it counts as a sphere about its origin.
     fn corners_around(&self, origin_bounds: Extent, model_box: Extent) -> [DVec3; 8] {
-        let farthest_corner = model_box.low.abs().max(model_box.high.abs());
-        let radius = farthest_corner.length() * self.scale();
+        let radius = self.reach(model_box);
         Extent { low: origin_bounds.low - radius, high: origin_bounds.high + radius }.corners()
     }
 

@@ -70,6 +70,7 @@ pub fn build_scene(
     Placer::new(shot, folder, &scene.models, scene.clock(), &frame_times)
         .add_copies(&mut scene.copies, &mut winds)?;
     variety::check_rows(&scene)?;
+    scene.add_agent_poses();
     scene.winds =
         winds.finish(shot.wind.as_ref(), scene.clock()).map_err(|cause| format!("the [wind]: {cause}"))?;
     plants::warn_of_split_entries(shot, &scene.models, &folder.loader.context);

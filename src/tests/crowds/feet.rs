@@ -200,3 +200,45 @@ fn real_characters_plant_their_feet_through_crossfades() {
         assert!(found.slide < 0.03 && found.lowest > -0.01 && found.contact > 0.5);
     }
 }
+
+#[test]
+#[ignore = "needs the shared assets"]
+fn only_the_clips_that_go_somewhere_travel() {
+    let travelling = |file: &str| {
+        let path = real_assets::path(&format!("characters/{file}.glb"));
+        let model = crate::scene::Model::read(&path, 24.0, &Default::default()).unwrap();
+        let names = model.asset.rig.clips.iter().map(|clip| &clip.name);
+        let rows = String::from_iter(
+            names.clone().zip(1..).map(|(name, frame)| format!("a,{frame},0,0,0,{name}\n")),
+        );
+        let text = format!(
+            "assets.real.file = {:?}\nscatter = [{{ asset = 'real', tracks = 'a.csv' }}]",
+            std::path::absolute(path).unwrap()
+        );
+        let (scene, _) =
+            read(&text, &[("a.csv", format!("name,frame,x,y,z,clip\n{rows}").as_bytes())]).unwrap();
+        let crowd = agent(&scene, "a").agent().unwrap().crowd.clone();
+        Vec::from_iter(
+            names.zip(0..).filter(|&(_, gait)| crowd.gaits.travels(gait)).map(|(name, _)| name.clone()),
+        )
+    };
+    assert_eq!(travelling("Fox"), ["Walk", "Run"]);
+    assert_eq!(travelling("mannequiny"), ["run_root.001", "dash_root.001"]);
+    assert_eq!(travelling("RobotExpressive"), ["Running", "Walking", "WalkJump"]);
+}
+
+#[test]
+#[ignore = "needs the shared assets"]
+fn a_cage_follows_a_knee_that_only_planting_bends() {
+    let file = std::path::absolute(real_assets::path("characters/mannequiny.glb")).unwrap();
+    let text = format!(
+        "render.frames = '1-49'\nassets.real = {{ file = {file:?}, tolerance = 0.005 }}\nplace = [{{ asset = 'slope' }}]
+        scatter = [{{ asset = 'real', tracks = 'a.csv', on = 'slope' }}]"
+    );
+    let (scene, _) = read(&text, &[("a.csv", MANNEQUINY.halting("idle_root.001").as_bytes())]).unwrap();
+    let error = |scene| crate::tests::fixtures::prepared(scene).models[1].unseen_error.unwrap().max;
+    let mut unprepared = scene.clone();
+    unprepared.models[1].asset.rig.agent_poses.clear();
+    let [with_poses, without] = [scene, unprepared].map(error);
+    assert!(with_poses < 0.006 && without > 0.01, "{with_poses} {without}");
+}
