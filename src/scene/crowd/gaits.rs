@@ -6,11 +6,13 @@ use super::stances::{Stances, floor_of, travel_of};
 use crate::asset::{Asset, Joint};
 use crate::layout::{self, FootSample, Gait, NONE};
 use crate::scene::Model;
-use crate::scene::motion::Stride;
+use crate::scene::motion::{Stride, posed_vertices};
 use glam::DVec3;
 
 /// A clip that has no legs to go by stands, unless a loop takes the model over this share of its height.
 const LEAST_TRAVEL: f64 = 0.05;
+/// A clip's root motion counts if its last pose differs from its first by less than this share of that motion.
+const MOST_POSE_CHANGE: f64 = 0.25;
 /// Knees are chosen from this many poses of each clip.
 const LEG_POSES: usize = 16;
 
@@ -43,6 +45,14 @@ pub struct PacedClip {
     pub pace: Option<f64>,
 }
 
+/// Whether a clip that takes the model this far leaves it in about its first pose, as a gait does and a fall does not.
+fn ends_as_it_starts(asset: &Asset, clip: Option<usize>, root_motion: DVec3) -> bool {
+    let end = clip.map_or(0.0, |clip| asset.rig.clips[clip].clamp_to_loop(f64::MAX, 0.0));
+    let [first, last] = [0.0, end].map(|time| posed_vertices(asset, clip, time));
+    let strays = first.iter().zip(&last).map(|(first, last)| last.distance(first + root_motion));
+    strays.sum::<f64>() / (first.len() as f64) < MOST_POSE_CHANGE * root_motion.length()
+}
+
 /// A clip, with how it moves.
 struct MeasuredClip {
     clip: Option<usize>,
@@ -56,6 +66,9 @@ impl MeasuredClip {
     fn new(asset: &Asset, standing: &Standing, PacedClip { clip, pace }: PacedClip) -> Result<Self, String> {
         let duration = clip.map_or(0.0, |clip| asset.rig.clips[clip].duration);
         let mut stride = clip.map_or(Stride::default(), |clip| Stride::measure(asset, clip));
+        if stride.root_motion_cycle.is_some() && !ends_as_it_starts(asset, clip, stride.velocity * duration) {
+            stride = Stride::default();
+        }
         let root_motion = stride.velocity * stride.root_motion_cycle.unwrap_or(0.0);
         let sampled = SampledClip::new(asset, standing, clip, root_motion);
         if stride.root_motion_cycle.is_none() && duration > 0.0 {

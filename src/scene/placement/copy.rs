@@ -213,7 +213,7 @@ impl ModelCopy {
     }
 
     /// The same as `world_corners`, wherever it goes in the scene's block if there is one.
-    pub fn corners_in_block(&self, model_box: Extent) -> [DVec3; 8] {
+    fn corners_in_block(&self, model_box: Extent) -> [DVec3; 8] {
         match self.travel.as_ref().and_then(|travel| travel.block_bounds.as_deref()) {
             Some(&origin_bounds) => self.corners_around(origin_bounds, model_box),
             None => self.world_corners(model_box),

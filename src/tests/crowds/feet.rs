@@ -224,7 +224,7 @@ fn only_the_clips_that_go_somewhere_travel() {
     };
     assert_eq!(travelling("Fox"), ["Walk", "Run"]);
     assert_eq!(travelling("mannequiny"), ["run_root.001", "dash_root.001"]);
-    assert_eq!(travelling("RobotExpressive"), ["Running", "Walking", "WalkJump"]);
+    assert_eq!(travelling("RobotExpressive"), ["Running", "Walking"]);
 }
 
 #[test]
