@@ -114,6 +114,7 @@ KERNEL_FN void walk_rig(Reader& reader, Visitor visit) {
     for (u32 index = 0; index < rig.node_count; ++index) {
         const RigNode& node = rig.nodes[index];
         const NodePose pose = reader.node_pose(index);
+        reconverge();
         PreciseAffine local = compose(pose.scale, pose.rotation, pose.translation);
         if (node.has_matrix) {
             local = local * node.matrix;

@@ -8,6 +8,47 @@ constexpr f64 GROUND_EDGE_SLACK = 1e-9;
 // The most levels of a ground's BVH, each of which halves a 32-bit count of triangles.
 constexpr u32 GROUND_LEVELS = 32;
 
+// A node of a ground's BVH, with the triangles under it.
+struct GroundSubtree {
+    u32 node, first, count;
+
+    KERNEL_FN static GroundSubtree whole(const Ground& ground) {
+        return {0, 0, u32(ground.triangle_count)};
+    }
+
+    KERNEL_FN bool is_leaf() const {
+        return count <= GROUND_LEAF_TRIANGLES;
+    }
+
+    KERNEL_FN GroundSubtree low() const {
+        return {2 * node + 1, first, count / 2};
+    }
+
+    KERNEL_FN GroundSubtree high() const {
+        return {2 * node + 2, first + count / 2, count - count / 2};
+    }
+
+    // Whether it has nothing within `reach` of a point, along X and Z.
+    KERNEL_FN bool misses(const Ground& ground, PreciseVec3 point, f64 reach) const {
+        const GroundNode box = fetch(ground.nodes + node);
+        return point.x + reach < box.low[0] || point.z + reach < box.low[1] ||
+               point.x - reach > box.high[0] || point.z - reach > box.high[1];
+    }
+
+    // A subtree that has all of this one's triangles within `reach` of a point.
+    KERNEL_FN GroundSubtree around(const Ground& ground, PreciseVec3 point, f64 reach) const {
+        GroundSubtree tree = *this;
+        while (!tree.is_leaf()) {
+            const bool misses_low = tree.low().misses(ground, point, reach);
+            if (!misses_low && !tree.high().misses(ground, point, reach)) {
+                break;
+            }
+            tree = misses_low ? tree.high() : tree.low();
+        }
+        return tree;
+    }
+};
+
 // The topmost surface that the vertical line through a point has met so far.
 struct GroundProbe {
     PreciseVec3 point;
@@ -15,11 +56,6 @@ struct GroundProbe {
     f64 height;
     // It points upwards, and may have any length.
     PreciseVec3 normal;
-
-    KERNEL_FN bool misses(const GroundNode& node) const {
-        return point.x < node.low[0] || point.z < node.low[1] || point.x > node.high[0] ||
-               point.z > node.high[1];
-    }
 
     // Of surfaces that are equally high, it keeps the last.
     KERNEL_FN void intersect(const GroundTriangle& triangle) {
@@ -45,28 +81,24 @@ struct GroundProbe {
         }
     }
 
-    KERNEL_FN void search(const Ground& ground) {
-        struct Subtree {
-            u32 node, first, count;
-        };
-
-        Subtree pending[GROUND_LEVELS];
+    KERNEL_FN void search(const Ground& ground, GroundSubtree tree) {
+        GroundSubtree pending[GROUND_LEVELS];
         u32 pending_count = 0;
-        pending[pending_count++] = {0, 0, u32(ground.triangle_count)};
-        while (pending_count > 0) {
-            const Subtree tree = pending[--pending_count];
-            if (misses(fetch(ground.nodes + tree.node))) {
+        while (true) {
+            tree = tree.around(ground, point, 0.0);
+            if (!tree.is_leaf()) {
+                pending[pending_count++] = tree.high();
+                tree = tree.low();
                 continue;
             }
-            if (tree.count <= GROUND_LEAF_TRIANGLES) {
-                for (u32 index = tree.first; index < tree.first + tree.count; ++index) {
-                    intersect(ground.triangles[index]);
-                }
-                continue;
+            const u32 count = tree.misses(ground, point, 0.0) ? 0 : tree.count;
+            for (u32 index = tree.first; index < tree.first + count; ++index) {
+                intersect(ground.triangles[index]);
             }
-            const u32 half = tree.count / 2;
-            pending[pending_count++] = {2 * tree.node + 2, tree.first + half, tree.count - half};
-            pending[pending_count++] = {2 * tree.node + 1, tree.first, half};
+            if (pending_count == 0) {
+                return;
+            }
+            tree = pending[--pending_count];
         }
     }
 };
@@ -76,7 +108,8 @@ struct GroundProbe {
 KERNEL_FN PreciseAffine settle(const Travel& travel, const Walker& walker, const PreciseAffine& transform) {
     const PreciseVec3 up = {0.0, 1.0, 0.0};
     GroundProbe probe = {column(transform, 3), false, walker.start_height, up};
-    probe.search(travel.grounds[walker.ground]);
+    const Ground& ground = travel.grounds[walker.ground];
+    probe.search(ground, GroundSubtree::whole(ground));
 
     // The full lean is the shortest arc from upright to the normal.
     const PreciseVec3 normal = probe.normal.normalized_or(up);

@@ -3,6 +3,7 @@
 //! A copy keeps one level for all the shot's own frames, chosen where the camera is closest. So none can pop,
 //! and no frame depends on which others are rendered. Each block of frames beyond those has its own levels.
 
+use super::following::Looks;
 use super::unseen::UnseenPoses;
 use super::wind_trials::WindTrials;
 use crate::cache::Cache;
@@ -24,6 +25,8 @@ const FEWEST_FITTED_TETS: usize = 24;
 const UNSEEN_RADII: f64 = 4.0;
 /// Such a copy may stray this many times as far.
 const UNSEEN_ALLOWANCE: f64 = 4.0;
+/// An agent that may stray by less than this share of its diagonal is followed frame by frame.
+const FOLLOWED_ERROR: f64 = 0.03;
 
 /// The least depth at which a sphere's pixels are to be measured in this view, with a stage's data window.
 pub(super) fn effective_depth(view: &View, data_window: Option<Window>, centre: DVec3, radius: f64) -> f64 {
@@ -76,6 +79,25 @@ struct Demand {
     allowed_error: f64,
     /// How much it has of an error in the strongest wind.
     wind_share: f64,
+}
+
+/// Eases the demands of the agents that ask for fine cages, by following each through every frame if they are few enough.
+fn follow_near_agents(scene: &Scene, copies: Selection, demands: &mut [Demand], diagonal: f64) {
+    let is_near_agent = |copy: &ModelCopy, demand: &Demand| {
+        demand.allowed_error < FOLLOWED_ERROR * diagonal && copy.agent().is_some()
+    };
+    let count =
+        copies.templates().zip(&*demands).filter(|(copy, demand)| is_near_agent(copy, demand)).count();
+    let Some(looks) = (count > 0).then(|| Looks::new(scene, count)).filter(|looks| looks.has_every_frame)
+    else {
+        return;
+    };
+    copies.templates().zip(demands).filter(|(copy, demand)| is_near_agent(copy, demand)).for_each(
+        |(copy, demand)| {
+            let followed = scene.settings.lod * looks.pixel_length(copy);
+            demand.allowed_error = demand.allowed_error.max(followed);
+        },
+    );
 }
 
 /// One level of detail, with how far it strays, in the mesh's units.
@@ -194,7 +216,8 @@ impl Ladder {
             wind_share: wind.share(copy),
         };
         memory::check(copies.len(), "levels of detail", size_of::<Demand>()).map_err(Error::Memory)?;
-        let demands: Vec<Demand> = copies.par_iter().map(|copy| demand(&copy)).collect();
+        let mut demands: Vec<Demand> = copies.par_iter().map(|copy| demand(&copy)).collect();
+        follow_near_agents(scene, copies, &mut demands, wind.diagonal());
 
         // Only the copies that one level suits can use the next, so that is cooked only if they are enough.
         if self.caged_rungs.is_empty() {

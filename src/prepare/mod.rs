@@ -9,6 +9,7 @@ mod close_copies;
 mod deforming_copy;
 mod epsilon;
 mod exact;
+mod following;
 mod levels;
 pub mod plants;
 mod unseen;

@@ -5,6 +5,9 @@
 
 constexpr Vec3 UPWARD = {0.0f, 1.0f, 0.0f};
 
+// An agent's feet mostly land within this many of its half sizes.
+constexpr f32 USUAL_REACH = 1.25f;
+
 KERNEL_FN bool travels(const Gait& gait) {
     return length_squared(gait.stride) > 0.0f;
 }
@@ -14,11 +17,15 @@ KERNEL_FN bool travels(const Gait& gait) {
 struct GroundAround {
     const Ground& ground;
     PreciseVec3 centre;
+    // All of the ground that is within `reach` of the centre.
+    GroundSubtree nearby;
+    f32 reach;
 
     // Where the ground does not reach, this is `fallback`.
     KERNEL_FN f64 world_height(Vec3 offset, f64 fallback) const {
         GroundProbe probe = {centre + precise(offset), false, fallback, {}};
-        probe.search(ground);
+        const bool is_near = max(abs(offset.x), abs(offset.z)) < reach;
+        probe.search(ground, is_near ? nearby : GroundSubtree::whole(ground));
         return probe.height;
     }
 
@@ -51,7 +58,7 @@ struct AgentMoment {
 
     KERNEL_FN AgentMoment(const Crowd& of_crowd, u32 index, f64 time, f64 frame_time)
         : crowd(of_crowd), agent(crowd.agents[index]), track(crowd, agent, frame_time),
-          point(track.at(track.track_time(time))), ground{crowd.ground, {}},
+          point(track.at(track.track_time(time))), ground{crowd.ground, {}, {}, 0.0f},
           is_shown(track.is_alive(frame_time)) {
         const GaitChange* changes = crowd.changes + agent.first_change;
         const auto has_begun = [&](u32 later) { return changes[later].time <= time; };
@@ -127,9 +134,11 @@ private:
         if (!has_ground()) {
             return;
         }
+        const f32 reach = crowd.half_size * max_abs_component(agent.scale);
+        ground.reach = USUAL_REACH * reach;
+        ground.nearby = GroundSubtree::whole(crowd.ground).around(crowd.ground, ground.centre, ground.reach);
         ground.centre.y = ground.world_height({}, agent.start_height);
         if (crowd.align > 0.0f) {
-            const f32 reach = crowd.half_size * max_abs_component(agent.scale);
             const auto rise = [&](Vec3 way) {
                 return ground.height(way * reach, 0.0f) - ground.height(way * -reach, 0.0f);
             };

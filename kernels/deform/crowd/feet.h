@@ -127,6 +127,7 @@ struct FootPlanter {
     // Moves a foothold from level ground to the real one, and tilts a planted foot about its sole.
     KERNEL_FN Foothold grounded(Foothold foot) const {
         const f32 height = moment.ground.height(foot.held, 0.0f);
+        reconverge();
         if (leg.has_ankle && foot.hold > 0.0f) {
             const f32 run = SOLE_LENGTH * size;
             const auto slope = [&](Vec3 way) {
@@ -160,6 +161,7 @@ struct LegGoal {
 KERNEL_FN LegGoal leg_goal(const AgentMoment& moment, u32 leg, const LegPoints& posed) {
     const FootPlanter planter(moment, leg);
     Foothold foot = planter.blended();
+    reconverge();
     if (moment.has_ground()) {
         foot = planter.grounded(foot);
     }
@@ -242,6 +244,7 @@ KERNEL_FN Vec3 plant_feet(const AgentMoment& moment, const Vec3* points, Float4*
     for (u32 leg = 0; leg < crowd.leg_count; ++leg) {
         goals[leg] =
             has_size ? leg_goal(moment, leg, posed(leg)) : LegGoal{posed(leg).tip, Rotation::none(), 0.0f};
+        reconverge();
         depth = max(depth, needed_crouch(posed(leg), goals[leg], down));
     }
 

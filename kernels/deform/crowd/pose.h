@@ -17,6 +17,7 @@ struct BlendReader {
     // Rotations are mixed linearly, the short way round, as Blender's strips are.
     KERNEL_FN NodePose node_pose(u32 index) {
         const NodePose later = to.node_pose(index);
+        reconverge();
         if (weight == 1.0) {
             return later;
         }
@@ -61,6 +62,7 @@ struct PlantedReader : BlendReader {
 // Writes one agent's `Crowd::poses` and `Crowd::leg_turns`.
 KERNEL_FN void pose_agent(const KernelScene& scene, const Crowd& crowd, u32 agent) {
     const AgentMoment moment(crowd, agent, scene.time, scene.frame_time);
+    reconverge();
     AgentPose pose = moment.pose();
     if (crowd.leg_count > 0) {
         Vec3 points[MAX_LEGS * LEG_POINTS];
