@@ -1,7 +1,13 @@
 // Runs the stages of a pose's update that only shots with agents have.
 #include "deform/crowd/pose.h"
 
-extern "C" __global__ void pose_agents(const KernelScene scene, const UpdateJob job) {
+// These kernels mostly wait for memory, so they gain more from further blocks on a multiprocessor than they
+// lose by the registers that they then spill.
+constexpr u32 AGENT_BLOCKS = 6;
+constexpr u32 RIG_BLOCKS = 4;
+
+extern "C" __global__ void __launch_bounds__(BLOCK_THREADS, AGENT_BLOCKS)
+    pose_agents(const KernelScene scene, const UpdateJob job) {
     const u32 agent = blockIdx.x * blockDim.x + threadIdx.x;
     if (agent < job.count) {
         pose_agent(scene, *job.crowd, agent);
@@ -16,7 +22,8 @@ KERNEL_FN void place_copy_of_thread(const KernelScene& scene, const UpdateJob& j
     }
 }
 
-extern "C" __global__ void place_usual_rigs(const KernelScene scene, const UpdateJob job) {
+extern "C" __global__ void __launch_bounds__(BLOCK_THREADS, RIG_BLOCKS)
+    place_usual_rigs(const KernelScene scene, const UpdateJob job) {
     place_copy_of_thread<USUAL_RIG_SLOTS>(scene, job);
 }
 
