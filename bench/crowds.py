@@ -75,7 +75,9 @@ def main() -> None:
     command = [tetrace, "render", str(folder / "shot.toml"), "--device", device, "--frames", "23-24"]
     command += ["-o", str(folder / "frame.####.exr"), "--report", str(folder / "report.json")]
 
-    print("| Agents | Tets | On the device | On the host | Posing a slice | A sample | Posing's share | Two frames |")
+    print(
+        "| Agents | Tets | On the device | On the host | Posing a slice | A sample | Posing's share | Two frames |"
+    )
     print("|---|---|---|---|---|---|---|---|")
     for count in map(int, counts):
         side = math.sqrt(count * AREA_PER_AGENT)
