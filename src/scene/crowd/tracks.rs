@@ -6,7 +6,7 @@ use crate::loader::Loader;
 use crate::warnings::{Subject, Warning};
 use glam::{DVec3, Quat};
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -67,6 +67,31 @@ pub struct Tracks {
     pub clip_names: Vec<Arc<str>>,
 }
 
+impl Tracks {
+    /// What is left out of them, and what hints at a mistyped name. A warning that has no subjects does not apply.
+    fn warnings(&self) -> [Warning; 3] {
+        let mut changing = Warning::left_out(
+            "changes along a track of anything but position, rotation and clip, so an agent keeps its first values",
+        );
+        let mut lone = Warning::notice("it has one row, and so is shown in one frame only");
+        let mut twin = Warning::notice("its name is another's in other letter case, and they are two agents");
+        let mut folded_names = FxHashSet::default();
+        for agent in &self.agents {
+            let subject = || Subject::Prim(agent.name().into());
+            if agent.has_changing_values {
+                changing.add_subject(subject);
+            }
+            if agent.keys.len() == 1 {
+                lone.add_subject(subject);
+            }
+            if !folded_names.insert(agent.name().to_lowercase()) {
+                twin.add_subject(subject);
+            }
+        }
+        [changing, lone, twin]
+    }
+}
+
 /// The tracks of the rows so far.
 #[derive(Default)]
 struct Gatherer {
@@ -120,13 +145,8 @@ pub fn read_tracks(path: &Path, loader: &Loader) -> Result<Tracks> {
         return Err(Error::input(path, cause));
     }
 
-    let what = "changes along a track of anything but position, rotation and clip, so an agent keeps its first values";
-    let mut warning = Warning::left_out(what).in_file(path);
-    for agent in tracks.agents.iter().filter(|agent| agent.has_changing_values) {
-        warning.add_subject(|| Subject::Prim(agent.name().into()));
-    }
-    if warning.count > 0 {
-        loader.context.give(warning);
+    for warning in tracks.warnings().into_iter().filter(|warning| warning.count > 0) {
+        loader.context.give(warning.in_file(path));
     }
     Ok(tracks)
 }

@@ -147,3 +147,23 @@ on_each_device!(
     rays_find_agents_that_have_traded_places,
     a_frame_is_the_same_whichever_came_before_it,
 );
+
+#[test]
+fn agents_that_come_near_get_levels_that_hold_in_every_frame() {
+    // They run towards the camera in files, of which the outer ones leave its view.
+    let row = |i: i32| {
+        format!("{i},1,{0},0,{1}\n{i},13,{0},0,{2}\n", 3 * (i % 20 - 10), -12 - 4 * (i / 20), -4 * (i / 20))
+    };
+    let rows = String::from("name,frame,x,y,z\n") + &(0..400).map(row).collect::<String>();
+    let text = "render = { size = [160, 90], frames = '1-13' }
+        assets.runner = { builtin = 'creature', triangles = 6000, tets = 1500 }
+        scatter = [{ asset = 'runner', tracks = 'a.csv', clip = 'Trot' }]";
+    let (scene, _) = read(text, &[("a.csv", rows.as_bytes())]).unwrap();
+    let mut compiled =
+        crate::compile::CompiledScene::new(scene, Mode::Fast.into(), &Context::default()).unwrap();
+    let errors =
+        crate::validate::PixelErrors::measure(&mut compiled, &Device::cpu(), &[1, 7, 13]).unwrap().errors;
+    let coarser = Vec::from_iter(errors.iter().filter(|error| error.level > 0));
+    assert!(coarser.iter().any(|error| error.samples > 100), "{errors:?}");
+    assert!(coarser.iter().all(|error| error.max_pixels < 0.5), "{errors:?}");
+}

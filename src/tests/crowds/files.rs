@@ -36,7 +36,7 @@ fn the_same_tracks_saved_in_other_ways_give_the_same_agents() {
 #[test]
 fn an_agents_random_values_follow_from_its_name_alone() {
     let tint = |rows: &str| agent(&herd(rows, "tint = [[0, 0, 0], [1, 1, 1]]"), "8").tint;
-    assert_eq!(tint(CLEAN), tint("name,frame,x,y,z\n8,1,0,0,0"));
+    assert_eq!(tint(CLEAN), tint("name,frame,x,y,z\n8,1,0,0,0\n8,2,0,0,0"));
     assert_ne!(tint(CLEAN), agent(&herd(CLEAN, "tint = [[0, 0, 0], [1, 1, 1]]"), "7").tint);
 }
 

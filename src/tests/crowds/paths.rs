@@ -63,13 +63,16 @@ fn a_flier_pitches_with_its_path_if_it_is_aligned() {
 #[test]
 fn an_agent_lives_from_its_first_key_to_its_last_and_moves_through_those_shutters() {
     // The shot's own frames end before it is born.
-    let scene = herd("name,frame,x,y,z\na,10,0,0,0\na,20,10,0,0\nb,15,0,0,3", "");
+    let rows = b"name,frame,x,y,z\na,10,0,0,0\na,20,10,0,0\nA,15,0,0,3";
+    let (scene, warnings) =
+        read("scatter = [{ asset = 'deer', tracks = 'a.csv' }]", &[("a.csv", rows)]).unwrap();
+    assert!(warnings.contains("A: it has one row") && warnings.contains("other letter case"), "{warnings}");
     let shown = |name| {
         let copy = agent(&scene, name);
         Vec::from_iter((-5..40).filter(|&frame| copy.transform_if_shown(scene.moment(frame, 0.3)).is_some()))
     };
     assert_eq!(shown("a"), Vec::from_iter(10..=20));
-    assert_eq!(shown("b"), [15]);
+    assert_eq!(shown("A"), [15]);
     for (frame, offset, x) in [(10, -0.25, -0.25), (20, 0.25, 10.25)] {
         assert!(
             (agent(&scene, "a").transform_at(scene.moment(frame, offset)).translation.x - x).abs() < 1e-5
