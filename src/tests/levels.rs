@@ -131,7 +131,7 @@ fn a_tolerance_in_wind_is_met_with_no_more_tets_than_it_needs() {
         let tets = [0.01, 0.004].map(|tolerance| {
             let shot = prepared(&format!(
                 "fps = 2
-                render = {{ size = [200, 200], frames = '1-16' }}
+                render = {{ size = [200, 200], frames = '1-16', lod = 0 }}
                 assets.it = {{ builtin = '{asset}', {keys} tolerance = {tolerance} }}
                 place = [{{ asset = 'it', wind.strength = 0.6 }}]"
             ));

@@ -98,7 +98,8 @@ fn the_schema_takes_every_example_and_no_misspelt_or_impossible_key() {
     studio.write("kind.toml", "light = [{ type = 'torch' }]");
     let schema = absolute(Path::new("docs/shot.schema.json"));
     let mut shots: Vec<String> = vec!["misspelt.toml".into(), "negative.toml".into(), "kind.toml".into()];
-    shots.extend(std::fs::read_dir("scenes").unwrap().map(|entry| absolute(&entry.unwrap().path())));
+    let examples = std::fs::read_dir("scenes").unwrap().map(|entry| absolute(&entry.unwrap().path()));
+    shots.extend(examples.filter(|file| file.ends_with(".toml")));
 
     let mut arguments = vec![schema.as_str()];
     arguments.extend(shots.iter().map(String::as_str));

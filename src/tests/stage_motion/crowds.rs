@@ -6,7 +6,7 @@ use crate::compile::CompiledScene;
 use crate::context::{Context, Warnings};
 use crate::cook::{self, Motion, Recipe};
 use crate::device::Device;
-use crate::scene::{Mode, Scene};
+use crate::scene::{EXACT_LEVEL, Mode, Scene};
 use crate::tests::fixtures::{difference, folder, mean, prepared, render_frame};
 use crate::tests::travellers::check_placements;
 use glam::DVec3;
@@ -243,7 +243,7 @@ fn levels_of_detail_go_by_the_error_in_unseen_poses() {
         let rig = crate::asset::Rig { cooked_times: Vec::new(), ..model.asset.rig.clone() };
         let recipe = Recipe { tets: Some(200), ..Recipe::default() };
         model.cage = Some(cook::cook(model.asset.deforming.as_ref().unwrap(), &rig, &recipe).unwrap().into());
-        prepared(scene).copies.iter().filter(|copy| copy.level > 0).count()
+        prepared(scene).copies.iter().filter(|copy| (1..EXACT_LEVEL).contains(&copy.level)).count()
     };
     // A coarser cage has no error in the one pose that its cook sees.
     assert_eq!([30.0, 3000.0].map(coarser_copies), [0, 400]);
