@@ -8,6 +8,8 @@ use glam::{DAffine3, DVec3};
 /// A foot's node is an ankle if it is below this share of its hip's height. A higher one is the knee of a leg that
 /// has no joint for its foot.
 const HIGHEST_ANKLE: f64 = 0.35;
+/// A hip is at least this share of the model's height above its sole. A lower one only holds a foot that hangs from the root.
+const LOWEST_HIP: f64 = 0.1;
 /// The shorter bone of a leg is at least this share of the longer.
 const LEAST_BONE_RATIO: f64 = 0.2;
 
@@ -103,7 +105,12 @@ impl LegNodes {
             let (upper, lower) = bones(leg);
             upper.is_finite() && lower.is_finite() && upper.min(lower) > LEAST_BONE_RATIO * upper.max(lower)
         };
-        let leg = candidates.into_iter().filter(is_balanced).max_by(|a, b| size(a).total_cmp(&size(b)))?;
+        let is_high = |leg: &Self| origin(leg.hip).y - sole.y >= LOWEST_HIP * standing.height();
+        let leg = candidates
+            .into_iter()
+            .filter(is_balanced)
+            .filter(is_high)
+            .max_by(|a, b| size(a).total_cmp(&size(b)))?;
 
         // A leg that never bends is given a knee that points along Z.
         let to_hip = nodes[leg.hip as usize].inverse();

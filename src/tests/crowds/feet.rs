@@ -242,3 +242,14 @@ fn a_cage_follows_a_knee_that_only_planting_bends() {
     let [with_poses, without] = [scene, unprepared].map(error);
     assert!(with_poses < 0.006 && without > 0.01, "{with_poses} {without}");
 }
+
+#[test]
+#[ignore = "needs the shared assets"]
+fn feet_that_hang_from_the_root_are_left_as_they_are_with_a_warning() {
+    let file = std::path::absolute(real_assets::path("characters/RobotExpressive.glb")).unwrap();
+    let text = format!("assets.real.file = {file:?}\nscatter = [{{ asset = 'real', tracks = 'a.csv' }}]");
+    let (scene, warnings) =
+        read(&text, &[("a.csv", circle(9.0, 4.0, 25, |_| "Walking").as_bytes())]).unwrap();
+    assert!(warnings.contains("no hip and knee to bend"), "{warnings}");
+    assert!(agent(&scene, "a").agent().unwrap().crowd.gaits.legs.is_empty());
+}
