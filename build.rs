@@ -42,7 +42,9 @@ macro_rules! kernel_layout {
 fn layout_header() -> String {
     let parts = [
         include!("src/layout/bvh.rs"),
+        include!("src/layout/texture.rs"),
         include!("src/layout/material.rs"),
+        include!("src/layout/pattern.rs"),
         include!("src/layout/light.rs"),
         include!("src/layout/deform.rs"),
         include!("src/layout/wind.rs"),

@@ -75,7 +75,7 @@ fn integrate_albedo_table(table: u32) -> Vec<Vec2> {
 }
 
 /// The tables of directional albedo that materials read. Those for glass take a moment, so they come only if asked for.
-pub fn albedo_tables(with_glass: bool) -> &'static [Vec2] {
+pub fn albedo_tables(with_glass: bool, _features: u32) -> &'static [Vec2] {
     // These are plain threads, since a rayon worker that waits here may take on a task that waits for these tables.
     fn first_tables(count: u32) -> Vec<Vec2> {
         let spawn = |table| std::thread::Builder::new().spawn(move || integrate_albedo_table(table));

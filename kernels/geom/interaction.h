@@ -59,10 +59,11 @@ KERNEL_FN Vec3 rest_normal_at(const SurfacePoint& point, Vec3 fallback) {
 // Replaces the shading and coat normals by those of the material's normal maps.
 KERNEL_FN void apply_normal_maps(const KernelScene& scene, const SurfacePoint& point,
                                  const Material& material, const Footprint& footprint, f32 ray_width,
-                                 const TangentFrame& frame, Vec3 direction, SurfaceInteraction& surface) {
+                                 TextureAccess access, const TangentFrame& frame, Vec3 direction,
+                                 SurfaceInteraction& surface) {
     const auto mapped = [&](u32 map, u32 input) {
         if (has_patterns(material)) {
-            const PatternReader patterns(scene, point, material, ray_width, footprint.dither);
+            const PatternReader patterns(scene, point, material, ray_width, access);
             if (patterns.feeds(input)) {
                 return ensure_facing_ray(frame.pattern_normal(patterns, input), direction);
             }
@@ -80,9 +81,10 @@ KERNEL_FN void apply_normal_maps(const KernelScene& scene, const SurfacePoint& p
                                                   surface.geometric_normal, direction);
 }
 
-// The interaction of a ray that is `ray_width` across. `dither` is as in `Footprint`.
+// The interaction of a ray that is `ray_width` across.
 KERNEL_FN SurfaceInteraction surface_interaction(const KernelScene& scene, const Hit& hit, Vec3 direction,
-                                                 f32 ray_width, f32 dither, bool from_camera) {
+                                                 f32 ray_width, TextureAccess access, bool from_camera) {
+    const f32 dither = access.dither;
     const HitFragment fragment(scene, hit);
     const SurfacePoint point(scene, hit, fragment);
     const Material& material = scene.materials[point.triangle.material];
@@ -110,12 +112,12 @@ KERNEL_FN SurfaceInteraction surface_interaction(const KernelScene& scene, const
     surface.shading_normal = surface.coat_normal;
 
     // Evaluate the material.
-    surface.parameters = bsdf_parameters_at(scene, point, material, footprint, ray_width,
+    surface.parameters = bsdf_parameters_at(scene, point, material, footprint, ray_width, access,
                                             copy_tint(scene, hit.copy), surface.front_facing);
     if (RICH && has_normal_map(scene, material) && point.shape.uvs) {
         const TangentFrame frame(point, rest_normal, normal, surface.front_facing,
                                  tangent_primvar(scene, material));
-        apply_normal_maps(scene, point, material, footprint, ray_width, frame, direction, surface);
+        apply_normal_maps(scene, point, material, footprint, ray_width, access, frame, direction, surface);
     }
     surface.opacity = 1.0f;
     surface.coverage = 1.0f;

@@ -84,7 +84,7 @@ KERNEL_FN Vec3 emission_at(const KernelScene& scene, const SurfacePoint& point, 
                            const Footprint& footprint, bool from_camera, f32 ray_width) {
     Vec3 emission = material.emission * read_map(scene, material, MAP_EMISSION, footprint).rgb;
     if (has_patterns(material)) {
-        const PatternReader patterns(scene, point, material, ray_width, footprint.dither);
+        const PatternReader patterns(scene, point, material, ray_width, {footprint.dither});
         const u32 light = from_camera ? INPUT_SEEN_LIGHT : INPUT_LIGHT;
         const Vec3 of_pattern = patterns.color(patterns.feeds(light) ? light : INPUT_EMISSION);
         emission = patterns.feeds(light) ? of_pattern : emission * of_pattern;
@@ -136,7 +136,8 @@ KERNEL_FN void apply_patterns(const PatternReader& patterns, BsdfParameters& par
 // it.
 KERNEL_FN BsdfParameters bsdf_parameters_at(const KernelScene& scene, const SurfacePoint& point,
                                             const Material& material, const Footprint& footprint,
-                                            f32 ray_width, Vec3 tint, bool front_facing) {
+                                            f32 ray_width, TextureAccess access, Vec3 tint,
+                                            bool front_facing) {
     const auto read = [&](u32 map) { return read_map(scene, material, map, footprint); };
     BsdfParameters parameters = material.parameters;
 
@@ -145,7 +146,7 @@ KERNEL_FN BsdfParameters bsdf_parameters_at(const KernelScene& scene, const Surf
         base_color = base_color * varied_color(scene, point.copy, point.triangle.material);
     }
     if (has_patterns(material)) {
-        const PatternReader patterns(scene, point, material, ray_width, footprint.dither);
+        const PatternReader patterns(scene, point, material, ray_width, access);
         apply_patterns(patterns, parameters, base_color);
     }
     const Vec3 metallic_roughness = read(MAP_METALLIC_ROUGHNESS).rgb;

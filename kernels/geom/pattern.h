@@ -1,9 +1,7 @@
 // Evaluates patterns, which src/asset/pattern.rs describes. Each is a list of nodes for a stack machine.
 #pragma once
 #include "geom/surface_point.h"
-
-// Interpolation can leave a coordinate this far outside an image whose edge it lies on.
-constexpr f32 IMAGE_EDGE_TOLERANCE = 1e-5f;
+#include "texture/lookup.h"
 
 KERNEL_FN Rgba to_rgba(const Float4& value) {
     return {value.xyz, value.w};
@@ -21,14 +19,12 @@ struct PatternPoint {
     const PatternNode* nodes;
     const Float4* values;
     const Float4* copy_values;
-    const Texture* textures;
-    const f32* srgb_to_linear;
+    TextureReader textures;
     const Shape* shape;
     Triangle triangle;
     Vec2 barycentrics;
     // The ray's width, over the square root of twice the triangle's area.
     f32 relative_width;
-    f32 dither;
 };
 
 // Interpolates the values at the triangle's corners.
@@ -71,16 +67,8 @@ KERNEL_FN PatternValue transform_2d(PatternValue coordinates, Vec3 scale, f32 de
 }
 
 KERNEL_FN PatternValue read_texture(const PatternPoint& point, u32 index, PatternValue coordinates) {
-    const Texture& texture = point.textures[index];
-    const Vec2 uv = {coordinates.value.rgb.x, 1.0f - coordinates.value.rgb.y};
-    const auto is_black = [](f32 x, u32 wrap) {
-        return wrap == WRAP_BLACK && abs(x - 0.5f) > 0.5f + IMAGE_EDGE_TOLERANCE;
-    };
-    if (is_black(uv.x, texture.wrap[0]) || is_black(uv.y, texture.wrap[1])) {
-        return {{make_vec3(0.0f), 0.0f}, 0.0f};
-    }
-    const Footprint footprint = {uv, coordinates.width, point.dither};
-    return {filter_rare_texture(texture, point.srgb_to_linear, footprint), 0.0f};
+    const Vec3 uv = coordinates.value.rgb;
+    return {point.textures.read(index, {uv.x, uv.y}, coordinates.width), 0.0f};
 }
 
 // Carries out one node, whose operands start at `operands`.
@@ -134,22 +122,18 @@ struct PatternReader {
     const PatternSet& set;
     PatternPoint point;
 
-    // The ray is `ray_width` across, and `dither` is as in `Footprint`.
+    // The ray is `ray_width` across.
     KERNEL_FN PatternReader(const KernelScene& scene, const SurfacePoint& surface, const Material& material,
-                            f32 ray_width = 0.0f, f32 dither = 0.0f)
-        : set(scene.patterns.sets[material.patterns]) {
-        const Patterns& tables = scene.patterns;
-        point.nodes = tables.nodes;
-        point.values = tables.values;
-        point.copy_values = tables.rows ? tables.values + tables.rows[surface.copy] : tables.values;
-        point.textures = scene.textures;
-        point.srgb_to_linear = scene.srgb_to_linear;
-        point.shape = &surface.shape;
-        point.triangle = surface.triangle;
-        point.barycentrics = surface.barycentrics;
-        point.relative_width = ray_width / safe_sqrt(max(length(surface.area_normal), 1e-30f));
-        point.dither = dither;
-    }
+                            f32 ray_width = 0.0f, TextureAccess access = {})
+        : set(scene.patterns.sets[material.patterns]),
+          point{scene.patterns.nodes,
+                scene.patterns.values,
+                scene.patterns.values + (scene.patterns.rows ? scene.patterns.rows[surface.copy] : 0),
+                TextureReader(scene, access),
+                &surface.shape,
+                surface.triangle,
+                surface.barycentrics,
+                ray_width / safe_sqrt(max(length(surface.area_normal), 1e-30f))} {}
 
     KERNEL_FN bool feeds(u32 input) const {
         return set.first_nodes[input] != NONE;

@@ -84,9 +84,17 @@ KERNEL_FN void shade(const KernelScene& scene, const SampleJob& job, Path& path,
     }
 
     const f32 width = ray_width(scene.camera, path.distance_travelled + hit.t);
-    const f32 dither = to_unit_float(path.alpha_seed);
+    bool lacks_tiles = false;
+    const TextureAccess access = {to_unit_float(path.alpha_seed), RICH && path.last.diffuse_bounces > 0,
+                                  PATTERNS ? &lacks_tiles : nullptr};
     SurfaceInteraction surface =
-        surface_interaction(scene, hit, path.direction, width, dither, path.is_camera_ray());
+        surface_interaction(scene, hit, path.direction, width, access, path.is_camera_ray());
+
+    // Nothing has changed yet, so the path can ask for the same ray again while its textures are loaded.
+    if (lacks_tiles) {
+        path.alive = true;
+        return;
+    }
 
     path.distance_travelled += hit.t;
     shade_lights(scene, job, path, SPLATS ? min(hit.t, splats.t_stopped) : hit.t);

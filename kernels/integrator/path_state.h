@@ -106,10 +106,34 @@ struct alignas(16) SplitShares {
     u32 transmitted;
 };
 
+// The part of a path that `OPEN_PBR` adds: the medium that it scatters in.
+struct alignas(16) Interior {
+    // What the medium takes out of a ray for each unit of length.
+    Vec3 extinction;
+    // How far the next ray goes before it scatters, or `FAR` outside any such medium.
+    f32 distance;
+    // The share of the extinction that is scattering.
+    Vec3 albedo;
+    // The mean cosine of that scattering.
+    f32 anisotropy;
+    // Where the path went under a surface, and that surface's normal towards the outside.
+    Vec3 entry_point;
+    // That surface's material, or `NONE` if the path is under none.
+    u32 material;
+    Vec3 entry_normal;
+    // How often the path has scattered in this medium.
+    u16 steps;
+    // Whether that surface faced the path with its front.
+    bool entered_front;
+    // Whether dispersion has left the path only one wavelength.
+    bool has_wavelength;
+};
+
 // One sample's path. src/layout/wavefront.rs has its sizes, for the host that makes room for it.
 struct Path : PathCore {
     LastBounce last;
     SplitShares splits;
+    Interior interior;
 
     KERNEL_FN FilmPixel film_pixel(const SampleJob& job) const {
         return {job, pixel};

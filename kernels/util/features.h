@@ -23,3 +23,5 @@ constexpr bool PATTERNS = FEATURES & FEATURE_PATTERNS;
 constexpr bool LUX = FEATURES & FEATURE_LUX;
 // Some skins may have dual quaternions, which their normals must follow. This comes only with `RICH`.
 constexpr bool DUAL_QUATERNIONS = FEATURES & FEATURE_DUAL_QUATERNIONS;
+// Some materials may have all of OpenPBR's layers, and scatter light inside. This comes only with `PATTERNS`.
+constexpr bool OPEN_PBR = FEATURES & FEATURE_OPEN_PBR;

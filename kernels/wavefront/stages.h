@@ -30,6 +30,10 @@ struct alignas(16) PathSlot {
         return *reinterpret_cast<SplitShares*>(&last() + RICH);
     }
 
+    KERNEL_FN Interior& interior() {
+        return *reinterpret_cast<Interior*>(&splits() + PASSES);
+    }
+
     // Whole reads and writes are much quicker than piecemeal ones.
     KERNEL_FN void load(Path& path) {
         static_cast<PathCore&>(path) = core;
@@ -38,6 +42,9 @@ struct alignas(16) PathSlot {
         }
         if (PASSES) {
             path.splits = splits();
+        }
+        if (OPEN_PBR) {
+            path.interior = interior();
         }
     }
 
@@ -49,11 +56,15 @@ struct alignas(16) PathSlot {
         if (PASSES) {
             splits() = path.splits;
         }
+        if (OPEN_PBR) {
+            interior() = path.interior;
+        }
     }
 };
 
 static_assert(sizeof(PathSlot) == SLOT_BYTES);
 static_assert(sizeof(LastBounce) == RICH_SLOT_BYTES && sizeof(SplitShares) == PASSES_SLOT_BYTES);
+static_assert(sizeof(Interior) == OPEN_PBR_SLOT_BYTES);
 
 KERNEL_FN PathSlot& path_slot(const WavefrontJob& job, u32 number) {
     return *reinterpret_cast<PathSlot*>(slot_address(job, number));

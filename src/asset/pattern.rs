@@ -3,7 +3,7 @@
 //! Every value has four components, and a scalar input takes the first. Texture coordinates start at an image's
 //! bottom left, as USD's do. kernels/geom/pattern.h evaluates the same operations.
 
-use super::Texture;
+use super::Lookup;
 use glam::{Affine2, Vec2, Vec4, Vec4Swizzles};
 use serde::Serialize;
 use std::sync::Arc;
@@ -47,17 +47,6 @@ pub struct Keys {
     pub values: Arc<[Vec4]>,
 }
 
-/// How a pattern reads an image.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Lookup {
-    pub texture: Texture,
-    pub is_srgb: bool,
-    /// In U and in V, whether it is transparent black beyond the image's edges.
-    pub is_black_outside: [bool; 2],
-    /// The images that take the first one's place, each with the time from which it is shown.
-    pub later_images: Vec<(f64, u32)>,
-}
-
 impl Keys {
     pub fn at(&self, time: f64) -> Vec4 {
         let last = self.values.len() - 1;
@@ -68,17 +57,6 @@ impl Keys {
 
     pub fn is_animated(&self) -> bool {
         self.values.iter().any(|value| *value != self.values[0])
-    }
-}
-
-impl Lookup {
-    pub fn new(texture: Texture, is_srgb: bool) -> Self {
-        Self { texture, is_srgb, is_black_outside: [false; 2], later_images: Vec::new() }
-    }
-
-    /// The indices of its images, in the order in which they are shown.
-    pub fn images(&self) -> impl Iterator<Item = u32> {
-        std::iter::once(self.texture.image).chain(self.later_images.iter().map(|&(_, image)| image))
     }
 }
 
@@ -112,7 +90,7 @@ impl Operation {
             Self::Keys(Keys { fps, values }) => {
                 fps.is_normal() && !values.is_empty() && values.iter().all(|value| value.is_finite())
             }
-            Self::Texture(lookup) => lookup.texture.transform.is_finite(),
+            Self::Texture(lookup) => lookup.is_valid(),
             Self::Channel(index) => *index < 4,
             _ => true,
         }
@@ -208,10 +186,7 @@ impl Pattern {
 
     pub fn renumber_images(&mut self, new_index: &mut impl FnMut(u32) -> u32) {
         if let Operation::Texture(lookup) = &mut self.operation {
-            lookup.texture.image = new_index(lookup.texture.image);
-            for (_, image) in &mut lookup.later_images {
-                *image = new_index(*image);
-            }
+            lookup.renumber_images(new_index);
         }
         for operand in &mut self.operands {
             operand.renumber_images(new_index);

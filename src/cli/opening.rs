@@ -33,7 +33,7 @@ impl Opening {
         let gpus = arguments.gpu.clone();
         let cache = loader.context.cache.clone();
         // Every shot needs these tables, and they take a core for a while.
-        let _ = thread::Builder::new().spawn(|| host_kernels::albedo_tables(false));
+        let _ = thread::Builder::new().spawn(|| host_kernels::albedo_tables(false, 0));
         self.0 = thread::Builder::new().spawn(move || open(choice, gpus.as_ref(), &cache)).ok();
     }
 

@@ -305,7 +305,7 @@ impl CompiledScene {
 
         let fixed = self.tables.fixed.take().map_or_else(|| self.fixed_tables(), Ok)?;
         self.tables.fixed = Some(fixed.clone());
-        let albedos = host_kernels::albedo_tables(self.materials.has_solids());
+        let albedos = host_kernels::albedo_tables(self.materials.has_solids(), self.features());
         if self.tables.albedos.len() != albedos.len() {
             self.tables.albedos = Table::copy_of(albedos)?;
         }

@@ -1,27 +1,19 @@
 //! Compiles materials, and decodes their textures.
 
 use super::Table;
+use super::bsdf::{absorption, bsdf_parameters, is_rich};
 use super::cutout::{CellMap, CellRule, Cutout, Opacity};
 use super::mip_map::{self, Content, MipMap};
 use super::patterns::Patterns;
 use crate::asset::{self, Alpha, Image, Input, Lookup, Map, Wrap};
 use crate::error::Result;
-use crate::layout::{self, BsdfParameters, NONE};
+use crate::layout::{self, NONE};
 use crate::scene::{Model, Scene};
 use bytemuck::Zeroable;
-use glam::{Affine2, Mat3, Vec3};
+use glam::{Affine2, Mat3};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
-
-/// At an index of refraction of one, nothing would tell a refracted ray's microfacet.
-const LEAST_IOR: f32 = 1.001;
-/// The index that glTF's zero, which means infinity, becomes.
-const GREATEST_IOR: f32 = 1000.0;
-/// What a coat of the usual index reflects at normal incidence, to the bit as kernels with no patterns have it.
-const COAT_REFLECTANCE: f32 = 0.04;
-/// The least share of light that a solid lets through, so that its logarithm is finite.
-const LEAST_TRANSMITTANCE: f32 = 1e-9;
 
 /// What names a MIP map: an image has one for each way that it is used, however many assets share its bytes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -74,52 +66,6 @@ pub struct Materials {
     pub patterns: Patterns,
     /// Whether any material needs `FEATURE_RICH`.
     pub is_rich: bool,
-}
-
-/// A dielectric's Fresnel reflectance at normal incidence.
-fn normal_reflectance(ior: f32) -> f32 {
-    ((ior - 1.0) / (ior + 1.0)).powi(2)
-}
-
-pub fn bsdf_parameters(material: &asset::Material) -> BsdfParameters {
-    let ior = if material.ior == 0.0 { GREATEST_IOR } else { material.ior.clamp(LEAST_IOR, GREATEST_IOR) };
-    BsdfParameters {
-        base_color: material.base_color.truncate(),
-        metallic: material.metallic.min(1.0),
-        roughness: material.roughness.min(1.0),
-        specular: material.specular.min(1.0),
-        reflectance: material.specular_color * normal_reflectance(ior),
-        eta: ior,
-        transmission: material.transmission.min(1.0),
-        solid: (material.solid && material.transmission + material.translucency > 0.0).into(),
-        translucency: material.translucency.min(1.0),
-        translucency_color: material.translucency_color,
-        sheen_color: material.sheen_color,
-        sheen_roughness: material.sheen_roughness.min(1.0),
-        coat: material.clearcoat.min(1.0),
-        coat_roughness: material.clearcoat_roughness.min(1.0),
-        coat_reflectance: COAT_REFLECTANCE
-            * (normal_reflectance(material.clearcoat_ior) / normal_reflectance(asset::USUAL_IOR)),
-    }
-}
-
-/// Whether the material has anything that kernels without `FEATURE_RICH` leave out.
-fn is_rich(material: &asset::Material) -> bool {
-    let layers = material.transmission + material.translucency + material.clearcoat;
-    let is_plain = |(map, texture): &(Map, asset::Texture)| {
-        matches!(map, Map::BaseColor | Map::MetallicRoughness) && texture.transform == Affine2::IDENTITY
-    };
-    layers + (material.sheen_color + material.emission).max_element() > 0.0
-        || material.specular_color.max_element() > 1.0
-        || !material.textures.iter().all(is_plain)
-}
-
-/// A solid's absorption coefficient, from the colour that is left after a distance in it.
-fn absorption(material: &asset::Material, to_film: Mat3) -> Vec3 {
-    let Some(distance) = material.attenuation_distance else { return Vec3::ZERO };
-    let transmittance =
-        (to_film * material.attenuation_color).clamp(Vec3::splat(LEAST_TRANSMITTANCE), Vec3::ONE);
-    -transmittance.map(f32::ln) / distance.max(1e-20)
 }
 
 fn compile_texture(texture: asset::Texture, image: &MipMap, is_srgb: bool) -> layout::Texture {
@@ -268,7 +214,7 @@ impl Materials {
             first
         };
         layout::Material {
-            patterns: self.patterns.add(material, &parameters, &mut add_textures),
+            patterns: self.patterns.add(material, &parameters, to_film, &mut add_textures),
             parameters,
             alpha: material.base_color.w,
             emission: material.emission,
@@ -316,7 +262,7 @@ impl Materials {
 
     /// The `FEATURE_` flags that the patterns need.
     pub fn pattern_features(&self) -> u32 {
-        if self.patterns.is_empty() { 0 } else { layout::FEATURE_ALL_SURFACES | layout::FEATURE_PATTERNS }
+        self.patterns.features()
     }
 
     pub fn textures_with_texels(&self) -> Vec<(layout::Texture, Table<u32>)> {

@@ -2,6 +2,7 @@
 //!
 //! After an edit, only the tables that depend on what has changed are made again.
 
+pub mod bsdf;
 mod camera;
 mod copies;
 mod cutout;

@@ -81,8 +81,9 @@ fn sheet_reflectance(material: &asset::Material, parameters: &layout::BsdfParame
 }
 
 impl Patterns {
-    pub fn is_empty(&self) -> bool {
-        self.sets.is_empty()
+    /// The `FEATURE_` flags that they need.
+    pub fn features(&self) -> u32 {
+        if self.sets.is_empty() { 0 } else { layout::FEATURE_ALL_SURFACES | layout::FEATURE_PATTERNS }
     }
 
     /// Comes before the materials of each model.
@@ -100,6 +101,7 @@ impl Patterns {
         &mut self,
         material: &asset::Material,
         parameters: &layout::BsdfParameters,
+        _to_film: glam::Mat3,
         add_textures: &mut impl FnMut(&Lookup) -> u32,
     ) -> u32 {
         let has_own_coat_ior = material.clearcoat > 0.0 && material.clearcoat_ior != asset::USUAL_IOR;

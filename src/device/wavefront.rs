@@ -5,8 +5,9 @@ use super::gpu::ptx::Entry;
 use super::gpu::{Gpu, GpuBuffer, Kernel, Stream};
 use crate::error::Result;
 use crate::layout::{
-    FEATURE_PASSES, FEATURE_RICH, KernelScene, PASSES_SLOT_BYTES, QUEUE_COUNT, QUEUE_FREE, QUEUE_SCATTERED,
-    RICH_SLOT_BYTES, SLOT_BYTES, SampleJob, WARP_TILE_HEIGHT, WARP_TILE_WIDTH, WavefrontJob, WavefrontState,
+    FEATURE_OPEN_PBR, FEATURE_PASSES, FEATURE_RICH, KernelScene, OPEN_PBR_SLOT_BYTES, PASSES_SLOT_BYTES,
+    QUEUE_COUNT, QUEUE_FREE, QUEUE_SCATTERED, RICH_SLOT_BYTES, SLOT_BYTES, SampleJob, WARP_TILE_HEIGHT,
+    WARP_TILE_WIDTH, WavefrontJob, WavefrontState,
 };
 use bytemuck::Zeroable;
 use std::collections::VecDeque;
@@ -39,7 +40,8 @@ impl Stages {
             turn: kernel(c"turn")?,
             slot_bytes: SLOT_BYTES
                 + bytes_with(FEATURE_RICH, RICH_SLOT_BYTES)
-                + bytes_with(FEATURE_PASSES, PASSES_SLOT_BYTES),
+                + bytes_with(FEATURE_PASSES, PASSES_SLOT_BYTES)
+                + bytes_with(FEATURE_OPEN_PBR, OPEN_PBR_SLOT_BYTES),
         })
     }
 }

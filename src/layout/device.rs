@@ -20,7 +20,10 @@ kernel_layout! {
     const FEATURE_LUX: u32 = 64;
     /// Normals of skins with dual quaternions. It comes only with `FEATURE_RICH`:
     const FEATURE_DUAL_QUATERNIONS: u32 = 128;
-    const FEATURE_ALL: u32 = 255;
+    /// The layers of OpenPBR that glTF lacks, and light that scatters within solids. It comes only with
+    /// `FEATURE_PATTERNS`:
+    const FEATURE_OPEN_PBR: u32 = 256;
+    const FEATURE_ALL: u32 = 511;
     /// The threads in a block of any CUDA kernel.
     const BLOCK_THREADS: u32 = 128;
     /// The pixels that the threads of a warp take together.

@@ -1,4 +1,4 @@
-// Materials, with their textures and their patterns.
+// Materials, their cutouts, and how they vary from copy to copy.
 kernel_layout! {
     /// How a material's alpha is used, as in glTF.
     const ALPHA_OPAQUE: u32 = 0;
@@ -6,12 +6,6 @@ kernel_layout! {
     const ALPHA_BLEND: u32 = 2;
     /// Blended, with reflections and emission at their full strength. It needs `FEATURE_PATTERNS`.
     const ALPHA_TRANSPARENT: u32 = 3;
-    /// What a texture does past its edges.
-    const WRAP_REPEAT: u32 = 0;
-    const WRAP_CLAMP: u32 = 1;
-    const WRAP_MIRROR: u32 = 2;
-    /// Transparent black, which only a pattern's textures have.
-    const WRAP_BLACK: u32 = 3;
     /// The places of a material's textures in `Material::maps`, in the order of `asset::Map`.
     const MAP_BASE_COLOR: u32 = 0;
     const MAP_METALLIC_ROUGHNESS: u32 = 1;
@@ -28,51 +22,12 @@ kernel_layout! {
     const MAP_COAT_ROUGHNESS: u32 = 12;
     const MAP_COAT_NORMAL: u32 = 13;
     const MAP_COUNT: u32 = 14;
-    /// What patterns feed, in the order of `asset::Input`.
-    const INPUT_BASE_COLOR: u32 = 0;
-    const INPUT_ALPHA: u32 = 1;
-    const INPUT_METALLIC: u32 = 2;
-    const INPUT_ROUGHNESS: u32 = 3;
-    const INPUT_EMISSION: u32 = 4;
-    const INPUT_NORMAL: u32 = 5;
-    const INPUT_SPECULAR: u32 = 6;
-    const INPUT_SPECULAR_COLOR: u32 = 7;
-    const INPUT_TRANSMISSION: u32 = 8;
-    const INPUT_TRANSLUCENCY: u32 = 9;
-    const INPUT_TRANSLUCENCY_COLOR: u32 = 10;
-    const INPUT_SHEEN_COLOR: u32 = 11;
-    const INPUT_SHEEN_ROUGHNESS: u32 = 12;
-    const INPUT_COAT: u32 = 13;
-    const INPUT_COAT_ROUGHNESS: u32 = 14;
-    const INPUT_COAT_NORMAL: u32 = 15;
-    const INPUT_IOR: u32 = 16;
-    const INPUT_COAT_IOR: u32 = 17;
-    const INPUT_ALPHA_CUTOFF: u32 = 18;
-    const INPUT_LIGHT: u32 = 19;
-    const INPUT_SEEN_LIGHT: u32 = 20;
-    const INPUT_COUNT: u32 = 21;
-    /// The operations of a pattern's nodes, which are those of `asset::Operation`.
-    const NODE_END: u32 = 0;
-    const NODE_CONSTANT: u32 = 1;
-    const NODE_KEYS: u32 = 2;
-    const NODE_UVS: u32 = 3;
-    const NODE_VERTEX_PRIMVAR: u32 = 4;
-    const NODE_COPY_PRIMVAR: u32 = 5;
-    const NODE_TRANSFORM_2D: u32 = 6;
-    const NODE_TEXTURE: u32 = 7;
-    const NODE_TEXTURE_SEQUENCE: u32 = 8;
-    const NODE_MULTIPLY_ADD: u32 = 9;
-    const NODE_CHANNEL: u32 = 10;
-    /// The most values that a pattern holds at once.
-    const PATTERN_STACK: u32 = 8;
     /// The kinds of cell in a `Cutout`. In a mixed one, a hit needs the whole alpha test.
     const CELL_CLEAR: u32 = 0;
     const CELL_OPAQUE: u32 = 1;
     const CELL_MIXED: u32 = 2;
     const CELL_BITS: u32 = 2;
     const CELLS_PER_WORD: u32 = 16;
-    /// The most levels of a MIP map.
-    const MIP_LEVELS: u32 = 15;
     /// The rows, and the columns, of each table in `KernelScene::albedos`.
     const ALBEDO_SIZE: u32 = 32;
     /// Those tables in order: GGX's, sheen's, and then glass's by rising index of refraction.
@@ -81,25 +36,6 @@ kernel_layout! {
     const TABLE_GLASS: u32 = 2;
     const GLASS_TABLES: u32 = 12;
     ---
-    /// An 8-bit RGBA MIP map, and how one material reads it.
-    struct Texture {
-        /// Every level, each from its place in `starts`. Red is the low byte.
-        texels: Ptr<u32>,
-        /// The map from a mesh's coordinates to the texture's, by its columns.
-        transform: [Vec2; 3],
-        width: u32,
-        height: u32,
-        wrap: [u32; 2],
-        nearest: u32,
-        srgb: u32,
-        /// Texels to a unit of the mesh's coordinates.
-        density: f32,
-        /// What a normal map's slopes are multiplied by.
-        strength: f32,
-        levels: u32,
-        starts: [u32; MIP_LEVELS as usize],
-    }
-
     /// A material's alpha map, sorted into cells. Its address is null if no one map decides the alpha.
     struct Cutout {
         cells: Ptr<u32>,
@@ -178,41 +114,5 @@ kernel_layout! {
         rows: Ptr<u32>,
         /// A row has the weight that its body adds to each of its morph targets, and then its columns.
         values: Ptr<f32>,
-    }
-
-    /// A value of a pattern or of a primvar.
-    struct Float4 {
-        xyz: Vec3,
-        w: f32,
-    }
-
-    /// One step of a pattern.
-    struct PatternNode {
-        operation: u32,
-        /// The value, the primvar, the texture or the channel that it reads.
-        index: u32,
-        /// Where on the stack its operands start, and its result goes.
-        place: u32,
-        constant: Float4,
-    }
-
-    /// The patterns of one material.
-    struct PatternSet {
-        /// For each input, where its pattern starts in `Patterns::nodes`, or `NONE`.
-        first_nodes: [u32; INPUT_COUNT as usize],
-        /// The primvar that the tangents of its normals follow, or `NONE` for the first texture coordinates.
-        tangent_primvar: u32,
-        /// For `ALPHA_TRANSPARENT`: about what the clear surface reflects at normal incidence.
-        sheet_reflectance: f32,
-    }
-
-    /// The patterns of all materials.
-    struct Patterns {
-        sets: Ptr<PatternSet>,
-        nodes: Ptr<PatternNode>,
-        /// Where each copy's primvars start in `values`. It is null if no pattern reads any.
-        rows: Ptr<u32>,
-        /// The animated values of this pose, and the copies' primvars. One that a copy lacks has `FAR` for its W.
-        values: Ptr<Float4>,
     }
 }

@@ -52,7 +52,9 @@ macro_rules! kernel_layout {
 }
 
 include!("bvh.rs");
+include!("texture.rs");
 include!("material.rs");
+include!("pattern.rs");
 include!("light.rs");
 include!("deform.rs");
 include!("wind.rs");

@@ -14,10 +14,11 @@ kernel_layout! {
     const QUEUE_COUNT: u32 = 6;
     /// The rays that a slot has room for.
     const SLOT_RAYS: u32 = 3;
-    /// The bytes of a slot, and what `FEATURE_RICH` and `FEATURE_PASSES` each add to it.
+    /// The bytes of a slot, and what `FEATURE_RICH`, `FEATURE_PASSES` and `FEATURE_OPEN_PBR` each add to it.
     const SLOT_BYTES: u32 = 288;
     const RICH_SLOT_BYTES: u32 = 64;
     const PASSES_SLOT_BYTES: u32 = 48;
+    const OPEN_PBR_SLOT_BYTES: u32 = 64;
     /// The bytes of slots and queues for each multiprocessor of a card. With fewer, more time goes to the few
     /// long rays that end each launch.
     const CUDA_WAVEFRONT_BYTES: u32 = 1792 << 10;

@@ -2,7 +2,7 @@
 
 use super::fixtures::{ALL_MODES, assert_near, card, compile, materials_of_each_lobe, matte, shot};
 use crate::asset::Material;
-use crate::compile::materials::bsdf_parameters;
+use crate::compile::bsdf::bsdf_parameters;
 use crate::device::samplers::{Lobes, Samplers, sobol};
 use crate::import::EnvironmentMap;
 use crate::random::Random;

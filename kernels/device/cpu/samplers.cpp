@@ -53,7 +53,7 @@ f32 tetrace_lights_pdf(const KernelScene* scene, const Vec3* direction, const Hi
     for_each_sun_towards(*scene, *direction, [&](const Light&, Vec3, f32 pdf) { sum += pdf; });
     for_each_light_along(*scene, receiver, *direction, FAR, [&](const Light&, f32, f32 pdf) { sum += pdf; });
     if (is_hit(*hit)) {
-        const SurfaceInteraction surface = surface_interaction(*scene, *hit, *direction, 0.0f, 0.0f, false);
+        const SurfaceInteraction surface = surface_interaction(*scene, *hit, *direction, 0.0f, {}, false);
         sum += emission_pdf(*scene, receiver, *hit, surface, *direction);
     }
     return sum;

@@ -78,7 +78,7 @@ impl Samplers {
         }
         backend.upload_world_fragments().unwrap();
         // Tests try glass whether or not the scene has any.
-        let albedos = Ptr::new(albedo_tables(true).as_ptr() as u64);
+        let albedos = Ptr::new(albedo_tables(true, crate::layout::FEATURE_ALL).as_ptr() as u64);
         let (scene, _) = backend.posed_scene().unwrap();
         Self { backend, scene: KernelScene { albedos, ..scene } }
     }

@@ -5,8 +5,8 @@ use super::nvrtc::{Nvrtc, SOURCES};
 use crate::cache::{self, Cache, Key};
 use crate::error::{Error, Result};
 use crate::layout::{
-    FEATURE_ALL, FEATURE_ALL_SURFACES, FEATURE_ALPHA, FEATURE_DUAL_QUATERNIONS, FEATURE_LUX, FEATURE_PASSES,
-    FEATURE_PATTERNS, FEATURE_RICH, FEATURE_SPLATS, FEATURE_WORLD_TETS,
+    FEATURE_ALL, FEATURE_ALL_SURFACES, FEATURE_ALPHA, FEATURE_DUAL_QUATERNIONS, FEATURE_LUX,
+    FEATURE_OPEN_PBR, FEATURE_PASSES, FEATURE_PATTERNS, FEATURE_RICH, FEATURE_SPLATS, FEATURE_WORLD_TETS,
 };
 use rayon::prelude::*;
 use std::collections::BTreeSet;
@@ -84,7 +84,14 @@ impl Entry {
         let has = |feature: u32| features & feature != 0;
         let patterned = FEATURE_ALL_SURFACES | FEATURE_PATTERNS | FEATURE_LUX;
         let whole = if has(FEATURE_PATTERNS | FEATURE_LUX) { patterned } else { FEATURE_ALL_SURFACES };
-        let shaded = if has(FEATURE_DUAL_QUATERNIONS) { patterned | FEATURE_DUAL_QUATERNIONS } else { whole };
+        let skinned = patterned | FEATURE_DUAL_QUATERNIONS;
+        let shaded = if has(FEATURE_OPEN_PBR) {
+            skinned | FEATURE_OPEN_PBR
+        } else if has(FEATURE_DUAL_QUATERNIONS) {
+            skinned
+        } else {
+            whole
+        };
         let features = match self {
             Self::CudaRenderSplats | Self::OptixRenderSplats => shaded | FEATURE_SPLATS,
             Self::CudaRays | Self::OptixRays if has(FEATURE_SPLATS) => whole | FEATURE_SPLATS,
@@ -95,11 +102,7 @@ impl Entry {
             Self::CudaWalk => features & (FEATURE_WORLD_TETS | FEATURE_ALPHA) | FEATURE_RICH,
             // Its program for world-space tets costs nothing unless it runs.
             Self::OptixWalk => features & FEATURE_ALPHA | FEATURE_WORLD_TETS | FEATURE_RICH,
-            Self::Shade
-                if has(FEATURE_PASSES | FEATURE_PATTERNS | FEATURE_LUX | FEATURE_DUAL_QUATERNIONS) =>
-            {
-                shaded
-            }
+            Self::Shade if has(FEATURE_PASSES) || shaded != FEATURE_ALL_SURFACES => shaded,
             Self::Shade => features & FEATURE_RICH,
             _ => FEATURE_ALL_SURFACES,
         };
@@ -192,8 +195,12 @@ mod tests {
     #[test]
     fn every_variant_has_the_features_that_its_kernels_read() {
         let walking = FEATURE_WORLD_TETS | FEATURE_ALPHA | FEATURE_PATTERNS;
-        let shading =
-            FEATURE_RICH | FEATURE_PASSES | FEATURE_PATTERNS | FEATURE_LUX | FEATURE_DUAL_QUATERNIONS;
+        let shading = FEATURE_RICH
+            | FEATURE_PASSES
+            | FEATURE_PATTERNS
+            | FEATURE_LUX
+            | FEATURE_DUAL_QUATERNIONS
+            | FEATURE_OPEN_PBR;
         for features in 0..=FEATURE_ALL {
             for (entry, read) in
                 [(Entry::CudaWalk, walking), (Entry::OptixWalk, walking), (Entry::Shade, shading)]

@@ -8,6 +8,7 @@ mod cage;
 mod chunk;
 mod dual_skin;
 mod looks;
+mod lookup;
 mod meshes;
 mod omissions;
 mod optics;

@@ -1,8 +1,8 @@
 //! The stored types of the chunk `PATTERNS`, which only an asset that has something to put in it has.
 
-use super::looks::Texture;
+use super::lookup::Lookup;
 use super::packed::Packed;
-use crate::asset::{self, MAX_PATTERN_DEPTH, Map, USUAL_IOR};
+use crate::asset::{self, MAX_PATTERN_DEPTH, USUAL_IOR};
 use crate::cook::file::convert_all;
 use crate::error::ensure;
 use glam::Vec4;
@@ -71,13 +71,7 @@ enum Operation<'a> {
     VertexPrimvar(u32),
     CopyPrimvar(&'a str),
     Transform2d,
-    /// The texture's `map` means nothing here.
-    Texture {
-        texture: Texture,
-        is_srgb: bool,
-        is_black_outside: [bool; 2],
-        later_images: Vec<(f64, u32)>,
-    },
+    Texture(Lookup),
     MultiplyAdd,
     Channel(u32),
 }
@@ -157,12 +151,7 @@ impl<'a> Operation<'a> {
             asset::Operation::VertexPrimvar(index) => Self::VertexPrimvar(*index),
             asset::Operation::CopyPrimvar(name) => Self::CopyPrimvar(name),
             asset::Operation::Transform2d => Self::Transform2d,
-            asset::Operation::Texture(lookup) => Self::Texture {
-                texture: Texture::store(Map::BaseColor, &lookup.texture),
-                is_srgb: lookup.is_srgb,
-                is_black_outside: lookup.is_black_outside,
-                later_images: lookup.later_images.clone(),
-            },
+            asset::Operation::Texture(lookup) => Self::Texture(Lookup::store(lookup)),
             asset::Operation::MultiplyAdd => Self::MultiplyAdd,
             asset::Operation::Channel(index) => Self::Channel(*index),
         }
@@ -176,10 +165,7 @@ impl<'a> Operation<'a> {
             Self::VertexPrimvar(index) => asset::Operation::VertexPrimvar(index),
             Self::CopyPrimvar(name) => asset::Operation::CopyPrimvar(name.into()),
             Self::Transform2d => asset::Operation::Transform2d,
-            Self::Texture { texture, is_srgb, is_black_outside, later_images } => {
-                let (_, texture) = texture.load();
-                asset::Operation::Texture(asset::Lookup { texture, is_srgb, is_black_outside, later_images })
-            }
+            Self::Texture(lookup) => asset::Operation::Texture(lookup.load()),
             Self::MultiplyAdd => asset::Operation::MultiplyAdd,
             Self::Channel(index) => asset::Operation::Channel(index),
         }

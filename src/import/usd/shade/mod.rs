@@ -6,6 +6,7 @@
 
 mod binding;
 mod collection;
+mod image_file;
 mod input;
 pub mod instancer;
 mod maps;

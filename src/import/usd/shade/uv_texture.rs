@@ -1,22 +1,14 @@
 //! UsdUVTexture, as a pattern. The fallbacks are those of its specification.
 
+use super::image_file::File;
 use super::input::Input;
 use super::network::NetworkReader;
-use crate::asset::{Lookup, Operation, Pattern, Texture, Wrap, normal_map_decoding};
+use crate::asset::{Operation, Pattern, Texture, Wrap, normal_map_decoding};
 use crate::import::usd::prim::Prim;
 use glam::Vec4;
 
 /// The outputs that give one channel each, in the channels' order.
 const CHANNEL_OUTPUTS: [&str; 4] = ["outputs:r", "outputs:g", "outputs:b", "outputs:a"];
-
-/// What an input named `file` leads to.
-enum File {
-    /// It names no file.
-    Empty,
-    /// Tetrace does not read its kind, and has said so.
-    Unsupported,
-    Images(Lookup),
-}
 
 impl NetworkReader<'_> {
     /// One of a UsdUVTexture's outputs. `None` if its file is of a kind that is not read, and it gives no fallback.
@@ -50,21 +42,6 @@ impl NetworkReader<'_> {
             Some(channel) => value.channel(channel as u32),
             None => value,
         }))
-    }
-
-    /// The images that a file input shows over the stage's frames. A frame that names none keeps the image before it.
-    fn images_of(&mut self, input: &Input) -> Result<File, String> {
-        let mut shown: Option<Lookup> = None;
-        for (time, file) in input.files()? {
-            let Some(texture) = self.images.texture(file.name(), self.ignored, || file.read())? else {
-                return Ok(File::Unsupported);
-            };
-            let lookup = shown.get_or_insert_with(|| Lookup::new(texture, false));
-            if lookup.later_images.last().map_or(lookup.texture.image, |&(_, image)| image) != texture.image {
-                lookup.later_images.push((time, texture.image));
-            }
-        }
-        Ok(shown.map_or(File::Empty, File::Images))
     }
 
     /// With `auto`, the file attribute's colour space decides, or else the image. A normal map is then never sRGB.
