@@ -120,7 +120,10 @@ fn main() {
         .include(&kernels)
         .include(&out);
     let cpu = kernels.join("device/cpu");
-    compiler.clone().files([cpu.join("portable.cpp"), cpu.join("samplers.cpp")]).compile("kernels");
+    compiler
+        .clone()
+        .files(["portable.cpp", "pattern_math.cpp", "samplers.cpp"].map(|name| cpu.join(name)))
+        .compile("kernels");
     if env::var("CARGO_CFG_TARGET_ARCH").is_ok_and(|arch| arch == "x86_64") {
         compiler
             .flags(["-mavx2", "-mbmi", "-mbmi2", "-mlzcnt", "-mpopcnt"])

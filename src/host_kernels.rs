@@ -4,12 +4,12 @@ use crate::asset::{Extent, Moment};
 use crate::layout::{
     self, ALBEDO_SIZE, Affine, AgentPose, Air, Bounds, BranchPose, BvhNode, Crowd, DeformingCopy,
     FOOT_SAMPLES, Float4, GLASS_TABLES, KernelScene, LEG_JOINTS, MAX_LEGS, NODE_BITS, Plant, Ptr, RayJob,
-    SampleJob, SeamJob, Shape, TABLE_GLASS, TrainingJob, UpdateJob, WindPhases,
+    SampleJob, SeamJob, Shape, TABLE_GLASS, TABLE_GLOSS, TrainingJob, UpdateJob, WindPhases,
 };
 use crate::plant::Beams;
 use crate::scene::AirTables;
 use bytemuck::Zeroable;
-use glam::{Vec2, Vec3};
+use glam::{Vec2, Vec3, Vec4};
 use std::sync::LazyLock;
 use std::thread::JoinHandle;
 
@@ -46,6 +46,7 @@ pub struct Kernels {
 }
 
 unsafe extern "C" {
+    safe fn tetrace_pattern_math(function: u32, operands: &[[f32; 4]; 4], result: &mut [f32; 4]);
     pub safe static TETRACE_PORTABLE: Kernels;
     #[cfg(target_arch = "x86_64")]
     safe static TETRACE_AVX2: Kernels;
@@ -74,8 +75,9 @@ fn integrate_albedo_table(table: u32) -> Vec<Vec2> {
     (0..ALBEDO_SIZE.pow(2)).map(cell).collect()
 }
 
-/// The tables of directional albedo that materials read. Those for glass take a moment, so they come only if asked for.
-pub fn albedo_tables(with_glass: bool, _features: u32) -> &'static [Vec2] {
+/// The tables of directional albedo that materials read. Those for glass and for OpenPBR take a moment, so they come
+/// only if asked for, or if the scene's `features` need them.
+pub fn albedo_tables(with_glass: bool, features: u32) -> &'static [Vec2] {
     // These are plain threads, since a rayon worker that waits here may take on a task that waits for these tables.
     fn first_tables(count: u32) -> Vec<Vec2> {
         let spawn = |table| std::thread::Builder::new().spawn(move || integrate_albedo_table(table));
@@ -88,7 +90,19 @@ pub fn albedo_tables(with_glass: bool, _features: u32) -> &'static [Vec2] {
     }
     static WITHOUT_GLASS: LazyLock<Vec<Vec2>> = LazyLock::new(|| first_tables(TABLE_GLASS));
     static WITH_GLASS: LazyLock<Vec<Vec2>> = LazyLock::new(|| first_tables(TABLE_GLASS + GLASS_TABLES));
+    static WITH_GLOSS: LazyLock<Vec<Vec2>> = LazyLock::new(|| first_tables(TABLE_GLOSS + GLASS_TABLES));
+    if features & layout::FEATURE_OPEN_PBR != 0 {
+        return &WITH_GLOSS;
+    }
     if with_glass { &WITH_GLASS } else { &WITHOUT_GLASS }
+}
+
+/// One of the `MATH_` functions of patterns, of up to four operands.
+pub fn pattern_math(function: u32, operands: &[Vec4]) -> Vec4 {
+    let operands = std::array::from_fn(|index| operands.get(index).copied().unwrap_or_default().to_array());
+    let mut result = [0.0; 4];
+    tetrace_pattern_math(function, &operands, &mut result);
+    result.into()
 }
 
 /// Where a copy is in its wind's cycles at a time.

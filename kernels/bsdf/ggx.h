@@ -3,6 +3,7 @@
 // As in all of bsdf/, directions are local, with the normal along z. `wo` points to the viewer, `wi` to the
 // light, and `h` is a microfacet's normal.
 #pragma once
+#include "util/features.h"
 #include "util/sampling.h"
 
 KERNEL_FN Vec3 reflect(Vec3 wo, Vec3 h) {
@@ -26,23 +27,43 @@ struct LobeEval {
     f32 pdf;
 };
 
-// An isotropic GGX distribution, with its masking and its sampling.
+// A GGX distribution, with its masking and its sampling. Only `OPEN_PBR` has anisotropic ones.
 struct Ggx {
     // Mirrors keep a sliver of roughness, so that every lobe has a density.
     static constexpr f32 LEAST_ALPHA = 1e-3f;
 
+    // The spread of the slopes along x.
     f32 alpha;
+    // That along y, over that along x.
+    f32 aspect = 1.0f;
 
     KERNEL_FN explicit Ggx(f32 roughness) : alpha(max(square(roughness), LEAST_ALPHA)) {}
 
+    // OpenPBR's anisotropy keeps the mean square of the slopes.
+    KERNEL_FN Ggx(f32 roughness, f32 anisotropy) {
+        const f32 ratio = 1.0f - anisotropy;
+        alpha = max(square(roughness) * safe_sqrt(2.0f / (1.0f + square(ratio))), LEAST_ALPHA);
+        aspect = ratio < 1.0f ? max(ratio, LEAST_ALPHA / alpha) : 1.0f;
+    }
+
+    KERNEL_FN bool is_anisotropic() const {
+        return OPEN_PBR && aspect != 1.0f;
+    }
+
     // The distribution of normals, D.
     KERNEL_FN f32 distribution(Vec3 h) const {
-        return square(alpha) / (PI * square(square(h.x) + square(h.y) + square(alpha * h.z)));
+        const f32 y = is_anisotropic() ? h.y / aspect : h.y;
+        return square(alpha) / (squeeze(PI) * square(square(h.x) + square(y) + square(alpha * h.z)));
+    }
+
+    // Multiplies a number by the aspect.
+    KERNEL_FN f32 squeeze(f32 y) const {
+        return OPEN_PBR ? y * aspect : y;
     }
 
     // The length of a direction once it is stretched to where alpha is one.
     KERNEL_FN f32 stretched_length(Vec3 w) const {
-        return safe_sqrt(square(alpha) * (square(w.x) + square(w.y)) + square(w.z));
+        return safe_sqrt(square(alpha) * (square(w.x) + square(squeeze(w.y))) + square(w.z));
     }
 
     // Height-correlated Smith masking, over 4 cos(wi) cos(wo).
@@ -52,9 +73,9 @@ struct Ggx {
 
     // Draws a visible normal (Dupuy and Benyoub, "Sampling Visible GGX Normals with Spherical Caps", 2023).
     KERNEL_FN Vec3 sample_normal(Vec3 wo, Vec2 u) const {
-        const Vec3 stretched_wo = normalize({alpha * wo.x, alpha * wo.y, wo.z});
+        const Vec3 stretched_wo = normalize({alpha * wo.x, alpha * squeeze(wo.y), wo.z});
         const Vec3 stretched_h = sample_cone(1.0f + stretched_wo.z, u) + stretched_wo;
-        return normalize_or({alpha * stretched_h.x, alpha * stretched_h.y, stretched_h.z},
+        return normalize_or({alpha * stretched_h.x, alpha * squeeze(stretched_h.y), stretched_h.z},
                             {0.0f, 0.0f, 1.0f});
     }
 

@@ -1,11 +1,15 @@
-// glTF's material: a clear coat, over sheen, over a metal or a dielectric. The dielectric's base is
-// diffuse, translucent, thin glass or solid glass. Directions are local, with the base's normal along z.
+// The one BSDF, which is OpenPBR Surface: fuzz, over a coat, over a metal or a dielectric. The dielectric's
+// base is diffuse, subsurface, thin glass or solid glass. It also has glTF's sheen and translucency.
+// Directions are local, with the base's normal along z.
 //
 // Each GGX lobe is scaled up by what single scattering loses (Turquin, "Practical Multiple Scattering
 // Compensation for Microfacet Models", 2019), and each layer gets what those above it do not reflect.
-// A white surface therefore scatters everything, at any roughness.
+// A white surface therefore scatters everything, at any roughness. bsdf/make_bsdf.h works out those weights.
 #pragma once
-#include "bsdf/albedo.h"
+#include "bsdf/fresnel.h"
+#include "bsdf/fuzz.h"
+#include "bsdf/oren_nayar.h"
+#include "bsdf/sheen.h"
 
 // The BSDF for one pair of directions.
 struct BsdfEval {
@@ -24,19 +28,38 @@ enum Lobe : u32 {
     LOBE_GLASS,
     LOBE_THIN_GLASS,
     LOBE_TRANSLUCENT,
+    LOBE_FUZZ,
+    LOBE_SUBSURFACE,
     LOBE_DIFFUSE,
     LOBE_COUNT
 };
 
 // The kind of ray that `Bsdf::sample` returns if its lobe lost the direction.
 constexpr u32 RAY_LOST = 0;
+// The kind that it returns for a ray that goes under the surface. `Bsdf::evaluate` leaves that light out.
+constexpr u32 RAY_SUBSURFACE = 1;
 
-// The BSDF at one point, as seen from one direction. Each lobe is weighted in the constructor, and has a case
-// in `evaluate` and in `sample`.
+// What a BSDF has if it follows OpenPBR's own Fresnel terms, and not glTF's.
+struct OpenPbrLobes {
+    bool is_used;
+    // The specular lobe is the sum of these two terms, with these weights.
+    MetalFresnel metal;
+    DielectricFresnel gloss;
+    Vec3 metal_weight;
+    Vec3 gloss_weight;
+    ThinFilm film;
+    f32 coat_ior;
+    Vec3 coat_tangent;
+    // It takes the place of Lambert's lobe.
+    OrenNayar diffuse;
+    Fuzz fuzz;
+    Vec3 fuzz_weight;
+    Vec3 subsurface_weight;
+};
+
+// The BSDF at one point, as seen from one direction. Each lobe has a weight, and a case in `evaluate` and in
+// `sample`.
 struct Bsdf {
-    // What a coat with an index of 1.5 reflects at normal incidence.
-    static constexpr f32 USUAL_COAT_F0 = 0.04f;
-
     Vec3 wo;
     Vec3 coat_normal;
     Ggx ggx;
@@ -45,64 +68,26 @@ struct Bsdf {
     f32 sheen_roughness;
     f32 coat_f0;
 
-    // What multiplies each lobe. The specular one has a colour at normal and at grazing incidence.
-    Vec3 specular_f0;
-    Vec3 specular_f90;
-    Vec3 diffuse_weight;
+    // What multiplies each lobe. glTF's specular one has a colour at normal and at grazing incidence.
+    Vec3 specular_f0 = {};
+    Vec3 specular_f90 = {};
+    Vec3 diffuse_weight = {};
     Vec3 sheen_weight = {};
     // Light that passes through glass, whether solid or thin.
     Vec3 transmission_weight = {};
     Vec3 translucent_weight = {};
     f32 coat_weight = 0.0f;
     // Light that solid glass reflects.
-    f32 glass_weight = 0.0f;
+    Vec3 glass_weight = {};
+    OpenPbrLobes open_pbr = {};
 
     // The probability of drawing from each lobe.
     f32 probabilities[LOBE_COUNT] = {};
     // About how much light it scatters in all.
     Vec3 albedo = {};
 
-    KERNEL_FN Bsdf(const Vec2* albedo_tables, const BsdfParameters& parameters, Vec3 local_wo,
-                   Vec3 local_coat_normal)
-        : wo(local_wo), coat_normal(local_coat_normal), ggx(parameters.roughness),
-          coat_ggx(parameters.coat_roughness), eta(parameters.eta),
-          sheen_roughness(parameters.sheen_roughness),
-          coat_f0(PATTERNS ? parameters.coat_reflectance : USUAL_COAT_F0) {
-        // Go down through the layers. `remaining` is the share of the light that those above have let
-        // through.
-        f32 remaining = 1.0f;
-        if (RICH && parameters.coat > 0.0f) {
-            remaining = add_coat(albedo_tables, parameters);
-        }
-        if (RICH && max_component(parameters.sheen_color) > 0.0f) {
-            remaining = add_sheen(albedo_tables, parameters, remaining);
-        }
-
-        // Share that between metal, solid glass and the other dielectrics.
-        const Vec2 ggx_albedo = read_albedo(albedo_tables, TABLE_GGX, wo.z, parameters.roughness);
-        const f32 single_scattering = ggx_albedo.x + ggx_albedo.y;
-        const f32 compensation = 1.0f / single_scattering - 1.0f;
-        f32 dielectric = remaining * (1.0f - parameters.metallic);
-        if (RICH && parameters.solid && parameters.transmission > 0.0f) {
-            dielectric = add_solid_glass(albedo_tables, parameters, dielectric);
-        }
-
-        // The metal and the dielectric's gloss have the same roughness, so they make one lobe.
-        const Vec3 color = parameters.base_color;
-        const Vec3 f0 = parameters.reflectance;
-        const Vec3 metal = (make_vec3(1.0f) + color * compensation) * (parameters.metallic * remaining);
-        const Vec3 gloss = (make_vec3(1.0f) + f0 * compensation) * parameters.specular;
-        specular_f0 = metal * color + gloss * f0 * dielectric;
-        specular_f90 = metal + gloss * dielectric;
-        count_lobe(LOBE_SPECULAR, specular_f0 * ggx_albedo.x + specular_f90 * ggx_albedo.y);
-
-        const Vec3 gloss_albedo = gloss * (f0 * ggx_albedo.x + make_vec3(ggx_albedo.y));
-        add_base(parameters, dielectric * max(1.0f - max_component(gloss_albedo), 0.0f), single_scattering);
-
-        // A rough lobe loses most of its own samples below the horizon, and the cosine serves it better.
-        probabilities[LOBE_DIFFUSE] += probabilities[LOBE_SPECULAR] * (1.0f - single_scattering);
-        probabilities[LOBE_SPECULAR] *= single_scattering;
-        normalize_probabilities();
+    KERNEL_FN bool is_open_pbr() const {
+        return OPEN_PBR && open_pbr.is_used;
     }
 
     // Whether light from behind the surface can reach the viewer.
@@ -110,6 +95,15 @@ struct Bsdf {
         return RICH &&
                probabilities[LOBE_GLASS] + probabilities[LOBE_THIN_GLASS] + probabilities[LOBE_TRANSLUCENT] >
                    0.0f;
+    }
+
+    // The frame of the coat, which has a normal and a tangent of its own.
+    KERNEL_FN Basis coat_basis() const {
+        Basis basis(coat_normal);
+        if (coat_ggx.is_anisotropic()) {
+            basis.align_with(open_pbr.coat_tangent);
+        }
+        return basis;
     }
 
     // `transmitted` says whether `wi` leads through the true surface, which the shading normal may not agree
@@ -122,9 +116,12 @@ struct Bsdf {
         };
 
         // Solid glass scatters to both sides.
-        if (RICH && glass_weight > 0.0f && transmitted == (wi.z < 0.0f)) {
-            add(LOBE_GLASS, transmitted ? transmission_weight : make_vec3(glass_weight),
-                GlassLobe{ggx, eta}.evaluate(wo, wi));
+        if (RICH && probabilities[LOBE_GLASS] > 0.0f && transmitted == (wi.z < 0.0f)) {
+            const GlassEval glass = evaluate_glass(ggx, eta, wo, wi);
+            const Vec3 reflectance = glass_reflectance(glass.cosine);
+            const Vec3 share = transmitted ? make_vec3(1.0f) - reflectance : reflectance;
+            add(LOBE_GLASS, (transmitted ? transmission_weight : glass_weight) * share,
+                {glass.lobe.value, glass.lobe.pdf * average(share)});
         }
 
         // Thin glass and translucency are reflections that are flipped to the far side.
@@ -143,11 +140,10 @@ struct Bsdf {
 
         // The coat reflects about a normal of its own.
         const Vec3 h = normalize(wo + wi);
-        const f32 grazing = schlick_weight(dot(wo, h));
+        const f32 cosine = dot(wo, h);
         if (RICH && coat_weight > 0.0f && dot(wi, coat_normal) > 0.0f) {
-            const Basis basis(coat_normal);
-            const Vec3 weight = make_vec3(coat_weight * lerp(coat_f0, 1.0f, grazing));
-            add(LOBE_COAT, weight,
+            const Basis basis = coat_basis();
+            add(LOBE_COAT, make_vec3(coat_weight * coat_reflectance(cosine)),
                 coat_ggx.evaluate_reflection(basis.to_local(wo), basis.to_local(wi), basis.to_local(h)));
         }
 
@@ -158,9 +154,14 @@ struct Bsdf {
         if (RICH && probabilities[LOBE_SHEEN] > 0.0f) {
             add(LOBE_SHEEN, sheen_weight, {evaluate_sheen(wo, wi, sheen_roughness), 0.5f / PI});
         }
-        add(LOBE_SPECULAR, lerp(specular_f0, specular_f90, grazing), ggx.evaluate_reflection(wo, wi, h));
-        add(LOBE_DIFFUSE, diffuse_weight, {wi.z / PI, wi.z / PI});
-        sum.diffuse = diffuse_weight * (wi.z / PI);
+        if (OPEN_PBR && probabilities[LOBE_FUZZ] > 0.0f) {
+            const f32 density = open_pbr.fuzz.pdf(wi);
+            add(LOBE_FUZZ, open_pbr.fuzz_weight, {density, density});
+        }
+        add(LOBE_SPECULAR, specular_reflectance(cosine), ggx.evaluate_reflection(wo, wi, h));
+        sum.diffuse =
+            is_open_pbr() ? diffuse_weight * open_pbr.diffuse.evaluate(wo, wi) : diffuse_weight * (wi.z / PI);
+        add(LOBE_DIFFUSE, sum.diffuse, {1.0f, wi.z / PI});
         return sum;
     }
 
@@ -178,7 +179,7 @@ struct Bsdf {
             return wi.z > 0.0f ? RAY_SPECULAR : RAY_LOST;
         }
         if (RICH && chooses(LOBE_COAT)) {
-            const Basis basis(coat_normal);
+            const Basis basis = coat_basis();
             wi = basis.to_world(coat_ggx.sample_reflection(basis.to_local(wo), u));
             return dot(wi, coat_normal) > 0.0f ? RAY_SPECULAR : RAY_LOST;
         }
@@ -187,10 +188,10 @@ struct Bsdf {
             return RAY_SPECULAR;
         }
         if (RICH && chooses(LOBE_GLASS)) {
-            if (!GlassLobe{ggx, eta}.sample(wo, u_lobe / probabilities[LOBE_GLASS], u, wi)) {
-                return RAY_LOST;
-            }
-            return wi.z > 0.0f ? RAY_SPECULAR : RAY_TRANSMISSION;
+            const Vec3 h = ggx.sample_normal(wo, u);
+            const bool reflects = u_lobe / probabilities[LOBE_GLASS] < average(glass_reflectance(dot(wo, h)));
+            wi = reflects ? reflect(wo, h) : refract(wo, h, eta);
+            return reflects != (wi.z > 0.0f) ? RAY_LOST : reflects ? RAY_SPECULAR : RAY_TRANSMISSION;
         }
         if (RICH && chooses(LOBE_THIN_GLASS)) {
             wi = flip_side(ggx.sample_reflection(wo, u));
@@ -200,19 +201,30 @@ struct Bsdf {
             wi = flip_side(sample_cosine_hemisphere(u));
             return RAY_TRANSMISSION;
         }
+        if (OPEN_PBR && chooses(LOBE_FUZZ)) {
+            wi = open_pbr.fuzz.sample(u);
+            return RAY_SPECULAR;
+        }
+        if (OPEN_PBR && chooses(LOBE_SUBSURFACE)) {
+            wi = flip_side(sample_cosine_hemisphere(u));
+            return RAY_SUBSURFACE;
+        }
         // With no diffuse base, the cosine is drawn only for the specular lobe.
         wi = sample_cosine_hemisphere(u);
         return max_component(diffuse_weight) > 0.0f ? RAY_DIFFUSE : RAY_SPECULAR;
     }
 
-private:
     // Notes how much light a lobe scatters, in proportion to which it is drawn.
     KERNEL_FN void count_lobe(Lobe lobe, Vec3 lobe_albedo) {
         probabilities[lobe] = average(lobe_albedo);
         albedo += lobe_albedo;
     }
 
-    KERNEL_FN void normalize_probabilities() {
+    // Turns those counts into probabilities. The specular lobe keeps this share of its own samples.
+    KERNEL_FN void normalize_probabilities(f32 single_scattering) {
+        // A rough lobe loses most of its own samples below the horizon, and the cosine serves it better.
+        probabilities[LOBE_DIFFUSE] += probabilities[LOBE_SPECULAR] * (1.0f - single_scattering);
+        probabilities[LOBE_SPECULAR] *= single_scattering;
         f32 total = LEAST_DIVISOR;
         for (f32 probability : probabilities) {
             total += probability;
@@ -222,53 +234,30 @@ private:
         }
     }
 
-    // Returns the share of the light that passes the coat.
-    KERNEL_FN f32 add_coat(const Vec2* albedo_tables, const BsdfParameters& parameters) {
-        const Vec2 ggx_albedo =
-            read_albedo(albedo_tables, TABLE_GGX, dot(wo, coat_normal), parameters.coat_roughness);
-        const f32 compensation = 1.0f / (ggx_albedo.x + ggx_albedo.y) - 1.0f;
-        coat_weight = parameters.coat * (1.0f + coat_f0 * compensation);
-        count_lobe(LOBE_COAT, make_vec3(coat_weight * (coat_f0 * ggx_albedo.x + ggx_albedo.y)));
-        return max(1.0f - probabilities[LOBE_COAT], 0.0f);
-    }
-
-    // Returns what is left of the share of the light that reaches the sheen.
-    KERNEL_FN f32 add_sheen(const Vec2* albedo_tables, const BsdfParameters& parameters, f32 share) {
-        const f32 sheen_albedo = read_albedo(albedo_tables, TABLE_SHEEN, wo.z, sheen_roughness).x;
-        sheen_weight = parameters.sheen_color * (share / max(sheen_albedo, 1.0f));
-        count_lobe(LOBE_SHEEN, sheen_weight * sheen_albedo);
-        return max(share - max_component(sheen_weight) * sheen_albedo, 0.0f);
-    }
-
-    // Returns what is left of the dielectric's share of the light.
-    KERNEL_FN f32 add_solid_glass(const Vec2* albedo_tables, const BsdfParameters& parameters,
-                                  f32 dielectric) {
-        const f32 share = dielectric * parameters.transmission;
-        glass_weight = share / read_glass_albedo(albedo_tables, wo.z, parameters.roughness, eta);
-        const f32 left = dielectric - share;
-        // Light crosses a solid's surface twice, and takes its colour once.
-        transmission_weight = safe_sqrt(parameters.base_color) * (glass_weight / square(eta));
-        count_lobe(LOBE_GLASS, parameters.base_color * share);
-        // Even black glass reflects, so it is drawn whatever its colour.
-        probabilities[LOBE_GLASS] = share;
-        return left;
-    }
-
-    // Shares the light that passes the dielectric's gloss between thin glass, translucency and diffuse
-    // reflection.
-    KERNEL_FN void add_base(const BsdfParameters& parameters, f32 share, f32 single_scattering) {
-        if (RICH && !parameters.solid && parameters.transmission > 0.0f) {
-            transmission_weight =
-                parameters.base_color * (share * parameters.transmission / single_scattering);
-            share *= 1.0f - parameters.transmission;
-            count_lobe(LOBE_THIN_GLASS, transmission_weight * single_scattering);
+private:
+    // The Fresnel terms, for a microfacet at this cosine. The specular lobe's includes its weight.
+    KERNEL_FN Vec3 specular_reflectance(f32 cosine) const {
+        if (!is_open_pbr()) {
+            return lerp(specular_f0, specular_f90, schlick_weight(cosine));
         }
-        if (RICH && parameters.translucency > 0.0f) {
-            translucent_weight = parameters.translucency_color * (share * parameters.translucency);
-            share *= 1.0f - parameters.translucency;
-            count_lobe(LOBE_TRANSLUCENT, translucent_weight);
+        Vec3 sum = make_vec3(0.0f);
+        if (max_component(open_pbr.metal_weight) > 0.0f) {
+            sum += open_pbr.metal_weight * open_pbr.metal.reflectance(cosine, open_pbr.film);
         }
-        diffuse_weight = parameters.base_color * share;
-        count_lobe(LOBE_DIFFUSE, diffuse_weight);
+        if (max_component(open_pbr.gloss_weight) > 0.0f) {
+            sum += open_pbr.gloss_weight * open_pbr.gloss.reflectance(cosine, open_pbr.film);
+        }
+        return sum;
+    }
+
+    KERNEL_FN Vec3 glass_reflectance(f32 cosine) const {
+        return is_open_pbr()
+                   ? DielectricFresnel{open_pbr.gloss.reflecting_ior, eta}.reflectance(cosine, open_pbr.film)
+                   : make_vec3(fresnel_dielectric(cosine, eta));
+    }
+
+    KERNEL_FN f32 coat_reflectance(f32 cosine) const {
+        return is_open_pbr() ? fresnel_dielectric(cosine, open_pbr.coat_ior)
+                             : lerp(coat_f0, 1.0f, schlick_weight(cosine));
     }
 };

@@ -3,6 +3,7 @@
 #include "deform/normal.h"
 #include "geom/material.h"
 #include "geom/normal_map.h"
+#include "geom/open_pbr.h"
 
 // A surface as a ray has met it.
 struct SurfaceInteraction {
@@ -12,6 +13,7 @@ struct SurfaceInteraction {
     Vec3 geometric_normal, shading_normal, coat_normal;
     Vec3 emission;
     BsdfParameters parameters;
+    OpenPbrLayers layers;
     // Whether the ray came from outside.
     bool front_facing;
     // What the functions of `SurfacePoint` with these names return.
@@ -50,12 +52,6 @@ KERNEL_FN Vec3 ensure_valid_reflection(Vec3 normal, Vec3 geometric_normal, Vec3 
     return normalize_or(raised - direction, normal);
 }
 
-// The smooth normal of the mesh as it is stored, or its triangle's if it has none.
-KERNEL_FN Vec3 rest_normal_at(const SurfacePoint& point, Vec3 fallback) {
-    const Vec3 flat = normalize_or(cross(point.rest_edge(1), point.rest_edge(2)), fallback);
-    return point.shape.normals ? normalize_or(point.attribute(point.shape.normals), flat) : flat;
-}
-
 // Replaces the shading and coat normals by those of the material's normal maps.
 KERNEL_FN void apply_normal_maps(const KernelScene& scene, const SurfacePoint& point,
                                  const Material& material, const Footprint& footprint, f32 ray_width,
@@ -65,10 +61,10 @@ KERNEL_FN void apply_normal_maps(const KernelScene& scene, const SurfacePoint& p
         if (has_patterns(material)) {
             const PatternReader patterns(scene, point, material, ray_width, access);
             if (patterns.feeds(input)) {
-                return ensure_facing_ray(frame.pattern_normal(patterns, input), direction);
+                return ensure_facing_ray(pattern_normal(patterns, input, frame), direction);
             }
         }
-        return ensure_facing_ray(frame.mapped_normal(scene, material, map, footprint), direction);
+        return ensure_facing_ray(mapped_normal(scene, material, map, footprint, frame), direction);
     };
 
     // Only metal and glass are bent for their reflection. A diffuse base loses little, and keeps its whole
@@ -114,10 +110,25 @@ KERNEL_FN SurfaceInteraction surface_interaction(const KernelScene& scene, const
     // Evaluate the material.
     surface.parameters = bsdf_parameters_at(scene, point, material, footprint, ray_width, access,
                                             copy_tint(scene, hit.copy), surface.front_facing);
-    if (RICH && has_normal_map(scene, material) && point.shape.uvs) {
+    surface.layers = {};
+    if (is_open_pbr(scene, material)) {
+        const PatternReader patterns(scene, point, material, ray_width, access);
+        surface.layers = open_pbr_layers_at(scene, patterns, surface.parameters);
+    }
+    const bool has_normals =
+        RICH && has_normal_map(scene, material) && (point.shape.uvs || has_patterns(material));
+    const bool has_tangents = OPEN_PBR && surface.layers.is_anisotropic();
+    if (has_normals || has_tangents) {
         const TangentFrame frame(point, rest_normal, normal, surface.front_facing,
                                  tangent_primvar(scene, material));
-        apply_normal_maps(scene, point, material, footprint, ray_width, access, frame, direction, surface);
+        if (has_normals) {
+            apply_normal_maps(scene, point, material, footprint, ray_width, access, frame, direction,
+                              surface);
+        }
+        if (has_tangents) {
+            surface.layers.tangent = frame.to_world(surface.layers.tangent);
+            surface.layers.coat_tangent = frame.to_world(surface.layers.coat_tangent);
+        }
     }
     surface.opacity = 1.0f;
     surface.coverage = 1.0f;

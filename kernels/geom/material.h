@@ -2,7 +2,7 @@
 // vertex colours.
 #pragma once
 #include "bsdf/albedo.h"
-#include "geom/pattern.h"
+#include "pattern/evaluate.h"
 
 // A transparent surface stops at least this share of rays, so that none of them carries too much light.
 constexpr f32 LEAST_COVERAGE = 1.0f / 256.0f;
@@ -100,19 +100,14 @@ KERNEL_FN Vec3 light_radiance_at(const KernelScene& scene, const SurfacePoint& p
     return emission_at(scene, point, material, point.footprint(), false, 0.0f) * presence;
 }
 
-// A dielectric's Fresnel reflectance at normal incidence.
-KERNEL_FN f32 normal_reflectance(f32 ior) {
-    return square((ior - 1.0f) / (ior + 1.0f));
-}
-
 // Applies all the patterns that feed a BSDF, with colours in Rec.709.
 KERNEL_FN void apply_patterns(const PatternReader& patterns, BsdfParameters& parameters, Vec3& base_color) {
     constexpr f32 GREATEST_ETA = 1000.0f;
-    base_color = base_color * patterns.color(INPUT_BASE_COLOR);
+    base_color = base_color * patterns.wide_color(INPUT_BASE_COLOR);
     parameters.metallic *= patterns.share(INPUT_METALLIC);
     parameters.roughness *= patterns.share(INPUT_ROUGHNESS);
     parameters.specular *= patterns.share(INPUT_SPECULAR);
-    parameters.reflectance = parameters.reflectance * patterns.color(INPUT_SPECULAR_COLOR);
+    parameters.reflectance = parameters.reflectance * patterns.wide_color(INPUT_SPECULAR_COLOR);
     parameters.transmission *= patterns.share(INPUT_TRANSMISSION);
     parameters.translucency *= patterns.share(INPUT_TRANSLUCENCY);
     parameters.translucency_color = parameters.translucency_color * patterns.color(INPUT_TRANSLUCENCY_COLOR);
@@ -150,7 +145,9 @@ KERNEL_FN BsdfParameters bsdf_parameters_at(const KernelScene& scene, const Surf
         apply_patterns(patterns, parameters, base_color);
     }
     const Vec3 metallic_roughness = read(MAP_METALLIC_ROUGHNESS).rgb;
-    parameters.base_color = albedo_to_film_space(scene, base_color);
+    const bool is_wide = is_open_pbr(scene, material);
+    parameters.base_color =
+        is_wide ? wide_albedo_to_film_space(scene, base_color) : albedo_to_film_space(scene, base_color);
     parameters.metallic *= metallic_roughness.z;
     parameters.roughness *= metallic_roughness.y;
     if (!RICH) {
@@ -158,8 +155,9 @@ KERNEL_FN BsdfParameters bsdf_parameters_at(const KernelScene& scene, const Surf
     }
 
     parameters.specular *= read(MAP_SPECULAR).alpha;
+    const Vec3 reflectance = parameters.reflectance * read(MAP_SPECULAR_COLOR).rgb;
     parameters.reflectance =
-        albedo_to_film_space(scene, parameters.reflectance * read(MAP_SPECULAR_COLOR).rgb);
+        is_wide ? wide_albedo_to_film_space(scene, reflectance) : albedo_to_film_space(scene, reflectance);
     if (parameters.transmission > 0.0f) {
         parameters.transmission *= read(MAP_TRANSMISSION).rgb.x;
     }

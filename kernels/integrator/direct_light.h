@@ -12,7 +12,7 @@
 KERNEL_FN void add_direct_light(const SampleJob& job, Path& path, Vec3 light, Vec3 direction, Vec3 diffuse) {
     if (path.is_on_catcher()) {
         add_catcher_light(catcher_shadowed_light(path.film_pixel(job)), light);
-    } else if (PASSES && path.bounce == 1) {
+    } else if (PASSES && path.bounce == 1 && !path.has_left_subsurface()) {
         add_scattered_light(job, path, light, {diffuse, path.passes_through(direction)});
     } else {
         add_scattered_light(job, path, light, first_scattering(path));

@@ -49,7 +49,9 @@ struct SplatIntersector {
         SplatBlend splats;
         const f32 threshold = to_unit_float(hash(path.alpha_seed));
         RayQuery query = path.next_query();
-        query.ray.t_max = visible_distance(scene.camera, path);
+        query.ray.t_max = min(query.ray.t_max, visible_distance(scene.camera, path));
+        // Splats are never solid.
+        query.options &= ~TRACE_SOLID;
         Hit hit = splats.blend_to_surface(scene, tracer, query, threshold, 0.0f);
         const bool is_stopped = is_hit(splats.stopper);
 

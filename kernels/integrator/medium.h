@@ -1,4 +1,4 @@
-// The insides of solids, which absorb light but do not scatter it. A medium is a material's index, or `NONE`.
+// What the insides of solids take out of a ray. A medium is a material's index, or `NONE`.
 #pragma once
 #include "util/features.h"
 
@@ -7,6 +7,5 @@ KERNEL_FN Vec3 medium_transmittance(const KernelScene& scene, u32 medium, f32 di
     if (!RICH || medium == NONE || !(distance < FAR)) {
         return make_vec3(1.0f);
     }
-    const Vec3 exponent = scene.materials[medium].absorption * -distance;
-    return {exp(exponent.x), exp(exponent.y), exp(exponent.z)};
+    return exp(scene.materials[medium].absorption * -distance);
 }

@@ -54,6 +54,11 @@ KERNEL_FN void start_path(const KernelScene& scene, const SampleJob& job, Path& 
     if (PASSES) {
         path.splits = {};
     }
+    if (OPEN_PBR) {
+        path.interior = {};
+        path.interior.distance = FAR;
+        path.interior.material = NONE;
+    }
 }
 
 // Dims everything that lies behind the splats on the path's ray.
@@ -63,11 +68,19 @@ KERNEL_FN void pass_splats(Path& path, SplatOcclusion splats) {
     }
 }
 
-// Shades the events along the path's ray: the lights that it crosses, and then a surface or the background.
+// Shades the events along the path's ray: the lights that it crosses, and then a surface, a medium or the
+// background.
 KERNEL_FN void shade(const KernelScene& scene, const SampleJob& job, Path& path, const Hit& hit,
                      SplatOcclusion splats = {}) {
     path.alive = false;
     path.clear_shadow_rays();
+
+    if (path.is_walking() && is_miss(hit)) {
+        shade_lights(scene, job, path, min(path.interior.distance, splats.t_stopped));
+        pass_splats(path, splats);
+        scatter_in_interior(path);
+        return;
+    }
 
     const f32 t_visible = visible_distance(scene.camera, path);
     if (is_miss(hit) || hit.t > t_visible) {
@@ -92,6 +105,12 @@ KERNEL_FN void shade(const KernelScene& scene, const SampleJob& job, Path& path,
 
     // Nothing has changed yet, so the path can ask for the same ray again while its textures are loaded.
     if (lacks_tiles) {
+        path.alive = true;
+        return;
+    }
+
+    if (OPEN_PBR && is_within_subsurface(path, surface)) {
+        path.last.t_min = hit.t * (1.0f + 4.0f * F32_STEP) + surface.ray_offset;
         path.alive = true;
         return;
     }

@@ -78,6 +78,8 @@ struct alignas(16) LastBounce {
     bool front_facing;
     // Whether the surface lets any light through.
     bool transmits;
+    // Whether the path came out of it from a subsurface, which counts as diffuse reflection.
+    bool is_subsurface_exit;
 
     KERNEL_FN u32 medium(bool far_side) const {
         return far_side ? far_medium : near_medium;
@@ -148,6 +150,19 @@ struct Path : PathCore {
         return RICH && PASSES && last.ray_kind == RAY_CATCHER;
     }
 
+    // Whether its ray may end where a medium scatters it.
+    KERNEL_FN bool is_walking() const {
+        return OPEN_PBR && interior.distance < FAR;
+    }
+
+    KERNEL_FN bool is_under_surface() const {
+        return OPEN_PBR && interior.material != NONE;
+    }
+
+    KERNEL_FN bool has_left_subsurface() const {
+        return OPEN_PBR && last.is_subsurface_exit;
+    }
+
     // Whether a ray in this direction passes through the last surface.
     KERNEL_FN bool passes_through(Vec3 w) const {
         return RICH && dot(w, last.geometric_normal) < 0.0f;
@@ -175,7 +190,12 @@ struct Path : PathCore {
 
     // The ray that finds the path's next hit.
     KERNEL_FN RayQuery next_query() const {
-        const Ray ray = {origin_towards(direction), RICH ? last.t_min : 0.0f, direction, FAR};
+        const Ray ray = {origin_towards(direction), RICH ? last.t_min : 0.0f, direction,
+                         OPEN_PBR ? interior.distance : FAR};
+        // Nothing is hidden from a walk under a surface, or clear to it, since it must find its way out.
+        if (is_under_surface()) {
+            return {ray, TRACE_SOLID, alpha_seed};
+        }
         return {ray, RICH ? u32(last.ray_kind) << TRACE_KIND_SHIFT : 0u, alpha_seed};
     }
 

@@ -1,5 +1,6 @@
 // Draws the direction in which a path leaves a surface, and ends it by Russian roulette.
 #pragma once
+#include "integrator/interior.h"
 #include "integrator/light_controls.h"
 
 // Russian roulette spares a path's first scattered ray, which also finds direct light. It spares the second
@@ -35,6 +36,23 @@ KERNEL_FN f32 survival_probability(const KernelScene& scene, const Path& path, b
     return min(path.bounce == 2 ? safe_sqrt(weight / SPARED_WEIGHT) : weight, 1.0f);
 }
 
+// Sends a path under its surface. The bounce is counted where it comes out again.
+KERNEL_FN void scatter_under_surface(const KernelScene& scene, Path& path, const SurfaceInteraction& surface,
+                                     const Bsdf& bsdf) {
+    // A direction that only the shading normal takes for inward is mirrored, so that no light is lost.
+    const f32 outward = max(dot(path.direction, surface.geometric_normal), 0.0f);
+    path.direction = path.direction - surface.geometric_normal * (2.0f * outward);
+    path.throughput = path.throughput * bsdf.open_pbr.subsurface_weight / bsdf.probabilities[LOBE_SUBSURFACE];
+    path.bsdf_pdf = FAR;
+    path.last.far_medium = path.last.near_medium;
+    if (PASSES && path.bounce == 1) {
+        path.splits.diffuse = make_vec3(1.0f);
+    }
+    enter_subsurface(path, surface);
+    choose_interior(scene, path);
+    path.alive = path.passes_through(path.direction);
+}
+
 // Gives the path its next ray, and makes it alive again if it is to go on. `u_lobe` chooses the BSDF's lobe.
 KERNEL_FN void scatter(const KernelScene& scene, const SampleJob& job, Path& path,
                        const SurfaceInteraction& surface, const Basis& basis, const Bsdf& bsdf, f32 u_lobe) {
@@ -43,6 +61,10 @@ KERNEL_FN void scatter(const KernelScene& scene, const SampleJob& job, Path& pat
     const u32 kind = bsdf.sample(u_lobe, path.sampler.next_2d(), wi);
     path.direction = normalize(basis.to_world(wi));
     const bool transmitted = !(dot(path.direction, surface.geometric_normal) > 0.0f);
+    if (OPEN_PBR && kind == RAY_SUBSURFACE) {
+        scatter_under_surface(scene, path, surface, bsdf);
+        return;
+    }
     if (kind == RAY_LOST || transmitted != (kind == RAY_TRANSMISSION)) {
         return;
     }
@@ -54,7 +76,7 @@ KERNEL_FN void scatter(const KernelScene& scene, const SampleJob& job, Path& pat
     }
     path.bsdf_pdf = eval.pdf;
     path.throughput = path.throughput * eval.value / eval.pdf;
-    if (PASSES && path.bounce == 1) {
+    if (PASSES && path.bounce == 1 && !path.has_left_subsurface()) {
         path.splits.diffuse = diffuse_share(eval);
         path.splits.transmitted = transmitted;
     }
@@ -62,7 +84,7 @@ KERNEL_FN void scatter(const KernelScene& scene, const SampleJob& job, Path& pat
         path.last.set_diffuse_share(diffuse_lobes_share(bsdf, eval, wi, transmitted));
     }
     if (RICH) {
-        count_bounce(job, path.last, kind);
+        count_bounce(job, path.last, path.has_left_subsurface() ? RAY_DIFFUSE : kind);
     }
 
     // Play Russian roulette.
@@ -73,4 +95,11 @@ KERNEL_FN void scatter(const KernelScene& scene, const SampleJob& job, Path& pat
     path.throughput = path.throughput / survival;
     path.alive = true;
     path.alpha_seed = path.sampler.next_bits();
+    if (OPEN_PBR) {
+        // A solid within a subsurface has a medium of its own.
+        if (transmitted && surface.parameters.solid) {
+            path.interior.material = NONE;
+        }
+        choose_interior(scene, path);
+    }
 }

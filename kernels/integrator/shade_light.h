@@ -3,6 +3,7 @@
 // A scattered ray also finds here the suns and the domes that have controls, since their light may pass what
 // the ray has hit.
 #pragma once
+#include "integrator/interior.h"
 #include "integrator/light_controls.h"
 #include "integrator/medium.h"
 #include "integrator/mis.h"
@@ -33,7 +34,7 @@ KERNEL_FN void shade_controlled_distant_lights(const KernelScene& scene, const S
 
 // Shades every light that the path's ray crosses before `t_max`, and those beyond whose shadows let light by.
 KERNEL_FN void shade_lights(const KernelScene& scene, const SampleJob& job, Path& path, f32 t_max) {
-    if (!RICH) {
+    if (!RICH || path.is_under_surface()) {
         return;
     }
     const u32 controls = LUX && !path.is_camera_ray() ? scene.light_controls : 0u;
@@ -45,7 +46,8 @@ KERNEL_FN void shade_lights(const KernelScene& scene, const SampleJob& job, Path
             }
             const Vec3 emitted = shaped_and_textured(light, scene.light_tables, path.origin, path.direction,
                                                      t, area_light_radiance(light));
-            const Vec3 radiance = emitted * medium_transmittance(scene, path.medium(), t);
+            const Vec3 radiance =
+                emitted * medium_transmittance(scene, path.medium(), t) / reach_probability(path, t);
             const Vec3 found = path.throughput * radiance * mis_weight_of_bsdf_sample(job, path, pdf);
             if (controls) {
                 add_controlled_light(job, path, light.controls, found, t < t_max ? FAR : t_max);

@@ -1,5 +1,7 @@
 // The event of a ray that hits a surface.
 #pragma once
+#include "bsdf/dispersion.h"
+#include "bsdf/make_bsdf.h"
 #include "film/data_passes.h"
 #include "integrator/direct_light.h"
 #include "integrator/scatter.h"
@@ -18,6 +20,7 @@ KERNEL_FN void become_shadow_catcher(const KernelScene& scene, const SampleJob& 
     surface.parameters = {};
     surface.parameters.base_color = make_vec3(1.0f);
     surface.parameters.roughness = 1.0f;
+    surface.layers = {};
     surface.emission = make_vec3(0.0f);
     path.alpha = 0.0f;
     path.last.ray_kind = RAY_CATCHER;
@@ -45,6 +48,29 @@ KERNEL_FN void add_surface_emission(const KernelScene& scene, const SampleJob& j
 // The medium that the path's ray has come through. The back of a solid proves that the ray was inside it.
 KERNEL_FN u32 medium_before(const Path& path, const SurfaceInteraction& surface) {
     return surface.parameters.solid && !surface.front_facing ? surface.material : path.medium();
+}
+
+// What the way to a surface leaves of the path's light, over the probability that the path has come so far.
+KERNEL_FN Vec3 arrival_weight(const KernelScene& scene, const Path& path, u32 medium, f32 distance) {
+    if (path.is_under_surface() && !path.is_walking()) {
+        return make_vec3(1.0f);
+    }
+    const Vec3 transmittance = path.is_under_surface() ? exp(path.interior.extinction * -distance)
+                                                       : medium_transmittance(scene, medium, distance);
+    return path.is_walking() ? transmittance / reach_probability(path, distance) : transmittance;
+}
+
+// Gives glass the index of the path's wavelength. A path has the same one at every surface.
+KERNEL_FN void disperse(Path& path, SurfaceInteraction& surface) {
+    constexpr u32 WAVELENGTH_DIMENSION = NONE;
+    const f32 place = Sampler{path.sampler.seed, path.sampler.index, WAVELENGTH_DIMENSION}.next_2d().x;
+    f32& eta = surface.parameters.eta;
+    const f32 ior = max(dispersed_ior(max(eta, 1.0f / eta), surface.layers.dispersion, place), LEAST_ETA);
+    eta = eta > 1.0f ? ior : 1.0f / ior;
+    if (!path.interior.has_wavelength) {
+        path.throughput = path.throughput * spectrum_color(place);
+        path.interior.has_wavelength = true;
+    }
 }
 
 // The medium on the far side of a surface that has `near_medium` on its near side.
@@ -76,6 +102,11 @@ KERNEL_FN void bounce_at(Path& path, const Hit& hit, const SurfaceInteraction& s
 // Adds the surface's emission, aims its shadow rays, and scatters the path.
 KERNEL_FN void shade_surface(const KernelScene& scene, const SampleJob& job, Path& path, const Hit& hit,
                              SurfaceInteraction& surface, SplatOcclusion splats) {
+    const bool is_exit = leaves_subsurface(path, surface);
+    if (is_exit) {
+        become_subsurface_exit(surface);
+    }
+
     // Account for what happens before the light scatters. Only the camera sees holdouts and catchers as such.
     if (RICH) {
         const u32 flags = path.is_camera_ray() ? copy_flags(scene, hit.copy) : 0;
@@ -84,7 +115,7 @@ KERNEL_FN void shade_surface(const KernelScene& scene, const SampleJob& job, Pat
             path.alpha = 0.0f;
             return;
         }
-        path.throughput = path.throughput * medium_transmittance(scene, medium, hit.t);
+        path.throughput = path.throughput * arrival_weight(scene, path, medium, hit.t);
         if (PASSES && (flags & COPY_CATCHER)) {
             become_shadow_catcher(scene, job, path, surface);
         } else if (PATTERNS && surface.coverage < 1.0f) {
@@ -95,14 +126,32 @@ KERNEL_FN void shade_surface(const KernelScene& scene, const SampleJob& job, Pat
         path.last.far_medium = medium_beyond(surface, medium);
     }
 
-    const Basis basis(surface.shading_normal);
-    const Bsdf bsdf(scene.albedos, surface.parameters, basis.to_local(-path.direction),
-                    basis.to_local(surface.coat_normal));
+    Basis basis(surface.shading_normal);
+    if (OPEN_PBR && surface.layers.is_used) {
+        flatten_shallow_subsurface(surface);
+        if (surface.layers.anisotropy > 0.0f) {
+            basis.align_with(surface.layers.tangent);
+        }
+        if (surface.layers.dispersion > 0.0f && surface.parameters.solid) {
+            disperse(path, surface);
+        }
+    }
+    const Bsdf bsdf = make_bsdf(scene.albedos, surface.parameters, surface.layers, basis, -path.direction,
+                                surface.coat_normal);
 
     // Describe the surface that the camera sees, unless a splat has taken its place.
     if (PASSES && path.is_camera_ray() && !path.is_on_catcher() && !splats.stops_ray()) {
         add_data_passes(scene, path.film_pixel(job), hit.copy, surface.material, bsdf.albedo,
                         surface.shading_normal);
+    }
+
+    // Going under a surface and coming out again are one bounce.
+    if (OPEN_PBR) {
+        path.last.is_subsurface_exit = is_exit;
+    }
+    if (is_exit) {
+        path.interior.material = NONE;
+        --path.bounce;
     }
 
     // A catcher casts its shadow rays whatever the limits on bounces, and nothing more.

@@ -30,7 +30,7 @@ KERNEL_FN Vec3 transpose_transform_vector(const Affine& m, Vec3 v) {
 }
 
 // Multiplies by a 3 × 3 matrix that is given by its columns.
-KERNEL_FN Vec3 transform_by_columns(const Vec3 (&columns)[3], Vec3 v) {
+KERNEL_FN Vec3 transform_by_columns(const Vec3* columns, Vec3 v) {
     return columns[0] * v.x + columns[1] * v.y + columns[2] * v.z;
 }
 

@@ -32,6 +32,11 @@ KERNEL_FN Vec3 albedo_to_film_space(const KernelScene& scene, Vec3 color) {
     return to_film_space(scene, min(color, make_vec3(1.0f)));
 }
 
+// The same, for a colour that may lie outside Rec.709's gamut and inside the film's.
+KERNEL_FN Vec3 wide_albedo_to_film_space(const KernelScene& scene, Vec3 color) {
+    return clamp01(to_film_space(scene, color));
+}
+
 // Undoes sRGB's transfer function.
 KERNEL_FN f32 decode_srgb(f32 x) {
     return x <= 0.04045f ? x / 12.92f : pow((x + 0.055f) / 1.055f, 2.4f);

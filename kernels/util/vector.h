@@ -92,6 +92,14 @@ KERNEL_FN Vec3 max(Vec3 a, Vec3 b) {
     return {max(a.x, b.x), max(a.y, b.y), max(a.z, b.z)};
 }
 
+KERNEL_FN Vec3 clamp01(Vec3 a) {
+    return {clamp01(a.x), clamp01(a.y), clamp01(a.z)};
+}
+
+KERNEL_FN Vec3 exp(Vec3 a) {
+    return {exp(a.x), exp(a.y), exp(a.z)};
+}
+
 KERNEL_FN Vec3 safe_sqrt(Vec3 a) {
     return {safe_sqrt(a.x), safe_sqrt(a.y), safe_sqrt(a.z)};
 }
@@ -152,6 +160,12 @@ struct Basis {
         const f32 b = n.x * n.y * a;
         x = {1.0f + sign * n.x * n.x * a, sign * b, -sign * n.x};
         y = {b, sign + n.y * n.y * a, -n.y};
+    }
+
+    // Turns it about z, so that x leans as far as it can towards a direction.
+    KERNEL_FN void align_with(Vec3 tangent) {
+        x = normalize_or(tangent - z * dot(tangent, z), x);
+        y = cross(z, x);
     }
 
     KERNEL_FN Vec3 to_local(Vec3 v) const {

@@ -37,12 +37,41 @@ pub enum Input {
     Light,
     /// It replaces the emission for the camera's rays.
     SeenLight,
+    /// This and all that follow are OpenPBR's own, and mean what they do there.
+    DiffuseRoughness,
+    Anisotropy,
+    /// The direction of the greatest roughness, in tangent space.
+    Tangent,
+    /// It tints light each time that it crosses the surface. Without it, glass takes the base colour.
+    TransmissionColor,
+    /// What solid glass scatters for each unit of length. It and the next must be constants.
+    Scattering,
+    ScatteringAnisotropy,
+    /// The inverse of the Abbe number.
+    Dispersion,
+    Subsurface,
+    /// Without it, the subsurface has the base colour.
+    SubsurfaceColor,
+    /// The mean free path of each channel, in the shot's units.
+    SubsurfaceRadius,
+    SubsurfaceAnisotropy,
+    CoatColor,
+    CoatDarkening,
+    CoatAnisotropy,
+    CoatTangent,
+    Fuzz,
+    FuzzColor,
+    FuzzRoughness,
+    ThinFilm,
+    /// In micrometres.
+    ThinFilmThickness,
+    ThinFilmIor,
 }
 
 impl Input {
     /// Whether its pattern multiplies its factor, rather than replacing that.
     pub fn multiplies_factor(self) -> bool {
-        !matches!(self, Self::Ior | Self::ClearcoatIor | Self::AlphaCutoff)
+        !matches!(self, Self::Ior | Self::ClearcoatIor | Self::AlphaCutoff) && !self.is_open_pbr()
     }
 
     pub fn is_light(self) -> bool {
@@ -80,7 +109,7 @@ impl Map {
             texel = texel.multiply_add(scale.extend(1.0).into(), bias.extend(0.0).into());
         }
         let of_channel = |channel: Option<u32>| match channel {
-            Some(index) => texel.clone().channel(index),
+            Some(index) => texel.channel(index),
             None => texel.clone(),
         };
         self.inputs().iter().map(|&(input, channel)| (input, of_channel(channel))).collect()
@@ -98,11 +127,15 @@ impl Material {
         self.patterns.iter().find(|(fed, _)| *fed == input).map(|(_, pattern)| pattern)
     }
 
-    /// Gives an input's factor this value. Returns whether the input has a factor.
+    /// Gives an input's factor this value. Returns whether the input has a factor that can take it.
     pub fn set_factor(&mut self, input: Input, value: Vec4) -> bool {
         let color = value.truncate().max(Vec3::ZERO);
         let share = value.x.clamp(0.0, 1.0);
         match input {
+            // No factor can hold a colour outside Rec.709's gamut, which OpenPBR keeps.
+            Input::BaseColor | Input::SpecularColor if color != value.truncate() && self.is_open_pbr() => {
+                return false;
+            }
             Input::BaseColor => self.base_color = color.extend(self.base_color.w),
             Input::Alpha => self.base_color.w = share,
             Input::Metallic => self.metallic = share,
@@ -121,7 +154,7 @@ impl Material {
             Input::ClearcoatIor => self.clearcoat_ior = value.x.max(1.0),
             Input::AlphaCutoff if value.x > 0.0 => self.alpha = Alpha::Mask { cutoff: value.x },
             Input::AlphaCutoff => {}
-            Input::Normal | Input::ClearcoatNormal | Input::Light | Input::SeenLight => return false,
+            _ => return false,
         }
         true
     }
@@ -179,6 +212,12 @@ impl Material {
     /// The names of the primvars that it asks its copies for. A name may come more than once.
     pub fn copy_primvars(&self) -> impl Iterator<Item = &Arc<str>> {
         self.patterns.iter().flat_map(|(_, pattern)| pattern.copy_primvars())
+    }
+
+    /// Whether a map or a pattern reads its mesh's first texture coordinates.
+    pub fn reads_uvs(&self) -> bool {
+        let operations = || self.patterns.iter().flat_map(|(_, pattern)| pattern.operations());
+        !self.textures.is_empty() || operations().any(|operation| *operation == Operation::Uvs)
     }
 
     /// Whether it makes its mesh one of a stage's lights.

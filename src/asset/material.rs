@@ -1,4 +1,4 @@
-//! Materials, with the meanings that glTF gives them.
+//! Materials. Their factors and maps are glTF's, and `open_pbr` has the inputs that OpenPBR adds.
 
 use super::{Input, Pattern, Splats, Texture};
 use glam::{Vec3, Vec4};
@@ -149,7 +149,7 @@ impl Material {
         let is_finite = |texture: &Texture| texture.transform.is_finite() && texture.strength.is_finite();
         factors.all(|factor| factor >= 0.0 && factor.is_finite())
             && self.textures.iter().all(|(_, texture)| is_finite(texture))
-            && self.patterns.iter().all(|(_, pattern)| pattern.is_valid())
+            && self.patterns.iter().all(|(_, pattern)| pattern.check().is_ok())
     }
 
     /// The indices of the images that its maps and its patterns read.

@@ -22,6 +22,7 @@ mod light;
 mod lookup;
 mod material;
 mod mesh;
+mod open_pbr;
 mod pattern;
 mod playback;
 mod primvars;
@@ -42,7 +43,10 @@ pub use light::{Emitter, Light, LightKind};
 pub use lookup::Lookup;
 pub use material::{Alpha, Map, Material, USUAL_IOR};
 pub use mesh::{MAX_TRIANGLES, Mesh, normal_matrix};
-pub use pattern::{Keys, MAX_PATTERN_DEPTH, Operation, Pattern, flip_v, transform_2d};
+pub use open_pbr::OPEN_PBR_DEFAULTS;
+pub use pattern::{
+    Derivation, Keys, MAX_PATTERN_HEIGHT, Math, Operation, Pattern, Step, flip_v, transform_2d,
+};
 pub use playback::{KeyGroup, Playback};
 pub use primvars::{ConstantPrimvars, CopyPrimvars, PrimvarTable};
 pub use rig::{Blend, Joint, Node, Rig, RigPose};

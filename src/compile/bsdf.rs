@@ -1,7 +1,8 @@
 //! Compiles the constants of a material's BSDF and of its interior.
 
-use crate::asset::{self, Map};
-use crate::layout::BsdfParameters;
+use crate::asset::{self, Input, Map};
+use crate::layout::{BsdfParameters, FIRST_OPEN_PBR_INPUT, PatternSet};
+use bytemuck::Zeroable;
 use glam::{Affine2, Mat3, Vec3};
 
 /// At an index of refraction of one, nothing would tell a refracted ray's microfacet.
@@ -51,8 +52,34 @@ pub fn is_rich(material: &asset::Material) -> bool {
         || !material.textures.iter().all(is_plain)
 }
 
-/// A solid's absorption coefficient, from the colour that is left after a distance in it.
+/// What a solid scatters for each unit of length, in the film's colour space.
+fn scattering(material: &asset::Material, to_film: Mat3) -> Vec3 {
+    (to_film * material.constant(Input::Scattering).unwrap_or_default()).max(Vec3::ZERO)
+}
+
+/// A set with no patterns, which has the constants of OpenPBR's own inputs.
+pub fn open_pbr_constants(material: &asset::Material, to_film: Mat3) -> PatternSet {
+    let value = |(input, default): (Input, Vec3)| match input {
+        Input::Scattering => scattering(material, to_film),
+        _ => material.constant(input).unwrap_or(default),
+    };
+    let given = material.patterns.iter().map(|&(input, _)| input).filter(|input| input.is_open_pbr());
+    PatternSet {
+        open_pbr_inputs: given.fold(0, |bits, input| bits | 1 << (input as u32 - FIRST_OPEN_PBR_INPUT)),
+        open_pbr_values: asset::OPEN_PBR_DEFAULTS.map(value),
+        is_thin_walled: (!material.solid).into(),
+        ..Zeroable::zeroed()
+    }
+}
+
+/// What a solid absorbs and scatters for each unit of length. As in OpenPBR, that follows from the colour that is left
+/// after a distance in it, and is raised alike in every channel until none is less than the scattering.
 pub fn absorption(material: &asset::Material, to_film: Mat3) -> Vec3 {
+    let extinction = attenuation(material, to_film);
+    extinction + (scattering(material, to_film) - extinction).max_element().max(0.0)
+}
+
+fn attenuation(material: &asset::Material, to_film: Mat3) -> Vec3 {
     let Some(distance) = material.attenuation_distance else { return Vec3::ZERO };
     let transmittance =
         (to_film * material.attenuation_color).clamp(Vec3::splat(LEAST_TRANSMITTANCE), Vec3::ONE);

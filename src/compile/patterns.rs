@@ -1,17 +1,22 @@
 //! Compiles materials' patterns to lists of nodes, and works out the values that they read of copies and of time.
 //!
-//! Those values are in one table: first the animated ones of the materials, and then a row for each copy.
+//! Those values are in one table: first the constant and the animated ones of the materials, and then a row for each copy.
 
+use super::bsdf::open_pbr_constants;
 use super::{CompiledScene, Table};
-use crate::asset::{self, Input, Keys, Lookup, Map, Moment, Operation, Pattern};
-use crate::layout::{self, FAR, Float4, NONE, PatternNode, PatternSet};
+use crate::asset::{self, Input, Keys, Lookup, Map, Moment, Operation, Pattern, Step};
+use crate::layout::{self, FAR, Float4, NONE, PATTERN_REGISTERS, PatternNode, PatternSet};
+use crate::random::Random;
 use crate::scene::{Copies, ModelCopy};
 use bytemuck::Zeroable;
-use glam::{Vec3, Vec4};
+use glam::{Mat3, Vec3, Vec4};
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 use std::sync::Arc;
+use xxhash_rust::xxh3::xxh3_64;
 
-const _: () = assert!(asset::MAX_PATTERN_DEPTH == layout::PATTERN_STACK as usize);
+/// The name of the column that holds each copy's random numbers. No primvar can have it.
+const RANDOM_COLUMN: &str = "";
 
 /// The value of a primvar that a copy lacks.
 const ABSENT: Vec4 = Vec4::splat(FAR);
@@ -29,9 +34,10 @@ pub struct PatternTables {
     pub values: Table<Float4>,
 }
 
-/// A value of a material that changes over time.
+/// A value that a material's patterns read, which may change over time.
 #[derive(Clone)]
-enum Animated {
+enum Shared {
+    Constant(Vec4),
     Keys(Keys),
     /// The index of a texture, which is one higher from each of these times on.
     Sequence {
@@ -40,9 +46,10 @@ enum Animated {
     },
 }
 
-impl Animated {
+impl Shared {
     fn at(&self, moment: Moment) -> Float4 {
         match self {
+            Self::Constant(value) => bytemuck::cast(*value),
             Self::Keys(keys) => bytemuck::cast(keys.at(moment.time)),
             Self::Sequence { first_texture, starts } => {
                 let shown = starts.partition_point(|&start| start <= moment.frame_time + TIME_TOLERANCE);
@@ -57,7 +64,9 @@ impl Animated {
 pub struct Patterns {
     sets: Vec<PatternSet>,
     nodes: Vec<PatternNode>,
-    animated: Vec<Animated>,
+    shared: Vec<Shared>,
+    /// Where each constant is among those.
+    constants: FxHashMap<Pattern, u32>,
     /// For each model, the names of the primvars in its copies' rows.
     columns: Vec<Vec<Arc<str>>>,
 }
@@ -65,11 +74,33 @@ pub struct Patterns {
 /// The primvar whose texture coordinates a material's normal pattern reads, or `NONE` for the first set.
 fn tangent_primvar(material: &asset::Material) -> u32 {
     let normal = material.pattern(Input::Normal).or(material.pattern(Input::ClearcoatNormal));
-    let of_coordinates = |pattern: &Pattern| match pattern.operations()[0] {
-        Operation::VertexPrimvar(index) if pattern.lookups().next().is_some() => *index,
-        _ => NONE,
+    let of_coordinates = |pattern: &Pattern| {
+        // A pattern that works with the surface's directions has those of the first set.
+        let parts = pattern.parts();
+        let has_directions = parts.iter().any(|part| matches!(part.operation, Operation::Derived(_)));
+        match parts[0].operation {
+            Operation::VertexPrimvar(index) if pattern.lookups().next().is_some() && !has_directions => index,
+            _ => NONE,
+        }
     };
     normal.map_or(NONE, of_coordinates)
+}
+
+/// The node that reads an attribute, or something derived from it.
+fn attribute_node(attribute: &Operation, derivation: u32) -> PatternNode {
+    let (operation, index) = match attribute {
+        Operation::Uvs => (layout::NODE_UVS, 0),
+        Operation::VertexPrimvar(index) => (layout::NODE_VERTEX_PRIMVAR, *index),
+        Operation::WorldPosition => (layout::NODE_WORLD_POSITION, 0),
+        _ => (layout::NODE_REST_POSITION, 0),
+    };
+    PatternNode { operation, index, operands: [derivation, 0, 0, 0], ..Zeroable::zeroed() }
+}
+
+/// A copy's four random numbers. They follow from its name, so other copies may come and go.
+fn random_numbers(copy: &ModelCopy) -> Vec4 {
+    let mut random = Random::new(xxh3_64(copy.matte_name().as_bytes()), 0);
+    Vec4::from_array([(); 4].map(|()| random.uniform() as f32))
 }
 
 /// About what the clear part of a transparent material reflects at normal incidence.
@@ -83,13 +114,24 @@ fn sheet_reflectance(material: &asset::Material, parameters: &layout::BsdfParame
 impl Patterns {
     /// The `FEATURE_` flags that they need.
     pub fn features(&self) -> u32 {
-        if self.sets.is_empty() { 0 } else { layout::FEATURE_ALL_SURFACES | layout::FEATURE_PATTERNS }
+        let needed_by = |set: &PatternSet| {
+            let layers = if set.open_pbr_inputs == 0 { 0 } else { layout::FEATURE_OPEN_PBR };
+            layout::FEATURE_ALL_SURFACES | layout::FEATURE_PATTERNS | layers
+        };
+        self.sets.iter().fold(0, |features, set| features | needed_by(set))
     }
 
     /// Comes before the materials of each model.
     pub fn start_model(&mut self, materials: &[asset::Material]) {
         let mut names: Vec<Arc<str>> =
             materials.iter().flat_map(asset::Material::copy_primvars).cloned().collect();
+        let patterns = materials.iter().flat_map(|material| &material.patterns);
+        if patterns
+            .flat_map(|(_, pattern)| pattern.operations())
+            .any(|operation| *operation == Operation::CopyRandom)
+        {
+            names.push(RANDOM_COLUMN.into());
+        }
         names.sort();
         names.dedup();
         self.columns.push(names);
@@ -101,7 +143,7 @@ impl Patterns {
         &mut self,
         material: &asset::Material,
         parameters: &layout::BsdfParameters,
-        _to_film: glam::Mat3,
+        to_film: Mat3,
         add_textures: &mut impl FnMut(&Lookup) -> u32,
     ) -> u32 {
         let has_own_coat_ior = material.clearcoat > 0.0 && material.clearcoat_ior != asset::USUAL_IOR;
@@ -110,49 +152,89 @@ impl Patterns {
         }
         let mut first_nodes = [NONE; layout::INPUT_COUNT as usize];
         for (input, pattern) in &material.patterns {
-            first_nodes[*input as usize] = self.nodes.len() as u32;
-            self.add_nodes(pattern, 0, add_textures);
-            self.nodes.push(PatternNode { operation: layout::NODE_END, ..Zeroable::zeroed() });
+            if !input.is_open_pbr() || pattern.constant().is_none() {
+                first_nodes[*input as usize] = self.nodes.len() as u32;
+                self.add_nodes(pattern, add_textures);
+            }
         }
         self.sets.push(PatternSet {
             first_nodes,
             tangent_primvar: tangent_primvar(material),
             sheet_reflectance: sheet_reflectance(material, parameters),
+            ..open_pbr_constants(material, to_film)
         });
         self.sets.len() as u32 - 1
     }
 
-    /// Adds the nodes that leave a pattern's value at this place on the stack.
-    fn add_nodes(&mut self, pattern: &Pattern, place: u32, add_textures: &mut impl FnMut(&Lookup) -> u32) {
-        assert!(place < layout::PATTERN_STACK && pattern.operands.len() == pattern.operation.operand_count());
-        for (operand, operand_place) in pattern.operands.iter().zip(place..) {
-            self.add_nodes(operand, operand_place, add_textures);
+    /// Adds the nodes that give a pattern's value.
+    fn add_nodes(&mut self, pattern: &Pattern, add_textures: &mut impl FnMut(&Lookup) -> u32) {
+        let mut registers = FxHashMap::default();
+        for Step { pattern: part, register } in pattern.schedule() {
+            assert!(register < PATTERN_REGISTERS && part.operands.len() == part.operation.operand_count());
+            let node = PatternNode { target: register, ..self.node(part, add_textures) };
+            self.push_node(node, part.value_operands(), &registers);
+            registers.insert(part, register);
         }
+        let end = PatternNode { operation: layout::NODE_END, ..Zeroable::zeroed() };
+        self.push_node(end, std::slice::from_ref(pattern), &registers);
+    }
+
+    /// Adds a node, with the places of its operands. Those that are in no register are constants.
+    fn push_node(
+        &mut self,
+        mut node: PatternNode,
+        operands: &[Pattern],
+        registers: &FxHashMap<&Pattern, u32>,
+    ) {
+        node.operand_count = operands.len() as u32;
+        for (place, operand) in node.operands.iter_mut().zip(operands) {
+            *place =
+                registers.get(operand).copied().unwrap_or_else(|| PATTERN_REGISTERS + self.constant(operand));
+        }
+        self.nodes.push(node);
+    }
+
+    /// The node of a pattern's last operation, with no target and no operands yet.
+    fn node(&mut self, pattern: &Pattern, add_textures: &mut impl FnMut(&Lookup) -> u32) -> PatternNode {
         let (operation, index) = match &pattern.operation {
-            Operation::Constant(_) => (layout::NODE_CONSTANT, 0),
-            Operation::Keys(keys) => (layout::NODE_KEYS, self.add_animated(Animated::Keys(keys.clone()))),
-            Operation::Uvs => (layout::NODE_UVS, 0),
-            Operation::VertexPrimvar(index) => (layout::NODE_VERTEX_PRIMVAR, *index),
+            Operation::Keys(keys) => (layout::NODE_KEYS, self.add_shared(Shared::Keys(keys.clone()))),
             Operation::CopyPrimvar(name) => (layout::NODE_COPY_PRIMVAR, self.column(name)),
-            Operation::Transform2d => (layout::NODE_TRANSFORM_2D, 0),
+            Operation::CopyRandom => (layout::NODE_COPY_PRIMVAR, self.column(&RANDOM_COLUMN.into())),
             Operation::Texture(lookup) if lookup.later_images.is_empty() => {
                 (layout::NODE_TEXTURE, add_textures(lookup))
             }
             Operation::Texture(lookup) => {
                 let starts = lookup.later_images.iter().map(|&(start, _)| start).collect();
-                let sequence = Animated::Sequence { first_texture: add_textures(lookup), starts };
-                (layout::NODE_TEXTURE_SEQUENCE, self.add_animated(sequence))
+                let sequence = Shared::Sequence { first_texture: add_textures(lookup), starts };
+                (layout::NODE_TEXTURE_SEQUENCE, self.add_shared(sequence))
             }
-            Operation::MultiplyAdd => (layout::NODE_MULTIPLY_ADD, 0),
             Operation::Channel(index) => (layout::NODE_CHANNEL, *index),
+            Operation::Derived(derivation) if pattern.value_operands().is_empty() => {
+                return attribute_node(&pattern.operands[0].operation, *derivation as u32);
+            }
+            // A copy's primvar is the same a step away, so nothing is added to it.
+            Operation::Derived(_) => (layout::NODE_MATH, layout::MATH_ADD),
+            other => match other.math_function() {
+                Some(function) => (layout::NODE_MATH, function),
+                None => return attribute_node(other, layout::DERIVE_NOTHING),
+            },
         };
-        let constant = bytemuck::cast(pattern.constant().unwrap_or_default());
-        self.nodes.push(PatternNode { operation, index, place, constant });
+        PatternNode { operation, index, ..Zeroable::zeroed() }
     }
 
-    fn add_animated(&mut self, value: Animated) -> u32 {
-        self.animated.push(value);
-        self.animated.len() as u32 - 1
+    /// The place of a constant among the values.
+    fn constant(&mut self, pattern: &Pattern) -> u32 {
+        if let Some(&place) = self.constants.get(pattern) {
+            return place;
+        }
+        let place = self.add_shared(Shared::Constant(pattern.constant().expect("all else has a register")));
+        self.constants.insert(pattern.clone(), place);
+        place
+    }
+
+    fn add_shared(&mut self, value: Shared) -> u32 {
+        self.shared.push(value);
+        self.shared.len() as u32 - 1
     }
 
     /// A primvar's place in the rows of the model that is being compiled.
@@ -167,10 +249,13 @@ impl Patterns {
 
     /// The table of values at a moment, with the rows of the first `count` copies.
     fn values(&self, copies: &Copies, count: usize, moment: Moment) -> Vec<Float4> {
-        let mut values: Vec<Float4> = self.animated.iter().map(|value| value.at(moment)).collect();
+        let mut values: Vec<Float4> = self.shared.iter().map(|value| value.at(moment)).collect();
         values.par_extend((0..count).into_par_iter().flat_map_iter(|index| {
             let copy = copies.template(index);
-            let value = move |name: &Arc<str>| copy.primvars.value(name, moment).unwrap_or(ABSENT);
+            let value = move |name: &Arc<str>| match &**name {
+                RANDOM_COLUMN => random_numbers(&copies.get(index)),
+                name => copy.primvars.value(name, moment).unwrap_or(ABSENT),
+            };
             self.columns[copy.model].iter().map(value).map(bytemuck::cast::<Vec4, Float4>)
         }));
         values
@@ -183,7 +268,7 @@ impl CompiledScene {
         let copies = &self.scene.copies;
         let count = if patterns.has_rows() { copies.len() } else { 0 };
         let mut row_starts = Vec::with_capacity(count);
-        let mut next_start = patterns.animated.len();
+        let mut next_start = patterns.shared.len();
         for index in 0..count {
             row_starts.push(next_start as u32);
             next_start += patterns.columns[copies.template(index).model].len();

@@ -9,6 +9,7 @@ pub mod capture;
 mod environment_map;
 mod fbx;
 mod gltf;
+mod materialx;
 pub mod medit;
 mod obj;
 mod ply;
@@ -40,7 +41,7 @@ pub use simulation::read_simulation;
 pub use textures::TEXTURE_WITHOUT_UVS;
 #[cfg(test)]
 pub use usd::open as open_usd;
-pub use usd::{ArrayChoice, InstanceMotion, PointInstancer, RateChoice};
+pub use usd::{ArrayChoice, InstanceMotion, MaterialChoice, PointInstancer, RateChoice};
 pub use usd_core::VariantChoice;
 
 use crate::asset::{Asset, Image};
@@ -62,6 +63,20 @@ const WORDS_OF_MOTION: [&str; 3] = ["anim", "clip", "constraint"];
 /// The extensions of models, as a message lists them.
 const MODEL_EXTENSIONS: &str =
     ".gltf, .glb, .usd, .usda, .usdc, .usdz, .fbx, .abc, .obj, .ply, .pt, .off or .cage";
+
+/// Reads one material of a MaterialX file, with the images that it indexes.
+pub fn read_materialx(
+    path: &Path,
+    choice: MaterialChoice,
+    loader: &Loader,
+) -> Result<(crate::asset::Material, Vec<Image>)> {
+    if files::extension(path) != "mtlx" {
+        return Err(Error::input(path, "it is not a .mtlx file"));
+    }
+    warn_of_ignored(path, loader, |ignored| {
+        blame_file(path, || usd::read_material(path, choice, loader, ignored))
+    })
+}
 
 /// Reads a model of any format. A name with a frame token, such as `####`, is a vertex cache whose frames are
 /// numbered at `fps`.

@@ -30,11 +30,13 @@ kernel_layout! {
     const CELLS_PER_WORD: u32 = 16;
     /// The rows, and the columns, of each table in `KernelScene::albedos`.
     const ALBEDO_SIZE: u32 = 32;
-    /// Those tables in order: GGX's, sheen's, and then glass's by rising index of refraction.
+    /// Those tables in order: GGX's, sheen's, glass's by rising index of refraction, and likewise those of a
+    /// dielectric's reflection alone.
     const TABLE_GGX: u32 = 0;
     const TABLE_SHEEN: u32 = 1;
     const TABLE_GLASS: u32 = 2;
     const GLASS_TABLES: u32 = 12;
+    const TABLE_GLOSS: u32 = 14;
     ---
     /// A material's alpha map, sorted into cells. Its address is null if no one map decides the alpha.
     struct Cutout {
@@ -81,7 +83,7 @@ kernel_layout! {
         parameters: BsdfParameters,
         alpha: f32,
         emission: Vec3,
-        /// The absorption for each unit of length inside a solid, in the film's colour space.
+        /// What a solid absorbs and scatters out of a ray for each unit of length, in the film's colour space.
         absorption: Vec3,
         /// Whether the base colour multiplies the translucency's.
         tints_translucency: u32,

@@ -54,13 +54,15 @@ fn crowded_shot() -> Scene {
         ]
         assets.tree = { builtin = 'tree', triangles = 1500, grid = [3, 4, 3], materials.'*'.translucency = 0.4 }
         assets.deer = { builtin = 'creature', triangles = 800, grid = [3, 5, 4], materials.'*' = { sheen_color = [1, 1, 1], emission = [1, 0, 0] } }
-        assets.glass = { builtin = 'sphere', triangles = 200, materials.'*' = { transmission = 1, thin = false, clearcoat = 1, roughness = 0.2 } }
+        assets.glass = { builtin = 'sphere', triangles = 200, materials.'*' = { transmission = 1, thin = false, clearcoat = 1, roughness = 0.2, abbe_number = 30 } }
+        assets.wax = { builtin = 'sphere', triangles = 200, materials.'*' = { subsurface = 0.8, subsurface_radius = [0.3, 0.2, 0.1], fuzz = 0.5, thin_film = 1, anisotropy = 0.5, diffuse_roughness = 1 } }
         assets.ground = { builtin = 'ground', triangles = 50 }
         place = [
             { asset = 'ground', shadow_catcher = true },
             { asset = 'tree', scale = 0.4, position = [-3, 0, -1], wind.strength = 0.3 },
             { asset = 'deer', position = [2, 0, 2] },
             { asset = 'glass', position = [0, 1, 3], wind.strength = 0.1 },
+            { asset = 'wax', position = [1.5, 1.5, 3], wind.strength = 0.1 },
             { asset = 'veil', position = [-1.5, 1, 3], wind.strength = 0.1 },
             { asset = 'morphing', position = [3, 1, 0] },
             { asset = 'keyed', position = [0, 0, -1] },

@@ -1,6 +1,6 @@
 //! Small assets and shots to test with, and ways to look at them.
 
-use crate::asset::{Asset, Channel, Clip, Interpolation, Material, Mesh, Property, builtin::Builtin};
+use crate::asset::{Asset, Channel, Clip, Input, Interpolation, Material, Mesh, Property, builtin::Builtin};
 use crate::compile::{CompiledScene, Pose};
 use crate::context::Context;
 use crate::device::{Choice, Device};
@@ -48,6 +48,24 @@ pub fn materials_of_each_lobe(color: Vec3, roughness: f32) -> Vec<(&'static str,
             "lacquer",
             Material { clearcoat: 1.0, clearcoat_roughness: 0.8 * roughness, metallic: 0.5, ..base() },
         ),
+        ("clay", base().with(Input::DiffuseRoughness, 1.0 - 0.5 * roughness)),
+        ("brushed metal", Material { metallic: 1.0, ..base() }.with(Input::Anisotropy, 0.6)),
+        ("brushed plastic", Material { specular: 0.6, ior: 2.0, ..base() }.with(Input::Anisotropy, 0.4)),
+        ("brushed glass", Material { transmission: 1.0, solid: true, ..base() }.with(Input::Anisotropy, 0.5)),
+        (
+            "pearl",
+            Material { metallic: 0.3, ..base() }.with(Input::ThinFilm, 1.0).with(Input::ThinFilmIor, 2.0),
+        ),
+        ("filmed glass", Material { transmission: 1.0, solid: true, ..base() }.with(Input::ThinFilm, 0.8)),
+        ("bubble", Material { transmission: 1.0, ior: 1.0, ..base() }.with(Input::ThinFilm, 1.0)),
+        ("velvet", base().with(Input::Fuzz, 1.0).with(Input::FuzzRoughness, roughness)),
+        (
+            "varnish",
+            Material { clearcoat: 1.0, clearcoat_roughness: 0.8 * roughness, clearcoat_ior: 1.7, ..base() }
+                .with(Input::CoatColor, color.extend(1.0))
+                .with(Input::CoatAnisotropy, 0.3),
+        ),
+        ("thin-walled leaf", base().with(Input::Subsurface, 0.7).with(Input::SubsurfaceAnisotropy, 0.3)),
     ]
 }
 
@@ -237,7 +255,9 @@ pub fn assert_near(found: f32, expected: f32, tolerance: f32) {
 pub fn folder(files: &[(&str, &[u8])]) -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
     for (name, bytes) in files {
-        std::fs::write(folder.path().join(name), bytes).unwrap();
+        let path = folder.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, bytes).unwrap();
     }
     folder
 }

@@ -2,12 +2,12 @@
 
 use super::fixtures::{ALL_MODES, assert_near, card, compile, materials_of_each_lobe, matte, shot};
 use crate::asset::Material;
-use crate::compile::bsdf::bsdf_parameters;
+use crate::compile::bsdf::{bsdf_parameters, open_pbr_constants};
 use crate::device::samplers::{Lobes, Samplers, sobol};
 use crate::import::EnvironmentMap;
 use crate::random::Random;
 use crate::scene::Mode;
-use glam::{Vec2, Vec3};
+use glam::{Mat3, Vec2, Vec3};
 use std::f32::consts::{PI, TAU};
 
 const DRAWS: usize = 200_000;
@@ -19,7 +19,7 @@ const FINE: usize = 24;
 const FINE_STEP: f32 = PI / (ROWS * FINE) as f32;
 /// The greatest z-score that passes. A correct sampler exceeds it once in 30,000 times.
 const LIMIT: f64 = 4.0;
-const CAMERA: &str = "camera = { position = [0, 0, 0], look_at = [0, 0, -1] }\n";
+pub const CAMERA: &str = "camera = { position = [0, 0, 0], look_at = [0, 0, -1] }\n";
 
 /// The chi-square statistic in standard deviations, by Wilson and Hilferty's cube root.
 ///
@@ -91,11 +91,11 @@ fn z_score_on_sphere(draw: impl Fn(Vec3) -> Option<Vec3>, pdf: impl Fn(Vec3) -> 
     z_score(&observed_counts(draw), &expected_counts(fine_directions().into_iter().map(pdf)))
 }
 
-fn lobes(material: &Material, cosine: f32, inside: bool) -> Lobes {
+pub fn lobes(material: &Material, cosine: f32, inside: bool) -> Lobes {
     let out = (Vec2::new(0.6, -0.8) * (1.0 - cosine * cosine).sqrt()).extend(cosine);
     let mut parameters = bsdf_parameters(material);
     parameters.eta = if inside { parameters.eta.recip() } else { parameters.eta };
-    Lobes { parameters, out, coat_normal: Vec3::Z }
+    Lobes { parameters, out, coat_normal: Vec3::Z, open_pbr: open_pbr_constants(material, Mat3::IDENTITY) }
 }
 
 #[test]
@@ -108,14 +108,16 @@ fn every_bsdf_draws_from_its_density() {
         for (roughness, cosine, inside) in views.into_iter().cycle().skip(kind).take(3) {
             let (_, material) = &materials_of_each_lobe(Vec3::new(0.8, 0.4, 0.1), roughness)[kind];
             let lobes = Lobes { coat_normal: Vec3::new(0.28, 0.0, 0.96), ..lobes(material, cosine, inside) };
-            let draw = |u| samplers.bsdf(&lobes, u);
-            let found = z_score_on_sphere(draw, |direction| samplers.scattering(&lobes, direction).pdf);
+            let bsdf = samplers.bsdf(&lobes);
+            let draw = |u| bsdf.draw(u);
+            let found = z_score_on_sphere(draw, |direction| bsdf.scattering(direction).pdf);
             assert!(found < LIMIT, "{name}, {lobes:?}: {found}");
             if ["metal", "glass"].contains(&name) && roughness < 1.0 {
                 // The test must be sharp enough to notice a roughness that is 5% off.
                 let mut wrong = lobes;
                 wrong.parameters.roughness *= 1.05;
-                let found = z_score_on_sphere(draw, |direction| samplers.scattering(&wrong, direction).pdf);
+                let wrong = samplers.bsdf(&wrong);
+                let found = z_score_on_sphere(draw, |direction| wrong.scattering(direction).pdf);
                 assert!(found > LIMIT, "{name}");
             }
         }
@@ -133,10 +135,11 @@ fn every_white_bsdf_scatters_all_of_its_light() {
             [1.0, 0.7, 0.3, 0.08].into_iter().flat_map(|cosine| [(cosine, false), (cosine, true)])
         {
             let lobes = lobes(&material, cosine, inside);
+            let bsdf = samplers.bsdf(&lobes);
             let draws = 16_384;
             let weight = |i: u32| {
-                let direction = samplers.bsdf(&lobes, sobol(1, i, 0).extend(sobol(1, i, 1).x))?;
-                let scattering = samplers.scattering(&lobes, direction);
+                let direction = bsdf.draw(sobol(1, i, 0).extend(sobol(1, i, 1).x))?;
+                let scattering = bsdf.scattering(direction);
                 // Energy is radiance over the square of the index.
                 let crossing =
                     if material.solid && direction.z < 0.0 { lobes.parameters.eta.powi(2) } else { 1.0 };

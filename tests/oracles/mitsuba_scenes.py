@@ -76,7 +76,7 @@ class Scene:
     def __init__(self):
         self.text, self.lens, self.sensor = "", "", {"type": "perspective"}
         self.theirs = {"type": "scene"}
-        self.integrator = "path"
+        self.integrator, self.bounces = "path", BOUNCES
         self.add(quad([0, 0, 0], [3, 0, 0], [0, 0, -3]), matte([0.6, 0.6, 0.6]))
 
     def insert(self, item):
@@ -116,7 +116,7 @@ class Scene:
 
     def by_tetrace(self):
         Path("shot.toml").write_text(
-            f"render = {{ size = [{SIDE}, {SIDE}], spp = {SAMPLES}, bounces = {BOUNCES}, "
+            f"render = {{ size = [{SIDE}, {SIDE}], spp = {SAMPLES}, bounces = {self.bounces}, "
             "filter = 'box' }\n"
             f"camera = {{ position = {EYE}, look_at = {TARGET}, fov = {FOV}{self.lens} }}\n{self.text}"
         )
@@ -128,7 +128,7 @@ class Scene:
         film = {"type": "hdrfilm", "width": SIDE, "height": SIDE, "rfilter": {"type": "box"}}
         view = {"fov": FOV, "to_world": Transform().look_at(EYE, TARGET, [0, 1, 0]), "film": film}
         # Its noise would otherwise depend on the number of cores.
-        integrator = {"type": self.integrator, "max_depth": BOUNCES + 1, "block_size": 8}
+        integrator = {"type": self.integrator, "max_depth": self.bounces + 1, "block_size": 8}
         scene = mi.load_dict(self.theirs | {"sensor": self.sensor | view, "integrator": integrator})
         return np.array([np.array(mi.render(scene, spp=SAMPLES, seed=seed)) for seed in range(SEEDS)])
 
@@ -194,6 +194,52 @@ def a_leaf_before_a_glowing_caged_mesh(scene):
     scene.add(lamp, (ours + ", emission = [4, 3, 2]", theirs), CAGED, emitter=glow)
 
 
+def scattering_albedo(color, anisotropy):
+    """The albedo at which a deep medium reflects this share of diffuse light, by van de Hulst's formula."""
+    albedos = np.linspace(0, 1, 100_001)
+    s = np.sqrt((1 - albedos) / (1 - anisotropy * albedos))
+    return float(np.interp(color, (1 - s) * (1 - 0.139 * s) / (1 + 1.17 * s), albedos))
+
+
+def cloud(extinction, albedo, anisotropy):
+    phase = {"type": "hg", "g": anisotropy}
+    scale = max(extinction)
+    sigma_t = rgb([part / scale for part in extinction])
+    return {"type": "homogeneous", "albedo": rgb(albedo), "sigma_t": sigma_t, "scale": scale, "phase": phase}
+
+
+def a_caged_subsurface(scene):
+    color, radius = [0.8, 0.5, 0.3], [0.4, 0.25, 0.15]
+    ours = f"specular = 0, subsurface = 1, subsurface_color = {color}, subsurface_radius = {radius}"
+    boundary = {"type": "principledthin", "base_color": rgb(1), "diff_trans": 2.0}
+    medium = cloud([1 / part for part in radius], [scattering_albedo(part, 0.4) for part in color], 0.4)
+    scene.add(
+        gem([0, 0.8, 0], 0.75), (ours + ", subsurface_anisotropy = 0.4", boundary), CAGED, interior=medium
+    )
+    # Mitsuba counts each scattering within as a bounce.
+    scene.integrator, scene.bounces = "volpath", 1000
+    scene.panel()
+
+
+def cloudy_caged_glass(scene):
+    Path("cloudy.mtlx").write_text("""<materialx version="1.39">
+        <open_pbr_surface name="S" type="surfaceshader">
+            <input name="specular_roughness" type="float" value="0"/>
+            <input name="transmission_weight" type="float" value="1"/>
+            <input name="transmission_color" type="color3" value="0.3, 0.2, 0.1"/>
+            <input name="transmission_depth" type="float" value="0.5"/>
+            <input name="transmission_scatter" type="color3" value="1.1, 1.2, 0.9"/>
+            <input name="transmission_scatter_anisotropy" type="float" value="-0.3"/>
+        </open_pbr_surface>
+        <surfacematerial name="M" type="material"><input name="surfaceshader" nodename="S"/></surfacematerial>
+    </materialx>""")
+    extinction = -np.log([0.3, 0.2, 0.1]) / 0.5
+    medium = cloud(extinction.tolist(), (np.array([1.1, 1.2, 0.9]) / 0.5 / extinction).tolist(), -0.3)
+    scene.add(gem([0, 0.8, 0], 0.75), ("materialx = 'cloudy.mtlx'", glass(0)[1]), CAGED, interior=medium)
+    scene.integrator, scene.bounces = "volpath", 1000
+    scene.sky([0.8, 0.9, 1.0])
+
+
 def depth_of_field(scene):
     scene.add(gem([-0.3, 1, 2], 0.3), matte([0.8, 0.2, 0.1]))
     scene.add(gem([0.5, 0.5, -1], 0.5), matte([0.1, 0.2, 0.8]))
@@ -226,6 +272,8 @@ SCENES = [
     rough_glass,
     glossy_metal,
     a_leaf_before_a_glowing_caged_mesh,
+    a_caged_subsurface,
+    cloudy_caged_glass,
     depth_of_field,
 ]
 print(json.dumps({build.__name__: compare(build) for build in SCENES}))

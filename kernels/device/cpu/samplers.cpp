@@ -1,6 +1,6 @@
 // Lets tests draw from each sampler and ask for its density. The product links none of this.
 namespace samplers {
-#include "bsdf/layered.h"
+#include "bsdf/make_bsdf.h"
 #include "light/environment.h"
 #include "light/lights.h"
 #include "util/sampler.h"
@@ -10,11 +10,16 @@ struct BsdfSetup {
     BsdfParameters parameters;
     Vec3 wo;
     Vec3 coat_normal;
+    // The material's constants for OpenPBR's own inputs.
+    PatternSet set;
+
+    Vec3 open_pbr(u32 input) const {
+        return set.open_pbr_values[input - FIRST_OPEN_PBR_INPUT];
+    }
 };
 
-static Bsdf make_bsdf(const KernelScene& scene, const BsdfSetup& setup) {
-    return {scene.albedos, setup.parameters, setup.wo, setup.coat_normal};
-}
+// The room that `Bsdf` in src/device/cpu/samplers.rs has.
+static_assert(sizeof(Bsdf) <= 512 && alignof(Bsdf) <= 8);
 
 extern "C" {
 
@@ -22,14 +27,21 @@ void tetrace_sobol(u32 seed, u32 index, u32 dimension, Vec2* pair) {
     *pair = Sampler{seed, index, dimension}.next_2d();
 }
 
-// Returns whether the integrator would keep the direction.
-bool tetrace_sample_bsdf(const KernelScene* scene, const BsdfSetup* setup, const Vec3* u, Vec3* wi) {
-    const u32 kind = make_bsdf(*scene, *setup).sample(u->z, {u->x, u->y}, *wi);
-    return kind != RAY_LOST && (kind == RAY_TRANSMISSION) == (wi->z < 0.0f);
+void tetrace_make_bsdf(const KernelScene* scene, const BsdfSetup* setup, Bsdf* bsdf) {
+    const OpenPbrLayers layers =
+        setup->set.open_pbr_inputs ? open_pbr_layers_at(*scene, *setup, setup->parameters) : OpenPbrLayers{};
+    const Basis basis({0.0f, 0.0f, 1.0f});
+    *bsdf = make_bsdf(scene->albedos, setup->parameters, layers, basis, setup->wo, setup->coat_normal);
 }
 
-void tetrace_evaluate_bsdf(const KernelScene* scene, const BsdfSetup* setup, const Vec3* wi, BsdfEval* eval) {
-    *eval = make_bsdf(*scene, *setup).evaluate(*wi, wi->z < 0.0f);
+// Returns whether the integrator would keep the direction, and evaluate the BSDF for it.
+bool tetrace_sample_bsdf(const Bsdf* bsdf, const Vec3* u, Vec3* wi) {
+    const u32 kind = bsdf->sample(u->z, {u->x, u->y}, *wi);
+    return kind != RAY_LOST && kind != RAY_SUBSURFACE && (kind == RAY_TRANSMISSION) == (wi->z < 0.0f);
+}
+
+void tetrace_evaluate_bsdf(const Bsdf* bsdf, const Vec3* wi, BsdfEval* eval) {
+    *eval = bsdf->evaluate(*wi, wi->z < 0.0f);
 }
 
 void tetrace_sample_sky(const KernelScene* scene, const Vec3* u, LightSample* sample) {

@@ -6,8 +6,10 @@ use crate::device::Backend;
 use crate::device::loaded::Loaded;
 use crate::device::software_bvh::SoftwareBvh;
 use crate::host_kernels::albedo_tables;
-use crate::layout::{BsdfParameters, Hit, KernelScene, Ptr, Ray, RayQuery};
+use crate::layout::{BsdfParameters, Hit, KernelScene, PatternSet, Ptr, Ray, RayQuery};
 use glam::{Vec2, Vec3};
+use std::marker::PhantomData;
+use std::mem::MaybeUninit;
 
 /// A BSDF, and the local directions that it is seen from and that its coat faces.
 #[repr(C)]
@@ -16,6 +18,25 @@ pub struct Lobes {
     pub parameters: BsdfParameters,
     pub out: Vec3,
     pub coat_normal: Vec3,
+    pub open_pbr: PatternSet,
+}
+
+/// The kernels' own form of those, which refers to its scene.
+#[repr(C)]
+pub struct Bsdf<'a>([MaybeUninit<u64>; 64], PhantomData<&'a KernelScene>);
+
+impl Bsdf<'_> {
+    /// `None` for a direction that the integrator would discard.
+    pub fn draw(&self, u: Vec3) -> Option<Vec3> {
+        let mut direction = Vec3::ZERO;
+        tetrace_sample_bsdf(self, &u, &mut direction).then_some(direction)
+    }
+
+    pub fn scattering(&self, direction: Vec3) -> Scattering {
+        let mut scattering = Scattering::default();
+        tetrace_evaluate_bsdf(self, &direction, &mut scattering);
+        scattering
+    }
 }
 
 /// A BSDF's value and density for one direction.
@@ -42,13 +63,9 @@ pub struct LightSample {
 // Every scene that this module passes is on its own device, every hit is its own, and these only read them.
 unsafe extern "C" {
     safe fn tetrace_sobol(seed: u32, index: u32, dimension: u32, pair: &mut Vec2);
-    safe fn tetrace_sample_bsdf(scene: &KernelScene, lobes: &Lobes, u: &Vec3, direction: &mut Vec3) -> bool;
-    safe fn tetrace_evaluate_bsdf(
-        scene: &KernelScene,
-        lobes: &Lobes,
-        direction: &Vec3,
-        scattering: &mut Scattering,
-    );
+    safe fn tetrace_make_bsdf(scene: &KernelScene, lobes: &Lobes, bsdf: &mut Bsdf);
+    safe fn tetrace_sample_bsdf(bsdf: &Bsdf, u: &Vec3, direction: &mut Vec3) -> bool;
+    safe fn tetrace_evaluate_bsdf(bsdf: &Bsdf, direction: &Vec3, scattering: &mut Scattering);
     safe fn tetrace_sample_sky(scene: &KernelScene, u: &Vec3, sample: &mut LightSample);
     safe fn tetrace_sky_pdf(scene: &KernelScene, direction: &Vec3) -> f32;
     safe fn tetrace_sample_lights(scene: &KernelScene, u: &Vec3, sample: &mut LightSample);
@@ -83,16 +100,10 @@ impl Samplers {
         Self { backend, scene: KernelScene { albedos, ..scene } }
     }
 
-    /// `None` for a direction that the integrator would discard.
-    pub fn bsdf(&self, lobes: &Lobes, u: Vec3) -> Option<Vec3> {
-        let mut direction = Vec3::ZERO;
-        tetrace_sample_bsdf(&self.scene, lobes, &u, &mut direction).then_some(direction)
-    }
-
-    pub fn scattering(&self, lobes: &Lobes, direction: Vec3) -> Scattering {
-        let mut scattering = Scattering::default();
-        tetrace_evaluate_bsdf(&self.scene, lobes, &direction, &mut scattering);
-        scattering
+    pub fn bsdf(&self, lobes: &Lobes) -> Bsdf<'_> {
+        let mut bsdf = Bsdf([MaybeUninit::zeroed(); _], PhantomData);
+        tetrace_make_bsdf(&self.scene, lobes, &mut bsdf);
+        bsdf
     }
 
     pub fn sky(&self, u: Vec3) -> LightSample {

@@ -8,6 +8,7 @@ mod camera;
 mod gprim;
 mod implicit;
 mod inherited;
+mod lone_material;
 mod lux;
 mod mesh;
 mod point_instancer;
@@ -24,11 +25,13 @@ mod unread;
 mod value;
 mod xformable;
 
+pub use lone_material::{MaterialChoice, read_material};
 pub use point_instancer::{ArrayChoice, InstanceMotion, PointInstancer, RateChoice};
+pub use shade::materialx::surface_inputs;
 
 use super::Ignored;
 use super::stage::{ClockOf, Excerpt, Stage};
-use super::usd_core::sdf::{Layer, Value};
+use super::usd_core::sdf::Value;
 use super::usd_core::{self, AssetPath, Resolver, VariantChoice};
 use crate::error::ensure;
 use crate::loader::Loader;
@@ -57,10 +60,14 @@ pub fn read(
     loader: &Loader,
     ignored: &mut Ignored,
 ) -> Result<Stage, String> {
+    on_large_stack(|| convert_whole(&open(path, choices, loader)?, excerpt, clock_of, ignored))
+}
+
+fn on_large_stack<T: Send>(read: impl FnOnce() -> Result<T, String> + Send) -> Result<T, String> {
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new()
             .stack_size(STACK_BYTES)
-            .spawn_scoped(scope, || convert_whole(&open(path, choices, loader)?, excerpt, clock_of, ignored))
+            .spawn_scoped(scope, read)
             .map_err(|cause| crate::error::Error::no_thread(cause).to_string())?;
         thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
@@ -73,8 +80,8 @@ pub fn open(path: &Path, choices: &[VariantChoice], loader: &Loader) -> Result<u
 /// What makes a layer of a file that is not USD.
 fn foreign_format(extension: &str) -> Option<usd_core::ParseLayer> {
     match extension {
-        "abc" => Some(super::alembic::read_layer),
-        "mtlx" => Some(|_| Ok(Layer::placeholder("MaterialX layers"))),
+        "abc" => Some(|bytes, _, _| super::alembic::read_layer(bytes)),
+        "mtlx" => Some(super::materialx::read_layer),
         _ => None,
     }
 }

@@ -133,9 +133,13 @@ fn a_package_may_hold_another() {
 }
 
 #[test]
-fn a_materialx_layer_is_left_out_with_a_warning() {
-    let root = "def \"A\" (references = @a.mtlx@</MaterialX/Materials>) { double x = 1 }";
-    let opened = Opened::layers(&[("a.usda", root), ("a.mtlx", "<materialx/>")]);
-    assert_eq!(opened.numbers("/A.x", 0.0), [1.0]);
-    assert_eq!(opened.left_out(), "MaterialX layers");
+fn a_materialx_layer_has_its_materials_where_openusd_puts_them() {
+    let root = "def \"A\" (references = @a.mtlx@</MaterialX/Materials>) {}";
+    let materialx = r#"<materialx version="1.39">
+        <open_pbr_surface name="S" type="surfaceshader"><input name="coat_ior" type="float" value="2"/></open_pbr_surface>
+        <surfacematerial name="M" type="material"><input name="surfaceshader" nodename="S"/></surfacematerial>
+    </materialx>"#;
+    let opened = Opened::layers(&[("a.usda", root), ("a.mtlx", materialx)]);
+    assert_eq!(opened.numbers("/A/M.inputs:coat_ior", 0.0), [2.0]);
+    assert_eq!(opened.left_out(), "");
 }

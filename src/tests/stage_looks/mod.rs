@@ -18,7 +18,7 @@ use glam::Vec3;
 use std::sync::{Arc, Mutex};
 
 /// A mesh that fills the pixel at `x`, and has `more` among its properties. It has no texture coordinates of its own.
-fn card(name: &str, x: usize, more: &str) -> String {
+pub fn card(name: &str, x: usize, more: &str) -> String {
     format!(
         r#"def Mesh "{name}" {{
             uniform token subdivisionScheme = "none"
@@ -43,7 +43,7 @@ fn uvs_at(name: &str, u: f32, v: f32) -> String {
     format!("texCoord2f[] primvars:{name} = [{uv}, {uv}, {uv}, {uv}] (interpolation = \"vertex\")\n")
 }
 
-fn shader(name: &str, id: &str, inputs: &str) -> String {
+pub fn shader(name: &str, id: &str, inputs: &str) -> String {
     format!("def Shader \"{name}\" {{\nuniform token info:id = \"{id}\"\n{inputs}\n}}\n")
 }
 
@@ -60,7 +60,7 @@ fn material(name: &str, inputs: &str, shaders: &str) -> String {
 }
 
 /// The keys of a shot that looks at `count` cards, with only what they emit and the albedo pass to see them by.
-fn row_view(count: usize, samples: u32) -> String {
+pub fn row_view(count: usize, samples: u32) -> String {
     let middle = (count as f32 - 1.0) / 2.0;
     format!(
         "render = {{ size = [{count}, 1], spp = {samples}, bounces = 0, filter = 'box', filter_width = 0.01, transparent = true, aov = ['albedo', 'normal'] }}
@@ -71,10 +71,15 @@ fn row_view(count: usize, samples: u32) -> String {
 }
 
 /// A shot of these files, whose first is the shot's own, and all the warnings of reading it.
-fn open_files(files: &[(&str, &[u8])]) -> Result<(Scene, String), String> {
-    let warnings = Arc::new(Mutex::new(String::new()));
+pub fn open_files(files: &[(&str, &[u8])]) -> Result<(Scene, String), String> {
+    open_with_warnings(files).map(|(shot, warnings)| (shot, warnings.concat()))
+}
+
+/// The same, with each warning apart.
+pub fn open_with_warnings(files: &[(&str, &[u8])]) -> Result<(Scene, Vec<String>), String> {
+    let warnings = Arc::new(Mutex::new(Vec::new()));
     let heard = warnings.clone();
-    let context = Context::new(Warnings::new(move |message| heard.lock().unwrap().push_str(message)));
+    let context = Context::new(Warnings::new(move |message| heard.lock().unwrap().push(message.to_owned())));
     let folder = folder(files);
     let loader = crate::loader::Loader::new(context, Vec::new());
     let shot = Scene::read(&folder.path().join(files[0].0), None, &[], &loader)
@@ -95,24 +100,24 @@ fn row(usd: &str, count: usize, more: &[(&str, &[u8])]) -> Scene {
     shot
 }
 
-fn first_frame(shot: &Scene) -> FrameImage {
+pub fn first_frame(shot: &Scene) -> FrameImage {
     render_frame(&Device::cpu(), shot, Mode::Fast, shot.first_frame)
 }
 
 /// Each pixel's colour.
-fn colors(image: &FrameImage) -> Vec<Vec3> {
+pub fn colors(image: &FrameImage) -> Vec<Vec3> {
     image.pixels.iter().map(|pixel| pixel.truncate()).collect()
 }
 
 /// Each pixel of the pass `albedo` or `N`.
-fn pass(image: &FrameImage, name: &str) -> Vec<Vec3> {
+pub fn pass(image: &FrameImage, name: &str) -> Vec<Vec3> {
     let parts = if name == "N" { ["X", "Y", "Z"] } else { ["R", "G", "B"] };
     let channels = parts.map(|part| channel(image, &format!("{name}.{part}")));
     (0..image.pixels.len()).map(|pixel| Vec3::from_array(channels.map(|channel| channel[pixel]))).collect()
 }
 
 #[track_caller]
-fn assert_colors(found: &[Vec3], expected: &[[f32; 3]], tolerance: f32) {
+pub fn assert_colors(found: &[Vec3], expected: &[[f32; 3]], tolerance: f32) {
     let is_near = |(found, expected): (&Vec3, &[f32; 3])| found.abs_diff_eq((*expected).into(), tolerance);
     assert!(
         found.len() == expected.len() && found.iter().zip(expected).all(is_near),

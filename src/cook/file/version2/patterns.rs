@@ -2,14 +2,12 @@
 
 use super::lookup::Lookup;
 use super::packed::Packed;
-use crate::asset::{self, MAX_PATTERN_DEPTH, USUAL_IOR};
+use crate::asset::{self, Derivation, MAX_PATTERN_HEIGHT, Math, USUAL_IOR};
 use crate::cook::file::convert_all;
 use crate::error::ensure;
 use glam::Vec4;
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-
-/// The most operations in one pattern, which keeps its tree shallow enough to recurse through.
-const MAX_OPERATIONS: usize = 1024;
 
 /// The whole chunk.
 #[derive(Serialize, Deserialize)]
@@ -31,7 +29,7 @@ struct Material<'a> {
 }
 
 /// The inputs by their stored numbers.
-const INPUTS: [asset::Input; 21] = {
+const INPUTS: [asset::Input; 42] = {
     use asset::Input::*;
     [
         BaseColor,
@@ -55,8 +53,52 @@ const INPUTS: [asset::Input; 21] = {
         AlphaCutoff,
         Light,
         SeenLight,
+        DiffuseRoughness,
+        Anisotropy,
+        Tangent,
+        TransmissionColor,
+        Scattering,
+        ScatteringAnisotropy,
+        Dispersion,
+        Subsurface,
+        SubsurfaceColor,
+        SubsurfaceRadius,
+        SubsurfaceAnisotropy,
+        CoatColor,
+        CoatDarkening,
+        CoatAnisotropy,
+        CoatTangent,
+        Fuzz,
+        FuzzColor,
+        FuzzRoughness,
+        ThinFilm,
+        ThinFilmThickness,
+        ThinFilmIor,
     ]
 };
+
+/// The functions by their stored numbers.
+const FUNCTIONS: [Math; 31] = {
+    use Math::*;
+    [
+        Add, Subtract, Multiply, Divide, Modulo, Power, Min, Max, Atan2, Abs, Floor, Sign, Sqrt, Ln, Exp,
+        Sin, Cos, Mix, IfGreater, IfEqual, Dot, Cross, Combine, RgbToHsv, HsvToRgb, Perlin2d, Perlin3d,
+        Cell2d, Cell3d, Worley2d, Worley3d,
+    ]
+};
+
+/// The derivations by theirs.
+const DERIVATIONS: [Derivation; 5] = [
+    Derivation::StepAcross,
+    Derivation::StepAlong,
+    Derivation::Normal,
+    Derivation::Tangent,
+    Derivation::Bitangent,
+];
+
+fn stored_number<T: PartialEq>(list: &[T], item: &T) -> u32 {
+    list.iter().position(|listed| listed == item).expect("every one is listed") as u32
+}
 
 /// One step of a pattern.
 #[derive(Serialize, Deserialize)]
@@ -74,6 +116,13 @@ enum Operation<'a> {
     Texture(Lookup),
     MultiplyAdd,
     Channel(u32),
+    Math(u32),
+    RestPosition,
+    WorldPosition,
+    CopyRandom,
+    Derived(u32),
+    /// The result of an earlier operation, by its place among those that are not of this kind.
+    Again(u32),
 }
 
 impl<'a> Patterns<'a> {
@@ -119,8 +168,9 @@ impl<'a> Patterns<'a> {
 impl<'a> Material<'a> {
     fn store(material: &'a asset::Material) -> Self {
         let store = |(input, pattern): &'a (asset::Input, asset::Pattern)| {
-            let number = INPUTS.iter().position(|listed| listed == input).expect("every input is listed");
-            (number as u32, convert_all(pattern.operations(), Operation::store))
+            let mut operations = Vec::new();
+            store_pattern(pattern, &mut FxHashMap::default(), &mut operations);
+            (stored_number(&INPUTS, input), operations)
         };
         Self {
             clearcoat_ior: material.clearcoat_ior,
@@ -129,15 +179,36 @@ impl<'a> Material<'a> {
     }
 }
 
+/// Adds the operations that leave a pattern's value. `places` has the parts that have been stored.
+fn store_pattern<'a>(
+    pattern: &'a asset::Pattern,
+    places: &mut FxHashMap<&'a asset::Pattern, u32>,
+    operations: &mut Vec<Operation<'a>>,
+) {
+    if let Some(&place) = places.get(pattern) {
+        return operations.push(Operation::Again(place));
+    }
+    for operand in &pattern.operands {
+        store_pattern(operand, places, operations);
+    }
+    operations.push(Operation::store(&pattern.operation));
+    places.insert(pattern, places.len() as u32);
+}
+
 /// `None` unless the operations leave just one value.
 fn load_pattern(operations: Vec<Operation>) -> Option<asset::Pattern> {
-    if operations.len() > MAX_OPERATIONS {
-        return None;
-    }
-    let mut stack = Vec::with_capacity(MAX_PATTERN_DEPTH);
-    for operation in operations.into_iter().map(Operation::load) {
+    let mut results: Vec<asset::Pattern> = Vec::new();
+    let mut stack = Vec::new();
+    for operation in operations {
+        if let Operation::Again(place) = operation {
+            stack.push(results.get(place as usize)?.clone());
+            continue;
+        }
+        let operation = operation.load()?;
         let operands = stack.split_off(stack.len().checked_sub(operation.operand_count())?);
-        stack.push(asset::Pattern { operation, operands });
+        let pattern = Some(asset::Pattern::unfolded(operation, operands));
+        stack.push(pattern.filter(|pattern| pattern.height <= MAX_PATTERN_HEIGHT)?);
+        results.extend(stack.last().cloned());
     }
     stack.pop().filter(|_| stack.is_empty())
 }
@@ -154,11 +225,17 @@ impl<'a> Operation<'a> {
             asset::Operation::Texture(lookup) => Self::Texture(Lookup::store(lookup)),
             asset::Operation::MultiplyAdd => Self::MultiplyAdd,
             asset::Operation::Channel(index) => Self::Channel(*index),
+            asset::Operation::Math(function) => Self::Math(stored_number(&FUNCTIONS, function)),
+            asset::Operation::RestPosition => Self::RestPosition,
+            asset::Operation::WorldPosition => Self::WorldPosition,
+            asset::Operation::CopyRandom => Self::CopyRandom,
+            asset::Operation::Derived(derivation) => Self::Derived(stored_number(&DERIVATIONS, derivation)),
         }
     }
 
-    fn load(self) -> asset::Operation {
-        match self {
+    /// `None` if it stands for no operation.
+    fn load(self) -> Option<asset::Operation> {
+        Some(match self {
             Self::Constant(value) => asset::Operation::Constant(Vec4::from_array(value)),
             Self::Keys { fps, values } => asset::Operation::Keys(asset::Keys { fps, values: values.load() }),
             Self::Uvs => asset::Operation::Uvs,
@@ -168,6 +245,12 @@ impl<'a> Operation<'a> {
             Self::Texture(lookup) => asset::Operation::Texture(lookup.load()),
             Self::MultiplyAdd => asset::Operation::MultiplyAdd,
             Self::Channel(index) => asset::Operation::Channel(index),
-        }
+            Self::Math(number) => asset::Operation::Math(*FUNCTIONS.get(number as usize)?),
+            Self::RestPosition => asset::Operation::RestPosition,
+            Self::WorldPosition => asset::Operation::WorldPosition,
+            Self::CopyRandom => asset::Operation::CopyRandom,
+            Self::Derived(number) => asset::Operation::Derived(*DERIVATIONS.get(number as usize)?),
+            Self::Again(_) => return None,
+        })
     }
 }

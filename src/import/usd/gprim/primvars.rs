@@ -5,12 +5,22 @@ use crate::asset::{Input, Keys, Operation, Pattern};
 use crate::import::Ignored;
 use crate::import::surface::{PrimvarInterpolation, Surface};
 use crate::import::usd::prim::Prim;
-use crate::import::usd::shade::primvar::{InheritedPrimvars, NAMESPACE, Primvar};
+use crate::import::usd::shade::primvar::{InheritedPrimvars, NAMESPACE, POINTS, Primvar};
 use crate::import::usd::shade::{Look, UvBounds};
 use crate::import::usd::value;
-use glam::{Vec2, Vec4, Vec4Swizzles};
+use glam::{Vec2, Vec3, Vec4, Vec4Swizzles};
 use std::collections::HashMap;
 use std::sync::Arc;
+
+/// The primvars in which programs keep a mesh's points at rest.
+const REST_PRIMVARS: [&str; 2] = ["rest", "Pref"];
+
+/// An attribute of a gprim's vertices that only patterns read.
+enum Further<'a> {
+    Primvar(Primvar<'a>),
+    /// The gprim's points at the first frame. They stay as they are when its surface is moved, merged or skinned.
+    Points(Vec<Vec3>),
+}
 
 /// The primvars that a gprim's surface carries.
 #[derive(Default)]
@@ -19,7 +29,7 @@ pub struct VertexPrimvars<'a> {
     colors: Option<Primvar<'a>>,
     /// The indices of the materials that show `colors`.
     colored_materials: Vec<u32>,
-    others: Vec<Primvar<'a>>,
+    others: Vec<Further<'a>>,
 }
 
 /// A primvar's value at each corner. There are none if it does not match the surface at this time.
@@ -43,8 +53,15 @@ impl VertexPrimvars<'_> {
             surface.colors =
                 on_corners(colors, surface, time)?.into_iter().zip(materials).map(shown).collect();
         }
-        for primvar in &self.others {
-            let values = on_corners(primvar, surface, time)?;
+        for further in &self.others {
+            let values = match further {
+                Further::Primvar(primvar) => on_corners(primvar, surface, time)?,
+                Further::Points(first) => {
+                    let points = if first.len() == surface.points.len() { first } else { &surface.points };
+                    let points = Vec::from_iter(points.iter().map(|point| point.extend(1.0)));
+                    surface.on_corners(&points, PrimvarInterpolation::Point)?
+                }
+            };
             surface.primvars.push(values);
         }
         Ok(())
@@ -59,6 +76,7 @@ enum Found<'a> {
         primvar: Primvar<'a>,
         bounds: UvBounds,
     },
+    Points(Vec<Vec3>),
 }
 
 impl Found<'_> {
@@ -99,6 +117,10 @@ impl<'a> PrimvarBinder<'a> {
             if found.contains_key(name) {
                 continue;
             }
+            if &**name == POINTS {
+                found.insert(name.clone(), rest_points(prim, type_name, &own_names, ignored)?);
+                continue;
+            }
             let own = if own_names.contains(&&**name) { Primvar::of(prim, name)? } else { None };
             let value = match own {
                 Some(own) if !own.is_constant()? => read_varying(own, type_name, ignored)?,
@@ -107,13 +129,20 @@ impl<'a> PrimvarBinder<'a> {
             found.extend(value.map(|value| (name.clone(), value)));
         }
 
-        // The first texture that reads a pair of the gprim's decides its first coordinates.
+        // The first texture that reads a pair of the gprim's decides its first coordinates, unless a shader asks for
+        // those by their number.
+        let usual_uvs = first_uv_set(prim, &own_names)?;
+        let asks_by_number = usual_uvs.is_some() && patterns().any(reads_first_uvs);
+        let is_allowed = |name: &&Arc<str>| {
+            !asks_by_number
+                || usual_uvs.as_ref().is_some_and(|uvs| uvs.attribute.strip_prefix(NAMESPACE) == Some(name))
+        };
         let is_pair = |name: &&Arc<str>| matches!(found.get(*name), Some(Found::Varying { primvar, .. }) if primvar.is_pair());
         let textured = patterns().filter(|pattern| pattern.lookups().next().is_some());
-        let uv_name = textured.flat_map(Pattern::copy_primvars).find(is_pair).cloned();
+        let uv_name = textured.flat_map(Pattern::copy_primvars).filter(is_allowed).find(is_pair).cloned();
         let uvs = match &uv_name {
             Some(name) => Primvar::of(prim, name)?,
-            None => first_uv_set(prim, &own_names)?,
+            None => usual_uvs,
         };
         let uv_bounds = match (&uv_name, &uvs) {
             (Some(name), _) => found[name].bounds(),
@@ -157,7 +186,7 @@ impl<'a> PrimvarBinder<'a> {
         match self.found.get(name) {
             Some(Found::Constant(keys)) => Some(keys.clone().into()),
             Some(Found::Varying { .. }) if self.uv_name.as_ref() == Some(name) => Some(Pattern::uvs()),
-            Some(Found::Varying { .. }) => {
+            Some(Found::Varying { .. } | Found::Points(_)) => {
                 if !self.other_names.contains(name) {
                     self.other_names.push(name.clone());
                 }
@@ -187,12 +216,41 @@ impl<'a> PrimvarBinder<'a> {
             Some(Found::Varying { primvar, .. }) => Some(primvar.clone()),
             _ => None,
         };
+        let further = |name: &Arc<str>| match self.found.get(name) {
+            Some(Found::Points(points)) => Some(Further::Points(points.clone())),
+            _ => varying(name).map(Further::Primvar),
+        };
         VertexPrimvars {
             colors: self.color_name.as_ref().and_then(varying),
-            others: self.other_names.iter().filter_map(varying).collect(),
+            others: self.other_names.iter().filter_map(further).collect(),
             ..self.result
         }
     }
+}
+
+/// Whether a pattern reads the first texture coordinates other than as a primvar's fallback.
+fn reads_first_uvs(pattern: &Pattern) -> bool {
+    let uvs = Pattern::uvs();
+    let reads =
+        |part: &Pattern| !matches!(part.operation, Operation::CopyPrimvar(_)) && part.operands.contains(&uvs);
+    *pattern == uvs || pattern.parts().into_iter().any(reads)
+}
+
+/// A gprim's points at rest: a primvar that holds those, or else its own at the first frame.
+fn rest_points<'a>(
+    prim: &Prim<'a>,
+    type_name: &str,
+    own_names: &[&str],
+    ignored: &mut Ignored,
+) -> Result<Found<'a>, String> {
+    for name in REST_PRIMVARS.into_iter().filter(|name| own_names.contains(name)) {
+        if let Some(primvar) = Primvar::of(prim, name)?
+            && let Some(found) = read_varying(primvar, type_name, ignored)?
+        {
+            return Ok(found);
+        }
+    }
+    Ok(Found::Points(prim.array("points", 0.0, value::to_vector)?))
 }
 
 /// A gprim's primvar that is not constant. One that does not match its mesh is left out, as Hydra leaves it.

@@ -2,6 +2,7 @@
 
 use super::primvar::{keys_over_frames, widen};
 use crate::asset::Keys;
+use crate::import::materialx::METERS_PER_UNIT;
 use crate::import::usd::prim::Prim;
 use crate::import::usd::referenced_file::ReferencedFile;
 use crate::import::usd::value;
@@ -78,6 +79,16 @@ impl<'a> Input<'a> {
     fn value_at(&self, time: f64) -> Result<Option<Vec4>, String> {
         let components = self.value_port.prim.array(&self.value_port.name, time, value::to_f64)?;
         Ok((!components.is_empty()).then(|| widen(&components)))
+    }
+
+    /// All of its numbers at the first frame.
+    pub fn numbers(&self) -> Result<Vec<f64>, String> {
+        self.value_port.prim.array(&self.value_port.name, 0.0, value::to_f64)
+    }
+
+    /// The metres in the unit of its value, if it names one.
+    pub fn meters_per_unit(&self) -> Option<f64> {
+        value::last_number(self.value_port.prim.property_metadata(&self.value_port.name, METERS_PER_UNIT))
     }
 
     /// Its number or its vector over the stage's frames, unless it has none.

@@ -1,6 +1,6 @@
 //! UsdShade: the materials that are bound to prims, and the networks of shaders in them.
 //!
-//! `binding` finds a prim's Material. `preview_surface` and `network` turn that into a pattern for each input, and
+//! `binding` finds a prim's Material. `preview_surface`, `materialx` and `network` turn that into a pattern for each input, and
 //! `primvar` has what those patterns read of prims and of instances. `maps` then makes factors and maps of all the
 //! patterns that are simple enough.
 
@@ -10,6 +10,7 @@ mod image_file;
 mod input;
 pub mod instancer;
 mod maps;
+pub mod materialx;
 pub mod mesh_light;
 mod network;
 mod preview_surface;
@@ -25,12 +26,14 @@ use crate::import::textures::Images;
 use binding::Bindings;
 use glam::Vec4;
 use input::Input;
+use network::NetworkReader;
 use openusd::sdf::Path;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-/// The outputs of a Material that may lead to a UsdPreviewSurface, in the order in which they are tried.
-const SURFACE_OUTPUTS: [&str; 2] = ["outputs:surface", MATERIALX_OUTPUT];
+/// The outputs of a Material that may lead to a surface shader that is read.
+const SURFACE_OUTPUTS: [&str; 2] = [UNIVERSAL_OUTPUT, MATERIALX_OUTPUT];
+const UNIVERSAL_OUTPUT: &str = "outputs:surface";
 const MATERIALX_OUTPUT: &str = "outputs:mtlx:surface";
 
 /// A material whose inputs are still patterns. They read every primvar as a `CopyPrimvar`.
@@ -68,10 +71,16 @@ pub struct MaterialCache {
     /// The names of the primvars that gprims so far have left for their copies to give.
     pub copy_primvars: HashSet<Arc<str>>,
     by_path: HashMap<Path, Option<Look>>,
+    /// The shot's units in a length that a material gives, if that is not the stage's own unit.
+    unit: Option<f64>,
 }
 
 impl MaterialCache {
-    /// `None` for a Material that is missing, or has no UsdPreviewSurface.
+    pub fn with_unit(unit: f64) -> Self {
+        Self { unit: Some(unit), ..Self::default() }
+    }
+
+    /// `None` for a Material that is missing, or has no surface shader that is read.
     pub fn get(&mut self, material: &Prim, ignored: &mut Ignored) -> Result<Option<Look>, String> {
         let path = material.path();
         if !self.by_path.contains_key(path) {
@@ -87,33 +96,58 @@ impl MaterialCache {
             ignored.leave_out("bindings to materials that are missing");
             return Ok(None);
         }
+        let mut shaders = Vec::new();
         for output in SURFACE_OUTPUTS {
-            let Some(shader) =
-                Input::resolve(material, output)?.source_with_id("UsdPreviewSurface")?.cloned()
-            else {
-                continue;
-            };
-            note_other_outputs(material, &shader, ignored)?;
-            return preview_surface::read(material.name(), &shader, &mut self.images, ignored).map(Some);
+            if let Some(source) = Input::resolve(material, output)?.source {
+                shaders.push((source.prim.token("info:id")?, source.prim));
+            }
         }
-        let is_materialx = Input::resolve(material, MATERIALX_OUTPUT)?.source.is_some();
-        let kind = if is_materialx { "MaterialX materials" } else { "materials" };
-        ignored.leave_out(format!("{kind} that have no UsdPreviewSurface"));
-        Ok(None)
+        // A UsdPreviewSurface is only a preview of a shader of MaterialX's.
+        let full = shaders.iter().rfind(|(id, _)| materialx::is_surface(id));
+        let preview = shaders.iter().find(|(id, _)| id.contains("UsdPreviewSurface"));
+        let Some((_, shader)) = full.or(preview) else {
+            ignored.leave_out(match shaders.last().filter(|(id, _)| id.starts_with("ND_")) {
+                Some((id, _)) => format!("the surface shader `{id}`"),
+                None => "materials that have no UsdPreviewSurface or MaterialX surface".into(),
+            });
+            return Ok(None);
+        };
+        note_other_outputs(material, shader, full.is_some(), ignored)?;
+
+        let stage_to_world = super::stage_to_world(material.stage)?;
+        let unit = self.unit.unwrap_or(stage_to_world.x_axis.length());
+        let mut network = NetworkReader::new(&mut self.images, ignored, stage_to_world, unit);
+        let read = if full.is_some() { materialx::read_surface } else { preview_surface::read };
+        let look = read(material.name(), shader, &mut network)?;
+        for (input, pattern) in &look.inputs {
+            pattern.check().map_err(|cause| format!("the graph for its {input:?}: {cause}"))?;
+        }
+        Ok(Some(look))
     }
 }
 
 /// Notes each output of a Material that leads to another shader than the `surface` that is read.
-fn note_other_outputs(material: &Prim, surface: &Prim, ignored: &mut Ignored) -> Result<(), String> {
+fn note_other_outputs(
+    material: &Prim,
+    surface: &Prim,
+    is_materialx: bool,
+    ignored: &mut Ignored,
+) -> Result<(), String> {
     for name in material.property_names().iter().filter(|name| name.starts_with("outputs:")) {
-        let Some(source) = Input::resolve(material, name)?.source else { continue };
-        if source.prim.path() == surface.path() {
+        let input = Input::resolve(material, name)?;
+        let Some(source) = &input.source else { continue };
+        let is_preview = is_materialx && input.source_with_id("UsdPreviewSurface")?.is_some();
+        if source.prim.path() == surface.path() || is_preview && name == UNIVERSAL_OUTPUT {
             continue;
         }
         if name.ends_with(":surface") {
-            ignored.approximate(format!("the shader of `{name}`, for which a UsdPreviewSurface stands in"));
+            let stand_in = if is_materialx { "a shader of MaterialX's" } else { "a UsdPreviewSurface" };
+            ignored.approximate(format!("the shader of `{name}`, for which {stand_in} stands in"));
         } else if name.ends_with(":displacement") {
-            ignored.leave_out("displacement");
+            // Exporters connect a preview's displacement whether or not it has any.
+            if !is_preview || preview_surface::has_displacement(&source.prim)? {
+                ignored.leave_out("displacement");
+            }
         } else {
             ignored.leave_out(format!("the shader of `{name}`"));
         }

@@ -5,8 +5,6 @@
 use super::Look;
 use super::network::NetworkReader;
 use crate::asset::{Alpha, Input, Material, USUAL_IOR};
-use crate::import::Ignored;
-use crate::import::textures::Images;
 use crate::import::usd::prim::Prim;
 use crate::import::usd::unread;
 use glam::{Vec3, Vec4};
@@ -15,7 +13,7 @@ use glam::{Vec3, Vec4};
 const USUAL_REFLECTANCE: f32 = 0.04;
 
 /// The inputs in the specification.
-const INPUTS: [&str; 15] = [
+pub const INPUTS: [&str; 15] = [
     "diffuseColor",
     "emissiveColor",
     "useSpecularWorkflow",
@@ -36,12 +34,11 @@ const INPUTS: [&str; 15] = [
 /// Blender adds an input `specular`, which changes nothing at this value.
 const NEUTRAL_SPECULAR: f64 = 0.5;
 
-/// Converts a UsdPreviewSurface shader to a look called `name`. Its textures' files are added to `images`.
-pub fn read(name: &str, shader: &Prim, images: &mut Images, ignored: &mut Ignored) -> Result<Look, String> {
-    let mut network = NetworkReader::new(images, ignored);
+/// Converts a UsdPreviewSurface shader to a look called `name`.
+pub fn read(name: &str, shader: &Prim, network: &mut NetworkReader) -> Result<Look, String> {
     let uses_specular = network.fixed_input(shader, "useSpecularWorkflow")?.is_nonzero()?;
     let material =
-        Material { alpha: alpha_mode(shader, &mut network)?, ..Material::dielectric(name, Vec3::ONE, 1.0) };
+        Material { alpha: alpha_mode(shader, network)?, ..Material::dielectric(name, Vec3::ONE, 1.0) };
 
     let normal = network.surface_input(shader, "normal", Vec4::Z)?;
     let is_flat = normal.constant().is_some_and(|normal| normal.x == 0.0 && normal.y == 0.0);
@@ -80,18 +77,22 @@ pub fn read(name: &str, shader: &Prim, images: &mut Images, ignored: &mut Ignore
         }
     }
 
-    let displacement = super::Input::of(shader, "displacement")?;
-    if displacement.source.is_some() || displacement.is_nonzero()? {
-        ignored.leave_out("displacement");
+    if has_displacement(shader)? {
+        network.ignored.leave_out("displacement");
     }
     let has_specular = shader.ever_differs("inputs:specular", NEUTRAL_SPECULAR)?
         || !shader.connections("inputs:specular").is_empty();
     unread::note_inputs(
         shader,
         |name| INPUTS.contains(&name) || name == "specular" && !has_specular,
-        ignored,
+        network.ignored,
     )?;
     Ok(Look { material, inputs })
+}
+
+pub fn has_displacement(shader: &Prim) -> Result<bool, String> {
+    let displacement = super::Input::of(shader, "displacement")?;
+    Ok(displacement.source.is_some() || displacement.is_nonzero()?)
 }
 
 /// What an opacity below one means, where no threshold makes it a mask. MaterialX numbers the two modes.

@@ -1,6 +1,6 @@
 //! Primvars of any numeric type, as the four components that patterns work on, and how prims inherit them.
 
-use crate::asset::{ConstantPrimvars, Keys, PrimvarTable};
+use crate::asset::{ConstantPrimvars, Keys, Operation, Pattern, PrimvarTable};
 use crate::import::stage::{FrameSet, MAX_MAGNITUDE, TimeSamples};
 use crate::import::usd::attribute;
 use crate::import::usd::prim::Prim;
@@ -13,6 +13,21 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 pub const NAMESPACE: &str = "primvars:";
+
+/// The primvar that stands for a gprim's own points at rest.
+pub const POINTS: &str = "points";
+
+/// The primvar that has random numbers for each copy.
+const RANDOM: &str = "tetrace:random";
+
+/// The pattern of a primvar, which has a fallback wherever there is none of that name.
+pub fn primvar_of_name(name: &str, fallback: Pattern) -> Pattern {
+    match name {
+        "" => fallback,
+        RANDOM => Pattern::new(Operation::CopyRandom, []),
+        _ => Pattern::new(Operation::CopyPrimvar(name.into()), [fallback]),
+    }
+}
 
 /// A scalar fills all four components. Otherwise a missing Z is zero and a missing W is one.
 /// What is not a number becomes zero.

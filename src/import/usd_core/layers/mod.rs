@@ -22,8 +22,8 @@ use std::rc::Rc;
 /// A .usdz package is a zip archive.
 const PACKAGE_MAGIC: &[u8] = b"PK";
 
-/// Makes a layer from a file's bytes.
-pub type ParseLayer = fn(FileBytes) -> Result<Layer, String>;
+/// Makes a layer from a file's bytes. It is also given the file's path, and what reads any others that it includes.
+pub type ParseLayer = fn(FileBytes, &AssetPath, &Resolver) -> Result<Layer, String>;
 
 /// Gives the parser for an extension that is not one of USD's, if there is one.
 pub type ForeignFormats = fn(extension: &str) -> Option<ParseLayer>;
@@ -76,7 +76,7 @@ impl Layers {
 
     fn parse(&self, path: AssetPath, bytes: FileBytes) -> Result<Rc<LayerFile>, String> {
         let layer = if let Some(parse) = (self.foreign_formats)(&path.extension()) {
-            parse(bytes)?
+            parse(bytes, &path, &self.resolver)?
         } else if bytes.starts_with(PACKAGE_MAGIC) {
             let (first, bytes) = self.resolver.read_first_entry(&path, bytes)?;
             return self.parse(first, FileBytes::Read(bytes));

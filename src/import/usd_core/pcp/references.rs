@@ -13,19 +13,18 @@ impl Indexer<'_> {
         let targets = if arc == Arc::Payload { &arcs.payloads } else { &arcs.references };
         for (place_in_list, target) in targets.iter().enumerate() {
             match self.referenced_node(parent, arc, target) {
-                Ok(Some(node)) => {
+                Ok(node) => {
                     let following =
                         Following { has_ancestors: !node.path.is_root_prim(), skips_duplicates: false };
                     self.add_arc(Node { place_in_list, ..node }, following);
                 }
-                Ok(None) => {}
                 Err(cause) => self.faults.fail(format!("its {} {cause}", noun(arc))),
             }
         }
     }
 
-    /// `None` if the layer is one whose prims are left out. An error is a phrase that follows the arc's noun.
-    fn referenced_node(&self, parent: NodeId, arc: Arc, target: &ArcTarget) -> Result<Option<Node>, String> {
+    /// An error is a phrase that follows the arc's noun.
+    fn referenced_node(&self, parent: NodeId, arc: Arc, target: &ArcTarget) -> Result<Node, String> {
         let layers = &self.composer.layers;
         let from = &self.graph[parent];
         let mut stack = from.stack.clone();
@@ -33,9 +32,6 @@ impl Indexer<'_> {
         let mut offset = target.offset;
         if let Some(path) = &target.file {
             let file = layers.open_named(path).map_err(|cause| format!("to {cause}"))?;
-            if file.layer.is_placeholder {
-                return Ok(None);
-            }
             let outer = &from.stack.layers[target.layer];
             let outer_rate = outer.file.layer.time_codes_per_second();
             offset =
@@ -67,7 +63,7 @@ impl Indexer<'_> {
             to_parent = to_parent.with_root_identity();
         }
         let node = self.new_node(parent, arc, &stack, path);
-        Ok(Some(Node { to_parent: to_parent.into(), offset: from.offset.compose(offset), ..node }))
+        Ok(Node { to_parent: to_parent.into(), offset: from.offset.compose(offset), ..node })
     }
 
     /// Reports the new references that found nothing, as they do once a prim has been renamed.

@@ -13,18 +13,11 @@ pub struct Layer {
     pub root: Rc<PrimSpec>,
     /// What the file has that the layer leaves out, as phrases for a warning.
     pub left_out: Vec<String>,
-    /// Whether all of its prims are left out, so that it is no fault to refer to one that is not there.
-    pub is_placeholder: bool,
     /// Whether its default prim is merely the first of several, which its author did not choose.
     pub guesses_default_prim: bool,
 }
 
 impl Layer {
-    /// Stands for a file that is not read. `left_out` names its kind.
-    pub fn placeholder(left_out: &str) -> Self {
-        Self { left_out: vec![left_out.into()], is_placeholder: true, ..Self::default() }
-    }
-
     pub fn time_codes_per_second(&self) -> f64 {
         let number = |key| self.root.fields.get(key)?.number();
         number("timeCodesPerSecond").or(number("framesPerSecond")).unwrap_or(DEFAULT_TIME_CODES_PER_SECOND)

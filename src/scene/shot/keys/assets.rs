@@ -1,6 +1,6 @@
 //! The keys of `[assets.NAME]`, and of its `materials`.
 
-use super::{Amount, Color, Positive, Share, TextureKey, Trait, Triple};
+use super::{Amount, Color, Number, Positive, Share, TextureKey, Trait, Triple};
 use crate::asset::Skinning;
 use crate::cook::{BindMethod, Resolution};
 use crate::scene::Mode;
@@ -73,10 +73,16 @@ impl TryFrom<[u32; 3]> for Grid {
     }
 }
 
-/// Changes to a material, whose values mean what they do in glTF. What is left out stays as the asset has it.
+/// Changes to a material, whose values mean what they do in glTF and in OpenPBR. What is left out stays as the asset has it.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Material {
+    /// A MaterialX file whose material replaces this one. The other keys then change that.
+    pub materialx: Option<PathBuf>,
+    /// Which of that file's materials, if it has several.
+    pub materialx_material: Option<String>,
+    /// The size of that material's unit of length, such as 0.01 for centimetres in a shot of metres. The default is 1.
+    pub materialx_unit: Option<Positive>,
     /// The surface's colour. Textures and vertex colours still multiply it.
     pub base_color: Option<Color>,
     /// How opaque the surface is.
@@ -113,6 +119,38 @@ pub struct Material {
     pub clearcoat: Option<Share>,
     /// How rough the clear layer is.
     pub clearcoat_roughness: Option<Share>,
+    /// The colour of what is seen through the clear layer.
+    pub clearcoat_color: Option<Color>,
+    /// How fully the clear layer darkens what is under it, as water does. The default is 1.
+    pub clearcoat_darkening: Option<Share>,
+    /// How rough the diffuse base is, as clay and concrete are.
+    pub diffuse_roughness: Option<Share>,
+    /// How much smoother the surface is along its grain than across it, as brushed metal is.
+    pub anisotropy: Option<Share>,
+    /// The angle from the direction of U to that of the greatest roughness, anticlockwise.
+    pub anisotropy_rotation: Option<Number>,
+    /// Makes solid glass split light into colours. A lower number splits it more: window glass has about 60.
+    pub abbe_number: Option<Positive>,
+    /// The share of the base in which light scatters under the surface, as in skin or wax.
+    pub subsurface: Option<Share>,
+    /// The colour that this gives. The default is the base colour, with its textures.
+    pub subsurface_color: Option<Color>,
+    /// How far red, green and blue go between scatterings. The default is `[0.01, 0.005, 0.0025]`.
+    pub subsurface_radius: Option<Color>,
+    /// From -1, where that light scatters backwards, to 1, where it scatters forwards.
+    pub subsurface_anisotropy: Option<Number>,
+    /// The strength of a layer of fibres over all the others, as on velvet or dust.
+    pub fuzz: Option<Share>,
+    /// The colour of the fuzz.
+    pub fuzz_color: Option<Color>,
+    /// From 0, a rim of light, to 1, an even dust. The default is 0.5.
+    pub fuzz_roughness: Option<Share>,
+    /// The share of the surface under an iridescent film, as on a soap bubble.
+    pub thin_film: Option<Share>,
+    /// The film's thickness, in micrometres. The default is 0.5.
+    pub thin_film_thickness: Option<Positive>,
+    /// The film's index of refraction. The default is 1.4.
+    pub thin_film_ior: Option<Positive>,
     /// The radiance that both sides emit.
     pub emission: Option<Color>,
     /// Multiplies the emission.

@@ -1,15 +1,18 @@
 //! Applies a shot file's changes to an asset's materials.
 
+mod open_pbr;
 mod textures;
 
 use super::keys::{self, Color, Share};
-use crate::asset::{Alpha, Asset, Input, Material, Pattern};
+use crate::asset::{Alpha, Asset, Image, Input, Material, Pattern};
 use crate::error::{self, ensure};
-use crate::import::TEXTURE_WITHOUT_UVS;
+use crate::import::{self, MaterialChoice, TEXTURE_WITHOUT_UVS};
 use crate::loader::Folder;
 use crate::warnings::Ignored;
 use glam::{Vec3, Vec4};
-use std::collections::BTreeMap;
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
 use textures::TextureLoader;
 
 /// The name that stands for every material.
@@ -50,12 +53,22 @@ pub fn change_by_name(
 pub struct MaterialChanger<'a> {
     folder: &'a Folder,
     loader: TextureLoader<'a>,
+    /// The materials that have been read from MaterialX files, with their images.
+    graphs: HashMap<GraphKey, (Material, Vec<Image>)>,
     ignored: Ignored,
 }
 
+/// A MaterialX file, the name of a material in it, and the bits of its unit.
+type GraphKey = (PathBuf, Option<String>, u64);
+
 impl<'a> MaterialChanger<'a> {
     pub fn new(folder: &'a Folder) -> Self {
-        Self { folder, loader: TextureLoader::new(folder), ignored: Ignored::default() }
+        Self {
+            folder,
+            loader: TextureLoader::new(folder),
+            graphs: HashMap::new(),
+            ignored: Ignored::default(),
+        }
     }
 
     /// What the keys make of one of an asset's materials. Their images are added to the asset.
@@ -68,12 +81,42 @@ impl<'a> MaterialChanger<'a> {
         let mut material = asset.materials[index].clone();
         let name = material.name.clone();
         let with_name = |cause| format!("material `{name}`: {cause}");
+        let graph = self.graph(keys, asset).map_err(with_name)?;
         let patterns = self.loader.patterns(keys, asset).map_err(with_name)?;
-        if !patterns.is_empty() && lacks_uvs(asset, index) {
+        let reads_uvs = !patterns.is_empty() || graph.as_ref().is_some_and(Material::reads_uvs);
+        if let Some(graph) = graph {
+            // It stays one of the stage's lights, and splats stay splats.
+            let lights = material.patterns.into_iter().filter(|(input, _)| input.is_light());
+            let patterns = graph.patterns.iter().cloned().chain(lights).collect();
+            material = Material { name: name.clone(), splats: material.splats, patterns, ..graph };
+        }
+        if reads_uvs && lacks_uvs(asset, index) {
             self.ignored.in_material(&name).approximate(TEXTURE_WITHOUT_UVS);
         }
         change_with_textures(&mut material, keys, patterns).map_err(with_name)?;
         Ok(material)
+    }
+
+    /// The material of the MaterialX file that the keys name, if they do. Its images are added to the asset.
+    fn graph(&mut self, keys: &keys::Material, asset: &mut Asset) -> Result<Option<Material>, String> {
+        let Some(written) = &keys.materialx else {
+            let has_details = keys.materialx_material.is_some() || keys.materialx_unit.is_some();
+            ensure!(!has_details, "`materialx_material` and `materialx_unit` need `materialx`");
+            return Ok(None);
+        };
+        let choice = MaterialChoice {
+            name: keys.materialx_material.as_deref(),
+            unit: keys.materialx_unit.map_or(1.0, |unit| unit.0),
+        };
+        let key = (written.clone(), keys.materialx_material.clone(), choice.unit.to_bits());
+        let (material, images) = match self.graphs.entry(key) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => {
+                let read = import::read_materialx(&self.folder.locate(written), choice, &self.folder.loader);
+                entry.insert(read.map_err(|error| error.to_string())?)
+            }
+        };
+        Ok(Some(asset.adopt_images(material, images)))
     }
 
     /// Gives the warnings.
@@ -91,6 +134,7 @@ fn lacks_uvs(asset: &Asset, material: usize) -> bool {
 /// Sets the values that the keys give, and leaves the rest. With no folder to find them in, it takes no textures.
 pub fn change(material: &mut Material, keys: &keys::Material) -> Result<(), String> {
     ensure!(textures::assigned(keys).next().is_none(), "textures can be assigned only in the shot");
+    ensure!(keys.materialx.is_none(), "a MaterialX file can be assigned only in the shot");
     change_with_textures(material, keys, Vec::new())
 }
 
@@ -126,6 +170,8 @@ fn change_with_textures(
         material.solid = true;
     }
 
+    open_pbr::change(material, keys)?;
+
     let has_textures = !assigned.is_empty();
     for (input, pattern) in assigned {
         material.connect(input, pattern);
@@ -148,6 +194,10 @@ fn gives_value(keys: &keys::Material, input: Input) -> bool {
         Input::Roughness => keys.roughness.is_some(),
         Input::Emission => keys.emission.is_some(),
         Input::SpecularColor => keys.specular_color.is_some(),
+        Input::Specular => keys.specular.is_some(),
+        Input::Transmission => keys.transmission.is_some(),
+        Input::SheenColor => keys.sheen_color.is_some(),
+        Input::SheenRoughness => keys.sheen_roughness.is_some(),
         Input::Ior => keys.ior.is_some(),
         Input::Clearcoat => keys.clearcoat.is_some(),
         Input::ClearcoatRoughness => keys.clearcoat_roughness.is_some(),
