@@ -50,6 +50,7 @@ mod layout;
 mod loader;
 mod memory;
 mod numbered;
+mod ocio_config;
 mod output;
 mod plant;
 mod prepare;
@@ -58,6 +59,7 @@ mod renderer;
 mod scene;
 #[cfg(test)]
 mod tests;
+mod texture;
 mod threads;
 mod train;
 mod validate;

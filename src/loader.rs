@@ -1,18 +1,19 @@
 //! Finds and reads the files that a shot and its models name, and keeps a graph of all that it has read.
 
 use crate::asset::BodyShape;
+use crate::cache::Key;
 use crate::context::Context;
 use crate::file_bytes::FileBytes;
 use crate::files;
 use crate::input_graph::{InputGraph, InputHash, name_seed};
 use crate::numbered::Numbered;
 use std::collections::BTreeMap;
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{self, BufRead, BufReader};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 use xxhash_rust::xxh3::{Xxh3, xxh3_128_with_seed};
 
 /// `Loader::map` simply reads a file that is smaller than this.
@@ -20,6 +21,11 @@ const LEAST_MAPPED_BYTES: u64 = 16 << 20;
 
 /// A mapped file is hashed in pieces of this size.
 const HASHED_BYTES: usize = 1 << 18;
+
+/// The cache keeps the digest of no smaller file, and of none that has changed more lately: within one tick of the file
+/// system's clock, it could change again unseen.
+const LEAST_BYTES_FOR_CACHED_DIGEST: u64 = 1 << 20;
+const LEAST_AGE_FOR_CACHED_DIGEST: Duration = Duration::from_secs(3);
 
 /// A file's path, its inode, its length and when it was last changed.
 type FileVersion = (PathBuf, u64, u64, SystemTime);
@@ -51,8 +57,8 @@ pub struct Loader {
     pub body_shapes: Arc<[BodyShape]>,
     path_maps: Arc<[PathMap]>,
     graph: Arc<Mutex<InputGraph>>,
-    /// The digests of the files that have been mapped, so that each segment of a cache need not hash it again.
-    mapped_digests: Arc<Mutex<BTreeMap<FileVersion, u128>>>,
+    /// The digests of the files that were not read whole, so that each part of a shot need not hash them again.
+    streamed_digests: Arc<Mutex<BTreeMap<FileVersion, u128>>>,
 }
 
 impl Loader {
@@ -103,15 +109,42 @@ impl Loader {
     fn map_and_record(&self, path: &Path) -> io::Result<FileBytes> {
         let file = File::open(path)?;
         let bytes = FileBytes::map(&file)?;
-        let metadata = file.metadata()?;
-        let version = (path.into(), metadata.ino(), bytes.len() as u64, metadata.modified()?);
-        let mut known = self.mapped_digests.lock().unwrap_or_else(PoisonError::into_inner);
-        let digest = match known.get(&version) {
-            Some(&digest) => digest,
-            None => *known.entry(version).or_insert(streamed_digest(file, name_seed(path))?),
-        };
-        self.graph().add_file(path, digest);
+        self.record_open_file(path, file, |file, _| streamed_digest(file, name_seed(path)))?;
         Ok(bytes)
+    }
+
+    /// Counts a file among the inputs, without holding it.
+    ///
+    /// A shot may have far more texture than it reads, so the cache keeps a large file's digest for as long as the file
+    /// system says that it is unchanged.
+    pub fn count(&self, path: &Path) -> Result<(), String> {
+        let cannot = |cause: io::Error| format!("cannot be read: {cause}");
+        crate::error::ensure!(path.metadata().map_err(cannot)?.is_file(), "is not a file");
+        let digest = |file: File, metadata: &Metadata| {
+            let hash = || streamed_digest(file, name_seed(path));
+            match lasting_key(path, metadata) {
+                Some(key) => self.context.cache.get_or_make("digest", &key, hash),
+                None => hash(),
+            }
+        };
+        File::open(path).and_then(|file| self.record_open_file(path, file, digest)).map_err(cannot)
+    }
+
+    /// Counts a file among the inputs. Unless this job knows its digest already, `digest` finds that.
+    fn record_open_file(
+        &self,
+        path: &Path,
+        file: File,
+        digest: impl FnOnce(File, &Metadata) -> io::Result<u128>,
+    ) -> io::Result<()> {
+        let metadata = file.metadata()?;
+        let version = (path.into(), metadata.ino(), metadata.len(), metadata.modified()?);
+        let digests = || self.streamed_digests.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = digests().get(&version).copied();
+        let digest = known.map_or_else(|| digest(file, &metadata), Ok)?;
+        digests().insert(version, digest);
+        self.graph().add_file(path, digest);
+        Ok(())
     }
 
     /// Counts a file among the inputs. Its folder has no say, since nodes may mount it anywhere.
@@ -147,6 +180,19 @@ impl Loader {
     fn graph(&self) -> MutexGuard<'_, InputGraph> {
         self.graph.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// The key of a file's digest in the cache, if it may have one. No program can set the time of a file's last change.
+fn lasting_key(path: &Path, metadata: &Metadata) -> Option<Key> {
+    let changed = SystemTime::UNIX_EPOCH + Duration::from_secs(metadata.ctime().try_into().ok()?);
+    let is_settled = changed.elapsed().is_ok_and(|age| age >= LEAST_AGE_FOR_CACHED_DIGEST);
+    let absolute = std::path::absolute(path).ok()?;
+    (is_settled && metadata.len() >= LEAST_BYTES_FOR_CACHED_DIGEST).then(|| {
+        Key::new()
+            .with(absolute.as_os_str().as_encoded_bytes())
+            .with(&[metadata.ino(), metadata.len()])
+            .with(&[metadata.mtime(), metadata.mtime_nsec(), metadata.ctime(), metadata.ctime_nsec()])
+    })
 }
 
 /// The digest that `Loader::record` gives a file. Hashing its map instead would bring all of it into memory.

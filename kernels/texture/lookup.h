@@ -1,28 +1,17 @@
 // Reads the textures of patterns.
 #pragma once
-#include "util/texture.h"
-
-// Interpolation can leave a coordinate this far outside an image whose edge it lies on.
-constexpr f32 IMAGE_EDGE_TOLERANCE = 1e-5f;
-
-// How a ray asks for textures.
-struct TextureAccess {
-    // As in `Footprint`.
-    f32 dither = 0.0f;
-    // Whether the ray's path has scattered diffusely, and so sees little detail.
-    bool is_diffuse = false;
-    // It is set if a texel is not on the device yet. It is null if the ray cannot wait for that.
-    bool* lacks_tiles = nullptr;
-};
+#include "texture/paged.h"
 
 // The scene's textures, as one ray reads them.
 struct TextureReader {
     const Texture* textures;
+    const Paging* paging;
     const f32* srgb_to_linear;
     TextureAccess access;
 
     KERNEL_FN TextureReader(const KernelScene& scene, TextureAccess its_access)
-        : textures(scene.textures), srgb_to_linear(scene.srgb_to_linear), access(its_access) {}
+        : textures(scene.textures), paging(scene.paging), srgb_to_linear(scene.srgb_to_linear),
+          access(its_access) {}
 
     // Filters a texture over `width`, at coordinates that start at the image's bottom left.
     KERNEL_FN Rgba read(u32 index, Vec2 coordinates, f32 width) const {
@@ -33,6 +22,9 @@ struct TextureReader {
         };
         if (is_black(uv.x, texture.wrap[0]) || is_black(uv.y, texture.wrap[1])) {
             return {make_vec3(0.0f), 0.0f};
+        }
+        if (texture.paged_set != NONE) {
+            return filter_paged_texture(*paging, texture, srgb_to_linear, uv, width, access);
         }
         return filter_rare_texture(texture, srgb_to_linear, {uv, width, access.dither});
     }

@@ -1,4 +1,4 @@
-// Updates to memory that many threads make at once. None of them orders other reads or writes.
+// Updates to memory that many threads make at once. Only `load_published` orders other reads.
 #pragma once
 #include "util/platform.h"
 
@@ -8,6 +8,16 @@ KERNEL_FN void raise_flag(u32& flag) {
     if (!flag) {
         flag = 1u;
     }
+}
+
+// Stores `desired` if the word is `expected`, and returns whether it was.
+KERNEL_FN bool replace_if_equal(u32& word, u32 expected, u32 desired) {
+    return atomicCAS(&word, expected, desired) == expected;
+}
+
+// Reads a word that may be written meanwhile, and that tells of data which was written before it.
+KERNEL_FN u32 load_published(const u32& word) {
+    return word;
 }
 
 // Returns the sum as it was before.
@@ -53,6 +63,14 @@ KERNEL_FN void raise_flag(u32& flag) {
     if (!__atomic_load_n(&flag, __ATOMIC_RELAXED)) {
         __atomic_store_n(&flag, 1u, __ATOMIC_RELAXED);
     }
+}
+
+KERNEL_FN bool replace_if_equal(u32& word, u32 expected, u32 desired) {
+    return __atomic_compare_exchange_n(&word, &expected, desired, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+}
+
+KERNEL_FN u32 load_published(const u32& word) {
+    return __atomic_load_n(&word, __ATOMIC_ACQUIRE);
 }
 
 KERNEL_FN u64 atomic_add(u64& sum, u64 value) {

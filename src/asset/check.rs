@@ -232,6 +232,11 @@ impl Asset {
             for image in material.images() {
                 ensure!((image as usize) < self.images.len(), "material `{name}` lacks an image");
             }
+            let is_plain = |texture: &super::Texture| self.images[texture.image as usize].paged().is_none();
+            ensure!(
+                material.textures.iter().all(|(_, map)| is_plain(map)),
+                "material `{name}` has a paged image as a map"
+            );
         }
         Ok(())
     }

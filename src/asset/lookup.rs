@@ -7,16 +7,18 @@ use serde::Serialize;
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Lookup {
     pub texture: Texture,
-    pub is_srgb: bool,
-    /// In U and in V, whether it is transparent black beyond the image's edges.
+    /// Whether it reads colours: a plain image's as sRGB, and a paged one's in its set's space. Otherwise it reads the
+    /// numbers as they are.
+    pub is_color: bool,
+    /// In U and in V, whether it is transparent black beyond the image's edges. A UDIM set has no edges.
     pub is_black_outside: [bool; 2],
     /// The images that take the first one's place, each with the time from which it is shown.
     pub later_images: Vec<(f64, u32)>,
 }
 
 impl Lookup {
-    pub fn new(texture: Texture, is_srgb: bool) -> Self {
-        Self { texture, is_srgb, is_black_outside: [false; 2], later_images: Vec::new() }
+    pub fn new(texture: Texture, is_color: bool) -> Self {
+        Self { texture, is_color, is_black_outside: [false; 2], later_images: Vec::new() }
     }
 
     /// The indices of its images, in the order in which they are shown.

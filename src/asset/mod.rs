@@ -17,7 +17,6 @@ mod cycle;
 mod dual_quaternion;
 mod extent;
 mod input;
-mod jpeg;
 mod light;
 mod lookup;
 mod material;
@@ -52,7 +51,6 @@ pub use texture::{Image, Texture, Wrap, from_bottom_left_uvs};
 use glam::DAffine3;
 use serde::Serialize;
 use std::borrow::Cow;
-use std::sync::Arc;
 
 /// The most copies of assets in a shot.
 pub const MAX_COPIES: usize = 1 << 24;
@@ -174,7 +172,7 @@ impl Asset {
 
     /// The index of an image, which is added unless it is here already.
     pub fn add_image(&mut self, image: Image) -> u32 {
-        find_or_push(&mut self.images, image, |a, b| Arc::ptr_eq(&a.bytes, &b.bytes))
+        find_or_push(&mut self.images, image, |a, b| a.identity() == b.identity())
     }
 
     /// Whether only its cage knows how it moves.

@@ -1,17 +1,10 @@
 //! Textures, and the image files that they sample.
 
-use super::jpeg;
-use crate::error::ensure;
+use crate::color::Curve;
+use crate::texture::{ImageSet, Source, whole};
 use glam::{Affine2, Vec2};
-use image::{ColorType, ImageDecoder, ImageFormat};
 use serde::Serialize;
-use std::io::Cursor;
 use std::sync::Arc;
-
-const MAX_IMAGE_SIDE: u32 = 16_384;
-/// The gamma that a PNG states for sRGB, and how far from that, or from one, a file's may be.
-const SRGB_GAMMA: f32 = 0.45455;
-const GAMMA_TOLERANCE: f32 = 0.1;
 
 /// One of an asset's images, with the way to sample it.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -54,101 +47,102 @@ pub enum Wrap {
     Mirror,
 }
 
-/// An image file, still encoded as it was found. Assets may share its bytes.
+/// An image file or a UDIM set of them, still encoded as it was found. Assets may share its data.
 #[derive(Clone, Debug, Serialize)]
 pub struct Image {
     pub name: String,
-    pub bytes: Arc<[u8]>,
+    data: ImageData,
+}
+
+/// The two kinds of image, which src/texture describes.
+#[derive(Clone, Debug, Serialize)]
+enum ImageData {
+    Plain(Arc<[u8]>),
+    /// Only a pattern can read it.
+    Paged(Arc<ImageSet>),
 }
 
 impl Image {
+    /// The image of a file that is decoded whole, to 8 bits.
+    pub fn plain(name: &str, bytes: impl Into<Arc<[u8]>>) -> Self {
+        Self { name: name.into(), data: ImageData::Plain(bytes.into()) }
+    }
+
+    pub fn of_set(name: &str, set: ImageSet) -> Self {
+        Self { name: name.into(), data: ImageData::Paged(set.into()) }
+    }
+
+    /// Its files, unless it is plain.
+    pub fn paged(&self) -> Option<&ImageSet> {
+        if let ImageData::Paged(set) = &self.data { Some(set) } else { None }
+    }
+
+    /// The bytes of its file, or none if it is paged.
+    pub fn plain_bytes(&self) -> &[u8] {
+        if let ImageData::Plain(bytes) = &self.data { bytes } else { &[] }
+    }
+
+    /// The same, to keep.
+    pub fn shared_bytes(&self) -> Arc<[u8]> {
+        if let ImageData::Plain(bytes) = &self.data { bytes.clone() } else { Arc::default() }
+    }
+
+    /// A number that only its clones have, for as long as any of them lives.
+    pub fn identity(&self) -> usize {
+        match &self.data {
+            ImageData::Plain(bytes) => bytes.as_ptr().addr(),
+            ImageData::Paged(set) => Arc::as_ptr(set).addr(),
+        }
+    }
+
+    /// Whether both come from the same files, in whatever colour space.
+    pub fn has_files_of(&self, other: &Self) -> bool {
+        let origin = |image: &Self| match image.paged().map(|set| &set.tiles[0].file.source) {
+            Some(Source::Memory(bytes)) => bytes.as_ptr().addr(),
+            Some(on_disk) => std::ptr::from_ref(on_disk).addr(),
+            None => image.identity(),
+        };
+        origin(self) == origin(other)
+    }
+
+    /// Decodes a plain image.
     pub fn decode(&self) -> Result<image::RgbaImage, String> {
-        ensure!(!jpeg::is_cut_off(&self.bytes), "image `{}` is not a whole JPEG: it is cut off", self.name);
-        self.check_room()?;
-        decode_within_limits(&self.bytes).map_err(|cause| {
-            format!(
-                "image `{}` is not a whole PNG, JPEG, WebP, TGA or BMP of at most {MAX_IMAGE_SIDE} pixels a side: {cause}",
-                self.name
-            )
-        })
+        whole::decode_rgba8(&self.name, self.plain_bytes())
     }
 
-    /// The texels that its header gives it, or zero if that cannot be read.
-    fn stated_texels(&self) -> usize {
-        let (width, height) =
-            reader_of(&self.bytes).and_then(image::ImageReader::into_dimensions).unwrap_or_default();
-        if width.max(height) > MAX_IMAGE_SIDE { 0 } else { width as usize * height as usize }
-    }
-
-    /// Whether the file plainly cannot hold so many texels.
-    fn is_too_short_for(&self, texels: usize) -> bool {
-        /// A JPEG spends at least a bit on each block of 8×8. The runs of TGA and BMP pack less than that.
-        const MOST_TEXELS_PER_BYTE: usize = 512;
-        match image::guess_format(&self.bytes) {
-            Ok(ImageFormat::Png) => !self.bytes.windows(4).rev().any(|name| name == b"IEND"),
-            Ok(ImageFormat::WebP) => false,
-            _ => texels / MOST_TEXELS_PER_BYTE > self.bytes.len(),
-        }
-    }
-
-    /// The texels that decoding it will give. It is zero for a file that is bound to fail.
+    /// The texels that decoding a plain image will give. It is zero for a file that is bound to fail.
     pub fn texels(&self) -> usize {
-        Some(self.stated_texels()).filter(|&texels| !self.is_too_short_for(texels)).unwrap_or_default()
+        whole::texel_count(self.plain_bytes())
     }
 
-    /// Fails if there is no room for the texels that its header gives it. A file that is too short has the blame.
-    fn check_room(&self) -> Result<(), String> {
-        let texels = self.stated_texels();
-        crate::memory::check(texels, "texels", size_of::<image::Rgba<u8>>()).map_err(|cause| {
-            let is_cut_off = self.is_too_short_for(texels);
-            let cause = if is_cut_off {
-                format!("it is cut off, or too short for its {texels} texels")
-            } else {
-                cause
-            };
-            format!("image `{}`: {cause}", self.name)
-        })
+    /// Reads every texel, to find any damage.
+    pub fn check_texels(&self) -> Result<(), String> {
+        self.paged().map_or_else(|| self.decode().map(drop), ImageSet::check_texels)
     }
 
-    /// Whether it is encoded as sRGB, by UsdUVTexture's rule for `auto`: as its metadata says, or else if it has three
-    /// or four channels of 8 bits.
-    pub fn seems_srgb(&self) -> bool {
-        if let Ok(reader) = png::Decoder::new(Cursor::new(&self.bytes[..])).read_info()
-            && let Some(gamma) = reader.info().gamma()
-        {
-            let is_near = |other: f32| (gamma.into_value() - other).abs() < GAMMA_TOLERANCE;
-            if is_near(SRGB_GAMMA) || is_near(1.0) {
-                return is_near(SRGB_GAMMA);
-            }
+    /// Whether any texel is not opaque.
+    pub fn is_partly_clear(&self) -> Result<bool, String> {
+        match self.paged() {
+            Some(set) => set.is_partly_clear(),
+            None => Ok(self.decode()?.pixels().any(|texel| texel[3] < u8::MAX)),
         }
-        let decoder = reader_of(&self.bytes).and_then(image::ImageReader::into_decoder);
-        decoder.is_ok_and(|decoder| matches!(decoder.color_type(), ColorType::Rgb8 | ColorType::Rgba8))
     }
 
-    /// The inverse of the sRGB transfer function (IEC 61966-2-1).
+    /// Whether every texel has as much red as blue.
+    pub fn is_grey(&self) -> Result<bool, String> {
+        match self.paged() {
+            Some(set) => Ok(!set.has_texel(|texel| texel.x != texel.z)?),
+            None => Ok(self.decode()?.pixels().all(|&image::Rgba([red, _, blue, _])| red == blue)),
+        }
+    }
+
+    /// The inverse of the sRGB transfer function.
     pub fn srgb_to_linear(value: f32) -> f32 {
-        if value <= 0.04045 { value / 12.92 } else { ((value + 0.055) / 1.055).powf(2.4) }
+        Curve::Srgb.decode(value)
     }
 
     /// The sRGB transfer function, rounded to a byte.
     pub fn linear_to_srgb(value: f32) -> u8 {
-        let encoded =
-            if value <= 0.003_130_8 { value * 12.92 } else { 1.055 * value.powf(1.0 / 2.4) - 0.055 };
-        (encoded * 255.0).round() as u8
+        (Curve::Srgb.encode(value) * 255.0).round() as u8
     }
-}
-
-fn reader_of(bytes: &[u8]) -> image::ImageResult<image::ImageReader<Cursor<&[u8]>>> {
-    // Only TGA has no signature, so it is the format of any file that shows none.
-    let reader = image::ImageReader::with_format(Cursor::new(bytes), image::ImageFormat::Tga);
-    Ok(reader.with_guessed_format()?)
-}
-
-fn decode_within_limits(bytes: &[u8]) -> image::ImageResult<image::RgbaImage> {
-    let mut reader = reader_of(bytes)?;
-    let mut limits = image::Limits::no_limits();
-    limits.max_image_width = Some(MAX_IMAGE_SIDE);
-    limits.max_image_height = Some(MAX_IMAGE_SIDE);
-    reader.limits(limits);
-    Ok(reader.decode()?.into_rgba8())
 }

@@ -93,10 +93,17 @@ pub fn run(arguments: &args::Cook, loader: &Loader) -> Result<()> {
     files::check_all_writable(extras.into_iter().flatten().chain([&path]))?;
     // A damaged image would otherwise show only when the file is rendered.
     for image in &model.asset.images {
-        image.decode().map_err(|cause| Error::input(&arguments.model, cause))?;
+        image.check_texels().map_err(|cause| Error::input(&arguments.model, cause))?;
     }
 
+    let names_image_files = crate::cook::file::names_image_files(&model.asset);
     let report = cook_to_file(model, &path, &options, loader)?;
+    if names_image_files {
+        loader.context.warn(format!(
+            "{}: its textures are too large to hold, so it names their files by their paths from its own folder",
+            path.display()
+        ));
+    }
     print(&path, &report);
     if let Some((picture, branches)) = options.draw_branches.zip(report.branches.as_ref()) {
         print_branches(picture, branches);

@@ -30,6 +30,16 @@ fn print_rig_names(Asset { rig, parts, deforming, .. }: &Asset) {
     print_names("mesh names", skinned.chain(parts.iter().filter_map(|part| node_name(part.node))));
 }
 
+fn print_paged_images(asset: &crate::asset::Asset) {
+    let tiles = asset.images.iter().filter_map(|image| image.paged()).flat_map(|set| &set.tiles);
+    let bytes_by_file: std::collections::BTreeMap<&str, u64> =
+        tiles.map(|tile| (&*tile.file.name, tile.file.texel_bytes())).collect();
+    if !bytes_by_file.is_empty() {
+        let bytes = DecimalBytes(bytes_by_file.values().sum());
+        say!("  paged image files: {}, with {bytes} of texels", count(bytes_by_file.len()));
+    }
+}
+
 fn print_model(model: &Model) {
     let asset = &model.asset;
     let rig = &asset.rig;
@@ -57,6 +67,7 @@ fn print_model(model: &Model) {
         asset.cameras.len(),
         asset.lights.len()
     );
+    print_paged_images(asset);
     if asset.deforming.as_ref().is_some_and(|mesh| mesh.binding.has_dual_quaternions()) {
         say!("  skinning: dual quaternions");
     }

@@ -37,6 +37,7 @@ struct Report {
     host_memory_bytes: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     card_memory_bytes: Option<u64>,
+    texture_bytes_read: u64,
     load_ms: f64,
     frames: Vec<FrameReport>,
     skipped: Vec<i32>,
@@ -67,6 +68,7 @@ impl Report {
             estimated_host_bytes: renderer.compiled().host_estimate(device.kind(), Purpose::Frames).total(),
             host_memory_bytes: Resident::measure().peak,
             card_memory_bytes: memory.card,
+            texture_bytes_read: memory.texture_bytes_read,
             load_ms: milliseconds(done.ready - start),
             frames: done.frames,
             skipped: Vec::new(),
@@ -84,6 +86,7 @@ impl Report {
             let worst = self.unseen_error.entry(name).or_insert(error);
             *worst = UnseenError { max: worst.max.max(error.max), poses: worst.poses.max(error.poses) };
         }
+        self.texture_bytes_read += later.texture_bytes_read;
         self.load_ms += later.load_ms;
         self.frames.extend(later.frames);
     }

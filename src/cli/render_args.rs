@@ -78,6 +78,9 @@ pub struct Render {
     /// Render this far beyond each side of the picture, or of the crop
     #[arg(long, value_name = "PIXELS")]
     pub overscan: Option<u32>,
+    /// What textures may take on each device; no pixel depends on it [default: the shot's, or 4000]
+    #[arg(long, value_name = "MB", value_parser = amount, allow_negative_numbers = true)]
+    pub texture_memory: Option<f64>,
     /// Chooses the noise, not where copies stand [default: the shot's, or 0]
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
@@ -93,8 +96,9 @@ pub struct Render {
     /// [default: the shot's, or rec709]
     #[arg(long, value_enum, ignore_case = true)]
     pub color_space: Option<ColorSpace>,
-    /// For previews [default: the shot's, or aces for acescg and srgb for rec709]
-    #[arg(long, value_enum, ignore_case = true)]
+    /// For previews: srgb, aces, ocio for the default view of $OCIO, or its DISPLAY/VIEW [default: the shot's, or aces
+    /// for acescg and srgb for rec709]
+    #[arg(long)]
     pub view: Option<ViewTransform>,
     /// For previews
     #[arg(long, value_name = "STOPS", value_parser = stops, allow_negative_numbers = true)]
@@ -117,6 +121,9 @@ impl Render {
             denoise: self.denoise.unwrap_or(shot.denoise),
             bounces: self.bounces.unwrap_or(shot.bounces),
             seed: self.seed.unwrap_or(shot.seed),
+            texture_memory: self
+                .texture_memory
+                .map_or(shot.texture_memory, |megabytes| (megabytes * 1e6) as u64),
             aovs: if self.aov.is_empty() { shot.aovs } else { PassSet::of(&self.aov) },
             half: self.half.unwrap_or(shot.half),
             compression: self.compression.unwrap_or(shot.compression),

@@ -6,7 +6,7 @@ use crate::color::ColorSpace;
 use crate::cook::BindMethod;
 use crate::device::Choice;
 use crate::prepare::MAX_EPSILON;
-use crate::scene::{Compression, Denoise, Mode, Pass, ViewTransform};
+use crate::scene::{Compression, Denoise, Mode, Pass};
 use clap::ValueEnum;
 use clap::builder::PossibleValue;
 use std::ops::RangeInclusive;
@@ -96,10 +96,6 @@ flag_values! {
         Dwaa = "dwaa" | "dwa",
         Dwab = "dwab",
         None = "none",
-    }
-    ViewTransform {
-        Srgb = "srgb": "The sRGB curve, with highlights clipped",
-        Aces = "aces": "ACES 2.0 for an sRGB display",
     }
     Denoise {
         Off = "off",

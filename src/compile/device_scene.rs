@@ -219,6 +219,7 @@ pub struct SceneTables {
     pub materials: Table<layout::Material>,
     /// Each texture, with null for its address, and its texels.
     pub textures: Vec<(layout::Texture, Table<u32>)>,
+    pub paged: Arc<super::PagedTables>,
     /// Each material's cutout, likewise.
     pub cutouts: Vec<(layout::Cutout, Table<u32>)>,
     pub patterns: PatternTables,
@@ -319,6 +320,7 @@ impl CompiledScene {
             copies,
             materials: self.materials.table.clone(),
             textures: self.materials.textures_with_texels(),
+            paged: self.materials.paged.tables.clone(),
             cutouts: self.materials.cutouts_with_cells(),
             patterns: self.pattern_tables(),
             albedos: self.tables.albedos.clone(),

@@ -4,13 +4,15 @@ use super::Table;
 use super::bsdf::{absorption, bsdf_parameters, is_rich};
 use super::cutout::{CellMap, CellRule, Cutout, Opacity};
 use super::mip_map::{self, Content, MipMap};
+use super::paged::PagedImages;
 use super::patterns::Patterns;
 use crate::asset::{self, Alpha, Image, Input, Lookup, Map, Wrap};
 use crate::error::Result;
 use crate::layout::{self, NONE};
 use crate::scene::{Model, Scene};
+use crate::warnings::Warnings;
 use bytemuck::Zeroable;
-use glam::{Affine2, Mat3};
+use glam::{Affine2, Mat3, Vec2, Vec4};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
@@ -35,20 +37,20 @@ impl ImageKey {
             _ if map.is_color() => Content::Color,
             _ => Content::Data,
         };
-        Self { bytes: image.bytes.as_ptr().addr(), content }
+        Self { bytes: image.identity(), content }
     }
 
     /// The key of one of the images that a material's `lookup` reads.
     fn of_lookup(image: &Image, material: &asset::Material, lookup: &Lookup) -> Self {
         let mut alpha_lookups = material.pattern(Input::Alpha).into_iter().flat_map(|alpha| alpha.lookups());
-        let content = match lookup.is_srgb {
+        let content = match lookup.is_color {
             true if alpha_lookups.any(|other| other.texture.image == lookup.texture.image) => {
                 Content::Weighted
             }
             true => Content::Color,
             false => Content::Data,
         };
-        Self { bytes: image.bytes.as_ptr().addr(), content }
+        Self { bytes: image.identity(), content }
     }
 }
 
@@ -61,14 +63,17 @@ pub struct Materials {
     /// For each model, what is known of its materials' alpha. A list that an edit leaves alone stays the same `Arc`.
     opacities: Vec<Arc<[Opacity]>>,
     cell_maps: FxHashMap<(ImageKey, CellRule), Arc<CellMap>>,
-    textures: Vec<(layout::Texture, ImageKey)>,
+    /// Each with the key of its MIP map, unless it is paged.
+    textures: Vec<(layout::Texture, Option<ImageKey>)>,
     mip_maps: FxHashMap<ImageKey, MipMap>,
+    pub paged: PagedImages,
     pub patterns: Patterns,
     /// Whether any material needs `FEATURE_RICH`.
     pub is_rich: bool,
 }
 
-fn compile_texture(texture: asset::Texture, image: &MipMap, is_srgb: bool) -> layout::Texture {
+/// A texture with no image yet.
+fn compile_placement(texture: asset::Texture) -> layout::Texture {
     let Affine2 { matrix2, translation } = texture.transform;
     let wrap = texture.wrap.map(|wrap| match wrap {
         Wrap::Repeat => layout::WRAP_REPEAT,
@@ -77,27 +82,57 @@ fn compile_texture(texture: asset::Texture, image: &MipMap, is_srgb: bool) -> la
     });
     layout::Texture {
         transform: [matrix2.x_axis, matrix2.y_axis, translation],
-        width: image.width,
-        height: image.height,
         wrap,
         nearest: texture.nearest.into(),
-        srgb: is_srgb.into(),
-        density: ((image.width * image.height) as f32 * matrix2.determinant().abs()).sqrt(),
+        density: matrix2.determinant().abs().sqrt(),
         strength: texture.strength,
-        levels: image.starts.len() as u32,
-        starts: std::array::from_fn(|level| image.starts.get(level).copied().unwrap_or_default()),
+        paged_set: NONE,
         ..Zeroable::zeroed()
     }
 }
 
-fn compile_lookup(lookup: &Lookup, image: &MipMap) -> layout::Texture {
-    let mut texture = compile_texture(lookup.texture, image, lookup.is_srgb);
+fn compile_texture(texture: asset::Texture, image: &MipMap, is_srgb: bool) -> layout::Texture {
+    layout::Texture {
+        width: image.width,
+        height: image.height,
+        srgb: is_srgb.into(),
+        density: ((image.width * image.height) as f32 * texture.transform.matrix2.determinant().abs()).sqrt(),
+        levels: image.starts.len() as u32,
+        starts: std::array::from_fn(|level| image.starts.get(level).copied().unwrap_or_default()),
+        ..compile_placement(texture)
+    }
+}
+
+/// Compiles one of the images of a material's lookup. Also returns the key of its MIP map, unless it is paged.
+fn compile_lookup(
+    lookup: &Lookup,
+    image: &Image,
+    (material, images): (&asset::Material, &[Image]),
+    mip_maps: &FxHashMap<ImageKey, MipMap>,
+    paged: &PagedImages,
+) -> (layout::Texture, Option<ImageKey>) {
+    let (mut texture, key) = match paged.set_index(image, lookup, material, images) {
+        Some(paged_set) => (layout::Texture { paged_set, ..compile_placement(lookup.texture) }, None),
+        None => {
+            let key = ImageKey::of_lookup(image, material, lookup);
+            (compile_texture(lookup.texture, &mip_maps[&key], lookup.is_color), Some(key))
+        }
+    };
+    let has_edges = image.paged().is_none_or(|set| !set.is_udim);
     for (wrap, is_black_outside) in texture.wrap.iter_mut().zip(lookup.is_black_outside) {
-        if is_black_outside {
+        if is_black_outside && has_edges {
             *wrap = layout::WRAP_BLACK;
         }
     }
-    texture
+    (texture, key)
+}
+
+fn wrapped(coordinate: f32, wrap: u32) -> f32 {
+    match wrap {
+        layout::WRAP_REPEAT => coordinate.rem_euclid(1.0),
+        layout::WRAP_MIRROR => (coordinate - 2.0 * (coordinate / 2.0).round()).abs(),
+        _ => coordinate,
+    }
 }
 
 /// Every MIP map that the scene's materials use. Those that `earlier` has are not decoded again.
@@ -115,7 +150,8 @@ fn decode_images(scene: &Scene, earlier: &Materials) -> Result<FxHashMap<ImageKe
             }
             for lookup in material.patterns.iter().flat_map(|(_, pattern)| pattern.lookups()) {
                 let images = lookup.images().map(|index| &model.asset.images[index as usize]);
-                let all = images.map(|image| (model, image, ImageKey::of_lookup(image, material, lookup)));
+                let plain = images.filter(|image| image.paged().is_none());
+                let all = plain.map(|image| (model, image, ImageKey::of_lookup(image, material, lookup)));
                 uses.extend(all.filter(|&(_, _, key)| seen.insert(key)));
             }
         }
@@ -136,8 +172,12 @@ fn decode_images(scene: &Scene, earlier: &Materials) -> Result<FxHashMap<ImageKe
 
 impl Materials {
     /// `earlier` is the same scene's materials before an edit, or empty.
-    pub fn new(scene: &Scene, earlier: &Self) -> Result<Self> {
-        let mut materials = Self { mip_maps: decode_images(scene, earlier)?, ..Self::default() };
+    pub fn new(scene: &Scene, earlier: &Self, warnings: &Warnings) -> Result<Self> {
+        let mut materials = Self {
+            mip_maps: decode_images(scene, earlier)?,
+            paged: PagedImages::new(scene, &earlier.paged, warnings)?,
+            ..Self::default()
+        };
         let to_film = scene.settings.space.matrix_from_rec709();
         let mut table = Vec::new();
         for (model, source @ Model { asset, .. }) in scene.models.iter().enumerate() {
@@ -157,6 +197,8 @@ impl Materials {
             materials.opacities.push(unchanged.cloned().unwrap_or(opacities));
         }
         materials.model_starts.push(table.len() as u32);
+        let plain_bytes = materials.texel_bytes() as u64;
+        materials.paged.share_out(scene.settings.texture_memory, plain_bytes, &earlier.paged, warnings)?;
         Ok(Self { table: table.into(), ..materials })
     }
 
@@ -174,7 +216,9 @@ impl Materials {
             || material.splats.is_some()
             || [Input::Alpha, Input::AlphaCutoff].into_iter().any(|input| material.pattern(input).is_some());
         let map = self.textures.get(compiled.maps[layout::MAP_BASE_COLOR as usize] as usize);
-        let Some((texture, image)) = map.filter(|_| !has_more_than_a_map) else { return Opacity::Unknown };
+        let Some((texture, Some(image))) = map.filter(|_| !has_more_than_a_map) else {
+            return Opacity::Unknown;
+        };
 
         let key = (*image, CellRule::new(compiled, texture));
         let make = || CellMap::new(&self.mip_maps[image], key.1).into();
@@ -193,7 +237,7 @@ impl Materials {
         for &(map, texture) in &material.textures {
             let key = ImageKey::new(&images[texture.image as usize], material, map);
             maps[map as usize] = self.textures.len() as u32;
-            self.textures.push((compile_texture(texture, &self.mip_maps[&key], map.is_color()), key));
+            self.textures.push((compile_texture(texture, &self.mip_maps[&key], map.is_color()), Some(key)));
         }
         let (alpha_mode, alpha_cutoff) = match material.alpha {
             _ if material.splats.is_some() => (layout::ALPHA_BLEND, 0.0),
@@ -208,8 +252,14 @@ impl Materials {
         let mut add_textures = |lookup: &Lookup| {
             let first = self.textures.len() as u32;
             for image in lookup.images() {
-                let key = ImageKey::of_lookup(&images[image as usize], material, lookup);
-                self.textures.push((compile_lookup(lookup, &self.mip_maps[&key]), key));
+                let image = &images[image as usize];
+                self.textures.push(compile_lookup(
+                    lookup,
+                    image,
+                    (material, images),
+                    &self.mip_maps,
+                    &self.paged,
+                ));
             }
             first
         };
@@ -244,20 +294,34 @@ impl Materials {
         self.table.iter().any(|material| material.parameters.solid != 0)
     }
 
-    pub(super) fn texture(&self, index: u32) -> (&layout::Texture, &MipMap) {
-        let (texture, key) = &self.textures[index as usize];
-        (texture, &self.mip_maps[key])
+    /// What a compiled texture has at coordinates of a mesh: its nearest texel, which is of a small level if it is paged.
+    fn texel_at(&self, (texture, key): &(layout::Texture, Option<ImageKey>), mesh_uv: Vec2) -> Vec4 {
+        let [u_axis, v_axis, origin] = texture.transform;
+        let uv = u_axis * mesh_uv.x + v_axis * mesh_uv.y + origin;
+        let wrap = |uv: Vec2| Vec2::new(wrapped(uv.x, texture.wrap[0]), wrapped(uv.y, texture.wrap[1]));
+        let Some(key) = key else { return self.paged.tables.rough_value(texture.paged_set, uv, wrap) };
+        let texel = Vec4::from_array(self.mip_maps[key].at(wrap(uv)).map(|byte| f32::from(byte) / 255.0));
+        if texture.srgb == 0 { texel } else { texel.truncate().map(Image::srgb_to_linear).extend(texel.w) }
     }
 
-    /// The first texture that one of a material's patterns reads, as it is compiled.
-    pub(super) fn lookup(
+    /// About what the texture with this index has at coordinates of a mesh.
+    pub(super) fn texel_of_map(&self, index: u32, mesh_uv: Vec2) -> Vec4 {
+        self.texel_at(&self.textures[index as usize], mesh_uv)
+    }
+
+    /// The same for the first image of one of a material's lookups.
+    pub(super) fn texel_of_lookup(
         &self,
         lookup: &Lookup,
         material: &asset::Material,
         images: &[Image],
-    ) -> (layout::Texture, &MipMap) {
-        let key = ImageKey::of_lookup(&images[lookup.texture.image as usize], material, lookup);
-        (compile_lookup(lookup, &self.mip_maps[&key]), &self.mip_maps[&key])
+        mesh_uv: Vec2,
+    ) -> Vec4 {
+        let image = &images[lookup.texture.image as usize];
+        self.texel_at(
+            &compile_lookup(lookup, image, (material, images), &self.mip_maps, &self.paged),
+            mesh_uv,
+        )
     }
 
     /// The `FEATURE_` flags that the patterns need.
@@ -266,7 +330,10 @@ impl Materials {
     }
 
     pub fn textures_with_texels(&self) -> Vec<(layout::Texture, Table<u32>)> {
-        self.textures.iter().map(|(texture, key)| (*texture, self.mip_maps[key].texels.clone())).collect()
+        let no_texels = Table::default();
+        let texels =
+            |key: &Option<ImageKey>| key.map_or(&no_texels, |key| &self.mip_maps[&key].texels).clone();
+        self.textures.iter().map(|(texture, key)| (*texture, texels(key))).collect()
     }
 
     /// One for each material, unless none has a cutout.
@@ -283,6 +350,7 @@ impl Materials {
         lists.iter().flat_map(|opacities| opacities.iter()).map(with_cells).collect()
     }
 
+    /// The bytes of the plain images.
     pub fn texel_bytes(&self) -> usize {
         let tables = self.mip_maps.values().map(|mip_map| &mip_map.texels);
         tables.chain(self.cell_maps.values().map(|map| &map.words)).map(|table| size_of_val(&**table)).sum()

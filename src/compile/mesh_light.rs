@@ -3,8 +3,7 @@
 use super::MeshLightTables;
 use super::light_tree::{self, LightTree};
 use super::materials::Materials;
-use super::mip_map::MipMap;
-use crate::asset::{Asset, Image, Input, Material, Mesh, Operation, Pattern, flip_v};
+use crate::asset::{Asset, Input, Material, Mesh, Operation, Pattern, flip_v};
 use crate::cook::Cage;
 use crate::layout::{self, Bounds, EmissiveFragment, LightNode, NONE};
 use crate::prepare::Shape;
@@ -15,23 +14,6 @@ use std::ops::{Add, Mul, Sub};
 
 /// An emissive texture is read on a grid with this many points along each side of a triangle.
 const TEXTURE_STEPS: u32 = 6;
-
-fn wrapped(coordinate: f32, wrap: u32) -> f32 {
-    match wrap {
-        layout::WRAP_REPEAT => coordinate.rem_euclid(1.0),
-        layout::WRAP_MIRROR => (coordinate - 2.0 * (coordinate / 2.0).round()).abs(),
-        _ => coordinate,
-    }
-}
-
-/// The nearest texel to coordinates of a mesh.
-fn texel_at(texture: &layout::Texture, image: &MipMap, mesh_uv: Vec2) -> Vec4 {
-    let [u_axis, v_axis, origin] = texture.transform;
-    let uv = u_axis * mesh_uv.x + v_axis * mesh_uv.y + origin;
-    let bytes = image.at(Vec2::new(wrapped(uv.x, texture.wrap[0]), wrapped(uv.y, texture.wrap[1])));
-    let texel = Vec4::from_array(bytes.map(|byte| f32::from(byte) / 255.0));
-    if texture.srgb == 0 { texel } else { texel.xyz().map(Image::srgb_to_linear).extend(texel.w) }
-}
 
 /// A point of a mesh's triangle.
 #[derive(Clone, Copy)]
@@ -83,9 +65,9 @@ impl Estimator<'_> {
         let mut radiance = material.emission;
         let map = self.materials.of_model(self.model)[index].maps[layout::MAP_EMISSION as usize];
         if map != NONE && radiance != Vec3::ZERO {
-            let (texture, image) = self.materials.texture(map);
-            radiance *=
-                mean_over(corners, |point| texel_at(texture, image, point.interpolate(&self.mesh.uvs)));
+            radiance *= mean_over(corners, |point| {
+                self.materials.texel_of_map(map, point.interpolate(&self.mesh.uvs))
+            });
         }
         if let Some(pattern) = material.pattern(Input::Emission) {
             radiance *= self.mean_of_pattern(pattern, material, corners);
@@ -102,10 +84,12 @@ impl Estimator<'_> {
                 Operation::VertexPrimvar(index) => {
                     point.interpolate(self.mesh.primvars.get(*index as usize).map_or(&[], Vec::as_slice))
                 }
-                Operation::Texture(lookup) => {
-                    let (texture, image) = self.materials.lookup(lookup, material, &self.asset.images);
-                    texel_at(&texture, image, flip_v(operands[0].xy()))
-                }
+                Operation::Texture(lookup) => self.materials.texel_of_lookup(
+                    lookup,
+                    material,
+                    &self.asset.images,
+                    flip_v(operands[0].xy()),
+                ),
                 _ => Vec4::ONE,
             })
         };

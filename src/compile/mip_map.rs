@@ -4,6 +4,7 @@ use super::Table;
 use crate::asset::Image;
 use crate::error::{Error, Result};
 use crate::memory;
+use crate::texture::covered;
 use glam::{Vec2, Vec3};
 use image::RgbaImage;
 use rayon::prelude::*;
@@ -41,16 +42,6 @@ struct Level<'a> {
     texels: &'a [[u8; 4]],
     width: usize,
     height: usize,
-}
-
-/// The texels of a row of `finer` that lie under one of a row of `coarser`, each with its share.
-fn covered(index: usize, finer: usize, coarser: usize) -> impl Iterator<Item = (usize, f32)> {
-    let start = index * finer;
-    let end = (index + 1) * finer;
-    (start / coarser..end.div_ceil(coarser)).map(move |texel| {
-        let overlap = end.min((texel + 1) * coarser) - start.max(texel * coarser);
-        (texel, overlap as f32 / finer as f32)
-    })
 }
 
 fn to_byte(value: f32) -> u8 {

@@ -24,6 +24,7 @@ mod micromap;
 mod mip_map;
 mod moved;
 mod moving;
+mod paged;
 mod patterns;
 mod plants;
 mod pose;
@@ -50,6 +51,7 @@ pub use mattes::{MATTE_LAYERS, matte_id, matte_names};
 pub use micro_meshes::MicroMeshTables;
 pub use micromap::{FOUR_STATES, Micromaps};
 pub use moved::Moved;
+pub use paged::PagedTables;
 pub use patterns::PatternTables;
 pub use plants::{BONE_SCRATCH_BYTES, PlantTables};
 pub use pose::Pose;
@@ -244,7 +246,7 @@ impl CompiledScene {
             self.warn_of_cages(changes);
         }
         if !changes.materials.is_empty() {
-            self.materials = Materials::new(&self.scene, &self.materials)?;
+            self.materials = Materials::new(&self.scene, &self.materials, &self.context.warnings)?;
         }
         let keeps_shapes = !rearranges || self.rearrange(changes)?;
         self.update_mesh_lights(changes, keeps_shapes);

@@ -29,6 +29,8 @@ pub struct MemoryUse {
     pub peak: u64,
     /// What is in use on the whole card now, with the driver's context and any other process.
     pub card: Option<u64>,
+    /// The bytes of textures' pages that it has loaded. A page counts each time that it is loaded.
+    pub texture_bytes_read: u64,
 }
 
 /// The rows of a frame that one device samples: every `step`th, from `first` on.

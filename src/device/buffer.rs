@@ -57,10 +57,19 @@ pub trait Buffer: Sized + Send + Sync + 'static {
     fn read<T: Pod>(&self) -> Result<Vec<T>>;
     /// Reads a part of a buffer that no queued work uses, and so waits for no such work. Panics if it has too few bytes.
     fn read_idle(&self, offset: usize, bytes: &mut [u8]) -> Result<()>;
-    /// Writes a part of such a buffer. Panics if the bytes do not fit.
-    fn write_idle(&mut self, offset: usize, bytes: &[u8]) -> Result<()>;
+    /// Writes a part of a buffer while its other parts may be in use. Panics if the bytes do not fit.
+    ///
+    /// # Safety
+    /// No thread and no queued work may use that part meanwhile.
+    unsafe fn write_shared(&self, offset: usize, bytes: &[u8]) -> Result<()>;
     /// Puts a table where kernels can read it. Also returns its address, which is null if it is empty.
     fn read_only(memory: &Self::Memory, table: &TableBytes) -> Result<(Self::ReadOnly, u64)>;
+
+    /// Writes a part of a buffer that no queued work uses. Panics if the bytes do not fit.
+    fn write_idle(&mut self, offset: usize, bytes: &[u8]) -> Result<()> {
+        // SAFETY: no other thread has the buffer.
+        unsafe { self.write_shared(offset, bytes) }
+    }
 
     /// Room for `count` zeroed values.
     fn array<T>(memory: &Self::Memory, count: u64) -> Result<Self> {

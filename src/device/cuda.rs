@@ -4,6 +4,7 @@ use super::buffer::Ledger;
 use super::gpu::ptx::Entry;
 use super::gpu::{Gpu, GpuBuffer, Kernel};
 use super::loaded::Processor;
+use super::paging::PageCache;
 use super::wavefront::{Stages, Wavefront};
 use crate::error::Result;
 use crate::layout::{
@@ -118,7 +119,13 @@ impl Processor for Cuda {
         self.wavefront_kernels(features).map(drop)
     }
 
-    unsafe fn sample(&mut self, scene: &KernelScene, job: SampleJob, features: u32) -> Result<()> {
+    unsafe fn sample(
+        &mut self,
+        scene: &KernelScene,
+        job: SampleJob,
+        features: u32,
+        pages: Option<&mut PageCache<GpuBuffer>>,
+    ) -> Result<()> {
         if features & FEATURE_SPLATS != 0 {
             let width = job.width.next_multiple_of(WARP_TILE_WIDTH);
             let height = job.height.next_multiple_of(WARP_TILE_HEIGHT);
@@ -132,8 +139,9 @@ impl Processor for Cuda {
         let jobs = self.wavefront.begin(job, &stages)?;
         // SAFETY: as in `update`. The walk's threads take rays until there are no more.
         unsafe {
-            self.wavefront
-                .run(scene, &jobs, &stages, |stream, job| walk.launch_on(Some(stream), threads, *scene, job))
+            self.wavefront.run(scene, &jobs, &stages, pages, |stream, job| {
+                walk.launch_on(Some(stream), threads, *scene, job)
+            })
         }
     }
 

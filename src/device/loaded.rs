@@ -5,6 +5,7 @@
 use super::array::{DeviceArray, RayList, Spares};
 use super::backend::{Backend, LocatedHits, MemoryUse, PoseTimes, RAYS_AT_ONCE, Rows, Samples, SeamTest};
 use super::buffer::{Buffer, Ledger};
+use super::paging::PageCache;
 use super::scene_buffers::SceneBuffers;
 use crate::compile::{DeviceScene, Pose, ShapeTables, Traversal};
 use crate::error::{Error, Result};
@@ -32,8 +33,14 @@ pub trait Processor: Send {
     /// Returns once all that is queued is done.
     fn wait(&self) -> Result<()>;
     fn prepare_to_sample(&mut self, features: u32) -> Result<()>;
-    /// Returns once the samples are in the film.
-    unsafe fn sample(&mut self, scene: &KernelScene, job: SampleJob, features: u32) -> Result<()>;
+    /// Returns once the samples are in the film. `pages` are the scene's, if it has paged images.
+    unsafe fn sample(
+        &mut self,
+        scene: &KernelScene,
+        job: SampleJob,
+        features: u32,
+        pages: Option<&mut PageCache<Self::Buffer>>,
+    ) -> Result<()>;
     unsafe fn trace(&mut self, scene: &KernelScene, job: RayJob, features: u32) -> Result<()>;
     unsafe fn test_seams(&mut self, scene: &KernelScene, job: SeamJob) -> Result<()>;
 }
@@ -302,7 +309,12 @@ impl<P: Processor, A: Accelerator<P>> Backend for Loaded<P, A> {
         }
         let job = SampleJob { first_sample: numbers.start, sample_count: numbers.len() as u32, seed, ..job };
         // SAFETY: the scene is posed, and the film has the size and the planes that the scene's own job states.
-        unsafe { self.processor.sample(&scene, job, features) }
+        let mut sample =
+            |pages: Option<&mut PageCache<_>>| unsafe { self.processor.sample(&scene, job, features, pages) };
+        match self.buffers.as_mut().and_then(|buffers| buffers.pages.as_mut()) {
+            Some(pages) => pages.guard(|pages| sample(Some(pages))),
+            None => sample(None),
+        }
     }
 
     fn film(&self) -> Result<&DeviceArray<Vec4>> {
@@ -410,7 +422,13 @@ impl<P: Processor, A: Accelerator<P>> Backend for Loaded<P, A> {
 
     fn memory(&self) -> Result<MemoryUse> {
         let ledger = self.processor.ledger();
-        Ok(MemoryUse { held: ledger.held(), peak: ledger.peak(), card: self.processor.card_bytes()? })
+        let pages = self.buffers.as_ref().and_then(|buffers| buffers.pages.as_ref());
+        Ok(MemoryUse {
+            held: ledger.held(),
+            peak: ledger.peak(),
+            card: self.processor.card_bytes()?,
+            texture_bytes_read: pages.map_or(0, |pages| pages.bytes_read),
+        })
     }
 
     #[cfg(test)]

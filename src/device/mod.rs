@@ -13,6 +13,7 @@ mod gpu;
 pub mod health;
 mod loaded;
 mod optix;
+mod paging;
 mod plant_buffers;
 mod scene_buffers;
 mod software_bvh;

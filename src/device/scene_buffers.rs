@@ -1,6 +1,7 @@
 //! A `DeviceScene` in a device's memory, with every address filled in.
 
 use super::buffer::Buffer;
+use super::paging::PageCache;
 use super::plant_buffers::PlantBuffers;
 use super::travel_buffers::TravelBuffers;
 use super::uploads::Uploads;
@@ -56,6 +57,8 @@ pub struct SceneBuffers<B: Buffer> {
     pub top_bvh: Arc<Topology>,
     pub shapes: Vec<Shape>,
     pub shape_lists: Vec<ShapeLists>,
+    /// `None` if no texture is paged.
+    pub pages: Option<PageCache<B>>,
     /// For each shape, whether the last pose traces any of its tets in world space.
     wants_world: Vec<bool>,
 
@@ -111,12 +114,15 @@ impl<B: Buffer> SceneBuffers<B> {
         earlier: Option<Self>,
         mut accelerate: impl FnMut(&ShapeTables, &Shape) -> Result<Ptr<u64>>,
     ) -> Result<Self> {
-        let (mut uploads, copies) =
-            earlier.map_or_else(|| (Uploads::new(memory), None), |earlier| earlier.salvage(tables));
+        let (mut uploads, copies, pages) =
+            earlier.map_or_else(|| (Uploads::new(memory), None, None), |earlier| earlier.salvage(tables));
         uploads.start_scene();
         let copies = copies.map_or_else(|| CopyBuffers::new(memory, tables), Ok)?;
         let travel = TravelBuffers::new(memory, &tables.copies.travel, &mut uploads)?;
 
+        let is_paged = !tables.paged.is_empty();
+        let pages =
+            is_paged.then(|| PageCache::new(memory, &tables.paged, &mut uploads, pages)).transpose()?;
         let mut textures = Vec::new();
         for (texture, texels) in &tables.textures {
             textures.push(Texture { texels: uploads.table(texels)?, ..*texture });
@@ -139,6 +145,7 @@ impl<B: Buffer> SceneBuffers<B> {
             top_bvh: tables.copies.top_bvh.clone(),
             shapes: Vec::new(),
             shape_lists: Vec::new(),
+            pages,
             wants_world: tables.shapes.iter().map(|shape| shape.expects_world_tets).collect(),
             uploads,
             copies,
@@ -172,9 +179,9 @@ impl<B: Buffer> SceneBuffers<B> {
     }
 
     /// Frees all that cannot serve the next scene, and returns the rest.
-    fn salvage(self, next: &DeviceScene) -> (Uploads<B>, Option<CopyBuffers<B>>) {
+    fn salvage(self, next: &DeviceScene) -> (Uploads<B>, Option<CopyBuffers<B>>, Option<PageCache<B>>) {
         let has_same_copies = Arc::ptr_eq(&self.tables.copies, &next.copies);
-        (self.uploads, has_same_copies.then_some(self.copies))
+        (self.uploads, has_same_copies.then_some(self.copies), self.pages)
     }
 
     /// Whether every address that an `Accelerator` has taken from here will be the same for the next scene.
@@ -190,6 +197,7 @@ impl<B: Buffer> SceneBuffers<B> {
             shapes: self.shape_buffer.pointer(),
             materials: uploads.table(&tables.materials)?,
             textures: self.textures.pointer(),
+            paging: self.pages.as_ref().map_or(Ptr::NULL, PageCache::pointer),
             cutouts: self.cutouts.pointer(),
             patterns: uploads.patterns(&tables.patterns, self.pattern_values.pointer())?,
             variety: uploads.variety(&tables.copies.variety)?,

@@ -3,14 +3,16 @@
 use super::buffer::Buffer;
 use super::gpu::ptx::Entry;
 use super::gpu::{Gpu, GpuBuffer, Kernel, Stream};
+use super::paging::{LanePages, PageCache, PagingLane};
 use crate::error::Result;
 use crate::layout::{
-    FEATURE_OPEN_PBR, FEATURE_PASSES, FEATURE_RICH, KernelScene, OPEN_PBR_SLOT_BYTES, PASSES_SLOT_BYTES,
+    FEATURE_OPEN_PBR, FEATURE_PASSES, FEATURE_RICH, KernelScene, OPEN_PBR_SLOT_BYTES, PASSES_SLOT_BYTES, Ptr,
     QUEUE_COUNT, QUEUE_FREE, QUEUE_SCATTERED, RICH_SLOT_BYTES, SLOT_BYTES, SampleJob, WARP_TILE_HEIGHT,
     WARP_TILE_WIDTH, WavefrontJob, WavefrontState,
 };
 use bytemuck::Zeroable;
 use std::collections::VecDeque;
+use std::mem::offset_of;
 use std::sync::Arc;
 
 /// The turns that a lane is given before the host looks at whether it needs more.
@@ -25,6 +27,7 @@ pub struct Stages {
     shade_paths: Kernel,
     refill_slots: Kernel,
     turn: Kernel,
+    update_pages: Kernel,
     slot_bytes: u32,
 }
 
@@ -38,6 +41,7 @@ impl Stages {
             shade_paths: kernel(c"shade_paths")?,
             refill_slots: kernel(c"refill_slots")?,
             turn: kernel(c"turn")?,
+            update_pages: kernel(c"update_pages")?,
             slot_bytes: SLOT_BYTES
                 + bytes_with(FEATURE_RICH, RICH_SLOT_BYTES)
                 + bytes_with(FEATURE_PASSES, PASSES_SLOT_BYTES)
@@ -89,10 +93,19 @@ impl Lane {
     }
 }
 
+/// A lane that has not finished its job.
+struct BusyLane<'a> {
+    lane: &'a Lane,
+    job: WavefrontJob,
+    paging: Option<PagingLane<'a>>,
+}
+
 /// The paths that a card has under way. They are shared among lanes, so that one lane's kernels fill the card while
 /// the last rays of another's end.
 pub struct Wavefront {
     lanes: Vec<Lane>,
+    /// One for each lane, once a scene has had paged images.
+    lane_pages: Vec<LanePages>,
     /// The bytes of slots and queues that a lane may have.
     lane_bytes: u64,
 }
@@ -102,6 +115,7 @@ impl Wavefront {
     pub fn new(gpu: &Arc<Gpu>, lanes: u32, bytes_per_multiprocessor: u32) -> Result<Self> {
         Ok(Self {
             lanes: (0..lanes).map(|_| Lane::new(gpu)).collect::<Result<_>>()?,
+            lane_pages: Vec::new(),
             lane_bytes: gpu.multiprocessors * u64::from(bytes_per_multiprocessor / lanes),
         })
     }
@@ -130,37 +144,60 @@ impl Wavefront {
     /// The jobs must be the last that `begin` gave, for these stages, and the scene and their samples must be as
     /// `Processor::sample` needs them.
     pub unsafe fn run(
-        &self,
+        &mut self,
         scene: &KernelScene,
         jobs: &[WavefrontJob],
         stages: &Stages,
+        mut pages: Option<&mut PageCache<GpuBuffer>>,
         walk: impl Fn(&Stream, WavefrontJob) -> Result<()>,
     ) -> Result<()> {
+        let gpu = stages.turn.gpu();
+        while pages.is_some() && self.lane_pages.len() < self.lanes.len() {
+            self.lane_pages.push(LanePages::new(gpu)?);
+        }
+        let mut lane_pages = self.lane_pages.iter_mut();
+        let mut busy = VecDeque::new();
+        for (lane, &job) in self.lanes.iter().zip(jobs) {
+            let request_count = Ptr::new(job.state.0 + offset_of!(WavefrontState, requested_pages) as u64);
+            let paging = lane_pages.next().zip(pages.as_deref());
+            let paging = paging.map(|(buffers, cache)| PagingLane::new(buffers, cache, scene, request_count));
+            busy.push_back(BusyLane { lane, job, paging: paging.transpose()? });
+        }
+
         // SAFETY: each stage takes a scene and a job, which the caller vouches for.
-        let launch = |stage: &Kernel, lane: &Lane, job: WavefrontJob, threads: u32| unsafe {
-            stage.launch_on(Some(&lane.stream), threads.into(), *scene, job)
+        let launch = |stage: &Kernel, BusyLane { lane, job, paging }: &BusyLane, threads: u32| unsafe {
+            let scene = paging.as_ref().map_or(scene, |paging| &paging.scene);
+            stage.launch_on(Some(&lane.stream), threads.into(), *scene, *job)
         };
-        let queue_turns = |lane: &Lane, job: WavefrontJob| {
+        let queue_turns = |busy: &BusyLane| {
             (0..TURNS_AT_ONCE).try_for_each(|_| {
-                launch(&stages.shade_paths, lane, job, job.slot_count)?;
-                launch(&stages.refill_slots, lane, job, job.slot_count)?;
-                launch(&stages.turn, lane, job, 1)?;
-                walk(&lane.stream, job)
+                launch(&stages.shade_paths, busy, busy.job.slot_count)?;
+                launch(&stages.refill_slots, busy, busy.job.slot_count)?;
+                launch(&stages.turn, busy, 1)?;
+                walk(&busy.lane.stream, busy.job)
             })
         };
 
-        let mut busy: VecDeque<(&Lane, WavefrontJob)> = self.lanes.iter().zip(jobs.iter().copied()).collect();
-        for &(lane, job) in &busy {
-            launch(&stages.clear_slots, lane, job, job.slot_count)?;
-            queue_turns(lane, job)?;
+        for lane in &busy {
+            launch(&stages.clear_slots, lane, lane.job.slot_count)?;
+            queue_turns(lane)?;
         }
-        while let Some((lane, job)) = busy.pop_front() {
-            let state: WavefrontState = lane.state.read_first(&lane.stream)?;
+        while let Some(mut next) = busy.pop_front() {
+            let stream = &next.lane.stream;
+            let state: WavefrontState = next.lane.state.read_first(stream)?;
+            if let Some((paging, cache)) = next.paging.as_mut().zip(pages.as_deref_mut()) {
+                // SAFETY: reading the state has waited for the stream.
+                let served =
+                    unsafe { paging.serve(cache, state.requested_pages, stream, &stages.update_pages) };
+                // After a failure, no other lane may be left with the film.
+                served.inspect_err(|_| drop(gpu.wait()))?;
+            }
             if state.ends[QUEUE_SCATTERED as usize] > 0 {
-                queue_turns(lane, job)?;
-                busy.push_back((lane, job));
+                queue_turns(&next)?;
+                busy.push_back(next);
             }
         }
-        Ok(())
+        // A lane's last entries may still be queued.
+        pages.map_or(Ok(()), |_| gpu.wait())
     }
 }

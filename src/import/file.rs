@@ -58,10 +58,19 @@ pub fn locate_referenced(folder: &Folder, name: &str) -> PathBuf {
     folder.refer(name, seek_referenced(folder, name))
 }
 
-/// The same for one of several names, of which the caller must `Folder::refer` to the one that it takes.
+/// Whether a path leads to a file, or to any tile of a UDIM set.
+pub fn is_found(path: &Path) -> bool {
+    path.exists() || !crate::texture::udim::tiles_on_disk(path).is_empty()
+}
+
+/// The same as `locate_referenced`, for one of several names, of which the caller must `Folder::refer` to the one that it takes.
 pub fn seek_referenced(folder: &Folder, name: &str) -> PathBuf {
     let name = PathBuf::from(name.trim_matches('"').replace('\\', "/"));
     let as_written = folder.resolve(&name);
     let beside_model = folder.path.join(name.file_name().unwrap_or_default());
-    if !as_written.exists() && beside_model.is_file() { beside_model } else { as_written }
+    if !is_found(&as_written) && is_found(&beside_model) && !beside_model.is_dir() {
+        beside_model
+    } else {
+        as_written
+    }
 }

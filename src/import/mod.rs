@@ -22,8 +22,10 @@ mod vertex_cache;
 // What several formats share.
 mod blend_shape;
 mod bytes;
+mod color_spaces;
 mod deforming;
 mod file;
+mod image_file;
 mod image_header;
 mod keyed_mesh;
 mod mesh_file;
@@ -34,10 +36,12 @@ mod subdivision;
 mod surface;
 mod textures;
 
+pub use color_spaces::{ColorSpaces, SpaceRule};
 pub use environment_map::{EnvironmentMap, read_environment_map};
+pub use image_file::{note_texture, open_image, paged_source};
 pub use image_header::note_image;
 pub use simulation::read_simulation;
-pub use textures::TEXTURE_WITHOUT_UVS;
+pub use textures::{Images, TEXTURE_WITHOUT_UVS};
 #[cfg(test)]
 pub use usd::open as open_usd;
 pub use usd::{ArrayChoice, InstanceMotion, PointInstancer, RateChoice};
@@ -177,9 +181,9 @@ pub fn read_rig(path: &Path, loader: &Loader) -> Result<crate::asset::Rig> {
 }
 
 pub fn read_image(path: &Path, loader: &Loader) -> Result<image::RgbaImage> {
-    let name = path.file_name().unwrap_or_default().to_string_lossy().into();
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
     parse_file(path, loader, |bytes| {
         loader.context.warn_of(path, |ignored| note_image(bytes, ignored));
-        Image { name, bytes: bytes.into() }.decode()
+        Image::plain(&name, bytes).decode()
     })
 }

@@ -1,6 +1,6 @@
 //! Stanford PLY, as text or binary: a mesh with its colours and textures, triangle splats, or plain rows of points.
 
-use super::file::{locate_referenced, read_referenced};
+use super::file::locate_referenced;
 use super::mesh_file::MeshFile;
 use super::surface::{PrimvarInterpolation, Surface};
 use super::textures::{Images, Maps};
@@ -268,10 +268,9 @@ impl Ply {
             let Some(name) = comment.strip_prefix("TextureFile").map(str::trim) else { continue };
             let ignored = &mut ignored.in_material(name);
             let path = locate_referenced(folder, name);
-            let read = || read_referenced(&path, &folder.loader);
-            let color = images.texture(&path.to_string_lossy(), ignored, read)?;
+            let color = images.texture_at(&path, &folder.loader, ignored)?;
             let mut material = Material { name: name.into(), ..Material::plain(true) };
-            images.attach_maps(&mut material, Maps { color, ..Maps::default() }, ignored)?;
+            images.attach_textures(&mut material, Maps { color, ..Maps::default() }, ignored)?;
             materials.push(material);
         }
         Ok(materials)
@@ -305,7 +304,7 @@ pub fn read(bytes: &[u8], folder: &Folder, ignored: &mut Ignored) -> Result<Mesh
     if ply.vertices.has_alpha() || ply.faces.has_alpha() {
         ignored.leave_out("the alpha of its colours");
     }
-    let mut images = Images::default();
+    let mut images = Images::new(&folder.loader);
     let mut materials = Vec::new();
     if !surface.uvs.is_empty() {
         materials = ply.textured_materials(folder, &mut images, ignored)?;

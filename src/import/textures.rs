@@ -1,8 +1,13 @@
 //! The images of a file's materials, and how a separate map for each property becomes glTF's packed maps.
 
-use super::{Ignored, note_image};
-use crate::asset::{Alpha, Image, Map, Material, Texture};
+use super::Ignored;
+use super::color_spaces::{ColorSpaces, Reading, SpaceRule};
+use super::image_file::{note_texture, open_image};
+use crate::asset::{Alpha, Image, Input, Lookup, Map, Material, Operation, Pattern, Texture};
 use crate::files;
+use crate::loader::Loader;
+use crate::texture::ImageSet;
+use glam::Vec4;
 use image::codecs::png::{CompressionType, FilterType, PngEncoder};
 use image::{RgbaImage, imageops};
 use std::collections::HashMap;
@@ -14,9 +19,8 @@ const GREEN: usize = 1;
 const BLUE: usize = 2;
 const ALPHA: usize = 3;
 
-/// The extensions of textures that artists use and that `Image` cannot decode.
-const UNSUPPORTED_EXTENSIONS: [&str; 12] =
-    ["exr", "hdr", "tif", "tiff", "tx", "tex", "ptx", "ptex", "rat", "dds", "psd", "avif"];
+/// The extensions of textures that artists use and that Tetrace cannot decode.
+const UNSUPPORTED_EXTENSIONS: [&str; 7] = ["tex", "ptx", "ptex", "rat", "dds", "psd", "avif"];
 
 /// The warning for a texture that has no coordinates to be read at.
 pub const TEXTURE_WITHOUT_UVS: &str = "a texture on a mesh that has no UVs, and shows just one texel";
@@ -95,54 +99,144 @@ pub struct Maps {
 #[derive(Default)]
 pub struct Images {
     pub list: Vec<Image>,
+    pub spaces: ColorSpaces,
     indices_by_name: HashMap<String, u32>,
-    /// The answers of `seems_srgb`. Each agent of a crowd may have a material of its own that asks.
-    srgb_by_index: HashMap<u32, bool>,
+    /// The answers of `lookup`. Each agent of a crowd may have a material of its own that asks.
+    readings: HashMap<(u32, SpaceRule), (u32, bool)>,
 }
 
 impl Images {
-    /// [`Image::seems_srgb`] of the image with this index.
-    pub fn seems_srgb(&mut self, index: u32) -> bool {
-        *self.srgb_by_index.entry(index).or_insert_with(|| self.list[index as usize].seems_srgb())
+    /// The loader counts the OCIO config among the inputs, if a texture needs that.
+    pub fn new(loader: &Loader) -> Self {
+        Self { spaces: ColorSpaces::new(loader), ..Self::default() }
     }
 
-    /// The index of the image that has this name. If there is none yet, `make` gives its bytes, and may look at the
-    /// earlier images to do so.
+    /// The index of the image that has this name. If there is none yet, `make` makes it, and may look at the earlier
+    /// images to do so.
     fn find_or_add(
         &mut self,
         name: &str,
-        make: impl FnOnce(&[Image]) -> Result<Vec<u8>, String>,
+        make: impl FnOnce(&[Image]) -> Result<Image, String>,
     ) -> Result<u32, String> {
         if let Some(&index) = self.indices_by_name.get(name) {
             return Ok(index);
         }
         let index = self.list.len() as u32;
-        let bytes = make(&self.list)?;
-        self.list.push(Image { name: name.into(), bytes: bytes.into() });
+        let image = make(&self.list)?;
+        self.list.push(image);
         self.indices_by_name.insert(name.into(), index);
         Ok(index)
     }
 
-    /// A texture of the image file that has this name, or `None` for a kind of file that Tetrace does not read.
+    /// A texture of the image that has this name, or `None` for a kind of file that Tetrace does not read.
     pub fn texture(
         &mut self,
         name: &str,
         ignored: &mut Ignored,
-        read: impl FnOnce() -> Result<Vec<u8>, String>,
+        open: impl FnOnce() -> Result<Image, String>,
     ) -> Result<Option<Texture>, String> {
-        if name.contains("<UDIM>") {
-            ignored.leave_out("UDIM textures");
-            return Ok(None);
-        }
         // A file within a USD package is named as in `tree.usdz[bark.png]`.
         let extension = files::extension(Path::new(name.trim_end_matches(']')));
         if UNSUPPORTED_EXTENSIONS.contains(&extension.as_str()) {
             ignored.leave_out(format!(".{extension} textures"));
             return Ok(None);
         }
-        let image = self.find_or_add(name, |_| read())?;
-        note_image(&self.list[image as usize].bytes, ignored);
+        let image = self.find_or_add(name, |_| open())?;
+        note_texture(&self.list[image as usize], ignored);
         Ok(Some(Texture { image, ..Texture::default() }))
+    }
+
+    /// The same for a file or a UDIM set on disk.
+    pub fn texture_at(
+        &mut self,
+        path: &Path,
+        loader: &Loader,
+        ignored: &mut Ignored,
+    ) -> Result<Option<Texture>, String> {
+        let name = path.to_string_lossy();
+        self.texture(&name, ignored, || open_image(&name, path, loader))
+    }
+
+    /// A lookup that reads a texture in the colour space that a rule gives it. Its image may be another index.
+    pub fn lookup(
+        &mut self,
+        texture: Texture,
+        rule: &SpaceRule,
+        ignored: &mut Ignored,
+    ) -> Result<Lookup, String> {
+        let key = (texture.image, rule.clone());
+        if !self.readings.contains_key(&key) {
+            let Reading { image, is_color } =
+                self.spaces.reading(&self.list[texture.image as usize], rule, ignored)?;
+            let index = match image {
+                Some(image) => self.find_or_add(&image.name.clone(), |_| Ok(image))?,
+                None => texture.image,
+            };
+            self.readings.insert(key.clone(), (index, is_color));
+        }
+        let (image, is_color) = self.readings[&key];
+        Ok(Lookup::new(Texture { image, ..texture }, is_color))
+    }
+
+    /// Has a lookup give `gap` wherever its UDIM sets have no tile, in place of transparent black.
+    pub fn fill_gaps(&mut self, lookup: &mut Lookup, gap: Vec4) -> Result<(), String> {
+        let mut filled = HashMap::new();
+        for index in lookup.images() {
+            let image = &self.list[index as usize];
+            let Some(set) = image.paged().filter(|set| set.is_udim && set.gap != gap) else { continue };
+            let image =
+                Image::of_set(&format!("{} around {gap}", image.name), ImageSet { gap, ..set.clone() });
+            filled.insert(index, self.find_or_add(&image.name.clone(), |_| Ok(image))?);
+        }
+        lookup.renumber_images(&mut |index| filled.get(&index).copied().unwrap_or(index));
+        Ok(())
+    }
+
+    pub fn is_paged(&self, texture: Texture) -> bool {
+        self.list[texture.image as usize].paged().is_some()
+    }
+
+    /// Takes out the maps that only patterns can read, and returns those patterns.
+    fn take_patterns(
+        &mut self,
+        maps: &mut Maps,
+        ignored: &mut Ignored,
+    ) -> Result<Vec<(Input, Pattern)>, String> {
+        let texel = |lookup| Pattern::new(Operation::Texture(lookup), [Pattern::uvs()]);
+        let mut patterns = Vec::new();
+        for (input, map) in [(Input::BaseColor, &mut maps.color), (Input::Emission, &mut maps.emission)] {
+            let Some(texture) = *map else { continue };
+            let lookup = self.lookup(texture, &SpaceRule::Color, ignored)?;
+            if self.is_paged(lookup.texture) || !lookup.is_color {
+                patterns.push((input, texel(lookup)));
+                *map = None;
+            }
+        }
+        if let Some(normal) = maps.normal.take_if(|normal| self.is_paged(*normal)) {
+            patterns.extend(Map::Normal.patterns(normal, Pattern::uvs()));
+        }
+        let scalars = [
+            (Input::Alpha, &mut maps.opacity),
+            (Input::Roughness, &mut maps.roughness),
+            (Input::Metallic, &mut maps.metallic),
+        ];
+        for (input, map) in scalars {
+            // A colour that is a pattern is weighted by its alpha only if that is a pattern too.
+            let follows_color =
+                input == Input::Alpha && patterns.iter().any(|(fed, _)| *fed == Input::BaseColor);
+            let Some(map) = map.take_if(|map| follows_color || self.is_paged(map.texture)) else { continue };
+            let channel = match map.channel {
+                Channel::Number(index) => index,
+                Channel::AlphaOrRed if self.list[map.texture.image as usize].is_partly_clear()? => ALPHA,
+                Channel::AlphaOrRed => RED,
+            };
+            let [scale, bias] = [map.scale, map.bias].map(|number| Vec4::splat(number).into());
+            patterns.push((
+                input,
+                texel(Lookup::new(map.texture, false)).channel(channel as u32).multiply_add(scale, bias),
+            ));
+        }
+        Ok(patterns)
     }
 
     /// A name that says what each channel of a packed image holds, so that materials which pack alike share it.
@@ -178,12 +272,31 @@ impl Images {
             return Ok(Some(first));
         }
         let name = self.packed_name(&maps);
-        let image = self.find_or_add(&name, |images| packed_png(&maps, images))?;
+        let image = self.find_or_add(&name, |images| Ok(Image::plain(&name, packed_png(&maps, images)?)))?;
         Ok(Some(Texture { image, ..first }))
     }
 
-    /// Gives a material its maps, packed as glTF packs them. An opaque material becomes a blended one if it is
-    /// partly transparent.
+    /// Gives a material the textures of a file that names no colour spaces: as maps, or as patterns where it must.
+    pub fn attach_textures(
+        &mut self,
+        material: &mut Material,
+        mut maps: Maps,
+        ignored: &mut Ignored,
+    ) -> Result<(), String> {
+        for (input, pattern) in self.take_patterns(&mut maps, ignored)? {
+            if matches!(input, Input::Alpha | Input::Roughness | Input::Metallic) {
+                material.set_factor(input, Vec4::ONE);
+            }
+            if input == Input::Alpha && material.alpha == Alpha::Opaque {
+                material.alpha = Alpha::Blend;
+            }
+            material.patterns.push((input, pattern));
+        }
+        self.attach_maps(material, maps, ignored)
+    }
+
+    /// Gives a material maps of plain images, packed as glTF packs them. An opaque material becomes a blended one if it
+    /// is partly transparent.
     pub fn attach_maps(
         &mut self,
         material: &mut Material,

@@ -64,6 +64,8 @@ kernel_layout! {
         shapes: Ptr<Shape>,
         materials: Ptr<Material>,
         textures: Ptr<Texture>,
+        /// It is null if no texture is paged.
+        paging: Ptr<Paging>,
         /// One for each material.
         cutouts: Ptr<Cutout>,
         patterns: Patterns,

@@ -35,6 +35,9 @@ kernel_layout! {
         read_side: u32,
         /// How many of that side's rays have been handed out.
         taken_rays: u32,
+        /// What its `Paging::request_count` points to.
+        requested_pages: u32,
+        unused: u32,
     }
 
     /// A `SampleJob`, with the memory that a wavefront does it in.

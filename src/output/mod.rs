@@ -40,7 +40,7 @@ pub fn write_frame(
     warnings: &Warnings,
 ) -> Result<()> {
     if names::is_preview(path) {
-        let picture = PreviewTransform::new(&metadata.settings).picture(&image);
+        let picture = PreviewTransform::new(&metadata.settings)?.picture(&image);
         return write_stamped_png(path, &picture, metadata.settings.pixel_aspect, metadata.stamp);
     }
     openexr::write_exr(path, image, metadata, warnings)

@@ -1,12 +1,15 @@
-//! Takes a frame through a view transform to 8-bit sRGB.
+//! Takes a frame through a view transform to the 8-bit colours of a display.
 
 use super::FrameImage;
 use crate::asset::Image;
 use crate::color::ColorSpace;
+use crate::error::{Error, Result};
+use crate::loader::Loader;
+use crate::ocio_config;
 use crate::scene::{Settings, ViewTransform};
 use glam::{Mat3, Vec3, Vec4};
 use rayon::prelude::*;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 /// How many pixels one task converts.
 const PIXELS_PER_TASK: usize = 4096;
@@ -15,28 +18,42 @@ const PIXELS_PER_TASK: usize = 4096;
 pub struct PreviewTransform {
     /// The matrix to the colour space that the view transform takes, with the exposure.
     matrix: Mat3,
-    /// `None` for the plain sRGB curve.
-    aces: Option<&'static LazyLock<ocio::CpuProcessor>>,
+    /// The steps of a view that ends with the display's curve. There are none for the plain sRGB curve.
+    steps: Vec<Arc<ocio::CpuProcessor>>,
 }
 
-static ACES: LazyLock<ocio::CpuProcessor> = LazyLock::new(|| {
+static ACES: LazyLock<Arc<ocio::CpuProcessor>> = LazyLock::new(|| {
     ocio::Config::create_from_builtin_config("cg-config-v4.0.0_aces-v2.0_ocio-v2.5")
         .and_then(|config| {
             config.get_display_view_processor("ACEScg", "sRGB - Display", "ACES 2.0 - SDR 100 nits (Rec.709)")
         })
         .expect("the library has this view built in")
         .default_cpu_processor()
+        .into()
 });
 
 impl PreviewTransform {
-    pub fn new(settings: &Settings) -> Self {
-        let is_aces =
-            settings.view.map_or(settings.space == ColorSpace::Acescg, |view| view == ViewTransform::Aces);
-        let input = if is_aces { ColorSpace::Acescg } else { ColorSpace::Rec709 };
-        Self {
+    pub fn new(settings: &Settings) -> Result<Self> {
+        let usual_view =
+            if settings.space == ColorSpace::Acescg { ViewTransform::Aces } else { ViewTransform::Srgb };
+        let (input, steps) = match settings.view.unwrap_or(usual_view) {
+            ViewTransform::Srgb => (ColorSpace::Rec709, Vec::new()),
+            ViewTransform::Aces => (ColorSpace::Acescg, vec![ACES.clone()]),
+            ViewTransform::Ocio(view) => {
+                let steps = ocio_config::view_processors(view, &Loader::default()).map_err(Error::Input)?;
+                (ColorSpace::Rec709, steps.into_iter().map(Arc::new).collect())
+            }
+        };
+        Ok(Self {
             matrix: settings.space.primaries().to(input.primaries()) * settings.exposure.exp2(),
-            aces: is_aces.then_some(&ACES),
-        }
+            steps,
+        })
+    }
+
+    /// Counts the files that a view of the OCIO config needs among a job's inputs, and fails if it cannot be shown.
+    pub fn count_inputs(settings: &Settings, loader: &Loader) -> Result<()> {
+        let Some(ViewTransform::Ocio(view)) = settings.view else { return Ok(()) };
+        ocio_config::view_processors(view, loader).map(drop).map_err(Error::Input)
     }
 
     fn convert(&self, pixels: &[Vec4]) -> Vec<[u8; 4]> {
@@ -44,14 +61,13 @@ impl PreviewTransform {
         let straight =
             |pixel: &Vec4| if pixel.w > 0.0 { self.matrix * pixel.truncate() / pixel.w } else { Vec3::ZERO };
         let mut colors: Vec<Vec3> = pixels.iter().map(straight).collect();
-        if let Some(aces) = self.aces {
-            aces.apply_rgb_slice(bytemuck::cast_slice_mut(&mut colors));
+        for step in &self.steps {
+            step.apply_rgb_slice(bytemuck::cast_slice_mut(&mut colors));
         }
 
-        // The ACES view has applied the display's curve already.
         let to_byte = |value: f32| (value * 255.0).round() as u8;
         let encode =
-            |value: f32| if self.aces.is_some() { to_byte(value) } else { Image::linear_to_srgb(value) };
+            |value: f32| if self.steps.is_empty() { Image::linear_to_srgb(value) } else { to_byte(value) };
         let texel = |(color, pixel): (Vec3, &Vec4)| {
             let [red, green, blue] = color.to_array().map(encode);
             [red, green, blue, to_byte(pixel.w)]
@@ -60,8 +76,6 @@ impl PreviewTransform {
     }
 
     pub fn picture(&self, image: &FrameImage) -> image::RgbaImage {
-        // The processor is built here, since other tasks would wait for one that built it.
-        self.aces.map(LazyLock::force);
         let tasks = image.pixels.par_chunks(PIXELS_PER_TASK);
         let texels: Vec<[u8; 4]> = tasks.flat_map_iter(|pixels| self.convert(pixels)).collect();
         image::RgbaImage::from_raw(image.size.width, image.size.height, texels.into_flattened())

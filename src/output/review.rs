@@ -64,7 +64,7 @@ impl Review {
 pub fn write_review(path: &Path, frames: &[PathBuf], settings: &Settings, seconds: f64) -> Result<()> {
     let cannot_write = |cause| files::cannot_write(path, &cause);
     let size = settings.window().size.unsqueezed(settings.pixel_aspect);
-    let preview = PreviewTransform::new(settings);
+    let preview = PreviewTransform::new(settings)?;
     let mut review = Review::new(path, size, frames, seconds).map_err(cannot_write)?;
     for frame in frames {
         review.add(&read_picture(frame, &preview)?).map_err(cannot_write)?;

@@ -6,6 +6,7 @@ use super::PassSet;
 use crate::color::ColorSpace;
 use crate::error::ensure;
 use serde::{Deserialize, Serialize};
+use std::sync::{Mutex, PoisonError};
 
 /// The most pixels on a side of the picture.
 const MAX_SIDE: u32 = 16_384;
@@ -157,13 +158,48 @@ pub enum Compression {
 }
 
 /// How a preview turns linear light into colours for a display.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ViewTransform {
     /// The sRGB curve, with highlights clipped.
     Srgb,
     /// ACES 2.0 for an sRGB display.
     Aces,
+    /// A view of the OCIO config, as `DISPLAY/VIEW` or as `VIEW`. If it is empty, it is the default one.
+    Ocio(&'static str),
+}
+
+impl ViewTransform {
+    /// As it is spelled in a shot file.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Srgb => "srgb",
+            Self::Aces => "aces",
+            Self::Ocio("") => "ocio",
+            Self::Ocio(view) => view,
+        }
+    }
+}
+
+impl From<&str> for ViewTransform {
+    fn from(name: &str) -> Self {
+        // Settings are copied freely, so each name of a view is kept for good, but only once.
+        static VIEWS: Mutex<Vec<&'static str>> = Mutex::new(Vec::new());
+        let mut fixed = [Self::Srgb, Self::Aces, Self::Ocio("")].into_iter();
+        fixed.find(|view| view.name().eq_ignore_ascii_case(name)).unwrap_or_else(|| {
+            let mut views = VIEWS.lock().unwrap_or_else(PoisonError::into_inner);
+            let index = views.iter().position(|view| *view == name).unwrap_or_else(|| {
+                views.push(String::from(name).leak());
+                views.len() - 1
+            });
+            Self::Ocio(views[index])
+        })
+    }
+}
+
+impl<'de> Deserialize<'de> for ViewTransform {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(String::deserialize(deserializer)?.as_str().into())
+    }
 }
 
 /// The denoiser. It replaces `R`, `G` and `B`, and the raw ones are kept as `raw.R`, `raw.G` and `raw.B`.
@@ -225,6 +261,8 @@ pub struct Settings {
     pub exact_memory: u64,
     /// The bytes that plants may take in cages.
     pub cage_memory: u64,
+    /// The bytes that textures may take on each device.
+    pub texture_memory: u64,
     /// The passes that are written beside the beauty.
     pub aovs: PassSet,
     pub denoise: Denoise,
@@ -266,6 +304,7 @@ impl Default for Settings {
             lod: 0.5,
             exact_memory: 256_000_000,
             cage_memory: 6_000_000_000,
+            texture_memory: 4_000_000_000,
             aovs: PassSet::default(),
             denoise: Denoise::default(),
             space: ColorSpace::default(),
@@ -308,6 +347,9 @@ impl Settings {
             self.film_exposure.abs() <= MAX_FILM_EXPOSURE_STOPS,
             "`film_exposure` must be within ±{MAX_FILM_EXPOSURE_STOPS} stops"
         );
+        if let Some(ViewTransform::Ocio(view)) = self.view {
+            crate::ocio_config::check_view(view)?;
+        }
         ensure!(self.overscan <= MAX_OVERSCAN, "`overscan` must be at most {MAX_OVERSCAN} pixels");
         if let Some([left, top, right, bottom]) = self.crop {
             let Size { width, height } = self.size;

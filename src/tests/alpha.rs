@@ -46,7 +46,7 @@ fn a_mask_cuts_out_its_clear_texels_through_a_cage(device: &Device) {
     let masked = Material { alpha: Alpha::Mask { cutoff: 0.5 }, textures, ..matte(0.0) };
     let mut leaf = card(Vec3::ZERO, Vec3::X, Vec3::Y, masked);
     leaf.meshes[0].uvs = vec![Vec2::Y, Vec2::ONE, Vec2::X, Vec2::ZERO];
-    leaf.images.push(Image { name: "leaf".into(), bytes: png.into_inner().into() });
+    leaf.images.push(Image::plain("leaf", png.into_inner()));
     let text = format!("{BEFORE_THE_SKY}\nplace = [{{ asset = 'leaf', wind = {{ strength = 0 }} }}]");
     let mut shot = shot(&text, &[("leaf", leaf)]);
     shot.settings.samples = 8;

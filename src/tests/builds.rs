@@ -67,7 +67,7 @@ fn crowded_shot() -> Scene {
         ]";
     let mut veil = ball(200, Material { alpha: Alpha::Blend, ..matte(0.8) });
     let texels: Vec<[u8; 4]> = (0..15).map(|texel| [200, 17 * texel, 50, 17 * texel]).collect();
-    veil.images = vec![Image { name: "veil".into(), bytes: super::fixtures::png(5, &texels).into() }];
+    veil.images = vec![Image::plain("veil", super::fixtures::png(5, &texels))];
     veil.materials[0].textures = vec![(Map::BaseColor, Texture::default())];
     veil.meshes[0].uvs = veil.meshes[0].positions.iter().map(|position| 3.0 * position.truncate()).collect();
     let mut shot = shot(text, &[("veil", veil), ("morphing", pimple()), ("keyed", baked(&legs()))]);

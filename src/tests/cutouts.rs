@@ -38,7 +38,7 @@ fn leaf_shot(alphas: Alphas, texture: Texture, alpha: Alpha, is_caged: bool) -> 
         alpha => [0, 0, 0, alpha],
     };
     let texels: Vec<[u8; 4]> = (0..SIZE.element_product()).map(texel).collect();
-    leaf.images.push(Image { name: "leaf".into(), bytes: png(SIZE.x as u32, &texels).into() });
+    leaf.images.push(Image::plain("leaf", png(SIZE.x as u32, &texels)));
     let wind = if is_caged { ", wind.strength = 0" } else { "" };
     let text = format!(
         "camera = {{ position = [0, 0, 1], look_at = [0, 0, 0] }}\nplace = [{{ asset = 'leaf'{wind} }}]"

@@ -81,6 +81,7 @@ mod stage_composition;
 mod stage_lights;
 mod stage_looks;
 mod stage_motion;
+mod texture_files;
 mod textures;
 mod training;
 mod travel;

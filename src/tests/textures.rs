@@ -13,7 +13,7 @@ fn painted(material: Material, map: Map, texture: Texture, picture: image::RgbIm
     picture.write_to(&mut png, image::ImageFormat::Png).unwrap();
     let mut asset = square(Material { textures: vec![(map, texture)], ..material });
     asset.meshes[0].uvs = vec![Vec2::Y, Vec2::ONE, Vec2::X, Vec2::ZERO];
-    asset.images.push(Image { name: "picture".into(), bytes: png.into_inner().into() });
+    asset.images.push(Image::plain("picture", png.into_inner()));
     asset
 }
 

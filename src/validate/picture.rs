@@ -46,7 +46,7 @@ fn portrait(model: &Model, faults: &[Fault], context: &Context) -> Result<RgbaIm
         Scene::from_model(at_rest, None, Some(Size { width: SIDE, height: SIDE })).map_err(Error::Bug)?;
     scene.settings.samples = SAMPLES;
     scene.settings.bounces = 1;
-    let preview = PreviewTransform::new(&scene.settings);
+    let preview = PreviewTransform::new(&scene.settings)?;
     let view = scene.view(0.0);
     let frame = scene.first_frame;
     let compiled = CompiledScene::new(scene, TraceOptions::default(), context)?;

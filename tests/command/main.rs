@@ -24,6 +24,7 @@ mod splats;
 mod stale;
 mod stored;
 mod submit;
+mod textures;
 mod trace;
 mod validate;
 mod warnings;

@@ -1,7 +1,7 @@
 //! Damages a sound file in seeded ways. The command must take it or refuse it, soon and in little memory.
 
 use crate::cook::{join_chunks, split_chunks};
-use crate::{CUBE, SHOT, Studio, fit, formats, splats};
+use crate::{CUBE, SHOT, Studio, fit, formats, splats, textures};
 use proptest::prelude::RngExt;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use std::io::{Cursor, Read, Write};
@@ -120,7 +120,7 @@ fn survives(studio: &Studio, name: &str, line: &str, mutate: fn(&[u8], &mut Test
         let output = run_within_limits(studio, line);
         let text = String::from_utf8_lossy(&output.stderr);
         // That is how a parser's panic reads, once it is caught.
-        let has_panicked = text.contains("the file is malformed (");
+        let has_panicked = text.contains("the file is malformed (") || text.contains(": it is malformed");
         if has_panicked || !matches!(output.status.code(), Some(0 | 3)) {
             let saved = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join(name.replace('/', "-"));
             std::fs::write(&saved, bytes).unwrap();
@@ -249,6 +249,21 @@ fn skies_and_textures() {
         studio.write("a.mtl", format!("newmtl a\nmap_Kd {name}\n"));
         survives(&studio, name, &format!("render a.obj {RENDER}"), mutant);
     }
+}
+
+#[test]
+fn paged_textures() {
+    for name in ["levels.tx", "levels.exr", "lzw.tif", "packbits.tif", "deep.png"] {
+        let studio = textures::studio_with_model(name);
+        studio.write(name, textures::sample(name));
+        // Emission is loaded whole, so every level is read.
+        studio.write("a.mtl", format!("newmtl a\nmap_Kd {name}\nmap_Ke {name}\n"));
+        survives(&studio, name, &format!("render a.obj {RENDER}"), mutant);
+    }
+    let studio = textures::studio_with_model("a.<UDIM>.tx");
+    studio.write("a.1001.tx", textures::sample("levels.tx"));
+    studio.run("cook a.obj --grid 1x1x1", 0);
+    survives(&studio, "a.cage", &format!("render a.cage {RENDER}"), mutant_of_version_2);
 }
 
 /// Copies one of the shared assets into a studio, and returns its name there.

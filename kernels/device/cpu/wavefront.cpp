@@ -8,8 +8,16 @@ namespace wavefront {
 // Fewer than a test's pixels, so that slots change pixels, and enough that a sweep finds some of those busy.
 constexpr u32 SLOT_COUNT = 301;
 
+// Loads the pages that the last turn has asked for.
+static void serve_requests(const Paging& paging) {
+    for (u32 index = 0; index < min(*paging.request_count, MAX_PAGE_REQUESTS); ++index) {
+        reinterpret_cast<u32 (*)(u64, u32)>(paging.load)(paging.loader, paging.requests[index]);
+    }
+    *paging.request_count = 0;
+}
+
 // The first tile does the whole film.
-extern "C" void tetrace_sample_tile(const KernelScene* scene, const SampleJob* samples, u32 left, u32 top,
+extern "C" void tetrace_sample_tile(const KernelScene* given, const SampleJob* samples, u32 left, u32 top,
                                     u32) {
     if (left != 0 || top != 0) {
         return;
@@ -22,6 +30,15 @@ extern "C" void tetrace_sample_tile(const KernelScene* scene, const SampleJob* s
     std::vector<u32> next_samples(columns * rows * WARP_THREADS);
     WavefrontState state = {};
     state.filled[QUEUE_FREE] = SLOT_COUNT;
+
+    // Paths wait for their pages, as they do on a GPU.
+    std::vector<u32> requests(MAX_PAGE_REQUESTS);
+    Paging paging = given->paging ? *given->paging : Paging{};
+    paging.requests = requests.data();
+    paging.request_count = &state.requested_pages;
+    paging.asking_share = 1.0f;
+    KernelScene scene = *given;
+    scene.paging = &paging;
 
     WavefrontJob job = {};
     job.samples = *samples;
@@ -39,15 +56,16 @@ extern "C" void tetrace_sample_tile(const KernelScene* scene, const SampleJob* s
     }
     do {
         for (u32 index = 0; index < queued_path_count(job); ++index) {
-            shade_path(*scene, job, index);
+            shade_path(scene, job, index);
         }
         for (u32 index = 0; index < state.filled[QUEUE_FREE]; ++index) {
-            refill_slot(*scene, job, index);
+            refill_slot(scene, job, index);
         }
         turn_queues(state);
+        serve_requests(paging);
         for (u32 index = 0; index < queued_ray_count(job); ++index) {
             QueuedRay& ray = queued_ray(job, queued_ray_id(job, index));
-            ray.hit = BvhTracer{*scene}.trace(ray.query);
+            ray.hit = BvhTracer{scene}.trace(ray.query);
         }
     } while (queued_path_count(job) > 0);
 }

@@ -35,3 +35,10 @@ extern "C" __global__ void turn(const __grid_constant__ KernelScene,
         turn_queues(*job.state);
     }
 }
+
+extern "C" __global__ void update_pages(const __grid_constant__ KernelScene scene,
+                                        const __grid_constant__ PageJob job) {
+    if (thread_index() < job.count) {
+        update_page(*scene.paging, job, thread_index());
+    }
+}

@@ -43,7 +43,7 @@ fn texture() -> Image {
     });
     let mut png = std::io::Cursor::new(Vec::new());
     picture.write_to(&mut png, image::ImageFormat::Png).expect("memory can be written");
-    Image { name: "ground".into(), bytes: png.into_inner().into() }
+    Image::plain("ground", png.into_inner())
 }
 
 pub fn make(triangles: usize) -> Asset {

@@ -175,9 +175,10 @@ impl CompiledScene {
             if is_cpu { (self.film_layout().bytes() + self.centre_pass_bytes()) as f64 } else { 0.0 };
         let film = if has_frames { device_film + self.film_bytes(device) } else { 0.0 };
         let rendering = self.manifest_bytes() + film + self.pose_bytes();
+        let pages = if is_cpu { self.materials.paged.tables.device_bytes() } else { 0 };
         HostEstimate {
             compiled: self.resident,
-            tables: ((host_tables + buffers) as u64).saturating_sub(self.early_table_bytes),
+            tables: ((host_tables + buffers) as u64 + pages).saturating_sub(self.early_table_bytes),
             passing: building.max(rendering) as u64,
             film: film as u64,
             on_device,

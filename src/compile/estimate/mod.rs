@@ -250,7 +250,8 @@ impl CompiledScene {
         let paths = if film > 0 { paths(device, self.film_layout().pixels) } else { 0 };
         let environment = self.sky_texels() * size_of::<(Vec3, f32)>();
         let lights = size_of_val(&*self.light_tree.nodes) + size_of_val(&*self.light_tables.values);
-        let images_and_paths = paths + film + environment + self.materials.texel_bytes() + lights;
+        let textures = self.materials.texel_bytes() + self.materials.paged.tables.device_bytes() as usize;
+        let images_and_paths = paths + film + environment + textures + lights;
         let travel = self.moving.travellers.tables.bytes() as u64;
         Estimate { device, assets, images_and_paths: images_and_paths as u64, travel }
     }

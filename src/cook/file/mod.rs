@@ -9,11 +9,13 @@ mod tests;
 mod version1;
 mod version2;
 
+pub use version2::names_image_files;
+
 use super::Cage;
 use crate::asset::Asset;
 use crate::error::{Error, Result, ensure};
 use crate::files;
-use crate::loader::Loader;
+use crate::loader::{Folder, Loader};
 use crate::warnings::Warning;
 use std::io::Write;
 use std::path::Path;
@@ -30,13 +32,13 @@ pub fn write(path: &Path, asset: &Asset, cage: &Cage, omissions: &[Warning]) -> 
     files::write_atomically(path, |file| {
         file.write_all(MAGIC)?;
         file.write_all(&LATEST_VERSION.to_le_bytes())?;
-        version2::write(file, asset, cage, omissions)
+        version2::write(file, path, asset, cage, omissions)
     })
 }
 
 /// Reads a file of any version, and checks what it holds.
 pub fn read(path: &Path, loader: &Loader) -> Result<(Asset, Cage)> {
-    let contents = loader.read(path).and_then(|bytes| decode(&bytes));
+    let contents = loader.read(path).and_then(|bytes| decode(&bytes, &loader.folder_of(path)));
     let Contents { asset, cage, skipped_chunks, omissions } =
         contents.map_err(|cause| Error::input(path, cause))?;
     let unknown = |tag| {
@@ -61,7 +63,8 @@ struct Contents {
     omissions: Vec<Warning>,
 }
 
-fn decode(bytes: &[u8]) -> Result<Contents, String> {
+/// `folder` is the file's, where any image files that it names are sought.
+fn decode(bytes: &[u8], folder: &Folder) -> Result<Contents, String> {
     let is_part_of_magic = bytes.len() < MAGIC.len() && MAGIC.starts_with(bytes);
     ensure!(!is_part_of_magic, "{CUT_OFF}");
     let after_magic =
@@ -70,7 +73,7 @@ fn decode(bytes: &[u8]) -> Result<Contents, String> {
     let contents = match u32::from_le_bytes(*version) {
         0 => return Err(damaged("its format version is 0")),
         1 => version1::decode(rest)?,
-        2 => version2::decode(rest)?,
+        2 => version2::decode(rest, folder)?,
         later => {
             return Err(format!(
                 "its format version is {later}, and this Tetrace reads versions 1 to {LATEST_VERSION}; use a newer Tetrace"

@@ -84,13 +84,7 @@ impl Buffer for HostBuffer {
     }
 
     fn write<T: Pod>(&mut self, offset: usize, values: &[T]) -> Result<()> {
-        let bytes = size_of_val(values);
-        assert!(offset <= self.bytes() && bytes <= self.bytes() - offset);
-        // SAFETY: the range is within the allocation, and `values` cannot borrow from it.
-        unsafe {
-            ((self.address + offset) as *mut u8).copy_from_nonoverlapping(values.as_ptr().cast(), bytes)
-        };
-        Ok(())
+        self.write_idle(offset, bytemuck::cast_slice(values))
     }
 
     fn read<T: Pod>(&self) -> Result<Vec<T>> {
@@ -108,8 +102,11 @@ impl Buffer for HostBuffer {
         Ok(())
     }
 
-    fn write_idle(&mut self, offset: usize, bytes: &[u8]) -> Result<()> {
-        self.write(offset, bytes)
+    unsafe fn write_shared(&self, offset: usize, bytes: &[u8]) -> Result<()> {
+        assert!(offset <= self.bytes() && bytes.len() <= self.bytes() - offset);
+        // SAFETY: the range is within the allocation, `bytes` cannot borrow from it, and nothing else uses it.
+        unsafe { ((self.address + offset) as *mut u8).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+        Ok(())
     }
 
     /// The CPU reads a table where it lies, so the scene is not held twice.

@@ -10,6 +10,7 @@ pub use buffer::HostBuffer;
 
 use super::buffer::Ledger;
 use super::loaded::Processor;
+use super::paging::{HostPager, PageCache};
 use crate::error::Result;
 use crate::host_kernels::Kernels;
 use crate::layout::{
@@ -97,17 +98,28 @@ impl Processor for Cpu {
         Ok(())
     }
 
-    unsafe fn sample(&mut self, scene: &KernelScene, job: SampleJob, features: u32) -> Result<()> {
+    unsafe fn sample(
+        &mut self,
+        scene: &KernelScene,
+        job: SampleJob,
+        features: u32,
+        pages: Option<&mut PageCache<HostBuffer>>,
+    ) -> Result<()> {
         let sample_tile = (self.kernels.for_features)(features).sample_tile;
+        let pager = pages.map(HostPager::new);
         let columns = job.width.div_ceil(TILE_SIDE);
         let rows = job.height.div_ceil(TILE_SIDE);
         (0..columns * rows).into_par_iter().with_max_len(1).for_each(|tile| {
             let left = tile % columns * TILE_SIDE;
             let top = tile / columns * TILE_SIDE;
             // SAFETY: the caller vouches for the job, and tiles do not overlap.
-            unsafe { sample_tile(scene, &job, left, top, TILE_SIDE) }
+            let sample = |scene: &KernelScene| unsafe { sample_tile(scene, &job, left, top, TILE_SIDE) };
+            match &pager {
+                Some(pager) => pager.run(|paging| sample(&KernelScene { paging, ..*scene })),
+                None => sample(scene),
+            }
         });
-        Ok(())
+        pager.map_or(Ok(()), HostPager::finish)
     }
 
     unsafe fn trace(&mut self, scene: &KernelScene, job: RayJob, _: u32) -> Result<()> {

@@ -77,7 +77,7 @@ impl Buffer for GpuBuffer {
         unsafe { self.gpu.download(self.address + offset as u64, bytes) }
     }
 
-    fn write_idle(&mut self, offset: usize, bytes: &[u8]) -> Result<()> {
+    unsafe fn write_shared(&self, offset: usize, bytes: &[u8]) -> Result<()> {
         assert!(offset <= self.bytes && bytes.len() <= self.bytes - offset);
         // SAFETY: the range is within the allocation.
         unsafe { self.gpu.upload(self.address + offset as u64, bytes) }

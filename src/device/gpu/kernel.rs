@@ -42,6 +42,10 @@ impl Kernel {
         Ok(Self { function: function as usize, gpu: gpu.clone() })
     }
 
+    pub fn gpu(&self) -> &Arc<Gpu> {
+        &self.gpu
+    }
+
     /// As many threads as the card can run at once.
     pub fn resident_threads(&self) -> Result<u64> {
         self.gpu.bind()?;

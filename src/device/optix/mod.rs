@@ -19,6 +19,7 @@ use super::cuda::Cuda;
 use super::gpu::ptx::{Entry, Variant};
 use super::gpu::{Gpu, GpuBuffer, Kernel, Stream};
 use super::loaded::Processor;
+use super::paging::PageCache;
 use super::wavefront::{Stages, Wavefront};
 use crate::error::Result;
 use crate::layout::{
@@ -103,7 +104,13 @@ impl Processor for OptixProcessor {
         (0..LANES).try_for_each(|lane| self.pipeline_of_lane::<WavefrontJob>(walk, lane).map(drop))
     }
 
-    unsafe fn sample(&mut self, scene: &KernelScene, job: SampleJob, features: u32) -> Result<()> {
+    unsafe fn sample(
+        &mut self,
+        scene: &KernelScene,
+        job: SampleJob,
+        features: u32,
+        pages: Option<&mut PageCache<GpuBuffer>>,
+    ) -> Result<()> {
         if features & FEATURE_SPLATS != 0 {
             let pipeline = self.pipeline::<SampleJob>(Entry::OptixRenderSplats, features)?;
             // SAFETY: this is the entry's job, the caller vouches for it, and the grid is its film.
@@ -115,12 +122,13 @@ impl Processor for OptixProcessor {
         for &job in &jobs {
             self.pipeline_of_lane::<WavefrontJob>(variant, job.first_tile)?.set_parameters(scene, job)?;
         }
+        let pipelines = &self.pipelines;
         // SAFETY: each lane's pipeline has just been given its job, and a thread with no ray does nothing.
         let walk = |stream: &Stream, job: WavefrontJob| unsafe {
-            self.pipelines[&(variant, job.first_tile)].queue(Some(stream), SLOT_RAYS * job.slot_count, 1)
+            pipelines[&(variant, job.first_tile)].queue(Some(stream), SLOT_RAYS * job.slot_count, 1)
         };
         // SAFETY: the caller vouches for the scene and the samples.
-        unsafe { self.wavefront.run(scene, &jobs, &stages, walk) }
+        unsafe { self.wavefront.run(scene, &jobs, &stages, pages, walk) }
     }
 
     unsafe fn trace(&mut self, scene: &KernelScene, job: RayJob, features: u32) -> Result<()> {

@@ -4,7 +4,8 @@ use super::math::daffine3;
 use super::unread;
 use crate::asset::{Material, Texture, Wrap, from_bottom_left_uvs};
 use crate::import::Ignored;
-use crate::import::file::{read_referenced, seek_referenced};
+use crate::import::file::{is_found, seek_referenced};
+use crate::import::image_file::image_of_bytes;
 use crate::import::textures::{Images, Maps, ScalarMap};
 use crate::loader::Folder;
 use glam::{Affine2, DVec3, Vec3, Vec3Swizzles};
@@ -82,7 +83,7 @@ fn read_factors(source: &ufbx::Material) -> Material {
 
 impl<'a> Materials<'a> {
     pub fn new(folder: &'a Folder) -> Self {
-        Self { folder, list: vec![], images: Images::default(), indices: HashMap::new() }
+        Self { folder, list: vec![], images: Images::new(&folder.loader), indices: HashMap::new() }
     }
 
     /// The index in `list` for each of a node's slots, of which there is at least one.
@@ -138,7 +139,7 @@ impl<'a> Materials<'a> {
             metallic: texture(&pbr.metalness)?.map(ScalarMap::grey),
         };
         let mut material = read_factors(source);
-        self.images.attach_maps(&mut material, maps, ignored)?;
+        self.images.attach_textures(&mut material, maps, ignored)?;
         Ok(material)
     }
 
@@ -148,7 +149,7 @@ impl<'a> Materials<'a> {
         let names = [&file.relative_filename, &file.absolute_filename, &file.filename];
         let given_names = names.into_iter().filter(|name| !name.is_empty());
         let paths: Vec<PathBuf> = given_names.map(|name| seek_referenced(self.folder, name)).collect();
-        let found = paths.iter().find(|path| path.exists()).or(paths.first())?;
+        let found = paths.iter().find(|path| is_found(path)).or(paths.first())?;
         Some(self.folder.refer(names.map(|name| &**name).join("\n"), found.clone()))
     }
 
@@ -164,11 +165,12 @@ impl<'a> Materials<'a> {
             return Ok(None);
         };
 
-        let is_embedded = !file.content.is_empty();
-        let read = || {
-            if is_embedded { Ok(file.content.to_vec()) } else { read_referenced(&path, &self.folder.loader) }
+        let texture = if file.content.is_empty() {
+            self.images.texture_at(&path, &self.folder.loader, ignored)?
+        } else {
+            let name = path.to_string_lossy();
+            self.images.texture(&name, ignored, || image_of_bytes(&name, file.content.to_vec()))?
         };
-        let texture = self.images.texture(&path.to_string_lossy(), ignored, read)?;
         Ok(texture.map(|texture| Texture {
             wrap: [file.wrap_u, file.wrap_v].map(wrap),
             transform: uv_transform(file),

@@ -17,7 +17,7 @@ const MAX_IMPLIED_ELEMENTS: usize = 1 << 24;
 
 /// The bytes of all a document's buffers, and the folder that its URIs are relative to.
 pub struct Buffers<'a> {
-    folder: &'a Folder,
+    pub folder: &'a Folder,
     contents: Vec<Vec<u8>>,
 }
 
@@ -68,8 +68,12 @@ impl<'a> Buffers<'a> {
             let (bytes, _) = data_uri.decode_to_vec().map_err(|_| "a data URI is not valid base64")?;
             return Ok(bytes);
         }
-        let name = percent_encoding::percent_decode_str(uri).decode_utf8_lossy();
-        read_referenced(&self.folder.locate(Path::new(&*name)), &self.folder.loader)
+        read_referenced(&self.locate(uri), &self.folder.loader)
+    }
+
+    /// The file that a URI names.
+    pub fn locate(&self, uri: &str) -> std::path::PathBuf {
+        self.folder.locate(Path::new(&*percent_encoding::percent_decode_str(uri).decode_utf8_lossy()))
     }
 
     pub fn view_bytes(&self, view: &buffer::View) -> Result<&[u8], String> {

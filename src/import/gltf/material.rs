@@ -4,8 +4,9 @@
 
 use super::buffers::Buffers;
 use super::name_or_index;
-use crate::asset::{Alpha, Image, Map, Material, Operation, Pattern, Texture, Wrap, flip_v};
-use crate::import::{Ignored, note_image};
+use crate::asset::{Alpha, Image, Input, Map, Material, Operation, Pattern, Texture, Wrap, flip_v};
+use crate::import::image_file::{image_of_bytes, note_texture, open_image};
+use crate::import::{ColorSpaces, Ignored, SpaceRule};
 use glam::{Affine2, Vec2, Vec3, Vec4};
 use gltf::material::AlphaMode;
 use gltf::texture::{MagFilter, WrappingMode};
@@ -116,18 +117,17 @@ pub struct Materials {
 }
 
 fn read_image(image: &gltf::Image, buffers: &Buffers) -> Result<Image, String> {
-    let mut name = image.name();
-    let bytes = match image.source() {
-        gltf::image::Source::View { view, .. } => buffers.view_bytes(&view)?.to_vec(),
-        gltf::image::Source::Uri { uri, .. } => {
-            // An image in a file of its own is named after that file.
-            if !uri.starts_with("data:") {
-                name = Some(uri);
-            }
-            buffers.read_uri(uri)?
+    let name = name_or_index(image.name(), image.index());
+    match image.source() {
+        gltf::image::Source::View { view, .. } => image_of_bytes(&name, buffers.view_bytes(&view)?.to_vec()),
+        gltf::image::Source::Uri { uri, .. } if uri.starts_with("data:") => {
+            image_of_bytes(&name, buffers.read_uri(uri)?)
         }
-    };
-    Ok(Image { name: name_or_index(name, image.index()), bytes: bytes.into() })
+        // An image in a file of its own is named after that file.
+        gltf::image::Source::Uri { uri, .. } => {
+            open_image(&name_or_index(Some(uri), image.index()), &buffers.locate(uri), &buffers.folder.loader)
+        }
+    }
 }
 
 fn wrap(mode: WrappingMode) -> Wrap {
@@ -226,11 +226,23 @@ impl Materials {
                 ignored.leave_out("textures that have no source");
                 continue;
             };
-            note_image(&self.images[texture.image as usize].bytes, ignored);
+            let image = &mut self.images[texture.image as usize];
+            note_texture(image, ignored);
+            let is_paged = image.paged().is_some();
+            if is_paged && map.is_color() {
+                let reading =
+                    ColorSpaces::new(&buffers.folder.loader).reading(image, &SpaceRule::Color, ignored)?;
+                *image = reading.image.unwrap_or_else(|| image.clone());
+            }
             needs.tangents |= matches!(map, Map::Normal | Map::ClearcoatNormal);
             let set = uv_set(&info)?;
-            if set == *needs.uv_set.get_or_insert(set) {
+            let is_first_set = set == *needs.uv_set.get_or_insert(set);
+            if is_first_set && !is_paged {
                 material.textures.push((map, texture));
+            } else if is_first_set {
+                let is_read =
+                    |(input, _): &(Input, Pattern)| *input != Input::Alpha || material.alpha != Alpha::Opaque;
+                material.patterns.extend(map.patterns(texture, Pattern::uvs()).into_iter().filter(is_read));
             } else {
                 let coordinates = Pattern::new(Operation::VertexPrimvar(needs.primvar_of(set)), []);
                 material.patterns.extend(map.patterns(texture, coordinates));

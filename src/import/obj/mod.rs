@@ -196,14 +196,16 @@ pub fn read(bytes: &[u8], folder: &Folder, ignored: &mut Ignored) -> Result<Mesh
 
     let mut named: Vec<(String, u32)> = material_numbers.into_iter().collect();
     named.sort_by_key(|&(_, number)| number);
-    let mut images = Images::default();
+    let mut images = Images::new(&folder.loader);
     for (name, _) in named {
         let ignored = &mut ignored.in_material(&name);
         let defined = library.take_material(&name, &mut images, ignored)?;
         if defined.is_none() && !libraries.is_empty() {
             ignored.leave_out("materials that its MTL lacks");
         }
-        if defined.as_ref().is_some_and(|material| !material.textures.is_empty()) && surface.uvs.is_empty() {
+        if defined.as_ref().is_some_and(|material| material.images().next().is_some())
+            && surface.uvs.is_empty()
+        {
             ignored.approximate(TEXTURE_WITHOUT_UVS);
         }
         materials.push(defined.unwrap_or_else(|| Material { name, ..default_material.clone() }));

@@ -127,8 +127,7 @@ impl Definition {
             ignored.leave_out(format!("the option `{option}` of MTL's `{key}`"));
         }
         let path = locate_referenced(&self.folder, arguments.file_name);
-        let read = || read_referenced(&path, &self.folder.loader);
-        let texture = images.texture(&path.to_string_lossy(), ignored, read)?;
+        let texture = images.texture_at(&path, &self.folder.loader, ignored)?;
         Ok(texture.map(|texture| arguments.apply_to(texture)))
     }
 
@@ -147,9 +146,7 @@ impl Definition {
 
         // Blender writes a normal map as a bump map, which other programs fill with grey heights.
         if let (Some(bump), None) = (bump, normal) {
-            let image = images.list[bump.image as usize].decode()?;
-            let is_grey = image.pixels().all(|&image::Rgba([red, _, blue, _])| red == blue);
-            if is_grey {
+            if images.list[bump.image as usize].is_grey()? {
                 ignored.leave_out("bump maps of heights");
             } else {
                 maps.normal = Some(bump);
@@ -220,7 +217,7 @@ impl Definition {
 
         let unsupported = self.statements.keys().filter(|key| !NEEDLESS_KEYS.contains(&key.as_str()));
         unsupported.map(|key| format!("MTL's `{key}`")).for_each(|what| ignored.leave_out(what));
-        images.attach_maps(&mut material, maps, ignored)?;
+        images.attach_textures(&mut material, maps, ignored)?;
         Ok(material)
     }
 }

@@ -69,6 +69,7 @@ impl<'a> Traversal<'a> {
     }
 
     pub fn collect_stage(&mut self, pseudo_root: &Prim) -> Result<Collected, String> {
+        self.materials.images = crate::import::Images::new(&pseudo_root.stage.resolver().loader);
         let mut collected = Collected::default();
         self.visit_children(pseudo_root, &PrimState::of_pseudo_root(self.stage_to_world), &mut collected)?;
         Ok(collected)

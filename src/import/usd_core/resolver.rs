@@ -4,6 +4,7 @@
 use crate::file_bytes::FileBytes;
 use crate::files;
 use crate::loader::Loader;
+use crate::texture::udim::{self, TileNames};
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use std::fmt;
@@ -35,6 +36,11 @@ impl AssetPath {
     /// In lower case.
     pub fn extension(&self) -> String {
         files::extension(self.entries.last().map_or(&self.file, Path::new))
+    }
+
+    /// Its path on disk, unless it is in a package.
+    pub fn on_disk(&self) -> Option<&Path> {
+        self.entries.is_empty().then_some(&self.file)
     }
 
     /// The same without its folder, which differs from node to node.
@@ -80,7 +86,7 @@ fn normalize(path: &Path) -> PathBuf {
 type Package = Rc<RefCell<ZipArchive<Cursor<FileBytes>>>>;
 
 pub struct Resolver {
-    pub(super) loader: Loader,
+    pub loader: Loader,
     packages: RefCell<FxHashMap<AssetPath, Package>>,
     /// Whether each file that has been sought is there. A stage may name one a million times, over a network.
     sought: RefCell<FxHashMap<PathBuf, bool>>,
@@ -133,13 +139,33 @@ impl Resolver {
         places.into_iter().find(|place| self.exists(place))
     }
 
+    /// Whether a file is there, or any tile of a UDIM set.
     pub fn exists(&self, path: &AssetPath) -> bool {
         match path.split_entry() {
+            Some((_, entry)) if udim::is_set(entry) => !self.tiles_in_package(path).is_empty(),
             Some((package, entry)) => {
                 self.package(&package).is_ok_and(|package| package.borrow().index_for_name(entry).is_some())
             }
-            None => *self.sought.borrow_mut().entry(path.file.clone()).or_insert_with(|| path.file.exists()),
+            None => *self
+                .sought
+                .borrow_mut()
+                .entry(path.file.clone())
+                .or_insert_with(|| path.file.exists() || !udim::tiles_on_disk(&path.file).is_empty()),
         }
+    }
+
+    /// The tiles of a UDIM set that is in a package, by rising number.
+    pub fn tiles_in_package(&self, set: &AssetPath) -> Vec<(u32, AssetPath)> {
+        let Some((path, entry)) = set.split_entry() else { return Vec::new() };
+        let Some((names, package)) = TileNames::parse(entry).zip(self.package(&path).ok()) else {
+            return Vec::new();
+        };
+        let package = package.borrow();
+        let tile_of = |name: &str| Some((names.tile_of(name)?, path.with_entries([name])));
+        let mut tiles: Vec<(u32, AssetPath)> = package.file_names().filter_map(tile_of).collect();
+        tiles.sort_by_key(|&(number, _)| number);
+        tiles.dedup_by_key(|&mut (number, _)| number);
+        tiles
     }
 
     /// Reads a file, and counts it among the inputs. An error is a phrase that follows the file's name.

@@ -8,7 +8,7 @@ use crate::cook::{BindMethod, Recipe};
 use crate::input_graph::InputHash;
 use crate::loader::Loader;
 use crate::prepare::TraceOptions;
-use crate::scene::{KeyOverride, Pass, PassSet, Settings, Window};
+use crate::scene::{KeyOverride, Pass, PassSet, Settings, ViewTransform, Window};
 use serde_json::{Map, Value, json};
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -81,6 +81,8 @@ fn setting_entries(settings: &Settings) -> Vec<(&'static str, Value, Value)> {
         lod,
         exact_memory,
         cage_memory,
+        // No pixel depends on it.
+        texture_memory: _,
         aovs,
         denoise,
         space,
@@ -121,7 +123,7 @@ fn setting_entries(settings: &Settings) -> Vec<(&'static str, Value, Value)> {
         ("space", json!(space), json!("rec709")),
         ("half", json!(half), json!(false)),
         ("compression", json!(compression), json!("zip")),
-        ("view", json!(view), Value::Null),
+        ("view", json!(view.map(ViewTransform::name)), Value::Null),
         ("exposure", json!(exposure), json!(0.0)),
         ("film_exposure", json!(film_exposure), json!(0.0)),
     ]

@@ -45,6 +45,8 @@ impl SequencePlan {
         let warnings = &loader.context.warnings;
         settings.compression =
             output::safe_compression(settings.compression, settings.aovs.has_data(), warnings);
+        // The config and the LUTs of a view count among the inputs.
+        output::PreviewTransform::count_inputs(&settings, loader)?;
         let inputs = inputs_hash(loader, origin, &settings);
         Ok(Self {
             part: frames.to_vec(),

@@ -29,6 +29,7 @@ impl Settings {
             lod: keys.lod.map_or(default.lod, |pixels| pixels.0),
             exact_memory: keys.exact_memory.map_or(default.exact_memory, bytes_of),
             cage_memory: keys.cage_memory.map_or(default.cage_memory, bytes_of),
+            texture_memory: keys.texture_memory.map_or(default.texture_memory, bytes_of),
             aovs: PassSet::of(&keys.aov),
             denoise: keys.denoise.unwrap_or_default(),
             space: keys.color_space.unwrap_or_default(),

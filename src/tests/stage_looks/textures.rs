@@ -238,7 +238,7 @@ fn what_is_left_out_of_a_material_is_named() {
         + &shader("S", "ND_standard_surface_surfaceshader", "")
         + "}\n";
     for (usd, phrase) in [
-        (swatch(0, "a.<UDIM>.png", [0.5; 2], "rgb", ""), "UDIM textures"),
+        (swatch(0, "a.dds", [0.5; 2], "rgb", ""), ".dds textures"),
         (swatch(0, "a.tex", [0.5; 2], "rgb", ""), ".tex textures"),
         (bound(material("M", "float inputs:displacement = 0.1", "")), "displacement"),
         (bound(materialx), "MaterialX materials"),

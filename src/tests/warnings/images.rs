@@ -110,10 +110,4 @@ fn what_an_images_header_asks_for_is_named() {
             format!("camera = {{ position = [0, 0, 1], look_at = [0, 0, 0] }}\nenvironment.file = '{name}'");
         assert_only(&omissions(&[("s.toml", shot.as_bytes()), (name, &file)]), expected);
     }
-
-    let deep = encoded(&noise().into_rgb16().into(), ImageFormat::Png);
-    let obj = b"mtllib a.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\nvt 0 0\nusemtl Bark\nf 1/1 2/1 3/1";
-    let files: [(&str, &[u8]); 3] =
-        [("a.obj", obj), ("a.mtl", b"newmtl Bark\nmap_Kd a.png"), ("a.png", &deep)];
-    assert_only(&omissions(&files), "material `Bark`: approximated: 16-bit images");
 }

@@ -6,12 +6,16 @@ use crate::cook::Cage;
 use crate::cook::file::{self, decode};
 use crate::loader::Loader;
 
+fn folder() -> crate::loader::Folder {
+    Loader::default().folder(".".as_ref())
+}
+
 #[test]
 fn a_file_cut_off_at_any_byte_says_so() {
     for version in [1, 2] {
         let bytes = sample_bytes("still", version);
         for length in 0..bytes.len() {
-            let message = decode(&bytes[..length]).unwrap_err();
+            let message = decode(&bytes[..length], &folder()).unwrap_err();
             assert!(message.contains("cut off"), "version {version} at {length}: {message}");
         }
     }
@@ -23,7 +27,7 @@ fn every_flipped_bit_is_refused() {
         let mut bytes = sample_bytes(name, version);
         for bit in 0..8 * bytes.len() {
             bytes[bit / 8] ^= 1 << (bit % 8);
-            assert!(decode(&bytes).is_err(), "{name}, version {version}, bit {bit}");
+            assert!(decode(&bytes, &folder()).is_err(), "{name}, version {version}, bit {bit}");
             bytes[bit / 8] ^= 1 << (bit % 8);
         }
     }

@@ -20,10 +20,7 @@ impl stored::Asset {
             deforming: self.deforming.map(stored::Mesh::load),
             rig: self.rig.load(),
             materials: convert_all(self.materials, stored::Material::load),
-            images: convert_all(self.images, |stored::Image { name, bytes }| Image {
-                name,
-                bytes: bytes.into(),
-            }),
+            images: convert_all(self.images, |stored::Image { name, bytes }| Image::plain(&name, bytes)),
             cameras: convert_all(self.cameras, stored::Camera::load),
             lights: convert_all(self.lights, stored::Light::load),
             ..Asset::default()

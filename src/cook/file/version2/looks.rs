@@ -5,6 +5,7 @@ use crate::asset;
 use crate::cook::file::convert_all;
 use glam::{Affine2, Mat3, Vec3, Vec4};
 use serde::{Deserialize, Serialize};
+use std::sync::Arc;
 
 /// The whole chunk `LOOKS`: the materials, and the image files that their textures sample.
 #[derive(Serialize, Deserialize)]
@@ -105,7 +106,8 @@ pub struct Splats<'a> {
 
 impl<'a> Looks<'a> {
     pub fn store(asset: &'a asset::Asset) -> Self {
-        let image = |image: &'a asset::Image| Image { name: &image.name, bytes: Packed::store(&image.bytes) };
+        let image =
+            |image: &'a asset::Image| Image { name: &image.name, bytes: Packed::store(image.plain_bytes()) };
         Self {
             materials: asset.materials.iter().map(Material::store).collect(),
             images: asset.images.iter().map(image).collect(),
@@ -113,7 +115,7 @@ impl<'a> Looks<'a> {
     }
 
     pub fn load_into(self, asset: &mut asset::Asset) {
-        let image = |image: Image| asset::Image { name: image.name.into(), bytes: image.bytes.load() };
+        let image = |image: Image| asset::Image::plain(image.name, image.bytes.load::<u8, Arc<[u8]>>());
         asset.materials = convert_all(self.materials, Material::load);
         asset.images = convert_all(self.images, image);
     }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 pub struct Lookup {
     /// Its `map` means nothing here.
     texture: Texture,
-    is_srgb: bool,
+    is_color: bool,
     is_black_outside: [bool; 2],
     later_images: Vec<(f64, u32)>,
 }
@@ -18,15 +18,15 @@ impl Lookup {
     pub fn store(lookup: &asset::Lookup) -> Self {
         Self {
             texture: Texture::store(Map::BaseColor, &lookup.texture),
-            is_srgb: lookup.is_srgb,
+            is_color: lookup.is_color,
             is_black_outside: lookup.is_black_outside,
             later_images: lookup.later_images.clone(),
         }
     }
 
     pub fn load(self) -> asset::Lookup {
-        let Self { texture, is_srgb, is_black_outside, later_images } = self;
+        let Self { texture, is_color, is_black_outside, later_images } = self;
         let (_, texture) = texture.load();
-        asset::Lookup { texture, is_srgb, is_black_outside, later_images }
+        asset::Lookup { texture, is_color, is_black_outside, later_images }
     }
 }

@@ -7,6 +7,7 @@
 mod cage;
 mod chunk;
 mod dual_skin;
+mod image_sets;
 mod looks;
 mod lookup;
 mod meshes;
@@ -17,13 +18,16 @@ mod patterns;
 mod rig;
 
 pub(super) use chunk::Tag;
+pub use image_sets::names_image_files;
 
 use super::{Contents, convert_all};
 use crate::asset::Asset;
 use crate::cook::Cage;
+use crate::loader::Folder;
 use crate::warnings::Warning;
 use chunk::{Chunks, write_chunk, write_end};
 use dual_skin::DualSkin;
+use image_sets::ImageSets;
 use looks::{Looks, Splats};
 use meshes::Meshes;
 use omissions::Omission;
@@ -31,6 +35,7 @@ use optics::{Camera, Light};
 use patterns::Patterns;
 use rig::{Clip, Names, Rig};
 use std::io::{self, Write};
+use std::path::Path;
 use std::sync::Arc;
 
 const MESHES: Tag = Tag::new("MESHES");
@@ -38,6 +43,7 @@ const RIG: Tag = Tag::new("RIG");
 const CLIPS: Tag = Tag::new("CLIPS");
 const LOOKS: Tag = Tag::new("LOOKS");
 const PATTERNS: Tag = Tag::new("PATTERNS");
+const IMAGESET: Tag = Tag::new("IMAGESET");
 const SPLATS: Tag = Tag::new("SPLATS");
 const CAMERAS: Tag = Tag::new("CAMERAS");
 const LIGHTS: Tag = Tag::new("LIGHTS");
@@ -47,12 +53,13 @@ const DUALSKIN: Tag = Tag::new("DUALSKIN");
 const OMITTED: Tag = Tag::new("omitted");
 
 /// The chunks that this release reads.
-const KNOWN_TAGS: [Tag; 12] =
-    [MESHES, RIG, CLIPS, LOOKS, PATTERNS, SPLATS, CAMERAS, LIGHTS, CAGE, DUALSKIN, NAMES, OMITTED];
+const KNOWN_TAGS: [Tag; 13] =
+    [MESHES, RIG, CLIPS, LOOKS, IMAGESET, PATTERNS, SPLATS, CAMERAS, LIGHTS, CAGE, DUALSKIN, NAMES, OMITTED];
 
 /// Writes all that follows the file's version. Only one chunk is in memory at a time.
 pub(super) fn write(
     file: &mut impl Write,
+    path: &Path,
     asset: &Asset,
     cage: &Cage,
     omissions: &[Warning],
@@ -64,6 +71,10 @@ pub(super) fn write(
     write_chunk(file, RIG, |data| data.push(&Rig::store(&asset.rig)))?;
     write_chunk(file, CLIPS, |data| data.push(&clips))?;
     write_chunk(file, LOOKS, |data| data.push(&Looks::store(asset)))?;
+    let held_images = image_sets::held_bytes(asset).map_err(io::Error::other)?;
+    if !held_images.is_empty() {
+        write_chunk(file, IMAGESET, |data| data.push(&ImageSets::store(asset, &held_images, path)))?;
+    }
     if let Some(patterns) = Patterns::store(asset) {
         write_chunk(file, PATTERNS, |data| data.push(&patterns))?;
     }
@@ -84,7 +95,7 @@ pub(super) fn write(
 }
 
 /// Decodes all that follows the file's version.
-pub(super) fn decode(bytes: &[u8]) -> Result<Contents, String> {
+pub(super) fn decode(bytes: &[u8], folder: &Folder) -> Result<Contents, String> {
     let chunks = Chunks::split(bytes)?;
     let skipped_chunks: Vec<Tag> = chunks.tags().filter(|tag| !KNOWN_TAGS.contains(tag)).collect();
     if let Some(tag) = skipped_chunks.iter().find(|tag| !tag.is_optional()) {
@@ -93,6 +104,9 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Contents, String> {
         ));
     }
     let mut asset = read_asset(&chunks)?;
+    if chunks.tags().any(|tag| tag == IMAGESET) {
+        chunks.read::<ImageSets>(IMAGESET)?.load_into(&mut asset, folder)?;
+    }
     let mut cage = chunks.read_with(CAGE, cage::read)?;
     if chunks.tags().any(|tag| tag == DUALSKIN) {
         chunks.read::<DualSkin>(DUALSKIN)?.load_into(&mut asset, &mut cage)?;

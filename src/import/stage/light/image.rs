@@ -33,8 +33,8 @@ impl LightImage {
             let (map, primaries) = environment_map::decode(path, bytes)?;
             return Ok(Self::new(map, primaries));
         }
-        let name = path.file_name().unwrap_or_default().to_string_lossy().into();
-        let image = Image { name, bytes: bytes.into() }.decode()?;
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let image = Image::plain(&name, bytes).decode()?;
         let linear: Vec<f32> =
             (0..=u8::MAX).map(|byte| Image::srgb_to_linear(f32::from(byte) / 255.0)).collect();
         let texels =

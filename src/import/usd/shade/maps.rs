@@ -18,7 +18,7 @@ const EDGE_TOLERANCE: f32 = 1e-5;
 /// The least and the greatest of a mesh's first texture coordinates, if they are known.
 pub type UvBounds = Option<[Vec2; 2]>;
 
-/// A pattern that reads one image at the mesh's first coordinates, and has nothing else that varies.
+/// A pattern that reads one plain image at the mesh's first coordinates, and has nothing else that varies.
 #[derive(Clone, Copy)]
 struct PlainTexture {
     texture: Texture,
@@ -49,9 +49,9 @@ fn stays_inside(bounds: UvBounds, transform: Affine2, axis: usize) -> bool {
 }
 
 impl PlainTexture {
-    fn of(pattern: &Pattern, bounds: UvBounds) -> Option<Self> {
+    fn of(pattern: &Pattern, bounds: UvBounds, images: &Images) -> Option<Self> {
         match (&pattern.operation, &pattern.operands[..]) {
-            (Operation::Texture(lookup), [coordinates]) => {
+            (Operation::Texture(lookup), [coordinates]) if !images.is_paged(lookup.texture) => {
                 let transform = fixed_transform(coordinates)?;
                 let shows_black =
                     |axis| lookup.is_black_outside[axis] && !stays_inside(bounds, transform, axis);
@@ -61,14 +61,14 @@ impl PlainTexture {
                 let texture = Texture { transform: from_bottom_left_uvs(transform), ..lookup.texture };
                 Some(Self {
                     texture,
-                    is_srgb: lookup.is_srgb,
+                    is_srgb: lookup.is_color,
                     channel: None,
                     scale: Vec4::ONE,
                     bias: Vec4::ZERO,
                 })
             }
             (Operation::MultiplyAdd, [value, scale, bias]) => {
-                let plain = Self::of(value, bounds).filter(|plain| plain.channel.is_none())?;
+                let plain = Self::of(value, bounds, images).filter(|plain| plain.channel.is_none())?;
                 let scale = scale.constant()?;
                 Some(Self {
                     scale: plain.scale * scale,
@@ -77,7 +77,7 @@ impl PlainTexture {
                 })
             }
             (Operation::Channel(index), [value]) => {
-                let plain = Self::of(value, bounds)?;
+                let plain = Self::of(value, bounds, images)?;
                 Some(Self { channel: plain.channel.or(Some(*index)), ..plain })
             }
             _ => None,
@@ -125,7 +125,7 @@ impl Look {
         images: &mut Images,
         ignored: &mut Ignored,
     ) -> Result<Material, String> {
-        let plain = |input| PlainTexture::of(self.input(input)?, bounds);
+        let plain = |input| PlainTexture::of(self.input(input)?, bounds, images);
         let is_textured = |input| self.input(input).is_some_and(|pattern| pattern.lookups().next().is_some());
 
         // The colour and the opacity share a texture. If one of them cannot, both stay patterns, so that clear texels

@@ -3,8 +3,10 @@
 use super::image_file::File;
 use super::input::Input;
 use super::network::NetworkReader;
-use crate::asset::{Operation, Pattern, Texture, Wrap, normal_map_decoding};
+use crate::asset::{Lookup, Operation, Pattern, Wrap, normal_map_decoding};
+use crate::import::SpaceRule;
 use crate::import::usd::prim::Prim;
+use crate::texture::FileWrap;
 use glam::Vec4;
 
 /// The outputs that give one channel each, in the channels' order.
@@ -14,17 +16,25 @@ impl NetworkReader<'_> {
     /// One of a UsdUVTexture's outputs. `None` if its file is of a kind that is not read, and it gives no fallback.
     pub fn uv_texture(&mut self, shader: &Prim, output: &str) -> Result<Option<Pattern>, String> {
         let file = self.valued_input(shader, "file")?;
-        let mut is_image = false;
-        let texel = match self.images_of(&file)? {
-            File::Unsupported if !Input::of(shader, "fallback")?.is_authored()? => return Ok(None),
+        let has_fallback = Input::of(shader, "fallback")?.is_authored()?;
+        // A UDIM set is made to have gaps, so one that is all gaps is no fault if the shader says what those show.
+        let is_all_gaps = has_fallback && file.files()?.iter().all(|(_, file)| file.is_empty_set());
+        let images = if is_all_gaps { File::Empty } else { self.images_of(&file)? };
+        let is_image = matches!(images, File::Images(_));
+        let texel = match images {
+            File::Unsupported if !has_fallback => return Ok(None),
             File::Unsupported | File::Empty => self.input(shader, "fallback", Vec4::W.into())?,
-            File::Images(mut lookup) => {
-                is_image = true;
-                lookup.is_srgb = self.is_srgb(shader, &file, lookup.texture)?;
-                for (axis, name) in ["wrapS", "wrapT"].into_iter().enumerate() {
-                    let wrap = self.wrap_mode(shader, name)?;
-                    lookup.texture.wrap[axis] = wrap.unwrap_or(Wrap::Clamp);
-                    lookup.is_black_outside[axis] = wrap.is_none();
+            File::Images(lookup) => {
+                let rule = self.space_rule(shader, &file)?;
+                let mut lookup = self.apply_space(lookup, &rule)?;
+                self.set_wrap_modes(shader, &mut lookup)?;
+                let is_udim =
+                    self.images.list[lookup.texture.image as usize].paged().is_some_and(|set| set.is_udim);
+                if is_udim && has_fallback {
+                    match self.input(shader, "fallback", Vec4::ZERO.into())?.constant() {
+                        Some(gap) => self.images.fill_gaps(&mut lookup, gap)?,
+                        None => self.ignored.leave_out("a `fallback` that varies, in the gaps of a UDIM set"),
+                    }
                 }
                 Pattern::new(Operation::Texture(lookup), [self.input(shader, "st", Pattern::uvs())?])
             }
@@ -44,33 +54,37 @@ impl NetworkReader<'_> {
         }))
     }
 
-    /// With `auto`, the file attribute's colour space decides, or else the image. A normal map is then never sRGB.
-    fn is_srgb(&mut self, shader: &Prim, file: &Input, texture: Texture) -> Result<bool, String> {
-        let mut space = self.token(shader, "sourceColorSpace")?.to_lowercase();
-        if matches!(space.as_str(), "" | "auto") {
-            space = file.color_space()?.to_lowercase();
+    /// With `auto`, the file attribute's colour space decides, or else the image. A normal map is then never a colour.
+    fn space_rule(&mut self, shader: &Prim, file: &Input) -> Result<SpaceRule, String> {
+        let mut space = self.token(shader, "sourceColorSpace")?;
+        if matches!(space.to_lowercase().as_str(), "" | "auto") {
+            space = file.color_space()?;
         }
-        Ok(match space.as_str() {
-            "srgb" | "srgb_texture" | "srgb_rec709_scene" => true,
-            "raw" | "data" | "identity" | "linear" | "lin_rec709" | "lin_rec709_scene" | "lin_srgb" => false,
-            other => {
-                if !matches!(other, "" | "auto") {
-                    self.ignored.leave_out(format!("the colour space `{other}` of a texture"));
-                }
-                !self.is_for_normal && self.images.seems_srgb(texture.image)
-            }
-        })
+        let otherwise = if self.is_for_normal { SpaceRule::Data } else { SpaceRule::Auto };
+        self.images.spaces.rule(&space, otherwise, self.ignored)
     }
 
-    /// `None` is black. The formats that are read have no wrap metadata, so that is also what `useMetadata` gives.
-    fn wrap_mode(&mut self, shader: &Prim, name: &str) -> Result<Option<Wrap>, String> {
-        Ok(match self.token(shader, name)?.as_str() {
-            "clamp" => Some(Wrap::Clamp),
-            "mirror" => Some(Wrap::Mirror),
-            "repeat" | "periodic" => Some(Wrap::Repeat),
-            // MaterialX's version of the shader repeats by default.
-            "" if shader.token("info:id")?.starts_with("ND_") => Some(Wrap::Repeat),
-            _ => None,
-        })
+    /// With `useMetadata`, which is the default, the file decides. One that states no mode is black outside.
+    fn set_wrap_modes(&mut self, shader: &Prim, lookup: &mut Lookup) -> Result<(), String> {
+        let set = self.images.list[lookup.texture.image as usize].paged();
+        let of_file = set.map_or([None; 2], |set| set.tiles[0].file.header.wrap);
+        for (axis, name) in ["wrapS", "wrapT"].into_iter().enumerate() {
+            let mode = match self.token(shader, name)?.as_str() {
+                "clamp" => FileWrap::Clamp,
+                "mirror" => FileWrap::Mirror,
+                "repeat" | "periodic" => FileWrap::Periodic,
+                // MaterialX's version of the shader repeats by default.
+                "" if shader.token("info:id")?.starts_with("ND_") => FileWrap::Periodic,
+                "" | "useMetadata" => of_file[axis].unwrap_or(FileWrap::Black),
+                _ => FileWrap::Black,
+            };
+            lookup.is_black_outside[axis] = mode == FileWrap::Black;
+            lookup.texture.wrap[axis] = match mode {
+                FileWrap::Black | FileWrap::Clamp => Wrap::Clamp,
+                FileWrap::Mirror => Wrap::Mirror,
+                FileWrap::Periodic => Wrap::Repeat,
+            };
+        }
+        Ok(())
     }
 }

@@ -42,6 +42,8 @@ pub struct Render {
     pub exact_memory: Option<Amount>,
     /// The megabytes that the cages of all plants in a physical wind may take. The default is 6000.
     pub cage_memory: Option<Amount>,
+    /// The megabytes that textures may take on each device. No pixel depends on it. The default is 4000.
+    pub texture_memory: Option<Amount>,
     /// The pixels to render: `[left, top, right, bottom]` from the top left. The last two are just outside.
     pub crop: Option<[u32; 4]>,
     /// Pixels to render beyond each side of the picture, or of the crop. The default is 0.
@@ -78,7 +80,9 @@ pub struct Render {
     pub half: Option<bool>,
     /// The EXR's compression. The default is `"zip"`.
     pub compression: Option<Compression>,
-    /// The view transform of previews. The default is `"srgb"`, or `"aces"` for ACEScg.
+    /// The view transform of previews: `"srgb"`, `"aces"`, `"ocio"` for the OCIO config's default, or one of its views
+    /// as `"DISPLAY/VIEW"`. The default is `"srgb"`, or `"aces"` for ACEScg.
+    #[schemars(with = "Option<String>")]
     pub view: Option<ViewTransform>,
 }
 

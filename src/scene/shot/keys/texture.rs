@@ -53,13 +53,14 @@ impl<'de> Deserialize<'de> for TextureKey {
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct TextureTable {
-    /// A PNG, JPEG, WebP, TGA or BMP file.
+    /// A PNG, JPEG, WebP, TGA, BMP, TIFF, `.tx`, EXR or `.hdr` file. With `<UDIM>` in its name, it is a UDIM set.
     pub file: PathBuf,
     /// The channel that a single number is read from. The default is `"r"`, or `"a"` for the `alpha` of an image
     /// that is partly clear.
     pub channel: Option<TextureChannel>,
-    /// How the image is encoded. The default is `"srgb"` for a colour, and `"raw"` for all else.
-    pub color_space: Option<TextureColorSpace>,
+    /// How the image is encoded, such as `"srgb"`, `"raw"`, `"acescg"` or a space of the OCIO config. The default for a
+    /// colour is the file's own, or else `"srgb"` for integers and linear for floats. For all else it is `"raw"`.
+    pub color_space: Option<String>,
     /// What lies beyond the image's edges. The default is `"repeat"`.
     pub wrap: Option<TextureWrap>,
     /// Multiplies U and V, so that `[4, 4]` repeats the image four times each way.
@@ -80,14 +81,6 @@ pub enum TextureChannel {
     G,
     B,
     A,
-}
-
-/// How an image's red, green and blue are encoded.
-#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum TextureColorSpace {
-    Srgb,
-    Raw,
 }
 
 /// What a texture shows beyond the edges of its image.

@@ -72,7 +72,7 @@ impl<'a> MaterialChanger<'a> {
         if !patterns.is_empty() && lacks_uvs(asset, index) {
             self.ignored.in_material(&name).approximate(TEXTURE_WITHOUT_UVS);
         }
-        change_with_textures(&mut material, keys, patterns).map_err(with_name)?;
+        change_with_textures(&mut material, keys, patterns, &asset.images).map_err(with_name)?;
         Ok(material)
     }
 
@@ -91,7 +91,7 @@ fn lacks_uvs(asset: &Asset, material: usize) -> bool {
 /// Sets the values that the keys give, and leaves the rest. With no folder to find them in, it takes no textures.
 pub fn change(material: &mut Material, keys: &keys::Material) -> Result<(), String> {
     ensure!(textures::assigned(keys).next().is_none(), "textures can be assigned only in the shot");
-    change_with_textures(material, keys, Vec::new())
+    change_with_textures(material, keys, Vec::new(), &[])
 }
 
 /// `assigned` are the patterns of the textures that the keys give.
@@ -99,6 +99,7 @@ fn change_with_textures(
     material: &mut Material,
     keys: &keys::Material,
     assigned: Vec<(Input, Pattern)>,
+    images: &[crate::asset::Image],
 ) -> Result<(), String> {
     ensure!(
         material.splats.is_none(),
@@ -132,7 +133,7 @@ fn change_with_textures(
     }
     change_values(material, keys)?;
     if has_textures {
-        textures::use_maps_where_possible(material);
+        textures::use_maps_where_possible(material, images);
     }
     ensure!(material.is_valid(), "its emission is too great for f32");
     Ok(())

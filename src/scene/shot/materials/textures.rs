@@ -5,11 +5,12 @@ use crate::asset::{
     from_bottom_left_uvs, normal_map_decoding,
 };
 use crate::error::ensure;
-use crate::import;
+use crate::import::{self, Images, SpaceRule};
 use crate::loader::Folder;
-use crate::scene::shot::keys::{self, TextureChannel, TextureColorSpace, TextureTable, TextureWrap};
+use crate::scene::shot::keys::{self, TextureChannel, TextureTable, TextureWrap};
+use crate::warnings::Ignored;
 use glam::{Affine2, Vec2};
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 use std::path::{Path, PathBuf};
 
 /// The maps that a pattern of a shot's may turn out to be.
@@ -46,34 +47,62 @@ pub fn assigned(keys: &keys::Material) -> impl Iterator<Item = (Input, Kind, Tex
     all.into_iter().filter_map(|(input, kind, given)| Some((input, kind, given.as_ref()?.table())))
 }
 
-/// An image file that has been read, and found whole.
-struct ImageFile {
-    image: Image,
-    has_alpha: bool,
-}
-
 /// Reads each image once, however many materials and models are given it.
 pub struct TextureLoader<'a> {
     folder: &'a Folder,
-    files: HashMap<PathBuf, ImageFile>,
+    images: Images,
+    /// The index of each image that has been opened, by its path as it was written.
+    indices: HashMap<PathBuf, u32>,
+    /// Whether each image that has been looked at is partly clear.
+    has_alpha: HashMap<u32, bool>,
 }
 
 impl<'a> TextureLoader<'a> {
     pub fn new(folder: &'a Folder) -> Self {
-        Self { folder, files: HashMap::new() }
+        Self {
+            folder,
+            images: Images::new(&folder.loader),
+            indices: HashMap::new(),
+            has_alpha: HashMap::new(),
+        }
     }
 
-    fn file(&mut self, written: &Path) -> Result<&ImageFile, String> {
-        if !self.files.contains_key(written) {
-            let path = self.folder.locate(written);
-            let bytes =
-                self.folder.loader.read(&path).map_err(|cause| format!("{}: {cause}", path.display()))?;
-            let image = Image { name: written.to_string_lossy().into(), bytes: bytes.into() };
-            self.folder.loader.context.warn_of(&path, |ignored| import::note_image(&image.bytes, ignored));
-            let has_alpha = image.decode()?.pixels().any(|texel| texel[3] < u8::MAX);
-            self.files.insert(written.into(), ImageFile { image, has_alpha });
+    /// The index of an image. A plain one is decoded here, so that any damage is told with the key that names it.
+    fn open(&mut self, written: &Path) -> Result<u32, String> {
+        if let Some(&index) = self.indices.get(written) {
+            return Ok(index);
         }
-        Ok(&self.files[written])
+        let path = self.folder.locate(written);
+        let loader = &self.folder.loader;
+        let image = import::open_image(&written.to_string_lossy(), &path, loader)?;
+        loader.context.warn_of(&path, |ignored| import::note_texture(&image, ignored));
+        let index = self.images.list.len() as u32;
+        if image.paged().is_none() {
+            self.has_alpha.insert(index, image.is_partly_clear()?);
+        }
+        self.images.list.push(image);
+        self.indices.insert(written.into(), index);
+        Ok(index)
+    }
+
+    fn has_alpha(&mut self, index: u32) -> Result<bool, String> {
+        Ok(match self.has_alpha.entry(index) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(place) => *place.insert(self.images.list[index as usize].is_partly_clear()?),
+        })
+    }
+
+    /// A lookup of one of `self.images`, in the table's colour space or else by `usual_rule`.
+    fn lookup(&mut self, image: u32, table: &TextureTable, usual_rule: SpaceRule) -> Result<Lookup, String> {
+        let mut ignored = Ignored::default();
+        let rule = self.images.spaces.rule(
+            table.color_space.as_deref().unwrap_or_default(),
+            usual_rule,
+            &mut ignored,
+        )?;
+        let lookup = self.images.lookup(placed_texture(image, table), &rule, &mut ignored)?;
+        ignored.report(Some(&self.folder.resolve(&table.file)), &self.folder.loader.context.warnings);
+        Ok(lookup)
     }
 
     /// The pattern of each texture that the keys assign. Their images are added to `asset`.
@@ -99,16 +128,20 @@ impl<'a> TextureLoader<'a> {
             "`channel` is for the texture of a single number"
         );
         ensure!(table.strength.is_none() || kind == Kind::Normal, "`strength` is for a texture of normals");
-        let file = self.file(&table.file)?;
-        let usual_channel =
-            if input == Input::Alpha && file.has_alpha { TextureChannel::A } else { TextureChannel::R };
-        let channel = table.channel.unwrap_or(usual_channel);
+        let image = self.open(&table.file)?;
+        let channel = match table.channel {
+            Some(channel) => channel,
+            None if input == Input::Alpha && self.has_alpha(image)? => TextureChannel::A,
+            None => TextureChannel::R,
+        };
 
-        // Alpha is linear either way. As sRGB, it shares its levels with the colours of the same image.
-        let is_usually_srgb = kind == Kind::Color || channel == TextureChannel::A;
-        let is_srgb = table.color_space.map_or(is_usually_srgb, |space| space == TextureColorSpace::Srgb);
-        let texture = placed_texture(asset.add_image(file.image.clone()), table);
-        let texel = Pattern::new(Operation::Texture(Lookup::new(texture, is_srgb)), [Pattern::uvs()]);
+        // Alpha is linear either way. As a colour's, it shares its levels with the colours of the same image.
+        let is_color = kind == Kind::Color || channel == TextureChannel::A;
+        let mut lookup =
+            self.lookup(image, table, if is_color { SpaceRule::Color } else { SpaceRule::Data })?;
+        lookup.renumber_images(&mut |index| asset.add_image(self.images.list[index as usize].clone()));
+        let texture = lookup.texture;
+        let texel = Pattern::new(Operation::Texture(lookup), [Pattern::uvs()]);
         Ok(match kind {
             Kind::Color => texel,
             Kind::Scalar => texel.channel(channel as u32),
@@ -144,10 +177,13 @@ fn placed_texture(image: u32, table: &TextureTable) -> Texture {
 }
 
 /// Makes maps of the patterns that do just what a map does, since maps are faster to render.
-pub fn use_maps_where_possible(material: &mut Material) {
+pub fn use_maps_where_possible(material: &mut Material, images: &[Image]) {
     for map in LIKELY_MAPS {
         let lookup = material.pattern(map.inputs()[0].0).and_then(|pattern| pattern.lookups().next());
         let Some(texture) = lookup.map(|lookup| lookup.texture) else { continue };
+        if images[texture.image as usize].paged().is_some() {
+            continue;
+        }
         let mut patterns = map.patterns(texture, Pattern::uvs());
         patterns.retain(|(input, _)| *input != Input::Alpha || material.alpha != Alpha::Opaque);
         let is_free = material.textures.iter().all(|(other, _)| *other != map);

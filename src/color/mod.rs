@@ -1,4 +1,8 @@
-//! Linear colour spaces, and the matrices between them.
+//! Linear colour spaces, and the matrices between them. `encoding` has the spaces that textures come in.
+
+mod encoding;
+
+pub use encoding::{Curve, Encoding, OcioSpace};
 
 use glam::{DMat3, DVec3, Mat3};
 use serde::{Deserialize, Serialize};
