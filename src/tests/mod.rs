@@ -84,6 +84,7 @@ mod stage_lights;
 mod stage_looks;
 mod stage_motion;
 mod subsurface;
+mod texture_files;
 mod textures;
 mod training;
 mod travel;

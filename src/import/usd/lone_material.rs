@@ -38,7 +38,7 @@ pub fn read_material(
         let materials = Prim::pseudo_root(&stage, &time_codes).prim_at(&MATERIALS.into()).children();
         let prim = chosen(&materials, choice.name)?;
 
-        let mut cache = MaterialCache::with_unit(choice.unit);
+        let mut cache = MaterialCache::with_unit(choice.unit, loader);
         let look = cache.get(prim, ignored)?;
         stage.check()?;
         let mut look = look.ok_or_else(|| {

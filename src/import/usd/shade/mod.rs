@@ -23,6 +23,7 @@ use super::prim::Prim;
 use crate::asset::{self, Alpha, Material, Operation, Pattern};
 use crate::import::Ignored;
 use crate::import::textures::Images;
+use crate::loader::Loader;
 use binding::Bindings;
 use glam::Vec4;
 use input::Input;
@@ -76,8 +77,8 @@ pub struct MaterialCache {
 }
 
 impl MaterialCache {
-    pub fn with_unit(unit: f64) -> Self {
-        Self { unit: Some(unit), ..Self::default() }
+    pub fn with_unit(unit: f64, loader: &Loader) -> Self {
+        Self { images: Images::new(loader), unit: Some(unit), ..Self::default() }
     }
 
     /// `None` for a Material that is missing, or has no surface shader that is read.

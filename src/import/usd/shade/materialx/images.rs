@@ -12,8 +12,6 @@ const LEAST_BLEND: f32 = 0.03;
 /// An image that a node names, and what stands for it where there is none.
 pub struct NodeImage {
     lookup: Option<Lookup>,
-    /// Whether it is a set of tiles, which may have gaps.
-    is_tiled: bool,
     default: Pattern,
     components: u32,
 }
@@ -44,10 +42,12 @@ impl NodeImage {
         if !node.token("framerange")?.is_empty() || node.fixed("frameoffset", 0.0)? != 0.0 {
             node.network.ignored.leave_out("the frames of an image");
         }
-        let is_tiled =
-            ["<UDIM>", "<UVTILE>"].iter().any(|mark| file.token().is_ok_and(|name| name.contains(mark)));
+        let default = node.input("default", default)?;
+        if let Some(lookup) = &mut lookup {
+            node.network.images.fill_gaps(lookup, default.constant().unwrap_or_default())?;
+        }
         let components = if node.id.types.is_empty() { 3 } else { node.id.components() };
-        Ok(Self { lookup, is_tiled, default: node.input("default", default)?, components })
+        Ok(Self { lookup, default, components })
     }
 
     fn set_wrap(&mut self, axis: usize, wrap: Wrap) {
@@ -59,12 +59,7 @@ impl NodeImage {
     pub fn at(&self, coordinates: Pattern) -> Pattern {
         let Some(lookup) = &self.lookup else { return self.default.clone() };
         let texel = Pattern::new(Operation::Texture(lookup.clone()), [coordinates]);
-        let value = if self.components == 1 { texel.channel(0) } else { texel.clone() };
-        if !self.is_tiled {
-            return value;
-        }
-        // A gap is transparent black.
-        (texel.dot(&texel) + texel.channel(3)).if_equal(0.0, &self.default, value)
+        if self.components == 1 { texel.channel(0) } else { texel }
     }
 }
 
