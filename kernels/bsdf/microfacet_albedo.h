@@ -5,7 +5,7 @@
 #include "bsdf/fresnel.h"
 
 // The quadrature's microfacets. Glass needs more, for the edge of total reflection.
-constexpr u32 REFLECTION_POINTS = 55;
+constexpr u32 REFLECTION_POINTS = 89;
 constexpr u32 GLASS_POINTS = 144;
 // The turn from each point to the next, which makes them a Fibonacci lattice.
 constexpr f32 QUADRATURE_TURN = 0.618034f;

@@ -36,19 +36,36 @@ KERNEL_FN Amplitudes dielectric_amplitudes(f32 cos_i, f32 eta) {
             make_vec3((eta * cos_i - cos_t) / (eta * cos_i + cos_t))};
 }
 
-// The colour, in Rec.709 and up to a factor, of a spectrum that is the cosine of the phase over a path this
-// many micrometres long. The CIE's curves are the paper's Gaussians, in waves to the micrometre.
+// The colour in Rec.709 of a spectrum that is the cosine of the phase over a path this many micrometres long.
 KERNEL_FN Vec3 color_of_fringes(f32 path) {
-    const auto lobe = [&](f32 area, f32 frequency, f32 variance) {
+    // The eye's response is a sum of like Gaussians, in waves to the micrometre. Their weights are a least
+    // squares fit to the CIE's 1931 observer, and make a flat spectrum white.
+    constexpr f32 FIRST_FREQUENCY = 1.47f;
+    constexpr f32 SPACING = 0.07f;
+    constexpr f32 DEVIATION = 0.05f;
+    constexpr Vec3 WEIGHTS[] = {
+        {0.0099f, -0.0019f, 0.0013f},  {0.0947f, -0.0124f, -0.0005f}, {0.5518f, -0.0710f, -0.0053f},
+        {0.5529f, 0.0385f, -0.0179f},  {0.1455f, 0.2704f, -0.0402f},  {-0.0426f, 0.3153f, -0.0354f},
+        {-0.1659f, 0.3175f, -0.0351f}, {-0.1260f, 0.1597f, 0.0150f},  {-0.0495f, 0.0538f, 0.0484f},
+        {-0.0386f, 0.0254f, 0.1623f},  {0.0089f, -0.0243f, 0.3103f},  {0.0209f, -0.0270f, 0.2679f},
+        {0.0298f, -0.0352f, 0.2637f},  {0.0082f, -0.0088f, 0.0655f}};
+
+    // Each cosine follows from the two before it, by Chebyshev's recurrence.
+    const auto cosine_at = [&](f32 frequency) {
         const f32 turns = frequency * path;
-        return area * cos_turns(turns - floor(turns + 0.5f)) * exp(-variance * square(2.0f * PI * path));
+        return cos_turns(turns - floor(turns + 0.5f));
     };
-    const f32 x = lobe(0.8466f, 1.6810f, 4.3278e-3f) + lobe(0.1539f, 2.2399f, 4.5282e-3f);
-    const f32 y = lobe(1.0002f, 1.7953f, 9.3046e-3f);
-    const f32 z = lobe(1.0011f, 2.2084f, 6.6121e-3f);
-    const Vec3 xyz = {x, y, z};
-    return {dot(xyz, {3.2410f, -1.5374f, -0.4986f}), dot(xyz, {-0.9692f, 1.8760f, 0.0416f}),
-            dot(xyz, {0.0556f, -0.2040f, 1.0570f})};
+    const f32 step = 2.0f * cosine_at(SPACING);
+    f32 before = cosine_at(FIRST_FREQUENCY - SPACING);
+    f32 cosine = cosine_at(FIRST_FREQUENCY);
+    Vec3 sum = make_vec3(0.0f);
+    for (const Vec3& weight : WEIGHTS) {
+        sum += weight * cosine;
+        const f32 next = step * cosine - before;
+        before = cosine;
+        cosine = next;
+    }
+    return sum * exp(-0.5f * square(2.0f * PI * DEVIATION * path));
 }
 
 // Airy's series for one polarisation: mean + swing * sum(ratio^m * cos(m * phase)).
@@ -76,15 +93,13 @@ NOINLINE_FN Vec3 thin_film_reflectance(ThinFilm film, f32 cosine, Amplitudes bar
     const AirySeries s(top.perpendicular.x, bare.perpendicular);
     const AirySeries p(top.parallel.x, bare.parallel);
     const f32 path = 2.0f * film.thickness * film.ior * safe_sqrt(refracted_cosine2(cosine, film.ior));
-    const Vec3 white = color_of_fringes(0.0f);
 
     Vec3 sum = s.mean + p.mean;
     Vec3 s_term = s.swing * s.ratio;
     Vec3 p_term = p.swing * p.ratio;
     for (u32 m = 1; m <= FILM_HARMONICS && max_component(abs(s_term) + abs(p_term)) > FAINTEST_HARMONIC;
          ++m) {
-        const Vec3 fringes =
-            transform_by_columns(film.to_color_space, color_of_fringes(f32(m) * path) / white);
+        const Vec3 fringes = transform_by_columns(film.to_color_space, color_of_fringes(f32(m) * path));
         sum += (s_term + p_term) * fringes;
         s_term = s_term * s.ratio;
         p_term = p_term * p.ratio;

@@ -64,7 +64,7 @@ fn the_lobes_agree_with_materialx_and_a_film_with_its_spectrum() {
         let film = film.with(Input::ThinFilmThickness, thickness).with(Input::ThinFilmIor, film_ior);
         // The eye's curves are fitted by Gaussians.
         let value = reflectance(&samplers, &film, cosine);
-        assert!(value.abs_diff_eq(vector(&case["reflectance"]), 0.03), "{value} for {case}");
+        assert!(value.abs_diff_eq(vector(&case["reflectance"]), 0.02), "{value} for {case}");
     }
 }
 

@@ -18,9 +18,9 @@ import numpy as np
 import OpenImageIO as oiio
 from MaterialX import PyMaterialXGenGlsl, PyMaterialXGenShader
 
-SIDE = 11
+SIDE = 16
 # OpenGL draws this many pixels across each of those, so that its derivatives are narrow.
-FINE = 31
+FINE = 21
 # A value is emitted as this much of itself, over a half, so that it may be negative.
 SCALE = 1 / 64
 SIZES = {"float": 1, "vector2": 2, "vector3": 3, "color3": 3, "vector4": 4, "color4": 4}

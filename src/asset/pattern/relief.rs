@@ -51,4 +51,10 @@ impl Pattern {
         let gradient = (&dual_across * rise_across + dual_along * rise_along) / across.dot(&dual_across);
         Self::vector(-gradient.dot(tangent), -gradient.dot(bitangent), 1.0)
     }
+
+    /// The normal in tangent space that has the slopes of this one and of another.
+    pub fn with_slopes_of(&self, other: &Self) -> Self {
+        let slopes = self / self.channel(2) + other / other.channel(2);
+        Self::vector(&slopes, &slopes, 1.0)
+    }
 }

@@ -96,6 +96,7 @@ fn definition_name(node: &Element) -> String {
     let own = node.type_name();
     let types = match (category, own) {
         ("convert" | "swizzle", _) => format!("{first_input}_{own}"),
+        ("displacement", _) => type_of("displacement").unwrap_or("float").into(),
         ("combine2", "vector4") if first_input == "vector2" => "vector4VV".into(),
         ("transformmatrix", "vector3") if type_of("mat") == Some("matrix44") => "vector3M4".into(),
         ("transformmatrix", "vector2") => "vector2M3".into(),

@@ -235,7 +235,28 @@ fn a_normal_in_the_world_tilts_the_surface_and_a_plain_normal_map_stays_a_map() 
     assert!(material_of("open_pbr_surface", "").pattern(Input::Normal).is_none());
 }
 
+fn a_displacement_is_drawn_as_the_slope_of_its_height(device: &Device) {
+    // The height is 0.5 * (1.5 * x + 0 * y), on a card with no UVs.
+    let rise = from("in1", "vector3", "place") + &value("in2", "vector3", "1.5, 0, 0");
+    let nodes = node("position", "place", "vector3", "")
+        + &node("dotproduct", "height", "float", &rise)
+        + &node(
+            "displacement",
+            "D",
+            "displacementshader",
+            &(from("displacement", "float", "height") + &value("scale", "float", "0.5")),
+        )
+        + &node("open_pbr_surface", "S", "surfaceshader", "");
+    let terminals =
+        from("surfaceshader", "surfaceshader", "S") + &from("displacementshader", "displacementshader", "D");
+    let (shot, warnings) =
+        open_card(&(nodes + &node("surfacematerial", "M", "material", &terminals)), &[]).unwrap();
+    assert!(warnings.ends_with("approximated: displacement, which is drawn as bump"), "{warnings}");
+    assert_colors(&pass(&render(device, &shot, Mode::Fast), "N"), &[[-0.6, 0.0, 0.8]], 1e-3);
+}
+
 on_each_device!(
+    a_displacement_is_drawn_as_the_slope_of_its_height,
     a_pattern_in_object_space_sticks_to_a_bending_mesh,
     each_copy_has_its_own_random_value_whatever_else_is_placed,
 );

@@ -6,6 +6,7 @@
 
 mod binding;
 mod collection;
+mod displacement;
 mod image_file;
 mod input;
 pub mod instancer;
@@ -25,6 +26,7 @@ use crate::import::Ignored;
 use crate::import::textures::Images;
 use crate::loader::Loader;
 use binding::Bindings;
+use displacement::{MATERIALX_DISPLACEMENT, UNIVERSAL_DISPLACEMENT};
 use glam::Vec4;
 use input::Input;
 use network::NetworkReader;
@@ -119,7 +121,8 @@ impl MaterialCache {
         let unit = self.unit.unwrap_or(stage_to_world.x_axis.length());
         let mut network = NetworkReader::new(&mut self.images, ignored, stage_to_world, unit);
         let read = if full.is_some() { materialx::read_surface } else { preview_surface::read };
-        let look = read(material.name(), shader, &mut network)?;
+        let mut look = read(material.name(), shader, &mut network)?;
+        displacement::add_as_bump(&mut look, material, shader, &mut network)?;
         for (input, pattern) in &look.inputs {
             pattern.check().map_err(|cause| format!("the graph for its {input:?}: {cause}"))?;
         }
@@ -145,8 +148,8 @@ fn note_other_outputs(
             let stand_in = if is_materialx { "a shader of MaterialX's" } else { "a UsdPreviewSurface" };
             ignored.approximate(format!("the shader of `{name}`, for which {stand_in} stands in"));
         } else if name.ends_with(":displacement") {
-            // Exporters connect a preview's displacement whether or not it has any.
-            if !is_preview || preview_surface::has_displacement(&source.prim)? {
+            let is_read = [UNIVERSAL_DISPLACEMENT, MATERIALX_DISPLACEMENT].contains(&name.as_str());
+            if !is_read {
                 ignored.leave_out("displacement");
             }
         } else {

@@ -77,9 +77,6 @@ pub fn read(name: &str, shader: &Prim, network: &mut NetworkReader) -> Result<Lo
         }
     }
 
-    if has_displacement(shader)? {
-        network.ignored.leave_out("displacement");
-    }
     let has_specular = shader.ever_differs("inputs:specular", NEUTRAL_SPECULAR)?
         || !shader.connections("inputs:specular").is_empty();
     unread::note_inputs(
@@ -88,11 +85,6 @@ pub fn read(name: &str, shader: &Prim, network: &mut NetworkReader) -> Result<Lo
         network.ignored,
     )?;
     Ok(Look { material, inputs })
-}
-
-pub fn has_displacement(shader: &Prim) -> Result<bool, String> {
-    let displacement = super::Input::of(shader, "displacement")?;
-    Ok(displacement.source.is_some() || displacement.is_nonzero()?)
 }
 
 /// What an opacity below one means, where no threshold makes it a mask. MaterialX numbers the two modes.

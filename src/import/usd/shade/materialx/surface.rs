@@ -130,8 +130,12 @@ impl Surface<'_, '_, '_> {
         }
     }
 
+    /// The weights of reflection and of glass must have been set.
     pub fn set_ior(&mut self, ior: Pattern) {
-        if ior.constant().is_some_and(|ior| ior.x < 1.0) {
+        let is_used = [Input::Specular, Input::Transmission]
+            .iter()
+            .any(|&weight| self.look.input(weight) != Some(&0.0.into()));
+        if is_used && ior.constant().is_some_and(|ior| ior.x < 1.0) {
             self.node.network.ignored.approximate("an index of refraction below 1, which is taken for 1");
         }
         self.set(Input::Ior, ior);
