@@ -66,11 +66,26 @@ def write_tx(path: Path, name: str, side: int) -> None:
                 offsets.append(offsets[-1] + len(tile))
             file.write(b"".join(tiles))
             file.write(bytes(file.tell() % 2))
-            tags = {256: [level_side], 257: [level_side], 258: [8], 259: [8], 262: [2 if channels == 3 else 1]}
-            tags |= {277: [channels], 317: [2], 322: [TILE], 323: [TILE], 324: offsets, 325: list(map(len, tiles))}
+            tags = {
+                256: [level_side],
+                257: [level_side],
+                258: [8],
+                259: [8],
+                262: [2 if channels == 3 else 1],
+            }
+            tags |= {
+                277: [channels],
+                317: [2],
+                322: [TILE],
+                323: [TILE],
+                324: offsets,
+                325: list(map(len, tiles)),
+            }
             directory = struct.pack("<H", len(tags))
             for tag, values in tags.items():
-                directory += struct.pack("<HHII", tag, 4, len(values), values[0] if len(values) == 1 else file.tell())
+                directory += struct.pack(
+                    "<HHII", tag, 4, len(values), values[0] if len(values) == 1 else file.tell()
+                )
                 file.write(struct.pack(f"<{len(values)}I", *values))
             start = file.tell()
             file.seek(link)
@@ -98,15 +113,23 @@ def write_model(path: Path) -> None:
 
     reach = 1.5 * BALLS_ACROSS
     corners = [(x, y) for y in (0, 1) for x in (0, 1)]
-    add_grid(1, 1, [(reach * (2 * x - 1), 0, reach * (1 - 2 * y), 0, 1, 0, 10 * x, 10 * y) for x, y in corners])
+    add_grid(
+        1, 1, [(reach * (2 * x - 1), 0, reach * (1 - 2 * y), 0, 1, 0, 10 * x, 10 * y) for x, y in corners]
+    )
     for ball in range(BALLS_ACROSS**2):
         row, column = divmod(ball, BALLS_ACROSS)
         vertices: list[tuple[float, ...]] = []
         for v in (step / 32 for step in range(33)):
             for u in (step / 64 for step in range(65)):
                 radius = math.sin(math.pi * v)
-                x, y, z = radius * math.sin(math.tau * u), -math.cos(math.pi * v), radius * math.cos(math.tau * u)
-                vertices.append((x + 3 * column - 13.5, y + 1, z + 13.5 - 3 * row, x, y, z, column + u, row + v))
+                x, y, z = (
+                    radius * math.sin(math.tau * u),
+                    -math.cos(math.pi * v),
+                    radius * math.cos(math.tau * u),
+                )
+                vertices.append(
+                    (x + 3 * column - 13.5, y + 1, z + 13.5 - 3 * row, x, y, z, column + u, row + v)
+                )
         add_grid(64, 32, vertices)
     path.write_text("\n".join(lines) + "\n")
 
@@ -117,7 +140,9 @@ def write_shot(folder: Path, side: int) -> Path:
     if shot.exists():
         return shot
     folder.mkdir(parents=True, exist_ok=True)
-    files = [(folder / f"{name}.{1001 + tile}.tx", name, side) for tile in range(BALLS_ACROSS**2) for name in MAPS]
+    files = [
+        (folder / f"{name}.{1001 + tile}.tx", name, side) for tile in range(BALLS_ACROSS**2) for name in MAPS
+    ]
     with multiprocessing.Pool() as pool:
         pool.starmap(write_tx, files)
     write_model(folder / "balls.obj")
@@ -171,7 +196,9 @@ def main() -> None:
             flush=True,
         )
     (small_whole, small_frame), (large_whole, large_frame) = times
-    print(f"ratio: {large_whole / small_whole:.2f} for the command, {large_frame / small_frame:.2f} for the frame")
+    print(
+        f"ratio: {large_whole / small_whole:.2f} for the command, {large_frame / small_frame:.2f} for the frame"
+    )
 
 
 if __name__ == "__main__":

@@ -54,20 +54,25 @@ fn users_config(loader: &Loader) -> Result<Option<&'static Config>, String> {
     Ok(Some(config))
 }
 
-/// Makes a processor ready to use, and counts the LUT files that it reads.
-fn compile(processor: &Processor, config: &Config, loader: &Loader) -> Result<CpuProcessor, String> {
-    for written in processor.processor_metadata().files() {
+/// Joins some steps into one that is ready to use, and counts the LUT files that they read.
+fn compile(steps: &[Processor], config: &Config, loader: &Loader) -> Result<CpuProcessor, String> {
+    for written in steps.iter().flat_map(|step| step.processor_metadata().files()) {
         // A LUT in an archive has no path, and counts as a part of that.
         let found = config.current_context().resolve_file_location(written).ok();
         if let Some(path) = found.as_deref().map(Path::new).filter(|path| path.is_file()) {
             loader.count(path).map_err(|cause| format!("{} {cause}", path.display()))?;
         }
     }
-    Ok(processor.optimized_cpu_processor(ocio::OptimizationFlags::LOSSLESS))
+    let joined = Processor::from_ops(steps.iter().flat_map(|step| step.ops().iter().cloned()).collect());
+    Ok(joined.optimized_cpu_processor(ocio::OptimizationFlags::LOSSLESS))
 }
 
-fn rec709_in(config: &Config) -> Option<&'static str> {
-    REC709_NAMES.into_iter().find(|name| config.get_color_space(name).is_some())
+/// A space that a config shares with the studio config, by its name in each. It is linear Rec.709 if the config has that.
+fn shared_space(config: &Config, near: &str) -> ocio::Result<(String, String)> {
+    match REC709_NAMES.into_iter().find(|name| config.get_color_space(name).is_some()) {
+        Some(rec709) => Ok((rec709.into(), REC709_NAMES[0].into())),
+        None => Config::identify_interchange_space(config, near, &STUDIO, REC709_NAMES[0]),
+    }
 }
 
 /// `None` if the config has no such space.
@@ -76,13 +81,12 @@ fn space_in(config: &Config, name: &str, loader: &Loader) -> Result<Option<Encod
     if space.is_data() {
         return Ok(Some(Encoding::RAW));
     }
-    let processor = match rec709_in(config) {
-        Some(rec709) => config.get_processor(name, rec709),
-        None => Config::get_processor_to_builtin_color_space(config, name, REC709_NAMES[0]),
-    };
-    let processor = processor
-        .map_err(|cause| format!("the OCIO config cannot take `{name}` to linear Rec.709: {cause}"))?;
-    let to_rec709 = compile(&processor, config, loader)?.into();
+    let steps = shared_space(config, name).and_then(|(own, in_studio)| {
+        Ok([config.get_processor(name, &own)?, STUDIO.get_processor(&in_studio, REC709_NAMES[0])?])
+    });
+    let steps =
+        steps.map_err(|cause| format!("the OCIO config cannot take `{name}` to linear Rec.709: {cause}"))?;
+    let to_rec709 = compile(&steps, config, loader)?.into();
     Ok(Some(Encoding::Ocio(OcioSpace { name: space.name().into(), to_rec709 }).simplified()))
 }
 
@@ -137,23 +141,17 @@ pub fn check_view(wanted: &str) -> Result<(), String> {
     find_view(USERS.as_ref()?.as_ref().map_or_else(|| &*STUDIO, |users| &users.config), wanted).map(drop)
 }
 
-/// The steps from linear Rec.709 to a display's values, through a view that `find_view` takes.
-pub fn view_processors(wanted: &str, loader: &Loader) -> Result<Vec<CpuProcessor>, String> {
+/// The way from linear Rec.709 to a display's values, through a view that `find_view` takes.
+pub fn view_processor(wanted: &str, loader: &Loader) -> Result<CpuProcessor, String> {
     let config = users_config(loader)?.unwrap_or_else(|| &STUDIO);
     let [display, view] = find_view(config, wanted)?;
     // The environment can change which view is the default.
     loader.record(Path::new("OCIO view"), format!("{display}/{view}").as_bytes());
 
-    let failed = |cause: ocio::Error| format!("the OCIO config cannot show the view `{view}`: {cause}");
-    let mut steps = Vec::new();
-    let source = match rec709_in(config) {
-        Some(rec709) => rec709,
-        None => {
-            let role = ocio::ROLE_SCENE_LINEAR;
-            steps.push(Config::get_processor_from_builtin_color_space(REC709_NAMES[0], config, role));
-            role
-        }
-    };
-    steps.push(config.get_display_view_processor(source, &display, &view));
-    steps.into_iter().map(|step| compile(&step.map_err(failed)?, config, loader)).collect()
+    let steps = shared_space(config, ocio::ROLE_SCENE_LINEAR).and_then(|(own, in_studio)| {
+        let to_shared = STUDIO.get_processor(REC709_NAMES[0], &in_studio)?;
+        Ok([to_shared, config.get_display_view_processor(&own, &display, &view)?])
+    });
+    let steps = steps.map_err(|cause| format!("the OCIO config cannot show the view `{view}`: {cause}"))?;
+    compile(&steps, config, loader)
 }

@@ -16,34 +16,75 @@ KERNEL_FN f32 half_to_float(u32 bits) {
     return bits & 0x8000u ? -value : value;
 }
 
-// A texel of one to four channels, as RGBA. `color` and `alpha` give the values of its samples.
-template <class Sample, class Color, class Alpha>
-KERNEL_FN Rgba widen_texel(const char* page, u32 index, u32 channels, Color color, Alpha alpha) {
-    const Sample* samples = reinterpret_cast<const Sample*>(page) + index * channels;
+// Reads `COUNT` texels of one to four channels as RGBA, each by its page and its index there. `color` and
+// `alpha` give the values of their samples.
+template <class Sample, u32 COUNT, class Color, class Alpha>
+KERNEL_FN void widen_texels(const char* const* pages, const u32* indices, u32 channels, Color color,
+                            Alpha alpha, Rgba* texels) {
     const u32 step = channels > 2;
-    const Vec3 rgb = {color(samples[0]), color(samples[step]), color(samples[2 * step])};
-    return {rgb, channels % 2 == 0 ? alpha(samples[channels - 1]) : 1.0f};
+    for (u32 i = 0; i < COUNT; ++i) {
+        const Sample* samples = reinterpret_cast<const Sample*>(pages[i]) + indices[i] * channels;
+        texels[i].rgb = {color(samples[0]), color(samples[step]), color(samples[2 * step])};
+        texels[i].alpha = channels % 2 == 0 ? alpha(samples[channels - 1]) : 1.0f;
+    }
 }
 
-// A page's texel, with no curve undone unless it is of sRGB bytes.
-KERNEL_FN Rgba read_samples(const PagedImage& image, const char* page, u32 index, const f32* srgb_to_linear) {
+// The same for an image's own type of sample. It undoes no curve but that of sRGB bytes.
+template <u32 COUNT>
+KERNEL_FN void read_samples(const PagedImage& image, const char* const* pages, const u32* indices,
+                            const f32* srgb_to_linear, Rgba* texels) {
+    using u8 = unsigned char;
     const auto of_byte = [](u32 byte) { return f32(byte) / 255.0f; };
     const auto of_srgb_byte = [&](u32 byte) { return srgb_to_linear[byte]; };
     const auto of_short = [](u32 number) { return f32(number) / 65535.0f; };
     const auto of_half = [](u32 bits) { return half_to_float(bits); };
     const auto of_float = [](f32 value) { return value; };
-    switch (image.sample_type) {
-        case SAMPLE_U8:
-            return image.curve == CURVE_SRGB
-                       ? widen_texel<unsigned char>(page, index, image.channels, of_srgb_byte, of_byte)
-                       : widen_texel<unsigned char>(page, index, image.channels, of_byte, of_byte);
-        case SAMPLE_U16:
-            return widen_texel<u16>(page, index, image.channels, of_short, of_short);
-        case SAMPLE_F16:
-            return widen_texel<u16>(page, index, image.channels, of_half, of_half);
-        default:
-            return widen_texel<f32>(page, index, image.channels, of_float, of_float);
+    if (image.sample_type == SAMPLE_U8 && image.curve == CURVE_SRGB) {
+        widen_texels<u8, COUNT>(pages, indices, image.channels, of_srgb_byte, of_byte, texels);
+    } else if (image.sample_type == SAMPLE_U8) {
+        widen_texels<u8, COUNT>(pages, indices, image.channels, of_byte, of_byte, texels);
+    } else if (image.sample_type == SAMPLE_U16) {
+        widen_texels<u16, COUNT>(pages, indices, image.channels, of_short, of_short, texels);
+    } else if (image.sample_type == SAMPLE_F16) {
+        widen_texels<u16, COUNT>(pages, indices, image.channels, of_half, of_half, texels);
+    } else {
+        widen_texels<f32, COUNT>(pages, indices, image.channels, of_float, of_float, texels);
     }
+}
+
+// Reads a lookup's texels, each by its page's number and its index there. Returns false if it cannot yet.
+KERNEL_FN bool read_corners(const Paging& paging, const PagedImage& image, const u32 (&pages)[CORNERS],
+                            const u32 (&indices)[CORNERS], const f32* srgb_to_linear,
+                            const TextureAccess& access, Rgba (&texels)[CORNERS]) {
+    // With no branches between them, a GPU reads all four entries at once, and then all four texels.
+    u32 entries[CORNERS];
+    const char* addresses[CORNERS];
+    bool has_all = true;
+    for (u32 corner = 0; corner < CORNERS; ++corner) {
+        entries[corner] = load_published(paging.entries[pages[corner]]);
+        addresses[corner] = page_address(paging, entries[corner]);
+        has_all &= entries[corner] >= PAGE_FIRST_PLACE;
+    }
+    if (has_all) {
+        read_samples<CORNERS>(image, addresses, indices, srgb_to_linear, texels);
+        return true;
+    }
+
+#ifndef __CUDACC_RTC__
+    if (loads_at_once(paging)) {
+        // Loading one page may drop another, so each is read before the next is loaded.
+        for (u32 corner = 0; corner < CORNERS; ++corner) {
+            const char* address = load_page(paging, pages[corner]);
+            if (!address) {
+                return false;
+            }
+            read_samples<1>(image, &address, indices + corner, srgb_to_linear, texels + corner);
+        }
+        return true;
+    }
+#endif
+    wait_for_pages(paging, pages, entries, access);
+    return false;
 }
 
 // Undoes whatever curve `read_samples` has left.
@@ -74,31 +115,30 @@ KERNEL_FN Rgba filter_paged_image(const Paging& paging, const PagedImage& image,
     const f32 dx = takes_one ? 0.0f : x - 0.5f - f32(left);
     const f32 dy = takes_one ? 0.0f : y - 0.5f - f32(top);
 
-    // Sum them. Most often they share a page.
-    Rgba sum = {};
-    u32 last_page = NONE;
-    const char* page_texels = nullptr;
-    for (int corner = 0; corner < 4; ++corner) {
-        const u32 column = wrap_index(left + (corner & 1), level.width, wrap[0]);
-        const u32 row = wrap_index(top + (corner >> 1), level.height, wrap[1]);
+    // Find each of those in its page.
+    u32 pages[CORNERS];
+    u32 indices[CORNERS];
+    for (u32 corner = 0; corner < CORNERS; ++corner) {
+        const u32 column = wrap_index(left + int(corner & 1), level.width, wrap[0]);
+        const u32 row = wrap_index(top + int(corner >> 1), level.height, wrap[1]);
         const u32 page_column = column >> image.page_shift[0];
         const u32 page_row = row >> image.page_shift[1];
-        const u32 page = level.first_page + page_row * level.page_columns + page_column;
-        if (page != last_page) {
-            page_texels = find_page(paging, page, access);
-            last_page = page;
-        }
-        if (!page_texels) {
-            continue;
-        }
         const u32 page_left = page_column << image.page_shift[0];
         const u32 page_width = min(level.width - page_left, 1u << image.page_shift[0]);
-        const u32 index = (row - (page_row << image.page_shift[1])) * page_width + column - page_left;
-        const Rgba texel = read_samples(image, page_texels, index, srgb_to_linear);
-        const f32 weight = (corner & 1 ? dx : 1.0f - dx) * (corner >> 1 ? dy : 1.0f - dy);
-        sum = sum + Rgba{undo_curve(image, texel.rgb), texel.alpha} * weight;
+        pages[corner] = level.first_page + page_row * level.page_columns + page_column;
+        indices[corner] = (row - (page_row << image.page_shift[1])) * page_width + column - page_left;
+    }
+    Rgba corners[CORNERS];
+    if (!read_corners(paging, image, pages, indices, srgb_to_linear, access, corners)) {
+        return {};
     }
 
+    // Blend them as light.
+    Rgba sum = {};
+    for (u32 corner = 0; corner < CORNERS; ++corner) {
+        const f32 weight = (corner & 1 ? dx : 1.0f - dx) * (corner >> 1 ? dy : 1.0f - dy);
+        sum = sum + Rgba{undo_curve(image, corners[corner].rgb), corners[corner].alpha} * weight;
+    }
     if (image.is_weighted) {
         sum.rgb = sum.rgb / (max(sum.alpha, 0.0f) + 1.0f / f32(INVERSE_CLEAR_WEIGHT));
     }
@@ -129,7 +169,7 @@ NOINLINE_FN Rgba filter_paged_texture(const Paging& paging, const Texture& textu
     const PagedSet& set = paging.sets[texture.paged_set];
     uv = texture.transform[0] * uv.x + texture.transform[1] * uv.y + texture.transform[2];
     u32 wrap[2] = {texture.wrap[0], texture.wrap[1]};
-    u32 image = paging.tiles[set.first_tile];
+    u32 image = set.rows == 0 ? paging.tiles[set.first_tile] : NONE;
     if (set.rows > 0) {
         Vec2 corner;
         image = nearest_udim_image(paging, set, {uv.x, 1.0f - uv.y}, corner);
@@ -143,6 +183,6 @@ NOINLINE_FN Rgba filter_paged_texture(const Paging& paging, const Texture& textu
     const Footprint footprint = {{wrap_coordinate(uv.x, wrap[0]), wrap_coordinate(uv.y, wrap[1])},
                                  width * texture.density * access.paged_widening(),
                                  access.dither};
-    return filter_paged_image(paging, paging.images[image], footprint, wrap, texture.nearest, srgb_to_linear,
-                              access);
+    return filter_paged_image(paging, fetch(paging.images + image), footprint, wrap, texture.nearest,
+                              srgb_to_linear, access);
 }

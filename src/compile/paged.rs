@@ -143,6 +143,7 @@ fn compile_image(pyramid: &Pyramid, first_level: usize) -> PagedImage {
         gamma,
         is_weighted: texels.is_weighted.into(),
         density: finest.size.as_vec2().element_product().sqrt(),
+        unused: 0,
     }
 }
 
@@ -199,6 +200,8 @@ pub struct PagedImages {
     set_indices: FxHashMap<SetKey, u32>,
     /// The most bytes of pages that one point of a surface can need.
     most_bytes_at_once: u64,
+    /// What all textures take on a device, the plain ones too.
+    total_bytes: u64,
 }
 
 impl PagedImages {
@@ -364,7 +367,8 @@ impl PagedImages {
             };
 
         let total = plain_bytes + tables.device_bytes();
-        if total > budget {
+        self.total_bytes = total;
+        if total > budget && total != earlier.total_bytes {
             warnings.warn(format!(
                 "textures take {}, although `texture_memory` is {}: {} for 8-bit images that are in no UDIM set, {} \
                  for those that decide alpha or emission or are beside splats, and the rest for paging",

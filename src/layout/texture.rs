@@ -84,6 +84,7 @@ kernel_layout! {
         is_weighted: u32,
         /// The square root of the number of texels in its finest level.
         density: f32,
+        unused: u32,
     }
 
     /// One MIP level of a paged image, whose pages are numbered row after row.

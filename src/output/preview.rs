@@ -18,8 +18,8 @@ const PIXELS_PER_TASK: usize = 4096;
 pub struct PreviewTransform {
     /// The matrix to the colour space that the view transform takes, with the exposure.
     matrix: Mat3,
-    /// The steps of a view that ends with the display's curve. There are none for the plain sRGB curve.
-    steps: Vec<Arc<ocio::CpuProcessor>>,
+    /// A view that ends with the display's curve, or `None` for the plain sRGB curve.
+    view: Option<Arc<ocio::CpuProcessor>>,
 }
 
 static ACES: LazyLock<Arc<ocio::CpuProcessor>> = LazyLock::new(|| {
@@ -36,24 +36,22 @@ impl PreviewTransform {
     pub fn new(settings: &Settings) -> Result<Self> {
         let usual_view =
             if settings.space == ColorSpace::Acescg { ViewTransform::Aces } else { ViewTransform::Srgb };
-        let (input, steps) = match settings.view.unwrap_or(usual_view) {
-            ViewTransform::Srgb => (ColorSpace::Rec709, Vec::new()),
-            ViewTransform::Aces => (ColorSpace::Acescg, vec![ACES.clone()]),
+        let (input, view) = match settings.view.unwrap_or(usual_view) {
+            ViewTransform::Srgb => (ColorSpace::Rec709, None),
+            ViewTransform::Aces => (ColorSpace::Acescg, Some(ACES.clone())),
             ViewTransform::Ocio(view) => {
-                let steps = ocio_config::view_processors(view, &Loader::default()).map_err(Error::Input)?;
-                (ColorSpace::Rec709, steps.into_iter().map(Arc::new).collect())
+                let processor =
+                    ocio_config::view_processor(view, &Loader::default()).map_err(Error::Input)?;
+                (ColorSpace::Rec709, Some(processor.into()))
             }
         };
-        Ok(Self {
-            matrix: settings.space.primaries().to(input.primaries()) * settings.exposure.exp2(),
-            steps,
-        })
+        Ok(Self { matrix: settings.space.primaries().to(input.primaries()) * settings.exposure.exp2(), view })
     }
 
     /// Counts the files that a view of the OCIO config needs among a job's inputs, and fails if it cannot be shown.
     pub fn count_inputs(settings: &Settings, loader: &Loader) -> Result<()> {
         let Some(ViewTransform::Ocio(view)) = settings.view else { return Ok(()) };
-        ocio_config::view_processors(view, loader).map(drop).map_err(Error::Input)
+        ocio_config::view_processor(view, loader).map(drop).map_err(Error::Input)
     }
 
     fn convert(&self, pixels: &[Vec4]) -> Vec<[u8; 4]> {
@@ -61,13 +59,13 @@ impl PreviewTransform {
         let straight =
             |pixel: &Vec4| if pixel.w > 0.0 { self.matrix * pixel.truncate() / pixel.w } else { Vec3::ZERO };
         let mut colors: Vec<Vec3> = pixels.iter().map(straight).collect();
-        for step in &self.steps {
-            step.apply_rgb_slice(bytemuck::cast_slice_mut(&mut colors));
+        if let Some(view) = &self.view {
+            view.apply_rgb_slice(bytemuck::cast_slice_mut(&mut colors));
         }
 
         let to_byte = |value: f32| (value * 255.0).round() as u8;
         let encode =
-            |value: f32| if self.steps.is_empty() { Image::linear_to_srgb(value) } else { to_byte(value) };
+            |value: f32| if self.view.is_none() { Image::linear_to_srgb(value) } else { to_byte(value) };
         let texel = |(color, pixel): (Vec3, &Vec4)| {
             let [red, green, blue] = color.to_array().map(encode);
             [red, green, blue, to_byte(pixel.w)]

@@ -229,7 +229,7 @@ impl TiffChunks {
 
         let sample_bytes = packing.sample.bytes();
         let stored_bytes = packing.samples_in_plane() * sample_bytes;
-        let texel_bytes = header.format.bytes();
+        let texel_bytes = header.format.channels * sample_bytes;
         let mut texels = unpack_plane(0)?;
         if stored_bytes != texel_bytes || width != level.chunk_size.x as usize {
             // Gather the channels that are read, and crop the rows.
@@ -248,6 +248,10 @@ impl TiffChunks {
         if packing.photometric == Photometric::InvertedGrey {
             let greys = texels.chunks_exact_mut(texel_bytes).flat_map(|texel| &mut texel[..sample_bytes]);
             greys.for_each(|byte| *byte = !*byte);
+        }
+        // OpenImageIO gives a texture of halves coarser levels of floats.
+        if packing.sample != header.format.sample {
+            texels = header.format.sample.to_samples(&packing.sample.to_floats(&texels));
         }
         Ok(texels)
     }

@@ -208,15 +208,15 @@ pub fn read(source: &OpenSource, omissions: &mut Omissions) -> Result<(Header, T
     while let Some(pointer) = next {
         let directory = decoder.read_directory(pointer).map_err(malformed)?;
         let mut tags = Tags(decoder.read_directory_tags(&directory));
-        let is_halved = is_half_of(tags.size()?, levels[levels.len() - 1].size);
-        let is_alike = |own: &Packing| (own.sample, own.samples) == (packing.sample, packing.samples);
-        let Some(own_packing) = tags.packing(byte_order).ok().filter(|own| is_halved && is_alike(own)) else {
+        if !is_half_of(tags.size()?, levels[levels.len() - 1].size) {
             let is_thumbnail = tags.number(Tag::NewSubfileType, 0)? & 1 != 0;
             if !is_thumbnail {
                 omissions.left_out.push("the pages of a TIFF after its first");
             }
             break;
-        };
+        }
+        let own_packing = tags.packing(byte_order)?;
+        ensure!(own_packing.samples == packing.samples, "its MIP levels differ in their numbers of channels");
         let (level, places) = tags.level(own_packing, source)?;
         levels.push(level);
         all_places.push(places);

@@ -15,9 +15,33 @@ import PyOpenColorIO as ocio
 COLORS = [[0.8, 0.4, 0.2], [0.2, 0.4, 0.6], [0.4, 0.4, 0.4], [0.6, 0.8, 0.4]]
 
 # MaterialX's and USD's names, and some that only a config knows.
-NAMES = """srgb_texture srgb_rec709_scene lin_rec709 lin_rec709_scene g18_rec709 g22_rec709 g22_rec709_scene rec709_display
-acescg lin_ap1 lin_ap1_scene g22_ap1 srgb_ap1_scene lin_ap0_scene adobergb g22_adobergb_scene lin_adobergb srgb_displayp3
-srgb_p3d65_scene lin_displayp3 lin_p3d65_scene lin_rec2020_scene ACEScct arri_logc4 lin_ciexyzd65_scene""".split()
+NAMES = [
+    "srgb_texture",
+    "srgb_rec709_scene",
+    "lin_rec709",
+    "lin_rec709_scene",
+    "g18_rec709",
+    "g22_rec709",
+    "g22_rec709_scene",
+    "rec709_display",
+    "acescg",
+    "lin_ap1",
+    "lin_ap1_scene",
+    "g22_ap1",
+    "srgb_ap1_scene",
+    "lin_ap0_scene",
+    "adobergb",
+    "g22_adobergb_scene",
+    "lin_adobergb",
+    "srgb_displayp3",
+    "srgb_p3d65_scene",
+    "lin_displayp3",
+    "lin_p3d65_scene",
+    "lin_rec2020_scene",
+    "ACEScct",
+    "arri_logc4",
+    "lin_ciexyzd65_scene",
+]
 
 CONFIG = """ocio_profile_version: 2
 search_path: .
@@ -45,7 +69,9 @@ LUT = "Version 1\nFrom 0 1\nLength 5\nComponents 1\n{\n0\n0.05\n0.2\n0.6\n1.5\n}
 
 
 def applied(processor: Any, colors: list[list[float]]) -> list[list[float]]:
-    return [processor.getOptimizedCPUProcessor(ocio.OPTIMIZATION_LOSSLESS).applyRGB(color) for color in colors]
+    return [
+        processor.getOptimizedCPUProcessor(ocio.OPTIMIZATION_LOSSLESS).applyRGB(color) for color in colors
+    ]
 
 
 def main() -> None:
@@ -59,12 +85,18 @@ def main() -> None:
         return ocio.Config.GetProcessorFromConfigs(own, name, studio, "lin_rec709")
 
     working = applied(ocio.Config.GetProcessorFromConfigs(studio, "lin_rec709", own, "working"), COLORS)
-    views = {view: own.getProcessor("working", "Monitor", view, ocio.TRANSFORM_DIR_FORWARD) for view in ("Plain", "Film")}
+    views = {
+        view: own.getProcessor("working", "Monitor", view, ocio.TRANSFORM_DIR_FORWARD)
+        for view in ("Plain", "Film")
+    }
     # MaterialX's `rec709_display` is a scene space with a power of 2.4.
     aliases = {"rec709_display": "g24_rec709"}
     results = {
         "colors": COLORS,
-        "spaces": {name: applied(studio.getProcessor(aliases.get(name, name), "lin_rec709"), COLORS) for name in NAMES},
+        "spaces": {
+            name: applied(studio.getProcessor(aliases.get(name, name), "lin_rec709"), COLORS)
+            for name in NAMES
+        },
         "own": {name: applied(from_own(name), COLORS) for name in ("film", "working")},
         "views": {view: applied(processor, working) for view, processor in views.items()},
     }

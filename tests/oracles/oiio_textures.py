@@ -49,7 +49,9 @@ def make_texture(name: str, image: Any, tile: int = 64, **attributes: Any) -> st
     config.tile_width = config.tile_height = tile
     for key, value in attributes.items():
         config.attribute(key.replace("__", ":"), value)
-    assert oiio.ImageBufAlgo.make_texture(oiio.MakeTxTexture, image, str(FOLDER / name), config), oiio.geterror()
+    assert oiio.ImageBufAlgo.make_texture(oiio.MakeTxTexture, image, str(FOLDER / name), config), (
+        oiio.geterror()
+    )
     return name
 
 
@@ -65,20 +67,26 @@ def write_all() -> list[str]:
                 names.append(write(f"{stem}_{compression}.tif", image, compression=compression, **half))
         for tile in (None, (48, 16), (32, 16)):
             stem = f"{kind}_{tile[0] if tile else 'strips'}"
-            names.append(write(f"{stem}_planes.tif", picture(70, 45, 3, kind), tile, planarconfig="separate", **half))
+            names.append(
+                write(f"{stem}_planes.tif", picture(70, 45, 3, kind), tile, planarconfig="separate", **half)
+            )
             names.append(write(f"{stem}_big.tif", picture(70, 45, 4, kind), tile, tiff__bigtiff=1, **half))
     names.append(write("jpeg.tif", picture(70, 45, 3, "uint8", is_smooth=True), compression="jpeg:95"))
     names.append(write("straight.tif", picture(70, 45, 4, "uint8"), oiio__UnassociatedAlpha=1))
     for kind in ("half", "float"):
         for compression in ("none", "rle", "zips", "zip", "piz", "pxr24", "b44", "dwaa", "dwab"):
             stem = f"{kind}_{compression}"
-            names.append(write(f"{stem}.exr", picture(70, 45, 3, kind, is_smooth=True), compression=compression))
+            names.append(
+                write(f"{stem}.exr", picture(70, 45, 3, kind, is_smooth=True), compression=compression)
+            )
             image = picture(150, 70, 4, kind, is_smooth=True)
             names.append(make_texture(f"{stem}_levels.exr", image, 32, compression=compression))
         names.append(write(f"{kind}_grey.exr", picture(70, 45, 1, kind), openexr__lineOrder="decreasingY"))
         names.append(write(f"{kind}_grey_alpha.exr", picture(70, 45, 2, kind), (16, 16)))
     for channels in (1, 2, 3, 4):
-        names.append(write(f"deep_{channels}.png", picture(70, 45, channels, "uint16"), oiio__UnassociatedAlpha=1))
+        names.append(
+            write(f"deep_{channels}.png", picture(70, 45, channels, "uint16"), oiio__UnassociatedAlpha=1)
+        )
     names.append(write("radiance.hdr", picture(70, 45, 3, "float")))
     return names
 
@@ -90,6 +98,9 @@ def dump_levels(name: str) -> int:
     level = 0
     while file.seek_subimage(0, level):
         values = file.read_image(0, level, 0, file.spec().nchannels, "float")
+        if name.startswith("half") and name.endswith(".tx"):
+            # Its coarser levels are written as floats, and a texture has the type of its finest.
+            values = values.astype(np.float16)
         count = values.shape[2]
         color = values[..., :3] if count > 2 else values[..., [0, 0, 0]]
         alpha = values[..., -1:] if count % 2 == 0 else np.ones_like(values[..., :1])
@@ -104,15 +115,19 @@ def dump_lookups(name: str, side: int, level: int, wrap: str) -> dict[str, Any]:
     options = oiio.TextureOpt()
     options.interpmode = oiio.InterpMode.Bilinear
     options.mipmode = oiio.MipMode.Trilinear
-    options.swrap = options.twrap = {"repeat": oiio.Wrap.Periodic, "clamp": oiio.Wrap.Clamp, "mirror": oiio.Wrap.Mirror}[
-        wrap
-    ]
+    options.swrap = options.twrap = {
+        "repeat": oiio.Wrap.Periodic,
+        "clamp": oiio.Wrap.Clamp,
+        "mirror": oiio.Wrap.Mirror,
+    }[wrap]
     width = 2**level / side
     scale = 2 * GRID * width
     offset = -0.2137
     places = [offset + scale * (pixel + 0.5) / GRID for pixel in range(GRID)]
     path = str(FOLDER / name)
-    values = [[system.texture(path, options, u, 1 - v, width, 0, 0, width, 3) for u in places] for v in places[::-1]]
+    values = [
+        [system.texture(path, options, u, 1 - v, width, 0, 0, width, 3) for u in places] for v in places[::-1]
+    ]
     result = f"{name}.{level}.{wrap}.f32"
     np.array(values, dtype=np.float32).tofile(FOLDER / result)
     return {"file": name, "wrap": wrap, "scale": scale, "offset": offset, "grid": GRID, "result": result}

@@ -11,7 +11,7 @@ constexpr u32 SLOT_COUNT = 301;
 // Loads the pages that the last turn has asked for.
 static void serve_requests(const Paging& paging) {
     for (u32 index = 0; index < min(*paging.request_count, MAX_PAGE_REQUESTS); ++index) {
-        reinterpret_cast<u32 (*)(u64, u32)>(paging.load)(paging.loader, paging.requests[index]);
+        load_page(paging, paging.requests[index]);
     }
     *paging.request_count = 0;
 }

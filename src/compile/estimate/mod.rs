@@ -55,6 +55,8 @@ pub struct Estimate {
     images_and_paths: u64,
     /// The bytes of what moves copies through the world.
     travel: u64,
+    /// The pool and the table of the paged images.
+    pages: u64,
 }
 
 fn bytes<T>() -> f64 {
@@ -250,16 +252,24 @@ impl CompiledScene {
         let paths = if film > 0 { paths(device, self.film_layout().pixels) } else { 0 };
         let environment = self.sky_texels() * size_of::<(Vec3, f32)>();
         let lights = size_of_val(&*self.light_tree.nodes) + size_of_val(&*self.light_tables.values);
-        let textures = self.materials.texel_bytes() + self.materials.paged.tables.device_bytes() as usize;
-        let images_and_paths = paths + film + environment + textures + lights;
+        let images_and_paths = paths + film + environment + self.materials.texel_bytes() + lights;
         let travel = self.moving.travellers.tables.bytes() as u64;
-        Estimate { device, assets, images_and_paths: images_and_paths as u64, travel }
+        Estimate {
+            device,
+            assets,
+            images_and_paths: images_and_paths as u64,
+            travel,
+            pages: self.materials.paged.tables.device_bytes(),
+        }
     }
 }
 
 impl Estimate {
     pub fn total(&self) -> u64 {
-        self.images_and_paths + self.travel + self.assets.iter().map(|(_, bytes)| bytes).sum::<u64>()
+        self.images_and_paths
+            + self.pages
+            + self.travel
+            + self.assets.iter().map(|(_, bytes)| bytes).sum::<u64>()
     }
 
     /// Refuses a scene that needs more than is free.
@@ -283,6 +293,9 @@ impl fmt::Display for Estimate {
         }
         if self.travel > 0 {
             write!(text, ", {} for the copies' motion", DecimalBytes(self.travel))?;
+        }
+        if self.pages > 0 {
+            write!(text, ", {} for the pages that `texture_memory` allows", DecimalBytes(self.pages))?;
         }
         write!(text, ", {} for images and paths", DecimalBytes(self.images_and_paths))
     }

@@ -8,7 +8,7 @@ use crate::renderer::Renderer;
 use crate::tests::fixtures::{compile, png};
 use xxhash_rust::xxh3::xxh3_64;
 
-const TINY_BUDGET: u64 = 3_000_000;
+const TINY_BUDGET: u64 = 900_000;
 const HUGE_BUDGET: u64 = 1_000_000_000;
 
 fn noise(numbers: [u32; 4]) -> [u8; 3] {
@@ -31,10 +31,10 @@ fn texture_folder() -> tempfile::TempDir {
     ])
 }
 
-/// Cards that see each other, in wind, with blur, passes and adaptive sampling.
+/// Cards that see each other, in wind, with blur and passes.
 fn cards(folder: &Path) -> Scene {
     let shot = "
-        render = { size = [160, 120], spp = 4, shutter = 0.5, aov = ['albedo', 'splits'] }
+        render = { size = [256, 192], spp = 4, shutter = 0.5, aov = ['albedo', 'splits'] }
         camera = { position = [0, 0.3, 1.6], look_at = [0, 0, 0] }
         environment.color = [1, 1, 1]
         place = [
@@ -49,11 +49,6 @@ fn cards(folder: &Path) -> Scene {
         materials.'*'.base_color_texture = { file = 'a.<UDIM>.tx', scale = [2, 2] }
         materials.'*'.roughness_texture = 'rough.tx'";
     let mut scene = open_in(folder, shot).unwrap().0;
-    // A crop of a large picture reads fine levels in few pixels.
-    scene.settings.size = crate::scene::Size { width: 1600, height: 1200 };
-    scene.settings.crop = Some([400, 560, 1200, 584]);
-    scene.settings.filter = crate::scene::Filter::Box;
-    scene.settings.filter_width = Some(16.0);
     crate::tests::fixtures::cook(&mut scene);
     scene
 }
@@ -84,15 +79,16 @@ fn a_tiny_budget_gives_the_pixels_of_a_huge_one(device: &Device) {
 
 fn a_damaged_tile_fails_each_render_that_needs_it(device: &Device) {
     let mut bytes = std::fs::read("tests/data/textures/levels.tx").unwrap();
-    // The first tile follows the file's header.
-    bytes[12..40].fill(0xff);
+    // The finest level's tiles lie just before the second directory.
+    bytes[850..970].fill(0xff);
     let folder = folder(&[("a.tx", &bytes)]);
     let shot = emitting_card(16, "file = 'a.tx'").replace("emission_texture", "base_color_texture");
     let mut renderer =
         Renderer::new(compile(&open_in(folder.path(), &shot).unwrap().0, Mode::Fast), device.clone());
     for _ in 0..2 {
         let error = renderer.render(1).map(drop).unwrap_err();
-        let says_why = error.to_string().contains("image `a.tx`: its tile or strip 0 is damaged");
+        let says_why = error.to_string().contains("image `a.tx`: its tile or strip")
+            && error.to_string().ends_with("is damaged");
         assert!(says_why && error.exit_code() == 3, "{error}");
     }
 }
@@ -113,7 +109,28 @@ fn a_shot_with_splats_holds_its_textures_whole(device: &Device) {
     assert!(channel("albedo.R").iter().all(|&red| red > 0.99) && channel("albedo.G") == [0.0; 4]);
 }
 
+fn a_resumed_frame_and_a_scene_that_is_uploaded_again_keep_their_pixels(device: &Device) {
+    let folder = texture_folder();
+    let mut scene = cards(folder.path());
+    scene.settings.texture_memory = TINY_BUDGET;
+    let renderer = || Renderer::new(compile(&scene, Mode::Fast), device.clone());
+    let mut first = renderer();
+    let mut films: Vec<crate::output::Film> = Vec::new();
+    let whole = first.group().unwrap().render(1, None, &mut films).unwrap().image;
+    let resumed = renderer().group().unwrap().render(1, Some(films.remove(0)), &mut films).unwrap().image;
+    assert!(resumed == whole);
+
+    // A device keeps its pages through an upload, and they still lead to the right texels.
+    let loaded = first.memory().unwrap().texture_bytes_read;
+    let worker = first.lead().unwrap().0;
+    let tables = worker.tables().clone();
+    worker.backend.upload(&tables).unwrap();
+    assert_eq!(first.memory().unwrap().texture_bytes_read, loaded);
+    assert!(first.render(1).unwrap().image == whole);
+}
+
 on_each_device!(
+    a_resumed_frame_and_a_scene_that_is_uploaded_again_keep_their_pixels,
     a_tiny_budget_gives_the_pixels_of_a_huge_one,
     a_damaged_tile_fails_each_render_that_needs_it,
     a_shot_with_splats_holds_its_textures_whole,

@@ -121,7 +121,7 @@ fn the_public_udim_stages_show_their_tiles_and_their_gaps() {
             "render = {{ size = [10, 2], spp = 64, bounces = 0, filter = 'box', filter_width = 0.9, aov = ['albedo'] }}
             camera = {{ position = [5, 1, 9], look_at = [5, 1, 0], orthographic = 2 }}
             assets.a = {{ file = '{}', materials.'*'.specular = 0 }}
-            place = [{{ asset = 'a', scale = 100 }}]",
+            place = [{{ asset = 'a' }}]",
             shared_asset(&format!("usd/udims/{name}")).display()
         );
         let (scene, warnings) = open_in(folder(&[]).path(), &shot).unwrap();

@@ -110,4 +110,14 @@ fn what_an_images_header_asks_for_is_named() {
             format!("camera = {{ position = [0, 0, 1], look_at = [0, 0, 0] }}\nenvironment.file = '{name}'");
         assert_only(&omissions(&[("s.toml", shot.as_bytes()), (name, &file)]), expected);
     }
+
+    let deep = encoded(&noise().into_rgb16().into(), ImageFormat::Png);
+    let obj = b"mtllib a.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\nvt 0 0\nusemtl Bark\nf 1/1 2/1 3/1";
+    let cropped = exr(|image, _| image.display_window.size.0 = 40);
+    for (file, expected) in [(deep, ""), (cropped, "material `Bark`: approximated: an EXR's display window")]
+    {
+        let files: [(&str, &[u8]); 3] =
+            [("a.obj", obj), ("a.mtl", b"newmtl Bark\nmap_Kd a.png"), ("a.png", &file)];
+        assert_only(&omissions(&files), expected);
+    }
 }
