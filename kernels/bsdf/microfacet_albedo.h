@@ -6,7 +6,7 @@
 
 // The quadrature's microfacets. Glass needs more, for the edge of total reflection.
 constexpr u32 REFLECTION_POINTS = 89;
-constexpr u32 GLASS_POINTS = 144;
+constexpr u32 GLASS_POINTS = 233;
 // The turn from each point to the next, which makes them a Fibonacci lattice.
 constexpr f32 QUADRATURE_TURN = 0.618034f;
 // The bands of their cosines, in each of which a film is evaluated once.

@@ -127,6 +127,19 @@ impl Material {
         self.patterns.iter().find(|(fed, _)| *fed == input).map(|(_, pattern)| pattern)
     }
 
+    /// What varies an input, whether that is a pattern or a map.
+    pub fn variation(&self, input: Input) -> Option<Pattern> {
+        let of_maps = self.textures.iter().flat_map(|&(map, texture)| map.patterns(texture, Pattern::uvs()));
+        let mut all = self.patterns.iter().cloned().chain(of_maps);
+        all.find(|(fed, _)| *fed == input).map(|(_, pattern)| pattern)
+    }
+
+    /// Adds the slopes of a normal in tangent space to those that the base has.
+    pub fn add_bump(&mut self, bumped: &Pattern) {
+        let normal = self.variation(Input::Normal).map_or(bumped.clone(), |own| own.with_slopes_of(bumped));
+        self.connect(Input::Normal, normal);
+    }
+
     /// Gives an input's factor this value. Returns whether the input has a factor that can take it.
     pub fn set_factor(&mut self, input: Input, value: Vec4) -> bool {
         let color = value.truncate().max(Vec3::ZERO);

@@ -81,6 +81,9 @@ impl Estimator<'_> {
             pattern.evaluate(&|operation, operands| match operation {
                 Operation::Keys(keys) => keys.values.iter().copied().fold(Vec4::MIN, Vec4::max),
                 Operation::Uvs => flip_v(point.interpolate(&self.mesh.uvs)).extend(0.0).extend(1.0),
+                Operation::RestPosition | Operation::WorldPosition => {
+                    point.interpolate(&self.mesh.positions).extend(1.0)
+                }
                 Operation::VertexPrimvar(index) => {
                     point.interpolate(self.mesh.primvars.get(*index as usize).map_or(&[], Vec::as_slice))
                 }

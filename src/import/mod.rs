@@ -26,6 +26,7 @@ mod bytes;
 mod color_spaces;
 mod deforming;
 mod file;
+mod gltf_layers;
 mod image_file;
 mod image_header;
 mod keyed_mesh;

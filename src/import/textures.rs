@@ -22,6 +22,9 @@ const ALPHA: usize = 3;
 /// The extensions of textures that artists use and that Tetrace cannot decode.
 const UNSUPPORTED_EXTENSIONS: [&str; 7] = ["tex", "ptx", "ptex", "rat", "dds", "psd", "avif"];
 
+/// How far white is above black in a map of heights that has no unit, as a share of the image's width.
+const BUMP_DEPTH: f32 = 1.0 / 256.0;
+
 /// The warning for a texture that has no coordinates to be read at.
 pub const TEXTURE_WITHOUT_UVS: &str = "a texture on a mesh that has no UVs, and shows just one texel";
 
@@ -90,6 +93,8 @@ pub struct Maps {
     pub color: Option<Texture>,
     pub emission: Option<Texture>,
     pub normal: Option<Texture>,
+    /// Heights that have no unit. The texture's strength multiplies them.
+    pub height: Option<Texture>,
     pub opacity: Option<ScalarMap>,
     pub roughness: Option<ScalarMap>,
     pub metallic: Option<ScalarMap>,
@@ -292,7 +297,13 @@ impl Images {
             }
             material.patterns.push((input, pattern));
         }
-        self.attach_maps(material, maps, ignored)
+        let height = maps.height.take();
+        self.attach_maps(material, maps, ignored)?;
+        if let Some(texture) = height {
+            ignored.approximate("the depth of a bump map, which its file does not state");
+            material.add_bump(&normal_of_heights(texture));
+        }
+        Ok(())
     }
 
     /// Gives a material maps of plain images, packed as glTF packs them. An opaque material becomes a blended one if it
@@ -343,6 +354,13 @@ impl Images {
         material.textures.extend(textures.into_iter().filter_map(|(map, texture)| Some((map, texture?))));
         Ok(())
     }
+}
+
+/// The normal that a map of heights with no unit gives. It is as steep however often the image repeats.
+fn normal_of_heights(texture: Texture) -> Pattern {
+    let repeats = texture.transform.matrix2.determinant().abs().sqrt().max(f32::EPSILON);
+    let height = Pattern::new(Operation::Texture(Lookup::new(texture, false)), [Pattern::uvs()]).channel(0);
+    height.normal_over(&Pattern::uvs(), (texture.strength * BUMP_DEPTH / repeats).into())
 }
 
 /// A PNG that has each scalar map in the channel that it is paired with, and white in the others.

@@ -1,10 +1,10 @@
 //! glTF's corners, on a strip whose top edge follows a second joint.
 
-use super::fixtures::{cook, difference, folder, mean, render_frame, render_frames};
-use crate::asset::Asset;
+use super::fixtures::{cook, difference, folder, mean, png, render_frame, render_frames};
+use crate::asset::{Asset, Input, Material};
 use crate::device::Device;
 use crate::scene::{Mode, Model, Scene};
-use glam::DVec3;
+use glam::{DVec3, Vec3, Vec4};
 use serde_json::{Value, json};
 
 // glTF's codes for the type of an accessor's components.
@@ -259,4 +259,56 @@ fn a_glbs_unknown_chunks_are_skipped_and_one_that_is_cut_off_is_refused() {
         [json, chunk(b"NOTE", b"mine"), chunk(b"BIN\0", &strip.bytes), chunk(b"MORE", b"ours")].concat();
     assert_eq!(read(&chunks).unwrap().triangles(), 2);
     assert!(read(&chunks[..chunks.len() - 1]).err().unwrap().to_string().contains("ends within a chunk"));
+}
+
+/// The material of a strip that has these extensions, and one texture for them to name.
+fn material_with(extensions: Value) -> Material {
+    let mut strip = Strip::new();
+    let uvs = strip.floats("VEC2", &[0.5; 8]);
+    strip.set_attribute("TEXCOORD_0", uvs);
+    strip.add("SCALAR", UNSIGNED_BYTE, false, &png(1, &[[255; 4]]));
+    let view = strip.root["bufferViews"].as_array().unwrap().len() - 1;
+    strip.root["images"] = json!([{ "bufferView": view, "mimeType": "image/png" }]);
+    strip.root["textures"] = json!([{ "source": 0 }]);
+    strip.root["extensionsRequired"] = json!(Vec::from_iter(extensions.as_object().unwrap().keys()));
+    strip.root["materials"] =
+        json!([{ "pbrMetallicRoughness": { "roughnessFactor": 0.4 }, "extensions": extensions }]);
+    strip.root["meshes"][0]["primitives"][0]["material"] = json!(0);
+    strip.read().unwrap().materials.remove(0)
+}
+
+#[test]
+fn iridescence_dispersion_and_anisotropy_become_open_pbrs_inputs() {
+    let texture = json!({ "index": 0 });
+    let material = material_with(json!({
+        "KHR_materials_dispersion": { "dispersion": 0.5 },
+        "KHR_materials_iridescence": {
+            "iridescenceFactor": 0.8,
+            "iridescenceTexture": texture,
+            "iridescenceThicknessMaximum": 600,
+            "iridescenceThicknessTexture": texture,
+        },
+        "KHR_materials_anisotropy": {
+            "anisotropyStrength": 1,
+            "anisotropyRotation": std::f32::consts::FRAC_PI_2,
+            "anisotropyTexture": texture,
+        },
+    }));
+    let texel = Vec4::new(0.75, 0.25, 0.5, 1.0);
+    let at_texel = |input| material.pattern(input).unwrap().evaluate(&|_, _| texel).truncate();
+    // A strength of a half widens the slopes from 0.16 to 0.37.
+    for (input, expected) in [
+        (Input::Dispersion, 1.0 / 40.0),
+        (Input::ThinFilm, 0.6),
+        (Input::ThinFilmIor, 1.3),
+        (Input::ThinFilmThickness, 0.225),
+        (Input::Anisotropy, 1.0 - 0.16 / 0.37),
+        (Input::Roughness, f32::powf((0.16 * 0.16 + 0.37 * 0.37) / 2.0, 0.25)),
+    ] {
+        assert!((at_texel(input).x - expected).abs() < 1e-5, "{input:?}: {}", at_texel(input));
+    }
+    assert!(at_texel(Input::Tangent).abs_diff_eq(Vec3::new(0.5, 0.5, 0.0), 1e-5));
+
+    let unused = json!({ "KHR_materials_iridescence": { "iridescenceTexture": texture } });
+    assert!(material_with(unused).patterns.is_empty());
 }

@@ -133,7 +133,7 @@ fn an_optional_extension_that_tetrace_lacks_gives_one_warning() {
     studio.write("a.bin", bytemuck::cast_slice(&CONCAVE[..3]));
     let gltf = serde_json::json!({
         "asset": { "version": "2.0" },
-        "extensionsUsed": ["KHR_materials_iridescence", "KHR_materials_variants"],
+        "extensionsUsed": ["KHR_materials_unlit", "KHR_materials_variants"],
         "buffers": [{ "uri": "a.bin", "byteLength": 36 }],
         "bufferViews": [{ "buffer": 0, "byteLength": 36 }],
         "accessors": [{ "bufferView": 0, "type": "VEC3", "componentType": 5126, "count": 3 }],
@@ -143,5 +143,5 @@ fn an_optional_extension_that_tetrace_lacks_gives_one_warning() {
     studio.write("a.gltf", gltf.to_string());
     let text = studio.run("info a.gltf", 0);
     assert_eq!(text.matches("warning").count(), 1, "{text}");
-    assert!(text.contains("iridescence; KHR_materials_variants"), "{text}");
+    assert!(text.contains("unlit; KHR_materials_variants"), "{text}");
 }

@@ -172,6 +172,18 @@ fn shots_and_tables() {
     }
 }
 
+#[test]
+fn materialx_graphs() {
+    let studio = Studio::new();
+    studio.run("render cube.obj --size 4x4 --spp 1 -o map.png", 0);
+    studio.write("stone.mtlx", include_str!("../data/stone.mtlx"));
+    let keys = "camera = { position = [0.5, 0.5, 4], look_at = [0.5, 0.5, 0] }
+        place = [{ asset = 'cube' }]
+        assets.cube = { file = 'cube.obj', materials.'*'.materialx = 'stone.mtlx' }";
+    studio.write("shot.toml", keys);
+    survives(&studio, "stone.mtlx", &format!("render shot.toml {RENDER}"), mutant);
+}
+
 /// Stored `.cage` files, which between them use every stored type.
 const CAGES: [&str; 4] = ["skinned", "still", "keyed", "splats"];
 

@@ -1,6 +1,7 @@
 //! Patterns of a surface's directions, and the normals that follow from a height.
 
 use super::{Derivation, Math, Operation, Pattern};
+use glam::Vec4;
 
 impl Pattern {
     pub fn rest_position() -> Self {
@@ -50,6 +51,15 @@ impl Pattern {
         let dual_along = normal.with(Math::Cross, &across);
         let gradient = (&dual_across * rise_across + dual_along * rise_along) / across.dot(&dual_across);
         Self::vector(-gradient.dot(tangent), -gradient.dot(bitangent), 1.0)
+    }
+
+    /// The unit normal of the surface that has this height over a plane's coordinates, with its slopes scaled.
+    pub fn normal_over(&self, coordinates: &Self, scale: Self) -> Self {
+        let steps = Self::vector(coordinates, coordinates, self).differences();
+        let [across, along] = steps.map(|step| step * Self::vector(1.0, 1.0, &scale));
+        let normal = across.with(Math::Cross, along);
+        let upward = normal.channel(2);
+        upward.if_equal(0.0, Vec4::Z, (normal / &upward).normalize())
     }
 
     /// The normal in tangent space that has the slopes of this one and of another.

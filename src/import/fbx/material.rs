@@ -134,6 +134,7 @@ impl<'a> Materials<'a> {
             color: texture(&pbr.base_color)?,
             emission: texture(&pbr.emission_color)?,
             normal: texture(&pbr.normal_map)?,
+            height: None,
             opacity: opacity.or(transparency_color).or(transparency_factor).map(ScalarMap::opacity),
             roughness: texture(&pbr.roughness)?.map(ScalarMap::grey),
             metallic: texture(&pbr.metalness)?.map(ScalarMap::grey),

@@ -4,7 +4,8 @@
 
 use super::buffers::Buffers;
 use super::name_or_index;
-use crate::asset::{Alpha, Image, Input, Map, Material, Operation, Pattern, Texture, Wrap, flip_v};
+use crate::asset::{Alpha, Image, Input, Lookup, Map, Material, Operation, Pattern, Texture, Wrap, flip_v};
+use crate::import::gltf_layers::GltfLayers;
 use crate::import::image_file::{image_of_bytes, note_texture, open_image};
 use crate::import::{ColorSpaces, Ignored, SpaceRule};
 use glam::{Affine2, Vec2, Vec3, Vec4};
@@ -55,6 +56,13 @@ const TEXTURE_KEYS: [(Map, Key); 14] = [
     (Map::ClearcoatNormal, Khr("clearcoat", "clearcoatNormalTexture")),
 ];
 
+/// The textures of the layers that only OpenPBR has, which no map can hold.
+const LAYER_TEXTURE_KEYS: [Key; 3] = [
+    Khr("iridescence", "iridescenceTexture"),
+    Khr("iridescence", "iridescenceThicknessTexture"),
+    Khr("anisotropy", "anisotropyTexture"),
+];
+
 /// The value at a JSON pointer, unless it is absent or null.
 fn get<T: DeserializeOwned>(json: &Value, pointer: &str) -> Result<Option<T>, String> {
     match json.pointer(pointer) {
@@ -69,7 +77,7 @@ pub struct VertexNeeds {
     /// The set of texture coordinates that the material's first texture reads, which become the mesh's own.
     pub uv_set: Option<u32>,
     /// The other sets that it reads, which become the mesh's primvars.
-    other_uv_sets: [Option<u32>; TEXTURE_KEYS.len()],
+    other_uv_sets: [Option<u32>; TEXTURE_KEYS.len() + LAYER_TEXTURE_KEYS.len()],
     pub tangents: bool,
 }
 
@@ -77,6 +85,14 @@ impl VertexNeeds {
     /// Every set of texture coordinates that the material reads.
     pub fn uv_sets(&self) -> impl Iterator<Item = u32> {
         self.uv_set.into_iter().chain(self.other_uv_sets.into_iter().flatten())
+    }
+
+    /// The pattern of a set of texture coordinates, which is noted if it is new.
+    fn coordinates_of(&mut self, set: u32) -> Pattern {
+        if set == *self.uv_set.get_or_insert(set) {
+            return Pattern::uvs();
+        }
+        Pattern::new(Operation::VertexPrimvar(self.primvar_of(set)), [])
     }
 
     /// The index of the primvar that holds one of the other sets, which is noted if it is new.
@@ -193,6 +209,33 @@ fn read_factors(source: &gltf::Material, json: &Value, name: &str) -> Result<Mat
     })
 }
 
+/// The layers that only OpenPBR has, of a material that has all else. `texels` are those of `LAYER_TEXTURE_KEYS`.
+fn read_layers(
+    json: &Value,
+    material: &Material,
+    texels: [Option<Pattern>; 3],
+) -> Result<GltfLayers, String> {
+    let number = |extension, name, default: f32| {
+        Khr(extension, name).get::<f32>(json).map(|number| Pattern::from(number.unwrap_or(default)))
+    };
+    let [weight, thickness, anisotropy] = texels;
+    let channel = |texel: Option<&Pattern>, index| texel.map_or(1.0.into(), |texel| texel.channel(index));
+    let thinnest = number("iridescence", "iridescenceThicknessMinimum", 100.0)?;
+    let thickest = number("iridescence", "iridescenceThicknessMaximum", 400.0)?;
+    let direction = anisotropy.as_ref().map_or(Vec4::X.into(), |texel| texel * 2.0 - 1.0);
+    Ok(GltfLayers {
+        iridescence: number("iridescence", "iridescenceFactor", 0.0)? * channel(weight.as_ref(), 0),
+        iridescence_ior: number("iridescence", "iridescenceIor", 1.3)?,
+        iridescence_nanometres: thinnest.mix(thickest, channel(thickness.as_ref(), 1)),
+        dispersion: number("dispersion", "dispersion", 0.0)?,
+        roughness: material.variation(Input::Roughness).unwrap_or(1.0.into()) * material.roughness,
+        anisotropy_strength: number("anisotropy", "anisotropyStrength", 0.0)?
+            * channel(anisotropy.as_ref(), 2),
+        anisotropy_rotation: number("anisotropy", "anisotropyRotation", 0.0)?,
+        tangent: Pattern::vector(&direction, &direction, 0.0),
+    })
+}
+
 impl Materials {
     pub fn read(document: &gltf::Document, buffers: &Buffers, ignored: &mut Ignored) -> Result<Self, String> {
         let mut all = Self::default();
@@ -222,12 +265,8 @@ impl Materials {
         let mut needs = VertexNeeds::default();
         for (map, key) in TEXTURE_KEYS {
             let Some(info) = key.get::<Value>(&json)? else { continue };
-            let Some(texture) = self.read_texture(&info, document, buffers)? else {
-                ignored.leave_out("textures that have no source");
-                continue;
-            };
+            let Some(texture) = self.read_texture(&info, document, buffers, ignored)? else { continue };
             let image = &mut self.images[texture.image as usize];
-            note_texture(image, ignored);
             let is_paged = image.paged().is_some();
             if is_paged && map.is_color() {
                 let reading =
@@ -235,18 +274,28 @@ impl Materials {
                 *image = reading.image.unwrap_or_else(|| image.clone());
             }
             needs.tangents |= matches!(map, Map::Normal | Map::ClearcoatNormal);
-            let set = uv_set(&info)?;
-            let is_first_set = set == *needs.uv_set.get_or_insert(set);
-            if is_first_set && !is_paged {
-                material.textures.push((map, texture));
-            } else if is_first_set {
+            let coordinates = needs.coordinates_of(uv_set(&info)?);
+            if coordinates != Pattern::uvs() {
+                material.patterns.extend(map.patterns(texture, coordinates));
+            } else if is_paged {
                 let is_read =
                     |(input, _): &(Input, Pattern)| *input != Input::Alpha || material.alpha != Alpha::Opaque;
-                material.patterns.extend(map.patterns(texture, Pattern::uvs()).into_iter().filter(is_read));
+                material.patterns.extend(map.patterns(texture, coordinates).into_iter().filter(is_read));
             } else {
-                let coordinates = Pattern::new(Operation::VertexPrimvar(needs.primvar_of(set)), []);
-                material.patterns.extend(map.patterns(texture, coordinates));
+                material.textures.push((map, texture));
             }
+        }
+
+        let mut texels = [None, None, None];
+        for (texel, key) in texels.iter_mut().zip(LAYER_TEXTURE_KEYS) {
+            let Some(info) = key.get::<Value>(&json)? else { continue };
+            let Some(texture) = self.read_texture(&info, document, buffers, ignored)? else { continue };
+            let coordinates = needs.coordinates_of(uv_set(&info)?);
+            *texel = Some(Pattern::new(Operation::Texture(Lookup::new(texture, false)), [coordinates]));
+        }
+        for (input, pattern) in read_layers(&json, &material, texels)?.inputs() {
+            needs.tangents |= input == Input::Tangent;
+            material.connect(input, pattern);
         }
         self.materials.push(material);
         self.vertex_needs.push(needs);
@@ -259,15 +308,19 @@ impl Materials {
         info: &Value,
         document: &gltf::Document,
         buffers: &Buffers,
+        ignored: &mut Ignored,
     ) -> Result<Option<Texture>, String> {
         let texture = get(info, "/index")?.and_then(|index| document.textures().nth(index));
         let texture = texture.ok_or("it names a texture that does not exist")?;
         if document.as_json().textures[texture.index()].source.value() >= document.images().len() {
+            ignored.leave_out("textures that have no source");
             return Ok(None);
         }
+        let image = self.image_index(&texture.source(), buffers)?;
+        note_texture(&self.images[image as usize], ignored);
         let sampler = texture.sampler();
         Ok(Some(Texture {
-            image: self.image_index(&texture.source(), buffers)?,
+            image,
             wrap: [sampler.wrap_s(), sampler.wrap_t()].map(wrap),
             nearest: sampler.mag_filter() == Some(MagFilter::Nearest),
             transform: uv_transform(info)?,

@@ -139,20 +139,20 @@ impl Definition {
             color: texture("map_kd")?,
             emission: texture("map_ke")?,
             normal,
+            height: None,
             opacity: texture("map_d")?.map(ScalarMap::opacity),
             roughness: texture("map_pr")?.map(ScalarMap::grey),
             metallic: texture("map_pm")?.map(ScalarMap::grey),
         };
 
         // Blender writes a normal map as a bump map, which other programs fill with grey heights.
-        if let (Some(bump), None) = (bump, normal) {
-            if images.list[bump.image as usize].is_grey()? {
-                ignored.leave_out("bump maps of heights");
-            } else {
-                maps.normal = Some(bump);
+        match (bump, normal) {
+            (Some(bump), _) if images.list[bump.image as usize].is_grey()? => maps.height = Some(bump),
+            (Some(bump), None) => maps.normal = Some(bump),
+            (Some(bump), Some(normal)) if normal.image != bump.image => {
+                ignored.leave_out("a bump map beside a normal map");
             }
-        } else if bump.is_some_and(|bump| normal.is_some_and(|normal| normal.image != bump.image)) {
-            ignored.leave_out("a bump map beside a normal map");
+            _ => {}
         }
         Ok(maps)
     }

@@ -1,10 +1,10 @@
-//! Each node against MaterialX's own shading language.
+//! Each node against MaterialX's own shading language, and Blender's graphs against Cycles.
 
 use super::LOOKS;
 use crate::device::Device;
-use crate::scene::Mode;
+use crate::scene::{Mode, Scene};
 use crate::tests::fixtures::{render, run_oracle};
-use crate::tests::stage_looks::{card, open_stage};
+use crate::tests::stage_looks::{assert_colors, card, colors, first_frame, open_stage};
 use glam::Vec3;
 use serde::Deserialize;
 use std::collections::BTreeSet;
@@ -137,4 +137,20 @@ fn gpu_each_node_agrees_with_materialx() {
     for choice in [crate::device::Choice::Cuda, crate::device::Choice::Optix] {
         each_node_agrees_with_materialx(&crate::tests::fixtures::open(choice));
     }
+}
+
+#[test]
+#[ignore = "needs Blender's bpy"]
+fn the_graphs_that_blender_exports_look_as_its_own_do_in_cycles() {
+    let folder = tempfile::tempdir().unwrap();
+    run_oracle("blender_materialx.py", [folder.path()]);
+    let expected = std::fs::read(folder.path().join("expected.json")).unwrap();
+    let expected: Vec<[f32; 3]> = serde_json::from_slice(&expected).unwrap();
+    let keys = "render = { size = [40, 8], spp = 1, bounces = 0, filter = 'box', filter_width = 0.01 }
+        camera = { position = [2, 0, 5], look_at = [2, 0, 0], orthographic = 1 }
+        stage = { file = 'cards.usda', lights = false }";
+    let path = folder.path().join("shot.toml");
+    std::fs::write(&path, keys).unwrap();
+    let shot = Scene::read(&path, None, &[], &Default::default()).unwrap();
+    assert_colors(&colors(&first_frame(&shot)), &expected, 0.005);
 }

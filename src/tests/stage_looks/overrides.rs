@@ -97,3 +97,41 @@ fn a_stage_edit_replaces_one_of_two_packed_textures_and_an_animation() {
     assert_colors(&pass(&image, "albedo"), &[[1.0, 0.0, 0.0], [0.0; 3]], 1e-4);
     assert_colors(&colors(&image), &[[0.0, 0.0, 3.0], [0.0; 3]], 1e-6);
 }
+
+/// A card that is two units wide, with its UVs from 0 to 1, and heights that rise by 0.8 from its left to its right.
+fn card_with_heights(library: &str, changes: &str) -> (Vec<Vec3>, String) {
+    let obj = "mtllib a.mtl\nusemtl a\nv -1 -1 0\nv 1 -1 0\nv 1 1 0\nv -1 1 0
+        vt 0 0\nvt 1 0\nvt 1 1\nvt 0 1\nf 1/1 2/2 3/3 4/4\n";
+    let heights = Vec::from_iter((0..4).map(|column| [51 * column, 51 * column, 51 * column, 255]));
+    let keys = format!(
+        "render = {{ size = [1, 1], spp = 1, bounces = 0, filter = 'box', filter_width = 0.01, aov = ['normal'] }}
+        camera = {{ position = [0, 0, 5], look_at = [0, 0, 0], orthographic = 0.01 }}
+        place = [{{ asset = 'a' }}]
+        [assets.a]\nfile = 'a.obj'\n[assets.a.materials.a]\n{changes}"
+    );
+    let library = format!("newmtl a\n{library}");
+    let (shot, warnings) = open_files(&[
+        ("shot.toml", keys.as_bytes()),
+        ("a.obj", obj.as_bytes()),
+        ("a.mtl", library.as_bytes()),
+        ("heights.png", &png(4, &heights)),
+        ("normals.png", &png(1, &[[128, 191, 255, 255]])),
+    ])
+    .unwrap();
+    (pass(&first_frame(&shot), "N"), warnings)
+}
+
+#[test]
+fn a_map_of_heights_adds_its_slopes_to_those_of_a_normal_map() {
+    let unit = |x: f32, y: f32| [Vec3::new(x, y, 1.0).normalize().to_array()];
+    let bump = "bump_texture = 'heights.png'\nbump_height = 1.5";
+    let (normals, warnings) = card_with_heights("", bump);
+    assert_colors(&normals, &unit(-0.6, 0.0), 0.01);
+    assert_eq!(warnings, "");
+    assert_colors(&card_with_heights("norm normals.png", bump).0, &unit(-0.6, 0.5), 0.01);
+
+    // With `-bm 128`, white is half of the image's width above black.
+    let (normals, warnings) = card_with_heights("map_Bump -bm 128 heights.png", "");
+    assert_colors(&normals, &unit(-0.4, 0.0), 0.01);
+    assert!(warnings.contains("approximated: the depth of a bump map"), "{warnings}");
+}

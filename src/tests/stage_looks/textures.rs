@@ -235,13 +235,13 @@ fn what_is_left_out_of_a_material_is_named() {
     let bound = |material: String| material + &card("Card", 0, "rel material:binding = </M>");
     let materialx = "def Material \"M\" {\ntoken outputs:mtlx:surface.connect = </M/S.outputs:out>\n"
         .to_owned()
-        + &shader("S", "ND_standard_surface_surfaceshader", "")
+        + &shader("S", "ND_disney_principled", "")
         + "}\n";
     for (usd, phrase) in [
         (swatch(0, "a.dds", [0.5; 2], "rgb", ""), ".dds textures"),
         (swatch(0, "a.tex", [0.5; 2], "rgb", ""), ".tex textures"),
         (bound(material("M", "float inputs:displacement = 0.1", "")), "displacement"),
-        (bound(materialx), "MaterialX materials"),
+        (bound(materialx), "ND_disney_principled"),
         (
             bound(material(
                 "M",

@@ -46,8 +46,7 @@ pub fn add_as_bump(
     let has_coat = look.input(asset::Input::Clearcoat).is_some_and(|weight| *weight != 0.0.into());
     for input in [asset::Input::Normal].into_iter().chain(has_coat.then_some(asset::Input::ClearcoatNormal)) {
         let normal = look.input(input).map_or(bumped.clone(), |normal| normal.with_slopes_of(&bumped));
-        look.inputs.retain(|(other, _)| *other != input);
-        look.inputs.push((input, normal));
+        look.set(input, normal);
     }
     Ok(())
 }

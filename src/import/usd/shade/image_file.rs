@@ -46,7 +46,6 @@ impl NetworkReader<'_> {
 
     /// A lookup of the images that a file input names, in a colour space. If that is empty, a colour is in whatever
     /// space its file has, and anything else is raw. `None` if there is no image to read.
-    #[expect(dead_code, reason = "MaterialX's nodes are to call it")]
     pub fn image_lookup(
         &mut self,
         file: &Input,
@@ -60,7 +59,6 @@ impl NetworkReader<'_> {
     }
 
     /// A colour of a named space in linear Rec.709, where it may be negative. `None` if the space is unknown.
-    #[expect(dead_code, reason = "MaterialX's nodes are to call it")]
     pub fn color_to_rec709(&mut self, space: &str, color: Vec3) -> Result<Option<Vec3>, String> {
         if space.is_empty() {
             return Ok(Some(color));

@@ -173,6 +173,7 @@ impl Look {
 
         let texture = |map: Option<(Vec4, Texture)>| map.map(|(_, texture)| texture);
         let maps = Maps {
+            height: None,
             color: texture(color),
             emission: texture(emission),
             normal: None,

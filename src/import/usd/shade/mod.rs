@@ -52,6 +52,12 @@ impl Look {
         self.inputs.iter().find(|(fed, _)| *fed == input).map(|(_, pattern)| pattern)
     }
 
+    /// Replaces any pattern that the input had.
+    fn set(&mut self, input: asset::Input, pattern: Pattern) {
+        self.inputs.retain(|(fed, _)| *fed != input);
+        self.inputs.push((input, pattern));
+    }
+
     /// The look of a gprim that has no material, which shows its display colour and opacity.
     pub fn of_display_primvars() -> Self {
         let material = Material { alpha: Alpha::Blend, ..Material::plain(false) };

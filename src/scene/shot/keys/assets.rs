@@ -167,6 +167,10 @@ pub struct Material {
     pub roughness_texture: Option<TextureKey>,
     /// The normal map, in tangent space, with green pointing up the image.
     pub normal_texture: Option<TextureKey>,
+    /// A map of heights, whose slopes tilt the normals, on top of any normal map.
+    pub bump_texture: Option<TextureKey>,
+    /// How far white is above black in `bump_texture`, in the mesh's own units. The default is 0.01.
+    pub bump_height: Option<Number>,
     /// The texture of `emission`.
     pub emission_texture: Option<TextureKey>,
     /// The texture of `specular`.

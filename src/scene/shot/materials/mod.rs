@@ -83,7 +83,9 @@ impl<'a> MaterialChanger<'a> {
         let with_name = |cause| format!("material `{name}`: {cause}");
         let graph = self.graph(keys, asset).map_err(with_name)?;
         let patterns = self.loader.patterns(keys, asset).map_err(with_name)?;
-        let reads_uvs = !patterns.is_empty() || graph.as_ref().is_some_and(Material::reads_uvs);
+        let bump = self.loader.bump(keys, asset).map_err(with_name)?;
+        let reads_uvs =
+            !patterns.is_empty() || bump.is_some() || graph.as_ref().is_some_and(Material::reads_uvs);
         if let Some(graph) = graph {
             // It stays one of the stage's lights, and splats stay splats.
             let lights = material.patterns.into_iter().filter(|(input, _)| input.is_light());
@@ -94,6 +96,10 @@ impl<'a> MaterialChanger<'a> {
             self.ignored.in_material(&name).approximate(TEXTURE_WITHOUT_UVS);
         }
         change_with_textures(&mut material, keys, patterns, &asset.images).map_err(with_name)?;
+        if let Some(bump) = bump {
+            material.add_bump(&bump);
+            ensure!(material.is_valid(), "material `{name}`: its bump takes too many operations");
+        }
         Ok(material)
     }
 
@@ -133,7 +139,11 @@ fn lacks_uvs(asset: &Asset, material: usize) -> bool {
 
 /// Sets the values that the keys give, and leaves the rest. With no folder to find them in, it takes no textures.
 pub fn change(material: &mut Material, keys: &keys::Material) -> Result<(), String> {
-    ensure!(textures::assigned(keys).next().is_none(), "textures can be assigned only in the shot");
+    let has_bump = keys.bump_texture.is_some() || keys.bump_height.is_some();
+    ensure!(
+        !has_bump && textures::assigned(keys).next().is_none(),
+        "textures can be assigned only in the shot"
+    );
     ensure!(keys.materialx.is_none(), "a MaterialX file can be assigned only in the shot");
     change_with_textures(material, keys, Vec::new(), &[])
 }

@@ -16,6 +16,9 @@ use std::path::{Path, PathBuf};
 /// The maps that a pattern of a shot's may turn out to be.
 const LIKELY_MAPS: [Map; 3] = [Map::BaseColor, Map::Emission, Map::Normal];
 
+/// The default of `bump_height`.
+const DEFAULT_BUMP_HEIGHT: f32 = 0.01;
+
 /// What an input takes of a texture.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -114,6 +117,17 @@ impl<'a> TextureLoader<'a> {
         assigned(keys)
             .map(|(input, kind, table)| Ok((input, self.pattern(input, kind, &table, asset)?)))
             .collect()
+    }
+
+    /// The normal that the keys' map of heights gives, if they have one. Its image is added to `asset`.
+    pub fn bump(&mut self, keys: &keys::Material, asset: &mut Asset) -> Result<Option<Pattern>, String> {
+        let Some(texture) = &keys.bump_texture else {
+            ensure!(keys.bump_height.is_none(), "`bump_height` needs `bump_texture`");
+            return Ok(None);
+        };
+        let share = self.pattern(Input::Normal, Kind::Scalar, &texture.table(), asset)?;
+        let height = share * keys.bump_height.map_or(DEFAULT_BUMP_HEIGHT, |height| height.0 as f32);
+        Ok(Some(height.bumped_normal(&Pattern::rest_position())))
     }
 
     fn pattern(

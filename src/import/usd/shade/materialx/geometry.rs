@@ -3,7 +3,7 @@
 //! Object space is that of the mesh's own points at rest. World space is the stage's, in its own units and axes.
 
 use super::{Node, Value};
-use crate::asset::{Math, Operation, Pattern, normal_map_decoding};
+use crate::asset::{Operation, Pattern, normal_map_decoding};
 use crate::import::usd::shade::primvar::{POINTS, primvar_of_name};
 use glam::Vec4;
 
@@ -115,10 +115,10 @@ pub fn read(node: &mut Node) -> Value {
         }
         "heighttonormal" => {
             let [height, scale] = node.inputs([("in", 0.0), ("scale", 1.0)])?;
-            normal_of_height(&height, scale, &texcoord(node)?) * 0.5 + 0.5
+            height.normal_over(&texcoord(node)?, scale * SLOPE_SHARE) * 0.5 + 0.5
         }
         "bump" => {
-            let normal = normal_of_height(&node.input("height", 0.0)?, 1.0.into(), &Pattern::uvs());
+            let normal = node.input("height", 0.0)?.normal_over(&Pattern::uvs(), SLOPE_SHARE.into());
             let scale = node.input("scale", 1.0)?;
             node.in_world(normal * Pattern::vector(&scale, &scale, 1.0))?
         }
@@ -173,13 +173,4 @@ fn decode_normal(texel: Pattern, scale: Pattern) -> Pattern {
     }
     let decoded = (&texel * 2.0 - 1.0) * Pattern::vector(&scale, &scale, 1.0);
     texel.dot(&texel).if_equal(0.0, Vec4::Z, decoded)
-}
-
-/// The unit normal of the surface that has a height over these coordinates, with its slopes scaled.
-fn normal_of_height(height: &Pattern, scale: Pattern, coordinates: &Pattern) -> Pattern {
-    let steps = Pattern::vector(coordinates, coordinates, height).differences();
-    let [across, along] = steps.map(|step| step * Pattern::vector(1.0, 1.0, &scale * SLOPE_SHARE));
-    let normal = across.with(Math::Cross, along);
-    let upward = normal.channel(2);
-    upward.if_equal(0.0, Vec4::Z, (normal / &upward).normalize())
 }

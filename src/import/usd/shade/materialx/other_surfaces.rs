@@ -1,8 +1,8 @@
 //! MaterialX's forms of glTF's material, and of one that only glows.
 
-use super::math::rotate_2d;
 use super::surface::Surface;
-use crate::asset::{Input, Math, Pattern};
+use crate::asset::Input;
+use crate::import::gltf_layers::GltfLayers;
 use glam::{Vec3, Vec4};
 
 pub const GLTF_INPUTS: &str = "base_color metallic roughness normal tangent occlusion transmission specular \
@@ -29,9 +29,6 @@ const GLTF_DIRECT: [(Input, &str, f32); 10] = [
 /// The values of `alpha_mode`.
 const OPAQUE: f32 = 0.0;
 const MASK: f32 = 1.0;
-
-/// glTF's dispersion is this, over the Abbe number.
-const UNIT_DISPERSION: f32 = 20.0;
 
 pub(super) fn read_gltf(surface: &mut Surface) -> Result<(), String> {
     surface.copy(&GLTF_DIRECT)?;
@@ -64,43 +61,22 @@ pub(super) fn read_gltf(surface: &mut Surface) -> Result<(), String> {
 
 /// Those that only OpenPBR's layers can show.
 fn read_gltf_extensions(surface: &mut Surface) -> Result<(), String> {
-    let zero = Pattern::from(0.0);
-    let [weight, ior, nanometres, dispersion] = surface.node.inputs([
-        ("iridescence", 0.0),
-        ("iridescence_ior", 1.3),
-        ("iridescence_thickness", 100.0),
-        ("dispersion", 0.0),
-    ])?;
-    if weight != zero {
-        let film = [
-            (Input::ThinFilm, weight),
-            (Input::ThinFilmIor, ior),
-            (Input::ThinFilmThickness, nanometres / 1000.0),
-        ];
-        surface.look.inputs.extend(film);
-    }
-    if dispersion != zero {
-        surface.set(Input::Dispersion, dispersion / UNIT_DISPERSION);
-    }
-
-    let [mut roughness, strength, angle] = surface.node.inputs([
-        ("roughness", 1.0),
-        ("anisotropy_strength", 0.0),
-        ("anisotropy_rotation", 0.0),
-    ])?;
     let tangent = surface.tangent("tangent")?;
-    if strength != zero {
-        // glTF widens the slopes along the tangent, and leaves them across it.
-        let across = &roughness * &roughness;
-        let along = across.mix(1.0, &strength * &strength);
-        roughness = ((&along * &along + &across * &across) * 0.5).apply(Math::Sqrt).apply(Math::Sqrt);
-        surface.set(Input::Anisotropy, 1.0 - across / along);
-        surface.set(Input::Tangent, rotate_2d(tangent, angle * -1.0_f32.to_degrees()));
-    }
+    let mut input = |name, default: f32| surface.node.input(name, default);
+    let roughness = input("roughness", 1.0)?;
+    let layers = GltfLayers {
+        iridescence: input("iridescence", 0.0)?,
+        iridescence_ior: input("iridescence_ior", 1.3)?,
+        iridescence_nanometres: input("iridescence_thickness", 100.0)?,
+        dispersion: input("dispersion", 0.0)?,
+        roughness: roughness.clone(),
+        anisotropy_strength: input("anisotropy_strength", 0.0)?,
+        anisotropy_rotation: input("anisotropy_rotation", 0.0)?,
+        tangent,
+    };
     surface.set(Input::Roughness, roughness);
-    // Its coat never darkens what is under it.
-    if surface.look.inputs.iter().any(|(input, _)| input.is_open_pbr()) {
-        surface.set(Input::CoatDarkening, zero);
+    for (input, pattern) in layers.inputs() {
+        surface.set(input, pattern);
     }
     Ok(())
 }

@@ -86,7 +86,7 @@ pub(super) struct Surface<'n, 'r, 'p> {
 
 impl Surface<'_, '_, '_> {
     pub fn set(&mut self, input: Input, pattern: Pattern) {
-        self.look.inputs.push((input, pattern));
+        self.look.set(input, pattern);
     }
 
     /// Gives each input the shader's input of a name, which has a default.
