@@ -86,7 +86,7 @@ KERNEL_FN void shade(const KernelScene& scene, const SampleJob& job, Path& path,
     const f32 width = ray_width(scene.camera, path.distance_travelled + hit.t);
     bool lacks_tiles = false;
     const TextureAccess access = {to_unit_float(path.alpha_seed), RICH && path.last.diffuse_bounces > 0,
-                                  PATTERNS ? &lacks_tiles : nullptr,
+                                  PAGING ? &lacks_tiles : nullptr,
                                   lobe_widening(width, hit.t, path.bsdf_pdf)};
     SurfaceInteraction surface =
         surface_interaction(scene, hit, path.direction, width, access, path.is_camera_ray());

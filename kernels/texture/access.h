@@ -29,5 +29,5 @@ struct TextureAccess {
 // `pdf`. That is zero for a camera's ray.
 KERNEL_FN f32 lobe_widening(f32 ray_width, f32 distance, f32 pdf) {
     const f32 divisor = ray_width * sqrt(pdf);
-    return PATTERNS && divisor > 0.0f ? FILTERED_SHARE_OF_LOBE * distance / divisor : 1.0f;
+    return PAGING && divisor > 0.0f ? FILTERED_SHARE_OF_LOBE * distance / divisor : 1.0f;
 }

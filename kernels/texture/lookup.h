@@ -23,7 +23,7 @@ struct TextureReader {
         if (is_black(uv.x, texture.wrap[0]) || is_black(uv.y, texture.wrap[1])) {
             return {make_vec3(0.0f), 0.0f};
         }
-        if (texture.paged_set != NONE) {
+        if (PAGING && texture.paged_set != NONE) {
             return filter_paged_texture(*paging, texture, srgb_to_linear, uv, width, access);
         }
         return filter_rare_texture(texture, srgb_to_linear, {uv, width, access.dither});

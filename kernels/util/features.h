@@ -25,3 +25,5 @@ constexpr bool LUX = FEATURES & FEATURE_LUX;
 constexpr bool DUAL_QUATERNIONS = FEATURES & FEATURE_DUAL_QUATERNIONS;
 // Some materials may have all of OpenPBR's layers, and scatter light inside. This comes only with `PATTERNS`.
 constexpr bool OPEN_PBR = FEATURES & FEATURE_OPEN_PBR;
+// Some lookups may read paged images. This comes only with `PATTERNS`.
+constexpr bool PAGING = FEATURES & FEATURE_PAGING;

@@ -326,7 +326,8 @@ impl Materials {
 
     /// The `FEATURE_` flags that the patterns need.
     pub fn pattern_features(&self) -> u32 {
-        self.patterns.features()
+        let paging = if self.paged.tables.is_empty() { 0 } else { layout::FEATURE_PAGING };
+        self.patterns.features() | paging
     }
 
     pub fn textures_with_texels(&self) -> Vec<(layout::Texture, Table<u32>)> {

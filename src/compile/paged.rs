@@ -233,6 +233,7 @@ impl PagedImages {
     ) {
         let mut bytes_at_once = 0;
         for (input, pattern) in &material.patterns {
+            let is_pinned = pins_all || cannot_wait(*input, material);
             for lookup in pattern.lookups() {
                 let mut largest_page = 0;
                 for image in lookup.images().map(|index| &images[index as usize]) {
@@ -243,12 +244,14 @@ impl PagedImages {
                     let tiles = &self.tiles[first_tile..][..(set.rows * UDIM_COLUMNS).max(1) as usize];
                     for &index in tiles.iter().filter(|&&index| index != NONE) {
                         let used = &mut self.images[index as usize];
-                        used.is_pinned |= pins_all || cannot_wait(*input, material);
+                        used.is_pinned |= is_pinned;
                         used.emits |= is_emission(*input);
                         largest_page = largest_page.max(used.pyramid.page_bytes(Page { level: 0, index: 0 }));
                     }
                 }
-                bytes_at_once += PAGES_PER_LOOKUP * padded(largest_page as u64);
+                if !is_pinned {
+                    bytes_at_once += PAGES_PER_LOOKUP * padded(largest_page as u64);
+                }
             }
         }
         self.most_bytes_at_once = self.most_bytes_at_once.max(bytes_at_once);

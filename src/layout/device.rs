@@ -23,7 +23,9 @@ kernel_layout! {
     /// The layers of OpenPBR that glTF lacks, and light that scatters within solids. It comes only with
     /// `FEATURE_PATTERNS`:
     const FEATURE_OPEN_PBR: u32 = 256;
-    const FEATURE_ALL: u32 = 511;
+    /// Paged images. It comes only with `FEATURE_PATTERNS`:
+    const FEATURE_PAGING: u32 = 512;
+    const FEATURE_ALL: u32 = 1023;
     /// The threads in a block of any CUDA kernel.
     const BLOCK_THREADS: u32 = 128;
     /// The pixels that the threads of a warp take together.

@@ -6,7 +6,8 @@ use crate::cache::{self, Cache, Key};
 use crate::error::{Error, Result};
 use crate::layout::{
     FEATURE_ALL, FEATURE_ALL_SURFACES, FEATURE_ALPHA, FEATURE_DUAL_QUATERNIONS, FEATURE_LUX,
-    FEATURE_OPEN_PBR, FEATURE_PASSES, FEATURE_PATTERNS, FEATURE_RICH, FEATURE_SPLATS, FEATURE_WORLD_TETS,
+    FEATURE_OPEN_PBR, FEATURE_PAGING, FEATURE_PASSES, FEATURE_PATTERNS, FEATURE_RICH, FEATURE_SPLATS,
+    FEATURE_WORLD_TETS,
 };
 use rayon::prelude::*;
 use std::collections::BTreeSet;
@@ -80,6 +81,7 @@ impl Entry {
     /// The variant that serves a scene with these features. Only the kernels that render are specialised.
     ///
     /// Shading has a ladder of variants, each with the features of the one before, so a new feature adds one at most.
+    /// Paging is apart from it, since its code slows every pattern, even where it never runs.
     pub fn variant(self, features: u32) -> Variant {
         let has = |feature: u32| features & feature != 0;
         let patterned = FEATURE_ALL_SURFACES | FEATURE_PATTERNS | FEATURE_LUX;
@@ -87,22 +89,30 @@ impl Entry {
         let skinned = patterned | FEATURE_DUAL_QUATERNIONS;
         let shaded = if has(FEATURE_OPEN_PBR) {
             skinned | FEATURE_OPEN_PBR
-        } else if has(FEATURE_DUAL_QUATERNIONS) {
+        } else if has(FEATURE_DUAL_QUATERNIONS | FEATURE_PAGING) {
             skinned
         } else {
             whole
         };
+        let paging = features & FEATURE_PAGING;
+        // The rarer kernels have paging in all of their larger variants, and in no more variants.
+        let paging_with = |feature: u32, features: u32| {
+            if features & feature != 0 { features | FEATURE_PAGING } else { features }
+        };
         let features = match self {
-            Self::CudaRenderSplats | Self::OptixRenderSplats => shaded | FEATURE_SPLATS,
-            Self::CudaRays | Self::OptixRays if has(FEATURE_SPLATS) => whole | FEATURE_SPLATS,
-            // A pattern may decide an alpha.
-            Self::CudaRays | Self::OptixRays | Self::CudaWalk | Self::OptixWalk if has(FEATURE_PATTERNS) => {
-                patterned
+            Self::CudaRenderSplats | Self::OptixRenderSplats => {
+                paging_with(FEATURE_DUAL_QUATERNIONS, shaded) | FEATURE_SPLATS
             }
+            Self::CudaRays | Self::OptixRays if has(FEATURE_SPLATS) => {
+                paging_with(FEATURE_PATTERNS, whole) | FEATURE_SPLATS
+            }
+            // A pattern may decide an alpha.
+            Self::CudaRays | Self::OptixRays if has(FEATURE_PATTERNS) => patterned | FEATURE_PAGING,
+            Self::CudaWalk | Self::OptixWalk if has(FEATURE_PATTERNS | FEATURE_PAGING) => patterned | paging,
             Self::CudaWalk => features & (FEATURE_WORLD_TETS | FEATURE_ALPHA) | FEATURE_RICH,
             // Its program for world-space tets costs nothing unless it runs.
             Self::OptixWalk => features & FEATURE_ALPHA | FEATURE_WORLD_TETS | FEATURE_RICH,
-            Self::Shade if has(FEATURE_PASSES) || shaded != FEATURE_ALL_SURFACES => shaded,
+            Self::Shade if has(FEATURE_PASSES) || shaded != FEATURE_ALL_SURFACES => shaded | paging,
             Self::Shade => features & FEATURE_RICH,
             _ => FEATURE_ALL_SURFACES,
         };
@@ -194,13 +204,14 @@ mod tests {
 
     #[test]
     fn every_variant_has_the_features_that_its_kernels_read() {
-        let walking = FEATURE_WORLD_TETS | FEATURE_ALPHA | FEATURE_PATTERNS;
+        let walking = FEATURE_WORLD_TETS | FEATURE_ALPHA | FEATURE_PATTERNS | FEATURE_PAGING;
         let shading = FEATURE_RICH
             | FEATURE_PASSES
             | FEATURE_PATTERNS
             | FEATURE_LUX
             | FEATURE_DUAL_QUATERNIONS
-            | FEATURE_OPEN_PBR;
+            | FEATURE_OPEN_PBR
+            | FEATURE_PAGING;
         for features in 0..=FEATURE_ALL {
             for (entry, read) in
                 [(Entry::CudaWalk, walking), (Entry::OptixWalk, walking), (Entry::Shade, shading)]
@@ -227,6 +238,9 @@ mod tests {
         for variant in whole.into_iter().chain(plainest) {
             let ptx = variant.compile_cleanly(&nvrtc).unwrap_or_else(|fault| panic!("{fault}"));
             assert!(ptx.contains(".entry"), "{variant:?} has no entry point");
+            if variant.features & FEATURE_PAGING == 0 {
+                assert!(!ptx.contains("filter_paged_texture"), "{variant:?} pays for paging");
+            }
             if variant.features & FEATURE_PATTERNS == 0 {
                 assert!(!ptx.contains("evaluate_pattern"), "{variant:?} pays for patterns");
             } else if variant.entry == Entry::Shade {
