@@ -1,7 +1,7 @@
 """Exports Blender's start-up scene, with a few ordinary additions, to the working folder in every format.
 
 `plain.*` has nothing that Tetrace lacks. `rich.*` adds a subdivided cube and a material with more lobes.
-`shadowless.fbx` has a light that casts no shadow.
+`unlit.glb` has a material that takes no light, and `shadowless.fbx` a light that casts no shadow.
 """
 
 import json
@@ -61,6 +61,9 @@ pebble.modifiers.new("smooth", "SUBSURF")
 tree, surface = add_material(pebble, "Brushed")
 surface.inputs["Anisotropic"].default_value = 0.7
 export("rich")
+
+tree.links.new(tree.nodes.new("ShaderNodeBackground").outputs[0], tree.nodes["Material Output"].inputs["Surface"])
+FORMATS["glb"](str(Path.cwd() / "unlit.glb"))
 
 bpy.data.objects.remove(pebble)
 bpy.data.objects["Spot"].data.use_shadow = False

@@ -14,6 +14,8 @@ from pathlib import Path
 import numpy as np
 from pxr import Gf, Sdf, Usd, UsdGeom, UsdShade, UsdSkel
 
+# The MaterialX surfaces among the public stages. usd-core has no MaterialX, so it cannot give their colours.
+MATERIALX_SURFACES = ("ND_standard_surface_surfaceshader", "ND_surface_unlit")
 UNBOUND_GREY = (0.6, 0.6, 0.6)
 PREVIEW_GREY = (0.18, 0.18, 0.18)
 UNKNOWN = (np.nan, np.nan, np.nan)
@@ -70,6 +72,8 @@ def look_of(prim, time):
     shader = next(
         (shader for shader in shaders if shader and shader.GetShaderId() == "UsdPreviewSurface"), None
     )
+    if not shader and any(other and other.GetShaderId() in MATERIALX_SURFACES for other in shaders):
+        return material.GetPrim().GetName(), None, UNKNOWN
     if not shader:
         return "default", "displayColor", UNBOUND_GREY
 

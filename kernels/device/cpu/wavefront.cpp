@@ -24,7 +24,7 @@ extern "C" void tetrace_sample_tile(const KernelScene* given, const SampleJob* s
     }
     const u32 columns = (samples->width + WARP_TILE_WIDTH - 1) / WARP_TILE_WIDTH;
     const u32 rows = (samples->height + WARP_TILE_HEIGHT - 1) / WARP_TILE_HEIGHT;
-    constexpr u32 BYTES = SLOT_BYTES + RICH_SLOT_BYTES + PASSES_SLOT_BYTES;
+    constexpr u32 BYTES = SLOT_BYTES + RICH_SLOT_BYTES + PASSES_SLOT_BYTES + OPEN_PBR_SLOT_BYTES;
     std::vector<PathSlot> slots(SLOT_COUNT * BYTES / sizeof(PathSlot) + 1);
     std::vector<u32> queues(2 * QUEUE_COUNT * SLOT_COUNT);
     std::vector<u32> next_samples(columns * rows * WARP_THREADS);

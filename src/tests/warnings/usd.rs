@@ -93,10 +93,11 @@ fn what_is_lost_of_a_material_is_named() {
             "float inputs:roughness.connect = </M/Gone.outputs:r>",
             "left out: the connection of `roughness`",
         ),
+        ("", "color3f inputs:diffuseColor = (1, 0, 0) (colorSpace = \"acescg\")", ""),
         (
             "",
-            "color3f inputs:diffuseColor = (1, 0, 0) (colorSpace = \"acescg\")",
-            "left out: the colour space",
+            "color3f inputs:diffuseColor = (1, 0, 0) (colorSpace = \"Kodak\")",
+            "left out: the colour space `Kodak`",
         ),
         ("token outputs:volume.connect = </M/O.outputs:out>", "", "left out: the shader of `outputs:volume`"),
         ("token outputs:mtlx:surface.connect = </M/O.outputs:out>", "", "approximated: the shader of"),
