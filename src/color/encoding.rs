@@ -36,6 +36,13 @@ const NAMED: [(&[&str], Curve, Primaries); 14] = [
     (&["lin_rec2020", "lin_rec2020_scene"], Curve::Linear, REC2020),
 ];
 
+/// The curve and the primaries that USD or MaterialX gives this name, in any case.
+pub fn standard_space(name: &str) -> Option<(Curve, Primaries)> {
+    let name = name.to_lowercase();
+    let &(_, curve, primaries) = NAMED.iter().find(|(names, ..)| names.contains(&name.as_str()))?;
+    Some((curve, primaries))
+}
+
 /// A transfer function.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub enum Curve {
@@ -106,11 +113,9 @@ impl Encoding {
         Self::Simple { curve, to_rec709: primaries.to(REC709) }
     }
 
-    /// The space that USD or MaterialX gives this name, in any case.
+    /// The encoding of a `standard_space`.
     pub fn standard(name: &str) -> Option<Self> {
-        let name = name.to_lowercase();
-        let (_, curve, primaries) = NAMED.iter().find(|(names, ..)| names.contains(&name.as_str()))?;
-        Some(Self::new(*curve, *primaries))
+        standard_space(name).map(|(curve, primaries)| Self::new(curve, primaries))
     }
 
     /// The standard space that converts as this one does, or else this one.

@@ -2,7 +2,7 @@
 
 mod encoding;
 
-pub use encoding::{Curve, Encoding, OcioSpace};
+pub use encoding::{Curve, Encoding, OcioSpace, standard_space};
 
 use glam::{DMat3, DVec3, Mat3};
 use serde::{Deserialize, Serialize};

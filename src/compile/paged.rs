@@ -5,7 +5,7 @@ use crate::asset::{self, Alpha, Image, Input, Lookup};
 use crate::color::{Curve, Encoding};
 use crate::error::{Error, Result};
 use crate::layout::{self, NONE, PAGE_ALIGNMENT, PAGE_FAULT, PagedImage, PagedLevel, PagedSet, UDIM_COLUMNS};
-use crate::texture::{ImageSet, Page, PageStore, Pyramid, Tile, udim};
+use crate::texture::{ImageSet, Page, PageStore, PagedMipMap, Tile, udim};
 use crate::warnings::Warnings;
 use indicatif::DecimalBytes;
 use rayon::prelude::*;
@@ -32,7 +32,7 @@ pub struct PagedTables {
     pub images: Table<PagedImage>,
     pub levels: Table<PagedLevel>,
     /// One for each of `images`.
-    pyramids: Vec<Arc<Pyramid>>,
+    mip_maps: Vec<Arc<PagedMipMap>>,
     /// The image that each of `levels` belongs to.
     level_images: Vec<u32>,
     /// The number of entries, with the one for faults.
@@ -51,17 +51,17 @@ impl PagedTables {
     }
 
     /// The image that a page belongs to, and which page of that it is.
-    pub fn locate(&self, page: u32) -> (&Pyramid, Page) {
+    pub fn locate(&self, page: u32) -> (&PagedMipMap, Page) {
         let level = self.levels.partition_point(|level| level.first_page <= page) - 1;
         let image = self.level_images[level] as usize;
         let own_level = level - self.images[image].first_level as usize;
-        (&self.pyramids[image], Page { level: own_level, index: page - self.levels[level].first_page })
+        (&self.mip_maps[image], Page { level: own_level, index: page - self.levels[level].first_page })
     }
 
     /// The room that a page takes in the pool.
     pub fn padded_bytes(&self, page: u32) -> u64 {
-        let (pyramid, page) = self.locate(page);
-        padded(pyramid.page_bytes(page) as u64)
+        let (mip_map, page) = self.locate(page);
+        padded(mip_map.page_bytes(page) as u64)
     }
 
     pub fn ring_bytes(&self) -> u64 {
@@ -88,22 +88,22 @@ impl PagedTables {
         let set = self.sets[set as usize];
         let tiles = &self.tiles[set.first_tile as usize..];
         if set.rows == 0 {
-            return self.pyramids[tiles[0] as usize].rough_value(wrap(uv));
+            return self.mip_maps[tiles[0] as usize].rough_value(wrap(uv));
         }
         let corner = asset::flip_v(uv).floor();
         let is_inside =
             (0.0..UDIM_COLUMNS as f32).contains(&corner.x) && (0.0..set.rows as f32).contains(&corner.y);
         let image =
             if is_inside { tiles[(corner.y * UDIM_COLUMNS as f32 + corner.x) as usize] } else { NONE };
-        match self.pyramids.get(image as usize) {
-            Some(pyramid) => pyramid.rough_value(glam::Vec2::new(uv.x - corner.x, uv.y + corner.y)),
+        match self.mip_maps.get(image as usize) {
+            Some(mip_map) => mip_map.rough_value(glam::Vec2::new(uv.x - corner.x, uv.y + corner.y)),
             None => set.gap_color.extend(set.gap_alpha),
         }
     }
 
     /// Whether a device that holds the one need load nothing anew for the other.
     fn is_same_as(&self, other: &Self) -> bool {
-        self.pyramids.iter().map(Arc::as_ptr).eq(other.pyramids.iter().map(Arc::as_ptr))
+        self.mip_maps.iter().map(Arc::as_ptr).eq(other.mip_maps.iter().map(Arc::as_ptr))
             && self.sets.contents().bytes() == other.sets.contents().bytes()
             && *self.tiles == *other.tiles
             && (&self.pinned, self.segment_bytes) == (&other.pinned, other.segment_bytes)
@@ -115,27 +115,27 @@ fn padded(bytes: u64) -> u64 {
 }
 
 /// At least the room that all of an image's pages take. Only those at a level's edges can need padding.
-fn bytes_of_all_pages(pyramid: &Pyramid) -> u64 {
+fn bytes_of_all_pages(mip_map: &PagedMipMap) -> u64 {
     let of_level = |level: &crate::texture::Level| {
         let texels = level.size.as_u64vec2().element_product();
         let edge_pages = level.chunk_counts().element_sum() - 1;
-        padded(texels * pyramid.texels.format.bytes() as u64) + u64::from(edge_pages * PAGE_ALIGNMENT)
+        padded(texels * mip_map.texels.format.bytes() as u64) + u64::from(edge_pages * PAGE_ALIGNMENT)
     };
-    pyramid.levels.iter().map(of_level).sum()
+    mip_map.levels.iter().map(of_level).sum()
 }
 
-fn compile_image(pyramid: &Pyramid, first_level: usize) -> PagedImage {
-    let texels = &pyramid.texels;
+fn compile_image(mip_map: &PagedMipMap, first_level: usize) -> PagedImage {
+    let texels = &mip_map.texels;
     let (curve, gamma) = match texels.curve {
         Curve::Linear => (layout::CURVE_LINEAR, 1.0),
         Curve::Srgb => (layout::CURVE_SRGB, 1.0),
         Curve::Gamma(gamma) => (layout::CURVE_GAMMA, gamma),
     };
-    let finest = pyramid.levels[0];
+    let finest = mip_map.levels[0];
     PagedImage {
         to_rec709: bytemuck::cast(texels.to_rec709),
         first_level: first_level as u32,
-        levels: pyramid.levels.len() as u32,
+        levels: mip_map.levels.len() as u32,
         page_shift: finest.chunk_size.to_array().map(u32::ilog2),
         sample_type: texels.format.sample as u32,
         channels: texels.format.channels as u32,
@@ -181,7 +181,7 @@ impl SetKey {
 /// One file in one form, and what the scene needs of it.
 #[derive(Clone)]
 struct UsedImage {
-    pyramid: Arc<Pyramid>,
+    mip_map: Arc<PagedMipMap>,
     encoding: Encoding,
     is_pinned: bool,
     emits: bool,
@@ -217,7 +217,7 @@ impl PagedImages {
             }
         }
         let emitting = paged.images.par_iter().filter(|image| image.emits);
-        match emitting.find_map_first(|image| image.pyramid.read_thumbnail().err()) {
+        match emitting.find_map_first(|image| image.mip_map.read_thumbnail().err()) {
             Some(cause) => Err(Error::from_reader(cause)),
             None => Ok(paged),
         }
@@ -246,7 +246,7 @@ impl PagedImages {
                         let used = &mut self.images[index as usize];
                         used.is_pinned |= is_pinned;
                         used.emits |= is_emission(*input);
-                        largest_page = largest_page.max(used.pyramid.page_bytes(Page { level: 0, index: 0 }));
+                        largest_page = largest_page.max(used.mip_map.page_bytes(Page { level: 0, index: 0 }));
                     }
                 }
                 if !is_pinned {
@@ -282,7 +282,7 @@ impl PagedImages {
 
     fn find_image(&self, tile: &Tile, encoding: &Encoding, is_weighted: bool) -> Option<usize> {
         let is_alike = |image: &UsedImage| {
-            image.encoding == *encoding && image.pyramid.texels.is_weighted == is_weighted
+            image.encoding == *encoding && image.mip_map.texels.is_weighted == is_weighted
         };
         let of_file = self.images_by_file.get(&Arc::as_ptr(&tile.file).addr())?;
         of_file.iter().copied().find(|&index| is_alike(&self.images[index]))
@@ -294,12 +294,12 @@ impl PagedImages {
         if let Some(index) = self.find_image(tile, &encoding, is_weighted) {
             return index;
         }
-        let pyramid = match earlier.find_image(tile, &encoding, is_weighted) {
-            Some(index) => earlier.images[index].pyramid.clone(),
-            None => Pyramid::new(&tile.file, &encoding, is_weighted, &self.store, warnings).into(),
+        let mip_map = match earlier.find_image(tile, &encoding, is_weighted) {
+            Some(index) => earlier.images[index].mip_map.clone(),
+            None => PagedMipMap::new(&tile.file, &encoding, is_weighted, &self.store, warnings).into(),
         };
         self.images_by_file.entry(Arc::as_ptr(&tile.file).addr()).or_default().push(self.images.len());
-        self.images.push(UsedImage { pyramid, encoding, is_pinned: false, emits: false });
+        self.images.push(UsedImage { mip_map, encoding, is_pinned: false, emits: false });
         self.images.len() - 1
     }
 
@@ -320,24 +320,24 @@ impl PagedImages {
         let mut images = Vec::new();
         let mut levels = Vec::new();
         let mut page_count = u64::from(PAGE_FAULT) + 1;
-        for (UsedImage { pyramid, is_pinned, .. }, index) in self.images.iter().zip(0..) {
+        for (UsedImage { mip_map, is_pinned, .. }, index) in self.images.iter().zip(0..) {
             let first_page = page_count as u32;
-            images.push(compile_image(pyramid, levels.len()));
-            for (number, level) in pyramid.levels.iter().enumerate() {
+            images.push(compile_image(mip_map, levels.len()));
+            for (number, level) in mip_map.levels.iter().enumerate() {
                 let [width, height] = level.size.to_array();
                 let page_columns = level.chunk_counts().x;
                 levels.push(PagedLevel { width, height, first_page: page_count as u32, page_columns });
                 tables.level_images.push(index);
-                page_count += u64::from(pyramid.page_count(number));
+                page_count += u64::from(mip_map.page_count(number));
             }
             if page_count > MAX_PAGES {
                 return Err(Error::Input(format!("the textures have more than {MAX_PAGES} tiles in all")));
             }
             if *is_pinned {
                 tables.pinned.push(first_page..page_count as u32);
-                tables.pinned_bytes += bytes_of_all_pages(pyramid);
+                tables.pinned_bytes += bytes_of_all_pages(mip_map);
             }
-            tables.pyramids.push(pyramid.clone());
+            tables.mip_maps.push(mip_map.clone());
         }
         Ok(PagedTables {
             sets: self.sets.clone().into(),
@@ -359,7 +359,7 @@ impl PagedImages {
     ) -> Result<()> {
         let mut tables = if self.images.is_empty() { PagedTables::default() } else { self.number_pages()? };
         let unpinned = self.images.iter().filter(|image| !image.is_pinned);
-        let all_bytes: u64 = unpinned.map(|image| bytes_of_all_pages(&image.pyramid)).sum();
+        let all_bytes: u64 = unpinned.map(|image| bytes_of_all_pages(&image.mip_map)).sum();
         let room = budget.min(MAX_POOL_BYTES).saturating_sub(plain_bytes + tables.fixed_bytes());
         let share = room / RING_SEGMENTS as u64;
         let segment_bytes = (share - share % u64::from(PAGE_ALIGNMENT)).max(self.most_bytes_at_once);

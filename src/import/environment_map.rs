@@ -1,10 +1,12 @@
-//! Latitude-longitude environment maps, from Radiance HDR or OpenEXR files.
+//! Latitude-longitude environment maps, from Radiance HDR, OpenEXR, TIFF or `.tx` files.
 
 use super::bytes::Cursor;
-use super::file::parse_file;
-use crate::color::{ColorSpace, Primaries};
+use super::file::{parse_file, warn_of_ignored};
+use super::{Ignored, note_image};
+use crate::color::{ColorSpace, Curve, Primaries, standard_space};
 use crate::error::{Result, ensure};
 use crate::loader::Loader;
+use crate::texture::{FileSpace, ImageFile, Source};
 use crate::{files, memory};
 use exr::block::UncompressedBlock;
 use exr::block::reader::ChunksReader;
@@ -16,6 +18,9 @@ use image::codecs::hdr::HdrDecoder;
 use std::fmt::Display;
 use std::io;
 use std::path::Path;
+
+/// The extensions of the files that can be maps.
+pub const MAP_EXTENSIONS: [&str; 5] = ["exr", "hdr", "tif", "tiff", "tx"];
 
 /// The texels of a 32K map. A file's header is checked against this before any memory is set aside.
 const MAX_TEXELS: usize = 32_768 * 16_384;
@@ -129,21 +134,67 @@ fn read_exr(bytes: &[u8]) -> Result<(EnvironmentMap, Option<Primaries>), String>
     let reader = reader.first_valid_layer().all_attributes();
     let image = reader.from_buffered(io::Cursor::new(bytes)).map_err(malformed)?;
 
-    let primaries = image.attributes.chromaticities.map(primaries_of);
+    Ok((image.layer_data.channel_data.pixels, image.attributes.chromaticities.map(primaries_of)))
+}
+
+/// The curve and the primaries of a texture file. If it says nothing, integers are sRGB and floats are linear.
+fn space_of(file: &ImageFile, ignored: &mut Ignored) -> (Curve, Option<Primaries>) {
+    let mut is_srgb = !file.header.format.sample.is_float();
+    match &file.header.space {
+        FileSpace::Unstated => {}
+        FileSpace::Likely { is_srgb: is_likely_srgb } => is_srgb = *is_likely_srgb,
+        FileSpace::Linear(primaries) => return (Curve::Linear, Some(*primaries)),
+        FileSpace::Named(name) => match standard_space(name) {
+            Some((curve, primaries)) => return (curve, Some(primaries)),
+            None => ignored.leave_out(format!("the colour space `{name}` that a light's image states")),
+        },
+    }
+    (if is_srgb { Curve::Srgb } else { Curve::Linear }, None)
+}
+
+/// The finest level of a TIFF or a `.tx` file.
+fn read_texture(
+    path: &Path,
+    bytes: &[u8],
+    ignored: &mut Ignored,
+) -> Result<(EnvironmentMap, Option<Primaries>), String> {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let file = ImageFile::open(&name, Source::Memory(bytes.into()))?;
+    file.note_omissions(ignored);
+    let size = file.header.levels[0].size;
+    let width = size.x as usize;
+    check_size(width, size.y as usize)?;
+    check_room(width * size.y as usize)?;
+
+    let (curve, primaries) = space_of(&file, ignored);
+    let mut texels = Vec::new();
+    file.for_each_row(0, |row| {
+        let colors = file.header.format.to_rgba(&row).into_iter();
+        texels.extend(colors.map(|color| color.truncate().map(|value| curve.decode(value))));
+        Ok(())
+    })?;
+    texels.shrink_to_fit();
+    Ok((EnvironmentMap { width, texels }, primaries))
+}
+
+/// Decodes a map, with its primaries if the file names them. The path only tells the format.
+pub(super) fn decode(
+    path: &Path,
+    bytes: &[u8],
+    ignored: &mut Ignored,
+) -> Result<(EnvironmentMap, Option<Primaries>), String> {
+    let extension = files::extension(path);
+    ensure!(MAP_EXTENSIONS.contains(&extension.as_str()), "a sky must be a .hdr, .exr, .tif or .tx file");
+    note_image(bytes, ignored);
+    let (mut map, primaries) = match extension.as_str() {
+        "hdr" => (read_hdr(bytes)?, None),
+        "exr" => read_exr(bytes)?,
+        _ => read_texture(path, bytes, ignored)?,
+    };
     ensure!(
         primaries.is_none_or(|primaries| primaries.to(ColorSpace::Rec709.primaries()).is_finite()),
         "its chromaticities are not a colour space"
     );
-    Ok((image.layer_data.channel_data.pixels, primaries))
-}
-
-/// Decodes a map, with its primaries if the file names them. The path only tells the format.
-pub(super) fn decode(path: &Path, bytes: &[u8]) -> Result<(EnvironmentMap, Option<Primaries>), String> {
-    let (mut map, primaries) = match files::extension(path).as_str() {
-        "hdr" => (read_hdr(bytes)?, None),
-        "exr" => read_exr(bytes)?,
-        _ => return Err("a sky must be a .hdr or .exr file".into()),
-    };
     if let Some(index) = map.texels.iter().position(|texel| !texel.is_finite()) {
         let (x, y) = (index % map.width, index / map.width);
         return Err(format!("pixel ({x}, {y}) is infinite or not a number"));
@@ -157,8 +208,5 @@ pub(super) fn decode(path: &Path, bytes: &[u8]) -> Result<(EnvironmentMap, Optio
 
 /// Reads a map, with its primaries if the file names them.
 pub fn read_environment_map(path: &Path, loader: &Loader) -> Result<(EnvironmentMap, Option<Primaries>)> {
-    parse_file(path, loader, |bytes| {
-        loader.context.warn_of(path, |ignored| super::note_image(bytes, ignored));
-        decode(path, bytes)
-    })
+    warn_of_ignored(path, loader, |ignored| parse_file(path, loader, |bytes| decode(path, bytes, ignored)))
 }

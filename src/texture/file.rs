@@ -229,7 +229,7 @@ impl ImageFile {
     }
 
     /// Visits each row of a level, from the top down. It holds one row of chunks at a time.
-    pub(super) fn for_each_row(
+    pub fn for_each_row(
         &self,
         level_index: usize,
         mut visit: impl FnMut(Vec<u8>) -> Result<(), String>,

@@ -88,8 +88,8 @@ impl<'a> HostPager<'a> {
             state.cache.tables.clone()
         };
         self.leave();
-        let (pyramid, own_page) = tables.locate(page);
-        let texels = pyramid.read_pages([own_page]);
+        let (mip_map, own_page) = tables.locate(page);
+        let texels = mip_map.read_pages([own_page]);
 
         let mut state = self.lock_between_evictions();
         match texels {

@@ -131,8 +131,8 @@ impl<B: Buffer> PageCache<B> {
         let tasks: Vec<&[PlacedPage]> =
             placed.chunk_by(are_adjacent).flat_map(|run| run.chunks(PAGES_PER_TASK)).collect();
         let load_run = |run: &&[PlacedPage]| {
-            let (pyramid, _) = tables.locate(run[0].page);
-            let pages = pyramid.read_pages(run.iter().map(|placed| tables.locate(placed.page).1));
+            let (mip_map, _) = tables.locate(run[0].page);
+            let pages = mip_map.read_pages(run.iter().map(|placed| tables.locate(placed.page).1));
             let mut bytes = Vec::with_capacity(run.iter().map(|placed| placed.bytes as usize).sum());
             for (placed, texels) in run.iter().zip(pages.map_err(Error::from_reader)?) {
                 let end = bytes.len() + placed.bytes as usize;

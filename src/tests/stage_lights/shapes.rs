@@ -163,7 +163,7 @@ fn what_a_light_has_and_tetrace_lacks_is_named() {
         ("float inputs:intensity = -1", "negative light"),
         ("color3f inputs:color.connect = </Ramp.outputs:rgb>", "the connection of a light's `inputs:color`"),
         ("asset inputs:texture:file = @gone.png@", "gone.png"),
-        ("asset inputs:texture:file = @box.tx@", "a light's .tx image"),
+        ("asset inputs:texture:file = @box.tex@", "a light's .tex image"),
     ] {
         let warnings = Rig::new(light("RectLight", attributes, above(1.0))).warnings();
         assert!(warnings.contains(phrase), "{attributes}: {warnings}");

@@ -68,13 +68,13 @@ on_each_device!(
 fn made_levels_keep_the_mean_of_an_image_of_any_size() {
     let texel = |x: usize, y: usize| [(x * x % 17) as f32, (y * 7 % 5) as f32, (x * y % 11) as f32, 1.0];
     for (width, height) in [(131, 77), (1, 9), (65, 64)] {
-        let pyramid = super::oracles::pyramid_of(float_exr((width, height), texel, |_| ()));
+        let mip_map = super::oracles::mip_map_of(float_exr((width, height), texel, |_| ()));
         let mean = |level| {
-            let values = pyramid.level_values(level).unwrap();
+            let values = mip_map.level_values(level).unwrap();
             values.iter().map(|value| value.as_dvec4()).sum::<glam::DVec4>() / values.len() as f64
         };
-        assert_eq!(pyramid.levels.len() as u32, width.max(height).ilog2() + 1);
-        for level in 1..pyramid.levels.len() {
+        assert_eq!(mip_map.levels.len() as u32, width.max(height).ilog2() + 1);
+        for level in 1..mip_map.levels.len() {
             assert!(mean(level).abs_diff_eq(mean(0), 1e-4), "level {level} of {width}×{height}");
         }
     }
@@ -168,8 +168,8 @@ fn a_file_that_is_cut_anywhere_is_refused_or_loses_nothing() {
         let file = std::fs::read(format!("tests/data/textures/{name}")).unwrap();
         let texels = |bytes: &[u8]| {
             ImageFile::open(name, Source::Memory(bytes.into()))?.check_texels()?;
-            let pyramid = super::oracles::pyramid_of(bytes.into());
-            (0..pyramid.levels.len()).map(|level| pyramid.level_values(level)).collect::<Result<Vec<_>, _>>()
+            let mip_map = super::oracles::mip_map_of(bytes.into());
+            (0..mip_map.levels.len()).map(|level| mip_map.level_values(level)).collect::<Result<Vec<_>, _>>()
         };
         let whole = texels(&file).unwrap();
         for length in 0..file.len() {
@@ -202,4 +202,27 @@ fn a_mesh_light_is_sampled_by_its_paged_texture() {
     let expected = 4.0 * 4.0 / (900.0 * std::f32::consts::PI);
     assert!((brightness("even.exr") / expected - 1.0).abs() < 0.01);
     assert!((brightness("half.exr") / expected - 1.0).abs() < 0.05);
+}
+
+#[test]
+fn a_sky_and_a_dome_read_the_finest_level_of_a_tx_file_in_linear_light() {
+    let levels = std::fs::read("tests/data/textures/levels.tx").unwrap();
+    let stage = b"#usda 1.0\ndef DomeLight \"Sky\" {\nasset inputs:texture:file = @sky.tx@\n}";
+    let folder = folder(&[("sky.tx", &levels), ("dome.usda", stage)]);
+    // tests/data/textures/make.py gave it checks of these two colours, in bytes.
+    let checks =
+        [[230.0, 51.0, 26.0], [26.0, 77.0, 204.0]].map(|bytes| (Vec3::from(bytes) / 255.0).map(srgb));
+    for light in ["environment.file = 'sky.tx'", "stage.file = 'dome.usda'"] {
+        let shot = format!(
+            "render = {{ size = [16, 16], spp = 1, filter = 'box', filter_width = 0.01 }}
+            camera = {{ position = [0, 0, 5], look_at = [0, 0, 9], focal_length = 8 }}
+            assets.card.file = 'card.obj'
+            place = [{{ asset = 'card' }}]
+            {light}"
+        );
+        let seen = pixels(&Device::cpu(), folder.path(), &shot);
+        for check in checks {
+            assert!(seen.iter().any(|pixel| pixel.abs_diff_eq(check, 0.01)), "{light}: {check} in {seen:?}");
+        }
+    }
 }

@@ -3,14 +3,14 @@
 use super::*;
 use crate::color::Encoding;
 use crate::tests::fixtures::{png, run_oracle};
-use crate::texture::{ImageFile, Pyramid, Source};
+use crate::texture::{ImageFile, PagedMipMap, Source};
 use glam::Vec4;
 use serde_json::Value;
 
 /// A file's levels, with its numbers as they are.
-pub fn pyramid_of(bytes: Vec<u8>) -> Pyramid {
+pub fn mip_map_of(bytes: Vec<u8>) -> PagedMipMap {
     let file = ImageFile::open("image", Source::Memory(bytes.into())).unwrap();
-    Pyramid::new(&file.into(), &Encoding::RAW, false, &Default::default(), &Warnings::new(|_| ()))
+    PagedMipMap::new(&file.into(), &Encoding::RAW, false, &Default::default(), &Warnings::new(|_| ()))
 }
 
 #[test]
@@ -28,11 +28,11 @@ fn texels_and_filtered_lookups_are_those_of_openimageio() {
             _ if name.contains("dwa") || name.ends_with(".hdr") => 0.02,
             _ => 2e-7,
         };
-        let pyramid = pyramid_of(read(name));
-        assert_eq!(pyramid.file.header.levels.len() as u64, level_count.as_u64().unwrap(), "{name}");
-        for level in 0..pyramid.file.header.levels.len() {
+        let mip_map = mip_map_of(read(name));
+        assert_eq!(mip_map.file.header.levels.len() as u64, level_count.as_u64().unwrap(), "{name}");
+        for level in 0..mip_map.file.header.levels.len() {
             let expected: Vec<Vec4> = bytemuck::pod_collect_to_vec(&read(&format!("{name}.{level}.f32")));
-            let found = pyramid.level_values(level).unwrap_or_else(|cause| panic!("{name}: {cause}"));
+            let found = mip_map.level_values(level).unwrap_or_else(|cause| panic!("{name}: {cause}"));
             let errors = found.iter().zip(&expected).map(|(a, b)| (*a - *b).abs().max_element());
             let worst = errors.fold(0.0, f32::max);
             assert!(
@@ -99,14 +99,14 @@ fn files_from_other_programs_keep_their_levels_and_their_wrap_modes() {
     for (name, level_count, wrap) in
         [("check.tx", 11, Black), ("ocean.tx", 9, Black), ("ColorCodedLevels.exr", 10, Periodic)]
     {
-        let pyramid = pyramid_of(std::fs::read(shared_asset(&format!("textures/{name}"))).unwrap());
-        pyramid.file.check_texels().unwrap();
+        let mip_map = mip_map_of(std::fs::read(shared_asset(&format!("textures/{name}"))).unwrap());
+        mip_map.file.check_texels().unwrap();
         assert_eq!(
-            (pyramid.file.header.levels.len(), pyramid.file.header.wrap),
+            (mip_map.file.header.levels.len(), mip_map.file.header.wrap),
             (level_count, [Some(wrap); 2])
         );
         // OpenImageIO has noted this as the average colour of check.tx.
-        let coarsest = pyramid.level_values(level_count - 1).unwrap()[0].truncate();
+        let coarsest = mip_map.level_values(level_count - 1).unwrap()[0].truncate();
         assert!(name != "check.tx" || coarsest.abs_diff_eq(Vec3::new(0.406664, 0.440779, 0.256059), 0.004));
     }
 }

@@ -3,11 +3,11 @@
 use crate::asset::Image;
 use crate::color::Primaries;
 use crate::files;
-use crate::import::{EnvironmentMap, Ignored, environment_map, note_image};
+use crate::import::environment_map::{self, MAP_EXTENSIONS};
+use crate::import::{EnvironmentMap, Ignored, note_image};
 use glam::Vec3;
 use std::path::Path;
 
-const LINEAR_EXTENSIONS: [&str; 2] = ["exr", "hdr"];
 const SRGB_EXTENSIONS: [&str; 6] = ["bmp", "jpeg", "jpg", "png", "tga", "webp"];
 
 /// A light's texture, in linear light.
@@ -22,17 +22,17 @@ pub struct LightImage {
 
 /// Whether `LightImage` reads files with this extension.
 pub fn is_light_image(extension: &str) -> bool {
-    LINEAR_EXTENSIONS.contains(&extension) || SRGB_EXTENSIONS.contains(&extension)
+    MAP_EXTENSIONS.contains(&extension) || SRGB_EXTENSIONS.contains(&extension)
 }
 
 impl LightImage {
     /// The path only tells the format.
     pub fn decode(path: &Path, bytes: &[u8], ignored: &mut Ignored) -> Result<Self, String> {
-        note_image(bytes, ignored);
-        if LINEAR_EXTENSIONS.contains(&files::extension(path).as_str()) {
-            let (map, primaries) = environment_map::decode(path, bytes)?;
+        if MAP_EXTENSIONS.contains(&files::extension(path).as_str()) {
+            let (map, primaries) = environment_map::decode(path, bytes, ignored)?;
             return Ok(Self::new(map, primaries));
         }
+        note_image(bytes, ignored);
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let image = Image::plain(&name, bytes).decode()?;
         let linear: Vec<f32> =

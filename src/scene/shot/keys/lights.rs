@@ -12,9 +12,9 @@ use std::path::PathBuf;
 pub struct Environment {
     /// The environment's radiance, or what multiplies the image or the daylight. The default is white.
     pub color: Option<Color>,
-    /// A latitude-longitude `.hdr` or `.exr` image, whose centre faces −Z.
+    /// A latitude-longitude `.hdr`, `.exr`, TIFF or `.tx` image, whose centre faces −Z.
     pub file: Option<PathBuf>,
-    /// The image's colour space. The default is the EXR's own, or else `"rec709"`.
+    /// The image's colour space. The default is the file's own, or else `"rec709"`.
     pub color_space: Option<ColorSpace>,
     /// Multiplies `color`. The default is 1.
     pub intensity: Option<Amount>,

@@ -108,7 +108,7 @@ fn read_file<T>(
 fn decode_image(path: &Path, bytes: &[u8], ignored: &mut Ignored) -> Result<LightImage, String> {
     ensure!(
         is_light_image(&files::extension(path)),
-        "a light's image must be EXR, HDR, PNG, JPEG, WebP, TGA or BMP"
+        "a light's image must be EXR, HDR, TIFF, .tx, PNG, JPEG, WebP, TGA or BMP"
     );
     LightImage::decode(path, bytes, ignored)
 }

@@ -38,7 +38,7 @@ struct Thumbnail {
 }
 
 /// One file, in one colour space.
-pub struct Pyramid {
+pub struct PagedMipMap {
     pub file: Arc<ImageFile>,
     pub texels: StoredTexels,
     /// Down to one texel. Their chunks are the pages, which have one size.
@@ -51,7 +51,7 @@ pub struct Pyramid {
     has_warned: AtomicBool,
 }
 
-impl Pyramid {
+impl PagedMipMap {
     /// It reads nothing yet. `is_cutout` is as `StoredTexels::new` takes it.
     pub fn new(
         file: &Arc<ImageFile>,
