@@ -62,7 +62,9 @@ tree, surface = add_material(pebble, "Brushed")
 surface.inputs["Anisotropic"].default_value = 0.7
 export("rich")
 
-tree.links.new(tree.nodes.new("ShaderNodeBackground").outputs[0], tree.nodes["Material Output"].inputs["Surface"])
+tree.links.new(
+    tree.nodes.new("ShaderNodeBackground").outputs[0], tree.nodes["Material Output"].inputs["Surface"]
+)
 FORMATS["glb"](str(Path.cwd() / "unlit.glb"))
 
 bpy.data.objects.remove(pebble)

@@ -38,7 +38,11 @@ def mapping(tree):
 
 
 def maths(tree):
-    wave = tree.node("Math", tree.node("Math", tree.node("SeparateXYZ", tree.uv), 5, operation="MULTIPLY"), operation="SINE")
+    wave = tree.node(
+        "Math",
+        tree.node("Math", tree.node("SeparateXYZ", tree.uv), 5, operation="MULTIPLY"),
+        operation="SINE",
+    )
     return tree.node("MapRange", wave, -1, 1, 0.1, 0.8)
 
 

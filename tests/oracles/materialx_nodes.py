@@ -24,9 +24,25 @@ FINE = 21
 # A value is emitted as this much of itself, over a half, so that it may be negative.
 SCALE = 1 / 64
 SIZES = {"float": 1, "vector2": 2, "vector3": 3, "color3": 3, "vector4": 4, "color4": 4}
-RESULTS = [*SIZES, "integer", "boolean"]
+# The type of the rows of each type of matrix.
+ROWS = {"matrix33": "vector3", "matrix44": "vector4"}
+RESULTS = [*SIZES, *ROWS, "integer", "boolean"]
 # Nodes whose inputs take either sign. All others' are from 0.1 to 0.9.
-SIGNED = "absval sign floor ceil round fract modulo safepower trianglewave atan2 sin cos switch".split()
+SIGNED = [
+    "absval",
+    "sign",
+    "floor",
+    "ceil",
+    "round",
+    "fract",
+    "modulo",
+    "safepower",
+    "trianglewave",
+    "atan2",
+    "sin",
+    "cos",
+    "switch",
+]
 # The ranges of inputs that need their own.
 RANGES = {
     "position": (-3, 3),
@@ -47,7 +63,15 @@ RANGES = {
 }
 # The shading language leaves sampling to its host, and has no camera or time here.
 UNTESTED_INPUTS = ["filtertype", "uaddressmode", "vaddressmode", "frameendaction", "frameoffset", "space"]
-UNTESTED_NODES = "frame time blur geompropvalue transformpoint transformvector transformnormal".split()
+UNTESTED_NODES = [
+    "frame",
+    "time",
+    "blur",
+    "geompropvalue",
+    "transformpoint",
+    "transformvector",
+    "transformnormal",
+]
 
 folder = Path(sys.argv[1])
 library = mx.createDocument()
@@ -87,10 +111,26 @@ class Graph:
         inputs = {f"in{number + 1}": part for number, part in enumerate(parts)}
         return parts[0] if len(parts) == 1 else self.node(f"combine{len(parts)}", kind, **inputs)
 
+    def matrix(self, kind, is_fixed):
+        """One that is far from singular."""
+        size = SIZES[ROWS[kind]]
+        rows = 2 * np.identity(size) + [[chance.uniform(-0.4, 0.4) for _ in range(size)] for _ in range(size)]
+        if is_fixed:
+            return kind, rows
+        inputs = {
+            f"in{number + 1}": self.node(
+                "add", ROWS[kind], in1=self.varying(ROWS[kind], -0.2, 0.2), in2=(ROWS[kind], row)
+            )
+            for number, row in enumerate(rows)
+        }
+        return self.node("creatematrix", kind, **inputs)
+
     def drive(self, node, port, is_fixed):
         name, kind, category = port.getName(), port.getType(), node.getCategory()
         low, high = RANGES.get(name, (-3, 3) if category in SIGNED else (0.1, 0.9))
-        if name == "texcoord" and re.search("noise|fractal", category):
+        if name == "texcoord" and re.search(
+            "noise|fractal|circle|cloverleaf|hexagon|grid|crosshatch", category
+        ):
             low, high = -3, 3
         if name in UNTESTED_INPUTS or (name == "index" and category != "extract"):
             return
@@ -103,14 +143,15 @@ class Graph:
             choices = port.getAttribute("enumvalues").split(",")
             some = [0, 1] if name == "index" else [1, 2, 3]
             self.feed(node, name, (kind, chance.choice(choices if choices[0] else some)))
-        elif kind.startswith("matrix"):
-            self.feed(node, name, (kind, [chance.uniform(-1, 1) for _ in range(int(kind[-1]) ** 2)]))
+        elif kind in ROWS:
+            self.feed(node, name, self.matrix(kind, is_fixed or name not in ["in", "in1", "mat"]))
         elif name.startswith("interval"):
             self.feed(node, name, (kind, int(name.removeprefix("interval")) * 0.19 - 0.1))
         # A unified noise turns by 90,000 degrees for each unit of jitter.
         elif name == "jitter" and category.startswith("unified"):
             self.feed(node, name, (kind, 1.000244))
-        elif kind in SIZES and is_fixed:
+        # The shading language blurs a split, and one whose centre keeps up with the point is blurred all over.
+        elif kind in SIZES and (is_fixed or (name == "center" and category.startswith("split"))):
             # The generator prefers an input's default geometry to its value, but not to a node.
             value = (kind, [chance.uniform(low, high) for _ in range(SIZES[kind])])
             self.feed(node, name, self.node("dot", kind, in_=value) if port.getDefaultGeomProp() else value)
@@ -120,6 +161,11 @@ class Graph:
     def emit(self, node, port):
         """Outputs that show all of a result's components."""
         kind = port.getType()
+        if kind in ROWS:
+            kind = ROWS[kind]
+            node = self.node(
+                "transformmatrix", kind, in_=(kind, [0.9, -0.5, 0.3, 0.7][: SIZES[kind]]), mat=node
+            )
         value = self.node("dot", kind, in_=node)
         value.getInput("in").setType(kind)
         if node.getType() == "multioutput":
@@ -156,19 +202,20 @@ def cases():
     for definition in library.getNodeDefs():
         category = definition.getNodeString()
         kinds = [port.getType() for port in definition.getActiveOutputs()]
-        has_matrix = any(port.getType().startswith("matrix") for port in definition.getActiveInputs())
         if (
             "stdlib" not in definition.getSourceUri()
             or category in UNTESTED_NODES
             or not set(kinds) <= set(RESULTS)
-            or (has_matrix and category != "transformmatrix")
         ):
             continue
         # A variant that takes a number for a vector, or for a condition, adds little to the first of its kind.
-        variant = (category, re.search("(FA|I|B)?$", definition.getName()).group())
+        variant = (category, re.search("(FA|I|B)?$", definition.getName()).group(), kinds[0] in ROWS)
         if variant[1] and variant in seen:
             continue
-        has_choices = any(port.getAttribute("enumvalues") for port in definition.getActiveInputs())
+        has_choices = any(
+            port.getAttribute("enumvalues") or port.getName() == "staggered"
+            for port in definition.getActiveInputs()
+        )
         styles = ["varying"] * (8 if has_choices and "image" not in category else 1)
         styles += ["default", "fixed"] if variant not in seen else []
         seen.add(variant)
@@ -210,6 +257,8 @@ class Shading:
         # The generator writes one node's file into the code, where it should name a sampler.
         pixel = shader.getSourceCode("pixel").replace("noise.png", "image")
         pixel = pixel.replace("void main", "uniform sampler2D image;\nvoid main")
+        # A hexagon's inside is the root of a negative number, which OSL defines as zero, and GLSL not at all.
+        pixel = pixel.replace("\n", "\n#define sqrt(x) sqrt(max(x, 0.0))\n", 1)
         program = self.gl.program(shader.getSourceCode("vertex"), pixel)
         program["u_viewProjectionMatrix"].write(np.diag([2, 2, 1, 1]).astype("f4").tobytes())
         lists = []

@@ -29,8 +29,17 @@ const TERMINALS: [(&str, &str); 4] = [
 ];
 
 /// The nodes whose definitions are named after the type of an input, and not after that of their output.
-const NAMED_BY_INPUT: [&str; 8] =
-    ["magnitude", "distance", "dotproduct", "extract", "separate2", "separate3", "separate4", "randomfloat"];
+const NAMED_BY_INPUT: [&str; 9] = [
+    "determinant",
+    "magnitude",
+    "distance",
+    "dotproduct",
+    "extract",
+    "separate2",
+    "separate3",
+    "separate4",
+    "randomfloat",
+];
 
 /// The children of a graph that are no nodes.
 const NOT_NODES: [&str; 4] = ["input", "output", "token", "backdrop"];
@@ -96,6 +105,12 @@ fn definition_name(node: &Element) -> String {
     let own = node.type_name();
     let types = match (category, own) {
         ("convert" | "swizzle", _) => format!("{first_input}_{own}"),
+        ("creatematrix", _) => {
+            format!("{}_{own}", node.children_of("input").next().map_or("vector3", Element::type_name))
+        }
+        ("add" | "subtract", "matrix33" | "matrix44") if type_of("in2") == Some("float") => {
+            format!("{own}FA")
+        }
         ("displacement", _) => type_of("displacement").unwrap_or("float").into(),
         ("combine2", "vector4") if first_input == "vector2" => "vector4VV".into(),
         ("transformmatrix", "vector3") if type_of("mat") == Some("matrix44") => "vector3M4".into(),

@@ -11,19 +11,9 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 /// The nodes that are left out with a warning, of those that the oracle tries.
-const LEFT_OUT: [&str; 9] = [
-    "cloverleaf",
-    "crosshatch",
-    "flake2d",
-    "flake3d",
-    "grid",
-    "hexagon",
-    "tiledcircles",
-    "tiledcloverleafs",
-    "tiledhexagons",
-];
+const LEFT_OUT: [&str; 2] = ["flake2d", "flake3d"];
 
-const COLUMNS: usize = 36;
+const COLUMNS: usize = 38;
 
 /// What tests/oracles/materialx_nodes.py prints.
 #[derive(Deserialize)]

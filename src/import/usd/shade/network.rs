@@ -108,7 +108,7 @@ impl<'a> NetworkReader<'a> {
     }
 
     /// A shader's output, which is read once however many inputs it feeds.
-    fn output(
+    pub(super) fn output(
         &mut self,
         shader: &Prim,
         output: &str,

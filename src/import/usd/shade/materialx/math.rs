@@ -2,7 +2,6 @@
 
 use super::{Node, Value};
 use crate::asset::{Math, Operation, Pattern};
-use crate::import::usd::shade::primvar::widen;
 use glam::Vec4;
 
 /// The nodes that are one function of `in`, each with the default of that.
@@ -33,7 +32,7 @@ const BINARY: [(&str, Math, f32); 11] = [
 ];
 
 /// The inputs that a `switch` chooses from.
-const SWITCH_INPUTS: usize = 10;
+pub const SWITCH_INPUTS: usize = 10;
 
 /// A power that keeps its base's sign.
 pub fn safe_power(base: &Pattern, exponent: Pattern) -> Pattern {
@@ -148,7 +147,6 @@ pub fn vectors(node: &mut Node) -> Value {
             rotate_3d(&node.input("in", 0.0)?, node.input("amount", 0.0)?, &node.input("axis", Vec4::Y)?)
         }
         "place2d" => place_2d(node)?,
-        "transformmatrix" => transform_by_matrix(node)?,
         "reflect" | "refract" => bend(node)?,
         _ => return Ok(None),
     }))
@@ -169,27 +167,6 @@ fn place_2d(node: &mut Node) -> Result<Pattern, String> {
     Ok(switch(&order, [scaled_first, scaled_last]) + pivot)
 }
 
-/// A row vector times a matrix, which is a value or a `creatematrix` node. One that is too short is a point.
-fn transform_by_matrix(node: &mut Node) -> Result<Pattern, String> {
-    let components = node.id.components() as usize;
-    let size = if node.id.types.ends_with('3') { 3 } else { 4 };
-    let mut rows = Vec::from_iter(Vec4::AXES[..size].iter().map(|&axis| Pattern::from(axis)));
-    let matrix = node.raw("mat")?;
-    if let Some(source) = matrix.source_with_id("creatematrix")? {
-        for (row, number) in rows.iter_mut().zip(1..) {
-            *row = node.network.input(source, &format!("in{number}"), row.clone())?;
-        }
-    } else if matrix.source.is_some() {
-        node.network.ignored.leave_out("the nodes that work out a matrix");
-    } else {
-        for (row, numbers) in rows.iter_mut().zip(matrix.numbers()?.chunks(size)) {
-            *row = widen(numbers).into();
-        }
-    }
-    let translation = rows.get(components).cloned().unwrap_or(0.0.into());
-    Ok(node.input("in", 0.0)?.combine_columns(rows.into_iter().take(components)) + translation)
-}
-
 /// Reflects or refracts a direction at a normal.
 fn bend(node: &mut Node) -> Result<Pattern, String> {
     let [_, _, world_normal] = node.world_frame();
@@ -205,22 +182,35 @@ fn bend(node: &mut Node) -> Result<Pattern, String> {
     Ok(Pattern::from(0.0).if_greater(refracted_cosine2, 0.0, refracted))
 }
 
+/// What an `ifgreater`, an `ifgreatereq` or an `ifequal` node asks.
+pub struct Comparison<'n> {
+    category: &'n str,
+    first: Pattern,
+    second: Pattern,
+}
+
+impl<'n> Comparison<'n> {
+    pub fn read(node: &mut Node<'n, '_, '_>) -> Result<Self, String> {
+        let category = node.id.category;
+        let [first, second] = node.inputs([("value1", f32::from(category != "ifequal")), ("value2", 0.0)])?;
+        Ok(Self { category, first, second })
+    }
+
+    pub fn choose(&self, yes: &Pattern, no: &Pattern) -> Pattern {
+        match self.category {
+            "ifgreater" => self.first.if_greater(&self.second, yes, no),
+            "ifgreatereq" => self.second.if_greater(&self.first, no, yes),
+            _ => self.first.if_equal(&self.second, yes, no),
+        }
+    }
+}
+
 pub fn conditions(node: &mut Node) -> Value {
     Ok(Some(match node.id.category {
-        category @ ("ifgreater" | "ifgreatereq" | "ifequal") => {
+        "ifgreater" | "ifgreatereq" | "ifequal" => {
             let is_boolean = node.id.types.starts_with("boolean");
-            let first_default = f32::from(category != "ifequal");
-            let [first, second, yes, no] = node.inputs([
-                ("value1", first_default),
-                ("value2", 0.0),
-                ("in1", is_boolean.into()),
-                ("in2", 0.0),
-            ])?;
-            match category {
-                "ifgreater" => first.if_greater(second, yes, no),
-                "ifgreatereq" => second.if_greater(first, no, yes),
-                _ => first.if_equal(second, yes, no),
-            }
+            let [yes, no] = node.inputs([("in1", is_boolean.into()), ("in2", 0.0)])?;
+            Comparison::read(node)?.choose(&yes, &no)
         }
         "switch" => {
             let choices = (1..=SWITCH_INPUTS).map(|number| node.input(&format!("in{number}"), 0.0));

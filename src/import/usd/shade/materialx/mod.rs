@@ -8,11 +8,14 @@ mod geometry;
 mod hex_tiles;
 mod images;
 mod math;
+mod matrix;
+mod matrix_nodes;
 mod node_id;
 mod noise;
 mod open_pbr;
 mod other_surfaces;
 mod ramps;
+mod shapes;
 mod standard_surface;
 mod surface;
 
@@ -28,8 +31,9 @@ use node_id::NodeId;
 /// A node's value, or `None` if it is of another kind than the reader's.
 type Value = Result<Option<Pattern>, String>;
 
-/// The readers of each kind of node.
-const READERS: [fn(&mut Node) -> Value; 10] = [
+/// The readers of each kind of node. Only the first knows of types that a pattern cannot hold.
+const READERS: [fn(&mut Node) -> Value; 12] = [
+    matrix_nodes::read,
     math::arithmetic,
     math::vectors,
     math::conditions,
@@ -40,6 +44,7 @@ const READERS: [fn(&mut Node) -> Value; 10] = [
     images::read,
     noise::read,
     ramps::read,
+    shapes::read,
 ];
 
 /// Inputs that change no picture.
@@ -107,9 +112,10 @@ impl<'n, 'r, 'p> Node<'n, 'r, 'p> {
 
 /// One output of a shader with this id. `None` if it is no node of MaterialX's that is known.
 pub fn read_node(network: &mut NetworkReader, shader: &Prim, id: &str, output: &str) -> Value {
-    let Some(id) = NodeId::parse(id).filter(NodeId::has_vectors) else { return Ok(None) };
+    let Some(id) = NodeId::parse(id) else { return Ok(None) };
     let mut node = Node::new(network, shader, id, output.trim_start_matches("outputs:"));
-    for reader in READERS {
+    let readers = if id.has_vectors() { &READERS[..] } else { &READERS[..1] };
+    for reader in readers {
         if let Some(pattern) = reader(&mut node)? {
             node.finish()?;
             return Ok(Some(pattern));

@@ -1,7 +1,7 @@
-//! The nodes for ramps, splits and simple shapes.
+//! The nodes for ramps and splits.
 
 use super::geometry::texcoord;
-use super::math::{dot_product, magnitude, smoothstep, switch};
+use super::math::{magnitude, smoothstep, switch};
 use super::{Node, Value};
 use crate::asset::{Math, Pattern};
 use glam::Vec4;
@@ -67,24 +67,6 @@ pub fn read(node: &mut Node) -> Value {
             let earlier = node.input("prev_color", Vec4::W)?;
             let color = Stop::read(node, 1)?.towards(&Stop::read(node, 2)?, &at, &interpolation, &earlier);
             count.if_greater(number, color, earlier)
-        }
-        "checkerboard" => {
-            let [odd, even, tiling, offset] =
-                node.inputs([("color1", 1.0), ("color2", 0.0), ("uvtiling", 8.0), ("uvoffset", 0.0)])?;
-            let square = (texcoord(node)? * tiling - offset).apply(Math::Floor);
-            even.mix(odd, dot_product(&square, &1.0.into(), 2).with(Math::Modulo, 2.0))
-        }
-        "circle" => {
-            let offset = texcoord(node)? - node.input("center", 0.0)?;
-            magnitude(&offset, 2).if_greater(node.input("radius", 0.5)?, 0.0, 1.0)
-        }
-        "line" => {
-            let [centre, radius, start, end] =
-                node.inputs([("center", 0.0), ("radius", 0.1), ("point1", 0.25), ("point2", 0.75)])?;
-            let offset = texcoord(node)? - centre - &start;
-            let span = end - start;
-            let share = (dot_product(&offset, &span, 2) / dot_product(&span, &span, 2)).clamp(0.0, 1.0);
-            magnitude(&(offset - span * share), 2).if_greater(radius, 0.0, 1.0)
         }
         _ => return Ok(None),
     }))
