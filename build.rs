@@ -51,6 +51,7 @@ fn layout_header() -> String {
         include!("src/layout/rig.rs"),
         include!("src/layout/travel.rs"),
         include!("src/layout/crowd.rs"),
+        include!("src/layout/curve.rs"),
         include!("src/layout/geometry.rs"),
         include!("src/layout/ray.rs"),
         include!("src/layout/scene.rs"),

@@ -27,3 +27,5 @@ constexpr bool DUAL_QUATERNIONS = FEATURES & FEATURE_DUAL_QUATERNIONS;
 constexpr bool OPEN_PBR = FEATURES & FEATURE_OPEN_PBR;
 // Some lookups may read paged images. This comes only with `PATTERNS`.
 constexpr bool PAGING = FEATURES & FEATURE_PAGING;
+// Some meshes may have curves or points, and some materials may be hair. This comes only with `RICH`.
+constexpr bool CURVES = FEATURES & FEATURE_CURVES;

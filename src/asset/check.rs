@@ -115,7 +115,7 @@ impl Mesh {
             );
         }
         ensure!(self.materials.len() == self.triangles.len(), "the materials do not match the triangles");
-        Ok(())
+        self.check_curves(MAX_COORDINATE)
     }
 }
 
@@ -143,7 +143,7 @@ impl Channel {
 impl Asset {
     pub fn check(&self) -> Result<(), String> {
         self.check_contents()?;
-        ensure!(self.triangles() > 0, "it holds no triangles");
+        ensure!(self.triangles() + self.segments() > 0, "it holds no triangles");
         Ok(())
     }
 
@@ -170,9 +170,13 @@ impl Asset {
                 mesh.binding.spans.iter().all(|span| span.count == span.steps),
                 "a mesh lacks a key for each step"
             );
-            ensure!(!mesh.triangles.is_empty(), "it holds no triangles");
+            ensure!(!mesh.is_empty(), "it holds no triangles");
+            let of_curves = mesh.segments.iter().map(|segment| &segment.material);
             ensure!(
-                mesh.materials.iter().all(|&material| (material as usize) < self.materials.len()),
+                mesh.materials
+                    .iter()
+                    .chain(of_curves)
+                    .all(|&material| (material as usize) < self.materials.len()),
                 "a material is missing"
             );
         }

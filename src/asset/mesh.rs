@@ -1,7 +1,7 @@
-//! Triangle meshes.
+//! Meshes of triangles and curves.
 
 use super::binding::KeyBlend;
-use super::{Binding, Extent, RigPose};
+use super::{Binding, Extent, RigPose, Segment};
 use crate::disjoint_sets::DisjointSets;
 use glam::{DAffine3, DMat3, DVec3, Vec2, Vec3, Vec4};
 use serde::Serialize;
@@ -10,7 +10,7 @@ use std::ops::Range;
 /// The most triangles, and the most vertices, in one mesh or one cage.
 pub const MAX_TRIANGLES: usize = 1 << 28;
 
-/// An indexed triangle mesh. Each vertex attribute is either empty or as long as `positions`.
+/// An indexed mesh. Each vertex attribute is either empty or as long as `positions`.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Mesh {
     pub positions: Vec<Vec3>,
@@ -28,6 +28,9 @@ pub struct Mesh {
     pub triangles: Vec<[u32; 3]>,
     /// Each triangle's material.
     pub materials: Vec<u32>,
+    /// Its curves and points. No vertex serves both those and a triangle.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub segments: Vec<Segment>,
     /// The names of the meshes that it was merged from, each with its triangles. They are never hashed.
     #[serde(skip)]
     pub named_triangles: Vec<(String, Range<usize>)>,
@@ -45,10 +48,16 @@ impl Mesh {
         self.triangles[triangle].map(|vertex| self.positions[vertex as usize].as_dvec3())
     }
 
-    /// The box around the triangles. A vertex that none of them uses does not count.
+    /// Whether it has nothing to draw.
+    pub fn is_empty(&self) -> bool {
+        self.triangles.is_empty() && self.segments.is_empty()
+    }
+
+    /// The box around the triangles and the curves. A vertex that none of them uses does not count.
     pub fn extent(&self) -> Extent {
         let used_vertices = self.triangles.as_flattened().iter();
-        used_vertices.map(|&vertex| self.positions[vertex as usize].as_dvec3()).collect()
+        let corners = used_vertices.map(|&vertex| self.positions[vertex as usize].as_dvec3());
+        corners.chain(self.curve_corners()).collect()
     }
 
     pub fn triangle_area(&self, triangle: usize) -> f64 {
@@ -104,6 +113,7 @@ impl Mesh {
             primvars: self.primvars.clone(),
             triangles: self.triangles.clone(),
             materials: self.materials.clone(),
+            segments: self.segments.clone(),
             ..Self::default()
         }
     }
@@ -174,6 +184,7 @@ impl Mesh {
             corners.map(|vertex| vertex + first_vertex as u32)
         }));
         self.materials.extend(&other.materials);
+        self.append_segments(other, first_vertex as u32, transform.matrix3.determinant().abs().cbrt() as f32);
     }
 
     /// Gives this name, unless it is empty, to the triangles from `first` to the last.

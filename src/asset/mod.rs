@@ -13,6 +13,7 @@ pub mod builtin;
 mod camera;
 mod check;
 mod clip;
+mod curves;
 mod cycle;
 mod dual_quaternion;
 mod extent;
@@ -35,6 +36,7 @@ pub use body::{BodyMorph, BodyShape};
 pub use borrowed_clips::RigMatch;
 pub use camera::{Camera, Projection};
 pub use clip::{Channel, Clip, Interpolation, Property};
+pub use curves::{Bezier, MAX_SEGMENTS, Segment};
 pub use dual_quaternion::{DualBlend, Skinning};
 pub use extent::Extent;
 pub use input::{Input, normal_map_decoding};
@@ -114,6 +116,16 @@ impl Asset {
 
     pub fn triangles(&self) -> usize {
         self.part_triangles() + self.deforming.as_ref().map_or(0, |mesh| mesh.triangles.len())
+    }
+
+    /// The number of segments of curves. A mesh counts once for each part that places it.
+    pub fn segments(&self) -> usize {
+        let of_parts = self.parts.iter().map(|part| &self.meshes[part.mesh as usize]);
+        of_parts.chain(&self.deforming).map(|mesh| mesh.segments.len()).sum()
+    }
+
+    pub fn has_curves(&self) -> bool {
+        self.meshes.iter().chain(&self.deforming).any(Mesh::has_curves)
     }
 
     /// The mesh that a cage moves: the deforming one, or else all the parts in their rest pose.

@@ -160,7 +160,6 @@ impl DeformingMeshBuilder {
 
     /// The merged mesh, unless nothing deforms, and the rig's joints.
     pub fn finish(self) -> (Option<Mesh>, Vec<Joint>) {
-        let has_triangles = !self.mesh.triangles.is_empty();
-        (has_triangles.then_some(self.mesh), self.joints)
+        (Some(self.mesh).filter(|mesh| !mesh.is_empty()), self.joints)
     }
 }

@@ -5,7 +5,7 @@
 use super::Ignored;
 use super::polygon::Polygons;
 use super::surface::Surface;
-use crate::asset::{Binding, Clip, KeySpan, MAX_KEYED_VERTICES, Mesh, Rig};
+use crate::asset::{Binding, Clip, KeySpan, MAX_KEYED_VERTICES, Mesh, Rig, Segment};
 use crate::error::ensure;
 use glam::Vec3;
 use rayon::prelude::*;
@@ -79,6 +79,8 @@ pub struct KeyedMeshBuilder {
     face_sizes: Vec<u32>,
     corner_points: Vec<u32>,
     face_materials: Vec<u32>,
+    /// Its `Surface::segments`, whose widths no key can change.
+    segments: Vec<Segment>,
     /// For each vertex, the one that it was split from, or itself.
     split_from: Vec<u32>,
     /// Each key has only the vertices that there were by its frame.
@@ -101,7 +103,10 @@ impl KeyedMeshBuilder {
     pub fn new(surface: Surface, first_frame: i32, frames: usize) -> Result<Self, String> {
         let (polygons, _) = surface.welded()?;
         let has_triangles = polygons.faces.iter().any(|face| face.size > 2);
-        ensure!(has_triangles, "it holds no triangles at frame {first_frame}");
+        ensure!(
+            has_triangles || polygons.vertices.has_curves(),
+            "it holds no triangles at frame {first_frame}"
+        );
         let vertex_count = polygons.vertices.positions.len();
         check_size(frames, vertex_count)?;
         Ok(Self {
@@ -110,6 +115,7 @@ impl KeyedMeshBuilder {
             face_sizes: surface.sizes,
             corner_points: surface.corners,
             face_materials: surface.materials,
+            segments: surface.segments,
             split_from: (0..vertex_count as u32).collect(),
             keys: vec![],
         })
@@ -117,7 +123,9 @@ impl KeyedMeshBuilder {
 
     /// Whether a frame has the same topology as the first.
     pub fn has_same_topology(&self, surface: &Surface) -> bool {
-        surface.sizes == self.face_sizes && surface.corners == self.corner_points
+        surface.sizes == self.face_sizes
+            && surface.corners == self.corner_points
+            && surface.segments == self.segments
     }
 
     fn check_topology(&self, surface: &Surface, frame: i32) -> Result<(), String> {

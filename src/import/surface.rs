@@ -5,7 +5,7 @@
 
 use super::Ignored;
 use super::polygon::{Face, Polygons};
-use crate::asset::{MAX_TRIANGLES, Mesh, flip_v};
+use crate::asset::{MAX_TRIANGLES, Mesh, Segment, flip_v};
 use crate::error::ensure;
 use glam::{DVec3, Vec2, Vec3, Vec4};
 use rustc_hash::FxHashMap;
@@ -48,6 +48,9 @@ pub struct Surface {
     pub colors: Vec<Vec4>,
     /// Further attributes, as in `Mesh::primvars`.
     pub primvars: Vec<Vec<Vec4>>,
+    /// If there are any, its faces are strands and their corners are control vertices. A segment's first vertex is then
+    /// a corner, and its material is the index of its face.
+    pub segments: Vec<Segment>,
     /// Whether a face's corners run clockwise when it is seen from the front.
     pub clockwise: bool,
     /// What its file gives it that does not fit its faces. It is warned of once the faces become a mesh.
@@ -162,7 +165,12 @@ impl Surface {
         if !self.normals.iter().all(|normal| normal.is_finite()) {
             polygons.left_out.push(NORMALS_THAT_ARE_NOT_NUMBERS);
         }
-        for (index, face) in self.faces().enumerate() {
+        if !self.segments.is_empty() {
+            // Control vertices must stay in their rows, so none is welded.
+            welder.source_corners = Vec::from_iter(0..self.corners.len());
+            polygons.corners = Vec::from_iter(0..self.corners.len() as u32);
+        }
+        for (index, face) in self.faces().enumerate().take_while(|_| self.segments.is_empty()) {
             let material = self.materials.get(index).copied().unwrap_or_default();
             if material == HOLE {
                 continue;
@@ -184,10 +192,19 @@ impl Surface {
             uvs: welder.on_vertices(&self.uvs).map(flip_v).collect(),
             colors: welder.on_vertices(&self.colors).map(Mesh::encode_color).collect(),
             primvars: self.primvars.iter().map(|values| welder.on_vertices(values).collect()).collect(),
+            segments: self.segments.iter().map(|segment| self.with_material(segment)).collect(),
             ..Mesh::default()
         };
         polygons.vertices.check_geometry()?;
         Ok((polygons, points))
+    }
+
+    /// One of its segments as a mesh has it.
+    fn with_material(&self, segment: &Segment) -> Segment {
+        Segment {
+            material: self.materials.get(segment.material as usize).copied().unwrap_or_default(),
+            ..*segment
+        }
     }
 }
 

@@ -25,7 +25,9 @@ kernel_layout! {
     const FEATURE_OPEN_PBR: u32 = 256;
     /// Paged images. It comes only with `FEATURE_PATTERNS`:
     const FEATURE_PAGING: u32 = 512;
-    const FEATURE_ALL: u32 = 1023;
+    /// Curves and points, and the BSDF of hair. It comes only with `FEATURE_RICH`:
+    const FEATURE_CURVES: u32 = 1024;
+    const FEATURE_ALL: u32 = 2047;
     /// The threads in a block of any CUDA kernel.
     const BLOCK_THREADS: u32 = 128;
     /// The pixels that the threads of a warp take together.

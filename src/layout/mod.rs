@@ -61,6 +61,7 @@ include!("wind.rs");
 include!("rig.rs");
 include!("travel.rs");
 include!("crowd.rs");
+include!("curve.rs");
 include!("geometry.rs");
 include!("ray.rs");
 include!("scene.rs");

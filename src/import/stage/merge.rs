@@ -110,7 +110,11 @@ impl MaterialIndices {
 /// A clone of a mesh, with its materials renumbered as `MaterialIndices::adopt` said.
 pub fn remap_materials(mesh: &Mesh, material_indices: &[u32]) -> Mesh {
     let materials = mesh.materials.iter().map(|&material| material_indices[material as usize]).collect();
-    Mesh { materials, ..mesh.clone() }
+    let mut remapped = Mesh { materials, ..mesh.clone() };
+    for segment in &mut remapped.segments {
+        segment.material = material_indices[segment.material as usize];
+    }
+    remapped
 }
 
 /// Where a model's materials and rigid meshes, which all its copies share, are in the merged asset.

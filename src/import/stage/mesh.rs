@@ -286,9 +286,11 @@ impl MeshSampler<'_> {
         let mut point_count = 0;
         for time in frames.times() {
             let surface = self.frame_surface(time)?;
-            let is_unchanged = surfaces
-                .last()
-                .is_some_and(|last| last.points == surface.points && last.corners == surface.corners);
+            let is_unchanged = surfaces.last().is_some_and(|last| {
+                last.points == surface.points
+                    && last.corners == surface.corners
+                    && last.segments == surface.segments
+            });
             if !is_unchanged {
                 point_count += surface.points.len();
                 check_size(1, point_count)?;
@@ -309,7 +311,8 @@ impl MeshSampler<'_> {
 
 fn has_visible_faces(surface: &Surface) -> bool {
     let is_hole = |face: usize| surface.materials.get(face) == Some(&HOLE);
-    surface.sizes.iter().enumerate().any(|(face, &corner_count)| corner_count > 2 && !is_hole(face))
+    !surface.segments.is_empty()
+        || surface.sizes.iter().enumerate().any(|(face, &corner_count)| corner_count > 2 && !is_hole(face))
 }
 
 /// Each mesh of a series is visible from its start until the next one's. The first also covers all earlier times, and

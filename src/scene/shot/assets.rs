@@ -1,11 +1,12 @@
 //! Turns a shot file's `[assets.NAME]` into a model.
 
+use super::asset_source::read_or_generate;
 use super::{keys, materials};
 use crate::cook::Recipe;
 use crate::error::ensure;
 use crate::loader::Folder;
 use crate::numbered::Numbered;
-use crate::scene::{Model, variety};
+use crate::scene::Model;
 use crate::warnings::Warning;
 use glam::DVec3;
 
@@ -56,17 +57,6 @@ impl Model {
             model.drive(&folder.locate(pattern), fps, &folder.loader).map_err(|cause| cause.to_string())?;
         }
         Ok(model)
-    }
-}
-
-fn read_or_generate(keys: &keys::Asset, folder: &Folder, fps: f64) -> Result<Model, String> {
-    match (&keys.file, &keys.builtin) {
-        (Some(file), None) => {
-            ensure!(keys.triangles.is_none(), "`triangles` is for built-in assets");
-            variety::read_model(&folder.locate(file), fps, keys, &folder.loader)
-        }
-        (None, Some(builtin)) => Model::builtin(builtin, keys.triangles),
-        _ => Err("it needs either `file` or `builtin`".into()),
     }
 }
 

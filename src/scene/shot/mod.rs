@@ -2,6 +2,7 @@
 //!
 //! `keys` parses the text, and `build` makes the scene.
 
+mod asset_source;
 mod assets;
 mod build;
 mod clips;

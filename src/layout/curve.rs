@@ -1,0 +1,28 @@
+// Curves and points, which a mesh may have beside its triangles.
+kernel_layout! {
+    /// A segment's kind. Its lowest bits are its basis: a sphere around one vertex, a line between two, or a cubic.
+    const CURVE_POINT: u32 = 0;
+    const CURVE_LINEAR: u32 = 1;
+    const CURVE_BEZIER: u32 = 2;
+    const CURVE_BSPLINE: u32 = 3;
+    const CURVE_CATMULL_ROM: u32 = 4;
+    const CURVE_BASIS_BITS: u32 = 7;
+    /// A cubic's first or last control point is no vertex, but its neighbour's neighbour mirrored in its neighbour.
+    const CURVE_PINNED_START: u32 = 8;
+    const CURVE_PINNED_END: u32 = 16;
+    /// It is a flat strip that faces along its vertices' normals, and not a tube.
+    const CURVE_RIBBON: u32 = 32;
+    /// It starts at its strand's root, or ends at its tip. A strand that is a loop has neither.
+    const CURVE_AT_ROOT: u32 = 64;
+    const CURVE_AT_TIP: u32 = 128;
+    const CURVE_KIND_BITS: u32 = 255;
+    ---
+    /// One polynomial stretch of a strand, or one point. It mirrors `asset::Segment`.
+    struct Segment {
+        radii: [f32; 4],
+        first_vertex: u32,
+        kind: u32,
+        material: u32,
+        strand: u32,
+    }
+}

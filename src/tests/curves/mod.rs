@@ -1,0 +1,1 @@
+//! Curves and points, as rays and cages meet them.

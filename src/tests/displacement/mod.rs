@@ -1,0 +1,1 @@
+//! The displacement that materials describe.

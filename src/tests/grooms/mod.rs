@@ -1,0 +1,1 @@
+//! Curves and points as files hold them, and grooms on skins.

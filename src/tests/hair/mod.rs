@@ -1,0 +1,1 @@
+//! The BSDF of hair.
