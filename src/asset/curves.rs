@@ -3,8 +3,8 @@
 use super::Mesh;
 use crate::error::ensure;
 use crate::layout::{
-    CURVE_BASIS_BITS, CURVE_BEZIER, CURVE_BSPLINE, CURVE_CATMULL_ROM, CURVE_KIND_BITS, CURVE_LINEAR,
-    CURVE_PINNED_END, CURVE_PINNED_START, CURVE_POINT, CURVE_RIBBON,
+    SEGMENT_BASIS_BITS, SEGMENT_BEZIER, SEGMENT_BSPLINE, SEGMENT_CATMULL_ROM, SEGMENT_KIND_BITS,
+    SEGMENT_LINEAR, SEGMENT_PINNED_END, SEGMENT_PINNED_START, SEGMENT_POINT, SEGMENT_RIBBON,
 };
 use glam::{DVec3, Vec3};
 use serde::Serialize;
@@ -16,12 +16,12 @@ pub const MAX_SEGMENTS: usize = 1 << 27;
 /// One polynomial stretch of a strand, or one point. A strand's segments lie in a row, from its root to its tip.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, bytemuck::Pod, bytemuck::Zeroable)]
-pub struct Segment {
+pub struct CurveSegment {
     /// Half of its width, as the four control values of a cubic Bézier curve.
     pub radii: [f32; 4],
     /// The first of its control vertices, which lie in a row.
     pub first_vertex: u32,
-    /// Its `CURVE_` basis and flags.
+    /// Its `SEGMENT_` basis and flags.
     pub kind: u32,
     pub material: u32,
     /// The index of its strand's first segment.
@@ -63,25 +63,25 @@ impl Bezier<DVec3> {
     }
 }
 
-impl Segment {
+impl CurveSegment {
     pub fn basis(&self) -> u32 {
-        self.kind & CURVE_BASIS_BITS
+        self.kind & SEGMENT_BASIS_BITS
     }
 
     pub fn is_point(&self) -> bool {
-        self.basis() == CURVE_POINT
+        self.basis() == SEGMENT_POINT
     }
 
     pub fn is_ribbon(&self) -> bool {
-        self.kind & CURVE_RIBBON != 0
+        self.kind & SEGMENT_RIBBON != 0
     }
 
     /// Its control vertices.
     pub fn vertices(&self) -> Range<usize> {
         let count = match self.basis() {
-            CURVE_POINT => 1,
-            CURVE_LINEAR => 2,
-            _ => 4 - (self.kind & (CURVE_PINNED_START | CURVE_PINNED_END)).count_ones() as usize,
+            SEGMENT_POINT => 1,
+            SEGMENT_LINEAR => 2,
+            _ => 4 - (self.kind & (SEGMENT_PINNED_START | SEGMENT_PINNED_END)).count_ones() as usize,
         };
         let first = self.first_vertex as usize;
         first..first + count
@@ -94,27 +94,27 @@ impl Segment {
         T: Copy + Add<Output = T> + Sub<Output = T> + Mul<f64, Output = T>,
     {
         let vertices = self.vertices();
-        let skipped = usize::from(self.kind & CURVE_PINNED_START != 0);
+        let skipped = usize::from(self.kind & SEGMENT_PINNED_START != 0);
         let [mut a, b, c, mut d]: [T; 4] = std::array::from_fn(|index| {
             value_at((vertices.start + index.saturating_sub(skipped)).min(vertices.end - 1))
         });
-        if self.kind & CURVE_PINNED_START != 0 {
+        if self.kind & SEGMENT_PINNED_START != 0 {
             a = b + (b - c);
         }
-        if self.kind & CURVE_PINNED_END != 0 {
+        if self.kind & SEGMENT_PINNED_END != 0 {
             d = c + (c - b);
         }
         const THIRD: f64 = 1.0 / 3.0;
         const SIXTH: f64 = 1.0 / 6.0;
         Bezier(match self.basis() {
-            CURVE_BEZIER => [a, b, c, d],
-            CURVE_BSPLINE => [
+            SEGMENT_BEZIER => [a, b, c, d],
+            SEGMENT_BSPLINE => [
                 b + ((a - b) + (c - b)) * SIXTH,
                 b + (c - b) * THIRD,
                 c + (b - c) * THIRD,
                 c + ((b - c) + (d - c)) * SIXTH,
             ],
-            CURVE_CATMULL_ROM => [b, b + (c - a) * SIXTH, c + (b - d) * SIXTH, c],
+            SEGMENT_CATMULL_ROM => [b, b + (c - a) * SIXTH, c + (b - d) * SIXTH, c],
             _ => [a, a + (b - a) * THIRD, b + (a - b) * THIRD, b],
         })
     }
@@ -134,10 +134,10 @@ impl Segment {
     }
 
     fn has_valid_kind(&self) -> bool {
-        let is_pinned = self.kind & (CURVE_PINNED_START | CURVE_PINNED_END) != 0;
-        let may_be_pinned = matches!(self.basis(), CURVE_BSPLINE | CURVE_CATMULL_ROM);
-        self.kind <= CURVE_KIND_BITS
-            && self.basis() <= CURVE_CATMULL_ROM
+        let is_pinned = self.kind & (SEGMENT_PINNED_START | SEGMENT_PINNED_END) != 0;
+        let may_be_pinned = matches!(self.basis(), SEGMENT_BSPLINE | SEGMENT_CATMULL_ROM);
+        self.kind <= SEGMENT_KIND_BITS
+            && self.basis() <= SEGMENT_CATMULL_ROM
             && (may_be_pinned || !is_pinned)
             && !(self.is_point() && self.is_ribbon())
     }
@@ -149,7 +149,7 @@ impl Mesh {
     }
 
     /// Each strand's segments. A point is a strand too.
-    pub fn strands(&self) -> impl Iterator<Item = &[Segment]> {
+    pub fn strands(&self) -> impl Iterator<Item = &[CurveSegment]> {
         self.segments.chunk_by(|a, b| a.strand == b.strand)
     }
 
@@ -167,7 +167,7 @@ impl Mesh {
     /// Adds the segments of another mesh, whose vertices start here at `first_vertex`, with their widths scaled.
     pub(super) fn append_segments(&mut self, other: &Self, first_vertex: u32, scale: f32) {
         let first_segment = self.segments.len() as u32;
-        self.segments.extend(other.segments.iter().map(|segment| Segment {
+        self.segments.extend(other.segments.iter().map(|segment| CurveSegment {
             radii: segment.radii.map(|radius| radius * scale),
             first_vertex: segment.first_vertex + first_vertex,
             strand: segment.strand + first_segment,

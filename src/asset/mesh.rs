@@ -1,7 +1,7 @@
 //! Meshes of triangles and curves.
 
 use super::binding::KeyBlend;
-use super::{Binding, Extent, RigPose, Segment};
+use super::{Binding, CurveSegment, Extent, RigPose};
 use crate::disjoint_sets::DisjointSets;
 use glam::{DAffine3, DMat3, DVec3, Vec2, Vec3, Vec4};
 use serde::Serialize;
@@ -30,7 +30,7 @@ pub struct Mesh {
     pub materials: Vec<u32>,
     /// Its curves and points. No vertex serves both those and a triangle.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub segments: Vec<Segment>,
+    pub segments: Vec<CurveSegment>,
     /// The names of the meshes that it was merged from, each with its triangles. They are never hashed.
     #[serde(skip)]
     pub named_triangles: Vec<(String, Range<usize>)>,

@@ -36,7 +36,7 @@ pub use body::{BodyMorph, BodyShape};
 pub use borrowed_clips::RigMatch;
 pub use camera::{Camera, Projection};
 pub use clip::{Channel, Clip, Interpolation, Property};
-pub use curves::{Bezier, MAX_SEGMENTS, Segment};
+pub use curves::{Bezier, CurveSegment, MAX_SEGMENTS};
 pub use dual_quaternion::{DualBlend, Skinning};
 pub use extent::Extent;
 pub use input::{Input, normal_map_decoding};

@@ -5,7 +5,7 @@
 use super::Ignored;
 use super::polygon::Polygons;
 use super::surface::Surface;
-use crate::asset::{Binding, Clip, KeySpan, MAX_KEYED_VERTICES, Mesh, Rig, Segment};
+use crate::asset::{Binding, Clip, CurveSegment, KeySpan, MAX_KEYED_VERTICES, Mesh, Rig};
 use crate::error::ensure;
 use glam::Vec3;
 use rayon::prelude::*;
@@ -80,7 +80,7 @@ pub struct KeyedMeshBuilder {
     corner_points: Vec<u32>,
     face_materials: Vec<u32>,
     /// Its `Surface::segments`, whose widths no key can change.
-    segments: Vec<Segment>,
+    segments: Vec<CurveSegment>,
     /// For each vertex, the one that it was split from, or itself.
     split_from: Vec<u32>,
     /// Each key has only the vertices that there were by its frame.

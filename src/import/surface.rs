@@ -5,7 +5,7 @@
 
 use super::Ignored;
 use super::polygon::{Face, Polygons};
-use crate::asset::{MAX_TRIANGLES, Mesh, Segment, flip_v};
+use crate::asset::{CurveSegment, MAX_TRIANGLES, Mesh, flip_v};
 use crate::error::ensure;
 use glam::{DVec3, Vec2, Vec3, Vec4};
 use rustc_hash::FxHashMap;
@@ -50,7 +50,7 @@ pub struct Surface {
     pub primvars: Vec<Vec<Vec4>>,
     /// If there are any, its faces are strands and their corners are control vertices. A segment's first vertex is then
     /// a corner, and its material is the index of its face.
-    pub segments: Vec<Segment>,
+    pub segments: Vec<CurveSegment>,
     /// Whether a face's corners run clockwise when it is seen from the front.
     pub clockwise: bool,
     /// What its file gives it that does not fit its faces. It is warned of once the faces become a mesh.
@@ -200,8 +200,8 @@ impl Surface {
     }
 
     /// One of its segments as a mesh has it.
-    fn with_material(&self, segment: &Segment) -> Segment {
-        Segment {
+    fn with_material(&self, segment: &CurveSegment) -> CurveSegment {
+        CurveSegment {
             material: self.materials.get(segment.material as usize).copied().unwrap_or_default(),
             ..*segment
         }

@@ -1,24 +1,24 @@
 // Curves and points, which a mesh may have beside its triangles.
 kernel_layout! {
     /// A segment's kind. Its lowest bits are its basis: a sphere around one vertex, a line between two, or a cubic.
-    const CURVE_POINT: u32 = 0;
-    const CURVE_LINEAR: u32 = 1;
-    const CURVE_BEZIER: u32 = 2;
-    const CURVE_BSPLINE: u32 = 3;
-    const CURVE_CATMULL_ROM: u32 = 4;
-    const CURVE_BASIS_BITS: u32 = 7;
+    const SEGMENT_POINT: u32 = 0;
+    const SEGMENT_LINEAR: u32 = 1;
+    const SEGMENT_BEZIER: u32 = 2;
+    const SEGMENT_BSPLINE: u32 = 3;
+    const SEGMENT_CATMULL_ROM: u32 = 4;
+    const SEGMENT_BASIS_BITS: u32 = 7;
     /// A cubic's first or last control point is no vertex, but its neighbour's neighbour mirrored in its neighbour.
-    const CURVE_PINNED_START: u32 = 8;
-    const CURVE_PINNED_END: u32 = 16;
+    const SEGMENT_PINNED_START: u32 = 8;
+    const SEGMENT_PINNED_END: u32 = 16;
     /// It is a flat strip that faces along its vertices' normals, and not a tube.
-    const CURVE_RIBBON: u32 = 32;
+    const SEGMENT_RIBBON: u32 = 32;
     /// It starts at its strand's root, or ends at its tip. A strand that is a loop has neither.
-    const CURVE_AT_ROOT: u32 = 64;
-    const CURVE_AT_TIP: u32 = 128;
-    const CURVE_KIND_BITS: u32 = 255;
+    const SEGMENT_AT_ROOT: u32 = 64;
+    const SEGMENT_AT_TIP: u32 = 128;
+    const SEGMENT_KIND_BITS: u32 = 255;
     ---
-    /// One polynomial stretch of a strand, or one point. It mirrors `asset::Segment`.
-    struct Segment {
+    /// One polynomial stretch of a strand, or one point. It mirrors `asset::CurveSegment`.
+    struct CurveSegment {
         radii: [f32; 4],
         first_vertex: u32,
         kind: u32,
