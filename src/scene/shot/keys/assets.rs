@@ -19,6 +19,10 @@ pub struct Asset {
     pub builtin: Option<String>,
     /// About how many triangles a built-in asset has. The default is its full size.
     pub triangles: Option<u64>,
+    /// How many strands the coat of the built-in creature has. The default is none.
+    pub strands: Option<u64>,
+    /// A USD or Alembic file of curves that grow on this asset's skin, and follow it.
+    pub groom: Option<PathBuf>,
     /// Other files with the same skeleton, whose clips it may play too.
     pub clips: Option<ClipFiles>,
     /// Cuts the cage from this many voxels in X, Y and Z, with no refinement.
