@@ -24,6 +24,7 @@ mod vertex_cache;
 mod blend_shape;
 mod bytes;
 mod color_spaces;
+mod curves;
 mod deforming;
 mod file;
 mod gltf_layers;

@@ -1,15 +1,18 @@
-//! Reads Alembic archives in the Ogawa format: transforms, meshes, instances and cameras. An archive has no units,
-//! and Y is up.
+//! Reads Alembic archives in the Ogawa format: transforms, meshes, curves, points, instances and cameras. An archive
+//! has no units, and Y is up.
 //!
-//! `ogawa` reads the container, `archive` and `property` the objects and properties in it, and `xform`, `mesh` and
-//! `camera` give AbcGeom's schemas their meanings. This file traverses the objects. `layer` reads them instead
+//! `ogawa` reads the container, `archive` and `property` the objects and properties in it, and `xform`, `mesh`,
+//! `curves` and `camera` give AbcGeom's schemas their meanings. This file traverses the objects. `layer` reads them instead
 //! as a USD layer, for a stage that refers to the archive.
 
 mod archive;
 mod camera;
+mod curves;
+mod geom_param;
 mod layer;
 mod mesh;
 mod ogawa;
+mod points;
 mod property;
 mod time_sampling;
 mod xform;
@@ -117,6 +120,12 @@ impl<'a> Traversal<'a> {
                     caches,
                     &mut self.ignored.at_prim(path),
                 )?;
+                subtree.add_drawables(drawables, &visible_transform);
+            }
+            name @ ("Curve" | "Points") => {
+                let ignored = &mut self.ignored.at_prim(path);
+                let drawables =
+                    curves::read(self.archive, name, &properties, path, &mut self.builder.caches, ignored)?;
                 subtree.add_drawables(drawables, &visible_transform);
             }
             "Camera" => {

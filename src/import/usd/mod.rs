@@ -5,6 +5,7 @@
 
 mod attribute;
 mod camera;
+mod curves;
 mod gprim;
 mod implicit;
 mod inherited;

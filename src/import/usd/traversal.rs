@@ -8,7 +8,7 @@ use super::prim_state::PrimState;
 use super::shade::primvar::InheritedPrimvars;
 use super::shade::{MaterialCache, instancer};
 use super::skel::{self, Crowd, SkelBindings, SkinningTarget};
-use super::{camera, implicit, lux, unread, xformable};
+use super::{camera, curves, implicit, lux, unread, xformable};
 use crate::asset::{AnimatedTransform, Asset};
 use crate::import::Ignored;
 use crate::import::stage::{
@@ -194,7 +194,7 @@ impl<'a> Traversal<'a> {
         }
 
         let transform = visibility.compose(&state.transform);
-        if type_name == "Mesh" || implicit::TYPES.contains(&type_name) {
+        if type_name == "Mesh" || implicit::TYPES.contains(&type_name) || curves::TYPES.contains(&type_name) {
             let target = SkinningTarget::of(prim, &state.inherited, &mut self.ignored.at_prim(prim.path()))?;
             match target {
                 Some(target) => into.skel_bindings.add(&target, state, visibility)?,
@@ -236,7 +236,7 @@ impl<'a> Traversal<'a> {
             timeline: self.builder.timeline,
             is_time_varying: gprim.is_time_varying()?,
             surface_at: &|time| gprim.surface_at(time),
-            motion: prim,
+            motion: &gprim,
         };
         let mut drawables = sampler.drawables(&mut self.builder.caches, ignored)?;
         if let Some(table) = above.table(prim, &self.materials.copy_primvars)? {

@@ -32,7 +32,7 @@ fn prim(type_name: &str, contents: &str) -> String {
 
 #[test]
 fn a_prim_of_any_type_that_would_be_drawn_is_named() {
-    for type_name in ["BasisCurves", "ParticleField3DGaussianSplat", "GenerativeProcedural", "StudioFur"] {
+    for type_name in ["NurbsPatch", "ParticleField3DGaussianSplat", "GenerativeProcedural", "StudioFur"] {
         check(&prim(type_name, ""), &format!("/P: left out: {type_name} prims"));
         check(&prim("Xform", &format!("token visibility = \"invisible\"\n{}", prim(type_name, ""))), "");
     }
@@ -122,18 +122,18 @@ fn what_is_lost_of_a_material_is_named() {
 
 #[test]
 fn many_prims_and_many_copies_make_one_line_each() {
-    let curves = (0..2000).map(|number| format!("def BasisCurves \"C{number}\" {{}}\n"));
-    check(&String::from_iter(curves), "/C0, /C1, /C2, /C3, /C4 and 1995 more: left out: BasisCurves prims");
+    let curves = (0..2000).map(|number| format!("def NurbsPatch \"C{number}\" {{}}\n"));
+    check(&String::from_iter(curves), "/C0, /C1, /C2, /C3, /C4 and 1995 more: left out: NurbsPatch prims");
 
     let reference = |number| format!("def \"R{number}\" (references = </Cube/Old>) {{}}\n");
     check(&String::from_iter((0..7).map(reference)), "/R0, /R1, /R2, /R3, /R4 and 2 more: left out: the ref");
 
     let instancer = format!(
-        "rel prototypes = </P/Fur>\nint[] protoIndices = [{}]\npoint3f[] positions = [{}]\ndef Points \"Fur\" {{}}",
+        "rel prototypes = </P/Fur>\nint[] protoIndices = [{}]\npoint3f[] positions = [{}]\ndef Volume \"Fur\" {{}}",
         ["0"; 2000].join(","),
         ["(0, 0, 0)"; 2000].join(",")
     );
-    check(&prim("PointInstancer", &instancer), "/P/Fur: left out: Points prims");
+    check(&prim("PointInstancer", &instancer), "/P/Fur: left out: Volume prims");
 }
 
 #[test]

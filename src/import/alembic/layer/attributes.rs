@@ -4,10 +4,13 @@ use super::identifier;
 use crate::asset::AnimatedTransform;
 use crate::file_bytes::FileBytes;
 use crate::import::alembic::camera::Core;
+use crate::import::alembic::curves::{Kind, has_ribbons};
 use crate::import::alembic::property::{CompoundProperty, SimpleProperty};
 use crate::import::alembic::xform;
+use crate::import::curves::{Form, Wrap};
 use crate::import::stage::{Optics, Timeline};
 use crate::import::usd_core::sdf::{Array, Components, Lazy, PrimSpec, PropertySpec, Samples, Value};
+use crate::layout::{SEGMENT_BEZIER, SEGMENT_CATMULL_ROM, SEGMENT_LINEAR};
 use glam::{DAffine2, DMat4};
 use std::rc::Rc;
 
@@ -27,6 +30,11 @@ impl Attributes<'_> {
         match schema {
             "Xform" => self.add_transform(&geometry)?,
             "PolyMesh" | "SubD" => self.add_mesh(&geometry, schema == "SubD")?,
+            "Curve" | "Points" => {
+                if let Some(kind) = Kind::read(schema, &geometry)? {
+                    self.add_curves(kind, &geometry)?;
+                }
+            }
             "Camera" => self.add_camera(&geometry.simple(".core")?)?,
             "FaceSet" => {
                 self.add_stored("indices", &properties.compound(".faceset")?.simple(".faces")?);
@@ -83,6 +91,44 @@ impl Attributes<'_> {
         Ok(())
     }
 
+    fn add_curves(&mut self, kind: Kind, schema: &CompoundProperty) -> Result<(), String> {
+        let names = [
+            ("points", "P"),
+            ("velocities", ".velocities"),
+            ("curveVertexCounts", "nVertices"),
+            ("order", ".orders"),
+            ("knots", ".knots"),
+            ("pointWeights", "w"),
+        ];
+        for (attribute, property) in names {
+            self.add_stored(attribute, &schema.simple(property)?);
+        }
+        self.add_parameter("widths", schema, kind.widths_name())?;
+        self.add_parameter("primvars:st", schema, "uv")?;
+        if has_ribbons(schema)? {
+            self.add_parameter("normals", schema, "N")?;
+        }
+
+        match kind {
+            Kind::Points => {}
+            Kind::Nurbs { is_periodic } => {
+                self.prim.fields.set("typeName", Value::from_text("NurbsCurves"));
+                self.add_tokens("wrap", &[if is_periodic { "periodic" } else { "nonperiodic" }]);
+            }
+            Kind::Basis(Form { basis, wrap }) => {
+                let basis_name = match basis {
+                    SEGMENT_BEZIER => "bezier",
+                    SEGMENT_CATMULL_ROM => "catmullRom",
+                    _ => "bspline",
+                };
+                self.add_tokens("type", &[if basis == SEGMENT_LINEAR { "linear" } else { "cubic" }]);
+                self.add_tokens("basis", &[basis_name]);
+                self.add_tokens("wrap", &[if wrap == Wrap::Periodic { "periodic" } else { "pinned" }]);
+            }
+        }
+        Ok(())
+    }
+
     fn add_camera(&mut self, core: &SimpleProperty) -> Result<(), String> {
         let optics = core.all_samples().map(|sample| Ok(Core::decode(&sample)?.optics(DAffine2::IDENTITY)));
         let optics: Vec<_> = optics.collect::<Result<_, String>>()?;
@@ -113,7 +159,8 @@ impl Attributes<'_> {
 
         let interpolation = match header.metadata.get("geoScope") {
             "uni" => "uniform",
-            "vtx" | "var" => "vertex",
+            "vtx" => "vertex",
+            "var" => "varying",
             "fvr" => "faceVarying",
             _ => "constant",
         };

@@ -3,6 +3,7 @@
 mod attributes;
 
 use super::archive::{Archive, Object};
+use super::curves::{self, Kind};
 use super::property::CompoundProperty;
 use super::{instance_source_path, mesh};
 use crate::error::ensure;
@@ -151,6 +152,9 @@ impl<'a> Builder<'a> {
 fn left_out(schema: &str, properties: &CompoundProperty) -> Result<Option<String>, String> {
     Ok(match schema {
         "SubD" => mesh::has_holes(&properties.compound(".geom")?)?.then(|| mesh::HOLES.into()),
+        "Curve" => {
+            Kind::read(schema, &properties.compound(".geom")?)?.is_none().then(|| curves::OTHER_BASES.into())
+        }
         "Camera" => {
             let operations = properties.compound(".geom")?.simple(".filmBackOps")?;
             (!operations.samples.values[0].is_empty())

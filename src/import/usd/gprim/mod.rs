@@ -1,7 +1,8 @@
-//! A geometric prim, which is a Mesh or an implicit solid, with the materials of its GeomSubsets.
+//! A geometric prim, which is a Mesh, an implicit solid, curves or points, with the materials of its GeomSubsets.
 
 mod primvars;
 
+use super::curves::{self, Curves};
 use super::inherited::Inherited;
 use super::prim::Prim;
 use super::shade::mesh_light::MeshLight;
@@ -10,7 +11,7 @@ use super::value::to_index;
 use super::{implicit, mesh};
 use crate::asset::Asset;
 use crate::import::Ignored;
-use crate::import::stage::digest;
+use crate::import::stage::{PointMotion, PointRates, digest};
 use crate::import::surface::{HOLE, Surface};
 use openusd::sdf::Path;
 use primvars::{PrimvarBinder, VertexPrimvars};
@@ -20,6 +21,7 @@ use std::hash::{Hash, Hasher};
 pub struct Gprim<'a> {
     prim: Prim<'a>,
     type_name: &'a str,
+    curves: Option<Curves<'a>>,
     /// The index of the material of the faces that are in no subset.
     material: u32,
     subsets: Vec<Subset<'a>>,
@@ -43,7 +45,11 @@ impl<'a> Gprim<'a> {
         ignored: &mut Ignored,
     ) -> Result<Self, String> {
         let type_name = prim.type_name();
-        let light = MeshLight::read(prim, || shape_at(prim, type_name, 0.0), ignored)?;
+        let curves = curves::TYPES.contains(&type_name).then(|| Curves::new(prim, ignored)).transpose()?;
+        let light = match curves {
+            Some(_) => None,
+            None => MeshLight::read(prim, || shape_at(prim, type_name, 0.0), ignored)?,
+        };
         let own_binding = cache.bindings.bound_material(prim, ignored)?;
         let subsets = subset_bindings(prim, own_binding.as_ref(), cache, ignored)?;
         if type_name == "Mesh" {
@@ -74,7 +80,14 @@ impl<'a> Gprim<'a> {
 
         let subsets = subsets.into_iter().zip(&materials[1..]);
         let subsets = subsets.map(|((prim, _), &material)| Subset { prim, material }).collect();
-        Ok(Self { prim: prim.clone(), type_name, material: materials[0], subsets, primvars: binder.finish() })
+        Ok(Self {
+            prim: prim.clone(),
+            type_name,
+            curves,
+            material: materials[0],
+            subsets,
+            primvars: binder.finish(),
+        })
     }
 
     fn is_mesh(&self) -> bool {
@@ -84,20 +97,52 @@ impl<'a> Gprim<'a> {
     pub fn is_time_varying(&self) -> Result<bool, String> {
         self.prim.any_time_varying(if self.is_mesh() {
             &mesh::SHAPE_ATTRIBUTES
+        } else if self.curves.is_some() {
+            &curves::SHAPE_ATTRIBUTES
         } else {
             &implicit::SIZE_ATTRIBUTES
         })
     }
 
     pub fn surface_at(&self, time: f64) -> Result<Surface, String> {
-        let mut surface = shape_at(&self.prim, self.type_name, time)?;
+        let (mut surface, strands) = match &self.curves {
+            Some(curves) => curves.surface_at(time).map(|(surface, strands)| (surface, Some(strands)))?,
+            None => (shape_at(&self.prim, self.type_name, time)?, None),
+        };
         surface.materials = vec![self.material; surface.sizes.len()];
         for subset in &self.subsets {
             assign_material(&mut surface, &subset.prim, "indices", time, subset.material)?;
         }
-        assign_material(&mut surface, &self.prim, "holeIndices", time, HOLE)?;
-        self.primvars.add_to(&mut surface, time)?;
+        if strands.is_none() {
+            assign_material(&mut surface, &self.prim, "holeIndices", time, HOLE)?;
+        }
+        self.primvars.add_to(&mut surface, strands.as_ref(), time)?;
         Ok(surface)
+    }
+
+    /// If its surface's points are not those in its file: the one there that has the most say in each.
+    pub fn nearest_file_points(&self) -> Result<Option<Vec<u32>>, String> {
+        let strands = self.curves.as_ref().map(|_| curves::strands_at(&self.prim, 0.0)).transpose()?;
+        Ok(strands.and_then(|strands| strands.nearest_file_points()))
+    }
+}
+
+impl PointMotion for Gprim<'_> {
+    fn point_times(&self, range: [f64; 2]) -> Result<Vec<f64>, String> {
+        self.prim.point_times(range)
+    }
+
+    fn has_velocities(&self) -> Result<bool, String> {
+        self.prim.has_velocities()
+    }
+
+    fn rates_at(&self, time: f64) -> Result<Option<PointRates>, String> {
+        match self.prim.rates_at(time)? {
+            Some(rates) if self.curves.is_some() => {
+                Ok(Some(curves::strands_at(&self.prim, rates.start)?.convert_rates(rates)))
+            }
+            rates => Ok(rates),
+        }
     }
 }
 
@@ -112,7 +157,8 @@ pub fn hash_opinions(
     let is_read = |name: &str| !(name.starts_with("xformOp") || matches!(name, "visibility" | "extent"));
     prim.hash_opinions_where(is_read, hasher)?;
     // Value clips can give these values though no layer declares them.
-    prim.hash_opinions(&mesh::SHAPE_ATTRIBUTES, hasher)?;
+    let is_curves = curves::TYPES.contains(&prim.type_name());
+    prim.hash_opinions(if is_curves { &curves::SHAPE_ATTRIBUTES } else { &mesh::SHAPE_ATTRIBUTES }, hasher)?;
 
     let own_binding = cache.bindings.bound_material(prim, ignored)?;
     let subsets = subset_bindings(prim, own_binding.as_ref(), cache, ignored)?;
@@ -145,13 +191,18 @@ fn subset_bindings<'a>(
 ) -> Result<Vec<(Prim<'a>, Option<Path>)>, String> {
     let mut bindings = Vec::new();
     for child in prim.children() {
-        let is_face_subset =
-            child.type_name() == "GeomSubset" && matches!(child.token("elementType")?.as_str(), "" | "face");
-        if is_face_subset && child.is_defined() && child.is_active() {
+        if child.type_name() != "GeomSubset" || !child.is_defined() || !child.is_active() {
+            continue;
+        }
+        if matches!(child.token("elementType")?.as_str(), "" | "face") {
             let binding = cache.bindings.bound_material(&child, ignored)?;
             if binding.as_ref() != own_binding {
                 bindings.push((child, binding));
             }
+        } else if curves::TYPES.contains(&prim.type_name())
+            && cache.bindings.bound_material(&child, ignored)?.as_ref() != own_binding
+        {
+            ignored.leave_out("the materials of subsets of segments or points");
         }
     }
     Ok(bindings)

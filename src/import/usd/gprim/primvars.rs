@@ -3,11 +3,12 @@
 
 use crate::asset::{Input, Keys, Operation, Pattern};
 use crate::import::Ignored;
+use crate::import::curves::{Attribute, Strands};
 use crate::import::surface::{PrimvarInterpolation, Surface};
 use crate::import::usd::prim::Prim;
 use crate::import::usd::shade::primvar::{InheritedPrimvars, NAMESPACE, POINTS, Primvar};
 use crate::import::usd::shade::{Look, UvBounds};
-use crate::import::usd::value;
+use crate::import::usd::{curves, value};
 use glam::{Vec2, Vec3, Vec4, Vec4Swizzles};
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -33,16 +34,25 @@ pub struct VertexPrimvars<'a> {
 }
 
 /// A primvar's value at each corner. There are none if it does not match the surface at this time.
-fn on_corners(primvar: &Primvar, surface: &Surface, time: f64) -> Result<Vec<Vec4>, String> {
+fn on_corners(
+    primvar: &Primvar,
+    surface: &Surface,
+    strands: Option<&Strands>,
+    time: f64,
+) -> Result<Vec<Vec4>, String> {
     let Some(read) = primvar.at(time)? else { return Ok(Vec::new()) };
-    Ok(surface.on_corners(&read.values, read.interpolation).unwrap_or_default())
+    let Some(strands) = strands else {
+        return Ok(surface.on_corners(&read.values, read.interpolation).unwrap_or_default());
+    };
+    let scope = curves::stated_scope(&primvar.prim, &primvar.attribute);
+    Ok(strands.on_vertices(&Attribute { values: read.values, scope }).unwrap_or_default())
 }
 
 impl VertexPrimvars<'_> {
-    /// Gives them to a surface that has its materials.
-    pub fn add_to(&self, surface: &mut Surface, time: f64) -> Result<(), String> {
+    /// Gives them to a surface that has its materials. One of curves comes with its strands.
+    pub fn add_to(&self, surface: &mut Surface, strands: Option<&Strands>, time: f64) -> Result<(), String> {
         if let Some(uvs) = &self.uvs {
-            surface.uvs = on_corners(uvs, surface, time)?.into_iter().map(Vec4::xy).collect();
+            surface.uvs = on_corners(uvs, surface, strands, time)?.into_iter().map(Vec4::xy).collect();
         }
         if let Some(colors) = &self.colors {
             // Vertex colours multiply every material, so they are white where one does not show them.
@@ -51,11 +61,11 @@ impl VertexPrimvars<'_> {
                 if self.colored_materials.contains(&material) { color.with_w(1.0) } else { Vec4::ONE }
             };
             surface.colors =
-                on_corners(colors, surface, time)?.into_iter().zip(materials).map(shown).collect();
+                on_corners(colors, surface, strands, time)?.into_iter().zip(materials).map(shown).collect();
         }
         for further in &self.others {
             let values = match further {
-                Further::Primvar(primvar) => on_corners(primvar, surface, time)?,
+                Further::Primvar(primvar) => on_corners(primvar, surface, strands, time)?,
                 Further::Points(first) => {
                     let points = if first.len() == surface.points.len() { first } else { &surface.points };
                     let points = Vec::from_iter(points.iter().map(|point| point.extend(1.0)));
@@ -260,7 +270,12 @@ fn read_varying<'a>(
     ignored: &mut Ignored,
 ) -> Result<Option<Found<'a>>, String> {
     let prim = &primvar.prim;
-    if prim.any_time_varying(&["faceVertexCounts", "faceVertexIndices"])? {
+    let is_of_curves = curves::TYPES.contains(&type_name);
+    let topology_varies = match is_of_curves {
+        true => curves::topology_varies(prim)?,
+        false => prim.any_time_varying(&["faceVertexCounts", "faceVertexIndices"])?,
+    };
+    if topology_varies {
         return Ok(Some(Found::Varying { primvar, bounds: None }));
     }
     if primvar.is_time_varying()? {
@@ -273,6 +288,10 @@ fn read_varying<'a>(
     }
     let Some(read) = primvar.at(0.0)? else { return Ok(None) };
     let needed = match read.interpolation {
+        _ if is_of_curves => {
+            let stated = curves::stated_scope(prim, &primvar.attribute);
+            curves::strands_at(prim, 0.0)?.fitting_scope(stated, read.values.len()).map_or(usize::MAX, |_| 1)
+        }
         _ if type_name != "Mesh" => usize::MAX,
         PrimvarInterpolation::Whole => 1,
         PrimvarInterpolation::Face => prim.array("faceVertexCounts", 0.0, value::to_index)?.len(),

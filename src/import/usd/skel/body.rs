@@ -110,8 +110,8 @@ impl Body {
         Ok(body)
     }
 
-    pub fn has_triangles(&self) -> bool {
-        self.meshes.iter().any(|mesh| !mesh.source.mesh.triangles.is_empty())
+    pub fn is_empty(&self) -> bool {
+        self.meshes.iter().all(|mesh| mesh.source.mesh.is_empty())
     }
 
     /// A hash of all that it holds. Images are compared by their names alone.
@@ -187,7 +187,12 @@ impl BodyMesh {
         };
 
         // Welding splits points into vertices, while influences and offsets are given for points.
-        let (polygons, vertex_points) = gprim.surface_at(0.0)?.welded()?;
+        let (polygons, mut vertex_points) = gprim.surface_at(0.0)?.welded()?;
+        if let Some(file_points) = gprim.nearest_file_points()? {
+            ignored
+                .approximate("the skin of NURBS and Hermite curves, whose Béziers follow the nearest points");
+            vertex_points.iter_mut().for_each(|point| *point = file_points[*point as usize]);
+        }
         let mut source = Source::default();
         source.mesh.append(&polygons.triangulated(ignored)?, geom_bind_transform);
         source.mesh.name_triangles_from(0, prim.path().as_str());

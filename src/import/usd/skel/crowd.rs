@@ -17,14 +17,14 @@ pub struct Crowd {
     /// The key is a body's own digest.
     pub(super) bodies: IndexMap<u128, Body>,
     pub(super) animations: IndexSet<Path>,
-    /// The index of the body that some opinions give, by their digest. It is `None` if that has no triangles.
+    /// The index of the body that some opinions give, by their digest. It is `None` if that is empty.
     body_indices: FxHashMap<u128, Option<u32>>,
     /// The innermost native instance whose prototype is being traversed.
     pub instance: Option<Path>,
 }
 
 impl Crowd {
-    /// The copy that a binding stands for, unless it has no triangles. `stage` is any prim of the stage.
+    /// The copy that a binding stands for, unless it has nothing to draw. `stage` is any prim of the stage.
     pub fn add(
         &mut self,
         binding: &SkelBinding,
@@ -61,7 +61,7 @@ impl Crowd {
             return Ok(index);
         }
         let body = Body::read(binding, stage, materials, ignored)?;
-        let index = body.has_triangles().then(|| {
+        let index = (!body.is_empty()).then(|| {
             let entry = self.bodies.entry(body.digest());
             let index = entry.index() as u32;
             entry.or_insert(body);
