@@ -29,9 +29,9 @@ const SKIN_FALLOFF: f32 = 0.09;
 type Sphere = (Vec3, f32);
 
 /// A tapered capsule: one piece of the body, which follows one joint.
-struct Capsule {
+pub struct Capsule {
     ends: [Sphere; 2],
-    joint: u32,
+    pub joint: u32,
     color: Vec3,
     /// The width of the fillet that joins it to the capsules before it.
     fillet: f32,
@@ -42,7 +42,12 @@ fn capsule(from: Sphere, to: Sphere, joint: u32, color: Vec3, fillet: f32) -> Ca
 }
 
 impl Capsule {
-    fn signed_distance(&self, point: Vec3) -> f32 {
+    /// Whether it is horn, an eye or the nose, on which no hair grows.
+    pub fn is_bare(&self) -> bool {
+        self.color == HORN || self.color == DARK
+    }
+
+    pub fn signed_distance(&self, point: Vec3) -> f32 {
         let [(from, from_radius), (to, to_radius)] = self.ends;
         let axis = to - from;
         let along = ((point - from).dot(axis) / axis.length_squared()).clamp(0.0, 1.0);
@@ -50,7 +55,7 @@ impl Capsule {
     }
 }
 
-fn body() -> Vec<Capsule> {
+pub fn body() -> Vec<Capsule> {
     let mut capsules = vec![
         // The chest, the rump and the belly.
         capsule((vec3(0.0, 0.92, 0.26), 0.2), (vec3(0.0, 0.91, -0.05), 0.195), BODY, COAT, 0.01),

@@ -1,5 +1,6 @@
 //! Assets that Tetrace generates, in metres, with Y up. The same request always gives the same mesh.
 
+mod coat;
 mod creature;
 mod gait;
 mod grass;
@@ -13,6 +14,10 @@ use crate::error::{self, ensure};
 use glam::Vec3;
 
 const MAX_TRIANGLES: u64 = 50_000_000;
+const MAX_STRANDS: u64 = 16_000_000;
+
+/// About what one strand of the coat takes, with its vertices and their joints.
+const STRAND_BYTES: usize = 320;
 
 /// The generator of one built-in asset.
 #[derive(Clone, Copy)]
@@ -21,19 +26,36 @@ pub struct Builtin {
     /// Makes the asset with about this many triangles.
     make: fn(usize) -> Asset,
     default_triangles: u64,
+    /// How many strands its coat has unless it is told. It is `None` if it can have no coat.
+    default_strands: Option<u64>,
     /// The grid of the cage that suits it.
     pub grid: Option<[u32; 3]>,
 }
 
-const BUILTINS: [Builtin; 5] = [
-    Builtin { name: "tree", make: tree::make, default_triangles: 1_580_000, grid: Some([9, 12, 9]) },
-    Builtin { name: "grass", make: grass::make, default_triangles: 120_000, grid: Some([6, 5, 6]) },
-    Builtin { name: "creature", make: creature::make, default_triangles: 408_000, grid: Some([8, 24, 20]) },
-    Builtin { name: "sphere", make: sphere::make, default_triangles: 1_000_000, grid: Some([9, 12, 9]) },
-    Builtin { name: "ground", make: ground::make, default_triangles: 80_000, grid: None },
+const CREATURE: Builtin = Builtin {
+    default_strands: Some(0),
+    ..Builtin::bald("creature", creature::make, 408_000, Some([8, 24, 20]))
+};
+
+const BUILTINS: [Builtin; 6] = [
+    Builtin::bald("tree", tree::make, 1_580_000, Some([9, 12, 9])),
+    Builtin::bald("grass", grass::make, 120_000, Some([6, 5, 6])),
+    CREATURE,
+    Builtin { name: "furry", default_triangles: 100_000, default_strands: Some(200_000), ..CREATURE },
+    Builtin::bald("sphere", sphere::make, 1_000_000, Some([9, 12, 9])),
+    Builtin::bald("ground", ground::make, 80_000, None),
 ];
 
 impl Builtin {
+    const fn bald(
+        name: &'static str,
+        make: fn(usize) -> Asset,
+        default_triangles: u64,
+        grid: Option<[u32; 3]>,
+    ) -> Self {
+        Self { name, make, default_triangles, default_strands: None, grid }
+    }
+
     pub fn named(name: &str) -> Result<Self, String> {
         BUILTINS.into_iter().find(|builtin| builtin.name == name).ok_or_else(|| {
             let hint = error::suggest(name, BUILTINS.map(|builtin| builtin.name));
@@ -48,8 +70,24 @@ impl Builtin {
             (1..=MAX_TRIANGLES).contains(&triangles),
             "a built-in asset has 1 to {MAX_TRIANGLES} triangles"
         );
-        Ok((self.make)(triangles as usize))
+        let mut asset = (self.make)(triangles as usize);
+        add_coat(&mut asset, self.default_strands.unwrap_or_default())?;
+        Ok(asset)
     }
+
+    /// The name of the asset that is this one without a coat, and how many triangles this one has by default.
+    pub fn under_coat(&self) -> Result<(&'static str, u64), String> {
+        ensure!(self.default_strands.is_some(), "`strands` is for the built-in `creature` and `furry`");
+        Ok((CREATURE.name, self.default_triangles))
+    }
+}
+
+/// Gives the built-in creature a coat of so many strands.
+pub fn add_coat(creature: &mut Asset, strands: u64) -> Result<(), String> {
+    ensure!(strands <= MAX_STRANDS, "a coat has at most {MAX_STRANDS} strands");
+    crate::memory::check(strands as usize, "strands", STRAND_BYTES)?;
+    coat::add_to(creature, strands as usize);
+    Ok(())
 }
 
 impl Mesh {

@@ -1,6 +1,7 @@
 //! Reads or generates the model that a shot file's `[assets.NAME]` starts from.
 
 use super::keys;
+use crate::asset::builtin::{self, Builtin};
 use crate::error::ensure;
 use crate::loader::Folder;
 use crate::scene::{Model, variety};
@@ -9,9 +10,18 @@ pub fn read_or_generate(keys: &keys::Asset, folder: &Folder, fps: f64) -> Result
     match (&keys.file, &keys.builtin) {
         (Some(file), None) => {
             ensure!(keys.triangles.is_none(), "`triangles` is for built-in assets");
+            ensure!(keys.strands.is_none(), "`strands` is for built-in assets");
             variety::read_model(&folder.locate(file), fps, keys, &folder.loader)
         }
-        (None, Some(builtin)) => Model::builtin(builtin, keys.triangles),
+        (None, Some(builtin)) => generate(builtin, keys),
         _ => Err("it needs either `file` or `builtin`".into()),
     }
+}
+
+fn generate(name: &str, keys: &keys::Asset) -> Result<Model, String> {
+    let Some(strands) = keys.strands else { return Model::builtin(name, keys.triangles) };
+    let (bald_name, default_triangles) = Builtin::named(name)?.under_coat()?;
+    let mut model = Model::builtin(bald_name, keys.triangles.or(Some(default_triangles)))?;
+    builtin::add_coat(&mut model.asset, strands)?;
+    Ok(model)
 }
