@@ -47,6 +47,11 @@ pub struct Kernels {
 
 unsafe extern "C" {
     safe fn tetrace_pattern_math(function: u32, operands: &[[f32; 4]; 4], result: &mut [f32; 4]);
+    safe fn tetrace_filtered_pattern_math(
+        function: u32,
+        operands: &[FilteredValue; 4],
+        result: &mut FilteredValue,
+    );
     pub safe static TETRACE_PORTABLE: Kernels;
     #[cfg(target_arch = "x86_64")]
     safe static TETRACE_AVX2: Kernels;
@@ -103,6 +108,32 @@ pub fn pattern_math(function: u32, operands: &[Vec4]) -> Vec4 {
     let mut result = [0.0; 4];
     tetrace_pattern_math(function, &operands, &mut result);
     result.into()
+}
+
+/// A value of a pattern, as `PatternValue` is in kernels.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct FilteredValue {
+    value: [f32; 4],
+    /// About how much it changes across what is filtered.
+    pub width: f32,
+}
+
+impl FilteredValue {
+    pub fn new(value: Vec4, width: f32) -> Self {
+        Self { value: value.to_array(), width }
+    }
+
+    pub fn value(self) -> Vec4 {
+        self.value.into()
+    }
+}
+
+/// As `pattern_math`, with the width of the result.
+pub fn filtered_pattern_math(function: u32, operands: &[FilteredValue; 4]) -> FilteredValue {
+    let mut result = operands[0];
+    tetrace_filtered_pattern_math(function, operands, &mut result);
+    result
 }
 
 /// Where a copy is in its wind's cycles at a time.

@@ -1,16 +1,10 @@
 // What patterns read of a mesh: its attributes, and the directions and the steps that follow from them.
 #pragma once
 #include "geom/tangent_frame.h"
+#include "pattern/value.h"
 
 // A step to a neighbouring point is at least this share of its triangle, or rounding would hide it.
 constexpr f32 LEAST_RELATIVE_STEP = 1.0f / 32768.0f;
-
-// A value of a pattern.
-struct PatternValue {
-    Rgba value;
-    // About how much the value changes across the ray. A texture is filtered over that of its coordinates.
-    f32 width;
-};
 
 // A point of a surface, as a ray meets it.
 struct AttributePoint {

@@ -2,7 +2,6 @@
 // registers.
 #pragma once
 #include "pattern/attribute.h"
-#include "pattern/math.h"
 #include "texture/lookup.h"
 
 // All that a pattern can read at one point of a surface.
@@ -13,40 +12,6 @@ struct PatternPoint {
     TextureReader textures;
     AttributePoint attributes;
 };
-
-// The width of a function's result, by the rules of derivatives where coordinates are likely to meet them.
-KERNEL_FN f32 width_of_math(u32 function, PatternValue a, PatternValue b, PatternValue c, PatternValue d) {
-    const auto stretch = [](PatternValue factor) {
-        return safe_sqrt(abs(factor.value.rgb.x * factor.value.rgb.y));
-    };
-    switch (function) {
-        case MATH_ADD:
-        case MATH_SUBTRACT:
-            return safe_sqrt(square(a.width) + square(b.width));
-        case MATH_MULTIPLY:
-        case MATH_MULTIPLY_ADD:
-        case MATH_TRANSFORM_2D:
-            return a.width * stretch(b) + b.width * stretch(a) + c.width;
-        case MATH_DIVIDE:
-            return a.width / max(stretch(b), LEAST_DIVISOR);
-        case MATH_DOT:
-        case MATH_CROSS:
-            return a.width * length(b.value.rgb) + b.width * length(a.value.rgb);
-        case MATH_MIX:
-            return max(a.width, b.width);
-        case MATH_IF_GREATER:
-        case MATH_IF_EQUAL:
-            return max(c.width, d.width);
-        case MATH_MODULO:
-        case MATH_MIN:
-        case MATH_MAX:
-        case MATH_ABS:
-        case MATH_COMBINE:
-            return max(a.width, max(b.width, c.width));
-        default:
-            return 0.0f;
-    }
-}
 
 KERNEL_FN PatternValue read_texture(const PatternPoint& point, u32 index, PatternValue coordinates) {
     const Vec3 uv = coordinates.value.rgb;
@@ -87,8 +52,7 @@ KERNEL_FN PatternValue evaluate_node(const PatternPoint& point, const PatternNod
             const PatternValue b = read_operand(point, node, 1, registers);
             const PatternValue c = read_operand(point, node, 2, registers);
             const PatternValue d = read_operand(point, node, 3, registers);
-            return {evaluate_math(node.index, a.value, b.value, c.value, d.value),
-                    width_of_math(node.index, a, b, c, d)};
+            return evaluate_filtered_math(node.index, a, b, c, d);
         }
         default:
             return read_attribute(point.attributes, node);

@@ -3,6 +3,7 @@
 use super::{Alpha, Lookup, Map, Material, Operation, Pattern, Texture};
 use glam::{Vec3, Vec4};
 use serde::Serialize;
+use std::borrow::Cow;
 use std::sync::Arc;
 
 /// What a pattern can feed. The layout's `INPUT_` constants are in the same order.
@@ -37,7 +38,7 @@ pub enum Input {
     Light,
     /// It replaces the emission for the camera's rays.
     SeenLight,
-    /// This and all that follow are OpenPBR's own, and mean what they do there.
+    /// This and those up to the thin film's are OpenPBR's own, and mean what they do there.
     DiffuseRoughness,
     Anisotropy,
     /// The direction of the greatest roughness, in tangent space.
@@ -66,12 +67,33 @@ pub enum Input {
     /// In micrometres.
     ThinFilmThickness,
     ThinFilmIor,
+    /// This and those up to the last tint are hair's. What a fibre absorbs across its radius, beside its melanin.
+    HairAbsorption,
+    /// Kernels read none of the inputs from here on as patterns.
+    HairMelanin,
+    HairRedness,
+    /// The variances of the R, TT and TRT lobes along the fibre. It and the rest of hair's must be constants.
+    HairVariances,
+    /// Their scales around it, as `hair::azimuthal_scale` gives them.
+    HairScales,
+    /// In radians.
+    HairCuticleAngle,
+    HairTintR,
+    HairTintTt,
+    HairTintTrt,
+    /// How far the surface moves along its normal.
+    DisplacementHeight,
+    /// How far it moves along its tangent, its bitangent and its normal. It takes the place of a height.
+    DisplacementVector,
+    /// The attribute that is the position in a displacement's units. Without it, those are the mesh's.
+    DisplacementSpace,
 }
 
 impl Input {
     /// Whether its pattern multiplies its factor, rather than replacing that.
     pub fn multiplies_factor(self) -> bool {
-        !matches!(self, Self::Ior | Self::ClearcoatIor | Self::AlphaCutoff) && !self.is_open_pbr()
+        !matches!(self, Self::Ior | Self::ClearcoatIor | Self::AlphaCutoff)
+            && (self as u32) < Self::DiffuseRoughness as u32
     }
 
     pub fn is_light(self) -> bool {
@@ -134,10 +156,22 @@ impl Material {
         all.find(|(fed, _)| *fed == input).map(|(_, pattern)| pattern)
     }
 
-    /// Adds the slopes of a normal in tangent space to those that the base has.
-    pub fn add_bump(&mut self, bumped: &Pattern) {
-        let normal = self.variation(Input::Normal).map_or(bumped.clone(), |own| own.with_slopes_of(bumped));
-        self.connect(Input::Normal, normal);
+    /// Adds the slopes of a normal in tangent space to those that an input for normals has.
+    pub fn add_bump(&mut self, input: Input, bumped: &Pattern) {
+        let normal = self.variation(input).map_or(bumped.clone(), |own| own.with_slopes_of(bumped));
+        self.connect(input, normal);
+    }
+
+    /// The material as kernels shade it. Its displacement is bump, and its melanin is an absorption.
+    pub fn as_shaded(&self) -> Cow<'_, Self> {
+        let mut material = self.with_displacement_as_bump();
+        if self.is_hair() {
+            let hair = material.to_mut();
+            hair.connect(Input::HairAbsorption, self.hair_absorption());
+            hair.disconnect(Input::HairMelanin);
+            hair.disconnect(Input::HairRedness);
+        }
+        material
     }
 
     /// Gives an input's factor this value. Returns whether the input has a factor that can take it.

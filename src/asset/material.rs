@@ -3,6 +3,7 @@
 use super::{Input, Pattern, Splats, Texture};
 use glam::{Vec3, Vec4};
 use serde::Serialize;
+use std::borrow::Cow;
 use std::sync::Arc;
 
 /// The index of refraction that glTF and USD give a material that names none.
@@ -150,6 +151,15 @@ impl Material {
         factors.all(|factor| factor >= 0.0 && factor.is_finite())
             && self.textures.iter().all(|(_, texture)| is_finite(texture))
             && self.patterns.iter().all(|(_, pattern)| pattern.check().is_ok())
+            && self.can_be_shaded()
+    }
+
+    /// Whether kernels can evaluate the patterns that `as_shaded` makes.
+    fn can_be_shaded(&self) -> bool {
+        match self.as_shaded() {
+            Cow::Borrowed(_) => true,
+            Cow::Owned(shaded) => shaded.patterns.iter().all(|(_, pattern)| pattern.check().is_ok()),
+        }
     }
 
     /// The indices of the images that its maps and its patterns read.

@@ -34,7 +34,7 @@ pub const OPEN_PBR_DEFAULTS: [(Input, Vec3); OPEN_PBR_INPUTS as usize] = [
 
 impl Input {
     pub fn is_open_pbr(self) -> bool {
-        self as u32 >= Self::DiffuseRoughness as u32
+        (Self::DiffuseRoughness as u32..=Self::ThinFilmIor as u32).contains(&(self as u32))
     }
 }
 

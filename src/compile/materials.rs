@@ -10,7 +10,7 @@ use crate::asset::{self, Alpha, Image, Input, Lookup, Map, Wrap};
 use crate::error::Result;
 use crate::layout::{self, NONE};
 use crate::scene::{Model, Scene};
-use crate::warnings::Warnings;
+use crate::warnings::{Ignored, Warnings};
 use bytemuck::Zeroable;
 use glam::{Affine2, Mat3, Vec2, Vec4};
 use rayon::prelude::*;
@@ -170,6 +170,26 @@ fn decode_images(scene: &Scene, earlier: &Materials) -> Result<FxHashMap<ImageKe
     decoded.into_iter().collect()
 }
 
+/// Warns of each material that a mesh has, and that is not drawn there as it describes itself.
+fn warn_of_approximations(scene: &Scene, warnings: &Warnings) {
+    let mut ignored = Ignored::default();
+    for Model { asset, .. } in &scene.models {
+        for (material, index) in asset.materials.iter().zip(0..) {
+            let meshes = || asset.meshes.iter().chain(&asset.deforming);
+            let is_on_triangles = || meshes().any(|mesh| mesh.materials.contains(&index));
+            if material.displacement().is_some() && is_on_triangles() {
+                ignored.in_material(&material.name).approximate("displacement, which is drawn as bump");
+            }
+            if material.is_hair() && is_on_triangles() {
+                ignored
+                    .in_material(&material.name)
+                    .approximate("hair on triangles, which is drawn as plastic");
+            }
+        }
+    }
+    ignored.report(None, warnings);
+}
+
 impl Materials {
     /// `earlier` is the same scene's materials before an edit, or empty.
     pub fn new(scene: &Scene, earlier: &Self, warnings: &Warnings) -> Result<Self> {
@@ -178,6 +198,9 @@ impl Materials {
             paged: PagedImages::new(scene, &earlier.paged, warnings)?,
             ..Self::default()
         };
+        if earlier.model_starts.is_empty() {
+            warn_of_approximations(scene, warnings);
+        }
         let to_film = scene.settings.space.matrix_from_rec709();
         let mut table = Vec::new();
         for (model, source @ Model { asset, .. }) in scene.models.iter().enumerate() {
@@ -185,7 +208,7 @@ impl Materials {
             materials.model_starts.push(start as u32);
             materials.patterns.start_model(&asset.materials);
             for material in &asset.materials {
-                table.push(materials.compile(material, &asset.images, to_film));
+                table.push(materials.compile(&material.as_shaded(), &asset.images, to_film));
             }
             let compiled = asset.materials.iter().zip(&table[start..]);
             let opacity = |(index, (material, compiled))| match source.has_varied_alpha(index) {

@@ -213,7 +213,7 @@ impl PagedImages {
         let pins_all = assets().any(|asset| asset.splats().is_some());
         for asset in assets() {
             for material in &asset.materials {
-                paged.add_material(material, &asset.images, pins_all, earlier, warnings);
+                paged.add_material(&material.as_shaded(), &asset.images, pins_all, earlier, warnings);
             }
         }
         let emitting = paged.images.par_iter().filter(|image| image.emits);

@@ -147,12 +147,13 @@ impl Patterns {
         add_textures: &mut impl FnMut(&Lookup) -> u32,
     ) -> u32 {
         let has_own_coat_ior = material.clearcoat > 0.0 && material.clearcoat_ior != asset::USUAL_IOR;
-        if material.patterns.is_empty() && material.alpha != asset::Alpha::Transparent && !has_own_coat_ior {
+        let has_patterns = material.patterns.iter().any(|(input, _)| !input.is_hair());
+        if !has_patterns && material.alpha != asset::Alpha::Transparent && !has_own_coat_ior {
             return NONE;
         }
         let mut first_nodes = [NONE; layout::INPUT_COUNT as usize];
         for (input, pattern) in &material.patterns {
-            if !input.is_open_pbr() || pattern.constant().is_none() {
+            if !input.is_hair() && (!input.is_open_pbr() || pattern.constant().is_none()) {
                 first_nodes[*input as usize] = self.nodes.len() as u32;
                 self.add_nodes(pattern, add_textures);
             }

@@ -301,7 +301,7 @@ impl Images {
         self.attach_maps(material, maps, ignored)?;
         if let Some(texture) = height {
             ignored.approximate("the depth of a bump map, which its file does not state");
-            material.add_bump(&normal_of_heights(texture));
+            material.add_bump(Input::Normal, &normal_of_heights(texture));
         }
         Ok(())
     }

@@ -141,6 +141,11 @@ impl PagedMipMap {
         pages.into_iter().map(read).collect()
     }
 
+    /// What a lookup gives at each texel of a page, row after row.
+    pub fn page_values(&self, page: Page) -> Result<Vec<Vec4>, String> {
+        Ok(self.texels.to_values(&self.read_pages([page])?[0]))
+    }
+
     /// What a lookup gives at each texel of a level, row after row.
     pub fn level_values(&self, level: usize) -> Result<Vec<Vec4>, String> {
         let Level { size, chunk_size } = self.levels[level];

@@ -207,6 +207,14 @@ impl Pattern {
         })
     }
 
+    /// Replaces each part for which `replacement` has a pattern. That is given the part once its operands are replaced.
+    pub fn replaced(&self, replacement: &impl Fn(&Self) -> Option<Self>) -> Self {
+        self.fold(|operation, operands| {
+            let part = Self::unfolded(operation.clone(), operands);
+            replacement(&part).unwrap_or(part)
+        })
+    }
+
     pub fn renumber_images(&mut self, new_index: &mut impl FnMut(u32) -> u32) {
         if self.lookups().next().is_none() {
             return;

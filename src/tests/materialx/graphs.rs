@@ -251,7 +251,7 @@ fn a_displacement_is_drawn_as_the_slope_of_its_height(device: &Device) {
         from("surfaceshader", "surfaceshader", "S") + &from("displacementshader", "displacementshader", "D");
     let (shot, warnings) =
         open_card(&(nodes + &node("surfacematerial", "M", "material", &terminals)), &[]).unwrap();
-    assert!(warnings.ends_with("approximated: displacement, which is drawn as bump"), "{warnings}");
+    assert_eq!(warnings, "");
     assert_colors(&pass(&render(device, &shot, Mode::Fast), "N"), &[[-0.6, 0.0, 0.8]], 1e-3);
 }
 

@@ -240,7 +240,6 @@ fn what_is_left_out_of_a_material_is_named() {
     for (usd, phrase) in [
         (swatch(0, "a.dds", [0.5; 2], "rgb", ""), ".dds textures"),
         (swatch(0, "a.tex", [0.5; 2], "rgb", ""), ".tex textures"),
-        (bound(material("M", "float inputs:displacement = 0.1", "")), "displacement"),
         (bound(materialx), "ND_disney_principled"),
         (
             bound(material(

@@ -28,8 +28,8 @@ struct Material<'a> {
     patterns: Vec<(u32, Vec<Operation<'a>>)>,
 }
 
-/// The inputs by their stored numbers.
-const INPUTS: [asset::Input; 42] = {
+/// The inputs by their stored numbers. A release refuses a file that has a number which it lacks.
+const INPUTS: [asset::Input; 54] = {
     use asset::Input::*;
     [
         BaseColor,
@@ -74,6 +74,18 @@ const INPUTS: [asset::Input; 42] = {
         ThinFilm,
         ThinFilmThickness,
         ThinFilmIor,
+        HairAbsorption,
+        HairMelanin,
+        HairRedness,
+        HairVariances,
+        HairScales,
+        HairCuticleAngle,
+        HairTintR,
+        HairTintTt,
+        HairTintTrt,
+        DisplacementHeight,
+        DisplacementVector,
+        DisplacementSpace,
     ]
 };
 

@@ -1,4 +1,4 @@
-//! A material's displacement by a height, which tilts its normals and moves nothing.
+//! A Material's displacement, from a UsdPreviewSurface or from one of MaterialX's `displacement` nodes.
 
 use super::Look;
 use super::input::Input;
@@ -6,47 +6,46 @@ use super::network::NetworkReader;
 use super::primvar::{POINTS, primvar_of_name};
 use crate::asset::{self, Pattern};
 use crate::import::usd::prim::Prim;
+use glam::Vec3;
 
 pub const UNIVERSAL_DISPLACEMENT: &str = "outputs:displacement";
 pub const MATERIALX_DISPLACEMENT: &str = "outputs:mtlx:displacement";
 
-/// The height that one shader gives, in the prim's own units. `None` if it is of a kind that is not read.
-fn height_of(shader: &Prim, network: &mut NetworkReader) -> Result<Option<Pattern>, String> {
-    let id = shader.token("info:id")?;
-    if !id.contains("UsdPreviewSurface") && id != "ND_displacement_float" {
-        return Ok(None);
+/// What a shader displaces by. `None` if it is of a kind that is not read.
+fn input_of(id: &str) -> Option<asset::Input> {
+    match id {
+        "ND_displacement_float" => Some(asset::Input::DisplacementHeight),
+        "ND_displacement_vector3" => Some(asset::Input::DisplacementVector),
+        _ => id.contains("UsdPreviewSurface").then_some(asset::Input::DisplacementHeight),
     }
-    network.is_for_normal = false;
-    let height = network.input(shader, "displacement", 0.0.into())?.channel(0);
-    Ok(Some(height * network.input(shader, "scale", 1.0.into())?))
 }
 
-/// Gives a look the bumps of its Material's displacement, or else of its `surface` shader's own.
-pub fn add_as_bump(
+/// Gives a look its Material's displacement, or else its `surface` shader's own. That is in the prim's own units.
+pub fn read(
     look: &mut Look,
     material: &Prim,
     surface: &Prim,
     network: &mut NetworkReader,
 ) -> Result<(), String> {
     let of_output = |name| Input::resolve(material, name).map(|input| input.source);
-    let height = match of_output(MATERIALX_DISPLACEMENT)?.or(of_output(UNIVERSAL_DISPLACEMENT)?) {
-        Some(source) => height_of(&source.prim, network)?,
-        None => height_of(surface, network)?.or(Some(0.0.into())),
-    };
-    if height == Some(0.0.into()) {
-        return Ok(());
-    }
-    let Some(height) = height.filter(|height| height.constant().is_none()) else {
-        network.ignored.leave_out("displacement");
+    let source = of_output(MATERIALX_DISPLACEMENT)?.or(of_output(UNIVERSAL_DISPLACEMENT)?);
+    let shader = source.as_ref().map_or(surface, |source| &source.prim);
+    let Some(input) = input_of(&shader.token("info:id")?) else {
+        if source.is_some() {
+            network.ignored.leave_out("displacement");
+        }
         return Ok(());
     };
-    network.ignored.approximate("displacement, which is drawn as bump");
 
-    let bumped = height.bumped_normal(&primvar_of_name(POINTS, Pattern::rest_position()));
-    let has_coat = look.input(asset::Input::Clearcoat).is_some_and(|weight| *weight != 0.0.into());
-    for input in [asset::Input::Normal].into_iter().chain(has_coat.then_some(asset::Input::ClearcoatNormal)) {
-        let normal = look.input(input).map_or(bumped.clone(), |normal| normal.with_slopes_of(&bumped));
-        look.set(input, normal);
+    network.is_for_normal = false;
+    let mut amount = network.input(shader, "displacement", 0.0.into())?;
+    if input == asset::Input::DisplacementHeight {
+        amount = amount.channel(0);
+    }
+    amount = amount * network.input(shader, "scale", 1.0.into())?;
+    if amount.constant().is_none_or(|amount| amount.truncate() != Vec3::ZERO) {
+        look.set(input, amount);
+        look.set(asset::Input::DisplacementSpace, primvar_of_name(POINTS, Pattern::rest_position()));
     }
     Ok(())
 }

@@ -184,6 +184,13 @@ impl Look {
         images.attach_maps(&mut material, maps, ignored)?;
         material.textures.extend(later_maps);
         material.textures.extend(texture(specular_color).map(|texture| (Map::SpecularColor, texture)));
+        if material.displacement().is_some() {
+            for (_, pattern) in &material.as_shaded().patterns {
+                pattern
+                    .check()
+                    .map_err(|cause| format!("material `{}`: its displacement: {cause}", material.name))?;
+            }
+        }
         Ok(material)
     }
 }

@@ -128,7 +128,7 @@ impl MaterialCache {
         let mut network = NetworkReader::new(&mut self.images, ignored, stage_to_world, unit);
         let read = if full.is_some() { materialx::read_surface } else { preview_surface::read };
         let mut look = read(material.name(), shader, &mut network)?;
-        displacement::add_as_bump(&mut look, material, shader, &mut network)?;
+        displacement::read(&mut look, material, shader, &mut network)?;
         for (input, pattern) in &look.inputs {
             pattern.check().map_err(|cause| format!("the graph for its {input:?}: {cause}"))?;
         }

@@ -83,6 +83,8 @@ pub struct Material {
     pub thin_film_thickness: Option<Positive>,
     /// The film's index of refraction. The default is 1.4.
     pub thin_film_ior: Option<Positive>,
+    /// Makes curves hair, whose colour is the base colour unless it has melanin.
+    pub hair: Option<Hair>,
     /// The radiance that both sides emit.
     pub emission: Option<Color>,
     /// Multiplies the emission.
@@ -103,6 +105,16 @@ pub struct Material {
     pub bump_texture: Option<TextureKey>,
     /// How far white is above black in `bump_texture`, in the mesh's own units. The default is 0.01.
     pub bump_height: Option<Number>,
+    /// With `false`, the displacement that the material had is dropped.
+    pub displacement: Option<bool>,
+    /// A map of heights, which move the surface along its normals.
+    pub displacement_texture: Option<TextureKey>,
+    /// A map of offsets along the tangent, the bitangent and the normal.
+    pub vector_displacement_texture: Option<TextureKey>,
+    /// How far a value of one is above zero in either map, in the mesh's own units. The default is 0.01, or 1 for vectors.
+    pub displacement_height: Option<Number>,
+    /// The value in either map that moves nothing. The default is 0.
+    pub displacement_midlevel: Option<Number>,
     /// The texture of `emission`.
     pub emission_texture: Option<TextureKey>,
     /// The texture of `specular`.
@@ -125,4 +137,22 @@ pub struct Material {
     pub clearcoat_roughness_texture: Option<TextureKey>,
     /// The normal map of the clear layer.
     pub clearcoat_normal_texture: Option<TextureKey>,
+}
+
+/// Hair, as Chiang and others model it. What is left out stays as it is in a material that is hair already.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Hair {
+    /// The pigment, from 0 for white, through blond at about 0.25, to 1 for black. `base_color` is then a dye.
+    pub melanin: Option<Share>,
+    /// The share of the melanin that is red. The default is 0.
+    pub redness: Option<Share>,
+    /// How far highlights spread along a fibre. The default is 0.3.
+    pub roughness: Option<Share>,
+    /// How far light spreads around a fibre, which makes a coat look soft. The default is 0.3.
+    pub azimuthal_roughness: Option<Share>,
+    /// The tilt of the cuticle's scales, in degrees, which parts the highlights. The default is 2.
+    pub cuticle_angle: Option<Number>,
+    /// The index of refraction. The default is 1.55.
+    pub ior: Option<Positive>,
 }

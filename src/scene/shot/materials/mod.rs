@@ -1,5 +1,6 @@
 //! Applies a shot file's changes to an asset's materials.
 
+mod hair;
 mod open_pbr;
 mod textures;
 
@@ -84,8 +85,11 @@ impl<'a> MaterialChanger<'a> {
         let graph = self.graph(keys, asset).map_err(with_name)?;
         let patterns = self.loader.patterns(keys, asset).map_err(with_name)?;
         let bump = self.loader.bump(keys, asset).map_err(with_name)?;
-        let reads_uvs =
-            !patterns.is_empty() || bump.is_some() || graph.as_ref().is_some_and(Material::reads_uvs);
+        let displacement = self.loader.displacement(keys, asset).map_err(with_name)?;
+        let reads_uvs = !patterns.is_empty()
+            || bump.is_some()
+            || displacement.is_some()
+            || graph.as_ref().is_some_and(Material::reads_uvs);
         if let Some(graph) = graph {
             // It stays one of the stage's lights, and splats stay splats.
             let lights = material.patterns.into_iter().filter(|(input, _)| input.is_light());
@@ -97,8 +101,13 @@ impl<'a> MaterialChanger<'a> {
         }
         change_with_textures(&mut material, keys, patterns, &asset.images).map_err(with_name)?;
         if let Some(bump) = bump {
-            material.add_bump(&bump);
+            material.add_bump(Input::Normal, &bump);
             ensure!(material.is_valid(), "material `{name}`: its bump takes too many operations");
+        }
+        if let Some((input, amount)) = displacement {
+            material.remove_displacement();
+            material.connect(input, amount);
+            ensure!(material.is_valid(), "material `{name}`: its displacement is too great for f32");
         }
         Ok(material)
     }
@@ -141,6 +150,10 @@ fn lacks_uvs(asset: &Asset, material: usize) -> bool {
 pub fn change(material: &mut Material, keys: &keys::Material) -> Result<(), String> {
     let has_bump = keys.bump_texture.is_some() || keys.bump_height.is_some();
     ensure!(
+        keys.displacement.is_none() && !textures::has_displacement(keys),
+        "displacement can be changed only in the shot"
+    );
+    ensure!(
         !has_bump && textures::assigned(keys).next().is_none(),
         "textures can be assigned only in the shot"
     );
@@ -163,6 +176,9 @@ fn change_with_textures(
         material.textures.clear();
         material.patterns.retain(|(input, pattern)| input.is_light() || pattern.lookups().next().is_none());
     }
+    if keys.displacement == Some(false) {
+        material.remove_displacement();
+    }
     // A value takes the place of an animation or of an instance's primvar, as it does of a constant.
     material.patterns.retain(|(input, pattern)| {
         !gives_value(keys, *input) || (pattern.varies_over_surface() && input.multiplies_factor())
@@ -182,6 +198,7 @@ fn change_with_textures(
     }
 
     open_pbr::change(material, keys)?;
+    hair::change(material, keys)?;
 
     let has_textures = !assigned.is_empty();
     for (input, pattern) in assigned {

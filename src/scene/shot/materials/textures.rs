@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 /// The maps that a pattern of a shot's may turn out to be.
 const LIKELY_MAPS: [Map; 3] = [Map::BaseColor, Map::Emission, Map::Normal];
 
-/// The default of `bump_height`.
+/// The default of `bump_height` and of `displacement_height`.
 const DEFAULT_BUMP_HEIGHT: f32 = 0.01;
 
 /// What an input takes of a texture.
@@ -25,6 +25,14 @@ pub enum Kind {
     Color,
     Scalar,
     Normal,
+    Vector,
+}
+
+/// Whether the keys have any of those that give a displacement.
+pub fn has_displacement(keys: &keys::Material) -> bool {
+    keys.displacement_texture.is_some()
+        || keys.vector_displacement_texture.is_some()
+        || keys.displacement_height.or(keys.displacement_midlevel).is_some()
 }
 
 /// Each texture that the keys assign, with its input.
@@ -130,6 +138,33 @@ impl<'a> TextureLoader<'a> {
         Ok(Some(height.bumped_normal(&Pattern::rest_position())))
     }
 
+    /// The displacement that the keys' map gives, if they have one. Its image is added to `asset`.
+    pub fn displacement(
+        &mut self,
+        keys: &keys::Material,
+        asset: &mut Asset,
+    ) -> Result<Option<(Input, Pattern)>, String> {
+        let (input, kind, texture) = match (&keys.displacement_texture, &keys.vector_displacement_texture) {
+            (Some(texture), None) => (Input::DisplacementHeight, Kind::Scalar, texture),
+            (None, Some(texture)) => (Input::DisplacementVector, Kind::Vector, texture),
+            (Some(_), Some(_)) => {
+                return Err("give `displacement_texture` or `vector_displacement_texture`, not both".into());
+            }
+            (None, None) => {
+                ensure!(
+                    !has_displacement(keys),
+                    "`displacement_height` and `displacement_midlevel` need a texture of displacement"
+                );
+                return Ok(None);
+            }
+        };
+        let midlevel = keys.displacement_midlevel.map_or(0.0, |level| level.0 as f32);
+        let usual_height = if kind == Kind::Vector { 1.0 } else { DEFAULT_BUMP_HEIGHT };
+        let height = keys.displacement_height.map_or(usual_height, |height| height.0 as f32);
+        let amount = (self.pattern(input, kind, &texture.table(), asset)? - midlevel) * height;
+        Ok(Some((input, amount)))
+    }
+
     fn pattern(
         &mut self,
         input: Input,
@@ -157,7 +192,7 @@ impl<'a> TextureLoader<'a> {
         let texture = lookup.texture;
         let texel = Pattern::new(Operation::Texture(lookup), [Pattern::uvs()]);
         Ok(match kind {
-            Kind::Color => texel,
+            Kind::Color | Kind::Vector => texel,
             Kind::Scalar => texel.channel(channel as u32),
             Kind::Normal => {
                 let [scale, bias] = normal_map_decoding(texture.strength);
