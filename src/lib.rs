@@ -57,6 +57,7 @@ mod prepare;
 mod random;
 mod renderer;
 mod scene;
+mod subdivision;
 #[cfg(test)]
 mod tests;
 mod texture;

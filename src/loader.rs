@@ -12,6 +12,7 @@ use std::fs::{File, Metadata};
 use std::io::{self, BufRead, BufReader};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 use xxhash_rust::xxh3::{Xxh3, xxh3_128_with_seed};
@@ -55,6 +56,12 @@ pub struct Loader {
     pub context: Context,
     /// The blend shapes that the models which it reads must keep.
     pub body_shapes: Arc<[BodyShape]>,
+    /// The level of subdivision that the job gives all its models.
+    pub subdivision_level: Option<u8>,
+    /// Whether a mesh that names no scheme may yet be subdivided, so that its reader must not warn of it.
+    pub may_subdivide: bool,
+    /// Whether any model so far is subdivided or displaced.
+    has_tessellation: Arc<AtomicBool>,
     path_maps: Arc<[PathMap]>,
     graph: Arc<Mutex<InputGraph>>,
     /// The digests of the files that were not read whole, so that each part of a shot need not hash them again.
@@ -68,7 +75,7 @@ impl Loader {
 
     /// A loader for the same job, which has no record of what this one has read.
     pub fn anew(&self) -> Self {
-        Self { graph: Arc::default(), ..self.clone() }
+        Self { graph: Arc::default(), has_tessellation: Arc::default(), ..self.clone() }
     }
 
     /// The same loader, for files that will be read more than once. It gives each warning only the first time.
@@ -79,6 +86,25 @@ impl Loader {
     /// The same loader, for a model whose copies vary in these shapes.
     pub fn keeping(&self, body_shapes: Vec<BodyShape>) -> Self {
         Self { body_shapes: body_shapes.into(), ..self.clone() }
+    }
+
+    /// The same loader, for a job that may fix the level of subdivision.
+    pub fn at_level(self, level: Option<u8>) -> Self {
+        Self { subdivision_level: level, ..self.subdividing(level.is_some()) }
+    }
+
+    /// The same loader, for a file of which a shot may ask subdivision.
+    pub fn subdividing(&self, is_asked: bool) -> Self {
+        Self { may_subdivide: self.may_subdivide || is_asked, ..self.clone() }
+    }
+
+    /// Notes that a model is subdivided or displaced, which counts among the inputs.
+    pub fn record_tessellation(&self) {
+        self.has_tessellation.store(true, Relaxed);
+    }
+
+    pub fn has_tessellation(&self) -> bool {
+        self.has_tessellation.load(Relaxed)
     }
 
     /// The folder that the paths in `file` are relative to.
@@ -217,6 +243,11 @@ pub struct Folder {
 }
 
 impl Folder {
+    /// The same folder, with `Loader::subdividing`.
+    pub fn subdividing(&self, is_asked: bool) -> Self {
+        Self { loader: self.loader.subdividing(is_asked), ..self.clone() }
+    }
+
     /// Where a path that was written in this folder leads. Whatever is read from there is tied to this reference.
     pub fn locate(&self, written: &Path) -> PathBuf {
         self.refer(written, self.resolve(written))

@@ -20,7 +20,8 @@ pub struct Influence {
 }
 
 /// One joint's term in the sum that skins a vertex: the joint transforms `weight` times the vertex, plus `offset`.
-/// A morph target's term has no weight, and its leads are the target's offsets.
+/// A morph target's term has no weight, and its offsets are the target's. A term with a weight may have an offset too,
+/// in a cage or on a subdivided surface.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct JointTerm {
     pub joint: u32,
@@ -61,7 +62,7 @@ pub struct Binding {
     pub starts: Vec<u32>,
     /// The influences, vertex after vertex. A vertex's weights sum to one.
     pub influences: Vec<Influence>,
-    /// Each influence's [`JointTerm::lead`]. The list is empty if all are zero.
+    /// Each influence's [`JointTerm::offset`]. The list is empty if all are zero.
     pub offsets: Vec<Vec3>,
     /// Each influence's [`JointTerm::normal_offset`]. The list is empty if all are zero.
     pub normal_offsets: Vec<Vec3>,
@@ -136,6 +137,12 @@ impl Binding {
     pub fn key(&self, key: usize) -> &[Vec3] {
         let vertex_count = self.keys.len() / self.key_count();
         &self.keys[key * vertex_count..][..vertex_count]
+    }
+
+    /// The normal of every vertex in one key, if its keys have normals.
+    pub fn normals_of_key(&self, key: usize) -> Option<&[Vec3]> {
+        let vertex_count = self.keys.len() / self.key_count();
+        self.key_normals.get(key * vertex_count..(key + 1) * vertex_count)
     }
 
     fn influence_range(&self, vertex: usize) -> Range<usize> {

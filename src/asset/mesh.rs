@@ -1,7 +1,7 @@
 //! Meshes of triangles and curves.
 
 use super::binding::KeyBlend;
-use super::{Binding, CurveSegment, Extent, RigPose};
+use super::{Binding, Control, CurveSegment, Extent, RigPose};
 use crate::disjoint_sets::DisjointSets;
 use glam::{DAffine3, DMat3, DVec3, Vec2, Vec3, Vec4};
 use serde::Serialize;
@@ -31,6 +31,9 @@ pub struct Mesh {
     /// Its curves and points. No vertex serves both those and a triangle.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub segments: Vec<CurveSegment>,
+    /// The polygons that its triangles came from, and how they are to be subdivided.
+    #[serde(skip_serializing_if = "Control::is_plain")]
+    pub control: Control,
     /// The names of the meshes that it was merged from, each with its triangles. They are never hashed.
     #[serde(skip)]
     pub named_triangles: Vec<(String, Range<usize>)>,
@@ -114,6 +117,7 @@ impl Mesh {
             triangles: self.triangles.clone(),
             materials: self.materials.clone(),
             segments: self.segments.clone(),
+            control: self.control.clone(),
             ..Self::default()
         }
     }
@@ -176,6 +180,8 @@ impl Mesh {
         for (name, Range { start, end }) in &other.named_triangles {
             self.named_triangles.push((name.clone(), first_triangle + start..first_triangle + end));
         }
+
+        self.control.append(&other.control, first_vertex as u32, first_triangle, is_mirrored);
 
         let transform_point = |point: &Vec3| transform.transform_point3(point.as_dvec3()).as_vec3();
         self.positions.extend(other.positions.iter().map(transform_point));

@@ -13,6 +13,7 @@ pub mod builtin;
 mod camera;
 mod check;
 mod clip;
+mod control;
 mod curves;
 mod cycle;
 pub mod displacement;
@@ -38,6 +39,10 @@ pub use body::{BodyMorph, BodyShape};
 pub use borrowed_clips::RigMatch;
 pub use camera::{Camera, Projection};
 pub use clip::{Channel, Clip, Interpolation, Property};
+pub use control::{
+    BorderRule, CONTROL_MESHES, Control, ControlFaces, ControlSurface, INFINITELY_SHARP,
+    MAX_SUBDIVISION_LEVEL, Rules, Scheme, SeamRule,
+};
 pub use curves::{Bezier, CurveSegment, MAX_SEGMENTS};
 pub use dual_quaternion::{DualBlend, Skinning};
 pub use extent::Extent;
@@ -104,6 +109,15 @@ impl Asset {
     /// An asset of one static mesh, with this asset's materials.
     pub fn with_mesh(self, mesh: Mesh) -> Self {
         Self { images: self.images, ..Self::of_mesh(mesh, self.materials) }
+    }
+
+    /// Its rigid meshes, and then the one that deforms.
+    pub fn all_meshes(&self) -> impl Iterator<Item = &Mesh> {
+        self.meshes.iter().chain(&self.deforming)
+    }
+
+    pub fn all_meshes_mut(&mut self) -> impl Iterator<Item = &mut Mesh> {
+        self.meshes.iter_mut().chain(&mut self.deforming)
     }
 
     /// Its parts, without the props that it holds.

@@ -7,7 +7,7 @@ pub use super::submit::{Resubmit, Submit};
 
 use super::subject::{CageFlags, Subject};
 use super::values::{amount, epsilon, rate, ray_count, share};
-use crate::asset::Skinning;
+use crate::asset::{MAX_SUBDIVISION_LEVEL, Skinning};
 use crate::bench::{FieldAsset, FieldMode};
 use crate::cook::Resolution;
 use crate::device::Choice;
@@ -34,6 +34,9 @@ pub struct Arguments {
     /// Keep cooked cages and compiled kernels here [default: TETRACE_CACHE, or the user's own cache]
     #[arg(long, global = true, value_name = "FOLDER")]
     pub cache: Option<PathBuf>,
+    /// Subdivide and displace to this level; 0 is the control mesh [default: as finely as the shot or the tolerance needs]
+    #[arg(long, global = true, value_name = "N", value_parser = value_parser!(u8).range(..=i64::from(MAX_SUBDIVISION_LEVEL)))]
+    pub subdivide: Option<u8>,
 }
 
 /// The commands.

@@ -95,6 +95,7 @@ struct Invocation {
     matches: ArgMatches,
     path_maps: Vec<PathMap>,
     cache: Option<PathBuf>,
+    subdivide: Option<u8>,
 }
 
 impl Invocation {
@@ -102,12 +103,12 @@ impl Invocation {
     fn enter(words: impl IntoIterator<Item = impl Into<OsString>>) -> Result<Self> {
         let matches =
             Arguments::command().get_matches_from(words.into_iter().map(|word| encoded::decode(word.into())));
-        let Arguments { command, map_path, directory, cache } =
+        let Arguments { command, map_path, directory, cache, subdivide } =
             Arguments::from_arg_matches(&matches).unwrap_or_else(|fault| fault.exit());
         if let Some(folder) = directory {
             std::env::set_current_dir(&folder).map_err(|cause| Error::input(&folder, cause))?;
         }
-        Ok(Self { command, matches, path_maps: map_path, cache })
+        Ok(Self { command, matches, path_maps: map_path, cache, subdivide })
     }
 }
 
@@ -117,8 +118,8 @@ fn new_loader(path_maps: Vec<PathMap>, cache: Option<PathBuf>) -> Loader {
     Loader::new(Context { cache: context.cache.moved_to(cache), ..context }, path_maps)
 }
 
-fn dispatch(Invocation { command, matches, path_maps, cache }: Invocation) -> Result<()> {
-    let loader = &new_loader(path_maps.clone(), cache.clone());
+fn dispatch(Invocation { command, matches, path_maps, cache, subdivide }: Invocation) -> Result<()> {
+    let loader = &new_loader(path_maps.clone(), cache.clone()).at_level(subdivide);
     match command {
         Command::Render(arguments) => render::run(&arguments, loader),
         Command::Cook(arguments) => cook::run(&arguments, loader),

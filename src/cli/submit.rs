@@ -293,7 +293,8 @@ pub fn resubmit(arguments: &Resubmit, path_maps: Vec<PathMap>) -> Result<()> {
         return Err(Error::input(&folder.join(RECORD), "its arguments are not those of `submit`"));
     };
     submit.render.deny_warnings &= !arguments.list;
-    let (plan, survey) = survey(&submit.render, &new_loader([path_maps, recorded.path_maps].concat(), None))?;
+    let loader = new_loader([path_maps, recorded.path_maps].concat(), None).at_level(recorded.subdivide);
+    let (plan, survey) = survey(&submit.render, &loader)?;
     if arguments.list {
         let wanted = wanted_frames(&survey);
         let fault = match (wants_review(&plan, &wanted), &wanted[..]) {

@@ -113,8 +113,9 @@ pub struct CompiledScene {
 }
 
 impl CompiledScene {
-    /// Cooks what the scene needs, chooses its levels of detail, and compiles it.
-    pub fn new(scene: Scene, options: TraceOptions, context: &Context) -> Result<Self> {
+    /// Tessellates and cooks what the scene needs, chooses its levels of detail, and compiles it.
+    pub fn new(mut scene: Scene, options: TraceOptions, context: &Context) -> Result<Self> {
+        prepare::tessellate(&mut scene, context)?;
         crate::scene::warn_of_joined_mattes(&scene, context);
         let mut compiled = Self::empty(scene.into(), options, context);
         compiled.cage_chooser = Some(CageChooser::default());

@@ -43,6 +43,9 @@ pub fn warn_of_ignored<T>(
 ) -> Result<T> {
     let mut ignored = Ignored::default();
     let contents = read(&mut ignored)?;
+    if loader.may_subdivide {
+        ignored.retain(|what| what != crate::asset::CONTROL_MESHES);
+    }
     ignored.report(Some(path), &loader.context.warnings);
     Ok(contents)
 }

@@ -4,7 +4,7 @@
 
 use super::Ignored;
 use super::polygon::Polygons;
-use super::surface::Surface;
+use super::surface::{HOLE, Surface};
 use crate::asset::{Binding, Clip, CurveSegment, KeySpan, MAX_KEYED_VERTICES, Mesh, Rig};
 use crate::error::ensure;
 use glam::Vec3;
@@ -102,7 +102,7 @@ impl KeyedMeshBuilder {
     /// Takes the faces from the first frame, which must then be added like any other.
     pub fn new(surface: Surface, first_frame: i32, frames: usize) -> Result<Self, String> {
         let (polygons, _) = surface.welded()?;
-        let has_triangles = polygons.faces.iter().any(|face| face.size > 2);
+        let has_triangles = polygons.faces.iter().any(|face| face.size > 2 && face.material != HOLE);
         ensure!(
             has_triangles || polygons.vertices.has_curves(),
             "it holds no triangles at frame {first_frame}"
@@ -186,6 +186,10 @@ impl KeyedMeshBuilder {
         extend_to_splits(&mut vertices.colors, &self.split_from);
         for primvar in &mut vertices.primvars {
             extend_to_splits(primvar, &self.split_from);
+        }
+
+        if let Some((_, points)) = &mut self.polygons.subdivision {
+            extend_to_splits(points, &self.split_from);
         }
 
         let key_vertices = self.keys.into_iter().flatten();

@@ -1,7 +1,8 @@
 //! Faces of any size over a mesh's vertices, and how they are split into triangles.
 
 use super::Ignored;
-use crate::asset::Mesh;
+use super::surface::HOLE;
+use crate::asset::{Control, ControlFaces, Mesh, Rules, Scheme};
 use glam::{DVec3, Vec3};
 
 /// One of the faces of `Polygons`.
@@ -19,6 +20,8 @@ pub struct Polygons {
     /// The vertex at each corner, face after face.
     pub corners: Vec<u32>,
     pub faces: Vec<Face>,
+    /// If it is a subdivision surface: its rules, and the point of each vertex.
+    pub subdivision: Option<(Rules, Vec<u32>)>,
     /// As in `Surface::left_out`.
     pub left_out: Vec<&'static str>,
 }
@@ -28,13 +31,36 @@ impl Polygons {
         self.left_out.iter().for_each(|what| ignored.leave_out(what));
         let mut mesh = self.vertices;
         let mut remaining_corners = &self.corners[..];
-        for face in self.faces {
+        for face in &self.faces {
             let polygon = remaining_corners.split_off(..face.size as usize).ok_or("a face is cut off")?;
+            if face.material == HOLE {
+                continue;
+            }
             if face.size < 3 {
                 ignored.leave_out("points and lines");
             }
             triangulate(polygon, &mesh.positions, &mut mesh.triangles)?;
             mesh.materials.resize(mesh.triangles.len(), face.material);
+        }
+
+        // Plain triangles need no record of their faces.
+        let has_polygons = self.faces.iter().any(|face| face.size != 3);
+        let (rules, points) = self.subdivision.unzip();
+        if has_polygons && rules.as_ref().is_some_and(|rules| rules.scheme == Scheme::Loop) {
+            ignored.approximate(
+                "Loop subdivision of faces that are not triangles, which are triangulated first",
+            );
+        }
+        if !mesh.triangles.is_empty() && (has_polygons || rules.is_some()) {
+            let holes = (0..).zip(&self.faces).filter(|(_, face)| face.material == HOLE);
+            let faces = ControlFaces {
+                sizes: self.faces.iter().map(|face| face.size).collect(),
+                corners: self.corners,
+                holes: holes.map(|(index, _)| index).collect(),
+                points: points.unwrap_or_default(),
+                rules,
+            };
+            mesh.control = Control::of_faces(faces, mesh.triangles.len());
         }
         Ok(mesh)
     }

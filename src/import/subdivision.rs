@@ -1,14 +1,58 @@
-//! Tells whether subdividing would change a mesh. Tetrace draws the control mesh of a subdivision surface.
+//! What the readers of subdivision surfaces share: creases, and whether subdividing would change a mesh at all.
 
-use super::Ignored;
 use super::surface::Surface;
+use crate::asset::{INFINITELY_SHARP, Rules};
 use glam::DVec3;
 
 /// Edges count as parallel, or as square to a normal, within this many radians.
 const ANGLE_TOLERANCE: f64 = 1e-4;
 
-pub fn note_control_mesh(ignored: &mut Ignored) {
-    ignored.approximate("subdivision surfaces, which are drawn as their control meshes");
+/// Creases and sharp corners, as USD and Alembic list them.
+pub struct Creases {
+    /// The points along each crease, crease after crease.
+    pub points: Vec<u32>,
+    /// Each crease's count of points.
+    pub lengths: Vec<u32>,
+    /// One for each crease, or one for each of their edges.
+    pub sharpnesses: Vec<f32>,
+    pub corner_points: Vec<u32>,
+    pub corner_sharpnesses: Vec<f32>,
+}
+
+impl Creases {
+    /// Each creased edge. `None` if the lists do not agree.
+    fn edges(&self) -> Option<Vec<([u32; 2], f32)>> {
+        let is_by_crease = self.sharpnesses.len() == self.lengths.len();
+        let mut remaining = &self.points[..];
+        let mut edges = Vec::new();
+        for (crease, &length) in self.lengths.iter().enumerate() {
+            for ends in remaining.split_off(..length as usize)?.windows(2) {
+                let sharpness = self.sharpnesses.get(if is_by_crease { crease } else { edges.len() })?;
+                edges.push(([ends[0], ends[1]], sharpness.clamp(0.0, INFINITELY_SHARP)));
+            }
+        }
+        (remaining.is_empty() && (is_by_crease || self.sharpnesses.len() == edges.len())).then_some(edges)
+    }
+
+    /// Gives a surface these rules, with the creases and the corners that fit it.
+    pub fn add_to(self, surface: &mut Surface, mut rules: Rules) {
+        let is_point = |&point: &u32| (point as usize) < surface.points.len();
+        let fits = |points: &[u32], sharpnesses: &[f32]| {
+            points.iter().all(is_point) && !sharpnesses.iter().any(|sharpness| sharpness.is_nan())
+        };
+        let edges = self.edges().filter(|_| fits(&self.points, &self.sharpnesses));
+        let has_corners = self.corner_points.len() == self.corner_sharpnesses.len()
+            && fits(&self.corner_points, &self.corner_sharpnesses);
+        if has_corners {
+            let sharpnesses =
+                self.corner_sharpnesses.iter().map(|sharpness| sharpness.clamp(0.0, INFINITELY_SHARP));
+            rules.corners = self.corner_points.into_iter().zip(sharpnesses).collect();
+        }
+        if edges.is_none() || !has_corners {
+            surface.left_out.push("creases or corners that do not match their mesh");
+        }
+        surface.rules = Some(Rules { creases: edges.unwrap_or_default(), ..rules });
+    }
 }
 
 /// Whether a checked control mesh has the shape of its limit surface, if the corners of its borders stay sharp.

@@ -5,7 +5,7 @@
 
 use super::Ignored;
 use super::polygon::{Face, Polygons};
-use crate::asset::{CurveSegment, MAX_TRIANGLES, Mesh, flip_v};
+use crate::asset::{CurveSegment, MAX_TRIANGLES, Mesh, Rules, flip_v};
 use crate::error::ensure;
 use glam::{DVec3, Vec2, Vec3, Vec4};
 use rustc_hash::FxHashMap;
@@ -53,6 +53,8 @@ pub struct Surface {
     pub segments: Vec<CurveSegment>,
     /// Whether a face's corners run clockwise when it is seen from the front.
     pub clockwise: bool,
+    /// How it is subdivided, unless it is plain polygons.
+    pub rules: Option<Rules>,
     /// What its file gives it that does not fit its faces. It is warned of once the faces become a mesh.
     pub left_out: Vec<&'static str>,
 }
@@ -157,8 +159,8 @@ impl Surface {
         polygons.triangulated(ignored)
     }
 
-    /// The faces that are not holes, wound anticlockwise, with a vertex for each different corner of a point.
-    /// It also returns each vertex's point.
+    /// The faces, wound anticlockwise, with a vertex for each different corner of a point. It also returns each
+    /// vertex's point. Only a subdivision surface keeps its holes, which shape the faces around them.
     pub fn welded(&self) -> Result<(Polygons, Vec<u32>), String> {
         let mut welder = Welder::new(self);
         let mut polygons = Polygons { left_out: self.left_out.clone(), ..Polygons::default() };
@@ -172,7 +174,7 @@ impl Surface {
         }
         for (index, face) in self.faces().enumerate().take_while(|_| self.segments.is_empty()) {
             let material = self.materials.get(index).copied().unwrap_or_default();
-            if material == HOLE {
+            if material == HOLE && self.rules.is_none() {
                 continue;
             }
             let size = face.len();
@@ -196,6 +198,7 @@ impl Surface {
             ..Mesh::default()
         };
         polygons.vertices.check_geometry()?;
+        polygons.subdivision = self.rules.clone().map(|rules| (rules, points.clone()));
         Ok((polygons, points))
     }
 

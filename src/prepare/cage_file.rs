@@ -99,6 +99,7 @@ fn make_ready(model: &mut Model, options: &CookOptions, loader: &Loader) -> Resu
         model.cage = None;
     }
     model.set_recipe(options.recipe);
+    model.tessellate_to_tolerance(&loader.context)?;
     if is_for_simulator || model.asset.deforming.is_none() {
         model.join_parts();
     }

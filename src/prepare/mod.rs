@@ -12,6 +12,7 @@ mod exact;
 mod following;
 mod levels;
 pub mod plants;
+mod tessellation;
 mod unseen;
 mod wind_trials;
 
@@ -22,6 +23,7 @@ pub use cage_file::{BranchReport, CookOptions, CookReport, cook_to_file};
 pub use cages::{CageChooser, cook_as_given};
 pub use deforming_copy::{copy_flags, deforming_copy, wind_at_height};
 pub use epsilon::MAX_EPSILON;
+pub use tessellation::tessellate;
 
 use crate::scene::Mode;
 

@@ -3,6 +3,7 @@
 //! The doc comments on the enums here are descriptions in the JSON Schema of shot files, so users read them.
 
 use super::PassSet;
+use super::model::DEFAULT_TRIANGLE_BUDGET;
 use crate::color::ColorSpace;
 use crate::error::ensure;
 use serde::{Deserialize, Serialize};
@@ -261,6 +262,8 @@ pub struct Settings {
     pub exact_memory: u64,
     /// The bytes that plants may take in cages.
     pub cage_memory: u64,
+    /// The triangles that subdivision and displacement may add to all models, at the levels that Tetrace chooses.
+    pub triangle_budget: u64,
     /// The bytes that textures may take on each device.
     pub texture_memory: u64,
     /// The passes that are written beside the beauty.
@@ -304,6 +307,7 @@ impl Default for Settings {
             lod: 0.5,
             exact_memory: 256_000_000,
             cage_memory: 6_000_000_000,
+            triangle_budget: DEFAULT_TRIANGLE_BUDGET,
             texture_memory: 4_000_000_000,
             aovs: PassSet::default(),
             denoise: Denoise::default(),

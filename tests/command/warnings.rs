@@ -176,16 +176,9 @@ fn a_cut_jpeg_is_refused_by_name_wherever_it_is_read() {
 fn blenders_plain_exports_give_no_omission_and_its_richer_ones_name_theirs() {
     let studio = Studio::new();
     studio.oracle("blender_exports.py", &[]);
-    let subdivided = ("prim", "Pebble", "subdivision");
     let brushed = ("material", "Brushed", "aniso");
     let unlit = ("material", "Brushed", "unlit");
-    for (stem, extension, expected) in [
-        ("unlit", "glb", unlit),
-        ("rich", "obj", brushed),
-        ("rich", "fbx", subdivided),
-        ("rich", "usda", subdivided),
-        ("rich", "abc", subdivided),
-    ] {
+    for (stem, extension, expected) in [("unlit", "glb", unlit), ("rich", "obj", brushed)] {
         studio.run(&format!("{RENDER} plain.{extension} -o a.png --deny-warnings"), 0);
         studio.run(&format!("{RENDER} {stem}.{extension} -o a.png --report report.json"), 0);
         let (key, name, topic) = expected;
@@ -197,7 +190,10 @@ fn blenders_plain_exports_give_no_omission_and_its_richer_ones_name_theirs() {
             matches!(omissions[..], [only] if has(&only[key], name) && has(&only["message"], topic));
         assert!(is_named, "{extension}: {omissions:?}");
     }
-    studio.run(&format!("{RENDER} rich.glb -o a.png --deny-warnings"), 0);
+    for extension in ["glb", "fbx", "usda", "abc"] {
+        studio.run(&format!("{RENDER} plain.{extension} -o a.png --deny-warnings"), 0);
+        studio.run(&format!("{RENDER} rich.{extension} -o a.png --deny-warnings"), 0);
+    }
     studio.run(&format!("{RENDER} plain.ply -o a.png --deny-warnings"), 0);
     let shadowless = format!("{RENDER} shadowless.fbx -o a.png --deny-warnings");
     studio.says(&shadowless, 3, "shadowless.fbx: Spot: left out: a light's lack of shadows");

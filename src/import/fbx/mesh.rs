@@ -2,13 +2,37 @@
 
 use super::animation::BlendCurves;
 use super::math::{daffine3, vec2, vec3, vec4};
-use crate::asset::JointTerm;
+use crate::asset::{BorderRule, INFINITELY_SHARP, JointTerm, Rules, SeamRule};
 use crate::error::ensure;
 use crate::import::Ignored;
 use crate::import::blend_shape::BlendShape;
 use crate::import::deforming::{Source, Target, Weights};
 use crate::import::surface::Surface;
 use glam::{DAffine3, Vec3};
+
+/// How a mesh is subdivided, if its file gives it any levels and shows them. FBX has creases from zero to one.
+fn subdivision_rules(mesh: &ufbx::Mesh) -> Option<Rules> {
+    use ufbx::SubdivisionDisplayMode::{HullAndSmooth, Smooth};
+    let levels = mesh.subdivision_preview_levels.max(mesh.subdivision_render_levels);
+    if levels == 0 || !matches!(mesh.subdivision_display_mode, HullAndSmooth | Smooth) {
+        return None;
+    }
+    let sharpness = |crease: f64| (crease > 0.0).then(|| crease.min(1.0) as f32 * INFINITELY_SHARP);
+    let point = |corner: u32| mesh.vertex_indices.get(corner as usize).copied();
+    let creased_edge =
+        |(edge, &crease): (&ufbx::Edge, &f64)| Some(([point(edge.a)?, point(edge.b)?], sharpness(crease)?));
+    let sharp_corner = |corner: usize| Some((point(corner as u32)?, sharpness(mesh.vertex_crease[corner])?));
+    let corners_with_creases = if mesh.vertex_crease.exists { 0..mesh.num_indices } else { 0..0 };
+    let has_sharp_corners = mesh.subdivision_boundary == ufbx::SubdivisionBoundary::SharpCorners;
+    Some(Rules {
+        is_stated: true,
+        borders: if has_sharp_corners { BorderRule::EdgesAndCorners } else { BorderRule::Edges },
+        seams: SeamRule::Boundaries,
+        creases: mesh.edges.iter().zip(mesh.edge_crease.iter()).filter_map(creased_edge).collect(),
+        corners: corners_with_creases.filter_map(sharp_corner).collect(),
+        ..Rules::default()
+    })
+}
 
 /// A mesh's faces and their attributes. `materials` has the asset's material for each of the node's slots.
 fn surface(mesh: &ufbx::Mesh, materials: &[u32]) -> Surface {
@@ -24,6 +48,7 @@ fn surface(mesh: &ufbx::Mesh, materials: &[u32]) -> Surface {
         sizes: mesh.faces.iter().map(|face| face.num_indices).collect(),
         corners: corners().map(|corner| mesh.vertex_indices[corner]).collect(),
         materials: (0..mesh.num_faces).map(material_of).collect(),
+        rules: subdivision_rules(mesh),
         ..Surface::default()
     };
     if mesh.vertex_normal.exists {

@@ -1,6 +1,6 @@
 //! What a scene asks for that no module of this reader looks at.
 
-use crate::import::{Ignored, OF_A_CAMERA, subdivision};
+use crate::import::{Ignored, OF_A_CAMERA};
 use ufbx::{ElementType, MaterialMap, ShaderType};
 
 /// A property's first number, if the element has it.
@@ -81,11 +81,6 @@ fn note_light(light: &ufbx::Light, ignored: &mut Ignored) {
 }
 
 fn note_mesh(node: &ufbx::Node, mesh: &ufbx::Mesh, ignored: &mut Ignored) {
-    use ufbx::SubdivisionDisplayMode::{HullAndSmooth, Smooth};
-    let levels = mesh.subdivision_preview_levels.max(mesh.subdivision_render_levels);
-    if levels > 0 && matches!(mesh.subdivision_display_mode, HullAndSmooth | Smooth) {
-        subdivision::note_control_mesh(ignored);
-    }
     if mesh.num_triangles == 0 && mesh.num_vertices > 0 {
         ignored.leave_out("points and lines");
     }

@@ -81,6 +81,7 @@ fn setting_entries(settings: &Settings) -> Vec<(&'static str, Value, Value)> {
         lod,
         exact_memory,
         cage_memory,
+        triangle_budget,
         // No pixel depends on it.
         texture_memory: _,
         aovs,
@@ -118,6 +119,7 @@ fn setting_entries(settings: &Settings) -> Vec<(&'static str, Value, Value)> {
         ("lod", json!(lod), json!(0.5)),
         ("exact_memory", json!(exact_memory), json!(256_000_000)),
         ("cage_memory", json!(cage_memory), json!(6_000_000_000_u64)),
+        ("triangle_budget", json!(triangle_budget), json!(4_000_000)),
         ("aovs", json!(pass_bits(aovs)), json!(0)),
         ("denoise", json!(denoise), json!("off")),
         ("space", json!(space), json!("rec709")),
@@ -156,7 +158,11 @@ fn origin_entries(origin: &SceneOrigin) -> Vec<(&'static str, Value)> {
 
 /// The hash of a scene's inputs. `loader` must have read all of its files.
 pub fn inputs_hash(loader: &Loader, origin: &SceneOrigin, settings: &Settings) -> InputHash {
-    let origin = origin_entries(origin).into_iter().map(|(key, value)| (key, value, Value::Null));
+    // Version 1 drew every control mesh as it was, and displaced nothing.
+    let tessellation =
+        loader.has_tessellation().then(|| ("tessellation", json!({ "level": loader.subdivision_level })));
+    let origin =
+        origin_entries(origin).into_iter().chain(tessellation).map(|(key, value)| (key, value, Value::Null));
     let entries = setting_entries(settings).into_iter().chain(origin);
     let sorted: BTreeMap<&str, Value> =
         entries.filter(|(_, value, default)| value != default).map(|(key, value, _)| (key, value)).collect();

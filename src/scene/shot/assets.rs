@@ -23,7 +23,8 @@ impl Model {
             "`fps` is for a vertex cache, or for `drive`"
         );
         let fps = keys.fps.map_or(shot_fps, |fps| fps.0);
-        let mut model = read_or_generate(keys, folder, fps)?;
+        let request = keys::subdivision_request(keys.subdivide, keys.scheme)?;
+        let mut model = read_or_generate(keys, &folder.subdividing(request.is_some()), fps)?;
 
         if let Some(files) = &keys.clips {
             super::clips::add_clips(&mut model, files, folder)?;
@@ -39,6 +40,14 @@ impl Model {
             ensure!(!is_cooked, "a .cage is already cooked, so it takes no `skinning`; give `cook` the flag");
             model.asset.set_skinning(skinning)?;
         }
+        if let Some(request) = request {
+            ensure!(
+                !is_cooked,
+                "a .cage is already cooked, so it takes no `subdivide` or `scheme`; give `cook` the flag"
+            );
+            ensure!(model.asset.splats().is_none(), "splats cannot be subdivided");
+            request.apply(&mut model.asset);
+        }
         if let Some(up) = keys.up {
             ensure!(!is_cooked, "a .cage is already cooked, so it takes no `up`");
             model.asset.rotate_splats_up(DVec3::from(up).as_vec3())?;
@@ -53,6 +62,7 @@ impl Model {
         model.mode = keys.mode;
         model.set_recipe(recipe.checked()?);
         materials::change_by_name(vec![&mut model.asset], &keys.materials, folder)?;
+        model.follow_job(false, &folder.loader);
         if let Some(pattern) = &keys.drive {
             model.drive(&folder.locate(pattern), fps, &folder.loader).map_err(|cause| cause.to_string())?;
         }

@@ -1,8 +1,9 @@
 //! Builds a scene from a shot's keys. It starts from the shot's stage, if it has one, and adds the other tables in turn.
 
-use super::keys::ShotFile;
+use super::keys::{ShotFile, StageEdit};
 use super::lighting::add_lighting;
 use super::stage;
+use crate::asset::CONTROL_MESHES;
 use crate::error::ensure;
 use crate::import::stage::Stage;
 use crate::loader::Folder;
@@ -12,8 +13,9 @@ use crate::scene::{
     Camera, DEFAULT_FPS, Environment, ExactLevelFor, Frames, Model, Mount, Scene, Settings, Size,
 };
 use crate::scene::{plants, variety};
-use crate::warnings::Warning;
+use crate::warnings::{Ignored, Warning};
 use glam::DAffine3;
+use std::path::Path;
 
 /// Keeps rounding from dropping the last frame when a span of frames is converted to another rate.
 const FRAME_ROUNDING_SLACK: f64 = 1e-6;
@@ -44,6 +46,10 @@ pub fn build_scene(
         stage::add_camera(&mut scene, &stage, keys, shot, size, folder)
             .and_then(|()| stage::add_stage(&mut scene, stage, keys, &mut winds, folder))
             .map_err(|cause| format!("the stage: {cause}"))?;
+        scene.models.iter_mut().for_each(|model| model.follow_job(false, &folder.loader));
+        if keys.edit.iter().any(StageEdit::subdivides) {
+            warn_of_control_meshes(&scene.models, &keys.file, folder);
+        }
     }
     set_timeline(&mut scene, shot);
 
@@ -66,6 +72,11 @@ pub fn build_scene(
     }
     variety::add_to_models(&mut scene.models, &shot.assets, folder)?;
 
+    // A fixed level comes before any copy is placed, so that those can stand on the true surface.
+    for model in &mut scene.models {
+        model.tessellate_if_fixed(&folder.loader.context).map_err(|cause| cause.to_string())?;
+    }
+
     let frame_times: Vec<f64> = scene.frames.iter().map(|&frame| scene.time_of(frame)).collect();
     Placer::new(shot, folder, &scene.models, scene.clock(), &frame_times)
         .add_copies(&mut scene.copies, &mut winds)?;
@@ -81,6 +92,15 @@ pub fn build_scene(
         scene.camera = framing.map_or_else(|| default_camera(&scene, shot), Ok)?;
     }
     Ok(scene)
+}
+
+/// Names the models of a stage whose meshes name no scheme, and that its edits have not asked to subdivide.
+fn warn_of_control_meshes(models: &[Model], file: &Path, folder: &Folder) {
+    let mut ignored = Ignored::default();
+    for model in models.iter().filter(|model| model.asset.has_unasked_surface()) {
+        ignored.at_prim(&model.name).approximate(CONTROL_MESHES);
+    }
+    ignored.report(Some(&folder.resolve(file)), &folder.loader.context.warnings);
 }
 
 /// Names the keys that have no effect because nothing stands in a physical wind.

@@ -28,6 +28,7 @@ impl Settings {
             transparent: keys.transparent.unwrap_or_default(),
             lod: keys.lod.map_or(default.lod, |pixels| pixels.0),
             exact_memory: keys.exact_memory.map_or(default.exact_memory, bytes_of),
+            triangle_budget: keys.triangle_budget.unwrap_or(default.triangle_budget),
             cage_memory: keys.cage_memory.map_or(default.cage_memory, bytes_of),
             texture_memory: keys.texture_memory.map_or(default.texture_memory, bytes_of),
             aovs: PassSet::of(&keys.aov),

@@ -87,7 +87,8 @@ impl ShotReader<'_> {
                 if is_retimed { Clock::Retimed } else { Clock::Looped }
             })
         };
-        import::read_stage_with_variants(&file, &keys.variant_choices(), excerpt, &clock_of, self.loader)
+        let loader = self.loader.subdividing(keys.edit.iter().any(keys::StageEdit::subdivides));
+        import::read_stage_with_variants(&file, &keys.variant_choices(), excerpt, &clock_of, &loader)
     }
 
     fn build(&self, stage: Option<Stage>, framing: Option<Camera>) -> Result<Scene> {

@@ -1,9 +1,10 @@
 //! The keys of `[assets.NAME]`.
 
 use super::{Material, Positive, Trait, Triple};
-use crate::asset::Skinning;
+use crate::asset::{MAX_SUBDIVISION_LEVEL, Scheme, Skinning};
 use crate::cook::{BindMethod, Resolution};
 use crate::scene::Mode;
+use crate::subdivision::Request;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use std::collections::BTreeMap;
@@ -25,6 +26,10 @@ pub struct Asset {
     pub groom: Option<PathBuf>,
     /// Other files with the same skeleton, whose clips it may play too.
     pub clips: Option<ClipFiles>,
+    /// Subdivides it: to a level from 0 to 12, or with `true` as finely as the shot needs.
+    pub subdivide: Option<Subdivide>,
+    /// The scheme that all its faces are subdivided by. The default is its file's, or else what suits its faces.
+    pub scheme: Option<Scheme>,
     /// Cuts the cage from this many voxels in X, Y and Z, with no refinement.
     #[schemars(with = "Option<[u32; 3]>")]
     pub grid: Option<Grid>,
@@ -52,6 +57,32 @@ pub struct Asset {
     pub variety: BTreeMap<String, Trait>,
     /// The rate at which a vertex cache or `drive` is numbered. The default is the shot's `fps`.
     pub fps: Option<Positive>,
+}
+
+/// How finely to subdivide.
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected a level of subdivision from 0 to 12, or `true` or `false`")]
+pub enum Subdivide {
+    /// With `true`, Tetrace chooses the level. `false` is level 0.
+    Chosen(bool),
+    /// A fixed level, where 0 is the control mesh.
+    Level(#[schemars(range(max = 12))] u8),
+}
+
+/// What the keys `subdivide` and `scheme` ask for, if either is given.
+pub fn subdivision_request(
+    subdivide: Option<Subdivide>,
+    scheme: Option<Scheme>,
+) -> Result<Option<Request>, String> {
+    let level = match subdivide {
+        None | Some(Subdivide::Chosen(true)) => None,
+        Some(Subdivide::Chosen(false)) => Some(0),
+        Some(Subdivide::Level(level @ ..=MAX_SUBDIVISION_LEVEL)) => Some(level),
+        Some(Subdivide::Level(level)) => {
+            return Err(format!("`subdivide` is {level}, and the highest level is {MAX_SUBDIVISION_LEVEL}"));
+        }
+    };
+    Ok((subdivide.is_some() || scheme.is_some()).then_some(Request { level, scheme, smooths_polygons: true }))
 }
 
 /// Files that hold clips.

@@ -42,6 +42,8 @@ pub struct Render {
     pub exact_memory: Option<Amount>,
     /// The megabytes that the cages of all plants in a physical wind may take. The default is 6000.
     pub cage_memory: Option<Amount>,
+    /// The triangles that subdivision and displacement may add to all assets whose level is not fixed. The default is 4,000,000.
+    pub triangle_budget: Option<u64>,
     /// The megabytes that textures may take on each device. No pixel depends on it. The default is 4000.
     pub texture_memory: Option<Amount>,
     /// The pixels to render: `[left, top, right, bottom]` from the top left. The last two are just outside.

@@ -2,7 +2,8 @@
 
 use super::camera::CameraEdit;
 use super::lights::LightEdit;
-use super::{Material, Push, Tint, Varying, Visibility, WindChoice};
+use super::{Material, Push, Subdivide, Tint, Varying, Visibility, WindChoice};
+use crate::asset::Scheme;
 use crate::import::VariantChoice;
 use crate::scene::Mode;
 use schemars::JsonSchema;
@@ -68,6 +69,10 @@ pub struct StageEdit {
     pub tolerance: Option<f64>,
     /// The most tets that a cage may have. It holds for every copy of those models.
     pub tets: Option<u32>,
+    /// Subdivides the copies' models: to a level from 0 to 12, or with `true` as finely as the shot needs.
+    pub subdivide: Option<Subdivide>,
+    /// The scheme that all their faces are subdivided by. The default is each mesh's own.
+    pub scheme: Option<Scheme>,
     /// Changes to materials, by name, or to all of them by `"*"`. They hold for every copy of those models.
     #[serde(default)]
     pub materials: BTreeMap<String, Material>,
@@ -92,6 +97,10 @@ impl StageEdit {
         self.wind.is_some_and(WindChoice::blows) || self.sets_clock()
     }
 
+    pub fn subdivides(&self) -> bool {
+        self.subdivide.is_some() || self.scheme.is_some()
+    }
+
     pub fn sets_clock(&self) -> bool {
         self.time_offset.is_some() || self.speed.is_some()
     }
@@ -109,6 +118,7 @@ impl StageEdit {
         let changes_models = self.mode.is_some()
             || self.tolerance.is_some()
             || self.tets.is_some()
+            || self.subdivides()
             || !self.materials.is_empty();
         !is_for_others || varies_copies || sets_flags || changes_models
     }

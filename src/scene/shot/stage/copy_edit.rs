@@ -10,6 +10,7 @@ use crate::scene::shot::keys::StageEdit;
 use crate::scene::shot::{PathPattern, materials};
 use crate::scene::wind::{EntryWind, WindList};
 use crate::scene::{Model, ModelCopy};
+use crate::subdivision::Request;
 use glam::DVec3;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -118,6 +119,9 @@ fn change_models(
     folder: &Folder,
 ) -> Result<(), String> {
     let recipe = Recipe { tolerance: edit.tolerance, tets: edit.tets, ..Recipe::default() }.checked()?;
+    // A stage says of each mesh whether it is plain polygons, so only a `scheme` smooths those.
+    let request = crate::scene::shot::keys::subdivision_request(edit.subdivide, edit.scheme)?;
+    let request = request.map(|request| Request { smooths_polygons: false, ..request });
     let mut selected_assets = Vec::new();
     for (model, &is_selected) in models.iter_mut().zip(is_selected) {
         if !is_selected {
@@ -127,6 +131,7 @@ fn change_models(
             model.recipe = recipe;
         }
         model.mode = edit.mode.or(model.mode);
+        request.iter().for_each(|request| request.apply(&mut model.asset));
         selected_assets.push(&mut model.asset);
     }
     materials::change_by_name(selected_assets, &edit.materials, folder)

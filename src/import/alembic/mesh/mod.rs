@@ -1,14 +1,17 @@
 //! AbcGeom's PolyMesh and SubD schemas. A mesh gets a plain material for each of its face sets.
 
+pub mod subd;
+
 use super::archive::{Archive, Object};
 use super::property::{CompoundProperty, SimpleProperty};
 use crate::asset::{Asset, Material};
+use crate::import::Ignored;
 use crate::import::stage::{
     Caches, Drawable, MeshSampler, PointMotion, PointRates, aligned_sample, indices_around,
 };
 use crate::import::surface::{PrimvarInterpolation, Surface, gather};
-use crate::import::{Ignored, subdivision};
 use glam::{Vec3, Vec4};
+use subd::SubD;
 
 pub const HOLES: &str = "the holes among a SubD's faces";
 
@@ -28,14 +31,11 @@ pub fn read<'a>(
 ) -> Result<Vec<Drawable>, String> {
     let schema = properties.compound(".geom")?;
     let mesh = PolyMesh::read(archive, object, &schema)?;
-    if object.schema_name() == "SubD" && !mesh.is_own_limit()? {
-        subdivision::note_control_mesh(ignored);
+    if mesh.subd.as_ref().is_some_and(SubD::is_time_varying) && !mesh.topology_varies() {
+        ignored.leave_out("the animation of creases and holes");
     }
     if mesh.has_animated_looks() {
         ignored.leave_out("the animation of UVs, colours and face sets");
-    }
-    if has_holes(&schema)? {
-        ignored.leave_out(HOLES);
     }
     let sampler = MeshSampler {
         path,
@@ -60,6 +60,7 @@ struct PolyMesh<'a> {
     uvs: GeomParam<'a>,
     colors: Option<Colors<'a>>,
     face_sets: Vec<FaceSet<'a>>,
+    subd: Option<SubD<'a>>,
 }
 
 impl<'a> PolyMesh<'a> {
@@ -79,13 +80,8 @@ impl<'a> PolyMesh<'a> {
             uvs: GeomParam::read(schema, "uv")?,
             colors: Colors::find(&schema.compound(".arbGeomParams")?)?,
             face_sets: FaceSet::read_all(archive, object)?,
+            subd: (object.schema_name() == "SubD").then(|| SubD::read(schema)).transpose()?,
         })
-    }
-
-    /// Whether subdividing it would leave its shape as it is.
-    fn is_own_limit(&self) -> Result<bool, String> {
-        let deforms = self.position_times.len() > 1;
-        Ok(!self.topology_varies() && subdivision::is_own_limit(&self.polygons_at(0.0)?, deforms))
     }
 
     /// Whether its UVs, colours or face sets change while its faces do not. They are read anew only with those.
@@ -132,6 +128,7 @@ impl<'a> PolyMesh<'a> {
     fn surface_at(&self, time: f64) -> Result<Surface, String> {
         let mut surface = self.polygons_at(time)?;
         surface.materials = self.face_materials(surface.sizes.len(), time);
+        self.subd.iter().for_each(|subd| subd.add_to(&mut surface, time));
         surface.normals = self.normals.on_corners(&surface, time);
         surface.uvs = self.uvs.on_corners(&surface, time);
         if surface.normals.is_empty() && self.normals.has_values(time) {

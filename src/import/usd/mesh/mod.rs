@@ -1,20 +1,25 @@
 //! UsdGeom's Mesh: its points, its faces, its normals and its velocities.
 
+mod subdivision;
+
 use super::prim::Prim;
 use super::value::{to_index, to_vector};
+use crate::asset::{CONTROL_MESHES, Scheme};
+use crate::import::Ignored;
 use crate::import::stage::{PointMotion, PointRates, aligned_sample};
+use crate::import::subdivision::is_own_limit;
 use crate::import::surface::Surface;
-use crate::import::{Ignored, subdivision};
 use glam::Vec3;
 
 /// A Mesh is read anew at each frame if any of these attributes varies.
 pub const SHAPE_ATTRIBUTES: [&str; 5] =
     ["points", "faceVertexCounts", "faceVertexIndices", "normals", "primvars:normals"];
 
-/// A Mesh's polygons and normals. A subdivision surface is its control mesh, with smooth normals.
+/// A Mesh's polygons and normals. A subdivision surface is its control mesh, with its rules and with smooth normals.
 pub fn surface_at(prim: &Prim, time: f64) -> Result<Surface, String> {
     let mut surface = polygons_at(prim, time)?;
-    if !is_subdivided(prim)? {
+    subdivision::add_rules(prim, time, &mut surface)?;
+    if surface.rules.as_ref().is_none_or(|rules| rules.scheme == Scheme::Bilinear) {
         add_normals(prim, "primvars:normals", time, &mut surface)?;
         if surface.normals.is_empty() {
             add_normals(prim, "normals", time, &mut surface)?;
@@ -38,23 +43,24 @@ fn polygons_at(prim: &Prim, time: f64) -> Result<Surface, String> {
     Ok(surface)
 }
 
-fn is_subdivided(prim: &Prim) -> Result<bool, String> {
-    Ok(!matches!(prim.token("subdivisionScheme")?.as_str(), "none" | "bilinear"))
-}
-
 /// Whether subdividing a Mesh would leave its shape as it is.
-fn is_own_limit(prim: &Prim) -> Result<bool, String> {
+fn keeps_its_shape(prim: &Prim) -> Result<bool, String> {
     let has_sharp_corners = matches!(prim.token("interpolateBoundary")?.as_str(), "" | "edgeAndCorner");
     if !has_sharp_corners || prim.any_time_varying(&["faceVertexCounts", "faceVertexIndices"])? {
         return Ok(false);
     }
-    Ok(subdivision::is_own_limit(&polygons_at(prim, 0.0)?, prim.any_time_varying(&["points"])?))
+    Ok(is_own_limit(&polygons_at(prim, 0.0)?, prim.any_time_varying(&["points"])?))
 }
 
 /// Notes what is left out of a Mesh's shape or approximated, as far as its first frame shows.
 pub fn note_unsupported(prim: &Prim, ignored: &mut Ignored) -> Result<(), String> {
-    if is_subdivided(prim)? && !is_own_limit(prim)? {
-        subdivision::note_control_mesh(ignored);
+    if let Some((_, is_stated)) = subdivision::scheme(prim)? {
+        if !is_stated && !keeps_its_shape(prim)? {
+            ignored.approximate(CONTROL_MESHES);
+        }
+        if subdivision::has_animated_creases(prim)? && !prim.any_time_varying(&["faceVertexIndices"])? {
+            ignored.leave_out("the animation of creases");
+        }
     }
     let lacks_points =
         prim.sample_times_around("points", [0.0; 2])?.is_empty() && !prim.has_value("points")?;

@@ -1,5 +1,9 @@
 //! An asset as a scene uses it: with a name, and with a cage once one is needed.
 
+mod tessellation;
+
+pub use tessellation::DEFAULT_TRIANGLE_BUDGET;
+
 use super::variety::Variety;
 use super::{Mode, PlantModel};
 use crate::asset::builtin::Builtin;
@@ -9,6 +13,7 @@ use crate::context::Context;
 use crate::cook::{self, Cage, Recipe, Resolution, Shortfall};
 use crate::error::{self, Error, Result};
 use crate::loader::Loader;
+use crate::subdivision::Tessellation;
 use crate::warnings::Warning;
 use crate::{files, import, numbered};
 use glam::Vec3;
@@ -66,6 +71,8 @@ pub struct Model {
     pub joined_from: Vec<(String, usize)>,
     /// What sets its copies apart.
     pub variety: Variety,
+    /// What has been made of its control meshes and its displacement, once that is settled and if it has any.
+    pub tessellation: Option<Tessellation>,
     /// The answers of `range_of_motion`: first at rest, and then for each clip.
     cached_ranges: Vec<OnceLock<Extent>>,
     /// The answers of `is_seamless`, for each clip.
@@ -93,6 +100,7 @@ impl Model {
             unseen_error: None,
             joined_from: vec![],
             variety: Variety::default(),
+            tessellation: None,
             cached_outer_vertices: OnceLock::new(),
             cached_ranges: vec![OnceLock::new(); clip_count + 1],
             cached_seamless: vec![OnceLock::new(); clip_count],
@@ -118,6 +126,17 @@ impl Model {
 
     /// Opens a model as the command line names it: a file, `builtin:NAME` or `builtin:NAME:TRIANGLES`.
     pub fn open(input: &Path, fps: f64, loader: &Loader) -> Result<Self> {
+        let mut model = Self::read_or_generate(input, fps, loader)?;
+        if model.cage.is_some() && loader.subdivision_level.is_some() {
+            return Err(Error::Usage(
+                "--subdivide is not for a .cage, which holds its mesh as it was cooked".into(),
+            ));
+        }
+        model.follow_job(!import::is_stage(input), loader);
+        Ok(model)
+    }
+
+    fn read_or_generate(input: &Path, fps: f64, loader: &Loader) -> Result<Self> {
         let Some(builtin) = input.to_str().and_then(|text| text.strip_prefix("builtin:")) else {
             return Self::read(input, fps, loader);
         };
@@ -295,12 +314,15 @@ impl Model {
             mode: self.mode,
             joined_from,
             variety,
+            tessellation: self.tessellation.take(),
             ..Self::new(&self.name, asset, None)
         };
     }
 
     /// Replaces all its motion with positions of its cage's vertices that were simulated elsewhere.
     pub fn drive(&mut self, pattern: &Path, fps: f64, loader: &Loader) -> Result<()> {
+        self.tessellate_to_tolerance(&loader.context)?;
+
         // The strain limit is for the simulation, not for the motion that this replaces.
         let strain_limit = self.recipe.strain_limit.take();
         self.join_parts();
@@ -319,7 +341,8 @@ impl Model {
         let mesh = Mesh { binding: Binding::default(), ..self.asset.deformable().into_owned() };
         let Asset { materials, images, .. } = std::mem::take(&mut self.asset);
         let asset = Asset { deforming: Some(mesh), rig, materials, images, ..Asset::default() };
-        *self = Self { mode: self.mode, ..Self::new(&self.name, asset, Some(cage.into())) };
+        let tessellation = self.tessellation.take();
+        *self = Self { mode: self.mode, tessellation, ..Self::new(&self.name, asset, Some(cage.into())) };
         Ok(())
     }
 }

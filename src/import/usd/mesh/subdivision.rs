@@ -1,0 +1,55 @@
+//! The attributes of UsdGeom's Mesh that say how it is subdivided.
+
+use crate::asset::{BorderRule, Rules, Scheme, SeamRule};
+use crate::import::subdivision::Creases;
+use crate::import::surface::Surface;
+use crate::import::usd::prim::Prim;
+use crate::import::usd::value::{to_f32, to_index};
+
+const CREASE_ATTRIBUTES: [&str; 5] =
+    ["creaseIndices", "creaseLengths", "creaseSharpnesses", "cornerIndices", "cornerSharpnesses"];
+
+/// A Mesh's scheme, and whether any layer states it. `None` if it is plain polygons.
+pub fn scheme(prim: &Prim) -> Result<Option<(Scheme, bool)>, String> {
+    Ok(match prim.token("subdivisionScheme")?.as_str() {
+        "none" => None,
+        "" => Some((Scheme::CatmullClark, false)),
+        "catmullClark" => Some((Scheme::CatmullClark, true)),
+        "loop" => Some((Scheme::Loop, true)),
+        "bilinear" => Some((Scheme::Bilinear, true)),
+        other => return Err(format!("its `subdivisionScheme` is `{other}`, which USD does not define")),
+    })
+}
+
+/// Gives a Mesh's polygons their rules, if it is a subdivision surface.
+pub fn add_rules(prim: &Prim, time: f64, surface: &mut Surface) -> Result<(), String> {
+    let Some((scheme, is_stated)) = scheme(prim)? else { return Ok(()) };
+    let borders = match prim.token("interpolateBoundary")?.as_str() {
+        "none" => BorderRule::Hidden,
+        "edgeOnly" => BorderRule::Edges,
+        _ => BorderRule::EdgesAndCorners,
+    };
+    let seams = match prim.token("faceVaryingLinearInterpolation")?.as_str() {
+        "none" => SeamRule::None,
+        "cornersOnly" => SeamRule::CornersOnly,
+        "cornersPlus2" => SeamRule::CornersPlus2,
+        "boundaries" => SeamRule::Boundaries,
+        "all" => SeamRule::All,
+        _ => SeamRule::CornersPlus1,
+    };
+    let smooths_triangles = prim.token("triangleSubdivisionRule")? == "smooth";
+    let creases = Creases {
+        points: prim.array("creaseIndices", time, to_index)?,
+        lengths: prim.array("creaseLengths", time, to_index)?,
+        sharpnesses: prim.array("creaseSharpnesses", time, to_f32)?,
+        corner_points: prim.array("cornerIndices", time, to_index)?,
+        corner_sharpnesses: prim.array("cornerSharpnesses", time, to_f32)?,
+    };
+    creases
+        .add_to(surface, Rules { scheme, is_stated, borders, seams, smooths_triangles, ..Rules::default() });
+    Ok(())
+}
+
+pub fn has_animated_creases(prim: &Prim) -> Result<bool, String> {
+    prim.any_time_varying(&CREASE_ATTRIBUTES)
+}
