@@ -28,6 +28,7 @@ mod curves;
 mod deforming;
 mod file;
 mod gltf_layers;
+pub mod groom;
 mod image_file;
 mod image_header;
 mod keyed_mesh;
@@ -41,6 +42,7 @@ mod textures;
 
 pub use color_spaces::{ColorSpaces, SpaceRule};
 pub use environment_map::{EnvironmentMap, read_environment_map};
+pub use groom::add_groom;
 pub use image_file::{note_texture, open_image, paged_source};
 pub use image_header::note_image;
 pub use simulation::read_simulation;

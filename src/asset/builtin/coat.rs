@@ -4,6 +4,7 @@
 
 use super::creature::{self, Capsule};
 use super::gait::{BODY, FIRST_LEG, HEAD, JOINT_COUNT, NECK, TAIL};
+use crate::asset::hair::Hair;
 use crate::asset::{Asset, Bezier, CurveSegment, JointTerm, Material, Mesh};
 use crate::layout::{SEGMENT_AT_ROOT, SEGMENT_AT_TIP, SEGMENT_BEZIER};
 use crate::random::Random;
@@ -13,6 +14,10 @@ use rayon::prelude::*;
 const STRAND_SEED: u64 = 21;
 const TUFT_SEED: u64 = 22;
 
+/// Fur scatters more widely than human hair does. Its colour comes from its vertices.
+const FIBRE: Hair =
+    Hair { melanin: 0.0, redness: 0.0, roughness: 0.4, azimuthal_roughness: 0.6, cuticle_angle: 2.0 };
+
 /// The width of a deer's hair at its root.
 const FIBRE_WIDTH: f32 = 0.000_2;
 /// A strand's width along it, as a Bézier curve of shares of its width at the root.
@@ -20,7 +25,7 @@ const TAPER: [f32; 4] = [1.0, 1.0, 0.7, 0.08];
 /// Strands are widened until, laid flat, they would cover the skin this many times.
 const LAYERS: f32 = 2.0;
 /// But none is wider than this much of its length.
-const MOST_WIDTH_OVER_LENGTH: f32 = 0.2;
+const MOST_WIDTH_OVER_LENGTH: f32 = 1.0 / 3.0;
 /// A strand that is longer than this has two segments.
 const LONGEST_SEGMENT: f32 = 0.06;
 
@@ -124,20 +129,6 @@ fn clearance(capsules: &[Capsule], point: Vec3) -> f32 {
     bare - furred
 }
 
-/// How far under each vertex the skin will lie if it is subdivided. A limit point is about half way to the mean of
-/// a vertex's neighbours.
-fn shrinkage(skin: &Mesh) -> Vec<f32> {
-    let mut depths_and_counts = vec![(0.0, 0.0); skin.positions.len()];
-    for &[a, b, c] in &skin.triangles {
-        for [vertex, neighbour] in [[a, b], [b, c], [c, a]].map(|edge| edge.map(|vertex| vertex as usize)) {
-            let (depth, count) = &mut depths_and_counts[vertex];
-            *depth += (skin.positions[vertex] - skin.positions[neighbour]).dot(skin.normals[vertex]);
-            *count += 1.0_f32;
-        }
-    }
-    depths_and_counts.into_iter().map(|(depth, count)| (depth / count.max(1.0) / 2.0).max(0.0)).collect()
-}
-
 /// A cell of a jittered grid. The strands whose roots are nearest to its centre lean alike.
 struct Tuft {
     centre: Vec3,
@@ -178,9 +169,8 @@ struct Strand {
 struct Hide<'a> {
     skin: &'a Mesh,
     capsules: Vec<Capsule>,
-    /// These two have a value for each vertex.
+    /// One for each vertex.
     piles: Vec<Pile>,
-    shrinkage: Vec<f32>,
     /// The triangles that have fur, each with the sum of the areas times the densities up to its own.
     furred_triangles: Vec<(usize, f64)>,
     strand_count: usize,
@@ -205,7 +195,7 @@ impl<'a> Hide<'a> {
                 furred_triangles.push((triangle, sum));
             }
         }
-        Self { skin, capsules, piles, shrinkage: shrinkage(skin), furred_triangles, strand_count }
+        Self { skin, capsules, piles, furred_triangles, strand_count }
     }
 
     fn total_density(&self) -> f64 {
@@ -275,7 +265,6 @@ impl<'a> Hide<'a> {
             // The two segments meet smoothly.
             points[3] = points[2].midpoint(points[4]);
         }
-        points[0] -= normal * interpolate(root, |vertex| self.shrinkage[vertex]);
 
         let color_of = |vertex: usize| U16Vec4::from(self.skin.colors[vertex]).as_vec4().truncate();
         let color = (interpolate(root, color_of) / f32::from(u16::MAX) * shade).min(Vec3::ONE);
@@ -331,7 +320,7 @@ impl Strand {
 pub fn add_to(creature: &mut Asset, strand_count: usize) {
     let Some(mesh) = creature.deforming.as_mut().filter(|_| strand_count > 0) else { return };
     let material = creature.materials.len() as u32;
-    creature.materials.push(Material::dielectric("fur", Vec3::ONE, 0.4));
+    creature.materials.push(Material::hair("fur", Vec3::ONE, FIBRE));
 
     let skin = mesh.clone();
     let hide = Hide::new(&skin, strand_count);

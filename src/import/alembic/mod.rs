@@ -25,6 +25,8 @@ use super::stage::{Excerpt, InstanceName, MAX_DEPTH, Stage, StageBuilder, Subtre
 use crate::asset::AnimatedTransform;
 use crate::error::ensure;
 use archive::{Archive, Object};
+use glam::Vec3;
+use points::PointSamples;
 use property::CompoundProperty;
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
@@ -66,6 +68,12 @@ impl<'a> Traversal<'a> {
         };
         let mut subtree = Subtree::default();
         self.visit(root, path, &inherited, &mut HashSet::new(), &mut subtree)?;
+        let archive = self.archive;
+        self.builder.plant_grooms(
+            &mut subtree,
+            &|path, time| points_at(archive, path, time),
+            self.ignored,
+        )?;
         Ok(subtree)
     }
 
@@ -159,6 +167,13 @@ impl<'a> Traversal<'a> {
         self.instance_sources.insert(path.into(), Some(source.clone()));
         Ok(source)
     }
+}
+
+/// The points of the shape at a path, at a time in the archive's excerpt or at its start.
+fn points_at(archive: &Archive, path: &str, time: f64) -> Result<Vec<Vec3>, String> {
+    let Some(object) = archive.find(path)? else { return Ok(Vec::new()) };
+    let schema = CompoundProperty::of_object(archive, object)?.compound(".geom")?;
+    Ok(PointSamples::read(&schema)?.at(time, false))
 }
 
 fn instance_source_path(properties: &CompoundProperty) -> Result<String, String> {

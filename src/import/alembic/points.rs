@@ -8,7 +8,7 @@ use glam::Vec3;
 /// The samples of a shape's points.
 pub struct PointSamples<'a> {
     pub positions: SimpleProperty<'a>,
-    pub position_times: Vec<f64>,
+    position_times: Vec<f64>,
     velocities: SimpleProperty<'a>,
     velocity_times: Vec<f64>,
 }

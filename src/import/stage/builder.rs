@@ -1,10 +1,12 @@
 //! Builds a stage from what a traversal collects, so that equal geometry shares one model, and so one cook.
 
 use super::copy::{fold_shared_primvars, primvar_pattern};
+use super::grooms::{self, PointsAt};
 use super::merge::{PlacedModel, merge, transform_keys};
 use super::sampled_span::{self, SampledSpans};
 use super::{Caches, Camera, Drawable, Product, Stage, StageCopy, Subtree, Timeline, up_axis};
 use crate::asset::{AnimatedTransform, Asset, Clip};
+use crate::import::Ignored;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -36,6 +38,16 @@ impl StageBuilder {
             clip_indices: HashMap::new(),
             name_counts: HashMap::new(),
         }
+    }
+
+    /// Puts each groom among a subtree's drawables on the mesh among them that it grows on, if there is one.
+    pub fn plant_grooms(
+        &self,
+        subtree: &mut Subtree,
+        points_at: PointsAt,
+        ignored: &mut Ignored,
+    ) -> Result<(), String> {
+        grooms::plant(&mut subtree.drawables, self.timeline, &self.caches, points_at, ignored)
     }
 
     /// Turns each of a subtree's drawables into a copy of its own.

@@ -9,6 +9,7 @@ mod builder;
 mod camera;
 mod copy;
 mod excerpt;
+mod grooms;
 mod key_times;
 mod light;
 mod merge;
@@ -25,6 +26,7 @@ pub use builder::digest;
 pub use camera::*;
 pub use copy::*;
 pub use excerpt::*;
+pub(super) use grooms::Tie;
 pub use light::*;
 pub use merge::{PlacedModel, merge};
 pub(super) use mesh::{MeshSampler, PointMotion, PointRates};
@@ -82,6 +84,18 @@ impl Stage {
             })
             .collect();
         let mut asset = merge::merge(&models, &copies, self.timeline)?;
+
+        // Keys hide a copy by shrinking it to a point, which leaves the widths of its curves.
+        if asset.deforming.as_ref().is_some_and(|mesh| mesh.binding.has_keys() && mesh.has_curves()) {
+            for copy in copies.iter().filter(|copy| models[copy.model].has_curves()) {
+                if self.timeline.times().any(|time| copy.transform.at(time).is_none()) {
+                    let mut ignored = ignored.at_prim(copy.path.as_deref().unwrap_or_default());
+                    ignored.approximate(
+                        "hidden curves and points in an asset with keys, which shrink to one dot",
+                    );
+                }
+            }
+        }
 
         // A cycle whose last frame repeats its first would otherwise show that pose twice.
         if self.timeline.frames > 1 && ends_as_it_starts(&asset) {

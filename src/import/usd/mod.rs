@@ -7,6 +7,7 @@ mod attribute;
 mod camera;
 mod curves;
 mod gprim;
+mod grooms;
 mod implicit;
 mod inherited;
 mod lone_material;

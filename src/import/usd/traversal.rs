@@ -1,18 +1,20 @@
 //! Traverses the composed stage. Each prototype is traversed once, however many instances it has.
 
 use super::gprim::Gprim;
+use super::grooms::LooseCurves;
 use super::inherited::{Inherited, InheritedKey};
 use super::point_instancer::PointInstancer;
 use super::prim::Prim;
 use super::prim_state::PrimState;
 use super::shade::primvar::InheritedPrimvars;
 use super::shade::{MaterialCache, instancer};
-use super::skel::{self, Crowd, SkelBindings, SkinningTarget};
+use super::skel::{self, Crowd, SkelBinding, SkelBindings, SkinningTarget};
 use super::{camera, curves, implicit, lux, unread, xformable};
 use crate::asset::{AnimatedTransform, Asset};
 use crate::import::Ignored;
 use crate::import::stage::{
-    ClockOf, InstanceName, MeshSampler, Portion, Stage, StageBuilder, StageCopy, Subtree, Timeline, error_at,
+    ClockOf, Drawable, InstanceName, MeshSampler, Portion, Stage, StageBuilder, StageCopy, Subtree, Timeline,
+    error_at,
 };
 use glam::DMat3;
 use openusd::sdf::Path;
@@ -28,6 +30,7 @@ const SKIPPED_TYPES: [&str; 4] = ["Material", "GeomSubset", "BlendShape", "SkelA
 pub struct Collected {
     subtree: Subtree,
     skel_bindings: SkelBindings,
+    curves: Vec<LooseCurves>,
 }
 
 /// Instances share a prototype's contents if they have the same key.
@@ -44,11 +47,11 @@ struct PrototypeKey {
 /// A depth-first traversal of a stage, with what it shares among prims.
 pub struct Traversal<'a> {
     pub ignored: &'a mut Ignored,
-    builder: StageBuilder,
+    pub(super) builder: StageBuilder,
     stage_to_world: DMat3,
     meters_per_unit: f64,
-    materials: MaterialCache,
-    crowd: Crowd,
+    pub(super) materials: MaterialCache,
+    pub(super) crowd: Crowd,
     /// An entry is `None` while its prototype is being traversed.
     prototypes: HashMap<PrototypeKey, Option<Rc<Subtree>>>,
     light_files: lux::LightFiles,
@@ -82,7 +85,7 @@ impl<'a> Traversal<'a> {
         collected: Collected,
         clock_of: ClockOf,
     ) -> Result<Stage, String> {
-        let Collected { mut subtree, skel_bindings } = collected;
+        let (mut subtree, skel_bindings) = self.with_curves(pseudo_root, collected)?;
         subtree.check_room_for(subtree.drawables.len())?;
         self.builder.copy_drawables(&mut subtree);
         self.add_agents(pseudo_root, skel_bindings, &mut subtree)?;
@@ -97,9 +100,25 @@ impl<'a> Traversal<'a> {
         self.builder.finish(subtree)
     }
 
+    /// A subtree with the curves that were put off, and its bindings in the order of their paths.
+    fn with_curves(
+        &mut self,
+        root: &Prim,
+        collected: Collected,
+    ) -> Result<(Subtree, Vec<SkelBinding>), String> {
+        let Collected { mut subtree, skel_bindings, curves } = collected;
+        let mut bindings = skel_bindings.into_sorted();
+        self.add_curves(root, curves, &mut bindings, &mut subtree)?;
+        Ok((subtree, bindings))
+    }
+
     /// Adds the agents of all that is under `root`. In a prototype or a component, those that are always shown take its path.
-    fn add_agents(&mut self, root: &Prim, bindings: SkelBindings, into: &mut Subtree) -> Result<(), String> {
-        let bindings = bindings.into_sorted();
+    fn add_agents(
+        &mut self,
+        root: &Prim,
+        bindings: Vec<SkelBinding>,
+        into: &mut Subtree,
+    ) -> Result<(), String> {
         if !bindings.is_empty() {
             into.check_room_for(bindings.len())?;
         }
@@ -198,7 +217,15 @@ impl<'a> Traversal<'a> {
             let target = SkinningTarget::of(prim, &state.inherited, &mut self.ignored.at_prim(prim.path()))?;
             match target {
                 Some(target) => into.skel_bindings.add(&target, state, visibility)?,
-                None => self.add_gprim(prim, &state.inherited, &transform, &mut into.subtree)?,
+                None if curves::TYPES.contains(&type_name) && type_name != "Points" => {
+                    let path = prim.path().clone();
+                    into.curves.push(LooseCurves {
+                        path,
+                        state: state.clone(),
+                        visibility: visibility.clone(),
+                    });
+                }
+                None => into.subtree.add_drawables(self.drawables_of(prim, &state.inherited)?, &transform),
             }
         } else if type_name == "PointInstancer" {
             self.add_point_instancer(prim, state, &transform, &mut into.subtree)?;
@@ -213,23 +240,30 @@ impl<'a> Traversal<'a> {
         Ok(())
     }
 
-    fn add_gprim(
+    /// The drawables that show a gprim, in its own space.
+    pub(super) fn drawables_of(
         &mut self,
         prim: &Prim,
         inherited: &Inherited,
-        transform: &AnimatedTransform,
-        into: &mut Subtree,
-    ) -> Result<(), String> {
+    ) -> Result<Vec<Drawable>, String> {
         // Its own primvars are a part of its model, unless it is an instance. Its copy carries the others.
         let (own, above) = match prim.prototype() {
             Some(_) => (InheritedPrimvars::default(), inherited.primvars.clone()),
             None => inherited.primvars.split_at(prim.path()),
         };
-        let inherited = Inherited { primvars: own, ..inherited.clone() };
+        self.drawables_with(prim, &Inherited { primvars: own, ..inherited.clone() }, &above)
+    }
 
+    /// The same, where the primvars in `inherited` are a part of its model, and those `above` are its copy's.
+    pub(super) fn drawables_with(
+        &mut self,
+        prim: &Prim,
+        inherited: &Inherited,
+        above: &InheritedPrimvars,
+    ) -> Result<Vec<Drawable>, String> {
         let mut materials = Asset::default();
         let ignored = &mut self.ignored.at_prim(prim.path());
-        let gprim = Gprim::new(prim, &inherited, &mut self.materials, &mut materials, ignored)?;
+        let gprim = Gprim::new(prim, inherited, &mut self.materials, &mut materials, ignored)?;
         let sampler = MeshSampler {
             path: prim.path().as_str(),
             materials: &materials,
@@ -242,8 +276,7 @@ impl<'a> Traversal<'a> {
         if let Some(table) = above.table(prim, &self.materials.copy_primvars)? {
             drawables.iter_mut().for_each(|drawable| drawable.primvars.add_outer(&table, 0));
         }
-        into.add_drawables(drawables, transform);
-        Ok(())
+        Ok(drawables)
     }
 
     /// Gives the copies that are under a prim the primvars that it has or inherits.
@@ -426,7 +459,7 @@ impl<'a> Traversal<'a> {
 
     /// Merges the drawables of a prototype or a component into models that are named after its path.
     fn merge(&mut self, root: &Prim, collected: Collected) -> Result<Subtree, String> {
-        let Collected { mut subtree, skel_bindings } = collected;
+        let (mut subtree, skel_bindings) = self.with_curves(root, collected)?;
         let path = root.path();
         self.builder
             .merge_drawables(path.as_str(), &mut subtree)

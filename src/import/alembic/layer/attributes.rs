@@ -5,6 +5,7 @@ use crate::asset::AnimatedTransform;
 use crate::file_bytes::FileBytes;
 use crate::import::alembic::camera::Core;
 use crate::import::alembic::curves::{Kind, has_ribbons};
+use crate::import::alembic::mesh::subd;
 use crate::import::alembic::property::{CompoundProperty, SimpleProperty};
 use crate::import::alembic::xform;
 use crate::import::curves::{Form, Wrap};
@@ -87,7 +88,16 @@ impl Attributes<'_> {
         self.add_parameter("normals", schema, "N")?;
         self.add_parameter("primvars:st", schema, "uv")?;
         self.add_tokens("orientation", &["leftHanded"]);
-        self.add_tokens("subdivisionScheme", &[if is_subdivided { "catmullClark" } else { "none" }]);
+        if !is_subdivided {
+            self.add_tokens("subdivisionScheme", &["none"]);
+            return Ok(());
+        }
+        for (attribute, token) in subd::rules(schema)?.1 {
+            self.add_tokens(attribute, &[token]);
+        }
+        for (attribute, property) in subd::LISTS {
+            self.add_stored(attribute, &schema.simple(property)?);
+        }
         Ok(())
     }
 

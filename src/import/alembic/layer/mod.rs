@@ -4,8 +4,8 @@ mod attributes;
 
 use super::archive::{Archive, Object};
 use super::curves::{self, Kind};
+use super::instance_source_path;
 use super::property::CompoundProperty;
-use super::{instance_source_path, mesh};
 use crate::error::ensure;
 use crate::file_bytes::FileBytes;
 use crate::import::bytes::cut_off;
@@ -151,7 +151,6 @@ impl<'a> Builder<'a> {
 /// What an object has that its prim does not.
 fn left_out(schema: &str, properties: &CompoundProperty) -> Result<Option<String>, String> {
     Ok(match schema {
-        "SubD" => mesh::has_holes(&properties.compound(".geom")?)?.then(|| mesh::HOLES.into()),
         "Curve" => {
             Kind::read(schema, &properties.compound(".geom")?)?.is_none().then(|| curves::OTHER_BASES.into())
         }

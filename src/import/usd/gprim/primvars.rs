@@ -102,6 +102,8 @@ pub struct PrimvarBinder<'a> {
     /// The name of the one that is the first texture coordinates, if a texture reads those by name.
     uv_name: Option<Arc<str>>,
     has_uvs: bool,
+    /// Curves have no UV sets to choose from, and get those of their skin if they have none.
+    is_of_curves: bool,
     /// They are looked for only if a texture needs them.
     pub uv_bounds: UvBounds,
     color_name: Option<Arc<str>>,
@@ -166,6 +168,7 @@ impl<'a> PrimvarBinder<'a> {
             uv_bounds,
             uv_name,
             has_uvs: uvs.is_some() || type_name == "Plane",
+            is_of_curves: curves::TYPES.contains(&type_name),
             color_name: None,
             other_names: Vec::new(),
             result: VertexPrimvars { uvs, ..VertexPrimvars::default() },
@@ -203,7 +206,7 @@ impl<'a> PrimvarBinder<'a> {
                 let index = self.other_names.iter().position(|other| other == name)?;
                 Some(Pattern::new(Operation::VertexPrimvar(index as u32), []))
             }
-            None if *fallback != Pattern::uvs() => None,
+            None if *fallback != Pattern::uvs() || self.is_of_curves => None,
             None if self.has_uvs => {
                 ignored.approximate(format!(
                     "the missing primvar `{name}`, for which the mesh's first UVs stand in"

@@ -1,6 +1,7 @@
 //! A body: a skeleton with the meshes that it deforms, and no animation. Any number of agents share one.
 
 use super::animation::BlendShapeWeights;
+use super::groom::BodyGroom;
 use super::influences::{self, inherited};
 use super::skeleton::{SKELETON_NODE, Skeleton};
 use super::{SkelBinding, blend_shape, blend_shape_names, has_binding_api};
@@ -18,23 +19,28 @@ use crate::import::usd::value::to_affine;
 use glam::DAffine3;
 use openusd::sdf::Path;
 use std::hash::Hash;
+use std::rc::Rc;
 use xxhash_rust::xxh3::Xxh3;
 
 const SKINNING_METHOD: &str = "primvars:skel:skinningMethod";
 const GEOM_BIND_TRANSFORM: &str = "primvars:skel:geomBindTransform";
 
+#[derive(Clone)]
 pub struct Body {
     /// It has no joints if the body has only blend shapes.
     pub skeleton: Skeleton,
     /// An asset with no geometry, which has the materials that the faces refer to.
-    materials: Asset,
-    meshes: Vec<BodyMesh>,
+    pub(super) materials: Asset,
+    pub(super) meshes: Rc<Vec<BodyMesh>>,
+    pub(super) grooms: Vec<Rc<BodyGroom>>,
 }
 
 /// One of a body's meshes as it is at the first frame, in the bind pose.
-struct BodyMesh {
-    path: Path,
-    source: Source,
+#[derive(Clone)]
+pub(super) struct BodyMesh {
+    pub path: Path,
+    pub source: Source,
+    pub geom_bind_transform: DAffine3,
     /// The point that each vertex was made from.
     vertex_points: Vec<u32>,
     /// They have no curves yet.
@@ -89,8 +95,12 @@ impl Body {
         materials: &mut MaterialCache,
         ignored: &mut Ignored,
     ) -> Result<Self, String> {
-        let mut body =
-            Self { skeleton: Skeleton::default(), materials: Asset::default(), meshes: Vec::new() };
+        let mut body = Self {
+            skeleton: Skeleton::default(),
+            materials: Asset::default(),
+            meshes: Rc::default(),
+            grooms: Vec::new(),
+        };
         if binding.has_joint_influences {
             let (first_target, _) = &binding.targets[0];
             body.skeleton = Skeleton::read(&stage.prim_at(&binding.skeleton))
@@ -105,8 +115,9 @@ impl Body {
             let mesh = Gprim::new(&prim, &inherited, materials, &mut body.materials, ignored)
                 .and_then(|gprim| BodyMesh::read(&prim, &gprim, &body.skeleton, ignored))
                 .map_err(|cause| error_at(path.as_str(), cause))?;
-            body.meshes.push(mesh);
+            Rc::make_mut(&mut body.meshes).push(mesh);
         }
+        body.paint_curves(ignored)?;
         Ok(body)
     }
 
@@ -156,7 +167,7 @@ impl Body {
     ) -> Result<Asset, String> {
         let mut deforming = DeformingMeshBuilder::new(rig.node_transforms(None, 0.0));
         let skin = self.skeleton.add_skin(&mut deforming);
-        for mesh in &self.meshes {
+        for mesh in self.meshes.iter() {
             let mut source = mesh.source.clone();
             let first_morph = rig.morphs.len() as u32;
             for (path, shape) in &mesh.blend_shapes {
@@ -168,7 +179,8 @@ impl Body {
             deforming.add(source, skin, first_morph).map_err(|cause| format!("{}: {cause}", mesh.path))?;
         }
         let (deforming, joints) = deforming.finish();
-        let asset = Asset { deforming, rig: Rig { joints, ..rig }, ..self.materials.clone() };
+        let mut asset = Asset { deforming, rig: Rig { joints, ..rig }, ..self.materials.clone() };
+        self.grooms.iter().try_for_each(|groom| groom.add_to(&mut asset, self))?;
         asset.check()?;
         Ok(asset)
     }
@@ -213,6 +225,6 @@ impl BodyMesh {
                 .map_err(|cause| format!("blend shape {path}: {cause}"))?;
             blend_shapes.push((path, shape));
         }
-        Ok(Self { path: prim.path().clone(), source, vertex_points, blend_shapes })
+        Ok(Self { path: prim.path().clone(), source, geom_bind_transform, vertex_points, blend_shapes })
     }
 }

@@ -2,6 +2,7 @@
 
 use super::SkelBinding;
 use super::body::{self, Body};
+use super::groom::Grooms;
 use crate::import::Ignored;
 use crate::import::stage::{Agent, AgentAnimation, StageCopy, error_at};
 use crate::import::usd::inherited::{AnimationSource, Inherited};
@@ -19,6 +20,7 @@ pub struct Crowd {
     pub(super) animations: IndexSet<Path>,
     /// The index of the body that some opinions give, by their digest. It is `None` if that is empty.
     body_indices: FxHashMap<u128, Option<u32>>,
+    pub(super) grooms: Grooms,
     /// The innermost native instance whose prototype is being traversed.
     pub instance: Option<Path>,
 }
@@ -32,11 +34,12 @@ impl Crowd {
         materials: &mut MaterialCache,
         ignored: &mut Ignored,
     ) -> Result<Option<StageCopy>, String> {
-        let Some(body) = self.find_or_read_body(binding, stage, materials, ignored)? else { return Ok(None) };
+        let Some(bare_body) = self.find_or_read_body(binding, stage, materials, ignored)? else {
+            return Ok(None);
+        };
+        let body = binding.groomed_body.unwrap_or(bare_body);
         let with_path = |cause| error_at(binding.path.as_str(), cause);
-        let skeleton = stage.prim_at(&binding.skeleton);
-        let source = Inherited::compute(&skeleton).map_err(with_path)?.animation_source;
-        let agent = Agent { body, animation: self.animation(&skeleton, source.as_ref(), ignored) };
+        let agent = Agent { body, animation: self.animation_of(binding, stage, ignored).map_err(with_path)? };
         let transform = binding.visibility.compose(&binding.transform);
         let mut copy =
             StageCopy { agent: Some(agent), ..StageCopy::new(binding.path.as_str().into(), transform) };
@@ -49,7 +52,18 @@ impl Crowd {
         Ok(Some(copy))
     }
 
-    fn find_or_read_body(
+    pub(super) fn animation_of(
+        &mut self,
+        binding: &SkelBinding,
+        stage: &Prim,
+        ignored: &mut Ignored,
+    ) -> Result<AgentAnimation, String> {
+        let skeleton = stage.prim_at(&binding.skeleton);
+        let source = Inherited::compute(&skeleton)?.animation_source;
+        Ok(self.animation(&skeleton, source.as_ref(), ignored))
+    }
+
+    pub(super) fn find_or_read_body(
         &mut self,
         binding: &SkelBinding,
         stage: &Prim,

@@ -8,6 +8,7 @@ mod blend_shape;
 mod body;
 mod clips;
 mod crowd;
+mod groom;
 mod influences;
 mod skeleton;
 mod travel;
@@ -92,6 +93,9 @@ pub struct SkelBinding {
     visibility: AnimatedTransform,
     /// Each target's path, with what it inherits.
     targets: Vec<(Path, Inherited)>,
+    first_target_transform: AnimatedTransform,
+    /// The index of its body, if any groom has joined the one that its targets make.
+    groomed_body: Option<u32>,
 }
 
 impl SkelBindings {
@@ -124,6 +128,8 @@ impl SkelBindings {
                 },
                 visibility: visibility.clone(),
                 targets: Vec::new(),
+                first_target_transform: state.transform.clone(),
+                groomed_body: None,
             }),
         };
         binding.targets.push((prim.path().clone(), state.inherited.clone()));
@@ -143,8 +149,12 @@ impl SkelBinding {
         matches!(self.visibility, AnimatedTransform::Fixed(_))
     }
 
+    pub fn target_paths(&self) -> impl Iterator<Item = &Path> {
+        self.targets.iter().map(|(path, _)| path)
+    }
+
     /// The lowest prim that is above all its targets. The primvars there and above are its copy's, not its body's.
-    fn common_ancestor(&self) -> Path {
+    pub fn common_ancestor(&self) -> Path {
         let is_above_all =
             |prim: &Path| self.targets.iter().all(|(target, _)| target != prim && target.has_prefix(prim));
         let (first, _) = &self.targets[0];

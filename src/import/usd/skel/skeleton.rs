@@ -17,7 +17,7 @@ pub fn node_of_joint(joint: u32) -> u32 {
 }
 
 /// A skeleton's joints, with parents before their children. The default has none.
-#[derive(Default, Serialize)]
+#[derive(Clone, Default, Serialize)]
 pub struct Skeleton {
     joints: Vec<Joint>,
     /// Each joint's index, by its path, such as `Hips/Spine`.
@@ -26,7 +26,7 @@ pub struct Skeleton {
 }
 
 /// One of a skeleton's joints.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 struct Joint {
     path: String,
     parent: Option<u32>,
