@@ -10,6 +10,7 @@ use crate::scene::{ModelCopy, Scene, Settings, View};
 use crate::subdivision::{Survey, least_easing};
 use crate::warnings::{Subject, Warning};
 use rayon::prelude::*;
+use std::ops::Range;
 
 /// A camera that is within a copy's bounds counts as being this share of its radius away.
 const NEAREST_SHARE_OF_RADIUS: f64 = 1.0 / 16.0;
@@ -58,11 +59,15 @@ fn demands(scene: &mut Scene, is_waiting: &[bool]) -> Vec<Demand> {
     let block = scene.block;
     scene.enter_block(None);
     let views = scene.views();
-    let mut demands = vec![Demand::NONE; scene.models.len()];
-    for (group, template) in scene.copies.groups().filter(|(_, template)| is_waiting[template.model]) {
+    let groups = Vec::from_iter(scene.copies.groups().filter(|(_, template)| is_waiting[template.model]));
+    let of_group = |(group, template): (Range<usize>, &ModelCopy)| {
         let of_copies =
             group.into_par_iter().map(|index| Demand::of(scene, &views, &scene.copies.get(index)));
-        demands[template.model] = demands[template.model].and(of_copies.reduce(|| Demand::NONE, Demand::and));
+        (template.model, of_copies.reduce(|| Demand::NONE, Demand::and))
+    };
+    let mut demands = vec![Demand::NONE; scene.models.len()];
+    for (model, demand) in groups.into_par_iter().map(of_group).collect::<Vec<_>>() {
+        demands[model] = demands[model].and(demand);
     }
     scene.enter_block(block);
     demands

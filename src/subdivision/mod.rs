@@ -11,8 +11,10 @@ mod masks;
 mod morphs;
 mod normals;
 mod piece;
+mod plan;
 mod request;
 mod skin;
+mod strands;
 mod survey;
 mod topology;
 
@@ -23,10 +25,10 @@ use crate::asset::{Asset, Control, MAX_KEYED_VERTICES, MAX_TRIANGLES, Material, 
 use crate::error::ensure;
 use crate::memory;
 use crate::warnings::{Warning, Warnings};
-use piece::Piece;
-use rayon::prelude::*;
+use plan::{Baker, Plan, Subdivided};
+use std::fmt;
 use std::ops::RangeInclusive;
-use survey::{Dicing, MeshSurvey, SurfaceSurvey};
+use survey::{Dicing, MeshSurvey};
 
 /// About what a triangle takes on the host while it is being made, and what each key adds to that.
 const BYTES_PER_TRIANGLE: usize = 200;
@@ -53,6 +55,19 @@ pub struct Tessellation {
     pub levels: Option<RangeInclusive<u8>>,
     /// Whether its displacement has been baked, if it has any.
     pub is_displaced: Option<bool>,
+}
+
+impl fmt::Display for Tessellation {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let levels = self.levels.clone().map(|levels| match levels.into_inner() {
+            (lowest, highest) if lowest == highest => format!("subdivided to level {lowest}"),
+            (lowest, highest) => format!("subdivided to levels {lowest} to {highest}"),
+        });
+        let displacement =
+            self.is_displaced.map(|is_baked| if is_baked { "displaced" } else { "displaced only as bump" });
+        let phrases = Vec::from_iter(levels.as_deref().into_iter().chain(displacement));
+        formatter.write_str(if phrases.is_empty() { "unchanged".into() } else { phrases.join(", ") }.as_str())
+    }
 }
 
 impl Asset {
@@ -154,23 +169,19 @@ impl Survey {
         let Asset { meshes, deforming, rig, materials, .. } = asset;
         for ((mesh, survey), dicing) in meshes.iter_mut().chain(deforming).zip(&self.meshes).zip(dicings) {
             check_size(mesh, survey.added_triangles(allowed))?;
-            let is_refined = |&(_, level): &(&SurfaceSurvey, u8)| level > 0;
-            let levels = survey.surfaces.iter().map(|surface| (surface, survey.level(surface, allowed)));
-            let surfaces = Vec::from_iter(levels.filter(is_refined));
-            let baking = baker.as_ref().zip(dicing);
-            if surfaces.is_empty() && baking.is_none() {
-                continue;
+            let surfaces = survey.surfaces.iter().map(|surface| Subdivided {
+                control: &surface.control,
+                triangles: surface.triangles.clone(),
+                level: survey.level(surface, allowed),
+            });
+            let plan = Plan {
+                surfaces: surfaces.filter(|surface| surface.level > 0).collect(),
+                baking: baker.as_ref().zip(dicing),
+            };
+            if !plan.surfaces.is_empty() || plan.baking.is_some() {
+                warn_of_dual_quaternions(mesh, rig, &plan.surfaces, name, warnings);
+                *mesh = plan.tessellated(mesh, rig)?;
             }
-            warn_of_dual_quaternions(mesh, rig, &surfaces, name, warnings);
-
-            let mut is_subdivided = vec![false; mesh.triangles.len()];
-            surfaces.iter().for_each(|(surface, _)| is_subdivided[surface.triangles.clone()].fill(true));
-            let mut piece = subdivided(mesh, rig, &surfaces, &is_subdivided);
-            if let Some((baker, dicing)) = baking {
-                baker.bake(&mut piece, mesh, rig, dicing, &is_subdivided)?;
-            }
-            *mesh = piece.in_place_of(mesh);
-            mesh.check_geometry()?;
         }
         if let Some(baker) = baker {
             materials.iter_mut().for_each(|material| mark_as_baked(material, baker.first_primvar));
@@ -216,7 +227,7 @@ fn check_size(mesh: &Mesh, added_triangles: u64) -> Result<(), String> {
 fn warn_of_dual_quaternions(
     mesh: &Mesh,
     rig: &Rig,
-    surfaces: &[(&SurfaceSurvey, u8)],
+    surfaces: &[Subdivided],
     name: &str,
     warnings: &Warnings,
 ) {
@@ -225,7 +236,7 @@ fn warn_of_dual_quaternions(
     }
     let poses = accuracy::sample_poses(rig);
     let errors =
-        surfaces.iter().map(|(surface, _)| accuracy::dual_quaternion_error(mesh, &surface.control, &poses));
+        surfaces.iter().map(|surface| accuracy::dual_quaternion_error(mesh, surface.control, &poses));
     let error = errors.fold(0.0, f64::max) / mesh.extent().size().length();
     if error > NOTABLE_DUAL_ERROR {
         let what = format!(
@@ -233,63 +244,5 @@ fn warn_of_dual_quaternions(
              by about {error:.1e} of the diagonal"
         );
         warnings.give(&Warning::approximated(what).at_prim(name));
-    }
-}
-
-/// All of a mesh's triangles, with those of some surfaces replaced by their levels.
-fn subdivided(mesh: &Mesh, rig: &Rig, surfaces: &[(&SurfaceSurvey, u8)], is_subdivided: &[bool]) -> Piece {
-    let subdivide = |(surface, level): &(&SurfaceSurvey, u8)| {
-        limit_surface::subdivide(mesh, rig, &surface.control, *level)
-    };
-    let mut pieces: Vec<Piece> = surfaces.par_iter().map(subdivide).collect();
-    let others = (0..mesh.triangles.len() as u32).filter(|&triangle| !is_subdivided[triangle as usize]);
-    pieces.push(Piece::unchanged(mesh, others.collect()));
-    Piece::join(pieces)
-}
-
-/// Bakes an asset's displacement into its meshes.
-struct Baker<'a> {
-    displacer: &'a Displacer,
-    /// For each material, whether it has any.
-    displaces: Vec<bool>,
-    /// The first of the primvars that keep the surface as it was, for the bump that is left.
-    first_primvar: u32,
-}
-
-impl Baker<'_> {
-    /// `piece` stands for the triangles of `original`, and `is_subdivided` has an entry for each of those.
-    fn bake(
-        &self,
-        piece: &mut Piece,
-        original: &Mesh,
-        rig: &Rig,
-        dicing: Dicing,
-        is_subdivided: &[bool],
-    ) -> Result<(), String> {
-        let displaces = |material: u32| self.displaces[material as usize];
-        let is_displaced = |source: u32| displaces(original.materials[source as usize]);
-        dicing::give_normals(&mut piece.mesh, displaces);
-        let mut points = dicing::weld(&piece.mesh);
-        match dicing {
-            Dicing::Bump => {}
-            Dicing::Halvings(count) => {
-                let is_plain = |source: u32| is_displaced(source) && !is_subdivided[source as usize];
-                (0..count)
-                    .take_while(|_| dicing::halve_edges(piece, &mut points, 0.0, is_plain))
-                    .for_each(drop);
-            }
-            Dicing::LongestEdge(edge) => {
-                // Far from the origin, rounding may leave an edge as long as it was.
-                let rounds = 0..f32::MANTISSA_DIGITS;
-                rounds
-                    .take_while(|_| dicing::halve_edges(piece, &mut points, edge as f32, is_displaced))
-                    .for_each(drop);
-            }
-        }
-
-        let offsets = self.displacer.offsets(&piece.mesh)?;
-        displacement::displace(&mut piece.mesh, rig, &points, &offsets.vectors, displaces);
-        offsets.record(&mut piece.mesh, self.first_primvar);
-        Ok(())
     }
 }

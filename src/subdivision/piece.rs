@@ -110,11 +110,11 @@ impl Piece {
         Self { mesh, sources: gather(&sources, &order) }
     }
 
-    /// The mesh that it makes of the one whose triangles it stands for, with that one's curves and names.
-    pub fn in_place_of(self, original: &Mesh) -> Mesh {
+    /// The mesh that it makes of the one whose triangles it stands for, with these curves and that one's names.
+    pub fn in_place_of(self, original: &Mesh, curves: Option<Mesh>) -> Mesh {
         let Self { mut mesh, sources } = self;
-        if original.has_curves() {
-            mesh = concatenate(&[&mesh, &select_curves(original)]);
+        if let Some(curves) = curves {
+            mesh = concatenate(&[&mesh, &curves]);
         }
         let first_from = |triangle: usize| sources.partition_point(|&source| (source as usize) < triangle);
         for (name, range) in &original.named_triangles {

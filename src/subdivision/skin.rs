@@ -7,7 +7,7 @@ use super::masks::Linear;
 use crate::asset::{Binding, DualBlend, JointTerm, Mesh};
 use glam::{DVec3, Vec3};
 
-/// A skin's offset that is less than this share of its vertex's coordinates is only rounding.
+/// An offset that is less than this share of its vertex's coordinates is only rounding.
 const ROUNDING: f64 = 1e-12;
 
 #[derive(Clone, Copy)]
@@ -77,6 +77,12 @@ impl Skin {
             earlier_weights += term.weight;
         }
         products
+    }
+
+    /// The same for a vertex whose normal is not this one's.
+    pub fn without_normal(mut self) -> Self {
+        self.terms.iter_mut().for_each(|term| term.normal_offset = DVec3::ZERO);
+        self
     }
 
     /// Binds one more vertex as this one is bound.

@@ -23,6 +23,7 @@ mod scale;
 mod splats;
 mod stale;
 mod stored;
+mod subdivision;
 mod submit;
 mod textures;
 mod trace;

@@ -42,6 +42,15 @@ pub fn bake(models: &[&Asset], copies: &[PlacedModel], timeline: Timeline) -> Re
         keys.extend(mesh.positions);
         key_normals.extend(mesh.normals);
     }
-    let (mesh, rig) = keyed(mesh_at(0.0), keys, key_normals, timeline.duration());
+
+    // Widths have no keys, so a hidden copy's curves keep those that they are first seen with.
+    let mut first = mesh_at(0.0);
+    let mut segments = first.segments.iter_mut();
+    for copy in copies.iter().filter(|copy| models[copy.model].has_curves()) {
+        let mut seen = Mesh::default();
+        seen.append(&models[copy.model].baked(copy.clip, 0.0), copy.first_visible_transform(timeline));
+        seen.segments.iter().zip(segments.by_ref()).for_each(|(seen, segment)| segment.radii = seen.radii);
+    }
+    let (mesh, rig) = keyed(first, keys, key_normals, timeline.duration());
     Ok(Asset { deforming: Some(mesh), rig, ..asset })
 }

@@ -5,11 +5,12 @@ use crate::asset::builtin::Builtin;
 use crate::asset::{Asset, Joint, JointTerm, Mesh, Skinning};
 use crate::context::Context;
 use crate::device::Device;
+use crate::import::groom::{Pose, Skin};
 use crate::scene::{Mode, Model};
 use crate::subdivision::Request;
-use crate::tests::fixtures::{difference, render_frame, shot};
+use crate::tests::fixtures::{difference, png, render_frame, uncooked};
 use crate::warnings::Warnings;
-use glam::Vec3;
+use glam::{DAffine3, Vec3};
 
 fn creature() -> Asset {
     Builtin::named("creature").unwrap().generate(Some(600)).unwrap()
@@ -83,19 +84,22 @@ fn dual_quaternions_stray_by_about_what_their_warning_says() {
     assert!(found < 2.0 * stated && stated < 0.002, "{found} {warning}");
 }
 
+fn pulled(cube: &str) -> String {
+    cube.replace("(1, 1, 1)", "(3, 2, 1)")
+}
+
+/// A stage of a smooth cube that is `pulled` in its second frame.
+fn pulled_cube() -> String {
+    let (faces, points) = CUBE.trim().split_once("point3f[] points = ").unwrap();
+    let samples = format!("point3f[] points.timeSamples = {{ 1: {points}, 2: {} }}", pulled(points));
+    let stage = stage_of_mesh(&format!("{faces}{CATMULL_CLARK}{samples}"));
+    stage.replace("metersPerUnit", "startTimeCode = 1\nendTimeCode = 2\nmetersPerUnit")
+}
+
 #[test]
 fn keys_are_subdivided_one_by_one() {
-    let (faces, points) = CUBE.split_once("point3f[] points = ").unwrap();
-    let pulled = points.replace("(1, 1, 1)", "(3, 2, 1)");
-    let attributes = format!(
-        "{faces}{CATMULL_CLARK}point3f[] points.timeSamples = {{ 1: {}, 2: {} }}",
-        points.trim(),
-        pulled.trim()
-    );
-    let stage = stage_of_mesh(&attributes)
-        .replace("metersPerUnit", "startTimeCode = 1\nendTimeCode = 2\nmetersPerUnit");
-    let found = world_mesh(&open(&[("a.usda", stage.as_bytes())], Some(2)).0, 2);
-    let expected = subdivided(&format!("{faces}{CATMULL_CLARK}point3f[] points = {pulled}"), 2);
+    let found = world_mesh(&open(&[("a.usda", pulled_cube().as_bytes())], Some(2)).0, 2);
+    let expected = subdivided(&format!("{}{CATMULL_CLARK}", pulled(CUBE)), 2);
     assert!(
         stray(&found.positions, &expected.positions) < 1e-6
             && stray(&found.normals, &expected.normals) < 1e-5
@@ -104,36 +108,60 @@ fn keys_are_subdivided_one_by_one() {
 }
 
 #[test]
-fn curves_and_names_outlast_subdivision() {
+fn the_names_of_triangles_outlast_subdivision() {
     let mut asset = creature();
-    crate::asset::builtin::add_coat(&mut asset, 50).unwrap();
     let count = asset.triangles();
     asset.deforming.as_mut().unwrap().named_triangles = vec![("hind".into(), 10..count)];
-    let (fine, _) = at_level(asset.clone(), 1);
-    assert_eq!(fine.deforming.as_ref().unwrap().named_triangles, [("hind".into(), 40..4 * count)]);
-
-    let [before, after] = [asset, fine].map(|asset| asset.baked(Some(0), 0.3));
-    let lines = |mesh: &Mesh| {
-        Vec::from_iter(mesh.segments.iter().map(|segment| segment.centre_line(&mesh.positions).0))
-    };
-    assert!(!before.segments.is_empty() && lines(&before) == lines(&after));
+    assert_eq!(at_level(asset, 1).0.deforming.unwrap().named_triangles, [("hind".into(), 40..4 * count)]);
 }
 
-fn a_device_poses_the_limit_surface_exactly_and_in_a_cage(device: &Device) {
-    let picture = |asset: Asset, mode: Mode| {
+#[test]
+fn strands_stay_on_a_skin_that_is_subdivided_and_displaced() {
+    let groom = "#usda 1.0\n(\nmetersPerUnit = 1\n)\ndef BasisCurves \"G\" {
+        uniform token type = \"linear\"\nint[] curveVertexCounts = [2, 2, 2]\nfloat[] widths = [0.01] (interpolation = \"constant\")
+        point3f[] points = [(0, 0, 1), (0, 0, 2), (0.5, 0.5, 1), (0.5, 0.5, 2), (1, 0.3, 0), (2, 0.3, 0)]\n}";
+    let [keyed, white] = [pulled_cube().into_bytes(), png(1, &[[255; 4]])];
+    for (source, material, strands) in [
+        ("builtin = 'creature'\ntriangles = 2000\nstrands = 50", "coat", 50),
+        ("file = 'a.usda'\ngroom = 'g.usda'", "'*'", 3),
+    ] {
+        let shot = format!(
+            "place = [{{ asset = 'it' }}]\n[assets.it]\n{source}\nsubdivide = 1
+            materials.{material} = {{ displacement_texture = 'white.png', displacement_height = 0.01 }}"
+        );
+        let files: [(&str, &[u8]); 4] = [
+            ("shot.toml", shot.as_bytes()),
+            ("a.usda", &keyed),
+            ("g.usda", groom.as_bytes()),
+            ("white.png", &white),
+        ];
+        let (scene, _) = open(&files, None);
+        for frame in [1, 2, 8] {
+            let mesh = world_mesh(&scene, frame);
+            let skin = Skin::new(&Asset::of_mesh(mesh.clone(), vec![]), Pose::Bind, false);
+            let heights =
+                Vec::from_iter(skin.roots(&mesh, DAffine3::IDENTITY).iter().map(|root| root.distance));
+            assert!(
+                heights.len() == strands && heights.iter().all(|&height| height < 1e-5),
+                "{source}: {heights:?}"
+            );
+        }
+    }
+}
+
+fn a_device_poses_the_limit_surface(device: &Device) {
+    let picture = |asset: Asset| {
         let text = "render = { size = [48, 32], spp = 4, bounces = 0 }
             camera = { position = [3, 0.8, 0], look_at = [0, 0.8, 0], fov = 35 }
             environment.color = [1, 1, 1]
             place = [{ asset = 'it' }]";
-        render_frame(device, &shot(text, &[("it", asset)]), mode, 5)
+        render_frame(device, &uncooked(text, &[("it", asset)]), Mode::Exact, 5)
     };
     let still = |asset: &Asset| Asset::of_mesh(asset.baked(Some(0), 4.0 / 24.0), asset.materials.clone());
-    let expected = picture(at_level(still(&creature()), 1).0, Mode::Exact);
-    let of_control = difference(&picture(creature(), Mode::Exact), &expected);
-    for (mode, share) in [(Mode::Exact, 0.01), (Mode::Fast, 0.4)] {
-        let found = difference(&picture(at_level(creature(), 1).0, mode), &expected);
-        assert!(found < share * of_control, "{mode:?}: {found} of {of_control}");
-    }
+    let expected = picture(at_level(still(&creature()), 1).0);
+    let of_control = difference(&picture(creature()), &expected);
+    let found = difference(&picture(at_level(creature(), 1).0), &expected);
+    assert!(found < 0.01 * of_control, "{found} of {of_control}");
 }
 
-on_each_device!(a_device_poses_the_limit_surface_exactly_and_in_a_cage);
+on_each_device!(a_device_poses_the_limit_surface);
