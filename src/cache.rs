@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
 /// Raise this when the same key would give another result.
-const REVISION: u32 = 5;
+const REVISION: u32 = 6;
 
 /// The hash of everything that a result depends on.
 #[derive(Clone)]

@@ -23,6 +23,22 @@ struct BoxRay : ThickLine {
     }
 };
 
+// Converts distances along the ray to those along its `BoxRay`. They differ only in a world-space tet, and in
+// one with curves.
+struct BoxRayUnits {
+    f32 origin;
+    f32 scale;
+
+    KERNEL_FN static BoxRayUnits identity() {
+        return {0.0f, 1.0f};
+    }
+
+    // Ends the box ray at a hit that is t along the ray.
+    KERNEL_FN void shorten(BoxRay& box_ray, f32 t) const {
+        box_ray.far = min(box_ray.far, (t - origin) * scale);
+    }
+};
+
 // Where a ray meets one axis's planes: plane q is at `q * slope`, plus `entry` or `exit`.
 struct Slab {
     f32 slope, entry, exit;

@@ -9,6 +9,7 @@ constexpr u32 CHILD_ITEMS = CHILD_NODE - 1;
 // In a cage's BVH a child holds one tet, and the bit that it uses tells how that tet is traced.
 constexpr u32 CHILD_INSTANCED_TET = 1;
 constexpr u32 CHILD_WORLD_TET = 2;
+constexpr u32 CHILD_CURVE_TET = 4;
 
 // A box's planes are bytes, so this is the last.
 constexpr f32 LAST_PLANE = 255.0f;

@@ -1,6 +1,7 @@
 // Refits a node's quantised boxes around its children. A BVH's topology never changes.
 #pragma once
 #include "bvh/node.h"
+#include "geom/curve_ray.h"
 
 // The planes that a node's boxes are rounded to.
 struct NodeGrid {
@@ -89,4 +90,11 @@ KERNEL_FN Bounds fragment_bounds(const Vec3* vertices, const Fragment* address) 
         return empty_bounds();
     }
     return triangle_bounds(a, b, c);
+}
+
+// The box of an item of a mesh with curves, which are `scale` times as wide as they are stored.
+NOINLINE_FN Bounds item_bounds_with_curves(const Vec3* vertices, const Fragment* address, f32 scale) {
+    const Fragment item = fetch(address);
+    return names_curve(item.source) ? piece_bounds(vertices, CurvePiece(item), scale)
+                                    : fragment_bounds(vertices, address);
 }

@@ -15,13 +15,17 @@ KERNEL_FN Bounds copy_item_bounds(const KernelScene& scene, const UpdateJob& job
     const Shape& shape = scene.shapes[copy.shape];
     const Vec3* vertices = scene.posed_vertices + copy.first_vertex;
     if (!shape.tets) {
-        return fragment_bounds(vertices, shape.instanced.fragments + item);
+        const Fragment* address = shape.instanced.fragments + item;
+        return CURVES && shape.curves.segments ? item_bounds_with_curves(vertices, address, width_scale(copy))
+                                               : fragment_bounds(vertices, address);
     }
 
     const CageLeaf leaf = fetch(job.leaves + item);
     const PosedTet posed = {copy, shape, leaf.tet};
     TetCorners corners = fetch_corners(vertices, leaf.corners);
-    bits = classify_tet(scene, posed, corners) ? CHILD_WORLD_TET : CHILD_INSTANCED_TET;
+    bits = posed.has_curves()                    ? CHILD_CURVE_TET
+           : classify_tet(scene, posed, corners) ? CHILD_WORLD_TET
+                                                 : CHILD_INSTANCED_TET;
 
     const Vec3 origin = copy_origin(scene, copy);
     for (Vec3& corner : corners.at) {

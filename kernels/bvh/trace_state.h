@@ -24,7 +24,8 @@ KERNEL_FN f32 splat_alpha_at(const SurfacePoint& point, u32 splat) {
 //
 // A blended surface does so by chance. The draw is a hash of the ray's seed and the layer: the copy, the
 // source triangle and the side that the ray meets. Both halves of a seam's overlap therefore draw the same
-// number and act as one layer, in whatever order they are found.
+// number and act as one layer, in whatever order they are found. All the pieces of a strand are one layer
+// too.
 KERNEL_FN bool passes_alpha_test(const KernelScene& scene, const Hit& hit, Vec3 direction, u32 seed) {
     const HitFragment fragment(scene, hit);
     const Material& material =
@@ -41,7 +42,9 @@ KERNEL_FN bool passes_alpha_test(const KernelScene& scene, const Hit& hit, Vec3 
         return alpha >= 0.5f;
     }
     const u32 side = dot(point.area_normal, direction) > 0.0f;
-    return to_unit_float(hash(hash(seed, hit.copy), source * 2u + side)) < alpha;
+    const bool is_strand = point.is_curve() && !point.curve.is_sphere;
+    const u32 layer = is_strand ? ~point.curve.strand : source * 2u + side;
+    return to_unit_float(hash(hash(seed, hit.copy), layer)) < alpha;
 }
 
 // The one copy of that test. It is seldom needed, and would take registers from every step of a traversal.
@@ -56,7 +59,7 @@ KERNEL_FN bool cell_stops_ray(const KernelScene& scene, u32 cell, const Hit& hit
 
 // The `RAY_` kind in a query's options, or zero.
 KERNEL_FN u32 ray_kind(u32 options) {
-    return options >> TRACE_KIND_SHIFT;
+    return options >> TRACE_KIND_SHIFT & RAY_KINDS;
 }
 
 // Whether a copy with these flags is hidden from a query with these options.

@@ -55,7 +55,7 @@ private:
             if (traversal.child.is_node()) {
                 traversal.open_node(fetch(traversal.record<BvhNode>(STEP_NODE)));
             } else if (traversal.level == STEP_TRIANGLE) {
-                traversal.test_triangle(take_item(traversal, STEP_TRIANGLE), on_hit);
+                traversal.test_primitive(scene, take_item(traversal, STEP_TRIANGLE), on_hit);
             } else if (traversal.level == STEP_TET) {
                 traversal.enter_tet(scene, take_item(traversal, STEP_TET));
             } else {

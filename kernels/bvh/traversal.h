@@ -27,6 +27,9 @@ constexpr u32 FAST_STACK_DEPTH = STACK_DEPTH;
 // It has one entry to spare, since an array cannot be empty.
 using SpillStack = ChildGroup[STACK_DEPTH + 1 - FAST_STACK_DEPTH];
 
+// Whether a box ray may measure distances otherwise than its ray does.
+constexpr bool HAS_UNITS = WORLD_TETS || CURVES;
+
 // A BVH of any level. Its items are `TopLeaf`s, `CageLeaf`s or `Fragment`s, and the last two index its
 // vertices.
 struct TraversedBvh {
@@ -56,12 +59,15 @@ struct TraversalMemory {
     TraversedBvh cage;
 };
 
-// A tet or a fragment that has been read from memory. A fragment has only its index and three corners.
+// A tet, a fragment or a piece of a curve that has been read from memory. A fragment has only its index and
+// three corners, and a piece has its record and its control points.
 struct LeafItem {
     u32 index;
     bool in_world;
+    bool has_curves;
     TetCorners corners;
     MicroMesh mesh;
+    u32 record[4];
 };
 
 // One ray's traversal. A driver calls `start`, and then takes the step that `next_step` names and calls
@@ -187,9 +193,15 @@ struct Traversal {
             memory.cage = of_copy;
             enter_bvh(of_copy, STEP_TET);
         } else if (leaf.contents & TOP_LEAF_TRIANGLES) {
-            mesh_ray.enter_instance(origin, direction, box_ray.near, box_ray.far, box_ray);
+            if (CURVES && bvhs.has_curves) {
+                const f32 scale =
+                    is_deforming(scene, leaf.copy) ? width_scale(scene.deforming[leaf.copy]) : 1.0f;
+                mesh_ray.enter_curves(origin, direction, scale, box_ray.near, box_ray.far, box_ray);
+            } else {
+                mesh_ray.enter_instance(origin, direction, box_ray.near, box_ray.far, box_ray);
+            }
             enter_bvh(of_copy, STEP_TRIANGLE);
-            if (WORLD_TETS) {
+            if (HAS_UNITS) {
                 memory.units = BoxRayUnits::identity();
             }
             memory.first_cutout = leaf.contents & TOP_LEAF_ALPHA ? 0 : NONE;
@@ -207,21 +219,37 @@ struct Traversal {
         LeafItem item = {};
         item.in_world =
             WORLD_TETS && (child.bits == CHILD_WORLD_TET || wants_reference(memory.query.options));
+        item.has_curves = CURVES && (is_tet ? child.bits == CHILD_CURVE_TET : names_curve(record.corners[3]));
         item.index = child.take_item();
-
+        const bool is_piece = item.has_curves && !is_tet;
+        const ControlVertices control(record.corners[0], record.corners[2]);
+        const auto corner = [&](int i) {
+            return fetch(bvh.vertices + (is_piece ? control.ids[i] : record.corners[i]));
+        };
         for (int i = 0; i < 3; ++i) {
-            item.corners.at[i] = fetch(bvh.vertices + record.corners[i]);
+            item.corners.at[i] = corner(i);
+        }
+        if (is_tet || is_piece) {
+            item.corners.at[3] = corner(3);
         }
         if (is_tet) {
             item.index = record.tet;
-            item.corners.at[3] = fetch(bvh.vertices + record.corners[3]);
+        }
+        if (is_tet && !item.has_curves) {
             item.mesh = fetch(fetch(&mesh_set(scene, item).meshes) + item.index);
+        }
+        for (int i = 0; CURVES && i < 4; ++i) {
+            item.record[i] = record.corners[i];
         }
         return item;
     }
 
     // Takes a `STEP_TET`.
     KERNEL_FN void enter_tet(const KernelScene& scene, const LeafItem& tet) {
+        if (tet.has_curves) {
+            enter_tet_with_curves(scene, tet);
+            return;
+        }
         const Ray& ray = memory.query.ray;
         const f32 epsilon =
             wants_reference(memory.query.options) ? 0.0f : fetch(&scene.shapes[memory.shape].epsilon);
@@ -239,7 +267,7 @@ struct Traversal {
         enter_bvh({fetch(&set.nodes) + tet.mesh.first_node, fetch(&set.vertices) + tet.mesh.first_vertex,
                    fetch(&set.fragments) + tet.mesh.first_fragment},
                   STEP_TRIANGLE);
-        if (WORLD_TETS) {
+        if (HAS_UNITS) {
             memory.units = units;
         }
         memory.tet = tet.index;
@@ -248,27 +276,15 @@ struct Traversal {
         }
     }
 
-    // Takes a `STEP_TRIANGLE`. Calls `on_hit(hit, clockwise)` if the ray crosses the triangle.
+    // Takes a `STEP_TRIANGLE`. Calls `on_hit(hit, clockwise)` if the ray crosses the triangle, or the piece
+    // of a curve.
     template <class OnHit>
-    KERNEL_FN void test_triangle(const LeafItem& triangle, OnHit on_hit) {
-        const Vec3* corners = triangle.corners.at;
-        // An instanced tet's triangles may be unclipped, and count only along the ray's part in that tet.
-        Ray ray = memory.query.ray;
-        if (!mesh_ray.in_world()) {
-            ray.t_min = box_ray.near;
-            ray.t_max = box_ray.far;
+    KERNEL_FN void test_primitive(const KernelScene& scene, const LeafItem& item, OnHit on_hit) {
+        Hit hit;
+        bool clockwise = false;
+        if (item.has_curves ? crosses_piece(scene, item, hit) : crosses_triangle(item, hit, clockwise)) {
+            on_hit(hit, clockwise);
         }
-        TriangleHit crossing;
-        if (!mesh_ray.intersect({corners[0], corners[1], corners[2]}, ray, crossing)) {
-            return;
-        }
-        const Hit hit = {crossing.t,
-                         crossing.barycentrics.x,
-                         crossing.barycentrics.y,
-                         memory.copy,
-                         memory.tet,
-                         triangle.index | (mesh_ray.in_world() ? FRAGMENT_WORLD : 0u)};
-        on_hit(hit, crossing.clockwise);
     }
 
     // Ends the ray at a crossing, if that stops it. Returns whether it does.
@@ -286,10 +302,57 @@ struct Traversal {
     // Ends the ray at t, if it goes farther.
     KERNEL_FN void shorten(f32 t) {
         memory.query.ray.t_max = min(memory.query.ray.t_max, t);
-        (WORLD_TETS ? memory.units : BoxRayUnits::identity()).shorten(box_ray, t);
+        (HAS_UNITS ? memory.units : BoxRayUnits::identity()).shorten(box_ray, t);
     }
 
 private:
+    KERNEL_FN bool crosses_piece(const KernelScene& scene, const LeafItem& item, Hit& hit) const {
+        const PieceOfCopy piece = {scene.shapes[memory.shape], memory.copy,    memory.tet, bvh.vertices,
+                                   CurvePiece(item.record),    item.corners.at};
+        return intersect_curve(scene, memory.query, mesh_ray.curve_space, piece, hit);
+    }
+
+    KERNEL_FN bool crosses_triangle(const LeafItem& triangle, Hit& hit, bool& clockwise) const {
+        const Vec3* corners = triangle.corners.at;
+        // An instanced tet's triangles may be unclipped, and count only along the ray's part in that tet.
+        Ray ray = memory.query.ray;
+        if (!mesh_ray.in_world()) {
+            ray.t_min = box_ray.near;
+            ray.t_max = box_ray.far;
+        }
+        TriangleHit crossing;
+        if (!mesh_ray.intersect({corners[0], corners[1], corners[2]}, ray, crossing)) {
+            return false;
+        }
+        hit = {crossing.t,
+               crossing.barycentrics.x,
+               crossing.barycentrics.y,
+               memory.copy,
+               memory.tet,
+               triangle.index | (mesh_ray.in_world() ? FRAGMENT_WORLD : 0u)};
+        clockwise = crossing.clockwise;
+        return true;
+    }
+
+    KERNEL_FN void enter_tet_with_curves(const KernelScene& scene, const LeafItem& tet) {
+        const Shape& shape = scene.shapes[memory.shape];
+        const CurveSet& set = shape.curves;
+        const CurveTet curves = fetch(fetch(&set.tets) + (tet.index - fetch(&set.first_tet)));
+        const f32 scale = width_scale(scene.deforming[memory.copy]);
+        if (!enter_curve_tet(curves, tet.corners, scale, memory.query.ray, mesh_ray.curve_space, box_ray,
+                             memory.units)) {
+            return;
+        }
+        mesh_ray.slack = MicroMeshRay::WITH_CURVES;
+        enter_bvh({fetch(&set.nodes) + curves.first_node, fetch(&shape.positions),
+                   fetch(&set.pieces) + curves.first_piece},
+                  STEP_TRIANGLE);
+        memory.tet = tet.index;
+        if (ALPHA_TESTS) {
+            memory.first_cutout = fetch(&set.has_alpha) ? 0 : NONE;
+        }
+    }
+
     KERNEL_FN static TraversedBvh top_bvh(const KernelScene& scene) {
         return {reinterpret_cast<const BvhNode*>(scene.top), nullptr, scene.top_leaves};
     }

@@ -2,8 +2,7 @@
 // BVHs from the leaves up. src/layout/scene.rs lists its stages.
 #pragma once
 #include "bvh/refit_copies.h"
-#include "deform/deformers.h"
-#include "deform/plant/branch.h"
+#include "deform/strands.h"
 #include "geom/surface_point.h"
 
 // Where a point that was hit in any pose is in this one.
@@ -30,6 +29,16 @@ KERNEL_FN void run_vertex_stage(const KernelScene& scene, const UpdateJob& job, 
     const u32 member = index / job.width;
     const Affine* bones = job.bones + u64(member) * job.bone_count;
     pose_vertex<IS_DUAL>(scene, job.batch[member], bones, index % job.width);
+}
+
+// The same in `STAGE_STIR` or `STAGE_RIBBONS`.
+KERNEL_FN void run_strand_stage(const KernelScene& scene, const UpdateJob& job, u32 index) {
+    const u32 copy = job.batch[index / job.width];
+    if (job.stage == STAGE_STIR) {
+        stir_vertex(scene, copy, index % job.width);
+    } else {
+        pose_ribbon_normal(scene, copy, index % job.width);
+    }
 }
 
 // The same in one of the lesser stages. The others have kernels of their own, each with the registers that it

@@ -25,7 +25,7 @@ KERNEL_FN u32 cell_on_outline(const KernelScene& scene, const Material& material
 KERNEL_FN u32 cutout_cell(const KernelScene& scene, const Shape& shape, u32 first_cutout, const Hit& hit) {
     const MicroMeshSet& set = hit.fragment & FRAGMENT_WORLD ? shape.world : shape.instanced;
     const FragmentCutout* cutouts = fetch(&set.cutouts);
-    if (!cutouts) {
+    if (!cutouts || names_curve(hit.fragment)) {
         return CELL_MIXED;
     }
     const FragmentCutout fragment = fetch(cutouts + first_cutout + (hit.fragment & ~FRAGMENT_WORLD));
@@ -47,5 +47,7 @@ KERNEL_FN u32 cutout_cell(const KernelScene& scene, const Shape& shape, u32 firs
 KERNEL_FN u32 cutout_cell(const KernelScene& scene, const Hit& hit) {
     const Shape& shape = copy_shape(scene, hit.copy);
     const MicroMeshSet& set = hit.fragment & FRAGMENT_WORLD ? shape.world : shape.instanced;
-    return cutout_cell(scene, shape, hit.tet == NONE ? 0 : set.meshes[hit.tet].first_cutout, hit);
+    return cutout_cell(scene, shape,
+                       hit.tet == NONE || names_curve(hit.fragment) ? 0 : set.meshes[hit.tet].first_cutout,
+                       hit);
 }

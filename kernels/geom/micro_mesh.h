@@ -1,40 +1,8 @@
-// A ray within one μMesh, which is either an instance or a tet traced in world space.
+// A ray within one μMesh: an instance, a tet that is traced in world space, or anything with curves.
 #pragma once
-#include "bvh/box_test.h"
+#include "geom/curve_tet.h"
 #include "geom/world_tet.h"
 #include "util/features.h"
-
-// Clips a line in the tet's own space to where no corner's weight is below `-margin`. Returns false if
-// nothing is left. A tet fills a sixth of its voxel, so this spares about half of the μBVHs that boxes alone
-// would enter.
-KERNEL_FN bool clip_to_tet(Vec3 origin, Vec3 direction, f32 margin, f32& near, f32& far) {
-    const auto clip = [&](f32 weight, f32 rate) {
-        const f32 t = -(weight + margin) / safe_divisor(rate);
-        const bool leaving = rate < -LEAST_DIVISOR;
-        near = max(near, leaving ? near : t);
-        far = min(far, leaving ? t : far);
-    };
-    clip(1.0f - origin.x, -direction.x);
-    clip(origin.x - origin.y, direction.x - direction.y);
-    clip(origin.y - origin.z, direction.y - direction.z);
-    clip(origin.z, direction.z);
-    return near <= far;
-}
-
-// Converts distances along the ray to those along its `BoxRay`. They differ only in a world-space tet.
-struct BoxRayUnits {
-    f32 origin;
-    f32 scale;
-
-    KERNEL_FN static BoxRayUnits identity() {
-        return {0.0f, 1.0f};
-    }
-
-    // Ends the box ray at a hit that is t along the ray.
-    KERNEL_FN void shorten(BoxRay& box_ray, f32 t) const {
-        box_ray.far = min(box_ray.far, (t - origin) * scale);
-    }
-};
 
 // What takes the vertices of the μMesh that a ray has entered to ray space.
 struct MicroMeshRay {
@@ -43,12 +11,21 @@ struct MicroMeshRay {
         RaySpace space;
         // A world-space tet has its corners in ray space.
         TetCorners projected_corners;
+        // A mesh or a tet with curves has their space, for its triangles too.
+        CurveRay curve_space;
     };
 
     // How far a ray may pass from a seam and still hit it. This is negative for an instance, and zero in
     // strict mode. In fast mode a world-space tet's neighbour may be an instance, which rounds in its own
     // way, and the slack stands in for this side's half of the overlap.
     f32 slack;
+
+    // The slack that stands for curves.
+    static constexpr f32 WITH_CURVES = -2.0f;
+
+    KERNEL_FN bool has_curves() const {
+        return CURVES && slack == WITH_CURVES;
+    }
 
     KERNEL_FN bool in_world() const {
         return WORLD_TETS && slack >= 0.0f;
@@ -58,6 +35,13 @@ struct MicroMeshRay {
     KERNEL_FN void enter_instance(Vec3 origin, Vec3 direction, f32 near, f32 far, BoxRay& box_ray) {
         space = RaySpace::along(origin, direction);
         slack = -1.0f;
+        box_ray = BoxRay::along(origin, direction, 0.0f, near, far);
+    }
+
+    // The same for a mesh with curves, which are `scale` times as wide as they are stored.
+    KERNEL_FN void enter_curves(Vec3 origin, Vec3 direction, f32 scale, f32 near, f32 far, BoxRay& box_ray) {
+        curve_space = CurveRay::along(origin, direction, scale);
+        slack = WITH_CURVES;
         box_ray = BoxRay::along(origin, direction, 0.0f, near, far);
     }
 
@@ -117,6 +101,10 @@ struct MicroMeshRay {
             projected[0] = weigh_corners(projected_corners, local[0]);
             projected[1] = weigh_corners(projected_corners, local[1]);
             projected[2] = weigh_corners(projected_corners, local[2]);
+        } else if (has_curves()) {
+            projected[0] = curve_space.project(local[0]);
+            projected[1] = curve_space.project(local[1]);
+            projected[2] = curve_space.project(local[2]);
         } else {
             projected[0] = space.transform(local[0]);
             projected[1] = space.transform(local[1]);

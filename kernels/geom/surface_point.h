@@ -1,7 +1,6 @@
 // Follows a hit back to its place on the source mesh, where all attributes are stored.
 #pragma once
-#include "geom/hit.h"
-#include "geom/tet.h"
+#include "geom/curve_point.h"
 #include "geom/variety.h"
 #include "util/texture.h"
 
@@ -37,11 +36,18 @@ struct SurfacePoint {
     Vec3 edges[2];
     // The cross product of those edges.
     Vec3 area_normal;
+    // On a curve, the edges are as long as it is wide, along it and across it.
+    bool on_curve;
+    CurvePoint curve = {};
 
     KERNEL_FN SurfacePoint(const KernelScene& scene, const Hit& hit, const HitFragment& fragment)
         : shape(*fragment.shape), triangle(fragment.source_triangle()), copy(hit.copy),
-          barycentrics{hit.u, hit.v} {
+          barycentrics{hit.u, hit.v}, on_curve(names_curve(hit.fragment)) {
         triangle.material = varied_material(scene, copy, triangle.material);
+        if (is_curve()) {
+            stand_on(PlacedCurvePoint(scene, hit, fragment));
+            return;
+        }
         local = interpolate(fragment.corner(0), fragment.corner(1), fragment.corner(2), barycentrics);
         Vec3 first_edge = fragment.corner(1) - fragment.corner(0);
         Vec3 second_edge = fragment.corner(2) - fragment.corner(0);
@@ -64,6 +70,10 @@ struct SurfacePoint {
         area_normal = cross(edges[0], edges[1]);
     }
 
+    KERNEL_FN bool is_curve() const {
+        return CURVES && on_curve;
+    }
+
     KERNEL_FN Vec3 position() const {
         return transform_point(to_world, local);
     }
@@ -83,11 +93,22 @@ struct SurfacePoint {
         return shape.uvs[triangle.corners[to]] - shape.uvs[triangle.corners[0]];
     }
 
+    // Turns a value that is interpolated over the three corners into a curve's, which has a fourth vertex.
+    template <class T, class ValueAt>
+    KERNEL_FN T with_last_vertex(T of_corners, ValueAt value_at) const {
+        if (!is_curve()) {
+            return of_corners;
+        }
+        return of_corners +
+               (value_at(curve.last_vertex) + value_at(triangle.corners[0]) * -1.0f) * curve.last_weight;
+    }
+
     // Interpolates one of the mesh's vertex attributes.
     template <class T>
     KERNEL_FN T attribute(const T* values) const {
-        return interpolate(values[triangle.corners[0]], values[triangle.corners[1]],
-                           values[triangle.corners[2]], barycentrics);
+        const T of_corners = interpolate(values[triangle.corners[0]], values[triangle.corners[1]],
+                                         values[triangle.corners[2]], barycentrics);
+        return with_last_vertex(of_corners, [&](u32 vertex) { return values[vertex]; });
     }
 
     // The footprint of a ray that is `width` across. Only the narrow axis of a slanting ray is filtered, and
@@ -110,18 +131,35 @@ struct SurfacePoint {
     KERNEL_FN f32 ray_offset(const Hit& hit, const HitFragment& fragment) const {
         const Vec3 reach =
             max(abs(fragment.corner(0)), max(abs(fragment.corner(1)), abs(fragment.corner(2))));
-        const Vec3 extent = hit.tet != NONE ? max(reach, make_vec3(2.0f)) : reach;
+        const Vec3 extent = hit.tet != NONE && !is_curve() ? max(reach, make_vec3(2.0f)) : reach;
         const Affine& map = to_world;
         const Vec3 farthest =
             abs(map.origin) + abs(map.x) * extent.x + abs(map.y) * extent.y + abs(map.z) * extent.z;
-        return RAY_OFFSET_STEPS * F32_STEP * max_component(farthest);
+        return RAY_OFFSET_STEPS * F32_STEP *
+               (is_curve() ? max_component(farthest) + curve.radius : max_component(farthest));
     }
 
     // Near a seam, a neighbouring tet's overlap repeats the surface at most this far off it. Elsewhere it is
     // zero.
     KERNEL_FN f32 seam_gap(const Hit& hit) const {
+        if (is_curve()) {
+            return hit.tet != NONE && curve.is_ribbon ? 0.5f * curve.radius : 0.0f;
+        }
         const f32 depth = least_corner_weight(local);
         return hit.tet != NONE && depth < 4.0f * shape.epsilon ? shape.epsilon * tet_size(to_world) : 0.0f;
+    }
+
+private:
+    KERNEL_FN void stand_on(const PlacedCurvePoint& placed) {
+        curve = placed.curve;
+        to_world = placed.to_world;
+        to_world.origin += placed.offset;
+        local = placed.centre;
+        barycentrics = placed.weights;
+        const Vec3 across = normalize_or(cross(curve.normal, curve.tangent), Basis(curve.normal).y);
+        edges[0] = cross(across, curve.normal) * (2.0f * curve.radius);
+        edges[1] = across * (2.0f * curve.radius);
+        area_normal = cross(edges[0], edges[1]);
     }
 };
 

@@ -5,6 +5,7 @@
 //
 // A tet is either *instanced*, so that rays are taken into its own space, or traced in *world space*.
 #pragma once
+#include "geom/curve.h"
 #include "util/atomic.h"
 #include "util/bounds.h"
 
@@ -39,6 +40,23 @@ KERNEL_FN f32 least_corner_weight(Vec3 local) {
     return min(min(1.0f - local.x, local.x - local.y), min(local.y - local.z, local.z));
 }
 
+// Clips a line in the tet's own space to where no corner's weight is below `-margin`. Returns false if
+// nothing is left. A tet fills a sixth of its voxel, so this spares about half of the μBVHs that boxes alone
+// would enter.
+KERNEL_FN bool clip_to_tet(Vec3 origin, Vec3 direction, f32 margin, f32& near, f32& far) {
+    const auto clip = [&](f32 weight, f32 rate) {
+        const f32 t = -(weight + margin) / safe_divisor(rate);
+        const bool leaving = rate < -LEAST_DIVISOR;
+        near = max(near, leaving ? near : t);
+        far = min(far, leaving ? t : far);
+    };
+    clip(1.0f - origin.x, -direction.x);
+    clip(origin.x - origin.y, direction.x - direction.y);
+    clip(origin.y - origin.z, direction.y - direction.z);
+    clip(origin.z, direction.z);
+    return near <= far;
+}
+
 // One tet of one copy.
 struct PosedTet {
     const DeformingCopy& copy;
@@ -47,6 +65,14 @@ struct PosedTet {
 
     KERNEL_FN Tet tet() const {
         return fetch(shape.tets + index);
+    }
+
+    KERNEL_FN bool has_curves() const {
+        return CURVES && index >= shape.curves.first_tet;
+    }
+
+    KERNEL_FN const CurveTet& curves() const {
+        return shape.curves.tets[index - shape.curves.first_tet];
     }
 
     // The corners in the world.
@@ -64,11 +90,25 @@ KERNEL_FN PosedTet posed_tet(const KernelScene& scene, u32 copy, u32 tet) {
     return {scene.deforming[copy], scene.shapes[scene.deforming[copy].shape], tet};
 }
 
+// The box around a tet's curves in the space of its corners. They keep their widths however it is squashed.
+NOINLINE_FN Bounds curve_tet_bounds(const CurveTet& curves, TetCorners corners, f32 scale) {
+    const Bounds in_frame = {-curves.half_size, curves.half_size};
+    const Bounds of_frame = transform_bounds(compose(tet_map(corners), curves.frame_to_tet), in_frame);
+    const Bounds tet = corner_bounds(corners);
+    const Vec3 growth = (tet.high - tet.low) * (3.0f * max(curves.overhang, 0.0f));
+    const Vec3 radius = make_vec3(curves.greatest_radius * scale);
+    return {max(of_frame.low, tet.low - growth) - radius, min(of_frame.high, tet.high + growth) + radius};
+}
+
 // The μMesh's box in the space of the corners, cut by the box of the tet grown by its overlap.
 KERNEL_FN Bounds tet_bounds(const PosedTet& posed, const TetCorners& corners, f32 camera_distance = 0.0f) {
     const Affine map = tet_map(corners);
     if (!is_finite(abs(map.x) + abs(map.y) + abs(map.z) + abs(map.origin))) {
         return empty_bounds();
+    }
+    if (posed.has_curves()) {
+        const Bounds box = curve_tet_bounds(posed.curves(), corners, width_scale(posed.copy));
+        return tet_size(map) > 0.0f ? pad_bounds(box, tet_size(map), camera_distance) : empty_bounds();
     }
     const MicroMesh* meshes = posed.shape.strict ? posed.shape.world.meshes : posed.shape.instanced.meshes;
     const Bounds mesh = transform_bounds(map, fetch(meshes + posed.index).bounds);
@@ -108,8 +148,8 @@ KERNEL_FN bool can_instance(const Affine& map, f32 epsilon) {
     return shear < MAX_SHEAR && epsilon * volume > rounding * widest_face && volume > 1e-12f;
 }
 
-// Returns whether this pose traces the tet in world space. If so, it asks the host for the fragments that
-// this needs.
+// Returns whether this pose traces a tet of triangles in world space. If so, it asks the host for the
+// fragments that this needs.
 KERNEL_FN bool classify_tet(const KernelScene& scene, const PosedTet& posed, const TetCorners& corners) {
     const bool in_world = posed.shape.strict || !can_instance(tet_map(corners), posed.shape.derived_epsilon);
     if (in_world) {

@@ -50,6 +50,21 @@ KERNEL_FN Layer layer_at_rest(const SurfacePoint& point, u32 other_source) {
     return crosses_both ? Layer::SEPARATE : Layer::ADJOINING;
 }
 
+// Whether a point that lies within the overlap of the path's last surface is a part of that surface.
+KERNEL_FN bool repeats_last_surface(const KernelScene& scene, const Path& path, const SurfacePoint& point,
+                                    Vec3 direction) {
+    if (point.is_curve() || names_curve(path.last.source)) {
+        return point.is_curve() && names_curve(path.last.source) &&
+               named_segment(point.shape, path.last.source).strand == point.curve.strand;
+    }
+
+    // A repeat faces the same way as the surface, whereas the next face of a solid faces the other.
+    const Layer layer = layer_at_rest(point, path.last.source);
+    const bool from_behind = dot(point.area_normal, direction) > 0.0f;
+    const bool faces_alike = is_front_facing(scene, point.copy, from_behind) == path.last.front_facing;
+    return layer == Layer::COPLANAR || (layer == Layer::ADJOINING && faces_alike);
+}
+
 // If the path's ray in this direction has only hit a repeat of the surface that it passed through, makes that
 // ray start beyond the hit when it is traced again, and returns true.
 KERNEL_FN bool skip_repeated_surface(const KernelScene& scene, Path& path, const Hit& hit, Vec3 direction) {
@@ -58,12 +73,7 @@ KERNEL_FN bool skip_repeated_surface(const KernelScene& scene, Path& path, const
     }
     const HitFragment fragment(scene, hit);
     const SurfacePoint point(scene, hit, fragment);
-    const Layer layer = layer_at_rest(point, path.last.source);
-
-    // A repeat faces the same way as the surface, whereas the next face of a solid faces the other.
-    const bool from_behind = dot(point.area_normal, direction) > 0.0f;
-    const bool faces_alike = is_front_facing(scene, hit.copy, from_behind) == path.last.front_facing;
-    if (layer == Layer::SEPARATE || (layer == Layer::ADJOINING && !faces_alike)) {
+    if (!repeats_last_surface(scene, path, point, direction)) {
         return false;
     }
     path.last.t_min = hit.t * (1.0f + 4.0f * F32_STEP) + point.ray_offset(hit, fragment);

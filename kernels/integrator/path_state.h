@@ -196,7 +196,8 @@ struct Path : PathCore {
         if (is_under_surface()) {
             return {ray, TRACE_SOLID, alpha_seed};
         }
-        return {ray, RICH ? u32(last.ray_kind) << TRACE_KIND_SHIFT : 0u, alpha_seed};
+        return {ray, RICH ? u32(last.ray_kind) << TRACE_KIND_SHIFT | curve_options(direction) : 0u,
+                alpha_seed};
     }
 
     KERNEL_FN RayQuery shadow_query(u32 index) const {
@@ -205,10 +206,18 @@ struct Path : PathCore {
         const u32 naming = overlap_distance(shadow.direction) > 0.0f ? TRACE_NAMED : 0u;
         const Ray ray = {origin_towards(shadow.direction), RICH ? last.t_min : 0.0f, shadow.direction,
                          shadow.distance};
-        return {ray, TRACE_ANY | naming | (kind << TRACE_KIND_SHIFT), shadow.alpha_seed};
+        return {ray, TRACE_ANY | naming | (kind << TRACE_KIND_SHIFT) | curve_options(shadow.direction),
+                shadow.alpha_seed};
     }
 
 private:
+    // What a ray's options say of the last surface, if that is a curve and the ray passes through it.
+    KERNEL_FN u32 curve_options(Vec3 w) const {
+        return names_curve(last.source) && passes_through(w)
+                   ? TRACE_FROM_CURVE | last.source << TRACE_SEGMENT_SHIFT
+                   : 0u;
+    }
+
     KERNEL_FN Vec3 origin_towards(Vec3 w) const {
         return passes_through(w) ? last.far_origin : origin;
     }

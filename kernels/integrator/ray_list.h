@@ -2,7 +2,8 @@
 #pragma once
 #include "integrator/intersector.h"
 
-// Makes a hit name its source triangle, and its weights within that.
+// Makes a hit name its source triangle, and its weights within that. One on a curve names its segment
+// already.
 KERNEL_FN Hit to_source_triangle(const KernelScene& scene, const Hit& hit) {
     const HitFragment fragment(scene, hit);
     const Vec2 barycentrics = SurfacePoint(scene, hit, fragment).barycentrics;
@@ -14,7 +15,7 @@ KERNEL_FN void trace_listed_ray(const KernelScene& scene, const RayJob& job, con
                                 u64 index) {
     const RayQuery& query = job.queries[index];
     Hit hit = Intersector::first_hit(scene, tracer, query);
-    if ((query.options & TRACE_SOURCE) && is_hit(hit)) {
+    if ((query.options & TRACE_SOURCE) && is_hit(hit) && !names_curve(hit.fragment)) {
         hit = to_source_triangle(scene, hit);
     }
     job.hits[index] = hit;

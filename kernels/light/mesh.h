@@ -84,6 +84,10 @@ KERNEL_FN LightSample sample_mesh_light(const KernelScene& scene, u32 copy, cons
 // with this `probability`.
 KERNEL_FN f32 mesh_light_pdf(const KernelScene& scene, const Hit& hit, const SurfaceInteraction& surface,
                              const Receiver& receiver, f32 probability, Vec3 direction) {
+    // Only scattered rays find the light of curves.
+    if (names_curve(hit.fragment)) {
+        return 0.0f;
+    }
     const MeshLight& light = copy_shape(scene, hit.copy).mesh_light;
     probability *= probability_of_leaf(light.nodes, receiver_in_asset_space(scene, hit.copy, receiver),
                                        light.leaves[surface.source]);

@@ -43,3 +43,9 @@ KERNEL_FN Vec3 transform_by_rows(const Vec3 (&rows)[3], Vec3 v) {
 KERNEL_FN Affine add_scaled(const Affine& sum, const Affine& m, f32 s) {
     return {sum.x + m.x * s, sum.y + m.y * s, sum.z + m.z * s, sum.origin + m.origin * s};
 }
+
+// The map that applies `first` and then `second`.
+KERNEL_FN Affine compose(const Affine& second, const Affine& first) {
+    return {transform_vector(second, first.x), transform_vector(second, first.y),
+            transform_vector(second, first.z), transform_point(second, first.origin)};
+}

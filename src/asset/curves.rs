@@ -148,6 +148,15 @@ impl Mesh {
         !self.segments.is_empty()
     }
 
+    pub fn has_ribbons(&self) -> bool {
+        self.segments.iter().any(CurveSegment::is_ribbon)
+    }
+
+    /// The material of each triangle, and then of each segment.
+    pub fn materials_mut(&mut self) -> impl Iterator<Item = &mut u32> {
+        self.materials.iter_mut().chain(self.segments.iter_mut().map(|segment| &mut segment.material))
+    }
+
     /// Each strand's segments. A point is a strand too.
     pub fn strands(&self) -> impl Iterator<Item = &[CurveSegment]> {
         self.segments.chunk_by(|a, b| a.strand == b.strand)

@@ -33,6 +33,8 @@ pub struct Costs {
 
 impl Costs {
     pub const TRIANGLES: Self = Self { item: 0.6, leaf_size: 3, least_area: 0.0 };
+    /// For pieces of curves, which each take longer to test than a node.
+    pub const CURVES: Self = Self { item: 1.2, leaf_size: 2, least_area: 0.0 };
     /// For tets and copies, which are costly to enter.
     pub const SUBTREES: Self = Self { item: 1.0, leaf_size: 1, least_area: 0.0 };
 }

@@ -51,6 +51,14 @@ fn print_model(model: &Model) {
         count(asset.triangles() - asset.part_triangles()),
         asset.parts.len()
     );
+    if let Some(made) = &model.tessellation {
+        say!("  tessellated from {} triangles: {made}", count(made.control_triangles));
+    }
+    if asset.has_curves() {
+        let meshes = asset.parts.iter().map(|part| &asset.meshes[part.mesh as usize]).chain(&asset.deforming);
+        let strands: usize = meshes.map(|mesh| mesh.strands().count()).sum();
+        say!("  curves and points: {}, in {} segments", count(strands), count(asset.segments()));
+    }
     if let Some(splats) = asset.splats() {
         say!("  splats: harmonics to degree {}", splats.terms().isqrt() - 1);
     }
@@ -160,6 +168,20 @@ fn print_copies(model: &Model, copy_levels: &[u8], epsilon: Option<f64>) {
     }
 }
 
+/// Prints how many of a model's copies have fewer strands, at each level of those.
+fn print_strand_levels(compiled: &CompiledScene, model: usize) {
+    let mut copies_by_level = std::collections::BTreeMap::new();
+    for shape in compiled.arrangement().shapes.iter().filter(|shape| shape.model == model) {
+        if let Some(curves) = shape.curves.filter(|curves| curves.thinning > 0) {
+            *copies_by_level.entry(curves.thinning).or_insert(0) +=
+                shape.copies.len() as u64 + shape.instances;
+        }
+    }
+    for (level, copies) in copies_by_level {
+        say!("  strands up to {} times as wide: {} copies", 4_u32.pow(level.into()), count(copies));
+    }
+}
+
 /// The first few kinds of part in a plant, each with how many there are.
 fn list_parts(parts: &[(String, usize)]) -> String {
     const MOST_NAMED: usize = 6;
@@ -242,6 +264,7 @@ fn print_shot(compiled: &CompiledScene) {
     for (index, model) in scene.models.iter().enumerate() {
         print_model(model);
         print_copies(model, &copy_levels[index], compiled.arrangement().epsilon_of(index));
+        print_strand_levels(compiled, index);
         if has_agents[index] {
             super::crowd_info::print_crowds(scene, index);
         }
@@ -254,7 +277,8 @@ pub fn run(arguments: &args::Info, loader: &Loader) -> Result<()> {
         let scene = Scene::open(&arguments.input, loader)?;
         print_shot(&CompiledScene::new(scene, arguments.mode.into(), &loader.context)?);
     } else {
-        let model = Model::open(&arguments.input, scene::DEFAULT_FPS, loader)?;
+        let mut model = Model::open(&arguments.input, scene::DEFAULT_FPS, loader)?;
+        model.tessellate_to_tolerance(&loader.context)?;
         print_model(&model);
         print_rig_names(&model.asset);
     }

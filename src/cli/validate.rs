@@ -61,6 +61,13 @@ fn excuses(found: &Findings) -> String {
 fn print_what_rays_could_see(verdict: &ShapeVerdict) {
     let found = &verdict.findings;
     say!("  {}", excuses(found));
+    if let Some(seams) = verdict.strand_seams {
+        say!(
+            "  {} of the rays were aimed at the {} seams of its strands",
+            count(found.strand_rays),
+            count(seams)
+        );
+    }
     if found.sampled_rays > 0 {
         let percent = 100.0 * found.decisive_rays as f64 / found.sampled_rays as f64;
         let passed_by = count(found.passed_by);
@@ -76,6 +83,7 @@ fn print_what_rays_could_see(verdict: &ShapeVerdict) {
 fn print(verdict: &ShapeVerdict) {
     let found = &verdict.findings;
     let source = match verdict.source_open_edges {
+        0 if verdict.seam_edges == 0 => "curves".into(),
         0 if verdict.closed => "closed".into(),
         0 => "the source's faces are not wound alike".into(),
         edges => format!("the source has {} open edges", count(edges)),
@@ -237,13 +245,17 @@ pub fn run(arguments: &args::Validate, loader: &Loader) -> Result<()> {
     let subject = &arguments.subject;
     let options = subject.trace_options()?;
     arguments.check()?;
-    let scene =
+    let mut scene =
         Scene { exact_level_for: ExactLevelFor::NoModel, ..subject.open(Default::default(), loader)? };
     arguments.refuse_clashes(loader)?;
     let device = Device::open(subject.device, &loader.context.cache)?;
     files::check_all_writable(subject.report.iter().chain(arguments.pictures()))?;
     say!("{}", device_line(&device));
 
+    // A bare model is checked as `cook` would save it.
+    if !crate::scene::is_shot_file(&subject.input) {
+        scene.models[0].tessellate_to_tolerance(&loader.context)?;
+    }
     let mut compiled = CompiledScene::new(scene, options, &loader.context)?;
     if arguments.deny_warnings {
         loader.context.warnings.deny()?;

@@ -45,7 +45,7 @@ impl DeformingCopies {
             record.first_tet = first_tet;
             record.first_joint = if shape.mesh(scene).binding.has_joints() { first_joint } else { NONE };
             record.plant.first_branch = first_branch;
-            first_vertex += shape.moving_vertices(scene) as u32;
+            first_vertex += shape.posed_vertices(scene) as u32;
             first_tet += shape.tets() as u32;
             first_joint += shape.joints(scene) as u32;
             first_branch += shape.branches(scene) as u32;

@@ -99,6 +99,7 @@ pub struct MeshTables {
     pub colors: Table<layout::Color16>,
     pub primvars: Table<layout::Float4>,
     pub triangles: Table<layout::Triangle>,
+    pub segments: Table<layout::CurveSegment>,
     pub binding: BindingTables,
     /// It is empty unless the binding has joints.
     pub rig: RigTables,
@@ -115,6 +116,7 @@ pub struct CageTables {
     pub tets: Table<layout::Tet>,
     pub binding: BindingTables,
     pub key_maps: Table<Affine>,
+    pub curves: super::curves::CurveTetTables,
     /// For software traversal: the items of `ShapeTables::copy_bvh`.
     pub leaves: Table<CageLeaf>,
 }
@@ -137,6 +139,8 @@ pub struct ShapeTables {
     pub constants: layout::Shape,
     pub mesh: MeshTables,
     pub cage: Option<CageTables>,
+    /// One for each vertex that its copies pose, if a physical wind stirs its curves.
+    pub flexes: Table<layout::Flex>,
     /// What ties the vertices that its copies pose to `MeshTables::plant`, if a physical wind moves them.
     pub branch_binding: Option<BindingTables>,
     /// For software traversal: the topology that each deforming copy refits, over tets or over triangles.
@@ -155,9 +159,14 @@ impl ShapeTables {
         self.world.get()
     }
 
-    /// Whether any of its instanced fragments may be partly clear.
+    pub fn has_curves(&self) -> bool {
+        !self.mesh.segments.is_empty()
+    }
+
+    /// Whether any of its instanced fragments, or of its curves, may be partly clear.
     pub fn has_alpha(&self) -> bool {
-        self.instanced.as_ref().is_some_and(|instanced| instanced.has_alpha)
+        self.constants.curves.has_alpha != 0
+            || self.instanced.as_ref().is_some_and(|instanced| instanced.has_alpha)
     }
 
     /// What moves the vertices that its copies pose.
@@ -344,7 +353,9 @@ impl CompiledScene {
         let lux = if self.has_lux_lights() { layout::FEATURE_LUX } else { 0 };
         let has_dual_skin = shapes.iter().any(|shape| shape.mesh(scene).binding.has_dual_quaternions());
         let dual = if has_dual_skin { layout::FEATURE_DUAL_QUATERNIONS } else { 0 };
-        let rare = lux | dual | self.materials.pattern_features();
+        let has_curves = shapes.iter().any(|shape| shape.curves.is_some());
+        let curves = if has_curves { layout::FEATURE_CURVES } else { 0 };
+        let rare = lux | dual | curves | self.materials.pattern_features();
         if shapes.iter().any(|shape| scene.models[shape.model].asset.splats().is_some()) {
             return layout::FEATURE_ALL_SURFACES | layout::FEATURE_SPLATS | rare;
         }
@@ -363,6 +374,7 @@ impl CompiledScene {
             || has_morphs_or_keys
             || self.has_variety()
             || has_dual_skin
+            || has_curves
             || !scene.camera.is_pinhole()
             || settings.space != Default::default()
             || settings.bounce_limits != [None; 3]

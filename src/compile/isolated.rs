@@ -15,9 +15,9 @@ pub struct IsolatedShape<'a> {
 }
 
 impl<'a> IsolatedShape<'a> {
-    /// `epsilon` is the overlap to clip it with.
-    pub fn new(whole: &'a CompiledScene, shape: usize, epsilon: f64) -> Self {
-        let arrangement = whole.arrangement.isolate(&whole.scene, shape, epsilon);
+    /// `epsilon` is the overlap to clip it with. The kernels that test the seams of triangles know of no curves.
+    pub fn new(whole: &'a CompiledScene, shape: usize, epsilon: f64, shows_curves: bool) -> Self {
+        let arrangement = whole.arrangement.isolate(&whole.scene, shape, epsilon, shows_curves);
         let alone = CompiledScene {
             with_reference: true,
             deforming: DeformingCopies::new(&whole.scene, &arrangement),

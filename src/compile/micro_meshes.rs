@@ -140,24 +140,44 @@ impl<'a> Part<'a> {
         self.boxes = boxes;
     }
 
+    fn add_pieces(&mut self, pieces: Vec<Fragment>, boxes: Vec<Bounds>) {
+        self.fragments.to_mut().extend(pieces);
+        self.boxes.extend(boxes);
+        self.bounds = self.boxes.iter().copied().collect();
+        // No cutout decides a curve's alpha, so theirs only keep the list in step.
+        if !self.cutouts.is_empty() {
+            self.cutouts.resize(self.fragments.len(), bytemuck::Zeroable::zeroed());
+        }
+    }
+
     /// Builds its BVH, and puts the fragments in the order of that one's items.
-    fn build_bvh(&mut self) {
-        self.bvh = bvh::build(&self.boxes, Costs::TRIANGLES);
+    fn build_bvh(&mut self, costs: Costs) {
+        self.bvh = bvh::build(&self.boxes, costs);
         let order = std::mem::take(&mut self.bvh.order);
         refit_static_bvh(&mut self.bvh.nodes, &reordered(&self.boxes, &order));
         self.reorder(&order);
     }
 
     /// Gives it the BVH that is asked for, and frees its boxes.
-    fn finish(&mut self, bvh: MicroBvh, unclipped: Option<&Mesh>, alpha: &MeshAlpha) {
+    fn finish(
+        &mut self,
+        bvh: MicroBvh,
+        unclipped: Option<&Mesh>,
+        (pieces, boxes): (Vec<Fragment>, Vec<Bounds>),
+        alpha: &MeshAlpha,
+    ) {
         if matches!(bvh, MicroBvh::Trimmed | MicroBvh::WithMicromaps) {
             self.trim(alpha);
         }
         if let Some(mesh) = unclipped {
             self.unclip(mesh, alpha);
         }
+        let costs = if pieces.len() > self.fragments.len() { Costs::CURVES } else { Costs::TRIANGLES };
+        if !pieces.is_empty() {
+            self.add_pieces(pieces, boxes);
+        }
         if bvh.is_software() {
-            self.build_bvh();
+            self.build_bvh(costs);
         }
         self.boxes = Vec::new();
     }
@@ -190,7 +210,7 @@ impl MicroMeshTables {
             let cook::MicroMesh { vertices, fragments } = &micro_meshes[tet];
             let fragments = Cow::Borrowed(bytemuck::cast_slice(fragments));
             let mut part = Part::new(vertices, fragments, Some(cage.rest_map(tet)), alpha);
-            part.finish(bvh, unclipped, alpha);
+            part.finish(bvh, unclipped, Default::default(), alpha);
             if bvh.is_software() {
                 part.renumber_vertices();
             }
@@ -201,19 +221,21 @@ impl MicroMeshTables {
         Self::of_parts(&parts, Table::concatenating(&vertices)?, bvh, alpha)
     }
 
-    /// A mesh as one μMesh in its own space, over the very table that has its positions.
+    /// A mesh as one μMesh in its own space, over the very table that has its positions. `pieces` are those of its
+    /// curves, with their boxes.
     ///
     /// If each copy is to refit a BVH of its own, the BVH is left in `topology`.
     pub(super) fn of_whole_mesh(
         positions: &Table<Vec3>,
         triangles: &[[u32; 3]],
+        pieces: (Vec<Fragment>, Vec<Bounds>),
         bvh: MicroBvh,
         alpha: &MeshAlpha,
         topology: Option<&mut Bvh>,
     ) -> Result<Self> {
         let fragments = triangles.iter().zip(0..).map(|(&corners, source)| Fragment { corners, source });
         let mut part = Part::new(positions, fragments.collect(), None, alpha);
-        part.finish(bvh, None, alpha);
+        part.finish(bvh, None, pieces, alpha);
         if let Some(topology) = topology {
             *topology = std::mem::take(&mut part.bvh);
         }

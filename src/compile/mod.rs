@@ -5,6 +5,7 @@
 pub mod bsdf;
 mod camera;
 mod copies;
+mod curves;
 mod cutout;
 mod device_scene;
 mod environment;

@@ -1,5 +1,6 @@
 //! Compiles what all copies of a shape share: its mesh, its cage and its μMeshes.
 
+use super::curves::{CurveTetTables, pieces_of_mesh};
 use super::cutout::Opacity;
 use super::device_scene::MeshTables;
 use super::micro_meshes::MicroBvh;
@@ -8,9 +9,9 @@ use super::{
     BindingTables, CageTables, CompiledScene, DeviceScene, MicroMeshTables, PlantTables, RigTables,
     ShapeKind, ShapeTables, Table, Traversal,
 };
-use crate::asset::{Asset, Binding, Mesh, Rig};
+use crate::asset::{Asset, Binding, CurveSegment, Mesh, Rig};
 use crate::bvh::{self, Bvh, Costs};
-use crate::cook::{Cage, MicroMesh, tet_map};
+use crate::cook::{Cage, Flexure, MicroMesh, tet_map};
 use crate::error::Result;
 use crate::layout::{self, Affine, Bounds, CageLeaf, KeySpan, Triangle};
 use crate::prepare::{Shape, SourceMesh};
@@ -51,6 +52,9 @@ fn primvars_by_vertex(mesh: &Mesh) -> Vec<Vec4> {
 fn mesh_tables(mesh: &Mesh, asset: &Asset, first_material: u32) -> Result<MeshTables> {
     let triangle = |(&corners, material)| Triangle { corners, material: first_material + material };
     let triangles: Vec<Triangle> = mesh.triangles.iter().zip(&mesh.materials).map(triangle).collect();
+    let with_material =
+        |segment: &CurveSegment| CurveSegment { material: first_material + segment.material, ..*segment };
+    let segments: Vec<CurveSegment> = mesh.segments.iter().map(with_material).collect();
     let splats = asset.splats();
     Ok(MeshTables {
         positions: Table::copy_of(&mesh.positions)?,
@@ -60,6 +64,7 @@ fn mesh_tables(mesh: &Mesh, asset: &Asset, first_material: u32) -> Result<MeshTa
         colors: Table::copy_of(cast_slice(&mesh.colors))?,
         primvars: Table::copy_of(cast_slice(&primvars_by_vertex(mesh)))?,
         triangles: Table::copy_of(&triangles)?,
+        segments: Table::copy_of(cast_slice(&segments))?,
         binding: binding_tables(&mesh.binding, &asset.rig)?,
         rig: if mesh.binding.has_joints() { RigTables::new(&asset.rig)? } else { RigTables::default() },
         plant: PlantTables::default(),
@@ -91,21 +96,40 @@ fn key_maps(cage: &Cage) -> Vec<Affine> {
 }
 
 /// The topology over a cage's tets at rest, which all of its copies share.
-fn bvh_over_tets(cage: &Cage) -> Bvh {
+fn bvh_over_tets(cage: &Cage, curves: &CurveTetTables) -> Bvh {
     let bounds = |(tet, micro_mesh): (usize, &MicroMesh)| {
         let to_rest = cage.rest_map(tet);
         let vertices = micro_mesh.vertices.iter().map(|vertex| to_rest.transform_point3(vertex.as_dvec3()));
         vertices.map(|vertex| Bounds::of(vertex.as_vec3())).collect()
     };
-    let boxes: Vec<Bounds> = cage.meshes.par_iter().enumerate().map(bounds).collect();
+    let mut boxes: Vec<Bounds> =
+        cage.meshes[..cage.surface_tets()].par_iter().enumerate().map(bounds).collect();
+    let curve_tets = curves.tets.iter().zip(cage.curve_tets.clone());
+    boxes.extend(curve_tets.map(|(curves, tet)| curves.bounds_at_rest(cage.rest_map(tet))));
     bvh::build(&boxes, Costs::SUBTREES)
 }
 
-fn cage_tables(cage: &Cage, asset: &Asset, bvh: &Bvh) -> Result<CageTables> {
-    let leaf = |&tet: &u32| CageLeaf { corners: cage.tets[tet as usize], tet, unused: [0; 3] };
+/// The corners of the tets that a device traces. Curves that wind stirs have twins of the cage's vertices.
+fn traced_tets(cage: &Cage, shape: &Shape) -> Vec<[u32; 4]> {
+    let first_twin = if shape.is_stirred() { cage.vertices.len() as u32 } else { 0 };
+    let of_curves =
+        cage.tets[cage.curve_tets.clone()].iter().map(|corners| corners.map(|corner| first_twin + corner));
+    cage.tets[..cage.surface_tets()].iter().copied().chain(of_curves).take(shape.tets()).collect()
+}
+
+fn cage_tables(
+    cage: &Cage,
+    shape: &Shape,
+    asset: &Asset,
+    curves: CurveTetTables,
+    bvh: &Bvh,
+) -> Result<CageTables> {
+    let tets = traced_tets(cage, shape);
+    let leaf = |&tet: &u32| CageLeaf { corners: tets[tet as usize], tet, unused: [0; 3] };
     Ok(CageTables {
         vertices: cage.vertices.iter().map(|vertex| vertex.as_vec3()).collect(),
-        tets: Table::copy_of(cast_slice(&cage.tets))?,
+        tets: Table::copy_of(cast_slice(&tets))?,
+        curves,
         binding: binding_tables(&cage.binding, &asset.rig)?,
         key_maps: if asset.is_simulated() { key_maps(cage).into() } else { Table::default() },
         leaves: bvh.order.iter().map(leaf).collect(),
@@ -148,7 +172,7 @@ impl ShapeCache {
                     compiled.compile_shape(shape, mesh, traversal)?
                 }
             };
-            tables.constants = compiled.shape_constants(shape);
+            tables.constants = compiled.shape_constants(shape, tables.constants.curves.strand_length);
             tables.mesh_light = mesh_light.clone();
             all.push(tables.clone());
             siblings.push(CachedShape { shape: shape.without_copies(), opacities, tables });
@@ -158,7 +182,7 @@ impl ShapeCache {
 }
 
 impl CompiledScene {
-    fn shape_constants(&self, shape: &Shape) -> layout::Shape {
+    fn shape_constants(&self, shape: &Shape, strand_length: f32) -> layout::Shape {
         let model = &self.scene.models[shape.model];
         let mut constants = layout::Shape {
             ripple: model.level(shape.level).map_or(1.0, |level| level.ripple),
@@ -170,6 +194,13 @@ impl CompiledScene {
             height: shape.extent.size().y as f32,
             strict: (shape.mode == Some(Mode::Strict)).into(),
             primvar_count: shape.mesh(&self.scene).primvars.len() as u64,
+            ..Zeroable::zeroed()
+        };
+        constants.curves = layout::CurveSet {
+            first_tet: shape.cage.as_ref().map_or(0, |cage| cage.surface_tets() as u32),
+            has_alpha: (shape.curves.is_some() && self.mesh_alpha(shape).of_any_curve()).into(),
+            strand_length,
+            poses_normals: shape.poses_normals().into(),
             ..Zeroable::zeroed()
         };
         if let Some(splats) = model.asset.splats() {
@@ -217,7 +248,7 @@ impl CompiledScene {
         let cage = shape.cage.as_deref().expect("only a cage has tets to trace in world space");
         MicroMeshTables::of_cage(
             cage,
-            &cage.meshes,
+            &cage.meshes[..cage.surface_tets()],
             self.static_bvh(Traversal::Software),
             None,
             &self.mesh_alpha(shape),
@@ -235,6 +266,7 @@ impl CompiledScene {
                 MicroMeshTables::of_whole_mesh(
                     &positions,
                     &mesh.triangles,
+                    Default::default(),
                     MicroBvh::None,
                     &self.mesh_alpha(shape),
                     None,
@@ -277,9 +309,24 @@ impl CompiledScene {
         };
 
         let is_software = traversal == Traversal::Software;
-        let mut copy_bvh =
-            shape.cage.as_deref().filter(|_| is_software).map(bvh_over_tets).unwrap_or_default();
-        let cage = shape.cage.as_ref().map(|cage| cage_tables(cage, asset, &copy_bvh)).transpose()?;
+        let thinning = shape.curves.map(|curves| curves.thinning);
+        let caged_curves =
+            shape.cage.as_ref().zip(thinning).map(|(cage, level)| CurveTetTables::new(cage, source, level));
+        let caged_curves = caged_curves.transpose()?.unwrap_or_default();
+        let over_tets = |cage: &Cage| bvh_over_tets(cage, &caged_curves);
+        let mut copy_bvh = shape.cage.as_deref().filter(|_| is_software).map(over_tets).unwrap_or_default();
+        let cage = shape
+            .cage
+            .as_ref()
+            .map(|cage| cage_tables(cage, shape, asset, caged_curves, &copy_bvh))
+            .transpose()?;
+        let flexure = shape.is_stirred().then(|| Flexure::new(source));
+        let flexes = flexure.as_ref().map(|flexure| match &shape.cage {
+            Some(cage) => flexure.of_cage(cage).flexes,
+            None => flexure.of_vertices(),
+        });
+        let mut constants = layout::Shape::zeroed();
+        constants.curves.strand_length = flexure.map_or(0.0, |flexure| flexure.strand_length as f32);
         let instanced = match kind {
             ShapeKind::Strict => None,
             ShapeKind::Fast => self.overlapping_fragments(shape, self.static_bvh(traversal))?,
@@ -288,12 +335,14 @@ impl CompiledScene {
                 let bvh = match kind {
                     ShapeKind::Exact if is_software => MicroBvh::Whole,
                     ShapeKind::Exact => MicroBvh::None,
+                    _ if thinning.is_some() && !is_software => MicroBvh::None,
                     _ => self.static_bvh(traversal),
                 };
                 let alpha = self.mesh_alpha(shape);
                 Some(MicroMeshTables::of_whole_mesh(
                     &mesh.positions,
                     &source.triangles,
+                    thinning.map(|level| pieces_of_mesh(source, level)).unwrap_or_default(),
                     bvh,
                     &alpha,
                     topology,
@@ -305,9 +354,10 @@ impl CompiledScene {
         let world = if expects_world_tets { self.world_fragments(shape)?.into() } else { OnceLock::new() };
         Ok(ShapeTables {
             kind,
-            constants: Zeroable::zeroed(),
+            constants,
             mesh,
             cage,
+            flexes: flexes.unwrap_or_default().into(),
             branch_binding: plant.map(|(_, binding)| binding_tables(binding, &asset.rig)).transpose()?,
             copy_bvh: copy_bvh.into(),
             instanced,

@@ -5,7 +5,9 @@
 
 use super::cutout::{CellMap, Opacity};
 use crate::asset::Mesh;
-use crate::layout::{Bounds, CELL_MIXED, CELL_OPAQUE, FragmentCutout, NONE};
+use crate::layout::{
+    Bounds, CELL_MIXED, CELL_OPAQUE, FragmentCutout, NONE, SOURCE_CURVE, SOURCE_SEGMENT_BITS,
+};
 use bytemuck::Zeroable;
 use glam::{DVec3, UVec2, Vec2, Vec3};
 
@@ -100,10 +102,19 @@ impl<'a> MeshAlpha<'a> {
     }
 
     fn opacity(&self, source: u32) -> &Opacity {
-        &self.opacities[self.mesh.materials[source as usize] as usize]
+        let material = match source & SOURCE_CURVE {
+            0 => self.mesh.materials[source as usize],
+            _ => self.mesh.segments[(source & SOURCE_SEGMENT_BITS) as usize].material,
+        };
+        &self.opacities[material as usize]
     }
 
-    /// Whether a source triangle may be partly clear.
+    /// Whether any of its curves may be partly clear.
+    pub fn of_any_curve(&self) -> bool {
+        (0..self.mesh.segments.len() as u32).any(|segment| self.has_alpha(SOURCE_CURVE | segment))
+    }
+
+    /// Whether a source triangle or segment may be partly clear.
     pub fn has_alpha(&self, source: u32) -> bool {
         !matches!(self.opacity(source), Opacity::Opaque)
     }

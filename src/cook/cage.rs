@@ -25,6 +25,27 @@ pub struct Cage {
     pub binding: Binding,
     /// How far it strays from the mesh's own motion, if the mesh has any.
     pub error: Option<CageError>,
+    /// The parts of the mesh's curves, strand after strand, from each one's root to its tip.
+    pub arcs: Vec<CurveArc>,
+    /// The tets that carry those. Only a cage with curves has tets with no fragments, and they come last.
+    pub curve_tets: std::ops::Range<usize>,
+}
+
+/// The part of a curve's segment that one tet carries. It may reach out of that tet.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, bytemuck::Pod, bytemuck::Zeroable)]
+pub struct CurveArc {
+    pub segment: u32,
+    pub tet: u32,
+    /// Its ends, in `ARC_STEPS` of the segment's parameter.
+    pub range: [u16; 2],
+}
+
+impl CurveArc {
+    /// The segment's parameter at each of its ends.
+    pub fn parameters(&self) -> [f64; 2] {
+        self.range.map(|step| f64::from(step) / f64::from(crate::layout::ARC_STEPS))
+    }
 }
 
 /// The fragments in one tet.
@@ -85,6 +106,16 @@ impl Cage {
     /// The map from a tet's own space to the mesh's, at rest.
     pub fn rest_map(&self, tet: usize) -> DAffine3 {
         tet_map(&self.vertices, self.tets[tet])
+    }
+
+    /// How many of its tets have fragments.
+    pub fn surface_tets(&self) -> usize {
+        self.meshes.partition_point(|micro| !micro.fragments.is_empty())
+    }
+
+    /// How many tets a device traces: those with fragments, and then those with curves. One with both counts twice.
+    pub fn traced_tets(&self) -> usize {
+        self.surface_tets() + self.curve_tets.len()
     }
 
     /// The number of fragments in all its tets.

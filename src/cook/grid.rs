@@ -180,6 +180,8 @@ impl Grid {
             meshes,
             binding: Binding::default(),
             error: None,
+            arcs: vec![],
+            curve_tets: 0..0,
         }
     }
 

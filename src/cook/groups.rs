@@ -131,6 +131,8 @@ fn joined(cages: Vec<Cage>) -> Cage {
         meshes: vec![],
         binding: Binding::default(),
         error: None,
+        arcs: vec![],
+        curve_tets: 0..0,
     };
     for cage in cages {
         let first_vertex = whole.vertices.len() as u32;

@@ -22,8 +22,11 @@ pub fn measure(cage: &Cage, motion: &Motion) -> CageError {
 pub fn measure_cached(cage: &Cage, mesh: &Mesh, rig: &Rig, cache: &Cache) -> CageError {
     let cage_bytes = postcard::to_allocvec(&(&cage.vertices, &cage.tets, &cage.binding));
     let key = motion_key(mesh, rig).with(&cage_bytes.expect("plain data serialises"));
-    let Ok(error) =
-        cache.get_or_make("error", &key, || Ok::<_, Infallible>(measure(cage, &Motion::new(mesh, rig))));
+    let measure_all = || match mesh.has_curves() {
+        true => super::measure_with_curves(cage, mesh, rig),
+        false => measure(cage, &Motion::new(mesh, rig)),
+    };
+    let Ok(error) = cache.get_or_make("error", &key, || Ok::<_, Infallible>(measure_all()));
     error
 }
 

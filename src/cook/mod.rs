@@ -4,12 +4,14 @@
 //! vertex on a seam has the very same weights in both of its tets.
 //!
 //! [`cook`] follows a [`Recipe`]. `grid`, `cell` and `clip` cut the mesh into tets. `fit` or `nearest` binds the
-//! cage's vertices, `strain` may limit their motion, and `measure` gives the error. `file` stores the result.
+//! cage's vertices, `strain` may limit their motion, and `measure` gives the error. `curves` adds a mesh's strands, and
+//! `file` stores the result.
 
 mod cage;
 mod cell;
 mod cholesky;
 mod clip;
+mod curves;
 pub mod file;
 mod fit;
 mod grid;
@@ -25,8 +27,9 @@ mod strain;
 mod stretch;
 mod tracked;
 
-pub use cage::{Cage, CageError, Fragment, MicroMesh, corner_weights, tet_map};
+pub use cage::{Cage, CageError, CurveArc, Fragment, MicroMesh, corner_weights, tet_map};
 pub use clip::LATTICE_STEPS;
+pub use curves::{Flexure, Thinning, UsualStrand, add_curves, measure_with_curves, with_guides};
 pub use grid::{MAX_CELLS, Resolution, cut};
 pub use groups::fit_groups;
 pub use measure::{measure, measure_cached};
@@ -46,7 +49,7 @@ use crate::cache::Key;
 
 /// The start of the cache key of anything that is cut from this mesh.
 fn geometry_key(mesh: &Mesh) -> Key {
-    Key::new().with(&mesh.positions).with(&mesh.triangles)
+    Key::new().with(&mesh.positions).with(&mesh.triangles).with(&mesh.segments)
 }
 
 /// The same for anything that follows the mesh's motion too.

@@ -101,7 +101,7 @@ fn repeated_for_bodies(times: &[ClipTime], rig: &Rig) -> Vec<ClipTime> {
 
 /// The diagonal of the mesh as it is stored or as its rig poses it at rest, whichever is shorter.
 /// A rest pose that shrinks it to a quarter or less does not count.
-fn diagonal(mesh: &Mesh, rig: &Rig) -> f64 {
+pub fn diagonal(mesh: &Mesh, rig: &Rig) -> f64 {
     let stored = mesh.extent().size().length();
     let at_rest = mesh.posed(&rig.rig_pose(None, 0.0)).collect::<Extent>().size().length();
     if at_rest > stored / 4.0 { at_rest.min(stored) } else { stored }

@@ -117,11 +117,11 @@ fn clip_to_grown_tet(cage: &Cage, tet: usize, mesh: &Mesh, sources: Vec<u32>, ep
     if grown.fragments.is_empty() { cage.meshes[tet].clone() } else { grown }
 }
 
-/// Each tet's μMesh with an overlap. `epsilon` is how far below zero a point's weight may go and still be kept.
+/// Each μMesh that has fragments, with an overlap. `epsilon` is how far below zero a point's weight may go and still be kept.
 pub fn with_overlap(cage: &Cage, mesh: &Mesh, epsilon: f64) -> Vec<MicroMesh> {
     let neighbourhoods = Neighbourhoods::new(cage, epsilon);
     let clip = |tet| clip_to_grown_tet(cage, tet, mesh, neighbourhoods.sources(tet), epsilon);
-    (0..cage.tets.len()).into_par_iter().map(clip).collect()
+    (0..cage.surface_tets()).into_par_iter().map(clip).collect()
 }
 
 pub fn with_overlap_cached(cage: &Cage, mesh: &Mesh, epsilon: f64, cache: &Cache) -> Vec<MicroMesh> {

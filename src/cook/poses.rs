@@ -103,6 +103,9 @@ pub(super) fn key_with_poses(key: Key, poses: &[RigPose]) -> Key {
 /// The farthest that a cage strays in any of some poses, as a fraction of the diagonal. There must be one at least.
 pub fn error_in_poses(cage: &Cage, mesh: &Mesh, rig: &Rig, poses: &[RigPose], cache: &Cache) -> f64 {
     let measure = || {
+        if mesh.has_curves() {
+            return Ok(super::curves::worst_with_curves(cage, mesh, rig, poses));
+        }
         let motion = Motion::of_poses(mesh, rig, poses);
         Ok::<_, Infallible>(ErrorMeter::new(cage, &motion).measure_at_keys().worst() / motion.diagonal)
     };

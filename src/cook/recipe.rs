@@ -154,6 +154,9 @@ pub fn cook_closest_cached(mesh: &Mesh, rig: &Rig, recipe: &Recipe, cache: &Cach
 
 /// The cage that a recipe ends with, whether or not it meets the tolerance.
 fn attempt(mesh: &Mesh, rig: &Rig, recipe: &Recipe) -> Result<Cage, String> {
+    if mesh.has_curves() {
+        return super::curves::cook(mesh, rig, recipe, |guided, recipe| attempt(guided, rig, recipe));
+    }
     if mesh.binding.is_empty() {
         return cut_uniform(mesh, recipe, recipe.wind_cells.unwrap_or(STILL_CELLS));
     }

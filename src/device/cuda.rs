@@ -10,8 +10,8 @@ use crate::error::Result;
 use crate::layout::{
     BVH_WIDTH, CUDA_WAVEFRONT_BYTES, FEATURE_ALL_SURFACES, FEATURE_SPLATS, KernelScene, RayJob,
     STAGE_AGENT_COPIES, STAGE_AGENTS, STAGE_BONES, STAGE_BRANCHES, STAGE_COPY_NODES, STAGE_DUAL_VERTICES,
-    STAGE_JOINTS, STAGE_TRAVEL, STAGE_VERTICES, SampleJob, SeamJob, USUAL_RIG_SLOTS, UpdateJob,
-    WARP_TILE_HEIGHT, WARP_TILE_WIDTH,
+    STAGE_JOINTS, STAGE_RIBBONS, STAGE_STIR, STAGE_TRAVEL, STAGE_VERTICES, SampleJob, SeamJob,
+    USUAL_RIG_SLOTS, UpdateJob, WARP_TILE_HEIGHT, WARP_TILE_WIDTH,
 };
 use std::sync::Arc;
 
@@ -28,6 +28,7 @@ pub struct Cuda {
     pose_plants: Kernel,
     pose_dual_skins: Kernel,
     pose_vertices: Kernel,
+    pose_strands: Kernel,
     refit_copies: Kernel,
     pose_usual_rigs: Kernel,
     pose_any_rigs: Kernel,
@@ -43,6 +44,7 @@ impl Cuda {
             pose_plants: update_kernel(c"pose_plants")?,
             pose_dual_skins: update_kernel(c"pose_dual_skins")?,
             pose_vertices: update_kernel(c"pose_vertices")?,
+            pose_strands: update_kernel(c"pose_strands")?,
             refit_copies: update_kernel(c"refit_copies")?,
             place_travellers: update_kernel(c"place_travellers")?,
             pose_usual_rigs: update_kernel(c"pose_usual_rigs")?,
@@ -98,6 +100,7 @@ impl Processor for Cuda {
             STAGE_BRANCHES | STAGE_BONES => &self.pose_plants,
             STAGE_DUAL_VERTICES => &self.pose_dual_skins,
             STAGE_VERTICES => &self.pose_vertices,
+            STAGE_STIR | STAGE_RIBBONS => &self.pose_strands,
             STAGE_COPY_NODES => &self.refit_copies,
             STAGE_TRAVEL => &self.place_travellers,
             STAGE_JOINTS if job.rig_slots <= USUAL_RIG_SLOTS => &self.pose_usual_rigs,

@@ -286,7 +286,14 @@ impl<B: Buffer> SceneBuffers<B> {
                 width: shape.cage_vertex_count,
                 ..self.batch_job(index)
             };
-            self.copies.plants.with_branches(shape, job)
+            let mut jobs = self.copies.plants.with_branches(shape, job);
+            let is_stirred = !shape.curves.flexes.is_null();
+            jobs.extend(is_stirred.then_some(UpdateJob { stage: layout::STAGE_STIR, ..job }));
+            jobs.extend(
+                (shape.curves.poses_normals != 0)
+                    .then_some(UpdateJob { stage: layout::STAGE_RIBBONS, ..job }),
+            );
+            jobs
         });
         let travel = self.travel.jobs.iter().map(move |&job| UpdateJob { rig_slots, ..job });
         travel.chain([wind]).chain(has_joints.then_some(joints)).chain(vertices)

@@ -63,6 +63,7 @@ fn shape_bvhs<B: Buffer>(buffers: &SceneBuffers<B>, index: usize, copy_nodes: Pt
         nodes: if is_rigid { instanced.nodes } else { copy_nodes },
         vertices: if is_rigid { instanced.vertices } else { buffers.kernel_scene.posed_vertices },
         items: if is_caged { buffers.shape_lists[index].cage_leaves.0 } else { instanced.fragments.0 },
+        has_curves: buffers.tables.shapes[index].has_curves().into(),
         unused: 0,
     }
 }

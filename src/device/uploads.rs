@@ -165,6 +165,8 @@ impl<B: Buffer> Uploads<B> {
             mesh_light: self.mesh_light(&tables.mesh_light)?,
             ..tables.constants
         };
+        shape.curves.segments = self.table(&mesh.segments)?;
+        shape.curves.flexes = self.table(&tables.flexes)?;
         shape.splats.windows = self.table(&mesh.splat_windows)?;
         shape.splats.harmonics = self.table(&mesh.splat_harmonics)?;
         if let Some(binding) = &tables.branch_binding {
@@ -188,6 +190,12 @@ impl<B: Buffer> Uploads<B> {
                 cage_binding: self.binding(&cage.binding, cage.vertices.len())?,
                 tets: self.table(&cage.tets)?,
                 key_maps: self.table(&cage.key_maps)?,
+                curves: layout::CurveSet {
+                    tets: self.table(&cage.curves.tets)?,
+                    pieces: self.table(&cage.curves.pieces)?,
+                    nodes: self.table(&cage.curves.nodes)?,
+                    ..shape.curves
+                },
                 ..shape
             },
         })

@@ -67,7 +67,9 @@ kernel_layout! {
         vertices: Ptr<Vec3>,
         /// The address of `CageLeaf`s or of `Fragment`s.
         items: u64,
-        unused: u64,
+        /// Whether it has any curves.
+        has_curves: u32,
+        unused: u32,
     }
 
     /// An item of the top-level BVH: one copy, with what a ray needs to enter it. It fills one cache line.

@@ -39,6 +39,8 @@ kernel_layout! {
     /// OptiX's hit groups.
     const HIT_GROUP_TRIANGLES: u32 = 0;
     const HIT_GROUP_TETS: u32 = 1;
+    /// This one is for a mesh with curves and no cage, each of whose triangles and pieces is a custom primitive.
+    const HIT_GROUP_CURVES: u32 = 2;
     /// OptiX's visibility masks, beside the `RAY_` kinds: what is rendered, and what validation compares it with.
     const MASK_RENDERED: u32 = 1;
     const MASK_REFERENCE: u32 = 2;
@@ -68,5 +70,15 @@ kernel_layout! {
         unit_box: u64,
         exact_count: u32,
         rigid_count: u32,
+    }
+
+    /// The boxes of the items of one mesh with curves and no cage, which OptiX builds from.
+    struct ItemBoxJob {
+        items: Ptr<Fragment>,
+        vertices: Ptr<Vec3>,
+        boxes: Ptr<Bounds>,
+        count: u32,
+        /// The deforming copy whose vertices those are, or `NONE`.
+        copy: u32,
     }
 }

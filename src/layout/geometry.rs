@@ -21,7 +21,7 @@ kernel_layout! {
         material: u32,
     }
 
-    /// A triangle of a μMesh: all or a part of a source triangle.
+    /// A triangle of a μMesh: all or a part of a source triangle. With `SOURCE_CURVE` it is a piece of a curve instead.
     struct Fragment {
         corners: [u32; 3],
         source: u32,
@@ -76,6 +76,24 @@ kernel_layout! {
         terms: u32,
     }
 
+    /// A shape's curves. Its addresses are null if it has none.
+    struct CurveSet {
+        segments: Ptr<CurveSegment>,
+        /// For a cage: its tets from `first_tet` on, which carry curves and no triangles, and their μBVHs.
+        tets: Ptr<CurveTet>,
+        pieces: Ptr<Fragment>,
+        nodes: Ptr<BvhNode>,
+        /// One for each of `Shape::cage_vertices`, if a physical wind stirs them.
+        flexes: Ptr<Flex>,
+        first_tet: u32,
+        /// Whether any of them may be partly clear.
+        has_alpha: u32,
+        /// How far a usual strand reaches from the roots, in the mesh's units.
+        strand_length: f32,
+        /// Whether each exact copy has posed normals for ribbons, after its posed vertices.
+        poses_normals: u32,
+    }
+
     /// What all copies of a mesh share. Absent attributes are null, as is the cage of a rigid mesh.
     /// In exact mode there are no tets, and the mesh's own vertices stand in for the cage's.
     struct Shape {
@@ -119,6 +137,7 @@ kernel_layout! {
         primvar_count: u64,
         rig: Rig,
         plant: Plant,
+        curves: CurveSet,
     }
 
     /// A copy whose vertices move: those of its cage or, in exact mode, those of its mesh.

@@ -22,8 +22,12 @@ kernel_layout! {
     const TRACE_SOURCE: u32 = 16;
     /// With `TRACE_ANY`: the hit, whichever it is, tells all that the nearest would.
     const TRACE_NAMED: u32 = 32;
+    /// It passes through a curve, and must not meet that again nearby.
+    const TRACE_FROM_CURVE: u32 = 64;
     /// The ray's kind, if it has one, lies this many bits up in its options.
     const TRACE_KIND_SHIFT: u32 = 8;
+    /// With `TRACE_FROM_CURVE`, the lowest bits of that curve's segment lie this many up.
+    const TRACE_SEGMENT_SHIFT: u32 = 16;
     /// With this seed, a blended surface stops the ray if it is at least half opaque.
     const SEED_BY_HALF: u32 = u32::MAX;
     /// In `Hit::fragment`: the fragment belongs to `Shape::world`, not `Shape::instanced`.
@@ -49,7 +53,8 @@ kernel_layout! {
     /// Where a ray met a fragment.
     struct Hit {
         t: f32,
-        /// The weights of the fragment's second and third corners.
+        /// The weights of the fragment's second and third corners. On a curve they are its parameter, and either the
+        /// place across a ribbon or a packed normal.
         u: f32,
         v: f32,
         /// A deforming copy or, counting on from those, a rigid one. `NONE` for a miss.

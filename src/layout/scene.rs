@@ -31,6 +31,10 @@ kernel_layout! {
     const STAGE_AGENTS: u32 = 10;
     /// And then the records and the joints of the copies that they move, likewise.
     const STAGE_AGENT_COPIES: u32 = 11;
+    /// After a batch's vertices, with a thread to each again: the stirring of its curves by a physical wind.
+    const STAGE_STIR: u32 = 12;
+    /// And likewise the normals of its ribbons, in exact mode.
+    const STAGE_RIBBONS: u32 = 13;
     ---
     /// A camera at the origin. `right` and `up` reach the picture's edges from `forward` or, for a wide lens, have
     /// the lengths of those angles.

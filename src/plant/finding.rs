@@ -23,10 +23,14 @@ pub fn find(mesh: &Mesh, rig: &Rig) -> Plant {
     let above_ground =
         surface.islands().into_par_iter().filter(|island| !surface.is_in_ground(island.bounds()[1]));
     let (leaves, others): (Vec<Island>, Vec<Island>) = above_ground.partition(is_leaf);
-    match Skeleton::of(mesh, rig, &surface) {
+    let mut plant = match Skeleton::of(mesh, rig, &surface) {
         Some(skeleton) => from_skeleton(&surface, &skeleton, &leaves),
         None => from_geometry(&surface, &others, &leaves),
+    };
+    if mesh.has_curves() {
+        super::curves::attach(&mut plant, mesh);
     }
+    plant
 }
 
 fn from_geometry(surface: &Surface, islands: &[Island], leaves: &[Island]) -> Plant {

@@ -12,6 +12,7 @@ mod axis;
 mod budget;
 mod canopy;
 mod crowd;
+mod curves;
 mod drawing;
 mod finding;
 mod frame;

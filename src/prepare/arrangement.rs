@@ -1,13 +1,14 @@
 //! Sorts a scene's copies into deforming and rigid ones, and gives each mesh in use one shape for each level.
 
+use super::levels::strand_level;
 use super::{TraceOptions, epsilon};
 use crate::asset::{Binding, Extent, Mesh};
 use crate::cache::Cache;
 use crate::context::Context;
-use crate::cook::{self, Cage, MicroMesh};
+use crate::cook::{self, Cage, MicroMesh, UsualStrand};
 use crate::error::{Error, Result};
 use crate::plant::Beams;
-use crate::scene::{EXACT_LEVEL, Mode, ModelCopy, Scene};
+use crate::scene::{EXACT_LEVEL, Mode, ModelCopy, Scene, View};
 use crate::warnings::{Subject, Warning};
 use glam::DVec3;
 use rayon::prelude::*;
@@ -32,6 +33,16 @@ pub enum BranchBinding {
     OfCage(Arc<Binding>),
 }
 
+/// How a shape's curves are traced.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct ShapeCurves {
+    /// Their level of detail, where zero has all strands.
+    pub thinning: u8,
+    /// Whether a physical wind stirs them.
+    pub is_stirred: bool,
+    pub has_ribbons: bool,
+}
+
 /// A mesh as some copies trace it: rigid, exactly deformed, or in one of its cages.
 #[derive(Clone)]
 pub struct Shape {
@@ -45,6 +56,8 @@ pub struct Shape {
     pub cage: Option<Arc<Cage>>,
     /// What ties the vertices that it poses to its model's branches, if its copies deform in a physical wind.
     pub branch_binding: Option<BranchBinding>,
+    /// How its curves are traced. `None` if it shows none.
+    pub curves: Option<ShapeCurves>,
     /// Its deforming copies, as indices into `Arrangement::deforming`.
     pub copies: Vec<u32>,
     /// How many rigid instances show it.
@@ -78,6 +91,9 @@ impl Shape {
             derived_epsilon: 0.0,
             epsilon: 0.0,
             extent: mesh.extent(),
+            curves: mesh
+                .has_curves()
+                .then(|| ShapeCurves { has_ribbons: mesh.has_ribbons(), ..ShapeCurves::default() }),
             merged_mesh: if let Cow::Owned(merged) = mesh { Some(merged.into()) } else { None },
         }
     }
@@ -96,6 +112,12 @@ impl Shape {
             merged_mesh: self.merged_mesh.clone(),
             ..*self
         }
+    }
+
+    /// The same with any curves at this level, and perhaps stirred.
+    fn with_curves(self, thinning: u8, is_stirred: bool) -> Self {
+        let is_stirred = is_stirred && self.mode.is_some();
+        Self { curves: self.curves.map(|curves| ShapeCurves { thinning, is_stirred, ..curves }), ..self }
     }
 
     /// The same shape, with no copies listed.
@@ -128,7 +150,22 @@ impl Shape {
         }
     }
 
-    /// What moves those vertices.
+    /// Whether each exact copy poses the normals of ribbons.
+    pub fn poses_normals(&self) -> bool {
+        self.mode == Some(Mode::Exact) && self.curves.is_some_and(|curves| curves.has_ribbons)
+    }
+
+    pub fn is_stirred(&self) -> bool {
+        self.curves.is_some_and(|curves| curves.is_stirred)
+    }
+
+    /// The room that each copy has for those vertices. They may each have a normal too, or a twin that wind stirs.
+    pub fn posed_vertices(&self, scene: &Scene) -> usize {
+        let has_twins = self.poses_normals() || self.cage.is_some() && self.is_stirred();
+        self.moving_vertices(scene) * if has_twins { 2 } else { 1 }
+    }
+
+    /// What moves its moving vertices.
     pub fn binding<'a>(&'a self, scene: &'a Scene) -> &'a Binding {
         self.cage.as_ref().map_or(&self.mesh(scene).binding, |cage| &cage.binding)
     }
@@ -148,8 +185,11 @@ impl Shape {
         self.plant(scene).map_or(0, |(beams, _)| beams.branches().len())
     }
 
+    /// The tets that a device traces.
     pub fn tets(&self) -> usize {
-        self.cage.as_ref().map_or(0, |cage| cage.tets.len())
+        self.cage
+            .as_ref()
+            .map_or(0, |cage| if self.curves.is_some() { cage.traced_tets() } else { cage.surface_tets() })
     }
 
     /// The joints that each copy poses. Normals follow the mesh's own, whatever moves the cage.
@@ -165,8 +205,8 @@ impl Shape {
             BranchBinding::Skin => Some(std::ptr::null()),
             BranchBinding::OfCage(binding) => Some(Arc::as_ptr(binding)),
         };
-        (self.model, self.source, self.mode, cage(self), binding(self))
-            == (other.model, other.source, other.mode, cage(other), binding(other))
+        (self.model, self.source, self.mode, self.curves, cage(self), binding(self))
+            == (other.model, other.source, other.mode, other.curves, cage(other), binding(other))
     }
 
     /// Its cage's μMeshes, clipped again so that they overlap by its ε. Returns `None` if it has no cage.
@@ -178,7 +218,7 @@ impl Shape {
         let cage = self.cage.as_ref()?;
         let mesh = self.mesh(scene);
         Some(match cache {
-            _ if self.epsilon == 0.0 => Cow::Borrowed(&cage.meshes),
+            _ if self.epsilon == 0.0 => Cow::Borrowed(&cage.meshes[..cage.surface_tets()]),
             Some(cache) => Cow::Owned(cook::with_overlap_cached(cage, mesh, self.epsilon, cache)),
             None => Cow::Owned(cook::with_overlap(cage, mesh, self.epsilon)),
         })
@@ -264,10 +304,22 @@ struct ShapeIndex<'a> {
     mode: Mode,
     /// A shape of each mesh that has been seen, in this arrangement or the last, so that none is merged or measured twice.
     of_mesh: FxHashMap<(usize, SourceMesh), Shape>,
-    /// By the model, whether its copies are plants, and their level.
-    of_level: FxHashMap<(usize, bool, u8), u32>,
-    /// For each model, the shape of its first rigid mesh.
-    first_rigid: Vec<Option<u32>>,
+    of_level: FxHashMap<ShapeKey, u32>,
+    /// For each model and each level of its strands, the shape of its first rigid mesh.
+    first_rigid: Vec<Vec<Option<u32>>>,
+    views: Vec<View>,
+    /// For each model, what its strands are like, if its distant copies have fewer.
+    usual_strands: Vec<Option<UsualStrand>>,
+}
+
+/// What tells apart the shapes of the meshes that cages move.
+#[derive(PartialEq, Eq, Hash)]
+struct ShapeKey {
+    model: usize,
+    level: u8,
+    is_plant: bool,
+    is_stirred: bool,
+    thinning: u8,
 }
 
 impl ShapeIndex<'_> {
@@ -276,13 +328,15 @@ impl ShapeIndex<'_> {
     }
 
     /// The shape of the mesh that the copy's cage moves, at a level of detail.
-    fn deformable(&mut self, copy: &ModelCopy, level: u8, shapes: &mut Vec<Shape>) -> u32 {
-        let key = (copy.model, copy.is_plant(), level);
+    fn deformable(&mut self, copy: &ModelCopy, level: u8, thinning: u8, shapes: &mut Vec<Shape>) -> u32 {
+        let model = &self.scene.models[copy.model];
+        let own_mode = model.mode_or(self.mode);
+        let thinning = if own_mode == Mode::Exact { 0 } else { thinning };
+        let is_stirred = copy.physical_wind().is_some();
+        let key = ShapeKey { model: copy.model, level, is_plant: copy.is_plant(), is_stirred, thinning };
         if let Some(&shape) = self.of_level.get(&key) {
             return shape;
         }
-        let model = &self.scene.models[copy.model];
-        let own_mode = model.mode_or(self.mode);
         let mut branch_binding = None;
         let (mode, cage) = match model.level(level) {
             _ if copy.is_plant() && (own_mode == Mode::Exact || level == EXACT_LEVEL) => {
@@ -301,24 +355,37 @@ impl ShapeIndex<'_> {
             None => (Some(own_mode), model.cage.clone()),
         };
         self.of_level.insert(key, shapes.len() as u32);
-        shapes.push(Shape {
+        let shape = Shape {
             level,
             mode,
             cage,
             branch_binding,
             ..self.plain_shape(copy.model, SourceMesh::Deformable)
-        });
+        };
+        shapes.push(shape.with_curves(thinning, is_stirred));
         shapes.len() as u32 - 1
     }
 
-    fn first_rigid(&mut self, model: usize, shapes: &mut Vec<Shape>) -> u32 {
-        if let Some(first) = self.first_rigid[model] {
+    /// The level of a copy's strands.
+    fn thinning_of(&self, copy: u32, template: &ModelCopy) -> u8 {
+        let level_for =
+            |usual| strand_level(self.scene, &self.views, &self.scene.copies.get(copy as usize), usual);
+        self.usual_strands[template.model].map_or(0, level_for)
+    }
+
+    fn first_rigid(&mut self, model: usize, thinning: u8, shapes: &mut Vec<Shape>) -> u32 {
+        let level = usize::from(thinning);
+        if let Some(&Some(first)) = self.first_rigid[model].get(level) {
             return first;
         }
         let first = shapes.len() as u32;
         let meshes = 0..self.scene.models[model].asset.meshes.len();
-        shapes.extend(meshes.map(|mesh| self.plain_shape(model, SourceMesh::Rigid(mesh))));
-        *self.first_rigid[model].insert(first)
+        shapes.extend(
+            meshes.map(|mesh| self.plain_shape(model, SourceMesh::Rigid(mesh)).with_curves(thinning, false)),
+        );
+        let of_levels = &mut self.first_rigid[model];
+        of_levels.resize(of_levels.len().max(level + 1), None);
+        *of_levels[level].insert(first)
     }
 }
 
@@ -359,6 +426,10 @@ impl Arrangement {
         let (is_too_far, warning) = far_copies(scene);
         let mut arrangement = Self { warning, ..Self::default() };
 
+        let usual_strand = |model: &crate::scene::Model| {
+            (scene.settings.lod > 0.0 && model.asset.has_curves())
+                .then(|| UsualStrand::of_asset(&model.asset))?
+        };
         let mut index = ShapeIndex {
             scene,
             mode: options.mode,
@@ -368,7 +439,9 @@ impl Arrangement {
                 .map(|shape| ((shape.model, shape.source), shape.as_rigid()))
                 .collect(),
             of_level: FxHashMap::default(),
-            first_rigid: vec![None; scene.models.len()],
+            first_rigid: vec![Vec::new(); scene.models.len()],
+            views: scene.views(),
+            usual_strands: scene.models.iter().map(usual_strand).collect(),
         };
         for (group, template) in scene.copies.groups() {
             for copy in group.filter(|&copy| !is_too_far[copy]) {
@@ -397,10 +470,11 @@ impl Arrangement {
     }
 
     /// The first copy of one caged shape and nothing else, with an overlap of its own.
-    pub fn isolate(&self, scene: &Scene, shape: usize, epsilon: f64) -> Self {
+    pub fn isolate(&self, scene: &Scene, shape: usize, epsilon: f64, shows_curves: bool) -> Self {
         let source = &self.shapes[shape];
+        let curves = source.curves.filter(|_| shows_curves);
         let mut alone =
-            Self { shapes: vec![Shape { epsilon, ..source.without_copies() }], ..Self::default() };
+            Self { shapes: vec![Shape { epsilon, curves, ..source.without_copies() }], ..Self::default() };
         alone.add_deforming(self.deforming[source.copies[0] as usize].copy, 0);
         alone.count(scene);
         alone
@@ -410,8 +484,10 @@ impl Arrangement {
         let scene = index.scene;
         let asset = &scene.models[template.model].asset;
         let deforms = scene.deforms(template);
+        let thinning = index.thinning_of(copy, template);
         if deforms {
-            let shape = index.deformable(template, scene.copies.level(copy as usize), &mut self.shapes);
+            let shape =
+                index.deformable(template, scene.copies.level(copy as usize), thinning, &mut self.shapes);
             if self.shapes[shape as usize].mode.is_some() {
                 self.add_deforming(copy, shape);
             } else {
@@ -423,7 +499,7 @@ impl Arrangement {
         // If the asset has no deforming mesh, a cage holds the parts themselves.
         let cage_holds_parts = deforms && asset.deforming.is_none();
         if !asset.parts.is_empty() && !cage_holds_parts {
-            let first_shape = index.first_rigid(template.model, &mut self.shapes);
+            let first_shape = index.first_rigid(template.model, thinning, &mut self.shapes);
             for group in scene.part_groups(template.model, copy as usize) {
                 let first_shape = first_shape | u32::from(group) << RigidEntry::SHAPE_BITS;
                 let entry = RigidEntry { copy, first_shape };
@@ -445,7 +521,7 @@ impl Arrangement {
         for shape in &self.shapes {
             let copies = shape.copies.len() as u64;
             let triangles = shape.mesh(scene).triangles.len() as u64;
-            self.counts.cage_vertices += copies * shape.moving_vertices(scene) as u64;
+            self.counts.cage_vertices += copies * shape.posed_vertices(scene) as u64;
             self.counts.tets += copies * shape.tets() as u64;
             self.counts.joints += copies * shape.joints(scene) as u64;
             self.counts.branches += copies * shape.branches(scene) as u64;

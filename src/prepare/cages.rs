@@ -215,7 +215,9 @@ impl CageChooser {
     ) -> Result<()> {
         let all = scene.models.iter_mut().zip(&mut self.models).enumerate();
         let mut small = Vec::from_iter(all.filter(|(index, (model, state))| {
-            caged[*index] && state.wind.is_none() && model.asset.triangles() <= SMALL_MODEL_TRIANGLES
+            caged[*index]
+                && state.wind.is_none()
+                && model.asset.triangles() + model.asset.segments() <= SMALL_MODEL_TRIANGLES
         }));
 
         // A thread that waits within one cook takes up another, so batches bound the memory and the stack.

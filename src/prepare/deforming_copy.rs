@@ -2,7 +2,7 @@
 
 use crate::asset::Extent;
 use crate::layout::{self, DeformingCopy};
-use crate::scene::{ModelCopy, Mount, SimpleWind, Wind};
+use crate::scene::{ModelCopy, Mount, SimpleWind};
 use bytemuck::Zeroable;
 use glam::{DAffine3, DVec3};
 
@@ -32,7 +32,7 @@ pub fn wind_at_height(wind: SimpleWind, height: f64) -> layout::Wind {
 
 /// A copy's frequencies follow from the scale that it has where it is largest, so they never change as it travels.
 fn plant_copy(copy: &ModelCopy) -> layout::PlantCopy {
-    let Some(Wind::Physical { field, seed }) = copy.wind else { return Zeroable::zeroed() };
+    let Some((field, seed)) = copy.physical_wind() else { return Zeroable::zeroed() };
     layout::PlantCopy { field, seed, first_branch: 0, tempo: crate::plant::tempo(copy.scale()) as f32 }
 }
 

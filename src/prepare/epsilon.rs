@@ -37,8 +37,12 @@ fn least_height(cage: &Cage) -> f64 {
             [rows.x_axis, rows.x_axis - rows.y_axis, rows.y_axis - rows.z_axis, rows.z_axis];
         weight_gradients.map(DVec3::length_recip).into_iter().fold(f64::INFINITY, f64::min)
     };
-    let mut heights: Vec<f64> = (0..cage.tets.len()).map(of_tet).collect();
-    let (_, &mut height, _) = heights.select_nth_unstable_by(cage.tets.len() / 10, f64::total_cmp);
+    let mut heights: Vec<f64> = (0..cage.surface_tets()).map(of_tet).collect();
+    let rank = heights.len() / 10;
+    if heights.is_empty() {
+        return 0.0;
+    }
+    let (_, &mut height, _) = heights.select_nth_unstable_by(rank, f64::total_cmp);
     height
 }
 

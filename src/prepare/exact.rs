@@ -10,6 +10,8 @@ use rayon::prelude::*;
 /// What a copy in exact mode takes for each vertex, and for each triangle in our own BVH.
 const BYTES_PER_VERTEX: u64 = 12;
 const BYTES_PER_TRIANGLE: u64 = 10;
+/// The same for the pieces of each segment of a curve.
+const BYTES_PER_SEGMENT: u64 = 50;
 /// A small copy counts as this much, since OptiX refits each in a launch of its own.
 const LEAST_BYTES: u64 = 64_000;
 
@@ -24,8 +26,9 @@ pub struct Candidate {
 
 /// What one copy of a mesh counts against `exact_memory`.
 pub fn bytes_of(mesh: &Mesh) -> u64 {
-    let bytes =
-        mesh.positions.len() as u64 * BYTES_PER_VERTEX + mesh.triangles.len() as u64 * BYTES_PER_TRIANGLE;
+    let bytes = mesh.positions.len() as u64 * BYTES_PER_VERTEX
+        + mesh.triangles.len() as u64 * BYTES_PER_TRIANGLE
+        + mesh.segments.len() as u64 * BYTES_PER_SEGMENT;
     bytes.max(LEAST_BYTES)
 }
 

@@ -7,7 +7,7 @@ use super::following::Looks;
 use super::unseen::UnseenPoses;
 use super::wind_trials::WindTrials;
 use crate::cache::Cache;
-use crate::cook::{self, Cage, Recipe, Resolution};
+use crate::cook::{self, Cage, Recipe, Resolution, UsualStrand};
 use crate::error::{Error, Result};
 use crate::memory;
 use crate::scene::{Level, Model, ModelCopy, Scene, Selection, UnseenError, View, Window};
@@ -27,6 +27,9 @@ const UNSEEN_RADII: f64 = 4.0;
 const UNSEEN_ALLOWANCE: f64 = 4.0;
 /// An agent that may stray by less than this share of its diagonal is followed frame by frame.
 const FOLLOWED_ERROR: f64 = 0.03;
+
+/// A copy that spans more than this share of the picture's height is in the foreground, and keeps all its strands.
+const FOREGROUND: f64 = 1.0 / 3.0;
 
 /// The least depth at which a sphere's pixels are to be measured in this view, with a stage's data window.
 pub(super) fn effective_depth(view: &View, data_window: Option<Window>, centre: DVec3, radius: f64) -> f64 {
@@ -55,6 +58,14 @@ pub(super) fn pixel_length(scene: &Scene, views: &[View], copy: &ModelCopy) -> f
     let lengths =
         views.iter().map(|view| view.pixel_size(effective_depth(view, data_window, centre, radius)));
     lengths.fold(f64::INFINITY, f64::min) / copy.scale()
+}
+
+/// The level at which a copy's strands stay narrower than the scene's `lod`.
+pub(super) fn strand_level(scene: &Scene, views: &[View], copy: &ModelCopy, usual: UsualStrand) -> u8 {
+    let pixel = pixel_length(scene, views, copy);
+    let size = scene.models[copy.model].range_of_motion(copy.clip).size().max_element();
+    let is_in_foreground = size > FOREGROUND * f64::from(scene.settings.size.height) * pixel;
+    if is_in_foreground { 0 } else { usual.level_within(scene.settings.lod * pixel) }
 }
 
 /// A cage with about a quarter of the tets, or `None` if there is no such cage.

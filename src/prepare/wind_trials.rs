@@ -1,9 +1,9 @@
 //! Measures how far a cage strays from the wind's own field, in the worst wind on any copy of a model.
 
 use super::deforming_copy;
-use crate::asset::{Asset, Extent};
+use crate::asset::{Asset, Extent, Mesh};
 use crate::cache::{Cache, Key};
-use crate::cook::{Cage, corner_weights, spread};
+use crate::cook::{Cage, Flexure, corner_weights, spread};
 use crate::host_kernels::sway;
 use crate::layout::{self, DeformingCopy, WindPhases};
 use crate::random::Random;
@@ -41,6 +41,10 @@ pub struct WindTrials {
     /// The hash of all that the trials move points by.
     key: Key,
     cache: Cache,
+    /// The mesh's curves, with no triangles and no motion.
+    curves: Mesh,
+    /// Whether a physical wind stirs those on any copy.
+    stirs: bool,
 }
 
 /// A point as a cage moves it: by the corners of its tet, with these weights.
@@ -51,8 +55,8 @@ struct CagedPoint {
     weights: [f32; 4],
 }
 
-/// Points spread over the surface in a cage: at rest, and as the cage holds them.
-fn surface_points(cage: &Cage) -> (Vec<Vec3>, Vec<CagedPoint>) {
+/// Points spread over the surface and the curves in a cage: at rest, and as the cage holds them.
+fn surface_points(cage: &Cage, mesh: &Mesh) -> (Vec<Vec3>, Vec<CagedPoint>) {
     let per_tet = FRAGMENTS.div_ceil(cage.tets.len()).max(FRAGMENTS_PER_TET);
     let mut at_rest = Vec::new();
     let mut caged = Vec::new();
@@ -66,6 +70,16 @@ fn surface_points(cage: &Cage) -> (Vec<Vec3>, Vec<CagedPoint>) {
             }
         }
     }
+    for arc in spread(&cage.arcs, per_tet * cage.curve_tets.len()) {
+        let line = mesh.segments[arc.segment as usize].centre_line(&mesh.positions);
+        let to_local = cage.rest_map(arc.tet as usize).inverse();
+        let [from, to] = arc.parameters();
+        for point in [from, from.midpoint(to), to].map(|u| line.at(u)) {
+            at_rest.push(point.as_vec3());
+            let weights = corner_weights(to_local.transform_point3(point).as_vec3());
+            caged.push(CagedPoint { corners: cage.tets[arc.tet as usize], weights });
+        }
+    }
     (at_rest, caged)
 }
 
@@ -76,7 +90,15 @@ impl WindTrials {
         let windy: Vec<u32> = indices.par_iter().copied().filter(is_windy).collect();
         let winds = selection.templates().filter_map(ModelCopy::simple_wind);
         let strongest = winds.map(|wind| wind.strength).reduce(|| 0.0, f64::max);
-        let extent = asset.deformable().extent();
+        let mesh = asset.deformable();
+        let extent = mesh.extent();
+        let stirs = mesh.has_curves() && selection.templates().any(|copy| copy.physical_wind().is_some());
+        let curves = match mesh.has_curves() && (stirs || !windy.is_empty()) {
+            true => {
+                Mesh { positions: mesh.positions.clone(), segments: mesh.segments.clone(), ..Mesh::default() }
+            }
+            false => Mesh::default(),
+        };
 
         // A squat copy spans the most waves, and must not be missed among the others.
         let squatness = |copy: &ModelCopy| copy.scale() / copy.transform.matrix3.y_axis.length();
@@ -105,7 +127,7 @@ impl WindTrials {
             .fold(Key::new().with(WIND_SOURCE).with(&[extent.low, extent.high]), |key, trial| {
                 key.with(&[trial.copy]).with(&[trial.phases]).with(&[trial.to_mesh_units])
             });
-        Self { extent, strongest, trials, key, cache: cache.clone() }
+        Self { extent, strongest, trials, key, cache: cache.clone(), curves, stirs }
     }
 
     pub fn blows(&self) -> bool {
@@ -119,6 +141,9 @@ impl WindTrials {
 
     /// The most that this copy can have of an error measured here.
     pub fn share(&self, copy: &ModelCopy) -> f64 {
+        if self.stirs && copy.physical_wind().is_some() {
+            return 1.0;
+        }
         copy.simple_wind().filter(|_| self.blows()).map_or(0.0, |wind| wind.strength / self.strongest)
     }
 
@@ -147,7 +172,15 @@ impl WindTrials {
 
     /// How far the surface strays in a cage that follows this much of the wind's ripple.
     pub fn cage_error(&self, cage: &Cage, ripple: f32) -> f64 {
-        let (at_rest, caged) = surface_points(cage);
+        let of_stirring = if self.stirs { Flexure::new(&self.curves).of_cage(cage).error } else { 0.0 };
+        if self.trials.is_empty() {
+            return of_stirring;
+        }
+        of_stirring.max(self.simple_error(cage, ripple))
+    }
+
+    fn simple_error(&self, cage: &Cage, ripple: f32) -> f64 {
+        let (at_rest, caged) = surface_points(cage, &self.curves);
         let vertices: Vec<Vec3> = cage.vertices.iter().map(|vertex| vertex.as_vec3()).collect();
         let key = self.key.clone().with(b"caged").with(&vertices).with(&caged).with(&[ripple]);
         self.greatest_error(&at_rest, key, |trial| {
@@ -161,11 +194,16 @@ impl WindTrials {
 
     /// How far the wind moves the surface that this cage holds.
     pub fn greatest_sway(&self, cage: &Cage) -> f64 {
-        let (at_rest, _) = surface_points(cage);
-        self.greatest_error(&at_rest, self.key.clone().with(b"becalmed"), |trial| {
+        let of_stirring = if self.stirs { Flexure::new(&self.curves).greatest_sway() } else { 0.0 };
+        if self.trials.is_empty() {
+            return of_stirring;
+        }
+        let (at_rest, _) = surface_points(cage, &self.curves);
+        let of_simple_wind = self.greatest_error(&at_rest, self.key.clone().with(b"becalmed"), |trial| {
             let becalmed = DeformingCopy { wind: layout::Wind::zeroed(), ..trial.copy };
             self.swayed(&becalmed, &trial.phases, 1.0, &at_rest)
-        })
+        });
+        of_stirring.max(of_simple_wind)
     }
 }
 

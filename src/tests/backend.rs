@@ -67,7 +67,7 @@ fn the_seams_of_another_cage_are_refused(device: &Device) {
     let shapes = &whole.arrangement().shapes;
     let caged = shapes.iter().position(|shape| shape.cage.is_some()).unwrap();
     let borders = vec![0; shapes[caged].mesh(whole.scene()).triangles.len()];
-    let mut worker = Worker::load(device, IsolatedShape::new(&whole, caged, 0.0).compiled()).unwrap();
+    let mut worker = Worker::load(device, IsolatedShape::new(&whole, caged, 0.0, false).compiled()).unwrap();
     let seam = Seam { to: Vec3::X, ..bytemuck::Zeroable::zeroed() };
     worker.backend.load_seams(&[seam], &borders).unwrap();
     for stray in [

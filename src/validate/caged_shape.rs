@@ -4,6 +4,7 @@ use super::borders::Borders;
 use super::findings::LISTED_FAULTS;
 use super::openings::SourceFaults;
 use super::rays::Until;
+use super::strands::Strands;
 use super::structure::Structure;
 use super::{Fault, FaultKind, Findings, RayPlan};
 use crate::compile::CompiledScene;
@@ -26,6 +27,7 @@ pub struct CagedShape<'a> {
     pub(super) cage: &'a Cage,
     pub(super) borders: Borders,
     pub(super) structure: Structure,
+    pub(super) strands: Strands,
 }
 
 /// One shape's entry in a validation's report.
@@ -38,6 +40,11 @@ pub struct ShapeVerdict {
     pub closed: bool,
     pub source_open_edges: usize,
     pub seam_edges: usize,
+    /// For a shape with curves: the level of its strands, and the places where those pass from tet to tet.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub strand_level: Option<u8>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub strand_seams: Option<usize>,
     #[serde(flatten)]
     pub findings: Findings,
     /// If it was searched for: the smallest overlap that holds, or `None` if none does.
@@ -54,7 +61,9 @@ impl<'a> CagedShape<'a> {
             let mesh = shape.mesh(scene);
             let borders = Borders::of(&Motion::new(mesh, &scene.models[shape.model].asset.rig));
             let structure = Structure::of(cage, mesh, &borders);
-            Some(Self { compiled, index, shape, cage, borders, structure })
+            let strands =
+                shape.curves.map(|curves| Strands::of(cage, mesh, curves.thinning)).unwrap_or_default();
+            Some(Self { compiled, index, shape, cage, borders, structure, strands })
         })
     }
 
@@ -65,7 +74,8 @@ impl<'a> CagedShape<'a> {
 
     /// The first of the faults that need no rays to be found.
     fn faults_at_rest(&self) -> Vec<Fault> {
-        let mut faults: Vec<Fault> = self.structure.faults.iter().take(LISTED_FAULTS).cloned().collect();
+        let mut faults: Vec<Fault> =
+            self.structure.faults.iter().chain(&self.strands.faults).take(LISTED_FAULTS).cloned().collect();
         let SourceFaults { holes, cracks } = &self.borders.faults;
         for (kind, positions) in [(FaultKind::SourceHole, holes), (FaultKind::SourceCrack, cracks)] {
             faults.extend(
@@ -79,7 +89,8 @@ impl<'a> CagedShape<'a> {
     pub fn validate(&self, device: &Device, plan: &RayPlan, progress: &dyn Fn(u64)) -> Result<ShapeVerdict> {
         let Shape { level, mode, epsilon, .. } = *self.shape;
         let mut findings = self.trace(device, plan, epsilon, Until::AllRays, progress)?;
-        findings.structure_faults = self.structure.faults.len() as u64;
+        findings.add(&self.trace_strands(device, plan, progress)?);
+        findings.structure_faults = (self.structure.faults.len() + self.strands.faults.len()) as u64;
         findings.source_holes = self.borders.faults.holes.len() as u64;
         findings.source_cracks = self.borders.faults.cracks.len() as u64;
         findings.faults.splice(..0, self.faults_at_rest());
@@ -95,6 +106,8 @@ impl<'a> CagedShape<'a> {
             closed: self.borders.closed,
             source_open_edges: self.borders.open_edges,
             seam_edges: self.structure.seams.len(),
+            strand_level: self.shape.curves.map(|curves| curves.thinning),
+            strand_seams: self.shape.curves.map(|_| self.strands.seams.len()),
             findings,
             smallest_epsilon: None,
         })
@@ -128,6 +141,12 @@ impl CagedShape<'_> {
     /// The shape with these seams to aim at, in place of its own.
     pub fn with_seams(mut self, seams: Vec<crate::layout::Seam>) -> Self {
         self.structure.seams = seams;
+        self
+    }
+
+    /// The shape with what another's arcs show, in place of its own.
+    pub fn with_strands_of(mut self, other: CagedShape) -> Self {
+        self.strands = other.strands;
         self
     }
 

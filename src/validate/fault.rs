@@ -25,6 +25,18 @@ pub enum FaultKind {
     SourceHole,
     /// Such a piece has open edges that lie along each other.
     SourceCrack,
+    /// A strand's arcs leave out a part of it, repeat one, or change their tet off a face that both share.
+    BrokenStrand,
+    /// A ray has passed through a strand at a seam.
+    StrandLeak,
+    /// A ray has met one strand twice at a seam.
+    StrandDoubleHit,
+}
+
+impl FaultKind {
+    pub fn is_of_strand(self) -> bool {
+        matches!(self, Self::BrokenStrand | Self::StrandLeak | Self::StrandDoubleHit)
+    }
 }
 
 impl std::fmt::Display for FaultKind {
@@ -37,6 +49,9 @@ impl std::fmt::Display for FaultKind {
             Self::StrayVertex => "stray vertex",
             Self::SourceHole => "hole in the source mesh",
             Self::SourceCrack => "crack in the source mesh",
+            Self::BrokenStrand => "broken strand",
+            Self::StrandLeak => "gap in a strand",
+            Self::StrandDoubleHit => "double hit on a strand",
         })
     }
 }
@@ -49,6 +64,9 @@ pub struct FaultRay {
     pub t_min: f32,
     pub t_max: f32,
     pub alpha_seed: u32,
+    /// The options that a ray at a strand was traced with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub strand_options: Option<u32>,
 }
 
 /// A fault's entry in a report. One of the structure has no copy, frame or ray, and its position is its rest position.
@@ -102,6 +120,7 @@ impl From<RayQuery> for FaultRay {
             t_min: ray.t_min,
             t_max: ray.t_max,
             alpha_seed: seed,
+            strand_options: None,
         }
     }
 }
@@ -111,7 +130,8 @@ impl FaultRay {
     pub fn queries(&self, kind: FaultKind) -> [RayQuery; 2] {
         let ray =
             Ray { origin: self.origin, t_min: self.t_min, direction: self.direction, t_max: self.t_max };
-        let options = if kind == FaultKind::Leak { layout::TRACE_SOLID } else { 0 };
+        let options =
+            self.strand_options.unwrap_or(if kind == FaultKind::Leak { layout::TRACE_SOLID } else { 0 });
         [options, options | layout::TRACE_REFERENCE].map(|options| RayQuery {
             ray,
             options,

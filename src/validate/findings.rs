@@ -21,6 +21,7 @@ pub struct Findings {
     pub rays: u64,
     pub aimed_rays: u64,
     pub inside_rays: u64,
+    pub strand_rays: u64,
     pub overlap_rays: u64,
     pub sampled_rays: u64,
     pub decisive_rays: u64,
@@ -57,6 +58,7 @@ impl Findings {
         self.rays += other.rays;
         self.aimed_rays += other.aimed_rays;
         self.inside_rays += other.inside_rays;
+        self.strand_rays += other.strand_rays;
         self.overlap_rays += other.overlap_rays;
         self.sampled_rays += other.sampled_rays;
         self.decisive_rays += other.decisive_rays;

@@ -12,6 +12,7 @@ mod picture;
 mod pixel_errors;
 mod rays;
 mod self_test;
+mod strands;
 mod structure;
 mod test_motion;
 

@@ -23,10 +23,12 @@ const RING_HALF_WIDTH: f64 = 1.0;
 
 fn color(kind: FaultKind) -> Rgba<u8> {
     match kind {
-        FaultKind::Leak => Rgba([255, 0, 0, 255]),
-        FaultKind::DoubleHit => Rgba([255, 200, 0, 255]),
+        FaultKind::Leak | FaultKind::StrandLeak => Rgba([255, 0, 0, 255]),
+        FaultKind::DoubleHit | FaultKind::StrandDoubleHit => Rgba([255, 200, 0, 255]),
         FaultKind::SourceHole | FaultKind::SourceCrack => Rgba([0, 60, 255, 255]),
-        FaultKind::Area | FaultKind::UnpairedEdge | FaultKind::StrayVertex => Rgba([255, 0, 255, 255]),
+        FaultKind::Area | FaultKind::UnpairedEdge | FaultKind::StrayVertex | FaultKind::BrokenStrand => {
+            Rgba([255, 0, 255, 255])
+        }
     }
 }
 
@@ -41,7 +43,9 @@ fn ring(picture: &mut RgbaImage, centre: DVec2, color: Rgba<u8>) {
 
 /// One asset at rest, in direct light.
 fn portrait(model: &Model, faults: &[Fault], context: &Context) -> Result<RgbaImage> {
-    let at_rest = Model::new(&model.name, model.asset.at_rest(), None);
+    let mut at_rest = Model::new(&model.name, model.asset.at_rest(), None);
+    // It is drawn as it was tested, and is not tessellated again.
+    at_rest.tessellation = Some(Default::default());
     let mut scene =
         Scene::from_model(at_rest, None, Some(Size { width: SIDE, height: SIDE })).map_err(Error::Bug)?;
     scene.settings.samples = SAMPLES;

@@ -5,7 +5,7 @@ use crate::cook;
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::host_kernels::{BentPlant, sway, wind_phases};
-use crate::layout::{Hit, NONE, RayQuery, TRACE_SOURCE};
+use crate::layout::{Hit, NONE, RayQuery, SOURCE_CURVE, TRACE_SOURCE};
 use crate::prepare::{Shape, SourceMesh, deforming_copy};
 use crate::renderer::Worker;
 use crate::scene::{Mode, ModelCopy, Scene, Size, View};
@@ -185,7 +185,8 @@ impl<'a> FrameHits<'a> {
         let mut most_pixels = 0.0_f64;
 
         // The rays go copy by copy, so that each rig is posed once.
-        let mut rays: Vec<usize> = (0..hits.len()).filter(|&ray| hits[ray].copy != NONE).collect();
+        let is_on_triangle = |&ray: &usize| hits[ray].copy != NONE && hits[ray].fragment & SOURCE_CURVE == 0;
+        let mut rays: Vec<usize> = (0..hits.len()).filter(is_on_triangle).collect();
         rays.sort_by_key(|&ray| hits[ray].copy);
         for rays in rays.chunk_by(|&a, &b| hits[a].copy == hits[b].copy) {
             let Some((copy, shape)) = targets[hits[rays[0]].copy as usize] else { continue };

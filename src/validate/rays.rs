@@ -1,12 +1,14 @@
 //! Stands a shape's copies in their poses one by one, and sends the kernels' rays at each.
 
+use super::fault::FaultRay;
 use super::findings::LISTED_FAULTS;
+use super::strands::{AimedRay, PosedStrands};
 use super::{CagedShape, Fault, FaultKind, Findings};
 use crate::compile::IsolatedShape;
 use crate::cook::tet_map;
 use crate::device::{Device, SeamTest};
 use crate::error::{Error, Result};
-use crate::layout::{BUNDLE_RAYS, FAULT_LEAK, NONE, RayFault};
+use crate::layout::{BUNDLE_RAYS, FAULT_LEAK, NONE, RayFault, RayQuery};
 use crate::random::Random;
 use crate::renderer::Worker;
 use glam::DVec3;
@@ -15,6 +17,10 @@ const BUNDLES_PER_BATCH: u64 = 1 << 20;
 /// The streams of random numbers that a plan's seed feeds.
 const COPY_ORDER_STREAM: u64 = 0;
 const RAY_SEED_STREAM: u64 = 1;
+const STRAND_STREAM: u64 = 2;
+/// Strands get one ray for this many of the plan's, and no more than this many in all, since the host aims them.
+const RAYS_PER_STRAND_RAY: u64 = 4;
+const MOST_STRAND_RAYS: u64 = 4_000_000;
 
 /// The rays to send at each shape.
 pub struct RayPlan {
@@ -98,8 +104,8 @@ impl<'a> CagedShape<'a> {
         (0..count).map(pose).collect()
     }
 
-    fn load(&self, device: &Device, epsilon: f64) -> Result<TestBench<'a>> {
-        let mut isolated = IsolatedShape::new(self.compiled, self.index, epsilon);
+    fn load(&self, device: &Device, epsilon: f64, shows_curves: bool) -> Result<TestBench<'a>> {
+        let mut isolated = IsolatedShape::new(self.compiled, self.index, epsilon, shows_curves);
         let worker = Worker::load(device, isolated.compiled())?;
         Ok(TestBench { isolated, worker })
     }
@@ -127,7 +133,10 @@ impl<'a> CagedShape<'a> {
         until: Until,
         progress: &dyn Fn(u64),
     ) -> Result<Findings> {
-        let mut bench = self.load(device, epsilon)?;
+        if self.structure.seams.is_empty() {
+            return Ok(Findings::default());
+        }
+        let mut bench = self.load(device, epsilon, false)?;
         bench.worker.backend.load_seams(&self.structure.seams, &self.borders.flags)?;
         let poses = self.test_poses(plan);
         let bundles_per_pose = plan.rays.div_ceil(poses.len() as u64 * u64::from(BUNDLE_RAYS));
@@ -163,9 +172,85 @@ impl<'a> CagedShape<'a> {
         Ok(findings)
     }
 
-    fn copy_named(&self, name: &str) -> Result<usize> {
-        let found = self.copies().find(|&copy| self.compiled.deforming_source(copy).name() == name);
-        found.ok_or_else(|| Error::Input(format!("the report names {name}, which this input lacks")))
+    /// Aims rays at the seams of its strands, and follows each through the strand that it meets.
+    pub(super) fn trace_strands(
+        &self,
+        device: &Device,
+        plan: &RayPlan,
+        progress: &dyn Fn(u64),
+    ) -> Result<Findings> {
+        let seams = &self.strands.seams;
+        let mut findings = Findings::default();
+        if seams.is_empty() {
+            return Ok(findings);
+        }
+        let mut bench = self.load(device, self.shape.epsilon, true)?;
+        let mesh = self.shape.mesh(self.compiled.scene());
+        let poses = self.test_poses(plan);
+        let rays_per_pose =
+            (plan.rays / RAYS_PER_STRAND_RAY).min(MOST_STRAND_RAYS).div_ceil(poses.len() as u64);
+        let mut random = Random::new(plan.seed, STRAND_STREAM);
+        for pose in poses {
+            let camera = bench.set_pose(pose)?;
+            let backend = &mut bench.worker.backend;
+            let posed = Vec::from_iter(backend.posed_vertices()?.iter().map(|vertex| vertex.as_dvec3()));
+            let vertices = &posed[posed.len() - self.cage.vertices.len()..];
+            let time = self.compiled.scene().time_of(pose.frame);
+            let copy = self.compiled.deforming_source(pose.copy);
+            let linear = copy.transform_if_shown(time.into()).unwrap_or(copy.transform).matrix3;
+            let scale = (linear.to_cols_array().iter().map(|x| x * x).sum::<f64>() / 3.0).sqrt();
+            if self.structure.seams.is_empty() {
+                findings.add_pose(self.cage, vertices, linear.determinant());
+            }
+
+            let strands = PosedStrands { cage: self.cage, mesh, vertices, scale };
+            let aim = |_| {
+                let seam = &seams[random.below(seams.len())];
+                strands.aim(seam, &mut random)
+            };
+            let aimed: Vec<AimedRay> = (0..rays_per_pose).filter_map(aim).collect();
+            let hits = backend.trace(&Vec::from_iter(aimed.iter().map(|ray| ray.query)))?;
+            let onward = aimed.iter().zip(&hits).filter_map(|(ray, hit)| Some((ray, ray.onward(mesh, hit)?)));
+            let (followed, queries): (Vec<&AimedRay>, Vec<RayQuery>) = onward.unzip();
+            let later_hits = backend.trace(&queries)?;
+
+            let fault = |kind, ray: &AimedRay, query: RayQuery| Fault {
+                copy: Some(copy.name()),
+                frame: Some(pose.frame),
+                position: camera + ray.position,
+                ray: Some(FaultRay { strand_options: Some(query.options), ..query.into() }),
+                ..Fault::at_rest(kind, Some(ray.tet), ray.rest_position)
+            };
+            for (ray, _) in aimed.iter().zip(&hits).filter(|(_, hit)| hit.copy == NONE) {
+                findings.leaks += 1;
+                findings.faults.push(fault(FaultKind::StrandLeak, ray, ray.query));
+            }
+            for ((ray, query), hit) in followed.into_iter().zip(queries).zip(&later_hits) {
+                if ray.meets_seam(mesh, hit) {
+                    findings.double_hits += 1;
+                    findings.faults.push(fault(FaultKind::StrandDoubleHit, ray, query));
+                }
+            }
+            findings.faults.truncate(LISTED_FAULTS);
+            findings.strand_rays += aimed.len() as u64;
+            findings.rays += aimed.len() as u64;
+            progress(aimed.len() as u64);
+        }
+        Ok(findings)
+    }
+
+    /// Returns `None` for a copy that is in another shape, with other strands or in another wind.
+    fn copy_named(&self, name: &str) -> Result<Option<usize>> {
+        let has_name = |&copy: &usize| self.compiled.deforming_source(copy).name() == name;
+        let found = self.copies().find(has_name);
+        let is_elsewhere = || {
+            self.shape.curves.is_some()
+                && (0..self.compiled.arrangement().deforming.len()).any(|copy| has_name(&copy))
+        };
+        if found.is_none() && !is_elsewhere() {
+            return Err(Error::Input(format!("the report names {name}, which this input lacks")));
+        }
+        Ok(found)
     }
 
     /// Traces the rays of its own faults again. Gives each fault, and whether it still happens.
@@ -174,7 +259,7 @@ impl<'a> CagedShape<'a> {
         device: &Device,
         faults: impl IntoIterator<Item = &'f Fault>,
     ) -> Result<Vec<(&'f Fault, bool)>> {
-        let mut bench = self.load(device, self.shape.epsilon)?;
+        let mut benches = [None, None];
         let mut outcomes = Vec::new();
         for fault in
             faults.into_iter().filter(|fault| fault.asset == self.name() && fault.level == self.shape.level)
@@ -182,11 +267,20 @@ impl<'a> CagedShape<'a> {
             let (Some(name), Some(frame), Some(ray)) = (&fault.copy, fault.frame, fault.ray) else {
                 continue;
             };
-            bench.set_pose(TestPose { copy: self.copy_named(name)?, frame })?;
+            let Some(copy) = self.copy_named(name)? else { continue };
+            let shows_curves = fault.kind.is_of_strand() && self.shape.curves.is_some();
+            let bench = match &mut benches[usize::from(shows_curves)] {
+                Some(bench) => bench,
+                unloaded => unloaded.insert(self.load(device, self.shape.epsilon, shows_curves)?),
+            };
+            bench.set_pose(TestPose { copy, frame })?;
             let hits = bench.worker.backend.trace(&ray.queries(fault.kind))?;
             let [tested_hits, reference_hits] = [0, 1].map(|query| hits[query].copy != NONE);
-            let happens =
-                if fault.kind == FaultKind::Leak { !tested_hits } else { tested_hits && !reference_hits };
+            let happens = match fault.kind {
+                FaultKind::Leak | FaultKind::StrandLeak => !tested_hits,
+                FaultKind::StrandDoubleHit => tested_hits,
+                _ => tested_hits && !reference_hits,
+            };
             outcomes.push((fault, happens));
         }
         Ok(outcomes)

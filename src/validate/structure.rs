@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 /// What a cage's fragments show of themselves.
 pub struct Structure {
-    /// The seams, tet by tet. There is always one.
+    /// The seams, tet by tet. There is always one, if the cage has any triangles.
     pub seams: Vec<Seam>,
     pub faults: Vec<Fault>,
 }

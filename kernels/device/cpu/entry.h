@@ -37,6 +37,8 @@ static void update_range(const KernelScene* scene, const UpdateJob* job, u64 fir
             run_plant_stage(*scene, *job, index);
         } else if (job->stage == STAGE_DUAL_VERTICES) {
             run_vertex_stage<true>(*scene, *job, u32(index));
+        } else if (job->stage == STAGE_STIR || job->stage == STAGE_RIBBONS) {
+            run_strand_stage(*scene, *job, u32(index));
         } else {
             run_update_stage(*scene, *job, index);
         }

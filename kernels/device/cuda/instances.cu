@@ -1,7 +1,7 @@
 // Describes every tet and every whole copy to OptiX, once the cages have moved.
 //
 // An instance's id counts over all the scene's tets, and then over its copies.
-#include "geom/copy.h"
+#include "bvh/refit.h"
 #include "geom/tet.h"
 
 // OptiX's instance flag that turns the any-hit program off.
@@ -39,7 +39,7 @@ extern "C" __global__ void describe_tets(const KernelScene scene, const Instance
     for (u32 tet = threadIdx.x; tet < shape.tet_count; tet += blockDim.x) {
         const PosedTet posed = {copy, shape, tet};
         const TetCorners corners = posed.corners(scene);
-        const bool in_world = classify_tet(scene, posed, corners);
+        const bool in_world = posed.has_curves() || classify_tet(scene, posed, corners);
         const u32 id = copy.first_tet + tet;
         scene.tet_owners[id] = blockIdx.x;
         if (job.tet_boxes) {
@@ -76,8 +76,9 @@ extern "C" __global__ void describe_whole_copies(const KernelScene scene, const 
     const auto describe = [&](const Affine& to_world, u32 copy, u32 shape, u64 handle) {
         const u32 flags = copy_flags(scene, copy);
         const bool has_alpha = scene.shapes[shape].instanced.meshes[0].has_alpha;
-        write_instance(job, job.whole_instances[index], to_world, scene.tet_count + copy, flags,
-                       HIT_GROUP_TRIANGLES, has_alpha, handle);
+        const u32 hit_group = scene.shapes[shape].curves.segments ? HIT_GROUP_CURVES : HIT_GROUP_TRIANGLES;
+        write_instance(job, job.whole_instances[index], to_world, scene.tet_count + copy, flags, hit_group,
+                       has_alpha, handle);
     };
 
     if (index < job.exact_count) {
@@ -92,5 +93,15 @@ extern "C" __global__ void describe_whole_copies(const KernelScene scene, const 
     } else {
         describe(rigid_to_world(scene, copy), scene.deforming_count + rigid_index, copy.shape,
                  scene.shapes[copy.shape].handles[0]);
+    }
+}
+
+// Describes the triangles and the pieces of a mesh with curves, with a thread to each.
+extern "C" __global__ void describe_items(const KernelScene scene, const ItemBoxJob job) {
+    const u32 index = blockIdx.x * blockDim.x + threadIdx.x;
+    if (index < job.count) {
+        const f32 scale = job.copy == NONE ? 1.0f : width_scale(scene.deforming[job.copy]);
+        const Bounds box = item_bounds_with_curves(job.vertices, job.items + index, scale);
+        job.boxes[index] = is_empty(box) ? box : pad_bounds(box, 0.0f);
     }
 }

@@ -48,6 +48,13 @@ extern "C" __global__ void pose_dual_skins(const KernelScene scene, const Update
     }
 }
 
+extern "C" __global__ void pose_strands(const KernelScene scene, const UpdateJob job) {
+    const u64 index = u64(blockIdx.x) * blockDim.x + threadIdx.x;
+    if (index < u64(job.count) * job.width) {
+        run_strand_stage(scene, job, u32(index));
+    }
+}
+
 template <u32 SLOTS>
 KERNEL_FN void pose_joints_of_thread(const KernelScene& scene, const UpdateJob& job) {
     const u32 copy = blockIdx.x * blockDim.x + threadIdx.x;

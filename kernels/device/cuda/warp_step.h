@@ -38,7 +38,7 @@ KERNEL_FN Step step_in_round(Step wanted, u32 round) {
     return wanted == round % 2 ? STEP_NONE : wanted;
 }
 
-// Takes a step on each thread that has one. `on_hit` is that of `Traversal::test_triangle`.
+// Takes a step on each thread that has one. `on_hit` is that of `Traversal::test_primitive`.
 template <class OnHit>
 KERNEL_FN void step_together(const KernelScene& scene, Traversal& traversal, u32 round, OnHit on_hit) {
     // All threads read their records at once.
@@ -63,7 +63,7 @@ KERNEL_FN void step_together(const KernelScene& scene, Traversal& traversal, u32
     if (step == STEP_TET) {
         traversal.enter_tet(scene, item);
     } else if (step == STEP_TRIANGLE) {
-        traversal.test_triangle(item, on_hit);
+        traversal.test_primitive(scene, item, on_hit);
     }
     reconverge();
 

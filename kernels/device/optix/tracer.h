@@ -92,8 +92,8 @@ private:
         u32 id = optix::hit_instance_id();
         u32 fragment = optix::hit_primitive();
         if (optix::hit_kind() == optix::CUSTOM_HIT_KIND) {
-            // The primitive is a world-space tet, as `__intersection__tet` numbers them.
-            id += fragment;
+            // Where instances' ids count tets, so do their primitives. Any other is one of a mesh's items.
+            id += !CURVES || id < launch.scene.tet_count ? fragment : 0;
             fragment = optix::hit_attribute(ATTRIBUTE_FRAGMENT);
         }
         const f32 t = optix::hit_t();
@@ -123,6 +123,87 @@ extern "C" __global__ void __anyhit__alpha() {
     }
 }
 
+// Intersects a piece of one of a copy's curves, whose control points are among these vertices.
+KERNEL_FN bool intersect_piece(const Hit& on, const Shape& shape, const Vec3* vertices, const Fragment& item,
+                               const RayQuery& query, const CurveRay& space, Hit& hit) {
+    const CurvePiece piece(item);
+    const TetCorners control = fetch_corners(vertices, ControlVertices(piece.first_vertex, piece.kind).ids);
+    return intersect_curve(launch.scene, query, space, {shape, on.copy, on.tet, vertices, piece, control.at},
+                           hit);
+}
+
+KERNEL_FN void report_hit(const Hit& hit) {
+    optix::report_intersection(hit.t, float_as_uint(hit.u), float_as_uint(hit.v), hit.fragment);
+}
+
+// Intersects one item of a mesh that has curves and no cage: a triangle, or a piece of a curve.
+extern "C" __global__ void __intersection__item() {
+    if constexpr (CURVES) {
+        const KernelScene& scene = launch.scene;
+        const RayQuery query = {optix::world_ray(), optix::payload(PAYLOAD_OPTIONS),
+                                optix::payload(PAYLOAD_SEED)};
+        const Hit on_copy = hit_on_instance(optix::instance_id(), 0.0f, {}, 0);
+        const Shape& shape = copy_shape(scene, on_copy.copy);
+        const bool is_exact = is_deforming(scene, on_copy.copy);
+        const Vec3* vertices =
+            is_exact ? scene.posed_vertices + scene.deforming[on_copy.copy].first_vertex : shape.positions;
+        const CurveRay space = CurveRay::along(
+            {optix::object_origin_x(), optix::object_origin_y(), optix::object_origin_z()},
+            {optix::object_direction_x(), optix::object_direction_y(), optix::object_direction_z()},
+            is_exact ? width_scale(scene.deforming[on_copy.copy]) : 1.0f);
+
+        const Fragment item = fetch(shape.instanced.fragments + optix::primitive());
+        Hit hit;
+        if (names_curve(item.source)) {
+            if (!intersect_piece(on_copy, shape, vertices, item, query, space, hit)) {
+                return;
+            }
+        } else {
+            const auto corner = [&](int i) { return space.project(fetch(vertices + item.corners[i])); };
+            TriangleHit crossing;
+            if (!intersect_triangle(corner(0), corner(1), corner(2), query.ray.t_min, query.ray.t_max,
+                                    crossing)) {
+                return;
+            }
+            hit = {crossing.t, crossing.barycentrics.x, crossing.barycentrics.y, on_copy.copy,
+                   NONE,       optix::primitive()};
+        }
+        if (stops_ray(scene, query, shape, shape.instanced.meshes[0].has_alpha ? 0 : NONE, hit)) {
+            report_hit(hit);
+        }
+    }
+}
+
+// Intersects a tet that carries curves.
+KERNEL_FN void intersect_curve_tet(const Hit& on_tet, const PosedTet& posed, RayQuery query) {
+    const KernelScene& scene = launch.scene;
+    const CurveSet& set = posed.shape.curves;
+    const CurveTet curves = fetch(&posed.curves());
+    CurveRay space;
+    BoxRay box_ray;
+    BoxRayUnits units;
+    if (!enter_curve_tet(curves, posed.corners(scene), width_scale(posed.copy), query.ray, space, box_ray,
+                         units)) {
+        return;
+    }
+    Hit nearest = no_hit();
+    traverse_bvh(set.nodes + curves.first_node, box_ray, [&](u32 index) {
+        const Fragment item = fetch(set.pieces + curves.first_piece + index);
+        Hit hit;
+        if (!intersect_piece(on_tet, posed.shape, posed.shape.positions, item, query, space, hit) ||
+            !stops_ray(scene, query, posed.shape, set.has_alpha ? 0 : NONE, hit)) {
+            return false;
+        }
+        nearest = hit;
+        query.ray.t_max = hit.t;
+        units.shorten(box_ray, hit.t);
+        return bool(query.options & TRACE_ANY);
+    });
+    if (is_hit(nearest)) {
+        report_hit(nearest);
+    }
+}
+
 // Intersects a world-space tet, by traversing its μBVH as the other back ends do.
 extern "C" __global__ void __intersection__tet() {
     const KernelScene& scene = launch.scene;
@@ -132,6 +213,11 @@ extern "C" __global__ void __intersection__tet() {
     const Hit on_tet = hit_on_instance(optix::instance_id() + optix::primitive(), 0.0f, {}, 0);
     const PosedTet posed = posed_tet(scene, on_tet.copy, on_tet.tet);
     if (is_hidden_from(posed.copy.flags, query.options)) {
+        return;
+    }
+
+    if (posed.has_curves()) {
+        intersect_curve_tet(on_tet, posed, query);
         return;
     }
 
@@ -183,7 +269,6 @@ extern "C" __global__ void __intersection__tet() {
         optix::set_payload(PAYLOAD_WINDING, query.seed + u32(winding));
     }
     if (is_hit(nearest)) {
-        optix::report_intersection(nearest.t, float_as_uint(nearest.u), float_as_uint(nearest.v),
-                                   nearest.fragment);
+        report_hit(nearest);
     }
 }

@@ -56,10 +56,12 @@ pub struct HostEstimate {
 impl CompiledScene {
     /// What the host needs for a while to make one shape's tables, beside those tables.
     fn building_bytes(&self, shape: &Shape, traversal: Traversal) -> f64 {
-        let triangles = shape.mesh(&self.scene).triangles.len() as f64;
+        let triangles = shape.mesh(&self.scene).triangles.len() as f64 + self.pieces(shape);
         match (&shape.cage, traversal) {
             // The μMeshes are clipped, and then each is given its μBVH, before they are laid end to end.
-            (Some(cage), _) => 2.0 * micro_meshes(cage, Traversal::Software),
+            (Some(cage), _) => {
+                2.0 * micro_meshes(cage, Traversal::Software) + 1.5 * self.curve_bytes(shape, traversal)
+            }
             (None, Traversal::Software) => {
                 triangles
                     * (BUILDER_BYTES_PER_BOX as f64 + bytes::<(Bounds, u32)>() + bvh_per_triangle(traversal))

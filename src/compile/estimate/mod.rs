@@ -10,9 +10,9 @@ use super::{CompiledScene, DeviceKind, MeshLightTables, RigTables, Traversal};
 use crate::cook::{self, Cage};
 use crate::error::{Error, Result};
 use crate::layout::{
-    Affine, Bounds, BvhNode, CUDA_WAVEFRONT_BYTES, CageLeaf, DeformingCopy, Fragment, FragmentCutout,
-    GpuInstance, Hit, MicroMesh, OPTIX_WAVEFRONT_BYTES, RayQuery, RigidCopy, Tet, TopLeaf, Triangle,
-    WindPhases,
+    Affine, Bounds, BvhNode, CUDA_WAVEFRONT_BYTES, CageLeaf, CurveTet, DeformingCopy, Flex, Fragment,
+    FragmentCutout, GpuInstance, Hit, MicroMesh, OPTIX_WAVEFRONT_BYTES, RayQuery, RigidCopy, Tet, TopLeaf,
+    Triangle, WindPhases,
 };
 use crate::prepare::Shape;
 use crate::scene::{Mode, Pass, PassFilter};
@@ -24,6 +24,7 @@ use std::fmt;
 
 /// How full the nodes of Tetrace's own BVHs are.
 const TRIANGLES_PER_NODE: f64 = 8.0;
+const PIECES_PER_NODE: f64 = 5.5;
 const TETS_PER_NODE: f64 = 4.5;
 /// Clipping with an overlap of ε adds this many times ε to a cage's fragments.
 const OVERLAP_GROWTH: f64 = 4.0;
@@ -133,6 +134,7 @@ impl CompiledScene {
             + splats
             + rig
             + plant
+            + size_of_val(&mesh.segments[..])
             + mesh.binding.bytes()
             + mesh.triangles.len() * size_of::<Triangle>()) as f64
     }
@@ -147,8 +149,35 @@ impl CompiledScene {
         }
     }
 
+    /// About how many pieces a shape's curves are cut into.
+    fn pieces(&self, shape: &Shape) -> f64 {
+        let Some(curves) = shape.curves else { return 0.0 };
+        let arcs = shape.cage.as_ref().map_or(shape.mesh(&self.scene).segments.len(), |cage| cage.arcs.len());
+        // A level has a quarter of the strands, and those are too stout to be cut much.
+        let kept = arcs >> (2 * curves.thinning);
+        (if curves.thinning == 0 { super::curves::piece_budget(kept) } else { 2 * kept }) as f64
+    }
+
+    /// What all copies of a shape share of its curves.
+    fn curve_bytes(&self, shape: &Shape, traversal: Traversal) -> f64 {
+        let bvh = match (shape.mode, traversal) {
+            (Some(Mode::Exact), _) => 0.0,
+            (None, Traversal::Optix) => GAS_PER_BOX,
+            _ => bytes::<BvhNode>() / PIECES_PER_NODE,
+        };
+        let tets = shape.cage.as_ref().map_or(0, |cage| cage.curve_tets.len()) as f64;
+        let flexes = if shape.is_stirred() { shape.moving_vertices(&self.scene) as f64 } else { 0.0 };
+        self.pieces(shape) * (bytes::<Fragment>() + bvh)
+            + tets * bytes::<CurveTet>()
+            + flexes * bytes::<Flex>()
+    }
+
     /// The rest of what all copies of a shape share.
     fn shared_bytes(&self, shape: &Shape, traversal: Traversal) -> f64 {
+        self.curve_bytes(shape, traversal) + self.surface_bytes(shape, traversal)
+    }
+
+    fn surface_bytes(&self, shape: &Shape, traversal: Traversal) -> f64 {
         let Some(cage) = &shape.cage else {
             let static_bvh = if shape.mode.is_none() { bvh_per_triangle(traversal) } else { 0.0 };
             let triangles = shape.mesh(&self.scene).triangles.len();
@@ -181,11 +210,17 @@ impl CompiledScene {
             (true, Traversal::Software) => (tets / TETS_PER_NODE).ceil() * bytes::<BvhNode>(),
             (true, Traversal::Optix) if has_fast_tets => tets * (per_instance(traversal) + bytes::<u32>()),
             (true, Traversal::Optix) => tets * (bytes::<(Bounds, u32)>() + GAS_PER_BOX),
-            (false, Traversal::Software) => triangles * bvh_per_triangle(traversal),
+            (false, Traversal::Software) => {
+                triangles * bvh_per_triangle(traversal)
+                    + self.pieces(shape) * bytes::<BvhNode>() / PIECES_PER_NODE
+            }
+            (false, Traversal::Optix) if shape.curves.is_some() => {
+                (triangles + self.pieces(shape)) * (bytes::<Bounds>() + GAS_PER_BOX)
+            }
             (false, Traversal::Optix) => triangles * EXACT_GAS_PER_TRIANGLE,
         };
         let records = bytes::<(DeformingCopy, WindPhases, u32)>() + per_instance(traversal);
-        let vertices = shape.moving_vertices(&self.scene) as f64 * bytes::<Vec3>();
+        let vertices = shape.posed_vertices(&self.scene) as f64 * bytes::<Vec3>();
         let branches = shape.branches(&self.scene) as f64 * bytes::<crate::layout::BranchPose>();
         bvh + records + vertices + branches + shape.joints(&self.scene) as f64 * bytes::<Affine>()
     }

@@ -1,7 +1,7 @@
 //! The checks that a stored cage passes, so that kernels stay within their arrays.
 
-use crate::asset::{Asset, MAX_TRIANGLES};
-use crate::cook::{Cage, Fragment};
+use crate::asset::{Asset, MAX_SEGMENTS, MAX_TRIANGLES};
+use crate::cook::{Cage, CurveArc, Fragment};
 use crate::error::ensure;
 use glam::Vec3;
 
@@ -27,10 +27,34 @@ pub fn check_cage(cage: &Cage, asset: &Asset) -> Result<(), String> {
         "it has joints, and its mesh has none"
     );
     cage.binding.check(cage.vertices.len(), &asset.rig)?;
-    (0..cage.tets.len()).try_for_each(|tet| check_tet(cage, tet, source_count))
+    let surface_tets = cage.meshes.iter().filter(|micro| !micro.fragments.is_empty()).count();
+    (0..cage.tets.len()).try_for_each(|tet| {
+        let has_fragments = !asset.has_curves() || tet < surface_tets;
+        check_tet(cage, tet, source_count, has_fragments)
+    })?;
+    check_arcs(cage, asset)
 }
 
-fn check_tet(cage: &Cage, tet: usize, source_count: usize) -> Result<(), String> {
+fn check_arcs(cage: &Cage, asset: &Asset) -> Result<(), String> {
+    let segment_count = asset.deforming.as_ref().map_or_else(|| asset.segments(), |mesh| mesh.segments.len());
+    let tets = &cage.curve_tets;
+    let is_in_range = |arc: &CurveArc| {
+        (arc.segment as usize) < segment_count
+            && tets.contains(&(arc.tet as usize))
+            && arc.range[0] < arc.range[1]
+    };
+    ensure!(
+        segment_count <= MAX_SEGMENTS
+            && (segment_count == 0) == cage.arcs.is_empty()
+            && tets.start <= tets.end
+            && tets.end <= cage.tets.len()
+            && cage.arcs.iter().all(is_in_range),
+        "its arcs do not match its curves and its tets"
+    );
+    Ok(())
+}
+
+fn check_tet(cage: &Cage, tet: usize, source_count: usize, has_fragments: bool) -> Result<(), String> {
     let corners = cage.tets[tet];
     let corners_exist = corners.is_sorted_by(|a, b| a < b) && (corners[3] as usize) < cage.vertices.len();
     ensure!(
@@ -47,7 +71,7 @@ fn check_tet(cage: &Cage, tet: usize, source_count: usize) -> Result<(), String>
             && fragment.corners.iter().all(|&corner| (corner as usize) < micro.vertices.len())
     };
     ensure!(
-        !micro.fragments.is_empty() && micro.fragments.iter().all(is_in_range),
+        micro.fragments.is_empty() != has_fragments && micro.fragments.iter().all(is_in_range),
         "tet {tet} has bad fragments"
     );
     Ok(())

@@ -5,7 +5,7 @@ use super::nvrtc::{Nvrtc, SOURCES};
 use crate::cache::{self, Cache, Key};
 use crate::error::{Error, Result};
 use crate::layout::{
-    FEATURE_ALL, FEATURE_ALL_SURFACES, FEATURE_ALPHA, FEATURE_DUAL_QUATERNIONS, FEATURE_LUX,
+    FEATURE_ALL, FEATURE_ALL_SURFACES, FEATURE_ALPHA, FEATURE_CURVES, FEATURE_DUAL_QUATERNIONS, FEATURE_LUX,
     FEATURE_OPEN_PBR, FEATURE_PAGING, FEATURE_PASSES, FEATURE_PATTERNS, FEATURE_RICH, FEATURE_SPLATS,
     FEATURE_WORLD_TETS,
 };
@@ -100,6 +100,8 @@ impl Entry {
             if features & feature != 0 { features | FEATURE_PAGING } else { features }
         };
         let features = match self {
+            Self::Update | Self::Instances => FEATURE_ALL_SURFACES | FEATURE_CURVES,
+            _ if has(FEATURE_CURVES) => self.with_curves(features),
             Self::CudaRenderSplats | Self::OptixRenderSplats => {
                 paging_with(FEATURE_DUAL_QUATERNIONS, shaded) | FEATURE_SPLATS
             }
@@ -117,6 +119,25 @@ impl Entry {
             _ => FEATURE_ALL_SURFACES,
         };
         Variant { entry: self, features }
+    }
+
+    /// The features of the variant for a scene with curves. These have a shorter ladder of their own.
+    fn with_curves(self, features: u32) -> u32 {
+        let has = |feature: u32| features & feature != 0;
+        let surfaces = FEATURE_ALL_SURFACES | FEATURE_CURVES;
+        let patterned = surfaces | FEATURE_PATTERNS | FEATURE_LUX;
+        match self {
+            Self::CudaRenderSplats | Self::OptixRenderSplats => FEATURE_ALL,
+            Self::CudaRays | Self::OptixRays => patterned | FEATURE_PAGING | features & FEATURE_SPLATS,
+            Self::CudaWalk | Self::OptixWalk if has(FEATURE_ALPHA) => patterned | FEATURE_PAGING,
+            Self::CudaWalk | Self::OptixWalk => FEATURE_WORLD_TETS | FEATURE_RICH | FEATURE_CURVES,
+            Self::Shade if has(FEATURE_DUAL_QUATERNIONS | FEATURE_OPEN_PBR | FEATURE_PAGING) => {
+                FEATURE_ALL & !FEATURE_SPLATS
+            }
+            Self::Shade if has(FEATURE_PATTERNS | FEATURE_LUX) => patterned,
+            Self::Shade => surfaces,
+            _ => FEATURE_ALL_SURFACES,
+        }
     }
 }
 

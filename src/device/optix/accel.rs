@@ -32,6 +32,7 @@ pub enum Source {
     Boxes {
         boxes: u64,
         count: u32,
+        compacts: bool,
     },
     Instances {
         instances: u64,
@@ -64,7 +65,7 @@ impl Source {
                 }
                 api::INPUT_TRIANGLES
             }
-            Self::Boxes { ref boxes, count } => {
+            Self::Boxes { ref boxes, count, .. } => {
                 geometry.boxes = api::Boxes {
                     boxes,
                     count,
@@ -84,7 +85,9 @@ impl Source {
 
     fn options(&self, operation: Operation) -> BuildOptions {
         let flags = match self {
-            Self::Triangles { .. } => api::PREFER_FAST_TRACE | api::ALLOW_COMPACTION,
+            Self::Triangles { .. } | Self::Boxes { compacts: true, .. } => {
+                api::PREFER_FAST_TRACE | api::ALLOW_COMPACTION
+            }
             Self::Boxes { .. } => api::PREFER_FAST_TRACE,
             // This takes a third off each frame's update, and adds 2% to tracing.
             Self::Instances { .. } => api::PREFER_FAST_BUILD,
@@ -111,6 +114,24 @@ impl Source {
             (api.accel_sizes)(context.object, &options, &self.input(), 1, &mut sizes)
         })?;
         Ok(BuildSizes { output: sizes.output.next_multiple_of(api::ACCEL_ALIGNMENT), ..sizes })
+    }
+
+    /// Builds it and waits. Returns the handle, its memory, and the bytes that a compacted copy would take.
+    ///
+    /// # Safety
+    /// The source's addresses must be valid.
+    pub unsafe fn build_for_compaction(&self, context: &OptixContext) -> Result<(u64, GpuBuffer, usize)> {
+        let gpu = &context.gpu;
+        let sizes = self.sizes(context)?;
+        let staging = GpuBuffer::zeroed(gpu, sizes.output)?;
+        let scratch = GpuBuffer::zeroed(gpu, sizes.scratch)?;
+        let compacted_size = GpuBuffer::array::<u64>(gpu, 1)?;
+        let target =
+            Target { compacted_size: Some(compacted_size.pointer()), ..Target::new(&staging, &scratch) };
+        // SAFETY: the buffers were sized for this source.
+        let built = unsafe { self.queue(context, Operation::Build, target) }?;
+        let bytes = compacted_size.read::<usize>()?[0];
+        Ok((built, staging, bytes))
     }
 
     /// Queues a build or a refit, and returns the handle.
@@ -198,7 +219,7 @@ impl DynamicAccel {
     /// A GAS over this many custom primitives, whose boxes are still zero.
     pub fn over_boxes(context: &OptixContext, count: u32) -> Result<Self> {
         let items = GpuBuffer::array::<Bounds>(&context.gpu, count.into())?;
-        let source = Source::Boxes { boxes: items.address(), count };
+        let source = Source::Boxes { boxes: items.address(), count, compacts: false };
         Self::new(context, items, source)
     }
 

@@ -2,12 +2,12 @@
 
 use super::accel::{self, Operation, Region, Source, Target};
 use super::micromaps::MicromapArray;
-use super::{OptixContext, api};
+use super::{OptixContext, OptixProcessor, api, curve_gas};
 use crate::compile::{MicroMeshTables, Table};
 use crate::device::buffer::Buffer;
 use crate::device::gpu::GpuBuffer;
 use crate::error::Result;
-use crate::layout::{Fragment, MicroMeshSet};
+use crate::layout::{Fragment, MicroMeshSet, Shape};
 
 /// The uncompacted bytes that are built before waiting for their compacted sizes.
 const BATCH_BYTES: usize = 64 << 20;
@@ -56,7 +56,41 @@ unsafe fn compact_all(context: &OptixContext, handles: &mut [u64], sizes: &[usiz
     Ok(memory)
 }
 
+/// Builds one GAS. Returns the handle and the memory of its compacted copy.
+///
+/// # Safety
+/// The source's addresses must be valid, and it must allow compaction.
+pub unsafe fn build_compacted(context: &OptixContext, source: &Source) -> Result<(u64, GpuBuffer)> {
+    // SAFETY: the caller vouches for the source.
+    let (built, _staging, bytes) = unsafe { source.build_for_compaction(context) }?;
+    let mut handles = [built];
+    // SAFETY: the build is finished, and has reported this size.
+    let memory = unsafe { compact_all(context, &mut handles, &[bytes]) }?;
+    context.gpu.wait()?;
+    Ok((handles[0], memory))
+}
+
 impl MicroGases {
+    /// The one GAS of a rigid mesh with curves.
+    ///
+    /// # Safety
+    /// The shape must be the upload of a mesh whose μMesh is in `tables`.
+    pub unsafe fn of_curves(
+        processor: &OptixProcessor,
+        tables: &MicroMeshTables,
+        shape: &Shape,
+    ) -> Result<Self> {
+        // SAFETY: the caller vouches for the shape.
+        let (handle, memory) =
+            unsafe { curve_gas::build_static(processor, shape, tables.fragments.len() as u32) }?;
+        Ok(Self {
+            handles: GpuBuffer::holding(&processor.context.gpu, &[handle])?,
+            _memory: vec![memory],
+            _micromaps: None,
+            _fragments: tables.fragments.clone(),
+        })
+    }
+
     /// One thread queues all the builds. Several, each with its own stream and buffers, made driver 580
     /// fault now and then.
     ///

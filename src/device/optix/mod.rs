@@ -3,6 +3,7 @@
 mod accel;
 mod api;
 mod context;
+mod curve_gas;
 mod denoiser;
 mod exact;
 mod micro_gas;
@@ -41,6 +42,8 @@ pub struct OptixProcessor {
     /// The kernels that write the instances of tets, and those of whole copies.
     describe_tets: Kernel,
     describe_whole_copies: Kernel,
+    /// The kernel that writes the boxes of a mesh with curves and no cage.
+    describe_items: Kernel,
     /// Each is compiled when it is first used. Launches of one pipeline take turns, so each lane has its own.
     pipelines: HashMap<(Variant, u32), Pipeline>,
     wavefront: Wavefront,
@@ -54,6 +57,7 @@ impl OptixProcessor {
             cuda: Cuda::new(&context.gpu)?,
             describe_tets: describing(c"describe_tets")?,
             describe_whole_copies: describing(c"describe_whole_copies")?,
+            describe_items: describing(c"describe_items")?,
             pipelines: HashMap::new(),
             wavefront: Wavefront::new(&context.gpu, LANES, OPTIX_WAVEFRONT_BYTES)?,
         })

@@ -1,4 +1,4 @@
-//! One ray-generation program, linked with the programs for alpha and for world-space tets.
+//! One ray-generation program, linked with the programs for alpha, for world-space tets and for curves.
 
 use super::OptixContext;
 use super::api::{self, BindingTable, Functions, Object, Program, Record, Records, Status};
@@ -7,7 +7,8 @@ use crate::device::gpu::ptx::Variant;
 use crate::device::gpu::{GpuBuffer, Stream};
 use crate::error::Result;
 use crate::layout::{
-    FEATURE_ALPHA, HIT_GROUP_TETS, HIT_GROUP_TRIANGLES, KernelScene, PAYLOAD_WORDS, SPLAT_PAYLOAD_WORDS,
+    FEATURE_ALPHA, HIT_GROUP_CURVES, HIT_GROUP_TETS, HIT_GROUP_TRIANGLES, KernelScene, PAYLOAD_WORDS,
+    SPLAT_PAYLOAD_WORDS,
 };
 use bytemuck::Pod;
 use std::ffi::CStr;
@@ -24,8 +25,8 @@ const TRACE_DEPTH: u32 = 1;
 const RAY_GENERATION_RECORD: u64 = 0;
 const MISS_RECORD: u64 = 1;
 const FIRST_HIT_RECORD: u64 = 2;
-const HIT_RECORDS: u32 = 2;
-const _: () = assert!(HIT_GROUP_TRIANGLES == 0 && HIT_GROUP_TETS == 1);
+const HIT_RECORDS: u32 = 3;
+const _: () = assert!(HIT_GROUP_TRIANGLES == 0 && HIT_GROUP_TETS == 1 && HIT_GROUP_CURVES == 2);
 
 /// One of OptiX's objects, with the function that destroys it.
 struct Owned {
@@ -120,6 +121,7 @@ impl Pipeline {
             (api::GROUP_MISS, [NO_PROGRAM; 3]),
             (api::GROUP_HIT, [NO_PROGRAM, program(c"__anyhit__alpha"), NO_PROGRAM]),
             (api::GROUP_HIT, [NO_PROGRAM, NO_PROGRAM, program(c"__intersection__tet")]),
+            (api::GROUP_HIT, [NO_PROGRAM, NO_PROGRAM, program(c"__intersection__item")]),
         ];
         let mut groups = Vec::new();
         let mut records = Vec::new();

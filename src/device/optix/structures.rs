@@ -42,13 +42,14 @@ struct MovingStructures {
 }
 
 impl MovingStructures {
-    fn new(context: &OptixContext, buffers: &SceneBuffers<GpuBuffer>) -> Result<Self> {
+    fn new(processor: &OptixProcessor, buffers: &SceneBuffers<GpuBuffer>) -> Result<Self> {
+        let context = &*processor.context;
         let gpu = &context.gpu;
         let tables = &buffers.tables;
         let tet_count = tables.copies.counts.tets as u32;
         let rigid_count = tables.copies.rigid.len() as u32;
         let tet_owners = GpuBuffer::array::<u32>(gpu, tet_count.into())?;
-        let exact = ExactCopies::new(context, buffers)?;
+        let exact = ExactCopies::new(processor, buffers)?;
 
         let fast_shapes = || tables.shapes.iter().filter(|shape| shape.kind == ShapeKind::Fast);
         let has_fast_tets = fast_shapes().next().is_some();
@@ -153,7 +154,7 @@ impl MovingStructures {
         scene.tet_owners = self.tet_owners.pointer();
         // SAFETY: the caller vouches for the scene, and there is a key time only after a build.
         unsafe {
-            self.exact.update(context, operation)?;
+            self.exact.update(processor, *scene, operation)?;
             self.describe(processor, *scene)?;
         }
         let earlier_handle = self.tet_boxes_handle;
@@ -214,6 +215,10 @@ impl Accelerator<OptixProcessor> for OptixStructures {
         let gases = match self.earlier_micro_gases.remove(&identity) {
             Some(gases) => gases,
             // SAFETY: the caller vouches for the shape.
+            None if tables.has_curves() && tables.cage.is_none() => {
+                unsafe { MicroGases::of_curves(processor, instanced, shape) }?
+            }
+            // SAFETY: the caller vouches for the shape.
             None => unsafe { MicroGases::build(&processor.context, instanced, &shape.instanced) }?,
         };
         Ok(self.micro_gases.entry(identity).or_insert(gases).handles.pointer())
@@ -222,7 +227,7 @@ impl Accelerator<OptixProcessor> for OptixStructures {
     fn finish_upload(&mut self, processor: &OptixProcessor, buffers: &SceneBuffers<GpuBuffer>) -> Result<()> {
         self.earlier_micro_gases.clear();
         if self.moving.is_none() {
-            self.moving = Some(MovingStructures::new(&processor.context, buffers)?);
+            self.moving = Some(MovingStructures::new(processor, buffers)?);
         }
         Ok(())
     }

@@ -71,8 +71,15 @@ pub struct Ladder<'a> {
 
 impl<'a> Ladder<'a> {
     pub fn new(model: &'a Model, beams: &'a Beams, worst: &WorstWind, cache: &'a Cache) -> Self {
-        let Mesh { positions, triangles, materials, .. } = posed_at_rest(model).0;
-        let mesh = Mesh { positions, triangles, materials, binding: beams.skin().clone(), ..Mesh::default() };
+        let Mesh { positions, triangles, materials, segments, .. } = posed_at_rest(model).0;
+        let mesh = Mesh {
+            positions,
+            triangles,
+            materials,
+            segments,
+            binding: beams.skin().clone(),
+            ..Mesh::default()
+        };
         let extent = mesh.extent();
         let trials = Trials::new(beams, extent, worst);
         let unpushed = trials.has_pushes().then(|| {
@@ -156,7 +163,15 @@ impl<'a> Ladder<'a> {
             let mut tolerance = tolerance;
             loop {
                 if let Some(cage) = self.try_tolerance(&grouping, tolerance, max_tets)? {
-                    let error = cook::measure(&cage, &Motion::new(&self.mesh, &self.rig));
+                    let motion = Motion::new(&self.mesh, &self.rig);
+                    if self.mesh.has_curves() {
+                        let cage = cook::add_curves(cage, &self.mesh, &motion);
+                        return Ok(Cage {
+                            error: Some(cook::measure_with_curves(&cage, &self.mesh, &self.rig)),
+                            ..cage
+                        });
+                    }
+                    let error = cook::measure(&cage, &motion);
                     return Ok(Cage { error: Some(error), ..cage });
                 }
                 tolerance *= RELAXATION;

@@ -108,7 +108,7 @@ impl ModelCopy {
     pub fn simple_wind(&self) -> Option<SimpleWind> {
         match self.wind? {
             Wind::Simple(wind) => Some(wind),
-            Wind::Physical { .. } => None,
+            Wind::Physical { .. } | Wind::Stirring { .. } => None,
         }
     }
 
@@ -118,7 +118,15 @@ impl ModelCopy {
         (&**motion as &dyn std::any::Any).downcast_ref()
     }
 
-    /// Whether it stands in a physical wind.
+    /// The field and the seed of its physical wind, which stirs any curves that it has.
+    pub fn physical_wind(&self) -> Option<(u32, u32)> {
+        match self.wind? {
+            Wind::Simple(_) => None,
+            Wind::Physical { field, seed } | Wind::Stirring { field, seed } => Some((field, seed)),
+        }
+    }
+
+    /// Whether a physical wind bends its branches.
     pub fn is_plant(&self) -> bool {
         matches!(self.wind, Some(Wind::Physical { .. }))
     }

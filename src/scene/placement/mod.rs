@@ -205,6 +205,7 @@ impl<'a> Placer<'a> {
         let matte = self.matte_names.make_unique(entry.name_or_asset());
         let model = self.model_names.find(&entry.asset)?;
         check::check_clip_names(entry, &self.models[model])?;
+        let wind = wind.map(|wind| wind.on_asset(&self.models[model].asset));
 
         let mut builder = CopyBuilder {
             entry,
@@ -263,6 +264,11 @@ impl<'a> Placer<'a> {
             error::suggest(name, self.shot.place.iter().map(Entry::name_or_asset))
         );
 
+        if named_copies.iter().any(|copy| self.models[copy.model].awaits_tessellation()) {
+            let what = "the height of copies that stand on it, which is that of its mesh before subdivision and \
+                        displacement; give its asset a fixed `subdivide`";
+            self.folder.loader.context.give(Warning::approximated(what).at_prim(name));
+        }
         let ground = Arc::new(Ground::new(&named_copies, self.models)?);
         let later_copies = earlier_copies.len()..earlier_copies.len();
         self.grounds.insert(name, NamedGround { ground: Arc::clone(&ground), later_copies });

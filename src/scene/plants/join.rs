@@ -89,8 +89,7 @@ fn have_one_wind(a: &ModelCopy, b: &ModelCopy) -> bool {
             });
             a == b
         }
-        (Some(Wind::Physical { field: a, .. }), Some(Wind::Physical { field: b, .. })) => a == b,
-        _ => false,
+        _ => a.physical_wind().zip(b.physical_wind()).is_some_and(|((a, _), (b, _))| a == b),
     }
 }
 

@@ -35,7 +35,9 @@ pub struct Outline {
 
 impl Outline {
     pub fn new(asset: &Asset) -> Self {
-        let Mesh { positions, triangles, .. } = asset.baked(None, 0.0);
+        let baked = asset.baked(None, 0.0);
+        let Mesh { positions, triangles, .. } =
+            if baked.has_curves() { crate::cook::with_guides(&baked) } else { baked };
         let mesh = Mesh { positions, triangles, ..Mesh::default() };
         let extent = mesh.extent();
         let thickness = END_SHARE * extent.size().y;

@@ -130,7 +130,12 @@ impl VarietyBuilder<'_> {
     }
 
     /// Replaces some triangles' materials by copies that belong to an item. It fails if one belongs to another.
-    fn give_own_materials(&mut self, materials: &mut [u32], item: Item, is_in_group: bool) -> Result<(), ()> {
+    fn give_own_materials<'m>(
+        &mut self,
+        materials: impl IntoIterator<Item = &'m mut u32>,
+        item: Item,
+        is_in_group: bool,
+    ) -> Result<(), ()> {
         let mut copies = HashMap::new();
         for material in materials {
             let index = *material as usize;
@@ -164,7 +169,7 @@ impl VarietyBuilder<'_> {
                     if let Some(item) = item {
                         let overlap =
                             |()| "an optional mesh or a prop has a material that is an optional part too";
-                        self.give_own_materials(&mut mesh.materials, item, true).map_err(overlap)?;
+                        self.give_own_materials(mesh.materials_mut(), item, true).map_err(overlap)?;
                     }
                     entry.insert(self.asset.meshes.len() as u32);
                     self.asset.meshes.push(mesh);

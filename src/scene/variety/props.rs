@@ -117,7 +117,7 @@ impl VarietyBuilder<'_> {
             mesh.check_geometry().map_err(|cause| format!("`{}`, as it is held: {cause}", grip.asset))?;
             let materials =
                 Vec::from_iter(prop.materials.iter().map(|own| asset.add_material(own, &prop.images)));
-            mesh.materials.iter_mut().for_each(|material| *material = materials[*material as usize]);
+            mesh.materials_mut().for_each(|material| *material = materials[*material as usize]);
 
             asset.parts.push(Part { mesh: asset.meshes.len() as u32, node });
             asset.meshes.push(mesh);

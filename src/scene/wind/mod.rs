@@ -37,6 +37,11 @@ pub enum Wind {
         field: u32,
         seed: u32,
     },
+    /// A physical wind that only stirs the copy's curves, and bends nothing else.
+    Stirring {
+        field: u32,
+        seed: u32,
+    },
 }
 
 /// A wind that bends a copy by one curve of its height.
@@ -82,16 +87,27 @@ impl keys::Push {
 pub enum EntryWind {
     Simple { strength: f64, keys: keys::Wind },
     Physical { field: u32 },
+    Stirring { field: u32 },
 }
 
 impl EntryWind {
+    /// The wind on copies of this asset. Curves alone have no branches to bend, and an animal with a coat is no plant.
+    pub fn on_asset(self, asset: &crate::asset::Asset) -> Self {
+        let has_coat =
+            asset.deforming.as_ref().is_some_and(|mesh| mesh.has_curves()) && !asset.rig.clips.is_empty();
+        match self {
+            Self::Physical { field } if has_coat || asset.triangles() == 0 => Self::Stirring { field },
+            other => other,
+        }
+    }
+
     /// The wind on a copy that stands at `offset` from the point that a simple wind's gusts are timed from.
     /// `random` is one of the copy's random numbers.
     pub fn on_copy(&self, offset: DVec3, random: f64) -> Wind {
+        let seed = (random * f64::from(u32::MAX)) as u32;
         let (strength, keys) = match self {
-            &Self::Physical { field } => {
-                return Wind::Physical { field, seed: (random * f64::from(u32::MAX)) as u32 };
-            }
+            &Self::Physical { field } => return Wind::Physical { field, seed },
+            &Self::Stirring { field } => return Wind::Stirring { field, seed },
             Self::Simple { strength, keys } => (*strength, keys),
         };
         let direction =

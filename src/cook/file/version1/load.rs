@@ -228,6 +228,8 @@ impl stored::Cage {
             fragments: convert_all(micro.fragments, fragment),
         };
         Cage {
+            arcs: Vec::new(),
+            curve_tets: 0..0,
             grid: self.grid,
             voxel: DVec3::from_array(self.voxel),
             vertices: convert_all(self.vertices, DVec3::from_array),

@@ -69,6 +69,8 @@ pub fn read(data: &mut DataReader) -> postcard::Result<cook::Cage> {
         meshes,
         binding: cage.binding.load(),
         error: cage.error.map(|CageError { rms, max, inverted }| cook::CageError { rms, max, inverted }),
+        arcs: Vec::new(),
+        curve_tets: 0..0,
     })
 }
 

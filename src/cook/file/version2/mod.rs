@@ -6,6 +6,7 @@
 
 mod cage;
 mod chunk;
+mod curves;
 mod dual_skin;
 mod image_sets;
 mod looks;
@@ -26,6 +27,7 @@ use crate::cook::Cage;
 use crate::loader::Folder;
 use crate::warnings::Warning;
 use chunk::{Chunks, write_chunk, write_end};
+use curves::Curves;
 use dual_skin::DualSkin;
 use image_sets::ImageSets;
 use looks::{Looks, Splats};
@@ -50,11 +52,14 @@ const LIGHTS: Tag = Tag::new("LIGHTS");
 const CAGE: Tag = Tag::new("CAGE");
 const NAMES: Tag = Tag::new("names");
 const DUALSKIN: Tag = Tag::new("DUALSKIN");
+const CURVES: Tag = Tag::new("CURVES");
 const OMITTED: Tag = Tag::new("omitted");
 
 /// The chunks that this release reads.
-const KNOWN_TAGS: [Tag; 13] =
-    [MESHES, RIG, CLIPS, LOOKS, IMAGESET, PATTERNS, SPLATS, CAMERAS, LIGHTS, CAGE, DUALSKIN, NAMES, OMITTED];
+const KNOWN_TAGS: [Tag; 14] = [
+    MESHES, RIG, CLIPS, LOOKS, IMAGESET, PATTERNS, SPLATS, CAMERAS, LIGHTS, CAGE, DUALSKIN, CURVES, NAMES,
+    OMITTED,
+];
 
 /// Writes all that follows the file's version. Only one chunk is in memory at a time.
 pub(super) fn write(
@@ -88,6 +93,9 @@ pub(super) fn write(
     if let Some(skin) = DualSkin::store(asset, cage) {
         write_chunk(file, DUALSKIN, |data| data.push(&skin))?;
     }
+    if let Some(curves) = Curves::store(asset, cage) {
+        write_chunk(file, CURVES, |data| data.push(&curves))?;
+    }
     if !omissions.is_empty() {
         write_chunk(file, OMITTED, |data| data.push(&Vec::from_iter(omissions.iter().map(Omission::store))))?;
     }
@@ -110,6 +118,9 @@ pub(super) fn decode(bytes: &[u8], folder: &Folder) -> Result<Contents, String> 
     let mut cage = chunks.read_with(CAGE, cage::read)?;
     if chunks.tags().any(|tag| tag == DUALSKIN) {
         chunks.read::<DualSkin>(DUALSKIN)?.load_into(&mut asset, &mut cage)?;
+    }
+    if chunks.tags().any(|tag| tag == CURVES) {
+        chunks.read::<Curves>(CURVES)?.load_into(&mut asset, &mut cage)?;
     }
     let omissions = if chunks.tags().any(|tag| tag == OMITTED) { chunks.read(OMITTED)? } else { Vec::new() };
     Ok(Contents { asset, cage, skipped_chunks, omissions: convert_all(omissions, Omission::load) })

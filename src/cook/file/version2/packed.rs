@@ -21,6 +21,8 @@ pub trait Item<T, const N: usize>: Pod {}
 
 impl Item<u8, 1> for u8 {}
 impl Item<u16, 4> for [u16; 4] {}
+impl Item<u32, 3> for crate::cook::CurveArc {}
+impl Item<u32, 8> for crate::asset::CurveSegment {}
 impl Item<f32, 1> for f32 {}
 impl Item<f32, 2> for Vec2 {}
 impl Item<f32, 3> for Vec3 {}

@@ -62,6 +62,7 @@ pub fn apply(
         if selector.selects(instance) {
             // Gusts are timed from the first copy that the edit selects.
             let gust_origin = *first_position.get_or_insert(copy.transform.translation);
+            let wind = wind.map(|wind| wind.on_asset(&models[copy.model].asset));
             vary_copy(copy, edit, wind.as_ref(), random_stream(edit, instance), gust_origin);
             copy.flags |= flags;
             is_model_selected[copy.model] = true;
