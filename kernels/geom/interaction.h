@@ -1,6 +1,7 @@
 // Turns a hit into what shading needs: a position, normals and material values.
 #pragma once
 #include "deform/normal.h"
+#include "geom/hair.h"
 #include "geom/material.h"
 #include "geom/normal_map.h"
 #include "geom/open_pbr.h"
@@ -14,6 +15,7 @@ struct SurfaceInteraction {
     Vec3 emission;
     BsdfParameters parameters;
     OpenPbrLayers layers;
+    FibrePoint fibre;
     // Whether the ray came from outside.
     bool front_facing;
     // What the functions of `SurfacePoint` with these names return.
@@ -95,11 +97,17 @@ KERNEL_FN SurfaceInteraction surface_interaction(const KernelScene& scene, const
     }
     surface.front_facing = !RICH || is_front_facing(scene, hit.copy, from_behind);
 
-    // Take the mesh's normal to the world, and to the same side.
-    const Vec3 rest_normal = rest_normal_at(point, geometric_normal);
-    Vec3 normal = is_deforming(scene, hit.copy) ? deformed_normal(scene, hit, point, rest_normal)
-                                                : transform_normal(point.to_world, rest_normal);
-    normal = normalize_or(normal, geometric_normal);
+    // Take the mesh's normal to the world, and to the same side. A curve is smooth as it is.
+    Vec3 rest_normal = geometric_normal;
+    Vec3 normal = geometric_normal;
+    if (point.is_curve()) {
+        surface.front_facing = !from_behind;
+    } else {
+        rest_normal = rest_normal_at(point, geometric_normal);
+        normal = is_deforming(scene, hit.copy) ? deformed_normal(scene, hit, point, rest_normal)
+                                               : transform_normal(point.to_world, rest_normal);
+        normal = normalize_or(normal, geometric_normal);
+    }
     if (dot(normal, geometric_normal) < 0.0f) {
         normal = -normal;
     }
@@ -110,10 +118,18 @@ KERNEL_FN SurfaceInteraction surface_interaction(const KernelScene& scene, const
     // Evaluate the material.
     surface.parameters = bsdf_parameters_at(scene, point, material, footprint, ray_width, access,
                                             copy_tint(scene, hit.copy), surface.front_facing);
+    surface.fibre = fibre_point(point, material, direction);
+
+    // A tube or a ribbon has no inside for a ray to cross, so it is a thin sheet.
+    const bool is_sheet = point.is_curve() && !point.curve.is_sphere;
+    if (is_sheet) {
+        surface.parameters.solid = false;
+    }
     surface.layers = {};
     if (is_open_pbr(scene, material)) {
         const PatternReader patterns(scene, point, material, ray_width, access);
         surface.layers = open_pbr_layers_at(scene, patterns, surface.parameters);
+        surface.layers.is_thin_walled |= is_sheet;
     }
     const bool has_normals =
         RICH && has_normal_map(scene, material) && (point.shape.uvs || has_patterns(material));

@@ -14,12 +14,20 @@ KERNEL_FN Rgba base_color_at(const KernelScene& scene, const SurfacePoint& point
     if (!point.shape.colors) {
         return color;
     }
-    const auto vertex_color = [&](int corner) {
-        const u16* channels = point.shape.colors[point.triangle.corners[corner]].channels;
+    const auto vertex_color = [&](u32 vertex) {
+        const u16* channels = point.shape.colors[vertex].channels;
         return Rgba{{f32(channels[0]), f32(channels[1]), f32(channels[2])}, f32(channels[3])} *
                (1.0f / 65535.0f);
     };
-    return color * interpolate(vertex_color(0), vertex_color(1), vertex_color(2), point.barycentrics);
+    const u32(&corners)[3] = point.triangle.corners;
+    const Rgba of_corners = interpolate(vertex_color(corners[0]), vertex_color(corners[1]),
+                                        vertex_color(corners[2]), point.barycentrics);
+    if (!point.is_curve()) {
+        return color * of_corners;
+    }
+    // A Catmull-Rom curve can overshoot its vertices.
+    const Rgba on_curve = point.with_last_vertex(of_corners, vertex_color);
+    return color * Rgba{clamp01(on_curve.rgb), clamp01(on_curve.alpha)};
 }
 
 // How opaque the surface is.

@@ -38,13 +38,16 @@ struct TangentFrame {
 
     // `rest_normal` is the mesh's own, and `shading_normal` its image in the world, turned to the viewer's
     // side. Without tangents, the frame follows `uv_primvar` or, if that is `NONE`, the first coordinates.
-    // Without those, the tangent circles the mesh's Y axis.
+    // Without those, the tangent circles the mesh's Y axis. On a curve, it runs to the tip.
     KERNEL_FN TangentFrame(const SurfacePoint& point, Vec3 rest_normal, Vec3 shading_normal,
                            bool front_facing, u32 uv_primvar)
         : normal(shading_normal) {
         const Tangent* tangents = point.shape.tangents;
         const u32* ids = point.triangle.corners;
-        if (tangents && tangents[ids[0]].sign != 0.0f) {
+        if (point.is_curve()) {
+            tangent = point.edges[0];
+            bitangent = point.edges[1];
+        } else if (tangents && tangents[ids[0]].sign != 0.0f) {
             const Vec3 rest_tangent = interpolate(tangents[ids[0]].direction, tangents[ids[1]].direction,
                                                   tangents[ids[2]].direction, point.barycentrics);
             use_rest_tangent(point, rest_normal, rest_tangent, tangents[ids[0]].sign);

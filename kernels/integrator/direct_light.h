@@ -30,8 +30,9 @@ KERNEL_FN f32 shadow_ray_probability(const Path& path, Vec3 contribution) {
 }
 
 // Makes a light sample into the path's shadow ray `index`, unless it would add nothing.
+template <class AnyBsdf>
 KERNEL_FN void aim_shadow_ray(const KernelScene& scene, const SampleJob& job, Path& path,
-                              const SurfaceInteraction& surface, const Basis& basis, const Bsdf& bsdf,
+                              const SurfaceInteraction& surface, const Basis& basis, const AnyBsdf& bsdf,
                               u32 index, LightSample light, u32 alpha_seed) {
     const bool transmitted = !(dot(light.direction, surface.geometric_normal) > 0.0f);
     const Vec3 wi = basis.to_local(light.direction);
@@ -97,8 +98,9 @@ KERNEL_FN void aim_shadow_ray(const KernelScene& scene, const SampleJob& job, Pa
 }
 
 // Samples one of the lights, which `u_light` chooses, and the environment.
+template <class AnyBsdf>
 KERNEL_FN void sample_direct_light(const KernelScene& scene, const SampleJob& job, Path& path,
-                                   const SurfaceInteraction& surface, const Basis& basis, const Bsdf& bsdf,
+                                   const SurfaceInteraction& surface, const Basis& basis, const AnyBsdf& bsdf,
                                    f32 u_light) {
     for (u32 index = 0; index < SHADOW_RAYS; ++index) {
         const Vec2 u = path.sampler.next_2d();

@@ -12,6 +12,10 @@ KERNEL_FN Vec3 diffuse_lobes_share(const Bsdf& bsdf, BsdfEval eval, Vec3 wi, boo
     return diffuse_share(eval);
 }
 
+KERNEL_FN Vec3 diffuse_lobes_share(const HairBsdf&, BsdfEval, Vec3, bool) {
+    return make_vec3(0.0f);
+}
+
 // A light's two multipliers, mixed for one direction.
 struct Multiplier {
     Vec3 factor;

@@ -53,19 +53,35 @@ KERNEL_FN void scatter_under_surface(const KernelScene& scene, Path& path, const
     path.alive = path.passes_through(path.direction);
 }
 
-// Gives the path its next ray, and makes it alive again if it is to go on. `u_lobe` chooses the BSDF's lobe.
-KERNEL_FN void scatter(const KernelScene& scene, const SampleJob& job, Path& path,
-                       const SurfaceInteraction& surface, const Basis& basis, const Bsdf& bsdf, f32 u_lobe) {
-    // Draw a direction. It is lost if the true surface and the shading normal disagree on its side.
-    Vec3 wi;
-    const u32 kind = bsdf.sample(u_lobe, path.sampler.next_2d(), wi);
-    path.direction = normalize(basis.to_world(wi));
-    const bool transmitted = !(dot(path.direction, surface.geometric_normal) > 0.0f);
+// Whether the path goes on in a direction that a surface's BSDF has drawn as a ray of this kind. It does not
+// if the true surface and the shading normal disagree on its side, or if it has been sent under the surface.
+KERNEL_FN bool leaves_surface(const KernelScene& scene, Path& path, const SurfaceInteraction& surface,
+                              const Bsdf& bsdf, u32& kind, bool transmitted) {
     if (OPEN_PBR && kind == RAY_SUBSURFACE) {
         scatter_under_surface(scene, path, surface, bsdf);
-        return;
+        return false;
     }
-    if (kind == RAY_LOST || transmitted != (kind == RAY_TRANSMISSION)) {
+    return kind != RAY_LOST && transmitted == (kind == RAY_TRANSMISSION);
+}
+
+// Hair scatters over the whole sphere, and the side alone decides the ray's kind.
+KERNEL_FN bool leaves_surface(const KernelScene&, Path&, const SurfaceInteraction&, const HairBsdf&,
+                              u32& kind, bool transmitted) {
+    kind = transmitted ? RAY_TRANSMISSION : RAY_SPECULAR;
+    return true;
+}
+
+// Gives the path its next ray, and makes it alive again if it is to go on. `u_lobe` chooses the BSDF's lobe.
+template <class AnyBsdf>
+KERNEL_FN void scatter(const KernelScene& scene, const SampleJob& job, Path& path,
+                       const SurfaceInteraction& surface, const Basis& basis, const AnyBsdf& bsdf,
+                       f32 u_lobe) {
+    // Draw a direction.
+    Vec3 wi;
+    u32 kind = bsdf.sample(u_lobe, path.sampler.next_2d(), wi);
+    path.direction = normalize(basis.to_world(wi));
+    const bool transmitted = !(dot(path.direction, surface.geometric_normal) > 0.0f);
+    if (!leaves_surface(scene, path, surface, bsdf, kind, transmitted)) {
         return;
     }
 

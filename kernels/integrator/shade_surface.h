@@ -21,6 +21,7 @@ KERNEL_FN void become_shadow_catcher(const KernelScene& scene, const SampleJob& 
     surface.parameters.base_color = make_vec3(1.0f);
     surface.parameters.roughness = 1.0f;
     surface.layers = {};
+    surface.fibre.hair = nullptr;
     surface.emission = make_vec3(0.0f);
     path.alpha = 0.0f;
     path.last.ray_kind = RAY_CATCHER;
@@ -82,7 +83,7 @@ KERNEL_FN u32 medium_beyond(const SurfaceInteraction& surface, u32 near_medium) 
 }
 
 // Makes this the path's last surface, from which its next rays start.
-KERNEL_FN void bounce_at(Path& path, const Hit& hit, const SurfaceInteraction& surface, const Bsdf& bsdf) {
+KERNEL_FN void bounce_at(Path& path, const Hit& hit, const SurfaceInteraction& surface, bool transmits) {
     ++path.bounce;
     path.origin = surface.near_origin;
     if (!RICH) {
@@ -96,7 +97,51 @@ KERNEL_FN void bounce_at(Path& path, const Hit& hit, const SurfaceInteraction& s
     last.copy = hit.copy;
     last.source = surface.source;
     last.front_facing = surface.front_facing;
-    last.transmits = bsdf.transmits();
+    last.transmits = transmits;
+}
+
+// Aims a surface's shadow rays and scatters the path, unless that has bounced enough. `is_exit` says whether
+// the path comes out of a subsurface here.
+template <class AnyBsdf>
+KERNEL_FN void bounce_off(const KernelScene& scene, const SampleJob& job, Path& path, const Hit& hit,
+                          const SurfaceInteraction& surface, const Basis& basis, const AnyBsdf& bsdf,
+                          Vec3 albedo, bool is_exit, SplatOcclusion splats) {
+    // Describe the surface that the camera sees, unless a splat has taken its place.
+    if (PASSES && path.is_camera_ray() && !path.is_on_catcher() && !splats.stops_ray()) {
+        add_data_passes(scene, path.film_pixel(job), hit.copy, surface.material, albedo,
+                        surface.shading_normal);
+    }
+
+    // Going under a surface and coming out again are one bounce.
+    if (OPEN_PBR) {
+        path.last.is_subsurface_exit = is_exit;
+    }
+    if (is_exit) {
+        path.interior.material = NONE;
+        --path.bounce;
+    }
+
+    // A catcher casts its shadow rays whatever the limits on bounces, and nothing more.
+    if (!path.is_on_catcher() && (path.bounce == job.bounces || (RICH && path.last.at_bounce_limit))) {
+        return;
+    }
+    bounce_at(path, hit, surface, bsdf.transmits());
+    const Vec2 u_choices = path.sampler.next_2d();
+    sample_direct_light(scene, job, path, surface, basis, bsdf, u_choices.x);
+    if (!path.is_on_catcher()) {
+        scatter(scene, job, path, surface, basis, bsdf, u_choices.y);
+    }
+}
+
+// The same for a fibre. Its albedo is the colour of a mass of such fibres.
+KERNEL_FN void bounce_off_hair(const KernelScene& scene, const SampleJob& job, Path& path, const Hit& hit,
+                               const SurfaceInteraction& surface, SplatOcclusion splats) {
+    const Vec3 color = surface.parameters.base_color;
+    const f32 ior = max(surface.parameters.eta, 1.0f / surface.parameters.eta);
+    const Basis basis = hair_basis(surface.fibre.tangent, -path.direction);
+    const HairBsdf bsdf(*surface.fibre.hair, color, ior, basis.to_local(-path.direction),
+                        surface.fibre.offset);
+    bounce_off(scene, job, path, hit, surface, basis, bsdf, color, false, splats);
 }
 
 // Adds the surface's emission, aims its shadow rays, and scatters the path.
@@ -126,6 +171,11 @@ KERNEL_FN void shade_surface(const KernelScene& scene, const SampleJob& job, Pat
         path.last.far_medium = medium_beyond(surface, medium);
     }
 
+    if (CURVES && surface.fibre.hair) {
+        bounce_off_hair(scene, job, path, hit, surface, splats);
+        return;
+    }
+
     Basis basis(surface.shading_normal);
     if (OPEN_PBR && surface.layers.is_used) {
         flatten_shallow_subsurface(surface);
@@ -139,29 +189,5 @@ KERNEL_FN void shade_surface(const KernelScene& scene, const SampleJob& job, Pat
     const Bsdf bsdf = make_bsdf(scene.albedos, surface.parameters, surface.layers, basis, -path.direction,
                                 surface.coat_normal);
 
-    // Describe the surface that the camera sees, unless a splat has taken its place.
-    if (PASSES && path.is_camera_ray() && !path.is_on_catcher() && !splats.stops_ray()) {
-        add_data_passes(scene, path.film_pixel(job), hit.copy, surface.material, bsdf.albedo,
-                        surface.shading_normal);
-    }
-
-    // Going under a surface and coming out again are one bounce.
-    if (OPEN_PBR) {
-        path.last.is_subsurface_exit = is_exit;
-    }
-    if (is_exit) {
-        path.interior.material = NONE;
-        --path.bounce;
-    }
-
-    // A catcher casts its shadow rays whatever the limits on bounces, and nothing more.
-    if (!path.is_on_catcher() && (path.bounce == job.bounces || (RICH && path.last.at_bounce_limit))) {
-        return;
-    }
-    bounce_at(path, hit, surface, bsdf);
-    const Vec2 u_choices = path.sampler.next_2d();
-    sample_direct_light(scene, job, path, surface, basis, bsdf, u_choices.x);
-    if (!path.is_on_catcher()) {
-        scatter(scene, job, path, surface, basis, bsdf, u_choices.y);
-    }
+    bounce_off(scene, job, path, hit, surface, basis, bsdf, bsdf.albedo, is_exit, splats);
 }

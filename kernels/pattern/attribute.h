@@ -18,9 +18,8 @@ struct AttributePoint {
     bool is_mirrored;
 };
 
-// The attribute that a node reads, at one of the triangle's corners.
-KERNEL_FN Rgba attribute_at_corner(const SurfacePoint& point, const PatternNode& node, int corner) {
-    const u32 vertex = point.triangle.corners[corner];
+// The stored attribute that a node reads, at one of the mesh's vertices.
+KERNEL_FN Rgba attribute_at_vertex(const SurfacePoint& point, const PatternNode& node, u32 vertex) {
     if (node.operation == NODE_UVS) {
         const Vec2 uv = point.shape.uvs ? point.shape.uvs[vertex] : Vec2{0.0f, 0.0f};
         return {{uv.x, 1.0f - uv.y, 0.0f}, 1.0f};
@@ -28,8 +27,13 @@ KERNEL_FN Rgba attribute_at_corner(const SurfacePoint& point, const PatternNode&
     if (node.operation == NODE_VERTEX_PRIMVAR) {
         return primvar_at_vertex(point.shape, node.index, vertex);
     }
-    if (node.operation == NODE_REST_POSITION) {
-        return {point.rest_corner(corner), 1.0f};
+    return {fetch(point.shape.positions + vertex), 1.0f};
+}
+
+// The attribute that a node reads, at one of the triangle's corners.
+KERNEL_FN Rgba attribute_at_corner(const SurfacePoint& point, const PatternNode& node, int corner) {
+    if (node.operation != NODE_WORLD_POSITION) {
+        return attribute_at_vertex(point, node, point.triangle.corners[corner]);
     }
     // Places in the world are from the first corner, which keeps the edges precise.
     return {corner == 0 ? make_vec3(0.0f) : corner == 1 ? point.edges[0] : point.edges[1], 1.0f};
@@ -70,9 +74,31 @@ NOINLINE_FN Vec3 surface_direction(const AttributePoint& point, u32 derivation, 
     return derivation == DERIVE_TANGENT ? frame.tangent : frame.bitangent;
 }
 
+// Reads an attribute of a curve. That is not filtered, and is the same a step away. The tangent runs to the
+// tip, and directions are the world's in every space.
+KERNEL_FN Rgba read_curve_attribute(const AttributePoint& point, const PatternNode& node) {
+    const SurfacePoint& surface = point.surface;
+    const u32 derivation = node.operands[0];
+    if (derivation >= DERIVE_NORMAL && derivation <= DERIVE_BITANGENT) {
+        const Vec3 along_surface = derivation == DERIVE_TANGENT ? surface.edges[0] : surface.edges[1];
+        const Vec3 normal = surface.curve.normal;
+        return {derivation == DERIVE_NORMAL ? normal : normalize_or(along_surface, normal), 1.0f};
+    }
+    if (node.operation == NODE_WORLD_POSITION) {
+        return {point.world_origin + surface.position(), 1.0f};
+    }
+    const auto at = [&](u32 vertex) { return attribute_at_vertex(surface, node, vertex); };
+    const u32(&corners)[3] = surface.triangle.corners;
+    return surface.with_last_vertex(
+        interpolate(at(corners[0]), at(corners[1]), at(corners[2]), surface.barycentrics), at);
+}
+
 // Carries out a node that reads an attribute.
 KERNEL_FN PatternValue read_attribute(const AttributePoint& point, const PatternNode& node) {
     const SurfacePoint& surface = point.surface;
+    if (surface.is_curve()) {
+        return {read_curve_attribute(point, node), 0.0f};
+    }
     const Rgba a = attribute_at_corner(surface, node, 0);
     const Rgba b = attribute_at_corner(surface, node, 1);
     const Rgba c = attribute_at_corner(surface, node, 2);

@@ -1,8 +1,8 @@
 //! Hair, as Chiang, Bitterli, Tappan and Burley model it in "A Practical and Controllable Hair and Fur Model for
 //! Production Path Tracing" (2016).
 //!
-//! Its inputs have no factors: a material holds each as a pattern, and one that has any of them is hair. A fibre absorbs
-//! what its pigments do, and also what gives a mass of fibres the material's base colour.
+//! Its inputs have no factors: a material holds each as a pattern, and one that has any of them is hair. Kernels know
+//! only the colour of a mass of fibres, which is the base colour times that of any pigments, and find the absorption from that.
 
 use super::{Input, Material, Math, Pattern};
 use glam::{Vec3, Vec4};
@@ -14,7 +14,7 @@ pub const HAIR_IOR: f32 = 1.55;
 /// Reflectance Model", 2011).
 const EUMELANIN: Vec3 = Vec3::new(0.419, 0.697, 1.37);
 const PHEOMELANIN: Vec3 = Vec3::new(0.187, 0.4, 1.05);
-/// The least share of light that is left by a melanin of one, and by a black base colour.
+/// The share of light that a melanin of one stands for.
 const LEAST_SHARE: f32 = 1e-4;
 
 /// The variance of the R, TT and TRT lobes along the fibre, over that of the first.
@@ -95,11 +95,38 @@ impl Material {
         self.connect(Input::HairScales, azimuthal_scale(&roughness.into()));
     }
 
-    /// All that its fibres absorb across their radius, but for what the base colour adds.
-    pub fn hair_absorption(&self) -> Pattern {
+    /// The `color_depth` of its fibres, whose azimuthal roughness is found by bisection.
+    pub fn hair_color_depth(&self) -> f32 {
+        const HALVINGS: usize = 20;
+        let number = |pattern: Pattern| pattern.constant().map_or(0.0, |value| value.x);
+        let scale = self.constant(Input::HairScales).unwrap_or_default().y;
+        let mut range = 0.0..1.0;
+        for _ in 0..HALVINGS {
+            let middle = f32::midpoint(range.start, range.end);
+            let is_too_smooth = number(azimuthal_scale(&middle.into())) < scale;
+            range = if is_too_smooth { middle..range.end } else { range.start..middle };
+        }
+        number(color_depth(&range.start.into()))
+    }
+
+    /// Multiplies the base colour by the colour that its pigments give a mass of fibres, in their place.
+    pub(super) fn move_pigments_to_color(&mut self) {
         let given = |input| self.pattern(input).cloned().unwrap_or(0.0.into());
         let pigments = [EUMELANIN, PHEOMELANIN].map(|pigment| Vec4::from((pigment, 0.0)).into());
-        melanin_absorption(&given(Input::HairMelanin), &given(Input::HairRedness), pigments)
-            + given(Input::HairAbsorption)
+        let absorption = melanin_absorption(&given(Input::HairMelanin), &given(Input::HairRedness), pigments)
+            + given(Input::HairAbsorption);
+        let color =
+            (absorption.with(Math::Max, 0.0).apply(Math::Sqrt) * -self.hair_color_depth()).apply(Math::Exp);
+        for input in [Input::HairMelanin, Input::HairRedness, Input::HairAbsorption] {
+            self.disconnect(input);
+        }
+
+        if let Some(constant) = color.constant() {
+            self.base_color *= constant.with_w(1.0);
+        } else {
+            let dyed = self.pattern(Input::BaseColor).map_or(color.clone(), |dye| dye * &color);
+            self.patterns.retain(|(input, _)| *input != Input::BaseColor);
+            self.patterns.push((Input::BaseColor, dyed));
+        }
     }
 }

@@ -67,9 +67,10 @@ pub enum Input {
     /// In micrometres.
     ThinFilmThickness,
     ThinFilmIor,
-    /// This and those up to the last tint are hair's. What a fibre absorbs across its radius, beside its melanin.
+    /// Kernels read none of the inputs from here on as patterns. Those up to the last tint are hair's.
+    ///
+    /// What a fibre absorbs across its radius, beside its melanin.
     HairAbsorption,
-    /// Kernels read none of the inputs from here on as patterns.
     HairMelanin,
     HairRedness,
     /// The variances of the R, TT and TRT lobes along the fibre. It and the rest of hair's must be constants.
@@ -162,14 +163,11 @@ impl Material {
         self.connect(input, normal);
     }
 
-    /// The material as kernels shade it. Its displacement is bump, and its melanin is an absorption.
+    /// The material as kernels shade it. Its displacement is bump, and what its hair absorbs is in its base colour.
     pub fn as_shaded(&self) -> Cow<'_, Self> {
         let mut material = self.with_displacement_as_bump();
         if self.is_hair() {
-            let hair = material.to_mut();
-            hair.connect(Input::HairAbsorption, self.hair_absorption());
-            hair.disconnect(Input::HairMelanin);
-            hair.disconnect(Input::HairRedness);
+            material.to_mut().move_pigments_to_color();
         }
         material
     }

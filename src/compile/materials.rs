@@ -1,7 +1,7 @@
 //! Compiles materials, and decodes their textures.
 
 use super::Table;
-use super::bsdf::{absorption, bsdf_parameters, is_rich};
+use super::bsdf::{absorption, bsdf_parameters, compile_hair, is_rich};
 use super::cutout::{CellMap, CellRule, Cutout, Opacity};
 use super::mip_map::{self, Content, MipMap};
 use super::paged::PagedImages;
@@ -180,10 +180,14 @@ fn warn_of_approximations(scene: &Scene, warnings: &Warnings) {
             if material.displacement().is_some() && is_on_triangles() {
                 ignored.in_material(&material.name).approximate("displacement, which is drawn as bump");
             }
-            if material.is_hair() && is_on_triangles() {
+            let is_on_points = || {
+                let mut segments = meshes().flat_map(|mesh| &mesh.segments);
+                segments.any(|segment| segment.material == index && segment.is_point())
+            };
+            if material.is_hair() && (is_on_triangles() || is_on_points()) {
                 ignored
                     .in_material(&material.name)
-                    .approximate("hair on triangles, which is drawn as plastic");
+                    .approximate("hair on triangles or points, which is drawn as plastic");
             }
         }
     }
@@ -296,6 +300,7 @@ impl Materials {
             alpha_mode,
             alpha_cutoff,
             maps,
+            hair: compile_hair(material, to_film),
         }
     }
 

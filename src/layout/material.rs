@@ -37,6 +37,8 @@ kernel_layout! {
     const TABLE_GLASS: u32 = 2;
     const GLASS_TABLES: u32 = 12;
     const TABLE_GLOSS: u32 = 14;
+    /// Hair's lobes: R, TT, TRT, and one for all the rest.
+    const HAIR_LOBES: u32 = 4;
     ---
     /// A material's alpha map, sorted into cells. Its address is null if no one map decides the alpha.
     struct Cutout {
@@ -78,6 +80,28 @@ kernel_layout! {
         coat_reflectance: f32,
     }
 
+    /// The constants of one lobe of hair.
+    struct HairLobe {
+        /// In the film's colour space.
+        tint: Vec3,
+        /// The cosine and the sine of the angle that the cuticle adds to the viewer's inclination.
+        tilt: Vec2,
+        /// One over its variance along the fibre, and the factor that makes that distribution's integral one.
+        concentration: f32,
+        longitudinal_norm: f32,
+        /// One over the scale of its logistic distribution around the fibre, and the share of that within one turn.
+        inverse_scale: f32,
+        within_turn: f32,
+    }
+
+    /// What makes a material's curves hair. It needs `FEATURE_CURVES`.
+    struct Hair {
+        lobes: [HairLobe; HAIR_LOBES as usize],
+        /// What a fibre absorbs across its radius, over the square of the logarithm of its colour.
+        absorption_scale: f32,
+        is_used: u32,
+    }
+
     /// A surface's look: constants, and the textures that multiply them.
     struct Material {
         parameters: BsdfParameters,
@@ -93,6 +117,7 @@ kernel_layout! {
         maps: [u32; MAP_COUNT as usize],
         /// An index into `Patterns::sets`, or `NONE`.
         patterns: u32,
+        hair: Hair,
     }
 
     /// How a material differs from copy to copy. Each column is a place in a copy's row, or `NONE`.

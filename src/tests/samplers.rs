@@ -18,7 +18,7 @@ const COLUMNS: usize = 2 * ROWS;
 const FINE: usize = 24;
 const FINE_STEP: f32 = PI / (ROWS * FINE) as f32;
 /// The greatest z-score that passes. A correct sampler exceeds it once in 30,000 times.
-const LIMIT: f64 = 4.0;
+pub const LIMIT: f64 = 4.0;
 pub const CAMERA: &str = "camera = { position = [0, 0, 0], look_at = [0, 0, -1] }\n";
 
 /// The chi-square statistic in standard deviations, by Wilson and Hilferty's cube root.
@@ -87,7 +87,7 @@ fn expected_counts(densities: impl IntoIterator<Item = f32>) -> Vec<f64> {
     expected
 }
 
-fn z_score_on_sphere(draw: impl Fn(Vec3) -> Option<Vec3>, pdf: impl Fn(Vec3) -> f32) -> f64 {
+pub fn z_score_on_sphere(draw: impl Fn(Vec3) -> Option<Vec3>, pdf: impl Fn(Vec3) -> f32) -> f64 {
     z_score(&observed_counts(draw), &expected_counts(fine_directions().into_iter().map(pdf)))
 }
 

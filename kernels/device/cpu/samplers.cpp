@@ -1,5 +1,6 @@
 // Lets tests draw from each sampler and ask for its density. The product links none of this.
 namespace samplers {
+#include "bsdf/hair.h"
 #include "bsdf/make_bsdf.h"
 #include "light/environment.h"
 #include "light/lights.h"
@@ -15,6 +16,19 @@ struct BsdfSetup {
 
     Vec3 open_pbr(u32 input) const {
         return set.open_pbr_values[input - FIRST_OPEN_PBR_INPUT];
+    }
+};
+
+// A fibre along z, and the ray that meets it.
+struct FibreSetup {
+    Hair hair;
+    Vec3 color;
+    f32 ior;
+    Vec3 wo;
+    f32 offset;
+
+    HairBsdf bsdf() const {
+        return {hair, color, ior, wo, offset};
     }
 };
 
@@ -42,6 +56,14 @@ bool tetrace_sample_bsdf(const Bsdf* bsdf, const Vec3* u, Vec3* wi) {
 
 void tetrace_evaluate_bsdf(const Bsdf* bsdf, const Vec3* wi, BsdfEval* eval) {
     *eval = bsdf->evaluate(*wi, wi->z < 0.0f);
+}
+
+void tetrace_sample_hair(const FibreSetup* fibre, const Vec3* u, Vec3* wi) {
+    fibre->bsdf().sample(u->z, {u->x, u->y}, *wi);
+}
+
+void tetrace_evaluate_hair(const FibreSetup* fibre, const Vec3* wi, BsdfEval* eval) {
+    *eval = fibre->bsdf().evaluate(*wi);
 }
 
 void tetrace_sample_sky(const KernelScene* scene, const Vec3* u, LightSample* sample) {

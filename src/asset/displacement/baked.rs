@@ -45,7 +45,7 @@ fn undisplaced(pattern: &Pattern, space: &Pattern, [position, normal]: [&Pattern
 }
 
 /// Replaces a material's displacement by the bump that is left of it. Every mesh that has the material must have been
-/// through [`Offsets::record`](super::Offsets::record), with the same `first_primvar`.
+/// through `Offsets::record`, with the same `first_primvar`.
 pub fn mark_as_baked(material: &mut Material, first_primvar: u32) {
     let Some(Displacement { space, .. }) = material.displacement().filter(|_| material.displaces()) else {
         return;

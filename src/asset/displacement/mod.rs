@@ -9,7 +9,7 @@ mod images;
 mod program;
 
 pub use baked::mark_as_baked;
-pub use displacer::{Displacer, Offsets, Relief};
+pub use displacer::{Displacer, Relief};
 
 use super::{Input, Material, Operation, Pattern};
 use std::borrow::Cow;

@@ -6,7 +6,7 @@ use crate::device::Backend;
 use crate::device::loaded::Loaded;
 use crate::device::software_bvh::SoftwareBvh;
 use crate::host_kernels::albedo_tables;
-use crate::layout::{BsdfParameters, Hit, KernelScene, PatternSet, Ptr, Ray, RayQuery};
+use crate::layout::{BsdfParameters, Hair, Hit, KernelScene, PatternSet, Ptr, Ray, RayQuery};
 use glam::{Vec2, Vec3};
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
@@ -39,6 +39,32 @@ impl Bsdf<'_> {
     }
 }
 
+/// A fibre along Z, as it is seen from a direction in the plane of X and Z.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Fibre {
+    pub hair: Hair,
+    pub color: Vec3,
+    pub ior: f32,
+    pub out: Vec3,
+    /// How far from its axis the ray passes, from -1 to 1 along Y.
+    pub offset: f32,
+}
+
+impl Fibre {
+    pub fn draw(&self, u: Vec3) -> Vec3 {
+        let mut direction = Vec3::ZERO;
+        tetrace_sample_hair(self, &u, &mut direction);
+        direction
+    }
+
+    pub fn scattering(&self, direction: Vec3) -> Scattering {
+        let mut scattering = Scattering::default();
+        tetrace_evaluate_hair(self, &direction, &mut scattering);
+        scattering
+    }
+}
+
 /// A BSDF's value and density for one direction.
 #[repr(C)]
 #[derive(Default)]
@@ -66,6 +92,8 @@ unsafe extern "C" {
     safe fn tetrace_make_bsdf(scene: &KernelScene, lobes: &Lobes, bsdf: &mut Bsdf);
     safe fn tetrace_sample_bsdf(bsdf: &Bsdf, u: &Vec3, direction: &mut Vec3) -> bool;
     safe fn tetrace_evaluate_bsdf(bsdf: &Bsdf, direction: &Vec3, scattering: &mut Scattering);
+    safe fn tetrace_sample_hair(fibre: &Fibre, u: &Vec3, direction: &mut Vec3);
+    safe fn tetrace_evaluate_hair(fibre: &Fibre, direction: &Vec3, scattering: &mut Scattering);
     safe fn tetrace_sample_sky(scene: &KernelScene, u: &Vec3, sample: &mut LightSample);
     safe fn tetrace_sky_pdf(scene: &KernelScene, direction: &Vec3) -> f32;
     safe fn tetrace_sample_lights(scene: &KernelScene, u: &Vec3, sample: &mut LightSample);

@@ -2,9 +2,11 @@
 
 use super::{grid, offsets_of};
 use crate::asset::Asset;
-use crate::tests::fixtures::{assert_near, png, shot_of_files};
-use crate::tests::stage_looks::{card, open_stage, shader};
-use glam::Vec3;
+use crate::cook::file;
+use crate::scene::Scene;
+use crate::tests::fixtures::{assert_near, channel, png, prepared, run_oracle, shot, shot_of_files};
+use crate::tests::stage_looks::{card, first_frame, open_stage, pass, shader};
+use glam::{Vec3, Vec4};
 
 /// A grid with the material that some keys make.
 fn grid_with(cells: u32, keys: &str, files: &[(&str, &[u8])]) -> Result<Asset, String> {
@@ -85,4 +87,38 @@ fn a_preview_surface_displaces_by_a_constant() {
     let (shot, warnings) = open_stage(&usd, "", &[]).unwrap();
     assert_eq!(warnings, "");
     assert_eq!(offsets_of(&shot.models[0].asset).0, [Vec3::Z * 0.25; 4]);
+}
+
+#[test]
+fn a_cage_file_keeps_displacement_and_hair() {
+    let image = png(1, &[grey(51)]);
+    let keys = "displacement_texture = 'a.png', hair = { melanin = 0.3, cuticle_angle = 3 }";
+    let asset = grid_with(2, keys, &[("a.png", &image)]).unwrap();
+    let cooked = shot("place = [{ asset = 'a', wind = { strength = 0 } }]", &[("a", asset.clone())]);
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.cage");
+    file::write(&path, &asset, cooked.models[0].cage.as_ref().unwrap(), &[]).unwrap();
+    let (read, _) = file::read(&path, &Default::default()).unwrap();
+    assert!(read.materials == asset.materials && read.materials[0].is_hair());
+    assert_near(offsets_of(&read).0[0].z, 0.002, 1e-6);
+}
+
+#[test]
+#[ignore = "needs Blender's bpy"]
+fn a_displaced_sheet_that_blender_exports_has_the_shape_and_the_normals_that_cycles_gives_it() {
+    let folder = tempfile::tempdir().unwrap();
+    run_oracle("blender_displacement.py", [folder.path()]);
+    let expected = std::fs::read(folder.path().join("expected.json")).unwrap();
+    let expected: Vec<[f32; 4]> = serde_json::from_slice(&expected).unwrap();
+    let keys = "render = { size = [32, 32], spp = 1, bounces = 0, filter = 'box', filter_width = 0.01, aov = ['normal', 'position'] }
+        camera = { position = [0, 0, 5], look_at = [0, 0, 0], orthographic = 1.2 }
+        stage = { file = 'sheet.usda', lights = false, edit = [{ path = '/root', subdivide = 5 }] }";
+    let path = folder.path().join("shot.toml");
+    std::fs::write(&path, keys).unwrap();
+    let image = first_frame(&prepared(Scene::read(&path, None, &[], &Default::default()).unwrap()));
+    let found =
+        pass(&image, "N").into_iter().zip(channel(&image, "P.Z")).map(|(normal, &z)| normal.extend(z));
+    let errors = found.zip(expected).map(|(found, expected)| (found - Vec4::from(expected)).abs());
+    let worst = errors.fold(Vec4::ZERO, Vec4::max);
+    assert!(worst.truncate().max_element() < 0.05 && worst.w < 0.002, "{worst}");
 }

@@ -1,1 +1,5 @@
-//! The BSDF of hair.
+//! The BSDF of hair, and the materials that have it.
+
+mod bsdf;
+mod pictures;
+mod sources;

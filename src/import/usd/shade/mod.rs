@@ -112,7 +112,8 @@ impl MaterialCache {
             }
         }
         // A UsdPreviewSurface is only a preview of a shader of MaterialX's.
-        let full = shaders.iter().rfind(|(id, _)| materialx::is_surface(id));
+        let hair = shaders.last().map(|(_, shader)| materialx::hair_bsdf(shader)).transpose()?.flatten();
+        let full = shaders.iter().rfind(|(id, _)| hair.is_some() || materialx::is_surface(id));
         let preview = shaders.iter().find(|(id, _)| id.contains("UsdPreviewSurface"));
         let Some((_, shader)) = full.or(preview) else {
             ignored.leave_out(match shaders.last().filter(|(id, _)| id.starts_with("ND_")) {
@@ -127,7 +128,10 @@ impl MaterialCache {
         let unit = self.unit.unwrap_or(stage_to_world.x_axis.length());
         let mut network = NetworkReader::new(&mut self.images, ignored, stage_to_world, unit);
         let read = if full.is_some() { materialx::read_surface } else { preview_surface::read };
-        let mut look = read(material.name(), shader, &mut network)?;
+        let mut look = match &hair {
+            Some(bsdf) => materialx::read_hair(material.name(), shader, bsdf, &mut network)?,
+            None => read(material.name(), shader, &mut network)?,
+        };
         displacement::read(&mut look, material, shader, &mut network)?;
         for (input, pattern) in &look.inputs {
             pattern.check().map_err(|cause| format!("the graph for its {input:?}: {cause}"))?;

@@ -5,6 +5,7 @@
 mod channels;
 mod color;
 mod geometry;
+mod hair;
 mod hex_tiles;
 mod images;
 mod math;
@@ -19,6 +20,7 @@ mod shapes;
 mod standard_surface;
 mod surface;
 
+pub use hair::{hair_bsdf, read_hair};
 pub use surface::{is_surface, read_surface, surface_inputs};
 
 use super::input::Input;
@@ -32,7 +34,7 @@ use node_id::NodeId;
 type Value = Result<Option<Pattern>, String>;
 
 /// The readers of each kind of node. Only the first knows of types that a pattern cannot hold.
-const READERS: [fn(&mut Node) -> Value; 12] = [
+const READERS: [fn(&mut Node) -> Value; 13] = [
     matrix_nodes::read,
     math::arithmetic,
     math::vectors,
@@ -41,6 +43,7 @@ const READERS: [fn(&mut Node) -> Value; 12] = [
     color::adjustments,
     color::compositing,
     geometry::read,
+    hair::read,
     images::read,
     noise::read,
     ramps::read,

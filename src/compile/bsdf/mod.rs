@@ -1,5 +1,9 @@
 //! Compiles the constants of a material's BSDF and of its interior.
 
+mod hair;
+
+pub use hair::compile_hair;
+
 use crate::asset::{self, Input, Map};
 use crate::layout::{BsdfParameters, FIRST_OPEN_PBR_INPUT, PatternSet};
 use bytemuck::Zeroable;
