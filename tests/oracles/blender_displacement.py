@@ -36,7 +36,7 @@ sheet.data.shade_smooth()
 sheet.modifiers.new("smooth", "SUBSURF").render_levels = 6
 
 material = bpy.data.materials.new("relief")
-material.displacement_method = "BOTH"
+material.displacement_method = "DISPLACEMENT"
 sheet.data.materials.append(material)
 nodes, links = material.node_tree.nodes, material.node_tree.links
 texture, displacement = nodes.new("ShaderNodeTexImage"), nodes.new("ShaderNodeDisplacement")

@@ -17,7 +17,7 @@ Transform = mi.ScalarTransform4f
 random = np.random.default_rng(1)
 
 FIBRES, DIRECTIONS = 60, 40
-SIDE, SAMPLES, STRANDS, RADIUS = 12, 2048, 60, 0.02
+SIDE, SAMPLES, STRANDS, RADIUS = 6, 8192, 60, 0.02
 
 
 def hair(melanin, redness, roughness, azimuthal_roughness, cuticle_angle, ior):

@@ -110,7 +110,7 @@ fn a_displaced_sheet_that_blender_exports_has_the_shape_and_the_normals_that_cyc
     run_oracle("blender_displacement.py", [folder.path()]);
     let expected = std::fs::read(folder.path().join("expected.json")).unwrap();
     let expected: Vec<[f32; 4]> = serde_json::from_slice(&expected).unwrap();
-    let keys = "render = { size = [32, 32], spp = 1, bounces = 0, filter = 'box', filter_width = 0.01, aov = ['normal', 'position'] }
+    let keys = "render = { size = [160, 160], spp = 1, bounces = 0, filter = 'box', filter_width = 0.01, aov = ['normal', 'position'] }
         camera = { position = [0, 0, 5], look_at = [0, 0, 0], orthographic = 1.2 }
         stage = { file = 'sheet.usda', lights = false, edit = [{ path = '/root', subdivide = 5 }] }";
     let path = folder.path().join("shot.toml");
@@ -118,7 +118,10 @@ fn a_displaced_sheet_that_blender_exports_has_the_shape_and_the_normals_that_cyc
     let image = first_frame(&prepared(Scene::read(&path, None, &[], &Default::default()).unwrap()));
     let found =
         pass(&image, "N").into_iter().zip(channel(&image, "P.Z")).map(|(normal, &z)| normal.extend(z));
+    // Bump is a difference over a pixel, so these are five times as fine as Cycles's, which shades only triangles.
+    let is_shared = |pixel: usize| pixel % 5 == 2 && pixel / 160 % 5 == 2;
+    let found = found.enumerate().filter(|&(pixel, _)| is_shared(pixel)).map(|(_, value)| value);
     let errors = found.zip(expected).map(|(found, expected)| (found - Vec4::from(expected)).abs());
     let worst = errors.fold(Vec4::ZERO, Vec4::max);
-    assert!(worst.truncate().max_element() < 0.05 && worst.w < 0.002, "{worst}");
+    assert!(worst.truncate().max_element() < 0.03 && worst.w < 0.001, "{worst}");
 }

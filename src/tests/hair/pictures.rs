@@ -181,9 +181,9 @@ fn a_lock_of_hair_looks_as_it_does_in_mitsuba() {
     let folder = tempfile::tempdir().unwrap();
     let printed = run_oracle("mitsuba_hair.py", ["strands".as_ref(), folder.path().as_os_str()]);
     let expected: Vec<[f32; 3]> = serde_json::from_str(&printed).unwrap();
-    let errors = |cuticle_angle: f32| {
+    let errors = |cuticle_angle: f32, samples: u32| {
         let text = format!(
-            "render = {{ size = [12, 12], spp = 2048, bounces = 32, filter = 'box', filter_width = 1 }}
+            "render = {{ size = [6, 6], spp = {samples}, bounces = 32, filter = 'box', filter_width = 1 }}
             camera = {{ position = [0, 0, 5], look_at = [0, 0, 0], fov = 18 }}
             environment.color = [0.2, 0.2, 0.2]
             light = [
@@ -206,8 +206,8 @@ fn a_lock_of_hair_looks_as_it_does_in_mitsuba() {
         let by_pixel = differences().map(Vec3::abs).sum::<Vec3>() / total;
         [in_all.abs().max_element(), by_pixel.max_element()]
     };
-    let [in_all, by_pixel] = errors(4.0);
+    let [in_all, by_pixel] = errors(4.0, 8192);
     assert!(in_all < 0.01 && by_pixel < 0.04, "{in_all}, {by_pixel}");
     // The comparison must be sharp enough to notice scales that lean the other way.
-    assert!(errors(-4.0)[1] > 0.1);
+    assert!(errors(-4.0, 1024)[1] > 0.2);
 }
