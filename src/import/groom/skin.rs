@@ -23,6 +23,9 @@ const MOST_LIMIT_SLACK: f32 = 0.15;
 /// A strand grows into a skin if the cosine between it and the normal is under this.
 const INWARD_COSINE: f32 = -0.5;
 
+/// Squares of distances stay finite within these coordinates.
+const FURTHEST: Vec3 = Vec3::splat(crate::import::stage::MAX_MAGNITUDE as f32);
+
 /// A pose in which a groom may have been exported.
 pub enum Pose {
     /// The deforming mesh is as it is stored, in its bind pose, and the parts are at rest.
@@ -219,7 +222,7 @@ impl Skin {
                 is_subdivided: is_subdivided[triangle as usize],
             }));
         }
-        facets.retain(|facet| facet.corners.iter().all(|corner| corner.is_finite()));
+        facets.retain(|facet| facet.corners.iter().all(|corner| corner.abs().cmple(FURTHEST).all()));
 
         let extent = Extent::from_iter(facets.iter().flat_map(|facet| facet.corners).map(Vec3::as_dvec3));
         let diagonal = if facets.is_empty() { 0.0 } else { extent.size().length() };
@@ -245,8 +248,8 @@ impl Skin {
     fn root(&self, groom: &Mesh, strand: &[CurveSegment], transform: DAffine3) -> Root {
         let [first, last] =
             [strand[0], strand[strand.len() - 1]].map(|segment| segment.centre_line(&groom.positions));
-        let [root, beyond, tip] =
-            [first.0[0], first.0[3], last.0[3]].map(|point| transform.transform_point3(point).as_vec3());
+        let [root, beyond, tip] = [first.0[0], first.0[3], last.0[3]]
+            .map(|point| transform.transform_point3(point).as_vec3().clamp(-FURTHEST, FURTHEST));
         let facet = self.tree().nearest_neighbor(root.to_array()).expect("the skin is not empty");
         let (weights, square) = facet.nearest(root);
         let distance = square.sqrt();
@@ -286,7 +289,7 @@ impl Skin {
             let root = transform.transform_point3(strand[0].centre_line(&groom.positions).0[0]);
             root.cmpge(self.reach.low).all() && root.cmple(self.reach.high).all()
         };
-        if self.is_empty() || !can_place(groom, transform) || !sample_of(groom).any(is_in_reach) {
+        if self.is_empty() || !transform.inverse().is_finite() || !sample_of(groom).any(is_in_reach) {
             return None;
         }
         let roots = self.sampled_roots(groom, transform);
@@ -307,12 +310,6 @@ impl Skin {
     pub(super) fn is_exact(&self, mean_distance: f32) -> bool {
         mean_distance <= 1e-5 * self.diagonal
     }
-}
-
-/// Whether a transform has an inverse, and leaves a groom's roots where distances can be measured.
-fn can_place(groom: &Mesh, transform: DAffine3) -> bool {
-    let first = transform.transform_point3(groom.positions[0].as_dvec3()).as_vec3();
-    transform.inverse().is_finite() && first.length_squared().is_finite()
 }
 
 pub(super) fn mean_distance(roots: &[Root]) -> f32 {
