@@ -7,6 +7,9 @@ use glam::{DVec3, Vec3};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+/// The control points of some curves, in each frame.
+type Frames = Vec<Vec<Vec3>>;
+
 fn written_by_blender<T: serde::de::DeserializeOwned>(what: &str) -> (tempfile::TempDir, T) {
     let folder = tempfile::tempdir().unwrap();
     run_oracle("blender_grooms.py", [Path::new(what), folder.path()]);
@@ -78,7 +81,7 @@ fn blenders_curves_pass_through_the_points_that_it_evaluates() {
 #[test]
 #[ignore = "needs Blender's bpy"]
 fn a_still_groom_moves_as_blender_deforms_it_on_its_surface() {
-    let (folder, frames): (_, Vec<Vec<Vec3>>) = written_by_blender("grooms");
+    let (folder, frames): (_, Frames) = written_by_blender("grooms");
     for (file, groom) in [("limb.glb", "hair.usdc"), ("limb.fbx", "hair.abc")] {
         let shot = format!("[assets.a]\nfile = \"{file}\"\ngroom = \"{groom}\"\n[[place]]\nasset = \"a\"");
         std::fs::write(folder.path().join(format!("{file}.toml")), shot).unwrap();
@@ -115,7 +118,7 @@ fn a_still_groom_moves_as_blender_deforms_it_on_its_surface() {
 #[ignore = "needs usd-core"]
 fn segments_and_skinning_are_as_openusd_computes_them() {
     let folder = tempfile::tempdir().unwrap();
-    let (forms, frames): (BTreeMap<String, (usize, f32)>, Vec<Vec<Vec3>>) =
+    let (forms, frames): (BTreeMap<String, (usize, f32)>, Frames) =
         serde_json::from_str(&run_oracle("usd_curves.py", [folder.path()])).unwrap();
 
     let (scene, warnings) = open(&folder.path().join("forms.usdc")).unwrap();
