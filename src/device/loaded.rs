@@ -144,7 +144,13 @@ fn parts(count: usize) -> impl Iterator<Item = (u64, u64)> {
 fn are_traceable(options: u32, has_reference: bool) -> bool {
     use layout::{RAY_KINDS, TRACE_ANY, TRACE_KIND_SHIFT, TRACE_REFERENCE, TRACE_SOLID, TRACE_SOURCE};
     let reference = if has_reference { TRACE_REFERENCE } else { 0 };
-    let allowed = TRACE_ANY | TRACE_SOLID | TRACE_SOURCE | reference | RAY_KINDS << TRACE_KIND_SHIFT;
+    let from_curve = if options & layout::TRACE_FROM_CURVE != 0 {
+        layout::TRACE_FROM_CURVE | u32::MAX << layout::TRACE_SEGMENT_SHIFT
+    } else {
+        0
+    };
+    let allowed =
+        TRACE_ANY | TRACE_SOLID | TRACE_SOURCE | reference | from_curve | RAY_KINDS << TRACE_KIND_SHIFT;
     // Any hit names no fragment, and so has no source.
     let asks_source_of_any = options & TRACE_ANY != 0 && options & TRACE_SOURCE != 0;
     options & !allowed == 0 && !asks_source_of_any

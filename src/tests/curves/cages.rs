@@ -24,8 +24,7 @@ on_each_device!(
 
 fn coated_deer() -> Scene {
     let text = "
-        render = { size = [24, 24], spp = 4 }
-        frames = '1-12'
+        render = { size = [24, 24], spp = 4, frames = '1-12' }
         camera = { position = [3, 1, 0], look_at = [0, 1, 0] }
         environment.color = [1, 1, 1]
         assets.deer = { builtin = 'creature', triangles = 1200, strands = 1200, tets = 300 }
@@ -79,8 +78,7 @@ fn swinging_curls(properties: &str, keys: &str) -> Scene {
         [LOCK_POINTS; LOCKS],
         samples.join(", ")
     );
-    let text =
-        "frames = '1-4'\ncamera = { position = [0, 0, 3], look_at = [0, 0, 0] }\nplace = [{ asset = 'it' }]";
+    let text = "render.frames = '1-4'\ncamera = { position = [0, 0, 3], look_at = [0, 0, 0] }\nplace = [{ asset = 'it' }]";
     shot_of_stage(&prims, keys, text)
 }
 

@@ -229,7 +229,7 @@ fn a_clear_strand_counts_once_however_it_is_cut(device: &Device) {
 fn a_tube_under_an_even_sky_shows_its_own_albedo(device: &Device) {
     // Light that met the strand again, on its way through or off it, would be darkened twice.
     let matte = "base_color = [0.6, 0.6, 0.6], specular = 0";
-    let translucent = format!("{matte}, translucency = 0.5, translucency_color = [0.6, 0.6, 0.6]");
+    let translucent = format!("{matte}, translucency = 0.5, translucency_color = [1, 1, 1]");
     for material in [matte, &translucent] {
         let shot = close_view(&fat_strand(""), material, CALM);
         for mode in ALL_MODES {

@@ -52,7 +52,7 @@ fn grass_leans_downwind_from_its_roots_in_every_mode(device: &Device) {
         let [blown_root, blown_top] = measure(12.0, mode, 0.0);
         assert!(
             (blown_root - root).abs() < 0.005 && (blown_top - exact).abs() < 0.015,
-            "{mode:?}: {blown_root}, {blown_top}"
+            "{mode:?}: {blown_root} for {root}, and {blown_top} for {exact}"
         );
     }
 }
