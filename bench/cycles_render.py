@@ -74,13 +74,18 @@ def build_blender_scene(model: Path, oaks: list[Oak]) -> None:
         copy.rotation_euler.z = math.radians(oak.rotation)
         copy.scale = (oak.scale,) * 3
         scene.collection.objects.link(copy)
+    set_up_cycles(CAMERA, TARGET)
 
+
+def set_up_cycles(camera: tuple[float, float, float], target: tuple[float, float, float]) -> None:
+    """Gives Blender's scene the sun, the sky, a camera and the settings."""
+    scene = bpy.context.scene
     bpy.ops.object.light_add(type="SUN", rotation=z_up(SUN_DIRECTION).to_track_quat("-Z", "Y").to_euler())
     bpy.context.object.data.energy = SUN_INTENSITY
     scene.world = bpy.data.worlds.new("sky")
     scene.world.node_tree.nodes["Background"].inputs["Color"].default_value = (*SKY, 1.0)
-    facing = (z_up(TARGET) - z_up(CAMERA)).to_track_quat("-Z", "Y").to_euler()
-    bpy.ops.object.camera_add(location=z_up(CAMERA), rotation=facing)
+    facing = (z_up(target) - z_up(camera)).to_track_quat("-Z", "Y").to_euler()
+    bpy.ops.object.camera_add(location=z_up(camera), rotation=facing)
     scene.camera = bpy.context.object
     scene.camera.data.sensor_fit = "VERTICAL"
     scene.camera.data.angle_y = math.radians(FOV)
