@@ -280,10 +280,10 @@ struct Traversal {
     // of a curve.
     template <class OnHit>
     KERNEL_FN void test_primitive(const KernelScene& scene, const LeafItem& item, OnHit on_hit) {
-        Hit hit;
-        bool clockwise = false;
-        if (item.has_curves ? crosses_piece(scene, item, hit) : crosses_triangle(item, hit, clockwise)) {
-            on_hit(hit, clockwise);
+                if (item.has_curves) {
+            test_piece(scene, item, on_hit);
+        } else {
+            test_triangle(item, on_hit);
         }
     }
 
@@ -306,13 +306,18 @@ struct Traversal {
     }
 
 private:
-    KERNEL_FN bool crosses_piece(const KernelScene& scene, const LeafItem& item, Hit& hit) const {
+    template <class OnHit>
+    KERNEL_FN void test_piece(const KernelScene& scene, const LeafItem& item, OnHit on_hit) {
         const PieceOfCopy piece = {scene.shapes[memory.shape], memory.copy,    memory.tet, bvh.vertices,
                                    CurvePiece(item.record),    item.corners.at};
-        return intersect_curve(scene, memory.query, mesh_ray.curve_space, piece, hit);
+        Hit hit;
+        if (intersect_curve(scene, memory.query, mesh_ray.curve_space, piece, hit)) {
+            on_hit(hit, false);
+        }
     }
 
-    KERNEL_FN bool crosses_triangle(const LeafItem& triangle, Hit& hit, bool& clockwise) const {
+    template <class OnHit>
+    KERNEL_FN void test_triangle(const LeafItem& triangle, OnHit on_hit) {
         const Vec3* corners = triangle.corners.at;
         // An instanced tet's triangles may be unclipped, and count only along the ray's part in that tet.
         Ray ray = memory.query.ray;
@@ -322,16 +327,15 @@ private:
         }
         TriangleHit crossing;
         if (!mesh_ray.intersect({corners[0], corners[1], corners[2]}, ray, crossing)) {
-            return false;
+            return;
         }
-        hit = {crossing.t,
-               crossing.barycentrics.x,
-               crossing.barycentrics.y,
-               memory.copy,
-               memory.tet,
-               triangle.index | (mesh_ray.in_world() ? FRAGMENT_WORLD : 0u)};
-        clockwise = crossing.clockwise;
-        return true;
+        const Hit hit = {crossing.t,
+                         crossing.barycentrics.x,
+                         crossing.barycentrics.y,
+                         memory.copy,
+                         memory.tet,
+                         triangle.index | (mesh_ray.in_world() ? FRAGMENT_WORLD : 0u)};
+        on_hit(hit, crossing.clockwise);
     }
 
     KERNEL_FN void enter_tet_with_curves(const KernelScene& scene, const LeafItem& tet) {
