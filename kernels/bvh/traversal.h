@@ -280,7 +280,7 @@ struct Traversal {
     // of a curve.
     template <class OnHit>
     KERNEL_FN void test_primitive(const KernelScene& scene, const LeafItem& item, OnHit on_hit) {
-                if (item.has_curves) {
+        if (item.has_curves) {
             test_piece(scene, item, on_hit);
         } else {
             test_triangle(item, on_hit);

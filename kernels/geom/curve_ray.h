@@ -21,7 +21,13 @@ constexpr f32 OWN_STRAND_RADII = 3.0f;
 // How near to a tube a ray must start, to be in it.
 struct StartMargin {
     f32 radii;
+    // Those count as no less than this, since a ray from a thick part may pass a thin tip.
+    f32 least_radius;
     f32 rounding;
+
+    KERNEL_FN f32 reach(f32 radius) const {
+        return radius + radii * max(radius, least_radius) + rounding;
+    }
 };
 
 // Whether a ray with these options passes through this segment, or through one next to it.
@@ -151,7 +157,7 @@ KERNEL_FN bool starts_in_tube(Vec3 centre, Vec3 heading, f32 radius, f32 growth,
                               StartMargin margin) {
     const f32 speed_squared = max(length_squared(heading), 1e-30f);
     const f32 back = at_end ? 0.0f : -dot(centre, heading) / speed_squared;
-    const f32 reach = (radius + growth * back) * (1.0f + margin.radii) + margin.rounding;
+    const f32 reach = margin.reach(radius + growth * back);
     const f32 across =
         at_end ? length_squared(centre) : length_squared(cross(centre, heading)) / speed_squared;
     return reach > 0.0f && across < square(reach);
@@ -273,8 +279,10 @@ KERNEL_FN bool intersect_curve(const KernelScene& scene, const RayQuery& query, 
         return found.x < FAR && !starts_on_it && hit.t > ray.t_min && hit.t < ray.t_max;
     }
 
-    const StartMargin margin = {
-        comes_from_near(query.options, piece.source) ? OWN_STRAND_RADII : ON_CURVE_RADII, rounding};
+    const StartMargin margin =
+        comes_from_near(query.options, piece.source)
+            ? StartMargin{OWN_STRAND_RADII, max(radius.at(0.0f), radius.at(1.0f)), rounding}
+            : StartMargin{ON_CURVE_RADII, 0.0f, rounding};
     const bool is_met = (piece.kind & SEGMENT_BASIS_BITS) == SEGMENT_POINT
                             ? intersect_sphere(curve.k0, radius.k0, ray.t_min / space.t_per_z, crossing)
                             : intersect_tube(curve, radius, piece, margin, crossing);

@@ -117,6 +117,7 @@ impl CompiledScene {
     /// Tessellates and cooks what the scene needs, chooses its levels of detail, and compiles it.
     pub fn new(mut scene: Scene, options: TraceOptions, context: &Context) -> Result<Self> {
         prepare::tessellate(&mut scene, context)?;
+        prepare::warn_of_curves(&scene, context);
         crate::scene::warn_of_joined_mattes(&scene, context);
         let mut compiled = Self::empty(scene.into(), options, context);
         compiled.cage_chooser = Some(CageChooser::default());

@@ -6,6 +6,7 @@ mod arrangement;
 mod cage_file;
 mod cages;
 mod close_copies;
+mod curves;
 mod deforming_copy;
 mod epsilon;
 mod exact;
@@ -21,6 +22,7 @@ pub use arrangement::{
 };
 pub use cage_file::{BranchReport, CookOptions, CookReport, cook_to_file};
 pub use cages::{CageChooser, cook_as_given};
+pub use curves::warn_of_curves;
 pub use deforming_copy::{copy_flags, deforming_copy, wind_at_height};
 pub use epsilon::MAX_EPSILON;
 pub use tessellation::tessellate;

@@ -1,11 +1,15 @@
 //! Measures in pixels how far cages stray from the true motion, wherever the scene's camera sees them.
 
+use crate::asset::{CurveSegment, Mesh};
 use crate::compile::{AirTables, CompiledScene, Pose, camera_query};
 use crate::cook;
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::host_kernels::{BentPlant, sway, wind_phases};
-use crate::layout::{Hit, NONE, RayQuery, SOURCE_CURVE, TRACE_SOURCE};
+use crate::layout::{
+    Hit, MOST_WIDENING, NONE, RayQuery, SOURCE_CURVE, SOURCE_SEGMENT_BITS, SOURCE_WIDENING_SHIFT,
+    TRACE_SOURCE,
+};
 use crate::prepare::{Shape, SourceMesh, deforming_copy};
 use crate::renderer::Worker;
 use crate::scene::{Mode, ModelCopy, Scene, Size, View};
@@ -77,7 +81,32 @@ fn aim(picture: Size, grid: Size, ray: usize) -> DVec2 {
     (cell + 0.5) / sides(grid) * sides(picture)
 }
 
-/// Where the points that were hit truly are, in the world. Each hit names a source triangle.
+/// The segment that a hit is on, unless it is on a triangle.
+fn segment_of<'a>(mesh: &'a Mesh, hit: &Hit) -> Option<&'a CurveSegment> {
+    (hit.fragment & SOURCE_CURVE != 0).then(|| &mesh.segments[(hit.fragment & SOURCE_SEGMENT_BITS) as usize])
+}
+
+/// The vertices that a hit's point is a mix of, and their weights. On a curve, that is the point of its centre line.
+fn mix_of(mesh: &Mesh, hit: &Hit) -> [(u32, f32); 4] {
+    let Some(segment) = segment_of(mesh, hit) else {
+        let [a, b, c] = mesh.triangles[hit.fragment as usize];
+        return [(a, 1.0 - hit.u - hit.v), (b, hit.u), (c, hit.v), (a, 0.0)];
+    };
+    let mut mix = [(segment.first_vertex, 0.0); 4];
+    for (term, vertex) in mix.iter_mut().zip(segment.vertices()) {
+        let weight = segment.curve(|other| f64::from(u8::from(other == vertex))).at(hit.u.into());
+        *term = (vertex as u32, weight as f32);
+    }
+    mix
+}
+
+/// How far a hit may lie from that point, in the mesh's units.
+fn radius_at(mesh: &Mesh, hit: &Hit) -> f64 {
+    let widening = f64::from(1 << (hit.fragment >> SOURCE_WIDENING_SHIFT & MOST_WIDENING));
+    segment_of(mesh, hit).map_or(0.0, |segment| segment.radius().at(hit.u.into()) * widening)
+}
+
+/// Where the points that were hit truly are, in the world. Each hit names a source triangle or a segment.
 /// `air` is the scene's at this time, relative to `camera`.
 fn true_points(
     scene: &Scene,
@@ -91,10 +120,11 @@ fn true_points(
     let transform = copy.transform_at(time.into());
     let record = deforming_copy(copy, transform, shape.extent);
 
-    // Take the triangles' corners through the mesh's own motion, and then through its branches.
+    // Take their vertices through the mesh's own motion, and then through its branches.
     let rig_pose = scene.rig_pose(copy, time.into());
     let deform = mesh.binding.deformer(&rig_pose);
-    let vertices = Vec::from_iter(hits.iter().flat_map(|hit| mesh.triangles[hit.fragment as usize]));
+    let mixes = Vec::from_iter(hits.iter().map(|hit| mix_of(mesh, hit)));
+    let vertices = Vec::from_iter(mixes.as_flattened().iter().map(|&(vertex, _)| vertex));
     let deformed =
         |&vertex: &u32| deform(vertex as usize, mesh.positions[vertex as usize].as_dvec3()).as_vec3();
     let mut corners = Vec::from_iter(vertices.iter().map(deformed));
@@ -103,8 +133,11 @@ fn true_points(
         corners = BentPlant::new(air, &plant.beams, record, origin).moved(&vertices, &corners);
     }
 
-    let point = |(&[a, b, c], hit): (&[Vec3; 3], &Hit)| a + (b - a) * hit.u + (c - a) * hit.v;
-    let mut points = Vec::from_iter(corners.as_chunks().0.iter().zip(hits).map(point));
+    let point = |(corners, mix): (&[Vec3; 4], &[(u32, f32); 4])| {
+        let shifts = corners.iter().zip(mix).map(|(&corner, &(_, weight))| (corner - corners[0]) * weight);
+        corners[0] + shifts.sum::<Vec3>()
+    };
+    let mut points = Vec::from_iter(corners.as_chunks().0.iter().zip(&mixes).map(point));
     sway(&record, shape.extent, &wind_phases(&record, time), 1.0, &mut points);
     points.iter().map(|offset| transform.translation + offset.as_dvec3()).collect()
 }
@@ -172,6 +205,15 @@ impl<'a> FrameHits<'a> {
         }
     }
 
+    /// How many pixels a length spans at a point in the world.
+    fn pixels_of(&self, length: f64, point: DVec3) -> f64 {
+        let to_world = self.view.camera_to_world;
+        let [from, to] = [0.0, length].map(|shift| {
+            self.view.project(point - to_world.translation + to_world.x_axis.normalize() * shift)
+        });
+        from.zip(to).map_or(0.0, |(from, to)| self.view.shift(from, to).length())
+    }
+
     /// Adds each ray's error to that of its model and level. Returns what each ray saw, and the frame's worst error.
     fn compare(
         &self,
@@ -185,8 +227,12 @@ impl<'a> FrameHits<'a> {
         let mut most_pixels = 0.0_f64;
 
         // The rays go copy by copy, so that each rig is posed once.
-        let is_on_triangle = |&ray: &usize| hits[ray].copy != NONE && hits[ray].fragment & SOURCE_CURVE == 0;
-        let mut rays: Vec<usize> = (0..hits.len()).filter(is_on_triangle).collect();
+        let has_truth = |hit: &Hit| {
+            let is_stirred = |(_, shape): Approximated| shape.curves.is_some_and(|curves| curves.is_stirred);
+            hit.copy != NONE
+                && !(hit.fragment & SOURCE_CURVE != 0 && targets[hit.copy as usize].is_some_and(is_stirred))
+        };
+        let mut rays: Vec<usize> = (0..hits.len()).filter(|&ray| has_truth(&hits[ray])).collect();
         rays.sort_by_key(|&ray| hits[ray].copy);
         for rays in rays.chunk_by(|&a, &b| hits[a].copy == hits[b].copy) {
             let Some((copy, shape)) = targets[hits[rays[0]].copy as usize] else { continue };
@@ -201,8 +247,11 @@ impl<'a> FrameHits<'a> {
                 (&self.pose.air, self.pose.origin),
                 &hits,
             );
-            for (&ray, point) in rays.iter().zip(points) {
-                let pixels = self.pixels_between(ray, point);
+            let mesh = shape.mesh(scene);
+            for ((&ray, hit), point) in rays.iter().zip(&hits).zip(points) {
+                let pixels = (self.pixels_between(ray, point)
+                    - self.pixels_of(radius_at(mesh, hit) * copy.scale(), point))
+                .max(0.0);
                 error.add(pixels, *frame);
                 seen[ray] = Seen::Strayed(pixels as f32);
                 most_pixels = most_pixels.max(pixels);

@@ -128,7 +128,8 @@ impl PosedStrands<'_> {
         let tangent = map.transform_vector3(line.derivative(u)).try_normalize()?;
         let mut between = |limit: f64| limit * (2.0 * random.uniform() - 1.0);
 
-        let to_edge = if segment.is_ribbon() {
+        // A ribbon is stretched with its tet, and a tube keeps its radius.
+        let (to_edge, ahead) = if segment.is_ribbon() {
             let normal = segment.centre_line(&self.mesh.normals).at(u);
             let side = normal.cross(line.derivative(u)).try_normalize()? * seam.radius;
             let heading = line.derivative(u).normalize() * seam.radius;
@@ -137,11 +138,12 @@ impl PosedStrands<'_> {
             let parting = map.transform_vector3(side).distance(next_map.transform_vector3(side));
             let to_edge = map.transform_vector3(side);
             (parting * to_edge.length() < MOST_RIBBON_PARTING * narrowest[0].min(narrowest[1]))
-                .then_some(to_edge)?
+                .then_some((to_edge, map.transform_vector3(heading)))?
         } else {
             let (x, y) = tangent.any_orthonormal_pair();
             let (sine, cosine) = between(std::f64::consts::PI).sin_cos();
-            (x * cosine + y * sine) * seam.radius * self.scale
+            let radius = seam.radius * self.scale;
+            ((x * cosine + y * sine) * radius, tangent * radius)
         };
         let radius = to_edge.length();
         if radius
@@ -154,7 +156,7 @@ impl PosedStrands<'_> {
 
         let facing = to_edge.cross(tangent).try_normalize()?;
         let direction = (facing + tangent * between(0.5)).normalize();
-        let target = position + to_edge * between(AIMED_RADII) + tangent * radius * between(0.2);
+        let target = position + to_edge * between(AIMED_RADII) + ahead * between(0.2);
         let ray = Ray {
             origin: (target - direction * START_RADII * radius).as_vec3(),
             t_min: 0.0,

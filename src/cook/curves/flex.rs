@@ -106,6 +106,8 @@ impl<'a> Flexure<'a> {
     fn samples_of(&self, cage: &Cage, arc: &CurveArc) -> [Sample; 3] {
         let segment = &self.mesh.segments[arc.segment as usize];
         let line = segment.centre_line(&self.mesh.positions);
+        // Exact mode stirs the control vertices, and the curve follows those.
+        let values = segment.curve(|vertex| self.value_at(segment, self.mesh.positions[vertex].as_dvec3()));
         let to_local = cage.rest_map(arc.tet as usize).inverse();
         let [from, to] = arc.parameters();
         [from, from.midpoint(to), to].map(|u| Sample {
@@ -114,7 +116,7 @@ impl<'a> Flexure<'a> {
                 .map(f64::from)
                 .into(),
             weight: if u == 0.0 && segment.strand == arc.segment { ROOT_WEIGHT } else { 1.0 },
-            value: self.value_at(segment, line.at(u)),
+            value: values.at(u),
         })
     }
 

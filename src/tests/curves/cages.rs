@@ -5,13 +5,14 @@ use crate::context::Context;
 use crate::cook::{self, Cage};
 use crate::device::Device;
 use crate::layout::NONE;
+use crate::prepare::warn_of_curves;
 use crate::random::Random;
-use crate::scene::{Mode, Scene};
+use crate::scene::{Mode, Scene, Size};
 use crate::tests::fixtures::{
-    CAGED_MODES, Loaded, compile, difference, random_point, ray_query, render, shot,
+    CAGED_MODES, Loaded, compile, difference, random_point, ray_query, render, shot, uncooked,
 };
 use crate::tests::seams::assert_sound;
-use crate::validate::{CagedShape, FaultKind, Findings, RayPlan, give_motion};
+use crate::validate::{CagedShape, FaultKind, Findings, PixelErrors, RayPlan, give_motion};
 use glam::{DVec3, Quat, Vec3, vec3};
 use std::sync::Arc;
 
@@ -154,6 +155,19 @@ fn validation_finds_gaps_by_the_arcs_and_by_rays_alone(device: &Device) {
 }
 
 #[test]
+fn errors_in_pixels_are_measured_on_strands() {
+    let worst_pixels = |keys: &str| {
+        let mut shot = swinging_curls("float[] widths = [0.02] (interpolation = \"constant\")", keys);
+        shot.settings.size = Size { width: 200, height: 200 };
+        let measured = PixelErrors::measure(&mut compile(&shot, Mode::Fast), &Device::cpu(), &[4]).unwrap();
+        assert!(measured.errors[0].samples > 300);
+        measured.errors[0].max_pixels
+    };
+    assert!(worst_pixels(", grid = [1, 1, 1]") > 2.0);
+    assert!(worst_pixels(", tolerance = 0.002") < 0.5);
+}
+
+#[test]
 fn a_strand_is_bridged_over_the_tets_that_its_guide_has_missed() {
     // Guides are chords, so curls pass through corners of a fine grid that none of them touches.
     let shot = swinging_curls(THIN, ", grid = [20, 30, 20]");
@@ -191,4 +205,19 @@ fn a_coat_comes_back_from_a_cage_file_with_the_same_pixels() {
     cook::file::write(&path, &model.asset, &broken, &[]).unwrap();
     let error = cook::file::read(&path, &Default::default()).unwrap_err().to_string();
     assert!(error.contains("its arcs do not match"), "{error}");
+}
+
+#[test]
+fn joints_that_scale_a_coat_cost_a_warning() {
+    let warnings_of = |scale: f64| {
+        let text = "assets.deer = { builtin = 'creature', triangles = 1000, strands = 100 }
+            place = [{ asset = 'deer', clip = 'Trot' }]";
+        let mut shot = uncooked(text, &[]);
+        let nodes = &mut shot.models[0].asset.rig.nodes;
+        nodes.iter_mut().filter(|node| node.parent.is_none()).for_each(|node| node.scale *= scale);
+        let context = Context::default();
+        warn_of_curves(&shot, &context);
+        context.warnings.omissions().len()
+    };
+    assert_eq!([1.0, 1.1, 2.0, 0.5].map(warnings_of), [0, 0, 1, 1]);
 }
