@@ -214,8 +214,8 @@ impl Accelerator<OptixProcessor> for OptixStructures {
         let identity = instanced.fragments.contents().identity();
         let gases = match self.earlier_micro_gases.remove(&identity) {
             Some(gases) => gases,
-            // SAFETY: the caller vouches for the shape.
             None if tables.has_curves() && tables.cage.is_none() => {
+                // SAFETY: the caller vouches for the shape.
                 unsafe { MicroGases::of_curves(processor, instanced, shape) }?
             }
             // SAFETY: the caller vouches for the shape.
