@@ -108,7 +108,8 @@ impl Topology {
     /// The corner from which the face on the other side runs along this corner's edge.
     pub fn twin(&self, corner: usize) -> Option<usize> {
         let [first, second] = self.edge(corner).corners;
-        (second != NO_CORNER).then(|| if first as usize == corner { second } else { first } as usize)
+        let other = if first as usize == corner { second } else { first };
+        (second != NO_CORNER).then_some(other as usize)
     }
 
     /// The corner at the same point in the next face, anticlockwise.

@@ -15,8 +15,11 @@ pub const LISTS: [(&str, &str); 6] = [
     ("holeIndices", ".holes"),
 ];
 
+/// The name of an attribute in USD, and its value.
+pub type Token = (&'static str, &'static str);
+
 /// A SubD's scheme and its choices, each with USD's attribute and token for it. `schema` is its `.geom` property.
-pub fn rules(schema: &CompoundProperty) -> Result<(Rules, [(&'static str, &'static str); 3]), String> {
+pub fn rules(schema: &CompoundProperty) -> Result<(Rules, [Token; 3]), String> {
     let name = schema.simple(".scheme")?.samples.values[0];
     let (scheme, scheme_token) = match name.strip_suffix(&[0]).unwrap_or(name) {
         b"loop" => (Scheme::Loop, "loop"),

@@ -9,15 +9,14 @@ use crate::import::usd::value::{to_f32, to_index};
 const CREASE_ATTRIBUTES: [&str; 5] =
     ["creaseIndices", "creaseLengths", "creaseSharpnesses", "cornerIndices", "cornerSharpnesses"];
 
-/// A Mesh's scheme, and whether any layer states it. `None` if it is plain polygons.
+/// A Mesh's scheme, and whether any layer states one that USD defines. `None` if it is plain polygons.
 pub fn scheme(prim: &Prim) -> Result<Option<(Scheme, bool)>, String> {
     Ok(match prim.token("subdivisionScheme")?.as_str() {
         "none" => None,
-        "" => Some((Scheme::CatmullClark, false)),
         "catmullClark" => Some((Scheme::CatmullClark, true)),
         "loop" => Some((Scheme::Loop, true)),
         "bilinear" => Some((Scheme::Bilinear, true)),
-        other => return Err(format!("its `subdivisionScheme` is `{other}`, which USD does not define")),
+        _ => Some((Scheme::CatmullClark, false)),
     })
 }
 
