@@ -170,24 +170,45 @@ fn decode_images(scene: &Scene, earlier: &Materials) -> Result<FxHashMap<ImageKe
     decoded.into_iter().collect()
 }
 
-/// Warns of each material that a mesh has, and that is not drawn there as it describes itself.
+/// Whether some of an asset's triangles, of its strands and of its points have a material.
+#[derive(Clone, Copy, Default)]
+struct Uses {
+    triangles: bool,
+    strands: bool,
+    points: bool,
+}
+
+fn uses_of_materials(asset: &asset::Asset) -> Vec<Uses> {
+    let mut uses = vec![Uses::default(); asset.materials.len()];
+    for mesh in asset.meshes.iter().chain(&asset.deforming) {
+        mesh.materials.iter().for_each(|&material| uses[material as usize].triangles = true);
+        for segment in &mesh.segments {
+            let uses = &mut uses[segment.material as usize];
+            uses.points |= segment.is_point();
+            uses.strands |= !segment.is_point();
+        }
+    }
+    uses
+}
+
+/// Warns of each displacement and each hair material that is not drawn as it describes itself.
 fn warn_of_approximations(scene: &Scene, warnings: &Warnings) {
     let mut ignored = Ignored::default();
     for Model { asset, .. } in &scene.models {
-        for (material, index) in asset.materials.iter().zip(0..) {
-            let meshes = || asset.meshes.iter().chain(&asset.deforming);
-            let is_on_triangles = || meshes().any(|mesh| mesh.materials.contains(&index));
-            if material.displacement().is_some() && is_on_triangles() {
-                ignored.in_material(&material.name).approximate("displacement, which is drawn as bump");
+        if !asset.materials.iter().any(|material| material.is_hair() || material.displacement().is_some()) {
+            continue;
+        }
+        for (material, uses) in asset.materials.iter().zip(uses_of_materials(asset)) {
+            let mut ignored = ignored.in_material(&material.name);
+            let is_displaced = material.displacement().is_some();
+            if is_displaced && uses.triangles {
+                ignored.approximate("displacement, which is drawn as bump");
             }
-            let is_on_points = || {
-                let mut segments = meshes().flat_map(|mesh| &mesh.segments);
-                segments.any(|segment| segment.material == index && segment.is_point())
-            };
-            if material.is_hair() && (is_on_triangles() || is_on_points()) {
-                ignored
-                    .in_material(&material.name)
-                    .approximate("hair on triangles or points, which is drawn as plastic");
+            if is_displaced && (uses.strands || uses.points) {
+                ignored.leave_out("the displacement of curves and points");
+            }
+            if material.is_hair() && (uses.triangles || uses.points) {
+                ignored.approximate("hair on triangles or points, which is drawn as plastic");
             }
         }
     }

@@ -46,7 +46,7 @@ impl MeshPoint<'_> {
     }
 
     /// The map that takes a direction of the mesh to its components along the two edges and the face's normal.
-    fn to_triangle(&self) -> Mat3 {
+    fn triangle_from_mesh(&self) -> Mat3 {
         let [first, second] = self.edges(&Operation::RestPosition);
         Mat3::from_cols(first, second, scaled_normal(first, second)).inverse()
     }
@@ -63,7 +63,7 @@ impl MeshPoint<'_> {
             Derivation::Bitangent | Derivation::StepAlong => self.frame.y_axis,
             Derivation::Normal => self.frame.z_axis,
         };
-        let components = self.to_triangle() * axis;
+        let components = self.triangle_from_mesh() * axis;
         if derivation.is_step() {
             let [first, second] = self.edges(&Operation::RestPosition);
             let length = self.relative_width.max(LEAST_RELATIVE_STEP) * first.cross(second).length().sqrt();
