@@ -285,3 +285,19 @@ fn splats_keep_their_windows_harmonics_and_frame() {
     let (asset, _) = open("splats", 1);
     assert_eq!(asset.splats(), Some(&expected));
 }
+
+#[test]
+fn a_strand_is_read_and_written_as_it_was_stored() {
+    let (asset, cage) = open("curves", 2);
+    let mesh = asset.deformable();
+    let [segment] = mesh.segments[..] else { panic!("{:?}", mesh.segments) };
+    assert_eq!(segment.radii, [0.25, 0.1875, 0.125, 0.0625]);
+    assert_eq!(segment.centre_line(&mesh.positions).at(0.5), dvec3(0.125, 1.5, 0.3125));
+    let covered: f64 = cage.arcs.iter().map(|arc| arc.parameters()[1] - arc.parameters()[0]).sum();
+    assert!(cage.arcs.len() > 1 && covered == 1.0, "{:?}", cage.arcs);
+
+    let folder = tempfile::tempdir().unwrap();
+    let rewritten = folder.path().join("rewritten.cage");
+    file::write(&rewritten, &asset, &cage, &[]).unwrap();
+    assert!(std::fs::read(&rewritten).unwrap() == sample_bytes("curves", 2));
+}
