@@ -1,7 +1,7 @@
 """Renders one still groom on the CPU with Cycles and with builds of Tetrace, as Chiang's hair under a sun and a sky.
 
 Usage: cycles_groom.py GROOM.usdc TETRACE... It needs Blender's `bpy`, and measures as cycles_render.py does. Cycles
-renders it as its default ribbons, and as the round curves that Tetrace traces.
+renders it as its default ribbons, and as the round curves that Tetrace traces. The groom must name no unit.
 """
 
 import math
@@ -52,7 +52,7 @@ def hair_material() -> Any:
 def import_groom(groom: Path) -> list[Any]:
     """Gives Blender the groom, and returns the corners of its box with Y up."""
     bpy.ops.wm.read_factory_settings(use_empty=True)
-    bpy.ops.wm.usd_import(filepath=str(groom))
+    bpy.ops.wm.usd_import(filepath=str(groom), apply_unit_conversion_scale=False)
     bpy.context.view_layer.update()
     material = hair_material()
     corners = []

@@ -93,9 +93,22 @@ KERNEL_FN CurveSegment named_segment(const Shape& shape, u32 source) {
     return fetch(shape.curves.segments + (source & SOURCE_SEGMENT_BITS));
 }
 
+// How many times as wide as it is stored the level of detail in a `source` makes its strand.
+KERNEL_FN f32 widening_of(u32 source) {
+    return f32(1u << (source >> SOURCE_WIDENING_SHIFT & MOST_WIDENING));
+}
+
+// A widened strand stands for many thin ones, and is flattened to this share of its depth. Light among round
+// tubes would be too bright, since they clear a space around each hit, and among flat ones too dark.
+constexpr f32 WIDENED_DEPTH = 0.5f;
+
+KERNEL_FN bool is_widened(u32 source) {
+    return source & MOST_WIDENING << SOURCE_WIDENING_SHIFT;
+}
+
 // The radius along a segment, as wide as the level of detail in its `source` makes it.
 KERNEL_FN Cubic<f32> segment_radius(const CurveSegment& segment, u32 source) {
-    const f32 scale = f32(1u << (source >> SOURCE_WIDENING_SHIFT & MOST_WIDENING));
+    const f32 scale = widening_of(source);
     const f32* radii = segment.radii;
     return Cubic<f32>::of(SEGMENT_BEZIER, radii[0] * scale, radii[1] * scale, radii[2] * scale,
                           radii[3] * scale);

@@ -75,6 +75,7 @@ struct PlacedCurvePoint {
                                ? outward
                                : normalize_or(determinant(to_world) < 0.0f ? -mapped : mapped, outward);
             curve.radius = length(offset);
+            offset = is_widened(hit.fragment) ? offset * WIDENED_DEPTH : offset;
         }
         curve.tangent = normalize_or(heading, Basis(curve.normal).x);
 

@@ -20,6 +20,8 @@ constexpr f32 OWN_STRAND_RADII = 3.0f;
 
 // How near to a tube a ray must start, to be in it.
 struct StartMargin {
+    // Whether the ray comes from this very stretch of the strand.
+    bool is_own;
     f32 radii;
     // Those count as no less than this, since a ray from a thick part may pass a thin tip.
     f32 least_radius;
@@ -166,6 +168,7 @@ KERNEL_FN bool starts_in_tube(Vec3 centre, Vec3 heading, f32 radius, f32 growth,
 // `crossing.u` is the first guess.
 KERNEL_FN bool intersect_tube(const Cubic<Vec3>& curve, const Cubic<f32>& radius, const CurvePiece& piece,
                               StartMargin margin, CurveCrossing& crossing) {
+    const bool is_flat = is_widened(piece.source);
     f32 u = crossing.u;
     Vec3 centre = curve.at(u);
     Vec3 heading = {};
@@ -178,7 +181,7 @@ KERNEL_FN bool intersect_tube(const Cubic<Vec3>& curve, const Cubic<f32>& radius
         u = next;
         centre = curve.at(u);
         r = radius.at(u);
-        if (is_settled) {
+        if (is_settled || is_flat) {
             break;
         }
     }
@@ -189,9 +192,15 @@ KERNEL_FN bool intersect_tube(const Cubic<Vec3>& curve, const Cubic<f32>& radius
         return false;
     }
     const f32 depth = sqrt(depth_squared);
-    crossing = {centre.z - depth, u, {-centre.x, -centre.y, -depth}};
+    crossing = {centre.z - (is_flat ? WIDENED_DEPTH * depth : depth), u, {-centre.x, -centre.y, -depth}};
+
     const bool at_end =
         (u == 0.0f && (piece.kind & SEGMENT_AT_ROOT)) || (u == 1.0f && (piece.kind & SEGMENT_AT_TIP));
+
+    // A widened strand has no caps, which would grow with the square of its width.
+    if (is_flat && (at_end || !margin.is_own)) {
+        return !at_end;
+    }
     return !starts_in_tube(centre, heading, r, radius.derivative(u), at_end, margin);
 }
 
@@ -281,8 +290,8 @@ KERNEL_FN bool intersect_curve(const KernelScene& scene, const RayQuery& query, 
 
     const StartMargin margin =
         comes_from_near(query.options, piece.source)
-            ? StartMargin{OWN_STRAND_RADII, max(radius.at(0.0f), radius.at(1.0f)), rounding}
-            : StartMargin{ON_CURVE_RADII, 0.0f, rounding};
+            ? StartMargin{true, OWN_STRAND_RADII, max(radius.at(0.0f), radius.at(1.0f)), rounding}
+            : StartMargin{false, ON_CURVE_RADII, 0.0f, rounding};
     const bool is_met = (piece.kind & SEGMENT_BASIS_BITS) == SEGMENT_POINT
                             ? intersect_sphere(curve.k0, radius.k0, ray.t_min / space.t_per_z, crossing)
                             : intersect_tube(curve, radius, piece, margin, crossing);

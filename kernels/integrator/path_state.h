@@ -211,9 +211,9 @@ struct Path : PathCore {
     }
 
 private:
-    // What a ray's options say of the last surface, if that is a curve and the ray passes through it.
+    // What a ray's options say of the last surface, if that is a curve and the ray starts within its width.
     KERNEL_FN u32 curve_options(Vec3 w) const {
-        return names_curve(last.source) && passes_through(w)
+        return names_curve(last.source) && (passes_through(w) || is_widened(last.source))
                    ? TRACE_FROM_CURVE | last.source << TRACE_SEGMENT_SHIFT
                    : 0u;
     }

@@ -28,7 +28,7 @@ const UNSEEN_ALLOWANCE: f64 = 4.0;
 /// An agent that may stray by less than this share of its diagonal is followed frame by frame.
 const FOLLOWED_ERROR: f64 = 0.03;
 
-/// A copy that spans more than this share of the picture's height is in the foreground, and keeps all its strands.
+/// A copy that spans more than this share of the picture's height is in the foreground, and its strands are a level finer.
 const FOREGROUND: f64 = 1.0 / 3.0;
 
 /// The least depth at which a sphere's pixels are to be measured in this view, with a stage's data window.
@@ -65,7 +65,7 @@ pub(super) fn strand_level(scene: &Scene, views: &[View], copy: &ModelCopy, usua
     let pixel = pixel_length(scene, views, copy);
     let size = scene.models[copy.model].range_of_motion(copy.clip).size().max_element();
     let is_in_foreground = size > FOREGROUND * f64::from(scene.settings.size.height) * pixel;
-    if is_in_foreground { 0 } else { usual.level_within(scene.settings.lod * pixel) }
+    usual.level_within(scene.settings.lod * pixel).saturating_sub(is_in_foreground.into())
 }
 
 /// A cage with about a quarter of the tets, or `None` if there is no such cage.

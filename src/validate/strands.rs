@@ -25,7 +25,7 @@ pub struct StrandSeam {
     /// The arc that ends there, and the tet that takes over.
     before: CurveArc,
     next_tet: u32,
-    /// The strand's radius there, at the level that is tested.
+    /// The strand's radius there.
     radius: f64,
 }
 
@@ -66,17 +66,17 @@ impl Strands {
                 arcs.iter().map(|arc| place(arc, 0)).chain([strand.len() as u64 * u64::from(ARC_STEPS)]);
             let mut is_whole = starts.eq(std::iter::once(0).chain(arcs.iter().map(|arc| place(arc, 1))));
 
-            let widening = thinning.widening(strand);
+            // A widened strand has no caps, so a ray near its ends may rightly miss it.
+            let is_aimed_at = thinning.widening(strand) == Some(0);
             for pair in arcs.windows(2).filter(|pair| pair[0].tet != pair[1].tet) {
                 let before = pair[0];
                 is_whole &= ends_on_shared_face(cage, mesh, &before, pair[1].tet);
                 let radius = mesh.segments[before.segment as usize].radius().at(before.parameters()[1]);
-                let seam = |doublings| StrandSeam {
+                found.seams.extend(is_aimed_at.then_some(StrandSeam {
                     before,
                     next_tet: pair[1].tet,
-                    radius: radius * f64::from(1 << doublings),
-                };
-                found.seams.extend(widening.map(seam));
+                    radius,
+                }));
             }
             if !is_whole {
                 let root = strand[0].centre_line(&mesh.positions).0[0];

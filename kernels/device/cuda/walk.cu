@@ -5,8 +5,8 @@
 #include "util/warp.h"
 #include "wavefront/queues.h"
 
-// How many blocks should fit on a multiprocessor, which limits the registers.
-constexpr u32 RESIDENT_BLOCKS = 5;
+// How many blocks should fit on a multiprocessor, which limits the registers. Curves need more of those.
+constexpr u32 RESIDENT_BLOCKS = CURVES ? 4 : 5;
 
 // A warp stops traversing, to start new rays, when this many have ended.
 constexpr u32 RESTART_THREADS = 4;

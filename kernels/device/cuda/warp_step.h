@@ -32,9 +32,13 @@ struct StepRecord {
 };
 
 // The step that a thread takes in this round. Few threads want a copy or a tet at once, so those two kinds
-// take turns, and twice as many threads share each.
+// take turns, and twice as many threads share each. The step on a piece of a curve is as long, so it takes a
+// turn too.
 KERNEL_FN Step step_in_round(Step wanted, u32 round) {
-    static_assert(STEP_COPY == 0 && STEP_TET == 1);
+    static_assert(STEP_COPY == 0 && STEP_TET == 1 && STEP_TRIANGLE == 2);
+    if (CURVES) {
+        return wanted == STEP_NODE || wanted == round % 3 ? wanted : STEP_NONE;
+    }
     return wanted == round % 2 ? STEP_NONE : wanted;
 }
 

@@ -8,8 +8,6 @@ use crate::cook::spread;
 use crate::layout::MOST_WIDENING;
 use crate::random::Random;
 
-use std::f64::consts::PI;
-
 /// Each level doubles widths this many more times.
 const DOUBLINGS_PER_LEVEL: u32 = 2;
 /// No strand is widened to more than this share of its length.
@@ -108,20 +106,7 @@ impl<'a> Thinning<'a> {
         let (length, width) = size_of_strand(self.mesh, strand);
         let doublings =
             doublings_within(width, self.greatest_width.min(WIDEST * length)).min(self.most_doublings);
-        if doublings == 0 {
-            return Some(0);
-        }
-
-        // Seen from all sides, a tube covers a quarter of its surface. That has caps, but for one that a skin hides.
-        let [first, last] = [strand[0], strand[strand.len() - 1]];
-        let root = if self.mesh.triangles.is_empty() { f64::from(first.radii[0]) } else { 0.0 };
-        let caps = if first.is_ribbon() {
-            0.0
-        } else {
-            2.0 * PI * (root.powi(2) + f64::from(last.radii[3]).powi(2))
-        };
-        let surface = |scale: f64| PI * width * length * scale + caps * scale * scale;
-        let probability = surface(1.0) / surface(f64::from(1 << doublings));
-        (Random::new(0, first.strand.into()).uniform() < probability).then_some(doublings)
+        let probability = 1.0 / f64::from(1 << doublings);
+        (Random::new(0, strand[0].strand.into()).uniform() < probability).then_some(doublings)
     }
 }

@@ -136,6 +136,10 @@ impl Processor for OptixProcessor {
     }
 
     unsafe fn trace(&mut self, scene: &KernelScene, job: RayJob, features: u32) -> Result<()> {
+        // OptiX refuses an empty launch.
+        if job.count == 0 {
+            return Ok(());
+        }
         let pipeline = self.pipeline::<RayJob>(Entry::OptixRays, features)?;
         // SAFETY: this is the entry's job, the caller vouches for it, and the grid is no longer than its lists.
         unsafe { pipeline.launch(scene, job, job.count as u32, 1) }

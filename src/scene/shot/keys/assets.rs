@@ -16,11 +16,11 @@ use std::path::PathBuf;
 pub struct Asset {
     /// A model, a stage, a vertex cache, splats or a `.cage`.
     pub file: Option<PathBuf>,
-    /// A built-in asset: `"tree"`, `"grass"`, `"creature"`, `"sphere"` or `"ground"`.
+    /// A built-in asset: `"tree"`, `"grass"`, `"creature"`, `"furry"`, `"sphere"` or `"ground"`.
     pub builtin: Option<String>,
     /// About how many triangles a built-in asset has. The default is its full size.
     pub triangles: Option<u64>,
-    /// How many strands the coat of the built-in creature has. The default is none.
+    /// How many strands the coat of the built-in creature has. The default is none, or 200,000 for `"furry"`.
     pub strands: Option<u64>,
     /// A USD or Alembic file of curves that grow on this asset's skin, and follow it.
     pub groom: Option<PathBuf>,
