@@ -22,13 +22,11 @@ constexpr f32 OWN_STRAND_RADII = 3.0f;
 struct StartMargin {
     // Whether the ray comes from this very stretch of the strand.
     bool is_own;
-    f32 radii;
-    // Those count as no less than this, since a ray from a thick part may pass a thin tip.
-    f32 least_radius;
     f32 rounding;
 
-    KERNEL_FN f32 reach(f32 radius) const {
-        return radius + radii * max(radius, least_radius) + rounding;
+    // How far that is from the centre line. A ray from the segment's thickest part may pass its thin tip.
+    KERNEL_FN f32 reach(f32 radius, f32 thickest) const {
+        return radius + (is_own ? OWN_STRAND_RADII * thickest : ON_CURVE_RADII * radius) + rounding;
     }
 };
 
@@ -155,11 +153,12 @@ struct CurveCrossing {
 
 // Whether the ray starts on or in a tube, which it then never meets. So a strand counts once, however many
 // pieces it has there.
-KERNEL_FN bool starts_in_tube(Vec3 centre, Vec3 heading, f32 radius, f32 growth, bool at_end,
+KERNEL_FN bool starts_in_tube(Vec3 centre, Vec3 heading, const Cubic<f32>& radius, f32 u, bool at_end,
                               StartMargin margin) {
     const f32 speed_squared = max(length_squared(heading), 1e-30f);
     const f32 back = at_end ? 0.0f : -dot(centre, heading) / speed_squared;
-    const f32 reach = margin.reach(radius + growth * back);
+    const f32 thickest = max(max(radius.at(0.0f), radius.at(1.0f)), radius.at(u));
+    const f32 reach = margin.reach(min(radius.at(u) + radius.derivative(u) * back, thickest), thickest);
     const f32 across =
         at_end ? length_squared(centre) : length_squared(cross(centre, heading)) / speed_squared;
     return reach > 0.0f && across < square(reach);
@@ -201,7 +200,7 @@ KERNEL_FN bool intersect_tube(const Cubic<Vec3>& curve, const Cubic<f32>& radius
     if (is_flat && (at_end || !margin.is_own)) {
         return !at_end;
     }
-    return !starts_in_tube(centre, heading, r, radius.derivative(u), at_end, margin);
+    return !starts_in_tube(centre, heading, radius, u, at_end, margin);
 }
 
 // A point's sphere is a solid, which a ray may meet from inside.
@@ -288,10 +287,7 @@ KERNEL_FN bool intersect_curve(const KernelScene& scene, const RayQuery& query, 
         return found.x < FAR && !starts_on_it && hit.t > ray.t_min && hit.t < ray.t_max;
     }
 
-    const StartMargin margin =
-        comes_from_near(query.options, piece.source)
-            ? StartMargin{true, OWN_STRAND_RADII, max(radius.at(0.0f), radius.at(1.0f)), rounding}
-            : StartMargin{false, ON_CURVE_RADII, 0.0f, rounding};
+    const StartMargin margin = {comes_from_near(query.options, piece.source), rounding};
     const bool is_met = (piece.kind & SEGMENT_BASIS_BITS) == SEGMENT_POINT
                             ? intersect_sphere(curve.k0, radius.k0, ray.t_min / space.t_per_z, crossing)
                             : intersect_tube(curve, radius, piece, margin, crossing);

@@ -9,7 +9,7 @@ use glam::{DAffine3, DVec3};
 
 /// A seam is on its face if no weight off that is greater than this, beside what the steps of a parameter explain.
 const ON_FACE: f64 = 1e-4;
-/// Rays are aimed within this share of a strand's radius, and start this many radii away.
+/// Rays are aimed within this share of a strand's radius, and start this many of its greatest away.
 const AIMED_RADII: f64 = 0.7;
 const START_RADII: f64 = 8.0;
 /// A ray that has met a strand is followed for this many radii more.
@@ -25,8 +25,9 @@ pub struct StrandSeam {
     /// The arc that ends there, and the tet that takes over.
     before: CurveArc,
     next_tet: u32,
-    /// The strand's radius there.
+    /// The strand's radius there, and where it is thickest.
     radius: f64,
+    greatest_radius: f64,
 }
 
 /// What a cage's arcs show of themselves.
@@ -68,6 +69,8 @@ impl Strands {
 
             // A widened strand has no caps, so a ray near its ends may rightly miss it.
             let is_aimed_at = thinning.widening(strand) == Some(0);
+            let greatest_radius =
+                strand.iter().map(|segment| f64::from(segment.greatest_radius())).fold(0.0, f64::max);
             for pair in arcs.windows(2).filter(|pair| pair[0].tet != pair[1].tet) {
                 let before = pair[0];
                 is_whole &= ends_on_shared_face(cage, mesh, &before, pair[1].tet);
@@ -76,6 +79,7 @@ impl Strands {
                     before,
                     next_tet: pair[1].tet,
                     radius,
+                    greatest_radius,
                 }));
             }
             if !is_whole {
@@ -157,11 +161,12 @@ impl PosedStrands<'_> {
         let facing = to_edge.cross(tangent).try_normalize()?;
         let direction = (facing + tangent * between(0.5)).normalize();
         let target = position + to_edge * between(AIMED_RADII) + ahead * between(0.2);
+        let distance = START_RADII * radius * seam.greatest_radius / seam.radius;
         let ray = Ray {
-            origin: (target - direction * START_RADII * radius).as_vec3(),
+            origin: (target - direction * distance).as_vec3(),
             t_min: 0.0,
             direction: direction.as_vec3(),
-            t_max: ((START_RADII + 1.0) * radius) as f32,
+            t_max: (distance + radius) as f32,
         };
         Some(AimedRay {
             query: RayQuery { ray, options: layout::TRACE_SOLID, seed: 0 },
