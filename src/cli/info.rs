@@ -52,7 +52,7 @@ fn print_model(model: &Model) {
         asset.parts.len()
     );
     if let Some(made) = &model.tessellation {
-        say!("  tessellated from {} triangles", count(made.control_triangles));
+        say!("  tessellated from {} triangles: {made}", count(made.control_triangles));
     }
     if asset.has_curves() {
         let meshes = asset.parts.iter().map(|part| &asset.meshes[part.mesh as usize]).chain(&asset.deforming);

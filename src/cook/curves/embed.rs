@@ -15,7 +15,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 /// The poses in which tets are compared with a strand's true motion.
-const POSES: usize = 12;
+const POSES: usize = 6;
 /// The nearest tets that may carry a root which none holds well.
 const NEAR_TETS: usize = 24;
 /// A strand that has changed its tet this often without getting on is caught at an edge, and stays where it is.
@@ -231,11 +231,7 @@ fn walk_strands(cage: &Cage, mesh: &Mesh, motion: &Motion) -> (Vec<CurveArc>, Ve
         mesh,
         tets: Tets::of(cage),
         poses: rig_poses.iter().map(pose).collect(),
-        allowed_error: cage
-            .error
-            .map_or(0.0, |error| (2.0 * error.rms).min(error.max / 2.0))
-            .max(LEAST_ERROR)
-            * motion.diagonal,
+        allowed_error: cage.error.map_or(0.0, |error| error.max / 2.0).max(LEAST_ERROR) * motion.diagonal,
     };
     let walk = |strands: &[&[CurveSegment]]| {
         let mut arcs = Vec::new();

@@ -130,7 +130,10 @@ impl Entry {
             Self::CudaRenderSplats | Self::OptixRenderSplats => FEATURE_ALL,
             Self::CudaRays | Self::OptixRays => patterned | FEATURE_PAGING | features & FEATURE_SPLATS,
             Self::CudaWalk | Self::OptixWalk if has(FEATURE_ALPHA) => patterned | FEATURE_PAGING,
-            Self::CudaWalk | Self::OptixWalk => FEATURE_WORLD_TETS | FEATURE_RICH | FEATURE_CURVES,
+            // Our own walk reads patterns only for alpha, so without that they cost nothing.
+            Self::CudaWalk => patterned & !FEATURE_ALPHA | FEATURE_PAGING,
+            Self::OptixWalk if has(FEATURE_PATTERNS | FEATURE_PAGING) => patterned | FEATURE_PAGING,
+            Self::OptixWalk => FEATURE_WORLD_TETS | FEATURE_RICH | FEATURE_CURVES,
             Self::Shade if has(FEATURE_DUAL_QUATERNIONS | FEATURE_OPEN_PBR | FEATURE_PAGING) => {
                 FEATURE_ALL & !FEATURE_SPLATS
             }
@@ -225,8 +228,9 @@ mod tests {
 
     #[test]
     fn every_variant_has_the_features_that_its_kernels_read() {
-        let walking = FEATURE_WORLD_TETS | FEATURE_ALPHA | FEATURE_PATTERNS | FEATURE_PAGING;
+        let walking = FEATURE_CURVES | FEATURE_WORLD_TETS | FEATURE_ALPHA | FEATURE_PATTERNS | FEATURE_PAGING;
         let shading = FEATURE_RICH
+            | FEATURE_CURVES
             | FEATURE_PASSES
             | FEATURE_PATTERNS
             | FEATURE_LUX
