@@ -22,6 +22,8 @@ const NEAR_TETS: usize = 24;
 const MOST_IDLE_CHANGES: u32 = 16;
 /// How many tets beyond a gap a bridge is tried to.
 const MOST_BRIDGE_TRIES: usize = 8;
+/// No bridge is built for a strand whose last tet moves its tip well, and has no weight there below minus this.
+const MOST_OVERHANG: f64 = 1.0;
 /// The least error, as a share of the diagonal, that tells one tet from another.
 const LEAST_ERROR: f64 = 1e-4;
 /// The strands that one task walks.
@@ -159,6 +161,13 @@ impl Walker<'_> {
         })
     }
 
+    /// Whether a strand can do without bridges, each of which is one more tet for rays to enter.
+    fn can_carry_the_rest(&self, tet: u32, strand: &Strand) -> bool {
+        !self.poses.is_empty()
+            && self.tets.get(tet).overhang(strand.at(strand.end())) < MOST_OVERHANG
+            && self.error(tet, strand, strand.end()) <= self.allowed_error
+    }
+
     fn route(&self, strand: &Strand) -> Route {
         let mut tet = self.first_tet(strand);
         let mut place = 0.0;
@@ -186,6 +195,9 @@ impl Walker<'_> {
                 route.push((Carrier::Own(next), exit));
                 (tet, place) = (next, exit);
                 continue;
+            }
+            if self.can_carry_the_rest(tet, strand) {
+                break;
             }
             let face = self.tets.get(tet).face(corner);
             let Some(next) = self.cross_gap(tet, strand, (face, exit), &mut route) else { break };
