@@ -27,6 +27,8 @@ from cycles_render import (
     set_up_cycles,
 )
 
+# A sample is so quick that fewer would be lost in the time to load.
+MANY_SAMPLES = 400
 MELANIN = 0.35
 ROUGHNESS = 0.3
 # The camera looks from this way, with Y up, and from this many of the groom's diagonals away.
@@ -90,10 +92,10 @@ def main() -> None:
         results = {}
         for shape in ("RIBBONS", "THICK"):
             bpy.context.scene.cycles_curves.shape = shape
-            results[f"Cycles, {shape.lower()}"] = measure(render_with_cycles, picture)
+            results[f"Cycles, {shape.lower()}"] = measure(render_with_cycles, picture, MANY_SAMPLES)
         shot = write_shot(Path(name), groom, camera, target)
         for binary in sys.argv[2:]:
-            results[binary] = measure(partial(render_with_tetrace, binary, shot), picture)
+            results[binary] = measure(partial(render_with_tetrace, binary, shot), picture, MANY_SAMPLES)
     for renderer, result in results.items():
         print(f"{renderer}: {result}")
 

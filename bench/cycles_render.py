@@ -137,18 +137,18 @@ def cpu_seconds() -> float:
     return sum(usage.ru_utime + usage.ru_stime for usage in usages)
 
 
-def measure(render: Callable[[int, Path], None], path: Path) -> str:
+def measure(render: Callable[[int, Path], None], path: Path, many_samples: int = MANY_SAMPLES) -> str:
     # The first render fills any cache.
     render(1, path)
     seconds = []
     pictures = []
-    for samples in (FEW_SAMPLES, MANY_SAMPLES):
+    for samples in (FEW_SAMPLES, many_samples):
         start = cpu_seconds()
         render(samples, path)
         seconds.append(cpu_seconds() - start)
         (pixels,) = (channel.pixels for channel in OpenEXR.File(str(path)).channels().values())
         pictures.append(pixels[..., :3].astype(np.float64))
-    per_sample = (seconds[1] - seconds[0]) / (MANY_SAMPLES - FEW_SAMPLES)
+    per_sample = (seconds[1] - seconds[0]) / (many_samples - FEW_SAMPLES)
     noise = np.sqrt(np.mean((pictures[0] - pictures[1]) ** 2))
     return f"{per_sample:.3f} CPU seconds a sample, a mean of {pictures[1].mean():.4f}, noise of {noise:.4f}"
 
