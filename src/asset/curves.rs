@@ -119,6 +119,11 @@ impl CurveSegment {
         })
     }
 
+    /// The weight of one of its control vertices at a parameter.
+    pub fn weight_of(&self, vertex: usize, u: f64) -> f64 {
+        self.curve(|other| f64::from(u8::from(other == vertex))).at(u)
+    }
+
     /// Its centre line, where the mesh's vertices have these positions.
     pub fn centre_line(&self, positions: &[Vec3]) -> Bezier<DVec3> {
         self.curve(|vertex| positions[vertex].as_dvec3())

@@ -141,7 +141,7 @@ impl Asset {
     }
 
     pub fn has_curves(&self) -> bool {
-        self.meshes.iter().chain(&self.deforming).any(Mesh::has_curves)
+        self.all_meshes().any(Mesh::has_curves)
     }
 
     /// The mesh that a cage moves: the deforming one, or else all the parts in their rest pose.

@@ -180,7 +180,7 @@ struct Uses {
 
 fn uses_of_materials(asset: &asset::Asset) -> Vec<Uses> {
     let mut uses = vec![Uses::default(); asset.materials.len()];
-    for mesh in asset.meshes.iter().chain(&asset.deforming) {
+    for mesh in asset.all_meshes() {
         mesh.materials.iter().for_each(|&material| uses[material as usize].triangles = true);
         for segment in &mesh.segments {
             let uses = &mut uses[segment.material as usize];

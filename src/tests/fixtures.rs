@@ -292,12 +292,20 @@ pub fn run_oracle(script: &str, arguments: impl IntoIterator<Item = impl AsRef<s
 
 /// Every vertex of the copies that are shown, truly posed.
 pub fn world_points(shot: &Scene, frame: i32) -> Vec<Vec3> {
-    let moment = shot.moment(frame, 0.0);
+    world_at(shot, frame, 0.0).positions
+}
+
+/// All that is shown, `offset` frames after a frame's own time.
+pub fn world_at(scene: &Scene, frame: i32, offset: f64) -> Mesh {
+    let moment = scene.moment(frame, offset);
     let mut world = Mesh::default();
-    for copy in shot.copies.iter() {
-        let Some(transform) = copy.transform_if_shown(moment) else { continue };
-        let posed = shot.models[copy.model].asset.baked(copy.clip, shot.clip_time(&copy, moment));
-        world.append(&posed, transform);
+    for copy in scene.copies.iter() {
+        if let Some(transform) = copy.transform_if_shown(moment) {
+            world.append(
+                &scene.models[copy.model].asset.baked(copy.clip, scene.clip_time(&copy, moment)),
+                transform,
+            );
+        }
     }
-    world.positions
+    world
 }

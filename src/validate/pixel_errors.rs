@@ -94,7 +94,7 @@ fn mix_of(mesh: &Mesh, hit: &Hit) -> [(u32, f32); 4] {
     };
     let mut mix = [(segment.first_vertex, 0.0); 4];
     for (term, vertex) in mix.iter_mut().zip(segment.vertices()) {
-        let weight = segment.curve(|other| f64::from(u8::from(other == vertex))).at(hit.u.into());
+        let weight = segment.weight_of(vertex, hit.u.into());
         *term = (vertex as u32, weight as f32);
     }
     mix

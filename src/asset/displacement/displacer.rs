@@ -184,7 +184,7 @@ impl Displacer {
 
     /// The first index that no primvar of the asset has, and that none of its materials reads.
     pub fn first_primvar(&self, asset: &Asset) -> u32 {
-        let held = asset.meshes.iter().chain(&asset.deforming).map(|mesh| mesh.primvars.len() as u32);
+        let held = asset.all_meshes().map(|mesh| mesh.primvars.len() as u32);
         let patterns = asset.materials.iter().flat_map(|material| &material.patterns);
         let read = patterns.flat_map(|(_, pattern)| pattern.operations()).map(|operation| match operation {
             Operation::VertexPrimvar(index) => index.saturating_add(1).min(u16::MAX.into()),

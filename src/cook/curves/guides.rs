@@ -61,8 +61,7 @@ impl<'a> Rebuilt<'a> {
 
     /// The skin at a point of a segment: those of its control vertices, mixed.
     fn terms_on(&self, segment: &CurveSegment, u: f64) -> Vec<JointTerm> {
-        let share_of =
-            |vertex| segment.curve(|other| f64::from(u8::from(other == vertex))).at(u).max(0.0) as f32;
+        let share_of = |vertex| segment.weight_of(vertex, u).max(0.0) as f32;
         let total: f32 = segment.vertices().map(share_of).sum();
         let mut terms: Vec<JointTerm> = Vec::new();
         for vertex in segment.vertices() {

@@ -101,11 +101,10 @@ impl Frames {
 
 /// Adds a keyed mesh to another whose keys are at the same times. `transform` takes it to the other's space.
 pub fn append_keyed(mesh: &mut Mesh, added: &Mesh, transform: DAffine3) -> Result<(), String> {
-    let count = added.positions.len();
     let to_mesh = transform.as_affine3a();
     let of_normals = normal_matrix(transform.matrix3).as_mat3();
     let key_of = |key: usize, _: &[Vec3]| {
-        let normals = added.binding.key_normals.get(key * count..(key + 1) * count).unwrap_or(&added.normals);
+        let normals = added.binding.normals_of_key(key).unwrap_or(&added.normals);
         let positions = added.binding.key(key).iter().map(|&position| to_mesh.transform_point3(position));
         (
             positions.collect(),
@@ -142,8 +141,7 @@ fn append_with_keys(
         keys.extend(mesh.binding.key(key));
         keys.extend(positions);
         if has_normals {
-            let old_range = key * old_count..(key + 1) * old_count;
-            key_normals.extend(mesh.binding.key_normals.get(old_range).unwrap_or(&mesh.normals));
+            key_normals.extend(mesh.binding.normals_of_key(key).unwrap_or(&mesh.normals));
             key_normals.resize(key * new_count + old_count, Vec3::ZERO);
             key_normals.extend(normals);
             key_normals.resize(keys.len(), Vec3::ZERO);

@@ -109,11 +109,8 @@ impl MaterialIndices {
 
 /// A clone of a mesh, with its materials renumbered as `MaterialIndices::adopt` said.
 pub fn remap_materials(mesh: &Mesh, material_indices: &[u32]) -> Mesh {
-    let materials = mesh.materials.iter().map(|&material| material_indices[material as usize]).collect();
-    let mut remapped = Mesh { materials, ..mesh.clone() };
-    for segment in &mut remapped.segments {
-        segment.material = material_indices[segment.material as usize];
-    }
+    let mut remapped = mesh.clone();
+    remapped.materials_mut().for_each(|material| *material = material_indices[*material as usize]);
     remapped
 }
 

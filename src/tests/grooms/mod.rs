@@ -5,7 +5,7 @@ mod files;
 mod oracles;
 mod skins;
 
-use super::fixtures::folder;
+use super::fixtures::{folder, world_at};
 use crate::asset::{Asset, Mesh};
 use crate::context::{Context, Warnings};
 use crate::loader::Loader;
@@ -34,21 +34,6 @@ fn try_read(prims: &str) -> Result<(Scene, String), String> {
 #[track_caller]
 fn read(prims: &str) -> (Scene, String) {
     try_read(prims).unwrap()
-}
-
-/// All that is shown, `offset` frames after a frame's own time.
-fn world_at(scene: &Scene, frame: i32, offset: f64) -> Mesh {
-    let moment = scene.moment(frame, offset);
-    let mut world = Mesh::default();
-    for copy in scene.copies.iter() {
-        if let Some(transform) = copy.transform_if_shown(moment) {
-            world.append(
-                &scene.models[copy.model].asset.baked(copy.clip, scene.clip_time(&copy, moment)),
-                transform,
-            );
-        }
-    }
-    world
 }
 
 fn world(scene: &Scene, frame: i32) -> Mesh {

@@ -9,8 +9,7 @@ mod openusd;
 mod segments;
 mod transforms;
 
-use super::fixtures::folder;
-use crate::asset::Mesh;
+use super::fixtures::{folder, world_at};
 use crate::context::{Context, Warnings};
 use crate::loader::Loader;
 use crate::scene::{KeyOverride, Scene};
@@ -59,17 +58,7 @@ fn read(prims: &str, keys: &str) -> (Scene, String) {
 
 /// The vertices of all that is shown, `offset` frames after a frame's own time.
 fn points_at(scene: &Scene, frame: i32, offset: f64) -> Vec<Vec3> {
-    let moment = scene.moment(frame, offset);
-    let mut world = Mesh::default();
-    for copy in scene.copies.iter() {
-        if let Some(transform) = copy.transform_if_shown(moment) {
-            world.append(
-                &scene.models[copy.model].asset.baked(copy.clip, scene.clip_time(&copy, moment)),
-                transform,
-            );
-        }
-    }
-    world.positions
+    world_at(scene, frame, offset).positions
 }
 
 /// Checks the Z of the first vertex at frames 1, 7, 13 and 19.

@@ -22,7 +22,7 @@ pub struct Curves<'a> {
 impl<'a> Curves<'a> {
     /// Returns `None` for an asset that has no curves.
     pub fn store(asset: &'a Asset, cage: &'a Cage) -> Option<Self> {
-        let meshes = asset.meshes.iter().chain(&asset.deforming);
+        let meshes = asset.all_meshes();
         asset.has_curves().then(|| Self {
             meshes: meshes.map(|mesh| Packed::store(&mesh.segments)).collect(),
             arcs: Packed::store(&cage.arcs),
@@ -31,7 +31,7 @@ impl<'a> Curves<'a> {
     }
 
     pub fn load_into(self, asset: &mut Asset, cage: &mut Cage) -> Result<(), String> {
-        let meshes = Vec::from_iter(asset.meshes.iter_mut().chain(&mut asset.deforming));
+        let meshes = Vec::from_iter(asset.all_meshes_mut());
         ensure!(meshes.len() == self.meshes.len(), "its curves do not match its meshes");
         for (mesh, segments) in meshes.into_iter().zip(self.meshes) {
             mesh.segments = segments.load();
