@@ -3,6 +3,7 @@
 use super::{assert_points, centre_points, control_points, open, with_curves, world};
 use crate::asset::Mesh;
 use crate::tests::fixtures::{assert_near, run_oracle};
+use crate::tests::real_assets;
 use glam::{DVec3, Vec3};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -139,7 +140,6 @@ fn segments_and_skinning_are_as_openusd_computes_them() {
 #[test]
 #[ignore = "needs the real assets in TETRACE_ASSETS"]
 fn real_grooms_and_pixars_curves_have_all_their_strands() {
-    let assets = PathBuf::from(std::env::var_os("TETRACE_ASSETS").unwrap());
     let cases = [
         ("groom/bear.usdc", 48_113, 3 * 48_113),
         ("groom/Ratboy_mohawk.usdc", 2_228, 31 * 2_228),
@@ -147,10 +147,10 @@ fn real_grooms_and_pixars_curves_have_all_their_strands() {
         ("usd/curves/basicCurves.usda", 7, 1 + 4 + 1 + 1 + 2 + 3 + 4),
     ];
     for (name, strands, segments) in cases {
-        let mesh = world(&open(&assets.join(name)).unwrap().0, 1);
+        let mesh = world(&open(&real_assets::path(name)).unwrap().0, 1);
         assert_eq!((mesh.strands().count(), mesh.segments.len()), (strands, segments), "{name}");
     }
-    let (scene, warnings) = open(&assets.join("usd/curves/moreCurves.usda")).unwrap();
+    let (scene, warnings) = open(&real_assets::path("usd/curves/moreCurves.usda")).unwrap();
     assert!(world(&scene, 1).segments.iter().any(|segment| segment.is_ribbon()));
     assert!(!warnings.contains("do not match"), "{warnings}");
 }
