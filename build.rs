@@ -54,6 +54,7 @@ fn layout_header() -> String {
         include!("src/layout/curve.rs"),
         include!("src/layout/geometry.rs"),
         include!("src/layout/ray.rs"),
+        include!("src/layout/volume.rs"),
         include!("src/layout/scene.rs"),
         include!("src/layout/film.rs"),
         include!("src/layout/wavefront.rs"),

@@ -58,6 +58,7 @@ mod random;
 mod renderer;
 mod scene;
 mod subdivision;
+mod temporal;
 #[cfg(test)]
 mod tests;
 mod texture;

@@ -9,6 +9,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 /// What opens and what closes each kind of token that gives its padding in digits.
 const TOKEN_DELIMITERS: [(&str, &str); 3] = [("%", "d"), ("$F", ""), ("<F", ">")];
 
+/// What may stand between a sequence's name and a frame's number.
+const SEPARATORS: [char; 4] = ['.', '_', '-', ' '];
+
 /// The most digits in which a token may give its padding.
 const MAX_PADDING_DIGITS: usize = 2;
 
@@ -111,6 +114,14 @@ impl Numbered {
         folder.join(format!("{prefix}{frame:0padding$}{suffix}"))
     }
 
+    /// The name of another sequence beside it, which has this word before the frame's number.
+    pub fn pattern_with(&self, word: &str) -> PathBuf {
+        let Self { folder, prefix, padding, suffix } = self;
+        let stem = prefix.trim_end_matches(SEPARATORS);
+        let dot = if stem.is_empty() { "" } else { "." };
+        folder.join(format!("{stem}{dot}{word}.{}{suffix}", "#".repeat(*padding.max(&1))))
+    }
+
     /// The frame whose file has exactly this name, padding and all.
     fn frame_named(&self, file_name: &str) -> Option<i32> {
         let number = file_name.strip_prefix(&self.prefix)?.strip_suffix(&self.suffix)?;
@@ -148,7 +159,7 @@ pub fn stem(path: &Path) -> String {
     let Some(numbered) = Numbered::of_input(path) else {
         return path.file_stem().unwrap_or_default().to_string_lossy().into();
     };
-    match numbered.prefix.trim_end_matches(['.', '_', '-', ' ']) {
+    match numbered.prefix.trim_end_matches(SEPARATORS) {
         "" => "sequence".into(),
         stem => stem.into(),
     }

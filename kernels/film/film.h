@@ -1,6 +1,13 @@
 // The film's running sums. src/layout/film.rs says what each `SUM_` holds.
 #pragma once
 #include "util/color.h"
+#include "util/hash.h"
+
+// One of the planes of a `SUM_`.
+struct SumPlane {
+    u32 sum;
+    u32 plane;
+};
 
 // One pixel of the film. Only one thread works on a pixel, and it adds the samples in order, so the sums do
 // not depend on how they are batched.
@@ -10,6 +17,20 @@ struct FilmPixel {
 
     KERNEL_FN Rgba& plane(u32 number) const {
         return reinterpret_cast<Rgba*>(job.film)[u64(number) * job.width * job.height + index];
+    }
+
+    // Its place in the whole picture, as two's complement.
+    KERNEL_FN u32 column() const {
+        return job.left + index % job.width;
+    }
+
+    KERNEL_FN u32 row() const {
+        return job.top + job.first_row + index / job.width * job.row_step;
+    }
+
+    // The seed of its random numbers. It goes by that place, so they do not depend on the crop.
+    KERNEL_FN u32 seed(u32 of_frame) const {
+        return hash(of_frame, (row() << 16) ^ (column() & 0xffffu));
     }
 
     KERNEL_FN Rgba& beauty() const {

@@ -6,6 +6,7 @@
 // Subsurface Scattering for Production Path Tracing", 2016).
 #pragma once
 #include "integrator/path_state.h"
+#include "volume/phase.h"
 
 // A walk that has scattered this often is cut short.
 constexpr u32 MAX_WALK_STEPS = 256;
@@ -13,8 +14,6 @@ constexpr u32 MAX_WALK_STEPS = 256;
 constexpr f32 WALK_ROULETTE_WEIGHT = 0.0625f;
 // A mean free path is at least this many times the height at which rays start off their surface.
 constexpr f32 LEAST_RADIUS_OFFSETS = 16.0f;
-// The phase function is a line at a mean cosine of one.
-constexpr f32 GREATEST_ANISOTROPY = 0.99f;
 
 // The probability that each channel is the one that a distance is drawn for.
 KERNEL_FN Vec3 channel_probabilities(const Path& path) {
@@ -100,17 +99,6 @@ KERNEL_FN void choose_interior(const KernelScene& scene, Path& path) {
                    values[INPUT_SCATTERING_ANISOTROPY - FIRST_OPEN_PBR_INPUT].x);
     }
     draw_free_path(path);
-}
-
-// Draws a direction from Henyey and Greenstein's phase function, about z.
-KERNEL_FN Vec3 sample_henyey_greenstein(f32 anisotropy, Vec2 u) {
-    // This form of the inverted distribution has no trouble at an anisotropy of zero.
-    const f32 g = anisotropy;
-    const f32 even = 2.0f * u.x - 1.0f;
-    const f32 cosine =
-        (even + 0.5f * g * (3.0f + square(even) + g * (2.0f * even + g * (square(even) - 1.0f)))) /
-        square(1.0f + g * even);
-    return sample_cone(2.0f, {clamp01(0.5f - 0.5f * cosine), u.y});
 }
 
 // Takes a long walk back to where it came in, with the share of its light that diffusion would bring up from

@@ -8,7 +8,7 @@
 #pragma once
 #include "film/data_passes.h"
 #include "integrator/clipping.h"
-#include "integrator/radiance.h"
+#include "integrator/flight.h"
 #include "splat/blend.h"
 
 // What a path's ray has found.
@@ -55,15 +55,24 @@ struct SplatIntersector {
         Hit hit = splats.blend_to_surface(scene, tracer, query, threshold, 0.0f);
         const bool is_stopped = is_hit(splats.stopper);
 
-        // A catcher counts whole samples, so chance decides between it and the splats.
-        const bool by_chance =
-            path.is_camera_ray() && is_hit(hit) && (copy_flags(scene, hit.copy) & COPY_CATCHER);
+        // A catcher counts whole samples, and a flight has one end, so chance decides between those and the
+        // splats.
+        const bool by_chance = has_media(scene) || (path.is_camera_ray() && is_hit(hit) &&
+                                                    (copy_flags(scene, hit.copy) & COPY_CATCHER));
         const f32 transmittance = by_chance ? f32(!is_stopped) : splats.transmittance;
         const f32 weight = !by_chance ? 1.0f : is_stopped ? 1.0f / (1.0f - splats.transmittance) : 0.0f;
 
         const Vec3 emission = splats.emission(scene);
-        if (splats.transmittance < 1.0f) {
-            add_light(job, path, path.throughput * emission * weight, SPLIT_EMISSION);
+        if (splats.transmittance < 1.0f && weight > 0.0f) {
+            const f32 t = by_chance ? splats.stopper.t : splats.t_sum / splats.coverage();
+            const Vec3 seen = transmittance_along_path(scene, path, t, NO_LINK) * weight;
+            see_at(scene, path, t);
+            add_light(job, path, path.throughput * emission * seen, {SUM_SPLITS, SPLIT_EMISSION},
+                      GROUP_EMISSION);
+            if (DEEP && path.is_camera_ray()) {
+                add_deep(path.film_pixel(job), path.splits.depth,
+                         {make_vec3(0.0f), splats.coverage() * average(seen)});
+            }
         }
         if (transmittance == 0.0f) {
             hit = no_hit();

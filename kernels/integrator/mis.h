@@ -18,7 +18,8 @@ KERNEL_FN f32 mis_weight_of_bsdf_sample(const SampleJob& job, const Path& path, 
     return power_heuristic(path.bsdf_pdf, light_pdf);
 }
 
-// The weight of a light sample. A catcher scatters no ray, so its light samples count in full.
+// The weight of a light sample. A catcher's scattered ray finds no lights, so its light samples count in
+// full.
 KERNEL_FN f32 mis_weight_of_light_sample(const SampleJob& job, const Path& path, f32 light_pdf,
                                          f32 bsdf_pdf) {
     if (!(light_pdf > 0.0f) || path.is_on_catcher()) {

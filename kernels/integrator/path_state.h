@@ -24,6 +24,33 @@ struct alignas(16) ShadowRay {
     }
 };
 
+// What `PASSES` and `LUX` must know of a shadow ray's light, in one word.
+struct ShadowLight {
+    static constexpr u32 LINK_SHIFT = 8;
+    static constexpr u32 WEIGHT_SHIFT = 16;
+    static constexpr u32 WHOLE_WEIGHT = 65535;
+
+    u32 bits;
+
+    KERNEL_FN static ShadowLight of(u32 group, u32 link, f32 weight) {
+        return {group | link << LINK_SHIFT | u32(clamp01(weight) * f32(WHOLE_WEIGHT) + 0.5f) << WEIGHT_SHIFT};
+    }
+
+    KERNEL_FN u32 group() const {
+        return byte_of(bits, 0);
+    }
+
+    // Its shadow link.
+    KERNEL_FN u32 link() const {
+        return LUX ? byte_of(bits, 1) : NO_LINK;
+    }
+
+    // With a shadow link: the MIS weight, which the ray's contribution then lacks.
+    KERNEL_FN f32 weight() const {
+        return f32(bits >> WEIGHT_SHIFT) / f32(WHOLE_WEIGHT);
+    }
+};
+
 // The part of a path that every shot needs.
 struct PathCore {
     ShadowRay shadows[SHADOW_RAYS];
@@ -44,8 +71,8 @@ struct PathCore {
     // Its pixel's index in the film.
     u32 pixel;
     Sampler sampler;
-    // NVRTC 12.2 copies a base that ends in padding a byte at a time.
-    u32 unused[2];
+    // These must fill it to its end: NVRTC 12.2 copies a base that ends in padding a byte at a time.
+    ShadowLight shadow_lights[SHADOW_RAYS];
 };
 
 // The part of a path that `RICH` shots add: its last surface, which rays may pass through, and how it left
@@ -55,7 +82,8 @@ struct alignas(16) LastBounce {
     static constexpr u32 SHARE_BITS = 10;
     static constexpr u32 WHOLE_SHARE = (1u << SHARE_BITS) - 1;
 
-    // These are as in `SurfaceInteraction` and `Hit`.
+    // These are as in `SurfaceInteraction` and `Hit`. In a medium, the copy is `NONE`, and the source is the
+    // medium's link class.
     Vec3 geometric_normal;
     f32 seam_gap;
     Vec3 far_origin;
@@ -99,13 +127,15 @@ struct alignas(16) LastBounce {
     }
 };
 
-// The part of a path that `PASSES` adds: how its first surface scatters, for the light splits.
+// The part of a path that `PASSES` adds: how its first vertex scatters, for the light splits.
 struct alignas(16) SplitShares {
     // The share of the reflected light that is diffuse, along the path and along each shadow ray.
     Vec3 diffuse;
     Vec3 shadow_diffuse[SHADOW_RAYS];
-    // Whether the path went through that surface.
-    u32 transmitted;
+    // The `FIRST_` kind of that vertex, along the path.
+    u32 first;
+    // In a deep film: the depth at which the camera sees the path's light.
+    f32 depth;
 };
 
 // The part of a path that `OPEN_PBR` adds: the medium that it scatters in.
@@ -206,8 +236,10 @@ struct Path : PathCore {
         const u32 naming = overlap_distance(shadow.direction) > 0.0f ? TRACE_NAMED : 0u;
         const Ray ray = {origin_towards(shadow.direction), RICH ? last.t_min : 0.0f, shadow.direction,
                          shadow.distance};
-        return {ray, TRACE_ANY | naming | (kind << TRACE_KIND_SHIFT) | curve_options(shadow.direction),
-                shadow.alpha_seed};
+        // Only the nearest hit tells whether the copies that a shadow link leaves out are all that is in the
+        // way.
+        const u32 any = shadow_lights[index].link() == NO_LINK ? TRACE_ANY | naming : 0u;
+        return {ray, any | (kind << TRACE_KIND_SHIFT) | curve_options(shadow.direction), shadow.alpha_seed};
     }
 
 private:

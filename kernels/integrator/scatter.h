@@ -36,6 +36,21 @@ KERNEL_FN f32 survival_probability(const KernelScene& scene, const Path& path, b
     return min(path.bounce == 2 ? safe_sqrt(weight / SPARED_WEIGHT) : weight, 1.0f);
 }
 
+// Whether the job's limits keep the path from bouncing again.
+KERNEL_FN bool has_bounced_enough(const SampleJob& job, const Path& path) {
+    return path.bounce >= job.bounces || (RICH && path.last.at_bounce_limit);
+}
+
+// Plays Russian roulette, and makes a path that survives alive again.
+KERNEL_FN void play_roulette(const KernelScene& scene, Path& path, bool transmitted) {
+    const f32 survival = survival_probability(scene, path, transmitted);
+    if (path.sampler.next_2d().x < survival) {
+        path.throughput = path.throughput / survival;
+        path.alive = true;
+        path.alpha_seed = path.sampler.next_bits();
+    }
+}
+
 // Sends a path under its surface. The bounce is counted where it comes out again.
 KERNEL_FN void scatter_under_surface(const KernelScene& scene, Path& path, const SurfaceInteraction& surface,
                                      const Bsdf& bsdf) {
@@ -94,24 +109,19 @@ KERNEL_FN void scatter(const KernelScene& scene, const SampleJob& job, Path& pat
     path.throughput = path.throughput * eval.value / eval.pdf;
     if (PASSES && path.bounce == 1 && !path.has_left_subsurface()) {
         path.splits.diffuse = diffuse_share(eval);
-        path.splits.transmitted = transmitted;
+        path.splits.first = path.is_on_catcher() ? FIRST_ON_CATCHER
+                            : transmitted        ? FIRST_TRANSMITTED
+                                                 : FIRST_REFLECTED;
     }
     if (LUX && (scene.light_controls & CONTROL_MULTIPLIERS)) {
         path.last.set_diffuse_share(diffuse_lobes_share(bsdf, eval, wi, transmitted));
     }
-    if (RICH) {
+    if (RICH && !path.is_on_catcher()) {
         count_bounce(job, path.last, path.has_left_subsurface() ? RAY_DIFFUSE : kind);
     }
 
-    // Play Russian roulette.
-    const f32 survival = survival_probability(scene, path, transmitted);
-    if (!(path.sampler.next_2d().x < survival)) {
-        return;
-    }
-    path.throughput = path.throughput / survival;
-    path.alive = true;
-    path.alpha_seed = path.sampler.next_bits();
-    if (OPEN_PBR) {
+    play_roulette(scene, path, transmitted);
+    if (OPEN_PBR && path.alive) {
         // A solid within a subsurface has a medium of its own.
         if (transmitted && surface.parameters.solid) {
             path.interior.material = NONE;

@@ -3,6 +3,7 @@
 // A scattered ray also finds here the suns and the domes that have controls, since their light may pass what
 // the ray has hit.
 #pragma once
+#include "integrator/flight.h"
 #include "integrator/interior.h"
 #include "integrator/light_controls.h"
 #include "integrator/medium.h"
@@ -13,10 +14,11 @@
 // `t_occluder` is where something blocks the ray, or `FAR`.
 KERNEL_FN void shade_controlled_distant_lights(const KernelScene& scene, const SampleJob& job, Path& path,
                                                f32 t_occluder) {
-    const u32 wanted = t_occluder < FAR ? CONTROL_SHADOWS : CONTROL_SHADOWS | CONTROL_MULTIPLIERS;
+    const u32 wanted = t_occluder < FAR ? CONTROL_SHADOWS : ~0u;
     const auto add = [&](const LightControls& controls, Vec3 radiance, f32 pdf) {
         const Vec3 light = path.throughput * radiance * mis_weight_of_bsdf_sample(job, path, pdf);
-        add_controlled_light(job, path, controls, light, t_occluder);
+        const Vec3 through_media = transmittance_along_path(scene, path, FAR, controls.shadow_link);
+        add_controlled_light(scene, job, path, controls, light * through_media, t_occluder);
     };
     for_each_sun_towards(scene, path.direction, [&](const Light& sun, Vec3 radiance, f32 pdf) {
         if (sun.controls.flags & wanted) {
@@ -34,7 +36,8 @@ KERNEL_FN void shade_controlled_distant_lights(const KernelScene& scene, const S
 
 // Shades every light that the path's ray crosses before `t_max`, and those beyond whose shadows let light by.
 KERNEL_FN void shade_lights(const KernelScene& scene, const SampleJob& job, Path& path, f32 t_max) {
-    if (!RICH || path.is_under_surface()) {
+    // A catcher's shadow rays have counted all of this light.
+    if (!RICH || path.is_under_surface() || path.is_on_catcher()) {
         return;
     }
     const u32 controls = LUX && !path.is_camera_ray() ? scene.light_controls : 0u;
@@ -48,11 +51,16 @@ KERNEL_FN void shade_lights(const KernelScene& scene, const SampleJob& job, Path
                                                      t, area_light_radiance(light));
             const Vec3 radiance =
                 emitted * medium_transmittance(scene, path.medium(), t) / reach_probability(path, t);
-            const Vec3 found = path.throughput * radiance * mis_weight_of_bsdf_sample(job, path, pdf);
+            Vec3 found = path.throughput * radiance * mis_weight_of_bsdf_sample(job, path, pdf);
+            if (has_media(scene)) {
+                found = found * transmittance_along_path(scene, path, t,
+                                                         controls ? light.controls.shadow_link : NO_LINK);
+            }
             if (controls) {
-                add_controlled_light(job, path, light.controls, found, t < t_max ? FAR : t_max);
+                add_controlled_light(scene, job, path, light.controls, found, t < t_max ? FAR : t_max);
             } else {
-                add_light(job, path, found, SPLIT_EMISSION);
+                see_at(scene, path, t);
+                add_light(job, path, found, {SUM_SPLITS, SPLIT_EMISSION}, light.controls.group);
             }
         });
     if (controls) {

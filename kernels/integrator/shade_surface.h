@@ -4,17 +4,21 @@
 #include "bsdf/make_bsdf.h"
 #include "film/data_passes.h"
 #include "integrator/direct_light.h"
+#include "integrator/flight.h"
 #include "integrator/scatter.h"
 #include "integrator/shade_background.h"
 
-// Turns a surface into a shadow catcher, which is measured as a white matte surface by its two shadow rays
-// alone. The host gives it its alpha.
+// Turns a surface into a shadow catcher, which is measured as a white matte surface. The host gives it its
+// alpha. `transmittance` is the share of it that shows through the media.
 KERNEL_FN void become_shadow_catcher(const KernelScene& scene, const SampleJob& job, Path& path,
-                                     SurfaceInteraction& surface) {
+                                     SurfaceInteraction& surface, f32 transmittance) {
     const FilmPixel pixel = path.film_pixel(job);
-    catcher_coverage(pixel) += 1.0f;
+    catcher_coverage(pixel) += transmittance;
+    if (is_deep(pixel)) {
+        catcher_depth(pixel) += transmittance * path.splits.depth;
+    }
     if (!job.transparent) {
-        pixel.add(SUM_CATCHER, CATCHER_BACKGROUND, background_radiance(scene, job, path));
+        pixel.add(SUM_CATCHER, CATCHER_BACKGROUND, background_radiance(scene, job, path) * transmittance);
     }
 
     surface.parameters = {};
@@ -25,6 +29,8 @@ KERNEL_FN void become_shadow_catcher(const KernelScene& scene, const SampleJob& 
     surface.emission = make_vec3(0.0f);
     path.alpha = 0.0f;
     path.last.ray_kind = RAY_CATCHER;
+    // A shadow lies on a plate that has no noise, so it takes the same random numbers in every frame.
+    path.sampler.seed = pixel.seed(job.steady_seed);
 }
 
 // A transparent surface stops only a share of rays, which stand for all of them. Its alpha is its opacity.
@@ -43,7 +49,8 @@ KERNEL_FN void add_surface_emission(const KernelScene& scene, const SampleJob& j
     const f32 light_pdf =
         path.is_camera_ray() ? 0.0f : emission_pdf(scene, path.receiver(), hit, surface, path.direction);
     const f32 weight = mis_weight_of_bsdf_sample(job, path, light_pdf);
-    add_light(job, path, path.throughput * surface.emission * weight, SPLIT_EMISSION);
+    add_light(job, path, path.throughput * surface.emission * weight, {SUM_SPLITS, SPLIT_EMISSION},
+              GROUP_EMISSION);
 }
 
 // The medium that the path's ray has come through. The back of a solid proves that the ray was inside it.
@@ -105,11 +112,14 @@ KERNEL_FN void bounce_at(Path& path, const Hit& hit, const SurfaceInteraction& s
 template <class AnyBsdf>
 KERNEL_FN void bounce_off(const KernelScene& scene, const SampleJob& job, Path& path, const Hit& hit,
                           const SurfaceInteraction& surface, const Basis& basis, const AnyBsdf& bsdf,
-                          Vec3 albedo, bool is_exit, SplatOcclusion splats) {
+                          Vec3 albedo, bool is_exit, SplatOcclusion splats, const Flight& flight) {
     // Describe the surface that the camera sees, unless a splat has taken its place.
     if (PASSES && path.is_camera_ray() && !path.is_on_catcher() && !splats.stops_ray()) {
-        add_data_passes(scene, path.film_pixel(job), hit.copy, surface.material, albedo,
-                        surface.shading_normal);
+        add_data_passes(scene, path.film_pixel(job), hit.copy, surface.material,
+                        min(albedo, make_vec3(1.0f)) * flight.transmittance, surface.shading_normal);
+    }
+    if (flight.is_scattered()) {
+        return;
     }
 
     // Going under a surface and coming out again are one bounce.
@@ -121,32 +131,40 @@ KERNEL_FN void bounce_off(const KernelScene& scene, const SampleJob& job, Path& 
         --path.bounce;
     }
 
-    // A catcher casts its shadow rays whatever the limits on bounces, and nothing more.
-    if (!path.is_on_catcher() && (path.bounce == job.bounces || (RICH && path.last.at_bounce_limit))) {
+    // A catcher casts its shadow rays whatever the limits on bounces, and scatters only for its own pass.
+    const bool is_last = has_bounced_enough(job, path);
+    if (is_last && !path.is_on_catcher()) {
         return;
     }
     bounce_at(path, hit, surface, bsdf.transmits());
     const Vec2 u_choices = path.sampler.next_2d();
     sample_direct_light(scene, job, path, surface, basis, bsdf, u_choices.x);
-    if (!path.is_on_catcher()) {
+    if (!path.is_on_catcher() || (!is_last && path.film_pixel(job).has(SUM_SHADOW))) {
         scatter(scene, job, path, surface, basis, bsdf, u_choices.y);
     }
 }
 
 // The same for a fibre. Its albedo is the colour of a mass of such fibres.
 KERNEL_FN void bounce_off_hair(const KernelScene& scene, const SampleJob& job, Path& path, const Hit& hit,
-                               const SurfaceInteraction& surface, SplatOcclusion splats) {
+                               const SurfaceInteraction& surface, SplatOcclusion splats,
+                               const Flight& flight) {
     const Vec3 color = surface.parameters.base_color;
     const f32 ior = max(surface.parameters.eta, 1.0f / surface.parameters.eta);
     const Basis basis = hair_basis(surface.fibre.tangent, -path.direction);
     const HairBsdf bsdf(*surface.fibre.hair, color, ior, basis.to_local(-path.direction),
                         surface.fibre.offset);
-    bounce_off(scene, job, path, hit, surface, basis, bsdf, color, false, splats);
+    bounce_off(scene, job, path, hit, surface, basis, bsdf, color, false, splats, flight);
 }
 
 // Adds the surface's emission, aims its shadow rays, and scatters the path.
 KERNEL_FN void shade_surface(const KernelScene& scene, const SampleJob& job, Path& path, const Hit& hit,
-                             SurfaceInteraction& surface, SplatOcclusion splats) {
+                             SurfaceInteraction& surface, SplatOcclusion splats, const Flight& flight) {
+    // From a catcher's ray on, the path is an ordinary one. No light was sampled for what that ray finds.
+    if (path.is_on_catcher()) {
+        path.last.ray_kind = RAY_DIFFUSE;
+        path.bsdf_pdf = FAR;
+    }
+
     const bool is_exit = leaves_subsurface(path, surface);
     if (is_exit) {
         become_subsurface_exit(surface);
@@ -162,7 +180,7 @@ KERNEL_FN void shade_surface(const KernelScene& scene, const SampleJob& job, Pat
         }
         path.throughput = path.throughput * arrival_weight(scene, path, medium, hit.t);
         if (PASSES && (flags & COPY_CATCHER)) {
-            become_shadow_catcher(scene, job, path, surface);
+            become_shadow_catcher(scene, job, path, surface, flight.transmittance);
         } else if (PATTERNS && surface.coverage < 1.0f) {
             weigh_transparent_hit(path, surface);
         }
@@ -172,7 +190,7 @@ KERNEL_FN void shade_surface(const KernelScene& scene, const SampleJob& job, Pat
     }
 
     if (CURVES && surface.fibre.hair) {
-        bounce_off_hair(scene, job, path, hit, surface, splats);
+        bounce_off_hair(scene, job, path, hit, surface, splats, flight);
         return;
     }
 
@@ -189,5 +207,5 @@ KERNEL_FN void shade_surface(const KernelScene& scene, const SampleJob& job, Pat
     const Bsdf bsdf = make_bsdf(scene.albedos, surface.parameters, surface.layers, basis, -path.direction,
                                 surface.coat_normal);
 
-    bounce_off(scene, job, path, hit, surface, basis, bsdf, bsdf.albedo, is_exit, splats);
+    bounce_off(scene, job, path, hit, surface, basis, bsdf, bsdf.albedo, is_exit, splats, flight);
 }

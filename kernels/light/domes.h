@@ -32,6 +32,10 @@ NOINLINE_FN LightSample sample_domes(const Dome* domes, u32 count, Vec2 u, bool 
     } else if (for_catcher) {
         sample = sample_constant_environment(dome.environment, Basis(normal), u);
     }
-    return {sample.direction, sample.distance, sample.weight / dome.probability,
-            sample.pdf * dome.probability, active_controls(dome.controls)};
+    return {sample.direction,
+            sample.distance,
+            sample.weight / dome.probability,
+            sample.pdf * dome.probability,
+            active_controls(dome.controls),
+            dome.controls.group};
 }

@@ -79,7 +79,7 @@ KERNEL_FN LightSample sample_environment(const Environment& environment, Vec2 u)
     return {direction, FAR, environment_radiance(environment, uv) / pdf, pdf};
 }
 
-// Draws a constant environment by the cosine, for a catcher, which scatters no ray that would find it.
+// Draws a constant environment by the cosine, for a catcher, whose scattered ray does not find it.
 KERNEL_FN LightSample sample_constant_environment(const Environment& environment, const Basis& basis,
                                                   Vec2 u) {
     const Vec3 direction = basis.to_world(sample_cosine_hemisphere(u));

@@ -28,8 +28,8 @@ KERNEL_FN LightSample sample_lights(const KernelScene& scene, const Receiver& re
     }
     const LightSample sample =
         sample_local_light(scene.lights[item], scene.light_tables, receiver.position, u);
-    return {sample.direction, sample.distance, sample.weight / probability, sample.pdf * probability,
-            sample.controls};
+    return {sample.direction,         sample.distance, sample.weight / probability,
+            sample.pdf * probability, sample.controls, sample.group};
 }
 
 // The probability that `sample_lights` chooses this leaf of the scene's light tree.

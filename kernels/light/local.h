@@ -82,6 +82,7 @@ KERNEL_FN LightSample sample_local_light(const Light& light, const f32* tables, 
     sample.weight =
         shaped_and_textured(light, tables, position, sample.direction, sample.distance, sample.weight);
     sample.controls = active_controls(light.controls);
+    sample.group = light.controls.group;
     return sample;
 }
 

@@ -77,7 +77,7 @@ KERNEL_FN LightSample sample_mesh_light(const KernelScene& scene, u32 copy, cons
     const f32 shadow_distance = max(distance - clearance, 0.5f * distance);
 
     const Vec3 emission = light_radiance_at(scene, point, material);
-    return {direction, shadow_distance, emission * (1.0f / pdf), pdf};
+    return {direction, shadow_distance, emission * (1.0f / pdf), pdf, nullptr, GROUP_EMISSION};
 }
 
 // The density with which `sample_mesh_light` draws the point that a ray has hit, on a copy that is chosen

@@ -22,6 +22,7 @@ struct LightSample {
     f32 pdf;
     // The light's controls, or null if they change nothing.
     const LightControls* controls = nullptr;
+    u32 group = GROUP_OTHER;
 };
 
 KERNEL_FN const LightControls* active_controls(const LightControls& controls) {

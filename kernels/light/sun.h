@@ -31,8 +31,12 @@ KERNEL_FN LightSample sample_suns(const KernelScene& scene, f32 u_sun, Vec2 u) {
     const Light& sun = scene.lights[chosen];
     const f32 probability = probability_of_sun(scene, sun);
     const Vec3 direction = Basis(-sun.direction).to_world(sample_cone(sun.spread, u));
-    return {direction, FAR, shaped(sun, scene.light_tables, direction, sun.power) / probability,
-            sun.spread > 0.0f ? probability * cone_pdf(sun.spread) : 0.0f, active_controls(sun.controls)};
+    return {direction,
+            FAR,
+            shaped(sun, scene.light_tables, direction, sun.power) / probability,
+            sun.spread > 0.0f ? probability * cone_pdf(sun.spread) : 0.0f,
+            active_controls(sun.controls),
+            sun.controls.group};
 }
 
 // Calls `visit(sun, radiance, pdf)` for each sun whose disc is in this direction.

@@ -27,6 +27,7 @@ struct SplatBlend {
     // those are what blend.
     Vec3 srgb_sum = make_vec3(0.0f);
     Vec3 tint_sum = make_vec3(0.0f);
+    f32 t_sum = 0.0f;
     // The shares of the ray that pass, and that holdouts take.
     f32 transmittance = 1.0f;
     f32 holdout = 0.0f;
@@ -97,5 +98,6 @@ private:
         const Harmonics harmonics(transform_by_columns(set.frame, rest_direction));
         srgb_sum += harmonics.color(set.harmonics + u64(splat) * set.terms, set.terms) * weight;
         tint_sum += copy_tint(scene, hit.copy) * weight;
+        t_sum += hit.t * weight;
     }
 };

@@ -29,3 +29,7 @@ constexpr bool OPEN_PBR = FEATURES & FEATURE_OPEN_PBR;
 constexpr bool PAGING = FEATURES & FEATURE_PAGING;
 // Some meshes may have curves or points, and some materials may be hair. This comes only with `RICH`.
 constexpr bool CURVES = FEATURES & FEATURE_CURVES;
+// There may be an atmosphere, aerial perspective or volumes. This comes only with `RICH`.
+constexpr bool VOLUMES = FEATURES & FEATURE_VOLUMES;
+// The film may be deep. This comes only with `RICH` and `PASSES`.
+constexpr bool DEEP = FEATURES & FEATURE_DEEP;

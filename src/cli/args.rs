@@ -44,6 +44,8 @@ pub struct Arguments {
 pub enum Command {
     /// Render frames of a shot, a model or a .cage
     Render(Box<Render>),
+    /// Denoise rendered frames with the help of their neighbours, so that they do not flicker
+    Denoise(super::denoise::DenoiseFrames),
     /// Cut a model into a tetrahedral cage, and save it
     Cook(Cook),
     /// Check that cages leak no light at their seams

@@ -241,6 +241,9 @@ fn print_shot(compiled: &CompiledScene) {
     let sky =
         if domes.is_empty() { format!("{}{image}", scene.environment.color) } else { domes.join(" + ") };
     say!("lights: {}, sky: {sky}", scene.lights.len());
+    if !scene.volumes.is_empty() {
+        say!("volumes: {}", scene.volumes.len());
+    }
 
     let counts = compiled.arrangement().counts;
     say!("animated triangles: {} in {} tets", count(counts.animated_triangles), count(counts.tets));

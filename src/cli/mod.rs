@@ -5,6 +5,7 @@ mod bench;
 mod bundle;
 mod cook;
 mod crowd_info;
+mod denoise;
 mod doctor;
 mod fit;
 mod info;
@@ -122,6 +123,7 @@ fn dispatch(Invocation { command, matches, path_maps, cache, subdivide }: Invoca
     let loader = &new_loader(path_maps.clone(), cache.clone()).at_level(subdivide);
     match command {
         Command::Render(arguments) => render::run(&arguments, loader),
+        Command::Denoise(arguments) => denoise::run(&arguments, loader),
         Command::Cook(arguments) => cook::run(&arguments, loader),
         Command::Validate(arguments) => validate::run(&arguments, loader),
         Command::Trace(arguments) => trace::run(&arguments, loader),

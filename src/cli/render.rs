@@ -3,7 +3,7 @@
 use super::log::Log;
 use super::opening::Opening;
 use super::values::interval;
-use super::{args, count, device_line, signals, write_report};
+use super::{args, count, denoise, device_line, signals, write_report};
 use crate::compile::{CompiledScene, DeviceKind, Purpose};
 use crate::device::{Denoiser, Device};
 use crate::error::Result;
@@ -177,6 +177,11 @@ impl Job<'_> {
         self.devices = opening.finish(self.arguments, self.loader)?;
         files::check_all_writable(&self.arguments.subject.report)?;
         sequence.check_writable()?;
+        // A denoiser that cannot run must not cost a whole render.
+        if let Some(temporal) = self.arguments.temporal_job(&sequence.plan)? {
+            files::check_writable(&temporal.outputs.of(temporal.within[0]))?;
+            self.devices[0].denoiser(temporal.denoiser, sequence.plan.settings.window().size)?;
+        }
         for device in &self.devices {
             self.log.say(&device_line(device));
         }
@@ -294,7 +299,9 @@ pub fn run(arguments: &args::Render, loader: &Loader) -> Result<()> {
         first = Part::read(None, arguments, loader)?;
     }
 
-    let work = first.plan.frames.len() as u64 * u64::from(first.plan.settings.samples);
+    let temporal = arguments.temporal_job(&first.plan)?;
+    let work = first.plan.frames.len() as u64
+        * (u64::from(first.plan.settings.samples) + u64::from(temporal.is_some()));
     let log = Log::new(arguments.progress, work);
     let mut job = Job {
         arguments,
@@ -317,6 +324,13 @@ pub fn run(arguments: &args::Render, loader: &Loader) -> Result<()> {
     if let Some(report) = job.report {
         let report = Report { skipped: job.skipped, ..report };
         write_report(arguments.subject.report.as_deref(), &report, loader)?;
+    }
+    if let Some(temporal) = &temporal {
+        let open_device = || match job.devices.first() {
+            Some(device) => Ok(device.clone()),
+            None => Device::open(arguments.subject.device, &loader.context.cache),
+        };
+        denoise::denoise_frames(temporal, &temporal.within, arguments.skip_existing, open_device, &job.log)?;
     }
     first_sequence.write_review()?;
     if let Some(path) = &first_sequence.plan.review {

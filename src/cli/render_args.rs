@@ -6,13 +6,14 @@ use crate::color::ColorSpace;
 use crate::error::{Error, Result};
 use crate::loader::Loader;
 use crate::numbered::Numbered;
-use crate::output::Destination;
+use crate::output::{Destination, FrameNames};
 use crate::prepare;
 use crate::renderer::sequence::SequencePlan;
 use crate::scene::{
     Compression, Denoise, MAX_BOUNCES, MAX_SAMPLES, Pass, PassSet, Scene, Settings, ShotRequest, Size,
     ViewTransform, is_shot_file,
 };
+use crate::temporal::{self, TemporalJob};
 use crate::warnings::Warning;
 use clap::{Args, value_parser};
 use std::path::PathBuf;
@@ -33,6 +34,15 @@ pub struct Render {
     /// Also write the frames as one animated .png, for a browser [default: NAME.review.png, beside them]
     #[arg(long, value_name = "FILE", require_equals = true)]
     pub review: Option<Option<PathBuf>>,
+    /// Also write deep scan lines, to an .exr name with a token for the frame
+    #[arg(long, value_name = "NAME")]
+    pub deep: Option<PathBuf>,
+    /// Afterwards, denoise the frames as a sequence [default: NAME.denoised.####.exr, beside them]
+    #[arg(long, value_name = "NAME", require_equals = true)]
+    pub temporal: Option<Option<PathBuf>>,
+    /// Also write the passes that `tetrace denoise` needs
+    #[arg(long)]
+    pub temporal_passes: bool,
     /// Share the work among these visible GPUs, such as 0,1 or all [default: the first]
     #[arg(long, value_name = "NUMBERS")]
     pub gpu: Option<crate::device::Gpus>,
@@ -63,6 +73,9 @@ pub struct Render {
     /// Denoise the beauty, and keep the raw one as `raw`
     #[arg(long, value_enum, value_name = "WITH", num_args = 0..=1, require_equals = true, default_missing_value = "auto")]
     pub denoise: Option<Denoise>,
+    /// With --denoise: also denoise the alpha, the splits and the light groups
+    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pub denoise_passes: Option<bool>,
     /// How often a path may scatter [default: the shot's, or 8]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(..=i64::from(MAX_BOUNCES)))]
     pub bounces: Option<u32>,
@@ -109,6 +122,31 @@ pub struct Render {
 }
 
 impl Render {
+    fn wants_temporal_passes(&self) -> bool {
+        self.temporal.is_some() || self.temporal_passes
+    }
+
+    /// The pattern of the denoised frames, if `--temporal` asks for them.
+    pub fn denoised_pattern(&self, plan: &SequencePlan) -> Option<PathBuf> {
+        self.temporal.as_ref().map(|name| super::denoise::output_pattern(&plan.pattern, name.as_deref()))
+    }
+
+    /// What `--temporal` asks to be done with a plan's frames, once they are rendered.
+    pub fn temporal_job(&self, plan: &SequencePlan) -> Result<Option<TemporalJob>> {
+        let Some(pattern) = self.denoised_pattern(plan) else { return Ok(None) };
+        Ok(Some(TemporalJob {
+            inputs: plan.names.clone(),
+            outputs: FrameNames::of_kinds(&pattern, plan.frames.len(), &["exr"])?,
+            within: plan.frames.clone(),
+            radius: temporal::DEFAULT_RADIUS,
+            denoiser: if plan.settings.denoise == Denoise::Off {
+                Denoise::Auto
+            } else {
+                plan.settings.denoise
+            },
+        }))
+    }
+
     /// The shot's own settings, with the flags on top.
     fn settings(&self, shot: Settings) -> Result<Settings> {
         // A bare model's previews are darkened to suit its lights, unless the frames themselves are.
@@ -119,6 +157,7 @@ impl Render {
             noise: self.noise.map_or(shot.noise, |noise| noise as f32),
             time_limit: self.time_limit.or(shot.time_limit).filter(|&seconds| seconds > 0.0),
             denoise: self.denoise.unwrap_or(shot.denoise),
+            denoise_passes: self.denoise_passes.unwrap_or(shot.denoise_passes),
             bounces: self.bounces.unwrap_or(shot.bounces),
             seed: self.seed.unwrap_or(shot.seed),
             texture_memory: self
@@ -133,6 +172,9 @@ impl Render {
             film_exposure: self.film_exposure.map_or(shot.film_exposure, f64::from),
             ..shot
         };
+        if self.wants_temporal_passes() {
+            settings.aovs = settings.aovs.with(&temporal::PASSES);
+        }
         settings.override_window(self.crop, self.overscan);
         settings.override_shutter(self.shutter);
         settings.check().map(|()| settings).map_err(Error::Usage)
@@ -187,7 +229,8 @@ impl Render {
         let loader = &loader.anew();
         let subject = &self.subject;
         let origin = subject.origin()?;
-        let has_motion_pass = (!self.aov.is_empty()).then(|| self.aov.contains(&Pass::Motion));
+        let of_flag = (!self.aov.is_empty()).then(|| self.aov.contains(&Pass::Motion));
+        let has_motion_pass = if self.wants_temporal_passes() { Some(true) } else { of_flag };
         let request = ShotRequest {
             size: self.size,
             shutter: self.shutter,
@@ -214,12 +257,26 @@ impl Render {
         if !plan.names.are_previews() && !is_shot_file(&subject.input) {
             self.warn_of_bright_lights(&scene, loader);
         }
+        if plan.names.are_previews() && self.wants_temporal_passes() {
+            return Err(Error::Usage("temporal denoising needs EXR frames, which hold its passes".into()));
+        }
+        if let Some(pattern) = &self.deep {
+            plan.add_deep(pattern)?;
+        }
+        let temporal = self.temporal_job(&plan)?;
+        if let Some(job) = &temporal {
+            super::denoise::warn_of_gaps(job, loader);
+            plan.reviewed = job.outputs.clone();
+        }
         if let Some(name) = &self.review {
             plan.add_review(name.as_deref())?;
         }
         // The first part looks at the names of all frames, and so a later one need not.
         let frames = if frame.is_none() { &plan.frames[..] } else { &plan.part };
-        plan.refuse_clashes(frames, Destination::of_flag("report", &subject.report))?;
+        let denoised = temporal.iter().flat_map(|job| {
+            frames.iter().map(|&frame| Destination::new("denoised frame", job.outputs.of(frame)))
+        });
+        plan.refuse_clashes(frames, denoised.chain(Destination::of_flag("report", &subject.report)))?;
         scene.settings = plan.settings;
         if self.deny_warnings {
             prepare::warn_of_far_copies(&mut scene, &plan.part, &loader.context);

@@ -5,13 +5,15 @@ use super::{Invocation, new_loader, say};
 use crate::context::Warnings;
 use crate::device::Choice;
 use crate::error::{Error, Result};
-use crate::farm::{Job, MAX_TASKS, openjd, slurm};
+use crate::farm::{Denoising, Job, MAX_TASKS, openjd, slurm};
 use crate::loader::{Loader, PathMap};
 use crate::output::{self, Condition, Destination};
 use crate::renderer::sequence::SequencePlan;
+use crate::scene::Denoise;
 use crate::{files, scene};
 use clap::parser::ValueSource;
-use clap::{ArgMatches, Args, CommandFactory, value_parser};
+use clap::{ArgMatches, Args, CommandFactory, ValueEnum, value_parser};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -160,6 +162,20 @@ fn wanted_frames(survey: &[(i32, Condition)]) -> Vec<i32> {
     wanted
 }
 
+/// The frames that must be denoised, which it also prints: those that are not whole, and those near any that is `wanted`.
+fn wanted_denoised(render: &Render, plan: &SequencePlan, wanted: &[i32]) -> Result<Vec<i32>> {
+    let Some(job) = render.temporal_job(plan)? else { return Ok(vec![]) };
+    let is_outdated = |&frame: &i32| {
+        job.window(frame).any(|other| wanted.binary_search(&other).is_ok())
+            || job.condition(frame) != Condition::Whole
+    };
+    let frames: Vec<i32> = plan.frames[..].par_iter().copied().filter(is_outdated).collect();
+    if !frames.is_empty() {
+        say!("to denoise: {}", scene::format_frames(&frames));
+    }
+    Ok(frames)
+}
+
 /// Whether the job has a review that must be made, which it also prints. Any frame that is `wanted` outdates it.
 fn wants_review(plan: &SequencePlan, wanted: &[i32]) -> bool {
     let condition = match plan.review_condition() {
@@ -187,8 +203,45 @@ impl Submit {
         Err(Error::Usage(fault.into()))
     }
 
-    fn job(&self, matches: &ArgMatches, plan: &SequencePlan, wanted: &[i32], record: &Record) -> Result<Job> {
-        let least = wanted.len().div_ceil(MAX_TASKS);
+    /// The step that denoises these chunks, if the job has one. A task needs at most one GPU.
+    fn denoising(
+        &self,
+        matches: &ArgMatches,
+        plan: &SequencePlan,
+        chunks: Vec<String>,
+        gpus: u32,
+    ) -> Result<Option<Denoising>> {
+        let Some((job, output)) = self.render.temporal_job(plan)?.zip(self.render.denoised_pattern(plan))
+        else {
+            return Ok(None);
+        };
+        let mut arguments =
+            given(matches, "denoise", &["input", "output", "frames", "skip_existing", "directory", "cache"])?;
+        let denoiser = job.denoiser.to_possible_value().expect("each has a word");
+        arguments.extend([
+            unicode(Path::new(".").join(&plan.pattern))?,
+            format!("--output={}", unicode(output)?),
+            format!("--within={}", scene::format_frames(&plan.frames)),
+            format!("--with={}", denoiser.get_name()),
+            "--skip-existing".into(),
+        ]);
+        Ok(Some(Denoising {
+            arguments,
+            chunks,
+            gpus: if job.denoiser == Denoise::Oidn { 0 } else { gpus.min(1) },
+        }))
+    }
+
+    /// The job that renders the frames `wanted`, and then denoises those of `denoised`.
+    fn job(
+        &self,
+        matches: &ArgMatches,
+        plan: &SequencePlan,
+        wanted: &[i32],
+        denoised: &[i32],
+        record: &Record,
+    ) -> Result<Job> {
+        let least = wanted.len().max(denoised.len()).div_ceil(MAX_TASKS);
         let chunk = self.chunk.map_or(least.max(USUAL_CHUNK), |chunk| chunk as usize);
         if chunk < least {
             return Err(Error::Usage(format!(
@@ -203,17 +256,28 @@ impl Submit {
         let frames = format!("--frames={}", scene::format_frames(&plan.frames));
         let review = plan.review.as_ref().map(unicode).transpose()?;
         let program = std::env::current_exe().map_err(|cause| Error::Bug(cause.to_string()))?;
+        // Tasks only write the passes for denoising, and the review shows the denoised frames.
+        let own_flags = ["frames", "review", "temporal", "skip_existing", "directory", "cache"];
+        let mut common = given(matches, "render", &own_flags)?;
+        let denoised_pattern = self.render.denoised_pattern(plan).map(unicode).transpose()?;
+        if denoised_pattern.is_some() && !self.render.temporal_passes {
+            common.push("--temporal-passes".into());
+        }
+        let temporal = denoised_pattern.map(|pattern| format!("--temporal={pattern}"));
+        let chunks_of = |frames: &[i32]| frames.chunks(chunk).map(scene::format_frames).collect();
         Ok(Job {
             name: format!("tetrace {}", self.render.subject.stem()),
             program: unicode(program)?,
             directory: record.directory.clone(),
             cache: record.cache.clone(),
-            common: given(matches, "render", &["frames", "review", "skip_existing", "directory", "cache"])?,
+            common,
             cook: vec!["--cook-only".into(), frames.clone()],
             render: [skip.clone()].into_iter().chain(cards).collect(),
-            review: review.map(|path| vec![skip, frames, format!("--review={path}")]),
-            chunks: wanted.chunks(chunk).map(scene::format_frames).collect(),
+            review: review
+                .map(|path| [skip, frames, format!("--review={path}")].into_iter().chain(temporal).collect()),
+            chunks: chunks_of(wanted),
             gpus,
+            denoising: self.denoising(matches, plan, chunks_of(denoised), gpus)?,
         })
     }
 
@@ -226,10 +290,12 @@ impl Submit {
         mut record: Record,
     ) -> Result<()> {
         let wanted = wanted_frames(survey);
-        if !wants_review(plan, &wanted) && wanted.is_empty() {
+        let denoised = wanted_denoised(&self.render, plan, &wanted)?;
+        let outdated = if denoised.is_empty() { &wanted } else { &denoised };
+        if !wants_review(plan, outdated) && outdated.is_empty() {
             return Ok(());
         }
-        let job = self.job(matches, plan, &wanted, &record)?;
+        let job = self.job(matches, plan, &wanted, &denoised, &record)?;
         let Sending { sbatch, dry_run } = &self.sending;
         if !dry_run && let [id, ..] = slurm::unfinished(&record.slurm_ids)?[..] {
             return Err(Error::Usage(format!(
@@ -242,7 +308,7 @@ impl Submit {
             &plan.frames,
             names.map(|name| Destination::new("job's file", folder.join(name))),
         )?;
-        files::check_writable(&plan.names.of(plan.frames[0]))?;
+        files::check_all_writable(plan.files_of(plan.frames[0]))?;
         scripts.iter().try_for_each(|script| script.write(folder))?;
         output::write_report(
             &folder.join(TEMPLATE),
@@ -297,7 +363,12 @@ pub fn resubmit(arguments: &Resubmit, path_maps: Vec<PathMap>) -> Result<()> {
     let (plan, survey) = survey(&submit.render, &loader)?;
     if arguments.list {
         let wanted = wanted_frames(&survey);
-        let fault = match (wants_review(&plan, &wanted), &wanted[..]) {
+        let denoised = wanted_denoised(&submit.render, &plan, &wanted)?;
+        let outdated = if denoised.is_empty() { &wanted } else { &denoised };
+        let fault = match (wants_review(&plan, outdated), &wanted[..]) {
+            (_, []) if !denoised.is_empty() => {
+                format!("these frames must be denoised: {}", scene::format_frames(&denoised))
+            }
             (false, []) => return Ok(()),
             (true, []) => "the review must be made again".into(),
             (_, frames) => format!("these frames are not whole: {}", scene::format_frames(frames)),

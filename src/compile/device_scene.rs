@@ -1,7 +1,7 @@
 //! The [`DeviceScene`]: all that a device knows of a scene, as tables with no addresses in them.
 
 use super::{
-    CompiledScene, FilmLayout, MicroMeshTables, PatternTables, PlantTables, RigTables, Table, TravelTables,
+    CompiledScene, MicroMeshTables, PatternTables, PlantTables, RigTables, Table, TravelTables,
     VarietyTables, environment, film, shapes,
 };
 use crate::asset::Image;
@@ -237,6 +237,9 @@ pub struct SceneTables {
     pub light_node_count: usize,
     pub light_leaves: Table<u32>,
     pub light_tables: Table<f32>,
+    pub link_classes: Table<layout::LinkClass>,
+    pub copy_link_classes: Table<u16>,
+    pub sky_group: u32,
     pub fixed: FixedTables,
     /// The job for the whole film, with no samples, no seed and no addresses.
     pub sample_job: SampleJob,
@@ -337,13 +340,12 @@ impl CompiledScene {
             light_node_count: self.light_tree.nodes.len(),
             light_leaves: self.light_tree.leaves.clone(),
             light_tables: self.light_tables.values.clone(),
+            link_classes: self.links.classes.clone(),
+            copy_link_classes: self.links.copy_classes.clone(),
+            sky_group: self.sky_group(),
             fixed,
             sample_job: film::sample_job(&self.scene, self.film_layout()),
         })))
-    }
-
-    pub fn film_layout(&self) -> FilmLayout {
-        FilmLayout::new(&self.scene.settings, self.copy_flags & layout::COPY_CATCHER != 0)
     }
 
     /// The `FEATURE_` flags that the scene's kernels need in every pose.
@@ -355,7 +357,9 @@ impl CompiledScene {
         let dual = if has_dual_skin { layout::FEATURE_DUAL_QUATERNIONS } else { 0 };
         let has_curves = shapes.iter().any(|shape| shape.curves.is_some());
         let curves = if has_curves { layout::FEATURE_CURVES } else { 0 };
-        let rare = lux | dual | curves | self.materials.pattern_features();
+        let media = if scene.has_media() { layout::FEATURE_VOLUMES } else { 0 };
+        let deep = if scene.settings.is_deep { layout::FEATURE_DEEP } else { 0 };
+        let rare = lux | dual | curves | media | deep | self.materials.pattern_features();
         if shapes.iter().any(|shape| scene.models[shape.model].asset.splats().is_some()) {
             return layout::FEATURE_ALL_SURFACES | layout::FEATURE_SPLATS | rare;
         }
@@ -375,6 +379,7 @@ impl CompiledScene {
             || self.has_variety()
             || has_dual_skin
             || has_curves
+            || media | deep != 0
             || !scene.camera.is_pinhole()
             || settings.space != Default::default()
             || settings.bounce_limits != [None; 3]

@@ -1,8 +1,11 @@
 //! What a film sums, how it is sampled, and the pixel filter that its samples are drawn from.
 
+use super::CompiledScene;
 use crate::layout::{self, FILTER_STEPS, SUM_COUNT, SampleJob};
 use crate::random::Random;
-use crate::scene::{Denoise, Filter, PassFilter, Scene, Settings};
+use crate::scene::{
+    Denoise, Filter, GROUP_PREFIX, Pass, PassFilter, PassInfo, Scene, Settings, VOLUME_SPLITS, color_channels,
+};
 use bytemuck::Zeroable;
 use glam::{Vec2, Vec4};
 use std::f64::consts::PI;
@@ -46,16 +49,6 @@ pub(super) fn filter_table(settings: &Settings) -> Vec<f32> {
     (0..=FILTER_STEPS).map(|step| offset(step) * width).collect()
 }
 
-/// The planes that one of the layout's `SUM_`s takes.
-fn planes_of_sum(sum: u32) -> u32 {
-    match sum {
-        layout::SUM_CATCHER => layout::CATCHER_PLANES,
-        layout::SUM_SPLITS => layout::SPLIT_PLANES,
-        layout::SUM_MATTES => layout::MATTE_KINDS * layout::MATTE_SLOTS / 2,
-        _ => 1,
-    }
-}
-
 /// Which sums a film has, and where. Each plane has four numbers for every pixel, and the beauty's comes first.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct FilmLayout {
@@ -63,26 +56,86 @@ pub struct FilmLayout {
     pub planes: u32,
     /// The first plane of each `SUM_`, or zero if the film lacks it.
     first_planes: [u32; SUM_COUNT as usize],
+    plane_counts: [u32; SUM_COUNT as usize],
+}
+
+/// Channels that are made from one `SUM_`, and belong to one pass.
+pub struct SampledChannels {
+    pub info: &'static PassInfo,
+    pub sum: u32,
+    pub names: Vec<String>,
+}
+
+impl CompiledScene {
+    fn has_catchers(&self) -> bool {
+        self.copy_flags & layout::COPY_CATCHER != 0
+    }
+
+    /// A frame's channels that are gathered from all of its samples. A denoiser needs the shadows of any catchers.
+    pub fn sampled_channels(&self) -> Vec<SampledChannels> {
+        let settings = &self.scene.settings;
+        let denoises_shadows = settings.denoise != Denoise::Off && self.has_catchers();
+        let passes = settings.aovs.with(if denoises_shadows { &[Pass::Shadow] } else { &[] });
+
+        let mut sets = Vec::new();
+        for info in passes.iter() {
+            let PassFilter::Samples(sum) = info.filter else { continue };
+            let names = match info.pass {
+                Pass::Lights => self
+                    .light_groups
+                    .iter()
+                    .flat_map(|group| color_channels(&format!("{GROUP_PREFIX}{group}")))
+                    .collect(),
+                _ => info.channel_names().collect(),
+            };
+            sets.push(SampledChannels { info, sum, names });
+            if info.pass == Pass::Splits && self.scene.has_media() {
+                let names = VOLUME_SPLITS.into_iter().flat_map(color_channels).collect();
+                sets.push(SampledChannels { info, sum: layout::SUM_VOLUME_SPLITS, names });
+            }
+        }
+        sets
+    }
+
+    pub fn film_layout(&self) -> FilmLayout {
+        let settings = &self.scene.settings;
+        let channels = self.sampled_channels();
+        let is_needed = |sum: u32| {
+            let for_a_pass = channels.iter().any(|channels| channels.sum == sum);
+            match sum {
+                layout::SUM_MOMENTS => for_a_pass || settings.noise > 0.0,
+                layout::SUM_ALBEDO | layout::SUM_NORMAL => for_a_pass || settings.denoise != Denoise::Off,
+                layout::SUM_CATCHER => self.has_catchers(),
+                layout::SUM_SHADOW => for_a_pass && self.has_catchers(),
+                layout::SUM_DEEP => settings.is_deep,
+                _ => for_a_pass,
+            }
+        };
+        let planes_of = |sum: u32| match sum {
+            layout::SUM_CATCHER => layout::CATCHER_PLANES,
+            layout::SUM_SPLITS => layout::SPLIT_PLANES,
+            layout::SUM_MATTES => layout::MATTE_KINDS * layout::MATTE_SLOTS / 2,
+            layout::SUM_GROUPS => self.light_groups.len() as u32,
+            layout::SUM_VOLUME_SPLITS => layout::VOLUME_PLANES,
+            layout::SUM_SHADOW => layout::SHADOW_PLANES,
+            layout::SUM_DEEP => settings.deep_bins() + settings.deep_bins() / 2,
+            _ => 1,
+        };
+        let pixels = settings.window().pixels();
+        let mut film = FilmLayout { pixels, planes: 1, first_planes: [0; _], plane_counts: [0; _] };
+        for sum in (0..SUM_COUNT).filter(|&sum| is_needed(sum)) {
+            film.first_planes[sum as usize] = film.planes;
+            film.plane_counts[sum as usize] = planes_of(sum);
+            film.planes += planes_of(sum);
+        }
+        film
+    }
 }
 
 impl FilmLayout {
-    pub fn new(settings: &Settings, has_catchers: bool) -> Self {
-        let is_needed = |sum: u32| {
-            let for_a_pass = settings.aovs.iter().any(|pass| pass.filter == PassFilter::Samples(sum));
-            let otherwise = match sum {
-                layout::SUM_MOMENTS => settings.noise > 0.0,
-                layout::SUM_ALBEDO | layout::SUM_NORMAL => settings.denoise != Denoise::Off,
-                layout::SUM_CATCHER => has_catchers,
-                _ => false,
-            };
-            for_a_pass || otherwise
-        };
-        let mut film = Self { pixels: settings.window().pixels(), planes: 1, first_planes: [0; _] };
-        for sum in (0..SUM_COUNT).filter(|&sum| is_needed(sum)) {
-            film.first_planes[sum as usize] = film.planes;
-            film.planes += planes_of_sum(sum);
-        }
-        film
+    /// How many planes it has of a sum, which may be none.
+    pub fn planes_of(&self, sum: u32) -> u32 {
+        self.plane_counts[sum as usize]
     }
 
     /// The layout of a part of the film.
@@ -94,7 +147,7 @@ impl FilmLayout {
     pub fn range_of(&self, sum: u32) -> Option<Range<usize>> {
         let first = self.first_planes[sum as usize];
         let start_of = |plane: u32| plane as usize * self.pixels;
-        (first != 0).then(|| start_of(first)..start_of(first + planes_of_sum(sum)))
+        (first != 0).then(|| start_of(first)..start_of(first + self.planes_of(sum)))
     }
 
     pub fn bytes(&self) -> usize {
@@ -123,6 +176,7 @@ pub(super) fn sample_job(scene: &Scene, film: FilmLayout) -> SampleJob {
         top: window.top as u32,
         row_step: 1,
         picture: Vec2::new(settings.size.width as f32, settings.size.height as f32),
+        steady_seed: sample_seed(settings, 0),
         bounces: settings.bounces,
         bounce_limits: settings.bounce_limits.map(|limit| limit.unwrap_or(u32::MAX)),
         clamps: settings.clamps.map(|clamp| clamp.map_or(f32::MAX, |clamp| clamp / exposure_scale)),
@@ -132,6 +186,8 @@ pub(super) fn sample_job(scene: &Scene, film: FilmLayout) -> SampleJob {
         strategy: settings.strategy,
         first_planes: film.first_planes,
         planes: film.planes,
+        deep_bins: settings.deep_bins(),
+        deep_tolerance: settings.deep_tolerance,
         ..SampleJob::zeroed()
     }
 }

@@ -22,6 +22,10 @@ pub const NO_CONTROLS: LightControls = LightControls {
     shadow_distance: FAR,
     shadow_falloff: 0.0,
     shadow_gamma: 1.0,
+    light_link: layout::NO_LINK,
+    shadow_link: layout::NO_LINK,
+    group: layout::GROUP_OTHER,
+    unused: 0,
 };
 
 fn controls(inputs: &LuxInputs, meters_per_unit: f64, to_film: Mat3) -> LightControls {
@@ -120,7 +124,11 @@ impl CompiledScene {
                 axes: bytemuck::cast(axes.unwrap_or_default().as_mat3()),
                 probability: color.element_sum() * image_weight,
                 visible: dome.emitter.visible.into(),
-                controls: controls(&inputs, dome.emitter.meters_per_unit, to_film),
+                controls: self.tagged(
+                    controls(&inputs, dome.emitter.meters_per_unit, to_film),
+                    &dome.tags,
+                    layout::GROUP_SKY,
+                ),
             }
         };
         let mut domes: Vec<layout::Dome> = self.scene.environment.domes.iter().map(weighted_dome).collect();

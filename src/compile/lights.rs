@@ -117,14 +117,15 @@ impl CompiledScene {
                     self.lux_light(emitter, moment.time, to_world.map(from_camera), to_film)
                 }
             };
-            layout::Light { visible: light.visible.into(), ..compiled }
+            let controls = self.tagged(compiled.controls, &light.tags, layout::GROUP_OTHER);
+            layout::Light { visible: light.visible.into(), controls, ..compiled }
         };
         let mut lights: Vec<layout::Light> = self.scene.lights.iter().map(compile).collect();
         lights.sort_by_key(|light| light.kind != layout::LIGHT_SUN);
         lights
     }
 
-    /// Whether any frame has a dome beside the environment, or a stage's light that is more than a plain sun.
+    /// Whether any frame has a dome beside the environment, a link, or a stage's light that is more than a plain sun.
     pub(super) fn has_lux_lights(&self) -> bool {
         let is_plain = |inputs: &LuxInputs| {
             !(inputs.has_cone_or_focus() || inputs.has_multipliers() || inputs.has_shadow_controls())
@@ -135,6 +136,7 @@ impl CompiledScene {
                 && emitter.frames.iter().all(is_plain)
         };
         !self.scene.environment.domes.is_empty()
+            || self.scene.light_tags().any(|tags| tags.has_links())
             || !self.scene.lights.iter().filter_map(Light::lux).all(is_plain_sun)
     }
 

@@ -2,6 +2,7 @@
 //!
 //! After an edit, only the tables that depend on what has changed are made again.
 
+mod atmosphere;
 pub mod bsdf;
 mod camera;
 mod copies;
@@ -17,6 +18,7 @@ mod light_shape;
 mod light_tables;
 mod light_tree;
 mod lights;
+mod links;
 pub mod materials;
 mod mattes;
 mod mesh_light;
@@ -38,6 +40,7 @@ mod travel;
 mod trim;
 mod unclip;
 mod variety;
+mod volumes;
 
 pub use crate::scene::AirTables;
 pub use camera::camera_query;
@@ -60,6 +63,7 @@ pub use rig::RigTables;
 pub use table::{HUGE_PAGE_BYTES, Table, TableBytes, huge_pages};
 pub use travel::{CrowdTables, GroundTables, TravelTables};
 pub use variety::VarietyTables;
+pub use volumes::FrameGrids;
 
 use crate::context::Context;
 use crate::error::{Error, Result};
@@ -71,12 +75,15 @@ use copies::DeformingCopies;
 use device_scene::{Revision, TableCache};
 use light_tables::LightTables;
 use light_tree::LightTree;
+use links::Links;
 use materials::Materials;
 use moving::MovingCopies;
 use rayon::prelude::*;
 use rigid::RigidCopies;
+use std::ops::Range;
 use std::sync::Arc;
 use top_bvh::TopBvhs;
+use volumes::GridCache;
 
 /// A scene, with everything that the host derives from it.
 pub struct CompiledScene {
@@ -109,6 +116,12 @@ pub struct CompiledScene {
     mesh_lights: Vec<MeshLightTables>,
     light_tables: LightTables,
     light_tree: LightTree,
+    /// The groups that the film keeps apart.
+    light_groups: Vec<String>,
+    links: Links,
+    /// The heights of all that is in the shot, if its atmosphere must hold those.
+    occupied_heights: Option<Range<f64>>,
+    grids: GridCache,
     /// The larger tables, which are made only once a device asks for them.
     tables: TableCache,
 }
@@ -119,9 +132,12 @@ impl CompiledScene {
         prepare::tessellate(&mut scene, context)?;
         prepare::warn_of_curves(&scene, context);
         crate::scene::warn_of_joined_mattes(&scene, context);
+        scene.warn_of_unblurred_volumes(context);
         let mut compiled = Self::empty(scene.into(), options, context);
         compiled.cage_chooser = Some(CageChooser::default());
         compiled.recompile(&Changes::everything(&compiled.scene))?;
+        // These stand for every frame's in the estimates of memory.
+        compiled.grids_of(compiled.scene.frames_chosen_for()[0])?;
         Ok(Self { resident: Resident::measure(), ..compiled })
     }
 
@@ -161,6 +177,10 @@ impl CompiledScene {
             mesh_lights: vec![],
             light_tables: LightTables::default(),
             light_tree: LightTree::default(),
+            light_groups: vec![],
+            links: Links::default(),
+            occupied_heights: None,
+            grids: GridCache::default(),
             tables: TableCache::default(),
         }
     }
@@ -256,6 +276,12 @@ impl CompiledScene {
         self.moving.choose_for_host(&self.scene, &self.arrangement, &self.mesh_lights);
         if self.light_tables.values.is_empty() {
             self.light_tables = LightTables::new(&self.scene)?;
+        }
+        if rearranges || changes.lights {
+            let in_shot = |cause| Error::Input(format!("the shot: {cause}"));
+            self.light_groups = links::light_groups(&self.scene).map_err(in_shot)?;
+            self.links = Links::new(&self.scene, &self.arrangement).map_err(in_shot)?;
+            self.occupied_heights = atmosphere::occupied_heights(&self.scene);
         }
         self.light_tree = self.build_light_tree();
         Ok(())

@@ -6,6 +6,7 @@ use super::CompiledScene;
 use super::camera::kernel_camera;
 use super::device_scene::Revision;
 use super::moved::Moved;
+use super::volumes::PosedVolume;
 use crate::asset::Moment;
 use crate::bvh::Topology;
 use crate::layout::{self, DeformingCopy, LightNode, RigidCopy};
@@ -37,6 +38,10 @@ pub struct PoseTables {
     /// The values that replace the first of `PatternTables::values`.
     pub pattern_values: Vec<layout::Float4>,
     pub air: AirTables,
+    /// The media, without the volumes.
+    pub media: layout::Media,
+    /// There are none until `with_volumes` adds them.
+    pub volumes: Vec<PosedVolume>,
     /// The arrays of each instancer that the device places instances from.
     pub instancers: Vec<layout::InstancerPose>,
     /// The records that replace those of the copies that the host places.
@@ -72,6 +77,8 @@ impl CompiledScene {
             domes: self.domes(moment),
             pattern_values: vec![],
             air: AirTables::default(),
+            media: self.media(moment, origin),
+            volumes: vec![],
             instancers: vec![],
             rigid: Moved::default(),
             deforming: Moved::default(),

@@ -20,6 +20,7 @@ mod software_bvh;
 pub mod trainer;
 mod travel_buffers;
 mod uploads;
+mod volume_buffers;
 mod wavefront;
 
 pub use array::{DeviceArray, RayList};

@@ -5,6 +5,7 @@ use super::paging::PageCache;
 use super::plant_buffers::PlantBuffers;
 use super::travel_buffers::TravelBuffers;
 use super::uploads::Uploads;
+use super::volume_buffers::VolumeBuffers;
 use crate::bvh::Topology;
 use crate::compile::{DeviceScene, EnvironmentTables, Moved, Pose, ShapeTables};
 use crate::error::Result;
@@ -65,6 +66,7 @@ pub struct SceneBuffers<B: Buffer> {
     uploads: Uploads<B>,
     copies: CopyBuffers<B>,
     travel: TravelBuffers<B>,
+    volumes: VolumeBuffers<B>,
     shape_buffer: B,
     wants_world_buffer: B,
     textures: B,
@@ -150,6 +152,7 @@ impl<B: Buffer> SceneBuffers<B> {
             uploads,
             copies,
             travel,
+            volumes: VolumeBuffers::new(memory)?,
             shape_buffer: B::array::<Shape>(memory, shape_count)?,
             wants_world_buffer: B::array::<u32>(memory, shape_count)?,
             textures: B::holding(memory, &textures)?,
@@ -205,6 +208,9 @@ impl<B: Buffer> SceneBuffers<B> {
             light_leaves: uploads.table(&tables.light_leaves)?,
             light_tables: uploads.table(&tables.light_tables)?,
             domes: self.domes.pointer(),
+            link_classes: uploads.table(&tables.link_classes)?,
+            copy_link_classes: uploads.table(&tables.copy_link_classes)?,
+            sky_group: tables.sky_group,
             copy_ids: uploads.table(&tables.copies.copy_ids)?,
             material_ids: uploads.table(&tables.copies.material_ids)?,
             deforming: copies.deforming.pointer(),
@@ -240,6 +246,7 @@ impl<B: Buffer> SceneBuffers<B> {
         scene.camera = pose.camera;
         scene.time = pose.moment.time;
         scene.frame_time = pose.moment.frame_time;
+        scene.media = self.volumes.write(&self.memory, pose)?;
         scene.air = self.copies.plants.write_air(&self.memory, &pose.air)?;
 
         let suns = pose.lights.iter().take_while(|light| light.kind == layout::LIGHT_SUN);

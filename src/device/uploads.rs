@@ -40,6 +40,12 @@ impl<B: Buffer> Uploads<B> {
         self.earlier.clear();
     }
 
+    /// Frees all tables but these.
+    pub fn keep_only<'a>(&mut self, tables: impl Iterator<Item = &'a TableBytes>) {
+        let kept: rustc_hash::FxHashSet<usize> = tables.map(TableBytes::identity).collect();
+        self.current.retain(|identity, _| kept.contains(identity));
+    }
+
     /// The table's address on the device. It stays valid until a scene is finished that has not asked for it.
     pub fn table<T: Pod + Send + Sync>(&mut self, table: &Table<T>) -> Result<Ptr<T>> {
         if table.is_empty() {

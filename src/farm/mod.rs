@@ -11,7 +11,8 @@ pub const MAX_TASKS: usize = 1000;
 
 /// A render in steps, each of which waits for the one before.
 ///
-/// One task cooks, then one task renders each chunk of frames, and last one task may make the review.
+/// One task cooks, then one task renders each chunk of frames. Once all are rendered, one task may denoise each chunk,
+/// and last one task may make the review.
 pub struct Job {
     pub name: String,
     /// The absolute path of the `tetrace` program.
@@ -31,6 +32,15 @@ pub struct Job {
     /// The frames of each rendering task, as `--frames` takes them.
     pub chunks: Vec<String>,
     /// The GPUs that each rendering task needs.
+    pub gpus: u32,
+    pub denoising: Option<Denoising>,
+}
+
+/// The step of a job that denoises its frames as a sequence.
+pub struct Denoising {
+    /// The program's arguments for each task, apart from its frames. They take the place of the job's common ones.
+    pub arguments: Vec<String>,
+    pub chunks: Vec<String>,
     pub gpus: u32,
 }
 

@@ -1,6 +1,6 @@
 //! Writes a job as an Open Job Description template, of the 2023-09 specification. Numbers in brackets are its sections.
 
-use super::{Job, STOP_NOTICE_SECONDS, encoded};
+use super::{Denoising, Job, STOP_NOTICE_SECONDS, encoded};
 use crate::context::Warnings;
 use serde_json::{Value, json};
 
@@ -87,16 +87,20 @@ pub fn template(job: &Job, warnings: &Warnings) -> Value {
         "tetrace"
     };
     let program = parameters.define("Tetrace", program);
-    let mut arguments = literals(&job.common);
-    arguments.push(parameters.path_argument("directory", "Directory", &job.directory));
-    arguments.push(parameters.path_argument("cache", "Cache", &job.cache));
-    let command = BaseCommand { program, arguments };
+    let folders = [
+        parameters.path_argument("directory", "Directory", &job.directory),
+        parameters.path_argument("cache", "Cache", &job.cache),
+    ];
+    let command_with = |words: &[String]| BaseCommand {
+        program: program.clone(),
+        arguments: [&literals(words)[..], &folders].concat(),
+    };
+    let command = command_with(&job.common);
 
     let mut steps = vec![command.step("Cook", &literals(&job.cook), &[])];
-    let tasks: Vec<&str> = job.chunks.iter().flat_map(|chunk| split_list(chunk)).collect();
-    for (tasks, number) in tasks.chunks(MAX_RANGE_LENGTH).zip(1..) {
-        let name = if number == 1 { "Render".into() } else { format!("Render {number}") };
-        steps.push(render_step(job, &command, &name, tasks, &steps[..1]));
+    steps.extend(frame_steps(&command, "Render", &job.render, &job.chunks, job.gpus, &steps));
+    if let Some(Denoising { arguments, chunks, gpus }) = &job.denoising {
+        steps.extend(frame_steps(&command_with(arguments), "Denoise", &[], chunks, *gpus, &steps));
     }
     if let Some(review) = &job.review {
         steps.push(command.step("Review", &literals(review), &steps));
@@ -125,17 +129,29 @@ fn split_list(mut frames: &str) -> Vec<&str> {
     lists
 }
 
-/// A step that has a task for each list of frames.
-fn render_step(job: &Job, command: &BaseCommand, name: &str, tasks: &[&str], after: &[Value]) -> Value {
-    let mut arguments = literals(&job.render);
+/// Steps that together have a task for each chunk of frames. They are several only if one could not hold so many.
+fn frame_steps(
+    command: &BaseCommand,
+    name: &str,
+    arguments: &[String],
+    chunks: &[String],
+    gpus: u32,
+    after: &[Value],
+) -> Vec<Value> {
+    let mut arguments = literals(arguments);
     arguments.push("--progress=openjd".into());
     arguments.push("--frames={{Task.Param.Frames}}".into());
 
-    let mut step = command.step(name, &arguments, after);
-    let frames = json!({ "name": "Frames", "type": "STRING", "range": tasks });
-    step["parameterSpace"] = json!({ "taskParameterDefinitions": [frames] });
-    if job.gpus > 0 {
-        step["hostRequirements"] = json!({ "amounts": [{ "name": "amount.worker.gpu", "min": job.gpus }] });
-    }
-    step
+    let step = |(tasks, number): (&[&str], u32)| {
+        let name = if number == 1 { name.into() } else { format!("{name} {number}") };
+        let mut step = command.step(&name, &arguments, after);
+        let frames = json!({ "name": "Frames", "type": "STRING", "range": tasks });
+        step["parameterSpace"] = json!({ "taskParameterDefinitions": [frames] });
+        if gpus > 0 {
+            step["hostRequirements"] = json!({ "amounts": [{ "name": "amount.worker.gpu", "min": gpus }] });
+        }
+        step
+    };
+    let tasks: Vec<&str> = chunks.iter().flat_map(|chunk| split_list(chunk)).collect();
+    tasks.chunks(MAX_RANGE_LENGTH).zip(1..).map(step).collect()
 }

@@ -8,8 +8,6 @@ use std::process::Command;
 
 /// The end of every script. It runs the command in `$@`, and requeues the task up to `$retries` times.
 const RUN_TASK: &str = include_str!("task.sh");
-/// The step that is a job array, with a task for each chunk.
-const RENDER_STEP: &str = "render";
 
 /// The batch script of one step of a job.
 pub struct Script {
@@ -18,21 +16,29 @@ pub struct Script {
     text: String,
     /// The options for `sbatch` that belong to this step.
     options: Vec<String>,
+    /// Whether it is a job array, with a task for each chunk.
+    is_array: bool,
 }
 
 /// The job's scripts, in the order in which they run. A task may be requeued `retries` times.
 pub fn scripts(job: &Job, retries: u32) -> Vec<Script> {
-    let mut scripts = vec![Script::new(job, "cook", &job.cook, "", retries)];
-    if !job.chunks.is_empty() {
-        let mut render = Script::new(job, RENDER_STEP, &job.render, &choose_frames(&job.chunks), retries);
-        render.options.push(format!("--array=0-{}", job.chunks.len() - 1));
-        if job.gpus > 0 {
-            render.options.push(format!("--gres=gpu:{}", job.gpus));
+    let with_common = |arguments: &[String]| [&job.common, arguments].concat();
+    let mut scripts = vec![Script::new(job, "cook", &with_common(&job.cook), "", retries)];
+    let mut add_array = |step: &'static str, arguments: &[String], chunks: &[String], gpus: u32| {
+        if !chunks.is_empty() {
+            let mut script = Script::new(job, step, arguments, &choose_frames(chunks), retries);
+            script.is_array = true;
+            script.options.push(format!("--array=0-{}", chunks.len() - 1));
+            script.options.extend((gpus > 0).then(|| format!("--gres=gpu:{gpus}")));
+            scripts.push(script);
         }
-        scripts.push(render);
+    };
+    add_array("render", &with_common(&job.render), &job.chunks, job.gpus);
+    if let Some(denoising) = &job.denoising {
+        add_array("denoise", &denoising.arguments, &denoising.chunks, denoising.gpus);
     }
     if let Some(review) = &job.review {
-        scripts.push(Script::new(job, "review", review, "", retries));
+        scripts.push(Script::new(job, "review", &with_common(review), "", retries));
     }
     scripts
 }
@@ -52,18 +58,11 @@ fn shell_quote<'a>(words: impl IntoIterator<Item = &'a String>) -> String {
 
 impl Script {
     /// `extend_command` is shell code that may add to the command in `$@` before that is run.
-    fn new(
-        job: &Job,
-        step: &'static str,
-        step_arguments: &[String],
-        extend_command: &str,
-        retries: u32,
-    ) -> Self {
+    fn new(job: &Job, step: &'static str, arguments: &[String], extend_command: &str, retries: u32) -> Self {
         let directory = format!("--directory={}", job.directory);
         let mut words = vec![&job.program];
-        words.extend(&job.common);
+        words.extend(arguments);
         words.push(&directory);
-        words.extend(step_arguments);
 
         let command = shell_quote(words);
         let cache = shell_quote([&job.cache]);
@@ -75,7 +74,7 @@ impl Script {
              {extend_command}\n\
              {RUN_TASK}"
         );
-        Self { step, text, options: vec![format!("--job-name={} {step}", job.name)] }
+        Self { step, text, options: vec![format!("--job-name={} {step}", job.name)], is_array: false }
     }
 
     pub fn file_name(&self) -> String {
@@ -94,7 +93,7 @@ impl Script {
             return format!("{}.log", stem.replace('\\', "\\\\"));
         }
         // `%A_%a` is an array's id and a task's index, and `%j` is a plain job's id.
-        let id = if self.step == RENDER_STEP { "%A_%a" } else { "%j" };
+        let id = if self.is_array { "%A_%a" } else { "%j" };
         format!("{}.{id}.log", stem.replace('%', "%%"))
     }
 

@@ -18,6 +18,7 @@ pub mod splats;
 pub mod table;
 mod usd;
 pub mod usd_core;
+pub mod vdb;
 mod vertex_cache;
 
 // What several formats share.

@@ -15,7 +15,7 @@ kernel_layout! {
     const FEATURE_SPLATS: u32 = 16;
     /// Materials with patterns, which also come only with the first four:
     const FEATURE_PATTERNS: u32 = 32;
-    /// Lights with UsdLux's shapes, shaping, textures or controls, and domes beside the environment. It comes only
+    /// Lights with UsdLux's shapes, shaping, textures, controls or links, and domes beside the environment. It comes only
     /// with `FEATURE_RICH`:
     const FEATURE_LUX: u32 = 64;
     /// Normals of skins with dual quaternions. It comes only with `FEATURE_RICH`:
@@ -27,7 +27,11 @@ kernel_layout! {
     const FEATURE_PAGING: u32 = 512;
     /// Curves and points, and the BSDF of hair. It comes only with `FEATURE_RICH`:
     const FEATURE_CURVES: u32 = 1024;
-    const FEATURE_ALL: u32 = 2047;
+    /// An atmosphere, aerial perspective or volumes. It comes only with `FEATURE_RICH`:
+    const FEATURE_VOLUMES: u32 = 2048;
+    /// A deep film. It comes only with `FEATURE_RICH` and `FEATURE_PASSES`:
+    const FEATURE_DEEP: u32 = 4096;
+    const FEATURE_ALL: u32 = 8191;
     /// The threads in a block of any CUDA kernel.
     const BLOCK_THREADS: u32 = 128;
     /// The pixels that the threads of a warp take together.

@@ -11,8 +11,16 @@ kernel_layout! {
     const SUM_SPLITS: u32 = 4;
     /// For each `MATTE_` kind in turn, `MATTE_SLOTS` ids with their counts of samples, two to a plane:
     const SUM_MATTES: u32 = 5;
-    const SUM_COUNT: u32 = 6;
-    /// The light that could reach a catcher, the light that does, and the catcher's coverage.
+    /// The light of each group:
+    const SUM_GROUPS: u32 = 6;
+    /// The splits of the light that media have scattered first, or give off, in planes that the `VOLUME_` constants number:
+    const SUM_VOLUME_SPLITS: u32 = 7;
+    /// A catcher's light in colour, in planes that the `SHADOW_` constants number:
+    const SUM_SHADOW: u32 = 8;
+    /// The sum of each of `SampleJob::deep_bins`, and then their fronts and backs, two bins to a plane:
+    const SUM_DEEP: u32 = 9;
+    const SUM_COUNT: u32 = 10;
+    /// The light that could reach a catcher, the light that does, the catcher's coverage and, in a deep film, that times its depth.
     const CATCHER_LIGHT: u32 = 0;
     /// The environment behind the catcher.
     const CATCHER_BACKGROUND: u32 = 1;
@@ -24,6 +32,14 @@ kernel_layout! {
     const SPLIT_EMISSION: u32 = 6;
     const SPLIT_BACKGROUND: u32 = 7;
     const SPLIT_PLANES: u32 = 8;
+    /// Direct light, which indirect light follows as it does above, and emission.
+    const VOLUME_DIRECT: u32 = 0;
+    const VOLUME_EMISSION: u32 = 2;
+    const VOLUME_PLANES: u32 = 3;
+    /// The light that would reach a catcher in its plate, and the light that does, with all that copies bounce to it.
+    const SHADOW_POSSIBLE: u32 = 0;
+    const SHADOW_ARRIVED: u32 = 1;
+    const SHADOW_PLANES: u32 = 2;
     /// Cryptomatte's layers.
     const MATTE_COPY: u32 = 0;
     const MATTE_ASSET: u32 = 1;
@@ -53,6 +69,9 @@ kernel_layout! {
         first_sample: u32,
         sample_count: u32,
         seed: u32,
+        /// The same for every frame of a shot.
+        steady_seed: u32,
+        unused: u32,
         bounces: u32,
         /// The most diffuse, specular and transmitted bounces.
         bounce_limits: [u32; 3],
@@ -66,5 +85,8 @@ kernel_layout! {
         /// The first plane of each `SUM_`, or zero if the film lacks it. Plane zero is the beauty.
         first_planes: [u32; SUM_COUNT as usize],
         planes: u32,
+        /// The bins in each pixel of a deep film, and by what share one's back may lie beyond its front while there is room.
+        deep_bins: u32,
+        deep_tolerance: f32,
     }
 }

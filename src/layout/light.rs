@@ -11,6 +11,17 @@ kernel_layout! {
     /// The flags of `LightControls`: which of them change anything.
     const CONTROL_MULTIPLIERS: u32 = 1;
     const CONTROL_SHADOWS: u32 = 2;
+    const CONTROL_LINKS: u32 = 4;
+    /// Links are numbered from one, and this stands for the set of everything.
+    const NO_LINK: u32 = 0;
+    /// The words in which a class has a bit for each link.
+    const LINK_WORDS: u32 = 8;
+    /// The class of whatever no link names, such as the atmosphere.
+    const UNNAMED_CLASS: u32 = 0;
+    /// The groups that every scene has: of the lights that name none, of the sky, and of what surfaces and volumes give off.
+    const GROUP_OTHER: u32 = 0;
+    const GROUP_SKY: u32 = 1;
+    const GROUP_EMISSION: u32 = 2;
     ---
     /// A texture or an IES profile in `KernelScene::light_tables`. With no columns, it is neither.
     ///
@@ -50,6 +61,17 @@ kernel_layout! {
         shadow_distance: f32,
         shadow_falloff: f32,
         shadow_gamma: f32,
+        /// The links of what it shines on, and of what casts its shadows.
+        light_link: u32,
+        shadow_link: u32,
+        /// Its group, which counts whatever the flags.
+        group: u32,
+        unused: u32,
+    }
+
+    /// The links that some copies and volumes are in.
+    struct LinkClass {
+        words: [u32; LINK_WORDS as usize],
     }
 
     /// An analytic light, of a `LIGHT_` kind.

@@ -64,6 +64,7 @@ include!("crowd.rs");
 include!("curve.rs");
 include!("geometry.rs");
 include!("ray.rs");
+include!("volume.rs");
 include!("scene.rs");
 include!("film.rs");
 include!("wavefront.rs");

@@ -84,6 +84,9 @@ kernel_layout! {
         light_tables: Ptr<f32>,
         /// If there are any, the environment is black.
         domes: Ptr<Dome>,
+        /// If any light has links: the classes, and each copy's class.
+        link_classes: Ptr<LinkClass>,
+        copy_link_classes: Ptr<u16>,
         /// Cryptomatte's ids: each copy's own followed by its asset's, and each material's.
         copy_ids: Ptr<u32>,
         material_ids: Ptr<u32>,
@@ -109,6 +112,7 @@ kernel_layout! {
         /// One for each shape.
         shape_bvhs: Ptr<ShapeBvhs>,
         environment: Environment,
+        media: Media,
         camera: Camera,
         /// The matrix from linear Rec.709 to the film's colour space, by its columns.
         to_film: [Vec3; 3],
@@ -122,6 +126,9 @@ kernel_layout! {
         tet_count: u32,
         deforming_count: u32,
         has_splats: u32,
+        /// The group of the environment.
+        sky_group: u32,
+        unused: u32,
     }
 
     /// One stage of a pose's update, with `width` threads for each of `count` members.

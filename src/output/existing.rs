@@ -5,8 +5,9 @@ use super::names::is_preview;
 use super::stamp::{INPUTS, REFERENCES};
 use super::{FrameImage, PreviewTransform, Stamp};
 use crate::error::{Error, Result};
+use crate::scene::Size;
 use exr::block::reader::ChunksReader;
-use glam::Vec4;
+
 use std::fs::File;
 use std::io::{self, BufReader};
 use std::path::{Path, PathBuf};
@@ -106,8 +107,13 @@ fn identity(path: &Path) -> io::Result<[Option<String>; 3]> {
     Ok([file.text(INPUTS)?, file.text(REFERENCES)?, file.text(checksum::NAME)?])
 }
 
+/// Whether an EXR has a checksum, which tells it from any other.
+pub fn has_checksum(path: &Path) -> bool {
+    identity(path).is_ok_and(|[.., checksum]| checksum.is_some())
+}
+
 /// A hash of these frames as they are on disk, for which only their headers are read.
-pub(super) fn hash_of_frames(paths: &[PathBuf]) -> String {
+pub fn hash_of_frames(paths: &[PathBuf]) -> String {
     let mut hasher = Xxh3::new();
     for path in paths {
         for text in identity(path).unwrap_or_default() {
@@ -123,12 +129,8 @@ pub(super) fn read_picture(path: &Path, preview: &PreviewTransform) -> Result<im
     if is_preview(path) {
         return Ok(image::open(path).map_err(|cause| Error::input(path, cause))?.into_rgba8());
     }
-    let blank = |size: exr::math::Vec2<usize>, _: &_| FrameImage {
-        size: crate::scene::Size { width: size.width() as u32, height: size.height() as u32 },
-        pixels: vec![Vec4::ZERO; size.area()],
-        samples: 0,
-        channels: vec![],
-        manifests: vec![],
+    let blank = |size: exr::math::Vec2<usize>, _: &_| {
+        FrameImage::blank(Size { width: size.width() as u32, height: size.height() as u32 })
     };
     let fill = |image: &mut FrameImage, at: exr::math::Vec2<usize>, pixel: (f32, f32, f32, f32)| {
         image.pixels[at.y() * image.size.width as usize + at.x()] = pixel.into();

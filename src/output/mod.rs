@@ -3,6 +3,7 @@
 pub mod checkpoint;
 mod checksum;
 mod clashes;
+mod deep;
 mod existing;
 mod film;
 mod hits;
@@ -12,9 +13,11 @@ mod preview;
 mod review;
 mod scan_lines;
 mod stamp;
+mod stored_frame;
 
 pub use clashes::{Destination, refuse_clashes};
-pub use existing::{Condition, condition};
+pub use deep::{DeepRow, DeepSample, write_deep};
+pub use existing::{Condition, condition, has_checksum, hash_of_frames};
 pub use film::{Channel, Film, FrameImage, Manifest};
 pub use hits::{HitRow, write_hits};
 pub use names::FrameNames;
@@ -22,6 +25,7 @@ pub use openexr::{FrameMetadata, safe_compression};
 pub use preview::PreviewTransform;
 pub use review::{review_condition, write_review};
 pub use stamp::Stamp;
+pub use stored_frame::StoredFrame;
 
 use crate::context::Warnings;
 use crate::error::Result;

@@ -1,10 +1,10 @@
 //! Writes a frame as an EXR with one part of scan lines. docs/compositing.md lists its channels and its header.
 
 use super::scan_lines::{self, StoredChannel};
-use super::{FrameImage, Stamp, checksum};
+use super::{FrameImage, Manifest, Stamp, checksum};
 use crate::error::Result;
 use crate::files;
-use crate::scene::{Compression, Precision, Scene, Settings, View};
+use crate::scene::{Compression, Precision, Scene, Settings, Size, View};
 use crate::warnings::{Warning, Warnings};
 use exr::meta::BlockDescription;
 use exr::meta::attribute::Chromaticities;
@@ -12,6 +12,9 @@ use exr::meta::header::Header;
 use exr::prelude::{self as openexr, AttributeValue, ChannelDescription, SampleType, Text};
 use std::io::{self, Write};
 use std::path::Path;
+
+/// The channels of the beauty.
+pub(super) const BEAUTY: [&str; 4] = ["R", "G", "B", "A"];
 
 /// What a frame's file says beside its pixels, and how it stores them.
 #[derive(Clone)]
@@ -56,7 +59,7 @@ pub fn safe_compression(asked: Compression, has_data: bool, warnings: &Warnings)
 }
 
 /// An attribute's text as UTF-8, which OpenEXR takes as it comes.
-fn text(text: &str) -> Text {
+pub(super) fn text(text: &str) -> Text {
     Text::from_slice_unchecked(text.as_bytes())
 }
 
@@ -72,28 +75,36 @@ fn rational(fps: f64) -> (i32, u32) {
     }
 }
 
+/// The texts of a stamp, and room for the checksum that goes with it.
+pub(super) fn stamp_texts(stamp: Stamp) -> impl Iterator<Item = (&'static str, String)> {
+    stamp.texts().into_iter().chain([(checksum::NAME, checksum::BLANK.into())])
+}
+
 /// The attributes that OpenEXR has no name of its own for.
-fn custom_attributes(image: &FrameImage, metadata: &FrameMetadata) -> Vec<(String, AttributeValue)> {
+fn custom_attributes(
+    samples: u32,
+    manifests: &[Manifest],
+    metadata: &FrameMetadata,
+) -> Vec<(String, AttributeValue)> {
     let string = |value: &str| AttributeValue::Text(text(value));
     let mut attributes = vec![
         ("tetrace/version".into(), string(env!("CARGO_PKG_VERSION"))),
         ("tetrace/device".into(), string(metadata.device)),
         ("tetrace/frame".into(), AttributeValue::I32(metadata.frame)),
-        ("tetrace/samples".into(), AttributeValue::I32(image.samples as i32)),
+        ("tetrace/samples".into(), AttributeValue::I32(samples as i32)),
         ("tetrace/shutter".into(), AttributeValue::F32(metadata.settings.shutter as f32)),
     ];
     for &(name, seconds) in &metadata.timings {
         attributes.push((format!("tetrace/{name}"), AttributeValue::F32(seconds as f32)));
     }
     if let Some(stamp) = metadata.stamp {
-        attributes.extend(stamp.texts().map(|(name, value)| (name.into(), string(&value))));
-        attributes.push((checksum::NAME.into(), string(checksum::BLANK)));
+        attributes.extend(stamp_texts(stamp).map(|(name, value)| (name.into(), string(&value))));
     }
     if !metadata.omissions.is_empty() {
         let lines = Vec::from_iter(metadata.omissions.iter().map(Warning::to_string));
         attributes.push(("tetrace/warnings".into(), string(&lines.join("\n"))));
     }
-    for manifest in &image.manifests {
+    for manifest in manifests {
         let entries = [
             ("name", manifest.layer),
             ("hash", "MurmurHash3_32"),
@@ -107,9 +118,13 @@ fn custom_attributes(image: &FrameImage, metadata: &FrameMetadata) -> Vec<(Strin
     attributes
 }
 
-fn layer_attributes(image: &FrameImage, metadata: &FrameMetadata) -> openexr::LayerAttributes {
+pub(super) fn layer_attributes(
+    samples: u32,
+    manifests: &[Manifest],
+    metadata: &FrameMetadata,
+) -> openexr::LayerAttributes {
     let window = metadata.settings.window();
-    let custom = custom_attributes(image, metadata);
+    let custom = custom_attributes(samples, manifests, metadata);
     openexr::LayerAttributes {
         layer_position: (window.left, window.top).into(),
         software_name: Some(text(concat!("Tetrace ", env!("CARGO_PKG_VERSION")))),
@@ -125,7 +140,7 @@ fn layer_attributes(image: &FrameImage, metadata: &FrameMetadata) -> openexr::La
     }
 }
 
-fn image_attributes(settings: &Settings) -> openexr::ImageAttributes {
+pub(super) fn image_attributes(settings: &Settings) -> openexr::ImageAttributes {
     let [red, green, blue, white] = settings.space.primaries().0.map(|[x, y]| (x, y).into());
     openexr::ImageAttributes {
         pixel_aspect: settings.pixel_aspect as f32,
@@ -135,8 +150,8 @@ fn image_attributes(settings: &Settings) -> openexr::ImageAttributes {
 }
 
 /// A frame's channels with their names, in the file's order. Only a colour is ever rounded to halves.
-fn stored_channels(image: &FrameImage, half: bool) -> Vec<(&str, StoredChannel<'_>)> {
-    let beauty = ["R", "G", "B", "A"].into_iter().enumerate().map(|(component, name)| {
+pub(super) fn stored_channels(image: &FrameImage, half: bool) -> Vec<(&str, StoredChannel<'_>)> {
+    let beauty = BEAUTY.into_iter().enumerate().map(|(component, name)| {
         let values = &bytemuck::cast_slice(&image.pixels)[component..];
         (name, StoredChannel { values, stride: 4, is_half: half })
     });
@@ -175,16 +190,33 @@ pub fn write_exr(
     let has_data = image.channels.iter().any(|channel| channel.precision == Precision::Data);
     let compression = exr_compression(safe_compression(settings.compression, has_data, warnings));
     let named_channels = stored_channels(&image, settings.half);
-    let size = (image.size.width as usize, image.size.height as usize);
-    // The layer's own attributes take its name away again.
-    let header = Header::new(text("frame"), size, named_channels.iter().map(describe).collect())
+    let header = blank_header(image.size, &named_channels)
         .with_encoding(compression, BlockDescription::ScanLines, openexr::LineOrder::Increasing)
-        .with_attributes(layer_attributes(&image, metadata))
+        .with_attributes(layer_attributes(image.samples, &image.manifests, metadata))
         .with_shared_attributes(image_attributes(settings));
-    let channels = Vec::from_iter(named_channels.into_iter().map(|(_, channel)| channel));
+    write_channels(path, header, named_channels, metadata.stamp.is_some())
+}
+
+/// A header for these channels. The attributes of a layer take its name away again.
+pub(super) fn blank_header(size: Size, channels: &[(&str, StoredChannel)]) -> Header {
+    Header::new(
+        text("frame"),
+        (size.width as usize, size.height as usize),
+        channels.iter().map(describe).collect(),
+    )
+}
+
+/// Writes a file with the channels of its header. One that `has_stamp` is given its checksum.
+pub(super) fn write_channels(
+    path: &Path,
+    header: Header,
+    channels: Vec<(&str, StoredChannel)>,
+    has_stamp: bool,
+) -> Result<()> {
+    let channels = Vec::from_iter(channels.into_iter().map(|(_, channel)| channel));
     files::write_atomically(path, |file| {
         scan_lines::write(&mut *file, header, &channels).map_err(io::Error::other)?;
         file.flush()?;
-        if metadata.stamp.is_some() { checksum::seal(file.get_mut()) } else { Ok(()) }
+        if has_stamp { checksum::seal(file.get_mut()) } else { Ok(()) }
     })
 }

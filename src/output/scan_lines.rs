@@ -28,23 +28,33 @@ pub struct StoredChannel<'a> {
 
 /// What a thread works in. It is used again, since fresh pages would cost about as much as compressing them.
 #[derive(Default)]
-struct Scratch {
+pub struct Scratch {
     packed: Vec<u8>,
     differences: Vec<u8>,
     deflated: Vec<u8>,
 }
 
+impl Scratch {
+    /// One with bytes for `zip` to take.
+    pub fn holding(packed: Vec<u8>) -> Self {
+        Self { packed, ..Self::default() }
+    }
+}
+
+/// A colour as a half. A sun's disc is past the greatest, and infinity would spread through a composite.
+pub fn narrow(value: f32) -> f16 {
+    f16::from_f32(value.min(f16::MAX.to_f32()))
+}
+
 /// Adds a block to `bytes`: each channel of its first line, then each of its second, and so on.
 fn pack(channels: &[StoredChannel], block: BlockIndex, bytes: &mut Vec<u8>) {
-    // A sun's disc is past the greatest half, and infinity would spread through a composite.
-    let narrow = |&value: &f32| f16::from_f32(value.min(f16::MAX.to_f32()));
     let width = block.pixel_size.width();
     for line in (block.pixel_position.y()..).take(block.pixel_size.height()) {
         for &StoredChannel { values, stride, is_half } in channels {
             let from_line = &values[line * width * stride..];
             let of_line = from_line.iter().step_by(stride).take(width);
             if is_half {
-                bytes.extend(of_line.flat_map(|value| narrow(value).to_le_bytes()));
+                bytes.extend(of_line.flat_map(|&value| narrow(value).to_le_bytes()));
             } else if stride == 1 {
                 bytes.extend(bytemuck::cast_slice(&from_line[..width]));
             } else {
@@ -57,7 +67,7 @@ fn pack(channels: &[StoredChannel], block: BlockIndex, bytes: &mut Vec<u8>) {
 /// OpenEXR's ZIP: the even bytes and then the odd ones, each less the one before it, deflated.
 ///
 /// The `exr` crate has this too, with a deflate that is several times slower.
-fn zip(Scratch { packed, differences, deflated }: &mut Scratch) -> Vec<u8> {
+pub fn zip(Scratch { packed, differences, deflated }: &mut Scratch) -> Vec<u8> {
     const BIAS: u8 = 128;
     let (pairs, _) = packed.as_chunks::<2>();
     differences.clear();

@@ -155,7 +155,8 @@ impl CentreHits {
         let mut views = vec![scene.view(scene.time_of(frame))];
         views.extend(other_offsets(scene).iter().map(|&offset| scene.view(scene.moment(frame, offset))));
 
-        let mut channels = Channel::blank(passes(scene), window.pixels());
+        let names = passes(scene).flat_map(|info| info.channel_names().map(|name| (name, info.precision)));
+        let mut channels = Channel::blank(names, window.pixels());
         let targets = channels.iter_mut().map(|channel| &mut channel.values[..]).collect();
         bands::for_each(window.size, targets, |rows, mut unfilled| {
             let pixels = rows.start * width..rows.end * width;

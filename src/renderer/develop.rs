@@ -1,26 +1,23 @@
 //! Develops a film, band by band: its sums become the beauty, and the passes that were sampled with it.
 
 use super::bands::{self, fill, fill_components};
+use super::catchers::{self, CaughtShadow};
+use super::denoise::{DenoiserInputs, RAW_CHANNELS};
 use super::film_parts::FilmSource;
-use super::mattes;
-use super::worker::SharedDenoiser;
+use super::{deep, mattes};
 use crate::compile::{CompiledScene, FilmLayout};
-use crate::device::NoisyImage;
 use crate::error::Result;
 use crate::layout::{
-    CATCHER_BACKGROUND, CATCHER_LIGHT, SPLIT_BACKGROUND, SUM_ALBEDO, SUM_CATCHER, SUM_MATTES, SUM_MOMENTS,
-    SUM_NORMAL, SUM_SPLITS,
+    CATCHER_BACKGROUND, SPLIT_BACKGROUND, SUM_ALBEDO, SUM_CATCHER, SUM_DEEP, SUM_GROUPS, SUM_MATTES,
+    SUM_MOMENTS, SUM_NORMAL, SUM_SPLITS, SUM_VOLUME_SPLITS,
 };
 use crate::output::{Channel, FrameImage};
-use crate::scene::{Pass, PassFilter, PassInfo, Size};
+use crate::scene::{Pass, Size};
 use bytemuck::{cast_slice_mut, zeroed_vec};
 use glam::{Vec3, Vec4};
-use rayon::prelude::*;
+use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::PoisonError;
-
-/// Where a denoised frame keeps the beauty that it had.
-const RAW_CHANNELS: [&str; 3] = ["raw.R", "raw.G", "raw.B"];
+use std::sync::{Mutex, PoisonError};
 
 /// One band of a film, with the layout that tells where each of its sums is.
 pub struct Sums {
@@ -28,22 +25,6 @@ pub struct Sums {
     /// How many samples each pixel has been offered.
     samples: u32,
     layout: FilmLayout,
-}
-
-/// What a denoiser takes.
-pub struct DenoiserInputs {
-    color: Vec<Vec3>,
-    albedo: Vec<Vec3>,
-    normal: Vec<Vec3>,
-}
-
-/// What one pixel's shadow catchers add to it.
-struct CaughtShadow {
-    /// The share of the light that reaches them.
-    lit: f32,
-    coverage: f32,
-    /// The sum of the environment that shows through them.
-    background: Vec4,
 }
 
 impl Sums {
@@ -80,6 +61,15 @@ impl Sums {
         Some(self.layout.range_of(sum)?.start + plane as usize * self.layout.pixels)
     }
 
+    pub fn has(&self, sum: u32) -> bool {
+        self.layout.range_of(sum).is_some()
+    }
+
+    /// The sum of a pixel's samples, until the beauty is resolved.
+    pub fn beauty(&self, pixel: usize) -> Vec4 {
+        self.sums[pixel]
+    }
+
     pub fn at(&self, sum: u32, plane: u32, pixel: usize) -> Vec4 {
         self.sums[self.start_of(sum, plane).expect("the film has that sum") + pixel]
     }
@@ -103,17 +93,8 @@ impl Sums {
         self.means(SUM_MOMENTS, 0).enumerate().map(variance)
     }
 
-    fn caught_shadow(&self, pixel: usize) -> CaughtShadow {
-        let [possible, arrived, coverage, _] = self.at(SUM_CATCHER, CATCHER_LIGHT, pixel).to_array();
-        let lit = if possible > 0.0 { (arrived / possible).min(1.0) } else { 1.0 };
-        CaughtShadow { lit, coverage, background: self.at(SUM_CATCHER, CATCHER_BACKGROUND, pixel) * lit }
-    }
-
-    fn has_catchers(&self) -> bool {
-        self.layout.range_of(SUM_CATCHER).is_some()
-    }
-
-    /// Multiplies all the light in the film. Alphas, counts and the other passes stay as they are.
+    /// Multiplies all the light in the film. Alphas, counts and the other passes stay as they are, and a deep
+    /// file is scaled to the beauty when it is written.
     fn expose(&mut self, scale: f32) {
         if scale == 1.0 {
             return;
@@ -122,6 +103,8 @@ impl Sums {
         let ranges_and_factors = [
             (Some(self.pixels()), scale),
             (self.layout.range_of(SUM_SPLITS), scale),
+            (self.layout.range_of(SUM_VOLUME_SPLITS), scale),
+            (self.layout.range_of(SUM_GROUPS), scale),
             (behind_catchers.map(|start| start..start + self.layout.pixels), scale),
             (self.layout.range_of(SUM_MOMENTS), scale * scale),
         ];
@@ -132,12 +115,12 @@ impl Sums {
         }
     }
 
-    /// Counts the environment behind the catchers as background, so that the splits add up to the beauty.
-    fn add_catchers_to_splits(&mut self) {
-        if let Some(start) = self.start_of(SUM_SPLITS, SPLIT_BACKGROUND).filter(|_| self.has_catchers()) {
-            for pixel in self.pixels() {
-                let background = self.caught_shadow(pixel).background;
-                self.sums[start + pixel] += background;
+    /// Adds the environment behind the catchers to one plane of a pass, so that its planes add up to the beauty.
+    fn add_catchers_to(&mut self, sum: u32, plane: u32) {
+        let Some(start) = self.start_of(sum, plane) else { return };
+        for pixel in self.pixels() {
+            if let Some(caught) = CaughtShadow::of(self, pixel) {
+                self.sums[start + pixel] += caught.background.extend(0.0);
             }
         }
     }
@@ -148,6 +131,7 @@ impl Sums {
             Pass::Variance => fill_components(channels, self.variances()),
             Pass::Samples => fill(channels[0], self.pixels().map(|pixel| self.samples(pixel))),
             Pass::Cryptomatte => mattes::fill_ranks(self, channels),
+            Pass::Shadow => catchers::fill_shadow(self, channels),
             // Each layer of any other pass is the mean of one plane.
             _ => {
                 for (layer, plane) in channels.chunks_mut(3).zip(0..) {
@@ -157,13 +141,12 @@ impl Sums {
         }
     }
 
-    /// Turns the first plane from sums into means. A catcher is black, and as opaque as its shadow is dark.
+    /// Turns the first plane from sums into means.
     fn resolve_beauty(&mut self, is_transparent: bool) {
         for pixel in self.pixels() {
             let mut sum = self.sums[pixel];
-            if self.has_catchers() {
-                let CaughtShadow { lit, coverage, background } = self.caught_shadow(pixel);
-                sum += background.with_w(if is_transparent { coverage * (1.0 - lit) } else { coverage });
+            if let Some(caught) = CaughtShadow::of(self, pixel) {
+                sum += caught.in_beauty(is_transparent);
             }
             self.sums[pixel] = sum / self.samples(pixel);
         }
@@ -196,15 +179,14 @@ pub fn develop(
     let size = settings.window().size;
     let layout = compiled.film_layout();
     let exposure_scale = compiled.scene().exposure_scale(frame) as f32;
-    let with_sum = |info: &'static PassInfo| match info.filter {
-        PassFilter::Samples(sum) => Some((info, sum)),
-        PassFilter::Centre => None,
-    };
-    let passes = Vec::from_iter(settings.aovs.iter().filter_map(with_sum));
+
+    let passes = compiled.sampled_channels();
+    let sky_group = compiled.sky_group();
 
     // Each band fills its part of the beauty, of the channels and of the denoiser's pictures, in that order.
     let mut pixels: Vec<Vec4> = zeroed_vec(layout.pixels);
-    let mut channels = Channel::blank(passes.iter().map(|&(info, _)| info), layout.pixels);
+    let names = passes.iter().flat_map(|set| set.names.iter().map(|name| (name.clone(), set.info.precision)));
+    let mut channels = Channel::blank(names, layout.pixels);
     let picture = || zeroed_vec(layout.pixels);
     let mut inputs =
         is_for_denoiser.then(|| DenoiserInputs { color: picture(), albedo: picture(), normal: picture() });
@@ -217,15 +199,21 @@ pub fn develop(
         targets.extend([color, albedo, normal].map(|picture| cast_slice_mut(picture)));
     }
 
+    let deep_bands = Mutex::new(BTreeMap::new());
     bands::for_each(size, targets, |rows, targets| {
+        let first_row = rows.start;
         let mut sums = Sums::read(film, size, layout, rows, samples)?;
+        if sums.has(SUM_DEEP) {
+            let rows = deep::rows(&sums, settings);
+            deep_bands.lock().unwrap_or_else(PoisonError::into_inner).insert(first_row, rows);
+        }
         sums.expose(exposure_scale);
-        sums.add_catchers_to_splits();
+        sums.add_catchers_to(SUM_SPLITS, SPLIT_BACKGROUND);
+        sums.add_catchers_to(SUM_GROUPS, sky_group);
         let (beauty, mut unfilled) = targets.split_first_mut().expect("the beauty is one");
-        for &(info, sum) in &passes {
-            let channels =
-                unfilled.split_off_mut(..info.channel_count()).expect("each pass has its channels");
-            sums.fill_pass(info.pass, sum, channels);
+        for set in &passes {
+            let channels = unfilled.split_off_mut(..set.names.len()).expect("each pass has its channels");
+            sums.fill_pass(set.info.pass, set.sum, channels);
         }
         sums.resolve_beauty(settings.transparent);
         beauty.copy_from_slice(bytemuck::cast_slice(&sums.sums[sums.pixels()]));
@@ -234,19 +222,9 @@ pub fn develop(
         }
         Ok(())
     })?;
-    Ok((FrameImage { size, pixels, samples, channels, manifests: vec![] }, inputs))
-}
-
-/// Denoises a frame's beauty.
-pub fn denoise(image: &mut FrameImage, inputs: &DenoiserInputs, denoiser: &SharedDenoiser) -> Result<()> {
-    let DenoiserInputs { color, albedo, normal } = inputs;
-    let mut denoiser = denoiser.lock().unwrap_or_else(PoisonError::into_inner);
-    let clean = denoiser.denoise(NoisyImage { color, albedo, normal })?;
-    image.pixels.par_iter_mut().zip(clean).for_each(|(pixel, clean)| {
-        // Nothing may bleed into what is clear, or it would show over the plate.
-        if pixel.w != 0.0 {
-            *pixel = clean.max(Vec3::ZERO).extend(pixel.w);
-        }
-    });
-    Ok(())
+    let deep = Vec::from_iter(
+        deep_bands.into_inner().unwrap_or_else(PoisonError::into_inner).into_values().flatten(),
+    );
+    deep::warn_of_wide_ranges(&deep, settings, &compiled.context().warnings);
+    Ok((FrameImage { size, pixels, samples, channels, manifests: vec![], deep }, inputs))
 }

@@ -1,17 +1,19 @@
 //! Renders one frame: it poses each slice of the shutter and samples it in batches. The host then finishes it.
 
 use super::centre_passes::{self, CentreHits};
-use super::develop::{self, develop};
+use super::denoise::{DenoiseScope, denoise};
+use super::develop::develop;
 use super::film_parts::FilmParts;
 use super::group::DeviceGroup;
 use super::mattes::Manifests;
 use super::shutter;
 use super::worker::SharedDenoiser;
-use crate::compile::{CompiledScene, sample_seed};
+use crate::compile::{CompiledScene, FrameGrids, sample_seed};
 use crate::device::RayList;
 use crate::error::Result;
 use crate::output::{Film, FrameImage};
 use crate::threads;
+use std::sync::PoisonError;
 use std::time::{Duration, Instant};
 
 /// Batches grow to about this long, to keep the device busy and the progress bar moving.
@@ -98,7 +100,17 @@ impl TracedFrame<'_> {
         };
         let (denoised, centre_channels) = match denoiser.zip(inputs) {
             Some((denoiser, inputs)) => {
-                threads::beside(|| develop::denoise(&mut image, &inputs, &denoiser), centre_channels)
+                let scene = compiled.scene();
+                let passes = scene.settings.denoise_passes;
+                let scope = DenoiseScope {
+                    alpha: passes || (scene.has_media() && scene.settings.transparent),
+                    passes,
+                };
+                let clean = || {
+                    let mut denoiser = denoiser.lock().unwrap_or_else(PoisonError::into_inner);
+                    denoise(&mut image, &inputs, scope, &mut **denoiser)
+                };
+                threads::beside(clean, centre_channels)
             }
             None => (Ok(()), centre_channels()),
         };
@@ -121,9 +133,15 @@ impl Progress {
 }
 
 impl<'a> DeviceGroup<'a> {
-    fn pose_slice(&mut self, frame: i32, offset: f64, times: &mut FrameTimes) -> Result<()> {
+    fn pose_slice(
+        &mut self,
+        frame: i32,
+        offset: f64,
+        grids: &FrameGrids,
+        times: &mut FrameTimes,
+    ) -> Result<()> {
         let start = Instant::now();
-        let pose = self.compiled.pose_of_frame(frame, offset);
+        let pose = self.compiled.with_volumes(self.compiled.pose_of_frame(frame, offset), grids);
         times.animate += start.elapsed();
         let _turn = self.lead().device.take_turn();
         let on_device = self.set_pose(&pose)?;
@@ -163,10 +181,11 @@ impl<'a> DeviceGroup<'a> {
             // The last frame ended with few pixels at work, so its batches say nothing about this one's.
             self.lead().batch_samples = 1;
         }
+        let grids = self.compiled.grids_of(frame)?;
         let resumed_at = progress.samples;
         for slice in shutter::slices(&settings).filter(|slice| slice.end > resumed_at) {
             let mut batch_start = Instant::now();
-            self.pose_slice(frame, slice.offset, &mut progress.times)?;
+            self.pose_slice(frame, slice.offset, &grids, &mut progress.times)?;
             progress.is_posed_at_frame = slice.offset == 0.0;
             while progress.samples < slice.end {
                 self.sample_batch(seed, slice.end, progress)?;

@@ -4,7 +4,10 @@
 //! edits, on threads, or on how its samples were batched. A time limit alone breaks that.
 
 mod bands;
+mod catchers;
 mod centre_passes;
+mod deep;
+pub mod denoise;
 mod develop;
 mod film_parts;
 mod frame;

@@ -36,6 +36,8 @@ impl Scene {
             camera,
             environment: Environment::default(),
             lights: model_lights.map(|light| Light::new(Mount::Node(light.node), light.emitter)).collect(),
+            atmosphere: None,
+            volumes: vec![],
             copies: vec![ModelCopy::at_origin(0, &model.name, clip)].into(),
             models: vec![model],
             winds: Default::default(),

@@ -12,6 +12,7 @@ mod edit;
 mod exact_level;
 mod frames;
 mod lights;
+mod media;
 mod model;
 mod motion;
 mod passes;
@@ -30,10 +31,13 @@ pub use crowd::{AgentMotion, Crowd};
 pub use edit::{Changes, CopyId, EditLog, LightId, MaterialId, SceneEditor};
 pub use exact_level::{EXACT_LEVEL, ExactLevelFor, LevelMemory};
 pub use frames::{Frames, format_frames};
-pub use lights::{Emission, Environment, Light, unit_axes};
+pub use lights::{Emission, Environment, Light, Linkable, unit_axes};
+pub use media::{Atmosphere, GridFrames, Volume};
 pub use model::{Level, Model, UnseenError};
 pub use motion::{Curve, Mount};
-pub use passes::{Pass, PassFilter, PassInfo, PassSet, Precision};
+pub use passes::{
+    GROUP_PREFIX, Pass, PassFilter, PassInfo, PassSet, Precision, VOLUME_SPLITS, color_channels,
+};
 pub use placement::{Ground, ModelCopy, Walk};
 pub use plant_model::{PlantLevel, PlantModel};
 pub use plants::warn_of_joined_mattes;
@@ -69,6 +73,8 @@ pub struct Scene {
     pub camera: Camera,
     pub environment: Environment,
     pub lights: Vec<Light>,
+    pub atmosphere: Option<Atmosphere>,
+    pub volumes: Vec<Volume>,
     pub models: Vec<Model>,
     pub copies: Copies,
     pub winds: Winds,
@@ -115,6 +121,7 @@ impl Scene {
         let mut materials = self.models.iter().flat_map(|model| &model.asset.materials);
         self.lights.is_empty()
             && self.environment.is_black()
+            && self.volumes.iter().all(|volume| volume.emission.is_none())
             && materials.all(|material| material.emission.max_element() == 0.0 && material.splats.is_none())
     }
 
@@ -177,7 +184,7 @@ impl Scene {
 
     /// A tighter box than `extent`, from some of the frames. It is slower, and may miss what is seldom shown.
     pub fn seen_extent(&self) -> Extent {
-        let mut frame_corners: Vec<DVec3> = Vec::new();
+        let mut frame_corners: Vec<DVec3> = self.volume_corners().collect();
         for (index, frame) in self.frames.spread(SEEN_EXTENT_FRAMES).enumerate() {
             let moment = self.moment(frame, 0.0);
             // A copy that stands still need only be counted in the first frame.

@@ -1,6 +1,6 @@
 //! The passes that a frame may have beside its beauty, and the one table that describes them.
 
-use crate::layout::{SUM_ALBEDO, SUM_MATTES, SUM_MOMENTS, SUM_NORMAL, SUM_SPLITS};
+use crate::layout::{SUM_ALBEDO, SUM_GROUPS, SUM_MATTES, SUM_MOMENTS, SUM_NORMAL, SUM_SHADOW, SUM_SPLITS};
 use serde::{Deserialize, Serialize};
 
 /// A pass that `aov` can ask for.
@@ -18,6 +18,8 @@ pub enum Pass {
     Tet,
     Splits,
     Cryptomatte,
+    Lights,
+    Shadow,
 }
 
 /// How a pixel of a pass is gathered.
@@ -53,8 +55,18 @@ pub struct PassInfo {
 const RGB: &[&str] = &["R", "G", "B"];
 const XYZ: &[&str] = &["X", "Y", "Z"];
 
+/// The layers that `splits` also has in a scene with media, in the order of the layout's `VOLUME_` planes.
+pub const VOLUME_SPLITS: [&str; 3] = ["volume_direct", "volume_indirect", "volume_emission"];
+/// What comes before a group's name in that of its layer.
+pub const GROUP_PREFIX: &str = "light_";
+
+/// The names of the channels of a layer of colours.
+pub fn color_channels(layer: &str) -> [String; 3] {
+    [0, 1, 2].map(|component| format!("{layer}.{}", RGB[component]))
+}
+
 /// Every pass, in the order of `Pass`.
-const PASSES: [PassInfo; 10] = [
+const PASSES: [PassInfo; 12] = [
     PassInfo {
         pass: Pass::Depth,
         name: "depth",
@@ -154,6 +166,23 @@ const PASSES: [PassInfo; 10] = [
         filter: PassFilter::Samples(SUM_MATTES),
         precision: Precision::Data,
     },
+    // Its layers are the scene's groups.
+    PassInfo {
+        pass: Pass::Lights,
+        name: "lights",
+        layers: &[],
+        components: RGB,
+        filter: PassFilter::Samples(SUM_GROUPS),
+        precision: Precision::Color,
+    },
+    PassInfo {
+        pass: Pass::Shadow,
+        name: "shadow",
+        layers: &["shadow"],
+        components: &["R", "G", "B", "A"],
+        filter: PassFilter::Samples(SUM_SHADOW),
+        precision: Precision::Color,
+    },
 ];
 
 impl Pass {
@@ -194,6 +223,10 @@ pub struct PassSet(u32);
 impl PassSet {
     pub fn of(passes: &[Pass]) -> Self {
         Self(passes.iter().fold(0, |bits, &pass| bits | 1 << pass as u32))
+    }
+
+    pub fn with(self, passes: &[Pass]) -> Self {
+        Self(self.0 | Self::of(passes).0)
     }
 
     pub fn has(self, pass: Pass) -> bool {

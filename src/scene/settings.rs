@@ -19,6 +19,7 @@ const MAX_FILTER_WIDTH: f32 = 16.0;
 /// A pixel may be this many times as wide as it is high, or as high as it is wide.
 const MAX_PIXEL_ASPECT: f64 = 100.0;
 const MAX_FILM_EXPOSURE_STOPS: f64 = 50.0;
+const MAX_DEEP_SAMPLES: u32 = 256;
 
 /// By default, adaptive sampling gives every pixel the samples divided by this before it may stop any.
 const MIN_SAMPLES_DIVISOR: u32 = 16;
@@ -145,7 +146,7 @@ pub enum Filter {
     Box,
 }
 
-/// How an EXR is compressed. DWA is lossy, so with any pass but `albedo` and `splits` it gives way to ZIP.
+/// How an EXR is compressed. DWA is lossy, so with any pass that is not a colour it gives way to ZIP.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Compression {
@@ -269,6 +270,14 @@ pub struct Settings {
     /// The passes that are written beside the beauty.
     pub aovs: PassSet,
     pub denoise: Denoise,
+    /// Whether the denoiser also takes the alpha, the splits and the groups of lights.
+    pub denoise_passes: bool,
+    /// Whether the film keeps depths apart, for a deep file.
+    pub is_deep: bool,
+    /// The most samples in a deep pixel.
+    pub deep_samples: u32,
+    /// The share of its depth that a deep sample may span, while its pixel has room for more.
+    pub deep_tolerance: f32,
     /// The colour space that is rendered in and written.
     pub space: ColorSpace,
     /// Whether colours are written as 16-bit floats.
@@ -311,6 +320,10 @@ impl Default for Settings {
             texture_memory: 4_000_000_000,
             aovs: PassSet::default(),
             denoise: Denoise::default(),
+            denoise_passes: false,
+            is_deep: false,
+            deep_samples: 16,
+            deep_tolerance: 0.01,
             space: ColorSpace::default(),
             half: false,
             compression: Compression::default(),
@@ -333,6 +346,10 @@ impl Settings {
                 "`{kind}_bounces` must be at least 1, which is direct light alone, and at most {MAX_BOUNCES}"
             );
         }
+        ensure!(
+            (2..=MAX_DEEP_SAMPLES).contains(&self.deep_samples),
+            "`deep_samples` must be 2 to {MAX_DEEP_SAMPLES}"
+        );
         ensure!(self.shutter <= MAX_SHUTTER_FRAMES, "`shutter` must be at most {MAX_SHUTTER_FRAMES} frames");
         ensure!(
             self.filter_width.is_none_or(|width| width <= MAX_FILTER_WIDTH),
@@ -395,6 +412,11 @@ impl Settings {
         let [left, top, right, bottom] = self.crop.unwrap_or([0, 0, self.size.width, self.size.height]);
         let size = Size { width: right - left + 2 * self.overscan, height: bottom - top + 2 * self.overscan };
         Window { left: left as i32 - self.overscan as i32, top: top as i32 - self.overscan as i32, size }
+    }
+
+    /// The bins in each pixel of a deep film, which holds them in pairs.
+    pub fn deep_bins(&self) -> u32 {
+        self.deep_samples / 2 * 2
     }
 
     /// The samples that every pixel gets before adaptive sampling may stop it.

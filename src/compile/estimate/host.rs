@@ -7,10 +7,10 @@ use super::{Estimate, TETS_PER_NODE, bvh_per_triangle, bytes, micro_meshes};
 use crate::bvh::BUILDER_BYTES_PER_BOX;
 use crate::compile::{BAND_PIXELS, CompiledScene, DeviceKind, Traversal};
 use crate::error::{Error, Result};
-use crate::layout::{Bounds, DeformingCopy, InstancerPose, RigidCopy};
+use crate::layout::{Bounds, DeformingCopy, InstancerPose, RigidCopy, SUM_DEEP};
 use crate::memory::{Bytes, Resident, Room};
 use crate::prepare::Shape;
-use crate::scene::{Denoise, Pass, PassInfo};
+use crate::scene::{Denoise, Pass, PassFilter, PassInfo};
 use glam::{Vec3, Vec4};
 use indicatif::DecimalBytes;
 use std::fmt;
@@ -98,9 +98,16 @@ impl CompiledScene {
         let layout = self.film_layout();
         let pixels = layout.pixels as f64;
         let film = layout.bytes() as f64;
-        let channels: usize = settings.aovs.iter().map(PassInfo::channel_count).sum();
+        let of_centres = settings
+            .aovs
+            .iter()
+            .filter(|info| info.filter == PassFilter::Centre)
+            .map(PassInfo::channel_count);
+        let channels: usize =
+            self.sampled_channels().iter().map(|set| set.names.len()).chain(of_centres).sum();
+        let deep = f64::from(layout.planes_of(SUM_DEEP)) * bytes::<Vec4>();
         let raw = if settings.denoise == Denoise::Off { 0.0 } else { bytes::<Vec3>() };
-        let image = pixels * (bytes::<Vec4>() + raw + channels as f64 * bytes::<f32>());
+        let image = pixels * (bytes::<Vec4>() + raw + deep + channels as f64 * bytes::<f32>());
         let threads = rayon::current_num_threads() as f64;
         let bands = film * (threads * BAND_PIXELS as f64 / pixels).min(1.0);
         let height = f64::from(settings.window().size.height);

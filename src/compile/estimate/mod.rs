@@ -56,6 +56,8 @@ pub struct Estimate {
     images_and_paths: u64,
     /// The bytes of what moves copies through the world.
     travel: u64,
+    /// The grids of one frame.
+    volumes: u64,
     /// The pool and the table of the paged images.
     pages: u64,
 }
@@ -286,7 +288,9 @@ impl CompiledScene {
             if self.with_reference { 0 } else { self.film_layout().bytes() + self.centre_pass_bytes() };
         let paths = if film > 0 { paths(device, self.film_layout().pixels) } else { 0 };
         let environment = self.sky_texels() * size_of::<(Vec3, f32)>();
-        let lights = size_of_val(&*self.light_tree.nodes) + size_of_val(&*self.light_tables.values);
+        let lights = size_of_val(&*self.light_tree.nodes)
+            + size_of_val(&*self.light_tables.values)
+            + size_of_val(&*self.links.copy_classes);
         let images_and_paths = paths + film + environment + self.materials.texel_bytes() + lights;
         let travel = self.moving.travellers.tables.bytes() as u64;
         Estimate {
@@ -294,6 +298,7 @@ impl CompiledScene {
             assets,
             images_and_paths: images_and_paths as u64,
             travel,
+            volumes: self.grids.last().bytes() as u64,
             pages: self.materials.paged.tables.device_bytes(),
         }
     }
@@ -304,6 +309,7 @@ impl Estimate {
         self.images_and_paths
             + self.pages
             + self.travel
+            + self.volumes
             + self.assets.iter().map(|(_, bytes)| bytes).sum::<u64>()
     }
 
@@ -328,6 +334,9 @@ impl fmt::Display for Estimate {
         }
         if self.travel > 0 {
             write!(text, ", {} for the copies' motion", DecimalBytes(self.travel))?;
+        }
+        if self.volumes > 0 {
+            write!(text, ", {} for volumes", DecimalBytes(self.volumes))?;
         }
         if self.pages > 0 {
             write!(text, ", {} for the pages that `texture_memory` allows", DecimalBytes(self.pages))?;

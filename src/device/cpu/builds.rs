@@ -2,8 +2,11 @@
 
 use super::CpuKernels;
 use crate::device::Device;
+use crate::device::gpu::ptx::Entry;
 use crate::host_kernels::{Kernels, SampleTile, TETRACE_PORTABLE};
-use crate::layout::{FEATURE_ALL, FEATURE_SPLATS};
+use crate::layout::{
+    FEATURE_ALL, FEATURE_ALPHA, FEATURE_DEEP, FEATURE_SPLATS, FEATURE_VOLUMES, FEATURE_WORLD_TETS,
+};
 use libloading::Library;
 use std::path::PathBuf;
 use std::process::Command;
@@ -57,6 +60,16 @@ pub fn specialised() -> Device {
     }
     device("specialised", |features| {
         let mut kernels = *Kernels::best().0;
+        // Shots with media or a deep film share a GPU's few variants, to save compiling one for each.
+        let features = match features & (FEATURE_VOLUMES | FEATURE_DEEP) {
+            0 => features,
+            _ => {
+                Entry::Shade.variant(features).features()
+                    | FEATURE_WORLD_TETS
+                    | FEATURE_ALPHA
+                    | features & FEATURE_SPLATS
+            }
+        };
         if features & FEATURE_SPLATS == 0 {
             kernels.sample_tile = *VARIANTS[features as usize].get_or_init(|| compile(features));
         }

@@ -5,9 +5,9 @@ use super::nvrtc::{Nvrtc, SOURCES};
 use crate::cache::{self, Cache, Key};
 use crate::error::{Error, Result};
 use crate::layout::{
-    FEATURE_ALL, FEATURE_ALL_SURFACES, FEATURE_ALPHA, FEATURE_CURVES, FEATURE_DUAL_QUATERNIONS, FEATURE_LUX,
-    FEATURE_OPEN_PBR, FEATURE_PAGING, FEATURE_PASSES, FEATURE_PATTERNS, FEATURE_RICH, FEATURE_SPLATS,
-    FEATURE_WORLD_TETS,
+    FEATURE_ALL, FEATURE_ALL_SURFACES, FEATURE_ALPHA, FEATURE_CURVES, FEATURE_DEEP, FEATURE_DUAL_QUATERNIONS,
+    FEATURE_LUX, FEATURE_OPEN_PBR, FEATURE_PAGING, FEATURE_PASSES, FEATURE_PATTERNS, FEATURE_RICH,
+    FEATURE_SPLATS, FEATURE_VOLUMES, FEATURE_WORLD_TETS,
 };
 use rayon::prelude::*;
 use std::collections::BTreeSet;
@@ -101,6 +101,10 @@ impl Entry {
         };
         let features = match self {
             Self::Update | Self::Instances => FEATURE_ALL_SURFACES | FEATURE_CURVES,
+            Self::Shade if has(FEATURE_VOLUMES | FEATURE_DEEP) => shading_with_media(features),
+            Self::CudaRenderSplats | Self::OptixRenderSplats if has(FEATURE_VOLUMES | FEATURE_DEEP) => {
+                FEATURE_ALL
+            }
             _ if has(FEATURE_CURVES) => self.with_curves(features),
             Self::CudaRenderSplats | Self::OptixRenderSplats => {
                 paging_with(FEATURE_DUAL_QUATERNIONS, shaded) | FEATURE_SPLATS
@@ -135,13 +139,22 @@ impl Entry {
             Self::OptixWalk if has(FEATURE_PATTERNS | FEATURE_PAGING) => patterned | FEATURE_PAGING,
             Self::OptixWalk => FEATURE_WORLD_TETS | FEATURE_RICH | FEATURE_CURVES,
             Self::Shade if has(FEATURE_DUAL_QUATERNIONS | FEATURE_OPEN_PBR | FEATURE_PAGING) => {
-                FEATURE_ALL & !FEATURE_SPLATS
+                FEATURE_ALL & !(FEATURE_SPLATS | FEATURE_VOLUMES | FEATURE_DEEP)
             }
             Self::Shade if has(FEATURE_PATTERNS | FEATURE_LUX) => patterned,
             Self::Shade => surfaces,
             _ => FEATURE_ALL_SURFACES,
         }
     }
+}
+
+/// The features of the variant that shades a scene with media or a deep film.
+fn shading_with_media(features: u32) -> u32 {
+    const OF_WALK: u32 = FEATURE_WORLD_TETS | FEATURE_ALPHA;
+    let with_passes = FEATURE_ALL_SURFACES | FEATURE_VOLUMES | FEATURE_DEEP;
+    let ladder = [FEATURE_RICH | FEATURE_VOLUMES, with_passes, with_passes | FEATURE_PATTERNS | FEATURE_LUX];
+    let is_enough = |variant: &u32| features & !(variant | OF_WALK) == 0;
+    ladder.into_iter().find(is_enough).unwrap_or(FEATURE_ALL & !FEATURE_SPLATS)
 }
 
 impl Variant {
@@ -236,6 +249,8 @@ mod tests {
             | FEATURE_LUX
             | FEATURE_DUAL_QUATERNIONS
             | FEATURE_OPEN_PBR
+            | FEATURE_VOLUMES
+            | FEATURE_DEEP
             | FEATURE_PAGING;
         for features in 0..=FEATURE_ALL {
             for (entry, read) in

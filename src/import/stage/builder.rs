@@ -90,7 +90,7 @@ impl StageBuilder {
     pub fn finish(mut self, mut root: Subtree) -> Result<Stage, String> {
         root.check_room_for(root.drawables.len())?;
         self.copy_drawables(&mut root);
-        let Subtree { mut copies, lights, mut cameras, .. } = root;
+        let Subtree { mut copies, lights, volumes, mut cameras, .. } = root;
         let timeline = self.timeline;
 
         let mut models = remove_unused_models(self.models, &mut copies);
@@ -107,6 +107,7 @@ impl StageBuilder {
             copies,
             cameras,
             lights,
+            volumes,
         })
     }
 

@@ -1,4 +1,4 @@
-//! A stage is what a USD or Alembic file holds: shared models, and animated copies, cameras and lights.
+//! A stage is what a USD or Alembic file holds: shared models, and animated copies, cameras, lights and volumes.
 //! It is in metres with Y up, and time is in seconds from its first frame.
 //!
 //! A reader traverses its file and collects what it meets in a `Subtree`. A `StageBuilder` turns the subtree's
@@ -19,6 +19,7 @@ mod sampled_span;
 mod subtree;
 mod time;
 mod up_axis;
+mod volume;
 mod xform_op;
 
 pub(super) use builder::StageBuilder;
@@ -35,6 +36,7 @@ pub use sampled_span::SampledSpans;
 pub(super) use subtree::{Drawable, InstanceName, Subtree};
 pub use time::{TimeSamples, Timeline};
 pub(super) use time::{aligned_sample, indices_around};
+pub use volume::{Field, StageVolume};
 pub use xform_op::{SampledOp, XformOp, unit_quat};
 
 use super::Ignored;
@@ -60,6 +62,7 @@ pub struct Stage {
     /// The camera to render from comes first.
     pub cameras: Vec<Camera>,
     pub lights: Vec<LuxLight>,
+    pub volumes: Vec<StageVolume>,
 }
 
 impl Stage {
@@ -70,6 +73,11 @@ impl Stage {
             ignored
                 .at_prim(&light.path)
                 .leave_out("the lights of a stage that is cooked, or used as an asset");
+        }
+        for volume in &self.volumes {
+            ignored
+                .at_prim(&volume.path)
+                .leave_out("the volumes of a stage that is cooked, or used as an asset");
         }
         copy::fold_all_primvars(&mut self.models, &mut self.copies, self.timeline)?;
         let models: Vec<&Asset> = self.models.iter().map(|(_, asset)| asset).collect();

@@ -1,7 +1,7 @@
 //! What a traversal collects under a stage's root, or under a prototype's.
 
 use super::sampled_span::SampledSpan;
-use super::{Camera, LuxLight, StageCopy};
+use super::{Camera, LuxLight, StageCopy, StageVolume};
 use crate::asset::{AnimatedTransform, Asset, CopyPrimvars, MAX_COPIES, Playback};
 use crate::error::ensure;
 use std::sync::Arc;
@@ -77,13 +77,14 @@ pub struct Subtree {
     pub drawables: Vec<Drawable>,
     pub copies: Vec<StageCopy>,
     pub lights: Vec<LuxLight>,
+    pub volumes: Vec<StageVolume>,
     pub cameras: Vec<Camera>,
 }
 
 impl Subtree {
     /// How much it counts towards `MAX_COPIES`.
     pub fn copy_and_light_count(&self) -> usize {
-        self.copies.len() + self.lights.len()
+        self.copies.len() + self.lights.len() + self.volumes.len()
     }
 
     pub fn check_room_for(&self, more_copies: usize) -> Result<(), String> {
@@ -123,6 +124,14 @@ impl Subtree {
         }
         for light in &prototype.lights {
             self.lights.push(LuxLight { transform: transform.compose(&light.transform), ..light.clone() });
+        }
+        for volume in &prototype.volumes {
+            let path = name.map_or(&volume.path, |name| name.path).clone();
+            self.volumes.push(StageVolume {
+                path,
+                transform: transform.compose(&volume.transform),
+                ..volume.clone()
+            });
         }
         let is_point_instance = name.is_some_and(|name| name.id.is_some());
         if !is_point_instance {

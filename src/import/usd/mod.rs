@@ -25,6 +25,7 @@ mod time_code;
 mod traversal;
 mod unread;
 mod value;
+mod volume;
 mod xformable;
 
 pub use lone_material::{MaterialChoice, read_material};
@@ -151,6 +152,7 @@ fn convert(
     if time_codes.has_cut_transforms.get() {
         converted.caches.add_transforms();
     }
+    lux::link_lights(&pseudo_root, &mut converted, ignored)?;
     render::apply_settings(&pseudo_root, &mut converted, ignored)?;
     stage.check_choices()?;
     Ok(converted)

@@ -3,6 +3,7 @@
 use crate::asset::Image;
 use crate::import::image_file::{image_of_bytes, image_of_tiles, open_image};
 use crate::import::usd_core::{AssetPath, Resolver};
+use crate::import::vdb::VdbFile;
 use crate::texture::{Source, udim};
 
 /// A file that has not been read yet, and that may be missing.
@@ -48,6 +49,18 @@ impl<'a> ReferencedFile<'a> {
             tiles.push((number, (tile.name, source)));
         }
         image_of_tiles(&self.name, &tiles, |tile| Ok(tile.clone()))
+    }
+
+    /// Counts it among the inputs as an OpenVDB file. One on disk is read only when a frame needs it.
+    pub fn as_vdb(&self) -> Result<VdbFile, String> {
+        let Some(path) = self.path.on_disk().filter(|_| self.resolver.exists(&self.path)) else {
+            return Ok(VdbFile::Memory(self.name.clone().into(), self.read()?.into()));
+        };
+        self.resolver
+            .loader
+            .count(path)
+            .map_err(|cause| format!("it refers to {}, which {cause}", self.name))?;
+        Ok(VdbFile::Disk(path.into()))
     }
 
     pub fn read(&self) -> Result<Vec<u8>, String> {

@@ -9,7 +9,7 @@ use super::prim_state::PrimState;
 use super::shade::primvar::InheritedPrimvars;
 use super::shade::{MaterialCache, instancer};
 use super::skel::{self, Crowd, SkelBinding, SkelBindings, SkinningTarget};
-use super::{camera, curves, implicit, lux, unread, xformable};
+use super::{camera, curves, implicit, lux, unread, volume, xformable};
 use crate::asset::{AnimatedTransform, Asset};
 use crate::import::Ignored;
 use crate::import::stage::{
@@ -229,6 +229,12 @@ impl<'a> Traversal<'a> {
             }
         } else if type_name == "PointInstancer" {
             self.add_point_instancer(prim, state, &transform, &mut into.subtree)?;
+        } else if type_name == "Volume" {
+            let ignored = &mut self.ignored.at_prim(prim.path());
+            if self.materials.bindings.bound_material(prim, ignored)?.is_some() {
+                ignored.leave_out("a volume's material; an edit's `volume` gives it a look");
+            }
+            into.subtree.volumes.push(volume::read(prim, transform, self.meters_per_unit, ignored)?);
         } else if let Some(kind) = lux::kind_of(type_name) {
             let ignored = &mut self.ignored.at_prim(prim.path());
             let light =

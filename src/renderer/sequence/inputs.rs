@@ -51,6 +51,8 @@ fn pass_bits(passes: PassSet) -> u32 {
         Pass::Tet => 7,
         Pass::Splits => 8,
         Pass::Cryptomatte => 9,
+        Pass::Lights => 10,
+        Pass::Shadow => 11,
     };
     passes.iter().map(|info| 1 << place(info.pass)).sum()
 }
@@ -86,6 +88,11 @@ fn setting_entries(settings: &Settings) -> Vec<(&'static str, Value, Value)> {
         texture_memory: _,
         aovs,
         denoise,
+        denoise_passes,
+        // No pixel of the flat frame depends on it.
+        is_deep: _,
+        deep_samples,
+        deep_tolerance,
         space,
         half,
         compression,
@@ -122,6 +129,9 @@ fn setting_entries(settings: &Settings) -> Vec<(&'static str, Value, Value)> {
         ("triangle_budget", json!(triangle_budget), json!(4_000_000)),
         ("aovs", json!(pass_bits(aovs)), json!(0)),
         ("denoise", json!(denoise), json!("off")),
+        ("denoise_passes", json!(denoise_passes), json!(false)),
+        ("deep_samples", json!(deep_samples), json!(16)),
+        ("deep_tolerance", json!(deep_tolerance), json!(0.01_f32)),
         ("space", json!(space), json!("rec709")),
         ("half", json!(half), json!(false)),
         ("compression", json!(compression), json!("zip")),

@@ -111,7 +111,7 @@ impl Sequence {
 
     /// Fails now if writing the first frame is bound to.
     pub fn check_writable(&self) -> Result<()> {
-        self.wanted.first().map_or(Ok(()), |&frame| files::check_writable(&self.plan.names.of(frame)))
+        self.wanted.first().map_or(Ok(()), |&frame| files::check_all_writable(self.plan.files_of(frame)))
     }
 
     /// Renders the wanted frames of the scene that the plan was made for.

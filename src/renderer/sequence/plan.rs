@@ -21,11 +21,15 @@ pub struct SequencePlan {
     pub settings: Settings,
     /// The animated PNG of all the frames, if one is wanted.
     pub review: Option<PathBuf>,
+    /// The frames that the review shows, which by default are those that are rendered.
+    pub reviewed: FrameNames,
+    /// The deep files, if they are wanted.
+    pub deep: Option<FrameNames>,
     pub(super) blocks: Blocks,
     inputs: InputHash,
     /// The loader that has read the scene.
     loader: Loader,
-    pattern: PathBuf,
+    pub pattern: PathBuf,
 }
 
 impl SequencePlan {
@@ -51,9 +55,11 @@ impl SequencePlan {
         Ok(Self {
             part: frames.to_vec(),
             frames,
+            reviewed: names.clone(),
             names,
             settings,
             review: None,
+            deep: None,
             blocks,
             inputs,
             loader: loader.clone(),
@@ -73,6 +79,18 @@ impl SequencePlan {
         Ok(())
     }
 
+    /// Asks for a deep file of each frame too.
+    pub fn add_deep(&mut self, pattern: &Path) -> Result<()> {
+        self.deep = Some(FrameNames::of_kinds(pattern, self.frames.len(), &["exr"])?);
+        self.settings.is_deep = true;
+        Ok(())
+    }
+
+    /// The files that a frame is written to.
+    pub fn files_of(&self, frame: i32) -> impl Iterator<Item = PathBuf> {
+        [&self.names].into_iter().chain(&self.deep).map(move |names| names.of(frame))
+    }
+
     /// Refuses to go on if the files of these frames, the review or `others` would replace an input or each other.
     pub fn refuse_clashes(
         &self,
@@ -86,13 +104,17 @@ impl SequencePlan {
                 Destination::new("snapshot", self.names.snapshot(frame)),
             ]
         });
+        let deep = self
+            .deep
+            .iter()
+            .flat_map(|names| frames.iter().map(|&frame| Destination::new("deep frame", names.of(frame))));
         let review = Destination::of_flag("review", &self.review);
-        output::refuse_clashes(of_frames.chain(review).chain(others), &self.loader.files())
+        output::refuse_clashes(of_frames.chain(deep).chain(review).chain(others), &self.loader.files())
     }
 
-    /// The files of all its frames.
+    /// The files that its review shows.
     pub(super) fn paths(&self) -> Vec<PathBuf> {
-        self.frames.iter().map(|&frame| self.names.of(frame)).collect()
+        self.frames.iter().map(|&frame| self.reviewed.of(frame)).collect()
     }
 
     /// The condition of its review, if it has one. A whole one shows the frames that are on disk.
@@ -126,9 +148,12 @@ impl SequencePlan {
         let _ = std::fs::remove_file(self.names.checkpoint(frame));
     }
 
-    /// Reads the file of every frame of the part through, and gives its condition.
+    /// Reads the files of every frame of the part through, and gives the condition of the worst.
     pub fn survey(&self) -> Vec<(i32, Condition)> {
-        let condition = |frame: i32| output::condition(&self.names.of(frame), self.stamp(frame));
+        let condition = |frame: i32| {
+            let conditions = self.files_of(frame).map(|path| output::condition(&path, self.stamp(frame)));
+            conditions.min().expect("a frame has a file")
+        };
         self.part.par_iter().map(|&frame| (frame, condition(frame))).collect()
     }
 }

@@ -69,6 +69,10 @@ impl SequenceRun<'_> {
         let start = Instant::now();
         let metadata =
             FrameMetadata { stamp: Some(plan.stamp(frame)), ..self.metadata(compiled, frame, times) };
+        // The deep file comes first, so that whoever waits for the flat one finds both.
+        if let Some(names) = &plan.deep {
+            output::write_deep(&names.of(frame), &image, &metadata)?;
+        }
         output::write_frame(&path, image, &metadata, &compiled.context().warnings)?;
         self.unfinished.forget(frame);
 

@@ -36,10 +36,36 @@ const MAP_WIDTH: usize = 2 * MAP_HEIGHT;
 pub struct SunAndSky {
     pub sun: Light,
     pub sky: EnvironmentMap,
+    pub turbidity: f32,
+}
+
+/// One constituent of the air.
+#[derive(Clone, Copy)]
+pub struct AirLayer {
+    /// For each metre at the ground.
+    pub extinction: Vec3,
+    /// The metres over which that falls by a factor of e.
+    pub height: f64,
+}
+
+/// The optical depths straight overhead, of the air's molecules and of its aerosols. The constants are Preetham's.
+fn zenith_depths(turbidity: f32) -> [Vec3; 2] {
+    [0.008735 * WAVELENGTHS.powf(-4.08), (0.04608 * turbidity - 0.04586) * WAVELENGTHS.powf(-1.3)]
+}
+
+/// The molecules and the aerosols that dim this daylight's sun, each `factor` times as dense.
+pub fn air_layers(turbidity: f32, factor: f32) -> [AirLayer; 2] {
+    /// Their scale heights, as in Bruneton and Neyret, "Precomputed Atmospheric Scattering" (2008).
+    const HEIGHTS: [f32; 2] = [8000.0, 1200.0];
+    let depths = zenith_depths(turbidity);
+    [0, 1].map(|layer| AirLayer {
+        extinction: depths[layer] * factor / HEIGHTS[layer],
+        height: HEIGHTS[layer].into(),
+    })
 }
 
 /// `color` multiplies the sun. The image is left for the environment's own colour to multiply.
-pub fn bake(keys: Daylight, color: Vec3) -> Result<SunAndSky, String> {
+pub fn bake(keys: &Daylight, color: Vec3) -> Result<SunAndSky, String> {
     let turbidity = keys.turbidity.map_or(DEFAULT_TURBIDITY, |turbidity| turbidity.0 as f32);
     ensure!((0.0..=90.0).contains(&keys.elevation.0), "the sun's `elevation` must be 0 to 90 degrees");
     ensure!((1.0..=10.0).contains(&turbidity), "`turbidity` must be 1 to 10");
@@ -56,7 +82,7 @@ pub fn bake(keys: Daylight, color: Vec3) -> Result<SunAndSky, String> {
     let mount = Mount::Fixed(Mount::facing(DVec3::ZERO, -to_sun.as_dvec3(), DVec3::Y));
     let kind = LightKind::Sun { radius: (SUN_DIAMETER_DEGREES / 2.0).to_radians() as f32 };
     let emitter = Emitter { kind, power: sun_irradiance * color, range: None };
-    Ok(SunAndSky { sun: Light { visible: true, ..Light::new(mount, emitter) }, sky })
+    Ok(SunAndSky { sun: Light { visible: true, ..Light::new(mount, emitter) }, sky, turbidity })
 }
 
 /// The unit vector at an angle from +Y, and at a bearing from -Z towards +X. Both are in radians.
@@ -69,10 +95,7 @@ fn sun_irradiance(elevation: f32, turbidity: f32) -> Vec3 {
     // The air that the light crosses, relative to that straight overhead.
     let air_mass = (elevation.sin() + 0.15 * (elevation.to_degrees() + 3.885).powf(-1.253)).recip();
 
-    // The optical depths straight overhead.
-    let rayleigh_depth = 0.008735 * WAVELENGTHS.powf(-4.08);
-    let aerosol_depth = (0.04608 * turbidity - 0.04586) * WAVELENGTHS.powf(-1.3);
-
+    let [rayleigh_depth, aerosol_depth] = zenith_depths(turbidity);
     let transmittance = (-(rayleigh_depth + aerosol_depth) * air_mass).exp();
     SUN_COLOR * transmittance * (SUN_LUX / LUX_PER_UNIT)
 }

@@ -4,7 +4,7 @@ use super::daylight::{self, SunAndSky};
 use super::{Environment, Light};
 use crate::asset::{Emitter, LightKind};
 use crate::error::ensure;
-use crate::import;
+use crate::import::{self, stage::LightTags};
 use crate::loader::Folder;
 use crate::scene::Curve;
 use crate::scene::motion::{Aim, Track};
@@ -12,6 +12,8 @@ use crate::scene::shot::keys::{self, Angle, Color, LightType};
 use crate::scene::shot::{Clock, Keyframes};
 use glam::DVec3;
 
+/// The group of a daylight's sun.
+const DEFAULT_SUN_GROUP: &str = "sun";
 /// The full width of a spot's cone.
 const DEFAULT_SPOT_DEGREES: f64 = 90.0;
 
@@ -35,7 +37,9 @@ impl Light {
             power: Color::with_intensity(keys.color, keys.intensity),
             range: None,
         };
-        Ok(Self { visible: keys.visible.unwrap_or_default(), ..Self::new(track.into_mount(), emitter) })
+        let tags =
+            LightTags::default().with_keys(keys.group.as_deref(), [&keys.light_link, &keys.shadow_link])?;
+        Ok(Self { visible: keys.visible.unwrap_or_default(), tags, ..Self::new(track.into_mount(), emitter) })
     }
 }
 
@@ -100,11 +104,16 @@ impl Environment {
         ensure!(keys.file.is_some() || !has_image_keys, "`rotation` and `color_space` are for a `file`");
 
         let color = Color::with_intensity(keys.color, keys.intensity);
-        match (&keys.file, keys.daylight) {
-            (None, None) => Ok((Self { color, ..Self::default() }, None)),
+        let links = [&keys.light_link, &keys.shadow_link];
+        let tags = LightTags::default().with_keys(keys.group.as_deref(), links)?;
+        match (&keys.file, &keys.daylight) {
+            (None, None) => Ok((Self { color, ..Self::default() }.with_tags(tags), None)),
             (None, Some(daylight)) => {
-                let SunAndSky { sun, sky } = daylight::bake(daylight, color)?;
-                Ok((Self { color, image: Some(sky), ..Self::default() }, Some(sun)))
+                let SunAndSky { mut sun, sky, turbidity } = daylight::bake(daylight, color)?;
+                sun.tags = tags.with_keys(daylight.group.as_deref().or(Some(DEFAULT_SUN_GROUP)), links)?;
+                let environment =
+                    Self { color, image: Some(sky), turbidity: Some(turbidity), ..Self::default() };
+                Ok((environment.with_tags(tags), Some(sun)))
             }
             (Some(file), None) => {
                 let (image, file_primaries) =
@@ -115,9 +124,9 @@ impl Environment {
                     image: Some(image),
                     primaries: keys.color_space.map(|space| space.primaries()).or(file_primaries),
                     rotation: keys.rotation.map_or(0.0, |degrees| degrees.0),
-                    domes: Vec::new(),
+                    ..Self::default()
                 };
-                Ok((environment, None))
+                Ok((environment.with_tags(tags), None))
             }
             (Some(_), Some(_)) => Err("it takes `file` or `daylight`, not both".into()),
         }

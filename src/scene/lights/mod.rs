@@ -1,16 +1,18 @@
 //! A scene's lights, and the environment around it.
 
-mod daylight;
+pub(super) mod daylight;
 mod dome;
 mod from_keys;
+mod tags;
 
 pub use dome::unit_axes;
+pub use tags::Linkable;
 
 use super::{Mount, Scene};
 use crate::asset::{Emitter, LightKind};
 use crate::color::Primaries;
 use crate::import::EnvironmentMap;
-use crate::import::stage::{LuxEmitter, LuxKind, LuxLight};
+use crate::import::stage::{LightTags, LuxEmitter, LuxKind, LuxLight};
 use glam::{DVec3, Vec3};
 use std::sync::Arc;
 
@@ -27,6 +29,7 @@ pub struct Light {
     pub emission: Emission,
     /// Whether the camera sees it.
     pub visible: bool,
+    pub tags: LightTags,
 }
 
 /// The two ways in which a light is described.
@@ -41,11 +44,16 @@ pub enum Emission {
 impl Light {
     /// A steady light that the camera does not see.
     pub fn new(mount: Mount, emitter: Emitter) -> Self {
-        Self { mount, emission: Emission::Steady(emitter), visible: false }
+        Self { mount, emission: Emission::Steady(emitter), visible: false, tags: LightTags::default() }
     }
 
-    pub(super) fn from_stage(LuxLight { transform, emitter, .. }: LuxLight) -> Self {
-        Self { mount: Mount::Animated(transform), visible: emitter.visible, emission: Emission::Lux(emitter) }
+    pub(super) fn from_stage(LuxLight { transform, emitter, tags, .. }: LuxLight) -> Self {
+        Self {
+            mount: Mount::Animated(transform),
+            visible: emitter.visible,
+            emission: Emission::Lux(emitter),
+            tags,
+        }
     }
 
     /// Its emitter, unless it is a stage's light.
@@ -82,8 +90,12 @@ pub struct Environment {
     pub primaries: Option<Primaries>,
     /// How far the image is turned about +Y, in degrees.
     pub rotation: f64,
-    /// A stage's domes, if the values above cannot stand for them. The colour is then black.
+    /// A stage's domes if the values above cannot stand for them, or itself as a dome if it has links. The colour is then black.
     pub domes: Vec<LuxLight>,
+    /// Its group of lights, if it names one.
+    pub group: Option<Arc<str>>,
+    /// That of its daylight, if it has one.
+    pub turbidity: Option<f32>,
 }
 
 impl Environment {

@@ -10,7 +10,8 @@ use crate::loader::Folder;
 use crate::scene::placement::{self, Placer};
 use crate::scene::wind::WindList;
 use crate::scene::{
-    Camera, DEFAULT_FPS, Environment, ExactLevelFor, Frames, Model, Mount, Scene, Settings, Size,
+    Atmosphere, Camera, DEFAULT_FPS, Environment, ExactLevelFor, Frames, Model, Mount, Scene, Settings, Size,
+    Volume,
 };
 use crate::scene::{plants, variety};
 use crate::warnings::{Ignored, Warning};
@@ -66,6 +67,7 @@ pub fn build_scene(
     // Too many copies are refused before any time goes into reading images and assets.
     placement::check_copy_count(shot, 0)?;
     add_lighting(&mut scene, shot, folder)?;
+    add_media(&mut scene, shot, folder)?;
     for (name, keys) in &shot.assets {
         let model = Model::from_keys(name, keys, folder, scene.fps);
         scene.models.push(model.map_err(|cause| format!("asset `{name}`: {cause}"))?);
@@ -87,11 +89,25 @@ pub fn build_scene(
     plants::warn_of_split_entries(shot, &scene.models, &folder.loader.context);
 
     warn_of_idle_wind(&scene, shot, folder);
+    scene.check_links(scene.light_tags())?;
 
     if !has_camera {
         scene.camera = framing.map_or_else(|| default_camera(&scene, shot), Ok)?;
     }
     Ok(scene)
+}
+
+/// Adds the shot's atmosphere and its volumes. The scene must have its environment.
+fn add_media(scene: &mut Scene, shot: &ShotFile, folder: &Folder) -> Result<(), String> {
+    if let Some(keys) = &shot.atmosphere {
+        scene.atmosphere = Atmosphere::from_keys(keys, &scene.environment, shot.wind.as_ref(), scene.clock())
+            .map_err(|cause| format!("the atmosphere: {cause}"))?;
+    }
+    for (keys, number) in shot.volume.iter().zip(1..) {
+        let volume = Volume::from_keys(keys, folder, scene.clock());
+        scene.volumes.push(volume.map_err(|cause| format!("volume {number}: {cause}"))?);
+    }
+    scene.survey_volumes(folder)
 }
 
 /// Names the models of a stage whose meshes name no scheme, and that its edits have not asked to subdivide.
@@ -111,7 +127,8 @@ fn warn_of_idle_wind(scene: &Scene, shot: &ShotFile, folder: &Folder) {
     let entry_pushes = shot.place.iter().chain(&shot.scatter).map(|entry| entry.push);
     let edit_pushes = shot.stage.iter().flat_map(|stage| &stage.edit).map(|edit| edit.push);
     let has_pusher = entry_pushes.chain(edit_pushes).flatten().any(|push| push.pusher().is_some());
-    for (key, is_given) in [("`[wind]`", shot.wind.is_some()), ("`push`", has_pusher)] {
+    let moves_patches = shot.atmosphere.as_ref().is_some_and(|keys| keys.drifts_with_wind());
+    for (key, is_given) in [("`[wind]`", shot.wind.is_some() && !moves_patches), ("`push`", has_pusher)] {
         if is_given {
             let what = format!("{key}, since no copy has `wind = true` or a wind with a `speed`");
             folder.loader.context.give(Warning::left_out(what));
@@ -140,6 +157,8 @@ fn empty_scene() -> Scene {
         camera: Camera::pinhole(Mount::Fixed(DAffine3::IDENTITY), 1.0),
         environment: Environment::default(),
         lights: vec![],
+        atmosphere: None,
+        volumes: vec![],
         models: vec![],
         copies: Default::default(),
         winds: Default::default(),
@@ -169,6 +188,6 @@ fn default_camera(scene: &Scene, shot: &ShotFile) -> Result<Camera, String> {
     } else {
         "it has no [camera], and no [[place]] or [[scatter]] to point one at"
     };
-    ensure!(!scene.copies.is_empty(), "{what_is_missing}");
+    ensure!(!scene.copies.is_empty() || scene.volume_corners().next().is_some(), "{what_is_missing}");
     Ok(Camera::framing(scene.seen_extent(), scene.settings.size.unsqueezed(scene.settings.pixel_aspect)))
 }

@@ -20,6 +20,7 @@ impl Scene {
     pub fn parse_light(&self, text: &str) -> Result<Light> {
         keys::parse(text)
             .and_then(|keys| Light::from_keys(&keys, self.clock()))
+            .and_then(|light| self.check_links([&light.tags].into_iter()).map(|()| light))
             .map_err(|cause| Error::from_reader(format!("the light: {cause}")))
     }
 }

@@ -42,7 +42,7 @@ fn turn_to(heading: f64) -> DMat3 {
 }
 
 impl WindField {
-    pub(super) fn of_shot(keys: &ShotWind, clock: Clock) -> Result<Self, String> {
+    pub(in crate::scene) fn of_shot(keys: &ShotWind, clock: Clock) -> Result<Self, String> {
         check_direction(keys.direction)?;
         keys.key.iter().try_for_each(|key| check_direction(key.direction))?;
         let keyframes = Keyframes::new(&keys.key, |key| key.frame, clock)?;
@@ -103,7 +103,7 @@ impl WindField {
     }
 
     /// How far the air has moved between time zero and this time.
-    fn drift(&self, time: f64) -> DVec3 {
+    pub fn drift(&self, time: f64) -> DVec3 {
         let (start, end) = (time.min(0.0), time.max(0.0));
         let keyed = self.speed.keyframe_times().chain(self.heading.keyframe_times());
         let mut times: Vec<f64> =

@@ -157,8 +157,10 @@ fn lights_of_every_shape_share_the_light_tree() {
 #[test]
 fn what_a_light_has_and_tetrace_lacks_is_named() {
     for (attributes, phrase) in [
-        ("rel collection:lightLink:excludes = </Tree>", "light links"),
-        ("uniform bool collection:shadowLink:includeRoot = 0", "shadow links"),
+        (
+            "uniform bool collection:lightLink:includeRoot = 0; uniform pathExpression collection:lightLink:membershipExpression = \"//{isa:Mesh}\"",
+            "a `lightLink` whose expression has a predicate",
+        ),
         ("rel light:filters = </Barn>", "light filters"),
         ("float inputs:intensity = -1", "negative light"),
         ("color3f inputs:color.connect = </Ramp.outputs:rgb>", "the connection of a light's `inputs:color`"),

@@ -129,11 +129,11 @@ fn many_prims_and_many_copies_make_one_line_each() {
     check(&String::from_iter((0..7).map(reference)), "/R0, /R1, /R2, /R3, /R4 and 2 more: left out: the ref");
 
     let instancer = format!(
-        "rel prototypes = </P/Fur>\nint[] protoIndices = [{}]\npoint3f[] positions = [{}]\ndef Volume \"Fur\" {{}}",
+        "rel prototypes = </P/Fur>\nint[] protoIndices = [{}]\npoint3f[] positions = [{}]\ndef NurbsPatch \"Fur\" {{}}",
         ["0"; 2000].join(","),
         ["(0, 0, 0)"; 2000].join(",")
     );
-    check(&prim("PointInstancer", &instancer), "/P/Fur: left out: Volume prims");
+    check(&prim("PointInstancer", &instancer), "/P/Fur: left out: NurbsPatch prims");
 }
 
 #[test]

@@ -43,7 +43,7 @@ impl LightImage {
         Ok(Self::new(map, None))
     }
 
-    fn new(map: EnvironmentMap, primaries: Option<Primaries>) -> Self {
+    pub fn new(map: EnvironmentMap, primaries: Option<Primaries>) -> Self {
         let sum: f64 = map.texels.iter().map(|texel| texel.as_dvec3().element_sum()).sum();
         Self { mean: sum / (3 * map.texels.len()) as f64, map, primaries }
     }

@@ -145,7 +145,7 @@ impl LuxInputs {
 }
 
 /// A black body's colour in Rec.709, with a luminance of one, and balanced so that `WHITE_KELVINS` is white.
-fn blackbody_color(kelvins: f64) -> DVec3 {
+pub fn blackbody_color(kelvins: f64) -> DVec3 {
     let balanced = planckian_locus(kelvins.clamp(MIN_KELVINS, MAX_KELVINS)) / planckian_locus(WHITE_KELVINS);
     balanced / balanced.dot(REC709_LUMINANCE)
 }

@@ -3,10 +3,12 @@
 mod image;
 mod inputs;
 mod profile;
+mod tags;
 
 pub use image::{LightImage, is_light_image};
-pub use inputs::LuxInputs;
+pub use inputs::{LuxInputs, blackbody_color};
 pub use profile::IesProfile;
+pub use tags::{LightTags, Link};
 
 use super::Timeline;
 use crate::asset::AnimatedTransform;
@@ -32,6 +34,7 @@ pub struct LuxLight {
     pub transform: AnimatedTransform,
     /// The instances of a light share this.
     pub emitter: Arc<LuxEmitter>,
+    pub tags: LightTags,
 }
 
 impl LuxLight {

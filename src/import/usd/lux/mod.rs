@@ -2,8 +2,10 @@
 
 mod files;
 mod inputs;
+mod links;
 
 pub use files::LightFiles;
+pub use links::link_lights;
 
 use super::prim::Prim;
 use super::{unread, value};
@@ -12,6 +14,9 @@ use crate::import::Ignored;
 use crate::import::stage::{LuxEmitter, LuxInputs, LuxKind, LuxLight};
 use glam::DVec3;
 use inputs::{input_attribute, read_inputs};
+
+/// The collections of what a light shines on, and of what casts its shadows.
+const LINKS: [&str; 2] = ["lightLink", "shadowLink"];
 
 const DISTANT_INTENSITY: f64 = 50_000.0;
 
@@ -73,7 +78,12 @@ pub fn read(
         image: if is_dome || kind == LuxKind::Rect { files.image(prim, kind, ignored)? } else { None },
         profile: if is_dome { None } else { files.profile(prim, ignored)? },
     };
-    Ok(LuxLight { path: prim.path().as_str().into(), transform, emitter: emitter.into() })
+    Ok(LuxLight {
+        path: prim.path().as_str().into(),
+        transform,
+        emitter: emitter.into(),
+        tags: Default::default(),
+    })
 }
 
 /// The radiance of a prim that has LightAPI, at each frame or once for all frames.
@@ -99,18 +109,28 @@ fn has_pole_on_z(prim: &Prim) -> Result<bool, String> {
     })
 }
 
-/// Names the links, filters and connections of a prim that has LightAPI.
-pub fn note_unsupported(prim: &Prim, ignored: &mut Ignored) -> Result<(), String> {
-    let properties = prim.property_names();
-    for (collection, phrase) in [("lightLink", "light links"), ("shadowLink", "shadow links")] {
-        let property = |name: &str| format!("collection:{collection}:{name}");
-        let leaves_some_out = properties.contains(&property("membershipExpression"))
-            || prim.number(&property("includeRoot"), 0.0, 1.0)? == 0.0
-            || !prim.targets(&property("excludes")).is_empty();
-        if leaves_some_out {
-            ignored.leave_out(format!("{phrase} (`collection:{collection}`)"));
+/// Whether one of a light's `LINKS` is other than its fallback, which has everything.
+fn may_leave_some_out(prim: &Prim, link: &str) -> Result<bool, String> {
+    let property = |name: &str| format!("collection:{link}:{name}");
+    Ok(prim.number(&property("includeRoot"), 0.0, 1.0)? == 0.0
+        || prim.token(&property("expansionRule"))? == "explicitOnly"
+        || !prim.targets(&property("excludes")).is_empty()
+        || prim.property_names().contains(&property("membershipExpression")))
+}
+
+/// Names the links, filters and connections of a mesh that has LightAPI.
+pub fn note_unsupported_in_mesh(prim: &Prim, ignored: &mut Ignored) -> Result<(), String> {
+    for link in LINKS {
+        if may_leave_some_out(prim, link)? {
+            ignored.leave_out(format!("the links of a mesh that is a light (`collection:{link}`)"));
         }
     }
+    note_unsupported(prim, ignored)
+}
+
+/// Names the filters and connections of a prim that has LightAPI.
+fn note_unsupported(prim: &Prim, ignored: &mut Ignored) -> Result<(), String> {
+    let properties = prim.property_names();
     if !prim.targets("light:filters").is_empty() || !prim.targets("filters").is_empty() {
         ignored.leave_out("light filters");
     }

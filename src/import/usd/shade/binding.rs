@@ -268,10 +268,8 @@ impl Bindings {
             }
         }
         for (digest, pattern) in &self.unanchored {
-            let start = pattern.at_root();
-            let progress = names_in(instance.path())
-                .fold(start.clone(), |progress, name| pattern.for_child(&progress, name));
-            if progress != start {
+            let progress = pattern.at_path(instance.path());
+            if progress != pattern.at_root() {
                 (digest, progress).hash(hasher);
             }
         }

@@ -54,7 +54,7 @@ impl MeshLight {
             _ => SyncMode::NoMaterialResponse,
         };
 
-        lux::note_unsupported(prim, ignored)?;
+        lux::note_unsupported_in_mesh(prim, ignored)?;
         for (name, neutral) in UNSUPPORTED_INPUTS {
             if prim.ever_differs(&format!("inputs:{name}"), neutral)? {
                 ignored.leave_out(format!("a mesh light's `{name}`"));

@@ -5,7 +5,7 @@
 //! patterns that are simple enough.
 
 mod binding;
-mod collection;
+pub mod collection;
 mod displacement;
 mod image_file;
 mod input;

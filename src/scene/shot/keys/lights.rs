@@ -22,10 +22,27 @@ pub struct Environment {
     pub rotation: Option<Number>,
     /// A physical sun and sky, instead of a `file`.
     pub daylight: Option<Daylight>,
+    /// Its group in the `lights` pass. The default is `sky`.
+    pub group: Option<String>,
+    /// What it shines on. By default that is everything.
+    pub light_link: Option<Link>,
+    /// What casts its shadows. By default everything does.
+    pub shadow_link: Option<Link>,
+}
+
+/// A set of copies and volumes. Each name is an entry's or a volume's `name`, an asset, or a path in the stage.
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Link {
+    /// Only these are in the set. By default everything is, and the atmosphere too.
+    pub include: Option<Vec<String>>,
+    /// These are not in it.
+    #[serde(default)]
+    pub exclude: Vec<String>,
 }
 
 /// A physical sun and sky. An irradiance of 1 is 25,000 lux.
-#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Daylight {
     /// The sun's height above the horizon, from 0 to 90 degrees.
@@ -36,6 +53,8 @@ pub struct Daylight {
     pub turbidity: Option<Number>,
     /// The albedo of the land below the horizon. The default is 0.2.
     pub ground: Option<Share>,
+    /// The sun's group in the `lights` pass. The default is `sun`.
+    pub group: Option<String>,
 }
 
 /// The shape of a light.
@@ -75,6 +94,12 @@ pub struct Light {
     pub size: Option<[Positive; 2]>,
     /// With `true`, the camera sees this sun, sphere or rectangle.
     pub visible: Option<bool>,
+    /// Its group in the `lights` pass, such as `key` for the channels `light_key.R` and so on. The default is `other`.
+    pub group: Option<String>,
+    /// What it shines on. By default that is everything.
+    pub light_link: Option<Link>,
+    /// What casts its shadows. By default everything does.
+    pub shadow_link: Option<Link>,
     /// Keyframes, in rising order. Each value follows a smooth curve through the keyframes that give it.
     #[serde(default)]
     pub key: Vec<LightKey>,
@@ -148,6 +173,12 @@ pub struct LightEdit {
     pub rotation: Option<Number>,
     /// The dome's own axis that the top of its image is on.
     pub pole: Option<PoleAxis>,
+    /// Its group in the `lights` pass. The default is `other`, or `sky` for a dome.
+    pub group: Option<String>,
+    /// What it shines on, in place of its `collection:lightLink`.
+    pub light_link: Option<Link>,
+    /// What casts its shadows, in place of its `collection:shadowLink`.
+    pub shadow_link: Option<Link>,
 }
 
 /// An axis of a dome.

@@ -11,6 +11,7 @@ mod camera;
 mod copies;
 mod lights;
 mod material;
+mod media;
 mod render;
 mod stage;
 mod texture;
@@ -23,6 +24,7 @@ pub use camera::*;
 pub use copies::{Clips, Entry, Pace, Tint, Varying, Visibility};
 pub use lights::*;
 pub use material::*;
+pub use media::*;
 pub use render::{FramesText, Render};
 pub use stage::{Stage, StageEdit};
 pub use texture::*;
@@ -60,6 +62,11 @@ pub struct ShotFile {
     /// The lights, which are added to the stage's.
     #[serde(default)]
     pub light: Vec<Light>,
+    /// Haze, fog and aerial perspective.
+    pub atmosphere: Option<Atmosphere>,
+    /// Clouds, smoke and fire from OpenVDB files, which are added to the stage's.
+    #[serde(default)]
+    pub volume: Vec<Volume>,
     /// The physical wind that the copies with `wind = true` stand in, and local winds.
     pub wind: Option<ShotWind>,
     /// The assets that can be placed and scattered, by name.

@@ -1,6 +1,6 @@
 //! The keys of `[render]`.
 
-use super::{Amount, Number, Positive};
+use super::{Amount, Number, Positive, Share};
 use crate::color::ColorSpace;
 use crate::scene::{Compression, Denoise, Filter, Frames, Pass, Size, ViewTransform};
 use schemars::JsonSchema;
@@ -76,6 +76,12 @@ pub struct Render {
     pub aov: Vec<Pass>,
     /// The denoiser. The default is `"off"`.
     pub denoise: Option<Denoise>,
+    /// With `true`, the denoiser also takes the alpha, the splits and the groups of lights, which then add up to the denoised beauty.
+    pub denoise_passes: Option<bool>,
+    /// The most samples in a pixel of a `--deep` file, from 2 to 256. Each takes 24 bytes on the device. The default is 16.
+    pub deep_samples: Option<u32>,
+    /// The share of its depth that a deep sample may span, while its pixel has room for more. The default is 0.01.
+    pub deep_tolerance: Option<Share>,
     /// The linear colour space that is rendered in and written. The default is `"rec709"`.
     pub color_space: Option<ColorSpace>,
     /// With `true`, colours are written as 16-bit floats. Data passes are always 32-bit.

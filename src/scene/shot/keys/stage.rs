@@ -2,7 +2,7 @@
 
 use super::camera::CameraEdit;
 use super::lights::LightEdit;
-use super::{Material, Push, Subdivide, Tint, Varying, Visibility, WindChoice};
+use super::{Material, Push, Subdivide, Tint, Varying, Visibility, VolumeEdit, WindChoice};
 use crate::asset::Scheme;
 use crate::import::VariantChoice;
 use crate::scene::Mode;
@@ -37,6 +37,8 @@ pub struct StageEdit {
     pub variants: BTreeMap<String, String>,
     /// Changes to lights and domes.
     pub light: Option<LightEdit>,
+    /// Changes to volumes.
+    pub volume: Option<VolumeEdit>,
     /// Changes to the camera.
     pub camera: Option<CameraEdit>,
     /// The wind that bends the copies: `true` for the shot's `[wind]`, or one of their own.
@@ -107,7 +109,10 @@ impl StageEdit {
 
     /// Whether its path must select copies. That holds unless it only changes lights, the camera or variants.
     pub fn is_for_copies(&self) -> bool {
-        let is_for_others = self.light.is_some() || self.camera.is_some() || !self.variants.is_empty();
+        let is_for_others = self.light.is_some()
+            || self.volume.is_some()
+            || self.camera.is_some()
+            || !self.variants.is_empty();
         let varies_copies =
             self.wind.is_some() || self.time_offset.is_some() || self.speed.is_some() || self.tint.is_some();
         let sets_flags = self.visible != Visibility::default()

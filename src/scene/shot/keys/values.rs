@@ -61,6 +61,10 @@ checked_number! {
     /// A damping ratio from 0.02 to 0.95.
     Damping, 0.02, 0.95, "a damping ratio from 0.02 to 0.95"
 }
+checked_number! {
+    /// A mean cosine from −0.99 to 0.99.
+    Anisotropy, -0.99, 0.99, "a number from -0.99 to 0.99"
+}
 
 /// Three numbers, `[x, y, z]`.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]

@@ -1,4 +1,4 @@
-//! Brings a USD or Alembic stage into a scene: its timeline, camera, lights, models and copies.
+//! Brings a USD or Alembic stage into a scene: its timeline, camera, lights, volumes, models and copies.
 
 mod camera;
 mod camera_edit;
@@ -17,7 +17,8 @@ use crate::cook;
 use crate::import::stage::{Portion, Stage};
 use crate::loader::Folder;
 use crate::scene::wind::WindList;
-use crate::scene::{Frames, Model, Scene};
+use crate::scene::{Frames, Model, Scene, media};
+use crate::warnings::Ignored;
 
 /// A body whose agents have more different animations than this is cooked in some of their poses.
 const MOST_CLIPS_COOKED_WHOLE: usize = 8;
@@ -37,6 +38,10 @@ pub fn add_stage(
     scene.excerpt = (stage.caches.portion != Portion::Whole).then_some((timeline, stage.caches.portion));
 
     lights::add_lights(scene, stage.lights, keys, timeline, folder)?;
+
+    let mut ignored = Ignored::default();
+    scene.volumes = media::from_stage(stage.volumes, &keys.edit, timeline, &mut ignored)?;
+    ignored.report(Some(&folder.resolve(&keys.file)), &folder.loader.context.warnings);
 
     scene.models.extend(stage.models.into_iter().map(|(name, asset)| Model::new(&name, asset, None)));
     if keys.lights == Some(false) {

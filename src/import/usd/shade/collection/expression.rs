@@ -71,6 +71,11 @@ impl Expression {
         self.settled((0..self.patterns.len()).map(|pattern| (pattern, 0)))
     }
 
+    pub fn at_path(&self, path: &openusd::sdf::Path) -> Progress {
+        let names = path.as_str().split('/').filter(|name| !name.is_empty());
+        names.fold(self.at_root(), |progress, name| self.for_child(&progress, name))
+    }
+
     pub fn for_child(&self, parent: &Progress, name: &str) -> Progress {
         self.settled(parent.0.iter().filter_map(|&(pattern, done)| match self.patterns[pattern].get(done)? {
             Step::AnyLevels => Some((pattern, done)),

@@ -72,6 +72,35 @@ impl Collections {
         }
     }
 
+    /// The members of one of the collections that every light has, which include the root unless they say otherwise.
+    pub fn of_light(
+        &mut self,
+        light: &Prim,
+        name: &str,
+        ignored: &mut Ignored,
+    ) -> Result<Option<Members>, String> {
+        let property = |property: &str| format!("collection:{name}:{property}");
+        let path = openusd::sdf::path(format!("{}.collection:{name}", light.path()))
+            .map_err(|cause| cause.to_string())?;
+        let mut rules = self.rules(light, &path, name)?;
+        let is_explicit = light.token(&property("expansionRule"))? == "explicitOnly";
+        if !is_explicit && !light.has_value(&property("includeRoot"))? {
+            Rc::make_mut(&mut rules).entry(Path::abs_root()).or_insert(Rule::Expand);
+        }
+        if !rules.is_empty() {
+            if !light.path_expression(&property("membershipExpression"))?.is_empty() {
+                ignored.at_prim(light.path()).advise(format!(
+                    "the expression of `{name}` counts only with `includeRoot = 0` and no paths, as in OpenUSD"
+                ));
+            }
+            return Ok(Some(Members::Rules(rules)));
+        }
+        let expression = Expression::of_collection(light, name).inspect_err(|cause| {
+            ignored.at_prim(light.path()).leave_out(format!("a `{name}` whose expression {cause}"));
+        });
+        Ok(expression.ok().map(Members::Expression))
+    }
+
     fn is_applied(&mut self, owner: &Prim, name: &str) -> Result<bool, String> {
         if !self.schemas.contains_key(owner.path()) {
             self.schemas.insert(owner.path().clone(), owner.api_schemas().into_iter().collect());

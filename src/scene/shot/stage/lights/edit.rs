@@ -53,6 +53,7 @@ pub fn apply(
             .entry(Arc::as_ptr(&light.emitter))
             .or_insert_with(|| [light.emitter.clone(), edited_emitter(&light.emitter, edit, &files).into()]);
         light.emitter = new.clone();
+        light.tags = light.tags.with_keys(edit.group.as_deref(), [&edit.light_link, &edit.shadow_link])?;
 
         if let Some(degrees) = edit.rotation.filter(|_| matches!(new.kind, Distant | Dome)) {
             let turn = AnimatedTransform::Fixed(DAffine3::from_rotation_y(degrees.0.to_radians()));
