@@ -20,7 +20,7 @@ KERNEL_FN Vec3 emission_of_value(const Volume& volume, f32 value) {
 // The emission along a ray, were nothing to dim it.
 struct RayEmission {
     Vec3 radiance;
-    // The mean distance that it comes from.
+    // For a deep frame: the distance of one of its points, drawn in proportion to their light.
     f32 t;
 };
 
@@ -29,7 +29,8 @@ struct RayEmission {
 NOINLINE_FN RayEmission emission_along(const Media& media, Ray ray, u32 most_points, f32 u) {
     constexpr f32 VOXELS_PER_POINT = 2.0f;
     Vec3 sum = make_vec3(0.0f);
-    f32 weighted_t = 0.0f;
+    f32 drawn_t = 0.0f;
+    f32 u_draw = u;
     for (u32 index = 0; index < media.volume_count; ++index) {
         const Volume& volume = media.volumes[index];
         if (!volume.emission.cells) {
@@ -47,8 +48,16 @@ NOINLINE_FN RayEmission emission_along(const Media& media, Ray ray, u32 most_poi
             const Vec3 added =
                 emission_of_value(volume, grid_value(volume.emission, inside.at(distance))) * step;
             sum += added;
-            weighted_t += average(added) * (inside.t_entry + distance);
+
+            // Each point takes the place of the last by its share of the sum so far, and the number is used
+            // again.
+            if (DEEP && average(added) > 0.0f) {
+                const f32 share = average(added) / average(sum);
+                const bool is_drawn = !(u_draw > share);
+                drawn_t = is_drawn ? inside.t_entry + distance : drawn_t;
+                u_draw = is_drawn ? u_draw / share : (u_draw - share) / (1.0f - share);
+            }
         }
     }
-    return {sum, weighted_t / max(average(sum), LEAST_DIVISOR)};
+    return {sum, drawn_t};
 }

@@ -74,6 +74,8 @@ include!("training.rs");
 
 /// The distance that stands for infinity. It is finite, so that no arithmetic on it makes a NaN.
 pub const FAR: f32 = 1e30;
+/// The depth that the `depth` pass and a deep frame give the environment.
+pub const BACKGROUND_DEPTH: f32 = 1e10;
 
 impl Bounds {
     pub const EMPTY: Self = Self { low: Vec3::splat(FAR), high: Vec3::splat(-FAR) };

@@ -7,6 +7,7 @@ use super::scan_lines::{self, Scratch};
 use super::{FrameImage, checksum};
 use crate::error::Result;
 use crate::files;
+use crate::layout::BACKGROUND_DEPTH;
 use crate::scene::Compression;
 use exr::meta::attribute::{self, AttributeValue, BlockType, ChannelDescription, SampleType};
 use exr::meta::header::{Header, standard_names};
@@ -46,6 +47,24 @@ pub struct DeepRow {
     pub samples: Vec<DeepSample>,
 }
 
+impl DeepRow {
+    pub fn pixel(&self, column: usize) -> &[DeepSample] {
+        let start = column.checked_sub(1).map_or(0, |before| self.ends[before]);
+        &self.samples[start as usize..self.ends[column] as usize]
+    }
+}
+
+/// A sample for a pixel that has none, though denoising has given it something: the most opaque one nearby.
+fn sample_nearby(rows: &[DeepRow], row: usize, column: usize) -> DeepSample {
+    const REACH: usize = 2;
+    let around = |place: usize, count: usize| place.saturating_sub(REACH)..count.min(place + REACH + 1);
+    let nearby = rows[around(row, rows.len())]
+        .iter()
+        .flat_map(|row| around(column, row.ends.len()).flat_map(|column| row.pixel(column)));
+    let background = DeepSample { seen: Vec4::ONE, front: BACKGROUND_DEPTH, back: BACKGROUND_DEPTH };
+    nearby.copied().max_by(|a, b| a.seen.w.total_cmp(&b.seen.w)).unwrap_or(background)
+}
+
 /// Adds the values that a file has for one pixel's samples, which give `beauty` when each is put over the next.
 ///
 /// The samples are scaled to that beauty, since it may have been denoised.
@@ -75,14 +94,19 @@ fn add_stored(samples: &[DeepSample], beauty: Vec4, stored: &mut Vec<[f32; CHANN
 }
 
 /// A row's chunk, and the most samples in any of its pixels.
-fn chunk(row: &DeepRow, y: i32, beauty: &[Vec4], half: bool, is_zipped: bool) -> (Vec<u8>, usize) {
+fn chunk(image: &FrameImage, row: usize, y: i32, half: bool, is_zipped: bool) -> (Vec<u8>, usize) {
     let mut stored = Vec::new();
     let mut ends: Vec<u32> = Vec::new();
     let mut most = 0;
-    let starts = std::iter::once(&0).chain(&row.ends);
-    for ((&start, &end), &pixel) in starts.zip(&row.ends).zip(beauty) {
+    let width = image.size.width as usize;
+    for (column, &beauty) in image.pixels[row * width..][..width].iter().enumerate() {
         let before = stored.len();
-        add_stored(&row.samples[start as usize..end as usize], pixel, &mut stored);
+        match image.deep[row].pixel(column) {
+            [] if beauty != Vec4::ZERO => {
+                add_stored(&[sample_nearby(&image.deep, row, column)], beauty, &mut stored)
+            }
+            samples => add_stored(samples, beauty, &mut stored),
+        }
         ends.push(stored.len() as u32);
         most = most.max(stored.len() - before);
     }
@@ -158,7 +182,7 @@ pub fn write_deep(path: &Path, image: &FrameImage, metadata: &FrameMetadata) -> 
             let rows = first..image.deep.len().min(first + ROWS_AT_ONCE);
             let chunk_of = |row: usize| {
                 let y = settings.window().top + row as i32;
-                chunk(&image.deep[row], y, &image.pixels[row * width..][..width], settings.half, is_zipped)
+                chunk(image, row, y, settings.half, is_zipped)
             };
             let chunks: Vec<_> = rows.clone().into_par_iter().map(chunk_of).collect();
             for (row, (bytes, most)) in rows.zip(chunks) {

@@ -8,7 +8,7 @@ use super::worker::Worker;
 use crate::compile::{CompiledScene, camera_query};
 use crate::device::{DeviceArray, LocatedHits, RayList};
 use crate::error::Result;
-use crate::layout::{Hit, NONE, SEED_BY_HALF};
+use crate::layout::{BACKGROUND_DEPTH, Hit, NONE, SEED_BY_HALF};
 use crate::output::Channel;
 use crate::scene::{Lens, Pass, PassFilter, PassInfo, Scene, View, Window};
 use bytemuck::Pod;
@@ -16,8 +16,6 @@ use glam::{DVec2, DVec3, Vec3};
 use rayon::prelude::*;
 use std::ops::Range;
 
-/// The depth of a pixel that sees only the environment.
-pub const BACKGROUND_DEPTH: f32 = 1e10;
 /// The frames to the two moments that motion is measured to: forward, and then backward.
 const MOTION_OFFSETS: [f64; 2] = [1.0, -1.0];
 /// How many rays are made between one upload and the next.

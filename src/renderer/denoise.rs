@@ -176,17 +176,16 @@ pub fn denoise(
 ) -> Result<()> {
     let size = IVec2::new(image.size.width as i32, image.size.height as i32);
     let guided = &mut Guided { denoiser, albedo: &inputs.albedo, normal: &inputs.normal, size };
-    let clean = guided.denoise(&inputs.color)?;
-    image.pixels.par_iter_mut().zip(clean).for_each(|(pixel, clean)| {
-        // Nothing may bleed into what is clear, or it would show over the plate.
-        if pixel.w != 0.0 {
-            *pixel = clean.extend(pixel.w);
-        }
-    });
-
     if scope.alpha || image.channel(SHADOW_ALPHA).is_some() {
         denoise_alpha(image, scope.alpha, guided)?;
     }
+    let clean = guided.denoise(&inputs.color)?;
+    image.pixels.par_iter_mut().zip(clean).for_each(|(pixel, clean)| {
+        // Nothing may bleed into what is clear, or it would show over the plate.
+        if *pixel != Vec4::ZERO {
+            *pixel = clean.extend(pixel.w);
+        }
+    });
     if scope.passes {
         for layers in light_layers(image) {
             denoise_layers(image, &layers, guided)?;

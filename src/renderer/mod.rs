@@ -18,7 +18,6 @@ pub mod sequence;
 mod shutter;
 mod worker;
 
-pub use centre_passes::BACKGROUND_DEPTH;
 pub use frame::{FrameObserver, FrameTimes, RenderedFrame};
 pub use rays::{PosedScene, WorldHit, WorldRay};
 pub use worker::Worker;
