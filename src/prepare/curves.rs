@@ -1,6 +1,6 @@
 //! Warns of what a scene asks of its curves in vain.
 
-use crate::asset::{CurveSegment, Mesh, Rig};
+use crate::asset::{CurveSegment, Input, Material, Mesh, Operation, Pattern, Rig};
 use crate::context::Context;
 use crate::cook::spread;
 use crate::scene::Scene;
@@ -32,8 +32,25 @@ fn is_scaled_by_joints(mesh: &Mesh, rig: &Rig) -> bool {
     })
 }
 
+/// Whether a material asks for steps along a surface, which curves do not have.
+fn has_relief(material: &Material) -> bool {
+    let is_step =
+        |operation: &&Operation| matches!(operation, Operation::Derived(derivation) if derivation.is_step());
+    let has_steps = |(input, pattern): &(Input, Pattern)| {
+        input.is_displacement() || pattern.operations().iter().any(is_step)
+    };
+    material.patterns.iter().any(has_steps)
+}
+
 pub fn warn_of_curves(scene: &Scene, context: &Context) {
     for model in &scene.models {
+        let is_in_relief = Vec::from_iter(model.asset.materials.iter().map(has_relief));
+        let mut segments = model.asset.all_meshes().flat_map(|mesh| &mesh.segments);
+        if is_in_relief.contains(&true) && segments.any(|segment| is_in_relief[segment.material as usize]) {
+            context
+                .give(Warning::left_out("bump and displacement on curves and points").at_prim(&model.name));
+        }
+
         let groom =
             model.asset.deforming.as_ref().filter(|mesh| mesh.has_curves() && mesh.binding.has_joints());
         if groom.is_some_and(|mesh| is_scaled_by_joints(mesh, &model.asset.rig)) {

@@ -39,7 +39,7 @@ pub fn note_near_miss(ignored: &mut Ignored) {
 
 /// Notes still curves that lie on a skin which deforms, and cannot join it.
 pub fn note_unfollowed_skin(ignored: &mut Ignored) {
-    ignored.leave_out("the motion of the skin under curves that are hidden or moved apart from it");
+    ignored.leave_out("the motion of the skin under curves that are hidden or moved apart from it, or are in another component or instance");
 }
 
 /// Whether a mesh is just strands that have roots, which points and loops do not.

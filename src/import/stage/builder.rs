@@ -5,8 +5,9 @@ use super::grooms::{self, PointsAt};
 use super::merge::{PlacedModel, merge, transform_keys};
 use super::sampled_span::{self, SampledSpans};
 use super::{Caches, Camera, Drawable, Product, Stage, StageCopy, Subtree, Timeline, up_axis};
-use crate::asset::{AnimatedTransform, Asset, Clip};
+use crate::asset::{AnimatedTransform, Asset, Clip, Material};
 use crate::import::Ignored;
+use glam::DVec3;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -59,7 +60,12 @@ impl StageBuilder {
     /// Turns a prototype's drawables into one copy of one model, so that wind and time offsets move them together.
     /// The keyed ones make a second model, and any that is ever hidden, shears as it moves or has a playback stays
     /// by itself.
-    pub fn merge_drawables(&mut self, path: &str, subtree: &mut Subtree) -> Result<(), String> {
+    pub fn merge_drawables(
+        &mut self,
+        path: &str,
+        subtree: &mut Subtree,
+        ignored: &mut Ignored,
+    ) -> Result<(), String> {
         let mut unkeyed = Vec::new();
         let mut keyed = Vec::new();
         for drawable in std::mem::take(&mut subtree.drawables) {
@@ -78,6 +84,9 @@ impl StageBuilder {
             }
         }
         for group in [unkeyed, keyed] {
+            if group.len() > 1 {
+                group.iter().for_each(|drawable| note_uneven_displacement(drawable, ignored));
+            }
             if !group.is_empty() {
                 let merged = merge_group(path, group, self.timeline)?;
                 subtree.copies.push(self.copy_of(merged));
@@ -168,6 +177,21 @@ impl StageBuilder {
 /// A hash of all that a value holds.
 pub fn digest(value: &impl serde::Serialize) -> u128 {
     xxhash_rust::xxh3::xxh3_128(&postcard::to_allocvec(value).expect("memory can be written"))
+}
+
+/// Notes a displaced mesh whose transform is about to be baked into it, if that stretches it unevenly.
+fn note_uneven_displacement(drawable: &Drawable, ignored: &mut Ignored) {
+    /// The most that one axis may be stretched over another without a warning.
+    const MOST_UNEVENNESS: f64 = 1.05;
+    let AnimatedTransform::Fixed(transform) = drawable.transform else { return };
+    let stretches = DVec3::from_array([0, 1, 2].map(|axis| transform.matrix3.col(axis).length()));
+    if stretches.max_element() > MOST_UNEVENNESS * stretches.min_element()
+        && drawable.asset.materials.iter().any(Material::displaces)
+    {
+        ignored.at_prim(&drawable.path).approximate(
+            "the height of a displacement under an uneven scale within a component or an instance, which grows as the surface's area does",
+        );
+    }
 }
 
 /// Makes one drawable, named `path`, of several.

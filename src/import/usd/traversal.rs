@@ -14,7 +14,7 @@ use crate::asset::{AnimatedTransform, Asset};
 use crate::import::Ignored;
 use crate::import::stage::{
     ClockOf, Drawable, InstanceName, MeshSampler, Portion, Stage, StageBuilder, StageCopy, Subtree, Timeline,
-    error_at,
+    error_at, note_stray_grooms,
 };
 use glam::DMat3;
 use openusd::sdf::Path;
@@ -97,7 +97,9 @@ impl<'a> Traversal<'a> {
             &mut self.builder,
             self.ignored,
         )?;
-        self.builder.finish(subtree)
+        let stage = self.builder.finish(subtree)?;
+        note_stray_grooms(&stage, self.ignored);
+        Ok(stage)
     }
 
     /// A subtree with the curves that were put off, and its bindings in the order of their paths.
@@ -468,7 +470,7 @@ impl<'a> Traversal<'a> {
         let (mut subtree, skel_bindings) = self.with_curves(root, collected)?;
         let path = root.path();
         self.builder
-            .merge_drawables(path.as_str(), &mut subtree)
+            .merge_drawables(path.as_str(), &mut subtree, self.ignored)
             .map_err(|cause| format!("{path}: {cause}"))?;
         self.add_agents(root, skel_bindings, &mut subtree)?;
         Ok(subtree)

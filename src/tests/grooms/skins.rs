@@ -2,6 +2,7 @@
 
 use super::{assert_points, control_points, open, read, usda, with_curves, world};
 use crate::asset::Material;
+use crate::compile::CompiledScene;
 use crate::context::{Context, Warnings};
 use crate::import::read_stage;
 use crate::import::stage::{Excerpt, Selection, ShotFrame};
@@ -84,6 +85,40 @@ fn a_still_groom_joins_the_keyed_or_skinned_mesh_that_it_grows_on() {
         );
         assert_points(&control_points(&world(&scene, 1)), ends, 1e-6, case);
         assert_points(&control_points(&world(&scene, 3)), &turned(ends), 1e-6, case);
+    }
+}
+
+#[test]
+fn a_groom_in_another_component_than_its_skin_is_warned_of() {
+    let component =
+        |name: &str, prims: &str| format!("def Xform \"{name}\" (kind = \"component\") {{\n{prims}}}\n");
+    for body in [
+        component("Body", &keyed_card()),
+        component("Body", &skinned_card("Body/Root", "").replace("\"Body/", "\"")),
+    ] {
+        for (height, is_on_it) in [(0.0, true), (0.1, false)] {
+            let (_, warnings) =
+                read(&(body.clone() + &component("Groom", &strands(&ends(60, height, 0.1), ""))));
+            assert_eq!(warnings.contains("/Groom: left out: the motion of the skin"), is_on_it, "{warnings}");
+        }
+    }
+}
+
+#[test]
+fn a_displacement_on_curves_is_warned_of() {
+    for (height, is_warned_of) in [(0.1, true), (0.0, false)] {
+        let material = format!(
+            "def Material \"M\" {{\ntoken outputs:surface.connect = </M/S.outputs:surface>\ndef Shader \"S\" {{
+            uniform token info:id = \"UsdPreviewSurface\"\nfloat inputs:displacement = {height}\ntoken outputs:surface\n}}\n}}\n"
+        );
+        let (scene, _) = read(&(material + &strands(&ends(5, 0.0, 0.1), "rel material:binding = </M>")));
+        let context = Context::new(Warnings::new(|_| ()));
+        CompiledScene::new(scene, Default::default(), &context).unwrap();
+        let warnings = context.warnings.omissions();
+        assert_eq!(
+            warnings.iter().any(|warning| warning.to_string().contains("displacement on curves")),
+            is_warned_of
+        );
     }
 }
 

@@ -40,6 +40,48 @@ fn a_prim_of_any_type_that_would_be_drawn_is_named() {
 }
 
 #[test]
+fn varying_primvars_are_named_where_subdivision_smooths_them() {
+    for (scheme, interpolation, expected) in [
+        ("loop", "varying", "/P: approximated: `varying` primvars"),
+        ("loop", "vertex", ""),
+        ("bilinear", "varying", ""),
+    ] {
+        let primvar = format!("float[] primvars:wear = [0, 1, 0, 1] (interpolation = \"{interpolation}\")");
+        check(
+            &prim("Mesh", &format!("{FOLD}uniform token subdivisionScheme = \"{scheme}\"\n{primvar}")),
+            expected,
+        );
+    }
+}
+
+#[test]
+fn a_displacement_is_named_where_an_uneven_scale_is_baked_into_its_mesh() {
+    let component = |scale: &str| {
+        let mesh = format!(
+            "{TRIANGLE}{POLYGONS}rel material:binding = </M>\nfloat3 xformOp:scale = {scale}
+            uniform token[] xformOpOrder = [\"xformOp:scale\"]"
+        );
+        format!(
+            r#"def Xform "C" (kind = "component") {{
+                {}
+                def Cube "Other" {{}}
+            }}
+            def Material "M" {{
+                token outputs:surface.connect = </M/S.outputs:surface>
+                def Shader "S" {{
+                    uniform token info:id = "UsdPreviewSurface"
+                    float inputs:displacement = 0.1
+                    token outputs:surface
+                }}
+            }}"#,
+            prim("Mesh", &mesh)
+        )
+    };
+    check(&component("(2, 2, 2)"), "");
+    check(&component("(2, 2, 1)"), "/C/P: approximated: the height of a displacement");
+}
+
+#[test]
 fn properties_cost_a_warning_only_at_values_that_do_something() {
     for (type_name, declaration, neutral, active) in [
         ("Xform", "float motion:blurScale", "1", "0"),

@@ -54,7 +54,12 @@ fn keeps_its_shape(prim: &Prim) -> Result<bool, String> {
 
 /// Notes what is left out of a Mesh's shape or approximated, as far as its first frame shows.
 pub fn note_unsupported(prim: &Prim, ignored: &mut Ignored) -> Result<(), String> {
-    if let Some((_, is_stated)) = subdivision::scheme(prim)? {
+    if let Some((scheme, is_stated)) = subdivision::scheme(prim)? {
+        if is_stated && scheme != Scheme::Bilinear && subdivision::has_varying_primvars(prim) {
+            ignored.approximate(
+                "`varying` primvars on a subdivision surface, which are smoothed as `vertex` ones are",
+            );
+        }
         if !is_stated && !keeps_its_shape(prim)? {
             ignored.approximate(CONTROL_MESHES);
         }

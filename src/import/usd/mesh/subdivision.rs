@@ -4,6 +4,8 @@ use crate::asset::{BorderRule, Rules, Scheme, SeamRule};
 use crate::import::subdivision::Creases;
 use crate::import::surface::Surface;
 use crate::import::usd::prim::Prim;
+use crate::import::usd::shade::primvar::NAMESPACE;
+use crate::import::usd::value;
 use crate::import::usd::value::{to_f32, to_index};
 
 const CREASE_ATTRIBUTES: [&str; 5] =
@@ -51,4 +53,13 @@ pub fn add_rules(prim: &Prim, time: f64, surface: &mut Surface) -> Result<(), St
 
 pub fn has_animated_creases(prim: &Prim) -> Result<bool, String> {
     prim.any_time_varying(&CREASE_ATTRIBUTES)
+}
+
+/// Whether any of a Mesh's primvars is to be linear between its points, however those are smoothed.
+pub fn has_varying_primvars(prim: &Prim) -> bool {
+    let is_varying = |name: &str| value::tokens(prim.property_metadata(name, "interpolation")) == ["varying"];
+    let is_drawn = |name: &str| {
+        name.starts_with(NAMESPACE) && name != "primvars:normals" && !name.starts_with("primvars:skel:")
+    };
+    prim.property_names().into_iter().any(|name| is_drawn(&name) && is_varying(&name))
 }
