@@ -2,11 +2,13 @@
 
 use super::fixtures::{ALL_MODES, CAGED_MODES, ball, matte, render, shot};
 use super::limbs::{baked, legs, pimple};
+use super::media::{self, ShotWithFiles};
 use super::motion::grove;
 use super::seams::{assert_sound, validate};
 use super::splats::cloud;
 use crate::asset::{Alpha, Image, Map, Material, Texture};
 use crate::device::{Device, builds};
+use crate::import::stage::{LightTags, Link};
 use crate::layout::{FEATURE_PASSES, FEATURE_RICH, FEATURE_WORLD_TETS};
 use crate::scene::{Mode, Pass, PassSet, Scene};
 use crate::train::{Optimiser, TrainingOptions, TrainingSet};
@@ -77,12 +79,30 @@ fn crowded_shot() -> Scene {
     shot
 }
 
+/// The same in fog and smoke, with links and a deep film. Its volume's file lasts as long as the second value.
+fn foggy_shot() -> (Scene, ShotWithFiles) {
+    let text = "environment.daylight.elevation = 30
+        atmosphere = { density = 0.05, falloff = 3, patchiness = 0.5, aerial = 100 }
+        volume = [{ file = 'cube.vdb', grid = 'ramp', position = [0, 1, 4], scale = 0.6, temperature = 1200 }]";
+    let air = media::read(text, &[]).unwrap();
+    let mut shot = crowded_shot();
+    shot.atmosphere = air.scene.atmosphere.clone();
+    shot.volumes = air.scene.volumes.clone();
+    let without = |name: &str| Some(Link::Names { include: None, exclude: vec![name.into()] }.into());
+    shot.lights[0].tags =
+        LightTags { group: Some("key".into()), light_link: without("deer"), shadow_link: without("tree") };
+    shot.settings.is_deep = true;
+    shot.settings.deep_samples = 4;
+    (shot, air)
+}
+
 #[test]
 #[ignore = "compiles the kernels again"]
 fn a_wavefront_gives_the_pixels_of_the_path_loop() {
     // Its slots are more than the pixels of the first size, and fewer than those of the second.
+    let (foggy, _files) = foggy_shot();
     for (size, samples) in [([13, 7], 40), ([41, 22], 8)] {
-        for mut shot in [grove(0.0), crowded_shot()] {
+        for mut shot in [grove(0.0), crowded_shot(), foggy.clone()] {
             shot.settings.size = size.try_into().unwrap();
             shot.settings.samples = samples;
             for mode in ALL_MODES {
@@ -117,7 +137,8 @@ fn the_sanitizers_find_no_fault_in_the_kernels() {
         assets.ground = { builtin = 'ground', triangles = 2 }
         camera = { position = [0, 1, 6], look_at = [0, 0, 0] }
         place = [{ asset = 'cloud', wind.strength = 0.1 }, { asset = 'ground', position = [0, -2, 0] }]";
-    for shot in [grove(0.0), crowded_shot(), shot(splats, &[("cloud", cloud(100))])] {
+    let (foggy, _files) = foggy_shot();
+    for shot in [grove(0.0), crowded_shot(), foggy, shot(splats, &[("cloud", cloud(100))])] {
         for mode in ALL_MODES {
             assert!(render(&device, &shot, mode) == render(&Device::cpu(), &shot, mode), "{mode:?}");
         }

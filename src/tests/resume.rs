@@ -6,7 +6,7 @@ use crate::device::{Choice, Device};
 use crate::error::Result;
 use crate::output::{Film, FrameImage};
 use crate::renderer::{FrameObserver, Renderer};
-use crate::scene::{Mode, Scene, Size};
+use crate::scene::{Mode, Pass, PassSet, Scene, Size};
 use std::time::Duration;
 
 impl FrameObserver for Vec<Film> {
@@ -75,6 +75,20 @@ fn a_frame_resumed_at_any_point_has_the_same_pixels(device: &Device) {
     }
 }
 
+fn a_deep_frame_of_fog_and_groups_is_the_same_when_resumed_on_several_devices(device: &Device) {
+    let mut shot = busy_shot();
+    let foggy =
+        "atmosphere = { density = 0.1, top = 4 }\ncamera = { position = [0, 0, 1], look_at = [0, 0, 0] }";
+    shot.atmosphere = super::fixtures::shot(foggy, &[]).atmosphere;
+    shot.settings.aovs = PassSet::of(&[Pass::Splits, Pass::Lights, Pass::Shadow]);
+    shot.settings.is_deep = true;
+    let (whole, films) = resume(&mut Renderer::new(compile(&shot, Mode::Fast), device.clone()), None);
+    let devices = (0..2).map(|_| another(device)).collect();
+    let (resumed, _) =
+        resume(&mut Renderer::on_devices(compile(&shot, Mode::Fast), devices), Some(&films[1]));
+    assert!(resumed == whole && whole.deep.len() == 12);
+}
+
 fn a_frame_of_many_bands_is_the_same_on_several_devices_and_in_a_crop(device: &Device) {
     let mut shot = busy_shot();
     // A band has 55 rows, so each starts on another of the three devices.
@@ -96,6 +110,7 @@ fn a_frame_of_many_bands_is_the_same_on_several_devices_and_in_a_crop(device: &D
 }
 
 on_each_device!(
+    a_deep_frame_of_fog_and_groups_is_the_same_when_resumed_on_several_devices,
     a_frame_of_many_bands_is_the_same_on_several_devices_and_in_a_crop,
     devices_that_share_a_frame_give_the_pixels_and_checkpoints_of_one,
     a_frame_resumed_at_any_point_has_the_same_pixels,

@@ -4,6 +4,8 @@ mod bad_input;
 mod caches;
 mod cameras;
 mod cook;
+mod deep;
+mod denoise;
 mod devices;
 mod farm;
 mod fit;
@@ -188,6 +190,11 @@ impl Studio {
 /// The standard output of a process, followed by its standard error.
 fn printed(output: &Output) -> String {
     String::from_utf8([output.stdout.as_slice(), &output.stderr].concat()).unwrap()
+}
+
+/// The folder of the shared assets.
+fn assets() -> PathBuf {
+    std::env::var_os("TETRACE_ASSETS").unwrap_or("../shared/assets".into()).into()
 }
 
 /// The Python that has the oracles' packages.

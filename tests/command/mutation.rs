@@ -184,6 +184,16 @@ fn materialx_graphs() {
     survives(&studio, "stone.mtlx", &format!("render shot.toml {RENDER}"), mutant);
 }
 
+#[test]
+fn openvdb_grids() {
+    let studio = Studio::new();
+    studio.write("a.vdb", include_bytes!("../data/volumes/cube.vdb"));
+    let keys = "camera = { position = [0, 0, 4], look_at = [0, 0, 0] }
+        volume = [{ file = 'a.vdb', grid = 'ramp', temperature = 1500 }]";
+    studio.write("shot.toml", keys);
+    survives(&studio, "a.vdb", &format!("render shot.toml {RENDER}"), mutant);
+}
+
 /// Stored `.cage` files, which between them use every stored type.
 const CAGES: [&str; 4] = ["skinned", "still", "keyed", "splats"];
 
@@ -280,9 +290,8 @@ fn paged_textures() {
 
 /// Copies one of the shared assets into a studio, and returns its name there.
 fn copy_asset<'a>(studio: &Studio, file: &'a str) -> &'a str {
-    let assets = std::env::var("TETRACE_ASSETS").unwrap_or("../shared/assets".into());
     let name = file.rsplit('/').next().unwrap();
-    studio.write(name, std::fs::read(format!("{assets}/{file}")).unwrap());
+    studio.write(name, std::fs::read(crate::assets().join(file)).unwrap());
     name
 }
 

@@ -19,6 +19,19 @@ fn scenes_agree_with_mitsuba_pixel_by_pixel() {
     }
 }
 
+#[test]
+#[ignore = "needs Blender's bpy, and the shared assets"]
+fn grids_have_the_optical_depths_that_openvdb_reads_from_them() {
+    let assets = std::path::absolute(crate::assets()).unwrap();
+    let arguments = [cargo_bin!("tetrace"), &assets].map(|path| path.to_str().unwrap());
+    let errors = Studio::new().oracle("openvdb_grids.py", &arguments);
+    println!("{errors:#}");
+    assert!(errors.as_object().unwrap().len() >= 8);
+    for (name, error) in errors.as_object().unwrap() {
+        assert!(error.as_f64().unwrap() < 0.03, "{name}: {error}");
+    }
+}
+
 /// The centre of brightness of a picture that is `width` pixels wide, in pixels from its top left corner.
 pub fn centroid(pixels: &[f32], width: usize) -> Vec2 {
     let mut moment = Vec2::ZERO;

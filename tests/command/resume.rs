@@ -110,6 +110,23 @@ fn a_stopped_frame_keeps_its_samples_and_goes_on_from_them() {
 }
 
 #[test]
+fn a_checkpoint_keeps_the_planes_of_media_groups_shadows_and_depths() {
+    let studio = Studio::new();
+    let flags = "--size 6x6 --aov splits,lights,shadow --set atmosphere.density=0.05 --frames 2";
+    let line = format!("render shot.toml {flags} --spp 20000 --progress alfred --deep deep.#.exr -o #.exr");
+    let (child, _lines) = start(&studio, &line, "ALF_PROGRESS 0%");
+    assert!(terminate(child).contains("are kept in 2.exr.checkpoint"));
+    assert!(!studio.path("deep.2.exr").exists() && !studio.has_part_files());
+    studio.says(&line, 0, "resumes from");
+
+    // The header has timings, and the last rows do not.
+    let last_rows = |name: &str| Vec::from_iter(studio.read(name).into_iter().rev().take(2000));
+    studio.run(&line.replace("#.exr", "whole.#.exr"), 0);
+    assert_eq!(studio.pixels("2.exr"), studio.pixels("whole.2.exr"));
+    assert!(last_rows("deep.2.exr") == last_rows("deep.whole.2.exr"));
+}
+
+#[test]
 fn a_snapshot_shows_the_frame_so_far_and_the_render_goes_on() {
     let studio = Studio::new();
     let (child, mut lines) = start(&studio, LONG_RENDER, "ALF_PROGRESS 0%");

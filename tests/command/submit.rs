@@ -125,6 +125,31 @@ fn the_open_job_description_is_valid_and_renders_the_frames() {
     assert!(studio.path(&format!("{ODD}/a.review.png")).exists());
 }
 
+#[test]
+#[ignore = "needs openjd-cli and Open Image Denoise"]
+fn a_job_denoises_its_frames_once_they_are_all_rendered() {
+    let (studio, submit) = odd_studio("--frames 1-4 --temporal");
+    finish(tetrace(&studio).args(&submit).args(["--chunk=2", "--review", "--dry-run"]), 0);
+    let job = studio.path(&format!("{ODD}/a.job"));
+    finish(python().args(["-m", "openjd", "run"]).arg(job.join("openjd.json")), 0);
+    let denoised = |frame: i32| format!("{ODD}/a.denoised.{frame:04}.exr");
+    let assert_denoised = |frame: i32| {
+        assert!(
+            studio.pixels(&denoised(frame)) == studio.pixels(&format!("output/shot.denoised.{frame:04}.exr"))
+        );
+    };
+    (1..=4).for_each(assert_denoised);
+
+    // Slurm's script does only what is missing.
+    std::fs::remove_file(studio.path(&denoised(3))).unwrap();
+    finish(tetrace(&studio).arg("resubmit").arg(&job).arg("--list"), 4);
+    finish(tetrace(&studio).arg("resubmit").arg(&job).arg("--dry-run"), 0);
+    let text =
+        finish(Command::new("sh").arg("denoise.sh").current_dir(&job).env("SLURM_ARRAY_TASK_ID", "0"), 0);
+    assert_eq!(text.matches("(denoised in").count(), 1, "{text}");
+    assert_denoised(3);
+}
+
 /// Every text in a JSON value.
 fn texts(value: &Value) -> Vec<&str> {
     match value {

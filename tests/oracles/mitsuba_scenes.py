@@ -23,6 +23,7 @@ T_LIMIT = 4
 ROUNDING = 1e-4
 EYE, TARGET, FOV = [0.3, 1.6, 4.5], [0, 0.5, 0], 35
 CAGED = "wind = { strength = 0 }"
+CUBE = Path(__file__).parents[1] / "data/volumes/cube.vdb"
 
 
 def rgb(value):
@@ -77,6 +78,7 @@ class Scene:
         self.text, self.lens, self.sensor = "", "", {"type": "perspective"}
         self.theirs = {"type": "scene"}
         self.integrator, self.bounces = "path", BOUNCES
+        self.samples = SAMPLES
         self.add(quad([0, 0, 0], [3, 0, 0], [0, 0, -3]), matte([0.6, 0.6, 0.6]))
 
     def insert(self, item):
@@ -116,7 +118,7 @@ class Scene:
 
     def by_tetrace(self):
         Path("shot.toml").write_text(
-            f"render = {{ size = [{SIDE}, {SIDE}], spp = {SAMPLES}, bounces = {self.bounces}, "
+            f"render = {{ size = [{SIDE}, {SIDE}], spp = {self.samples}, bounces = {self.bounces}, "
             "filter = 'box' }\n"
             f"camera = {{ position = {EYE}, look_at = {TARGET}, fov = {FOV}{self.lens} }}\n{self.text}"
         )
@@ -130,7 +132,7 @@ class Scene:
         # Its noise would otherwise depend on the number of cores.
         integrator = {"type": self.integrator, "max_depth": self.bounces + 1, "block_size": 8}
         scene = mi.load_dict(self.theirs | {"sensor": self.sensor | view, "integrator": integrator})
-        return np.array([np.array(mi.render(scene, spp=SAMPLES, seed=seed)) for seed in range(SEEDS)])
+        return np.array([np.array(mi.render(scene, spp=self.samples, seed=seed)) for seed in range(SEEDS)])
 
 
 def coloured_walls_under_a_rectangle(scene):
@@ -240,6 +242,38 @@ def cloudy_caged_glass(scene):
     scene.sky([0.8, 0.9, 1.0])
 
 
+def fog_around_a_lamp(scene):
+    scene.add(gem([0.3, 0.7, 0], 0.6), matte([0.8, 0.8, 0.8]), CAGED)
+    color = [0.9, 0.7, 0.5]
+    scene.text += (
+        f"[atmosphere]\ndensity = 0.5\nalbedo = {color}\nanisotropy = 0.5\nbottom = -0.2\ntop = 1.4\n"
+    )
+    # Mitsuba needs a shape around a medium. This one is too wide for light to find its sides.
+    layer = Transform().translate([0, 0.6, 0]).scale([100, 0.8, 100])
+    fog = cloud([0.5] * 3, color, 0.5)
+    scene.insert({"type": "cube", "to_world": layer, "bsdf": {"type": "null"}, "interior": fog})
+    scene.integrator, scene.bounces = "volpath", 1000
+    scene.samples = 4 * SAMPLES
+    scene.panel()
+
+
+def a_cloud_under_a_sun_and_a_sky(scene):
+    scene.text += (
+        f"[[volume]]\nfile = '{CUBE}'\ngrid = 'ramp'\ndensity = 8\nalbedo = [0.95, 0.8, 0.6]\n"
+        "anisotropy = 0.3\nposition = [0, 0.8, 0]\nrotation = 30\nscale = 0.6\n"
+    )
+    # The file's 16 voxels a side fade into one more of nothing on each side.
+    voxels = np.pad(np.broadcast_to((np.arange(16) + 0.5) / 16, (16, 16, 16)), 1).astype(np.float32)
+    box = Transform().translate([0, 0.8, 0]).rotate([0, 1, 0], 30).scale(0.6 * 18 / 16)
+    grid = {"type": "gridvolume", "grid": mi.VolumeGrid(voxels), "to_world": box.translate(-1).scale(2)}
+    medium = cloud([8] * 3, [0.95, 0.8, 0.6], 0.3) | {"type": "heterogeneous", "sigma_t": grid}
+    scene.insert({"type": "cube", "to_world": box, "bsdf": {"type": "null"}, "interior": medium})
+    sun = {"type": "directional", "direction": [1, -1, -0.5], "irradiance": rgb(2)}
+    scene.light("type = 'sun'; direction = [1, -1, -0.5]; angle = 0; intensity = 2", sun)
+    scene.integrator, scene.bounces = "volpath", 1000
+    scene.sky([0.2, 0.3, 0.4])
+
+
 def depth_of_field(scene):
     scene.add(gem([-0.3, 1, 2], 0.3), matte([0.8, 0.2, 0.1]))
     scene.add(gem([0.5, 0.5, -1], 0.5), matte([0.1, 0.2, 0.8]))
@@ -274,6 +308,8 @@ SCENES = [
     a_leaf_before_a_glowing_caged_mesh,
     a_caged_subsurface,
     cloudy_caged_glass,
+    fog_around_a_lamp,
+    a_cloud_under_a_sun_and_a_sky,
     depth_of_field,
 ]
 print(json.dumps({build.__name__: compare(build) for build in SCENES}))

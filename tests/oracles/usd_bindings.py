@@ -130,7 +130,8 @@ def triangles_of(stage):
     return triangles
 
 
-folder = Path(sys.argv[1])
-files = [f"{seed}.{'usdc' if seed % 2 else 'usda'}" for seed in range(STAGES)]
-expected = {file: triangles_of(make_stage(seed, folder / file)) for seed, file in enumerate(files)}
-(folder / "expected.json").write_text(json.dumps(expected))
+if __name__ == "__main__":
+    folder = Path(sys.argv[1])
+    files = [f"{seed}.{'usdc' if seed % 2 else 'usda'}" for seed in range(STAGES)]
+    expected = {file: triangles_of(make_stage(seed, folder / file)) for seed, file in enumerate(files)}
+    (folder / "expected.json").write_text(json.dumps(expected))
