@@ -83,7 +83,11 @@ KERNEL_FN void add_aerial_perspective(const KernelScene& scene, const SampleJob&
                                       const Ray& ray) {
     const Vec3 transmittance = aerial_transmittance(scene, ray);
     const Vec3 light = (make_vec3(1.0f) - transmittance) * aerial_radiance(scene, ray.direction);
-    add_light(job, path, path.throughput * light, {SUM_VOLUME_SPLITS, VOLUME_DIRECT}, scene.sky_group);
+    const f32 share =
+        add_light(job, path, path.throughput * light, {SUM_VOLUME_SPLITS, VOLUME_DIRECT}, scene.sky_group);
+    if (path.is_camera_ray() && share > 0.0f) {
+        path.film_pixel(job).add(SUM_AERIAL, 0, path.throughput * light);
+    }
     path.throughput = path.throughput * transmittance;
 }
 

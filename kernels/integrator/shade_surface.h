@@ -116,7 +116,8 @@ KERNEL_FN void bounce_off(const KernelScene& scene, const SampleJob& job, Path& 
     // Describe the surface that the camera sees, unless a splat has taken its place.
     if (PASSES && path.is_camera_ray() && !path.is_on_catcher() && !splats.stops_ray()) {
         add_data_passes(scene, path.film_pixel(job), hit.copy, surface.material,
-                        min(albedo, make_vec3(1.0f)) * flight.transmittance, surface.shading_normal);
+                        min(albedo, make_vec3(1.0f)) * flight.transmittance,
+                        surface.shading_normal * flight.transmittance);
     }
     if (flight.is_scattered()) {
         return;

@@ -173,7 +173,7 @@ impl Render {
             ..shot
         };
         if self.wants_temporal_passes() {
-            settings.aovs = settings.aovs.with(&temporal::PASSES);
+            settings.aovs = settings.aovs.with(&temporal::PASSES).with(&[Pass::Aerial]);
         }
         settings.override_window(self.crop, self.overscan);
         settings.override_shutter(self.shutter);

@@ -71,14 +71,22 @@ impl CompiledScene {
         self.copy_flags & layout::COPY_CATCHER != 0
     }
 
-    /// A frame's channels that are gathered from all of its samples. A denoiser needs the shadows of any catchers.
+    /// A frame's channels that are gathered from all of its samples. A denoiser needs the shadows of any catchers,
+    /// and any aerial perspective.
     pub fn sampled_channels(&self) -> Vec<SampledChannels> {
         let settings = &self.scene.settings;
-        let denoises_shadows = settings.denoise != Denoise::Off && self.has_catchers();
-        let passes = settings.aovs.with(if denoises_shadows { &[Pass::Shadow] } else { &[] });
+        let has_aerial = self.scene.atmosphere.as_ref().is_some_and(|atmosphere| atmosphere.aerial.is_some());
+        let mut passes = settings.aovs;
+        if settings.denoise != Denoise::Off {
+            passes = passes.with(if self.has_catchers() {
+                &[Pass::Aerial, Pass::Shadow]
+            } else {
+                &[Pass::Aerial]
+            });
+        }
 
         let mut sets = Vec::new();
-        for info in passes.iter() {
+        for info in passes.iter().filter(|info| info.pass != Pass::Aerial || has_aerial) {
             let PassFilter::Samples(sum) = info.filter else { continue };
             let names = match info.pass {
                 Pass::Lights => self

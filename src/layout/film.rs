@@ -19,7 +19,9 @@ kernel_layout! {
     const SUM_SHADOW: u32 = 8;
     /// The sum of each of `SampleJob::deep_bins`, and then their fronts and backs, two bins to a plane:
     const SUM_DEEP: u32 = 9;
-    const SUM_COUNT: u32 = 10;
+    /// The light that aerial perspective adds to the camera's rays:
+    const SUM_AERIAL: u32 = 10;
+    const SUM_COUNT: u32 = 11;
     /// The light that could reach a catcher, the light that does, the catcher's coverage and, in a deep film, that times its depth.
     const CATCHER_LIGHT: u32 = 0;
     /// The environment behind the catcher.
@@ -71,7 +73,6 @@ kernel_layout! {
         seed: u32,
         /// The same for every frame of a shot.
         steady_seed: u32,
-        unused: u32,
         bounces: u32,
         /// The most diffuse, specular and transmitted bounces.
         bounce_limits: [u32; 3],

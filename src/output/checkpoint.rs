@@ -42,8 +42,8 @@ const SUMS_V1: [(u32, usize); 6] = [
 ];
 
 /// The sums that follow those in a version 2 file. Its header is followed by the count of each one's planes.
-const SUMS_V2: [u32; 4] =
-    [layout::SUM_GROUPS, layout::SUM_VOLUME_SPLITS, layout::SUM_SHADOW, layout::SUM_DEEP];
+const SUMS_V2: [u32; 5] =
+    [layout::SUM_GROUPS, layout::SUM_VOLUME_SPLITS, layout::SUM_SHADOW, layout::SUM_DEEP, layout::SUM_AERIAL];
 const _: () = assert!(SUMS_V1.len() + SUMS_V2.len() == layout::SUM_COUNT as usize);
 
 impl HeaderV1 {

@@ -3,7 +3,7 @@
 use crate::device::{Denoiser, NoisyImage};
 use crate::error::Result;
 use crate::output::{Channel, FrameImage};
-use crate::scene::{GROUP_PREFIX, Pass, VOLUME_SPLITS};
+use crate::scene::{AERIAL_LAYER, GROUP_PREFIX, Pass, VOLUME_SPLITS};
 use glam::{IVec2, Vec3, Vec4};
 use rayon::prelude::*;
 
@@ -44,6 +44,19 @@ impl Guided<'_> {
         let mut clean =
             self.denoiser.denoise(NoisyImage { color, albedo: self.albedo, normal: self.normal })?;
         clean.par_iter_mut().for_each(|pixel| *pixel = pixel.max(Vec3::ZERO));
+        Ok(clean)
+    }
+
+    /// The same for a picture with a smooth part, which would make the noise of the rest look like detail.
+    fn denoise_apart(&mut self, color: &[Vec3], part: &[Vec3]) -> Result<Vec<Vec3>> {
+        let rest = Vec::from_iter(color.iter().zip(part).map(|(color, part)| (color - part).max(Vec3::ZERO)));
+        let mut clean = self.denoise(&rest)?;
+
+        // The surfaces' guides would print their patterns on that part.
+        let [albedo, normal] = [Vec3::ONE, Vec3::ZERO].map(|even| vec![even; part.len()]);
+        let mut unguided =
+            Guided { denoiser: self.denoiser, albedo: &albedo, normal: &normal, size: self.size };
+        clean.iter_mut().zip(unguided.denoise(part)?).for_each(|(clean, part)| *clean += part);
         Ok(clean)
     }
 
@@ -179,7 +192,10 @@ pub fn denoise(
     if scope.alpha || image.channel(SHADOW_ALPHA).is_some() {
         denoise_alpha(image, scope.alpha, guided)?;
     }
-    let clean = guided.denoise(&inputs.color)?;
+    let clean = match image.layer(AERIAL_LAYER) {
+        Some(aerial) => guided.denoise_apart(&inputs.color, &aerial)?,
+        None => guided.denoise(&inputs.color)?,
+    };
     image.pixels.par_iter_mut().zip(clean).for_each(|(pixel, clean)| {
         // Nothing may bleed into what is clear, or it would show over the plate.
         if *pixel != Vec4::ZERO {

@@ -8,8 +8,8 @@ use super::{deep, mattes};
 use crate::compile::{CompiledScene, FilmLayout};
 use crate::error::Result;
 use crate::layout::{
-    CATCHER_BACKGROUND, SPLIT_BACKGROUND, SUM_ALBEDO, SUM_CATCHER, SUM_DEEP, SUM_GROUPS, SUM_MATTES,
-    SUM_MOMENTS, SUM_NORMAL, SUM_SPLITS, SUM_VOLUME_SPLITS,
+    CATCHER_BACKGROUND, SPLIT_BACKGROUND, SUM_AERIAL, SUM_ALBEDO, SUM_CATCHER, SUM_DEEP, SUM_GROUPS,
+    SUM_MATTES, SUM_MOMENTS, SUM_NORMAL, SUM_SPLITS, SUM_VOLUME_SPLITS,
 };
 use crate::output::{Channel, FrameImage};
 use crate::scene::{Pass, Size};
@@ -105,6 +105,7 @@ impl Sums {
             (self.layout.range_of(SUM_SPLITS), scale),
             (self.layout.range_of(SUM_VOLUME_SPLITS), scale),
             (self.layout.range_of(SUM_GROUPS), scale),
+            (self.layout.range_of(SUM_AERIAL), scale),
             (behind_catchers.map(|start| start..start + self.layout.pixels), scale),
             (self.layout.range_of(SUM_MOMENTS), scale * scale),
         ];

@@ -36,7 +36,7 @@ pub use media::{Atmosphere, GridFrames, Volume};
 pub use model::{Level, Model, UnseenError};
 pub use motion::{Curve, Mount};
 pub use passes::{
-    GROUP_PREFIX, Pass, PassFilter, PassInfo, PassSet, Precision, VOLUME_SPLITS, color_channels,
+    AERIAL_LAYER, GROUP_PREFIX, Pass, PassFilter, PassInfo, PassSet, Precision, VOLUME_SPLITS, color_channels,
 };
 pub use placement::{Ground, ModelCopy, Walk};
 pub use plant_model::{PlantLevel, PlantModel};

@@ -1,6 +1,8 @@
 //! The passes that a frame may have beside its beauty, and the one table that describes them.
 
-use crate::layout::{SUM_ALBEDO, SUM_GROUPS, SUM_MATTES, SUM_MOMENTS, SUM_NORMAL, SUM_SHADOW, SUM_SPLITS};
+use crate::layout::{
+    SUM_AERIAL, SUM_ALBEDO, SUM_GROUPS, SUM_MATTES, SUM_MOMENTS, SUM_NORMAL, SUM_SHADOW, SUM_SPLITS,
+};
 use serde::{Deserialize, Serialize};
 
 /// A pass that `aov` can ask for.
@@ -20,6 +22,7 @@ pub enum Pass {
     Cryptomatte,
     Lights,
     Shadow,
+    Aerial,
 }
 
 /// How a pixel of a pass is gathered.
@@ -57,6 +60,8 @@ const XYZ: &[&str] = &["X", "Y", "Z"];
 
 /// The layers that `splits` also has in a scene with media, in the order of the layout's `VOLUME_` planes.
 pub const VOLUME_SPLITS: [&str; 3] = ["volume_direct", "volume_indirect", "volume_emission"];
+/// The one layer of `aerial`.
+pub const AERIAL_LAYER: &str = "aerial";
 /// What comes before a group's name in that of its layer.
 pub const GROUP_PREFIX: &str = "light_";
 
@@ -66,7 +71,7 @@ pub fn color_channels(layer: &str) -> [String; 3] {
 }
 
 /// Every pass, in the order of `Pass`.
-const PASSES: [PassInfo; 12] = [
+const PASSES: [PassInfo; 13] = [
     PassInfo {
         pass: Pass::Depth,
         name: "depth",
@@ -181,6 +186,14 @@ const PASSES: [PassInfo; 12] = [
         layers: &["shadow"],
         components: &["R", "G", "B", "A"],
         filter: PassFilter::Samples(SUM_SHADOW),
+        precision: Precision::Color,
+    },
+    PassInfo {
+        pass: Pass::Aerial,
+        name: "aerial",
+        layers: &[AERIAL_LAYER],
+        components: RGB,
+        filter: PassFilter::Samples(SUM_AERIAL),
         precision: Precision::Color,
     },
 ];

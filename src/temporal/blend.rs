@@ -101,7 +101,7 @@ fn variances(image: &FrameImage) -> Vec<Vec3> {
 impl Blend {
     pub fn new(own: &FrameImage) -> Self {
         let layers = light_layers(own).concat();
-        let of_passes = [Pass::Albedo, Pass::Normal, Pass::Shadow]
+        let of_passes = [Pass::Albedo, Pass::Normal, Pass::Shadow, Pass::Aerial]
             .into_iter()
             .flat_map(|pass| pass.info().channel_names());
         let of_layers = layers.iter().flat_map(|layer| color_channels(layer));

@@ -51,6 +51,25 @@ fn open_image_denoise_halves_the_error_and_keeps_the_raw_beauty() {
 }
 
 #[test]
+#[ignore = "needs Open Image Denoise"]
+fn noise_behind_aerial_perspective_is_denoised_too() {
+    let veiled = |keys: &str| {
+        let text = format!(
+            "render = {{ size = [96, 64], bounces = 2, {keys} }}
+            camera = {{ position = [0, 60, 300], look_at = [0, 0, 0], fov = 4 }}
+            environment.daylight.elevation = 25
+            atmosphere.aerial = 10
+            scatter = [{{ asset = 'ball', count = 6000, area = [40, 120], position = [0, 0.2, 0], scale = 0.15 }}]
+            place = [{{ asset = 'floor', scale = 200 }}]"
+        );
+        picture(&Device::cpu(), &text, &[("ball", ball(200, matte(0.5))), ("floor", floor(matte(0.5)))])
+    };
+    let truth = veiled("spp = 256, seed = 1");
+    let [raw, clean] = ["spp = 4", "spp = 4, denoise = 'auto'"].map(|keys| difference(&veiled(keys), &truth));
+    assert!(clean < 0.6 * raw, "{clean} against {raw}");
+}
+
+#[test]
 #[ignore = "needs a GPU"]
 fn gpu_optixs_denoiser_halves_the_error_and_keeps_the_raw_beauty() {
     for choice in [Choice::Cuda, Choice::Optix] {

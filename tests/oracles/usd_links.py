@@ -11,7 +11,7 @@ from pathlib import Path
 from pxr import Usd, UsdGeom, UsdLux
 
 sys.dont_write_bytecode = True
-from usd_bindings import add_collection, add_tree, add_triangle  # noqa: E402
+from usd_bindings import add_collection, add_tree, add_triangle
 
 STAGES = 100
 

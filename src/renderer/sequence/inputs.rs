@@ -53,6 +53,7 @@ fn pass_bits(passes: PassSet) -> u32 {
         Pass::Cryptomatte => 9,
         Pass::Lights => 10,
         Pass::Shadow => 11,
+        Pass::Aerial => 12,
     };
     passes.iter().map(|info| 1 << place(info.pass)).sum()
 }

@@ -6,6 +6,7 @@ use crate::tests::fixtures::{
     ALL_MODES, assert_near, channel, difference, emissive, floor, matte, mean, picture, render, render_frame,
     shot, square,
 };
+use crate::tests::splats::cloud;
 use glam::Vec3;
 use std::f32::consts::PI;
 
@@ -24,6 +25,20 @@ fn haze_dims_light_by_beers_law(device: &Device) {
     for mode in ALL_MODES {
         assert_near(mean(&render(device, &shot, mode)).x, (-0.8_f32).exp(), 0.002);
     }
+}
+
+fn haze_dims_splats_too(device: &Device) {
+    let seen = |density: f32| {
+        let text = format!(
+            "camera = {{ position = [0, 0, 200], look_at = [0, 0, 0], orthographic = 2 }}
+            render = {{ size = [8, 8], spp = 256 }}
+            environment.color = [0, 0, 0]
+            atmosphere = {{ density = {density}, albedo = [0, 0, 0] }}
+            place = [{{ asset = 'cloud' }}]"
+        );
+        mean(&picture(device, &text, &[("cloud", cloud(100))])).y
+    };
+    assert_near(seen(0.004) / seen(0.0), (-0.8_f32).exp(), 0.015);
 }
 
 fn the_alpha_is_that_of_the_layers_optical_depth(device: &Device) {
@@ -151,8 +166,23 @@ fn aerial_perspective_fades_far_things_into_the_sky(device: &Device) {
     assert!((1.0 - doubled).abs_diff_eq((1.0 - middle).powf(2.0), 1e-3), "{doubled}");
 }
 
+fn the_horizon_has_no_line_in_aerial_perspective(device: &Device) {
+    let text = "camera = { position = [0, 2, 0], look_at = [0, 2, -1], fov = 2 }
+        render = { size = [1, 32], spp = 16, aov = ['aerial'] }
+        environment.daylight = { elevation = 40, azimuth = 90 }
+        atmosphere.aerial = 1000";
+    let image = picture(device, text, &[]);
+    let ratios = Vec::from_iter(image.pixels[..20].windows(2).map(|pair| pair[1].y / pair[0].y));
+    assert!(ratios.iter().all(|ratio| (ratio - 1.0).abs() < 0.02), "{ratios:?}");
+    let aerial = channel(&image, "aerial.G");
+    assert_eq!(aerial[0], 0.0);
+    assert_near(aerial[16], image.pixels[16].y, 1e-3);
+}
+
 on_each_device!(
+    the_horizon_has_no_line_in_aerial_perspective,
     haze_dims_light_by_beers_law,
+    haze_dims_splats_too,
     the_alpha_is_that_of_the_layers_optical_depth,
     white_fog_neither_makes_nor_loses_light,
     a_shaft_of_sun_is_as_bright_as_single_scattering_makes_it,

@@ -41,11 +41,18 @@ fn volumes_dim_light_by_beers_law(device: &Device) {
         assert_optical_depth(&picture(device, &format!("volume = [{volumes}]")), depth);
     }
 
-    let ramp = picture(device, "volume = [{ file = 'cube.vdb', grid = 'ramp' }]");
-    for column in 0..4 {
-        let alpha = (0..4).map(|row| ramp.pixels[4 * row + column].w).sum::<f32>() / 4.0;
-        let density = 0.3125 + 0.125 * column as f32;
-        assert_near(alpha, 1.0 - (-2.0 * density).exp(), 0.015);
+    // Each of these files has another compression.
+    let files: [(&str, &[u8]); 2] = [
+        ("zip.vdb", include_bytes!("../../../tests/data/volumes/zip.vdb")),
+        ("masked.vdb", include_bytes!("../../../tests/data/volumes/masked.vdb")),
+    ];
+    for keys in ["file = 'cube.vdb', grid = 'ramp'", "file = 'zip.vdb'", "file = 'masked.vdb'"] {
+        let ramp = frames(device, &format!("volume = [{{ {keys} }}]"), &files, &[1]).remove(0);
+        for column in 0..4 {
+            let alpha = (0..4).map(|row| ramp.pixels[4 * row + column].w).sum::<f32>() / 4.0;
+            let density = 0.3125 + 0.125 * column as f32;
+            assert_near(alpha, 1.0 - (-2.0 * density).exp(), 0.015);
+        }
     }
 }
 

@@ -115,6 +115,8 @@ fn may_leave_some_out(prim: &Prim, link: &str) -> Result<bool, String> {
     Ok(prim.number(&property("includeRoot"), 0.0, 1.0)? == 0.0
         || prim.token(&property("expansionRule"))? == "explicitOnly"
         || !prim.targets(&property("excludes")).is_empty()
+// An included collection brings its own excludes.
+|| prim.targets(&property("includes")).iter().any(|path| path.is_property_path())
         || prim.property_names().contains(&property("membershipExpression")))
 }
 
