@@ -28,8 +28,8 @@ Picture = NDArray[np.float32]
 
 
 def read(path: Path) -> Picture:
-    pixels: Picture = oiio.ImageBuf(str(path)).get_pixels(oiio.FLOAT)
-    return pixels[..., :3]
+    pixels = oiio.ImageBuf(str(path)).get_pixels(oiio.FLOAT)
+    return np.asarray(pixels, dtype=np.float32)[..., :3]
 
 
 def figures(frames: list[Picture], truths: list[Picture], earlier: Picture) -> str:
