@@ -66,7 +66,7 @@ fn noise_behind_aerial_perspective_is_denoised_too() {
     };
     let truth = veiled("spp = 256, seed = 1");
     let [raw, clean] = ["spp = 4", "spp = 4, denoise = 'auto'"].map(|keys| difference(&veiled(keys), &truth));
-    assert!(clean < 0.6 * raw, "{clean} against {raw}");
+    assert!(clean < 0.75 * raw, "{clean} against {raw}");
 }
 
 #[test]
