@@ -1,6 +1,7 @@
 //! A disk cache of results that are slow to make. It never changes a result: an entry that is
 //! missing or damaged is made again, and a folder that cannot be written costs one warning.
 
+use crate::cancel::Interruption;
 use crate::context::Warnings;
 use crate::{error, files};
 use serde::{Serialize, de::DeserializeOwned};
@@ -19,7 +20,12 @@ pub struct Key(Xxh3);
 
 impl Key {
     pub fn new() -> Self {
-        Self(Xxh3::new()).with(env!("CARGO_PKG_VERSION").as_bytes()).with(&[REVISION])
+        Self::for_every_release().with(env!("CARGO_PKG_VERSION").as_bytes()).with(&[REVISION])
+    }
+
+    /// A key that only its values decide.
+    pub fn for_every_release() -> Self {
+        Self(Xxh3::new())
     }
 
     pub fn with<T: bytemuck::NoUninit>(mut self, values: &[T]) -> Self {
@@ -59,6 +65,8 @@ pub struct Cache {
     folder: Option<PathBuf>,
     warnings: Warnings,
     has_warned: Arc<AtomicBool>,
+    /// All slow work is given the cache, and so learns here that its job has been cancelled.
+    pub interruption: Interruption,
 }
 
 impl Cache {
@@ -70,12 +78,17 @@ impl Cache {
             Some(folder) => (!folder.is_empty()).then(|| folder.into()),
             None => dirs::cache_dir().map(|folder| folder.join("tetrace")),
         };
-        Self { folder, warnings, has_warned: Arc::default() }
+        Self { folder, warnings, has_warned: Arc::default(), interruption: Interruption::default() }
     }
 
     /// The same cache, in this folder if one is given.
     pub fn moved_to(self, folder: Option<PathBuf>) -> Self {
         Self { folder: folder.or(self.folder), ..self }
+    }
+
+    /// The same job's cache, which neither reads nor writes.
+    pub fn turned_off(&self) -> Self {
+        Self { folder: None, ..self.clone() }
     }
 
     /// The same cache, which tells these warnings if it cannot be written.
@@ -99,7 +112,9 @@ impl Cache {
             return Ok(value);
         }
         let value = make()?;
-        if let Err(cause) = write_entry(folder, kind, key, &value)
+        // A cancelled job may have cut its work short.
+        if self.interruption.check().is_ok()
+            && let Err(cause) = write_entry(folder, kind, key, &value)
             && !self.has_warned.swap(true, Relaxed)
         {
             self.warnings.warn(format!("{cause}; set TETRACE_CACHE to a folder that can be written"));

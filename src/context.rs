@@ -1,6 +1,7 @@
 //! What all work on a shot needs from whoever asked for it: a place for warnings, and a cache.
 
 use crate::cache::Cache;
+use crate::cancel::Interruption;
 use crate::numbered::Listings;
 pub use crate::warnings::Warnings;
 use crate::warnings::{Ignored, Warning};
@@ -18,6 +19,16 @@ pub struct Context {
 impl Context {
     pub fn new(warnings: Warnings) -> Self {
         Self { cache: Cache::from_environment(warnings.clone()), listings: Listings::default(), warnings }
+    }
+
+    /// The same context, for a job that can be cancelled.
+    pub fn interrupted_by(mut self, interruption: Interruption) -> Self {
+        self.cache.interruption = interruption;
+        self
+    }
+
+    pub fn interruption(&self) -> &Interruption {
+        &self.cache.interruption
     }
 
     /// The context of a part of the work, which keeps its own warnings and passes each on only the first time.

@@ -25,6 +25,7 @@
 #![deny(missing_docs, unsafe_code, clippy::undocumented_unsafe_blocks)]
 
 mod api;
+mod arrays;
 mod asset;
 mod bench;
 mod bvh;
@@ -68,8 +69,10 @@ mod validate;
 mod warnings;
 
 pub use api::{
-    Cooked, Device, Error, Event, Fitted, Frame, Hit, Posed, Ray, Renderer, Scene, Shot, Validated, cook, fit,
+    Cooked, Device, Error, Event, Fitted, Frame, Hit, Job, Posed, Ray, Renderer, Scene, Shot, Validated,
+    cook, fit,
 };
+pub use arrays::{Column, Mesh};
 pub use cancel::Canceller;
 pub use cli::{CommandAllocator, run};
 pub use scene::{CopyId, LightId, MaterialId};

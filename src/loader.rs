@@ -1,5 +1,6 @@
 //! Finds and reads the files that a shot and its models name, and keeps a graph of all that it has read.
 
+use crate::arrays::Arrays;
 use crate::asset::BodyShape;
 use crate::cache::Key;
 use crate::context::Context;
@@ -63,6 +64,8 @@ pub struct Loader {
     /// Whether any model so far is subdivided or displaced.
     has_tessellation: Arc<AtomicBool>,
     path_maps: Arc<[PathMap]>,
+    /// What takes the place of the files that are written as these names.
+    arrays: Arc<BTreeMap<PathBuf, Arrays>>,
     graph: Arc<Mutex<InputGraph>>,
     /// The digests of the files that were not read whole, so that each part of a shot need not hash them again.
     streamed_digests: Arc<Mutex<BTreeMap<FileVersion, u128>>>,
@@ -86,6 +89,11 @@ impl Loader {
     /// The same loader, for a model whose copies vary in these shapes.
     pub fn keeping(&self, body_shapes: Vec<BodyShape>) -> Self {
         Self { body_shapes: body_shapes.into(), ..self.clone() }
+    }
+
+    /// The same loader, with arrays in the place of some files.
+    pub fn holding(&self, arrays: BTreeMap<PathBuf, Arrays>) -> Self {
+        Self { arrays: arrays.into(), ..self.clone() }
     }
 
     /// The same loader, for a job that may fix the level of subdivision.
@@ -117,13 +125,28 @@ impl Loader {
         Folder { loader: self.clone(), path: path.into(), referrer: path.into() }
     }
 
+    /// Whether arrays take a file's place.
+    pub fn holds(&self, path: &Path) -> bool {
+        self.arrays.contains_key(path)
+    }
+
+    /// The arrays that take a file's place, if any do. They then count among the inputs.
+    pub fn read_arrays(&self, path: &Path) -> Option<&Arrays> {
+        let arrays = self.arrays.get(path)?;
+        let digest = arrays.digest(name_seed(path));
+        self.graph().add_file(path, digest);
+        Some(arrays)
+    }
+
     /// Reads a whole file, and counts it among the inputs.
     pub fn read(&self, path: &Path) -> Result<Vec<u8>, String> {
+        self.context.interruption().check()?;
         files::read(path).inspect(|bytes| self.record(path, bytes))
     }
 
     /// Opens a file of which only a part may be needed, and counts all of it among the inputs.
     pub fn map(&self, path: &Path) -> Result<FileBytes, String> {
+        self.context.interruption().check()?;
         let is_large = path.metadata().is_ok_and(|file| file.is_file() && file.len() >= LEAST_MAPPED_BYTES);
         // Some file systems cannot map.
         if is_large && let Ok(bytes) = self.map_and_record(path) {
@@ -144,6 +167,7 @@ impl Loader {
     /// A shot may have far more texture than it reads, so the cache keeps a large file's digest for as long as the file
     /// system says that it is unchanged.
     pub fn count(&self, path: &Path) -> Result<(), String> {
+        self.context.interruption().check()?;
         let cannot = |cause: io::Error| format!("cannot be read: {cause}");
         crate::error::ensure!(path.metadata().map_err(cannot)?.is_file(), "is not a file");
         let digest = |file: File, metadata: &Metadata| {
@@ -261,6 +285,9 @@ impl Folder {
 
     /// Where a path leads, for a search that may yet look elsewhere. The longest prefix that is mapped wins.
     pub fn resolve(&self, written: &Path) -> PathBuf {
+        if self.loader.holds(written) {
+            return written.into();
+        }
         let with_slashes = PathBuf::from(written.to_string_lossy().replace('\\', "/"));
         let maps = self.loader.path_maps.iter();
         let mapped = maps.filter_map(|map| Some((map, with_slashes.strip_prefix(&map.from).ok()?)));

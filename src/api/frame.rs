@@ -31,6 +31,11 @@ impl Frame<'_> {
         bytemuck::cast_slice(&self.image.pixels)
     }
 
+    /// Each channel of its passes with its name in an EXR, such as `Z` or `N.X`. The values are in the pixels' order.
+    pub fn channels(&self) -> impl Iterator<Item = (&str, &[f32])> {
+        self.image.channels.iter().map(|channel| (&channel.name[..], &channel.values[..]))
+    }
+
     /// Writes an `.exr` or a `.png`, whole or not at all. A `####` in its name becomes the frame's number.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
         let path = FrameNames::new(path.as_ref(), 1).map_err(Error)?.of(self.metadata.frame);

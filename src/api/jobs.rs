@@ -6,9 +6,10 @@ use crate::cook::Recipe;
 use crate::loader::Loader;
 use crate::output::{self, Destination};
 use crate::prepare::{CookOptions, cook_to_file};
-use crate::scene::{self, DEFAULT_FPS, ExactLevelFor, Model};
+use crate::scene::{DEFAULT_FPS, ExactLevelFor, Model};
 use crate::train::{self, Training, TrainingOptions, TrainingSet};
-use crate::validate::{ValidationOptions, Validator};
+use crate::validate::{Findings, ValidationOptions, Validator, Verdict};
+use crate::{error, files};
 use std::path::Path;
 
 /// What [`cook`] made.
@@ -29,15 +30,24 @@ pub fn cook(
     cage: impl AsRef<Path>,
     tolerance: Option<f64>,
 ) -> Result<Cooked, Error> {
-    let loader = Loader::default();
-    let model = Model::open(model.as_ref(), DEFAULT_FPS, &loader).map_err(Error)?;
+    cook_with(model.as_ref(), cage.as_ref(), tolerance, &Loader::default()).map_err(Error)
+}
+
+pub(super) fn cook_with(
+    model: &Path,
+    cage: &Path,
+    tolerance: Option<f64>,
+    loader: &Loader,
+) -> error::Result<Cooked> {
+    let model = Model::open(model, DEFAULT_FPS, loader)?;
     if model.asset.is_simulated() {
-        return Err(Error(model.error("a simulation drives its cage, so no other can be cut")));
+        return Err(model.error("a simulation drives its cage, so no other can be cut"));
     }
-    output::refuse_clashes([Destination::new("cage", cage.as_ref())], &loader.files()).map_err(Error)?;
-    let recipe = Recipe { tolerance, ..Recipe::default() }.checked().map_err(Error::usage)?;
+    output::refuse_clashes([Destination::new("cage", cage)], &loader.files())?;
+    let recipe = Recipe { tolerance, ..Recipe::default() }.checked().map_err(error::Error::Usage)?;
+    files::check_writable(cage)?;
     let options = CookOptions { recipe, ..CookOptions::default() };
-    let report = cook_to_file(model, cage.as_ref(), &options, &loader).map_err(Error)?;
+    let report = cook_to_file(model, cage, &options, loader)?;
     Ok(Cooked { tets: report.tets, max_error: report.max_error })
 }
 
@@ -51,22 +61,32 @@ pub struct Validated {
     pub rays: u64,
     /// How many of them passed through a seam.
     pub leaks: u64,
+    /// How many met one surface twice at a seam.
+    pub double_hits: u64,
+    /// How many faults the cages' own structure has.
+    pub structure_faults: u64,
+    /// How many holes the source meshes have, where they are otherwise closed.
+    pub source_holes: u64,
+    /// How many cracks they have, where they are not welded.
+    pub source_cracks: u64,
 }
 
 impl Shot {
     /// Checks that its cages leak no light, as `tetrace validate` does. `rays` replaces that command's default.
     pub fn validate(mut self, device: Device, rays: Option<u64>) -> Result<Validated, Error> {
         self.scene.exact_level_for = ExactLevelFor::NoModel;
+        let interruption = self.source.loader.context.interruption().clone();
         let attempt = || {
             let (compiled, device, source) = self.compile_for(device)?;
-            let mut validator = Validator::new(compiled, !scene::is_shot_file(&source.input), &[])?;
+            let mut validator = Validator::new(compiled, !source.is_shot, &[])?;
             validator.check_has_cages(&source.input)?;
             let options =
                 ValidationOptions { rays: rays.map(|rays| rays.max(1)), ..ValidationOptions::default() };
             validator.validate(&device, &options, &|_| ())
         };
-        let verdict = attempt().map_err(Error)?;
-        Ok(Validated { passed: verdict.passed, rays: verdict.total.rays, leaks: verdict.total.leaks })
+        let Verdict { passed, total, .. } = interruption.finish(attempt()).map_err(Error)?;
+        let Findings { rays, leaks, double_hits, structure_faults, source_holes, source_cracks, .. } = total;
+        Ok(Validated { passed, rays, leaks, double_hits, structure_faults, source_holes, source_cracks })
     }
 }
 

@@ -2,12 +2,14 @@
 
 mod edits;
 mod frame;
+mod job;
 mod jobs;
 mod rays;
 mod renderer;
 mod shot;
 
 pub use frame::Frame;
+pub use job::Job;
 pub use jobs::{Cooked, Fitted, Validated, cook, fit};
 pub use rays::{Hit, Posed, Ray};
 pub use renderer::Renderer;

@@ -3,6 +3,7 @@
 use super::shot::Source;
 use super::{Device, Error, Event, Frame, Posed, Shot};
 use crate::cancel::Canceller;
+use crate::compile::DeviceKind;
 use crate::renderer::sequence::{Sequence, SequenceEvent, SequenceOptions, SequencePlan};
 use crate::scene::Frames;
 use std::path::Path;
@@ -25,8 +26,18 @@ impl Renderer {
     pub fn new(shot: Shot, device: Device) -> Result<Self, Error> {
         let (compiled, device, source) = shot.compile_for(device).map_err(Error)?;
         let mut inner = crate::renderer::Renderer::new(compiled, device);
-        inner.group().map_err(Error)?;
+        let loaded = inner.group().map(drop);
+        source.loader.context.interruption().finish(loaded).map_err(Error)?;
         Ok(Self { inner, source })
+    }
+
+    /// The device that it is on, which is never [`Device::Auto`].
+    pub fn device(&self) -> Device {
+        match self.inner.lead_device().kind() {
+            DeviceKind::Optix => Device::Optix,
+            DeviceKind::Cuda => Device::Cuda,
+            DeviceKind::Cpu => Device::Cpu,
+        }
     }
 
     /// A handle that stops this renderer's work from any thread, or from its callback.

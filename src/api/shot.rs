@@ -1,8 +1,8 @@
 //! A shot that has been read, before any device holds it.
 
-use super::{Device, Error, Event, Frame, Posed, Renderer};
+use super::{Device, Error, Event, Frame, Job, Posed, Renderer};
 use crate::compile::CompiledScene;
-use crate::context::{Context, Warnings};
+use crate::context::Warnings;
 use crate::loader::Loader;
 use crate::renderer::sequence::SceneOrigin;
 use crate::scene;
@@ -17,6 +17,8 @@ pub(super) type Callback = Arc<dyn Fn(Event) + Send + Sync>;
 pub(super) struct Source {
     /// The file that errors name.
     pub input: PathBuf,
+    /// Whether that is a shot or a stage, and not a bare model.
+    pub is_shot: bool,
     pub loader: Loader,
     pub origin: SceneOrigin,
     pub callback: Callback,
@@ -25,7 +27,7 @@ pub(super) struct Source {
 /// Models, their copies, a camera, lights and settings.
 pub struct Shot {
     pub(super) scene: scene::Scene,
-    source: Source,
+    pub(super) source: Source,
 }
 
 /// A shot that [`Shot::load`] has put on a device. A [`Renderer`] does the same and more, and can be kept.
@@ -43,15 +45,8 @@ fn print_warnings(event: Event) {
 }
 
 impl Source {
-    fn new(input: &Path, callback: Callback) -> Self {
-        let for_warnings = callback.clone();
-        let context = Context::new(Warnings::new(move |message| for_warnings(Event::Warning(message))));
-        Self {
-            input: input.into(),
-            loader: Loader::new(context, vec![]),
-            origin: SceneOrigin::of_input(input),
-            callback,
-        }
+    pub fn new(input: &Path, is_shot: bool, loader: Loader, callback: Callback) -> Self {
+        Self { input: input.into(), is_shot, loader, origin: SceneOrigin::of_input(input), callback }
     }
 }
 
@@ -67,8 +62,7 @@ impl Shot {
         path: impl AsRef<Path>,
         on_event: impl Fn(Event) + Send + Sync + 'static,
     ) -> Result<Self, Error> {
-        let source = Source::new(path.as_ref(), Arc::new(on_event));
-        Ok(Self { scene: scene::Scene::open(path.as_ref(), &source.loader).map_err(Error)?, source })
+        Job::new(on_event).open(path)
     }
 
     /// Reads the text of a shot file. Paths in it are relative to the working folder.
@@ -79,9 +73,7 @@ impl Shot {
 
     /// The same, with a callback as in [`Shot::open_with`].
     pub fn parse_with(text: &str, on_event: impl Fn(Event) + Send + Sync + 'static) -> Result<Self, Error> {
-        let source = Source::new(Path::new("shot.toml"), Arc::new(on_event));
-        source.loader.record(&source.input, text.as_bytes());
-        Ok(Self { scene: scene::Scene::parse(text, &source.loader).map_err(Error)?, source })
+        Job::new(on_event).parse(text, "shot.toml")
     }
 
     /// Its own frames, in rising order. Any other can be rendered too.
@@ -106,7 +98,8 @@ impl Shot {
         let Self { scene, source } = self;
         let context = &source.loader.context;
         let device = device.open(&context.cache)?;
-        Ok((CompiledScene::for_tracing(scene, source.origin.trace, context)?, device, source))
+        let compiled = CompiledScene::for_tracing(scene, source.origin.trace, context);
+        Ok((context.interruption().settle(compiled)?, device, source))
     }
 }
 

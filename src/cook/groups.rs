@@ -7,6 +7,7 @@ use super::grid::Grid;
 use super::motion::Motion;
 use super::{Cage, Fragment};
 use crate::asset::{Binding, Channel, Clip, Joint, JointTerm, Mesh, Node, Rig};
+use crate::cancel::Interruption;
 use crate::error::ensure;
 use glam::DVec3;
 use rayon::prelude::*;
@@ -93,7 +94,12 @@ impl<'a> Group<'a> {
     }
 
     /// Its cage, with the whole mesh's numbers for triangles and joints. Returns `None` if it has no area.
-    fn cook(&self, tolerance: f64, max_tets: usize) -> Result<Option<Cage>, String> {
+    fn cook(
+        &self,
+        tolerance: f64,
+        max_tets: usize,
+        interruption: &Interruption,
+    ) -> Result<Option<Cage>, String> {
         let Self { mesh, rig, .. } = self;
         let diagonal = mesh.extent().size().length();
         if mesh.area() <= f64::from(f32::EPSILON) * diagonal * diagonal {
@@ -105,6 +111,7 @@ impl<'a> Group<'a> {
             stops_at_tolerance: true,
             max_tets: Some(max_tets),
             may_give_up: false,
+            interruption,
         };
         let mut cage = match mesh.triangles.len() > 2 * SAMPLED_TRIANGLES {
             true => fit_by_sample(&grid, mesh, rig, SAMPLED_TRIANGLES, goal)?,
@@ -152,12 +159,14 @@ pub fn fit_groups(
     groups: &[Vec<u32>],
     tolerance: f64,
     max_tets: usize,
+    interruption: &Interruption,
 ) -> Result<Cage, String> {
     // A thread that waits within one fit takes up another, so batches bound the stack.
     const GROUPS_AT_ONCE: usize = 64;
     let mut cages = Vec::new();
     for groups in groups.chunks(GROUPS_AT_ONCE) {
-        let cook = |triangles: &Vec<u32>| Group::new(mesh, rig, triangles).cook(tolerance, max_tets);
+        let cook =
+            |triangles: &Vec<u32>| Group::new(mesh, rig, triangles).cook(tolerance, max_tets, interruption);
         for outcome in groups.par_iter().map(cook).collect::<Vec<_>>() {
             cages.extend(outcome?);
         }

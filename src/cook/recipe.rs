@@ -7,6 +7,7 @@ use super::motion::Motion;
 use super::{Cage, cut, limit_strain, motion_key, nearest};
 use crate::asset::{Mesh, Rig};
 use crate::cache::Cache;
+use crate::cancel::Interruption;
 use crate::error::ensure;
 use serde::Deserialize;
 
@@ -95,7 +96,7 @@ impl Recipe {
         Ok(self)
     }
 
-    fn goal(&self) -> Goal {
+    fn goal<'a>(&self, interruption: &'a Interruption) -> Goal<'a> {
         let max_tets = match self.tets {
             Some(count) => Some(count as usize),
             None if self.tolerance.is_some() => Some(SENSIBLE_TETS),
@@ -107,6 +108,7 @@ impl Recipe {
             stops_at_tolerance: self.tolerance.is_some() || self.tets.is_none(),
             max_tets,
             may_give_up: self.tolerance.is_some(),
+            interruption,
         }
     }
 
@@ -124,7 +126,7 @@ impl Recipe {
 
 /// Cuts a cage around a mesh and, if the mesh has a motion of its own, binds the cage to follow it.
 pub fn cook(mesh: &Mesh, rig: &Rig, recipe: &Recipe) -> Result<Cage, String> {
-    within_tolerance(attempt(mesh, rig, recipe)?, recipe)
+    within_tolerance(attempt(mesh, rig, recipe, &Interruption::default())?, recipe)
 }
 
 pub fn cook_cached(mesh: &Mesh, rig: &Rig, recipe: &Recipe, cache: &Cache) -> Result<Cage, String> {
@@ -153,9 +155,12 @@ pub fn cook_closest_cached(mesh: &Mesh, rig: &Rig, recipe: &Recipe, cache: &Cach
 }
 
 /// The cage that a recipe ends with, whether or not it meets the tolerance.
-fn attempt(mesh: &Mesh, rig: &Rig, recipe: &Recipe) -> Result<Cage, String> {
+fn attempt(mesh: &Mesh, rig: &Rig, recipe: &Recipe, interruption: &Interruption) -> Result<Cage, String> {
+    interruption.check()?;
     if mesh.has_curves() {
-        return super::curves::cook(mesh, rig, recipe, |guided, recipe| attempt(guided, rig, recipe));
+        return super::curves::cook(mesh, rig, recipe, |guided, recipe| {
+            attempt(guided, rig, recipe, interruption)
+        });
     }
     if mesh.binding.is_empty() {
         return cut_uniform(mesh, recipe, recipe.wind_cells.unwrap_or(STILL_CELLS));
@@ -169,7 +174,7 @@ fn attempt(mesh: &Mesh, rig: &Rig, recipe: &Recipe) -> Result<Cage, String> {
         }
         BindMethod::Fitted => {
             let grid = Grid::around(mesh, recipe.starting_grid())?;
-            fit(&grid, &grid.round(mesh), &motion, recipe.goal())?
+            fit(&grid, &grid.round(mesh), &motion, recipe.goal(interruption))?
         }
     };
     if let Some(limit) = recipe.strain_limit
@@ -185,7 +190,7 @@ fn attempt(mesh: &Mesh, rig: &Rig, recipe: &Recipe) -> Result<Cage, String> {
 
 fn attempt_cached(mesh: &Mesh, rig: &Rig, recipe: &Recipe, cache: &Cache) -> Result<Cage, String> {
     let key = motion_key(mesh, rig).with(format!("{recipe:?}").as_bytes());
-    cache.get_or_make("cook", &key, || attempt(mesh, rig, recipe))
+    cache.get_or_make("cook", &key, || attempt(mesh, rig, recipe, &cache.interruption))
 }
 
 /// A cage of a uniform grid, with no binding. Unless the recipe gives a grid, or only a count of tets,

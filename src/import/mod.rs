@@ -5,6 +5,7 @@
 
 // Formats.
 mod alembic;
+mod arrays;
 pub mod capture;
 mod environment_map;
 mod fbx;
@@ -53,6 +54,7 @@ pub use usd::open as open_usd;
 pub use usd::{ArrayChoice, InstanceMotion, MaterialChoice, PointInstancer, RateChoice};
 pub use usd_core::VariantChoice;
 
+use crate::arrays::Arrays;
 use crate::asset::{Asset, Image};
 use crate::error::{Error, Result, ensure};
 use crate::files;
@@ -91,9 +93,11 @@ pub fn read_materialx(
 /// numbered at `fps`.
 pub fn read_model(path: &Path, fps: f64, loader: &Loader) -> Result<Asset> {
     warn_of_ignored(path, loader, |ignored| {
-        let asset = match Numbered::of_input(path) {
-            Some(numbered) => vertex_cache::read(path, &numbered, fps, loader, ignored)?,
-            None => read_model_file(path, loader, ignored)?,
+        let asset = match (loader.read_arrays(path), Numbered::of_input(path)) {
+            (Some(Arrays::Mesh(mesh)), _) => blame_file(path, || arrays::read(mesh, fps, ignored))?,
+            (Some(Arrays::Table(_)), _) => return Err(Error::input(path, "it is a table, and not a mesh")),
+            (None, Some(numbered)) => vertex_cache::read(path, &numbered, fps, loader, ignored)?,
+            (None, None) => read_model_file(path, loader, ignored)?,
         };
         asset.check().map_err(|cause| Error::input(path, cause))?;
         Ok(asset)

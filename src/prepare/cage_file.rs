@@ -2,7 +2,7 @@
 
 use super::plants::posed_at_rest;
 use crate::cook::{self, Recipe};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::files;
 use crate::import::medit;
 use crate::loader::Loader;
@@ -125,8 +125,9 @@ pub fn cook_to_file(
     }
     let cage = match model.cage.take() {
         Some(cage) => cage,
-        None => Arc::new(model.cut_cage(&model.recipe, None)?),
+        None => Arc::new(model.cut_cage(&model.recipe, Some(&loader.context.cache.turned_off()))?),
     };
+    loader.context.interruption().check().map_err(Error::Cancelled)?;
     let cook_ms = start.elapsed().as_secs_f64() * 1e3;
 
     let strained_share = options.recipe.strain_limit.map(|limit| cook::strained_share(&cage, limit));

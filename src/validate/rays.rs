@@ -152,6 +152,7 @@ impl<'a> CagedShape<'a> {
             findings.refitted_poses += u64::from(backend.is_refitted());
 
             for done in (0..bundles_per_pose).step_by(BUNDLES_PER_BATCH as usize) {
+                self.compiled.context().interruption().check().map_err(Error::Cancelled)?;
                 let bundles = (bundles_per_pose - done).min(BUNDLES_PER_BATCH);
                 let counts = backend.test_seams(SeamTest {
                     bundles: bundles as u32,
@@ -191,6 +192,7 @@ impl<'a> CagedShape<'a> {
             (plan.rays / RAYS_PER_STRAND_RAY).min(MOST_STRAND_RAYS).div_ceil(poses.len() as u64);
         let mut random = Random::new(plan.seed, STRAND_STREAM);
         for pose in poses {
+            self.compiled.context().interruption().check().map_err(Error::Cancelled)?;
             let camera = bench.set_pose(pose)?;
             let backend = &mut bench.worker.backend;
             let posed = Vec::from_iter(backend.posed_vertices()?.iter().map(|vertex| vertex.as_dvec3()));

@@ -20,6 +20,7 @@ use super::lanes::BATCH_SIZE;
 use super::measure::{ErrorMeter, Measurement};
 use super::motion::{ClipTime, Motion, PoseBatch, spread};
 use super::{Cage, CageError};
+use crate::cancel::Interruption;
 use crate::error::ensure;
 use forecast::Outlook;
 use least_squares::LeastSquares;
@@ -62,7 +63,7 @@ const UNSPLIT_ALLOWANCE: f64 = 1.05;
 
 /// When refinement stops: at the tolerance or at the count of tets, whichever comes first.
 #[derive(Clone, Copy)]
-pub struct Goal {
+pub struct Goal<'a> {
     /// The worst error allowed, as a fraction of the diagonal. Pieces that part by more get tets of their own.
     pub tolerance: f64,
     /// Whether to stop at the tolerance, rather than spend all the tets.
@@ -71,6 +72,8 @@ pub struct Goal {
     pub max_tets: Option<usize>,
     /// Whether to stop as soon as it is plain that those tets will not meet the tolerance.
     pub may_give_up: bool,
+    /// It is asked before each solve.
+    pub interruption: &'a Interruption,
 }
 
 /// The best cage found for a goal, with its binding and its error. It may miss the goal's tolerance.
@@ -115,7 +118,7 @@ struct FittedCage {
 struct Fitter<'a> {
     refiner: &'a Refiner<'a>,
     motion: &'a Motion<'a>,
-    goal: Goal,
+    goal: Goal<'a>,
     splitting: Splitting,
     tessellation: Tessellation,
     /// The times of the working poses, and the mesh in those poses.
@@ -127,7 +130,7 @@ struct Fitter<'a> {
 }
 
 impl<'a> Fitter<'a> {
-    fn new(refiner: &'a Refiner, goal: Goal, splitting: Splitting, tessellation: Tessellation) -> Self {
+    fn new(refiner: &'a Refiner, goal: Goal<'a>, splitting: Splitting, tessellation: Tessellation) -> Self {
         let motion = refiner.motion;
         let working_times = spread(&motion.times, POSES_PER_STEP);
         let working_poses = motion.batches(&working_times);
@@ -266,6 +269,7 @@ impl<'a> Fitter<'a> {
 
     /// The error of each cell in the working poses, with the cells' present emphasis.
     fn cell_errors(&self, topology: &Topology) -> Result<Vec<f64>, String> {
+        self.goal.interruption.check()?;
         let problem = LeastSquares::new(topology, &self.tessellation.cells, self.motion)?;
         if !self.motion.mesh.binding.has_dual_quaternions() {
             return Ok(problem.cell_errors(&self.working_poses));

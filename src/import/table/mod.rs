@@ -1,7 +1,8 @@
-//! Tables of copies, of tracks or of rays, from a CSV file or from a PLY's vertices.
+//! Tables of copies, of tracks or of rays, from a CSV file, from a PLY's vertices or from arrays.
 //!
 //! A `Record` names the columns that it knows. A file's *headings* are matched to those, in any order.
 
+mod arrays;
 mod csv;
 mod placement;
 mod ply;
@@ -17,7 +18,8 @@ pub use track::TrackRow;
 pub use variety::{TraitCell, TraitCellValue};
 
 use super::file::{parse_file, warn_of_ignored};
-use crate::error::{Result, ensure};
+use crate::arrays::Arrays;
+use crate::error::{Error, Result, ensure};
 use crate::loader::Loader;
 use crate::{files, memory};
 use std::path::Path;
@@ -27,6 +29,7 @@ use std::path::Path;
 pub enum Place {
     Line(u32),
     Vertex(u32),
+    Row(u32),
 }
 
 impl std::fmt::Display for Place {
@@ -34,6 +37,7 @@ impl std::fmt::Display for Place {
         match self {
             Self::Line(number) => write!(formatter, "line {number}"),
             Self::Vertex(number) => write!(formatter, "vertex {number}"),
+            Self::Row(number) => write!(formatter, "row {number}"),
         }
     }
 }
@@ -70,14 +74,16 @@ fn check_row_count<R: Record, Sink: RowSink<R>>(rows: usize) -> Result<(), Strin
 /// Gives `sink` each row of a table that has at least one. Any file but a PLY is taken for CSV.
 pub fn read_into<R: Record>(path: &Path, loader: &Loader, sink: &mut impl RowSink<R>) -> Result<()> {
     warn_of_ignored(path, loader, |ignored| {
-        parse_file(path, loader, |bytes| {
-            let rows = match files::extension(path).as_str() {
-                "ply" => ply::read(bytes, ignored, sink)?,
-                _ => csv::read(&files::text(bytes), ignored, sink)?,
-            };
-            ensure!(rows > 0, "it has no rows");
-            Ok(())
-        })
+        let rows = match loader.read_arrays(path) {
+            Some(Arrays::Table(table)) => arrays::read(table, loader.context.interruption(), ignored, sink)
+                .map_err(|cause| Error::input(path, cause))?,
+            Some(Arrays::Mesh(_)) => return Err(Error::input(path, "it is a mesh, and not a table")),
+            None => parse_file(path, loader, |bytes| match files::extension(path).as_str() {
+                "ply" => ply::read(bytes, ignored, sink),
+                _ => csv::read(&files::text(bytes), ignored, sink),
+            })?,
+        };
+        if rows == 0 { Err(Error::input(path, "it has no rows")) } else { Ok(()) }
     })
 }
 

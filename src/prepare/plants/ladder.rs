@@ -148,7 +148,9 @@ impl<'a> Ladder<'a> {
         }
         let stiffened = Mesh { binding: grouping.stiffened_skin(limit), ..self.mesh.clone() };
         let max_each = (UNEVEN_SHARE * max_tets / groups.len()).min(max_tets);
-        let cage = cook::fit_groups(&stiffened, &self.rig, &groups, tolerance - limit, max_each)?;
+        let interruption = &self.cache.interruption;
+        let cage =
+            cook::fit_groups(&stiffened, &self.rig, &groups, tolerance - limit, max_each, interruption)?;
         Ok((cage.tets.len() <= max_tets || limit >= grouping.greatest_sway()).then_some(cage))
     }
 

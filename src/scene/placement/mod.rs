@@ -295,6 +295,7 @@ impl<'a> Placer<'a> {
         let walkers = copies.tail();
         walkers.reserve(count);
         for index in 0..count as u32 {
+            self.folder.loader.context.interruption().check()?;
             let point = points.get(index);
             let row = Row { position: point.position, ..Row::default() };
             walkers.push(builder.build(Some(index + 1), row, point.random)?);
@@ -338,6 +339,7 @@ impl<'a> Placer<'a> {
 
         let origin = builder.entry.position_or_origin();
         for (row, index) in rows.into_iter().zip(0_u32..) {
+            self.folder.loader.context.interruption().check()?;
             let number = index + 1;
             let row = Row { position: origin + row.position, ..row };
             let random_numbers = RandomNumbers::take(&mut Random::new(seed, index.into()));

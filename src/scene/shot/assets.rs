@@ -17,7 +17,8 @@ impl Model {
         folder: &Folder,
         shot_fps: f64,
     ) -> Result<Self, String> {
-        let is_vertex_cache = keys.file.as_deref().and_then(Numbered::parse).is_some();
+        let may_have_frames = |file| Numbered::parse(file).is_some() || folder.loader.holds(file);
+        let is_vertex_cache = keys.file.as_deref().is_some_and(may_have_frames);
         ensure!(
             keys.fps.is_none() || is_vertex_cache || keys.drive.is_some(),
             "`fps` is for a vertex cache, or for `drive`"

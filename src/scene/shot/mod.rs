@@ -72,7 +72,12 @@ impl Scene {
 
     /// Reads the text of a shot file. Paths in it are relative to the working folder.
     pub fn parse(text: &str, loader: &Loader) -> Result<Self> {
-        scene_from_text(text, Path::new("shot.toml"), ShotRequest::default(), &[], loader)
+        Self::parse_as(text, Path::new("shot.toml"), loader)
+    }
+
+    /// Reads the text of a shot file as if it were at `path`.
+    pub fn parse_as(text: &str, path: &Path, loader: &Loader) -> Result<Self> {
+        scene_from_text(text, path, ShotRequest::default(), &[], loader)
     }
 }
 
