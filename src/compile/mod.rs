@@ -31,6 +31,7 @@ mod paged;
 mod patterns;
 mod plants;
 mod pose;
+mod reframe;
 mod rig;
 mod rigid;
 mod shapes;

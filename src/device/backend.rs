@@ -1,6 +1,7 @@
 //! What a renderer asks of any device.
 
 use super::array::{DeviceArray, RayList};
+use crate::cancel::Canceller;
 use crate::compile::{DeviceScene, Pose};
 use crate::error::Result;
 use crate::layout::{Hit, RayQuery, Seam, SeamCounts};
@@ -88,6 +89,8 @@ pub trait Backend: Send {
     fn prepare_to_sample(&mut self) -> Result<()>;
     /// Returns once the samples are in the film.
     fn add_samples(&mut self, samples: Samples) -> Result<()>;
+    /// Lets `add_samples` return early, with its film spoilt, while this has a request. Only the CPU is slow enough to.
+    fn set_interrupt(&mut self, interrupt: Canceller);
     /// The sums of the samples so far, plane after plane.
     fn film(&self) -> Result<&DeviceArray<Vec4>>;
     /// Gives that film away. If it is still held when the next is begun, the device has both.

@@ -7,6 +7,7 @@ use super::backend::{Backend, LocatedHits, MemoryUse, PoseTimes, RAYS_AT_ONCE, R
 use super::buffer::{Buffer, Ledger};
 use super::paging::PageCache;
 use super::scene_buffers::SceneBuffers;
+use crate::cancel::Canceller;
 use crate::compile::{DeviceScene, Pose, ShapeTables, Traversal};
 use crate::error::{Error, Result};
 use crate::layout::{
@@ -33,6 +34,8 @@ pub trait Processor: Send {
     /// Returns once all that is queued is done.
     fn wait(&self) -> Result<()>;
     fn prepare_to_sample(&mut self, features: u32) -> Result<()>;
+    /// Lets `sample` leave pixels out while this has a request.
+    fn set_interrupt(&mut self, _interrupt: Canceller) {}
     /// Returns once the samples are in the film. `pages` are the scene's, if it has paged images.
     unsafe fn sample(
         &mut self,
@@ -321,6 +324,10 @@ impl<P: Processor, A: Accelerator<P>> Backend for Loaded<P, A> {
             Some(pages) => pages.guard(|pages| sample(Some(pages))),
             None => sample(None),
         }
+    }
+
+    fn set_interrupt(&mut self, interrupt: Canceller) {
+        self.processor.set_interrupt(interrupt);
     }
 
     fn film(&self) -> Result<&DeviceArray<Vec4>> {

@@ -3,7 +3,7 @@
 use crate::device::{Denoiser, NoisyImage};
 use crate::error::Result;
 use crate::output::{Channel, FrameImage};
-use crate::scene::{AERIAL_LAYER, GROUP_PREFIX, Pass, VOLUME_SPLITS};
+use crate::scene::{AERIAL_LAYER, GROUP_PREFIX, Pass, Scene, VOLUME_SPLITS};
 use glam::{IVec2, Vec3, Vec4};
 use rayon::prelude::*;
 
@@ -29,6 +29,13 @@ pub struct DenoiseScope {
     pub alpha: bool,
     /// The splits and the groups of lights.
     pub passes: bool,
+}
+
+impl DenoiseScope {
+    pub fn of(scene: &Scene) -> Self {
+        let passes = scene.settings.denoise_passes;
+        Self { alpha: passes || (scene.has_media() && scene.settings.transparent), passes }
+    }
 }
 
 /// A denoiser, with the guides that it is given for some pictures.

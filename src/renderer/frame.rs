@@ -100,12 +100,7 @@ impl TracedFrame<'_> {
         };
         let (denoised, centre_channels) = match denoiser.zip(inputs) {
             Some((denoiser, inputs)) => {
-                let scene = compiled.scene();
-                let passes = scene.settings.denoise_passes;
-                let scope = DenoiseScope {
-                    alpha: passes || (scene.has_media() && scene.settings.transparent),
-                    passes,
-                };
+                let scope = DenoiseScope::of(compiled.scene());
                 let clean = || {
                     let mut denoiser = denoiser.lock().unwrap_or_else(PoisonError::into_inner);
                     denoise(&mut image, &inputs, scope, &mut **denoiser)
@@ -133,7 +128,7 @@ impl Progress {
 }
 
 impl<'a> DeviceGroup<'a> {
-    fn pose_slice(
+    pub(super) fn pose_slice(
         &mut self,
         frame: i32,
         offset: f64,

@@ -5,15 +5,15 @@
 
 use super::film_parts::FilmParts;
 use super::mattes::Manifests;
-use super::worker::Worker;
+use super::worker::{SharedDenoiser, Worker};
+use crate::cancel::Canceller;
 use crate::compile::{CompiledScene, Pose};
-use crate::device::{PoseTimes, Rows, Samples};
+use crate::device::{DeviceArray, PoseTimes, Rows, Samples};
 use crate::error::Result;
 use crate::scene::Size;
 use crate::threads::on_each;
 use glam::Vec4;
 use std::ops::Range;
-use std::sync::{Arc, Mutex};
 
 /// Workers that share a frame. The first is the lead, which also traces every ray that is not a sample.
 pub struct DeviceGroup<'a> {
@@ -50,15 +50,16 @@ impl<'a> DeviceGroup<'a> {
         (0..self.size.height as usize).map(|row| row % self.workers.len()).cycle()
     }
 
+    /// The denoiser that the scene asks for, which is started if need be.
+    pub(super) fn denoiser(&mut self) -> Result<Option<SharedDenoiser>> {
+        let settings = &self.compiled.scene().settings;
+        self.lead().start_denoiser(settings)?;
+        Ok(self.lead().denoiser.clone())
+    }
+
     /// Starts the denoiser and compiles the kernels, so that a frame's time is its own.
     pub(super) fn prepare_to_sample(&mut self) -> Result<()> {
-        let size = self.size;
-        let choice = self.compiled.scene().settings.denoise;
-        let lead = self.lead();
-        if lead.denoiser.is_none() {
-            let denoiser = lead.device.denoiser(choice, size)?;
-            lead.denoiser = denoiser.map(|denoiser| Arc::new(Mutex::new(denoiser)));
-        }
+        self.denoiser()?;
         self.on_each(|worker, _| worker.backend.prepare_to_sample()).map(drop)
     }
 
@@ -75,10 +76,27 @@ impl<'a> DeviceGroup<'a> {
         .map(drop)
     }
 
+    /// The same, but an interruption may leave some pixels without those samples.
+    pub(super) fn add_samples_unless(
+        &mut self,
+        numbers: Range<u32>,
+        seed: u32,
+        interrupt: &Canceller,
+    ) -> Result<()> {
+        self.workers.iter_mut().for_each(|worker| worker.backend.set_interrupt(interrupt.clone()));
+        let outcome = self.add_samples(numbers, seed);
+        self.workers.iter_mut().for_each(|worker| worker.backend.set_interrupt(Canceller::default()));
+        outcome
+    }
+
+    /// The film, where it lies on the devices.
+    pub(super) fn film(&self) -> Result<FilmParts<&DeviceArray<Vec4>>> {
+        self.workers.iter().map(|worker| worker.backend.film()).collect::<Result<_>>().map(FilmParts)
+    }
+
     /// A copy of the sums of the whole film.
     pub(super) fn read_film(&self) -> Result<Vec<Vec4>> {
-        let parts: Vec<_> = self.workers.iter().map(|worker| worker.backend.film()).collect::<Result<_>>()?;
-        FilmParts(parts).read_all(self.size)
+        self.film()?.read_all(self.size)
     }
 
     /// Takes the film from the devices, which start the next frame on another.

@@ -13,6 +13,7 @@ mod film_parts;
 mod frame;
 mod group;
 mod mattes;
+mod progressive;
 mod rays;
 pub mod sequence;
 mod shutter;
@@ -31,7 +32,7 @@ use crate::scene::{Scene, SceneEditor};
 use crate::threads;
 use group::DeviceGroup;
 use mattes::Manifests;
-use std::sync::{Arc, Mutex};
+use progressive::Progressive;
 use std::time::Duration;
 
 pub fn milliseconds(time: Duration) -> f64 {
@@ -60,6 +61,7 @@ pub struct Renderer {
     canceller: Canceller,
     /// The frame that was last cancelled, with its samples so far.
     cancelled: Option<(i32, Film)>,
+    progressive: Progressive,
 }
 
 /// Passes on a lone frame's progress, and keeps its film if it is cancelled.
@@ -103,6 +105,7 @@ impl Renderer {
             hit_copies: None,
             canceller: Canceller::default(),
             cancelled: None,
+            progressive: Progressive::default(),
         }
     }
 
@@ -148,6 +151,7 @@ impl Renderer {
         if self.is_loaded {
             return Ok(());
         }
+        self.progressive = Progressive::default();
         if self.compiled.update()? {
             self.hit_copies = None;
             self.cancelled = None;
@@ -173,7 +177,7 @@ impl Renderer {
             None => Worker::new(device, tables),
         })?;
         if let Some(denoiser) = self.early_denoiser.take() {
-            self.workers[0].denoiser = Some(Arc::new(Mutex::new(denoiser)));
+            self.workers[0].set_denoiser(Some(denoiser), &self.compiled.scene().settings);
         }
         self.manifests = Manifests::new(self.scene());
         self.is_loaded = true;
@@ -191,6 +195,7 @@ impl Renderer {
     /// Loads the scene, and makes groups of this many devices, each ready to render frames.
     fn groups(&mut self, devices_in_each: usize) -> Result<Vec<DeviceGroup<'_>>> {
         self.load()?;
+        self.progressive = Progressive::default();
         let chunks = self.workers.chunks_mut(devices_in_each);
         let groups = chunks.map(|workers| DeviceGroup::new(&self.compiled, &self.manifests, workers));
         threads::on_each(groups, |mut group| group.prepare_to_sample().map(|()| group))
@@ -219,12 +224,14 @@ impl Renderer {
     /// Loads the scene, and lends the lead device to a job that traces rays of its own.
     pub fn lead(&mut self) -> Result<(&mut Worker, &CompiledScene)> {
         self.load_for(Purpose::Rays)?;
+        self.progressive.posed_at = None;
         Ok((&mut self.workers[0], &self.compiled))
     }
 
     /// Moves every copy to a frame, for rays to be traced.
     pub fn pose(&mut self, frame: i32) -> Result<PosedScene<'_>> {
         self.load_at(frame, Purpose::Rays)?;
+        self.progressive.posed_at = None;
         let compiled = &self.compiled;
         let hit_copies = self.hit_copies.get_or_insert_with(|| {
             compiled.arrangement().hit_targets(compiled.scene()).map(|(copy, _)| copy).collect()

@@ -3,6 +3,7 @@
 use crate::compile::{CompiledScene, DeviceKind, DeviceScene, Pose, Purpose};
 use crate::device::{Backend, Denoiser, Device, PoseTimes};
 use crate::error::Result;
+use crate::scene::{Denoise, Settings, Size};
 use crate::threads;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
@@ -17,6 +18,8 @@ pub struct Worker {
     tables: DeviceScene,
     /// Only a worker that has finished frames has one.
     pub(super) denoiser: Option<SharedDenoiser>,
+    /// The choice and the size that it was started for.
+    denoiser_for: Option<(Denoise, Size)>,
     /// How many samples its group takes in its next batch.
     pub(super) batch_samples: u32,
 }
@@ -41,7 +44,14 @@ impl Worker {
     pub(super) fn new(device: &Device, tables: DeviceScene) -> Result<Self> {
         let mut backend = device.backend()?;
         backend.upload(&tables)?;
-        Ok(Self { device: device.clone(), backend, tables, denoiser: None, batch_samples: 1 })
+        Ok(Self {
+            device: device.clone(),
+            backend,
+            tables,
+            denoiser: None,
+            denoiser_for: None,
+            batch_samples: 1,
+        })
     }
 
     /// The same, while another thread loads the kernels that will sample the scene.
@@ -64,6 +74,22 @@ impl Worker {
 
     pub fn tables(&self) -> &DeviceScene {
         &self.tables
+    }
+
+    /// Takes the denoiser that was started for these settings.
+    pub(super) fn set_denoiser(&mut self, denoiser: Option<Box<dyn Denoiser>>, settings: &Settings) {
+        self.denoiser = denoiser.map(|denoiser| Arc::new(Mutex::new(denoiser)));
+        self.denoiser_for = Some((settings.denoise, settings.window().size));
+    }
+
+    /// Starts the denoiser that these settings ask for, unless it has that one.
+    pub(super) fn start_denoiser(&mut self, settings: &Settings) -> Result<()> {
+        let size = settings.window().size;
+        if self.denoiser_for != Some((settings.denoise, size)) {
+            let denoiser = self.device.denoiser(settings.denoise, size)?;
+            self.set_denoiser(denoiser, settings);
+        }
+        Ok(())
     }
 
     /// Whether an earlier frame is still to be denoised, perhaps in a turn at this worker's card.

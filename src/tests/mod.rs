@@ -76,6 +76,7 @@ mod noise;
 mod open_pbr;
 mod openusd;
 mod passes;
+mod progressive;
 mod real_assets;
 mod resume;
 mod rigs;

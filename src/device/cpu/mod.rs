@@ -11,6 +11,7 @@ pub use buffer::HostBuffer;
 use super::buffer::Ledger;
 use super::loaded::Processor;
 use super::paging::{HostPager, PageCache};
+use crate::cancel::Canceller;
 use crate::error::Result;
 use crate::host_kernels::Kernels;
 use crate::layout::{
@@ -53,11 +54,12 @@ impl CpuKernels {
 pub struct Cpu {
     kernels: CpuKernels,
     ledger: Arc<Ledger>,
+    interrupt: Canceller,
 }
 
 impl Cpu {
     pub fn new(kernels: CpuKernels) -> Self {
-        Self { kernels, ledger: Arc::default() }
+        Self { kernels, ledger: Arc::default(), interrupt: Canceller::default() }
     }
 }
 
@@ -98,6 +100,10 @@ impl Processor for Cpu {
         Ok(())
     }
 
+    fn set_interrupt(&mut self, interrupt: Canceller) {
+        self.interrupt = interrupt;
+    }
+
     unsafe fn sample(
         &mut self,
         scene: &KernelScene,
@@ -110,6 +116,9 @@ impl Processor for Cpu {
         let columns = job.width.div_ceil(TILE_SIDE);
         let rows = job.height.div_ceil(TILE_SIDE);
         (0..columns * rows).into_par_iter().with_max_len(1).for_each(|tile| {
+            if self.interrupt.is_cancelled() {
+                return;
+            }
             let left = tile % columns * TILE_SIDE;
             let top = tile / columns * TILE_SIDE;
             // SAFETY: the caller vouches for the job, and tiles do not overlap.
