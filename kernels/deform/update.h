@@ -49,7 +49,7 @@ KERNEL_FN void run_update_stage(const KernelScene& scene, const UpdateJob& job, 
     const u32 part = u32(index % job.width);
     switch (job.stage) {
         case STAGE_WIND:
-            scene.wind_phases[member] = wind_phases(scene.deforming[member], scene.time);
+            scene.wind_phases[member] = wind_phases(scene.deforming[member], scene.wind_time);
             break;
         case STAGE_LOCATE:
             job.points[member] = locate_hit(scene, job.hits[member]);

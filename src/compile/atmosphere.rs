@@ -59,7 +59,8 @@ impl CompiledScene {
         let bottom = atmosphere.bottom.unwrap_or((occupied.start - margin).min(origin.y));
         let layer = bottom..atmosphere.top.unwrap_or(automatic_top);
 
-        let in_patches = (origin - atmosphere.drift_at(moment.time)) / atmosphere.patch_size;
+        let in_patches =
+            (origin - atmosphere.drift_at(self.scene.winds.time_at(moment))) / atmosphere.patch_size;
         layout::Atmosphere {
             profile: profile(layer, atmosphere.base, atmosphere.falloff, origin.y),
             density: atmosphere.density as f32,

@@ -23,7 +23,7 @@ fn deformers(binding: &Binding, copy: &ModelCopy) -> u16 {
 }
 
 /// The copies that deform.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct DeformingCopies {
     /// One for each of `Arrangement::deforming`.
     pub records: Table<DeformingCopy>,

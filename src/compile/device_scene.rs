@@ -203,7 +203,7 @@ pub struct EnvironmentTables {
     pub column_cdf: Table<f32>,
 }
 
-/// The tables that no edit changes.
+/// The tables that only another environment or other settings change.
 #[derive(Clone)]
 pub struct FixedTables {
     pub environment: EnvironmentTables,
@@ -271,14 +271,14 @@ impl std::ops::Deref for DeviceScene {
 }
 
 /// The tables that were last made for one kind of traversal.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct TraversalCache {
     shapes: shapes::ShapeCache,
     copies: Option<Arc<CopyTables>>,
 }
 
 /// The tables that earlier `DeviceScene`s had, for the next one to share.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct TableCache {
     by_traversal: [TraversalCache; 2],
     fixed: Option<FixedTables>,
@@ -286,6 +286,14 @@ pub(super) struct TableCache {
 }
 
 impl TableCache {
+    pub fn forget_environment(&mut self) {
+        self.fixed = None;
+    }
+
+    pub fn shapes(&mut self) -> impl Iterator<Item = &mut shapes::ShapeCache> {
+        self.by_traversal.iter_mut().map(|cache| &mut cache.shapes)
+    }
+
     pub fn forget_copies(&mut self) {
         self.by_traversal.iter_mut().for_each(|cache| cache.copies = None);
     }

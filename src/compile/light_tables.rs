@@ -20,10 +20,10 @@ pub struct Entry {
     pub mean: f64,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct LightTables {
     pub values: Table<f32>,
-    /// Each file's entry, by the address of its contents. No edit brings a light with a new file.
+    /// Each file's entry, by the address of its contents. An edit that brings new files makes new tables.
     entries: HashMap<usize, Entry>,
 }
 

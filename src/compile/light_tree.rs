@@ -96,7 +96,7 @@ fn build(leaves: &mut [LightNode], nodes: &mut Vec<LightNode>) {
 }
 
 /// A binary tree of clusters of lights.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct LightTree {
     pub nodes: Table<LightNode>,
     /// Each item's node, or `NONE`. It is empty if the tree is.

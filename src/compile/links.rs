@@ -18,7 +18,7 @@ const MAX_GROUPS: usize = 64;
 type LinkBits = [u32; LINK_WORDS as usize];
 
 /// A scene's links. Its tables are empty if it has none.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Links {
     /// The distinct links, of which the first has the number one.
     links: IndexSet<Arc<Link>>,

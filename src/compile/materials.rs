@@ -20,7 +20,7 @@ use std::sync::Arc;
 /// What names a MIP map: an image has one for each way that it is used, however many assets share its bytes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct ImageKey {
-    /// The address of the image's bytes, which the scene keeps for as long as it lives.
+    /// The address of the image's bytes, which `Materials` keeps from passing to another.
     bytes: usize,
     content: Content,
 }
@@ -66,6 +66,7 @@ pub struct Materials {
     /// Each with the key of its MIP map, unless it is paged.
     textures: Vec<(layout::Texture, Option<ImageKey>)>,
     mip_maps: FxHashMap<ImageKey, MipMap>,
+    _images: Vec<Image>,
     pub paged: PagedImages,
     pub patterns: Patterns,
     /// Whether any material needs `FEATURE_RICH`.
@@ -192,7 +193,7 @@ fn uses_of_materials(asset: &asset::Asset) -> Vec<Uses> {
 }
 
 /// Warns of each displacement and each hair material that is not drawn as it describes itself.
-fn warn_of_approximations(scene: &Scene, warnings: &Warnings) {
+pub(super) fn warn_of_approximations(scene: &Scene, warnings: &Warnings) {
     let mut ignored = Ignored::default();
     for Model { asset, .. } in &scene.models {
         if !asset.materials.iter().any(|material| material.is_hair() || material.displacement().is_some()) {
@@ -220,6 +221,7 @@ impl Materials {
     pub fn new(scene: &Scene, earlier: &Self, warnings: &Warnings) -> Result<Self> {
         let mut materials = Self {
             mip_maps: decode_images(scene, earlier)?,
+            _images: scene.models.iter().flat_map(|model| model.asset.images.clone()).collect(),
             paged: PagedImages::new(scene, &earlier.paged, warnings)?,
             ..Self::default()
         };

@@ -2,6 +2,7 @@
 //!
 //! After an edit, only the tables that depend on what has changed are made again.
 
+mod adopt;
 mod atmosphere;
 pub mod bsdf;
 mod camera;
@@ -86,9 +87,10 @@ use std::sync::Arc;
 use top_bvh::TopBvhs;
 use volumes::GridCache;
 
-/// A scene, with everything that the host derives from it.
+/// A scene, with everything that the host derives from it. A clone shares its larger tables.
+#[derive(Clone)]
 pub struct CompiledScene {
-    /// Only an `IsolatedShape` ever shares it.
+    /// Only an `IsolatedShape` or a clone ever shares it.
     scene: Arc<Scene>,
     edits: EditLog,
     options: TraceOptions,
@@ -127,13 +129,19 @@ pub struct CompiledScene {
     tables: TableCache,
 }
 
+/// Tessellates the models that wait for that, and warns of what is approximated in any of them.
+fn prepare_models(scene: &mut Scene, context: &Context) -> Result<()> {
+    prepare::tessellate(scene, context)?;
+    prepare::warn_of_curves(scene, context);
+    crate::scene::warn_of_joined_mattes(scene, context);
+    scene.warn_of_unblurred_volumes(context);
+    Ok(())
+}
+
 impl CompiledScene {
     /// Tessellates and cooks what the scene needs, chooses its levels of detail, and compiles it.
     pub fn new(mut scene: Scene, options: TraceOptions, context: &Context) -> Result<Self> {
-        prepare::tessellate(&mut scene, context)?;
-        prepare::warn_of_curves(&scene, context);
-        crate::scene::warn_of_joined_mattes(&scene, context);
-        scene.warn_of_unblurred_volumes(context);
+        prepare_models(&mut scene, context)?;
         let mut compiled = Self::empty(scene.into(), options, context);
         compiled.cage_chooser = Some(CageChooser::default());
         compiled.recompile(&Changes::everything(&compiled.scene))?;
@@ -252,10 +260,12 @@ impl CompiledScene {
 
     /// Compiles the edits so far, and returns whether there were any. If it fails, they wait for the next call.
     pub fn update(&mut self) -> Result<bool> {
-        let changes = self.edits.changes.clone();
-        if changes.is_empty() {
+        if self.edits.changes.is_empty() {
             return Ok(false);
         }
+        self.undo_coarse_tessellations();
+        let changes = self.edits.changes.clone();
+        self.forget_replaced(&changes)?;
         self.recompile(&changes)?;
         self.edits.changes = Changes::default();
         Ok(true)
@@ -269,13 +279,13 @@ impl CompiledScene {
             self.cook(changes)?;
             self.warn_of_cages(changes);
         }
-        if !changes.materials.is_empty() {
+        if !changes.materials.is_empty() || changes.has_fewer_models {
             self.materials = Materials::new(&self.scene, &self.materials, &self.context.warnings)?;
         }
         let keeps_shapes = !rearranges || self.rearrange(changes)?;
         self.update_mesh_lights(changes, keeps_shapes);
         self.moving.choose_for_host(&self.scene, &self.arrangement, &self.mesh_lights);
-        if self.light_tables.values.is_empty() {
+        if self.light_tables.values.is_empty() || changes.light_files {
             self.light_tables = LightTables::new(&self.scene)?;
         }
         if rearranges || changes.lights {
@@ -321,7 +331,7 @@ impl CompiledScene {
             self.context.warnings.give(warning);
         }
         let keeps_shapes = arrangement.has_same_copies(&self.arrangement);
-        let has_new_records = !keeps_shapes || !changes.copies.is_empty();
+        let has_new_records = !keeps_shapes || !changes.copies.is_empty() || changes.settings;
         if has_new_records {
             let count = arrangement.deforming.len();
             memory::check(count, "deforming copies", size_of::<DeformingCopy>()).map_err(Error::Memory)?;

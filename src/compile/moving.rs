@@ -25,7 +25,7 @@ struct MovingEntry {
 }
 
 /// The entries that the host places in each pose.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct HostCopies {
     pub deforming: Runs,
     rigid: Runs,
@@ -36,7 +36,7 @@ pub(super) struct HostCopies {
 }
 
 /// The copies that move through the world, have a playback, or have parts that a clip moves.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct MovingCopies {
     deforming: Vec<MovingEntry>,
     rigid: Vec<MovingEntry>,

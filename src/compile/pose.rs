@@ -23,6 +23,8 @@ pub(super) const PLACED_PER_TASK: usize = 64;
 pub struct PoseTables {
     pub revision: Revision,
     pub moment: Moment,
+    /// How long the wind has blown for.
+    pub wind_time: f64,
     /// A nearby time that the frame's number fixes. A device may build its BVHs there, and refit them from it.
     pub key_time: Option<f64>,
     /// The topology of the top BVH, if that is not the same for all frames.
@@ -68,6 +70,7 @@ impl CompiledScene {
         PoseTables {
             revision: self.revision.clone(),
             moment,
+            wind_time: self.scene.winds.time_at(moment),
             key_time: None,
             top_bvh: None,
             origin,

@@ -19,7 +19,7 @@ const MOST_TASKS: usize = 4096;
 const COUNTED_PER_TASK: usize = 1 << 16;
 
 /// A scene's rigid instances.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct RigidCopies {
     /// They are made only when asked for, by which time the scene is known to fit.
     records: OnceLock<Table<RigidCopy>>,

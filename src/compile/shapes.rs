@@ -137,18 +137,32 @@ fn cage_tables(
 }
 
 /// A shape's tables, with what they were made from.
+#[derive(Clone)]
 struct CachedShape {
     shape: Shape,
     /// What was known of the alpha of its model's materials.
     opacities: Arc<[Opacity]>,
+    /// The number of that model's first material, which its triangles count from.
+    first_material: u32,
     tables: ShapeTables,
 }
 
 /// The shapes of the last `DeviceScene`, by their model and mesh.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct ShapeCache(FxHashMap<(usize, SourceMesh), Vec<CachedShape>>);
 
 impl ShapeCache {
+    pub fn keep_models(&mut self, is_kept: impl Fn(usize) -> bool) {
+        self.0.retain(|&(model, _), _| is_kept(model));
+    }
+
+    /// Gives the skinned shapes of a model other clips.
+    pub fn set_rig(&mut self, model: usize, rig: &RigTables) {
+        for cached in self.0.get_mut(&(model, SourceMesh::Deformable)).into_iter().flatten() {
+            cached.tables.mesh.rig = rig.clone();
+        }
+    }
+
     /// The tables of each of the scene's shapes. It keeps just these for the next call.
     pub fn compile(&mut self, compiled: &CompiledScene, traversal: Traversal) -> Result<Vec<ShapeTables>> {
         let earlier = std::mem::take(&mut self.0);
@@ -156,7 +170,9 @@ impl ShapeCache {
         for (shape, mesh_light) in compiled.arrangement.shapes.iter().zip(&compiled.mesh_lights) {
             let key = (shape.model, shape.source);
             let siblings = self.0.entry(key).or_default();
-            let earlier = earlier.get(&key).map_or(&[][..], Vec::as_slice);
+            let first_material = compiled.materials.first_of_model(shape.model);
+            let earlier = earlier.get(&key).filter(|cached| cached[0].first_material == first_material);
+            let earlier = earlier.map_or(&[][..], Vec::as_slice);
             let opacities = compiled.materials.opacities(shape.model).clone();
 
             // Cutouts shape the BVHs, whereas any other alpha only flags them.
@@ -175,7 +191,7 @@ impl ShapeCache {
             tables.constants = compiled.shape_constants(shape, tables.constants.curves.strand_length);
             tables.mesh_light = mesh_light.clone();
             all.push(tables.clone());
-            siblings.push(CachedShape { shape: shape.without_copies(), opacities, tables });
+            siblings.push(CachedShape { shape: shape.without_copies(), opacities, first_material, tables });
         }
         Ok(all)
     }

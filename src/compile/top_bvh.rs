@@ -18,12 +18,15 @@ const BUILDER_REACH: Vec3 = Vec3::splat(1e16);
 const FEWEST_TRAVELLERS: usize = 64;
 const INSTANCES_PER_TRAVELLER: usize = 64;
 
+/// A key time, and the topology that was built for it.
+type KeyedTopology = (f64, Arc<Topology>);
+
 /// The topologies of a scene's copies.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct TopBvhs {
     follows_keys: bool,
     /// The one for the key time that was last asked for.
-    latest: Mutex<Option<(f64, Arc<Topology>)>>,
+    latest: Arc<Mutex<Option<KeyedTopology>>>,
 }
 
 impl TopBvhs {
@@ -31,7 +34,7 @@ impl TopBvhs {
     pub fn new(arrangement: &Arrangement, travellers: usize) -> Self {
         let instances = arrangement.deforming.len() + arrangement.counts.rigid_instances as usize;
         let follows_keys = travellers >= FEWEST_TRAVELLERS.max(instances / INSTANCES_PER_TRAVELLER);
-        Self { follows_keys, latest: Mutex::default() }
+        Self { follows_keys, latest: Arc::default() }
     }
 }
 

@@ -246,6 +246,7 @@ impl<B: Buffer> SceneBuffers<B> {
         scene.camera = pose.camera;
         scene.time = pose.moment.time;
         scene.frame_time = pose.moment.frame_time;
+        scene.wind_time = pose.wind_time;
         scene.media = self.volumes.write(&self.memory, pose)?;
         scene.air = self.copies.plants.write_air(&self.memory, &pose.air)?;
 

@@ -28,7 +28,7 @@ const MAX_TEXELS: usize = 32_768 * 16_384;
 const RGBE_BYTES: usize = 4;
 
 /// An image of the radiance that arrives from every direction. It is linear, and never negative.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct EnvironmentMap {
     pub width: usize,
     /// The rows, from the top down.

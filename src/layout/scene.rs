@@ -65,6 +65,8 @@ kernel_layout! {
         time: f64,
         /// The time at the middle of the shutter.
         frame_time: f64,
+        /// How long the wind has blown for.
+        wind_time: f64,
         shapes: Ptr<Shape>,
         materials: Ptr<Material>,
         textures: Ptr<Texture>,

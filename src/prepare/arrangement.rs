@@ -286,7 +286,7 @@ pub struct Counts {
 }
 
 /// Which shape each copy of a scene is traced with. A hit numbers the deforming copies, and then the rigid instances.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Arrangement {
     pub shapes: Vec<Shape>,
     pub deforming: Vec<DeformingEntry>,
@@ -467,6 +467,16 @@ impl Arrangement {
             }
         }
         Ok(arrangement)
+    }
+
+    /// What a later arrangement may take from this one, once some models have been replaced. It has no copies.
+    pub fn with_models(&self, is_kept: impl Fn(usize) -> bool) -> Self {
+        let shapes = self.shapes.iter().filter(|shape| is_kept(shape.model));
+        Self {
+            shapes: shapes.map(Shape::without_copies).collect(),
+            warning: self.warning.clone(),
+            ..Self::default()
+        }
     }
 
     /// The first copy of one caged shape and nothing else, with an overlap of its own.

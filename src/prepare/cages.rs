@@ -98,7 +98,7 @@ enum CageOrigin {
 }
 
 /// What has been cooked and measured for one model.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct ModelState {
     origin: CageOrigin,
     /// `None` until the wind on its copies is known, and again once those change.
@@ -189,12 +189,19 @@ fn too_close(
 }
 
 /// Chooses a scene's cages. It remembers what it has cooked and measured, so choosing again after an edit is quick.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct CageChooser {
     models: Vec<ModelState>,
 }
 
 impl CageChooser {
+    /// Forgets all about the models that are not kept.
+    pub fn keep_models(&mut self, is_kept: impl Fn(usize) -> bool) {
+        for (_, state) in self.models.iter_mut().enumerate().filter(|&(model, _)| !is_kept(model)) {
+            *state = ModelState::default();
+        }
+    }
+
     /// Forgets what was measured on these models' copies, which have changed.
     pub fn forget_copies(&mut self, models: &BTreeSet<usize>) {
         for &model in models {

@@ -155,7 +155,7 @@ impl Rung {
 }
 
 /// A model's levels of detail, from its own cage down, as far as they have been cooked and measured.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Ladder {
     /// The cages after its own. The last is `None` if no coarser one can be made.
     coarser_cages: Vec<Option<Arc<Cage>>>,

@@ -25,7 +25,7 @@ pub use cages::{CageChooser, cook_as_given};
 pub use curves::warn_of_curves;
 pub use deforming_copy::{copy_flags, deforming_copy, wind_at_height};
 pub use epsilon::MAX_EPSILON;
-pub use tessellation::tessellate;
+pub use tessellation::{tessellate, too_coarse};
 
 use crate::scene::Mode;
 

@@ -1,6 +1,7 @@
 //! Subdivides and displaces each model as finely as its nearest copy shows, within the shot's budget of triangles.
 //!
-//! The choice is made once, for the shot's own frames, so it is the same whichever of them a task renders.
+//! The choice is made once, for the shot's own frames, so it is the same whichever of them a task renders. Only a
+//! scene that is edited live chooses again, for a model that the camera has come much nearer to.
 
 use super::levels::effective_depth;
 use crate::asset::Extent;
@@ -14,6 +15,9 @@ use std::ops::Range;
 
 /// A camera that is within a copy's bounds counts as being this share of its radius away.
 const NEAREST_SHARE_OF_RADIUS: f64 = 1.0 / 16.0;
+
+/// A model is tessellated again once its nearest copy looks this many times as large.
+const MOST_MAGNIFICATION: f64 = 2.0;
 
 /// What a model's copies ask of it.
 #[derive(Clone, Copy)]
@@ -73,6 +77,17 @@ fn demands(scene: &mut Scene, is_waiting: &[bool]) -> Vec<Demand> {
     demands
 }
 
+/// The models that have kept their control meshes, and whose triangles are now too coarse.
+pub fn too_coarse(scene: &mut Scene) -> Vec<usize> {
+    let are_kept = Vec::from_iter(scene.models.iter().map(|model| model.untessellated.is_some()));
+    let demands = demands(scene, &are_kept);
+    let is_too_coarse = |&index: &usize| {
+        let kept = scene.models[index].untessellated.as_ref();
+        kept.is_some_and(|kept| kept.pixel_length > MOST_MAGNIFICATION * demands[index].pixel_length)
+    };
+    (0..scene.models.len()).filter(is_too_coarse).collect()
+}
+
 /// A model that is waiting, with the error that it would like.
 struct Candidate {
     model: usize,
@@ -97,6 +112,7 @@ pub fn tessellate(scene: &mut Scene, context: &Context) -> Result<()> {
     for (index, demand) in
         demands(scene, &is_waiting).into_iter().enumerate().filter(|&(index, _)| is_waiting[index])
     {
+        scene.models[index].keep_untessellated(demand.pixel_length);
         let model = &scene.models[index];
         let tolerated = if lod > 0.0 { f64::INFINITY } else { model.tolerated_error() };
         let error = (pixels * demand.pixel_length).min(tolerated).max(f64::MIN_POSITIVE);

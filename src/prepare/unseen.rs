@@ -32,7 +32,7 @@ fn frame_times(scene: &Scene) -> Vec<f64> {
 }
 
 /// A sample of the poses that one model's copies take. It is empty if the model's cook has seen them all.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct UnseenPoses(Vec<RigPose>);
 
 impl UnseenPoses {

@@ -26,6 +26,7 @@ const RANDOM_GUST_PERIOD: usize = 4;
 const WIND_SOURCE: &[u8] = include_bytes!("../../kernels/deform/wind.h");
 
 /// A copy at a random moment of its sway.
+#[derive(Clone)]
 struct Trial {
     copy: DeformingCopy,
     phases: WindPhases,
@@ -34,6 +35,7 @@ struct Trial {
 }
 
 /// Moments of the strongest wind on a model's copies, at which errors are measured.
+#[derive(Clone)]
 pub struct WindTrials {
     extent: Extent,
     strongest: f64,

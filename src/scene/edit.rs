@@ -23,8 +23,8 @@ pub struct MaterialId {
 }
 
 /// The ids of a list that grows only at its end. An item's id is the index that it would have if none were removed.
-#[derive(Default)]
-struct Ids {
+#[derive(Clone, Default)]
+pub(super) struct Ids {
     /// In rising order.
     removed: Vec<usize>,
 }
@@ -57,6 +57,17 @@ impl Ids {
 pub struct Changes {
     pub camera: bool,
     pub lights: bool,
+    /// Whether the lights may have other textures or profiles.
+    pub light_files: bool,
+    /// Whether the environment, the filter or the colour space has changed.
+    pub environment: bool,
+    pub settings: bool,
+    /// The models that are new, or have taken another's place.
+    pub models: BTreeSet<usize>,
+    /// The models that have other clips for the same cages.
+    pub clips: BTreeSet<usize>,
+    /// Whether the last models have gone.
+    pub has_fewer_models: bool,
     /// The models whose materials have changed.
     pub materials: BTreeSet<usize>,
     /// The models whose copies have changed, come or gone.
@@ -67,7 +78,20 @@ impl Changes {
     /// The changes from no scene at all to this one.
     pub fn everything(scene: &Scene) -> Self {
         let models = || (0..scene.models.len()).collect();
-        Self { camera: true, lights: true, materials: models(), copies: models() }
+        Self { camera: true, lights: true, materials: models(), copies: models(), ..Self::default() }
+    }
+
+    pub fn add_model(&mut self, index: usize) {
+        self.models.insert(index);
+        self.materials.insert(index);
+        self.copies.insert(index);
+    }
+
+    pub(super) fn drop_models_from(&mut self, first: usize) {
+        for models in [&mut self.models, &mut self.clips, &mut self.materials, &mut self.copies] {
+            models.retain(|&index| index < first);
+        }
+        self.has_fewer_models = true;
     }
 
     pub fn is_empty(&self) -> bool {
@@ -76,10 +100,10 @@ impl Changes {
 }
 
 /// What a scene's owner keeps between edits: the ids, and the changes that are not compiled yet.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct EditLog {
-    light_ids: Ids,
-    copy_ids: Ids,
+    pub(super) light_ids: Ids,
+    pub(super) copy_ids: Ids,
     pub changes: Changes,
 }
 
@@ -103,8 +127,8 @@ impl EditLog {
 
 /// The only way to change a scene that has been compiled. An edit that is refused changes nothing.
 pub struct SceneEditor<'a> {
-    scene: &'a mut Scene,
-    log: &'a mut EditLog,
+    pub(super) scene: &'a mut Scene,
+    pub(super) log: &'a mut EditLog,
 }
 
 fn absent(id: impl std::fmt::Debug) -> Error {

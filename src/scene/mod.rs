@@ -1,7 +1,7 @@
 //! A scene: a shot as it stands in memory, with its models, their copies, the camera, the lights and the settings.
 //!
 //! Everything here is in f64 world space, and is a pure function of time. `shot` reads a scene from a shot file,
-//! `bare_model` makes one of a model alone, and `edit` changes one that is loaded.
+//! `bare_model` makes one of a model alone, and `edit` and `replace` change one that is loaded.
 
 mod bare_model;
 mod blocks;
@@ -19,6 +19,7 @@ mod passes;
 mod placement;
 mod plant_model;
 mod plants;
+mod replace;
 mod settings;
 mod shot;
 mod variety;

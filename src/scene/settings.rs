@@ -220,7 +220,7 @@ pub enum Denoise {
 }
 
 /// How a scene's frames are rendered and written. Most fields come from the `[render]` key of a similar name.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Settings {
     pub size: Size,
     /// A pixel's width over its height.

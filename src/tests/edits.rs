@@ -252,7 +252,93 @@ fn an_edit_uploads_no_mesh_again(device: &Device) {
     }
 }
 
+/// A renderer of this shot, whose models can be matched with those of a later one.
+fn adopting_renderer(device: &Device, mut scene: Scene) -> Renderer {
+    scene.fingerprint_models();
+    Renderer::new(CompiledScene::new(scene, Mode::Fast.into(), &Context::default()).unwrap(), device.clone())
+}
+
+fn adopt(renderer: &mut Renderer, scene: Scene) {
+    let mut compiled = renderer.compiled().clone();
+    compiled.adopt(scene).unwrap();
+    renderer.replace(compiled);
+}
+
+fn a_scene_that_is_read_again_gives_the_pixels_of_a_fresh_load(device: &Device) {
+    const ACORN: &str = "[assets.acorn]\nbuiltin = 'creature'\ntriangles = 800\n[[place]]\nasset = 'acorn'";
+    const YEW: &str =
+        "[assets.yew]\nbuiltin = 'tree'\ntriangles = 900\n[[place]]\nasset = 'yew'\nwind.speed = 9";
+    type Change = fn(&mut ShotText, &mut Scene);
+    let changes: [(&str, Change); 9] = [
+        ("a lamp", |text, _| text.lights.push(LAMP)),
+        ("a colour", |text, _| _ = text.materials.insert("deer", [("base_color", "[0, 0, 1]")].into())),
+        ("a model before all others", |text, _| text.rest = ACORN),
+        ("a model after them, in another wind", |text, _| text.rest = YEW),
+        ("fewer models", |text, _| text.rest = "[atmosphere]\ndensity = 0.02"),
+        ("no wind", |text, _| text.copies.retain(|(name, _)| !["oak", "elm"].contains(name))),
+        ("a sky", |_, scene| scene.environment.color = Vec3::X),
+        ("a size and no passes", |_, scene| {
+            scene.settings.size = [20, 12].try_into().unwrap();
+            scene.settings.aovs = Default::default();
+        }),
+        ("a colour space", |_, scene| scene.settings.space = crate::color::ColorSpace::Acescg),
+    ];
+    let mut text = ShotText::new();
+    let mut renderer = adopting_renderer(device, text.scene());
+    let mut before = renderer.render(FRAME).unwrap().image;
+    for (name, change) in changes {
+        change(&mut text, &mut ShotText::new().scene());
+        let mut scene = text.scene();
+        change(&mut ShotText::new(), &mut scene);
+
+        adopt(&mut renderer, scene.clone());
+        let adopted = renderer.render(FRAME).unwrap().image;
+        assert!(adopted == adopting_renderer(device, scene).render(FRAME).unwrap().image, "{name}");
+        assert!(adopted.pixels != before.pixels, "{name}: nothing changed");
+        before = adopted;
+    }
+}
+
+#[test]
+fn a_scene_that_is_read_again_keeps_its_cages_and_its_meshes() {
+    let mut text = ShotText::new();
+    let mut renderer = adopting_renderer(&Device::cpu(), text.scene());
+    let before = renderer.lead().unwrap().0.tables().clone();
+    text.lights.push(LAMP);
+    text.materials.insert("tree", [("roughness", "0.1")].into());
+    adopt(&mut renderer, text.scene());
+
+    let after = renderer.lead().unwrap().0.tables().clone();
+    assert!(
+        before.shapes.len() == after.shapes.len() && after.shapes.iter().any(|shape| shape.cage.is_some())
+    );
+    for (before, after) in before.shapes.iter().zip(&after.shapes) {
+        assert!(before.mesh.positions.is(&after.mesh.positions));
+        assert!(before.cage.iter().zip(&after.cage).all(|(before, after)| before.tets.is(&after.tets)));
+    }
+}
+
+#[test]
+fn a_camera_that_comes_near_has_a_model_subdivided_again() {
+    let shot = |distance: f64| {
+        let text = format!(
+            "render = {{ size = [400, 400], spp = 1 }}
+            camera = {{ position = [0, 0, {distance}], look_at = [0, 0, 0] }}
+            assets.ball = {{ builtin = 'sphere', triangles = 80, subdivide = true }}
+            place = [{{ asset = 'ball' }}]"
+        );
+        Scene::parse(&text, &Loader::default()).unwrap()
+    };
+    let triangles = |renderer: &Renderer| renderer.scene().models[0].asset.triangles();
+    let mut renderer = adopting_renderer(&Device::cpu(), shot(100.0));
+    let from_afar = triangles(&renderer);
+    adopt(&mut renderer, shot(3.0));
+    assert!(triangles(&renderer) > from_afar);
+    assert_eq!(triangles(&renderer), triangles(&adopting_renderer(&Device::cpu(), shot(3.0))));
+}
+
 on_each_device!(
+    a_scene_that_is_read_again_gives_the_pixels_of_a_fresh_load,
     each_edit_gives_the_pixels_of_a_fresh_load,
     a_camera_that_changes_the_levels_of_detail_gives_the_pixels_of_a_fresh_load,
     an_edit_uploads_no_mesh_again,

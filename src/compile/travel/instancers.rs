@@ -8,6 +8,7 @@ use bytemuck::Zeroable;
 use glam::{Quat, Vec3};
 
 /// Where each sample of each of an instancer's arrays is in the tables.
+#[derive(Clone)]
 pub(super) struct InstancerSlices {
     slots: Vec<Slice>,
     invisible: Vec<Slice>,

@@ -109,7 +109,7 @@ fn identity<T: ?Sized>(shared: &Arc<T>) -> usize {
 }
 
 /// The travellers that a device places.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Travellers {
     pub tables: TravelTables,
     instancers: Vec<(Arc<PointInstancer>, InstancerSlices)>,

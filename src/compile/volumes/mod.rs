@@ -27,8 +27,8 @@ impl FrameGrids {
 }
 
 /// The grids that were last asked for, which the next frame shares as far as it can.
-#[derive(Default)]
-pub(super) struct GridCache(Mutex<FrameGrids>);
+#[derive(Clone, Default)]
+pub(super) struct GridCache(Arc<Mutex<FrameGrids>>);
 
 impl GridCache {
     pub fn last(&self) -> FrameGrids {

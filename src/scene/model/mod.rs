@@ -1,7 +1,9 @@
 //! An asset as a scene uses it: with a name, and with a cage once one is needed.
 
+mod fingerprint;
 mod tessellation;
 
+pub use fingerprint::{Fingerprint, Untessellated};
 pub use tessellation::DEFAULT_TRIANGLE_BUDGET;
 
 use super::variety::Variety;
@@ -73,6 +75,9 @@ pub struct Model {
     pub variety: Variety,
     /// What has been made of its control meshes and its displacement, once that is settled and if it has any.
     pub tessellation: Option<Tessellation>,
+    /// What tells it from another that is read later. Only the models of a scene that may be read again have one.
+    pub fingerprint: Option<Fingerprint>,
+    pub untessellated: Option<Untessellated>,
     /// The answers of `range_of_motion`: first at rest, and then for each clip.
     cached_ranges: Vec<OnceLock<Extent>>,
     /// The answers of `is_seamless`, for each clip.
@@ -101,6 +106,8 @@ impl Model {
             joined_from: vec![],
             variety: Variety::default(),
             tessellation: None,
+            fingerprint: None,
+            untessellated: None,
             cached_outer_vertices: OnceLock::new(),
             cached_ranges: vec![OnceLock::new(); clip_count + 1],
             cached_seamless: vec![OnceLock::new(); clip_count],

@@ -220,6 +220,7 @@ impl WindList {
             fields: self.physical.iter().map(|keys| shot_field.with_keys(keys)).collect(),
             local: local.collect::<Result<_, _>>()?,
             recovery: shot_wind.recovery.map_or(DEFAULT_RECOVERY, |seconds| seconds.0),
+            head_start: 0.0,
         })
     }
 }
@@ -233,4 +234,13 @@ pub struct Winds {
     pub local: Vec<LocalWind>,
     /// The seconds in which a stem that was pushed aside springs back.
     pub recovery: f64,
+    /// The seconds that they have blown for by time zero. Only a live stage, which holds one frame at a time, has any.
+    pub head_start: f64,
+}
+
+impl Winds {
+    /// How long they have blown for by a moment.
+    pub fn time_at(&self, moment: crate::asset::Moment) -> f64 {
+        moment.time + self.head_start
+    }
 }

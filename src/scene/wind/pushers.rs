@@ -167,7 +167,7 @@ impl Scene {
             return AirTables::default();
         }
         let segments = pushers.par_iter().flat_map_iter(|copy| segments_of(self, copy, moment, origin));
-        AirTables::new(&self.winds.fields, &self.winds.local, moment.time, origin)
+        AirTables::new(&self.winds.fields, &self.winds.local, self.winds.time_at(moment), origin)
             .with_pushers(segments.collect())
     }
 }
