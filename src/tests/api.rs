@@ -1,7 +1,7 @@
 //! The library's public items, as a program would use them.
 
 use super::fixtures::folder;
-use crate::{Device, Ray, Shot};
+use crate::{Column, Device, Job, Mesh, Ray, Renderer, Shot};
 
 fn cooks_poses_traces_and_renders(device: Device, flag: &str) {
     let folder = folder(&[(
@@ -59,4 +59,76 @@ fn the_library_gives_the_commands_pixels() {
 fn gpu_the_library_gives_the_commands_pixels() {
     cooks_poses_traces_and_renders(Device::Cuda, "cuda");
     cooks_poses_traces_and_renders(Device::Optix, "optix");
+}
+
+const LEAVES: &str = "render.size = [4, 4]\nassets.leaf.file = 'leaf'
+    scatter = [{ asset = 'leaf', table = 'rows', wind = { strength = 0.1 } }]";
+
+fn leaf() -> Mesh {
+    let points = vec![vec![[0.0, 0.0, 0.0], [0.0, 1.0, 1.0], [1.0, 1.0, 0.0]]];
+    Mesh { points, face_sizes: vec![3], corners: vec![0, 1, 2], ..Mesh::default() }
+}
+
+/// A job that has all that `LEAVES` names.
+fn job_with(mesh: Mesh) -> Job {
+    let mut job = Job::new(|_| ());
+    job.add_mesh("leaf", mesh);
+    job.add_table("rows", ["x", "y", "z"].map(|name| (name.into(), Column::Numbers(vec![0.0, 5.0]))).into());
+    job
+}
+
+#[test]
+fn a_mesh_whose_arrays_disagree_is_refused_with_the_cause() {
+    let cases = [
+        (Mesh::default(), "it holds no triangles"),
+        (Mesh { corners: vec![0, 1], ..leaf() }, "its faces need 3 corners"),
+        (Mesh { corners: vec![0, 1, 3], smooth: true, ..leaf() }, "a face uses vertex 3"),
+        (Mesh { uvs: vec![[0.0; 2]], ..leaf() }, "it has 3 corners but 1 UVs"),
+        (Mesh { face_materials: vec![0, 0], ..leaf() }, "it has 1 faces, and materials for 2"),
+        (Mesh { face_materials: vec![u32::MAX], ..leaf() }, "but there are 1"),
+        (Mesh { points: vec![leaf().points.remove(0), vec![]], ..leaf() }, "different numbers of points"),
+    ];
+    for (mesh, cause) in cases {
+        let error = job_with(mesh).parse(LEAVES, "shot.toml").err().unwrap();
+        assert!(error.exit_code() == 3 && error.to_string().contains(cause), "{error}");
+    }
+    for (text, cause) in [
+        (LEAVES.replace("table = 'rows'", "table = 'leaf'"), "it is a mesh, and not a table"),
+        (LEAVES.replace("file = 'leaf'", "file = 'rows'"), "it is a table, and not a mesh"),
+    ] {
+        assert!(job_with(leaf()).parse(&text, "shot.toml").err().unwrap().to_string().contains(cause));
+    }
+}
+
+#[test]
+fn a_job_can_be_cancelled_at_each_step_until_its_renderer_is_made() {
+    let cancelled = || {
+        let job = job_with(leaf());
+        job.canceller().cancel();
+        job
+    };
+    assert_eq!(cancelled().parse(LEAVES, "shot.toml").err().unwrap().exit_code(), 130);
+    let folder = folder(&[]);
+    let cage = folder.path().join("leaf.cage");
+    assert_eq!(cancelled().cook("leaf", &cage, None).unwrap_err().exit_code(), 130);
+    assert!(!cage.exists());
+
+    let read = || {
+        let job = job_with(leaf());
+        (job.canceller(), job.parse(LEAVES, "shot.toml").unwrap())
+    };
+    let (canceller, shot) = read();
+    canceller.cancel();
+    assert_eq!(shot.validate(Device::Cpu, Some(64)).unwrap_err().exit_code(), 130);
+    let (canceller, shot) = read();
+    canceller.cancel();
+    assert_eq!(Renderer::new(shot, Device::Cpu).err().unwrap().exit_code(), 130);
+
+    // A later request stops nothing, not even the reading of a file for an edit.
+    let (canceller, shot) = read();
+    let mut renderer = Renderer::new(shot, Device::Cpu).unwrap();
+    canceller.cancel();
+    let absent = renderer.set_camera("file = 'absent.glb'").unwrap_err();
+    assert!(absent.to_string().contains("cannot be read"), "{absent}");
+    assert_eq!(renderer.render(1).unwrap().size(), [4, 4]);
 }

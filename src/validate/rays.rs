@@ -4,7 +4,7 @@ use super::fault::FaultRay;
 use super::findings::LISTED_FAULTS;
 use super::strands::{AimedRay, PosedStrands};
 use super::{CagedShape, Fault, FaultKind, Findings};
-use crate::compile::IsolatedShape;
+use crate::compile::{DeviceKind, IsolatedShape};
 use crate::cook::tet_map;
 use crate::device::{Device, SeamTest};
 use crate::error::{Error, Result};
@@ -13,7 +13,9 @@ use crate::random::Random;
 use crate::renderer::Worker;
 use glam::DVec3;
 
-const BUNDLES_PER_BATCH: u64 = 1 << 20;
+/// A job is cancelled only between batches, so each takes about a second.
+const BUNDLES_PER_GPU_BATCH: u64 = 1 << 20;
+const BUNDLES_PER_CPU_BATCH: u64 = 1 << 15;
 /// The streams of random numbers that a plan's seed feeds.
 const COPY_ORDER_STREAM: u64 = 0;
 const RAY_SEED_STREAM: u64 = 1;
@@ -140,6 +142,8 @@ impl<'a> CagedShape<'a> {
         bench.worker.backend.load_seams(&self.structure.seams, &self.borders.flags)?;
         let poses = self.test_poses(plan);
         let bundles_per_pose = plan.rays.div_ceil(poses.len() as u64 * u64::from(BUNDLE_RAYS));
+        let bundles_per_batch =
+            if device.kind() == DeviceKind::Cpu { BUNDLES_PER_CPU_BATCH } else { BUNDLES_PER_GPU_BATCH };
         let mut random = Random::new(plan.seed, RAY_SEED_STREAM);
         let mut findings = Findings::default();
         for pose in poses {
@@ -151,9 +155,9 @@ impl<'a> CagedShape<'a> {
             findings.add_pose(self.cage, &posed, handedness);
             findings.refitted_poses += u64::from(backend.is_refitted());
 
-            for done in (0..bundles_per_pose).step_by(BUNDLES_PER_BATCH as usize) {
+            for done in (0..bundles_per_pose).step_by(bundles_per_batch as usize) {
                 self.compiled.context().interruption().check().map_err(Error::Cancelled)?;
-                let bundles = (bundles_per_pose - done).min(BUNDLES_PER_BATCH);
+                let bundles = (bundles_per_pose - done).min(bundles_per_batch);
                 let counts = backend.test_seams(SeamTest {
                     bundles: bundles as u32,
                     seed: random.bits() as u32,

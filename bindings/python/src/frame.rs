@@ -2,7 +2,7 @@
 
 use crate::arrays;
 use crate::failure::Failure;
-use crate::worker::{PendingWarnings, Worker};
+use crate::worker::{Activity, PendingWarnings, Worker};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use std::path::PathBuf;
@@ -32,8 +32,7 @@ impl Frame {
     fn save(&self, py: Python, path: PathBuf) -> PyResult<()> {
         let frame = self.frame.clone();
         Worker::<()>::start(self.warnings.clone())?.call(py, move |(), call| {
-            // A file that is cut off would stay behind under its temporary name.
-            call.will_save_work();
+            call.begin(Activity::Writing);
             frame.save(path).map_err(Failure::from)
         })
     }

@@ -3,7 +3,7 @@
 //! All of this runs on the renderer's own thread.
 
 use crate::failure::{Failure, Outcome};
-use crate::worker::{Call, lock};
+use crate::worker::{Activity, Call, lock};
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
@@ -104,12 +104,13 @@ impl Session {
     }
 
     pub fn render(&mut self, frame: i32, call: &Call) -> Outcome<Frame<'static>> {
+        call.begin(Activity::Sampling);
         self.cancellable(call, |renderer| renderer.render(frame))
     }
 
     /// Returns the frames that it has written.
     pub fn render_sequence(&mut self, frames: &[i32], names: &Path, call: &Call) -> Outcome<Vec<i32>> {
-        call.will_save_work();
+        call.begin(Activity::Writing);
         let outcome = self.cancellable(call, |renderer| renderer.render_sequence(frames, names));
         let mut written = std::mem::take(&mut *lock(&self.written));
         written.sort_unstable();
@@ -123,6 +124,7 @@ impl Session {
         directions: &[[f64; 3]],
         call: &Call,
     ) -> Outcome<Hits> {
+        call.begin(Activity::Sampling);
         let mut posed = self.renderer.pose(frame)?;
         let mut hits = Hits { names: vec![String::new()], ..Hits::default() };
         let mut indices: HashMap<String, i64> = HashMap::new();

@@ -18,9 +18,6 @@ use tetrace::Canceller;
 /// How often a caller that waits looks for signals and warnings.
 const WAKE_EVERY: Duration = Duration::from_millis(20);
 
-/// How long an interrupted caller waits for work that has nothing to save. That stops by itself at its next step.
-const GRACE: Duration = Duration::from_millis(500);
-
 /// The library needs what a program's main thread has.
 const STACK_BYTES: usize = 8 << 20;
 
@@ -57,11 +54,33 @@ impl PendingWarnings {
     }
 }
 
+/// What a call is doing, which decides how long its caller waits for it after an interruption.
+#[derive(Clone, Copy, Default)]
+pub enum Activity {
+    /// Its next step may be long in coming, so it is left to stop by itself.
+    #[default]
+    Preparing,
+    /// Its batch ends soon, and a device should not be busy if the interpreter then ends.
+    Sampling,
+    /// It must save its work, or at least leave no part of a file.
+    Writing,
+}
+
+impl Activity {
+    fn patience(self) -> Duration {
+        match self {
+            Self::Preparing => Duration::from_millis(500),
+            Self::Sampling => Duration::from_secs(2),
+            Self::Writing => Duration::MAX,
+        }
+    }
+}
+
 /// What a caller and the worker both know of one call.
 #[derive(Default)]
 pub struct Call {
     is_interrupted: AtomicBool,
-    has_work_to_save: AtomicBool,
+    activity: Mutex<Activity>,
     /// What stops its work, from when that begins until it ends.
     canceller: Mutex<Option<Canceller>>,
 }
@@ -82,9 +101,8 @@ impl Call {
         self.check()
     }
 
-    /// Has an interrupted caller wait for as long as the work takes to stop, or until a second signal.
-    pub fn will_save_work(&self) {
-        self.has_work_to_save.store(true, SeqCst);
+    pub fn begin(&self, activity: Activity) {
+        *lock(&self.activity) = activity;
     }
 
     pub fn interrupt(&self) {
@@ -199,7 +217,7 @@ fn receive<T: Send>(py: Python, reply: &mut Receiver<Outcome<T>>) -> Option<Outc
 /// Gives an interrupted call the time to stop. Fails with what a further signal raises.
 fn wait_for_stop<T: Send>(py: Python, call: &Call, reply: &mut Receiver<Outcome<T>>) -> PyResult<()> {
     let start = Instant::now();
-    while receive(py, reply).is_none() && (call.has_work_to_save.load(SeqCst) || start.elapsed() < GRACE) {
+    while receive(py, reply).is_none() && start.elapsed() < lock(&call.activity).patience() {
         py.check_signals()?;
     }
     Ok(())
@@ -208,15 +226,17 @@ fn wait_for_stop<T: Send>(py: Python, call: &Call, reply: &mut Receiver<Outcome<
 impl<State> Drop for Worker<State> {
     /// An idle worker is waited for, so that a device's memory is free for whatever comes next.
     fn drop(&mut self) {
-        let thread = self.thread.take();
+        let mut thread = self.thread.take();
         if check_not_forked().is_err() {
             std::mem::forget((thread, self.tasks.take()));
             return;
         }
         self.tasks = None;
-        let is_idle = lock(&self.calls).is_empty();
-        if let Some(thread) = thread.filter(|_| is_idle) {
-            let _ = Python::try_attach(|py| py.detach(|| thread.join()));
+        if !lock(&self.calls).is_empty() {
+            return;
         }
+        let mut join = || drop(thread.take().map(JoinHandle::join));
+        // An interpreter that is ending has no GIL to release, and must not end while a device is being closed.
+        Python::try_attach(|py| py.detach(&mut join)).unwrap_or_else(join);
     }
 }

@@ -68,7 +68,7 @@ def test_columns_of_vectors_turn_scale_and_tint_copies(device):
         ),
         {
             "x": np.arange(4.0)[1::2],
-            "y": np.array([4, 2])[::-1],
+            "y": np.array([4, 2.0], object)[::-1],
             "z": 0,
             "name": np.array(["a", "b"], object),
         },

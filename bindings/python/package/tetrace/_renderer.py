@@ -129,7 +129,7 @@ class Renderer:
         )
 
     def cancel(self) -> None:
-        """Stops any render or trace that other threads have asked for so far. Those calls raise `CancelledError`."""
+        """Stops another thread's render or trace, and any calls that wait behind it. They raise `CancelledError`."""
         self._native.cancel()
 
     def set_camera(self, **keys: Any) -> None:

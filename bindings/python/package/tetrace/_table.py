@@ -1,6 +1,7 @@
 """A table of copies or of tracks in arrays, under the headings that its file would have."""
 
 from collections.abc import Iterator
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -35,11 +36,15 @@ def _columns(heading: str, array: NDArray[Any]) -> Iterator[tuple[str, NDArray[A
         yield f"{heading}.{component}", column
 
 
+def _holds_only_numbers(column: NDArray[Any]) -> bool:
+    return column.dtype.kind == "O" and all(isinstance(cell, Real) for cell in column)
+
+
 def _native_column(heading: str, column: NDArray[Any], rows: int) -> tuple[str, bool, NDArray[Any]]:
     """Its heading, whether it is text, and its numbers or else a row of code points for each cell."""
     if column.ndim == 0:
         column = np.broadcast_to(column, rows)
-    if column.dtype.kind in NUMBER_KINDS:
+    if column.dtype.kind in NUMBER_KINDS or _holds_only_numbers(column):
         return str(heading), False, packed(column, np.float64)
     column = texts(column, f"the column `{heading}`")
     width = max(1, column.itemsize // np.dtype("U1").itemsize)
