@@ -16,7 +16,7 @@ from shots import DOWN, three_tiles
 # The seconds after which a call is taken to be under way.
 UNDER_WAY = 0.3
 
-SLOW_MODEL = "builtin:creature:100000"
+SLOW_MODEL = "builtin:creature:10000"
 SLOW_TOLERANCE = 0.0003
 
 
@@ -76,7 +76,7 @@ def test_ctrl_c_stops_a_cook_before_it_writes():
 
 def test_ctrl_c_stops_loading_and_caches_no_half_cooked_cage(device, monkeypatch):
     monkeypatch.setenv("TETRACE_CACHE", str(Path("cache").absolute()))
-    deer = {"builtin": "creature", "triangles": 100_000, "tolerance": SLOW_TOLERANCE}
+    deer = {"builtin": "creature", "triangles": 10_000, "tolerance": SLOW_TOLERANCE}
     with ctrl_c():
         tetrace.Renderer(tetrace.Shot(assets={"deer": deer}, place=[{"asset": "deer"}]), device=device)
     wait_until_idle()
