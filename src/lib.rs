@@ -66,6 +66,7 @@ mod texture;
 mod threads;
 mod train;
 mod validate;
+mod view;
 mod warnings;
 
 pub use api::{

@@ -44,6 +44,8 @@ pub struct Arguments {
 pub enum Command {
     /// Render frames of a shot, a model or a .cage
     Render(Box<Render>),
+    /// Show a shot in a browser as it refines, and follow its files as they are saved
+    View(Box<super::view::View>),
     /// Denoise rendered frames with the help of their neighbours, so that they do not flicker
     Denoise(super::denoise::DenoiseFrames),
     /// Cut a model into a tetrahedral cage, and save it

@@ -22,6 +22,7 @@ mod submit;
 mod trace;
 mod validate;
 mod values;
+mod view;
 
 pub use out_of_memory::CommandAllocator;
 
@@ -123,6 +124,7 @@ fn dispatch(Invocation { command, matches, path_maps, cache, subdivide }: Invoca
     let loader = &new_loader(path_maps.clone(), cache.clone()).at_level(subdivide);
     match command {
         Command::Render(arguments) => render::run(&arguments, loader),
+        Command::View(arguments) => view::run(*arguments, loader),
         Command::Denoise(arguments) => denoise::run(&arguments, loader),
         Command::Cook(arguments) => cook::run(&arguments, loader),
         Command::Validate(arguments) => validate::run(&arguments, loader),

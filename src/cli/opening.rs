@@ -9,7 +9,7 @@ use crate::loader::Loader;
 use crate::memory::Room;
 use std::thread::{self, JoinHandle};
 
-fn open(choice: Choice, gpus: Option<&Gpus>, cache: &Cache) -> Result<Vec<Device>> {
+pub fn open(choice: Choice, gpus: Option<&Gpus>, cache: &Cache) -> Result<Vec<Device>> {
     let devices = match gpus {
         Some(gpus) => Device::open_gpus(choice, gpus, cache)?,
         None => vec![Device::open(choice, cache)?],

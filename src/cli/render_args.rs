@@ -121,6 +121,12 @@ pub struct Render {
     pub film_exposure: Option<f32>,
 }
 
+pub fn warn_if_unlit(scene: &Scene, loader: &Loader) {
+    if scene.is_unlit() {
+        loader.context.warn("the shot has no [environment], [[light]] or emission, so it will be black");
+    }
+}
+
 impl Render {
     fn wants_temporal_passes(&self) -> bool {
         self.temporal.is_some() || self.temporal_passes
@@ -239,9 +245,7 @@ impl Render {
         };
         let mut scene = subject.open(request, loader)?;
         let settings = self.settings(scene.settings)?;
-        if scene.is_unlit() {
-            loader.context.warn("the shot has no [environment], [[light]] or emission, so it will be black");
-        }
+        warn_if_unlit(&scene, loader);
 
         let pattern =
             self.output.clone().unwrap_or_else(|| format!("output/{}.####.exr", subject.stem()).into());

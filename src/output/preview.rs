@@ -34,9 +34,7 @@ static ACES: LazyLock<Arc<ocio::CpuProcessor>> = LazyLock::new(|| {
 
 impl PreviewTransform {
     pub fn new(settings: &Settings) -> Result<Self> {
-        let usual_view =
-            if settings.space == ColorSpace::Acescg { ViewTransform::Aces } else { ViewTransform::Srgb };
-        let (input, view) = match settings.view.unwrap_or(usual_view) {
+        let (input, view) = match settings.view_transform() {
             ViewTransform::Srgb => (ColorSpace::Rec709, None),
             ViewTransform::Aces => (ColorSpace::Acescg, Some(ACES.clone())),
             ViewTransform::Ocio(view) => {

@@ -20,6 +20,7 @@ mod shutter;
 mod worker;
 
 pub use frame::{FrameObserver, FrameTimes, RenderedFrame};
+pub use progressive::PictureSoFar;
 pub use rays::{PosedScene, WorldHit, WorldRay};
 pub use worker::Worker;
 

@@ -387,6 +387,15 @@ impl Settings {
         self.size.aspect() * self.pixel_aspect
     }
 
+    /// The view transform of previews: the one that is asked for, or else the colour space's usual one.
+    pub fn view_transform(&self) -> ViewTransform {
+        self.view.unwrap_or(if self.space == ColorSpace::Acescg {
+            ViewTransform::Aces
+        } else {
+            ViewTransform::Srgb
+        })
+    }
+
     /// Replaces the crop and the overscan, where they are given. An overscan alone keeps what a data window crops.
     pub fn override_window(&mut self, crop: Option<[u32; 4]>, overscan: Option<u32>) {
         if crop.is_some() || overscan.is_some() {

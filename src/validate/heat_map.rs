@@ -29,6 +29,19 @@ fn scale_color(pixels: f32) -> [u8; 3] {
     blended.to_array().map(|value| value.round() as u8)
 }
 
+pub fn heat_color(seen: Seen) -> [u8; 3] {
+    match seen {
+        Seen::Environment => ENVIRONMENT_COLOR,
+        Seen::Exact => EXACT_COLOR,
+        Seen::Strayed(pixels) => scale_color(pixels),
+    }
+}
+
+/// The error, in pixels, that each of the scale's own colours stands for.
+pub fn heat_steps() -> impl Iterator<Item = f32> {
+    (0..SCALE.len()).map(|step| (LEAST_EXPONENT + step as f32).exp2())
+}
+
 /// The frame with the worst error, and the scale's colours in a row below it.
 pub fn heat_map(errors: &PixelErrors) -> RgbaImage {
     let Size { width, height } = errors.size;
@@ -36,11 +49,7 @@ pub fn heat_map(errors: &PixelErrors) -> RgbaImage {
         if y >= height {
             return SCALE[x as usize * SCALE.len() / width as usize];
         }
-        match errors.worst_frame[(y * width + x) as usize] {
-            Seen::Environment => ENVIRONMENT_COLOR,
-            Seen::Exact => EXACT_COLOR,
-            Seen::Strayed(pixels) => scale_color(pixels),
-        }
+        heat_color(errors.worst_frame[(y * width + x) as usize])
     };
     RgbaImage::from_fn(width, height + KEY_ROWS, |x, y| Rgb(color(x, y)).to_rgba())
 }

@@ -261,6 +261,20 @@ impl<'a> FrameHits<'a> {
     }
 }
 
+/// Looks at one frame of a scene that is on a worker, with a grid of rays that is at most as fine as `finest`.
+/// Returns what each ray saw, the size of their grid, and the worst error.
+pub fn errors_in_frame(
+    worker: &mut Worker,
+    compiled: &CompiledScene,
+    frame: i32,
+    finest: Size,
+) -> Result<(Vec<Seen>, Size, f64)> {
+    let grid = ray_grid(finest);
+    let traced = FrameHits::trace(worker, compiled, grid, frame)?;
+    let (seen, most_pixels) = traced.compare(&approximated_targets(compiled), &mut BTreeMap::new());
+    Ok((seen, grid, most_pixels))
+}
+
 impl PixelErrors {
     /// Looks at some of these frames.
     pub fn measure(compiled: &mut CompiledScene, device: &Device, frames: &[i32]) -> Result<Self> {

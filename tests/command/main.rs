@@ -33,6 +33,7 @@ mod submit;
 mod textures;
 mod trace;
 mod validate;
+mod view;
 mod warnings;
 
 use assert_cmd::cargo::cargo_bin;

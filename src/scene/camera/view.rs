@@ -1,7 +1,7 @@
 //! The camera at one moment, and the maps between its picture and the world.
 
-use super::Lens;
 use super::clipping::ClippingVolume;
+use super::{Camera, Lens};
 use crate::asset::Moment;
 use crate::scene::{Mount, Scene, Size, Window};
 use glam::{DAffine3, DMat4, DVec2, DVec3, DVec4};
@@ -147,8 +147,12 @@ impl View {
 
 impl Scene {
     pub fn view(&self, moment: impl Into<Moment>) -> View {
+        self.view_through(&self.camera, moment)
+    }
+
+    /// The same for any camera.
+    pub fn view_through(&self, camera: &Camera, moment: impl Into<Moment>) -> View {
         let moment = moment.into();
-        let camera = &self.camera;
         let camera_to_world = self.locate(&camera.mount, moment);
 
         let zoom = camera.zoom.scalar_at(moment.time);
