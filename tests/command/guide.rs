@@ -6,8 +6,10 @@
 use crate::markdown::Page;
 use crate::{Studio, printed, python, relative_error};
 use assert_cmd::cargo::cargo_bin;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 /// How a comment before a block starts, if that block is not to be run.
 const NOT_RUN: &str = "<!-- The test does not run this";
@@ -25,6 +27,7 @@ const STAND_INS: [(&str, &str); 4] = [
         "tetrace",
         r#"case "$1 $2" in
             "render valley.toml" | "submit valley.toml") set -- "$@" --size 96x54 --spp 2 --device cpu ;;
+            "view valley.toml") set -- "$@" --size 96x54 --no-browser ;;
             "validate valley.toml") set -- "$@" --set 'render.size=[96, 54]' --rays 1e4 --frames 1 ;;
         esac
         exec "$REAL_TETRACE" "$@""#,
@@ -111,6 +114,15 @@ impl Reader {
         assert!(output.status.success(), "{commands}{}", self.screen);
     }
 
+    /// Starts the view, asks for its page at the address that it prints, and ends it.
+    fn open_view(&self, command: &str) {
+        let mut view = self.shell(&format!("exec {command}")).stdout(Stdio::piped()).spawn().unwrap();
+        let status = first_line(view.stdout.take().unwrap()).and_then(|address| status_of_page(&address));
+        view.kill().unwrap();
+        view.wait().unwrap();
+        assert_eq!(status.as_deref(), Some("HTTP/1.1 200 OK"));
+    }
+
     /// Checks that the screen has these lines in order. Any number will do for another, and `…` stands for any text.
     fn sees(&self, block: &str) {
         let without_numbers =
@@ -122,6 +134,18 @@ impl Reader {
             rest = found.unwrap_or_else(|| panic!("`{words}` of\n{block}is not in\n{}", self.screen)).1;
         }
     }
+}
+
+fn first_line(stream: impl Read) -> Option<String> {
+    BufReader::new(stream).lines().next()?.ok()
+}
+
+/// The status line with which a server on this machine answers for a page.
+fn status_of_page(address: &str) -> Option<String> {
+    let (port, path) = address.strip_prefix("http://127.0.0.1:")?.split_once('/')?;
+    let mut server = TcpStream::connect(format!("127.0.0.1:{port}")).ok()?;
+    write!(server, "GET /{path} HTTP/1.1\r\nHost: 127.0.0.1:{port}\r\n\r\n").ok()?;
+    first_line(server)
 }
 
 /// The mean colours of a picture's cells.
@@ -139,6 +163,7 @@ fn the_guides_commands_give_its_text_and_its_pictures() {
     for block in guide.blocks.iter().filter(|block| !block.lead_in.starts_with(NOT_RUN)) {
         match block.language.as_str() {
             "toml" => reader.edit_shot(&block.code),
+            "sh" if block.code.starts_with("tetrace view") => reader.open_view(&block.code),
             "sh" => reader.run(&block.code),
             "text" => reader.sees(&block.code),
             other => panic!("the guide has a block of `{other}`, which nothing checks"),
