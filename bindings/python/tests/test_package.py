@@ -29,7 +29,7 @@ def test_the_manuals_examples_run():
     examples = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
     exec(compile("\n".join(examples), "docs/python.md", "exec"), {})  # noqa: S102
     assert all(
-        Path(name).is_file() for name in ["oak.png", "autumn.png", "frames/forest.0004.exr", "deer.cage"]
+        Path(name).is_file() for name in ["oak.png", "edited.png", "frames/forest.0004.exr", "deer.cage"]
     )
 
 
