@@ -288,7 +288,11 @@ pub fn run(arguments: &args::Validate, loader: &Loader) -> Result<()> {
         say!("in all: {} rays, {}", count(verdict.total.rays), excuses(&verdict.total));
     }
     if verdict.passed {
-        say!("PASSED");
+        let untested = verdict.shapes.iter().filter(|shape| shape.is_untested());
+        match Vec::from_iter(untested.map(|shape| label(&shape.asset, shape.level))).join("; ").as_str() {
+            "" => say!("PASSED"),
+            names => say!("PASSED, but untested: {names}"),
+        }
         return Ok(());
     }
     say!("FAILED");

@@ -4,6 +4,7 @@ use super::copies::DeformingCopies;
 use super::moved::Moved;
 use super::pose::PoseTables;
 use super::{CompiledScene, MeshLightTables, Pose};
+use crate::asset::Motion;
 use crate::layout::{DeformingCopy, NONE, PlantCopy};
 
 /// A scene of one caged copy, which can stand in for any copy of its shape in a whole scene.
@@ -12,6 +13,8 @@ pub struct IsolatedShape<'a> {
     whole: &'a CompiledScene,
     shape: usize,
     alone: CompiledScene,
+    /// The deforming copy whose agent is in the tables of `alone`, if any is.
+    agent: Option<usize>,
 }
 
 impl<'a> IsolatedShape<'a> {
@@ -26,23 +29,47 @@ impl<'a> IsolatedShape<'a> {
             mesh_lights: vec![MeshLightTables::default()],
             ..CompiledScene::empty(whole.scene.clone(), whole.options, &whole.context)
         };
-        Self { whole, shape, alone }
+        Self { whole, shape, alone, agent: None }
     }
 
     pub fn compiled(&mut self) -> &mut CompiledScene {
         &mut self.alone
     }
 
+    /// Gets ready for the poses of the whole scene's deforming copy with this index.
+    ///
+    /// Only a device poses an agent, from the tables of its crowd. So this returns whether the tables have changed,
+    /// and must be uploaded again. Their shape, and with it their revision, stays the same.
+    pub fn stand_in_for(&mut self, index: usize) -> bool {
+        let agent = self.whole.deforming_source(index).agent().map(|_| index);
+        if agent == self.agent {
+            return false;
+        }
+        let travel = &self.whole.moving.travellers.tables;
+        let of_agent = agent.and_then(|index| travel.of_one_agent(index as u32));
+        self.alone.moving.travellers.tables = of_agent.unwrap_or_default();
+        self.alone.tables.forget_copies();
+        self.agent = agent;
+        true
+    }
+
+    /// The nearest time to this one at which a copy can be posed. A device collapses an agent outside its life.
+    fn while_alive(&self, index: usize, time: f64) -> f64 {
+        let life = self.whole.deforming_source(index).agent().and_then(Motion::life);
+        life.map_or(time, |life| time.clamp(*life.start(), *life.end()))
+    }
+
     /// The pose of the whole scene's deforming copy with this index at a frame's key time, and then at the frame itself, as a render would set them.
     pub fn poses_of_frame(&self, index: usize, frame: i32) -> [Pose; 2] {
-        let key_time = self.whole.key_time_of(frame);
-        let traced = self.pose(index, self.whole.scene.time_of(frame));
+        let key_time = self.while_alive(index, self.whole.key_time_of(frame));
+        let traced = self.pose(index, self.while_alive(index, self.whole.scene.time_of(frame)));
         [Pose(self.pose(index, key_time)), Pose(PoseTables { key_time: Some(key_time), ..traced })]
     }
 
     /// The pose in which it is the whole scene's deforming copy with this index, at a time. It is never hidden.
     fn pose(&self, index: usize, time: f64) -> PoseTables {
         let copy = self.whole.deforming_source(index);
+        assert!(self.agent == copy.agent().map(|_| index), "it stands in for another copy");
         let moment = time.into();
         let record =
             self.whole.moved_record(index, moment, copy.transform_if_shown(moment).unwrap_or(copy.transform));

@@ -17,6 +17,8 @@ use serde::Serialize;
 
 /// The finest overlap that clipping can express is two to this power.
 const LEAST_EPSILON_EXPONENT: i32 = -24;
+/// Most rays could show a leak, so it is no accident if none of this many could.
+const FAIR_SAMPLE: u64 = 16;
 
 /// One caged shape of a scene, with its structure examined.
 pub struct CagedShape<'a> {
@@ -50,6 +52,13 @@ pub struct ShapeVerdict {
     /// If it was searched for: the smallest overlap that holds, or `None` if none does.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub smallest_epsilon: Option<Option<f64>>,
+}
+
+impl ShapeVerdict {
+    /// Whether its rays prove nothing, since none of a fair sample of them could have shown a leak.
+    pub fn is_untested(&self) -> bool {
+        self.findings.sampled_rays >= FAIR_SAMPLE && self.findings.decisive_rays == 0
+    }
 }
 
 impl<'a> CagedShape<'a> {
@@ -98,7 +107,7 @@ impl<'a> CagedShape<'a> {
             fault.asset = self.name().into();
             fault.level = level;
         }
-        Ok(ShapeVerdict {
+        let verdict = ShapeVerdict {
             asset: self.name().into(),
             level,
             mode: mode.unwrap_or_default(),
@@ -110,7 +119,15 @@ impl<'a> CagedShape<'a> {
             strand_seams: self.shape.curves.map(|_| self.strands.seams.len()),
             findings,
             smallest_epsilon: None,
-        })
+        };
+        if verdict.is_untested() {
+            self.compiled.context().warn(format!(
+                "the seams of `{}` are untested at level {level}, since no ray could have shown a leak in them; its \
+                 copies may be collapsed, or too small for their distance from the camera",
+                self.name()
+            ));
+        }
+        Ok(verdict)
     }
 
     /// The least overlap, a power of two or zero, with which none of the plan's rays leaks. It is found by bisection.

@@ -8,7 +8,7 @@ use crate::compile::{DeviceKind, IsolatedShape};
 use crate::cook::tet_map;
 use crate::device::{Device, SeamTest};
 use crate::error::{Error, Result};
-use crate::layout::{BUNDLE_RAYS, FAULT_LEAK, NONE, RayFault, RayQuery};
+use crate::layout::{BUNDLE_RAYS, FAULT_LEAK, NONE, RayFault, RayQuery, Seam};
 use crate::random::Random;
 use crate::renderer::Worker;
 use glam::DVec3;
@@ -57,11 +57,28 @@ struct TestPose {
 struct TestBench<'a> {
     isolated: IsolatedShape<'a>,
     worker: Worker,
+    /// The seams to aim at and the flags of the source's borders, once they are loaded.
+    seams: Option<(&'a [Seam], &'a [u32])>,
 }
 
-impl TestBench<'_> {
+impl<'a> TestBench<'a> {
+    fn load_seams(&mut self, seams: &'a [Seam], borders: &'a [u32]) -> Result<()> {
+        self.seams = Some((seams, borders));
+        self.worker.backend.load_seams(seams, borders)
+    }
+
+    /// Uploads the tables that have changed. That makes a device forget its seams.
+    fn upload_again(&mut self) -> Result<()> {
+        let tables = self.isolated.compiled().device_scene(self.worker.device.kind().traversal())?;
+        self.worker.backend.upload(&tables)?;
+        self.seams.map_or(Ok(()), |(seams, borders)| self.load_seams(seams, borders))
+    }
+
     /// Returns the camera's position, which the posed shape is relative to.
     fn set_pose(&mut self, TestPose { copy, frame }: TestPose) -> Result<DVec3> {
+        if self.isolated.stand_in_for(copy) {
+            self.upload_again()?;
+        }
         let [key_pose, pose] = self.isolated.poses_of_frame(copy, frame);
         self.worker.backend.set_key_pose(&key_pose)?;
         self.worker.set_pose(self.isolated.compiled(), &pose)?;
@@ -109,7 +126,7 @@ impl<'a> CagedShape<'a> {
     fn load(&self, device: &Device, epsilon: f64, shows_curves: bool) -> Result<TestBench<'a>> {
         let mut isolated = IsolatedShape::new(self.compiled, self.index, epsilon, shows_curves);
         let worker = Worker::load(device, isolated.compiled())?;
-        Ok(TestBench { isolated, worker })
+        Ok(TestBench { isolated, worker, seams: None })
     }
 
     /// What a report says of a fault that a kernel has found. `posed` is the cage's vertices, relative to `camera`.
@@ -139,7 +156,7 @@ impl<'a> CagedShape<'a> {
             return Ok(Findings::default());
         }
         let mut bench = self.load(device, epsilon, false)?;
-        bench.worker.backend.load_seams(&self.structure.seams, &self.borders.flags)?;
+        bench.load_seams(&self.structure.seams, &self.borders.flags)?;
         let poses = self.test_poses(plan);
         let bundles_per_pose = plan.rays.div_ceil(poses.len() as u64 * u64::from(BUNDLE_RAYS));
         let bundles_per_batch =

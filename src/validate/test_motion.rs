@@ -220,6 +220,10 @@ pub fn give_motion(scene: &mut Scene, every_clip: bool, cache: &Cache) -> Result
         if !is_caged {
             copy.level = 0;
         }
+        // An agent's gaits and legs belong to the rig that has been replaced, so it stays where it starts.
+        if is_rigged[copy.model] && copy.agent().is_some() {
+            copy.travel = None;
+        }
         if every_clip || is_rigged[copy.model] {
             copies.extend(in_every_clip(&copy, model));
         } else {

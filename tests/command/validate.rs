@@ -98,3 +98,41 @@ fn frames_beyond_the_shots_own_are_tested_with_their_own_overlap() {
     studio.says("validate away.toml --epsilon 0 --replay report.json", 4, "happens again");
     studio.says("validate away.toml --replay report.json", 0, "gone");
 }
+
+#[test]
+fn agents_on_curves_and_on_tracks_are_truly_tested() {
+    let studio = Studio::new();
+    studio.write("tracks.csv", "name,frame,x,y,z\nlate,3,0,0,0\nlate,9,1,0,0");
+    let deer = "builtin = 'creature', triangles = 3000, grid = [2, 4, 4]";
+    // The cube has no clip, so it is tested in the built-in ones.
+    for (asset, path) in [
+        (deer, "count = 3, curves = [[[-3, 0, 0], [3, 0, 0]]]"),
+        (deer, "tracks = 'tracks.csv'"),
+        ("file = 'cube.obj', grid = [2, 3, 2]", "tracks = 'tracks.csv'"),
+    ] {
+        let shot = format!(
+            "render = {{ size = [24, 16], frames = '1-4', lod = 0 }}
+            camera = {{ position = [0, 2, 8], look_at = [0, 1, 0] }}
+            assets.it = {{ {asset} }}
+            scatter = [{{ asset = 'it', {path} }}]"
+        );
+        studio.write("crowd.toml", shot);
+        studio.says("validate crowd.toml --rays 1e4 --report report.json", 0, "PASSED\n");
+        let count = |key: &str| studio.report()[key].as_u64().unwrap();
+        assert!(2 * count("decisive_rays") > count("sampled_rays"), "{asset}, {path}");
+        studio.says("validate crowd.toml --rays 1e4 --epsilon 0", 4, "FAILED");
+    }
+}
+
+#[test]
+fn a_cage_that_no_ray_could_test_gets_no_plain_pass() {
+    let studio = Studio::new();
+    let speck = "render = { size = [24, 16], lod = 0 }
+        camera = { position = [0, 0, 1e4], look_at = [0, 0, 0] }
+        assets.speck = { file = 'cube.obj', grid = [2, 3, 2] }
+        place = [{ asset = 'speck', scale = 0.002, wind = { strength = 0.3 } }]";
+    studio.write("speck.toml", speck);
+    studio.says("validate speck.toml --rays 1e4 --report report.json", 0, "PASSED, but untested: speck");
+    let report = studio.report();
+    assert!(report["decisive_rays"] == 0 && report["warnings"].to_string().contains("are untested"));
+}

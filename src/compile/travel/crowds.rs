@@ -1,6 +1,6 @@
 //! Compiles crowds: their tracks and gaits, and the list of what their agents move.
 
-use super::{TravelBuilder, identity};
+use super::{TravelBuilder, TravelTables, identity};
 use crate::compile::{RigTables, Table};
 use crate::layout::{self, AgentCopy, AgentPose, Float4, LEG_JOINTS, USUAL_RIG_SLOTS};
 use crate::scene::{AgentMotion, Crowd};
@@ -40,6 +40,28 @@ impl CrowdTables {
             + self.leg_rig.bytes()
             + self.agents.len() * size_of::<AgentPose>()
             + self.leg_turn_count() * size_of::<Float4>()
+    }
+}
+
+impl TravelTables {
+    /// The tables in which the agent that moves the copy with this number is the only one, and moves copy 0.
+    ///
+    /// They share the tracks and the grounds with these. Returns `None` if no agent moves that copy.
+    pub fn of_one_agent(&self, copy: u32) -> Option<Self> {
+        self.crowds.iter().find_map(|crowd| {
+            let moved = *crowd.copies.iter().find(|moved| moved.copy == copy)?;
+            let alone = CrowdTables {
+                agents: vec![crowd.agents[moved.agent as usize]].into(),
+                copies: vec![AgentCopy { agent: 0, copy: 0, ..moved }].into(),
+                ..crowd.clone()
+            };
+            Some(Self {
+                crowds: vec![alone],
+                grounds: self.grounds.clone(),
+                winds: self.winds.clone(),
+                ..Self::default()
+            })
+        })
     }
 }
 

@@ -2,12 +2,16 @@
 
 use super::*;
 use crate::asset::Part;
+use crate::compile::IsolatedShape;
 use crate::device::Device;
 use crate::layout::{COPY_COLLAPSED, NONE};
+use crate::prepare::TraceOptions;
+use crate::renderer::Worker;
 use crate::scene::Mode;
 use crate::tests::fixtures::{
     ALL_MODES, Loaded, ball, channel, cook, difference, matte, ray_query, render_frame, render_frames,
 };
+use crate::tests::seams::{assert_sound, validate};
 use glam::Vec3;
 
 const TRACKS: &str = "name,frame,x,y,z,clip,scale
@@ -141,7 +145,45 @@ fn a_frame_is_the_same_whichever_came_before_it(device: &Device) {
     assert!(difference(&again, &early) > 0.0);
 }
 
+fn validation_finds_the_leaks_of_agents_also_outside_their_lives(device: &Device) {
+    // `b` lives from frame 7 to frame 30.
+    let mut scene = herd(TRACKS, "on = 'slope'\nalign = 0.5\npace = { Graze = 0 }");
+    scene.frames = crate::scene::Frames::span(1, 49);
+    cook(&mut scene);
+    let with_overlap = |epsilon| validate(device, &scene, TraceOptions { mode: Mode::Fast, epsilon }, 40_000);
+
+    let found = with_overlap(None);
+    assert_sound(&found);
+    let tets = scene.models[0].cage.as_ref().unwrap().tets.len() as u64;
+    assert!(found.flat_tets < tets && 2 * found.decisive_rays > found.sampled_rays, "{found:?}");
+    assert!(with_overlap(Some(0.0)).leaks > 100);
+}
+
+fn an_isolated_agent_has_the_cage_that_it_has_in_its_crowd(device: &Device) {
+    let mut scene = herd(TRACKS, "on = 'slope'\nalign = 0.5\npace = { Graze = 0 }");
+    cook(&mut scene);
+    let mut loaded = Loaded::new(device, &scene, Mode::Fast);
+    // Both are in a crossfade or a turn then.
+    let frame = 16;
+    loaded.pose_frame(frame);
+    let in_crowd = loaded.posed_vertices();
+
+    let shape = loaded.compiled.arrangement().deforming[0].shape as usize;
+    let mut isolated = IsolatedShape::new(&loaded.compiled, shape, 0.0, false);
+    assert_eq!(loaded.compiled.arrangement().deforming.len(), 2);
+    for (index, expected) in in_crowd.chunks(in_crowd.len() / 2).enumerate() {
+        assert!(isolated.stand_in_for(index));
+        let mut worker = Worker::load(device, isolated.compiled()).unwrap();
+        let [key_pose, pose] = isolated.poses_of_frame(index, frame);
+        worker.backend.set_key_pose(&key_pose).unwrap();
+        worker.set_pose(isolated.compiled(), &pose).unwrap();
+        assert!(worker.backend.posed_vertices().unwrap() == expected, "{index}");
+    }
+}
+
 on_each_device!(
+    validation_finds_the_leaks_of_agents_also_outside_their_lives,
+    an_isolated_agent_has_the_cage_that_it_has_in_its_crowd,
     skins_and_parts_are_posed_as_on_the_host,
     blur_motion_vectors_and_mattes_follow_an_agent_while_it_lives,
     rays_find_agents_that_have_traded_places,
