@@ -7,7 +7,7 @@ use super::{device_line, say};
 use crate::device::Gpus;
 use crate::error::{Error, Result};
 use crate::loader::Loader;
-use crate::scene::{Denoise, MAX_BOUNCES, MAX_SAMPLES, Scene, ShotRequest, Size, ViewTransform};
+use crate::scene::{Denoise, MAX_BOUNCES, MAX_SAMPLES, Scene, ShotRequest, Size, ViewTransform, Window};
 use crate::view::{Source, Viewer};
 use clap::{Args, value_parser};
 use std::io::Write;
@@ -69,8 +69,10 @@ impl View {
         settings.view = self.view.or(settings.view);
         settings.exposure = self.exposure.unwrap_or(settings.exposure);
         settings.override_shutter(self.shutter);
-        settings.crop = None;
         settings.check().map_err(Error::Usage)?;
+        if settings.window() != (Window { left: 0, top: 0, size: settings.size }) {
+            loader.context.warn("the view shows the whole picture, with no crop, overscan or data window");
+        }
         super::render_args::warn_if_unlit(&scene, loader);
         Ok(scene)
     }
@@ -85,6 +87,11 @@ fn open_browser(address: &str) -> bool {
     browser.arg(address).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
     // Ctrl-C goes to the terminal's whole group of processes, and must not close the browser.
     std::os::unix::process::CommandExt::process_group(&mut browser, 0).spawn().is_ok()
+}
+
+/// This machine's name, for the user's `ssh`.
+fn host_name() -> String {
+    std::fs::read_to_string("/proc/sys/kernel/hostname").map_or("HOST".into(), |name| name.trim().into())
 }
 
 pub fn run(arguments: View, loader: &Loader) -> Result<()> {
@@ -105,7 +112,7 @@ pub fn run(arguments: View, loader: &Loader) -> Result<()> {
         let mut notes = device_lines;
         if !(wants_browser && open_browser(&addresses.launch)) {
             notes.push(format!(
-                "Open that address in a browser. From another machine, first run: ssh -N -L {port}:127.0.0.1:{port} THIS_HOST"
+                "Open that address in a browser. From another machine, first run: ssh -N -L {port}:127.0.0.1:{port} {}", host_name()
             ));
         }
         // A closed log must not end the view.

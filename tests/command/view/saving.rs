@@ -40,6 +40,26 @@ fn saving_the_shot_or_an_input_gives_the_picture_of_a_fresh_render() {
 }
 
 #[test]
+fn a_bare_model_follows_its_texture_and_keeps_a_moved_camera_as_it_grows() {
+    let studio = studio();
+    let paint =
+        |color: [u8; 3]| RgbImage::from_pixel(2, 2, color.into()).save(studio.path("paint.png")).unwrap();
+    let card = "mtllib card.mtl\nusemtl paint\nv 0 0 0\nv 1 0 0\nv 0 1 0\nvt 0.5 0.5\nf 1/1 2/1 3/1\n";
+    studio.write("card.obj", card);
+    studio.write("card.mtl", "newmtl paint\nKd 1 1 1\nmap_Kd paint.png\n");
+    paint([200, 0, 0]);
+    let view = View::open(&studio, "card.obj --size 48x32 --spp 2");
+    let red = view.finished();
+    let green = after_saving(&view, || paint([0, 200, 0]));
+    assert!(green != red && green == rendered(&studio, "card.obj --size 48x32 --spp 2"));
+
+    view.after(json!({ "do": "move", "dolly": -1 }));
+    let camera = view.status()["camera"].take();
+    after_saving(&view, || save(&studio, "card.obj", card.replace("v 0 1 0", "v 0 3 0")));
+    assert_eq!(view.status()["camera"], camera);
+}
+
+#[test]
 fn a_mistake_shows_its_error_and_keeps_the_last_good_shot() {
     let studio = studio();
     let view = View::open(&studio, "shot.toml");
