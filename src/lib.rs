@@ -48,6 +48,8 @@ mod host_kernels;
 mod import;
 mod input_graph;
 mod layout;
+#[doc(hidden)]
+pub mod live;
 mod loader;
 mod memory;
 mod numbered;

@@ -21,6 +21,11 @@ impl CompiledScene {
         self.grids_of(self.scene.frames_chosen_for()[0]).map(drop)
     }
 
+    /// How many models edits have had compiled anew.
+    pub fn models_made(&self) -> u64 {
+        self.models_made
+    }
+
     /// Has the models tessellated again that the camera has come too near to.
     pub(super) fn undo_coarse_tessellations(&mut self) {
         let changes = &mut self.edits.changes;
@@ -47,6 +52,8 @@ impl CompiledScene {
             return Ok(());
         }
 
+        let are_new = changes.models.iter().filter(|&&model| self.scene.models[model].fingerprint.is_some());
+        self.models_made += are_new.count() as u64;
         let count = self.scene.models.len();
         let is_kept = |model: usize| model < count && !changes.models.contains(&model);
         self.arrangement = self.arrangement.with_models(is_kept);

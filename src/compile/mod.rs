@@ -104,6 +104,8 @@ pub struct CompiledScene {
     resident: Resident,
     /// The estimated bytes of the tables that were made before that was measured.
     early_table_bytes: u64,
+    /// How many models it has been given by edits.
+    models_made: u64,
 
     arrangement: Arrangement,
     deforming: DeformingCopies,
@@ -175,6 +177,7 @@ impl CompiledScene {
             revision: Revision::default(),
             resident: Resident::default(),
             early_table_bytes: 0,
+            models_made: 0,
             arrangement: Arrangement::default(),
             deforming: DeformingCopies::default(),
             rigid: RigidCopies::default(),

@@ -51,7 +51,9 @@ pub use simulation::read_simulation;
 pub use textures::{Images, TEXTURE_WITHOUT_UVS};
 #[cfg(test)]
 pub use usd::open as open_usd;
-pub use usd::{ArrayChoice, InstanceMotion, MaterialChoice, PointInstancer, RateChoice};
+pub use usd::{
+    ArrayChoice, Elements, InstanceMotion, MaterialChoice, Part, PointInstancer, RateChoice, Sample,
+};
 pub use usd_core::VariantChoice;
 
 use crate::arrays::Arrays;
@@ -62,7 +64,7 @@ use crate::loader::Loader;
 use crate::numbered::Numbered;
 use crate::warnings::Ignored;
 use file::{blame_file, parse_file, warn_of_ignored};
-use stage::{Clock, ClockOf, Excerpt, Stage};
+use stage::{Clock, ClockOf, Excerpt, Selection, Stage};
 use std::path::Path;
 
 /// The start of each phrase for something that is left out of a model's camera.
@@ -70,6 +72,9 @@ const OF_A_CAMERA: &str = "a camera's";
 
 /// Each phrase for something that is left out of a model's clips has one of these.
 const WORDS_OF_MOTION: [&str; 3] = ["anim", "clip", "constraint"];
+
+/// What messages call a live stage, in place of a file.
+pub const LIVE_STAGE: &str = "the stage";
 
 /// The extensions of models, as a message lists them.
 const MODEL_EXTENSIONS: &str =
@@ -150,6 +155,20 @@ pub fn read_stage_with_variants(
     warn_of_ignored(path, loader, |ignored| {
         read_stage_file(path, choices, excerpt, clock_of, loader, ignored)
     })
+}
+
+/// Reads a part of a live stage. `images` has those of earlier parts, and is given this one's.
+pub fn read_part(part: &Part, images: &mut Images, loader: &Loader) -> Result<Stage> {
+    let name = Path::new(LIVE_STAGE);
+    let mut read = |excerpt| {
+        let stage = warn_of_ignored(name, loader, |ignored| {
+            blame_file(name, || usd::read_part(part, excerpt, images, loader, ignored))
+        });
+        // A traversal that fails does not give its images back.
+        stage.inspect_err(|_| *images = Images::new(loader))
+    };
+    let stage = read(Excerpt { selection: Selection::All, reach: part.reach(), ..Excerpt::default() })?;
+    if stage.has_cache_in_wind() { read(Excerpt::default()) } else { Ok(stage) }
 }
 
 /// Chooses a stage's reader by the file's extension.

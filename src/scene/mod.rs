@@ -34,7 +34,7 @@ pub use exact_level::{EXACT_LEVEL, ExactLevelFor, LevelMemory};
 pub use frames::{Frames, format_frames};
 pub use lights::{Emission, Environment, Light, Linkable, unit_axes};
 pub use media::{Atmosphere, GridFrames, Volume};
-pub use model::{Level, Model, UnseenError};
+pub use model::{Fingerprint, Level, Model, UnseenError};
 pub use motion::{Curve, Mount};
 pub use passes::{
     AERIAL_LAYER, GROUP_PREFIX, Pass, PassFilter, PassInfo, PassSet, Precision, VOLUME_SPLITS, color_channels,

@@ -128,13 +128,13 @@ impl<'a> Traversal<'a> {
                     caches,
                     &mut self.ignored.at_prim(path),
                 )?;
-                subtree.add_drawables(drawables, &visible_transform);
+                subtree.add_drawables(drawables, &visible_transform, &Default::default());
             }
             name @ ("Curve" | "Points") => {
                 let ignored = &mut self.ignored.at_prim(path);
                 let drawables =
                     curves::read(self.archive, name, &properties, path, &mut self.builder.caches, ignored)?;
-                subtree.add_drawables(drawables, &visible_transform);
+                subtree.add_drawables(drawables, &visible_transform, &Default::default());
             }
             "Camera" => {
                 let schema = properties.compound(".geom")?;

@@ -4,7 +4,7 @@ use super::copy::{fold_shared_primvars, primvar_pattern};
 use super::grooms::{self, PointsAt};
 use super::merge::{PlacedModel, merge, transform_keys};
 use super::sampled_span::{self, SampledSpans};
-use super::{Caches, Camera, Drawable, Product, Stage, StageCopy, Subtree, Timeline, up_axis};
+use super::{Caches, Camera, Drawable, Product, ShotKeys, Stage, StageCopy, Subtree, Timeline, up_axis};
 use crate::asset::{AnimatedTransform, Asset, Clip, Material};
 use crate::import::Ignored;
 use glam::DVec3;
@@ -13,6 +13,10 @@ use std::sync::Arc;
 
 /// Maya exports the cameras of its viewports too. They are the last choices to render from, in this order.
 const MAYA_VIEWPORT_CAMERAS: [&str; 4] = ["/persp/", "/front/", "/side/", "/top/"];
+
+/// The warning for meshes that become one copy, and do not agree.
+pub const UNEQUAL_PRIMVARS: &str =
+    "`tetrace:` primvars that differ among the meshes of one model, and hold for all of it";
 
 /// The models of a stage that is being read.
 pub struct StageBuilder {
@@ -88,8 +92,12 @@ impl StageBuilder {
                 group.iter().for_each(|drawable| note_uneven_displacement(drawable, ignored));
             }
             if !group.is_empty() {
+                let keys = group.iter().fold(ShotKeys::default(), |keys, drawable| keys.over(&drawable.keys));
+                if group.iter().any(|drawable| drawable.keys != keys) {
+                    ignored.at_prim(path).approximate(UNEQUAL_PRIMVARS);
+                }
                 let merged = merge_group(path, group, self.timeline)?;
-                subtree.copies.push(self.copy_of(merged));
+                subtree.copies.push(self.copy_of(Drawable { keys, ..merged }));
             }
         }
         Ok(())
@@ -109,6 +117,7 @@ impl StageBuilder {
         Ok(Stage {
             timeline,
             own_frames: timeline.frames,
+            is_part: false,
             caches: self.caches,
             sampled_spans: self.sampled_spans,
             product: Product::default(),
@@ -122,7 +131,7 @@ impl StageBuilder {
 
     fn copy_of(
         &mut self,
-        Drawable { path, mut asset, transform, primvars, playback, sampled_span }: Drawable,
+        Drawable { path, mut asset, transform, primvars, keys, playback, sampled_span }: Drawable,
     ) -> StageCopy {
         let clip = asset.rig.clips.pop();
         let model = self.find_or_add_model(&path, asset);
@@ -131,7 +140,7 @@ impl StageBuilder {
             let (name, _) = &self.models[model];
             self.sampled_spans.add(name, clip, sampled_span);
         }
-        StageCopy { model, clip, primvars, playback, ..StageCopy::new(path, transform) }
+        StageCopy { model, clip, primvars, keys, playback, ..StageCopy::new(path, transform) }
     }
 
     pub fn model_count(&self) -> usize {

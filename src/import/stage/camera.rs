@@ -116,6 +116,8 @@ pub struct Product {
     pub data_window: Option<[f64; 4]>,
     pub disables_motion_blur: bool,
     pub disables_depth_of_field: bool,
+    /// Its `tetrace:` settings, which only a live stage reads.
+    pub keys: super::ShotKeys,
     /// What it asks for that Tetrace leaves out. That matters only if it is rendered.
     pub left_out: Vec<String>,
     /// In the stage's default product: all of the stage's products, for a shot to choose from.

@@ -1,7 +1,7 @@
 //! The copies that a stage places, and how their primvars are folded into their models where that is possible or needed.
 
 use super::builder::digest;
-use super::{Nesting, Timeline};
+use super::{Nesting, ShotKeys, Timeline};
 use crate::asset::{AnimatedTransform, Asset, CopyPrimvars, Keys, Material, Pattern, Playback};
 use crate::error::ensure;
 use glam::Vec4;
@@ -29,6 +29,7 @@ pub struct StageCopy {
     pub nesting: Nesting,
     pub transform: AnimatedTransform,
     pub primvars: CopyPrimvars,
+    pub keys: ShotKeys,
     pub playback: Option<Arc<Playback>>,
     /// If a skeleton deforms it. It then has no model and no clip until the traversal is over.
     pub agent: Option<Agent>,
@@ -62,6 +63,7 @@ impl StageCopy {
             nesting: Nesting::default(),
             transform,
             primvars: CopyPrimvars::default(),
+            keys: ShotKeys::default(),
             playback: None,
             agent: None,
         }

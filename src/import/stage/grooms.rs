@@ -224,6 +224,7 @@ impl<'a> Skins<'a> {
             groom.fold_primvars(self.timeline);
             let planted = Planted::new(&groom.first_frame(), &groom.asset, tie.transform, skin, &body.asset);
             planted.note_missing_uvs(ignored);
+            body.keys = body.keys.over(&groom.keys);
             planted.add_to(&mut body.asset, DMat3::IDENTITY, &skin.pose)?;
             groom::note_binding(ignored);
             return Ok(None);
@@ -250,6 +251,7 @@ impl<'a> Skins<'a> {
             && are_keyed_alike(body, &groom)
         {
             groom.fold_primvars(self.timeline);
+            body.keys = body.keys.over(&groom.keys);
             let mut strands = groom.asset.deforming.take().unwrap_or_default();
             groom::note_missing_uvs(&strands, &groom.asset, ignored);
             groom::adopt_materials(&mut body.asset, &mut strands.segments, &groom.asset);

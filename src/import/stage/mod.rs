@@ -16,6 +16,7 @@ mod merge;
 mod mesh;
 mod nesting;
 mod sampled_span;
+mod shot_keys;
 mod stray_grooms;
 mod subtree;
 mod time;
@@ -23,8 +24,8 @@ mod up_axis;
 mod volume;
 mod xform_op;
 
-pub(super) use builder::StageBuilder;
 pub use builder::digest;
+pub(super) use builder::{StageBuilder, UNEQUAL_PRIMVARS};
 pub use camera::*;
 pub use copy::*;
 pub use excerpt::*;
@@ -34,6 +35,7 @@ pub use merge::{PlacedModel, merge};
 pub(super) use mesh::{MeshSampler, PointMotion, PointRates};
 pub use nesting::Nesting;
 pub use sampled_span::SampledSpans;
+pub use shot_keys::ShotKeys;
 pub(super) use stray_grooms::note_stray_grooms;
 pub(super) use subtree::{Drawable, InstanceName, Subtree};
 pub use time::{TimeSamples, Timeline};
@@ -43,6 +45,7 @@ pub use xform_op::{SampledOp, XformOp, unit_quat};
 
 use super::Ignored;
 use crate::asset::Asset;
+use std::collections::HashSet;
 
 /// How deeply objects, and prototypes within them, may nest.
 pub(super) const MAX_DEPTH: usize = 256;
@@ -55,6 +58,8 @@ pub struct Stage {
     pub timeline: Timeline,
     /// How many frames the file says that it has. An excerpt may have made the timeline longer.
     pub own_frames: usize,
+    /// Whether it is only a part of a live stage.
+    pub is_part: bool,
     pub caches: Caches,
     pub sampled_spans: SampledSpans,
     pub product: Product,
@@ -68,6 +73,16 @@ pub struct Stage {
 }
 
 impl Stage {
+    /// Whether its own primvars put a cache in wind, which must then be read as a clip.
+    pub fn has_cache_in_wind(&self) -> bool {
+        let cached: HashSet<&str> = self.caches.paths.iter().map(|path| &**path).collect();
+        let is_cache = |copy: &StageCopy| {
+            copy.playback.is_some() || cached.contains(&*copy.path) || cached.contains(&*copy.source)
+        };
+        let mut in_wind = self.copies.iter().filter(|copy| copy.keys.has_wind());
+        in_wind.any(|copy| self.caches.has_transforms || is_cache(copy))
+    }
+
     /// Merges every copy into one asset with one clip.
     pub fn flatten(mut self, ignored: &mut Ignored) -> Result<Asset, String> {
         // Exporters add a dome to every file, and it is no part of a model.
@@ -80,6 +95,11 @@ impl Stage {
             ignored
                 .at_prim(&volume.path)
                 .leave_out("the volumes of a stage that is cooked, or used as an asset");
+        }
+        if let Some(copy) = self.copies.iter().find(|copy| !copy.keys.is_empty()) {
+            ignored
+                .at_prim(&copy.path)
+                .leave_out("the `tetrace:` primvars of a stage that is cooked, or used as an asset");
         }
         copy::fold_all_primvars(&mut self.models, &mut self.copies, self.timeline)?;
         let models: Vec<&Asset> = self.models.iter().map(|(_, asset)| asset).collect();

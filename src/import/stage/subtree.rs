@@ -1,7 +1,7 @@
 //! What a traversal collects under a stage's root, or under a prototype's.
 
 use super::sampled_span::SampledSpan;
-use super::{Camera, LuxLight, StageCopy, StageVolume};
+use super::{Camera, LuxLight, ShotKeys, StageCopy, StageVolume};
 use crate::asset::{AnimatedTransform, Asset, CopyPrimvars, MAX_COPIES, Playback};
 use crate::error::ensure;
 use std::sync::Arc;
@@ -19,6 +19,7 @@ pub struct Drawable {
     pub transform: AnimatedTransform,
     /// What it inherits, which its materials leave to its copies.
     pub primvars: CopyPrimvars,
+    pub keys: ShotKeys,
     /// How the stage plays its keys, unless its clip does so by itself.
     pub playback: Option<Arc<Playback>>,
     /// That of the motion in its clip.
@@ -34,6 +35,7 @@ impl Drawable {
             asset,
             transform,
             primvars: CopyPrimvars::default(),
+            keys: ShotKeys::default(),
             playback: None,
             sampled_span: None,
         })
@@ -94,8 +96,9 @@ impl Subtree {
     }
 
     /// Adds drawables whose transforms are relative to `parent`.
-    pub fn add_drawables(&mut self, drawables: Vec<Drawable>, parent: &AnimatedTransform) {
+    pub fn add_drawables(&mut self, drawables: Vec<Drawable>, parent: &AnimatedTransform, keys: &ShotKeys) {
         for mut drawable in drawables {
+            drawable.keys = keys.clone();
             drawable.transform = parent.compose(&drawable.transform);
             self.drawables.push(drawable);
         }

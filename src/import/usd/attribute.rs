@@ -40,7 +40,7 @@ impl<'a> Prim<'a> {
         self.with_attribute(name, |attribute| attribute.value(code))
     }
 
-    fn value(&self, name: &str, time: f64) -> Result<Option<Value>, String> {
+    pub(super) fn value(&self, name: &str, time: f64) -> Result<Option<Value>, String> {
         self.value_at_code(name, self.time_codes.code_at(time))
     }
 

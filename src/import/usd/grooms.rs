@@ -59,7 +59,8 @@ impl Traversal<'_> {
                 Some(indices) => self.offer_to_agents(&prim, &curves, indices, bindings),
                 None => self.drawables_of(&prim, &curves.state.inherited),
             };
-            into.add_drawables(drawables.map_err(|cause| error_at(curves.path.as_str(), cause))?, &transform);
+            let drawables = drawables.map_err(|cause| error_at(curves.path.as_str(), cause))?;
+            into.add_drawables(drawables, &transform, &curves.state.keys);
         }
 
         let points_at =
@@ -91,10 +92,10 @@ impl Traversal<'_> {
             ..inherited.clone()
         };
         let opinions = self.groom_opinions(prim, &own.primvars)?;
-        if wearers
-            .iter()
-            .any(|(index, wearer)| self.crowd.reuse_groom(&mut bindings[*index], wearer, opinions))
-        {
+        let reuses =
+            |(index, wearer): &&(usize, _)| self.crowd.reuse_groom(&mut bindings[*index], wearer, opinions);
+        if let Some(&(index, _)) = wearers.iter().find(reuses) {
+            bindings[index].add_keys(&curves.state.keys);
             groom::note_binding(&mut self.ignored.at_prim(prim.path()));
             return Ok(Vec::new());
         }
@@ -128,6 +129,7 @@ impl Traversal<'_> {
         match holding.min_by(|(.., a), (.., b)| a.fit.distance.total_cmp(&b.fit.distance)) {
             Some((index, wearer, seat)) if is_still && wearer.may_carry() => {
                 self.crowd.add_groom(&mut bindings[*index], wearer, seat, groom, opinions, ignored);
+                bindings[*index].add_keys(&curves.state.keys);
                 groom::note_binding(ignored);
                 drawables.clear();
             }

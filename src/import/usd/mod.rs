@@ -13,6 +13,7 @@ mod inherited;
 mod lone_material;
 mod lux;
 mod mesh;
+mod part;
 mod point_instancer;
 mod prim;
 mod prim_state;
@@ -20,6 +21,7 @@ mod referenced_file;
 mod render;
 mod samples;
 mod shade;
+mod shot_keys;
 mod skel;
 mod time_code;
 mod traversal;
@@ -29,13 +31,14 @@ mod volume;
 mod xformable;
 
 pub use lone_material::{MaterialChoice, read_material};
+pub use part::{Elements, Part, Sample};
 pub use point_instancer::{ArrayChoice, InstanceMotion, PointInstancer, RateChoice};
 pub use shade::materialx::surface_inputs;
 
-use super::Ignored;
-use super::stage::{ClockOf, Excerpt, Stage};
+use super::stage::{Clock, ClockOf, Excerpt, Stage, StageCopy};
 use super::usd_core::sdf::Value;
 use super::usd_core::{self, AssetPath, Resolver, VariantChoice};
+use super::{Ignored, Images};
 use crate::error::ensure;
 use crate::loader::Loader;
 use glam::{DMat3, DVec3};
@@ -63,7 +66,31 @@ pub fn read(
     loader: &Loader,
     ignored: &mut Ignored,
 ) -> Result<Stage, String> {
-    on_large_stack(|| convert_whole(&open(path, choices, loader)?, excerpt, clock_of, ignored))
+    let reading = Reading { excerpt, clock_of, images: &mut Images::new(loader), is_part: false };
+    on_large_stack(|| convert_whole(&open(path, choices, loader)?, reading, ignored))
+}
+
+/// Reads a part of a live stage. `images` has those of earlier parts, and is given this one's.
+pub fn read_part(
+    part: &Part,
+    excerpt: Excerpt,
+    images: &mut Images,
+    loader: &Loader,
+    ignored: &mut Ignored,
+) -> Result<Stage, String> {
+    let reading = Reading { excerpt, clock_of: &|_| Clock::Stage, images, is_part: true };
+    on_large_stack(|| {
+        let stage = usd_core::Stage::of_layer(part.layer(), Resolver::new(loader), foreign_format)?;
+        convert_whole(&stage, reading, ignored)
+    })
+}
+
+/// How a stage is to be read.
+struct Reading<'a> {
+    excerpt: Excerpt,
+    clock_of: ClockOf<'a>,
+    images: &'a mut Images,
+    is_part: bool,
 }
 
 fn on_large_stack<T: Send>(read: impl FnOnce() -> Result<T, String> + Send) -> Result<T, String> {
@@ -92,10 +119,10 @@ fn foreign_format(extension: &str) -> Option<usd_core::ParseLayer> {
 /// Converts a stage over all of its frames.
 fn convert_whole(
     stage: &usd_core::Stage,
-    excerpt: Excerpt,
-    clock_of: ClockOf,
+    mut reading: Reading,
     ignored: &mut Ignored,
 ) -> Result<Stage, String> {
+    let excerpt = reading.excerpt;
     let codes_per_second = stage.root_layer().time_codes_per_second();
     ensure!(
         TIME_CODES_PER_SECOND_RANGE.contains(&codes_per_second),
@@ -108,17 +135,18 @@ fn convert_whole(
     let frame_one = codes_per_second / fps;
     let time_codes =
         TimeCodeMap::new(authored_range.unwrap_or([frame_one; 2]), codes_per_second, fps, excerpt)?;
-    let mut converted = convert(stage, &time_codes, clock_of, ignored)?;
+    let mut converted = convert(stage, &time_codes, &mut reading, ignored)?;
 
     // A stage with no range of its own lasts as long as its samples do, which only a first traversal can tell.
     if authored_range.is_none()
         && let Some(sampled_range) = time_codes.sampled_range()
     {
         *ignored = Ignored::default();
+        *reading.images = Images::new(&stage.loader);
         converted = convert(
             stage,
             &TimeCodeMap::new(sampled_range, codes_per_second, fps, excerpt)?,
-            clock_of,
+            &mut reading,
             ignored,
         )?;
     }
@@ -130,19 +158,25 @@ fn convert_whole(
 fn convert(
     stage: &usd_core::Stage,
     time_codes: &TimeCodeMap,
-    clock_of: ClockOf,
+    reading: &mut Reading,
     ignored: &mut Ignored,
 ) -> Result<Stage, String> {
     let pseudo_root = Prim::pseudo_root(stage, time_codes);
-    let mut traversal = Traversal::new(time_codes.timeline, stage_to_world(stage)?, ignored);
+    let mut traversal = Traversal::new(time_codes.timeline, stage_to_world(stage)?, reading.images, ignored);
     let collected = traversal.collect_stage(&pseudo_root);
 
     // Prims are composed as they are asked for, so those faults are known only after the traversal.
     // They are reported before the traversal's own, which they may have caused.
     stage.check()?;
-    let finished = traversal.finish(&pseudo_root, collected?, clock_of);
+    // Wind plays a copy's own motion as a clip, whether an edit or a primvar gives it.
+    let clock_of = |copy: &StageCopy| match (reading.clock_of)(copy) {
+        Clock::Stage if copy.keys.has_wind() => Clock::Looped,
+        clock => clock,
+    };
+    let finished = traversal.finish(&pseudo_root, collected?, &clock_of);
     stage.check()?;
     let mut converted = finished?;
+    converted.is_part = reading.is_part;
     converted.own_frames -= time_codes.timeline.excerpt.further_frames;
     converted.sampled_spans.last_sample =
         time_codes.sampled_range().map_or(0.0, |[_, last]| time_codes.time_at(last));

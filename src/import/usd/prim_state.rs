@@ -2,10 +2,10 @@
 
 use super::inherited::Inherited;
 use super::prim::Prim;
-use super::xformable;
+use super::{shot_keys, xformable};
 use crate::asset::AnimatedTransform;
 use crate::error::ensure;
-use crate::import::stage::MAX_DEPTH;
+use crate::import::stage::{MAX_DEPTH, ShotKeys};
 use glam::{DAffine3, DMat3};
 use openusd::sdf::Path;
 use std::rc::Rc;
@@ -18,6 +18,8 @@ pub struct PrimState {
     /// An identity transform that is absent while the prim is invisible. It is `None` if the prim always is.
     pub visibility: Option<AnimatedTransform>,
     pub inherited: Inherited,
+    /// The `tetrace:` primvars of the prim and of its ancestors in this space. Its instances have the others.
+    pub keys: ShotKeys,
     /// The prim whose space this is, or the pseudo-root for the world's.
     space_root: Path,
     /// The transform of the stage itself, in this space.
@@ -35,6 +37,7 @@ impl PrimState {
             transform,
             visibility: Some(AnimatedTransform::IDENTITY),
             inherited: Inherited::default(),
+            keys: ShotKeys::default(),
             space_root: Path::abs_root(),
             skel_root: None,
             depth: 0,
@@ -62,6 +65,7 @@ impl PrimState {
             transform,
             visibility,
             inherited: self.inherited.for_child(child, property_names)?,
+            keys: shot_keys::of_primvars(child, property_names)?.over(&self.keys),
             space_root: self.space_root.clone(),
             stage_transform: self.stage_transform.clone(),
             skel_root,
@@ -75,6 +79,7 @@ impl PrimState {
             transform: AnimatedTransform::IDENTITY,
             visibility: Some(AnimatedTransform::IDENTITY),
             inherited: self.inherited.clone(),
+            keys: ShotKeys::default(),
             space_root: path.clone(),
             stage_transform: self.transform.inverse().compose(&self.stage_transform),
             skel_root: None,
@@ -88,10 +93,17 @@ impl PrimState {
         let parent = prototype.parent().unwrap_or_else(Path::abs_root);
         let mut inherited = Inherited::compute(&instancer.prim_at(&parent))?;
         inherited.is_proxy_or_guide = false;
+        let mut keys = ShotKeys::default();
+        for ancestor in instancer.prim_at(&parent).ancestors_and_self() {
+            if !instancer.path().has_prefix(ancestor.path()) {
+                keys = shot_keys::of_primvars(&ancestor, &ancestor.property_names())?.over(&keys);
+            }
+        }
         Ok(Self {
             transform: AnimatedTransform::IDENTITY,
             visibility: Some(AnimatedTransform::IDENTITY),
             inherited,
+            keys,
             space_root: parent,
             stage_transform: AnimatedTransform::IDENTITY,
             skel_root: None,

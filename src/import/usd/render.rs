@@ -1,7 +1,7 @@
 //! UsdRender's settings and products. A product has the values of its settings, but for those that it authors.
 
 use super::prim::Prim;
-use super::{unread, value};
+use super::{shot_keys, unread, value};
 use crate::import::Ignored;
 use crate::import::stage::{Conform, Product, Stage, error_at};
 use openusd::sdf::Path;
@@ -125,6 +125,7 @@ fn products_of(settings: &Prim, is_used: PurposeIsUsed) -> Result<Vec<Product>, 
 /// Changes a product by what a prim authors of RenderSettingsBase.
 fn read_authored(prim: &Prim, product: &mut Product) -> Result<(), String> {
     product.path = prim.path().to_string();
+    product.keys = shot_keys::of_settings(prim, &prim.property_names())?.over(&product.keys);
     product.left_out.extend(unread::properties(prim, &prim.property_names())?);
     if let Some(camera) = prim.targets("camera").first() {
         product.camera = Some(camera.to_string());

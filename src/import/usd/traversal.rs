@@ -11,11 +11,11 @@ use super::shade::{MaterialCache, instancer};
 use super::skel::{self, Crowd, SkelBinding, SkelBindings, SkinningTarget};
 use super::{camera, curves, implicit, lux, unread, volume, xformable};
 use crate::asset::{AnimatedTransform, Asset};
-use crate::import::Ignored;
 use crate::import::stage::{
     ClockOf, Drawable, InstanceName, MeshSampler, Portion, Stage, StageBuilder, StageCopy, Subtree, Timeline,
     error_at, note_stray_grooms,
 };
+use crate::import::{Ignored, Images};
 use glam::DMat3;
 use openusd::sdf::Path;
 use std::collections::HashMap;
@@ -51,6 +51,8 @@ pub struct Traversal<'a> {
     stage_to_world: DMat3,
     meters_per_unit: f64,
     pub(super) materials: MaterialCache,
+    /// Where the images in `materials` came from, and are put back.
+    lent_images: &'a mut Images,
     pub(super) crowd: Crowd,
     /// An entry is `None` while its prototype is being traversed.
     prototypes: HashMap<PrototypeKey, Option<Rc<Subtree>>>,
@@ -58,13 +60,21 @@ pub struct Traversal<'a> {
 }
 
 impl<'a> Traversal<'a> {
-    pub fn new(timeline: Timeline, stage_to_world: DMat3, ignored: &'a mut Ignored) -> Self {
+    pub fn new(
+        timeline: Timeline,
+        stage_to_world: DMat3,
+        images: &'a mut Images,
+        ignored: &'a mut Ignored,
+    ) -> Self {
+        let mut materials = MaterialCache::default();
+        materials.images = std::mem::take(images);
         Self {
             ignored,
             builder: StageBuilder::new(timeline),
             stage_to_world,
             meters_per_unit: stage_to_world.x_axis.length(),
-            materials: MaterialCache::default(),
+            materials,
+            lent_images: images,
             crowd: Crowd::default(),
             prototypes: HashMap::new(),
             light_files: lux::LightFiles::default(),
@@ -72,7 +82,6 @@ impl<'a> Traversal<'a> {
     }
 
     pub fn collect_stage(&mut self, pseudo_root: &Prim) -> Result<Collected, String> {
-        self.materials.images = crate::import::Images::new(&pseudo_root.stage.resolver().loader);
         let mut collected = Collected::default();
         self.visit_children(pseudo_root, &PrimState::of_pseudo_root(self.stage_to_world), &mut collected)?;
         Ok(collected)
@@ -97,6 +106,7 @@ impl<'a> Traversal<'a> {
             &mut self.builder,
             self.ignored,
         )?;
+        *self.lent_images = self.materials.images;
         let stage = self.builder.finish(subtree)?;
         note_stray_grooms(&stage, self.ignored);
         Ok(stage)
@@ -227,7 +237,10 @@ impl<'a> Traversal<'a> {
                         visibility: visibility.clone(),
                     });
                 }
-                None => into.subtree.add_drawables(self.drawables_of(prim, &state.inherited)?, &transform),
+                None => {
+                    let drawables = self.drawables_of(prim, &state.inherited)?;
+                    into.subtree.add_drawables(drawables, &transform, &state.keys);
+                }
             }
         } else if type_name == "PointInstancer" {
             self.add_point_instancer(prim, state, &transform, &mut into.subtree)?;
@@ -292,6 +305,7 @@ impl<'a> Traversal<'a> {
         if let Some(table) = state.inherited.primvars.table(prim, &self.materials.copy_primvars)? {
             copies.iter_mut().for_each(|copy| copy.primvars.add_outer(&table, 0));
         }
+        copies.iter_mut().for_each(|copy| copy.keys = copy.keys.over(&state.keys));
         Ok(())
     }
 
@@ -386,6 +400,10 @@ impl<'a> Traversal<'a> {
         let primvars = instancer::primvars(prim, &instancer, &state.inherited.primvars, wanted, ignored)?;
 
         let path = Arc::from(prim.path().as_str());
+        let keys_in = |prototype: &Rc<Subtree>| {
+            Vec::from_iter(prototype.copies.iter().map(|copy| copy.keys.over(&state.keys)))
+        };
+        let keys_by_prototype = Vec::from_iter(prototypes.iter().map(keys_in));
         for instance in instances {
             let Some(local) = instancer.transform(instance) else { continue };
             let name = InstanceName { path: &path, id: Some(instance.id) };
@@ -398,7 +416,9 @@ impl<'a> Traversal<'a> {
 
             // An edit names the prototype that this instancer lists, wherever its contents were first met.
             let prototype_path = &prototype_paths[instance.prototype as usize];
-            for copy in &mut into.copies[first_copy..] {
+            let keys = &keys_by_prototype[instance.prototype as usize];
+            for (copy, keys) in into.copies[first_copy..].iter_mut().zip(keys) {
+                copy.keys = keys.clone();
                 if !copy.source.starts_with(&**prototype_path) {
                     copy.source = prototype_path.clone();
                 }

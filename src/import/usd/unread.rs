@@ -5,7 +5,7 @@
 
 use super::prim::Prim;
 use super::render::LINEAR_REC709_NAMES;
-use super::skel;
+use super::{shot_keys, skel};
 use crate::import::{Ignored, alembic};
 
 /// Prims of these types draw nothing themselves, or are read by the prims that use them.
@@ -58,6 +58,7 @@ pub fn properties(prim: &Prim, names: &[String]) -> Result<Vec<String>, String> 
         } else if has_effect(prim, name)? {
             phrases.push(format!("`{name}`"));
         }
+        phrases.extend(shot_keys::left_out_of(prim, name)?);
     }
     let is_of_skinning = |name: &String| name.starts_with("skel:") || name.starts_with("primvars:skel:");
     if names.iter().any(is_of_skinning) && !skel::has_binding_api(prim) {

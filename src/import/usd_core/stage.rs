@@ -2,7 +2,7 @@
 
 use super::clips::ClipSet;
 use super::faults::Faults;
-use super::layers::{ForeignFormats, LayerStack, Layers, Variables};
+use super::layers::{ForeignFormats, LayerFile, LayerStack, Layers, Variables};
 use super::pcp::{Composer, PrimIndex, Reach, VariantChoice, VariantChoices};
 use super::prim::{Child, Prim};
 use super::resolver::{AssetPath, Resolver};
@@ -44,9 +44,23 @@ impl Stage {
         foreign_formats: ForeignFormats,
         choices: &[VariantChoice],
     ) -> Result<Self, String> {
-        let loader = resolver.loader.clone();
         let layers = Layers::new(resolver, foreign_formats);
-        let root_stack = layers.stack(&layers.open(root)?, &Variables::default())?;
+        Self::with_root(&layers.open(root)?, layers, choices)
+    }
+
+    /// The stage of a layer that is in no file. Its asset paths are relative to the working folder.
+    pub fn of_layer(
+        layer: Layer,
+        resolver: Resolver,
+        foreign_formats: ForeignFormats,
+    ) -> Result<Self, String> {
+        let root = LayerFile { layer, path: AssetPath::of_file("stage".as_ref()) };
+        Self::with_root(&root.into(), Layers::new(resolver, foreign_formats), &[])
+    }
+
+    fn with_root(root: &Rc<LayerFile>, layers: Layers, choices: &[VariantChoice]) -> Result<Self, String> {
+        let loader = layers.resolver.loader.clone();
+        let root_stack = layers.stack(root, &Variables::default())?;
         Ok(Self {
             composer: Composer { layers, choices: VariantChoices::new(choices) },
             pseudo_root: Prim::new(PrimIndex::of_pseudo_root(&root_stack), None),

@@ -150,9 +150,9 @@ impl Model {
         self.take_looks(tessellated);
     }
 
-    /// A model with no geometry and as many materials, so that those of later models keep their numbers.
-    pub fn vacated(&self) -> Self {
-        let materials = vec![Material::plain(false); self.asset.materials.len()];
+    /// A model with no geometry, whose materials only let those of later models keep their numbers.
+    pub fn vacant(material_count: usize) -> Self {
+        let materials = vec![Material::plain(false); material_count];
         Self::new("", Asset { materials, ..Asset::default() }, None)
     }
 }

@@ -35,6 +35,7 @@ pub fn build_scene(
     scene.settings.size = size.unwrap_or(scene.settings.size);
     scene.settings.pixel_aspect = shot.render.pixel_aspect.map_or(1.0, |ratio| ratio.0);
     let mut has_camera = false;
+    let is_part = stage.as_ref().is_some_and(|stage| stage.is_part);
     let mut winds = WindList::new(shot.wind.as_ref());
     ensure!(
         shot.render.product.is_none() || stage.is_some(),
@@ -88,7 +89,9 @@ pub fn build_scene(
         winds.finish(shot.wind.as_ref(), scene.clock()).map_err(|cause| format!("the [wind]: {cause}"))?;
     plants::warn_of_split_entries(shot, &scene.models, &folder.loader.context);
 
-    warn_of_idle_wind(&scene, shot, folder);
+    if !is_part {
+        warn_of_idle_wind(&scene, shot, folder);
+    }
     scene.check_links(scene.light_tags())?;
 
     if !has_camera {

@@ -79,6 +79,23 @@ impl Scene {
     pub fn parse_as(text: &str, path: &Path, loader: &Loader) -> Result<Self> {
         scene_from_text(text, path, ShotRequest::default(), &[], loader)
     }
+
+    /// The scene of a part of a live stage. `shot` has the keys of a shot file, with a `stage` that names no file.
+    pub fn of_part(mut shot: toml::Table, stage: import::stage::Stage, loader: &Loader) -> Result<Self> {
+        if let Some(toml::Value::Table(keys)) = shot.get_mut("stage") {
+            keys.insert("file".into(), import::LIVE_STAGE.into());
+        }
+        // The lines before an error's last point into this text, which nobody wrote.
+        let in_settings = |cause: String| {
+            Error::Usage(format!(
+                "the `tetrace:` render settings: {}",
+                cause.lines().last().unwrap_or_default()
+            ))
+        };
+        let shot = keys::parse(&shot.to_string()).map_err(in_settings)?;
+        build::build_scene(&shot, Some(stage), &loader.folder(Path::new("")), None, None)
+            .map_err(Error::from_reader)
+    }
 }
 
 /// `path` is the file that errors name, and that the paths in `text` are relative to.

@@ -112,7 +112,7 @@ impl ShotReader<'_> {
         if stage.caches.is_empty() && !stage.caches.has_agents {
             return None;
         }
-        if retimes_a_cache(keys, stage) {
+        if retimes_a_cache(keys, stage) || stage.has_cache_in_wind() {
             return Some(Excerpt::default());
         }
         let guess = stage.timeline.excerpt;

@@ -133,7 +133,13 @@ pub fn link_lights(pseudo_root: &Prim, stage: &mut Stage, ignored: &mut Ignored)
                         let copies = stage.copies.chunk_by(|a, b| a.path == b.path).map(|run| &run[0].path);
                         copies.chain(stage.volumes.iter().map(|volume| &volume.path)).cloned().collect()
                     });
-                    *link = link_of(&prim, name, objects, &mut collections, ignored)?;
+                    // A part of a live stage lacks the objects, and excludes each by its own path.
+                    let of_part = stage.is_part.then(|| {
+                        let excluded = prim.targets(&format!("collection:{name}:excludes"));
+                        excluded.iter().map(|path| path.as_str().into()).collect()
+                    });
+                    *link =
+                        link_of(&prim, name, of_part.as_ref().unwrap_or(objects), &mut collections, ignored)?;
                 }
             }
             known.insert(light.path.clone(), links);

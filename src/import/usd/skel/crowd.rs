@@ -4,7 +4,7 @@ use super::SkelBinding;
 use super::body::{self, Body};
 use super::groom::Grooms;
 use crate::import::Ignored;
-use crate::import::stage::{Agent, AgentAnimation, StageCopy, error_at};
+use crate::import::stage::{Agent, AgentAnimation, StageCopy, UNEQUAL_PRIMVARS, error_at};
 use crate::import::usd::inherited::{AnimationSource, Inherited};
 use crate::import::usd::prim::Prim;
 use crate::import::usd::shade::MaterialCache;
@@ -44,6 +44,10 @@ impl Crowd {
         let mut copy =
             StageCopy { agent: Some(agent), ..StageCopy::new(binding.path.as_str().into(), transform) };
 
+        copy.keys = binding.keys.clone();
+        if !binding.has_equal_keys {
+            ignored.at_prim(&binding.path).approximate(UNEQUAL_PRIMVARS);
+        }
         let (_, inherited) = &binding.targets[0];
         let primvars = inherited.primvars.at_and_above(&binding.common_ancestor());
         if let Some(table) = primvars.table(stage, &materials.copy_primvars).map_err(with_path)? {

@@ -21,6 +21,7 @@ use super::prim::Prim;
 use super::prim_state::PrimState;
 use crate::asset::AnimatedTransform;
 use crate::import::Ignored;
+use crate::import::stage::ShotKeys;
 use indexmap::IndexMap;
 use indexmap::map::Entry;
 use influences::{JOINT_INDICES, owner_of};
@@ -96,6 +97,9 @@ pub struct SkelBinding {
     first_target_transform: AnimatedTransform,
     /// The index of its body, if any groom has joined the one that its targets make.
     groomed_body: Option<u32>,
+    /// The `tetrace:` primvars of all its targets, and whether each has them all.
+    keys: ShotKeys,
+    has_equal_keys: bool,
 }
 
 impl SkelBindings {
@@ -130,8 +134,12 @@ impl SkelBindings {
                 targets: Vec::new(),
                 first_target_transform: state.transform.clone(),
                 groomed_body: None,
+                keys: state.keys.clone(),
+                has_equal_keys: true,
             }),
         };
+        binding.has_equal_keys &= binding.keys == state.keys;
+        binding.add_keys(&state.keys);
         binding.targets.push((prim.path().clone(), state.inherited.clone()));
         Ok(())
     }
@@ -145,6 +153,10 @@ impl SkelBindings {
 }
 
 impl SkelBinding {
+    pub fn add_keys(&mut self, keys: &ShotKeys) {
+        self.keys = self.keys.over(keys);
+    }
+
     pub fn is_always_visible(&self) -> bool {
         matches!(self.visibility, AnimatedTransform::Fixed(_))
     }

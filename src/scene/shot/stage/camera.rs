@@ -78,6 +78,11 @@ fn choose_product<'a>(
     if wanted.is_none() && unmade.count > 0 {
         warn(unmade);
     }
+    if !product.keys.is_empty() {
+        let what =
+            "`tetrace:` render settings, which only the Hydra delegate reads; a shot file takes their keys";
+        warn(Warning::left_out(what).at_prim(&product.path));
+    }
     for what in &product.left_out {
         warn(Warning::left_out(what).at_prim(&product.path));
     }

@@ -79,6 +79,7 @@ pub fn from_instances(
         models[copy.model].mode = Some(Mode::Exact);
     }
 
+    super::primvar_edits::apply(&instances, &mut copies, models, winds, folder)?;
     let mut memberships = None;
     for (edit, number) in edits.iter().zip(1..).filter(|(edit, _)| edit.is_for_copies()) {
         let pattern = PathPattern::new(&edit.path);

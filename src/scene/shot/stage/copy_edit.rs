@@ -50,32 +50,48 @@ pub fn apply(
     winds: &mut WindList,
     folder: &Folder,
 ) -> Result<(), String> {
-    variation::check_scalar("time_offset", edit.time_offset)?;
-    variation::check_scalar("speed", edit.speed)?;
-    let wind = edit.wind.map_or(Ok(None), |wind| winds.add(wind))?;
-    let flags = variation::copy_flags(edit.visible, edit.holdout, edit.shadow_catcher)?;
-
     let mut selector = Selector::new(&edit.path);
-    let mut is_model_selected = vec![false; models.len()];
-    let mut first_position = None;
-    for (instance, copy) in instances.iter().zip(copies) {
-        if selector.selects(instance) {
-            // Gusts are timed from the first copy that the edit selects.
-            let gust_origin = *first_position.get_or_insert(copy.transform.translation);
-            let wind = wind.map(|wind| wind.on_asset(&models[copy.model].asset));
-            vary_copy(copy, edit, wind.as_ref(), random_stream(edit, instance), gust_origin);
-            copy.flags |= flags;
-            is_model_selected[copy.model] = true;
-        }
-    }
-
-    if !is_model_selected.contains(&true) {
+    let indices = Vec::from_iter((0..instances.len()).filter(|&index| selector.selects(&instances[index])));
+    let Some(&first) = indices.first() else {
         if may_select_nothing {
             return Ok(());
         }
         let paths: BTreeSet<&str> =
             instances.iter().flat_map(|instance| [&*instance.path, &*instance.source]).collect();
         return Err(format!("no copy is at or under it; {}", error::suggest(&edit.path, paths)));
+    };
+    let selection = Selection { indices: &indices, gust_origin: copies[first].transform.translation };
+    apply_to(edit, selection, instances, copies, models, winds, folder)
+}
+
+/// The copies that an edit changes, and the point that their gusts are timed from.
+pub struct Selection<'a> {
+    pub indices: &'a [usize],
+    pub gust_origin: DVec3,
+}
+
+/// The same for some copies, whatever the edit's path is.
+pub fn apply_to(
+    edit: &StageEdit,
+    Selection { indices, gust_origin }: Selection,
+    instances: &[StageCopy],
+    copies: &mut [ModelCopy],
+    models: &mut [Model],
+    winds: &mut WindList,
+    folder: &Folder,
+) -> Result<(), String> {
+    variation::check_scalar("time_offset", edit.time_offset)?;
+    variation::check_scalar("speed", edit.speed)?;
+    let wind = edit.wind.map_or(Ok(None), |wind| winds.add(wind))?;
+    let flags = variation::copy_flags(edit.visible, edit.holdout, edit.shadow_catcher)?;
+
+    let mut is_model_selected = vec![false; models.len()];
+    for &index in indices {
+        let copy = &mut copies[index];
+        let wind = wind.map(|wind| wind.on_asset(&models[copy.model].asset));
+        vary_copy(copy, edit, wind.as_ref(), random_stream(edit, &instances[index]), gust_origin);
+        copy.flags |= flags;
+        is_model_selected[copy.model] = true;
     }
     change_models(models, &is_model_selected, edit, folder)
 }

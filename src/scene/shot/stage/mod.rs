@@ -7,6 +7,7 @@ mod copy_edit;
 mod cycles;
 mod lights;
 mod plant_edit;
+mod primvar_edits;
 
 pub use camera::add_camera;
 pub use copy_edit::Selector;
