@@ -6,8 +6,8 @@
 
 use crate::error::ensure;
 use crate::import::usd_core::sdf::{
-    Array, Components, Fields, Layer, LayerOffset, Lazy, ListOp, PrimSpec, PropertySpec, Reference, Role,
-    Samples, Specifier, Value,
+    Array, Components, Layer, LayerOffset, Lazy, ListOp, PrimSpec, PropertySpec, Reference, Role, Samples,
+    Specifier, Value,
 };
 use indexmap::IndexMap;
 use openusd::sdf::Path;
@@ -101,6 +101,12 @@ impl Stored {
             Owned::Texts(list) => Components::Texts(list.iter().map(|text| text.as_str().into()).collect()),
         };
         Value::Array(Array { role: self.role, ..Array::new(components, self.width) })
+    }
+
+    /// The name of an array type that has as many components, unless it is text.
+    fn type_name(&self) -> Option<String> {
+        let width = if self.width > 1 { self.width.to_string() } else { String::new() };
+        (!matches!(self.components, Owned::Texts(_))).then(|| format!("float{width}[]"))
     }
 
     /// Its value as metadata. Some keys take their texts as a list that layers may edit.
@@ -212,7 +218,11 @@ fn digest_of(property: &Spec) -> u128 {
 
 fn property_spec(property: &Spec) -> PropertySpec {
     let is_relationship = property.contains_key("targetPaths");
-    let mut spec = PropertySpec { is_relationship, fields: Fields::default(), ..PropertySpec::default() };
+    let mut spec = PropertySpec { is_relationship, ..PropertySpec::default() };
+    let values = property.get("default").or(property.get("timeSamples"));
+    if let Some(name) = values.and_then(|samples| samples[0].1.type_name()) {
+        spec.fields.set("typeName", Value::from_text(name));
+    }
     for (key, samples) in property {
         let (codes, values): (Vec<f64>, Vec<Arc<Stored>>) = samples.iter().cloned().unzip();
         match key.as_str() {
