@@ -75,7 +75,8 @@ fn primvars_are_inherited_and_the_nearest_wins() {
     let copy = |name: &str| scene.copies.iter().find(|copy| copy.matte_name() == name).unwrap();
     assert_eq!(scene.models[copy("/Field/inherits").model].mode, Some(Mode::Strict));
     assert_eq!(scene.models[copy("/Field/rows/0").model].recipe.tolerance, Some(0.01));
-    assert_eq!(copy("/Field/still").flags, crate::layout::COPY_HOLDOUT);
+    let is_holdout = |name: &str| copy(name).flags & crate::layout::COPY_HOLDOUT != 0;
+    assert!(is_holdout("/Field/still") && !is_holdout("/Field/inherits"));
 }
 
 #[test]

@@ -5,7 +5,7 @@ use crate::device::Device;
 use crate::import::read_stage;
 use crate::layout::{STRATEGY_BSDF, STRATEGY_LIGHTS, STRATEGY_MIS};
 use crate::loader::Loader;
-use crate::scene::{Linkable, Mode};
+use crate::scene::{Linkable, Mode, Scene};
 use crate::tests::fixtures::{ALL_MODES, assert_near, folder, matte, mean, render, run_oracle, shot, square};
 use crate::tests::media;
 use std::collections::BTreeMap;
@@ -138,6 +138,27 @@ on_each_device!(
     a_shadow_link_counts_light_once_where_only_some_is_hidden,
     a_stages_links_hold_for_meshes_and_volumes,
 );
+
+#[test]
+fn only_an_expression_that_paths_overrule_is_warned_of() {
+    let warnings = |line: &str| {
+        let stage = format!(
+            "#usda 1.0
+            def Cube 'Box' {{}}
+            def DistantLight 'Sun' {{
+                rel collection:lightLink:excludes = </Box>
+                {line}
+            }}"
+        );
+        let files = folder(&[("a.usda", stage.as_bytes())]);
+        let warnings = Warnings::new(|_| ());
+        Scene::open(&files.path().join("a.usda"), &Loader::new(Context::new(warnings.clone()), vec![]))
+            .unwrap();
+        warnings.all().iter().filter(|warning| warning.to_string().contains("the expression of")).count()
+    };
+    assert_eq!(warnings(""), 0);
+    assert_eq!(warnings("uniform pathExpression collection:lightLink:membershipExpression = '/Box'"), 1);
+}
 
 #[test]
 fn a_misspelt_link_and_an_odd_group_are_refused() {

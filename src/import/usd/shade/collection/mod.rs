@@ -88,7 +88,7 @@ impl Collections {
             Rc::make_mut(&mut rules).entry(Path::abs_root()).or_insert(Rule::Expand);
         }
         if !rules.is_empty() {
-            if !light.path_expression(&property("membershipExpression"))?.is_empty() {
+            if light.has_value(&property("membershipExpression"))? {
                 ignored.at_prim(light.path()).advise(format!(
                     "the expression of `{name}` counts only with `includeRoot = 0` and no paths, as in OpenUSD"
                 ));
