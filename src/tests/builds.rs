@@ -125,11 +125,14 @@ fn rerun_under_sanitizers(test: &str) -> Output {
 
 #[test]
 #[ignore = "needs the compiler's sanitizers"]
-fn the_sanitizers_find_no_fault_in_the_kernels() {
+fn the_sanitizers_find_no_fault_in_the_kernels_but_one_that_is_planted() {
+    const ALL_SOUND: &str = "the kernels are sound";
     if std::env::var_os(UNDER_SANITIZERS).is_none() {
-        let output = rerun_under_sanitizers("the_sanitizers_find_no_fault_in_the_kernels");
+        let output =
+            rerun_under_sanitizers("the_sanitizers_find_no_fault_in_the_kernels_but_one_that_is_planted");
         let [out, errors] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
-        return assert!(output.status.success() && out.contains("1 passed"), "{out}\n{errors}");
+        assert!(out.contains(ALL_SOUND), "{out}\n{errors}");
+        return assert!(!output.status.success() && errors.contains("heap-buffer-overflow"), "{errors}");
     }
     let device = builds::sanitized();
     let splats = "render = { size = [16, 12], spp = 2, aov = ['depth', 'splits'] }
@@ -158,15 +161,8 @@ fn the_sanitizers_find_no_fault_in_the_kernels() {
     let set = TrainingSet::of_scene(grove(0.0), &options, &device, &Default::default(), &|_| ()).unwrap();
     let mut optimiser = Optimiser::new(&device, &set, None).unwrap();
     (1..=4).for_each(|step| optimiser.step(f64::from(step) / 4.0).unwrap());
-}
 
-#[test]
-#[ignore = "needs the compiler's sanitizers"]
-fn the_sanitizers_catch_a_write_past_a_buffer() {
-    if std::env::var_os(UNDER_SANITIZERS).is_some() {
-        return builds::overrun_a_buffer();
-    }
-    let output = rerun_under_sanitizers("the_sanitizers_catch_a_write_past_a_buffer");
-    let errors = String::from_utf8_lossy(&output.stderr);
-    assert!(!output.status.success() && errors.contains("heap-buffer-overflow"), "{errors}");
+    // The first fault ends the process, so it has come this far only if there was none.
+    println!("{ALL_SOUND}");
+    builds::overrun_a_buffer();
 }

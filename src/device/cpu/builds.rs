@@ -100,7 +100,7 @@ pub fn sanitizer_runtime() -> PathBuf {
 pub fn sanitized() -> Device {
     static KERNELS: LazyLock<Kernels> = LazyLock::new(|| {
         let checks = "-fsanitize=address,undefined,float-cast-overflow";
-        let library = load("portable.cpp", &["-O1", "-g", checks, "-fno-sanitize-recover=all"]);
+        let library = load("portable.cpp", &["-O1", "-g1", checks, "-fno-sanitize-recover=all"]);
         // SAFETY: the symbol is the table itself.
         unsafe { **library.get::<*const Kernels>("TETRACE_PORTABLE").unwrap() }
     });

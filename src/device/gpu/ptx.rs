@@ -197,13 +197,33 @@ impl Variant {
         cache::read_entry(&program.parent()?.parent()?.join(SHIPPED), KIND, &self.key())
     }
 
-    /// Compiles it, and takes a warning for an error.
-    fn compile_cleanly(self, nvrtc: &Nvrtc) -> Result<String> {
-        let compiled = nvrtc.compile(self.entry.file(), &self.nvrtc_options())?;
+    /// Compiles it with any further option, and takes a warning for an error.
+    fn compile_cleanly(self, nvrtc: &Nvrtc, option: Option<&str>) -> Result<String> {
+        let mut options = self.nvrtc_options();
+        options.extend(option.map(String::from));
+        let compiled = nvrtc.compile(self.entry.file(), &options)?;
         if !compiled.warnings.trim().is_empty() {
             return Err(Error::Bug(format!("NVRTC warns of {}: {}", self.entry.file(), compiled.warnings)));
         }
         Ok(compiled.ptx)
+    }
+
+    /// Checks that its PTX has the costly functions of only its own features, since they slow it even where they never run.
+    fn check_functions(self, ptx: &str) -> Result<()> {
+        for (feature, name) in
+            [(FEATURE_PAGING, "filter_paged_texture"), (FEATURE_PATTERNS, "evaluate_pattern")]
+        {
+            let has_feature = self.features & feature != 0;
+            let is_right = if has_feature {
+                self.entry != Entry::Shade || ptx.contains(name)
+            } else {
+                !ptx.contains(name)
+            };
+            if !is_right {
+                return Err(Error::Bug(format!("{self:?} and its PTX disagree on `{name}`")));
+            }
+        }
+        Ok(())
     }
 
     /// Its PTX, for a driver of this CUDA version.
@@ -225,7 +245,9 @@ pub fn are_shipped() -> bool {
 pub fn ship(prefix: &Path) -> Result<()> {
     let nvrtc = Nvrtc::find(LEAST_CUDA)?;
     Vec::from_iter(Variant::all()).into_par_iter().with_max_len(1).try_for_each(|variant| {
-        cache::write_entry(&prefix.join(SHIPPED), KIND, &variant.key(), &variant.compile_cleanly(&nvrtc)?)
+        let ptx = variant.compile_cleanly(&nvrtc, None)?;
+        variant.check_functions(&ptx)?;
+        cache::write_entry(&prefix.join(SHIPPED), KIND, &variant.key(), &ptx)
     })
 }
 
@@ -265,27 +287,24 @@ mod tests {
         }
     }
 
-    /// A release's own NVRTC compiles every variant, in the command's tests.
+    /// A release's own NVRTC also optimises every variant, in the command's tests.
     #[test]
     #[ignore = "needs NVRTC"]
     fn the_newest_nvrtc_compiles_every_kernel_without_warnings() {
         let nvrtc = Nvrtc::find(i32::MAX).unwrap();
-        let whole: Vec<_> =
-            Variant::all().into_iter().filter(|variant| variant.features >= FEATURE_ALL_SURFACES).collect();
-        assert!(Entry::ALL.iter().all(|&entry| whole.iter().any(|variant| variant.entry == entry)));
-        // Code that a feature leaves out can draw a warning too.
-        let plainest = [Entry::Shade, Entry::CudaWalk, Entry::OptixWalk].map(|entry| entry.variant(0));
-        for variant in whole.into_iter().chain(plainest) {
-            let ptx = variant.compile_cleanly(&nvrtc).unwrap_or_else(|fault| panic!("{fault}"));
+        // Warnings come before the optimiser, which takes nine tenths of the time.
+        let unoptimised = (nvrtc.version >= 13_000).then_some("--Ofast-compile=max");
+        for variant in Variant::all() {
+            let ptx = variant.compile_cleanly(&nvrtc, unoptimised).unwrap_or_else(|fault| panic!("{fault}"));
             assert!(ptx.contains(".entry"), "{variant:?} has no entry point");
-            if variant.features & FEATURE_PAGING == 0 {
-                assert!(!ptx.contains("filter_paged_texture"), "{variant:?} pays for paging");
-            }
-            if variant.features & FEATURE_PATTERNS == 0 {
-                assert!(!ptx.contains("evaluate_pattern"), "{variant:?} pays for patterns");
-            } else if variant.entry == Entry::Shade {
-                assert!(ptx.contains("evaluate_pattern"), "{variant:?} has no patterns");
-            }
         }
+    }
+
+    #[test]
+    fn a_variant_with_the_wrong_functions_is_refused() {
+        let [plain, patterned] = [0, FEATURE_PATTERNS].map(|features| Entry::Shade.variant(features));
+        assert!(plain.check_functions("").is_ok() && patterned.check_functions("evaluate_pattern").is_ok());
+        assert!(plain.check_functions("evaluate_pattern").is_err() && patterned.check_functions("").is_err());
+        assert!(patterned.check_functions("evaluate_pattern filter_paged_texture").is_err());
     }
 }
