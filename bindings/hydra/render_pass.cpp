@@ -65,7 +65,7 @@ void RenderPass::send_changes(const HdRenderPassState& pass, const TfTokenVector
         stage = std::make_unique<LiveStage>(terminal, device);
     }
 
-    View wanted(pass, stage->scene(), shared.settings, stage->stage_facts());
+    View wanted(pass, stage->scene(), settings, stage->stage_facts());
     wanted.state.render_tags = render_tags;
     wanted.state.included_paths = GetRprimCollection().GetRootPaths();
     wanted.state.excluded_paths = GetRprimCollection().GetExcludePaths();

@@ -97,10 +97,9 @@ std::string layer_of(const TfToken& aov) {
     return tetrace_layer_components(layer.c_str()) > 0 ? layer : "";
 }
 
-View::View(const HdRenderPassState& pass, const HdSceneIndexBaseRefPtr& scene, const Settings& of_host,
+View::View(const HdRenderPassState& pass, const HdSceneIndexBaseRefPtr& scene, const Settings& settings,
            const Container& facts)
     : window(window_of(pass)), projection(pass.GetProjectionMatrix()) {
-    const Settings settings = all_settings(scene, of_host);
     for (const auto& [name, value] : settings) {
         if (TfStringStartsWith(name, "tetrace:") && !is_for_delegate(name)) {
             keys.emplace(name, value);

@@ -12,8 +12,8 @@ namespace hdTetrace {
 using Settings = std::map<std::string, VtValue>;
 
 struct View {
-    // The host's settings are weaker than those of the scene's active RenderSettings. `facts` may be null.
-    View(const HdRenderPassState& pass, const HdSceneIndexBaseRefPtr& scene, const Settings& of_host,
+    // `settings` are those that `all_settings` gives. `facts` may be null.
+    View(const HdRenderPassState& pass, const HdSceneIndexBaseRefPtr& scene, const Settings& settings,
          const Container& facts);
 
     bool operator==(const View& other) const;
