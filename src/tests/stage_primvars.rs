@@ -115,3 +115,13 @@ fn what_is_not_read_of_them_is_named() {
         read("def Cube 'a' {\nfloat primvars:tetrace:wind:sped = 1\n}", "").0.err().unwrap().to_string();
     assert!(message.contains("/a: its `tetrace:` primvars: unknown key `sped`"), "{message}");
 }
+
+#[test]
+fn an_edits_values_are_checked_before_what_it_selects() {
+    let error = |keys: &str| {
+        let shot = format!("stage.edit = [{{ path = '/absent', {keys} }}]");
+        read("def Cube 'a' {}", &shot).0.err().unwrap().to_string()
+    };
+    assert!(error("seed = 1").contains("no copy is at or under it"));
+    assert!(!error("holdout = true, shadow_catcher = true").contains("no copy is at or under it"));
+}

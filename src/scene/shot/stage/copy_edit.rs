@@ -52,16 +52,15 @@ pub fn apply(
 ) -> Result<(), String> {
     let mut selector = Selector::new(&edit.path);
     let indices = Vec::from_iter((0..instances.len()).filter(|&index| selector.selects(&instances[index])));
-    let Some(&first) = indices.first() else {
-        if may_select_nothing {
-            return Ok(());
-        }
+    let gust_origin = indices.first().map_or(DVec3::ZERO, |&first| copies[first].transform.translation);
+    apply_to(edit, Selection { indices: &indices, gust_origin }, instances, copies, models, winds, folder)?;
+
+    if indices.is_empty() && !may_select_nothing {
         let paths: BTreeSet<&str> =
             instances.iter().flat_map(|instance| [&*instance.path, &*instance.source]).collect();
         return Err(format!("no copy is at or under it; {}", error::suggest(&edit.path, paths)));
-    };
-    let selection = Selection { indices: &indices, gust_origin: copies[first].transform.translation };
-    apply_to(edit, selection, instances, copies, models, winds, folder)
+    }
+    Ok(())
 }
 
 /// The copies that an edit changes, and the point that their gusts are timed from.
@@ -70,7 +69,7 @@ pub struct Selection<'a> {
     pub gust_origin: DVec3,
 }
 
-/// The same for some copies, whatever the edit's path is.
+/// The same for some copies, whatever the edit's path is. Its values for copies are checked even if there are none.
 pub fn apply_to(
     edit: &StageEdit,
     Selection { indices, gust_origin }: Selection,
@@ -84,6 +83,9 @@ pub fn apply_to(
     variation::check_scalar("speed", edit.speed)?;
     let wind = edit.wind.map_or(Ok(None), |wind| winds.add(wind))?;
     let flags = variation::copy_flags(edit.visible, edit.holdout, edit.shadow_catcher)?;
+    if indices.is_empty() {
+        return Ok(());
+    }
 
     let mut is_model_selected = vec![false; models.len()];
     for &index in indices {
