@@ -15,6 +15,9 @@ def empty_folder(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("TETRACE_CACHE", str(tmp_path_factory.getbasetemp() / "cache"))
     monkeypatch.setenv("TETRACE_DEVICE", os.environ.get("TETRACE_DEVICE", "cpu"))
     monkeypatch.setenv("TF_DEBUG", "HDTETRACE")
+    # Otherwise OpenUSD frees the scene delegate's caches on a detached thread. That thread takes Python's lock,
+    # and aborts the process if Python has ended by then.
+    monkeypatch.setenv("WORK_SYNCHRONIZE_ASYNC_DESTROY_CALLS", "1")
 
 
 @pytest.fixture(params=["scene index", "scene delegate"])
