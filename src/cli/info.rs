@@ -10,6 +10,7 @@ use crate::loader::Loader;
 use crate::scene::{self, EXACT_LEVEL, Lens, LevelMemory, Model, Scene, Size, UnseenError, View, Window};
 use indexmap::IndexSet;
 use indicatif::DecimalBytes;
+use std::collections::BTreeMap;
 
 /// Prints each name that is not empty once, if there are any.
 fn print_names<'a>(label: &str, names: impl Iterator<Item = &'a str>) {
@@ -32,7 +33,7 @@ fn print_rig_names(Asset { rig, parts, deforming, .. }: &Asset) {
 
 fn print_paged_images(asset: &crate::asset::Asset) {
     let tiles = asset.images.iter().filter_map(|image| image.paged()).flat_map(|set| &set.tiles);
-    let bytes_by_file: std::collections::BTreeMap<&str, u64> =
+    let bytes_by_file: BTreeMap<&str, u64> =
         tiles.map(|tile| (&*tile.file.name, tile.file.texel_bytes())).collect();
     if !bytes_by_file.is_empty() {
         let bytes = DecimalBytes(bytes_by_file.values().sum());
@@ -168,16 +169,20 @@ fn print_copies(model: &Model, copy_levels: &[u8], epsilon: Option<f64>) {
     }
 }
 
-/// Prints how many of a model's copies have fewer strands, at each level of those.
-fn print_strand_levels(compiled: &CompiledScene, model: usize) {
-    let mut copies_by_level = std::collections::BTreeMap::new();
-    for shape in compiled.arrangement().shapes.iter().filter(|shape| shape.model == model) {
+/// For each model, how many of its copies have fewer strands, at each level of those.
+fn copies_by_strand_level(compiled: &CompiledScene) -> Vec<BTreeMap<u8, u64>> {
+    let mut by_model = vec![BTreeMap::new(); compiled.scene().models.len()];
+    for shape in &compiled.arrangement().shapes {
         if let Some(curves) = shape.curves.filter(|curves| curves.thinning > 0) {
-            *copies_by_level.entry(curves.thinning).or_insert(0) +=
+            *by_model[shape.model].entry(curves.thinning).or_insert(0) +=
                 shape.copies.len() as u64 + shape.instances;
         }
     }
-    for (level, copies) in copies_by_level {
+    by_model
+}
+
+fn print_strand_levels(copies_by_level: &BTreeMap<u8, u64>) {
+    for (&level, &copies) in copies_by_level {
         say!("  strands up to {} times as wide: {} copies", 4_u32.pow(level.into()), count(copies));
     }
 }
@@ -264,10 +269,11 @@ fn print_shot(compiled: &CompiledScene) {
         copy_levels[template.model].extend(group.map(|index| scene.copies.level(index)));
     }
     let plant_counts = PlantCounts::new(scene);
+    let strand_levels = copies_by_strand_level(compiled);
     for (index, model) in scene.models.iter().enumerate() {
         print_model(model);
         print_copies(model, &copy_levels[index], compiled.arrangement().epsilon_of(index));
-        print_strand_levels(compiled, index);
+        print_strand_levels(&strand_levels[index]);
         if has_agents[index] {
             super::crowd_info::print_crowds(scene, index);
         }
