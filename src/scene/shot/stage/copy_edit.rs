@@ -87,15 +87,27 @@ pub fn apply_to(
         return Ok(());
     }
 
-    let mut is_model_selected = vec![false; models.len()];
+    let mut selected_models = BTreeSet::new();
     for &index in indices {
         let copy = &mut copies[index];
         let wind = wind.map(|wind| wind.on_asset(&models[copy.model].asset));
         vary_copy(copy, edit, wind.as_ref(), random_stream(edit, &instances[index]), gust_origin);
         copy.flags |= flags;
-        is_model_selected[copy.model] = true;
+        selected_models.insert(copy.model);
     }
-    change_models(models, &is_model_selected, edit, folder)
+    change_models(pick_mut(models, &selected_models), edit, folder)
+}
+
+/// The models with these indices. It skips the others at no cost, since each prim may have an edit of its own.
+fn pick_mut<'a>(models: &'a mut [Model], indices: &BTreeSet<usize>) -> Vec<&'a mut Model> {
+    let mut picked = Vec::new();
+    let mut rest = models.iter_mut();
+    let mut first_of_rest = 0;
+    for &index in indices {
+        picked.extend(rest.nth(index - first_of_rest));
+        first_of_rest = index + 1;
+    }
+    picked
 }
 
 /// A copy's random numbers depend on its path and its id, so it keeps them when other copies come and go.
@@ -131,21 +143,13 @@ fn vary_copy(
 }
 
 /// Sets the values that belong to a model, and so to every copy of it.
-fn change_models(
-    models: &mut [Model],
-    is_selected: &[bool],
-    edit: &StageEdit,
-    folder: &Folder,
-) -> Result<(), String> {
+fn change_models(models: Vec<&mut Model>, edit: &StageEdit, folder: &Folder) -> Result<(), String> {
     let recipe = Recipe { tolerance: edit.tolerance, tets: edit.tets, ..Recipe::default() }.checked()?;
     // A stage says of each mesh whether it is plain polygons, so only a `scheme` smooths those.
     let request = crate::scene::shot::keys::subdivision_request(edit.subdivide, edit.scheme)?;
     let request = request.map(|request| Request { smooths_polygons: false, ..request });
     let mut selected_assets = Vec::new();
-    for (model, &is_selected) in models.iter_mut().zip(is_selected) {
-        if !is_selected {
-            continue;
-        }
+    for model in models {
         if recipe.has_size() {
             model.recipe = recipe;
         }
