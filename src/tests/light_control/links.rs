@@ -161,6 +161,30 @@ fn only_an_expression_that_paths_overrule_is_warned_of() {
 }
 
 #[test]
+fn lights_share_a_link_just_where_their_collections_are_equal() {
+    let mut stage =
+        "#usda 1.0\ndef Xform 'Set' {\ndef Cube 'A' {}\ndef Cube 'B' {}\n}\ndef Cube 'Set2' {}\n".to_string();
+    let excludes = ["</Set>", "</Set>", "[</Set>, </Set2>]", "[</Set2>, </Set>]", "</Set/B>"];
+    for (number, paths) in excludes.iter().enumerate() {
+        stage +=
+            &format!("def SphereLight 'L{number}' {{\nrel collection:lightLink:excludes = {paths}\n}}\n");
+    }
+    let files = folder(&[("a.usda", stage.as_bytes())]);
+    let loader = Loader::new(Context::new(Warnings::new(|_| {})), Vec::new());
+    let stage = read_stage(&files.path().join("a.usda"), Default::default(), &loader).unwrap();
+
+    let links = Vec::from_iter(stage.lights.iter().map(|light| light.tags.light_link.clone().unwrap()));
+    let lit_by = |light: usize| {
+        ["/Set/A", "/Set/B", "/Set2"].map(|name| links[light].test()(Linkable { name, asset: None }))
+    };
+    assert_eq!(lit_by(0), [false, false, true]);
+    assert_eq!(lit_by(2), [false, false, false]);
+    assert_eq!(lit_by(4), [true, false, true]);
+    assert!(std::sync::Arc::ptr_eq(&links[0], &links[1]));
+    assert!(std::sync::Arc::ptr_eq(&links[2], &links[3]));
+}
+
+#[test]
 fn a_misspelt_link_and_an_odd_group_are_refused() {
     for (keys, cause) in [("light_link.include = ['clod']", "`cloud`"), ("group = 'a.b'", "letters, digits")]
     {

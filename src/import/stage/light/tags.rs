@@ -1,6 +1,7 @@
 //! What a lighter says of a light beside its physics: its group, and its links.
 
 use std::collections::BTreeSet;
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 /// A light's group and links. By default it has none.
@@ -14,12 +15,24 @@ pub struct LightTags {
 }
 
 /// A set of copies and volumes.
-#[derive(Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq, Eq)]
 pub enum Link {
     /// Those that a shot names: by an entry's name, an asset, or a pattern of paths. With no `include`, all are in.
     Names { include: Option<Vec<String>>, exclude: Vec<String> },
     /// Those in a stage's collection: all or none, but for those with just these paths.
     Prims { includes_rest: bool, exceptions: BTreeSet<Arc<str>> },
+}
+
+/// Thousands of lights may share a link of thousands of paths, so only the ends of those are hashed.
+impl Hash for Link {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        match self {
+            Self::Names { include, exclude } => (include, exclude).hash(state),
+            Self::Prims { includes_rest, exceptions } => {
+                (includes_rest, exceptions.len(), exceptions.first(), exceptions.last()).hash(state);
+            }
+        }
+    }
 }
 
 impl LightTags {

@@ -6,7 +6,9 @@ use crate::import::usd::prim::Prim;
 use crate::import::usd::shade::collection::{Collections, Members, Rule, Rules};
 use crate::import::usd::{curves, implicit};
 use openusd::sdf::{self, Path};
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::ops::Bound;
 use std::sync::Arc;
 
 /// How much of what a prim draws is in a collection.
@@ -62,6 +64,26 @@ impl Query {
         Self { members, ruled }
     }
 
+    /// Whether it has what a shot adds to the stage. That has no path, and is as a new prim at the root would be.
+    fn includes_rest(&self) -> Result<bool, String> {
+        Ok(match &self.members {
+            Members::Rules(rules) => rules.get(&Path::abs_root()) == Some(&Rule::Expand),
+            expression => has(expression, &sdf::path("/_").map_err(|cause| cause.to_string())?),
+        })
+    }
+
+    /// The objects that a rule lies at, under or above, if that rule is not the root's. An expression may match any.
+    fn may_differ_from_rest<'a>(&self, objects: &'a Objects) -> BTreeSet<&'a Arc<str>> {
+        let Members::Rules(rules) = &self.members else { return objects.iter().collect() };
+        let mut found = BTreeSet::from_iter(self.ruled.iter().filter_map(|path| objects.get(path.as_str())));
+        for path in rules.keys().filter(|&path| *path != Path::abs_root()) {
+            let prefix = format!("{path}/");
+            let from_prefix = objects.range::<str, _>((Bound::Included(prefix.as_str()), Bound::Unbounded));
+            found.extend(from_prefix.take_while(|object| object.starts_with(&prefix)));
+        }
+        found
+    }
+
     /// Whether all that is under a path is as the path itself is.
     fn is_settled(&self, path: &Path) -> bool {
         match &self.members {
@@ -86,20 +108,21 @@ impl Query {
     }
 }
 
-/// The link that one of a light's collections amounts to among these objects, unless it has all of them.
+/// The paths of a stage's copies and volumes.
+type Objects = BTreeSet<Arc<str>>;
+
+/// The link that a light's collection amounts to among these objects, unless it has all of them.
 fn link_of(
     light: &Prim,
     name: &str,
-    objects: &BTreeSet<Arc<str>>,
-    collections: &mut Collections,
+    members: Members,
+    objects: &Objects,
     ignored: &mut Ignored,
 ) -> Result<Option<Arc<Link>>, String> {
-    let Some(members) = collections.of_light(light, name, ignored)? else { return Ok(None) };
-    // What a shot adds to the stage has no path, and is as a new prim at the root would be.
-    let includes_rest = has(&members, &sdf::path("/_").map_err(|cause| cause.to_string())?);
     let query = Query::new(members);
+    let includes_rest = query.includes_rest()?;
     let mut exceptions = BTreeSet::new();
-    for object in objects {
+    for object in query.may_differ_from_rest(objects) {
         let Ok(path) = sdf::path(&**object) else { continue };
         let mut share = Share::default();
         query.add(&light.prim_at(&path), &mut share);
@@ -116,35 +139,63 @@ fn link_of(
     Ok((!includes_rest || !exceptions.is_empty()).then(|| Link::Prims { includes_rest, exceptions }.into()))
 }
 
+/// Finds the links of a stage's lights. Thousands of lamps may have equal collections, and those share one link.
+struct Linker<'a> {
+    stage: &'a Stage,
+    objects: Option<Objects>,
+    collections: Collections,
+    /// The links so far, by their collections' names and the digests of their members.
+    links: HashMap<(&'static str, u128), Option<Arc<Link>>>,
+}
+
+impl Linker<'_> {
+    fn link(
+        &mut self,
+        light: &Prim,
+        name: &'static str,
+        ignored: &mut Ignored,
+    ) -> Result<Option<Arc<Link>>, String> {
+        if !super::may_leave_some_out(light, name)? {
+            return Ok(None);
+        }
+        let Some(members) = self.collections.of_light(light, name, ignored)? else { return Ok(None) };
+        // A part of a live stage lacks the objects, and excludes each by its own path.
+        if self.stage.is_part {
+            let excluded = light.targets(&format!("collection:{name}:excludes"));
+            let objects = excluded.iter().map(|path| path.as_str().into()).collect();
+            return link_of(light, name, members, &objects, ignored);
+        }
+
+        let objects = self.objects.get_or_insert_with(|| {
+            let copies = self.stage.copies.chunk_by(|a, b| a.path == b.path).map(|run| &run[0].path);
+            copies.chain(self.stage.volumes.iter().map(|volume| &volume.path)).cloned().collect()
+        });
+        let link = match self.links.entry((name, members.digest())) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert(link_of(light, name, members, objects, ignored)?),
+        };
+        Ok(link.clone())
+    }
+}
+
 /// Gives each of a stage's lights its links.
 pub fn link_lights(pseudo_root: &Prim, stage: &mut Stage, ignored: &mut Ignored) -> Result<(), String> {
-    let mut objects = None;
-    let mut collections = Collections::default();
+    let mut linker =
+        Linker { stage, objects: None, collections: Collections::default(), links: HashMap::new() };
     // The lights of a PointInstancer's instances have one path.
-    let mut known: HashMap<Arc<str>, [Option<Arc<Link>>; 2]> = HashMap::new();
-    for light in &mut stage.lights {
+    let mut by_path = HashMap::new();
+    for light in &stage.lights {
         let Ok(path) = sdf::path(&*light.path) else { continue };
-        let prim = pseudo_root.prim_at(&path);
-        if !known.contains_key(&light.path) {
-            let mut links = [None, None];
-            for (link, name) in links.iter_mut().zip(super::LINKS) {
-                if super::may_leave_some_out(&prim, name)? {
-                    let objects = objects.get_or_insert_with(|| {
-                        let copies = stage.copies.chunk_by(|a, b| a.path == b.path).map(|run| &run[0].path);
-                        copies.chain(stage.volumes.iter().map(|volume| &volume.path)).cloned().collect()
-                    });
-                    // A part of a live stage lacks the objects, and excludes each by its own path.
-                    let of_part = stage.is_part.then(|| {
-                        let excluded = prim.targets(&format!("collection:{name}:excludes"));
-                        excluded.iter().map(|path| path.as_str().into()).collect()
-                    });
-                    *link =
-                        link_of(&prim, name, of_part.as_ref().unwrap_or(objects), &mut collections, ignored)?;
-                }
-            }
-            known.insert(light.path.clone(), links);
+        if let Entry::Vacant(new) = by_path.entry(light.path.clone()) {
+            let prim = pseudo_root.prim_at(&path);
+            let [light_link, shadow_link] = super::LINKS.map(|name| linker.link(&prim, name, ignored));
+            new.insert([light_link?, shadow_link?]);
         }
-        [light.tags.light_link, light.tags.shadow_link] = known[&light.path].clone();
+    }
+    for light in &mut stage.lights {
+        if let Some(links) = by_path.get(&light.path) {
+            [light.tags.light_link, light.tags.shadow_link] = links.clone();
+        }
     }
     Ok(())
 }

@@ -8,8 +8,10 @@ pub use expression::{Expression, Progress};
 use crate::import::Ignored;
 use crate::import::usd::prim::Prim;
 use openusd::sdf::Path;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::hash::Hash;
 use std::rc::Rc;
+use xxhash_rust::xxh3::Xxh3;
 
 /// What a collection says of one path.
 #[derive(Clone, Copy, PartialEq, Hash)]
@@ -29,6 +31,22 @@ pub type Rules = HashMap<Path, Rule>;
 pub enum Members {
     Rules(Rc<Rules>),
     Expression(Expression),
+}
+
+impl Members {
+    /// A digest that is the same for collections with equal rules, or with equal expressions.
+    pub fn digest(&self) -> u128 {
+        let mut hasher = Xxh3::new();
+        std::mem::discriminant(self).hash(&mut hasher);
+        match self {
+            Self::Rules(rules) => {
+                let in_order = BTreeMap::from_iter(rules.iter().map(|(path, rule)| (path.as_str(), rule)));
+                in_order.hash(&mut hasher);
+            }
+            Self::Expression(expression) => expression.hash(&mut hasher),
+        }
+        hasher.digest128()
+    }
 }
 
 /// The collections of a stage that have been read.
