@@ -99,14 +99,14 @@ void PartWriter::write_computed_skin(const SdfPath& path, const HdSceneIndexPrim
     const SdfPath skeleton = computed_skeleton_path(skel_root);
     const SdfPath animation = skeleton.AppendChild(TfToken("animation"));
     part.define(skel_root, "SkelRoot");
-    part.set_metadata(skel_root, "apiSchemas", VtValue(VtTokenArray{TfToken("SkelBindingAPI")}));
+    part.set_api_schema(skel_root, "SkelBindingAPI");
     part.set_targets(skel_root, "skel:skeleton", {skeleton});
     part.set_targets(skel_root, "skel:animationSource", {animation});
 
     write_gprim(path, prim, target, space);
     const VtVec3fArray points = get<VtVec3fArray>(constants, {"restPoints"});
     part.set(target, "points", VtValue(points));
-    part.set_metadata(target, "apiSchemas", VtValue(VtTokenArray{TfToken("SkelBindingAPI")}));
+    part.set_api_schema(target, "SkelBindingAPI");
     write_influences(constants, target, part);
     if (member_at(inputs, {"skinningDualQuats"})) {
         part.set(target, "primvars:skel:skinningMethod", VtValue(TfToken("dualQuaternion")));

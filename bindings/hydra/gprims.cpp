@@ -57,7 +57,7 @@ void PartWriter::write_mesh(const SdfPath& path, const Container& prim, const Sd
     }
 
     if (get<bool>(prim, {"light", "isLight"})) {
-        part.set_metadata(target, "apiSchemas", VtValue(VtTokenArray{TfToken("MeshLightAPI")}));
+        part.set_api_schema(target, "MeshLightAPI");
         part.set(target, "light:materialSyncMode", value_at(prim, {"light", "materialSyncMode"}));
         write_light_inputs(prim, target);
     }

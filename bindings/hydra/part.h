@@ -58,6 +58,11 @@ public:
         set_metadata(prim, "typeName", VtValue(type));
     }
 
+    // Makes this the one API schema that a prim has.
+    void set_api_schema(const SdfPath& prim, const char* schema) {
+        set_metadata(prim, "apiSchemas", VtValue(VtTokenArray{TfToken(schema)}));
+    }
+
     // Sets a field of a prim or of the stage's root.
     void set_metadata(const SdfPath& prim, const char* key, const VtValue& value);
 

@@ -116,9 +116,9 @@ void PartWriter::write_transform(const SdfPath& target, const Samples& matrices)
     part.set(target, "xformOpOrder", VtValue(order));
 }
 
-void PartWriter::write_members(const SdfPath& target, const Container& container, const std::string& prefix) {
+void PartWriter::write_members(const SdfPath& target, const Container& container) {
     for (const TfToken& name : names_in(container)) {
-        part.set(target, prefix + name.GetString(), value_at(container, {name.GetString()}));
+        part.set(target, name.GetString(), value_at(container, {name.GetString()}));
     }
 }
 

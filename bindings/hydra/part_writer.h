@@ -80,7 +80,7 @@ private:
     void write_transform(const SdfPath& target, const Samples& matrices);
     Samples transform_of(const Container& prim) const;
     // Writes each member of a container that has a value as an attribute of its name.
-    void write_members(const SdfPath& target, const Container& container, const std::string& prefix = "");
+    void write_members(const SdfPath& target, const Container& container);
 
     // gprims.cpp
     void write_gprim(const SdfPath& path, const HdSceneIndexPrim& prim, const SdfPath& target, Space& space);

@@ -33,7 +33,7 @@ void PartWriter::write_skinned(const SdfPath& path, const HdSceneIndexPrim& prim
         write_primvar(target, "primvars:normals", normals);
     }
 
-    part.set_metadata(target, "apiSchemas", VtValue(VtTokenArray{TfToken("SkelBindingAPI")}));
+    part.set_api_schema(target, "SkelBindingAPI");
     part.set_targets(target, "skel:skeleton", {write_skeleton(skeleton, skel_root, space)});
     part.set(target, "skel:joints", value_at(binding, {"joints"}));
     write_blend_shapes(binding, target);
@@ -68,7 +68,7 @@ SdfPath PartWriter::write_skeleton(const SdfPath& path, const SdfPath& skel_root
             const Sampled values = sampled_at(animation, {name.GetString()});
             part.set(animation_path, name, sample(values, source.state.span, Course::STRAIGHT));
         }
-        part.set_metadata(target, "apiSchemas", VtValue(VtTokenArray{TfToken("SkelBindingAPI")}));
+        part.set_api_schema(target, "SkelBindingAPI");
         part.set_targets(target, "skel:animationSource", {animation_path});
     }
     return target;
