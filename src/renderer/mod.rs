@@ -173,7 +173,7 @@ impl Renderer {
             uploads.push((device, earlier_workers.next(), tables));
         }
         self.workers = threads::on_each(uploads, |(device, earlier, tables)| match earlier {
-            Some(worker) => worker.update(tables),
+            Some(mut worker) => worker.update(tables).map(|()| worker),
             None if purpose == Purpose::Frames => Worker::for_frames(device, tables),
             None => Worker::new(device, tables),
         })?;

@@ -67,9 +67,11 @@ impl Worker {
     }
 
     /// Replaces its tables with those of the edited scene.
-    pub(super) fn update(mut self, tables: DeviceScene) -> Result<Self> {
+    pub fn update(&mut self, tables: DeviceScene) -> Result<()> {
         self.backend.upload(&tables)?;
-        Ok(Self { tables, batch_samples: 1, ..self })
+        self.tables = tables;
+        self.batch_samples = 1;
+        Ok(())
     }
 
     pub fn tables(&self) -> &DeviceScene {

@@ -70,7 +70,7 @@ impl<'a> TestBench<'a> {
     /// Uploads the tables that have changed. That makes a device forget its seams.
     fn upload_again(&mut self) -> Result<()> {
         let tables = self.isolated.compiled().device_scene(self.worker.device.kind().traversal())?;
-        self.worker.backend.upload(&tables)?;
+        self.worker.update(tables)?;
         self.seams.map_or(Ok(()), |(seams, borders)| self.load_seams(seams, borders))
     }
 
