@@ -4,7 +4,7 @@ use super::layers;
 use crate::error::{Error, Result};
 use crate::import::stage::{Camera, LuxLight, Product, Stage, StageVolume, Timeline};
 use crate::loader::Loader;
-use crate::scene::Scene;
+use crate::scene::{Scene, in_live_settings};
 use toml::{Table, Value};
 
 /// The tables of a shot that render settings may give.
@@ -29,10 +29,6 @@ pub struct View {
     keys: Table,
 }
 
-fn in_settings(cause: String) -> Error {
-    Error::Usage(format!("the `tetrace:` render settings: {cause}"))
-}
-
 fn table(keys: impl IntoIterator<Item = (&'static str, Value)>) -> Table {
     keys.into_iter().map(|(key, value)| (key.into(), value)).collect()
 }
@@ -45,16 +41,16 @@ impl View {
         }
         let mut keys = std::mem::take(&mut product.keys).table();
         if let Some(unknown) = keys.keys().find(|key| !TABLES.contains(&key.as_str())) {
-            return Err(in_settings(format!(
+            return Err(in_live_settings(format!(
                 "unknown key `{unknown}`; {}",
                 crate::error::suggest(unknown, TABLES)
             )));
         }
         let Value::Table(render) = keys.entry("render").or_insert(Table::new().into()) else {
-            return Err(in_settings("`render` is no key by itself".into()));
+            return Err(in_live_settings("`render` is no key by itself".into()));
         };
         if let Some(key) = KEYS_OF_CALLER.iter().find(|&&key| render.contains_key(key)) {
-            return Err(in_settings(format!("`render:{key}` is for the host to choose")));
+            return Err(in_live_settings(format!("`render:{key}` is for the host to choose")));
         }
         let passes = layers.iter().filter_map(|layer| layers::pass_of(layer));
         render.insert("aov".into(), Vec::from_iter(passes.map(|pass| pass.info().name)).into());

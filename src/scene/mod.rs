@@ -45,7 +45,7 @@ pub use plants::warn_of_joined_mattes;
 pub use settings::{
     Compression, Denoise, Filter, MAX_BOUNCES, MAX_SAMPLES, Mode, Settings, Size, ViewTransform, Window,
 };
-pub use shot::{KeyOverride, ShotRequest, is_shot_file, schema};
+pub use shot::{KeyOverride, ShotRequest, in_live_settings, is_shot_file, schema};
 pub use variety::MaterialVariety;
 pub use wind::{AirTables, PushedGround, Pusher, SimpleWind, Wind, WindField, Winds};
 

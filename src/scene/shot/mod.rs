@@ -85,17 +85,15 @@ impl Scene {
         if let Some(toml::Value::Table(keys)) = shot.get_mut("stage") {
             keys.insert("file".into(), import::LIVE_STAGE.into());
         }
-        // The lines before an error's last point into this text, which nobody wrote.
-        let in_settings = |cause: String| {
-            Error::Usage(format!(
-                "the `tetrace:` render settings: {}",
-                cause.lines().last().unwrap_or_default()
-            ))
-        };
-        let shot = keys::parse(&shot.to_string()).map_err(in_settings)?;
+        let shot = keys::parse_generated(&shot.to_string()).map_err(in_live_settings)?;
         build::build_scene(&shot, Some(stage), &loader.folder(Path::new("")), None, None)
             .map_err(Error::from_reader)
     }
+}
+
+/// The error for a fault in the keys that a live stage's render settings give.
+pub fn in_live_settings(cause: String) -> Error {
+    Error::Usage(format!("the `tetrace:` render settings: {cause}"))
 }
 
 /// `path` is the file that errors name, and that the paths in `text` are relative to.

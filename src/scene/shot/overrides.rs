@@ -142,10 +142,8 @@ pub fn parse_with_overrides(text: &str, overrides: &[KeyOverride]) -> Result<Sho
     }
     append_edits(&mut root, added_edits);
 
-    // Only an error's last line is kept. Those before it point into this text, which nobody wrote.
     let overridden_text = toml::to_string(&root).map_err(|cause| cause.to_string())?;
-    keys::parse(&overridden_text)
-        .map_err(|cause| format!("--set: {}", cause.lines().last().unwrap_or_default()))
+    keys::parse_generated(&overridden_text).map_err(|cause| format!("--set: {cause}"))
 }
 
 #[cfg(test)]

@@ -97,6 +97,11 @@ pub fn parse<Keys: DeserializeOwned>(text: &str) -> Result<Keys, String> {
     })
 }
 
+/// The same for text that Tetrace has made. An error has only its last line, since those before it point into that text.
+pub fn parse_generated<Keys: DeserializeOwned>(text: &str) -> Result<Keys, String> {
+    parse(text).map_err(|report| report.lines().last().unwrap_or_default().to_owned())
+}
+
 /// If serde's message is about an unknown field or variant, says that in a shot's terms and suggests a known one.
 fn reword_unknown_name(message: &str) -> Option<String> {
     if !message.starts_with("unknown ") {

@@ -35,12 +35,11 @@ pub fn apply(
     folder: &Folder,
 ) -> Result<(), String> {
     for (text, selected) in group_by_keys(instances) {
-        // The lines before an error's last point into this text, which nobody wrote.
         let in_prim = |cause: String| {
             let path = &instances[selected[0]].path;
-            format!("{path}: its `tetrace:` primvars: {}", cause.lines().last().unwrap_or_default())
+            format!("{path}: its `tetrace:` primvars: {cause}")
         };
-        let edit: StageEdit = keys::parse(&format!("path = ''\n{text}")).map_err(in_prim)?;
+        let edit: StageEdit = keys::parse_generated(&format!("path = ''\n{text}")).map_err(in_prim)?;
         // Gusts are timed from the origin, so that they cross all prims alike.
         let selection = copy_edit::Selection { indices: &selected, gust_origin: DVec3::ZERO };
         copy_edit::apply_to(&edit, selection, instances, copies, models, winds, folder).map_err(in_prim)?;
